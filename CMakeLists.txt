@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(laptime VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Tells why one accelerator run is slower than another")
+
+option(LAPTIME_TESTS "Build the tests" OFF)
+option(LAPTIME_FUZZ "Build the fuzz targets (needs Clang)" OFF)
+option(LAPTIME_WERROR "Treat compiler warnings as errors" OFF)
+set(LAPTIME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(GNUInstallDirs)
+include(cmake/compile_options.cmake)
+include(cmake/embed.cmake)
+
+find_package(Boost REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(TBB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/laptime/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/laptime/cli/*.cpp)
+list(REMOVE_ITEM core_sources ${cli_sources})
+
+add_library(laptime_core STATIC ${core_sources})
+target_include_directories(laptime_core PUBLIC src)
+target_link_libraries(laptime_core
+  PUBLIC fmt::fmt
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb
+          PkgConfig::isal PkgConfig::re2 PkgConfig::zstd)
+set_source_files_properties(src/laptime/base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS LAPTIME_VERSION="${PROJECT_VERSION}")
+laptime_embed(laptime_core kernels)
+laptime_embed(laptime_core operators)
+
+add_executable(laptime ${cli_sources})
+target_link_libraries(laptime PRIVATE laptime_core CLI11::CLI11)
+
+install(TARGETS laptime)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(LAPTIME_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LAPTIME_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

@@ -1,0 +1,20 @@
+# Warnings and sanitizers, for every target of the project.
+
+# Aggregates are initialised in part on purpose: their other members have defaults.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  add_compile_options(-Wno-restrict)  # false alarms inside std::string, GCC bug 105329
+endif()
+if(LAPTIME_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(LAPTIME_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(LAPTIME_SANITIZE)
+  add_compile_options(-fsanitize=${LAPTIME_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${LAPTIME_SANITIZE})
+endif()

@@ -1,0 +1,107 @@
+// Walks through a device's work in order, and books it and the gaps between.
+#include "laptime/analysis/idle.h"
+#include "laptime/analysis/ledgers.h"
+#include "laptime/analysis/work_signature.h"
+
+namespace laptime {
+namespace {
+
+class DeviceWalk {
+ public:
+  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer, const HostActivity& activity)
+      : rank_(rank),
+        trace_(rank.trace),
+        describer_(describer),
+        idle_(rank.trace, rank.links, activity),
+        builder_(rank.steps, rank.host.scopes()),
+        busy_until_(rank.steps.boundaries.front()) {}
+
+  void add(Row row) {
+    const Work& work = trace_.work[row];
+    const Row launch_row = rank_.links.launch[row];
+    const Call* launch = launch_row == kNoRow ? nullptr : &trace_.calls[launch_row];
+    const Context context = launch == nullptr ? Context{} : rank_.host.of_call(*launch);
+    add_gap(work.start, row, launch == nullptr ? rank_.host.main_lane() : launch->lane,
+            context.scope);
+    idle_.note_work(row);
+    busy_until_ = std::max(busy_until_, work.end);
+
+    const Category category = rank_.categories[row];
+    const EntryId entry = work_entry(describer_.facts(work, category, launch, context), context);
+    builder_.occupy(entry, work);
+    if (rank_.steps.is_steady_at(rank_.links.launched[row])) {
+      const bool compute = tier_of(category) == Tier::kCompute;
+      builder_.count(entry, work.length(), compute ? context.owner : kNoRow);
+    }
+  }
+
+  Ledger finish(ScopeTimes& scope_times) && {
+    add_gap(rank_.steps.boundaries.back(), kNoRow, rank_.host.main_lane(), {});
+    return std::move(builder_).finish(scope_times);
+  }
+
+ private:
+  using EntryId = LedgerBuilder::EntryId;
+
+  EntryId work_entry(const WorkFacts& facts, const Context& context) {
+    const StringId inner =
+        context.inner == kNoRow ? StringId{} : trace_.operators[context.inner].name;
+    const auto [entry, is_new] = work_entries_.try_emplace({facts, context.scope, inner});
+    if (is_new) {
+      entry->second = builder_.entry(describer_.describe(facts), context.phase, context.scope,
+                                     {trace_.text(facts.name), trace_.text(inner)});
+    }
+    return entry->second;
+  }
+
+  EntryId idle_entry(const IdlePiece& piece, ScopeId scope) {
+    const StringId call = piece.call == kNoRow ? StringId{} : trace_.calls[piece.call].name;
+    const auto [entry, is_new] = idle_entries_.try_emplace({piece.reason, scope, call});
+    if (is_new) {
+      entry->second = builder_.entry({Category::kIdle, std::string(name_of(piece.reason))},
+                                     Phase::kUnknown, scope, {.inner_operator = trace_.text(call)});
+    }
+    return entry->second;
+  }
+
+  /// Time in the queue is in the scope of the work that waited; the rest, wherever the host was.
+  void add_gap(Nanos end, Row next, std::optional<LaneId> lane, ScopeId next_scope) {
+    if (end <= busy_until_) return;
+    idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
+      const auto book = [&](Interval interval, ScopeId scope) {
+        builder_.occupy(idle_entry(piece, scope), interval);
+      };
+      if (piece.reason == IdleReason::kQueue || !lane) return book(piece, next_scope);
+      rank_.host.scopes().split(*lane, piece, book);
+    });
+  }
+
+  const RankFacts& rank_;
+  const Trace& trace_;
+  const WorkDescriber& describer_;
+  IdleTracker idle_;
+  LedgerBuilder builder_;
+  Nanos busy_until_;
+  std::map<std::tuple<WorkFacts, ScopeId, StringId>, EntryId> work_entries_;
+  std::map<std::tuple<IdleReason, ScopeId, StringId>, EntryId> idle_entries_;
+};
+
+}  // namespace
+
+std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times) {
+  const WorkDescriber describer(rank.trace);
+  const HostActivity activity(rank.trace, rank.links, rank.host.main_lane());
+  std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
+  for (Row row = 0; row < rank.trace.work.size(); ++row) {
+    work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
+  }
+  std::vector<Ledger> ledgers;
+  for (const std::vector<Row>& rows : work_by_device) {
+    DeviceWalk walk(rank, describer, activity);
+    for (const Row row : rows) walk.add(row);
+    ledgers.push_back(std::move(walk).finish(scope_times));
+  }
+  return ledgers;
+}
+
+}  // namespace laptime

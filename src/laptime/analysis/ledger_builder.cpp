@@ -1,0 +1,124 @@
+#include "laptime/analysis/ledger_builder.h"
+
+#include <array>
+#include <queue>
+#include <utility>
+
+namespace laptime {
+namespace {
+
+// Time is shared in units of 1 / kScale nanoseconds: exactly among up to 16, and among more with
+// an error far below a nanosecond in all.
+constexpr std::int64_t kScale = 720720LL << 20U;
+
+/// Integrates, for each tier, the time owed to any one of its running slices. The difference
+/// between two readings is the share of a slice that ran between them.
+class ShareClock {
+ public:
+  Wide start(Tier tier, Nanos time) {
+    advance(time);
+    ++running_[index_of(tier)];
+    return owed_[index_of(tier)];
+  }
+
+  Wide stop(Tier tier, Nanos time) {
+    advance(time);
+    --running_[index_of(tier)];
+    return owed_[index_of(tier)];
+  }
+
+ private:
+  void advance(Nanos time) {
+    for (std::size_t tier = 0; tier < kTierCount; ++tier) {
+      if (running_[tier] == 0) continue;
+      owed_[tier] += Wide{(time - now_).count()} * kScale / running_[tier];
+      break;
+    }
+    now_ = time;
+  }
+
+  Nanos now_{};
+  std::array<std::int64_t, kTierCount> running_{};
+  std::array<Wide, kTierCount> owed_{};
+};
+
+}  // namespace
+
+LedgerBuilder::EntryId LedgerBuilder::entry(const Signature& signature, Phase phase, ScopeId scope,
+                                            PartNames names) {
+  LedgerSum::Account* account = &sum_[{signature, phase, scopes_.path(scope)}];
+  const auto lines = static_cast<std::uint32_t>(line_of_account_.size());
+  const std::uint32_t line = line_of_account_.try_emplace(account, lines).first->second;
+  entries_.push_back({account, line, tier_of(signature.category), scope, names});
+  return static_cast<EntryId>(entries_.size() - 1);
+}
+
+void LedgerBuilder::occupy(EntryId entry, Interval interval) {
+  const std::vector<Nanos>& boundaries = steps_.boundaries;
+  const auto after = std::upper_bound(boundaries.begin() + 1, boundaries.end(), interval.start);
+  for (auto step = static_cast<std::uint32_t>(after - boundaries.begin() - 1);
+       step < steps_.size() && boundaries[step] < interval.end; ++step) {
+    const Interval inside = intersect(interval, steps_.window(step));
+    if (steps_.uses[step] == StepUse::kSteady && !inside.empty()) {
+      slices_.push_back({inside, entry, step});
+    }
+  }
+}
+
+void LedgerBuilder::count(EntryId entry, Nanos busy, Row instance) {
+  Entry& counted = entries_[index_of(entry)];
+  counted.tally.busy += Wide{busy.count()} * kScale;
+  ++counted.tally.calls;
+  if (instance == kNoRow) {
+    ++counted.account->total.calls;
+  } else {
+    instances_.emplace_back(counted.line, instance);
+  }
+}
+
+void LedgerBuilder::share_time(ScopeTimes& scope_times) {
+  struct Running {
+    const Slice* slice;
+    Wide owed_before;
+    bool operator<(const Running& other) const { return slice->end > other.slice->end; }
+  };
+  std::ranges::stable_sort(slices_, {}, &Slice::start);
+  std::priority_queue<Running> running;
+  ShareClock clock;
+  ScopeTimes scaled;
+  const auto stop_until = [&](Nanos time) {
+    for (; !running.empty() && running.top().slice->end <= time; running.pop()) {
+      const Slice& slice = *running.top().slice;
+      Entry& entry = entries_[index_of(slice.entry)];
+      const Wide share = clock.stop(entry.tier, slice.end) - running.top().owed_before;
+      entry.tally.time += share;
+      if (entry.scope != ScopeId{}) scaled[{entry.scope, slice.step}] += share;
+    }
+  };
+  for (const Slice& slice : slices_) {
+    stop_until(slice.start);
+    running.push({&slice, clock.start(entries_[index_of(slice.entry)].tier, slice.start)});
+  }
+  stop_until(Nanos::max());
+  for (const auto& [place, time] : scaled) scope_times[place] += rounded_mean(time, kScale).count();
+}
+
+Ledger LedgerBuilder::finish(ScopeTimes& scope_times) && {
+  share_time(scope_times);
+  std::ranges::sort(instances_);
+  instances_.erase(std::unique(instances_.begin(), instances_.end()), instances_.end());
+  std::vector<double> calls(line_of_account_.size());
+  for (const auto& [line, instance] : instances_) ++calls[line];
+  for (const Entry& entry : entries_) {
+    LedgerSum::Account& account = *entry.account;
+    account.total += {entry.tally.time, entry.tally.busy, std::exchange(calls[entry.line], 0)};
+    const auto add_part = [&](const char* list, std::string_view name) {
+      if (!name.empty()) account.parts[list][std::string(name)] += entry.tally;
+    };
+    add_part("kernels", entry.names.kernel);
+    add_part("operators", entry.names.inner_operator);
+  }
+  return sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
+}
+
+}  // namespace laptime

@@ -1,0 +1,68 @@
+#include "laptime/analysis/markers.h"
+
+#include <set>
+
+#include "laptime/analysis/period.h"
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/trace/normalise.h"
+
+namespace laptime {
+namespace {
+
+/// Markers from the outermost spans that `matches`, on the lane that has most of them.
+template <typename SpanType>
+std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& matches) {
+  std::map<LaneId, std::vector<Interval>> by_lane;
+  for (const SpanType& span : spans) {
+    if (!matches(span)) continue;
+    std::vector<Interval>& found = by_lane[span.lane];
+    if (found.empty() || span.end > found.back().end) found.push_back(span);
+  }
+  const auto most = std::ranges::max_element(
+      by_lane, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+  if (most == by_lane.end()) return std::nullopt;
+  Markers markers{.lane = most->first};
+  for (const Interval& marker : most->second) markers.times.push_back(marker.start);
+  markers.times.push_back(most->second.back().end);
+  return markers;
+}
+
+Markers named_markers(const Trace& trace, const std::string& name) {
+  const auto matches = [&](const Span& span) { return is_named(trace.text(span.name), name); };
+  if (auto markers = from_spans(trace.annotations, matches)) return *markers;
+  if (auto markers = from_spans(trace.operators, matches)) return *markers;
+  std::set<std::string> names;
+  for (const Annotation& annotation : trace.annotations) {
+    const std::string_view text = trace.text(annotation.name);
+    const bool step = annotation.role == AnnotationRole::kStep;
+    names.insert("'" + std::string(step ? text.substr(0, text.find('#')) : text) + "'");
+  }
+  throw Error("has no annotation or operator '" + name + "' to mark steps; " +
+              (names.empty()
+                   ? "it has no annotations"
+                   : "its annotations are " + list_in_words({names.begin(), names.end()}, 12)));
+}
+
+}  // namespace
+
+bool is_named(std::string_view span_name, std::string_view name) {
+  if (!consume(span_name, name)) return false;
+  if (span_name.empty()) return true;
+  const std::string_view separator = strip_digits(span_name);
+  if (separator.empty()) return !name.empty() && !is_digit(name.back());
+  return separator.size() < span_name.size() &&
+         separator.find_first_not_of("#_ -:=") == std::string_view::npos;
+}
+
+Markers find_markers(const Trace& trace, const Links& links,
+                     const std::optional<std::string>& name) {
+  if (name) return named_markers(trace, *name);
+  const auto is_step = [](const Annotation& a) { return a.role == AnnotationRole::kStep; };
+  if (auto markers = from_spans(trace.annotations, is_step)) return *markers;
+  if (auto times = find_period(trace, links); !times.empty()) return {StepSource::kPeriod, times};
+  const Interval capture = extent(trace);
+  return {StepSource::kWholeCapture, {capture.start, capture.end}};
+}
+
+}  // namespace laptime

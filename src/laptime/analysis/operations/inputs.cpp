@@ -1,0 +1,68 @@
+#include "laptime/analysis/operations/inputs.h"
+
+#include "laptime/base/text.h"
+#include "laptime/trace/dtype.h"
+
+namespace laptime {
+
+double Tensor::elements() const {
+  return static_cast<double>(element_count(dims).value_or(0));  // readers refuse an overflow
+}
+
+std::optional<double> Tensor::bytes() const {
+  const std::optional<double> size = dtype_size(dtype);
+  return size ? std::optional(*size * elements()) : std::nullopt;
+}
+
+const Argument* Inputs::find(std::size_t position, ArgumentKind kind) const {
+  return position < size() && arguments_[position].kind == kind ? &arguments_[position] : nullptr;
+}
+
+Shape Inputs::shape(DimsId id) const {
+  return {symbols_.dims[id].begin(), symbols_.dims[id].end()};
+}
+
+std::optional<Tensor> Inputs::tensor(std::size_t position) const {
+  const Argument* argument = find(position, ArgumentKind::kTensor);
+  if (argument == nullptr) return std::nullopt;
+  return Tensor{shape(argument->dims), shape(argument->strides),
+                std::string(symbols_.strings[argument->dtype])};
+}
+
+std::vector<Tensor> Inputs::tensors() const {
+  std::vector<Tensor> all;
+  for (std::size_t position = 0; position < size(); ++position) {
+    auto found = tensor(position);
+    if (found && !found->dims.empty()) all.push_back(std::move(*found));
+  }
+  return all;
+}
+
+std::optional<Shape> Inputs::list(std::size_t position) const {
+  const Argument* argument = find(position, ArgumentKind::kTensorList);
+  if (argument == nullptr || argument->dims == DimsId{}) return std::nullopt;
+  return shape(argument->dims);
+}
+
+std::optional<Shape> Inputs::integers(std::size_t position) const {
+  const Argument* argument = find(position, ArgumentKind::kScalar);
+  if (argument == nullptr) return std::nullopt;
+  std::string_view text = symbols_.strings[argument->value];
+  if (consume(text, "[") && text.ends_with(']')) text.remove_suffix(1);
+  Shape numbers;
+  for (std::string_view word : split(text, ',')) {
+    word = trim(word);
+    if (word == "True" || word == "False") word = word == "True" ? "1" : "0";
+    const auto number = parse_number<std::int64_t>(word);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::optional<std::int64_t> Inputs::integer(std::size_t position) const {
+  const std::optional<Shape> numbers = integers(position);
+  return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
+}
+
+}  // namespace laptime

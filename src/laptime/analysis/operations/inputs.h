@@ -1,0 +1,42 @@
+// An operator's inputs, by position. Asking for one that is absent gives nothing.
+#pragma once
+
+#include "laptime/profile/ledger.h"
+#include "laptime/trace/trace.h"
+
+namespace laptime {
+
+struct Tensor {
+  Shape dims;
+  Shape strides;  ///< Empty if unknown.
+  std::string dtype;
+
+  [[nodiscard]] double elements() const;
+  [[nodiscard]] std::optional<double> bytes() const;
+};
+
+class Inputs {
+ public:
+  Inputs(const Symbols& symbols, ArgumentsId id)
+      : symbols_(symbols), arguments_(symbols.arguments[id]) {}
+
+  [[nodiscard]] std::size_t size() const { return arguments_.size(); }
+  [[nodiscard]] std::optional<Tensor> tensor(std::size_t position) const;
+  /// All tensors, in order, but for those with no dimensions.
+  [[nodiscard]] std::vector<Tensor> tensors() const;
+  /// For a list of tensors: their number, and their elements in all.
+  [[nodiscard]] std::optional<Shape> list(std::size_t position) const;
+
+  /// A number, or a list of them; True and False are 1 and 0.
+  [[nodiscard]] std::optional<Shape> integers(std::size_t position) const;
+  [[nodiscard]] std::optional<std::int64_t> integer(std::size_t position) const;
+
+ private:
+  [[nodiscard]] const Argument* find(std::size_t position, ArgumentKind kind) const;
+  [[nodiscard]] Shape shape(DimsId id) const;
+
+  const Symbols& symbols_;
+  std::span<const Argument> arguments_;
+};
+
+}  // namespace laptime

@@ -1,0 +1,131 @@
+#include "laptime/analysis/operations/operation.h"
+
+#include <array>
+
+#include "laptime/analysis/operations/families.h"
+#include "laptime/base/data.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+using Pair = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array kFamilies{describe_gemm, describe_attention, describe_convolution};
+
+constexpr auto kAliases = std::to_array<Pair>({
+    {"fused_rms_norm", "rms_norm"},
+    {"fused_rms_norm_backward", "rms_norm_backward"},
+    {"batch_norm_legit", "batch_norm"},
+    {"batch_norm_legit_no_training", "batch_norm"},
+    {"batch_norm_with_update", "batch_norm"},
+    {"max_pool2d_with_indices", "max_pool2d"},
+    {"max_pool2d_with_indices_backward", "max_pool2d_backward"},
+    {"max_pool3d_with_indices", "max_pool3d"},
+    {"max_pool3d_with_indices_backward", "max_pool3d_backward"},
+    {"softmax_backward_data", "softmax_backward"},
+    {"log_softmax_backward_data", "log_softmax_backward"},
+    {"nll_loss_forward", "nll_loss"},
+    {"nll_loss2d_forward", "nll_loss2d"},
+    {"embedding_dense_backward", "embedding_backward"},
+    {"index_put_impl", "index_put"},
+    {"fused_dropout", "dropout"},
+});
+
+// In order: a later word may be part of an earlier one.
+constexpr auto kCollectives = std::to_array<Pair>({
+    {"allreduce", "all_reduce"},
+    {"crossdevicereduce", "all_reduce"},
+    {"reducescatter", "reduce_scatter"},
+    {"allgather", "all_gather"},
+    {"alltoall", "all_to_all"},
+    {"broadcast", "broadcast"},
+    {"barrier", "barrier"},
+    {"sendrecv", "send_recv"},
+    {"send", "send"},
+    {"recv", "recv"},
+    {"reduce", "reduce"},
+    {"gather", "gather"},
+    {"scatter", "scatter"},
+});
+
+Category listed_category(std::string_view operation) {
+  static const auto categories = [] {
+    std::map<std::string_view, Category> table;
+    for (const std::string_view line : split(data::operators(), '\n')) {
+      const std::vector<std::string_view> words = split(line, ' ');
+      const auto category = from_name<Category>(words[0]);
+      for (std::size_t i = 1; category && i < words.size(); ++i) {
+        if (!words[i].empty()) table[words[i]] = *category;
+      }
+    }
+    return table;
+  }();
+  if (const auto found = categories.find(operation); found != categories.end()) {
+    return found->second;
+  }
+  return operation.starts_with("foreach_") ? Category::kElementwise : Category::kOther;
+}
+
+Operation describe_plain(std::string_view name, const Inputs& inputs) {
+  constexpr std::size_t kMostShapes = 6;
+  Operation operation;
+  operation.operation = neutral_name(name);
+  operation.category = listed_category(operation.operation);
+  const std::vector<Tensor> tensors = inputs.tensors();
+  // Back ends pass a norm's weights and statistics in different orders.
+  const std::size_t shapes = operation.category == Category::kNorm ? 1 : kMostShapes;
+  for (const Tensor& tensor : tensors) {
+    if (operation.shapes.size() < shapes) operation.shapes.push_back(tensor.dims);
+    if (operation.dtype.empty() || operation.dtype == "bool") operation.dtype = tensor.dtype;
+  }
+  if (const auto list = inputs.list(0); list && tensors.empty()) operation.shapes = {{list->at(1)}};
+  if (operation.operation == "copy" && tensors.size() == 2) {
+    operation.shapes.resize(1);
+    operation.dtype = tensors[0].dtype;
+    if (tensors[1].dtype != tensors[0].dtype) operation.variant = "from " + tensors[1].dtype;
+  }
+  return operation;
+}
+
+}  // namespace
+
+std::string neutral_name(std::string_view name) {
+  consume(name, "autograd::engine::evaluate_function: ");
+  if (name.starts_with("triton_") && strip_digits(name).ends_with('_')) {
+    name = strip_digits(name);  // Inductor numbers its kernels anew at each compilation
+    return std::string(name.substr(0, name.size() - 1));
+  }
+  if (!consume(name, "aten::")) return std::string(name);
+  while (name.size() > 1 && name.starts_with('_')) name.remove_prefix(1);
+  while (name.size() > 1 && name.ends_with('_')) name.remove_suffix(1);
+  for (const auto* backend : {"native_", "cudnn_", "miopen_", "mkldnn_"}) consume(name, backend);
+  const auto* alias = std::ranges::find(kAliases, name, &Pair::first);
+  return std::string(alias == kAliases.end() ? name : alias->second);
+}
+
+std::string collective_name(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase(letters, '_');
+  for (const auto& [word, collective] : kCollectives) {
+    if (contains(letters, word)) return std::string(collective);
+  }
+  return "";
+}
+
+Operation describe_operator(std::string_view name, const Inputs& inputs) {
+  for (const auto family : kFamilies) {
+    if (auto operation = family(name, inputs)) return *operation;
+  }
+  return describe_plain(name, inputs);
+}
+
+Ownership ownership(std::string_view name) {
+  if (name == "aten::convolution") return Ownership::kDescribesOwner;
+  const Symbols none;
+  const Inputs inputs(none, {});
+  const bool owns = describe_attention(name, inputs) || describe_convolution(name, inputs);
+  return owns ? Ownership::kAllBeneath : Ownership::kOwnKernels;
+}
+
+}  // namespace laptime

@@ -1,0 +1,27 @@
+// Describes a framework's operators in terms that are the same for every vendor.
+#pragma once
+
+#include "laptime/analysis/operations/inputs.h"
+
+namespace laptime {
+
+/// With the category kOther, the operator's kernels decide.
+struct Operation : Signature {};
+
+Operation describe_operator(std::string_view name, const Inputs& inputs);
+
+/// "aten::native_layer_norm" and "aten::add_" are "layer_norm" and "add".
+std::string neutral_name(std::string_view name);
+
+/// "_allgather_base" and "ncclDevKernel_AllGather_RING_LL" are "all_gather". Empty if not known.
+std::string collective_name(std::string_view name);
+
+enum class Ownership : std::uint8_t {
+  kOwnKernels,
+  kAllBeneath,
+  kDescribesOwner,  ///< The same; and inside such an operator, its inputs are the more exact.
+};
+
+Ownership ownership(std::string_view name);
+
+}  // namespace laptime

@@ -1,0 +1,94 @@
+#include "laptime/analysis/period.h"
+
+#include <unordered_set>
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kFewestRepeats = 3;
+constexpr std::size_t kShortestSeenTwice = 16;  // a period this long is believed from two repeats
+constexpr std::size_t kFewestItems = 8;
+
+std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
+  const std::uint64_t product = (a * 0x100000001B3U + b + 1) * 0x9E3779B97F4A7C15U;
+  return product ^ (product >> 29U);
+}
+
+bool resembles(std::span<const std::uint64_t> lead, std::span<const std::uint64_t> period) {
+  std::unordered_set<std::uint64_t> unseen(period.begin(), period.end());
+  const std::size_t distinct = unseen.size();
+  for (const std::uint64_t item : lead) unseen.erase(item);
+  return 2 * unseen.size() <= distinct;
+}
+
+using Items = std::vector<std::pair<Nanos, std::uint64_t>>;
+
+/// One item for each launch, so that a graph's many kernels count once.
+Items launch_items(const Trace& trace, const Links& links) {
+  std::vector<std::uint64_t> of_call(trace.calls.size());
+  Items items;
+  for (std::size_t i = 0; i < trace.work.size(); ++i) {
+    const Work& work = trace.work[i];
+    if (work.kind != WorkKind::kKernel || links.launched[i] == kBeforeCapture) continue;
+    const std::uint64_t item = mix(index_of(work.name), index_of(work.collective));
+    if (links.launch[i] == kNoRow) {
+      items.emplace_back(work.start, item);
+    } else {
+      of_call[links.launch[i]] += item;
+    }
+  }
+  for (Row row = 0; row < trace.calls.size(); ++row) {
+    if (of_call[row] != 0) items.emplace_back(trace.calls[row].start, of_call[row]);
+  }
+  return items;
+}
+
+Items operator_items(const Trace& trace) {
+  const Nesting<Operator> nesting(trace.operators);
+  Items items;
+  for (Row row = 0; row < trace.operators.size(); ++row) {
+    const Operator& op = trace.operators[row];
+    if (nesting.parent(row) == kNoRow) items.emplace_back(op.start, mix(index_of(op.name), 0));
+  }
+  return items;
+}
+
+}  // namespace
+
+std::optional<Period> find_period(std::span<const std::uint64_t> sequence) {
+  // Knuth-Morris-Pratt's failure function, from the end, gives the shortest period of each suffix.
+  const std::size_t size = sequence.size();
+  const auto from_end = [&](std::size_t i) { return sequence[size - 1 - i]; };
+  std::vector<std::size_t> border(size);
+  for (std::size_t i = 1; i < size; ++i) {
+    std::size_t length = border[i - 1];
+    while (length > 0 && from_end(i) != from_end(length)) length = border[length - 1];
+    border[i] = length + (from_end(i) == from_end(length) ? 1 : 0);
+  }
+  for (std::size_t suffix = size; 2 * suffix >= size && suffix >= kFewestItems; --suffix) {
+    const std::size_t length = suffix - border[suffix - 1];
+    const std::size_t repeats = suffix / length;
+    if (repeats < (length >= kShortestSeenTwice ? 2 : kFewestRepeats)) continue;
+    if (suffix < size && !resembles(sequence.first(size - suffix), sequence.last(length))) break;
+    return Period{length, repeats};
+  }
+  return std::nullopt;
+}
+
+std::vector<Nanos> find_period(const Trace& trace, const Links& links) {
+  Items items = trace.work.empty() ? operator_items(trace) : launch_items(trace, links);
+  std::stable_sort(items.begin(), items.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<std::uint64_t> sequence;
+  for (const auto& [time, item] : items) sequence.push_back(item);
+  const std::optional<Period> period = find_period(sequence);
+  if (!period) return {};
+  std::vector<Nanos> times;
+  for (std::size_t left = period->repeats; left > 0; --left) {
+    times.push_back(items[items.size() - left * period->length].first);
+  }
+  times.push_back(items.back().first + 1ns);
+  return times;
+}
+
+}  // namespace laptime

@@ -1,0 +1,52 @@
+// The path of annotations that each host thread was inside, at any time.
+#pragma once
+
+#include <functional>
+
+#include "laptime/profile/ledger.h"
+#include "laptime/trace/trace.h"
+
+namespace laptime {
+
+enum class ScopeId : std::uint32_t {};  ///< 0 is the empty path.
+
+class Scopes {
+ public:
+  /// Gradients are computed on threads of their own while the main thread waits, so those threads
+  /// are inside its annotations too. Annotations that mark steps are no part of any path.
+  Scopes(const Trace& trace, std::optional<LaneId> main_lane,
+         const std::optional<std::string>& step_marker);
+
+  [[nodiscard]] ScopeId at(LaneId lane, Nanos time) const;
+  /// Cuts `interval` wherever the lane's scope changes.
+  void split(LaneId lane, Interval interval,
+             const std::function<void(Interval, ScopeId)>& visit) const;
+
+  [[nodiscard]] Scope path(ScopeId scope) const;
+  [[nodiscard]] bool in_optimiser(ScopeId scope) const;
+  /// The annotations that paths are made of.
+  [[nodiscard]] const std::vector<const Annotation*>& annotations() const { return annotations_; }
+
+ private:
+  struct Node {
+    ScopeId parent{};
+    StringId name{};
+    bool in_optimiser = false;
+  };
+  struct Change {
+    Nanos time;
+    ScopeId scope;
+  };
+
+  std::vector<Change> follow(const std::vector<const Annotation*>& by_start);
+  ScopeId intern(const std::vector<const Annotation*>& open);
+  [[nodiscard]] std::vector<Change>::const_iterator change_before(LaneId lane, Nanos time) const;
+
+  const Trace& trace_;
+  std::vector<const Annotation*> annotations_;
+  std::vector<Node> nodes_{Node{}};
+  std::map<std::pair<ScopeId, StringId>, ScopeId> children_;
+  std::vector<std::vector<Change>> changes_;  // by lane
+};
+
+}  // namespace laptime

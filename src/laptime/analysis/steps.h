@@ -1,0 +1,32 @@
+// A rank's steps: where they begin and end on the device, and which of them count.
+#pragma once
+
+#include "laptime/analysis/markers.h"
+
+namespace laptime {
+
+struct Steps {
+  Markers markers;
+  /// `markers.times`, each moved to the end of the work launched before it.
+  std::vector<Nanos> boundaries;
+  std::vector<StepUse> uses;
+
+  [[nodiscard]] std::size_t size() const { return uses.size(); }
+  [[nodiscard]] Interval window(std::size_t step) const {
+    return {boundaries[step], boundaries[step + 1]};
+  }
+  [[nodiscard]] std::size_t steady_count() const;
+  [[nodiscard]] Nanos mean_duration() const;
+
+  /// The step in which the host was at `time`.
+  [[nodiscard]] std::optional<std::size_t> at(Nanos time) const;
+  [[nodiscard]] bool is_steady_at(Nanos time) const;
+};
+
+Steps find_steps(const Trace& trace, const Links& links, const StepOptions& options,
+                 Warnings& warnings);
+
+/// How many of the leading `durations` are warm-up. Never all of them.
+std::size_t warmup_count(const std::vector<Nanos>& durations);
+
+}  // namespace laptime

@@ -1,0 +1,97 @@
+#include "laptime/analysis/work_signature.h"
+
+#include "laptime/trace/dtype.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::array kCopyNames{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_p2p"};
+
+}  // namespace
+
+Category compute_category(Category operation, Category kernel, Phase phase) {
+  const Category category = operation == Category::kOther ? kernel : operation;
+  const bool heavy = category == Category::kGemm || category == Category::kAttention ||
+                     category == Category::kConvolution;
+  return phase == Phase::kOptimiser && !heavy ? Category::kOptimiser : category;
+}
+
+WorkFacts WorkDescriber::facts(const Work& work, Category category, const Call* launch,
+                               const Context& context) const {
+  WorkFacts facts{work.name, category, work.kind, context.phase};
+  const Row owner = tier_of(category) == Tier::kCompute ? context.owner : context.inner;
+  if (owner != kNoRow) {
+    facts.owner = trace_.operators[owner].name;
+    facts.arguments = trace_.operators[owner].arguments;
+  }
+  if (category == Category::kCopy) {
+    facts.bytes = work.bytes;
+    facts.direction = work.direction;
+    facts.pageable = work.pageable;
+  }
+  if (category != Category::kComm) return facts;
+  facts.collective = work.collective;
+  if (facts.collective == CollectiveId{} && owner != kNoRow) {
+    facts.collective = trace_.operators[owner].collective;
+  }
+  const Row around = launch == nullptr ? kNoRow : annotations_.around(*launch);
+  if (around != kNoRow && trace_.annotations[around].role == AnnotationRole::kCollective) {
+    facts.owner = trace_.annotations[around].name;
+    facts.arguments = trace_.annotations[around].arguments;
+  }
+  return facts;
+}
+
+Operation WorkDescriber::describe_collective(const WorkFacts& facts) const {
+  const auto recorded = trace_.symbols->collectives[facts.collective];
+  const Collective collective = recorded.empty() ? Collective{} : recorded[0];
+  const std::string kernel = short_kernel_name(trace_.text(facts.name));
+  Operation operation{{Category::kComm}};
+  for (const std::string_view name :
+       {trace_.text(collective.name), trace_.text(facts.owner), std::string_view(kernel)}) {
+    if (operation.operation.empty()) operation.operation = collective_name(name);
+  }
+  if (operation.operation.empty()) operation.operation = kernel;
+  if (collective.elements_in >= 0) {
+    operation.shapes = {{collective.elements_in}};
+    operation.dtype = trace_.text(collective.dtype);
+  } else if (const auto input = Inputs(*trace_.symbols, facts.arguments).tensor(0)) {
+    operation.shapes = {{element_count(input->dims).value_or(0)}};
+    operation.dtype = input->dtype;
+  }
+  return operation;
+}
+
+Operation WorkDescriber::describe_copy(const WorkFacts& facts) const {
+  Operation operation{{Category::kCopy, kCopyNames.at(index_of(facts.direction))}};
+  std::int64_t bytes = facts.bytes;
+  if (bytes < 0 && neutral_name(trace_.text(facts.owner)) == "copy") {
+    const auto target = Inputs(*trace_.symbols, facts.arguments).tensor(0);
+    const double size = target ? target->bytes().value_or(-1) : -1;
+    bytes = size < 0x1p62 ? static_cast<std::int64_t>(size) : -1;
+  }
+  if (bytes >= 0) {
+    operation.shapes = {{bytes}};
+    operation.dtype = kBytesDtype;
+  }
+  if (facts.pageable) operation.variant = "pageable";
+  return operation;
+}
+
+Operation WorkDescriber::describe(const WorkFacts& facts) const {
+  if (facts.category == Category::kComm) return describe_collective(facts);
+  if (facts.category == Category::kCopy) return describe_copy(facts);
+  Operation operation;
+  if (facts.owner != StringId{}) {
+    operation = describe_operator(trace_.text(facts.owner), {*trace_.symbols, facts.arguments});
+  } else if (facts.kind == WorkKind::kMemset) {
+    operation.operation = "memset";
+  } else {
+    operation.operation = neutral_name(short_kernel_name(trace_.text(facts.name)));
+  }
+  operation.category = compute_category(operation.category, facts.category, facts.phase);
+  return operation;
+}
+
+}  // namespace laptime

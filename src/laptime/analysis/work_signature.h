@@ -1,0 +1,45 @@
+// Which line of the ledger a piece of device work belongs on.
+#pragma once
+
+#include "laptime/analysis/host_context.h"
+
+namespace laptime {
+
+/// All that a work's signature depends on, as ids that are quick to compare.
+struct WorkFacts {
+  StringId name{};
+  Category category = Category::kOther;  ///< From its name alone.
+  WorkKind kind = WorkKind::kKernel;
+  Phase phase = Phase::kUnknown;
+  /// The owning operator's; or, for a collective, those of the annotation around its launch.
+  StringId owner{};
+  ArgumentsId arguments{};
+  CollectiveId collective{};
+  std::int64_t bytes = -1;  ///< These three are of copies alone.
+  Direction direction = Direction::kUnknown;
+  bool pageable = false;
+
+  auto operator<=>(const WorkFacts&) const = default;
+};
+
+class WorkDescriber {
+ public:
+  explicit WorkDescriber(const Trace& trace) : trace_(trace), annotations_(trace.annotations) {}
+
+  /// `launch` is null, and `context` empty, for unlinked work.
+  [[nodiscard]] WorkFacts facts(const Work& work, Category category, const Call* launch,
+                                const Context& context) const;
+  [[nodiscard]] Operation describe(const WorkFacts& facts) const;
+
+ private:
+  [[nodiscard]] Operation describe_collective(const WorkFacts& facts) const;
+  [[nodiscard]] Operation describe_copy(const WorkFacts& facts) const;
+
+  const Trace& trace_;
+  Nesting<Annotation> annotations_;
+};
+
+/// Settles the category of compute whose operator is `operation` and whose kernel is a `kernel`.
+Category compute_category(Category operation, Category kernel, Phase phase);
+
+}  // namespace laptime

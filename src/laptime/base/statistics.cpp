@@ -1,0 +1,59 @@
+#include "laptime/base/statistics.h"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numeric>
+
+namespace laptime {
+
+std::optional<double> median(std::vector<double> values) {
+  if (values.empty()) return std::nullopt;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  if (values.size() % 2 == 1) return *middle;
+  return std::midpoint(*std::max_element(values.begin(), middle), *middle);
+}
+
+std::optional<double> mean(std::span<const double> values) {
+  if (values.empty()) return std::nullopt;
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+std::optional<double> standard_deviation(std::span<const double> values) {
+  if (values.size() < 2) return std::nullopt;
+  const double centre = *mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b) {
+  if (a.size() < 2 || b.size() < 2) return std::nullopt;
+  const auto count_a = static_cast<double>(a.size());
+  const auto count_b = static_cast<double>(b.size());
+  const double error_a = std::pow(*standard_deviation(a), 2) / count_a;
+  const double error_b = std::pow(*standard_deviation(b), 2) / count_b;
+  const double error = error_a + error_b;
+  if (error == 0) return 0.0;
+  const double freedom =
+      error * error / (error_a * error_a / (count_a - 1) + error_b * error_b / (count_b - 1));
+  return boost::math::quantile(boost::math::students_t(freedom), 0.975) * std::sqrt(error);
+}
+
+std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total) {
+  std::vector<Nanos> shares;
+  std::vector<std::pair<Wide, std::size_t>> remainders;  // negated, so the largest sorts first
+  for (const Wide weight : weights) {
+    if (weight % divisor != 0) remainders.emplace_back(-(weight % divisor), shares.size());
+    total -= shares.emplace_back(static_cast<Nanos::rep>(weight / divisor));
+  }
+  std::sort(remainders.begin(), remainders.end());
+  for (const auto& [remainder, position] : remainders) {
+    if (total-- <= 0ns) break;
+    ++shares[position];
+  }
+  return shares;
+}
+
+}  // namespace laptime

@@ -1,0 +1,24 @@
+// Small pure functions over samples. With too little data they return nothing, never 0.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "laptime/base/time.h"
+
+namespace laptime {
+
+std::optional<double> median(std::vector<double> values);
+std::optional<double> mean(std::span<const double> values);
+std::optional<double> standard_deviation(std::span<const double> values);
+
+/// Half the width of Welch's 95% interval for the difference of two means. Each side needs two
+/// samples.
+std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b);
+
+/// Divides each weight by `divisor`, then rounds up those with the largest remainders (the first,
+/// among equals) until the results sum to `total` or no remainder is left.
+std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total);
+
+}  // namespace laptime

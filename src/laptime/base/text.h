@@ -1,0 +1,90 @@
+// Helpers for text that came from a trace or a user, and so may hold anything.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace laptime {
+
+constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
+
+constexpr bool is_space(char c) {
+  return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+constexpr bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+constexpr bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) {  // NOLINT(readability-use-anyofallof)
+    if (contains(text, part)) return true;
+  }
+  return false;
+}
+
+constexpr std::string_view trim_front(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim_back(std::string_view text) {
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  return trim_back(trim_front(text));
+}
+
+/// Removes `prefix` from the front of `text`, if it is there.
+constexpr bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+/// `text` without the digits at its end.
+constexpr std::string_view strip_digits(std::string_view text) {
+  while (!text.empty() && is_digit(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// The whole of `text` as a number.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// "a, b and c"; beyond `most` items, "a, b and 3 more".
+std::string list_in_words(std::vector<std::string> items, std::size_t most);
+std::string lower_case(std::string_view text);
+
+struct Character {
+  char32_t code;
+  std::size_t size;  ///< In bytes.
+};
+
+/// The UTF-8 character at the front of `text`, if it is a valid one.
+std::optional<Character> first_character(std::string_view text);
+
+/// One line of valid UTF-8 that cannot steer a terminal: controls are spelled out, as in "\x1b".
+std::string printable(std::string_view text);
+/// The columns that printable text takes in a terminal.
+std::size_t display_width(std::string_view text);
+/// Printable text cut to `width` columns, with "..." in place of its middle.
+std::string shorten(std::string_view text, std::size_t width);
+
+}  // namespace laptime

@@ -1,0 +1,44 @@
+// Time is integer nanoseconds everywhere.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+namespace laptime {
+
+using Nanos = std::chrono::nanoseconds;
+using namespace std::chrono_literals;
+
+/// For sums of times, which need not fit in 64 bits.
+__extension__ using Wide = __int128;
+
+/// Readers keep every time within these bounds, so that a difference of two cannot overflow.
+constexpr Nanos kEarliestTime{-(1LL << 60)};
+constexpr Nanos kLatestTime{1LL << 62};
+
+/// The times from `start` up to, but not including, `end`.
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+
+  [[nodiscard]] Nanos length() const { return end - start; }
+  [[nodiscard]] bool empty() const { return end <= start; }
+  bool operator==(const Interval&) const = default;
+};
+
+inline Interval intersect(Interval a, Interval b) {
+  const Nanos start = std::max(a.start, b.start);
+  return {start, std::max(start, std::min(a.end, b.end))};
+}
+
+inline double to_double(Nanos time) {
+  return static_cast<double>(time.count());
+}
+
+/// `total / count` to the nearest nanosecond, for a total that is not negative.
+inline Nanos rounded_mean(Wide total, Wide count) {
+  const Wide mean = (total + count / 2) / count;
+  return Nanos{static_cast<Nanos::rep>(std::min<Wide>(mean, Nanos::max().count()))};
+}
+
+}  // namespace laptime

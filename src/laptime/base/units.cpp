@@ -1,0 +1,73 @@
+#include "laptime/base/units.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+std::string three_digits(double value) {
+  const double size = std::abs(value);
+  if (size >= 99.95) return fmt::format("{:.0f}", value);
+  return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : 2);
+}
+
+}  // namespace
+
+std::string format_time(Nanos time) {
+  double value = to_double(time);
+  if (std::abs(value) < 1000) return time == 0ns ? "0" : fmt::format("{} ns", time.count());
+  for (const char* unit : {"µs", "ms"}) {
+    value /= 1000;
+    if (std::abs(value) < 999.5) return three_digits(value) + " " + unit;
+  }
+  return three_digits(value / 1000) + " s";
+}
+
+std::string format_change(Nanos change) {
+  return (change > 0ns ? "+" : "") + format_time(change);
+}
+
+std::string format_percent(double fraction) {
+  const double percent = fraction * 100;
+  const bool whole = std::abs(percent) >= 9.95 || std::abs(percent - std::round(percent)) < 1e-9;
+  return fmt::format("{:.{}f}%", percent + 0.0, whole ? 0 : 1);
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  std::size_t unit = 0;
+  for (; std::abs(bytes) >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return format_number(bytes) + " " + kUnits[unit];
+}
+
+std::string format_number(double number) {
+  return std::abs(number) >= 99.95 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
+}
+
+std::string count_of(double count, std::string_view noun) {
+  const std::string number = format_number(count);
+  return fmt::format("{} {}{}", number, noun, number == "1" ? "" : "s");
+}
+
+double parse_percent(std::string_view text) {
+  std::string_view digits = trim(text);
+  const bool marked = digits.ends_with('%');
+  if (marked) digits = trim(digits.substr(0, digits.size() - 1));
+  const std::optional<double> percent = parse_number<double>(digits);
+  if (!percent || !std::isfinite(*percent) || *percent < 0) {
+    throw Error(fmt::format("'{}' is not a percentage; write one as 5% or 2.5%", text));
+  }
+  if (!marked && *percent > 0 && *percent < 1) {
+    throw Error(fmt::format("'{0}' could mean {0}% or {1:g}%; write it with a % sign", digits,
+                            *percent * 100));
+  }
+  return *percent / 100;
+}
+
+}  // namespace laptime

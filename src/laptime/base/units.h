@@ -1,0 +1,32 @@
+// Quantities as people read and type them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "laptime/base/time.h"
+
+namespace laptime {
+
+/// Three significant digits in a fitting unit: "9.46 ms".
+std::string format_time(Nanos time);
+/// The same with a sign: "+32.9 ms".
+std::string format_change(Nanos change);
+/// 0.095 is "9.5%".
+std::string format_percent(double fraction);
+/// Binary units: "64 MiB".
+std::string format_bytes(double bytes);
+/// A mean count, or a rate: "8", "0.4", "1250".
+std::string format_number(double number);
+/// "1 step", "5 steps".
+std::string count_of(double count, std::string_view noun);
+
+template <std::integral Count>
+std::string count_of(Count count, std::string_view noun) {
+  return count_of(static_cast<double>(count), noun);
+}
+
+/// Reads "5%" or "5" as 0.05. Throws for anything else, and for "0.05", which could mean either.
+double parse_percent(std::string_view text);
+
+}  // namespace laptime

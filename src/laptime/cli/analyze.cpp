@@ -1,0 +1,55 @@
+// laptime analyze PATH...
+#include "laptime/base/error.h"
+#include "laptime/base/units.h"
+#include "laptime/cli/options.h"
+#include "laptime/io/output.h"
+#include "laptime/profile/profile_file.h"
+#include "laptime/views/analyze_report.h"
+
+namespace laptime::cli {
+namespace {
+
+struct Analyze {
+  InputOptions input;
+  OutputOptions output;
+  std::optional<std::string> save;
+
+  Exit run(const std::vector<std::string>& paths) {
+    if (paths.empty()) throw Error("analyze needs a trace; see `laptime analyze --help`");
+    output.check(paths);
+    if (save) {
+      refuse_overwrite(*save, paths);
+      if (output.path() != "-") refuse_overwrite(*save, {output.path()});
+      if (*save == "-" && output.path() == "-") throw Error("--save - needs -o for the report");
+    }
+    Profile profile = input.load(paths);
+    if (save) write_file(*save, serialise(profile));
+    const std::string name =
+        paths.size() == 1 ? display_name(paths[0]) : count_of(paths.size(), "file");
+    output.emit(
+        analyze_report(make_job(name, std::move(profile), input.selection()), output.view()));
+    return Exit::kDone;
+  }
+};
+
+}  // namespace
+
+Command analyze_command() {
+  const auto state = std::make_shared<Analyze>();
+  Command command{
+      .name = "analyze",
+      .summary = "Show where one run's time went",
+      .examples =
+          "  laptime analyze trace.json.gz\n"
+          "  laptime analyze trace.json.gz --stage denoise --top 20\n"
+          "  laptime analyze trace.json.gz --save baseline.laptime",
+      .paths_help = "A trace, or one for each rank; a saved profile; or - for standard input",
+      .options = {{"--save", "FILE", "Also store the profile, as a baseline for diff",
+                   [state](auto& path) { state->save = path; }}},
+      .run = [state](auto& paths) { return state->run(paths); }};
+  state->input.declare(command.options);
+  state->output.declare(command.options);
+  return command;
+}
+
+}  // namespace laptime::cli

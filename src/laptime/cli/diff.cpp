@@ -1,0 +1,62 @@
+// laptime diff A B
+#include "laptime/base/error.h"
+#include "laptime/base/units.h"
+#include "laptime/cli/options.h"
+#include "laptime/cli/terminal.h"
+#include "laptime/views/diff_report.h"
+
+namespace laptime::cli {
+namespace {
+
+struct DiffCommand {
+  InputOptions input;
+  OutputOptions output;
+  DiffOptions options;
+
+  Job load(const std::string& path) {
+    return make_job(display_name(path), input.load({path}), input.selection());
+  }
+
+  Exit run(const std::vector<std::string>& paths) {
+    if (paths.size() != 2) {
+      throw Error("diff compares two runs, A and B, but was given " +
+                  count_of(paths.size(), "path"));
+    }
+    output.check(paths);
+    const Job a = load(paths[0]);
+    const Job b = load(paths[1]);
+    const Diff result = diff(a, b, options);
+    output.emit(diff_report(result, output.view()));
+    if (!result.gate) return Exit::kDone;
+    if (!result.gate->passed || result.judgement.verdict == Verdict::kUnsure) {
+      print_message(result.gate->passed ? "gate passed" : "gate failed", result.gate->reason);
+    }
+    return result.gate->passed ? Exit::kDone : Exit::kCheckFailed;
+  }
+};
+
+}  // namespace
+
+Command diff_command() {
+  const auto state = std::make_shared<DiffCommand>();
+  Command command{
+      .name = "diff",
+      .summary = "Show why run B is slower, or faster, than run A",
+      .examples =
+          "  laptime diff before.json.gz after.json.gz\n"
+          "  laptime diff h100.json.gz mi300x.json.gz -o report.md\n"
+          "  laptime diff baseline.laptime trace.json.gz --fail-above 5%",
+      .paths_help = "Two of them, A and B: each a trace, a saved profile, or - for standard input",
+      .options = {{"--fail-above", "PERCENT", "Exit with 1 if B may be slower by more than this",
+                   [state](auto& text) { state->options.fail_above = parse_percent(text); }},
+                  {"--threshold", "PERCENT", "Call smaller changes the same (default: 3%)",
+                   [state](auto& text) { state->options.verdict.threshold = parse_percent(text); }},
+                  {"--whole", "", "Take a capture that has no steps as one unit of work",
+                   [state](auto&) { state->options.verdict.whole = true; }}},
+      .run = [state](auto& paths) { return state->run(paths); }};
+  state->input.declare(command.options);
+  state->output.declare(command.options);
+  return command;
+}
+
+}  // namespace laptime::cli

@@ -1,0 +1,70 @@
+// Parses the command line, runs one command, and turns errors into a message and an exit status.
+#include <CLI/CLI.hpp>
+
+#include "laptime/base/error.h"
+#include "laptime/base/version.h"
+#include "laptime/cli/command.h"
+#include "laptime/cli/terminal.h"
+
+namespace laptime::cli {
+namespace {
+
+void add_option(CLI::App& app, const Option& option) {
+  const auto set = [&option](const std::string& value) {
+    try {
+      option.set(value);
+    } catch (const Error& error) {
+      throw Error(option.names + ": " + error.what());
+    }
+  };
+  if (option.value_name.empty()) {
+    app.add_flag_callback(
+        option.names, [set] { set(""); }, option.help);
+  } else {
+    app.add_option_function<std::string>(option.names, set, option.help)
+        ->type_name(option.value_name)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+Exit run(int argc, char** argv) {
+  const std::vector<Command> commands{diff_command(), analyze_command()};
+  CLI::App app("Tells why one accelerator run is slower than another.", "laptime");
+  app.set_version_flag("--version", "laptime " + std::string(version()));
+  app.require_subcommand(0, 1);
+  std::vector<std::string> paths;
+  for (const Command& command : commands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    parser->footer("Examples:\n" + command.examples);
+    parser->add_option("PATH", paths, command.paths_help)->type_name("");
+    for (const Option& option : command.options) add_option(*parser, option);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return Exit::kDone;
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) + "; see --help");
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run(paths);
+  }
+  std::cerr << app.help();
+  return Exit::kUnusable;
+}
+
+}  // namespace
+}  // namespace laptime::cli
+
+int main(int argc, char** argv) {
+  using laptime::cli::print_message;
+  try {
+    return static_cast<int>(laptime::cli::run(argc, argv));
+  } catch (const std::bad_alloc&) {
+    print_message("error", "out of memory");
+  } catch (const std::exception& error) {
+    print_message("error", error.what());
+  }
+  return static_cast<int>(laptime::cli::Exit::kUnusable);
+}

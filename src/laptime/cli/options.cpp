@@ -1,0 +1,124 @@
+#include "laptime/cli/options.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/cli/terminal.h"
+#include "laptime/io/output.h"
+
+namespace laptime::cli {
+namespace {
+
+std::optional<Format> format_named(const std::string& word) {
+  const std::string name = lower_case(word);
+  if (name == "markdown") return Format::kMarkdown;
+  return name == "txt" ? Format::kText : from_name<Format>(name);
+}
+
+Format parse_format(const std::string& word) {
+  if (const auto format = format_named(word)) return *format;
+  throw Error(fmt::format("'{}' is not one of {}", word, fmt::join(kNames<Format>, ", ")));
+}
+
+KernelTable read_kernel_table(const std::string& path) {
+  try {
+    return KernelTable(read_text_file(path));
+  } catch (const Error& error) {
+    throw Error(path + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+int parse_count(const std::string& text, int least) {
+  const std::optional<int> count = parse_number<int>(trim(text));
+  if (!count || *count < least) {
+    throw Error(fmt::format("'{}' is not a whole number from {} up", text, least));
+  }
+  return *count;
+}
+
+void InputOptions::declare(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"--step", "NAME", "Take this annotation as the step, in place of ProfilerStep#N",
+        [this](auto& name) { load_.steps.marker = name; }},
+       {"--skip", "N", "Take the first N steps as warm-up, in place of the estimate",
+        [this](auto& n) { load_.steps.skip = parse_count(n, 0); }},
+       {"--stage", "NAME", "Look only at the time inside this annotation",
+        [this](auto& name) { selection_.stage = name; }},
+       {"--rank", "N", "Look only at this rank",
+        [this](auto& n) { selection_.rank = parse_count(n, 0); }},
+       {"--kernel-patterns", "FILE", "More rules for telling a kernel's category by its name",
+        [this](auto& path) { load_.kernels = read_kernel_table(path); }},
+       {"--threads", "N", "Read with at most N threads",
+        [this](auto& n) { load_.read.threads = parse_count(n, 1); }}});
+}
+
+Profile InputOptions::load(const std::vector<std::string>& paths) {
+  if (std::ranges::count(paths, "-") > 0 && ::isatty(STDIN_FILENO) != 0) {
+    throw Error("standard input is a terminal; pipe a trace into it, or name a file");
+  }
+  load_.progress = progress_bar;
+  return load_profile(paths, load_);
+}
+
+void OutputOptions::declare(std::vector<Option>& options) {
+  options.insert(
+      options.end(),
+      {{"--format", "FORMAT", "text, json, csv or md; by default, what -o's ending implies",
+        [this](auto& word) { format_ = parse_format(word); }},
+       {"-o,--output", "FILE", "Write the report here, not to standard output",
+        [this](auto& path) { path_ = path; }},
+       {"--top", "N", "Show N rows of each table in text and Markdown",
+        [this](auto& n) { view_.top = parse_count(n, 1); }},
+       {"--all", "", "Show every row",
+        [this](auto&) { view_.top = std::numeric_limits<int>::max(); }},
+       {"--table", "NAME", "Which of the JSON's tables CSV gives",
+        [this](auto& name) { table_ = name; }}});
+}
+
+Format OutputOptions::format() const {
+  if (format_) return *format_;
+  const std::string ending = std::filesystem::path(path_).extension().string();
+  if (ending.empty() || ending == ".log") return table_.empty() ? Format::kText : Format::kCsv;
+  if (const auto implied = format_named(ending.substr(1))) return *implied;
+  throw Error(fmt::format(
+      "{}: its ending implies no format; use .txt, .json, .csv or .md, or --format", path_));
+}
+
+void OutputOptions::check(const std::vector<std::string>& inputs) const {
+  if (format() != Format::kCsv && !table_.empty()) throw Error("--table goes with --format csv");
+  if (std::ranges::count(inputs, "-") > 1) throw Error("standard input can be read only once");
+  refuse_overwrite(path_, inputs);
+}
+
+void OutputOptions::emit(const Report& report) const {
+  for (const Warning& warning : report.warnings) {
+    print_message("warning", warning.message + " [" + warning.code + "]");
+  }
+  switch (format()) {
+    case Format::kJson: return write_file(path_, render_json(report));
+    case Format::kCsv: return write_file(path_, render_csv(report, table_));
+    case Format::kMarkdown: return write_file(path_, render_markdown(report));
+    case Format::kText:
+      return write_file(path_, render_text(report, path_ == "-" && wants_colour(STDOUT_FILENO)));
+  }
+}
+
+void refuse_overwrite(const std::string& output, const std::vector<std::string>& others) {
+  if (output.empty()) throw Error("the name of the file to write is empty");
+  for (const std::string& other : others) {
+    if (output != "-" && is_same_file(output, other == "-" ? "/dev/stdin" : other) &&
+        !std::filesystem::is_other(output)) {
+      throw Error(output + ": this command already uses that file; write to another");
+    }
+  }
+}
+
+}  // namespace laptime::cli

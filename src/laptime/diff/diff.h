@@ -1,0 +1,27 @@
+// One job's ledger minus another's.
+#pragma once
+
+#include "laptime/diff/match.h"
+#include "laptime/diff/verdict.h"
+
+namespace laptime {
+
+struct DiffOptions {
+  VerdictOptions verdict;
+  std::optional<double> fail_above;
+};
+
+/// It refers to both jobs, which must outlive it.
+struct Diff {
+  const Job& a;
+  const Job& b;
+  DiffOptions options;
+  Judgement judgement;
+  std::vector<DiffLine> lines;  ///< Their changes sum to the judgement's.
+  std::optional<Gate> gate;
+  Warnings warnings;
+};
+
+Diff diff(const Job& a, const Job& b, const DiffOptions& options = {});
+
+}  // namespace laptime

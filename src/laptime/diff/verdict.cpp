@@ -1,0 +1,69 @@
+#include "laptime/diff/verdict.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/statistics.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+Nanos clamped(double nanoseconds) {
+  return Nanos{std::llround(std::clamp(nanoseconds, -0x1p62, 0x1p62))};
+}
+
+/// Whether `change` is over `fraction` of `base`. A percentage such as 7% has no exact double, so
+/// the limit is first rounded to whole nanoseconds.
+bool exceeds(Nanos change, double fraction, Nanos base) {
+  return change > clamped(fraction * to_double(base));
+}
+
+}  // namespace
+
+std::optional<double> Judgement::ratio() const {
+  return a > 0ns ? std::optional(to_double(b) / to_double(a)) : std::nullopt;
+}
+
+Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
+  Judgement result{.a = a.ledger.step, .b = b.ledger.step};
+  const Nanos delta = result.delta();
+  if (const auto margin = welch_margin(a.samples, b.samples)) {
+    result.interval = {clamped(to_double(delta) - *margin), clamped(to_double(delta) + *margin)};
+  }
+  result.arbitrary_cuts = !options.whole && !(a.has_steps() && b.has_steps());
+  const Nanos threshold = clamped(options.threshold * to_double(std::min(result.a, result.b)));
+  const bool small = delta == 0ns || abs(delta) < threshold;
+  const bool noisy =
+      result.interval && result.interval->start <= 0ns && result.interval->end >= 0ns;
+  if (result.arbitrary_cuts || (!small && noisy)) {
+    result.verdict = Verdict::kUnsure;
+  } else if (small) {
+    result.verdict = Verdict::kSame;
+  } else {
+    result.verdict = delta > 0ns ? Verdict::kSlower : Verdict::kFaster;
+  }
+  return result;
+}
+
+Gate check_gate(const Judgement& judgement, double limit) {
+  const std::string allowed = fmt::format("the {:g}% allowed", limit * 100);
+  if (judgement.arbitrary_cuts) {
+    return {limit, false,
+            "without steps the verdict is unsure; name them with --step, or pass --whole if each "
+            "capture is one unit of work"};
+  }
+  if (judgement.verdict == Verdict::kUnsure) {
+    if (exceeds(judgement.interval->end, limit, judgement.a)) {
+      return {limit, false,
+              "the verdict is unsure, and B may be slower by more than " + allowed +
+                  "; record more steps"};
+    }
+    return {limit, true, "the verdict is unsure, but its whole interval is within " + allowed};
+  }
+  if (!exceeds(judgement.delta(), limit, judgement.a)) {
+    return {limit, true, "B is not slower by more than " + allowed};
+  }
+  return {limit, false, "B is slower by more than " + allowed};
+}
+
+}  // namespace laptime

@@ -1,0 +1,45 @@
+// Whether B is slower than A, and whether that fails a gate.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "laptime/profile/job.h"
+
+namespace laptime {
+
+enum class Verdict : std::uint8_t { kSame, kSlower, kFaster, kUnsure };
+
+template <>
+inline constexpr std::array kNames<Verdict>{"same", "slower", "faster", "unsure"};
+
+struct VerdictOptions {
+  /// Of the shorter step. Steps within one process understate the noise between processes.
+  double threshold = 0.03;
+  bool whole = false;  ///< A capture without steps is one unit of work.
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::kUnsure;
+  Nanos a{};
+  Nanos b{};
+  std::optional<Interval> interval;  ///< 95%, for `b - a`; it needs two steps on each side.
+  bool arbitrary_cuts = false;       ///< A side has no steps, so its length may mean nothing.
+
+  [[nodiscard]] Nanos delta() const { return b - a; }
+  /// `b / a`, unless A took no time.
+  [[nodiscard]] std::optional<double> ratio() const;
+};
+
+Judgement judge(const Job& a, const Job& b, const VerdictOptions& options = {});
+
+struct Gate {
+  double limit = 0;  ///< The slowdown that is allowed, as a fraction of A's step.
+  bool passed = false;
+  std::string reason;
+};
+
+/// An unsure verdict passes only if its whole interval is within the limit.
+Gate check_gate(const Judgement& judgement, double limit);
+
+}  // namespace laptime

@@ -1,0 +1,58 @@
+// Streams of bytes: files, standard input and memory.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "laptime/base/warning.h"
+
+namespace laptime {
+
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// Fills `buffer`, and falls short of that only at the end of the stream.
+  virtual std::size_t read(std::span<char> buffer) = 0;
+  /// The damage met so far.
+  [[nodiscard]] virtual Warnings warnings() const { return {}; }
+};
+
+/// Hears of the bytes read from a file, and of its size where that is known.
+using Progress = std::function<void(std::uint64_t done, std::optional<std::uint64_t> total)>;
+
+/// Opens `path` read-only; "-" is standard input.
+std::unique_ptr<Source> open_file(const std::string& path, Progress progress = {});
+/// `bytes` must outlive the source.
+std::unique_ptr<Source> open_memory(std::string_view bytes);
+
+/// Lets a stream's first bytes be looked at before they are read.
+class PeekedSource final : public Source {
+ public:
+  explicit PeekedSource(std::unique_ptr<Source> source);
+
+  /// The first few kilobytes.
+  [[nodiscard]] std::string_view head() const { return head_; }
+  /// Passes over `prefix` if the stream begins with it.
+  void skip(std::string_view prefix);
+  std::size_t read(std::span<char> buffer) override;
+  [[nodiscard]] Warnings warnings() const override { return source_->warnings(); }
+
+ private:
+  std::unique_ptr<Source> source_;
+  std::string head_;
+  std::size_t position_ = 0;
+};
+
+/// The rest of the stream. Throws if that is over `limit` bytes.
+std::string read_all(Source& source, std::size_t limit);
+
+}  // namespace laptime

@@ -1,0 +1,33 @@
+// A job: the ranks of a Profile taken together, or the part of them that a user picked.
+#pragma once
+
+#include "laptime/profile/profile.h"
+
+namespace laptime {
+
+struct Selection {
+  std::optional<int> rank;
+  std::optional<std::string> stage;
+};
+
+struct Job {
+  std::string name;  ///< What the user called it.
+  Profile profile;   ///< The selected ranks.
+  std::optional<std::string> stage;
+  Ledger ledger;  ///< The mean over ranks and devices.
+  /// The time of each steady step in nanoseconds, as a mean over ranks.
+  std::vector<double> samples;
+
+  /// False if any rank's one step is merely its whole capture.
+  [[nodiscard]] bool has_steps() const;
+  /// Whether the ledger is one of host operators.
+  [[nodiscard]] bool host_only() const;
+};
+
+/// Throws if the profile has no such rank or stage.
+Job make_job(std::string name, Profile profile, const Selection& selection = {});
+
+/// The distinct names of the job's devices, as far as they are known.
+std::vector<std::string> device_names(const Job& job);
+
+}  // namespace laptime

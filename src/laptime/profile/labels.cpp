@@ -1,0 +1,33 @@
+#include "laptime/profile/labels.h"
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+
+std::string shapes_label(const Signature& signature) {
+  Shapes shapes = signature.shapes;
+  if (shapes.size() == 1 && shapes[0].size() == 1 && signature.dtype == kBytesDtype) {
+    return format_bytes(static_cast<double>(shapes[0][0]));
+  }
+  if (signature.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4 &&
+      shapes[0][0] == 1) {
+    shapes[0].erase(shapes[0].begin());
+  }
+  shapes.erase(std::unique(shapes.begin(), shapes.end()), shapes.end());
+  return shapes_text(shapes);
+}
+
+std::string label(const Signature& signature) {
+  std::vector<std::string> words{signature.operation, shapes_label(signature),
+                                 signature.dtype == kBytesDtype ? "" : signature.dtype,
+                                 signature.variant};
+  std::erase(words, "");
+  return join(words, " ");
+}
+
+std::string scope_label(const Scope& scope) {
+  return join(scope, "/");
+}
+
+}  // namespace laptime

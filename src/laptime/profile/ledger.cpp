@@ -1,0 +1,69 @@
+#include "laptime/profile/ledger.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "laptime/base/text.h"
+#include "laptime/profile/ledger_sum.h"
+
+namespace laptime {
+namespace {
+
+/// Keeps ids distinct, whatever characters names hold.
+std::string quoted(std::string_view name) {
+  std::string result;
+  for (const char c : name) {
+    if (c == '|' || c == '/' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string shapes_text(const Shapes& shapes) {
+  std::vector<std::string> parts;
+  for (const Shape& shape : shapes) parts.push_back(fmt::format("{}", fmt::join(shape, "x")));
+  return join(parts, ",");
+}
+
+std::string line_id(const LineKey& key) {
+  std::vector<std::string> scope;
+  for (const std::string& name : key.scope) scope.push_back(quoted(name));
+  std::vector<std::string> fields{std::string(name_of(key.phase)),
+                                  join(scope, "/"),
+                                  std::string(name_of(key.category)),
+                                  quoted(key.operation),
+                                  shapes_text(key.shapes),
+                                  quoted(key.dtype),
+                                  quoted(key.variant)};
+  while (fields.back().empty()) fields.pop_back();
+  return join(fields, "|");
+}
+
+bool in_stage(const LineKey& key, const std::string& stage) {
+  return std::ranges::find(key.scope, stage) != key.scope.end();
+}
+
+Ledger only_stage(Ledger ledger, const std::string& stage) {
+  std::erase_if(ledger.lines, [&](const Line& line) { return !in_stage(line.key, stage); });
+  ledger.step = 0ns;
+  for (const Line& line : ledger.lines) ledger.step += line.time;
+  return ledger;
+}
+
+std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&)) {
+  LedgerSum sum;
+  for (const Line& line : lines) sum.add(reduce(line.key), line);
+  return sum.divided_by(1, 0ns).lines;
+}
+
+LineKey by_signature(const LineKey& key) {
+  return {static_cast<const Signature&>(key)};
+}
+
+LineKey by_category(const LineKey& key) {
+  return {{key.category, key.category == Category::kIdle ? key.operation : ""}};
+}
+
+}  // namespace laptime

@@ -1,0 +1,77 @@
+#include "laptime/profile/ledger_sum.h"
+
+#include "laptime/base/statistics.h"
+
+namespace laptime {
+namespace {
+
+WideTally widen(const Tally& tally) {
+  return {tally.time.count(), tally.busy.count(), tally.calls};
+}
+
+std::vector<Tally> divide(const std::vector<WideTally>& sums, std::size_t count, Wide scale,
+                          Nanos total) {
+  const Wide divisor = scale * static_cast<Wide>(count);
+  std::vector<Wide> weights;
+  weights.reserve(sums.size());
+  for (const WideTally& sum : sums) weights.push_back(sum.time);
+  const std::vector<Nanos> times = apportion(weights, divisor, total);
+  std::vector<Tally> tallies;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const Nanos busy =
+        sums[i].busy == sums[i].time ? times[i] : rounded_mean(sums[i].busy, divisor);
+    tallies.push_back({times[i], busy, sums[i].calls / static_cast<double>(count)});
+  }
+  return tallies;
+}
+
+void order_by_time(auto& tallies) {
+  std::erase_if(tallies, [](const Tally& tally) { return tally == Tally{}; });
+  std::stable_sort(tallies.begin(), tallies.end(),
+                   [](const Tally& a, const Tally& b) { return a.time > b.time; });
+}
+
+std::vector<Part> divide_parts(const std::map<std::string, WideTally>& parts, std::size_t count,
+                               Wide scale, Nanos total) {
+  std::vector<WideTally> sums;
+  sums.reserve(parts.size());
+  for (const auto& [name, sum] : parts) sums.push_back(sum);
+  const std::vector<Tally> tallies = divide(sums, count, scale, total);
+  std::vector<Part> result;
+  result.reserve(parts.size());
+  for (const auto& [name, sum] : parts) result.push_back({tallies[result.size()], name});
+  order_by_time(result);
+  return result;
+}
+
+}  // namespace
+
+void LedgerSum::add(const LineKey& key, const Line& line) {
+  Account& account = accounts_[key];
+  account.total += widen(line);
+  for_each_part_list([&](auto list, const char* name) {
+    for (const Part& part : line.*list) account.parts[name][part.name] += widen(part);
+  });
+}
+
+Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
+  std::vector<WideTally> sums;
+  sums.reserve(accounts_.size());
+  for (const auto& [key, account] : accounts_) sums.push_back(account.total);
+  const std::vector<Tally> tallies = divide(sums, count, scale, step);
+  Ledger ledger{step};
+  for (const auto& entry : accounts_) {
+    const auto& parts = entry.second.parts;
+    Line line{tallies[ledger.lines.size()], entry.first};
+    for_each_part_list([&](auto list, const char* name) {
+      if (const auto found = parts.find(name); found != parts.end()) {
+        line.*list = divide_parts(found->second, count, scale, line.time);
+      }
+    });
+    ledger.lines.push_back(std::move(line));
+  }
+  order_by_time(ledger.lines);
+  return ledger;
+}
+
+}  // namespace laptime

@@ -1,0 +1,164 @@
+#include "laptime/profile/profile_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/profile/fields.h"
+#include "laptime/profile/validate.h"
+
+namespace laptime {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kFormat = "laptime-profile";
+constexpr int kVersion = 1;
+constexpr int kDeepestNesting = 32;
+
+template <typename T, template <typename...> typename Template>
+constexpr bool kIs = false;
+template <template <typename...> typename Template, typename... Arguments>
+constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+template <typename T>
+Json encode(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(name_of(value));
+  } else if constexpr (std::is_same_v<T, Nanos>) {
+    return value.count();
+  } else if constexpr (kIs<T, std::optional>) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
+    Json array = Json::array();
+    for (const auto& element : value) array.push_back(encode(element));
+    return array;
+  } else if constexpr (kIs<T, std::pair>) {
+    return Json::array({encode(value.first), encode(value.second)});
+  } else if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string>) {
+    Json object = Json::object();
+    for_each_field(value, [&](const char* key, const auto& field) { object[key] = encode(field); });
+    return object;
+  } else {
+    return value;
+  }
+}
+
+void expect(bool holds, const char* what) {
+  if (!holds) throw Error(std::string(" is not ") + what);
+}
+
+template <typename T>
+void decode(const Json& json, T& value);
+
+template <typename T>
+void decode_fields(const Json& json, T& value) {
+  expect(json.is_object(), "an object");
+  for_each_field(value, [&](const char* key, auto& field) {
+    try {
+      if (!json.contains(key)) throw Error(" is missing");
+      decode(json[key], field);
+    } catch (const Error& error) {
+      throw Error(std::string(".") + key + error.what());
+    }
+  });
+}
+
+template <typename T>
+void decode_collection(const Json& json, T& value) {
+  expect(json.is_array(), "an array");
+  for (const Json& element : json) {
+    if constexpr (kIs<T, std::vector>) {
+      decode(element, value.emplace_back());
+    } else {
+      expect(element.is_array() && element.size() == 2, "an array of pairs");
+      typename T::key_type key{};
+      decode(element[0], key);
+      decode(element[1], value[key]);
+    }
+  }
+}
+
+template <typename T>
+void decode(const Json& json, T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    const auto known = json.is_string() ? from_name<T>(json.get<std::string>()) : std::nullopt;
+    expect(known.has_value(), "a known name");
+    value = *known;
+  } else if constexpr (std::is_same_v<T, Nanos>) {
+    Nanos::rep count = 0;
+    decode(json, count);
+    value = Nanos{count};
+  } else if constexpr (kIs<T, std::optional>) {
+    if (!json.is_null()) decode(json, value.emplace());
+  } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
+    decode_collection(json, value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    expect(json.is_string(), "a string");
+    value = json.get<T>();
+  } else if constexpr (std::is_class_v<T>) {
+    decode_fields(json, value);
+  } else if constexpr (std::is_integral_v<T>) {
+    expect(json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>()),
+           "a whole number from 0 up");
+    value = json.get<T>();
+  } else {
+    expect(json.is_number() && json.get<T>() >= 0, "a number from 0 up");
+    value = json.get<T>();
+  }
+}
+
+Json parse(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (!quoted) depth += static_cast<int>(c == '[' || c == '{') - (c == ']' || c == '}' ? 1 : 0);
+    if (depth > kDeepestNesting) throw Error("is a saved profile, but is nested too deeply");
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    throw Error("is a saved profile, but is cut short or damaged at byte " +
+                std::to_string(error.byte));
+  } catch (const Json::exception&) {
+    throw Error("is a saved profile, but holds a number that is out of range");
+  }
+}
+
+}  // namespace
+
+bool is_stored_profile(std::string_view head) {
+  for (const std::string_view token : {"{", "\"format\"", ":", "\""}) {
+    head = trim_front(head);
+    if (!consume(head, token)) return false;
+  }
+  return head.starts_with(kFormat);
+}
+
+std::string serialise(const Profile& profile) {
+  Json json{{"format", kFormat}, {"version", kVersion}};
+  json.update(encode(profile));
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Profile deserialise(std::string_view text) {
+  const Json json = parse(text);
+  if (!json.contains("version") || json["version"] != kVersion) {
+    throw Error("is a saved profile of version " +
+                (json.contains("version") ? shorten(json["version"].dump(), 20) : "unknown") +
+                ", and this laptime reads version " + std::to_string(kVersion));
+  }
+  Profile profile;
+  try {
+    decode(json, profile);
+    validate(profile);
+  } catch (const Error& error) {
+    throw Error(std::string("is a damaged saved profile: ") + error.what());
+  }
+  return profile;
+}
+
+}  // namespace laptime

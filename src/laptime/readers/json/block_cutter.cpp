@@ -1,0 +1,56 @@
+#include "laptime/readers/json/block_cutter.h"
+
+#include <cstring>
+
+#include "laptime/base/text.h"
+
+namespace laptime::json {
+namespace {
+
+/// The offset just past the comma of the last `} , { "` in `text`, or 0.
+std::size_t last_cut(std::string_view text) {
+  std::size_t end = text.size();
+  while (const void* found = memrchr(text.data(), '{', end)) {
+    end = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+    if (!trim_front(text.substr(end + 1)).starts_with('"')) continue;
+    const std::string_view before = trim_back(text.substr(0, end));
+    if (before.ends_with(',') && trim_back(before.substr(0, before.size() - 1)).ends_with('}')) {
+      return before.size();
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+void TextBlock::reserve(std::size_t size) {
+  if (buffer_.size() < 1 + size + kSpareAfter) buffer_.resize(1 + size + size / 16 + kSpareAfter);
+}
+
+void TextBlock::assign(std::string_view text) {
+  reserve(text.size());
+  size_ = text.copy(&buffer_[1], text.size());
+}
+
+std::string_view TextBlock::as_array() {
+  buffer_[0] = '[';
+  std::memset(&buffer_[1 + size_], ' ', kSpareAfter);
+  buffer_[1 + size_] = '0';
+  buffer_[2 + size_] = ']';
+  return {buffer_.data(), size_ + 3};
+}
+
+bool BlockCutter::next(TextBlock& block) {
+  block.reserve(carried_.size() + block_size_);
+  block.assign(carried_);
+  const std::size_t fresh = source_.read({&block.buffer_[1 + block.size_], block_size_});
+  block.size_ += fresh;
+  const std::size_t cut = last_cut(block.text());
+  carried_ = cut > 0 ? block.text().substr(cut) : "";
+  block.size_ -= carried_.size();
+  block.between_cuts_ = after_cut_ && cut > 0;
+  after_cut_ = cut > 0;
+  return block.size_ > 0;
+}
+
+}  // namespace laptime::json

@@ -1,0 +1,49 @@
+// Cuts a stream of JSON into blocks that probably hold whole events, without parsing it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "laptime/io/source.h"
+
+namespace laptime::json {
+
+/// A piece of the stream, with spare bytes around it so that it can be parsed in place.
+class TextBlock {
+ public:
+  static constexpr std::size_t kSpareAfter = 128;
+
+  [[nodiscard]] std::string_view text() const { return {&buffer_[1], size_}; }
+
+  /// Whether it begins at a guessed start of an event, and ends with the comma before another.
+  [[nodiscard]] bool between_cuts() const { return between_cuts_; }
+
+  /// The text as an array whose last element is a 0, in a buffer padded as simdjson needs.
+  std::string_view as_array();
+
+  void assign(std::string_view text);
+
+ private:
+  friend class BlockCutter;
+  void reserve(std::size_t size);
+
+  std::string buffer_ = std::string(1 + kSpareAfter, ' ');
+  std::size_t size_ = 0;
+  bool between_cuts_ = false;
+};
+
+class BlockCutter {
+ public:
+  BlockCutter(Source& source, std::size_t block_size) : source_(source), block_size_(block_size) {}
+
+  /// Fills `block` with the next piece; the pieces join up to the whole stream. False at its end.
+  bool next(TextBlock& block);
+
+ private:
+  Source& source_;
+  std::size_t block_size_;
+  std::string carried_;  // what followed the last cut
+  bool after_cut_ = false;
+};
+
+}  // namespace laptime::json

@@ -1,0 +1,45 @@
+#include "laptime/readers/json/microseconds.h"
+
+#include <cstdint>
+
+#include "laptime/base/text.h"
+
+namespace laptime::json {
+
+std::optional<Nanos> parse_microseconds(std::string_view text) {
+  constexpr std::uint64_t kFull = 1'000'000'000'000'000'000;  // has no room for another digit
+  const bool negative = consume(text, "-");
+  std::uint64_t digits = 0;
+  std::int64_t exponent = 3;  // of ten, from digits to nanoseconds
+  std::size_t at = 0;
+  for (; at < text.size() && is_digit(text[at]); ++at) {
+    if (digits >= kFull) return std::nullopt;
+    digits = digits * 10 + static_cast<unsigned>(text[at] - '0');
+  }
+  if (at == 0) return std::nullopt;
+  if (at < text.size() && text[at] == '.') {
+    for (++at; at < text.size() && is_digit(text[at]); ++at) {
+      if (digits >= kFull) continue;
+      digits = digits * 10 + static_cast<unsigned>(text[at] - '0');
+      --exponent;
+    }
+  }
+  if (std::string_view rest = text.substr(at); !rest.empty()) {
+    if (!consume(rest, "e") && !consume(rest, "E")) return std::nullopt;
+    consume(rest, "+");
+    const auto written = parse_number<std::int16_t>(rest);
+    if (!written) return std::nullopt;
+    exponent += *written;
+  }
+  for (; exponent < 0 && digits > 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
+  for (; exponent > 0 && digits > 0; --exponent) {
+    if (digits >= kFull) return std::nullopt;
+    digits *= 10;
+  }
+  const Nanos limit = negative ? -kEarliestTime : kLatestTime;
+  if (digits >= static_cast<std::uint64_t>(limit.count())) return std::nullopt;
+  const Nanos size{static_cast<Nanos::rep>(digits)};
+  return negative ? -size : size;
+}
+
+}  // namespace laptime::json

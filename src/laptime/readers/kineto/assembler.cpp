@@ -1,0 +1,104 @@
+#include "laptime/readers/kineto/assembler.h"
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/readers/kineto/lanes.h"
+#include "laptime/trace/normalise.h"
+
+namespace laptime::kineto {
+namespace {
+
+constexpr std::size_t kMostSeenBytes = std::size_t{16} << 20U;
+
+/// What `convert` makes of each entry of `pool`, by id.
+template <typename Id, typename Element, typename View>
+std::vector<Id> translate(const Pool<Id, Element, View>& pool, auto&& convert) {
+  std::vector<Id> ids(pool.size());
+  for (std::size_t i = 1; i < pool.size(); ++i) ids[i] = convert(pool[static_cast<Id>(i)]);
+  return ids;
+}
+
+std::string describe_unknown(const Losses& losses) {
+  std::size_t total = 0;
+  std::vector<std::string> names;
+  for (const auto& [category, count] : losses.unknown) {
+    total += count;
+    names.push_back(category.empty() ? "no category" : "'" + category + "'");
+  }
+  return count_of(total, "event") + " of an unknown kind (" + list_in_words(names, 3) + ")";
+}
+
+}  // namespace
+
+void Assembler::add_header(std::string_view key, std::string_view value) {
+  details_.read_header(key, value, header_);
+}
+
+ArgumentsId Assembler::arguments(std::string_view text) {
+  if (seen_bytes_ > kMostSeenBytes) {
+    seen_texts_.clear();
+    seen_arguments_.resize(1);
+    seen_bytes_ = 0;
+  }
+  const std::size_t seen = index_of(seen_texts_.intern(text));
+  if (seen == seen_arguments_.size()) {
+    seen_arguments_.push_back(details_.read_arguments(text, *all_.symbols));
+    seen_bytes_ += text.size();
+  }
+  return seen_arguments_[seen];
+}
+
+void Assembler::add(const Batch& batch) {
+  const Symbols& from = *batch.rows.symbols;
+  Symbols& to = *all_.symbols;
+  const auto strings = translate(from.strings, [&](auto text) { return to.strings.intern(text); });
+  const auto lanes = translate(batch.lane_keys, [&](auto key) { return lane_keys_.intern(key); });
+  const auto inputs = translate(batch.argument_texts, [&](auto text) { return arguments(text); });
+  const auto collectives = translate(from.collectives, [&](auto one) {
+    Collective collective = one[0];
+    collective.name = strings[index_of(collective.name)];
+    collective.dtype = strings[index_of(collective.dtype)];
+    return to.collectives.intern({&collective, 1});
+  });
+  for_each_table([&](auto table) {
+    for (auto row : batch.rows.*table) {
+      row.name = strings[index_of(row.name)];
+      row.lane = lanes[index_of(row.lane)];
+      if constexpr (requires { row.arguments; }) row.arguments = inputs[index_of(row.arguments)];
+      if constexpr (requires { row.collective; }) {
+        row.collective = collectives[index_of(row.collective)];
+      }
+      (all_.*table).push_back(row);
+    }
+  });
+  losses_.without_times += batch.losses.without_times;
+  for (const auto& [category, count] : batch.losses.unknown) losses_.add_unknown(category, count);
+}
+
+std::vector<Trace> Assembler::finish(Warnings warnings, bool cut_short) && {
+  if (losses_.without_times > 0) {
+    warnings.push_back({"missing-times", "left out " + count_of(losses_.without_times, "event") +
+                                             " without a valid start and duration"});
+  }
+  if (!losses_.unknown.empty()) {
+    warnings.push_back({"unknown-events", "passed over " + describe_unknown(losses_)});
+  }
+  all_.cut_short = cut_short;
+  all_.properties = header_.properties;
+  std::vector<Trace> traces = split_by_rank(std::move(all_), lane_keys_, header_);
+  for (Trace& trace : traces) {
+    normalise(trace);
+    warnings.insert(warnings.end(), trace.warnings.begin(), trace.warnings.end());
+    trace.warnings.clear();
+  }
+  std::erase_if(traces, [](const Trace& trace) { return extent(trace).empty(); });
+  if (traces.empty()) {
+    throw Error("holds no usable PyTorch profiler events" +
+                (warnings.empty() ? "" : ": " + warnings.front().message));
+  }
+  traces.front().warnings = std::move(warnings);
+  return traces;
+}
+
+}  // namespace laptime::kineto

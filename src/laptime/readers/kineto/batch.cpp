@@ -1,0 +1,147 @@
+#include "laptime/readers/kineto/batch.h"
+
+#include "laptime/base/text.h"
+#include "laptime/readers/json/microseconds.h"
+#include "laptime/trace/dtype.h"
+
+namespace laptime::kineto {
+namespace {
+
+// Rounding to whole microseconds can make a short event's duration negative by this much.
+constexpr Nanos kRoundingError = 2us;
+constexpr std::size_t kMostUnknownCategories = 16;
+
+std::optional<Interval> times_of(const Event& event) {
+  const auto start = json::parse_microseconds(event.start);
+  const auto duration = json::parse_microseconds(event.duration);
+  if (!start || !duration || *duration < -kRoundingError || *start + *duration >= kLatestTime) {
+    return std::nullopt;
+  }
+  return Interval{*start, *start + std::max(*duration, 0ns)};
+}
+
+std::int64_t count_or_unknown(std::string_view text) {
+  return std::max<std::int64_t>(parse_number<std::int64_t>(text).value_or(-1), -1);
+}
+
+Correlation correlation_of(const Event& event) {
+  return static_cast<Correlation>(count_or_unknown(event.correlation));
+}
+
+}  // namespace
+
+void Losses::add_unknown(std::string_view category, std::size_t count) {
+  unknown[std::string(category.substr(0, 64))] += count;
+  if (unknown.size() <= kMostUnknownCategories) return;
+  // The first names in the alphabet are kept, whatever order they came in.
+  const std::size_t dropped = unknown.extract(std::prev(unknown.end())).mapped();
+  std::prev(unknown.end())->second += dropped;
+}
+
+void Batch::clear() {
+  for_each_table([&](auto table) { (rows.*table).clear(); });
+  rows.symbols->strings.clear();
+  rows.symbols->collectives.clear();
+  lane_keys.clear();
+  argument_texts.clear();
+  losses = {};
+  last_lane_ = {};
+  call_kinds_.clear();
+}
+
+void Batch::add(const Event& event) {
+  if (event.phase == "B") losses.add_unknown("begin and end pairs", 1);
+  if (event.phase != "X") return;
+  const EventKind kind = event_kind(event.category);
+  if (kind == EventKind::kUnknown) return losses.add_unknown(event.category, 1);
+  if (kind == EventKind::kNotWork) return;
+  if (kind == EventKind::kOverhead && !is_compilation(event.name)) return;
+  if (kind == EventKind::kMtiaCommand && event.name.starts_with("event_")) return;
+  const std::optional<Interval> times = times_of(event);
+  if (!times) {
+    ++losses.without_times;
+    return;
+  }
+  const Span span{*times, intern(event.name)};
+  switch (kind) {
+    case EventKind::kKernel: return add_work(WorkKind::kKernel, span, event);
+    case EventKind::kCopy: return add_work(WorkKind::kCopy, span, event);
+    case EventKind::kMemset: return add_work(WorkKind::kMemset, span, event);
+    case EventKind::kMtiaCommand:
+      return add_work(event.name == "dma_request" ? WorkKind::kCopy : WorkKind::kKernel, span,
+                      event);
+    default: return add_host_span(kind, span, event);
+  }
+}
+
+void Batch::add_host_span(EventKind kind, Span span, const Event& event) {
+  span.lane = lane({event.pid, event.tid, "", event.rank});
+  if (kind == EventKind::kFrame) return rows.frames.push_back(span);
+  if (kind == EventKind::kCall) return add_call(span, event);
+  if (kind == EventKind::kOverhead || event.name.ends_with("(dynamo_timed)")) {
+    return rows.calls.push_back({span, Correlation::kNone, CallKind::kCompile});
+  }
+  const auto order = static_cast<std::uint32_t>(count_or_unknown(event.external_id));
+  if (kind == EventKind::kAnnotation || is_annotation(kind, event.name)) {
+    span.name = intern(stable_name(event.name));
+    rows.annotations.push_back({span, arguments(event), order, annotation_role(event.name)});
+  } else {
+    const std::int64_t sequence = count_or_unknown(event.sequence);
+    rows.operators.push_back({span, arguments(event), collective(event), order,
+                              static_cast<std::int32_t>(sequence % (1LL << 31)),
+                              operator_role(event.name)});
+  }
+}
+
+void Batch::add_call(Span span, const Event& event) {
+  call_kinds_.resize(rows.symbols->strings.size());
+  std::optional<CallKind>& kind = call_kinds_[index_of(span.name)];
+  if (!kind) kind = call_kind(event.name);
+  rows.calls.push_back({span, correlation_of(event), *kind});
+}
+
+void Batch::add_work(WorkKind kind, Span span, const Event& event) {
+  span.lane = lane({event.pid, event.stream.empty() ? event.tid : event.stream,
+                    event.device.empty() ? event.pid : event.device, event.rank});
+  Work work{span, correlation_of(event)};
+  work.kind = kind;
+  work.collective = collective(event);
+  if (kind != WorkKind::kKernel) work.bytes = count_or_unknown(event.bytes);
+  if (kind == WorkKind::kCopy) {
+    work.direction = copy_direction(event.direction.empty() ? event.name : event.direction);
+    work.pageable = contains(event.name, "Pageable");
+  }
+  rows.work.push_back(work);
+}
+
+LaneId Batch::lane(std::initializer_list<std::string_view> fields) {
+  std::string_view last = lane_keys[last_lane_];
+  const bool same = std::ranges::all_of(fields, [&](std::string_view field) {
+    return consume(last, field) && consume(last, {"\0", 1});
+  });
+  if (same) return last_lane_;
+  scratch_.clear();
+  for (const std::string_view field : fields) scratch_.append(field).push_back('\0');
+  return last_lane_ = lane_keys.intern(scratch_);
+}
+
+ArgumentsId Batch::arguments(const Event& event) {
+  if (!event.input_dims.starts_with('[')) return {};
+  scratch_ = "[";
+  for (const auto part :
+       {event.input_dims, event.input_types, event.input_strides, event.input_values}) {
+    scratch_.append(part.starts_with('[') ? part : "[]").push_back(',');
+  }
+  scratch_.back() = ']';
+  return argument_texts.intern(scratch_);
+}
+
+CollectiveId Batch::collective(const Event& event) {
+  if (event.collective.empty()) return {};
+  const Collective collective{
+      intern(event.collective), intern(canonical_dtype(event.collective_dtype)),
+      count_or_unknown(event.elements_in), count_or_unknown(event.elements_out)};
+  return rows.symbols->collectives.intern({&collective, 1});
+}
+
+}  // namespace laptime::kineto

@@ -1,0 +1,51 @@
+// The events of one block as rows, with ids of their own, so that blocks can be read in parallel.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "laptime/readers/kineto/event.h"
+#include "laptime/readers/kineto/vocabulary.h"
+#include "laptime/trace/trace.h"
+
+namespace laptime::kineto {
+
+/// What could not be used.
+struct Losses {
+  std::size_t without_times = 0;
+  std::map<std::string, std::size_t, std::less<>> unknown;  ///< Events, by category.
+
+  void add_unknown(std::string_view category, std::size_t count);
+};
+
+/// A lane's key holds these fields, each ended by a NUL.
+enum LaneField : std::size_t { kPid, kTid, kDevice, kRank };
+
+class Batch {
+ public:
+  void add(const Event& event);
+  void clear();
+
+  /// Rows whose lanes and arguments refer to the two pools below.
+  Trace rows;
+  Pool<LaneId, char, std::string_view> lane_keys;
+  /// A JSON array of an operator's dims, types, strides and values.
+  Pool<ArgumentsId, char, std::string_view> argument_texts;
+  Losses losses;
+
+ private:
+  void add_host_span(EventKind kind, Span span, const Event& event);
+  void add_call(Span span, const Event& event);
+  void add_work(WorkKind kind, Span span, const Event& event);
+  LaneId lane(std::initializer_list<std::string_view> fields);
+  ArgumentsId arguments(const Event& event);
+  CollectiveId collective(const Event& event);
+  StringId intern(std::string_view text) { return rows.symbols->strings.intern(text); }
+
+  std::string scratch_;
+  LaneId last_lane_{};
+  std::vector<std::optional<CallKind>> call_kinds_;  // by name
+};
+
+}  // namespace laptime::kineto

@@ -1,0 +1,140 @@
+#include "laptime/readers/kineto/details.h"
+
+#include <simdjson.h>
+
+#include <limits>
+#include <vector>
+
+#include "laptime/base/text.h"
+#include "laptime/trace/dtype.h"
+
+namespace laptime::kineto {
+namespace {
+
+using Element = simdjson::dom::element;
+using Result = simdjson::simdjson_result<Element>;
+
+template <typename Value>
+std::optional<Value> as(const Result& result) {
+  Value value{};
+  return result.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+std::vector<Element> elements(const Result& result) {
+  std::vector<Element> all;
+  if (const auto array = as<simdjson::dom::array>(result)) {
+    for (const Element element : *array) all.push_back(element);
+  }
+  return all;
+}
+
+Result at(const std::vector<Element>& all, std::size_t position) {
+  if (position >= all.size()) return simdjson::INDEX_OUT_OF_BOUNDS;
+  return Element(all[position]);
+}
+
+std::optional<int> small_number(const Result& result) {
+  const std::int64_t number = as<std::int64_t>(result).value_or(-1);
+  if (number < 0 || number > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(number);
+}
+
+std::optional<std::vector<std::int64_t>> sizes(const Result& result) {
+  std::vector<std::int64_t> all;
+  for (Element element : elements(result)) {
+    const auto size = as<std::int64_t>(std::move(element));  // NOLINT(performance-move-const-arg)
+    if (!size || *size < 0) return std::nullopt;
+    all.push_back(*size);
+  }
+  return all;
+}
+
+/// The number of tensors in a list and of their elements; nothing where the profiler left it out.
+std::vector<std::int64_t> list_sizes(const Result& result) {
+  const std::vector<Element> tensors = elements(result);
+  std::int64_t total = 0;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const auto dims = sizes(at(tensors, i));
+    const auto count = dims ? element_count(*dims) : std::nullopt;
+    if (!count || __builtin_add_overflow(total, *count, &total)) return {};
+  }
+  if (tensors.empty()) return {};
+  return {std::ssize(tensors), total};
+}
+
+bool is_scalar_type(std::string_view type) {
+  // In 2021 scalars were given the types Int, Double and Bool, and tensors int, double and bool.
+  return type.starts_with("Scalar") || type.starts_with("Generic") || type == "Int" ||
+         type == "Double" || type == "Bool" || type == "String" || type == "Device";
+}
+
+bool is_property(std::string_view key) {
+  return key.ends_with("_version") || key.starts_with("with_") || key == "record_shapes" ||
+         key == "profile_memory";
+}
+
+void set_property(std::string_view key, const Result& value, Header& header) {
+  if (const auto text = as<std::string_view>(value)) {
+    header.properties[printable(key)] = text->substr(0, 256);
+  } else if (as<double>(value) || as<bool>(value)) {
+    header.properties[printable(key)] = simdjson::minify(value.value_unsafe());
+  }
+}
+
+}  // namespace
+
+struct DetailParser::Impl {
+  simdjson::dom::parser parser;
+};
+
+DetailParser::DetailParser() : impl_(std::make_unique<Impl>()) {}
+DetailParser::~DetailParser() = default;
+
+void DetailParser::read_header(std::string_view key, std::string_view value, Header& header) {
+  constexpr std::size_t kMostProperties = 64;
+  const auto parse = [&] { return impl_->parser.parse(value.data(), value.size()); };
+  if (key == "deviceProperties") {
+    for (const Element device : elements(parse())) {
+      const auto id = small_number(device["id"]);
+      if (id) header.device_names[*id] = as<std::string_view>(device["name"]).value_or("");
+    }
+  } else if (key == "distributedInfo") {
+    const Result info = parse();
+    header.rank = small_number(info["rank"]);
+    for (const char* name : {"backend", "world_size", "nccl_version"}) {
+      set_property(name, info[name], header);
+    }
+  } else if (is_property(key) && header.properties.size() < kMostProperties) {
+    set_property(key, parse(), header);
+  }
+}
+
+ArgumentsId DetailParser::read_arguments(std::string_view text, Symbols& symbols) {
+  const std::vector<Element> parts = elements(impl_->parser.parse(text.data(), text.size()));
+  const std::vector<Element> dims = elements(at(parts, 0));
+  const std::vector<Element> types = elements(at(parts, 1));
+  const std::vector<Element> strides = elements(at(parts, 2));
+  const std::vector<Element> values = elements(at(parts, 3));
+  std::vector<Argument> arguments(dims.size());
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    Argument& argument = arguments[i];
+    const std::string_view type = as<std::string_view>(at(types, i)).value_or("");
+    const auto shape = sizes(at(dims, i));
+    if (type == "TensorList") {
+      argument.kind = ArgumentKind::kTensorList;
+      argument.dims = symbols.dims.intern(list_sizes(at(dims, i)));
+    } else if (is_scalar_type(type) && shape && shape->empty()) {
+      argument.kind = ArgumentKind::kScalar;
+      argument.value = symbols.strings.intern(as<std::string_view>(at(values, i)).value_or(""));
+    } else if (shape && element_count(*shape) && (!type.empty() || !shape->empty())) {
+      argument.kind = ArgumentKind::kTensor;
+      argument.dims = symbols.dims.intern(*shape);
+      argument.dtype = symbols.strings.intern(canonical_dtype(type));
+      const auto steps = sizes(at(strides, i));
+      if (steps && steps->size() == shape->size()) argument.strides = symbols.dims.intern(*steps);
+    }
+  }
+  return symbols.arguments.intern(arguments);
+}
+
+}  // namespace laptime::kineto

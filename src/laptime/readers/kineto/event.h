@@ -1,0 +1,38 @@
+// One Chrome trace event, as the pieces of its text that Kineto gives a meaning to.
+#pragma once
+
+#include <string_view>
+
+namespace laptime::kineto {
+
+/// Strings are without their quotes; numbers and arrays are as written; what is absent is empty.
+struct Event {
+  std::string_view phase;
+  std::string_view category;
+  std::string_view name;
+  std::string_view pid;
+  std::string_view tid;
+  std::string_view start;
+  std::string_view duration;
+
+  std::string_view correlation;
+  std::string_view external_id;
+  std::string_view sequence;
+  std::string_view device;
+  std::string_view stream;
+  std::string_view rank;
+  std::string_view bytes;
+  std::string_view direction;
+
+  std::string_view input_dims;
+  std::string_view input_types;
+  std::string_view input_strides;
+  std::string_view input_values;
+
+  std::string_view collective;
+  std::string_view collective_dtype;
+  std::string_view elements_in;
+  std::string_view elements_out;
+};
+
+}  // namespace laptime::kineto

@@ -1,0 +1,98 @@
+// Blocks are cut by guessing, parsed in parallel and committed in order. A block's parse counts
+// only if the text before it ended between two events; any other block goes to the exact scan.
+#include "laptime/readers/kineto/reader.h"
+
+#include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
+
+#include "laptime/readers/json/block_cutter.h"
+#include "laptime/readers/json/document.h"
+#include "laptime/readers/kineto/assembler.h"
+#include "laptime/readers/kineto/event_parser.h"
+
+namespace laptime {
+namespace {
+
+// Inflating is serial, and keeps no more parsers than this busy.
+constexpr int kMostThreads = 8;
+
+struct Slot {
+  json::TextBlock text;
+  kineto::EventParser parser;
+  kineto::Batch batch;
+  bool parsed = false;
+};
+
+class Committer {
+ public:
+  void commit(const Slot& slot) {
+    if (slot.parsed && document_.awaits_event()) {
+      document_.pass_over(slot.text.text().size());
+      assembler_.add(slot.batch);
+    } else {
+      document_.feed(slot.text.text());
+      flush();
+    }
+  }
+
+  std::vector<Trace> finish(Warnings from_source) && {
+    document_.finish();
+    flush();
+    Warnings warnings = document_.warnings();
+    const auto is_truncated = [](const Warning& w) { return w.code == "truncated"; };
+    if (std::ranges::any_of(warnings, is_truncated)) std::erase_if(from_source, is_truncated);
+    warnings.insert(warnings.begin(), from_source.begin(), from_source.end());
+    return std::move(assembler_).finish(std::move(warnings), document_.lost_events());
+  }
+
+ private:
+  bool parse_one(std::string_view event) {
+    exact_.text.assign(std::string(event) + ",");
+    return exact_.parser.parse(exact_.text, exact_.batch);
+  }
+
+  void flush() {
+    assembler_.add(exact_.batch);
+    exact_.batch.clear();
+  }
+
+  kineto::Assembler assembler_;
+  Slot exact_;
+  json::Document document_{{
+      .header = [this](auto key, auto value) { assembler_.add_header(key, value); },
+      .event = [this](auto event) { return parse_one(event); },
+  }};
+};
+
+}  // namespace
+
+std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
+  const int available = std::min(tbb::this_task_arena::max_concurrency(), kMostThreads);
+  const int threads = options.threads > 0 ? std::min(options.threads, available) : available;
+  json::BlockCutter cutter(source, options.block_size);
+  Committer committer;
+  // Blocks leave in the order in which they came, so the slots can be used in rotation.
+  std::vector<Slot> slots(static_cast<std::size_t>(2 * threads - 1));
+  std::size_t blocks = 0;
+
+  const auto cut = [&](tbb::flow_control& flow) {
+    Slot* slot = &slots[blocks++ % slots.size()];
+    if (!cutter.next(slot->text)) flow.stop();
+    return slot;
+  };
+  const auto parse = [](Slot* slot) {
+    slot->batch.clear();
+    slot->parsed = slot->text.between_cuts() && slot->parser.parse(slot->text, slot->batch);
+    return slot;
+  };
+  const auto commit = [&](Slot* slot) { committer.commit(*slot); };
+  tbb::task_arena(threads).execute([&] {
+    tbb::parallel_pipeline(
+        slots.size(), tbb::make_filter<void, Slot*>(tbb::filter_mode::serial_in_order, cut) &
+                          tbb::make_filter<Slot*, Slot*>(tbb::filter_mode::parallel, parse) &
+                          tbb::make_filter<Slot*, void>(tbb::filter_mode::serial_in_order, commit));
+  });
+  return std::move(committer).finish(source.warnings());
+}
+
+}  // namespace laptime

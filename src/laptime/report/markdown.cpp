@@ -1,0 +1,73 @@
+// Reports in GitHub's Markdown, ready to post.
+#include <cctype>
+
+#include "laptime/base/text.h"
+#include "laptime/report/render.h"
+
+namespace laptime {
+namespace {
+
+bool is_word_character(std::string_view text, std::size_t at) {
+  return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+}
+
+std::string escaped(std::string_view raw) {
+  const std::string text = printable(trim(raw));
+  const std::string_view view = text;
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool inside_word =
+        i > 0 && is_word_character(text, i - 1) && is_word_character(text, i + 1);
+    const bool begins_list =
+        i + 1 < text.size() && text[i + 1] == ' ' &&
+        (i == 0 ? c == '+' || c == '-'
+                : (c == '.' || c == ')') && strip_digits(view.substr(0, i)).empty());
+    const bool arrow = c == '>' && i > 0 && text[i - 1] == '-';
+    if (c == '<' || c == '&' || (c == '>' && !arrow) || view.substr(i).starts_with("://")) {
+      result += "&#" + std::to_string(c) + ";";
+    } else if (contains("\\`*[]|#~$", {&c, 1}) || (c == '_' && !inside_word) || begins_list) {
+      result += {'\\', c};
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+std::string to_markdown(const Paragraph& paragraph) {
+  const char* mark = paragraph.tone == Tone::kPlain ? "" : "**";
+  std::vector<std::string> lines;
+  for (const std::string& line : paragraph.lines) lines.push_back(mark + escaped(line) + mark);
+  return join(lines, "  \n") + "\n";
+}
+
+std::string to_markdown(const Table& table) {
+  std::string text = table.title.empty() ? "|" : "### " + escaped(table.title) + "\n\n|";
+  for (const Column& column : table.columns) text += " " + escaped(column.heading) + " |";
+  text += "\n|";
+  for (const Column& column : table.columns) text += column.unit == Unit::kText ? "---|" : "--:|";
+  for (const List& row : table.rows) {
+    text += "\n|";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += " " + escaped(cell_text(row[i], table.columns.at(i).unit)) + " |";
+    }
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string render_markdown(const Report& report) {
+  std::vector<std::string> blocks;
+  for (const Block& block : report.blocks) {
+    blocks.push_back(std::visit([](const auto& part) { return to_markdown(part); }, block));
+  }
+  if (!report.warnings.empty()) {
+    std::string& list = blocks.emplace_back("### Warnings\n\n");
+    for (const Warning& warning : report.warnings) list += "- " + escaped(warning.message) + "\n";
+  }
+  return join(blocks, "\n");
+}
+
+}  // namespace laptime

@@ -1,0 +1,18 @@
+#include "laptime/report/report.h"
+
+#include "laptime/base/units.h"
+
+namespace laptime {
+
+std::string cell_text(const Value& value, Unit unit) {
+  if (const auto* text = value.as<std::string>()) return *text;
+  const auto* integer = value.as<std::int64_t>();
+  if (integer != nullptr && unit == Unit::kTime) return format_time(Nanos{*integer});
+  if (integer != nullptr && unit == Unit::kChange) return format_change(Nanos{*integer});
+  const std::optional<double> number = value.number();
+  if (!number) return "";
+  if (unit == Unit::kPercent) return format_percent(*number);
+  return unit == Unit::kBytes ? format_bytes(*number) : format_number(*number);
+}
+
+}  // namespace laptime

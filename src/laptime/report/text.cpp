@@ -1,0 +1,123 @@
+// Reports for a terminal.
+#include "laptime/base/text.h"
+
+#include <numeric>
+
+#include "laptime/report/render.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kWidth = 100;
+constexpr std::string_view kIndent = "  ";
+constexpr std::string_view kGutter = "  ";
+constexpr std::size_t kNarrowestText = 8;
+
+using Cells = std::vector<std::string>;
+
+class TextWriter {
+ public:
+  explicit TextWriter(bool colour) : colour_(colour) {}
+
+  void operator()(const Paragraph& paragraph) {
+    constexpr std::array kStyles{"", "1", "1;32", "1;31"};
+    begin_block();
+    for (const std::string& line : paragraph.lines) {
+      for (const std::string& piece : wrap(printable(line), kWidth)) {
+        write_line(piece, kStyles.at(static_cast<std::size_t>(paragraph.tone)));
+      }
+    }
+  }
+
+  void operator()(const Table& table) {
+    begin_block();
+    std::vector<Cells> rows(1);
+    for (const Column& column : table.columns) rows[0].push_back(column.heading);
+    for (const List& row : table.rows) {
+      Cells& cells = rows.emplace_back();
+      for (const Column& column : table.columns) {
+        cells.push_back(printable(cell_text(row.at(cells.size()), column.unit)));
+      }
+    }
+    const std::vector<std::size_t> widths = column_widths(table, rows);
+    if (!table.title.empty()) write_line(shorten(printable(table.title), kWidth), "1");
+    for (const Cells& cells : rows) {
+      const std::string line = lay_out(table, cells, widths);
+      if (!line.empty()) write_line(line, &cells == rows.data() ? "2" : "");
+    }
+  }
+
+  std::string take() && { return std::move(text_); }
+
+ private:
+  void begin_block() {
+    if (!text_.empty()) text_ += '\n';
+  }
+
+  void write_line(const std::string& line, const std::string& style) {
+    text_ += colour_ && !style.empty() ? "\x1b[" + style + "m" + line + "\x1b[0m\n" : line + "\n";
+  }
+
+  /// Breaks at spaces. Later lines keep the first one's indentation.
+  static Cells wrap(std::string_view line, std::size_t width) {
+    const std::string indent(std::min(line.size() - trim_front(line).size(), width / 2), ' ');
+    Cells pieces{indent};
+    for (const std::string_view whole : split(line.substr(indent.size()), ' ')) {
+      const std::string word = shorten(whole, width - indent.size());
+      const bool begun = pieces.back().size() > indent.size();
+      if (begun && display_width(pieces.back()) + 1 + display_width(word) > width) {
+        pieces.push_back(indent + word);
+      } else {
+        pieces.back().append(begun ? " " : "").append(word);
+      }
+    }
+    return pieces;
+  }
+
+  /// Narrows the widest columns of text until the table fits.
+  static std::vector<std::size_t> column_widths(const Table& table,
+                                                const std::vector<Cells>& rows) {
+    std::vector<std::size_t> widths(table.columns.size());
+    for (const Cells& cells : rows) {
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        widths[i] = std::max(widths[i], std::min(display_width(cells[i]), kWidth));
+      }
+    }
+    const std::size_t margins = kIndent.size() + kGutter.size() * (widths.size() - 1);
+    for (auto total = std::reduce(widths.begin(), widths.end(), margins); total > kWidth; --total) {
+      std::size_t* widest = nullptr;
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        const bool can_narrow = table.columns[i].unit == Unit::kText && widths[i] > kNarrowestText;
+        if (can_narrow && (widest == nullptr || widths[i] > *widest)) widest = &widths[i];
+      }
+      if (widest == nullptr) break;
+      --*widest;
+    }
+    return widths;
+  }
+
+  static std::string lay_out(const Table& table, const Cells& cells,
+                             const std::vector<std::size_t>& widths) {
+    std::string line(kIndent);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::string cell = shorten(cells[i], widths[i]);
+      const std::string padding(widths[i] - std::min(widths[i], display_width(cell)), ' ');
+      line.append(table.columns[i].unit == Unit::kText ? cell + padding : padding + cell);
+      line.append(kGutter);
+    }
+    return std::string(trim_back(line));
+  }
+
+  bool colour_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string render_text(const Report& report, bool colour) {
+  TextWriter writer(colour);
+  for (const Block& block : report.blocks) std::visit(writer, block);
+  return std::move(writer).take();
+}
+
+}  // namespace laptime

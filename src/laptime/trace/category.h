@@ -1,0 +1,42 @@
+// The kinds of time that a ledger tells apart.
+#pragma once
+
+#include <cstdint>
+
+#include "laptime/base/names.h"
+
+namespace laptime {
+
+enum class Category : std::uint8_t {
+  kGemm,
+  kAttention,
+  kConvolution,
+  kNorm,
+  kElementwise,
+  kReduction,
+  kOptimiser,
+  kOther,
+  kComm,
+  kCopy,
+  kIdle,
+};
+
+template <>
+inline constexpr std::array kNames<Category>{"gemm",        "attention", "convolution", "norm",
+                                             "elementwise", "reduction", "optimiser",   "other",
+                                             "comm",        "copy",      "idle"};
+
+/// Where work overlaps, the time goes to the lowest tier.
+enum class Tier : std::uint8_t { kCompute, kComm, kCopy, kIdle };
+constexpr std::size_t kTierCount = 4;
+
+constexpr Tier tier_of(Category category) {
+  switch (category) {
+    case Category::kComm: return Tier::kComm;
+    case Category::kCopy: return Tier::kCopy;
+    case Category::kIdle: return Tier::kIdle;
+    default: return Tier::kCompute;
+  }
+}
+
+}  // namespace laptime

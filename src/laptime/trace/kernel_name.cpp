@@ -1,0 +1,110 @@
+#include "laptime/trace/kernel_name.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+// Demangling can take time exponential in a name's length, and old demanglers recurse freely.
+constexpr std::size_t kLongestDemangled = 1024;
+
+bool is_word_character(char c) {
+  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// Reads the length-prefixed parts of a mangled name that the demangler does not know.
+std::string leading_identifiers(std::string_view mangled) {
+  std::vector<std::string> parts;
+  if (!consume(mangled, "_ZN")) consume(mangled, "_Z");
+  while (true) {
+    const std::size_t digits = std::min(mangled.find_first_not_of("0123456789"), mangled.size());
+    const auto size = parse_number<std::size_t>(mangled.substr(0, digits));
+    if (!size || *size > mangled.size() - digits) return join(parts, "::");
+    parts.emplace_back(mangled.substr(digits, *size));
+    mangled.remove_prefix(digits + *size);
+  }
+}
+
+/// The first word among the template arguments that says what a generic kernel does.
+std::string_view telling_argument(std::string_view name) {
+  std::size_t start = std::min(name.find('<'), name.size());
+  while (start < name.size()) {
+    std::size_t end = start;
+    while (end < name.size() && is_word_character(name[end])) ++end;
+    const std::string_view word = name.substr(start, end - start);
+    const bool wrapper = word.starts_with("gpu_") || word.ends_with("naryFunctor") ||
+                         word == "BinaryFunctor" || word == "ReduceOp";
+    if (!wrapper && contains_any(word, {"Functor", "functor", "_kernel", "Kernel", "Ops", "_cuda",
+                                        "cutlass_", "Fwd", "Bwd", "Gemm"})) {
+      return word;
+    }
+    start = end + 1;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string demangled(std::string_view name) {
+  for (const std::string_view suffix : {" [clone .kd]", ".kd"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  std::string text(name);
+  if (!name.starts_with("_Z") || name.size() > kLongestDemangled) return text;
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? plain.get() : text;
+}
+
+std::string function_name(std::string_view name) {
+  std::string text = demangled(name);
+  if (text.starts_with("_Z")) {
+    std::string identifiers = leading_identifiers(text);
+    return identifiers.empty() ? text : identifiers;
+  }
+  if (!contains_any(text, {"::", "<", "void "}) && contains(text, " (")) return text;  // not C++
+  std::string function;
+  int angles = 0;
+  int brackets = 0;
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
+    if (consume(rest, "(anonymous namespace)::") && rest.empty()) break;
+    const char c = rest.front();
+    if (c == '(' && angles == 0) break;
+    if (c == '(' || c == ')') brackets += c == '(' ? 1 : -1;
+    if (c == '<' && brackets == 0) ++angles;
+    if (angles == 0) function += c;
+    if (c == '>' && brackets == 0 && angles > 0) --angles;
+  }
+  std::string_view words = trim(function);
+  if (words.size() < text.size()) words.remove_prefix(words.rfind(' ') + 1);  // the return type
+  return words.empty() ? text : std::string(words);
+}
+
+std::string short_kernel_name(std::string_view name) {
+  std::string function = function_name(name);
+  if (const std::size_t scope = function.rfind("::");
+      scope != std::string::npos && scope + 2 < function.size()) {
+    function.erase(0, scope + 2);
+  }
+  if (function.starts_with("Cijk_")) {
+    // Tensile spells out every tuning parameter; the layout, types and tile are enough.
+    const std::size_t tile = function.find("_MT");
+    if (tile != std::string::npos) return function.substr(0, function.find('_', tile + 1));
+  }
+  const bool generic = function.starts_with("Kernel") || function == "kentry" ||
+                       contains_any(function, {"elementwise_kernel", "device_kernel"}) ||
+                       function == "reduce_kernel" || function == "multi_tensor_apply_kernel";
+  if (!generic) return function;
+  const std::string whole = demangled(name);
+  const std::string argument(telling_argument(whole));
+  if (argument.starts_with("cutlass_")) return argument;
+  return argument.empty() ? function : function + "<" + argument + ">";
+}
+
+}  // namespace laptime

@@ -1,0 +1,18 @@
+// Kernel names, which run to thousands of characters, cut down for people and for patterns.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace laptime {
+
+/// Without mangling, and without the ".kd" that AMD's code objects add.
+std::string demangled(std::string_view name);
+
+/// The qualified function alone: no return type, template arguments or parameters.
+std::string function_name(std::string_view name);
+
+/// The few words that tell this kernel from others: "vectorized_elementwise_kernel<GeluFunctor>".
+std::string short_kernel_name(std::string_view name);
+
+}  // namespace laptime

@@ -1,0 +1,93 @@
+#include "laptime/trace/kernel_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include "laptime/base/data.h"
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime {
+
+struct KernelTable::Rule {
+  Category category;
+  std::unique_ptr<RE2> pattern;
+};
+
+KernelTable::KernelTable() : KernelTable("") {}
+
+KernelTable::KernelTable(std::string_view extra) {
+  add_rules(extra, user_rules_);
+  add_rules(data::kernels(), rules_);
+}
+
+KernelTable::KernelTable(KernelTable&&) noexcept = default;
+KernelTable& KernelTable::operator=(KernelTable&&) noexcept = default;
+KernelTable::~KernelTable() = default;
+
+void KernelTable::add_rules(std::string_view table, std::vector<Rule>& rules) {
+  RE2::Options options(RE2::Latin1);
+  options.set_case_sensitive(false);
+  options.set_log_errors(false);
+  options.set_never_capture(true);
+  int number = 0;
+  for (std::string_view line : split(table, '\n')) {
+    ++number;
+    line = trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+    const std::string text(trim(line.substr(word.size())));
+    const auto category = from_name<Category>(lower_case(word));
+    if (!category || *category == Category::kIdle) {
+      const auto& names = kNames<Category>;
+      throw Error(fmt::format("line {}: '{}' is not one of the categories {}", number, word,
+                              fmt::join(names.begin(), names.end() - 1, ", ")));
+    }
+    if (text.empty()) throw Error(fmt::format("line {}: no pattern follows '{}'", number, word));
+    auto pattern = std::make_unique<RE2>(text, options);
+    if (!pattern->ok()) throw Error(fmt::format("line {}: {}", number, pattern->error()));
+    rules.push_back({*category, std::move(pattern)});
+  }
+}
+
+Category KernelTable::classify(std::string_view kernel) const {
+  const std::string function = function_name(kernel);
+  const std::string whole = demangled(kernel);
+  for (const Rule& rule : user_rules_) {
+    if (RE2::PartialMatch(function, *rule.pattern) || RE2::PartialMatch(whole, *rule.pattern)) {
+      return rule.category;
+    }
+  }
+  for (const Rule& rule : rules_) {
+    if (RE2::PartialMatch(function, *rule.pattern)) return rule.category;
+  }
+  // Generic entry points name their job in a template argument. Compute kernels have arguments
+  // such as WarpAllReduce too, so only the function's own name can make it comm or a copy.
+  for (const Rule& rule : rules_) {
+    if (tier_of(rule.category) == Tier::kCompute && RE2::PartialMatch(whole, *rule.pattern)) {
+      return rule.category;
+    }
+  }
+  return Category::kOther;
+}
+
+std::vector<Category> KernelTable::classify(const Trace& trace) const {
+  std::vector<std::optional<Category>> by_name(trace.symbols->strings.size());
+  std::vector<Category> categories;
+  categories.reserve(trace.work.size());
+  for (const Work& work : trace.work) {
+    if (work.kind != WorkKind::kKernel) {
+      categories.push_back(work.kind == WorkKind::kCopy ? Category::kCopy : Category::kElementwise);
+      continue;
+    }
+    std::optional<Category>& known = by_name[index_of(work.name)];
+    if (!known) known = classify(trace.text(work.name));
+    const bool unknown_collective = *known == Category::kOther && work.collective != CollectiveId{};
+    categories.push_back(unknown_collective ? Category::kComm : *known);
+  }
+  return categories;
+}
+
+}  // namespace laptime

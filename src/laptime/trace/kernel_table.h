@@ -1,0 +1,35 @@
+// Tells a kernel's category from its name, by the patterns in data/kernels.txt and a user's own.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "laptime/trace/category.h"
+#include "laptime/trace/trace.h"
+
+namespace laptime {
+
+class KernelTable {
+ public:
+  KernelTable();
+  /// `extra` has the form of data/kernels.txt, and its rules come first. Throws for a bad line.
+  explicit KernelTable(std::string_view extra);
+  KernelTable(KernelTable&&) noexcept;
+  KernelTable& operator=(KernelTable&&) noexcept;
+  ~KernelTable();
+
+  [[nodiscard]] Category classify(std::string_view kernel) const;
+
+  /// The category of each of `trace.work`, from its kind, arguments and name alone.
+  [[nodiscard]] std::vector<Category> classify(const Trace& trace) const;
+
+ private:
+  struct Rule;
+  static void add_rules(std::string_view table, std::vector<Rule>& rules);
+
+  std::vector<Rule> user_rules_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace laptime

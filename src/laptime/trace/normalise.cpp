@@ -1,0 +1,172 @@
+#include "laptime/trace/normalise.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <tuple>
+
+#include "laptime/base/statistics.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kOutlastedKernels = 3;
+constexpr double kOverrunFactor = 10;
+
+Interval extent_of(const Trace& trace, auto&& counts) {
+  Interval all{kLatestTime, kEarliestTime};
+  for_each_table([&](auto table) {
+    for (const Span& span : trace.*table) {
+      if (counts(span)) all = {std::min(all.start, span.start), std::max(all.end, span.end)};
+    }
+  });
+  return all.end < all.start ? Interval{} : all;
+}
+
+/// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
+/// such a start is believed unless it has no length or lies far before all others.
+void drop_uncaptured(Trace& trace) {
+  const Interval rest = extent_of(trace, [](const Span& span) { return span.start != 0ns; });
+  const bool far = rest.start > 1s && rest.start / 10 > rest.length();
+  std::size_t dropped = 0;
+  for_each_table([&](auto table) {
+    dropped += std::erase_if(trace.*table, [&](const Span& span) {
+      return span.start == 0ns && (far || span.end == 0ns);
+    });
+  });
+  if (dropped == 0) return;
+  trace.warnings.push_back(
+      {"missing-times", "left out " + count_of(dropped, "event") + " whose time was not captured"});
+}
+
+/// Orders what remains when two spans have the same lane and times.
+class TieBreak {
+ public:
+  explicit TieBreak(const Symbols& symbols) : symbols_(symbols) {}
+
+  auto operator()(const Span& s) const { return symbols_.strings[s.name]; }
+  auto operator()(const Call& c) const { return std::tuple(c.correlation, name(c)); }
+  auto operator()(const Annotation& a) const {
+    return std::tuple(a.order, name(a), contents(a.arguments));
+  }
+  auto operator()(const Operator& o) const {
+    return std::tuple(o.order, name(o), o.sequence, contents(o.arguments));
+  }
+  auto operator()(const Work& w) const {
+    return std::tuple(w.correlation, name(w), w.kind, w.bytes);
+  }
+
+ private:
+  [[nodiscard]] std::string_view name(const Span& span) const { return (*this)(span); }
+
+  [[nodiscard]] std::string contents(ArgumentsId id) const {
+    std::string text;
+    for (const Argument& argument : symbols_.arguments[id]) {
+      for (const auto size : symbols_.dims[argument.dims]) text += std::to_string(size) + ",";
+      text.append(symbols_.strings[argument.dtype]).append(symbols_.strings[argument.value]);
+    }
+    return text;
+  }
+
+  const Symbols& symbols_;
+};
+
+template <typename Row>
+void sort_table(std::vector<Row>& rows, const Symbols& symbols) {
+  const auto place = [](const Row& row) {
+    if constexpr (std::is_same_v<Row, Work>) {
+      return std::tuple(row.start.count(), row.end.count(), row.lane);
+    } else {
+      return std::tuple(row.lane, row.start.count(), -row.end.count());
+    }
+  };
+  const TieBreak tie_break(symbols);
+  const auto before = [&](const Row& a, const Row& b) {
+    const auto order = place(a) <=> place(b);
+    return std::is_eq(order) ? tie_break(a) < tie_break(b) : std::is_lt(order);
+  };
+  // Profilers write long sorted runs, on which a merge sort is several times quicker.
+  if (!std::is_sorted(rows.begin(), rows.end(), before)) {
+    std::stable_sort(rows.begin(), rows.end(), before);
+  }
+}
+
+struct Suspect {
+  Work* kernel;
+  Nanos next_start;
+};
+
+/// The kernels that outlast several later kernels of their own stream.
+std::vector<Suspect> find_outlasting(Trace& trace) {
+  struct Later {
+    std::array<Nanos, kOutlastedKernels> earliest_ends{Nanos::max(), Nanos::max(), Nanos::max()};
+    Nanos next_start{};
+  };
+  std::vector<Later> lanes(trace.symbols->lanes.size());
+  std::vector<Suspect> suspects;
+  for (std::size_t i = trace.work.size(); i-- > 0;) {
+    Work& work = trace.work[i];
+    Later& later = lanes[index_of(work.lane)];
+    if (work.kind == WorkKind::kKernel) {
+      Nanos& third = later.earliest_ends.back();
+      if (third < work.end) suspects.push_back({&work, later.next_start});
+      third = std::min(third, work.end);
+      std::ranges::sort(later.earliest_ends);
+    }
+    later.next_start = work.start;
+  }
+  return suspects;
+}
+
+void cut_overruns(Trace& trace) {
+  const std::vector<Suspect> suspects = find_outlasting(trace);
+  if (suspects.empty()) return;
+  std::vector<bool> suspected(trace.work.size());
+  for (const Suspect& s : suspects) {
+    suspected[static_cast<std::size_t>(s.kernel - trace.work.data())] = true;
+  }
+  struct Lengths {
+    std::vector<double> sound;
+    std::vector<double> suspect;
+  };
+  std::map<StringId, Lengths> by_name;
+  double longest_sound = 0;
+  for (std::size_t i = 0; i < trace.work.size(); ++i) {
+    if (trace.work[i].kind != WorkKind::kKernel) continue;
+    const double length = to_double(trace.work[i].length());
+    Lengths& lengths = by_name[trace.work[i].name];
+    (suspected[i] ? lengths.suspect : lengths.sound).push_back(length);
+    if (!suspected[i]) longest_sound = std::max(longest_sound, length);
+  }
+  std::map<StringId, double> usual;
+  for (const auto& [name, lengths] : by_name) {
+    // A kernel that ran once has no usual length; the longest sound kernel stands in for it.
+    const double fallback = lengths.suspect.size() > 1 ? *median(lengths.suspect) : longest_sound;
+    usual[name] = median(lengths.sound).value_or(fallback);
+  }
+  std::size_t cut = 0;
+  for (const auto& [kernel, next_start] : suspects) {
+    if (to_double(kernel->length()) < kOverrunFactor * usual[kernel->name]) continue;
+    kernel->end = next_start;
+    ++cut;
+  }
+  if (cut == 0) return;
+  trace.warnings.push_back({"stream-overrun", "cut " + count_of(cut, "kernel") +
+                                                  " with an impossible end time at the start of "
+                                                  "the next on the same stream"});
+}
+
+}  // namespace
+
+void normalise(Trace& trace) {
+  drop_uncaptured(trace);
+  for_each_table([&](auto table) { sort_table(trace.*table, *trace.symbols); });
+  cut_overruns(trace);
+}
+
+Interval extent(const Trace& trace) {
+  return extent_of(trace, [](const Span&) { return true; });
+}
+
+}  // namespace laptime

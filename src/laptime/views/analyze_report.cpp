@@ -1,0 +1,198 @@
+#include "laptime/views/analyze_report.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/profile/labels.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kDefaultTop = 6;
+constexpr std::array<std::size_t, 2> kTimeAndShare{0, 1};
+
+class AnalyzeView {
+ public:
+  AnalyzeView(const Job& job, const ViewOptions& options)
+      : job_(job), top_(options.top.value_or(kDefaultTop)) {}
+
+  Report build() && {
+    report_.main_table = "ledger";
+    report_.warnings = job_.profile.warnings;
+    report_.data = {{"command", "analyze"},
+                    {"stage", job_.stage},
+                    {"devices", devices_data(job_)},
+                    {"steps", steps_data(job_)}};
+    add_summary();
+    add_categories();
+    add_stages();
+    add_operators();
+    add_kernels();
+    add_timelines();
+    add_ledger();
+    return std::move(report_);
+  }
+
+ private:
+  /// A table whose first two columns are time per step and its share.
+  static Table time_table(std::string title, std::vector<Column> columns) {
+    columns.insert(columns.begin(), {{"per step", Unit::kTime}, {"share", Unit::kPercent}});
+    return {std::move(title), std::move(columns)};
+  }
+
+  void add_row(Table& table, Nanos time, List cells) const {
+    cells.insert(cells.begin(), {time, share(time, job_.ledger.step)});
+    table.rows.push_back(std::move(cells));
+  }
+
+  void show(Table table, std::span<const std::size_t> summed = kTimeAndShare) {
+    keep_top(table, top_, summed);
+    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+  }
+
+  [[nodiscard]] std::string headline() const {
+    const std::array names{job_.host_only() ? "in host operators" : "compute", "exposed comm",
+                           "exposed copies", job_.host_only() ? "outside them" : "idle"};
+    const auto totals = tier_totals(job_.ledger);
+    std::vector<std::string> shares;
+    for (std::size_t tier = 0; tier < kTierCount; ++tier) {
+      const double fraction = share(totals.at(tier).time, job_.ledger.step).value_or(0);
+      if (fraction >= 0.0005) shares.push_back(format_percent(fraction) + " " + names.at(tier));
+    }
+    return fmt::format("{} {}{}{}", format_time(job_.ledger.step),
+                       job_.has_steps() ? "per step" : "over the whole capture",
+                       job_.stage ? " in " + *job_.stage : "",
+                       shares.empty() ? "" : ": " + join(shares, ", "));
+  }
+
+  void add_summary() {
+    report_.blocks.emplace_back(Paragraph{{headline()}, Tone::kHeadline});
+    Paragraph details{{job_.name + ": " + devices_label(job_)}};
+    const auto [shortest, longest] = std::ranges::minmax(job_.samples);
+    const auto time = [](double sample) { return format_time(Nanos{std::llround(sample)}); };
+    if (!job_.has_steps()) {
+      details.lines.emplace_back("No steps were found, so the whole capture counts as one.");
+    } else {
+      const bool inferred = job_.profile.ranks.front().step_source == StepSource::kPeriod;
+      details.lines.push_back(
+          (job_.samples.size() == 1
+               ? "One steady step"
+               : fmt::format("The mean of {} steady steps, from {} to {}", job_.samples.size(),
+                             time(shortest), time(longest))) +
+          (inferred ? ", found from the work's repeats." : "."));
+    }
+    if (const std::string steps = left_out_label(job_); !steps.empty()) {
+      details.lines.push_back("Left out: " + steps + ".");
+    }
+    report_.blocks.emplace_back(std::move(details));
+  }
+
+  void add_categories() {
+    Table table = time_table("By category", {{"category"}});
+    List data;
+    for (const Line& line : roll_up(job_.ledger.lines, by_category)) {
+      add_row(table, line.time, {category_label(line.key)});
+      Object row{{"category", name_of(line.key.category)}, {"reason", or_null(line.key.operation)}};
+      append(row, tally_data(line, line.key.category));
+      data.emplace_back(std::move(row));
+    }
+    report_.data.push_back({"categories", std::move(data)});
+    keep_top(table, std::max(top_, 2 * kDefaultTop), kTimeAndShare);
+    report_.blocks.emplace_back(std::move(table));
+  }
+
+  void add_stages() {
+    const auto totals = stage_totals(job_);
+    std::vector<std::pair<std::string, StageTotals>> stages(totals.begin(), totals.end());
+    std::ranges::stable_sort(stages, std::greater(), [](const auto& s) { return s.second.time; });
+    Table table = time_table("By annotation", {{"idle", Unit::kTime},
+                                               {"on host", Unit::kTime},
+                                               {"calls", Unit::kNumber},
+                                               {"annotation"}});
+    List data;
+    for (const auto& [name, stage] : stages) {
+      add_row(table, stage.time, {stage.idle, stage.host, stage.calls, name});
+      data.emplace_back(Object{{"name", name},
+                               {"calls", tidy(stage.calls)},
+                               {"ns", stage.time},
+                               {"idle_ns", stage.idle},
+                               {"host_ns", stage.host}});
+    }
+    report_.data.push_back({"stages", std::move(data)});
+    show(std::move(table), {});  // annotations nest, so they have no total
+  }
+
+  void add_operators() {
+    Table table =
+        time_table("By operator and shape", {{"calls", Unit::kNumber}, {"category"}, {"operator"}});
+    List data;
+    for (const Line& line : roll_up(job_.ledger.lines, by_signature)) {
+      if (line.key.category == Category::kIdle) continue;
+      add_row(table, line.time, {line.calls, name_of(line.key.category), label(line.key)});
+      Object row = signature_data(line.key);
+      append(row, tally_data(line, line.key.category));
+      data.emplace_back(std::move(row));
+    }
+    report_.data.push_back({"operators", std::move(data)});
+    show(std::move(table));
+  }
+
+  void add_kernels() {
+    const auto all = roll_up(job_.ledger.lines, [](const LineKey&) { return LineKey{}; });
+    const std::vector<Part> kernels = all.empty() ? std::vector<Part>{} : all[0].kernels;
+    Table table = time_table("By kernel", {{"calls", Unit::kNumber}, {"kernel"}});
+    for (const Part& kernel : kernels) {
+      const bool shown = table.rows.size() <= top_;
+      add_row(table, kernel.time, {kernel.calls, shown ? short_kernel_name(kernel.name) : ""});
+    }
+    report_.data.push_back({"kernels", parts_data(kernels, Category::kOther)});
+    show(std::move(table));
+  }
+
+  void add_timelines() {
+    Table table{"Timeline of the whole capture",
+                {{"span", Unit::kTime},
+                 {"compute", Unit::kTime},
+                 {"exposed comm", Unit::kTime},
+                 {"exposed copy", Unit::kTime},
+                 {"idle", Unit::kTime},
+                 {"device"}}};
+    for (const RankProfile& rank : job_.profile.ranks) {
+      for (const DeviceProfile& device : rank.devices) {
+        const Timeline& t = device.timeline;
+        const std::string index = device.index ? fmt::format(", device {}", *device.index) : "";
+        table.rows.push_back({t.span, t.compute, t.exposed_comm, t.exposed_copy, t.idle,
+                              fmt::format("rank {}{}", rank.rank, index)});
+      }
+    }
+    show(std::move(table), {});
+  }
+
+  void add_ledger() {
+    List data;
+    for (const Line& line : job_.ledger.lines) {
+      Object row{{"id", line_id(line.key)}};
+      append(row, key_data(line.key));
+      append(row, tally_data(line, line.key.category));
+      for_each_part_list([&](auto list, const char* name) {
+        row.push_back({name, parts_data(line.*list, line.key.category)});
+      });
+      data.emplace_back(std::move(row));
+    }
+    report_.data.push_back({"ledger", std::move(data)});
+  }
+
+  const Job& job_;
+  std::size_t top_;
+  Report report_;
+};
+
+}  // namespace
+
+Report analyze_report(const Job& job, const ViewOptions& options) {
+  return AnalyzeView(job, options).build();
+}
+
+}  // namespace laptime

@@ -1,0 +1,124 @@
+#include "laptime/views/diff_summary.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/views/common.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kLargeMove = 0.03;  // of the shorter step
+
+/// "4.5x slower", "9.5% faster".
+std::string size_of_change(const Judgement& judgement) {
+  const char* direction = judgement.delta() > 0ns ? "slower" : "faster";
+  const auto [shorter, longer] = std::minmax(judgement.a, judgement.b);
+  const std::optional<double> factor = share(longer, shorter);
+  if (!factor) return direction;
+  if (*factor >= 1.95)
+    return fmt::format("{:.{}f}x {}", *factor, *factor < 19.95 ? 1 : 0, direction);
+  return format_percent(*share(abs(judgement.delta()), judgement.a)) + " " + direction;
+}
+
+std::string step_counts(const Diff& diff) {
+  const std::size_t a = diff.a.samples.size();
+  const std::size_t b = diff.b.samples.size();
+  return a == b ? count_of(a, "step") + " each" : fmt::format("{} and {} steps", a, b);
+}
+
+std::string certainty(const Diff& diff) {
+  const Judgement& judgement = diff.judgement;
+  if (judgement.arbitrary_cuts) {
+    const char* sides = diff.a.has_steps() ? "B" : "A";
+    return fmt::format(
+        "No steps were found in {}, so the captures may be arbitrary cuts. Use --step NAME, or "
+        "--whole if each is one unit of work.",
+        diff.a.has_steps() == diff.b.has_steps() ? "either" : sides);
+  }
+  const std::string change = "The change is " + format_change(judgement.delta());
+  if (!judgement.interval) return change + "; one step has no interval, so its noise is unknown.";
+  return fmt::format("{} (95% interval {} to {}){}", change,
+                     format_change(judgement.interval->start),
+                     format_change(judgement.interval->end),
+                     judgement.verdict == Verdict::kUnsure ? "; record more steps." : ".");
+}
+
+std::string longer_or_less(Nanos change) {
+  if (change == 0ns) return "as long";
+  return format_time(abs(change)) + (change > 0ns ? " longer" : " less");
+}
+
+std::string busy_and_idle(const Diff& diff) {
+  const auto a = tier_totals(diff.a.ledger);
+  const auto b = tier_totals(diff.b.ledger);
+  const auto idle = [](const auto& totals, const Job& job) {
+    return format_percent(share(totals.back().time, job.ledger.step).value_or(0));
+  };
+  return fmt::format("B's kernels compute {}; its device idles {} ({} -> {} of the time).",
+                     longer_or_less(b.front().time - a.front().time),
+                     longer_or_less(b.back().time - a.back().time), idle(a, diff.a),
+                     idle(b, diff.b));
+}
+
+/// Judged by operator and shape, since a change of annotations alone moves no time.
+std::optional<std::string> cancelling_moves(const Diff& diff) {
+  const std::vector<Line> a = roll_up(diff.a.ledger.lines, by_signature);
+  const std::vector<Line> b = roll_up(diff.b.ledger.lines, by_signature);
+  Nanos slower{};
+  Nanos faster{};
+  for (const DiffLine& line : match_lines(a, b))
+    (line.delta() > 0ns ? slower : faster) += line.delta();
+  const Nanos cancelled = std::min(slower, -faster);
+  if (!is_large_move(diff, cancelled) || cancelled < abs(diff.judgement.delta()) / 4) return {};
+  return fmt::format("Large moves cancel out: {} in slower lines, {} in faster ones.",
+                     format_change(slower), format_change(faster));
+}
+
+}  // namespace
+
+bool is_large_move(const Diff& diff, Nanos change) {
+  const Nanos shorter = std::min(diff.judgement.a, diff.judgement.b);
+  return change != 0ns && to_double(abs(change)) >= kLargeMove * to_double(shorter);
+}
+
+Paragraph diff_headline(const Diff& diff) {
+  const Judgement& judgement = diff.judgement;
+  const bool steps = diff.a.has_steps() || diff.b.has_steps();
+  const std::string times =
+      fmt::format("{} -> {}{}{}", format_time(judgement.a), format_time(judgement.b),
+                  diff.a.stage ? " in " + *diff.a.stage : "",
+                  steps ? " per step (" + step_counts(diff) + ")" : " per capture");
+  switch (judgement.verdict) {
+    case Verdict::kSame:
+      return {{fmt::format("B is the same as A, within {:g}%: {}",
+                           diff.options.verdict.threshold * 100, times)},
+              Tone::kHeadline};
+    case Verdict::kUnsure:
+      return {{"Unsure whether B is slower or faster than A: " + times}, Tone::kHeadline};
+    default:
+      return {{fmt::format("B is {} than A: {}", size_of_change(judgement), times)},
+              judgement.verdict == Verdict::kSlower ? Tone::kBad : Tone::kGood};
+  }
+}
+
+Paragraph diff_notes(const Diff& diff) {
+  Paragraph notes;
+  const auto name = [&](const char* side, const Job& job) {
+    const std::string devices = shorten(printable(devices_label(job)), 40);
+    notes.lines.push_back(fmt::format(
+        "{}: {} ({})", side, shorten(printable(job.name), 94 - display_width(devices)), devices));
+    if (const std::string steps = left_out_label(job); !steps.empty()) {
+      notes.lines.push_back("   Left out: " + steps + ".");
+    }
+  };
+  name("A", diff.a);
+  name("B", diff.b);
+  notes.lines.push_back(certainty(diff));
+  if (!diff.a.host_only() && !diff.b.host_only()) notes.lines.push_back(busy_and_idle(diff));
+  if (const auto sentence = cancelling_moves(diff)) notes.lines.push_back(*sentence);
+  return notes;
+}
+
+}  // namespace laptime
