@@ -16,6 +16,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_CHECKED "-O1 -g1")  # for sanitizers: quick enough to build and to run
 
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
@@ -30,6 +31,7 @@ find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(xxhash REQUIRED libxxhash)  # used as a header alone
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/laptime/*.cpp)
@@ -38,6 +40,7 @@ list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(laptime_core STATIC ${core_sources})
 target_include_directories(laptime_core PUBLIC src)
+target_include_directories(laptime_core SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_link_libraries(laptime_core
   PUBLIC fmt::fmt
   PRIVATE Boost::headers nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb

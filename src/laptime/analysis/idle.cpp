@@ -116,7 +116,8 @@ void IdleTracker::note_work(Row work) {
 void IdleTracker::charge_launches(IdlePiece piece, Nanos gap_start,
                                   const std::function<void(const IdlePiece&)>& visit) {
   collect_blockers(piece.start);
-  const bool refilling = blocker_.reason == IdleReason::kHostSync && blocker_.end >= gap_start;
+  const bool refilling = blocker_.reason == IdleReason::kHostSync && blocker_.start < gap_start &&
+                         blocker_.end >= gap_start;
   const IdlePiece& blamed = refilling ? blocker_ : costliest_;
   const Nanos charged = refilling ? piece.length() : std::min(piece.length(), lost_lead_);
   lost_lead_ -= std::min(lost_lead_, charged);

@@ -6,7 +6,7 @@ namespace laptime {
 namespace {
 
 constexpr std::size_t kFewestRepeats = 3;
-constexpr std::size_t kShortestSeenTwice = 16;  // a period this long is believed from two repeats
+constexpr std::size_t kFewestKindsSeenTwice = 8;  // so varied a period is believed from two repeats
 constexpr std::size_t kFewestItems = 8;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
@@ -14,8 +14,10 @@ std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   return product ^ (product >> 29U);
 }
 
-bool resembles(std::span<const std::uint64_t> lead, std::span<const std::uint64_t> period) {
-  std::unordered_set<std::uint64_t> unseen(period.begin(), period.end());
+using Kinds = std::unordered_set<std::uint64_t>;
+
+/// Whether `lead` holds at least half of a period's kinds of item.
+bool resembles(std::span<const std::uint64_t> lead, Kinds unseen) {
   const std::size_t distinct = unseen.size();
   for (const std::uint64_t item : lead) unseen.erase(item);
   return 2 * unseen.size() <= distinct;
@@ -68,8 +70,10 @@ std::optional<Period> find_period(std::span<const std::uint64_t> sequence) {
   for (std::size_t suffix = size; 2 * suffix >= size && suffix >= kFewestItems; --suffix) {
     const std::size_t length = suffix - border[suffix - 1];
     const std::size_t repeats = suffix / length;
-    if (repeats < (length >= kShortestSeenTwice ? 2 : kFewestRepeats)) continue;
-    if (suffix < size && !resembles(sequence.first(size - suffix), sequence.last(length))) break;
+    if (repeats < 2) continue;
+    Kinds kinds(sequence.last(length).begin(), sequence.last(length).end());
+    if (repeats < kFewestRepeats && kinds.size() < kFewestKindsSeenTwice) break;
+    if (suffix < size && !resembles(sequence.first(size - suffix), std::move(kinds))) break;
     return Period{length, repeats};
   }
   return std::nullopt;

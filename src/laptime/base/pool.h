@@ -5,7 +5,6 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
-#include <unordered_map>
 #include <vector>
 
 namespace laptime {
@@ -16,50 +15,59 @@ constexpr std::size_t index_of(Id id) {
   return static_cast<std::size_t>(id);
 }
 
+/// Numbers byte strings from 1 in order of arrival, and keeps each once, aligned for any integer.
+/// Readers intern several for each event, so it is a flat table over an arena.
+class BytePool {
+ public:
+  BytePool() = default;
+  BytePool(BytePool&&) noexcept = default;
+  BytePool& operator=(BytePool&&) noexcept = default;
+  BytePool(const BytePool&) = delete;  // its views point into its own storage
+  BytePool& operator=(const BytePool&) = delete;
+  ~BytePool() = default;
+
+  std::uint32_t intern(std::string_view bytes);
+  std::string_view operator[](std::size_t number) const { return values_[number]; }
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  void clear();
+
+ private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t number = 0;
+  };
+
+  std::string_view store(std::string_view bytes);
+  void grow();
+
+  std::vector<std::string_view> values_{std::string_view{}};
+  std::vector<Slot> slots_;
+  std::vector<std::vector<char>> chunks_;
+};
+
 /// Id 0 is the empty sequence. Ids follow the order of arrival, so no result may depend on their
-/// order. Views stay valid while the pool lives.
+/// order. Views stay valid until the pool is cleared.
 template <typename Id, typename Element, typename View = std::span<const Element>>
 class Pool {
   static_assert(std::has_unique_object_representations_v<Element>, "elements compare as bytes");
 
  public:
-  Pool() = default;
-  Pool(Pool&&) noexcept = default;
-  Pool& operator=(Pool&&) noexcept = default;
-  Pool(const Pool&) = delete;  // the index points into this pool's own storage
-  Pool& operator=(const Pool&) = delete;
-  ~Pool() = default;
-
   Id intern(View value) {
-    if (value.empty()) return Id{};
-    if (const auto found = ids_.find(bytes(value)); found != ids_.end()) return found->second;
-    values_.emplace_back(value.begin(), value.end());
-    const auto id = static_cast<Id>(values_.size());
-    ids_.emplace(bytes((*this)[id]), id);
-    return id;
+    return static_cast<Id>(bytes_.intern(
+        {reinterpret_cast<const char*>(value.data()), value.size() * sizeof(Element)}));
   }
 
   View operator[](Id id) const {
-    if (id == Id{}) return {};
-    const std::vector<Element>& value = values_[index_of(id) - 1];
-    return View(value.data(), value.size());
+    const std::string_view bytes = bytes_[index_of(id)];
+    return View(reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element));
   }
 
   /// One more than the highest id.
-  [[nodiscard]] std::size_t size() const { return values_.size() + 1; }
-
-  void clear() {
-    ids_.clear();
-    values_.clear();
-  }
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+  void clear() { bytes_.clear(); }
 
  private:
-  static std::string_view bytes(View value) {
-    return {reinterpret_cast<const char*>(value.data()), value.size() * sizeof(Element)};
-  }
-
-  std::vector<std::vector<Element>> values_;
-  std::unordered_map<std::string_view, Id> ids_;
+  BytePool bytes_;
 };
 
 enum class StringId : std::uint32_t {};

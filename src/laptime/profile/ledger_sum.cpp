@@ -1,5 +1,6 @@
 #include "laptime/profile/ledger_sum.h"
 
+#include "laptime/base/pool.h"
 #include "laptime/base/statistics.h"
 
 namespace laptime {
@@ -55,10 +56,19 @@ void LedgerSum::add(const LineKey& key, const Line& line) {
 }
 
 Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
-  std::vector<WideTally> sums;
-  sums.reserve(accounts_.size());
-  for (const auto& [key, account] : accounts_) sums.push_back(account.total);
-  const std::vector<Tally> tallies = divide(sums, count, scale, step);
+  // Tiers are rounded first, so that no nanosecond strays from compute to idle time.
+  std::vector<WideTally> tier_sums(kTierCount);
+  std::array<std::vector<WideTally>, kTierCount> sums;
+  for (const auto& [key, account] : accounts_) {
+    tier_sums[index_of(tier_of(key.category))] += account.total;
+    sums.at(index_of(tier_of(key.category))).push_back(account.total);
+  }
+  const std::vector<Tally> tiers = divide(tier_sums, count, scale, step);
+  std::vector<Tally> tallies;  // categories, and so accounts, are in the order of their tiers
+  for (std::size_t tier = 0; tier < kTierCount; ++tier) {
+    std::ranges::copy(divide(sums.at(tier), count, scale, tiers[tier].time),
+                      std::back_inserter(tallies));
+  }
   Ledger ledger{step};
   for (const auto& entry : accounts_) {
     const auto& parts = entry.second.parts;

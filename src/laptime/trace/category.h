@@ -7,6 +7,7 @@
 
 namespace laptime {
 
+/// In the order of their tiers.
 enum class Category : std::uint8_t {
   kGemm,
   kAttention,

@@ -16,18 +16,14 @@ struct KernelTable::Rule {
   std::unique_ptr<RE2> pattern;
 };
 
-KernelTable::KernelTable() : KernelTable("") {}
-
-KernelTable::KernelTable(std::string_view extra) {
-  add_rules(extra, user_rules_);
-  add_rules(data::kernels(), rules_);
-}
-
+KernelTable::KernelTable() = default;
+KernelTable::KernelTable(std::string_view extra) : user_rules_(parse_rules(extra)) {}
 KernelTable::KernelTable(KernelTable&&) noexcept = default;
 KernelTable& KernelTable::operator=(KernelTable&&) noexcept = default;
 KernelTable::~KernelTable() = default;
 
-void KernelTable::add_rules(std::string_view table, std::vector<Rule>& rules) {
+std::vector<KernelTable::Rule> KernelTable::parse_rules(std::string_view table) {
+  std::vector<Rule> rules;
   RE2::Options options(RE2::Latin1);
   options.set_case_sensitive(false);
   options.set_log_errors(false);
@@ -50,9 +46,11 @@ void KernelTable::add_rules(std::string_view table, std::vector<Rule>& rules) {
     if (!pattern->ok()) throw Error(fmt::format("line {}: {}", number, pattern->error()));
     rules.push_back({*category, std::move(pattern)});
   }
+  return rules;
 }
 
 Category KernelTable::classify(std::string_view kernel) const {
+  static const std::vector<Rule> built_in = parse_rules(data::kernels());
   const std::string function = function_name(kernel);
   const std::string whole = demangled(kernel);
   for (const Rule& rule : user_rules_) {
@@ -60,12 +58,12 @@ Category KernelTable::classify(std::string_view kernel) const {
       return rule.category;
     }
   }
-  for (const Rule& rule : rules_) {
+  for (const Rule& rule : built_in) {
     if (RE2::PartialMatch(function, *rule.pattern)) return rule.category;
   }
   // Generic entry points name their job in a template argument. Compute kernels have arguments
   // such as WarpAllReduce too, so only the function's own name can make it comm or a copy.
-  for (const Rule& rule : rules_) {
+  for (const Rule& rule : built_in) {
     if (tier_of(rule.category) == Tier::kCompute && RE2::PartialMatch(whole, *rule.pattern)) {
       return rule.category;
     }

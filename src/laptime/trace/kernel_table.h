@@ -26,10 +26,9 @@ class KernelTable {
 
  private:
   struct Rule;
-  static void add_rules(std::string_view table, std::vector<Rule>& rules);
+  static std::vector<Rule> parse_rules(std::string_view table);
 
   std::vector<Rule> user_rules_;
-  std::vector<Rule> rules_;
 };
 
 }  // namespace laptime

@@ -69,8 +69,7 @@ std::string side_label(const DiffLine& line, const DiffSide& side) {
   if (!shared.shapes.empty()) own.shapes.clear();
   if (!shared.dtype.empty() && own.dtype != kBytesDtype) own.dtype.clear();
   if (!shared.variant.empty() && own.variant == shared.variant) own.variant.clear();
-  const std::string text = label(own);
-  return text.empty() ? "plain" : text;
+  return label(own);
 }
 
 std::string line_label(const DiffLine& line) {
@@ -82,6 +81,8 @@ std::string line_label(const DiffLine& line) {
   const std::string shared = key.operation.empty() ? category_label(key) : label(key);
   const std::string a = side_label(line, line.a);
   const std::string b = side_label(line, line.b);
+  if (a.empty() && b.empty()) return shared;
+  if (a.empty() || b.empty()) return shared + " (" + a + b + (a.empty() ? " in B)" : " in A)");
   return a == b ? shared + ": " + a + " that differ" : shared + ": " + a + " -> " + b;
 }
 

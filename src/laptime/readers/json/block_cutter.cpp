@@ -24,26 +24,24 @@ std::size_t last_cut(std::string_view text) {
 }  // namespace
 
 void TextBlock::reserve(std::size_t size) {
-  if (buffer_.size() < 1 + size + kSpareAfter) buffer_.resize(1 + size + size / 16 + kSpareAfter);
+  if (buffer_.size() < size + kSpareAfter) buffer_.resize(size + size / 16 + kSpareAfter);
 }
 
 void TextBlock::assign(std::string_view text) {
   reserve(text.size());
-  size_ = text.copy(&buffer_[1], text.size());
+  size_ = text.copy(buffer_.data(), text.size());
 }
 
-std::string_view TextBlock::as_array() {
-  buffer_[0] = '[';
-  std::memset(&buffer_[1 + size_], ' ', kSpareAfter);
-  buffer_[1 + size_] = '0';
-  buffer_[2 + size_] = ']';
-  return {buffer_.data(), size_ + 3};
+std::string_view TextBlock::terminated() {
+  std::memset(&buffer_[size_], ' ', kSpareAfter);
+  buffer_[size_] = ':';
+  return {buffer_.data(), size_ + 1};
 }
 
 bool BlockCutter::next(TextBlock& block) {
   block.reserve(carried_.size() + block_size_);
   block.assign(carried_);
-  const std::size_t fresh = source_.read({&block.buffer_[1 + block.size_], block_size_});
+  const std::size_t fresh = source_.read({&block.buffer_[block.size_], block_size_});
   block.size_ += fresh;
   const std::size_t cut = last_cut(block.text());
   carried_ = cut > 0 ? block.text().substr(cut) : "";

@@ -8,18 +8,18 @@
 
 namespace laptime::json {
 
-/// A piece of the stream, with spare bytes around it so that it can be parsed in place.
+/// A piece of the stream, with spare bytes after it so that it can be parsed in place.
 class TextBlock {
  public:
   static constexpr std::size_t kSpareAfter = 128;
 
-  [[nodiscard]] std::string_view text() const { return {&buffer_[1], size_}; }
+  [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
 
   /// Whether it begins at a guessed start of an event, and ends with the comma before another.
   [[nodiscard]] bool between_cuts() const { return between_cuts_; }
 
-  /// The text as an array whose last element is a 0, in a buffer padded as simdjson needs.
-  std::string_view as_array();
+  /// The text, which ends with a comma, and then a colon, in a buffer padded as simdjson needs.
+  std::string_view terminated();
 
   void assign(std::string_view text);
 
@@ -27,7 +27,7 @@ class TextBlock {
   friend class BlockCutter;
   void reserve(std::size_t size);
 
-  std::string buffer_ = std::string(1 + kSpareAfter, ' ');
+  std::string buffer_ = std::string(kSpareAfter, ' ');
   std::size_t size_ = 0;
   bool between_cuts_ = false;
 };

@@ -1,17 +1,36 @@
 #include "laptime/readers/json/microseconds.h"
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "laptime/base/text.h"
 
 namespace laptime::json {
+namespace {
+
+/// The value of eight digits, all at once; nothing if any is not a digit.
+std::optional<std::uint64_t> eight_digits(std::string_view text) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  std::uint64_t word = 0;
+  if (text.size() < sizeof word || std::endian::native != std::endian::little) return std::nullopt;
+  std::memcpy(&word, text.data(), sizeof word);
+  word ^= '0' * kEachByte;
+  if (((word | (word + 0x76 * kEachByte)) & (0x80 * kEachByte)) != 0) return std::nullopt;
+  word = (word * 10 + (word >> 8U)) & 0x00FF00FF00FF00FFU;
+  word = (word * 100 + (word >> 16U)) & 0x0000FFFF0000FFFFU;
+  return (word * 10000 + (word >> 32U)) & 0xFFFFFFFFU;
+}
+
+}  // namespace
 
 std::optional<Nanos> parse_microseconds(std::string_view text) {
   constexpr std::uint64_t kFull = 1'000'000'000'000'000'000;  // has no room for another digit
   const bool negative = consume(text, "-");
-  std::uint64_t digits = 0;
+  const std::optional<std::uint64_t> leading = eight_digits(text);
+  std::uint64_t digits = leading.value_or(0);
   std::int64_t exponent = 3;  // of ten, from digits to nanoseconds
-  std::size_t at = 0;
+  std::size_t at = leading ? 8 : 0;
   for (; at < text.size() && is_digit(text[at]); ++at) {
     if (digits >= kFull) return std::nullopt;
     digits = digits * 10 + static_cast<unsigned>(text[at] - '0');

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <utility>
 #include <vector>
 
 #include "laptime/readers/json/lookahead.h"
@@ -104,6 +105,7 @@ class Scanner {
     std::string closers;  // of the open containers
     Expect expect = Expect::kValue;
     bool has_time = false;
+    bool has_name = false;
   };
   struct Edit {
     std::size_t begin;
@@ -200,9 +202,10 @@ class Scanner {
   bool read_key() {
     const std::size_t begin = state_.position;
     if (!read_string(Expect::kColon)) return false;
-    const bool is_time = text_.substr(begin, state_.position - begin) == "\"ts\"";
-    state_.has_time = state_.has_time || (is_time && state_.closers.size() == 1);
-    return true;
+    if (!guessing_ || state_.closers.size() > 1) return true;
+    const std::string_view key = text_.substr(begin, state_.position - begin);
+    state_.has_time = state_.has_time || key == "\"ts\"";
+    return key != "\"name\"" || !std::exchange(state_.has_name, true);  // a second is in the first
   }
 
   bool read_string(Expect next) {

@@ -1,6 +1,7 @@
 // The exact scan: finds where one JSON value ends, and repairs the bad text that profilers write.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -37,9 +38,15 @@ bool is_well_formed(std::string_view text, std::size_t depth);
 bool has_valid_escapes(std::string_view text);
 
 /// Whether `c` can be part of a number or a bare word.
-constexpr bool is_bare(char c) {
-  return c > ' ' && c != '"' && c != ',' && c != ':' && c != '\\' && c != '[' && c != ']' &&
-         c != '{' && c != '}' && static_cast<unsigned char>(c) < 0x7F;
+inline bool is_bare(char c) {
+  static constexpr auto kBare = [] {
+    std::array<bool, 256> bare{};
+    for (std::size_t code = '!'; code <= '~'; ++code) bare[code] = true;
+    for (const char mark : std::string_view("\"\\,:[]{}"))
+      bare[static_cast<std::size_t>(mark)] = false;
+    return bare;
+  }();
+  return kBare[static_cast<unsigned char>(c)];
 }
 
 struct Resumption {

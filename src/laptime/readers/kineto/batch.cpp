@@ -114,15 +114,17 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
   rows.work.push_back(work);
 }
 
-LaneId Batch::lane(std::initializer_list<std::string_view> fields) {
-  std::string_view last = lane_keys[last_lane_];
-  const bool same = std::ranges::all_of(fields, [&](std::string_view field) {
-    return consume(last, field) && consume(last, {"\0", 1});
-  });
-  if (same) return last_lane_;
+LaneId Batch::lane(const LaneFields& fields) {
+  if (last_lane_ != LaneId{} && fields == last_fields_) return last_lane_;  // they come in runs
   scratch_.clear();
   for (const std::string_view field : fields) scratch_.append(field).push_back('\0');
-  return last_lane_ = lane_keys.intern(scratch_);
+  last_lane_ = lane_keys.intern(scratch_);
+  std::string_view kept = lane_keys[last_lane_];
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    last_fields_[i] = kept.substr(0, fields[i].size());
+    kept.remove_prefix(fields[i].size() + 1);
+  }
+  return last_lane_;
 }
 
 ArgumentsId Batch::arguments(const Event& event) {

@@ -1,6 +1,7 @@
 // The events of one block as rows, with ids of their own, so that blocks can be read in parallel.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -21,6 +22,7 @@ struct Losses {
 
 /// A lane's key holds these fields, each ended by a NUL.
 enum LaneField : std::size_t { kPid, kTid, kDevice, kRank };
+using LaneFields = std::array<std::string_view, kRank + 1>;
 
 class Batch {
  public:
@@ -38,13 +40,14 @@ class Batch {
   void add_host_span(EventKind kind, Span span, const Event& event);
   void add_call(Span span, const Event& event);
   void add_work(WorkKind kind, Span span, const Event& event);
-  LaneId lane(std::initializer_list<std::string_view> fields);
+  LaneId lane(const LaneFields& fields);
   ArgumentsId arguments(const Event& event);
   CollectiveId collective(const Event& event);
   StringId intern(std::string_view text) { return rows.symbols->strings.intern(text); }
 
   std::string scratch_;
   LaneId last_lane_{};
+  LaneFields last_fields_;
   std::vector<std::optional<CallKind>> call_kinds_;  // by name
 };
 

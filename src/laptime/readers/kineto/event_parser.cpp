@@ -1,168 +1,163 @@
 #include "laptime/readers/kineto/event_parser.h"
 
-#include <simdjson.h>
-
-#include <algorithm>
+#include <array>
 #include <cstring>
+#include <forward_list>
 
 #include "laptime/base/text.h"
 #include "laptime/readers/json/scan.h"
-#include "laptime/readers/kineto/event.h"
 
 namespace laptime::kineto {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
-static_assert(json::TextBlock::kSpareAfter >= simdjson::SIMDJSON_PADDING + 3);
-
 using Field = std::string_view Event::*;
+
+struct Key {
+  std::string_view name;
+  Field field;
+};
+
+constexpr auto kEventKeys = std::to_array<Key>({
+    {"ph", &Event::phase},
+    {"pid", &Event::pid},
+    {"cat", &Event::category},
+    {"name", &Event::name},
+    {"ts", &Event::start},
+    {"tid", &Event::tid},
+    {"dur", &Event::duration},
+});
+
+constexpr auto kArgumentKeys = std::to_array<Key>({
+    {"External id", &Event::external_id},
+    {"correlation", &Event::correlation},
+    {"Input Dims", &Event::input_dims},
+    {"Input type", &Event::input_types},
+    {"Input Strides", &Event::input_strides},
+    {"Concrete Inputs", &Event::input_values},
+    {"Input dims", &Event::input_dims},
+    {"Sequence number", &Event::sequence},
+    {"device", &Event::device},
+    {"stream", &Event::stream},
+    {"rank", &Event::rank},
+    {"bytes", &Event::bytes},
+    {"size", &Event::bytes},
+    {"direction", &Event::direction},
+    {"Collective name", &Event::collective},
+    {"dtype", &Event::collective_dtype},
+    {"In msg nelems", &Event::elements_in},
+    {"Out msg nelems", &Event::elements_out},
+});
 
 /// Whether the key whose text begins at `key` is `name`. The block's padding makes it safe to look
 /// past a short key.
-template <std::size_t Size>
-bool is(const char* key, const char (&name)[Size]) {  // NOLINT(modernize-avoid-c-arrays)
-  return std::memcmp(key, name, Size - 1) == 0 && key[Size - 1] == '"';
+[[gnu::always_inline]] inline bool is(const char* key, std::string_view name) {
+  return std::memcmp(key, name.data(), name.size()) == 0 && key[name.size()] == '"';
 }
 
-Field event_field(const char* key) {
-  if (is(key, "ph")) return &Event::phase;
-  if (is(key, "cat")) return &Event::category;
-  if (is(key, "name")) return &Event::name;
-  if (is(key, "pid")) return &Event::pid;
-  if (is(key, "tid")) return &Event::tid;
-  if (is(key, "ts")) return &Event::start;
-  if (is(key, "dur")) return &Event::duration;
-  return nullptr;
-}
-
-Field argument_field(const char* key) {
-  if (is(key, "External id")) return &Event::external_id;
-  if (is(key, "correlation")) return &Event::correlation;
-  if (is(key, "Input Dims") || is(key, "Input dims")) return &Event::input_dims;
-  if (is(key, "Input type")) return &Event::input_types;
-  if (is(key, "Input Strides")) return &Event::input_strides;
-  if (is(key, "Concrete Inputs")) return &Event::input_values;
-  if (is(key, "Sequence number")) return &Event::sequence;
-  if (is(key, "device")) return &Event::device;
-  if (is(key, "stream")) return &Event::stream;
-  if (is(key, "rank")) return &Event::rank;
-  if (is(key, "bytes") || is(key, "size")) return &Event::bytes;
-  if (is(key, "direction")) return &Event::direction;
-  if (is(key, "Collective name")) return &Event::collective;
-  if (is(key, "dtype")) return &Event::collective_dtype;
-  if (is(key, "In msg nelems")) return &Event::elements_in;
-  if (is(key, "Out msg nelems")) return &Event::elements_out;
-  return nullptr;
-}
-
-}  // namespace
-
-// On-Demand does not check what it passes over, and damage can look like that. So every value is
-// checked here, which keeps results from depending on which path a block took.
-class EventParser::Impl {
- public:
-  bool parse(json::TextBlock& block, Batch& batch) {
-    has_escapes_ = contains(block.text(), "\\");
-    if (has_escapes_ && !json::has_valid_escapes(block.text())) return false;
-    if (checked_.size() > kMostChecked) checked_.clear();
-    const std::string_view array = block.as_array();
-    const char* last_element = &array[array.size() - 2];
-    ondemand::document document;
-    ondemand::array events;
-    if (failed(
-            parser_.iterate(array.data(), array.size(), array.size() + simdjson::SIMDJSON_PADDING)
-                .get(document)) ||
-        failed(document.get_array().get(events))) {
-      return false;
-    }
-    for (auto element : events) {
-      ondemand::value value;
-      if (failed(element.get(value))) return false;
-      if (value.raw_json_token().data() == last_element) return true;
-      Event event;
-      if (!read_object<1>(value, event)) return false;
-      batch.add(event);
-    }
-    return false;
+/// The hottest loop of all: it unrolls into comparisons of whole words, and most keys that are of
+/// no use fail on their first letter.
+template <const auto& Keys>
+[[gnu::always_inline]] inline Field find_field(const char* key) {
+  static constexpr auto kInitials = [] {
+    std::array<bool, 256> initials{};
+    for (const Key& known : Keys) initials[static_cast<std::size_t>(known.name[0])] = true;
+    return initials;
+  }();
+  if (!kInitials[static_cast<unsigned char>(key[0])]) return nullptr;
+#pragma GCC unroll 32
+  for (const Key& known : Keys) {
+    if (is(key, known.name)) return known.field;
   }
+  return nullptr;
+}
 
- private:
-  static constexpr std::size_t kMostChecked = 4096;
-  static constexpr std::size_t kLongestRemembered = 1024;
+/// Damage can look like a value that is of no use, so the grammar of every value is checked. That
+/// keeps results from depending on which path a block took.
+///
+/// Each function takes a value's first token and returns the one after its last, or null. The last
+/// token of a block is a colon after a comma, which no rule passes, so none looks beyond it.
+class Walk {
+ public:
+  using Token = const std::uint32_t*;
 
-  static bool failed(simdjson::error_code error) { return error != simdjson::SUCCESS; }
+  Walk(const char* text, json::Tokeniser* unescaper) : text_(text), unescaper_(unescaper) {}
 
   /// Reads an event, at depth 1, or its arguments.
   template <std::size_t Depth>
-  bool read_object(ondemand::value& value, Event& event) {
-    ondemand::object object;
-    if (failed(value.get_object().get(object))) return false;
-    for (auto member : object) {
-      if (failed(member.error())) return false;
-      ondemand::field& field = member.value_unsafe();
-      const char* key = field.key().raw();
-      if constexpr (Depth == 1) {
-        if (is(key, "args") && field.value().raw_json_token().starts_with('{')) {
-          if (!read_object<2>(field.value(), event)) return false;
-          continue;
-        }
+  Token read_object(Token token, Event& event) {
+    if (first(token++) != '{') return nullptr;
+    if (first(token) == '}') return token + 1;
+    while (true) {
+      if (first(token) != '"' || first(token + 1) != ':') return nullptr;
+      const char* key = text_ + *token + 1;
+      const Token value = token + 2;
+      const Field field = Depth == 1 ? find_field<kEventKeys>(key) : find_field<kArgumentKeys>(key);
+      if (Depth == 1 && field == nullptr && is(key, "args") && first(value) == '{') {
+        token = read_object<2>(value, event);
+      } else {
+        token = pass_value(value, Depth);
       }
-      const Field target = Depth == 1 ? event_field(key) : argument_field(key);
-      if (!read_value(field.value(), Depth, target != nullptr ? &(event.*target) : nullptr)) {
-        return false;
-      }
+      if (token == nullptr) return nullptr;
+      if (field != nullptr) event.*field = text_of(value, token);
+      if (first(token) != ',') return first(token) == '}' ? token + 1 : nullptr;
+      ++token;
     }
-    return true;
   }
 
-  bool read_value(ondemand::value& value, std::size_t depth, std::string_view* target) {
-    std::string_view text = value.raw_json_token();
-    if (text.empty()) return false;
-    if (text[0] == '"') {
-      if (has_escapes_ && target != nullptr) return !failed(value.get_string().get(*target));
-      if (failed(value.get_raw_json_string().error())) return false;
-      if (target == nullptr) return true;
-      text = trim_back(text);
-      text = text.substr(1, text.size() - 2);
-    } else if (text[0] == '[' || text[0] == '{') {
-      if (!read_container(value, text) || !is_well_formed(text, depth)) return false;
-    } else {
-      text = trim_back(text);
-      if (!std::ranges::all_of(text, json::is_bare)) return false;
+  [[nodiscard]] char first(Token token) const { return text_[*token]; }
+
+ private:
+  [[gnu::always_inline]] Token pass_value(Token token, std::size_t depth) const {
+    const char* at = text_ + *token;
+    if (*at == '"') return token + 1;
+    if (!json::is_bare(*at)) return pass_container(token, depth + 1);
+    while (json::is_bare(*++at)) {
     }
-    if (target != nullptr) *target = text;
-    return true;
+    return at == text_ + token[1] || is_space(*at) ? token + 1 : nullptr;
   }
 
-  static bool read_container(ondemand::value& value, std::string_view& text) {
-    ondemand::array array;
-    ondemand::object object;
-    const bool read =
-        text[0] == '['
-            ? !failed(value.get_array().get(array)) && !failed(array.raw_json().get(text))
-            : !failed(value.get_object().get(object)) && !failed(object.raw_json().get(text));
-    text = trim_back(text);
-    return read;
+  Token pass_container(Token token, std::size_t depth) const {
+    const bool is_object = first(token) == '{';
+    if ((!is_object && first(token) != '[') || depth > json::kDeepestNesting) return nullptr;
+    const char closer = is_object ? '}' : ']';
+    if (first(++token) == closer) return token + 1;
+    while (true) {
+      if (is_object && (first(token++) != '"' || first(token++) != ':')) return nullptr;
+      token = pass_value(token, depth);
+      if (token == nullptr) return nullptr;
+      if (first(token) != ',') return first(token) == closer ? token + 1 : nullptr;
+      ++token;
+    }
   }
 
-  bool is_well_formed(std::string_view text, std::size_t depth) {
-    if (depth == 1 || text.size() > kLongestRemembered) return json::is_well_formed(text, depth);
-    const std::size_t known = checked_.size();
-    if (index_of(checked_.intern(text)) < known || json::is_well_formed(text, depth)) return true;
-    checked_.clear();
-    return false;
+  [[gnu::always_inline]] std::string_view text_of(Token value, Token next) {
+    const std::string_view text = trim_back({text_ + *value, *next - *value});
+    if (text[0] != '"') return text;
+    if (unescaper_ == nullptr || !contains(text, "\\")) return {&text[1], text.size() - 2};
+    return unescaped_.emplace_front(unescaper_->unescape(text));
   }
 
-  ondemand::parser parser_;
-  StringPool checked_;  // arguments that proved well formed; the same few come again and again
-  bool has_escapes_ = false;
+  const char* text_;
+  json::Tokeniser* unescaper_;  // null if the block has no escapes
+  std::forward_list<std::string> unescaped_;
 };
 
-EventParser::EventParser() : impl_(std::make_unique<Impl>()) {}
-EventParser::~EventParser() = default;
+}  // namespace
 
-bool EventParser::parse(json::TextBlock& block, Batch& batch) {
-  return impl_->parse(block, batch);
+bool parse_events(json::TextBlock& block, json::Tokeniser& tokeniser, Batch& batch) {
+  const bool has_escapes = contains(block.text(), "\\");
+  if (has_escapes && !json::has_valid_escapes(block.text())) return false;
+  const std::string_view text = block.terminated();
+  const std::span<const std::uint32_t> tokens = tokeniser.tokenise(text);
+  if (tokens.empty()) return false;
+  Walk walk(text.data(), has_escapes ? &tokeniser : nullptr);
+  for (Walk::Token token = tokens.data(); token != &tokens.back(); ++token) {
+    Event event;
+    token = walk.read_object<1>(token, event);
+    if (token == nullptr || walk.first(token) != ',') return false;
+    batch.add(event);
+  }
+  return true;
 }
 
 }  // namespace laptime::kineto

@@ -18,9 +18,11 @@ constexpr int kMostThreads = 8;
 
 struct Slot {
   json::TextBlock text;
-  kineto::EventParser parser;
+  json::Tokeniser tokeniser;
   kineto::Batch batch;
   bool parsed = false;
+
+  bool parse() { return kineto::parse_events(text, tokeniser, batch); }
 };
 
 class Committer {
@@ -48,7 +50,7 @@ class Committer {
  private:
   bool parse_one(std::string_view event) {
     exact_.text.assign(std::string(event) + ",");
-    return exact_.parser.parse(exact_.text, exact_.batch);
+    return exact_.parse();
   }
 
   void flush() {
@@ -82,7 +84,7 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
   };
   const auto parse = [](Slot* slot) {
     slot->batch.clear();
-    slot->parsed = slot->text.between_cuts() && slot->parser.parse(slot->text, slot->batch);
+    slot->parsed = slot->text.between_cuts() && slot->parse();
     return slot;
   };
   const auto commit = [&](Slot* slot) { committer.commit(*slot); };

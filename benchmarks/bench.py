@@ -1,0 +1,128 @@
+"""Measures `laptime analyze` side by side with `gzip -dc`; docs/performance.md has the method."""
+
+import argparse
+import gzip
+import os
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from tile import tile
+
+ROOT = Path(__file__).resolve().parent.parent
+CORPUS = Path(os.environ.get("LAPTIME_CORPUS", ROOT.parent / "shared" / "corpus"))
+REFERENCE = CORPUS / "public" / "kineto" / "owlv2-mi300.json.gz"
+EXAMPLE = ROOT / "examples" / "dit-bf16.json.gz"
+
+TILES = 17
+MOST_CPU_RATIO = 0.7
+MOST_WALL_RATIO = 0.45
+MOST_PEAK_MB = 250
+MOST_GROWTH = 1.1 * TILES  # the tenth is for noise
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu: float
+    wall: float
+    peak_mb: float
+    status: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    cpu: float
+    cpu_ratio: float
+    wall_ratio: float
+    peak_mb: float
+
+
+def measure(*command: object) -> Usage:
+    # GNU time gives the command's own peak; a child of Python would start from Python's.
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = time.perf_counter()
+    done = subprocess.run(["time", "--quiet", "-f", "%M", *map(str, command)],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    wall = time.perf_counter() - start
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    *messages, peak_kib = done.stderr.splitlines()
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Usage(cpu, wall, int(peak_kib) * 1024 / 1e6, done.returncode, " ".join(messages))
+
+
+def compare(laptime: Path, trace: Path, rounds: int) -> Comparison:
+    pairs = [(measure("gzip", "-dc", trace), measure(laptime, "analyze", trace))
+             for _ in range(rounds + 1)][1:]  # the first round fills the page cache
+    for pair in pairs:
+        for usage in pair:
+            if usage.status != 0:
+                sys.exit(f"{trace}: {usage.message}")
+    result = Comparison(median(ours.cpu for _, ours in pairs),
+                        median(ours.cpu / theirs.cpu for theirs, ours in pairs),
+                        median(ours.wall / theirs.wall for theirs, ours in pairs),
+                        max(ours.peak_mb for _, ours in pairs))
+    print(f"{trace.name:32} gzip -dc {median(theirs.cpu for theirs, _ in pairs):5.2f} s CPU   "
+          f"analyze {result.cpu:5.2f} s CPU, {median(ours.wall for _, ours in pairs):5.2f} s wall, "
+          f"{result.peak_mb:.0f} MB", flush=True)
+    return result
+
+
+def tiled(source: Path, times: int, work: Path) -> Path:
+    target = work / source.name.replace(".json", f"-x{times}.json")
+    if not target.exists():
+        print(f"Making {target}", flush=True)
+        tile(source, target, times)
+    return target
+
+
+def endless(laptime: Path, work: Path, name: str, opening: bytes, filler: bytes) -> Usage:
+    """Runs on a gzip of 10 GB that never gets anywhere, which must be refused."""
+    path = work / f"{name}.json.gz"
+    path.write_bytes(gzip.compress(opening) + gzip.compress(filler * 100_000_000) * 100)
+    usage = measure(laptime, "analyze", path)
+    if usage.status != 2:
+        sys.exit(f"{path}: exit status {usage.status}, not 2")
+    print(f"{path.name:32} refused in {usage.wall:.1f} s, {usage.peak_mb:.0f} MB")
+    return usage
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("laptime", type=Path)
+    parser.add_argument("--work", type=Path, required=True, help="a folder for the large inputs")
+    parser.add_argument("--trace", type=Path, help="a gzipped trace of about 60 MB of JSON")
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    laptime = args.laptime.resolve()
+
+    trace = args.trace or (REFERENCE if REFERENCE.exists() else tiled(EXAMPLE, 40, args.work))
+    small = compare(laptime, trace, rounds=21)
+    large = compare(laptime, tiled(trace, TILES, args.work), rounds=5)
+    event = b'{"traceEvents": [{"ph": "X", "name": "'
+    refused = [endless(laptime, args.work, "spaces", b"", b" "),
+               endless(laptime, args.work, "endless-string", event, b"a")]
+
+    checks = [
+        ("CPU time over gzip's", small.cpu_ratio, MOST_CPU_RATIO),
+        ("Wall time over gzip's", small.wall_ratio, MOST_WALL_RATIO),
+        (f"CPU time over gzip's, x{TILES}", large.cpu_ratio, MOST_CPU_RATIO),
+        (f"Wall time over gzip's, x{TILES}", large.wall_ratio, MOST_WALL_RATIO),
+        (f"Peak MB, x{TILES}", large.peak_mb, MOST_PEAK_MB),
+        (f"Growth of CPU time, x{TILES}", TILES * large.cpu_ratio / small.cpu_ratio, MOST_GROWTH),
+        (f"Growth of peak memory, x{TILES}", large.peak_mb / small.peak_mb, MOST_GROWTH),
+        ("Peak MB on endless input", max(usage.peak_mb for usage in refused), MOST_PEAK_MB),
+    ]
+    print()
+    for name, value, most in checks:
+        print(f"{name:32} {value:7.2f}   at most {most:<6.4g} {'ok' if value <= most else 'MISSED'}")
+    return 0 if all(value <= most for _, value, most in checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

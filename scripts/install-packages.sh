@@ -1,0 +1,55 @@
+#!/bin/sh
+# Installs the missing Debian or Ubuntu packages of each group named: build, test, bench, clang, lint.
+set -eu
+
+packages_of() {
+  case $1 in
+    build) echo g++ cmake ninja-build pkg-config libboost-dev libcli11-dev libfmt-dev libisal-dev \
+      libre2-dev libsimdjson-dev libtbb-dev libxxhash-dev libzstd-dev nlohmann-json3-dev ;;
+    test) echo libgtest-dev librapidcheck-dev gzip zstd ;;
+    bench) echo gzip python3 time ;;
+    clang)
+      # Debian keeps the sanitizers and libFuzzer in a package of their own; Ubuntu 22.04 does not.
+      echo clang
+      if [ "$(apt-cache show libclang-rt-dev 2>/dev/null | wc -l)" -gt 0 ]; then
+        echo libclang-rt-dev
+      fi ;;
+    lint) echo clang-format clang-tidy flake8 mypy shellcheck ;;
+    *) echo "no such group of packages: $1" >&2; exit 2 ;;
+  esac
+}
+
+missing_of() {
+  for group in "$@"; do
+    packages=$(packages_of "$group")
+    for package in $packages; do
+      dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+        printf '%s ' "$package"
+    done
+  done
+}
+
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu; going on as if the like of these were installed:" >&2
+  missing_of "$@" >&2
+  echo >&2
+  exit 0
+fi
+
+missing=$(missing_of "$@")
+[ -n "$missing" ] || exit 0
+
+if [ "$(id -u)" -eq 0 ]; then
+  as_root() { "$@"; }
+elif command -v sudo >/dev/null && sudo true; then
+  as_root() { sudo "$@"; }
+else
+  printf 'Packages are missing. As root, run:\n  apt-get install %s\n' "$missing" >&2
+  exit 1
+fi
+
+echo "Installing $missing"
+as_root apt-get update -qq || echo "Could not update the package lists; trying the old ones." >&2
+# shellcheck disable=SC2046 # each word is a package
+as_root env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends $(missing_of "$@")

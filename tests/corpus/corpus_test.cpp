@@ -1,0 +1,110 @@
+// Real traces against independently computed values. They skip where the corpus is absent.
+#include <nlohmann/json.hpp>
+
+#include "laptime/report/render.h"
+#include "laptime/views/diff_report.h"
+#include "support/checks.h"
+#include "support/files.h"
+
+namespace laptime::test {
+namespace {
+
+using Json = nlohmann::json;
+
+Job public_job(const std::string& name) {
+  return load_job(corpus_path("public/kineto/" + name + ".json.gz"));
+}
+
+std::string first_screen(const std::string& model) {
+  const Job a = public_job(model + "-h100");
+  const Job b = public_job(model + "-mi300");
+  std::string text = render_text(diff_report(diff(a, b)), false);
+  EXPECT_LE(std::ranges::count(text, '\n'), 40);
+  return text;
+}
+
+Json timelines_by_span(const Profile& profile) {
+  std::vector<Timeline> all;
+  for (const RankProfile& rank : profile.ranks) {
+    for (const DeviceProfile& device : rank.devices) all.push_back(device.timeline);
+  }
+  std::ranges::sort(all, {}, &Timeline::span);
+  Json json = Json::array();
+  for (const Timeline& timeline : all) {
+    json.push_back({{"span_ns", timeline.span.count()},
+                    {"compute_ns", timeline.compute.count()},
+                    {"exposed_comm_ns", timeline.exposed_comm.count()},
+                    {"exposed_copy_ns", timeline.exposed_copy.count()},
+                    {"idle_ns", timeline.idle.count()}});
+  }
+  return json;
+}
+
+TEST(Corpus, EveryPyTorchTraceHasItsTimelinesAndSteps) {
+  REQUIRE_CORPUS();
+  const Json expected = Json::parse(read_bytes(corpus_path("expected.json")));
+  int checked = 0;
+  for (const auto& [path, wanted] : expected.items()) {
+    if (!contains_any(path, {"kineto/", "recorded/"}) || contains(path, "jax")) continue;
+    const Profile profile = load_profile({corpus_path(path)});
+    EXPECT_EQ(timelines_by_span(profile), wanted["timelines"]) << path;
+    Json durations = Json::array();
+    for (const Step& step : profile.ranks[0].steps) durations.push_back(step.duration.count());
+    if (wanted.contains("durations_ns")) {
+      EXPECT_EQ(durations, wanted["durations_ns"]) << path;
+      EXPECT_EQ(codes(profile.warnings), Strings{}) << path;
+    }
+    ++checked;
+  }
+  EXPECT_GE(checked, 56);
+}
+
+TEST(Corpus, MtiaIsBusyAndItsWaitsAreNotWork) {
+  REQUIRE_CORPUS();
+  const Job job = public_job("mtia");
+  const DeviceProfile& device = job.profile.ranks.at(0).devices.at(0);
+  EXPECT_EQ(device.name, "ARTEMIS");
+  EXPECT_GT(device.timeline.compute, device.timeline.span * 9 / 10);
+  EXPECT_GT(time_of(job, "memcpy_h2d"), 0ns);
+  EXPECT_EQ(time_of(job, "event_wait"), 0ns);
+  EXPECT_FALSE(job.has_steps());
+}
+
+TEST(Corpus, TheLayersOfOneForwardPassAreNotSteps) {
+  REQUIRE_CORPUS();
+  for (const char* name : {"b200-eager", "vllm-decode-graph", "mi210-gpu-only"}) {
+    EXPECT_FALSE(public_job(name).has_steps()) << name;
+  }
+}
+
+TEST(Corpus, StepsAreFoundAgainWithoutTheirMarkers) {
+  REQUIRE_CORPUS();
+  for (const char* name : {"dit/base", "dit/cold-start", "gpt/base", "gpt/data-stall"}) {
+    const std::string path = corpus_path("recorded/" + std::string(name) + ".json.gz");
+    const std::string unmarked = filtered(read_bytes(path), "(gzip -d | sed s/ProfilerStep/pass/)");
+    const double ratio = to_double(make_job("", load_text(unmarked)).ledger.step) /
+                         to_double(load_job(path).ledger.step);
+    EXPECT_NEAR(ratio, 1, 0.01) << name;
+  }
+}
+
+TEST(Corpus, BertIsFasterThoughItsKernelsAreSlower) {
+  REQUIRE_CORPUS();
+  const std::string text = first_screen("bert");
+  EXPECT_TRUE(has(text, "B is 9.5% faster than A"));
+  EXPECT_TRUE(has(text, "-419 µs"));
+  EXPECT_TRUE(has(text, "kernels compute 81.1 µs longer"));
+  EXPECT_TRUE(has(text, "93% -> 90% of the time"));
+}
+
+TEST(Corpus, TimesformerHidesOneSlowShapeInAnEqualStep) {
+  REQUIRE_CORPUS();
+  const std::string text = first_screen("timesformer");
+  EXPECT_TRUE(has(text, "B is the same as A"));
+  EXPECT_TRUE(has(text, "+13.2 ms   490 µs  13.7 ms     12  bmm 37632x8x8x64"));
+  EXPECT_TRUE(has(text, "-27.0 ms  68.7 ms  41.7 ms     12  softmax"));
+  EXPECT_TRUE(has(text, "-10.7 ms  20.4 ms  9.72 ms     12  bmm 96x3137x64x3137"));
+}
+
+}  // namespace
+}  // namespace laptime::test

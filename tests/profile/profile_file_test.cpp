@@ -1,0 +1,50 @@
+#include "laptime/profile/profile_file.h"
+
+#include "support/checks.h"
+#include "support/files.h"
+
+namespace laptime::test {
+namespace {
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+TEST(SavedProfile, ComesBackWhole) {
+  const Profile profile = load_profile({source_path("examples/dit-bf16.json.gz")});
+  EXPECT_TRUE(load_text(serialise(profile)) == profile);
+  EXPECT_TRUE(load_text(filtered(serialise(profile), "gzip")) == profile);
+}
+
+TEST(SavedProfile, Version1StillOpens) {
+  const Job job = load_job(source_path("tests/data/profile-v1.laptime"));
+  EXPECT_EQ(job.ledger.step, 9'458'206ns);
+  EXPECT_EQ(job.samples.size(), 5);
+  EXPECT_EQ(line_of(job, "attention").key.shapes, (Shapes{{1, 12, 8192, 128}}));
+  EXPECT_EQ(job.profile.ranks.at(0).devices.at(0).timeline.span, 47'003'415ns);
+}
+
+TEST(SavedProfile, KeepsItsWarningsAndSaysWhenOptionsCannotApply) {
+  const std::string text = serialise(steps_of({100us, 100us}).launch(70us).profile());
+  const Profile profile = load_profile(open_memory(text), "saved", {.steps = {.skip = 1}});
+  EXPECT_EQ(codes(profile.warnings), (Strings{"missing-kernels", "saved-options"}));
+}
+
+TEST(SavedProfile, DamageIsNamed) {
+  const std::string text = serialise(steps_of({100us, 100us}).profile());
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {text.substr(0, text.size() / 2), "cut short or damaged at byte"},
+      {replaced(text, "\"version\":1", "\"version\":7"), "of version 7"},
+      {replaced(text, "\"ns\":50000", "\"ns\":50001"), "do not sum to its step"},
+      {replaced(text, "\"ns\":50000", "\"ns\":-1"), "ledgers.lines.ns is not a whole number"},
+      {replaced(text, "\"steps\"", "\"stops\""), "ranks.steps is missing"},
+      {replaced(text, "\"steady\"", "\"calm\""), "use is not a known name"},
+      {replaced(text, "\"ranks\":", "\"ranks\":" + std::string(99, '[')), "nested too deeply"},
+  };
+  for (const auto& test : cases) {
+    EXPECT_TRUE(has(error_of([&] { load_text(test.first); }), test.second));
+  }
+}
+
+}  // namespace
+}  // namespace laptime::test

@@ -1,0 +1,173 @@
+// Promises that hold for every trace, tried on random ones. The seed is fixed; LAPTIME_SEED varies
+// it.
+#include <rapidcheck.h>
+
+#include <cstdlib>
+#include <random>
+#include <set>
+
+#include "laptime/diff/diff.h"
+#include "laptime/profile/profile_file.h"
+#include "support/checks.h"
+
+namespace laptime::test {
+namespace {
+
+/// One operator, its launch and its work. Small numbers make for many ties and overlaps.
+using Launch = std::array<std::uint8_t, 8>;
+using Plan = std::vector<std::vector<Launch>>;  // by step
+
+void add_launch(TraceBuilder& builder, const Launch& plan, Nanos start) {
+  const auto [what, size, place, length, lag, nested, oddity, pause] = plan;
+  const std::array names{"aten::mm", "aten::add", "aten::conv2d", "MmBackward0", "custom::op"};
+  const std::int64_t n = 7 + size % 3;
+  const Nanos begins = start + lag * 997ns;
+  const Nanos lasts = length * 1013ns;
+  builder.thread(1 + place % 2).stream(place / 2 % 3).device(place / 6 % 8 / 7);
+  if (nested % 3 == 0) builder.annotation(nested % 2 == 0 ? "a" : "b", start, nested * 1us);
+  builder.op(names.at(what % names.size()), start, 4us,
+             inputs({{n, n}, {n, 8}}, size % 5 == 0 ? "float" : "c10::Half"));
+  if (nested % 4 == 0) builder.op("aten::mul", start, 4us);
+  switch (oddity % 32) {
+    case 0: builder.call("cudaStreamSynchronize", start, lasts); break;
+    case 1: builder.call("cudaMalloc", start, lasts); break;
+    case 2: builder.unlinked().kernel("unlinked", begins, lasts); break;
+    case 3: builder.launch(start); break;
+    case 4:
+    case 5: builder.launch(start).kernel("ncclDevKernel_AllReduce", begins, lasts); break;
+    case 6:
+      builder.call("cudaMemcpyAsync", start, 2us);
+      builder.copy("Memcpy HtoD (Pageable -> Device)", begins, lasts, size);
+      break;
+    case 7: builder.launch(start).kernel(R"(bare "quote"}, {"k)", begins, lasts); break;
+    default: builder.launch(start).kernel("k" + std::to_string(what % 4), begins, lasts);
+  }
+}
+
+TraceBuilder build(const Plan& plan) {
+  TraceBuilder builder;
+  builder.op("aten::empty", 0us, 1us);
+  Nanos now = 2us;
+  for (const std::vector<Launch>& step : plan) {
+    const Nanos start = now;
+    for (const Launch& launch : step) {
+      add_launch(builder, launch, now);
+      now += launch.back() > 250 ? 2ms : launch.back() % 8 * 9us;
+    }
+    now += 5us;
+    if (plan.size() % 5 != 0) builder.thread(1).step(start, now - start);
+  }
+  return builder;
+}
+
+Plan any_plan() {
+  const auto launch = rc::gen::resize(100, rc::gen::arbitrary<Launch>());
+  const auto step = rc::gen::resize(25, rc::gen::container<std::vector<Launch>>(launch));
+  return *rc::gen::resize(7, rc::gen::container<Plan>(step));
+}
+
+void check(void (*property)()) {
+  const char* seed = std::getenv("LAPTIME_SEED");
+  rc::detail::TestParams parameters;
+  parameters.seed = parse_number<std::uint64_t>(seed == nullptr ? "" : seed).value_or(1);
+  parameters.maxSuccess = 200;
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
+}
+
+Nanos total(const auto& tallies) {
+  Nanos sum{};
+  for (const Tally& tally : tallies) sum += tally.time;
+  return sum;
+}
+
+TEST(Property, TheLedgerSumsToTheStep) {
+  check([] {
+    const Job job = build(any_plan()).job();
+    RC_ASSERT(total(job.ledger.lines) == job.ledger.step);
+    double steps = 0;
+    for (const double sample : job.samples)
+      steps += sample / static_cast<double>(job.samples.size());
+    RC_ASSERT(std::abs(steps - to_double(job.ledger.step)) < 0.51);
+    for (const Line& line : job.ledger.lines) {
+      RC_ASSERT(line.time >= 0ns);
+      RC_ASSERT(line.kernels.empty() || total(line.kernels) == line.time);
+    }
+  });
+}
+
+TEST(Property, OverAWholeCaptureTheLedgerAgreesWithTheTimeline) {
+  check([] {
+    Plan plan = any_plan();
+    plan.resize(5);  // which has no markers
+    const RankProfile rank = build(plan).profile().ranks[0];
+    RC_PRE(rank.step_source == StepSource::kWholeCapture);
+    for (std::size_t i = 0; i < rank.devices.size(); ++i) {
+      std::array<Nanos, kTierCount> tiers{};
+      for (const Line& line : rank.ledgers[i].lines) {
+        tiers.at(index_of(tier_of(line.key.category))) += line.time;
+      }
+      RC_ASSERT(tiers[0] == rank.devices[i].timeline.compute);
+      RC_ASSERT(tiers[1] == rank.devices[i].timeline.exposed_comm);
+      RC_ASSERT(tiers[2] == rank.devices[i].timeline.exposed_copy);
+    }
+  });
+}
+
+TEST(Property, DiffLinesSumToTheDelta) {
+  check([] {
+    const Job a = build(any_plan()).job();
+    const Job b = build(any_plan()).job();
+    Nanos sum{};
+    std::set<std::string> ids;
+    for (const DiffLine& line : diff(a, b).lines) {
+      sum += line.delta();
+      RC_ASSERT(ids.insert(line.id).second);
+    }
+    RC_ASSERT(sum == b.ledger.step - a.ledger.step);
+  });
+}
+
+TEST(Property, ARunDoesNotDifferFromItself) {
+  check([] {
+    const Job job = build(any_plan()).job();
+    const Diff result = diff(job, job, {.verdict = {.whole = true}});
+    RC_ASSERT(result.judgement.verdict == Verdict::kSame);
+    for (const DiffLine& line : result.lines) {
+      RC_ASSERT(line.match == Match::kExact && line.delta() == 0ns);
+    }
+  });
+}
+
+TEST(Property, SwappingTheRunsMirrorsTheDiff) {
+  check([] {
+    const Job a = build(any_plan()).job();
+    const Job b = build(any_plan()).job();
+    const Diff there = diff(a, b);
+    const Diff back = diff(b, a);
+    const std::array mirrored{Verdict::kSame, Verdict::kFaster, Verdict::kSlower, Verdict::kUnsure};
+    RC_ASSERT(back.judgement.verdict == mirrored.at(index_of(there.judgement.verdict)));
+    RC_ASSERT(there.lines.size() == back.lines.size());
+    for (std::size_t i = 0; i < there.lines.size(); ++i) {
+      RC_ASSERT(there.lines[i].id == back.lines[i].id);
+      RC_ASSERT(there.lines[i].a.lines == back.lines[i].b.lines);
+      RC_ASSERT(there.lines[i].delta() == -back.lines[i].delta());
+    }
+  });
+}
+
+TEST(Property, EventOrderBlockSizeAndThreadsDoNotMatter) {
+  check([] {
+    TraceBuilder builder = build(any_plan());
+    const std::string expected = serialise(builder.profile());
+    std::ranges::shuffle(builder.events(), std::mt19937(*rc::gen::arbitrary<unsigned>()));
+    const ReadOptions options{*rc::gen::resize(100, rc::gen::inRange(1, 9)),
+                              *rc::gen::resize(100, rc::gen::inRange<std::size_t>(1, 3000))};
+    RC_ASSERT(serialise(load_text(builder.json(), options)) == expected);
+  });
+}
+
+}  // namespace
+}  // namespace laptime::test

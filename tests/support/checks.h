@@ -1,0 +1,37 @@
+// Questions that many tests ask of a result.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <ostream>
+
+#include "laptime/base/text.h"
+#include "support/trace_builder.h"
+
+namespace std::chrono {
+
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name
+inline void PrintTo(nanoseconds time, std::ostream* out) {
+  *out << time.count() << " ns";
+}
+
+}  // namespace std::chrono
+
+namespace laptime::test {
+
+using Strings = std::vector<std::string>;
+
+Strings codes(const Warnings& warnings);
+
+/// The summed time of the lines of this operation, or of idle time with this reason.
+Nanos time_of(const Job& job, const std::string& operation);
+/// The one line of this operation. Throws unless there is exactly one.
+Line line_of(const Job& job, const std::string& operation);
+
+/// The message of the Error that `action` throws; empty if it throws none.
+std::string error_of(const std::function<void()>& action);
+
+::testing::AssertionResult has(const std::string& text, const std::string& part);
+
+}  // namespace laptime::test

@@ -1,0 +1,50 @@
+// Fixtures, the corpus, scratch folders and shell commands.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "laptime/profile/job.h"
+
+namespace laptime::test {
+
+/// A file of the repository.
+std::string source_path(const std::string& relative);
+
+/// A file in the folder that LAPTIME_CORPUS names; by default, ../shared/corpus.
+std::string corpus_path(const std::string& relative);
+
+#define REQUIRE_CORPUS()                                      \
+  if (!std::filesystem::exists(corpus_path("expected.json"))) \
+  GTEST_SKIP() << "there is no corpus at " << corpus_path("")
+
+Job load_job(const std::string& path, const Selection& selection = {});
+std::string read_bytes(const std::string& path);
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A folder that is removed afterwards.
+class Scratch {
+ public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  [[nodiscard]] std::string path(const std::string& name) const;
+  void write(const std::string& name, const std::string& content) const;
+  /// Runs a shell command in the folder, with the program under test first on the PATH.
+  [[nodiscard]] Outcome run(const std::string& command) const;
+
+ private:
+  std::filesystem::path root_;
+};
+
+/// `text` piped through a command such as gzip.
+std::string filtered(const std::string& text, const std::string& command);
+
+}  // namespace laptime::test
