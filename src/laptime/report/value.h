@@ -17,24 +17,31 @@ struct Member;
 using List = std::vector<Value>;
 using Object = std::vector<Member>;  ///< In order.
 
-// NOLINTBEGIN(google-explicit-constructor): a report should read like the JSON that it becomes
+/// Conversions are implicit, so that a report reads like the JSON that it becomes.
 class Value {
  public:
-  Value() = default;  ///< Null: unknown.
-  Value(bool value) : data_(value) {}
-  Value(std::integral auto value) : data_(static_cast<std::int64_t>(value)) {}
-  Value(double value) : data_(value) {}
-  Value(Nanos value) : data_(value.count()) {}
-  Value(const char* value) : data_(std::string(value)) {}
-  Value(std::string_view value) : data_(std::string(value)) {}
-  Value(std::string value) : data_(std::move(value)) {}
+  Value();  ///< Null: unknown.
+  Value(bool value);
+  Value(std::int64_t value);
+  Value(double value);
+  Value(Nanos value);
+  Value(const char* value);
+  Value(std::string_view value);
+  Value(std::string value);
   Value(List value);
   Value(Object value);
-
+  Value(std::integral auto value) : Value(static_cast<std::int64_t>(value)) {}
   template <typename T>
   Value(const std::optional<T>& value) : Value(value ? Value(*value) : Value()) {}
   template <typename T>
   Value(const std::vector<T>& values) : Value(List(values.begin(), values.end())) {}
+
+  // Member is not complete yet, so these cannot be defined here.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
 
   /// Null if the value is of another type.
   template <typename T>
@@ -48,7 +55,6 @@ class Value {
  private:
   std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Object> data_;
 };
-// NOLINTEND(google-explicit-constructor)
 
 struct Member {
   std::string key;
