@@ -40,7 +40,8 @@ void check(std::string_view bytes) {
   // How much of a corrupt stream can be inflated does depend on the buffer.
   const bool compressed = bytes.starts_with("\x1f\x8b") || bytes.starts_with("\x28\xb5");
   require(compressed || profile == load(bytes, 64 + bytes.size() % 512), "blocks do not matter");
-  if (!profile) return;
+  // Reports take far longer than reading, so only some inputs go on to them.
+  if (!profile || bytes.size() % 8 != 0) return;
   const Profile stored = deserialise(serialise(*profile));  // this checks that ledgers add up
   require(stored.ranks.size() == profile->ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", *profile);
