@@ -32,6 +32,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED libxxhash)  # used as a header alone
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/laptime/*.cpp)
@@ -44,11 +45,12 @@ target_include_directories(laptime_core SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_link_libraries(laptime_core
   PUBLIC fmt::fmt
   PRIVATE Boost::headers nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb
-          PkgConfig::isal PkgConfig::re2 PkgConfig::zstd)
+          PkgConfig::isal PkgConfig::re2 PkgConfig::yaml PkgConfig::zstd)
 set_source_files_properties(src/laptime/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAPTIME_VERSION="${PROJECT_VERSION}")
-laptime_embed(laptime_core kernels)
-laptime_embed(laptime_core operators)
+laptime_embed(laptime_core devices.yaml)
+laptime_embed(laptime_core kernels.txt)
+laptime_embed(laptime_core operators.txt)
 
 add_executable(laptime ${cli_sources})
 target_link_libraries(laptime PRIVATE laptime_core CLI11::CLI11)

@@ -135,6 +135,17 @@ TEST(Stages, HoldTheWorkLaunchedInThemWheneverItRan) {
                   "it has 'block', 'decode' and 'denoise'"));
 }
 
+TEST(Stages, MayCarryACounter) {
+  TraceBuilder builder = steps_of({100us, 100us});
+  builder.annotation("denoise_0", 0us, 2us).annotation("denoise_1", 100us, 2us);
+  EXPECT_EQ(builder.job({.stage = "denoise"}).samples, (std::vector{52e3, 52e3}));
+}
+
+TEST(Ledger, ADeviceThatHardlyWorkedIsPointedOut) {
+  const Profile profile = steps_of({100us}).device(1).launch(5us).kernel("k", 9us, 1us).profile();
+  EXPECT_EQ(codes(profile.warnings), Strings{"idle-device"});
+}
+
 TEST(HostLedger, GivesEachOperatorItsOwnTime) {
   TraceBuilder builder;
   builder.step(0us, 100us).op("aten::linear", 10us, 50us).op("aten::mm", 15us, 40us);

@@ -1,4 +1,4 @@
-#include "laptime/analysis/steps.h"
+#include "laptime/analysis/step_uses.h"
 
 #include "laptime/analysis/period.h"
 #include "support/checks.h"
@@ -101,6 +101,41 @@ TEST(Steps, WhenEveryStepLostAKernelItsTimeIsUnknownRatherThanTheHosts) {
   const Job job = steps_of({100us}).launch(70us).job();
   EXPECT_EQ(time_of(job, "unknown"), 48us);
   EXPECT_TRUE(has(job.profile.warnings.at(0).message, "no step is whole"));
+}
+
+TEST(Steps, ACutThatTookOneThreadsKernelsLeavesNoStepToTrust) {
+  TraceBuilder builder = steps_of({100us, 100us});
+  builder.thread(2).op("MmBackward0", 60us, 20us).op("MmBackward0", 160us, 20us);
+  const std::string text = builder.json();
+  const Job job = make_job("", load_text(text.substr(0, text.size() - 2)));
+  EXPECT_EQ(codes(job.profile.warnings), (Strings{"truncated", "missing-kernels"}));
+  EXPECT_TRUE(job.doubtful());
+  EXPECT_EQ(time_of(job, "launch-bound"), 1us);  // before the first kernel; the rest is unknown
+}
+
+TEST(Steps, AKernelThatLostItsLengthIsLost) {
+  const Profile profile = steps_of({100us, 100us}).launch(70us).kernel("work", 75us, 0us).profile();
+  EXPECT_EQ(uses(profile), "lost-kernels steady");
+}
+
+TEST(Steps, APersistentKernelEndsNoStep) {
+  const Profile profile =
+      steps_of({100us, 100us, 100us}).stream(9).launch(5us).kernel("poll", 9us, 1s).profile();
+  EXPECT_EQ(durations(profile), (std::vector<Nanos>{100us, 100us, 100us}));
+  EXPECT_EQ(codes(profile.warnings), Strings{"outlasting-work"});
+}
+
+TEST(Steps, OneThatRunsIntoAMissingMarkerIsLeftOut) {
+  TraceBuilder builder = steps_of({100us, 100us, 100us, 100us});
+  std::erase_if(builder.events(),
+                [](const std::string& e) { return contains(e, "ProfilerStep#2"); });
+  EXPECT_EQ(uses(builder.profile()), "steady incomplete steady");
+  EXPECT_EQ(codes(builder.profile().warnings), Strings{"missing-steps"});
+}
+
+TEST(Steps, AMarkerThatCoversLittleOfTheLoopIsPointedOut) {
+  const TraceBuilder builder = TraceBuilder().annotation("a", 0us, 5us).annotation("a", 100us, 5us);
+  EXPECT_EQ(codes(builder.profile({.marker = "a"}).warnings), Strings{"partial-step"});
 }
 
 TEST(Steps, AnyAnnotationCanMarkThem) {

@@ -43,6 +43,19 @@ TEST(Verdict, CapturesWithoutStepsAreUnsureUnlessWhole) {
   EXPECT_FALSE(check_gate(judge(a, a), 0.05).passed);
 }
 
+TEST(Verdict, IsUnsureWhenNoStepIsWhole) {
+  const Judgement judgement = judge(steps_of({100us}).job(), steps_of({50us}).launch(40us).job());
+  EXPECT_EQ(judgement.verdict, Verdict::kUnsure);
+  EXPECT_FALSE(check_gate(judgement, 0.05).passed);
+}
+
+TEST(Diff, SaysWhenStepsWereFoundInDifferentWays) {
+  const TraceBuilder builder = steps_of({100us, 100us});
+  const Job a = make_job("a", builder.profile({.skip = 1}));
+  const Job b = builder.job();
+  EXPECT_EQ(codes(diff(a, b).warnings), Strings{"saved-options"});
+}
+
 TEST(Gate, FailsOnlyAboveItsLimit) {
   EXPECT_TRUE(check_gate(judged({100ms}, {107ms}), 0.07).passed);
   EXPECT_FALSE(check_gate(judged({100ms}, {107'001us}), 0.07).passed);

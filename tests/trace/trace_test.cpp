@@ -72,6 +72,12 @@ TEST(Overrun, AKernelThatOutlastsThreeAndIsTenTimesUsualIsCut) {
   EXPECT_EQ(codes(trace.warnings), Strings{"stream-overrun"});
 }
 
+TEST(Overrun, SoIsAMemset) {
+  TraceBuilder builder = TraceBuilder().memset(0us, 5s).memset(900us, 1us);
+  for (int i = 1; i <= 3; ++i) builder.kernel("k", i * 100us, 50us);
+  EXPECT_EQ(builder.build().work[0].length(), 100us);
+}
+
 TEST(Overrun, BothSignsAreNeeded) {
   EXPECT_EQ(overlapping(9000us, 2).work[0].length(), 9000us);
   EXPECT_EQ(overlapping(499us, 3).work[0].length(), 499us);

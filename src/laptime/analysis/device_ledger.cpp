@@ -1,19 +1,20 @@
 // Walks through a device's work in order, and books it and the gaps between.
-#include "laptime/analysis/idle.h"
+#include "laptime/analysis/idle_blame.h"
 #include "laptime/analysis/ledgers.h"
 #include "laptime/analysis/work_signature.h"
+#include "laptime/trace/frame.h"
 
 namespace laptime {
 namespace {
 
 class DeviceWalk {
  public:
-  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer, const HostActivity& activity)
+  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer)
       : rank_(rank),
         trace_(rank.trace),
         describer_(describer),
-        idle_(rank.trace, rank.links, activity),
-        builder_(rank.steps, rank.host.scopes()),
+        idle_(rank.trace, rank.links, rank.activity),
+        builder_(rank.trace, rank.steps, rank.host),
         busy_until_(rank.steps.boundaries.front()) {}
 
   void add(Row row) {
@@ -27,12 +28,32 @@ class DeviceWalk {
     busy_until_ = std::max(busy_until_, work.end);
 
     const Category category = rank_.categories[row];
-    const EntryId entry = work_entry(describer_.facts(work, category, launch, context), context);
+    const Origin origin = launch == nullptr ? Origin{} : rank_.host.origin(context, *launch);
+    const EntryId entry =
+        work_entry(describer_.facts(work, category, launch, context), context, origin);
     builder_.occupy(entry, work);
     if (rank_.steps.is_steady_at(rank_.links.launched[row])) {
       const bool compute = tier_of(category) == Tier::kCompute;
       builder_.count(entry, work.length(), compute ? context.owner : kNoRow);
     }
+  }
+
+  /// Counts a blocking call, a compilation or a stall, whether or not the device waited for it.
+  void add_holdup(const IdlePiece& piece) {
+    const std::optional<LaneId> lane =
+        piece.call == kNoRow ? rank_.host.main_lane() : trace_.calls[piece.call].lane;
+    if (!lane) return;
+    const auto count = [&](Interval interval, ScopeId scope) {
+      const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+      // One operator can make two blocking calls: a copy, and then a wait for it.
+      const bool again = blamed.instance != kNoRow && blamed.instance == last_holdup_;
+      last_holdup_ = blamed.instance;
+      if (again || !rank_.steps.is_steady_at(interval.start)) return;
+      builder_.count(idle_entry(piece.reason, scope, blamed), interval.length(), kNoRow);
+    };
+    if (piece.call != kNoRow) return count(piece, rank_.host.scopes().at(*lane, piece.start));
+    for (const Interval& part : rank_.steps.split(piece))
+      rank_.host.scopes().split(*lane, part, count);
   }
 
   Ledger finish(ScopeTimes& scope_times) && {
@@ -43,23 +64,26 @@ class DeviceWalk {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  EntryId work_entry(const WorkFacts& facts, const Context& context) {
+  EntryId work_entry(const WorkFacts& facts, const Context& context, const Origin& origin) {
     const StringId inner =
         context.inner == kNoRow ? StringId{} : trace_.operators[context.inner].name;
-    const auto [entry, is_new] = work_entries_.try_emplace({facts, context.scope, inner});
+    const auto [entry, is_new] = work_entries_.try_emplace({facts, context.scope, inner, origin});
     if (is_new) {
-      entry->second = builder_.entry(describer_.describe(facts), context.phase, context.scope,
-                                     {trace_.text(facts.name), trace_.text(inner)});
+      entry->second =
+          builder_.entry(describer_.describe(facts), context.phase, context.scope,
+                         {trace_.text(facts.name), std::string(trace_.text(inner)), origin});
     }
     return entry->second;
   }
 
-  EntryId idle_entry(const IdlePiece& piece, ScopeId scope) {
-    const StringId call = piece.call == kNoRow ? StringId{} : trace_.calls[piece.call].name;
-    const auto [entry, is_new] = idle_entries_.try_emplace({piece.reason, scope, call});
+  EntryId idle_entry(IdleReason reason, ScopeId scope, Blame blamed) {
+    if (blamed.origin.scope == ScopeId{}) blamed.origin.scope = scope;
+    const auto [entry, is_new] =
+        idle_entries_.try_emplace({reason, scope, blamed.name, blamed.origin});
     if (is_new) {
-      entry->second = builder_.entry({Category::kIdle, std::string(name_of(piece.reason))},
-                                     Phase::kUnknown, scope, {.inner_operator = trace_.text(call)});
+      entry->second =
+          builder_.entry({{Category::kIdle, std::string(name_of(reason))}}, Phase::kUnknown, scope,
+                         {"", source_location(trace_.text(blamed.name)), blamed.origin});
     }
     return entry->second;
   }
@@ -69,7 +93,8 @@ class DeviceWalk {
     if (end <= busy_until_) return;
     idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
       const auto book = [&](Interval interval, ScopeId scope) {
-        builder_.occupy(idle_entry(piece, scope), interval);
+        const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+        builder_.occupy(idle_entry(piece.reason, scope, blamed), interval);
       };
       if (piece.reason == IdleReason::kQueue || !lane) return book(piece, next_scope);
       rank_.host.scopes().split(*lane, piece, book);
@@ -82,23 +107,26 @@ class DeviceWalk {
   IdleTracker idle_;
   LedgerBuilder builder_;
   Nanos busy_until_;
-  std::map<std::tuple<WorkFacts, ScopeId, StringId>, EntryId> work_entries_;
-  std::map<std::tuple<IdleReason, ScopeId, StringId>, EntryId> idle_entries_;
+  Row last_holdup_ = kNoRow;
+  std::map<std::tuple<WorkFacts, ScopeId, StringId, Origin>, EntryId> work_entries_;
+  std::map<std::tuple<IdleReason, ScopeId, StringId, Origin>, EntryId> idle_entries_;
 };
 
 }  // namespace
 
 std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times) {
   const WorkDescriber describer(rank.trace);
-  const HostActivity activity(rank.trace, rank.links, rank.host.main_lane());
   std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
     work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
   }
   std::vector<Ledger> ledgers;
   for (const std::vector<Row>& rows : work_by_device) {
-    DeviceWalk walk(rank, describer, activity);
+    DeviceWalk walk(rank, describer);
     for (const Row row : rows) walk.add(row);
+    for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
+      for (const IdlePiece& piece : layer) walk.add_holdup(piece);
+    }
     ledgers.push_back(std::move(walk).finish(scope_times));
   }
   return ledgers;

@@ -1,5 +1,7 @@
 #include "laptime/analysis/host_context.h"
 
+#include "laptime/profile/labels.h"
+
 namespace laptime {
 namespace {
 
@@ -32,9 +34,11 @@ HostContext::HostContext(const Trace& trace, std::optional<LaneId> step_lane,
     : trace_(trace),
       main_lane_(step_lane ? step_lane : busiest_lane(trace)),
       scopes_(trace, main_lane_, step_marker),
+      sites_(trace),
       nesting_(trace.operators) {
   assign_owners();
   assign_phases();
+  tie_to_forward();
 }
 
 void HostContext::assign_owners() {
@@ -76,11 +80,64 @@ void HostContext::assign_phases() {
   }
 }
 
+void HostContext::tie_to_forward() {
+  // Operators that record nothing show the next number too, so the last to show it made the node.
+  const std::vector<Operator>& operators = trace_.operators;
+  std::vector<std::tuple<std::int32_t, Nanos, Row>> recorded;
+  for (Row row = 0; row < operators.size(); ++row) {
+    if (operators[row].sequence >= 0 && operators[row].role == OperatorRole::kPlain) {
+      recorded.emplace_back(operators[row].sequence, operators[row].start, row);
+    }
+  }
+  std::ranges::sort(recorded);
+  forwards_.assign(operators.size(), kNoRow);
+  for (Row row = 0; row < operators.size(); ++row) {
+    const Operator& op = operators[row];
+    if (phases_[row] != Phase::kBackward) continue;
+    if (nesting_.parent(row) != kNoRow) forwards_[row] = forwards_[nesting_.parent(row)];
+    if (op.role != OperatorRole::kBackwardNode || op.sequence < 0) continue;
+    const auto after = std::ranges::lower_bound(recorded, std::tuple(op.sequence, op.start, 0U));
+    const bool found = after != recorded.begin() && std::get<0>(after[-1]) == op.sequence;
+    forwards_[row] = found ? std::get<2>(after[-1]) : kNoRow;
+  }
+}
+
+bool HostContext::in_composite_attention(Row row) const {
+  if (row == kNoRow || owners_[row] == row) return false;
+  while (row != kNoRow && !is_composite_attention(trace_.text(trace_.operators[row].name))) {
+    row = nesting_.parent(row);
+  }
+  return row != kNoRow;
+}
+
+Row HostContext::outermost(Row row) const {
+  // Custom operators and compiled regions wrap whole models, so only the framework's own count.
+  const auto is_builtin = [&](Row op) {
+    return op != kNoRow && trace_.text(trace_.operators[op].name).starts_with("aten::");
+  };
+  while (is_builtin(row) && is_builtin(nesting_.parent(row))) row = nesting_.parent(row);
+  return row;
+}
+
+Origin HostContext::origin(const Context& context, const Span& span) const {
+  if (context.forward == kNoRow) return {sites_.at(span), context.scope};
+  const Operator& forward = trace_.operators[context.forward];
+  return {sites_.at(forward), scopes_.at(forward.lane, forward.start), forward.name};
+}
+
+std::string Origin::place(const HostContext& host) const {
+  return site.module != ModuleId{} ? host.sites().module_path(site.module)
+                                   : scope_label(host.scopes().path(scope));
+}
+
 Context HostContext::context(Row inner, const Span& span) const {
   Context context{.inner = inner, .scope = scopes_.at(span.lane, span.start)};
   if (inner != kNoRow) {
     context.owner = owners_[inner];
     context.phase = phases_[inner];
+    context.forward = forwards_[inner];
+    context.owner_is_forward = in_composite_attention(context.forward);
+    if (context.owner_is_forward) context.owner = owners_[context.forward];
   }
   const bool gradients = context.phase == Phase::kBackward || context.phase == Phase::kRecompute;
   if (!gradients && scopes_.in_optimiser(context.scope)) context.phase = Phase::kOptimiser;
@@ -93,11 +150,6 @@ Context HostContext::of_call(const Span& call) const {
 
 Context HostContext::of_operator(Row row) const {
   return context(row, trace_.operators[row]);
-}
-
-Operation HostContext::describe(Row row) const {
-  const Operator& op = trace_.operators[row];
-  return describe_operator(trace_.text(op.name), Inputs(*trace_.symbols, op.arguments));
 }
 
 }  // namespace laptime

@@ -4,6 +4,7 @@
 #include "laptime/analysis/nesting.h"
 #include "laptime/analysis/operations/operation.h"
 #include "laptime/analysis/scopes.h"
+#include "laptime/analysis/sites.h"
 
 namespace laptime {
 
@@ -13,6 +14,21 @@ struct Context {
   Row owner = kNoRow;  ///< The one whose line it is: the same, or an attention or a convolution.
   Phase phase = Phase::kUnknown;
   ScopeId scope{};
+  Row forward = kNoRow;           ///< In backward, the operator whose gradient is being computed.
+  bool owner_is_forward = false;  ///< The line is the backward pass of `owner`.
+};
+
+class HostContext;
+
+/// Where in the program work came from. For backward work, where its forward operator did.
+struct Origin {
+  Site site;
+  ScopeId scope{};
+  StringId forward{};
+
+  /// Its modules; without those, its annotations.
+  [[nodiscard]] std::string place(const HostContext& host) const;
+  auto operator<=>(const Origin&) const = default;
 };
 
 class HostContext {
@@ -23,25 +39,31 @@ class HostContext {
   [[nodiscard]] Context of_call(const Span& call) const;
   [[nodiscard]] Context of_operator(Row row) const;
 
+  [[nodiscard]] Origin origin(const Context& context, const Span& span) const;
+  /// The operator that the program itself called, or the backward node's own; kNoRow for kNoRow.
+  [[nodiscard]] Row outermost(Row row) const;
+
   /// The thread that runs the loop.
   [[nodiscard]] std::optional<LaneId> main_lane() const { return main_lane_; }
   [[nodiscard]] const Scopes& scopes() const { return scopes_; }
+  [[nodiscard]] const Sites& sites() const { return sites_; }
   [[nodiscard]] const Nesting<Operator>& operators() const { return nesting_; }
-
-  /// What the operator at `row` does.
-  [[nodiscard]] Operation describe(Row row) const;
 
  private:
   void assign_owners();
   void assign_phases();
+  void tie_to_forward();
+  [[nodiscard]] bool in_composite_attention(Row row) const;
   [[nodiscard]] Context context(Row inner, const Span& span) const;
 
   const Trace& trace_;
   std::optional<LaneId> main_lane_;
   Scopes scopes_;
+  Sites sites_;
   Nesting<Operator> nesting_;
   std::vector<Row> owners_;
   std::vector<Phase> phases_;
+  std::vector<Row> forwards_;
 };
 
 }  // namespace laptime

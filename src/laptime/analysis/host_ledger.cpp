@@ -1,7 +1,6 @@
 // The ledger of a trace with no device work.
 #include "laptime/analysis/ledgers.h"
 #include "laptime/analysis/work_signature.h"
-#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {
@@ -9,7 +8,10 @@ namespace {
 class HostWalk {
  public:
   explicit HostWalk(const RankFacts& rank)
-      : rank_(rank), trace_(rank.trace), builder_(rank.steps, rank.host.scopes()) {}
+      : rank_(rank),
+        trace_(rank.trace),
+        describer_(rank.trace),
+        builder_(rank.trace, rank.steps, rank.host) {}
 
   void add_operators() {
     const std::vector<Operator>& operators = trace_.operators;
@@ -44,16 +46,14 @@ class HostWalk {
   void add_collectives() {
     for (const Annotation& span : trace_.annotations) {
       if (span.role != AnnotationRole::kCollective) continue;
-      const std::string_view name = trace_.text(span.name);
-      Signature signature{Category::kComm, collective_name(name)};
-      if (signature.operation.empty()) signature.operation = name;
-      if (const auto input = Inputs(*trace_.symbols, span.arguments).tensor(0)) {
-        signature.shapes = {{element_count(input->dims).value_or(0)}};
-        signature.dtype = input->dtype;
-      }
+      const ScopeId scope = rank_.host.scopes().at(span.lane, span.start);
+      const Operation operation = describer_.describe({.name = span.name,
+                                                       .category = Category::kComm,
+                                                       .owner = span.name,
+                                                       .arguments = span.arguments});
       const EntryId entry =
-          builder_.entry(signature, Phase::kUnknown, rank_.host.scopes().at(span.lane, span.start),
-                         {.inner_operator = name});
+          builder_.entry(operation, Phase::kUnknown, scope,
+                         {"", std::string(trace_.text(span.name)), {.scope = scope}});
       builder_.occupy(entry, span);
       covered_.push_back(span);
       if (rank_.steps.is_steady_at(span.start)) builder_.count(entry, span.length(), kNoRow);
@@ -78,13 +78,16 @@ class HostWalk {
     const Context context = rank_.host.of_operator(row);
     const Operator& owner = trace_.operators[context.owner];
     const StringId inner = trace_.operators[row].name;
-    const auto [entry, is_new] = operator_entries_.try_emplace(
-        {owner.name, owner.arguments, context.phase, context.scope, inner});
+    const WorkFacts facts{.phase = context.phase,
+                          .owner = owner.name,
+                          .arguments = owner.arguments,
+                          .owner_is_forward = context.owner_is_forward};
+    const Origin origin = rank_.host.origin(context, trace_.operators[row]);
+    const auto [entry, is_new] =
+        operator_entries_.try_emplace({facts, context.scope, inner, origin});
     if (is_new) {
-      Operation operation = rank_.host.describe(context.owner);
-      operation.category = compute_category(operation.category, Category::kOther, context.phase);
-      entry->second = builder_.entry(operation, context.phase, context.scope,
-                                     {.inner_operator = trace_.text(inner)});
+      entry->second = builder_.entry(describer_.describe(facts), context.phase, context.scope,
+                                     {"", std::string(trace_.text(inner)), origin});
     }
     return entry->second;
   }
@@ -94,7 +97,8 @@ class HostWalk {
       const auto [entry, is_new] = idle_entries_.try_emplace(scope);
       if (is_new) {
         const std::string reason(name_of(IdleReason::kOutsideOperators));
-        entry->second = builder_.entry({Category::kIdle, reason}, Phase::kUnknown, scope, {});
+        entry->second = builder_.entry({{Category::kIdle, reason}}, Phase::kUnknown, scope,
+                                       {.origin = {.scope = scope}});
       }
       builder_.occupy(entry->second, interval);
     };
@@ -106,9 +110,10 @@ class HostWalk {
 
   const RankFacts& rank_;
   const Trace& trace_;
+  WorkDescriber describer_;
   LedgerBuilder builder_;
   std::vector<Interval> covered_;
-  std::map<std::tuple<StringId, ArgumentsId, Phase, ScopeId, StringId>, EntryId> operator_entries_;
+  std::map<std::tuple<WorkFacts, ScopeId, StringId, Origin>, EntryId> operator_entries_;
   std::map<ScopeId, EntryId> idle_entries_;
 };
 

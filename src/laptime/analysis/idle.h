@@ -26,6 +26,8 @@ class HostActivity {
   void explain(Interval interval, const std::function<void(const IdlePiece&)>& visit,
                std::size_t layer = 0) const;
 
+  /// Compiling, allocating, blocking and stalls, each in order.
+  [[nodiscard]] const auto& layers() const { return layers_; }
   /// The calls in which the host can wait for the device, by their ends.
   [[nodiscard]] const std::vector<IdlePiece>& blockers() const { return blockers_; }
 

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <queue>
-#include <utility>
+#include <tuple>
 
 namespace laptime {
 namespace {
@@ -44,12 +44,22 @@ class ShareClock {
 
 }  // namespace
 
-LedgerBuilder::EntryId LedgerBuilder::entry(const Signature& signature, Phase phase, ScopeId scope,
-                                            PartNames names) {
-  LedgerSum::Account* account = &sum_[{signature, phase, scopes_.path(scope)}];
+LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase phase, ScopeId scope,
+                                            const Details& details) {
+  LedgerSum::Account* account = &sum_[{operation, phase, host_.scopes().path(scope)}];
   const auto lines = static_cast<std::uint32_t>(line_of_account_.size());
   const std::uint32_t line = line_of_account_.try_emplace(account, lines).first->second;
-  entries_.push_back({account, line, tier_of(signature.category), scope, names});
+  Entry entry{account, line, tier_of(operation.category), scope, operation.cost};
+  const auto add_part = [&](const char* list, std::string_view name) {
+    if (!name.empty()) entry.parts.push_back(&account->parts[list][std::string(name)]);
+  };
+  add_part("kernels", details.kernel);
+  add_part("operators", details.inner_operator);
+  add_part("layouts", operation.layout);
+  add_part("places", details.origin.place(host_));
+  add_part("sources", host_.sites().source_text(details.origin.site.source));
+  add_part("forward", trace_.text(details.origin.forward));
+  entries_.push_back(std::move(entry));
   return static_cast<EntryId>(entries_.size() - 1);
 }
 
@@ -69,10 +79,23 @@ void LedgerBuilder::count(EntryId entry, Nanos busy, Row instance) {
   Entry& counted = entries_[index_of(entry)];
   counted.tally.busy += Wide{busy.count()} * kScale;
   ++counted.tally.calls;
-  if (instance == kNoRow) {
-    ++counted.account->total.calls;
-  } else {
-    instances_.emplace_back(counted.line, instance);
+  runs_.push_back({counted.line, instance, entry});
+}
+
+void LedgerBuilder::count_calls() {
+  // Of an operator's runs, one that knows the cost speaks for it.
+  std::ranges::stable_sort(runs_, {}, [&](const Run& run) {
+    return std::tuple(run.line, run.instance, !entries_[index_of(run.entry)].cost.bytes);
+  });
+  const Run* last = nullptr;
+  for (const Run& run : runs_) {
+    const bool same_call = last != nullptr && run.instance != kNoRow &&
+                           run.instance == last->instance && run.line == last->line;
+    last = &run;
+    if (same_call) continue;
+    const Entry& entry = entries_[index_of(run.entry)];
+    ++entry.account->total.calls;
+    entry.account->cost.add(entry.cost, 1);
   }
 }
 
@@ -105,18 +128,10 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
 
 Ledger LedgerBuilder::finish(ScopeTimes& scope_times) && {
   share_time(scope_times);
-  std::ranges::sort(instances_);
-  instances_.erase(std::unique(instances_.begin(), instances_.end()), instances_.end());
-  std::vector<double> calls(line_of_account_.size());
-  for (const auto& [line, instance] : instances_) ++calls[line];
+  count_calls();
   for (const Entry& entry : entries_) {
-    LedgerSum::Account& account = *entry.account;
-    account.total += {entry.tally.time, entry.tally.busy, std::exchange(calls[entry.line], 0)};
-    const auto add_part = [&](const char* list, std::string_view name) {
-      if (!name.empty()) account.parts[list][std::string(name)] += entry.tally;
-    };
-    add_part("kernels", entry.names.kernel);
-    add_part("operators", entry.names.inner_operator);
+    entry.account->total += {entry.tally.time, entry.tally.busy};
+    for (WideTally* part : entry.parts) *part += entry.tally;
   }
   return sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
 }

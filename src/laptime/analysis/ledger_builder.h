@@ -1,7 +1,7 @@
 // Shares out the time of a device's steady steps among whatever ran in them.
 #pragma once
 
-#include "laptime/analysis/scopes.h"
+#include "laptime/analysis/host_context.h"
 #include "laptime/analysis/steps.h"
 #include "laptime/profile/ledger_sum.h"
 
@@ -14,16 +14,18 @@ class LedgerBuilder {
  public:
   enum class EntryId : std::uint32_t {};
 
-  /// The names of the parts that an entry belongs to. Those that are empty are left out.
-  struct PartNames {
+  /// What an entry is, beyond its line.
+  struct Details {
     std::string_view kernel;
-    std::string_view inner_operator;
+    std::string inner_operator;
+    Origin origin;
   };
 
-  LedgerBuilder(const Steps& steps, const Scopes& scopes) : steps_(steps), scopes_(scopes) {}
+  LedgerBuilder(const Trace& trace, const Steps& steps, const HostContext& host)
+      : trace_(trace), steps_(steps), host_(host) {}
 
   /// Makes a place to put time. It is slow, so callers remember the result.
-  EntryId entry(const Signature& signature, Phase phase, ScopeId scope, PartNames names);
+  EntryId entry(const Operation& operation, Phase phase, ScopeId scope, const Details& details);
 
   /// The entry runs during `interval`. Idle intervals must overlap nothing else.
   void occupy(EntryId entry, Interval interval);
@@ -40,7 +42,8 @@ class LedgerBuilder {
     std::uint32_t line;
     Tier tier;
     ScopeId scope;
-    PartNames names;
+    Cost cost;
+    std::vector<WideTally*> parts;
     WideTally tally;
   };
   struct Slice : Interval {
@@ -48,15 +51,23 @@ class LedgerBuilder {
     std::uint32_t step;
   };
 
+  struct Run {
+    std::uint32_t line;
+    Row instance;
+    EntryId entry;
+  };
+
+  void count_calls();
   void share_time(ScopeTimes& scope_times);
 
+  const Trace& trace_;
   const Steps& steps_;
-  const Scopes& scopes_;
+  const HostContext& host_;
   LedgerSum sum_;
   std::map<LedgerSum::Account*, std::uint32_t> line_of_account_;
   std::vector<Entry> entries_;
   std::vector<Slice> slices_;
-  std::vector<std::pair<std::uint32_t, Row>> instances_;  // by line
+  std::vector<Run> runs_;
 };
 
 }  // namespace laptime

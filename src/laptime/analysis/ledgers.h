@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/analysis/host_context.h"
+#include "laptime/analysis/idle.h"
 #include "laptime/analysis/ledger_builder.h"
 
 namespace laptime {
@@ -13,6 +14,7 @@ struct RankFacts {
   const Links& links;
   const Steps& steps;
   const HostContext& host;
+  const HostActivity& activity;
 };
 
 std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times);

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "laptime/analysis/losses.h"
+
 namespace laptime {
 namespace {
 
@@ -23,39 +25,6 @@ Row find_launch(const Trace& trace, const Index& index, const Work& work) {
     if (best == kNoRow || merit(it->second) > merit(best)) best = it->second;
   }
   return best;
-}
-
-std::vector<Nanos> find_lost(const Trace& trace, const std::vector<bool>& has_work) {
-  // A launch is still answered if the runtime or driver call around or inside it has the kernel.
-  const Nesting<Call> nesting(trace.calls);
-  std::vector<bool> answered = has_work;
-  std::vector<std::pair<Nanos, CallKind>> events;
-  for (Row row = 0; row < trace.calls.size(); ++row) {
-    const Row parent = nesting.parent(row);
-    if (parent == kNoRow || trace.calls[parent].end < trace.calls[row].end) continue;
-    if (has_work[parent]) answered[row] = true;
-    if (has_work[row]) answered[parent] = true;
-  }
-  for (Row row = 0; row < trace.calls.size(); ++row) {
-    const Call& call = trace.calls[row];
-    const bool launches = call.correlation != Correlation::kNone &&
-                          (call.kind == CallKind::kLaunch || call.kind == CallKind::kGraphLaunch);
-    if ((launches && !answered[row]) || call.kind == CallKind::kBeginCapture ||
-        call.kind == CallKind::kEndCapture) {
-      events.emplace_back(call.start, call.kind);
-    }
-  }
-  std::sort(events.begin(), events.end());
-  std::vector<Nanos> lost;
-  bool capturing = false;  // launches that are recorded into a graph run nothing
-  for (const auto& [time, kind] : events) {
-    if (kind == CallKind::kBeginCapture || kind == CallKind::kEndCapture) {
-      capturing = kind == CallKind::kBeginCapture;
-    } else if (!capturing) {
-      lost.push_back(time);
-    }
-  }
-  return lost;
 }
 
 }  // namespace
@@ -82,7 +51,11 @@ Links link(const Trace& trace) {
   for (std::size_t i = 0; first_linked && trace.work[i].start < *first_linked; ++i) {
     links.launched[i] = kBeforeCapture;
   }
-  links.lost = find_lost(trace, links.has_work);
+  links.lost = unanswered_launches(trace, links.has_work);
+  links.unanswered = links.lost.size();
+  std::ranges::copy(operators_after_last_call(trace, links.has_work),
+                    std::back_inserter(links.lost));
+  std::ranges::sort(links.lost);
   return links;
 }
 

@@ -15,6 +15,7 @@ struct Links {
   std::vector<Nanos> launched;  ///< For each work, when it counts as launched.
   std::vector<bool> has_work;   ///< For each call.
   std::vector<Nanos> lost;      ///< When kernels were launched that never appear, in order.
+  std::size_t unanswered = 0;   ///< How many of those launches were themselves captured.
 };
 
 Links link(const Trace& trace);

@@ -28,6 +28,23 @@ std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& mat
   return markers;
 }
 
+std::vector<std::size_t> find_gaps(const Trace& trace, const Markers& markers) {
+  std::vector<std::optional<std::uint32_t>> numbers(markers.times.size());
+  for (const Annotation& span : trace.annotations) {
+    if (span.role != AnnotationRole::kStep || span.lane != markers.lane) continue;
+    const auto found = std::ranges::lower_bound(markers.times, span.start);
+    const std::string_view name = trace.text(span.name);
+    if (found == markers.times.end() || *found != span.start) continue;
+    numbers[static_cast<std::size_t>(found - markers.times.begin())] =
+        parse_number<std::uint32_t>(name.substr(strip_digits(name).size()));
+  }
+  std::vector<std::size_t> gaps;
+  for (std::size_t step = 0; step + 2 < numbers.size(); ++step) {
+    if (numbers[step] && numbers[step + 1] > *numbers[step] + 1) gaps.push_back(step);
+  }
+  return gaps;
+}
+
 Markers named_markers(const Trace& trace, const std::string& name) {
   const auto matches = [&](const Span& span) { return is_named(trace.text(span.name), name); };
   if (auto markers = from_spans(trace.annotations, matches)) return *markers;
@@ -46,20 +63,14 @@ Markers named_markers(const Trace& trace, const std::string& name) {
 
 }  // namespace
 
-bool is_named(std::string_view span_name, std::string_view name) {
-  if (!consume(span_name, name)) return false;
-  if (span_name.empty()) return true;
-  const std::string_view separator = strip_digits(span_name);
-  if (separator.empty()) return !name.empty() && !is_digit(name.back());
-  return separator.size() < span_name.size() &&
-         separator.find_first_not_of("#_ -:=") == std::string_view::npos;
-}
-
 Markers find_markers(const Trace& trace, const Links& links,
                      const std::optional<std::string>& name) {
   if (name) return named_markers(trace, *name);
   const auto is_step = [](const Annotation& a) { return a.role == AnnotationRole::kStep; };
-  if (auto markers = from_spans(trace.annotations, is_step)) return *markers;
+  if (auto markers = from_spans(trace.annotations, is_step)) {
+    markers->before_gaps = find_gaps(trace, *markers);
+    return *markers;
+  }
   if (auto times = find_period(trace, links); !times.empty()) return {StepSource::kPeriod, times};
   const Interval capture = extent(trace);
   return {StepSource::kWholeCapture, {capture.start, capture.end}};

@@ -1,6 +1,6 @@
 #include "laptime/analysis/scopes.h"
 
-#include "laptime/analysis/markers.h"
+#include "laptime/base/text.h"
 
 namespace laptime {
 namespace {

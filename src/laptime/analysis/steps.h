@@ -10,6 +10,7 @@ struct Steps {
   /// `markers.times`, each moved to the end of the work launched before it.
   std::vector<Nanos> boundaries;
   std::vector<StepUse> uses;
+  bool doubtful = false;  ///< Even the steady steps lost too much for their times to be trusted.
 
   [[nodiscard]] std::size_t size() const { return uses.size(); }
   [[nodiscard]] Interval window(std::size_t step) const {
@@ -21,12 +22,11 @@ struct Steps {
   /// The step in which the host was at `time`.
   [[nodiscard]] std::optional<std::size_t> at(Nanos time) const;
   [[nodiscard]] bool is_steady_at(Nanos time) const;
+  /// A stretch of the host's time, cut where steps begin and end.
+  [[nodiscard]] std::vector<Interval> split(Interval interval) const;
 };
 
 Steps find_steps(const Trace& trace, const Links& links, const StepOptions& options,
                  Warnings& warnings);
-
-/// How many of the leading `durations` are warm-up. Never all of them.
-std::size_t warmup_count(const std::vector<Nanos>& durations);
 
 }  // namespace laptime

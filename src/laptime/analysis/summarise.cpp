@@ -3,7 +3,9 @@
 #include <set>
 
 #include "laptime/analysis/ledgers.h"
+#include "laptime/analysis/memory.h"
 #include "laptime/analysis/timeline.h"
+#include "laptime/base/units.h"
 
 namespace laptime {
 namespace {
@@ -45,6 +47,39 @@ std::map<std::string, Stage> find_stages(const RankFacts& rank, const ScopeTimes
   return stages;
 }
 
+/// Older traces do not list the profiler's options, but their events show them.
+std::map<std::string, std::string> properties(const Trace& trace) {
+  std::map<std::string, std::string> all = trace.properties;
+  const auto has_shapes = [](const Operator& op) { return op.arguments != ArgumentsId{}; };
+  if (!trace.frames.empty()) all["with_stack"] = "1";
+  if (!trace.allocations.empty()) all["profile_memory"] = "1";
+  if (std::ranges::any_of(trace.operators, has_shapes)) all["record_shapes"] = "1";
+  if (!trace.operators.empty()) all["with_operators"] = "1";
+  return all;
+}
+
+void check_balance(const std::vector<DeviceProfile>& devices, Warnings& warnings) {
+  constexpr int kLeastFraction = 20;
+  if (devices.empty()) return;
+  const auto busy = [](const DeviceProfile& d) { return d.timeline.span - d.timeline.idle; };
+  const auto [least, most] = std::ranges::minmax_element(devices, {}, busy);
+  if (busy(*least) >= busy(*most) / kLeastFraction) return;
+  warnings.push_back({"idle-device", "one device worked for " + format_time(busy(*least)) +
+                                         " and another for " + format_time(busy(*most)) +
+                                         ", yet each counts equally in the ledger's mean"});
+}
+
+void count_launches(const RankFacts& facts, RankProfile& rank) {
+  for (Row row = 0; row < facts.trace.calls.size(); ++row) {
+    const Call& call = facts.trace.calls[row];
+    if (!facts.links.has_work[row] || !facts.steps.is_steady_at(call.start)) continue;
+    ++rank.launches;
+    if (call.kind == CallKind::kGraphLaunch) ++rank.graph_launches;
+  }
+  rank.launches /= static_cast<double>(facts.steps.steady_count());
+  rank.graph_launches /= static_cast<double>(facts.steps.steady_count());
+}
+
 }  // namespace
 
 RankProfile summarise(const Trace& trace, const KernelTable& kernels, const StepOptions& options,
@@ -53,20 +88,29 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   const Links links = link(trace);
   const Steps steps = find_steps(trace, links, options, warnings);
   const HostContext host(trace, steps.markers.lane, options.marker);
-  const RankFacts facts{trace, categories, links, steps, host};
+  const HostActivity activity(trace, links, host.main_lane());
+  const RankFacts facts{trace, categories, links, steps, host, activity};
 
-  RankProfile rank{.properties = trace.properties, .step_source = steps.markers.source};
+  RankProfile rank{.properties = properties(trace),
+                   .step_source = steps.markers.source,
+                   .doubtful = steps.doubtful};
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    rank.steps.push_back({steps.window(step).length(), steps.uses[step]});
+    Step& listed = rank.steps.emplace_back(Step{steps.window(step).length(), steps.uses[step]});
+    activity.explain(steps.window(step), [&](const IdlePiece& piece) {
+      if (piece.reason == IdleReason::kCompile) listed.compiling += piece.length();
+    });
   }
   for (const Timeline& timeline : timelines(trace, categories)) {
     const Device& device = trace.devices[rank.devices.size()];
     rank.devices.push_back({device.index, device.name, timeline});
   }
+  check_balance(rank.devices, warnings);
   ScopeTimes scope_times;
   rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times)}
                                     : device_ledgers(facts, scope_times);
   rank.stages = find_stages(facts, scope_times, rank.ledgers.size());
+  count_launches(facts, rank);
+  rank.memory = memory_profiles(trace, host);
   return rank;
 }
 

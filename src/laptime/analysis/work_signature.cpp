@@ -8,14 +8,13 @@ namespace {
 
 constexpr std::array kCopyNames{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_p2p"};
 
-}  // namespace
-
+/// Settles the category of compute whose operator is an `operation` and whose kernel a `kernel`.
 Category compute_category(Category operation, Category kernel, Phase phase) {
   const Category category = operation == Category::kOther ? kernel : operation;
-  const bool heavy = category == Category::kGemm || category == Category::kAttention ||
-                     category == Category::kConvolution;
-  return phase == Phase::kOptimiser && !heavy ? Category::kOptimiser : category;
+  return phase == Phase::kOptimiser && !is_matrix(category) ? Category::kOptimiser : category;
 }
+
+}  // namespace
 
 WorkFacts WorkDescriber::facts(const Work& work, Category category, const Call* launch,
                                const Context& context) const {
@@ -24,6 +23,7 @@ WorkFacts WorkDescriber::facts(const Work& work, Category category, const Call* 
   if (owner != kNoRow) {
     facts.owner = trace_.operators[owner].name;
     facts.arguments = trace_.operators[owner].arguments;
+    facts.owner_is_forward = context.owner_is_forward;
   }
   if (category == Category::kCopy) {
     facts.bytes = work.bytes;
@@ -74,6 +74,7 @@ Operation WorkDescriber::describe_copy(const WorkFacts& facts) const {
   if (bytes >= 0) {
     operation.shapes = {{bytes}};
     operation.dtype = kBytesDtype;
+    operation.cost = {0, static_cast<double>(bytes)};
   }
   if (facts.pageable) operation.variant = "pageable";
   return operation;
@@ -84,7 +85,9 @@ Operation WorkDescriber::describe(const WorkFacts& facts) const {
   if (facts.category == Category::kCopy) return describe_copy(facts);
   Operation operation;
   if (facts.owner != StringId{}) {
-    operation = describe_operator(trace_.text(facts.owner), {*trace_.symbols, facts.arguments});
+    operation = describe_operator(trace_.text(facts.owner), {*trace_.symbols, facts.arguments},
+                                  element_size_in_name(trace_.text(facts.name)));
+    if (facts.owner_is_forward) operation = as_attention_gradient(operation);
   } else if (facts.kind == WorkKind::kMemset) {
     operation.operation = "memset";
   } else {

@@ -14,6 +14,7 @@ struct WorkFacts {
   /// The owning operator's; or, for a collective, those of the annotation around its launch.
   StringId owner{};
   ArgumentsId arguments{};
+  bool owner_is_forward = false;
   CollectiveId collective{};
   std::int64_t bytes = -1;  ///< These three are of copies alone.
   Direction direction = Direction::kUnknown;
@@ -38,8 +39,5 @@ class WorkDescriber {
   const Trace& trace_;
   Nesting<Annotation> annotations_;
 };
-
-/// Settles the category of compute whose operator is `operation` and whose kernel is a `kernel`.
-Category compute_category(Category operation, Category kernel, Phase phase);
 
 }  // namespace laptime

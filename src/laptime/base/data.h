@@ -5,6 +5,7 @@
 
 namespace laptime::data {
 
+std::string_view devices();
 std::string_view kernels();
 std::string_view operators();
 

@@ -71,6 +71,15 @@ std::string list_in_words(std::vector<std::string> items, std::size_t most) {
   return join(items, ", ") + " and " + last;
 }
 
+bool is_named(std::string_view span_name, std::string_view name) {
+  if (!consume(span_name, name)) return false;
+  if (span_name.empty()) return true;
+  const std::string_view separator = strip_digits(span_name);
+  if (separator.empty()) return !name.empty() && !is_digit(name.back());
+  return separator.size() < span_name.size() &&
+         separator.find_first_not_of("#_ -:=") == std::string_view::npos;
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <optional>
 
 namespace laptime {
 
@@ -33,6 +35,16 @@ inline Interval intersect(Interval a, Interval b) {
 
 inline double to_double(Nanos time) {
   return static_cast<double>(time.count());
+}
+
+/// `part / whole`, unless the whole is nothing.
+inline std::optional<double> share(Nanos part, Nanos whole) {
+  return whole == 0ns ? std::nullopt : std::optional(to_double(part) / to_double(whole));
+}
+
+/// The nearest time to `nanoseconds` that is safe to add to another.
+inline Nanos to_nanos(double nanoseconds) {
+  return Nanos{std::llround(std::clamp(nanoseconds, -0x1p62, 0x1p62))};
 }
 
 /// `total / count` to the nearest nanosecond, for a total that is not negative.

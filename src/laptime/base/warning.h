@@ -1,6 +1,7 @@
 // Damage and doubts that do not stop a command, but that its user must hear of.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -14,5 +15,12 @@ struct Warning {
 };
 
 using Warnings = std::vector<Warning>;
+
+/// Adds those of `more` that `warnings` does not hold yet.
+inline void add_new(Warnings& warnings, const Warnings& more) {
+  for (const Warning& warning : more) {
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  }
+}
 
 }  // namespace laptime

@@ -25,9 +25,10 @@ Format parse_format(const std::string& word) {
   throw Error(fmt::format("'{}' is not one of {}", word, fmt::join(kNames<Format>, ", ")));
 }
 
-KernelTable read_kernel_table(const std::string& path) {
+template <typename Table>
+Table read_table(const std::string& path) {
   try {
-    return KernelTable(read_text_file(path));
+    return Table(read_text_file(path));
   } catch (const Error& error) {
     throw Error(path + ": " + error.what());
   }
@@ -55,7 +56,7 @@ void InputOptions::declare(std::vector<Option>& options) {
        {"--rank", "N", "Look only at this rank",
         [this](auto& n) { selection_.rank = parse_count(n, 0); }},
        {"--kernel-patterns", "FILE", "More rules for telling a kernel's category by its name",
-        [this](auto& path) { load_.kernels = read_kernel_table(path); }},
+        [this](auto& path) { load_.kernels = read_table<KernelTable>(path); }},
        {"--threads", "N", "Read with at most N threads",
         [this](auto& n) { load_.read.threads = parse_count(n, 1); }}});
 }
@@ -79,6 +80,8 @@ void OutputOptions::declare(std::vector<Option>& options) {
         [this](auto& n) { view_.top = parse_count(n, 1); }},
        {"--all", "", "Show every row",
         [this](auto&) { view_.top = std::numeric_limits<int>::max(); }},
+       {"--device-spec", "FILE", "Peak rates of more devices, in YAML or JSON",
+        [this](auto& path) { view_.devices = read_table<DeviceTable>(path); }},
        {"--table", "NAME", "Which of the JSON's tables CSV gives",
         [this](auto& name) { table_ = name; }}});
 }

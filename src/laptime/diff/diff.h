@@ -1,8 +1,8 @@
 // One job's ledger minus another's.
 #pragma once
 
-#include "laptime/diff/match.h"
-#include "laptime/diff/verdict.h"
+#include "laptime/diff/causes/cause.h"
+#include "laptime/diff/comparability.h"
 
 namespace laptime {
 
@@ -18,6 +18,8 @@ struct Diff {
   DiffOptions options;
   Judgement judgement;
   std::vector<DiffLine> lines;  ///< Their changes sum to the judgement's.
+  std::vector<Cause> causes;    ///< And so do these.
+  std::vector<Difference> comparability;
   std::optional<Gate> gate;
   Warnings warnings;
 };

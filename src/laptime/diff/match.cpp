@@ -1,6 +1,7 @@
 #include "laptime/diff/match.h"
 
 #include <map>
+#include <set>
 #include <utility>
 
 namespace laptime {
@@ -8,6 +9,12 @@ namespace {
 
 /// The part of `key` that must be equal for a match of this kind.
 LineKey matched_part(const LineKey& key, Match match) {
+  if (match != Match::kExact && key.phase == Phase::kRecompute) {
+    // Work that is done again is no stand-in for work that is done once.
+    LineKey part = matched_part(by_signature(key), match);
+    part.phase = key.phase;
+    return part;
+  }
   switch (match) {
     case Match::kShape: return {{key.category, key.operation, key.shapes}};
     case Match::kOperation: return {{key.category, key.operation}};
@@ -26,12 +33,6 @@ LineKey matched_part(const LineKey& key, Match match) {
 void add(DiffSide& side, const Line* line) {
   side += *line;
   side.lines.push_back(line);
-}
-
-std::vector<const Line*> pointers(std::span<const Line> lines) {
-  std::vector<const Line*> all;
-  for (const Line& line : lines) all.push_back(&line);
-  return all;
 }
 
 }  // namespace
@@ -62,6 +63,9 @@ std::vector<DiffLine> match_lines(std::span<const Line> a, std::span<const Line>
   std::vector<DiffLine> result;
   std::vector<const Line*> left_a = pointers(a);
   std::vector<const Line*> left_b = pointers(b);
+  std::vector<const Line*> only_a;
+  std::vector<const Line*> only_b;
+  std::set<LineKey> matched;
   for (const Match match : {Match::kExact, Match::kShape, Match::kOperation, Match::kCategory}) {
     std::map<LineKey, DiffLine> groups;
     for (const Line* line : std::exchange(left_a, {})) {
@@ -72,15 +76,20 @@ std::vector<DiffLine> match_lines(std::span<const Line> a, std::span<const Line>
     }
     for (auto& [key, group] : groups) {
       if (group.a.lines.empty() || group.b.lines.empty()) {
-        left_a.insert(left_a.end(), group.a.lines.begin(), group.a.lines.end());
-        left_b.insert(left_b.end(), group.b.lines.begin(), group.b.lines.end());
+        // More calls of what both runs do are no stand-in for something else.
+        const bool extra = match == Match::kShape && !key.shapes.empty() && matched.contains(key);
+        std::ranges::copy(group.a.lines, std::back_inserter(extra ? only_a : left_a));
+        std::ranges::copy(group.b.lines, std::back_inserter(extra ? only_b : left_b));
         continue;
       }
+      if (match == Match::kExact) matched.insert(matched_part(key, Match::kShape));
       group.match = match;
       group.id = (match == Match::kExact ? "" : "by-" + std::string(name_of(match))) + line_id(key);
       result.push_back(std::move(group));
     }
   }
+  std::ranges::copy(only_a, std::back_inserter(left_a));
+  std::ranges::copy(only_b, std::back_inserter(left_b));
   for (const Line* line : left_a) {
     result.push_back({line_id(line->key), Match::kOnlyA, {*line, {line}}, {}});
   }

@@ -8,34 +8,31 @@
 namespace laptime {
 namespace {
 
-Nanos clamped(double nanoseconds) {
-  return Nanos{std::llround(std::clamp(nanoseconds, -0x1p62, 0x1p62))};
-}
-
 /// Whether `change` is over `fraction` of `base`. A percentage such as 7% has no exact double, so
 /// the limit is first rounded to whole nanoseconds.
 bool exceeds(Nanos change, double fraction, Nanos base) {
-  return change > clamped(fraction * to_double(base));
+  return change > to_nanos(fraction * to_double(base));
 }
 
 }  // namespace
 
 std::optional<double> Judgement::ratio() const {
-  return a > 0ns ? std::optional(to_double(b) / to_double(a)) : std::nullopt;
+  return share(b, a);
 }
 
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
   Judgement result{.a = a.ledger.step, .b = b.ledger.step};
   const Nanos delta = result.delta();
   if (const auto margin = welch_margin(a.samples, b.samples)) {
-    result.interval = {clamped(to_double(delta) - *margin), clamped(to_double(delta) + *margin)};
+    result.interval = {to_nanos(to_double(delta) - *margin), to_nanos(to_double(delta) + *margin)};
   }
   result.arbitrary_cuts = !options.whole && !(a.has_steps() && b.has_steps());
-  const Nanos threshold = clamped(options.threshold * to_double(std::min(result.a, result.b)));
+  const Nanos threshold = to_nanos(options.threshold * to_double(std::min(result.a, result.b)));
   const bool small = delta == 0ns || abs(delta) < threshold;
   const bool noisy =
       result.interval && result.interval->start <= 0ns && result.interval->end >= 0ns;
-  if (result.arbitrary_cuts || (!small && noisy)) {
+  result.damaged = a.doubtful() || b.doubtful();
+  if (result.arbitrary_cuts || result.damaged || (!small && noisy)) {
     result.verdict = Verdict::kUnsure;
   } else if (small) {
     result.verdict = Verdict::kSame;
@@ -47,6 +44,8 @@ Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
 
 Gate check_gate(const Judgement& judgement, double limit) {
   const std::string allowed = fmt::format("the {:g}% allowed", limit * 100);
+  if (judgement.damaged)
+    return {limit, false, "a trace has no whole step, so the verdict is unsure"};
   if (judgement.arbitrary_cuts) {
     return {limit, false,
             "without steps the verdict is unsure; name them with --step, or pass --whole if each "

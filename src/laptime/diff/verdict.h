@@ -25,6 +25,7 @@ struct Judgement {
   Nanos b{};
   std::optional<Interval> interval;  ///< 95%, for `b - a`; it needs two steps on each side.
   bool arbitrary_cuts = false;       ///< A side has no steps, so its length may mean nothing.
+  bool damaged = false;              ///< A side has no whole step.
 
   [[nodiscard]] Nanos delta() const { return b - a; }
   /// `b / a`, unless A took no time.

@@ -57,10 +57,8 @@ Profile read_traces(Source& source, const std::string& name, const LoadOptions& 
     rank.rank = trace.rank.value_or(kUnnumbered);
     rank.source = name;
     profile.ranks.push_back(std::move(rank));
-    for (Warning& warning : warnings) {
-      warning.message = name + ": " + warning.message;
-      if (std::ranges::count(profile.warnings, warning) == 0) profile.warnings.push_back(warning);
-    }
+    for (Warning& warning : warnings) warning.message = name + ": " + warning.message;
+    add_new(profile.warnings, warnings);
   }
   return profile;
 }

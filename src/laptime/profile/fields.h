@@ -31,6 +31,8 @@ void for_each_field(Either<Line> auto& line, auto&& field) {
   field("dtype", line.key.dtype);
   field("variant", line.key.variant);
   for_each_tally_field(line, field);
+  field("flops", line.cost.flops);
+  field("bytes", line.cost.bytes);
   for_each_part_list([&](auto list, const char* name) { field(name, line.*list); });
 }
 
@@ -56,6 +58,7 @@ void for_each_field(Either<DeviceProfile> auto& device, auto&& field) {
 void for_each_field(Either<Step> auto& step, auto&& field) {
   field("duration_ns", step.duration);
   field("use", step.use);
+  field("compiling_ns", step.compiling);
 }
 
 void for_each_field(Either<Stage> auto& stage, auto&& field) {
@@ -64,15 +67,42 @@ void for_each_field(Either<Stage> auto& stage, auto&& field) {
   field("by_step_ns", stage.by_step);
 }
 
+void for_each_field(Either<MemoryPoint> auto& point, auto&& field) {
+  field("time_ns", point.time);
+  field("allocated", point.allocated);
+  field("reserved", point.reserved);
+}
+
+void for_each_field(Either<MemoryHolder> auto& holder, auto&& field) {
+  field("operation", holder.operation);
+  field("phase", holder.phase);
+  field("place", holder.place);
+  field("bytes", holder.bytes);
+}
+
+void for_each_field(Either<MemoryProfile> auto& memory, auto&& field) {
+  field("device", memory.device);
+  field("peak_allocated", memory.peak_allocated);
+  field("peak_reserved", memory.peak_reserved);
+  field("peak_time_ns", memory.peak_time);
+  field("peak_operation", memory.peak_operation);
+  field("holders", memory.holders);
+  field("over_time", memory.over_time);
+}
+
 void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
   field("rank", rank.rank);
   field("source", rank.source);
   field("properties", rank.properties);
   field("step_source", rank.step_source);
   field("steps", rank.steps);
+  field("doubtful", rank.doubtful);
   field("devices", rank.devices);
   field("ledgers", rank.ledgers);
   field("stages", rank.stages);
+  field("launches", rank.launches);
+  field("graph_launches", rank.graph_launches);
+  field("memory", rank.memory);
 }
 
 void for_each_field(Either<StepOptions> auto& options, auto&& field) {

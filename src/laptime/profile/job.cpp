@@ -27,8 +27,14 @@ void select_rank(Job& job, int wanted) {
 void require_stage(const Job& job, const std::string& wanted) {
   std::set<std::string> names;
   for (const RankProfile& rank : job.profile.ranks) {
-    if (rank.stages.contains(wanted)) return;
-    for (const auto& [name, stage] : rank.stages) names.insert("'" + name + "'");
+    for (const auto& [name, stage] : rank.stages) {
+      if (is_named(name, wanted)) return;
+      names.insert("'" + name + "'");
+    }
+  }
+  if (job.profile.step_options.marker == wanted) {
+    throw Error(
+        fmt::format("{}: '{}' marks the steps, so it cannot be the stage too", job.name, wanted));
   }
   throw Error(fmt::format(
       "{}: has no annotation '{}' in its steady steps; it has {}", job.name, wanted,
@@ -50,20 +56,24 @@ Ledger mean_ledger(const Profile& profile) {
   return sum.divided_by(count, rounded_mean(steps, static_cast<Wide>(count)));
 }
 
-Nanos step_time(const RankProfile& rank, std::size_t step,
-                const std::optional<std::string>& stage) {
-  if (!stage) return rank.steps[step].duration;
-  const auto found = rank.stages.find(*stage);
-  if (found == rank.stages.end() || !found->second.by_step.contains(step)) return 0ns;
-  return found->second.by_step.at(step);
+std::vector<double> step_times(const RankProfile& rank, const std::optional<std::string>& stage) {
+  std::vector<double> times;
+  for (const Step& step : rank.steps) times.push_back(stage ? 0 : to_double(step.duration));
+  for (const auto& [name, totals] : rank.stages) {
+    if (!stage || !is_named(name, *stage)) continue;
+    for (const auto& [step, time] : totals.by_step) {
+      if (step < times.size()) times[step] += to_double(time);
+    }
+  }
+  return times;
 }
 
 std::vector<double> step_samples(const Job& job) {
   std::map<std::size_t, std::vector<double>> by_step;
   for (const RankProfile& rank : job.profile.ranks) {
-    for (std::size_t step = 0; step < rank.steps.size(); ++step) {
-      if (rank.steps[step].use != StepUse::kSteady) continue;
-      by_step[step].push_back(to_double(step_time(rank, step, job.stage)));
+    const std::vector<double> times = step_times(rank, job.stage);
+    for (std::size_t step = 0; step < times.size(); ++step) {
+      if (rank.steps[step].use == StepUse::kSteady) by_step[step].push_back(times[step]);
     }
   }
   std::vector<double> samples;
@@ -78,6 +88,10 @@ bool Job::has_steps() const {
   return std::ranges::none_of(profile.ranks, [](const RankProfile& rank) {
     return rank.step_source == StepSource::kWholeCapture;
   });
+}
+
+bool Job::doubtful() const {
+  return std::ranges::any_of(profile.ranks, &RankProfile::doubtful);
 }
 
 bool Job::host_only() const {
@@ -95,6 +109,22 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
   }
   job.samples = step_samples(job);
   return job;
+}
+
+const MemoryProfile* peak_memory(const Job& job) {
+  const MemoryProfile* highest = nullptr;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (const MemoryProfile& memory : rank.memory) {
+      if (highest == nullptr || memory.peak_allocated > highest->peak_allocated) highest = &memory;
+    }
+  }
+  return highest;
+}
+
+double mean_over_ranks(const Job& job, double RankProfile::*figure) {
+  double total = 0;
+  for (const RankProfile& rank : job.profile.ranks) total += rank.*figure;
+  return total / static_cast<double>(job.profile.ranks.size());
 }
 
 std::vector<std::string> device_names(const Job& job) {

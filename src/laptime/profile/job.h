@@ -20,12 +20,20 @@ struct Job {
 
   /// False if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;
+  /// Whether any rank lost too much for its step time to be trusted.
+  [[nodiscard]] bool doubtful() const;
   /// Whether the ledger is one of host operators.
   [[nodiscard]] bool host_only() const;
 };
 
 /// Throws if the profile has no such rank or stage.
 Job make_job(std::string name, Profile profile, const Selection& selection = {});
+
+/// The device whose allocator peaked highest; null if none was traced.
+const MemoryProfile* peak_memory(const Job& job);
+
+/// A figure of each rank, as a mean over them.
+double mean_over_ranks(const Job& job, double RankProfile::*figure);
 
 /// The distinct names of the job's devices, as far as they are known.
 std::vector<std::string> device_names(const Job& job);

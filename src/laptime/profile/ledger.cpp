@@ -42,7 +42,8 @@ std::string line_id(const LineKey& key) {
 }
 
 bool in_stage(const LineKey& key, const std::string& stage) {
-  return std::ranges::find(key.scope, stage) != key.scope.end();
+  return std::ranges::any_of(key.scope,
+                             [&](const std::string& name) { return is_named(name, stage); });
 }
 
 Ledger only_stage(Ledger ledger, const std::string& stage) {
@@ -56,6 +57,19 @@ std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const L
   LedgerSum sum;
   for (const Line& line : lines) sum.add(reduce(line.key), line);
   return sum.divided_by(1, 0ns).lines;
+}
+
+Line merged(std::span<const Line* const> lines) {
+  LedgerSum sum;
+  for (const Line* line : lines) sum.add({}, *line);
+  std::vector<Line> one = sum.divided_by(1, 0ns).lines;
+  return one.empty() ? Line{} : std::move(one[0]);
+}
+
+std::vector<const Line*> pointers(std::span<const Line> lines) {
+  std::vector<const Line*> all;
+  for (const Line& line : lines) all.push_back(&line);
+  return all;
 }
 
 LineKey by_signature(const LineKey& key) {

@@ -58,7 +58,8 @@ struct LineKey : Signature {
   auto operator<=>(const LineKey&) const = default;
 };
 
-/// Amounts per step.
+/// Amounts per step. For idle time, `busy` and `calls` are of the calls or stalls that it is
+/// charged to, whether or not the device waited for them.
 struct Tally {
   Nanos time{};  ///< Its share of the step.
   Nanos busy{};  ///< Its own durations added up, hidden or not.
@@ -80,11 +81,26 @@ struct Part : Tally {
   bool operator==(const Part&) const = default;
 };
 
+/// The least work of one call, by a model of the operation. What is not modelled is absent.
+struct Cost {
+  std::optional<double> flops;
+  std::optional<double> bytes;
+
+  bool operator==(const Cost&) const = default;
+};
+
 struct Line : Tally {
   LineKey key;
   std::vector<Part> kernels;
-  /// The innermost operators; for idle time, the calls that it is charged to.
+  /// The innermost operators; for idle time, whatever it is charged to.
   std::vector<Part> operators;
+  std::vector<Part> layouts;  ///< How the inputs lay in memory: "channels-last, contiguous".
+  /// The nn.Modules that it was in; without those, its annotations. For backward work, these and
+  /// the sources are those of the forward operator.
+  std::vector<Part> places;
+  std::vector<Part> sources;  ///< "model.py:41 forward"
+  std::vector<Part> forward;  ///< The operators whose gradients it computes.
+  Cost cost;
 
   bool operator==(const Line&) const = default;
 };
@@ -101,6 +117,10 @@ struct Ledger {
 void for_each_part_list(auto&& visit) {
   visit(&Line::kernels, "kernels");
   visit(&Line::operators, "operators");
+  visit(&Line::layouts, "layouts");
+  visit(&Line::places, "places");
+  visit(&Line::sources, "sources");
+  visit(&Line::forward, "forward");
 }
 
 /// Names a line in reports, and is the same in every run: "forward|denoise|gemm|mm|1x8x8x8|bf16".
@@ -114,6 +134,9 @@ Ledger only_stage(Ledger ledger, const std::string& stage);
 
 /// Sums lines that have one key once `reduce` has cleared some of its fields.
 std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&));
+/// All of `lines` as one, with no key.
+Line merged(std::span<const Line* const> lines);
+std::vector<const Line*> pointers(std::span<const Line> lines);
 LineKey by_signature(const LineKey& key);
 /// Idle time stays apart by reason.
 LineKey by_category(const LineKey& key);

@@ -47,9 +47,28 @@ std::vector<Part> divide_parts(const std::map<std::string, WideTally>& parts, st
 
 }  // namespace
 
+void CostSum::add(const Cost& cost, double calls) {
+  if (calls <= 0) return;
+  calls_ += calls;
+  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
+    std::optional<double>& total = total_.*amount;
+    total = total && cost.*amount ? std::optional(*total + *(cost.*amount) * calls) : std::nullopt;
+  }
+}
+
+Cost CostSum::mean() const {
+  Cost mean;
+  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
+    const double each = calls_ > 0 ? (total_.*amount).value_or(-1) / calls_ : -1;
+    if (each >= 0 && std::isfinite(each)) mean.*amount = std::round(each);
+  }
+  return mean;
+}
+
 void LedgerSum::add(const LineKey& key, const Line& line) {
   Account& account = accounts_[key];
   account.total += widen(line);
+  account.cost.add(line.cost, line.calls);
   for_each_part_list([&](auto list, const char* name) {
     for (const Part& part : line.*list) account.parts[name][part.name] += widen(part);
   });
@@ -78,6 +97,7 @@ Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
         line.*list = divide_parts(found->second, count, scale, line.time);
       }
     });
+    line.cost = entry.second.cost.mean();
     ledger.lines.push_back(std::move(line));
   }
   order_by_time(ledger.lines);

@@ -20,10 +20,22 @@ struct WideTally {
   }
 };
 
+/// The mean cost of a call, which is known only if that of every call is.
+class CostSum {
+ public:
+  void add(const Cost& cost, double calls);
+  [[nodiscard]] Cost mean() const;
+
+ private:
+  Cost total_{0, 0};
+  double calls_ = 0;
+};
+
 class LedgerSum {
  public:
   struct Account {
     WideTally total;
+    CostSum cost;
     std::map<std::string, std::map<std::string, WideTally>, std::less<>> parts;  ///< By list, name.
   };
 

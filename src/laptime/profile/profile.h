@@ -37,6 +37,7 @@ inline constexpr std::array kNames<StepUse>{"steady", "warm-up", "lost-kernels",
 struct Step {
   Nanos duration{};
   StepUse use = StepUse::kSteady;
+  Nanos compiling{};  ///< On the host.
 
   bool operator==(const Step&) const = default;
 };
@@ -58,15 +59,50 @@ struct DeviceProfile {
   bool operator==(const DeviceProfile&) const = default;
 };
 
+struct MemoryPoint {
+  Nanos time{};  ///< From the start of the capture.
+  std::int64_t allocated = 0;
+  std::int64_t reserved = 0;
+
+  bool operator==(const MemoryPoint&) const = default;
+};
+
+/// Blocks that one operator allocated.
+struct MemoryHolder {
+  std::string operation;  ///< Empty if none did.
+  Phase phase = Phase::kUnknown;
+  std::string place;
+  std::int64_t bytes = 0;
+
+  auto operator<=>(const MemoryHolder&) const = default;
+};
+
+/// A device's caching allocator over the whole capture, in bytes.
+struct MemoryProfile {
+  int device = 0;
+  std::int64_t peak_allocated = 0;
+  std::int64_t peak_reserved = 0;
+  Nanos peak_time{};
+  std::string peak_operation;         ///< The one whose allocation made the peak.
+  std::vector<MemoryHolder> holders;  ///< The largest at the peak, of those made in the capture.
+  std::vector<MemoryPoint> over_time;
+
+  bool operator==(const MemoryProfile&) const = default;
+};
+
 struct RankProfile {
   int rank = 0;
   std::string source;  ///< The trace's path.
   std::map<std::string, std::string> properties;
   StepSource step_source = StepSource::kMarkers;
   std::vector<Step> steps;             ///< At least one is steady.
+  bool doubtful = false;               ///< Even those lost too much for their times to be trusted.
   std::vector<DeviceProfile> devices;  ///< Those that did work.
   std::vector<Ledger> ledgers;         ///< One for each device; with no devices, the host's.
   std::map<std::string, Stage> stages;
+  double launches = 0;        ///< Per steady step: calls that gave the device work.
+  double graph_launches = 0;  ///< Of those, the ones that replayed a graph.
+  std::vector<MemoryProfile> memory;
 
   bool operator==(const RankProfile&) const = default;
 };

@@ -98,6 +98,9 @@ void decode(const Json& json, T& value) {
     value = json.get<T>();
   } else if constexpr (std::is_class_v<T>) {
     decode_fields(json, value);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    expect(json.is_boolean(), "true or false");
+    value = json.get<T>();
   } else if constexpr (std::is_integral_v<T>) {
     expect(json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>()),
            "a whole number from 0 up");

@@ -23,6 +23,7 @@ std::string plain_text(const Value& value) {
   const List* list = value.as<List>();
   if (list == nullptr || list->empty()) return "";
   for (const Value& item : *list) parts.push_back(plain_text(item));
+  if (list->front().as<std::string>() != nullptr) return join(parts, "; ");
   return join(parts, list->front().number() ? "x" : " ");
 }
 

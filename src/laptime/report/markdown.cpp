@@ -46,7 +46,7 @@ std::string to_markdown(const Table& table) {
   std::string text = table.title.empty() ? "|" : "### " + escaped(table.title) + "\n\n|";
   for (const Column& column : table.columns) text += " " + escaped(column.heading) + " |";
   text += "\n|";
-  for (const Column& column : table.columns) text += column.unit == Unit::kText ? "---|" : "--:|";
+  for (const Column& column : table.columns) text += is_text(column.unit) ? "---|" : "--:|";
   for (const List& row : table.rows) {
     text += "\n|";
     for (std::size_t i = 0; i < row.size(); ++i) {

@@ -7,7 +7,19 @@
 namespace laptime {
 
 /// How a column's values are shown. Null is always blank, and a string always itself.
-enum class Unit : std::uint8_t { kText, kTime, kChange, kPercent, kNumber, kBytes };
+enum class Unit : std::uint8_t {
+  kText,
+  kProse,  ///< Text that wraps. Only a last column may be.
+  kTime,
+  kChange,
+  kPercent,
+  kNumber,
+  kBytes
+};
+
+constexpr bool is_text(Unit unit) {
+  return unit == Unit::kText || unit == Unit::kProse;
+}
 
 struct Column {
   std::string heading;

@@ -41,9 +41,15 @@ class TextWriter {
     }
     const std::vector<std::size_t> widths = column_widths(table, rows);
     if (!table.title.empty()) write_line(shorten(printable(table.title), kWidth), "1");
-    for (const Cells& cells : rows) {
-      const std::string line = lay_out(table, cells, widths);
-      if (!line.empty()) write_line(line, &cells == rows.data() ? "2" : "");
+    for (Cells& cells : rows) {
+      const bool wraps = table.columns.back().unit == Unit::kProse;
+      for (const std::string& piece :
+           wraps ? wrap(cells.back(), widths.back()) : Cells{cells.back()}) {
+        cells.back() = piece;
+        const std::string line = lay_out(table, cells, widths);
+        if (!line.empty()) write_line(line, &cells == rows.data() ? "2" : "");
+        std::ranges::fill(cells, "");
+      }
     }
   }
 
@@ -87,7 +93,7 @@ class TextWriter {
     for (auto total = std::reduce(widths.begin(), widths.end(), margins); total > kWidth; --total) {
       std::size_t* widest = nullptr;
       for (std::size_t i = 0; i < widths.size(); ++i) {
-        const bool can_narrow = table.columns[i].unit == Unit::kText && widths[i] > kNarrowestText;
+        const bool can_narrow = is_text(table.columns[i].unit) && widths[i] > kNarrowestText;
         if (can_narrow && (widest == nullptr || widths[i] > *widest)) widest = &widths[i];
       }
       if (widest == nullptr) break;
@@ -102,7 +108,7 @@ class TextWriter {
     for (std::size_t i = 0; i < cells.size(); ++i) {
       const std::string cell = shorten(cells[i], widths[i]);
       const std::string padding(widths[i] - std::min(widths[i], display_width(cell)), ' ');
-      line.append(table.columns[i].unit == Unit::kText ? cell + padding : padding + cell);
+      line.append(is_text(table.columns[i].unit) ? cell + padding : padding + cell);
       line.append(kGutter);
     }
     return std::string(trim_back(line));

@@ -27,6 +27,12 @@ inline constexpr std::array kNames<Category>{"gemm",        "attention", "convol
                                              "elementwise", "reduction", "optimiser",   "other",
                                              "comm",        "copy",      "idle"};
 
+/// Whether it is work for the matrix units.
+constexpr bool is_matrix(Category category) {
+  return category == Category::kGemm || category == Category::kAttention ||
+         category == Category::kConvolution;
+}
+
 /// Where work overlaps, the time goes to the lowest tier.
 enum class Tier : std::uint8_t { kCompute, kComm, kCopy, kIdle };
 constexpr std::size_t kTierCount = 4;

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "laptime/base/text.h"
+#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {
@@ -29,6 +30,23 @@ std::string leading_identifiers(std::string_view mangled) {
     parts.emplace_back(mangled.substr(digits, *size));
     mangled.remove_prefix(digits + *size);
   }
+}
+
+/// A declaration up to its parameters, without template arguments.
+std::string outside_brackets(std::string_view text) {
+  std::string outside;
+  int angles = 0;
+  int brackets = 0;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (consume(text, "(anonymous namespace)::") && text.empty()) break;
+    const char c = text.front();
+    if (c == '(' && angles == 0) break;
+    if (c == '(' || c == ')') brackets += c == '(' ? 1 : -1;
+    if (c == '<' && brackets == 0) ++angles;
+    if (angles == 0) outside += c;
+    if (c == '>' && brackets == 0 && angles > 0) --angles;
+  }
+  return outside;
 }
 
 /// The first word among the template arguments that says what a generic kernel does.
@@ -69,18 +87,7 @@ std::string function_name(std::string_view name) {
     return identifiers.empty() ? text : identifiers;
   }
   if (!contains_any(text, {"::", "<", "void "}) && contains(text, " (")) return text;  // not C++
-  std::string function;
-  int angles = 0;
-  int brackets = 0;
-  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
-    if (consume(rest, "(anonymous namespace)::") && rest.empty()) break;
-    const char c = rest.front();
-    if (c == '(' && angles == 0) break;
-    if (c == '(' || c == ')') brackets += c == '(' ? 1 : -1;
-    if (c == '<' && brackets == 0) ++angles;
-    if (angles == 0) function += c;
-    if (c == '>' && brackets == 0 && angles > 0) --angles;
-  }
+  const std::string function = outside_brackets(text);
   std::string_view words = trim(function);
   if (words.size() < text.size()) words.remove_prefix(words.rfind(' ') + 1);  // the return type
   return words.empty() ? text : std::string(words);
@@ -102,9 +109,32 @@ std::string short_kernel_name(std::string_view name) {
                        function == "reduce_kernel" || function == "multi_tensor_apply_kernel";
   if (!generic) return function;
   const std::string whole = demangled(name);
-  const std::string argument(telling_argument(whole));
+  std::string argument(telling_argument(whole));
   if (argument.starts_with("cutlass_")) return argument;
   return argument.empty() ? function : function + "<" + argument + ">";
+}
+
+std::string_view dtype_in_name(std::string_view name) {
+  // Narrow types come first, since a kernel for one often names the fp32 that it accumulates in.
+  // nvjet and Tensile spell types with one letter each.
+  const std::string text = lower_case(name);
+  if (contains_any(text, {"e4m3", "e5m2", "fp8", "_f8"})) return "fp8_e4m3";
+  if (contains_any(text, {"bf16", "bfloat16", "_tst_", "_bbs_", "_b_bs_"})) return "bf16";
+  if (contains_any(text, {"fp16", "f16", "half", "_hsh_", "_hhs_", "hgemm"})) return "fp16";
+  if (contains_any(text, {"tf32", "xf32", "tfloat32", "tensorop_s1688", "_s_mx_"})) return "tf32";
+  if (contains_any(text, {"f32", "fp32", "sgemm", "scudnn", "<float", ", float", "_sss_", "k_s_b_",
+                          "k_sb_"})) {
+    return "fp32";
+  }
+  return {};
+}
+
+std::optional<double> element_size_in_name(std::string_view name) {
+  constexpr std::string_view kOpaque = "OpaqueType<";
+  const std::size_t at = name.find(kOpaque);
+  if (at == std::string_view::npos) return dtype_size(dtype_in_name(name));
+  const std::string_view size = name.substr(at + kOpaque.size());
+  return parse_number<std::uint8_t>(size.substr(0, size.find('u')));
 }
 
 }  // namespace laptime

@@ -1,6 +1,7 @@
 // Kernel names, which run to thousands of characters, cut down for people and for patterns.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,5 +15,11 @@ std::string function_name(std::string_view name);
 
 /// The few words that tell this kernel from others: "vectorized_elementwise_kernel<GeluFunctor>".
 std::string short_kernel_name(std::string_view name);
+
+/// The type that a kernel computes in, such as "bf16" or "tf32"; empty if its name does not tell.
+std::string_view dtype_in_name(std::string_view name);
+
+/// The bytes in one of the elements that a kernel moves, if its name tells.
+std::optional<double> element_size_in_name(std::string_view name);
 
 }  // namespace laptime

@@ -18,8 +18,8 @@ struct KernelTable::Rule {
 
 KernelTable::KernelTable() = default;
 KernelTable::KernelTable(std::string_view extra) : user_rules_(parse_rules(extra)) {}
-KernelTable::KernelTable(KernelTable&&) noexcept = default;
-KernelTable& KernelTable::operator=(KernelTable&&) noexcept = default;
+KernelTable::KernelTable(KernelTable&& other) noexcept = default;
+KernelTable& KernelTable::operator=(KernelTable&& other) noexcept = default;
 KernelTable::~KernelTable() = default;
 
 std::vector<KernelTable::Rule> KernelTable::parse_rules(std::string_view table) {

@@ -15,8 +15,8 @@ class KernelTable {
   KernelTable();
   /// `extra` has the form of data/kernels.txt, and its rules come first. Throws for a bad line.
   explicit KernelTable(std::string_view extra);
-  KernelTable(KernelTable&&) noexcept;
-  KernelTable& operator=(KernelTable&&) noexcept;
+  KernelTable(KernelTable&& other) noexcept;
+  KernelTable& operator=(KernelTable&& other) noexcept;
   ~KernelTable();
 
   [[nodiscard]] Category classify(std::string_view kernel) const;

@@ -24,12 +24,27 @@ Interval extent_of(const Trace& trace, auto&& counts) {
   return all.end < all.start ? Interval{} : all;
 }
 
+/// Rounding can leave a very short kernel with no length. One that is otherwise long lost its end.
+std::size_t drop_lengthless(std::vector<Work>& work) {
+  constexpr Nanos kRoundable = 2us;
+  const auto lengthless = [](const Work& w) { return w.kind == WorkKind::kKernel && w.empty(); };
+  if (std::ranges::none_of(work, lengthless)) return 0;
+  std::map<StringId, Nanos> shortest;
+  for (const Work& w : work) {
+    if (w.empty()) continue;
+    Nanos& length = shortest.try_emplace(w.name, w.length()).first->second;
+    length = std::min(length, w.length());
+  }
+  return std::erase_if(
+      work, [&](const Work& w) { return lengthless(w) && shortest[w.name] > kRoundable; });
+}
+
 /// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
 /// such a start is believed unless it has no length or lies far before all others.
 void drop_uncaptured(Trace& trace) {
   const Interval rest = extent_of(trace, [](const Span& span) { return span.start != 0ns; });
   const bool far = rest.start > 1s && rest.start / 10 > rest.length();
-  std::size_t dropped = 0;
+  std::size_t dropped = drop_lengthless(trace.work);
   for_each_table([&](auto table) {
     dropped += std::erase_if(trace.*table, [&](const Span& span) {
       return span.start == 0ns && (far || span.end == 0ns);
@@ -53,6 +68,7 @@ class TieBreak {
   auto operator()(const Operator& o) const {
     return std::tuple(o.order, name(o), o.sequence, contents(o.arguments));
   }
+  auto operator()(const Allocation& a) const { return std::tuple(a.order, a.address, a.bytes); }
   auto operator()(const Work& w) const {
     return std::tuple(w.correlation, name(w), w.kind, w.bytes);
   }
@@ -97,7 +113,7 @@ struct Suspect {
   Nanos next_start;
 };
 
-/// The kernels that outlast several later kernels of their own stream.
+/// The work that outlasts several later kernels of their own stream.
 std::vector<Suspect> find_outlasting(Trace& trace) {
   struct Later {
     std::array<Nanos, kOutlastedKernels> earliest_ends{Nanos::max(), Nanos::max(), Nanos::max()};
@@ -108,9 +124,9 @@ std::vector<Suspect> find_outlasting(Trace& trace) {
   for (std::size_t i = trace.work.size(); i-- > 0;) {
     Work& work = trace.work[i];
     Later& later = lanes[index_of(work.lane)];
+    Nanos& third = later.earliest_ends.back();
+    if (third < work.end) suspects.push_back({&work, later.next_start});
     if (work.kind == WorkKind::kKernel) {
-      Nanos& third = later.earliest_ends.back();
-      if (third < work.end) suspects.push_back({&work, later.next_start});
       third = std::min(third, work.end);
       std::ranges::sort(later.earliest_ends);
     }
@@ -133,7 +149,6 @@ void cut_overruns(Trace& trace) {
   std::map<StringId, Lengths> by_name;
   double longest_sound = 0;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
-    if (trace.work[i].kind != WorkKind::kKernel) continue;
     const double length = to_double(trace.work[i].length());
     Lengths& lengths = by_name[trace.work[i].name];
     (suspected[i] ? lengths.suspect : lengths.sound).push_back(length);

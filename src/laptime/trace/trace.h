@@ -126,6 +126,16 @@ struct Work : Span {
   bool pageable = false;  ///< The host's side of a copy is known not to be pinned.
 };
 
+/// An instant at which a device's caching allocator gave out a block, or took one back.
+struct Allocation : Span {
+  std::int64_t bytes = 0;  ///< Negative when it is freed.
+  std::uint64_t address = 0;
+  std::int64_t allocated = 0;  ///< The totals afterwards.
+  std::int64_t reserved = 0;
+  int device = 0;
+  std::uint32_t order = 0;  ///< Tells which came first where times are equal.
+};
+
 /// Readers fill the tables in any order, then call `normalise`.
 struct Trace {
   std::shared_ptr<Symbols> symbols = std::make_shared<Symbols>();
@@ -139,6 +149,7 @@ struct Trace {
   std::vector<Span> frames;  ///< Python calls.
   std::vector<Call> calls;
   std::vector<Work> work;
+  std::vector<Allocation> allocations;
 
   bool cut_short = false;  ///< Events are missing from the end of the file.
   Warnings warnings;
@@ -153,6 +164,7 @@ void for_each_table(auto&& visit) {
   visit(&Trace::frames);
   visit(&Trace::calls);
   visit(&Trace::work);
+  visit(&Trace::allocations);
 }
 
 }  // namespace laptime

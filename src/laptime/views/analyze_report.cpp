@@ -4,8 +4,13 @@
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/explain/facts.h"
+#include "laptime/explain/findings.h"
 #include "laptime/profile/labels.h"
 #include "laptime/trace/kernel_name.h"
+#include "laptime/views/explanations.h"
+#include "laptime/views/memory.h"
+#include "laptime/views/rates.h"
 
 namespace laptime {
 namespace {
@@ -16,20 +21,29 @@ constexpr std::array<std::size_t, 2> kTimeAndShare{0, 1};
 class AnalyzeView {
  public:
   AnalyzeView(const Job& job, const ViewOptions& options)
-      : job_(job), top_(options.top.value_or(kDefaultTop)) {}
+      : job_(job),
+        roofline_(job, options.devices),
+        top_(options.top.value_or(kDefaultTop)),
+        brief_(!options.top) {}
 
   Report build() && {
     report_.main_table = "ledger";
     report_.warnings = job_.profile.warnings;
+    add_new(report_.warnings, roofline_.warnings());
     report_.data = {{"command", "analyze"},
                     {"stage", job_.stage},
                     {"devices", devices_data(job_)},
-                    {"steps", steps_data(job_)}};
+                    {"steps", steps_data(job_)},
+                    {"roofline", step_roofline_data(job_, roofline_)},
+                    {"memory", memory_data(job_)}};
     add_summary();
+    add_findings();
     add_categories();
     add_stages();
     add_operators();
     add_kernels();
+    if (Table memory = memory_table(job_, top_); !memory.rows.empty())
+      report_.blocks.emplace_back(std::move(memory));
     add_timelines();
     add_ledger();
     return std::move(report_);
@@ -54,7 +68,7 @@ class AnalyzeView {
 
   [[nodiscard]] std::string headline() const {
     const std::array names{job_.host_only() ? "in host operators" : "compute", "exposed comm",
-                           "exposed copies", job_.host_only() ? "outside them" : "idle"};
+                           "exposed copies", job_.host_only() ? "outside operators" : "idle"};
     const auto totals = tier_totals(job_.ledger);
     std::vector<std::string> shares;
     for (std::size_t tier = 0; tier < kTierCount; ++tier) {
@@ -71,7 +85,7 @@ class AnalyzeView {
     report_.blocks.emplace_back(Paragraph{{headline()}, Tone::kHeadline});
     Paragraph details{{job_.name + ": " + devices_label(job_)}};
     const auto [shortest, longest] = std::ranges::minmax(job_.samples);
-    const auto time = [](double sample) { return format_time(Nanos{std::llround(sample)}); };
+    const auto time = [](double sample) { return format_time(to_nanos(sample)); };
     if (!job_.has_steps()) {
       details.lines.emplace_back("No steps were found, so the whole capture counts as one.");
     } else {
@@ -86,7 +100,26 @@ class AnalyzeView {
     if (const std::string steps = left_out_label(job_); !steps.empty()) {
       details.lines.push_back("Left out: " + steps + ".");
     }
+    if (const auto text = step_roofline_text(job_, roofline_)) details.lines.push_back(*text);
     report_.blocks.emplace_back(std::move(details));
+  }
+
+  void add_findings() {
+    constexpr std::size_t kInFull = 3;
+    Table table =
+        explanation_table("What to fix first, by the most that it could win back", Unit::kTime);
+    List data;
+    for (const Finding& finding : find_findings(job_, roofline_)) {
+      const std::size_t brief_evidence = data.size() < kInFull ? 2 : 0;
+      if (data.size() < top_)
+        add_explanation(table, finding, job_.ledger.step, brief_ ? brief_evidence : top_);
+      Object row{{"cause", name_of(finding.kind)}, {"ns", finding.time}};
+      append(row, explanation_data(finding));
+      row.push_back({"lines", finding.lines});
+      data.emplace_back(std::move(row));
+    }
+    report_.data.push_back({"findings", std::move(data)});
+    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
   }
 
   void add_categories() {
@@ -125,14 +158,19 @@ class AnalyzeView {
   }
 
   void add_operators() {
-    Table table =
-        time_table("By operator and shape", {{"calls", Unit::kNumber}, {"category"}, {"operator"}});
+    Table table = time_table("By operator and shape", {{"calls", Unit::kNumber},
+                                                       {"rate", Unit::kNumber},
+                                                       {"of peak", Unit::kNumber},
+                                                       {"operator"}});
     List data;
     for (const Line& line : roll_up(job_.ledger.lines, by_signature)) {
       if (line.key.category == Category::kIdle) continue;
-      add_row(table, line.time, {line.calls, name_of(line.key.category), label(line.key)});
+      add_row(table, line.time,
+              {line.calls, rate_text(line), peak_cell(line, roofline_), label(line.key)});
       Object row = signature_data(line.key);
       append(row, tally_data(line, line.key.category));
+      append(row, rates_data(line, roofline_));
+      row.push_back({"where", where_data(where_of(line))});
       data.emplace_back(std::move(row));
     }
     report_.data.push_back({"operators", std::move(data)});
@@ -140,8 +178,7 @@ class AnalyzeView {
   }
 
   void add_kernels() {
-    const auto all = roll_up(job_.ledger.lines, [](const LineKey&) { return LineKey{}; });
-    const std::vector<Part> kernels = all.empty() ? std::vector<Part>{} : all[0].kernels;
+    const std::vector<Part> kernels = merged(pointers(job_.ledger.lines)).kernels;
     Table table = time_table("By kernel", {{"calls", Unit::kNumber}, {"kernel"}});
     for (const Part& kernel : kernels) {
       const bool shown = table.rows.size() <= top_;
@@ -176,6 +213,8 @@ class AnalyzeView {
       Object row{{"id", line_id(line.key)}};
       append(row, key_data(line.key));
       append(row, tally_data(line, line.key.category));
+      append(row, rates_data(line, roofline_));
+      row.push_back({"where", where_data(where_of(line))});
       for_each_part_list([&](auto list, const char* name) {
         row.push_back({name, parts_data(line.*list, line.key.category)});
       });
@@ -185,7 +224,9 @@ class AnalyzeView {
   }
 
   const Job& job_;
+  Roofline roofline_;
   std::size_t top_;
+  bool brief_;
   Report report_;
 };
 

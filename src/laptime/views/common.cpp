@@ -39,10 +39,6 @@ Ledger selected(const Job& job, const Ledger& ledger) {
 
 }  // namespace
 
-std::optional<double> share(Nanos part, Nanos whole) {
-  return whole == 0ns ? std::nullopt : std::optional(to_double(part) / to_double(whole));
-}
-
 Object signature_data(const Signature& signature) {
   return {{"category", name_of(signature.category)},
           {"operation", or_null(signature.operation)},
@@ -58,7 +54,7 @@ Object key_data(const LineKey& key) {
 }
 
 Object tally_data(const Tally& tally, Category category) {
-  const bool idle = category == Category::kIdle;
+  const bool idle = category == Category::kIdle && tally.calls == 0;
   return {{"calls", idle ? Value() : tidy(tally.calls)},
           {"ns", tally.time},
           {"busy_ns", idle ? Value() : Value(tally.busy)}};

@@ -5,20 +5,19 @@
 
 #include "laptime/profile/job.h"
 #include "laptime/report/report.h"
+#include "laptime/roofline/devices.h"
 
 namespace laptime {
 
 struct ViewOptions {
   /// The most rows that people are shown of each table. Data for programs is always whole.
   std::optional<std::size_t> top;
+  DeviceTable devices;
 };
-
-/// `part / whole`, unless the whole is nothing.
-std::optional<double> share(Nanos part, Nanos whole);
 
 Object signature_data(const Signature& signature);
 Object key_data(const LineKey& key);
-/// `calls`, `ns` and `busy_ns`; idle time has only `ns`.
+/// `calls`, `ns` and `busy_ns`. Idle time that is charged to no call has only `ns`.
 Object tally_data(const Tally& tally, Category category);
 List parts_data(const std::vector<Part>& parts, Category category);
 Object steps_data(const Job& job);

@@ -1,96 +1,80 @@
 #include "laptime/views/diff_report.h"
 
-#include <fmt/format.h>
-
-#include <set>
-
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
-#include "laptime/profile/labels.h"
+#include "laptime/explain/facts.h"
+#include "laptime/report/render.h"
+#include "laptime/views/diff_labels.h"
 #include "laptime/views/diff_summary.h"
+#include "laptime/views/explanations.h"
+#include "laptime/views/memory.h"
+#include "laptime/views/rates.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDefaultTop = 8;
+constexpr std::size_t kDefaultTop = 6;
 constexpr std::size_t kDefaultTopGroups = 4;  // categories and annotations
+constexpr std::size_t kScreenHeight = 36;
+constexpr std::size_t kTableMargin = 3;  // a blank line, a title and headings
 constexpr std::array<std::size_t, 3> kChangeAndTimes{0, 1, 2};
 
 Object times_data(Nanos a, Nanos b) {
   return {{"a_ns", a}, {"b_ns", b}, {"delta_ns", b - a}};
 }
 
-List side_kernels(const DiffSide& side) {
-  std::vector<Line> lines;
-  for (const Line* line : side.lines) lines.push_back(*line);
-  const auto all = roll_up(lines, [](const LineKey&) { return LineKey{}; });
-  return all.empty() ? List{} : parts_data(all[0].kernels, Category::kOther);
-}
-
-Object line_data(const DiffLine& line) {
+Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_b) {
   const LineKey key = line.key();
   Object row{{"id", line.id}, {"match", name_of(line.match)}};
   append(row, key_data(key));
   append(row, times_data(line.a.time, line.b.time));
-  for (const auto& [prefix, side] : {std::pair("a_", &line.a), std::pair("b_", &line.b)}) {
-    const LineKey own = common_key(side->lines);
+  row.push_back(
+      {"where", where_data(where_of(merged((line.delta() >= 0ns ? line.b : line.a).lines)))});
+  const auto add_side = [&](const std::string& prefix, const DiffSide& side,
+                            const Roofline& roofline) {
+    Line all = merged(side.lines);
+    all.key = common_key(side.lines);
     List ids;
-    for (const Line* member : side->lines) ids.emplace_back(line_id(member->key));
-    const std::string p = prefix;
-    append(row, {{p + "calls", key.category == Category::kIdle ? Value() : tidy(side->calls)},
-                 {p + "shapes", own.shapes.empty() ? Value() : Value(own.shapes)},
-                 {p + "dtype", or_null(own.dtype)},
-                 {p + "lines", std::move(ids)},
-                 {p + "kernels", side_kernels(*side)}});
-  }
+    for (const Line* member : side.lines) ids.emplace_back(line_id(member->key));
+    Object data{
+        {"calls", key.category == Category::kIdle && side.calls == 0 ? Value() : tidy(side.calls)},
+        {"shapes", all.key.shapes.empty() ? Value() : Value(all.key.shapes)},
+        {"dtype", or_null(all.key.dtype)}};
+    append(data, rates_data(all, roofline));
+    append(data, {{"lines", std::move(ids)}, {"kernels", parts_data(all.kernels, key.category)}});
+    for (Member& member : data) row.push_back({prefix + member.key, std::move(member.value)});
+  };
+  add_side("a_", line.a, in_a);
+  add_side("b_", line.b, in_b);
   return row;
 }
 
-Object side_data(const Job& job) {
+Object cause_data(const Cause& cause, const std::vector<DiffLine>& lines) {
+  Object row{{"cause", name_of(cause.kind)}, {"delta_ns", cause.time}};
+  append(row, explanation_data(cause));
+  Value work;
+  if (cause.work) {
+    work = Object{{"unit", cause.work->unit},
+                  {"a_amount", cause.work->a},
+                  {"b_amount", cause.work->b},
+                  {"a_per_unit_ns", cause.work->a > 0 ? Value(cause.work->a_per_unit) : Value()},
+                  {"b_per_unit_ns", cause.work->b > 0 ? Value(cause.work->b_per_unit) : Value()}};
+  }
+  std::vector<std::pair<std::size_t, Nanos>> by_size(cause.claims.begin(), cause.claims.end());
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [](const auto& claim) { return abs(claim.second); });
+  List claims;
+  for (const auto& [line, time] : by_size)
+    claims.emplace_back(Object{{"line", lines[line].id}, {"ns", time}});
+  append(row, {{"work", std::move(work)}, {"claims", std::move(claims)}});
+  return row;
+}
+
+Object side_data(const Job& job, const Roofline& roofline) {
   return {{"name", job.name},
           {"step_ns", job.ledger.step},
           {"steps", steps_data(job)},
-          {"devices", devices_data(job)}};
-}
-
-/// One side of a line that was matched loosely: what sets it apart from the other.
-std::string side_label(const DiffLine& line, const DiffSide& side) {
-  const LineKey shared = line.key();
-  LineKey own = common_key(side.lines);
-  std::set<std::string> operations;
-  for (const Line* member : side.lines) operations.insert(member->key.operation);
-  if (own.operation.empty()) {
-    return fmt::format("{} and {} more", side.lines.front()->key.operation, operations.size() - 1);
-  }
-  if (own.shapes.empty() && side.lines.size() > 1 && shared.shapes.empty()) {
-    own.variant = count_of(side.lines.size(), "shape");
-  }
-  if (!shared.operation.empty()) own.operation.clear();
-  if (!shared.shapes.empty()) own.shapes.clear();
-  if (!shared.dtype.empty() && own.dtype != kBytesDtype) own.dtype.clear();
-  if (!shared.variant.empty() && own.variant == shared.variant) own.variant.clear();
-  return label(own);
-}
-
-std::string line_label(const DiffLine& line) {
-  const LineKey key = line.key();
-  if (key.category == Category::kIdle) return category_label(key);
-  if (line.match == Match::kOnlyA) return label(key) + " (only in A)";
-  if (line.match == Match::kOnlyB) return label(key) + " (only in B)";
-  if (line.match == Match::kExact) return label(key);
-  const std::string shared = key.operation.empty() ? category_label(key) : label(key);
-  const std::string a = side_label(line, line.a);
-  const std::string b = side_label(line, line.b);
-  if (a.empty() && b.empty()) return shared;
-  if (a.empty() || b.empty()) return shared + " (" + a + b + (a.empty() ? " in B)" : " in A)");
-  return a == b ? shared + ": " + a + " that differ" : shared + ": " + a + " -> " + b;
-}
-
-Value calls_cell(const DiffLine& line) {
-  if (line.key().category == Category::kIdle) return {};
-  const std::string a = format_number(line.a.calls);
-  const std::string b = format_number(line.b.calls);
-  return a == b ? a : a + " -> " + b;
+          {"devices", devices_data(job)},
+          {"roofline", step_roofline_data(job, roofline)}};
 }
 
 Table change_table(std::string title, std::vector<Column> columns) {
@@ -101,17 +85,25 @@ Table change_table(std::string title, std::vector<Column> columns) {
 
 class DiffView {
  public:
-  DiffView(const Diff& diff, const ViewOptions& options) : diff_(diff), options_(options) {}
+  DiffView(const Diff& diff, const ViewOptions& options)
+      : diff_(diff),
+        options_(options),
+        in_a_(diff.a, options.devices),
+        in_b_(diff.b, options.devices) {}
 
   Report build() && {
     report_.main_table = "lines";
     report_.warnings = diff_.warnings;
+    add_new(report_.warnings, in_a_.warnings());
+    add_new(report_.warnings, in_b_.warnings());
     add_verdict();
+    add_causes();
+    add_notes();
     add_operators();
     add_categories();
     add_stages();
     List lines;
-    for (const DiffLine& line : diff_.lines) lines.emplace_back(line_data(line));
+    for (const DiffLine& line : diff_.lines) lines.emplace_back(line_data(line, in_a_, in_b_));
     report_.data.push_back({"lines", std::move(lines)});
     return std::move(report_);
   }
@@ -121,29 +113,69 @@ class DiffView {
 
   void add_verdict() {
     const Judgement& judgement = diff_.judgement;
-    const auto& interval = judgement.interval;
     const auto& gate = diff_.gate;
-    report_.data = {
-        {"command", "diff"},
-        {"verdict", name_of(judgement.verdict)},
-        {"stage", diff_.a.stage},
-        {"a", side_data(diff_.a)},
-        {"b", side_data(diff_.b)},
-        {"delta_ns", judgement.delta()},
-        {"ratio", judgement.ratio()},
-        {"interval",
-         interval ? Object{{"low_ns", interval->start}, {"high_ns", interval->end}} : Value()},
-        {"threshold", diff_.options.verdict.threshold},
-        {"gate",
-         gate ? Object{{"limit", gate->limit}, {"passed", gate->passed}, {"reason", gate->reason}}
-              : Value()}};
+    Value interval;
+    if (judgement.interval) {
+      interval =
+          Object{{"low_ns", judgement.interval->start}, {"high_ns", judgement.interval->end}};
+    }
+    Value gate_data;
+    if (gate)
+      gate_data =
+          Object{{"limit", gate->limit}, {"passed", gate->passed}, {"reason", gate->reason}};
+    report_.data = {{"command", "diff"},
+                    {"verdict", name_of(judgement.verdict)},
+                    {"stage", diff_.a.stage},
+                    {"a", side_data(diff_.a, in_a_)},
+                    {"b", side_data(diff_.b, in_b_)},
+                    {"delta_ns", judgement.delta()},
+                    {"ratio", judgement.ratio()},
+                    {"interval", interval},
+                    {"threshold", diff_.options.verdict.threshold},
+                    {"gate", gate_data},
+                    {"memory", memory_change_data(diff_.a, diff_.b)}};
     report_.blocks.emplace_back(diff_headline(diff_));
     if (gate) {
       report_.blocks.emplace_back(
           Paragraph{{(gate->passed ? "Gate passed: " : "Gate failed: ") + gate->reason + "."},
                     gate->passed ? Tone::kGood : Tone::kBad});
     }
-    report_.blocks.emplace_back(diff_notes(diff_));
+  }
+
+  void add_causes() {
+    constexpr std::size_t kInFull = 2;
+    // A share of the change means little where large moves cancel out.
+    const Nanos delta = diff_.judgement.delta();
+    const Nanos whole = abs(diff_.causes.front().time) / 2 > abs(delta) ? 0ns : delta;
+    Table table = explanation_table("", Unit::kChange);
+    List data;
+    for (const Cause& cause : diff_.causes) {
+      const std::size_t brief_evidence = data.size() < kInFull ? kInFull + 1 - data.size() : 0;
+      if (cause.time != 0ns)
+        add_explanation(table, cause, whole, options_.top.value_or(brief_evidence));
+      data.emplace_back(cause_data(cause, diff_.lines));
+    }
+    report_.data.push_back({"causes", std::move(data)});
+    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+  }
+
+  void add_notes() {
+    Paragraph notes = diff_notes(diff_);
+    if (const auto text = memory_change_text(diff_.a, diff_.b)) notes.lines.push_back(*text);
+    List data;
+    std::vector<std::string> lesser;
+    for (const auto& [field, severity, message] : diff_.comparability) {
+      data.emplace_back(
+          Object{{"field", field}, {"severity", name_of(severity)}, {"message", message}});
+      if (severity == Severity::kWarning) {
+        notes.lines.push_back("Not like for like: " + message + ".");
+      } else if (field != "device") {  // which the lines for A and B show
+        lesser.push_back(message);
+      }
+    }
+    if (!lesser.empty()) notes.lines.push_back("Also, " + join(lesser, "; ") + ".");
+    report_.data.push_back({"comparability", std::move(data)});
+    report_.blocks.emplace_back(std::move(notes));
   }
 
   void add_operators() {
@@ -163,7 +195,7 @@ class DiffView {
     Table table = change_table("By operator and shape", {{"calls", Unit::kNumber}, {"line"}});
     for (const DiffLine& line : lines) {
       table.rows.push_back(
-          {line.delta(), line.a.time, line.b.time, calls_cell(line), line_label(line)});
+          {line.delta(), line.a.time, line.b.time, calls_label(line), line_label(line)});
     }
     keep_top(table, top, kChangeAndTimes);
     report_.blocks.emplace_back(std::move(table));
@@ -205,11 +237,20 @@ class DiffView {
     }
     report_.data.push_back({table_key, std::move(data)});
     keep_top(table, options_.top.value_or(kDefaultTopGroups), summed);
-    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+    // Unless more is asked for, these give way to what matters more on the one screen.
+    const bool fits = options_.top || height() + table.rows.size() + kTableMargin <= kScreenHeight;
+    if (!table.rows.empty() && fits) report_.blocks.emplace_back(std::move(table));
+  }
+
+  [[nodiscard]] std::size_t height() const {
+    return static_cast<std::size_t>(
+        std::ranges::count(render_text({.blocks = report_.blocks}, false), '\n'));
   }
 
   const Diff& diff_;
   const ViewOptions& options_;
+  Roofline in_a_;
+  Roofline in_b_;
   Report report_;
 };
 

@@ -30,6 +30,10 @@ std::string step_counts(const Diff& diff) {
 
 std::string certainty(const Diff& diff) {
   const Judgement& judgement = diff.judgement;
+  if (judgement.damaged) {
+    return fmt::format("{} is damaged and has no whole step; record it again.",
+                       diff.a.doubtful() ? "A" : "B");
+  }
   if (judgement.arbitrary_cuts) {
     const char* sides = diff.a.has_steps() ? "B" : "A";
     return fmt::format(

@@ -1,63 +1,140 @@
 // Convolutions of one to three dimensions, forward and backward.
 #include <array>
+#include <cmath>
 
 #include "laptime/analysis/operations/families.h"
+#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kNotGiven = 99;
-
+/// Positions of inputs. Only a backward operator has a gradient.
 struct ConvolutionForm {
   std::string_view name;
-  bool backward;
   std::size_t input;
   std::size_t weight;
-  /// Padding, dilation, transposed, output padding and groups follow the stride. The front ends and
-  /// back ends, which order them otherwise, are described by the aten::convolution beside them.
-  std::size_t stride;
+  /// The other settings follow it. Front ends and back ends order them otherwise, but are described
+  /// by the aten::convolution beside them.
+  std::size_t stride = kNotGiven;
+  std::size_t gradient = kNotGiven;
+};
+
+enum Setting : std::size_t {
+  kStride,
+  kPadding,
+  kDilation,
+  kTransposed,
+  kOutputPadding,
+  kGroups,
+  kMask
 };
 
 constexpr auto kForms = std::to_array<ConvolutionForm>({
-    {"aten::convolution", false, 0, 1, 3},
-    {"aten::_convolution", false, 0, 1, 3},
-    {"aten::convolution_backward", true, 1, 2, 4},
-    {"aten::conv1d", false, 0, 1, kNotGiven},
-    {"aten::conv2d", false, 0, 1, kNotGiven},
-    {"aten::conv3d", false, 0, 1, kNotGiven},
-    {"aten::conv_transpose1d", false, 0, 1, kNotGiven},
-    {"aten::conv_transpose2d", false, 0, 1, kNotGiven},
-    {"aten::conv_transpose3d", false, 0, 1, kNotGiven},
-    {"aten::cudnn_convolution", false, 0, 1, kNotGiven},
-    {"aten::miopen_convolution", false, 0, 1, kNotGiven},
-    {"aten::mkldnn_convolution", false, 0, 1, kNotGiven},
-    {"aten::cudnn_convolution_backward", true, 0, 2, kNotGiven},
-    {"aten::miopen_convolution_backward", true, 0, 2, kNotGiven},
+    {"aten::convolution", 0, 1, 3},
+    {"aten::_convolution", 0, 1, 3},
+    {"aten::convolution_backward", 1, 2, 4, 0},
+    {"aten::conv1d", 0, 1},
+    {"aten::conv2d", 0, 1},
+    {"aten::conv3d", 0, 1},
+    {"aten::conv_transpose1d", 0, 1},
+    {"aten::conv_transpose2d", 0, 1},
+    {"aten::conv_transpose3d", 0, 1},
+    {"aten::cudnn_convolution", 0, 1},
+    {"aten::miopen_convolution", 0, 1},
+    {"aten::mkldnn_convolution", 0, 1},
+    {"aten::cudnn_convolution_backward", 0, 2, kNotGiven, 1},
+    {"aten::miopen_convolution_backward", 0, 2, kNotGiven, 1},
 });
 
-void add_setting(Operation& operation, const char* name, const std::optional<Shape>& values,
-                 std::int64_t usual) {
-  if (!values || std::ranges::count(*values, usual) == std::ssize(*values)) return;
-  const bool uniform = std::ranges::count(*values, values->front()) == std::ssize(*values);
-  add_variant(operation, name + (" " + shapes_text({uniform ? Shape{values->front()} : *values})));
-}
+class Convolution {
+ public:
+  Convolution(const ConvolutionForm& form, const Inputs& inputs, Tensor input, Tensor weight)
+      : form_(form), inputs_(inputs), input_(std::move(input)), weight_(std::move(weight)) {}
+
+  void describe(Operation& operation) const {
+    operation.shapes = {input_.dims, weight_.dims};
+    operation.dtype = input_.dtype;
+    operation.layout = layout_text({input_, weight_});
+    if (transposed()) add_variant(operation, "transposed");
+    add_setting(operation, "stride", kStride, 1);
+    add_setting(operation, "pad", kPadding, 0);
+    add_setting(operation, "dilation", kDilation, 1);
+    const std::optional<Shape> mask = setting(kMask);
+    const bool backward = form_.gradient != kNotGiven;
+    if (backward && (!mask || mask->size() != 3)) return;
+    const bool to_input = backward && (*mask)[0] != 0;
+    const bool to_weight = backward && (*mask)[1] != 0;
+    if (backward && !to_input) add_variant(operation, "no input gradient");
+    if (backward && !to_weight) add_variant(operation, "no weight gradient");
+
+    const std::optional<double> outputs = output_elements();
+    const std::optional<double> size = dtype_size(input_.dtype);
+    if (!outputs || !size) return;
+    // Each element of the output (the input, if transposed) meets one filter.
+    const double filter = product(std::span(weight_.dims).subspan(1));
+    const double passes = backward ? (to_input ? 1.0 : 0.0) + (to_weight ? 1.0 : 0.0) : 1;
+    operation.cost.flops = passes * 2 * filter * (transposed() ? input_.elements() : *outputs);
+    operation.cost.bytes = *size * (*outputs + passes * (input_.elements() + weight_.elements()));
+  }
+
+ private:
+  [[nodiscard]] std::optional<Shape> setting(Setting which) const {
+    return inputs_.integers(form_.stride + which);
+  }
+  [[nodiscard]] bool transposed() const { return setting(kTransposed) == Shape{1}; }
+
+  void add_setting(Operation& operation, const char* name, Setting which,
+                   std::int64_t usual) const {
+    const std::optional<Shape> values = setting(which);
+    if (!values || std::ranges::count(*values, usual) == std::ssize(*values)) return;
+    const bool uniform = std::ranges::count(*values, values->front()) == std::ssize(*values);
+    add_variant(operation,
+                name + (" " + shapes_text({uniform ? Shape{values->front()} : *values})));
+  }
+
+  /// A setting along one axis; a single value stands for every axis. NaN if it is unknown.
+  [[nodiscard]] double along(Setting which, std::size_t axis) const {
+    const std::optional<Shape> values = setting(which);
+    return values ? static_cast<double>((*values)[std::min(axis, values->size() - 1)]) : NAN;
+  }
+
+  [[nodiscard]] std::optional<double> output_elements() const {
+    if (const auto gradient = inputs_.tensor(form_.gradient)) return gradient->elements();
+    const std::size_t rank = input_.dims.size();
+    if (rank < 3 || weight_.dims.size() != rank || along(kStride, 0) <= 0) return std::nullopt;
+    const double channels = transposed() ? static_cast<double>(weight_.dims[1]) * along(kGroups, 0)
+                                         : static_cast<double>(weight_.dims[0]);
+    double elements = static_cast<double>(input_.dims[0]) * channels;
+    for (std::size_t axis = 0; axis + 2 < rank; ++axis) {
+      const auto size = static_cast<double>(input_.dims[axis + 2]);
+      const double reach =
+          along(kDilation, axis) * static_cast<double>(weight_.dims[axis + 2] - 1) + 1;
+      const double padding = 2 * along(kPadding, axis);
+      const double stride = std::max(along(kStride, axis), 1.0);
+      elements *= transposed() ? (size - 1) * stride - padding + reach + along(kOutputPadding, axis)
+                               : std::floor((size + padding - reach) / stride) + 1;
+    }
+    return std::isfinite(elements) && elements >= 0 ? std::optional(elements) : std::nullopt;
+  }
+
+  const ConvolutionForm& form_;
+  const Inputs& inputs_;
+  Tensor input_;
+  Tensor weight_;
+};
 
 }  // namespace
 
 std::optional<Operation> describe_convolution(std::string_view name, const Inputs& inputs) {
   const ConvolutionForm* form = find_named(kForms, name);
   if (form == nullptr) return std::nullopt;
-  Operation operation{
-      {Category::kConvolution, form->backward ? "convolution_backward" : "convolution"}};
+  Operation operation{{Category::kConvolution,
+                       form->gradient == kNotGiven ? "convolution" : "convolution_backward"}};
   const auto input = inputs.tensor(form->input);
   const auto weight = inputs.tensor(form->weight);
-  if (!input || !weight) return operation;
-  operation.shapes = {input->dims, weight->dims};
-  operation.dtype = input->dtype;
-  if (inputs.integer(form->stride + 3) == 1) add_variant(operation, "transposed");
-  add_setting(operation, "stride", inputs.integers(form->stride), 1);
-  add_setting(operation, "pad", inputs.integers(form->stride + 1), 0);
-  add_setting(operation, "dilation", inputs.integers(form->stride + 2), 1);
+  if (input && weight && !weight->dims.empty()) {
+    Convolution(*form, inputs, *input, *weight).describe(operation);
+  }
   return operation;
 }
 

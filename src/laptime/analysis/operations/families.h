@@ -13,6 +13,13 @@ std::optional<Operation> describe_attention(std::string_view name, const Inputs&
 /// Shapes: the input, then the weight.
 std::optional<Operation> describe_convolution(std::string_view name, const Inputs& inputs);
 
+/// For all other operators.
+Cost streaming_cost(const Signature& signature, const Inputs& inputs,
+                    std::optional<double> element_size);
+
+/// The position of an input that an operator does not have; those after it are absent too.
+constexpr std::size_t kNotGiven = 1000;
+
 /// The entry of `table` whose `name` is `name`.
 template <typename Table>
 const typename Table::value_type* find_named(const Table& table, std::string_view name) {

@@ -67,7 +67,8 @@ Category listed_category(std::string_view operation) {
   return operation.starts_with("foreach_") ? Category::kElementwise : Category::kOther;
 }
 
-Operation describe_plain(std::string_view name, const Inputs& inputs) {
+Operation describe_plain(std::string_view name, const Inputs& inputs,
+                         std::optional<double> element_size) {
   constexpr std::size_t kMostShapes = 6;
   Operation operation;
   operation.operation = neutral_name(name);
@@ -85,6 +86,8 @@ Operation describe_plain(std::string_view name, const Inputs& inputs) {
     operation.dtype = tensors[0].dtype;
     if (tensors[1].dtype != tensors[0].dtype) operation.variant = "from " + tensors[1].dtype;
   }
+  operation.layout = layout_text(tensors);
+  operation.cost = streaming_cost(operation, inputs, element_size);
   return operation;
 }
 
@@ -113,11 +116,16 @@ std::string collective_name(std::string_view name) {
   return "";
 }
 
-Operation describe_operator(std::string_view name, const Inputs& inputs) {
+bool is_composite_attention(std::string_view name) {
+  return name == "aten::_scaled_dot_product_attention_math";
+}
+
+Operation describe_operator(std::string_view name, const Inputs& inputs,
+                            std::optional<double> element_size) {
   for (const auto family : kFamilies) {
     if (auto operation = family(name, inputs)) return *operation;
   }
-  return describe_plain(name, inputs);
+  return describe_plain(name, inputs, element_size);
 }
 
 Ownership ownership(std::string_view name) {

@@ -6,9 +6,20 @@
 namespace laptime {
 
 /// With the category kOther, the operator's kernels decide.
-struct Operation : Signature {};
+struct Operation : Signature {
+  Cost cost;
+  std::string layout;
+};
 
-Operation describe_operator(std::string_view name, const Inputs& inputs);
+/// A list of tensors has no recorded type, so its cost needs the `element_size` from elsewhere.
+Operation describe_operator(std::string_view name, const Inputs& inputs,
+                            std::optional<double> element_size = std::nullopt);
+
+/// The backward pass of an attention.
+Operation as_attention_gradient(Operation forward);
+
+/// Whether an attention back end is made of ordinary operators, each with its own backward node.
+bool is_composite_attention(std::string_view name);
 
 /// "aten::native_layer_norm" and "aten::add_" are "layer_norm" and "add".
 std::string neutral_name(std::string_view name);

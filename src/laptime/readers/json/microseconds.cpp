@@ -9,6 +9,18 @@
 namespace laptime::json {
 namespace {
 
+constexpr std::uint64_t kFull = 1'000'000'000'000'000'000;  // has no room for another digit
+
+/// `digits` times ten to the `exponent`, to the nearest whole; the largest number if it overflows.
+std::uint64_t scaled(std::uint64_t digits, std::int64_t exponent) {
+  for (; exponent < 0 && digits > 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
+  for (; exponent > 0 && digits > 0; --exponent) {
+    if (digits >= kFull) return UINT64_MAX;
+    digits *= 10;
+  }
+  return digits;
+}
+
 /// The value of eight digits, all at once; nothing if any is not a digit.
 std::optional<std::uint64_t> eight_digits(std::string_view text) {
   constexpr std::uint64_t kEachByte = 0x0101010101010101;
@@ -25,7 +37,6 @@ std::optional<std::uint64_t> eight_digits(std::string_view text) {
 }  // namespace
 
 std::optional<Nanos> parse_microseconds(std::string_view text) {
-  constexpr std::uint64_t kFull = 1'000'000'000'000'000'000;  // has no room for another digit
   const bool negative = consume(text, "-");
   const std::optional<std::uint64_t> leading = eight_digits(text);
   std::uint64_t digits = leading.value_or(0);
@@ -50,11 +61,7 @@ std::optional<Nanos> parse_microseconds(std::string_view text) {
     if (!written) return std::nullopt;
     exponent += *written;
   }
-  for (; exponent < 0 && digits > 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
-  for (; exponent > 0 && digits > 0; --exponent) {
-    if (digits >= kFull) return std::nullopt;
-    digits *= 10;
-  }
+  digits = scaled(digits, exponent);
   const Nanos limit = negative ? -kEarliestTime : kLatestTime;
   if (digits >= static_cast<std::uint64_t>(limit.count())) return std::nullopt;
   const Nanos size{static_cast<Nanos::rep>(digits)};

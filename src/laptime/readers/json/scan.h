@@ -43,7 +43,7 @@ inline bool is_bare(char c) {
     std::array<bool, 256> bare{};
     for (std::size_t code = '!'; code <= '~'; ++code) bare[code] = true;
     for (const char mark : std::string_view("\"\\,:[]{}"))
-      bare[static_cast<std::size_t>(mark)] = false;
+      bare[static_cast<unsigned char>(mark)] = false;
     return bare;
   }();
   return kBare[static_cast<unsigned char>(c)];

@@ -51,6 +51,7 @@ void Batch::clear() {
 
 void Batch::add(const Event& event) {
   if (event.phase == "B") losses.add_unknown("begin and end pairs", 1);
+  if (event.phase == "i" && event.name == "[memory]") add_allocation(event);
   if (event.phase != "X") return;
   const EventKind kind = event_kind(event.category);
   if (kind == EventKind::kUnknown) return losses.add_unknown(event.category, 1);
@@ -91,6 +92,26 @@ void Batch::add_host_span(EventKind kind, Span span, const Event& event) {
                               static_cast<std::int32_t>(sequence % (1LL << 31)),
                               operator_role(event.name)});
   }
+}
+
+void Batch::add_allocation(const Event& event) {
+  if (event.device_type == "0") return;  // the host's memory
+  const auto time = json::parse_microseconds(event.start);
+  const auto bytes = parse_number<std::int64_t>(event.bytes);
+  const auto device = parse_number<int>(event.device);
+  const std::int64_t allocated = count_or_unknown(event.allocated);
+  const std::int64_t reserved = count_or_unknown(event.reserved);
+  // The totals are missing from traces of 2021, and nothing can be said without them.
+  if (!time || !bytes || device < 0 || allocated < 0 || reserved < 0) return;
+  // Addresses are written as signed numbers.
+  const auto address = parse_number<std::int64_t>(event.address).value_or(0);
+  rows.allocations.push_back({{{*time, *time}, {}, lane({event.pid, event.tid, "", event.rank})},
+                              *bytes,
+                              static_cast<std::uint64_t>(address),
+                              allocated,
+                              reserved,
+                              *device,
+                              static_cast<std::uint32_t>(count_or_unknown(event.index))});
 }
 
 void Batch::add_call(Span span, const Event& event) {

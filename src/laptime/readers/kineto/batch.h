@@ -38,6 +38,7 @@ class Batch {
 
  private:
   void add_host_span(EventKind kind, Span span, const Event& event);
+  void add_allocation(const Event& event);
   void add_call(Span span, const Event& event);
   void add_work(WorkKind kind, Span span, const Event& event);
   LaneId lane(const LaneFields& fields);

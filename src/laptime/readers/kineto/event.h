@@ -17,6 +17,7 @@ struct Event {
 
   std::string_view correlation;
   std::string_view external_id;
+  std::string_view index;
   std::string_view sequence;
   std::string_view device;
   std::string_view stream;
@@ -33,6 +34,11 @@ struct Event {
   std::string_view collective_dtype;
   std::string_view elements_in;
   std::string_view elements_out;
+
+  std::string_view device_type;
+  std::string_view address;
+  std::string_view allocated;
+  std::string_view reserved;
 };
 
 }  // namespace laptime::kineto

@@ -28,6 +28,7 @@ constexpr auto kEventKeys = std::to_array<Key>({
 });
 
 constexpr auto kArgumentKeys = std::to_array<Key>({
+    {"Ev Idx", &Event::index},
     {"External id", &Event::external_id},
     {"correlation", &Event::correlation},
     {"Input Dims", &Event::input_dims},
@@ -41,6 +42,12 @@ constexpr auto kArgumentKeys = std::to_array<Key>({
     {"rank", &Event::rank},
     {"bytes", &Event::bytes},
     {"size", &Event::bytes},
+    {"Total Allocated", &Event::allocated},
+    {"Total Reserved", &Event::reserved},
+    {"Bytes", &Event::bytes},
+    {"Addr", &Event::address},
+    {"Device Id", &Event::device},
+    {"Device Type", &Event::device_type},
     {"direction", &Event::direction},
     {"Collective name", &Event::collective},
     {"dtype", &Event::collective_dtype},
@@ -60,7 +67,7 @@ template <const auto& Keys>
 [[gnu::always_inline]] inline Field find_field(const char* key) {
   static constexpr auto kInitials = [] {
     std::array<bool, 256> initials{};
-    for (const Key& known : Keys) initials[static_cast<std::size_t>(known.name[0])] = true;
+    for (const Key& known : Keys) initials[static_cast<unsigned char>(known.name[0])] = true;
     return initials;
   }();
   if (!kInitials[static_cast<unsigned char>(key[0])]) return nullptr;

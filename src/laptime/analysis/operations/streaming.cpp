@@ -1,0 +1,214 @@
+// Costs of operators that stream through memory. Bytes are the fewest that could move: each input
+// read once and each output written once. FLOPs are a nominal count for each element.
+#include <array>
+
+#include "laptime/analysis/operations/families.h"
+#include "laptime/base/text.h"
+#include "laptime/trace/dtype.h"
+
+namespace laptime {
+namespace {
+
+struct Operands {
+  std::string_view operation;
+  const Inputs& inputs;
+  std::vector<Tensor> tensors;  // at least one, each of a known type
+  double read;                  // the bytes of them all
+
+  [[nodiscard]] double elements() const { return tensors[0].elements(); }
+  [[nodiscard]] double element_size() const { return *dtype_size(tensors[0].dtype); }
+  [[nodiscard]] double first_bytes() const { return elements() * element_size(); }
+};
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+Cost elementwise(const Operands& in) {
+  std::vector<double> extents;  // of the broadcast result, from the last axis
+  double size = 1;
+  for (const Tensor& tensor : in.tensors) {
+    extents.resize(std::max(extents.size(), tensor.dims.size()), 1);
+    for (std::size_t i = 0; i < tensor.dims.size(); ++i) {
+      const auto extent = static_cast<double>(tensor.dims[tensor.dims.size() - 1 - i]);
+      if (extent != 1) extents[i] = extent;
+    }
+    size = std::max(size, *dtype_size(tensor.dtype));
+  }
+  double results = 1;
+  for (const double extent : extents) results *= extent;
+  const bool test = is_one_of(in.operation, {"eq", "ne", "lt", "le", "gt", "ge"}) ||
+                    in.operation.starts_with("is") || in.operation.starts_with("logical_");
+  return {results, in.read + results * (test ? 1 : size)};
+}
+
+Cost fill(const Operands& in) {
+  return {0, in.first_bytes()};
+}
+
+Cost copy(const Operands& in) {
+  return {0, in.tensors.size() > 1 ? in.read : in.read + in.first_bytes()};
+}
+
+Cost reduce(const Operands& in) {
+  if (in.tensors.size() > 1 && is_one_of(in.operation, {"max", "min"})) return elementwise(in);
+  const Shape& dims = in.tensors[0].dims;
+  const auto axes = in.inputs.integers(contains(in.operation, "norm") ? 2 : 1);
+  double results = axes ? in.elements() : 1;
+  for (std::int64_t axis : axes.value_or(Shape{})) {
+    if (axis < 0) axis += std::ssize(dims);
+    if (axis >= 0 && axis < std::ssize(dims)) {
+      results /= std::max(1.0, static_cast<double>(dims[static_cast<std::size_t>(axis)]));
+    }
+  }
+  return {in.elements(), in.read + results * in.element_size()};
+}
+
+/// Reads its inputs, and writes one result of the first one's size.
+template <int FlopsPerElement>
+Cost in_and_out(const Operands& in) {
+  return {FlopsPerElement * in.elements(), in.read + in.first_bytes()};
+}
+
+Cost softmax(const Operands& in) {
+  const bool widens = in.operation != "safe_softmax" && in.inputs.integer(2) == 1;
+  return {5 * in.elements(), in.read + (widens ? 4 * in.elements() : in.first_bytes())};
+}
+
+/// Only the rows that the indices name are touched.
+Cost lookup(const Operands& in) {
+  const Tensor& table = in.tensors[0];
+  const auto indices = in.inputs.tensor(in.operation == "embedding" ? 1 : 2);
+  std::int64_t axis = in.operation == "embedding" ? 0 : in.inputs.integer(1).value_or(0);
+  if (axis < 0) axis += std::ssize(table.dims);
+  if (!indices || !indices->bytes() || axis < 0 || axis >= std::ssize(table.dims)) return {};
+  const double rows =
+      std::max(1.0, static_cast<double>(table.dims[static_cast<std::size_t>(axis)]));
+  const double row = in.operation == "gather" ? 1 : table.elements() / rows;
+  return {0, *indices->bytes() + 2 * indices->elements() * row * in.element_size()};
+}
+
+Cost embedding_backward(const Operands& in) {
+  const auto rows = in.inputs.integer(2);
+  if (!rows || *rows < 0) return {};
+  const double table = static_cast<double>(*rows) * static_cast<double>(in.tensors[0].dims.back());
+  return {in.elements(), in.read + table * in.element_size()};
+}
+
+Cost nll_loss_backward(const Operands& in) {
+  const auto scores = in.inputs.tensor(1);
+  return scores && scores->bytes() ? Cost{0, scores->bytes()} : Cost{};
+}
+
+Cost pool_backward(const Operands& in) {
+  if (in.tensors.size() < 2) return {};
+  return {in.tensors[1].elements(), in.read};  // it writes the like of the input, unread
+}
+
+Cost pool(const Operands& in) {
+  auto stride = in.inputs.integers(2);
+  if (!stride) stride = in.inputs.integers(1);
+  if (!stride) return {};
+  stride->resize(contains(in.operation, "3d") ? 3 : 2, stride->back());
+  return {in.elements(), in.read + in.read / std::max(1.0, product(*stride))};
+}
+
+struct Model {
+  std::string_view name;
+  Cost (*cost)(const Operands&);
+};
+
+// Elementwise operators and reductions that are not here have their category's model.
+constexpr auto kModels = std::to_array<Model>({
+    {"fill", fill},
+    {"zero", fill},
+    {"normal", fill},
+    {"uniform", fill},
+    {"random", fill},
+    {"bernoulli", fill},
+    {"arange", fill},
+    {"copy", copy},
+    {"clone", copy},
+    {"flip", copy},
+    {"roll", copy},
+    {"softmax", softmax},
+    {"log_softmax", softmax},
+    {"safe_softmax", softmax},
+    {"softmax_backward", in_and_out<4>},
+    {"log_softmax_backward", in_and_out<4>},
+    {"cumsum", in_and_out<1>},
+    {"cumprod", in_and_out<1>},
+    {"layer_norm", in_and_out<7>},
+    {"batch_norm", in_and_out<7>},
+    {"group_norm", in_and_out<7>},
+    {"instance_norm", in_and_out<7>},
+    {"rms_norm", in_and_out<4>},
+    {"layer_norm_backward", in_and_out<11>},
+    {"batch_norm_backward", in_and_out<11>},
+    {"group_norm_backward", in_and_out<11>},
+    {"rms_norm_backward", in_and_out<8>},
+    {"embedding", lookup},
+    {"index_select", lookup},
+    {"gather", lookup},
+    {"embedding_backward", embedding_backward},
+    {"nll_loss_backward", nll_loss_backward},
+    {"max_pool2d", pool},
+    {"max_pool3d", pool},
+    {"avg_pool2d", pool},
+    {"avg_pool3d", pool},
+    {"max_pool2d_backward", pool_backward},
+    {"max_pool3d_backward", pool_backward},
+    {"avg_pool2d_backward", pool_backward},
+    {"avg_pool3d_backward", pool_backward},
+    {"adaptive_avg_pool2d_backward", pool_backward},
+});
+
+bool depends_on_values(std::string_view operation) {
+  return contains_any(operation, {"index", "scatter", "nll_loss", "upsample", "sort", "topk",
+                                  "median", "unique", "nonzero", "bincount"});
+}
+
+/// A list's type is not recorded, so `element_size` comes from the kernel's name.
+Cost over_lists(std::string_view operation, const Inputs& inputs,
+                std::optional<double> element_size) {
+  const auto first = inputs.list(0);
+  if (!first || !element_size) return {};
+  const auto elements = static_cast<double>(first->at(1));
+  const auto cost = [&](double flops, double passes) {
+    return Cost{flops * elements, passes * elements * *element_size};
+  };
+  if (operation == "cat") return cost(0, 2);
+  // These read the parameter, its gradient and their state, and write all but the gradient.
+  if (operation.starts_with("fused_adam")) return cost(14, inputs.list(4) ? 9 : 7);
+  if (operation == "fused_sgd" || operation == "fused_adagrad")
+    return cost(5, inputs.list(2) ? 5 : 3);
+  if (operation == "foreach_norm") return cost(2, 1);
+  if (operation == "foreach_zero") return cost(0, 1);
+  if (operation == "foreach_copy") return cost(0, 2);
+  if (!operation.starts_with("foreach_")) return {};
+  double lists = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) lists += inputs.list(i) ? 1 : 0;
+  return cost(1, lists + 1);
+}
+
+}  // namespace
+
+Cost streaming_cost(const Signature& signature, const Inputs& inputs,
+                    std::optional<double> element_size) {
+  const std::string_view operation = signature.operation;
+  if (inputs.list(0)) return over_lists(operation, inputs, element_size);
+  Operands in{operation, inputs, inputs.tensors(), 0};
+  for (const Tensor& tensor : in.tensors) {
+    if (!tensor.bytes()) return {};
+    in.read += *tensor.bytes();
+  }
+  if (in.tensors.empty()) return {};
+  // Inductor passes a kernel its outputs too, but its arithmetic is not recorded.
+  if (operation.starts_with("triton_")) return {std::nullopt, in.read};
+  if (const Model* model = find_named(kModels, operation)) return model->cost(in);
+  if (depends_on_values(operation)) return {};
+  if (signature.category == Category::kElementwise) return elementwise(in);
+  return signature.category == Category::kReduction ? reduce(in) : Cost{};
+}
+
+}  // namespace laptime

@@ -1,0 +1,137 @@
+#include "laptime/analysis/step_uses.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "laptime/analysis/losses.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kWarmupFactor = 1.25;
+constexpr double kWarmupFactorBeforeLast = 2;
+constexpr double kNearlyWhole = 0.99;
+
+std::vector<double> count_by_step(const Steps& steps, const std::vector<Nanos>& times) {
+  std::vector<double> counts(steps.size());
+  for (const Nanos time : times) {
+    if (const auto step = steps.at(time)) ++counts[*step];
+  }
+  return counts;
+}
+
+void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
+  const bool cut_in_last = trace.cut_short && trace.work.empty() && steps.size() > 1;
+  if (steps.markers.source == StepSource::kPeriod || cut_in_last) {
+    steps.uses.back() = StepUse::kIncomplete;
+  }
+  for (const std::size_t step : steps.markers.before_gaps) steps.uses[step] = StepUse::kIncomplete;
+  if (steps.markers.before_gaps.empty()) return;
+  warnings.push_back({"missing-steps", "the steps' numbers jump in " +
+                                           count_of(steps.markers.before_gaps.size(), "place") +
+                                           "; a step that runs into a jump is left out of means"});
+}
+
+/// Means need a step, so if none is whole, those that are most nearly so are kept.
+void keep_fullest(const std::vector<double>& launched, const std::vector<double>& lost,
+                  Steps& steps) {
+  const double most = std::ranges::max(launched);
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    if (launched[step] < kNearlyWhole * most) continue;
+    steps.doubtful = steps.doubtful || steps.uses[step] != StepUse::kLostKernels ||
+                     launched[step] < kNearlyWhole * (launched[step] + lost[step]);
+    steps.uses[step] = StepUse::kSteady;
+  }
+}
+
+void mark_lost(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
+  const std::vector<double> launched = count_by_step(steps, links.launched);
+  std::vector<double> lost = count_by_step(steps, links.lost);
+  if (launched.back() == 0) steps.uses.back() = StepUse::kNoWork;
+  if (std::ranges::count(launched, 0) > 0) {
+    const auto expected = count_by_step(steps, launching_operators(trace, links.has_work));
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      if (launched[step] == 0) lost[step] += expected[step];
+    }
+  }
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    if (lost[step] > 0) steps.uses[step] = StepUse::kLostKernels;
+  }
+  const auto affected = std::ranges::count(steps.uses, StepUse::kLostKernels);
+  const bool none_whole = steps.steady_count() == 0;
+  if (none_whole) keep_fullest(launched, lost, steps);
+  if (affected == 0 && links.unanswered == 0) return;
+  const std::string what = links.unanswered < links.lost.size() || links.lost.empty()
+                               ? "launches and their kernels are missing"
+                               : "the trace lacks " + count_of(links.unanswered, "launched kernel");
+  const char* outcome = none_whole ? "no step is whole, so step times may be short and idle time "
+                                     "may be lost work"
+                                   : "such steps are left out of means";
+  warnings.push_back(
+      {"missing-kernels", affected == 0 ? what + ", all outside the steps"
+                                        : fmt::format("{} in {} of {}; {}", what, affected,
+                                                      count_of(steps.size(), "step"), outcome)});
+}
+
+void note_host_only(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
+  // Device work comes last in a file, so a cut may have taken all of it.
+  steps.doubtful = trace.cut_short || !links.lost.empty();
+  if (steps.steady_count() == 0) steps.uses.back() = StepUse::kSteady;
+  if (links.lost.empty()) return;
+  warnings.push_back({"missing-kernels", "no device work was recorded, though the host launched " +
+                                             count_of(links.lost.size(), "kernel") +
+                                             "; the ledger is the host's"});
+}
+
+void mark_warmup(std::optional<std::size_t> skip, Steps& steps, Warnings& warnings) {
+  std::vector<std::size_t> usable;
+  std::vector<Nanos> durations;
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    if (steps.uses[step] != StepUse::kSteady) continue;
+    usable.push_back(step);
+    durations.push_back(steps.window(step).length());
+  }
+  if (skip && *skip > usable.back()) {
+    warnings.push_back(
+        {"skip-too-large",
+         fmt::format("--skip {} would leave no usable step of {}, so the last is kept", *skip,
+                     steps.size())});
+  }
+  const std::size_t first_steady =
+      skip ? std::min(*skip, usable.back()) : usable[warmup_count(durations)];
+  for (const std::size_t step : usable) {
+    if (step < first_steady) steps.uses[step] = StepUse::kWarmup;
+  }
+}
+
+}  // namespace
+
+std::size_t warmup_count(const std::vector<Nanos>& durations) {
+  std::vector<Nanos> later = durations;
+  std::ranges::sort(later);
+  std::size_t count = 0;
+  for (; later.size() > 1; ++count) {
+    later.erase(std::ranges::upper_bound(later, durations[count]) - 1);
+    const double typical =
+        std::midpoint(to_double(later[(later.size() - 1) / 2]), to_double(later[later.size() / 2]));
+    const double factor = later.size() == 1 ? kWarmupFactorBeforeLast : kWarmupFactor;
+    if (to_double(durations[count]) <= factor * typical) break;
+  }
+  return count;
+}
+
+void assign_uses(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
+                 Steps& steps, Warnings& warnings) {
+  steps.uses.assign(steps.boundaries.size() - 1, StepUse::kSteady);
+  mark_incomplete(trace, steps, warnings);
+  if (trace.work.empty()) {
+    note_host_only(trace, links, steps, warnings);
+  } else {
+    mark_lost(trace, links, steps, warnings);
+  }
+  mark_warmup(skip, steps, warnings);
+}
+
+}  // namespace laptime

@@ -1,0 +1,169 @@
+// `algorithm`: other operators do the same job.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/diff/causes/rules.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime::rules {
+namespace {
+
+using Lines = std::vector<const Line*>;
+
+// A fused operator can be some tens of times faster than what it replaces, but not more.
+constexpr int kLargestGain = 100;
+
+constexpr const char* kAttentionAdvice =
+    "Call scaled_dot_product_attention with a fused back end; sdpa_kernel() says why one is "
+    "refused.";
+
+/// Those of `lines` whose operation the other run never does. Casts and transposes do no job.
+Lines absent_from(const Job& other, Lines lines) {
+  std::set<std::pair<Category, std::string>> done;
+  for (const Line& line : other.ledger.lines) done.emplace(line.key.category, line.key.operation);
+  std::erase_if(lines, [&](const Line* line) {
+    return done.contains({line->key.category, line->key.operation}) || is_cast(*line) ||
+           is_transposition(*line);
+  });
+  return lines;
+}
+
+bool any(const Lines& lines, bool (*holds)(const LineKey&)) {
+  return std::ranges::any_of(lines, [&](const Line* line) { return holds(line->key); });
+}
+
+bool is_matrix_line(const LineKey& key) {
+  return is_matrix(key.category);
+}
+
+bool is_attention(const LineKey& key) {
+  return key.category == Category::kAttention;
+}
+
+bool is_compiled(const LineKey& key) {
+  return key.operation.starts_with("triton_");
+}
+
+/// Two unrelated programs differ in their operators too, but not as one job done two ways.
+bool do_the_same_job(const Case& c) {
+  const auto matrix = [](const Line& line) { return is_matrix(line.key.category); };
+  const auto flops = [](const Line& line) { return line.cost.flops.value_or(0) * line.calls; };
+  return is_near(flops(total(c.a, matrix)), flops(total(c.b, matrix)), 0.6) ||
+         !c.operations([](const Group& g) {
+             return g.same_shapes() && is_matrix(g.a.key.category);
+           }).empty();
+}
+
+void fused_against_unfused_attention(Case& c) {
+  const Groups groups = c.operations([](const Group& g) {
+    return g.two_sided() && !types_differ(g) &&
+           is_unfused_attention(g.a) != is_unfused_attention(g.b);
+  });
+  if (groups.empty()) return;
+  const Group all = c.combine(groups);
+  Cause& cause = c.add(CauseKind::kAlgorithm,
+                       fmt::format("{} runs attention unfused: {} -> {} kernels per call",
+                                   is_unfused_attention(all.b) ? "B" : "A",
+                                   format_number(kernel_calls(all.a) / all.a.calls),
+                                   format_number(kernel_calls(all.b) / all.b.calls)),
+                       all);
+  cause.evidence = evidence_of(groups);
+  cause.advice = kAttentionAdvice;
+  c.claim(cause, all);
+}
+
+void describe_replacement(Cause& cause, const Group& all, const Lines& only_a,
+                          const Lines& only_b) {
+  const std::string kernels =
+      fmt::format("{} -> {} kernels per step", format_number(kernel_calls(all.a)),
+                  format_number(kernel_calls(all.b)));
+  if (any(only_a, is_compiled) != any(only_b, is_compiled)) {
+    const bool b_compiled = any(only_b, is_compiled);
+    cause.summary = fmt::format("{} runs eagerly what {} compiled: {}", b_compiled ? "A" : "B",
+                                b_compiled ? "B" : "A", kernels);
+    cause.advice =
+        b_compiled == (all.delta() < 0ns)
+            ? "Use torch.compile; if it is on, TORCH_LOGS=graph_breaks shows what fell back."
+            : "The compiled kernels lose here: try mode='max-autotune', or leave this part eager.";
+    return;
+  }
+  cause.summary = fmt::format("B runs {} where A runs {}: {}",
+                              operations_text(only_b.empty() ? all.b_lines : only_b),
+                              operations_text(only_a.empty() ? all.a_lines : only_a), kernels);
+  cause.advice = any(all.delta() > 0ns ? only_a : only_b, is_attention)
+                     ? kAttentionAdvice
+                     : fmt::format("Use {}'s operators, or fuse these with torch.compile.",
+                                   Case::fast(all.delta()));
+}
+
+void replaced_operators(Case& c) {
+  const auto recounted = [](const Group& g) {
+    return !is_split(g) &&
+           (!g.same_calls() || g.a.key.operation != g.b.key.operation || g.a.key.operation.empty());
+  };
+  const Group changed = c.combine(c.operations(recounted));
+  const Lines only_a = absent_from(c.b, changed.a_lines);
+  const Lines only_b = absent_from(c.a, changed.b_lines);
+  // Matrix work is part of it only where one kind stands in for another.
+  const bool with_matrices = any(only_a, is_matrix_line) || any(only_b, is_matrix_line);
+  const Groups groups = c.operations([&](const Group& g) {
+    return recounted(g) && (with_matrices || !is_matrix(g.slower().key.category));
+  });
+  Nanos grown_a = merged(only_a).time;
+  Nanos grown_b = merged(only_b).time;
+  const Nanos gone_a = grown_a;
+  const Nanos gone_b = grown_b;
+  for (const Group* g : groups) {
+    if (g->all(is_cast) || g->all(is_transposition)) continue;
+    if (g->a.calls > g->b.calls) grown_a = std::max(grown_a, -g->delta());
+    if (g->b.calls > g->a.calls) grown_b = std::max(grown_b, g->delta());
+  }
+  const auto replaces = [](Nanos gone, Nanos grown) {
+    return std::min(gone, grown) > std::max(gone, grown) / kLargestGain;
+  };
+  if (!(replaces(gone_a, grown_b) || replaces(gone_b, grown_a)) || !do_the_same_job(c)) return;
+  const Group all = c.combine(groups);
+  Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
+  describe_replacement(cause, all, only_a, only_b);
+  cause.evidence = evidence_of(groups);
+  c.claim(cause, all);
+}
+
+/// Without operators, only kernels' names and counts are left to go by.
+void replaced_kernels(Case& c) {
+  const Group& all = c.unnamed();
+  if (!c.same_devices() || is_near(kernel_calls(all.a), kernel_calls(all.b), 0.1)) return;
+  const auto own_time = [](const Line& side, const Line& other) {
+    std::set<std::string> names;
+    for (const Part& kernel : other.kernels) names.insert(short_kernel_name(kernel.name));
+    Nanos time{};
+    for (const Part& kernel : side.kernels) {
+      if (!names.contains(short_kernel_name(kernel.name))) time += kernel.time;
+    }
+    return time;
+  };
+  const Nanos own_a = own_time(all.a, all.b);
+  const Nanos own_b = own_time(all.b, all.a);
+  const bool explains =
+      same_sign(own_b - own_a, all.delta()) && abs(own_b - own_a) > abs(all.delta()) / 2;
+  if (std::min(own_a, own_b) <= std::max(own_a, own_b) / kLargestGain || !explains ||
+      types_differ(all))
+    return;
+  Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
+  describe_replacement(cause, all, absent_from(c.b, all.a_lines), absent_from(c.a, all.b_lines));
+  cause.evidence = evidence_of({&all});
+  c.claim(cause, all);
+}
+
+}  // namespace
+
+void algorithm(Case& c) {
+  fused_against_unfused_attention(c);
+  replaced_operators(c);
+  replaced_kernels(c);
+}
+
+}  // namespace laptime::rules

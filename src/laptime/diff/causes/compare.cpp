@@ -1,0 +1,227 @@
+#include "laptime/diff/causes/compare.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/profile/labels.h"
+#include "laptime/trace/dtype.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kMostEvidence = 8;
+constexpr std::size_t kMostPaired = 64;
+
+struct Pairing {
+  Line a;
+  Line b;
+};
+
+std::vector<Line> by_shape(const std::vector<const Line*>& lines) {
+  std::vector<Line> copies;
+  copies.reserve(lines.size());
+  for (const Line* line : lines) copies.push_back(*line);
+  return roll_up(copies, by_signature);
+}
+
+Shape flat(const Shapes& shapes) {
+  Shape all;
+  for (const Shape& shape : shapes) all.insert(all.end(), shape.begin(), shape.end());
+  return all;
+}
+
+double distance(const Signature& x, const Signature& y) {
+  const Shape first = flat(x.shapes);
+  const Shape second = flat(y.shapes);
+  if (first.size() != second.size() || x.operation != y.operation) return HUGE_VAL;
+  double total = 0;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    total += std::abs(std::log1p(static_cast<double>(first[i])) -
+                      std::log1p(static_cast<double>(second[i])));
+  }
+  return total;
+}
+
+/// Each shape of the slower side, the longest first, with the nearest that is left of the other.
+std::vector<Pairing> pair_shapes(const Group& group) {
+  if (group.same_shapes()) return {{group.a, group.b}};
+  const bool b_slower = group.delta() >= 0ns;
+  std::vector<Line> others = by_shape(b_slower ? group.a_lines : group.b_lines);
+  std::vector<Pairing> pairings;
+  for (const Line& line : by_shape(b_slower ? group.b_lines : group.a_lines)) {
+    if (pairings.size() == kMostPaired) break;
+    const auto nearest = std::ranges::min_element(
+        others, {}, [&](const Line& other) { return distance(line.key, other.key); });
+    Line other;
+    if (nearest != others.end() && distance(line.key, nearest->key) < HUGE_VAL) {
+      other = std::move(*nearest);
+      others.erase(nearest);
+    }
+    pairings.push_back(b_slower ? Pairing{other, line} : Pairing{line, other});
+  }
+  for (const Line& line : others)
+    pairings.push_back(b_slower ? Pairing{line, {}} : Pairing{{}, line});
+  return pairings;
+}
+
+std::string changed(const std::string& a, const std::string& b) {
+  return a == b ? a : a + " -> " + b;
+}
+
+std::string pairing_text(const Pairing& pairing) {
+  const auto& [a, b] = pairing;
+  const bool both = a.calls > 0 && b.calls > 0;
+  const Line& present = a.calls > 0 ? a : b;
+  std::vector<std::string> parts;
+  parts.emplace_back(
+      trim(present.key.operation + " " +
+           (both ? changed(shapes_label(a.key), shapes_label(b.key)) : shapes_label(present.key))));
+  if (!is_near(a.calls, b.calls, 0.01)) {
+    parts.push_back(changed(format_number(a.calls), format_number(b.calls)) + " calls");
+  }
+  parts.push_back(format_time(a.time) + " -> " + format_time(b.time));
+  const std::string rate_a = rate_text(a);
+  const std::string rate_b = rate_text(b);
+  if (!rate_a.empty() && !rate_b.empty()) {
+    parts.push_back(rate_a.substr(0, rate_a.find(' ')) + " -> " + rate_b);
+  } else if (!both && !rate_text(present).empty()) {
+    parts.push_back(rate_text(present));
+  }
+  return join(parts, "  ");
+}
+
+std::optional<double> summed(const std::vector<const Line*>& lines, auto&& each) {
+  double total = 0;
+  for (const Line* line : lines) {
+    const std::optional<double> amount = each(*line);
+    if (!amount) return std::nullopt;
+    total += *amount * line->calls;
+  }
+  return total;
+}
+
+std::optional<double> flops_of(const Line& line) {
+  return is_matrix(line.key.category) ? line.cost.flops : std::nullopt;
+}
+
+std::optional<double> elements_of(const Line& line) {
+  std::optional<double> most;
+  for (const Shape& shape : line.key.shapes) {
+    most = std::max(most.value_or(0), static_cast<double>(element_count(shape).value_or(0)));
+    // The first shape of a lookup is its table, which is not the work.
+    if (contains_any(line.key.operation, {"embedding", "index", "gather"})) most = line.cost.bytes;
+  }
+  return most;
+}
+
+/// The share of a side's calls that has each name.
+std::map<std::string, double> mix(const std::vector<Part>& parts) {
+  double total = 0;
+  for (const Part& part : parts) total += part.calls;
+  std::map<std::string, double> shares;
+  for (const Part& part : parts) shares[part.name] += part.calls / total;
+  return shares;
+}
+
+bool mixes_differ(const std::vector<Part>& a, const std::vector<Part>& b) {
+  constexpr double kLeastShift = 0.05;
+  if (a.empty() || b.empty()) return false;
+  std::map<std::string, double> shift = mix(a);
+  for (const auto& [name, part] : mix(b)) shift[name] -= part;
+  return std::ranges::any_of(
+      shift, [&](const auto& entry) { return std::abs(entry.second) >= kLeastShift; });
+}
+
+std::vector<Part> dtypes(const std::vector<const Line*>& lines) {
+  std::vector<Part> parts;
+  for (const Line* line : lines) {
+    std::string dtype = line->key.dtype;
+    if (line->key.shapes.empty() && is_matrix(line->key.category))
+      dtype = dtype_in_name(heaviest(line->kernels));
+    if (dtype == "tf32") dtype = "fp32";
+    if (!dtype.empty() && line->calls > 0) parts.push_back({*line, dtype});
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::pair<double, double> amounts_of_work(const Group& group) {
+  for (const auto each : {flops_of, elements_of}) {
+    const auto a = summed(group.a_lines, each);
+    const auto b = summed(group.b_lines, each);
+    if (a > 0 && b > 0) return {*a, *b};
+  }
+  return {group.a.calls, group.b.calls};
+}
+
+std::string main_dtype(const std::vector<const Line*>& lines) {
+  std::map<std::string, Nanos> times;
+  for (const Part& part : dtypes(lines)) times[part.name] += part.time;
+  const auto most =
+      std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+  return most == times.end() ? "" : most->first;
+}
+
+bool types_differ(const Group& group) {
+  return mixes_differ(dtypes(group.a_lines), dtypes(group.b_lines));
+}
+
+bool layouts_differ(const Group& group) {
+  return mixes_differ(group.a.layouts, group.b.layouts);
+}
+
+std::optional<DimensionChange> main_dimension_change(const Groups& groups) {
+  std::map<std::tuple<std::int64_t, std::int64_t, std::int64_t>, double> votes;
+  for (const Group* group : groups) {
+    for (const auto& [a, b] : pair_shapes(*group)) {
+      const Shape from = flat(a.key.shapes);
+      const Shape to = flat(b.key.shapes);
+      for (std::size_t i = 0; from.size() == to.size() && i < from.size(); ++i) {
+        if (from[i] != to[i])
+          votes[{from[i], to[i], alignment_of(a.key.dtype)}] += to_double(abs(b.time - a.time));
+      }
+    }
+  }
+  const auto most =
+      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  if (most == votes.end()) return std::nullopt;
+  const auto [a, b, alignment] = most->first;
+  return DimensionChange{a, b, alignment};
+}
+
+std::vector<std::string> evidence_of(const Groups& groups) {
+  std::vector<Pairing> all;
+  for (const Group* group : groups) std::ranges::move(pair_shapes(*group), std::back_inserter(all));
+  std::ranges::stable_sort(all, std::greater(),
+                           [](const Pairing& p) { return abs(p.b.time - p.a.time); });
+  std::vector<std::string> texts;
+  for (const Pairing& pairing : all) {
+    // Beside the largest, what is under a hundredth of it is noise.
+    const bool slight =
+        abs(pairing.b.time - pairing.a.time) <= abs(all[0].b.time - all[0].a.time) / 100;
+    if (texts.size() == kMostEvidence || slight) break;
+    texts.push_back(pairing_text(pairing));
+  }
+  return texts;
+}
+
+std::string kernels_text(const Group& group) {
+  const std::string a = short_kernel_name(heaviest(group.a.kernels));
+  const std::string b = short_kernel_name(heaviest(group.b.kernels));
+  return a == b ? "kernel " + a : "kernels " + a + " -> " + b;
+}
+
+std::string operations_text(const std::vector<const Line*>& lines) {
+  std::vector<Line> copies;
+  copies.reserve(lines.size());
+  for (const Line* line : lines) copies.push_back({*line, {{.operation = line->key.operation}}});
+  std::vector<std::string> names;
+  for (const Line& line : roll_up(copies, by_signature))
+    names.push_back(shorten(printable(line.key.operation), 32));
+  return list_in_words(names, names.size() == 3 ? 3 : 2);
+}
+
+}  // namespace laptime

@@ -1,0 +1,44 @@
+// `host-stall`: the host does something else for long.
+#include <fmt/format.h>
+
+#include "laptime/base/units.h"
+#include "laptime/diff/causes/rules.h"
+
+namespace laptime::rules {
+namespace {
+
+/// The name among `parts` whose time grew most towards the slower run, if that is much of `delta`.
+std::string grew_most(const Group& group, std::vector<Part> Line::*parts) {
+  std::map<std::string, Nanos> growth;
+  for (const Part& part : group.slower().*parts) growth[part.name] += part.time;
+  for (const Part& part : group.faster().*parts) growth[part.name] -= part.time;
+  const auto most =
+      std::ranges::max_element(growth, {}, [](const auto& entry) { return entry.second; });
+  return most != growth.end() && most->second >= abs(group.delta()) / 3 ? most->first : "";
+}
+
+}  // namespace
+
+void host_stall(Case& c) {
+  const Group stalls = c.idle({IdleReason::kHostStall, IdleReason::kOutsideOperators});
+  const Nanos delta = c.open(stalls);
+  // A stall in only some steps makes them vary, but is no noise if the other run has none like it.
+  if (delta == 0ns || (c.is_noise(delta) && stalls.faster().time > abs(delta) / 4)) return;
+  const Where where{grew_most(stalls, &Line::places), grew_most(stalls, &Line::sources)};
+  const std::string activity = grew_most(stalls, &Line::operators);
+  const std::string& named = where.place.empty() ? activity : where.place;
+  Cause& cause = c.add(CauseKind::kHostStall,
+                       fmt::format("{}'s host {} for {} longer per step{}", Case::slow(delta),
+                                   c.a.host_only() ? "is outside operators" : "launches nothing",
+                                   format_time(abs(delta)), named.empty() ? "" : ", in " + named),
+                       stalls);
+  cause.where = where;
+  if (!activity.empty() && activity != named) cause.evidence.push_back("mostly in " + activity);
+  if (named.empty()) cause.advice += " Record with with_stack=True to see what it is.";
+  c.claim(cause, stalls);
+  // A host that comes back late finds the queue empty.
+  const Group gaps = c.launch_gaps();
+  if (abs(c.open(gaps)) < abs(delta) / 4) c.claim_along(cause, gaps);
+}
+
+}  // namespace laptime::rules

@@ -1,0 +1,69 @@
+// `kernel`: the same operation, shapes and types, in a different or slower kernel.
+#include <fmt/format.h>
+
+#include "laptime/base/units.h"
+#include "laptime/diff/causes/rules.h"
+#include "laptime/profile/labels.h"
+
+namespace laptime::rules {
+namespace {
+
+// One kernel's time wanders by a few percent with clocks and caches.
+constexpr double kLeastChange = 0.05;
+
+bool changed_speed(const Group& g) {
+  // Its share of the step also changes when other work overlaps it, and that is not the kernel.
+  return g.two_sided() && g.same_shapes() && g.same_calls() &&
+         same_sign(g.b.busy - g.a.busy, g.delta()) &&
+         !is_near(to_double(g.a.busy), to_double(g.b.busy), kLeastChange);
+}
+
+std::string advice_for(const Case& c, const Group& worst, bool same_kernel) {
+  if (runs_in_tf32(worst.faster()) && !runs_in_tf32(worst.slower())) {
+    return "Allow TF32: torch.set_float32_matmul_precision('high').";
+  }
+  if (same_kernel && c.same_devices()) {
+    return "The kernel is the same, so check clocks, power caps, throttling and other work on the "
+           "device.";
+  }
+  switch (worst.a.key.category) {
+    case Category::kAttention:
+      return "Choose the attention back end with torch.nn.attention.sdpa_kernel().";
+    case Category::kConvolution:
+      return "Check that cuDNN or MIOpen is enabled, and set torch.backends.cudnn.benchmark.";
+    case Category::kGemm:
+      return "Tune these shapes with PYTORCH_TUNABLEOP_ENABLED=1, or try the other BLAS library.";
+    default:
+      return "Fuse these operators with torch.compile, or try another version of the framework.";
+  }
+}
+
+}  // namespace
+
+void kernel(Case& c) {
+  // Gains and losses are kept apart, so that neither hides the other.
+  for (const Nanos direction : {1ns, -1ns}) {
+    const Groups groups = c.operations(
+        [&](const Group& g) { return changed_speed(g) && same_sign(g.delta(), direction); });
+    if (groups.empty()) continue;
+    const Group& worst = *groups[0];
+    const Group all = c.combine(groups);
+    const bool same_kernel = heaviest(worst.a.kernels) == heaviest(worst.b.kernels);
+    const std::string more =
+        groups.size() > 1 ? fmt::format(" and {} more", groups.size() - 1) : "";
+    Cause& cause = c.add(
+        CauseKind::kKernel,
+        fmt::format("B {} {} for {} {}{}",
+                    c.a.host_only() || same_kernel ? "runs the same code" : "has kernels that are",
+                    direction > 0ns ? "slower" : "faster", worst.a.key.operation,
+                    shapes_label(worst.a.key), more),
+        all);
+    cause.evidence = evidence_of(groups);
+    if (!c.a.host_only() && !cause.evidence.empty())
+      cause.evidence.insert(cause.evidence.begin() + 1, kernels_text(worst));
+    cause.advice = advice_for(c, worst, same_kernel);
+    c.claim(cause, all);
+  }
+}
+
+}  // namespace laptime::rules

@@ -1,0 +1,54 @@
+// `launch-bound`: the host cannot launch fast enough.
+#include <fmt/format.h>
+
+#include "laptime/base/units.h"
+#include "laptime/diff/causes/rules.h"
+
+namespace laptime::rules {
+
+void launch_bound(Case& c) {
+  const Group gaps = c.launch_gaps();
+  const Nanos delta = c.open(gaps);
+  const Nanos from_host = c.open(c.idle({IdleReason::kLaunchBound, IdleReason::kHostSync}));
+  // Time in the queue alone is the device's doing.
+  if (!same_sign(delta, from_host) || abs(from_host) < abs(delta) / 2) return;
+  const double a = mean_over_ranks(c.a, &RankProfile::launches);
+  const double b = mean_over_ranks(c.b, &RankProfile::launches);
+  const bool more_launches = !is_near(a, b, 0.1) && (b > a) == (delta > 0ns);
+  if (!more_launches && c.is_noise(delta)) return;
+
+  const char* slow = Case::slow(delta);
+  const char* fast = Case::fast(delta);
+  const std::string launches =
+      fmt::format("{} -> {} launches per step", format_number(a), format_number(b));
+  const bool graph_in_fast = mean_over_ranks(c.slow_job(-delta), &RankProfile::graph_launches) >
+                             mean_over_ranks(c.slow_job(delta), &RankProfile::graph_launches);
+  Cause& cause = c.add(CauseKind::kLaunchBound, "", gaps);
+  if (more_launches && graph_in_fast) {
+    cause.summary =
+        fmt::format("{} launches one by one what {} replays as a graph: {}", slow, fast, launches);
+    cause.advice =
+        "Capture the step in a CUDA or HIP graph, or compile with mode='reduce-overhead'.";
+  } else if (more_launches) {
+    cause.summary =
+        fmt::format("{}'s host cannot keep up with more, smaller kernels: {}", slow, launches);
+  } else {
+    cause.summary = fmt::format(
+        "The device waits longer between launches in {}, whose host is slower: {}", slow, launches);
+    cause.advice =
+        "Compare CPUs, their load and the profiler's options; torch.compile or graphs take the "
+        "host out of it.";
+  }
+  c.claim(cause, gaps);
+  const Groups pieces = c.operations(is_split);
+  cause.evidence = evidence_of(pieces);
+  c.claim(cause, c.combine(pieces));
+  // The same kernels run a little slower with a gap before each.
+  const Group& replayed = c.unnamed();
+  if (graph_in_fast && is_near(kernel_calls(replayed.a), kernel_calls(replayed.b), 0.1) &&
+      abs(c.open(replayed)) < abs(delta) / 4) {
+    c.claim(cause, replayed);
+  }
+}
+
+}  // namespace laptime::rules

@@ -1,0 +1,92 @@
+#include "laptime/diff/comparability.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+struct ProfilerOption {
+  const char* field;
+  Severity severity;
+  const char* recorded;
+  const char* effect;
+};
+
+constexpr auto kOptions = std::to_array<ProfilerOption>({
+    {"with_stack", Severity::kWarning, "Python stacks", "which inflates its host time"},
+    {"profile_memory", Severity::kWarning, "memory events", "which adds to its host time"},
+    {"with_operators", Severity::kWarning, "operators", "so lines match by category alone"},
+    {"record_shapes", Severity::kWarning, "shapes", "so lines cannot be matched by shape"},
+});
+
+/// Its values over the job's ranks; empty if none records it.
+std::string property(const Job& job, const std::string& name) {
+  std::set<std::string> values;
+  for (const RankProfile& rank : job.profile.ranks) {
+    if (const auto found = rank.properties.find(name); found != rank.properties.end())
+      values.insert(found->second);
+  }
+  return join({values.begin(), values.end()}, ", ");
+}
+
+bool is_on(const Job& job, const char* option) {
+  const std::string value = property(job, option);
+  return value == "1" || value == "true";
+}
+
+std::string runtime(const Job& job) {
+  if (!property(job, "hip_runtime_version").empty())
+    return "HIP " + property(job, "hip_runtime_version");
+  const std::string cuda = property(job, "cuda_runtime_version");
+  return cuda.empty() ? "" : "CUDA " + cuda;
+}
+
+std::string world_size(const Job& job) {
+  const std::string stated = property(job, "world_size");
+  return stated.empty() ? std::to_string(job.profile.ranks.size()) : stated;
+}
+
+std::string traced_devices(const Job& job) {
+  std::size_t count = 0;
+  for (const RankProfile& rank : job.profile.ranks) count += rank.devices.size();
+  return std::to_string(count);
+}
+
+}  // namespace
+
+std::vector<Difference> comparability(const Job& a, const Job& b) {
+  std::vector<Difference> all;
+  const auto compare = [&](const std::string& field, Severity severity, auto&& value_of,
+                           const std::string& effect = "") {
+    const std::string in_a = value_of(a);
+    const std::string in_b = value_of(b);
+    if (in_a.empty() || in_b.empty() || in_a == in_b) return;
+    all.push_back(
+        {field, severity, fmt::format("{} is {} in A and {} in B{}", field, in_a, in_b, effect)});
+  };
+  for (const ProfilerOption& option : kOptions) {
+    if (is_on(a, option.field) == is_on(b, option.field)) continue;
+    all.push_back(
+        {option.field, option.severity,
+         fmt::format("only {} was recorded with {} ({}), {}", is_on(a, option.field) ? "A" : "B",
+                     option.recorded, option.field, option.effect)});
+  }
+  compare("world_size", Severity::kWarning, world_size, ", so a step may not be the same work");
+  compare("device", Severity::kInfo, [](const Job& job) { return join(device_names(job), ", "); });
+  compare("traced_devices", Severity::kInfo, traced_devices);
+  compare("runtime", Severity::kInfo, runtime);
+  std::set<std::string> fields{"backend"};
+  for (const auto& [name, value] : a.profile.ranks.front().properties) {
+    if (name.ends_with("_version") && !name.ends_with("runtime_version")) fields.insert(name);
+  }
+  for (const std::string& field : fields) {
+    compare(field, Severity::kInfo, [&](const Job& job) { return property(job, field); });
+  }
+  return all;
+}
+
+}  // namespace laptime

@@ -1,0 +1,25 @@
+// The ways in which two runs were not set up alike.
+#pragma once
+
+#include "laptime/profile/job.h"
+
+namespace laptime {
+
+enum class Severity : std::uint8_t {
+  kInfo,     ///< It may be the very thing being compared.
+  kWarning,  ///< It distorts the comparison.
+};
+
+template <>
+inline constexpr std::array kNames<Severity>{"info", "warning"};
+
+struct Difference {
+  std::string field;
+  Severity severity;
+  std::string message;
+};
+
+/// Warnings come first. What a trace does not record is unknown, and is not reported.
+std::vector<Difference> comparability(const Job& a, const Job& b);
+
+}  // namespace laptime

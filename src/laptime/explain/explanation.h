@@ -1,0 +1,49 @@
+// What a diff's causes and one run's findings have in common.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "laptime/profile/ledger.h"
+
+namespace laptime {
+
+/// Those up to kCopy are changes on the device; the next five, on the host.
+enum class CauseKind : std::uint8_t {
+  kKernel,
+  kPrecision,
+  kShape,
+  kLayout,
+  kAlgorithm,
+  kWorkload,
+  kRecompute,
+  kCopy,
+  kHostSync,
+  kHostStall,
+  kLaunchBound,
+  kAllocator,
+  kCompile,
+  kOther,
+};
+
+template <>
+inline constexpr std::array kNames<CauseKind>{
+    "kernel", "precision", "shape",      "layout",       "algorithm", "workload", "recompute",
+    "copy",   "host-sync", "host-stall", "launch-bound", "allocator", "compile",  "other"};
+
+/// Where most of some time went. Either may be empty.
+struct Where {
+  std::string place;
+  std::string source;
+};
+
+struct Explanation {
+  CauseKind kind = CauseKind::kOther;
+  Nanos time{};  ///< Per step: a cause's change, or the most that a finding could win back.
+  std::string summary;
+  std::vector<std::string> evidence;  ///< The weightiest first.
+  std::string advice;
+  Where where;
+};
+
+}  // namespace laptime

@@ -1,0 +1,137 @@
+#include "laptime/explain/facts.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/roofline/roofline.h"
+#include "laptime/trace/dtype.h"
+
+namespace laptime {
+
+bool is_idle(const LineKey& key, IdleReason reason) {
+  return key.category == Category::kIdle && key.operation == name_of(reason);
+}
+
+bool is_cast(const Line& line) {
+  return line.key.operation == "copy" && line.key.variant.starts_with("from ");
+}
+
+bool is_transposition(const Line& line) {
+  if (contains(lower_case(line.key.operation), "transpose") && !is_matrix(line.key.category))
+    return true;
+  const std::string layouts = heaviest(line.layouts);
+  const std::vector<std::string_view> sides = split(layouts, ',');
+  return line.key.operation == "copy" && !is_cast(line) &&
+         trim(sides.front()) != trim(sides.back());
+}
+
+bool is_bulk_copy(const Line& line) {
+  constexpr double kFewestBytes = 64 * 1024;
+  constexpr Nanos kShortest = 10us;
+  if (line.key.category != Category::kCopy) return false;
+  return line.cost.bytes ? *line.cost.bytes >= kFewestBytes
+                         : to_double(line.busy) >= to_double(kShortest) * line.calls;
+}
+
+bool is_unfused_attention(const Line& line) {
+  const auto inside = [&](std::string_view word) {
+    return std::ranges::any_of(line.operators,
+                               [&](const Part& p) { return contains(p.name, word); });
+  };
+  return line.key.category == Category::kAttention && inside("softmax") && inside("mm");
+}
+
+std::int64_t alignment_of(const std::string& dtype) {
+  return static_cast<std::int64_t>(16 / dtype_size(dtype).value_or(2));
+}
+
+Line total(const Job& job, const std::function<bool(const Line&)>& wanted) {
+  std::vector<const Line*> lines = pointers(job.ledger.lines);
+  std::erase_if(lines, [&](const Line* line) { return !wanted(*line); });
+  return merged(lines);
+}
+
+double kernel_calls(const Line& line) {
+  double calls = 0;
+  for (const Part& kernel : line.kernels) calls += kernel.calls;
+  return calls;
+}
+
+std::string heaviest(const std::vector<Part>& parts) {
+  return parts.empty() ? "" : parts.front().name;
+}
+
+Where where_of(const Line& line) {
+  // A small part of the time says nothing of where the whole went.
+  const auto leading = [&](const std::vector<Part>& parts) {
+    return !parts.empty() && parts.front().time >= line.time / 4 ? parts.front().name : "";
+  };
+  return {leading(line.places), leading(line.sources)};
+}
+
+std::string rate_text(const Line& line) {
+  const bool matrix = is_matrix(line.key.category);
+  const std::optional<double> rate = matrix ? achieved_tflops(line) : achieved_gbps(line);
+  return rate ? format_number(*rate) + (matrix ? " TFLOP/s" : " GB/s") : "";
+}
+
+std::string direction_text(const std::string& copy_operation) {
+  if (copy_operation == "memcpy_h2d") return "host to device";
+  if (copy_operation == "memcpy_d2h") return "device to host";
+  return copy_operation == "memcpy_p2p" ? "between devices" : "on the device";
+}
+
+std::string compiling_steps(const Job& job) {
+  std::map<std::size_t, Nanos> steps;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (std::size_t i = 0; i < rank.steps.size(); ++i) {
+      const Step& step = rank.steps[i];
+      if (step.use == StepUse::kSteady && step.compiling > step.duration / 100) {
+        steps[i] = std::max(steps[i], step.compiling);
+      }
+    }
+  }
+  std::vector<std::string> items;
+  items.reserve(steps.size());
+  for (const auto& [i, time] : steps)
+    items.push_back(fmt::format("step {} ({})", i, format_time(time)));
+  return items.empty() ? "steady steps" : list_in_words(items, 3);
+}
+
+std::string padding_advice(std::int64_t size) {
+  const std::int64_t multiple = size < 512 ? 16 : 64;
+  return fmt::format("Pad {} to {}, a multiple of {}.", size,
+                     (Wide{size} + multiple - 1) / multiple * multiple, multiple);
+}
+
+std::string usual_advice(CauseKind kind) {
+  switch (kind) {
+    case CauseKind::kKernel:
+      return "Autotune these shapes (cudnn.benchmark, TunableOp, max-autotune), or try another "
+             "back end or library version.";
+    case CauseKind::kLayout:
+      return "Keep these tensors in the faster layout from where they are made.";
+    case CauseKind::kRecompute:
+      return "If memory allows, checkpoint fewer layers, or only their cheap operators.";
+    case CauseKind::kCopy:
+      return "Keep the data on the device, or copy it from pinned memory with non_blocking=True on "
+             "a stream of its own.";
+    case CauseKind::kHostSync:
+      return "Keep values on the device, and read them together once a step or less often.";
+    case CauseKind::kHostStall:
+      return "Move this work off the launching thread: prefetch it, or add DataLoader workers.";
+    case CauseKind::kLaunchBound:
+      return "Launch fewer, larger kernels: batch the work, or use torch.compile or CUDA or HIP "
+             "graphs.";
+    case CauseKind::kAllocator:
+      return "Remove calls to empty_cache(); if sizes vary, set "
+             "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+    case CauseKind::kCompile:
+      return "Pad inputs to fixed shapes or mark them dynamic, and warm each shape up; "
+             "TORCH_LOGS=recompiles says why it recompiles.";
+    default: return "";
+  }
+}
+
+}  // namespace laptime

@@ -1,0 +1,276 @@
+#include "laptime/explain/findings.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/explain/facts.h"
+#include "laptime/profile/labels.h"
+#include "laptime/trace/dtype.h"
+#include "laptime/trace/kernel_name.h"
+
+namespace laptime {
+namespace {
+
+constexpr int kSmallestFraction = 100;  // of the step
+constexpr std::size_t kMostEvidence = 8;
+// The best GEMMs reach 50 to 85% of peak, by vendor.
+constexpr double kPoorShare = 0.25;
+constexpr double kHealthyShare = 0.5;
+// A shorter kernel is mostly start-up, and could not reach a peak.
+constexpr Nanos kShortestJudged = 20us;
+
+/// The lines that a rule took.
+struct Taken {
+  Line total;
+  std::vector<Line> by_signature;
+};
+
+/// A dimension of a matrix operation that keeps its rows from being aligned.
+std::optional<std::int64_t> misaligned_dimension(const Line& line) {
+  const Shapes& shapes = line.key.shapes;
+  Shape leading;
+  if (line.key.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4) {
+    leading = {shapes[0][2], shapes[0][3]};
+    if (heaviest(line.layouts).starts_with("transposed")) leading.push_back(shapes[0][1]);
+  } else if (line.key.category == Category::kConvolution && shapes.size() == 2 &&
+             shapes[1].size() > 2) {
+    leading = {shapes[1][0], shapes[1][1]};
+  }
+  const std::int64_t alignment = alignment_of(line.key.dtype);
+  // Padding a small dimension, such as an image's 3 channels, would only multiply the work.
+  const auto found = std::ranges::find_if(
+      leading, [&](std::int64_t size) { return size > 4 * alignment && size % alignment != 0; });
+  return found == leading.end() ? std::nullopt : std::optional(*found);
+}
+
+/// The attention scores, as (all heads, queries, keys), that `softmax` normalises between products.
+std::optional<Shape> score_shape(const Line& softmax, const Ledger& ledger) {
+  if (!contains(softmax.key.operation, "softmax") || softmax.key.shapes.empty())
+    return std::nullopt;
+  const Shape& dims = softmax.key.shapes[0];
+  if (dims.size() < 3) return std::nullopt;
+  const Shape scores{element_count({dims.begin(), dims.end() - 2}).value_or(0), dims.end()[-2],
+                     dims.back()};
+  const auto has_product = [&](std::size_t keys_axis) {
+    return std::ranges::any_of(ledger.lines, [&](const Line& line) {
+      if (line.key.category != Category::kGemm || line.key.shapes.empty()) return false;
+      const Shape& shape = line.key.shapes[0];
+      return shape.size() == 4 && shape[0] == scores[0] && shape[1] == scores[1] &&
+             shape[keys_axis] == scores[2];
+    });
+  };
+  return has_product(2) && has_product(3) ? std::optional(scores) : std::nullopt;
+}
+
+bool touches(const Line& line, const Shape& scores) {
+  if (line.key.shapes.empty() || line.key.shapes[0].size() < 3) return false;
+  const Shape& dims = line.key.shapes[0];
+  if (line.key.category == Category::kGemm) {
+    Shape sizes(dims.begin() + 1, dims.end());
+    const auto queries = std::ranges::find(sizes, scores[1]);
+    if (dims[0] != scores[0] || queries == sizes.end()) return false;
+    sizes.erase(queries);
+    return std::ranges::count(sizes, scores[2]) > 0;
+  }
+  return !is_matrix(line.key.category) && dims.back() == scores[2] &&
+         element_count(dims) == element_count(scores);
+}
+
+class Finder {
+ public:
+  Finder(const Job& job, const Roofline& roofline)
+      : job_(job), roofline_(roofline), open_(pointers(job.ledger.lines)) {}
+
+  std::vector<Finding> find() && {
+    find_unfused_attention();
+    if (!job_.host_only()) {
+      find_plain_fp32();
+      find_misaligned();
+    }
+    find_far_below_roofline();
+    find_pageable_copies();
+    find_idle_time();
+    std::erase_if(findings_, [&](const Finding& finding) {
+      return finding.time <= job_.ledger.step / kSmallestFraction;
+    });
+    std::ranges::stable_sort(findings_, std::greater(), &Finding::time);
+    return std::move(findings_);
+  }
+
+ private:
+  /// The least that a line could take; nothing, as far as is known, on an unknown device.
+  [[nodiscard]] double floor_of(const Line& line) const {
+    const auto used = roofline_.utilisation(line);
+    return used ? std::min(used->share, 1.0) * to_double(line.time) : 0;
+  }
+
+  /// The least that a matrix operation's arithmetic would take in `dtype`.
+  [[nodiscard]] double arithmetic_floor(const Line& line, std::string_view dtype) const {
+    const auto peak = roofline_.peak_tflops(dtype);
+    const bool known = peak && line.cost.flops && is_matrix(line.key.category);
+    return known ? *line.cost.flops * line.calls / *peak / 1000 : 0;
+  }
+
+  [[nodiscard]] std::string evidence(const Line& line) const {
+    std::string text = label(line.key) + "  " + format_time(line.time) + "  " + rate_text(line);
+    if (const auto used = roofline_.utilisation(line))
+      text += ", " + format_percent(used->share) + " of peak";
+    return std::string(trim(text));
+  }
+
+  /// Makes a finding of the open lines that are `wanted`, for `describe` to put into words.
+  void add(CauseKind kind, auto&& wanted, auto&& floor, auto&& describe) {
+    Finding finding{{.kind = kind, .advice = usual_advice(kind)}};
+    std::vector<Line> lines;
+    std::erase_if(open_, [&](const Line* line) {
+      if (!wanted(*line)) return false;
+      lines.push_back(*line);
+      finding.lines.push_back(line_id(line->key));
+      finding.time += line->time - std::min(line->time, to_nanos(floor(*line)));
+      return true;
+    });
+    if (finding.time == 0ns) return;
+    const Taken taken{merged(pointers(lines)), roll_up(lines, by_signature)};
+    finding.where = where_of(taken.total);
+    for (const Line& line : taken.by_signature) {
+      if (line.key.category == Category::kIdle || finding.evidence.size() == kMostEvidence) break;
+      finding.evidence.push_back(evidence(line));
+    }
+    describe(finding, taken);
+    findings_.push_back(std::move(finding));
+  }
+
+  static double nothing(const Line& /*line*/) { return 0; }
+
+  void find_unfused_attention() {
+    std::vector<Shape> scores;
+    for (const Line& line : job_.ledger.lines) {
+      if (auto shape = score_shape(line, job_.ledger)) scores.push_back(std::move(*shape));
+    }
+    const auto unfused = [&](const Line& line) {
+      return is_unfused_attention(line) ||
+             std::ranges::any_of(scores, [&](const Shape& shape) { return touches(line, shape); });
+    };
+    add(
+        CauseKind::kAlgorithm, unfused,
+        [&](const Line& line) { return arithmetic_floor(line, line.key.dtype); },
+        [](Finding& finding, const Taken&) {
+          finding.summary = "Unfused attention writes its whole score matrix to memory";
+          finding.advice =
+              "Call scaled_dot_product_attention with a fused back end, in bf16 or fp16.";
+        });
+  }
+
+  void find_plain_fp32() {
+    if (roofline_.device() && !roofline_.peak_tflops("bf16")) return;
+    const auto plain = [&](const Line& line) {
+      return is_matrix(line.key.category) && roofline_.arithmetic_type(line) == "fp32_matrix";
+    };
+    add(
+        CauseKind::kPrecision, plain,
+        [&](const Line& line) {
+          return arithmetic_floor(line, roofline_.peak_tflops("tf32") ? "tf32" : "bf16");
+        },
+        [](Finding& finding, const Taken& taken) {
+          finding.summary = "fp32 keeps " + count_of(taken.total.calls, "matrix operation") +
+                            " per step off the tensor cores";
+          finding.advice =
+              "Run them in bf16, or allow TF32: torch.set_float32_matmul_precision('high').";
+        });
+  }
+
+  void find_misaligned() {
+    const auto misaligned = [&](const Line& line) {
+      const auto used = roofline_.utilisation(line);
+      return misaligned_dimension(line) && (!used || used->share < kHealthyShare);
+    };
+    add(
+        CauseKind::kShape, misaligned, [&](const Line& line) { return floor_of(line); },
+        [](Finding& finding, const Taken& taken) {
+          const Line& worst = taken.by_signature.front();
+          const std::int64_t size = misaligned_dimension(worst).value_or(0);
+          finding.summary =
+              fmt::format("{} is not a multiple of {}, which rules out the fast kernels", size,
+                          alignment_of(worst.key.dtype));
+          finding.advice = padding_advice(size);
+        });
+  }
+
+  void find_far_below_roofline() {
+    const auto poor = [&](const Line& line) {
+      const auto used = roofline_.utilisation(line);
+      return used && used->share < kPoorShare &&
+             to_double(line.busy) >= to_double(kShortestJudged) * kernel_calls(line);
+    };
+    add(
+        CauseKind::kKernel, poor, [&](const Line& line) { return floor_of(line); },
+        [](Finding& finding, const Taken& taken) {
+          finding.summary =
+              fmt::format("Kernels reach under {} of the roofline at {}",
+                          format_percent(kPoorShare), count_of(taken.by_signature.size(), "shape"));
+          finding.evidence.insert(
+              finding.evidence.begin() + 1,
+              "  in " + short_kernel_name(heaviest(taken.by_signature[0].kernels)));
+          if (!is_matrix(taken.by_signature[0].key.category)) {
+            finding.advice =
+                "Make these inputs contiguous, or fuse the operators with torch.compile.";
+          }
+        });
+  }
+
+  void find_pageable_copies() {
+    add(
+        CauseKind::kCopy,
+        [](const Line& line) { return is_bulk_copy(line) && line.key.variant == "pageable"; },
+        nothing,
+        [](Finding& finding, const Taken& taken) {
+          const double bytes = taken.total.cost.bytes.value_or(0) * taken.total.calls;
+          finding.summary = (bytes > 0 ? format_bytes(bytes) + " per step is" : "Data is") +
+                            " copied through pageable memory, " +
+                            direction_text(taken.by_signature[0].key.operation);
+        });
+  }
+
+  void add_idle(CauseKind kind, IdleReason reason, const std::string& summary) {
+    add(
+        kind, [&](const Line& line) { return is_idle(line.key, reason); }, nothing,
+        [&](Finding& finding, const Taken& taken) {
+          finding.summary = summary;
+          for (const Part& part : taken.total.operators) {
+            if (finding.evidence.size() == kMostEvidence || part.time == 0ns) break;
+            finding.evidence.push_back(fmt::format("{}  {}  {} per step", part.name,
+                                                   format_time(part.time),
+                                                   count_of(part.calls, "call")));
+          }
+        });
+  }
+
+  void find_idle_time() {
+    add_idle(CauseKind::kHostSync, IdleReason::kHostSync,
+             "The host blocks on the device, and then has to refill its queue");
+    add_idle(CauseKind::kHostStall, IdleReason::kHostStall,
+             "The device waits while the host launches nothing");
+    add_idle(CauseKind::kLaunchBound, IdleReason::kLaunchBound,
+             "The host cannot keep ahead of the device, at " +
+                 format_number(mean_over_ranks(job_, &RankProfile::launches)) +
+                 " launches per step");
+    add_idle(CauseKind::kAllocator, IdleReason::kAllocator,
+             "The device waits while memory is allocated and freed in steady steps");
+    add_idle(CauseKind::kCompile, IdleReason::kCompile,
+             "The host compiles or loads kernels in " + compiling_steps(job_));
+  }
+
+  const Job& job_;
+  const Roofline& roofline_;
+  std::vector<const Line*> open_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_findings(const Job& job, const Roofline& roofline) {
+  return Finder(job, roofline).find();
+}
+
+}  // namespace laptime

@@ -1,0 +1,16 @@
+// What one run alone shows could be won back.
+#pragma once
+
+#include "laptime/explain/explanation.h"
+#include "laptime/roofline/roofline.h"
+
+namespace laptime {
+
+struct Finding : Explanation {
+  std::vector<std::string> lines;  ///< The ids of the ledger's lines; each is in one finding.
+};
+
+/// Those worth at least 1% of the step, the largest first.
+std::vector<Finding> find_findings(const Job& job, const Roofline& roofline);
+
+}  // namespace laptime

@@ -1,0 +1,119 @@
+#include "laptime/roofline/devices.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <yaml-cpp/yaml.h>
+
+#include <cmath>
+#include <set>
+
+#include "laptime/base/data.h"
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+[[noreturn]] void refuse(const YAML::Node& node, const std::string& problem) {
+  throw Error(fmt::format("line {}: {}", std::max(node.Mark().line, 0) + 1, problem));
+}
+
+RE2 pattern(const std::string& text) {
+  RE2::Options options;
+  options.set_case_sensitive(false);
+  options.set_log_errors(false);
+  return {text, options};
+}
+
+/// Calls `visit` with each key and value of a mapping that may hold only `keys`, each once.
+void for_each_member(const YAML::Node& map, const std::vector<std::string>& keys, auto&& visit) {
+  const std::string allowed = list_in_words(keys, keys.size());
+  if (!map.IsMap()) refuse(map, "expected a mapping with " + allowed);
+  std::set<std::string> seen;
+  for (const auto& member : map) {
+    const std::string key = lower_case(trim(member.first.Scalar()));
+    if (std::ranges::count(keys, key) == 0) {
+      refuse(member.first, fmt::format("'{}' is not one of {}", member.first.Scalar(), allowed));
+    }
+    if (!seen.insert(key).second) refuse(member.first, "'" + key + "' is given twice");
+    if (!member.second.IsNull()) visit(key, member.second);
+  }
+}
+
+double rate(const std::string& key, const YAML::Node& node) {
+  const double value = parse_number<double>(trim(node.Scalar())).value_or(0);
+  if (!(value >= 1e-6 && value <= 1e9)) {
+    refuse(node, fmt::format("{} is '{}'; write a positive number with no unit or separators, "
+                             "such as 1307.4",
+                             key, node.Scalar()));
+  }
+  return value;
+}
+
+DeviceSpec read_device(const YAML::Node& node) {
+  DeviceSpec spec;
+  const auto read_rate = [&](const std::string& type, const YAML::Node& value) {
+    spec.tflops[type] = rate(type, value);
+  };
+  for_each_member(
+      node, {"name", "match", "memory_gbps", "tflops"},
+      [&](const std::string& key, const YAML::Node& value) {
+        if (key == "name") spec.name = trim(value.Scalar());
+        if (key == "match") spec.match = value.Scalar();
+        if (key == "memory_gbps") spec.memory_gbps = rate(key, value);
+        if (key != "tflops") return;
+        for_each_member(
+            value, {"fp64", "fp32", "fp32_matrix", "tf32", "bf16", "fp16", "fp8", "fp4", "int8"},
+            read_rate);
+      });
+  if (spec.name.empty()) refuse(node, "a device needs a name");
+  if (!spec.memory_gbps && spec.tflops.empty())
+    refuse(node, "a device needs memory_gbps or tflops");
+  if (spec.match.empty()) spec.match = "(^|\\W)" + RE2::QuoteMeta(spec.name) + "($|\\W)";
+  return spec;
+}
+
+std::vector<DeviceSpec> read_devices(const std::string& text) {
+  std::vector<DeviceSpec> specs;
+  try {
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (document.IsNull()) continue;
+      for_each_member(document, {"devices"}, [&](const std::string&, const YAML::Node& list) {
+        if (!list.IsSequence()) refuse(list, "devices is not a list");
+        for (const YAML::Node& node : list) specs.push_back(read_device(node));
+      });
+    }
+  } catch (const YAML::Exception& error) {
+    throw Error(fmt::format("line {}: not valid YAML or JSON: {}", error.mark.line + 1, error.msg));
+  }
+  if (specs.empty()) throw Error("lists no devices");
+  return specs;
+}
+
+}  // namespace
+
+DeviceTable::DeviceTable(const std::string& extra) : added_(read_devices(extra)) {
+  for (const DeviceSpec& spec : added_) {
+    if (const RE2 match = pattern(spec.match); !match.ok()) {
+      throw Error(fmt::format("the match of '{}': {}", spec.name, match.error()));
+    }
+  }
+}
+
+std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name) const {
+  static const std::vector<DeviceSpec> built_in = read_devices(std::string(data::devices()));
+  for (const std::vector<DeviceSpec>* specs : {&added_, &built_in}) {
+    for (const DeviceSpec& spec : *specs) {
+      if (RE2::PartialMatch(device_name, pattern(spec.match))) return spec;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> DeviceTable::added() const {
+  std::vector<std::string> names;
+  for (const DeviceSpec& spec : added_) names.push_back(spec.name);
+  return names;
+}
+
+}  // namespace laptime

@@ -1,0 +1,33 @@
+// Peak rates by device, from data/devices.yaml and a user's own file.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace laptime {
+
+struct DeviceSpec {
+  std::string name;
+  std::string match;  ///< A regular expression for the name in a trace.
+  std::optional<double> memory_gbps;
+  std::map<std::string, double, std::less<>> tflops;  ///< By fp32, tf32, bf16, fp8 and so on.
+};
+
+class DeviceTable {
+ public:
+  DeviceTable() = default;
+  /// `extra` has the form of data/devices.yaml, and its devices come first. Throws, naming the
+  /// line.
+  explicit DeviceTable(const std::string& extra);
+
+  [[nodiscard]] std::optional<DeviceSpec> find(const std::string& device_name) const;
+  /// The names of the user's devices.
+  [[nodiscard]] std::vector<std::string> added() const;
+
+ private:
+  std::vector<DeviceSpec> added_;
+};
+
+}  // namespace laptime

@@ -1,0 +1,18 @@
+// The names of Python frames: "train.py(41): step", "nn.Module: Linear_3", "<built-in ...>".
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace laptime {
+
+enum class FrameRole : std::uint8_t { kFramework, kUser, kModule };
+
+FrameRole frame_role(std::string_view name);
+/// "Linear"
+std::string_view module_class(std::string_view name);
+/// "train.py:41 step"; for a built-in function, its name without the object's address.
+std::string source_location(std::string_view name);
+
+}  // namespace laptime

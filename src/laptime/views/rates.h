@@ -1,0 +1,18 @@
+// Costs and rooflines in reports.
+#pragma once
+
+#include "laptime/roofline/roofline.h"
+#include "laptime/views/common.h"
+
+namespace laptime {
+
+/// A line's cost for each call, its rates, and its share of peak.
+Object rates_data(const Line& line, const Roofline& roofline);
+/// "68% compute"; marked if it is above peak.
+Value peak_cell(const Line& line, const Roofline& roofline);
+
+Object step_roofline_data(const Job& job, const Roofline& roofline);
+/// A sentence on the step's FLOPs and MFU; or nothing.
+std::optional<std::string> step_roofline_text(const Job& job, const Roofline& roofline);
+
+}  // namespace laptime
