@@ -62,6 +62,22 @@ TEST_F(Cli, DiffKeepsItsJsonContract) {
   EXPECT_EQ(report["delta_ns"], 42440261 - 9458206);
   EXPECT_EQ(sum(report["lines"], "delta_ns"), report["delta_ns"]);
   EXPECT_EQ(report["lines"][0]["b_dtype"], "fp32");
+  EXPECT_EQ(sum(report["causes"], "delta_ns"), report["delta_ns"]);
+  const Json& cause = report["causes"][0];
+  EXPECT_EQ(cause["cause"], "precision");
+  EXPECT_EQ(sum(cause["claims"], "ns"), cause["delta_ns"]);
+  EXPECT_EQ(cause["claims"][0]["line"], report["lines"][0]["id"]);
+  EXPECT_EQ(cause["where"]["place"], "denoise");
+  EXPECT_EQ(report["comparability"], Json::array());
+}
+
+TEST_F(Cli, DevicePeaksCanBeGiven) {
+  write("slow.yaml", "devices:\r\n- {name: H100, memory_gbps: 3000, tflops: {bf16: 100}}\r\n");
+  const Json report = json("laptime analyze a.gz --device-spec slow.yaml");
+  EXPECT_EQ(report["operators"][0]["flops"], 412316860416);
+  EXPECT_EQ(report["operators"][0]["above_peak"], true);
+  EXPECT_EQ(report["warnings"][0]["code"], "above-peak");
+  EXPECT_EQ(json("laptime analyze b.gz")["findings"][0]["cause"], "precision");
 }
 
 TEST_F(Cli, AGateWorksAgainstASavedProfile) {

@@ -1,7 +1,9 @@
 // Real traces against independently computed values. They skip where the corpus is absent.
 #include <nlohmann/json.hpp>
 
+#include "laptime/explain/facts.h"
 #include "laptime/report/render.h"
+#include "laptime/roofline/roofline.h"
 #include "laptime/views/diff_report.h"
 #include "support/checks.h"
 #include "support/files.h"
@@ -86,6 +88,73 @@ TEST(Corpus, StepsAreFoundAgainWithoutTheirMarkers) {
                          to_double(load_job(path).ledger.step);
     EXPECT_NEAR(ratio, 1, 0.01) << name;
   }
+}
+
+TEST(Corpus, PairsHaveTheirVerdictAndFirstCause) {
+  REQUIRE_CORPUS();
+  struct Pair {
+    std::string name;
+    std::string cause;
+    Strings named;
+  };
+  const std::vector<Pair> pairs{
+      {"dit/base-again", "other", {}},
+      {"gpt/base-again", "other", {}},
+      {"dit/cold-start", "other", {"Left out: step 0 (326 ms, warm-up)"}},
+      {"dit/math-attention", "algorithm", {"runs attention unfused"}},
+      {"dit/fp32-ffn",
+       "precision",
+       {"8 GEMMs per step moved from bf16 to fp32", "8192x8960x1536", "8192x1536x8960"}},
+      {"dit/pageable-copy", "copy", {"64 MiB", "host to device", "6.45 GB/s"}},
+      {"gpt/data-stall", "host-stall", {"longer in load_batch"}},
+      {"gpt/host-sync", "host-sync", {"aten::item 150 times per step"}},
+      {"gpt/odd-vocab", "shape", {"50257 is not a multiple of 8", "Pad 50257 to 50304"}},
+      {"gpt/checkpointing", "recompute", {"forward work inside backward"}},
+  };
+  for (const auto& [name, cause, named] : pairs) {
+    const Job a = load_job(corpus_path("recorded/" + name.substr(0, 3) + "/base.json.gz"));
+    const Job b = load_job(corpus_path("recorded/" + name + ".json.gz"));
+    const Diff result = diff(a, b);
+    EXPECT_EQ(name_of(result.judgement.verdict), cause == "other" ? "same" : "slower") << name;
+    EXPECT_EQ(name_of(result.causes[0].kind), cause) << name;
+    EXPECT_TRUE(cause != "other" || result.causes.size() == 1) << name;
+    const std::string text = render_text(diff_report(result), false);
+    for (const std::string& words : named) EXPECT_TRUE(has(text, words));
+  }
+}
+
+TEST(Corpus, OperatorsHaveTheirFlopsAndBytes) {
+  REQUIRE_CORPUS();
+  const auto cost = [](const Job& job, const std::string& operation, const Shape& shape) {
+    return total(job,
+                 [&](const Line& line) {
+                   return line.key.operation == operation && line.key.shapes.at(0) == shape;
+                 })
+        .cost;
+  };
+  const Job qwen = public_job("qwen-mi300");
+  EXPECT_EQ(cost(qwen, "mm", {1, 8944, 2816, 1024}), (Cost{51'581'550'592, 74'457'088}));
+  EXPECT_EQ(cost(qwen, "addmm", {1, 8944, 1024, 1024}), (Cost{18'766'086'144, 38'733'824}));
+  EXPECT_EQ(cost(qwen, "attention", {16, 16, 559, 64}), (Cost{10'239'377'408, 73'269'248}));
+  const Job dit = load_job(corpus_path("recorded/dit/base.json.gz"));
+  EXPECT_EQ(cost(dit, "attention", {1, 12, 8192, 128}), (Cost{412'316'860'416, 100'663'296}));
+  EXPECT_EQ(cost(dit, "convolution", {1, 16, 8, 64, 64}), (Cost{3'623'878'656, 9'547'776}));
+}
+
+TEST(Corpus, NearlyAllComputeIsModelled) {
+  REQUIRE_CORPUS();
+  for (const char* name :
+       {"qwen-h100", "qwen-mi300", "timesformer-h100", "timesformer-mi300", "owlv2-mi300"}) {
+    const Job job = public_job(name);
+    EXPECT_GE(Roofline(job, {}).step(job.ledger).modelled, 0.9) << name;
+  }
+}
+
+TEST(Corpus, PeakMemoryIsWhatTheAllocatorReported) {
+  REQUIRE_CORPUS();
+  const Job job = load_job(corpus_path("recorded/gpt/stacks-memory.json.gz"));
+  ASSERT_NE(peak_memory(job), nullptr);
+  EXPECT_EQ(peak_memory(job)->peak_allocated, 8'120'129'536);
 }
 
 TEST(Corpus, BertIsFasterThoughItsKernelsAreSlower) {

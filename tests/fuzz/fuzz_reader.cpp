@@ -13,6 +13,13 @@
 namespace laptime {
 namespace {
 
+constexpr const char* kOtherRun = R"([
+  {"ph":"X","cat":"cpu_op","name":"aten::mm","pid":4,"tid":4,"ts":1,"dur":5,
+   "args":{"Input Dims":[[8,8],[8,4]],"Input type":["float","float"]}},
+  {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","pid":4,"tid":4,"ts":2,"dur":1,
+   "args":{"correlation":1}},
+  {"ph":"X","cat":"kernel","name":"gemm","pid":0,"ts":4,"dur":9,"args":{"correlation":1}}])";
+
 void require(bool holds, const char* promise) {
   if (holds) return;
   static_cast<void>(std::fprintf(stderr, "broken: %s\n", promise));
@@ -46,8 +53,7 @@ void check(std::string_view bytes) {
   require(stored.ranks.size() == profile->ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", *profile);
   render(analyze_report(job));
-  static const Job other = make_job(
-      "other", *load(R"([{"ph":"X","cat":"kernel","name":"gemm","pid":0,"ts":1,"dur":9}])", 64));
+  static const Job other = make_job("other", *load(kOtherRun, 64));
   render(diff_report(diff(job, other)));
   render(diff_report(diff(other, job)));
 }

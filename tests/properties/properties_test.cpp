@@ -32,7 +32,9 @@ void add_launch(TraceBuilder& builder, const Launch& plan, Nanos start) {
     case 0: builder.call("cudaStreamSynchronize", start, lasts); break;
     case 1: builder.call("cudaMalloc", start, lasts); break;
     case 2: builder.unlinked().kernel("unlinked", begins, lasts); break;
-    case 3: builder.launch(start); break;
+    case 3:
+      if (what % 8 == 0) builder.launch(start);  // which loses its kernel
+      break;
     case 4:
     case 5: builder.launch(start).kernel("ncclDevKernel_AllReduce", begins, lasts); break;
     case 6:
@@ -130,11 +132,32 @@ TEST(Property, DiffLinesSumToTheDelta) {
   });
 }
 
+TEST(Property, CausesClaimEachNanosecondOnce) {
+  check([] {
+    const Job a = build(any_plan()).job();
+    const Job b = build(any_plan()).job();
+    const Diff result = diff(a, b);
+    std::vector<Nanos> claimed(result.lines.size());
+    for (const Cause& cause : result.causes) {
+      Nanos sum{};
+      for (const auto& [line, time] : cause.claims) {
+        RC_ASSERT((time > 0ns) == (result.lines.at(line).delta() > 0ns));
+        claimed[line] += time;
+        sum += time;
+      }
+      RC_ASSERT(sum == cause.time);
+    }
+    for (std::size_t i = 0; i < claimed.size(); ++i)
+      RC_ASSERT(claimed[i] == result.lines[i].delta());
+  });
+}
+
 TEST(Property, ARunDoesNotDifferFromItself) {
   check([] {
     const Job job = build(any_plan()).job();
     const Diff result = diff(job, job, {.verdict = {.whole = true}});
-    RC_ASSERT(result.judgement.verdict == Verdict::kSame);
+    RC_ASSERT(result.judgement.verdict == (job.doubtful() ? Verdict::kUnsure : Verdict::kSame));
+    RC_ASSERT(result.causes.size() == 1U && result.causes[0].time == 0ns);
     for (const DiffLine& line : result.lines) {
       RC_ASSERT(line.match == Match::kExact && line.delta() == 0ns);
     }

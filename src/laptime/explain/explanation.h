@@ -37,11 +37,16 @@ struct Where {
   std::string source;
 };
 
+struct Evidence {
+  std::string subject;  ///< "addmm 8192x8960x1536"
+  std::string figures;  ///< "1.15 ms -> 17.2 ms  784 -> 52.5 TFLOP/s"
+};
+
 struct Explanation {
   CauseKind kind = CauseKind::kOther;
   Nanos time{};  ///< Per step: a cause's change, or the most that a finding could win back.
   std::string summary;
-  std::vector<std::string> evidence;  ///< The weightiest first.
+  std::vector<Evidence> evidence;  ///< The weightiest first.
   std::string advice;
   Where where;
 };

@@ -99,6 +99,25 @@ std::string compiling_steps(const Job& job) {
   return items.empty() ? "steady steps" : list_in_words(items, 3);
 }
 
+std::string brief_location(const std::string& path) {
+  constexpr std::size_t kLongest = 44;
+  std::string_view end = path;
+  while (end.size() > kLongest && contains(end, "/")) end.remove_prefix(end.find('/') + 1);
+  return std::string(end);
+}
+
+std::string kernel_advice(Category category) {
+  switch (category) {
+    case Category::kAttention:
+      return "Try another back end, with torch.nn.attention.sdpa_kernel().";
+    case Category::kConvolution:
+      return "Check that cuDNN or MIOpen is on, and set cudnn.benchmark.";
+    case Category::kGemm:
+      return "Tune with PYTORCH_TUNABLEOP_ENABLED=1, or try the other BLAS library.";
+    default: return "Make the inputs contiguous, or fuse these with torch.compile.";
+  }
+}
+
 std::string padding_advice(std::int64_t size) {
   const std::int64_t multiple = size < 512 ? 16 : 64;
   return fmt::format("Pad {} to {}, a multiple of {}.", size,
@@ -107,20 +126,17 @@ std::string padding_advice(std::int64_t size) {
 
 std::string usual_advice(CauseKind kind) {
   switch (kind) {
-    case CauseKind::kKernel:
-      return "Autotune these shapes (cudnn.benchmark, TunableOp, max-autotune), or try another "
-             "back end or library version.";
     case CauseKind::kLayout:
       return "Keep these tensors in the faster layout from where they are made.";
     case CauseKind::kRecompute:
-      return "If memory allows, checkpoint fewer layers, or only their cheap operators.";
+      return "If memory allows, checkpoint fewer layers, or only cheap operators.";
     case CauseKind::kCopy:
       return "Keep the data on the device, or copy it from pinned memory with non_blocking=True on "
              "a stream of its own.";
     case CauseKind::kHostSync:
-      return "Keep values on the device, and read them together once a step or less often.";
+      return "Keep values on the device; read them together, once a step or less.";
     case CauseKind::kHostStall:
-      return "Move this work off the launching thread: prefetch it, or add DataLoader workers.";
+      return "Move this off the launching thread: prefetch, or add loader workers.";
     case CauseKind::kLaunchBound:
       return "Launch fewer, larger kernels: batch the work, or use torch.compile or CUDA or HIP "
              "graphs.";

@@ -5,8 +5,8 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/facts.h"
+#include "laptime/explain/patterns.h"
 #include "laptime/profile/labels.h"
-#include "laptime/trace/dtype.h"
 #include "laptime/trace/kernel_name.h"
 
 namespace laptime {
@@ -25,57 +25,6 @@ struct Taken {
   Line total;
   std::vector<Line> by_signature;
 };
-
-/// A dimension of a matrix operation that keeps its rows from being aligned.
-std::optional<std::int64_t> misaligned_dimension(const Line& line) {
-  const Shapes& shapes = line.key.shapes;
-  Shape leading;
-  if (line.key.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4) {
-    leading = {shapes[0][2], shapes[0][3]};
-    if (heaviest(line.layouts).starts_with("transposed")) leading.push_back(shapes[0][1]);
-  } else if (line.key.category == Category::kConvolution && shapes.size() == 2 &&
-             shapes[1].size() > 2) {
-    leading = {shapes[1][0], shapes[1][1]};
-  }
-  const std::int64_t alignment = alignment_of(line.key.dtype);
-  // Padding a small dimension, such as an image's 3 channels, would only multiply the work.
-  const auto found = std::ranges::find_if(
-      leading, [&](std::int64_t size) { return size > 4 * alignment && size % alignment != 0; });
-  return found == leading.end() ? std::nullopt : std::optional(*found);
-}
-
-/// The attention scores, as (all heads, queries, keys), that `softmax` normalises between products.
-std::optional<Shape> score_shape(const Line& softmax, const Ledger& ledger) {
-  if (!contains(softmax.key.operation, "softmax") || softmax.key.shapes.empty())
-    return std::nullopt;
-  const Shape& dims = softmax.key.shapes[0];
-  if (dims.size() < 3) return std::nullopt;
-  const Shape scores{element_count({dims.begin(), dims.end() - 2}).value_or(0), dims.end()[-2],
-                     dims.back()};
-  const auto has_product = [&](std::size_t keys_axis) {
-    return std::ranges::any_of(ledger.lines, [&](const Line& line) {
-      if (line.key.category != Category::kGemm || line.key.shapes.empty()) return false;
-      const Shape& shape = line.key.shapes[0];
-      return shape.size() == 4 && shape[0] == scores[0] && shape[1] == scores[1] &&
-             shape[keys_axis] == scores[2];
-    });
-  };
-  return has_product(2) && has_product(3) ? std::optional(scores) : std::nullopt;
-}
-
-bool touches(const Line& line, const Shape& scores) {
-  if (line.key.shapes.empty() || line.key.shapes[0].size() < 3) return false;
-  const Shape& dims = line.key.shapes[0];
-  if (line.key.category == Category::kGemm) {
-    Shape sizes(dims.begin() + 1, dims.end());
-    const auto queries = std::ranges::find(sizes, scores[1]);
-    if (dims[0] != scores[0] || queries == sizes.end()) return false;
-    sizes.erase(queries);
-    return std::ranges::count(sizes, scores[2]) > 0;
-  }
-  return !is_matrix(line.key.category) && dims.back() == scores[2] &&
-         element_count(dims) == element_count(scores);
-}
 
 class Finder {
  public:
@@ -112,11 +61,12 @@ class Finder {
     return known ? *line.cost.flops * line.calls / *peak / 1000 : 0;
   }
 
-  [[nodiscard]] std::string evidence(const Line& line) const {
-    std::string text = label(line.key) + "  " + format_time(line.time) + "  " + rate_text(line);
+  [[nodiscard]] Evidence evidence(const Line& line) const {
+    std::string figures = format_time(line.time);
+    if (const std::string rate = rate_text(line); !rate.empty()) figures += "  " + rate;
     if (const auto used = roofline_.utilisation(line))
-      text += ", " + format_percent(used->share) + " of peak";
-    return std::string(trim(text));
+      figures += ", " + format_percent(used->share) + " of peak";
+    return {label(line.key), figures};
   }
 
   /// Makes a finding of the open lines that are `wanted`, for `describe` to put into words.
@@ -211,11 +161,8 @@ class Finder {
                           format_percent(kPoorShare), count_of(taken.by_signature.size(), "shape"));
           finding.evidence.insert(
               finding.evidence.begin() + 1,
-              "  in " + short_kernel_name(heaviest(taken.by_signature[0].kernels)));
-          if (!is_matrix(taken.by_signature[0].key.category)) {
-            finding.advice =
-                "Make these inputs contiguous, or fuse the operators with torch.compile.";
-          }
+              {"  kernel: " + short_kernel_name(heaviest(taken.by_signature[0].kernels))});
+          finding.advice = kernel_advice(taken.by_signature[0].key.category);
         });
   }
 
@@ -239,9 +186,8 @@ class Finder {
           finding.summary = summary;
           for (const Part& part : taken.total.operators) {
             if (finding.evidence.size() == kMostEvidence || part.time == 0ns) break;
-            finding.evidence.push_back(fmt::format("{}  {}  {} per step", part.name,
-                                                   format_time(part.time),
-                                                   count_of(part.calls, "call")));
+            finding.evidence.push_back({part.name, format_time(part.time) + "  " +
+                                                       count_of(part.calls, "call") + " per step"});
           }
         });
   }

@@ -126,7 +126,7 @@ class AnalyzeView {
     Table table = time_table("By category", {{"category"}});
     List data;
     for (const Line& line : roll_up(job_.ledger.lines, by_category)) {
-      add_row(table, line.time, {category_label(line.key)});
+      if (line.time > 0ns) add_row(table, line.time, {category_label(line.key)});
       Object row{{"category", name_of(line.key.category)}, {"reason", or_null(line.key.operation)}};
       append(row, tally_data(line, line.key.category));
       data.emplace_back(std::move(row));

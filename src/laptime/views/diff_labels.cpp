@@ -39,7 +39,7 @@ std::string line_label(const DiffLine& line) {
 }
 
 std::string calls_label(const DiffLine& line) {
-  if (line.a.calls == 0 && line.b.calls == 0) return "";
+  if (line.key().category == Category::kIdle) return "";
   const std::string a = format_number(line.a.calls);
   const std::string b = format_number(line.b.calls);
   return a == b ? a : a + " -> " + b;

@@ -1,6 +1,7 @@
 #include "laptime/views/explanations.h"
 
 #include "laptime/base/text.h"
+#include "laptime/explain/facts.h"
 
 namespace laptime {
 
@@ -9,10 +10,14 @@ Value where_data(const Where& where) {
 }
 
 Object explanation_data(const Explanation& explanation) {
+  List evidence;
+  for (const auto& [subject, figures] : explanation.evidence) {
+    evidence.emplace_back(trim(std::string(subject).append("  ").append(figures)));
+  }
   return {{"summary", explanation.summary},
           {"advice", explanation.advice},
           {"where", where_data(explanation.where)},
-          {"evidence", explanation.evidence}};
+          {"evidence", std::move(evidence)}};
 }
 
 Table explanation_table(std::string title, Unit time_unit) {
@@ -25,14 +30,26 @@ void add_explanation(Table& table, const Explanation& explanation, Nanos whole,
   table.rows.push_back({explanation.time, share(explanation.time, whole), name_of(explanation.kind),
                         explanation.summary});
   if (most_evidence == 0) return;
-  for (std::size_t i = 0; i < std::min(most_evidence, explanation.evidence.size()); ++i)
-    add_text(explanation.evidence[i]);
+  constexpr std::size_t kWidth = 70;  // about what the other columns leave
+  for (std::size_t i = 0; i < std::min(most_evidence, explanation.evidence.size()); ++i) {
+    const auto& [subject, figures] = explanation.evidence[i];
+    const std::string shown = shorten(printable(subject), kWidth);
+    if (figures.empty() || display_width(shown) + display_width(figures) + 2 <= kWidth) {
+      add_text(std::string(trim_back(std::string(shown).append("  ").append(figures))));
+    } else {
+      add_text(shown);
+      add_text("  " + figures);
+    }
+  }
   std::vector<std::string> where;
-  if (!contains(explanation.summary, explanation.where.place))
-    where.push_back("in " + explanation.where.place);
-  if (!explanation.where.source.empty()) where.push_back("at " + explanation.where.source);
+  for (const auto& [word, path] :
+       {std::pair("in ", explanation.where.place), std::pair("at ", explanation.where.source)}) {
+    const std::string brief = brief_location(path);
+    if (!contains(explanation.summary, brief)) where.push_back(word + brief);
+  }
   if (!where.empty()) add_text(join(where, ", "));
-  if (!explanation.advice.empty()) add_text(explanation.advice);
+  // What made B faster needs no mending.
+  if (explanation.time > 0ns && !explanation.advice.empty()) add_text(explanation.advice);
 }
 
 }  // namespace laptime

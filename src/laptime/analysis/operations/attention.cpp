@@ -17,30 +17,31 @@ struct AttentionForm {
   Layout layout;
   std::size_t query;
   std::size_t causal;
+  std::size_t mask = kNotGiven;
   std::size_t offsets = kNotGiven;
 };
 
 constexpr auto kForms = std::to_array<AttentionForm>({
-    {"aten::scaled_dot_product_attention", kHeadsFirst, 0, 5},
-    {"aten::_scaled_dot_product_attention_math", kHeadsFirst, 0, 5},
+    {"aten::scaled_dot_product_attention", kHeadsFirst, 0, 5, 3},
+    {"aten::_scaled_dot_product_attention_math", kHeadsFirst, 0, 5, 3},
     {"aten::_scaled_dot_product_flash_attention", kHeadsFirst, 0, 4},
     {"aten::_scaled_dot_product_flash_attention_backward", kHeadsFirst, 1, 11},
     {"aten::_scaled_dot_product_flash_attention_for_cpu", kHeadsFirst, 0, 4},
     {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", kHeadsFirst, 1, 7},
-    {"aten::_scaled_dot_product_efficient_attention", kHeadsFirst, 0, 6},
-    {"aten::_scaled_dot_product_efficient_attention_backward", kHeadsFirst, 1, 11},
-    {"aten::_scaled_dot_product_cudnn_attention", kHeadsFirst, 0, 6},
-    {"aten::_scaled_dot_product_cudnn_attention_backward", kHeadsFirst, 1, 14},
+    {"aten::_scaled_dot_product_efficient_attention", kHeadsFirst, 0, 6, 3},
+    {"aten::_scaled_dot_product_efficient_attention_backward", kHeadsFirst, 1, 11, 4},
+    {"aten::_scaled_dot_product_cudnn_attention", kHeadsFirst, 0, 6, 3},
+    {"aten::_scaled_dot_product_cudnn_attention_backward", kHeadsFirst, 1, 14, 8},
     {"aten::_scaled_dot_product_fused_attention_overrideable", kHeadsFirst, 0, 5},
     {"aten::_scaled_dot_product_fused_attention_overrideable_backward", kHeadsFirst, 1, 13},
-    {"aten::_flash_attention_forward", kTokensFirst, 0, 8, 3},
-    {"aten::_flash_attention_backward", kTokensFirst, 1, 11, 6},
-    {"aten::_efficient_attention_forward", kTokensFirst, 0, 9, 4},
-    {"aten::_efficient_attention_backward", kTokensFirst, 1, 14, 6},
+    {"aten::_flash_attention_forward", kTokensFirst, 0, 8, kNotGiven, 3},
+    {"aten::_flash_attention_backward", kTokensFirst, 1, 11, kNotGiven, 6},
+    {"aten::_efficient_attention_forward", kTokensFirst, 0, 9, kNotGiven, 4},
+    {"aten::_efficient_attention_backward", kTokensFirst, 1, 14, kNotGiven, 6},
     {"flash_attn::_flash_attn_forward", kTokensFirst, 0, 5},
     {"flash_attn::_flash_attn_backward", kTokensFirst, 1, 11},
-    {"flash_attn::_flash_attn_varlen_forward", kTokensFirst, 0, 9, 3},
-    {"flash_attn::_flash_attn_varlen_backward", kTokensFirst, 1, 15, 9},
+    {"flash_attn::_flash_attn_varlen_forward", kTokensFirst, 0, 9, kNotGiven, 3},
+    {"flash_attn::_flash_attn_varlen_backward", kTokensFirst, 1, 15, kNotGiven, 9},
     {"aiter::mha_fwd", kTokensFirst, 0, 5},
     {"aiter::mha_bwd", kTokensFirst, 1, 8},
     {"aiter::fmha_v3_fwd", kTokensFirst, 0, 5},
@@ -118,6 +119,7 @@ std::optional<Operation> describe_attention(std::string_view name, const Inputs&
   const auto causal = inputs.integer(form->causal);
   const Mask mask{causal.value_or(0) != 0, form->layout == kHeadsFirst};
   if (mask.causal) add_variant(operation, "causal");
+  if (inputs.tensor(form->mask)) add_variant(operation, "masked");
 
   const auto size = [](const Shape& shape, Axis axis) { return static_cast<double>(shape[axis]); };
   std::optional<double> pairs = mask.pairs(size(*query, kTokens), size(*keys, kTokens));

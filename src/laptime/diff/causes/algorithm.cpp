@@ -75,6 +75,25 @@ void fused_against_unfused_attention(Case& c) {
   c.claim(cause, all);
 }
 
+/// A mask that is given as a tensor does the job of is_causal, but no block of it can be skipped.
+void masked_against_causal_attention(Case& c) {
+  const auto is_masked = [](const Line& line) { return contains(line.key.variant, "masked"); };
+  const Groups groups = c.operations([&](const Group& g) {
+    return g.two_sided() && g.same_calls() && !types_differ(g) &&
+           is_masked(g.a) != is_masked(g.b) && !g.a.key.shapes.empty() && !g.b.key.shapes.empty() &&
+           g.a.key.shapes[0] == g.b.key.shapes[0];
+  });
+  if (groups.empty()) return;
+  const Group all = c.combine(groups);
+  Cause& cause = c.add(
+      CauseKind::kAlgorithm,
+      fmt::format("{} gives attention its mask as a tensor", is_masked(groups[0]->b) ? "B" : "A"),
+      all);
+  cause.evidence = evidence_of(groups);
+  cause.advice = "Pass is_causal=True and no attn_mask, so that the fastest back ends apply.";
+  c.claim(cause, all);
+}
+
 void describe_replacement(Cause& cause, const Group& all, const Lines& only_a,
                           const Lines& only_b) {
   const std::string kernels =
@@ -110,7 +129,8 @@ void replaced_operators(Case& c) {
   // Matrix work is part of it only where one kind stands in for another.
   const bool with_matrices = any(only_a, is_matrix_line) || any(only_b, is_matrix_line);
   const Groups groups = c.operations([&](const Group& g) {
-    return recounted(g) && (with_matrices || !is_matrix(g.slower().key.category));
+    return helpers_differ(g) ||
+           (recounted(g) && (with_matrices || !is_matrix(g.slower().key.category)));
   });
   Nanos grown_a = merged(only_a).time;
   Nanos grown_b = merged(only_b).time;
@@ -162,6 +182,7 @@ void replaced_kernels(Case& c) {
 
 void algorithm(Case& c) {
   fused_against_unfused_attention(c);
+  masked_against_causal_attention(c);
   replaced_operators(c);
   replaced_kernels(c);
 }

@@ -135,6 +135,17 @@ Nanos Case::open(const Group& group) const {
   return total;
 }
 
+bool Case::is_significant(Nanos change) const {
+  // Two runs of one program differ by a percent or two, so a smaller cause is not told from noise.
+  constexpr double kSmallest = 0.03;
+  const Nanos delta = judgement.delta();
+  const bool decided =
+      judgement.verdict == Verdict::kSlower || judgement.verdict == Verdict::kFaster;
+  if (decided && same_sign(change, delta) && abs(change) >= abs(delta) / 2) return true;
+  const Nanos scale = std::max(std::min(judgement.a, judgement.b), abs(delta));
+  return change != 0ns && to_double(abs(change)) >= kSmallest * to_double(scale);
+}
+
 Cause& Case::add(CauseKind kind, std::string summary, const Group& subject) {
   return causes.emplace_back(Cause{{.kind = kind,
                                     .summary = std::move(summary),

@@ -52,6 +52,8 @@ class Case {
   [[nodiscard]] Group combine(const Groups& groups) const;
 
   [[nodiscard]] Nanos open(const Group& group) const;
+  /// Whether a cause of this size is worth naming.
+  [[nodiscard]] bool is_significant(Nanos change) const;
   /// Whether steps vary by more than `change`. It matters where nothing but a time has changed.
   [[nodiscard]] bool is_noise(Nanos change) const {
     return judgement.interval &&

@@ -70,14 +70,28 @@ std::string changed(const std::string& a, const std::string& b) {
   return a == b ? a : a + " -> " + b;
 }
 
-std::string pairing_text(const Pairing& pairing) {
+/// "16384x(50304->50257)x1024" where they differ in few places, else both in full.
+std::string changed_shapes(const Signature& a, const Signature& b) {
+  const std::string from = shapes_label(a);
+  const std::string to = shapes_label(b);
+  const std::vector<std::string_view> before = split(from, 'x');
+  const std::vector<std::string_view> after = split(to, 'x');
+  if (before.size() != after.size() || before.size() == 1) return changed(from, to);
+  std::vector<std::string> sizes;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const bool same = before[i] == after[i];
+    if (!same && contains(before[i], ",")) return changed(from, to);
+    sizes.push_back(same ? std::string(before[i]) : fmt::format("({}->{})", before[i], after[i]));
+  }
+  return join(sizes, "x");
+}
+
+Evidence pairing_evidence(const Pairing& pairing) {
   const auto& [a, b] = pairing;
   const bool both = a.calls > 0 && b.calls > 0;
   const Line& present = a.calls > 0 ? a : b;
+  const std::string shapes = both ? changed_shapes(a.key, b.key) : shapes_label(present.key);
   std::vector<std::string> parts;
-  parts.emplace_back(
-      trim(present.key.operation + " " +
-           (both ? changed(shapes_label(a.key), shapes_label(b.key)) : shapes_label(present.key))));
   if (!is_near(a.calls, b.calls, 0.01)) {
     parts.push_back(changed(format_number(a.calls), format_number(b.calls)) + " calls");
   }
@@ -89,7 +103,7 @@ std::string pairing_text(const Pairing& pairing) {
   } else if (!both && !rate_text(present).empty()) {
     parts.push_back(rate_text(present));
   }
-  return join(parts, "  ");
+  return {present.key.operation + (shapes.empty() ? "" : " " + shapes), join(parts, "  ")};
 }
 
 std::optional<double> summed(const std::vector<const Line*>& lines, auto&& each) {
@@ -134,6 +148,14 @@ bool mixes_differ(const std::vector<Part>& a, const std::vector<Part>& b) {
       shift, [&](const auto& entry) { return std::abs(entry.second) >= kLeastShift; });
 }
 
+Nanos time_not_in(const std::vector<Part>& parts, const std::vector<Part>& others) {
+  Nanos time{};
+  for (const Part& part : parts) {
+    if (std::ranges::count(others, part.name, &Part::name) == 0) time += part.time;
+  }
+  return time;
+}
+
 std::vector<Part> dtypes(const std::vector<const Line*>& lines) {
   std::vector<Part> parts;
   for (const Line* line : lines) {
@@ -169,6 +191,19 @@ bool types_differ(const Group& group) {
   return mixes_differ(dtypes(group.a_lines), dtypes(group.b_lines));
 }
 
+bool back_ends_differ(const Group& group) {
+  return is_matrix(group.a.key.category) && group.a.time > 0ns &&
+         time_not_in(group.a.operators, group.b.operators) > group.a.time / 4 &&
+         time_not_in(group.b.operators, group.a.operators) > group.b.time / 4;
+}
+
+bool helpers_differ(const Group& group) {
+  const Nanos own = time_not_in(group.b.operators, group.a.operators) -
+                    time_not_in(group.a.operators, group.b.operators);
+  return group.same_shapes() && is_matrix(group.a.key.category) && !back_ends_differ(group) &&
+         !types_differ(group) && same_sign(own, group.delta()) && abs(own) > abs(group.delta()) / 2;
+}
+
 bool layouts_differ(const Group& group) {
   return mixes_differ(group.a.layouts, group.b.layouts);
 }
@@ -192,26 +227,28 @@ std::optional<DimensionChange> main_dimension_change(const Groups& groups) {
   return DimensionChange{a, b, alignment};
 }
 
-std::vector<std::string> evidence_of(const Groups& groups) {
+std::vector<Evidence> evidence_of(const Groups& groups) {
   std::vector<Pairing> all;
   for (const Group* group : groups) std::ranges::move(pair_shapes(*group), std::back_inserter(all));
   std::ranges::stable_sort(all, std::greater(),
                            [](const Pairing& p) { return abs(p.b.time - p.a.time); });
-  std::vector<std::string> texts;
+  std::vector<Evidence> texts;
   for (const Pairing& pairing : all) {
     // Beside the largest, what is under a hundredth of it is noise.
     const bool slight =
         abs(pairing.b.time - pairing.a.time) <= abs(all[0].b.time - all[0].a.time) / 100;
     if (texts.size() == kMostEvidence || slight) break;
-    texts.push_back(pairing_text(pairing));
+    texts.push_back(pairing_evidence(pairing));
   }
   return texts;
 }
 
-std::string kernels_text(const Group& group) {
+std::vector<Evidence> kernels_evidence(const Group& group) {
   const std::string a = short_kernel_name(heaviest(group.a.kernels));
   const std::string b = short_kernel_name(heaviest(group.b.kernels));
-  return a == b ? "kernel " + a : "kernels " + a + " -> " + b;
+  if (a.empty() || b.empty()) return {};
+  if (a == b) return {{"  kernel: " + a}};
+  return {{"  A: " + a}, {"  B: " + b}};
 }
 
 std::string operations_text(const std::vector<const Line*>& lines) {

@@ -12,6 +12,10 @@ std::pair<double, double> amounts_of_work(const Group& group);
 /// The type that most of a side's time ran in; where no inputs were recorded, by kernels' names.
 std::string main_dtype(const std::vector<const Line*>& lines);
 bool types_differ(const Group& group);
+/// Whether each side spends much of a matrix operation in inner operators that the other lacks.
+bool back_ends_differ(const Group& group);
+/// Whether inner operators that only one side has, such as adding a bias, are most of the change.
+bool helpers_differ(const Group& group);
 bool layouts_differ(const Group& group);
 
 struct DimensionChange {
@@ -28,9 +32,9 @@ struct DimensionChange {
 std::optional<DimensionChange> main_dimension_change(const Groups& groups);
 
 /// For the largest changes: "mm 8x16x32  1.20 ms -> 9.80 ms  690 -> 84.5 TFLOP/s".
-std::vector<std::string> evidence_of(const Groups& groups);
-/// "kernels nvjet_tst_128x256 -> sm80_xmma_gemm", or one name if they are the same.
-std::string kernels_text(const Group& group);
+std::vector<Evidence> evidence_of(const Groups& groups);
+/// The longest kernel of each side; once, if they are the same.
+std::vector<Evidence> kernels_evidence(const Group& group);
 
 /// "mm, add and 3 more", by time.
 std::string operations_text(const std::vector<const Line*>& lines);

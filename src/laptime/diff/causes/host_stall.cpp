@@ -7,6 +7,9 @@
 namespace laptime::rules {
 namespace {
 
+// A shorter one may be an ordinary gap between launches that happened to cross the line.
+constexpr Nanos kPlainStall = 3ms;
+
 /// The name among `parts` whose time grew most towards the slower run, if that is much of `delta`.
 std::string grew_most(const Group& group, std::vector<Part> Line::*parts) {
   std::map<std::string, Nanos> growth;
@@ -23,22 +26,26 @@ void host_stall(Case& c) {
   const Group stalls = c.idle({IdleReason::kHostStall, IdleReason::kOutsideOperators});
   const Nanos delta = c.open(stalls);
   // A stall in only some steps makes them vary, but is no noise if the other run has none like it.
-  if (delta == 0ns || (c.is_noise(delta) && stalls.faster().time > abs(delta) / 4)) return;
+  const bool is_new =
+      stalls.faster().time <= abs(delta) / 4 &&
+      to_double(stalls.slower().busy) >= to_double(kPlainStall) * stalls.slower().calls;
+  if (delta == 0ns || (c.is_noise(delta) && !is_new)) return;
   const Where where{grew_most(stalls, &Line::places), grew_most(stalls, &Line::sources)};
   const std::string activity = grew_most(stalls, &Line::operators);
   const std::string& named = where.place.empty() ? activity : where.place;
-  Cause& cause = c.add(CauseKind::kHostStall,
-                       fmt::format("{}'s host {} for {} longer per step{}", Case::slow(delta),
-                                   c.a.host_only() ? "is outside operators" : "launches nothing",
-                                   format_time(abs(delta)), named.empty() ? "" : ", in " + named),
-                       stalls);
+  Cause& cause = c.add(
+      CauseKind::kHostStall,
+      fmt::format("{}'s host {} {} longer{}", Case::slow(delta),
+                  c.a.host_only() ? "is outside operators" : "stalls", format_time(abs(delta)),
+                  named.empty() ? "" : " in " + brief_location(named)),
+      stalls);
   cause.where = where;
-  if (!activity.empty() && activity != named) cause.evidence.push_back("mostly in " + activity);
+  if (!activity.empty() && activity != named) cause.evidence.push_back({"mostly in " + activity});
   if (named.empty()) cause.advice += " Record with with_stack=True to see what it is.";
   c.claim(cause, stalls);
-  // A host that comes back late finds the queue empty.
+  // Short gaps next to a stall merge into it, or follow from it.
   const Group gaps = c.launch_gaps();
-  if (abs(c.open(gaps)) < abs(delta) / 4) c.claim_along(cause, gaps);
+  if (abs(c.open(gaps)) < abs(delta) / 4) c.claim(cause, gaps);
 }
 
 }  // namespace laptime::rules

@@ -20,12 +20,11 @@ std::vector<CallChange> call_changes(const Group& idle) {
   return changes;
 }
 
-std::vector<std::string> calls_evidence(const std::vector<CallChange>& changes) {
-  std::vector<std::string> texts;
+std::vector<Evidence> calls_evidence(const std::vector<CallChange>& changes) {
+  std::vector<Evidence> texts;
   texts.reserve(changes.size());
   for (const auto& [name, a, b] : changes) {
-    texts.push_back(
-        fmt::format("{}  {} -> {} calls per step", name, format_number(a), format_number(b)));
+    texts.push_back({name, format_number(a) + " -> " + format_number(b) + " calls per step"});
   }
   return texts;
 }
@@ -55,13 +54,12 @@ void host_sync(Case& c) {
 
   const CallChange& most = *std::ranges::max_element(
       changes, {}, [&](const CallChange& x) { return (x.b - x.a) * more; });
-  Cause& cause =
-      c.add(CauseKind::kHostSync,
-            fmt::format("{} blocks on the device in {} {} per step, against {} in {}",
-                        Case::slow(effects.delta()), most.name,
-                        count_of(std::max(most.a, most.b), "time"),
-                        format_number(std::min(most.a, most.b)), Case::fast(effects.delta())),
-            syncs);
+  Cause& cause = c.add(
+      CauseKind::kHostSync,
+      fmt::format("{} blocks in {} {} per step, against {} in {}", Case::slow(effects.delta()),
+                  most.name, count_of(std::max(most.a, most.b), "time"),
+                  format_number(std::min(most.a, most.b)), Case::fast(effects.delta())),
+      syncs);
   if (changes.size() > 1) cause.evidence = calls_evidence(changes);
   c.claim(cause, effects);
 }

@@ -26,16 +26,7 @@ std::string advice_for(const Case& c, const Group& worst, bool same_kernel) {
     return "The kernel is the same, so check clocks, power caps, throttling and other work on the "
            "device.";
   }
-  switch (worst.a.key.category) {
-    case Category::kAttention:
-      return "Choose the attention back end with torch.nn.attention.sdpa_kernel().";
-    case Category::kConvolution:
-      return "Check that cuDNN or MIOpen is enabled, and set torch.backends.cudnn.benchmark.";
-    case Category::kGemm:
-      return "Tune these shapes with PYTORCH_TUNABLEOP_ENABLED=1, or try the other BLAS library.";
-    default:
-      return "Fuse these operators with torch.compile, or try another version of the framework.";
-  }
+  return kernel_advice(worst.a.key.category);
 }
 
 }  // namespace
@@ -51,16 +42,15 @@ void kernel(Case& c) {
     const bool same_kernel = heaviest(worst.a.kernels) == heaviest(worst.b.kernels);
     const std::string more =
         groups.size() > 1 ? fmt::format(" and {} more", groups.size() - 1) : "";
-    Cause& cause = c.add(
-        CauseKind::kKernel,
-        fmt::format("B {} {} for {} {}{}",
-                    c.a.host_only() || same_kernel ? "runs the same code" : "has kernels that are",
-                    direction > 0ns ? "slower" : "faster", worst.a.key.operation,
-                    shapes_label(worst.a.key), more),
-        all);
+    Cause& cause =
+        c.add(CauseKind::kKernel,
+              fmt::format("B's kernels are {} for {} {}{}", direction > 0ns ? "slower" : "faster",
+                          worst.a.key.operation, shapes_label(worst.a.key), more),
+              worst);
     cause.evidence = evidence_of(groups);
-    if (!c.a.host_only() && !cause.evidence.empty())
-      cause.evidence.insert(cause.evidence.begin() + 1, kernels_text(worst));
+    const std::vector<Evidence> kernels = kernels_evidence(worst);
+    cause.evidence.insert(cause.evidence.begin() + (cause.evidence.empty() ? 0 : 1),
+                          kernels.begin(), kernels.end());
     cause.advice = advice_for(c, worst, same_kernel);
     c.claim(cause, all);
   }

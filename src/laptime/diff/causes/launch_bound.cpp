@@ -15,7 +15,8 @@ void launch_bound(Case& c) {
   const double a = mean_over_ranks(c.a, &RankProfile::launches);
   const double b = mean_over_ranks(c.b, &RankProfile::launches);
   const bool more_launches = !is_near(a, b, 0.1) && (b > a) == (delta > 0ns);
-  if (!more_launches && c.is_noise(delta)) return;
+  // Hosts vary more from one process to the next than devices do, so a bare time must matter.
+  if (!more_launches && (c.is_noise(delta) || abs(delta) < abs(c.judgement.delta()) / 5)) return;
 
   const char* slow = Case::slow(delta);
   const char* fast = Case::fast(delta);
@@ -33,8 +34,7 @@ void launch_bound(Case& c) {
     cause.summary =
         fmt::format("{}'s host cannot keep up with more, smaller kernels: {}", slow, launches);
   } else {
-    cause.summary = fmt::format(
-        "The device waits longer between launches in {}, whose host is slower: {}", slow, launches);
+    cause.summary = fmt::format("{}'s host takes longer between launches: {}", slow, launches);
     cause.advice =
         "Compare CPUs, their load and the profiler's options; torch.compile or graphs take the "
         "host out of it.";

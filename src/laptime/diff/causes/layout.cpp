@@ -29,10 +29,10 @@ std::pair<std::string, std::string> changed_layout(const Group& group) {
 }  // namespace
 
 void layout(Case& c) {
-  // Vendors' back ends choose other strides, but then their kernels differ far more.
+  // Other vendors and back ends choose other strides, but then their kernels differ far more.
   Groups groups = c.operations([&](const Group& g) {
     return c.same_devices() && g.two_sided() && (g.same_shapes() || c.open(g) != g.delta()) &&
-           layouts_differ(g);
+           layouts_differ(g) && !back_ends_differ(g);
   });
   const Groups transposes = c.operations([&](const Group& g) {
     return !g.same_calls() && g.all(is_transposition) && std::ranges::count(groups, &g) == 0;

@@ -45,11 +45,11 @@ void precision(Case& c) {
   std::erase_if(leading, [&](const Group* g) { return g->a.key.category != category; });
   const Move move = main_move(c.combine(leading));
   const Group all = c.combine(groups);
+  const bool mostly_these = abs(c.combine(leading).delta()) >= abs(all.delta()) / 10 * 9;
   Cause& cause = c.add(
       CauseKind::kPrecision,
       fmt::format("{} per step{} moved from {} to {}", count_of(move.calls, noun_for(category)),
-                  leading.size() < groups.size() ? ", and operators around them," : "", move.from,
-                  move.to),
+                  mostly_these ? "" : ", and other operators,", move.from, move.to),
       all);
   cause.evidence = evidence_of(groups);
   const bool b_slower = all.delta() > 0ns;

@@ -36,6 +36,6 @@ struct CallChange {
 
 std::vector<CallChange> call_changes(const Group& idle);
 /// "aten::item  0 -> 150 calls per step"
-std::vector<std::string> calls_evidence(const std::vector<CallChange>& changes);
+std::vector<Evidence> calls_evidence(const std::vector<CallChange>& changes);
 
 }  // namespace laptime::rules

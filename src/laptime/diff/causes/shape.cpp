@@ -46,7 +46,7 @@ void shape(Case& c) {
     cause.advice = "Try a nearby size that fills whole tiles, such as a multiple of 128.";
   }
   cause.evidence = evidence_of(groups);
-  if (!all.a.kernels.empty()) cause.evidence.push_back(kernels_text(*groups[0]));
+  std::ranges::copy(kernels_evidence(*groups[0]), std::back_inserter(cause.evidence));
   c.claim(cause, all);
 }
 

@@ -66,10 +66,11 @@ void describe(Cause& cause, const Case& c, const Groups& groups) {
       work.a > 0 ? fmt::format("B does {}x the work of A: {}", format_number(work.b / work.a), how)
                  : "B does other work than A: " + how;
   cause.evidence = evidence_of(groups);
-  cause.evidence.insert(cause.evidence.begin(),
-                        fmt::format("time per {0}: {1} -> {2}, at {3} -> {4} per step", work.unit,
-                                    format_time(work.a_per_unit), format_time(work.b_per_unit),
-                                    format_number(work.a), format_number(work.b)));
+  cause.evidence.insert(
+      cause.evidence.begin(),
+      {"time per " + work.unit,
+       fmt::format("{} -> {}, at {} -> {} per step", format_time(work.a_per_unit),
+                   format_time(work.b_per_unit), format_number(work.a), format_number(work.b))});
   cause.advice =
       "If this is meant, compare time per unit of work; if not, check batch size, length and "
       "depth.";
@@ -110,7 +111,8 @@ void added_work(Case& c) {
   const auto grown = std::ranges::find(c.causes, CauseKind::kWorkload, &Cause::kind);
   if (grown != c.causes.end() && abs(grown->time) >= abs(delta)) return c.claim(*grown, all);
   Cause& cause = c.add(CauseKind::kWorkload, "", all);
-  describe(cause, c, groups);
+  cause.evidence = evidence_of(groups);
+  cause.work = measure(c, groups);
   cause.summary =
       fmt::format("{} runs work that {} does not: {}", Case::slow(delta), Case::fast(delta),
                   operations_text(delta > 0ns ? all.b_lines : all.a_lines));

@@ -1,0 +1,69 @@
+#include "laptime/explain/findings.h"
+
+#include "support/checks.h"
+#include "support/files.h"
+#include "support/program.h"
+
+namespace laptime::test {
+namespace {
+
+std::vector<Finding> findings_of(const Job& job) {
+  return find_findings(job, Roofline(job, {}));
+}
+
+Strings kinds(const Job& job) {
+  Strings all;
+  for (const Finding& finding : findings_of(job)) all.emplace_back(name_of(finding.kind));
+  return all;
+}
+
+TEST(Findings, AGoodRunHasNone) {
+  EXPECT_EQ(kinds(program({mm(8192, 8192, 8192, 1400us)}).job()), Strings{});
+}
+
+TEST(Findings, AreRankedByWhatIsAboveTheRoofline) {
+  // The first needs 1.11 ms at an H100's peak, and the second 0.14 ms.
+  const auto findings =
+      findings_of(program({mm(8192, 8192, 8192, 5ms), mm(4096, 4097, 4096, 4500us)}).job());
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].summary, "4097 is not a multiple of 8, which rules out the fast kernels");
+  EXPECT_EQ(findings[0].advice, "Pad 4097 to 4160, a multiple of 64.");
+  EXPECT_EQ(findings[1].kind, CauseKind::kKernel);
+  EXPECT_NEAR(to_double(findings[1].time), 3.889e6, 1e3);
+}
+
+TEST(Findings, AnOddNumberOfRowsOrATinyKernelIsNoFault) {
+  EXPECT_EQ(kinds(program({mm(8191, 8192, 8192, 2500us)}).job()), Strings{});
+  EXPECT_EQ(kinds(program({mm(8, 8, 8, 5us)}).job()), Strings{});
+}
+
+TEST(Findings, Fp32IsAFaultOnlyOffTheTensorCores) {
+  EXPECT_EQ(kinds(program({mm(8192, 8192, 8192, 21ms, "float")}).job()), Strings{"precision"});
+  EXPECT_EQ(kinds(program({mm(8192, 8192, 8192, 3ms, "float")}).job()), Strings{});
+}
+
+TEST(Findings, EachRecordedFaultIsFoundFirstFromItsOwnRun) {
+  const std::vector<std::pair<std::string, std::string>> runs{
+      {"llama-eager-attention", "algorithm"}, {"llama-odd-hidden", "shape"},
+      {"wide-no-tf32", "precision"},          {"mlp-eager", "launch-bound"},
+      {"decoder-empty-cache", "allocator"},   {"softmax-recompile", "compile"}};
+  for (const auto& [name, kind] : runs) {
+    EXPECT_EQ(kinds(load_job(source_path("tests/data/pairs/" + name + ".json.gz"))).at(0), kind)
+        << name;
+  }
+}
+
+TEST(Findings, PageableCopiesStallsAndSyncs) {
+  TraceBuilder builder;
+  builder.step(0us, 9ms).op("aten::to", 0us, 2ms).call("cudaMemcpyAsync", 1us, 1990us);
+  builder.copy("Memcpy HtoD (Pageable -> Device)", 500us, 1490us, 64 << 20);
+  const auto findings = findings_of(builder.launch(8ms).kernel("k", 8005us, 995us).job());
+  ASSERT_EQ(findings.size(), 3);
+  EXPECT_EQ(findings[0].kind, CauseKind::kHostStall);
+  EXPECT_EQ(findings[1].summary,
+            "64 MiB per step is copied through pageable memory, host to device");
+  EXPECT_EQ(findings[2].evidence.at(0).subject, "aten::to");
+}
+
+}  // namespace
+}  // namespace laptime::test
