@@ -43,6 +43,7 @@ sanitize: clang-build
 fuzz: clang-build
 	cmake --build $(CLANG_BUILD) --target fuzz_reader
 	mkdir -p $(CLANG_BUILD)/corpus
+	ASAN_OPTIONS=malloc_context_size=0 \
 	$(CLANG_BUILD)/tests/fuzz/fuzz_reader $(CLANG_BUILD)/corpus tests/fuzz/seeds tests/data/faults \
 	  -dict=tests/fuzz/kineto.dict -max_len=3000 -entropic=0 -timeout=10 -max_total_time=$(FUZZ_SECONDS) \
 	  -artifact_prefix=$(CLANG_BUILD)/

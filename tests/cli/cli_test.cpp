@@ -91,6 +91,15 @@ TEST_F(Cli, AGateWorksAgainstASavedProfile) {
   EXPECT_EQ(json("laptime diff base b.gz")["lines"], json("laptime diff a.gz b.gz")["lines"]);
 }
 
+TEST_F(Cli, TheReadmeShowsWhatTheDemoPrints) {
+  const std::string out = run("cd '" + source_path("examples") +
+                              "' && laptime diff dit-bf16.json.gz dit-fp32-ffn.json.gz")
+                              .out;
+  const std::string answer = out.substr(0, out.find("\nA: "));
+  ASSERT_TRUE(has(answer, "precision"));
+  EXPECT_TRUE(has(read_bytes(source_path("README.md")), answer));
+}
+
 TEST_F(Cli, ReadsStandardInput) {
   EXPECT_EQ(json("gzip -dc a.gz | laptime diff a.gz -")["delta_ns"], 0);
 }

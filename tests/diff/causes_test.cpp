@@ -89,6 +89,38 @@ TEST(Causes, WithoutOperatorsKernelsNamesStillTellOfTypes) {
             "precision 8000");
 }
 
+TEST(Causes, ATypeGuessedFromANameIsNotSetAgainstARecordedOne) {
+  Op recorded = mm(8, 8, 8, 2ms);
+  recorded.kernel = "wgmma_f16_gemm";
+  EXPECT_EQ(explained({{"aten::mm", "", 1ms, "wgmma_f16_gemm"}}, {recorded}), "other 1000");
+}
+
+TEST(Causes, MoreLookupsInOneTableAreMoreWork) {
+  const auto bag = [](std::int64_t lookups, Nanos time) {
+    return Op{"aten::_embedding_bag", inputs({{1'000'000, 64}, {lookups}, {128}}), time};
+  };
+  EXPECT_EQ(explained({bag(4096, 1ms)}, {bag(12288, 3ms)}), "workload 2000");
+}
+
+TEST(Causes, TheDimensionThatLostItsAlignmentIsBlamed) {
+  const auto attention = [](const Shape& shape, Nanos time) {
+    return program({{"aten::scaled_dot_product_attention", inputs({shape, shape, shape}), time}});
+  };
+  EXPECT_EQ(
+      causes_of(attention({4, 12, 512, 64}, 1ms), attention({4, 64, 512, 12}, 4ms))[0].summary,
+      "A dimension went from 64 to 12; 12 is not a multiple of 8");
+}
+
+TEST(Causes, OneOperatorForAnotherIsAnAlgorithmHoweverSlow) {
+  EXPECT_EQ(explained({{"aten::copy_", inputs({{8}, {8}}), 10us}}, {{"aten::cat", "", 9010us}}),
+            "algorithm 9000");
+}
+
+TEST(Causes, UnrelatedProductsDidNotChangeType) {
+  EXPECT_FALSE(
+      contains(explained({mm(64, 64, 64, 1ms)}, {mm(128, 256, 512, 900ms, "float")}), "precision"));
+}
+
 TEST(Causes, GraphsOfTwoVendorsMatchByCategory) {
   const Job a = program({{"", "", 1ms, "nvjet_tst"}, {"", "", 1ms, "flash_fwd_kernel"}}).job();
   const Job b = program({{"", "", 2ms, "Cijk_Alik"}, {"", "", 4ms, "attn_fwd"}}, "MI300X").job();

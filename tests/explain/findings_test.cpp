@@ -1,5 +1,6 @@
 #include "laptime/explain/findings.h"
 
+#include "laptime/explain/facts.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"
@@ -15,6 +16,13 @@ Strings kinds(const Job& job) {
   Strings all;
   for (const Finding& finding : findings_of(job)) all.emplace_back(name_of(finding.kind));
   return all;
+}
+
+TEST(Where, IsWhatEnclosesPlacesThatAreEachTooSmall) {
+  Line line{{100us}};
+  for (const char* place : {"Model/Block/A", "Model/Block/B", "Model/Head"})
+    line.places.push_back({{20us}, place});
+  EXPECT_EQ(where_of(line).place, "Model/Block");
 }
 
 TEST(Findings, AGoodRunHasNone) {

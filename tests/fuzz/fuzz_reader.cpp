@@ -48,7 +48,7 @@ void check(std::string_view bytes) {
   const bool compressed = bytes.starts_with("\x1f\x8b") || bytes.starts_with("\x28\xb5");
   require(compressed || profile == load(bytes, 64 + bytes.size() % 512), "blocks do not matter");
   // Reports take far longer than reading, so only some inputs go on to them.
-  if (!profile || bytes.size() % 8 != 0) return;
+  if (!profile || std::hash<std::string_view>{}(bytes) % 16 != 0) return;
   const Profile stored = deserialise(serialise(*profile));  // this checks that ledgers add up
   require(stored.ranks.size() == profile->ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", *profile);

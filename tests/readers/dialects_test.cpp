@@ -43,6 +43,12 @@ TEST(Kineto, LayoutAndCompressionDoNotMatter) {
   }
 }
 
+TEST(Kineto, WholeNumbersMayHaveAPoint) {
+  const std::string text = sample().json();
+  EXPECT_TRUE(load_text(filtered(text, R"(sed -E 's/([ [][0-9]+)([]},])/\1.0\2/g')")) ==
+              load_text(text));
+}
+
 TEST(Kineto, TheHeaderMayFollowTheEvents) {
   std::string text = sample().json();
   text.back() = ',';

@@ -87,6 +87,8 @@ Operation WorkDescriber::describe(const WorkFacts& facts) const {
   if (facts.owner != StringId{}) {
     operation = describe_operator(trace_.text(facts.owner), {*trace_.symbols, facts.arguments},
                                   element_size_in_name(trace_.text(facts.name)));
+    // A memset only prepares for the kernel that does the work, unless the work is to fill.
+    if (facts.kind == WorkKind::kMemset && operation.cost.flops != 0) operation.cost = {};
     if (facts.owner_is_forward) operation = as_attention_gradient(operation);
   } else if (facts.kind == WorkKind::kMemset) {
     operation.operation = "memset";

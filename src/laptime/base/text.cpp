@@ -127,7 +127,7 @@ std::string printable(std::string_view text) {
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (const auto next = first_character(text)) {
-    width += is_in(kDoubleWidth, next->code) ? 2U : 1U;
+    width += next->size > 2 && is_in(kDoubleWidth, next->code) ? 2U : 1U;
     text.remove_prefix(next->size);
   }
   return width;

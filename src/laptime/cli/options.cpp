@@ -95,6 +95,12 @@ Format OutputOptions::format() const {
       "{}: its ending implies no format; use .txt, .json, .csv or .md, or --format", path_));
 }
 
+ViewOptions OutputOptions::view() const {
+  ViewOptions options = view_;
+  options.with_long_data = format() == Format::kJson || format() == Format::kCsv;
+  return options;
+}
+
 void OutputOptions::check(const std::vector<std::string>& inputs) const {
   if (format() != Format::kCsv && !table_.empty()) throw Error("--table goes with --format csv");
   if (std::ranges::count(inputs, "-") > 1) throw Error("standard input can be read only once");

@@ -33,7 +33,7 @@ class OutputOptions {
   /// Writes the report, and its warnings to standard error.
   void emit(const Report& report) const;
 
-  [[nodiscard]] const ViewOptions& view() const { return view_; }
+  [[nodiscard]] ViewOptions view() const;
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:

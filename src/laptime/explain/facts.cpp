@@ -63,11 +63,22 @@ std::string heaviest(const std::vector<Part>& parts) {
 }
 
 Where where_of(const Line& line) {
-  // A small part of the time says nothing of where the whole went.
-  const auto leading = [&](const std::vector<Part>& parts) {
-    return !parts.empty() && parts.front().time >= line.time / 4 ? parts.front().name : "";
-  };
-  return {leading(line.places), leading(line.sources)};
+  // A small part of the time says nothing of where the whole went, but what encloses it may.
+  std::map<std::string, Nanos> within;
+  for (const Part& place : line.places) {
+    for (std::size_t end = 0; end != std::string::npos;) {
+      end = place.name.find('/', end + 1);
+      within[place.name.substr(0, end)] += place.time;
+    }
+  }
+  Where where;
+  for (std::string path = heaviest(line.places); !path.empty() && where.place.empty();) {
+    if (within[path] >= line.time / 4) where.place = path;
+    path.resize(contains(path, "/") ? path.rfind('/') : 0);
+  }
+  if (!line.sources.empty() && line.sources[0].time >= line.time / 8)
+    where.source = line.sources[0].name;
+  return where;
 }
 
 std::string rate_text(const Line& line) {

@@ -35,6 +35,7 @@ class Finder {
     find_unfused_attention();
     if (!job_.host_only()) {
       find_plain_fp32();
+      find_fp64();
       find_misaligned();
     }
     find_far_below_roofline();
@@ -94,13 +95,9 @@ class Finder {
   static double nothing(const Line& /*line*/) { return 0; }
 
   void find_unfused_attention() {
-    std::vector<Shape> scores;
-    for (const Line& line : job_.ledger.lines) {
-      if (auto shape = score_shape(line, job_.ledger)) scores.push_back(std::move(*shape));
-    }
+    const ScoreMatrices scores(job_.ledger);
     const auto unfused = [&](const Line& line) {
-      return is_unfused_attention(line) ||
-             std::ranges::any_of(scores, [&](const Shape& shape) { return touches(line, shape); });
+      return is_unfused_attention(line) || scores.touched_by(line);
     };
     add(
         CauseKind::kAlgorithm, unfused,
@@ -127,6 +124,18 @@ class Finder {
                             " per step off the tensor cores";
           finding.advice =
               "Run them in bf16, or allow TF32: torch.set_float32_matmul_precision('high').";
+        });
+  }
+
+  void find_fp64() {
+    add(
+        CauseKind::kPrecision, [](const Line& line) { return line.key.dtype == "fp64"; },
+        [](const Line& line) { return to_double(line.time) / 2; },
+        [](Finding& finding, const Taken& taken) {
+          finding.summary =
+              "fp64 doubles the bytes of " + count_of(taken.total.calls, "operator") + " per step";
+          finding.advice =
+              "Use fp32 unless the precision is needed; arrays from NumPy are fp64 by default.";
         });
   }
 
@@ -184,8 +193,14 @@ class Finder {
         kind, [&](const Line& line) { return is_idle(line.key, reason); }, nothing,
         [&](Finding& finding, const Taken& taken) {
           finding.summary = summary;
+          if (kind == CauseKind::kLaunchBound &&
+              mean_over_ranks(job_, &RankProfile::graph_launches) > 0) {
+            finding.advice =
+                "A graph is in use already, so cut the host's work around its replays.";
+          }
           for (const Part& part : taken.total.operators) {
-            if (finding.evidence.size() == kMostEvidence || part.time == 0ns) break;
+            if (finding.evidence.size() == kMostEvidence || part.time <= taken.total.time / 20)
+              break;
             finding.evidence.push_back({part.name, format_time(part.time) + "  " +
                                                        count_of(part.calls, "call") + " per step"});
           }

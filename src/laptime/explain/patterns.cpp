@@ -5,11 +5,29 @@
 #include "laptime/trace/dtype.h"
 
 namespace laptime {
+namespace {
+
+/// (B, M, N, K); null for any other line.
+const Shape* gemm_shape(const Line& line) {
+  const Shapes& shapes = line.key.shapes;
+  return line.key.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4
+             ? shapes.data()
+             : nullptr;
+}
+
+/// A line's first input as a stack of matrices; empty if it is none.
+Shape as_matrices(const Line& line) {
+  if (line.key.shapes.empty() || line.key.shapes[0].size() < 3) return {};
+  const Shape& dims = line.key.shapes[0];
+  return {element_count({dims.begin(), dims.end() - 2}).value_or(0), dims.end()[-2], dims.back()};
+}
+
+}  // namespace
 
 std::optional<std::int64_t> misaligned_dimension(const Line& line) {
   const Shapes& shapes = line.key.shapes;
   Shape leading;
-  if (line.key.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4) {
+  if (gemm_shape(line) != nullptr) {
     leading = {shapes[0][2], shapes[0][3]};
     if (heaviest(line.layouts).starts_with("transposed")) leading.push_back(shapes[0][1]);
   } else if (line.key.category == Category::kConvolution && shapes.size() == 2 &&
@@ -23,36 +41,31 @@ std::optional<std::int64_t> misaligned_dimension(const Line& line) {
   return found == leading.end() ? std::nullopt : std::optional(*found);
 }
 
-std::optional<Shape> score_shape(const Line& softmax, const Ledger& ledger) {
-  if (!contains(softmax.key.operation, "softmax") || softmax.key.shapes.empty())
-    return std::nullopt;
-  const Shape& dims = softmax.key.shapes[0];
-  if (dims.size() < 3) return std::nullopt;
-  const Shape scores{element_count({dims.begin(), dims.end() - 2}).value_or(0), dims.end()[-2],
-                     dims.back()};
-  const auto has_product = [&](std::size_t keys_axis) {
-    return std::ranges::any_of(ledger.lines, [&](const Line& line) {
-      if (line.key.category != Category::kGemm || line.key.shapes.empty()) return false;
-      const Shape& shape = line.key.shapes[0];
-      return shape.size() == 4 && shape[0] == scores[0] && shape[1] == scores[1] &&
-             shape[keys_axis] == scores[2];
-    });
-  };
-  return has_product(2) && has_product(3) ? std::optional(scores) : std::nullopt;
+ScoreMatrices::ScoreMatrices(const Ledger& ledger) {
+  std::set<Shape> produced;
+  std::set<Shape> consumed;
+  for (const Line& line : ledger.lines) {
+    if (const Shape* gemm = gemm_shape(line)) {
+      produced.insert({(*gemm)[0], (*gemm)[1], (*gemm)[2]});
+      consumed.insert({(*gemm)[0], (*gemm)[1], (*gemm)[3]});
+    }
+  }
+  for (const Line& line : ledger.lines) {
+    const Shape shape = contains(line.key.operation, "softmax") ? as_matrices(line) : Shape{};
+    if (produced.contains(shape) && consumed.contains(shape)) shapes_.insert(shape);
+  }
 }
 
-bool touches(const Line& line, const Shape& scores) {
-  if (line.key.shapes.empty() || line.key.shapes[0].size() < 3) return false;
-  const Shape& dims = line.key.shapes[0];
-  if (line.key.category == Category::kGemm) {
-    Shape sizes(dims.begin() + 1, dims.end());
-    const auto queries = std::ranges::find(sizes, scores[1]);
-    if (dims[0] != scores[0] || queries == sizes.end()) return false;
-    sizes.erase(queries);
-    return std::ranges::count(sizes, scores[2]) > 0;
+bool ScoreMatrices::touched_by(const Line& line) const {
+  const Shape* gemm = gemm_shape(line);
+  if (gemm == nullptr) return !is_matrix(line.key.category) && shapes_.contains(as_matrices(line));
+  for (const std::size_t queries : {1U, 2U, 3U}) {
+    for (const std::size_t keys : {1U, 2U, 3U}) {
+      if (queries != keys && shapes_.contains({(*gemm)[0], (*gemm)[queries], (*gemm)[keys]}))
+        return true;
+    }
   }
-  return !is_matrix(line.key.category) && dims.back() == scores[2] &&
-         element_count(dims) == element_count(scores);
+  return false;
 }
 
 }  // namespace laptime

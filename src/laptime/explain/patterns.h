@@ -1,6 +1,8 @@
 // Patterns in a ledger's shapes that are known to be slow.
 #pragma once
 
+#include <set>
+
 #include "laptime/profile/ledger.h"
 
 namespace laptime {
@@ -8,10 +10,16 @@ namespace laptime {
 /// A dimension of a matrix operation that keeps its rows from being aligned.
 std::optional<std::int64_t> misaligned_dimension(const Line& line);
 
-/// The attention scores, as (all heads, queries, keys), that `softmax` normalises between products.
-std::optional<Shape> score_shape(const Line& softmax, const Ledger& ledger);
+/// The scores of attention written by hand: what a softmax normalises between two products.
+class ScoreMatrices {
+ public:
+  explicit ScoreMatrices(const Ledger& ledger);
 
-/// Whether a line reads or writes such scores, or their gradient.
-bool touches(const Line& line, const Shape& scores);
+  /// Whether a line reads or writes them, or their gradient.
+  [[nodiscard]] bool touched_by(const Line& line) const;
+
+ private:
+  std::set<Shape> shapes_;  // (all heads, queries, keys)
+};
 
 }  // namespace laptime

@@ -105,7 +105,9 @@ std::string display_name(const std::string& path) {
 std::string read_text_file(const std::string& path) {
   const std::unique_ptr<PeekedSource> source = decompressed(open_file(path));
   if (!source->head().empty()) refuse_foreign(*source);
-  return read_all(*source, kLargestTextFile);
+  std::string text = read_all(*source, kLargestTextFile);
+  if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 Profile load_profile(std::unique_ptr<Source> source, const std::string& name,

@@ -22,6 +22,7 @@ std::string label(const Signature& signature) {
   std::vector<std::string> words{signature.operation, shapes_label(signature),
                                  signature.dtype == kBytesDtype ? "" : signature.dtype,
                                  signature.variant};
+  if (signature.category == Category::kOptimiser) words.emplace_back("(optimiser)");
   std::erase(words, "");
   return join(words, " ");
 }

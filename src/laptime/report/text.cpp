@@ -68,13 +68,16 @@ class TextWriter {
   static Cells wrap(std::string_view line, std::size_t width) {
     const std::string indent(std::min(line.size() - trim_front(line).size(), width / 2), ' ');
     Cells pieces{indent};
+    std::size_t used = indent.size();
     for (const std::string_view whole : split(line.substr(indent.size()), ' ')) {
       const std::string word = shorten(whole, width - indent.size());
-      const bool begun = pieces.back().size() > indent.size();
-      if (begun && display_width(pieces.back()) + 1 + display_width(word) > width) {
+      const bool begun = used > indent.size();
+      if (begun && used + 1 + display_width(word) > width) {
         pieces.push_back(indent + word);
+        used = indent.size() + display_width(word);
       } else {
         pieces.back().append(begun ? " " : "").append(word);
+        used += (begun ? 1 : 0) + display_width(word);
       }
     }
     return pieces;

@@ -121,6 +121,7 @@ std::string_view dtype_in_name(std::string_view name) {
   if (contains_any(text, {"e4m3", "e5m2", "fp8", "_f8"})) return "fp8_e4m3";
   if (contains_any(text, {"bf16", "bfloat16", "_tst_", "_bbs_", "_b_bs_"})) return "bf16";
   if (contains_any(text, {"fp16", "f16", "half", "_hsh_", "_hhs_", "hgemm"})) return "fp16";
+  if (contains_any(text, {"f64", "fp64", "dgemm", "<double"})) return "fp64";
   if (contains_any(text, {"tf32", "xf32", "tfloat32", "tensorop_s1688", "_s_mx_"})) return "tf32";
   if (contains_any(text, {"f32", "fp32", "sgemm", "scudnn", "<float", ", float", "_sss_", "k_s_b_",
                           "k_sb_"})) {

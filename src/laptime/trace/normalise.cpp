@@ -167,7 +167,7 @@ void cut_overruns(Trace& trace) {
     ++cut;
   }
   if (cut == 0) return;
-  trace.warnings.push_back({"stream-overrun", "cut " + count_of(cut, "kernel") +
+  trace.warnings.push_back({"stream-overrun", "cut " + count_of(cut, "device event") +
                                                   " with an impossible end time at the start of "
                                                   "the next on the same stream"});
 }

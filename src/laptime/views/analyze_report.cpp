@@ -24,7 +24,8 @@ class AnalyzeView {
       : job_(job),
         roofline_(job, options.devices),
         top_(options.top.value_or(kDefaultTop)),
-        brief_(!options.top) {}
+        brief_(!options.top),
+        long_data_(options.with_long_data) {}
 
   Report build() && {
     report_.main_table = "ledger";
@@ -45,7 +46,7 @@ class AnalyzeView {
     if (Table memory = memory_table(job_, top_); !memory.rows.empty())
       report_.blocks.emplace_back(std::move(memory));
     add_timelines();
-    add_ledger();
+    if (long_data_) add_ledger();
     return std::move(report_);
   }
 
@@ -69,12 +70,20 @@ class AnalyzeView {
   [[nodiscard]] std::string headline() const {
     const std::array names{job_.host_only() ? "in host operators" : "compute", "exposed comm",
                            "exposed copies", job_.host_only() ? "outside operators" : "idle"};
-    const auto totals = tier_totals(job_.ledger);
+    auto totals = tier_totals(job_.ledger);
+    const auto unexplained = [](const Line& line) {
+      return is_idle(line.key, IdleReason::kUnknown);
+    };
+    const Nanos unknown = job_.doubtful() ? total(job_, unexplained).time : 0ns;
+    totals.back().time -= unknown;
     std::vector<std::string> shares;
-    for (std::size_t tier = 0; tier < kTierCount; ++tier) {
-      const double fraction = share(totals.at(tier).time, job_.ledger.step).value_or(0);
-      if (fraction >= 0.0005) shares.push_back(format_percent(fraction) + " " + names.at(tier));
-    }
+    const auto add_share = [&](Nanos time, const char* name) {
+      const double fraction = share(time, job_.ledger.step).value_or(0);
+      if (fraction >= 0.0005) shares.push_back(format_percent(fraction) + " " + name);
+    };
+    for (std::size_t tier = 0; tier < kTierCount; ++tier)
+      add_share(totals.at(tier).time, names.at(tier));
+    add_share(unknown, "idle or lost");
     return fmt::format("{} {}{}{}", format_time(job_.ledger.step),
                        job_.has_steps() ? "per step" : "over the whole capture",
                        job_.stage ? " in " + *job_.stage : "",
@@ -167,6 +176,7 @@ class AnalyzeView {
       if (line.key.category == Category::kIdle) continue;
       add_row(table, line.time,
               {line.calls, rate_text(line), peak_cell(line, roofline_), label(line.key)});
+      if (!long_data_) continue;
       Object row = signature_data(line.key);
       append(row, tally_data(line, line.key.category));
       append(row, rates_data(line, roofline_));
@@ -227,6 +237,7 @@ class AnalyzeView {
   Roofline roofline_;
   std::size_t top_;
   bool brief_;
+  bool long_data_;
   Report report_;
 };
 

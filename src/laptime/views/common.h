@@ -13,6 +13,7 @@ struct ViewOptions {
   /// The most rows that people are shown of each table. Data for programs is always whole.
   std::optional<std::size_t> top;
   DeviceTable devices;
+  bool with_long_data = true;  ///< Text and Markdown can do without the tables of every line.
 };
 
 Object signature_data(const Signature& signature);

@@ -102,6 +102,7 @@ class DiffView {
     add_operators();
     add_categories();
     add_stages();
+    if (!options_.with_long_data) return std::move(report_);
     List lines;
     for (const DiffLine& line : diff_.lines) lines.emplace_back(line_data(line, in_a_, in_b_));
     report_.data.push_back({"lines", std::move(lines)});

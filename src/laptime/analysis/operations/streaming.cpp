@@ -88,6 +88,23 @@ Cost lookup(const Operands& in) {
   return {0, *indices->bytes() + 2 * indices->elements() * row * in.element_size()};
 }
 
+/// It reads the rows that are named, and writes one for each bag.
+Cost embedding_bag(const Operands& in) {
+  if (in.tensors.size() < 3) return {};
+  const auto width = static_cast<double>(in.tensors[0].dims.back());
+  const double rows = in.tensors[1].elements();
+  return {rows * width,
+          *in.tensors[1].bytes() + (rows + in.tensors[2].elements()) * width * in.element_size()};
+}
+
+Cost upsample(const Operands& in) {
+  const auto size = in.inputs.integers(1);
+  const Shape& dims = in.tensors[0].dims;
+  if (!size || dims.size() != size->size() + 2) return {};
+  const double results = product({dims.data(), 2}) * product(*size);
+  return {results, in.read + results * in.element_size()};
+}
+
 Cost embedding_backward(const Operands& in) {
   const auto rows = in.inputs.integer(2);
   if (!rows || *rows < 0) return {};
@@ -148,6 +165,12 @@ constexpr auto kModels = std::to_array<Model>({
     {"group_norm_backward", in_and_out<11>},
     {"rms_norm_backward", in_and_out<8>},
     {"embedding", lookup},
+    {"embedding_bag", embedding_bag},
+    {"embedding_bag_forward_only", embedding_bag},
+    {"upsample_nearest1d", upsample},
+    {"upsample_nearest2d", upsample},
+    {"upsample_nearest3d", upsample},
+    {"upsample_bilinear2d", upsample},
     {"index_select", lookup},
     {"gather", lookup},
     {"embedding_backward", embedding_backward},

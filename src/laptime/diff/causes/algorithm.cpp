@@ -144,7 +144,13 @@ void replaced_operators(Case& c) {
   const auto replaces = [](Nanos gone, Nanos grown) {
     return std::min(gone, grown) > std::max(gone, grown) / kLargestGain;
   };
-  if (!(replaces(gone_a, grown_b) || replaces(gone_b, grown_a)) || !do_the_same_job(c)) return;
+  const bool one_for_one = std::ranges::any_of(groups, [](const Group* g) {
+    return g->two_sided() && g->same_calls() && !g->a.key.operation.empty() &&
+           !g->b.key.operation.empty() && g->a.key.operation != g->b.key.operation;
+  });
+  if (!(one_for_one || replaces(gone_a, grown_b) || replaces(gone_b, grown_a)) ||
+      !do_the_same_job(c))
+    return;
   const Group all = c.combine(groups);
   Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
   describe_replacement(cause, all, only_a, only_b);

@@ -11,7 +11,7 @@ namespace laptime {
 
 /// For a change in the work itself: how much there is per step, and how long each unit takes.
 struct WorkChange {
-  std::string unit;  ///< "TFLOP", "GB" or "call".
+  std::string unit;  ///< "TFLOP", "GB", "million elements" or "call".
   double a = 0;
   double b = 0;
   Nanos a_per_unit{};

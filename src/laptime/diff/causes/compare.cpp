@@ -120,12 +120,18 @@ std::optional<double> flops_of(const Line& line) {
   return is_matrix(line.key.category) ? line.cost.flops : std::nullopt;
 }
 
+/// An operator's data comes first, except in a lookup, where its table does. Elementwise inputs
+/// come in any order.
 std::optional<double> elements_of(const Line& line) {
+  std::span<const Shape> shapes = line.key.shapes;
+  if (shapes.size() > 1 && contains_any(line.key.operation, {"embedding", "index", "gather"})) {
+    shapes = shapes.subspan(1, 1);
+  } else if (shapes.size() > 1 && line.key.category != Category::kElementwise) {
+    shapes = shapes.first(1);
+  }
   std::optional<double> most;
-  for (const Shape& shape : line.key.shapes) {
+  for (const Shape& shape : shapes) {
     most = std::max(most.value_or(0), static_cast<double>(element_count(shape).value_or(0)));
-    // The first shape of a lookup is its table, which is not the work.
-    if (contains_any(line.key.operation, {"embedding", "index", "gather"})) most = line.cost.bytes;
   }
   return most;
 }
@@ -156,16 +162,30 @@ Nanos time_not_in(const std::vector<Part>& parts, const std::vector<Part>& other
   return time;
 }
 
-std::vector<Part> dtypes(const std::vector<const Line*>& lines) {
+/// The types that lines ran in. A kernel's name is weaker evidence than recorded inputs: libraries
+/// write f16 for either 16-bit type.
+std::vector<Part> dtypes(const std::vector<const Line*>& lines, bool by_name) {
   std::vector<Part> parts;
   for (const Line* line : lines) {
-    std::string dtype = line->key.dtype;
-    if (line->key.shapes.empty() && is_matrix(line->key.category))
-      dtype = dtype_in_name(heaviest(line->kernels));
-    if (dtype == "tf32") dtype = "fp32";
-    if (!dtype.empty() && line->calls > 0) parts.push_back({*line, dtype});
+    std::string dtype(by_name ? dtype_in_name(heaviest(line->kernels)) : line->key.dtype);
+    if (by_name && dtype == "tf32") dtype = "fp32";
+    if (by_name && (dtype == "bf16" || dtype == "fp16")) dtype = "16 bits";
+    // Among kernels of every kind, the matrix ones name their type most reliably.
+    const bool tells = !by_name || is_matrix(line->key.category) || !line->key.shapes.empty();
+    if (tells && !dtype.empty() && line->calls > 0) parts.push_back({*line, dtype});
   }
   return parts;
+}
+
+/// An operator may be given more or fewer inputs, so those at the end that are ordinary are
+/// dropped.
+std::vector<Part> unusual_layouts(std::vector<Part> layouts) {
+  constexpr std::string_view kOrdinary = ", contiguous";
+  for (Part& layout : layouts) {
+    while (layout.name.ends_with(kOrdinary))
+      layout.name.resize(layout.name.size() - kOrdinary.size());
+  }
+  return layouts;
 }
 
 }  // namespace
@@ -179,16 +199,26 @@ std::pair<double, double> amounts_of_work(const Group& group) {
   return {group.a.calls, group.b.calls};
 }
 
-std::string main_dtype(const std::vector<const Line*>& lines) {
-  std::map<std::string, Nanos> times;
-  for (const Part& part : dtypes(lines)) times[part.name] += part.time;
-  const auto most =
-      std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
-  return most == times.end() ? "" : most->first;
+std::pair<std::vector<Part>, std::vector<Part>> types_of(const Group& group) {
+  const bool by_name = dtypes(group.a_lines, false).empty() || dtypes(group.b_lines, false).empty();
+  return {dtypes(group.a_lines, by_name), dtypes(group.b_lines, by_name)};
 }
 
 bool types_differ(const Group& group) {
-  return mixes_differ(dtypes(group.a_lines), dtypes(group.b_lines));
+  const auto [a, b] = types_of(group);
+  return mixes_differ(a, b);
+}
+
+bool shapes_correspond(const Group& group) {
+  const std::vector<Pairing> pairings = pair_shapes(group);
+  return std::ranges::all_of(pairings, [&](const Pairing& pairing) {
+    const Shape a = flat(pairing.a.key.shapes);
+    const Shape b = flat(pairing.b.key.shapes);
+    std::size_t changed = 0;
+    for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+      changed += a[i] != b[i] ? 1U : 0U;
+    return (pairing.a.calls > 0) == (pairing.b.calls > 0) && 2 * changed <= a.size() + 1;
+  });
 }
 
 bool back_ends_differ(const Group& group) {
@@ -205,7 +235,9 @@ bool helpers_differ(const Group& group) {
 }
 
 bool layouts_differ(const Group& group) {
-  return mixes_differ(group.a.layouts, group.b.layouts);
+  // Calls that were added have layouts of their own, and then the mix tells nothing.
+  return group.same_calls() &&
+         mixes_differ(unusual_layouts(group.a.layouts), unusual_layouts(group.b.layouts));
 }
 
 std::optional<DimensionChange> main_dimension_change(const Groups& groups) {
@@ -214,9 +246,15 @@ std::optional<DimensionChange> main_dimension_change(const Groups& groups) {
     for (const auto& [a, b] : pair_shapes(*group)) {
       const Shape from = flat(a.key.shapes);
       const Shape to = flat(b.key.shapes);
+      const std::int64_t alignment = alignment_of(a.key.dtype);
       for (std::size_t i = 0; from.size() == to.size() && i < from.size(); ++i) {
-        if (from[i] != to[i])
-          votes[{from[i], to[i], alignment_of(a.key.dtype)}] += to_double(abs(b.time - a.time));
+        if (from[i] == to[i]) continue;
+        // Dimensions change together, so one that lost its alignment, or grew, weighs more.
+        const auto [fast, slow] =
+            b.time > a.time ? std::pair(from[i], to[i]) : std::pair(to[i], from[i]);
+        const double weight =
+            (slow % alignment != 0 && fast % alignment == 0 ? 2 : 1) * (slow > fast ? 1.25 : 1);
+        votes[{from[i], to[i], alignment}] += weight * to_double(abs(b.time - a.time));
       }
     }
   }

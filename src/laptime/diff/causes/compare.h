@@ -9,9 +9,11 @@ namespace laptime {
 /// The work of each side, in a unit of their own: FLOPs, elements or calls, whichever is known.
 std::pair<double, double> amounts_of_work(const Group& group);
 
-/// The type that most of a side's time ran in; where no inputs were recorded, by kernels' names.
-std::string main_dtype(const std::vector<const Line*>& lines);
+/// Each side's lines, named by type; where a side recorded no inputs, both go by kernels' names.
+std::pair<std::vector<Part>, std::vector<Part>> types_of(const Group& group);
 bool types_differ(const Group& group);
+/// Whether every shape has one on the other side from which it differs in few dimensions.
+bool shapes_correspond(const Group& group);
 /// Whether each side spends much of a matrix operation in inner operators that the other lacks.
 bool back_ends_differ(const Group& group);
 /// Whether inner operators that only one side has, such as adding a bias, are most of the change.

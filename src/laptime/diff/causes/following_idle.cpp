@@ -4,7 +4,7 @@
 namespace laptime::rules {
 namespace {
 
-// The most that one more launch is believed to cost the host, with Python stacks being traced.
+// The most that one more launch is believed to cost the host, unless the others cost more.
 constexpr double kDearestLaunchNs = 100e3;
 
 bool changes_device_time(const Cause& cause) {
@@ -24,7 +24,7 @@ Cause* largest(Case& c, auto&& fits) {
 /// Hosts are noisy, so idle time may temper a change on the device but never explain it away.
 bool keeps_standing(const Case& c, const Cause& cause, Nanos idle) {
   return !same_sign(cause.time, -idle) ||
-         (abs(idle) <= abs(cause.time) / 2 && c.is_significant(cause.time + idle));
+         (abs(idle) < abs(cause.time) && c.is_significant(cause.time + idle));
 }
 
 /// Gaps grow with the number of kernels that must be launched.
@@ -35,6 +35,8 @@ void share_by_launches(Case& c) {
   const double change = to_double(c.open(gaps));
   Cause* main = largest(c, [](const Cause&) { return true; });
   if (change * more_launches <= 0 || main == nullptr) return;
+  const double launches = mean_over_ranks(c.slow_job(gaps.delta()), &RankProfile::launches);
+  const double dearest = std::max(kDearestLaunchNs, 4 * to_double(gaps.slower().time) / launches);
   // A few slight kernels that come or go beside a large change are its side effects.
   std::vector<std::pair<Cause*, double>> kernels;
   for (Cause& cause : c.causes) {
@@ -44,8 +46,7 @@ void share_by_launches(Case& c) {
   }
   for (const auto& [cause, more] : kernels) {
     const double open = to_double(c.open(gaps));
-    const double due =
-        std::min(std::abs(change) * more / more_launches, std::abs(more) * kDearestLaunchNs);
+    const double due = std::min(std::abs(change) * more / more_launches, std::abs(more) * dearest);
     // Many more launches are evidence in themselves, whichever way the kernels' time went.
     const bool many = std::abs(more) > std::min(mean_over_ranks(c.a, &RankProfile::launches),
                                                 mean_over_ranks(c.b, &RankProfile::launches)) /

@@ -15,6 +15,10 @@ void launch_bound(Case& c) {
   const double a = mean_over_ranks(c.a, &RankProfile::launches);
   const double b = mean_over_ranks(c.b, &RankProfile::launches);
   const bool more_launches = !is_near(a, b, 0.1) && (b > a) == (delta > 0ns);
+  // Longer kernels cover gaps that the same host leaves, which says nothing of the host.
+  const auto is_work = [](const Line& line) { return line.key.category != Category::kIdle; };
+  const Nanos work = total(c.b, is_work).time - total(c.a, is_work).time;
+  if (!more_launches && same_sign(delta, -work) && abs(delta) / 2 <= abs(work)) return;
   // Hosts vary more from one process to the next than devices do, so a bare time must matter.
   if (!more_launches && (c.is_noise(delta) || abs(delta) < abs(c.judgement.delta()) / 5)) return;
 

@@ -16,9 +16,9 @@ struct Move {
 
 Move main_move(const Group& group) {
   std::map<std::string, double> rise;
-  for (const Line* line : group.a_lines) rise[main_dtype({line})] -= line->calls;
-  for (const Line* line : group.b_lines) rise[main_dtype({line})] += line->calls;
-  rise.erase("");
+  const auto [a, b] = types_of(group);
+  for (const Part& part : a) rise[part.name] -= part.calls;
+  for (const Part& part : b) rise[part.name] += part.calls;
   if (rise.empty()) return {};
   const auto [from, to] =
       std::ranges::minmax_element(rise, {}, [](const auto& e) { return e.second; });
@@ -37,7 +37,8 @@ const char* noun_for(Category category) {
 }  // namespace
 
 void precision(Case& c) {
-  Groups groups = c.operations([](const Group& g) { return g.two_sided() && types_differ(g); });
+  Groups groups = c.operations(
+      [](const Group& g) { return g.two_sided() && types_differ(g) && shapes_correspond(g); });
   if (c.open(c.unnamed()) != 0ns && types_differ(c.unnamed())) groups.push_back(&c.unnamed());
   if (groups.empty()) return;
   Groups leading = groups;
@@ -49,7 +50,7 @@ void precision(Case& c) {
   Cause& cause = c.add(
       CauseKind::kPrecision,
       fmt::format("{} per step{} moved from {} to {}", count_of(move.calls, noun_for(category)),
-                  mostly_these ? "" : ", and other operators,", move.from, move.to),
+                  mostly_these ? "" : ", among others,", move.from, move.to),
       all);
   cause.evidence = evidence_of(groups);
   const bool b_slower = all.delta() > 0ns;

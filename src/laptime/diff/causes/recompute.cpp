@@ -1,6 +1,8 @@
 // `recompute`: forward operators run again inside backward.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "laptime/base/units.h"
 #include "laptime/diff/causes/rules.h"
 
@@ -14,13 +16,13 @@ void recompute(Case& c) {
   const bool b_more = again.b.calls > again.a.calls;
   const std::vector<const Line*>& lines = b_more ? again.b_lines : again.a_lines;
   const Job& job = b_more ? c.b : c.a;
+  std::set<Signature> forward;
+  for (const Line& line : job.ledger.lines) {
+    if (line.key.phase == Phase::kForward) forward.insert(line.key);
+  }
   Nanos repeated{};
   for (const Line* line : lines) {
-    const bool in_forward = std::ranges::any_of(job.ledger.lines, [&](const Line& other) {
-      return other.key.phase == Phase::kForward &&
-             by_signature(other.key) == by_signature(line->key);
-    });
-    if (in_forward) repeated += line->time;
+    if (forward.contains(line->key)) repeated += line->time;
   }
   if (!job.stage && repeated < (b_more ? again.b : again.a).time * 3 / 4) return;
 

@@ -21,6 +21,8 @@ void shape(Case& c) {
     if (is_split(g)) return pieces_matter;
     const auto dimension =
         g.two_sided() && !g.same_shapes() ? main_dimension_change({&g}) : std::nullopt;
+    const auto [a, b] = amounts_of_work(g);
+    if (!is_near(a, b, kNearlySameWork) && c.open(g) == g.delta()) return false;  // other work
     // On other hardware the kernels would differ anyway, so only alignment is evidence.
     return dimension && g.a.key.operation == g.b.key.operation &&
            (c.same_devices() || dimension->alignment_differs());

@@ -24,9 +24,6 @@ double share_of_work(const Group& group) {
 
 WorkChange measure(const Case& c, const Groups& groups) {
   const auto matrix = [](const Line& line) { return is_matrix(line.key.category); };
-  const auto compute = [](const Line& line) {
-    return tier_of(line.key.category) == Tier::kCompute;
-  };
   const Group all = c.combine(groups);
   const auto amount = [](const Line& line, std::optional<double> each) {
     return each.value_or(0) * line.calls;
@@ -43,10 +40,15 @@ WorkChange measure(const Case& c, const Groups& groups) {
     time_b = all.b.time;
   }
   if (work.a == 0 || work.b == 0) {
-    work = {"call", total(c.a, compute).calls, total(c.b, compute).calls};
-    time_a = c.a.ledger.step;
-    time_b = c.b.ledger.step;
+    work = {"million elements", 0, 0};
+    for (const Group* group : groups) {
+      if (!group->two_sided() || group->a_lines[0]->key.shapes.empty()) continue;
+      const auto [a, b] = amounts_of_work(*group);
+      work.a += a / 1e6;
+      work.b += b / 1e6;
+    }
   }
+  if (work.a == 0 || work.b == 0) work = {"call", all.a.calls, all.b.calls};
   if (work.a > 0) work.a_per_unit = to_nanos(to_double(time_a) / work.a);
   if (work.b > 0) work.b_per_unit = to_nanos(to_double(time_b) / work.b);
   return work;
@@ -62,9 +64,12 @@ void describe(Cause& cause, const Case& c, const Groups& groups) {
     how = dimension ? fmt::format("a dimension went from {} to {}", dimension->a, dimension->b)
                     : "the same calls have other settings";
   }
+  // Only FLOPs measure a whole step's work.
   cause.summary =
-      work.a > 0 ? fmt::format("B does {}x the work of A: {}", format_number(work.b / work.a), how)
-                 : "B does other work than A: " + how;
+      work.unit == "TFLOP"
+          ? fmt::format("B does {}x the work of A: {}", format_number(work.b / work.a), how)
+          : fmt::format("B does {} work in {}: {}", all.delta() > 0ns ? "more" : "less",
+                        operations_text(all.b_lines), how);
   cause.evidence = evidence_of(groups);
   cause.evidence.insert(
       cause.evidence.begin(),

@@ -20,8 +20,13 @@ std::optional<Interval> times_of(const Event& event) {
   return Interval{*start, *start + std::max(*duration, 0ns)};
 }
 
+/// A trace that has been through a data frame has its whole numbers as 7.0.
+std::string_view whole(std::string_view number) {
+  return number.ends_with(".0") ? number.substr(0, number.size() - 2) : number;
+}
+
 std::int64_t count_or_unknown(std::string_view text) {
-  return std::max<std::int64_t>(parse_number<std::int64_t>(text).value_or(-1), -1);
+  return std::max<std::int64_t>(parse_number<std::int64_t>(whole(text)).value_or(-1), -1);
 }
 
 Correlation correlation_of(const Event& event) {
@@ -95,16 +100,16 @@ void Batch::add_host_span(EventKind kind, Span span, const Event& event) {
 }
 
 void Batch::add_allocation(const Event& event) {
-  if (event.device_type == "0") return;  // the host's memory
+  if (whole(event.device_type) == "0") return;  // the host's memory
   const auto time = json::parse_microseconds(event.start);
-  const auto bytes = parse_number<std::int64_t>(event.bytes);
-  const auto device = parse_number<int>(event.device);
+  const auto bytes = parse_number<std::int64_t>(whole(event.bytes));
+  const auto device = parse_number<int>(whole(event.device));
   const std::int64_t allocated = count_or_unknown(event.allocated);
   const std::int64_t reserved = count_or_unknown(event.reserved);
   // The totals are missing from traces of 2021, and nothing can be said without them.
   if (!time || !bytes || device < 0 || allocated < 0 || reserved < 0) return;
   // Addresses are written as signed numbers.
-  const auto address = parse_number<std::int64_t>(event.address).value_or(0);
+  const auto address = parse_number<std::int64_t>(whole(event.address)).value_or(0);
   rows.allocations.push_back({{{*time, *time}, {}, lane({event.pid, event.tid, "", event.rank})},
                               *bytes,
                               static_cast<std::uint64_t>(address),
@@ -136,15 +141,12 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
 }
 
 LaneId Batch::lane(const LaneFields& fields) {
-  if (last_lane_ != LaneId{} && fields == last_fields_) return last_lane_;  // they come in runs
+  // Events come in long runs on one lane.
+  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_)) return last_lane_;
   scratch_.clear();
-  for (const std::string_view field : fields) scratch_.append(field).push_back('\0');
+  for (const std::string_view field : fields) scratch_.append(whole(field)).push_back('\0');
   last_lane_ = lane_keys.intern(scratch_);
-  std::string_view kept = lane_keys[last_lane_];
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    last_fields_[i] = kept.substr(0, fields[i].size());
-    kept.remove_prefix(fields[i].size() + 1);
-  }
+  for (std::size_t i = 0; i < fields.size(); ++i) last_fields_.at(i) = fields.at(i);
   return last_lane_;
 }
 

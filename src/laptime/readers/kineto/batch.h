@@ -48,7 +48,7 @@ class Batch {
 
   std::string scratch_;
   LaneId last_lane_{};
-  LaneFields last_fields_;
+  std::array<std::string, kRank + 1> last_fields_;
   std::vector<std::optional<CallKind>> call_kinds_;  // by name
 };
 

@@ -33,16 +33,25 @@ Result at(const std::vector<Element>& all, std::size_t position) {
   return Element(all[position]);
 }
 
+/// Also 7.0, as a trace has it after a pass through a data frame.
+std::optional<std::int64_t> whole_number(const Result& result) {
+  if (const auto integer = as<std::int64_t>(result)) return integer;
+  const std::optional<double> real = as<double>(result);
+  if (!real || std::abs(*real) > 0x1p53 || *real != std::round(*real)) return std::nullopt;
+  return static_cast<std::int64_t>(*real);
+}
+
 std::optional<int> small_number(const Result& result) {
-  const std::int64_t number = as<std::int64_t>(result).value_or(-1);
+  const std::int64_t number = whole_number(result).value_or(-1);
   if (number < 0 || number > std::numeric_limits<int>::max()) return std::nullopt;
   return static_cast<int>(number);
 }
 
 std::optional<std::vector<std::int64_t>> sizes(const Result& result) {
   std::vector<std::int64_t> all;
-  for (Element element : elements(result)) {
-    const auto size = as<std::int64_t>(std::move(element));  // NOLINT(performance-move-const-arg)
+  const std::vector<Element> numbers = elements(result);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const auto size = whole_number(at(numbers, i));
     if (!size || *size < 0) return std::nullopt;
     all.push_back(*size);
   }
