@@ -21,6 +21,7 @@ set(CMAKE_CXX_FLAGS_CHECKED "-O1 -g1")  # for sanitizers: quick enough to build 
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
 include(cmake/embed.cmake)
+include(cmake/unity.cmake)
 
 find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
@@ -48,12 +49,14 @@ target_link_libraries(laptime_core
           PkgConfig::isal PkgConfig::re2 PkgConfig::yaml PkgConfig::zstd)
 set_source_files_properties(src/laptime/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAPTIME_VERSION="${PROJECT_VERSION}")
+laptime_group_by_folder(laptime_core ${core_sources})
 laptime_embed(laptime_core devices.yaml)
 laptime_embed(laptime_core kernels.txt)
 laptime_embed(laptime_core operators.txt)
 
 add_executable(laptime ${cli_sources})
 target_link_libraries(laptime PRIVATE laptime_core CLI11::CLI11)
+laptime_group_by_folder(laptime ${cli_sources})
 
 install(TARGETS laptime)
 install(FILES README.md LICENSE TYPE DOC)

@@ -34,7 +34,8 @@ bench: all
 clang-build:
 	@scripts/install-packages.sh build test clang
 	$(CONFIGURE) -B $(CLANG_BUILD) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked \
-	  -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
+	  -DCMAKE_UNITY_BUILD=ON -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON \
+	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
 
 sanitize: clang-build
 	cmake --build $(CLANG_BUILD)
@@ -54,7 +55,8 @@ lint: clang-build
 	shellcheck $(SCRIPTS)
 	flake8 $(PYTHON_SOURCES)
 	mypy --strict --cache-dir $(CLANG_BUILD)/mypy benchmarks
-	@echo $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --quiet
+	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(CLANG_BUILD)/compile_commands.json | \
+	  xargs -d '\n' -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --config-file=.clang-tidy --quiet
 
 format:
 	@clang-format -i $(SOURCES)

@@ -120,7 +120,8 @@ def main() -> int:
     ]
     print()
     for name, value, most in checks:
-        print(f"{name:32} {value:7.2f}   at most {most:<6.4g} {'ok' if value <= most else 'MISSED'}")
+        outcome = "ok" if value <= most else "MISSED"
+        print(f"{name:32} {value:7.2f}   at most {most:<6.4g} {outcome}")
     return 0 if all(value <= most for _, value, most in checks) else 1
 
 

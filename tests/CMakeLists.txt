@@ -5,6 +5,7 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX /fuzz/[^/]*$)
 add_executable(laptime_tests ${sources})
+laptime_group_by_folder(laptime_tests ${sources})
 target_include_directories(laptime_tests PRIVATE .)
 target_compile_options(laptime_tests PRIVATE -O0)  # they build in half the time
 target_compile_definitions(laptime_tests PRIVATE

@@ -42,8 +42,9 @@ TEST(Idle, RefillingAfterASyncIsChargedToIt) {
 TEST(Idle, LaterGapsAreTheSyncsOnlyUpToTheLeadThatItCost) {
   TraceBuilder builder = busy_start();
   builder.call("cudaStreamSynchronize", 30us, 70us);
-  for (const Nanos start : {150us, 210us, 270us})
+  for (const Nanos start : {150us, 210us, 270us}) {
     builder.launch(start - 2us).kernel("k", start, 10us);
+  }
   const Job job = builder.job();
   EXPECT_EQ(time_of(job, "host-sync"), 70us);
   EXPECT_EQ(time_of(job, "launch-bound"), 80us);

@@ -16,8 +16,9 @@ std::vector<Cause> causes_of(const TraceBuilder& a, const TraceBuilder& b) {
 std::string brief(const std::vector<Cause>& causes) {
   Strings all;
   for (const Cause& cause : causes) {
-    if (cause.time != 0ns)
+    if (cause.time != 0ns) {
       all.push_back(std::string(name_of(cause.kind)) + " " + std::to_string(cause.time / 1us));
+    }
   }
   return join(all, ", ");
 }

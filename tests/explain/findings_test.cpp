@@ -20,8 +20,9 @@ Strings kinds(const Job& job) {
 
 TEST(Where, IsWhatEnclosesPlacesThatAreEachTooSmall) {
   Line line{{100us}};
-  for (const char* place : {"Model/Block/A", "Model/Block/B", "Model/Head"})
+  for (const char* place : {"Model/Block/A", "Model/Block/B", "Model/Head"}) {
     line.places.push_back({{20us}, place});
+  }
   EXPECT_EQ(where_of(line).place, "Model/Block");
 }
 

@@ -90,8 +90,9 @@ TEST(Property, TheLedgerSumsToTheStep) {
     const Job job = build(any_plan()).job();
     RC_ASSERT(total(job.ledger.lines) == job.ledger.step);
     double steps = 0;
-    for (const double sample : job.samples)
+    for (const double sample : job.samples) {
       steps += sample / static_cast<double>(job.samples.size());
+    }
     RC_ASSERT(std::abs(steps - to_double(job.ledger.step)) < 0.51);
     for (const Line& line : job.ledger.lines) {
       RC_ASSERT(line.time >= 0ns);
@@ -147,8 +148,9 @@ TEST(Property, CausesClaimEachNanosecondOnce) {
       }
       RC_ASSERT(sum == cause.time);
     }
-    for (std::size_t i = 0; i < claimed.size(); ++i)
+    for (std::size_t i = 0; i < claimed.size(); ++i) {
       RC_ASSERT(claimed[i] == result.lines[i].delta());
+    }
   });
 }
 

@@ -66,8 +66,9 @@ TEST(Devices, MistakesAreNamedByLine) {
       {"devices:\n- {memory_gbps: 3}", "needs a name"},
       {R"({"devices": [{"name": "a", "match": "(", "memory_gbps": 3}]})", "the match of 'a'"},
   };
-  for (const auto& test : cases)
+  for (const auto& test : cases) {
     EXPECT_TRUE(has(error_of([&] { DeviceTable{test.first}; }), test.second));
+  }
 }
 
 }  // namespace

@@ -30,8 +30,9 @@ TEST(KernelTable, TellsCategoriesAcrossVendors) {
   };
   const KernelTable table;
   for (const auto& [category, names] : cases) {
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       EXPECT_EQ(name_of(table.classify(name)), category) << name;
+    }
   }
 }
 

@@ -52,8 +52,9 @@ class DeviceWalk {
       builder_.count(idle_entry(piece.reason, scope, blamed), interval.length(), kNoRow);
     };
     if (piece.call != kNoRow) return count(piece, rank_.host.scopes().at(*lane, piece.start));
-    for (const Interval& part : rank_.steps.split(piece))
+    for (const Interval& part : rank_.steps.split(piece)) {
       rank_.host.scopes().split(*lane, part, count);
+    }
   }
 
   Ledger finish(ScopeTimes& scope_times) && {

@@ -52,8 +52,9 @@ void check_last_step(const Steps& steps, const std::string& marker, Warnings& wa
   }
   const Nanos last = steps.window(steps.size() - 1).length();
   if (steps.uses.back() != StepUse::kSteady ||
-      to_double(last) >= kShortest * median(earlier).value_or(0))
+      to_double(last) >= kShortest * median(earlier).value_or(0)) {
     return;
+  }
   warnings.push_back({"partial-step",
                       fmt::format("steps run from one '{}' to the next, but the last ends with it, "
                                   "after only {}; to time the annotation alone, use --stage",

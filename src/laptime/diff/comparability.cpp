@@ -27,8 +27,9 @@ constexpr auto kOptions = std::to_array<ProfilerOption>({
 std::string property(const Job& job, const std::string& name) {
   std::set<std::string> values;
   for (const RankProfile& rank : job.profile.ranks) {
-    if (const auto found = rank.properties.find(name); found != rank.properties.end())
+    if (const auto found = rank.properties.find(name); found != rank.properties.end()) {
       values.insert(found->second);
+    }
   }
   return join({values.begin(), values.end()}, ", ");
 }
@@ -39,8 +40,9 @@ bool is_on(const Job& job, const char* option) {
 }
 
 std::string runtime(const Job& job) {
-  if (!property(job, "hip_runtime_version").empty())
+  if (!property(job, "hip_runtime_version").empty()) {
     return "HIP " + property(job, "hip_runtime_version");
+  }
   const std::string cuda = property(job, "cuda_runtime_version");
   return cuda.empty() ? "" : "CUDA " + cuda;
 }

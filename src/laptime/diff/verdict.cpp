@@ -44,8 +44,9 @@ Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
 
 Gate check_gate(const Judgement& judgement, double limit) {
   const std::string allowed = fmt::format("the {:g}% allowed", limit * 100);
-  if (judgement.damaged)
+  if (judgement.damaged) {
     return {limit, false, "a trace has no whole step, so the verdict is unsure"};
+  }
   if (judgement.arbitrary_cuts) {
     return {limit, false,
             "without steps the verdict is unsure; name them with --step, or pass --whole if each "

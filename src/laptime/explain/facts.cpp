@@ -18,8 +18,9 @@ bool is_cast(const Line& line) {
 }
 
 bool is_transposition(const Line& line) {
-  if (contains(lower_case(line.key.operation), "transpose") && !is_matrix(line.key.category))
+  if (contains(lower_case(line.key.operation), "transpose") && !is_matrix(line.key.category)) {
     return true;
+  }
   const std::string layouts = heaviest(line.layouts);
   const std::vector<std::string_view> sides = split(layouts, ',');
   return line.key.operation == "copy" && !is_cast(line) &&
@@ -52,6 +53,11 @@ Line total(const Job& job, const std::function<bool(const Line&)>& wanted) {
   return merged(lines);
 }
 
+double matrix_flops(const Job& job) {
+  const Line all = total(job, [](const Line& line) { return is_matrix(line.key.category); });
+  return all.cost.flops.value_or(0) * all.calls;
+}
+
 double kernel_calls(const Line& line) {
   double calls = 0;
   for (const Part& kernel : line.kernels) calls += kernel.calls;
@@ -76,8 +82,9 @@ Where where_of(const Line& line) {
     if (within[path] >= line.time / 4) where.place = path;
     path.resize(contains(path, "/") ? path.rfind('/') : 0);
   }
-  if (!line.sources.empty() && line.sources[0].time >= line.time / 8)
+  if (!line.sources.empty() && line.sources[0].time >= line.time / 8) {
     where.source = line.sources[0].name;
+  }
   return where;
 }
 
@@ -105,8 +112,9 @@ std::string compiling_steps(const Job& job) {
   }
   std::vector<std::string> items;
   items.reserve(steps.size());
-  for (const auto& [i, time] : steps)
+  for (const auto& [i, time] : steps) {
     items.push_back(fmt::format("step {} ({})", i, format_time(time)));
+  }
   return items.empty() ? "steady steps" : list_in_words(items, 3);
 }
 

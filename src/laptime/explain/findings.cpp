@@ -65,8 +65,9 @@ class Finder {
   [[nodiscard]] Evidence evidence(const Line& line) const {
     std::string figures = format_time(line.time);
     if (const std::string rate = rate_text(line); !rate.empty()) figures += "  " + rate;
-    if (const auto used = roofline_.utilisation(line))
+    if (const auto used = roofline_.utilisation(line)) {
       figures += ", " + format_percent(used->share) + " of peak";
+    }
     return {label(line.key), figures};
   }
 
@@ -199,8 +200,9 @@ class Finder {
                 "A graph is in use already, so cut the host's work around its replays.";
           }
           for (const Part& part : taken.total.operators) {
-            if (finding.evidence.size() == kMostEvidence || part.time <= taken.total.time / 20)
+            if (finding.evidence.size() == kMostEvidence || part.time <= taken.total.time / 20) {
               break;
+            }
             finding.evidence.push_back({part.name, format_time(part.time) + "  " +
                                                        count_of(part.calls, "call") + " per step"});
           }

@@ -61,8 +61,9 @@ bool ScoreMatrices::touched_by(const Line& line) const {
   if (gemm == nullptr) return !is_matrix(line.key.category) && shapes_.contains(as_matrices(line));
   for (const std::size_t queries : {1U, 2U, 3U}) {
     for (const std::size_t keys : {1U, 2U, 3U}) {
-      if (queries != keys && shapes_.contains({(*gemm)[0], (*gemm)[queries], (*gemm)[keys]}))
+      if (queries != keys && shapes_.contains({(*gemm)[0], (*gemm)[queries], (*gemm)[keys]})) {
         return true;
+      }
     }
   }
   return false;

@@ -25,8 +25,9 @@ void refuse_foreign(const PeekedSource& source) {
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     throw Error("is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`");
   }
-  if (head.starts_with("SQLite format 3"))
+  if (head.starts_with("SQLite format 3")) {
     throw Error("is an SQLite database, not a PyTorch trace");
+  }
   if (head.starts_with("PK\3\4") || (head.size() > 262 && head.substr(257, 5) == "ustar")) {
     throw Error("is an archive; unpack it and name a trace in it");
   }

@@ -10,7 +10,7 @@ namespace laptime {
 namespace {
 
 /// Keeps ids distinct, whatever characters names hold.
-std::string quoted(std::string_view name) {
+std::string escaped(std::string_view name) {
   std::string result;
   for (const char c : name) {
     if (c == '|' || c == '/' || c == '\\') result += '\\';
@@ -29,14 +29,14 @@ std::string shapes_text(const Shapes& shapes) {
 
 std::string line_id(const LineKey& key) {
   std::vector<std::string> scope;
-  for (const std::string& name : key.scope) scope.push_back(quoted(name));
+  for (const std::string& name : key.scope) scope.push_back(escaped(name));
   std::vector<std::string> fields{std::string(name_of(key.phase)),
                                   join(scope, "/"),
                                   std::string(name_of(key.category)),
-                                  quoted(key.operation),
+                                  escaped(key.operation),
                                   shapes_text(key.shapes),
-                                  quoted(key.dtype),
-                                  quoted(key.variant)};
+                                  escaped(key.dtype),
+                                  escaped(key.variant)};
   while (fields.back().empty()) fields.pop_back();
   return join(fields, "|");
 }

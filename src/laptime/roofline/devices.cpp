@@ -67,8 +67,9 @@ DeviceSpec read_device(const YAML::Node& node) {
             read_rate);
       });
   if (spec.name.empty()) refuse(node, "a device needs a name");
-  if (!spec.memory_gbps && spec.tflops.empty())
+  if (!spec.memory_gbps && spec.tflops.empty()) {
     refuse(node, "a device needs memory_gbps or tflops");
+  }
   if (spec.match.empty()) spec.match = "(^|\\W)" + RE2::QuoteMeta(spec.name) + "($|\\W)";
   return spec;
 }

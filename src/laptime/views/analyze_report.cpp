@@ -43,8 +43,9 @@ class AnalyzeView {
     add_stages();
     add_operators();
     add_kernels();
-    if (Table memory = memory_table(job_, top_); !memory.rows.empty())
+    if (Table memory = memory_table(job_, top_); !memory.rows.empty()) {
       report_.blocks.emplace_back(std::move(memory));
+    }
     add_timelines();
     if (long_data_) add_ledger();
     return std::move(report_);
@@ -81,8 +82,9 @@ class AnalyzeView {
       const double fraction = share(time, job_.ledger.step).value_or(0);
       if (fraction >= 0.0005) shares.push_back(format_percent(fraction) + " " + name);
     };
-    for (std::size_t tier = 0; tier < kTierCount; ++tier)
+    for (std::size_t tier = 0; tier < kTierCount; ++tier) {
       add_share(totals.at(tier).time, names.at(tier));
+    }
     add_share(unknown, "idle or lost");
     return fmt::format("{} {}{}{}", format_time(job_.ledger.step),
                        job_.has_steps() ? "per step" : "over the whole capture",
@@ -120,8 +122,9 @@ class AnalyzeView {
     List data;
     for (const Finding& finding : find_findings(job_, roofline_)) {
       const std::size_t brief_evidence = data.size() < kInFull ? 2 : 0;
-      if (data.size() < top_)
+      if (data.size() < top_) {
         add_explanation(table, finding, job_.ledger.step, brief_ ? brief_evidence : top_);
+      }
       Object row{{"cause", name_of(finding.kind)}, {"ns", finding.time}};
       append(row, explanation_data(finding));
       row.push_back({"lines", finding.lines});

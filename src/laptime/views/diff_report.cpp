@@ -63,8 +63,9 @@ Object cause_data(const Cause& cause, const std::vector<DiffLine>& lines) {
   std::ranges::stable_sort(by_size, std::greater(),
                            [](const auto& claim) { return abs(claim.second); });
   List claims;
-  for (const auto& [line, time] : by_size)
+  for (const auto& [line, time] : by_size) {
     claims.emplace_back(Object{{"line", lines[line].id}, {"ns", time}});
+  }
   append(row, {{"work", std::move(work)}, {"claims", std::move(claims)}});
   return row;
 }
@@ -121,9 +122,10 @@ class DiffView {
           Object{{"low_ns", judgement.interval->start}, {"high_ns", judgement.interval->end}};
     }
     Value gate_data;
-    if (gate)
+    if (gate) {
       gate_data =
           Object{{"limit", gate->limit}, {"passed", gate->passed}, {"reason", gate->reason}};
+    }
     report_.data = {{"command", "diff"},
                     {"verdict", name_of(judgement.verdict)},
                     {"stage", diff_.a.stage},
@@ -152,8 +154,9 @@ class DiffView {
     List data;
     for (const Cause& cause : diff_.causes) {
       const std::size_t brief_evidence = data.size() < kInFull ? kInFull + 1 - data.size() : 0;
-      if (cause.time != 0ns)
+      if (cause.time != 0ns) {
         add_explanation(table, cause, whole, options_.top.value_or(brief_evidence));
+      }
       data.emplace_back(cause_data(cause, diff_.lines));
     }
     report_.data.push_back({"causes", std::move(data)});

@@ -17,8 +17,9 @@ std::string size_of_change(const Judgement& judgement) {
   const auto [shorter, longer] = std::minmax(judgement.a, judgement.b);
   const std::optional<double> factor = share(longer, shorter);
   if (!factor) return direction;
-  if (*factor >= 1.95)
+  if (*factor >= 1.95) {
     return fmt::format("{:.{}f}x {}", *factor, *factor < 19.95 ? 1 : 0, direction);
+  }
   return format_percent(*share(abs(judgement.delta()), judgement.a)) + " " + direction;
 }
 
@@ -72,8 +73,9 @@ std::optional<std::string> cancelling_moves(const Diff& diff) {
   const std::vector<Line> b = roll_up(diff.b.ledger.lines, by_signature);
   Nanos slower{};
   Nanos faster{};
-  for (const DiffLine& line : match_lines(a, b))
+  for (const DiffLine& line : match_lines(a, b)) {
     (line.delta() > 0ns ? slower : faster) += line.delta();
+  }
   const Nanos cancelled = std::min(slower, -faster);
   if (!is_large_move(diff, cancelled) || cancelled < abs(diff.judgement.delta()) / 4) return {};
   return fmt::format("Large moves cancel out: {} in slower lines, {} in faster ones.",

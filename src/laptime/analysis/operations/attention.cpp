@@ -21,7 +21,7 @@ struct AttentionForm {
   std::size_t offsets = kNotGiven;
 };
 
-constexpr auto kForms = std::to_array<AttentionForm>({
+constexpr auto kAttentionForms = std::to_array<AttentionForm>({
     {"aten::scaled_dot_product_attention", kHeadsFirst, 0, 5, 3},
     {"aten::_scaled_dot_product_attention_math", kHeadsFirst, 0, 5, 3},
     {"aten::_scaled_dot_product_flash_attention", kHeadsFirst, 0, 4},
@@ -101,7 +101,7 @@ Operation as_attention_gradient(Operation forward) {
 }
 
 std::optional<Operation> describe_attention(std::string_view name, const Inputs& inputs) {
-  const AttentionForm* form = find_named(kForms, name);
+  const AttentionForm* form = find_named(kAttentionForms, name);
   if (form == nullptr) return std::nullopt;
   Operation operation{{Category::kAttention, "attention"}};
   const auto finished = [&] {
@@ -130,8 +130,9 @@ std::optional<Operation> describe_attention(std::string_view name, const Inputs&
   if (!pairs) return finished();  // as with a paged cache, whose length is not recorded
   const double heads = size(*query, kBatch) * size(*query, kHeads);
   // Without the scalars, as in traces before 2023, the mask and so the FLOPs are unknown.
-  if (causal)
+  if (causal) {
     operation.cost.flops = 2 * heads * *pairs * (size(*query, kWidth) + size(*values, kWidth));
+  }
   if (const auto element = dtype_size(tensor->dtype)) {
     const double results = heads * size(*query, kTokens) * size(*values, kWidth);
     operation.cost.bytes =

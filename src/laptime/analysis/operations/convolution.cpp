@@ -29,7 +29,7 @@ enum Setting : std::size_t {
   kMask
 };
 
-constexpr auto kForms = std::to_array<ConvolutionForm>({
+constexpr auto kConvolutionForms = std::to_array<ConvolutionForm>({
     {"aten::convolution", 0, 1, 3},
     {"aten::_convolution", 0, 1, 3},
     {"aten::convolution_backward", 1, 2, 4, 0},
@@ -126,7 +126,7 @@ class Convolution {
 }  // namespace
 
 std::optional<Operation> describe_convolution(std::string_view name, const Inputs& inputs) {
-  const ConvolutionForm* form = find_named(kForms, name);
+  const ConvolutionForm* form = find_named(kConvolutionForms, name);
   if (form == nullptr) return std::nullopt;
   Operation operation{{Category::kConvolution,
                        form->gradient == kNotGiven ? "convolution" : "convolution_backward"}};

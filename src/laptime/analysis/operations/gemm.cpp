@@ -13,7 +13,7 @@ struct GemmForm {
   std::size_t left;  // the right operand follows it; with 1, an addend precedes it
 };
 
-constexpr auto kForms = std::to_array<GemmForm>({
+constexpr auto kGemmForms = std::to_array<GemmForm>({
     {"aten::mm", 0},
     {"aten::bmm", 0},
     {"aten::addmm", 1},
@@ -55,7 +55,7 @@ double result_size(const std::string& dtype, double size) {
 }  // namespace
 
 std::optional<Operation> describe_gemm(std::string_view name, const Inputs& inputs) {
-  const GemmForm* form = find_named(kForms, name);
+  const GemmForm* form = find_named(kGemmForms, name);
   if (form == nullptr) return std::nullopt;
   Operation operation{{Category::kGemm, neutral_name(name)}};
   const auto left = inputs.tensor(form->left);
@@ -73,8 +73,9 @@ std::optional<Operation> describe_gemm(std::string_view name, const Inputs& inpu
     const auto offsets = inputs.tensor(contains(name, "scaled") ? 4 : 2);
     if (offsets) add_variant(operation, shapes_text({offsets->dims}) + " groups");
     // Groups along K each give a result of their own.
-    if (offsets && left->dims.size() == 2 && right->dims.size() == 2)
+    if (offsets && left->dims.size() == 2 && right->dims.size() == 2) {
       results *= offsets->elements();
+    }
   }
   const auto size = dtype_size(left->dtype);
   if (size && right->bytes()) {

@@ -45,8 +45,9 @@ double Tensor::elements() const {
 std::optional<double> Tensor::bytes() const {
   std::optional<double> total = dtype_size(dtype);
   for (std::size_t axis = 0; total && axis < dims.size(); ++axis) {
-    if (strides.empty() || strides[axis] != 0 || dims[axis] == 0)
+    if (strides.empty() || strides[axis] != 0 || dims[axis] == 0) {
       *total *= static_cast<double>(dims[axis]);
+    }
   }
   return total;
 }

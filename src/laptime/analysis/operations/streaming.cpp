@@ -203,8 +203,9 @@ Cost over_lists(std::string_view operation, const Inputs& inputs,
   if (operation == "cat") return cost(0, 2);
   // These read the parameter, its gradient and their state, and write all but the gradient.
   if (operation.starts_with("fused_adam")) return cost(14, inputs.list(4) ? 9 : 7);
-  if (operation == "fused_sgd" || operation == "fused_adagrad")
+  if (operation == "fused_sgd" || operation == "fused_adagrad") {
     return cost(5, inputs.list(2) ? 5 : 3);
+  }
   if (operation == "foreach_norm") return cost(2, 1);
   if (operation == "foreach_zero") return cost(0, 1);
   if (operation == "foreach_copy") return cost(0, 2);

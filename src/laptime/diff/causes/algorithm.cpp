@@ -49,12 +49,11 @@ bool is_compiled(const LineKey& key) {
 
 /// Two unrelated programs differ in their operators too, but not as one job done two ways.
 bool do_the_same_job(const Case& c) {
-  const auto matrix = [](const Line& line) { return is_matrix(line.key.category); };
-  const auto flops = [](const Line& line) { return line.cost.flops.value_or(0) * line.calls; };
-  return is_near(flops(total(c.a, matrix)), flops(total(c.b, matrix)), 0.6) ||
-         !c.operations([](const Group& g) {
-             return g.same_shapes() && is_matrix(g.a.key.category);
-           }).empty();
+  const auto shared_product = [](const Group& g) {
+    return g.same_shapes() && is_matrix(g.a.key.category);
+  };
+  return is_near(matrix_flops(c.a), matrix_flops(c.b), 0.6) ||
+         !c.operations(shared_product).empty();
 }
 
 void fused_against_unfused_attention(Case& c) {
@@ -149,8 +148,9 @@ void replaced_operators(Case& c) {
            !g->b.key.operation.empty() && g->a.key.operation != g->b.key.operation;
   });
   if (!(one_for_one || replaces(gone_a, grown_b) || replaces(gone_b, grown_a)) ||
-      !do_the_same_job(c))
+      !do_the_same_job(c)) {
     return;
+  }
   const Group all = c.combine(groups);
   Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
   describe_replacement(cause, all, only_a, only_b);
@@ -176,8 +176,9 @@ void replaced_kernels(Case& c) {
   const bool explains =
       same_sign(own_b - own_a, all.delta()) && abs(own_b - own_a) > abs(all.delta()) / 2;
   if (std::min(own_a, own_b) <= std::max(own_a, own_b) / kLargestGain || !explains ||
-      types_differ(all))
+      types_differ(all)) {
     return;
+  }
   Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
   describe_replacement(cause, all, absent_from(c.b, all.a_lines), absent_from(c.a, all.b_lines));
   cause.evidence = evidence_of({&all});

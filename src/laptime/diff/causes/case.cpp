@@ -161,10 +161,12 @@ void Case::claim(Cause& cause, const Group& group, double fraction) {
         fraction == 1 ? whole : std::min(whole, to_nanos(fraction * to_double(whole)));
     const Nanos part = open_[member] < 0ns ? -size : size;
     const double taken = open_fraction_[member] * fraction;
-    for (const Line* line : lines_[member].a.lines)
+    for (const Line* line : lines_[member].a.lines) {
       cause.more_kernels -= taken * kernel_calls(*line);
-    for (const Line* line : lines_[member].b.lines)
+    }
+    for (const Line* line : lines_[member].b.lines) {
       cause.more_kernels += taken * kernel_calls(*line);
+    }
     open_fraction_[member] -= taken;
     open_[member] -= part;
     cause.time += part;

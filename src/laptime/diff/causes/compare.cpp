@@ -61,8 +61,9 @@ std::vector<Pairing> pair_shapes(const Group& group) {
     }
     pairings.push_back(b_slower ? Pairing{other, line} : Pairing{line, other});
   }
-  for (const Line& line : others)
+  for (const Line& line : others) {
     pairings.push_back(b_slower ? Pairing{line, {}} : Pairing{{}, line});
+  }
   return pairings;
 }
 
@@ -182,8 +183,9 @@ std::vector<Part> dtypes(const std::vector<const Line*>& lines, bool by_name) {
 std::vector<Part> unusual_layouts(std::vector<Part> layouts) {
   constexpr std::string_view kOrdinary = ", contiguous";
   for (Part& layout : layouts) {
-    while (layout.name.ends_with(kOrdinary))
+    while (layout.name.ends_with(kOrdinary)) {
       layout.name.resize(layout.name.size() - kOrdinary.size());
+    }
   }
   return layouts;
 }
@@ -215,8 +217,9 @@ bool shapes_correspond(const Group& group) {
     const Shape a = flat(pairing.a.key.shapes);
     const Shape b = flat(pairing.b.key.shapes);
     std::size_t changed = 0;
-    for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+    for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
       changed += a[i] != b[i] ? 1U : 0U;
+    }
     return (pairing.a.calls > 0) == (pairing.b.calls > 0) && 2 * changed <= a.size() + 1;
   });
 }
@@ -294,8 +297,9 @@ std::string operations_text(const std::vector<const Line*>& lines) {
   copies.reserve(lines.size());
   for (const Line* line : lines) copies.push_back({*line, {{.operation = line->key.operation}}});
   std::vector<std::string> names;
-  for (const Line& line : roll_up(copies, by_signature))
+  for (const Line& line : roll_up(copies, by_signature)) {
     names.push_back(shorten(printable(line.key.operation), 32));
+  }
   return list_in_words(names, names.size() == 3 ? 3 : 2);
 }
 

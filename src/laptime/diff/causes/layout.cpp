@@ -51,10 +51,11 @@ void layout(Case& c) {
     summary = fmt::format("The inputs of {} went from {} to {}", operations_text(restrided.b_lines),
                           from, to);
     const bool copies_did_it = same_sign(moved.delta(), restrided.delta());
-    if (!copies_did_it)
+    if (!copies_did_it) {
       advice = (restrided.delta() > 0ns ? from : to) == "channels-last"
                    ? "Convert the model and its inputs with .to(memory_format=torch.channels_last)."
                    : usual_advice(CauseKind::kLayout);
+    }
   }
   groups.insert(groups.end(), transposes.begin(), transposes.end());
   const Group all = c.combine(groups);

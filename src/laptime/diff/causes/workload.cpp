@@ -17,21 +17,18 @@ double share_of_work(const Group& group) {
   // Time need not follow work in proportion, so the rest is left only where something else is seen.
   const bool more_to_it = types_differ(group) || (expected < 0.8 && layouts_differ(group)) ||
                           (expected < 0.5 && dimension && dimension->alignment_differs());
-  if (is_near(a, b, kNearlySameWork) && group.same_calls())
+  if (is_near(a, b, kNearlySameWork) && group.same_calls()) {
     return expected >= 0.5 && !more_to_it ? 1 : 0;
+  }
   return more_to_it ? expected : 1;
 }
 
 WorkChange measure(const Case& c, const Groups& groups) {
-  const auto matrix = [](const Line& line) { return is_matrix(line.key.category); };
   const Group all = c.combine(groups);
   const auto amount = [](const Line& line, std::optional<double> each) {
     return each.value_or(0) * line.calls;
   };
-  const Line matrix_a = total(c.a, matrix);
-  const Line matrix_b = total(c.b, matrix);
-  WorkChange work{"TFLOP", amount(matrix_a, matrix_a.cost.flops) / 1e12,
-                  amount(matrix_b, matrix_b.cost.flops) / 1e12};
+  WorkChange work{"TFLOP", matrix_flops(c.a) / 1e12, matrix_flops(c.b) / 1e12};
   Nanos time_a = c.a.ledger.step;
   Nanos time_b = c.b.ledger.step;
   if (work.a == 0 || work.b == 0 || is_near(work.a, work.b, 0.001)) {
@@ -68,7 +65,7 @@ void describe(Cause& cause, const Case& c, const Groups& groups) {
   cause.summary =
       work.unit == "TFLOP"
           ? fmt::format("B does {}x the work of A: {}", format_number(work.b / work.a), how)
-          : fmt::format("B does {} work in {}: {}", all.delta() > 0ns ? "more" : "less",
+          : fmt::format("B does {} work in {}: {}", work.b > work.a ? "more" : "less",
                         operations_text(all.b_lines), how);
   cause.evidence = evidence_of(groups);
   cause.evidence.insert(
@@ -98,13 +95,15 @@ void workload(Case& c) {
     return g.two_sided() && !side_effect && !g.a.key.operation.empty() &&
            g.a.key.operation == g.b.key.operation && !is_split(g) && share_of_work(g) > 0;
   });
-  if (c.open(c.unnamed()) != 0ns && repeats_its_kernels(c.unnamed()))
+  if (c.open(c.unnamed()) != 0ns && repeats_its_kernels(c.unnamed())) {
     groups.push_back(&c.unnamed());
+  }
   if (groups.empty()) return;
   Cause& cause = c.add(CauseKind::kWorkload, "", c.combine(groups));
   describe(cause, c, groups);
-  for (const Group* group : groups)
+  for (const Group* group : groups) {
     c.claim(cause, *group, group == &c.unnamed() ? 1 : share_of_work(*group));
+  }
 }
 
 void added_work(Case& c) {

@@ -26,8 +26,9 @@ void Document::finish() {
   consume_pending();
   if (state_ == State::kStart) throw Error("holds only white space");
   if (!found_events_) {
-    if (is_report_)
+    if (is_report_) {
       throw Error("is a laptime report; `analyze --save` writes what can be read back");
+    }
     const bool cut_off = state_ == State::kKey || state_ == State::kValue;
     throw Error(cut_off ? "ends before any \"traceEvents\": it is cut short, or is not a trace"
                         : "is not a trace: it has no \"traceEvents\" array");

@@ -42,8 +42,9 @@ inline bool is_bare(char c) {
   static constexpr auto kBare = [] {
     std::array<bool, 256> bare{};
     for (std::size_t code = '!'; code <= '~'; ++code) bare[code] = true;
-    for (const char mark : std::string_view("\"\\,:[]{}"))
+    for (const char mark : std::string_view("\"\\,:[]{}")) {
       bare[static_cast<unsigned char>(mark)] = false;
+    }
     return bare;
   }();
   return kBare[static_cast<unsigned char>(c)];
