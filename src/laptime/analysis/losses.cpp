@@ -8,11 +8,11 @@ namespace {
 // Fewer may be work on the host that happens to look the same.
 constexpr std::size_t kFewestSilentOperators = 3;
 
-using Kinds = std::set<std::pair<StringId, ArgumentsId>>;
+using OperatorKinds = std::set<std::pair<StringId, ArgumentsId>>;
 
-Kinds launching_kinds(const Trace& trace, const std::vector<bool>& has_work) {
+OperatorKinds launching_kinds(const Trace& trace, const std::vector<bool>& has_work) {
   const Nesting<Operator> nesting(trace.operators);
-  Kinds kinds;
+  OperatorKinds kinds;
   for (Row row = 0; row < trace.calls.size(); ++row) {
     if (!has_work[row] || trace.calls[row].kind != CallKind::kLaunch) continue;
     const Row op = nesting.around(trace.calls[row]);
@@ -69,7 +69,7 @@ std::vector<Nanos> operators_after_last_call(const Trace& trace,
   }
   // In a cut file, whole kinds of operator may have lost every launch.
   if (!trace.cut_short && !late.empty()) {
-    const Kinds kinds = launching_kinds(trace, has_work);
+    const OperatorKinds kinds = launching_kinds(trace, has_work);
     std::erase_if(late, [&](const Operator* op) {
       return !kinds.contains({op->name, op->arguments});
     });
@@ -82,7 +82,7 @@ std::vector<Nanos> operators_after_last_call(const Trace& trace,
 }
 
 std::vector<Nanos> launching_operators(const Trace& trace, const std::vector<bool>& has_work) {
-  const Kinds kinds = launching_kinds(trace, has_work);
+  const OperatorKinds kinds = launching_kinds(trace, has_work);
   std::vector<Nanos> starts;
   for (const Operator& op : trace.operators) {
     if (kinds.contains({op.name, op.arguments})) starts.push_back(op.start);

@@ -20,6 +20,7 @@ struct WorkFacts {
   Direction direction = Direction::kUnknown;
   bool pageable = false;
 
+  // NOLINTNEXTLINE(readability-implicit-bool-conversion): it is in the generated code
   auto operator<=>(const WorkFacts&) const = default;
 };
 

@@ -35,6 +35,26 @@ void add(DiffSide& side, const Line* line) {
   side.lines.push_back(line);
 }
 
+std::map<LineKey, DiffLine> group_by(Match match, const DiffLine& lines) {
+  std::map<LineKey, DiffLine> groups;
+  for (const Line* line : lines.a.lines) add(groups[matched_part(line->key, match)].a, line);
+  for (const Line* line : lines.b.lines) add(groups[matched_part(line->key, match)].b, line);
+  for (auto& [key, group] : groups) {
+    group.match = match;
+    group.id = (match == Match::kExact ? "" : "by-" + std::string(name_of(match))) + line_id(key);
+  }
+  return groups;
+}
+
+void add_unmatched(const DiffLine& lines, std::vector<DiffLine>& result) {
+  for (const Line* line : lines.a.lines) {
+    result.push_back({line_id(line->key), Match::kOnlyA, {*line, {line}}, {}});
+  }
+  for (const Line* line : lines.b.lines) {
+    result.push_back({line_id(line->key), Match::kOnlyB, {}, {*line, {line}}});
+  }
+}
+
 }  // namespace
 
 LineKey common_key(std::span<const Line* const> lines) {
@@ -61,40 +81,22 @@ LineKey DiffLine::key() const {
 
 std::vector<DiffLine> match_lines(std::span<const Line> a, std::span<const Line> b) {
   std::vector<DiffLine> result;
-  std::vector<const Line*> left_a = pointers(a);
-  std::vector<const Line*> left_b = pointers(b);
-  std::vector<const Line*> only_a;
-  std::vector<const Line*> only_b;
-  std::set<LineKey> matched;
+  DiffLine left{.a = {{}, pointers(a)}, .b = {{}, pointers(b)}};
+  std::set<LineKey> in_both;
   for (const Match match : {Match::kExact, Match::kShape, Match::kOperation, Match::kCategory}) {
-    std::map<LineKey, DiffLine> groups;
-    for (const Line* line : std::exchange(left_a, {})) {
-      add(groups[matched_part(line->key, match)].a, line);
-    }
-    for (const Line* line : std::exchange(left_b, {})) {
-      add(groups[matched_part(line->key, match)].b, line);
-    }
-    for (auto& [key, group] : groups) {
-      if (group.a.lines.empty() || group.b.lines.empty()) {
+    for (auto& [key, group] : group_by(match, std::exchange(left, {}))) {
+      if (!group.a.lines.empty() && !group.b.lines.empty()) {
+        if (match == Match::kExact) in_both.insert(matched_part(key, Match::kShape));
+        result.push_back(std::move(group));
+      } else if (match == Match::kCategory ||
+                 (!key.shapes.empty() && match == Match::kShape && in_both.contains(key))) {
         // More calls of what both runs do are no stand-in for something else.
-        const bool extra = match == Match::kShape && !key.shapes.empty() && matched.contains(key);
-        std::ranges::copy(group.a.lines, std::back_inserter(extra ? only_a : left_a));
-        std::ranges::copy(group.b.lines, std::back_inserter(extra ? only_b : left_b));
-        continue;
+        add_unmatched(group, result);
+      } else {
+        std::ranges::copy(group.a.lines, std::back_inserter(left.a.lines));
+        std::ranges::copy(group.b.lines, std::back_inserter(left.b.lines));
       }
-      if (match == Match::kExact) matched.insert(matched_part(key, Match::kShape));
-      group.match = match;
-      group.id = (match == Match::kExact ? "" : "by-" + std::string(name_of(match))) + line_id(key);
-      result.push_back(std::move(group));
     }
-  }
-  std::ranges::copy(only_a, std::back_inserter(left_a));
-  std::ranges::copy(only_b, std::back_inserter(left_b));
-  for (const Line* line : left_a) {
-    result.push_back({line_id(line->key), Match::kOnlyA, {*line, {line}}, {}});
-  }
-  for (const Line* line : left_b) {
-    result.push_back({line_id(line->key), Match::kOnlyB, {}, {*line, {line}}});
   }
   std::ranges::sort(result, [](const DiffLine& x, const DiffLine& y) {
     const Nanos size_x = abs(x.delta());

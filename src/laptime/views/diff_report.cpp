@@ -12,7 +12,7 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDefaultTop = 6;
+constexpr std::size_t kDefaultTopLines = 6;
 constexpr std::size_t kDefaultTopGroups = 4;  // categories and annotations
 constexpr std::size_t kScreenHeight = 36;
 constexpr std::size_t kTableMargin = 3;  // a blank line, a title and headings
@@ -189,7 +189,7 @@ class DiffView {
     std::erase_if(lines, [](const DiffLine& line) { return line.delta() == 0ns; });
     if (lines.empty()) return;
     // However few rows are asked for, the largest move against the first is among them.
-    std::size_t top = options_.top.value_or(kDefaultTop);
+    std::size_t top = options_.top.value_or(kDefaultTopLines);
     const auto opposed = std::ranges::find_if(lines, [&](const DiffLine& line) {
       return (line.delta() > 0ns) != (lines[0].delta() > 0ns) && is_large_move(diff_, line.delta());
     });
