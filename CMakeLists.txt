@@ -49,6 +49,11 @@ target_link_libraries(laptime_core
           PkgConfig::isal PkgConfig::re2 PkgConfig::yaml PkgConfig::zstd)
 set_source_files_properties(src/laptime/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAPTIME_VERSION="${PROJECT_VERSION}")
+# Every event passes through these.
+set_source_files_properties(
+  src/laptime/base/pool.cpp src/laptime/readers/json/microseconds.cpp
+  src/laptime/readers/kineto/batch.cpp src/laptime/readers/kineto/event_parser.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 laptime_group_by_folder(laptime_core ${core_sources})
 laptime_embed(laptime_core devices.yaml)
 laptime_embed(laptime_core kernels.txt)

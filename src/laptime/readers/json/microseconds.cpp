@@ -34,9 +34,22 @@ std::optional<std::uint64_t> eight_digits(std::string_view text) {
   return (word * 10000 + (word >> 32U)) & 0xFFFFFFFFU;
 }
 
-}  // namespace
+/// The form that profilers write, with three decimals, if it is too short to be out of range.
+std::optional<Nanos> parse_usual(std::string_view text) {
+  if (text.size() < 5 || text.size() > 19 || text[text.size() - 4] != '.') return std::nullopt;
+  const std::optional<std::uint64_t> leading = eight_digits(text);
+  std::uint64_t digits = leading.value_or(0);
+  bool valid = true;
+  const auto add = [&](char c) {
+    valid &= is_digit(c);
+    digits = digits * 10 + static_cast<unsigned char>(c - '0');
+  };
+  for (std::size_t at = leading ? 8 : 0; at < text.size() - 4; ++at) add(text[at]);
+  for (const std::size_t back : {3U, 2U, 1U}) add(text[text.size() - back]);
+  return valid ? std::optional(Nanos{static_cast<Nanos::rep>(digits)}) : std::nullopt;
+}
 
-std::optional<Nanos> parse_microseconds(std::string_view text) {
+std::optional<Nanos> parse_any(std::string_view text) {
   const bool negative = consume(text, "-");
   const std::optional<std::uint64_t> leading = eight_digits(text);
   std::uint64_t digits = leading.value_or(0);
@@ -66,6 +79,13 @@ std::optional<Nanos> parse_microseconds(std::string_view text) {
   if (digits >= static_cast<std::uint64_t>(limit.count())) return std::nullopt;
   const Nanos size{static_cast<Nanos::rep>(digits)};
   return negative ? -size : size;
+}
+
+}  // namespace
+
+std::optional<Nanos> parse_microseconds(std::string_view text) {
+  const std::optional<Nanos> usual = parse_usual(text);
+  return usual ? usual : parse_any(text);
 }
 
 }  // namespace laptime::json

@@ -26,7 +26,15 @@ std::string_view whole(std::string_view number) {
 }
 
 std::int64_t count_or_unknown(std::string_view text) {
+  if (text.empty()) return -1;
   return std::max<std::int64_t>(parse_number<std::int64_t>(whole(text)).value_or(-1), -1);
+}
+
+/// Ids are too short to be worth a call to memcmp.
+bool is_same_id(std::string_view a, std::string_view b) {
+  bool same = a.size() == b.size();
+  for (std::size_t i = 0; same && i < a.size(); ++i) same = a[i] == b[i];
+  return same;
 }
 
 Correlation correlation_of(const Event& event) {
@@ -142,7 +150,8 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
 
 LaneId Batch::lane(const LaneFields& fields) {
   // Events come in long runs on one lane.
-  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_)) return last_lane_;
+  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_, is_same_id))
+    return last_lane_;
   scratch_.clear();
   for (const std::string_view field : fields) scratch_.append(whole(field)).push_back('\0');
   last_lane_ = lane_keys.intern(scratch_);

@@ -105,10 +105,20 @@ class Walk {
         token = pass_value(value, Depth);
       }
       if (token == nullptr) return nullptr;
-      if (field != nullptr) event.*field = text_of(value, token);
+      if (field != nullptr) {
+        event.*field = text_of(value, token);
+        if (Depth == 2) arguments_.push_back(field);
+      }
       if (first(token) != ',') return first(token) == '}' ? token + 1 : nullptr;
       ++token;
     }
+  }
+
+  /// Most events have few of the arguments, so this is quicker than making a new one.
+  void clear(Event& event) {
+    for (const Key& key : kEventKeys) event.*key.field = {};
+    for (const Field field : arguments_) event.*field = {};
+    arguments_.clear();
   }
 
   [[nodiscard]] char first(Token token) const { return text_[*token]; }
@@ -147,6 +157,7 @@ class Walk {
   const char* text_;
   json::Tokeniser* unescaper_;  // null if the block has no escapes
   std::forward_list<std::string> unescaped_;
+  std::vector<Field> arguments_;  // that have been set
 };
 
 }  // namespace
@@ -158,8 +169,9 @@ bool parse_events(json::TextBlock& block, json::Tokeniser& tokeniser, Batch& bat
   const std::span<const std::uint32_t> tokens = tokeniser.tokenise(text);
   if (tokens.empty()) return false;
   Walk walk(text.data(), has_escapes ? &tokeniser : nullptr);
+  Event event;
   for (Walk::Token token = tokens.data(); token != &tokens.back(); ++token) {
-    Event event;
+    walk.clear(event);
     token = walk.read_object<1>(token, event);
     if (token == nullptr || walk.first(token) != ',') return false;
     batch.add(event);

@@ -5,6 +5,8 @@
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
+#include <atomic>
+
 #include "laptime/readers/json/block_cutter.h"
 #include "laptime/readers/json/document.h"
 #include "laptime/readers/kineto/assembler.h"
@@ -21,9 +23,23 @@ struct Slot {
   json::Tokeniser tokeniser;
   kineto::Batch batch;
   bool parsed = false;
+  std::atomic<bool> in_use = false;
+  int last_thread = -1;
 
   bool parse() { return kineto::parse_events(text, tokeniser, batch); }
 };
+
+/// A free slot; if possible the one that this thread used last, which is still in its core's cache.
+Slot& take_slot(std::vector<Slot>& slots) {
+  const int thread = tbb::this_task_arena::current_thread_index();
+  Slot& slot = *std::ranges::max_element(slots, {}, [&](const Slot& candidate) {
+    return std::tuple(!candidate.in_use, candidate.last_thread == thread,
+                      candidate.last_thread < 0);
+  });
+  slot.in_use = true;
+  slot.last_thread = thread;
+  return slot;
+}
 
 class Committer {
  public:
@@ -73,12 +89,11 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
   const int threads = options.threads > 0 ? std::min(options.threads, available) : available;
   json::BlockCutter cutter(source, options.block_size);
   Committer committer;
-  // Blocks leave in the order in which they came, so the slots can be used in rotation.
-  std::vector<Slot> slots(static_cast<std::size_t>(2 * threads - 1));
-  std::size_t blocks = 0;
+  // The pipeline holds no more blocks than there are slots, so one is always free.
+  std::vector<Slot> slots(static_cast<std::size_t>(threads == 1 ? 1 : 2 * threads));
 
   const auto cut = [&](tbb::flow_control& flow) {
-    Slot* slot = &slots[blocks++ % slots.size()];
+    Slot* slot = &take_slot(slots);
     if (!cutter.next(slot->text)) flow.stop();
     return slot;
   };
@@ -87,7 +102,10 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
     slot->parsed = slot->text.between_cuts() && slot->parse();
     return slot;
   };
-  const auto commit = [&](Slot* slot) { committer.commit(*slot); };
+  const auto commit = [&](Slot* slot) {
+    committer.commit(*slot);
+    slot->in_use = false;
+  };
   tbb::task_arena(threads).execute([&] {
     tbb::parallel_pipeline(
         slots.size(), tbb::make_filter<void, Slot*>(tbb::filter_mode::serial_in_order, cut) &
