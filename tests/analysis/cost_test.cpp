@@ -1,4 +1,4 @@
-// Cost models, against figures worked out by hand from each operation's definition.
+// Cost models, against figures worked out from each operation's definition.
 #include "support/checks.h"
 
 namespace laptime::test {

@@ -22,7 +22,7 @@ std::span<const std::uint32_t> Tokeniser::tokenise(std::string_view text) {
       parser.allocate(text.size() + text.size() / 8) != simdjson::SUCCESS) {
     throw std::bad_alloc();
   }
-  // This is the interface that simdjson's own headers use; it is the same from version 1 to 4.
+  // simdjson marks this private, but its On-Demand headers are compiled against it too.
   auto& stage = *parser.implementation;
   if (stage.stage1(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
                    simdjson::stage1_mode::regular) != simdjson::SUCCESS) {
