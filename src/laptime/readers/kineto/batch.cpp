@@ -150,8 +150,9 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
 
 LaneId Batch::lane(const LaneFields& fields) {
   // Events come in long runs on one lane.
-  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_, is_same_id))
+  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_, is_same_id)) {
     return last_lane_;
+  }
   scratch_.clear();
   for (const std::string_view field : fields) scratch_.append(whole(field)).push_back('\0');
   last_lane_ = lane_keys.intern(scratch_);
