@@ -101,7 +101,7 @@ def main() -> int:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     laptime = args.laptime.resolve()
 
-    trace = args.trace or (REFERENCE if REFERENCE.exists() else tiled(EXAMPLE, 40, args.work))
+    trace = args.trace or (REFERENCE if REFERENCE.exists() else tiled(EXAMPLE, 48, args.work))
     small = compare(laptime, trace, rounds=21)
     large = compare(laptime, tiled(trace, TILES, args.work), rounds=5)
     event = b'{"traceEvents": [{"ph": "X", "name": "'

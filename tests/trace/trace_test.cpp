@@ -104,6 +104,14 @@ TEST(Overrun, SeveralOfOneNameAreAllCut) {
   for (const Work& work : trace.work) EXPECT_LE(work.length(), 100us);
 }
 
+TEST(MissingTimes, ADeviceWithNothingElseIsNotListed) {
+  const std::string zero = R"({"ph":"X","cat":"kernel","name":"k","pid":0,"ts":0,"dur":0})";
+  const Trace trace = TraceBuilder().raw(zero).device(1).kernel("k", 0us, 5us).build();
+  ASSERT_EQ(trace.devices.size(), 1);
+  EXPECT_EQ(trace.devices[0].index, 1);
+  EXPECT_EQ(trace.work.at(0).device, DeviceId{0});
+}
+
 TEST(MissingTimes, AStartOfZeroIsBelievedOnlyNearTheOthers) {
   const std::string zero = R"({"ph":"X","cat":"kernel","name":"k","pid":0,"ts":0,"dur":5})";
   const Trace far = TraceBuilder().raw(zero).kernel("k", 0us, 5us).build();

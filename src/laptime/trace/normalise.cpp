@@ -55,6 +55,20 @@ void drop_uncaptured(Trace& trace) {
       {"missing-times", "left out " + count_of(dropped, "event") + " whose time was not captured"});
 }
 
+/// A device whose every event was dropped did no work that is known.
+void drop_unused_devices(Trace& trace) {
+  std::vector<bool> used(trace.devices.size());
+  for (const Work& work : trace.work) used[index_of(work.device)] = true;
+  std::vector<Device> kept;
+  std::vector<DeviceId> ids;
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    ids.push_back(static_cast<DeviceId>(kept.size()));
+    if (used[i]) kept.push_back(trace.devices[i]);
+  }
+  trace.devices = std::move(kept);
+  for (Work& work : trace.work) work.device = ids[index_of(work.device)];
+}
+
 /// Orders what remains when two spans have the same lane and times.
 class TieBreak {
  public:
@@ -176,6 +190,7 @@ void cut_overruns(Trace& trace) {
 
 void normalise(Trace& trace) {
   drop_uncaptured(trace);
+  drop_unused_devices(trace);
   for_each_table([&](auto table) { sort_table(trace.*table, *trace.symbols); });
   cut_overruns(trace);
 }
