@@ -73,7 +73,7 @@ clang-build:
 	@scripts/install-packages.sh build test clang
 	@scripts/python-env.sh $(VENV) test
 	$(CONFIGURE) -B $(CLANG_BUILD) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked $(COVERAGE) \
-	  -DCMAKE_UNITY_BUILD=ON -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
+	  -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
 	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
 
 sanitize: clang-build

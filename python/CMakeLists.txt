@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE bindings.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE bindings.cpp operators.cpp)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE laptime_core)
 # Our warnings are for our code.
 target_compile_options(nanobind-static PRIVATE -w)
@@ -21,6 +22,7 @@ else()
   set(package ${CMAKE_CURRENT_BINARY_DIR}/laptime)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   file(MAKE_DIRECTORY ${package})
+  file(CREATE_LINK ../laptime-backends ${CMAKE_CURRENT_BINARY_DIR}/laptime-backends SYMBOLIC)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/laptime laptime/*)
   list(REMOVE_ITEM entries __pycache__)
   foreach(entry ${entries})

@@ -1,5 +1,5 @@
 // The module `laptime._core`. It runs the command line's own commands, so that nothing is written
-// twice. Paths and options are bytes, since they need not be valid text.
+// twice.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -15,17 +15,13 @@
 #include "laptime/ingest/tasks.h"
 #include "laptime/io/output.h"
 #include "laptime/report/render.h"
-
-namespace nb = nanobind;
+#include "laptime/run/interrupts.h"
+#include "python/interop.h"
 
 namespace laptime {
 namespace {
 
 using Strings = std::vector<std::string>;
-
-std::string from_bytes(const nb::bytes& bytes) {
-  return {bytes.c_str(), bytes.size()};
-}
 
 nb::bytes to_bytes(const std::string& text) {
   return nb::bytes(text.data(), text.size());
@@ -53,15 +49,13 @@ void set_option(const cli::Command& command, const std::string& name, const std:
 }
 
 Report run_command(const std::string& name, const std::vector<nb::bytes>& paths,
-                   const std::vector<std::pair<std::string, nb::bytes>>& options,
-                   const std::optional<nb::callable>& mapper) {
+                   const OptionValues& options, const std::optional<nb::callable>& mapper) {
   cli::Host host;
   if (mapper) host.map_tasks = [&](const Strings& tasks) { return map_tasks(*mapper, tasks); };
   const std::vector<cli::Command> commands = cli::all_commands(host);
   const auto command = std::ranges::find(commands, name, &cli::Command::name);
   if (command == commands.end() || !command->report) throw Error(name + " gives no report");
-  set_option(*command, "--format", "json");  // so that the data is whole
-  for (const auto& [option, value] : options) set_option(*command, option, from_bytes(value));
+  set_options(*command, options);
   Strings inputs;
   std::ranges::transform(paths, std::back_inserter(inputs), from_bytes);
   const nb::gil_scoped_release released;
@@ -90,6 +84,8 @@ std::vector<std::pair<std::string, std::string>> warnings_of(const Report& repor
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const Interrupted&) {
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Error& error) {
     PyErr_SetString(static_cast<PyObject*>(type), printable(error.what()).c_str());
   }
@@ -112,6 +108,7 @@ void define(nb::module_& module) {
       .def("csv", &render_csv, released);
   module.def("run_command", &run_command, nb::arg("name"), nb::arg("paths"), nb::arg("options"),
              nb::arg("mapper").none());
+  bench::define_operators(module);
   module.def("read_task", &read_task);
   module.def("write_file", [](const nb::bytes& path, const std::string& text) {
     write_file(from_bytes(path), text);
@@ -125,6 +122,12 @@ void define(nb::module_& module) {
 }
 
 }  // namespace
+
+void set_options(const cli::Command& command, const OptionValues& options) {
+  set_option(command, "--format", "json");
+  for (const auto& [option, value] : options) set_option(command, option, from_bytes(value));
+}
+
 }  // namespace laptime
 
 NB_MODULE(_core, module) {  // NOLINT: the macro's own names and casts

@@ -4,15 +4,18 @@ from laptime import flops
 from laptime._commands import analyze, compare, diff, steps
 from laptime._core import __version__
 from laptime._errors import Error, InputWarning
-from laptime._results import Analysis, Comparison, Diff, Result, Steps
+from laptime._results import Analysis, Bench, Comparison, Diff, Result, Steps
+from laptime.operators import Operation, bench, operator
 from laptime.profiler import Settings, Step, StepProfiler, Summary
 
 __all__ = [
     "Analysis",
+    "Bench",
     "Comparison",
     "Diff",
     "Error",
     "InputWarning",
+    "Operation",
     "Result",
     "Settings",
     "Step",
@@ -21,8 +24,10 @@ __all__ = [
     "Summary",
     "__version__",
     "analyze",
+    "bench",
     "compare",
     "diff",
     "flops",
+    "operator",
     "steps",
 ]

@@ -124,7 +124,7 @@ def steps(
     return _run("steps", Steps, (options.pop("path"),), **options)
 
 
-def _as_bytes(value: PathLike) -> bytes:
+def as_bytes(value: PathLike) -> bytes:
     text = os.fsencode(value)
     if b"\0" in text:
         raise Error(f"{value!r} holds a null character")
@@ -133,7 +133,7 @@ def _as_bytes(value: PathLike) -> bytes:
 
 def _option_value(name: str, value: Any) -> bytes:
     if isinstance(value, str | bytes | os.PathLike):
-        return _as_bytes(value)
+        return as_bytes(value)
     if name not in ("threshold", "fail_above"):
         return str(value).encode()
     if value >= 1:
@@ -158,7 +158,7 @@ def _run(
     **options: Any,
 ) -> Kind:
     named = [
-        os.path.expanduser(_as_bytes(path))  # noqa: PTH111
+        os.path.expanduser(as_bytes(path))  # noqa: PTH111
         for given in paths
         for path in ([given] if isinstance(given, str | bytes | os.PathLike) else given)
     ]
@@ -167,7 +167,11 @@ def _run(
         for name, given in options.items()
         for value in _uses(given)
     ]
-    result = kind(_core.run_command(command, named, flags, mapper_for(executor)))
+    report = _core.run_command(command, named, flags, mapper_for(executor))
+    return with_warnings(kind(report), stacklevel=4)
+
+
+def with_warnings(result: Kind, stacklevel: int) -> Kind:
     for code, message in result._report.warnings():
-        warnings.warn(f"{message} [{code}]", InputWarning, stacklevel=3)
+        warnings.warn(f"{message} [{code}]", InputWarning, stacklevel=stacklevel)
     return result

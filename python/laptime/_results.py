@@ -189,3 +189,18 @@ class Steps(Result):
     @property
     def warmup(self) -> int:
         return int(self["steps"]["warmup"])
+
+
+class Bench(Result):
+    """Operators' times, and how their outputs compared with the reference."""
+
+    _main_table = "rows"
+
+    @property
+    def rows(self) -> list[Row]:
+        return list(self["rows"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether no row failed. Those that were blocked, or out of memory, did not."""
+        return not any(row["status"] in ("fail", "timeout") for row in self["rows"])

@@ -28,6 +28,29 @@ std::optional<double> standard_deviation(std::span<const double> values) {
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
 }
 
+Distribution::Distribution(std::vector<double> values) : values_(std::move(values)) {
+  std::ranges::sort(values_);
+}
+
+std::optional<double> Distribution::mean() const {
+  return laptime::mean(values_);
+}
+
+std::optional<double> Distribution::deviation() const {
+  const auto count = static_cast<double>(values_.size());
+  return empty() ? std::nullopt
+                 : std::optional(standard_deviation(values_).value_or(0) *
+                                 std::sqrt((count - 1) / count));
+}
+
+std::optional<double> Distribution::percentile(double percent) const {
+  if (empty()) return std::nullopt;
+  const double place = static_cast<double>(values_.size() - 1) * percent / 100;
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(values_[below], values_[std::min(below + 1, values_.size() - 1)],
+                   place - std::floor(place));
+}
+
 std::optional<Spread> spread(std::vector<Nanos> times) {
   if (times.empty()) return std::nullopt;
   const auto at = [&](std::size_t position) {
@@ -42,6 +65,10 @@ std::optional<Spread> spread(std::vector<Nanos> times) {
 std::optional<double> t_quantile(double freedom, double tail) {
   if (freedom <= 0) return std::nullopt;
   return quantile(complement(boost::math::students_t(freedom), tail));
+}
+
+double chi_square_tail(double value, double freedom) {
+  return boost::math::gamma_q(freedom / 2, value / 2);
 }
 
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b) {

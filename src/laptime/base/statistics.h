@@ -13,6 +13,23 @@ std::optional<double> median(std::vector<double> values);
 std::optional<double> mean(std::span<const double> values);
 std::optional<double> standard_deviation(std::span<const double> values);
 
+/// Without any values, every figure is nothing.
+class Distribution {
+ public:
+  Distribution() = default;
+  explicit Distribution(std::vector<double> values);
+
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+  [[nodiscard]] std::optional<double> mean() const;
+  /// Of the values themselves, and so over N.
+  [[nodiscard]] std::optional<double> deviation() const;
+  /// Linear between the two nearest values. `percent` is from 0 to 100.
+  [[nodiscard]] std::optional<double> percentile(double percent) const;
+
+ private:
+  std::vector<double> values_;  // in order
+};
+
 /// The middle of some times, and how far they typically lie from it. Outliers move neither.
 struct Spread {
   Nanos middle{};   ///< The lower median, so that it moves exactly as the times do.
@@ -23,6 +40,9 @@ std::optional<Spread> spread(std::vector<Nanos> times);
 
 /// The value that Student's t exceeds with probability `tail`. It needs some freedom.
 std::optional<double> t_quantile(double freedom, double tail);
+
+/// The chance that a chi-square variable with so much freedom exceeds `value`.
+double chi_square_tail(double value, double freedom);
 
 /// Half the width of Welch's 95% interval for the difference of two means. Each side needs two
 /// samples.

@@ -1,5 +1,6 @@
 #include "laptime/base/units.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -48,6 +49,10 @@ std::string format_bytes(double bytes) {
 
 std::string format_number(double number) {
   return std::abs(number) >= 99.95 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
+}
+
+std::string utc_now() {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
 }
 
 std::string count_of(double count, std::string_view noun) {

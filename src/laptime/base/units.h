@@ -19,6 +19,8 @@ std::string format_percent(double fraction);
 std::string format_bytes(double bytes);
 /// A mean count, or a rate: "8", "0.4", "1250".
 std::string format_number(double number);
+/// The present, as "2026-01-31T23:59:59Z".
+std::string utc_now();
 /// "1 step", "5 steps".
 std::string count_of(double count, std::string_view noun);
 

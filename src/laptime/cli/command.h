@@ -41,6 +41,7 @@ struct Host {
 };
 
 Command analyze_command(const Host& host);
+Command bench_command(const Host& host);
 Command bisect_command(const Host& host);
 Command compare_command(const Host& host);
 Command diff_command(const Host& host);
@@ -52,9 +53,9 @@ Command steps_command(const Host& host);
 Command sweep_command(const Host& host);
 
 inline std::vector<Command> all_commands(const Host& host) {
-  return {diff_command(host),   analyze_command(host), compare_command(host), steps_command(host),
-          run_command(host),    sweep_command(host),   bisect_command(host),  load_command(host),
-          export_command(host), env_command(host)};
+  return {diff_command(host),  analyze_command(host), compare_command(host), steps_command(host),
+          run_command(host),   sweep_command(host),   bisect_command(host),  load_command(host),
+          bench_command(host), export_command(host),  env_command(host)};
 }
 
 }  // namespace laptime::cli

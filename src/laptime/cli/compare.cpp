@@ -1,4 +1,5 @@
 // laptime compare PATH...
+#include "laptime/base/error.h"
 #include "laptime/cli/comparer.h"
 
 namespace laptime::cli {

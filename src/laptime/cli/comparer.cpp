@@ -1,10 +1,12 @@
 #include "laptime/cli/comparer.h"
 
+#include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/compare/names.h"
 #include "laptime/ingest/logs.h"
 #include "laptime/results/files.h"
 #include "laptime/results/from_runs.h"
+#include "laptime/views/bench_report.h"
 #include "laptime/views/compare_report.h"
 #include "laptime/views/pace_compare_report.h"
 #include "laptime/views/ranking_report.h"
@@ -147,6 +149,25 @@ Report Comparer::report_on_runs(Loaded loaded) const {
                         view);
 }
 
+Report Comparer::report_on_benches(const Loaded& loaded) const {
+  std::vector<bench::Machine> machines;
+  for (const Result& result : loaded.results) {
+    if (machines.empty() || machines.back().run != result.bench) {
+      machines.push_back({result.source, result.bench});
+    }
+  }
+  Report report = dashboard_report(
+      bench::make_dashboard(std::move(machines), loaded.options.baseline), runs.output.view());
+  report.warnings = loaded.warnings;
+  if (ranking_.metric || !ranking_.prices.empty() || !ranking_.supplied.empty() ||
+      !ranking_.allow.empty()) {
+    report.warnings.push_back(
+        {"unused-option",
+         "--metric, --price, --set and --allow do not apply to the results of laptime bench"});
+  }
+  return report;
+}
+
 Report Comparer::report(const std::vector<std::string>& paths) const {
   runs.output.check(paths);
   Loaded loaded{ranking_};
@@ -156,6 +177,10 @@ Report Comparer::report(const std::vector<std::string>& paths) const {
   std::vector<std::string> sources;
   for (const Result& result : loaded.results) sources.push_back(result.source);
   refuse_overwrite_of_sources(runs.output.path(), sources);
+  if (std::ranges::all_of(loaded.results,
+                          [](const Result& result) { return result.bench != nullptr; })) {
+    return report_on_benches(loaded);
+  }
   Ranking ranking = rank_results(std::move(loaded.results), loaded.options);
   add_new(ranking.warnings, loaded.warnings);
   return ranking_report(ranking, runs.output.view());

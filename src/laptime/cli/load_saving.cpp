@@ -1,8 +1,9 @@
 #include "laptime/cli/load_saving.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <filesystem>
+#include "laptime/base/units.h"
 #include "laptime/cli/options.h"
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
@@ -60,7 +61,7 @@ void LoadSaving::declare(std::vector<Option>& options) {
 void LoadSaving::prepare(const std::string& record, const std::string& report,
                          const LoadPlan& plan) {
   saves_ = saves_ || appends_ || !name_.empty();
-  started_ = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  started_ = utc_now();
   if (!record.empty()) record_ = make_empty_folder(record);
   if (!plan.media.save_folder.empty()) make_folder(plan.media.save_folder);
   if (!saves_) return;

@@ -63,7 +63,8 @@ Exit run(int argc, char** argv) {
   for (char* word : std::span(argv, static_cast<std::size_t>(argc))) {
     const std::string_view name =
         std::string_view(word).substr(0, std::string_view(word).find('='));
-    if (named != commands.end() && named->name == "load" && name.starts_with("--")) {
+    if (named != commands.end() && (named->name == "load" || named->name == "bench") &&
+        name.starts_with("--")) {
       std::replace(word, word + name.size(), '_', '-');
     }
   }

@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 
+#include <filesystem>
 #include "laptime/io/descriptor.h"
 
 namespace laptime {
@@ -79,6 +80,14 @@ std::vector<char*> word_pointers(std::vector<std::string>& words) {
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   return pointers;
+}
+
+/// The tarball's laptime is a script that starts a loader of its own.
+std::string own_program() {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  return program.filename().string().starts_with("ld-")
+             ? program.parent_path().parent_path() / "bin/laptime"
+             : program;
 }
 
 int shell_status(int wait_status) {

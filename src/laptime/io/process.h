@@ -21,6 +21,9 @@ struct ProgramOutput {
 /// The same, but it keeps the output, and kills a program that takes longer than `patience`.
 std::optional<ProgramOutput> capture_program(std::vector<std::string> arguments, Nanos patience);
 
+/// The path that starts this program again.
+std::string own_program();
+
 /// Pointers into `words` and then a null one, as exec wants them.
 std::vector<char*> word_pointers(std::vector<std::string>& words);
 

@@ -148,29 +148,6 @@ std::vector<FaultCount> faults_of(const Requests& requests) {
 
 }  // namespace
 
-Distribution::Distribution(std::vector<double> values) : values_(std::move(values)) {
-  std::ranges::sort(values_);
-}
-
-std::optional<double> Distribution::mean() const {
-  return laptime::mean(values_);
-}
-
-std::optional<double> Distribution::deviation() const {
-  const auto count = static_cast<double>(values_.size());
-  return empty() ? std::nullopt
-                 : std::optional(standard_deviation(values_).value_or(0) *
-                                 std::sqrt((count - 1) / count));
-}
-
-std::optional<double> Distribution::percentile(double percent) const {
-  if (empty()) return std::nullopt;
-  const double place = static_cast<double>(values_.size() - 1) * percent / 100;
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(values_[below], values_[std::min(below + 1, values_.size() - 1)],
-                   place - std::floor(place));
-}
-
 std::optional<double> LoadFigures::attainment() const {
   return good && completed + failed > 0
              ? std::optional(static_cast<double>(*good) / static_cast<double>(completed + failed))

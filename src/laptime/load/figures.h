@@ -1,26 +1,10 @@
 // The figures of one round, as `vllm bench serve` defines them.
 #pragma once
 
+#include "laptime/base/statistics.h"
 #include "laptime/load/driver.h"
 
 namespace laptime {
-
-/// Times in nanoseconds. Without any, every figure is nothing.
-class Distribution {
- public:
-  Distribution() = default;
-  explicit Distribution(std::vector<double> values);
-
-  [[nodiscard]] bool empty() const { return values_.empty(); }
-  [[nodiscard]] std::optional<double> mean() const;
-  /// Of the values themselves, and so over N.
-  [[nodiscard]] std::optional<double> deviation() const;
-  /// Linear between the two nearest values. `percent` is from 0 to 100.
-  [[nodiscard]] std::optional<double> percentile(double percent) const;
-
- private:
-  std::vector<double> values_;  // in order
-};
 
 struct FaultCount {
   Fault fault;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 #include <filesystem>
 #include <set>
+#include <utility>
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/io/output.h"

@@ -1,6 +1,7 @@
 #include "laptime/machine/environment.h"
 
 #include <re2/re2.h>
+#include <array>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"

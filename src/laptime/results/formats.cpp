@@ -64,6 +64,7 @@ std::vector<Result> results_in_json(const std::string& text, Warnings& warnings)
     if (rows.empty()) ++others;
   };
   for (const Value& document : parse_json_values(text)) {
+    if (!at(document, "laptime_bench").is_null()) return read_bench_run(document);
     const List& points = items_of(at(document, "points"));  // of a report of `laptime load`
     if (document.as<List>() == nullptr && points.empty()) add(document);
     for (const Value& point : points) add(point);
@@ -80,7 +81,7 @@ std::vector<Result> results_in_json(const std::string& text, Warnings& warnings)
 bool is_result_file(std::string_view head) {
   static const RE2 keys(
       R"re("(total_input_tokens|tokenizer_id|random_input_len|completed_requests|throughput_qps|benchmark_params|)re"
-      R"re(gpu_target|request_throughput|mean_ttft_ms|burstiness|best_of)"\s*:|"completed"\s*:\s*\d+,\s*"(date|duration)")re",
+      R"re(gpu_target|laptime_bench|request_throughput|mean_ttft_ms|burstiness|best_of)"\s*:|"completed"\s*:\s*\d+,\s*"(date|duration)")re",
       RE2::Latin1);
   return is_nccl_tests(head) ||
          (is_json(head) ? RE2::PartialMatch(head, keys) : is_rl_kernel_csv(head));
@@ -90,6 +91,8 @@ std::vector<Result> read_result_file(const std::string& text, Warnings& warnings
   std::vector<Result> results;
   if (is_nccl_tests(std::string_view(text).substr(0, 4096))) {
     results = read_nccl_tests(text, warnings);
+  } else if (!is_json(text) && contains(lower_case(text.substr(0, 4096)), "laptime_bench")) {
+    results = read_bench_csv(text, warnings);
   } else {
     results = is_json(text) ? results_in_json(text, warnings) : read_rl_kernel_csv(text, warnings);
   }

@@ -1,6 +1,7 @@
 // Other tools' result files, and tables typed by hand.
 #pragma once
 
+#include <functional>
 #include "laptime/results/result.h"
 
 namespace laptime {
@@ -24,6 +25,15 @@ std::optional<Result> read_text_serving(const Value& document);
 std::optional<Result> read_diffusion_serving(const Value& document);
 std::vector<Result> read_rl_kernel(const Value& document);
 std::vector<Result> read_rl_kernel_csv(const std::string& text, Warnings& warnings);
+std::vector<Result> read_bench_run(const Value& document);
+std::vector<Result> read_bench_csv(const std::string& text, Warnings& warnings);
 std::vector<Result> read_nccl_tests(std::string_view text, Warnings& warnings);
+
+// What RL-Kernel's rows and those of `laptime bench` share. A cell that is absent is empty.
+using CellOf = std::function<std::string(const std::string& key)>;
+using NumberOf = std::function<std::optional<double>(const std::string& key)>;
+Result operator_result(const CellOf& cell, const NumberOf& number);
+void for_each_named_row(const std::string& csv, Warnings& warnings,
+                        const std::function<void(const CellOf&, const NumberOf&)>& take);
 
 }  // namespace laptime

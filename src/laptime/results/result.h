@@ -1,11 +1,16 @@
 // One measured configuration, whichever file it came from.
 #pragma once
 
+#include <memory>
 #include "laptime/diff/comparability.h"
 #include "laptime/record/record.h"
 #include "laptime/results/field.h"
 
 namespace laptime {
+
+namespace bench {
+struct BenchRun;
+}
 
 /// Times are in seconds. Rates are of all devices together, unless they say otherwise.
 enum class Metric : std::uint8_t {
@@ -97,6 +102,8 @@ struct Result {
   bool serves = false;          ///< It is a server under load.
   bool knows_settings = false;  ///< A setting that it lacks was unset, and is not unknown.
   std::string sweep;
+  std::shared_ptr<const bench::BenchRun>
+      bench;                       ///< The run of `laptime bench` that it is a row of.
   std::vector<Difference> doubts;  ///< Each message follows the result's name.
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }

@@ -9,10 +9,6 @@
 #include "laptime/results/grid.h"
 
 namespace laptime {
-namespace {
-
-using CellOf = std::function<std::string(const std::string& key)>;
-using NumberOf = std::function<std::optional<double>(const std::string& key)>;
 
 Result operator_result(const CellOf& cell, const NumberOf& number) {
   static const RE2 variant("[-_](native|fused|triton|cuda|torch|flashinfer|aiter)$");
@@ -51,8 +47,6 @@ Result operator_result(const CellOf& cell, const NumberOf& number) {
   return result;
 }
 
-}  // namespace
-
 std::vector<Result> read_rl_kernel(const Value& document) {
   std::vector<Result> results;
   for (const Value& row : items_of(at(document, "metrics"))) {
@@ -67,22 +61,29 @@ std::vector<Result> read_rl_kernel(const Value& document) {
   return merge_repeats(std::move(results));
 }
 
-std::vector<Result> read_rl_kernel_csv(const std::string& text, Warnings& warnings) {
-  const Grid grid(text, {}, warnings);
+void for_each_named_row(const std::string& csv, Warnings& warnings,
+                        const std::function<void(const CellOf&, const NumberOf&)>& take) {
+  const Grid grid(csv, {}, warnings);
   std::map<std::string, std::size_t> columns;
   for (std::size_t i = 0; i < grid.header.size(); ++i) {
     columns.emplace(snake_case(grid.header[i].substr(0, grid.header[i].find(" ("))), i);
   }
-  std::vector<Result> results;
   for (const GridRow& row : grid.rows) {
     const CellOf cell = [&](const std::string& key) {
       return columns.contains(key) ? row.cells[columns.at(key)] : "";
     };
-    results.push_back(operator_result(cell, [&](const std::string& key) -> std::optional<double> {
+    take(cell, [&](const std::string& key) -> std::optional<double> {
       if (is_blank_cell(cell(key))) return std::nullopt;
       return grid.quantity(row, columns.at(key)).figure.value;
-    }));
+    });
   }
+}
+
+std::vector<Result> read_rl_kernel_csv(const std::string& text, Warnings& warnings) {
+  std::vector<Result> results;
+  for_each_named_row(text, warnings, [&](const CellOf& cell, const NumberOf& number) {
+    results.push_back(operator_result(cell, number));
+  });
   return merge_repeats(std::move(results));
 }
 

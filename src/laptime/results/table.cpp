@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/results/table_columns.h"

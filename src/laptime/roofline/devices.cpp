@@ -10,6 +10,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/io/yaml.h"
+#include "laptime/report/json_value.h"
 
 namespace laptime {
 namespace {
@@ -55,7 +56,32 @@ DeviceSpec read_device(const YAML::Node& node) {
   return spec;
 }
 
+DeviceSpec read_ceilings(const Value& ceilings) {
+  const auto positive = [](const Value& value) {
+    return value.number() > 0 ? value.number() : std::nullopt;
+  };
+  const std::string name = text_of(at(ceilings, "device"));
+  DeviceSpec spec{.name = name + " (measured)",
+                  .match = "^" + RE2::QuoteMeta(name) + "$",
+                  .memory_gbps = positive(at(ceilings, "memory_gbps")),
+                  .measured = true,
+                  .dispatch_ns = positive(at(ceilings, "dispatch_ns"))};
+  for (const auto& [key, rates] :
+       {std::pair("tflops", &spec.tflops), std::pair("busbw_gbps", &spec.busbw_gbps)}) {
+    for (const Member& member : members_of(at(ceilings, key))) {
+      if (const auto value = positive(member.value)) (*rates)[member.key] = *value;
+    }
+  }
+  if (!spec.memory_gbps && !spec.dispatch_ns && spec.tflops.empty() && spec.busbw_gbps.empty()) {
+    throw Error("holds no ceiling; run `laptime bench --workloads copy,gemm`");
+  }
+  return spec;
+}
+
 std::vector<DeviceSpec> read_devices(const std::string& text) {
+  if (trim_front(text).starts_with('{') && contains(text, "\"laptime_bench\"")) {
+    return {read_ceilings(at(parse_json(text), "ceilings"))};
+  }
   std::vector<DeviceSpec> specs;
   try {
     for (const YAML::Node& document : YAML::LoadAll(text)) {

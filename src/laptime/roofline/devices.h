@@ -13,13 +13,17 @@ struct DeviceSpec {
   std::string match;  ///< A regular expression for the name in a trace.
   std::optional<double> memory_gbps;
   std::map<std::string, double, std::less<>> tflops;  ///< By fp32, tf32, bf16, fp8 and so on.
+  // Only `laptime bench` gives these.
+  bool measured = false;
+  std::map<std::string, double, std::less<>> busbw_gbps;  ///< By collective.
+  std::optional<double> dispatch_ns;
 };
 
 class DeviceTable {
  public:
   DeviceTable() = default;
-  /// `extra` has the form of data/devices.yaml, and its devices come first. Throws, naming the
-  /// line.
+  /// `extra` has the form of data/devices.yaml, or is the JSON of `laptime bench`, and its devices
+  /// come first. Throws, naming the line.
   explicit DeviceTable(const std::string& extra);
 
   [[nodiscard]] std::optional<DeviceSpec> find(const std::string& device_name) const;

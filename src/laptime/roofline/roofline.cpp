@@ -60,7 +60,9 @@ Roofline::Roofline(const Job& job, const DeviceTable& devices)
     const auto used = utilisation(line);
     if (used && used->compute_share > 1) impossible.push_back(label(line.key));
   }
-  if (impossible.empty()) return;
+  if (impossible.empty() || device_->measured) {
+    return;  // a better kernel may beat what was measured
+  }
   warnings_.push_back(
       {"above-peak", fmt::format("{}: {} ran above the peak FLOP/s of {}, so its cost, its times "
                                  "or that peak is wrong",

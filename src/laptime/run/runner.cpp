@@ -1,6 +1,6 @@
 #include "laptime/run/runner.h"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -148,7 +148,7 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
       .warnings = warnings_};
   settings_of(variables, record.warnings);
   const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, say_);
-  record.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  record.started = utc_now();
   VariableChanges added = own_changes(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
   make_folder(folder);

@@ -1,6 +1,8 @@
 // A sweep as Slurm job arrays. Each task is one run, made by laptime itself.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <span>
+#include <utility>
 
 #include <filesystem>
 
@@ -23,14 +25,6 @@ std::string ask_slurm(const std::vector<std::string>& command) {
   if (is_interrupted() && command[0] != "scancel") throw Interrupted();
   if (output->status != 0) throw Error(command[0] + " failed: " + std::string(trim(output->text)));
   return output->text;
-}
-
-/// The tarball's laptime is a script that starts a loader of its own.
-std::string own_program() {
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  return program.filename().string().starts_with("ld-")
-             ? program.parent_path().parent_path() / "bin/laptime"
-             : program;
 }
 
 class Submission {

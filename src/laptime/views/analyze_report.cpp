@@ -71,6 +71,16 @@ class AnalyzeView {
     if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
   }
 
+  [[nodiscard]] List collectives() const {
+    List rows;
+    for (const Traffic& traffic : job_.team.traffic) {
+      Object row = traffic_data(traffic);
+      row.push_back({"ceiling_share", link_share(traffic, roofline_)});
+      rows.emplace_back(std::move(row));
+    }
+    return rows;
+  }
+
   [[nodiscard]] std::string headline() const {
     const auto unexplained = [](const Line& line) {
       return is_idle(line.key, IdleReason::kUnknown);
@@ -145,7 +155,7 @@ class AnalyzeView {
     if (long_data_) {
       append(report_.data, {{"job", roster_data(job_)},
                             {"topology", topology_data(job_)},
-                            {"collectives", collectives_data(job_)},
+                            {"collectives", collectives()},
                             {"stragglers", stragglers_data(job_)},
                             {"ranks", ranks_data(job_)},
                             {"roles", roles_data(job_)},
@@ -153,7 +163,7 @@ class AnalyzeView {
                             {"critical_path", critical_path_data(job_)},
                             {"what_if", what_if_data(job_)}});
     }
-    show(traffic_table(job_));
+    show(traffic_table(job_, &roofline_));
     Table roles = roles_table(job_);
     if (roles.rows.size() < job_.profile.ranks.size() || !job_.team.stragglers.empty()) {
       show(ranks_table(job_), {});

@@ -24,6 +24,15 @@ Value peak_cell(const Line& line, const Roofline& roofline) {
                      used->above_peak() ? "over peak" : name_of(used->bound));
 }
 
+std::optional<double> link_share(const Traffic& traffic, const Roofline& roofline) {
+  std::string workload = traffic.operation;
+  std::ranges::replace(workload, '_', '-');
+  const std::optional<DeviceSpec>& device = roofline.device();
+  const std::optional<double> rate = traffic.bus_bandwidth();
+  if (!rate || !device || !device->busbw_gbps.contains(workload)) return std::nullopt;
+  return *rate / device->busbw_gbps.at(workload);
+}
+
 Object step_roofline_data(const Job& job, const Roofline& roofline) {
   const StepRoofline step = roofline.step(job.ledger);
   const std::optional<DeviceSpec>& device = roofline.device();
@@ -34,6 +43,8 @@ Object step_roofline_data(const Job& job, const Roofline& roofline) {
           {"dtype", or_null(step.dtype)},
           {"peak_tflops", roofline.peak_tflops(step.dtype)},
           {"peak_gbps", device ? device->memory_gbps : std::nullopt},
+          {"dispatch_ns",
+           device && device->dispatch_ns ? Value(to_nanos(*device->dispatch_ns)) : Value()},
           {"mfu", step.mfu}};
 }
 

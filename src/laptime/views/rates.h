@@ -11,6 +11,9 @@ Object rates_data(const Line& line, const Roofline& roofline);
 /// "68% compute"; marked if it is above peak.
 Value peak_cell(const Line& line, const Roofline& roofline);
 
+/// Its bus bandwidth, over the best that `laptime bench` measured for that collective.
+std::optional<double> link_share(const Traffic& traffic, const Roofline& roofline);
+
 Object step_roofline_data(const Job& job, const Roofline& roofline);
 /// A sentence on the step's FLOPs and MFU; or nothing.
 std::optional<std::string> step_roofline_text(const Job& job, const Roofline& roofline);

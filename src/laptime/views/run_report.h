@@ -1,6 +1,7 @@
 // The reports of `laptime run`, and of a sweep before it runs.
 #pragma once
 
+#include <span>
 #include "laptime/record/record.h"
 #include "laptime/report/report.h"
 #include "laptime/sweep/sweep.h"

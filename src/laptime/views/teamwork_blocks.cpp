@@ -8,6 +8,7 @@
 #include "laptime/explain/facts.h"
 #include "laptime/explain/traffic_facts.h"
 #include "laptime/profile/labels.h"
+#include "laptime/views/rates.h"
 #include "laptime/views/teamwork_data.h"
 
 namespace laptime {
@@ -131,10 +132,14 @@ List traffic_cells(const Traffic& traffic) {
           name};
 }
 
-Table traffic_table(const Job& job) {
+Table traffic_table(const Job& job, const Roofline* roofline) {
   Table table{kTrafficTitle, traffic_columns()};
+  const bool has_ceilings =
+      roofline != nullptr && roofline->device() && !roofline->device()->busbw_gbps.empty();
+  if (has_ceilings) table.columns.insert(table.columns.end() - 1, {"ceiling", Unit::kPercent});
   for (const Traffic& row : merge_groups(job.team.traffic)) {
-    table.rows.push_back(traffic_cells(row));
+    List& cells = table.rows.emplace_back(traffic_cells(row));
+    if (has_ceilings) cells.insert(cells.end() - 1, link_share(row, *roofline));
   }
   return table;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/profile/breakdown.h"
+#include "laptime/roofline/roofline.h"
 #include "laptime/views/common.h"
 
 namespace laptime {
@@ -16,7 +17,8 @@ List breakdown_cells(const Breakdown& times);
 constexpr const char* kTrafficTitle = "Collectives, per step and rank, hidden or not";
 std::vector<Column> traffic_columns();
 List traffic_cells(const Traffic& traffic);
-Table traffic_table(const Job& job);
+/// With a roofline that has measured collectives, it shows their share of those.
+Table traffic_table(const Job& job, const Roofline* roofline = nullptr);
 
 /// Stragglers first, then those that wait least.
 Table ranks_table(const Job& job);

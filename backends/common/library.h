@@ -1,0 +1,34 @@
+// A library that is loaded on first use, so that only the workloads that need it miss it.
+#pragma once
+
+#include <dlfcn.h>
+#include "laptime/bench/backend/device.h"
+
+namespace laptime::bench {
+
+class Library {
+ public:
+  /// Takes the first of `files` that loads. It is never unloaded.
+  Library(std::string name, const std::vector<std::string>& files) : name_(std::move(name)) {
+    std::string reason;
+    for (const std::string& file : files) {
+      handle_ = ::dlopen(file.c_str(), RTLD_NOW);
+      if (handle_ != nullptr) return;
+      if (reason.empty()) reason = ::dlerror();
+    }
+    throw Blocked("needs " + name_ + ", from the system or LD_LIBRARY_PATH: " + reason);
+  }
+
+  template <typename Function>
+  [[nodiscard]] Function* get(const char* symbol) const {
+    void* found = ::dlsym(handle_, symbol);
+    if (found == nullptr) throw Blocked("needs a later " + name_ + ", which has " + symbol);
+    return reinterpret_cast<Function*>(found);
+  }
+
+ private:
+  std::string name_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace laptime::bench

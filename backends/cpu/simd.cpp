@@ -1,0 +1,167 @@
+// Highway compiles this file once for each instruction set, and picks one at run time.
+#include "backends/cpu/simd.h"
+
+#include "laptime/bench/backend/floats.h"
+
+// clang-format off
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)  // NOLINT(modernize-macro-to-enum)
+#define HWY_TARGET_INCLUDE "backends/cpu/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace laptime::bench::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+
+HWY_INLINE auto load_wide(const float* from) {
+  return hn::LoadU(Floats(), from);
+}
+
+HWY_INLINE auto load_wide(const Bf16* from) {
+  const hn::Rebind<std::uint16_t, Floats> narrow_tag;
+  const auto bits =
+      hn::PromoteTo(hn::RebindToUnsigned<Floats>(), hn::LoadU(narrow_tag, &from->bits));
+  return hn::BitCast(Floats(), hn::ShiftLeft<16>(bits));
+}
+
+HWY_INLINE auto load_wide(const Fp16* from) {
+  const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, Floats>(), &from->bits);
+  return hn::PromoteTo(Floats(), hn::BitCast(hn::Rebind<hwy::float16_t, Floats>(), bits));
+}
+
+/// Highway's emulation of fp16 knows no infinity, so plain code takes its place.
+constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+
+template <typename T>
+float widen_typed(const T* from, std::int64_t count, float* to) {
+  const Floats tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  auto greatests = hn::Set(tag, -HUGE_VALF);
+  auto unordered = hn::FirstN(tag, 0);
+  std::int64_t i = 0;
+  for (; kHasVectors && i + lanes <= count; i += lanes) {
+    const auto values = load_wide(from + i);
+    hn::StoreU(values, tag, to + i);
+    greatests = hn::Max(greatests, values);
+    unordered = hn::Or(unordered, hn::IsNaN(values));
+  }
+  float greatest = hn::AllFalse(tag, unordered) ? hn::GetLane(hn::MaxOfLanes(tag, greatests)) : NAN;
+  for (; i < count; ++i) {
+    to[i] = static_cast<float>(from[i]);
+    if (to[i] > greatest || std::isnan(to[i])) greatest = to[i];
+  }
+  return greatest;
+}
+
+float widen_here(const Tensor& from, std::int64_t first, std::int64_t count, float* to) {
+  if (from.dtype == DType::kFp16) return widen_typed(from.as<Fp16>() + first, count, to);
+  if (from.dtype == DType::kBf16) return widen_typed(from.as<Bf16>() + first, count, to);
+  return widen_typed(from.as<float>() + first, count, to);
+}
+
+void narrow_here(const float* from, std::int64_t count, const Tensor& to, std::int64_t first) {
+  if (to.dtype == DType::kFp32) {
+    std::copy_n(from, count, to.as<float>() + first);
+    return;
+  }
+  const Floats tag;
+  const hn::Rebind<std::uint16_t, Floats> narrow_tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  std::uint16_t* bits = to.as<std::uint16_t>() + first;
+  std::int64_t i = 0;
+  if (to.dtype == DType::kBf16) {  // Highway's own conversion truncates
+    for (; i < count; ++i) bits[i] = Bf16(from[i]).bits;
+  }
+  for (; kHasVectors && i + lanes <= count; i += lanes) {
+    const auto halves =
+        hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), hn::LoadU(tag, from + i));
+    hn::StoreU(hn::BitCast(narrow_tag, halves), narrow_tag, bits + i);
+  }
+  for (; i < count; ++i) bits[i] = Fp16(from[i]).bits;
+}
+
+float exponentiate_here(float* values, std::int64_t count, float shift, float scale) {
+  constexpr float kLeastPower = -87;  // subnormal results are slow, and add nothing
+  const Floats tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  const auto least = hn::Set(tag, kLeastPower);
+  auto sums = hn::Zero(tag);
+  std::int64_t i = 0;
+  for (; kHasVectors && i + lanes <= count; i += lanes) {
+    const auto powers =
+        hn::Mul(hn::Sub(hn::LoadU(tag, values + i), hn::Set(tag, shift)), hn::Set(tag, scale));
+    const auto results =
+        hn::IfThenElseZero(hn::Gt(powers, least), hn::Exp(tag, hn::Max(powers, least)));
+    hn::StoreU(results, tag, values + i);
+    sums = hn::Add(sums, results);
+  }
+  double sum = hn::GetLane(hn::SumOfLanes(tag, sums));
+  for (; i < count; ++i) sum += values[i] = std::exp((values[i] - shift) * scale);
+  return static_cast<float>(sum);
+}
+
+void add_products_here(const float* factors, const float* panel, std::int64_t rows, float* sums) {
+  const hn::CappedTag<float, kPanelWidth / 4> tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  for (std::int64_t first = 0; first < kPanelWidth; first += 4 * lanes) {
+    auto a = hn::LoadU(tag, sums + first);
+    auto b = hn::LoadU(tag, sums + first + lanes);
+    auto c = hn::LoadU(tag, sums + first + 2 * lanes);
+    auto d = hn::LoadU(tag, sums + first + 3 * lanes);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const float* line = panel + row * kPanelWidth + first;
+      const auto factor = hn::Set(tag, factors[row]);
+      a = hn::MulAdd(factor, hn::LoadU(tag, line), a);
+      b = hn::MulAdd(factor, hn::LoadU(tag, line + lanes), b);
+      c = hn::MulAdd(factor, hn::LoadU(tag, line + 2 * lanes), c);
+      d = hn::MulAdd(factor, hn::LoadU(tag, line + 3 * lanes), d);
+    }
+    hn::StoreU(a, tag, sums + first);
+    hn::StoreU(b, tag, sums + first + lanes);
+    hn::StoreU(c, tag, sums + first + 2 * lanes);
+    hn::StoreU(d, tag, sums + first + 3 * lanes);
+  }
+}
+
+const char* target_here() {
+  return hwy::TargetName(HWY_TARGET);
+}
+
+}  // namespace laptime::bench::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace laptime::bench {
+
+HWY_EXPORT(widen_here);
+HWY_EXPORT(narrow_here);
+HWY_EXPORT(exponentiate_here);
+HWY_EXPORT(add_products_here);
+HWY_EXPORT(target_here);
+
+float widen(const Tensor& from, std::int64_t first, std::int64_t count, float* to) {
+  return HWY_DYNAMIC_DISPATCH(widen_here)(from, first, count, to);
+}
+
+void narrow(const float* from, std::int64_t count, const Tensor& to, std::int64_t first) {
+  HWY_DYNAMIC_DISPATCH(narrow_here)(from, count, to, first);
+}
+
+float exponentiate(float* values, std::int64_t count, float shift, float scale) {
+  return HWY_DYNAMIC_DISPATCH(exponentiate_here)(values, count, shift, scale);
+}
+
+void add_products(const float* factors, const float* panel, std::int64_t rows, float* sums) {
+  HWY_DYNAMIC_DISPATCH(add_products_here)(factors, panel, rows, sums);
+}
+
+const char* simd_target() {
+  return HWY_DYNAMIC_DISPATCH(target_here)();
+}
+
+}  // namespace laptime::bench
+#endif

@@ -1,0 +1,23 @@
+// The vendor's segmented radix sort.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace laptime::bench {
+
+struct SortJob {
+  const std::uint32_t* keys;
+  const int* values;
+  std::uint32_t* sorted_keys;
+  int* sorted_values;
+  const int* offsets;  ///< One more than there are rows.
+  int rows;
+  int count;
+};
+
+/// Stable, from the greatest key down. Without `work`, it only says how many bytes of that it
+/// needs.
+void sort_rows(const SortJob& job, void* work, std::size_t& work_bytes);
+
+}  // namespace laptime::bench

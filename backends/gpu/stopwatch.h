@@ -1,0 +1,20 @@
+// Takes samples on a GPU, between two of its events.
+#pragma once
+
+#include "laptime/bench/backend/device.h"
+
+namespace laptime::bench {
+
+class Stopwatch {
+ public:
+  Stopwatch(std::size_t cache_bytes, double clock_hz);
+  ~Stopwatch();
+
+  Sample time(const Launch& launch, const Trial& trial);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace laptime::bench

@@ -1,0 +1,132 @@
+// Groups of MPI's ranks. It is a back end of its own, so that the others load without MPI.
+#include <mpi.h>
+#include <climits>
+#include "laptime/bench/backend/device.h"
+#include "laptime/bench/backend/floats.h"
+
+namespace laptime::bench {
+namespace {
+
+void check(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw Error(std::string("MPI: ") + text.data());
+}
+
+int ask(int (*question)(MPI_Comm, int*), MPI_Comm comm) {
+  int answer = 0;
+  check(question(comm, &answer));
+  return answer;
+}
+
+int count_of(const Tensor& tensor, int parts = 1) {
+  if (tensor.count() / parts > INT_MAX) throw Blocked("MPI cannot send 2^31 elements at once");
+  return static_cast<int>(tensor.count() / parts);
+}
+
+MPI_Datatype type_of(const Tensor& tensor) {
+  const std::array<MPI_Datatype, 6> types{MPI_UINT16_T, MPI_UINT16_T, MPI_FLOAT,
+                                          MPI_DOUBLE,   MPI_INT64_T,  MPI_UINT8_T};
+  return types.at(static_cast<std::size_t>(tensor.dtype));
+}
+
+/// MPI has no 16-bit floats. As in NCCL, each addition rounds.
+template <typename T>
+MPI_Op narrow_sum() {
+  static MPI_Op sum = [] {
+    MPI_Op made = MPI_OP_NULL;
+    const auto add = [](void* from, void* to, int* count, MPI_Datatype* /*type*/) {
+      T* sums = static_cast<T*>(to);
+      std::transform(sums, sums + *count, static_cast<T*>(from), sums,
+                     [](T a, T b) { return T(static_cast<float>(a) + static_cast<float>(b)); });
+    };
+    check(MPI_Op_create(add, 1, &made));
+    return made;
+  }();
+  return sum;
+}
+
+MPI_Op sum_of(const Tensor& tensor) {
+  if (tensor.dtype == DType::kFp16) return narrow_sum<Fp16>();
+  return tensor.dtype == DType::kBf16 ? narrow_sum<Bf16>() : MPI_SUM;
+}
+
+class MpiGroup : public Group {
+ public:
+  /// A part keeps its whole alive, since the end of the world is the end of MPI.
+  MpiGroup(MPI_Comm comm, std::shared_ptr<void> session)
+      : Group(ask(MPI_Comm_rank, comm), ask(MPI_Comm_size, comm)),
+        comm_(comm),
+        session_(std::move(session)) {}
+  ~MpiGroup() override {
+    if (comm_ != MPI_COMM_WORLD && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm_);
+  }
+
+  void all_reduce(const Tensor& own, const Tensor& sum) override {
+    check(MPI_Allreduce(own.memory == sum.memory ? MPI_IN_PLACE : own.memory.get(),
+                        sum.memory.get(), count_of(own), type_of(own), sum_of(own), comm_));
+  }
+
+  void reduce_scatter(const Tensor& own, const Tensor& part) override {
+    check(MPI_Reduce_scatter_block(own.memory.get(), part.memory.get(), count_of(part),
+                                   type_of(own), sum_of(own), comm_));
+  }
+
+  void all_gather(const Tensor& part, const Tensor& whole) override {
+    check(MPI_Allgather(part.memory.get(), count_of(part), type_of(part), whole.memory.get(),
+                        count_of(part), type_of(part), comm_));
+  }
+
+  void all_to_all(const Tensor& sent, const Tensor& received) override {
+    const int count = count_of(sent, size);
+    check(MPI_Alltoall(sent.memory.get(), count, type_of(sent), received.memory.get(), count,
+                       type_of(sent), comm_));
+  }
+
+  std::shared_ptr<Group> split(int colour) override {
+    MPI_Comm part = MPI_COMM_NULL;
+    check(MPI_Comm_split(comm_, colour, rank, &part));
+    return std::make_shared<MpiGroup>(part, session_);
+  }
+
+  [[nodiscard]] std::string library() const override {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    check(MPI_Get_library_version(text.data(), &length));
+    const std::string version = text.data();
+    return version.substr(0, version.find_first_of(",\n"));
+  }
+
+ private:
+  MPI_Comm comm_;
+  std::shared_ptr<void> session_;
+};
+
+/// After an error it is left open: the others may never get to its end, and the launcher then stops
+/// them.
+std::shared_ptr<void> begin_session() {
+  int state = 0;
+  check(MPI_Finalized(&state));
+  if (state != 0) throw Blocked("MPI can be started only once in a process");
+  check(MPI_Initialized(&state));
+  if (state != 0) return nullptr;  // it is the program's own, as with mpi4py
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &state));
+  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+  return {nullptr, [](void* /*nothing*/) {
+            if (std::uncaught_exceptions() == 0) MPI_Finalize();
+          }};
+}
+
+}  // namespace
+
+LAPTIME_EXPORT int laptime_interface() {
+  return kInterfaceVersion;
+}
+
+LAPTIME_EXPORT void laptime_world(std::shared_ptr<Group>& world) {
+  world = std::make_shared<MpiGroup>(MPI_COMM_WORLD, begin_session());
+}
+
+}  // namespace laptime::bench

@@ -1,0 +1,150 @@
+"""Calls a user's function on the device's own arrays, in each framework's way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from laptime import _core
+from laptime._errors import Error
+from laptime.operators._operation import as_tuple
+
+
+def status_of(error: Exception) -> tuple[str, str]:
+    """The status of a row whose operator raised this, and its note."""
+    line = str(error).strip().partition("\n")[0].encode(errors="replace").decode()
+    note = (
+        line if isinstance(error, Error) else f"{type(error).__name__}: {line}".removesuffix(": ")
+    )
+    if isinstance(error, ImportError | NotImplementedError):
+        return "blocked", note
+    exhausted = any(
+        words in note
+        for words in ("OutOfMemory", "out of memory", "RESOURCE_EXHAUSTED", "can't allocate memory")
+    )
+    return "oom" if exhausted or isinstance(error, MemoryError) else "fail", note
+
+
+class Runner:
+    """It lives as long as one row is being measured."""
+
+    by_host = False
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        setting: _core.Setting,
+        inputs: list[_core.Array],
+        outputs: list[_core.Array],
+    ) -> None:
+        self._function = function
+        self._outputs = outputs
+        self._result: Any = None
+        self.method = self._prepare(setting, inputs)
+
+    def _prepare(self, setting: _core.Setting, inputs: list[_core.Array]) -> str:
+        import numpy as np
+
+        if not setting.on_cpu or any(array.dtype == "bf16" for array in inputs):
+            raise NotImplementedError("NumPy needs the CPU, and has no bf16")
+        self._inputs = [array.numpy() for array in inputs]
+        return f"NumPy {np.__version__}"
+
+    def _store(self, result: Any, output: _core.Array) -> None:
+        import numpy as np
+
+        output.assign(np.array(result, dtype=np.float64, order="C"))
+
+    def launch(self) -> None:
+        self._result = None  # or two results would be alive at once
+        self._result = self._function(*self._inputs)
+
+    def collect(self) -> None:
+        results = () if self._result is None else as_tuple(self._result)
+        if len(results) != len(self._outputs):
+            raise Error(
+                f"it returned {len(results)} arrays, and the operation has {len(self._outputs)}"
+            )
+        for result, output in zip(results, self._outputs, strict=True):
+            shape = list(getattr(result, "shape", ()))
+            if [side for side in shape if side != 1] != [
+                side for side in output.shape if side != 1
+            ] and (len(shape) > 1 or math.prod(shape) != math.prod(output.shape)):
+                raise Error(f"it returned the shape {shape} where {output.shape} was due")
+            self._store(result, output)
+
+    def own_bytes(self) -> float | None:
+        """The most that one call takes, with its results."""
+        return None
+
+
+class TorchRunner(Runner):
+    """Triton's kernels take PyTorch's tensors too."""
+
+    _undo: Callable[[], None] | None = None
+
+    def _prepare(self, setting: _core.Setting, inputs: list[_core.Array]) -> str:
+        import torch
+
+        self._on_cpu = setting.on_cpu
+        if self._on_cpu:
+            before = torch.get_num_threads()
+            if before != setting.threads:
+                torch.set_num_threads(setting.threads)
+                self._undo = lambda: torch.set_num_threads(before)
+        elif torch.cuda.is_available():
+            self._undo = torch.cuda.empty_cache  # or the next row's inputs might not fit
+        else:
+            raise NotImplementedError("this PyTorch cannot use the GPU")
+        self._inputs = [array.torch() for array in inputs]
+        return f"PyTorch {torch.__version__}"
+
+    def _store(self, result: Any, output: _core.Array) -> None:
+        import torch
+
+        if math.prod(output.shape) > 0:
+            output.torch().copy_(torch.as_tensor(result).detach().reshape(output.shape))
+
+    def own_bytes(self) -> float | None:
+        import torch
+
+        if self._on_cpu:
+            return None
+        self._result = None
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        self.launch()
+        return float(torch.cuda.max_memory_allocated() - before)
+
+    def __del__(self) -> None:
+        self._result = None
+        if self._undo:
+            self._undo()
+
+
+class JaxRunner(Runner):
+    """JAX has queues of its own, so the host times it until its results are ready."""
+
+    by_host = True
+
+    def _prepare(self, setting: _core.Setting, inputs: list[_core.Array]) -> str:
+        import jax
+
+        if not setting.on_cpu and jax.default_backend() == "cpu":
+            raise NotImplementedError("this JAX cannot use the GPU")
+        self._inputs = [array.jax() for array in inputs]
+        self._wait = jax.block_until_ready
+        return f"JAX {jax.__version__}"
+
+    def launch(self) -> None:
+        super().launch()
+        self._wait(self._result)
+
+
+RUNNERS: dict[str, type[Runner]] = {
+    "torch": TorchRunner,
+    "triton": TorchRunner,
+    "jax": JaxRunner,
+    "numpy": Runner,
+}

@@ -1,0 +1,248 @@
+#include "laptime/bench/measure.h"
+
+#include <fmt/format.h>
+#include <thread>
+#include "laptime/base/statistics.h"
+#include "laptime/base/text.h"
+#include "laptime/bench/arrays.h"
+#include "laptime/report/json_value.h"
+#include "laptime/run/interrupts.h"
+
+namespace laptime::bench {
+namespace {
+
+struct Mishap {
+  RunStatus status = RunStatus::kPass;
+  std::string reason;
+};
+
+Mishap attempt(const std::function<void()>& action) {
+  try {
+    action();
+    return {};
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Blocked& error) {
+    return {RunStatus::kBlocked, error.what()};
+  } catch (const OutOfMemory& error) {
+    return {RunStatus::kOom, error.what()};
+  } catch (const Error& error) {
+    return {RunStatus::kFail, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {RunStatus::kOom, "the host has no room for the reference"};
+  }
+}
+
+Times summarise_timing(const Timing& timing, const TimingOptions& options, bool on_cpu) {
+  const Distribution cold(timing.cold);
+  const char* by_device = timing.held ? "events" : "events+dispatch";
+  return {*cold.percentile(50),
+          *cold.percentile(0),
+          *cold.percentile(100),
+          *cold.percentile(95),
+          standard_deviation(timing.cold),
+          median(timing.hot),
+          median(timing.dispatch),
+          median(timing.clocks_hz),
+          options.warmup,
+          static_cast<int>(timing.cold.size()),
+          timing.dropped,
+          std::string(name_of(timing.stop)),
+          timing.by_host || on_cpu ? "host" : by_device,
+          timing.cold};
+}
+
+std::size_t bytes_of(const std::vector<Tensor>& tensors) {
+  std::size_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.bytes();
+  return bytes;
+}
+
+class CaseRun {
+ public:
+  CaseRun(const Case& bench_case, Device& device, const Team& team, const MeasureOptions& options)
+      : case_(bench_case),
+        options_(options),
+        timing_(options.timing),
+        rows_(bench_case.rows()),
+        setting_{device, team, bench_case.point, static_cast<std::uint64_t>(options.seed)} {
+    if (options.training_samples && find(case_.point.values, "direction") != nullptr &&
+        has_backward(case_.point)) {
+      timing_.repeat = options.training_samples;
+    }
+  }
+
+  std::vector<BenchRow> run() {
+    const Mishap mishap = agree(attempt([&] {
+      problem_ = case_.operation->pose(setting_);
+      checksums_ = input_checksums();
+    }));
+    if (mishap.status != RunStatus::kPass) return case_.rows(mishap.status, mishap.reason);
+    for (std::size_t i = 0; i < rows_.size() && !spoilt_; ++i) enter(i);
+    if (spoilt_) return run_without_spoiler();
+    time_entrants();
+    // What did not fit beside the others may fit alone.
+    const bool had_company = !entrants_.empty();
+    for (std::size_t i = 0; i < rows_.size() && had_company; ++i) {
+      if (rows_[i].status != RunStatus::kOom) continue;
+      entrants_.clear();
+      rows_[i] = case_.rows()[i];
+      enter(i);
+      time_entrants();
+    }
+    return rows_;
+  }
+
+ private:
+  struct Entrant {
+    BenchRow* row;
+    Candidate candidate;
+  };
+
+  /// Any rank's mishap is every rank's.
+  [[nodiscard]] Mishap agree(const Mishap& own) const {
+    const std::string reason = setting_.team.first_text(own.reason);
+    for (const RunStatus status : setting_.team.gather(own.status)) {
+      if (status != RunStatus::kPass) return {status, reason};
+    }
+    return {};
+  }
+
+  /// For an action in which the ranks talk, and so cannot agree afterwards if it fails.
+  bool succeeds(BenchRow& row, const std::function<void()>& action) const {
+    if (setting_.team.size() == 1) return record(row, attempt(action));
+    action();
+    return true;
+  }
+
+  static bool record(BenchRow& row, const Mishap& mishap) {
+    row.status = mishap.status;
+    if (!mishap.reason.empty()) row.note(mishap.reason);
+    return mishap.status == RunStatus::kPass;
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> input_checksums() const {
+    std::vector<std::uint64_t> sums;
+    for (const Tensor& input : problem_.operands.inputs) {
+      sums.push_back(setting_.device.checksum(input));
+    }
+    return sums;
+  }
+
+  [[nodiscard]] Candidate bind(const Workload& workload) const {
+    if (workload.bind) return workload.bind(setting_, problem_);
+    if (problem_.bind) return problem_.bind(workload.path);
+    return {setting_.device.bind(workload.name, problem_.operands)};
+  }
+
+  void call(const Candidate& candidate) const {
+    options_.poll();
+    for (const Tensor& output : problem_.operands.outputs) setting_.device.set_bytes(output, 0xff);
+    candidate.kernel.launch();
+    setting_.device.synchronise();
+    if (candidate.collect) candidate.collect();
+  }
+
+  void check(BenchRow& row, const Candidate& candidate) {
+    row.check = (candidate.check ? candidate.check : problem_.check)([&] { call(candidate); });
+    spoilt_ = setting_.team.sum(input_checksums() != checksums_ ? 1 : 0) > 0;
+    if (spoilt_) row.check.fault = "it changes its inputs, so that no two calls do the same work";
+    if (options_.arrays_folder.empty()) return;
+    std::string name = row.label() + " " + row.point.text();
+    if (setting_.team.size() > 1) name += fmt::format(" rank={}", setting_.team.rank());
+    std::ranges::replace_if(
+        name, [](char c) { return c == ' ' || c == '/'; }, ',');
+    save_arrays(setting_.device, problem_.operands,
+                options_.arrays_folder + "/" + name + ".safetensors");
+  }
+
+  void enter(std::size_t index) {
+    BenchRow& row = rows_[index];
+    Candidate candidate;
+    row.work = problem_.work;
+    const std::size_t before = setting_.device.used_bytes();
+    if (!record(row, agree(attempt([&] { candidate = bind(case_.workloads[index]); })))) return;
+    row.method = candidate.kernel.method;
+    const std::size_t own = setting_.device.used_bytes() - before - candidate.checking_bytes;
+    std::optional<double> more = static_cast<double>(own + bytes_of(problem_.operands.outputs));
+    const bool ran = succeeds(row, [&] {
+      check(row, candidate);
+      if (candidate.own_bytes) more = candidate.own_bytes();
+    });
+    if (!ran || !record(row, agree({row.check.fault.empty() ? RunStatus::kPass : RunStatus::kFail,
+                                    row.check.fault}))) {
+      spoiler_ = index;
+      return;
+    }
+    if (more) row.peak_bytes = *more + static_cast<double>(bytes_of(problem_.operands.inputs));
+    entrants_.push_back({&row, std::move(candidate)});
+  }
+
+  /// The others get new inputs.
+  std::vector<BenchRow> run_without_spoiler() {
+    entrants_.clear();
+    problem_ = {};
+    Case rest = case_;
+    const auto place = static_cast<std::ptrdiff_t>(spoiler_);
+    rest.workloads.erase(rest.workloads.begin() + place);
+    std::vector<BenchRow> rows = rest.workloads.empty()
+                                     ? rest.rows()
+                                     : measure_case(rest, setting_.device, setting_.team, options_);
+    rows.insert(rows.begin() + place, rows_[spoiler_]);
+    return rows;
+  }
+
+  /// Of the slowest rank, so that all ranks decide alike when to stop.
+  [[nodiscard]] Sample sample(const Launch& launch, const Trial& trial) const {
+    options_.poll();
+    const auto begun = std::chrono::steady_clock::now();
+    setting_.team.wait();
+    Sample own = setting_.device.time(launch, trial);
+    own.wall = std::chrono::steady_clock::now() - begun;
+    if (setting_.team.size() == 1) return own;
+    own.clock_hz.reset();
+    own.spill = 0ns;
+    return std::ranges::max(setting_.team.gather(own), {}, &Sample::time);
+  }
+
+  void time_entrants() {
+    std::vector<Contender> contenders;
+    for (const Entrant& entrant : entrants_) {
+      const auto take = [this, &entrant](const Trial& trial) {
+        std::optional<Sample> taken;
+        succeeds(*entrant.row, [&] { taken = sample(entrant.candidate.kernel.launch, trial); });
+        return taken;
+      };
+      contenders.push_back({take, setting_.team.size() == 1, entrant.candidate.by_host});
+    }
+    const DeviceInfo& info = setting_.device.info;
+    const std::vector<Timing> timings = time_interleaved(contenders, timing_, info.clock_hz,
+                                                         [] { std::this_thread::sleep_for(50ms); });
+    for (std::size_t i = 0; i < timings.size(); ++i) {
+      BenchRow& row = *entrants_[i].row;
+      if (row.status != RunStatus::kPass) continue;
+      row.times = summarise_timing(timings[i], timing_, info.is_cpu());
+      if (timings[i].throttled) row.note("the clock stayed under 75% of its usual rate");
+    }
+  }
+
+  const Case& case_;
+  const MeasureOptions& options_;
+  TimingOptions timing_;
+  std::vector<BenchRow> rows_;
+  Setting setting_;
+  Problem problem_;
+  std::vector<std::uint64_t> checksums_;
+  std::vector<Entrant> entrants_;
+  bool spoilt_ = false;  // the inputs were changed
+  std::size_t spoiler_ = 0;
+};
+
+}  // namespace
+
+std::vector<BenchRow> measure_case(const Case& bench_case, Device& device, const Team& team,
+                                   const MeasureOptions& options) {
+  return CaseRun(bench_case, device, team, options).run();
+}
+
+}  // namespace laptime::bench

@@ -1,0 +1,101 @@
+// An operation is a piece of mathematics. A workload is one way to compute it.
+#pragma once
+
+#include "laptime/bench/axes.h"
+#include "laptime/bench/team.h"
+
+namespace laptime::bench {
+
+/// What one call must do at the least, on all ranks together. What does not apply is empty.
+struct Work {
+  std::optional<double> tokens;
+  std::optional<double> flops;
+  std::optional<double> bytes;      ///< Read from memory and written to it.
+  std::optional<double> bus_bytes;  ///< Over each rank's links, as nccl-tests counts them.
+};
+
+/// Counts of elements whose bits differ.
+struct Mismatches {
+  std::optional<double> output;  ///< This and the next two are against one device.
+  std::optional<double> dx;
+  std::optional<double> dw;
+  std::optional<double> repeat;
+  std::optional<double> train;  ///< The output in training, against that in inference.
+  std::optional<double> batch;  ///< A token's output, against that in another batch.
+
+  [[nodiscard]] std::optional<double> total() const {
+    if (!output) return std::nullopt;
+    return *output + dx.value_or(0) + dw.value_or(0) + repeat.value_or(0) + train.value_or(0) +
+           batch.value_or(0);
+  }
+};
+
+/// How the outputs compare with the reference.
+struct Check {
+  std::string fault;  ///< Empty if they are right.
+  std::optional<double> error;
+  std::optional<double> limit;
+  std::optional<double> p_value;  ///< Of a sampler's draws.
+  Mismatches mismatches;
+};
+
+/// Spoils the outputs, runs the workload once, and waits.
+using Call = std::function<void()>;
+using Checker = std::function<Check(const Call& call)>;
+
+/// Where an operation is to be measured. It outlives all that is made from it.
+struct Setting {
+  Device& device;
+  const Team& team;
+  Point point;
+  std::uint64_t seed = 0;
+
+  /// One for each input.
+  [[nodiscard]] std::uint64_t seed_of(int input) const { return random_bits(seed, input); }
+};
+
+/// A workload that is ready to run.
+struct Candidate {
+  Kernel kernel;
+  Checker check;                   ///< If set, it takes the place of the problem's.
+  std::size_t checking_bytes = 0;  ///< Of the memory that it holds, what only that check needs.
+
+  // For a framework's operator, which makes its own outputs.
+  std::function<void()> collect;                     ///< Copies the last call's to the problem's.
+  std::function<std::optional<double>()> own_bytes;  ///< The most that a call takes.
+  bool by_host = false;                              ///< Its work goes to queues of its own.
+};
+
+/// An operation at one point: seeded inputs, room for the outputs, and a check of them.
+struct Problem {
+  Operands operands;
+  Work work;
+  Checker check;
+  /// If set, it makes the operation's own workloads, which are then no single kernels.
+  std::function<Candidate(const std::string& path)> bind;
+};
+
+struct Workload {
+  std::string name;  ///< Stable. By default, it runs the back end's kernel of this name.
+  std::string path;  ///< Tells apart workloads of one name.
+  /// Set for a user's own. Neither this nor `Problem::bind` may talk to other ranks.
+  std::function<Candidate(const Setting& setting, const Problem& problem)> bind;
+};
+
+struct Operation {
+  std::string name;
+  std::vector<Axis> axes;  ///< With one called world_size, it runs on so many ranks.
+  std::vector<Workload> workloads;
+  /// Throws Blocked for a point that makes no sense. It must split the team, if at all, before it
+  /// does anything else.
+  std::function<Problem(const Setting& setting)> pose;
+  /// If set, it takes the place of crossing the axes.
+  std::function<std::vector<Point>(const Operation& operation, const Choices& choices)> points;
+};
+
+using Registry = std::vector<Operation>;
+
+/// Those in workloads/.
+Registry built_in_operations();
+
+}  // namespace laptime::bench

@@ -1,0 +1,25 @@
+// What `laptime bench` was asked to do.
+#pragma once
+
+#include "laptime/bench/loader.h"
+#include "laptime/bench/measure.h"
+
+namespace laptime::bench {
+
+struct BenchRequest {
+  std::vector<std::string> workloads;  ///< If empty, the usual ones.
+  Choices choices;
+  DeviceChoice device;
+  MeasureOptions measure;
+  std::optional<double> memory_limit;
+  bool share_devices = false;        ///< Several ranks may use one GPU.
+  Nanos timeout = 10min;             ///< For a case on several ranks.
+  std::vector<std::string> program;  ///< With a folder after them, these words start a rank.
+  std::string python = "python3";    ///< Whose packages are recorded.
+  std::function<void(const std::string& line)> say = [](const std::string& /*line*/) {};
+};
+
+/// Takes the rows of each case, in order.
+using TakeRows = std::function<void(std::vector<BenchRow> rows)>;
+
+}  // namespace laptime::bench

@@ -1,0 +1,120 @@
+#include "laptime/bench/rows.h"
+
+#include "laptime/base/text.h"
+#include "laptime/report/json_value.h"
+
+namespace laptime::bench {
+namespace {
+
+void lift(std::optional<double>& ceiling, std::optional<double> rate) {
+  ceiling = std::max(ceiling, rate);
+}
+
+void lift(std::map<std::string, double>& ceilings, const std::string& key,
+          std::optional<double> rate) {
+  if (rate) ceilings[key] = std::max(ceilings[key], *rate);
+}
+
+std::string architecture_of(const std::string& target) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 18> kFamilies{
+      {{"7.5", "Turing"},
+       {"7.", "Volta"},
+       {"8.9", "Ada Lovelace"},
+       {"8.", "Ampere"},
+       {"9.", "Hopper"},
+       {"10.", "Blackwell"},
+       {"11.", "Blackwell"},
+       {"12.", "Blackwell"},
+       {"gfx906", "GCN5"},
+       {"gfx908", "CDNA1"},
+       {"gfx90a", "CDNA2"},
+       {"gfx94", "CDNA3"},
+       {"gfx95", "CDNA4"},
+       {"gfx101", "RDNA1"},
+       {"gfx103", "RDNA2"},
+       {"gfx110", "RDNA3"},
+       {"gfx115", "RDNA3.5"},
+       {"gfx120", "RDNA4"}}};
+  for (const auto& [start, family] : kFamilies) {
+    if (target.starts_with(start)) return family;
+  }
+  return target;
+}
+
+}  // namespace
+
+int ranks_of(const Point& point) {
+  return find(point.values, "world_size") != nullptr ? static_cast<int>(point.size("world_size"))
+                                                     : 1;
+}
+
+int BenchRow::ranks() const {
+  return ranks_of(point);
+}
+
+std::optional<double> BenchRow::latency() const {
+  return times ? std::optional(times->median) : std::nullopt;
+}
+
+std::optional<double> BenchRow::rate(std::optional<double> amount) const {
+  return amount && latency() > 0 ? std::optional(*amount / *latency()) : std::nullopt;
+}
+
+std::optional<double> BenchRow::tokens_per_second() const {
+  return rate(work.tokens ? std::optional(*work.tokens * 1e9) : std::nullopt);
+}
+
+std::optional<double> BenchRow::tflops() const {
+  return rate(work.flops ? std::optional(*work.flops / 1e3) : std::nullopt);
+}
+
+void BenchRow::note(const std::string& more) {
+  notes += (notes.empty() ? "" : "; ") + more;
+}
+
+void Ceilings::raise_by(const BenchRow& row) {
+  if (!row.times || row.shares_device) return;
+  if (row.operation == "copy") lift(memory_gbps, row.rate(row.work.bytes));
+  if (row.operation == "gemm") lift(tflops, row.point.word("dtype"), row.tflops());
+  if (row.operation == "dispatch") {
+    const double each = row.times->dispatch.value_or(row.times->hot.value_or(row.times->median));
+    dispatch_ns = std::min(dispatch_ns.value_or(each), each);
+  }
+  lift(busbw_gbps, row.operation, row.rate(row.work.bus_bytes));
+}
+
+std::optional<double> Ceilings::share_of(const BenchRow& row) const {
+  if (row.shares_device) return std::nullopt;
+  std::optional<double> nearest;
+  const auto against = [&](std::optional<double> rate, double ceiling) {
+    if (rate && ceiling > 0) lift(nearest, *rate / ceiling);
+  };
+  const std::string dtype = text_of(at(row.point.values, "dtype"));
+  if (memory_gbps) against(row.rate(row.work.bytes), *memory_gbps * row.ranks());
+  if (tflops.contains(dtype)) against(row.tflops(), tflops.at(dtype) * row.ranks());
+  if (busbw_gbps.contains(row.operation)) {
+    against(row.rate(row.work.bus_bytes), busbw_gbps.at(row.operation));
+  }
+  return nearest;
+}
+
+Target describe_target(const DeviceInfo& device, const Environment& environment) {
+  Target target{.backend = device.backend,
+                .name = device.name,
+                .architecture = architecture_of(device.target),
+                .runtime = device.runtime,
+                .memory_bytes = device.memory_bytes,
+                .threads = device.threads};
+  if (device.is_cpu()) {
+    target.name = environment.cpu.empty() ? "CPU" : environment.cpu;
+    return target;
+  }
+  target.capability = device.target;
+  target.index = device.index;
+  for (const Gpu& gpu : environment.gpus) {
+    if ((gpu.vendor == "amd") == (device.backend == "hip")) target.driver = gpu.driver;
+  }
+  return target;
+}
+
+}  // namespace laptime::bench
