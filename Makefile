@@ -4,7 +4,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 
-SOURCES = $(shell find python src tests -name '*.cpp' -o -name '*.h')
+SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 SCRIPTS = .ci/run $(wildcard scripts/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CLANG_BUILD = $(BUILD)-clang
@@ -21,7 +21,7 @@ TIDY = xargs -d '\n' -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --config-fil
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-all dist bench bench-load bench-traces lint format sanitize fuzz $(FUZZ_TARGETS) clang-build clean
+.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-traces lint format sanitize fuzz $(FUZZ_TARGETS) clang-build clean
 
 all:
 	@scripts/install-packages.sh build
@@ -58,11 +58,15 @@ dist: all
 	scripts/dist.sh $(BUILD) $(VENV)
 
 bench:
-	$(MAKE) --keep-going --jobs=1 bench-load bench-traces
+	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces
 
 bench-load: all
 	@scripts/python-env.sh $(BUILD)/venv-peer peer
 	python3 benchmarks/serving.py $(BUILD)/laptime --aiperf $(BUILD)/venv-peer/bin/aiperf
+
+bench-operators: python
+	@scripts/python-env.sh $(LARGE_VENV) test large
+	$(IN_PLACE) $(LARGE_VENV)/bin/python benchmarks/operators.py
 
 bench-traces: python
 	@scripts/install-packages.sh bench
@@ -74,7 +78,7 @@ clang-build:
 	@scripts/python-env.sh $(VENV) test
 	$(CONFIGURE) -B $(CLANG_BUILD) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked $(COVERAGE) \
 	  -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
-	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
+	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow '-DLAPTIME_BACKENDS=cpu;mpi'
 
 sanitize: clang-build
 	cmake --build $(CLANG_BUILD)

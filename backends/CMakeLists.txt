@@ -98,6 +98,10 @@ if(wanted)
   if(LAPTIME_WERROR)
     list(APPEND flags -Werror=all-warnings)
   endif()
+  # In a Python environment, cuBLAS and NCCL may be those that came with PyTorch or JAX.
+  foreach(package nccl cublas cu13)
+    list(APPEND flags "-Xlinker=-rpath,'$ORIGIN/../nvidia/${package}/lib'")
+  endforeach()
   laptime_gpu_backend(cuda ${LAPTIME_NVCC} ${flags} -gencode=arch=compute_${last},code=compute_${last}
     --expt-relaxed-constexpr -lineinfo -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wno-subobject-linkage
     -Xlinker=-rpath,${toolkit}/lib64)

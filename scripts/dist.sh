@@ -6,6 +6,7 @@ set -eu
 build=$(realpath "$1")
 PATH=$(realpath "$2")/bin:$PATH
 program=$build/laptime
+cpu_backend=$build/laptime-backends/cpu.so
 work=$build/dist
 rm -rf dist "$work/stage"
 mkdir -p dist "$work/stage"
@@ -33,12 +34,15 @@ make_wheel() {
   compiler=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$build/CMakeCache.txt")
   CXX=$compiler CMAKE_ARGS=${CMAKE_FLAGS:-} python -m pip wheel . --quiet --no-deps \
     --no-build-isolation --wheel-dir "$work/stage/plain" --config-settings build-dir="$work/wheel" \
-    --config-settings cmake.define.LAPTIME_CORE="$build/liblaptime_core.a"
-  auditwheel repair --wheel-dir "$work/stage/repaired" "$work"/stage/plain/*.whl 2>"$work/log" ||
+    --config-settings cmake.define.LAPTIME_CORE="$build/liblaptime_core.a" \
+    --config-settings cmake.define.LAPTIME_BUILT_BACKENDS="$build/laptime-backends"
+  # MPI and HIP must be the machine's own.
+  auditwheel repair --exclude 'libmpi*' --exclude 'libamdhip64*' \
+    --wheel-dir "$work/stage/repaired" "$work"/stage/plain/*.whl 2>"$work/log" ||
     { cat "$work/log" >&2; exit 1; }
   python -m wheel unpack --dest "$work/stage/open" "$work"/stage/repaired/*.whl >/dev/null
   for metadata in "$work"/stage/open/*/*.dist-info; do
-    libraries "$program" | add_licences "$metadata/licenses/bundled"
+    libraries "$program" "$cpu_backend" | add_licences "$metadata/licenses/bundled"
   done
   python -m wheel pack --dest-dir dist "$work"/stage/open/* >/dev/null
 }
@@ -48,10 +52,13 @@ make_tarball() {
   name=$("$program" --version | tr ' ' -)-linux-$(uname -m)
   root=$work/stage/$name
   cmake --install "$build" --prefix "$root" --strip >/dev/null
-  mkdir "$root/lib"
+  mkdir -p "$root/lib"
   mv "$root/bin/laptime" "$root/lib/"
   curl=$(pkg-config --variable=libdir libcurl)/libcurl.so.4 # which the program loads by name
-  bundled=$(libraries "$program" "$curl" && echo "$curl")
+  # GPU drivers and MPI ask for these parts of the C library, which must match the rest.
+  libc=$(dirname "$(libraries "$program" | grep /libc.so)")
+  bundled=$(libraries "$program" "$curl" "$cpu_backend" && echo "$curl" &&
+    ls "$libc/libdl.so.2" "$libc/libpthread.so.0" "$libc/librt.so.1")
   for library in $bundled; do cp -L "$library" "$root/lib/"; done
   echo "$bundled" | add_licences "$root/share/doc/laptime/bundled"
   cat >"$root/bin/laptime" <<END

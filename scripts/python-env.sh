@@ -9,10 +9,10 @@ shift
 
 packages_of() {
   case $1 in
-    test) echo nanobind fsspec pandas pytest pytest-timeout PyYAML ;;
+    test) echo nanobind fsspec numpy pandas pytest pytest-timeout PyYAML ;;
     lint) echo 'mypy~=2.5' 'ruff~=0.17.0' pandas-stubs types-PyYAML ;;
     dist) echo auditwheel nanobind patchelf scikit-build-core wheel ;;
-    large) echo gguf jax ray tensorboard torch ;;
+    large) echo gguf jax ray safetensors tensorboard torch ;;
     peer) echo aiperf ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;
   esac

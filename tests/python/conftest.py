@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from laptime.operators._registry import registered
+
 
 @pytest.fixture
 def repository():
@@ -25,3 +27,8 @@ def in_a_clean_place(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("LAPTIME_", "SLURM_", "OMPI_", "PMI_")) or name == "RANK":
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def with_no_operators():
+    registered.clear()

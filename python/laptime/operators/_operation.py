@@ -34,14 +34,17 @@ def as_tuple(arrays: Any) -> tuple[Any, ...]:
     return tuple(arrays) if isinstance(arrays, tuple | list) else (arrays,)
 
 
-def wanted_by(function: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the keywords that the function takes."""
+def wanted_by(
+    function: Callable[..., Any], values: Mapping[str, Any], arrays: int
+) -> dict[str, Any]:
+    """Those of the keywords that the function takes after its arrays."""
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:  # a function in C
         return {}
     takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
-    return {name: value for name, value in values.items() if takes_all or name in parameters}
+    wanted = set(values if takes_all else parameters) - set(list(parameters)[:arrays])
+    return {name: value for name, value in values.items() if name in wanted}
 
 
 @dataclass
@@ -86,7 +89,7 @@ class Operation:
         dtype = point["dtype"]
 
         def call(function: Callable[..., Any], *arguments: Any) -> Any:
-            return function(*arguments, **wanted_by(function, point))
+            return function(*arguments, **wanted_by(function, point, len(arguments)))
 
         def count(amount: Amount) -> float | None:
             return None if amount is None else float(call(amount))

@@ -36,7 +36,7 @@ class Operator:
         outputs: list[_core.Array],
         numbers: dict[str, float],
     ) -> Runner:
-        keywords = wanted_by(self.function, {**numbers, **json.loads(setting.point)})
+        keywords = wanted_by(self.function, {**numbers, **json.loads(setting.point)}, len(inputs))
         return RUNNERS[self.framework](partial(self.function, **keywords), setting, inputs, outputs)
 
 

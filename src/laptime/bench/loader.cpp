@@ -26,8 +26,7 @@ std::vector<fs::path> backend_folders() {
   const fs::path home =
       fs::canonical(name.ends_with(".so") ? name : "/proc/self/exe", ignored).parent_path();
   const fs::path above = home.parent_path();
-  std::vector<fs::path> folders{home, above / "lib"};
-  if (name.ends_with(".so")) folders = {above};
+  std::vector<fs::path> folders{home, above, above / "lib"};
   for (const char* lib : {"lib", "lib64"}) {
     for (const auto& entry : fs::directory_iterator(above / lib, ignored)) {
       if (!entry.path().filename().string().starts_with("python3")) continue;

@@ -29,6 +29,12 @@ def test_the_tarball_runs_from_anywhere_on_its_own_libraries(repository):
     assert [path for path in loaded if "a folder" not in path] == []
 
 
+def test_the_tarball_has_the_back_ends_and_starts_ranks(repository):
+    run("tar", "-xf", *repository.glob("dist/*.tar.gz"))
+    done = run(*Path().resolve().glob("*/bin/laptime"), "bench", "--smoke", "--device", "cpu", "--workloads", "gemm,all-reduce")
+    assert ": 2 pass\n" in done.stdout
+
+
 def test_the_wheel_carries_its_libraries_and_the_command(repository):
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/pip", "install", "--no-deps", *repository.glob("dist/*.whl"))
@@ -36,6 +42,7 @@ def test_the_wheel_carries_its_libraries_and_the_command(repository):
         "precision"
         in run("venv/bin/laptime", "diff", *sorted(repository.glob("examples/dit-*"))).stdout
     )
+    assert "2 pass" in run("venv/bin/laptime", "bench", "--smoke", "--workloads", "pack").stdout
     (module,) = Path("venv/lib").glob("*/site-packages/laptime/_core*.so")
     assert module.with_name("py.typed").exists()
     needed = re.findall(r"=> (\S+)", run("ldd", module).stdout)

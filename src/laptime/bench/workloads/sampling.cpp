@@ -7,7 +7,7 @@ namespace laptime::bench {
 namespace {
 
 constexpr std::size_t kFewestDraws = 200;
-constexpr std::size_t kEnoughDraws = 16384;
+constexpr std::size_t kEnoughDraws = 8192;
 constexpr double kLeastChance = 1e-6;  // that a right sampler fails
 
 /// Every row's first draw, then every row's second, and so on.

@@ -1,0 +1,145 @@
+"""A user's operators, in NumPy."""
+
+import numpy as np
+import pytest
+
+import laptime
+
+pytestmark = pytest.mark.filterwarnings("ignore::laptime.InputWarning")
+
+
+def logp(logits, ids, temperature=1):
+    wide = logits.astype(np.float64) / temperature
+    return np.take_along_axis(wide, ids[..., None], -1)[..., 0] - np.log(np.exp(wide).sum(-1))
+
+
+def row_of(function, of="logp", tolerance=None, **options):
+    laptime.operator("mine", of=of, framework="numpy", tolerance=tolerance)(function)
+    (row,) = laptime.bench("mine", smoke=True, device="cpu", **options).rows
+    return row
+
+
+def raising(error):
+    def operator(logits, ids):
+        raise error
+
+    return operator
+
+
+def test_an_operator_is_measured_beside_its_rivals():
+    laptime.operator("mine", of="logp", framework="numpy")(logp)
+    result = laptime.bench(smoke=True, device="cpu", temperature=0.5, repeat=4)
+    assert [row["workload"] for row in result.rows] == ["logp-native", "logp-fused", "mine"]
+    _, fused, mine = result.rows
+    assert result.passed
+    assert mine.keys() == fused.keys()
+    assert (mine["status"], mine["repeat_iterations"], mine["flops"]) == ("pass", 4, 5 * 2 * 4 * 32)
+    assert mine["method"].startswith("NumPy")
+    assert mine["peak_bytes"] is None
+    assert list(result.to_frame()["status"]) == ["pass"] * 3
+
+
+@pytest.mark.parametrize(
+    ("function", "status", "words"),
+    [
+        (lambda logits, ids: logp(logits, ids) + 0.01, "fail", "its error against the reference"),
+        (lambda logits, ids: logp(logits, ids) * np.nan, "fail", "not finite"),
+        (lambda logits, ids: logp(logits, ids).T, "fail", "the shape [4, 2] where [2, 4]"),
+        (lambda logits, ids: None, "fail", "returned 0 arrays"),
+        (lambda logits, ids: "text", "fail", "the shape []"),
+        (raising(ValueError("no\nmore")), "fail", "ValueError: no"),
+        (raising(ImportError("No module named 'triton'")), "blocked", "triton"),
+        (raising(MemoryError()), "oom", "MemoryError"),
+    ],
+)
+def test_what_is_not_right_has_no_figures(function, status, words):
+    row = row_of(function)
+    assert row["status"] == status
+    assert words in row["notes"]
+    assert (row["latency_ms"], row["tokens_per_sec"], row["gbps"]) == (None, None, None)
+
+
+def test_a_tolerance_takes_the_place_of_the_limit():
+    row = row_of(lambda logits, ids: logp(logits, ids) + 0.01, tolerance=0.02)
+    assert (row["status"], row["error_limit"]) == ("pass", 0.02)
+
+
+def test_an_operator_that_changes_its_inputs_fails_alone():
+    @laptime.operator("spoiler", of="logp", framework="numpy")
+    def spoiler(logits, ids):
+        result = logp(logits, ids)
+        logits *= 2
+        return result
+
+    laptime.operator("after", of="logp", framework="numpy")(logp)
+    result = laptime.bench(smoke=True, device="cpu")
+    assert [row["status"] for row in result.rows] == ["pass", "pass", "fail", "pass"]
+    assert "changes its inputs" in result.rows[2]["notes"]
+    assert not result.passed
+
+
+def sampler(bias=1, cuts=True):
+    random = np.random.default_rng(0)
+
+    def sample(logits, top_k, top_p):
+        order = np.argsort(-logits, axis=-1)[:, :top_k]
+        chances = np.exp(np.take_along_axis(logits, order, -1))
+        chances /= chances.sum(-1, keepdims=True)
+        if cuts:
+            chances[chances.cumsum(-1) - chances > top_p] = 0
+        running = (chances**bias).cumsum(-1)
+        drawn = (running < random.random((len(logits), 1)) * running[:, -1:]).sum(-1)
+        return np.take_along_axis(order, drawn[:, None], -1)
+
+    return sample
+
+
+def test_a_sampler_must_draw_the_right_tokens_at_the_right_rates():
+    shape = {"of": "sampling", "batch_sizes": 256, "top_k": 10}
+    assert row_of(sampler(), **shape)["status"] == "pass"
+    assert "chi-square" in row_of(sampler(bias=1.3), **shape)["notes"]
+    assert "leave out" in row_of(sampler(cuts=False), **shape)["notes"]
+
+
+def test_an_operation_of_ones_own_has_axes_a_reference_and_a_cost():
+    norm = laptime.Operation(
+        "norm",
+        axes={"rows": [2, 3], "width": 16, "dtype": "float16"},
+        inputs=lambda rng, rows, width: rng.standard_normal((rows, width)),
+        reference=lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
+        flops=lambda rows, width: 3 * rows * width,
+    )
+    laptime.operator("good", of=norm, framework="numpy")(
+        lambda x: x / np.sqrt((x * x).sum(-1))[:, None]
+    )
+    laptime.operator("bad", of=norm, framework="numpy")(lambda x: x / 4)
+    rows = laptime.bench(device="cpu", smoke=True, width=[8]).rows
+    assert [(row["rows"], row["status"], row["flops"], row["bytes"]) for row in rows] == [
+        (2, "pass", 48, 64),
+        (2, "fail", 48, 64),
+        (3, "pass", 72, 96),
+        (3, "fail", 72, 96),
+    ]
+    assert rows[0]["shape"] == "dtype=fp16 rows=2 width=8"
+
+
+def test_an_interrupt_is_raised():
+    with pytest.raises(KeyboardInterrupt):
+        row_of(raising(KeyboardInterrupt()))
+
+
+@pytest.mark.parametrize(
+    ("action", "words"),
+    [
+        (lambda: laptime.operator("logp_fused", of="logp"), "built-in"),
+        (lambda: laptime.operator("a b", of="logp"), "is no name"),
+        (lambda: laptime.operator("mine", of="softmax"), "there are .*logp"),
+        (lambda: laptime.operator("mine", of="logp", framework="tf"), "torch, triton, jax"),
+        (lambda: laptime.bench("nothing"), "there are logp-native"),
+        (lambda: laptime.bench(batch=8), "no operation has an axis 'batch'"),
+        (lambda: laptime.bench(batch_sizes=[0]), "--batch-sizes"),
+    ],
+)
+def test_mistakes_are_named(action, words):
+    with pytest.raises(laptime.Error, match=words):
+        action()
