@@ -3,9 +3,10 @@
 set(LAPTIME_BACKENDS "" CACHE STRING
   "Of cpu, mpi, cuda and hip, those to build and to insist on; by default, all that can be built")
 set(LAPTIME_BUILT_BACKENDS "" CACHE PATH "Back ends of these sources, to install in place of new ones")
-set(LAPTIME_CUDA_TARGETS "80;90" CACHE STRING "Compute capabilities; later ones run the last one's PTX")
+set(LAPTIME_CUDA_TARGETS "80;90a" CACHE STRING "Compute capabilities from 80; others run the first one's PTX")
 set(LAPTIME_HIP_TARGETS "gfx90a" CACHE STRING "AMD architectures, each with wavefronts of 64 lanes")
 
+string(REPLACE "," ";" LAPTIME_BACKENDS "${LAPTIME_BACKENDS}")
 set(folder ${PROJECT_BINARY_DIR}/laptime-backends)
 file(MAKE_DIRECTORY ${folder})
 add_custom_target(backends ALL)
@@ -94,7 +95,7 @@ if(wanted)
   get_filename_component(toolkit ${LAPTIME_NVCC} REALPATH)
   get_filename_component(toolkit ${toolkit}/../.. ABSOLUTE)
   list(TRANSFORM LAPTIME_CUDA_TARGETS REPLACE "(.+)" "-gencode=arch=compute_\\1,code=sm_\\1" OUTPUT_VARIABLE flags)
-  list(GET LAPTIME_CUDA_TARGETS -1 last)
+  list(GET LAPTIME_CUDA_TARGETS 0 first)
   if(LAPTIME_WERROR)
     list(APPEND flags -Werror=all-warnings)
   endif()
@@ -102,7 +103,7 @@ if(wanted)
   foreach(package nccl cublas cu13)
     list(APPEND flags "-Xlinker=-rpath,'$ORIGIN/../nvidia/${package}/lib'")
   endforeach()
-  laptime_gpu_backend(cuda ${LAPTIME_NVCC} ${flags} -gencode=arch=compute_${last},code=compute_${last}
+  laptime_gpu_backend(cuda ${LAPTIME_NVCC} ${flags} -gencode=arch=compute_${first},code=compute_${first}
     --expt-relaxed-constexpr -lineinfo -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wno-subobject-linkage
     -Xlinker=-rpath,${toolkit}/lib64)
 endif()

@@ -1,7 +1,7 @@
 // A bf16 product on the matrix units, in which each element is one fp32 sum over its slice of K, 16
 // steps at a time in ascending order. So its bits depend on no tiling, and on nothing else in the
 // batch.
-#include "backends/common/kernels.h"
+#include "backends/gpu/ordered_gemm.h"
 #include "backends/gpu/row.h"
 #include "matrix_unit.h"
 
@@ -67,14 +67,6 @@ struct Tile {
   }
 };
 
-struct GemmJob {
-  GemmShape shape;
-  const BFloat* a;
-  const BFloat* b;
-  void* c;
-  bool is_wide;  ///< C is fp32, and not bf16.
-};
-
 __device__ inline void write_eight(const GemmJob& job, std::int64_t place, const float* sums) {
   Vector<float> halves[2] = {reinterpret_cast<const Vector<float>*>(sums)[0],
                              reinterpret_cast<const Vector<float>*>(sums)[1]};
@@ -124,7 +116,7 @@ __device__ void write_sums(const GemmJob& job, const Sums (&sums)[kDown][kAcross
   }
 }
 
-/// Neighbouring blocks share bands of 16 tiles of rows, which stay in the cache. A slice is a row
+///  A slice is a row
 /// of the grid.
 template <typename T, bool kDeepA, bool kDeepB>
 __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
@@ -132,11 +124,7 @@ __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
   using B = Tile<T::kColumns, T::kDepth, kDeepB>;
   extern __shared__ uint4 gemm_memory[];
   const GemmShape& shape = job.shape;
-  const int block = static_cast<int>(blockIdx.x);
-  const int in_band = 16 * ((shape.n + T::kColumns - 1) / T::kColumns);
-  const int height = min(16, (shape.m + T::kRows - 1) / T::kRows - block / in_band * 16);
-  const int first_row = (block / in_band * 16 + block % in_band % height) * T::kRows;
-  const int first_column = block % in_band / height * T::kColumns;
+  const Corner corner = corner_of_tile(static_cast<int>(blockIdx.x), shape, T::kRows, T::kColumns);
   const int warp_row = static_cast<int>(threadIdx.x) / kLanes / T::kWarpsAcross * T::kWarpRows;
   const int warp_column =
       static_cast<int>(threadIdx.x) / kLanes % T::kWarpsAcross * T::kWarpColumns;
@@ -150,10 +138,10 @@ __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
     if (step < steps) {
       const int deep = static_cast<int>(blockIdx.y) * length + step * T::kDepth;
       const int depth = length - step * T::kDepth;
-      A::fetch(stage(step), job.a + A::offset(first_row, deep, shape.stride_a), shape.stride_a,
-               shape.m - first_row, depth);
-      B::fetch(stage(step) + A::kSize, job.b + B::offset(first_column, deep, shape.stride_b),
-               shape.stride_b, shape.n - first_column, depth);
+      A::fetch(stage(step), job.a + A::offset(corner.row, deep, shape.stride_a), shape.stride_a,
+               shape.m - corner.row, depth);
+      B::fetch(stage(step) + A::kSize, job.b + B::offset(corner.column, deep, shape.stride_b),
+               shape.stride_b, shape.n - corner.column, depth);
     }
     end_stage();
   };
@@ -177,12 +165,12 @@ __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
       }
     }
   }
-  write_sums(job, sums, reinterpret_cast<float*>(gemm_memory), first_row + warp_row,
-             first_column + warp_column);
+  write_sums(job, sums, reinterpret_cast<float*>(gemm_memory), corner.row + warp_row,
+             corner.column + warp_column);
 }
 
 template <typename T, bool kDeepA, bool kDeepB>
-Launch ordered_launch(const Operands& operands) {
+Launch ordered_launch(const GemmJob& job) {
   constexpr int kBytes =
       T::kStages *
       (Tile<T::kRows, T::kDepth, kDeepA>::kSize + Tile<T::kColumns, T::kDepth, kDeepB>::kSize) *
@@ -191,13 +179,11 @@ Launch ordered_launch(const Operands& operands) {
   check(GPU(FuncSetAttribute)(reinterpret_cast<const void*>(kernel),
                               GPU(FuncAttributeMaxDynamicSharedMemorySize), kBytes),
         "cannot reserve shared memory");
-  const Tensor& c = operands.outputs[0];
-  const GemmJob job{GemmShape(operands), operands.inputs[0].as<BFloat>(),
-                    operands.inputs[1].as<BFloat>(), c.memory.get(), c.dtype == DType::kFp32};
+
   const dim3 grid(static_cast<unsigned>(blocks_for(job.shape.m, T::kRows) *
                                         blocks_for(job.shape.n, T::kColumns)),
                   static_cast<unsigned>(job.shape.slices));
-  return [kernel, job, grid, kept_alive = operands] {
+  return [kernel, job, grid] {
     kernel<<<grid, kGemmThreads, kBytes>>>(job);
     check(GPU(GetLastError)(), "cannot launch a kernel");
   };
@@ -205,7 +191,7 @@ Launch ordered_launch(const Operands& operands) {
 
 }  // namespace
 
-Kernel bind_gemm_ordered(Device& /*device*/, const Operands& operands) {
+Kernel bind_gemm_ordered(Device& device, const Operands& operands) {
   const GemmShape shape(operands);
   if ((shape.transpose_a && shape.transpose_b) ||
       (shape.stride_a | shape.n | (shape.transpose_a ? 0 : shape.k / shape.slices)) % 8 != 0) {
@@ -217,7 +203,12 @@ Kernel bind_gemm_ordered(Device& /*device*/, const Operands& operands) {
     make = is_narrow ? ordered_launch<Narrow, true, true> : ordered_launch<Square, true, true>;
   }
   if (shape.transpose_a) make = ordered_launch<Square, false, false>;
-  return {make(operands), std::string("ordered sums on ") + kMatrixUnit};
+  const Tensor& c = operands.outputs[0];
+  const GemmJob job{shape, operands.inputs[0].as<BFloat>(), operands.inputs[1].as<BFloat>(),
+                    c.memory.get(), c.dtype == DType::kFp32};
+  const Launch vendors = is_narrow ? nullptr : vendor_ordered_launch(device, job);
+  return {[launch = vendors ? vendors : make(job), kept_alive = operands] { launch(); },
+          std::string("ordered sums on ") + kMatrixUnit};
 }
 
 }  // namespace laptime::bench

@@ -74,7 +74,10 @@ void BenchRow::note(const std::string& more) {
 
 void Ceilings::raise_by(const BenchRow& row) {
   if (!row.times || row.shares_device) return;
-  if (row.operation == "copy") lift(memory_gbps, row.rate(row.work.bytes));
+  // Much of a smaller copy ends in the cache.
+  if (row.operation == "copy" && row.work.bytes >= 0x1p29) {
+    lift(memory_gbps, row.rate(row.work.bytes));
+  }
   if (row.operation == "gemm") lift(tflops, row.point.word("dtype"), row.tflops());
   if (row.operation == "dispatch") {
     const double each = row.times->dispatch.value_or(row.times->hot.value_or(row.times->median));

@@ -34,8 +34,8 @@ class Suite {
     const std::vector<Case> cases = plan_cases(registry_, request_.workloads, request_.choices);
     total_ = cases.size();
     try {
+      if (reports && device_ != nullptr) measure_bandwidth();
       measure_all(cases);
-      if (reports) measure_bandwidth();
     } catch (const Interrupted&) {
       if (run_.rows.empty() || place_) throw;
       run_.interrupted = true;
@@ -141,9 +141,8 @@ class Suite {
 
   /// Rows are held against a copy that is far larger than any cache, whether or not that was asked
   /// for.
+  /// It comes first, since a GPU is slower for a while after much memory is freed.
   void measure_bandwidth() {
-    const auto needs_it = [](const BenchRow& row) { return row.times && row.work.bytes; };
-    if (!no_device_.empty() || std::ranges::none_of(run_.rows, needs_it)) return;
     const Registry built_in = built_in_operations();
     const char* size = device_->info.is_cpu() ? "256MiB" : "2GiB";
     const Choices choices{{{"size_bytes", request_.choices.smoke ? "16MiB" : size}}};
@@ -151,9 +150,8 @@ class Suite {
     const BenchRow row = measure_case(plan_cases(built_in, {"copy"}, choices).at(0), *device_,
                                       Team(*device_), options)
                              .at(0);
-    run_.ceilings.raise_by(row);
+    run_.ceilings.memory_gbps = row.rate(row.work.bytes);
     if (row.times) return;
-    run_.ceilings.memory_gbps.reset();
     run_.warnings.push_back(
         {"no-ceiling", "the bandwidth of memory could not be measured: " + row.notes});
   }

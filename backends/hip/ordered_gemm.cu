@@ -1,0 +1,10 @@
+// The shared kernel serves every shape.
+#include "backends/gpu/ordered_gemm.h"
+
+namespace laptime::bench {
+
+Launch vendor_ordered_launch(const Device& /*device*/, const GemmJob& /*job*/) {
+  return nullptr;
+}
+
+}  // namespace laptime::bench
