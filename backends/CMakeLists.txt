@@ -105,7 +105,7 @@ if(wanted)
   endforeach()
   laptime_gpu_backend(cuda ${LAPTIME_NVCC} ${flags} -gencode=arch=compute_${first},code=compute_${first}
     --expt-relaxed-constexpr -lineinfo -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wno-subobject-linkage
-    -Xlinker=-rpath,${toolkit}/lib64)
+    -L${toolkit}/lib -Xlinker=-rpath,${toolkit}/lib64)
 endif()
 
 find_program(LAPTIME_HIPCC hipcc PATHS /opt/rocm/bin)

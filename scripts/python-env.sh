@@ -14,6 +14,7 @@ packages_of() {
     dist) echo auditwheel nanobind patchelf scikit-build-core wheel ;;
     large) echo gguf jax ray safetensors tensorboard torch ;;
     peer) echo aiperf ;;
+    nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;
   esac
 }

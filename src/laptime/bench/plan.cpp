@@ -15,14 +15,14 @@ std::string plain_name(std::string_view name) {
 std::vector<Workload> named_workloads(const Operation& operation,
                                       const std::vector<std::string>& names) {
   std::vector<Workload> found;
-  std::ranges::copy_if(operation.workloads, std::back_inserter(found),
-                       [&](const Workload& workload) {
-                         return std::ranges::any_of(names, [&](const std::string& given) {
-                           const std::string name = plain_name(given);
-                           return name == "all" || name == plain_name(operation.name) ||
-                                  name == plain_name(workload.name);
-                         });
-                       });
+  std::ranges::copy_if(
+      operation.workloads, std::back_inserter(found), [&](const Workload& workload) {
+        return std::ranges::any_of(names, [&](const std::string& given) {
+          const std::string name = plain_name(given);
+          return name == "all" || name == plain_name(operation.name) ||
+                 name == plain_name(workload.name) || name == workload.name + "-" + workload.path;
+        });
+      });
   return found;
 }
 

@@ -16,8 +16,8 @@ struct Case {
                                            const std::string& notes = "") const;
 };
 
-/// A name is a workload's; an operation's, for all of its workloads; or "all". Throws for any
-/// other, and for a list whose axis no operation has.
+/// A name is a workload's, perhaps with its path; an operation's, for all of its workloads; or
+/// "all". Throws for any other, and for a list whose axis no operation has.
 std::vector<Case> plan_cases(const Registry& registry, const std::vector<std::string>& names,
                              const Choices& choices);
 

@@ -30,8 +30,13 @@ Object job_data(const std::vector<Case>& cases, const BenchRequest& request,
                 const DeviceInfo& device, int ranks) {
   List listed;
   for (const Case& bench_case : cases) {
-    listed.emplace_back(
-        Object{{"operation", bench_case.operation->name}, {"shape", bench_case.point.text()}});
+    List workloads;
+    for (const Workload& workload : bench_case.workloads) {
+      workloads.emplace_back(Object{{"name", workload.name}, {"path", workload.path}});
+    }
+    listed.emplace_back(Object{{"operation", bench_case.operation->name},
+                               {"shape", bench_case.point.text()},
+                               {"workloads", workloads}});
   }
   const MeasureOptions& measure = request.measure;
   return {{"cases", listed},
@@ -63,6 +68,15 @@ BenchRequest request_from(const Value& job) {
                       text_of(at(job, "arrays"))},
           .memory_limit = at(job, "memory_limit").number(),
           .share_devices = count("shared") == 1};
+}
+
+Case case_from(const Value& data, const Registry& registry) {
+  Case bench_case{&*std::ranges::find(registry, text_of(at(data, "operation")), &Operation::name),
+                  parse_point(text_of(at(data, "shape")))};
+  for (const Value& workload : items_of(at(data, "workloads"))) {
+    bench_case.workloads.push_back({text_of(at(workload, "name")), text_of(at(workload, "path"))});
+  }
+  return bench_case;
 }
 
 class Ranks {
@@ -250,12 +264,7 @@ void serve_as_rank(const std::string& folder) {
   write_file(folder + "/begun", "");
   const List& cases = items_of(at(job, "cases"));
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    const Operation& operation =
-        *std::ranges::find(registry, text_of(at(cases[i], "operation")), &Operation::name);
-    const BenchRun part{
-        .rows = world->measure(
-            {&operation, parse_point(text_of(at(cases[i], "shape"))), operation.workloads},
-            request.measure)};
+    const BenchRun part{.rows = world->measure(case_from(cases[i], registry), request.measure)};
     if (place.rank == 0) write_file(result_file(folder, i), json_text(run_data(part)));
   }
 }

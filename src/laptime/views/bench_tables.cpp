@@ -44,8 +44,9 @@ std::vector<const BenchRow*> distinct_rows(const bench::Dashboard& dashboard,
   std::vector<const BenchRow*> rows;
   std::map<std::string, std::size_t> places;
   for (auto machine = dashboard.machines.begin(); machine != dashboard.machines.end(); ++machine) {
+    const bool has_pairs = !bench::overheads_of(*machine->run).empty();
     for (const BenchRow& row : machine->run->rows) {
-      if (row.operation != operation || !row.path.empty()) continue;
+      if (row.operation != operation || (has_pairs && !row.path.empty())) continue;
       if (std::any_of(dashboard.machines.begin(), machine,
                       [&](const Machine& earlier) { return earlier.counterpart(row); })) {
         continue;
@@ -78,7 +79,7 @@ Table operator_table(const bench::Dashboard& dashboard, const std::string& opera
   const std::vector<const BenchRow*> rows = distinct_rows(dashboard, operation);
   const bool is_alone = dashboard.machines.size() == 1;
   const bool names_workloads =
-      std::ranges::any_of(rows, [&](const BenchRow* row) { return row->workload != operation; });
+      std::ranges::any_of(rows, [&](const BenchRow* row) { return row->label() != operation; });
   const ShapeColumns shapes(rows);
   Table table{shapes.title(operation), {{"Workload"}}};
   shapes.add_headings(table.columns);
@@ -97,7 +98,7 @@ Table operator_table(const bench::Dashboard& dashboard, const std::string& opera
     for (const Machine& machine : dashboard.machines) {
       if (std::ranges::count(machine.run->rows, operation, &BenchRow::operation) == 0) continue;
       List& cells =
-          table.rows.emplace_back(List{names_workloads ? Value(wanted->workload) : Value()});
+          table.rows.emplace_back(List{names_workloads ? Value(wanted->label()) : Value()});
       shapes.add_cells(wanted->point, cells);
       cells.push_back(is_alone ? Value() : Value(machine.name));
       const BenchRow* row = is_alone ? wanted : machine.counterpart(*wanted);
