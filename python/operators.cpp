@@ -34,7 +34,7 @@ auto in_python(auto&& action) {
   try {
     return action();
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw Interrupted();
+    if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted();
     const auto [status, reason] = nb::cast<std::pair<std::string, std::string>>(
         nb::module_::import_("laptime.operators._runners").attr("status_of")(error.value()));
     if (status == "blocked") throw Blocked(reason);
@@ -117,12 +117,17 @@ Problem problem_from(const Setting& setting, const nb::object& posed) {
         device.tensor(DType::kFp64, {values.shape_ptr(), values.shape_ptr() + values.ndim()}));
   }
   problem.check = [&device, outputs = problem.operands.outputs, expected = std::move(expected),
+                   exact = nb::cast<std::vector<bool>>(posed.attr("exact")),
                    limit = amount("tolerance").value()](const Call& call) {
     call();
     double worst = 0;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      worst = std::max(worst, worst_error(download(device, outputs[i]), expected[i],
-                                          root_mean_square(expected[i])));
+      const Numbers made = download(device, outputs[i]);
+      if (exact[i] && made != expected[i]) {
+        return exactly(std::inner_product(made.begin(), made.end(), expected[i].begin(), 0.0,
+                                          std::plus(), std::not_equal_to()));
+      }
+      worst = std::max(worst, worst_error(made, expected[i], root_mean_square(expected[i])));
     }
     return within(worst, limit);
   };

@@ -40,10 +40,12 @@ __global__ void write_gradient(Grpo grpo, const T* logits, int columns, T* gradi
     const bool active = grpo.mask[token] != 0;
     const auto id = static_cast<int>(grpo.ids[token]);
     const float chosen = active ? widen(row.data[id]) : 0;
-    const float logp = grpo.logp[token];
+    const float logp = active ? grpo.logp[token] : 0;
     const float slope = grpo.slopes[token];
+    const float of_chosen = expm1f(logp);
     const auto derive = [&](float logit, int column) {
-      return active ? slope * (column == id ? -expm1f(logp) : -__expf(logit - chosen + logp)) : 0;
+      const float chance = fast_exp2((logit - chosen + logp) * kLog2E);
+      return active ? -slope * (column == id ? of_chosen : chance) : 0;
     };
     if (static_cast<int>(threadIdx.x) < row.edges) {
       const int column = row.edge_column(static_cast<int>(threadIdx.x));
@@ -57,7 +59,7 @@ __global__ void write_gradient(Grpo grpo, const T* logits, int columns, T* gradi
       for (int i = 0; i < row.kWidth; ++i) {
         store(values.at[i], derive(widen(values.at[i]), row.first_column(index) + i));
       }
-      *reinterpret_cast<Vector<T>*>(out + row.first_column(index)) = values;
+      values.write_to(out + row.first_column(index));
     }
   }
 }

@@ -7,8 +7,6 @@
 namespace laptime::bench {
 namespace {
 
-constexpr float kLog2E = 1.44269504F;
-
 /// The logarithm of a softmax's divisor is `greatest * scale + log_sum`.
 struct Normaliser {
   float greatest;

@@ -8,6 +8,14 @@ namespace laptime::bench {
 template <typename T>
 struct alignas(16) Vector {
   static constexpr int kWidth = 16 / sizeof(T);
+
+  /// In one store, which an assignment of fp16 is not.
+  __device__ void write_to(T* place) const {
+    uint4 raw;
+    __builtin_memcpy(&raw, this, sizeof raw);
+    *reinterpret_cast<uint4*>(place) = raw;
+  }
+
   T at[kWidth];
 };
 

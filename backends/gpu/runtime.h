@@ -34,6 +34,7 @@ void start(void (*kernel)(Parameters...), std::int64_t blocks, int threads,
 }
 
 constexpr int kThreads = 256;
+constexpr float kLog2E = 1.44269504F;
 
 constexpr std::int64_t blocks_for(std::int64_t count, std::int64_t each = kThreads) {
   return (count + each - 1) / each;

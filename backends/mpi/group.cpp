@@ -53,15 +53,15 @@ MPI_Op sum_of(const Tensor& tensor) {
   return tensor.dtype == DType::kBf16 ? narrow_sum<Bf16>() : MPI_SUM;
 }
 
+bool left_by_error = false;
+
 class MpiGroup : public Group {
  public:
-  /// A part keeps its whole alive, since the end of the world is the end of MPI.
-  MpiGroup(MPI_Comm comm, std::shared_ptr<void> session)
-      : Group(ask(MPI_Comm_rank, comm), ask(MPI_Comm_size, comm)),
-        comm_(comm),
-        session_(std::move(session)) {}
+  explicit MpiGroup(MPI_Comm comm)
+      : Group(ask(MPI_Comm_rank, comm), ask(MPI_Comm_size, comm)), comm_(comm) {}
   ~MpiGroup() override {
-    if (comm_ != MPI_COMM_WORLD && std::uncaught_exceptions() == 0) MPI_Comm_free(&comm_);
+    left_by_error = left_by_error || std::uncaught_exceptions() > 0;
+    if (comm_ != MPI_COMM_WORLD && !left_by_error) MPI_Comm_free(&comm_);
   }
 
   void all_reduce(const Tensor& own, const Tensor& sum) override {
@@ -88,7 +88,7 @@ class MpiGroup : public Group {
   std::shared_ptr<Group> split(int colour) override {
     MPI_Comm part = MPI_COMM_NULL;
     check(MPI_Comm_split(comm_, colour, rank, &part));
-    return std::make_shared<MpiGroup>(part, session_);
+    return std::make_shared<MpiGroup>(part);
   }
 
   [[nodiscard]] std::string library() const override {
@@ -101,22 +101,22 @@ class MpiGroup : public Group {
 
  private:
   MPI_Comm comm_;
-  std::shared_ptr<void> session_;
 };
 
-/// After an error it is left open: the others may never get to its end, and the launcher then stops
-/// them.
-std::shared_ptr<void> begin_session() {
+/// MPI can be started only once, so it lasts until the process ends. After an error it is left
+/// open: the others may never get to its end, and the launcher then stops them.
+void begin_session() {
   int state = 0;
   check(MPI_Finalized(&state));
-  if (state != 0) throw Blocked("MPI can be started only once in a process");
+  if (state != 0) throw Blocked("this program has already ended MPI");
   check(MPI_Initialized(&state));
-  if (state != 0) return nullptr;  // it is the program's own, as with mpi4py
+  if (state != 0) return;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &state));
   check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-  return {nullptr, [](void* /*nothing*/) {
-            if (std::uncaught_exceptions() == 0) MPI_Finalize();
-          }};
+  std::atexit([] {
+    int ended = 0;
+    if (!left_by_error && MPI_Finalized(&ended) == MPI_SUCCESS && ended == 0) MPI_Finalize();
+  });
 }
 
 }  // namespace
@@ -126,7 +126,8 @@ LAPTIME_EXPORT int laptime_interface() {
 }
 
 LAPTIME_EXPORT void laptime_world(std::shared_ptr<Group>& world) {
-  world = std::make_shared<MpiGroup>(MPI_COMM_WORLD, begin_session());
+  begin_session();
+  world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
 }
 
 }  // namespace laptime::bench

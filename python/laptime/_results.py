@@ -204,3 +204,8 @@ class Bench(Result):
     def passed(self) -> bool:
         """Whether no row failed. Those that were blocked, or out of memory, did not."""
         return not any(row["status"] in ("fail", "timeout") for row in self["rows"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Under a launcher only the first rank has rows, and the others write nothing."""
+        if self.rows:
+            super().save(path)

@@ -1,5 +1,10 @@
 """A user's operators, in NumPy."""
 
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -49,6 +54,7 @@ def test_an_operator_is_measured_beside_its_rivals():
         (lambda logits, ids: "text", "fail", "the shape []"),
         (raising(ValueError("no\nmore")), "fail", "ValueError: no"),
         (raising(ImportError("No module named 'triton'")), "blocked", "triton"),
+        (raising(SystemExit(3)), "fail", "SystemExit: 3"),
         (raising(MemoryError()), "oom", "MemoryError"),
     ],
 )
@@ -76,6 +82,86 @@ def test_an_operator_that_changes_its_inputs_fails_alone():
     assert [row["status"] for row in result.rows] == ["pass", "pass", "fail", "pass"]
     assert "changes its inputs" in result.rows[2]["notes"]
     assert not result.passed
+
+
+def test_later_calls_are_checked_too():
+    calls = []
+
+    def drifting(logits, ids):
+        calls.append(1)
+        return logp(logits, ids) * len(calls)
+
+    assert row_of(drifting)["notes"].startswith("after it was timed, its error")
+
+    @laptime.operator("mine", of="logp", framework="numpy")
+    def late_spoiler(logits, ids):
+        if seen.get("logits") is logits:
+            logits *= 0
+        seen["logits"] = logits
+        return logp(logits, ids)
+
+    seen = {}
+    rows = laptime.bench(smoke=True, device="cpu").rows
+    assert [row["status"] for row in rows] == ["pass", "pass", "fail"]
+    assert "changes its inputs" in rows[2]["notes"]
+
+
+def test_an_operator_that_skips_work_is_noted_and_raises_no_ceiling():
+    laptime.operator("alias", of="copy", framework="numpy")(lambda source: source)
+    result = laptime.bench("alias", device="cpu", sizes="256MiB", warmup=0, repeat=1)
+    assert "faster than memory allows" in result.rows[0]["notes"]
+    assert result["ceilings"]["memory_gbps"] < result.rows[0]["gbps"]
+
+
+def test_small_parts_that_are_missed_are_found():
+    def without_the_tail(logits, ids):
+        tail = np.log1p(-np.exp(logp(logits, np.full_like(ids, 50256))))
+        return logp(logits, ids) - tail
+
+    def with_a_hole(a, b):
+        product = a @ b.T
+        product[200:203, 40:42] = 0
+        return product
+
+    assert row_of(without_the_tail, seq_lens=64, vocab_sizes=50257)["status"] == "fail"
+    assert row_of(with_a_hole, of="gemm", gemm_sizes=512)["status"] == "fail"
+    assert row_of(lambda a, b: a @ b.T, of="gemm", gemm_sizes=512)["status"] == "pass"
+
+
+def test_an_operations_truths_and_integers_are_kept():
+    extreme = laptime.Operation(
+        "extreme",
+        axes={"greatest": [True, False], "dtype": "fp16"},
+        inputs=lambda rng: rng.permutation(100_000),
+        reference=lambda x, greatest: x.argmax() if greatest else x.argmin(),
+    )
+    laptime.operator("always", of=extreme, framework="numpy")(lambda x: x.argmax())
+    laptime.operator("near", of=extreme, framework="numpy")(
+        lambda x, greatest: extreme.reference(x, greatest) + 1
+    )
+    rows = laptime.bench(device="cpu", smoke=True).rows
+    assert [row["status"] for row in rows] == ["pass", "fail", "fail", "fail"]
+    with pytest.raises(laptime.Error, match="give each part an axis"):
+        laptime.Operation("pairs", np.ones, np.abs, axes={"shape": [(2, 3), (4, 5)]})
+    spectrum = laptime.Operation("fft", lambda rng: rng.random(8), lambda x: np.fft.fft(x))
+    assert "complex" in row_of(np.abs, of=spectrum)["notes"]
+
+
+def test_under_mpirun_a_script_may_run_twice_and_only_the_first_rank_saves():
+    script = """if True:
+        import os, time, laptime
+        @laptime.operator("mine", of="all-reduce", framework="numpy")
+        def mine(own):
+            raise NotImplementedError("not yet")
+        laptime.bench("dispatch", smoke=True, device="cpu")
+        result = laptime.bench(smoke=True, device="cpu")
+        time.sleep(0.3 * int(os.environ["OMPI_COMM_WORLD_RANK"]))
+        result.save("mine.json")
+    """
+    launcher = ["mpirun", "--allow-run-as-root", "-host", "localhost:2", "-n", "2"]
+    subprocess.run([*launcher, sys.executable, "-c", script], check=True)
+    rows = json.loads(Path("mine.json").read_text())["rows"]
+    assert [row["status"] for row in rows] == ["pass", "blocked"]
 
 
 def sampler(bias=1, cuts=True):

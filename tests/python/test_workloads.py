@@ -185,7 +185,7 @@ def test_under_mpirun_one_rank_reports_and_larger_layouts_are_blocked():
     done = subprocess.run(
         ["mpirun", "-host", "localhost:3", "-n", "3", *bench],
         env=os.environ | AS_ROOT,
-        capture_output=True,
+        stdout=subprocess.PIPE,
         check=True,
     )
     rows = json.loads(done.stdout)["rows"]

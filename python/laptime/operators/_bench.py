@@ -24,10 +24,10 @@ def bench(*workloads: str | list[str], **options: object) -> Bench:
     operations = {one.of.name: one.of for one in operators if not isinstance(one.of, str)}
     axes = {axis for operation in operations.values() for axis in operation.axes}
     known = _core.bench_flags()
-    flags = [("--workloads", as_bytes(as_list(workloads)))] if workloads else []
+    flags = [("--workloads", as_bytes(as_list(names))) for names in workloads]
     for name, given in options.items():
         flag = "--" + name.replace("_", "-")
-        if given is None or given is False:
+        if given is None or (given is False and name not in axes):
             continue
         if name == "output":
             raise Error("give output_dir, or call save() on the result")

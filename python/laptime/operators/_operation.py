@@ -27,7 +27,16 @@ def as_list(values: object) -> str:
     """As the command line takes it."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         return str(values).removeprefix("torch.")
-    return ",".join(map(as_list, values))
+    items = list(values)
+    if any(isinstance(item, Iterable) and not isinstance(item, str) for item in items):
+        raise Error(f"{values!r} is not a list of numbers or words; give each part an axis")
+    return ",".join(map(as_list, items))
+
+
+def point_of(setting: _core.Setting) -> dict[str, Any]:
+    """The value of each axis."""
+    constants = {"True": True, "False": False, "None": None}
+    return {axis: constants.get(value, value) for axis, value in json.loads(setting.point).items()}
 
 
 def as_tuple(arrays: Any) -> tuple[Any, ...]:
@@ -51,6 +60,7 @@ def wanted_by(
 class _Posed:
     inputs: list[_core.Array]
     expected: list[Any]
+    exact: list[bool]
     tolerance: float
     tokens: float | None
     flops: float | None
@@ -78,6 +88,7 @@ class Operation:
     def __post_init__(self) -> None:
         for name in (self.name, *self.axes):
             check_name(name)
+        self._lists()
 
     def _lists(self) -> list[tuple[str, str]]:
         return [(name, as_list(values)) for name, values in {"dtype": "fp32", **self.axes}.items()]
@@ -85,7 +96,7 @@ class Operation:
     def _pose(self, setting: _core.Setting) -> _Posed:
         import numpy as np
 
-        point = json.loads(setting.point)
+        point = point_of(setting)
         dtype = point["dtype"]
 
         def call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -102,7 +113,10 @@ class Operation:
             return sum(array.size * sizes.get(stored_as(array), 2) for array in arrays)
 
         def in_fp64(array: Any) -> Any:
-            return np.array(array, dtype=np.float64, order="C")
+            wide = np.array(array.real, dtype=np.float64, order="C")
+            if array.dtype.kind == "c" or (array.dtype.kind in "iu" and (abs(wide) > 2**53).any()):
+                raise Error("arrays cannot be complex, or hold integers over 2^53")
+            return wide
 
         given = [
             np.asarray(one)
@@ -110,7 +124,7 @@ class Operation:
         ]
         inputs = [setting.upload(in_fp64(array), stored_as(array)) for array in given]
         rounded = [
-            stored.in_fp64() if array.dtype.kind == "f" else array
+            stored.in_fp64() if array.dtype.kind == "f" else array.astype(stored.dtype)
             for array, stored in zip(given, inputs, strict=True)
         ]
         expected = [np.asarray(one) for one in as_tuple(call(self.reference, *rounded))]
@@ -118,6 +132,7 @@ class Operation:
         return _Posed(
             inputs,
             [in_fp64(one) for one in expected],
+            [one.dtype.kind != "f" for one in expected],
             _TOLERANCES[dtype],
             count(self.tokens),
             count(self.flops),

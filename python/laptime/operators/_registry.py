@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 
 from laptime import _core
 from laptime._errors import Error
-from laptime.operators._operation import Operation, check_name, wanted_by
+from laptime.operators._operation import Operation, check_name, point_of, wanted_by
 from laptime.operators._runners import RUNNERS, Runner
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +35,7 @@ class Operator:
         outputs: list[_core.Array],
         numbers: dict[str, float],
     ) -> Runner:
-        keywords = wanted_by(self.function, {**numbers, **json.loads(setting.point)}, len(inputs))
+        keywords = wanted_by(self.function, {**numbers, **point_of(setting)}, len(inputs))
         return RUNNERS[self.framework](partial(self.function, **keywords), setting, inputs, outputs)
 
 

@@ -11,7 +11,7 @@ from laptime._errors import Error
 from laptime.operators._operation import as_tuple
 
 
-def status_of(error: Exception) -> tuple[str, str]:
+def status_of(error: BaseException) -> tuple[str, str]:
     """The status of a row whose operator raised this, and its note."""
     line = str(error).strip().partition("\n")[0].encode(errors="replace").decode()
     note = (

@@ -11,6 +11,8 @@
 namespace laptime::bench {
 namespace {
 
+constexpr const char* kSpoils = "it changes its inputs, so that no two calls do the same work";
+
 struct Mishap {
   RunStatus status = RunStatus::kPass;
   std::string reason;
@@ -81,6 +83,7 @@ class CaseRun {
     for (std::size_t i = 0; i < rows_.size() && !spoilt_; ++i) enter(i);
     if (spoilt_) return run_without_spoiler();
     time_entrants();
+    if (spoilt_ && rows_.size() > 1) return run_each_alone();
     // What did not fit beside the others may fit alone.
     const bool had_company = !entrants_.empty();
     for (std::size_t i = 0; i < rows_.size() && had_company; ++i) {
@@ -110,9 +113,13 @@ class CaseRun {
 
   /// For an action in which the ranks talk, and so cannot agree afterwards if it fails.
   bool succeeds(BenchRow& row, const std::function<void()>& action) const {
-    if (setting_.team.size() == 1) return record(row, attempt(action));
-    action();
-    return true;
+    try {
+      if (setting_.team.size() == 1) return record(row, attempt(action));
+      action();
+      return true;
+    } catch (const Mishap& agreed) {
+      return record(row, agreed);
+    }
   }
 
   static bool record(BenchRow& row, const Mishap& mishap) {
@@ -138,15 +145,39 @@ class CaseRun {
   void call(const Candidate& candidate) const {
     options_.poll();
     for (const Tensor& output : problem_.operands.outputs) setting_.device.set_bytes(output, 0xff);
-    candidate.kernel.launch();
-    setting_.device.synchronise();
-    if (candidate.collect) candidate.collect();
+    const auto run_once = [&] {
+      candidate.kernel.launch();
+      setting_.device.synchronise();
+      if (candidate.collect) candidate.collect();
+    };
+    if (!candidate.collect || setting_.team.size() == 1) return run_once();
+    // A user's operator talks through groups of its own, so ours can still agree.
+    if (const Mishap mishap = agree(attempt(run_once)); mishap.status != RunStatus::kPass) {
+      throw Mishap(mishap);
+    }
   }
 
-  void check(BenchRow& row, const Candidate& candidate) {
-    row.check = (candidate.check ? candidate.check : problem_.check)([&] { call(candidate); });
-    spoilt_ = setting_.team.sum(input_checksums() != checksums_ ? 1 : 0) > 0;
-    if (spoilt_) row.check.fault = "it changes its inputs, so that no two calls do the same work";
+  /// Whether it passes.
+  bool check(BenchRow& row, const Candidate& candidate, const std::string& when) {
+    const bool ran = succeeds(row, [&] {
+      row.check = (candidate.check ? candidate.check : problem_.check)([&] { call(candidate); });
+    });
+    if (notice_spoiling()) return record(row, {RunStatus::kFail, kSpoils});
+    const std::string& fault = row.check.fault;
+    return ran &&
+           record(row, agree(fault.empty() ? Mishap() : Mishap{RunStatus::kFail, when + fault}));
+  }
+
+  bool notice_spoiling() {
+    bool changed = false;
+    attempt([&] {
+      changed = input_checksums() != checksums_;
+    });  // a device that is lost changes nothing
+    spoilt_ = setting_.team.sum(changed ? 1 : 0) > 0;
+    return spoilt_;
+  }
+
+  void save(const BenchRow& row) const {
     if (options_.arrays_folder.empty()) return;
     std::string name = row.label() + " " + row.point.text();
     if (setting_.team.size() > 1) name += fmt::format(" rank={}", setting_.team.rank());
@@ -165,13 +196,10 @@ class CaseRun {
     row.method = candidate.kernel.method;
     const std::size_t own = setting_.device.used_bytes() - before - candidate.checking_bytes;
     std::optional<double> more = static_cast<double>(own + bytes_of(problem_.operands.outputs));
-    const bool ran = succeeds(row, [&] {
-      check(row, candidate);
-      if (candidate.own_bytes) more = candidate.own_bytes();
-    });
-    if (!ran || !record(row, agree({row.check.fault.empty() ? RunStatus::kPass : RunStatus::kFail,
-                                    row.check.fault}))) {
-      spoiler_ = index;
+    spoiler_ = index;
+    const bool passes = check(row, candidate, "");
+    if (row.check.limit || row.check.p_value || !row.check.fault.empty()) save(row);
+    if (!passes || (candidate.own_bytes && !succeeds(row, [&] { more = candidate.own_bytes(); }))) {
       return;
     }
     if (more) row.peak_bytes = *more + static_cast<double>(bytes_of(problem_.operands.inputs));
@@ -189,6 +217,19 @@ class CaseRun {
                                      ? rest.rows()
                                      : measure_case(rest, setting_.device, setting_.team, options_);
     rows.insert(rows.begin() + place, rows_[spoiler_]);
+    return rows;
+  }
+
+  /// One of them changed the inputs while all were being timed.
+  std::vector<BenchRow> run_each_alone() {
+    entrants_.clear();
+    problem_ = {};
+    std::vector<BenchRow> rows;
+    for (const Workload& workload : case_.workloads) {
+      rows.push_back(measure_case({case_.operation, case_.point, {workload}}, setting_.device,
+                                  setting_.team, options_)
+                         .at(0));
+    }
     return rows;
   }
 
@@ -218,9 +259,15 @@ class CaseRun {
     const DeviceInfo& info = setting_.device.info;
     const std::vector<Timing> timings = time_interleaved(contenders, timing_, info.clock_hz,
                                                          [] { std::this_thread::sleep_for(50ms); });
+    notice_spoiling();
     for (std::size_t i = 0; i < timings.size(); ++i) {
       BenchRow& row = *entrants_[i].row;
+      const Candidate& candidate = entrants_[i].candidate;
+      if (spoilt_) record(row, {RunStatus::kFail, kSpoils});
       if (row.status != RunStatus::kPass) continue;
+      // Its outputs are its own, so they were not spoilt, and it may keep something from call to
+      // call.
+      if (candidate.collect && !check(row, candidate, "after it was timed, ")) continue;
       row.times = summarise_timing(timings[i], timing_, info.is_cpu());
       if (timings[i].throttled) row.note("the clock stayed under 75% of its usual rate");
     }

@@ -264,7 +264,8 @@ void serve_as_rank(const std::string& folder) {
   write_file(folder + "/begun", "");
   const List& cases = items_of(at(job, "cases"));
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    const BenchRun part{.rows = world->measure(case_from(cases[i], registry), request.measure)};
+    const BenchRun part{.id = "part",
+                        .rows = world->measure(case_from(cases[i], registry), request.measure)};
     if (place.rank == 0) write_file(result_file(folder, i), json_text(run_data(part)));
   }
 }

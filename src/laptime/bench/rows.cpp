@@ -73,7 +73,7 @@ void BenchRow::note(const std::string& more) {
 }
 
 void Ceilings::raise_by(const BenchRow& row) {
-  if (!row.times || row.shares_device) return;
+  if (!row.times || row.shares_device || row.workload != row.operation) return;
   // Much of a smaller copy ends in the cache.
   if (row.operation == "copy" && row.work.bytes >= 0x1p29) {
     lift(memory_gbps, row.rate(row.work.bytes));

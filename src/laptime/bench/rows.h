@@ -25,6 +25,8 @@ struct Times {
   std::vector<double> samples;
 };
 
+constexpr const char* kSharingNote = "ranks share a device: this shows exactness, not speed";
+
 struct BenchRow {
   std::string operation;
   std::string workload;
@@ -66,6 +68,7 @@ struct Ceilings {
   std::map<std::string, double> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 
+  /// Only the built-in workloads count.
   void raise_by(const BenchRow& row);
   /// Of whichever ceiling it comes nearest to.
   [[nodiscard]] std::optional<double> share_of(const BenchRow& row) const;

@@ -1,6 +1,7 @@
 #include "laptime/bench/stored.h"
 
 #include <fmt/format.h>
+#include "laptime/base/text.h"
 #include "laptime/report/json_value.h"
 
 namespace laptime::bench {
@@ -119,8 +120,9 @@ BenchRow row_from(const Cells& cells) {
   for (const auto& [key, count] : kMismatchColumns) row.check.mismatches.*count = cells.number(key);
   if (row.status == RunStatus::kPass) row.times = times_from(cells);
   row.peak_bytes = cells.number("peak_bytes");
-  const std::string shared = cells.text("shared_device");
-  row.shares_device = shared == "true" || shared == "TRUE" || shared == "True";
+  // A spreadsheet may have put a truth in its own language.
+  const std::string shared = lower_case(cells.text("shared_device"));
+  row.shares_device = shared == "true" || shared == "1" || contains(row.notes, kSharingNote);
   return row;
 }
 
@@ -249,6 +251,12 @@ Object run_data(const BenchRun& run) {
 void add_row(std::vector<BenchRun>& runs, const Cells& cells) {
   if (cells.number("laptime_bench") > kStoredVersion) {
     throw Error("is of a later version than this laptime reads; upgrade it");
+  }
+  for (const char* key : {"run_id", "operation", "workload"}) {
+    if (cells.text(key).empty()) throw Error(fmt::format("a row of laptime bench has no {}", key));
+  }
+  if (cells.text("shape").empty() && cells.text("operation") != "dispatch") {
+    throw Error("a row of laptime bench has no shape");
   }
   auto run = std::ranges::find(runs, cells.text("run_id"), &BenchRun::id);
   if (run == runs.end()) run = runs.insert(run, run_around(cells));

@@ -8,6 +8,7 @@
 #include "laptime/bench/ranks.h"
 #include "laptime/bench/watchdog.h"
 #include "laptime/bench/world.h"
+#include "laptime/report/json_value.h"
 #include "laptime/run/interrupts.h"
 
 namespace laptime::bench {
@@ -21,8 +22,9 @@ class Suite {
     if (request_.workloads.empty()) {
       request_.workloads = {"logp-native", "logp-fused", "sampling-native"};
     }
-    static_cast<void>(plan_cases(registry_, request_.workloads,
-                                 request_.choices));  // refuses before anything starts
+    if (plan_cases(registry_, request_.workloads, request_.choices).empty()) {
+      throw Error("these options leave no shape to measure");
+    }
   }
 
   std::optional<BenchRun> run() {
@@ -81,6 +83,10 @@ class Suite {
     ++done_;
     for (BenchRow& row : rows) {
       if (row.shares_device) row.note(kSharingNote);
+      if (const auto copy = run_.ceilings.memory_gbps;
+          copy && row.rate(row.work.bytes) > 3 * *copy * row.ranks()) {
+        row.note("it is faster than memory allows, so it keeps its result or skips work");
+      }
       request_.say(fmt::format(
           "{}/{} {} {}: {}", done_, total_, row.label(), row.point.text(),
           row.times ? format_time(to_nanos(row.times->median)) : std::string(name_of(row.status))));
@@ -166,6 +172,11 @@ class Suite {
         !run_.environment.gpus.empty()) {
       run_.warnings.push_back({"gpu-unused", "this ran on the CPU, though the machine has a GPU: " +
                                                  join(passed_over_, "; ")});
+    }
+    if (request_.choices.lists.contains("dtype") &&
+        std::ranges::count(run_.rows, "ffn", &BenchRow::operation) > 0 &&
+        text_of(request_.choices.values(dtype_axis())) != text_of(List{"bf16"})) {
+      run_.warnings.push_back({"unused-option", "ffn runs in bf16, whatever --dtype says"});
     }
     if (device_ == nullptr) {
       run_.warnings.push_back({"no-device", "nothing was measured: " + no_device_});

@@ -35,7 +35,4 @@ class World {
   std::map<int, std::shared_ptr<Group>> parts_;  // by the number of ranks that measure
 };
 
-/// Why a rank's times mean nothing.
-constexpr const char* kSharingNote = "ranks share a device: this shows exactness, not speed";
-
 }  // namespace laptime::bench

@@ -61,6 +61,7 @@ struct BenchCommand {
       return Exit::kDone;
     }
     output.check({});
+    output.check_table(bench_report(std::make_shared<bench::BenchRun>(), {}));
     if (const std::filesystem::path path = output.path(); path.has_parent_path()) {
       make_folder(path.parent_path());
     }

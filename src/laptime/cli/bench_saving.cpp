@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include "laptime/base/text.h"
+#include "laptime/io/lock.h"
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
 #include "laptime/report/render.h"
@@ -39,6 +40,7 @@ std::string unused_stem(const std::string& wanted) {
 }  // namespace
 
 void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Report& report) {
+  const FileLock lock = lock_folder(folder);  // there may be a run for each GPU
   const std::string series =
       folder + "/perf_report_" +
       file_word(run.target.backend == "cpu" || run.target.name.empty() ? "CPU" : run.target.name);
@@ -48,7 +50,8 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
   std::string before =
       std::filesystem::exists(series + ".csv") ? read_whole_file(series + ".csv") : "";
   if (before.empty()) before = header;
-  const bool fits = before.starts_with(header);
+  std::erase(before, '\r');
+  const bool fits = before.starts_with(header) || before.starts_with("\xEF\xBB\xBF" + header);
   if (!fits) {
     report.warnings.push_back(
         {"other-columns",
@@ -57,6 +60,9 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
   const std::string json = render_json(report);
   write_file(stem + ".json", json);
   write_file(folder + "/results.json", json);
+  if (contains(read_if_there(folder + "/report.md"), "(report.svg)")) {
+    std::filesystem::remove(folder + "/report.svg");
+  }
   save_markdown(folder + "/report.md", report);
   if (!fits) return write_file(stem + ".csv", csv);
   write_file(series + ".csv",

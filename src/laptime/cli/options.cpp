@@ -118,6 +118,10 @@ void OutputOptions::check(const std::vector<std::string>& inputs) const {
   refuse_overwrite(path_, inputs);
 }
 
+void OutputOptions::check_table(const Report& like) const {
+  render_csv(like, table_);
+}
+
 void OutputOptions::emit(const Report& report) const {
   print_warnings(report.warnings);
   switch (format()) {

@@ -38,6 +38,8 @@ class OutputOptions {
 
   /// Throws if the output cannot be meant as asked, before any time is spent reading.
   void check(const std::vector<std::string>& inputs) const;
+  /// Throws if a report like this has no table of the name that was given.
+  void check_table(const Report& like) const;
   /// Writes the report, and its warnings to standard error.
   void emit(const Report& report) const;
 

@@ -17,4 +17,13 @@ FileLock try_lock(const std::string& path) {
   return lock;
 }
 
+FileLock lock_folder(const std::string& path) {
+  auto folder =
+      std::make_unique<Descriptor>(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                   (path + ": cannot be opened").c_str());
+  while (::flock(folder->get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  return folder;
+}
+
 }  // namespace laptime

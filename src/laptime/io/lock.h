@@ -13,4 +13,7 @@ using FileLock = std::unique_ptr<Descriptor>;
 /// locks, it is always given.
 FileLock try_lock(const std::string& path);
 
+/// Waits for any other that holds the folder. It leaves no file.
+FileLock lock_folder(const std::string& path);
+
 }  // namespace laptime

@@ -56,7 +56,8 @@ DeviceSpec read_device(const YAML::Node& node) {
   return spec;
 }
 
-DeviceSpec read_ceilings(const Value& ceilings) {
+DeviceSpec read_ceilings(const Value& run) {
+  const Value& ceilings = at(run, "ceilings");
   const auto positive = [](const Value& value) {
     return value.number() > 0 ? value.number() : std::nullopt;
   };
@@ -65,6 +66,9 @@ DeviceSpec read_ceilings(const Value& ceilings) {
                   .match = "^" + RE2::QuoteMeta(name) + "$",
                   .memory_gbps = positive(at(ceilings, "memory_gbps")),
                   .measured = true,
+                  .is_rough = std::ranges::any_of(
+                      items_of(at(run, "warnings")),
+                      [](const Value& warning) { return text_of(at(warning, "code")) == "smoke"; }),
                   .dispatch_ns = positive(at(ceilings, "dispatch_ns"))};
   for (const auto& [key, rates] :
        {std::pair("tflops", &spec.tflops), std::pair("busbw_gbps", &spec.busbw_gbps)}) {
@@ -80,7 +84,10 @@ DeviceSpec read_ceilings(const Value& ceilings) {
 
 std::vector<DeviceSpec> read_devices(const std::string& text) {
   if (trim_front(text).starts_with('{') && contains(text, "\"laptime_bench\"")) {
-    return {read_ceilings(at(parse_json(text), "ceilings"))};
+    return {read_ceilings(parse_json(text))};
+  }
+  if (contains(text.substr(0, text.find('\n')), "laptime_bench")) {
+    throw Error("the CSV of `laptime bench` has no ceilings; give its JSON");
   }
   std::vector<DeviceSpec> specs;
   try {
@@ -116,12 +123,6 @@ std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name) cons
     }
   }
   return std::nullopt;
-}
-
-std::vector<std::string> DeviceTable::added() const {
-  std::vector<std::string> names;
-  for (const DeviceSpec& spec : added_) names.push_back(spec.name);
-  return names;
 }
 
 }  // namespace laptime

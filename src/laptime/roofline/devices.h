@@ -15,6 +15,7 @@ struct DeviceSpec {
   std::map<std::string, double, std::less<>> tflops;  ///< By fp32, tf32, bf16, fp8 and so on.
   // Only `laptime bench` gives these.
   bool measured = false;
+  bool is_rough = false;                                  ///< By --smoke.
   std::map<std::string, double, std::less<>> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 };
@@ -27,8 +28,8 @@ class DeviceTable {
   explicit DeviceTable(const std::string& extra);
 
   [[nodiscard]] std::optional<DeviceSpec> find(const std::string& device_name) const;
-  /// The names of the user's devices.
-  [[nodiscard]] std::vector<std::string> added() const;
+  /// The user's devices.
+  [[nodiscard]] const std::vector<DeviceSpec>& added() const { return added_; }
 
  private:
   std::vector<DeviceSpec> added_;

@@ -49,7 +49,14 @@ bool runs_in_tf32(const Line& line) {
 
 Roofline::Roofline(const Job& job, const DeviceTable& devices)
     : device_(common_device(job, devices)) {
-  if (!devices.added().empty() && !device_ && !job.host_only()) {
+  if (device_ && device_->is_rough) {
+    warnings_.push_back(
+        {"smoke",
+         "the ceilings in --device-spec are those of --smoke, so shares of them mean little"});
+  }
+  const bool wants_measured = std::ranges::any_of(devices.added(), &DeviceSpec::measured);
+  if (!devices.added().empty() && (!device_ || device_->measured != wants_measured) &&
+      !job.host_only()) {
     const std::vector<std::string> names = device_names(job);
     warnings_.push_back(
         {"unknown-device", fmt::format("{}: no one device in --device-spec matches '{}'", job.name,

@@ -33,10 +33,6 @@ Value count_cell(std::optional<double> count) {
   return count >= 1e4 ? Value(format_number(*count / 1e3) + "k") : Value(count);
 }
 
-Value time_cell(std::optional<double> nanoseconds) {
-  return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
-}
-
 /// One of each workload and shape that any machine has, in the order of the shapes. The FFN's paths
 /// have tables of their own.
 std::vector<const BenchRow*> distinct_rows(const bench::Dashboard& dashboard,

@@ -162,6 +162,10 @@ std::string left_out_label(const Job& job) {
   return list_in_words(items, 3);
 }
 
+Value time_cell(std::optional<double> nanoseconds) {
+  return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
+}
+
 void drop_empty_columns(Table& table) {
   for (auto column = std::ssize(table.columns); column-- > 0;) {
     const auto is_empty = [&](const List& row) {

@@ -43,6 +43,9 @@ std::string devices_label(const Job& job);
 /// A sentence on the steps that means leave out, such as "step 0 (326 ms, warm-up)"; or nothing.
 std::string left_out_label(const Job& job);
 
+/// Whole nanoseconds, or null.
+Value time_cell(std::optional<double> nanoseconds);
+
 /// Removes each column that has nothing in any row.
 void drop_empty_columns(Table& table);
 

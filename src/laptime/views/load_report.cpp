@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t kDefaultFaults = 6;
 
-Value time_cell(std::optional<double> nanoseconds) {
-  return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
-}
-
 std::string time_words(std::optional<double> nanoseconds) {
   return cell_text(time_cell(nanoseconds), Unit::kTime);
 }

@@ -58,6 +58,9 @@ std::optional<std::string> step_roofline_text(const Job& job, const Roofline& ro
     return fmt::format("{}: {} MFU in {} on {}.", rate, format_percent(*step.mfu), step.dtype,
                        roofline.device()->name);
   }
+  if (roofline.device() && roofline.device()->measured) {
+    return fmt::format("{}; for MFU, the ceilings need a gemm in {}.", rate, step.dtype);
+  }
   return rate + (job.host_only() ? "." : "; for MFU, give the device's peaks with --device-spec.");
 }
 

@@ -31,7 +31,15 @@ def test_the_tarball_runs_from_anywhere_on_its_own_libraries(repository):
 
 def test_the_tarball_has_the_back_ends_and_starts_ranks(repository):
     run("tar", "-xf", *repository.glob("dist/*.tar.gz"))
-    done = run(*Path().resolve().glob("*/bin/laptime"), "bench", "--smoke", "--device", "cpu", "--workloads", "gemm,all-reduce")
+    done = run(
+        *Path().resolve().glob("*/bin/laptime"),
+        "bench",
+        "--smoke",
+        "--device",
+        "cpu",
+        "--workloads",
+        "gemm,all-reduce",
+    )
     assert ": 2 pass\n" in done.stdout
 
 

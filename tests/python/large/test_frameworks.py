@@ -1,5 +1,6 @@
 """Operators in PyTorch, Triton and JAX; and our kernels against PyTorch's autograd."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -144,5 +145,25 @@ def test_the_ffn_agrees_with_autograd(tokens):
             strict=True,
         )
         for ours, exact, rounded in pairs:
-            print(path, distance(ours, exact), distance(rounded, exact))
             assert distance(ours, exact) < min(2**-7, 1.1 * distance(rounded, exact))
+
+
+def test_an_ffn_with_another_activation_fails():
+    for name in ("silu", "gelu"):
+        act = getattr(torch.nn.functional, name)
+        laptime.operator(name, of="ffn")(
+            lambda x, gate, up, down, act=act: (act(x @ gate.T) * (x @ up.T)) @ down.T
+        )
+    rows = laptime.bench(
+        "silu", "gelu", smoke=True, layouts="tp1", tokens=8, directions="forward"
+    ).rows
+    assert [row["status"] for row in rows] == ["pass", "fail"]
+
+
+def test_the_manuals_examples_pass(repository):
+    page = (repository / "docs/own-operators.md").read_text()
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+        assert {row["status"] for row in names["result"].rows} == {"pass"}
+    assert len(names["result"].rows) == 4

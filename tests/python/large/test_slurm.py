@@ -83,3 +83,11 @@ def test_what_slurm_refuses_is_named(plan):
     done = subprocess.run(SWEEP, capture_output=True, text=True)
     assert done.returncode == 2
     assert "invalid partition" in done.stderr
+
+
+def test_bench_runs_under_srun(plan):
+    bench = ["laptime", "bench", "--smoke", "--device", "cpu", "--workloads", "ffn-deterministic"]
+    bench += ["--layouts", "tp2_sp", "-o", "ffn.json"]
+    subprocess.run(["srun", "--mpi=pmix", "--overcommit", "-n", "2", *bench], check=True)
+    rows = json.loads(Path("ffn.json").read_text())["rows"]
+    assert [(row["status"], row["output_mismatches"]) for row in rows] == [("pass", 0)] * 2

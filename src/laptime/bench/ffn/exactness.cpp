@@ -41,7 +41,7 @@ double batch_mismatches(const Setting& setting, const Operands& whole, bool dete
                          download_bytes(device, whole.outputs[0].some_rows(first_here, count)));
   };
   const Tensor crowd = random_tensor(device, DType::kBf16, {tokens + kStrangers, in[0].columns()},
-                                     {setting.seed_of(9), Pattern::kNormal, kFfnDeviation});
+                                     {setting.seed_of(9)});
   device.copy(crowd.some_rows(kBefore, tokens).memory.get(), in[0].memory.get(), in[0].bytes());
   return differences(crowd, kBefore, 0) +
          differences(in[0].some_rows(tokens - 1, 1), 0, tokens - 1);

@@ -16,8 +16,6 @@ struct Ffn {
   FfnTruth truth;
 };
 
-constexpr float kFfnDeviation = 0.02F;
-
 /// Room for the outputs that go with these inputs.
 Operands ffn_operands(Device& device, std::vector<Tensor> inputs);
 std::vector<std::string> download_outputs(Device& device, const Operands& operands);

@@ -38,7 +38,10 @@ Problem pose_ffn(const Setting& setting) {
   std::vector<Tensor> own;
   const std::array<Block, 5> whole = Layout().shard(size, 0).inputs();
   for (std::size_t i = 0; i < (has_backward(point) ? 5 : 4); ++i) {
-    const Fill fill{setting.seed_of(static_cast<int>(i)), Pattern::kNormal, kFfnDeviation};
+    // With an X as small as the weights, the gate would be so near 0 that any activation passed for
+    // SiLU.
+    const float deviation = i == 0 ? 64 / std::sqrt(static_cast<float>(size.hidden)) : 0.02F;
+    const Fill fill{setting.seed_of(static_cast<int>(i)), Pattern::kNormal, deviation};
     ffn->whole_inputs.push_back(
         random_tensor(device, DType::kBf16, {whole.at(i).rows, whole.at(i).columns}, fill));
     own.push_back(own_part(device, ffn->whole_inputs[i], ffn->shard.inputs().at(i)));

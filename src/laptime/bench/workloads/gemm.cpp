@@ -19,30 +19,36 @@ Value parse_gemm_size(std::string_view word) {
   return fmt::format("{}x{}x{}", sides[0], sides[1], sides[2]);
 }
 
-/// In fp64 the whole product would take far longer than the benchmark. So every element must be
-/// finite, and those on a diagonal that crosses every row and column, and at random places, must be
-/// right.
+/// In fp64 the whole product would take far longer than the benchmark. So it checks a diagonal that
+/// crosses every row and column; and all elements at once, by C v = A (B' v) for random signs v.
 double gemm_error(const Setting& setting, const Operands& operands) {
   Device& device = setting.device;
-  const Tensor& a = operands.inputs[0];
   const Tensor& c = operands.outputs[0];
   const auto rows = static_cast<std::size_t>(c.rows());
   const auto columns = static_cast<std::size_t>(c.columns());
-  const auto depth = static_cast<std::size_t>(a.columns());
-  const Numbers left = download(device, a);
+  const auto depth = static_cast<std::size_t>(operands.inputs[0].columns());
+  const Numbers left = download(device, operands.inputs[0]);
   const Numbers right = download(device, operands.inputs[1]);
+  Numbers signs = random_ids(c.columns(), 2, setting.seed_of(2));
+  Numbers mixed(depth);
+  for (std::size_t column = 0; column < columns; ++column) {
+    signs[column] = 2 * signs[column] - 1;
+    for (std::size_t k = 0; k < depth; ++k) mixed[k] += signs[column] * right[column * depth + k];
+  }
   Numbers errors(rows);
   for_each_row(device, {c}, [&](std::size_t row, const std::vector<Numbers>& made) {
-    const auto check = [&](std::size_t column) {
-      const double* first = &left[row * depth];
-      const double expected = std::inner_product(first, first + depth, &right[column * depth], 0.0);
-      errors[row] = std::max(errors[row], error_of(made[0][column], expected, std::sqrt(depth)));
+    const auto times_row = [&](const double* vector) {
+      return std::inner_product(vector, vector + depth, &left[row * depth], 0.0);
     };
-    for (std::size_t column = row % columns; column < columns; column += rows) check(column);
-    for (std::size_t i = 0; i < 4; ++i) {
-      check(random_bits(setting.seed_of(2), static_cast<std::int64_t>(4 * row + i)) % columns);
+    const double sum = std::inner_product(signs.begin(), signs.end(), made[0].begin(), 0.0);
+    const double length = std::sqrt(times_row(&left[row * depth]));
+    errors[row] = error_of(sum, times_row(mixed.data()),
+                           std::max(length, std::sqrt(depth)) * std::sqrt(columns));
+    for (std::size_t column = row % columns; column < columns; column += rows) {
+      errors[row] =
+          std::max(errors[row],
+                   error_of(made[0][column], times_row(&right[column * depth]), std::sqrt(depth)));
     }
-    if (!std::isfinite(std::reduce(made[0].begin(), made[0].end()))) errors[row] = HUGE_VAL;
   });
   return std::ranges::max(errors);
 }

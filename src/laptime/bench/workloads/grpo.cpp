@@ -170,7 +170,7 @@ Operation grpo_operation() {
             "Sequences whose rewards are compared",
             whole_number(2),
             {"8", "", "2"}},
-           mask_axis().with({"1"}),
+           mask_axis().with({"1", "", "0.75"}),
            logits_axis(),
            direction_axis()},
           {{"grpo-loss"}},

@@ -26,7 +26,7 @@ Problem pose_logp(const Setting& setting) {
   });
   const auto check = [&device, logp = operands.outputs[0], expected](const Call& call) {
     call();
-    return within(worst_error(download(device, logp), expected, 1), 2e-5);
+    return within(worst_error(download(device, logp), expected, 1), 2e-6);
   };
   const auto tokens = static_cast<double>(logits.rows());
   return {operands,
