@@ -49,7 +49,7 @@ struct Sampler {
     const float logit = logit_of_key(key_of(entry));
     if (logit == -HUGE_VALF) return 0;
     const float ratio = logit == greatest ? 1 : expf((logit - greatest) * scale);
-    return static_cast<std::uint64_t>(ratio * 0x1p32F + 0.5F);
+    return static_cast<std::uint64_t>(rintf(ratio * 0x1p32F));
   }
 
   /// An entry stays if the weight before it is at most this.

@@ -18,7 +18,11 @@ TYPES = "fp16,bf16,fp32"
 HARD = "normal,ties,equal,masked,shifted"
 LAYOUTS = {"tp2", "tp2_sp", "tp4", "tp2_cp2", "tp2_cp2_sp", "tp8", "tp4_cp2", "tp4_cp2_sp"}
 MISMATCHES = [f"{kind}_mismatches" for kind in ("output", "dx", "dw", "repeat", "train", "batch")]
-AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+AS_ROOT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_plm_rsh_agent": "sh",
+}
 ENDLESS = [
     "--workloads",
     "all-reduce",

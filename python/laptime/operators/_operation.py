@@ -97,7 +97,7 @@ class Operation:
         import numpy as np
 
         point = point_of(setting)
-        dtype = point["dtype"]
+        dtype: str = point["dtype"]
 
         def call(function: Callable[..., Any], *arguments: Any) -> Any:
             return function(*arguments, **wanted_by(function, point, len(arguments)))

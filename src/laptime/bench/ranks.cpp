@@ -100,6 +100,8 @@ class Ranks {
                       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
                       {"PRTE_MCA_hwloc_default_binding_policy", "none"},
                       {"OMPI_MCA_mpi_yield_when_idle", count > device.count ? "1" : "0"}});
+    variables.emplace("OMPI_MCA_plm_rsh_agent",
+                      "sh");  // it insists on one, and a container may lack ssh
     command.insert(command.begin(), {"mpirun", "-host", fmt::format("localhost:{}", count), "-n",
                                      std::to_string(count)});
     start("mpirun", command, variables);

@@ -26,7 +26,7 @@ struct Fp16 {
 
   explicit operator float() const {
     const std::uint32_t size = bits & 0x7fffU;
-    float value = std::bit_cast<float>((size << 13) + (size < 0x7c00 ? 0x38000000U : 0x70000000U));
+    auto value = std::bit_cast<float>((size << 13) + (size < 0x7c00 ? 0x38000000U : 0x70000000U));
     if (size < 0x400) value = static_cast<float>(size) * 0x1p-24F;
     return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) | ((bits & 0x8000U) << 16));
   }
