@@ -21,7 +21,7 @@ run = json.load(open("h100.json"))
 del run["rows"][0]
 for row in run["rows"]:
     row.update(run_id="other", gpu_name="Other GPU", latency_ms=row["latency_ms"] and 2 * row["latency_ms"])
-json.dump(run, open("other.json", "w"))
+json.dump(run, open("other.json", "w"), sort_keys=True, indent=2)
 )");
     ASSERT_EQ(run("python3 other.py").status, 0);
   }
@@ -107,6 +107,17 @@ TEST_F(BenchCommand, AFolderKeepsEveryRunAndNeverMixesColumns) {
   EXPECT_PRED2(contains, run(command).err, "has other columns");
   EXPECT_EQ(read_bytes(path("a/b/perf_report_CPU.csv")), "mine,yours\n1,2\n");
   EXPECT_EQ(run("cat a/b/perf_report_CPU_*.csv | wc -l").out, "2\n");
+}
+
+TEST_F(BenchCommand, AnInterruptedRunGivesItsRowsSoFar) {
+  const std::string endless =
+      "--workloads grpo-loss --training-samples 2000000000 --save-arrays arrays -o out.json";
+  EXPECT_EQ(run(kSmoke + endless + " & " + awaiting("ls arrays | grep -q train") +
+                "kill -TERM $!; wait $!")
+                .status,
+            130);
+  EXPECT_EQ(column(at(stored("out.json"), "rows"), "direction"), Strings{"forward"});
+  EXPECT_EQ(text_of(at(stored("out.json"), "interrupted")), "true");
 }
 
 TEST_F(BenchCommand, RunsAtOnceLoseNoRow) {

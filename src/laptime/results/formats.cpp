@@ -81,7 +81,8 @@ std::vector<Result> results_in_json(const std::string& text, Warnings& warnings)
 bool is_result_file(std::string_view head) {
   static const RE2 keys(
       R"re("(total_input_tokens|tokenizer_id|random_input_len|completed_requests|throughput_qps|benchmark_params|)re"
-      R"re(gpu_target|laptime_bench|request_throughput|mean_ttft_ms|burstiness|best_of)"\s*:|"completed"\s*:\s*\d+,\s*"(date|duration)")re",
+      R"re(gpu_target|laptime_bench|ceilings|cold_ns|deterministic_ns|)re"
+      R"re(request_throughput|mean_ttft_ms|burstiness|best_of)"\s*:|"completed"\s*:\s*\d+,\s*"(date|duration)")re",
       RE2::Latin1);
   return is_nccl_tests(head) ||
          (is_json(head) ? RE2::PartialMatch(head, keys) : is_rl_kernel_csv(head));
