@@ -66,6 +66,24 @@ TEST_F(BenchCommand, TheRunGoesOnAfterMemoryRanOut) {
   EXPECT_EQ(column(at(report, "warnings"), "code"), (Strings{"no-ceiling", "smoke"}));
 }
 
+TEST_F(BenchCommand, DenseWorkIsNotHeldAgainstMemoryAlone) {
+  const std::string ffn =
+      "--workloads ffn-deterministic --layouts tp1 --directions forward --tokens 1,512 "
+      "--hidden-dim 256";
+  const Value report = smoke(ffn);
+  EXPECT_GT(number_at(row_at(report, 0), "ceiling_share"), 0);
+  EXPECT_TRUE(at(row_at(report, 1), "ceiling_share").is_null());
+  EXPECT_GT(number_at(row_at(smoke(ffn + " --workloads gemm --dtype bf16"), 1), "ceiling_share"),
+            0);
+}
+
+TEST_F(BenchCommand, ArraysThatCannotBeSavedCostNoRow) {
+  ASSERT_EQ(run("mkdir -p arrays/dispatch,.safetensors").status, 0);
+  const Value report = smoke("--workloads dispatch --save-arrays arrays");
+  EXPECT_EQ(text_of(at(row_at(report, 0), "status")), "pass");
+  EXPECT_PRED2(contains, text_of(at(row_at(report, 0), "notes")), "were not saved");
+}
+
 TEST_F(BenchCommand, NothingStandsInForAMissingDevice) {
   const Outcome outcome =
       run("laptime bench --smoke --device cuda:99 --workloads logp-fused --format json");

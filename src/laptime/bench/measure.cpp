@@ -168,23 +168,25 @@ class CaseRun {
            record(row, agree(fault.empty() ? Mishap() : Mishap{RunStatus::kFail, when + fault}));
   }
 
+  /// A device that is lost cannot say, and counts as unchanged.
   bool notice_spoiling() {
     bool changed = false;
-    attempt([&] {
-      changed = input_checksums() != checksums_;
-    });  // a device that is lost changes nothing
+    attempt([&] { changed = input_checksums() != checksums_; });
     spoilt_ = setting_.team.sum(changed ? 1 : 0) > 0;
     return spoilt_;
   }
 
-  void save(const BenchRow& row) const {
+  void save(BenchRow& row) const {
     if (options_.arrays_folder.empty()) return;
     std::string name = row.label() + " " + row.point.text();
     if (setting_.team.size() > 1) name += fmt::format(" rank={}", setting_.team.rank());
     std::ranges::replace_if(
         name, [](char c) { return c == ' ' || c == '/'; }, ',');
-    save_arrays(setting_.device, problem_.operands,
-                options_.arrays_folder + "/" + name + ".safetensors");
+    const Mishap mishap = attempt([&] {
+      save_arrays(setting_.device, problem_.operands,
+                  options_.arrays_folder + "/" + name + ".safetensors");
+    });
+    if (!mishap.reason.empty()) row.note("its arrays were not saved: " + mishap.reason);
   }
 
   void enter(std::size_t index) {

@@ -6,6 +6,8 @@
 namespace laptime::bench {
 namespace {
 
+constexpr double kDenseFlopsPerByte = 100;
+
 void lift(std::optional<double>& ceiling, std::optional<double> rate) {
   ceiling = std::max(ceiling, rate);
 }
@@ -93,6 +95,9 @@ std::optional<double> Ceilings::share_of(const BenchRow& row) const {
     if (rate && ceiling > 0) lift(nearest, *rate / ceiling);
   };
   const std::string dtype = text_of(at(row.point.values, "dtype"));
+  // Against memory alone, work that arithmetic limits would look far worse than it is.
+  const bool is_dense = row.work.bytes && row.work.flops > kDenseFlopsPerByte * *row.work.bytes;
+  if (is_dense && !tflops.contains(dtype)) return std::nullopt;
   if (memory_gbps) against(row.rate(row.work.bytes), *memory_gbps * row.ranks());
   if (tflops.contains(dtype)) against(row.tflops(), tflops.at(dtype) * row.ranks());
   if (busbw_gbps.contains(row.operation)) {

@@ -73,8 +73,8 @@ Object times_data(const std::optional<Times>& known) {
 std::optional<double> saved_bytes(const BenchRow& row, const BenchRun& run) {
   if (!row.workload.ends_with("-fused") || !row.peak_bytes) return std::nullopt;
   for (const BenchRow& other : run.rows) {
-    if (other.workload == row.operation + "-native" && other.peak_bytes &&
-        other.point.text() == row.point.text()) {
+    if (other.work.flops == row.work.flops && other.workload == row.operation + "-native" &&
+        other.peak_bytes && other.point.text() == row.point.text()) {
       return std::max(*other.peak_bytes - *row.peak_bytes, 0.0);
     }
   }
