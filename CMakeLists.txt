@@ -75,9 +75,13 @@ set_source_files_properties(
   src/laptime/readers/kineto/batch.cpp src/laptime/readers/kineto/event_parser.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 laptime_group_by_folder(laptime_core ${core_sources})
-laptime_embed(laptime_core devices.yaml)
-laptime_embed(laptime_core kernels.txt)
-laptime_embed(laptime_core operators.txt)
+laptime_embed(laptime_core devices data/devices.yaml)
+laptime_embed(laptime_core kernels data/kernels.txt)
+laptime_embed(laptime_core operators data/operators.txt)
+set(page_modules dom canvas format axis tip bars waterfall plot lanes_drawing lanes heatmap tables main)
+list(TRANSFORM page_modules REPLACE "(.+)" "src/page/\\1.js")
+laptime_embed(laptime_core page_script ${page_modules})
+laptime_embed(laptime_core page_style src/page/page.css)
 
 add_executable(laptime src/laptime/cli/main.cpp)
 if(NOT LAPTIME_SANITIZE)  # which has an allocator of its own

@@ -1,13 +1,21 @@
-# Embeds data/NAME.ENDING in a target as `std::string_view laptime::data::NAME()`.
-function(laptime_embed target file)
-  get_filename_component(name ${file} NAME_WE)
-  set(source ${PROJECT_SOURCE_DIR}/data/${file})
+# Embeds files in a target, one after another, as `std::string_view laptime::data::NAME()`.
+# JavaScript modules become one: each must follow those that it imports, and no two share a name.
+function(laptime_embed target name)
   set(generated ${PROJECT_BINARY_DIR}/data/${name}.cpp)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  file(READ ${source} text)
+  set(text "")
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/${file} part)
+    if(file MATCHES "\\.js$")
+      string(REGEX REPLACE "\nimport [^;]*;" "" part "${part}")
+      string(REPLACE "\nexport " "\n" part "${part}")
+    endif()
+    string(APPEND text "${part}")
+  endforeach()
   file(CONFIGURE OUTPUT ${generated} @ONLY CONTENT [[
 #include "laptime/base/data.h"
 std::string_view laptime::data::@name@() { return R"table(@text@)table"; }
 ]])
   target_sources(${target} PRIVATE ${generated})
+  set_source_files_properties(${generated} PROPERTIES UNITY_GROUP data)
 endfunction()

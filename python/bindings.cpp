@@ -39,8 +39,8 @@ Strings map_tasks(const nb::callable& mapper, const Strings& tasks) {
 }
 
 void set_option(const cli::Command& command, const std::string& name, const std::string& value) {
-  const auto option = std::ranges::find(command.options, name, &cli::Option::names);
-  if (option == command.options.end()) throw Error(command.name + " has no option " + name);
+  const cli::Option* option = command.option(name);
+  if (option == nullptr) throw Error(command.name + " has no option " + name);
   try {
     option->set(value);
   } catch (const Error& error) {
@@ -103,6 +103,7 @@ void define(nb::module_& module) {
           "markdown", [](const Report& report) { return render_markdown(report); }, released)
       .def("save_markdown", [](const Report& report,
                                const nb::bytes& path) { save_markdown(from_bytes(path), report); })
+      .def("html", &render_html, released)
       .def("json", &render_json, released)
       .def("warnings", &warnings_of)
       .def("csv", &render_csv, released);
@@ -124,7 +125,7 @@ void define(nb::module_& module) {
 }  // namespace
 
 void set_options(const cli::Command& command, const OptionValues& options) {
-  set_option(command, "--format", "json");
+  set_option(command, "--format", "html");  // whose report has all that any format needs
   for (const auto& [option, value] : options) set_option(command, option, from_bytes(value));
 }
 

@@ -232,9 +232,7 @@ std::map<std::string, std::vector<std::string>> built_in_names() {
 }
 
 std::vector<std::string> bench_flags() {
-  std::vector<std::string> flags;
-  for (const cli::Option& option : cli::bench_command({}).options) flags.push_back(option.names);
-  return flags;
+  return cli::bench_command({}).flags();
 }
 
 }  // namespace

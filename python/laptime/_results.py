@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from laptime import _core
 from laptime._errors import Error
+from laptime._notebook import framed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +80,10 @@ class Result:
     def to_markdown(self) -> str:
         return self._report.markdown()
 
+    def to_html(self) -> str:
+        """The page that `-o report.html` writes."""
+        return self._report.html()
+
     def to_csv(self, table: str | None = None) -> str:
         return self._report.csv(table or "")
 
@@ -89,6 +94,7 @@ class Result:
             ".json": self._report.json,
             ".csv": self.to_csv,
             ".md": self._report.markdown,
+            ".html": self._report.html,
         }
         render = renderers.get(Path(path).suffix.lower())
         if render is None:
@@ -103,6 +109,9 @@ class Result:
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
+
+    def _repr_html_(self) -> str:
+        return framed(self.to_html(), repr(self))
 
 
 def _dtype_of(key: str, values: list[Any]) -> str:

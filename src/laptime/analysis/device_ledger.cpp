@@ -9,10 +9,11 @@ namespace {
 
 class DeviceWalk {
  public:
-  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer)
+  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer, Sketcher& sketcher)
       : rank_(rank),
         trace_(rank.trace),
         describer_(describer),
+        sketcher_(sketcher),
         idle_(rank.trace, rank.links, rank.activity),
         builder_(rank.trace, rank.steps, rank.host),
         busy_until_(rank.steps.boundaries.front()) {}
@@ -29,9 +30,12 @@ class DeviceWalk {
     const Category category = rank_.categories[row];
     const Origin origin =
         launch == nullptr ? Origin{.scope = context.scope} : rank_.host.origin(context, *launch);
-    const EntryId entry =
-        work_entry(describer_.facts(row, category, launch, context), context, origin);
+    const WorkFacts facts = describer_.facts(row, category, launch, context);
+    const EntryId entry = work_entry(facts, context, origin);
     builder_.occupy(entry, work);
+    sketcher_.add(entry, work.lane, work, [&] {
+      return Sketcher::Look{describer_.describe(facts), work.name, context.scope};
+    });
     if (!rank_.steps.is_steady_at(rank_.links.launched[row])) return;
     const bool compute = tier_of(category) == Tier::kCompute;
     if (compute && work.continues) return builder_.count_part(entry, work.length());
@@ -59,6 +63,7 @@ class DeviceWalk {
 
   Ledger finish(ScopeTimes& scope_times) && {
     add_gap(rank_.steps.boundaries.back(), kNoRow, rank_.host.main_lane(), {});
+    sketcher_.end_ledger();
     return std::move(builder_).finish(scope_times);
   }
 
@@ -98,7 +103,11 @@ class DeviceWalk {
     idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
       const auto book = [&](Interval interval, ScopeId scope) {
         const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
-        builder_.occupy(idle_entry(piece.reason, scope, blamed), interval);
+        const EntryId entry = idle_entry(piece.reason, scope, blamed);
+        builder_.occupy(entry, interval);
+        sketcher_.add(entry, {}, interval, [&] {
+          return Sketcher::Look{{Category::kIdle, std::string(name_of(piece.reason))}, blamed.name};
+        });
       };
       if (piece.reason == IdleReason::kQueue || !lane) return book(piece, next_scope);
       rank_.host.scopes().split(*lane, piece, book);
@@ -108,6 +117,7 @@ class DeviceWalk {
   const RankFacts& rank_;
   const Trace& trace_;
   const WorkDescriber& describer_;
+  Sketcher& sketcher_;
   IdleTracker idle_;
   LedgerBuilder builder_;
   Nanos busy_until_;
@@ -118,7 +128,8 @@ class DeviceWalk {
 
 }  // namespace
 
-std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times) {
+std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times,
+                                   Sketcher& sketcher) {
   const WorkDescriber describer(rank.trace, rank.collectives);
   std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
@@ -126,7 +137,7 @@ std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_time
   }
   std::vector<Ledger> ledgers;
   for (const std::vector<Row>& rows : work_by_device) {
-    DeviceWalk walk(rank, describer);
+    DeviceWalk walk(rank, describer, sketcher);
     for (const Row row : rows) walk.add(row);
     for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
       for (const IdlePiece& piece : layer) walk.add_holdup(piece);

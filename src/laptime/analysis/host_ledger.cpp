@@ -7,9 +7,10 @@ namespace {
 
 class HostWalk {
  public:
-  explicit HostWalk(const RankFacts& rank)
+  HostWalk(const RankFacts& rank, Sketcher& sketcher)
       : rank_(rank),
         trace_(rank.trace),
+        sketcher_(sketcher),
         describer_(rank.trace, rank.collectives),
         builder_(rank.trace, rank.steps, rank.host) {}
 
@@ -22,6 +23,11 @@ class HostWalk {
       const Interval interval{booked_until[row], std::min(until, operators[row].end)};
       if (interval.empty()) return;
       builder_.occupy(entries[row], interval);
+      sketcher_.add(entries[row], operators[row].lane, interval, [&] {
+        const Context context = rank_.host.of_operator(row);
+        return Sketcher::Look{describer_.describe(facts_in(context)), operators[row].name,
+                              context.scope};
+      });
       own[row] += interval.length();
     };
     for (Row row = 0; row < operators.size(); ++row) {
@@ -52,6 +58,9 @@ class HostWalk {
           builder_.entry(operation, Phase::kUnknown, scope,
                          {"", std::string(trace_.text(span.name)), {.scope = scope}});
       builder_.occupy(entry, span);
+      sketcher_.add(entry, span.lane, span, [&] {
+        return Sketcher::Look{operation, span.name, scope};
+      });
       covered_.push_back(span);
       if (rank_.steps.is_steady_at(span.start)) builder_.count(entry, span.length(), kNoRow);
     }
@@ -65,20 +74,25 @@ class HostWalk {
       until = std::max(until, interval.end);
     }
     add_gap({until, rank_.steps.boundaries.back()});
+    sketcher_.end_ledger();
     return std::move(builder_).finish(scope_times);
   }
 
  private:
   using EntryId = LedgerBuilder::EntryId;
 
+  [[nodiscard]] WorkFacts facts_in(const Context& context) const {
+    const Operator& owner = trace_.operators[context.owner];
+    return {.phase = context.phase,
+            .owner = owner.name,
+            .arguments = owner.arguments,
+            .owner_is_forward = context.owner_is_forward};
+  }
+
   EntryId operator_entry(Row row) {
     const Context context = rank_.host.of_operator(row);
-    const Operator& owner = trace_.operators[context.owner];
     const StringId inner = trace_.operators[row].name;
-    const WorkFacts facts{.phase = context.phase,
-                          .owner = owner.name,
-                          .arguments = owner.arguments,
-                          .owner_is_forward = context.owner_is_forward};
+    const WorkFacts facts = facts_in(context);
     const Origin origin = rank_.host.origin(context, trace_.operators[row]);
     const auto [entry, is_new] =
         operator_entries_.try_emplace({facts, context.scope, inner, origin});
@@ -90,14 +104,17 @@ class HostWalk {
   }
 
   void add_gap(Interval gap) {
+    const auto idle = [] {
+      return Operation{{Category::kIdle, std::string(name_of(IdleReason::kOutsideOperators))}};
+    };
     const auto book = [&](Interval interval, ScopeId scope) {
       const auto [entry, is_new] = idle_entries_.try_emplace(scope);
       if (is_new) {
-        const std::string reason(name_of(IdleReason::kOutsideOperators));
-        entry->second = builder_.entry({{Category::kIdle, reason}}, Phase::kUnknown, scope,
-                                       {.origin = {.scope = scope}});
+        entry->second =
+            builder_.entry(idle(), Phase::kUnknown, scope, {.origin = {.scope = scope}});
       }
       builder_.occupy(entry->second, interval);
+      sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Look{idle()}; });
     };
     if (gap.empty()) return;
     const std::optional<LaneId> lane = rank_.host.main_lane();
@@ -107,6 +124,7 @@ class HostWalk {
 
   const RankFacts& rank_;
   const Trace& trace_;
+  Sketcher& sketcher_;
   WorkDescriber describer_;
   LedgerBuilder builder_;
   std::vector<Interval> covered_;
@@ -116,8 +134,8 @@ class HostWalk {
 
 }  // namespace
 
-Ledger host_ledger(const RankFacts& rank, ScopeTimes& scope_times) {
-  HostWalk walk(rank);
+Ledger host_ledger(const RankFacts& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
+  HostWalk walk(rank, sketcher);
   walk.add_operators();
   walk.add_collectives();
   return std::move(walk).finish(scope_times);

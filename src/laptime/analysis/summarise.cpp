@@ -115,8 +115,9 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   }
   check_balance(rank.devices, warnings);
   ScopeTimes scope_times;
-  rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times)}
-                                    : device_ledgers(facts, scope_times);
+  Sketcher sketcher(facts);
+  rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times, sketcher)}
+                                    : device_ledgers(facts, scope_times, sketcher);
   rank.stages = find_stages(facts, scope_times, rank.ledgers.size());
   count_launches(facts, rank);
   rank.memory = memory_profiles(trace, host);
@@ -125,6 +126,7 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
     rank.capture = Capture{ClockTime(start), capture.length()};
     rank.collectives = collective_table(facts);
     rank.graph = condensed_graph(facts);
+    rank.sketches = std::move(sketcher).finish();
   }
   return rank;
 }

@@ -109,7 +109,8 @@ Command bench_command(const Host& host, BenchHost bench_host) {
   state->output.declare_file(command.options);
   command.options.insert(
       command.options.end(),
-      {{"--output-dir", "DIR", "Also write results.json and report.md there, and add to a CSV",
+      {{"--output-dir", "DIR",
+        "Also write results.json, report.md and report.html there, and add to a CSV",
         [state](auto& path) { state->folder = path; }},
        {"--no-summary", "", "Print no report", [state](auto&) { state->quiet = true; }},
        {"--json,--csv", "", "", [](auto&) {}},  // RL-Kernel's, which change nothing there either

@@ -39,9 +39,9 @@ void BenchOptions::declare_timing(std::vector<Option>& options) {
   const auto set_repeat = [&](auto& n) { measure.timing.repeat = parse_count(n, 1); };
   options.insert(
       options.end(),
-      {{"--warmup", "N", "Untimed calls first (default: 3)",
+      {{"--warmups,--warmup", "N", "Untimed calls first (default: 3)",
         [this](auto& n) { warmup_ = parse_count(n, 0); }},
-       {"--repeat", "N", "Take N samples, in place of stopping when the noise is known",
+       {"--repeats,--repeat", "N", "Take N samples, in place of stopping when the noise is known",
         set_repeat},
        {"--samples", "N", "The same", set_repeat},
        {"--training-samples", "N", "The same, where there is a backward pass",

@@ -63,7 +63,7 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
   if (contains(read_if_there(folder + "/report.md"), "(report.svg)")) {
     std::filesystem::remove(folder + "/report.svg");
   }
-  save_markdown(folder + "/report.md", report);
+  save_in_folder(folder, report);
   if (!fits) return write_file(stem + ".csv", csv);
   write_file(series + ".csv",
              before + (before.ends_with('\n') ? "" : "\n") + csv.substr(header.size()));

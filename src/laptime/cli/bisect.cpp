@@ -2,6 +2,7 @@
 #include "laptime/base/text.h"
 #include "laptime/cli/measuring.h"
 #include "laptime/cli/options.h"
+#include "laptime/io/output.h"
 #include "laptime/io/temporary.h"
 #include "laptime/record/contents.h"
 #include "laptime/views/bisect_report.h"
@@ -57,6 +58,7 @@ struct BisectCommand {
     align_sides(good, bad);
     std::optional<TemporaryFolder> temporary;
     options.folder = make_empty_folder(keep ? *keep : temporary.emplace().path("runs"));
+    check_writable(output.path());
     Runner runner(say_progress, false);
     Bisection found = bisect(good, bad, options, runner);
     add_new(found.warnings, warnings);

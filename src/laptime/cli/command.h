@@ -18,6 +18,9 @@ struct Option {
   std::string help;                             ///< Without it, --help leaves the option out.
   std::function<void(const std::string&)> set;  ///< For each use. Throws Error for a bad value.
   bool takes_many = false;                      ///< Values, up to the next option.
+  std::vector<std::string> choices;             ///< What a shell offers as its value.
+
+  [[nodiscard]] std::vector<std::string> flags() const;
 };
 
 struct Command {
@@ -31,6 +34,11 @@ struct Command {
   std::function<Report(const std::vector<std::string>& paths)> report;
   /// Takes the words after `--`. Only commands that run another have it.
   std::function<void(const std::vector<std::string>& words)> set_words;
+
+  /// Null if it has none of that name.
+  [[nodiscard]] const Option* option(std::string_view flag) const;
+  /// Those that --help shows.
+  [[nodiscard]] std::vector<std::string> flags() const;
 };
 
 /// What differs between the programs that run commands.
@@ -44,6 +52,7 @@ Command analyze_command(const Host& host);
 Command bench_command(const Host& host);
 Command bisect_command(const Host& host);
 Command compare_command(const Host& host);
+Command completion_command(const Host& host);
 Command diff_command(const Host& host);
 Command env_command(const Host& host);
 Command export_command(const Host& host);
@@ -53,9 +62,10 @@ Command steps_command(const Host& host);
 Command sweep_command(const Host& host);
 
 inline std::vector<Command> all_commands(const Host& host) {
-  return {diff_command(host),  analyze_command(host), compare_command(host), steps_command(host),
-          run_command(host),   sweep_command(host),   bisect_command(host),  load_command(host),
-          bench_command(host), export_command(host),  env_command(host)};
+  return {diff_command(host),   analyze_command(host), compare_command(host),
+          steps_command(host),  run_command(host),     sweep_command(host),
+          bisect_command(host), load_command(host),    bench_command(host),
+          export_command(host), env_command(host),     completion_command(host)};
 }
 
 }  // namespace laptime::cli

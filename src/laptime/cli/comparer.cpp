@@ -61,8 +61,12 @@ void Comparer::declare_ranking(std::vector<Option>& options) {
         [this](auto& text) { ranking_.supplied.push_back(parse_supplied(text)); }},
        {"--price", "DEVICE=DOLLARS", "The price of one device for an hour, as in h100=2.50",
         [this](auto& text) { ranking_.prices.push_back(parse_price(text)); }},
-       {"--metric", "NAME", "Rank by this figure, as in time or p99_ttft",
-        [this](auto& name) { ranking_.metric = parse_metric(name); }}});
+       {"--metric",
+        "NAME",
+        "Rank by this figure, as in time or p99_ttft",
+        [this](auto& name) { ranking_.metric = parse_metric(name); },
+        false,
+        {kNames<Metric>.begin(), kNames<Metric>.end()}}});
   declare_verdict(options, verdict_);
 }
 

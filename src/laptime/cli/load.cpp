@@ -1,6 +1,5 @@
 // laptime load --base-url URL
-#include <filesystem>
-#include "laptime/base/text.h"
+
 #include "laptime/cli/load_options.h"
 #include "laptime/cli/load_saving.h"
 #include "laptime/cli/measuring.h"
@@ -16,22 +15,11 @@ struct LoadCommand {
   LoadPlanOptions options;
   LoadSaving saving;
   OutputOptions output;
-  std::string record;
+  std::vector<std::string> outputs;
   std::vector<std::string> words;
 
-  void set_output(const std::string& path) {
-    const std::string ending = lower_case(std::filesystem::path(path).extension().string());
-    const bool is_report = path == "-" || path.starts_with("/dev/") || ending == ".txt" ||
-                           ending == ".json" || ending == ".csv" || ending == ".md" ||
-                           ending == ".html";
-    if (is_report || path.empty()) {
-      output.set_path(path);
-    } else {
-      record = path;
-    }
-  }
-
   Exit run() {
+    const std::string record = output.take_folder(outputs, false);
     Warnings warnings;
     LoadPlan plan = options.plan(warnings);
     output.check({plan.prompts.path, plan.media.input_image});
@@ -72,7 +60,7 @@ Command load_command(const Host& host) {
           "  laptime load --base-url http://127.0.0.1:8091 --dataset C -o wan22",
       .options = {{"-o,--output", "PATH",
                    "A new folder for a run record; or a report, by its ending",
-                   [state](auto& path) { state->set_output(path); }}},
+                   [state](auto& path) { state->outputs.push_back(path); }}},
       .run = [state](auto&) { return state->run(); }};
   state->options.declare(command.options);
   state->saving.declare(command.options);

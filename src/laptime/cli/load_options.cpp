@@ -149,7 +149,8 @@ void LoadPlanOptions::declare_load(std::vector<Option>& options) {
         [this](auto& n) { plan_.count = parse_tokens(n, 1); }},
        {"--duration", "TIME", "Or send for this long",
         [this](auto& text) { plan_.duration = parse_duration(text); }},
-       {"--num-warmups,--warmup-requests", "N", "Unmeasured requests; for diffusion, of each shape",
+       {"--warmups,--num-warmups,--warmup-requests", "N",
+        "Unmeasured requests; for diffusion, of each shape",
         [this](auto& n) { warmups_ = parse_count(n, 0); }},
        {"--seed", "N", "For prompts and arrivals, and for diffusion's noise",
         [this](auto& n) { plan_.seed = parse_count(n, 0); }},
@@ -271,7 +272,7 @@ void LoadPlanOptions::declare_limits(std::vector<Option>& options) {
        {"--save-detailed", "", "Keep the replies' text too",
         [this](auto&) { plan_.keeps_text = true; }},
        {"--label", "TEXT", "A name for the result", [this](auto& text) { plan_.label = text; }},
-       {"--metadata", "NAME=VALUE", "What compare should know, as in gpu=H100 gpus=8",
+       {"--set,--metadata", "NAME=VALUE", "What compare should know, as in gpu=H100 gpus=8",
         [this](auto& text) {
           const auto [name, value] = parse_assignment(text);
           plan_.metadata[name] = redact(name, value);

@@ -99,7 +99,7 @@ void LoadSaving::write_load_record(const LoadResult& result, const Report& repor
   }
   write_file(record_ + "/load.json", result_lines(result));
   write_file(record_ + kOutputLog, render_text(report, false));
-  save_markdown(record_ + "/report.md", report);
+  save_in_folder(record_, report);
   write_file(record_ + kReproScript, repro_script(spec, {}, record_));
   ::chmod((record_ + kReproScript).c_str(), 0755);
   // This machine is the server's only if the server is on it.

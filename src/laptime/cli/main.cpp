@@ -2,9 +2,11 @@
 #include <CLI/CLI.hpp>
 
 #include <span>
+#include <utility>
 #include "laptime/base/error.h"
 #include "laptime/base/version.h"
 #include "laptime/cli/command.h"
+#include "laptime/cli/suggestions.h"
 #include "laptime/cli/terminal.h"
 #include "laptime/run/interrupts.h"
 
@@ -60,13 +62,12 @@ Exit run(int argc, char** argv) {
     argc = static_cast<int>(dashes - words.begin());
   }
   // As Python's parsers do, it takes --num_prompts for --num-prompts.
-  for (char* word : std::span(argv, static_cast<std::size_t>(argc))) {
-    const std::string_view name =
-        std::string_view(word).substr(0, std::string_view(word).find('='));
-    if (named != commands.end() && (named->name == "load" || named->name == "bench") &&
-        name.starts_with("--")) {
-      std::replace(word, word + name.size(), '_', '-');
-    }
+  for (std::size_t i = 2; named != commands.end() && std::cmp_less(i, argc); ++i) {
+    std::string flag = words[i].substr(0, words[i].find('='));
+    std::ranges::replace(flag, '_', '-');
+    if (named->option(flag) == nullptr) continue;
+    std::ranges::copy(flag, argv[i]);
+    words[i] = argv[i];
   }
   try {
     app.parse(argc, argv);
@@ -74,7 +75,8 @@ Exit run(int argc, char** argv) {
     app.exit(help);
     return Exit::kDone;
   } catch (const CLI::ParseError& error) {
-    throw Error(std::string(error.what()) + "; see --help");
+    throw Error(explain_unknown(std::span(words).subspan(1), commands)
+                    .value_or(std::string(error.what()) + "; see --help"));
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return command.run(paths);

@@ -17,6 +17,7 @@ namespace {
 std::optional<Format> format_named(const std::string& word) {
   const std::string name = lower_case(word);
   if (name == "markdown") return Format::kMarkdown;
+  if (name == "htm") return Format::kHtml;
   return name == "txt" ? Format::kText : from_name<Format>(name);
 }
 
@@ -74,15 +75,18 @@ Listing list_path(const std::string& path) {
 }
 
 void OutputOptions::declare_format(std::vector<Option>& options) {
-  options.insert(options.end(),
-                 {{"--format", "FORMAT", "text, json, csv or md; a file's ending implies one",
-                   [this](auto& word) { format_ = parse_format(word); }},
-                  {"--top", "N", "Show N rows of each table in text and Markdown",
-                   [this](auto& n) { view_.top = parse_count(n, 1); }},
-                  {"--all", "", "Show every row",
-                   [this](auto&) { view_.top = std::numeric_limits<int>::max(); }},
-                  {"--table", "NAME", "Which of the JSON's tables CSV gives",
-                   [this](auto& name) { table_ = name; }}});
+  options.insert(options.end(), {{"--format",
+                                  "FORMAT",
+                                  "text, json, csv, md or html; a file's ending implies one",
+                                  [this](auto& word) { format_ = parse_format(word); },
+                                  false,
+                                  {kNames<Format>.begin(), kNames<Format>.end()}},
+                                 {"--top", "N", "Show N rows of each table",
+                                  [this](auto& n) { view_.top = parse_count(n, 1); }},
+                                 {"--all", "", "Show every row",
+                                  [this](auto&) { view_.top = std::numeric_limits<int>::max(); }},
+                                 {"--table", "NAME", "Which of the JSON's tables CSV gives",
+                                  [this](auto& name) { table_ = name; }}});
 }
 
 void OutputOptions::declare_file(std::vector<Option>& options) {
@@ -97,18 +101,31 @@ void OutputOptions::declare(std::vector<Option>& options) {
                      [this](auto& path) { view_.devices = read_table<DeviceTable>(path); }});
 }
 
+std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bool needs_one) {
+  std::string folder;
+  for (const std::string& path : paths) {
+    const std::string ending = lower_case(std::filesystem::path(path).extension().string());
+    const bool is_report = path == "-" || path.starts_with("/dev/") ||
+                           (!ending.empty() && format_named(ending.substr(1)));
+    const bool is_only_choice = needs_one && paths.size() == 1 && ending != ".html";
+    ((is_report && !is_only_choice) || (path.empty() && !needs_one) ? path_ : folder) = path;
+  }
+  return folder;
+}
+
 Format OutputOptions::format() const {
   if (format_) return *format_;
   const std::string ending = std::filesystem::path(path_).extension().string();
   if (ending.empty() || ending == ".log") return table_.empty() ? Format::kText : Format::kCsv;
   if (const auto implied = format_named(ending.substr(1))) return *implied;
   throw Error(fmt::format(
-      "{}: its ending implies no format; use .txt, .json, .csv or .md, or --format", path_));
+      "{}: its ending implies no format; use .txt, .json, .csv, .md or .html, or --format", path_));
 }
 
 ViewOptions OutputOptions::view() const {
   ViewOptions options = view_;
-  options.with_long_data = format() == Format::kJson || format() == Format::kCsv;
+  options.with_long_data = format() != Format::kText && format() != Format::kMarkdown;
+  options.with_page = format() == Format::kHtml;
   return options;
 }
 
@@ -128,6 +145,7 @@ void OutputOptions::emit(const Report& report) const {
     case Format::kJson: return write_file(path_, render_json(report));
     case Format::kCsv: return write_file(path_, render_csv(report, table_));
     case Format::kMarkdown: return save_markdown(path_, report);
+    case Format::kHtml: return write_file(path_, render_html(report));
     case Format::kText:
       return write_file(path_, render_text(report, path_ == "-" && wants_colour(STDOUT_FILENO)));
   }

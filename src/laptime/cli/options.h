@@ -45,7 +45,9 @@ class OutputOptions {
 
   [[nodiscard]] ViewOptions view() const;
   [[nodiscard]] const std::string& path() const { return path_; }
-  void set_path(std::string path) { path_ = std::move(path); }
+  /// Where -o names both a folder and a report, the ending tells which is which. For a command that
+  /// `needs_one`, a single path is the folder unless it is a page. Returns the folder, or nothing.
+  std::string take_folder(const std::vector<std::string>& paths, bool needs_one);
 
  private:
   [[nodiscard]] Format format() const;

@@ -2,6 +2,7 @@
 #include "laptime/base/shell.h"
 #include "laptime/cli/measuring.h"
 #include "laptime/cli/options.h"
+#include "laptime/io/output.h"
 #include "laptime/machine/env_file.h"
 #include "laptime/run/interrupts.h"
 #include "laptime/views/run_report.h"
@@ -12,7 +13,7 @@ namespace {
 struct RunCommand {
   OutputOptions output;
   RunSpec spec;
-  std::string folder;
+  std::vector<std::string> outputs;
   int repeats = 1;
   Warnings warnings;
 
@@ -31,12 +32,15 @@ struct RunCommand {
 
   Exit run(const std::vector<std::string>& others) {
     spec.command = command_among(spec.command, others);
+    const std::string folder = output.take_folder(outputs, true);
     if (folder.empty() || spec.command.empty()) {
-      throw Error("run needs a folder and a command: laptime run -o DIR -- COMMAND");
+      throw Error(
+          "run needs a folder and a command: laptime run -o DIR [-o report.html] -- COMMAND");
     }
     output.check({});
     print_warnings(warnings);
     const std::string home = make_empty_folder(folder);
+    check_writable(output.path());
     Runner runner(say_progress, true);
     std::vector<RunRecord> records;
     for (int repeat = 1; repeat <= repeats && !is_interrupted(); ++repeat) {
@@ -62,8 +66,9 @@ Command run_command(const Host& /*host*/) {
                       "  laptime run -o after --repeats 3 --env NCCL_ALGO=Tree -- python train.py\n"
                       "  laptime diff before after",
                   .paths_help = "The command, after --",
-                  .options = {{"-o,--output", "DIR", "A new folder for the record",
-                               [state](auto& path) { state->folder = path; }},
+                  .options = {{"-o,--output", "PATH",
+                               "A new folder for the record; given again, a report, by its ending",
+                               [state](auto& path) { state->outputs.push_back(path); }},
                               {"--repeats", "N", "Run it N times, into DIR/1 and so on",
                                [state](auto& n) { state->repeats = parse_count(n, 1); }},
                               {"--warmups", "N", "Run it N times first, unmeasured",

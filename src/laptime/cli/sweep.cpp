@@ -2,6 +2,7 @@
 #include "laptime/base/text.h"
 #include "laptime/cli/comparer.h"
 #include "laptime/cli/measuring.h"
+#include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
 #include "laptime/report/render.h"
 #include "laptime/run/interrupts.h"
@@ -28,7 +29,7 @@ struct SweepCommand {
   explicit SweepCommand(const Host& host) : comparer(host) {}
 
   Comparer comparer;
-  std::string folder;
+  std::vector<std::string> outputs;
   bool dry_run = false;
   bool retry = false;
   bool slurm = false;
@@ -47,6 +48,7 @@ struct SweepCommand {
 
   void run_unfinished(Sweep& sweep) const {
     sweep.open();
+    check_writable(comparer.runs.output.path());
     const std::vector<std::size_t> left = sweep.unfinished(retry);
     if (left.size() < sweep.turns.size()) {
       say_progress(std::to_string(sweep.turns.size() - left.size()) + " of " +
@@ -59,11 +61,13 @@ struct SweepCommand {
   }
 
   Exit run(const std::vector<std::string>& paths) {
+    OutputOptions& output = comparer.runs.output;
+    const std::string folder = output.take_folder(outputs, true);
     if (paths.size() != 1 || (folder.empty() && !dry_run)) {
-      throw Error("sweep needs a plan and a folder: laptime sweep PLAN.yaml -o DIR");
+      throw Error(
+          "sweep needs a plan and a folder: laptime sweep PLAN.yaml -o DIR [-o report.html]");
     }
-    const OutputOptions& output = comparer.runs.output;
-    output.check({});
+    output.check(paths);
     Sweep sweep(read_plan(paths[0]), folder);
     naming_file(paths[0], [&] { check_comparison(sweep, comparer.options()); });
     if (dry_run) {
@@ -90,7 +94,7 @@ struct SweepCommand {
           {"former-points",
            "the comparison includes what the plan no longer has: " + list_in_words(former, 4)});
     }
-    save_markdown(sweep.folder + "/report.md", report);
+    save_in_folder(sweep.folder, report);
     output.emit(report);
     if (missing > 0) print_message("error", count_of(missing, "run") + " left no record" + see);
     return missing == 0 && sweep.unfinished(true).size() < sweep.turns.size() ? Exit::kDone
@@ -110,8 +114,9 @@ Command sweep_command(const Host& host) {
           "  laptime sweep plan.yaml -o results\n"
           "  laptime sweep plan.yaml -o results --slurm",
       .paths_help = "The plan, in YAML",
-      .options = {{"-o,--output", "DIR", "A new folder, or the one of a sweep to go on with",
-                   [state](auto& path) { state->folder = path; }},
+      .options = {{"-o,--output", "PATH",
+                   "A new folder, or that of a sweep to go on with; given again, a report",
+                   [state](auto& path) { state->outputs.push_back(path); }},
                   {"--dry-run", "", "Show what would run",
                    [state](auto&) { state->dry_run = true; }},
                   {"--retry", "", "Also run again what did not pass",

@@ -100,6 +100,34 @@ void check_clocks(const Meetings& meetings, const std::string& name, Warnings& w
   }
 }
 
+RankWaits waits_of(const RankProfile& rank, std::uint32_t position, const Outcomes& outcomes,
+                   const Selection& selection) {
+  RankWaits waits;
+  waits.sketched.resize(rank.sketches.size());
+  for (std::uint32_t i = 0; i < rank.collectives.calls.size(); ++i) {
+    const CollectiveCall& call = rank.collectives.calls[i];
+    const CallOutcome& outcome = outcomes[{position, i}];
+    if (!outcome.transfer) continue;
+    for (auto step = static_cast<std::uint32_t>(waits.by_step.size()); step < rank.steps.size();
+         ++step) {
+      waits.by_step.push_back(rank.is_steady(step) ? std::optional(0ns) : std::nullopt);
+    }
+    const CollectiveKind& kind = rank.collectives.kind_of(call);
+    if (rank.is_steady(call.step) && selection.has(kind.line)) {
+      *waits.by_step[*call.step] += outcome.exposed_wait / std::ssize(rank.ledgers);
+    }
+    for (std::size_t k = 0; k < rank.sketches.size(); ++k) {
+      const Sketch& sketch = rank.sketches[k];
+      const Interval wait =
+          intersect({call.start - sketch.start, call.end - *outcome.transfer - sketch.start},
+                    {0ns, rank.steps[sketch.step].duration});
+      if (!wait.empty()) waits.sketched[k].push_back({wait, kind.ledger});
+    }
+  }
+  for (auto& list : waits.sketched) std::ranges::sort(list, {}, &Interval::start);
+  return waits;
+}
+
 }  // namespace
 
 void add_doubts(const Meetings& meetings, const std::string& name, Warnings& warnings) {
@@ -121,7 +149,9 @@ Teamwork work_out_teamwork(Profile& profile, const std::string& name, const Sele
     if (kind_of(meetings.ranks, ref).group == ProcessGroup{}) ++team.guessed;
   });
   for (const RankProfile& rank : profile.ranks) {
-    team.clocks.push_back({meetings.clocks[team.clocks.size()], rank.rank, rank.host_name()});
+    const auto position = static_cast<std::uint32_t>(team.clocks.size());
+    team.clocks.push_back({meetings.clocks[position], rank.rank, rank.host_name()});
+    team.waits[rank.rank] = waits_of(rank, position, meetings.outcomes, selection);
   }
   if ((!selection.rank || profile.ranks.size() == 1) && !selection.stage) {
     team.path = find_critical_path(meetings, team.stragglers, mean_step(pointers(profile.ranks)));

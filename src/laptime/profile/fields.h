@@ -14,7 +14,7 @@ concept Either = std::same_as<std::remove_const_t<T>, Type>;
 /// Types of which there are many, and whose fields are stored in order without their names.
 template <typename T>
 concept StoredAsRow = Either<T, CollectiveCall> || Either<T, Exposure> || Either<T, GraphNode> ||
-    Either<T, GraphEdge> || Either<T, Stretch>;
+    Either<T, GraphEdge> || Either<T, Stretch> || Either<T, SketchName> || Either<T, SketchSlice>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
   field("ns", tally.time);
@@ -176,6 +176,33 @@ void for_each_field(Either<Graph> auto& graph, auto&& field) {
   field("stretches", graph.stretches);
 }
 
+void for_each_field(Either<SketchName> auto& name, auto&& field) {
+  field("category", name.category);
+  field("label", name.label);
+  field("detail", name.detail);
+}
+
+void for_each_field(Either<SketchSlice> auto& slice, auto&& field) {
+  field("start_ns", slice.start);
+  field("end_ns", slice.end);
+  field("name", slice.name);
+  field("count", slice.count);
+  field("busy_ns", slice.busy);
+}
+
+void for_each_field(Either<SketchLane> auto& lane, auto&& field) {
+  field("ledger", lane.ledger);
+  field("name", lane.name);
+  field("slices", lane.slices);
+}
+
+void for_each_field(Either<Sketch> auto& sketch, auto&& field) {
+  field("step", sketch.step);
+  field("start_ns", sketch.start);
+  field("names", sketch.names);
+  field("lanes", sketch.lanes);
+}
+
 void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
   field("rank", rank.rank);
   field("rank_source", rank.rank_source);
@@ -193,6 +220,7 @@ void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
   field("capture", rank.capture);
   field("collectives", rank.collectives);
   field("graph", rank.graph);
+  field("sketches", rank.sketches);
 }
 
 void for_each_field(Either<StepOptions> auto& options, auto&& field) {

@@ -10,6 +10,7 @@
 #include "laptime/profile/collectives.h"
 #include "laptime/profile/graph.h"
 #include "laptime/profile/ledger.h"
+#include "laptime/profile/sketch.h"
 
 namespace laptime {
 
@@ -127,9 +128,10 @@ struct RankProfile {
   double launches = 0;        ///< Per steady step: calls that gave the device work.
   double graph_launches = 0;  ///< Of those, the ones that replayed a graph.
   std::vector<MemoryProfile> memory;
-  std::optional<Capture> capture;  ///< Without it, the next two are empty.
+  std::optional<Capture> capture;  ///< Without it, the next three are empty.
   CollectiveTable collectives;
   Graph graph;
+  std::vector<Sketch> sketches;  ///< Of one or two typical steps; the last is the most typical.
 
   [[nodiscard]] bool is_steady(std::optional<std::uint32_t> step) const {
     return step && steps[*step].use == StepUse::kSteady;

@@ -13,7 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kFormat = "laptime-profile";
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 constexpr int kDeepestNesting = 32;
 
 template <typename T, template <typename...> typename Template>
@@ -144,15 +144,19 @@ Json parse(std::string_view text) {
   }
 }
 
-/// Version 1 has no collectives, graph, clock or step numbers, which are then unknown.
-void migrate_from_1(Json& json) {
+/// Version 1 has no collectives, graph, clock or step numbers, which are then unknown. Neither it
+/// nor version 2 has sketches.
+void migrate(Json& json) {
   const auto objects_in = [](Json& object, const char* key, auto&& visit) {
     if (!object.contains(key) || !object[key].is_array()) return;
     for (Json& element : object[key]) {
       if (element.is_object()) visit(element);
     }
   };
+  const bool is_first = json["version"] == 1;
   objects_in(json, "ranks", [&](Json& rank) {
+    rank["sketches"] = Json::array();
+    if (!is_first) return;
     rank["rank_source"] = encode(RankSource::kTrace);
     rank["capture"] = nullptr;
     rank["collectives"] = encode(CollectiveTable{});
@@ -179,8 +183,8 @@ std::string serialise(const Profile& profile) {
 
 Profile deserialise(std::string_view text) {
   Json json = parse(text);
-  if (json.contains("version") && json["version"] == 1) {
-    migrate_from_1(json);
+  if (json.contains("version") && (json["version"] == 1 || json["version"] == 2)) {
+    migrate(json);
   } else if (!json.contains("version") || json["version"] != kVersion) {
     throw Error("is a saved profile of version " +
                 (json.contains("version") ? shorten(json["version"].dump(), 20) : "unknown") +

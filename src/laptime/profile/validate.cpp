@@ -80,6 +80,22 @@ void validate(const Graph& graph, const RankProfile& rank) {
           "the graph is out of order");
 }
 
+void validate(const Sketch& sketch, const RankProfile& rank) {
+  require(sketch.step < rank.steps.size() && rank.is_steady(sketch.step) &&
+              std::max(sketch.start, rank.steps[sketch.step].duration) < kLongestCapture,
+          "a sketch is of no steady step");
+  for (const SketchLane& lane : sketch.lanes) {
+    require(lane.ledger < rank.ledgers.size() && !lane.slices.empty() &&
+                std::ranges::is_sorted(lane.slices, {}, &SketchSlice::start),
+            "a lane of a sketch is impossible");
+    for (const SketchSlice& slice : lane.slices) {
+      require(slice.name < sketch.names.size() && !slice.empty() && slice.busy <= slice.length() &&
+                  slice.end <= rank.steps[sketch.step].duration,
+              "a slice of a sketch is impossible");
+    }
+  }
+}
+
 void validate(const RankProfile& rank) {
   Wide total = 0;
   Wide steady = 0;
@@ -93,14 +109,16 @@ void validate(const RankProfile& rank) {
           "a rank does not have one ledger for each device");
   for (const Ledger& ledger : rank.ledgers) validate(ledger, rounded_mean(total, steady));
   if (!rank.capture) {
-    return require(rank.collectives == CollectiveTable{} && rank.graph == Graph{},
-                   "a rank has collectives or a graph, but no capture");
+    return require(
+        rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
+        "a rank has collectives, a graph or sketches, but no capture");
   }
   const Nanos start = rank.capture->start.time_since_epoch();
   require(start >= kEarliestTime && start < kLatestTime && rank.capture->length < kLongestCapture,
           "a rank's capture is impossible");
   validate(rank.collectives, rank);
   validate(rank.graph, rank);
+  for (const Sketch& sketch : rank.sketches) validate(sketch, rank);
 }
 
 }  // namespace

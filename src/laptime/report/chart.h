@@ -1,18 +1,47 @@
-// A report's main figure, as data.
+// Charts, as data. They know no analysis, and nothing of how they are drawn.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 
+#include "laptime/report/unit.h"
+#include "laptime/report/value.h"
+
 namespace laptime {
+
+/// Those up to kYellow are Okabe and Ito's, which colour-blind readers can tell apart.
+enum class Hue : std::uint8_t { kBlue, kOrange, kGreen, kPink, kSky, kRed, kYellow, kGrey, kPale };
+
+template <>
+inline constexpr std::array kNames<Hue>{"blue", "orange", "green", "pink", "sky",
+                                        "red",  "yellow", "grey",  "pale"};
+
+constexpr std::size_t kDistinctHues = 7;
+
+constexpr Hue nth_hue(std::size_t n) {
+  return static_cast<Hue>(n % kDistinctHues);
+}
+
+/// An entry of a legend.
+struct ChartKey {
+  std::string name;
+  Hue hue = Hue::kBlue;
+};
+
+struct ChartAxis {
+  std::string label;  ///< For a plain number, it must name the unit.
+  Unit unit = Unit::kNumber;
+  bool log = false;
+  bool whole = false;  ///< It counts something.
+};
 
 struct Bar {
   std::string label;
   double value = 0;
-  std::vector<double> parts;  ///< One for each of the chart's `parts`. They need not fill the bar.
+  /// For the first of the chart's `parts`. They need not fill the bar.
+  std::vector<std::optional<double>> parts;
   std::optional<double> error;
   std::string note;  ///< Written after it.
   bool estimated = false;
@@ -21,35 +50,114 @@ struct Bar {
 /// Bars that share a scale.
 struct Panel {
   std::string title;
+  ChartAxis axis;
   std::vector<Bar> bars;
 };
 
 struct Bars {
-  std::vector<std::string> parts;
+  std::vector<ChartKey> parts;
   std::vector<Panel> panels;
+  bool nested = false;  ///< Each part counts from 0, as percentiles do, and not from the last.
 };
 
-struct Dot {
-  std::string label;
+struct PlotPoint {
   double x = 0;
   double y = 0;
-  bool on_front = false;
+  std::string label;
+  bool named = false;  ///< Its label is written beside it, where there is room.
   bool estimated = false;
 };
 
-/// Both axes begin at 0.
-struct Dots {
-  std::string x_label;
-  std::string y_label;
-  std::vector<Dot> dots;
+enum class Stroke : std::uint8_t { kDots, kLine, kStairs, kGuide };
+
+template <>
+inline constexpr std::array kNames<Stroke>{"dots", "line", "stairs", "guide"};
+
+struct PlotSeries {
+  ChartKey key;
+  Stroke stroke = Stroke::kDots;
+  std::vector<PlotPoint> points;
+};
+
+struct Plot {
+  ChartAxis x;
+  ChartAxis y;
+  std::vector<PlotSeries> series;
+};
+
+/// It begins where the one before it ends, unless it is a total.
+struct Cascade {
+  std::string label;
+  Nanos time{};
+  Hue hue = Hue::kGrey;
+  std::string detail;
+  std::vector<Cascade> inner;  ///< If there are any, they sum to it.
+  bool total = false;
+};
+
+struct Waterfall {
+  ChartAxis axis;
+  Unit unit = Unit::kTime;  ///< Of the rows that are no totals.
+  std::vector<ChartKey> keys;
+  std::vector<Cascade> rows;
+};
+
+struct TimelineName {
+  std::string label;
+  std::string detail;
+  Hue hue = Hue::kGrey;
+
+  auto operator<=>(const TimelineName&) const = default;
+};
+
+struct TimelineSlice : Interval {
+  std::size_t name = 0;
+  std::size_t count = 1;
+  Nanos busy{};
+};
+
+struct TimelineLane {
+  std::string name;
+  std::vector<TimelineSlice> slices;
+};
+
+struct LaneGroup {
+  std::string name;
+  int rank = 0;
+  std::vector<TimelineLane> lanes;
+};
+
+/// The timelines of one or more runs, on one scale.
+struct Lanes {
+  std::vector<ChartKey> keys;
+  std::vector<TimelineName> names;
+  std::vector<std::vector<LaneGroup>> runs;
+  Nanos length{};
+};
+
+struct Heatmap {
+  ChartAxis axis;  ///< Of the cells.
+  std::string row_noun;
+  std::string column_noun;
+  std::vector<std::string> rows;
+  std::vector<std::string> columns;
+  std::vector<std::vector<std::optional<Nanos>>> cells;
+  std::vector<std::size_t> pinned;  ///< Rows that stay in view however many there are,
+  std::string pinned_as;            ///< and a word for why.
 };
 
 struct Chart {
   std::string title;
-  std::variant<Bars, Dots> marks;
+  /// Without any, the note says why.
+  std::variant<std::monostate, Bars, Plot, Waterfall, Lanes, Heatmap> marks;
+  std::string note;
 };
 
-/// A picture that needs no script, font or style sheet. What is estimated is hollow.
+/// What the page's script draws it from.
+Value chart_data(const Chart& chart);
+
+/// A picture of Bars or of a Plot from 0, which needs no script, font or style sheet. What is
+/// estimated is hollow.
 std::string render_svg(const Chart& chart);
 
 }  // namespace laptime

@@ -101,16 +101,20 @@ std::string link_to(std::string_view file) {
 
 std::string render_markdown(const Report& report, const std::string& figure_file) {
   std::vector<std::string> blocks;
+  std::optional<std::size_t> first_figures;
   for (const Block& block : report.blocks) {
-    blocks.push_back(std::visit([](const auto& part) { return to_markdown(part); }, block));
+    if (!is_printed(block)) continue;
+    const auto* table = std::get_if<Table>(&block);
+    if (table != nullptr && !first_figures && table->columns.back().unit != Unit::kProse) {
+      first_figures = blocks.size();
+    }
+    blocks.push_back(table != nullptr ? to_markdown(*table)
+                                      : to_markdown(std::get<Paragraph>(block)));
   }
   if (report.figure && !figure_file.empty()) {
-    const auto figures = std::ranges::find_if(report.blocks, [](const Block& block) {
-      return std::holds_alternative<Table>(block) &&
-             std::get<Table>(block).columns.back().unit != Unit::kProse;
-    });
-    blocks.insert(blocks.begin() + (figures - report.blocks.begin()),
-                  "![" + escaped(report.figure->title) + "](" + link_to(figure_file) + ")\n");
+    blocks.insert(
+        blocks.begin() + static_cast<std::ptrdiff_t>(first_figures.value_or(blocks.size())),
+        "![" + escaped(report.figure->title) + "](" + link_to(figure_file) + ")\n");
   }
   if (!report.warnings.empty()) {
     std::string& list = blocks.emplace_back("### Warnings\n\n");

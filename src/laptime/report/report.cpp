@@ -4,6 +4,23 @@
 
 namespace laptime {
 
+void Report::show(Table table) {
+  if (!table.rows.empty()) blocks.emplace_back(std::move(table));
+}
+
+void Report::show(Paragraph paragraph) {
+  if (!paragraph.lines.empty()) blocks.emplace_back(std::move(paragraph));
+}
+
+void Report::show(std::optional<Chart> chart) {
+  if (chart) blocks.emplace_back(std::move(*chart));
+}
+
+bool is_printed(const Block& block) {
+  const auto* table = std::get_if<Table>(&block);
+  return table != nullptr ? !table->page_only : std::holds_alternative<Paragraph>(block);
+}
+
 std::string cell_text(const Value& value, Unit unit) {
   if (const auto* text = value.as<std::string>()) return *text;
   const auto* integer = value.as<std::int64_t>();

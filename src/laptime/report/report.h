@@ -7,30 +7,19 @@
 
 namespace laptime {
 
-/// How a column's values are shown. Null is always blank, and a string always itself.
-enum class Unit : std::uint8_t {
-  kText,
-  kProse,  ///< Text that wraps. Only a last column may be.
-  kTime,
-  kChange,
-  kPercent,
-  kNumber,
-  kBytes
-};
-
-constexpr bool is_text(Unit unit) {
-  return unit == Unit::kText || unit == Unit::kProse;
-}
-
 struct Column {
   std::string heading;
   Unit unit = Unit::kText;
+  bool ditto = false;  ///< An empty cell is the same as the one above.
 };
 
 struct Table {
   std::string title;
   std::vector<Column> columns;
   std::vector<List> rows;
+  std::vector<List> rest;   ///< Rows that only a page has room for,
+  std::size_t rest_at = 0;  ///< and the row that stands for them.
+  bool page_only = false;
 };
 
 enum class Tone : std::uint8_t { kPlain, kHeadline, kGood, kBad };
@@ -41,15 +30,24 @@ struct Paragraph {
   Tone tone = Tone::kPlain;
 };
 
-using Block = std::variant<Paragraph, Table>;
+/// Only a page shows the charts among them.
+using Block = std::variant<Paragraph, Table, Chart>;
 
 struct Report {
   Object data;                ///< Everything, for programs: JSON and CSV.
   std::string main_table;     ///< The member of `data` that CSV gives unless told otherwise.
-  std::vector<Block> blocks;  ///< What matters most, for people: text and Markdown.
+  std::vector<Block> blocks;  ///< What matters most, for people: text, Markdown and pages.
   Warnings warnings;
-  std::optional<Chart> figure;
+  std::optional<Chart> figure;  ///< The one that is saved beside Markdown.
+
+  /// Each of these leaves out what is empty.
+  void show(Table table);
+  void show(Paragraph paragraph);
+  void show(std::optional<Chart> chart);
 };
+
+/// Whether text and Markdown show it.
+bool is_printed(const Block& block);
 
 /// A cell as people read it, not yet escaped.
 std::string cell_text(const Value& value, Unit unit);

@@ -15,8 +15,11 @@ constexpr double kPageMargin = 16;
 constexpr double kRowHeight = 24;
 constexpr const char* kInk = "#222222";
 constexpr const char* kGrey = "#8a97a3";
-// Okabe and Ito's, which colour-blind readers can tell apart.
-constexpr std::array kPalette{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"};
+const char* colour_of(Hue hue) {
+  constexpr std::array kColours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9",
+                                "#d55e00", "#e3d534", kGrey,     "#dde1e5"};
+  return kColours.at(static_cast<std::size_t>(hue));
+}
 
 std::string xml_text(std::string_view raw, std::size_t width) {
   std::string text;
@@ -50,9 +53,9 @@ class SvgWriter {
 
   void operator()(const Bars& bars) {
     for (std::size_t i = 0; i < bars.parts.size(); ++i) {
-      const double x = kPageMargin + 128 * static_cast<double>(i % kPalette.size());
-      box(x, y_, 12, 12, kPalette.at(i % kPalette.size()));
-      text(x + 17, y_ + 11, bars.parts[i], "", 16);
+      const double x = kPageMargin + 128 * static_cast<double>(i);
+      box(x, y_, 12, 12, colour_of(bars.parts[i].hue));
+      text(x + 17, y_ + 11, bars.parts[i].name, "", 16);
     }
     if (!bars.parts.empty()) y_ += kRowHeight;
     for (const Panel& panel : bars.panels) {
@@ -61,17 +64,25 @@ class SvgWriter {
       }
       double most = 0;
       for (const Bar& bar : panel.bars) most = std::max(most, end_of(bar));
-      for (const Bar& bar : panel.bars) draw(bar, most > 0 ? 330 / most : 0, bars.parts.empty());
+      for (const Bar& bar : panel.bars) draw(bar, most > 0 ? 330 / most : 0, bars.parts);
     }
   }
 
-  void operator()(const Dots& plot) {
+  void operator()(const auto& /*others*/) {}
+
+  void operator()(const Plot& plot) {
     constexpr double kLeft = 84;
     constexpr double kWide = 520;
     constexpr double kHigh = 320;
     const double bottom = y_ + 10 + kHigh;
-    const double most_x = 1.1 * std::ranges::max(plot.dots, {}, &Dot::x).x;
-    const double most_y = 1.1 * std::ranges::max(plot.dots, {}, &Dot::y).y;
+    double most_x = 0;
+    double most_y = 0;
+    for (const PlotSeries& series : plot.series) {
+      for (const PlotPoint& point : series.points) {
+        most_x = std::max(most_x, 1.1 * point.x);
+        most_y = std::max(most_y, 1.1 * point.y);
+      }
+    }
     const auto across = [&](double x) { return kLeft + x / most_x * kWide; };
     const auto up = [&](double y) { return bottom - y / most_y * kHigh; };
     for (int i = 0; i * tick_for(most_x) < most_x; ++i) {
@@ -84,29 +95,15 @@ class SvgWriter {
       line(kLeft, up(y), kLeft + kWide, up(y), i == 0 ? kInk : "#e3e6e9");
       text(kLeft - 6, up(y) + 4, format_number(y), R"(text-anchor="end")");
     }
-    text(kLeft + kWide / 2, bottom + 36, plot.x_label, R"(text-anchor="middle")", 80);
-    text(-(bottom - kHigh / 2), 22, plot.y_label,
+    text(kLeft + kWide / 2, bottom + 36, plot.x.label, R"(text-anchor="middle")", 80);
+    text(-(bottom - kHigh / 2), 22, plot.y.label,
          R"svg(text-anchor="middle" transform="rotate(-90)")svg", 50);
-    std::vector<Dot> dots = plot.dots;
-    std::ranges::sort(dots, {}, &Dot::x);
-    const Dot* before = nullptr;
-    for (const Dot& dot : dots) {
-      if (!dot.on_front) continue;
-      if (before != nullptr) {
-        line(across(before->x), up(before->y), across(dot.x), up(dot.y), kPalette[0]);
+    for (PlotSeries series : plot.series) {
+      for (PlotPoint& point : series.points) {
+        point.x = across(point.x);
+        point.y = up(point.y);
       }
-      before = &dot;
-    }
-    for (const Dot& dot : dots) {
-      const char* colour = dot.on_front ? kPalette[0] : kGrey;
-      body_ += fmt::format(
-          R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}" stroke="{}" stroke-width="2"><title>{}</title></circle>)"
-          "\n",
-          across(dot.x), up(dot.y), dot.estimated ? "white" : colour, colour,
-          xml_text(dot.label, 200));
-      if (dot.on_front || dot.estimated || dots.size() <= 12) {
-        label(across(dot.x) + 9, up(dot.y) - 6, dot.label);
-      }
+      draw(series);
     }
     y_ = bottom + 40;
   }
@@ -123,18 +120,37 @@ class SvgWriter {
  private:
   static double end_of(const Bar& bar) {
     double parts = 0;
-    for (const double part : bar.parts) parts += part;
+    for (const std::optional<double> part : bar.parts) parts += part.value_or(0);
     return std::max(parts, bar.value + bar.error.value_or(0));
   }
 
-  void draw(const Bar& bar, double scale, bool is_plain) {
+  /// Its points are in the picture's own units.
+  void draw(const PlotSeries& series) {
+    const std::vector<PlotPoint>& points = series.points;
+    const char* colour = colour_of(series.key.hue);
+    for (std::size_t i = 1; i < points.size() && series.stroke != Stroke::kDots; ++i) {
+      line(points[i - 1].x, points[i - 1].y, points[i].x, points[i].y, colour);
+    }
+    for (const PlotPoint& point : points) {
+      body_ += fmt::format(
+          R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="{}" stroke="{}" stroke-width="2"><title>{}</title></circle>)"
+          "\n",
+          point.x, point.y, point.estimated ? "white" : colour, colour, xml_text(point.label, 200));
+      if (point.named) label(point.x + 9, point.y - 6, point.label);
+    }
+  }
+
+  void draw(const Bar& bar, double scale, const std::vector<ChartKey>& keys) {
     constexpr double kLeft = 290;
     constexpr double kThick = 16;
     text(kLeft - 8, y_ + 12, bar.label, R"(text-anchor="end")", 42);
-    box(kLeft, y_, bar.value * scale, kThick, is_plain ? kPalette[0] : kGrey, bar.estimated);
+    box(kLeft, y_, bar.value * scale, kThick, keys.empty() ? colour_of(Hue::kBlue) : kGrey,
+        bar.estimated);
     double x = kLeft;
-    for (std::size_t i = 0; i < bar.parts.size(); x += bar.parts[i++] * scale) {
-      box(x, y_, bar.parts[i] * scale, kThick, kPalette.at(i % kPalette.size()), bar.estimated);
+    for (std::size_t i = 0; i < bar.parts.size(); ++i) {
+      const double width = bar.parts[i].value_or(0) * scale;
+      box(x, y_, width, kThick, colour_of(keys[i].hue), bar.estimated);
+      x += width;
     }
     if (bar.error) {
       line(kLeft + std::max(0.0, bar.value - *bar.error) * scale, y_ + kThick / 2,

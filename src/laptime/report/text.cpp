@@ -53,6 +53,8 @@ class TextWriter {
     }
   }
 
+  void operator()(const Chart& /*chart*/) {}
+
   std::string take() && { return std::move(text_); }
 
  private:
@@ -125,7 +127,9 @@ class TextWriter {
 
 std::string render_text(const Report& report, bool colour) {
   TextWriter writer(colour);
-  for (const Block& block : report.blocks) std::visit(writer, block);
+  for (const Block& block : report.blocks) {
+    if (is_printed(block)) std::visit(writer, block);
+  }
   return std::move(writer).take();
 }
 

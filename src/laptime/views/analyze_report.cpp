@@ -11,8 +11,11 @@
 #include "laptime/views/explanations.h"
 #include "laptime/views/memory.h"
 #include "laptime/views/rates.h"
+#include "laptime/views/step_charts.h"
 #include "laptime/views/teamwork_blocks.h"
 #include "laptime/views/teamwork_data.h"
+#include "laptime/views/timeline_chart.h"
+#include "laptime/views/waterfalls.h"
 
 namespace laptime {
 namespace {
@@ -27,7 +30,8 @@ class AnalyzeView {
         roofline_(job, options.devices),
         top_(options.top.value_or(kDefaultTop)),
         brief_(!options.top),
-        long_data_(options.with_long_data) {}
+        long_data_(options.with_long_data),
+        page_(options.with_page) {}
 
   Report build() && {
     report_.main_table = "ledger";
@@ -40,15 +44,15 @@ class AnalyzeView {
                     {"roofline", step_roofline_data(job_, roofline_)},
                     {"memory", memory_data(job_)}};
     add_summary();
+    if (page_) report_.show(ledger_waterfall(job_));
     add_findings();
+    if (page_) add_charts();
     add_teamwork();
     add_categories();
     add_stages();
     add_operators();
     add_kernels();
-    if (Table memory = memory_table(job_, top_); !memory.rows.empty()) {
-      report_.blocks.emplace_back(std::move(memory));
-    }
+    report_.show(memory_table(job_, top_));
     add_timelines();
     if (long_data_) add_ledger();
     return std::move(report_);
@@ -68,7 +72,7 @@ class AnalyzeView {
 
   void show(Table table, std::span<const std::size_t> summed = kTimeAndShare) {
     keep_top(table, top_, summed);
-    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+    report_.show(std::move(table));
   }
 
   [[nodiscard]] List collectives() const {
@@ -148,7 +152,16 @@ class AnalyzeView {
       data.emplace_back(std::move(row));
     }
     report_.data.push_back({"findings", std::move(data)});
-    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+    report_.show(std::move(table));
+  }
+
+  void add_charts() {
+    report_.show(
+        step_chart({step_series("", job_)}, job_.stage ? " in " + *job_.stage : " per step"));
+    report_.show(timeline_chart({{"", &job_}}));
+    report_.show(waiting_map(job_));
+    report_.show(roofline_chart(job_, roofline_));
+    report_.show(memory_chart(job_));
   }
 
   void add_teamwork() {
@@ -172,9 +185,7 @@ class AnalyzeView {
     // On one device with no collectives, the ledger says nearly the same.
     if (brief_ && job_.team.calls == 0) return;
     show(critical_path_table(job_));
-    if (Table bounds = what_if_table(job_); !bounds.rows.empty()) {
-      report_.blocks.emplace_back(std::move(bounds));
-    }
+    report_.show(what_if_table(job_));
   }
 
   void add_categories() {
@@ -238,7 +249,7 @@ class AnalyzeView {
     const std::vector<Part> kernels = merged(pointers(job_.ledger.lines)).kernels;
     Table table = time_table("By kernel", {{"calls", Unit::kNumber}, {"kernel"}});
     for (const Part& kernel : kernels) {
-      const bool shown = table.rows.size() <= top_;
+      const bool shown = page_ || table.rows.size() <= top_;
       add_row(table, kernel.time, {kernel.calls, shown ? short_kernel_name(kernel.name) : ""});
     }
     report_.data.push_back({"kernels", parts_data(kernels, Category::kOther)});
@@ -285,6 +296,7 @@ class AnalyzeView {
   std::size_t top_;
   bool brief_;
   bool long_data_;
+  bool page_;
   Report report_;
 };
 

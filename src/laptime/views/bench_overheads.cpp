@@ -78,7 +78,7 @@ std::optional<Chart> overhead_chart(std::vector<MachineOverhead> some) {
     List cells;
     shapes.add_cells(one.ordinary->point, cells);
     if (const std::string shape = one.ordinary->point.text(); std::exchange(last, shape) != shape) {
-      bars.panels.push_back({join(texts_of(cells), " ")});
+      bars.panels.push_back({join(texts_of(cells), " "), {"time of a call", Unit::kTime}});
     }
     const std::string prefix = one.machine.empty() ? "" : one.machine + " ";
     for (const bench::BenchRow* row : {one.ordinary, one.deterministic}) {
@@ -120,6 +120,27 @@ List overheads_data(const bench::Dashboard& dashboard) {
     rows.emplace_back(std::move(row));
   }
   return rows;
+}
+
+std::optional<Chart> overhead_ratios_chart(const bench::Dashboard& dashboard) {
+  std::vector<MachineOverhead> all = all_overheads(dashboard);
+  std::erase_if(all, [](const MachineOverhead& one) { return !one.ratio(); });
+  if (all.empty()) return std::nullopt;
+  const ShapeColumns shapes(ordinary_rows(all));
+  Panel panel{shapes.title("ffn"),
+              {"deterministic time, as a share of the ordinary", Unit::kPercent}};
+  for (const MachineOverhead& one : all) {
+    std::vector<std::string> words{shapes.words(one.ordinary->point), one.machine};
+    std::erase(words, "");
+    const double ratio = *one.ratio();
+    panel.bars.push_back({.label = words.empty() ? "ffn" : join(words, ", "),
+                          .value = ratio,
+                          .parts = {std::min(ratio, 1.0), std::max(ratio - 1, 0.0)},
+                          .note = text_of(ratio_cell(ratio))});
+  }
+  return Chart{"What determinism costs",
+               Bars{{{"within the ordinary path's time", Hue::kBlue}, {"overhead", Hue::kOrange}},
+                    {std::move(panel)}}};
 }
 
 std::vector<std::string> overhead_sentences(const bench::Dashboard& dashboard) {

@@ -7,6 +7,7 @@
 namespace laptime {
 
 List overheads_data(const bench::Dashboard& dashboard);
+std::optional<Chart> overhead_ratios_chart(const bench::Dashboard& dashboard);
 /// For each machine: its exactness, and its cost on one device and across ranks.
 std::vector<std::string> overhead_sentences(const bench::Dashboard& dashboard);
 /// One device is kept apart from the layouts of several, and out of the figure.

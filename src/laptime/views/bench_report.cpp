@@ -5,6 +5,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/bench/stored.h"
+#include "laptime/views/bench_charts.h"
 #include "laptime/views/bench_overheads.h"
 #include "laptime/views/bench_tables.h"
 #include "laptime/views/causes.h"
@@ -47,6 +48,8 @@ std::string ceilings_text(const bench::Ceilings& ceilings) {
 }
 
 void add_bench_body(const bench::Dashboard& dashboard, const ViewOptions& options, Report& report) {
+  report.show(overhead_ratios_chart(dashboard));
+  add_bench_charts(dashboard, report);
   add_operator_tables(dashboard, options, report);
   add_overheads(dashboard, options, report);
   add_row_notes(dashboard, options, report);
@@ -151,16 +154,14 @@ Report bench_report(const std::shared_ptr<const bench::BenchRun>& run, const Vie
   if (const std::string text = ceilings_text(run->ceilings); !text.empty()) {
     summary.lines.push_back("Measured ceilings: " + text + ".");
   }
-  if (!summary.lines.empty()) report.blocks.emplace_back(std::move(summary));
+  report.show(std::move(summary));
   add_bench_body(alone, options, report);
   return report;
 }
 
 Report dashboard_report(const bench::Dashboard& dashboard, const ViewOptions& options) {
   Report report{dashboard_data(dashboard), "rows", {dashboard_headline(dashboard)}};
-  if (std::vector<std::string> lines = overhead_sentences(dashboard); !lines.empty()) {
-    report.blocks.emplace_back(Paragraph{std::move(lines)});
-  }
+  report.show(Paragraph{overhead_sentences(dashboard)});
   Table notes{"Comparability", {{"Severity"}, {"Note", Unit::kProse}}};
   for (const RunDifference& note : dashboard.comparability) {
     notes.rows.push_back({name_of(note.severity), note.message});

@@ -149,6 +149,25 @@ void ShapeColumns::add_cells(const bench::Point& point, List& cells) const {
   for (const std::string& axis : varying_) cells.emplace_back(axis_text(point, axis));
 }
 
+std::string ShapeColumns::words(const bench::Point& point) const {
+  std::vector<std::string> words;
+  for (const std::string& axis : varying_) {
+    const std::string text = axis_text(point, axis);
+    if (!text.empty()) words.push_back(is_digit(text[0]) ? axis_label(axis) + " " + text : text);
+  }
+  return join(words, ", ");
+}
+
+std::vector<std::string> operations_in(const bench::Dashboard& dashboard) {
+  std::vector<std::string> operations;
+  for (const Machine& machine : dashboard.machines) {
+    for (const BenchRow& row : machine.run->rows) {
+      if (std::ranges::count(operations, row.operation) == 0) operations.push_back(row.operation);
+    }
+  }
+  return operations;
+}
+
 Value latency_cell(const BenchRow& row) {
   return row.times ? time_cell(row.latency()) : Value(name_of(row.status));
 }
@@ -169,13 +188,7 @@ void add_bench_table(Table table, const ViewOptions& options, Report& report) {
 
 void add_operator_tables(const bench::Dashboard& dashboard, const ViewOptions& options,
                          Report& report) {
-  std::vector<std::string> operations;
-  for (const Machine& machine : dashboard.machines) {
-    for (const BenchRow& row : machine.run->rows) {
-      if (std::ranges::count(operations, row.operation) == 0) operations.push_back(row.operation);
-    }
-  }
-  for (const std::string& operation : operations) {
+  for (const std::string& operation : operations_in(dashboard)) {
     add_bench_table(operator_table(dashboard, operation), options, report);
   }
 }

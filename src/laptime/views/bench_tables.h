@@ -14,11 +14,16 @@ class ShapeColumns {
   [[nodiscard]] std::string title(const std::string& subject) const;
   void add_headings(std::vector<Column>& columns) const;
   void add_cells(const bench::Point& point, List& cells) const;
+  /// "B 32, V 128256"
+  [[nodiscard]] std::string words(const bench::Point& point) const;
 
  private:
   std::vector<std::string> varying_;
   std::vector<std::string> fixed_;
 };
+
+/// In the order in which they first occur.
+std::vector<std::string> operations_in(const bench::Dashboard& dashboard);
 
 /// Its latency, or else its status.
 Value latency_cell(const bench::BenchRow& row);

@@ -6,6 +6,7 @@
 #include "laptime/views/causes.h"
 #include "laptime/views/ranking_words.h"
 #include "laptime/views/verdict.h"
+#include "laptime/views/waterfalls.h"
 
 namespace laptime {
 namespace {
@@ -83,6 +84,18 @@ Table trials_table(const Bisection& found) {
   return table;
 }
 
+std::optional<Chart> trials_chart(const Bisection& found) {
+  Panel panel{
+      "", {found.metric == BisectMetric::kStep ? "time per step" : "time per run", Unit::kTime}};
+  for (const Trial& trial : found.trials) {
+    panel.bars.push_back({.label = trial.label,
+                          .value = to_double(trial.level.value_or(0ns)),
+                          .note = trial.level ? format_time(*trial.level) : "failed"});
+  }
+  if (panel.bars.empty()) return std::nullopt;
+  return Chart{"Each configuration", Bars{{}, {std::move(panel)}}};
+}
+
 Object bisection_data(const Bisection& found, const Diff* why) {
   List tries;
   for (const auto& [setting, level, contrast] : found.tries) {
@@ -124,15 +137,15 @@ Report bisect_report(const Bisection& found, const Diff* why, const ViewOptions&
                 "trials",
                 {Paragraph{{bisect_headline(found)}, Tone::kHeadline}},
                 found.warnings};
-  if (Paragraph notes = bisect_notes(found); !notes.lines.empty()) {
-    report.blocks.emplace_back(std::move(notes));
-  }
-  if (!found.trials.empty()) report.blocks.emplace_back(trials_table(found));
+  report.show(bisect_notes(found));
+  report.show(trials_chart(found));
+  if (!found.trials.empty()) report.show(trials_table(found));
   if (why == nullptr) return report;
   add_new(report.warnings, why->warnings);
   Table causes = causes_table(*why, options.top);
   causes.title = verdict_title(why->judgement, why->options);
-  if (!causes.rows.empty()) report.blocks.emplace_back(std::move(causes));
+  report.show(std::move(causes));
+  report.show(diff_waterfall(*why));
   return report;
 }
 

@@ -61,6 +61,15 @@ Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t
   return causes_table(diff.causes, diff.judgement.delta(), top, evidence);
 }
 
+Table cautions_table(std::span<const Difference> differences) {
+  Table table{.columns = {{""}, {"", Unit::kProse}}, .page_only = true};
+  for (const Difference& difference : differences) {
+    if (difference.severity != Severity::kWarning) continue;
+    table.rows.push_back({"not like for like", difference.message + "."});
+  }
+  return table;
+}
+
 Object difference_data(const Difference& difference) {
   return {{"field", difference.field},
           {"severity", name_of(difference.severity)},

@@ -22,6 +22,9 @@ List causes_data(std::span<const Cause> causes, const std::vector<std::string>* 
 Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std::size_t> top,
                    std::size_t evidence = kBriefEvidence);
 
+/// For a page, where they must stand above the charts: the differences that are warnings.
+Table cautions_table(std::span<const Difference> differences);
+
 Object difference_data(const Difference& difference);
 List differences_data(std::span<const RunDifference> differences);
 

@@ -78,6 +78,8 @@ Object steps_data(const Job& job) {
     for (const Ledger& ledger : rank.ledgers) total += selected(job, ledger).step.count();
     Object row{{"rank", rank.rank}, {"step_ns", rounded_mean(total, std::ssize(rank.ledgers))}};
     append(row, rank_steps_data(rank));
+    const std::vector<std::optional<Nanos>>& waits = job.team.waits.at(rank.rank).by_step;
+    row.push_back({"waits_ns", waits.empty() ? Value() : Value(waits)});
     by_rank.emplace_back(std::move(row));
   }
   Object data{{"step_ns", job.ledger.step}, {"steady", job.samples.size()}};
@@ -189,6 +191,9 @@ void keep_top(Table& table, std::size_t top, std::span<const std::size_t> summed
     rest[column] = tidy(total);
   }
   rest.back() = fmt::format("({} more)", table.rows.size() - top);
+  table.rest.assign(std::move_iterator(table.rows.begin() + static_cast<std::ptrdiff_t>(top)),
+                    std::move_iterator(table.rows.end()));
+  table.rest_at = top;
   table.rows.resize(top);
   table.rows.push_back(std::move(rest));
 }

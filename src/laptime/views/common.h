@@ -14,6 +14,7 @@ struct ViewOptions {
   std::optional<std::size_t> top;
   DeviceTable devices;
   bool with_long_data = true;  ///< Text and Markdown can do without the tables of every line.
+  bool with_page = false;      ///< Only a page needs the charts and tables that take time to make.
 };
 
 Object signature_data(const Signature& signature);
@@ -46,7 +47,7 @@ std::string left_out_label(const Job& job);
 /// Whole nanoseconds, or null.
 Value time_cell(std::optional<double> nanoseconds);
 
-/// Removes each column that has nothing in any row.
+/// Removes each column that has nothing in any row. It comes before `keep_top`.
 void drop_empty_columns(Table& table);
 
 /// Cuts `table` to `top` rows and one more that sums up the others: its columns of time, change and

@@ -7,6 +7,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/views/causes.h"
+#include "laptime/views/compare_charts.h"
 #include "laptime/views/compare_summary.h"
 #include "laptime/views/diff_summary.h"
 #include "laptime/views/teamwork_blocks.h"
@@ -61,9 +62,9 @@ class CompareView {
     add_data();
     report_.blocks.emplace_back(compare_headline(comparison_));
     add_standings();
-    if (Paragraph notes = compare_conclusions(comparison_); !notes.lines.empty()) {
-      report_.blocks.emplace_back(std::move(notes));
-    }
+    report_.show(compare_conclusions(comparison_));
+    report_.show(breakdown_chart(comparison_));
+    report_.show(stages_chart(comparison_));
     add_breakdowns();
     add_stages();
     add_traffic();
@@ -76,10 +77,6 @@ class CompareView {
 
  private:
   [[nodiscard]] const Standing& baseline() const { return runs_[comparison_.baseline]; }
-
-  void show(Table table) {
-    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
-  }
 
   void add_data() {
     List rows;
@@ -120,7 +117,7 @@ class CompareView {
       table.rows.push_back({run.name, run.devices, topology_label(run.job.team.topology),
                             run.job.ledger.step, speedup, run.efficiency, run.device_seconds()});
     }
-    show(std::move(table));
+    report_.show(std::move(table));
   }
 
   void add_breakdowns() {
@@ -135,7 +132,7 @@ class CompareView {
       const std::optional<CriticalPath>& path = run.job.team.path;
       if (communicates) row.emplace_back(path ? path->what_if.comm_hidden : std::nullopt);
     }
-    show(std::move(table));
+    report_.show(std::move(table));
   }
 
   /// A row for each stage, unless there are too many runs to set side by side.
@@ -166,13 +163,13 @@ class CompareView {
           row.push_back(totals[i].contains(name) ? Value(totals[i][name].time) : Value());
         }
       }
-      show(std::move(table));
+      report_.show(std::move(table));
     }
   }
 
   void add_traffic() {
     Table table{kTrafficTitle, traffic_columns()};
-    table.columns.insert(table.columns.begin(), {"run"});
+    table.columns.insert(table.columns.begin(), {"run", Unit::kText, true});
     for (const Standing& run : runs_) {
       Table own = traffic_table(run.job);
       keep_top(own, top_.value_or(kDefaultCollectives), std::array<std::size_t, 2>{0, 1});
@@ -181,13 +178,13 @@ class CompareView {
         table.rows.push_back(std::move(row));
       }
     }
-    show(std::move(table));
+    report_.show(std::move(table));
   }
 
   void add_causes(const Diff& diff) {
     Table table = causes_table(diff, top_, 3 * kBriefEvidence);
     table.title = verdict_title(diff.judgement, diff.options);
-    show(std::move(table));
+    report_.show(std::move(table));
   }
 
   void add_method() {

@@ -9,7 +9,10 @@
 #include "laptime/views/explanations.h"
 #include "laptime/views/memory.h"
 #include "laptime/views/rates.h"
+#include "laptime/views/step_charts.h"
 #include "laptime/views/teamwork_data.h"
+#include "laptime/views/timeline_chart.h"
+#include "laptime/views/waterfalls.h"
 
 namespace laptime {
 namespace {
@@ -82,8 +85,17 @@ class DiffView {
     add_new(report_.warnings, in_a_.warnings());
     add_new(report_.warnings, in_b_.warnings());
     add_verdict();
+    if (options_.with_page) {
+      report_.show(cautions_table(diff_.comparability));
+      report_.show(diff_waterfall(diff_));
+    }
     add_causes();
     add_notes();
+    if (options_.with_page) {
+      report_.show(timeline_chart({{"A", &diff_.a}, {"B", &diff_.b}}));
+      report_.show(step_chart({step_series("A", diff_.a), step_series("B", diff_.b)},
+                              diff_.a.stage ? " in " + *diff_.a.stage : " per step"));
+    }
     add_operators();
     add_categories();
     add_stages();
@@ -117,8 +129,7 @@ class DiffView {
 
   void add_causes() {
     report_.data.push_back({"causes", causes_data(diff_, true)});
-    Table table = causes_table(diff_, options_.top);
-    if (!table.rows.empty()) report_.blocks.emplace_back(std::move(table));
+    report_.show(causes_table(diff_, options_.top));
   }
 
   void add_notes() {
@@ -201,13 +212,12 @@ class DiffView {
     report_.data.push_back({table_key, std::move(data)});
     keep_top(table, options_.top.value_or(kDefaultTopGroups), summed);
     // Unless more is asked for, these give way to what matters more on the one screen.
-    const bool fits = options_.top || height() + table.rows.size() + kTableMargin <= kScreenHeight;
-    if (!table.rows.empty() && fits) report_.blocks.emplace_back(std::move(table));
+    table.page_only = !options_.top && height() + table.rows.size() + kTableMargin > kScreenHeight;
+    report_.show(std::move(table));
   }
 
   [[nodiscard]] std::size_t height() const {
-    return static_cast<std::size_t>(
-        std::ranges::count(render_text({.blocks = report_.blocks}, false), '\n'));
+    return static_cast<std::size_t>(std::ranges::count(render_text(report_, false), '\n'));
   }
 
   const Diff& diff_;

@@ -4,6 +4,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/load/shapes.h"
+#include "laptime/views/load_charts.h"
 #include "laptime/views/load_data.h"
 
 namespace laptime {
@@ -115,16 +116,6 @@ Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
   return notes;
 }
 
-std::vector<const LoadPoint*> by_load(const LoadResult& result) {
-  std::vector<const LoadPoint*> points;
-  points.reserve(result.points.size());
-  for (const LoadPoint& point : result.points) points.push_back(&point);
-  std::ranges::stable_sort(points, {}, [](const LoadPoint* point) {
-    return std::pair(point->round.level.rate, point->round.level.concurrency);
-  });
-  return points;
-}
-
 Table points_table(const LoadResult& result) {
   Table table{"",
               {{"load"},
@@ -178,29 +169,6 @@ Table faults_table(const LoadResult& result, std::size_t top) {
   return table;
 }
 
-std::optional<Chart> load_curve(const LoadResult& result) {
-  const bool of_text = is_text(result.plan.api);
-  Dots plot{of_text ? "tokens/s for each user" : "requests/s for each user",
-            of_text ? "output tokens/s" : "requests/s"};
-  for (const LoadPoint& point : result.points) {
-    const LoadFigures& figures = point.figures;
-    const std::optional<double> speed =
-        of_text ? figures.interactivity()
-                : std::optional(1e9 / figures.latency.mean().value_or(kNoLimit));
-    const std::optional<double> rate =
-        of_text ? figures.per_second(figures.output_tokens) : figures.request_rate();
-    if (speed > 0 && rate > 0) plot.dots.push_back({point.round.level.text(), *speed, *rate});
-  }
-  for (Dot& dot : plot.dots) {
-    dot.on_front = std::ranges::none_of(
-        plot.dots, [&](const Dot& other) { return other.x > dot.x && other.y > dot.y; });
-  }
-  return plot.dots.size() < 2
-             ? std::nullopt
-             : std::optional(Chart{"Throughput against interactivity; up and right is better",
-                                   std::move(plot)});
-}
-
 }  // namespace
 
 Report load_report(const LoadResult& result, const ViewOptions& options) {
@@ -231,10 +199,8 @@ Report load_report(const LoadResult& result, const ViewOptions& options) {
     report.blocks.emplace_back(std::move(latencies));
     report.blocks.emplace_back(point_notes(result, best));
   }
-  if (Table faults = faults_table(result, options.top.value_or(kDefaultFaults));
-      !faults.rows.empty()) {
-    report.blocks.emplace_back(std::move(faults));
-  }
+  report.show(faults_table(result, options.top.value_or(kDefaultFaults)));
+  add_load_charts(result, report);
   return report;
 }
 

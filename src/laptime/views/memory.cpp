@@ -64,6 +64,29 @@ Table memory_table(const Job& job, std::size_t top) {
   return table;
 }
 
+std::optional<Chart> memory_chart(const Job& job) {
+  const MemoryProfile* memory = peak_memory(job);
+  if (memory == nullptr || memory->over_time.size() < 2) return std::nullopt;
+  PlotSeries allocated{{"allocated", Hue::kBlue}, Stroke::kStairs};
+  PlotSeries reserved{{"reserved", Hue::kOrange}, Stroke::kStairs};
+  for (const MemoryPoint& point : memory->over_time) {
+    allocated.points.push_back({to_double(point.time), static_cast<double>(point.allocated)});
+    reserved.points.push_back({to_double(point.time), static_cast<double>(point.reserved)});
+  }
+  const PlotSeries peak{
+      {"peak", Hue::kRed},
+      Stroke::kDots,
+      {{to_double(memory->peak_time), static_cast<double>(memory->peak_allocated),
+        bytes_text(memory->peak_allocated) +
+            (memory->peak_operation.empty() ? "" : " in " + memory->peak_operation),
+        true}}};
+  return Chart{"Memory over time",
+               Plot{{"time from the start of the capture", Unit::kTime},
+                    {"memory", Unit::kBytes},
+                    {std::move(reserved), std::move(allocated), peak}},
+               "The highest totals in each short stretch, on the device that peaked highest."};
+}
+
 Value memory_change_data(const Job& a, const Job& b) {
   const MemoryProfile* in_a = peak_memory(a);
   const MemoryProfile* in_b = peak_memory(b);

@@ -6,6 +6,7 @@
 #include "laptime/base/units.h"
 #include "laptime/views/causes.h"
 #include "laptime/views/pace.h"
+#include "laptime/views/step_charts.h"
 #include "laptime/views/verdict.h"
 
 namespace laptime {
@@ -147,9 +148,12 @@ Report compare_report(const PaceComparison& comparison, const ViewOptions& optio
       "rows",
       {logged_headline(comparison), logged_standings(comparison), logged_remarks(comparison)},
       comparison.warnings};
-  if (Table stages = logged_stages(comparison); !stages.rows.empty()) {
-    report.blocks.emplace_back(std::move(stages));
+  std::vector<StepSeries> series;
+  for (const PaceStanding& run : comparison.rows) {
+    if (options.with_page) series.push_back(step_series(run.name, run.pace));
   }
+  report.show(step_chart(std::move(series), pace_unit(comparison.rows[0].pace)));
+  report.show(logged_stages(comparison));
   for (const PaceStanding& run : comparison.rows) {
     // Only what says more than the table does.
     if (!run.diff || (run.diff->causes.size() == 1 && run.diff->causes[0].where.place.empty())) {
@@ -157,7 +161,7 @@ Report compare_report(const PaceComparison& comparison, const ViewOptions& optio
     }
     Table table = causes_table(run.diff->causes, run.diff->judgement.delta(), options.top, 1);
     table.title = verdict_title(run.diff->judgement, run.diff->options);
-    if (!table.rows.empty()) report.blocks.emplace_back(std::move(table));
+    report.show(std::move(table));
   }
   return report;
 }

@@ -5,7 +5,9 @@
 #include "laptime/base/units.h"
 #include "laptime/views/causes.h"
 #include "laptime/views/pace.h"
+#include "laptime/views/step_charts.h"
 #include "laptime/views/verdict.h"
+#include "laptime/views/waterfalls.h"
 
 namespace laptime {
 namespace {
@@ -109,11 +111,19 @@ Report diff_report(const PaceDiff& diff, const ViewOptions& options) {
   report.blocks.emplace_back(
       verdict_headline(judgement, diff.options.verdict.threshold, pace_unit(diff.a) + counts));
   if (diff.gate) report.blocks.emplace_back(gate_paragraph(*diff.gate));
+  if (options.with_page) {
+    report.show(cautions_table(diff.comparability));
+    report.show(diff_waterfall(diff));
+  }
   Table causes = causes_table(diff.causes, judgement.delta(), options.top);
   if (!causes.rows.empty() && (judgement.verdict != Verdict::kSame || diff.causes.size() > 1)) {
     report.blocks.emplace_back(std::move(causes));
   }
   report.blocks.emplace_back(logged_notes(diff));
+  if (options.with_page) {
+    report.show(
+        step_chart({step_series("A", diff.a), step_series("B", diff.b)}, pace_unit(diff.a)));
+  }
   if (diff.lines.size() > 1) report.blocks.emplace_back(stage_lines_table(diff));
   return report;
 }

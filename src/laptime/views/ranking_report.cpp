@@ -41,7 +41,7 @@ class RunTable {
   using CellOf = std::function<Value(const Contender&)>;
 
   RunTable(const Ranking& ranking, std::string title)
-      : table_{std::move(title), {{"workload"}, {"run"}}} {
+      : table_{std::move(title), {{"workload", Unit::kText, true}, {"run"}}} {
     const bool numbered = are_numbered(ranking);
     for (const RunGroup& group : ranking.groups) {
       for (const std::size_t member : group.members) {
@@ -201,8 +201,8 @@ void add_other_figures(const Ranking& ranking, Report& report, std::size_t most)
   std::move(table).show(report);
 }
 
-void add_lines(std::vector<std::string> lines, Report& report) {
-  if (!lines.empty()) report.blocks.emplace_back(Paragraph{std::move(lines)});
+bool is_chart(const Block& block) {
+  return std::holds_alternative<Chart>(block);
 }
 
 /// Those of `first`, and then those of `second` that it lacks.
@@ -228,15 +228,15 @@ Report ranking_report(const Ranking& ranking, const ViewOptions& options) {
                 {ranking_headline(ranking)},
                 ranking.warnings,
                 ranking_chart(ranking)};
-  Table notes =
-      comparability_table(ranking, ranking.comparability, options.top.value_or(kDefaultNotes));
-  if (!notes.rows.empty()) report.blocks.emplace_back(std::move(notes));
+  report.show(
+      comparability_table(ranking, ranking.comparability, options.top.value_or(kDefaultNotes)));
   add_workloads(ranking, report);
   add_standings(ranking, report);
   std::vector<std::string> sentences =
       ratio_sentences(ranking, options.top.value_or(kDefaultSentences));
   std::ranges::move(cost_sentences(ranking), std::back_inserter(sentences));
-  add_lines(std::move(sentences), report);
+  report.show(Paragraph{std::move(sentences)});
+  std::ranges::move(ranking_charts(ranking, true), std::back_inserter(report.blocks));
   add_costs(ranking, report);
   add_other_figures(ranking, report, options.top.value_or(kMostFigureColumns));
   return report;
@@ -270,10 +270,17 @@ Report ranking_report(const Ranking& ranking, Report detailed, const ViewOptions
       members_of(common));
   add_new(general.warnings, detailed.warnings);
   if (!leads) {
-    add_lines({"`laptime diff A B` says why two of them differ."}, general);
+    std::ranges::copy_if(detailed.blocks, std::back_inserter(general.blocks), is_chart);
+    general.show(Paragraph{{"`laptime diff A B` says why two of them differ."}});
     return general;
   }
   general.blocks = std::move(detailed.blocks);
+  const auto own_charts = std::ranges::find_if(general.blocks, is_chart);
+  const bool has_bars = own_charts != general.blocks.end() &&
+                        std::holds_alternative<Bars>(std::get<Chart>(*own_charts).marks);
+  const std::vector<Block> charts = ranking_charts(ranking, !has_bars);
+  general.blocks.insert(std::find_if_not(own_charts, general.blocks.end(), is_chart),
+                        charts.begin(), charts.end());
   std::erase_if(unsaid, [](const RunDifference& note) { return note.severity == Severity::kInfo; });
   if (!unsaid.empty()) {
     general.blocks.emplace(
@@ -284,7 +291,7 @@ Report ranking_report(const Ranking& ranking, Report detailed, const ViewOptions
         return entry.per_dollar || entry.per_joule;
       })) {
     add_costs(ranking, general);
-    add_lines(cost_sentences(ranking), general);
+    general.show(Paragraph{cost_sentences(ranking)});
   }
   return general;
 }

@@ -43,10 +43,10 @@ Value metric_cell(const Result& result, Metric metric) {
 }
 
 std::string metric_text(const Result& result, Metric metric) {
-  const auto [heading, unit] = metric_column(metric);
-  const std::string figure = cell_text(metric_cell(result, metric), unit);
+  const Column column = metric_column(metric);
+  const std::string figure = cell_text(metric_cell(result, metric), column.unit);
   if (metric == Metric::kTime) return figure + " per " + result.item;
-  return figure + " " + (metric == Metric::kItems ? result.item + "s/s" : heading);
+  return figure + " " + (metric == Metric::kItems ? result.item + "s/s" : column.heading);
 }
 
 CostUnit cost_unit(const Ranking& ranking, const RunGroup& group) {

@@ -2,9 +2,33 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
+#include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/profile/labels.h"
+#include "laptime/views/hues.h"
 
 namespace laptime {
+namespace {
+
+constexpr std::size_t kMostRooflinePoints = 150;
+constexpr std::size_t kNamedRooflinePoints = 4;
+
+/// Memory's slope up to the ridge, and the peak of the arithmetic after it.
+std::optional<PlotSeries> roof(const Roofline& roofline, const std::string& type, double least,
+                               double most) {
+  const std::optional<double> peak = roofline.peak_tflops(type);
+  if (!peak || !roofline.device()->memory_gbps) return std::nullopt;
+  const double slope = *roofline.device()->memory_gbps / 1000;
+  const double ridge = *peak / slope;
+  least = std::min(least, ridge / 2);
+  return PlotSeries{{fmt::format("{} peak, {} TFLOP/s", type, format_number(*peak))},
+                    Stroke::kGuide,
+                    {{least, least * slope}, {ridge, *peak}, {std::max(most, 2 * ridge), *peak}}};
+}
+
+}  // namespace
 
 Object rates_data(const Line& line, const Roofline& roofline) {
   const std::optional<Utilisation> used = roofline.utilisation(line);
@@ -46,6 +70,40 @@ Object step_roofline_data(const Job& job, const Roofline& roofline) {
           {"dispatch_ns",
            device && device->dispatch_ns ? Value(to_nanos(*device->dispatch_ns)) : Value()},
           {"mfu", step.mfu}};
+}
+
+std::optional<Chart> roofline_chart(const Job& job, const Roofline& roofline) {
+  Plot plot{{.label = "FLOPs per byte moved", .log = true}, {.label = "TFLOP/s", .log = true}};
+  for (const ChartKey& key : category_keys()) plot.series.push_back({key});
+  std::set<std::string> types;
+  std::vector<double> intensities;
+  for (const Line& line : roll_up(job.ledger.lines, by_signature)) {
+    const std::optional<double> tflops = achieved_tflops(line);
+    if (!(tflops > 0 && line.cost.bytes > 0) || intensities.size() == kMostRooflinePoints) continue;
+    intensities.push_back(*line.cost.flops / *line.cost.bytes);
+    types.insert(roofline.arithmetic_type(line));
+    std::ranges::find(plot.series, hue_of(line.key), [](auto& series) { return series.key.hue; })
+        ->points.push_back(
+            {intensities.back(), *tflops,
+             shorten(printable(label(line.key)), 120) + ", " + format_time(line.time),
+             intensities.size() <= kNamedRooflinePoints});
+  }
+  if (intensities.empty()) return std::nullopt;
+  const auto [least, most] = std::ranges::minmax(intensities);
+  constexpr std::array kRoofHues{Hue::kGrey, Hue::kOrange, Hue::kPink, Hue::kRed};
+  std::size_t roofs = 0;
+  for (const std::string& type : types) {
+    if (std::optional<PlotSeries> series = roof(roofline, type, least, most)) {
+      series->key.hue = kRoofHues.at(roofs++ % kRoofHues.size());
+      plot.series.push_back(std::move(*series));
+    }
+  }
+  return Chart{
+      "Roofline" + (roofs > 0 ? " of " + roofline.device()->name : ""), std::move(plot),
+      fmt::format("Each point is an operator and shape whose cost is known{}. {}",
+                  intensities.size() == kMostRooflinePoints ? ", among the longest" : "",
+                  roofs > 0 ? "A cache can lift one above the slope."
+                            : "For the ceilings, give the device's peaks with --device-spec.")};
 }
 
 std::optional<std::string> step_roofline_text(const Job& job, const Roofline& roofline) {

@@ -18,4 +18,7 @@ Object step_roofline_data(const Job& job, const Roofline& roofline);
 /// A sentence on the step's FLOPs and MFU; or nothing.
 std::optional<std::string> step_roofline_text(const Job& job, const Roofline& roofline);
 
+/// Each operator and shape whose cost is known, beneath the device's ceilings if those are.
+std::optional<Chart> roofline_chart(const Job& job, const Roofline& roofline);
+
 }  // namespace laptime

@@ -7,6 +7,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/views/pace.h"
+#include "laptime/views/step_charts.h"
 
 namespace laptime {
 namespace {
@@ -197,7 +198,8 @@ Report steps_report(const Pace& pace, const ViewOptions& options) {
   notes.lines.insert(notes.lines.begin(), pace.log.name + ": " + format_label(pace.log) +
                                               (device.empty() ? "" : ", on " + device));
   report.blocks = {Paragraph{{headline}, Tone::kHeadline}, std::move(notes)};
-  if (!pace.stages.empty()) report.blocks.emplace_back(stages_table(pace));
+  if (options.with_page) report.show(step_chart({step_series("", pace)}, pace_unit(pace)));
+  report.show(stages_table(pace));
   report.blocks.emplace_back(steps_table(pace, options.top.value_or(kDefaultSteps)));
   return report;
 }

@@ -1,0 +1,194 @@
+// Reports as a page. Its script and style are in src/page.
+#include <fmt/format.h>
+
+#include <span>
+
+#include "laptime/base/data.h"
+#include "laptime/base/text.h"
+#include "laptime/base/version.h"
+#include "laptime/io/output.h"
+#include "laptime/report/json_value.h"
+#include "laptime/report/render.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kMostPageRows = 2048;  // beyond those that the terminal shows
+constexpr std::size_t kWidestCell = 400;
+constexpr std::size_t kWidestUnwrapped = 40;
+
+constexpr std::string_view kPage = R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<header>laptime {version} {command}</header>
+<main>
+{body}</main>
+<noscript>The charts need JavaScript.</noscript>
+<script type="module">
+{script}</script>
+</body>
+</html>
+)";
+
+std::string html_text(std::string_view raw) {
+  std::string text;
+  for (const char c : printable(raw)) {
+    text +=
+        contains("<>&\"", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return text;
+}
+
+/// With no "<", nothing in it can end its element.
+std::string script_json(const Value& data) {
+  std::string text;
+  for (const char c : text_of(data)) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+std::string heading_html(const std::string& title) {
+  return title.empty() ? "" : "<h2>" + html_text(title) + "</h2>\n";
+}
+
+std::string cell_html(const Value& cell, Unit unit) {
+  const std::string text = shorten(printable(cell_text(cell, unit)), kWidestCell);
+  const char* wraps = text.size() > kWidestUnwrapped ? " class=wraps" : "";
+  return fmt::format("<td{}{}>{}", is_text(unit) ? wraps : " class=n",
+                     cell.number() ? " data-value=" + text_of(cell) : "", html_text(text));
+}
+
+std::string row_html(const Table& table, const List& row, std::string_view attribute) {
+  std::string text = fmt::format("<tr{}>", attribute);
+  for (std::size_t i = 0; i < row.size(); ++i) text += cell_html(row[i], table.columns.at(i).unit);
+  return text + "\n";
+}
+
+/// A row that has only its last cell goes on from the one above.
+std::string prose_html(const Table& table) {
+  std::string text;
+  for (const List& row : table.rows) {
+    std::vector<std::string> lead;
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      lead.push_back(html_text(cell_text(row[i], table.columns.at(i).unit)));
+    }
+    std::erase(lead, "");
+    if (!lead.empty()) text += "<dt>" + join(lead, " · ") + "</dt>";
+    text += "<dd>" + html_text(cell_text(row.back(), Unit::kProse)) + "</dd>\n";
+  }
+  return "<dl>\n" + text + "</dl>\n";
+}
+
+std::string grid_html(const Table& table) {
+  std::string text = "<div class=scroll><table>\n<thead><tr>";
+  for (const Column& column : table.columns) {
+    text += (is_text(column.unit) ? "<th>" : "<th class=n>") + html_text(column.heading);
+  }
+  text += "\n<tbody>\n";
+  const std::size_t kept = std::min(table.rest.size(), kMostPageRows);
+  List above;
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const bool stands_in = kept > 0 && i == table.rest_at;
+    for (std::size_t k = 0; stands_in && k < kept; ++k) {
+      text += row_html(table, table.rest[k], " hidden");
+    }
+    List row = table.rows[i];
+    for (std::size_t k = 0; k < above.size(); ++k) {
+      if (table.columns[k].ditto && text_of(row[k]).empty()) row[k] = above[k];
+    }
+    text += row_html(table, row, stands_in ? " class=rest" : "");
+    above = std::move(row);
+  }
+  text += "</table></div>\n";
+  if (kept == table.rest.size()) return text;
+  return text + fmt::format("<p class=note>The last {} rows are only in JSON and CSV.</p>\n",
+                            table.rest.size() - kept);
+}
+
+std::string block_html(const Table& table) {
+  const bool is_prose = table.columns.back().unit == Unit::kProse;
+  return "<section>" + heading_html(table.title) +
+         (is_prose ? prose_html(table) : grid_html(table)) + "</section>\n";
+}
+
+std::string paragraph_html(const Paragraph& paragraph, std::string_view tag) {
+  constexpr std::array kClasses{"plain", "headline", "good", "bad"};
+  std::vector<std::string> lines;
+  lines.reserve(paragraph.lines.size());
+  for (const std::string& line : paragraph.lines) lines.push_back(html_text(line));
+  return fmt::format("<{0} class={1}>{2}</{0}>\n", tag,
+                     kClasses.at(static_cast<std::size_t>(paragraph.tone)), join(lines, "<br>"));
+}
+
+std::string block_html(const Paragraph& paragraph) {
+  return paragraph_html(paragraph, "p");
+}
+
+std::string block_html(const Chart& chart) {
+  std::string text = "<figure>" + heading_html(chart.title);
+  if (chart.marks.index() != 0) {
+    text += R"(<script type="application/json">)" + script_json(chart_data(chart)) + "</script>\n";
+  }
+  if (!chart.note.empty()) text += "<p class=note>" + html_text(chart.note) + "</p>";
+  return text + "</figure>\n";
+}
+
+/// Many are folded, so that they do not bury the answer.
+std::string warnings_html(const Warnings& warnings) {
+  constexpr std::size_t kMostInView = 4;
+  if (warnings.empty()) return "";
+  std::string items;
+  for (const auto& [code, message] : warnings) {
+    items += "<li>" + html_text(message + " [" + code + "]") + "\n";
+  }
+  return fmt::format(
+      "<details class=caution{}><summary>Warnings ({})</summary><ul>\n{}</ul></details>\n",
+      warnings.size() > kMostInView ? "" : " open", warnings.size(), items);
+}
+
+}  // namespace
+
+std::string render_html(const Report& report) {
+  std::span<const Block> blocks = report.blocks;
+  std::string title = "laptime";
+  std::string body;
+  if (const auto* first = blocks.empty() ? nullptr : std::get_if<Paragraph>(blocks.data());
+      first != nullptr && !first->lines.empty()) {
+    title = first->lines[0];
+    body = paragraph_html({{title}, first->tone}, "h1");
+    if (first->lines.size() > 1) {
+      body += block_html(Paragraph{{first->lines.begin() + 1, first->lines.end()}, first->tone});
+    }
+    blocks = blocks.subspan(1);
+  }
+  body += warnings_html(report.warnings);
+  for (const Block& block : blocks) {
+    body += std::visit([](const auto& part) { return block_html(part); }, block);
+  }
+  const Value* command = find(report.data, "command");
+  return fmt::format(kPage, fmt::arg("title", html_text(title)), fmt::arg("version", version()),
+                     fmt::arg("command", command == nullptr ? "" : html_text(text_of(*command))),
+                     fmt::arg("style", data::page_style()), fmt::arg("body", body),
+                     fmt::arg("script", data::page_script()));
+}
+
+void save_in_folder(const std::string& folder, const Report& report) {
+  save_markdown(folder + "/report.md", report);
+  write_file(folder + "/report.html", render_html(report));
+}
+
+}  // namespace laptime

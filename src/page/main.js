@@ -1,0 +1,44 @@
+// Draws the page's charts, and brings its tables and its theme to life.
+import { barChart } from "./bars.js";
+import { button } from "./dom.js";
+import { heatmapChart } from "./heatmap.js";
+import { lanesChart } from "./lanes.js";
+import { plotChart } from "./plot.js";
+import { enliven } from "./tables.js";
+import { waterfallChart } from "./waterfall.js";
+
+const CHARTS = {
+  bars: barChart,
+  heatmap: heatmapChart,
+  lanes: lanesChart,
+  plot: plotChart,
+  waterfall: waterfallChart,
+};
+
+function themeButton() {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const root = document.documentElement;
+  const apply = (dark) => {
+    root.dataset.theme = dark ? "dark" : "light";
+    toggle.textContent = dark ? "Light theme" : "Dark theme";
+    document.dispatchEvent(new Event("theme"));
+  };
+  const toggle = button("", () => apply(root.dataset.theme !== "dark"));
+  system.addEventListener("change", () => apply(system.matches));
+  apply(system.matches);
+  return toggle;
+}
+
+document.querySelector("header").append(themeButton());
+document.querySelectorAll("table").forEach(enliven);
+for (const source of document.querySelectorAll("figure > script")) {
+  const chart = JSON.parse(source.textContent);
+  source.before(...CHARTS[chart.kind](chart).flat().filter(Boolean));
+}
+
+// A notebook sizes the page's frame to fit it.
+if (parent !== window) {
+  const tell = () => parent.postMessage({ laptimeHeight: document.body.offsetHeight }, "*");
+  new ResizeObserver(tell).observe(document.body);
+  addEventListener("message", tell);
+}
