@@ -14,6 +14,7 @@ LARGE_VENV = $(BUILD)/venv-large
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 IN_PLACE = PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH="$(abspath $(BUILD))/python"
 
+BIOME = PATH="$(abspath $(BUILD))/biome/bin:$$PATH" biome
 UNITS = sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(CLANG_BUILD)/compile_commands.json
 OF_TESTS = -e /laptime_tests.dir/ -e /tests/fuzz/
 TIDY = xargs -d '\n' -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --config-file=.clang-tidy --quiet
@@ -21,7 +22,7 @@ TIDY = xargs -d '\n' -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --config-fil
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-traces lint format sanitize fuzz $(FUZZ_TARGETS) clang-build clean
+.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-pages bench-traces lint format sanitize fuzz $(FUZZ_TARGETS) clang-build sanitized-build biome clean
 
 all:
 	@scripts/install-packages.sh build
@@ -45,10 +46,11 @@ test: python
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 	$(IN_PLACE) $(VENV)/bin/python -m pytest -q --ignore tests/python/large
 
-# Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm or llama.cpp. They run on the wheel.
+# Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
+# They run on the wheel.
 test-all: test dist
-	@scripts/install-packages.sh slurm
-	@scripts/install-llama.sh $(BUILD)/llama
+	@scripts/install-packages.sh slurm browser
+	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
 	@scripts/python-env.sh $(LARGE_VENV) test large
 	$(LARGE_VENV)/bin/python -m pip install -q --root-user-action ignore --force-reinstall --no-deps dist/*.whl
 	PATH="$(abspath $(LARGE_VENV))/bin:$$PATH:$(abspath $(BUILD))/llama/bin" python -m pytest -q -rs \
@@ -59,7 +61,7 @@ dist: all
 	scripts/dist.sh $(BUILD) $(VENV)
 
 bench:
-	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces
+	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages
 
 bench-load: all
 	@scripts/python-env.sh $(BUILD)/venv-peer peer
@@ -68,6 +70,11 @@ bench-load: all
 bench-operators: python
 	@scripts/python-env.sh $(LARGE_VENV) test large
 	$(IN_PLACE) $(LARGE_VENV)/bin/python benchmarks/operators.py
+
+bench-pages: all
+	@scripts/install-packages.sh browser
+	@scripts/python-env.sh $(LARGE_VENV) test large
+	$(LARGE_VENV)/bin/python benchmarks/pages.py $(BUILD)/laptime --work $(BUILD)/bench
 
 bench-traces: python
 	@scripts/install-packages.sh bench
@@ -81,8 +88,10 @@ clang-build:
 	  -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
 	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow '-DLAPTIME_BACKENDS=cpu;mpi'
 
-sanitize: clang-build
+sanitized-build: clang-build
 	cmake --build $(CLANG_BUILD)
+
+sanitize: sanitized-build
 	ctest --test-dir $(CLANG_BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
 
 fuzz: $(FUZZ_TARGETS)
@@ -100,19 +109,24 @@ $(FUZZ_TARGETS): fuzz-%: clang-build
 fuzz-logs: FUZZ_MORE = -max_len=3000
 fuzz-text: FUZZ_MORE = tests/data/faults -dict=tests/fuzz/text.dict -max_len=5000
 
-lint: clang-build
+biome:
+	@scripts/install-conda.sh $(BUILD)/biome biome 'biome=2.4'
+
+lint: clang-build biome
 	@scripts/install-packages.sh lint
 	@scripts/python-env.sh $(VENV) lint
 	@clang-format --dry-run --Werror $(SOURCES)
 	shellcheck $(SCRIPTS)
+	$(BIOME) ci --error-on-warnings
 	$(VENV)/bin/ruff check --no-cache
 	$(VENV)/bin/ruff format --no-cache --check
 	$(VENV)/bin/mypy --cache-dir $(CLANG_BUILD)/mypy
 	$(UNITS) | grep -v $(OF_TESTS) | $(TIDY)
 	$(UNITS) | grep $(OF_TESTS) | $(TIDY) --checks='-misc-*,-modernize-*,-readability-*'
 
-format:
+format: biome
 	@scripts/python-env.sh $(VENV) lint
+	$(BIOME) check --write
 	@clang-format -i $(SOURCES)
 	$(VENV)/bin/ruff format --no-cache
 

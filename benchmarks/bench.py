@@ -14,16 +14,10 @@ from statistics import median
 
 from checks import Check, report
 from formats import WRITERS
+from inputs import TILES, reference_trace, tiled
 from jobs import copies_job, fsdp_job
 from overhead import step_costs
-from tile import tile
 
-ROOT = Path(__file__).resolve().parent.parent
-CORPUS = Path(os.environ.get("LAPTIME_CORPUS", ROOT.parent / "shared" / "corpus"))
-REFERENCE = CORPUS / "public" / "kineto" / "owlv2-mi300.json.gz"
-EXAMPLE = ROOT / "examples" / "dit-bf16.json.gz"
-
-TILES = 17
 MOST_CPU_RATIO = 0.7
 MOST_WALL_RATIO = 0.45
 MOST_PEAK_MB = 250
@@ -100,14 +94,6 @@ def compare(laptime: Path, trace: Path, rounds: int) -> Comparison:
         flush=True,
     )
     return result
-
-
-def tiled(source: Path, times: int, work: Path) -> Path:
-    target = work / source.name.replace(".json", f"-x{times}.json")
-    if not target.exists():
-        print(f"Making {target}", flush=True)
-        tile(source, target, times)
-    return target
 
 
 def endless(laptime: Path, work: Path, name: str, opening: bytes, filler: bytes) -> Usage:
@@ -195,7 +181,7 @@ def main() -> int:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     laptime = args.laptime.resolve()
 
-    trace = args.trace or (REFERENCE if REFERENCE.exists() else tiled(EXAMPLE, 48, args.work))
+    trace = args.trace or reference_trace(args.work)
     small = compare(laptime, trace, rounds=21)
     large = compare(laptime, tiled(trace, TILES, args.work), rounds=5)
     event = b'{"traceEvents": [{"ph": "X", "name": "'

@@ -15,7 +15,8 @@ packages_of() {
       libprotozero-dev libre2-dev libsimdjson-dev libsqlite3-dev libtbb-dev libxxhash-dev \
       libyaml-cpp-dev libzstd-dev nlohmann-json3-dev openmpi-bin ;;
     hip) echo hipcc libamdhip64-dev librocprim-dev ;;
-    test) echo libgtest-dev librapidcheck-dev gzip openssl python3 sqlite3 zip zstd ;;
+    test) echo libgtest-dev librapidcheck-dev gzip openssl python3 sqlite3 zip zsh zstd ;;
+    browser) echo chromium fonts-dejavu-core git ;;
     bench) echo gzip python3 time ;;
     clang)
       # Debian keeps the sanitizers and libFuzzer in a package of their own; Ubuntu 22.04 does not.

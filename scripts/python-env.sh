@@ -12,7 +12,7 @@ packages_of() {
     test) echo nanobind fsspec numpy pandas pytest pytest-timeout PyYAML ;;
     lint) echo 'mypy~=2.5' 'ruff~=0.17.0' pandas-stubs types-PyYAML ;;
     dist) echo auditwheel nanobind patchelf scikit-build-core wheel ;;
-    large) echo gguf jax ray safetensors tensorboard torch ;;
+    large) echo gguf jax playwright ray safetensors tensorboard torch ;;
     peer) echo aiperf ;;
     nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;

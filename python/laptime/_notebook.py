@@ -4,7 +4,7 @@ from html import escape
 
 # The page says how tall it is. Without this, the frame keeps its first height and scrolls.
 _FIT = (
-    "addEventListener('message', (event) => {"
+    "window.addEventListener('message', (event) => {"
     " if (event.source === this.contentWindow && event.data.laptimeHeight)"
     " this.style.height = `${event.data.laptimeHeight}px`; });"
     " this.contentWindow.postMessage('height', '*')"

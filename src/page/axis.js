@@ -3,8 +3,15 @@ import { textWidth } from "./canvas.js";
 import { html, keepDrawn } from "./dom.js";
 import { format, scaleFor } from "./format.js";
 
+const LARGE_COUNTS = [
+  [1e9, "G"],
+  [1e6, "M"],
+];
+
 function linearTicks(from, to, count, { unit, whole }) {
-  const [divisor, suffix] = scaleFor(Math.max(Math.abs(from), Math.abs(to)), unit);
+  const size = Math.max(Math.abs(from), Math.abs(to));
+  const large = unit === "number" && !whole && LARGE_COUNTS.find(([each]) => size >= each);
+  const [divisor, suffix] = large || scaleFor(size, unit);
   const rough = Math.max((to - from) / count, whole ? 1 : 0) / divisor;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => power * factor >= rough * 0.999);

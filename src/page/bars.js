@@ -62,7 +62,7 @@ function barRow(chart, bar, on, unit) {
     { class: "row", tabindex: -1, "data-value": bar.value, ...tipped(lines) },
     html("div", { class: "label" }, bar.label),
     track,
-    html("div", { class: "value" }, text),
+    html("div", { class: "value" }, text.replace(/(?<!,) /g, "\u00a0")),
   );
 }
 

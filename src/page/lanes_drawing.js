@@ -32,7 +32,7 @@ function paintLane(context, colour, { lane, top }, x, [left, right]) {
     const density = slice.busy / (slice.end - slice.start);
     context.globalAlpha = Math.max(0.25, Math.min(1, density));
     context.fillStyle = colour(hue);
-    context.fillRect(from, top + 1, Math.max(0.3, to - from - (to - from > 4 ? 1 : 0)), 18);
+    context.fillRect(from, top + 1, Math.max(0.6, to - from - (to - from > 4 ? 1 : 0)), 18);
     context.globalAlpha = 1;
     if (to - from < 34) continue;
     const plain = hue === "pale" || density < 0.7;

@@ -15,12 +15,12 @@ const SHAPES = [
 ];
 const MOST_MARKS_ON_LINE = 40;
 
-function plotRange(axis, values, fromZero) {
+function plotRange(axis, values) {
   const [least, most] = extent(values);
   if (axis.log) return [least / 1.6, most * 1.6];
-  const from = fromZero ? Math.min(least, 0) : least;
+  const from = axis.from_zero ? Math.min(least, 0) : least;
   const margin = (most - from) * 0.05 || 1;
-  return [fromZero && from === 0 ? 0 : from - margin, most + margin];
+  return [axis.from_zero && from === 0 ? 0 : from - margin, most + margin];
 }
 
 function hasMarks(series) {
@@ -92,11 +92,11 @@ function pointNames(chart, points, frame) {
 
 function drawPlot(chart, points, picture, width) {
   const height = points.some((point) => point.named) ? clamp(width * 0.5, 260, 360) : 230;
-  const along = (key, fromZero) => {
+  const along = (key) => {
     const values = chart.series.flatMap((series) => series.points.map((point) => point[key]));
-    return scale(chart[key], ...plotRange(chart[key], values, fromZero));
+    return scale(chart[key], ...plotRange(chart[key], values));
   };
-  const [x, y] = [along("x", !chart.x.whole), along("y", true)];
+  const [x, y] = ["x", "y"].map(along);
   const levels = y.ticks(height / 50);
   const left = Math.max(0, ...levels.map((tick) => textWidth(tick.text))) + 10;
   const frame = { left, right: width - 6, top: 10, bottom: height - 22 };

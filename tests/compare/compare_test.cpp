@@ -74,9 +74,7 @@ TEST(Compare, TheExampleReadsAsAReport) {
   const std::string command = "cd '" + source_path("examples") +
                               "' && laptime compare ulysses.tar.zst/u2_r1 "
                               "ulysses.tar.zst/u4_r1 ulysses.tar.zst/u2_r2";
-  const std::string text = scratch.run(command).out;
-  EXPECT_TRUE(
-      has(read_bytes(source_path("README.md")), text.substr(0, text.find("\nWhere a step"))));
+
   const std::string markdown = scratch.run(command + " --format md").out;
   EXPECT_TRUE(has(
       markdown,

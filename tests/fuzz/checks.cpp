@@ -23,8 +23,9 @@ constexpr const char* kOtherRun = R"([
   {"ph":"X","cat":"kernel","name":"gemm","pid":0,"ts":4,"dur":9,"args":{"correlation":1}}])";
 
 void render(const Report& report) {
-  for (const std::string& text : {render_text(report, false), render_markdown(report),
-                                  render_json(report), render_csv(report, "")}) {
+  for (const std::string& text :
+       {render_text(report, false), render_markdown(report), render_json(report),
+        render_csv(report, ""), render_html(report)}) {
     require(text.find('\x1b') == std::string::npos, "no escape reaches the output");
   }
 }
@@ -43,9 +44,9 @@ void check_profile(const Profile& profile, std::string_view bytes) {
   const Profile stored = deserialise(serialise(profile));  // this checks that ledgers add up
   require(stored.ranks.size() == profile.ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", profile);
-  render(analyze_report(job));
+  render(analyze_report(job, {.with_page = true}));
   static const Job other = make_job("other", load_profile(open_memory(kOtherRun), "other"));
-  render(diff_report(diff(job, other)));
+  render(diff_report(diff(job, other), {.with_page = true}));
   render(diff_report(diff(other, job)));
   render(compare_report(compare_jobs(std::array{other, job}, std::nullopt)));
 }

@@ -33,7 +33,7 @@ Pace fuzzed_pace(std::string_view bytes) {
 
 void render_every_way(const Report& report) {
   require(!render_text(report, false).empty() && !render_json(report).empty() &&
-              !render_markdown(report).empty(),
+              !render_markdown(report).empty() && !render_html(report).empty(),
           "a report says something");
 }
 
@@ -43,13 +43,13 @@ void check_input(std::string_view bytes) {
   try {
     std::vector paces{fuzzed_pace(bytes)};
     require(paces[0].step >= 0ns && !paces[0].samples.empty(), "a step is steady");
-    render_every_way(steps_report(paces[0]));
+    render_every_way(steps_report(paces[0], {.with_page = true}));
     paces.push_back(fuzzed_pace(bytes.substr(0, bytes.size() / 2)));
     const PaceDiff result = diff(paces[0], paces[1], {.fail_above = 0.05});
     Nanos explained{};
     for (const Cause& cause : result.causes) explained += cause.time;
     require(explained == result.judgement.delta(), "causes sum to the change");
-    render_every_way(diff_report(result));
+    render_every_way(diff_report(result, {.with_page = true}));
     render_every_way(compare_report(compare_paces(paces, {})));
   } catch (const Error&) {
     return;

@@ -33,6 +33,29 @@ TEST(SavedProfile, Version2StillOpens) {
   EXPECT_EQ(job.team.path.value().pieces.at(0).scope, "load_batch");
 }
 
+TEST(SavedProfile, Version3StillOpensWithItsSketches) {
+  const Profile profile = load_profile({source_path("tests/data/profile-v3.laptime.gz")});
+  ASSERT_EQ(profile.ranks.size(), 2);
+  const Sketch& sketch = profile.ranks[1].sketches.at(0);
+  EXPECT_EQ(sketch.step, 2);
+  EXPECT_EQ(sketch.lanes.at(1).name, "stream 7");
+  EXPECT_EQ(sketch.names.at(sketch.lanes.at(0).slices.at(0).name).label, "denoise");
+}
+
+TEST(SavedProfile, DamagedSketchesAreRefused) {
+  const Profile whole = steps_of({100us, 100us}).profile();
+  const std::vector<std::function<void(Sketch&)>> damages{
+      [](Sketch& sketch) { sketch.step = 2; }, [](Sketch& sketch) { sketch.names.clear(); },
+      [](Sketch& sketch) { sketch.lanes[0].ledger = 1; },
+      [](Sketch& sketch) { sketch.lanes[0].slices.clear(); },
+      [](Sketch& sketch) { sketch.lanes[0].slices[0].end = 1h; }};
+  for (const auto& damage : damages) {
+    Profile profile = whole;
+    damage(profile.ranks[0].sketches.at(0));
+    EXPECT_TRUE(has(error_of([&] { load_text(serialise(profile)); }), "sketch"));
+  }
+}
+
 TEST(SavedProfile, DamagedCollectivesAndGraphsAreRefused) {
   const Profile whole = load_profile({source_path("tests/data/profile-v2.laptime.gz")});
   const std::vector<std::function<void(RankProfile&)>> damages{

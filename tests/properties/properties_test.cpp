@@ -9,6 +9,7 @@
 #include "laptime/diff/diff.h"
 #include "laptime/profile/breakdown.h"
 #include "laptime/profile/profile_file.h"
+#include "laptime/views/waterfalls.h"
 #include "support/checks.h"
 #include "support/ranks.h"
 
@@ -134,6 +135,25 @@ TEST(Property, DiffLinesSumToTheDelta) {
       RC_ASSERT(ids.insert(line.id).second);
     }
     RC_ASSERT(sum == b.ledger.step - a.ledger.step);
+  });
+}
+
+/// Whether each row that opens is the sum of what it opens to.
+bool adds_up(const Cascade& row) {
+  Nanos sum{};
+  for (const Cascade& inner : row.inner) sum += inner.time;
+  return row.inner.empty() || (sum == row.time && std::ranges::all_of(row.inner, adds_up));
+}
+
+TEST(Property, WaterfallsAddUpAtEveryLevel) {
+  check([] {
+    const Job a = build(any_plan()).job();
+    const Job b = build(any_plan()).job();
+    for (const Chart& chart : {diff_waterfall(diff(a, b)), ledger_waterfall(b)}) {
+      const std::vector<Cascade>& rows = std::get<Waterfall>(chart.marks).rows;
+      RC_ASSERT(adds_up({.time = b.ledger.step, .inner = {rows.begin(), rows.end() - 1}}));
+      RC_ASSERT(rows.back().time == b.ledger.step);
+    }
   });
 }
 

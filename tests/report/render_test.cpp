@@ -29,6 +29,32 @@ TEST(Render, EachFormatShowsTheSameReport) {
             R"([{"calls":null,"name":"mm","ns":-1500,"shapes":[[8,16],[16]]}])");
 }
 
+TEST(Render, OnlyAPageShowsChartsAndTheRowsThatWereCut) {
+  Report report = report_of("mm");
+  const std::string text = render_text(report, false);
+  const std::string markdown = render_markdown(report);
+  std::get<Table>(report.blocks[1]).rest = {{7ns, "cut row"}};
+  report.show(Table{.columns = {{"name"}}, .rows = {{"extra row"}}, .page_only = true});
+  report.show(Chart{"A chart", Bars{}});
+  EXPECT_EQ(render_text(report, false), text);
+  EXPECT_EQ(render_markdown(report), markdown);
+  for (const char* part : {"<h1 class=bad>Headline</h1>", "cut row", "extra row", "A chart"}) {
+    EXPECT_TRUE(has(render_html(report), part));
+  }
+}
+
+TEST(Render, NoTextCanOpenOrCloseAnElementOfAPage) {
+  const std::string name = "<!--<x \"'&></script>";
+  Report report = report_of(name);
+  report.blocks[0] = Paragraph{{name, name}};
+  report.warnings.push_back({name, name});
+  report.show(Table{name, {{name}, {name, Unit::kProse}}, {{name, name}}});
+  report.show(Chart{name, Bars{{{name}}, {{name, {name}, {{name}}}}}, name});
+  const std::string page = render_html(report);
+  EXPECT_FALSE(contains_any(page, {"<!--", "<x", "&></script>"}));
+  EXPECT_TRUE(has(page, "&#60;!--&#60;x &#34;'&#38;&#62;&#60;/script&#62;"));
+}
+
 TEST(Render, ColourIsOnlyEverOurOwn) {
   const Report report = report_of("\x1b]0;title\a");
   EXPECT_TRUE(has(render_text(report, true), "\x1b[1;31mHeadline\x1b[0m"));

@@ -120,7 +120,12 @@ SketchName Sketcher::name_of_entry(std::uint32_t entry) {
 
 void Sketcher::end_ledger(Draft& draft) {
   std::vector<SketchLane> lanes = work_lanes(draft);
-  SketchLane annotations = lanes.empty() ? SketchLane{} : annotation_lane(lanes[0], draft);
+  SketchLane annotations =
+      lanes.empty() ? SketchLane{}
+                    : annotation_lane(
+                          *std::ranges::max_element(
+                              lanes, {}, [](const SketchLane& lane) { return lane.slices.size(); }),
+                          draft);
   if (const auto idle = draft.lanes.find(std::nullopt); idle != draft.lanes.end()) {
     lanes.push_back({ledger_, "idle", std::move(idle->second)});
   }

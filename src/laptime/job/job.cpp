@@ -7,6 +7,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
+#include "laptime/job/step_columns.h"
 #include "laptime/trace/properties.h"
 
 namespace laptime {
@@ -40,16 +41,12 @@ void require_stage(const Job& job, const std::string& wanted) {
 
 std::vector<double> step_samples(const Job& job) {
   std::map<std::size_t, std::vector<double>> by_step;
-  // Ranks may have begun their captures at different steps.
-  const bool numbered =
-      job.profile.ranks.size() > 1 && std::ranges::all_of(job.profile.ranks, [](auto& rank) {
-        return std::ranges::all_of(rank.steps, [](auto& step) { return step.number.has_value(); });
-      });
+  const StepColumns columns(job.profile);
   for (const RankProfile& rank : job.profile.ranks) {
     const std::vector<double> times = step_times(rank, job.stage);
     for (std::size_t step = 0; step < times.size(); ++step) {
       if (rank.steps[step].use != StepUse::kSteady) continue;
-      by_step[numbered ? *rank.steps[step].number : step].push_back(times[step]);
+      by_step[columns.of(rank, step)].push_back(times[step]);
     }
   }
   std::vector<double> samples;

@@ -18,7 +18,8 @@ Object axis_data(const ChartAxis& axis) {
   return {{"label", axis.label},
           {"unit", name_of(axis.unit)},
           {"log", axis.log},
-          {"whole", axis.whole}};
+          {"whole", axis.whole},
+          {"from_zero", axis.from_zero}};
 }
 
 Object marks_data(std::monostate /*none*/) {

@@ -34,7 +34,8 @@ struct ChartAxis {
   std::string label;  ///< For a plain number, it must name the unit.
   Unit unit = Unit::kNumber;
   bool log = false;
-  bool whole = false;  ///< It counts something.
+  bool whole = false;     ///< It counts something.
+  bool from_zero = true;  ///< Where it is not logarithmic.
 };
 
 struct Bar {

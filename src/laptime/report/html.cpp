@@ -78,16 +78,11 @@ std::string row_html(const Table& table, const List& row, std::string_view attri
   return text + "\n";
 }
 
-/// A row that has only its last cell goes on from the one above.
 std::string prose_html(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
-    std::vector<std::string> lead;
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      lead.push_back(html_text(cell_text(row[i], table.columns.at(i).unit)));
-    }
-    std::erase(lead, "");
-    if (!lead.empty()) text += "<dt>" + join(lead, " · ") + "</dt>";
+    const std::vector<std::string> lead = lead_cells(table, row);
+    if (!lead.empty()) text += "<dt>" + html_text(join(lead, " · ")) + "</dt>";
     text += "<dd>" + html_text(cell_text(row.back(), Unit::kProse)) + "</dd>\n";
   }
   return "<dl>\n" + text + "</dl>\n";

@@ -45,20 +45,16 @@ std::string to_markdown(const Paragraph& paragraph) {
   return join(lines, "  \n") + "\n";
 }
 
-/// A table of prose has no headings. A row that has only its last cell goes on from the one above.
+/// A table of prose has no headings.
 std::string to_list(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
-    std::vector<std::string> lead;
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      lead.push_back(escaped(cell_text(row[i], table.columns.at(i).unit)));
-    }
-    std::erase(lead, "");
+    const std::vector<std::string> lead = lead_cells(table, row);
     std::string prose = cell_text(row.back(), Unit::kProse);
     if (lead.empty()) {
       text += prose.starts_with("  ") ? "    - " : "  - ";
     } else {
-      text += "- **" + join(lead, ", ") + "**: ";
+      text += "- **" + escaped(join(lead, ", ")) + "**: ";
     }
     // Markdown would close up the wide gaps that set figures apart.
     prose = trim(prose);

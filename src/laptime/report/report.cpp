@@ -16,6 +16,15 @@ void Report::show(std::optional<Chart> chart) {
   if (chart) blocks.emplace_back(std::move(*chart));
 }
 
+std::vector<std::string> lead_cells(const Table& table, const List& row) {
+  std::vector<std::string> lead;
+  for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+    lead.push_back(cell_text(row[i], table.columns.at(i).unit));
+  }
+  std::erase(lead, "");
+  return lead;
+}
+
 bool is_printed(const Block& block) {
   const auto* table = std::get_if<Table>(&block);
   return table != nullptr ? !table->page_only : std::holds_alternative<Paragraph>(block);

@@ -49,6 +49,9 @@ struct Report {
 /// Whether text and Markdown show it.
 bool is_printed(const Block& block);
 
+/// Those before a row's prose that are not empty. With none, it goes on from the row above.
+std::vector<std::string> lead_cells(const Table& table, const List& row);
+
 /// A cell as people read it, not yet escaped.
 std::string cell_text(const Value& value, Unit unit);
 

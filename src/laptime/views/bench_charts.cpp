@@ -63,7 +63,9 @@ Panel rate_panel(const TimedOperation& timed) {
   for (const TimedRow& one : timed.rows) {
     const double rate = chosen->second(*one.row).value_or(0);
     panel.bars.push_back(
-        {.label = one.label, .value = rate, .note = format_number(rate) + " " + chosen->first});
+        {.label = one.label,
+         .value = rate,
+         .note = cell_text(count_cell(rate), Unit::kNumber) + " " + chosen->first});
   }
   return panel;
 }

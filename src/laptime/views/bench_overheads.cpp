@@ -45,12 +45,12 @@ Table overhead_table(const std::string& subject, const std::vector<MachineOverhe
   const ShapeColumns shapes(ordinary_rows(some));
   Table table{shapes.title(subject)};
   shapes.add_headings(table.columns);
-  table.columns.insert(table.columns.end(), {{"Machine"},
-                                             {"Ordinary", Unit::kTime},
-                                             {"Deterministic", Unit::kTime},
-                                             {"Ratio", Unit::kNumber},
-                                             {"Mismatches", Unit::kNumber},
-                                             {"Error", Unit::kNumber}});
+  table.columns.insert(table.columns.end(), {{"machine"},
+                                             {"ordinary", Unit::kTime},
+                                             {"deterministic", Unit::kTime},
+                                             {"ratio", Unit::kNumber},
+                                             {"mismatches", Unit::kNumber},
+                                             {"error", Unit::kNumber}});
   for (const MachineOverhead& one : some) {
     const bench::Check& ordinary = one.ordinary->check;
     const bench::Check& deterministic = one.deterministic->check;

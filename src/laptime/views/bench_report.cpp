@@ -162,14 +162,14 @@ Report bench_report(const std::shared_ptr<const bench::BenchRun>& run, const Vie
 Report dashboard_report(const bench::Dashboard& dashboard, const ViewOptions& options) {
   Report report{dashboard_data(dashboard), "rows", {dashboard_headline(dashboard)}};
   report.show(Paragraph{overhead_sentences(dashboard)});
-  Table notes{"Comparability", {{"Severity"}, {"Note", Unit::kProse}}};
+  Table notes{"Comparability", {{""}, {"", Unit::kProse}}};
   for (const RunDifference& note : dashboard.comparability) {
-    notes.rows.push_back({name_of(note.severity), note.message});
+    notes.rows.push_back({severity_word(note.severity), note.message + "."});
   }
   add_bench_table(std::move(notes), options, report);
   report.blocks.emplace_back(environment_matrix(dashboard));
   add_bench_body(dashboard, options, report);
-  Table commands{"Commands", {{"Machine"}, {"Command", Unit::kProse}}};
+  Table commands{"Commands", {{"machine"}, {"command", Unit::kProse}}};
   for (const bench::Machine& machine : dashboard.machines) {
     if (!machine.run->command.empty()) {
       commands.rows.push_back({machine.name, machine.run->command});

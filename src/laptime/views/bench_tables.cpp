@@ -27,12 +27,6 @@ std::string axis_text(const bench::Point& point, const std::string& axis) {
   return text_of(*value) == "train_fwd_bwd" ? "train" : text_of(*value);
 }
 
-Value count_cell(std::optional<double> count) {
-  if (count >= 1e9) return format_number(*count / 1e9) + "G";
-  if (count >= 1e6) return format_number(*count / 1e6) + "M";
-  return count >= 1e4 ? Value(format_number(*count / 1e3) + "k") : Value(count);
-}
-
 /// One of each workload and shape that any machine has, in the order of the shapes. The FFN's paths
 /// have tables of their own.
 std::vector<const BenchRow*> distinct_rows(const bench::Dashboard& dashboard,
@@ -77,19 +71,19 @@ Table operator_table(const bench::Dashboard& dashboard, const std::string& opera
   const bool names_workloads =
       std::ranges::any_of(rows, [&](const BenchRow* row) { return row->label() != operation; });
   const ShapeColumns shapes(rows);
-  Table table{shapes.title(operation), {{"Workload"}}};
+  Table table{shapes.title(operation), {{"workload"}}};
   shapes.add_headings(table.columns);
-  table.columns.insert(table.columns.end(), {{"Machine"},
-                                             {"Cold", Unit::kTime},
-                                             {"Ratio", Unit::kNumber},
-                                             {"Hot", Unit::kTime},
-                                             {"Dispatch", Unit::kTime},
-                                             {"Tokens/s", Unit::kNumber},
+  table.columns.insert(table.columns.end(), {{"machine"},
+                                             {"cold", Unit::kTime},
+                                             {"ratio", Unit::kNumber},
+                                             {"hot", Unit::kTime},
+                                             {"dispatch", Unit::kTime},
+                                             {"tokens/s", Unit::kNumber},
                                              {"TFLOP/s", Unit::kNumber},
                                              {"GB/s", Unit::kNumber},
-                                             {"Bus GB/s", Unit::kNumber},
-                                             {"Ceiling", Unit::kPercent},
-                                             {"Memory", Unit::kBytes}});
+                                             {"bus GB/s", Unit::kNumber},
+                                             {"ceiling", Unit::kPercent},
+                                             {"memory", Unit::kBytes}});
   for (const BenchRow* wanted : rows) {
     for (const Machine& machine : dashboard.machines) {
       if (std::ranges::count(machine.run->rows, operation, &BenchRow::operation) == 0) continue;
@@ -136,13 +130,7 @@ std::string ShapeColumns::title(const std::string& subject) const {
 }
 
 void ShapeColumns::add_headings(std::vector<Column>& columns) const {
-  for (const std::string& axis : varying_) {
-    std::string heading = axis_label(axis);
-    if (!heading.empty()) {
-      heading[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(heading[0])));
-    }
-    columns.push_back({heading, Unit::kNumber});
-  }
+  for (const std::string& axis : varying_) columns.push_back({axis_label(axis), Unit::kNumber});
 }
 
 void ShapeColumns::add_cells(const bench::Point& point, List& cells) const {
@@ -166,6 +154,12 @@ std::vector<std::string> operations_in(const bench::Dashboard& dashboard) {
     }
   }
   return operations;
+}
+
+Value count_cell(std::optional<double> count) {
+  if (count >= 1e9) return format_number(*count / 1e9) + "G";
+  if (count >= 1e6) return format_number(*count / 1e6) + "M";
+  return count >= 1e4 ? Value(format_number(*count / 1e3) + "k") : Value(count);
 }
 
 Value latency_cell(const BenchRow& row) {
@@ -194,7 +188,7 @@ void add_operator_tables(const bench::Dashboard& dashboard, const ViewOptions& o
 }
 
 void add_row_notes(const bench::Dashboard& dashboard, const ViewOptions& options, Report& report) {
-  Table table{"Notes", {{"Machine"}, {"Status"}, {"Rows", Unit::kNumber}, {"Note", Unit::kProse}}};
+  Table table{"Notes", {{"machine"}, {"status"}, {"rows", Unit::kNumber}, {"note", Unit::kProse}}};
   for (const Machine& machine : dashboard.machines) {
     std::map<std::pair<RunStatus, std::string>, std::vector<std::string>> labels;
     for (const BenchRow& row : machine.run->rows) {

@@ -25,6 +25,8 @@ class ShapeColumns {
 /// In the order in which they first occur.
 std::vector<std::string> operations_in(const bench::Dashboard& dashboard);
 
+/// "1.46M"
+Value count_cell(std::optional<double> count);
 /// Its latency, or else its status.
 Value latency_cell(const bench::BenchRow& row);
 Value ratio_cell(std::optional<double> ratio);

@@ -22,6 +22,12 @@ List causes_data(std::span<const Cause> causes, const std::vector<std::string>* 
 Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std::size_t> top,
                    std::size_t evidence = kBriefEvidence);
 
+/// What people are shown before a note on comparability.
+constexpr const char* severity_word(Severity severity) {
+  if (severity == Severity::kInfo) return "note";
+  return severity == Severity::kWarning ? "caution" : "withheld";
+}
+
 /// For a page, where they must stand above the charts: the differences that are warnings.
 Table cautions_table(std::span<const Difference> differences);
 

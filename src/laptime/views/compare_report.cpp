@@ -10,6 +10,7 @@
 #include "laptime/views/compare_charts.h"
 #include "laptime/views/compare_summary.h"
 #include "laptime/views/diff_summary.h"
+#include "laptime/views/ranking_words.h"
 #include "laptime/views/teamwork_blocks.h"
 #include "laptime/views/teamwork_data.h"
 
@@ -112,7 +113,7 @@ class CompareView {
                  {"efficiency", Unit::kPercent},
                  {"device-s/step", Unit::kNumber}}};
     for (const Standing& run : runs_) {
-      Value speedup = run.speedup ? Value(format_number(*run.speedup) + "x") : Value();
+      Value speedup = run.speedup ? Value(ratio_text(*run.speedup)) : Value();
       if (&run == &baseline()) speedup = "baseline";
       table.rows.push_back({run.name, run.devices, topology_label(run.job.team.topology),
                             run.job.ledger.step, speedup, run.efficiency, run.device_seconds()});

@@ -18,7 +18,8 @@ std::vector<const LoadPoint*> loads_to_draw(const LoadResult& result) {
 
 std::optional<Chart> distribution_chart(const LoadResult& result, Distribution LoadFigures::*times,
                                         const std::string& name, const std::string& noun) {
-  Plot plot{{name, Unit::kTime}, {"share of " + noun + " within that time", Unit::kPercent}};
+  Plot plot{{.label = name, .unit = Unit::kTime, .from_zero = false},
+            {"share of " + noun + " within that time", Unit::kPercent}};
   double least = kNoLimit;
   double most = 0;
   for (const LoadPoint* point : loads_to_draw(result)) {

@@ -6,6 +6,7 @@
 #include "laptime/base/units.h"
 #include "laptime/views/causes.h"
 #include "laptime/views/pace.h"
+#include "laptime/views/ranking_words.h"
 #include "laptime/views/step_charts.h"
 #include "laptime/views/verdict.h"
 
@@ -96,7 +97,7 @@ Table logged_standings(const PaceComparison& comparison) {
   });
   for (const PaceStanding& run : comparison.rows) {
     const Pace& pace = run.pace;
-    const Value speedup = run.speedup ? Value(format_number(*run.speedup) + "x") : Value();
+    const Value speedup = run.speedup ? Value(ratio_text(*run.speedup)) : Value();
     table.rows.push_back({run.name, pace.log.setting.devices, pace.step, pace.variation,
                           run.diff ? speedup : "baseline", scales ? run.efficiency : std::nullopt,
                           pace.tflops, pace.tokens_per_second, pace.mfu,

@@ -54,7 +54,10 @@ std::optional<Chart> scaling_chart(const Ranking& ranking, const RunGroup& group
   PlotSeries runs{{"runs", Hue::kBlue}};
   std::set<double> counts;
   for (const Contender* entry : ranking.measured(group)) {
-    if (!entry->efficiency || !(entry->devices > 0 && base.devices > 0)) continue;
+    if (!entry->efficiency || !(entry->devices > 0 && base.devices > 0) ||
+        differ_in("device", entry->result, base.result)) {
+      continue;
+    }
     counts.insert(*entry->devices);
     runs.points.push_back({*entry->devices, *entry->efficiency * *entry->devices / *base.devices,
                            entry->label(), true, entry->extrapolated()});
@@ -66,6 +69,33 @@ std::optional<Chart> scaling_chart(const Ranking& ranking, const RunGroup& group
                Plot{{"devices", Unit::kNumber, true, true},
                     {"throughput, as a multiple of that of " + base.label(), Unit::kNumber, true},
                     {std::move(ideal), std::move(runs)}}};
+}
+
+/// A benchmark of collectives goes through many sizes, of which each is a workload.
+std::optional<Chart> bandwidth_chart(const Ranking& ranking) {
+  Plot plot{{"size", Unit::kBytes, true}, {"bus GB/s"}};
+  for (const Contender& entry : ranking.entries) {
+    const Result& result = entry.result;
+    if (result.format != "nccl-tests") return std::nullopt;
+    const auto field = result.fields.find("size");
+    const std::optional<double> size =
+        field == result.fields.end() ? std::nullopt : field->second.amount;
+    if (!(size > 0 && result.value(Metric::kBandwidth))) continue;
+    const std::string name =
+        join({entry.label(), result.text("workload"), result.text("dtype")}, " ");
+    auto series = std::ranges::find(plot.series, name, [](auto& one) { return one.key.name; });
+    if (series == plot.series.end()) {
+      series = plot.series.insert(series, {{name, nth_hue(plot.series.size())}, Stroke::kLine});
+    }
+    series->points.push_back({*size, *result.value(Metric::kBandwidth)});
+  }
+  if (plot.series.empty() || plot.series[0].points.size() < 2) return std::nullopt;
+  return Chart{"Bandwidth by size", std::move(plot)};
+}
+
+/// Replicas multiply throughput, and leave a latency as it was measured.
+bool is_estimate(const Contender& entry, Metric metric) {
+  return entry.extrapolated() && !(is_time(metric) && entry.result.replicas != 1);
 }
 
 /// Times are in nanoseconds, as in tables.
@@ -83,7 +113,7 @@ Bar bar_of(const Contender& entry, const RunGroup& group, std::vector<ChartKey>&
   const Result& result = entry.result;
   Bar bar{.label = entry.label(),
           .note = result.passed() ? "no figure" : std::string(name_of(result.status)),
-          .estimated = entry.extrapolated()};
+          .estimated = is_estimate(entry, *group.metric)};
   if (!result.value(*group.metric)) return bar;
   const Figure& figure = result.figures.at(*group.metric);
   const double scale = chart_scale(*group.metric);
@@ -144,7 +174,7 @@ constexpr std::array kPercentileNames{"median", "P95", "P99"};
 
 /// Nothing unless a tail is known.
 std::optional<Bar> percentile_bar(const Contender& entry, const Percentiles& latency) {
-  Bar bar{.label = entry.label(), .estimated = entry.extrapolated()};
+  Bar bar{.label = entry.label(), .estimated = is_estimate(entry, Metric::kTime)};
   std::vector<std::string> notes;
   for (const std::optional<Metric> metric : latency.metrics) {
     const char* name = kPercentileNames.at(bar.parts.size());
@@ -192,7 +222,8 @@ std::optional<Chart> ranking_chart(const Ranking& ranking) {
 
 std::vector<Block> ranking_charts(const Ranking& ranking, bool with_bars) {
   Report charts;
-  if (with_bars) charts.show(ranking_bars(ranking, kMostPageBars));
+  charts.show(bandwidth_chart(ranking));
+  if (with_bars && charts.blocks.empty()) charts.show(ranking_bars(ranking, kMostPageBars));
   for (const auto plot_of : {scaling_chart, front_chart}) {
     const std::size_t most = charts.blocks.size() + kMostPlots;
     for (const RunGroup& group : ranking.groups) {

@@ -4,6 +4,7 @@
 #include <utility>
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/views/causes.h"
 #include "laptime/views/ranking_words.h"
 
 namespace laptime {
@@ -172,27 +173,27 @@ Table comparability_table(const Ranking& ranking, std::span<const RunDifference>
     return !is_unknown(note) && !is_plain_difference(note);
   });
   std::size_t left_out = 0;
-  const auto add_rest = [&](Severity severity, const char* lead) {
+  const auto add_rest = [&](Severity severity) {
     for (const RunDifference& note : rest) {
       if (note.severity != severity) continue;
       if (table.rows.size() >= top && severity != Severity::kBlocking &&
           note.field != "extrapolated") {
         ++left_out;
       } else {
-        table.rows.push_back({lead, note.message + "."});
+        table.rows.push_back({severity_word(severity), note.message + "."});
       }
     }
   };
-  add_rest(Severity::kBlocking, "withheld");
+  add_rest(Severity::kBlocking);
   if (const std::string text = unknowns_text(notes); !text.empty()) {
     table.rows.push_back(
         {"unknown", text + ". Unknown is not equal; --set LABEL.FIELD=VALUE supplies one."});
   }
-  add_rest(Severity::kWarning, "caution");
+  add_rest(Severity::kWarning);
   if (const std::string text = differences_text(ranking, notes, top); !text.empty()) {
     table.rows.push_back({"differs", text + "."});
   }
-  add_rest(Severity::kInfo, "note");
+  add_rest(Severity::kInfo);
   if (left_out > 0) table.rows.push_back({"more", count_of(left_out, "other") + "; see --all."});
   return table;
 }

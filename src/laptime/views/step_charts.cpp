@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "laptime/base/statistics.h"
+#include "laptime/job/step_columns.h"
 
 namespace laptime {
 namespace {
@@ -69,29 +68,8 @@ std::vector<std::optional<Nanos>> map_row(const RankProfile& rank, const RankWai
 
 }  // namespace
 
-StepColumns::StepColumns(const Job& job) {
-  std::set<std::uint32_t> numbers;
-  bool numbered = job.profile.ranks.size() > 1;
-  for (const RankProfile& rank : job.profile.ranks) {
-    size_ = std::max(size_, rank.steps.size());
-    for (const Step& step : rank.steps) {
-      numbered = numbered && step.number;
-      if (numbered) numbers.insert(*step.number);
-    }
-  }
-  if (!numbered) return;
-  numbers_.assign(numbers.begin(), numbers.end());
-  size_ = numbers_.size();
-}
-
-std::size_t StepColumns::of(const RankProfile& rank, std::size_t step) const {
-  if (numbers_.empty()) return step;
-  return static_cast<std::size_t>(std::ranges::lower_bound(numbers_, *rank.steps[step].number) -
-                                  numbers_.begin());
-}
-
 StepSeries step_series(std::string name, const Job& job) {
-  const StepColumns columns(job);
+  const StepColumns columns(job.profile);
   TimesByUse times;
   for (const RankProfile& rank : job.profile.ranks) {
     const std::vector<double> own = step_times(rank, job.stage);
@@ -117,7 +95,7 @@ StepSeries step_series(std::string name, const Pace& pace) {
 }
 
 std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string& unit) {
-  Plot plot{{.label = "step", .whole = true}, {"time" + unit, Unit::kTime}};
+  Plot plot{{.label = "step", .whole = true, .from_zero = false}, {"time" + unit, Unit::kTime}};
   std::string note;
   if (runs.size() > kDistinctHues) note = fmt::format("The first {} runs. ", kDistinctHues);
   runs.resize(std::min(runs.size(), kDistinctHues));
@@ -140,7 +118,7 @@ std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string&
 std::optional<Chart> waiting_map(const Job& job) {
   const std::vector<RankProfile>& ranks = job.profile.ranks;
   if (job.team.matched == 0) return std::nullopt;
-  const StepColumns columns(job);
+  const StepColumns columns(job.profile);
   const std::size_t most =
       std::clamp<std::size_t>(kMostMapCells / ranks.size(), 1, kMostMapColumns);
   const std::size_t width = (columns.size() + most - 1) / most;

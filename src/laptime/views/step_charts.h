@@ -7,19 +7,6 @@
 
 namespace laptime {
 
-/// Numbers a job's steps from 0, alike on all ranks, though their captures began at different ones.
-class StepColumns {
- public:
-  explicit StepColumns(const Job& job);
-
-  [[nodiscard]] std::size_t of(const RankProfile& rank, std::size_t step) const;
-  [[nodiscard]] std::size_t size() const { return size_; }
-
- private:
-  std::vector<std::uint32_t> numbers_;  // the profiler's, in order, if all steps have one
-  std::size_t size_ = 0;
-};
-
 /// A run's step times, as means over ranks.
 struct StepSeries {
   std::string name;  ///< Empty if it is the only one.

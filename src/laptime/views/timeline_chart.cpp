@@ -5,8 +5,8 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/job/step_columns.h"
 #include "laptime/views/hues.h"
-#include "laptime/views/step_charts.h"
 
 namespace laptime {
 namespace {
@@ -68,7 +68,7 @@ void align(const Job& job, std::size_t column, std::vector<Drawn>& ranks) {
 }
 
 std::vector<Drawn> ranks_to_draw(const Job& job) {
-  const StepColumns columns(job);
+  const StepColumns columns(job.profile);
   const std::optional<std::size_t> wanted = common_step(job, columns);
   std::vector<Drawn> ranks;
   for (const RankProfile& rank : job.profile.ranks) {

@@ -99,11 +99,17 @@ Cascade claim_row(const DiffLine& line, Nanos claim) {
 }
 
 Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> causes,
-                          const DiffOptions& options, const std::string& unit, auto&& row_of) {
+                          const DiffOptions& options, const SideNames& paths,
+                          const std::string& unit, auto&& row_of) {
+  const auto total = [](const std::string& side, const std::string& path, Nanos time) {
+    return Cascade{.label = side.size() > 1 ? side : cascade_text(side + ": " + path),
+                   .time = time,
+                   .total = true};
+  };
   Waterfall chart{{"time" + unit, Unit::kTime},
                   Unit::kChange,
                   {{"slower", hue_of_change(1ns)}, {"faster", hue_of_change(-1ns)}},
-                  {{.label = options.names.a, .time = judgement.a, .total = true}}};
+                  {total(options.names.a, paths.a, judgement.a)}};
   for (const Cause& cause : causes) {
     if (cause.time == 0ns) continue;
     chart.rows.push_back({cascade_text(std::string(name_of(cause.kind)) + ": " + cause.summary),
@@ -111,7 +117,7 @@ Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> cau
                           cause.time > 0ns ? cause.advice : "",
                           largest(cause.claims, kMostCascadeLines, row_of)});
   }
-  chart.rows.push_back({.label = options.names.b, .time = judgement.b, .total = true});
+  chart.rows.push_back(total(options.names.b, paths.b, judgement.b));
   return {"From " + options.names.a + " to " + options.names.b + ", by cause", std::move(chart),
           kOpensNote};
 }
@@ -145,7 +151,8 @@ Chart ledger_waterfall(const Job& job) {
 Chart diff_waterfall(const Diff& diff) {
   const bool has_steps = diff.a.has_steps() || diff.b.has_steps();
   return waterfall_of_causes(
-      diff.judgement, diff.causes, diff.options, has_steps ? " per step" : " per capture",
+      diff.judgement, diff.causes, diff.options, {diff.a.name, diff.b.name},
+      has_steps ? " per step" : " per capture",
       [&](std::size_t line, Nanos claim) { return claim_row(diff.lines[line], claim); });
 }
 
@@ -155,7 +162,8 @@ Chart diff_waterfall(const PaceDiff& diff) {
     const char* rest = diff.lines.size() > 1 ? "(the rest)" : "the whole step";
     return Cascade{stage.empty() ? rest : cascade_text(stage), claim, hue_of_change(claim)};
   };
-  return waterfall_of_causes(diff.judgement, diff.causes, diff.options, pace_unit(diff.a), row_of);
+  return waterfall_of_causes(diff.judgement, diff.causes, diff.options,
+                             {diff.a.log.name, diff.b.log.name}, pace_unit(diff.a), row_of);
 }
 
 }  // namespace laptime
