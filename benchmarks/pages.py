@@ -40,7 +40,7 @@ def main() -> int:
     args.work.mkdir(parents=True, exist_ok=True)
     trace = reference_trace(args.work)
     large = tiled(trace, TILES, args.work)
-    commands = {
+    commands: dict[str, list[str | Path]] = {
         "1 GB": ["analyze", large],
         "1 GB diff": ["diff", trace, large],
         "64 ranks": ["analyze", copies_job(args.work, trace, 64)],

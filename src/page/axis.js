@@ -52,7 +52,7 @@ export function scale(axis, from, to) {
     /** Those whose labels fit side by side in `width` pixels, each with its `x`. */
     across(width) {
       let taken = -Infinity;
-      return this.ticks(Math.max(3, width / 90)).flatMap((tick) => {
+      return this.ticks(Math.max(5, width / 90)).flatMap((tick) => {
         const x = this.at(tick.value) * width;
         const half = textWidth(tick.text) / 2;
         const middle = Math.max(half, Math.min(width - half, x));

@@ -77,16 +77,22 @@ function pointNames(chart, points, frame) {
     taken.every((box) => x2 <= box[0] || x1 >= box[2] || y2 <= box[1] || y1 >= box[3]);
   return points
     .filter((point) => point.named)
-    .map(({ label, left, top }) => {
+    .flatMap(({ label, left, top }) => {
       const text = fitted(label, Math.min(420, frame.right * 0.7));
       const width = textWidth(text);
-      const box = [-8, -20, 5, 12, -27]
+      const box = [-8, -22, 7, -38, 23, -54, 39]
         .flatMap((down) =>
-          [left + 8, left - 8 - width, left - width / 2].map((x) => [x, top + down]),
+          [left + 14, left - 14 - width, left - width / 2].map((x) => [x, top + down]),
         )
         .map(([x, y]) => [x, y, x + width, y + 15])
         .find(isFree);
-      return box && taken.push(box) && svg("text", { x: box[0], y: box[1] + 12 }, text);
+      if (!box) return [];
+      taken.push(box);
+      const end = [clamp(left, box[0] - 2, box[2] + 2), clamp(top, box[1], box[3])];
+      return [
+        svg("path", { d: `M${left} ${top}L${end}`, class: "frame" }),
+        svg("text", { x: box[0], y: box[1] + 12 }, text),
+      ];
     });
 }
 
@@ -108,6 +114,7 @@ function drawPlot(chart, points, picture, width) {
   const rule = (d) => svg("path", { d, class: "grid" });
   const tickText = (text, at) => svg("text", { class: "tick", ...at }, text);
   picture.setAttribute("height", height);
+  const names = pointNames(chart, points, frame);
   const parts = [
     ...levels.flatMap(({ value, text }) => [
       rule(`M${left} ${up(value)}H${frame.right}`),
@@ -120,10 +127,11 @@ function drawPlot(chart, points, picture, width) {
         tickText(tick.text, { x: left + tick.middle, y: height - 3, "text-anchor": "middle" }),
       ]),
     svg("path", { d: `M${left} ${frame.top}V${frame.bottom}H${frame.right}`, class: "frame" }),
+    ...names.filter((part) => part.matches("path")),
     ...chart.series.map(seriesMarks),
-    ...pointNames(chart, points, frame),
+    ...names.filter((part) => part.matches("text")),
   ];
-  picture.replaceChildren(...parts.filter((part) => part));
+  picture.replaceChildren(...parts);
 }
 
 function plotLegend(chart, points) {
@@ -186,7 +194,7 @@ export function plotChart(chart) {
     "aria-label": `${chart.title}. The left and right arrows go through the points.`,
     pointermove: nearest,
     pointerdown: nearest,
-    pointerleave: leave,
+    pointerleave: (event) => event.pointerType === "mouse" && leave(),
     blur: leave,
     keydown: onKeys({
       ArrowRight: () => choose(chosen + 1),

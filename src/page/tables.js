@@ -73,7 +73,8 @@ export function enliven(table) {
   };
   headings.forEach((heading, column) => {
     if (rows.length < 2 || !heading.textContent) return;
-    heading.replaceChildren(button(heading.textContent, () => sort(column)));
+    heading.replaceChildren(button(heading.textContent));
+    heading.addEventListener("click", () => sort(column));
   });
 
   const input = ({ target }) => {

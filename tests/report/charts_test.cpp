@@ -90,6 +90,13 @@ TEST(WaitingMap, ShowsWhichRankWaitedInWhichStep) {
   EXPECT_FALSE(waiting_map(steps_of({1ms, 1ms}).job()));
 }
 
+TEST(WaitingMap, AStepThatTheOtherRankDidNotRecordIsUnknown) {
+  const auto work = [](int rank, int) { return rank == 1 ? 7ms : 3ms; };
+  const Job job = job_of({data_parallel(2, 4, work)[0], data_parallel(2, 3, work)[1]});
+  EXPECT_EQ(std::get<Heatmap>(waiting_map(job).value().marks).cells.at(0),
+            (std::vector<std::optional<Nanos>>{4ms, 4ms, 4ms, std::nullopt}));
+}
+
 TEST(StepChart, MarksWarmUp) {
   const Job job = steps_of({90ms, 1ms, 1ms, 1ms}).job();
   const Plot plot = std::get<Plot>(step_chart({step_series("", job)}, "").value().marks);
@@ -109,20 +116,23 @@ TEST(StepChart, OfALongRunLosesNoSpike) {
   EXPECT_EQ(std::ranges::max(plot.series[0].points, {}, &PlotPoint::y).x, 31'337);
 }
 
-TEST(StagesChart, LooksInsideAnAnnotationThatHoldsTheWholeStep) {
-  const Job job = TraceBuilder()
-                      .step(0us, 100us)
-                      .annotation("all", 0us, 100us)
-                      .annotation("up", 0us, 30us)
-                      .op("aten::mm", 0us, 30us)
-                      .annotation("down", 30us, 60us)
-                      .op("aten::mm", 30us, 60us)
-                      .job();
-  const std::array jobs{job, job};
+TEST(StagesChart, LooksInsideAnAnnotationThatHoldsAllOfAnyRunsStep) {
+  const auto job = [](Nanos step) {
+    return TraceBuilder()
+        .step(0us, step)
+        .annotation("all", 0us, 100us)
+        .annotation("up", 0us, 30us)
+        .op("aten::mm", 0us, 30us)
+        .annotation("down", 30us, 60us)
+        .op("aten::mm", 30us, 60us)
+        .job();
+  };
+  const std::array jobs{job(100us), job(200us)};
   const Bars bars = std::get<Bars>(stages_chart(compare_jobs(jobs, {})).value().marks);
+  using Parts = std::vector<std::optional<double>>;
   EXPECT_EQ(bars.parts.at(0).name, "down");
-  EXPECT_EQ(bars.panels.at(0).bars.at(0).parts,
-            (std::vector<std::optional<double>>{60e3, 30e3, 10e3}));
+  EXPECT_EQ(bars.panels.at(0).bars.at(0).parts, (Parts{60e3, 30e3, 10e3}));
+  EXPECT_EQ(bars.panels[0].bars.at(1).parts, (Parts{60e3, 30e3, 110e3}));
 }
 
 }  // namespace

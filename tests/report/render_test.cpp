@@ -55,6 +55,15 @@ TEST(Render, NoTextCanOpenOrCloseAnElementOfAPage) {
   EXPECT_TRUE(has(page, "&#60;!--&#60;x &#34;'&#38;&#62;&#60;/script&#62;"));
 }
 
+TEST(Render, NarrowingKeepsRowsApart) {
+  const std::string pad(30, 'x');
+  const Table table{
+      "", {{"run"}, {"note"}}, {{pad + "1" + pad, pad + pad + pad}, {pad + "2" + pad, ""}}};
+  const std::string text = render_text({.blocks = {table}}, false);
+  EXPECT_TRUE(has(text, "x1"));
+  EXPECT_TRUE(has(text, "x2"));
+}
+
 TEST(Render, ColourIsOnlyEverOurOwn) {
   const Report report = report_of("\x1b]0;title\a");
   EXPECT_TRUE(has(render_text(report, true), "\x1b[1;31mHeadline\x1b[0m"));

@@ -63,7 +63,7 @@ std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
   for (auto& [id, slices] : draft.lanes) {
     if (!id) continue;
     const std::string& name = rank_.trace.symbols->lanes[index_of(*id)].name;
-    SketchLane lane{ledger_, strip_digits(name).empty() ? noun + " " + name : name,
+    SketchLane lane{ledger_, strip_digits(name).empty() ? join({noun, name}, " ") : name,
                     std::move(slices)};
     by_time.emplace_back(-busy_time(lane), std::move(lane));
   }

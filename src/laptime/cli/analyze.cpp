@@ -21,18 +21,20 @@ struct Analyze {
     output.check(paths);
     if (save) {
       refuse_overwrite(*save, paths);
-      if (output.path() != "-") refuse_overwrite(*save, std::vector{output.path()});
-      if (*save == "-" && output.path() == "-") throw Error("--save - needs -o for the report");
+      for (const std::string& path : output.paths()) {
+        if (path != "-") refuse_overwrite(*save, std::vector{path});
+      }
+      if (*save == "-" && output.is_printed()) throw Error("--save - needs -o for the report");
     }
     const std::optional<Repeats> records =
         paths.size() == 1 ? find_one_configuration(list_path(paths[0])) : std::nullopt;
     if (records && !save) {
       const Job job = traced_job(*records, input.reading(), input.selection());
-      refuse_overwrite(output.path(), job.profile);
+      output.spare(job.profile);
       return analyze_report(job, output.view());
     }
     Profile profile = input.load(paths);
-    refuse_overwrite(output.path(), profile);
+    output.spare(profile);
     if (save) {
       refuse_overwrite(*save, profile);
       write_file(*save, serialise(profile));

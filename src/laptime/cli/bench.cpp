@@ -62,24 +62,26 @@ struct BenchCommand {
     }
     output.check({});
     output.check_table(bench_report(std::make_shared<bench::BenchRun>(), {}));
-    if (const std::filesystem::path path = output.path(); path.has_parent_path()) {
-      make_folder(path.parent_path());
+    for (const std::filesystem::path path : output.paths()) {
+      if (path.has_parent_path()) make_folder(path.parent_path());
     }
-    check_writable(output.path());
+    output.check_writable();
     const InterruptGuard guard;
     const auto run = measure(::isatty(STDERR_FILENO) != 0);
     if (!run) return Exit::kDone;
     Report report = bench_report(run, output.view());
-    const auto emit = [&] {
-      quiet&& output.path() == "-" ? print_warnings(report.warnings) : output.emit(report);
-    };
+
     try {
       if (!folder.empty()) save_bench_folder(folder, *run, report);
     } catch (const Error&) {
       output.emit(report);
       throw;
     }
-    emit();
+    if (quiet && output.paths().empty()) {
+      print_warnings(report.warnings);
+    } else {
+      output.emit(report);
+    }
     for (const bench::BenchRow& row : run->rows) {
       if (row.failed()) {
         print_message("error", row.label() + " " + row.point.text() + ": " + row.notes);

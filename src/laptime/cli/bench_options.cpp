@@ -63,7 +63,7 @@ void BenchOptions::declare(const bench::Registry& registry, std::vector<Option>&
       options.end(),
       {{"--workloads", "LIST",
         "all, or of " + join(bench::workload_names(registry), ", ") + " (default: the first three)",
-        add_workloads, true},
+        add_workloads, true, bench::workload_names(registry)},
        {"--smoke", "", "Tiny shapes and one sample, of every workload unless some are named",
         [this](auto&) { request_.choices.smoke = true; }},
        {"--device", "DEVICE",

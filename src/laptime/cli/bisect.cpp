@@ -2,7 +2,6 @@
 #include "laptime/base/text.h"
 #include "laptime/cli/measuring.h"
 #include "laptime/cli/options.h"
-#include "laptime/io/output.h"
 #include "laptime/io/temporary.h"
 #include "laptime/record/contents.h"
 #include "laptime/views/bisect_report.h"
@@ -58,7 +57,7 @@ struct BisectCommand {
     align_sides(good, bad);
     std::optional<TemporaryFolder> temporary;
     options.folder = make_empty_folder(keep ? *keep : temporary.emplace().path("runs"));
-    check_writable(output.path());
+    output.check_writable();
     Runner runner(say_progress, false);
     Bisection found = bisect(good, bad, options, runner);
     add_new(found.warnings, warnings);
@@ -92,8 +91,12 @@ Command bisect_command(const Host& /*host*/) {
                    [state](auto& path) { state->bad_path = path; }},
                   {"--try", "NAME=A,B", "Also try these values of a variable or an XLA flag",
                    [state](auto& text) { state->options.tries.push_back(parse_try(text)); }},
-                  {"--metric", "NAME", "step or wall; by default step, if it logs any",
-                   [state](auto& word) { state->options.metric = parse_bisect_metric(word); }},
+                  {"--metric",
+                   "NAME",
+                   "step or wall; by default step, if it logs any",
+                   [state](auto& word) { state->options.metric = parse_bisect_metric(word); },
+                   false,
+                   {"step", "wall"}},
                   {"--threshold", "PERCENT", "Call smaller changes the same (default: 3%)",
                    [state](auto& text) { state->options.limits.threshold = parse_percent(text); }},
                   {"--max-runs", "N", "Give up after N runs (default: 300)",

@@ -66,15 +66,18 @@ void Comparer::declare_ranking(std::vector<Option>& options) {
         "Rank by this figure, as in time or p99_ttft",
         [this](auto& name) { ranking_.metric = parse_metric(name); },
         false,
-        {kNames<Metric>.begin(), kNames<Metric>.end()}}});
+        {kNames<Metric>.begin(), kNames<Metric>.begin() + static_cast<int>(Metric::kMemory)}}});
   declare_verdict(options, verdict_);
 }
 
 void Comparer::declare(std::vector<Option>& options) {
   declare_ranking(options);
-  options.push_back({"--decimal", "MARK",
+  options.push_back({"--decimal",
+                     "MARK",
                      "point or comma, for a table whose numbers could have either",
-                     [this](auto& word) { tables_.decimal_mark = parse_decimal_mark(word); }});
+                     [this](auto& word) { tables_.decimal_mark = parse_decimal_mark(word); },
+                     false,
+                     {"point", "comma"}});
   runs.declare(options);
 }
 
@@ -180,7 +183,7 @@ Report Comparer::report(const std::vector<std::string>& paths) const {
   if (loaded.paces.size() == loaded.results.size()) return report_on_runs(std::move(loaded));
   std::vector<std::string> sources;
   for (const Result& result : loaded.results) sources.push_back(result.source);
-  refuse_overwrite_of_sources(runs.output.path(), sources);
+  runs.output.spare(sources);
   if (std::ranges::all_of(loaded.results,
                           [](const Result& result) { return result.bench != nullptr; })) {
     return report_on_benches(loaded);

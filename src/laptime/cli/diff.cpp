@@ -3,6 +3,8 @@
 #include "laptime/base/units.h"
 #include "laptime/cli/runs.h"
 #include "laptime/cli/terminal.h"
+#include "laptime/record/contents.h"
+#include "laptime/results/files.h"
 #include "laptime/views/diff_report.h"
 #include "laptime/views/pace_diff_report.h"
 
@@ -61,6 +63,17 @@ struct DiffCommand {
                   ": did not pass, so it has no time to compare: " + side->typical().outcome());
     }
     of_records = record_differences(a, b);
+    const auto has_results = [](const Repeats* side) {
+      Warnings unread;
+      return side != nullptr &&
+             !load_result_files(written_by_command(side->typical()), unread).empty();
+    };
+    if (has_results(a) && has_results(b)) {
+      of_records.insert(
+          of_records.begin(),
+          {"results", Severity::kWarning,
+           "both hold a benchmark's results, which diff does not read; `laptime compare` does"});
+    }
   }
 
   Exit run(const std::vector<std::string>& paths) {

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include "laptime/cli/options.h"
 #include "laptime/io/text_file.h"
-#include "laptime/record/record.h"
+#include "laptime/record/repeats.h"
 #include "laptime/views/environment_report.h"
 
 namespace laptime::cli {
@@ -17,12 +17,11 @@ Report report_environment(const OutputOptions& output, const std::vector<std::st
   Environment environment;
   if (paths.empty()) {
     environment = capture_environment(GpuProbe(warnings), own_variables(), ".");
-  } else if (is_record(paths[0])) {
-    environment = read_record(paths[0]).environment;
+  } else if (std::filesystem::is_directory(paths[0])) {
+    const std::optional<Repeats> records = find_one_configuration(list_path(paths[0]));
+    if (!records) throw Error(paths[0] + ": is a folder, and no run record");
+    environment = records->typical().environment;
   } else {
-    if (std::filesystem::is_directory(paths[0])) {
-      throw Error(paths[0] + ": is a folder, and no run record");
-    }
     refuse_terminal(paths);
     environment = naming_file(display_name(paths[0]), [&] {
       return read_environment(read_typed_text(paths[0]), warnings);

@@ -4,7 +4,6 @@
 #include "laptime/cli/load_saving.h"
 #include "laptime/cli/measuring.h"
 #include "laptime/cli/options.h"
-#include "laptime/io/output.h"
 #include "laptime/run/interrupts.h"
 #include "laptime/views/load_report.h"
 
@@ -23,8 +22,8 @@ struct LoadCommand {
     Warnings warnings;
     LoadPlan plan = options.plan(warnings);
     output.check({plan.prompts.path, plan.media.input_image});
-    check_writable(output.path());
-    saving.prepare(record, output.path(), plan);
+    output.check_writable();
+    saving.prepare(record, output.paths(), plan);
     const InterruptGuard guard;
     LoadResult result = run_load(std::move(plan), say_progress);
     add_new(result.warnings, warnings);

@@ -84,9 +84,12 @@ void LoadPlanOptions::declare_server(std::vector<Option>& options) {
         [this](auto& url) { plan_.server.url = parse_base_url(url); }},
        {"--host", "HOST", "Or its host", [this](auto& host) { host_ = host; }},
        {"--port", "N", "and its port", [this](auto& n) { port_ = parse_count(n, 1); }},
-       {"--backend", "NAME",
+       {"--backend",
+        "NAME",
         "openai (the default), openai-chat, video, video-sync, images or vllm-omni",
-        [this](auto& name) { plan_.backend = name; }},
+        [this](auto& name) { plan_.backend = name; },
+        false,
+        {"openai", "openai-chat", "video", "video-sync", "images", "vllm-omni"}},
        {"--endpoint", "PATH", "The path of its requests, if not the usual one",
         [this](auto& path) { plan_.endpoint = (path.starts_with('/') ? "" : "/") + path; }},
        {"--model", "NAME", "By default, the first that the server lists",
@@ -130,8 +133,12 @@ void LoadPlanOptions::declare_load(std::vector<Option>& options) {
           rates_.clear();
           for (const std::string_view n : split(list, ',')) rates_.push_back(parse_positive(n));
         }},
-       {"--arrivals", "KIND", "constant, poisson (the default) or bursty",
-        [this](auto& word) { plan_.burstiness = burstiness_named(word); }},
+       {"--arrivals",
+        "KIND",
+        "constant, poisson (the default) or bursty",
+        [this](auto& word) { plan_.burstiness = burstiness_named(word); },
+        false,
+        {"constant", "poisson", "bursty"}},
        {"--burstiness", "N", "The same as a number: inf, 1, or less",
         [this](auto& n) { plan_.burstiness = parse_positive(n); }},
        {"--ramp-up-strategy", "KIND", "linear or exponential, between these two rates:",
@@ -238,13 +245,17 @@ void LoadPlanOptions::declare_limits(std::vector<Option>& options) {
         [this](auto&) { slo_ = true; }},
        {"--slo-scale", "N", "That proportion (default: 3)",
         [this](auto& n) { slo_scale_ = parse_positive(n); }},
-       {"--search", "WHAT", "Find the highest concurrency, or rate, that meets the SLO",
+       {"--search",
+        "WHAT",
+        "Find the highest concurrency, or rate, that meets the SLO",
         [this](auto& word) {
           if (word != "concurrency" && word != "rate") {
             throw Error("'" + word + "' is not one of concurrency, rate");
           }
           plan_.search = word == "rate" ? SearchFor::kRate : SearchFor::kConcurrency;
-        }},
+        },
+        false,
+        {"concurrency", "rate"}},
        {"--attainment", "PERCENT", "The share of requests that must meet it (default: 99%)",
         [this](auto& text) {
           plan_.attainment = parse_percent(text);

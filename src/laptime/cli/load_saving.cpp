@@ -58,7 +58,7 @@ void LoadSaving::declare(std::vector<Option>& options) {
        {"--append-result", "", "As more lines of it", [this](auto&) { appends_ = true; }}});
 }
 
-void LoadSaving::prepare(const std::string& record, const std::string& report,
+void LoadSaving::prepare(const std::string& record, std::vector<std::string> reports,
                          const LoadPlan& plan) {
   saves_ = saves_ || appends_ || !name_.empty();
   started_ = utc_now();
@@ -67,8 +67,9 @@ void LoadSaving::prepare(const std::string& record, const std::string& report,
   if (!saves_) return;
   const fs::path path = fs::absolute(fs::path(folder_) / (name_.empty() ? "result.json" : name_));
   make_folder(path.parent_path());
-  refuse_overwrite(
-      path, std::vector{plan.prompts.path, plan.media.input_image, report == "-" ? "" : report});
+  std::erase(reports, "-");
+  reports.insert(reports.end(), {plan.prompts.path, plan.media.input_image});
+  refuse_overwrite(path, reports);
   check_writable(path);
 }
 

@@ -12,7 +12,7 @@ class LoadSaving {
   void declare(std::vector<Option>& options);
 
   /// Makes the folders, so that a bad path is refused before any request. `record` may be empty.
-  void prepare(const std::string& record, const std::string& report, const LoadPlan& plan);
+  void prepare(const std::string& record, std::vector<std::string> reports, const LoadPlan& plan);
   /// Writes all that it can. Throws afterwards if something could not be.
   void save(const LoadResult& result, const Report& report,
             const std::vector<std::string>& command) const;

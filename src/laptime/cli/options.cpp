@@ -26,6 +26,17 @@ Format parse_format(const std::string& word) {
   throw Error(fmt::format("'{}' is not one of {}", word, fmt::join(kNames<Format>, ", ")));
 }
 
+void refuse_overwrite_of_sources(const std::string& output,
+                                 const std::vector<std::string>& sources) {
+  if (!std::filesystem::is_regular_file(output)) return;
+  // A place in an archive is the archive's too.
+  for (std::filesystem::path path : sources) {
+    for (; path.has_relative_path(); path = path.parent_path()) {
+      refuse_overwrite(output, std::vector<std::string>{path});
+    }
+  }
+}
+
 template <typename Table>
 Table read_table(const std::string& path) {
   try {
@@ -90,8 +101,9 @@ void OutputOptions::declare_format(std::vector<Option>& options) {
 }
 
 void OutputOptions::declare_file(std::vector<Option>& options) {
-  options.push_back({"-o,--output", "FILE", "Write the report here, not to standard output",
-                     [this](auto& path) { path_ = path; }});
+  options.push_back({"-o,--output", "FILE",
+                     "Write the report here, not to standard output; it may be given again",
+                     [this](auto& path) { paths_.push_back(path); }});
 }
 
 void OutputOptions::declare(std::vector<Option>& options) {
@@ -102,37 +114,67 @@ void OutputOptions::declare(std::vector<Option>& options) {
 }
 
 std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bool needs_one) {
+  const auto implied = [](const std::filesystem::path& path) {
+    return path.has_extension() ? format_named(path.extension().string().substr(1)) : std::nullopt;
+  };
+  if (needs_one && paths.size() == 1) {
+    if (implied(paths[0]) != Format::kHtml || std::filesystem::is_directory(paths[0])) {
+      return paths[0];
+    }
+    paths_ = paths;
+    return std::filesystem::path(paths[0]).replace_extension();
+  }
   std::string folder;
   for (const std::string& path : paths) {
-    const std::string ending = lower_case(std::filesystem::path(path).extension().string());
-    const bool is_report = path == "-" || path.starts_with("/dev/") ||
-                           (!ending.empty() && format_named(ending.substr(1)));
-    const bool is_only_choice = needs_one && paths.size() == 1 && ending != ".html";
-    ((is_report && !is_only_choice) || (path.empty() && !needs_one) ? path_ : folder) = path;
+    if (path.empty() || path == "-" || path.starts_with("/dev/") || implied(path)) {
+      paths_.push_back(path);
+    } else {
+      folder = path;
+    }
   }
   return folder;
 }
 
-Format OutputOptions::format() const {
+std::vector<std::string> OutputOptions::targets() const {
+  return paths_.empty() ? std::vector<std::string>{"-"} : paths_;
+}
+
+Format OutputOptions::format_of(const std::string& path) const {
   if (format_) return *format_;
-  const std::string ending = std::filesystem::path(path_).extension().string();
+  const std::string ending = std::filesystem::path(path).extension().string();
   if (ending.empty() || ending == ".log") return table_.empty() ? Format::kText : Format::kCsv;
   if (const auto implied = format_named(ending.substr(1))) return *implied;
   throw Error(fmt::format(
-      "{}: its ending implies no format; use .txt, .json, .csv, .md or .html, or --format", path_));
+      "{}: its ending implies no format; use .txt, .json, .csv, .md or .html, or --format", path));
+}
+
+bool OutputOptions::writes(Format format) const {
+  return std::ranges::count(targets(), format, [&](auto& path) { return format_of(path); }) > 0;
 }
 
 ViewOptions OutputOptions::view() const {
   ViewOptions options = view_;
-  options.with_long_data = format() != Format::kText && format() != Format::kMarkdown;
-  options.with_page = format() == Format::kHtml;
+  options.with_page = writes(Format::kHtml);
+  options.with_long_data = options.with_page || writes(Format::kJson) || writes(Format::kCsv);
   return options;
 }
 
 void OutputOptions::check(const std::vector<std::string>& inputs) const {
-  if (format() != Format::kCsv && !table_.empty()) throw Error("--table goes with --format csv");
+  if (!writes(Format::kCsv) && !table_.empty()) throw Error("--table goes with --format csv");
   if (std::ranges::count(inputs, "-") > 1) throw Error("standard input can be read only once");
-  refuse_overwrite(path_, inputs);
+  for (const std::string& path : paths_) refuse_overwrite(path, inputs);
+}
+
+void OutputOptions::spare(const std::vector<std::string>& sources) const {
+  for (const std::string& path : paths_) refuse_overwrite_of_sources(path, sources);
+}
+
+void OutputOptions::spare(const Profile& profile) const {
+  for (const std::string& path : paths_) refuse_overwrite(path, profile);
+}
+
+void OutputOptions::check_writable() const {
+  for (const std::string& path : paths_) laptime::check_writable(path);
 }
 
 void OutputOptions::check_table(const Report& like) const {
@@ -141,13 +183,15 @@ void OutputOptions::check_table(const Report& like) const {
 
 void OutputOptions::emit(const Report& report) const {
   print_warnings(report.warnings);
-  switch (format()) {
-    case Format::kJson: return write_file(path_, render_json(report));
-    case Format::kCsv: return write_file(path_, render_csv(report, table_));
-    case Format::kMarkdown: return save_markdown(path_, report);
-    case Format::kHtml: return write_file(path_, render_html(report));
-    case Format::kText:
-      return write_file(path_, render_text(report, path_ == "-" && wants_colour(STDOUT_FILENO)));
+  for (const std::string& path : targets()) {
+    switch (format_of(path)) {
+      case Format::kJson: write_file(path, render_json(report)); break;
+      case Format::kCsv: write_file(path, render_csv(report, table_)); break;
+      case Format::kMarkdown: save_markdown(path, report); break;
+      case Format::kHtml: write_file(path, render_html(report)); break;
+      case Format::kText:
+        write_file(path, render_text(report, path == "-" && wants_colour(STDOUT_FILENO)));
+    }
   }
 }
 
@@ -166,17 +210,6 @@ void refuse_overwrite(const std::string& output, const Profile& profile) {
   sources.reserve(profile.ranks.size());
   for (const RankProfile& rank : profile.ranks) sources.push_back(rank.source);
   refuse_overwrite_of_sources(output, sources);
-}
-
-void refuse_overwrite_of_sources(const std::string& output,
-                                 const std::vector<std::string>& sources) {
-  if (!std::filesystem::is_regular_file(output)) return;
-  // A place in an archive is the archive's too.
-  for (std::filesystem::path path : sources) {
-    for (; path.has_relative_path(); path = path.parent_path()) {
-      refuse_overwrite(output, std::vector<std::string>{path});
-    }
-  }
 }
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict) {

@@ -29,6 +29,12 @@ class InputOptions {
   Selection selection_;
 };
 
+/// Throws if writing `output` would destroy one of `others`.
+void refuse_overwrite(const std::string& output, const std::vector<std::string>& others);
+/// The same for the files that a profile was read from.
+void refuse_overwrite(const std::string& output, const Profile& profile);
+
+/// A report is written to each path that -o names, or else to standard output.
 class OutputOptions {
  public:
   void declare(std::vector<Option>& options);
@@ -40,20 +46,32 @@ class OutputOptions {
   void check(const std::vector<std::string>& inputs) const;
   /// Throws if a report like this has no table of the name that was given.
   void check_table(const Report& like) const;
+  /// Throws if a report would destroy one of these files, which may be places in archives.
+  void spare(const std::vector<std::string>& sources) const;
+  void spare(const Profile& profile) const;
+  /// Throws now what writing would throw later.
+  void check_writable() const;
   /// Writes the report, and its warnings to standard error.
   void emit(const Report& report) const;
 
   [[nodiscard]] ViewOptions view() const;
-  [[nodiscard]] const std::string& path() const { return path_; }
-  /// Where -o names both a folder and a report, the ending tells which is which. For a command that
-  /// `needs_one`, a single path is the folder unless it is a page. Returns the folder, or nothing.
+  /// Those that were given, which may include "-".
+  [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+  [[nodiscard]] bool is_printed() const {
+    return paths_.empty() || std::ranges::count(paths_, "-") > 0;
+  }
+  /// Where -o names both a folder and reports, the ending tells which is which. For a command that
+  /// `needs_one`, a single path is the folder; or a page, with the folder of that name beside it.
+  /// Returns the folder, or nothing.
   std::string take_folder(const std::vector<std::string>& paths, bool needs_one);
 
  private:
-  [[nodiscard]] Format format() const;
+  [[nodiscard]] std::vector<std::string> targets() const;
+  [[nodiscard]] Format format_of(const std::string& path) const;
+  [[nodiscard]] bool writes(Format format) const;
 
   std::optional<Format> format_;
-  std::string path_ = "-";
+  std::vector<std::string> paths_;
   std::string table_;
   ViewOptions view_;
 };
@@ -62,14 +80,6 @@ void refuse_terminal(const std::vector<std::string>& paths);
 
 /// The files of a PATH. Throws if it is a terminal.
 Listing list_path(const std::string& path);
-
-/// Throws if writing `output` would destroy one of `others`.
-void refuse_overwrite(const std::string& output, const std::vector<std::string>& others);
-/// The same for the files that a profile was read from.
-void refuse_overwrite(const std::string& output, const Profile& profile);
-/// The same for any files, which may be places in archives.
-void refuse_overwrite_of_sources(const std::string& output,
-                                 const std::vector<std::string>& sources);
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict);
 

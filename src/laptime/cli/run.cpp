@@ -2,7 +2,6 @@
 #include "laptime/base/shell.h"
 #include "laptime/cli/measuring.h"
 #include "laptime/cli/options.h"
-#include "laptime/io/output.h"
 #include "laptime/machine/env_file.h"
 #include "laptime/run/interrupts.h"
 #include "laptime/views/run_report.h"
@@ -34,13 +33,12 @@ struct RunCommand {
     spec.command = command_among(spec.command, others);
     const std::string folder = output.take_folder(outputs, true);
     if (folder.empty() || spec.command.empty()) {
-      throw Error(
-          "run needs a folder and a command: laptime run -o DIR [-o report.html] -- COMMAND");
+      throw Error("run needs a folder and a command: laptime run -o DIR -- COMMAND");
     }
     output.check({});
     print_warnings(warnings);
     const std::string home = make_empty_folder(folder);
-    check_writable(output.path());
+    output.check_writable();
     Runner runner(say_progress, true);
     std::vector<RunRecord> records;
     for (int repeat = 1; repeat <= repeats && !is_interrupted(); ++repeat) {

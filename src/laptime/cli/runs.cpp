@@ -52,7 +52,7 @@ void RunLoader::declare(std::vector<Option>& options) {
 }
 
 Job RunLoader::job_of(std::string name, Profile profile) const {
-  refuse_overwrite(output.path(), profile);
+  output.spare(profile);
   return make_job(std::move(name), std::move(profile), input.selection());
 }
 
@@ -96,7 +96,7 @@ std::vector<LoadedRun> RunLoader::load(Listing& inputs, const std::string& path,
   if (only_one) refuse_several(logs, display_name(path));
   std::vector<LoadedRun> runs;
   for (StepLog& log : logs) {
-    refuse_overwrite_of_sources(output.path(), log.files);
+    output.spare(log.files);
     runs.emplace_back(std::move(log));
   }
   return runs;
@@ -116,8 +116,8 @@ LoadedRun RunLoader::load_one(const std::string& path, bool logs_first) const {
 
 void RunLoader::refuse_overwrite_of(const Repeats& repeats) const {
   for (const RunRecord& record : repeats.records) {
-    refuse_overwrite(output.path(), {record.path + kRecordFile, record.path + kOutputLog,
-                                     record.path + kServerLog, record.path + kSamplesFile});
+    output.check({record.path + kRecordFile, record.path + kOutputLog, record.path + kServerLog,
+                  record.path + kSamplesFile});
   }
 }
 
@@ -130,7 +130,7 @@ bool RunLoader::is_traced(const LoadedRun& run) const {
 Job RunLoader::job_of(LoadedRun run) const {
   if (Job* job = std::get_if<Job>(&run)) return std::move(*job);
   Job job = traced_job(std::get<Repeats>(run), input.reading(), input.selection());
-  refuse_overwrite(output.path(), job.profile);
+  output.spare(job.profile);
   return job;
 }
 

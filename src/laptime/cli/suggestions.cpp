@@ -34,9 +34,13 @@ std::string unknown_option(const std::string& flag, const Command& command,
   if (const auto meant = nearest_word(flag, command.flags())) {
     return text + "did you mean " + *meant + "?";
   }
+  for (const Option& option : command.options) {
+    if (std::ranges::count(option.choices, bare_word(flag)) == 0) continue;
+    return text + fmt::format("did you mean {} {}?", option.flags()[0], bare_word(flag));
+  }
   std::vector<std::string> owners;
   for (const Command& other : commands) {
-    if (other.option(flag) != nullptr) owners.push_back(other.name);
+    if (std::ranges::count(other.flags(), flag) > 0) owners.push_back(other.name);
   }
   if (!owners.empty()) text += "it is one of " + list_in_words(owners, 5) + "; ";
   return text + "see `laptime " + command.name + " --help`";

@@ -2,7 +2,6 @@
 #include "laptime/base/text.h"
 #include "laptime/cli/comparer.h"
 #include "laptime/cli/measuring.h"
-#include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
 #include "laptime/report/render.h"
 #include "laptime/run/interrupts.h"
@@ -48,7 +47,7 @@ struct SweepCommand {
 
   void run_unfinished(Sweep& sweep) const {
     sweep.open();
-    check_writable(comparer.runs.output.path());
+    comparer.runs.output.check_writable();
     const std::vector<std::size_t> left = sweep.unfinished(retry);
     if (left.size() < sweep.turns.size()) {
       say_progress(std::to_string(sweep.turns.size() - left.size()) + " of " +
@@ -64,8 +63,7 @@ struct SweepCommand {
     OutputOptions& output = comparer.runs.output;
     const std::string folder = output.take_folder(outputs, true);
     if (paths.size() != 1 || (folder.empty() && !dry_run)) {
-      throw Error(
-          "sweep needs a plan and a folder: laptime sweep PLAN.yaml -o DIR [-o report.html]");
+      throw Error("sweep needs a plan and a folder: laptime sweep PLAN.yaml -o DIR");
     }
     output.check(paths);
     Sweep sweep(read_plan(paths[0]), folder);

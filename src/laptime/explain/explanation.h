@@ -38,6 +38,7 @@ inline constexpr std::array kNames<CauseKind>{
 struct Where {
   std::string place;
   std::string source;
+  bool of_gradients = false;  ///< The work is the backward pass of what is there.
 };
 
 struct Evidence {

@@ -85,6 +85,9 @@ Where where_of(const Line& line) {
   if (!line.sources.empty() && line.sources[0].time >= line.time / 8) {
     where.source = line.sources[0].name;
   }
+  Nanos gradients{};
+  for (const Part& part : line.forward) gradients += part.time;
+  where.of_gradients = gradients > line.time - line.time / 4;
   return where;
 }
 

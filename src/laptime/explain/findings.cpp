@@ -270,8 +270,10 @@ class Finder {
             if (finding.evidence.size() == kMostEvidence || part.time <= taken.total.time / 20) {
               break;
             }
-            finding.evidence.push_back({part.name, format_time(part.time) + "  " +
-                                                       count_of(part.calls, "call") + " per step"});
+            finding.evidence.push_back(
+                {part.name,
+                 format_time(part.time) +
+                     (part.calls > 0 ? "  " + count_of(part.calls, "call") + " per step" : "")});
           }
         });
   }

@@ -100,28 +100,42 @@ void check_clocks(const Meetings& meetings, const std::string& name, Warnings& w
   }
 }
 
+/// A step without collectives waited for nothing, but one whose collectives met none is unknown.
+std::vector<std::optional<Nanos>> waits_by_step(const RankProfile& rank, std::uint32_t position,
+                                                const Outcomes& outcomes,
+                                                const Selection& selection) {
+  std::vector<std::optional<Nanos>> waits(rank.steps.size());
+  std::vector<bool> has_calls(waits.size());
+  for (std::uint32_t i = 0; i < rank.collectives.calls.size(); ++i) {
+    const CollectiveCall& call = rank.collectives.calls[i];
+    const CallOutcome& outcome = outcomes[{position, i}];
+    if (!rank.is_steady(call.step) || !selection.has(rank.collectives.kind_of(call).line)) continue;
+    has_calls[*call.step] = true;
+    if (!outcome.transfer) continue;
+    std::optional<Nanos>& wait = waits[*call.step];
+    wait = wait.value_or(0ns) + outcome.exposed_wait / std::ssize(rank.ledgers);
+  }
+  if (std::ranges::count(waits, std::optional<Nanos>{}) == std::ssize(waits)) return {};
+  for (std::uint32_t step = 0; step < waits.size(); ++step) {
+    if (rank.is_steady(step) && !has_calls[step]) waits[step] = 0ns;
+  }
+  return waits;
+}
+
 RankWaits waits_of(const RankProfile& rank, std::uint32_t position, const Outcomes& outcomes,
                    const Selection& selection) {
-  RankWaits waits;
+  RankWaits waits{waits_by_step(rank, position, outcomes, selection)};
   waits.sketched.resize(rank.sketches.size());
   for (std::uint32_t i = 0; i < rank.collectives.calls.size(); ++i) {
     const CollectiveCall& call = rank.collectives.calls[i];
     const CallOutcome& outcome = outcomes[{position, i}];
     if (!outcome.transfer) continue;
-    for (auto step = static_cast<std::uint32_t>(waits.by_step.size()); step < rank.steps.size();
-         ++step) {
-      waits.by_step.push_back(rank.is_steady(step) ? std::optional(0ns) : std::nullopt);
-    }
-    const CollectiveKind& kind = rank.collectives.kind_of(call);
-    if (rank.is_steady(call.step) && selection.has(kind.line)) {
-      *waits.by_step[*call.step] += outcome.exposed_wait / std::ssize(rank.ledgers);
-    }
     for (std::size_t k = 0; k < rank.sketches.size(); ++k) {
       const Sketch& sketch = rank.sketches[k];
       const Interval wait =
           intersect({call.start - sketch.start, call.end - *outcome.transfer - sketch.start},
                     {0ns, rank.steps[sketch.step].duration});
-      if (!wait.empty()) waits.sketched[k].push_back({wait, kind.ledger});
+      if (!wait.empty()) waits.sketched[k].push_back({wait, rank.collectives.kind_of(call).ledger});
     }
   }
   for (auto& list : waits.sketched) std::ranges::sort(list, {}, &Interval::start);

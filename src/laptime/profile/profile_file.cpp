@@ -183,11 +183,12 @@ std::string serialise(const Profile& profile) {
 
 Profile deserialise(std::string_view text) {
   Json json = parse(text);
-  if (json.contains("version") && (json["version"] == 1 || json["version"] == 2)) {
+  const Json version = json.contains("version") ? json["version"] : Json();
+  if (version.is_number_integer() && version >= 1 && version < kVersion) {
     migrate(json);
-  } else if (!json.contains("version") || json["version"] != kVersion) {
+  } else if (version != kVersion) {
     throw Error("is a saved profile of version " +
-                (json.contains("version") ? shorten(json["version"].dump(), 20) : "unknown") +
+                (version.is_null() ? "unknown" : shorten(version.dump(), 20)) +
                 ", and this laptime reads up to version " + std::to_string(kVersion));
   }
   Profile profile;

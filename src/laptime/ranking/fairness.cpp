@@ -105,6 +105,17 @@ class FairnessNotes {
     }
   }
 
+  /// Whether there are several sources, and each went through the same values of a field.
+  static bool is_swept_alike(const Entries& members, const std::string& name) {
+    std::map<std::string, std::set<std::string>> by_source;
+    for (const Contender* entry : members) {
+      by_source[entry->result.source].insert(entry->result.text(name));
+    }
+    return by_source.size() > 1 && std::ranges::all_of(by_source, [&](const auto& source) {
+             return source.second == by_source.begin()->second;
+           });
+  }
+
   void add_differences(const Entries& members) {
     const bool one_sweep = std::ranges::all_of(members, [&](const Contender* entry) {
       return entry->result.sweep == members[0]->result.sweep;
@@ -114,7 +125,8 @@ class FairnessNotes {
       if (field.follows && one_sweep && !is_work(field.role)) continue;
       const std::string message = name + " differs: " + list_in_words(values, 4);
       const bool distorts =
-          is_work(field.role) || (field.role == FieldRole::kLoad && !field.in_name);
+          is_work(field.role) ||
+          (field.role == FieldRole::kLoad && !field.in_name && !is_swept_alike(members, name));
       add("", name, distorts ? Severity::kWarning : Severity::kInfo,
           message + (is_work(field.role) ? ", as --allow lets it" : ""));
     }

@@ -148,7 +148,7 @@ std::string warnings_html(const Warnings& warnings) {
   if (warnings.empty()) return "";
   std::string items;
   for (const auto& [code, message] : warnings) {
-    items += "<li>" + html_text(message + " [" + code + "]") + "\n";
+    items += fmt::format("<li>{} [{}]\n", html_text(message), html_text(code));
   }
   return fmt::format(
       "<details class=caution{}><summary>Warnings ({})</summary><ul>\n{}</ul></details>\n",

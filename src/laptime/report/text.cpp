@@ -2,6 +2,8 @@
 #include "laptime/base/text.h"
 
 #include <numeric>
+#include <set>
+#include <tuple>
 
 #include "laptime/report/render.h"
 
@@ -85,7 +87,21 @@ class TextWriter {
     return pieces;
   }
 
-  /// Narrows the widest columns of text until the table fits.
+  /// The width from which on the cells of a column that differ still look different.
+  static std::size_t telling_width(const std::vector<Cells>& rows, std::size_t column,
+                                   std::size_t widest) {
+    const auto distinct = [&](std::size_t width) {
+      std::set<std::string> shown;
+      for (const Cells& cells : rows) shown.insert(shorten(cells[column], width));
+      return shown.size();
+    };
+    const std::size_t all = distinct(widest);
+    while (widest > kNarrowestText && distinct(widest - 1) == all) --widest;
+    return widest;
+  }
+
+  /// Narrows the widest columns of text until the table fits; those that name rows, last of all to
+  /// where they look alike.
   static std::vector<std::size_t> column_widths(const Table& table,
                                                 const std::vector<Cells>& rows) {
     std::vector<std::size_t> widths(table.columns.size());
@@ -95,14 +111,22 @@ class TextWriter {
       }
     }
     const std::size_t margins = kIndent.size() + kGutter.size() * (widths.size() - 1);
-    for (auto total = std::reduce(widths.begin(), widths.end(), margins); total > kWidth; --total) {
-      std::size_t* widest = nullptr;
-      for (std::size_t i = 0; i < widths.size(); ++i) {
+    std::size_t total = std::reduce(widths.begin(), widths.end(), margins);
+    std::vector least(widths.size(), kNarrowestText);
+    for (std::size_t i = 0; total > kWidth && i + 1 < widths.size(); ++i) {
+      if (is_text(table.columns[i].unit)) least[i] = telling_width(rows, i, widths[i]);
+    }
+    for (; total > kWidth; --total) {
+      const auto slack = [&](std::size_t i) {
         const bool can_narrow = is_text(table.columns[i].unit) && widths[i] > kNarrowestText;
-        if (can_narrow && (widest == nullptr || widths[i] > *widest)) widest = &widths[i];
+        return std::tuple(can_narrow, widths[i] > least[i], widths[i]);
+      };
+      std::size_t widest = 0;
+      for (std::size_t i = 1; i < widths.size(); ++i) {
+        if (slack(i) > slack(widest)) widest = i;
       }
-      if (widest == nullptr) break;
-      --*widest;
+      if (!std::get<0>(slack(widest))) break;
+      --widths[widest];
     }
     return widths;
   }

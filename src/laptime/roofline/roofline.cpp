@@ -62,6 +62,10 @@ Roofline::Roofline(const Job& job, const DeviceTable& devices)
         {"unknown-device", fmt::format("{}: no one device in --device-spec matches '{}'", job.name,
                                        join(names, "' and '"))});
   }
+  if (!devices.added().empty() && job.host_only()) {
+    warnings_.push_back(
+        {"unknown-device", job.name + ": has no device work, so --device-spec does not apply"});
+  }
   std::vector<std::string> impossible;
   for (const Line& line : job.ledger.lines) {
     const auto used = utilisation(line);

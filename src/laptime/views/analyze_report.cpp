@@ -115,6 +115,10 @@ class AnalyzeView {
   void add_summary() {
     report_.blocks.emplace_back(Paragraph{{headline()}, Tone::kHeadline});
     Paragraph details{{job_.name + ": " + devices_label(job_)}};
+    if (!job_.repeats.empty()) {
+      details.lines.push_back(
+          repeats_sentence(job_.repeats, "Steps, ranks and times on the host are"));
+    }
     std::ranges::move(teamwork_lines(job_), std::back_inserter(details.lines));
     const auto [shortest, longest] = std::ranges::minmax(job_.samples);
     const auto time = [](double sample) { return format_time(to_nanos(sample)); };

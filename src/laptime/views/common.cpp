@@ -164,6 +164,13 @@ std::string left_out_label(const Job& job) {
   return list_in_words(items, 3);
 }
 
+std::string repeats_sentence(std::span<const double> repeats, std::string_view rest) {
+  const auto [least, most] = std::ranges::minmax(repeats);
+  return fmt::format("That is the mean of {}, from {} to {}. {} of the run that is nearest it.",
+                     count_of(repeats.size(), "run"), format_time(to_nanos(least)),
+                     format_time(to_nanos(most)), rest);
+}
+
 Value time_cell(std::optional<double> nanoseconds) {
   return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
 }

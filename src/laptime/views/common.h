@@ -44,6 +44,9 @@ std::string devices_label(const Job& job);
 /// A sentence on the steps that means leave out, such as "step 0 (326 ms, warm-up)"; or nothing.
 std::string left_out_label(const Job& job);
 
+/// For a step that is the mean of several runs'.
+std::string repeats_sentence(std::span<const double> repeats, std::string_view rest);
+
 /// Whole nanoseconds, or null.
 Value time_cell(std::optional<double> nanoseconds);
 

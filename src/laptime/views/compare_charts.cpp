@@ -17,17 +17,31 @@ Panel step_panel(const Comparison& comparison) {
   return {"", {stage ? "time per step in " + *stage : "time per step", Unit::kTime}};
 }
 
-/// An annotation that holds nearly all of the step, and others within it, says nothing of it.
-std::map<std::string, Nanos> outermost_stages(const Ledger& ledger) {
-  std::map<std::string, Nanos> outer;
+using StageTimes = std::vector<std::map<std::string, Nanos>>;  // by run
+
+/// An annotation that stands alone, and is nearly all of some run's step, says nothing of it; those
+/// within it may. All runs are cut at one depth.
+StageTimes outermost_stages(const Comparison& comparison) {
+  StageTimes outer;
   for (std::size_t depth = 0;; ++depth) {
-    std::map<std::string, Nanos> times;
-    for (const Line& line : ledger.lines) {
-      if (depth < line.key.scope.size()) times[line.key.scope[depth]] += line.time;
+    StageTimes by_run;
+    bool any = false;
+    bool alone = true;
+    bool fills = false;
+    for (const Standing& run : comparison.rows) {
+      const Ledger& ledger = run.job.ledger;
+      std::map<std::string, Nanos>& times = by_run.emplace_back();
+      for (const Line& line : ledger.lines) {
+        if (depth < line.key.scope.size()) times[line.key.scope[depth]] += line.time;
+      }
+      if (times.empty()) continue;
+      any = true;
+      alone = alone && times.size() == 1;
+      fills = fills || times.begin()->second >= ledger.step - ledger.step / 10;
     }
-    if (times.empty()) return outer;
-    if (times.size() > 1 || times.begin()->second < ledger.step - ledger.step / 10) return times;
-    outer = std::move(times);
+    if (!any) return outer;
+    if (!alone || !fills) return by_run;
+    outer = std::move(by_run);
   }
 }
 
@@ -54,12 +68,10 @@ Chart breakdown_chart(const Comparison& comparison) {
 }
 
 std::optional<Chart> stages_chart(const Comparison& comparison) {
-  std::vector<std::map<std::string, Nanos>> by_run;
+  const StageTimes by_run = outermost_stages(comparison);
   std::map<std::string, Nanos> longest;
-  for (const Standing& run : comparison.rows) {
-    for (const auto& [name, time] : by_run.emplace_back(outermost_stages(run.job.ledger))) {
-      longest[name] = std::max(longest[name], time);
-    }
+  for (const auto& times : by_run) {
+    for (const auto& [name, time] : times) longest[name] = std::max(longest[name], time);
   }
   if (longest.empty()) return std::nullopt;
   std::vector<std::pair<std::string, Nanos>> names(longest.begin(), longest.end());
@@ -72,7 +84,10 @@ std::optional<Chart> stages_chart(const Comparison& comparison) {
     Bar& bar = bars.panels[0].bars.emplace_back(step_bar(comparison.rows[i]));
     double rest = bar.value;
     for (const auto& [name, time] : names) {
-      rest -= *bar.parts.emplace_back(to_double(by_run[i][name]));
+      const auto found = by_run[i].find(name);
+      bar.parts.push_back(found == by_run[i].end() ? std::nullopt
+                                                   : std::optional(to_double(found->second)));
+      rest -= bar.parts.back().value_or(0);
     }
     bar.parts.emplace_back(rest);
   }

@@ -171,6 +171,7 @@ class CompareView {
   void add_traffic() {
     Table table{kTrafficTitle, traffic_columns()};
     table.columns.insert(table.columns.begin(), {"run", Unit::kText, true});
+    Table others{.title = "The other collectives", .columns = table.columns, .page_only = true};
     for (const Standing& run : runs_) {
       Table own = traffic_table(run.job);
       keep_top(own, top_.value_or(kDefaultCollectives), std::array<std::size_t, 2>{0, 1});
@@ -178,8 +179,13 @@ class CompareView {
         row.insert(row.begin(), &row == own.rows.data() ? run.name : "");
         table.rows.push_back(std::move(row));
       }
+      for (List& row : own.rest) {
+        row.insert(row.begin(), run.name);
+        others.rows.push_back(std::move(row));
+      }
     }
     report_.show(std::move(table));
+    report_.show(std::move(others));
   }
 
   void add_causes(const Diff& diff) {

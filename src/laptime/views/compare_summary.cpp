@@ -8,6 +8,7 @@
 #include "laptime/profile/breakdown.h"
 #include "laptime/profile/labels.h"
 #include "laptime/views/diff_summary.h"
+#include "laptime/views/ranking_words.h"
 
 namespace laptime {
 namespace {
@@ -121,18 +122,18 @@ Paragraph compare_headline(const Comparison& comparison) {
   if (runs.size() < 2) return {{"Unsure which run is fastest: steps are missing"}, Tone::kHeadline};
   const Standing& best = **std::ranges::max_element(runs, {}, &Standing::speedup);
   const auto with_diff = std::ranges::find_if(runs, [](auto run) { return run->diff.has_value(); });
-  const Runs level = runs_where(comparison, [&](const Standing& run) {
-    return run.speedup && &run != &best &&
-           judge(best.job, run.job, (*with_diff)->diff->options.verdict).verdict !=
-               Verdict::kSlower;
-  });
-  std::string text = fmt::format(
+  std::vector<std::pair<std::string, Verdict>> others;
+  for (const Standing* run : runs) {
+    if (run == &best) continue;
+    others.emplace_back(run->name,
+                        judge(best.job, run->job, (*with_diff)->diff->options.verdict).verdict);
+  }
+  const std::string text = fmt::format(
       "{} {}: {} per step{} on {}", best.name,
       same_work(comparison) ? "is fastest" : "has the shortest step, though not the same work",
       format_time(best.job.ledger.step), best.job.stage ? " in " + *best.job.stage : "",
       on_devices(best));
-  if (!level.empty()) text += ", level with " + names_of(level);
-  return {{text}, Tone::kHeadline};
+  return {{text + ties_text(others)}, Tone::kHeadline};
 }
 
 Paragraph compare_conclusions(const Comparison& comparison) {

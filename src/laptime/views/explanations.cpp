@@ -44,7 +44,9 @@ void add_explanation(Table& table, const Explanation& explanation, Nanos whole,
   }
   std::vector<std::string> where;
   for (const auto& [word, path] :
-       {std::pair("in ", explanation.where.place), std::pair("at ", explanation.where.source)}) {
+       {std::pair(explanation.where.of_gradients ? "in the gradients of " : "in ",
+                  explanation.where.place),
+        std::pair<const char*, std::string>("at ", explanation.where.source)}) {
     const std::string brief = brief_location(path);
     if (!contains(explanation.summary, brief)) where.push_back(word + brief);
   }

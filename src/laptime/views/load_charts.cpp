@@ -11,8 +11,9 @@ std::vector<const LoadPoint*> loads_to_draw(const LoadResult& result) {
   std::vector<const LoadPoint*> all = by_load(result);
   if (all.size() <= kDistinctHues) return all;
   std::vector<const LoadPoint*> some(kDistinctHues);
-  for (std::size_t i = 0; i < some.size(); ++i)
+  for (std::size_t i = 0; i < some.size(); ++i) {
     some[i] = all[i * (all.size() - 1) / (some.size() - 1)];
+  }
   return some;
 }
 

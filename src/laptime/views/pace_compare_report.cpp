@@ -63,20 +63,17 @@ Paragraph logged_headline(const PaceComparison& comparison) {
   const std::vector<PaceStanding>& runs = comparison.rows;
   const PaceStanding& best = *std::ranges::max_element(runs, {}, &PaceStanding::speedup);
   const VerdictOptions& options = runs[comparison.baseline == 0 ? 1 : 0].diff->options.verdict;
-  std::vector<std::string> level;
+  std::vector<std::pair<std::string, Verdict>> others;
   for (const PaceStanding& run : runs) {
-    if (&run != &best &&
-        judge(best.pace.timing(), run.pace.timing(), options).verdict != Verdict::kSlower) {
-      level.push_back(run.name);
-    }
+    if (&run == &best) continue;
+    others.emplace_back(run.name, judge(best.pace.timing(), run.pace.timing(), options).verdict);
   }
   const bool same_work = std::ranges::none_of(comparison.comparability, [](const Difference& one) {
     return one.field == "work" || one.field == "global_batch";
   });
   return {{best.name +
            (same_work ? " is fastest: " : " has the shortest step, though not the same work: ") +
-           format_time(best.pace.step) + pace_unit(best.pace) +
-           (level.empty() ? "" : ", level with " + list_in_words(level, 4))},
+           format_time(best.pace.step) + pace_unit(best.pace) + ties_text(others)},
           Tone::kHeadline};
 }
 

@@ -15,7 +15,7 @@ constexpr std::size_t kMostPageBars = 2000;
 constexpr std::size_t kMostParts = 6;
 constexpr std::size_t kMostPlots = 4;  // of each kind
 
-std::string of_group(std::string title, const RunGroup& group) {
+std::string of_group(const std::string& title, const RunGroup& group) {
   return group.name.empty() ? title : title + " (" + group.name + ")";
 }
 

@@ -33,17 +33,15 @@ std::string winner_text(const Ranking& ranking, const RunGroup& group) {
   const Contender* best = std::ranges::max(entries, {}, [](const Contender* entry) {
     return std::pair(entry->result.valid(), entry->speedup.value_or(Speedup{}).ratio);
   });
-  Measured level;
-  std::ranges::copy_if(entries, std::back_inserter(level), [&](const Contender* entry) {
-    return entry != best && entry->result.valid() &&
-           speedup_of(entry->result, best->result, *group.metric, ranking.threshold)
-                   .value_or(Speedup{})
-                   .verdict != Verdict::kSlower;
-  });
+  std::vector<std::pair<std::string, Verdict>> others;
+  for (const Contender* entry : entries) {
+    if (entry == best || !entry->result.valid()) continue;
+    const auto speedup = speedup_of(entry->result, best->result, *group.metric, ranking.threshold);
+    others.emplace_back(entry->label(), speedup.value_or(Speedup{}).verdict);
+  }
   const bool by_time = is_time(*group.metric);
   return best->label() + (by_time ? " is fastest: " : " has the highest throughput: ") +
-         figure_on_devices(*best, *group.metric) +
-         (level.empty() ? "" : ", level with " + labels_of(level));
+         figure_on_devices(*best, *group.metric) + ties_text(others);
 }
 
 bool is_unknown(const RunDifference& note) {
@@ -109,8 +107,9 @@ std::string stage_sentence(const Result& own, const Result& base) {
   return text + ".";
 }
 
-std::string ratio_sentence(const Contender& entry, const Contender& base, Metric metric) {
-  const Speedup& speedup = *entry.speedup;
+/// All but the full stop.
+std::string ratio_words(const Contender& entry, const Contender& base, const Speedup& speedup,
+                        Metric metric) {
   std::string text = entry.label();
   if (speedup.verdict == Verdict::kSame) {
     text += " is as fast as " + base.label();
@@ -123,6 +122,12 @@ std::string ratio_sentence(const Contender& entry, const Contender& base, Metric
   } else {
     text += fmt::format(" is {} as fast as {}", ratio_text(speedup.ratio), base.label());
   }
+  return text;
+}
+
+std::string ratio_sentence(const Contender& entry, const Contender& base, Metric metric) {
+  const Speedup& speedup = *entry.speedup;
+  std::string text = ratio_words(entry, base, speedup, metric);
   if (entry.devices != base.devices && entry.efficiency > 0) {
     text += is_time(metric) ? fmt::format(", and uses {} the device-seconds{}",
                                           ratio_text(1 / *entry.efficiency),
@@ -131,6 +136,43 @@ std::string ratio_sentence(const Contender& entry, const Contender& base, Metric
   }
   const bool differs = speedup.verdict == Verdict::kSlower || speedup.verdict == Verdict::kFaster;
   return text + "." + (differs ? stage_sentence(entry.result, base.result) : "");
+}
+
+bool at_same_load(const Contender& a, const Contender& b) {
+  return !differ_in("concurrency", a.result, b.result) &&
+         !differ_in("request_rate", a.result, b.result);
+}
+
+/// Where the baseline is one of a sweep of loads, other servers are set against that sweep, load by
+/// load. The heaviest come first.
+std::vector<std::string> same_load_sentences(const Ranking& ranking) {
+  const RunGroup& group = ranking.groups[0];
+  const Contender& base = ranking.entries[group.baseline];
+  const Measured all = ranking.measured(group);
+  Measured sweep;
+  std::ranges::copy_if(all, std::back_inserter(sweep), [&](const Contender* entry) {
+    return entry->result.source == base.result.source;
+  });
+  const auto is_like_base = [&](const Contender* entry) { return at_same_load(*entry, base); };
+  if (ranking.groups.size() > 1 || std::ranges::all_of(sweep, is_like_base)) return {};
+  std::vector<std::string> sentences;
+  for (const Contender* entry : all) {
+    const auto is_alike = [&](const Contender* other) { return at_same_load(*entry, *other); };
+    if (entry->result.source == base.result.source || std::ranges::count_if(sweep, is_alike) != 1) {
+      continue;
+    }
+    const Contender& other = **std::ranges::find_if(sweep, is_alike);
+    const auto speedup = speedup_of(entry->result, other.result, *group.metric, ranking.threshold);
+    if (!speedup) continue;
+    std::string text = ratio_words(*entry, other, *speedup, *group.metric);
+    if (entry->per_dollar > 0 && other.per_dollar) {
+      text += ", at " + ratio_text(*other.per_dollar / *entry->per_dollar) + " the cost";
+    } else if (entry->devices != other.devices && entry->per_device && other.per_device > 0) {
+      text += ", and " + ratio_text(*entry->per_device / *other.per_device) + " on each device";
+    }
+    sentences.insert(sentences.begin(), text + ".");
+  }
+  return sentences;
 }
 
 /// Of one pair that meets in several groups.
@@ -199,6 +241,10 @@ Table comparability_table(const Ranking& ranking, std::span<const RunDifference>
 }
 
 std::vector<std::string> ratio_sentences(const Ranking& ranking, std::size_t top) {
+  if (std::vector<std::string> sentences = same_load_sentences(ranking); !sentences.empty()) {
+    sentences.resize(std::min(sentences.size(), top));
+    return sentences;
+  }
   const auto base_of = [&](const Contender* entry) {
     return &ranking.entries[ranking.groups[entry->group].baseline];
   };
@@ -237,7 +283,11 @@ std::vector<std::string> cost_sentences(const Ranking& ranking) {
   std::vector<std::string> sentences;
   const auto worth = [](const Contender* entry) { return *entry->per_dollar * entry->work; };
   if (group.priced) {
-    const auto [dearest, cheapest] = std::ranges::minmax(entries, {}, worth);
+    const Contender* cheapest = std::ranges::minmax(entries, {}, worth).max;
+    // Any server is dear under a lighter load, so one under the same is the fairer contrast.
+    const Contender* dearest = std::ranges::min(entries, {}, [&](const Contender* entry) {
+      return std::tuple(entry == cheapest, !at_same_load(*entry, *cheapest), worth(entry));
+    });
     sentences.push_back(fmt::format("{} costs least, at {} per {}; {} costs {} as much{}.",
                                     cheapest->label(), dollars_text(*cost_of(ranking, *cheapest)),
                                     cost_unit(ranking, group).words, dearest->label(),

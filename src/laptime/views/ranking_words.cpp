@@ -1,6 +1,7 @@
 #include "laptime/views/ranking_words.h"
 
 #include <fmt/format.h>
+#include "laptime/base/text.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
@@ -9,6 +10,16 @@ std::string ratio_text(double ratio) {
   if (ratio < 0.1) return format_number(ratio) + "x";
   if (ratio >= 100) return fmt::format("{:.0f}x", ratio);
   return fmt::format("{:.{}f}x", ratio, ratio < 2 ? 2 : 1);
+}
+
+std::string ties_text(const std::vector<std::pair<std::string, Verdict>>& others) {
+  std::vector<std::string> level;
+  std::vector<std::string> unsure;
+  for (const auto& [name, verdict] : others) {
+    if (verdict != Verdict::kSlower) (verdict == Verdict::kUnsure ? unsure : level).push_back(name);
+  }
+  return (level.empty() ? "" : ", level with " + list_in_words(level, 4)) +
+         (unsure.empty() ? "" : ", but within the noise of " + list_in_words(unsure, 4));
 }
 
 Column metric_column(Metric metric) {

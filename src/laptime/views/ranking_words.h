@@ -9,6 +9,9 @@ namespace laptime {
 /// "1.21x", "5.7x".
 std::string ratio_text(double ratio);
 
+/// What follows the name of the best run: those that are not plainly slower, by their verdicts.
+std::string ties_text(const std::vector<std::pair<std::string, Verdict>>& others);
+
 /// The heading and the unit of a metric's column.
 Column metric_column(Metric metric);
 /// In that unit; null if the result lacks it.

@@ -16,8 +16,8 @@ static_assert(kSteadyUse == name_of(LogUse::kSteady));
 
 using TimesByUse = std::map<std::string_view, std::map<double, std::vector<double>>>;
 
-StepSeries series_of_means(std::string name, const TimesByUse& times) {
-  StepSeries series{std::move(name)};
+StepSeries series_of_means(std::string name, const TimesByUse& times, bool repeated) {
+  StepSeries series{std::move(name), {}, repeated};
   for (const auto& [use, by_step] : times) {
     for (const auto& [step, all] : by_step) series.by_use[use].push_back({step, *mean(all)});
   }
@@ -79,7 +79,7 @@ StepSeries step_series(std::string name, const Job& job) {
       times[name_of(use)][static_cast<double>(columns.of(rank, step))].push_back(own[step]);
     }
   }
-  return series_of_means(std::move(name), times);
+  return series_of_means(std::move(name), times, !job.repeats.empty());
 }
 
 StepSeries step_series(std::string name, const Pace& pace) {
@@ -91,13 +91,18 @@ StepSeries step_series(std::string name, const Pace& pace) {
           to_double(*step.duration));
     }
   }
-  return series_of_means(std::move(name), times);
+  return series_of_means(std::move(name), times, !pace.repeats.empty());
 }
 
 std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string& unit) {
   Plot plot{{.label = "step", .whole = true, .from_zero = false}, {"time" + unit, Unit::kTime}};
-  std::string note;
-  if (runs.size() > kDistinctHues) note = fmt::format("The first {} runs. ", kDistinctHues);
+  std::string note = "Each is a mean over ranks.";
+  if (std::ranges::any_of(runs, &StepSeries::repeated)) {
+    note += " Of repeats, the one nearest their mean is drawn.";
+  }
+  if (runs.size() > kDistinctHues) {
+    note += fmt::format(" Only the first {} runs are drawn.", kDistinctHues);
+  }
   runs.resize(std::min(runs.size(), kDistinctHues));
   std::vector<double> times;
   bool thinned = false;
@@ -111,7 +116,7 @@ std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string&
   }
   if (times.size() <= runs.size()) return std::nullopt;
   plot.y.log = std::ranges::min(times) > 0 && std::ranges::max(times) > 10 * *median(times);
-  if (thinned) note += "Of each stretch of steps, the longest and the shortest are drawn.";
+  if (thinned) note += " Of each stretch of steps, the longest and the shortest are drawn.";
   return Chart{"Step times", std::move(plot), std::move(note)};
 }
 
@@ -132,8 +137,9 @@ std::optional<Chart> waiting_map(const Job& job) {
                                         : fmt::format("{}-{}", first, last));
   }
   for (const RankProfile& rank : ranks) {
-    if (std::ranges::count(job.team.late_ranks, rank.rank) > 0)
+    if (std::ranges::count(job.team.late_ranks, rank.rank) > 0) {
       map.pinned.push_back(map.rows.size());
+    }
     map.rows.push_back(std::to_string(rank.rank));
     map.cells.push_back(map_row(rank, job.team.waits.at(rank.rank), columns, width));
   }

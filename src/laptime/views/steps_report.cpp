@@ -13,6 +13,7 @@ namespace laptime {
 namespace {
 
 constexpr std::size_t kDefaultSteps = 10;
+constexpr std::size_t kStepsOnPage = 2000;
 
 /// To the digits that a log gives, where three would hide them.
 std::string step_time_text(Nanos time) {
@@ -107,13 +108,7 @@ Paragraph steps_notes(const Pace& pace) {
   const LogSetting& setting = pace.log.setting;
   Paragraph notes{{stability_sentence(pace)}};
   if (!pace.repeats.empty()) {
-    const auto [least, most] = std::ranges::minmax(pace.repeats);
-    notes.lines.insert(
-        notes.lines.begin(),
-        fmt::format(
-            "That is the mean of {}, from {} to {}. The rest is of the run that is nearest it.",
-            count_of(pace.repeats.size(), "run"), format_time(to_nanos(least)),
-            format_time(to_nanos(most))));
+    notes.lines.insert(notes.lines.begin(), repeats_sentence(pace.repeats, "The rest is"));
   }
   if (const auto sentence = warmup_sentence(pace)) notes.lines.push_back(*sentence);
   std::ranges::move(trend_sentences(pace), std::back_inserter(notes.lines));
@@ -200,7 +195,14 @@ Report steps_report(const Pace& pace, const ViewOptions& options) {
   report.blocks = {Paragraph{{headline}, Tone::kHeadline}, std::move(notes)};
   if (options.with_page) report.show(step_chart({step_series("", pace)}, pace_unit(pace)));
   report.show(stages_table(pace));
-  report.blocks.emplace_back(steps_table(pace, options.top.value_or(kDefaultSteps)));
+  const std::size_t top = options.top.value_or(kDefaultSteps);
+  report.blocks.emplace_back(steps_table(pace, top));
+  if (options.with_page && top < std::min(kStepsOnPage, pace.log.ranks.begin()->second.size())) {
+    Table more = steps_table(pace, kStepsOnPage);
+    more.page_only = true;
+    if (more.title.empty()) more.title = "Every step";
+    report.show(std::move(more));
+  }
   return report;
 }
 

@@ -78,7 +78,7 @@ std::vector<Drawn> ranks_to_draw(const Job& job) {
     ranks.push_back({&rank, sketch, columns.of(rank, rank.sketches[sketch].step)});
   }
   if (wanted) align(job, *wanted, ranks);
-  std::ranges::stable_partition(ranks, [&](const Drawn& one) {
+  std::stable_partition(ranks.begin(), ranks.end(), [&](const Drawn& one) {
     return std::ranges::count(job.team.late_ranks, one.rank->rank) > 0;
   });
   return ranks;
@@ -96,6 +96,13 @@ class LanesBuilder {
     if (ranks.size() < run.job->profile.ranks.size()) {
       notes_.push_back(run.job->name +
                        " was saved without a timeline; save it again from its traces.");
+    }
+    if (std::ranges::any_of(ranks,
+                            [&](const Drawn& one) { return one.column != ranks[0].column; })) {
+      notes_.push_back("Not all ranks of " + run.job->name + " show the same step.");
+    }
+    if (!run.job->repeats.empty()) {
+      notes_.push_back(run.job->name + " is shown by the run nearest its mean.");
     }
     std::size_t groups = 0;
     for (const Drawn& one : ranks) groups += one.rank->ledgers.size();

@@ -40,8 +40,9 @@ std::vector<Cascade> largest(const std::map<Id, Nanos>& amounts, std::size_t mos
       rows.emplace_back(row_of(id, time)).time = time;
       continue;
     }
-    if (rows.size() == most)
+    if (rows.size() == most) {
       rows.push_back({"(" + std::to_string(by_size.size() - most) + " more)"});
+    }
     rows.back().time += time;
   }
   return rows;

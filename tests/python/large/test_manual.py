@@ -53,6 +53,8 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
             for written in re.findall(r"-o (\S+\.(?:html|md))", line):
                 assert Path(written).stat().st_size > 0
         assert shown in printed
+    if page.stem == "topology":
+        assert '"name": "backward"' in Path("results/report.html").read_text()
     if page.stem == "regression":
         assert "workload" in shell("laptime diff before after").stdout
 

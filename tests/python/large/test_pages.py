@@ -305,6 +305,13 @@ def test_experiments_and_machines_have_pages_too(show):
     assert laptime("env").splitlines()[0] in checked(show, "env.html").locator("main").inner_text()
 
 
+def test_a_tap_reads_a_point(show, pair):
+    laptime("analyze", pair[0], "-o", "report.html")
+    page = show("report.html", width=360, has_touch=True)
+    figure(page, "Step times").locator(".plot .mark").nth(2).tap()
+    assert "step: 2" in tip(page)
+
+
 def test_the_theme_follows_the_system_and_a_button(show, pair):
     laptime("diff", *pair, "-o", "report.html")
     page = show("report.html", color_scheme="dark")
