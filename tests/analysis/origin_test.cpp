@@ -82,6 +82,13 @@ TEST(Memory, ThePeakAndWhatWasLiveAtIt) {
                                                        {"relu", Phase::kForward, "", 200}}));
   EXPECT_EQ(memory.over_time.back(), (MemoryPoint{50us, 1200, 4096}));
   EXPECT_EQ(peak_memory(steps_of({100us}).job()), nullptr);
+
+  change(5000us, 3, 700);
+  change(5001us, 3, -700);
+  change(10ms, 4, 1);
+  const std::vector<MemoryPoint> points = builder.profile().ranks[0].memory.at(0).over_time;
+  EXPECT_EQ(points.at(points.size() - 3).allocated, 1900);
+  EXPECT_EQ(points.at(points.size() - 2).allocated, 1200) << "the level through the lull";
 }
 
 }  // namespace

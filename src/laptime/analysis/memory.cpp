@@ -12,12 +12,19 @@ constexpr std::size_t kMostHolders = 50;
 
 using Events = std::vector<const Allocation*>;
 
-/// The highest totals in each of a bounded number of equal stretches, so that no peak is lost.
+/// The highest totals in each of a bounded number of equal stretches, so that no peak is lost; and
+/// before stretches with no events, the totals that hold through them.
 std::vector<MemoryPoint> over_time(const Events& events, Nanos origin) {
   const Nanos width = (events.back()->start - origin) / kMostPoints + 1ns;
   std::vector<MemoryPoint> points;
+  MemoryPoint last;
   for (const Allocation* event : events) {
     const MemoryPoint point{event->start - origin, event->allocated, event->reserved};
+    if (!points.empty() && point.time / width > last.time / width + 1 &&
+        last.allocated != points.back().allocated) {
+      points.push_back(last);
+    }
+    last = point;
     if (points.empty() || points.back().time / width != point.time / width) points.push_back(point);
     const std::int64_t reserved = std::max(points.back().reserved, point.reserved);
     if (point.allocated > points.back().allocated) points.back() = point;

@@ -13,6 +13,7 @@ namespace laptime {
 namespace {
 
 constexpr std::size_t kMostRooflinePoints = 150;
+constexpr std::size_t kFewestRooflinePoints = 10;
 constexpr std::size_t kNamedRooflinePoints = 4;
 
 /// Memory's slope up to the ridge, and the peak of the arithmetic after it.
@@ -79,7 +80,13 @@ std::optional<Chart> roofline_chart(const Job& job, const Roofline& roofline) {
   std::vector<double> intensities;
   for (const Line& line : roll_up(job.ledger.lines, by_signature)) {
     const std::optional<double> tflops = achieved_tflops(line);
-    if (!(tflops > 0 && line.cost.bytes > 0) || intensities.size() == kMostRooflinePoints) continue;
+    // The rates of tiny operators lie so low that they would squash the others together.
+    const bool matters =
+        line.time >= job.ledger.step / 1000 || intensities.size() < kFewestRooflinePoints;
+    if (!(tflops > 0 && line.cost.bytes > 0 && matters) ||
+        intensities.size() == kMostRooflinePoints) {
+      continue;
+    }
     intensities.push_back(*line.cost.flops / *line.cost.bytes);
     types.insert(roofline.arithmetic_type(line));
     std::ranges::find(plot.series, hue_of(line.key), [](auto& series) { return series.key.hue; })
@@ -98,12 +105,10 @@ std::optional<Chart> roofline_chart(const Job& job, const Roofline& roofline) {
       plot.series.push_back(std::move(*series));
     }
   }
-  return Chart{
-      "Roofline" + (roofs > 0 ? " of " + roofline.device()->name : ""), std::move(plot),
-      fmt::format("Each point is an operator and shape whose cost is known{}. {}",
-                  intensities.size() == kMostRooflinePoints ? ", among the longest" : "",
-                  roofs > 0 ? "A cache can lift one above the slope."
-                            : "For the ceilings, give the device's peaks with --device-spec.")};
+  return Chart{"Roofline" + (roofs > 0 ? " of " + roofline.device()->name : ""), std::move(plot),
+               std::string("The longest operators and shapes whose FLOPs are known. ") +
+                   (roofs > 0 ? "A cache can lift one above the slope."
+                              : "For the ceilings, give the device's peaks with --device-spec.")};
 }
 
 std::optional<std::string> step_roofline_text(const Job& job, const Roofline& roofline) {

@@ -16,8 +16,7 @@ static_assert(kSteadyUse == name_of(LogUse::kSteady));
 
 using TimesByUse = std::map<std::string_view, std::map<double, std::vector<double>>>;
 
-StepSeries series_of_means(std::string name, const TimesByUse& times, bool repeated) {
-  StepSeries series{std::move(name), {}, repeated};
+StepSeries with_means(StepSeries series, const TimesByUse& times) {
   for (const auto& [use, by_step] : times) {
     for (const auto& [step, all] : by_step) series.by_use[use].push_back({step, *mean(all)});
   }
@@ -79,7 +78,8 @@ StepSeries step_series(std::string name, const Job& job) {
       times[name_of(use)][static_cast<double>(columns.of(rank, step))].push_back(own[step]);
     }
   }
-  return series_of_means(std::move(name), times, !job.repeats.empty());
+  return with_means({std::move(name), {}, job.profile.ranks.size() > 1, !job.repeats.empty()},
+                    times);
 }
 
 StepSeries step_series(std::string name, const Pace& pace) {
@@ -91,12 +91,13 @@ StepSeries step_series(std::string name, const Pace& pace) {
           to_double(*step.duration));
     }
   }
-  return series_of_means(std::move(name), times, !pace.repeats.empty());
+  return with_means({std::move(name), {}, pace.log.ranks.size() > 1, !pace.repeats.empty()}, times);
 }
 
 std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string& unit) {
   Plot plot{{.label = "step", .whole = true, .from_zero = false}, {"time" + unit, Unit::kTime}};
-  std::string note = "Each is a mean over ranks.";
+  std::string note =
+      std::ranges::any_of(runs, &StepSeries::of_ranks) ? "Each is a mean over ranks." : "";
   if (std::ranges::any_of(runs, &StepSeries::repeated)) {
     note += " Of repeats, the one nearest their mean is drawn.";
   }

@@ -11,6 +11,7 @@ namespace laptime {
 struct StepSeries {
   std::string name;  ///< Empty if it is the only one.
   std::map<std::string_view, std::vector<PlotPoint>> by_use;
+  bool of_ranks = false;  ///< There are several.
   bool repeated = false;  ///< It is one of several runs.
 };
 
