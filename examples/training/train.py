@@ -39,7 +39,7 @@ def summed(tensor: torch.Tensor, wanted: str) -> None:
         dist.all_reduce(tensor.detach())
 
 
-with laptime.StepProfiler(wait_for_stages=True) as profiler:
+with laptime.StepProfiler(wait_for_stages=True, compute_dtype="fp32") as profiler:
     for _ in range(24):
         with profiler.step():
             with profiler.stage("forward"):
