@@ -73,6 +73,21 @@ TEST(ResultFile, SglangLinesHaveTheirServersSettings) {
   EXPECT_TRUE(has(error_of([&] { read_result_file(line.substr(0, 200), warnings); }), "cut short"));
 }
 
+TEST(ResultFile, ACsvTakesTheDecimalMarkThatIsGiven) {
+  for (const std::string csv :
+       {"benchmark_name;gpu_backend;status;latency_ms\nlogp;cuda;pass;1,148\n",
+        "laptime_bench;run_id;operation;workload;status;latency_ms\n1;a;dispatch;dispatch;pass;1,"
+        "148\n"}) {
+    Warnings warnings;
+    const auto seconds = [&](TableOptions options) {
+      return read_result_file(csv, warnings, options).at(0).value(Metric::kTime).value();
+    };
+    EXPECT_TRUE(has(error_of([&] { seconds({}); }), "--decimal comma"));
+    EXPECT_DOUBLE_EQ(seconds({','}), 0.001148);
+    EXPECT_DOUBLE_EQ(seconds({'.'}), 1.148);
+  }
+}
+
 TEST(ResultFile, NcclTestsGiveAResultForEachSize) {
   Warnings warnings;
   const std::vector<Result> results = read_result_file(

@@ -92,12 +92,16 @@ void add_differences(const Machine& machine, const Machine& baseline,
 
 }  // namespace
 
+Machine::Machine(std::string own_name, std::shared_ptr<const BenchRun> own_run)
+    : name(std::move(own_name)), run(std::move(own_run)) {
+  for (const BenchRow& row : run->rows) {
+    rows_.try_emplace({row.workload, row.path, row.point.text()}, &row);
+  }
+}
+
 const BenchRow* Machine::counterpart(const BenchRow& row) const {
-  const std::string shape = row.point.text();
-  const auto found = std::ranges::find_if(run->rows, [&](const BenchRow& own) {
-    return own.workload == row.workload && own.path == row.path && own.point.text() == shape;
-  });
-  return found == run->rows.end() ? nullptr : &*found;
+  const auto found = rows_.find({row.workload, row.path, row.point.text()});
+  return found == rows_.end() ? nullptr : found->second;
 }
 
 std::optional<double> Dashboard::ratio(const BenchRow& row) const {

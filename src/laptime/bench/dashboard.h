@@ -6,12 +6,18 @@
 
 namespace laptime::bench {
 
-struct Machine {
-  std::string name;
-  std::shared_ptr<const BenchRun> run;
+class Machine {
+ public:
+  Machine(std::string own_name, std::shared_ptr<const BenchRun> own_run);
 
   /// Its row of the same workload and shape, if it has one.
   [[nodiscard]] const BenchRow* counterpart(const BenchRow& row) const;
+
+  std::string name;
+  std::shared_ptr<const BenchRun> run;
+
+ private:
+  std::map<std::array<std::string, 3>, const BenchRow*> rows_;  // by workload, path and shape
 };
 
 struct Dashboard {

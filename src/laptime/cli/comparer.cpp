@@ -109,7 +109,7 @@ void Comparer::load(const std::string& path, Loaded& loaded) const {
   const std::size_t before = loaded.results.size();
   const bool may_be_results = holds_traces(inputs) != Traced::kYes && !runs.wants_logs();
   if (may_be_results) {
-    add_all(loaded.results, load_result_files(inputs, loaded.warnings));
+    add_all(loaded.results, load_result_files(inputs, loaded.warnings, tables_));
     // A pipe can be read only once. Otherwise a table among logs is merely one of their
     // by-products.
     if (loaded.results.size() > before || (inputs.files.size() == 1 && inputs.files[0].opened)) {
@@ -160,7 +160,7 @@ Report Comparer::report_on_benches(const Loaded& loaded) const {
   std::vector<bench::Machine> machines;
   for (const Result& result : loaded.results) {
     if (machines.empty() || machines.back().run != result.bench) {
-      machines.push_back({result.source, result.bench});
+      machines.emplace_back(result.source, result.bench);
     }
   }
   Report report = dashboard_report(

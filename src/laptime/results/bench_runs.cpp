@@ -2,7 +2,6 @@
 #include "laptime/bench/stored.h"
 #include "laptime/report/json_value.h"
 #include "laptime/results/formats.h"
-#include "laptime/results/grid.h"
 
 namespace laptime {
 namespace {
@@ -31,9 +30,9 @@ std::vector<Result> read_bench_run(const Value& document) {
   return results_of_run(bench::run_from(document));
 }
 
-std::vector<Result> read_bench_csv(const std::string& text, Warnings& warnings) {
+std::vector<Result> read_bench_csv(const Grid& grid) {
   std::vector<bench::BenchRun> runs;
-  for_each_named_row(text, warnings, [&](const CellOf& cell, const NumberOf& number) {
+  for_each_named_row(grid, [&](const CellOf& cell, const NumberOf& number) {
     bench::add_row(runs, {cell, number});
   });
   std::vector<Result> results;

@@ -64,10 +64,12 @@ std::vector<Result> load_results(const Listing& inputs, const Takes& takes, cons
 
 }  // namespace
 
-std::vector<Result> load_result_files(const Listing& inputs, Warnings& warnings) {
+std::vector<Result> load_result_files(const Listing& inputs, Warnings& warnings,
+                                      const TableOptions& options) {
   return load_results(
       inputs, [](std::string_view head, auto&, bool) { return is_result_file(head); },
-      read_result_file, warnings);
+      [&](const std::string& text, Warnings& own) { return read_result_file(text, own, options); },
+      warnings);
 }
 
 std::vector<Result> load_tables(const Listing& inputs, const TableOptions& options,

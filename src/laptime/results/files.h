@@ -8,7 +8,8 @@ namespace laptime {
 
 /// Those of benchmarks' own files; other files are passed over. A pipe must have been opened, by
 /// `holds_traces`, and stays open if it is no such file.
-std::vector<Result> load_result_files(const Listing& inputs, Warnings& warnings);
+std::vector<Result> load_result_files(const Listing& inputs, Warnings& warnings,
+                                      const TableOptions& options = {});
 
 /// Those of typed tables. A file that was named is refused if it has a table's ending and is none.
 std::vector<Result> load_tables(const Listing& inputs, const TableOptions& options,

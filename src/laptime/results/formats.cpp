@@ -7,6 +7,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/report/json_value.h"
+#include "laptime/results/grid.h"
 
 namespace laptime {
 namespace {
@@ -88,14 +89,17 @@ bool is_result_file(std::string_view head) {
          (is_json(head) ? RE2::PartialMatch(head, keys) : is_rl_kernel_csv(head));
 }
 
-std::vector<Result> read_result_file(const std::string& text, Warnings& warnings) {
+std::vector<Result> read_result_file(const std::string& text, Warnings& warnings,
+                                     const TableOptions& options) {
   std::vector<Result> results;
   if (is_nccl_tests(std::string_view(text).substr(0, 4096))) {
     results = read_nccl_tests(text, warnings);
-  } else if (!is_json(text) && contains(lower_case(text.substr(0, 4096)), "laptime_bench")) {
-    results = read_bench_csv(text, warnings);
+  } else if (is_json(text)) {
+    results = results_in_json(text, warnings);
   } else {
-    results = is_json(text) ? results_in_json(text, warnings) : read_rl_kernel_csv(text, warnings);
+    const Grid grid(text, options, warnings);
+    const bool is_ours = contains(lower_case(text.substr(0, 4096)), "laptime_bench");
+    results = is_ours ? read_bench_csv(grid) : read_rl_kernel_csv(grid);
   }
   if (results.empty()) throw Error("begins as a benchmark's result does, but holds none");
   if (results.size() > kMostResults) throw Error("holds over 20,000 results");

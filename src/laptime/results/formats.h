@@ -6,6 +6,8 @@
 
 namespace laptime {
 
+class Grid;
+
 struct TableOptions {
   std::optional<char> decimal_mark;  ///< For a number such as 1,148, if no other shows which it is.
 };
@@ -13,7 +15,8 @@ struct TableOptions {
 /// Whether a file that begins so is a benchmark's own.
 bool is_result_file(std::string_view head);
 /// Throws if it holds no result. Errors do not begin with the file's name.
-std::vector<Result> read_result_file(const std::string& text, Warnings& warnings);
+std::vector<Result> read_result_file(const std::string& text, Warnings& warnings,
+                                     const TableOptions& options = {});
 
 /// Whether it begins with a header and a row of figures.
 bool is_table(std::string_view head);
@@ -24,16 +27,16 @@ std::vector<Result> read_table(const std::string& text, const TableOptions& opti
 std::optional<Result> read_text_serving(const Value& document);
 std::optional<Result> read_diffusion_serving(const Value& document);
 std::vector<Result> read_rl_kernel(const Value& document);
-std::vector<Result> read_rl_kernel_csv(const std::string& text, Warnings& warnings);
+std::vector<Result> read_rl_kernel_csv(const Grid& grid);
 std::vector<Result> read_bench_run(const Value& document);
-std::vector<Result> read_bench_csv(const std::string& text, Warnings& warnings);
+std::vector<Result> read_bench_csv(const Grid& grid);
 std::vector<Result> read_nccl_tests(std::string_view text, Warnings& warnings);
 
 // What RL-Kernel's rows and those of `laptime bench` share. A cell that is absent is empty.
 using CellOf = std::function<std::string(const std::string& key)>;
 using NumberOf = std::function<std::optional<double>(const std::string& key)>;
 Result operator_result(const CellOf& cell, const NumberOf& number);
-void for_each_named_row(const std::string& csv, Warnings& warnings,
+void for_each_named_row(const Grid& grid,
                         const std::function<void(const CellOf&, const NumberOf&)>& take);
 
 }  // namespace laptime

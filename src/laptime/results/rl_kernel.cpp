@@ -61,9 +61,8 @@ std::vector<Result> read_rl_kernel(const Value& document) {
   return merge_repeats(std::move(results));
 }
 
-void for_each_named_row(const std::string& csv, Warnings& warnings,
+void for_each_named_row(const Grid& grid,
                         const std::function<void(const CellOf&, const NumberOf&)>& take) {
-  const Grid grid(csv, {}, warnings);
   std::map<std::string, std::size_t> columns;
   for (std::size_t i = 0; i < grid.header.size(); ++i) {
     columns.emplace(snake_case(grid.header[i].substr(0, grid.header[i].find(" ("))), i);
@@ -79,9 +78,9 @@ void for_each_named_row(const std::string& csv, Warnings& warnings,
   }
 }
 
-std::vector<Result> read_rl_kernel_csv(const std::string& text, Warnings& warnings) {
+std::vector<Result> read_rl_kernel_csv(const Grid& grid) {
   std::vector<Result> results;
-  for_each_named_row(text, warnings, [&](const CellOf& cell, const NumberOf& number) {
+  for_each_named_row(grid, [&](const CellOf& cell, const NumberOf& number) {
     results.push_back(operator_result(cell, number));
   });
   return merge_repeats(std::move(results));
