@@ -12,6 +12,8 @@ import laptime
 
 pytestmark = pytest.mark.filterwarnings("ignore::laptime.InputWarning")
 
+LAUNCHER = ["mpirun", "--allow-run-as-root", "-host", "localhost:2", "-n", "2"]
+
 
 def logp(logits, ids, temperature=1):
     wide = logits.astype(np.float64) / temperature
@@ -158,10 +160,29 @@ def test_under_mpirun_a_script_may_run_twice_and_only_the_first_rank_saves():
         time.sleep(0.3 * int(os.environ["OMPI_COMM_WORLD_RANK"]))
         result.save("mine.json")
     """
-    launcher = ["mpirun", "--allow-run-as-root", "-host", "localhost:2", "-n", "2"]
-    subprocess.run([*launcher, sys.executable, "-c", script], check=True)
+    subprocess.run([*LAUNCHER, sys.executable, "-c", script], check=True)
     rows = json.loads(Path("mine.json").read_text())["rows"]
     assert [row["status"] for row in rows] == ["pass", "blocked"]
+
+
+@pytest.mark.parametrize("dies", [True, False])
+def test_under_mpirun_the_rows_outlive_a_rank(dies):
+    script = f"""if True:
+        import os, laptime
+        @laptime.operator("mine", of="copy", framework="numpy")
+        def copy(x):
+            if {dies} and x.nbytes > 4096:
+                os.kill(os.getpid(), 9)
+            return x.copy()
+        laptime.bench("mine", smoke=True, sizes="4KiB,8KiB", device="cpu", output_dir="out")
+    """
+    done = subprocess.run([*LAUNCHER, sys.executable, "-c", script], check=False)
+    assert (done.returncode != 0) == dies
+    kept = list(Path("out").glob("results.unfinished-*.json"))
+    assert len(kept) == dies
+    if dies:
+        assert json.loads(kept[0].read_text())["interrupted"]
+        assert [row["status"] for row in laptime.compare(kept[0]).rows] == ["pass"]
 
 
 def sampler(bias=1, cuts=True):

@@ -17,6 +17,8 @@ struct BenchRequest {
   std::vector<std::string> program;  ///< With a folder after them, these words start a rank.
   std::string python = "python3";    ///< Whose packages are recorded.
   std::function<void(const std::string& line)> say = [](const std::string& /*line*/) {};
+  /// Under a launcher, which may kill every rank at any time, it gets the run after each case.
+  std::function<void(const BenchRun& so_far)> keep = [](const BenchRun& /*so_far*/) {};
 };
 
 /// Takes the rows of each case, in order.

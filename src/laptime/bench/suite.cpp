@@ -128,6 +128,7 @@ class Suite {
         const Watchdog watchdog(request_.timeout,
                                 bench_case.operation->name + " " + bench_case.point.text());
         take(world_->measure(bench_case, request_.measure));
+        if (place_.value().rank == 0) request_.keep(run_);
       } else if (ranks_of(bench_case.point) == 1 || device_ == nullptr) {
         measure_here(bench_case);
       } else {

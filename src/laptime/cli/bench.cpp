@@ -41,7 +41,10 @@ struct BenchCommand {
       make_folder(folder);
       check_writable(folder + "/results.json");
     }
+    UnfinishedRun unfinished(folder, output.paths());
+    request.keep = [&](const bench::BenchRun& so_far) { unfinished.keep(so_far); };
     std::optional<bench::BenchRun> run = bench::run_suite(host.registry, std::move(request));
+    unfinished.discard();
     if (!run) return nullptr;
     run->command = shell_line(redact(words));
     return std::make_shared<const bench::BenchRun>(std::move(*run));

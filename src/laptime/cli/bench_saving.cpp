@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include "laptime/base/text.h"
+#include "laptime/bench/stored.h"
+#include "laptime/cli/terminal.h"
 #include "laptime/io/lock.h"
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
@@ -67,6 +69,33 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
   if (!fits) return write_file(stem + ".csv", csv);
   write_file(series + ".csv",
              before + (before.ends_with('\n') ? "" : "\n") + csv.substr(header.size()));
+}
+
+UnfinishedRun::UnfinishedRun(const std::string& folder, const std::vector<std::string>& reports) {
+  const auto file = std::ranges::find_if(reports, [](const std::string& path) {
+    return path != "-" && !path.starts_with("/dev/") && !std::filesystem::is_other(path);
+  });
+  if (!folder.empty()) {
+    stem_ = folder + "/results";
+  } else if (file != reports.end()) {
+    stem_ = std::filesystem::path(*file).replace_extension();
+  }
+}
+
+void UnfinishedRun::keep(bench::BenchRun so_far) {
+  if (stem_.empty()) return;
+  so_far.interrupted = true;
+  written_ = stem_ + ".unfinished" + so_far.id.substr(so_far.id.rfind('-')) + ".json";
+  try {
+    write_file(written_, render_json({bench::run_data(so_far)}));
+  } catch (const Error& error) {
+    print_message("warning", error.what());
+  }
+}
+
+void UnfinishedRun::discard() const {
+  std::error_code ignored;
+  if (!written_.empty()) std::filesystem::remove(written_, ignored);
 }
 
 }  // namespace laptime::cli
