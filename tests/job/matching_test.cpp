@@ -181,6 +181,23 @@ TEST(Matching, ASendMeetsItsReceive) {
   EXPECT_EQ(topology_label(job_of(ranks).team.topology), "pipeline 3");
 }
 
+TEST(Topology, TheHostsAllReduceIsTensorParallelOnlyInTheForwardPass) {
+  const auto label = [](Nanos reduced) {
+    auto ranks = one_step_each(2);
+    for (TraceBuilder& rank : ranks) {
+      rank.op("aten::mm", 10us, 10us).op("aten::mm", 100us, 10us);
+      rank.op("autograd::engine::evaluate_function: MmBackward0", 200us, 100us);
+      rank.op("aten::mm", 400us, 10us);  // of the next micro-batch
+      rank.op("c10d::allreduce_", reduced, 2us);
+      rank.thread(2).annotation("gloo:all_reduce", reduced + 20us, 30us);
+    }
+    return topology_label(job_of(ranks).team.topology);
+  };
+  EXPECT_EQ(label(30us), "TP 2");
+  EXPECT_EQ(label(290us), "DDP 2");
+  EXPECT_EQ(label(500us), "DDP 2");
+}
+
 TEST(Matching, ABatchTakesTheArgumentsOfTheOperatorsBeforeIt) {
   auto ranks = one_step_each(2);
   for (const int rank : {0, 1}) {

@@ -39,6 +39,13 @@ ProcessGroup group_of(const Trace& trace, const Collective& collective) {
   return group;
 }
 
+/// Rows of device work, in the order of their launches; or, in a trace with none, of operators.
+using Starts = std::vector<std::pair<Nanos, Row>>;
+
+Starts::const_iterator first_after(const Starts& starts, Nanos time) {
+  return std::ranges::upper_bound(starts, time, {}, &Starts::value_type::first);
+}
+
 class TableBuilder {
  public:
   explicit TableBuilder(const RankFacts& rank)
@@ -53,9 +60,9 @@ class TableBuilder {
       const Category category = rank_.categories[row];
       if (tier_of(category) != Tier::kCompute) continue;
       compute_[index_of(trace_.work[row].device)].add(trace_.work[row]);
-      if (is_matrix(category)) matrix_work_.push_back(row);
+      if (is_matrix(category)) matrix_work_.emplace_back(rank_.links.launched[row], row);
     }
-    std::ranges::stable_sort(matrix_work_, {}, [&](Row row) { return rank_.links.launched[row]; });
+    std::ranges::sort(matrix_work_);
     for (const Row row : rows) {
       const Work& work = trace_.work[row];
       const Context context = rank_.context_of(row);
@@ -78,8 +85,16 @@ class TableBuilder {
     std::ranges::sort(operators, {}, &Interval::start);
     for (const Interval& op : operators) compute_[0].add(op);
     std::ranges::stable_sort(spans, {}, &Interval::start);
+    matrix_work_ = operators_named(
+        [&](StringId name) { return is_matrix(describer_.describe({.owner = name}).category); });
+    // The collective itself runs on another thread, which is in no phase.
+    const Starts callers =
+        operators_named([&](StringId name) { return trace_.text(name).starts_with("c10d::"); });
     for (const Annotation* span : spans) {
-      add({host_collective_facts(*span), rank_.host.scopes().at(span->lane, span->start), 0, false},
+      const auto after = first_after(callers, span->start);
+      const bool feeds = after != callers.begin() && is_forward(after[-1].second) &&
+                         forward_follows(after[-1].first);
+      add({host_collective_facts(*span), rank_.host.scopes().at(span->lane, span->start), 0, feeds},
           *span, span->start);
     }
   }
@@ -98,12 +113,28 @@ class TableBuilder {
   /// Its facts, scope and ledger, and whether it feeds the forward pass.
   using KindKey = std::tuple<WorkFacts, ScopeId, std::size_t, bool>;
 
+  [[nodiscard]] Starts operators_named(const std::function<bool(StringId)>& wanted) const {
+    std::map<StringId, bool> answers;
+    Starts found;
+    for (Row row = 0; row < trace_.operators.size(); ++row) {
+      const Operator& op = trace_.operators[row];
+      const auto [answer, is_new] = answers.try_emplace(op.name);
+      if (is_new) answer->second = wanted(op.name);
+      if (answer->second) found.emplace_back(op.start, row);
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
+  [[nodiscard]] bool is_forward(Row row) const {
+    return (trace_.work.empty() ? rank_.host.of_operator(row) : rank_.context_of(row)).phase ==
+           Phase::kForward;
+  }
+
   [[nodiscard]] bool forward_follows(Nanos launched) const {
-    const auto launch_time = [&](Row row) { return rank_.links.launched[row]; };
-    const auto next = std::ranges::upper_bound(matrix_work_, launched, {}, launch_time);
-    return next != matrix_work_.end() &&
-           rank_.steps.at(launch_time(*next)) == rank_.steps.at(launched) &&
-           rank_.context_of(*next).phase == Phase::kForward;
+    const auto next = first_after(matrix_work_, launched);
+    return next != matrix_work_.end() && rank_.steps.at(next->first) == rank_.steps.at(launched) &&
+           is_forward(next->second);
   }
 
   [[nodiscard]] CollectiveKind describe(const KindKey& key) const {
@@ -143,7 +174,7 @@ class TableBuilder {
   WorkDescriber describer_;
   std::vector<Windows> compute_;              // by ledger
   std::vector<std::vector<Interval>> times_;  // of the calls, by ledger
-  std::vector<Row> matrix_work_;              // in the order of its launches
+  Starts matrix_work_;
   std::map<KindKey, std::uint32_t> kinds_;
   CollectiveTable table_;
 };
