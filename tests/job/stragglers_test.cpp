@@ -37,6 +37,13 @@ TEST(Stragglers, ASlowDeviceIsBlamedForTheOthersWaiting) {
   EXPECT_EQ(itself.team.straggling, 0ms);
 }
 
+TEST(Stragglers, TheSentenceGivesTheCostWhereItIsLessThanTheWaiting) {
+  Job job = job_of(data_parallel(4, 3, rank_2_is_slow));
+  EXPECT_TRUE(has(describe_stragglers(job).summary, "takes 3.00 ms per step: "));
+  job.team.straggling = 2800us;
+  EXPECT_TRUE(has(describe_stragglers(job).summary, "takes 3.00 ms per step and costs 2.80 ms"));
+}
+
 TEST(Stragglers, RanksThatTakeTurnsAreNotBlamed) {
   for (const int ranks : {4, 16}) {
     const Job job = job_of(

@@ -153,7 +153,7 @@ Explanation describe_stragglers(const Job& job) {
   explanation.summary = fmt::format("Waiting for {}{} takes {} per step", ranks_label(ranks),
                                     whereabouts(job, ranks), format_time(caused));
   // Compute may hide some of the waiting, and a pipeline would have some of it anyway.
-  if (job.team.straggling < caused * 3 / 4) {
+  if (job.team.straggling < caused - caused / 50) {
     explanation.summary += " and costs " + format_time(job.team.straggling);
   }
   if (const std::string activity = activity_text(worst); !activity.empty()) {
