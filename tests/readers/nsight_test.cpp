@@ -138,6 +138,21 @@ TEST(Nsight, AProcessThatTouchesADeviceOnceIsNoRank) {
   EXPECT_EQ(job.ledger.step, 10ms);
 }
 
+TEST(Nsight, AWarningOfOneProcessNamesItsRank) {
+  const auto warning = [](const std::string& processes) {
+    const Job job = stepped_nsight("('step N', 0, 10000)", R"(
+      INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL SELECT t + 9000, t + 7000000, 0, 7, i, 4 << 24, 1 FROM s;
+      INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME SELECT t + 1000, t + 2000, (4 << 24) + 4, i, 2 FROM s;
+      INSERT INTO NVTX_EVENTS SELECT start, end, text, NULL, (4 << 24) + 4 FROM NVTX_EVENTS;
+      DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE correlationId = 3 AND globalPid >> 24 IN )" +
+                                                               processes);
+    EXPECT_EQ(codes(job.profile.warnings), Strings{"missing-kernels"});
+    return job.profile.warnings.at(0).message;
+  };
+  EXPECT_TRUE(has(warning("(4);"), "rank 1: the trace lacks 1 launched kernel"));
+  EXPECT_FALSE(contains(warning("(4, 5);"), "rank"));
+}
+
 TEST(Nsight, ProcessesOfOneReportAreNeverShifted) {
   const Job job = stepped_nsight("('step N', 0, 10000)", R"(
     UPDATE StringIds SET value = 'ncclDevKernel_AllReduce' WHERE id = 1;

@@ -13,6 +13,7 @@
 #include "laptime/ingest/siblings.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/ingest/tasks.h"
+#include "laptime/profile/labels.h"
 #include "laptime/profile/profile_file.h"
 #include "laptime/readers/formats.h"
 
@@ -34,17 +35,37 @@ void read_saved(Source& source, const StepOptions& wanted, ReadFile& file) {
   }
 }
 
+/// A warning that does not hold for all of a file's ranks says for which. Those that have no number
+/// as yet are counted from 0.
+Warnings attributed(const std::vector<Warnings>& by_rank, const std::vector<RankProfile>& ranks) {
+  const bool numbered = std::ranges::count(ranks, kUnnumbered, &RankProfile::rank) == 0;
+  Warnings distinct;
+  for (const Warnings& own : by_rank) add_new(distinct, own);
+  for (Warning& warning : distinct) {
+    std::vector<int> concerned;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      if (std::ranges::count(by_rank[i], warning) == 0) continue;
+      concerned.push_back(numbered ? ranks[i].rank : static_cast<int>(i));
+    }
+    if (concerned.size() == ranks.size()) continue;
+    std::ranges::sort(concerned);
+    warning.message.insert(0, (numbered ? "" : "its ") + ranks_label(concerned) + ": ");
+  }
+  return distinct;
+}
+
 void summarise_all(std::vector<Trace> traces, const LoadOptions& options, ReadFile& file) {
   Profile profile{.step_options = options.steps};
+  std::vector<Warnings> by_rank;
   for (Trace& held : traces) {
     const Trace trace = std::move(held);
-    Warnings warnings = trace.warnings;
-    RankProfile rank = summarise(trace, options.kernels, options.steps, warnings);
+    add_new(file.warnings, trace.warnings);
+    RankProfile rank = summarise(trace, options.kernels, options.steps, by_rank.emplace_back());
     rank.rank = trace.rank.value_or(kUnnumbered);
     rank.source = file.name;
     profile.ranks.push_back(std::move(rank));
-    add_new(file.warnings, warnings);
   }
+  add_new(file.warnings, attributed(by_rank, profile.ranks));
   file.profile = std::move(profile);
 }
 
@@ -59,7 +80,7 @@ class SharedProgress {
   Progress for_one_file() {
     if (!listener_) return {};
     return [this, last = std::make_shared<std::uint64_t>()](std::uint64_t done, auto /*size*/) {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       done_ += done - std::exchange(*last, done);
       listener_(done_, total_ > 0 ? std::optional(total_) : std::nullopt);
     };
