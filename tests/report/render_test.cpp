@@ -64,6 +64,16 @@ TEST(Render, NarrowingKeepsRowsApart) {
   EXPECT_TRUE(has(text, "x2"));
 }
 
+TEST(Render, NamesWithNoRoomToDifferGetALineEach) {
+  const std::string pad(30, 'x');
+  const std::string heading(70, 'h');
+  const Table table{
+      "", {{"run"}, {heading, Unit::kNumber}}, {{pad + "1" + pad, 7}, {pad + "2" + pad, 8}}};
+  const std::string text = render_text({.blocks = {table}}, false);
+  EXPECT_TRUE(has(text, pad + "1" + pad + "\n" + std::string(99, ' ') + "7\n"));
+  EXPECT_TRUE(has(text, pad + "2" + pad + "\n" + std::string(99, ' ') + "8\n"));
+}
+
 TEST(Render, ColourIsOnlyEverOurOwn) {
   const Report report = report_of("\x1b]0;title\a");
   EXPECT_TRUE(has(render_text(report, true), "\x1b[1;31mHeadline\x1b[0m"));

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "laptime/report/render.h"
 
@@ -43,7 +44,15 @@ class TextWriter {
     }
     const std::vector<std::size_t> widths = column_widths(table, rows);
     if (!table.title.empty()) write_line(shorten(printable(table.title), kWidth), "1");
+    // Where there is no room to tell the rows apart, each name gets a line to itself.
+    const bool names_apart = widths.size() > 1 && is_text(table.columns[0].unit) &&
+                             distinct(rows, 0, widths[0]) < distinct(rows, 0, kWidth);
     for (Cells& cells : rows) {
+      if (names_apart && display_width(cells[0]) > widths[0]) {
+        write_line(
+            std::string(kIndent) + shorten(std::exchange(cells[0], ""), kWidth - kIndent.size()),
+            "");
+      }
       const bool wraps = table.columns.back().unit == Unit::kProse;
       for (const std::string& piece :
            wraps ? wrap(cells.back(), widths.back()) : Cells{cells.back()}) {
@@ -87,16 +96,19 @@ class TextWriter {
     return pieces;
   }
 
+  /// How many cells of a column look different at a width.
+  static std::size_t distinct(const std::vector<Cells>& rows, std::size_t column,
+                              std::size_t width) {
+    std::set<std::string> shown;
+    for (const Cells& cells : rows) shown.insert(shorten(cells[column], width));
+    return shown.size();
+  }
+
   /// The width from which on the cells of a column that differ still look different.
   static std::size_t telling_width(const std::vector<Cells>& rows, std::size_t column,
                                    std::size_t widest) {
-    const auto distinct = [&](std::size_t width) {
-      std::set<std::string> shown;
-      for (const Cells& cells : rows) shown.insert(shorten(cells[column], width));
-      return shown.size();
-    };
-    const std::size_t all = distinct(widest);
-    while (widest > kNarrowestText && distinct(widest - 1) == all) --widest;
+    const std::size_t all = distinct(rows, column, widest);
+    while (widest > kNarrowestText && distinct(rows, column, widest - 1) == all) --widest;
     return widest;
   }
 
