@@ -45,6 +45,15 @@ TEST(ChiSquare, AgreesWithTheTables) {
   EXPECT_NEAR(bench::uniformity(places), 0.0015654, 1e-6);  // 10, with one degree of freedom
 }
 
+TEST(ChiSquare, BalanceSeesALeanThatTheBinsMiss) {
+  std::vector<double> places(8192);
+  for (std::size_t i = 0; i < places.size(); ++i) places[i] = (static_cast<double>(i) + 0.5) / 8192;
+  EXPECT_NEAR(bench::balance(places), 1, 1e-6);
+  for (double& place : places) place = std::pow(place, 1.08);
+  EXPECT_GT(bench::uniformity(places), 1e-3);
+  EXPECT_LT(bench::balance(places), 1e-8);
+}
+
 TEST(BenchErrors, OnlyTheSameInfinityMatchesOne) {
   EXPECT_DOUBLE_EQ(bench::error_of(4, 3, 1), 0.25);
   EXPECT_EQ(bench::error_of(-HUGE_VAL, -HUGE_VAL, 1), 0);

@@ -62,4 +62,9 @@ double uniformity(std::span<const double> places) {
   return chi_square_tail(statistic, bins - 1);
 }
 
+double balance(std::span<const double> places) {
+  const double lean = mean(places).value_or(0.5) - 0.5;
+  return chi_square_tail(12 * static_cast<double>(places.size()) * lean * lean, 1);
+}
+
 }  // namespace laptime::bench

@@ -34,5 +34,7 @@ class Nucleus {
 
 /// The chi-square test that places are uniform.
 double uniformity(std::span<const double> places);
+/// The chi-square test that their mean is a half. It sees a wrong temperature sooner.
+double balance(std::span<const double> places);
 
 }  // namespace laptime::bench

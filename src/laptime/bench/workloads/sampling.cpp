@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kFewestDraws = 200;
 constexpr std::size_t kEnoughDraws = 8192;
-constexpr double kLeastChance = 1e-6;  // that a right sampler fails
+constexpr double kLeastChance = 1e-6;  // that a right sampler fails each test
 
 /// Every row's first draw, then every row's second, and so on.
 Numbers draw_many(Device& device, const Tensor& tokens, const Call& call) {
@@ -43,11 +43,12 @@ Check check_draws(const Setting& setting, const Tensor& logits, const Numbers& d
   std::ranges::transform(places, uniform.begin(),
                          [&](const auto& place) { return is_exact ? place->exact : place->loose; });
   const double chance = uniformity(uniform);
-  return {.fault = chance >= kLeastChance
+  const double least = std::min(chance, balance(uniform));
+  return {.fault = least >= kLeastChance
                        ? ""
                        : fmt::format(
                              "{} draws fail a chi-square test against the reference (p = {:.1g})",
-                             draws.size(), chance),
+                             draws.size(), least),
           .p_value = chance};
 }
 
