@@ -111,6 +111,18 @@ TEST_F(Sweeping, SurvivesBeingKilledAtAnyPoint) {
   EXPECT_FALSE(std::filesystem::exists(path("repeated")));
 }
 
+TEST_F(Sweeping, ARunIsMadeAgainIfItsCommandWasCancelledAMomentBeforeTheSweep) {
+  write_program("job", "[ -e begun ] && echo took 10 && exit; touch begun; eval \"$END\"");
+  plan("command: ./job {ms}\nmatrix: {ms: [10]}\nrepeats: 1\n");
+  for (const std::string how : {"END='kill $$'", "END='echo took 99' SLURM_ARRAY_TASK_ID=0"}) {
+    const std::string sweep = how + " laptime sweep p.yaml -o out --format json";
+    std::string cancelled = "rm -rf begun out; " + sweep;
+    cancelled += " &\n" + awaiting("[ -e begun ]") + "sleep 0.2; kill $!; wait $!";
+    EXPECT_EQ(run(cancelled).status, 130);
+    EXPECT_EQ(column(at(printed(sweep), "rows"), "step_ns"), Strings{"10000000"});
+  }
+}
+
 TEST_F(Sweeping, AFileThatCannotBeWrittenStopsItAndLosesNothing) {
   write_program("job", "echo $1 >> ran; echo \"took $1\"; [ $1 = 10 ] || seq 100000");
   plan("command: ./job {ms}\nmatrix: {ms: [10, 20]}\nrepeats: 1\n");

@@ -199,17 +199,27 @@ class Processes {
   std::optional<Child> server_;
 };
 
+/// A scheduler signals a job's processes one by one, so the command may end, with any status if it
+/// catches the signal, before ours has come.
+bool may_be_cancelled(const Attempt& how, const RunRecord& record) {
+  return record.exit_status == 128 + SIGTERM || how.variables.contains("SLURM_ARRAY_TASK_ID");
+}
+
 }  // namespace
 
 void attempt(const Attempt& how, RunRecord& record) {
   std::vector<std::string> tenants = find_tenants(how.probe, how.gpus);
-  const Outcome outcome = Processes(how, record).run();
+  Outcome outcome = Processes(how, record).run();
+  if (may_be_cancelled(how, record)) {
+    await_interrupt(1s);
+    if (is_interrupted()) outcome = {RunStatus::kFail, "interrupted"};
+  }
   record.status = outcome ? outcome->status : RunStatus::kPass;
   record.reason = outcome ? outcome->reason : "";
   if (tenants.empty()) tenants = record.gpu.tenants;
   if (tenants.empty() && !find_tenants(how.probe, how.gpus).empty()) {
     // The driver may still be freeing the command's own memory.
-    for (int i = 0; i < 20 && !is_interrupted(); ++i) ::usleep(100'000);
+    await_interrupt(2s);
     tenants = find_tenants(how.probe, how.gpus);
   }
   const std::set<std::string> distinct(tenants.begin(), tenants.end());

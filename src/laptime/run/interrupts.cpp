@@ -2,8 +2,6 @@
 
 #include <thread>
 
-#include "laptime/base/time.h"
-
 namespace laptime {
 namespace {
 
@@ -32,6 +30,13 @@ InterruptGuard::~InterruptGuard() {
 
 bool is_interrupted() {
   return interrupt_seen != 0;
+}
+
+void await_interrupt(Nanos patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!is_interrupted() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(10ms);
+  }
 }
 
 void pause_briefly() {

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "laptime/base/error.h"
+#include "laptime/base/time.h"
 
 namespace laptime {
 
@@ -29,6 +30,9 @@ class InterruptGuard {
 };
 
 bool is_interrupted();
+
+/// Waits until then, or for `patience`.
+void await_interrupt(Nanos patience);
 
 /// Sleeps a little. Throws Interrupted.
 void pause_briefly();
