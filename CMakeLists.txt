@@ -22,7 +22,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-set(CMAKE_CXX_FLAGS_CHECKED "-O1 -g1")  # for sanitizers: quick enough to build and to run
+if(NOT CMAKE_CXX_FLAGS_CHECKED)
+  set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")  # for sanitizers: optimising takes longer than it saves
+endif()
 
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)

@@ -8,7 +8,7 @@ SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -
 SCRIPTS = .ci/run $(wildcard scripts/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CLANG_BUILD = $(BUILD)-clang
-FUZZ_TARGETS = fuzz-text fuzz-xplane fuzz-nsight fuzz-rocpd fuzz-logs
+FUZZ_TARGETS = fuzz-text fuzz-xplane fuzz-nsight fuzz-rocpd fuzz-logs fuzz-events
 VENV = $(BUILD)/venv
 LARGE_VENV = $(BUILD)/venv-large
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
@@ -17,7 +17,9 @@ IN_PLACE = PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH="$(abspath $(BUILD))/pyt
 BIOME = PATH="$(abspath $(BUILD))/biome/bin:$$PATH" biome
 UNITS = sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(CLANG_BUILD)/compile_commands.json
 OF_TESTS = -e /laptime_tests.dir/ -e /tests/fuzz/
-TIDY = xargs -d '\n' -n 1 -P $$(nproc) clang-tidy -p $(CLANG_BUILD) --config-file=.clang-tidy --quiet
+# Version 22 passes over libraries' headers, and so takes under half the time.
+CLANG_TIDY = $$(command -v clang-tidy-22 || echo clang-tidy)
+TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(CLANG_BUILD) --config-file=.clang-tidy --quiet
 
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
@@ -98,7 +100,7 @@ fuzz: $(FUZZ_TARGETS)
 
 # The fuzzer has its own, since the coverage that guides it slows all else.
 $(FUZZ_TARGETS): CLANG_BUILD = $(BUILD)-fuzz
-$(FUZZ_TARGETS): COVERAGE = -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+$(FUZZ_TARGETS): COVERAGE = -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
 $(FUZZ_TARGETS): fuzz-%: clang-build
 	cmake --build $(CLANG_BUILD) --target fuzz_$*
 	mkdir -p $(CLANG_BUILD)/corpus/$*
@@ -106,7 +108,7 @@ $(FUZZ_TARGETS): fuzz-%: clang-build
 	$(CLANG_BUILD)/tests/fuzz/fuzz_$* $(CLANG_BUILD)/corpus/$* tests/fuzz/seeds/$* $(FUZZ_MORE) \
 	  -entropic=0 -timeout=10 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(CLANG_BUILD)/
 
-fuzz-logs: FUZZ_MORE = -max_len=3000
+fuzz-logs fuzz-events: FUZZ_MORE = -max_len=3000
 fuzz-text: FUZZ_MORE = tests/data/faults -dict=tests/fuzz/text.dict -max_len=5000
 
 biome:

@@ -8,6 +8,10 @@ if [ "${1:-}" = --no-sudo ]; then
   shift
 fi
 
+is_offered() {
+  [ "$(apt-cache show "$1" 2>/dev/null | wc -l)" -gt 0 ]
+}
+
 packages_of() {
   case $1 in
     build) echo g++ cmake ninja-build pkg-config libarchive-dev libboost-dev libcli11-dev \
@@ -21,10 +25,10 @@ packages_of() {
     clang)
       # Debian keeps the sanitizers and libFuzzer in a package of their own; Ubuntu 22.04 does not.
       echo clang
-      if [ "$(apt-cache show libclang-rt-dev 2>/dev/null | wc -l)" -gt 0 ]; then
-        echo libclang-rt-dev
-      fi ;;
-    lint) echo clang-format clang-tidy shellcheck ;;
+      if is_offered libclang-rt-dev; then echo libclang-rt-dev; fi ;;
+    lint)
+      echo clang-format shellcheck
+      if is_offered clang-tidy-22; then echo clang-tidy-22; else echo clang-tidy; fi ;;
     python) echo python3-dev python3-venv ;;
     slurm) echo munge slurm-client slurmctld slurmd ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;

@@ -9,6 +9,7 @@ laptime_group_by_folder(laptime_tests ${sources})
 target_include_directories(laptime_tests PRIVATE .)
 target_compile_options(laptime_tests PRIVATE -O0)  # they build in half the time
 target_compile_definitions(laptime_tests PRIVATE
+  LAPTIME_PROPERTY_CASES=$<IF:$<CONFIG:Checked>,25,200>  # each takes 20 times as long there
   LAPTIME_SOURCE_DIR="${PROJECT_SOURCE_DIR}" LAPTIME_PROGRAM="$<TARGET_FILE:laptime>")
 target_link_libraries(laptime_tests PRIVATE
   laptime_core GTest::gtest_main nlohmann_json::nlohmann_json rapidcheck)

@@ -2,7 +2,7 @@ add_library(fuzz_checks OBJECT checks.cpp)
 target_link_libraries(fuzz_checks PUBLIC laptime_core)
 target_link_options(fuzz_checks INTERFACE -fsanitize=fuzzer)
 
-foreach(name text xplane nsight rocpd logs)
+foreach(name text xplane nsight rocpd logs events)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_checks)
   if(LAPTIME_TESTS)

@@ -77,7 +77,7 @@ void check(void (*property)()) {
   const char* seed = std::getenv("LAPTIME_SEED");
   rc::detail::TestParams parameters;
   parameters.seed = parse_number<std::uint64_t>(seed == nullptr ? "" : seed).value_or(1);
-  parameters.maxSuccess = 200;
+  parameters.maxSuccess = LAPTIME_PROPERTY_CASES;
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);

@@ -9,6 +9,7 @@
 #include "laptime/base/text.h"
 #include "support/trace_builder.h"
 
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): GoogleTest looks for it there
 namespace std::chrono {
 
 // NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name

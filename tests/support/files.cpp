@@ -54,7 +54,7 @@ Outcome Scratch::run(const std::string& command) const {
   const std::string script =
       fmt::format("cd '{}' && PATH='{}':$PATH && ({}\n) </dev/null >../out 2>../err", path(""),
                   fs::path(LAPTIME_PROGRAM).parent_path().string(), command);
-  const int status = std::system(script.c_str());
+  const int status = std::system(script.c_str());  // NOLINT(bugprone-command-processor)
   return {WEXITSTATUS(status), read_bytes(root_ / "out"), read_bytes(root_ / "err")};
 }
 

@@ -106,9 +106,9 @@ class EnvFileReader {
     if (word.substitutes) substituted.push_back(name);
     // `env` prints values without quotes, so they run to the end of the line.
     if (more_on_line() && !exported && assigned_name().empty()) {
-      word.text = trim(start.substr(
-          0, start.size() - rest_.size() +
-                 std::min(rest_.find(" #"), std::min(rest_.find('\n'), rest_.size()))));
+      word.text =
+          trim(start.substr(0, start.size() - rest_.size() +
+                                   std::min({rest_.find(" #"), rest_.find('\n'), rest_.size()})));
       skip_line();
     }
     changes[name] = value + word.text;

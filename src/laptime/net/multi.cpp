@@ -16,6 +16,7 @@ Multi::Multi(int epoll, std::uint32_t tag) : epoll_(epoll), tag_(tag), multi_(cu
   set(multi_, CURLMOPT_MAXCONNECTS, 1L << 20);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): curl() throws only at its first call
 Multi::~Multi() {
   clear();
   curl().multi_cleanup(multi_);

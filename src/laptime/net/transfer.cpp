@@ -70,6 +70,7 @@ Transfer::Transfer(const HttpServer& server, HttpRequest request, OnReply on_rep
   set(handle_, CURLOPT_HTTPHEADER, headers_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): curl() throws only at its first call
 Transfer::~Transfer() {
   curl().easy_cleanup(handle_);
   curl().slist_free_all(headers_);

@@ -187,9 +187,8 @@ void complete_point(const Plan& plan, SweepPoint& point) {
 std::vector<SweepPoint> expand_matrix(const Plan& plan) {
   std::size_t count = 1;
   for (const Axis& axis : plan.axes) {
-    if ((count *= axis.values.size()) > kMostCombinations) {
-      throw Error("the matrix has over 100,000 combinations");
-    }
+    count *= axis.values.size();
+    if (count > kMostCombinations) throw Error("the matrix has over 100,000 combinations");
   }
   std::vector<SweepPoint> points;
   for (std::size_t i = 0; i < count; ++i) {
