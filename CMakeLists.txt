@@ -29,6 +29,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
 include(cmake/embed.cmake)
+include(cmake/precompile.cmake)
 include(cmake/unity.cmake)
 
 if(SKBUILD)
@@ -77,6 +78,7 @@ set_source_files_properties(
   src/laptime/readers/kineto/batch.cpp src/laptime/readers/kineto/event_parser.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 laptime_group_by_folder(laptime_core ${core_sources})
+laptime_precompile(laptime_core)
 laptime_embed(laptime_core devices data/devices.yaml)
 laptime_embed(laptime_core kernels data/kernels.txt)
 laptime_embed(laptime_core operators data/operators.txt)

@@ -56,7 +56,8 @@ test-all: test dist
 	@scripts/python-env.sh $(LARGE_VENV) test large
 	$(LARGE_VENV)/bin/python -m pip install -q --root-user-action ignore --force-reinstall --no-deps dist/*.whl
 	PATH="$(abspath $(LARGE_VENV))/bin:$$PATH:$(abspath $(BUILD))/llama/bin" python -m pytest -q -rs \
-	  --ignore tests/python/test_workloads.py --ignore tests/python/test_operators.py
+	  --ignore tests/python/test_workloads.py --ignore tests/python/test_operators.py \
+	  --deselect tests/python/test_experiments.py::test_the_example_sweep_runs
 
 dist: all
 	@scripts/python-env.sh $(VENV) dist

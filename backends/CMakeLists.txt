@@ -45,7 +45,8 @@ function(laptime_host_backend name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(backend_${name} MODULE ${sources})
   target_include_directories(backend_${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(backend_${name} PRIVATE $<$<CONFIG:Release>:-O3> -ffp-contract=off)
+  target_compile_options(backend_${name} PRIVATE $<$<CONFIG:Release>:-O3> $<$<CONFIG:Checked>:-O1>
+    -ffp-contract=off)
   target_link_libraries(backend_${name} PRIVATE ${ARGN})
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${folder} UNITY_BUILD_BATCH_SIZE 0)

@@ -8,6 +8,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
   add_compile_options(-Wno-subobject-linkage)  # it takes an included source for a header
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(--param=ggc-min-heapsize=800000)  # KiB; collecting sooner takes a tenth of the time
+endif()
 if(LAPTIME_WERROR)
   add_compile_options(-Werror)
 endif()
