@@ -2,7 +2,7 @@
 import { palette, pen, textWidth } from "./canvas.js";
 import { button, clamp, extent, html, keepDrawn } from "./dom.js";
 import { format } from "./format.js";
-import { hideTip, onKeys, pointIn, showTip } from "./tip.js";
+import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
 
 const MOST_BANDS = 32;
 const BAND_HEIGHT = 18;
@@ -132,7 +132,7 @@ export function heatmapChart(chart) {
     pointermove: point,
     pointerdown: point,
     click: open,
-    pointerleave: (event) => event.pointerType === "mouse" && leave(),
+    pointerleave: (event) => mouseLeft(event) && leave(),
     blur: leave,
     keydown: onKeys({
       ArrowRight: move(0, 1),

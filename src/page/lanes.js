@@ -2,7 +2,7 @@
 import { button, clamp, html, keepDrawn, legend } from "./dom.js";
 import { format } from "./format.js";
 import { gutterFor, layOutLanes, paintLanes } from "./lanes_drawing.js";
-import { hideTip, onKeys, pointIn, showTip } from "./tip.js";
+import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
 
 const GROUPS_IN_VIEW = 8;
 const NARROWEST_VIEW = 1000;
@@ -170,7 +170,7 @@ class Timeline {
         this.choose(null);
         this.look(this.view.from + held - this.timeAt(event), this.span);
       },
-      pointerleave: (event) => event.pointerType === "mouse" && this.choose(null),
+      pointerleave: (event) => mouseLeft(event) && this.choose(null),
       dblclick: (event) => this.zoom(4, this.timeAt(event)),
       wheel: (event) => {
         if (!event.ctrlKey && !event.metaKey) return;

@@ -3,7 +3,7 @@ import { axisTitle, scale } from "./axis.js";
 import { fitted, textWidth } from "./canvas.js";
 import { clamp, estimateKey, extent, html, keepDrawn, svg } from "./dom.js";
 import { format } from "./format.js";
-import { hideTip, onKeys, pointIn, showTip } from "./tip.js";
+import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
 
 // Series differ in shape as well as in colour.
 const SHAPES = [
@@ -194,7 +194,7 @@ export function plotChart(chart) {
     "aria-label": `${chart.title}. The left and right arrows go through the points.`,
     pointermove: nearest,
     pointerdown: nearest,
-    pointerleave: (event) => event.pointerType === "mouse" && leave(),
+    pointerleave: (event) => mouseLeft(event) && leave(),
     blur: leave,
     keydown: onKeys({
       ArrowRight: () => choose(chosen + 1),

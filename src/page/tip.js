@@ -4,8 +4,15 @@ import { clamp, html } from "./dom.js";
 const tip = html("div", { id: "tip", role: "status" });
 document.body.append(tip);
 
+let keysLead = false;
+
 export function hideTip() {
   tip.replaceChildren();
+}
+
+/** Whether the user moved a mouse off an element. Keys scroll the page under a resting one. */
+export function mouseLeft(event) {
+  return event.pointerType === "mouse" && !keysLead;
 }
 
 /** `x` and `y` count from the corner of `node`. */
@@ -31,7 +38,7 @@ export function tipped(lines) {
     pointermove: (event) =>
       showTip(lines, event.currentTarget, ...pointIn(event.currentTarget, event)),
     focus: ({ target }) => showTip(lines, target, target.offsetWidth / 3, target.offsetHeight - 8),
-    pointerleave: hideTip,
+    pointerleave: () => keysLead || hideTip(),
     blur: hideTip,
   };
 }
@@ -57,4 +64,10 @@ export function rove(list) {
   rows()[0]?.setAttribute("tabindex", 0);
 }
 
-document.addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
+document.addEventListener("keydown", (event) => {
+  keysLead = true;
+  if (event.key === "Escape") hideTip();
+});
+document.addEventListener("pointermove", () => {
+  keysLead = false;
+});

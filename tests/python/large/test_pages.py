@@ -312,6 +312,27 @@ def test_a_tap_reads_a_point(show, pair):
     assert "step: 2" in tip(page)
 
 
+@pytest.mark.parametrize("under", [".row", "canvas"])
+def test_a_resting_mouse_leaves_the_keyboards_choice(show, pair, under):
+    laptime("diff", *pair, "-o", "report.html")
+    page = show("report.html")
+    page.set_viewport_size({"width": 1100, "height": 400})
+    canvas, node = page.locator("canvas"), page.locator(under).first
+    node.hover()
+    node.evaluate("node => node.addEventListener('pointerleave', () => { window.left = true; })")
+    canvas.evaluate("canvas => canvas.focus({ preventScroll: true })")
+    page.keyboard.press("ArrowDown")
+    chosen = tip(page)
+    page.evaluate("scrollBy(0, 400)")
+    page.wait_for_function("() => window.left")
+    assert tip(page) == chosen != ""
+
+    page.locator(".row").first.hover()
+    assert tip(page) not in (chosen, "")
+    page.mouse.move(0, 0)
+    assert tip(page) == ""
+
+
 def test_the_theme_follows_the_system_and_a_button(show, pair):
     laptime("diff", *pair, "-o", "report.html")
     page = show("report.html", color_scheme="dark")
