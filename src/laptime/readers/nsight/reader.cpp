@@ -1,6 +1,8 @@
 // Any table may be absent. Those that hold the environment are never read, but for the host's name.
 #include "laptime/readers/nsight/reader.h"
 
+#include <fmt/format.h>
+
 #include <unordered_map>
 
 #include "laptime/base/error.h"
@@ -19,6 +21,10 @@ constexpr std::int64_t kPageable = 0;
 
 /// The columns with which each query of device work begins; those of the host have no device.
 enum Column : int { kStart, kEnd, kGlobalId, kCorrelation, kDeviceId, kStreamId, kFirstOwn };
+
+std::string activity(std::string_view table) {
+  return fmt::format("{}{}", kActivity, table);
+}
 
 Recording::Times times_in(const ResultRow& row) {
   return checked_times(row.integer(kStart), row.integer(kEnd));
@@ -97,7 +103,7 @@ class NsightReader {
   }
 
   void read_kernels() {
-    database_.scan(std::string(kActivity) + "KERNEL",
+    database_.scan(activity("KERNEL"),
                    {"start!", "end!", "globalPid", "correlationId", "deviceId", "streamId",
                     "demangledName|mangledName|shortName!"},
                    [&](const ResultRow& row) {
@@ -109,7 +115,7 @@ class NsightReader {
                                            row.integer(kCorrelation));
                    });
     database_.scan(
-        std::string(kActivity) + "GRAPH_TRACE",
+        activity("GRAPH_TRACE"),
         {"start!", "end!", "globalPid", "correlationId", "deviceId", "streamId", "graphId"},
         [&](const ResultRow& row) {
           const std::string name =
@@ -123,7 +129,7 @@ class NsightReader {
   void read_transfers() {
     for (const WorkKind kind : {WorkKind::kCopy, WorkKind::kMemset}) {
       database_.scan(
-          std::string(kActivity) + (kind == WorkKind::kCopy ? "MEMCPY" : "MEMSET"),
+          activity(kind == WorkKind::kCopy ? "MEMCPY" : "MEMSET"),
           {"start!", "end!", "globalPid", "correlationId", "deviceId", "streamId", "bytes",
            "copyKind", "srcKind", "dstKind"},
           [&](const ResultRow& row) {
@@ -138,8 +144,7 @@ class NsightReader {
 
   void read_calls() {
     constexpr int kName = kCorrelation + 1;
-    database_.scan(std::string(kActivity) + "RUNTIME",
-                   {"start!", "end!", "globalTid", "correlationId", "nameId!"},
+    database_.scan(activity("RUNTIME"), {"start!", "end!", "globalTid", "correlationId", "nameId!"},
                    [&](const ResultRow& row) {
                      Text& name = text_at(row, kName);
                      if (name.as_call == StringId{}) {
@@ -149,13 +154,12 @@ class NsightReader {
                      recording_.add_call(thread_in(row), times_in(row), name.as_call,
                                          row.integer(kCorrelation));
                    });
-    database_.scan(std::string(kActivity) + "OVERHEAD", {"start", "end", "globalTid", "nameId"},
-                   [&](const ResultRow& row) {
-                     const std::string_view name = strings_[text_at(row, kGlobalId + 1).stored];
-                     if (!is_compilation(name)) return;
-                     recording_.add_call(thread_in(row), times_in(row), recording_.intern(name),
-                                         {});
-                   });
+    database_.scan(
+        activity("OVERHEAD"), {"start", "end", "globalTid", "nameId"}, [&](const ResultRow& row) {
+          const std::string_view name = strings_[text_at(row, kGlobalId + 1).stored];
+          if (!is_compilation(name)) return;
+          recording_.add_call(thread_in(row), times_in(row), recording_.intern(name), {});
+        });
   }
 
   void read_ranges() {
@@ -191,14 +195,14 @@ class NsightReader {
 
   /// An empty table is not written, so one is missed only where another shows that it had rows.
   void check_tables(Warnings& warnings) const {
-    constexpr std::size_t kFewestCopies =
-        4;  // copies of no bytes, or within the host, leave no row
+    // Copies of no bytes, or within the host, leave no row.
+    constexpr std::size_t kFewestCopies = 4;
     const auto miss = [&](const char* table, const char* outcome) {
-      if (database_.has(std::string(kActivity) + table)) return;
-      warnings.push_back({"corrupt-data", std::string("table ") + kActivity + table +
-                                              " is missing, so " + outcome});
+      if (database_.has(activity(table))) return;
+      warnings.push_back(
+          {"corrupt-data", fmt::format("table {} is missing, so {}", activity(table), outcome)});
     };
-    if (database_.has(std::string(kActivity) + "KERNEL")) {
+    if (database_.has(activity("KERNEL"))) {
       miss("RUNTIME", "work has no launches, and idle time no reason");
     }
     if (copy_calls_ >= kFewestCopies) miss("MEMCPY", "copies count as idle time");
