@@ -10,6 +10,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/pace/uses.h"
+#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {
@@ -169,12 +170,11 @@ void add_rates(Pace& pace) {
   for (const auto& [name, time] : stages) pace.stages[name] = to_nanos(time / steady);
 }
 
-/// "torch.bfloat16" is "bf16", and so is no name at all.
-std::string short_dtype(std::string_view name) {
-  name.remove_prefix(name.rfind('.') + 1);
-  if (name.empty() || name == "bfloat16") return "bf16";
-  if (!consume(name, "float")) return name == "half" ? "fp16" : lower_case(name);
-  return "fp" + std::string(name.empty() ? "32" : name.substr(0, name.find('_')));
+/// A device's peak is the same for each kind of fp8, or of fp4.
+std::string dtype_of_peak(std::string_view stated) {
+  const std::string name = stated.empty() ? "bf16" : stated_dtype(stated);
+  std::string_view bits = name;
+  return consume(bits, "float") ? fmt::format("fp{}", bits.substr(0, bits.find('_'))) : name;
 }
 
 void add_mfu(Pace& pace, const LogSetting& given, const DeviceTable& devices) {
@@ -187,7 +187,7 @@ void add_mfu(Pace& pace, const LogSetting& given, const DeviceTable& devices) {
   const bool asked = !given.device.empty() || !given.dtype.empty();
   if (pace.mfu && !asked) return;
   if (asked) setting.peak_tflops.reset();
-  setting.dtype = short_dtype(setting.dtype);
+  setting.dtype = dtype_of_peak(setting.dtype);
   const std::optional<DeviceSpec> device = devices.find(setting.device);
   if (device && !setting.peak_tflops && device->tflops.contains(setting.dtype)) {
     setting.peak_tflops = device->tflops.at(setting.dtype);

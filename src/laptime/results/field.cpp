@@ -6,6 +6,7 @@
 
 #include <memory>
 #include "laptime/base/text.h"
+#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {
@@ -80,16 +81,6 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"num_prompts", "num_prompts", FieldRole::kLoad},
 });
 
-std::string plain_precision(const std::string& value) {
-  const std::map<std::string, std::string> aliases{
-      {"bfloat16", "bf16"}, {"float16", "fp16"}, {"half", "fp16"},
-      {"f16", "fp16"},      {"float32", "fp32"}, {"float", "fp32"},
-      {"f32", "fp32"},      {"float64", "fp64"}, {"double", "fp64"}};
-  std::string name = lower_case(value);
-  if (name.starts_with("torch.")) name.erase(0, 6);
-  return aliases.contains(name) ? aliases.at(name) : name;
-}
-
 void set_devices(Fields& fields, const std::string& value, Field marks) {
   static const RE2 count_first(
       R"((?i)(\d+)(?:\.0)?(?: *(?:x|×|\*) *(.*)| +(?:gpus?|devices?|chips?|(\D.*)))?)");
@@ -148,8 +139,7 @@ void set_field(Fields& fields, std::string_view spelling, std::string_view value
   const auto [name, role] = field_name(spelling);
   Field field = marks;
   field.role = role;
-  field.value =
-      role == FieldRole::kPrecision ? plain_precision(std::string(trim(value))) : trim(value);
+  field.value = role == FieldRole::kPrecision ? stated_dtype(trim(value)) : trim(value);
   if (field.value.empty()) return;
   if (role == FieldRole::kDevice || role == FieldRole::kDevices) {
     return set_devices(fields, field.value, field);

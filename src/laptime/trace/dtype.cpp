@@ -1,7 +1,10 @@
 #include "laptime/trace/dtype.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "laptime/base/text.h"
 
@@ -50,6 +53,17 @@ std::string_view canonical_dtype(std::string_view spelling) {
     if (std::ranges::find(dtype.spellings, spelling) != dtype.spellings.end()) return dtype.name;
   }
   return spelling;
+}
+
+std::string stated_dtype(std::string_view words) {
+  static const std::map<std::string, std::string> aliases{
+      {"bfloat16", "bf16"}, {"float16", "fp16"}, {"half", "fp16"}, {"f16", "fp16"},
+      {"float32", "fp32"},  {"float", "fp32"},   {"f32", "fp32"},  {"float64", "fp64"},
+      {"double", "fp64"},   {"f64", "fp64"}};
+  static const RE2 in_module(R"(^(?:[a-z_]+\.)+([a-z]\w+)$)");
+  std::string name = lower_case(words);
+  RE2::Replace(&name, in_module, "\\1");
+  return aliases.contains(name) ? aliases.at(name) : name;
 }
 
 std::optional<double> dtype_size(std::string_view dtype) {

@@ -4,12 +4,16 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace laptime {
 
 /// The neutral name for a framework's spelling; a spelling that is not known stays as it is.
 std::string_view canonical_dtype(std::string_view spelling);
+
+/// The same for what a person or a log says, in any case: "torch.bfloat16", "F32".
+std::string stated_dtype(std::string_view words);
 
 /// The bytes that one element takes.
 std::optional<double> dtype_size(std::string_view dtype);
