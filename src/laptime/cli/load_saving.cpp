@@ -1,7 +1,6 @@
 #include "laptime/cli/load_saving.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <filesystem>
 #include "laptime/base/units.h"
 #include "laptime/cli/options.h"
@@ -101,8 +100,7 @@ void LoadSaving::write_load_record(const LoadResult& result, const Report& repor
   write_file(record_ + "/load.json", result_lines(result));
   write_file(record_ + kOutputLog, render_text(report, false));
   save_in_folder(record_, report);
-  write_file(record_ + kReproScript, repro_script(spec, {}, record_));
-  ::chmod((record_ + kReproScript).c_str(), 0755);
+  write_repro(spec, {}, record_);
   // This machine is the server's only if the server is on it.
   Warnings unknown;
   if (result.plan.server.direct) {

@@ -10,6 +10,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/io/output.h"
+#include "laptime/io/text_file.h"
 
 namespace laptime::cli {
 namespace {
@@ -39,11 +40,7 @@ void refuse_overwrite_of_sources(const std::string& output,
 
 template <typename Table>
 Table read_table(const std::string& path) {
-  try {
-    return Table(read_text_file(path));
-  } catch (const Error& error) {
-    throw Error(path + ": " + error.what());
-  }
+  return naming_file(path, [&] { return Table(read_typed_text(path)); });
 }
 
 }  // namespace

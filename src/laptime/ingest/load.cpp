@@ -15,7 +15,6 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kLargestTextFile = std::size_t{16} << 20U;
 constexpr std::size_t kMostRunsListed = 12;
 
 /// A run's files, and those beside them that only have a warning to add.
@@ -97,14 +96,6 @@ std::vector<ReadFile> only_run(std::vector<RunFiles> runs, const Listing& inputs
 }
 
 }  // namespace
-
-std::string read_text_file(const std::string& path) {
-  const std::unique_ptr<PeekedSource> source = decompressed(open_file(path));
-  if (!source->head().empty()) refuse_foreign(*source, path);
-  std::string text = read_all(*source, kLargestTextFile);
-  if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
-  return text;
-}
 
 Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
                      const LoadOptions& options) {

@@ -22,7 +22,4 @@ Profile load_profile(std::vector<Listing> paths, const LoadOptions& options = {}
 Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
                      const LoadOptions& options = {});
 
-/// The whole of a small text file, such as a table that a user wrote.
-std::string read_text_file(const std::string& path);
-
 }  // namespace laptime

@@ -44,6 +44,10 @@ bool affects_speed(std::string_view name) {
   return RE2::FullMatch(name, families) && !RE2::FullMatch(name, unrelated);
 }
 
+bool must_agree_in_repeats(std::string_view name) {
+  return affects_speed(name) && !name.ends_with("_VISIBLE_DEVICES");
+}
+
 bool is_switch(std::string_view name, std::string_view value) {
   static const RE2 harmless(R"((?i)-?\d{1,6}(\.\d{1,6})?|true|false|on|off|yes|no|auto|none)");
   static const RE2 of_sessions(

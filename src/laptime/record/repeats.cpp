@@ -66,10 +66,7 @@ std::string differing_settings(const RunRecord& a, const RunRecord& b, bool only
   std::vector<std::string> clauses;
   for (const auto& [name, in_a, in_b] : differences(settings_of(general_variables(a), of_each),
                                                     settings_of(general_variables(b), of_each))) {
-    if (only_of_speed &&
-        (!affects_speed(name.variable) || name.variable.ends_with("_VISIBLE_DEVICES"))) {
-      continue;
-    }
+    if (only_of_speed && !must_agree_in_repeats(name.variable)) continue;
     clauses.push_back(fmt::format("{} {} -> {}", name.text(), in_a ? shell_quote(*in_a) : "unset",
                                   in_b ? shell_quote(*in_b) : "unset"));
   }
@@ -91,8 +88,7 @@ std::vector<const RunRecord*> Repeats::usable() const {
 }
 
 const RunRecord& Repeats::typical() const {
-  const auto found = std::ranges::find_if(records, &RunRecord::passed);
-  return found == records.end() ? records[0] : *found;
+  return *usable()[0];
 }
 
 std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings) {

@@ -114,9 +114,8 @@ void add_settings(const RunRecord& record, Result& result) {
   Warnings in_record;
   for (const auto& [name, value] : settings_of(general_variables(record), in_record)) {
     // A sweep that went on in another shell may have inherited other values.
-    const bool may_drift =
-        affects_speed(name.variable) && !name.variable.ends_with("_VISIBLE_DEVICES");
-    set_stated(fields, name.text(), value, may_drift ? Field{} : follows);
+    set_stated(fields, name.text(), value,
+               must_agree_in_repeats(name.variable) ? Field{} : follows);
   }
   set_stated(fields, "directory", record.directory, follows);
   for (const auto& [name, value] : machine_facts(record)) {

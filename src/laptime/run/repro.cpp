@@ -1,8 +1,10 @@
 // The repro.sh of a record.
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
+#include "laptime/io/output.h"
 #include "laptime/run/spec.h"
 
 namespace laptime {
@@ -59,8 +61,7 @@ class ReproWriter {
 
 }  // namespace
 
-std::string repro_script(const RunSpec& spec, const VariableChanges& variables,
-                         const std::string& folder) {
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder) {
   ReproWriter writer(folder);
   std::string script =
       "#!/bin/sh\n"
@@ -83,7 +84,9 @@ std::string repro_script(const RunSpec& spec, const VariableChanges& variables,
     }
   }
   if (spec.server) script += writer.server(*spec.server);
-  return script + writer.line(spec.command) + "\n";
+  const std::string path = folder + kReproScript;
+  write_file(path, script + writer.line(spec.command) + "\n");
+  ::chmod(path.c_str(), 0755);
 }
 
 }  // namespace laptime

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -88,15 +87,13 @@ void add_steps(RunRecord& record) {
   }
 }
 
-void write_repro(const RunSpec& spec, const RunRecord& record, VariableChanges variables) {
+VariableChanges to_repeat(const RunSpec& spec, const RunRecord& record, VariableChanges variables) {
   variables.insert(record.variables.begin(), record.variables.end());
   for (const auto& [name, value] : spec.changes) {
     if (!value) variables.emplace(name, value);
   }
   variables.erase("LAPTIME_GPUS_HELD");
-  const std::string path = record.folder + kReproScript;
-  write_file(path, repro_script(spec, variables, record.folder));
-  ::chmod(path.c_str(), 0755);
+  return variables;
 }
 
 }  // namespace
@@ -152,7 +149,7 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
   VariableChanges added = own_changes(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
   make_folder(folder);
-  write_repro(spec, record, added);
+  write_repro(spec, to_repeat(spec, record, added), record.folder);
   record.reason = claim.lack;
   if (claim.lack.empty()) {
     attempt(

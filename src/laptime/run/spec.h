@@ -27,8 +27,7 @@ struct RunSpec {
   std::optional<PointName> point;
 };
 
-/// A script that runs it again, with `variables` and with no secret in it.
-std::string repro_script(const RunSpec& spec, const VariableChanges& variables,
-                         const std::string& folder);
+/// Writes into a record's `folder` a script that runs it again, with `variables` and no secret.
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder);
 
 }  // namespace laptime
