@@ -61,6 +61,17 @@ b' laptime run -o 'my $(run)' --env 'V=$HOME; *' -- ./show 'a b' "it's" '"' '$(t
   EXPECT_FALSE(std::filesystem::exists(path("ran")));
 }
 
+TEST_F(Record, SaysWhyItTakesWallTimeBesideSeveralLogs) {
+  write_program("two", R"(for log in train eval; do
+    printf 'completed step: %s, seconds: 2\n' 1 2 3 >"$LAPTIME_RUN_DIR/$log.log"; done)");
+  for (const char* words : {"run -o r -- ./two", "steps r", "diff r r"}) {
+    EXPECT_TRUE(has(run(std::string("laptime ") + words).err, "name one: eval.log and train.log"))
+        << words;
+  }
+  EXPECT_TRUE(has(refusal("laptime steps r --pattern 'seconds: (.*)'"), "of several runs"));
+  EXPECT_TRUE(has(run("laptime steps r/train.log").out, "2.000 s per step"));
+}
+
 TEST_F(Record, HoldsNoSecret) {
   EXPECT_EQ(run("HF_TOKEN=hunter2hunter2 VLLM_API_KEY=swordfish9 laptime run -o r -- sh -c 'echo "
                 "$HF_TOKEN $VLLM_API_KEY $2' sh --api-key opensesame")

@@ -140,9 +140,12 @@ Pace RunLoader::pace_in(StepLog log) const {
 }
 
 std::optional<Pace> RunLoader::steps_of(const RunRecord& record) const {
-  std::optional<StepLog> log = steps_in(record, logs_, input.reading());
+  Warnings unused_logs;  // the record has these, unless the options find other logs
+  std::optional<StepLog> log = steps_in(record, logs_, input.reading(), unused_logs);
   if (!log && (logs_.pattern || logs_.tag)) {
-    throw Error(record.path + ": its logs have no steps that match");
+    throw Error(
+        record.path + ": " +
+        (unused_logs.empty() ? "its logs have no steps that match" : unused_logs[0].message));
   }
   return log ? std::optional(pace_in(std::move(*log))) : std::nullopt;
 }

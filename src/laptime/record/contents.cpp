@@ -4,6 +4,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
+#include "laptime/base/text.h"
 #include "laptime/ingest/load.h"
 #include "laptime/ingest/logs.h"
 #include "laptime/pace/traced_steps.h"
@@ -29,6 +30,32 @@ std::optional<double> mean_rate(const std::vector<Pace>& repeats,
   return sum / static_cast<double>(repeats.size());
 }
 
+/// StepProfiler's log, or else the command's output, the server's, or any other log in it.
+std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
+                                    Warnings& warnings) {
+  if (!options.pattern && !options.tag) options.pattern = record.pattern;
+  std::vector<StepLog> logs;
+  for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
+    if (!std::filesystem::exists(record.path + place)) continue;
+    std::string why_none;
+    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
+    for (Input& input : inputs.files) input.named = false;  // it may print anything
+    logs = load_logs(inputs, options, why_none);
+    if (logs.size() != 1) continue;
+    logs[0].name = record.path;
+    if (record.devices) logs[0].setting.devices = *record.devices;
+    return std::move(logs[0]);
+  }
+  if (logs.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  for (const StepLog& log : logs) {
+    names.push_back(std::filesystem::path(log.name).lexically_relative(record.path));
+  }
+  warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
+                                          list_in_words(names, 4)});
+  return std::nullopt;
+}
+
 }  // namespace
 
 Listing written_by_command(const RunRecord& record) {
@@ -52,22 +79,6 @@ bool are_traced(const Repeats& repeats) {
                              [](const RunRecord* record) { return has_traces(*record); });
 }
 
-std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options) {
-  if (!options.pattern && !options.tag) options.pattern = record.pattern;
-  for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
-    if (!std::filesystem::exists(record.path + place)) continue;
-    std::string why_none;
-    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
-    for (Input& input : inputs.files) input.named = false;  // it may print anything
-    std::vector<StepLog> logs = load_logs(inputs, options, why_none);
-    if (logs.size() != 1) continue;
-    logs[0].name = record.path;
-    if (record.devices) logs[0].setting.devices = *record.devices;
-    return std::move(logs[0]);
-  }
-  return std::nullopt;
-}
-
 StepLog wall_time_log(const RunRecord& record) {
   if (!record.wall) throw Error(record.path + ": did not run: " + record.outcome());
   StepLog log{.name = record.path,
@@ -75,6 +86,9 @@ StepLog wall_time_log(const RunRecord& record) {
               .ranks = {{0, {{.duration = record.wall}}}},
               .files = {record.path + kRecordFile}};
   if (record.devices) log.setting.devices = *record.devices;
+  for (const auto& [code, message] : record.warnings) {
+    if (code == "steps-unread") log.warnings.push_back({code, record.path + ": " + message});
+  }
   return log;
 }
 
@@ -100,8 +114,8 @@ Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selecti
 }
 
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
-                                const LoadOptions& traces) {
-  if (std::optional<StepLog> log = logged_steps(record, logs)) return log;
+                                const LoadOptions& traces, Warnings& warnings) {
+  if (std::optional<StepLog> log = logged_steps(record, logs, warnings)) return log;
   if (!has_traces(record)) return std::nullopt;
   StepLog log = log_of(traced_job(record, traces), {});
   return log.has_steps && !log.doubtful ? std::optional(std::move(log)) : std::nullopt;

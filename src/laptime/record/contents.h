@@ -17,9 +17,6 @@ Listing written_by_command(const RunRecord& record);
 bool has_traces(const RunRecord& record);
 bool are_traced(const Repeats& repeats);
 
-/// StepProfiler's log, or else the command's output, the server's, or any other log in it.
-std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options);
-
 /// Throws if the command never ran.
 StepLog wall_time_log(const RunRecord& record);
 
@@ -28,9 +25,9 @@ Job traced_job(const RunRecord& record, const LoadOptions& options,
 /// The mean of those that passed. Throws unless they are traced.
 Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection);
 
-/// From its logs, or else its traces.
+/// From its logs, or else its traces. Warns of logs that it cannot choose between.
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
-                                const LoadOptions& traces);
+                                const LoadOptions& traces, Warnings& warnings);
 
 /// The repeat that is nearest their mean, with the mean's times, and each repeat's as a sample.
 Job mean_of_repeats(std::vector<Job> repeats);

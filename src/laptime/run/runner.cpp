@@ -72,7 +72,7 @@ std::string python_of(const RunSpec& spec, const Variables& variables) {
 void add_steps(RunRecord& record) {
   try {
     record.traced = has_traces(record);
-    std::optional<StepLog> log = steps_in(record, {}, {});
+    std::optional<StepLog> log = steps_in(record, {}, {}, record.warnings);
     if (!log && record.pattern && record.passed()) throw Error("no line matches the pattern");
     if (!log) return;
     const Pace pace = find_pace(std::move(*log), {}, {});
