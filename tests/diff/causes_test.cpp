@@ -122,6 +122,15 @@ TEST(Causes, TheDimensionThatLostItsAlignmentIsBlamed) {
       "A dimension went from 64 to 12; 12 is not a multiple of 8");
 }
 
+TEST(Causes, WholeTilesAreAdvisedOnlyForASizeThatDoesNotFillThem) {
+  const auto advice = [](std::int64_t rows) {
+    return causes_of(program({mm(4096, 512, 512, 1ms)}), program({mm(rows, 512, 512, 3ms)}))[0]
+        .advice;
+  };
+  EXPECT_TRUE(has(advice(4112), "a multiple of 128"));
+  EXPECT_TRUE(has(advice(4224), "tune the kernels for this size"));
+}
+
 TEST(Causes, OneOperatorForAnotherIsAnAlgorithmHoweverSlow) {
   EXPECT_EQ(explained({{"aten::copy_", inputs({{8}, {8}}), 10us}}, {{"aten::cat", "", 9010us}}),
             "algorithm 9000");

@@ -14,6 +14,7 @@ bool is_split(const Group& group) {
 }
 
 void shape(Case& c) {
+  constexpr std::int64_t kTile = 128;
   // Where small pieces cost more in idle time than in kernels, the cause is launch-bound.
   const Nanos in_pieces = c.combine(c.operations(is_split)).delta();
   const bool pieces_matter = abs(in_pieces) >= abs(c.open(c.launch_gaps()));
@@ -45,7 +46,11 @@ void shape(Case& c) {
     cause.advice = padding_advice(bad);
   } else {
     cause.summary += fmt::format(", and {} suits the kernels worse", bad);
-    cause.advice = "Try a nearby size that fills whole tiles, such as a multiple of 128.";
+    cause.advice =
+        bad % kTile == 0
+            ? "It fills whole tiles already, so tune the kernels for this size."
+            : fmt::format("Try a nearby size that fills whole tiles, such as a multiple of {}.",
+                          kTile);
   }
   cause.evidence = evidence_of(groups);
   const std::vector<Evidence> kernels = kernels_evidence(*groups[0], c.names);
