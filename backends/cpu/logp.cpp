@@ -22,17 +22,18 @@ struct Normaliser {
 /// In one pass, with a sum that is relative to the greatest logit so far.
 Normaliser normalise(const Tensor& logits, std::int64_t row, float scale) {
   const std::int64_t columns = logits.columns();
-  alignas(64) std::array<float, kChunk> values;
   float greatest = -FLT_MAX;  // not infinite, which would make NaN of a masked logit
   double sum = 0;
   for (std::int64_t first = 0; first < columns; first += kChunk) {
     const std::int64_t count = std::min(kChunk, columns - first);
-    const float next =
-        std::max(widen(logits, row * columns + first, count, values.data()), greatest);
-    if (!std::isfinite(next)) return {NAN, NAN};
-    sum =
-        sum * std::exp((greatest - next) * scale) + exponentiate(values.data(), count, next, scale);
-    greatest = next;
+    const std::int64_t start = row * columns + first;
+    ExponentialSum chunk = sum_exponentials(logits, start, count, greatest, scale);
+    if (chunk.greatest > greatest) {  // few do, and the chunk is still in the cache
+      sum *= std::exp((greatest - chunk.greatest) * scale);
+      greatest = chunk.greatest;
+      chunk = sum_exponentials(logits, start, count, greatest, scale);
+    }
+    sum += chunk.sum;
   }
   return {greatest, static_cast<float>(std::log(sum))};
 }

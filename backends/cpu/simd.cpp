@@ -1,6 +1,8 @@
 // Highway compiles this file once for each instruction set, and picks one at run time.
 #include "backends/cpu/simd.h"
 
+#include <array>
+#include <numbers>
 #include "laptime/bench/backend/floats.h"
 
 // clang-format off
@@ -104,6 +106,64 @@ float exponentiate_here(float* values, std::int64_t count, float shift, float sc
   return static_cast<float>(sum);
 }
 
+/// For powers up to 0, in half the operations of Highway's Exp. It keeps NaN, and gives 0 for -inf.
+HWY_INLINE auto two_to_the(hn::Vec<Floats> powers) {
+  // Adding this rounds to a whole number, and leaves that with the exponent's bias in the low bits.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  constexpr int kDegree = 6;
+  static constexpr auto kTaylor = [] {
+    std::array<double, kDegree + 1> terms{1};
+    for (std::size_t i = 1; i < terms.size(); ++i) {
+      terms[i] = terms[i - 1] * std::numbers::ln2 / static_cast<double>(i);
+    }
+    return terms;
+  }();
+  const Floats tag;
+  const auto least = hn::Set(tag, -127);
+  powers = hn::IfThenElse(hn::Lt(powers, least), least, powers);
+  const auto rounded = hn::Add(powers, hn::Set(tag, kRounder));
+  const auto fraction = hn::Sub(powers, hn::Sub(rounded, hn::Set(tag, kRounder)));
+  auto series = hn::Set(tag, static_cast<float>(kTaylor[kDegree]));
+  HWY_UNROLL(6)
+  for (std::size_t i = kDegree; i-- > 0;) {
+    series = hn::MulAdd(series, fraction, hn::Set(tag, static_cast<float>(kTaylor[i])));
+  }
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded));
+  return hn::Mul(series, hn::BitCast(tag, exponent));
+}
+
+template <typename T>
+ExponentialSum sum_typed(const T* from, std::int64_t count, float shift, float scale) {
+  constexpr std::int64_t kAhead = 2048 / sizeof(T);
+  const Floats tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  const auto factor = hn::Set(tag, static_cast<float>(scale * std::numbers::log2e));
+  auto greatests = hn::Set(tag, -HUGE_VALF);
+  auto sums = hn::Zero(tag);
+  std::int64_t i = 0;
+  for (; kHasVectors && i + lanes <= count; i += lanes) {
+    __builtin_prefetch(from + i + kAhead);
+    const auto values = load_wide(from + i);
+    greatests = hn::Max(greatests, values);
+    sums = hn::Add(sums, two_to_the(hn::Mul(hn::Sub(values, hn::Set(tag, shift)), factor)));
+  }
+  float greatest = hn::GetLane(hn::MaxOfLanes(tag, greatests));
+  double sum = hn::GetLane(hn::SumOfLanes(tag, sums));
+  for (; i < count; ++i) {
+    const auto value = static_cast<float>(from[i]);
+    greatest = std::max(greatest, value);
+    sum += std::exp((value - shift) * scale);
+  }
+  return {greatest, static_cast<float>(sum)};
+}
+
+ExponentialSum sum_exponentials_here(const Tensor& from, std::int64_t first, std::int64_t count,
+                                     float shift, float scale) {
+  if (from.dtype == DType::kFp16) return sum_typed(from.as<Fp16>() + first, count, shift, scale);
+  if (from.dtype == DType::kBf16) return sum_typed(from.as<Bf16>() + first, count, shift, scale);
+  return sum_typed(from.as<float>() + first, count, shift, scale);
+}
+
 void add_products_here(const float* factors, const float* panel, std::int64_t rows, float* sums) {
   const hn::CappedTag<float, kPanelWidth / 4> tag;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
@@ -140,6 +200,7 @@ namespace laptime::bench {
 HWY_EXPORT(widen_here);
 HWY_EXPORT(narrow_here);
 HWY_EXPORT(exponentiate_here);
+HWY_EXPORT(sum_exponentials_here);
 HWY_EXPORT(add_products_here);
 HWY_EXPORT(target_here);
 
@@ -153,6 +214,11 @@ void narrow(const float* from, std::int64_t count, const Tensor& to, std::int64_
 
 float exponentiate(float* values, std::int64_t count, float shift, float scale) {
   return HWY_DYNAMIC_DISPATCH(exponentiate_here)(values, count, shift, scale);
+}
+
+ExponentialSum sum_exponentials(const Tensor& from, std::int64_t first, std::int64_t count,
+                                float shift, float scale) {
+  return HWY_DYNAMIC_DISPATCH(sum_exponentials_here)(from, first, count, shift, scale);
 }
 
 void add_products(const float* factors, const float* panel, std::int64_t rows, float* sums) {

@@ -15,6 +15,15 @@ void narrow(const float* from, std::int64_t count, const Tensor& to, std::int64_
 /// Replaces each x by exp((x - shift) * scale), and gives the sum. No x may be above `shift`.
 float exponentiate(float* values, std::int64_t count, float shift, float scale);
 
+struct ExponentialSum {
+  float greatest;  ///< Of the x. If it is above the shift, the sum means nothing.
+  float sum;       ///< NaN, if an x is.
+};
+
+/// Sums exp((x - shift) * scale) as it reads, and stores nothing.
+ExponentialSum sum_exponentials(const Tensor& from, std::int64_t first, std::int64_t count,
+                                float shift, float scale);
+
 constexpr std::int64_t kPanelWidth = 64;
 
 /// Adds to each of kPanelWidth sums its column of `panel` times `factors`, one row after another.
