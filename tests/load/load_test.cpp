@@ -192,6 +192,19 @@ TEST_F(Loading, ASweepHasFreshPromptsAndASearchFindsTheLimit) {
   EXPECT_EQ(column(at(report, "points"), "failed"), (Strings{"0", "0", "1"}));
 }
 
+TEST_F(Loading, AnOpenLoopSendsEachPromptOnce) {
+  write("prompts.txt", "a\nb\nc\nd\ne\nf\n");
+  EXPECT_EQ(beside("",
+                   "laptime load --base-url $URL --dataset-name custom --dataset-path prompts.txt "
+                   "--disable-shuffle --request-rate 50,100 --num-prompts 3" +
+                       std::string(kShort))
+                .status,
+            0);
+  Strings prompts = sent("prompt");
+  std::ranges::sort(prompts);
+  EXPECT_EQ(prompts, (Strings{"a", "b", "c", "d", "e", "f"}));
+}
+
 TEST_F(Loading, TheKeyGoesOverTlsAndIsWrittenNowhere) {
   ASSERT_EQ(run("openssl req -x509 -newkey rsa:2048 -nodes -keyout both.pem -out ca.pem -subj "
                 "/CN=test -addext subjectAltName=IP:127.0.0.1 && cat ca.pem >> both.pem")

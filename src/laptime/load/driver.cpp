@@ -84,7 +84,10 @@ class Driver {
     const Nanos due = is_open ? result_.start + arrivals_[index] : now;
     // What was due in time is still sent, however late: leaving it out would hide a stall.
     if (duration_ && index > 0 && due - result_.start > *duration_) return;
-    if (due > now) return wake_at(due);
+    if (due > now) {
+      protocol_.prepare({round_, index});
+      return wake_at(due);
+    }
     if (index >= slots_ && freed_.empty()) {
       result_.out_of_connections = has_fewer_slots_;
       return;

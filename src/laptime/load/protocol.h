@@ -14,6 +14,8 @@ class Protocol {
   Protocol& operator=(const Protocol&) = delete;
   virtual ~Protocol() = default;
 
+  /// May do beforehand what would delay the next `start`, which must have the same id.
+  virtual void prepare(RequestId /*id*/) {}
   /// Fills in `into`, from `sent` on, and then calls `done` from a later turn of the loop.
   virtual void start(RequestId id, Measurement& into, std::function<void()> done) = 0;
   /// After the loop was cleared: tells the server to drop what it still works on.

@@ -1,4 +1,5 @@
 // Streamed completions and chat.
+#include <utility>
 #include "laptime/base/text.h"
 #include "laptime/load/shapes.h"
 #include "laptime/load/text_stream.h"
@@ -12,19 +13,26 @@ class TextProtocol : public Protocol {
   TextProtocol(HttpLoop& loop, const LoadPlan& plan, PromptSource& prompts)
       : loop_(loop), plan_(plan), prompts_(prompts) {}
 
-  void start(RequestId id, Measurement& into, std::function<void()> done) override {
+  void prepare(RequestId id) override {
+    if (next_) return;
     Prompt prompt = prompts_.next(id);
     for (const char* key : {"max_tokens", "max_completion_tokens"}) {
       if (const Value* given = find(plan_.extra_body, key)) {
         prompt.output_tokens = parse_number<int>(text_of(*given)).value_or(prompt.output_tokens);
       }
     }
-    into.asked_tokens = prompt.output_tokens;
+    next_ = Prepared{prompt.output_tokens, text_of(body(std::move(prompt)))};
+  }
+
+  void start(RequestId id, Measurement& into, std::function<void()> done) override {
+    prepare(id);
+    Prepared prepared = *std::exchange(next_, std::nullopt);
+    into.asked_tokens = prepared.asked_tokens;
     const auto stream = std::make_shared<TextStream>(into, plan_);
     HttpRequest request{
         .method = "POST",
         .path = plan_.endpoint,
-        .json = text_of(body(std::move(prompt))),
+        .json = std::move(prepared.json),
         .stall = plan_.stall,
         .most_bytes = plan_.most_bytes.value_or(std::uint64_t{256} << 20U),
         .has_small_pieces = true,
@@ -38,6 +46,11 @@ class TextProtocol : public Protocol {
   }
 
  private:
+  struct Prepared {
+    int asked_tokens;
+    std::string json;
+  };
+
   [[nodiscard]] Object body(Prompt prompt) const {
     Object fields{{"model", plan_.served_model},
                   {"stream", true},
@@ -63,6 +76,7 @@ class TextProtocol : public Protocol {
   HttpLoop& loop_;
   const LoadPlan& plan_;
   PromptSource& prompts_;
+  std::optional<Prepared> next_;
 };
 
 }  // namespace
