@@ -160,6 +160,12 @@ TEST(TextStream, EveryFormOfErrorIsAFailure) {
   }
 }
 
+TEST(TextStream, AnErrorWithoutWordsStillHasAReason) {
+  for (const char* event : {"event: error\n\n", "data: {\"error\": {\"message\": \" \"}}\n\n"}) {
+    EXPECT_EQ(read_stream(event, 1000).reason, "the server gave no reason") << event;
+  }
+}
+
 class Prompts : public CommandTest {};
 
 TEST_F(Prompts, AreFreshInEachRoundAndFixedByTheSeed) {

@@ -11,6 +11,7 @@ namespace laptime {
 void fail(Measurement& request, Fault fault, std::string reason, const LoadPlan& plan) {
   if (request.fault != Fault::kNone) return;
   request.fault = fault;
+  if (trim(reason).empty()) reason = "the server gave no reason";
   // Only its front is kept, and only after the secrets are out, so that no part of one is left.
   reason = redact(without(std::move(reason), plan.secrets).substr(0, 4096));
   request.reason = printable(reason.substr(0, 200)) + (reason.size() > 200 ? "..." : "");
