@@ -13,9 +13,9 @@
 #include "laptime/cli/command.h"
 #include "laptime/export/event_file.h"
 #include "laptime/ingest/tasks.h"
-#include "laptime/io/output.h"
 #include "laptime/report/render.h"
 #include "laptime/run/interrupts.h"
+#include "laptime/save/reports.h"
 #include "python/interop.h"
 
 namespace laptime {
@@ -80,6 +80,10 @@ std::vector<std::pair<std::string, std::string>> warnings_of(const Report& repor
   return all;
 }
 
+void save(const Report& report, const nb::bytes& path, const std::string& format) {
+  save_report(from_bytes(path), report, from_name<Format>(format).value());
+}
+
 /// Without it, a path that is not UTF-8 would turn its error into another.
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
@@ -101,8 +105,7 @@ void define(nb::module_& module) {
           "text", [](const Report& report) { return render_text(report, false); }, released)
       .def(
           "markdown", [](const Report& report) { return render_markdown(report); }, released)
-      .def("save_markdown", [](const Report& report,
-                               const nb::bytes& path) { save_markdown(from_bytes(path), report); })
+      .def("save", &save)
       .def("html", &render_html, released)
       .def("json", &render_json, released)
       .def("warnings", &warnings_of)
@@ -111,9 +114,6 @@ void define(nb::module_& module) {
              nb::arg("mapper").none());
   bench::define_operators(module);
   module.def("read_task", &read_task);
-  module.def("write_file", [](const nb::bytes& path, const std::string& text) {
-    write_file(from_bytes(path), text);
-  });
   module.def("event_file_header",
              [](double wall_time) { return to_bytes(event_file_header(wall_time)); });
   module.def("scalars_event",

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".md": "md", ".html": "html"}
+
 
 def _is_table(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(row, dict) for row in value)
@@ -89,20 +91,10 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the report in the format that the ending implies. Markdown gets its figure too."""
-        renderers = {
-            ".txt": self._report.text,
-            ".json": self._report.json,
-            ".csv": self.to_csv,
-            ".md": self._report.markdown,
-            ".html": self._report.html,
-        }
-        render = renderers.get(Path(path).suffix.lower())
-        if render is None:
-            raise Error(f"{path}: its ending implies no format; use {', '.join(renderers)}")
-        if Path(path).suffix.lower() == ".md":
-            self._report.save_markdown(os.fsencode(path))
-        else:
-            _core.write_file(os.fsencode(path), render())
+        ending = Path(path).suffix.lower()
+        if ending not in _FORMATS:
+            raise Error(f"{path}: its ending implies no format; use {', '.join(_FORMATS)}")
+        self._report.save(os.fsencode(path), _FORMATS[ending])
 
     def __repr__(self) -> str:
         return self._report.text().rstrip("\n")

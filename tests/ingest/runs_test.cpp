@@ -220,7 +220,7 @@ TEST_F(Folder, NoReportOverwritesATraceInIt) {
   for (const char* command : {"analyze run -o run/t1.json", "analyze run --save run/t0.json",
                               "diff run run -o run/t1.json", "compare run run -o run/t1.json",
                               "export run -o run/t1.json", "analyze r.json/run -o r.json"}) {
-    EXPECT_TRUE(has(run(std::string("laptime ") + command).err, "already uses that file"));
+    EXPECT_TRUE(has(run(std::string("laptime ") + command).err, "so it is not written over"));
   }
   EXPECT_EQ(runs("run"), Strings{"run: 0 and 1"});
 }

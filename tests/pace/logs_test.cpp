@@ -260,7 +260,7 @@ TEST(Logs, WhatCannotBeReadIsSaid) {
            {"steps wan.log --rank 3", "has no rank 3"},
            {"steps wan.log --tflops-per-step nan", "not a number above 0"},
            {"steps wan.log notes", "reads one run"},
-           {"steps 'w*' -o wan.log", "already uses that file"},
+           {"steps 'w*' -o wan.log", "so it is not written over"},
            {"steps gs://bucket/log", "is a URL"},
            {"analyze wan.log", "see `laptime steps`"}}) {
     const Outcome outcome = scratch.run("laptime " + command);

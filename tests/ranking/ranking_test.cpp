@@ -111,7 +111,7 @@ TEST_F(Comparing, MarkdownInAFileGetsItsFigureAndTextStaysText) {
   EXPECT_TRUE(has(read_bytes(path("my (1).svg")), ">&#60;script&#62;&#38;</text>"));
   EXPECT_TRUE(has(run("laptime compare - --format csv < t.csv").out, "\n'=1+1,"));
   EXPECT_EQ(run("cat t.csv | laptime compare - --format md | grep -c svg").out, "0\n");
-  EXPECT_TRUE(has(refusal("laptime compare . -o t.csv"), "already uses that file"));
+  EXPECT_TRUE(has(refusal("laptime compare . -o t.csv"), "so it is not written over"));
 }
 
 TEST_F(Comparing, TracesOfAnotherPrecisionNeedAllowing) {

@@ -4,6 +4,7 @@
 #include "laptime/io/output.h"
 #include "laptime/profile/profile_file.h"
 #include "laptime/record/contents.h"
+#include "laptime/save/replace.h"
 #include "laptime/views/analyze_report.h"
 
 namespace laptime::cli {
@@ -20,9 +21,10 @@ struct Analyze {
     if (paths.empty()) throw Error("analyze needs a trace; see `laptime analyze --help`");
     output.check(paths);
     if (save) {
-      refuse_overwrite(*save, paths);
+      refuse_same_file(*save, paths);
+      refuse_to_overwrite(*save, Existing::kSavedProfile);
       for (const std::string& path : output.paths()) {
-        if (path != "-") refuse_overwrite(*save, std::vector{path});
+        if (path != "-") refuse_same_file(*save, {path});
       }
       if (*save == "-" && output.is_printed()) throw Error("--save - needs -o for the report");
     }
@@ -30,13 +32,11 @@ struct Analyze {
         paths.size() == 1 ? find_one_configuration(list_path(paths[0])) : std::nullopt;
     if (records && !save) {
       const Job job = traced_job(*records, input.reading(), input.selection());
-      output.spare(job.profile);
       return analyze_report(job, output.view());
     }
     Profile profile = input.load(paths);
-    output.spare(profile);
     if (save) {
-      refuse_overwrite(*save, profile);
+      refuse_to_overwrite(*save, profile);
       write_file(*save, serialise(profile));
     }
     return analyze_report(make_job(run_name(paths), std::move(profile), input.selection()),

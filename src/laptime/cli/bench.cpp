@@ -63,7 +63,7 @@ struct BenchCommand {
       bench::serve_as_rank(rank_folder);
       return Exit::kDone;
     }
-    output.check({});
+    output.check({}, Existing::kBenchResult);
     output.check_table(bench_report(std::make_shared<bench::BenchRun>(), {}));
     for (const std::filesystem::path path : output.paths()) {
       if (path.has_parent_path()) make_folder(path.parent_path());

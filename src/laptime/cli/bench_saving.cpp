@@ -8,6 +8,8 @@
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
 #include "laptime/report/render.h"
+#include "laptime/save/replace.h"
+#include "laptime/save/reports.h"
 
 namespace laptime::cli {
 namespace {
@@ -39,6 +41,16 @@ std::string unused_stem(const std::string& wanted) {
   return stem;
 }
 
+/// A results.json that -o wrote has none.
+bool has_dated_copy(const std::string& path, const std::string& folder) {
+  const std::string content = read_if_there(path);
+  return std::ranges::any_of(std::filesystem::directory_iterator(folder), [&](const auto& entry) {
+    std::error_code gone;
+    return entry.path().filename().string().starts_with("perf_report_") &&
+           entry.file_size(gone) == content.size() && read_if_there(entry.path()) == content;
+  });
+}
+
 }  // namespace
 
 void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Report& report) {
@@ -48,33 +60,29 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
       file_word(run.target.backend == "cpu" || run.target.name.empty() ? "CPU" : run.target.name);
   const std::string stem = unused_stem(series + "_" + file_time(run.started));
   const std::string csv = render_csv(report, "");
-  const std::string header = csv.substr(0, csv.find('\n') + 1);
-  std::string before =
-      std::filesystem::exists(series + ".csv") ? read_whole_file(series + ".csv") : "";
-  if (before.empty()) before = header;
-  std::erase(before, '\r');
-  const bool fits = before.starts_with(header) || before.starts_with("\xEF\xBB\xBF" + header);
-  if (!fits) {
+  const bool appended = append_rows(series + ".csv", csv);
+  if (!appended) {
+    const std::string path = unused_path(stem + ".csv");
+    write_file(path, csv);
     report.warnings.push_back(
-        {"other-columns",
-         series + ".csv: has other columns, so these rows are in " + stem + ".csv"});
+        {"other-columns", series + ".csv: has other columns, so these rows are in " + path});
   }
   const std::string json = render_json(report);
+  const std::string latest = side_file_path(folder + "/results.json", Existing::kBenchResult);
+  if (!has_dated_copy(latest, folder)) {
+    add_new(report.warnings, prepare_to_overwrite(latest, Existing::kBenchResult));
+  }
   write_file(stem + ".json", json);
-  write_file(folder + "/results.json", json);
-  if (contains(read_if_there(folder + "/report.md"), "(report.svg)")) {
+  write_file(latest, json);
+  if (contains(read_if_there(folder + "/report.md"), "(report.svg)") &&
+      existing_at(folder + "/report.svg") == Existing::kReport) {
     std::filesystem::remove(folder + "/report.svg");
   }
   save_in_folder(folder, report);
-  if (!fits) return write_file(stem + ".csv", csv);
-  write_file(series + ".csv",
-             before + (before.ends_with('\n') ? "" : "\n") + csv.substr(header.size()));
 }
 
 UnfinishedRun::UnfinishedRun(const std::string& folder, const std::vector<std::string>& reports) {
-  const auto file = std::ranges::find_if(reports, [](const std::string& path) {
-    return path != "-" && !path.starts_with("/dev/") && !std::filesystem::is_other(path);
-  });
+  const auto file = std::ranges::find_if_not(reports, is_stream);
   if (!folder.empty()) {
     stem_ = folder + "/results";
   } else if (file != reports.end()) {

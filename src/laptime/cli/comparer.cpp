@@ -85,7 +85,6 @@ bool Comparer::load_records(const Listing& inputs, Loaded& loaded) const {
   const std::vector<Repeats> all = find_records(inputs, loaded.warnings);
   std::size_t count = 0;
   for (const Repeats& repeats : all) {
-    runs.refuse_overwrite_of(repeats);
     count += repeats.records.size();
     add_all(loaded.results,
             results_of(
@@ -181,9 +180,6 @@ Report Comparer::report(const std::vector<std::string>& paths) const {
   loaded.options.threshold = verdict_.threshold;
   for (const std::string& path : paths) load(path, loaded);
   if (loaded.paces.size() == loaded.results.size()) return report_on_runs(std::move(loaded));
-  std::vector<std::string> sources;
-  for (const Result& result : loaded.results) sources.push_back(result.source);
-  runs.output.spare(sources);
   if (std::ranges::all_of(loaded.results,
                           [](const Result& result) { return result.bench != nullptr; })) {
     return report_on_benches(loaded);

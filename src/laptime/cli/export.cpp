@@ -8,6 +8,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/cli/options.h"
+#include "laptime/save/replace.h"
 
 namespace laptime::cli {
 namespace {
@@ -44,9 +45,10 @@ struct ExportCommand {
       throw Error("name the file to write, as in -o merged.json.gz or -o trace.sqlite");
     }
     options.format = format ? *format : implied_format(options.path);
-    refuse_overwrite(options.path, paths);
+    refuse_same_file(options.path, paths);
+    refuse_to_overwrite(options.path, Existing::kExport);
     Profile profile = input.load(paths);
-    refuse_overwrite(options.path, profile);
+    for (const RankProfile& rank : profile.ranks) refuse_same_file(options.path, {rank.source});
     print_warnings(
         export_job(paths, run_name(paths), std::move(profile), input.reading(), options));
     return Exit::kDone;

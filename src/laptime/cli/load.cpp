@@ -21,7 +21,7 @@ struct LoadCommand {
     const std::string record = output.take_folder(outputs, false);
     Warnings warnings;
     LoadPlan plan = options.plan(warnings);
-    output.check({plan.prompts.path, plan.media.input_image});
+    output.check({plan.prompts.path, plan.media.input_image}, Existing::kLoadResult);
     output.check_writable();
     saving.prepare(record, output.paths(), plan);
     const InterruptGuard guard;

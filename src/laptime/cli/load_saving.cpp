@@ -9,6 +9,8 @@
 #include "laptime/report/json_value.h"
 #include "laptime/report/render.h"
 #include "laptime/run/runner.h"
+#include "laptime/save/replace.h"
+#include "laptime/save/reports.h"
 #include "laptime/views/load_data.h"
 
 namespace laptime::cli {
@@ -23,13 +25,6 @@ std::string result_lines(const LoadResult& result) {
     text += text_of(point_data(result, point, true)) + "\n";
   }
   return text;
-}
-
-/// A command may make several loads inside one run.
-std::string unused_path(const std::string& folder) {
-  std::string path = folder + "/load.json";
-  for (int n = 2; fs::exists(path); ++n) path = fmt::format("{}/load-{}.json", folder, n);
-  return path;
 }
 
 /// Its repro.sh must write to a new folder.
@@ -68,7 +63,10 @@ void LoadSaving::prepare(const std::string& record, std::vector<std::string> rep
   make_folder(path.parent_path());
   std::erase(reports, "-");
   reports.insert(reports.end(), {plan.prompts.path, plan.media.input_image});
-  refuse_overwrite(path, reports);
+  refuse_same_file(path, reports);
+  // Lines can be added to vLLM's or SGLang's results too.
+  const bool joins_others = appends_ && existing_at(path) == Existing::kOtherResult;
+  if (!name_.empty() && !joins_others) refuse_to_overwrite(path, Existing::kLoadResult);
   check_writable(path);
 }
 
@@ -124,6 +122,7 @@ void LoadSaving::save(const LoadResult& result, const Report& report,
   const std::string path = saves_ ? absolute_path(result_path(result)) : "";
   if (saves_) {
     attempt([&] {
+      if (!appends_) print_warnings(prepare_to_overwrite(path, Existing::kLoadResult));
       std::string before = appends_ && fs::exists(path) ? read_whole_file(path) : "";
       if (!before.empty() && !before.ends_with('\n')) before += '\n';
       write_file(path, before + result_lines(result));
@@ -131,7 +130,8 @@ void LoadSaving::save(const LoadResult& result, const Report& report,
   }
   const std::string run = value_in(own_variables(), "LAPTIME_RUN_DIR").value_or("");
   if (!run.empty() && !path.starts_with(run + "/") && !record_.starts_with(run + "/")) {
-    attempt([&] { write_file(unused_path(run), result_lines(result)); });
+    // A command may make several loads inside one run.
+    attempt([&] { write_file(unused_path(run + "/load.json"), result_lines(result)); });
   }
   if (!failure.empty()) throw Error(failure);
 }

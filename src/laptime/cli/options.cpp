@@ -11,6 +11,8 @@
 #include "laptime/base/units.h"
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
+#include "laptime/save/replace.h"
+#include "laptime/save/reports.h"
 
 namespace laptime::cli {
 namespace {
@@ -25,17 +27,6 @@ std::optional<Format> format_named(const std::string& word) {
 Format parse_format(const std::string& word) {
   if (const auto format = format_named(word)) return *format;
   throw Error(fmt::format("'{}' is not one of {}", word, fmt::join(kNames<Format>, ", ")));
-}
-
-void refuse_overwrite_of_sources(const std::string& output,
-                                 const std::vector<std::string>& sources) {
-  if (!std::filesystem::is_regular_file(output)) return;
-  // A place in an archive is the archive's too.
-  for (std::filesystem::path path : sources) {
-    for (; path.has_relative_path(); path = path.parent_path()) {
-      refuse_overwrite(output, std::vector<std::string>{path});
-    }
-  }
 }
 
 template <typename Table>
@@ -156,18 +147,13 @@ ViewOptions OutputOptions::view() const {
   return options;
 }
 
-void OutputOptions::check(const std::vector<std::string>& inputs) const {
+void OutputOptions::check(const std::vector<std::string>& inputs, Existing written) const {
   if (!writes(Format::kCsv) && !table_.empty()) throw Error("--table goes with --format csv");
   if (std::ranges::count(inputs, "-") > 1) throw Error("standard input can be read only once");
-  for (const std::string& path : paths_) refuse_overwrite(path, inputs);
-}
-
-void OutputOptions::spare(const std::vector<std::string>& sources) const {
-  for (const std::string& path : paths_) refuse_overwrite_of_sources(path, sources);
-}
-
-void OutputOptions::spare(const Profile& profile) const {
-  for (const std::string& path : paths_) refuse_overwrite(path, profile);
+  for (const std::string& path : paths_) {
+    refuse_same_file(path, inputs);
+    refuse_to_overwrite(path, written);
+  }
 }
 
 void OutputOptions::check_writable() const {
@@ -179,34 +165,27 @@ void OutputOptions::check_table(const Report& like) const {
 }
 
 void OutputOptions::emit(const Report& report) const {
-  print_warnings(report.warnings);
+  Warnings warnings = report.warnings;
+  std::optional<std::string> failure;
+  const auto write = [&](const std::string& path) {
+    try {
+      if (path == "-" && format_of(path) == Format::kText && wants_colour(STDOUT_FILENO)) {
+        return write_file(path, render_text(report, true));
+      }
+      add_new(warnings, save_report(path, report, format_of(path), table_));
+    } catch (const Error& error) {
+      if (!failure) failure = error.what();
+    }
+  };
+  // Files come first, since writing to a closed pipe ends the program.
   for (const std::string& path : targets()) {
-    switch (format_of(path)) {
-      case Format::kJson: write_file(path, render_json(report)); break;
-      case Format::kCsv: write_file(path, render_csv(report, table_)); break;
-      case Format::kMarkdown: save_markdown(path, report); break;
-      case Format::kHtml: write_file(path, render_html(report)); break;
-      case Format::kText:
-        write_file(path, render_text(report, path == "-" && wants_colour(STDOUT_FILENO)));
-    }
+    if (!is_stream(path)) write(path);
   }
-}
-
-void refuse_overwrite(const std::string& output, const std::vector<std::string>& others) {
-  if (output.empty()) throw Error("the name of the file to write is empty");
-  for (const std::string& other : others) {
-    if (output != "-" && is_same_file(output, other == "-" ? "/dev/stdin" : other) &&
-        !std::filesystem::is_other(output)) {
-      throw Error(output + ": this command already uses that file; write to another");
-    }
+  print_warnings(warnings);
+  for (const std::string& path : targets()) {
+    if (is_stream(path)) write(path);
   }
-}
-
-void refuse_overwrite(const std::string& output, const Profile& profile) {
-  std::vector<std::string> sources;
-  sources.reserve(profile.ranks.size());
-  for (const RankProfile& rank : profile.ranks) sources.push_back(rank.source);
-  refuse_overwrite_of_sources(output, sources);
+  if (failure) throw Error(*failure);
 }
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict) {

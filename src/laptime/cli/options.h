@@ -7,6 +7,7 @@
 #include "laptime/diff/verdict.h"
 #include "laptime/ingest/load.h"
 #include "laptime/report/render.h"
+#include "laptime/save/existing.h"
 #include "laptime/views/common.h"
 
 namespace laptime::cli {
@@ -29,11 +30,6 @@ class InputOptions {
   Selection selection_;
 };
 
-/// Throws if writing `output` would destroy one of `others`.
-void refuse_overwrite(const std::string& output, const std::vector<std::string>& others);
-/// The same for the files that a profile was read from.
-void refuse_overwrite(const std::string& output, const Profile& profile);
-
 /// A report is written to each path that -o names, or else to standard output.
 class OutputOptions {
  public:
@@ -42,16 +38,15 @@ class OutputOptions {
   void declare_format(std::vector<Option>& options);
   void declare_file(std::vector<Option>& options);
 
-  /// Throws if the output cannot be meant as asked, before any time is spent reading.
-  void check(const std::vector<std::string>& inputs) const;
+  /// Throws if the output cannot be meant as asked, or would replace a measurement, before any time
+  /// is spent reading.
+  void check(const std::vector<std::string>& inputs, Existing written = Existing::kReport) const;
   /// Throws if a report like this has no table of the name that was given.
   void check_table(const Report& like) const;
-  /// Throws if a report would destroy one of these files, which may be places in archives.
-  void spare(const std::vector<std::string>& sources) const;
-  void spare(const Profile& profile) const;
   /// Throws now what writing would throw later.
   void check_writable() const;
-  /// Writes the report, and its warnings to standard error.
+  /// Writes the report wherever it can, and its warnings to standard error. Throws afterwards if
+  /// some place could not be written.
   void emit(const Report& report) const;
 
   [[nodiscard]] ViewOptions view() const;

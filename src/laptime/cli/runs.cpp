@@ -52,7 +52,6 @@ void RunLoader::declare(std::vector<Option>& options) {
 }
 
 Job RunLoader::job_of(std::string name, Profile profile) const {
-  output.spare(profile);
   return make_job(std::move(name), std::move(profile), input.selection());
 }
 
@@ -94,12 +93,7 @@ std::vector<LoadedRun> RunLoader::load(Listing& inputs, const std::string& path,
     throw Error(why_none.empty() ? display_name(path) + ": holds no log with steps" : why_none);
   }
   if (only_one) refuse_several(logs, display_name(path));
-  std::vector<LoadedRun> runs;
-  for (StepLog& log : logs) {
-    output.spare(log.files);
-    runs.emplace_back(std::move(log));
-  }
-  return runs;
+  return {std::make_move_iterator(logs.begin()), std::make_move_iterator(logs.end())};
 }
 
 std::vector<LoadedRun> RunLoader::load_all(Listing& inputs, const std::string& path) const {
@@ -110,15 +104,7 @@ LoadedRun RunLoader::load_one(const std::string& path, bool logs_first) const {
   Listing inputs = list_path(path);
   std::optional<Repeats> repeats = find_one_configuration(inputs);
   if (!repeats) return std::move(load(inputs, path, logs_first, true).front());
-  refuse_overwrite_of(*repeats);
   return std::move(*repeats);
-}
-
-void RunLoader::refuse_overwrite_of(const Repeats& repeats) const {
-  for (const RunRecord& record : repeats.records) {
-    output.check({record.path + kRecordFile, record.path + kOutputLog, record.path + kServerLog,
-                  record.path + kSamplesFile});
-  }
 }
 
 bool RunLoader::is_traced(const LoadedRun& run) const {
@@ -129,9 +115,7 @@ bool RunLoader::is_traced(const LoadedRun& run) const {
 
 Job RunLoader::job_of(LoadedRun run) const {
   if (Job* job = std::get_if<Job>(&run)) return std::move(*job);
-  Job job = traced_job(std::get<Repeats>(run), input.reading(), input.selection());
-  output.spare(job.profile);
-  return job;
+  return traced_job(std::get<Repeats>(run), input.reading(), input.selection());
 }
 
 Pace RunLoader::pace_in(StepLog log) const {

@@ -30,7 +30,6 @@ class RunLoader {
   [[nodiscard]] std::optional<Pace> steps_of(const RunRecord& record) const;
 
   [[nodiscard]] bool wants_logs() const { return wants_logs_ || logs_.pattern || logs_.tag; }
-  void refuse_overwrite_of(const Repeats& repeats) const;
 
   InputOptions input;
   OutputOptions output;

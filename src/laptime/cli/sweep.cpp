@@ -5,6 +5,7 @@
 #include "laptime/io/text_file.h"
 #include "laptime/report/render.h"
 #include "laptime/run/interrupts.h"
+#include "laptime/save/reports.h"
 #include "laptime/views/run_report.h"
 
 namespace laptime::cli {

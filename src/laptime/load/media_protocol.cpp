@@ -13,6 +13,7 @@
 #include "laptime/load/protocol.h"
 #include "laptime/load/shapes.h"
 #include "laptime/report/json_value.h"
+#include "laptime/save/replace.h"
 
 namespace laptime {
 namespace {
@@ -208,8 +209,8 @@ class MediaProtocol : public Protocol {
 
   void download(const Call& call, HttpRequest request) {
     if (!plan_.media.save_folder.empty() && call->id.round > 0) {
-      call->file = std::make_unique<OutputFile>(fmt::format(
-          "{}/video-{}-{}.mp4", plan_.media.save_folder, call->id.round, call->id.index));
+      call->file = std::make_unique<OutputFile>(unused_path(fmt::format(
+          "{}/video-{}-{}.mp4", plan_.media.save_folder, call->id.round, call->id.index)));
     }
     const auto head = std::make_shared<std::string>();
     request.sink = [call, head](std::string_view piece, Nanos) {

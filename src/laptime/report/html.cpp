@@ -6,7 +6,6 @@
 #include "laptime/base/data.h"
 #include "laptime/base/text.h"
 #include "laptime/base/version.h"
-#include "laptime/io/output.h"
 #include "laptime/report/json_value.h"
 #include "laptime/report/render.h"
 
@@ -179,11 +178,6 @@ std::string render_html(const Report& report) {
                      fmt::arg("command", command == nullptr ? "" : html_text(text_of(*command))),
                      fmt::arg("style", data::page_style()), fmt::arg("body", body),
                      fmt::arg("script", data::page_script()));
-}
-
-void save_in_folder(const std::string& folder, const Report& report) {
-  save_markdown(folder + "/report.md", report);
-  write_file(folder + "/report.html", render_html(report));
 }
 
 }  // namespace laptime

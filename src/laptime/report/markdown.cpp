@@ -2,9 +2,7 @@
 #include <cctype>
 
 #include <fmt/format.h>
-#include <filesystem>
 #include "laptime/base/text.h"
-#include "laptime/io/output.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
@@ -117,20 +115,6 @@ std::string render_markdown(const Report& report, const std::string& figure_file
     for (const Warning& warning : report.warnings) list += "- " + escaped(warning.message) + "\n";
   }
   return join(blocks, "\n");
-}
-
-void save_markdown(const std::string& path, const Report& report) {
-  std::error_code absent;
-  const bool is_file =
-      path != "-" && !path.starts_with("/dev/") && !std::filesystem::is_other(path, absent);
-  const std::filesystem::path figure = std::filesystem::path(path).replace_extension(".svg");
-  if (!report.figure || !is_file || figure == path) {
-    return write_file(path, render_markdown(report));
-  }
-  OutputFile markdown(path);
-  markdown.write(render_markdown(report, figure.filename()));
-  write_file(figure, render_svg(*report.figure));
-  markdown.commit();
 }
 
 }  // namespace laptime

@@ -18,12 +18,8 @@ inline constexpr std::array kNames<Format>{"text", "json", "csv", "md", "html"};
 std::string render_text(const Report& report, bool colour);
 /// With the name of a file that holds the report's figure, it shows that.
 std::string render_markdown(const Report& report, const std::string& figure_file = "");
-/// Writes Markdown, and any figure beside it under the same name, as SVG.
-void save_markdown(const std::string& path, const Report& report);
 /// One file that needs no other, and no network. Only its charts need its script.
 std::string render_html(const Report& report);
-/// Writes report.md and report.html.
-void save_in_folder(const std::string& folder, const Report& report);
 std::string render_json(const Report& report);
 /// One of the report's tables; its main one if `table` is empty. Throws if there is no such table.
 std::string render_csv(const Report& report, const std::string& table);

@@ -1,0 +1,90 @@
+#include "laptime/save/existing.h"
+
+#include <re2/re2.h>
+
+#include <filesystem>
+
+#include "laptime/base/text.h"
+#include "laptime/ingest/streams.h"
+#include "laptime/io/decompress.h"
+#include "laptime/readers/formats.h"
+#include "laptime/readers/logs/reader.h"
+#include "laptime/record/record.h"
+#include "laptime/results/formats.h"
+#include "laptime/save/own_reports.h"
+
+namespace laptime {
+namespace {
+
+// Enough to get past a report's warnings, or a log's opening lines.
+constexpr std::size_t kBytesExamined = std::size_t{1} << 20U;
+
+bool is_record_file(const std::filesystem::path& path) {
+  const std::string name = "/" + path.filename().string();
+  const std::string folder = path.parent_path();
+  const bool is_listed = name == kRecordFile || name == kOutputLog || name == kServerLog ||
+                         name == kWarmupLog || name == kSamplesFile || name == kReproScript;
+  return is_listed && is_record(folder);
+}
+
+bool has_logged_steps(std::string_view text) {
+  if (is_own_log(text) || is_event_file(text)) return true;
+  PeekedSource source(open_memory(text));
+  return !read_log(source, {}).ranks.empty();
+}
+
+bool is_exported_database(std::string_view text) {
+  return text.starts_with("SQLite format 3") &&
+         contains(text, "CREATE TABLE about (laptime_version TEXT");
+}
+
+bool may_hold_data(std::string_view text) {
+  static const RE2 figure_or_setting(R"([\d:=\x00-\x08])", RE2::Latin1);
+  return RE2::PartialMatch(text, figure_or_setting);
+}
+
+Existing classify_text(std::string_view text) {
+  const Content content = content_of(text);
+  if (content == Content::kSavedProfile) return Existing::kSavedProfile;
+  if (content == Content::kExport || is_exported_database(text)) return Existing::kExport;
+  if (is_own_bench_result(text)) return Existing::kBenchResult;
+  if (is_own_load_result(text)) return Existing::kLoadResult;
+  if (is_own_document(text)) return Existing::kReport;
+  if (is_plainly_trace(text)) return Existing::kTrace;
+  // A job's log may begin with a report, such as that of `laptime env`.
+  if (has_logged_steps(text)) return Existing::kLog;
+  if (is_own_text(text)) return Existing::kReport;
+  if (is_result_file(text)) return Existing::kOtherResult;
+  return may_hold_data(text) ? Existing::kUnknown : Existing::kNoData;
+}
+
+}  // namespace
+
+Existing existing_at(const std::string& path) {
+  std::error_code absent;
+  if (path == "-" || path == "/dev/stdout" || !std::filesystem::is_regular_file(path, absent)) {
+    return Existing::kNothing;
+  }
+  if (is_record_file(std::filesystem::canonical(path))) return Existing::kRecordFile;
+  const std::unique_ptr<PeekedSource> source = decompressed(open_file(path));
+  std::string text(kBytesExamined, '\0');
+  text.resize(source->read(text));
+  if (text.empty() && !source->warnings().empty()) return Existing::kUnknown;
+  return classify_text(text);
+}
+
+const char* description(Existing existing) {
+  switch (existing) {
+    case Existing::kSavedProfile: return "a saved profile";
+    case Existing::kExport: return "an exported trace";
+    case Existing::kBenchResult: return "a result of laptime bench";
+    case Existing::kLoadResult: return "a result of laptime load";
+    case Existing::kRecordFile: return "a part of a run record";
+    case Existing::kTrace: return "a trace";
+    case Existing::kLog: return "a log";
+    case Existing::kOtherResult: return "a benchmark's result";
+    default: return "no report of laptime's, and may hold a measurement or a plan";
+  }
+}
+
+}  // namespace laptime
