@@ -6,7 +6,7 @@ from contextlib import suppress
 
 def say(message: str) -> None:
     """A remark of its own, which goes beside the loop's output and not into it."""
-    with suppress(OSError):
+    with suppress(OSError, RuntimeError):  # the latter if a signal interrupted another print
         print(f"laptime: {message}", file=sys.stderr, flush=True)
 
 

@@ -15,9 +15,12 @@ from laptime.profiler._messages import say, show
 from laptime.profiler._settings import Settings
 from laptime.profiler._step_log import Measurement, StepLog, step_line
 from laptime.profiler._summary import Summary, summarise
+from laptime.profiler._termination import TerminationGuard
 from laptime.profiler._tracer import Tracer
 
 _SECONDS_BETWEEN_UPLOADS = 60
+# An annotation inside a step that did not run to its end, by which laptime leaves it out of means.
+_CUT_SHORT = "laptime: cut short"
 
 _in_use: set[str] = set()  # the folders of this process's open profilers
 
@@ -40,6 +43,7 @@ class Session:
         self._framework = Framework()
         self._place = Place()
         self._tracer: Tracer | None = None
+        self._guard = TerminationGuard(self._save_before)
         self._log: StepLog | None = None
         self._logs = settings.logs
         self._writes = True
@@ -51,6 +55,7 @@ class Session:
         self._number: int | None = None  # of the step that is open, or else of the last
         # Of the step that is open:
         self._spans: ExitStack | None = None
+        self._traced = False
         self._thread = 0
         self._began = 0
         self._before: int | None = None
@@ -69,17 +74,18 @@ class Session:
             advice = "with gradient accumulation, put the micro-batches inside one step"
             self._say_once("", f"step {number} comes twice; {advice}")
         self._number = number
-        if self._tracer:
-            self._tracer.before_step(number)
-        self._spans, self._thread, self._stages = ExitStack(), threading.get_ident(), {}
-        if self._tracing:
-            self._spans.enter_context(self._framework.step_span(number))
+        with self._switching():
+            if self._tracer:
+                self._tracer.before_step(number)
+            self._spans, self._thread, self._stages = ExitStack(), threading.get_ident(), {}
+            self._traced = self._tracing
+            if self._traced:
+                self._spans.enter_context(self._framework.step_span(number))
         self._before = None if self._ended is None else entered - self._ended
         self._began = time.perf_counter_ns()
 
     def end_step(self, values: dict[str, Any]) -> None:
         assert self._number is not None
-        tracing = self._tracing
         is_last = self._tracer is not None and self._tracer.is_last(self._number)
         try:
             results = values.values()
@@ -88,19 +94,18 @@ class Session:
             self.abandon_step(type(error))
             raise
         duration = ended - self._began
-        self._close_spans()
-        if self._tracer and is_last:
-            self._tracer.stop()
-        if self._logs:
-            self._report(self._measure(self._number, duration, tracing, values))
+        with self._switching():
+            self._close_spans()
+            if self._tracer and is_last:
+                self._tracer.stop()
+            if self._logs:
+                self._report(self._measure(self._number, duration, self._traced, values))
         self._ended = time.perf_counter_ns()
 
     def abandon_step(self, cause: type[BaseException]) -> None:
         """The loop may not go on, so the trace is written now."""
-        self._close_spans()
-        self._ended = None
-        if self._tracer:
-            self._tracer.stop(f"; {cause.__name__} cut step {self._number} short")
+        with self._switching():
+            self._stop_early(cause.__name__)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -114,11 +119,12 @@ class Session:
             yield
 
     def close(self) -> Summary:
-        self._close_spans()
-        if self._number is None:
-            say("no step ran; put each inside `with profiler.step():`")
-        elif self._tracer:
-            self._tracer.close(self._number)
+        with self._switching():
+            self._close_spans()
+            if self._number is None:
+                say("no step ran; put each inside `with profiler.step():`")
+            elif self._tracer:
+                self._tracer.close(self._number)
         if self._uploader:
             self._uploader.join()
         if self._log:
@@ -139,6 +145,34 @@ class Session:
     @property
     def _tracing(self) -> bool:
         return self._tracer is not None and self._tracer.running
+
+    @contextmanager
+    def _switching(self) -> Iterator[None]:
+        """For a block that may start or stop the trace. Signals are caught only while that runs."""
+        with self._guard.deferred():
+            try:
+                yield
+            finally:
+                if self._tracing:
+                    self._guard.arm()
+                else:
+                    self._guard.disarm()
+
+    def _stop_early(self, cause: str) -> None:
+        why = f"; {cause} came after step {self._number}"
+        if self._spans is not None and self._tracing:
+            why = f"; {cause} cut step {self._number} short"
+            with self._framework.stage_span(_CUT_SHORT):
+                pass
+        self._close_spans()
+        self._ended = None
+        if self._tracer:
+            self._tracer.stop(why)
+
+    def _save_before(self, signal_name: str) -> None:
+        if self._tracing:
+            self._stop_early(signal_name)
+        self._upload_log()
 
     def _meet_framework(self, number: int) -> None:
         """Only now, since the loop has by now imported it and joined its job."""

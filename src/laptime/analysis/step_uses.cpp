@@ -22,13 +22,20 @@ std::vector<double> count_by_step(const Steps& steps, const std::vector<Nanos>& 
   return counts;
 }
 
+/// StepProfiler puts this annotation into a step that a signal or an exception ended.
+bool last_step_was_cut(const Trace& trace) {
+  return std::ranges::any_of(trace.annotations, [&](const Annotation& annotation) {
+    return trace.text(annotation.name) == "laptime: cut short";
+  });
+}
+
 void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
   const bool cut_in_last = trace.cut_short && trace.work.empty() && steps.size() > 1;
   // A bare "step" that covers little of the loop is the optimiser's, and ends before the step does.
   const Markers& markers = steps.markers;
   const bool stub =
       markers.sparse && steps.size() > 1 && !markers.numbers.empty() && !markers.numbers[0];
-  if (markers.source == StepSource::kPeriod || cut_in_last || stub) {
+  if (markers.source == StepSource::kPeriod || cut_in_last || stub || last_step_was_cut(trace)) {
     steps.uses.back() = StepUse::kIncomplete;
   }
   for (const std::size_t step : steps.markers.before_gaps) steps.uses[step] = StepUse::kIncomplete;
@@ -102,7 +109,10 @@ void mark_lost(const Trace& trace, const Links& links, Steps& steps, Warnings& w
 void note_host_only(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
   // Device work comes last in a file, so a cut may have taken all of it.
   steps.doubtful = trace.cut_short || !links.lost.empty();
-  if (steps.steady_count() == 0) steps.uses.back() = StepUse::kSteady;
+  if (steps.steady_count() == 0) {
+    steps.uses.back() = StepUse::kSteady;
+    steps.doubtful = steps.doubtful || last_step_was_cut(trace);
+  }
   if (links.lost.empty()) return;
   warnings.push_back({"missing-kernels", "no device work was recorded, though the host launched " +
                                              count_of(links.lost.size(), "kernel") +

@@ -4,6 +4,7 @@ Step N makes N + 1 products of a size of its own, so a trace shows which steps i
 """
 
 import os
+import signal
 import sys
 
 import laptime
@@ -11,6 +12,7 @@ import laptime
 WIDTH = int(os.environ.get("WIDTH", "128"))
 START, END = int(os.environ.get("START", "0")), int(os.environ.get("END", "12"))
 FAIL_AT = int(os.environ.get("FAIL_AT", "-1"))
+STOP_AT = int(os.environ.get("STOP_AT", "-1"))
 
 
 def torch_loop():
@@ -64,6 +66,8 @@ def main():
         with profiler.step(number) as step:
             with profiler.stage("train"):
                 step.record(loss=train())
+                if number == STOP_AT:
+                    os.kill(os.getpid(), signal.SIGTERM)
             with profiler.stage("count"):
                 counted = [count() for _ in range(number + 1)]
             if number == FAIL_AT:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -80,7 +81,14 @@ def test_without_a_log_it_waits_only_at_the_windows_ends(framework):
 def test_a_resumed_run_that_fails_in_its_window_gives_a_trace(framework):
     done = train(framework, START="20", END="40", FAIL_AT="25")
     assert "RuntimeError: failed after 26 products" in done.stderr
-    assert traced_steps() == [24, 25]
+    assert laptime.analyze("out", skip=0)["steps"]["uses"] == ["steady", "incomplete"]
+
+
+@FRAMEWORKS
+def test_a_run_that_is_preempted_in_its_window_gives_a_trace(framework):
+    done = train(framework, STOP_AT="6")
+    assert done.returncode == -signal.SIGTERM, done.stderr
+    assert laptime.analyze("out", skip=0)["steps"]["uses"] == ["steady", "steady", "incomplete"]
 
 
 def test_ranks_give_a_trace_each():

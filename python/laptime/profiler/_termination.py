@@ -1,0 +1,94 @@
+"""Saves the trace before a signal ends the process, as one does at a preemption."""
+
+import ctypes
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_SIGACTION_BYTES = 256  # more than `struct sigaction` has on any Linux
+
+
+class _Disposition:
+    """What a signal did before it was taken over.
+
+    Libraries such as JAX install their handlers behind Python's back, so the C library's view is
+    kept too.
+    """
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self.handler = signal.getsignal(number)
+        self._native = ctypes.create_string_buffer(_SIGACTION_BYTES)
+        ctypes.CDLL(None).sigaction(number, None, self._native)
+
+    def restore(self) -> None:
+        signal.signal(self._number, signal.SIG_DFL if self.handler is None else self.handler)
+        ctypes.CDLL(None).sigaction(self._number, self._native, None)
+
+
+class TerminationGuard:
+    """While it is armed, a signal first calls `save`, and then does what it would have done."""
+
+    def __init__(self, save: Callable[[str], None]) -> None:
+        self._save = save
+        self._process = os.getpid()
+        self._earlier: dict[int, _Disposition] = {}
+        self._armed = False
+        self._deferring = False
+        self._pending: int | None = None
+
+    def arm(self) -> None:
+        """Python lets only the main thread handle signals, so elsewhere it does nothing."""
+        if self._armed or threading.current_thread() is not threading.main_thread():
+            return
+        self._armed = True
+        for number in _SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                self._earlier[number] = _Disposition(number)
+                signal.signal(number, self._handle)
+
+    def disarm(self) -> None:
+        if not self._armed or threading.current_thread() is not threading.main_thread():
+            return
+        self._armed = False
+        for number, earlier in self._earlier.items():
+            if signal.getsignal(number) == self._handle:  # or the program has set its own since
+                earlier.restore()
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """A signal waits for the end of this block, in which the profiler starts or stops."""
+        self._deferring = True
+        try:
+            yield
+        finally:
+            self._deferring = False
+            number, self._pending = self._pending, None
+            if number is not None:
+                self._handle(number, None)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        is_owner = os.getpid() == self._process  # and no forked worker
+        if self._deferring and is_owner:
+            self._pending = number
+            return
+        try:
+            if is_owner:
+                with self.deferred():
+                    self._save(signal.Signals(number).name)
+        finally:
+            self.disarm()
+            self._pass_on(number, frame)
+
+    def _pass_on(self, number: int, frame: FrameType | None) -> None:
+        earlier = self._earlier[number]
+        if signal.getsignal(number) == self._handle:
+            earlier.restore()
+        if signal.getsignal(number) in (earlier.handler, signal.SIG_DFL):
+            signal.raise_signal(number)
+        elif callable(earlier.handler):  # a later handler called this one, as Lightning's does
+            earlier.handler(number, frame)
