@@ -230,10 +230,11 @@ TEST(TextStream, ABlankOrAPingIsNotTheFirstToken) {
 }
 
 TEST(LoadFailure, KeepsNoPartOfTheKey) {
+  LoadPlan plan;
+  plan.secrets.add_text("API_KEY=QQQQQQQQQQQQQQQQQQQQ");
   for (std::size_t lead = 150; lead < 220; ++lead) {
     Measurement request;
-    fail(request, Fault::kError, std::string(lead, 'x') + "QQQQQQQQQQQQQQQQQQQQ",
-         {.secrets = {"QQQQQQQQQQQQQQQQQQQQ"}});
+    fail(request, Fault::kError, std::string(lead, 'x') + "QQQQQQQQQQQQQQQQQQQQ", plan);
     EXPECT_EQ(request.reason.find('Q'), std::string::npos);
   }
 }

@@ -210,6 +210,7 @@ class Exchange:
 
     async def answer(self, method, path, headers, body):
         given = headers.get("authorization")
+        path, _, query = path.partition("?")
         if path == "/seen":
             return self.reply(seen)
         if options.key and given != f"Bearer {options.key}":
@@ -220,7 +221,7 @@ class Exchange:
             return await self.job(method, path.split("/")[3], path.endswith("/content"))
         if not path.startswith("/v1/") and not path.endswith("_profile"):
             return self.reply({"detail": "Not Found"}, 404)
-        self.record.update(path=path, fields=fields_in(headers, body))
+        self.record.update(path=path, query=query, fields=fields_in(headers, body))
         seen.append(self.record)
         if path.endswith("_profile"):
             return self.reply({"status": "SUCCESS"})

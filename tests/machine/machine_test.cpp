@@ -11,25 +11,6 @@ namespace {
 
 using Env = CommandTest;
 
-TEST(Secrets, AreToldByWholePartsOfNames) {
-  for (const char* name :
-       {"HF_TOKEN", "VLLM_API_KEY", "--api-key", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD"}) {
-    EXPECT_TRUE(is_secret_name(name)) << name;
-  }
-  for (const char* name : {"VLLM_MAX_NUM_BATCHED_TOKENS", "--max-tokens", "TOKENIZERS_PARALLELISM",
-                           "--xla_dump_hlo_pass_re", "KEYBOARD"}) {
-    EXPECT_FALSE(is_secret_name(name)) << name;
-  }
-}
-
-TEST(Secrets, AreTakenOutOfCommandsAndValues) {
-  EXPECT_EQ(redact(Strings{"serve", "--api-key", "abc", "--hf-token=abc", "--max-tokens", "5",
-                           "https://me:abc@host/x"}),
-            (Strings{"serve", "--api-key", "<redacted>", "--hf-token=<redacted>", "--max-tokens",
-                     "5", "https://<redacted>@host/x"}));
-  EXPECT_EQ(redact("NCCL_X", "hf_" + std::string(30, 'a')), "<redacted>");
-}
-
 Strings split_flags(const std::string& value, Warnings& warnings) {
   Strings texts;
   for (const auto& [name, setting] : settings_of({{"XLA_FLAGS", value}}, warnings)) {
@@ -168,17 +149,6 @@ TEST_F(Env, FilesAreSplitAsAShellWouldOrTakenAsEnvPrintedThem) {
           {"A", std::nullopt}, {"B", "x;"}, {"C", "/h/c"}, {"D", "{\"k\": 1}"}, {"E", "it's"}}));
   EXPECT_EQ(read("A=$x; \"y\"\nBASH_FUNC_m%%=() {  B=1\nC=2\n}\nD=1\n2\nSHLVL=1\n_=/usr/bin/env\n"),
             (VariableChanges{{"A", "$x; \"y\""}, {"D", "1\n2"}}));
-}
-
-TEST(Secrets, AreFoundInHeadersAndNotInSwitches) {
-  EXPECT_EQ(
-      redact(Strings{"-H", "X-Api-Key: abcdefgh1", "Authorization: Basic abcdefgh1",
-                     "{'password': 'abc'}", "-token", "abc", "--sort-key", "length", "N_PASS=3"}),
-      (Strings{"-H", "X-Api-Key: <redacted>", "Authorization: Basic <redacted>",
-               "{'password': '<redacted>'}", "-token", "<redacted>", "--sort-key", "length",
-               "N_PASS=3"}));
-  EXPECT_EQ(hidden_parts("a://me:pw@b key=xyz", "a://<redacted>@b key=<redacted>"),
-            (Strings{"me:pw", "xyz"}));
 }
 
 TEST_F(Env, SamplesOfOneGpuAreNotCountedAndKeepTheirThrottling) {

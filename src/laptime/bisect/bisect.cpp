@@ -9,6 +9,7 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {

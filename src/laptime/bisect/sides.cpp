@@ -7,6 +7,7 @@
 #include "laptime/bisect/bisect.h"
 #include "laptime/machine/env_file.h"
 #include "laptime/record/repeats.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -18,10 +19,6 @@ std::optional<RunRecord> record_at(const std::optional<std::string>& path) {
   const std::optional<Repeats> repeats = find_one_configuration(list_inputs(*path));
   if (!repeats) throw Error(*path + ": is neither a run record nor a file of variables");
   return repeats->typical();
-}
-
-bool is_hidden(const std::string& text) {
-  return contains(text, kRedacted);
 }
 
 }  // namespace
@@ -40,7 +37,7 @@ BisectSide read_side(const std::optional<std::string>& path,
   side.is_record = true;
   side.stated = general_variables(*record);
   for (const auto& [name, value] : side.stated) {
-    if (!is_hidden(value)) side.variables[name] = value;  // a secret comes from laptime's own
+    if (!is_redacted(value)) side.variables[name] = value;  // a secret comes from laptime's own
   }
   if (!common.pattern) common.pattern = record->pattern;
   side.devices = record->devices;
@@ -49,7 +46,7 @@ BisectSide read_side(const std::optional<std::string>& path,
   if (!record->server.empty()) {
     throw Error(*path + ": ran beside a server; give a command that starts its own, after --");
   }
-  if (std::ranges::any_of(side.command, is_hidden)) {
+  if (std::ranges::any_of(side.command, is_redacted)) {
     throw Error(*path + ": a secret was left out of its command; give the command after --");
   }
   if (!std::filesystem::is_directory(record->directory)) {

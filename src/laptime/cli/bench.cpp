@@ -13,6 +13,7 @@
 #include "laptime/io/output.h"
 #include "laptime/io/process.h"
 #include "laptime/run/interrupts.h"
+#include "laptime/secrets/redact.h"
 #include "laptime/views/bench_report.h"
 
 namespace laptime::cli {

@@ -21,6 +21,7 @@ struct LoadCommand {
     const std::string record = output.take_folder(outputs, false);
     Warnings warnings;
     LoadPlan plan = options.plan(warnings);
+    plan.secrets.add(words);
     output.check({plan.prompts.path, plan.media.input_image}, Existing::kLoadResult);
     output.check_writable();
     saving.prepare(record, output.paths(), plan);

@@ -7,6 +7,7 @@
 #include "laptime/load/shapes.h"
 #include "laptime/report/json_value.h"
 #include "laptime/results/field.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime::cli {
 namespace {

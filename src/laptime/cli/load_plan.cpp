@@ -34,6 +34,10 @@ LoadPlan LoadPlanOptions::plan(Warnings& warnings) const {
   LoadPlan plan = plan_;
   const bool has_shape = !shape_.empty() || !plan.media.shapes.empty();
   if (plan.media.task.empty() && preset_shapes(dataset_)) plan.media.task = "t2v";
+  if (const std::size_t mark = plan.endpoint.find_first_of("?#"); mark != std::string::npos) {
+    plan.query = plan.endpoint.substr(mark);
+    plan.endpoint.erase(mark);
+  }
   plan.api = choose_api(plan.backend, plan.endpoint, plan.media.task);
   if (is_text(plan.api) && (has_shape || slo_)) {
     throw Error("shapes and --slo are for diffusion; add --task t2v or --task t2i");
@@ -71,11 +75,11 @@ void LoadPlanOptions::settle_server(LoadPlan& plan) const {
   for (const std::string& header : server.headers) {
     const std::string name = header.substr(0, header.find(':'));
     authorised = authorised || lower_case(name) == "authorization";
-    if (is_secret_name(name)) plan.secrets.push_back(header.substr(header.rfind(' ') + 1));
   }
   if (!key.empty() && !authorised) server.headers.push_back("Authorization: Bearer " + key);
-  plan.secrets.push_back(key);
-  std::erase_if(plan.secrets, [](const std::string& secret) { return secret.size() < 4; });
+  plan.secrets.add(variables);
+  plan.secrets.add(Variables{{"API_KEY", key}});
+  plan.secrets.add_text(server.url + plan.endpoint + plan.query);
   if (server.ca_file.empty()) {
     server.ca_file = value_in(variables, "SSL_CERT_FILE")
                          .value_or(value_in(variables, "CURL_CA_BUNDLE").value_or(""));

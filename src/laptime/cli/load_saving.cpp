@@ -11,6 +11,7 @@
 #include "laptime/run/runner.h"
 #include "laptime/save/replace.h"
 #include "laptime/save/reports.h"
+#include "laptime/secrets/redact.h"
 #include "laptime/views/load_data.h"
 
 namespace laptime::cli {
@@ -77,6 +78,7 @@ std::string LoadSaving::result_path(const LoadResult& result) const {
       "{}-{}qps{}-{}-{}.json", plan.label.empty() ? plan.backend : plan.label, round.level.rate,
       round.level.concurrency ? fmt::format("-concurrency{}", *round.level.concurrency) : "",
       fs::path(plan.model).filename().string(), round.date);
+  usual = plan.secrets.remove_from(usual);
   std::ranges::replace(usual, '/', '-');
   return fs::path(folder_) / (name_.empty() ? usual : name_);
 }
@@ -87,7 +89,7 @@ void LoadSaving::write_load_record(const LoadResult& result, const Report& repor
   const LoadFigures& best = result.best().figures;
   RunRecord record{.path = record_,
                    .folder = record_,
-                   .command = redact(spec.command),
+                   .command = result.plan.secrets.redact(spec.command),
                    .directory = spec.directory,
                    .started = started_,
                    .status = best.completed > 0 ? RunStatus::kPass : RunStatus::kFail,
@@ -98,7 +100,7 @@ void LoadSaving::write_load_record(const LoadResult& result, const Report& repor
   write_file(record_ + "/load.json", result_lines(result));
   write_file(record_ + kOutputLog, render_text(report, false));
   save_in_folder(record_, report);
-  write_repro(spec, {}, record_);
+  write_repro(spec, {}, record_, result.plan.secrets);
   // This machine is the server's only if the server is on it.
   Warnings unknown;
   if (result.plan.server.direct) {

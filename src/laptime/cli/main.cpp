@@ -9,6 +9,7 @@
 #include "laptime/cli/suggestions.h"
 #include "laptime/cli/terminal.h"
 #include "laptime/run/interrupts.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime::cli {
 namespace {
@@ -90,6 +91,12 @@ Exit run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using laptime::cli::print_message;
+  // A message may quote a word of the command line, or of a file.
+  const auto without_secrets = [&](const char* message) {
+    laptime::Secrets secrets;
+    secrets.add(std::vector<std::string>(argv, argv + argc));
+    return secrets.remove_from(message);
+  };
   try {
     return static_cast<int>(laptime::cli::run(argc, argv));
   } catch (const laptime::Interrupted& interruption) {
@@ -98,7 +105,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     print_message("error", "out of memory");
   } catch (const std::exception& error) {
-    print_message("error", error.what());
+    print_message("error", without_secrets(error.what()));
   }
   return static_cast<int>(laptime::cli::Exit::kUnusable);
 }

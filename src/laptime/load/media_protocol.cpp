@@ -87,7 +87,7 @@ class MediaProtocol : public Protocol {
   }
 
   [[nodiscard]] HttpRequest first_request(Object fields) const {
-    HttpRequest request{.method = "POST", .path = plan_.endpoint};
+    HttpRequest request{.method = "POST", .path = plan_.endpoint + plan_.query};
     const Value all(fields);
     const auto drop = [&](std::string_view a, std::string_view b) {
       std::erase_if(fields,
@@ -137,7 +137,9 @@ class MediaProtocol : public Protocol {
 
   /// So that the server's disk does not fill, and no abandoned job slows the next.
   void remove(const std::string& job) {
-    loop_.send({.method = "DELETE", .path = job, .deadline = HttpLoop::now() + kPatienceToDelete},
+    loop_.send({.method = "DELETE",
+                .path = job + plan_.query,
+                .deadline = HttpLoop::now() + kPatienceToDelete},
                [](HttpReply&) {});
   }
 
@@ -186,7 +188,7 @@ class MediaProtocol : public Protocol {
     if (status == "completed") {
       read_media_figures(record, request);
       request.poll_error = reply.ended - call->last_unfinished;
-      return download(call, {.path = call->job + "/content"});
+      return download(call, {.path = call->job + "/content" + plan_.query});
     }
     call->last_unfinished = asked;
     poll_at(asked + poll_interval(asked - request.sent), call);
@@ -195,7 +197,7 @@ class MediaProtocol : public Protocol {
   void poll_at(Nanos time, const Call& call) {
     loop_.at(std::min(time, call->request.sent + plan_.timeout), [this, call] {
       const Nanos now = HttpLoop::now();
-      send(call, {.path = call->job},
+      send(call, {.path = call->job + plan_.query},
            [this, call, now](HttpReply& next) { on_job(call, next, now); });
     });
   }

@@ -6,6 +6,7 @@
 #include "laptime/machine/variables.h"
 #include "laptime/net/http.h"
 #include "laptime/report/value.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 
@@ -79,10 +80,11 @@ enum class SearchFor : std::uint8_t { kNothing, kConcurrency, kRate };
 
 struct LoadPlan {
   HttpServer server;
-  std::vector<std::string> secrets;
+  Secrets secrets;
   Api api = Api::kCompletions;
   std::string backend;
   std::string endpoint;
+  std::string query;  ///< What followed the endpoint, with its "?". It may hold a key.
   std::string model;
   std::string served_model;  ///< What requests call it.
   Object extra_body;

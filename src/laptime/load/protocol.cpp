@@ -5,6 +5,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/report/json_value.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 
@@ -13,7 +14,7 @@ void fail(Measurement& request, Fault fault, std::string reason, const LoadPlan&
   request.fault = fault;
   if (trim(reason).empty()) reason = "the server gave no reason";
   // Only its front is kept, and only after the secrets are out, so that no part of one is left.
-  reason = redact(without(std::move(reason), plan.secrets).substr(0, 4096));
+  reason = plan.secrets.remove_from(std::string_view(reason).substr(0, 65536));
   request.reason = printable(reason.substr(0, 200)) + (reason.size() > 200 ? "..." : "");
 }
 

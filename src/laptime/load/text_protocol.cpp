@@ -31,7 +31,7 @@ class TextProtocol : public Protocol {
     const auto stream = std::make_shared<TextStream>(into, plan_);
     HttpRequest request{
         .method = "POST",
-        .path = plan_.endpoint,
+        .path = plan_.endpoint + plan_.query,
         .json = std::move(prepared.json),
         .stall = plan_.stall,
         .most_bytes = plan_.most_bytes.value_or(std::uint64_t{256} << 20U),

@@ -160,7 +160,7 @@ void TextStream::finish(const HttpReply& reply) {
   }
   if (request_.output_tokens == 0) request_.output_tokens.reset();  // since it had output
   request_.bytes = reply.bytes;
-  request_.text = without(std::move(request_.text), plan_.secrets);
+  if (!request_.text.empty()) request_.text = plan_.secrets.remove_from(request_.text);
 }
 
 }  // namespace laptime

@@ -6,6 +6,7 @@
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/io/text_file.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -47,7 +48,7 @@ class EnvFileReader {
       throw Error(
           fmt::format("'{}' is not NAME=value. This file is read and not run; for a script, "
                       "use what `env` prints after it",
-                      shorten(printable(redact(std::string(line))), 60)));
+                      shorten(printable(redact(line)), 60)));
     }
   }
 

@@ -6,6 +6,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/report/json_value.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {

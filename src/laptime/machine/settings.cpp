@@ -8,6 +8,7 @@
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/io/text_file.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -48,7 +49,7 @@ std::optional<Flags> split_flags(const std::string& variable, const std::string&
     add_new(warnings,
             {{"flags-ignored",
               fmt::format("XLA ignores {} from '{}' on, since that is no flag; write --name=value",
-                          variable, shorten(printable(redact(std::string(text))), 50))}});
+                          variable, shorten(printable(redact(text)), 50))}});
   }
   return flags;
 }

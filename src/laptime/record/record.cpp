@@ -9,6 +9,7 @@
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
 #include "laptime/report/json_value.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -93,6 +94,19 @@ std::optional<PointName> point_from(const Value& data) {
     point.axes[name] = text_from(value);
   }
   return point;
+}
+
+/// An earlier release may have missed a secret, which must not go on into reports.
+void redact_again(RunRecord& record) {
+  Secrets secrets;
+  secrets.add(record.command);
+  secrets.add(record.server);
+  secrets.add(record.variables);
+  record.command = secrets.redact(record.command);
+  record.server = secrets.redact(record.server);
+  record.reason = secrets.remove_from(record.reason);
+  for (auto& [name, value] : record.variables) value = secrets.redact(name, value);
+  for (auto& [name, value] : record.fields) value = secrets.redact(name, value);
 }
 
 }  // namespace
@@ -186,6 +200,7 @@ RunRecord read_record(const std::string& folder) {
   for (const Value& warning : items_of(at(data, "warnings"))) {
     record.warnings.push_back({text_of(at(warning, "code")), text_of(at(warning, "message"))});
   }
+  redact_again(record);
   return record;
 }
 

@@ -6,6 +6,7 @@
 #include "laptime/base/units.h"
 #include "laptime/report/json_value.h"
 #include "laptime/results/formats.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {

@@ -37,7 +37,7 @@ std::string kernel_kills() {
 }
 
 std::string quotation(const std::string& line) {
-  return shorten(printable(redact(line)), 200);
+  return shorten(printable(line), 200);
 }
 
 std::set<fs::path> files_under(const std::string& folder) {
@@ -76,8 +76,8 @@ class Processes {
   [[nodiscard]] Failure failure_of(const std::string& program, const Ending& ending,
                                    const CommandLog& log) const {
     if (ending.start_error != 0) {
-      return {RunStatus::kBlocked,
-              program + ": " + std::generic_category().message(ending.start_error)};
+      return {RunStatus::kBlocked, how_.secrets.remove_from(program) + ": " +
+                                       std::generic_category().message(ending.start_error)};
     }
     const int status = ending.status.value_or(128 + SIGKILL);
     if (!log.disk_line.empty()) return {RunStatus::kBlocked, quotation(log.disk_line)};
@@ -99,7 +99,7 @@ class Processes {
   Outcome start_server(const ServerSpec& spec) {
     const bool by_url = !spec.ready_url.empty();
     if (by_url && answers(spec.ready_url, true)) {
-      return Failure{RunStatus::kBlocked, "another already answers at " + spec.ready_url};
+      return Failure{RunStatus::kBlocked, "another already answers at " + redact(spec.ready_url)};
     }
     CommandLog& log = server_log_.emplace(record_.folder + kServerLog, how_.secrets, false);
     if (!by_url) {

@@ -8,7 +8,7 @@ namespace laptime {
 struct Attempt {
   const RunSpec& spec;
   Variables variables;
-  std::vector<std::string> secrets;
+  const Secrets& secrets;
   bool echo;
   const GpuProbe& probe;
   const std::vector<Gpu>& gpus;

@@ -15,6 +15,7 @@
 namespace laptime {
 namespace {
 
+constexpr std::size_t kLongestSecret = 4096;
 constexpr std::size_t kLongestPendingLine = std::size_t{1} << 20U;
 
 std::vector<std::string> assignments(const Variables& variables) {
@@ -26,8 +27,8 @@ std::vector<std::string> assignments(const Variables& variables) {
 
 }  // namespace
 
-CommandLog::CommandLog(std::string path, std::vector<std::string> secrets, bool echo)
-    : path_(std::move(path)), secrets_(std::move(secrets)), echo_(echo) {
+CommandLog::CommandLog(std::string path, const Secrets& secrets, bool echo)
+    : path_(std::move(path)), secrets_(secrets), echo_(echo) {
   open();
 }
 
@@ -47,7 +48,12 @@ void CommandLog::add(std::string_view text) {
   const std::size_t whole = text.find_last_of("\r\n") + 1;
   if (whole > 0) write(std::exchange(pending_, "").append(text.substr(0, whole)));
   pending_ += text.substr(whole);
-  if (pending_.size() > kLongestPendingLine) flush();
+  if (pending_.size() <= kLongestPendingLine) return;
+  // It is cut at a space if it can be, so that no secret is cut in two and missed.
+  const std::size_t space = pending_.rfind(' ', pending_.size() - kLongestSecret);
+  const std::size_t cut = space == std::string::npos ? pending_.size() - kLongestSecret : space + 1;
+  write(pending_.substr(0, cut));
+  pending_.erase(0, cut);
 }
 
 void CommandLog::flush() {
@@ -66,7 +72,7 @@ void CommandLog::write(std::string lines) {
       "initialize backend",
       RE2::Latin1);
   static const RE2 disk("No space left on device|Disk quota exceeded", RE2::Latin1);
-  lines = without(std::move(lines), secrets_);
+  lines = secrets_.remove_from(lines);
   naming_file(path_, [&] { write_all(file_->get(), lines); });
   if (echo_) echo_ = std::fwrite(lines.data(), 1, lines.size(), stderr) == lines.size();
   for (const std::string_view line : split(lines, '\n')) {

@@ -6,15 +6,16 @@
 #include "laptime/base/time.h"
 #include "laptime/io/descriptor.h"
 #include "laptime/machine/variables.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 
-/// Writes whole lines, without the secrets that it was told of, and notes those that explain a
+/// Writes whole lines, without secrets, and notes those that explain a
 /// failure.
 class CommandLog {
  public:
   /// With `echo`, lines go to standard error too.
-  CommandLog(std::string path, std::vector<std::string> secrets, bool echo);
+  CommandLog(std::string path, const Secrets& secrets, bool echo);
 
   /// Throws if the file cannot be written.
   void add(std::string_view text);
@@ -33,7 +34,7 @@ class CommandLog {
   void write(std::string lines);
 
   std::string path_;
-  std::vector<std::string> secrets_;
+  const Secrets& secrets_;
   bool echo_;
   std::optional<Descriptor> file_;
   std::string pending_;

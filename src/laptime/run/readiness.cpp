@@ -8,6 +8,7 @@
 
 #include "laptime/base/text.h"
 #include "laptime/io/descriptor.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -23,7 +24,8 @@ Address parse_address(const std::string& url) {
   static const RE2 form(R"((http|tcp)://([\w.-]+|\[[\w:]+\])(?::(\d{1,5}))?(/\S*)?)");
   Address address;
   if (!RE2::FullMatch(url, form, &address.scheme, &address.host, &address.port, &address.path)) {
-    throw Error("'" + url + "' is not like http://127.0.0.1:8000/health or tcp://127.0.0.1:8000");
+    throw Error("'" + redact(url) +
+                "' is not like http://127.0.0.1:8000/health or tcp://127.0.0.1:8000");
   }
   return address;
 }

@@ -6,26 +6,29 @@
 #include "laptime/base/text.h"
 #include "laptime/io/output.h"
 #include "laptime/run/spec.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
 
 class ReproWriter {
  public:
-  explicit ReproWriter(std::string folder) : folder_(std::move(folder)) {}
+  ReproWriter(std::string folder, const Secrets& secrets)
+      : folder_(std::move(folder)), secrets_(secrets) {}
 
   /// The record's own folder becomes a new one, and a secret becomes a variable.
   std::string word(std::string_view text) {
     std::string written;
     while (true) {
       const std::size_t folder = text.find(folder_);
-      const std::size_t first = std::min(folder, text.find(kRedacted));
+      const std::string_view mark = first_mark(text);
+      const std::size_t first = mark.empty() ? folder : std::min(folder, text.find(mark));
       if (first == std::string_view::npos) break;
       if (first > 0) written += shell_quote(text.substr(0, first));
       written += first == folder
                      ? "\"$repro_out\""
-                     : fmt::format("\"${{SECRET_{}:?was left out of this script}}\"", ++secrets_);
-      text.remove_prefix(first + (first == folder ? folder_.size() : kRedacted.size()));
+                     : fmt::format("\"${{SECRET_{}:?was left out of this script}}\"", ++left_out_);
+      text.remove_prefix(first + (first == folder ? folder_.size() : mark.size()));
     }
     return written + (text.empty() && !written.empty() ? "" : shell_quote(text));
   }
@@ -33,17 +36,17 @@ class ReproWriter {
   /// Through `exec`, so that the first word is neither an assignment nor the shell's own.
   std::string line(const std::vector<std::string>& command, const std::string& launcher = "") {
     std::string written = "(exec" + launcher;
-    for (const std::string& text : redact(command)) written += " " + word(text);
+    for (const std::string& text : secrets_.redact(command)) written += " " + word(text);
     return written + ")";
   }
 
   std::string server(const ServerSpec& spec) {
     std::string ready =
-        "grep -Pq -- " + shell_quote(spec.ready_line) + " \"$repro_out/server.log\"";
+        "grep -Pq -- " + word(secrets_.remove_from(spec.ready_line)) + " \"$repro_out/server.log\"";
     if (std::string_view address = spec.ready_url; consume(address, "tcp://")) {
       ready = "bash -c ': <\"/dev/tcp/${0%:*}/${0##*:}\"' " + shell_quote(address) + " 2>/dev/null";
     } else if (!address.empty()) {
-      ready = "curl -fs --noproxy '*' -o /dev/null " + shell_quote(address);
+      ready = "curl -fs --noproxy '*' -o /dev/null " + word(secrets_.redact("", address));
     }
     return fmt::format(
         "{} >\"$repro_out/server.log\" 2>&1 &\n"
@@ -56,13 +59,15 @@ class ReproWriter {
 
  private:
   std::string folder_;
-  int secrets_ = 0;
+  const Secrets& secrets_;
+  int left_out_ = 0;
 };
 
 }  // namespace
 
-void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder) {
-  ReproWriter writer(folder);
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
+                 const Secrets& secrets) {
+  ReproWriter writer(folder, secrets);
   std::string script =
       "#!/bin/sh\n"
       "# Runs the recorded command again. What it wrote to the record goes to the folder $1, or to "
@@ -77,7 +82,7 @@ void write_repro(const RunSpec& spec, const VariableChanges& variables, const st
     if (!is_variable_name(name)) continue;
     if (!value) {
       script += "unset " + name + "\n";
-    } else if (contains(*value, kRedacted)) {
+    } else if (is_redacted(*value)) {
       script += "# " + name + " held a secret; set it yourself.\n";
     } else {
       script += "export " + name + "=" + writer.word(*value) + "\n";

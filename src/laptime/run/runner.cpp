@@ -11,29 +11,29 @@
 #include "laptime/machine/settings.h"
 #include "laptime/record/contents.h"
 #include "laptime/run/attempt.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Shorter ones are likely to be in the log by chance.
-constexpr std::size_t kShortestSecret = 8;
 constexpr std::uintmax_t kLeastFreeBytes = 16384;
 
-Variables recorded_variables(const Variables& variables, const VariableChanges& changes) {
+Variables recorded_variables(const Variables& variables, const VariableChanges& changes,
+                             const Secrets& secrets) {
   Variables kept;
   for (const auto& [name, value] : variables) {
     if (affects_speed(name) || is_switch(name, value) || changes.contains(name)) {
-      kept[name] = redact(name, value);
+      kept[name] = secrets.redact(name, value);
     }
   }
   return kept;
 }
 
-Variables redacted_fields(Variables fields) {
-  for (auto& [name, value] : fields) value = redact(name, value);
-  return fields;
+Variables redacted_values(Variables variables, const Secrets& secrets) {
+  for (auto& [name, value] : variables) value = secrets.redact(name, value);
+  return variables;
 }
 
 /// StepProfiler's, and one that keeps Python's output from being lost when it is killed.
@@ -98,19 +98,15 @@ VariableChanges to_repeat(const RunSpec& spec, const RunRecord& record, Variable
 
 }  // namespace
 
-std::vector<std::string> secrets_of(const RunSpec& spec, const Variables& variables) {
-  std::vector<std::string> secrets;
-  const auto add = [&](const std::string& text, const std::string& shown) {
-    std::error_code error;
-    if (text == shown || (text.starts_with('/') && fs::exists(text, error))) return;
-    std::ranges::move(hidden_parts(text, shown), std::back_inserter(secrets));
-  };
-  for (const auto& [name, value] : variables) add(value, redact(name, value));
-  for (const auto& command : {spec.command, spec.server ? spec.server->command : spec.command}) {
-    const std::vector<std::string> shown = redact(command);
-    for (std::size_t i = 0; i < command.size(); ++i) add(command[i], shown[i]);
+Secrets secrets_of(const RunSpec& spec, const Variables& variables) {
+  Secrets secrets;
+  secrets.add(variables);
+  secrets.add(spec.fields);
+  secrets.add(spec.command);
+  if (spec.server) {
+    secrets.add(spec.server->command);
+    secrets.add_text(spec.server->ready_url);
   }
-  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < kShortestSecret; });
   return secrets;
 }
 
@@ -121,40 +117,38 @@ Environment Runner::environment_for(const RunSpec& spec, const Variables& variab
   if (!by_python_.contains(python)) {
     by_python_[python] = capture_environment(probe_, variables, spec.directory, python);
   }
-  Environment environment = by_python_[python];
-  environment.variables = speed_variables(variables);
-  return environment;
+  return by_python_[python];
 }
 
 RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interrupted) {
   spec.directory = absolute_path(spec.directory);
   const Variables variables = changed(own_variables(), spec.changes);
+  const Secrets secrets = secrets_of(spec, variables);
   RunRecord record{
       .path = folder,
       .folder = folder,
-      .command = redact(spec.command),
-      .server = spec.server ? redact(spec.server->command) : std::vector<std::string>{},
+      .command = secrets.redact(spec.command),
+      .server = spec.server ? secrets.redact(spec.server->command) : std::vector<std::string>{},
       .directory = spec.directory,
       .environment = environment_for(spec, variables),
-      .variables = recorded_variables(variables, spec.changes),
+      .variables = recorded_variables(variables, spec.changes, secrets),
       .devices = spec.devices,
       .warmups = spec.warmups,
       .point = spec.point,
-      .fields = redacted_fields(spec.fields),
+      .fields = redacted_values(spec.fields, secrets),
       .pattern = spec.pattern,
       .warnings = warnings_};
+  record.environment.variables = redacted_values(speed_variables(variables), secrets);
   settings_of(variables, record.warnings);
   const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, say_);
   record.started = utc_now();
   VariableChanges added = own_changes(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
   make_folder(folder);
-  write_repro(spec, to_repeat(spec, record, added), record.folder);
+  write_repro(spec, to_repeat(spec, record, added), record.folder, secrets);
   record.reason = claim.lack;
   if (claim.lack.empty()) {
-    attempt(
-        {spec, changed(variables, added), secrets_of(spec, variables), echo_, probe_, claim.gpus},
-        record);
+    attempt({spec, changed(variables, added), secrets, echo_, probe_, claim.gpus}, record);
   }
   if (is_interrupted() && !keep_interrupted) throw Interrupted();
   // The command may have lost a trace or a result to it, and not said so.

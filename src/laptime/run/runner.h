@@ -4,6 +4,7 @@
 #include "laptime/run/gpu_claim.h"
 #include "laptime/run/interrupts.h"
 #include "laptime/run/spec.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 
@@ -30,8 +31,7 @@ class Runner {
   std::map<std::string, Environment> by_python_;
 };
 
-/// What redaction takes out of its commands and variables, if it is long enough to look for.
-std::vector<std::string> secrets_of(const RunSpec& spec, const Variables& variables);
+Secrets secrets_of(const RunSpec& spec, const Variables& variables);
 
 /// Makes `path`, and gives it as an absolute path. Throws if it holds anything.
 std::string make_empty_folder(const std::string& path);

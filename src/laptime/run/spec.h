@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/record/record.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 
@@ -28,6 +29,7 @@ struct RunSpec {
 };
 
 /// Writes into a record's `folder` a script that runs it again, with `variables` and no secret.
-void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder);
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
+                 const Secrets& secrets);
 
 }  // namespace laptime

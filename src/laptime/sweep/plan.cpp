@@ -14,6 +14,7 @@
 #include "laptime/machine/env_file.h"
 #include "laptime/machine/settings.h"
 #include "laptime/readers/logs/reader.h"
+#include "laptime/secrets/redact.h"
 #include "laptime/sweep/expression.h"
 
 namespace laptime {
@@ -69,7 +70,7 @@ std::vector<std::string> command_in(const Node& node) {
   }
   if (words.empty()) refuse(node, "the command is empty");
   if (contains(words[0], "=") && is_variable_name(words[0].substr(0, words[0].find('=')))) {
-    refuse(node, "'" + words[0] + "' needs a shell, and none is used; put it under env");
+    refuse(node, "'" + redact(words[0]) + "' needs a shell, and none is used; put it under env");
   }
   return words;
 }

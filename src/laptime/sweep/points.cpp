@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <set>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/io/text_file.h"
@@ -15,6 +13,7 @@
 #include "laptime/results/field.h"
 #include "laptime/run/readiness.h"
 #include "laptime/run/runner.h"
+#include "laptime/secrets/redact.h"
 #include "laptime/sweep/expression.h"
 
 namespace laptime {
@@ -145,15 +144,15 @@ std::string folder_for(const std::string& label, const std::string& identity) {
 }
 
 void name_point(const Plan& plan, const RunSpec& spec, SweepPoint& point) {
-  const std::vector<std::string> secrets = secrets_of(spec, changed({}, spec.changes));
+  const Secrets secrets = secrets_of(spec, changed({}, spec.changes));
   std::vector<std::string> parts;
   std::vector<std::string> identity;
   for (const Axis& axis : plan.axes) {
     const std::optional<std::string>& value = point.values.at(axis.name);
     const std::string name =
         axis.name.substr(std::min(axis.name.find_first_not_of('-'), axis.name.size()));
-    point.name.axes[axis.name] = value ? std::optional(redact(name, *value)) : value;
-    if (value && std::ranges::count(secrets, *value) > 0) point.name.axes[axis.name] = kRedacted;
+    point.name.axes[axis.name] = value;
+    if (value) point.name.axes[axis.name] = redact(name, secrets.remove_from(*value));
     parts.push_back(name + "=" + point.name.axes[axis.name].value_or("unset"));
     identity.push_back(name + "=" + (value == "unset" ? "'unset'" : value.value_or("unset")));
   }
@@ -248,10 +247,6 @@ std::vector<Turn> schedule_of(const std::vector<SweepPoint>& points, int repeats
     }
   }
   return turns;
-}
-
-std::string fingerprint_of(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
 
 }  // namespace laptime

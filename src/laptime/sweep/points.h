@@ -33,7 +33,4 @@ struct Turn {
 /// Every point once, then every point again in reverse, and so on, so that drift favours none.
 std::vector<Turn> schedule_of(const std::vector<SweepPoint>& points, int repeats);
 
-/// Sixteen hexadecimal digits.
-std::string fingerprint_of(std::string_view text);
-
 }  // namespace laptime

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"

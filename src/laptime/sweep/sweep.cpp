@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/text.h"
 #include "laptime/io/output.h"
 #include "laptime/run/readiness.h"

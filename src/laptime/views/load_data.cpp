@@ -4,6 +4,7 @@
 #include "laptime/base/text.h"
 #include "laptime/load/shapes.h"
 #include "laptime/report/json_value.h"
+#include "laptime/secrets/redact.h"
 
 namespace laptime {
 namespace {
@@ -49,15 +50,15 @@ std::string slo_text(const LoadPlan& plan) {
 Object setting_data(const LoadResult& result, const LoadPoint& point) {
   const LoadPlan& plan = result.plan;
   const LoadLevel& level = point.round.level;
-  std::string label = plan.label;
+  std::string label = plan.secrets.remove_from(plan.label);
   if (plan.levels.size() > 1 || plan.search != SearchFor::kNothing) {
     label += (label.empty() ? "" : ", ") + level.text();
   }
   Object data{{"laptime_load", kLoadResultVersion},
               {"date", point.round.date},
-              {"endpoint_type", plan.backend},
-              {"backend", plan.backend},
-              {"endpoint", plan.endpoint},
+              {"endpoint_type", plan.secrets.remove_from(plan.backend)},
+              {"backend", plan.secrets.remove_from(plan.backend)},
+              {"endpoint", plan.secrets.remove_from(plan.endpoint + plan.query)},
               {"label", or_null(label)},
               {"model_id", or_null(plan.model)},
               {"tokenizer_id", Value()},
@@ -119,7 +120,9 @@ Object parameters_data(const LoadResult& result, const LoadPoint& point) {
   set_member(data, "slo", slo_text(result.plan));
   for (const auto& [name, value] : result.plan.metadata) set_member(data, name, value);
   for (auto& [key, value] : data) {
-    if (value.as<std::string>() != nullptr) value = redact(key, text_of(value));
+    const std::string text = text_of(value);
+    if (const std::string shown = result.plan.secrets.redact(key, text); shown != text)
+      value = shown;
   }
   return data;
 }

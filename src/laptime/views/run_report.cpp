@@ -4,6 +4,7 @@
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/secrets/redact.h"
 #include "laptime/views/common.h"
 
 namespace laptime {
@@ -31,12 +32,14 @@ Table records_table(std::span<const RunRecord> records) {
   return table;
 }
 
-std::vector<std::string> changes_text(const RunSpec& spec, const Plan& plan) {
+std::vector<std::string> changes_text(const RunSpec& spec, const Plan& plan,
+                                      const Secrets& secrets) {
   std::vector<std::string> texts;
   for (const auto& [name, value] : spec.changes) {
     const bool is_shared = plan.from_files.contains(name) && plan.from_files.at(name) == value;
     if (is_shared || name == "LAPTIME_PORT") continue;
-    texts.push_back(value ? name + "=" + shell_quote(redact(name, *value)) : "unset " + name);
+    texts.push_back(value ? name + "=" + shell_quote(secrets.redact(name, *value))
+                          : "unset " + name);
   }
   return texts;
 }
@@ -82,20 +85,21 @@ Report plan_report(const Sweep& sweep, const std::vector<std::size_t>& left) {
   List points;
   for (const SweepPoint& point : sweep.points) {
     const RunSpec spec = spec_of(plan, point);
-    const std::vector<std::string> changes = changes_text(spec, plan);
+    const Secrets secrets = secrets_of(spec, changed({}, spec.changes));
+    const std::vector<std::string> changes = changes_text(spec, plan, secrets);
     const std::vector<std::string> server =
-        spec.server ? redact(spec.server->command) : std::vector<std::string>{};
+        spec.server ? secrets.redact(spec.server->command) : std::vector<std::string>{};
     Table table{
         point.name.label + (point.devices ? ", on " + count_of(*point.devices, "device") : ""),
         {{""}, {"", Unit::kProse}}};
     if (!changes.empty()) table.rows.push_back({"env", join(changes, " ")});
     if (spec.server) table.rows.push_back({"server", shell_line(server)});
-    table.rows.push_back({"command", shell_line(redact(spec.command))});
+    table.rows.push_back({"command", shell_line(secrets.redact(spec.command))});
     report.blocks.emplace_back(std::move(table));
     points.emplace_back(Object{{"name", point.name.label},
                                {"folder", point.folder},
                                {"devices", point.devices},
-                               {"command", redact(spec.command)},
+                               {"command", secrets.redact(spec.command)},
                                {"server", server},
                                {"env", changes}});
   }
