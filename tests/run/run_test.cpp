@@ -13,12 +13,14 @@ class Record : public CommandTest {
     return read_record(path("r")).outcome();
   }
 
-  /// One record for each step time, side by side in `folder`.
+  /// Three repeats, each with one of the step times.
   void record_steps(const std::string& folder, const std::string& times,
                     const std::string& options = "") const {
-    write_program("steps", "for i in 1 2 3 4; do echo \"took $(cat time) ms\"; done");
-    ASSERT_EQ(run("for t in " + times + "; do echo $t > time; laptime run -o " + folder + "/$t " +
-                  options + " --pattern 'took (?P<ms>[0-9.]+)' -- ./steps || exit; done")
+    write_program("steps",
+                  "set -- $1; shift $((${LAPTIME_RUN_DIR##*/} - 1)); for i in 1 2 3 4; do echo "
+                  "\"took $1 ms\"; done");
+    ASSERT_EQ(run("laptime run --repeats 3 -o " + folder + " " + options +
+                  " --pattern 'took (?P<ms>[0-9.]+)' -- ./steps '" + times + "'")
                   .status,
               0);
   }
@@ -106,7 +108,7 @@ TEST_F(Record, DiffJudgesRepeatsByTheNoiseBetweenProcesses) {
   record_steps("a", "100 130 70");
   record_steps("b", "110 140 80");
   record_steps("c", "199 200 201", "--env NCCL_ALGO=Tree");
-  EXPECT_EQ(text_of(at(printed("laptime diff a/100 b/110 --format json"), "verdict")), "slower");
+  EXPECT_EQ(text_of(at(printed("laptime diff a/1 b/1 --format json"), "verdict")), "slower");
   const Value noisy = printed("laptime diff a b --format json");
   EXPECT_EQ(text_of(at(noisy, "verdict")), "unsure");
   EXPECT_EQ(number_at(noisy, "delta_ns"), 10e6);

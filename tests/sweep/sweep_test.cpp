@@ -193,7 +193,7 @@ TEST_F(Sweeping, AServersWarmUpIsNotMeasured) {
       10e6);
 }
 
-TEST_F(Sweeping, ARepeatWithoutStepsOrWithOtherSettingsIsNoted) {
+TEST_F(Sweeping, ARepeatWithoutStepsIsNotedAndOneWithOtherSettingsIsApart) {
   write_program("job", "echo >> ran; [ $(wc -l < ran) = 2 ] || echo took 10");
   plan("command: ./job\nrepeats: 2\n");
   static_cast<void>(run("OMP_NUM_THREADS=1 laptime sweep p.yaml -o out"));
@@ -201,8 +201,8 @@ TEST_F(Sweeping, ARepeatWithoutStepsOrWithOtherSettingsIsNoted) {
   const Value report = printed("OMP_NUM_THREADS=4 laptime sweep p.yaml -o out --format json");
   EXPECT_EQ(number_at(row_at(report, 0), "step_ns"), 10e6);
   EXPECT_TRUE(has(notes_on(report, "steps"), "left out 1 run"));
-  EXPECT_TRUE(has(notes_on(report, "settings"), "OMP_NUM_THREADS 1 -> 4"));
-  EXPECT_TRUE(run("laptime steps out/run").out.starts_with("10.0 ms per step"));
+  EXPECT_EQ(column(at(report, "rows"), "setup"),
+            (Strings{"OMP_NUM_THREADS=1", "OMP_NUM_THREADS=4"}));
 }
 
 TEST_F(Sweeping, NoChangeOfPlanRemovesARunThatPassed) {

@@ -6,6 +6,7 @@
 #include "laptime/cli/options.h"
 #include "laptime/io/output.h"
 #include "laptime/io/text_file.h"
+#include "laptime/machine/code.h"
 #include "laptime/report/json_value.h"
 #include "laptime/report/render.h"
 #include "laptime/run/runner.h"
@@ -91,6 +92,7 @@ void LoadSaving::write_load_record(const LoadResult& result, const Report& repor
                    .folder = record_,
                    .command = result.plan.secrets.redact(spec.command),
                    .directory = spec.directory,
+                   .code = unique_fingerprint(),  // the server's cannot be seen
                    .started = started_,
                    .status = best.completed > 0 ? RunStatus::kPass : RunStatus::kFail,
                    .wall = result.points.back().round.end - result.points[0].round.start};

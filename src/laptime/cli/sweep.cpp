@@ -42,20 +42,22 @@ struct SweepCommand {
         task->substr(colon + 1) != sweep.fingerprint()) {
       throw Error(sweep.plan.path + ": has changed since this task was submitted");
     }
+    sweep.join();
     Runner runner(say_progress, false);
     sweep.take_turn(*position, retry, true, runner);
   }
 
   void run_unfinished(Sweep& sweep) const {
-    sweep.open();
+    sweep.open(retry, std::ranges::count(comparer.options().allow, "code") > 0);
     comparer.runs.output.check_writable();
     const std::vector<std::size_t> left = sweep.unfinished(retry);
     if (left.size() < sweep.turns.size()) {
       say_progress(std::to_string(sweep.turns.size() - left.size()) + " of " +
                    count_of(sweep.turns.size(), "run") + " finished earlier");
     }
-    if (slurm) return run_on_slurm(sweep, retry, say_progress);
+    if (slurm) run_on_slurm(sweep, retry, say_progress);
     if (left.empty()) return;
+    if (slurm) return sweep.check_code();
     Runner runner(say_progress, false);
     for (const std::size_t position : left) sweep.take_turn(position, retry, false, runner);
   }

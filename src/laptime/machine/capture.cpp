@@ -55,6 +55,10 @@ Variables installed_versions(const Variables& variables, const std::string& pyth
 
 }  // namespace
 
+std::string commit_of(const std::string& folder) {
+  return said_by({"git", "-C", folder, "rev-parse", "HEAD"}).value_or("");
+}
+
 Environment capture_environment(const GpuProbe& probe, const Variables& variables,
                                 const std::string& folder, const std::string& python) {
   utsname system{};
@@ -69,7 +73,7 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
       .memory_bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)),
       .gpus = probe.gpus(),
       .versions = installed_versions(variables, python),
-      .commit = said_by({"git", "-C", folder, "rev-parse", "HEAD"}).value_or(""),
+      .commit = commit_of(folder),
       .variables = speed_variables(variables)};
   if (!environment.gpus.empty()) {
     environment.gpu_count = static_cast<double>(environment.gpus.size());

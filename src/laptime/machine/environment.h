@@ -28,6 +28,9 @@ struct Environment {
 Environment capture_environment(const GpuProbe& probe, const Variables& variables,
                                 const std::string& folder, const std::string& python = "python3");
 
+/// Empty if `folder` is in no git repository.
+std::string commit_of(const std::string& folder);
+
 /// The text of PyTorch's or vLLM's collect_env.
 Environment read_collect_env(std::string_view text, Warnings& warnings);
 

@@ -46,7 +46,8 @@ bool affects_speed(std::string_view name) {
 }
 
 bool must_agree_in_repeats(std::string_view name) {
-  return affects_speed(name) && !name.ends_with("_VISIBLE_DEVICES");
+  static const RE2 of_one_job(R"(.*_(VISIBLE_DEVICES|DEVICE_ORDINAL|DIR|DIRECTORY|PORT|ID))");
+  return affects_speed(name) && !RE2::FullMatch(name, of_one_job);
 }
 
 bool is_switch(std::string_view name, std::string_view value) {

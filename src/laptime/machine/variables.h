@@ -19,7 +19,7 @@ std::optional<std::string> value_in(const Variables& variables, const std::strin
 Variables changed(Variables variables, const VariableChanges& changes);
 
 bool affects_speed(std::string_view name);
-/// One of those, unless it only picks among the GPUs, and so may differ between repeats.
+/// One of those, unless a scheduler sets it for each job, as it does the visible GPUs.
 bool must_agree_in_repeats(std::string_view name);
 /// Whether it may be a program's own switch: a short number or a truth, which can hide nothing.
 bool is_switch(std::string_view name, std::string_view value);

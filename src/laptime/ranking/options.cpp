@@ -47,7 +47,7 @@ Metric parse_metric(const std::string& text) {
 
 void check_allowed(const std::string& word) {
   if (from_name<FieldRole>(lower_case(word)) || field_name(word).role != FieldRole::kSetting ||
-      word == "work") {
+      word == "work" || word == "code") {
     return;
   }
   throw Error(

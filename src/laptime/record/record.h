@@ -55,6 +55,8 @@ struct RunRecord {
   std::vector<std::string> command;
   std::vector<std::string> server;
   std::string directory;
+  /// A fingerprint of its code. Records of release 0.1 have none.
+  std::string code;
   std::string started;
   RunStatus status = RunStatus::kBlocked;
   std::string reason;

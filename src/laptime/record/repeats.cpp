@@ -28,12 +28,79 @@ std::string general_word(const RunRecord& record, std::string word) {
   return word;
 }
 
-bool are_repeats(const RunRecord& a, const RunRecord& b) {
+/// `run --repeats` numbers its records.
+bool is_numbered(const RunRecord& record) {
+  return strip_digits(record.folder).ends_with('/');
+}
+
+/// Whether something shows it. Records without a fingerprint have only their commit and their
+/// place.
+bool ran_same_code(const RunRecord& a, const RunRecord& b) {
+  if (!a.code.empty() && !b.code.empty()) return a.code == b.code;
+  const Environment& first = a.environment;
+  const Environment& second = b.environment;
+  if (a.point && b.point) {
+    return first.commit.empty() || second.commit.empty() || first.commit == second.commit;
+  }
+  if (!a.code.empty() || !b.code.empty()) return false;
+  const bool is_load = a.command.size() > 1 && a.command[1] == "load";
+  const bool are_committed = first.uncommitted == false && second.uncommitted == false;
+  const bool made_together =
+      is_numbered(a) && is_numbered(b) && parent_of(a.folder) == parent_of(b.folder);
+  return !is_load && (are_committed || made_together);
+}
+
+/// A sweep may go on in another shell, on another node or at another commit.
+Variables setup_of_point(const RunRecord& record) {
+  Variables setup = machine_facts(record);
+  setup.erase("commit");
+  for (const auto& [name, value] : general_variables(record)) {
+    if (must_agree_in_repeats(name)) setup[name] = value;
+  }
+  return setup;
+}
+
+bool are_set_up_alike(const RunRecord& a, const RunRecord& b) {
   if (parent_of(a.path) != parent_of(b.path)) return false;
-  if (a.point && b.point) return a.point->label == b.point->label;
+  if (a.point && b.point) {
+    // A sweep from before records had a fingerprint keeps the rows that it was stored with.
+    const bool is_older = a.code.empty() || b.code.empty();
+    return a.point->label == b.point->label && (is_older || setup_of_point(a) == setup_of_point(b));
+  }
   return general_words(a, a.command) == general_words(b, b.command) &&
          general_variables(a) == general_variables(b) && a.directory == b.directory &&
          a.devices == b.devices && a.fields == b.fields && machine_facts(a) == machine_facts(b);
+}
+
+bool is_repeat_among(const RunRecord& record, const Repeats& known) {
+  const RunRecord& other = known.typical();
+  // A point's failures stay with it, whatever was mended since.
+  if (record.point && other.point && !(record.passed() && other.passed())) {
+    return parent_of(record.path) == parent_of(other.path);
+  }
+  return are_set_up_alike(record, other) && ran_same_code(record, other);
+}
+
+/// Says why runs that look alike are apart, and marks the points of a sweep whose code changed.
+void note_different_code(std::vector<Repeats>& all, Warnings& warnings) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const RunRecord& record = all[i].typical();
+    bool is_said = false;
+    for (std::size_t j = 0; j < all.size(); ++j) {
+      const RunRecord& other = all[j].typical();
+      if (i == j || !record.passed() || !other.passed() || ran_same_code(record, other)) continue;
+      if (record.point && other.point &&
+          parent_of(parent_of(record.path)) == parent_of(parent_of(other.path))) {
+        all[i].code_in_sweep =
+            (record.code.empty() ? record.environment.commit : record.code).substr(0, 10);
+      } else if (j < i && !is_said && are_set_up_alike(record, other)) {
+        is_said = true;
+        warnings.push_back({"not-repeats", "nothing shows that " + all[j].name + " and " +
+                                               all[i].name +
+                                               " ran the same code, so they are not averaged"});
+      }
+    }
+  }
 }
 
 std::vector<std::string> record_folders(const Listing& inputs, Warnings& warnings) {
@@ -61,12 +128,11 @@ std::vector<std::string> record_folders(const Listing& inputs, Warnings& warning
   return folders;
 }
 
-std::string differing_settings(const RunRecord& a, const RunRecord& b, bool only_of_speed = false) {
+std::string differing_settings(const RunRecord& a, const RunRecord& b) {
   Warnings of_each;  // which the records hold
   std::vector<std::string> clauses;
   for (const auto& [name, in_a, in_b] : differences(settings_of(general_variables(a), of_each),
                                                     settings_of(general_variables(b), of_each))) {
-    if (only_of_speed && !must_agree_in_repeats(name.variable)) continue;
     clauses.push_back(fmt::format("{} {} -> {}", name.text(), in_a ? shell_quote(*in_a) : "unset",
                                   in_b ? shell_quote(*in_b) : "unset"));
   }
@@ -106,7 +172,7 @@ std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings) {
     }
     ++in_folder[parent_of(folder)];
     auto same = std::ranges::find_if(
-        all, [&](const Repeats& known) { return are_repeats(known.records[0], record); });
+        all, [&](const Repeats& known) { return is_repeat_among(record, known); });
     if (same == all.end()) same = all.insert(same, {folder});
     same->records.push_back(std::move(record));
   }
@@ -120,6 +186,7 @@ std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings) {
       repeats.name = parent;
     }
   }
+  note_different_code(all, warnings);
   if (std::ranges::all_of(all,
                           [](auto& repeats) { return repeats.records[0].point.has_value(); })) {
     std::ranges::stable_sort(all, {}, [](const Repeats& repeats) {
@@ -147,7 +214,7 @@ std::optional<Repeats> find_one_configuration(const Listing& inputs) {
   names.reserve(all.size());
   for (const Repeats& repeats : all) names.push_back(repeats.name);
   throw Error(fmt::format(
-      "{}: holds records of {} configurations, which differ in command, settings or machine; "
+      "{}: holds records of {} configurations, which differ in code, command, settings or machine; "
       "name one, or use `laptime compare`: {}",
       inputs.root, all.size(), list_in_words(names, 8)));
 }
@@ -206,12 +273,8 @@ std::vector<Difference> record_doubts(const Repeats& repeats) {
     if (!record.gpu.tenants.empty()) {
       add("tenant", "shared a GPU: " + list_in_words(record.gpu.tenants, 2));
     }
-    if (const std::string text = differing_settings(repeats.typical(), record, true);
-        record.passed() && !text.empty()) {
-      add("settings", "has repeats with different settings: " + text);
-    }
-    if (record.passed() && machine_facts(record) != machine_facts(repeats.typical())) {
-      add("repeats", "has repeats on different machines, versions or commits");
+    if (record.passed() && setup_of_point(record) != setup_of_point(repeats.typical())) {
+      add("repeats", "has repeats with different settings, machines or versions");
     }
   }
   return doubts;

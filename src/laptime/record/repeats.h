@@ -11,6 +11,7 @@ struct Repeats {
   std::string name;
   std::vector<RunRecord> records;  ///< At least one.
   Warnings warnings;               ///< For whoever takes it as one run.
+  std::string code_in_sweep;       ///< Only if other points of its sweep ran other code.
 
   [[nodiscard]] std::vector<const RunRecord*> passed() const;
   /// Those, or else the first.
@@ -19,9 +20,8 @@ struct Repeats {
   [[nodiscard]] const RunRecord& typical() const;
 };
 
-/// Records are repeats if they are of one point of one sweep; or if they lie side by side, and ran
-/// the same command with the same settings on the same kind of machine. A record that was begun
-/// and not finished gets a warning.
+/// Records are repeats if they lie side by side, and ran the same code and command with the same
+/// settings on the same kind of machine. A record that was begun and not finished gets a warning.
 std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings);
 
 /// The same where just one configuration is wanted. Throws if there are several.

@@ -1,11 +1,18 @@
 // The file that makes a folder a sweep's.
 #pragma once
 
+#include "laptime/machine/code.h"
 #include "laptime/machine/variables.h"
 
 namespace laptime {
 
 constexpr const char* kSweepFile = "/sweep.json";
+
+/// What a sweep's runs must all run.
+struct SweepCode {
+  std::string fingerprint;  ///< As its records have it.
+  Code code;                ///< Its directory is the plan's, and is not stored.
+};
 
 struct SweepFile {
   Variables fingerprints;  ///< Of what each point runs, by its folder's name.
@@ -15,6 +22,7 @@ struct SweepFile {
   std::vector<std::string> prices;
   std::optional<std::string> baseline;
   std::optional<std::string> metric;
+  std::optional<SweepCode> code;  ///< Sweeps of release 0.1 have none.
 };
 
 void write_sweep_file(const std::string& folder, const SweepFile& file);

@@ -233,6 +233,9 @@ std::vector<Result> results_of(const Repeats& repeats, const PaceOfRecord& pace_
   for (Result& result : results) {
     set_field(result.fields, "precision", precision);
     add_settings(repeats.typical(), result);
+    if (!repeats.code_in_sweep.empty()) {
+      result.fields["code"] = {FieldRole::kWorkload, repeats.code_in_sweep};
+    }
     result.doubts.insert(result.doubts.end(), doubts.begin(), doubts.end());
   }
   return results;

@@ -56,19 +56,6 @@ VariableChanges own_changes(const RunSpec& spec, const Variables& variables,
   return changes;
 }
 
-/// The command's own, if it is one, or else the first on its PATH.
-std::string python_of(const RunSpec& spec, const Variables& variables) {
-  static const RE2 named(R"((.*/)?python[\d.]*)");
-  std::string python = RE2::FullMatch(spec.command[0], named) ? spec.command[0] : "python3";
-  if (contains(python, "/")) return fs::path(spec.directory) / python;
-  const std::string path = value_in(variables, "PATH").value_or("");
-  for (const std::string_view folder : split(path, ':')) {
-    const fs::path candidate = fs::path(spec.directory) / folder / python;
-    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return python;
-}
-
 void add_steps(RunRecord& record) {
   try {
     record.traced = has_traces(record);
@@ -97,6 +84,18 @@ VariableChanges to_repeat(const RunSpec& spec, const RunRecord& record, Variable
 }
 
 }  // namespace
+
+std::string python_of(const RunSpec& spec, const Variables& variables) {
+  static const RE2 named(R"((.*/)?python[\d.]*)");
+  std::string python = RE2::FullMatch(spec.command[0], named) ? spec.command[0] : "python3";
+  if (contains(python, "/")) return fs::path(spec.directory) / python;
+  const std::string path = value_in(variables, "PATH").value_or("");
+  for (const std::string_view folder : split(path, ':')) {
+    const fs::path candidate = fs::path(spec.directory) / folder / python;
+    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return python;
+}
 
 Secrets secrets_of(const RunSpec& spec, const Variables& variables) {
   Secrets secrets;
@@ -141,6 +140,7 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
   record.environment.variables = redacted_values(speed_variables(variables), secrets);
   settings_of(variables, record.warnings);
   const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, say_);
+  if (!spec.note_code) code_.before_run(spec);
   record.started = utc_now();
   VariableChanges added = own_changes(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
@@ -161,6 +161,11 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
     record.warnings.push_back({"gpu-shared", tenant});
   }
   add_steps(record);
+  if (spec.note_code) {
+    spec.note_code(record);
+  } else {
+    code_.after_run(spec, record);
+  }
   write_record(record);
   return record;
 }

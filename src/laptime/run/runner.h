@@ -1,6 +1,7 @@
 // Runs a command, and writes its record.
 #pragma once
 
+#include "laptime/run/code_watch.h"
 #include "laptime/run/gpu_claim.h"
 #include "laptime/run/interrupts.h"
 #include "laptime/run/spec.h"
@@ -28,8 +29,12 @@ class Runner {
   bool echo_;
   Warnings warnings_;
   GpuProbe probe_;
+  CodeWatch code_;
   std::map<std::string, Environment> by_python_;
 };
+
+/// The command's own, if it is one, or else the first on its PATH.
+std::string python_of(const RunSpec& spec, const Variables& variables);
 
 Secrets secrets_of(const RunSpec& spec, const Variables& variables);
 

@@ -1,6 +1,8 @@
 // What to run, and how.
 #pragma once
 
+#include <functional>
+
 #include "laptime/record/record.h"
 #include "laptime/secrets/redact.h"
 
@@ -26,6 +28,8 @@ struct RunSpec {
   std::optional<std::string> pattern;
   Variables fields;
   std::optional<PointName> point;
+  /// For a caller that watches the code itself. It completes the record before that is written.
+  std::function<void(RunRecord&)> note_code;
 };
 
 /// Writes into a record's `folder` a script that runs it again, with `variables` and no secret.

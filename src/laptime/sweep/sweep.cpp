@@ -8,6 +8,7 @@
 #include "laptime/base/text.h"
 #include "laptime/io/output.h"
 #include "laptime/run/readiness.h"
+#include "laptime/sweep/sweep_code.h"
 
 namespace laptime {
 namespace {
@@ -26,12 +27,14 @@ FileLock patient_lock(const std::string& path) {
   return lock;
 }
 
-bool has_passed(const std::string& point) {
+std::vector<RunRecord> passed_records(const std::string& point) {
+  std::vector<RunRecord> records;
   std::error_code absent;
-  return std::ranges::any_of(fs::directory_iterator(point, absent),
-                             [](const fs::directory_entry& entry) {
-                               return is_record(entry.path()) && read_record(entry.path()).passed();
-                             });
+  for (const fs::directory_entry& entry : fs::directory_iterator(point, absent)) {
+    if (is_record(entry.path())) records.push_back(read_record(entry.path()));
+  }
+  std::erase_if(records, [](const RunRecord& record) { return !record.passed(); });
+  return records;
 }
 
 /// What a process leaves if it is killed as it writes.
@@ -63,13 +66,19 @@ SweepFile Sweep::checked_file() const {
   }
   SweepFile file = plan.comparison;
   file.runs = turns.size();
-  if (old) file.fingerprints = old->fingerprints;
+  if (old) {
+    file.fingerprints = old->fingerprints;
+    file.code = old->code;
+  }
   for (const Turn& turn : turns) {
     std::string& known = file.fingerprints[turn.point->folder];
     const std::string before =
         old ? value_in(old->fingerprints, turn.point->folder).value_or("") : "";
+    const auto ran_another = [&](const RunRecord& record) {
+      return !old || old->code || !ran_same_point(record, plan, *turn.point);
+    };
     if (turn.repeat == 1 && before != turn.point->fingerprint &&
-        has_passed(folder + "/" + turn.point->folder)) {
+        std::ranges::any_of(passed_records(folder + "/" + turn.point->folder), ran_another)) {
       throw Error(
           fmt::format("{}: {} was measured with another command, directory, pattern, variables or "
                       "devices than {} "
@@ -81,23 +90,52 @@ SweepFile Sweep::checked_file() const {
   return file;
 }
 
-void Sweep::open() {
+void Sweep::open(bool retry, bool allow_other_code) {
   make_folder(folder);
   lock_ = patient_lock(folder + "/.lock");
   if (!lock_) throw Error(folder + ": another sweep is running in it");
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (is_leftover(entry)) fs::remove(entry);
   }
-  // A point that never passed may have been mended in the plan, so its failures no longer stand.
-  const SweepFile file = checked_file();
+  file_ = checked_file();
+  if (allow_other_code && !allows_other_code()) file_.allow.emplace_back("code");
+  std::vector<RunRecord> passed;
+  std::vector<std::string> mended;
   for (const auto& [name, fingerprint] :
        read_sweep_file(folder).value_or(SweepFile{}).fingerprints) {
-    if (std::ranges::count(points, name, &SweepPoint::folder) > 0 &&
-        file.fingerprints.at(name) != fingerprint) {
-      fs::remove_all(folder + "/" + name);
-    }
+    const std::vector<RunRecord> records = passed_records(folder + "/" + name);
+    passed.insert(passed.end(), records.begin(), records.end());
+    if (records.empty() && file_.fingerprints.at(name) != fingerprint) mended.push_back(name);
   }
-  write_sweep_file(folder, file);
+  if (!mended.empty() || !unfinished(retry).empty()) {
+    file_.code = code_to_go_on_with(plan, points, file_.code, passed, allows_other_code());
+  }
+  // A point that never passed may have been mended in the plan, so its failures no longer stand.
+  for (const std::string& name : mended) fs::remove_all(folder + "/" + name);
+  write_sweep_file(folder, file_);
+}
+
+void Sweep::join() {
+  file_ = read_sweep_file(folder).value_or(SweepFile{});
+  if (!file_.code) throw Error(folder + ": no sweep has been begun in it");
+  file_.code->code.directory = absolute_path(plan.common.directory);
+}
+
+bool Sweep::allows_other_code() const {
+  return std::ranges::count(file_.allow, "code") > 0;
+}
+
+std::vector<std::string> Sweep::edited_files(bool may_have_outputs) {
+  if (!file_.code || allows_other_code()) return {};
+  Code& code = file_.code->code;
+  const std::size_t before = code.files.size();
+  if (may_have_outputs) code.forget_outputs();
+  if (lock_ && code.files.size() < before) write_sweep_file(folder, file_);
+  return code.changed_files();
+}
+
+void Sweep::check_code() {
+  refuse_changed_code(plan, edited_files(true));
 }
 
 bool Sweep::is_finished(const Turn& turn, bool retry) const {
@@ -114,19 +152,29 @@ std::vector<std::size_t> Sweep::unfinished(bool retry) const {
   return positions;
 }
 
-void Sweep::take_turn(std::size_t position, bool retry, bool always_warm_up, Runner& runner) {
+void Sweep::take_turn(std::size_t position, bool retry, bool is_task, Runner& runner) {
   const Turn& turn = turns.at(position);
   const std::string place = folder + turn.folder();
   make_folder(folder + "/" + turn.point->folder);
   const FileLock lock =
       patient_lock(fmt::format("{}/{}/.{}.lock", folder, turn.point->folder, turn.repeat));
   if (!lock || is_finished(turn, retry)) return;
+  if (is_task) check_code();
   fs::remove(place + kRecordFile);  // first, so that half a record is never taken for one
   fs::remove_all(place);
   const bool needs_port = spec_of(plan, *turn.point).changes.contains("LAPTIME_PORT");
   RunSpec spec = spec_of(plan, *turn.point, place, needs_port ? std::to_string(free_port()) : "");
-  spec.is_warm = !always_warm_up && warm_[turn.point->name.position];
+  spec.is_warm = !is_task && warm_[turn.point->name.position];
+  std::vector<std::string> edited;
+  spec.note_code = [&, is_warm = spec.is_warm](RunRecord& record) {
+    record.code = file_.code->fingerprint;
+    edited = edited_files(!is_warm);  // what an earlier repeat left alone is no output
+    if (edited.empty()) return;
+    record.status = RunStatus::kBlocked;
+    record.reason = list_in_words(edited, 4) + " changed while it ran";
+  };
   const RunRecord record = runner.run(std::move(spec), place);
+  refuse_changed_code(plan, edited);
   warm_[turn.point->name.position] = record.passed();
   runner.say(fmt::format("[{}/{}] {}, repeat {}: {}", position + 1, turns.size(),
                          turn.point->name.label, turn.repeat, run_summary(record)));

@@ -13,14 +13,22 @@ class Sweep {
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
-  /// Makes the folder, and keeps other sweeps out of it.
-  void open();
+  /// Makes the folder, and keeps other sweeps out of it. Throws if there is more to run, and the
+  /// code has changed.
+  void open(bool retry, bool allow_other_code);
+
+  /// For a task of a job array, whose submitter has opened the folder.
+  void join();
+
+  /// Throws if the code has changed while tasks ran.
+  void check_code();
 
   /// Runs that were `blocked` never ran, so they are not finished. With `retry`, only those that
   /// passed are.
   [[nodiscard]] std::vector<std::size_t> unfinished(bool retry) const;
-  /// Runs one of `turns`, unless it is finished or another process is at it.
-  void take_turn(std::size_t position, bool retry, bool always_warm_up, Runner& runner);
+  /// Runs one of `turns`, unless it is finished or another process is at it. Throws if the code
+  /// changes meanwhile.
+  void take_turn(std::size_t position, bool retry, bool is_task, Runner& runner);
 
   /// The folders of points that an earlier form of the plan had.
   [[nodiscard]] std::vector<std::string> former_points() const;
@@ -36,8 +44,11 @@ class Sweep {
  private:
   [[nodiscard]] bool is_finished(const Turn& turn, bool retry) const;
   [[nodiscard]] SweepFile checked_file() const;
+  [[nodiscard]] bool allows_other_code() const;
+  std::vector<std::string> edited_files(bool may_have_outputs);
 
   FileLock lock_;
+  SweepFile file_;
   std::vector<bool> warm_;  // by point
 };
 

@@ -1,0 +1,1 @@
+echo $1 >> ran; echo "took $1"; echo "took $1"
