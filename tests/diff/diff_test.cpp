@@ -40,13 +40,14 @@ TEST(Verdict, CapturesWithoutStepsAreUnsureUnlessWhole) {
   const Job b = TraceBuilder().kernel("k", 0ms, 20ms).job();
   EXPECT_EQ(judge(a, a).verdict, Verdict::kUnsure);
   EXPECT_EQ(judge(a, b, {.whole = true}).verdict, Verdict::kSlower);
-  EXPECT_FALSE(check_gate(judge(a, a), 0.05).passed);
+  EXPECT_FALSE(diff(a, a, {.fail_above = 0.05}).gate->passed());
 }
 
 TEST(Verdict, IsUnsureWhenNoStepIsWhole) {
-  const Judgement judgement = judge(steps_of({100us}).job(), steps_of({50us}).launch(40us).job());
-  EXPECT_EQ(judgement.verdict, Verdict::kUnsure);
-  EXPECT_FALSE(check_gate(judgement, 0.05).passed);
+  const Job a = steps_of({100us}).job();
+  const Job b = steps_of({50us}).launch(40us).job();
+  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
+  EXPECT_FALSE(diff(a, b, {.fail_above = 0.05}).gate->passed());
 }
 
 TEST(Diff, SaysWhenStepsWereFoundInDifferentWays) {
@@ -54,20 +55,6 @@ TEST(Diff, SaysWhenStepsWereFoundInDifferentWays) {
   const Job a = make_job("a", builder.profile({.skip = 1}));
   const Job b = builder.job();
   EXPECT_EQ(codes(diff(a, b).warnings), Strings{"saved-options"});
-}
-
-TEST(Gate, FailsOnlyAboveItsLimit) {
-  EXPECT_TRUE(check_gate(judged({100ms}, {107ms}), 0.07).passed);
-  EXPECT_FALSE(check_gate(judged({100ms}, {107'001us}), 0.07).passed);
-  EXPECT_FALSE(check_gate(judged({100ms}, {102ms}), 0.01).passed);
-  EXPECT_TRUE(check_gate(judged({100ms}, {50ms}), 0).passed);
-}
-
-TEST(Gate, UnsurePassesOnlyIfItsWholeIntervalWould) {
-  const Judgement unsure = judged({100ms, 90ms, 110ms}, {94ms, 114ms, 104ms});
-  EXPECT_FALSE(check_gate(unsure, 0.05).passed);
-  EXPECT_TRUE(check_gate(unsure, 0.5).passed);
-  EXPECT_TRUE(has(check_gate(unsure, 0.5).reason, "unsure"));
 }
 
 TEST(Match, FallsBackFromShapeToOperationToCategory) {

@@ -1,8 +1,4 @@
-// Promises that hold for every trace, tried on random ones. The seed is fixed; LAPTIME_SEED varies
-// it.
-#include <rapidcheck.h>
-
-#include <cstdlib>
+// Promises that hold for every trace, tried on random ones.
 #include <random>
 #include <set>
 
@@ -11,6 +7,7 @@
 #include "laptime/profile/profile_file.h"
 #include "laptime/views/waterfalls.h"
 #include "support/checks.h"
+#include "support/properties.h"
 #include "support/ranks.h"
 
 namespace laptime::test {
@@ -71,17 +68,6 @@ Plan any_plan() {
   const auto launch = rc::gen::resize(100, rc::gen::arbitrary<Launch>());
   const auto step = rc::gen::resize(25, rc::gen::container<std::vector<Launch>>(launch));
   return *rc::gen::resize(7, rc::gen::container<Plan>(step));
-}
-
-void check(void (*property)()) {
-  const char* seed = std::getenv("LAPTIME_SEED");
-  rc::detail::TestParams parameters;
-  parameters.seed = parse_number<std::uint64_t>(seed == nullptr ? "" : seed).value_or(1);
-  parameters.maxSuccess = LAPTIME_PROPERTY_CASES;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
 }
 
 Nanos total(const auto& tallies) {

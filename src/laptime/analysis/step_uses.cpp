@@ -119,7 +119,19 @@ void note_host_only(const Trace& trace, const Links& links, Steps& steps, Warnin
                                              "; the ledger is the host's"});
 }
 
-void mark_warmup(std::optional<std::size_t> skip, Steps& steps, Warnings& warnings) {
+/// Whether the host compiled or allocated for half of `window`.
+bool is_mostly_setting_up(const Trace& trace, Interval window) {
+  Nanos total{};
+  for (const Call& call : trace.calls) {
+    if (call.kind != CallKind::kCompile && call.kind != CallKind::kAllocate) continue;
+    const Nanos end = std::min(call.end, window.end);
+    total += std::max(end - std::max(call.start, window.start), 0ns);
+  }
+  return 2 * total >= window.length();
+}
+
+void mark_warmup(const Trace& trace, std::optional<std::size_t> skip, Steps& steps,
+                 Warnings& warnings) {
   std::vector<std::size_t> usable;
   std::vector<Nanos> durations;
   for (std::size_t step = 0; step < steps.size(); ++step) {
@@ -133,8 +145,12 @@ void mark_warmup(std::optional<std::size_t> skip, Steps& steps, Warnings& warnin
          fmt::format("--skip {} would leave no usable step of {}, so the last is kept", *skip,
                      steps.size())});
   }
-  const std::size_t first_steady =
-      skip ? std::min(*skip, usable.back()) : usable[warmup_count(durations)];
+  std::size_t count = warmup_count(durations);
+  // Warm-up is most of a capture only where the trace shows why.
+  if (2 * count > usable.size()) {
+    while (count > 1 && !is_mostly_setting_up(trace, steps.window(usable[count - 1]))) --count;
+  }
+  const std::size_t first_steady = skip ? std::min(*skip, usable.back()) : usable[count];
   for (const std::size_t step : usable) {
     if (step < first_steady) steps.uses[step] = StepUse::kWarmup;
   }
@@ -165,7 +181,7 @@ void assign_uses(const Trace& trace, const Links& links, std::optional<std::size
   } else {
     mark_lost(trace, links, steps, warnings);
   }
-  mark_warmup(skip, steps, warnings);
+  mark_warmup(trace, skip, steps, warnings);
 }
 
 }  // namespace laptime

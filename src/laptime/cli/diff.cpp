@@ -3,8 +3,9 @@
 #include "laptime/base/units.h"
 #include "laptime/cli/runs.h"
 #include "laptime/cli/terminal.h"
+#include "laptime/compare/record_gate.h"
 #include "laptime/record/contents.h"
-#include "laptime/results/files.h"
+#include "laptime/results/from_runs.h"
 #include "laptime/views/diff_report.h"
 #include "laptime/views/pace_diff_report.h"
 
@@ -17,16 +18,9 @@ struct DiffCommand {
   RunLoader runs;
   DiffOptions options;
   std::optional<Gate> gate;  // of the last report
-  bool unsure = false;
+  std::optional<Repeats> record_a;
+  std::optional<Repeats> record_b;
   std::vector<Difference> of_records;
-
-  Report report_on(const auto& a, const auto& b) {
-    auto result = diff(a, b, options);
-    result.comparability.insert(result.comparability.end(), of_records.begin(), of_records.end());
-    gate = result.gate;
-    unsure = result.judgement.verdict == Verdict::kUnsure;
-    return diff_report(result, runs.output.view());
-  }
 
   Report report(const std::vector<std::string>& paths) {
     if (paths.size() != 2) {
@@ -39,50 +33,96 @@ struct DiffCommand {
     runs.output.check(paths);
     LoadedRun a = runs.load_one(paths[0]);
     LoadedRun b = runs.load_one(paths[1]);
-    note_records(std::get_if<Repeats>(&a), std::get_if<Repeats>(&b));
-    if (runs.is_traced(a) && runs.is_traced(b)) {
-      const Job first = runs.job_of(std::move(a));
-      return report_on(first, runs.job_of(std::move(b)));
+    record_a = record_in(a);
+    record_b = record_in(b);
+    of_records = record_differences(pointer_to(record_a), pointer_to(record_b));
+    if (runs.is_traced(a) && runs.is_traced(b)) return report_on_traces(std::move(a), std::move(b));
+    return report_on_logs(a, b);
+  }
+
+  static const Repeats* pointer_to(const std::optional<Repeats>& record) {
+    return record ? &*record : nullptr;
+  }
+
+  static std::optional<Repeats> record_in(const LoadedRun& run) {
+    const auto* record = std::get_if<Repeats>(&run);
+    if (record == nullptr) return std::nullopt;
+    if (record->passed().empty()) {
+      throw Error(record->name +
+                  ": did not pass, so it has no time to compare: " + record->typical().outcome());
     }
+    return *record;
+  }
+
+  Report finish(auto result) {
+    result.comparability.insert(result.comparability.end(), of_records.begin(), of_records.end());
+    if (result.gate) check_records(pointer_to(record_a), pointer_to(record_b), *result.gate);
+    gate = result.gate;
+    return diff_report(result, runs.output.view());
+  }
+
+  Report report_on_traces(LoadedRun a, LoadedRun b) {
+    const Job first = runs.job_of(std::move(a));
+    const Job second = runs.job_of(std::move(b));
+    Diff traced = diff(first, second, options);
+    // Logs need not have the stage or the rank.
+    const Selection& selection = runs.input.selection();
+    if (has_log(record_a) && has_log(record_b) && !selection.stage && !selection.rank) {
+      const Pace logged_a = runs.pace_of(*record_a);
+      const Pace logged_b = runs.pace_of(*record_b);
+      check_against_logs(diff(logged_a, logged_b, options), traced);
+    }
+    return finish(std::move(traced));
+  }
+
+  static bool has_log(const std::optional<Repeats>& record) {
+    return record && record->typical().steps && record->typical().steps->format != kTraceSteps;
+  }
+
+  Report report_on_logs(const LoadedRun& a, const LoadedRun& b) {
     const Pace first = runs.pace_of(a);
     const Pace second = runs.pace_of(b);
     const bool first_by_wall = first.log.format == kWallTime;
-    if (first_by_wall == (second.log.format == kWallTime)) return report_on(first, second);
+    const bool second_by_wall = second.log.format == kWallTime;
+    if (first_by_wall && second_by_wall) return report_on_whole_runs(first, second);
+    if (!first_by_wall && !second_by_wall) return finish(diff(first, second, options));
     const std::string lack = (first_by_wall ? first : second).log.name + " has no steps";
     if (a.index() != b.index()) {
       throw Error(lack + ", and its wall time cannot be set against the other's steps");
     }
     of_records.push_back({"steps", Severity::kWarning, lack + ", so whole runs are compared"});
-    return report_on(runs.pace_of(a, true), runs.pace_of(b, true));
+    const Pace whole_a = runs.pace_of(a, true);
+    const Pace whole_b = runs.pace_of(b, true);
+    PaceDiff result = diff(whole_a, whole_b, options);
+    if (result.gate && second_by_wall) {
+      result.gate->failures.emplace_back("B logged no steps, so it may not have done A's work");
+    }
+    return finish(std::move(result));
   }
 
-  void note_records(const Repeats* a, const Repeats* b) {
-    for (const Repeats* side : {a, b}) {
-      if (side == nullptr || !side->passed().empty()) continue;
-      throw Error(side->name +
-                  ": did not pass, so it has no time to compare: " + side->typical().outcome());
+  /// A load lasts as long as its arrivals do, so its wall time says little of the server.
+  Report report_on_whole_runs(const Pace& a, const Pace& b) {
+    const std::optional<Pace> latency_a = latency_of(*record_a);
+    const std::optional<Pace> latency_b = latency_of(*record_b);
+    if (!benchmark_results(*record_a).empty() && !benchmark_results(*record_b).empty()) {
+      of_records.insert(of_records.begin(),
+                        {"results", latency_a && latency_b ? Severity::kInfo : Severity::kWarning,
+                         "`laptime compare` gives each figure of their benchmark's results"});
     }
-    of_records = record_differences(a, b);
-    const auto has_results = [](const Repeats* side) {
-      Warnings unread;
-      return side != nullptr &&
-             !load_result_files(written_by_command(side->typical()), unread).empty();
-    };
-    if (has_results(a) && has_results(b)) {
-      of_records.insert(
-          of_records.begin(),
-          {"results", Severity::kWarning,
-           "both hold a benchmark's results, which diff does not read; `laptime compare` does"});
-    }
+    if (!latency_a || !latency_b) return finish(diff(a, b, options));
+    PaceDiff result = diff(*latency_a, *latency_b, options);
+    // The results are gated figure by figure.
+    if (result.gate) result.gate = Gate{result.gate->limit};
+    return finish(std::move(result));
   }
 
   Exit run(const std::vector<std::string>& paths) {
     runs.output.emit(report(paths));
     if (!gate) return Exit::kDone;
-    if (!gate->passed || unsure) {
-      print_message(gate->passed ? "gate passed" : "gate failed", gate->reason);
+    if (!gate->passed() || !gate->caveats.empty()) {
+      print_message(gate->passed() ? "gate passed" : "gate failed", gate->reason());
     }
-    return gate->passed ? Exit::kDone : Exit::kCheckFailed;
+    return gate->passed() ? Exit::kDone : Exit::kCheckFailed;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/trace/properties.h"
 
 namespace laptime {
@@ -122,6 +123,28 @@ std::vector<Difference> comparability(const Job& a, const Job& b, const SideName
     compare(field, Severity::kInfo, [&](const Job& job) { return property(job, field); });
   }
   return all;
+}
+
+std::optional<Difference> left_out_difference(const Judgement& judgement, const SideNames& names) {
+  if (!judgement.with_left_out) return std::nullopt;
+  const Nanos change = *judgement.with_left_out;
+  return Difference{
+      "warmup", Severity::kWarning,
+      fmt::format("only {} has slow steps that are left out; with them, the change is {} per step",
+                  change > 0ns ? names.b : names.a, format_change(change))};
+}
+
+std::optional<Difference> trace_against_log(double traced_ratio, double logged_ratio,
+                                            const SideNames& names) {
+  // The profiler's own cost moves a ratio by about this much.
+  constexpr double kLargestDisagreement = 1.1;
+  const auto [least, most] = std::minmax(traced_ratio, logged_ratio);
+  if (most <= kLargestDisagreement * least) return std::nullopt;
+  return Difference{
+      "trace", Severity::kWarning,
+      fmt::format("trace and log disagree: a step of {} takes {:.2f}x as long as one of {} "
+                  "in their traces, and {:.2f}x in their logs",
+                  names.b, traced_ratio, names.a, logged_ratio)};
 }
 
 }  // namespace laptime

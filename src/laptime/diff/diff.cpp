@@ -1,13 +1,36 @@
 #include "laptime/diff/diff.h"
 
+#include "laptime/base/units.h"
+#include "laptime/explain/facts.h"
+
 namespace laptime {
+
+namespace {
+
+/// Fewer FLOPs may be a gain, or just kernels of unknown cost, so they fail no gate.
+void note_less_work(const Job& a, const Job& b, Gate& gate) {
+  constexpr double kLeastShareOfWork = 0.9;
+  const double in_a = matrix_flops(a) * static_cast<double>(device_count(a));
+  const double in_b = matrix_flops(b) * static_cast<double>(device_count(b));
+  if (in_b == 0 || in_b >= kLeastShareOfWork * in_a) return;
+  gate.caveats.push_back("a step of B does only " + format_percent(in_b / in_a) +
+                         " of A's matrix work");
+}
+
+}  // namespace
 
 Diff diff(const Job& a, const Job& b, const DiffOptions& options) {
   Diff result{a, b, options, judge(a, b, options.verdict),
               match_lines(a.ledger.lines, b.ledger.lines)};
   result.causes = find_causes(a, b, result.judgement, result.lines, options.names);
   result.comparability = comparability(a, b, options.names);
-  if (options.fail_above) result.gate = check_gate(result.judgement, *options.fail_above);
+  if (const auto difference = left_out_difference(result.judgement, options.names)) {
+    result.comparability.insert(result.comparability.begin(), *difference);
+  }
+  if (options.fail_above) {
+    result.gate = check_gate(timing_of(a), timing_of(b), options.verdict, *options.fail_above);
+    note_less_work(a, b, *result.gate);
+  }
   result.warnings = a.profile.warnings;
   add_new(result.warnings, b.profile.warnings);
   const auto is_options = [](const Warning& warning) { return warning.code == "saved-options"; };

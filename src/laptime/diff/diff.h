@@ -3,6 +3,7 @@
 
 #include "laptime/diff/causes/cause.h"
 #include "laptime/diff/comparability.h"
+#include "laptime/diff/gate.h"
 
 namespace laptime {
 

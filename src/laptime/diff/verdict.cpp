@@ -8,10 +8,17 @@
 namespace laptime {
 namespace {
 
-/// Whether `change` is over `fraction` of `base`. A percentage such as 7% has no exact double, so
-/// the limit is first rounded to whole nanoseconds.
-bool exceeds(Nanos change, double fraction, Nanos base) {
-  return change > to_nanos(fraction * to_double(base));
+/// A verdict that the steps which were left out would overturn is unsure.
+void weigh_left_out(const Timing& a, const Timing& b, Nanos threshold, Judgement& result) {
+  result.hidden = hidden_time(a.coverage, to_double(a.step), b.coverage, to_double(b.step));
+  if (result.verdict == Verdict::kUnsure) return;
+  const HiddenTime in_a = hidden_time(b.coverage, to_double(b.step), a.coverage, to_double(a.step));
+  if (result.verdict != Verdict::kSlower && to_nanos(result.hidden.change) > threshold) {
+    result.with_left_out = to_nanos(result.hidden.change);
+  } else if (result.verdict != Verdict::kFaster && to_nanos(in_a.change) > threshold) {
+    result.with_left_out = -to_nanos(in_a.change);
+  }
+  if (result.with_left_out) result.verdict = Verdict::kUnsure;
 }
 
 }  // namespace
@@ -24,16 +31,18 @@ std::string Judgement::remedy() const {
   return repeats == std::array<std::size_t, 2>{} ? "record more steps" : "run more repeats";
 }
 
+Timing timing_of(const Job& job) {
+  return {.step = job.ledger.step,
+          .samples = job.repeats.empty() ? job.samples : job.repeats,
+          .has_steps = job.has_steps(),
+          .doubtful = job.doubtful(),
+          .repeats = job.repeats.size(),
+          .coverage = job.coverage,
+          .warnings = job.profile.warnings};
+}
+
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
-  const auto timing = [](const Job& job) {
-    return Timing{job.ledger.step,
-                  job.repeats.empty() ? job.samples : job.repeats,
-                  job.has_steps(),
-                  job.doubtful(),
-                  {},
-                  job.repeats.size()};
-  };
-  return judge(timing(a), timing(b), options);
+  return judge(timing_of(a), timing_of(b), options);
 }
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
@@ -53,38 +62,16 @@ Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options)
   const bool noisy =
       result.interval && result.interval->start <= 0ns && result.interval->end >= 0ns;
   result.damaged = a.doubtful || b.doubtful;
-  if (result.arbitrary_cuts || result.damaged || (!small && noisy)) {
+  result.is_noisy = !small && noisy;
+  if (result.arbitrary_cuts || result.damaged || result.is_noisy) {
     result.verdict = Verdict::kUnsure;
   } else if (small) {
     result.verdict = Verdict::kSame;
   } else {
     result.verdict = delta > 0ns ? Verdict::kSlower : Verdict::kFaster;
   }
+  weigh_left_out(a, b, threshold, result);
   return result;
-}
-
-Gate check_gate(const Judgement& judgement, double limit) {
-  const std::string allowed = fmt::format("the {:g}% allowed", limit * 100);
-  if (judgement.damaged) {
-    return {limit, false, "a trace has no whole step, so the verdict is unsure"};
-  }
-  if (judgement.arbitrary_cuts) {
-    return {limit, false,
-            "without steps the verdict is unsure; name them with --step, or pass --whole if each "
-            "capture is one unit of work"};
-  }
-  if (judgement.verdict == Verdict::kUnsure) {
-    if (exceeds(judgement.interval->end, limit, judgement.a)) {
-      return {limit, false,
-              "the verdict is unsure, and B may be slower by more than " + allowed + "; " +
-                  judgement.remedy()};
-    }
-    return {limit, true, "the verdict is unsure, but its whole interval is within " + allowed};
-  }
-  if (!exceeds(judgement.delta(), limit, judgement.a)) {
-    return {limit, true, "B is not slower by more than " + allowed};
-  }
-  return {limit, false, "B is slower by more than " + allowed};
 }
 
 }  // namespace laptime

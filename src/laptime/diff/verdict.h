@@ -1,9 +1,10 @@
-// Whether B is slower than A, and whether that fails a gate.
+// Whether B is slower than A.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "laptime/diff/left_out.h"
 #include "laptime/job/job.h"
 
 namespace laptime {
@@ -29,9 +30,13 @@ struct Judgement {
   Verdict verdict = Verdict::kUnsure;
   Nanos a{};
   Nanos b{};
-  std::optional<Interval> interval;      ///< 95%, for `b - a`; it needs two steps on each side.
-  bool arbitrary_cuts = false;           ///< A side has no steps, so its length may mean nothing.
-  bool damaged = false;                  ///< A side has no whole step.
+  std::optional<Interval> interval;  ///< 95%, for `b - a`; it needs two steps on each side.
+  bool arbitrary_cuts = false;       ///< A side has no steps, so its length may mean nothing.
+  bool damaged = false;              ///< A side has no whole step.
+  bool is_noisy = false;             ///< The change is not small, but may be none.
+  HiddenTime hidden;
+  /// The change with the steps that were left out, where that is why the verdict is unsure.
+  std::optional<Nanos> with_left_out;
   std::array<std::size_t, 2> repeats{};  ///< As in each side's Timing.
 
   [[nodiscard]] Nanos delta() const { return b - a; }
@@ -49,18 +54,13 @@ struct Timing {
   bool doubtful = false;
   Nanos resolution{};       ///< Of the samples, if they were rounded.
   std::size_t repeats = 0;  ///< Not 0 if the samples are of processes, and not of steps.
+  Coverage coverage;
+  Warnings warnings;
 };
+
+Timing timing_of(const Job& job);
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options = {});
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options = {});
-
-struct Gate {
-  double limit = 0;  ///< The slowdown that is allowed, as a fraction of A's step.
-  bool passed = false;
-  std::string reason;
-};
-
-/// An unsure verdict passes only if its whole interval is within the limit.
-Gate check_gate(const Judgement& judgement, double limit);
 
 }  // namespace laptime

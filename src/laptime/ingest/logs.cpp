@@ -126,6 +126,7 @@ void append_log(StepLog& more, StepLog& run) {
     std::ranges::move(steps, std::back_inserter(all));
   }
   run.setting.fill_from(more.setting);
+  if (run.last_error.empty()) run.last_error = more.last_error;
   run.files.push_back(more.name);
   add_new(run.warnings, more.warnings);
 }

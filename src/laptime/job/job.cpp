@@ -7,6 +7,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
+#include "laptime/job/job_coverage.h"
 #include "laptime/job/step_columns.h"
 #include "laptime/trace/properties.h"
 
@@ -102,6 +103,7 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
     job.ledger = only_stage(std::move(job.ledger), *job.stage);
   }
   job.samples = step_samples(job);
+  job.coverage = coverage_of(job);
   return job;
 }
 

@@ -3,6 +3,7 @@
 
 #include "laptime/job/roster.h"
 #include "laptime/job/teamwork.h"
+#include "laptime/profile/coverage.h"
 
 namespace laptime {
 
@@ -17,6 +18,7 @@ struct Job {
   Teamwork team;
   /// If the ledger is a mean over several processes, the step of each.
   std::vector<double> repeats;
+  Coverage coverage;
 
   /// False if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;

@@ -127,6 +127,33 @@ void add_times(Pace& pace) {
   for (const auto& [key, time] : by_step) pace.samples.push_back({key.second, *time.value()});
 }
 
+void add_coverage(Pace& pace, bool is_skipped) {
+  const StepLog& log = pace.log;
+  Coverage& coverage = pace.coverage = {.ranks = log.ranks.size(),
+                                        .devices = log.setting.devices.value_or(0),
+                                        .between = to_double(pace.between.value_or(0ns)),
+                                        .last_error = log.last_error};
+  for (const auto& [rank, steps] : log.ranks) {
+    coverage.slowest_rank = std::max(coverage.slowest_rank, to_double(pace.by_rank.at(rank)));
+    LeftOutStep left;
+    for (const LoggedStep& step : steps) {
+      if (step.restarts) left = {.process = left.process + 1};
+      left.weight = static_cast<double>(step.covers) / static_cast<double>(log.ranks.size());
+      if (step.use == LogUse::kSteady) {
+        coverage.counted += left.weight;
+        continue;
+      }
+      const bool is_warmup = step.use == LogUse::kWarmup;
+      left.reason = is_warmup ? LeftOutFor::kWarmup : LeftOutFor::kProfiler;
+      left.time = to_double(*step.duration);
+      left.is_explained = is_warmup && is_skipped;
+      coverage.left_out.push_back(left);
+      if (is_warmup) ++left.place;
+    }
+    coverage.processes = std::max(coverage.processes, left.process + 1);
+  }
+}
+
 void add_stability(Pace& pace) {
   std::vector<double> times = pace.times();
   std::ranges::sort(times);
@@ -244,8 +271,14 @@ std::vector<double> Pace::times() const {
 }
 
 Timing Pace::timing() const {
-  return {step,         repeats.empty() ? times() : repeats, log.has_steps,
-          log.doubtful, timed ? log.resolution : 0ns,        repeats.size()};
+  return {step,
+          repeats.empty() ? times() : repeats,
+          log.has_steps,
+          log.doubtful,
+          timed ? log.resolution : 0ns,
+          repeats.size(),
+          coverage,
+          log.warnings};
 }
 
 std::optional<double> Pace::tflops_per_step() const {
@@ -270,6 +303,11 @@ Pace find_pace(StepLog log, const PaceOptions& options, const DeviceTable& devic
   add_times(pace);
   add_stability(pace);
   add_rates(pace);
+  if (pace.log.traced) {
+    pace.coverage = *pace.log.traced;
+  } else {
+    add_coverage(pace, options.skip.has_value());
+  }
   add_mfu(pace, options.setting, devices);
   check_steps(pace);
   for (const Warning& warning : pace.log.warnings) {

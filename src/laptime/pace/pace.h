@@ -44,6 +44,7 @@ struct Pace {
   std::map<std::string, Nanos> stages;
   /// If `step` is a mean over several processes, the step of each.
   std::vector<double> repeats;
+  Coverage coverage;
 
   [[nodiscard]] std::vector<double> times() const;
   [[nodiscard]] Timing timing() const;

@@ -45,6 +45,9 @@ std::vector<StageLine> stage_lines(const Pace& a, const Pace& b) {
 
 void lengthen(Timing& timing, Nanos more) {
   timing.step += more;
+  timing.coverage.between -= to_double(more);
+  timing.coverage.slowest_rank += to_double(more);
+  for (LeftOutStep& step : timing.coverage.left_out) step.time += to_double(more);
   for (double& sample : timing.samples) sample += to_double(more);
 }
 
@@ -98,6 +101,24 @@ Cause other_cause(const PaceDiff& diff) {
     cause.where.place = first.stage;
   }
   return cause;
+}
+
+/// A step that does less in the same time is slower.
+void check_less_work(const PaceDiff& diff, Gate& gate) {
+  const LogSetting& a = diff.a.log.setting;
+  const LogSetting& b = diff.b.log.setting;
+  double work = diff.work.value_or(1);
+  if (diff.work && a.devices > 0 && b.devices > 0) work *= *b.devices / *a.devices;
+  if (!diff.work && a.global_batch > 0 && b.global_batch > 0)
+    work = *b.global_batch / *a.global_batch;
+  if (work >= 1 - kSameLoggedWork || !gate.passed()) return;
+  const std::string text = "a step of B does only " + format_percent(work) + " of A's work";
+  if (diff.judgement.ratio().value_or(0) > work * (1 + gate.limit)) {
+    gate.failures.push_back(text + ", so for the same work it is slower by more than " +
+                            gate.allowed());
+  } else {
+    gate.caveats.push_back(text);
+  }
 }
 
 std::vector<Difference> log_comparability(const PaceDiff& diff) {
@@ -164,7 +185,13 @@ PaceDiff diff(const Pace& a, const Pace& b, const DiffOptions& options) {
   result.causes.push_back(other_cause(result));
   std::ranges::stable_sort(result.causes, std::greater(), [](auto& one) { return abs(one.time); });
   result.comparability = log_comparability(result);
-  if (options.fail_above) result.gate = check_gate(result.judgement, *options.fail_above);
+  if (const auto difference = left_out_difference(result.judgement, options.names)) {
+    result.comparability.insert(result.comparability.begin(), *difference);
+  }
+  if (options.fail_above) {
+    result.gate = check_gate(timings[0], timings[1], options.verdict, *options.fail_above);
+    check_less_work(result, *result.gate);
+  }
   result.warnings = a.log.warnings;
   add_new(result.warnings, b.log.warnings);
   return result;

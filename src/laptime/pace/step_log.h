@@ -8,6 +8,7 @@
 #include "laptime/base/names.h"
 #include "laptime/base/time.h"
 #include "laptime/base/warning.h"
+#include "laptime/profile/coverage.h"
 
 namespace laptime {
 
@@ -60,6 +61,9 @@ constexpr const char* kTraceSteps = "trace";
 /// The format of a log whose one step is a whole run.
 constexpr const char* kWallTime = "wall time";
 
+/// The format of a log whose one step is the mean latency in a serving benchmark's result.
+constexpr const char* kRequestLatency = "request latency";
+
 struct StepLog {
   std::string name;
   std::string format;
@@ -69,6 +73,8 @@ struct StepLog {
   bool are_means = false;  ///< Each line is a mean over the steps since the one before.
   bool doubtful = false;   ///< It is a trace with no whole step.
   bool has_steps = true;   ///< False for a trace whose one step is merely its whole capture.
+  std::string last_error;  ///< A line near its end that tells of a crash.
+  std::optional<Coverage> traced;  ///< If its steps are a trace's.
   std::vector<ScalarSummary> scalars;
   std::vector<std::string> files;
   Warnings warnings;

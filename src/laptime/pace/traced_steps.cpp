@@ -18,6 +18,7 @@ StepLog log_of(const Job& job, const DeviceTable& devices) {
               .format = kTraceSteps,
               .doubtful = job.doubtful(),
               .has_steps = job.has_steps(),
+              .traced = job.coverage,
               .warnings = job.profile.warnings};
   const StepRoofline roofline = Roofline(job, devices).step(job.ledger);
   log.setting = {join(device_names(job), ", "), roofline.dtype,

@@ -15,7 +15,10 @@ constexpr std::size_t kFewestUnprofiled = 2;
 /// A long stretch of slow steps is a level of its own, and only what stands above it is warm-up.
 std::size_t slow_lead(const std::vector<Nanos>& durations) {
   constexpr std::size_t kLongestWarmup = 20;
+  // A log cannot show why most of it should be warm-up, but JAX compiles in two steps.
+  constexpr std::size_t kCompiledSteps = 2;
   const std::size_t count = warmup_count(durations);
+  if (2 * count > durations.size()) return std::min(count, kCompiledSteps);
   if (count <= kLongestWarmup) return count;
   return std::min(
       warmup_count({durations.begin(), durations.begin() + static_cast<std::ptrdiff_t>(count)}),

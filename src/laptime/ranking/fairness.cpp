@@ -137,10 +137,21 @@ class FairnessNotes {
             fmt::format("{} and {} results may not define their figures alike", first.format,
                         entry->result.format));
       }
+      add_trace_against_log(first, entry->result);
       if (entry->work != 1) {
         add("", "work", Severity::kWarning,
             "the work of a " + entry->result.item + " differs, so compare efficiency and not time");
       }
+    }
+  }
+
+  void add_trace_against_log(const Result& a, const Result& b) {
+    if (!a.traced_step || !b.traced_step || !a.value(Metric::kTime) || !b.value(Metric::kTime))
+      return;
+    const double logged = *b.value(Metric::kTime) / *a.value(Metric::kTime);
+    if (const auto found =
+            trace_against_log(*b.traced_step / *a.traced_step, logged, {a.name, b.name})) {
+      add(b.name, found->field, found->severity, found->message);
     }
   }
 

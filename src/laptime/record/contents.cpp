@@ -126,7 +126,9 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   std::vector<double> times;
   LedgerSum sum;
   Warnings warnings;
+  std::vector<Coverage> coverages;
   for (const Job& job : repeats) {
+    coverages.push_back(job.coverage);
     times.push_back(to_double(job.ledger.step));
     for (const Line& line : job.ledger.lines) sum.add(line.key, line);
     add_new(warnings, job.profile.warnings);
@@ -138,6 +140,7 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   job.ledger = sum.divided_by(times.size(), to_nanos(*mean(times)));
   job.profile.warnings = std::move(warnings);
   job.repeats = std::move(times);
+  job.coverage = mean_coverage(coverages);
   return job;
 }
 
@@ -145,7 +148,9 @@ Pace mean_of_repeats(std::vector<Pace> repeats) {
   if (repeats.size() == 1) return std::move(repeats[0]);
   std::vector<double> times;
   std::map<std::string, std::vector<double>> stages;
+  std::vector<Coverage> coverages;
   for (const Pace& pace : repeats) {
+    coverages.push_back(pace.coverage);
     times.push_back(to_double(pace.step));
     for (const auto& [name, time] : pace.stages) stages[name].push_back(to_double(time));
   }
@@ -157,6 +162,7 @@ Pace mean_of_repeats(std::vector<Pace> repeats) {
     pace.*rate = mean_rate(repeats, rate);
   }
   pace.repeats = std::move(times);
+  pace.coverage = mean_coverage(coverages);
   return pace;
 }
 

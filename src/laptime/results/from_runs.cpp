@@ -7,6 +7,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/shell.h"
+#include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/facts.h"
@@ -57,12 +58,13 @@ double needed_flops(const Job& job) {
 }
 
 /// Nothing if its traces cannot be read, which its record says already.
-std::string traced_precision(const RunRecord& record) {
+std::optional<Job> job_if_traced(const RunRecord& record) {
   try {
-    return record.passed() && has_traces(record) ? precision_of(traced_job(record, {})) : "";
+    if (record.passed() && has_traces(record)) return traced_job(record, {});
   } catch (const Error&) {
-    return "";
+    return std::nullopt;
   }
+  return std::nullopt;
 }
 
 void set_time(Result& result, Nanos mean, const std::vector<double>& samples) {
@@ -206,6 +208,34 @@ Result result_of(const Pace& pace, const Job* job, bool whole) {
   return result;
 }
 
+std::vector<Result> benchmark_results(const Repeats& repeats) {
+  std::vector<Result> results;
+  Warnings unread;
+  for (const RunRecord* record : repeats.passed()) {
+    std::ranges::move(load_result_files(written_by_command(*record), unread),
+                      std::back_inserter(results));
+  }
+  return merge_repeats(std::move(results));
+}
+
+std::optional<Pace> latency_of(const Repeats& repeats) {
+  std::vector<Pace> paces;
+  for (const RunRecord* record : repeats.passed()) {
+    std::vector<double> latencies;
+    for (const Result& result : benchmark_results({.records = {*record}})) {
+      if (result.serves && result.value(Metric::kTime))
+        latencies.push_back(*result.value(Metric::kTime) * 1e9);
+    }
+    if (latencies.empty()) return std::nullopt;
+    paces.push_back(find_pace({.name = repeats.name,
+                               .format = kRequestLatency,
+                               .ranks = {{0, {{.duration = to_nanos(*mean(latencies))}}}},
+                               .warnings = repeats.warnings},
+                              {}, {}));
+  }
+  return mean_of_repeats(std::move(paces));
+}
+
 std::vector<Result> results_of(const Repeats& repeats, const PaceOfRecord& pace_of,
                                Warnings& warnings) {
   std::vector<Result> results;
@@ -229,9 +259,12 @@ std::vector<Result> results_of(const Repeats& repeats, const PaceOfRecord& pace_
          "left out " + count_of(bare, "run") + " that gave no figures, as the others did"});
   }
   results = merge_repeats(std::move(results));
-  const std::string precision = traced_precision(repeats.typical());
+  const std::optional<Job> job = job_if_traced(repeats.typical());
   for (Result& result : results) {
-    set_field(result.fields, "precision", precision);
+    if (job) set_field(result.fields, "precision", precision_of(*job));
+    if (job && job->has_steps() && result.item == "step" && result.format != kTraceSteps) {
+      result.traced_step = to_double(job->ledger.step);
+    }
     add_settings(repeats.typical(), result);
     if (!repeats.code_in_sweep.empty()) {
       result.fields["code"] = {FieldRole::kWorkload, repeats.code_in_sweep};

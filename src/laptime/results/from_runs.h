@@ -13,6 +13,13 @@ namespace laptime {
 /// one.
 Result result_of(const Pace& pace, const Job* job = nullptr, bool whole = false);
 
+/// Those that the command wrote into its record, as means over the repeats that passed.
+std::vector<Result> benchmark_results(const Repeats& repeats);
+
+/// The mean latency in a serving benchmark's results, as the one step of each repeat. Of several
+/// loads, it is their mean. Some repeat must have passed.
+std::optional<Pace> latency_of(const Repeats& repeats);
+
 /// The steps of a record, as the user's options say to read them; nothing if it has none.
 using PaceOfRecord = std::function<std::optional<Pace>(const RunRecord&)>;
 

@@ -89,6 +89,8 @@ struct Result {
   std::string reason;
   Fields fields;
   std::map<Metric, Figure> figures;
+  std::map<Metric, double> deviations;  ///< Of single requests, where a result gives them.
+  std::optional<double> traced_step;    ///< If its time is from a log that has a trace beside it.
   std::optional<Metric> headline;
   std::string item = "run";         ///< What a time is the time of.
   std::vector<NamedFigure> stages;  ///< None is inside another.

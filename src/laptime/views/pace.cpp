@@ -82,7 +82,8 @@ List pace_stages_data(const Pace& pace) {
 std::string pace_unit(const Pace& pace) {
   if (!pace.timed) return " per 1,000 tokens on each device";
   if (pace.log.format == kWallTime) return " per run";
-  return (pace.log.format == "vllm-omni" ? " per request" : " per step") +
+  return (pace.log.format == "vllm-omni" || pace.log.format == kRequestLatency ? " per request"
+                                                                               : " per step") +
          (pace.stage ? " in " + *pace.stage : "");
 }
 
@@ -112,6 +113,7 @@ std::string format_label(const StepLog& log) {
                             {"laptime", "StepProfiler's log"},
                             {"tensorboard", "TensorBoard's scalars"},
                             {kWallTime, "wall time"},
+                            {kRequestLatency, "the mean latency in its results"},
                             {"pattern", "the lines that match"}});
   const auto* known = std::ranges::find(kLabels, log.format, &Label::first);
   const std::string label = known == kLabels.end() ? "a trace" : known->second;

@@ -103,8 +103,8 @@ Report diff_report(const PaceDiff& diff, const ViewOptions& options) {
                  {"causes", timed ? causes_data(diff.causes, &ids) : List{}},
                  {"comparability", std::move(differences)},
                  {"lines", timed ? stage_lines_data(diff) : List{}}};
-  const bool once_each =
-      diff.a.log.format == kWallTime && judgement.repeats[0] + judgement.repeats[1] == 0;
+  const bool once_each = (diff.a.log.format == kWallTime || diff.a.log.format == kRequestLatency) &&
+                         judgement.repeats[0] + judgement.repeats[1] == 0;
   const std::string counts =
       once_each ? ""
                 : " (" + step_counts(judgement, diff.a.samples.size(), diff.b.samples.size()) + ")";

@@ -48,7 +48,7 @@ std::string change_sentence(const Judgement& judgement) {
       "{} (95% interval{} {} to {}){}", change,
       judgement.repeats[0] > 0 && judgement.repeats[1] > 0 ? " between processes" : "",
       format_change(judgement.interval->start), format_change(judgement.interval->end),
-      judgement.verdict == Verdict::kUnsure ? "; " + judgement.remedy() + "." : ".");
+      judgement.is_noisy ? "; " + judgement.remedy() + "." : ".");
 }
 
 std::string verdict_title(const Judgement& judgement, const DiffOptions& options) {
@@ -73,12 +73,12 @@ Value interval_data(const Judgement& judgement) {
 
 Value gate_data(const std::optional<Gate>& gate) {
   if (!gate) return {};
-  return Object{{"limit", gate->limit}, {"passed", gate->passed}, {"reason", gate->reason}};
+  return Object{{"limit", gate->limit}, {"passed", gate->passed()}, {"reason", gate->reason()}};
 }
 
 Paragraph gate_paragraph(const Gate& gate) {
-  return {{(gate.passed ? "Gate passed: " : "Gate failed: ") + gate.reason + "."},
-          gate.passed ? Tone::kGood : Tone::kBad};
+  return {{(gate.passed() ? "Gate passed: " : "Gate failed: ") + gate.reason() + "."},
+          gate.passed() ? Tone::kGood : Tone::kBad};
 }
 
 }  // namespace laptime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/diff/diff.h"
+#include "laptime/diff/gate.h"
 #include "laptime/report/report.h"
 
 namespace laptime {

@@ -63,6 +63,13 @@ void Assembler::add(const Batch& batch) {
     collective.group_ranks = to.dims.intern(from.dims[collective.group_ranks]);
     return to.collectives.intern({&collective, 1});
   });
+  if (!batch.edges.empty()) {
+    const std::vector<std::size_t> earlier = table_sizes(all_);
+    for (SpanEdge edge : batch.edges) {
+      if (edge.place) edge.place->row += earlier[edge.place->table];
+      edges_.push_back(std::move(edge));
+    }
+  }
   for_each_table([&](auto table) {
     for (auto row : batch.rows.*table) {
       row.name = strings[index_of(row.name)];
@@ -79,7 +86,7 @@ void Assembler::add(const Batch& batch) {
 }
 
 std::vector<Trace> Assembler::finish(Warnings warnings, bool cut_short) && {
-  note_timeless(losses_.without_times, warnings);
+  note_timeless(losses_.without_times + join_edges(std::move(edges_), all_), warnings);
   if (!losses_.unknown.empty()) {
     warnings.push_back({"unknown-events", "passed over " + describe_unknown(losses_)});
   }

@@ -24,6 +24,7 @@ class Assembler {
   Pool<ArgumentsId, char, std::string_view> seen_texts_;
   std::vector<ArgumentsId> seen_arguments_{ArgumentsId{}};  // what each of those was read as
   std::size_t seen_bytes_ = 0;
+  std::vector<SpanEdge> edges_;
   Header header_;
   Losses losses_;
   DetailParser details_;

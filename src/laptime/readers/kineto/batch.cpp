@@ -90,15 +90,45 @@ void Batch::clear() {
   rows.symbols->collectives.clear();
   lane_keys.clear();
   argument_texts.clear();
+  edges.clear();
   losses = {};
   last_lane_ = {};
   call_kinds_.clear();
 }
 
 void Batch::add(const Event& event) {
-  if (event.phase == "B") losses.add_unknown("begin and end pairs", 1);
-  if (event.phase == "i" && event.name == "[memory]") add_allocation(event);
-  if (event.phase != "X") return;
+  if (event.phase == "X") return add_span(event);
+  if (event.phase == "i" && event.name == "[memory]") return add_allocation(event);
+  if (event.phase.size() == 1 && contains("BEbe", event.phase)) add_edge(event);
+}
+
+/// A begin becomes a row of no length, which gets its end once all events are known.
+void Batch::add_edge(const Event& event) {
+  const bool is_async = event.phase == "b" || event.phase == "e";
+  // Asynchronous spans need not nest. Among them, only annotations are more than arrows.
+  if (is_async && event_kind(event.category) != EventKind::kAnnotation) return;
+  const std::optional<Nanos> time = json::parse_microseconds(event.start);
+  if (!time) {
+    ++losses.without_times;
+    return;
+  }
+  SpanEdge edge{
+      std::string(whole(event.pid)) + '\0' + std::string(is_async ? event.name : whole(event.tid)),
+      *time, event.phase == "B" || event.phase == "b"};
+  if (edge.is_begin) {
+    const std::vector<std::size_t> before = table_sizes(rows);
+    Event opening = event;
+    opening.duration = "0";
+    add_span(opening);
+    const std::vector<std::size_t> after = table_sizes(rows);
+    for (std::size_t table = 0; table < after.size(); ++table) {
+      if (after[table] > before[table]) edge.place = RowPlace{table, before[table]};
+    }
+  }
+  edges.push_back(std::move(edge));
+}
+
+void Batch::add_span(const Event& event) {
   const EventKind kind = event_kind(event.category);
   if (kind == EventKind::kUnknown) return losses.add_unknown(event.category, 1);
   if (kind == EventKind::kNotWork) return;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "laptime/readers/kineto/event.h"
+#include "laptime/readers/kineto/pairs.h"
 #include "laptime/readers/kineto/vocabulary.h"
 #include "laptime/trace/trace.h"
 
@@ -34,9 +35,12 @@ class Batch {
   Pool<LaneId, char, std::string_view> lane_keys;
   /// A JSON array of an operator's dims, types, strides and values.
   Pool<ArgumentsId, char, std::string_view> argument_texts;
+  std::vector<SpanEdge> edges;
   Losses losses;
 
  private:
+  void add_edge(const Event& event);
+  void add_span(const Event& event);
   void add_host_span(EventKind kind, Span span, const Event& event);
   void add_allocation(const Event& event);
   void add_call(Span span, const Event& event);

@@ -1,0 +1,23 @@
+// What two run records add to a gate: their logs, repeats that failed, and benchmarks' results.
+#pragma once
+
+#include <vector>
+
+#include "laptime/diff/gate.h"
+#include "laptime/pace/pace_diff.h"
+#include "laptime/record/repeats.h"
+#include "laptime/results/result.h"
+
+namespace laptime {
+
+/// A trace holds a few steps, and the log beside it all of them. Both must pass the gate, and where
+/// they give different answers, the verdict is unsure.
+void check_against_logs(const PaceDiff& logged, Diff& traced);
+
+/// A side that is no record is null.
+void check_records(const Repeats* a, const Repeats* b, Gate& gate);
+
+/// Each of A's results must be in B too, and be no worse there.
+void check_results(const std::vector<Result>& a, const std::vector<Result>& b, Gate& gate);
+
+}  // namespace laptime

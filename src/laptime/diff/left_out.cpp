@@ -1,0 +1,95 @@
+#include "laptime/diff/left_out.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+// Compiling, compiling again for the new state's layout, and autotuning. More is a level of its
+// own.
+constexpr std::size_t kMostExcusedWarmups = 3;
+
+constexpr std::array kLeftOutReasons{LeftOutFor::kWarmup, LeftOutFor::kProfiler,
+                                     LeftOutFor::kLostKernels, LeftOutFor::kNoEnd};
+
+std::string left_out_words(LeftOutFor reason, double steps) {
+  const double count = std::max(std::round(steps), 1.0);
+  switch (reason) {
+    case LeftOutFor::kWarmup: return count_of(count, "warm-up step");
+    case LeftOutFor::kProfiler: return count_of(count, "profiled step");
+    case LeftOutFor::kLostKernels: return count_of(count, "step") + " that lost kernels";
+    default: return count_of(count, "incomplete step");
+  }
+}
+
+/// A sets the terms for both sides.
+class Excuses {
+ public:
+  explicit Excuses(const Coverage& a) : processes_(a.processes) {
+    for (const LeftOutStep& step : a.left_out) {
+      if (step.reason == LeftOutFor::kProfiler) was_profiled_ = true;
+      if (step.reason == LeftOutFor::kWarmup) warmups_ = std::max(warmups_, step.place + 1);
+    }
+  }
+
+  [[nodiscard]] bool cover(const LeftOutStep& step) const {
+    if (step.is_explained) return true;
+    if (step.reason == LeftOutFor::kProfiler) return !was_profiled_;
+    return step.reason == LeftOutFor::kWarmup && step.process < processes_ &&
+           step.place < std::min(warmups_, kMostExcusedWarmups);
+  }
+
+ private:
+  std::size_t processes_;
+  std::size_t warmups_ = 1;
+  bool was_profiled_ = false;
+};
+
+struct ExtraTime {
+  double time = 0;
+  double steps = 0;
+};
+
+}  // namespace
+
+HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, double b_step) {
+  const Excuses excuses(a);
+  // A step that is left out and short may just be cut, so it is no sign of speed.
+  const auto excess_of = [&](const Coverage& side, LeftOutFor reason, bool excused) {
+    ExtraTime excess;
+    for (const LeftOutStep& step : side.left_out) {
+      if (step.reason != reason || excuses.cover(step) != excused || step.time <= a_step) continue;
+      excess.time += step.weight * (step.time - a_step);
+      excess.steps += step.weight;
+    }
+    return excess;
+  };
+  HiddenTime hidden;
+  ExtraTime total{(b_step - a_step) * b.counted, b.counted};
+  std::vector<std::string> counted;
+  std::vector<std::string> excused;
+  for (const LeftOutFor reason : kLeftOutReasons) {
+    const ExtraTime in_b = excess_of(b, reason, false);
+    if (const double more = in_b.time - excess_of(a, reason, false).time; more > 0) {
+      total.time += more;
+      total.steps += in_b.steps;
+      counted.push_back(left_out_words(reason, in_b.steps));
+    }
+    const ExtraTime excused_in_b = excess_of(b, reason, true);
+    if (const double more = excused_in_b.time - excess_of(a, reason, true).time; more > 0) {
+      hidden.excused += more;
+      excused.push_back(left_out_words(reason, excused_in_b.steps));
+    }
+  }
+  hidden.change = counted.empty() ? b_step - a_step : total.time / total.steps;
+  hidden.steps = list_in_words(counted, counted.size());
+  hidden.excused_steps = list_in_words(excused, excused.size());
+  return hidden;
+}
+
+}  // namespace laptime

@@ -1,0 +1,49 @@
+// What a run's mean step covers, and what was left out on the way to it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace laptime {
+
+enum class LeftOutFor : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd };
+
+struct LeftOutStep {
+  LeftOutFor reason = LeftOutFor::kWarmup;
+  double time = 0;    ///< In nanoseconds.
+  double weight = 1;  ///< Its share among ranks and repeats, times the steps that it is a mean of.
+  /// The run itself shows why it is no ordinary step: it compiled, launched nothing or ran into a
+  /// gap; or --skip named it.
+  bool is_explained = false;
+  std::size_t process = 0;  ///< How many restarts came before it,
+  std::size_t place = 0;    ///< and how many steps of warm-up since.
+};
+
+/// Counts are means over ranks, and then over repeats.
+struct Coverage {
+  double counted = 0;  ///< The steps that are in the mean.
+  std::vector<LeftOutStep> left_out;
+  std::size_t processes = 1;
+  std::size_t ranks = 1;
+  double devices = 0;       ///< Of the whole job; 0 if unknown.
+  double slowest_rank = 0;  ///< Its mean step.
+  double between = 0;       ///< The mean time from one step to the next that is in neither.
+  std::string last_error;   ///< A line near the end of a log that tells of a crash.
+
+  // Of a trace:
+  bool is_trace = false;
+  bool is_inferred = false;  ///< Its steps are not marked.
+  bool is_host_only = false;
+  double launches = 0;
+  std::string marker;  ///< What --step named.
+
+  /// Those that are counted, and those that are not.
+  [[nodiscard]] double steps() const;
+};
+
+/// There must be a repeat.
+Coverage mean_coverage(std::span<const Coverage> repeats);
+
+}  // namespace laptime
