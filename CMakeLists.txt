@@ -98,7 +98,7 @@ if(SKBUILD)
   install(TARGETS laptime DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()
   install(TARGETS laptime)
-  install(FILES README.md LICENSE TYPE DOC)
+  install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
   install(DIRECTORY docs TYPE DOC)
 endif()
 

@@ -141,9 +141,11 @@ TEST(Stages, MayCarryACounter) {
   EXPECT_EQ(builder.job({.stage = "denoise"}).samples, (std::vector{52e3, 52e3}));
 }
 
-TEST(Ledger, ADeviceThatHardlyWorkedIsPointedOut) {
-  const Profile profile = steps_of({100us}).device(1).launch(5us).kernel("k", 9us, 1us).profile();
-  EXPECT_EQ(codes(profile.warnings), Strings{"idle-device"});
+TEST(Ledger, ADeviceThatHardlyWorkedChangesNoFigure) {
+  const Job job = steps_of({10ms}).device(1).launch(5us).kernel("k", 9us, 2us).job();
+  EXPECT_EQ(codes(job.profile.warnings), Strings{"idle-device"});
+  EXPECT_EQ(device_count(job), 1);
+  EXPECT_EQ(line_of(job, "work").time, 5ms);
 }
 
 TEST(HostLedger, GivesEachOperatorItsOwnTime) {

@@ -133,9 +133,10 @@ TEST(Steps, OneThatRunsIntoAMissingMarkerIsLeftOut) {
   EXPECT_EQ(codes(builder.profile().warnings), Strings{"missing-steps"});
 }
 
-TEST(Steps, AMarkerThatCoversLittleOfTheLoopIsPointedOut) {
+TEST(Steps, AMarkerThatCoversLittleOfTheLoopLeavesTheLastStepOut) {
   const TraceBuilder builder = TraceBuilder().annotation("a", 0us, 5us).annotation("a", 100us, 5us);
   EXPECT_EQ(codes(builder.profile({.marker = "a"}).warnings), Strings{"partial-step"});
+  EXPECT_EQ(uses(builder.profile({.marker = "a"})), "steady incomplete");
 }
 
 TEST(Steps, AnyAnnotationCanMarkThem) {

@@ -182,7 +182,8 @@ TEST(Corpus, PairsHaveTheirVerdictAndFirstCause) {
   for (const auto& [name, cause, named] : pairs) {
     const Job a = load_job(corpus_path("recorded/" + name.substr(0, 3) + "/base.json.gz"));
     const Job b = load_job(corpus_path("recorded/" + name + ".json.gz"));
-    const Diff result = diff(a, b);
+    const Diff result = diff(a, b, {.fail_above = 0.05});
+    EXPECT_EQ(result.gate->passed(), cause == "other") << name;
     EXPECT_EQ(name_of(result.judgement.verdict), cause == "other" ? "same" : "slower") << name;
     EXPECT_EQ(name_of(result.causes[0].kind), cause) << name;
     EXPECT_TRUE(cause != "other" || result.causes.size() == 1) << name;

@@ -32,12 +32,19 @@ std::ostream& operator<<(std::ostream& out, const KnownJob& job) {
 
 class RecordedJob : public ::testing::TestWithParam<KnownJob> {};
 
+TEST(RecordedGraph, CallsWithoutAGroupThatDoNotEndTogetherBlameNoRank) {
+  const Job job = recorded_job("graph");
+  EXPECT_EQ(codes(job.profile.warnings), Strings{"guessed-groups"});
+  EXPECT_EQ(job.team.guessed, 0);
+  EXPECT_TRUE(job.team.stragglers.empty());
+  EXPECT_TRUE(job.team.topology.empty());
+}
+
 TEST_P(RecordedJob, IsReadAsItWasRunWhateverOneClockSays) {
   const KnownJob& known = GetParam();
   Profile profile = recorded(known.name);
   const Job job = make_job("job", profile);
-  EXPECT_EQ(codes(job.profile.warnings),
-            known.name == std::string("graph") ? Strings{"guessed-groups"} : Strings{});
+  EXPECT_EQ(codes(job.profile.warnings), Strings{});
   EXPECT_EQ(job.team.matched, job.team.calls);
   EXPECT_EQ(topology_label(job.team.topology), known.topology);
   if (known.straggler >= -1) {
@@ -83,9 +90,8 @@ INSTANTIATE_TEST_SUITE_P(
         KnownJob{"tp-dp-late-3", "TP 2 x DDP 2", 3, "load_batch"},
         KnownJob{"pipeline", "pipeline 4", -2}, KnownJob{"ring", "ring 4", -1},
         KnownJob{"ring-late-2", "ring 4", 2, "load_batch"}, KnownJob{"gloo", "DDP 4", -1},
-        KnownJob{"gloo-late-1", "DDP 4", 1, "load_batch"}, KnownJob{"graph", "all-reduce 4", -2},
-        KnownJob{"u2_r1", "all-to-all 2", -1}, KnownJob{"u2_r2", "all-to-all 2 x ring 2", -1},
-        KnownJob{"u4_r1", "all-to-all 4", -1},
+        KnownJob{"gloo-late-1", "DDP 4", 1, "load_batch"}, KnownJob{"u2_r1", "all-to-all 2", -1},
+        KnownJob{"u2_r2", "all-to-all 2 x ring 2", -1}, KnownJob{"u4_r1", "all-to-all 4", -1},
         KnownJob{"u4_r1_late", "all-to-all 4", 2, "load_batch"}));
 
 double milliseconds(Nanos time) {

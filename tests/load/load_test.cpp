@@ -205,6 +205,14 @@ TEST_F(Loading, AnOpenLoopSendsEachPromptOnce) {
   EXPECT_EQ(prompts, (Strings{"a", "b", "c", "d", "e", "f"}));
 }
 
+TEST_F(Loading, ASecondCommandSendsOtherWordsUnlessASeedIsGiven) {
+  const std::string once = "laptime load --base-url $URL --num-prompts 1" + std::string(kShort);
+  ASSERT_EQ(beside("", once + ";" + once + ";" + once + "--seed 1;" + once + "--seed 1").status, 0);
+  const Strings prompts = sent("prompt");
+  EXPECT_NE(prompts.at(0), prompts.at(1));
+  EXPECT_EQ(prompts.at(2), prompts.at(3));
+}
+
 TEST_F(Loading, TheKeyGoesOverTlsAndIsWrittenNowhere) {
   ASSERT_EQ(run("openssl req -x509 -newkey rsa:2048 -nodes -keyout both.pem -out ca.pem -subj "
                 "/CN=test -addext subjectAltName=IP:127.0.0.1 && cat ca.pem >> both.pem")

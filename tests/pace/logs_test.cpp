@@ -59,6 +59,14 @@ TEST(Logs, ARestartWarmsUpAgain) {
   EXPECT_EQ(codes_in(run), Strings{"restarted"});
 }
 
+TEST(Logs, TwoRunsInOneLogAreNotAveraged) {
+  const Json run = steps_in(
+      kWanLog + filtered(kWanLog, "sed 's/seconds: 36/seconds: 72/; s/seconds: 1/seconds: 3/'"));
+  EXPECT_EQ(run["steps"]["step_ns"], 72'015'000'000);
+  EXPECT_EQ(run["steps"]["uses"][3], "earlier-run");
+  EXPECT_EQ(codes_in(run), (Strings{"restarted", "several-runs"}));
+}
+
 TEST(Logs, ARunThatResumesWhereItStoppedHasRestartedToo) {
   const Json run = steps_in(kWanLog + filtered(kWanLog, "sed 's/step: /step: 1/'"));
   EXPECT_EQ(run["steps"]["step_ns"], 36'015'000'000);

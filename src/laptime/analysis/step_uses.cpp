@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "laptime/analysis/losses.h"
+#include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
@@ -43,6 +44,25 @@ void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
   warnings.push_back({"missing-steps", "the steps' numbers jump in " +
                                            count_of(steps.markers.before_gaps.size(), "place") +
                                            "; a step that runs into a jump is left out of means"});
+}
+
+/// A marker that covers only part of the loop leaves the last step without the rest.
+void mark_partial(Steps& steps, Warnings& warnings) {
+  constexpr double kShortest = 0.8;
+  if (!steps.markers.sparse || steps.uses.back() != StepUse::kSteady) return;
+  std::vector<double> earlier;
+  for (std::size_t step = 0; step + 1 < steps.size(); ++step) {
+    if (steps.uses[step] == StepUse::kSteady)
+      earlier.push_back(to_double(steps.window(step).length()));
+  }
+  const Nanos last = steps.window(steps.size() - 1).length();
+  if (to_double(last) >= kShortest * median(earlier).value_or(0)) return;
+  steps.uses.back() = StepUse::kIncomplete;
+  warnings.push_back(
+      {"partial-step",
+       fmt::format("steps run from one '{}' to the next, but the last ends with it, "
+                   "after only {}, and is left out; to time the annotation alone, use --stage",
+                   steps.markers.name, format_time(last))});
 }
 
 /// Means need a step, so if none is whole, those that are most nearly so are kept.
@@ -181,6 +201,7 @@ void assign_uses(const Trace& trace, const Links& links, std::optional<std::size
   } else {
     mark_lost(trace, links, steps, warnings);
   }
+  mark_partial(steps, warnings);
   mark_warmup(trace, skip, steps, warnings);
 }
 

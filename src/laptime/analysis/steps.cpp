@@ -6,7 +6,6 @@
 
 #include "laptime/analysis/step_uses.h"
 #include "laptime/base/sorted.h"
-#include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
@@ -42,26 +41,6 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
   std::partial_sum(boundaries.begin(), boundaries.end(), boundaries.begin(),
                    [](Nanos a, Nanos b) { return std::max(a, b); });
   return boundaries;
-}
-
-/// A marker that covers only part of the loop leaves the last step without the rest.
-void check_last_step(const Steps& steps, Warnings& warnings) {
-  constexpr double kShortest = 0.8;
-  std::vector<double> earlier;
-  for (std::size_t step = 0; step + 1 < steps.size(); ++step) {
-    if (steps.uses[step] != StepUse::kIncomplete) {
-      earlier.push_back(to_double(steps.window(step).length()));
-    }
-  }
-  const Nanos last = steps.window(steps.size() - 1).length();
-  if (steps.uses.back() != StepUse::kSteady ||
-      to_double(last) >= kShortest * median(earlier).value_or(0)) {
-    return;
-  }
-  warnings.push_back({"partial-step",
-                      fmt::format("steps run from one '{}' to the next, but the last ends with it, "
-                                  "after only {}; to time the annotation alone, use --stage",
-                                  steps.markers.name, format_time(last))});
 }
 
 /// Work that is tied to no launch belongs to no step, if the host ran far ahead of it.
@@ -144,7 +123,6 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
                                        steps.size())});
   }
   if (steps.markers.source == StepSource::kMarkers) check_later_work(trace, links, steps, warnings);
-  if (options.marker || steps.markers.sparse) check_last_step(steps, warnings);
   return steps;
 }
 

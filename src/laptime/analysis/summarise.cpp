@@ -64,17 +64,6 @@ std::map<std::string, std::string> properties(const Trace& trace) {
   return all;
 }
 
-void check_balance(const std::vector<DeviceProfile>& devices, Warnings& warnings) {
-  constexpr int kLeastFraction = 20;
-  if (devices.empty()) return;
-  const auto busy = [](const DeviceProfile& d) { return d.timeline.span - d.timeline.idle; };
-  const auto [least, most] = std::ranges::minmax_element(devices, {}, busy);
-  if (busy(*least) >= busy(*most) / kLeastFraction) return;
-  warnings.push_back({"idle-device", "one device worked for " + format_time(busy(*least)) +
-                                         " and another for " + format_time(busy(*most)) +
-                                         ", yet each counts equally in the ledger's mean"});
-}
-
 void count_launches(const RankFacts& facts, RankProfile& rank) {
   for (Row row = 0; row < facts.trace.calls.size(); ++row) {
     const Call& call = facts.trace.calls[row];
@@ -113,7 +102,6 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
     const Device& device = trace.devices[rank.devices.size()];
     rank.devices.push_back({device.index, device.name, timeline});
   }
-  check_balance(rank.devices, warnings);
   ScopeTimes scope_times;
   Sketcher sketcher(facts);
   rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times, sketcher)}

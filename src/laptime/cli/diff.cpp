@@ -107,7 +107,8 @@ struct DiffCommand {
     if (!benchmark_results(*record_a).empty() && !benchmark_results(*record_b).empty()) {
       of_records.insert(of_records.begin(),
                         {"results", latency_a && latency_b ? Severity::kInfo : Severity::kWarning,
-                         "`laptime compare` gives each figure of their benchmark's results"});
+                         "both hold a benchmark's results, of which diff does not show each "
+                         "figure; `laptime compare` does"});
     }
     if (!latency_a || !latency_b) return finish(diff(a, b, options));
     PaceDiff result = diff(*latency_a, *latency_b, options);

@@ -1,5 +1,6 @@
 // Puts the options of `laptime load` together, and refuses what cannot be meant.
 #include <filesystem>
+#include <random>
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/cli/load_options.h"
@@ -102,7 +103,8 @@ void LoadPlanOptions::settle_text(LoadPlan& plan) const {
   if (const Value* n = find(plan.extra_body, "n"); n != nullptr && n->number() > 1) {
     throw Error("--extra-body: with n above 1, tokens of several replies would be timed as one");
   }
-  prompts.salt = salt_of_run();
+  // A server's prefix cache would remember the words of the last command.
+  prompts.salt = plan.seed ? salt_of_run() : std::random_device()();
   for (const std::string& name : {std::string(), prompts.dataset}) {
     if (output_tokens_.contains(name)) prompts.output_tokens = output_tokens_.at(name);
   }

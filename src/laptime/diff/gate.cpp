@@ -18,7 +18,6 @@ constexpr double kLeastShareOfLaunches = 0.75;
 
 enum class FailsIf : std::uint8_t {
   kEitherHasIt,
-  kBHasIt,
   kOnlyBHasIt,
   kOnlyAHasIt,
   kBHasFewerSteps,
@@ -31,12 +30,12 @@ struct Loss {
 };
 
 constexpr auto kLosses = std::to_array<Loss>({
-    {"work-after-steps", FailsIf::kEitherHasIt}, {"corrupt-data", FailsIf::kBHasIt},
+    {"work-after-steps", FailsIf::kEitherHasIt}, {"corrupt-data", FailsIf::kEitherHasIt},
     {"unreadable-file", FailsIf::kOnlyBHasIt},   {"missing-ranks", FailsIf::kOnlyBHasIt},
     {"rank-left-out", FailsIf::kOnlyBHasIt},     {"steps-unread", FailsIf::kOnlyBHasIt},
     {"trailing-data", FailsIf::kOnlyBHasIt},     {"outlasting-work", FailsIf::kOnlyBHasIt},
     {"loss-not-finite", FailsIf::kOnlyBHasIt},   {"skip-too-large", FailsIf::kOnlyBHasIt},
-    {"only-warm-up", FailsIf::kOnlyAHasIt},      {"profiled-steps", FailsIf::kOnlyAHasIt},
+    {"only-warm-up", FailsIf::kEitherHasIt},     {"profiled-steps", FailsIf::kOnlyAHasIt},
     {"truncated", FailsIf::kBHasFewerSteps},     {"damaged-events", FailsIf::kBHasFewerSteps},
     {"damaged-lines", FailsIf::kBHasFewerSteps}, {"dropped-events", FailsIf::kBHasFewerSteps},
     {"missing-steps", FailsIf::kBHasFewerSteps}, {"missing-times", FailsIf::kBHasFewerSteps},
@@ -218,7 +217,6 @@ class GateCheck {
     bool fails = in_b != nullptr;
     switch (loss.fails_if) {
       case FailsIf::kEitherHasIt: fails = fails || in_a != nullptr; break;
-      case FailsIf::kBHasIt: break;
       case FailsIf::kOnlyBHasIt: fails = fails && in_a == nullptr; break;
       case FailsIf::kOnlyAHasIt: fails = in_a != nullptr && in_b == nullptr; break;
       case FailsIf::kBHasFewerSteps: fails = fails && has_fewer_steps(); break;

@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t kMostExcusedWarmups = 3;
 
 constexpr std::array kLeftOutReasons{LeftOutFor::kWarmup, LeftOutFor::kProfiler,
-                                     LeftOutFor::kLostKernels, LeftOutFor::kNoEnd};
+                                     LeftOutFor::kLostKernels, LeftOutFor::kNoEnd,
+                                     LeftOutFor::kEarlierRun};
 
 std::string left_out_words(LeftOutFor reason, double steps) {
   const double count = std::max(std::round(steps), 1.0);
@@ -23,6 +24,7 @@ std::string left_out_words(LeftOutFor reason, double steps) {
     case LeftOutFor::kWarmup: return count_of(count, "warm-up step");
     case LeftOutFor::kProfiler: return count_of(count, "profiled step");
     case LeftOutFor::kLostKernels: return count_of(count, "step") + " that lost kernels";
+    case LeftOutFor::kEarlierRun: return count_of(count, "step") + " before it began afresh";
     default: return count_of(count, "incomplete step");
   }
 }

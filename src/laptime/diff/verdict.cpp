@@ -8,6 +8,14 @@
 namespace laptime {
 namespace {
 
+/// Its time is not that of its steps: it is the host's alone, that of warm-up, or from bad data.
+bool is_mistimed(const Timing& side) {
+  return std::ranges::any_of(side.warnings, [](const Warning& warning) {
+    return warning.code == "work-after-steps" || warning.code == "only-warm-up" ||
+           warning.code == "corrupt-data";
+  });
+}
+
 /// A verdict that the steps which were left out would overturn is unsure.
 void weigh_left_out(const Timing& a, const Timing& b, Nanos threshold, Judgement& result) {
   result.hidden = hidden_time(a.coverage, to_double(a.step), b.coverage, to_double(b.step));
@@ -70,6 +78,7 @@ Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options)
   } else {
     result.verdict = delta > 0ns ? Verdict::kSlower : Verdict::kFaster;
   }
+  if (is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
   weigh_left_out(a, b, threshold, result);
   return result;
 }

@@ -7,16 +7,16 @@ namespace laptime {
 
 /// It refers to the ranks, which must outlive it.
 struct Meetings {
-  explicit Meetings(Ranks all)
-      : ranks(all),
-        matching(match_collectives(all)),
-        clocks(estimate_clocks(all, matching)),
-        outcomes(all, matching, clocks) {}
+  explicit Meetings(Ranks all);
+
+  [[nodiscard]] bool is_of_unknown_group(CallRef ref) const;
 
   Ranks ranks;
   Matching matching;
   std::vector<Clock> clocks;
   Outcomes outcomes;
+  /// Calls that name no group did not end together, and so were left unmatched.
+  bool has_unknown_groups = false;
 };
 
 /// The ranks and the annotation that a report is about.

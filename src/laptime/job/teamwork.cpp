@@ -13,15 +13,6 @@ namespace {
 
 constexpr Nanos kLargestLikelyOffset = 60s;
 
-/// Whether a call with no recorded group ended with the last of those that it was taken to meet.
-bool ends_together(const Meetings& meetings, CallRef ref) {
-  const auto end = [&](CallRef call) {
-    return meetings.clocks[call.rank].estimated_start + call_of(meetings.ranks, call).end;
-  };
-  const CallOutcome& outcome = meetings.outcomes[ref];
-  return abs(end(ref) - end(outcome.last)) <= 50us + *outcome.transfer / 10;
-}
-
 void check_matches(const Meetings& meetings, const std::string& name, Warnings& warnings) {
   const Ranks ranks = meetings.ranks;
   if (ranks.size() == 1) return;
@@ -29,15 +20,15 @@ void check_matches(const Meetings& meetings, const std::string& name, Warnings& 
   std::size_t lone = 0;
   std::size_t partial = 0;
   std::size_t guessed = 0;
-  std::size_t scattered = 0;
   for_each_call(ranks, [&](CallRef ref) {
     if (!ranks[ref.rank].is_steady(call_of(ranks, ref).step)) return;
     const CallOutcome& outcome = meetings.outcomes[ref];
     ++steady;
-    if (!outcome.whole) ++(outcome.transfer ? partial : lone);
-    if (!outcome.transfer || kind_of(ranks, ref).group != ProcessGroup{}) return;
-    ++guessed;
-    if (!ends_together(meetings, ref)) ++scattered;
+    if (meetings.is_of_unknown_group(ref)) {
+      ++guessed;
+    } else if (!outcome.whole) {
+      ++(outcome.transfer ? partial : lone);
+    }
   });
   const auto warn = [&](const char* code, std::size_t count, const char* what) {
     if (count == 0) return;
@@ -48,9 +39,9 @@ void check_matches(const Meetings& meetings, const std::string& name, Warnings& 
        "met none on another rank, so any waiting in them counts as transfer");
   warn("partly-matched", partial,
        "met only some of their group, so waiting for the rest counts as transfer");
-  warn("guessed-groups", ranks.size() > 2 && scattered > guessed / 10 ? guessed : 0,
-       "name no group, and do not end together with those they were matched with; if the job has "
-       "smaller groups, waiting, stragglers and topology are wrong");
+  warn("guessed-groups", guessed,
+       "name no group, and do not end together on all ranks, so they are not split into transfer "
+       "and waiting");
   if (std::ranges::any_of(ranks, [](auto& rank) { return !rank.capture; })) {
     warnings.push_back(
         {"old-profile",

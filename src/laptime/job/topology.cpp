@@ -50,6 +50,7 @@ std::vector<Usage> usages(const Meetings& meetings) {
     const CollectiveCall& call = call_of(ranks, ref);
     const CollectiveKind& kind = kind_of(ranks, ref);
     if (!ranks[ref.rank].is_steady(call.step)) return;
+    if (meetings.is_of_unknown_group(ref)) return;
     Usage& usage = all[meetings.matching.party_of_kind[ref.rank][call.kind]];
     if (kind.has_peers()) return note_peers(usage, ranks[ref.rank].rank, kind);
     const double bytes = meetings.outcomes[ref].bytes;

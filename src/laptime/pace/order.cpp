@@ -116,9 +116,8 @@ void put_steps_in_order(StepLog& log, bool shared) {
   std::vector<std::string> places;
   places.reserve(restarts.size());
   for (const std::int64_t number : restarts) places.push_back(std::to_string(number));
-  log.warnings.push_back(
-      {"restarted", "the run begins again at step " + list_in_words(places, 4) +
-                        "; each part has its own warm-up, and means are over all of them"});
+  log.warnings.push_back({"restarted", "the run begins again at step " + list_in_words(places, 4) +
+                                           "; each part has its own warm-up"});
 }
 
 }  // namespace laptime

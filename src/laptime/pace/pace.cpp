@@ -145,6 +145,7 @@ void add_coverage(Pace& pace, bool is_skipped) {
       }
       const bool is_warmup = step.use == LogUse::kWarmup;
       left.reason = is_warmup ? LeftOutFor::kWarmup : LeftOutFor::kProfiler;
+      if (step.use == LogUse::kEarlierRun) left.reason = LeftOutFor::kEarlierRun;
       left.time = to_double(*step.duration);
       left.is_explained = is_warmup && is_skipped;
       coverage.left_out.push_back(left);

@@ -13,10 +13,11 @@
 namespace laptime {
 
 /// Only steady steps count in means.
-enum class LogUse : std::uint8_t { kSteady, kWarmup, kProfiled, kIncomplete };
+enum class LogUse : std::uint8_t { kSteady, kWarmup, kProfiled, kIncomplete, kEarlierRun };
 
 template <>
-inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete"};
+inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete",
+                                           "earlier-run"};
 
 /// Rates are for each device.
 struct LoggedStep {

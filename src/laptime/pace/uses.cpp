@@ -59,6 +59,32 @@ void mark_warmup(std::span<LoggedStep> process, std::optional<std::size_t> skip)
   for (std::size_t i = 0; i < count; ++i) open[i]->use = LogUse::kWarmup;
 }
 
+std::optional<double> usual_step(std::span<const LoggedStep> steps) {
+  std::vector<double> times;
+  for (const LoggedStep& step : steps) {
+    if (step.use == LogUse::kSteady) times.push_back(to_double(*step.duration));
+  }
+  return times.size() < 2 ? std::nullopt : median(times);
+}
+
+/// A log that is appended to may hold several runs. One that begins afresh at another speed is a
+/// new run, and is not averaged with those before it.
+void mark_earlier_runs(std::span<LoggedStep> steps, Warnings& warnings) {
+  // The same run on other nodes differs by less.
+  constexpr double kLargestChangeInRun = 1.1;
+  for (std::size_t start = steps.size(); start-- > 1;) {
+    if (!steps[start].restarts || steps[start].number > steps[0].number) continue;
+    const std::optional<double> before = usual_step(steps.first(start));
+    const std::optional<double> after = usual_step(steps.subspan(start));
+    if (!before || !after) continue;
+    if (std::max(*before, *after) <= kLargestChangeInRun * std::min(*before, *after)) continue;
+    for (LoggedStep& step : steps.first(start)) step.use = LogUse::kEarlierRun;
+    add_new(warnings,
+            {{"several-runs", "it begins afresh at another speed, so only its last run is used"}});
+    return;
+  }
+}
+
 }  // namespace
 
 void assign_log_uses(std::vector<LoggedStep>& steps, std::optional<std::size_t> skip,
@@ -72,6 +98,7 @@ void assign_log_uses(std::vector<LoggedStep>& steps, std::optional<std::size_t> 
     }
     first = end;
   }
+  mark_earlier_runs(steps, warnings);
   const auto steady = [&] {
     return static_cast<std::size_t>(std::ranges::count(steps, LogUse::kSteady, &LoggedStep::use));
   };

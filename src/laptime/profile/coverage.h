@@ -8,7 +8,7 @@
 
 namespace laptime {
 
-enum class LeftOutFor : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd };
+enum class LeftOutFor : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd, kEarlierRun };
 
 struct LeftOutStep {
   LeftOutFor reason = LeftOutFor::kWarmup;

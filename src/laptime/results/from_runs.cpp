@@ -94,7 +94,8 @@ void add_command(Fields& fields, const char* name, const std::vector<std::string
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string key = words[i];
     std::string value = "true";
-    const bool assigns = RE2::FullMatch(words[i], assignment, &key, &value);
+    const bool is_script = i > 0 && RE2::FullMatch(words[i - 1], "-[a-z]*c") && contains(key, " ");
+    const bool assigns = !is_script && RE2::FullMatch(words[i], assignment, &key, &value);
     if (!assigns && (!key.starts_with("--") || key == "--")) {
       rest.push_back(words[i]);
       continue;

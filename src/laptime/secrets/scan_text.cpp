@@ -224,7 +224,9 @@ bool scan_named_value(std::string_view name, std::string_view value, TextKind ki
                       SecretParts& found) {
   const Secrecy secrecy = secrecy_of(name);
   value = without_scheme(value);
-  if (secrecy == Secrecy::kUnknown || is_trivial_value(value) || is_reference(value)) return false;
+  if (secrecy == Secrecy::kUnknown || is_reference(value)) return false;
+  const bool is_short_password = is_password_name(name) && value.size() > 1 && is_figure(value);
+  if (is_trivial_value(value) && !is_short_password) return false;
   // Under such a name, only a path that begins at the root or has a file's ending is surely one.
   const bool is_path = is_path_like(value) && (value.starts_with('/') || contains(value, "."));
   if (is_path && !is_password_name(name)) return false;

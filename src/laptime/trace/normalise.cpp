@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "laptime/base/statistics.h"
@@ -53,6 +54,29 @@ void drop_uncaptured(Trace& trace) {
   if (dropped == 0) return;
   trace.warnings.push_back(
       {"missing-times", "left out " + count_of(dropped, "event") + " whose time was not captured"});
+}
+
+/// A stray memset makes a context on another GPU, which would halve every mean over devices.
+void drop_idle_devices(Trace& trace) {
+  constexpr int kLeastFractionOfBusiest = 100;
+  if (trace.devices.size() < 2) return;
+  std::vector<double> busy(trace.devices.size());
+  for (const Work& work : trace.work) busy[index_of(work.device)] += to_double(work.length());
+  const double least = std::ranges::max(busy) / kLeastFractionOfBusiest;
+  const auto is_stray = [&](const Work& work) { return busy[index_of(work.device)] < least; };
+  if (std::ranges::none_of(trace.work, is_stray)) return;
+  std::set<Correlation> launches;
+  for (const Work& work : trace.work) {
+    if (is_stray(work)) launches.insert(work.correlation);
+  }
+  const std::size_t dropped = std::erase_if(trace.work, is_stray);
+  for (const Work& work : trace.work) launches.erase(work.correlation);
+  // Their launches lost no kernel.
+  for (Call& call : trace.calls) {
+    if (launches.contains(call.correlation)) call.correlation = Correlation::kNone;
+  }
+  trace.warnings.push_back({"idle-device", "left out " + count_of(dropped, "event") +
+                                               " of a device that did under 1% of another's work"});
 }
 
 /// By number. A device whose every event was dropped did no work that is known.
@@ -193,6 +217,7 @@ void cut_overruns(Trace& trace) {
 
 void normalise(Trace& trace) {
   drop_uncaptured(trace);
+  drop_idle_devices(trace);
   order_devices(trace);
   for_each_table([&](auto table) { sort_table(trace.*table, *trace.symbols); });
   cut_overruns(trace);

@@ -123,7 +123,8 @@ std::string format_label(const StepLog& log) {
 std::string left_out_label(const Pace& pace) {
   const std::vector<LoggedStep>& steps = pace.log.ranks.begin()->second;
   std::vector<std::string> parts;
-  for (const LogUse use : {LogUse::kWarmup, LogUse::kProfiled, LogUse::kIncomplete}) {
+  for (const LogUse use :
+       {LogUse::kWarmup, LogUse::kProfiled, LogUse::kIncomplete, LogUse::kEarlierRun}) {
     const auto count = std::ranges::count(steps, use, &LoggedStep::use);
     const char* noun = pace.log.are_means ? " line" : " step";
     if (count > 0) parts.push_back(count_of(count, std::string(name_of(use)) + noun));

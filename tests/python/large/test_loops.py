@@ -38,11 +38,12 @@ def train(framework, *settings, launcher=(), **variables):
 
 def traced_steps():
     """By the trace's own numbers, which the work in it must bear out."""
-    numbers = [row["step"] for row in laptime.steps("out/trace_rank0.*", skip=0)["rows"]]
+    rows = laptime.steps("out/trace_rank0.*", skip=0)["rows"]
+    steady = [row["step"] for row in rows if row["use"] == "steady"]
     ledger = laptime.analyze("out", skip=0).to_frame()
     counted = ledger[(ledger.scope == "count") & (ledger.operation == "mm")].calls.sum()
-    assert counted == pytest.approx(sum(numbers) / len(numbers) + 1)
-    return numbers
+    assert counted == pytest.approx(sum(steady) / len(steady) + 1)
+    return [row["step"] for row in rows]
 
 
 @FRAMEWORKS
