@@ -23,7 +23,8 @@ class Noting(Framework):
     def stage_span(self, name):
         start = self.now
         yield
-        self.events.append(dict(ph="X", cat="user_annotation", name=name, ts=start, dur=self.now - start))
+        times = dict(ts=start, dur=self.now - start)
+        self.events.append(dict(ph="X", cat="user_annotation", name=name, **times))
 
     def step_span(self, number):
         return self.stage_span(f"ProfilerStep#{number}")
