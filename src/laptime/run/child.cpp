@@ -27,8 +27,8 @@ std::vector<std::string> assignments(const Variables& variables) {
 
 }  // namespace
 
-CommandLog::CommandLog(std::string path, const Secrets& secrets, bool echo)
-    : path_(std::move(path)), secrets_(secrets), echo_(echo) {
+CommandLog::CommandLog(std::string path, Secrets secrets, bool echo)
+    : path_(std::move(path)), secrets_(std::move(secrets)), echo_(echo) {
   open();
 }
 

@@ -15,7 +15,7 @@ namespace laptime {
 class CommandLog {
  public:
   /// With `echo`, lines go to standard error too.
-  CommandLog(std::string path, const Secrets& secrets, bool echo);
+  CommandLog(std::string path, Secrets secrets, bool echo);
 
   /// Throws if the file cannot be written.
   void add(std::string_view text);
@@ -34,7 +34,7 @@ class CommandLog {
   void write(std::string lines);
 
   std::string path_;
-  const Secrets& secrets_;
+  Secrets secrets_;
   bool echo_;
   std::optional<Descriptor> file_;
   std::string pending_;
