@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE bindings.cpp operators.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE bindings.cpp operators.cpp signals.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE laptime_core)
 # Our warnings are for our code.

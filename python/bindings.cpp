@@ -113,6 +113,7 @@ void define(nb::module_& module) {
   module.def("run_command", &run_command, nb::arg("name"), nb::arg("paths"), nb::arg("options"),
              nb::arg("mapper").none());
   bench::define_operators(module);
+  define_signals(module);
   module.def("read_task", &read_task);
   module.def("event_file_header",
              [](double wall_time) { return to_bytes(event_file_header(wall_time)); });

@@ -1,4 +1,4 @@
-// What the module's two parts share. Paths and options are bytes, since they need not be valid
+// What the module's parts share. Paths and options are bytes, since they need not be valid
 // text.
 #pragma once
 
@@ -21,6 +21,8 @@ inline std::string from_bytes(const nb::bytes& bytes) {
 
 /// And asks for JSON, so that the report's data is whole.
 void set_options(const cli::Command& command, const OptionValues& options);
+
+void define_signals(nb::module_& module);
 
 namespace bench {
 void define_operators(nb::module_& module);

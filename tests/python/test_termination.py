@@ -119,3 +119,25 @@ def test_a_forked_worker_just_ends():
     fork = "pid = os.fork() or os.kill(os.getpid(), 15); assert os.waitpid(pid, 0)[1] == 15"
     assert loop("never", in_window=fork).returncode == 0
     assert uses() == ["steady"] * 10
+
+
+def test_a_loop_that_hangs_in_native_code_still_ends():
+    hang = """
+import threading
+threading.Timer(0.2, os.kill, (os.getpid(), 15)).start()
+mutex, c = ctypes.create_string_buffer(64), ctypes.CDLL(None)
+c.pthread_mutex_lock(mutex), c.pthread_mutex_lock(mutex)
+"""
+    assert loop("never", in_window=hang).returncode == -signal.SIGTERM
+    assert len(laptime.steps("out")["rows"]) == 6
+
+
+def test_an_event_loop_hears_the_signal_once():
+    listen = """
+import atexit
+heard, told = os.pipe2(os.O_NONBLOCK)
+signal.set_wakeup_fd(told)
+signal.signal(15, lambda *_: None)
+atexit.register(lambda: print(list(os.read(heard, 9))))
+"""
+    assert loop("in 8", before=listen).stdout.endswith("[15]\n")

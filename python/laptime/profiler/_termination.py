@@ -4,12 +4,18 @@ import ctypes
 import os
 import signal
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from laptime import _core
+
 _SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _SIGACTION_BYTES = 256  # more than `struct sigaction` has on any Linux
+# A loop that has not heard a signal after this, and twice the time of a step, is taken to hang.
+_LEAST_PATIENCE_SECONDS = 5
 
 
 class _Disposition:
@@ -22,12 +28,12 @@ class _Disposition:
     def __init__(self, number: int) -> None:
         self._number = number
         self.handler = signal.getsignal(number)
-        self._native = ctypes.create_string_buffer(_SIGACTION_BYTES)
-        ctypes.CDLL(None).sigaction(number, None, self._native)
+        self.native = ctypes.create_string_buffer(_SIGACTION_BYTES)
+        ctypes.CDLL(None).sigaction(number, None, self.native)
 
     def restore(self) -> None:
         signal.signal(self._number, signal.SIG_DFL if self.handler is None else self.handler)
-        ctypes.CDLL(None).sigaction(self._number, self._native, None)
+        ctypes.CDLL(None).sigaction(self._number, self.native, None)
 
 
 class TerminationGuard:
@@ -40,6 +46,8 @@ class TerminationGuard:
         self._armed = False
         self._deferring = False
         self._pending: int | None = None
+        self._resumed = time.monotonic()
+        self._recent_spans: deque[float] = deque(maxlen=4)  # steps, and the time between them
 
     def arm(self) -> None:
         """Python lets only the main thread handle signals, so elsewhere it does nothing."""
@@ -50,6 +58,7 @@ class TerminationGuard:
             if signal.getsignal(number) != signal.SIG_IGN:
                 self._earlier[number] = _Disposition(number)
                 signal.signal(number, self._handle)
+                _core.watch_signal(number, self._earlier[number].native.raw)
 
     def disarm(self) -> None:
         if not self._armed or threading.current_thread() is not threading.main_thread():
@@ -63,15 +72,20 @@ class TerminationGuard:
     def deferred(self) -> Iterator[None]:
         """A signal waits for the end of this block, in which the profiler starts or stops."""
         self._deferring = True
+        self._recent_spans.append(time.monotonic() - self._resumed)
+        _core.set_signal_patience(0)  # for a trace may take minutes to write
         try:
             yield
         finally:
+            _core.set_signal_patience(_LEAST_PATIENCE_SECONDS + int(2 * max(self._recent_spans)))
+            self._resumed = time.monotonic()
             self._deferring = False
             number, self._pending = self._pending, None
             if number is not None:
                 self._handle(number, None)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
+        _core.note_signal_heard(number)
         is_owner = os.getpid() == self._process  # and no forked worker
         if self._deferring and is_owner:
             self._pending = number
@@ -89,6 +103,10 @@ class TerminationGuard:
         if signal.getsignal(number) == self._handle:
             earlier.restore()
         if signal.getsignal(number) in (earlier.handler, signal.SIG_DFL):
-            signal.raise_signal(number)
+            wakeup = signal.set_wakeup_fd(-1)  # an event loop has heard of it already
+            try:
+                signal.raise_signal(number)
+            finally:
+                signal.set_wakeup_fd(wakeup)
         elif callable(earlier.handler):  # a later handler called this one, as Lightning's does
             earlier.handler(number, frame)
