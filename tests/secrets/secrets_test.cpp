@@ -43,6 +43,19 @@ const Strings kArgumentForms = {
     "curl -u me:@@",
     "curl -su me:@@",
     "curl --user=me:@@",
+    "curl -ume:@@",
+    "curl -u 1234:@@",
+    "curl -sH 'X-Tenant: @@'",
+    "vllm serve m --api-key first @@",
+    "--use_auth_token @@",
+    "use_auth_token=@@",
+    "--opts MODEL.API_KEY @@",
+    "--api-key abc/@@.ghi",
+    "--password '$zebra_pw'",
+    "https://x-access-token:@@@github.com/a/b.git",
+    R"('{"extra_headers":{"Accept":"*/*","X-Tenant":"@@"}}')",
+    R"x(python -c "os.environ.setdefault('DB_PASSWORD','@@')")x",
+    R"x(python -c "requests.get(u, auth=('me','@@'))")x",
     "curl -d 'grant_type=x&client_secret=@@'",
     "https://me:@@@host/x",
     "https://@@@github.com/a/b",
@@ -166,6 +179,7 @@ TEST(Redaction, TakesOutOnlyTheSecret) {
   EXPECT_EQ(shown(R"(sh -c 'PASSWORD="a b" go; go --api-key x1 -n 2')"),
             R"(PASSWORD="<redacted>" go; go --api-key <redacted> -n 2)");
   EXPECT_EQ(shown("x https://me:a/b@host/x?n=2"), "https://<redacted>@host/x?n=2");
+  EXPECT_EQ(shown("x https://x-access-token:pw@host/a.git"), "https://<redacted>@host/a.git");
   EXPECT_EQ(shown("x '/v1?api-version=2024-02-01&api-key=abc'"),
             "/v1?api-version=2024-02-01&api-key=<redacted>");
   EXPECT_EQ(shown("x -H 'Authorization: Basic abc'"), "Authorization: Basic <redacted>");
@@ -193,6 +207,14 @@ TEST(Redaction, LeavesWhatIsHarmless) {
            "sh -c 'git checkout 0e9e39f249a16976918f6564b8830bc894c89659 && make'",
            "x --pattern 'token: (?P<ms>[0-9.]+)' XLA_FLAGS=--xla_dump_hlo_pass_re=fusion",
            "env CUDA_VISIBLE_DEVICES=GPU-8932f937-d72c-4106-c12f-20bd9faed9f6 N_PASS=3 KEYBOARD=us",
+           "env JAX_DEFAULT_MATMUL_PRECISION=tensorfloat32 NCCL_SOCKET_IFNAME=enp175s0f0np0",
+           "env NCCL_IB_HCA=rocep145s0f0 JAX_DEFAULT_PRNG_IMPL=threefry2x32",
+           "x --tokenizer-type GPT2BPETokenizer DDIMScheduler AutoencoderKL FSDP2Strategy",
+           R"(x '{"kv_connector":"P2pNcclConnector"}' key_proj=offload data.response_key=answer)",
+           "x data.reward_fn_key=data_source --caption_key caption --optimization-pass fuse",
+           "x --eval math:pass@1 abfss://container@account.dfs.core.windows.net/data",
+           "ssh login srun -p h100 python -u pkg.module:app test_password.py next",
+           "docker run -u me:users --user=root:root image",
            "env TOKENIZERS_PARALLELISM=false VLLM_ATTENTION_BACKEND=FLASH_ATTN "
            "MODEL=efficientnetb7",
        }) {
@@ -219,6 +241,23 @@ TEST(Redaction, FindsASecretInOutputHoweverItIsSpelled) {
       "forward pass: 1234 ms, time per token: 12.5ms, token: the, KeyError: 'weight'\n"
       "triton_poi_fused_a8f3c2d19b7e4f60 at http://127.0.0.1:8000/docs hf_token=None\n";
   EXPECT_EQ(secrets.remove_from(ordinary), ordinary);
+}
+
+TEST(Redaction, FindsASecretThatOnlyTheOutputHas) {
+  Planter planter;
+  for (const char* form :
+       {"+ wandb login @@", "++ curl -u me:@@ https://host", "+ serve --password @@ --port 1",
+        "CalledProcessError: Command 'serve --api-key @@' returned 1",
+        "  wandb_api_key ........ @@", "| api_key | @@ |", "│ password │ @@ │",
+        "[('HF_TOKEN', '@@')]", "\x1b[36mapi_key\x1b[0m=\x1b[35m@@\x1b[0m",
+        "headers={'X-Tenant': '@@'}"}) {
+    const std::string shown = Secrets().remove_from(planter.plant(form) + "\n");
+    EXPECT_FALSE(contains(shown, "zebra")) << shown;
+  }
+  for (const std::string line : {"fwd_pass: 12.5ms/it", "  max_tokens ........ 4096",
+                                 "| key | value |", "+ train --max-tokens 4096 -n 2"}) {
+    EXPECT_EQ(Secrets().remove_from(line), line);
+  }
 }
 
 class Leaks : public CommandTest {
@@ -266,6 +305,20 @@ TEST_F(Leaks, NoneFromRun) {
                        "laptime diff out/a out/c; laptime compare out/[abc] --format json\n"
                        "laptime env; laptime env out/a",
                    "no access with <redacted>");
+}
+
+TEST_F(Leaks, NoneFromAKeyThatComesALineAtATime) {
+  write("key", "-----BEGIN PRIVATE KEY-----\n" + std::string(59, 'A') + "zebra\nzebra+A=\n" +
+                   "-----END PRIVATE KEY-----\nnext line\n");
+  expect_no_marker(
+      "laptime run -o out/a -- sh -c 'while read l; do echo $l; sleep 0.05; done < key'",
+      "next line");
+}
+
+TEST_F(Leaks, BisectDoesNotPassOverASettingThatWasLeftOut) {
+  ASSERT_EQ(run("for v in east west; do laptime run -o $v --env ROUTING_KEY=$v true; done").status,
+            0);
+  EXPECT_TRUE(has(refusal("laptime bisect --good east --bad west"), "ROUTING_KEY differs, but"));
 }
 
 TEST_F(Leaks, NoneFromSweep) {

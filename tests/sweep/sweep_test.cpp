@@ -56,7 +56,7 @@ TEST_F(Sweeping, AFaultInAPlanIsNamed) {
   EXPECT_TRUE(has(fault_of("command: x\nmatrix: {a: [1, 2]}\n"), "nothing uses {a}"));
   EXPECT_TRUE(has(fault_of("command: x > log\n"), "shell"));
   EXPECT_TRUE(has(fault_of("command: [sh, -c, 'x {a}']\nmatrix: {a: ['$(y)']}\n"),
-                  "a shell would read '$(y)' as code"));
+                  "a shell would read a value of {a} as code"));
   EXPECT_TRUE(has(fault_of("command: x\nprices: {h100: cheap}\n"), "is not like h100=2.50"));
   EXPECT_TRUE(has(fault_of("command: x {a}\nmatrix: {a: [1, 2]}\nbaseline: a=3\n"),
                   "'a=3' is not one of the runs"));

@@ -21,6 +21,18 @@ std::optional<RunRecord> record_at(const std::optional<std::string>& path) {
   return repeats->typical();
 }
 
+/// A value that is only a secret comes from laptime's own variables. Any other may be to blame, and
+/// cannot be tried.
+void refuse_hidden_difference(const BisectSide& side, const BisectSide& other) {
+  for (const auto& [name, value] : side.stated) {
+    if (!side.is_record || !is_redacted(value) || value == kRedacted) continue;
+    if (other.stated.contains(name) && redact(name, other.stated.at(name)) == value) continue;
+    throw Error(name +
+                " differs, but a record left it out as a possible secret; give each side as a "
+                "file of variables");
+  }
+}
+
 }  // namespace
 
 BisectSide read_side(const std::optional<std::string>& path,
@@ -71,6 +83,8 @@ void align_sides(BisectSide& good, BisectSide& bad) {
     side.command = other.command;
     side.directory = other.directory;
   };
+  refuse_hidden_difference(good, bad);
+  refuse_hidden_difference(bad, good);
   unset_absent(good, bad);
   unset_absent(bad, good);
   if (!good.is_record) good.devices = bad.devices;

@@ -46,7 +46,9 @@ void CommandLog::set_aside(const std::string& path) {
 
 void CommandLog::add(std::string_view text) {
   const std::size_t whole = text.find_last_of("\r\n") + 1;
-  if (whole > 0) write(std::exchange(pending_, "").append(text.substr(0, whole)));
+  pending_ += text.substr(0, whole);
+  // A key's lines are known for what they are only beside its first.
+  if (whole > 0 && !ends_inside_key(pending_)) flush();
   pending_ += text.substr(whole);
   if (pending_.size() <= kLongestPendingLine) return;
   // It is cut at a space if it can be, so that no secret is cut in two and missed.

@@ -38,9 +38,11 @@ bool is_model_term(const std::string& words) {
       "audio|special|start|end|single|multi|placeholder|initializer)_([a-z]+_)?token_|"
       "_token_(budget|dispatcher|padding|drop|ids?|chunk|level|latency|throughput|mean|ratio)_|"
       "_(query|sort|metric|cache|text|label|group|partition|column|input|output|prompt|answer|"
-      "json|reward)_keys?_|"
-      "_key_(value|dim)_|"
-      "_(single|multi|one|two|first|second|forward|backward|hlo|per|n|num)_pass_|"
+      "json|reward|response|question|image|video|audio|caption|message|content|target|source|"
+      "loss|fn|state)s?_keys?_|"
+      "_key_(value|dim|proj|layer|norm|padding|cache)_|"
+      "_(single|multi|one|two|first|second|forward|backward|fwd|bwd|per|n|num)_pass_|"
+      "_(hlo|opt|optimization|compiler|fusion|graph|llvm|mlir)_pass_|"
       "_pass_(config|re|pipeline|at|k|rate|through)_|"
       "_pin_(memory|cpu|cpus|cores|threads)_");
   return RE2::PartialMatch(words, pattern);
@@ -63,6 +65,8 @@ Secrecy secrecy_of(std::string_view name) {
       "license|pass)_|(app|master|ssh|signing|encryption|subscription|wandb)key_");
   static const RE2 ordinary_pass("_(by|com|low|high|band|sur)pass_$");
   const std::string words = words_of_name(name);
+  // It is a truth, or the token itself.
+  if (words.ends_with("_use_auth_token_")) return Secrecy::kPossible;
   if (name == "PWD" || describes_a_secret(words)) return Secrecy::kUnknown;
   if (is_password_name(name) || RE2::PartialMatch(words, always)) return Secrecy::kCertain;
   if (is_model_term(words) || RE2::PartialMatch(words, ordinary_pass)) return Secrecy::kUnknown;
@@ -76,6 +80,14 @@ bool is_label_name(std::string_view name) {
       "commit|revision|rev|ref|sha|hash|digest|checksum|md|uuid|devices|checkout|hard|dir|path|"
       "(run|job|exp|experiment|model|build|task|rdzv)_id)_$");
   return RE2::PartialMatch(words_of_name(name), pattern);
+}
+
+bool is_setting_name(std::string_view name) {
+  static const RE2 pattern(
+      "^_(nccl|rccl|gloo|ucx|fi|ompi|omp|mkl|cuda|cudnn|cublas|hip|hsa|xla|jax|nvte|nvshmem)_|"
+      "_(precision|dtype|type|format|quant|quantization|backend|impl|algo|algorithm|mode|layout|"
+      "ifname|interface|hca|device|gpu|queue|partition|optimizer|scheduler|activation)_$");
+  return is_label_name(name) || RE2::PartialMatch(words_of_name(name), pattern);
 }
 
 bool is_harmless_header(std::string_view name) {

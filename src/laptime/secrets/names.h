@@ -21,6 +21,9 @@ bool is_password_name(std::string_view name);
 /// Whether it is known to hold the name of something: a model, a dataset or a commit.
 bool is_label_name(std::string_view name);
 
+/// Whether it is a label, or is known to choose among a library's or a machine's own names.
+bool is_setting_name(std::string_view name);
+
 /// Headers can carry a credential under any name, so only these few keep their values.
 bool is_harmless_header(std::string_view name);
 

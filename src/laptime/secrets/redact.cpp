@@ -110,16 +110,6 @@ std::string backslash_escaped(std::string_view text) {
   return escaped;
 }
 
-/// A log's writer must keep up with its program, so most lines get only this one look.
-bool may_name_a_secret(std::string_view line) {
-  static const RE2 sign(
-      R"((?i)(key|token|secret|pass|pwd?|auth|cred|cookie|sig|session|jwt|dsn|webhook|pin)[\w.-]*)"
-      R"([\\"'\] ]*[:=,]|://|\?[\w.%-]+=|bearer |password |BEGIN|(?-i:\b(hf_|gh[pousr]_|github_pat|)"
-      R"(sk-|[sr]k_|A[KS]IA|xox|nvapi-|glpat-|AIza|ya29|wandb_v1|pypi-|eyJ)))",
-      RE2::Latin1);
-  return RE2::PartialMatch(line, sign);
-}
-
 }  // namespace
 
 std::string redact(std::string_view text) {
@@ -193,13 +183,7 @@ void Secrets::find_known(std::string_view text, TextKind kind, SecretParts& foun
 std::string Secrets::remove_from(std::string_view output) const {
   SecretParts parts;
   find_known(output, TextKind::kOutput, parts);
-  if (contains(output, "PRIVATE KEY")) {
-    scan_text(output, TextKind::kOutput, parts);  // which runs over several lines
-  } else if (may_name_a_secret(output)) {
-    for (const std::string_view line : split(output, '\n')) {
-      if (may_name_a_secret(line)) scan_text(line, TextKind::kOutput, parts);
-    }
-  }
+  scan_output(output, parts);
   return with_marks(output, parts);
 }
 

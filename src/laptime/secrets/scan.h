@@ -25,6 +25,12 @@ enum class TextKind : std::uint8_t { kTyped, kOutput };
 /// Headers, URLs, JSON, assignments and keys, wherever in `text` they stand.
 void scan_text(std::string_view text, TextKind kind, SecretParts& found);
 
+/// Any number of whole lines that a program printed.
+void scan_output(std::string_view output, SecretParts& found);
+
+/// Whether a private key has begun in it, whose further lines are still to come.
+bool ends_inside_key(std::string_view output);
+
 /// Adds `value` if its `name` calls for that, and gives whether it did.
 bool scan_named_value(std::string_view name, std::string_view value, TextKind kind,
                       SecretParts& found);

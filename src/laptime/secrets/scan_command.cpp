@@ -65,6 +65,23 @@ bool any_matches(Words words, const RE2& pattern) {
   return std::ranges::any_of(words, [&](auto word) { return RE2::FullMatch(word, pattern); });
 }
 
+/// Empty if there is none.
+std::string_view last_option(Words words) {
+  const auto option =
+      std::find_if(words.rbegin(), words.rend(), [](auto word) { return word.starts_with('-'); });
+  return option == words.rend() ? "" : *option;
+}
+
+/// "login" is also what clusters call a host, as in `ssh login srun -p batch`.
+bool names_program(Words words, const RE2& program) {
+  static const RE2 takes_host("ssh|-[wJx]|--nodelist");
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const bool is_host = words[i] == "login" && i > 0 && RE2::FullMatch(words[i - 1], takes_host);
+    if (!is_host && RE2::FullMatch(words[i], program)) return true;
+  }
+  return false;
+}
+
 class CommandScanner {
  public:
   CommandScanner(SecretParts& found, int depth) : found_(found), depth_(depth) {}
@@ -84,14 +101,14 @@ class CommandScanner {
   void scan_value(std::string_view name, std::string_view value) {
     static const RE2 header_option("(?i)-*([a-z_]*[-_])?headers?");
     static const RE2 variable_option("--(env|set|metadata|build-arg|conf)");
-    static const RE2 hash("[0-9a-f-]+");
     if (scan_named_value(name, value, TextKind::kTyped, found_)) return;
-    if (is_label_name(name) && RE2::FullMatch(value, hash)) return;
+    if (is_label_name(name) && is_hash(value)) return;
     if (RE2::FullMatch(name, header_option)) scan_header(value, found_);
-    if (RE2::FullMatch(name, variable_option) && !value.starts_with('-'))
+    if (RE2::FullMatch(name, variable_option) && !value.starts_with('-')) {
       return scan_word({}, value);
-    scan_user_option(name, value);
-    const bool is_variable = is_variable_name(name) && !is_label_name(name);
+    }
+    scan_user_option({&name, 1}, value);
+    const bool is_variable = is_variable_name(name) && !is_setting_name(name);
     if (is_variable && is_password_like(value)) return found_.push_back({value});
     scan_script(value);
   }
@@ -119,14 +136,13 @@ class CommandScanner {
 
   void scan_word(Words before, std::string_view word) {
     static const RE2 assignment(R"((?s)[+~]*([\w./-]+)=(.*))", RE2::Latin1);
-    static const RE2 hash("[0-9a-f-]+");
     re2::StringPiece name;
     re2::StringPiece value;
     const bool is_script = contains(word, " ") && expects_script(before);
     if (!is_script && RE2::FullMatch(word, assignment, &name, &value) && !is_padding(value)) {
       return scan_value({name.data(), name.size()}, unquoted({value.data(), value.size()}));
     }
-    if (!before.empty() && is_label_name(before.back()) && RE2::FullMatch(word, hash)) return;
+    if (!before.empty() && is_label_name(before.back()) && is_hash(word)) return;
     scan_script(word);
   }
 
@@ -139,26 +155,44 @@ class CommandScanner {
     const std::size_t known = found_.size();
     if (before.empty() || word.starts_with("--")) return false;
     const std::string_view last = before.back();
-    // Without dashes it is a setting's name only in a command such as `aws configure set`.
-    const bool is_option = last.starts_with('-') || std::ranges::count(before, "set") > 0;
-    if (is_option && RE2::FullMatch(last, option)) {
-      scan_named_value(last, word, TextKind::kTyped, found_);
-    }
+    // Without dashes it is a setting's name in `--opts MODEL.KEY`, or in `aws configure set`.
+    const bool is_dotted = contains(last, ".") && !is_path_like(last);
+    const bool is_option =
+        last.starts_with('-') || is_dotted || std::ranges::count(before, "set") > 0;
+    if (is_option && RE2::FullMatch(last, option)) scan_option_value(last, word);
+    scan_further_keys(before, word);
     scan_header_option(before, word);
-    scan_user_option(last, word);
+    scan_user_option(before, word);
     scan_password_option(before, word);
     scan_login(before, word);
     return found_.size() > known;
   }
 
+  void scan_option_value(std::string_view option, std::string_view value) {
+    static const RE2 like_a_variable(R"(\$[a-z_]+)");
+    // Outside a script, no shell will put anything in its place.
+    if (depth_ == 0 && is_password_name(option) && RE2::FullMatch(value, like_a_variable)) {
+      found_.push_back({value, true});
+    }
+    scan_named_value(option, value, TextKind::kTyped, found_);
+  }
+
+  /// vLLM's --api-key takes several.
+  void scan_further_keys(Words before, std::string_view word) {
+    static const RE2 vllm(R"((.*/)?vllm(\..*)?)");
+    if (last_option(before) == "--api-key" && !word.starts_with('-') && any_matches(before, vllm)) {
+      scan_named_value("--api-key", word, TextKind::kTyped, found_);
+    }
+  }
+
   /// laptime's own --header takes several.
   void scan_header_option(Words before, std::string_view word) {
-    const auto option =
-        std::find_if(before.rbegin(), before.rend(), [](auto one) { return one.starts_with('-'); });
-    if (option == before.rend() || contains(word.substr(0, word.find(':') + 3), "://")) return;
+    static const RE2 short_option("-[sSfkLiv]*H");
+    const std::string_view option = last_option(before);
+    if (contains(word.substr(0, word.find(':') + 3), "://")) return;
     // mpirun's -H takes "host:slots".
-    const bool is_curls = *option == "-H" && option == before.rbegin() && !lists_hosts(word);
-    if (is_curls || option->ends_with("-header") || option->ends_with("-headers")) {
+    const bool is_curls = RE2::FullMatch(before.back(), short_option) && !lists_hosts(word);
+    if (is_curls || option.ends_with("-header") || option.ends_with("-headers")) {
       scan_header(word, found_);
     }
   }
@@ -168,13 +202,19 @@ class CommandScanner {
     return RE2::FullMatch(word, hosts);
   }
 
-  /// curl's "-u name:password". Docker's takes "uid:gid".
-  void scan_user_option(std::string_view last, std::string_view word) {
+  /// curl's "-u name:password". Docker's takes "user:group", and Python's nothing.
+  void scan_user_option(Words before, std::string_view word) {
     static const RE2 option("-[A-Za-z]*[uU]|--(proxy-)?user");
-    static const RE2 with_password(R"((?s)[^:/$\d][^:/]*:(.+))", RE2::Latin1);
+    static const RE2 curl("(.*/)?curl");
+    static const RE2 other(R"((.*/)?(python[\d.]*|docker|podman|nerdctl))");
+    static const RE2 with_password(R"((?s)([^:/$]*):(.+))", RE2::Latin1);
+    const bool is_joined = word.starts_with("-u");
+    re2::StringPiece user;
     re2::StringPiece password;
-    if (RE2::FullMatch(last, option) && RE2::FullMatch(word, with_password, &password) &&
-        !contains(word, "://")) {
+    if (!is_joined && !RE2::FullMatch(before.back(), option)) return;
+    if (!RE2::FullMatch(word, with_password, &user, &password) || contains(word, "://")) return;
+    const bool is_group = user == password || is_figure({user.data(), user.size()});
+    if (any_matches(before, curl) || !(is_joined || is_group || any_matches(before, other))) {
       add({password.data(), password.size()});
     }
   }
@@ -188,7 +228,7 @@ class CommandScanner {
       // In `sshpass -p x ssh -p 22`, only the first is its own.
       const Words earlier = follows ? before.first(before.size() - 1) : before;
       if (std::ranges::count(earlier, option) == 0 &&
-          any_matches(earlier, RE2(std::string("(.*/)?(") + program + ")"))) {
+          names_program(earlier, RE2(std::string("(.*/)?(") + program + ")"))) {
         add(follows ? word : word.substr(2));
       }
     }

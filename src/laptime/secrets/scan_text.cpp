@@ -98,7 +98,10 @@ void scan_url_path(std::string_view url, SecretParts& found) {
 void scan_urls(std::string_view text, TextKind kind, SecretParts& found) {
   static const RE2 url(R"((\w+)://([^\s"']+))", RE2::Latin1);
   static const RE2 with_query(R"((?:/[^\s"'?#]*|\w)([?#][\w.%-]+=[^\s"']*))", RE2::Latin1);
-  static const RE2 without_scheme(R"((?:^|[\s="'])([\w.-]+:[^\s/@"']+)@[a-z\d])", RE2::Latin1);
+  static const RE2 bare_login(R"((?:^|[\s="'])([\w.-]+:[^\s/@"']+)@(?:[a-z]|\d+\.\d))",
+                              RE2::Latin1);
+  // Azure's URLs have a container's name where others have a user's.
+  static const RE2 with_container("(abfs|wasb)s?");
   StringPiece scheme;
   StringPiece part;
   for (StringPiece rest(text); RE2::FindAndConsume(&rest, url, &scheme, &part);) {
@@ -107,14 +110,14 @@ void scan_urls(std::string_view text, TextKind kind, SecretParts& found) {
     const std::string_view first = whole.substr(0, whole.rfind(',', whole.find("://")));
     const std::string_view one = contains(whole, "://") ? first : whole;
     rest = text.substr(offset_in(text, one) + one.size());
-    scan_user_info(one, found);
+    if (!RE2::FullMatch(scheme, with_container)) scan_user_info(one, found);
     if (kind == TextKind::kTyped && view_of(scheme).starts_with("http")) scan_url_path(one, found);
   }
   for (StringPiece rest(text); RE2::FindAndConsume(&rest, with_query, &part);) {
     scan_query(view_of(part), kind, found);
   }
   if (kind == TextKind::kOutput || contains(text, "@sha256:")) return;
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, without_scheme, &part);) {
+  for (StringPiece rest(text); RE2::FindAndConsume(&rest, bare_login, &part);) {
     if (!contains(view_of(part), ":$")) found.push_back({view_of(part)});
   }
 }
@@ -132,12 +135,12 @@ std::optional<std::string_view> quoted_value(std::string_view text) {
   return text.substr(0, std::min(end, text.find('\n')));
 }
 
-/// The list or the object that `text` begins with.
+/// The list, tuple or object that `text` begins with.
 std::string_view bracketed_value(std::string_view text) {
   int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '[' || text[i] == '{') ++depth;
-    if (text[i] == ']' || text[i] == '}') --depth;
+    if (contains("[({", text.substr(i, 1))) ++depth;
+    if (contains("])}", text.substr(i, 1))) --depth;
     if (depth == 0 || text[i] == '\n') return text.substr(0, text[i] == '\n' ? i : i + 1);
   }
   return text;
@@ -151,46 +154,99 @@ std::string_view bare_value(std::string_view text) {
   return text.substr(0, offset_in(text, view_of(stop)));
 }
 
-/// NAME=value, "name": "value", name = 'value', ${NAME:-value}, and ["--name", "value"].
-void scan_assignments(std::string_view text, TextKind kind, SecretParts& found) {
-  static const RE2 assignment(
-      R"re((--[\w-]+)\\*["'], *|([A-Za-z_][\w.-]*)(?:\\*["']\]?)? *(=>|:-|:=|=|:) *)re",
-      RE2::Latin1);
+/// "Bearer abc" is "abc".
+std::string_view without_scheme(std::string_view value) {
+  static const RE2 scheme("(?i)(?:bearer|basic|token|digest|negotiate|api-?key) +");
+  StringPiece rest(value);
+  RE2::Consume(&rest, scheme);
+  return view_of(rest);
+}
+
+void scan_header_value(std::string_view name, std::string_view value, SecretParts& found) {
+  value = without_scheme(value);
+  if (is_harmless_header(name) || is_trivial_value(value) || is_reference(value)) return;
+  found.push_back({value, secrecy_of(name) == Secrecy::kCertain});
+}
+
+/// {"X-Tenant": "value"}
+void scan_header_object(std::string_view object, SecretParts& found) {
+  static const RE2 member(R"re(["']([\w-]+)\\*["'] *: *\\*["']([^"'\\]+))re", RE2::Latin1);
+  StringPiece name;
+  StringPiece value;
+  for (StringPiece rest(object); RE2::FindAndConsume(&rest, member, &name, &value);) {
+    scan_header_value(view_of(name), view_of(value), found);
+  }
+}
+
+/// The value that `text` begins with, after `name`.
+std::string_view value_of(std::string_view name, std::string_view text) {
   static const RE2 header_name("(?i).*(authorization|cookie)");
-  StringPiece option;
+  if (const std::optional<std::string_view> quoted = quoted_value(text)) return *quoted;
+  if (RE2::FullMatch(name, header_name)) {
+    return trim_back(text.substr(0, text.find_first_of("\r\n\"'\\")));
+  }
+  return text.find_first_of("[({") == 0 ? bracketed_value(text) : bare_value(text);
+}
+
+/// NAME=value, "name": "value", name = 'value' and ${NAME:-value}.
+void scan_assignments(std::string_view text, TextKind kind, SecretParts& found) {
+  static const RE2 assignment(R"re(([A-Za-z_][\w.-]*)(?:\\*["']\]?)? *(=>|:-|:=|=|:) *)re",
+                              RE2::Latin1);
+  static const RE2 of_headers("(?i).*headers");
   StringPiece word;
   StringPiece sign;
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, assignment, &option, &word, &sign);) {
-    const std::string_view name = view_of(option.empty() ? word : option);
+  for (StringPiece rest(text); RE2::FindAndConsume(&rest, assignment, &word, &sign);) {
+    const std::string_view name = view_of(word);
     const std::string_view after = view_of(rest);
     // In a script, "TOKEN= python" sets it to nothing.
     const bool is_emptied = sign == "=" && sign.end() != rest.begin() && sign.begin() == word.end();
-    if (after.empty() || after.starts_with("//") || after[0] == '=' || is_emptied) continue;
-    if (secrecy_of(name) == Secrecy::kUnknown) continue;
-    const std::optional<std::string_view> quoted = quoted_value(after);
-    std::string_view value = quoted.value_or(bare_value(after));
-    if (after[0] == '[' || after[0] == '{') value = bracketed_value(after);
-    if (!quoted && RE2::FullMatch(name, header_name)) {
-      value = trim_back(after.substr(0, after.find_first_of("\r\n\"'\\")));
+    const bool is_in_url =
+        after.starts_with("//") || (text.substr(0, offset_in(text, name)).ends_with("://") &&
+                                    contains(bare_value(after), "@"));
+    if (after.empty() || after[0] == '=' || is_emptied || is_in_url) continue;
+    if (after[0] == '{' && RE2::FullMatch(name, of_headers)) {
+      scan_header_object(bracketed_value(after), found);
     }
+    if (secrecy_of(name) == Secrecy::kUnknown) continue;
+    const std::string_view value = value_of(name, after);
     if (scan_named_value(name, value, kind, found)) {
       rest = text.substr(offset_in(text, value) + value.size());
     }
   }
 }
 
+/// Names that no sign ties to their values. The first group of each pattern is the name.
+void scan_pairs(std::string_view text, TextKind kind, SecretParts& found) {
+  // ["--name", "value"], and ("NAME", "value")
+  static const std::array<RE2, 2> in_code{{{R"re((--[\w-]+)\\*["'], *)re", RE2::Latin1},
+                                           {R"re(\(\\*["']([\w.-]+)\\*["'], *)re", RE2::Latin1}}};
+  // A command that is quoted; "name ..... value"; and a row of a table
+  static const std::array<RE2, 3> in_output{
+      {{R"((--[\w-]+) +)", RE2::Latin1},
+       {R"((\w+) \.{3,} +)", RE2::Latin1},
+       {"(\\w[\\w.-]*) +(?:\\||\xE2\x94\x82) +", RE2::Latin1}}};
+  const auto scan_with = [&](const RE2& pattern) {
+    StringPiece name;
+    for (StringPiece rest(text); RE2::FindAndConsume(&rest, pattern, &name);) {
+      if (secrecy_of(view_of(name)) == Secrecy::kUnknown || rest.starts_with("--")) continue;
+      scan_named_value(view_of(name), value_of(view_of(name), view_of(rest)), kind, found);
+    }
+  };
+  std::ranges::for_each(in_code, scan_with);
+  if (kind == TextKind::kOutput) std::ranges::for_each(in_output, scan_with);
+}
+
 /// Whatever is not readable may be a key, unless it is a path or is called a commit or the like.
 void scan_unreadable(std::string_view text, SecretParts& found) {
   static const RE2 piece_of_text(R"((\w+://\S+|\$\w+[\w./-]*|[\w+/.~-]+(?:==|=(?:\s|$))?))",
                                  RE2::Latin1);
-  static const RE2 hash("[0-9a-f-]+");
   std::string_view previous;
   StringPiece piece;
   for (StringPiece rest(text); RE2::FindAndConsume(&rest, piece_of_text, &piece);) {
     const std::string_view value = trim_back(view_of(piece));
     const bool is_name = view_of(rest).starts_with('=') || value.starts_with("--");
-    const bool is_hash = is_label_name(previous) && RE2::FullMatch(value, hash);
-    if (!is_name && !is_hash && !contains_any(value, {"://", "$"}) && !is_path_like(value) &&
+    const bool is_label = is_label_name(previous) && is_hash(value);
+    if (!is_name && !is_label && !contains_any(value, {"://", "$"}) && !is_path_like(value) &&
         !is_readable(value)) {
       found.push_back({value});
     }
@@ -210,14 +266,6 @@ bool may_be_printed_secret(std::string_view name, Secrecy secrecy, std::string_v
          value.find_first_of("[{") != 0;
 }
 
-/// "Bearer abc" is "abc".
-std::string_view without_scheme(std::string_view value) {
-  static const RE2 scheme("(?i)(?:bearer|basic|token|digest|negotiate|api-?key) +");
-  StringPiece rest(value);
-  RE2::Consume(&rest, scheme);
-  return view_of(rest);
-}
-
 }  // namespace
 
 bool scan_named_value(std::string_view name, std::string_view value, TextKind kind,
@@ -227,9 +275,7 @@ bool scan_named_value(std::string_view name, std::string_view value, TextKind ki
   if (secrecy == Secrecy::kUnknown || is_reference(value)) return false;
   const bool is_short_password = is_password_name(name) && value.size() > 1 && is_figure(value);
   if (is_trivial_value(value) && !is_short_password) return false;
-  // Under such a name, only a path that begins at the root or has a file's ending is surely one.
-  const bool is_path = is_path_like(value) && (value.starts_with('/') || contains(value, "."));
-  if (is_path && !is_password_name(name)) return false;
+  if (is_surely_path(value) && !is_password_name(name)) return false;
   if (secrecy == Secrecy::kPossible && is_figure(value)) return false;
   if (kind == TextKind::kOutput && !may_be_printed_secret(name, secrecy, value)) return false;
   found.push_back({value, secrecy == Secrecy::kCertain});
@@ -240,16 +286,16 @@ void scan_header(std::string_view header, SecretParts& found) {
   static const RE2 form(R"((?s)([\w-]+) *[:=] *(.+))", RE2::Latin1);
   StringPiece name;
   StringPiece piece;
-  if (!RE2::FullMatch(header, form, &name, &piece) || is_harmless_header(view_of(name))) return;
-  const std::string_view value = without_scheme(view_of(piece));
-  if (is_trivial_value(value) || is_reference(value)) return;
-  found.push_back({value, secrecy_of(view_of(name)) == Secrecy::kCertain});
+  if (RE2::FullMatch(header, form, &name, &piece)) {
+    scan_header_value(view_of(name), view_of(piece), found);
+  }
 }
 
 void scan_text(std::string_view text, TextKind kind, SecretParts& found) {
   scan_known_forms(text, found);
   scan_urls(text, kind, found);
   scan_assignments(text, kind, found);
+  scan_pairs(text, kind, found);
   if (kind == TextKind::kTyped) scan_unreadable(text, found);
 }
 

@@ -13,20 +13,26 @@ constexpr std::size_t kShortestKey = 12;
 constexpr std::size_t kShortestKeyInOneCase = 20;
 // The share of a name such as "GPT2LMHeadModel" that lies in words. In a random key it is a third.
 constexpr double kLeastShareOfWords = 0.6;
+// One word so long is hardly in a key by chance, so an acronym may be the rest: "DDIMScheduler".
+constexpr std::size_t kShortestTellingWord = 8;
 
 bool is_camel_case(const std::string& run) {
   static const RE2 word("([A-Z][a-z]{2,}|[a-z]{3,})");
   static const RE2 vowel("[AEIOUaeiouy]");
   static const RE2 unpronounceable(R"([bcdfghj-np-tv-xz]{5}|\d\D+\d+\D+\d)");
+  static const RE2 consonants("[bcdfghj-np-tv-xz]{4}");
+  if (RE2::PartialMatch(run, unpronounceable)) return false;
   std::size_t words = 0;
   std::size_t letters = 0;
   std::string found;
   for (re2::StringPiece rest(run); RE2::FindAndConsume(&rest, word, &found);) {
     if (!RE2::PartialMatch(found, vowel)) continue;
+    const bool is_telling = found.size() >= kShortestTellingWord && 2 * found.size() >= run.size();
+    if (is_telling && !RE2::PartialMatch(found, consonants)) return true;
     ++words;
     letters += found.size();
   }
-  return words >= 2 && !RE2::PartialMatch(run, unpronounceable) &&
+  return words >= 2 &&
          static_cast<double>(letters) >= kLeastShareOfWords * static_cast<double>(run.size());
 }
 
@@ -49,7 +55,8 @@ bool is_trivial_value(std::string_view value) {
 }
 
 bool is_figure(std::string_view value) {
-  static const RE2 pattern(R"((?i)[-+]?\d{1,9}([.,]\d+)*(e[-+]?\d+)?(%|[a-z]{1,3}(/s)?)?)");
+  static const RE2 pattern(
+      R"((?i)[-+]?\d{1,9}([.,]\d+)*(e[-+]?\d+)?(%|[a-z]{1,3}(/(s|it|iter|step|tok))?)?)");
   return RE2::FullMatch(value, pattern);
 }
 
@@ -60,13 +67,23 @@ bool is_reference(std::string_view value) {
   return RE2::FullMatch(value, pattern);
 }
 
-bool is_path_like(std::string_view value) {
+bool is_hash(std::string_view value) {
+  static const RE2 pattern("[0-9a-f-]+");
+  return RE2::FullMatch(value, pattern);
+}
+
+bool is_surely_path(std::string_view value) {
   static const RE2 pattern(
-      R"((\.\.?|~|\$\w+)/.*|/\.?[A-Za-z][a-z0-9_.-]*(/.*)?|[a-z][a-z0-9_-]*/[^+]*|)"
+      R"((\.\.?|~|\$\w+)/.*|/\.?[A-Za-z][a-z0-9_.-]*(/.*)?|)"
       R"([\w./+-]*\.(json|jsonl|ya?ml|txt|pem|key|crt|env|py|sh|pt|pth|bin|safetensors|gguf|ckpt|)"
       R"(so|log|csv|gz|tar|zip|parquet|sif|sqsh|png|jpg|mp4))",
       RE2::Latin1);
   return RE2::FullMatch(value, pattern);
+}
+
+bool is_path_like(std::string_view value) {
+  static const RE2 relative("[a-z][a-z0-9_-]*/[^+]*", RE2::Latin1);
+  return is_surely_path(value) || RE2::FullMatch(value, relative);
 }
 
 bool is_readable(std::string_view value) {

@@ -15,6 +15,12 @@ bool is_figure(std::string_view value);
 /// none.
 bool is_reference(std::string_view value);
 
+/// Hexadecimal, as a commit or a UUID is.
+bool is_hash(std::string_view value);
+
+/// It begins at the root, at home or with a dot, or has a file's ending.
+bool is_surely_path(std::string_view value);
+
 /// Of a file or a folder, by its form alone.
 bool is_path_like(std::string_view value);
 

@@ -88,9 +88,10 @@ class Filler {
     const std::optional<std::string>& value = values_.at(name);
     if (is_script && value && !value->empty() && shell_quote(*value) != *value &&
         *value != "{" + name + "}") {
-      throw Error(fmt::format(
-          "a shell would read '{}' as code; pass {{{}}} after the script and use \"$1\" in it",
-          *value, name));
+      throw Error(
+          fmt::format("a shell would read a value of {{{}}} as code; pass it after the script and "
+                      "use \"$1\" in it",
+                      name));
     }
     return value;
   }
