@@ -64,6 +64,22 @@ TEST_F(Saving, NothingThatLaptimeCanReadIsWrittenOver) {
   }
 }
 
+TEST_F(Saving, AFileThatOnlyBeginsLikeAReportIsKept) {
+  write("batches.txt", "warmup done\nbatch 1: 12.5 ms per batch\nbatch 2: 12.4 ms per batch\n");
+  write("rate.txt", "Throughput: 1234.5 tokens/s\n");
+  write("rates.txt", "Throughput: 1234.5 tokens/s\n\n  latency 3 ms\n");
+  write("nccl.txt", "8 x H100, nccl-tests\n\n# size time busbw\n  1024 12.3 45.6\n");
+  write("notes.md", "The second run felt slower, perhaps because the other job shared the node.\n");
+  ASSERT_EQ(run("(laptime env; echo 1024 12.3) > env.txt; "
+                "(laptime run -o rec true; echo 1024 12.3) > run.txt")
+                .status,
+            0);
+  for (const std::string file :
+       {"batches.txt", "rate.txt", "rates.txt", "nccl.txt", "notes.md", "env.txt", "run.txt"}) {
+    expect_kept(file, "steps b.log -o " + file);
+  }
+}
+
 TEST_F(Saving, ACommandThatMeasuresRefusesBeforeItBegins) {
   write("good.env", "A=1\n");
   expect_kept("table.csv", "run -o rec -o table.csv -- touch ran");

@@ -14,7 +14,9 @@ enum class Format : std::uint8_t { kText, kJson, kCsv, kMarkdown, kHtml };
 template <>
 inline constexpr std::array kNames<Format>{"text", "json", "csv", "md", "html"};
 
-/// At most 100 columns wide. It leaves warnings to standard error.
+constexpr std::size_t kTextWidth = 100;
+
+/// At most `kTextWidth` columns wide. It leaves warnings to standard error.
 std::string render_text(const Report& report, bool colour);
 /// With the name of a file that holds the report's figure, it shows that.
 std::string render_markdown(const Report& report, const std::string& figure_file = "");

@@ -11,7 +11,6 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kWidth = 100;
 constexpr std::string_view kIndent = "  ";
 constexpr std::string_view kGutter = "  ";
 constexpr std::size_t kNarrowestText = 8;
@@ -26,7 +25,7 @@ class TextWriter {
     constexpr std::array kStyles{"", "1", "1;32", "1;31"};
     begin_block();
     for (const std::string& line : paragraph.lines) {
-      for (const std::string& piece : wrap(printable(line), kWidth)) {
+      for (const std::string& piece : wrap(printable(line), kTextWidth)) {
         write_line(piece, kStyles.at(static_cast<std::size_t>(paragraph.tone)));
       }
     }
@@ -43,15 +42,15 @@ class TextWriter {
       }
     }
     const std::vector<std::size_t> widths = column_widths(table, rows);
-    if (!table.title.empty()) write_line(shorten(printable(table.title), kWidth), "1");
+    if (!table.title.empty()) write_line(shorten(printable(table.title), kTextWidth), "1");
     // Where there is no room to tell the rows apart, each name gets a line to itself.
     const bool names_apart = widths.size() > 1 && is_text(table.columns[0].unit) &&
-                             distinct(rows, 0, widths[0]) < distinct(rows, 0, kWidth);
+                             distinct(rows, 0, widths[0]) < distinct(rows, 0, kTextWidth);
     for (Cells& cells : rows) {
       if (names_apart && display_width(cells[0]) > widths[0]) {
-        write_line(
-            std::string(kIndent) + shorten(std::exchange(cells[0], ""), kWidth - kIndent.size()),
-            "");
+        write_line(std::string(kIndent) +
+                       shorten(std::exchange(cells[0], ""), kTextWidth - kIndent.size()),
+                   "");
       }
       const bool wraps = table.columns.back().unit == Unit::kProse;
       for (const std::string& piece :
@@ -119,16 +118,16 @@ class TextWriter {
     std::vector<std::size_t> widths(table.columns.size());
     for (const Cells& cells : rows) {
       for (std::size_t i = 0; i < widths.size(); ++i) {
-        widths[i] = std::max(widths[i], std::min(display_width(cells[i]), kWidth));
+        widths[i] = std::max(widths[i], std::min(display_width(cells[i]), kTextWidth));
       }
     }
     const std::size_t margins = kIndent.size() + kGutter.size() * (widths.size() - 1);
     std::size_t total = std::reduce(widths.begin(), widths.end(), margins);
     std::vector least(widths.size(), kNarrowestText);
-    for (std::size_t i = 0; total > kWidth && i + 1 < widths.size(); ++i) {
+    for (std::size_t i = 0; total > kTextWidth && i + 1 < widths.size(); ++i) {
       if (is_text(table.columns[i].unit)) least[i] = telling_width(rows, i, widths[i]);
     }
-    for (; total > kWidth; --total) {
+    for (; total > kTextWidth; --total) {
       const auto slack = [&](std::size_t i) {
         const bool can_narrow = is_text(table.columns[i].unit) && widths[i] > kNarrowestText;
         return std::tuple(can_narrow, widths[i] > least[i], widths[i]);

@@ -18,6 +18,8 @@ namespace {
 
 // Enough to get past a report's warnings, or a log's opening lines.
 constexpr std::size_t kBytesExamined = std::size_t{1} << 20U;
+// More words than this are someone's notes.
+constexpr std::size_t kLongestPlaceholder = 40;
 
 bool is_record_file(const std::filesystem::path& path) {
   const std::string name = "/" + path.filename().string();
@@ -40,7 +42,7 @@ bool is_exported_database(std::string_view text) {
 
 bool may_hold_data(std::string_view text) {
   static const RE2 figure_or_setting(R"([\d:=\x00-\x08])", RE2::Latin1);
-  return RE2::PartialMatch(text, figure_or_setting);
+  return text.size() > kLongestPlaceholder || RE2::PartialMatch(text, figure_or_setting);
 }
 
 Existing classify_text(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "laptime/base/text.h"
+#include "laptime/report/render.h"
 
 namespace laptime {
 namespace {
@@ -24,11 +25,8 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     R"((B is the same as A, within \S+|B is .*(slower|faster) than A|Unsure whether B .* A): .*)",
     // compare, sweep
     R"(.* (is fastest|has the highest throughput|alone has a result|not the same work): .*)",
-    R"(.*: [\d.]+ (\S+ per \w+|[\w ]*\w/s(/device)?|\S+ (\w+ )?(TTFT|TPOT|ITL|P9\d|median|goodput))( on \d+ devices?)?)",
     R"(No run has a result|No (overall )?ratio: \d+ workloads, .*|Unsure which run is .*)",
     R"(\d+ points? x \d+ repeats? = \d+ runs?.*)",
-    // run
-    R"(pass|(fail|oom|timeout|blocked) \(.*\))",
     // bisect
     R"(.* (is|are|are together) to blame.*|No value that was tried is faster)",
     R"((Good and bad do not differ|Bad is (faster than good|slower, but)|Unsure whether bad).*)",
@@ -38,8 +36,26 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     // bench, and its dashboard
     R"(.*: (\d+ (pass|fail|oom|timeout|blocked)(, )?)+)",
     R"(.* (have no timed row in common|the time of .* \(geometric mean of ).*)",
+});
+
+// A user's own log or notes may begin so too, and then the rest must be a report's.
+struct PlainHeadline {
+  const char* headline;
+  const char* rest;
+};
+
+constexpr const char* kOnlyTables = R"((\n\n[^\n]+(\n  [^\n]*)*)*\n\n[^\n]+(\n  [^\n]*)+)"
+                                    R"((\n\n(No variable|Its variables)[^\n]*)?\n)";
+
+constexpr auto kPlainHeadlines = std::to_array<PlainHeadline>({
+    // compare, of one result
+    {R"(.*: [\d.]+ (\S+ per \w+|[\w ]*\w/s(/device)?|\S+ (\w+ )?(TTFT|TPOT|ITL|P9\d|median|goodput)))"
+     R"(( on \d+ devices?)?)",
+     R"((?s).*\n\n(Comparability\n  |  run  ).*)"},
+    // run
+    {R"(pass|(fail|oom|timeout|blocked) \(.*\))", R"(\n\n  record  [^\n]*(\n  [^\n]*)+\n)"},
     // env
-    R"(No GPU is known|\d+ GPUs?|\d+ x [A-Z][^=|]*|.*, of unknown number)",
+    {R"(No GPU is known|\d+ GPUs?|\d+ x [A-Z][^=|]*|.*, of unknown number)", kOnlyTables},
 });
 
 // The first columns of each table that CSV can give.
@@ -76,6 +92,19 @@ std::string first_paragraph(std::string_view text) {
   return paragraph;
 }
 
+/// As a text report is laid out: no line has a tab or is a comment, and the headline breaks only
+/// where its next word would not fit.
+bool has_text_layout(std::string_view text) {
+  const std::vector<std::string_view> headline = split(text.substr(0, text.find("\n\n")), '\n');
+  for (std::size_t i = 1; i < headline.size() && !headline[i].empty(); ++i) {
+    const std::string_view word = headline[i].substr(0, headline[i].find(' '));
+    if (display_width(headline[i - 1]) + 1 + display_width(word) <= kTextWidth) return false;
+  }
+  return std::ranges::none_of(split(text, '\n'), [](std::string_view line) {
+    return line.starts_with("# ") || contains(line, "\t");
+  });
+}
+
 bool is_own_json(std::string_view text) {
   static const RE2 opening(R"(^\{\s*"schema": \d+,\s*"laptime_version": )", RE2::Latin1);
   return RE2::PartialMatch(text, opening);
@@ -106,8 +135,17 @@ bool is_own_text(std::string_view text) {
   const auto is_header = [&](const char* pattern) {
     return RE2::PartialMatch(text, RE2(std::string("^") + pattern, RE2::Latin1));
   };
+  if (std::ranges::any_of(kFirstColumns, is_header)) return true;
+  const bool is_markdown = text.starts_with("**");
+  if (!is_markdown && !has_text_layout(text)) return false;
+  const std::string_view rest = text.substr(std::min(text.find("\n\n"), text.size()));
+  const auto is_plain_report = [&](const PlainHeadline& plain) {
+    if (!is_headline(plain.headline)) return false;
+    if (is_markdown) return contains_any(rest, {"\n### ", "\n|---"});
+    return RE2::FullMatch(rest, RE2(plain.rest, RE2::Latin1));
+  };
   return std::ranges::any_of(kHeadlines, is_headline) ||
-         std::ranges::any_of(kFirstColumns, is_header);
+         std::ranges::any_of(kPlainHeadlines, is_plain_report);
 }
 
 bool is_own_bench_result(std::string_view text) {
