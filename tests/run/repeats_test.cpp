@@ -67,6 +67,47 @@ TEST_F(SameCode, CodeIsFoundWhereverTheCommandReachesIt) {
   }
 }
 
+TEST_F(SameCode, CodeIsFoundInTheFoldersThatAreNamed) {
+  write("work/main.py",
+        "import sys\nsys.path.insert(0, '../lib')\nimport kernels, model\n'config.json'\n");
+  write("work/model/repro.sh", "\n");
+  write("work/model/layers.py", "\n");
+  write("work/llama_1b_token.yaml", "\n");
+  write("lib/kernels.py", "\n");
+  write("weights/config.json", "\n");
+  write("other/step.sh", "\n");
+  write_program("work/bench.out", "true");
+  const std::string command =
+      " -- sh -c 'python3 -B main.py ../weights llama_1b_token.yaml; ./bench.out; cd ../other; sh "
+      "step.sh' >&2; ";
+  const auto rows_around_edit = [&](const std::string& file) {
+    return column(
+        at(printed("rm -rf r; cd work; laptime run -o ../r/a" + command + "echo >> ../" + file +
+                   "; laptime run -o ../r/b" + command + "laptime compare ../r --format json"),
+           "rows"),
+        "runs");
+  };
+  EXPECT_EQ(rows_around_edit("lib/unused.py"), together);
+  for (const char* file : {"lib/kernels.py", "weights/config.json", "other/step.sh",
+                           "work/bench.out", "work/llama_1b_token.yaml", "work/model/layers.py"}) {
+    EXPECT_EQ(rows_around_edit(file), apart) << file;
+  }
+}
+
+TEST_F(SameCode, AnInstalledPackageThatIsImportedIsCode) {
+  write("main.py", "import fast\n");
+  ASSERT_EQ(run(R"(python3 -m venv --without-pip .venv && ln -s .venv/lib/*/site-packages .site &&
+      cd .site && touch fast.py && mkdir fast_ops-1.dist-info other-1.dist-info &&
+      echo fast.py,, > fast_ops-1.dist-info/RECORD && echo other.py,, > other-1.dist-info/RECORD &&
+      echo Name: fast-ops > fast_ops-1.dist-info/METADATA && echo Name: other > other-1.dist-info/METADATA)")
+                .status,
+            0);
+  const std::string command = ".venv/bin/python -B main.py";
+  EXPECT_EQ(rows_around("mv .site/other-1.dist-info .site/other-2.dist-info", command), together);
+  EXPECT_EQ(rows_around("mv .site/fast_ops-1.dist-info .site/fast_ops-2.dist-info", command),
+            apart);
+}
+
 TEST_F(SameCode, TwoUncommittedStatesAreNotOne) {
   write("lib/unnamed.py", "1\n");
   ASSERT_EQ(run(std::string("echo runs > .gitignore; git init -q && ") + kCommit).status, 0);
@@ -125,6 +166,11 @@ TEST_F(SameCode, ASweepDoesNotGoOnAcrossAChange) {
   EXPECT_TRUE(has(go_on_after("echo T=0.100 > config.sh").out, "tp=2 is as fast as tp=1"));
   // With nothing left to run, it only compares.
   EXPECT_EQ(run("echo T=0.500 > config.sh; laptime sweep p.yaml -o out").status, 0);
+}
+
+TEST_F(SameCode, ASweepDoesNotGoOnOnceItsCommandFindsNewSource) {
+  write("train.sh", "T=0.1; [ ! -e fast.sh ] || . ./fast.sh\n" + std::string(kSteps));
+  EXPECT_TRUE(has(go_on_after("sleep 0.02; echo T=0.5 > fast.sh").err, "fast.sh is not the same"));
 }
 
 TEST_F(SameCode, ASweepGoesOnAfterAChangeThatIsNoneOrIsAllowed) {

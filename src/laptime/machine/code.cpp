@@ -12,6 +12,7 @@
 #include "laptime/base/text.h"
 #include "laptime/io/process.h"
 #include "laptime/io/text_file.h"
+#include "laptime/machine/packages.h"
 #include "laptime/secrets/names.h"
 
 namespace laptime {
@@ -26,13 +27,6 @@ constexpr std::uintmax_t kLargestHashedFile = std::uintmax_t{256} << 20U;
 constexpr std::size_t kMostEntriesInFolder = 5000;
 constexpr std::size_t kMostEntries = 50'000;
 constexpr std::size_t kMostFilesSearched = 300;
-
-constexpr const char* kListEditable =
-    "import importlib.metadata as m, json, urllib.parse as p\n"
-    "for d in m.distributions():\n"
-    "  origin = json.loads(d.read_text('direct_url.json') or '{}')\n"
-    "  if origin.get('dir_info', {}).get('editable'):\n"
-    "    print(p.unquote(p.urlparse(origin['url']).path))\n";
 
 bool has_ending(const fs::path& path, const RE2& endings) {
   return RE2::FullMatch(path.extension().string(), endings);
@@ -59,24 +53,34 @@ bool is_code_name(const fs::path& path) {
          is_executable(path);
 }
 
+/// Images keep their own programs in /usr/local and /usr/src.
+bool is_of_the_system(const fs::path& path) {
+  static const RE2 system("/(usr|s?bin|lib\\w*|etc|dev|proc|sys|run)(/.*)?");
+  static const RE2 own("/usr/(local|src)/.*");
+  return RE2::FullMatch(path.string(), system) && !RE2::FullMatch(path.string(), own);
+}
+
 /// Notes and logs are no code, and a token's file changes when the token does.
 bool is_never_code(const fs::path& path) {
   static const RE2 endings(R"(\.(log|out|err|md|rst|html|svg|png|pyc|lock))");
-  static const RE2 of_the_system("/(usr|s?bin|lib\\w*|etc|dev|proc|sys|run)/.*");
-  const std::string name = path.filename();
-  const bool holds_secret = !is_source_name(path) && secrecy_of(name) != Secrecy::kUnknown;
-  const bool is_local = path.string().starts_with("/usr/src/");  // where images keep their program
-  return (has_ending(path, endings) && name != "a.out") || holds_secret ||
-         (RE2::FullMatch(path.string(), of_the_system) && !is_local);
+  const bool is_program = path.extension() == ".out" && ::access(path.c_str(), X_OK) == 0;
+  const Secrecy secrecy = secrecy_of(path.stem().string());
+  const bool is_settings = is_settings_name(path) || path.extension() == ".json";
+  const bool holds_secret =
+      secrecy == Secrecy::kCertain || (secrecy == Secrecy::kPossible && !is_settings);
+  return (has_ending(path, endings) && !is_program) || (holds_secret && !is_source_name(path)) ||
+         path.extension() == ".key" || is_of_the_system(path);
 }
 
 /// Environments, caches, and laptime's own records and sweeps.
 bool is_foreign_folder(const fs::path& path) {
   static const RE2 names(R"(\..*|__pycache__|node_modules|site-packages)");
-  std::error_code error;
-  return RE2::FullMatch(path.filename().string(), names) ||
-         std::ranges::any_of(std::array{"pyvenv.cfg", "conda-meta", "repro.sh", "sweep.json"},
-                             [&](const char* sign) { return fs::exists(path / sign, error); });
+  const auto holds = [&](const char* name) {
+    std::error_code error;
+    return fs::exists(path / name, error);
+  };
+  return RE2::FullMatch(path.filename().string(), names) || holds("pyvenv.cfg") ||
+         holds("conda-meta") || holds("sweep.json") || (holds("repro.sh") && holds("output.log"));
 }
 
 /// Empty if the file is gone.
@@ -107,7 +111,7 @@ class CodeFinder {
     for (const std::string& word : search_.words) add_word(word);
     follow_names();
     if (names_.contains("import") || names_.contains("python") || names_.contains("python3")) {
-      add_editable_packages();
+      add_installed_packages();
     }
     add_tracked_files();
     return std::move(code_);
@@ -134,14 +138,17 @@ class CodeFinder {
     if (is_large && !is_code_name(path)) return nullptr;
     const bool is_script =
         !is_large && is_executable(path) && read_if_there(path).starts_with("#!");
-    return &(code_.files[key] = {hash_of(path), is_source_name(path) || is_script, false,
-                                 fs::last_write_time(path, error)});
+    return &(code_.files[key] = {.hash = hash_of(path),
+                                 .is_source = is_source_name(path) || is_script,
+                                 .modified = fs::last_write_time(path, error)});
   }
 
   /// The file is in use, so the names in it count too.
   CodeFile* add_used_file(const fs::path& path) {
     CodeFile* file = add_file(path);
-    if (file != nullptr && searched_.size() < kMostFilesSearched && searched_.insert(path).second) {
+    if (file == nullptr) return nullptr;
+    file->is_used = true;
+    if (searched_.size() < kMostFilesSearched && searched_.insert(path).second) {
       to_search_.push_back(path);
     }
     return file;
@@ -155,6 +162,7 @@ class CodeFinder {
       paths.push_back(piece);
     }
     for (const std::string& text : paths) {
+      note_folder(resolved(text));
       CodeFile* file = add_path(resolved(text));
       if (file == nullptr) continue;
       file->is_named = true;
@@ -167,7 +175,7 @@ class CodeFinder {
       const fs::path program = resolved(folder) / word;
       std::error_code error;
       if (!fs::is_regular_file(program, error)) continue;
-      if (fs::file_size(program, error) <= kLargestSettingsFile) add_used_file(program);
+      add_used_file(program);
       break;
     }
   }
@@ -195,16 +203,17 @@ class CodeFinder {
     note_names(text);
     std::string found;
     for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, outer_path, &found);) {
-      if (!is_code_name(found)) continue;
-      add_path(resolved(found));
-      add_path((path.parent_path() / found).lexically_normal());
+      for (const fs::path& base : {fs::path(code_.directory), path.parent_path()}) {
+        const fs::path named = (base / found).lexically_normal();
+        note_folder(named);
+        if (is_code_name(found)) add_path(named);
+      }
     }
   }
 
-  /// Its entries become code once they are named. Gives them, unless it was open already.
-  std::vector<fs::path> open_folder(const fs::path& folder) {
+  /// In order; none for a data set.
+  std::vector<fs::path> entries_of(const fs::path& folder) {
     std::vector<fs::path> entries;
-    if (!opened_.insert(folder / "").second) return entries;
     std::error_code error;
     for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
       if (entries.size() == kMostEntriesInFolder) return {};  // it is a data set
@@ -215,8 +224,31 @@ class CodeFinder {
       entries.push_back(it->path());
     }
     std::ranges::sort(entries);
+    return entries;
+  }
+
+  /// Its entries become code once they are named. Gives them, unless it was open already.
+  std::vector<fs::path> open_folder(const fs::path& folder) {
+    if (!opened_.insert(folder / "").second) return {};
+    std::vector<fs::path> entries = entries_of(folder);
     unnamed_.insert(unnamed_.end(), entries.begin(), entries.end());
     return entries;
+  }
+
+  /// The command may go there, import from it, or read a model's settings in it. It may as well
+  /// hold data, so of the folders in it only packages count. Those at the root, as /tmp, are
+  /// shared.
+  void note_folder(const fs::path& folder) {
+    std::error_code error;
+    const bool is_shared = (folder / "").parent_path().parent_path() == "/";
+    if (is_shared || !fs::is_directory(folder, error) || is_of_the_system(folder)) return;
+    if (is_foreign_folder(folder) || opened_.contains(folder / "")) return;
+    if (!noted_.insert(folder / "").second) return;
+    for (const fs::path& entry : entries_of(folder)) {
+      if (!fs::is_directory(entry, error) || fs::exists(entry / "__init__.py", error)) {
+        unnamed_.push_back(entry);
+      }
+    }
   }
 
   void open_project(const fs::path& folder) {
@@ -261,11 +293,20 @@ class CodeFinder {
     }
   }
 
-  void add_editable_packages() {
-    for (const fs::path folder : lines_printed_by({search_.python, "-c", kListEditable}, '\n')) {
-      for (const char* below : {"", "src", "python"}) open_folder(folder / below);
+  void add_installed_packages() {
+    const std::vector<InstalledPackage> packages = installed_packages(search_.python);
+    for (const InstalledPackage& package : packages) {
+      if (package.project.empty()) continue;
+      for (const char* below : {"", "src", "python"})
+        open_folder(fs::path(package.project) / below);
     }
     follow_names();
+    const auto is_imported = [&](const std::string& module) { return names_.contains(module); };
+    for (const InstalledPackage& package : packages) {
+      if (package.project.empty() && std::ranges::any_of(package.modules, is_imported)) {
+        code_.files[package.manifest] = {.hash = hash_of(package.manifest), .is_source = true};
+      }
+    }
   }
 
   void add_tracked_files() {
@@ -279,6 +320,7 @@ class CodeFinder {
   Code code_;
   std::set<std::string, std::less<>> names_{"__init__", "__main__", "Makefile"};
   std::set<fs::path> opened_;
+  std::set<fs::path> noted_;
   std::vector<fs::path> unnamed_;  // the entries of those folders that nothing has named yet
   std::set<fs::path> searched_;
   std::deque<fs::path> to_search_;

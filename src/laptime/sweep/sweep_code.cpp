@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <set>
+
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/io/output.h"
@@ -23,6 +25,32 @@ Code code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
     return is_same_file(std::filesystem::path(code.directory) / file.first, plan.path);
   });
   return code;
+}
+
+/// Source that points which have passed would now use, as an optional import does, and that was
+/// written since their runs. What is older, those runs may have written themselves.
+std::vector<std::string> added_source(const Plan& plan, std::span<const SweepPoint> points,
+                                      const Code& stored, std::span<const RunRecord> passed) {
+  std::set<std::string> labels;
+  auto last_run = std::filesystem::file_time_type::min();
+  for (const RunRecord& record : passed) {
+    if (record.point) labels.insert(record.point->label);
+    last_run = std::max(last_run, std::filesystem::last_write_time(record.path + kRecordFile));
+  }
+  std::vector<SweepPoint> measured;
+  for (const SweepPoint& point : points) {
+    if (labels.contains(point.name.label)) measured.push_back(point);
+  }
+  std::vector<std::string> added;
+  if (measured.empty()) return added;
+  const Code code = code_of_points(plan, measured);
+  for (const auto& [path, file] : code.files) {
+    if (file.is_used && file.is_source && file.modified > last_run &&
+        !stored.files.contains(path)) {
+      added.push_back(path);
+    }
+  }
+  return added;
 }
 
 /// Whether `shown` is `text` with some parts redacted, or none.
@@ -55,6 +83,7 @@ SweepCode code_to_go_on_with(const Plan& plan, std::span<const SweepPoint> point
   if (may_change) return {stored->fingerprint, std::move(now)};
   stored->code.directory = now.directory;
   refuse_changed_code(plan, stored->code.changed_files());
+  refuse_changed_code(plan, added_source(plan, points, stored->code, passed));
   // New points may bring their own files. Any other new file may be an output of the old ones.
   for (const auto& [path, file] : now.files) {
     if (file.is_named && file.is_source) stored->code.files.emplace(path, file);
