@@ -181,6 +181,17 @@ TEST(Matching, ASendMeetsItsReceive) {
   EXPECT_EQ(topology_label(job_of(ranks).team.topology), "pipeline 3");
 }
 
+TEST(Matching, ASendThatMayHaveEndedInABufferShowsNoBandwidth) {
+  const auto timed_calls = [](Interval send, Interval receive) {
+    auto ranks = one_step_each(2);
+    collective(ranks[0], {"send", {0, 1}, 1000, R"(, "Dst Rank": 1)"}, 0us, send);
+    collective(ranks[1], {"recv", {0, 1}, 1000, R"(, "Src Rank": 0)"}, 0us, receive);
+    return job_of(ranks).team.traffic.at(0).whole_calls;
+  };
+  EXPECT_EQ(timed_calls({10us, 11us}, {10us, 110us}), 0);
+  EXPECT_EQ(timed_calls({10us, 110us}, {60us, 110us}), 1);
+}
+
 TEST(Topology, TheHostsAllReduceIsTensorParallelOnlyInTheForwardPass) {
   const auto label = [](Nanos reduced) {
     auto ranks = one_step_each(2);

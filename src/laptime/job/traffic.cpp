@@ -22,7 +22,7 @@ struct TrafficSum {
     if (!outcome.transfer) return;
     matched += 1 / weight;
     wait += to_double(call.length() - *outcome.transfer) / weight;
-    if (!outcome.whole) return;
+    if (!outcome.whole || outcome.is_buffered) return;
     ++row.whole_calls;
     row.whole_transfer += to_double(*outcome.transfer);
   }

@@ -34,8 +34,13 @@ class Judge {
         point_to_point || kind_of(ranks_, meeting.calls[0]).line.operation == "send";
     double bytes = -1;
     for (const CallRef ref : meeting.calls) bytes = std::max(bytes, outcomes_[ref].bytes);
+    // NCCL's default, for each channel.
+    constexpr double kSendBufferBytes = 4 << 20;
+    const bool is_buffered =
+        kind_of(ranks_, shortest).line.operation == "send" && bytes <= kSendBufferBytes;
     for (const CallRef ref : meeting.calls) {
       CallOutcome& outcome = outcomes_[ref];
+      outcome.is_buffered = is_buffered;
       if (!point_to_point) outcome.bytes = bytes;
       outcome.whole = one_to_one || meeting.calls.size() >= matching_.party_of(ranks_, ref).devices;
       // A batch meets several peers, and a short one among them need not have been the last.

@@ -12,7 +12,9 @@ struct CallOutcome {
   /// Its waiting, hidden or not, less any time at which its device was waiting already.
   Nanos own_wait{};
   bool whole = false;  ///< It met all the traced ranks that it could have.
-  CallRef last;        ///< The call that came last.
+  /// Its send may have ended once the data was in a buffer, and so shows no bandwidth.
+  bool is_buffered = false;
+  CallRef last;  ///< The call that came last.
   /// Of the waiting, this much was passed on by `last` from a wait of its own, which goes back to
   /// the rank `origin`.
   float inherited = 0;
