@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
+#include "laptime/compare/record_gate.h"
 #include "laptime/diff/diff.h"
+#include "laptime/results/formats.h"
 #include "support/checks.h"
 #include "support/commands.h"
 #include "support/trace_builder.h"
@@ -56,6 +58,28 @@ TEST(Gate, MeansThatAgreeInLargeNoiseAreNoEvidence) {
   EXPECT_TRUE(gate_on(with_checkpoints, with_checkpoints).passed());
 }
 
+TEST(Gate, PeriodicWorkOnOtherStepsIsNoNoise) {
+  Times a(60, 10ms);
+  Times b(60, 10ms);
+  for (std::size_t i = 19; i < a.size(); i += 20) a[i] = b[i - 2] = 100ms;
+  EXPECT_TRUE(gate_on(a, b).passed());
+}
+
+TEST(Gate, StepsThatOnlyTheLongerRunReachesHideNothing) {
+  Times with_costly_end(12, 10ms);
+  with_costly_end.resize(20, 60ms);
+  EXPECT_TRUE(fails_with(gate_on(with_costly_end, Times(12, 15ms)),
+                         "in the first 12 steps, which both ran: 10.0 ms -> 15.0 ms"));
+  EXPECT_TRUE(gate_on(with_costly_end, Times(12, 10ms)).passed());
+  EXPECT_TRUE(fails_with(gate_on(Times(12, 10ms), {10ms}), "B has only 1 step, where A has 12"));
+}
+
+TEST(Gate, WarmUpThatBothHaveMayVary) {
+  EXPECT_TRUE(passes_with(
+      gate_on(beginning_with({90ms, 70ms, 50ms, 40ms}), beginning_with({90ms, 70ms, 50ms, 48ms})),
+      "B lost 8.00 ms more than A"));
+}
+
 TEST(Gate, OneSlowFirstStepIsExcusedAndSaid) {
   EXPECT_TRUE(passes_with(gate_on(beginning_with({}), beginning_with({50ms})),
                           "B lost 40.0 ms more than A in its 1 warm-up step"));
@@ -95,6 +119,9 @@ TEST(Gate, SlowStepsThatLostAKernelCount) {
   TraceBuilder slow = steps_of({10ms, 10ms, 40ms, 10ms, 40ms});
   EXPECT_TRUE(fails_with(gate_on(a, slow.launch(55ms).launch(105ms)), "2 steps that lost kernels"));
   EXPECT_TRUE(gate_on(a, steps_of(beginning_with({}, 5)).launch(28ms)).passed());
+  // The first whole step is not the first step.
+  EXPECT_TRUE(
+      fails_with(gate_on(a, steps_of(beginning_with({10ms, 200ms})).launch(9ms)), "warm-up"));
 }
 
 /// Steps of 20 ms with eight equal kernels each, marked by these two phases or not at all.
@@ -215,6 +242,46 @@ TEST_F(Gating, ALogThatCrashedDivergedOrLostLinesFails) {
           "cannot be trusted"));
 }
 
+TEST_F(Gating, ACrashAfterTheLastStepFailsHoweverFarBGot) {
+  std::string frames;
+  for (int i = 0; i < 80; ++i) frames += "frame #1: c10::Error + 0x10 (in libc10.so)\n";
+  for (const std::string& end :
+       Strings{"torch.OutOfMemoryError: CUDA out of memory\n", "Bus error (core dumped)\n",
+               "[Rank 0] Watchdog caught collective operation timeout\n",
+               "Memory access fault by GPU node-2\n", "RuntimeError: no\n" + frames}) {
+    EXPECT_TRUE(has(failure_of_logs(log_of(steady), log_of(steady) + end), "B crashed after 40"));
+    EXPECT_EQ(run("laptime diff b b --fail-above 5%").status, 0);
+  }
+}
+
+TEST_F(Gating, AnErrorThatEndedNothingIsNoCrash) {
+  write("a", log_of(steady));
+  write("b", "ImportError: no apex; going on without it\n" + log_of(std::vector<double>(30, 1)) +
+                 "Exception ignored in: <function __del__>\nTraceback (most recent call last):\n"
+                 "AssertionError: can only test a child process\nMean Absolute Error: 0.3\n");
+  EXPECT_EQ(run("laptime diff a b --fail-above 5%").err, "");
+}
+
+TEST_F(Gating, ALineThatAveragesManyStepsIsNotOneFirstStep) {
+  const auto megatron = [](int first_ms) {
+    std::string log;
+    for (int i = 1; i <= 5; ++i) {
+      log += fmt::format("iteration {}/ 500 | elapsed time per iteration (ms): {}.0 |\n", 100 * i,
+                         i == 1 ? first_ms : 1000);
+    }
+    return log;
+  };
+  EXPECT_TRUE(has(failure_of_logs(megatron(1000), megatron(5000)), "100 warm-up steps"));
+  write("a", megatron(4500));
+  EXPECT_EQ(run("laptime diff a b --fail-above 5%").status, 0);
+}
+
+TEST_F(Gating, AnEarlierRunInTheSameLogDoesNotDiluteTheLast) {
+  EXPECT_TRUE(
+      has(failure_of_logs(log_of(steady), log_of(steady) + log_of(std::vector<double>(40, 1.09))),
+          "B is slower by more than"));
+}
+
 TEST_F(Gating, OneSlowOrMissingRankFails) {
   std::string seven;
   for (int rank = 0; rank < 7; ++rank) seven += log_of(steady, fmt::format("[rank{}]: ", rank));
@@ -222,6 +289,8 @@ TEST_F(Gating, OneSlowOrMissingRankFails) {
   EXPECT_TRUE(has(failure_of_logs(all, seven + log_of(std::vector<double>(40, 1.2), "[rank7]: ")),
                   "slowest rank"));
   EXPECT_TRUE(has(failure_of_logs(all, seven), "B has the steps of 7 ranks"));
+  EXPECT_TRUE(has(failure_of_logs(all, seven + log_of({1, 1, 1}, "[rank7]: ")),
+                  "a rank of B ended after 3 steps, where another has 40"));
 }
 
 TEST_F(Gating, LessWorkInTheSameTimeFails) {
@@ -253,6 +322,9 @@ TEST_F(Gating, ARepeatThatCrashedStoppedEarlyOrIsUnfinishedFails) {
   EXPECT_EQ(run("laptime diff b a --fail-above 5%").status, 0);
   record("c", "case $LAPTIME_RUN_DIR in */2) exit;; esac");
   EXPECT_TRUE(has(failure("a c"), "left out 1 run that logged no steps"));
+  write("short", log_of({1, 1}));
+  record("f", "case $LAPTIME_RUN_DIR in */2) exec cat short;; esac");
+  EXPECT_TRUE(has(failure("a f"), "a repeat of B ended after 2 steps"));
   record("d", "exit");
   EXPECT_TRUE(has(failure("a d"), "B logged no steps"));
   static_cast<void>(run("cp -r a e; rm e/3/run.json"));
@@ -290,6 +362,8 @@ TEST_F(Gating, AServerIsJudgedByItsLatencyAndItsFailures) {
            {R"("doubts": [{"code": "interrupted", "message": "it was interrupted"}])",
             "interrupted"},
            {R"("request_rate": 1)", "another load"},
+           {R"("completed": 3, "total_input_tokens": 30, "total_output_tokens": 30)",
+            "B has only 3 requests, where A has 100"},
            {R"("total_output_tokens": 500)", "another load"}}) {
     record_load("b", {change});
     EXPECT_TRUE(has(failure(), reason));
@@ -308,6 +382,31 @@ TEST_F(Gating, EachLoadOfASweepMustBeThereAndHold) {
   EXPECT_TRUE(has(failure(), "B has no result like A's at high"));
   record_load("b", {R"("mean_e2el_ms": 400)", R"("request_rate": 9, "mean_e2el_ms": 8000)"});
   EXPECT_TRUE(has(failure(), "mean latency at low is worse"));
+}
+
+TEST_F(Gating, LatenciesThatAgreeInLargeNoiseAreNoEvidence) {
+  record_load("a", {""});
+  record_load("b", {R"("mean_e2el_ms": 120)", R"("mean_e2el_ms": 320)", R"("mean_e2el_ms": 160)"});
+  EXPECT_TRUE(has(failure(), "of the mean latency, could hide more than the 5% allowed"));
+}
+
+TEST_F(Gating, EachRowOfABenchmarkMeetsItsOwnLike) {
+  const std::string text = read_bytes(source_path("tests/data/bench-v1.json"));
+  const std::vector<Result> a = read_bench_run(parse_json(text));
+  const auto failures_of = [&](const std::vector<Result>& b) {
+    Gate gate{0.05};
+    check_results(a, b, gate);
+    return gate.failures.size();
+  };
+  EXPECT_EQ(failures_of({a.rbegin(), a.rend()}), 0);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (!a[i].passed() || !a[i].value(Metric::kTime)) continue;
+    std::vector<Result> b = a;
+    b[i].figures.at(Metric::kTime).value *= 1.1;
+    EXPECT_EQ(failures_of(b), 1) << i;
+    b.erase(b.begin() + static_cast<std::ptrdiff_t>(i));
+    EXPECT_EQ(failures_of(b), 1) << i;
+  }
 }
 
 }  // namespace

@@ -71,6 +71,9 @@ struct DiffCommand {
       const Pace logged_a = runs.pace_of(*record_a);
       const Pace logged_b = runs.pace_of(*record_b);
       check_against_logs(diff(logged_a, logged_b, options), traced);
+    } else if (traced.gate && has_log(record_a) && record_b && !has_log(record_b)) {
+      traced.gate->caveats.emplace_back(
+          "only A logged its steps, so B is judged by its trace alone");
     }
     return finish(std::move(traced));
   }

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "laptime/base/statistics.h"
+#include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/results/from_runs.h"
 
@@ -47,12 +49,60 @@ std::optional<std::string> other_demand(const Result& a, const Result& b) {
   return std::nullopt;
 }
 
-/// Names may differ, as labels do, but one of the same name is the best match.
-const Result* counterpart_of(const Result& own, const std::vector<Result>& others) {
+/// The names of the fields that only one has, or in which the two differ.
+std::set<std::string> differing_fields(const Result& a, const Result& b) {
+  std::set<std::string> names;
+  for (const auto& [name, field] : a.fields) {
+    if (!b.fields.contains(name) || !is_same(field, b.fields.at(name))) names.insert(name);
+  }
+  for (const auto& [name, field] : b.fields) {
+    if (!a.fields.contains(name)) names.insert(name);
+  }
+  return names;
+}
+
+/// What tells a result from the others of its run. Its counterpart must agree in that.
+struct Identity {
+  std::set<std::string> fields;
+  bool needs_name = false;
+  std::string place;  ///< " at low", if it is not alone.
+};
+
+Identity identity_of(const Result& own, const std::vector<Result>& all) {
+  Identity identity;
+  std::set<std::string> among_namesakes;
+  for (const Result& sibling : all) {
+    if (&sibling == &own || !sibling.passed()) continue;
+    const std::set<std::string> names = differing_fields(own, sibling);
+    identity.fields.insert(names.begin(), names.end());
+    identity.needs_name = identity.needs_name || names.empty();
+    if (sibling.name == own.name) among_namesakes.insert(names.begin(), names.end());
+  }
+  std::vector<std::string> words;
+  if (all.size() > 1 && !own.name.empty()) words.push_back(own.name);
+  for (const std::string& name : among_namesakes) {
+    if (own.fields.contains(name)) words.push_back(name + "=" + own.text(name));
+  }
+  if (!words.empty()) identity.place = " at " + join(words, " ");
+  return identity;
+}
+
+/// Names may differ, as labels do. Of several, it is the one that differs in least.
+const Result* counterpart_of(const Result& own, const Identity& identity,
+                             const std::vector<Result>& others) {
   const Result* found = nullptr;
+  std::size_t fewest = 0;
   for (const Result& other : others) {
+    const bool is_renamed = other.name != own.name;
+    if (is_renamed && identity.needs_name) continue;
     if (other_demand(own, other) || other_demand(other, own)) continue;
-    if (found == nullptr || other.name == own.name) found = &other;
+    const std::set<std::string> names = differing_fields(own, other);
+    if (std::ranges::find_first_of(names, identity.fields) != names.end()) continue;
+    const std::size_t differences = names.size() + (is_renamed ? 1 : 0);
+    if (found == nullptr || differences < fewest) {
+      found = &other;
+      fewest = differences;
+    }
   }
   return found;
 }
@@ -93,6 +143,31 @@ void check_metric(const GatedMetric& gated, const Result& a, const Result& b,
   }
 }
 
+/// Means that agree by chance, in noise that is larger than the limit, are no evidence.
+void check_latency_noise(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+  const std::optional<double> in_a = a.value(Metric::kTime);
+  const std::optional<double> in_b = b.value(Metric::kTime);
+  if (!a.serves || !in_a || !in_b) return;
+  const double noise = std::hypot(a.figures.at(Metric::kTime).error.value_or(0),
+                                  b.figures.at(Metric::kTime).error.value_or(0));
+  const bool is_noisy = noise > std::max(gate.limit, VerdictOptions{}.threshold) * *in_a;
+  if (!is_noisy || *in_b + 2 * noise <= *in_a * (1 + gate.limit)) return;
+  gate.failures.push_back(fmt::format(
+      "the noise, at {} of the mean latency{}, could hide more than {}; run more repeats",
+      format_percent(noise / *in_a), place, gate.allowed()));
+}
+
+/// A queue takes time to build, so a much shorter load is an easier one.
+void check_request_count(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+  if (!a.serves || !a.completed || !b.completed) return;
+  const auto sent = [](const Result& side) {
+    return std::round((*side.completed + side.failed.value_or(0)) / static_cast<double>(side.runs));
+  };
+  if (sent(b) >= sent(a) / 2) return;
+  gate.failures.push_back(fmt::format("B has only {}{}, where A has {}",
+                                      count_of(sent(b), "request"), place, format_number(sent(a))));
+}
+
 void check_result(const Result& a, const Result& b, const std::string& place, Gate& gate) {
   if (!b.passed()) {
     return gate.failures.push_back(fmt::format("B's result{} is {}", place, name_of(b.status)));
@@ -114,6 +189,8 @@ void check_result(const Result& a, const Result& b, const std::string& place, Ga
     // The others mostly follow from the first that is worse.
     if (gate.failures.size() == failures) check_metric(gated, a, b, place, gate);
   }
+  if (gate.failures.size() == failures) check_latency_noise(a, b, place, gate);
+  check_request_count(a, b, place, gate);
 }
 
 double mean_wall(const Repeats& repeats) {
@@ -148,16 +225,16 @@ void check_against_logs(const PaceDiff& logged, Diff& traced) {
 void check_results(const std::vector<Result>& a, const std::vector<Result>& b, Gate& gate) {
   for (const Result& own : a) {
     if (!own.passed()) continue;
-    const std::string place = a.size() > 1 && !own.name.empty() ? " at " + own.name : "";
-    if (const Result* other = counterpart_of(own, b)) {
-      check_result(own, *other, place, gate);
+    const Identity identity = identity_of(own, a);
+    if (const Result* other = counterpart_of(own, identity, b)) {
+      check_result(own, *other, identity.place, gate);
     } else if (a.size() == 1 && b.size() == 1) {
       const std::optional<std::string> demand = other_demand(own, b[0]);
       gate.failures.push_back(
           "B had another load: " +
           (demand ? "only A has " + *demand : "only B has " + *other_demand(b[0], own)));
     } else {
-      gate.failures.push_back("B has no result like A's" + place);
+      gate.failures.push_back("B has no result like A's" + identity.place);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/diff/noise.h"
 
 namespace laptime {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr double kLeastExcusedShare = 0.25;
 // A guess at the steps that is wrong takes half a step for one, or less.
 constexpr double kLeastShareOfLaunches = 0.75;
+// Ranks, and repeats that run for a set time, differ in their count of steps, but by less.
+constexpr double kLeastShareOfSteps = 0.75;
 
 enum class FailsIf : std::uint8_t {
   kEitherHasIt,
@@ -45,33 +48,6 @@ constexpr auto kLosses = std::to_array<Loss>({
 const Warning* warning_of(const Timing& side, const char* code) {
   const auto found = std::ranges::find(side.warnings, code, &Warning::code);
   return found == side.warnings.end() ? nullptr : &*found;
-}
-
-std::optional<double> standard_error(std::span<const double> samples) {
-  const std::optional<double> deviation = standard_deviation(samples);
-  if (!deviation) return std::nullopt;
-  return *deviation / std::sqrt(static_cast<double>(samples.size()));
-}
-
-/// Of the change. Steps at the same place often do the same work, such as a checkpoint, so what
-/// they share is no noise.
-std::optional<double> noise_of_change(const Timing& a, const Timing& b) {
-  const std::optional<double> in_a = standard_error(a.samples);
-  const std::optional<double> in_b = standard_error(b.samples);
-  if (!in_a || !in_b) return std::nullopt;
-  double noise = std::hypot(*in_a, *in_b);
-  if (a.repeats + b.repeats > 0) return noise;
-  const std::size_t shared = std::min(a.samples.size(), b.samples.size());
-  for (const bool from_end : {false, true}) {
-    const std::span<const double> first(a.samples);
-    const std::span<const double> second(b.samples);
-    std::vector<double> changes(shared);
-    std::ranges::transform(from_end ? second.last(shared) : second.first(shared),
-                           from_end ? first.last(shared) : first.first(shared), changes.begin(),
-                           std::minus());
-    noise = std::min(noise, *standard_error(changes));
-  }
-  return noise;
 }
 
 class GateCheck {
@@ -129,6 +105,7 @@ class GateCheck {
                        format_time(to_nanos(b_.coverage.between))));
     }
     check_slowest_rank();
+    check_shared_steps();
     const double steps = b_.coverage.steps();
     const bool tips_it = exceeds(hidden.change + hidden.excused / steps, base);
     if (hidden.excused > kLeastExcusedShare * base || (hidden.excused > 0 && tips_it)) {
@@ -150,8 +127,9 @@ class GateCheck {
     }
     if (!may_be_slower) return;
     // Means that agree by chance, in noise that is larger than the limit, are no evidence.
-    const double noise = noise_of_change(a_, b_).value_or(0);
-    if (noise > std::max(gate_.limit, options_.threshold) * base) {
+    const double most_noise = std::max(gate_.limit, options_.threshold) * base;
+    const double noise = noise_of_change(a_, b_, most_noise).value_or(0);
+    if (noise > most_noise) {
       return fail(fmt::format("the noise, at {} of a step, could hide more than {}; {}",
                               format_percent(noise / base), gate_.allowed(), judgement_.remedy()));
     }
@@ -168,11 +146,32 @@ class GateCheck {
                      gate_.allowed(), format_time(to_nanos(in_a)), format_time(to_nanos(in_b))));
   }
 
+  /// Steps that only the longer run reaches may cost more or less, and so hide a change.
+  void check_shared_steps() {
+    const double shared = std::min(a_.coverage.counted, b_.coverage.counted);
+    const double most = std::max(a_.coverage.counted, b_.coverage.counted);
+    if (!gate_.passed() || most - shared <= 1) return;
+    const auto leading_times = [&](const Timing& side) {
+      const double share = shared / side.coverage.counted;
+      const double count = std::ceil(share * static_cast<double>(side.step_times.size()));
+      return std::span(side.step_times).first(static_cast<std::size_t>(count));
+    };
+    const std::optional<double> margin = welch_margin(leading_times(a_), leading_times(b_));
+    if (!margin) return;
+    const double in_a = *mean(leading_times(a_));
+    const double in_b = *mean(leading_times(b_));
+    if (!exceeds(in_b - in_a - *margin, in_a)) return;
+    fail(fmt::format("B is slower by more than {} in the first {}, which both ran: {} -> {}",
+                     gate_.allowed(), count_of(std::round(shared), "step"),
+                     format_time(to_nanos(in_a)), format_time(to_nanos(in_b))));
+  }
+
   void check_step_source() {
     const Coverage& a = a_.coverage;
     const Coverage& b = b_.coverage;
-    if (a.is_trace && !b.is_trace)
+    if (a.is_trace && !b.is_trace) {
       qualify("A's steps are those of a trace, which the profiler slows");
+    }
     if (!a.is_trace || !b.is_trace) {
       if (a.is_inferred || b.is_inferred) qualify("the trace's steps are guessed from its work");
       return;
@@ -180,8 +179,9 @@ class GateCheck {
     if (b.is_host_only && !a.is_host_only) {
       fail("B's trace has no device work, so its steps time the host alone");
     }
-    if (a.marker != b.marker)
+    if (a.marker != b.marker) {
       fail("A and B were read with different --step, so their steps differ");
+    }
     if (!a.is_inferred && !b.is_inferred) return;
     if (a.is_inferred != b.is_inferred || b.launches < kLeastShareOfLaunches * a.launches) {
       const char* side = b.is_inferred ? "B" : "A";
@@ -204,11 +204,25 @@ class GateCheck {
     const std::string counts =
         fmt::format("{}, where A has {}", count_of(std::round(b.steps()), "step"),
                     format_number(std::round(a.steps())));
-    if (has_fewer_steps() && !b.last_error.empty()) {
+    // Where both end so, as at a time limit, B has only to get as far.
+    if (!b.last_error.empty() && (a.last_error.empty() || has_fewer_steps())) {
       fail("B crashed after " + counts + ": " + shorten(printable(b.last_error), 100));
+    } else if (b.steps() < a.steps() / 2 && b_.samples.size() < 2) {
+      fail("B has only " + counts + ", and one step shows no noise");
     } else if (b.steps() < a.steps() / 2) {
       qualify("B has only " + counts);
     }
+    check_early_end();
+  }
+
+  /// A mean count of steps hides the one rank or repeat that died.
+  void check_early_end() {
+    const auto [fewest_in_a, most_in_a] = std::ranges::minmax(a_.coverage.steps_by_rank);
+    const auto [fewest, most] = std::ranges::minmax(b_.coverage.steps_by_rank);
+    if (most - fewest <= 1 || fewest / most >= kLeastShareOfSteps * fewest_in_a / most_in_a) return;
+    fail(fmt::format("a {} of B ended after {}, where another has {}",
+                     b_.repeats > 0 ? "repeat" : "rank", count_of(fewest, "step"),
+                     format_number(most)));
   }
 
   void check_loss(const Loss& loss) {

@@ -13,6 +13,8 @@ namespace {
 // Compiling, compiling again for the new state's layout, and autotuning. More is a level of its
 // own.
 constexpr std::size_t kMostExcusedWarmups = 3;
+// What warming up or profiling adds to one step varies by up to this share between equal runs.
+constexpr double kVariationOfOverhead = 0.75;
 
 constexpr std::array kLeftOutReasons{LeftOutFor::kWarmup, LeftOutFor::kProfiler,
                                      LeftOutFor::kLostKernels, LeftOutFor::kNoEnd,
@@ -42,13 +44,15 @@ class Excuses {
   [[nodiscard]] bool cover(const LeftOutStep& step) const {
     if (step.is_explained) return true;
     if (step.reason == LeftOutFor::kProfiler) return !was_profiled_;
-    return step.reason == LeftOutFor::kWarmup && step.process < processes_ &&
-           step.place < std::min(warmups_, kMostExcusedWarmups);
+    if (step.reason != LeftOutFor::kWarmup || step.process >= processes_) return false;
+    // A mean does not show that only the first of its steps was slow.
+    const bool is_first_alone = step.place == 0 && !step.is_mean;
+    return is_first_alone || step.place < std::min(warmups_, kMostExcusedWarmups);
   }
 
  private:
   std::size_t processes_;
-  std::size_t warmups_ = 1;
+  std::size_t warmups_ = 0;
   bool was_profiled_ = false;
 };
 
@@ -56,6 +60,12 @@ struct ExtraTime {
   double time = 0;
   double steps = 0;
 };
+
+/// How much more than A's an equal run may lose in such steps.
+double variation_of(const ExtraTime& in_a, LeftOutFor reason) {
+  if (reason != LeftOutFor::kWarmup && reason != LeftOutFor::kProfiler) return 0;
+  return kVariationOfOverhead * in_a.time / std::sqrt(std::max(in_a.steps, 1.0));
+}
 
 }  // namespace
 
@@ -76,16 +86,22 @@ HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, doub
   std::vector<std::string> counted;
   std::vector<std::string> excused;
   for (const LeftOutFor reason : kLeftOutReasons) {
+    const ExtraTime in_a = excess_of(a, reason, false);
     const ExtraTime in_b = excess_of(b, reason, false);
-    if (const double more = in_b.time - excess_of(a, reason, false).time; more > 0) {
+    ExtraTime forgiven = excess_of(b, reason, true);
+    forgiven.time = std::max(forgiven.time - excess_of(a, reason, true).time, 0.0);
+    const double more = in_b.time - in_a.time;
+    if (more > variation_of(in_a, reason)) {
       total.time += more;
       total.steps += in_b.steps;
       counted.push_back(left_out_words(reason, in_b.steps));
+    } else if (more > 0) {
+      forgiven.time += more;
+      forgiven.steps += in_b.steps;
     }
-    const ExtraTime excused_in_b = excess_of(b, reason, true);
-    if (const double more = excused_in_b.time - excess_of(a, reason, true).time; more > 0) {
-      hidden.excused += more;
-      excused.push_back(left_out_words(reason, excused_in_b.steps));
+    if (forgiven.time > 0) {
+      hidden.excused += forgiven.time;
+      excused.push_back(left_out_words(reason, forgiven.steps));
     }
   }
   hidden.change = counted.empty() ? b_step - a_step : total.time / total.steps;

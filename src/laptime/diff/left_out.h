@@ -2,7 +2,7 @@
 //
 // Warm-up is told by time alone, so B's slow first steps can pass for it. Only a step that A had to
 // warm up in too, the very first, and one that shows why it was slow are excused. The others count,
-// as far as A has no steps that were left out for the same reason and are as slow.
+// as far as A has no steps that were left out for the same reason and are about as slow.
 #pragma once
 
 #include <string>

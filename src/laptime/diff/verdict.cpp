@@ -45,6 +45,7 @@ Timing timing_of(const Job& job) {
           .has_steps = job.has_steps(),
           .doubtful = job.doubtful(),
           .repeats = job.repeats.size(),
+          .step_times = job.samples,
           .coverage = job.coverage,
           .warnings = job.profile.warnings};
 }

@@ -52,8 +52,9 @@ struct Timing {
   std::vector<double> samples;
   bool has_steps = true;
   bool doubtful = false;
-  Nanos resolution{};       ///< Of the samples, if they were rounded.
-  std::size_t repeats = 0;  ///< Not 0 if the samples are of processes, and not of steps.
+  Nanos resolution{};              ///< Of the samples, if they were rounded.
+  std::size_t repeats = 0;         ///< Not 0 if the samples are of processes, and not of steps.
+  std::vector<double> step_times;  ///< The counted ones, in order; of one repeat.
   Coverage coverage;
   Warnings warnings;
 };

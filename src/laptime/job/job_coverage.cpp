@@ -18,15 +18,17 @@ void add_rank_coverage(const Job& job, const RankProfile& rank, Coverage& covera
   coverage.counted += share * static_cast<double>(rank.steady_count());
   coverage.slowest_rank = std::max(coverage.slowest_rank, selected);
   coverage.is_inferred = coverage.is_inferred || rank.step_source == StepSource::kPeriod;
-  std::size_t warmups = 0;
+  coverage.steps_by_rank.push_back(static_cast<double>(rank.steps.size()));
+  std::size_t begun = 0;
   for (const Step& step : rank.steps) {
+    if (step.use != StepUse::kNoWork) ++begun;
     if (step.use == StepUse::kSteady) continue;
     // A stage is timed only in steady steps, so all of another step's excess may be the stage's.
     const double excess = to_double(step.duration) - whole;
     LeftOutStep left{.reason = LeftOutFor::kNoEnd, .time = selected + excess, .weight = share};
     if (step.use == StepUse::kWarmup) {
       left.reason = LeftOutFor::kWarmup;
-      left.place = warmups++;
+      left.place = begun - 1;
       left.is_explained = job.profile.step_options.skip || to_double(step.compiling) >= excess / 2;
     } else if (step.use == StepUse::kLostKernels) {
       left.reason = LeftOutFor::kLostKernels;

@@ -136,7 +136,9 @@ void add_coverage(Pace& pace, bool is_skipped) {
   for (const auto& [rank, steps] : log.ranks) {
     coverage.slowest_rank = std::max(coverage.slowest_rank, to_double(pace.by_rank.at(rank)));
     LeftOutStep left;
+    double& own_steps = coverage.steps_by_rank.emplace_back();
     for (const LoggedStep& step : steps) {
+      own_steps += static_cast<double>(step.covers);
       if (step.restarts) left = {.process = left.process + 1};
       left.weight = static_cast<double>(step.covers) / static_cast<double>(log.ranks.size());
       if (step.use == LogUse::kSteady) {
@@ -148,6 +150,7 @@ void add_coverage(Pace& pace, bool is_skipped) {
       if (step.use == LogUse::kEarlierRun) left.reason = LeftOutFor::kEarlierRun;
       left.time = to_double(*step.duration);
       left.is_explained = is_warmup && is_skipped;
+      left.is_mean = step.covers > 1;
       coverage.left_out.push_back(left);
       if (is_warmup) ++left.place;
     }
@@ -278,6 +281,7 @@ Timing Pace::timing() const {
           log.doubtful,
           timed ? log.resolution : 0ns,
           repeats.size(),
+          times(),
           coverage,
           log.warnings};
 }

@@ -49,6 +49,7 @@ void lengthen(Timing& timing, Nanos more) {
   timing.coverage.slowest_rank += to_double(more);
   for (LeftOutStep& step : timing.coverage.left_out) step.time += to_double(more);
   for (double& sample : timing.samples) sample += to_double(more);
+  for (double& time : timing.step_times) time += to_double(more);
 }
 
 Nanos spikes_per_step(const Pace& pace) {
@@ -109,8 +110,9 @@ void check_less_work(const PaceDiff& diff, Gate& gate) {
   const LogSetting& b = diff.b.log.setting;
   double work = diff.work.value_or(1);
   if (diff.work && a.devices > 0 && b.devices > 0) work *= *b.devices / *a.devices;
-  if (!diff.work && a.global_batch > 0 && b.global_batch > 0)
+  if (!diff.work && a.global_batch > 0 && b.global_batch > 0) {
     work = *b.global_batch / *a.global_batch;
+  }
   if (work >= 1 - kSameLoggedWork || !gate.passed()) return;
   const std::string text = "a step of B does only " + format_percent(work) + " of A's work";
   if (diff.judgement.ratio().value_or(0) > work * (1 + gate.limit)) {

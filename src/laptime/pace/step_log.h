@@ -74,7 +74,7 @@ struct StepLog {
   bool are_means = false;  ///< Each line is a mean over the steps since the one before.
   bool doubtful = false;   ///< It is a trace with no whole step.
   bool has_steps = true;   ///< False for a trace whose one step is merely its whole capture.
-  std::string last_error;  ///< A line near its end that tells of a crash.
+  std::string last_error;  ///< A line after its last step that tells of a crash.
   std::optional<Coverage> traced;  ///< If its steps are a trace's.
   std::vector<ScalarSummary> scalars;
   std::vector<std::string> files;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <span>
 
 #include "laptime/analysis/step_uses.h"
@@ -59,25 +60,35 @@ void mark_warmup(std::span<LoggedStep> process, std::optional<std::size_t> skip)
   for (std::size_t i = 0; i < count; ++i) open[i]->use = LogUse::kWarmup;
 }
 
-std::optional<double> usual_step(std::span<const LoggedStep> steps) {
+std::vector<double> steady_times(std::span<const LoggedStep> steps) {
   std::vector<double> times;
   for (const LoggedStep& step : steps) {
     if (step.use == LogUse::kSteady) times.push_back(to_double(*step.duration));
   }
-  return times.size() < 2 ? std::nullopt : median(times);
+  return times;
+}
+
+bool differ_in_speed(const std::vector<double>& before, const std::vector<double>& after) {
+  // The same run on other nodes differs by less.
+  constexpr double kLargestChangeInRun = 0.1;
+  // A smaller one counts if it is beyond the noise, down to this, which moves a mean by 1%.
+  constexpr double kSmallestChange = 0.02;
+  const std::optional<double> margin = welch_margin(before, after);
+  if (!margin) return false;
+  const double shorter = std::min(*median(before), *median(after));
+  const double change = std::abs(*median(after) - *median(before));
+  return change > kLargestChangeInRun * shorter ||
+         change > std::max(kSmallestChange * shorter, *margin);
 }
 
 /// A log that is appended to may hold several runs. One that begins afresh at another speed is a
 /// new run, and is not averaged with those before it.
 void mark_earlier_runs(std::span<LoggedStep> steps, Warnings& warnings) {
-  // The same run on other nodes differs by less.
-  constexpr double kLargestChangeInRun = 1.1;
   for (std::size_t start = steps.size(); start-- > 1;) {
     if (!steps[start].restarts || steps[start].number > steps[0].number) continue;
-    const std::optional<double> before = usual_step(steps.first(start));
-    const std::optional<double> after = usual_step(steps.subspan(start));
-    if (!before || !after) continue;
-    if (std::max(*before, *after) <= kLargestChangeInRun * std::min(*before, *after)) continue;
+    if (!differ_in_speed(steady_times(steps.first(start)), steady_times(steps.subspan(start)))) {
+      continue;
+    }
     for (LoggedStep& step : steps.first(start)) step.use = LogUse::kEarlierRun;
     add_new(warnings,
             {{"several-runs", "it begins afresh at another speed, so only its last run is used"}});

@@ -1,6 +1,7 @@
 #include "laptime/profile/coverage.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace laptime {
 
@@ -14,6 +15,7 @@ Coverage mean_coverage(std::span<const Coverage> repeats) {
   const double share = 1 / static_cast<double>(repeats.size());
   Coverage mean = repeats[0];
   mean.left_out.clear();
+  mean.steps_by_rank.clear();
   mean.counted = mean.slowest_rank = mean.between = mean.launches = 0;
   for (const Coverage& repeat : repeats) {
     for (const auto figure :
@@ -24,6 +26,7 @@ Coverage mean_coverage(std::span<const Coverage> repeats) {
       step.weight *= share;
       mean.left_out.push_back(step);
     }
+    std::ranges::copy(repeat.steps_by_rank, std::back_inserter(mean.steps_by_rank));
     mean.processes = std::max(mean.processes, repeat.processes);
     mean.ranks = std::min(mean.ranks, repeat.ranks);
     mean.is_inferred = mean.is_inferred || repeat.is_inferred;

@@ -17,20 +17,22 @@ struct LeftOutStep {
   /// The run itself shows why it is no ordinary step: it compiled, launched nothing or ran into a
   /// gap; or --skip named it.
   bool is_explained = false;
+  bool is_mean = false;     ///< Of several steps, as a log's line may be.
   std::size_t process = 0;  ///< How many restarts came before it,
-  std::size_t place = 0;    ///< and how many steps of warm-up since.
+  std::size_t place = 0;    ///< and how many steps since.
 };
 
 /// Counts are means over ranks, and then over repeats.
 struct Coverage {
   double counted = 0;  ///< The steps that are in the mean.
   std::vector<LeftOutStep> left_out;
+  std::vector<double> steps_by_rank;  ///< All that each ran, in each repeat.
   std::size_t processes = 1;
   std::size_t ranks = 1;
   double devices = 0;       ///< Of the whole job; 0 if unknown.
   double slowest_rank = 0;  ///< Its mean step.
   double between = 0;       ///< The mean time from one step to the next that is in neither.
-  std::string last_error;   ///< A line near the end of a log that tells of a crash.
+  std::string last_error;   ///< A line after a log's last step that tells of a crash.
 
   // Of a trace:
   bool is_trace = false;

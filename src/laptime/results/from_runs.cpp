@@ -224,8 +224,8 @@ std::optional<Pace> latency_of(const Repeats& repeats) {
   for (const RunRecord* record : repeats.passed()) {
     std::vector<double> latencies;
     for (const Result& result : benchmark_results({.records = {*record}})) {
-      if (result.serves && result.value(Metric::kTime))
-        latencies.push_back(*result.value(Metric::kTime) * 1e9);
+      const std::optional<double> seconds = result.value(Metric::kTime);
+      if (result.serves && seconds) latencies.push_back(*seconds * 1e9);
     }
     if (latencies.empty()) return std::nullopt;
     paces.push_back(find_pace({.name = repeats.name,

@@ -173,6 +173,7 @@ void LineFormat::add(int rank, LoggedStep step) {
   std::vector<LoggedStep>& steps = log_.ranks[rank];
   step.restarts = running_.insert(rank).second && !steps.empty();
   steps.push_back(std::move(step));
+  count_step();
 }
 
 void LineFormat::count_damaged(const LogLine& line) {

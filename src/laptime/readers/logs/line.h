@@ -42,6 +42,7 @@ class LineFormat {
   virtual ~LineFormat() = default;
 
   virtual void read(const LogLine& line) = 0;
+  [[nodiscard]] std::size_t steps_so_far() const { return steps_so_far_; }
   StepLog finish();
 
  protected:
@@ -53,6 +54,8 @@ class LineFormat {
   /// For a line that a process prints as it starts. Each rank's next step must warm up again.
   void note_start();
   void add(int rank, LoggedStep step);
+  /// For a line of a step that does not go through `add`.
+  void count_step() { ++steps_so_far_; }
   /// Notes a line that should have given a step, and did not.
   void count_damaged(const LogLine& line);
 
@@ -61,6 +64,7 @@ class LineFormat {
   std::map<std::string, int> ranks_;  // by what names them
   std::set<int> taken_;
   std::set<int> running_;  // the ranks that have had a step since the last start
+  std::size_t steps_so_far_ = 0;
   std::size_t damaged_ = 0;
   std::size_t first_damaged_ = 0;
   bool cut_ = false;

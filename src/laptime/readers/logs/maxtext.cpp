@@ -101,6 +101,7 @@ class GenerationLines final : public LineFormat {
     if (!duration) return;
     std::vector<LoggedStep>& steps = log().ranks[rank_in(line.text)];
     steps.push_back({std::ssize(steps), duration});
+    count_step();
   }
 };
 

@@ -64,6 +64,7 @@ class OmniLines final : public LineFormat {
     }
     if (contains(text, "DiffusionEngine.step breakdown:")) {
       has_engine_ = true;
+      count_step();
       if (requests_.back().engine || requests_.back().end_to_end) requests_.emplace_back();
       if (contains(text.substr(std::min(text.find("total="), text.size())), " ms")) {
         requests_.back().engine = as_duration(number_after(text, "total="), 1ms);
@@ -72,6 +73,7 @@ class OmniLines final : public LineFormat {
       if (ended_) requests_.emplace_back();
       if (contains(text, "seconds")) requests_.back().end_to_end = total;
       ended_ = true;
+      count_step();
     } else if (const std::size_t at = text.find("e2e_wall_time_ms"); at != std::string_view::npos) {
       text.remove_prefix(at + 16);
       text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
@@ -104,6 +106,7 @@ class OmniLines final : public LineFormat {
     }
     Calls& calls = requests_.back().methods[std::string(method)];
     calls = {calls.time + to_double(*time), calls.count + 1};
+    count_step();
   }
 
   /// The widest measure that most requests have, the start-up's apart.

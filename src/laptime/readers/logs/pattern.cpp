@@ -74,6 +74,7 @@ class PatternLines final : public LineFormat {
         log().ranks[stated ? static_cast<int>(*stated % (1 << 20)) : rank];
     step.number = number.value_or(std::ssize(steps));
     steps.push_back(std::move(step));
+    count_step();
   }
 
  private:

@@ -2,15 +2,13 @@
 
 #include "laptime/base/text.h"
 #include "laptime/io/records.h"
+#include "laptime/readers/logs/crash.h"
 #include "laptime/readers/logs/formats.h"
 
 namespace laptime {
 namespace {
 
 using Formats = std::vector<std::unique_ptr<logs::LineFormat>>;
-
-// A launcher reports on its ranks after one has crashed.
-constexpr std::size_t kMostLinesAfterCrash = 50;
 
 // All hear every line, and the one that finds most steps is taken.
 constexpr std::array kLineFormats{logs::completed_step_lines, logs::megatron_lines,
@@ -34,23 +32,16 @@ std::size_t step_count(const StepLog& log) {
   return count;
 }
 
-bool tells_of_crash(std::string_view line) {
-  return contains_any(
-      line, {"Traceback (most recent", "Out of memory", "CUDA out of memory", "HIP out of memory",
-             "RESOURCE_EXHAUSTED", "Segmentation fault", "CANCELLED AT", "Killed", "Error: "});
-}
-
 StepLog read_lines(PeekedSource& source, const LogOptions& options) {
   const Formats formats = formats_for(source.head(), options);
-  std::string error;
-  std::size_t lines_since_error = 0;
+  logs::CrashFinder crash;
   logs::for_each_line(source, [&](const logs::LogLine& line) {
-    for (const auto& format : formats) format->read(line);
-    ++lines_since_error;
-    if (tells_of_crash(line.text)) {
-      error = trim(line.text);
-      lines_since_error = 0;
+    std::size_t steps = 0;
+    for (const auto& format : formats) {
+      format->read(line);
+      steps += format->steps_so_far();
     }
+    crash.read(line.text, steps);
   });
   std::vector<StepLog> found;
   for (const auto& format : formats) found.push_back(format->finish());
@@ -64,7 +55,7 @@ StepLog read_lines(PeekedSource& source, const LogOptions& options) {
                                                " too, which were passed over for those of " +
                                                best.format});
   }
-  if (lines_since_error <= kMostLinesAfterCrash) best.last_error = error;
+  best.last_error = crash.last_error();
   return std::move(best);
 }
 
