@@ -209,7 +209,7 @@ class GateCheck {
       fail("B crashed after " + counts + ": " + shorten(printable(b.last_error), 100));
     } else if (b.steps() < a.steps() / 2 && b_.samples.size() < 2) {
       fail("B has only " + counts + ", and one step shows no noise");
-    } else if (b.steps() < a.steps() / 2) {
+    } else if (b.steps() < kLeastShareOfSteps * a.steps()) {
       qualify("B has only " + counts);
     }
     check_early_end();

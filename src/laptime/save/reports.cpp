@@ -37,7 +37,7 @@ void save_markdown(const std::string& path, const Report& report) {
 
 Warnings save_report(const std::string& path, const Report& report, Format format,
                      const std::string& table) {
-  assert(is_own_text(render_text(report, false)));
+  assert(is_own_text(render_text(report, false)) && is_own_text(render_markdown(report)));
   const Existing kind = kind_of_report(report);
   const std::string csv = format == Format::kCsv ? render_csv(report, table) : "";
   const bool has_rows = kind == Existing::kBenchResult && is_own_bench_result(csv);
