@@ -52,8 +52,9 @@ void mark_partial(Steps& steps, Warnings& warnings) {
   if (!steps.markers.sparse || steps.uses.back() != StepUse::kSteady) return;
   std::vector<double> earlier;
   for (std::size_t step = 0; step + 1 < steps.size(); ++step) {
-    if (steps.uses[step] == StepUse::kSteady)
+    if (steps.uses[step] == StepUse::kSteady) {
       earlier.push_back(to_double(steps.window(step).length()));
+    }
   }
   const Nanos last = steps.window(steps.size() - 1).length();
   if (to_double(last) >= kShortest * median(earlier).value_or(0)) return;

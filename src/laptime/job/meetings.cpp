@@ -24,8 +24,9 @@ bool is_guess_refuted(const Meetings& meetings) {
   std::size_t scattered = 0;
   for_each_call(meetings.ranks, [&](CallRef ref) {
     const bool is_steady = meetings.ranks[ref.rank].is_steady(call_of(meetings.ranks, ref).step);
-    if (!is_steady || !meetings.outcomes[ref].transfer || !names_no_group(meetings.ranks, ref))
+    if (!is_steady || !meetings.outcomes[ref].transfer || !names_no_group(meetings.ranks, ref)) {
       return;
+    }
     ++guessed;
     if (!ends_together(meetings, ref)) ++scattered;
   });

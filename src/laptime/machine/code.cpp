@@ -297,8 +297,9 @@ class CodeFinder {
     const std::vector<InstalledPackage> packages = installed_packages(search_.python);
     for (const InstalledPackage& package : packages) {
       if (package.project.empty()) continue;
-      for (const char* below : {"", "src", "python"})
+      for (const char* below : {"", "src", "python"}) {
         open_folder(fs::path(package.project) / below);
+      }
     }
     follow_names();
     const auto is_imported = [&](const std::string& module) { return names_.contains(module); };

@@ -146,8 +146,9 @@ class FairnessNotes {
   }
 
   void add_trace_against_log(const Result& a, const Result& b) {
-    if (!a.traced_step || !b.traced_step || !a.value(Metric::kTime) || !b.value(Metric::kTime))
+    if (!a.traced_step || !b.traced_step || !a.value(Metric::kTime) || !b.value(Metric::kTime)) {
       return;
+    }
     const double logged = *b.value(Metric::kTime) / *a.value(Metric::kTime);
     if (const auto found =
             trace_against_log(*b.traced_step / *a.traced_step, logged, {a.name, b.name})) {

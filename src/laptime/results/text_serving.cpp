@@ -131,8 +131,9 @@ std::optional<Result> read_text_serving(const Value& document) {
   }
   for (const auto& [key, metric] :
        {std::pair("std_ttft_ms", Metric::kTtft), {"std_tpot_ms", Metric::kTpot}}) {
-    if (const auto deviation = at(document, key).number())
+    if (const auto deviation = at(document, key).number()) {
       result.deviations[metric] = *deviation / 1e3;
+    }
   }
   result.headline = result.value(Metric::kTokens) ? Metric::kTokens : Metric::kItems;
   add_server_info(at(document, "server_info"), result);

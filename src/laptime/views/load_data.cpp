@@ -121,8 +121,9 @@ Object parameters_data(const LoadResult& result, const LoadPoint& point) {
   for (const auto& [name, value] : result.plan.metadata) set_member(data, name, value);
   for (auto& [key, value] : data) {
     const std::string text = text_of(value);
-    if (const std::string shown = result.plan.secrets.redact(key, text); shown != text)
+    if (const std::string shown = result.plan.secrets.redact(key, text); shown != text) {
       value = shown;
+    }
   }
   return data;
 }

@@ -25,8 +25,9 @@ std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace) {
     } else if (begins.empty()) {
       ++unpaired;
     } else {
-      if (const auto place = begins.back()->place)
+      if (const auto place = begins.back()->place) {
         ends[place->table].emplace_back(place->row, edge.time);
+      }
       begins.pop_back();
     }
   }
