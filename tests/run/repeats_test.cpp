@@ -1,4 +1,6 @@
 // Only runs of the same code are averaged, and a sweep keeps to its code.
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "laptime/base/text.h"
@@ -60,9 +62,10 @@ TEST_F(SameCode, CodeIsFoundWhereverTheCommandReachesIt) {
   for (const char* file : {"model/layers.py", "model/kernels/fast.cu", "sizes.txt",
                            "settings/big.yaml", "far/away/outside.py"}) {
     const Value rows = printed(
-        "rm -rf r; export PYTHONPATH=$PWD/far/away PYTHONDONTWRITEBYTECODE=1; laptime run -o r/a " +
-        ("-- " + command) + " >&2; echo >> " + file + "; laptime run -o r/b -- " + command +
-        " >&2; laptime compare r --format json");
+        fmt::format("rm -rf r; export PYTHONPATH=$PWD/far/away PYTHONDONTWRITEBYTECODE=1; "
+                    "laptime run -o r/a -- {0} >&2; echo >> {1}; laptime run -o r/b -- {0} >&2; "
+                    "laptime compare r --format json",
+                    command, file));
     EXPECT_EQ(column(at(rows, "rows"), "runs"), apart) << file;
   }
 }

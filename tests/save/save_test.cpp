@@ -120,7 +120,8 @@ TEST_F(Saving, EveryTableOfAReportCanBeRewritten) {
     const Value report = printed("laptime " + command + " --format json");
     for (const auto& [table, rows] : members_of(report)) {
       if (table == "warnings" || items_of(rows).empty()) continue;
-      ASSERT_EQ(run("laptime " + command + " -o r.csv --table " + table).status, 0) << table;
+      ASSERT_EQ(run(fmt::format("laptime {} -o r.csv --table {}", command, table)).status, 0)
+          << table;
       EXPECT_EQ(run("laptime steps a.log -o r.csv").err, "") << table;
     }
   }

@@ -191,8 +191,8 @@ TEST(Redaction, LeavesWhatIsHarmless) {
   for (const char* command : {
            "x --max-tokens 4096 --max-token 4096 --max-num-batched-token=8192 --tokens 100000",
            "x --eos-token '</s>' --pad_token_id 50256 --tokenizer gpt2 --sort-key length",
-           "x --moe-token-dispatcher-type alltoall --use-auth-token train.py --pass 2 --pin-memory "
-           "1",
+           "x --moe-token-dispatcher-type alltoall --use-auth-token train.py",
+           "x --pass 2 --pin-memory 1",
            "x --model Qwen/Qwen2.5-72B-Instruct-GPTQ-Int4 --arch Qwen2ForCausalLM GPT2LMHeadModel",
            "x Wan-AI/Wan2.2-T2V-A14B-Diffusers StableDiffusionXLPipeline mobilenetv3large100",
            "x --shape 1024x1024x4096 --layout tp2pp4dp8ep16 --seed 12345678901234567890",
@@ -215,8 +215,8 @@ TEST(Redaction, LeavesWhatIsHarmless) {
            "x --eval math:pass@1 abfss://container@account.dfs.core.windows.net/data",
            "ssh login srun -p h100 python -u pkg.module:app test_password.py next",
            "docker run -u me:users --user=root:root image",
-           "env TOKENIZERS_PARALLELISM=false VLLM_ATTENTION_BACKEND=FLASH_ATTN "
-           "MODEL=efficientnetb7",
+           "env TOKENIZERS_PARALLELISM=false VLLM_ATTENTION_BACKEND=FLASH_ATTN",
+           "env MODEL=efficientnetb7",
        }) {
     EXPECT_EQ(redact(split_command(command)), split_command(command));
   }
