@@ -202,21 +202,29 @@ class CommandScanner {
     return RE2::FullMatch(word, hosts);
   }
 
-  /// curl's "-u name:password". Docker's takes "user:group", and Python's nothing.
+  /// Python's own -u takes nothing, and Docker's "user:group".
+  static bool takes_no_password(Words before, std::string_view user, std::string_view rest) {
+    static const RE2 python(R"((.*/)?python[\d.]*)");
+    static const RE2 docker("(.*/)?(docker|podman|nerdctl)");
+    static const RE2 usual_group(R"(\d+|root|users|nobody|nogroup|staff|video|render)");
+    if (before.size() >= 2 && RE2::FullMatch(before[before.size() - 2], python)) return true;
+    if (is_figure(user) || (user == "root" && rest == "root")) return true;
+    return any_matches(before, docker) && (user == rest || RE2::FullMatch(rest, usual_group));
+  }
+
+  /// curl's "-u name:password".
   void scan_user_option(Words before, std::string_view word) {
     static const RE2 option("-[A-Za-z]*[uU]|--(proxy-)?user");
     static const RE2 curl("(.*/)?curl");
-    static const RE2 other(R"((.*/)?(python[\d.]*|docker|podman|nerdctl))");
     static const RE2 with_password(R"((?s)([^:/$]*):(.+))", RE2::Latin1);
     const bool is_joined = word.starts_with("-u");
     re2::StringPiece user;
     re2::StringPiece password;
     if (!is_joined && !RE2::FullMatch(before.back(), option)) return;
     if (!RE2::FullMatch(word, with_password, &user, &password) || contains(word, "://")) return;
-    const bool is_group = user == password || is_figure({user.data(), user.size()});
-    if (any_matches(before, curl) || !(is_joined || is_group || any_matches(before, other))) {
-      add({password.data(), password.size()});
-    }
+    const std::string_view rest(password.data(), password.size());
+    const bool is_other = is_joined || takes_no_password(before, {user.data(), user.size()}, rest);
+    if (!is_other || any_matches(before, curl)) add(rest);
   }
 
   void scan_password_option(Words before, std::string_view word) {

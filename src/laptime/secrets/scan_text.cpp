@@ -110,7 +110,8 @@ void scan_urls(std::string_view text, TextKind kind, SecretParts& found) {
     const std::string_view first = whole.substr(0, whole.rfind(',', whole.find("://")));
     const std::string_view one = contains(whole, "://") ? first : whole;
     rest = text.substr(offset_in(text, one) + one.size());
-    if (!RE2::FullMatch(scheme, with_container)) scan_user_info(one, found);
+    const bool has_password = contains(one.substr(0, one.find('@')), ":");
+    if (has_password || !RE2::FullMatch(scheme, with_container)) scan_user_info(one, found);
     if (kind == TextKind::kTyped && view_of(scheme).starts_with("http")) scan_url_path(one, found);
   }
   for (StringPiece rest(text); RE2::FindAndConsume(&rest, with_query, &part);) {
