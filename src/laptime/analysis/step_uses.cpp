@@ -145,8 +145,7 @@ bool is_mostly_setting_up(const Trace& trace, Interval window) {
   Nanos total{};
   for (const Call& call : trace.calls) {
     if (call.kind != CallKind::kCompile && call.kind != CallKind::kAllocate) continue;
-    const Nanos end = std::min(call.end, window.end);
-    total += std::max(end - std::max(call.start, window.start), 0ns);
+    total += intersect({call.start, call.end}, window).length();
   }
   return 2 * total >= window.length();
 }

@@ -28,6 +28,12 @@ std::optional<double> standard_deviation(std::span<const double> values) {
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
 }
 
+std::optional<double> standard_error(std::span<const double> values) {
+  const std::optional<double> deviation = standard_deviation(values);
+  if (!deviation) return std::nullopt;
+  return *deviation / std::sqrt(static_cast<double>(values.size()));
+}
+
 Distribution::Distribution(std::vector<double> values) : values_(std::move(values)) {
   std::ranges::sort(values_);
 }

@@ -12,6 +12,8 @@ namespace laptime {
 std::optional<double> median(std::vector<double> values);
 std::optional<double> mean(std::span<const double> values);
 std::optional<double> standard_deviation(std::span<const double> values);
+/// Of the mean.
+std::optional<double> standard_error(std::span<const double> values);
 
 /// Without any values, every figure is nothing.
 class Distribution {

@@ -107,13 +107,15 @@ struct DiffCommand {
   Report report_on_whole_runs(const Pace& a, const Pace& b) {
     const std::optional<Pace> latency_a = latency_of(*record_a);
     const std::optional<Pace> latency_b = latency_of(*record_b);
-    if (!benchmark_results(*record_a).empty() && !benchmark_results(*record_b).empty()) {
+    const bool have_latency = latency_a && latency_b;
+    if (have_latency ||
+        (!benchmark_results(*record_a).empty() && !benchmark_results(*record_b).empty())) {
       of_records.insert(of_records.begin(),
-                        {"results", latency_a && latency_b ? Severity::kInfo : Severity::kWarning,
+                        {"results", have_latency ? Severity::kInfo : Severity::kWarning,
                          "both hold a benchmark's results, of which diff does not show each "
                          "figure; `laptime compare` does"});
     }
-    if (!latency_a || !latency_b) return finish(diff(a, b, options));
+    if (!have_latency) return finish(diff(a, b, options));
     PaceDiff result = diff(*latency_a, *latency_b, options);
     // The results are gated figure by figure.
     if (result.gate) result.gate = Gate{result.gate->limit};

@@ -193,6 +193,15 @@ void check_result(const Result& a, const Result& b, const std::string& place, Ga
   check_request_count(a, b, place, gate);
 }
 
+void check_results_of_repeats(const std::vector<Result>& a, const Repeats& b, Gate& gate) {
+  check_results(a, benchmark_results(b), gate);
+  for (const RunRecord* record : b.passed()) {
+    if (gate.passed() && benchmark_results({.records = {*record}}).size() < a.size()) {
+      gate.failures.push_back(record->path + " lacks some of the results");
+    }
+  }
+}
+
 double mean_wall(const Repeats& repeats) {
   std::vector<double> times;
   for (const RunRecord* record : repeats.passed()) times.push_back(to_double(*record->wall));
@@ -252,12 +261,7 @@ void check_records(const Repeats* a, const Repeats* b, Gate& gate) {
   }
   if (a == nullptr) return;
   const std::vector<Result> results = benchmark_results(*a);
-  check_results(results, benchmark_results(*b), gate);
-  for (const RunRecord* record : b->passed()) {
-    if (!results.empty() && benchmark_results({.records = {*record}}).size() < results.size()) {
-      if (gate.passed()) gate.failures.push_back(record->path + " lacks some of the results");
-    }
-  }
+  if (!results.empty()) check_results_of_repeats(results, *b, gate);
   const double in_a = mean_wall(*a);
   const double in_b = mean_wall(*b);
   if (in_b - in_a > std::max(gate.limit * in_a, kLeastWallChangeNs)) {

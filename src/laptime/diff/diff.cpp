@@ -20,7 +20,9 @@ void note_less_work(const Job& a, const Job& b, Gate& gate) {
 }  // namespace
 
 Diff diff(const Job& a, const Job& b, const DiffOptions& options) {
-  Diff result{a, b, options, judge(a, b, options.verdict),
+  const Timing first = timing_of(a);
+  const Timing second = timing_of(b);
+  Diff result{a, b, options, judge(first, second, options.verdict),
               match_lines(a.ledger.lines, b.ledger.lines)};
   result.causes = find_causes(a, b, result.judgement, result.lines, options.names);
   result.comparability = comparability(a, b, options.names);
@@ -28,7 +30,7 @@ Diff diff(const Job& a, const Job& b, const DiffOptions& options) {
     result.comparability.insert(result.comparability.begin(), *difference);
   }
   if (options.fail_above) {
-    result.gate = check_gate(timing_of(a), timing_of(b), options.verdict, *options.fail_above);
+    result.gate = check_gate(first, second, result.judgement, options.verdict, *options.fail_above);
     note_less_work(a, b, *result.gate);
   }
   result.warnings = a.profile.warnings;

@@ -52,8 +52,9 @@ const Warning* warning_of(const Timing& side, const char* code) {
 
 class GateCheck {
  public:
-  GateCheck(const Timing& a, const Timing& b, const VerdictOptions& options, double limit)
-      : a_(a), b_(b), options_(options), judgement_(judge(a, b, options)), gate_{limit} {}
+  GateCheck(const Timing& a, const Timing& b, const Judgement& judgement,
+            const VerdictOptions& options, double limit)
+      : a_(a), b_(b), options_(options), judgement_(judgement), gate_{limit} {}
 
   Gate run() && {
     if (judgement_.damaged) {
@@ -245,7 +246,7 @@ class GateCheck {
   const Timing& a_;
   const Timing& b_;
   const VerdictOptions& options_;
-  Judgement judgement_;
+  const Judgement& judgement_;
   Gate gate_;
 };
 
@@ -261,8 +262,9 @@ std::string Gate::reason() const {
   return caveats.empty() ? answer : answer + "; but " + join(caveats, "; and ");
 }
 
-Gate check_gate(const Timing& a, const Timing& b, const VerdictOptions& options, double limit) {
-  return GateCheck(a, b, options, limit).run();
+Gate check_gate(const Timing& a, const Timing& b, const Judgement& judgement,
+                const VerdictOptions& options, double limit) {
+  return GateCheck(a, b, judgement, options, limit).run();
 }
 
 }  // namespace laptime

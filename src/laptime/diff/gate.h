@@ -20,6 +20,8 @@ struct Gate {
   [[nodiscard]] std::string allowed() const;
 };
 
-Gate check_gate(const Timing& a, const Timing& b, const VerdictOptions& options, double limit);
+/// `judgement` is that of these two, with these `options`.
+Gate check_gate(const Timing& a, const Timing& b, const Judgement& judgement,
+                const VerdictOptions& options, double limit);
 
 }  // namespace laptime

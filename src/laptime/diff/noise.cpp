@@ -13,12 +13,6 @@ namespace {
 constexpr std::size_t kFewestStepsToShift = 20;
 constexpr std::size_t kLargestShift = 1000;
 
-std::optional<double> standard_error(std::span<const double> samples) {
-  const std::optional<double> deviation = standard_deviation(samples);
-  if (!deviation) return std::nullopt;
-  return *deviation / std::sqrt(static_cast<double>(samples.size()));
-}
-
 /// Of the change from each of `a` to the one of `b` that is `shift` places on. Both have one size.
 double paired_error(std::span<const double> a, std::span<const double> b, std::size_t shift) {
   std::vector<double> changes(a.size());

@@ -91,16 +91,6 @@ std::string hash_of(const fs::path& path) {
   return fingerprint_of(size > kLargestHashedFile ? std::to_string(size) : read_if_there(path));
 }
 
-std::vector<std::string> lines_printed_by(const std::vector<std::string>& command, char separator) {
-  const std::optional<ProgramOutput> output = capture_program(command, 20s);
-  std::vector<std::string> lines;
-  if (!output || output->status != 0) return lines;
-  for (const std::string_view line : split(output->text, separator)) {
-    if (!line.empty()) lines.emplace_back(line);
-  }
-  return lines;
-}
-
 class CodeFinder {
  public:
   explicit CodeFinder(const CodeSearch& search) : search_(search), code_{search.directory} {}
@@ -311,8 +301,10 @@ class CodeFinder {
   }
 
   void add_tracked_files() {
-    for (const std::string& path :
-         lines_printed_by({"git", "-C", code_.directory, "ls-files", "-z", ":/"}, '\0')) {
+    const std::optional<ProgramOutput> listed =
+        capture_program({"git", "-C", code_.directory, "ls-files", "-z", ":/"}, 20s);
+    if (!listed || listed->status != 0) return;
+    for (const std::string_view path : split(listed->text, '\0')) {
       if (is_source_name(path)) add_file(resolved(path));
     }
   }

@@ -42,7 +42,7 @@ struct CodeSearch {
   std::string directory;           ///< Absolute.
   std::vector<std::string> words;  ///< Of commands, and the values of variables set for them.
   Variables variables;
-  std::string python;  ///< Its packages that are installed as editable count too.
+  std::string python;  ///< Its packages count too, where the code imports them.
 };
 
 Code find_code(const CodeSearch& search);

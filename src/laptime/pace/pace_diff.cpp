@@ -191,7 +191,8 @@ PaceDiff diff(const Pace& a, const Pace& b, const DiffOptions& options) {
     result.comparability.insert(result.comparability.begin(), *difference);
   }
   if (options.fail_above) {
-    result.gate = check_gate(timings[0], timings[1], options.verdict, *options.fail_above);
+    result.gate =
+        check_gate(timings[0], timings[1], result.judgement, options.verdict, *options.fail_above);
     check_less_work(result, *result.gate);
   }
   result.warnings = a.log.warnings;

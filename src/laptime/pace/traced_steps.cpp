@@ -25,7 +25,6 @@ StepLog log_of(const Job& job, const DeviceTable& devices) {
                  static_cast<double>(device_count(job))};
   if (roofline.flops) log.setting.tflops_per_step = *roofline.flops / 1e12;
   for (const RankProfile& rank : job.profile.ranks) {
-    log.files.push_back(rank.source);
     const std::vector<double> times = step_times(rank, job.stage);
     std::vector<LoggedStep>& steps = log.ranks[rank.rank];
     for (const Step& step : rank.steps) {

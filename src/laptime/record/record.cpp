@@ -105,8 +105,8 @@ void redact_again(RunRecord& record) {
   record.command = secrets.redact(record.command);
   record.server = secrets.redact(record.server);
   record.reason = secrets.remove_from(record.reason);
-  for (auto& [name, value] : record.variables) value = secrets.redact(name, value);
-  for (auto& [name, value] : record.fields) value = secrets.redact(name, value);
+  record.variables = secrets.redact_values(record.variables);
+  record.fields = secrets.redact_values(record.fields);
 }
 
 }  // namespace

@@ -78,11 +78,9 @@ Result mean_result(std::vector<Result> runs) {
 }  // namespace
 
 Figure figure_of(std::span<const double> samples) {
-  Figure figure{.value = *mean(samples), .count = static_cast<double>(samples.size())};
-  if (const auto deviation = standard_deviation(samples)) {
-    figure.error = *deviation / std::sqrt(figure.count);
-  }
-  return figure;
+  return {.value = *mean(samples),
+          .error = standard_error(samples),
+          .count = static_cast<double>(samples.size())};
 }
 
 std::optional<double> Result::value(Metric metric) const {

@@ -10,8 +10,7 @@
 
 namespace laptime {
 
-/// Writes whole lines, without secrets, and notes those that explain a
-/// failure.
+/// Writes whole lines, without secrets, and notes those that explain a failure.
 class CommandLog {
  public:
   /// With `echo`, lines go to standard error too.

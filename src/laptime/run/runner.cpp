@@ -31,11 +31,6 @@ Variables recorded_variables(const Variables& variables, const VariableChanges& 
   return kept;
 }
 
-Variables redacted_values(Variables variables, const Secrets& secrets) {
-  for (auto& [name, value] : variables) value = secrets.redact(name, value);
-  return variables;
-}
-
 /// StepProfiler's, and one that keeps Python's output from being lost when it is killed.
 VariableChanges own_changes(const RunSpec& spec, const Variables& variables,
                             const std::string& folder) {
@@ -134,10 +129,10 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
       .devices = spec.devices,
       .warmups = spec.warmups,
       .point = spec.point,
-      .fields = redacted_values(spec.fields, secrets),
+      .fields = secrets.redact_values(spec.fields),
       .pattern = spec.pattern,
       .warnings = warnings_};
-  record.environment.variables = redacted_values(speed_variables(variables), secrets);
+  record.environment.variables = secrets.redact_values(speed_variables(variables));
   settings_of(variables, record.warnings);
   const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, say_);
   if (!spec.note_code) code_.before_run(spec);

@@ -48,11 +48,15 @@ bool is_model_term(const std::string& words) {
   return RE2::PartialMatch(words, pattern);
 }
 
+bool names_a_password(const std::string& words) {
+  static const RE2 pattern("(password|passwd|passphrase|passcode)s?_|_(pw|pwd)_|_pin_$");
+  return RE2::PartialMatch(words, pattern);
+}
+
 }  // namespace
 
 bool is_password_name(std::string_view name) {
-  static const RE2 pattern("(password|passwd|passphrase|passcode)s?_|_(pw|pwd)_|_pin_$");
-  return RE2::PartialMatch(words_of_name(name), pattern);
+  return names_a_password(words_of_name(name));
 }
 
 Secrecy secrecy_of(std::string_view name) {
@@ -68,7 +72,7 @@ Secrecy secrecy_of(std::string_view name) {
   // It is a truth, or the token itself.
   if (words.ends_with("_use_auth_token_")) return Secrecy::kPossible;
   if (name == "PWD" || describes_a_secret(words)) return Secrecy::kUnknown;
-  if (is_password_name(name) || RE2::PartialMatch(words, always)) return Secrecy::kCertain;
+  if (names_a_password(words) || RE2::PartialMatch(words, always)) return Secrecy::kCertain;
   if (is_model_term(words) || RE2::PartialMatch(words, ordinary_pass)) return Secrecy::kUnknown;
   if (RE2::PartialMatch(words, certain)) return Secrecy::kCertain;
   return RE2::PartialMatch(words, possible) ? Secrecy::kPossible : Secrecy::kUnknown;

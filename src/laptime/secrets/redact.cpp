@@ -202,4 +202,10 @@ std::vector<std::string> Secrets::redact(const std::vector<std::string>& command
   return words;
 }
 
+std::map<std::string, std::string> Secrets::redact_values(
+    std::map<std::string, std::string> variables) const {
+  for (auto& [name, value] : variables) value = redact(name, value);
+  return variables;
+}
+
 }  // namespace laptime

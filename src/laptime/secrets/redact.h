@@ -44,6 +44,8 @@ class Secrets {
   /// As the functions above, and with these secrets too.
   [[nodiscard]] std::string redact(std::string_view name, std::string_view value) const;
   [[nodiscard]] std::vector<std::string> redact(const std::vector<std::string>& command) const;
+  [[nodiscard]] std::map<std::string, std::string> redact_values(
+      std::map<std::string, std::string> variables) const;
 
  private:
   void learn(const SecretParts& parts);

@@ -87,6 +87,7 @@ Report plan_report(const Sweep& sweep, const std::vector<std::size_t>& left) {
     const RunSpec spec = spec_of(plan, point);
     const Secrets secrets = secrets_of(spec, changed({}, spec.changes));
     const std::vector<std::string> changes = changes_text(spec, plan, secrets);
+    const std::vector<std::string> command = secrets.redact(spec.command);
     const std::vector<std::string> server =
         spec.server ? secrets.redact(spec.server->command) : std::vector<std::string>{};
     Table table{
@@ -94,12 +95,12 @@ Report plan_report(const Sweep& sweep, const std::vector<std::size_t>& left) {
         {{""}, {"", Unit::kProse}}};
     if (!changes.empty()) table.rows.push_back({"env", join(changes, " ")});
     if (spec.server) table.rows.push_back({"server", shell_line(server)});
-    table.rows.push_back({"command", shell_line(secrets.redact(spec.command))});
+    table.rows.push_back({"command", shell_line(command)});
     report.blocks.emplace_back(std::move(table));
     points.emplace_back(Object{{"name", point.name.label},
                                {"folder", point.folder},
                                {"devices", point.devices},
-                               {"command", secrets.redact(spec.command)},
+                               {"command", command},
                                {"server", server},
                                {"env", changes}});
   }

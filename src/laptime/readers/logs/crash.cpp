@@ -11,8 +11,8 @@ void CrashFinder::read(std::string_view line, std::size_t steps) {
   static const RE2 fatal(
       R"(Traceback \(most recent|(CUDA|HIP) (error|out of memory)|Out of memory|RESOURCE_EXHAUSTED|)"
       "Segmentation fault|Bus error|core dumped|^Aborted|Killed|terminate called|Check failed|"
-      "Fatal Python error|Memory access fault|Watchdog caught|CANCELLED AT|srun: error|death "
-      "signal",
+      "Fatal Python error|Memory access fault|Watchdog caught|CANCELLED AT|srun: error|"
+      "death signal",
       RE2::Latin1);
   if (steps > steps_) {
     *this = {};
