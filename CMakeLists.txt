@@ -29,6 +29,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
 include(cmake/embed.cmake)
+include(cmake/layer.cmake)
 include(cmake/precompile.cmake)
 include(cmake/unity.cmake)
 
@@ -54,45 +55,7 @@ pkg_check_modules(xxhash REQUIRED libxxhash)  # used as a header alone
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/laptime/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/cli/(main|allocation).cpp$")
-
-if(LAPTIME_CORE)
-  set(core_sources src/laptime/base/version.cpp)
-endif()
-
-add_library(laptime_core STATIC ${core_sources})
-target_include_directories(laptime_core PUBLIC src)
-target_include_directories(laptime_core SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS} ${protozero_INCLUDE_DIR}
-  ${CURL_INCLUDE_DIRS})
-target_link_libraries(laptime_core
-  PUBLIC ${LAPTIME_CORE} fmt::fmt
-  PRIVATE Boost::headers LibArchive::LibArchive nlohmann_json::nlohmann_json simdjson::simdjson
-          SQLite::SQLite3 TBB::tbb PkgConfig::isal PkgConfig::re2 PkgConfig::yaml PkgConfig::zstd
-          ${CMAKE_DL_LIBS})
-set_source_files_properties(src/laptime/base/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS LAPTIME_VERSION="${PROJECT_VERSION}")
-# Every event passes through these.
-set_source_files_properties(
-  src/laptime/base/pool.cpp src/laptime/readers/json/microseconds.cpp
-  src/laptime/readers/kineto/batch.cpp src/laptime/readers/kineto/event_parser.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-laptime_group_by_folder(laptime_core ${core_sources})
-laptime_precompile(laptime_core)
-laptime_embed(laptime_core devices data/devices.yaml)
-laptime_embed(laptime_core kernels data/kernels.txt)
-laptime_embed(laptime_core operators data/operators.txt)
-set(page_modules dom canvas format axis tip bars waterfall plot lanes_drawing lanes heatmap tables main)
-list(TRANSFORM page_modules REPLACE "(.+)" "src/page/\\1.js")
-laptime_embed(laptime_core page_script ${page_modules})
-laptime_embed(laptime_core page_style src/page/page.css)
-
-add_executable(laptime src/laptime/cli/main.cpp)
-if(NOT LAPTIME_SANITIZE)  # which has an allocator of its own
-  target_sources(laptime PRIVATE src/laptime/cli/allocation.cpp)
-endif()
-set_target_properties(laptime PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(laptime PRIVATE laptime_core CLI11::CLI11)
+add_subdirectory(src/laptime)
 
 if(SKBUILD)
   install(TARGETS laptime DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -88,7 +88,7 @@ clang-build:
 	@scripts/install-packages.sh build test clang
 	@scripts/python-env.sh $(VENV) test
 	$(CONFIGURE) -B $(CLANG_BUILD) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked $(COVERAGE) \
-	  -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
 	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow '-DLAPTIME_BACKENDS=cpu;mpi'
 
 sanitized-build: clang-build
@@ -125,7 +125,7 @@ lint: clang-build biome
 	$(VENV)/bin/ruff format --no-cache --check
 	$(VENV)/bin/mypy --cache-dir $(CLANG_BUILD)/mypy
 	$(UNITS) | grep -v $(OF_TESTS) | $(TIDY)
-	$(UNITS) | grep $(OF_TESTS) | $(TIDY) --checks='-misc-*,-modernize-*,-readability-*'
+	$(UNITS) | grep $(OF_TESTS) | $(TIDY) --checks='-misc-*,-modernize-*,-readability-*,-bugprone-unchecked-optional-access'
 
 format: biome
 	@scripts/python-env.sh $(VENV) lint

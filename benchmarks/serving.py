@@ -15,7 +15,7 @@ from typing import Any
 
 from checks import Check, report
 
-SERVER = Path(__file__).resolve().parent.parent / "tests/load/scripted_server.py"
+SERVER = Path(__file__).resolve().parent.parent / "tests/measure/load/scripted_server.py"
 
 MOST_TTFT_ERROR_MS = 1
 MOST_VIDEO_ERROR_MS = 20

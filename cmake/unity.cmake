@@ -4,8 +4,9 @@ function(laptime_group_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source ${ARGN})
     get_filename_component(folder ${source} DIRECTORY)
-    string(REGEX REPLACE "/laptime/bench/[a-z]+$" "/laptime/bench" folder ${folder})  # its parts are small
-    get_filename_component(group ${folder} NAME)
+    file(RELATIVE_PATH folder ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
+    string(REGEX REPLACE "/bench/[a-z]+$" "/bench" folder ${folder})  # its parts are small
+    string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -10,12 +10,12 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/version.h"
-#include "laptime/cli/command.h"
-#include "laptime/export/event_file.h"
+#include "laptime/commands/command.h"
+#include "laptime/commands/export/event_file.h"
+#include "laptime/commands/save/reports.h"
 #include "laptime/ingest/tasks.h"
+#include "laptime/measure/run/interrupts.h"
 #include "laptime/report/render.h"
-#include "laptime/run/interrupts.h"
-#include "laptime/save/reports.h"
 #include "python/interop.h"
 
 namespace laptime {

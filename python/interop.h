@@ -6,8 +6,9 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+
 #include "laptime/base/error.h"
-#include "laptime/cli/command.h"
+#include "laptime/commands/command.h"
 
 namespace laptime {
 

@@ -3,15 +3,17 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
+
 #include <bit>
 #include <numeric>
+
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
-#include "laptime/bench/arrays.h"
-#include "laptime/bench/ranks.h"
-#include "laptime/bench/stored.h"
-#include "laptime/cli/bench.h"
-#include "laptime/report/json_value.h"
-#include "laptime/run/interrupts.h"
+#include "laptime/commands/bench/command.h"
+#include "laptime/measure/bench/arrays.h"
+#include "laptime/measure/bench/ranks.h"
+#include "laptime/measure/run/interrupts.h"
+#include "laptime/model/bench/stored.h"
 #include "python/interop.h"
 
 namespace laptime::bench {

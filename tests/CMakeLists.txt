@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX /fuzz/[^/]*$)
 add_executable(laptime_tests ${sources})
 laptime_group_by_folder(laptime_tests ${sources})

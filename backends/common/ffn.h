@@ -1,7 +1,7 @@
 // The FFN's arithmetic on single elements.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

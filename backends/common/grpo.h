@@ -1,7 +1,7 @@
 // The part of the GRPO loss that follows the log-probabilities.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -1,7 +1,7 @@
 // The kernels that every back end has. Their operands are described with their workloads.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <dlfcn.h>
-#include "laptime/bench/backend/device.h"
+
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -2,7 +2,7 @@
 // order.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

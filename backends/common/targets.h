@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -1,5 +1,6 @@
 // Matrix products with OpenBLAS, which has them in fp32 alone.
 #include <cblas.h>
+
 #include "backends/common/kernels.h"
 #include "backends/common/library.h"
 #include "backends/cpu/simd.h"

@@ -3,7 +3,9 @@
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+
 #include <cstring>
+
 #include "backends/common/kernels.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/simd.h"

@@ -1,8 +1,9 @@
 // The FFN's kernels other than its products.
 #include "backends/common/ffn.h"
+
 #include "backends/common/kernels.h"
 #include "backends/cpu/threads.h"
-#include "laptime/bench/backend/floats.h"
+#include "laptime/measure/bench/backend/floats.h"
 
 namespace laptime::bench {
 namespace {

@@ -1,5 +1,6 @@
 // Log-probabilities, and the GRPO loss that is made of them.
 #include <cfloat>
+
 #include "backends/common/grpo.h"
 #include "backends/common/kernels.h"
 #include "backends/cpu/simd.h"

@@ -3,7 +3,7 @@
 #include "backends/common/kernels.h"
 #include "backends/cpu/simd.h"
 #include "backends/cpu/threads.h"
-#include "laptime/bench/backend/floats.h"
+#include "laptime/measure/bench/backend/floats.h"
 
 namespace laptime::bench {
 namespace {

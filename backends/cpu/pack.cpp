@@ -1,5 +1,6 @@
 // Packing: one thread numbers the active rows, and then all copy them.
 #include <cstring>
+
 #include "backends/common/kernels.h"
 #include "backends/cpu/threads.h"
 

@@ -1,6 +1,8 @@
 // Sampling: by sorting each row whole, or only what may survive top-k.
 #include "backends/common/sampling.h"
+
 #include <span>
+
 #include "backends/common/kernels.h"
 #include "backends/cpu/simd.h"
 #include "backends/cpu/threads.h"

@@ -3,7 +3,8 @@
 
 #include <array>
 #include <numbers>
-#include "laptime/bench/backend/floats.h"
+
+#include "laptime/measure/bench/backend/floats.h"
 
 // clang-format off
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)  // NOLINT(modernize-macro-to-enum)

@@ -1,7 +1,7 @@
 // Loops over floats, in the widest vectors that this processor has.
 #pragma once
 
-#include "laptime/bench/backend/tensor.h"
+#include "laptime/measure/bench/backend/tensor.h"
 
 namespace laptime::bench {
 

@@ -1,5 +1,6 @@
 // Matrix products with cuBLAS.
 #include <cublas_v2.h>
+
 #include "backends/common/kernels.h"
 #include "backends/common/library.h"
 #include "backends/gpu/runtime.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda.h>
+
 #include "backends/cuda/matrix_unit.h"
 
 namespace laptime::bench {

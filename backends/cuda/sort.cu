@@ -1,5 +1,6 @@
 // Sorting with CUB.
 #include <cub/device/device_segmented_radix_sort.cuh>
+
 #include "backends/gpu/runtime.h"
 #include "backends/gpu/sort.h"
 

@@ -1,9 +1,9 @@
 // A barrier of all streams, from the events of a whole context. Drivers have them from CUDA 12.5.
-#include "backends/gpu/stream_barrier.h"
-
 #include <cuda.h>
+
 #include "backends/common/library.h"
 #include "backends/gpu/runtime.h"
+#include "backends/gpu/stream_barrier.h"
 
 namespace laptime::bench {
 namespace {

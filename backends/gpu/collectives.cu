@@ -1,7 +1,7 @@
-#include "backends/gpu/collectives.h"
-
 #include <cstring>
+
 #include "backends/common/library.h"
+#include "backends/gpu/collectives.h"
 #include "backends/gpu/runtime.h"
 
 namespace laptime::bench {

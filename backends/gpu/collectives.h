@@ -1,7 +1,7 @@
 // Groups of NCCL's or RCCL's ranks.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -1,7 +1,7 @@
-#include "backends/gpu/logp.h"
-
 #include <cfloat>
+
 #include "backends/common/kernels.h"
+#include "backends/gpu/logp.h"
 #include "backends/gpu/row.h"
 
 namespace laptime::bench {

@@ -1,7 +1,7 @@
 // The fused log-probability, which the GRPO loss uses too.
 #pragma once
 
-#include "laptime/bench/backend/tensor.h"
+#include "laptime/measure/bench/backend/tensor.h"
 
 namespace laptime::bench {
 

@@ -1,7 +1,7 @@
 // What kernels for either vendor share. All work goes to the default stream, as PyTorch's does.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 #include "platform.h"
 
 namespace laptime::bench {

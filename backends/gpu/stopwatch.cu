@@ -1,6 +1,5 @@
-#include "backends/gpu/stopwatch.h"
-
 #include "backends/gpu/runtime.h"
+#include "backends/gpu/stopwatch.h"
 #include "backends/gpu/stream_barrier.h"
 
 namespace laptime::bench {

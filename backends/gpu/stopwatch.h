@@ -1,7 +1,7 @@
 // Takes samples on a GPU, between two of its events.
 #pragma once
 
-#include "laptime/bench/backend/device.h"
+#include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 

@@ -3,6 +3,7 @@
 
 #include <hip/hip_fp16.h>
 #include <hip/hip_runtime.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>

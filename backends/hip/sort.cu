@@ -1,5 +1,6 @@
 // Sorting with rocPRIM.
 #include <rocprim/device/device_segmented_radix_sort.hpp>
+
 #include "backends/gpu/runtime.h"
 #include "backends/gpu/sort.h"
 

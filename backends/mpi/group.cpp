@@ -1,8 +1,10 @@
 // Groups of MPI's ranks. It is a back end of its own, so that the others load without MPI.
 #include <mpi.h>
+
 #include <climits>
-#include "laptime/bench/backend/device.h"
-#include "laptime/bench/backend/floats.h"
+
+#include "laptime/measure/bench/backend/device.h"
+#include "laptime/measure/bench/backend/floats.h"
 
 namespace laptime::bench {
 namespace {

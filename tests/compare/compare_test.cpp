@@ -1,11 +1,11 @@
 #include "laptime/compare/compare.h"
 
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/commands/compare/report.h"
 #include "laptime/report/render.h"
-#include "laptime/views/compare_report.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"
@@ -20,7 +20,7 @@ Job scaled_run(const std::string& name, int world_size, std::int64_t rows, Nanos
   return make_job("runs/" + name, builder.profile());
 }
 
-Strings fields(const Comparison& comparison) {
+Strings facts(const Comparison& comparison) {
   Strings all;
   for (const RunDifference& difference : comparison.comparability) all.push_back(difference.field);
   return all;
@@ -34,7 +34,7 @@ TEST(Compare, TheSameWorkOnTwiceTheDevices) {
   EXPECT_EQ(eight.speedup, 1.6);
   EXPECT_EQ(eight.efficiency, 0.8);
   EXPECT_DOUBLE_EQ(eight.device_seconds(), 0.04);
-  EXPECT_EQ(fields(comparison), Strings{});
+  EXPECT_EQ(facts(comparison), Strings{});
   EXPECT_TRUE(has(eight.diff->causes.at(0).summary,
                   "eight does 0.5x the work of four on each device, and 1x in all"));
   EXPECT_EQ(compare_jobs(jobs, "eight").rows.at(0).efficiency, 1.25);
@@ -45,7 +45,7 @@ TEST(Compare, TwiceTheWorkOnTwiceTheDevicesIsNotCalledHalfAsEfficient) {
   const std::vector jobs{scaled_run("four", 4, 1024, 8ms), scaled_run("eight", 8, 1024, 10ms)};
   const Comparison comparison = compare_jobs(jobs, std::nullopt);
   EXPECT_EQ(comparison.rows.at(1).efficiency, 0.8);
-  EXPECT_EQ(fields(comparison), Strings{"work"});
+  EXPECT_EQ(facts(comparison), Strings{"work"});
   const std::string text = render_markdown(compare_report(comparison));
   EXPECT_TRUE(has(text, "though not the same work"));
   EXPECT_TRUE(has(text, "eight has 1.6x the throughput"));

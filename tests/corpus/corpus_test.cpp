@@ -1,13 +1,14 @@
 // Real traces against independently computed values. They skip where the corpus is absent.
 #include <nlohmann/json.hpp>
 
-#include "laptime/explain/facts.h"
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/analysis/roofline/roofline.h"
+#include "laptime/commands/diff/report.h"
+#include "laptime/explain/features.h"
 #include "laptime/report/render.h"
-#include "laptime/roofline/roofline.h"
-#include "laptime/views/diff_report.h"
-#include "pace/logged.h"
 #include "support/checks.h"
 #include "support/files.h"
+#include "support/logged.h"
 
 namespace laptime::test {
 namespace {
@@ -122,9 +123,9 @@ TEST(Corpus, EveryCollectiveOfThePublicJobsIsMatched) {
   for (const auto& [name, calls] :
        {std::pair("dlrm-8-ranks", 64), std::pair("rccl-4-ranks-merged.json.gz", 84)}) {
     const Job job = load_job(corpus_path(std::string("public/kineto/") + name));
-    EXPECT_EQ(job.team.calls, calls);
-    EXPECT_EQ(job.team.matched, calls);
-    for (const RankClock& clock : job.team.clocks) EXPECT_EQ(clock.offset, 0ns);
+    EXPECT_EQ(job.cross_rank.calls, calls);
+    EXPECT_EQ(job.cross_rank.matched, calls);
+    for (const RankClock& clock : job.cross_rank.clocks) EXPECT_EQ(clock.offset, 0ns);
   }
 }
 

@@ -1,5 +1,5 @@
 // Other people's logs, against values that were worked out from the files by hand.
-#include "pace/logged.h"
+#include "support/logged.h"
 
 namespace laptime::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "laptime/explain/findings.h"
 
-#include "laptime/explain/facts.h"
+#include "laptime/explain/features.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"

@@ -3,14 +3,15 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "laptime/analysis/summarise.h"
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/analysis/rank/summarise.h"
 #include "laptime/base/error.h"
+#include "laptime/commands/analyze/report.h"
+#include "laptime/commands/compare/report.h"
+#include "laptime/commands/diff/report.h"
 #include "laptime/ingest/load.h"
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/profile_file.h"
 #include "laptime/report/render.h"
-#include "laptime/views/analyze_report.h"
-#include "laptime/views/compare_report.h"
-#include "laptime/views/diff_report.h"
 
 namespace laptime::fuzz {
 namespace {

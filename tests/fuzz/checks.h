@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "laptime/io/source.h"
-#include "laptime/profile/profile.h"
-#include "laptime/trace/trace.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/profile/profile.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime::fuzz {
 

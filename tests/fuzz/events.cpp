@@ -1,6 +1,6 @@
 // A server's stream of events, which must read the same wherever it is cut.
 #include "checks.h"
-#include "laptime/load/text_stream.h"
+#include "laptime/measure/load/text_stream.h"
 
 namespace laptime::fuzz {
 namespace {

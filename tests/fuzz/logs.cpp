@@ -1,13 +1,13 @@
 // Logs of every kind, through all that `steps`, `diff` and `compare` do with them.
 #include "checks.h"
+#include "laptime/analysis/steps/order.h"
 #include "laptime/base/error.h"
-#include "laptime/io/records.h"
-#include "laptime/pace/order.h"
+#include "laptime/base/io/records.h"
+#include "laptime/commands/compare/pace_compare_report.h"
+#include "laptime/commands/diff/pace_diff_report.h"
+#include "laptime/commands/steps/report.h"
 #include "laptime/readers/logs/reader.h"
 #include "laptime/report/render.h"
-#include "laptime/views/pace_compare_report.h"
-#include "laptime/views/pace_diff_report.h"
-#include "laptime/views/steps_report.h"
 
 namespace laptime::fuzz {
 namespace {
@@ -22,13 +22,13 @@ std::string as_event_file(std::string_view bytes) {
   return file;
 }
 
-Pace fuzzed_pace(std::string_view bytes) {
+StepStatistics fuzzed_pace(std::string_view bytes) {
   const std::string text = bytes.starts_with('\x09') ? as_event_file(bytes) : std::string(bytes);
   PeekedSource source(open_memory(text));
   StepLog log = read_log(source, {});
   if (log.ranks.empty()) throw Error("no steps");
   put_steps_in_order(log, log.format != kOwnLogFormat);
-  return find_pace(std::move(log), {}, {});
+  return step_statistics(std::move(log), {}, {});
 }
 
 void render_every_way(const Report& report) {
@@ -41,16 +41,16 @@ void render_every_way(const Report& report) {
 
 void check_input(std::string_view bytes) {
   try {
-    std::vector paces{fuzzed_pace(bytes)};
-    require(paces[0].step >= 0ns && !paces[0].samples.empty(), "a step is steady");
-    render_every_way(steps_report(paces[0], {.with_page = true}));
-    paces.push_back(fuzzed_pace(bytes.substr(0, bytes.size() / 2)));
-    const PaceDiff result = diff(paces[0], paces[1], {.fail_above = 0.05});
+    std::vector all_stats{fuzzed_pace(bytes)};
+    require(all_stats[0].step >= 0ns && !all_stats[0].samples.empty(), "a step is steady");
+    render_every_way(steps_report(all_stats[0], {.with_page = true}));
+    all_stats.push_back(fuzzed_pace(bytes.substr(0, bytes.size() / 2)));
+    const PaceDiff result = diff(all_stats[0], all_stats[1], {.fail_above = 0.05});
     Nanos explained{};
     for (const Cause& cause : result.causes) explained += cause.time;
     require(explained == result.judgement.delta(), "causes sum to the change");
     render_every_way(diff_report(result, {.with_page = true}));
-    render_every_way(compare_report(compare_paces(paces, {})));
+    render_every_way(compare_report(compare_paces(all_stats, {})));
   } catch (const Error&) {
     return;
   }

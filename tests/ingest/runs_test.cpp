@@ -1,7 +1,7 @@
 // Folders, patterns and archives, and the runs in them.
 #include <fmt/format.h>
 
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/ranks.h"
@@ -34,7 +34,7 @@ class Folder : public ::testing::Test, public Scratch {
   /// Each as "name: ranks".
   [[nodiscard]] Strings runs(const std::string& name) const {
     Strings all;
-    for (const laptime::Run& found : load_runs(list_inputs(path(name)))) {
+    for (const laptime::TracedRun& found : load_traced_runs(list_inputs(path(name)))) {
       std::vector<int> ranks;
       for (const RankProfile& rank : found.profile.ranks) ranks.push_back(rank.rank);
       all.push_back(found.name.substr(path("").size()) + ": " + ranges_text(ranks));
@@ -189,7 +189,7 @@ TEST_F(Folder, RanksThatWereSavedApartAreMatchedLater) {
   put("saved/a", serialise(ranks[0].profile()));
   put("saved/b", serialise(ranks[1].profile()));
   EXPECT_TRUE(job("saved").ledger == job_of(ranks).ledger);
-  EXPECT_EQ(job("saved").team.stragglers.at(0).rank, 1);
+  EXPECT_EQ(job("saved").cross_rank.stragglers.at(0).rank, 1);
 }
 
 TEST_F(Folder, WhatHoldsNoTraceSaysSo) {

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "laptime/cli/command.h"
-#include "laptime/record/record.h"
-#include "laptime/report/json_value.h"
+#include "laptime/base/json.h"
+#include "laptime/commands/command.h"
+#include "laptime/model/record/record.h"
 #include "support/files.h"
 #include "support/properties.h"
 #include "support/trace_builder.h"

@@ -1,13 +1,14 @@
 // Promises that hold for every trace, tried on random ones.
+#include "support/properties.h"
+
 #include <random>
 #include <set>
 
-#include "laptime/diff/diff.h"
-#include "laptime/profile/breakdown.h"
-#include "laptime/profile/profile_file.h"
-#include "laptime/views/waterfalls.h"
+#include "laptime/commands/views/waterfalls.h"
+#include "laptime/compare/diff.h"
+#include "laptime/model/profile/breakdown.h"
+#include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"
-#include "support/properties.h"
 #include "support/ranks.h"
 
 namespace laptime::test {
@@ -223,8 +224,8 @@ TEST(Property, SplittingCollectivesLosesNoTimeAndNoBoundExceedsTheStep) {
         }
       }
     }
-    if (!job.team.path) return;
-    const WhatIf& bounds = job.team.path->what_if;
+    if (!job.cross_rank.path) return;
+    const WhatIf& bounds = job.cross_rank.path->what_if;
     for (const auto bound : {bounds.no_waiting, bounds.comm_hidden, bounds.no_host_gaps}) {
       RC_ASSERT(bound.value_or(0ns) >= 0ns && bound.value_or(0ns) <= job.ledger.step);
     }
@@ -234,10 +235,10 @@ TEST(Property, SplittingCollectivesLosesNoTimeAndNoBoundExceedsTheStep) {
 TEST(Property, OnOneRankTheCriticalPathIsTheStep) {
   check([] {
     const Job job = build(any_plan()).job();
-    RC_PRE(job.team.path.has_value());
+    RC_PRE(job.cross_rank.path.has_value());
     Nanos sum{};
-    for (const PathPiece& piece : job.team.path->pieces) sum += piece.time;
-    RC_ASSERT(abs(sum - job.ledger.step).count() <= std::ssize(job.team.path->pieces) + 1);
+    for (const PathPiece& piece : job.cross_rank.path->pieces) sum += piece.time;
+    RC_ASSERT(abs(sum - job.ledger.step).count() <= std::ssize(job.cross_rank.path->pieces) + 1);
   });
 }
 

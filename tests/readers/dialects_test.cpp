@@ -1,6 +1,7 @@
 // The forms in which sound traces come.
 #include <nlohmann/json.hpp>
 
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/readers/json/microseconds.h"
 #include "laptime/readers/kineto/reader.h"
 #include "support/checks.h"

@@ -1,9 +1,10 @@
 // Profiles that JAX really wrote, whole and damaged.
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/base/error.h"
-#include "laptime/diff/diff.h"
-#include "laptime/explain/facts.h"
+#include "laptime/compare/diff.h"
+#include "laptime/explain/features.h"
 #include "laptime/explain/findings.h"
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"
 #include "support/files.h"
 
@@ -97,8 +98,8 @@ TEST(Jax, ItsJsonHasTheSameTimesAndStillNamesTheFlag) {
 TEST(Jax, HostsAreRanksByTheirDevicesAndNotByTheirNames) {
   const Job job = load_job(jax_path("two-ranks-late-1"));
   EXPECT_TRUE(has(job.profile.ranks.at(1).source, "a.xplane.pb"));
-  EXPECT_EQ(job.team.matched, 16);
-  EXPECT_EQ(job.team.stragglers.at(0).rank, 1);
+  EXPECT_EQ(job.cross_rank.matched, 16);
+  EXPECT_EQ(job.cross_rank.stragglers.at(0).rank, 1);
   EXPECT_EQ(job.profile.ranks[0].collectives.kinds.at(0).bytes_in, 20 << 20);
   const Job base = load_job(jax_path("two-ranks"));
   EXPECT_TRUE(has(diff(base, job).causes[0].summary, "longer in load_batch"));
@@ -107,7 +108,7 @@ TEST(Jax, HostsAreRanksByTheirDevicesAndNotByTheirNames) {
 TEST(Jax, CpusAreDevices) {
   const Job job = jax_job("cpu-scan-2-devices");
   EXPECT_EQ(job.profile.ranks[0].devices.size(), 2);
-  EXPECT_EQ(job.team.matched, job.team.calls);
+  EXPECT_EQ(job.cross_rank.matched, job.cross_rank.calls);
   EXPECT_EQ(time_of(job, "while"), 0ns);
   EXPECT_GT(matrix_flops(job), 9e8);
 }

@@ -1,8 +1,9 @@
 // Nsight Systems exports: real ones, and small ones made with SQL.
 #include <fmt/format.h>
 
-#include "laptime/diff/diff.h"
-#include "laptime/explain/facts.h"
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/compare/diff.h"
+#include "laptime/explain/features.h"
 #include "support/checks.h"
 #include "support/files.h"
 
@@ -208,8 +209,8 @@ TEST(Nsight, ProcessesOfOneReportAreNeverShifted) {
     UPDATE StringIds SET value = 'ncclDevKernel_AllReduce' WHERE id = 1;
     INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL SELECT t + 9000, t + 1000000, 0, 7, i, 4 << 24, 1 FROM s;
     INSERT INTO NVTX_EVENTS SELECT start, end, text, NULL, (4 << 24) + 4 FROM NVTX_EVENTS;)");
-  EXPECT_EQ(job.team.matched, 12);
-  for (const RankClock& clock : job.team.clocks) EXPECT_EQ(clock.offset, 0ns);
+  EXPECT_EQ(job.cross_rank.matched, 12);
+  for (const RankClock& clock : job.cross_rank.clocks) EXPECT_EQ(clock.offset, 0ns);
 }
 
 TEST(Nsight, WithoutLaunchesTheHostIsNotBlamed) {
@@ -272,8 +273,8 @@ TEST(Nsight, PyTorchsRangesAreOperatorsWithShapesAndPhases) {
 
 TEST(Nsight, AStragglerIsFoundAmongItsProcesses) {
   const Job job = recorded_nsight("two-ranks-late-1");
-  EXPECT_EQ(job.team.matched, 8);
-  EXPECT_EQ(job.team.stragglers.at(0).rank, 1);
+  EXPECT_EQ(job.cross_rank.matched, 8);
+  EXPECT_EQ(job.cross_rank.stragglers.at(0).rank, 1);
 }
 
 TEST(Nsight, AReportGoesThroughNsysOrSaysHow) {

@@ -1,4 +1,5 @@
 // One small run in each of rocprofv3's formats, and as spreadsheets save it again.
+#include "laptime/analysis/job/make_job.h"
 #include "support/checks.h"
 #include "support/files.h"
 

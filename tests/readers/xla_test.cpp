@@ -1,7 +1,7 @@
 // What XLA's events and programs mean, on small made-up profiles.
-#include "laptime/explain/facts.h"
+#include "laptime/explain/features.h"
 #include "laptime/explain/findings.h"
-#include "laptime/profile/labels.h"
+#include "laptime/model/profile/labels.h"
 #include "laptime/readers/hlo/path.h"
 #include "support/checks.h"
 #include "support/xspace.h"

@@ -1,7 +1,8 @@
 // What the charts of a page are drawn from.
-#include "laptime/views/compare_charts.h"
-#include "laptime/views/step_charts.h"
-#include "laptime/views/timeline_chart.h"
+#include "laptime/commands/compare/charts.h"
+
+#include "laptime/commands/views/step_charts.h"
+#include "laptime/commands/views/timeline_chart.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/ranks.h"

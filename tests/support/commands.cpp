@@ -1,6 +1,7 @@
 #include "support/commands.h"
 
 #include <cmath>
+
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 

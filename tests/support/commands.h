@@ -2,7 +2,8 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include "laptime/report/json_value.h"
+
+#include "laptime/base/json.h"
 #include "support/checks.h"
 #include "support/files.h"
 

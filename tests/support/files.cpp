@@ -5,8 +5,9 @@
 
 #include <cstdlib>
 
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/base/io/output.h"
 #include "laptime/ingest/load.h"
-#include "laptime/io/output.h"
 
 namespace laptime::test {
 

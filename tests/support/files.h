@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "laptime/job/job.h"
+#include "laptime/model/job.h"
 
 namespace laptime::test {
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/ingest/assemble.h"
 
 namespace laptime::test {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/kineto/reader.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "laptime/ingest/load.h"
-#include "laptime/job/job.h"
+#include "laptime/model/job.h"
 
 namespace laptime::test {
 

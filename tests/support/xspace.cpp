@@ -1,5 +1,6 @@
 #include "support/xspace.h"
 
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/base/text.h"
 #include "support/trace_builder.h"
 

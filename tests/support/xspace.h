@@ -4,7 +4,7 @@
 #include <map>
 #include <variant>
 
-#include "laptime/job/job.h"
+#include "laptime/model/job.h"
 
 namespace laptime::test {
 

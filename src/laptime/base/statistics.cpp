@@ -1,7 +1,8 @@
 #include "laptime/base/statistics.h"
 
-#include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
+
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 

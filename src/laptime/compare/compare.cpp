@@ -4,7 +4,7 @@
 
 #include "laptime/base/units.h"
 #include "laptime/compare/names.h"
-#include "laptime/explain/facts.h"
+#include "laptime/explain/features.h"
 
 namespace laptime {
 namespace {

@@ -1,7 +1,7 @@
 // Several runs side by side, each against one baseline.
 #pragma once
 
-#include "laptime/diff/diff.h"
+#include "laptime/compare/diff.h"
 
 namespace laptime {
 

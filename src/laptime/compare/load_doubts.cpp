@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
-#include "laptime/results/own_load.h"
+#include "laptime/readers/results/own_load.h"
 
 namespace laptime {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::array kCaveatDoubts{
 // A cache hit skips most of the prefill, and so cuts the time to the first token by more than this.
 constexpr double kLeastGainOfCache = 0.2;
 
-const Difference* warning_in(const Result& result, std::string_view code) {
+const Difference* warning_in(const Run& result, std::string_view code) {
   const auto found = std::ranges::find_if(result.doubts, [&](const Difference& doubt) {
     return doubt.field == code && doubt.severity != Severity::kInfo;
   });
@@ -26,11 +26,11 @@ const Difference* warning_in(const Result& result, std::string_view code) {
 }
 
 /// Null unless `own` has it and `other` does not.
-const Difference* warning_only_in(const Result& holder, const Result& rest, std::string_view code) {
+const Difference* warning_only_in(const Run& holder, const Run& rest, std::string_view code) {
   return warning_in(rest, code) == nullptr ? warning_in(holder, code) : nullptr;
 }
 
-void add_advantages(const Result& own, const Result& other, bool of_b, const std::string& place,
+void add_advantages(const Run& own, const Run& other, bool of_b, const std::string& place,
                     std::vector<Advantage>& advantages) {
   const char* own_name = of_b ? "B" : "A";
   const char* other_name = of_b ? "A" : "B";
@@ -55,7 +55,7 @@ void add_advantages(const Result& own, const Result& other, bool of_b, const std
 }
 
 /// Neither server counts hits, B may have sent what A did before it, and it looks just so.
-bool seems_cached(const Result& a, const Result& b) {
+bool seems_cached(const Run& a, const Run& b) {
   const std::optional<double> in_a = a.value(Metric::kTtft);
   const std::optional<double> in_b = b.value(Metric::kTtft);
   return warning_in(a, "cache-unknown") != nullptr && warning_in(b, "cache-unknown") != nullptr &&
@@ -63,13 +63,13 @@ bool seems_cached(const Result& a, const Result& b) {
 }
 
 /// The fields of the requests in which the two differ, or that only one sent.
-std::vector<std::string> differently_sent(const Result& a, const Result& b) {
-  std::vector<Result> both{a, b};
+std::vector<std::string> differently_sent(const Run& a, const Run& b) {
+  std::vector<Run> both{a, b};
   mark_unsent_fields(both);
   std::vector<std::string> names;
-  for (const auto& [name, field] : both[0].fields) {
-    const auto other = both[1].fields.find(name);
-    if (name.starts_with(kSentPrefix) && other != both[1].fields.end() &&
+  for (const auto& [name, field] : both[0].facts) {
+    const auto other = both[1].facts.find(name);
+    if (name.starts_with(kSentPrefix) && other != both[1].facts.end() &&
         !is_same(field, other->second)) {
       names.push_back(name.substr(kSentPrefix.size()));
     }
@@ -79,7 +79,7 @@ std::vector<std::string> differently_sent(const Result& a, const Result& b) {
 
 }  // namespace
 
-std::vector<Advantage> advantages_in(const Result& a, const Result& b, const std::string& place) {
+std::vector<Advantage> advantages_in(const Run& a, const Run& b, const std::string& place) {
   std::vector<Advantage> advantages;
   add_advantages(b, a, true, place, advantages);
   add_advantages(a, b, false, place, advantages);
@@ -93,7 +93,7 @@ std::vector<Advantage> advantages_in(const Result& a, const Result& b, const std
   return advantages;
 }
 
-void check_doubts(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+void check_doubts(const Run& a, const Run& b, const std::string& place, Gate& gate) {
   for (const Advantage& advantage : advantages_in(a, b, place)) {
     if (advantage.of_b) gate.failures.push_back(advantage.difference.message);
   }

@@ -1,8 +1,8 @@
 // What the warnings of two loads mean for a verdict and a gate.
 #pragma once
 
-#include "laptime/diff/gate.h"
-#include "laptime/results/result.h"
+#include "laptime/compare/gate.h"
+#include "laptime/model/run.h"
 
 namespace laptime {
 
@@ -13,9 +13,9 @@ struct Advantage {
 };
 
 /// `place` says which of several loads these are, as " at concurrency=8".
-std::vector<Advantage> advantages_in(const Result& a, const Result& b, const std::string& place);
+std::vector<Advantage> advantages_in(const Run& a, const Run& b, const std::string& place);
 
 /// An advantage of B's fails the gate. A doubt that favours neither side is a caveat.
-void check_doubts(const Result& a, const Result& b, const std::string& place, Gate& gate);
+void check_doubts(const Run& a, const Run& b, const std::string& place, Gate& gate);
 
 }  // namespace laptime

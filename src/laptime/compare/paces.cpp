@@ -5,11 +5,11 @@
 namespace laptime {
 namespace {
 
-void add_ratios(PaceStanding& run, const Pace& base) {
+void add_ratios(PaceStanding& run, const StepStatistics& base) {
   const Judgement& judgement = run.diff->judgement;
   if (judgement.arbitrary_cuts || judgement.damaged) return;
   run.speedup = share(judgement.a, judgement.b);
-  const LogSetting& own = run.pace.log.setting;
+  const LogSetting& own = run.stats.log.setting;
   const LogSetting& other = base.log.setting;
   std::optional<double> each = run.diff->work;  // on a device
   if (!base.timed) each = 1;
@@ -25,23 +25,23 @@ void add_ratios(PaceStanding& run, const Pace& base) {
 
 }  // namespace
 
-PaceComparison compare_paces(std::span<const Pace> paces,
+PaceComparison compare_paces(std::span<const StepStatistics> all_stats,
                              const std::optional<std::string>& baseline,
                              const VerdictOptions& options) {
   std::vector<std::string> paths;
-  for (const Pace& pace : paces) paths.push_back(pace.log.name);
+  for (const StepStatistics& stats : all_stats) paths.push_back(stats.log.name);
   const auto [names, first] = name_runs(paths, baseline);
   PaceComparison comparison{.baseline = first};
-  for (std::size_t i = 0; i < paces.size(); ++i) {
-    PaceStanding& run = comparison.rows.emplace_back(PaceStanding{paces[i], names[i]});
-    add_new(comparison.warnings, paces[i].log.warnings);
+  for (std::size_t i = 0; i < all_stats.size(); ++i) {
+    PaceStanding& run = comparison.rows.emplace_back(PaceStanding{all_stats[i], names[i]});
+    add_new(comparison.warnings, all_stats[i].log.warnings);
     if (i == first) {
       run.speedup = run.work = run.efficiency = 1;
       continue;
     }
-    run.diff.emplace(
-        diff(paces[first], paces[i], {.verdict = options, .names = {names[first], names[i]}}));
-    add_ratios(run, paces[first]);
+    run.diff.emplace(diff(all_stats[first], all_stats[i],
+                          {.verdict = options, .names = {names[first], names[i]}}));
+    add_ratios(run, all_stats[first]);
     for (const Difference& difference : run.diff->comparability) {
       // More devices may share the same work.
       if (difference.field == "work" && run.work && std::abs(*run.work - 1) < 0.05) continue;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "laptime/compare/compare.h"
-#include "laptime/pace/pace_diff.h"
+#include "laptime/compare/pace_diff.h"
 
 namespace laptime {
 
 /// As `Standing`, but a log may not say how many devices ran.
 struct PaceStanding {
-  const Pace& pace;
+  const StepStatistics& stats;
   std::string name;
   std::optional<double> speedup;
   std::optional<double> work;  ///< In a step, over all devices.
@@ -24,7 +24,7 @@ struct PaceComparison {
   Warnings warnings;
 };
 
-PaceComparison compare_paces(std::span<const Pace> paces,
+PaceComparison compare_paces(std::span<const StepStatistics> all_stats,
                              const std::optional<std::string>& baseline,
                              const VerdictOptions& options = {});
 

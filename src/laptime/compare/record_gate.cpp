@@ -9,7 +9,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/load_doubts.h"
-#include "laptime/results/from_runs.h"
+#include "laptime/ingest/from_runs.h"
 
 namespace laptime {
 namespace {
@@ -35,15 +35,15 @@ constexpr auto kGatedMetrics = std::to_array<GatedMetric>({
 });
 
 /// A field that says how much was asked of it, and in which the two differ.
-std::optional<std::string> other_demand(const Result& a, const Result& b) {
-  for (const auto& [name, field] : a.fields) {
-    const bool is_demand = field.role == FieldRole::kWorkload || field.role == FieldRole::kShape ||
-                           field.role == FieldRole::kDataset || field.role == FieldRole::kLoad ||
-                           (field.role == FieldRole::kPrecision && !a.serves);
+std::optional<std::string> other_demand(const Run& a, const Run& b) {
+  for (const auto& [name, field] : a.facts) {
+    const bool is_demand = field.role == FactRole::kWorkload || field.role == FactRole::kShape ||
+                           field.role == FactRole::kDataset || field.role == FactRole::kLoad ||
+                           (field.role == FactRole::kPrecision && !a.serves);
     if (!is_demand || name == "num_prompts") continue;
     // A limit on the load that B does not state is one that it did not have.
-    if (b.fields.contains(name) ? !is_same(field, b.fields.at(name))
-                                : field.role == FieldRole::kLoad) {
+    if (b.facts.contains(name) ? !is_same(field, b.facts.at(name))
+                               : field.role == FactRole::kLoad) {
       return fmt::format("{} {}", name, field.value);
     }
   }
@@ -51,54 +51,54 @@ std::optional<std::string> other_demand(const Result& a, const Result& b) {
 }
 
 /// The names of the fields that only one has, or in which the two differ.
-std::set<std::string> differing_fields(const Result& a, const Result& b) {
+std::set<std::string> differing_fields(const Run& a, const Run& b) {
   std::set<std::string> names;
-  for (const auto& [name, field] : a.fields) {
-    if (!b.fields.contains(name) || !is_same(field, b.fields.at(name))) names.insert(name);
+  for (const auto& [name, field] : a.facts) {
+    if (!b.facts.contains(name) || !is_same(field, b.facts.at(name))) names.insert(name);
   }
-  for (const auto& [name, field] : b.fields) {
-    if (!a.fields.contains(name)) names.insert(name);
+  for (const auto& [name, field] : b.facts) {
+    if (!a.facts.contains(name)) names.insert(name);
   }
   return names;
 }
 
 /// What tells a result from the others of its run. Its counterpart must agree in that.
 struct Identity {
-  std::set<std::string> fields;
+  std::set<std::string> facts;
   bool needs_name = false;
   std::string place;  ///< " at low", if it is not alone.
 };
 
-Identity identity_of(const Result& own, const std::vector<Result>& all) {
+Identity identity_of(const Run& own, const std::vector<Run>& all) {
   Identity identity;
   std::set<std::string> among_namesakes;
-  for (const Result& sibling : all) {
+  for (const Run& sibling : all) {
     if (&sibling == &own || !sibling.passed()) continue;
     const std::set<std::string> names = differing_fields(own, sibling);
-    identity.fields.insert(names.begin(), names.end());
+    identity.facts.insert(names.begin(), names.end());
     identity.needs_name = identity.needs_name || names.empty();
     if (sibling.name == own.name) among_namesakes.insert(names.begin(), names.end());
   }
   std::vector<std::string> words;
   if (all.size() > 1 && !own.name.empty()) words.push_back(own.name);
   for (const std::string& name : among_namesakes) {
-    if (own.fields.contains(name)) words.push_back(name + "=" + own.text(name));
+    if (own.facts.contains(name)) words.push_back(name + "=" + own.text(name));
   }
   if (!words.empty()) identity.place = " at " + join(words, " ");
   return identity;
 }
 
 /// Names may differ, as labels do. Of several, it is the one that differs in least.
-const Result* counterpart_of(const Result& own, const Identity& identity,
-                             const std::vector<Result>& others) {
-  const Result* found = nullptr;
+const Run* counterpart_of(const Run& own, const Identity& identity,
+                          const std::vector<Run>& others) {
+  const Run* found = nullptr;
   std::size_t fewest = 0;
-  for (const Result& other : others) {
+  for (const Run& other : others) {
     const bool is_renamed = other.name != own.name;
     if (is_renamed && identity.needs_name) continue;
     if (other_demand(own, other) || other_demand(other, own)) continue;
     const std::set<std::string> names = differing_fields(own, other);
-    if (std::ranges::find_first_of(names, identity.fields) != names.end()) continue;
+    if (std::ranges::find_first_of(names, identity.facts) != names.end()) continue;
     const std::size_t differences = names.size() + (is_renamed ? 1 : 0);
     if (found == nullptr || differences < fewest) {
       found = &other;
@@ -108,20 +108,20 @@ const Result* counterpart_of(const Result& own, const Identity& identity,
   return found;
 }
 
-double failed_share(const Result& result) {
+double failed_share(const Run& result) {
   const double failed = result.failed.value_or(0);
   return failed == 0 ? 0 : failed / (failed + result.completed.value_or(0));
 }
 
 /// Between repeats if there are any, and else between requests.
-double error_of_mean(const Result& result, Metric metric) {
+double error_of_mean(const Run& result, Metric metric) {
   if (const std::optional<double> error = result.figures.at(metric).error) return *error;
   if (!result.deviations.contains(metric) || !(result.completed > 0)) return 0;
   return result.deviations.at(metric) / std::sqrt(*result.completed);
 }
 
-void check_metric(const GatedMetric& gated, const Result& a, const Result& b,
-                  const std::string& place, Gate& gate) {
+void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const std::string& place,
+                  Gate& gate) {
   const std::optional<double> in_a = a.value(gated.metric);
   const std::optional<double> in_b = b.value(gated.metric);
   if (!(in_a > 0)) return;
@@ -145,7 +145,7 @@ void check_metric(const GatedMetric& gated, const Result& a, const Result& b,
 }
 
 /// Means that agree by chance, in noise that is larger than the limit, are no evidence.
-void check_latency_noise(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+void check_latency_noise(const Run& a, const Run& b, const std::string& place, Gate& gate) {
   const std::optional<double> in_a = a.value(Metric::kTime);
   const std::optional<double> in_b = b.value(Metric::kTime);
   if (!a.serves || !in_a || !in_b) return;
@@ -159,9 +159,9 @@ void check_latency_noise(const Result& a, const Result& b, const std::string& pl
 }
 
 /// A queue takes time to build, so a much shorter load is an easier one.
-void check_request_count(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+void check_request_count(const Run& a, const Run& b, const std::string& place, Gate& gate) {
   if (!a.serves || !a.completed || !b.completed) return;
-  const auto sent = [](const Result& side) {
+  const auto sent = [](const Run& side) {
     return std::round((*side.completed + side.failed.value_or(0)) / static_cast<double>(side.runs));
   };
   // Where failures are not counted, the requests that are missing may be just those.
@@ -171,7 +171,7 @@ void check_request_count(const Result& a, const Result& b, const std::string& pl
                                       count_of(sent(b), "request"), place, format_number(sent(a))));
 }
 
-void check_result(const Result& a, const Result& b, const std::string& place, Gate& gate) {
+void check_result(const Run& a, const Run& b, const std::string& place, Gate& gate) {
   if (!b.passed()) {
     return gate.failures.push_back(fmt::format("B's result{} is {}", place, name_of(b.status)));
   }
@@ -190,7 +190,7 @@ void check_result(const Result& a, const Result& b, const std::string& place, Ga
   check_request_count(a, b, place, gate);
 }
 
-void check_results_of_repeats(const std::vector<Result>& a, const Repeats& b, Gate& gate) {
+void check_results_of_repeats(const std::vector<Run>& a, const Repeats& b, Gate& gate) {
   check_results(a, benchmark_results(b), gate);
   for (const RunRecord* record : b.passed()) {
     if (gate.passed() && benchmark_results({.records = {*record}}).size() < a.size()) {
@@ -228,11 +228,11 @@ void check_against_logs(const PaceDiff& logged, Diff& traced) {
   }
 }
 
-void check_results(const std::vector<Result>& a, const std::vector<Result>& b, Gate& gate) {
-  for (const Result& own : a) {
+void check_results(const std::vector<Run>& a, const std::vector<Run>& b, Gate& gate) {
+  for (const Run& own : a) {
     if (!own.passed()) continue;
     const Identity identity = identity_of(own, a);
-    if (const Result* other = counterpart_of(own, identity, b)) {
+    if (const Run* other = counterpart_of(own, identity, b)) {
       check_result(own, *other, identity.place, gate);
     } else if (a.size() == 1 && b.size() == 1) {
       const std::optional<std::string> demand = other_demand(own, b[0]);
@@ -247,11 +247,11 @@ void check_results(const std::vector<Result>& a, const std::vector<Result>& b, G
 
 void weigh_advantages(const Repeats& a, const Repeats& b, Judgement& judgement,
                       std::vector<Difference>& comparability) {
-  const std::vector<Result> of_a = benchmark_results(a);
-  const std::vector<Result> of_b = benchmark_results(b);
-  for (const Result& own : of_a) {
+  const std::vector<Run> of_a = benchmark_results(a);
+  const std::vector<Run> of_b = benchmark_results(b);
+  for (const Run& own : of_a) {
     const Identity identity = identity_of(own, of_a);
-    const Result* other = counterpart_of(own, identity, of_b);
+    const Run* other = counterpart_of(own, identity, of_b);
     if (other == nullptr) continue;
     for (const Advantage& advantage : advantages_in(own, *other, identity.place)) {
       comparability.insert(comparability.begin(), advantage.difference);
@@ -273,7 +273,7 @@ void check_records(const Repeats* a, const Repeats* b, Gate& gate) {
     if (code == "unfinished-run") gate.failures.push_back(message);
   }
   if (a == nullptr) return;
-  const std::vector<Result> results = benchmark_results(*a);
+  const std::vector<Run> results = benchmark_results(*a);
   if (!results.empty()) check_results_of_repeats(results, *b, gate);
   const double in_a = mean_wall(*a);
   const double in_b = mean_wall(*b);

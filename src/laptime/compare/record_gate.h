@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "laptime/diff/gate.h"
-#include "laptime/pace/pace_diff.h"
-#include "laptime/record/repeats.h"
-#include "laptime/results/result.h"
+#include "laptime/compare/gate.h"
+#include "laptime/compare/pace_diff.h"
+#include "laptime/ingest/records.h"
+#include "laptime/model/run.h"
 
 namespace laptime {
 
@@ -23,6 +23,6 @@ void weigh_advantages(const Repeats& a, const Repeats& b, Judgement& judgement,
 void check_records(const Repeats* a, const Repeats* b, Gate& gate);
 
 /// Each of A's results must be in B too, and be no worse there.
-void check_results(const std::vector<Result>& a, const std::vector<Result>& b, Gate& gate);
+void check_results(const std::vector<Run>& a, const std::vector<Run>& b, Gate& gate);
 
 }  // namespace laptime

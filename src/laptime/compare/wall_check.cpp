@@ -11,14 +11,14 @@ namespace {
 // Even the quickest process takes this much longer now and then.
 constexpr Nanos kLeastHiddenSlowdown = 200ms;
 
-bool is_longer_by(const Pace& a, const Pace& b, double limit) {
+bool is_longer_by(const StepStatistics& a, const StepStatistics& b, double limit) {
   return to_double(b.step) > to_double(a.step) * (1 + limit);
 }
 
 }  // namespace
 
-bool is_indirectly_timed(const Pace& pace) {
-  return pace.log.is_whole_run || is_indirect_format(pace.log.format);
+bool is_indirectly_timed(const StepStatistics& stats) {
+  return stats.log.is_whole_run || is_indirect_format(stats.log.format);
 }
 
 bool hides_slower_run(const StepsAndWall& a, const StepsAndWall& b, double limit) {

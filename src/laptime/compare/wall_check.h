@@ -2,17 +2,17 @@
 // ran. Such steps are held against its wall time.
 #pragma once
 
-#include "laptime/pace/pace.h"
+#include "laptime/analysis/steps/statistics.h"
 
 namespace laptime {
 
 /// One configuration's records, timed both ways.
 struct StepsAndWall {
-  const Pace& steps;
-  const Pace& wall;
+  const StepStatistics& steps;
+  const StepStatistics& wall;
 };
 
-bool is_indirectly_timed(const Pace& pace);
+bool is_indirectly_timed(const StepStatistics& stats);
 
 /// Whether either has such steps, and `b`'s wall time is over `a`'s by more than `limit`, a
 /// fraction, while its steps are not.

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
-#include "laptime/explain/facts.h"
-#include "laptime/trace/properties.h"
+#include "laptime/explain/features.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime {
 namespace {

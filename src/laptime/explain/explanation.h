@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "laptime/profile/ledger.h"
+#include "laptime/model/profile/ledger.h"
 
 namespace laptime {
 

@@ -5,13 +5,13 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/advice.h"
-#include "laptime/explain/facts.h"
+#include "laptime/explain/features.h"
 #include "laptime/explain/patterns.h"
 #include "laptime/explain/straggler_facts.h"
 #include "laptime/explain/traffic_facts.h"
-#include "laptime/profile/labels.h"
-#include "laptime/trace/kernel_name.h"
-#include "laptime/trace/properties.h"
+#include "laptime/model/profile/labels.h"
+#include "laptime/model/trace/kernel_name.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime {
 namespace {
@@ -238,8 +238,8 @@ class Finder {
           const Nanos all = finding.time;
           static_cast<Explanation&>(finding) = describe_communication(job_, taken.by_signature);
           finding.where = where_of(taken.total);
-          finding.time = all - std::min(all, job_.team.straggling);
-          if (job_.team.stragglers.empty()) return;
+          finding.time = all - std::min(all, job_.cross_rank.straggling);
+          if (job_.cross_rank.stragglers.empty()) return;
           stragglers = {describe_stragglers(job_)};
           stragglers.time = all - finding.time;
           for (const Line& line : job_.ledger.lines) {

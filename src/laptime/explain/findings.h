@@ -1,8 +1,8 @@
 // What one run alone shows could be won back.
 #pragma once
 
+#include "laptime/analysis/roofline/roofline.h"
 #include "laptime/explain/explanation.h"
-#include "laptime/roofline/roofline.h"
 
 namespace laptime {
 

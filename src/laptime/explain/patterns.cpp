@@ -1,8 +1,8 @@
 #include "laptime/explain/patterns.h"
 
 #include "laptime/base/text.h"
-#include "laptime/explain/facts.h"
-#include "laptime/trace/dtype.h"
+#include "laptime/explain/features.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {

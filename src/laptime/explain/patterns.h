@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "laptime/profile/ledger.h"
+#include "laptime/model/profile/ledger.h"
 
 namespace laptime {
 

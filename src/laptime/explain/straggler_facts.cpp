@@ -4,11 +4,12 @@
 
 #include <set>
 
+#include "laptime/analysis/job/stragglers.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/advice.h"
-#include "laptime/explain/facts.h"
-#include "laptime/profile/labels.h"
+#include "laptime/explain/features.h"
+#include "laptime/model/profile/labels.h"
 
 namespace laptime {
 namespace {
@@ -91,7 +92,7 @@ Evidence excess_evidence(const Excess& excess) {
 std::string whereabouts(const Job& job, const std::vector<int>& ranks) {
   std::set<std::string> hosts;
   std::set<std::string> theirs;
-  for (const RankClock& clock : job.team.clocks) {
+  for (const RankClock& clock : job.cross_rank.clocks) {
     hosts.insert(clock.host);
     if (std::ranges::binary_search(ranks, clock.rank)) theirs.insert(clock.host);
   }
@@ -137,7 +138,7 @@ std::string activity_text(const Straggler& straggler) {
 }
 
 Explanation describe_stragglers(const Job& job) {
-  const std::vector<Straggler>& all = job.team.stragglers;
+  const std::vector<Straggler>& all = job.cross_rank.stragglers;
   const Straggler& worst = all.front();
   std::vector<int> ranks;
   Nanos caused{};
@@ -153,8 +154,8 @@ Explanation describe_stragglers(const Job& job) {
   explanation.summary = fmt::format("Waiting for {}{} takes {} per step", ranks_label(ranks),
                                     whereabouts(job, ranks), format_time(caused));
   // Compute may hide some of the waiting, and a pipeline would have some of it anyway.
-  if (job.team.straggling < caused - caused / 50) {
-    explanation.summary += " and costs " + format_time(job.team.straggling);
+  if (job.cross_rank.straggling < caused - caused / 50) {
+    explanation.summary += " and costs " + format_time(job.cross_rank.straggling);
   }
   if (const std::string activity = activity_text(worst); !activity.empty()) {
     explanation.summary +=

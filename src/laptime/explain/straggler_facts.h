@@ -2,7 +2,7 @@
 #pragma once
 
 #include "laptime/explain/explanation.h"
-#include "laptime/job/job.h"
+#include "laptime/model/job.h"
 
 namespace laptime {
 

@@ -2,16 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/job/traffic.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/advice.h"
-#include "laptime/profile/labels.h"
-#include "laptime/trace/properties.h"
+#include "laptime/model/profile/labels.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime {
 namespace {
 
 bool has_scheme(const Job& job, Scheme scheme) {
-  return std::ranges::count(job.team.topology, scheme, &Dimension::scheme) > 0;
+  return std::ranges::count(job.cross_rank.topology, scheme, &Dimension::scheme) > 0;
 }
 
 /// A message this large is past its latency on any fabric, all of which are far quicker than this.
@@ -58,7 +59,7 @@ std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& op
     devices += static_cast<double>(rank.ledgers.size());
   }
   std::optional<OperationTraffic> sum;
-  for (const Traffic& row : merge_groups(job.team.traffic)) {
+  for (const Traffic& row : merge_groups(job.cross_rank.traffic)) {
     if (row.operation != operation) continue;
     const double weight = static_cast<double>(row.devices) / devices;
     const auto part = [&](Nanos time) { return to_nanos(to_double(time) * weight); };
@@ -105,11 +106,11 @@ Explanation describe_communication(const Job& job, std::span<const Line> lines) 
       .kind = CauseKind::kCommunication,
       .summary = "No compute hides this time in collectives, mainly " + operation_words(main),
       .advice = communication_advice(job, main)};
-  if (!job.team.stragglers.empty()) {
+  if (!job.cross_rank.stragglers.empty()) {
     explanation.summary += ", apart from what stragglers cause";
   } else if (const std::string untraced = untraced_label(job); !untraced.empty()) {
-    if (job.team.matched > 0) explanation.summary += "; it may be waiting for " + untraced;
-  } else if (waiting > exposed / 4 && job.team.late_ranks.empty()) {
+    if (job.cross_rank.matched > 0) explanation.summary += "; it may be waiting for " + untraced;
+  } else if (waiting > exposed / 4 && job.cross_rank.late_ranks.empty()) {
     explanation.summary += fmt::format("; {} of it is {}", format_percent(*share(waiting, exposed)),
                                        even_waiting_text(job));
   }
@@ -130,7 +131,7 @@ std::string communication_advice(const Job& job, const std::string& operation) {
   if (job.framework() == kXlaOnTpu || job.framework() == kXlaOnCpu) {
     return "Check that the mesh puts its busiest axes on the fastest links, and shard less finely.";
   }
-  if (job.team.matched == 0 || !untraced_label(job).empty()) {
+  if (job.cross_rank.matched == 0 || !untraced_label(job).empty()) {
     return "Give the traces of all ranks, to tell a slow link from a late rank.";
   }
   const std::optional<OperationTraffic> traffic = traffic_of(job, operation);
@@ -151,7 +152,7 @@ std::string communication_advice(const Job& job, const std::string& operation) {
                : "A ring hides its transfers only under longer compute: give each rank a longer "
                  "block, or use a smaller ring.";
   }
-  if (traffic && std::ranges::any_of(job.team.topology, [&](const Dimension& dimension) {
+  if (traffic && std::ranges::any_of(job.cross_rank.topology, [&](const Dimension& dimension) {
         return dimension.scheme == Scheme::kTensor && dimension.size == traffic->main.group.size &&
                dimension.description == traffic->main.group.purpose();
       })) {

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "laptime/io/source.h"
-#include "laptime/trace/trace.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -6,15 +6,15 @@
 #include <mutex>
 #include <utility>
 
-#include "laptime/analysis/summarise.h"
+#include "laptime/analysis/rank/summarise.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/csv_sets.h"
 #include "laptime/ingest/siblings.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/ingest/tasks.h"
-#include "laptime/profile/labels.h"
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/labels.h"
+#include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/formats.h"
 #include "laptime/readers/unread.h"
 

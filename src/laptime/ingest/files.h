@@ -1,11 +1,11 @@
 // Reads many files at once, and keeps what each of them gave.
 #pragma once
 
+#include "laptime/base/io/source.h"
 #include "laptime/ingest/inputs.h"
-#include "laptime/io/source.h"
-#include "laptime/profile/profile.h"
+#include "laptime/model/profile/profile.h"
+#include "laptime/model/trace/kernel_table.h"
 #include "laptime/readers/options.h"
-#include "laptime/trace/kernel_table.h"
 
 namespace laptime {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
 
 namespace laptime {
 

@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/decompress.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/ingest/assemble.h"
+#include "laptime/ingest/captures.h"
 #include "laptime/ingest/numbering.h"
-#include "laptime/ingest/runs.h"
 #include "laptime/ingest/siblings.h"
 #include "laptime/ingest/streams.h"
-#include "laptime/io/decompress.h"
 
 namespace laptime {
 namespace {
@@ -110,8 +110,8 @@ Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
   return assemble(std::move(files));
 }
 
-std::vector<Run> load_runs(const Listing& inputs, const LoadOptions& options) {
-  std::vector<Run> runs;
+std::vector<TracedRun> load_traced_runs(const Listing& inputs, const LoadOptions& options) {
+  std::vector<TracedRun> runs;
   for (RunFiles& run : sort_into_runs(
            read_files(inputs.files, display_name(inputs.root), options, false), inputs, options)) {
     runs.push_back({run.name, assemble(std::move(run.files))});

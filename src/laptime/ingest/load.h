@@ -5,14 +5,14 @@
 
 namespace laptime {
 
-struct Run {
+struct TracedRun {
   std::string name;  ///< A PATH that selects it.
   Profile profile;
 };
 
 /// Every run in a PATH, of which there is at least one. Errors and warnings begin with a file's
 /// name.
-std::vector<Run> load_runs(const Listing& inputs, const LoadOptions& options = {});
+std::vector<TracedRun> load_traced_runs(const Listing& inputs, const LoadOptions& options = {});
 
 /// The ranks of one job, from PATHs that hold one run each. Throws for one that holds several.
 Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options = {});

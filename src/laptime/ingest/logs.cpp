@@ -5,15 +5,15 @@
 
 #include <filesystem>
 
+#include "laptime/analysis/steps/order.h"
 #include "laptime/base/error.h"
+#include "laptime/base/io/decompress.h"
+#include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/ingest/logs_forms.h"
 #include "laptime/ingest/numbering.h"
 #include "laptime/ingest/streams.h"
-#include "laptime/io/decompress.h"
-#include "laptime/io/text_file.h"
-#include "laptime/pace/order.h"
 #include "laptime/readers/formats.h"
 #include "laptime/readers/unread.h"
 

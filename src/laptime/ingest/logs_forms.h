@@ -1,7 +1,7 @@
 // Which to take, where one run left its steps in several forms.
 #pragma once
 
-#include "laptime/pace/step_log.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime {
 

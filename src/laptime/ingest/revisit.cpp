@@ -5,8 +5,8 @@
 #include "laptime/base/error.h"
 #include "laptime/ingest/csv_sets.h"
 #include "laptime/ingest/streams.h"
+#include "laptime/model/trace/normalise.h"
 #include "laptime/readers/formats.h"
-#include "laptime/trace/normalise.h"
 
 namespace laptime {
 namespace {

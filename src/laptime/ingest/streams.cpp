@@ -1,10 +1,10 @@
 #include "laptime/ingest/streams.h"
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/archive.h"
+#include "laptime/base/io/decompress.h"
 #include "laptime/base/text.h"
-#include "laptime/io/archive.h"
-#include "laptime/io/decompress.h"
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/formats.h"
 #include "laptime/readers/unread.h"
 

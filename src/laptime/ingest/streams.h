@@ -1,8 +1,8 @@
 // Opens an input, and tells what each stream in it is.
 #pragma once
 
+#include "laptime/base/io/source.h"
 #include "laptime/ingest/inputs.h"
-#include "laptime/io/source.h"
 
 namespace laptime {
 

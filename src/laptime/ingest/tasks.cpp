@@ -3,15 +3,15 @@
 #include "laptime/ingest/tasks.h"
 
 #include <fmt/format.h>
+#include <protozero/pbf_writer.hpp>
 #include <unistd.h>
 
 #include <filesystem>
-#include <protozero/pbf_writer.hpp>
 #include <utility>
 
 #include "laptime/base/error.h"
 #include "laptime/base/version.h"
-#include "laptime/profile/profile_file.h"
+#include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/common/protobuf.h"
 
 namespace laptime {

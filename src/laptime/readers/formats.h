@@ -1,9 +1,9 @@
 // The formats of traces: how each is told by its first bytes, and what reads it.
 #pragma once
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/options.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime {
 

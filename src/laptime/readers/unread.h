@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "laptime/base/error.h"
-#include "laptime/io/query.h"
+#include "laptime/base/io/query.h"
 
 namespace laptime {
 

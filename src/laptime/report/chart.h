@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "laptime/base/value.h"
 #include "laptime/report/unit.h"
-#include "laptime/report/value.h"
 
 namespace laptime {
 

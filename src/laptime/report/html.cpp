@@ -4,9 +4,9 @@
 #include <span>
 
 #include "laptime/base/data.h"
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/base/version.h"
-#include "laptime/report/json_value.h"
 #include "laptime/report/render.h"
 
 namespace laptime {

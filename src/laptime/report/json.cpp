@@ -1,7 +1,8 @@
 // Reports as JSON, with each row of a table on a line of its own.
 
+#include "laptime/base/json.h"
+
 #include "laptime/base/version.h"
-#include "laptime/report/json_value.h"
 #include "laptime/report/render.h"
 
 namespace laptime {

@@ -1,7 +1,8 @@
 // Reports in GitHub's Markdown, ready to post.
+#include <fmt/format.h>
+
 #include <cctype>
 
-#include <fmt/format.h>
 #include "laptime/base/text.h"
 #include "laptime/report/render.h"
 

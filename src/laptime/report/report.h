@@ -1,9 +1,9 @@
 // The Report: one document that every output format is drawn from. It knows no analysis.
 #pragma once
 
+#include "laptime/base/value.h"
 #include "laptime/base/warning.h"
 #include "laptime/report/chart.h"
-#include "laptime/report/value.h"
 
 namespace laptime {
 

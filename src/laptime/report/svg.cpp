@@ -1,8 +1,10 @@
 // Charts as SVG.
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
+
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/report/chart.h"

@@ -10,7 +10,7 @@ def serve(repository):
     servers = []
 
     def start(*options):
-        command = [sys.executable, repository / "tests/load/scripted_server.py", *options]
+        command = [sys.executable, repository / "tests/measure/load/scripted_server.py", *options]
         servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         return f"http://127.0.0.1:{servers[-1].stdout.readline().strip()}"
 

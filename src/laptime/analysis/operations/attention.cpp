@@ -1,7 +1,7 @@
 // The shapes and cost of attention, whichever back end runs it. Where a trace does not show how
 // many keys each query sees, there is no cost, and the variant says why.
 #include "laptime/analysis/operations/attention_forms.h"
-#include "laptime/trace/dtype.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {

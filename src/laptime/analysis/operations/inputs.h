@@ -1,9 +1,9 @@
 // An operator's inputs, by position. Asking for one that is absent gives nothing.
 #pragma once
 
-#include "laptime/profile/ledger.h"
-#include "laptime/trace/tensor.h"
-#include "laptime/trace/trace.h"
+#include "laptime/model/profile/ledger.h"
+#include "laptime/model/trace/tensor.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "laptime/analysis/operations/families.h"
-#include "laptime/trace/dtype.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {

@@ -5,7 +5,7 @@
 #include "laptime/analysis/operations/families.h"
 #include "laptime/base/data.h"
 #include "laptime/base/text.h"
-#include "laptime/trace/kernel_name.h"
+#include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "laptime/analysis/operations/families.h"
 #include "laptime/base/text.h"
-#include "laptime/trace/dtype.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/units.h"
-#include "laptime/trace/normalise.h"
+#include "laptime/model/trace/normalise.h"
 
 namespace laptime {
 

@@ -1,7 +1,7 @@
 // The last steps of every reader.
 #pragma once
 
-#include "laptime/trace/trace.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "laptime/base/text.h"
-#include "laptime/trace/properties.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime {
 

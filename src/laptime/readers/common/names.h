@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "laptime/trace/trace.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <protozero/pbf_reader.hpp>
+
 #include <string_view>
 #include <vector>
 

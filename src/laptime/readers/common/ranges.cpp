@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 #include "laptime/readers/common/names.h"
-#include "laptime/trace/dtype.h"
 
 namespace laptime {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/properties.h"
 #include "laptime/readers/common/names.h"
-#include "laptime/trace/properties.h"
 
 namespace laptime {
 namespace {

@@ -1,7 +1,7 @@
 #include "laptime/readers/hlo/matrix.h"
 
 #include "laptime/base/text.h"
-#include "laptime/trace/dtype.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime::hlo {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "laptime/trace/tensor.h"
+#include "laptime/model/trace/tensor.h"
 
 namespace laptime::hlo {
 

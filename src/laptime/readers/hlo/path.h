@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "laptime/trace/signature.h"
+#include "laptime/model/trace/signature.h"
 
 namespace laptime::hlo {
 

@@ -1,5 +1,6 @@
 // "%add.2 = f32[8,4]{1,0:T(8,128)} add(f32[8,4]{1,0} %a, f32[8,4]{1,0} %b), attribute=value"
 #include "laptime/base/text.h"
+
 #include "laptime/readers/hlo/module.h"
 
 namespace laptime::hlo {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
 
 namespace laptime::json {
 

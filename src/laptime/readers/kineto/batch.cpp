@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
+#include "laptime/model/trace/roles.h"
 #include "laptime/readers/json/microseconds.h"
-#include "laptime/trace/dtype.h"
-#include "laptime/trace/roles.h"
 
 namespace laptime::kineto {
 namespace {

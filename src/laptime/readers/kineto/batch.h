@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/kineto/event.h"
 #include "laptime/readers/kineto/pairs.h"
 #include "laptime/readers/kineto/vocabulary.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime::kineto {
 

@@ -6,22 +6,22 @@
 #include <vector>
 
 #include "laptime/base/text.h"
-#include "laptime/trace/dtype.h"
-#include "laptime/trace/properties.h"
+#include "laptime/model/trace/dtype.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime::kineto {
 namespace {
 
 using Element = simdjson::dom::element;
-using Result = simdjson::simdjson_result<Element>;
+using Run = simdjson::simdjson_result<Element>;
 
 template <typename Value>
-std::optional<Value> as(const Result& result) {
+std::optional<Value> as(const Run& result) {
   Value value{};
   return result.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
 }
 
-std::vector<Element> elements(const Result& result) {
+std::vector<Element> elements(const Run& result) {
   std::vector<Element> all;
   if (const auto array = as<simdjson::dom::array>(result)) {
     for (const Element element : *array) all.push_back(element);
@@ -29,26 +29,26 @@ std::vector<Element> elements(const Result& result) {
   return all;
 }
 
-Result at(const std::vector<Element>& all, std::size_t position) {
+Run at(const std::vector<Element>& all, std::size_t position) {
   if (position >= all.size()) return simdjson::INDEX_OUT_OF_BOUNDS;
   return Element(all[position]);
 }
 
 /// Also 7.0, as a trace has it after a pass through a data frame.
-std::optional<std::int64_t> whole_number(const Result& result) {
+std::optional<std::int64_t> whole_number(const Run& result) {
   if (const auto integer = as<std::int64_t>(result)) return integer;
   const std::optional<double> real = as<double>(result);
   if (!real || std::abs(*real) > 0x1p53 || *real != std::round(*real)) return std::nullopt;
   return static_cast<std::int64_t>(*real);
 }
 
-std::optional<int> small_number(const Result& result) {
+std::optional<int> small_number(const Run& result) {
   const std::int64_t number = whole_number(result).value_or(-1);
   if (number < 0 || number > std::numeric_limits<int>::max()) return std::nullopt;
   return static_cast<int>(number);
 }
 
-std::optional<std::vector<std::int64_t>> sizes(const Result& result) {
+std::optional<std::vector<std::int64_t>> sizes(const Run& result) {
   std::vector<std::int64_t> all;
   const std::vector<Element> numbers = elements(result);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
@@ -60,7 +60,7 @@ std::optional<std::vector<std::int64_t>> sizes(const Result& result) {
 }
 
 /// The number of tensors in a list and of their elements; nothing where the profiler left it out.
-std::vector<std::int64_t> list_sizes(const Result& result) {
+std::vector<std::int64_t> list_sizes(const Run& result) {
   const std::vector<Element> tensors = elements(result);
   std::int64_t total = 0;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -84,7 +84,7 @@ bool is_property(std::string_view key) {
          key == kFrameworkProperty;
 }
 
-void set_property(std::string_view key, const Result& value, Header& header) {
+void set_property(std::string_view key, const Run& value, Header& header) {
   if (const auto text = as<std::string_view>(value)) {
     header.properties[printable(key)] = text->substr(0, 256);
   } else if (as<double>(value) || as<bool>(value)) {
@@ -120,7 +120,7 @@ void DetailParser::read_header(std::string_view key, std::string_view value, Hea
       if (id) header.devices[*id] = listed_device(device);
     }
   } else if (key == "distributedInfo") {
-    const Result info = parse();
+    const Run info = parse();
     header.rank = small_number(info["rank"]);
     for (const char* name : {"backend", "world_size", "nccl_version"}) {
       set_property(name, info[name], header);

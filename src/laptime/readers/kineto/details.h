@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "laptime/trace/trace.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime::kineto {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/kineto/details.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime::kineto {
 

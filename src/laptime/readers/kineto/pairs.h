@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "laptime/trace/trace.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime::kineto {
 

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/options.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <set>
 
-#include "laptime/io/source.h"
-#include "laptime/pace/step_log.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime::logs {
 

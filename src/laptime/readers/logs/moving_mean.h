@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "laptime/pace/step_log.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime::logs {
 

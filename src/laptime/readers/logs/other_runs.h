@@ -1,7 +1,7 @@
 // Tells the ranks of one job from runs that were written to one file under different prefixes.
 #pragma once
 
-#include "laptime/pace/step_log.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime::logs {
 

@@ -2,8 +2,8 @@
 
 #include <re2/re2.h>
 
+#include "laptime/base/io/records.h"
 #include "laptime/base/text.h"
-#include "laptime/io/records.h"
 #include "laptime/readers/logs/crash.h"
 #include "laptime/readers/logs/formats.h"
 

@@ -1,8 +1,8 @@
 // Reads the steps in a log: text, laptime's JSON lines, a Trainer's state, or TensorBoard's events.
 #pragma once
 
-#include "laptime/io/source.h"
-#include "laptime/pace/step_log.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime {
 

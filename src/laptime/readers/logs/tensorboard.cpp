@@ -5,9 +5,9 @@
 #include <cstring>
 #include <utility>
 
+#include "laptime/base/io/records.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/io/records.h"
 #include "laptime/readers/common/protobuf.h"
 #include "laptime/readers/logs/formats.h"
 #include "laptime/readers/logs/reader.h"

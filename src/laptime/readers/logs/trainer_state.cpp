@@ -4,8 +4,8 @@
 // After a resume the history is of the whole run, but the time is of the last process alone. Newer
 // versions give that process's steps in `train_steps_per_second`. Older ones give the planned steps
 // there, and show a resume only in `train_loss`: the last process's losses over all the steps.
-#include <re2/re2.h>
 #include <nlohmann/json.hpp>
+#include <re2/re2.h>
 
 #include <cmath>
 

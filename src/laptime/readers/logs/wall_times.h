@@ -1,7 +1,7 @@
 // Step times from the moments at which TensorBoard's scalars were written, where none is a time.
 #pragma once
 
-#include "laptime/pace/step_log.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime::logs {
 

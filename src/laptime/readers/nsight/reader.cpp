@@ -8,9 +8,9 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/properties.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/common/recording.h"
-#include "laptime/trace/properties.h"
 
 namespace laptime {
 namespace {

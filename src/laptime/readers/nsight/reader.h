@@ -1,8 +1,8 @@
 // Reads Nsight Systems' SQLite exports, and its reports by way of them.
 #pragma once
 
-#include "laptime/io/query.h"
-#include "laptime/trace/trace.h"
+#include "laptime/base/io/query.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/process.h"
+#include "laptime/base/io/temporary.h"
 #include "laptime/base/text.h"
-#include "laptime/io/process.h"
-#include "laptime/io/temporary.h"
 #include "laptime/readers/nsight/reader.h"
 
 namespace laptime {

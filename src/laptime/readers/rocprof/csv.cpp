@@ -1,9 +1,9 @@
 #include "laptime/readers/rocprof/csv.h"
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/csv.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/io/csv.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/rocprof/domains.h"
 #include "laptime/readers/rocprof/timestamps.h"

@@ -1,7 +1,7 @@
 // Reads the CSV files of one rocprofv3 run. Each holds one kind of record, told by its header.
 #pragma once
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
 #include "laptime/readers/common/recording.h"
 
 namespace laptime {

@@ -1,8 +1,8 @@
 // rocprofv3 writes its tables of names before the records that use them, and so they stream. Where
 // a tool has sorted the keys, records wait for the tables.
+#include <deque>
 #include <unordered_map>
 
-#include <deque>
 #include "laptime/base/text.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/json/cursor.h"

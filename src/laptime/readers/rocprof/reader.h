@@ -2,9 +2,9 @@
 // normalised Trace for each process that used a GPU, and throws if nothing in it is usable.
 #pragma once
 
-#include "laptime/io/query.h"
+#include "laptime/base/io/query.h"
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/options.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime {
 

@@ -1,8 +1,8 @@
 // A database holds a set of tables for each run, and views over them. The views outlast changes of
 // schema but are several times slower, so tables of schema 3 are read directly.
+#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "laptime/base/error.h"

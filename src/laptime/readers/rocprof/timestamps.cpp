@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/csv.h"
 #include "laptime/base/units.h"
-#include "laptime/io/csv.h"
 
 namespace laptime::rocprof {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/properties.h"
 #include "laptime/readers/common/finish.h"
-#include "laptime/trace/normalise.h"
-#include "laptime/trace/properties.h"
 
 namespace laptime::xla {
 namespace {

@@ -6,9 +6,9 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/base/windows.h"
+#include "laptime/model/trace/kernel_table.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/xla/alignment.h"
-#include "laptime/trace/kernel_table.h"
 
 namespace laptime::xla {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "laptime/base/windows.h"
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/xla/event.h"
 #include "laptime/readers/xla/vocabulary.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime::xla {
 

@@ -1,8 +1,8 @@
 #include "laptime/readers/xla/program.h"
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 #include "laptime/readers/hlo/path.h"
-#include "laptime/trace/dtype.h"
 
 namespace laptime::xla {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/hlo/describe.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime::xla {
 

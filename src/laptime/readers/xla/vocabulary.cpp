@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/properties.h"
 #include "laptime/readers/common/names.h"
-#include "laptime/trace/properties.h"
 
 namespace laptime::xla {
 namespace {

@@ -1,9 +1,9 @@
 // Reads the `trace.json.gz` that JAX writes beside an XPlane. It has the events, but no programs.
 #pragma once
 
-#include "laptime/io/source.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/trace/trace.h"
 #include "laptime/readers/options.h"
-#include "laptime/trace/trace.h"
 
 namespace laptime {
 

@@ -1,7 +1,6 @@
 #include "laptime/readers/xplane/fields.h"
 
 #include <fmt/format.h>
-
 #include <protozero/types.hpp>
 #include <protozero/varint.hpp>
 

@@ -1,7 +1,7 @@
 // Walks the fields of a protobuf message that is too large to hold in memory.
 #pragma once
 
-#include "laptime/io/seekable.h"
+#include "laptime/base/io/seekable.h"
 
 namespace laptime::xplane {
 

@@ -1,8 +1,8 @@
 // Reads an XSpace, the `*.xplane.pb` that JAX's and TensorFlow's profiler writes.
 #pragma once
 
-#include "laptime/io/source.h"
-#include "laptime/trace/trace.h"
+#include "laptime/base/io/source.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime {
 

@@ -1,0 +1,17 @@
+// What only the ranks taken together can tell.
+#pragma once
+
+#include "laptime/analysis/job/critical_path.h"
+#include "laptime/analysis/job/topology.h"
+#include "laptime/analysis/job/traffic.h"
+
+namespace laptime {
+
+/// Warns of collectives that were not matched, and of clocks that disagree.
+void add_doubts(const MatchedCollectives& collectives, const std::string& name, Warnings& warnings);
+
+/// Also splits the ledgers' collectives into transfer and waiting, and adds to the warnings.
+CrossRankAnalysis analyze_across_ranks(Profile& profile, const std::string& name,
+                                       const Selection& selection);
+
+}  // namespace laptime

@@ -1,0 +1,78 @@
+#include "laptime/analysis/job/make_job.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "laptime/analysis/job/cross_rank.h"
+#include "laptime/analysis/job/job_coverage.h"
+#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/step_columns.h"
+#include "laptime/base/error.h"
+#include "laptime/base/statistics.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kMostListed = 12;
+
+void require_rank(const Job& job, int wanted) {
+  std::vector<int> ranks;
+  for (const RankProfile& rank : job.profile.ranks) ranks.push_back(rank.rank);
+  if (std::ranges::count(ranks, wanted) > 0) return;
+  throw Error(fmt::format("{}: has no rank {}, only {}", job.name, wanted, ranges_text(ranks)));
+}
+
+void require_stage(const Job& job, const std::string& wanted) {
+  std::set<std::string> names;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (const auto& [name, stage] : rank.stages) {
+      if (is_named(name, wanted)) return;
+      names.insert("'" + name + "'");
+    }
+  }
+  if (job.profile.step_options.marker == wanted) {
+    throw Error(
+        fmt::format("{}: '{}' marks the steps, so it cannot be the stage too", job.name, wanted));
+  }
+  throw Error(fmt::format(
+      "{}: has no annotation '{}' in its steady steps; it has {}", job.name, wanted,
+      names.empty() ? "none" : list_in_words({names.begin(), names.end()}, kMostListed)));
+}
+
+std::vector<double> step_samples(const Job& job) {
+  std::map<std::size_t, std::vector<double>> by_step;
+  const StepColumns columns(job.profile);
+  for (const RankProfile& rank : job.profile.ranks) {
+    const std::vector<double> times = step_times(rank, job.stage);
+    for (std::size_t step = 0; step < times.size(); ++step) {
+      if (rank.steps[step].use != StepUse::kSteady) continue;
+      by_step[columns.of(rank, step)].push_back(times[step]);
+    }
+  }
+  std::vector<double> samples;
+  samples.reserve(by_step.size());
+  for (const auto& [step, times] : by_step) samples.push_back(*mean(times));
+  return samples;
+}
+
+}  // namespace
+
+Job make_job(std::string name, Profile profile, const Selection& selection) {
+  Job job{std::move(name), std::move(profile), selection.stage};
+  if (selection.rank) require_rank(job, *selection.rank);
+  job.roster = call_roll(job.profile, job.name, selection.rank);
+  job.cross_rank = analyze_across_ranks(job.profile, job.name, selection);
+  std::erase_if(job.profile.ranks, [&](const RankProfile& rank) { return !selection.has(rank); });
+  job.ledger = mean_ledger(pointers(job.profile.ranks));
+  if (job.stage) {
+    require_stage(job, *job.stage);
+    job.ledger = only_stage(std::move(job.ledger), *job.stage);
+  }
+  job.samples = step_samples(job);
+  job.coverage = coverage_of(job);
+  return job;
+}
+
+}  // namespace laptime

@@ -1,0 +1,12 @@
+// Gives transfer and waiting lines of their own in each ledger.
+#pragma once
+
+#include "laptime/analysis/job/waiting.h"
+
+namespace laptime {
+
+/// Turns each line of matched collectives into one of transfer and one of waiting. Whatever was
+/// not matched stays on the line as it was.
+void split_ledgers(std::span<RankProfile> ranks, const Outcomes& outcomes);
+
+}  // namespace laptime

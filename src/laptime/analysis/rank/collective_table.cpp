@@ -1,0 +1,226 @@
+#include "laptime/analysis/rank/collective_table.h"
+
+#include "laptime/analysis/rank/exposure.h"
+#include "laptime/analysis/rank/work_signature.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+/// "ncclDevKernel_AllGather_RING_LL(...)" is "ring LL".
+std::string algorithm_in(std::string_view kernel) {
+  using Word = std::pair<std::string_view, const char*>;
+  constexpr auto kWords = std::to_array<Word>({{"RING", "ring"},
+                                               {"TREE", "tree"},
+                                               {"NVLS", "NVLS"},
+                                               {"COLLNET", "CollNet"},
+                                               {"PAT", "PAT"},
+                                               {"LL", "LL"},
+                                               {"LL128", "LL128"},
+                                               {"SIMPLE", "simple"},
+                                               {"1stage", "one-stage"},
+                                               {"2stage", "two-stage"}});
+  std::vector<std::string> found;
+  for (const std::string_view word : split(kernel.substr(0, kernel.find_first_of("(<")), '_')) {
+    const auto* known = std::ranges::find(kWords, word, &Word::first);
+    if (known != kWords.end()) found.emplace_back(known->second);
+  }
+  return join(found, " ");
+}
+
+ProcessGroup group_of(const Trace& trace, const Collective& collective) {
+  ProcessGroup group{std::string(trace.text(collective.group)),
+                     std::string(trace.text(collective.group_description)),
+                     {},
+                     static_cast<int>(collective.group_size)};
+  for (const auto rank : trace.symbols->dims[collective.group_ranks]) {
+    group.ranks.push_back(static_cast<int>(rank));
+  }
+  return group;
+}
+
+/// Rows of device work, in the order of their launches; or, in a trace with none, of operators.
+using Starts = std::vector<std::pair<Nanos, Row>>;
+
+Starts::const_iterator first_after(const Starts& starts, Nanos time) {
+  return std::ranges::upper_bound(starts, time, {}, &Starts::value_type::first);
+}
+
+class TableBuilder {
+ public:
+  explicit TableBuilder(const RankFacts& rank)
+      : rank_(rank),
+        trace_(rank.trace),
+        describer_(rank.trace, rank.collectives),
+        compute_(std::max<std::size_t>(trace_.devices.size(), 1)),
+        times_(compute_.size()) {}
+
+  void add_device_calls(const std::vector<Row>& rows) {
+    for (Row row = 0; row < trace_.work.size(); ++row) {
+      const Category category = rank_.categories[row];
+      if (tier_of(category) != Tier::kCompute) continue;
+      compute_[index_of(trace_.work[row].device)].add(trace_.work[row]);
+      if (is_matrix(category)) matrix_work_.emplace_back(rank_.links.launched[row], row);
+    }
+    std::ranges::sort(matrix_work_);
+    find_backward_ends();
+    for (const Row row : rows) {
+      const Work& work = trace_.work[row];
+      const Context context = rank_.context_of(row);
+      const Nanos launched = rank_.links.launched[row];
+      const bool feeds = context.phase == Phase::kForward && forward_follows(launched);
+      add({describer_.facts(row, Category::kComm, rank_.launch_of(row), context), context.scope,
+           index_of(work.device), feeds},
+          work, launched);
+      if (work.sequence >= 0) table_.calls.back().sequence = work.sequence;
+    }
+  }
+
+  void add_host_calls() {
+    std::vector<const Annotation*> spans;
+    for (const Annotation& span : trace_.annotations) {
+      if (span.role == AnnotationRole::kCollective) spans.push_back(&span);
+    }
+    if (spans.empty()) return;
+    std::vector<Interval> operators(trace_.operators.begin(), trace_.operators.end());
+    std::ranges::sort(operators, {}, &Interval::start);
+    for (const Interval& op : operators) compute_[0].add(op);
+    std::ranges::stable_sort(spans, {}, &Interval::start);
+    matrix_work_ = operators_named(
+        [&](StringId name) { return is_matrix(describer_.describe({.owner = name}).category); });
+    find_backward_ends();
+    // The collective itself runs on another thread, which is in no phase.
+    const Starts callers =
+        operators_named([&](StringId name) { return trace_.text(name).starts_with("c10d::"); });
+    for (const Annotation* span : spans) {
+      const auto after = first_after(callers, span->start);
+      const bool feeds = after != callers.begin() &&
+                         phase_of(after[-1].second) == Phase::kForward &&
+                         forward_follows(after[-1].first);
+      add({host_collective_facts(*span), rank_.host.scopes().at(span->lane, span->start), 0, feeds},
+          *span, span->start);
+    }
+  }
+
+  CollectiveTable finish() && {
+    if (table_.calls.empty()) return {};
+    const Windows steady = rank_.steps.steady_windows();
+    for (std::size_t ledger = 0; ledger < times_.size(); ++ledger) {
+      table_.exposures.push_back(exposure_curve(times_[ledger], compute_[ledger], steady));
+      for (Exposure& point : table_.exposures.back()) point.time -= rank_.capture.start;
+    }
+    return std::move(table_);
+  }
+
+ private:
+  /// Its facts, scope and ledger, and whether it feeds the forward pass.
+  using KindKey = std::tuple<WorkFacts, ScopeId, std::size_t, bool>;
+
+  [[nodiscard]] Starts operators_named(const std::function<bool(StringId)>& wanted) const {
+    std::map<StringId, bool> answers;
+    Starts found;
+    for (Row row = 0; row < trace_.operators.size(); ++row) {
+      const Operator& op = trace_.operators[row];
+      const auto [answer, is_new] = answers.try_emplace(op.name);
+      if (is_new) answer->second = wanted(op.name);
+      if (answer->second) found.emplace_back(op.start, row);
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
+  [[nodiscard]] Phase phase_of(Row row) const {
+    return (trace_.work.empty() ? rank_.host.of_operator(row) : rank_.context_of(row)).phase;
+  }
+
+  /// Inferred steps may begin anywhere in the loop, so only marked ones have such an end.
+  void find_backward_ends() {
+    if (rank_.steps.markers.source != StepSource::kMarkers) return;
+    for (const auto& [time, row] : matrix_work_) {
+      const auto step = rank_.steps.at(time);
+      if (step && phase_of(row) == Phase::kBackward) backward_ends_[*step] = time;
+    }
+  }
+
+  /// An optimiser that is not annotated, such as Muon, has matrix work that looks like a forward
+  /// pass. But it comes after the backward pass, and so do the reductions of gradients.
+  [[nodiscard]] bool forward_follows(Nanos launched) const {
+    const auto next = first_after(matrix_work_, launched);
+    const auto step = rank_.steps.at(launched);
+    if (next == matrix_work_.end() || rank_.steps.at(next->first) != step) return false;
+    if (next != matrix_work_.begin() && rank_.steps.at(next[-1].first) == step &&
+        phase_of(next[-1].second) == Phase::kBackward) {
+      return false;
+    }
+    const auto backward_end = step ? backward_ends_.find(*step) : backward_ends_.end();
+    return phase_of(next->second) == Phase::kForward &&
+           (backward_end == backward_ends_.end() || launched < backward_end->second);
+  }
+
+  [[nodiscard]] CollectiveKind describe(const KindKey& key) const {
+    const auto& [facts, scope, ledger, feeds_forward] = key;
+    const std::span<const Collective> batch = rank_.collectives[facts.collective];
+    BatchTotals totals = batch_totals(trace_, batch);
+    const LineKey line{describer_.describe(facts), facts.phase, rank_.host.scopes().path(scope)};
+    if (!totals.bytes_in && !line.shapes.empty()) {
+      totals.bytes_in = buffer_bytes(line.shapes[0][0], line.dtype);
+    }
+    return {ledger,
+            line,
+            batch.empty() ? ProcessGroup{} : group_of(trace_, batch[0]),
+            totals.bytes_in,
+            totals.bytes_out,
+            algorithm_in(trace_.text(facts.name)),
+            totals.sends_to,
+            totals.receives_from,
+            feeds_forward};
+  }
+
+  void add(const KindKey& key, Interval time, Nanos launched) {
+    const auto [kind, is_new] =
+        kinds_.try_emplace(key, static_cast<std::uint32_t>(table_.kinds.size()));
+    if (is_new) table_.kinds.push_back(describe(key));
+    const std::size_t ledger = table_.kinds[kind->second].ledger;
+    const Nanos origin = rank_.capture.start;
+    CollectiveCall call{{time.start - origin, time.end - origin}, kind->second};
+    if (const auto step = rank_.steps.at(launched)) call.step = static_cast<std::uint32_t>(*step);
+    call.under_compute = compute_[ledger].overlap(time);
+    table_.calls.push_back(call);
+    times_[ledger].push_back(time);
+  }
+
+  const RankFacts& rank_;
+  const Trace& trace_;
+  WorkDescriber describer_;
+  std::vector<Windows> compute_;              // by ledger
+  std::vector<std::vector<Interval>> times_;  // of the calls, by ledger
+  Starts matrix_work_;
+  std::map<std::size_t, Nanos> backward_ends_;  // by step: its last backward matrix work
+  std::map<KindKey, std::uint32_t> kinds_;
+  CollectiveTable table_;
+};
+
+}  // namespace
+
+std::vector<Row> collective_rows(const RankFacts& rank) {
+  std::vector<Row> rows;
+  for (Row row = 0; row < rank.trace.work.size(); ++row) {
+    if (rank.categories[row] == Category::kComm) rows.push_back(row);
+  }
+  std::ranges::stable_sort(rows, {}, [&](Row row) { return rank.links.launched[row]; });
+  return rows;
+}
+
+CollectiveTable collective_table(const RankFacts& rank) {
+  const std::vector<Row> rows = collective_rows(rank);
+  if (rows.empty() && !rank.trace.work.empty()) return {};
+  TableBuilder builder(rank);
+  if (rows.empty()) {
+    builder.add_host_calls();
+  } else {
+    builder.add_device_calls(rows);
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace laptime

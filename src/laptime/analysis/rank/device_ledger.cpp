@@ -1,0 +1,150 @@
+// Walks through a device's work in order, and books it and the gaps between.
+#include "laptime/analysis/rank/idle_blame.h"
+#include "laptime/analysis/rank/ledgers.h"
+#include "laptime/analysis/rank/work_signature.h"
+#include "laptime/model/trace/frame.h"
+
+namespace laptime {
+namespace {
+
+class DeviceWalk {
+ public:
+  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer, Sketcher& sketcher)
+      : rank_(rank),
+        trace_(rank.trace),
+        describer_(describer),
+        sketcher_(sketcher),
+        idle_(rank.trace, rank.links, rank.activity),
+        builder_(rank.trace, rank.steps, rank.host),
+        busy_until_(rank.steps.boundaries.front()) {}
+
+  void add(Row row) {
+    const Work& work = trace_.work[row];
+    const Call* launch = rank_.launch_of(row);
+    const Context context = rank_.context_of(row);
+    add_gap(work.start, row, launch == nullptr ? rank_.host.main_lane() : launch->lane,
+            context.scope);
+    idle_.note_work(row);
+    busy_until_ = std::max(busy_until_, work.end);
+
+    const Category category = rank_.categories[row];
+    const Origin origin =
+        launch == nullptr ? Origin{.scope = context.scope} : rank_.host.origin(context, *launch);
+    const WorkFacts facts = describer_.facts(row, category, launch, context);
+    const EntryId entry = work_entry(facts, context, origin);
+    builder_.occupy(entry, work);
+    sketcher_.add(entry, work.lane, work, [&] {
+      return Sketcher::Look{describer_.describe(facts), work.name, context.scope};
+    });
+    if (!rank_.steps.is_steady_at(rank_.links.launched[row])) return;
+    const bool compute = tier_of(category) == Tier::kCompute;
+    if (compute && work.continues) return builder_.count_part(entry, work.length());
+    builder_.count(entry, work.length(), compute ? context.owner : kNoRow);
+  }
+
+  /// Counts a blocking call, a compilation or a stall, whether or not the device waited for it.
+  void add_holdup(const IdlePiece& piece) {
+    const std::optional<LaneId> lane =
+        piece.call == kNoRow ? rank_.host.main_lane() : trace_.calls[piece.call].lane;
+    if (!lane) return;
+    const auto count = [&](Interval interval, ScopeId scope) {
+      const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+      // One operator can make two blocking calls: a copy, and then a wait for it.
+      const bool again = blamed.instance != kNoRow && blamed.instance == last_holdup_;
+      last_holdup_ = blamed.instance;
+      if (again || !rank_.steps.is_steady_at(interval.start)) return;
+      builder_.count(idle_entry(piece.reason, scope, blamed), interval.length(), kNoRow);
+    };
+    if (piece.call != kNoRow) return count(piece, rank_.host.scopes().at(*lane, piece.start));
+    for (const Interval& part : rank_.steps.split(piece)) {
+      rank_.host.scopes().split(*lane, part, count);
+    }
+  }
+
+  Ledger finish(ScopeTimes& scope_times) && {
+    add_gap(rank_.steps.boundaries.back(), kNoRow, rank_.host.main_lane(), {});
+    sketcher_.end_ledger();
+    return std::move(builder_).finish(scope_times);
+  }
+
+ private:
+  using EntryId = LedgerBuilder::EntryId;
+
+  EntryId work_entry(const WorkFacts& facts, const Context& context, const Origin& origin) {
+    const StringId inner =
+        context.inner == kNoRow ? StringId{} : trace_.operators[context.inner].name;
+    const auto [entry, is_new] = work_entries_.try_emplace({facts, context.scope, inner, origin});
+    if (is_new) {
+      const Instruction& compiled = trace_.instruction(facts.instruction);
+      const std::string inner_name =
+          inner == StringId{} ? compiled.operation.operation : std::string(trace_.text(inner));
+      entry->second =
+          builder_.entry(describer_.describe(facts), context.phase, context.scope,
+                         {trace_.text(facts.name), inner_name, origin, compiled.source});
+    }
+    return entry->second;
+  }
+
+  EntryId idle_entry(IdleReason reason, ScopeId scope, Blame blamed) {
+    if (blamed.origin.scope == ScopeId{}) blamed.origin.scope = scope;
+    const auto [entry, is_new] =
+        idle_entries_.try_emplace({reason, scope, blamed.name, blamed.origin});
+    if (is_new) {
+      entry->second =
+          builder_.entry({{Category::kIdle, std::string(name_of(reason))}}, Phase::kUnknown, scope,
+                         {"", source_location(trace_.text(blamed.name)), blamed.origin});
+    }
+    return entry->second;
+  }
+
+  /// Time in the queue is in the scope of the work that waited; the rest, wherever the host was.
+  void add_gap(Nanos end, Row next, std::optional<LaneId> lane, ScopeId next_scope) {
+    if (end <= busy_until_) return;
+    idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
+      const auto book = [&](Interval interval, ScopeId scope) {
+        const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+        const EntryId entry = idle_entry(piece.reason, scope, blamed);
+        builder_.occupy(entry, interval);
+        sketcher_.add(entry, {}, interval, [&] {
+          return Sketcher::Look{{Category::kIdle, std::string(name_of(piece.reason))}, blamed.name};
+        });
+      };
+      if (piece.reason == IdleReason::kQueue || !lane) return book(piece, next_scope);
+      rank_.host.scopes().split(*lane, piece, book);
+    });
+  }
+
+  const RankFacts& rank_;
+  const Trace& trace_;
+  const WorkDescriber& describer_;
+  Sketcher& sketcher_;
+  IdleTracker idle_;
+  LedgerBuilder builder_;
+  Nanos busy_until_;
+  Row last_holdup_ = kNoRow;
+  std::map<std::tuple<WorkFacts, ScopeId, StringId, Origin>, EntryId> work_entries_;
+  std::map<std::tuple<IdleReason, ScopeId, StringId, Origin>, EntryId> idle_entries_;
+};
+
+}  // namespace
+
+std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times,
+                                   Sketcher& sketcher) {
+  const WorkDescriber describer(rank.trace, rank.collectives);
+  std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
+  for (Row row = 0; row < rank.trace.work.size(); ++row) {
+    work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
+  }
+  std::vector<Ledger> ledgers;
+  for (const std::vector<Row>& rows : work_by_device) {
+    DeviceWalk walk(rank, describer, sketcher);
+    for (const Row row : rows) walk.add(row);
+    for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
+      for (const IdlePiece& piece : layer) walk.add_holdup(piece);
+    }
+    ledgers.push_back(std::move(walk).finish(scope_times));
+  }
+  return ledgers;
+}
+
+}  // namespace laptime

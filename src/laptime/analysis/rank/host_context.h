@@ -1,0 +1,74 @@
+// What the host was doing at each launch: in which operator, phase and scope.
+#pragma once
+
+#include "laptime/analysis/operations/operation.h"
+#include "laptime/analysis/rank/links.h"
+#include "laptime/analysis/rank/scopes.h"
+#include "laptime/analysis/rank/sites.h"
+
+namespace laptime {
+
+/// Rows are of the trace's operators.
+struct Context {
+  Row inner = kNoRow;  ///< The innermost operator.
+  Row owner = kNoRow;  ///< The one whose line it is: the same, or an attention or a convolution.
+  Phase phase = Phase::kUnknown;
+  ScopeId scope{};
+  Row forward = kNoRow;           ///< In backward, the operator whose gradient is being computed.
+  bool owner_is_forward = false;  ///< The line is the backward pass of `owner`.
+};
+
+class HostContext;
+
+/// Where in the program work came from. For backward work, where its forward operator did.
+struct Origin {
+  Site site;
+  ScopeId scope{};
+  StringId forward{};
+
+  /// Its modules; without those, its annotations.
+  [[nodiscard]] std::string place(const HostContext& host) const;
+  auto operator<=>(const Origin&) const = default;
+};
+
+class HostContext {
+ public:
+  HostContext(const Trace& trace, const Links& links, std::optional<LaneId> step_lane,
+              const std::optional<std::string>& step_marker);
+
+  [[nodiscard]] Context of_call(const Span& call) const;
+  /// That of its launch, if it has one, and of its instruction.
+  [[nodiscard]] Context of_work(Row work, Row launch) const;
+  [[nodiscard]] ScopeId scope_of_work(Row work, Row launch) const;
+  [[nodiscard]] Context of_operator(Row row) const;
+
+  [[nodiscard]] Origin origin(const Context& context, const Span& span) const;
+  /// The operator that the program itself called, or the backward node's own; kNoRow for kNoRow.
+  [[nodiscard]] Row outermost(Row row) const;
+
+  /// The thread that runs the loop.
+  [[nodiscard]] std::optional<LaneId> main_lane() const { return main_lane_; }
+  [[nodiscard]] const Scopes& scopes() const { return scopes_; }
+  [[nodiscard]] const Sites& sites() const { return sites_; }
+  [[nodiscard]] const Nesting<Operator>& operators() const { return nesting_; }
+
+ private:
+  void assign_owners();
+  void assign_phases();
+  void tie_to_forward();
+  void place_instructions(const Links& links);
+  [[nodiscard]] bool in_composite_attention(Row row) const;
+  [[nodiscard]] Context context(Row inner, const Span& span) const;
+
+  const Trace& trace_;
+  std::optional<LaneId> main_lane_;
+  Scopes scopes_;
+  Sites sites_;
+  Nesting<Operator> nesting_;
+  std::vector<Row> owners_;
+  std::vector<Phase> phases_;
+  std::vector<Row> forwards_;
+  std::vector<ScopeId> work_scopes_;  // empty if no work has an instruction
+};
+
+}  // namespace laptime

@@ -1,0 +1,80 @@
+// Shares out the time of a device's steady steps among whatever ran in them.
+#pragma once
+
+#include "laptime/analysis/rank/host_context.h"
+#include "laptime/analysis/rank/steps.h"
+#include "laptime/model/profile/ledger_sum.h"
+
+namespace laptime {
+
+/// Nanoseconds by scope and step, added up over a rank's ledgers.
+using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Wide>;
+
+class LedgerBuilder {
+ public:
+  enum class EntryId : std::uint32_t {};
+
+  /// What an entry is, beyond its line.
+  struct Details {
+    std::string_view kernel;
+    std::string inner_operator;
+    Origin origin;
+    std::string_view source;  ///< Where it is known better than `origin` has it.
+  };
+
+  LedgerBuilder(const Trace& trace, const Steps& steps, const HostContext& host)
+      : trace_(trace), steps_(steps), host_(host) {
+    slices_.reserve(4 * trace.work.size());  // pages that go unused cost nothing
+  }
+
+  /// Makes a place to put time. It is slow, so callers remember the result.
+  EntryId entry(const Operation& operation, Phase phase, ScopeId scope, const Details& details);
+
+  /// The entry runs during `interval`. Idle intervals must overlap nothing else.
+  void occupy(EntryId entry, Interval interval);
+  /// The entry ran once, for `busy`, in a steady step. Runs with one `instance` (an operator's
+  /// row) are one call of the line; kNoRow is a call of its own.
+  void count(EntryId entry, Nanos busy, Row instance);
+  /// The same for a run that is part of a call which another run counts for.
+  void count_part(EntryId entry, Nanos busy);
+
+  /// Every nanosecond of every steady step must have been occupied.
+  Ledger finish(ScopeTimes& scope_times) &&;
+
+ private:
+  struct Entry {
+    LedgerSum::Account* account;
+    std::uint32_t line;
+    Tier tier;
+    ScopeId scope;
+    Cost cost;
+    std::vector<WideTally*> parts;
+    WideTally tally;
+  };
+  struct Slice : Interval {
+    EntryId entry;
+    std::uint32_t step;
+  };
+
+  struct KernelRun {
+    std::uint32_t line;
+    Row instance;
+    EntryId entry;
+  };
+
+  static void count_call(const Entry& entry);
+  void count_calls();
+  void share_time(ScopeTimes& scope_times);
+
+  const Trace& trace_;
+  const Steps& steps_;
+  const HostContext& host_;
+  LedgerSum sum_;
+  std::map<LedgerSum::Account*, std::uint32_t> line_of_account_;
+  std::vector<Entry> entries_;
+  std::vector<Slice> slices_;
+  std::size_t next_boundary_ = 0;  // after the last of them
+  std::vector<KernelRun> runs_;
+};
+
+}  // namespace laptime

@@ -1,0 +1,25 @@
+// Ties device work to the calls that launched it.
+#pragma once
+
+#include <vector>
+
+#include "laptime/analysis/rank/nesting.h"
+
+namespace laptime {
+
+/// The launch time of work that was queued before the capture began.
+constexpr Nanos kBeforeCapture = Nanos::min();
+
+struct Links {
+  std::vector<Row> launch;          ///< For each work, its call, if that was captured.
+  std::vector<Nanos> launched;      ///< For each work, when it counts as launched.
+  std::vector<bool> has_work;       ///< For each call.
+  std::vector<Nanos> lost;          ///< When kernels were launched that never appear, in order.
+  std::size_t unanswered = 0;       ///< How many of those launches were themselves captured.
+  std::size_t partial_replays = 0;  ///< Graph launches that lost some of their kernels.
+  std::size_t relinked = 0;         ///< Kernels that were tied to a launch by order, and not by id.
+};
+
+Links link(const Trace& trace);
+
+}  // namespace laptime

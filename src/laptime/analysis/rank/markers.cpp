@@ -1,0 +1,113 @@
+#include "laptime/analysis/rank/markers.h"
+
+#include <set>
+
+#include "laptime/analysis/rank/period.h"
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/model/trace/normalise.h"
+
+namespace laptime {
+namespace {
+
+/// Markers from the outermost spans that `matches`, on the lane that has most of them.
+template <typename SpanType>
+std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& matches) {
+  std::map<LaneId, std::vector<Interval>> by_lane;
+  for (const SpanType& span : spans) {
+    if (!matches(span)) continue;
+    std::vector<Interval>& found = by_lane[span.lane];
+    if (found.empty() || span.end > found.back().end) found.push_back(span);
+  }
+  const auto most = std::ranges::max_element(
+      by_lane, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+  if (most == by_lane.end()) return std::nullopt;
+  Markers markers{.lane = most->first};
+  Wide covered = 0;
+  for (const Interval& marker : most->second) {
+    markers.times.push_back(marker.start);
+    covered += marker.length().count();
+  }
+  markers.times.push_back(most->second.back().end);
+  markers.sparse = covered < Wide{(markers.times.back() - markers.times.front()).count()} / 10 * 9;
+  return markers;
+}
+
+void read_numbers(const Trace& trace, auto&& is_step, Markers& markers) {
+  auto& numbers = markers.numbers;
+  numbers.resize(markers.times.size());
+  for (const Annotation& span : trace.annotations) {
+    if (!is_step(span) || span.lane != markers.lane) continue;
+    const auto found = std::ranges::lower_bound(markers.times, span.start);
+    const std::string_view name = trace.text(span.name);
+    if (found == markers.times.end() || *found != span.start) continue;
+    numbers[static_cast<std::size_t>(found - markers.times.begin())] =
+        parse_number<std::uint32_t>(name.substr(strip_digits(name).size()));
+  }
+  for (std::size_t step = 0; step + 2 < numbers.size(); ++step) {
+    if (numbers[step] && numbers[step + 1] > *numbers[step] + 1) {
+      markers.before_gaps.push_back(step);
+    }
+  }
+}
+
+/// "step" for "step#3" or "step 3".
+std::string_view without_counter(std::string_view name) {
+  name = strip_digits(name);
+  return name.substr(0, name.find_last_not_of("#_ -:=") + 1);
+}
+
+/// Of the kinds of marker, such as `train` and `eval`, the one that covers most time.
+std::string_view main_family(const Trace& trace) {
+  std::map<std::string_view, Wide> covered;
+  for (const Annotation& span : trace.annotations) {
+    if (span.role != AnnotationRole::kStep) continue;
+    covered[without_counter(trace.text(span.name))] += span.length().count();
+  }
+  const auto most = std::ranges::max_element(covered, {}, [](auto& entry) { return entry.second; });
+  return most == covered.end() ? "" : most->first;
+}
+
+Markers named_markers(const Trace& trace, const std::string& name) {
+  const auto matches = [&](const Span& span) { return is_named(trace.text(span.name), name); };
+  if (auto markers = from_spans(trace.annotations, matches)) return *markers;
+  if (auto markers = from_spans(trace.operators, matches)) return *markers;
+  std::set<std::string> names;
+  for (const Annotation& annotation : trace.annotations) {
+    const std::string_view text = trace.text(annotation.name);
+    const bool step = annotation.role == AnnotationRole::kStep;
+    names.insert("'" + std::string(step ? without_counter(text) : text) + "'");
+  }
+  throw Error("has no annotation or operator '" + name + "' to mark steps; " +
+              (names.empty()
+                   ? "it has no annotations"
+                   : "its annotations are " + list_in_words({names.begin(), names.end()}, 12)));
+}
+
+}  // namespace
+
+Markers find_markers(const Trace& trace, const Links& links,
+                     const std::optional<std::string>& name) {
+  if (name) {
+    Markers markers = named_markers(trace, *name);
+    markers.name = *name;
+    return markers;
+  }
+  const std::string_view family = main_family(trace);
+  const auto is_step = [&](const Annotation& span) {
+    return span.role == AnnotationRole::kStep && without_counter(trace.text(span.name)) == family;
+  };
+  if (auto markers = from_spans(trace.annotations, is_step)) {
+    read_numbers(trace, is_step, *markers);
+    markers->name = family;
+    return *markers;
+  }
+  const Interval capture = extent(trace);
+  if (auto times = find_period(trace, links); !times.empty()) {
+    times.back() = std::min(times.back(), capture.end);
+    return {StepSource::kPeriod, times};
+  }
+  return {StepSource::kWholeCapture, {capture.start, capture.end}};
+}
+
+}  // namespace laptime

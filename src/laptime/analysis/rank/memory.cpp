@@ -1,0 +1,87 @@
+#include "laptime/analysis/rank/memory.h"
+
+#include <unordered_map>
+
+#include "laptime/model/trace/normalise.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::int64_t kMostPoints = 100;
+constexpr std::size_t kMostHolders = 50;
+
+using Events = std::vector<const Allocation*>;
+
+/// The highest totals in each of a bounded number of equal stretches, so that no peak is lost; and
+/// before stretches with no events, the totals that hold through them.
+std::vector<MemoryPoint> over_time(const Events& events, Nanos origin) {
+  const Nanos width = (events.back()->start - origin) / kMostPoints + 1ns;
+  std::vector<MemoryPoint> points;
+  MemoryPoint last;
+  for (const Allocation* event : events) {
+    const MemoryPoint point{event->start - origin, event->allocated, event->reserved};
+    if (!points.empty() && point.time / width > last.time / width + 1 &&
+        last.allocated != points.back().allocated) {
+      points.push_back(last);
+    }
+    last = point;
+    if (points.empty() || points.back().time / width != point.time / width) points.push_back(point);
+    const std::int64_t reserved = std::max(points.back().reserved, point.reserved);
+    if (point.allocated > points.back().allocated) points.back() = point;
+    points.back().reserved = reserved;
+  }
+  return points;
+}
+
+/// Allocating is done by helpers such as aten::empty, so it goes to the outermost operator.
+MemoryHolder holder_of(const Allocation& event, const Trace& trace, const HostContext& host) {
+  const Context context = host.of_call(event);
+  const Row outer = host.outermost(context.inner);
+  return {outer == kNoRow ? "" : neutral_name(trace.text(trace.operators[outer].name)),
+          context.phase, host.origin(context, event).place(host)};
+}
+
+std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak, const Trace& trace,
+                                  const HostContext& host) {
+  std::unordered_map<std::uint64_t, const Allocation*> live;
+  for (const Allocation* event : until_peak) {
+    if (event->bytes > 0) live[event->address] = event;
+    if (event->bytes < 0) live.erase(event->address);
+  }
+  std::map<MemoryHolder, Wide> bytes;
+  for (const auto& [address, event] : live) bytes[holder_of(*event, trace, host)] += event->bytes;
+  std::vector<MemoryHolder> all;
+  for (const auto& [holder, total] : bytes) {
+    all.push_back(holder);
+    all.back().bytes =
+        static_cast<std::int64_t>(std::min<Wide>(total, until_peak.back()->allocated));
+  }
+  std::ranges::stable_sort(all, std::greater(), &MemoryHolder::bytes);
+  all.resize(std::min(all.size(), kMostHolders));
+  return all;
+}
+
+}  // namespace
+
+std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host) {
+  std::map<int, Events> by_device;
+  for (const Allocation& event : trace.allocations) by_device[event.device].push_back(&event);
+  std::vector<MemoryProfile> profiles;
+  const Nanos origin = by_device.empty() ? 0ns : extent(trace).start;
+  for (auto& [device, events] : by_device) {
+    std::ranges::stable_sort(events, {}, &Allocation::start);
+    const auto peak = std::ranges::max_element(events, {}, &Allocation::allocated);
+    MemoryProfile& profile = profiles.emplace_back();
+    profile.device = device;
+    profile.peak_allocated = (*peak)->allocated;
+    profile.peak_reserved =
+        (*std::ranges::max_element(events, {}, &Allocation::reserved))->reserved;
+    profile.peak_time = (*peak)->start - origin;
+    profile.peak_operation = holder_of(**peak, trace, host).operation;
+    profile.holders = holders({events.begin(), peak + 1}, trace, host);
+    profile.over_time = over_time(events, origin);
+  }
+  return profiles;
+}
+
+}  // namespace laptime

@@ -1,0 +1,129 @@
+#include "laptime/analysis/rank/steps.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "laptime/analysis/rank/step_uses.h"
+#include "laptime/base/sorted.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, const Markers& markers,
+                                     Warnings& warnings) {
+  const std::vector<Nanos>& times = markers.times;
+  std::vector<Nanos> boundaries = times;
+  if (markers.source == StepSource::kWholeCapture) return boundaries;
+  std::vector<std::vector<Nanos>> ends(times.size() + 1);  // by the marker after the launch
+  for (std::size_t i = 0, next = 0; i < trace.work.size(); ++i) {
+    next = upper_bound_near(times, next, links.launched[i]);
+    ends[next].push_back(trace.work[i].end);
+  }
+  // Work that outlasts the whole of the next step, as a persistent kernel does, ends no step.
+  std::size_t outlasting = 0;
+  for (std::size_t i = times.size(); i-- > 0;) {
+    const bool next_has_work = i + 1 < times.size() && !ends[i + 1].empty();
+    for (const Nanos end : ends[i]) {
+      if (next_has_work && end >= boundaries[i + 1]) {
+        ++outlasting;
+      } else {
+        boundaries[i] = std::max(boundaries[i], end);
+      }
+    }
+  }
+  if (outlasting > 0) {
+    warnings.push_back({"outlasting-work", "steps do not wait for " +
+                                               count_of(outlasting, "device event") +
+                                               " that ran on past the whole of the next step"});
+  }
+  std::partial_sum(boundaries.begin(), boundaries.end(), boundaries.begin(),
+                   [](Nanos a, Nanos b) { return std::max(a, b); });
+  return boundaries;
+}
+
+/// Work that is tied to no launch belongs to no step, if the host ran far ahead of it.
+void check_later_work(const Trace& trace, const Links& links, const Steps& steps,
+                      Warnings& warnings) {
+  constexpr int kMostRatio = 4;
+  double within = 0;
+  double later = 0;
+  for (Row row = 0; row < trace.work.size(); ++row) {
+    const bool after = links.launched[row] >= steps.markers.times.back();
+    if (!after || links.launch[row] == kNoRow) {
+      (after ? later : within) += to_double(trace.work[row].length());
+    }
+  }
+  if (later <= kMostRatio * within) return;
+  warnings.push_back(
+      {"work-after-steps",
+       "most device work has no recorded launch and runs after the last step, so "
+       "step times are the host's alone; wait for the device at the end of each step"});
+}
+
+}  // namespace
+
+std::size_t Steps::steady_count() const {
+  return static_cast<std::size_t>(std::ranges::count(uses, StepUse::kSteady));
+}
+
+Nanos Steps::mean_duration() const {
+  Nanos total{};
+  for (std::size_t step = 0; step < size(); ++step) {
+    if (uses[step] == StepUse::kSteady) total += window(step).length();
+  }
+  return rounded_mean(total.count(), static_cast<Wide>(steady_count()));
+}
+
+Windows Steps::steady_windows() const {
+  Windows windows;
+  for (std::size_t step = 0; step < size(); ++step) {
+    if (uses[step] == StepUse::kSteady) windows.add(window(step));
+  }
+  return windows;
+}
+
+std::optional<std::size_t> Steps::at(Nanos time) const {
+  if (markers.source == StepSource::kWholeCapture) return 0;
+  last_found = upper_bound_near(markers.times, last_found, time);
+  if (last_found == 0 || last_found == markers.times.size()) return std::nullopt;
+  return last_found - 1;
+}
+
+bool Steps::is_steady_at(Nanos time) const {
+  const auto step = at(time);
+  return step && uses[*step] == StepUse::kSteady;
+}
+
+std::vector<Interval> Steps::split(Interval interval) const {
+  std::vector<Interval> parts;
+  for (auto cut = std::ranges::upper_bound(markers.times, interval.start);
+       cut != markers.times.end() && *cut < interval.end; ++cut) {
+    parts.push_back({interval.start, *cut});
+    interval.start = *cut;
+  }
+  parts.push_back(interval);
+  return parts;
+}
+
+Steps find_steps(const Trace& trace, const Links& links, const StepOptions& options,
+                 Warnings& warnings) {
+  Steps steps{find_markers(trace, links, options.marker)};
+  steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);
+  assign_uses(trace, links, options.skip, steps, warnings);
+  if (steps.markers.source == StepSource::kWholeCapture) {
+    warnings.push_back({"no-steps",
+                        "no steps are marked and the work does not repeat, so the whole capture is "
+                        "one step; --step NAME takes an annotation as the step"});
+  } else if (steps.markers.source == StepSource::kPeriod) {
+    warnings.push_back(
+        {"inferred-steps", fmt::format("no steps are marked; the work repeats {} times, and each "
+                                       "repeat is taken as a step",
+                                       steps.size())});
+  }
+  if (steps.markers.source == StepSource::kMarkers) check_later_work(trace, links, steps, warnings);
+  return steps;
+}
+
+}  // namespace laptime

@@ -1,0 +1,152 @@
+#include "laptime/analysis/rank/summarise.h"
+
+#include <set>
+
+#include "laptime/analysis/rank/collective_table.h"
+#include "laptime/analysis/rank/condense.h"
+#include "laptime/analysis/rank/ledgers.h"
+#include "laptime/analysis/rank/memory.h"
+#include "laptime/analysis/rank/timeline.h"
+#include "laptime/base/units.h"
+#include "laptime/model/trace/normalise.h"
+
+namespace laptime {
+namespace {
+
+std::map<std::string, Stage> find_stages(const RankFacts& rank, const ScopeTimes& scope_times,
+                                         std::size_t ledgers) {
+  struct Sums {
+    double calls = 0;
+    Wide host = 0;
+    std::pair<LaneId, Nanos> counted_until{LaneId{}, kEarliestTime};
+    std::map<std::size_t, Wide> by_step;
+  };
+  std::map<std::string, Sums> sums;
+  for (const Annotation* annotation : rank.host.scopes().annotations()) {
+    if (!rank.steps.is_steady_at(annotation->start)) continue;
+    Sums& sum = sums[std::string(rank.trace.text(annotation->name))];
+    const std::pair end(annotation->lane, annotation->end);
+    if (end <= sum.counted_until) continue;  // inside another of its name
+    sum.counted_until = end;
+    ++sum.calls;
+    sum.host += annotation->length().count();
+  }
+  for (const auto& [place, time] : scope_times) {
+    const Scope path = rank.host.scopes().path(place.first);
+    for (const std::string& name : std::set(path.begin(), path.end())) {
+      sums[name].by_step[place.second] += time;
+    }
+  }
+  const std::size_t steady = rank.steps.steady_count();
+  std::map<std::string, Stage> stages;
+  for (const auto& [name, sum] : sums) {
+    Stage& stage = stages[name];
+    stage.calls = sum.calls / static_cast<double>(steady);
+    stage.host = rounded_mean(sum.host, static_cast<Wide>(steady));
+    for (const auto& [step, time] : sum.by_step) {
+      stage.by_step[step] = rounded_mean(time, static_cast<Wide>(ledgers));
+    }
+  }
+  return stages;
+}
+
+/// Older traces do not list the profiler's options, but their events show them.
+std::map<std::string, std::string> properties(const Trace& trace) {
+  std::map<std::string, std::string> all = trace.properties;
+  const auto has_shapes = [](const Operator& op) { return op.arguments != ArgumentsId{}; };
+  if (!trace.frames.empty()) all["with_stack"] = "1";
+  if (!trace.allocations.empty()) all["profile_memory"] = "1";
+  if (std::ranges::any_of(trace.operators, has_shapes)) all["record_shapes"] = "1";
+  if (!trace.operators.empty()) all["with_operators"] = "1";
+  for (const Instruction& instruction : trace.symbols->instructions) {
+    if (!instruction.operation.shapes.empty()) all["with_operators"] = all["record_shapes"] = "1";
+  }
+  return all;
+}
+
+void count_launches(const RankFacts& facts, RankProfile& rank) {
+  for (Row row = 0; row < facts.trace.calls.size(); ++row) {
+    const Call& call = facts.trace.calls[row];
+    if (!facts.links.has_work[row] || !facts.steps.is_steady_at(call.start)) continue;
+    ++rank.launches;
+    if (call.kind == CallKind::kGraphLaunch) ++rank.graph_launches;
+  }
+  rank.launches /= static_cast<double>(facts.steps.steady_count());
+  rank.graph_launches /= static_cast<double>(facts.steps.steady_count());
+}
+
+/// Whether the operators of a trace with no device work only launched theirs.
+bool ran_elsewhere(const Trace& trace, const Ledger& ledger) {
+  // Twice what the largest CPUs reach with their matrix units.
+  constexpr double kMostHostFlopsPerNs = 200e3;
+  const auto launches = [](const Call& call) {
+    return call.kind == CallKind::kLaunch || call.kind == CallKind::kGraphLaunch;
+  };
+  const auto is_too_quick = [](const Line& line) {
+    return line.busy > 0ns && line.cost.flops > kMostHostFlopsPerNs * to_double(line.busy);
+  };
+  return std::ranges::any_of(trace.calls, launches) || !trace.allocations.empty() ||
+         std::ranges::any_of(ledger.lines, is_too_quick);
+}
+
+/// A launch's time says nothing of how fast its work ran, so it has no cost to make a rate from.
+void drop_launched_costs(const RankFacts& facts, Ledger& ledger, Warnings& warnings) {
+  if (!facts.trace.work.empty() || !ran_elsewhere(facts.trace, ledger)) return;
+  for (Line& line : ledger.lines) line.cost = {};
+  if (!facts.links.lost.empty()) return;  // which has its own warning
+  warnings.push_back({"device-not-recorded",
+                      "the operators only launched their work, on a device that was not recorded, "
+                      "so they have no rates; record the device's activity too"});
+}
+
+}  // namespace
+
+RankProfile summarise(const Trace& trace, const KernelTable& kernels, const StepOptions& options,
+                      Warnings& warnings) {
+  const std::vector<Category> categories = kernels.classify(trace);
+  const Links links = link(trace);
+  if (links.relinked > 0) {
+    warnings.push_back(
+        {"relinked-kernels", "tied " + count_of(links.relinked, "kernel") +
+                                 " whose id was 0, or another's, to a launch by order"});
+  }
+  const Steps steps = find_steps(trace, links, options, warnings);
+  const HostContext host(trace, links, steps.markers.lane, options.marker);
+  const Interval capture = extent(trace);
+  const HostActivity activity(trace, capture, links, host.main_lane());
+  const CollectiveArguments collectives(trace, categories, links, host.operators());
+  const RankFacts facts{trace, capture, categories, links, steps, host, activity, collectives};
+
+  RankProfile rank{.properties = properties(trace),
+                   .step_source = steps.markers.source,
+                   .doubtful = steps.doubtful};
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    Step& listed = rank.steps.emplace_back(Step{steps.window(step).length(), steps.uses[step]});
+    if (!steps.markers.numbers.empty()) listed.number = steps.markers.numbers[step];
+    activity.explain(steps.window(step), [&](const IdlePiece& piece) {
+      if (piece.reason == IdleReason::kCompile) listed.compiling += piece.length();
+    });
+  }
+  for (const Timeline& timeline : timelines(trace, categories)) {
+    const Device& device = trace.devices[rank.devices.size()];
+    rank.devices.push_back({device.index, device.name, timeline, device.properties});
+  }
+  ScopeTimes scope_times;
+  Sketcher sketcher(facts);
+  rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times, sketcher)}
+                                    : device_ledgers(facts, scope_times, sketcher);
+  drop_launched_costs(facts, rank.ledgers.front(), warnings);
+  rank.stages = find_stages(facts, scope_times, rank.ledgers.size());
+  count_launches(facts, rank);
+  rank.memory = memory_profiles(trace, host);
+  const Nanos start = capture.start + trace.clock_base;
+  if (capture.length() < kLongestCapture && start < kLatestTime) {
+    rank.capture = Capture{ClockTime(start), capture.length()};
+    rank.collectives = collective_table(facts);
+    rank.graph = condensed_graph(facts);
+    rank.sketches = std::move(sketcher).finish();
+  }
+  return rank;
+}
+
+}  // namespace laptime

@@ -1,0 +1,207 @@
+#include "laptime/analysis/roofline/devices.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <yaml-cpp/yaml.h>
+
+#include <cmath>
+#include <functional>
+#include <span>
+
+#include "laptime/analysis/roofline/partitions.h"
+#include "laptime/base/data.h"
+#include "laptime/base/error.h"
+#include "laptime/base/io/yaml.h"
+#include "laptime/base/json.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+RE2 pattern(const std::string& text) {
+  RE2::Options options;
+  options.set_case_sensitive(false);
+  options.set_log_errors(false);
+  return {text, options};
+}
+
+double rate(const std::string& key, const YAML::Node& node) {
+  const double value = parse_number<double>(trim(node.Scalar())).value_or(0);
+  if (!(value >= 1e-6 && value <= 1e9)) {
+    refuse(node, fmt::format("{} is '{}'; write a positive number with no unit or separators, "
+                             "such as 1307.4",
+                             key, node.Scalar()));
+  }
+  return value;
+}
+
+int whole_count(const std::string& key, const YAML::Node& node) {
+  const int value = parse_number<int>(trim(node.Scalar())).value_or(0);
+  if (value <= 0) {
+    refuse(node, fmt::format("{} is '{}'; write a whole number from 1 up", key, node.Scalar()));
+  }
+  return value;
+}
+
+DeviceSpec read_device(const YAML::Node& node) {
+  DeviceSpec spec;
+  const auto read_rate = [&](const std::string& type, const YAML::Node& value) {
+    spec.tflops[type] = rate(type, value);
+  };
+  for_each_member(
+      node,
+      {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb", "mig_slices", "xcds",
+       "hip_capability"},
+      [&](const std::string& key, const YAML::Node& value) {
+        if (key == "name") spec.name = trim(value.Scalar());
+        if (key == "match") spec.match = value.Scalar();
+        if (key == "memory_gbps") spec.memory_gbps = rate(key, value);
+        if (key == "compute_units") spec.compute_units = whole_count(key, value);
+        if (key == "memory_gb") spec.memory_gb = rate(key, value);
+        if (key == "mig_slices") spec.mig_slices = whole_count(key, value);
+        if (key == "xcds") spec.xcds = whole_count(key, value);
+        if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
+        if (key != "tflops") return;
+        for_each_member(
+            value, {"fp64", "fp32", "fp32_matrix", "tf32", "bf16", "fp16", "fp8", "fp4", "int8"},
+            read_rate);
+      });
+  if (spec.name.empty()) refuse(node, "a device needs a name");
+  if (!spec.memory_gbps && spec.tflops.empty()) {
+    refuse(node, "a device needs memory_gbps or tflops");
+  }
+  if (spec.match.empty()) spec.match = "(^|\\W)" + RE2::QuoteMeta(spec.name) + "($|\\W)";
+  return spec;
+}
+
+DeviceSpec read_ceilings(const Value& run) {
+  const Value& ceilings = at(run, "ceilings");
+  const auto positive = [](const Value& value) {
+    return value.number() > 0 ? value.number() : std::nullopt;
+  };
+  const std::string name = text_of(at(ceilings, "device"));
+  DeviceSpec spec{.name = name + " (measured)",
+                  .match = "^" + RE2::QuoteMeta(name) + "$",
+                  .memory_gbps = positive(at(ceilings, "memory_gbps")),
+                  .measured = true,
+                  .is_rough = std::ranges::any_of(
+                      items_of(at(run, "warnings")),
+                      [](const Value& warning) { return text_of(at(warning, "code")) == "smoke"; }),
+                  .dispatch_ns = positive(at(ceilings, "dispatch_ns"))};
+  for (const auto& [key, rates] :
+       {std::pair("tflops", &spec.tflops), std::pair("busbw_gbps", &spec.busbw_gbps)}) {
+    for (const Member& member : members_of(at(ceilings, key))) {
+      if (const auto value = positive(member.value)) (*rates)[member.key] = *value;
+    }
+  }
+  if (!spec.memory_gbps && !spec.dispatch_ns && spec.tflops.empty() && spec.busbw_gbps.empty()) {
+    throw Error("holds no ceiling; run `laptime bench --workloads copy,gemm`");
+  }
+  return spec;
+}
+
+std::vector<DeviceSpec> read_devices(const std::string& text) {
+  if (trim_front(text).starts_with('{') && contains(text, "\"laptime_bench\"")) {
+    return {read_ceilings(parse_json(text))};
+  }
+  if (contains(text.substr(0, text.find('\n')), "laptime_bench")) {
+    throw Error("the CSV of `laptime bench` has no ceilings; give its JSON");
+  }
+  std::vector<DeviceSpec> specs;
+  try {
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (document.IsNull()) continue;
+      for_each_member(document, {"devices"}, [&](const std::string&, const YAML::Node& list) {
+        if (!list.IsSequence()) refuse(list, "devices is not a list");
+        for (const YAML::Node& node : list) specs.push_back(read_device(node));
+      });
+    }
+  } catch (const YAML::Exception& error) {
+    throw Error(fmt::format("line {}: not valid YAML or JSON: {}", error.mark.line + 1, error.msg));
+  }
+  if (specs.empty()) throw Error("lists no devices");
+  return specs;
+}
+
+bool has_name(const DeviceSpec& spec, const std::string& name) {
+  return RE2::PartialMatch(name, pattern(spec.match));
+}
+
+/// ROCm takes names from a list in libdrm, and gives one of these for a GPU that is not on it.
+bool is_unnamed(const std::string& name) {
+  static const RE2 generic(R"((?i)|N/A|AMD Radeon Graphics|gfx[0-9a-f]+(:.*)?)");
+  return RE2::FullMatch(name, generic);
+}
+
+bool has_properties(const DeviceSpec& spec, const DeviceProperties& seen) {
+  // The driver keeps a little memory. Products that differ only in memory do so by a third.
+  constexpr double kMemoryTolerance = 0.1;
+  constexpr double kGibibyte = 1 << 30;
+  if (!seen.compute_major || !seen.compute_minor || !seen.compute_units) return false;
+  if (spec.hip_capability != fmt::format("{}.{}", *seen.compute_major, *seen.compute_minor)) {
+    return false;
+  }
+  if (spec.compute_units != seen.compute_units) return false;
+  if (!spec.memory_gb || !seen.memory_bytes) return true;
+  const double ratio = static_cast<double>(*seen.memory_bytes) / kGibibyte / *spec.memory_gb;
+  return std::abs(ratio - 1) < kMemoryTolerance;
+}
+
+/// The device's peaks if `spec` describes it, or the GPU that it is a part of.
+std::optional<DeviceSpec> peaks_by(const DeviceSpec& spec, const std::string& name,
+                                   const DeviceProperties& seen) {
+  const std::optional<MigSlice> slice = mig_slice_in(name);
+  if (slice && spec.mig_slices && has_name(spec, slice->gpu)) {
+    return share_of_slice(spec, *slice, seen.compute_units);
+  }
+  if (has_name(spec, name)) return share_of_units(spec, seen.compute_units);
+  if (is_unnamed(name) && has_properties(spec, seen)) return spec;
+  return std::nullopt;
+}
+
+/// Only the figures that hold whichever of them it is.
+std::optional<DeviceSpec> common_to(const std::vector<DeviceSpec>& candidates) {
+  if (candidates.empty()) return std::nullopt;
+  DeviceSpec common = candidates.front();
+  for (const DeviceSpec& other : std::span(candidates).subspan(1)) {
+    common.name += fmt::format(" or {}", other.name);
+    if (common.memory_gbps != other.memory_gbps) common.memory_gbps.reset();
+    std::erase_if(common.tflops,
+                  [&](const auto& entry) { return other.peak(entry.first) != entry.second; });
+  }
+  if (!common.memory_gbps && common.tflops.empty()) return std::nullopt;
+  return common;
+}
+
+}  // namespace
+
+DeviceTable::DeviceTable(const std::string& extra) : added_(read_devices(extra)) {
+  for (const DeviceSpec& spec : added_) {
+    if (const RE2 match = pattern(spec.match); !match.ok()) {
+      throw Error(fmt::format("the match of '{}': {}", spec.name, match.error()));
+    }
+  }
+}
+
+std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name,
+                                            const DeviceProperties& properties) const {
+  static const std::vector<DeviceSpec> built_in = read_devices(std::string(data::devices()));
+  const std::string name(trim(device_name));
+  for (const DeviceSpec& spec : added_) {
+    if (std::optional<DeviceSpec> peaks = peaks_by(spec, name, properties)) return peaks;
+  }
+  std::vector<DeviceSpec> candidates;
+  for (const DeviceSpec& spec : built_in) {
+    if (auto peaks = peaks_by(spec, name, properties)) candidates.push_back(std::move(*peaks));
+  }
+  // ROCm calls two products "MI250X/MI250". Their counts of compute units tell them apart.
+  const auto is_whole = [&](const DeviceSpec& spec) {
+    return spec.compute_units == properties.compute_units;
+  };
+  if (properties.compute_units && std::ranges::any_of(candidates, is_whole)) {
+    std::erase_if(candidates, std::not_fn(is_whole));
+  }
+  return common_to(candidates);
+}
+
+}  // namespace laptime

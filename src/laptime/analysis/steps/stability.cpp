@@ -1,0 +1,52 @@
+#include "laptime/analysis/steps/stability.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "laptime/analysis/steps/weighted_mean.h"
+
+namespace laptime {
+namespace {
+
+/// The time of the step that comes at `place`, counted from 1, when all are sorted.
+double time_at_place(std::span<const Sample> sorted, double place) {
+  for (const Sample& sample : sorted) {
+    place -= sample.covers;
+    if (place <= 0) return sample.time;
+  }
+  return sorted.back().time;
+}
+
+std::optional<double> weighted_deviation(std::span<const Sample> samples) {
+  if (samples.size() < 2) return std::nullopt;
+  WeightedMean mean;
+  for (const Sample& sample : samples) mean.add(sample.time, sample.covers);
+  const double centre = mean.value().value_or(0);
+  WeightedMean squares;
+  for (const Sample& sample : samples) {
+    squares.add((sample.time - centre) * (sample.time - centre), sample.covers);
+  }
+  const auto count = static_cast<double>(samples.size());
+  return std::sqrt(squares.value().value_or(0) * count / (count - 1));
+}
+
+}  // namespace
+
+void add_stability(StepStatistics& stats) {
+  std::vector<Sample> sorted = stats.samples;
+  std::ranges::sort(sorted, {}, &Sample::time);
+  double steps = 0;
+  for (const Sample& sample : sorted) steps += sample.covers;
+  const double middle = (steps + 1) / 2;
+  stats.median = to_nanos(
+      (time_at_place(sorted, std::floor(middle)) + time_at_place(sorted, std::ceil(middle))) / 2);
+  stats.shortest = to_nanos(sorted.front().time);
+  stats.longest = to_nanos(sorted.back().time);
+  stats.p95 = to_nanos(time_at_place(sorted, std::ceil(steps * 95 / 100)));
+  const std::optional<double> deviation = weighted_deviation(sorted);
+  if (deviation && stats.step > 0ns) stats.variation = *deviation / to_double(stats.step);
+  stats.spikes = find_spikes(stats.samples);
+  stats.drift = find_drift(stats.samples, stats.spikes);
+}
+
+}  // namespace laptime

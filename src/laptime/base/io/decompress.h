@@ -1,0 +1,14 @@
+// Streaming gzip and zstd, told by content.
+#pragma once
+
+#include <memory>
+
+#include "laptime/base/io/source.h"
+
+namespace laptime {
+
+/// The bytes of `source` with every layer of compression, and a UTF-8 byte order mark, removed.
+/// Compressed data that is cut short or corrupt ends the stream there, with a warning.
+std::unique_ptr<PeekedSource> decompressed(std::unique_ptr<Source> source);
+
+}  // namespace laptime

@@ -1,0 +1,168 @@
+#include "laptime/base/io/query.h"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+constexpr int kLongestValue = 64 << 20;
+constexpr int kStepsPerCheck = 1024;
+// A view can be written to run for ever. Honest ones take a few steps for each byte of the file.
+constexpr std::uint64_t kMostStepsPerByte = 128;
+
+std::string file_uri(const std::string& path) {
+  std::string uri = "file:";
+  for (const char c : path) uri += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  return uri + "?immutable=1";
+}
+
+std::uint64_t big_endian(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (const char c : bytes) number = number << 8U | static_cast<unsigned char>(c);
+  return number;
+}
+
+}  // namespace
+
+std::string quoted_name(std::string_view name) {
+  std::string text = "`";
+  for (const char c : name) text.append(c == '`' ? 2 : 1, c);
+  return text + "`";
+}
+
+std::optional<std::int64_t> ResultRow::integer(int column) const {
+  sqlite3_value* value = sqlite3_column_value(statement_, column);
+  switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER: return sqlite3_value_int64(value);
+    case SQLITE_TEXT: return parse_number<std::int64_t>(text(column));
+    case SQLITE_FLOAT: {
+      const double real = sqlite3_value_double(value);
+      return std::abs(real) <= 0x1p53 ? std::optional(std::llround(real)) : std::nullopt;
+    }
+    default: return std::nullopt;
+  }
+}
+
+std::string_view ResultRow::text(int column) const {
+  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
+  return bytes == nullptr ? "" : bytes;
+}
+
+DatabaseReader::DatabaseReader(Source& source)
+    : bytes_(source), handle_(nullptr, sqlite3_close_v2) {
+  warnings_ = source.warnings();
+  check_length();
+  open();
+  const std::string error = query(
+      "SELECT name, type = 'table' FROM sqlite_master WHERE type = 'view' OR rootpage > 0 AND "
+      "type = 'table'",
+      [&](const ResultRow& row) { tables_.emplace(row.text(0), row.integer(1) == 1); });
+  if (!tables_.empty()) return;
+  if (error.empty() && warnings_.empty()) throw Error("is an SQLite database with no tables");
+  throw Error("is an SQLite database whose list of tables cannot be read: " +
+              (warnings_.empty() ? error : warnings_[0].message));
+}
+
+void DatabaseReader::check_length() {
+  const std::uint64_t page = big_endian(bytes_.read(16, 2));
+  const std::uint64_t whole = (page == 1 ? 1U << 16U : page) * big_endian(bytes_.read(28, 4));
+  if (bytes_.size() < whole && warnings_.empty()) {
+    warnings_.push_back({"truncated", fmt::format("the database is cut short, at {} of {} bytes",
+                                                  bytes_.size(), whole)});
+  }
+  std::error_code absent;
+  if (!bytes_.file().empty() && std::filesystem::file_size(bytes_.file() + "-wal", absent) > 0 &&
+      !absent) {
+    warnings_.push_back(
+        {"truncated", "the rows in its -wal file were not read; its writer has not finished"});
+  }
+}
+
+void DatabaseReader::open() {
+  const bool in_memory = bytes_.file().empty();
+  sqlite3* opened = nullptr;
+  int status = sqlite3_open_v2(
+      in_memory ? ":memory:" : file_uri(std::filesystem::absolute(bytes_.file())).c_str(), &opened,
+      SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(opened);
+  if (status == SQLITE_OK && in_memory) {
+    const std::string_view all = bytes_.read(0, bytes_.size());
+    auto* copy = static_cast<char*>(sqlite3_malloc64(all.size() + 1));
+    if (copy == nullptr) throw std::bad_alloc();
+    // These two bytes ask for a write-ahead log, which a database in memory cannot have.
+    if (all.copy(copy, all.size()) > 19) copy[18] = copy[19] = 1;
+    status = sqlite3_deserialize(opened, "main", reinterpret_cast<unsigned char*>(copy),
+                                 std::ssize(all), std::ssize(all),
+                                 SQLITE_DESERIALIZE_READONLY | SQLITE_DESERIALIZE_FREEONCLOSE);
+  }
+  if (status != SQLITE_OK) throw Error(std::string("cannot be opened: ") + sqlite3_errstr(status));
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLongestValue);
+  // A writable schema only makes SQLite go on where the file is cut or the schema is damaged.
+  sqlite3_exec(opened, "PRAGMA writable_schema=ON; PRAGMA trusted_schema=OFF", nullptr, nullptr,
+               nullptr);
+  sqlite3_exec(opened, "PRAGMA cell_size_check=ON", nullptr, nullptr, nullptr);
+  sqlite3_progress_handler(
+      opened, kStepsPerCheck,
+      [](void* left) { return --*static_cast<std::uint64_t*>(left) == 0 ? 1 : 0; }, &effort_left_);
+}
+
+std::string DatabaseReader::query(const std::string& sql, const Visitor& visit) {
+  effort_left_ = bytes_.size() * kMostStepsPerByte / kStepsPerCheck + 16;
+  sqlite3_stmt* prepared = nullptr;
+  int status = sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &prepared, nullptr);
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
+  if (status == SQLITE_OK) {
+    while ((status = sqlite3_step(prepared)) == SQLITE_ROW) visit(ResultRow(prepared));
+  }
+  if (status == SQLITE_INTERRUPT) return "it does not end";
+  return status == SQLITE_DONE ? "" : sqlite3_errmsg(handle_.get());
+}
+
+std::vector<std::string> DatabaseReader::tables_beginning(std::string_view prefix) const {
+  std::vector<std::string> names;
+  for (const auto& [name, is_table] : tables_) {
+    if (is_table && name.starts_with(prefix)) names.push_back(name);
+  }
+  return names;
+}
+
+std::set<std::string> DatabaseReader::columns(const std::string& table) {
+  std::set<std::string> names;
+  if (!has(table)) return names;
+  query("PRAGMA table_info(" + quoted_name(table) + ")",
+        [&](const ResultRow& row) { names.insert(lower_case(row.text(1))); });
+  return names;
+}
+
+void DatabaseReader::scan(const std::string& table, std::initializer_list<std::string_view> columns,
+                          const Visitor& visit, const std::string& more) {
+  if (!has(table)) return;
+  const std::set<std::string> present = this->columns(table);
+  std::vector<std::string> selected;
+  for (std::string_view column : columns) {
+    const bool needed = column.ends_with('!');
+    if (needed) column.remove_suffix(1);
+    std::string& sql = selected.emplace_back(contains(column, ".") ? column : "NULL");
+    for (const std::string_view name : split(column, '|')) {
+      if (sql == "NULL" && present.contains(lower_case(name))) sql = "t." + quoted_name(name);
+    }
+    if (!needed || sql != "NULL") continue;
+    return add_new(warnings_, {{"corrupt-data", fmt::format("table {} has no column '{}', and was "
+                                                            "not read",
+                                                            table, column)}});
+  }
+  const std::string error = query(
+      fmt::format("SELECT {} FROM {} t {}", join(selected, ", "), quoted_name(table), more), visit);
+  if (error.empty()) return;
+  add_new(warnings_,
+          {{"corrupt-data", fmt::format("table {} could not be read whole: {}", table, error)}});
+}
+
+}  // namespace laptime

@@ -1,0 +1,106 @@
+#include "laptime/base/io/source.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "laptime/base/error.h"
+#include "laptime/base/io/descriptor.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kHeadSize = 4096;
+
+class FileSource final : public Source {
+ public:
+  FileSource(const std::string& path, Progress progress)
+      : file_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC),
+              "cannot be opened"),
+        progress_(std::move(progress)) {
+    struct stat status {};
+    if (::fstat(file_.get(), &status) != 0) throw_system_error("cannot be read");
+    if (S_ISDIR(status.st_mode)) throw Error("is a folder; name a file in it");
+    if (S_ISREG(status.st_mode)) size_ = static_cast<std::uint64_t>(status.st_size);
+    if (size_ && path != "-") path_ = path;
+  }
+
+  std::size_t read(std::span<char> buffer) override {
+    std::size_t filled = 0;
+    while (filled < buffer.size() && !ended_) {
+      const ssize_t count = ::read(file_.get(), &buffer[filled], buffer.size() - filled);
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) throw_system_error("cannot be read");
+      ended_ = count == 0;
+      filled += static_cast<std::size_t>(count);
+    }
+    done_ += filled;
+    if (progress_) progress_(done_, size_);
+    return filled;
+  }
+
+  [[nodiscard]] std::string file() const override { return path_; }
+
+ private:
+  Descriptor file_;
+  std::string path_;
+  Progress progress_;
+  std::optional<std::uint64_t> size_;
+  std::uint64_t done_ = 0;
+  bool ended_ = false;
+};
+
+class MemorySource final : public Source {
+ public:
+  explicit MemorySource(std::string_view bytes) : bytes_(bytes) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    const std::size_t count = bytes_.copy(buffer.data(), buffer.size());
+    bytes_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_file(const std::string& path, Progress progress) {
+  return std::make_unique<FileSource>(path, std::move(progress));
+}
+
+std::unique_ptr<Source> open_memory(std::string_view bytes) {
+  return std::make_unique<MemorySource>(bytes);
+}
+
+PeekedSource::PeekedSource(std::unique_ptr<Source> source)
+    : source_(std::move(source)), head_(kHeadSize, '\0') {
+  head_.resize(source_->read(head_));
+}
+
+void PeekedSource::skip(std::string_view prefix) {
+  if (!head_.starts_with(prefix)) return;
+  head_.erase(0, prefix.size());
+  skipped_ = true;
+}
+
+std::size_t PeekedSource::read(std::span<char> buffer) {
+  const std::size_t count = head_.copy(buffer.data(), buffer.size(), position_);
+  position_ += count;
+  return count == buffer.size() ? count : count + source_->read(buffer.subspan(count));
+}
+
+std::string read_all(Source& source, std::size_t limit) {
+  std::string text;
+  std::string chunk(1U << 16U, '\0');
+  while (const std::size_t count = source.read(chunk)) {
+    if (text.size() + count > limit) {
+      throw Error("is over the limit of " + format_bytes(static_cast<double>(limit)));
+    }
+    text.append(chunk, 0, count);
+  }
+  return text;
+}
+
+}  // namespace laptime

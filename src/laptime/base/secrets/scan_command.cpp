@@ -1,0 +1,291 @@
+// The secrets that only their place among a command's words gives away.
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "laptime/base/secrets/scan.h"
+#include "laptime/base/secrets/values.h"
+#include "laptime/base/shell.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+// Scripts lie inside scripts, as with ssh and docker, but not without end.
+constexpr int kDeepestScript = 8;
+
+/// Programs whose short option takes a password.
+struct PasswordOption {
+  const char* program;
+  const char* option;
+};
+
+constexpr auto kPasswordOptions = std::to_array<PasswordOption>({
+    {"login|sshpass|mysql\\w*|mariadb|mongo\\w*|twine|7z", "-p"},
+    {"redis-cli|valkey-cli", "-a"},
+    {"zip|unzip", "-P"},
+    {"curl", "-b"},
+});
+
+std::string_view unquoted(std::string_view word) {
+  if (word.starts_with("\\\"") && word.ends_with("\\\"") && word.size() >= 4) {
+    return word.substr(2, word.size() - 4);
+  }
+  const bool is_quoted = word.size() >= 2 && (word[0] == '"' || word[0] == '\'') &&
+                         word.find(word[0], 1) == word.size() - 1;
+  return is_quoted ? word.substr(1, word.size() - 2) : word;
+}
+
+/// As a shell would part them, but with their quotes, so that each is a view into the script. The
+/// signs that end a command are words too.
+std::vector<std::string_view> words_of_script(std::string_view script) {
+  static const RE2 word(
+      R"re((?s)([;&|\n]+|(?:\$\([^)]*\)|\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s;&|()])+))re",
+      RE2::Latin1);
+  std::vector<std::string_view> words;
+  re2::StringPiece piece;
+  for (re2::StringPiece rest(script); RE2::FindAndConsume(&rest, word, &piece);) {
+    std::string_view text(piece.data(), piece.size());
+    if (text.size() >= 2 && text.front() == '"' && text.back() == '"') {
+      text = text.substr(1, text.size() - 2);
+    }
+    if (text != "\\\n") words.push_back(unquoted(text));
+  }
+  return words;
+}
+
+bool ends_command(std::string_view word) {
+  return !word.empty() && word.find_first_not_of(";&|\n") == std::string_view::npos;
+}
+
+bool any_matches(Words words, const RE2& pattern) {
+  return std::ranges::any_of(words, [&](auto word) { return RE2::FullMatch(word, pattern); });
+}
+
+/// Empty if there is none.
+std::string_view last_option(Words words) {
+  const auto option =
+      std::find_if(words.rbegin(), words.rend(), [](auto word) { return word.starts_with('-'); });
+  return option == words.rend() ? "" : *option;
+}
+
+/// "login" is also what clusters call a host, as in `ssh login srun -p batch`.
+bool names_program(Words words, const RE2& program) {
+  static const RE2 takes_host("ssh|-[wJx]|--nodelist");
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const bool is_host = words[i] == "login" && i > 0 && RE2::FullMatch(words[i - 1], takes_host);
+    if (!is_host && RE2::FullMatch(words[i], program)) return true;
+  }
+  return false;
+}
+
+class CommandScanner {
+ public:
+  CommandScanner(SecretParts& found, int depth) : found_(found), depth_(depth) {}
+
+  void scan(Words words) {
+    std::size_t first = 0;  // of the command that the word is in
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (ends_command(words[i])) {
+        if (words[i] == "|" && i > 0) scan_piped(words.first(i), words.subspan(i));
+        first = i + 1;
+      } else if (!scan_by_place(words.subspan(first, i - first), words[i])) {
+        scan_word(words.subspan(first, i - first), words[i]);
+      }
+    }
+  }
+
+  void scan_value(std::string_view name, std::string_view value) {
+    static const RE2 header_option("(?i)-*([a-z_]*[-_])?headers?");
+    static const RE2 variable_option("--(env|set|metadata|build-arg|conf)");
+    if (scan_named_value(name, value, TextKind::kTyped, found_)) return;
+    if (is_label_name(name) && is_hash(value)) return;
+    if (RE2::FullMatch(name, header_option)) scan_header(value, found_);
+    if (RE2::FullMatch(name, variable_option) && !value.starts_with('-')) {
+      return scan_word({}, value);
+    }
+    scan_user_option({&name, 1}, value);
+    const bool is_variable = is_variable_name(name) && !is_setting_name(name);
+    if (is_variable && is_password_like(value)) return found_.push_back({value});
+    scan_script(value);
+  }
+
+ private:
+  void add(std::string_view value) {
+    if (!value.empty() && !is_reference(value)) found_.push_back({value, true});
+  }
+
+  void scan_script(std::string_view script) {
+    // The words of a script are parts of it, so this covers them too.
+    if (depth_ == 0) scan_text(script, TextKind::kTyped, found_);
+    if (depth_ < kDeepestScript && script.find_first_of(" \t\n") != std::string_view::npos) {
+      CommandScanner(found_, depth_ + 1).scan(words_of_script(script));
+    }
+  }
+
+  /// "TOKEN=a b" is a script after `sh -c` or ssh, and anywhere else one value with a space in it.
+  static bool expects_script(Words before) {
+    static const RE2 script_option("-[a-z]*c|--(wrap|command|cmd)|eval");
+    static const RE2 script_runner("(.*/)?(ssh|watch|pdsh|parallel|tmux|hyperfine)");
+    return any_matches(before.last(std::min<std::size_t>(before.size(), 2)), script_option) ||
+           any_matches(before, script_runner);
+  }
+
+  void scan_word(Words before, std::string_view word) {
+    static const RE2 assignment(R"((?s)[+~]*([\w./-]+)=(.*))", RE2::Latin1);
+    re2::StringPiece name;
+    re2::StringPiece value;
+    const bool is_script = contains(word, " ") && expects_script(before);
+    if (!is_script && RE2::FullMatch(word, assignment, &name, &value) && !is_padding(value)) {
+      return scan_value({name.data(), name.size()}, unquoted({value.data(), value.size()}));
+    }
+    if (!before.empty() && is_label_name(before.back()) && is_hash(word)) return;
+    scan_script(word);
+  }
+
+  /// Base64 ends in "=" or "==", and is no assignment.
+  static bool is_padding(re2::StringPiece value) { return value.empty() || value == "="; }
+
+  /// Gives whether what comes before `word` makes it a secret.
+  bool scan_by_place(Words before, std::string_view word) {
+    static const RE2 option(R"(--?[\w.-]+|[A-Za-z]+(?:[_.][A-Za-z]+)+)");
+    const std::size_t known = found_.size();
+    if (before.empty() || word.starts_with("--")) return false;
+    const std::string_view last = before.back();
+    // Without dashes it is a setting's name in `--opts MODEL.KEY`, or in `aws configure set`.
+    const bool is_dotted = contains(last, ".") && !is_path_like(last);
+    const bool is_option =
+        last.starts_with('-') || is_dotted || std::ranges::count(before, "set") > 0;
+    if (is_option && RE2::FullMatch(last, option)) scan_option_value(last, word);
+    scan_variable_setter(before, word);
+    scan_further_keys(before, word);
+    scan_header_option(before, word);
+    scan_user_option(before, word);
+    scan_password_option(before, word);
+    scan_login(before, word);
+    return found_.size() > known;
+  }
+
+  void scan_option_value(std::string_view option, std::string_view value) {
+    static const RE2 like_a_variable(R"(\$[a-z_]+)");
+    // Outside a script, no shell will put anything in its place.
+    if (depth_ == 0 && is_password_name(option) && RE2::FullMatch(value, like_a_variable)) {
+      found_.push_back({value, true});
+    }
+    scan_named_value(option, value, TextKind::kTyped, found_);
+  }
+
+  /// Windows' `setx NAME value`, csh's `setenv`, and fish's `set -x`.
+  void scan_variable_setter(Words before, std::string_view word) {
+    static const RE2 setter(R"((?i)setx(\.exe)?|setenv|set)");
+    if (before.size() < 2 || !is_variable_name(before.back())) return;
+    auto command = before.rbegin() + 1;
+    while (command + 1 != before.rend() && command->find_first_of("-/") == 0) ++command;
+    if (RE2::FullMatch(*command, setter)) {
+      scan_named_value(before.back(), word, TextKind::kTyped, found_);
+    }
+  }
+
+  /// vLLM's --api-key takes several.
+  void scan_further_keys(Words before, std::string_view word) {
+    static const RE2 vllm(R"((.*/)?vllm(\..*)?)");
+    if (last_option(before) == "--api-key" && !word.starts_with('-') && any_matches(before, vllm)) {
+      scan_named_value("--api-key", word, TextKind::kTyped, found_);
+    }
+  }
+
+  /// laptime's own --header takes several.
+  void scan_header_option(Words before, std::string_view word) {
+    static const RE2 short_option("-[sSfkLiv]*H");
+    const std::string_view option = last_option(before);
+    if (contains(word.substr(0, word.find(':') + 3), "://")) return;
+    // mpirun's -H takes "host:slots".
+    const bool is_curls = RE2::FullMatch(before.back(), short_option) && !lists_hosts(word);
+    if (is_curls || option.ends_with("-header") || option.ends_with("-headers")) {
+      scan_header(word, found_);
+    }
+  }
+
+  static bool lists_hosts(std::string_view word) {
+    static const RE2 hosts(R"([\w.-]+:\d+(,[\w.-]+(:\d+)?)*)");
+    return RE2::FullMatch(word, hosts);
+  }
+
+  /// Python's own -u takes nothing, and Docker's "user:group".
+  static bool takes_no_password(Words before, std::string_view user, std::string_view rest) {
+    static const RE2 python(R"((.*/)?python[\d.]*)");
+    static const RE2 docker("(.*/)?(docker|podman|nerdctl)");
+    static const RE2 usual_group(R"(\d+|root|users|nobody|nogroup|staff|video|render)");
+    if (before.size() >= 2 && RE2::FullMatch(before[before.size() - 2], python)) return true;
+    if (is_figure(user) || (user == "root" && rest == "root")) return true;
+    return any_matches(before, docker) && (user == rest || RE2::FullMatch(rest, usual_group));
+  }
+
+  /// curl's "-u name:password".
+  void scan_user_option(Words before, std::string_view word) {
+    static const RE2 option("-[A-Za-z]*[uU]|--(proxy-)?user");
+    static const RE2 curl("(.*/)?curl");
+    static const RE2 with_password(R"((?s)([^:/$]*):(.+))", RE2::Latin1);
+    const bool is_joined = word.starts_with("-u");
+    re2::StringPiece user;
+    re2::StringPiece password;
+    if (!is_joined && !RE2::FullMatch(before.back(), option)) return;
+    if (!RE2::FullMatch(word, with_password, &user, &password) || contains(word, "://")) return;
+    const std::string_view rest(password.data(), password.size());
+    const bool is_other = is_joined || takes_no_password(before, {user.data(), user.size()}, rest);
+    if (!is_other || any_matches(before, curl)) add(rest);
+  }
+
+  void scan_password_option(Words before, std::string_view word) {
+    if (before.back().size() != 2 && !word.starts_with('-')) return;
+    for (const auto& [program, option] : kPasswordOptions) {
+      const bool follows = before.back() == option && !word.starts_with('-');
+      const bool is_joined = word.starts_with(option) && word.size() > 2;
+      if (!follows && !is_joined) continue;
+      // In `sshpass -p x ssh -p 22`, only the first is its own.
+      const Words earlier = follows ? before.first(before.size() - 1) : before;
+      if (std::ranges::count(earlier, option) == 0 &&
+          names_program(earlier, RE2(std::string("(.*/)?(") + program + ")"))) {
+        add(follows ? word : word.substr(2));
+      }
+    }
+  }
+
+  /// `wandb login KEY`, and `login --password-stdin <<< PASSWORD`.
+  void scan_login(Words before, std::string_view word) {
+    static const RE2 key_taker("(.*/)?(wandb|swanlab)");
+    if (std::ranges::count(before, "login") == 0 || word.find_first_of("-<>") == 0) return;
+    const bool takes_key = any_matches(before, key_taker) && before.back() != "--host" &&
+                           !contains_any(word, {"://", ">"}) && !before.back().ends_with('>');
+    if (takes_key || before.back() == "<<<") add(word);
+  }
+
+  /// `echo PASSWORD | docker login --password-stdin`
+  void scan_piped(Words before, Words after) {
+    static const RE2 printer("echo|printf");
+    static const RE2 reader("--(password-stdin|with-token)|login|-S");
+    const auto end = std::find_if(after.begin() + 1, after.end(), ends_command);
+    const Words printing = before.last(std::min<std::size_t>(before.size(), 3));
+    if (any_matches(printing, printer) && any_matches({after.begin(), end}, reader)) {
+      add(before.back());
+    }
+  }
+
+  SecretParts& found_;
+  int depth_;
+};
+
+}  // namespace
+
+void scan_command(std::span<const std::string_view> words, SecretParts& found) {
+  CommandScanner(found, 0).scan(words);
+}
+
+void scan_setting(std::string_view name, std::string_view value, SecretParts& found) {
+  CommandScanner(found, 0).scan_value(name, value);
+}
+
+}  // namespace laptime

@@ -1,0 +1,49 @@
+#include "laptime/base/value.h"
+
+#include <cmath>
+
+namespace laptime {
+
+Value::Value() = default;
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value::Value(bool value) : data_(value) {}
+Value::Value(std::int64_t value) : data_(value) {}
+Value::Value(double value) : data_(value) {}
+Value::Value(Nanos value) : data_(value.count()) {}
+Value::Value(const char* value) : data_(std::string(value)) {}
+Value::Value(std::string_view value) : data_(std::string(value)) {}
+Value::Value(std::string value) : data_(std::move(value)) {}
+Value::Value(List value) : data_(std::move(value)) {}
+Value::Value(Object value) : data_(std::move(value)) {}
+
+std::optional<double> Value::number() const {
+  if (const auto* integer = as<std::int64_t>()) return static_cast<double>(*integer);
+  if (const auto* real = as<double>()) return *real;
+  return std::nullopt;
+}
+
+const Value* find(const Object& object, std::string_view key) {
+  const auto found = std::ranges::find(object, key, &Member::key);
+  return found == object.end() ? nullptr : &found->value;
+}
+
+void append(Object& object, Object more) {
+  std::ranges::move(more, std::back_inserter(object));
+}
+
+Value or_null(std::string_view text) {
+  return text.empty() ? Value() : Value(text);
+}
+
+Value tidy(std::optional<double> number) {
+  if (!number || !std::isfinite(*number)) return {};
+  const bool whole = std::abs(*number) < 0x1p62 && *number == std::round(*number);
+  return whole ? Value(static_cast<std::int64_t>(*number)) : Value(*number);
+}
+
+}  // namespace laptime

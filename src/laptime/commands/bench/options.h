@@ -1,0 +1,26 @@
+// The options of `laptime bench` that say what to measure, and how.
+#pragma once
+
+#include "laptime/commands/command.h"
+#include "laptime/measure/bench/request.h"
+
+namespace laptime::cli {
+
+class BenchOptions {
+ public:
+  /// Each axis of the registry that has a flag gets it.
+  void declare(const bench::Registry& registry, std::vector<Option>& options);
+
+  /// What was given outranks --smoke.
+  [[nodiscard]] bench::BenchRequest request() const;
+
+ private:
+  void declare_axes(const bench::Registry& registry, std::vector<Option>& options);
+  void declare_timing(std::vector<Option>& options);
+  void add_values(const bench::Axis& axis, const std::string& list);
+
+  bench::BenchRequest request_;
+  std::optional<int> warmup_;
+};
+
+}  // namespace laptime::cli

@@ -1,0 +1,11 @@
+// The report of `laptime diff`: the answer first, then the evidence.
+#pragma once
+
+#include "laptime/commands/views/common.h"
+#include "laptime/compare/diff.h"
+
+namespace laptime {
+
+Report diff_report(const Diff& diff, const ViewOptions& options = {});
+
+}  // namespace laptime

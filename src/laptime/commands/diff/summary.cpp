@@ -1,0 +1,101 @@
+#include "laptime/commands/diff/summary.h"
+
+#include <fmt/format.h>
+
+#include "laptime/analysis/job/topology.h"
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/commands/views/common.h"
+#include "laptime/model/profile/breakdown.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kLargeMove = 0.03;  // of the shorter step
+
+std::string certainty(const Diff& diff) {
+  const Judgement& judgement = diff.judgement;
+  if (judgement.damaged) {
+    return fmt::format("{} is damaged and has no whole step; record it again.",
+                       diff.a.doubtful() ? "A" : "B");
+  }
+  if (judgement.arbitrary_cuts) {
+    const char* sides = diff.a.has_steps() ? "B" : "A";
+    return fmt::format(
+        "No steps were found in {}, so the captures may be arbitrary cuts. Use --step NAME, or "
+        "--whole if each is one unit of work.",
+        diff.a.has_steps() == diff.b.has_steps() ? "either" : sides);
+  }
+  return change_sentence(judgement);
+}
+
+std::string longer_or_less(Nanos change) {
+  if (change == 0ns) return "as long";
+  return format_time(abs(change)) + (change > 0ns ? " longer" : " less");
+}
+
+std::string busy_and_idle(const Diff& diff) {
+  const Breakdown a = breakdown(diff.a.ledger);
+  const Breakdown b = breakdown(diff.b.ledger);
+  const auto idle = [](const Breakdown& times) {
+    return format_percent(share(times.idle, times.step).value_or(0));
+  };
+  return fmt::format("B's kernels compute {}; its device idles {} ({} -> {} of the time).",
+                     longer_or_less(b.compute - a.compute), longer_or_less(b.idle - a.idle),
+                     idle(a), idle(b));
+}
+
+/// Judged by operator and shape, since a change of annotations alone moves no time.
+std::optional<std::string> cancelling_moves(const Diff& diff) {
+  const std::vector<Line> a = roll_up(diff.a.ledger.lines, by_signature);
+  const std::vector<Line> b = roll_up(diff.b.ledger.lines, by_signature);
+  Nanos slower{};
+  Nanos faster{};
+  for (const DiffLine& line : match_lines(a, b)) {
+    (line.delta() > 0ns ? slower : faster) += line.delta();
+  }
+  const Nanos cancelled = std::min(slower, -faster);
+  if (!is_large_move(diff, cancelled) || cancelled < abs(diff.judgement.delta()) / 4) return {};
+  return fmt::format("Large moves cancel out: {} in slower lines, {} in faster ones.",
+                     format_change(slower), format_change(faster));
+}
+
+}  // namespace
+
+bool is_large_move(const Diff& diff, Nanos change) {
+  const Nanos shorter = std::min(diff.judgement.a, diff.judgement.b);
+  return change != 0ns && to_double(abs(change)) >= kLargeMove * to_double(shorter);
+}
+
+Paragraph diff_headline(const Diff& diff) {
+  const std::string unit =
+      diff.a.has_steps() || diff.b.has_steps()
+          ? " per step (" +
+                step_counts(diff.judgement, diff.a.samples.size(), diff.b.samples.size()) + ")"
+          : " per capture";
+  return verdict_headline(diff.judgement, diff.options.verdict.threshold,
+                          (diff.a.stage ? " in " + *diff.a.stage : "") + unit);
+}
+
+Paragraph diff_notes(const Diff& diff) {
+  Paragraph notes;
+  const auto name = [&](const char* side, const Job& job) {
+    const std::string devices = shorten(printable(devices_label(job)), 40);
+    notes.lines.push_back(fmt::format(
+        "{}: {} ({})", side, shorten(printable(job.name), 94 - display_width(devices)), devices));
+    if (job.roster.traced > 1 && !job.cross_rank.topology.empty()) {
+      notes.lines.push_back("   In " + topology_text(job.cross_rank.topology) + ".");
+    }
+    if (const std::string steps = left_out_label(job); !steps.empty()) {
+      notes.lines.push_back("   Left out: " + steps + ".");
+    }
+  };
+  name("A", diff.a);
+  name("B", diff.b);
+  notes.lines.push_back(certainty(diff));
+  if (!diff.a.host_only() && !diff.b.host_only()) notes.lines.push_back(busy_and_idle(diff));
+  if (const auto sentence = cancelling_moves(diff)) notes.lines.push_back(*sentence);
+  return notes;
+}
+
+}  // namespace laptime

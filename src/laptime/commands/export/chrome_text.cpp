@@ -1,0 +1,86 @@
+#include "laptime/commands/export/chrome_text.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include "laptime/model/profile/labels.h"
+
+namespace laptime {
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string microseconds_text(Nanos time) {
+  const Nanos::rep size = abs(time).count();
+  return fmt::format("{}{}.{:03}", time < 0ns ? "-" : "", size / 1000, size % 1000);
+}
+
+const std::string& ChromeText::string(StringId id) {
+  std::string& text = strings_[index_of(id)];
+  if (text.empty()) text = json_string(symbols_.strings[id]);
+  return text;
+}
+
+const std::string& ChromeText::inputs(ArgumentsId id) {
+  std::string& text = inputs_[index_of(id)];
+  if (!text.empty() || id == ArgumentsId{}) return text;
+  const auto list = [&](DimsId dims) {
+    return fmt::format("[{}]", fmt::join(symbols_.dims[dims], ","));
+  };
+  std::vector<std::string> dims;
+  std::vector<std::string> types;
+  std::vector<std::string> strides;
+  std::vector<std::string> values;
+  for (const Argument& argument : symbols_.arguments[id]) {
+    // A Trace does not keep the shapes within a list.
+    const bool is_list = argument.kind == ArgumentKind::kTensorList;
+    const bool is_scalar = argument.kind == ArgumentKind::kScalar;
+    dims.push_back(is_list ? "[]" : list(argument.dims));
+    types.push_back(string(argument.dtype));
+    if (is_list || is_scalar) types.back() = is_list ? "\"TensorList\"" : "\"Scalar\"";
+    strides.push_back(list(argument.strides));
+    values.push_back(string(argument.value));
+  }
+  text = fmt::format(
+      R"(,"Input Dims":[{}],"Input type":[{}],"Input Strides":[{}],"Concrete Inputs":[{}])",
+      fmt::join(dims, ","), fmt::join(types, ","), fmt::join(strides, ","), fmt::join(values, ","));
+  return text;
+}
+
+const std::string& ChromeText::instruction(InstructionId id) {
+  std::string& text = instructions_[index_of(id)];
+  if (!text.empty() || id == InstructionId{}) return text;
+  const Instruction& instruction = symbols_.instructions[index_of(id)];
+  text = fmt::format(R"(,"operation":{},"scope":{},"source":{})",
+                     json_string(label(instruction.operation)),
+                     json_string(scope_label(instruction.scope)), json_string(instruction.source));
+  return text;
+}
+
+const std::string& ChromeText::collective(CollectiveId id) {
+  std::string& text = collectives_[index_of(id)];
+  if (!text.empty() || id == CollectiveId{}) return text;
+  const Collective& collective = symbols_.collectives[id][0];
+  const auto add_text = [&](const char* key, StringId value) {
+    if (value != StringId{}) text += fmt::format(R"(,"{}":{})", key, string(value));
+  };
+  const auto add_number = [&](const char* key, std::int64_t value, std::int64_t least) {
+    if (value >= least) text += fmt::format(R"(,"{}":{})", key, value);
+  };
+  add_text("Collective name", collective.name);
+  add_text("dtype", collective.dtype);
+  add_number("In msg nelems", collective.elements_in, 0);
+  add_number("Out msg nelems", collective.elements_out, 0);
+  add_number("Group size", collective.group_size, 1);
+  add_text("Process Group Name", collective.group);
+  add_text("Process Group Description", collective.group_description);
+  add_number(symbols_.strings[collective.name] == "send" ? "Dst Rank" : "Src Rank", collective.peer,
+             0);
+  text += fmt::format(R"(,"Process Group Ranks":"[{}]")",
+                      fmt::join(symbols_.dims[collective.group_ranks], ", "));
+  return text;
+}
+
+}  // namespace laptime

@@ -1,0 +1,35 @@
+// A Trace's names and arguments as JSON text, in the spelling of the PyTorch profiler.
+#pragma once
+
+#include "laptime/model/trace/trace.h"
+
+namespace laptime {
+
+std::string json_string(std::string_view text);
+/// Exactly: "1234.567".
+std::string microseconds_text(Nanos time);
+
+/// Each text is made once. Arguments come as members of an object, each with a comma before it.
+class ChromeText {
+ public:
+  explicit ChromeText(const Symbols& symbols)
+      : symbols_(symbols),
+        strings_(symbols.strings.size()),
+        inputs_(symbols.arguments.size()),
+        collectives_(symbols.collectives.size()),
+        instructions_(symbols.instructions.size()) {}
+
+  const std::string& string(StringId id);
+  const std::string& inputs(ArgumentsId id);
+  const std::string& collective(CollectiveId id);
+  const std::string& instruction(InstructionId id);
+
+ private:
+  const Symbols& symbols_;
+  std::vector<std::string> strings_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> collectives_;
+  std::vector<std::string> instructions_;
+};
+
+}  // namespace laptime

@@ -1,0 +1,110 @@
+#include "laptime/commands/load/charts.h"
+
+#include "laptime/base/units.h"
+#include "laptime/commands/views/fronts.h"
+
+namespace laptime {
+namespace {
+
+/// Spread evenly from the lightest to the heaviest, if there are more than colours.
+std::vector<const LoadPoint*> loads_to_draw(const LoadResult& result) {
+  std::vector<const LoadPoint*> all = by_load(result);
+  if (all.size() <= kDistinctHues) return all;
+  std::vector<const LoadPoint*> some(kDistinctHues);
+  for (std::size_t i = 0; i < some.size(); ++i) {
+    some[i] = all[i * (all.size() - 1) / (some.size() - 1)];
+  }
+  return some;
+}
+
+std::optional<Chart> distribution_chart(const LoadResult& result, Distribution LoadFigures::*times,
+                                        const std::string& name, const std::string& noun) {
+  Plot plot{{.label = name, .unit = Unit::kTime, .from_zero = false},
+            {"share of " + noun + " within that time", Unit::kPercent}};
+  double least = kNoLimit;
+  double most = 0;
+  for (const LoadPoint* point : loads_to_draw(result)) {
+    const Distribution& own = point->figures.*times;
+    if (!(own.percentile(100) > 0)) continue;
+    PlotSeries series{{point->round.level.text(), nth_hue(plot.series.size())}, Stroke::kLine};
+    for (int tenths = 0; tenths <= 1000; tenths += tenths < 990 ? 10 : 1) {
+      series.points.push_back({*own.percentile(tenths / 10.0), tenths / 1000.0});
+    }
+    least = std::min(least, series.points.front().x);
+    most = std::max(most, series.points.back().x);
+    plot.series.push_back(std::move(series));
+  }
+  if (plot.series.empty()) return std::nullopt;
+  plot.x.log = least > 0 && most > 30 * least;
+  return Chart{"Distribution of " + name, std::move(plot),
+               result.points.size() > kDistinctHues ? "Some of the loads are drawn." : ""};
+}
+
+std::optional<Chart> server_stages_chart(const LoadResult& result) {
+  Bars bars{{}, {{"", {"mean time per request", Unit::kTime}}}};
+  for (const auto& [name, times] : result.best().figures.stages) {
+    if (bars.parts.size() < kDistinctHues) bars.parts.push_back({name, nth_hue(bars.parts.size())});
+  }
+  if (bars.parts.empty()) return std::nullopt;
+  for (const LoadPoint* point : by_load(result)) {
+    const LoadFigures& figures = point->figures;
+    if (figures.latency.empty()) continue;
+    Bar& bar =
+        bars.panels[0].bars.emplace_back(Bar{point->round.level.text(), *figures.latency.mean()});
+    for (const ChartKey& part : bars.parts) {
+      const auto stage = figures.stages.find(part.name);
+      bar.parts.push_back(stage == figures.stages.end() ? std::nullopt : stage->second.mean());
+    }
+  }
+  return Chart{"A request, by the server's stages", std::move(bars),
+               "Grey is in none of these stages."};
+}
+
+}  // namespace
+
+std::vector<const LoadPoint*> by_load(const LoadResult& result) {
+  std::vector<const LoadPoint*> points;
+  points.reserve(result.points.size());
+  for (const LoadPoint& point : result.points) points.push_back(&point);
+  std::ranges::stable_sort(points, {}, [](const LoadPoint* point) {
+    return std::pair(point->round.level.rate, point->round.level.concurrency);
+  });
+  return points;
+}
+
+std::optional<Chart> load_curve(const LoadResult& result) {
+  const bool of_text = is_text(result.plan.api);
+  std::vector<PlotPoint> all;
+  for (const LoadPoint& point : result.points) {
+    const LoadFigures& figures = point.figures;
+    const std::optional<double> speed =
+        of_text ? figures.interactivity()
+                : std::optional(1e9 / figures.latency.mean().value_or(kNoLimit));
+    const std::optional<double> rate =
+        of_text ? figures.per_second(figures.output_tokens) : figures.request_rate();
+    if (speed > 0 && rate > 0) all.push_back({*speed, *rate, point.round.level.text()});
+  }
+  if (all.size() < 2) return std::nullopt;
+  std::vector<PlotPoint> front;
+  std::vector<PlotPoint> beaten;
+  for (const PlotPoint& point : all) {
+    const auto beats = [&](const PlotPoint& other) {
+      return other.x > point.x && other.y > point.y;
+    };
+    (std::ranges::any_of(all, beats) ? beaten : front).push_back(point);
+  }
+  return Chart{"Throughput against interactivity; up and right is better",
+               Plot{{of_text ? "tokens/s for each user" : "requests/s for each user"},
+                    {of_text ? "output tokens/s" : "requests/s"},
+                    front_series(std::move(front), std::move(beaten))}};
+}
+
+void add_load_charts(const LoadResult& result, Report& report) {
+  report.show(load_curve(result));
+  report.show(distribution_chart(result, &LoadFigures::ttft, "TTFT", "requests"));
+  report.show(distribution_chart(result, &LoadFigures::itl, "ITL", "gaps"));
+  report.show(distribution_chart(result, &LoadFigures::latency, "latency, end to end", "requests"));
+  report.show(server_stages_chart(result));
+}
+
+}  // namespace laptime

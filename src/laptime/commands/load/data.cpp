@@ -1,0 +1,295 @@
+#include "laptime/commands/load/data.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/json.h"
+#include "laptime/base/secrets/redact.h"
+#include "laptime/base/text.h"
+#include "laptime/commands/load/sent.h"
+#include "laptime/measure/load/shapes.h"
+
+namespace laptime {
+namespace {
+
+constexpr int kLoadResultVersion = 1;
+
+Value scaled(std::optional<double> value, double factor) {
+  return value ? Value(*value * factor) : Value();
+}
+
+Value in_seconds(std::optional<Nanos> time) {
+  return time ? Value(to_double(*time) / 1e9) : Value();
+}
+
+std::string dataset_file_name(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+Value number_or_inf(double number) {
+  return number == kNoLimit ? Value("inf") : Value(number);
+}
+
+void add_statistics(Object& data, const char* name, const Distribution& times,
+                    const LoadPlan& plan) {
+  const auto add = [&](const std::string& statistic, std::optional<double> value) {
+    data.push_back({fmt::format("{}_{}_ms", statistic, name), scaled(value, 1e-6)});
+  };
+  add("mean", times.mean());
+  add("median", times.percentile(50));
+  add("std", times.deviation());
+  for (const double percent : plan.percentiles) {
+    add(fmt::format("p{:g}", percent), times.percentile(percent));
+  }
+}
+
+std::string slo_text(const LoadPlan& plan) {
+  std::vector<std::string> parts;
+  for (const auto& [name, limit] : {std::pair("ttft", plan.limits.ttft),
+                                    {"tpot", plan.limits.tpot},
+                                    {"e2el", plan.limits.e2el}}) {
+    if (limit) parts.push_back(fmt::format("{}:{:g}", name, to_double(*limit) / 1e6));
+  }
+  if (plan.media.slo_scale) parts.push_back(fmt::format("scale:{:g}", *plan.media.slo_scale));
+  return join(parts, " ");
+}
+
+Object setting_data(const LoadResult& result, const LoadPoint& point) {
+  const LoadPlan& plan = result.plan;
+  const LoadLevel& level = point.round.level;
+  std::string label = plan.secrets.remove_from(plan.label);
+  if (plan.levels.size() > 1 || plan.search != SearchFor::kNothing) {
+    label += (label.empty() ? "" : ", ") + level.text();
+  }
+  Object data{{"laptime_load", kLoadResultVersion},
+              {"date", point.round.date},
+              {"endpoint_type", plan.secrets.remove_from(plan.backend)},
+              {"backend", plan.secrets.remove_from(plan.backend)},
+              {"endpoint", plan.secrets.remove_from(plan.endpoint + plan.query)},
+              {"label", or_null(label)},
+              {"model_id", or_null(plan.model)},
+              {"tokenizer_id", Value()},
+              {"num_prompts", point.round.requests.size()},
+              {"request_rate", plan.ramp ? Value("inf") : number_or_inf(level.rate)},
+              {"slo", or_null(slo_text(plan))},
+              {"burstiness", number_or_inf(plan.burstiness)},
+              {"max_concurrency", level.concurrency},
+              {"num_warmups", result.warmups},
+              {"seed", plan.seed_or_default()},
+              {"sent", sent_data(result)}};
+  if (plan.ramp) {
+    append(data, {{"ramp_up_strategy", plan.ramp->exponential ? "exponential" : "linear"},
+                  {"ramp_up_start_rps", plan.ramp->from},
+                  {"ramp_up_end_rps", plan.ramp->to}});
+  }
+  if (is_text(plan.api)) {
+    append(data, {{"dataset_name", plan.prompts.dataset},
+                  {"dataset_file", or_null(dataset_file_name(plan.prompts.path))}});
+  }
+  if (plan.prompts.prefix_tokens > 0) data.push_back({"prefix_tokens", plan.prompts.prefix_tokens});
+  return data;
+}
+
+Object text_data(const LoadPoint& point, const LoadPlan& plan) {
+  const LoadFigures& figures = point.figures;
+  const bool counted = figures.input_tokens && figures.output_tokens;
+  Object data{
+      {"total_input_tokens", tidy(figures.input_tokens)},
+      {"total_output_tokens", tidy(figures.output_tokens)},
+      {"total_cached_tokens", tidy(figures.cached_tokens)},
+      {"cached_by_counters", point.cached_by_counters},
+      {"output_throughput", figures.per_second(figures.output_tokens)},
+      {"total_token_throughput",
+       counted ? figures.per_second(*figures.input_tokens + *figures.output_tokens) : std::nullopt},
+      {"max_output_tokens_per_s", figures.peak_token_rate},
+      {"interactivity", figures.interactivity()},
+      {"output_events", figures.events}};
+  add_statistics(data, "ttft", figures.ttft, plan);
+  add_statistics(data, "tpot", figures.tpot, plan);
+  add_statistics(data, "itl", figures.itl, plan);
+  return data;
+}
+
+/// What `compare` must know to tell like work.
+Object parameters_data(const LoadResult& result, const LoadPoint& point) {
+  const std::vector<MediaShape>& shapes = result.plan.media.shapes;
+  const LoadLevel& level = point.round.level;
+  Object data{{"warmup-requests", result.warmups},
+              {"max-concurrency", level.concurrency},
+              {"request-rate", number_or_inf(level.rate)}};
+  List mix;
+  for (const MediaShape& shape : shapes) {
+    Object fields = shape.fields;
+    fields.push_back({"weight", shape.weight});
+    mix.emplace_back(std::move(fields));
+  }
+  append(data,
+         shapes.size() == 1 ? shapes[0].fields : Object{{"random-request-config", std::move(mix)}});
+  if (result.plan.media.has_negative_prompt) set_member(data, "negative_prompt", "random words");
+  set_members(data, result.plan.extra_body);
+  set_member(data, "slo", slo_text(result.plan));
+  for (const auto& [name, value] : result.plan.metadata) set_member(data, name, value);
+  redact_members(data, result.plan);
+  return data;
+}
+
+Object media_data(const LoadResult& result, const LoadPoint& point) {
+  const LoadFigures& figures = point.figures;
+  const LoadPlan& plan = result.plan;
+  Object data{
+      {"model", or_null(plan.model)},
+      {"dataset", plan.prompts.path.empty() ? "random" : dataset_file_name(plan.prompts.path)},
+      {"task", plan.media.task},
+      {"completed_requests", figures.completed},
+      {"failed_requests", figures.failed},
+      {"throughput_qps", figures.request_rate()},
+      {"latency_mean", scaled(figures.latency.mean(), 1e-9)}};
+  for (const auto& [name, percent] :
+       {std::pair("median", 50), {"p50", 50}, {"p95", 95}, {"p99", 99}}) {
+    data.push_back(
+        {std::string("latency_") + name, scaled(figures.latency.percentile(percent), 1e-9)});
+  }
+  std::array<Object, 3> stages;
+  for (const auto& [name, times] : figures.stages) {
+    stages[0].push_back({name, scaled(times.mean(), 1e-9)});
+    stages[1].push_back({name, scaled(times.percentile(50), 1e-9)});
+    stages[2].push_back({name, scaled(times.percentile(99), 1e-9)});
+  }
+  List shapes;
+  for (const auto& [shape, times] : figures.latency_by_shape) {
+    shapes.emplace_back(Object{{"index", shape},
+                               {"shape", shape_text(plan.media.shapes[shape])},
+                               {"completed", figures.count_by_shape.at(shape)},
+                               {"mean_ns", to_nanos(*times.mean())}});
+  }
+  append(data, {{"peak_memory_mb_max", scaled(figures.peak_bytes.percentile(100), 0x1p-20)},
+                {"peak_memory_mb_mean", scaled(figures.peak_bytes.mean(), 0x1p-20)},
+                {"peak_memory_mb_median", scaled(figures.peak_bytes.percentile(50), 0x1p-20)},
+                {"stage_durations_mean", stages[0]},
+                {"stage_durations_p50", stages[1]},
+                {"stage_durations_p99", stages[2]},
+                {"inference_time_mean", scaled(figures.server_time.mean(), 1e-9)},
+                {"mean_poll_error_ms", scaled(figures.poll_error.mean(), 1e-6)},
+                {"max_poll_error_ms", scaled(figures.poll_error.percentile(100), 1e-6)},
+                {"slo_scale", plan.media.slo_scale},
+                {"shapes", std::move(shapes)},
+                {"benchmark_params", parameters_data(result, point)}});
+  return data;
+}
+
+/// vLLM's arrays, in seconds.
+Object arrays_data(const LoadResult& result, const LoadPoint& point) {
+  const auto array = [&](auto&& value_of) {
+    List values;
+    for (const Measurement& request : point.round.requests) values.emplace_back(value_of(request));
+    return values;
+  };
+  Object data{
+      {"start_times",
+       array([&](auto& request) { return in_seconds(request.due - point.round.start); })},
+      {"latencies", array([](auto& request) { return in_seconds(request.latency()); })},
+      {"queue_times", array([](auto& request) { return in_seconds(request.sent - request.due); })},
+      {"errors",
+       array([](auto& request) { return request.ended ? request.reason : "interrupted"; })}};
+  if (!is_text(result.plan.api)) return data;
+  append(data, {{"input_lens", array([](auto& request) { return tidy(request.input_tokens); })},
+                {"output_lens", array([](auto& request) { return tidy(request.output_tokens); })},
+                {"ttfts", array([](auto& request) { return in_seconds(request.ttft()); })},
+                {"itls", array([](const Measurement& request) {
+                   List gaps;
+                   for (std::size_t i = 1; i < request.outputs.size(); ++i) {
+                     gaps.push_back(in_seconds(request.outputs[i] - request.outputs[i - 1]));
+                   }
+                   return gaps;
+                 })}});
+  if (result.plan.keeps_text) {
+    data.push_back({"generated_texts", array([](auto& request) { return request.text; })});
+  }
+  return data;
+}
+
+}  // namespace
+
+Object point_data(const LoadResult& result, const LoadPoint& point, bool detailed) {
+  const LoadFigures& figures = point.figures;
+  Object data = setting_data(result, point);
+  List faults;
+  for (const auto& [fault, reason, count] : figures.faults) {
+    faults.emplace_back(Object{{"kind", name_of(fault)}, {"reason", reason}, {"count", count}});
+  }
+  append(data,
+         {{"duration", figures.seconds},
+          {"completed", figures.completed},
+          {"failed", figures.failed},
+          {"unfinished", figures.unfinished},
+          {"request_throughput", figures.request_rate()},
+          {"request_goodput",
+           figures.good ? figures.per_second(static_cast<double>(*figures.good)) : std::nullopt},
+          {"slo_attainment_rate", figures.attainment()},
+          {"slo_met_success", figures.good},
+          {"max_concurrent_requests", figures.peak_concurrency}});
+  append(data,
+         is_text(result.plan.api) ? text_data(point, result.plan) : media_data(result, point));
+  add_statistics(data, "e2el", figures.latency, result.plan);
+  add_statistics(data, "client_queue_time", figures.queue, result.plan);
+  add_statistics(data, "send_lag", figures.send_lag, result.plan);
+  append(data, {{"client_cpu_ns", point.round.cpu},
+                {"client_busiest", point.round.busiest},
+                {"failures", std::move(faults)}});
+  if (result.plan.search != SearchFor::kNothing) {
+    data.push_back({"search", Object{{"highest", tidy(result.search.highest)},
+                                     {"lowest_missed", tidy(result.search.lowest_missed)},
+                                     {"attainment", result.plan.attainment}}});
+  }
+  List doubts;
+  for (const Warnings* warnings : {&point.doubts, &result.warnings}) {
+    for (const auto& [code, message] : *warnings) {
+      doubts.emplace_back(Object{{"code", code}, {"message", message}});
+    }
+  }
+  data.push_back({"doubts", std::move(doubts)});
+  if (detailed) {
+    append(data, arrays_data(result, point));
+    data.push_back({"requests", requests_data(result, point)});
+  }
+  // The user's own keys never stand in for a figure.
+  for (const auto& [name, value] : result.plan.metadata) {
+    if (find(data, name) == nullptr) data.push_back({name, value});
+  }
+  return data;
+}
+
+List requests_data(const LoadResult& result, const LoadPoint& point) {
+  List rows;
+  for (const Measurement& request : point.round.requests) {
+    const char* status = request.succeeded() ? "completed" : "failed";
+    Object row{{"status", request.ended ? status : "unfinished"},
+               {"kind", or_null(name_of(request.fault))},
+               {"reason", or_null(request.reason)},
+               {"due_ns", request.due - point.round.start},
+               {"sent_ns", request.sent - point.round.start},
+               {"ended_ns", request.ended ? Value(*request.ended - point.round.start) : Value()},
+               {"latency_ns", request.latency()},
+               {"bytes", request.bytes}};
+    if (is_text(result.plan.api)) {
+      append(row, {{"ttft_ns", request.ttft()},
+                   {"tpot_ns", request.tpot()},
+                   {"input_tokens", tidy(request.input_tokens)},
+                   {"output_tokens", tidy(request.output_tokens)},
+                   {"cached_tokens", tidy(request.cached_tokens)}});
+    } else {
+      List stages;
+      for (const auto& [name, time] : request.stages) {
+        stages.emplace_back(Object{{"name", name}, {"ns", time}});
+      }
+      append(row, {{"shape", request.shape},
+                   {"inference_ns", request.server_time},
+                   {"poll_error_ns", request.poll_error},
+                   {"peak_bytes", tidy(request.peak_bytes)},
+                   {"stages", std::move(stages)}});
+    }
+    rows.emplace_back(std::move(row));
+  }
+  return rows;
+}
+
+}  // namespace laptime

@@ -1,0 +1,210 @@
+#include "laptime/commands/load/report.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/commands/load/charts.h"
+#include "laptime/commands/load/data.h"
+#include "laptime/commands/load/sent.h"
+#include "laptime/measure/load/shapes.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kDefaultFaults = 6;
+
+std::string time_words(std::optional<double> nanoseconds) {
+  return cell_text(time_cell(nanoseconds), Unit::kTime);
+}
+
+std::string level_text(const LoadPlan& plan, const LoadLevel& level) {
+  return plan.ramp ? fmt::format("{:g} to {:g} requests/s", plan.ramp->from, plan.ramp->to)
+                   : level.text();
+}
+
+std::string point_sentence(const LoadResult& result, const LoadPoint& point) {
+  const LoadFigures& figures = point.figures;
+  const std::string level = " (" + level_text(result.plan, point.round.level) + ")";
+  if (figures.completed == 0) return "No request succeeded" + level;
+  const std::optional<double> tokens = figures.per_second(figures.output_tokens);
+  std::string text = tokens ? format_number(*tokens) + " output tokens/s"
+                            : format_number(*figures.request_rate()) + " requests/s";
+  text += is_text(result.plan.api) ? ", median TTFT " + time_words(figures.ttft.percentile(50))
+                                   : ", mean latency " + time_words(figures.latency.mean());
+  return text + level +
+         (figures.failed == 0 ? ""
+                              : fmt::format("; {} of {} failed", figures.failed,
+                                            figures.failed + figures.completed));
+}
+
+Paragraph load_headline(const LoadResult& result) {
+  const LoadPoint& best = result.best();
+  std::string text = point_sentence(result, best);
+  if (result.plan.search != SearchFor::kNothing ||
+      (result.points.size() > 1 && result.plan.has_slo())) {
+    text =
+        result.meets_slo(best) ? "Within the SLO: " + text : "No load that was tried meets the SLO";
+  } else if (result.points.size() > 1 && best.figures.completed > 0) {
+    text = "At best " + text;
+  }
+  return {{text}, best.figures.completed == 0 ? Tone::kBad : Tone::kHeadline};
+}
+
+Table latency_table(const LoadFigures& figures, const LoadPlan& plan) {
+  Table table{"", {{""}, {"mean", Unit::kTime}, {"median", Unit::kTime}}};
+  for (const double percent : plan.percentiles) {
+    table.columns.push_back({fmt::format("P{:g}", percent), Unit::kTime});
+  }
+  const auto add = [&](const std::string& name, const Distribution& times) {
+    if (!(times.percentile(100) > 0)) return;
+    List& row = table.rows.emplace_back(
+        List{name, time_cell(times.mean()), time_cell(times.percentile(50))});
+    for (const double percent : plan.percentiles) {
+      row.push_back(time_cell(times.percentile(percent)));
+    }
+  };
+  add("TTFT", figures.ttft);
+  add("TPOT", figures.tpot);
+  add("ITL", figures.itl);
+  add("end to end", figures.latency);
+  add("of that, waiting for a slot", figures.queue);
+  add("the server's own time", figures.server_time);
+  for (const auto& [name, times] : figures.stages) add("stage " + name, times);
+  for (const auto& [shape, times] : figures.latency_by_shape) {
+    if (plan.media.shapes.size() > 1) {
+      add(fmt::format("{} of {}", figures.count_by_shape.at(shape),
+                      shape_text(plan.media.shapes[shape])),
+          times);
+    }
+  }
+  return table;
+}
+
+Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
+  const LoadFigures& figures = point.figures;
+  Paragraph notes{
+      {fmt::format("{} succeeded in {}: {} a second, and at most {} at once.",
+                   count_of(figures.completed, "request"), time_words(figures.seconds * 1e9),
+                   format_number(figures.request_rate().value_or(0)), figures.peak_concurrency)}};
+  notes.lines.push_back(sent_sentence(result.plan));
+  if (figures.input_tokens > 0 && figures.output_tokens) {
+    notes.lines.push_back(fmt::format(
+        "The server counted {} tokens in and {} out; {}.", *figures.input_tokens,
+        *figures.output_tokens,
+        figures.cached_tokens ? fmt::format("{} came from its cache", *figures.cached_tokens)
+                              : "it did not say how many were cached"));
+  }
+  if (figures.attainment()) {
+    notes.lines.push_back(fmt::format(
+        "{} met the SLO, a goodput of {} requests/s.", format_percent(*figures.attainment()),
+        cell_text(figures.per_second(static_cast<double>(*figures.good)), Unit::kNumber)));
+  }
+  if (!figures.peak_bytes.empty()) {
+    notes.lines.push_back("Peak memory: " + format_bytes(*figures.peak_bytes.percentile(100)) +
+                          ".");
+  }
+  if (!figures.poll_error.empty()) {
+    notes.lines.push_back("Polling added at most " +
+                          time_words(figures.poll_error.percentile(100)) + " to a latency.");
+  }
+  notes.lines.push_back(fmt::format("The client used {} of CPU; P99 of its send lag is {}.",
+                                    format_time(point.round.cpu),
+                                    time_words(figures.send_lag.percentile(99))));
+  notes.lines.push_back(
+      (point.round.level.rate == kNoLimit ? "It is a closed loop, "
+                                          : "Times count from when a request was due, ") +
+      (result.warmups == 0 ? "with no warm-up."
+                           : "after " + count_of(result.warmups, "warm-up request") + "."));
+  return notes;
+}
+
+Table points_table(const LoadResult& result) {
+  Table table{"",
+              {{"load"},
+               {"requests/s", Unit::kNumber},
+               {"tokens/s", Unit::kNumber},
+               {"for a user", Unit::kNumber},
+               {"P99 TTFT", Unit::kTime},
+               {"latency", Unit::kTime},
+               {"P99", Unit::kTime},
+               {"in SLO", Unit::kPercent},
+               {"failed", Unit::kNumber}}};
+  for (const LoadPoint* point : by_load(result)) {
+    const LoadFigures& figures = point->figures;
+    table.rows.push_back({point->round.level.text(), figures.request_rate(),
+                          figures.per_second(figures.output_tokens), figures.interactivity(),
+                          time_cell(figures.ttft.percentile(99)), time_cell(figures.latency.mean()),
+                          time_cell(figures.latency.percentile(99)), figures.attainment(),
+                          figures.failed == 0 ? Value() : Value(figures.failed)});
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+std::string search_sentence(const LoadResult& result) {
+  const char* what = result.plan.search == SearchFor::kRate ? "rate" : "concurrency";
+  const auto& [highest, missed] = result.search;
+  const std::string goal =
+      (result.plan.search == SearchFor::kRate ? "the server keeps up and " : "") +
+      format_percent(result.plan.attainment) + " of requests meet the SLO";
+  if (!highest) return fmt::format("There was no {} at which {}.", what, goal);
+  return fmt::format("The highest {} at which {} is {}{}.", what, goal, format_number(*highest),
+                     missed ? "; at " + format_number(*missed) + " that is not so"
+                            : ", where the search ended; it may be higher");
+}
+
+Table faults_table(const LoadResult& result, std::size_t top) {
+  Table table{"Failures", {{"", Unit::kNumber}, {""}, {""}, {"", Unit::kProse}}};
+  for (const LoadPoint* point : by_load(result)) {
+    const std::vector<FaultCount>& faults = point->figures.faults;
+    for (const auto& [fault, reason, count] :
+         std::span(faults).first(std::min(top, faults.size()))) {
+      table.rows.push_back({count, result.points.size() > 1 ? point->round.level.text() : "",
+                            name_of(fault), reason.empty() ? "(no message)" : reason});
+    }
+    if (faults.size() > top) {
+      table.rows.push_back(
+          {Value(), "", "", count_of(faults.size() - top, "other reason") + "; see --all"});
+    }
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+}  // namespace
+
+Report load_report(const LoadResult& result, const ViewOptions& options) {
+  const LoadPoint& best = result.best();
+  const bool several = result.points.size() > 1;
+  Report report{{{"command", "load"}},
+                several ? "points" : "requests",
+                {load_headline(result)},
+                result.warnings,
+                load_curve(result)};
+  append(report.data, point_data(result, best, options.with_long_data));
+  List points;
+  for (const LoadPoint* point : by_load(result)) {
+    points.emplace_back(point_data(result, *point, false));
+    for (const auto& [code, message] : point->doubts) {
+      report.warnings.push_back(
+          {code, (several ? point->round.level.text() + ": " : "") + message});
+    }
+  }
+  report.data.push_back({"points", std::move(points)});
+  if (several) report.blocks.emplace_back(points_table(result));
+  if (result.plan.search != SearchFor::kNothing) {
+    report.blocks.emplace_back(Paragraph{{search_sentence(result)}});
+  }
+  if (best.figures.completed > 0) {
+    Table latencies = latency_table(best.figures, result.plan);
+    if (several) latencies.title = "At " + best.round.level.text();
+    report.blocks.emplace_back(std::move(latencies));
+    report.blocks.emplace_back(point_notes(result, best));
+  }
+  report.show(faults_table(result, options.top.value_or(kDefaultFaults)));
+  add_load_charts(result, report);
+  return report;
+}
+
+}  // namespace laptime

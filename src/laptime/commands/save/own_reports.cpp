@@ -1,0 +1,161 @@
+#include "laptime/commands/save/own_reports.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "laptime/base/text.h"
+#include "laptime/report/render.h"
+
+namespace laptime {
+namespace {
+
+// A longer paragraph is a log that merely quotes a report.
+constexpr std::size_t kLongestHeadline = 2000;
+
+// The first paragraph of each command's report. A new headline needs a line here; builds with
+// assertions check that for every report that they write.
+constexpr auto kHeadlines = std::to_array<const char*>({
+    // analyze, steps
+    R"(\S+ \S+ (per (step|run|request|logged point|1,000 tokens on each device)|)"
+    R"(over the whole capture)( in .*)?(: [^:]*)?)",
+    // diff
+    R"((B is the same as A, within \S+|B is .*(slower|faster) than A|Unsure whether B .* A): .*)",
+    // compare, sweep
+    R"(.* (is fastest|has the highest throughput|alone has a result|not the same work): .*)",
+    R"(No run has a result|No (overall )?ratio: \d+ workloads, .*|Unsure which run is .*)",
+    R"(No ratio: .* may not have done all the work)",
+    R"(\d+ points? x \d+ repeats? = \d+ runs?.*)",
+    // bisect
+    R"(.* (is|are|are together) to blame.*|No value that was tried is faster)",
+    R"((Good and bad do not differ|Bad is (faster than good|slower, but)|Unsure whether bad).*)",
+    // load
+    R"((At best |Within the SLO: )?\S+ (output tokens|requests)/s, (median TTFT|mean latency) .*)",
+    R"(No request succeeded \(.*|No load that was tried meets the SLO)",
+    // bench, and its dashboard
+    R"(.*: (\d+ (pass|fail|oom|timeout|blocked)(, )?)+)",
+    R"(.* (have no timed row in common|the time of .* \(geometric mean of ).*)",
+});
+
+// A user's own log or notes may begin so too, and then the rest must be a report's.
+struct PlainHeadline {
+  const char* headline;
+  const char* rest;
+};
+
+constexpr const char* kOnlyTables = R"((\n\n[^\n]+(\n  [^\n]*)*)*\n\n[^\n]+(\n  [^\n]*)+)"
+                                    R"((\n\n(No variable|Its variables)[^\n]*)?\n)";
+
+constexpr auto kPlainHeadlines = std::to_array<PlainHeadline>({
+    // compare, of one result
+    {R"(.*: [\d.]+ (\S+ per \w+|[\w ]*\w/s(/device)?|\S+ (\w+ )?(TTFT|TPOT|ITL|P9\d|median|goodput)))"
+     R"(( on \d+ devices?)?)",
+     R"((?s).*\n\n(Comparability\n  |  run  ).*)"},
+    // run
+    {R"(pass|(fail|oom|timeout|blocked) \(.*\))", R"(\n\n  record  [^\n]*(\n  [^\n]*)+\n)"},
+    // env
+    {R"(No GPU is known|\d+ GPUs?|\d+ x ([A-Z]|0x|gfx)[^=|]*|.*, of unknown number)", kOnlyTables},
+});
+
+// The first columns of each table that CSV can give.
+constexpr auto kFirstColumns = std::to_array<const char*>({
+    "id,(match,)?category,operation,shapes",
+    "category,(a_ns,b_ns|operation,shapes|reason,calls)",
+    "cause,(delta_ns|ns),summary",
+    "name,(a_ns,b_ns|calls,ns|folder,devices|settings,ns|gpu_name,gpu_architecture|ns\n)",
+    "name,(path,baseline|path,format,group|ratio,workload|layout,tokens)",
+    "rank,(host,offset_ns|index,name|ns,passed_on_ns|source,numbered_by|step,duration_ns,covers)",
+    "ranks,step_ns,compute_ns",
+    "(run,)?operation,group,description",
+    "(run,)?field,severity,message",
+    "run,name,ns\n",
+    "workload,baseline,runs\n",
+    "step,duration_ns,excess_ns\n",
+    "tag,points,last\n",
+    "path,status,reason,exit_status",
+    "point,repeat,finished\n",
+    "setting,ns,verdict\n",
+    "index,(vendor,name,uuid|shape,completed)",
+    "variable,flag,value\n",
+    "kind,reason,count\n",
+    "code,message\n",
+    "layout,tokens,hidden_dim,intermediate_dim",
+    "row,cold_ns\n",
+});
+
+/// On one line, and without Markdown's bold.
+std::string first_paragraph(std::string_view text) {
+  std::string paragraph(trim(text.substr(0, text.find("\n\n"))));
+  std::ranges::replace(paragraph, '\n', ' ');
+  if (paragraph.starts_with("**")) std::erase(paragraph, '*');
+  return paragraph;
+}
+
+/// As a text report is laid out: no line has a tab or is a comment, and the headline breaks only
+/// where its next word would not fit.
+bool has_text_layout(std::string_view text) {
+  const std::vector<std::string_view> headline = split(text.substr(0, text.find("\n\n")), '\n');
+  for (std::size_t i = 1; i < headline.size() && !headline[i].empty(); ++i) {
+    const std::string_view word = headline[i].substr(0, headline[i].find(' '));
+    if (display_width(headline[i - 1]) + 1 + display_width(word) <= kTextWidth) return false;
+  }
+  return std::ranges::none_of(split(text, '\n'), [](std::string_view line) {
+    return line.starts_with("# ") || contains(line, "\t");
+  });
+}
+
+bool is_own_json(std::string_view text) {
+  static const RE2 opening(R"(^\{\s*"schema": \d+,\s*"laptime_version": )", RE2::Latin1);
+  return RE2::PartialMatch(text, opening);
+}
+
+bool is_json_of(std::string_view text, const std::string& command) {
+  return is_own_json(text) && contains(text, "\n  \"command\": \"" + command + "\"");
+}
+
+}  // namespace
+
+bool is_own_document(std::string_view text) {
+  static const RE2 figure(
+      R"(^<svg xmlns="[^"]*" width="\d+" height="[\d.]+" viewBox="[^"]*" role="img" )"
+      R"(font-family="sans-serif" font-size="12" fill="#222222">\n<title>)",
+      RE2::Latin1);
+  const bool is_page =
+      text.starts_with("<!doctype html>") && contains(text, "<body>\n<header>laptime ");
+  return is_page || is_own_json(text) || RE2::PartialMatch(text, figure);
+}
+
+bool is_own_text(std::string_view text) {
+  const std::string headline = first_paragraph(text);
+  const auto is_headline = [&](const char* pattern) {
+    return headline.size() <= kLongestHeadline &&
+           RE2::FullMatch(headline, RE2(pattern, RE2::Latin1));
+  };
+  const auto is_header = [&](const char* pattern) {
+    return RE2::PartialMatch(text, RE2(std::string("^") + pattern, RE2::Latin1));
+  };
+  if (std::ranges::any_of(kFirstColumns, is_header)) return true;
+  const bool is_markdown = text.starts_with("**");
+  if (!is_markdown && !has_text_layout(text)) return false;
+  const std::string_view rest = text.substr(std::min(text.find("\n\n"), text.size()));
+  const auto is_plain_report = [&](const PlainHeadline& plain) {
+    if (!is_headline(plain.headline)) return false;
+    if (is_markdown) return contains_any(rest, {"\n### ", "\n|---"});
+    return RE2::FullMatch(rest, RE2(plain.rest, RE2::Latin1));
+  };
+  return std::ranges::any_of(kHeadlines, is_headline) ||
+         std::ranges::any_of(kPlainHeadlines, is_plain_report);
+}
+
+bool is_own_bench_result(std::string_view text) {
+  return is_json_of(text, "bench") || text.starts_with("workload,path,backend,status,notes,");
+}
+
+bool is_own_load_result(std::string_view text) {
+  return is_json_of(text, "load") || text.starts_with("{\"laptime_load\":") ||
+         text.starts_with("laptime_load,date,") || text.starts_with("status,kind,reason,due_ns,");
+}
+
+}  // namespace laptime

@@ -1,0 +1,210 @@
+#include "laptime/commands/steps/report.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/commands/views/logged_steps.h"
+#include "laptime/commands/views/step_charts.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kDefaultSteps = 10;
+constexpr std::size_t kStepsOnPage = 2000;
+
+/// To the digits that a log gives, where three would hide them.
+std::string step_time_text(Nanos time) {
+  return time >= 1s ? fmt::format("{:.3f} s", to_double(time) / 1e9) : format_time(time);
+}
+
+Value finite_or_null(std::optional<double> number) {
+  return number && std::isfinite(*number) ? Value(*number) : Value();
+}
+
+std::set<std::int64_t> spiking_steps(const StepStatistics& stats) {
+  std::set<std::int64_t> steps;
+  for (const Spike& spike : stats.spikes) steps.insert(spike.step);
+  return steps;
+}
+
+List step_rows_data(const StepStatistics& stats) {
+  const std::set<std::int64_t> spiking = spiking_steps(stats);
+  List rows;
+  for (const auto& [rank, steps] : stats.log.ranks) {
+    for (const LoggedStep& step : steps) {
+      rows.emplace_back(
+          Object{{"rank", rank},
+                 {"step", step.number},
+                 {"duration_ns", stats.if_timed(step.duration)},
+                 {"covers", step.covers},
+                 {"use", name_of(step.use)},
+                 {"spike", step.use == LogUse::kSteady && spiking.contains(step.number)},
+                 {"tflops", step.tflops},
+                 {"tokens_per_sec", step.tokens_per_second},
+                 {"loss", finite_or_null(step.loss)},
+                 {"peak_memory_bytes", tidy(step.peak_bytes)}});
+    }
+  }
+  return rows;
+}
+
+Object trends_data(const StepStatistics& stats) {
+  std::vector<Spike> by_size = stats.spikes;
+  std::ranges::stable_sort(by_size, std::greater(), &Spike::excess);
+  List spikes;
+  for (const auto& [step, time, excess] : by_size) {
+    spikes.emplace_back(Object{{"step", step},
+                               {"duration_ns", stats.if_timed(time)},
+                               {"excess_ns", stats.if_timed(excess)}});
+  }
+  Value drift;
+  if (stats.drift) {
+    const auto [early, late, since] = *stats.drift;
+    drift = Object{{"early_ns", stats.if_timed(early)},
+                   {"late_ns", stats.if_timed(late)},
+                   {"change", share(late - early, early)},
+                   {"since_step", since}};
+  }
+  return {{"spikes", std::move(spikes)},
+          {"spike_period", spike_period(stats.spikes)},
+          {"drift", std::move(drift)}};
+}
+
+List scalars_data(const StepLog& log) {
+  List rows;
+  for (const auto& [tag, points, last] : log.scalars) {
+    rows.emplace_back(Object{{"tag", tag}, {"points", points}, {"last", finite_or_null(last)}});
+  }
+  return rows;
+}
+
+std::string stability_sentence(const StepStatistics& stats) {
+  if (stats.log.is_whole_run) return whole_run_sentence(stats);
+  const char* noun = stats.log.are_means ? "steady line" : "steady step";
+  if (!stats.variation) {
+    return "It is that of " + count_of(stats.samples.size(), noun) + ", so its noise is unknown.";
+  }
+  return fmt::format("The mean of {}, from {} to {}: median {}, variation {}.",
+                     count_of(stats.samples.size(), noun), format_time(stats.shortest),
+                     format_time(stats.longest), format_time(stats.median),
+                     format_percent(*stats.variation));
+}
+
+std::optional<std::string> warmup_sentence(const StepStatistics& stats) {
+  std::string text = left_out_label(stats);
+  if (!text.empty()) text = "Left out: " + text + ".";
+  if (stats.warmup_excess && stats.timed) {
+    text += " Compiling and warming up cost " + format_time(*stats.warmup_excess) + ".";
+  }
+  if (stats.log.setting.compile) {
+    text += " The log states a compile time of " + format_time(*stats.log.setting.compile) + ".";
+  }
+  return text.empty() ? std::nullopt : std::optional(std::string(trim(text)));
+}
+
+Paragraph steps_notes(const StepStatistics& stats) {
+  const LogSetting& setting = stats.log.setting;
+  Paragraph notes{{stability_sentence(stats)}};
+  if (!stats.repeats.empty()) {
+    notes.lines.insert(notes.lines.begin(), repeats_sentence(stats.repeats, "The rest is"));
+  }
+  if (const auto sentence = warmup_sentence(stats)) notes.lines.push_back(*sentence);
+  std::ranges::move(trend_sentences(stats), std::back_inserter(notes.lines));
+  if (stats.between > stats.step / 100) {
+    notes.lines.push_back(fmt::format(
+        "A further {} passes between steps, which is {} of the loop.", format_time(*stats.between),
+        format_percent(*share(*stats.between, *stats.between + stats.step))));
+  }
+  if (stats.peak_tflops) {
+    notes.lines.push_back(fmt::format("MFU is against a peak of {} TFLOP/s in {}.",
+                                      format_number(*stats.peak_tflops), setting.dtype));
+  }
+  if (stats.peak_bytes) {
+    notes.lines.push_back("Peak memory: " + format_bytes(*stats.peak_bytes) + ".");
+  }
+  return notes;
+}
+
+Table stages_table(const StepStatistics& stats) {
+  Table table{"By stage", {{"per step", Unit::kTime}, {"share", Unit::kPercent}, {"stage"}}};
+  for (const Value& stage : pace_stages_data(stats)) {
+    const std::string& name = *find(*stage.as<Object>(), "name")->as<std::string>();
+    table.rows.push_back({stats.stages.at(name), share(stats.stages.at(name), stats.step), name});
+  }
+  return table;
+}
+
+/// Those that stand out come first among the ones shown, but all are shown in order.
+Table steps_table(const StepStatistics& stats, std::size_t top) {
+  const std::vector<LoggedStep>& steps = stats.log.ranks.begin()->second;
+  const std::set<std::int64_t> spiking = spiking_steps(stats);
+  const auto is_spike = [&](const LoggedStep& step) {
+    return step.use == LogUse::kSteady && spiking.contains(step.number);
+  };
+  std::vector<const LoggedStep*> shown;
+  shown.reserve(steps.size());
+  for (const LoggedStep& step : steps) shown.push_back(&step);
+  std::ranges::stable_sort(shown, std::greater(), [&](const LoggedStep* step) {
+    return std::pair(step->use == LogUse::kWarmup && step - steps.data() < 3,
+                     is_spike(*step) ? *step->duration : 0ns);
+  });
+  shown.resize(std::min(shown.size(), top));
+  std::ranges::sort(shown);
+  Table table{
+      shown.size() < steps.size() ? fmt::format("{} of {} steps", shown.size(), steps.size()) : "",
+      {{"step", Unit::kNumber},
+       {"time", Unit::kTime},
+       {"TFLOP/s", Unit::kNumber},
+       {"loss", Unit::kNumber},
+       {""}}};
+  for (const LoggedStep* step : shown) {
+    const std::string_view note = step->use == LogUse::kSteady ? "" : name_of(step->use);
+    table.rows.push_back({std::to_string(step->number), step->duration, step->tflops,
+                          step->loss ? Value(fmt::format("{:.4g}", *step->loss)) : Value(),
+                          is_spike(*step) ? "spike" : note});
+  }
+  drop_empty_columns(table);
+  return table;
+}
+
+}  // namespace
+
+Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
+  Report report{.data = {{"command", "steps"},
+                         {"stage", stats.stage},
+                         {"name", stats.log.name},
+                         {"steps", pace_steps_data(stats)}},
+                .main_table = "rows",
+                .warnings = stats.log.warnings};
+  append(report.data, pace_figures_data(stats));
+  append(report.data, trends_data(stats));
+  append(report.data, {{"stages", pace_stages_data(stats)}, {"scalars", scalars_data(stats.log)}});
+  if (options.with_long_data) report.data.push_back({"rows", step_rows_data(stats)});
+  const std::string rates = rates_label(stats);
+  const std::string headline =
+      step_time_text(stats.step) + pace_unit(stats) + (rates.empty() ? "" : ": " + rates);
+  Paragraph notes = steps_notes(stats);
+  List summary{headline};
+  summary.insert(summary.end(), notes.lines.begin(), notes.lines.end());
+  report.data.push_back({"summary", std::move(summary)});
+  const std::string& device = stats.log.setting.device;
+  notes.lines.insert(notes.lines.begin(), stats.log.name + ": " + format_label(stats.log) +
+                                              (device.empty() ? "" : ", on " + device));
+  report.blocks = {Paragraph{{headline}, Tone::kHeadline}, std::move(notes)};
+  if (options.with_page) report.show(step_chart({step_series("", stats)}, pace_unit(stats)));
+  report.show(stages_table(stats));
+  const std::size_t top = options.top.value_or(kDefaultSteps);
+  report.blocks.emplace_back(steps_table(stats, top));
+  if (options.with_page && top < std::min(kStepsOnPage, stats.log.ranks.begin()->second.size())) {
+    Table more = steps_table(stats, kStepsOnPage);
+    more.page_only = true;
+    if (more.title.empty()) more.title = "Every step";
+    report.show(std::move(more));
+  }
+  return report;
+}
+
+}  // namespace laptime

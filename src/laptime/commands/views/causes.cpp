@@ -1,0 +1,89 @@
+#include "laptime/commands/views/causes.h"
+
+#include "laptime/commands/views/explanations.h"
+
+namespace laptime {
+namespace {
+
+Object cause_data(const Cause& cause, const std::vector<std::string>* ids) {
+  Object row{{"cause", name_of(cause.kind)}, {"delta_ns", cause.time}};
+  append(row, explanation_data(cause));
+  Value work;
+  if (cause.work) {
+    work = Object{{"unit", cause.work->unit},
+                  {"a_amount", cause.work->a},
+                  {"b_amount", cause.work->b},
+                  {"a_per_unit_ns", cause.work->a > 0 ? Value(cause.work->a_per_unit) : Value()},
+                  {"b_per_unit_ns", cause.work->b > 0 ? Value(cause.work->b_per_unit) : Value()}};
+  }
+  row.push_back({"work", std::move(work)});
+  if (ids == nullptr) return row;
+  std::vector<std::pair<std::size_t, Nanos>> by_size(cause.claims.begin(), cause.claims.end());
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [](const auto& claim) { return abs(claim.second); });
+  List claims;
+  for (const auto& [line, time] : by_size) {
+    claims.emplace_back(Object{{"line", (*ids)[line]}, {"ns", time}});
+  }
+  row.push_back({"claims", std::move(claims)});
+  return row;
+}
+
+}  // namespace
+
+List causes_data(std::span<const Cause> causes, const std::vector<std::string>* ids) {
+  List data;
+  for (const Cause& cause : causes) data.emplace_back(cause_data(cause, ids));
+  return data;
+}
+
+List causes_data(const Diff& diff, bool with_claims) {
+  std::vector<std::string> ids;
+  ids.reserve(diff.lines.size());
+  for (const DiffLine& line : diff.lines) ids.push_back(line.id);
+  return causes_data(diff.causes, with_claims ? &ids : nullptr);
+}
+
+Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std::size_t> top,
+                   std::size_t evidence) {
+  constexpr std::size_t kInFull = 2;
+  // A share of the change means little where large moves cancel out.
+  const Nanos whole = abs(causes.front().time) / 2 > abs(delta) ? 0ns : delta;
+  Table table = explanation_table("", Unit::kChange);
+  for (std::size_t i = 0; i < causes.size(); ++i) {
+    if (causes[i].time == 0ns) continue;
+    add_explanation(table, causes[i], whole, top.value_or(i < kInFull ? evidence - i : 0));
+  }
+  return table;
+}
+
+Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t evidence) {
+  return causes_table(diff.causes, diff.judgement.delta(), top, evidence);
+}
+
+Table cautions_table(std::span<const Difference> differences) {
+  Table table{.columns = {{""}, {"", Unit::kProse}}, .page_only = true};
+  for (const Difference& difference : differences) {
+    if (difference.severity != Severity::kWarning) continue;
+    table.rows.push_back({"not like for like", difference.message + "."});
+  }
+  return table;
+}
+
+Object difference_data(const Difference& difference) {
+  return {{"field", difference.field},
+          {"severity", name_of(difference.severity)},
+          {"message", difference.message}};
+}
+
+List differences_data(std::span<const RunDifference> differences) {
+  List rows;
+  for (const RunDifference& difference : differences) {
+    Object row{{"run", difference.run}};
+    append(row, difference_data(difference));
+    rows.emplace_back(std::move(row));
+  }
+  return rows;
+}
+
+}  // namespace laptime

@@ -1,0 +1,184 @@
+#include "laptime/commands/views/cross_rank_data.h"
+
+#include "laptime/analysis/job/roles.h"
+#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/topology.h"
+#include "laptime/commands/views/explanations.h"
+#include "laptime/explain/features.h"
+#include "laptime/explain/straggler_facts.h"
+
+namespace laptime {
+namespace {
+
+Value known_count(int count) {
+  return count > 0 ? Value(count) : Value();
+}
+
+Object excess_data(const Excess& excess) {
+  Object row = key_data(excess.line.key);
+  append(row, {{"ns", excess.line.time},
+               {"others_ns", excess.usual.time},
+               {"where", where_data(where_of(excess.line))}});
+  return row;
+}
+
+}  // namespace
+
+Object breakdown_data(const Breakdown& times) {
+  return {{"compute_ns", times.compute}, {"transfer_ns", times.transfer},
+          {"wait_ns", times.waiting},    {"comm_ns", times.comm},
+          {"copy_ns", times.copy},       {"idle_ns", times.idle}};
+}
+
+Breakdown breakdown_of(const Job& job, std::span<const RankProfile* const> ranks) {
+  if (ranks.size() == job.profile.ranks.size()) return breakdown(job.ledger);
+  if (job.stage) return breakdown(only_stage(mean_ledger(ranks), *job.stage));
+  const bool one = ranks.size() == 1 && ranks[0]->ledgers.size() == 1;
+  return one ? breakdown(ranks[0]->ledgers[0]) : breakdown(mean_ledger(ranks));
+}
+
+Object roster_data(const Job& job) {
+  return {{"world_size", job.roster.world_size},       {"traced_ranks", job.roster.traced},
+          {"missing_ranks", job.roster.missing},       {"left_out_ranks", job.roster.left_out},
+          {"numbered_by", name_of(job.roster.source)}, {"collective_calls", job.cross_rank.calls},
+          {"matched_calls", job.cross_rank.matched},   {"guessed_calls", job.cross_rank.guessed}};
+}
+
+List ranks_data(const Job& job) {
+  List rows;
+  for (const RankProfile& rank : job.profile.ranks) {
+    const Breakdown times = breakdown_of(job, std::array{&rank});
+    Object row{{"rank", rank.rank},
+               {"source", rank.source},
+               {"numbered_by", name_of(rank.rank_source)},
+               {"step_ns", times.step}};
+    append(row, breakdown_data(times));
+    rows.emplace_back(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<Role> roles_of(const Job& job) {
+  std::vector<Role> roles;
+  for (const std::vector<std::uint32_t>& members : find_roles(job.profile.ranks)) {
+    Role& role = roles.emplace_back();
+    std::vector<const RankProfile*> ranks;
+    for (const std::uint32_t member : members) {
+      role.ranks.push_back(ranks.emplace_back(&job.profile.ranks[member])->rank);
+    }
+    role.times = breakdown_of(job, ranks);
+  }
+  return roles;
+}
+
+List roles_data(const Job& job) {
+  List rows;
+  for (const Role& role : roles_of(job)) {
+    Object row{{"ranks", role.ranks}, {"step_ns", role.times.step}};
+    append(row, breakdown_data(role.times));
+    rows.emplace_back(std::move(row));
+  }
+  return rows;
+}
+
+Object traffic_data(const Traffic& traffic) {
+  const ProcessGroup& group = traffic.group;
+  return {{"operation", traffic.operation},
+          {"group", or_null(group.name)},
+          {"description", or_null(group.description)},
+          {"ranks", group.ranks.empty() ? Value() : Value(group.ranks)},
+          {"group_size", known_count(group.size)},
+          {"bytes", tidy(traffic.bytes)},
+          {"algorithm", or_null(traffic.algorithm)},
+          {"calls", tidy(traffic.calls)},
+          {"matched", tidy(traffic.matched)},
+          {"transfer_ns", traffic.transfer},
+          {"wait_ns", traffic.wait},
+          {"busy_ns", traffic.busy},
+          {"overlap", share(traffic.under_compute, traffic.busy)},
+          {"algbw_gbps", traffic.algorithm_bandwidth()},
+          {"busbw_gbps", traffic.bus_bandwidth()}};
+}
+
+List collectives_data(const Job& job) {
+  List rows;
+  for (const Traffic& traffic : job.cross_rank.traffic) rows.emplace_back(traffic_data(traffic));
+  return rows;
+}
+
+List stragglers_data(const Job& job) {
+  List rows;
+  for (const Straggler& straggler : job.cross_rank.stragglers) {
+    List instead;
+    for (const Excess& excess : straggler.instead) instead.emplace_back(excess_data(excess));
+    rows.emplace_back(Object{{"rank", straggler.rank},
+                             {"ns", straggler.caused},
+                             {"passed_on_ns", straggler.passed_on},
+                             {"delay_ns", straggler.delay},
+                             {"late_steps", straggler.late_steps},
+                             {"steps", straggler.steps},
+                             {"summary", or_null(activity_text(straggler))},
+                             {"instead", std::move(instead)}});
+  }
+  return rows;
+}
+
+List clocks_data(const Job& job) {
+  List rows;
+  for (const RankClock& clock : job.cross_rank.clocks) {
+    const bool known = clock.estimate.has_value();
+    rows.emplace_back(Object{{"rank", clock.rank},
+                             {"host", or_null(clock.host)},
+                             {"offset_ns", known ? Value(clock.offset) : Value()},
+                             {"applied", clock.offset != 0ns},
+                             {"estimate_ns", clock.estimate},
+                             {"scatter_ns", known ? Value(clock.scatter) : Value()}});
+  }
+  return rows;
+}
+
+Value topology_data(const Job& job) {
+  if (job.cross_rank.topology.empty()) return {};
+  List dimensions;
+  for (const Dimension& dimension : job.cross_rank.topology) {
+    dimensions.emplace_back(Object{{"scheme", name_of(dimension.scheme)},
+                                   {"size", known_count(dimension.size)},
+                                   {"description", or_null(dimension.description)},
+                                   {"groups", dimension.groups}});
+  }
+  return Object{{"summary", topology_text(job.cross_rank.topology)},
+                {"label", topology_label(job.cross_rank.topology)},
+                {"dimensions", std::move(dimensions)}};
+}
+
+Value critical_path_data(const Job& job) {
+  if (!job.cross_rank.path) return {};
+  const CriticalPath& path = *job.cross_rank.path;
+  Nanos total{};
+  std::map<PathKind, Nanos> by_kind;
+  List pieces;
+  for (const PathPiece& piece : path.pieces) {
+    total += piece.time;
+    by_kind[piece.kind] += piece.time;
+    pieces.emplace_back(Object{{"rank", piece.rank},
+                               {"kind", name_of(piece.kind)},
+                               {"scope", piece.scope},
+                               {"ns", piece.time}});
+  }
+  Object data{{"ns", total}, {"hops", tidy(path.hops)}};
+  for (const char* name : kNames<PathKind>) {
+    data.push_back({std::string(name) + "_ns", by_kind[*from_name<PathKind>(name)]});
+  }
+  data.push_back({"pieces", std::move(pieces)});
+  return data;
+}
+
+Object what_if_data(const Job& job) {
+  const WhatIf bounds = job.cross_rank.path ? job.cross_rank.path->what_if : WhatIf{};
+  return {{"no_waiting_ns", bounds.no_waiting},
+          {"no_stragglers_ns", bounds.no_stragglers},
+          {"comm_hidden_ns", bounds.comm_hidden},
+          {"no_host_gaps_ns", bounds.no_host_gaps}};
+}
+
+}  // namespace laptime

@@ -1,0 +1,14 @@
+// A diff's lines in words.
+#pragma once
+
+#include "laptime/explain/match.h"
+
+namespace laptime {
+
+/// What its sides share, then what sets them apart: "addmm 8192x8960x1536: bf16 -> fp32".
+std::string line_label(const DiffLine& line);
+
+/// "4", or "4 -> 8"; nothing for idle time.
+std::string calls_label(const DiffLine& line);
+
+}  // namespace laptime

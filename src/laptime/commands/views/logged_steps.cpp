@@ -1,0 +1,165 @@
+#include "laptime/commands/views/logged_steps.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+Object logged_steps_data(const StepStatistics& stats, const std::vector<LoggedStep>& steps) {
+  List durations;
+  List uses;
+  for (const LoggedStep& step : steps) {
+    durations.emplace_back(stats.if_timed(step.duration));
+    uses.emplace_back(name_of(step.use));
+  }
+  Value warmup = std::ranges::count(steps, LogUse::kWarmup, &LoggedStep::use);
+  if (stats.log.is_whole_run) warmup = {};
+  return {{"durations_ns", durations},
+          {"uses", uses},
+          {"warmup", warmup},
+          {"source", stats.log.format == kTraceSteps ? "trace" : "log"}};
+}
+
+std::string spikes_sentence(const StepStatistics& stats) {
+  const Nanos excess = spike_excess_per_step(stats.samples, stats.spikes);
+  const Spike& worst = *std::ranges::max_element(stats.spikes, {}, &Spike::time);
+  const std::optional<std::int64_t> period = spike_period(stats.spikes);
+  return fmt::format(
+      "{}{} {} {} of the steady time; {}step {} took {}.", count_of(stats.spikes.size(), "spike"),
+      period ? fmt::format(", one every {} steps,", *period) : "",
+      stats.spikes.size() == 1 ? "takes" : "take",
+      format_percent(share(excess, stats.step).value_or(0)),
+      stats.spikes.size() == 1 ? "" : "at worst, ", worst.step, format_time(worst.time));
+}
+
+}  // namespace
+
+Object pace_steps_data(const StepStatistics& stats) {
+  List by_rank;
+  for (const auto& [rank, steps] : stats.log.ranks) {
+    Object row{{"rank", rank}, {"step_ns", stats.if_timed(stats.by_rank.at(rank))}};
+    append(row, logged_steps_data(stats, steps));
+    by_rank.emplace_back(std::move(row));
+  }
+  Object data{{"step_ns", stats.if_timed(stats.step)}, {"steady", stats.samples.size()}};
+  append(data, logged_steps_data(stats, stats.log.ranks.begin()->second));
+  data.push_back({"by_rank", std::move(by_rank)});
+  return data;
+}
+
+Object pace_figures_data(const StepStatistics& stats) {
+  const LogSetting& setting = stats.log.setting;
+  return {{"format", stats.log.format},
+          {"device", or_null(setting.device)},
+          {"devices", tidy(setting.devices)},
+          {"global_batch", tidy(setting.global_batch)},
+          {"tflops_per_step", stats.tflops_per_step()},
+          {"tflops", stats.tflops},
+          {"tokens_per_sec", stats.tokens_per_second},
+          {"mfu", stats.mfu},
+          {"peak_tflops", stats.peak_tflops},
+          {"peak_memory_bytes", tidy(stats.peak_bytes)},
+          {"compile_ns", stats.if_timed(stats.warmup_excess)},
+          {"stated_compile_ns", setting.compile},
+          {"between_ns", stats.between},
+          {"median_ns", stats.if_spread_known(stats.median)},
+          {"min_ns", stats.if_spread_known(stats.shortest)},
+          {"max_ns", stats.if_spread_known(stats.longest)},
+          {"p95_ns", stats.if_spread_known(stats.p95)},
+          {"variation", stats.variation}};
+}
+
+List pace_stages_data(const StepStatistics& stats) {
+  std::vector<std::pair<std::string, Nanos>> stages(stats.stages.begin(), stats.stages.end());
+  std::ranges::stable_sort(stages, std::greater(), [](auto& stage) { return stage.second; });
+  List rows;
+  for (const auto& [name, time] : stages) rows.emplace_back(Object{{"name", name}, {"ns", time}});
+  return rows;
+}
+
+std::string pace_unit(const StepStatistics& stats) {
+  if (!stats.timed) return " per 1,000 tokens on each device";
+  if (stats.log.format == kWallTime) return " per run";
+  if (stats.log.setting.point_stride) return " per logged point";
+  return (stats.log.format == "vllm-omni" || stats.log.format == kRequestLatency ? " per request"
+                                                                                 : " per step") +
+         (stats.stage ? " in " + *stats.stage : "");
+}
+
+std::string rates_label(const StepStatistics& stats) {
+  std::vector<std::string> rates;
+  // As many digits as the logs themselves give.
+  if (stats.tflops) {
+    rates.push_back(
+        (stats.tflops < 1 ? format_number(*stats.tflops) : fmt::format("{:.2f}", *stats.tflops)) +
+        " TFLOP/s");
+  }
+  if (stats.tokens_per_second)
+    rates.push_back(format_number(*stats.tokens_per_second) + " tokens/s");
+  std::string text = rates.empty() ? "" : join(rates, " and ") + " on each device";
+  if (stats.mfu) text += (text.empty() ? "" : ", ") + format_percent(*stats.mfu) + " MFU";
+  return text;
+}
+
+std::string format_label(const StepLog& log) {
+  using Label = std::pair<std::string_view, const char*>;
+  constexpr auto kLabels =
+      std::to_array<Label>({{"maxdiffusion", "MaxDiffusion's step lines"},
+                            {"maxdiffusion-inference", "MaxDiffusion's generations"},
+                            {"maxtext", "MaxText's step lines"},
+                            {"megatron", "Megatron-LM's iteration lines"},
+                            {"nemo", "NeMo's step timings"},
+                            {"nemo-automodel", "NeMo AutoModel's step lines"},
+                            {"huggingface", "a Hugging Face Trainer's console"},
+                            {"trainer-state", "a Hugging Face Trainer's state"},
+                            {"nanogpt", "step lines in nanoGPT's manner"},
+                            {"nanogpt-speedrun", "a nanoGPT speedrun's running total"},
+                            {"progress-bar", "its progress bar"},
+                            {"tensorboard-wall-times", "the wall times of TensorBoard's scalars"},
+                            {"torchtitan", "torchtitan's step lines"},
+                            {"vllm-omni", "vLLM-Omni's stage lines"},
+                            {"laptime", "StepProfiler's log"},
+                            {"tensorboard", "TensorBoard's scalars"},
+                            {kWallTime, "wall time"},
+                            {kRequestLatency, "the mean latency in its results"},
+                            {"pattern", "the lines that match"}});
+  const auto* known = std::ranges::find(kLabels, log.format, &Label::first);
+  const std::string label = known == kLabels.end() ? "a trace" : known->second;
+  return log.ranks.size() > 1 ? label + ", of " + count_of(log.ranks.size(), "rank") : label;
+}
+
+std::string left_out_label(const StepStatistics& stats) {
+  const std::vector<LoggedStep>& steps = stats.log.ranks.begin()->second;
+  std::vector<std::string> parts;
+  for (const LogUse use :
+       {LogUse::kWarmup, LogUse::kProfiled, LogUse::kIncomplete, LogUse::kEarlierRun}) {
+    const auto count = std::ranges::count(steps, use, &LoggedStep::use);
+    const char* noun = stats.log.are_means ? " line" : " step";
+    if (count > 0) parts.push_back(count_of(count, std::string(name_of(use)) + noun));
+  }
+  return list_in_words(parts, parts.size());
+}
+
+std::string whole_run_sentence(const StepStatistics& stats) {
+  return "It is the mean over a whole run of " + count_of(stats.coverage.counted, "step") +
+         ", with any warm-up, evaluation and saving. No step has a time of its own, so warm-up and "
+         "noise are unknown.";
+}
+
+std::vector<std::string> trend_sentences(const StepStatistics& stats) {
+  std::vector<std::string> sentences;
+  if (!stats.spikes.empty()) sentences.push_back(spikes_sentence(stats));
+  if (!stats.drift) return sentences;
+  const auto [early, late, since] = *stats.drift;
+  sentences.push_back(fmt::format("Steps {} {} {}, from {} to {}.", since ? "turn" : "drift",
+                                  format_percent(share(abs(late - early), early).value_or(1)) +
+                                      (late > early ? " slower" : " faster"),
+                                  since ? fmt::format("at step {}", *since) : "over the run",
+                                  format_time(early), format_time(late)));
+  return sentences;
+}
+
+}  // namespace laptime

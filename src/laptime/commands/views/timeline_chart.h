@@ -1,0 +1,18 @@
+// A typical step of one job, or of two, lane by lane.
+#pragma once
+
+#include "laptime/model/job.h"
+#include "laptime/report/chart.h"
+
+namespace laptime {
+
+struct NamedJob {
+  std::string name;  ///< Empty if it is the only one.
+  const Job* job;
+};
+
+/// Its size is bounded, however many ranks and events there are. Stragglers come first, and the
+/// first ranks keep the most detail.
+Chart timeline_chart(const std::vector<NamedJob>& jobs);
+
+}  // namespace laptime

@@ -1,0 +1,84 @@
+#include "laptime/commands/views/verdict.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/units.h"
+
+namespace laptime {
+
+std::string size_of_change(const Judgement& judgement) {
+  const char* direction = judgement.delta() > 0ns ? "slower" : "faster";
+  const auto [shorter, longer] = std::minmax(judgement.a, judgement.b);
+  const std::optional<double> factor = share(longer, shorter);
+  if (!factor) return direction;
+  if (*factor >= 1.95) {
+    return fmt::format("{:.{}f}x {}", *factor, *factor < 19.95 ? 1 : 0, direction);
+  }
+  return format_percent(*share(abs(judgement.delta()), judgement.a)) + " " + direction;
+}
+
+std::string step_counts(const Judgement& judgement, std::size_t a, std::size_t b) {
+  const auto [runs_a, runs_b] = judgement.repeats;
+  if (runs_a > 0 && runs_a == runs_b) return count_of(runs_a, "run") + " each";
+  if (runs_a + runs_b > 0) {
+    return fmt::format("{} and {} runs", std::max<std::size_t>(runs_a, 1),
+                       std::max<std::size_t>(runs_b, 1));
+  }
+  return a == b ? count_of(a, "step") + " each" : fmt::format("{} and {} steps", a, b);
+}
+
+Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit) {
+  const std::string times = format_time(judgement.a) + " -> " + format_time(judgement.b) + unit;
+  switch (judgement.verdict) {
+    case Verdict::kSame:
+      return {{fmt::format("B is the same as A, within {:g}%: {}", threshold * 100, times)},
+              Tone::kHeadline};
+    case Verdict::kUnsure:
+      return {{"Unsure whether B is slower or faster than A: " + times}, Tone::kHeadline};
+    default:
+      return {{fmt::format("B is {} than A: {}", size_of_change(judgement), times)},
+              judgement.verdict == Verdict::kSlower ? Tone::kBad : Tone::kGood};
+  }
+}
+
+std::string change_sentence(const Judgement& judgement) {
+  const std::string change = "The change is " + format_change(judgement.delta());
+  if (!judgement.interval) return change + "; one step has no interval, so its noise is unknown.";
+  return fmt::format(
+      "{} (95% interval{} {} to {}){}", change,
+      judgement.repeats[0] > 0 && judgement.repeats[1] > 0 ? " between processes" : "",
+      format_change(judgement.interval->start), format_change(judgement.interval->end),
+      judgement.is_noisy ? "; " + judgement.remedy() + "." : ".");
+}
+
+std::string verdict_title(const Judgement& judgement, const DiffOptions& options) {
+  const auto& [a, b] = options.names;
+  if (judgement.verdict == Verdict::kSame) {
+    return fmt::format("{} is the same as {}, within {:g}%", b, a, options.verdict.threshold * 100);
+  }
+  if (judgement.verdict == Verdict::kUnsure) {
+    return fmt::format("Unsure whether {} differs from {}", b, a);
+  }
+  return fmt::format("Why {} is {} than {} ({})", b, size_of_change(judgement), a,
+                     format_change(judgement.delta()));
+}
+
+Value interval_data(const Judgement& judgement) {
+  if (!judgement.interval) return {};
+  return Object{
+      {"low_ns", judgement.interval->start},
+      {"high_ns", judgement.interval->end},
+      {"between", judgement.repeats[0] > 0 && judgement.repeats[1] > 0 ? "processes" : "steps"}};
+}
+
+Value gate_data(const std::optional<Gate>& gate) {
+  if (!gate) return {};
+  return Object{{"limit", gate->limit}, {"passed", gate->passed()}, {"reason", gate->reason()}};
+}
+
+Paragraph gate_paragraph(const Gate& gate) {
+  return {{(gate.passed() ? "Gate passed: " : "Gate failed: ") + gate.reason() + "."},
+          gate.passed() ? Tone::kGood : Tone::kBad};
+}
+
+}  // namespace laptime

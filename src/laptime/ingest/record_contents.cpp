@@ -1,0 +1,171 @@
+#include "laptime/ingest/record_contents.h"
+
+#include <filesystem>
+
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/analysis/steps/traced_steps.h"
+#include "laptime/base/error.h"
+#include "laptime/base/statistics.h"
+#include "laptime/base/text.h"
+#include "laptime/ingest/load.h"
+#include "laptime/ingest/logs.h"
+#include "laptime/model/profile/ledger_sum.h"
+
+namespace laptime {
+namespace {
+
+std::size_t nearest_mean(const std::vector<double>& times) {
+  const double centre = *mean(times);
+  const auto nearest =
+      std::ranges::min_element(times, {}, [&](double time) { return std::abs(time - centre); });
+  return static_cast<std::size_t>(nearest - times.begin());
+}
+
+std::optional<double> mean_rate(const std::vector<StepStatistics>& repeats,
+                                std::optional<double> StepStatistics::*rate) {
+  double sum = 0;
+  for (const StepStatistics& stats : repeats) {
+    if (!(stats.*rate)) return std::nullopt;
+    sum += *(stats.*rate);
+  }
+  return sum / static_cast<double>(repeats.size());
+}
+
+/// StepProfiler's log, or else the command's output, the server's, or any other log in it.
+std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
+                                    Warnings& warnings) {
+  if (!options.pattern && !options.tag) options.pattern = record.pattern;
+  std::vector<StepLog> logs;
+  for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
+    if (!std::filesystem::exists(record.path + place)) continue;
+    std::string why_none;
+    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
+    for (Input& input : inputs.files) input.named = false;  // it may print anything
+    logs = load_logs(inputs, options, why_none);
+    if (logs.size() != 1) continue;
+    logs[0].name = record.path;
+    if (record.devices) logs[0].setting.devices = *record.devices;
+    return std::move(logs[0]);
+  }
+  if (logs.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  for (const StepLog& log : logs) {
+    names.push_back(std::filesystem::path(log.name).lexically_relative(record.path));
+  }
+  warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
+                                          list_in_words(names, 4)});
+  return std::nullopt;
+}
+
+}  // namespace
+
+Listing written_by_command(const RunRecord& record) {
+  Listing inputs = list_inputs(record.path);
+  std::erase_if(inputs.files, [&](const Input& input) {
+    const std::string name =
+        "/" + std::filesystem::path(input.path).lexically_relative(record.path).string();
+    return name == kRecordFile || name == kReproScript || name == kSamplesFile ||
+           name == kWarmupLog;
+  });
+  return inputs;
+}
+
+bool has_traces(const RunRecord& record) {
+  Listing inputs = written_by_command(record);
+  return holds_traces(inputs) == Traced::kYes;
+}
+
+bool are_traced(const Repeats& repeats) {
+  return std::ranges::all_of(repeats.usable(),
+                             [](const RunRecord* record) { return has_traces(*record); });
+}
+
+StepLog wall_time_log(const RunRecord& record) {
+  if (!record.wall) throw Error(record.path + ": did not run: " + record.outcome());
+  StepLog log{.name = record.path,
+              .format = kWallTime,
+              .ranks = {{0, {{.duration = record.wall}}}},
+              .files = {record.path + kRecordFile}};
+  if (record.devices) log.setting.devices = *record.devices;
+  for (const auto& [code, message] : record.warnings) {
+    if (code == "steps-unread") log.warnings.push_back({code, record.path + ": " + message});
+  }
+  return log;
+}
+
+Job traced_job(const RunRecord& record, const LoadOptions& options, const Selection& selection) {
+  return make_job(record.path, load_profile(std::vector{written_by_command(record)}, options),
+                  selection);
+}
+
+Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection) {
+  std::vector<Job> jobs;
+  for (const RunRecord* record : repeats.usable()) {
+    if (!has_traces(*record)) {
+      throw Error(record->path +
+                  ": has no trace; the command can make one with StepProfiler, or write one into "
+                  "$LAPTIME_RUN_DIR");
+    }
+    jobs.push_back(traced_job(*record, options, selection));
+  }
+  Job job = mean_of_repeats(std::move(jobs));
+  job.name = repeats.name;
+  add_new(job.profile.warnings, repeats.warnings);
+  return job;
+}
+
+std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
+                                const LoadOptions& traces, Warnings& warnings) {
+  if (std::optional<StepLog> log = logged_steps(record, logs, warnings)) return log;
+  if (!has_traces(record)) return std::nullopt;
+  StepLog log = log_of(traced_job(record, traces), {});
+  return log.has_steps && !log.doubtful ? std::optional(std::move(log)) : std::nullopt;
+}
+
+Job mean_of_repeats(std::vector<Job> repeats) {
+  if (repeats.size() == 1) return std::move(repeats[0]);
+  std::vector<double> times;
+  LedgerSum sum;
+  Warnings warnings;
+  std::vector<Coverage> coverages;
+  for (const Job& job : repeats) {
+    coverages.push_back(job.coverage);
+    times.push_back(to_double(job.ledger.step));
+    for (const Line& line : job.ledger.lines) sum.add(line.key, line);
+    add_new(warnings, job.profile.warnings);
+  }
+  // One repeat that cannot be trusted makes their mean so too.
+  const auto doubtful = std::ranges::find_if(
+      repeats, [](const Job& job) { return job.doubtful() || !job.has_steps(); });
+  Job job = std::move(doubtful == repeats.end() ? repeats[nearest_mean(times)] : *doubtful);
+  job.ledger = sum.divided_by(times.size(), to_nanos(*mean(times)));
+  job.profile.warnings = std::move(warnings);
+  job.repeats = std::move(times);
+  job.coverage = mean_coverage(coverages);
+  return job;
+}
+
+StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
+  if (repeats.size() == 1) return std::move(repeats[0]);
+  std::vector<double> times;
+  std::map<std::string, std::vector<double>> stages;
+  std::vector<Coverage> coverages;
+  for (const StepStatistics& stats : repeats) {
+    coverages.push_back(stats.coverage);
+    times.push_back(to_double(stats.step));
+    for (const auto& [name, time] : stats.stages) stages[name].push_back(to_double(time));
+  }
+  StepStatistics stats = repeats[nearest_mean(times)];
+  for (const StepStatistics& other : repeats) add_new(stats.log.warnings, other.log.warnings);
+  stats.step = to_nanos(*mean(times));
+  for (auto& [name, time] : stats.stages) time = to_nanos(*mean(stages[name]));
+  for (const auto rate :
+       {&StepStatistics::tflops, &StepStatistics::tokens_per_second, &StepStatistics::mfu}) {
+    stats.*rate = mean_rate(repeats, rate);
+  }
+  stats.repeats = std::move(times);
+  stats.coverage = mean_coverage(coverages);
+  return stats;
+}
+
+}  // namespace laptime

@@ -1,0 +1,36 @@
+// The steps and traces in records, and several repeats as one run.
+#pragma once
+
+#include <span>
+
+#include "laptime/analysis/steps/statistics.h"
+#include "laptime/ingest/files.h"
+#include "laptime/ingest/records.h"
+#include "laptime/model/record/record.h"
+#include "laptime/readers/logs/reader.h"
+
+namespace laptime {
+
+/// Its files but laptime's own, which repeat the command and so may hold what looks like a step.
+Listing written_by_command(const RunRecord& record);
+
+bool has_traces(const RunRecord& record);
+bool are_traced(const Repeats& repeats);
+
+/// Throws if the command never ran.
+StepLog wall_time_log(const RunRecord& record);
+
+Job traced_job(const RunRecord& record, const LoadOptions& options,
+               const Selection& selection = {});
+/// The mean of those that passed. Throws unless they are traced.
+Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection);
+
+/// From its logs, or else its traces. Warns of logs that it cannot choose between.
+std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
+                                const LoadOptions& traces, Warnings& warnings);
+
+/// The repeat that is nearest their mean, with the mean's times, and each repeat's as a sample.
+Job mean_of_repeats(std::vector<Job> repeats);
+StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats);
+
+}  // namespace laptime

@@ -1,0 +1,305 @@
+#include "laptime/ingest/records.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <filesystem>
+#include <set>
+
+#include "laptime/base/error.h"
+#include "laptime/base/shell.h"
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/model/machine/settings.h"
+
+namespace laptime {
+namespace {
+
+std::string parent_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+std::string general_word(const RunRecord& record, std::string word) {
+  if (!record.folder.empty()) RE2::GlobalReplace(&word, RE2::QuoteMeta(record.folder), "{dir}");
+  if (const auto port = value_in(record.variables, "LAPTIME_PORT")) {
+    RE2::GlobalReplace(&word, "\\b" + RE2::QuoteMeta(*port) + "\\b", "{port}");
+  }
+  return word;
+}
+
+/// `run --repeats` numbers its records.
+bool is_numbered(const RunRecord& record) {
+  return strip_digits(record.folder).ends_with('/');
+}
+
+/// Whether something shows it. Records without a fingerprint have only their commit and their
+/// place.
+bool ran_same_code(const RunRecord& a, const RunRecord& b) {
+  if (!a.code.empty() && !b.code.empty()) return a.code == b.code;
+  const Environment& first = a.environment;
+  const Environment& second = b.environment;
+  if (a.point && b.point) {
+    return first.commit.empty() || second.commit.empty() || first.commit == second.commit;
+  }
+  if (!a.code.empty() || !b.code.empty()) return false;
+  const bool is_load = a.command.size() > 1 && a.command[1] == "load";
+  const bool are_committed = first.uncommitted == false && second.uncommitted == false;
+  const bool made_together =
+      is_numbered(a) && is_numbered(b) && parent_of(a.folder) == parent_of(b.folder);
+  return !is_load && (are_committed || made_together);
+}
+
+/// A sweep may go on in another shell, on another node or at another commit.
+Variables setup_of_point(const RunRecord& record) {
+  Variables setup = machine_facts(record);
+  setup.erase("commit");
+  for (const auto& [name, value] : general_variables(record)) {
+    if (must_agree_in_repeats(name)) setup[name] = value;
+  }
+  return setup;
+}
+
+bool are_set_up_alike(const RunRecord& a, const RunRecord& b) {
+  if (parent_of(a.path) != parent_of(b.path)) return false;
+  if (a.point && b.point) {
+    // A sweep from before records had a fingerprint keeps the rows that it was stored with.
+    const bool is_older = a.code.empty() || b.code.empty();
+    return a.point->label == b.point->label && (is_older || setup_of_point(a) == setup_of_point(b));
+  }
+  return general_words(a, a.command) == general_words(b, b.command) &&
+         general_variables(a) == general_variables(b) && a.directory == b.directory &&
+         a.devices == b.devices && a.fields == b.fields && machine_facts(a) == machine_facts(b);
+}
+
+bool is_repeat_among(const RunRecord& record, const Repeats& known) {
+  const RunRecord& other = known.typical();
+  // A point's failures stay with it, whatever was mended since.
+  if (record.point && other.point && !(record.passed() && other.passed())) {
+    return parent_of(record.path) == parent_of(other.path);
+  }
+  return are_set_up_alike(record, other) && ran_same_code(record, other);
+}
+
+/// Says why runs that look alike are apart, and marks the points of a sweep whose code changed.
+void note_different_code(std::vector<Repeats>& all, Warnings& warnings) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const RunRecord& record = all[i].typical();
+    bool is_said = false;
+    for (std::size_t j = 0; j < all.size(); ++j) {
+      const RunRecord& other = all[j].typical();
+      if (i == j || !record.passed() || !other.passed() || ran_same_code(record, other)) continue;
+      if (record.point && other.point &&
+          parent_of(parent_of(record.path)) == parent_of(parent_of(other.path))) {
+        all[i].code_in_sweep =
+            (record.code.empty() ? record.environment.commit : record.code).substr(0, 10);
+      } else if (j < i && !is_said && are_set_up_alike(record, other)) {
+        is_said = true;
+        warnings.push_back({"not-repeats", "nothing shows that " + all[j].name + " and " +
+                                               all[i].name +
+                                               " ran the same code, so they are not averaged"});
+      }
+    }
+  }
+}
+
+std::vector<std::string> record_folders(const Listing& inputs, Warnings& warnings) {
+  std::vector<std::string> folders;
+  std::vector<std::string> unfinished;
+  for (const Input& input : inputs.files) {
+    const std::string name = "/" + std::filesystem::path(input.path).filename().string();
+    const std::string folder = parent_of(input.path);
+    if (name == kRecordFile && is_record(folder)) folders.push_back(folder);
+    if (name == kReproScript && !input.named && !is_record(folder) &&
+        std::filesystem::exists(folder + kOutputLog)) {
+      unfinished.push_back(folder);
+    }
+  }
+  // One that a command wrote into its own record is among that record's results.
+  const std::set<std::string> all(folders.begin(), folders.end());
+  std::erase_if(folders, [&](const std::string& folder) {
+    return folder != "." && all.contains(parent_of(folder));
+  });
+  if (!unfinished.empty()) {
+    const std::string message = list_in_words(unfinished, 3) + ": the run has not finished";
+    if (folders.empty()) throw Error(message + "; its output.log can be read as a log");
+    warnings.push_back({"unfinished-run", message + ", and is left out"});
+  }
+  return folders;
+}
+
+std::string differing_settings(const RunRecord& a, const RunRecord& b) {
+  Warnings of_each;  // which the records hold
+  std::vector<std::string> clauses;
+  for (const auto& [name, in_a, in_b] : differences(settings_of(general_variables(a), of_each),
+                                                    settings_of(general_variables(b), of_each))) {
+    clauses.push_back(fmt::format("{} {} -> {}", name.text(), in_a ? shell_quote(*in_a) : "unset",
+                                  in_b ? shell_quote(*in_b) : "unset"));
+  }
+  return list_in_words(clauses, 8);
+}
+
+}  // namespace
+
+std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings) {
+  std::vector<Repeats> all;
+  std::map<std::string, std::size_t> in_folder;
+  std::set<std::string> seen;
+  for (const std::string& folder : record_folders(inputs, warnings)) {
+    RunRecord record = read_record(folder);
+    const std::string identity = fmt::format("{} {} {} {}", parent_of(folder), record.folder,
+                                             record.started, record.wall.value_or(0ns).count());
+    if (!seen.insert(identity).second) {
+      warnings.push_back(
+          {"duplicate-file", folder + ": is a copy of another record, and is left out"});
+      continue;
+    }
+    ++in_folder[parent_of(folder)];
+    auto same = std::ranges::find_if(
+        all, [&](const Repeats& known) { return is_repeat_among(record, known); });
+    if (same == all.end()) same = all.insert(same, {folder});
+    same->records.push_back(std::move(record));
+  }
+  for (Repeats& repeats : all) {
+    const std::string parent = parent_of(repeats.name);
+    const bool fills_folder = in_folder[parent] == repeats.records.size() &&
+                              (repeats.records.size() > 1 || repeats.records[0].point);
+    if (all.size() == 1 && inputs.files.size() > 1) {
+      repeats.name = inputs.root;
+    } else if (fills_folder) {
+      repeats.name = parent;
+    }
+  }
+  note_different_code(all, warnings);
+  if (std::ranges::all_of(all,
+                          [](auto& repeats) { return repeats.records[0].point.has_value(); })) {
+    std::ranges::stable_sort(all, {}, [](const Repeats& repeats) {
+      return std::pair(parent_of(parent_of(repeats.records[0].path)),
+                       repeats.records[0].point->position);
+    });
+  }
+  return all;
+}
+
+std::optional<Repeats> find_one_configuration(const Listing& inputs) {
+  Warnings warnings;
+  std::vector<Repeats> all = find_records(inputs, warnings);
+  if (all.empty()) return std::nullopt;
+  if (all.size() == 1) {
+    Repeats& only = all[0];
+    only.warnings = std::move(warnings);
+    if (only.passed().empty()) {
+      only.warnings.push_back(
+          {"run-failed", only.name + ": did not pass: " + only.typical().outcome()});
+    }
+    return std::move(only);
+  }
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (const Repeats& repeats : all) names.push_back(repeats.name);
+  throw Error(fmt::format(
+      "{}: holds records of {} configurations, which differ in code, command, settings or machine; "
+      "name one, or use `laptime compare`: {}",
+      inputs.root, all.size(), list_in_words(names, 8)));
+}
+
+std::vector<std::string> general_words(const RunRecord& record, std::vector<std::string> words) {
+  for (std::string& word : words) word = general_word(record, word);
+  return words;
+}
+
+Variables general_variables(const RunRecord& record) {
+  Variables variables = record.variables;
+  variables.erase("LAPTIME_PORT");
+  for (auto& entry : variables) entry.second = general_word(record, entry.second);
+  return variables;
+}
+
+Variables machine_facts(const RunRecord& record) {
+  const Environment& environment = record.environment;
+  Variables facts = environment.versions;
+  facts["cpu"] = environment.cpu;
+  if (!environment.commit.empty()) {
+    facts["commit"] =
+        environment.commit.substr(0, 10) + (environment.uncommitted == true ? "+changes" : "");
+  }
+  for (const Gpu& gpu : environment.gpus) {
+    if (!record.gpu.indices.empty() && gpu.index != record.gpu.indices[0]) continue;
+    facts["device"] = gpu.name;
+    facts["driver"] = gpu.driver;
+    facts["partition"] = gpu.partition;
+    if (gpu.power_limit_w) facts["power_cap"] = format_number(*gpu.power_limit_w) + " W";
+    break;
+  }
+  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  return facts;
+}
+
+std::vector<Difference> record_doubts(const Repeats& repeats) {
+  std::vector<Difference> doubts;
+  const auto add = [&](const char* field, const std::string& message) {
+    if (std::ranges::count(doubts, field, &Difference::field) == 0) {
+      doubts.push_back({field, Severity::kWarning, message});
+    }
+  };
+  const std::size_t passed = repeats.passed().size();
+  for (const RunRecord& record : repeats.records) {
+    if (!record.passed() && passed > 0) {
+      add("status",
+          fmt::format("left out {} of {} that did not pass: {}", repeats.records.size() - passed,
+                      count_of(repeats.records.size(), "run"), record.outcome()));
+    }
+    if (record.passed() && record.gpu.throttled > 0) {
+      add("throttling", fmt::format("was throttled by {} in {} of a run's samples",
+                                    list_in_words(record.gpu.throttling, 4),
+                                    format_percent(*record.gpu.throttled)));
+    }
+    if (!record.gpu.tenants.empty()) {
+      add("tenant", "shared a GPU: " + list_in_words(record.gpu.tenants, 2));
+    }
+    if (record.passed() && setup_of_point(record) != setup_of_point(repeats.typical())) {
+      add("repeats", "has repeats with different settings, machines or versions");
+    }
+  }
+  return doubts;
+}
+
+std::vector<Difference> record_differences(const Repeats* a, const Repeats* b) {
+  std::vector<Difference> all;
+  for (const Repeats* side : {a, b}) {
+    for (Difference doubt : side == nullptr ? std::vector<Difference>{} : record_doubts(*side)) {
+      doubt.message.insert(0, side == a ? "A " : "B ");
+      all.push_back(std::move(doubt));
+    }
+  }
+  if (a == nullptr || b == nullptr) return all;
+  if (std::min(a->passed().size(), b->passed().size()) == 1) {
+    const char* once = a->passed().size() > 1 ? "B" : "A";
+    all.push_back({"repeats", Severity::kInfo,
+                   fmt::format("{} ran once, so the noise between processes is unknown",
+                               a->passed().size() == b->passed().size() ? "each" : once)});
+  }
+  const RunRecord& first = a->typical();
+  const RunRecord& second = b->typical();
+  const auto compare = [&](const std::string& field, const std::string& in_a,
+                           const std::string& in_b) {
+    if (in_a.empty() || in_b.empty() || in_a == in_b) return;
+    all.push_back(
+        {field, Severity::kInfo, fmt::format("{} is {} in A and {} in B", field, in_a, in_b)});
+  };
+  if (const std::string settings = differing_settings(first, second); !settings.empty()) {
+    all.push_back({"settings", Severity::kInfo, "settings differ: " + settings});
+  }
+  compare("command", shell_line(general_words(first, first.command)),
+          shell_line(general_words(second, second.command)));
+  compare("directory", first.directory, second.directory);
+  compare("server", shell_line(general_words(first, first.server)),
+          shell_line(general_words(second, second.server)));
+  const Variables facts = machine_facts(second);
+  for (const auto& [name, value] : machine_facts(first)) {
+    compare(name == "device" ? "gpu" : name, value, value_in(facts, name).value_or(""));
+  }
+  return all;
+}
+
+}  // namespace laptime

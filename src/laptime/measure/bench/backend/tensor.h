@@ -1,0 +1,58 @@
+// Arrays in a device's memory. Like all of this folder, the back ends share it with the core.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "laptime/base/names.h"
+
+namespace laptime::bench {
+
+enum class DType : std::uint8_t { kFp16, kBf16, kFp32, kFp64, kInt64, kUint8 };
+
+constexpr std::size_t size_of(DType dtype) {
+  constexpr std::array<std::size_t, 6> kSizes{2, 2, 4, 8, 8, 1};
+  return kSizes.at(static_cast<std::size_t>(dtype));
+}
+
+using Extents = std::vector<std::int64_t>;
+
+/// Dense, in row-major order. Copies share the memory.
+struct Tensor {
+  std::shared_ptr<void> memory;
+  DType dtype = DType::kFp32;
+  Extents shape;
+
+  [[nodiscard]] std::int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
+  /// The product of all extents but the last.
+  [[nodiscard]] std::int64_t rows() const {
+    std::int64_t product = 1;
+    for (std::size_t i = 0; i + 1 < shape.size(); ++i) product *= shape[i];
+    return product;
+  }
+  [[nodiscard]] std::int64_t count() const { return rows() * columns(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return static_cast<std::size_t>(count()) * size_of(dtype);
+  }
+
+  template <typename T>
+  [[nodiscard]] T* as() const {
+    return static_cast<T*>(memory.get());
+  }
+
+  /// The elements from `first` on, in another shape.
+  [[nodiscard]] Tensor view(std::int64_t first, Extents extents) const {
+    char* start = as<char>() + static_cast<std::size_t>(first) * size_of(dtype);
+    return {{memory, start}, dtype, std::move(extents)};
+  }
+  [[nodiscard]] Tensor some_rows(std::int64_t first, std::int64_t how_many) const {
+    return view(first * columns(), {how_many, columns()});
+  }
+};
+
+}  // namespace laptime::bench
+
+template <>
+inline constexpr std::array laptime::kNames<laptime::bench::DType>{"fp16", "bf16",  "fp32",
+                                                                   "fp64", "int64", "uint8"};

@@ -1,0 +1,32 @@
+// Ends a rank that waits for ever for another, when a launcher that is not ours would let it.
+#pragma once
+
+#include <condition_variable>
+#include <cstdio>
+#include <thread>
+
+#include "laptime/base/units.h"
+
+namespace laptime::bench {
+
+class Watchdog {
+ public:
+  /// Unless it is destroyed within `patience`, it prints a message and ends the process with
+  /// status 1.
+  Watchdog(Nanos patience, const std::string& what)
+      : thread_([=](const std::stop_token& stop) {
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any().wait_for(lock, stop, patience, [] { return false; });
+          if (stop.stop_requested()) return;
+          std::fprintf(stderr,
+                       "laptime: error: %s took over %s, so a rank may have died; see --timeout\n",
+                       what.c_str(), format_time(patience).c_str());
+          std::_Exit(1);
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
+
+}  // namespace laptime::bench

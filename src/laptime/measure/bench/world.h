@@ -1,0 +1,38 @@
+// This process as one of several ranks.
+#pragma once
+
+#include "laptime/measure/bench/request.h"
+
+namespace laptime::bench {
+
+struct RankPlace {
+  int rank = 0;
+  int size = 1;
+  int local_rank = 0;  ///< Among those on its host.
+};
+
+/// If mpirun or srun started this process with others.
+std::optional<RankPlace> place_in_launcher();
+
+/// Gives every rank the bytes that rank 0 gave it.
+using Broadcast = std::function<void(std::string&)>;
+
+class World {
+ public:
+  /// Opens this rank's device and joins the others. Without `broadcast`, GPUs find each other
+  /// through MPI.
+  World(const BenchRequest& request, const RankPlace& place, Broadcast broadcast = nullptr);
+
+  [[nodiscard]] Device& device() const { return *device_; }
+  /// Every rank must call it. The first ranks measure the case, and the rest wait and get no rows.
+  [[nodiscard]] std::vector<BenchRow> measure(const Case& bench_case,
+                                              const MeasureOptions& options);
+
+ private:
+  std::shared_ptr<Group> mpi_;
+  std::unique_ptr<Device> device_;
+  std::shared_ptr<Group> group_;
+  std::map<int, std::shared_ptr<Group>> parts_;  // by the number of ranks that measure
+};
+
+}  // namespace laptime::bench

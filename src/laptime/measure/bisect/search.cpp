@@ -1,0 +1,192 @@
+#include "laptime/measure/bisect/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "laptime/base/statistics.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kLeastNoise = 0.01;
+constexpr std::size_t kFirstRepeats = 3;
+// The logarithm of the odds at which a sequential test stops: about 150 to 1.
+constexpr double kEnoughEvidence = 5;
+constexpr std::size_t kMostAttempts = 3;
+constexpr std::size_t kMostOtherCauses = 3;
+
+Subset joined(Subset subset, std::span<const std::size_t> more) {
+  subset.insert(more.begin(), more.end());
+  return subset;
+}
+
+Subset without(Subset subset, const Subset& some) {
+  std::erase_if(subset, [&](std::size_t suspect) { return some.contains(suspect); });
+  return subset;
+}
+
+class BlameSearch {
+ public:
+  BlameSearch(Timings& timings, const Subset& all, const SearchLimits& limits)
+      : timings_(timings), all_(all), limits_(limits) {}
+
+  /// A wrong turn, which one disturbed run can cause, shows at the end. It then begins again, and
+  /// trusts each time less.
+  std::pair<Subset, bool> confirmed_among(const Subset& suspects) {
+    Subset found;
+    for (std::size_t least = 1; least <= kMostAttempts; ++least) {
+      found = search({suspects.begin(), suspects.end()}, least);
+      if (is_slow(found, least + 2) != true) continue;
+      for (const std::size_t suspect : Subset(found)) {
+        if (is_slow(without(found, {suspect}), least + 1) == true) found.erase(suspect);
+      }
+      return {found, true};
+    }
+    return {found, false};
+  }
+
+  /// Wald's test of "as slow as bad" against "at most half way there". Nothing if it does not run.
+  std::optional<bool> is_slow(const Subset& subset, std::size_t least) {
+    if (subset.empty() || subset == all_) return !subset.empty();
+    for (std::size_t count = std::max(least, timings_.of(subset).size());; ++count) {
+      if (!timings_.gather(subset, count)) return std::nullopt;
+      const double good = timings_.level({});
+      const double bad = timings_.level(all_);
+      const double half = std::log((std::exp(good) + std::exp(bad)) / 2);
+      // Where noise would hide a half, only all or nothing can be told.
+      const double low = bad - half > 2 * timings_.noise() ? half : good;
+      const double lead = timings_.level(subset) - (low + bad) / 2;
+      const double evidence =
+          static_cast<double>(count) * (bad - low) * lead / std::pow(timings_.noise(), 2);
+      if (std::abs(evidence) > kEnoughEvidence || count >= limits_.most_repeats) return lead > 0;
+    }
+  }
+
+ private:
+  /// Finds the shortest prefix that is slow beside those found so far. Its last suspect is needed,
+  /// and any others that are lie before it.
+  Subset search(std::vector<std::size_t> suspects, std::size_t least) {
+    Subset found;
+    while (!suspects.empty() && is_slow(found, least) != true) {
+      const auto [fast, slow] = narrow(found, suspects, least);
+      found = joined(found, std::span(suspects).subspan(fast, slow - fast));
+      suspects.resize(fast);
+    }
+    return found;
+  }
+
+  /// Two lengths of prefix, one fast and one slow, between which none runs.
+  std::pair<std::size_t, std::size_t> narrow(const Subset& found,
+                                             std::span<const std::size_t> suspects,
+                                             std::size_t least) {
+    std::size_t fast = 0;
+    std::size_t slow = suspects.size();
+    for (std::size_t tries = 0; tries + 1 < slow - fast;) {
+      // Settings that only run together are not cut apart: it tries ever further from the middle.
+      const std::size_t middle = (fast + slow) / 2;
+      const std::size_t length = tries % 2 == 1 ? middle + (tries + 1) / 2 : middle - tries / 2;
+      const std::optional<bool> verdict = is_slow(joined(found, suspects.first(length)), least);
+      if (verdict) (*verdict ? slow : fast) = length;
+      tries = verdict ? 0 : tries + 1;
+    }
+    return {fast, slow};
+  }
+
+  Timings& timings_;
+  const Subset& all_;
+  const SearchLimits& limits_;
+};
+
+}  // namespace
+
+bool Timings::gather(const Subset& subset, std::size_t count) {
+  while (!broken_.contains(subset) && of(subset).size() < count) {
+    std::optional<double> time = measure_(subset);
+    if (!time) time = measure_(subset);  // one failure may be chance
+    if (time) {
+      times_[subset].push_back(std::max(*time, 1.0));
+    } else {
+      broken_.insert(subset);
+    }
+  }
+  return !broken_.contains(subset);
+}
+
+const std::vector<double>& Timings::of(const Subset& subset) const {
+  static const std::vector<double> none;
+  const auto found = times_.find(subset);
+  return found == times_.end() ? none : found->second;
+}
+
+std::vector<double> Timings::logarithms(const Subset& subset) const {
+  std::vector<double> values;
+  for (const double time : of(subset)) values.push_back(std::log(time));
+  if (values.size() < kFirstRepeats) return values;
+  const double middle = *median(values);
+  std::vector<double> distances;
+  distances.reserve(values.size());
+  for (const double value : values) distances.push_back(std::abs(value - middle));
+  // A disturbance only ever slows a run.
+  const double limit = middle + std::max(0.25, 6 * *median(distances));
+  std::erase_if(values, [&](double value) { return value > limit; });
+  return values;
+}
+
+double Timings::level(const Subset& subset) const {
+  return mean(logarithms(subset)).value_or(0);
+}
+
+double Timings::noise() const {
+  double squares = 0;
+  double freedom = 0;
+  for (const auto& entry : times_) {
+    const std::vector<double> values = logarithms(entry.first);
+    const auto own = static_cast<double>(values.size() - 1);
+    squares += std::pow(standard_deviation(values).value_or(0), 2) * own;
+    freedom += own;
+  }
+  return std::max(kLeastNoise, freedom > 0 ? std::sqrt(squares / freedom) : 0);
+}
+
+double Timings::margin(const Subset& a, const Subset& b, double tail) const {
+  double freedom = 0;
+  for (const auto& entry : times_) freedom += static_cast<double>(entry.second.size() - 1);
+  const double spread =
+      1.0 / static_cast<double>(of(a).size()) + 1.0 / static_cast<double>(of(b).size());
+  return t_quantile(std::max(freedom, 1.0), tail).value_or(0) * noise() * std::sqrt(spread);
+}
+
+Contrast contrast(Timings& timings, const Subset& a, const Subset& b, const SearchLimits& limits) {
+  const double threshold = std::log1p(limits.threshold);
+  for (std::size_t count = 1;; ++count) {
+    if (!timings.gather(a, count) || !timings.gather(b, count)) return Contrast::kUnsure;
+    if (count < std::min(kFirstRepeats, limits.most_repeats)) continue;
+    const double change = timings.level(b) - timings.level(a);
+    // It looks after every pair of runs, so each look must be stricter than 95%.
+    if (std::abs(change) > std::max(threshold, timings.margin(a, b, 0.002))) {
+      return change > 0 ? Contrast::kSlower : Contrast::kFaster;
+    }
+    const double margin = timings.margin(a, b, 0.025);
+    if (std::abs(change) + margin < threshold) return Contrast::kSame;
+    if (count >= limits.most_repeats) {
+      return std::abs(change) < std::max(threshold, margin) ? Contrast::kSame : Contrast::kUnsure;
+    }
+  }
+}
+
+Culprits find_blame(Timings& timings, const Subset& all, const SearchLimits& limits) {
+  BlameSearch search(timings, all, limits);
+  const auto [first, confirmed] = search.confirmed_among(all);
+  std::vector<Subset> causes{first};
+  for (Subset rest = without(all, first);
+       confirmed && causes.size() <= kMostOtherCauses && search.is_slow(rest, 1) == true;) {
+    const auto [next, sure] = search.confirmed_among(rest);
+    if (!sure) break;
+    causes.push_back(next);
+    rest = without(rest, next);
+  }
+  std::ranges::stable_sort(causes, {}, &Subset::size);
+  return {causes[0], confirmed, {causes.begin() + 1, causes.end()}};
+}
+
+}  // namespace laptime

@@ -1,0 +1,191 @@
+#include "laptime/measure/load/figures.h"
+
+#include "laptime/base/statistics.h"
+
+namespace laptime {
+namespace {
+
+using Requests = std::deque<Measurement>;
+
+Distribution times_of(const Requests& requests, auto&& time_of) {
+  std::vector<double> values;
+  for (const Measurement& request : requests) {
+    if (const std::optional<Nanos> time = std::invoke(time_of, request)) {
+      values.push_back(to_double(*time));
+    }
+  }
+  return Distribution(std::move(values));
+}
+
+/// Unknown unless every request that succeeded has it.
+std::optional<double> total_of(const Requests& requests,
+                               std::optional<double> Measurement::*count) {
+  double total = 0;
+  for (const Measurement& request : requests) {
+    if (!request.succeeded()) continue;
+    if (!(request.*count)) return std::nullopt;
+    total += *(request.*count);
+  }
+  return total;
+}
+
+/// Servers leave the count out when it is 0, so it is known if any gave it.
+std::optional<double> cached_total(const Requests& requests) {
+  std::optional<double> total;
+  for (const Measurement& request : requests) {
+    if (request.succeeded() && request.cached_tokens) {
+      total = total.value_or(0) + *request.cached_tokens;
+    }
+  }
+  return total;
+}
+
+bool is_good(const Measurement& request, const LoadPlan& plan,
+             std::optional<double> time_per_work) {
+  const LatencyLimits& limits = plan.limits;
+  if (!request.succeeded() || (limits.tpot && !request.output_tokens)) return false;
+  if (plan.media.slo_scale && !(to_double(*request.latency()) <=
+                                time_per_work.value_or(0) * request.work * *plan.media.slo_scale)) {
+    return false;
+  }
+  const auto within = [](std::optional<Nanos> time, std::optional<Nanos> limit) {
+    return !limit || time <= limit;
+  };
+  return within(request.ttft(), limits.ttft) && within(request.tpot(), limits.tpot) &&
+         within(request.latency(), limits.e2el);
+}
+
+/// By the median wait for a reply's beginning, in the first and the last quarter of the requests.
+bool falls_behind(const Requests& requests) {
+  std::vector<double> dues;
+  std::vector<double> waits;  // for a unit of work
+  double work = 0;
+  for (const Measurement& request : requests) {
+    if (!request.succeeded()) continue;
+    dues.push_back(to_double(request.due));
+    waits.push_back(to_double(request.ttft().value_or(*request.latency())) / request.work);
+    work += request.work;
+  }
+  const auto quarter = std::ssize(waits) / 4;
+  if (quarter < 2) return false;
+  const auto growth = [&](const std::vector<double>& all) {
+    return *median({all.end() - quarter, all.end()}) -
+           *median({all.begin(), all.begin() + quarter});
+  };
+  const double mean_work = work / static_cast<double>(waits.size());
+  return growth(waits) * mean_work > 0.1 * growth(dues) &&
+         growth(waits) > 0.5 * *median({waits.begin(), waits.begin() + quarter});
+}
+
+std::size_t peak_concurrency(const LoadRound& round) {
+  std::vector<std::pair<Nanos, int>> changes;
+  for (const Measurement& request : round.requests) {
+    changes.insert(changes.end(), {{request.sent, 1}, {request.ended.value_or(round.end), -1}});
+  }
+  std::ranges::sort(changes);
+  int now = 0;
+  int most = 0;
+  for (const auto& change : changes) most = std::max(most, now += change.second);
+  return static_cast<std::size_t>(most);
+}
+
+void add_stream_figures(const LoadRound& round, LoadFigures& figures) {
+  std::vector<double> gaps;
+  std::vector<double> by_second(static_cast<std::size_t>(figures.seconds) + 1);
+  for (const Measurement& request : round.requests) {
+    if (!request.succeeded()) continue;
+    figures.events += request.outputs.size();
+    figures.asked_tokens += request.asked_tokens;
+    for (std::size_t i = 0; i < request.outputs.size(); ++i) {
+      if (i > 0) gaps.push_back(to_double(request.outputs[i] - request.outputs[i - 1]));
+      const auto second = static_cast<std::size_t>((request.outputs[i] - round.start) / 1s);
+      by_second[std::min(second, by_second.size() - 1)] +=
+          request.output_tokens.value_or(0) / static_cast<double>(request.outputs.size());
+    }
+  }
+  figures.itl = Distribution(std::move(gaps));
+  figures.input_tokens = total_of(round.requests, &Measurement::input_tokens);
+  figures.output_tokens = total_of(round.requests, &Measurement::output_tokens);
+  figures.cached_tokens = cached_total(round.requests);
+  if (figures.output_tokens) {
+    figures.peak_token_rate = std::ranges::max(by_second);
+  }
+}
+
+void add_media_figures(const Requests& requests, LoadFigures& figures) {
+  std::map<std::string, std::vector<double>> stages;
+  std::map<std::size_t, std::vector<double>> by_shape;
+  std::vector<double> peaks;
+  for (const Measurement& request : requests) {
+    if (!request.succeeded()) continue;
+    for (const auto& [name, time] : request.stages) stages[name].push_back(to_double(time));
+    by_shape[request.shape].push_back(to_double(*request.latency()));
+    ++figures.count_by_shape[request.shape];
+    if (request.peak_bytes) peaks.push_back(*request.peak_bytes);
+  }
+  for (const auto& [name, times] : stages) figures.stages.emplace(name, times);
+  for (const auto& [shape, times] : by_shape) figures.latency_by_shape.emplace(shape, times);
+  figures.peak_bytes = Distribution(peaks);
+  figures.poll_error = times_of(requests, [](const Measurement& request) {
+    return request.succeeded() ? request.poll_error : std::nullopt;
+  });
+  figures.server_time = times_of(requests, [](const Measurement& request) {
+    return request.succeeded() ? request.server_time : std::nullopt;
+  });
+}
+
+std::vector<FaultCount> faults_of(const Requests& requests) {
+  std::map<std::pair<Fault, std::string>, std::size_t> counts;
+  for (const Measurement& request : requests) {
+    if (request.ended && !request.succeeded()) ++counts[{request.fault, request.reason}];
+  }
+  std::vector<FaultCount> faults;
+  faults.reserve(counts.size());
+  for (const auto& [key, count] : counts) faults.push_back({key.first, key.second, count});
+  std::ranges::stable_sort(faults, std::greater(), &FaultCount::count);
+  return faults;
+}
+
+}  // namespace
+
+std::optional<double> LoadFigures::attainment() const {
+  return good && completed + failed > 0
+             ? std::optional(static_cast<double>(*good) / static_cast<double>(completed + failed))
+             : std::nullopt;
+}
+
+std::optional<double> LoadFigures::interactivity() const {
+  return tpot.mean() > 0 ? std::optional(1e9 / *tpot.mean()) : std::nullopt;
+}
+
+LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
+                       std::optional<double> time_per_work) {
+  const Requests& requests = round.requests;
+  const auto count = [&](auto&& holds) {
+    return static_cast<std::size_t>(std::ranges::count_if(requests, holds));
+  };
+  LoadFigures figures{
+      .completed = count(&Measurement::succeeded),
+      .unfinished = count([](const Measurement& request) { return !request.ended; }),
+      .seconds = to_double(round.end - round.start) / 1e9,
+      .peak_concurrency = peak_concurrency(round),
+      .latency = times_of(requests, &Measurement::latency),
+      .ttft = times_of(requests, &Measurement::ttft),
+      .tpot = times_of(requests, &Measurement::tpot),
+      .queue = times_of(
+          requests,
+          [](const Measurement& request) { return std::max(request.ready - request.due, 0ns); }),
+      .send_lag = times_of(requests,
+                           [](const Measurement& request) { return request.sent - request.ready; }),
+      .faults = faults_of(requests)};
+  figures.failed = requests.size() - figures.completed - figures.unfinished;
+  figures.falls_behind = round.level.rate != kNoLimit && !plan.ramp && falls_behind(requests);
+  if (plan.has_slo()) {
+    figures.good =
+        count([&](const Measurement& request) { return is_good(request, plan, time_per_work); });
+  }
+  is_text(plan.api) ? add_stream_figures(round, figures) : add_media_figures(requests, figures);
+  return figures;
+}
+
+}  // namespace laptime

@@ -1,0 +1,65 @@
+// The figures of one round, as `vllm bench serve` defines them.
+#pragma once
+
+#include "laptime/base/statistics.h"
+#include "laptime/base/warning.h"
+#include "laptime/measure/load/driver.h"
+
+namespace laptime {
+
+struct FaultCount {
+  Fault fault;
+  std::string reason;
+  std::size_t count = 0;
+};
+
+/// Latencies, tokens and rates are of the requests that succeeded.
+struct LoadFigures {
+  std::size_t completed = 0;
+  std::size_t failed = 0;
+  std::size_t unfinished = 0;
+  double seconds = 0;
+  std::optional<double> input_tokens;
+  std::optional<double> output_tokens;
+  std::optional<double> cached_tokens;
+  double asked_tokens = 0;
+  std::size_t events = 0;
+  std::optional<double> peak_token_rate;
+  std::size_t peak_concurrency = 0;
+  bool falls_behind = false;        ///< In an open loop, replies began ever later.
+  std::optional<std::size_t> good;  ///< Within the SLO, if there is one.
+
+  Distribution latency;
+  Distribution ttft;
+  Distribution tpot;
+  Distribution itl;
+  Distribution queue;  ///< For a slot.
+  Distribution send_lag;
+  Distribution poll_error;
+  Distribution server_time;
+  Distribution peak_bytes;
+  std::map<std::string, Distribution> stages;
+  std::map<std::size_t, Distribution> latency_by_shape;
+  std::map<std::size_t, std::size_t> count_by_shape;
+  std::vector<FaultCount> faults;  ///< The commonest first.
+
+  [[nodiscard]] std::optional<double> per_second(std::optional<double> amount) const {
+    return amount && seconds > 0 ? std::optional(*amount / seconds) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<double> request_rate() const {
+    return per_second(static_cast<double>(completed));
+  }
+  /// A request that failed is a miss.
+  [[nodiscard]] std::optional<double> attainment() const;
+  /// Tokens a second for one user.
+  [[nodiscard]] std::optional<double> interactivity() const;
+};
+
+/// `time_per_work` is the warm-up's, for a diffusion SLO.
+LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
+                       std::optional<double> time_per_work = {});
+
+/// What casts doubt on them.
+Warnings load_doubts(const LoadRound& round, const LoadFigures& figures, const LoadPlan& plan);
+
+}  // namespace laptime

@@ -1,0 +1,188 @@
+#include "laptime/measure/load/file_prompts.h"
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+#include "laptime/measure/load/lengths.h"
+
+namespace laptime {
+namespace {
+
+// Without a tokenizer, lengths are estimated from bytes of English.
+constexpr std::size_t kBytesPerToken = 4;
+// A round that is bounded only by time has this many counted beforehand, which takes under a
+// minute.
+constexpr std::size_t kMostCountedAhead = 10'000;
+
+// Which exchanges each benchmark keeps.
+constexpr int kVllmFewestTokens = 4;
+constexpr int kVllmLongestPrompt = 1024;
+constexpr int kVllmLongestExchange = 2048;
+constexpr int kSglangFewestTokens = 2;
+
+std::vector<Prompt> read_entries(const PromptOptions& options) {
+  if (options.dataset == "sharegpt" || options.has_random_lengths()) {
+    return read_sharegpt(options.path);
+  }
+  return read_prompt_lines(options.path, options.dataset == "openai");
+}
+
+/// `text` again and again, up to about `bytes`, and cut between characters.
+std::string repeat_text(const std::string& text, std::size_t bytes) {
+  std::string whole;
+  while (whole.size() <= bytes) whole.append(text).append(" ");
+  while (bytes < whole.size() && !first_character(std::string_view(whole).substr(bytes))) ++bytes;
+  return whole.substr(0, bytes);
+}
+
+}  // namespace
+
+FilePrompts::FilePrompts(PromptOptions options, std::uint64_t seed)
+    : options_(std::move(options)),
+      seed_(seed),
+      entries_(read_entries(options_)),
+      repeats_(static_cast<std::uint32_t>(seed)) {
+  if (!options_.in_order) PythonRandom(static_cast<std::uint32_t>(seed)).shuffle(entries_);
+}
+
+void FilePrompts::fit_to(ServerTokenizer& tokenizer, int special_tokens) {
+  tokenizer_ = &tokenizer;
+  special_tokens_ = special_tokens;
+  if (options_.chat_template == TemplateUse::kNever) return;
+  template_ = tokenizer.chat_template(options_.template_arguments);
+  if (!template_ && options_.chat_template == TemplateUse::kAlways) {
+    throw Error(
+        "--apply-chat-template and --chat-template-kwargs need the model's chat template, and the "
+        "server's /tokenize gives none; use a chat backend, which applies it without "
+        "--apply-chat-template");
+  }
+  // The server adds a BOS of its own. vLLM's benchmark leaves the template's in, and so sends two.
+  if (template_ && options_.benchmark == Benchmark::kSglang) {
+    const std::string bos = tokenizer.bos_text();
+    if (template_->before.starts_with(bos)) template_->before.erase(0, bos.size());
+  }
+}
+
+int FilePrompts::count_tokens(const std::string& text) {
+  if (tokenizer_ != nullptr && !is_measuring_) {
+    if (const std::optional<List> tokens = tokenizer_->encode(text, true)) {
+      return static_cast<int>(tokens->size());
+    }
+  }
+  was_estimated_ = true;
+  return static_cast<int>(text.size() / kBytesPerToken);
+}
+
+std::string FilePrompts::stretch(const std::string& text, int tokens) {
+  const auto wanted = static_cast<std::size_t>(tokens);
+  if (tokenizer_ != nullptr && !is_measuring_) {
+    const List once = tokenizer_->encode(text, false).value_or(List{});
+    List all;
+    while (!once.empty() && all.size() < wanted) all.push_back(once[all.size() % once.size()]);
+    if (!all.empty()) {
+      if (std::optional<std::string> whole = tokenizer_->decode(all)) return std::move(*whole);
+    }
+  }
+  was_estimated_ = true;
+  return repeat_text(text, wanted * kBytesPerToken);
+}
+
+bool FilePrompts::is_kept(int input_tokens, int output_tokens) const {
+  const int total = input_tokens + output_tokens;
+  if (options_.benchmark == Benchmark::kSglang) {
+    return std::min(input_tokens, output_tokens) >= kSglangFewestTokens &&
+           total <= options_.context_tokens.value_or(total);
+  }
+  return input_tokens >= kVllmFewestTokens && input_tokens <= kVllmLongestPrompt &&
+         (options_.output_tokens || output_tokens >= kVllmFewestTokens) &&
+         total <= options_.context_tokens.value_or(kVllmLongestExchange);
+}
+
+std::optional<Prompt> FilePrompts::fit(Prompt prompt, std::size_t index) {
+  if (options_.has_random_lengths()) {
+    if (trim(prompt.text).empty()) return std::nullopt;
+    const Lengths lengths = draw_lengths(options_, special_tokens_, seed_, index);
+    return Prompt{.text = stretch(prompt.text, lengths.input), .output_tokens = lengths.output};
+  }
+  if (template_ && prompt.messages.is_null() && prompt.token_ids.is_null()) {
+    prompt.text = template_->apply(prompt.text);
+  }
+  if (options_.output_tokens) {
+    prompt.output_tokens = *options_.output_tokens;
+  } else if (prompt.reply) {
+    prompt.output_tokens = count_tokens(*prompt.reply);
+  } else if (prompt.output_tokens == 0) {
+    prompt.output_tokens = kFileOutputTokens;
+  }
+  if (prompt.reply && !is_kept(count_tokens(prompt.text), prompt.output_tokens)) {
+    return std::nullopt;
+  }
+  prompt.reply.reset();
+  return prompt;
+}
+
+void FilePrompts::require_some(const std::vector<Prompt>& prompts) const {
+  if (!prompts.empty()) return;
+  throw Error(options_.path + ": has no conversation within the lengths that are kept: " +
+              (options_.benchmark == Benchmark::kSglang
+                   ? "from 2 tokens in each turn, up to --sharegpt-context-len in both"
+                   : "4 to 1,024 tokens in the prompt, and up to 2,048 with the reply"));
+}
+
+void FilePrompts::make_ready(std::size_t count) {
+  while (ready_.size() < count && entries_seen_ < entries_.size()) {
+    was_estimated_ = false;
+    std::optional<Prompt> prompt = fit(entries_[entries_seen_++], ready_.size());
+    if (!prompt) continue;
+    if (was_estimated_) first_estimate_ = std::min(first_estimate_, ready_.size());
+    ready_.push_back(std::move(*prompt));
+  }
+  require_some(ready_);
+}
+
+/// They come from the far end, so that they change nothing that is measured.
+void FilePrompts::choose_warmups(std::size_t count) {
+  while (warmups_.size() < count && entries_warmed_ < entries_.size()) {
+    ++entries_warmed_;
+    std::optional<Prompt> prompt =
+        fit(entries_[entries_.size() - entries_warmed_], warmups_.size());
+    if (prompt) warmups_.push_back(std::move(*prompt));
+  }
+  require_some(warmups_);
+}
+
+std::size_t FilePrompts::begin_round(std::size_t round, std::size_t count) {
+  is_measuring_ = false;
+  const bool is_bounded = count != kUnboundedCount;
+  if (round == 0) {
+    choose_warmups(count);
+  } else {
+    round_start_ = taken_;
+    make_ready(round_start_ + (is_bounded ? count : kMostCountedAhead));
+    if (options_.when_out == WhenOut::kStop) count = std::min(count, ready_.size());
+  }
+  is_measuring_ = true;
+  return count;
+}
+
+Prompt FilePrompts::next(RequestId id) {
+  if (id.round == 0) {
+    Prompt prompt = warmups_[id.index % warmups_.size()];
+    prompt.is_repeat = id.index >= warmups_.size();
+    return prompt;
+  }
+  const std::size_t place = round_start_ + id.index;
+  taken_ = place + 1;
+  make_ready(taken_);
+  const bool is_repeat = id.index >= ready_.size();
+  const bool is_drawn = is_repeat && options_.when_out == WhenOut::kDraw;
+  Prompt prompt = ready_[is_drawn ? repeats_.below(ready_.size()) : place % ready_.size()];
+  prompt.is_repeat = is_repeat;
+  return prompt;
+}
+
+bool FilePrompts::has_reached_warmups() const {
+  return entries_warmed_ > 0 && entries_seen_ + entries_warmed_ > entries_.size() &&
+         taken_ + warmups_.size() > ready_.size();
+}
+
+}  // namespace laptime

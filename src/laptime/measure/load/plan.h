@@ -1,0 +1,194 @@
+// What `laptime load` is asked to do. See docs/load.md.
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "laptime/base/names.h"
+#include "laptime/base/secrets/redact.h"
+#include "laptime/base/value.h"
+#include "laptime/measure/net/http.h"
+#include "laptime/model/machine/variables.h"
+
+namespace laptime {
+
+enum class Api : std::uint8_t {
+  kCompletions,
+  kChat,
+  kGenerate,  ///< SGLang's own.
+  kVideo,
+  kSyncVideo,
+  kImages,
+  kImageEdits,
+  kImageChat
+};
+
+constexpr bool is_text(Api api) {
+  return api <= Api::kGenerate;
+}
+
+/// Whose defaults, and whose meaning of each option, a load has. For diffusion, vLLM's is that of
+/// vLLM-Omni.
+enum class Benchmark : std::uint8_t { kVllm, kSglang };
+
+template <>
+inline constexpr std::array kNames<Benchmark>{"vllm", "sglang"};
+
+/// How sure it is that a command which is read as vLLM's did not come from SGLang's benchmark.
+enum class Origin : std::uint8_t {
+  kKnown,
+  kEither,
+  kEitherOnSglang,  ///< With no --backend, SGLang's benchmark can load no server but its own.
+};
+
+/// The server, as its list of models says.
+enum class Engine : std::uint8_t { kOther, kVllm, kSglang };
+
+template <>
+inline constexpr std::array kNames<Engine>{"", "vllm", "sglang"};
+
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+constexpr std::size_t kUnboundedCount = std::numeric_limits<std::size_t>::max();
+/// The length of a reply to a file's prompt, if nothing gives another.
+constexpr int kFileOutputTokens = 256;
+
+/// Which request of which round. Round 0 is the warm-up.
+struct RequestId {
+  std::size_t round = 0;
+  std::size_t index = 0;
+};
+
+/// How hard the server is pressed. Without a rate it is a closed loop.
+struct LoadLevel {
+  double rate = kNoLimit;
+  std::optional<int> concurrency;
+
+  /// "concurrency 8", "2 requests/s"
+  [[nodiscard]] std::string text() const;
+};
+
+struct Ramp {
+  bool exponential = false;
+  double from = 0;
+  double to = 0;
+};
+
+/// Whether the client puts a file's prompts in the model's chat template.
+enum class TemplateUse : std::uint8_t { kNever, kIfAny, kAlways };
+
+/// What a round does once it has sent each of a file's prompts.
+enum class WhenOut : std::uint8_t { kDraw, kCycle, kStop };
+
+struct PromptOptions {
+  Benchmark benchmark = Benchmark::kVllm;
+  std::string dataset = "random";
+  std::string path;
+  int input_tokens = 1024;
+  std::optional<int> output_tokens;
+  int prefix_tokens = 0;
+  double input_ratio = 0;  ///< Of --random-range-ratio, as the next is.
+  double output_ratio = 0;
+  std::optional<int> context_tokens;  ///< Longer exchanges are left out.
+  bool ignore_eos = false;
+  bool insists_on_ignore_eos = false;  ///< The user asked for it, so it is never left out.
+  bool in_order = false;
+  WhenOut when_out = WhenOut::kDraw;
+  bool wants_file_lengths = false;  ///< The user asked for each line's `output_tokens`.
+  TemplateUse chat_template = TemplateUse::kNever;
+  Object template_arguments;
+  std::uint64_t salt = 0;  ///< It changes the words of random prompts, and not their lengths.
+
+  [[nodiscard]] bool has_random_lengths() const { return dataset.starts_with("random"); }
+};
+
+/// Fields of a diffusion request, such as `width`, and how often it is drawn.
+struct MediaShape {
+  Object fields;
+  double weight = 1;
+};
+
+struct MediaOptions {
+  std::string task;
+  std::vector<MediaShape> shapes;
+  std::optional<std::uint32_t> mix_seed;
+  bool has_negative_prompt = false;
+  std::optional<int> warmup_steps;
+  std::string input_image;
+  std::optional<Nanos> poll_interval;
+  std::string save_folder;
+  std::optional<double> slo_scale;
+};
+
+/// A request is good if it succeeded within each of these.
+struct LatencyLimits {
+  std::optional<Nanos> ttft;
+  std::optional<Nanos> tpot;
+  std::optional<Nanos> e2el;
+};
+
+enum class SearchFor : std::uint8_t { kNothing, kConcurrency, kRate };
+
+struct LoadPlan {
+  HttpServer server;
+  Secrets secrets;
+  Api api = Api::kCompletions;
+  bool prefers_native_api = false;  ///< SGLang's, if the server has it.
+  Engine engine = Engine::kOther;
+  Origin origin = Origin::kKnown;
+  std::string backend;
+  std::string endpoint;
+  std::string query;  ///< What followed the endpoint, with its "?". It may hold a key.
+  std::string model;
+  std::string served_model;  ///< What requests call it.
+  Object sampling;           ///< From options such as --temperature.
+  Object extra_body;         ///< It wins over all else.
+  std::optional<std::string> request_id_prefix;
+  PromptOptions prompts;
+  MediaOptions media;
+
+  std::vector<LoadLevel> levels;
+  double burstiness = 1;
+  std::optional<Ramp> ramp;
+  std::optional<int> count;
+  std::optional<Nanos> duration;
+  int warmups = 0;
+  std::optional<std::uint64_t> seed;
+  LatencyLimits limits;
+  SearchFor search = SearchFor::kNothing;
+  double attainment = 0.99;
+
+  Nanos timeout = 15min;
+  Nanos stall = 60s;
+  std::optional<std::uint64_t> most_bytes;
+  Nanos ready_patience{};
+  bool profile = false;
+  bool flushes_cache = false;
+  bool may_salt_cache = true;
+  std::string cache_salt;                   ///< Of this command. Empty if requests have none.
+  std::vector<std::string> refused_fields;  ///< Default fields that the server does not take.
+
+  bool keeps_text = false;
+  std::vector<double> percentiles{95, 99};
+  std::string label;
+  Variables metadata;
+
+  [[nodiscard]] Benchmark benchmark() const { return prompts.benchmark; }
+  /// For lengths, arrivals and a file's order.
+  [[nodiscard]] std::uint64_t seed_or_default() const;
+  /// Whether the same command, run again, sends the same prompts.
+  [[nodiscard]] bool repeats_prompts() const { return seed || !prompts.path.empty(); }
+  [[nodiscard]] bool has_slo() const {
+    return limits.ttft || limits.tpot || limits.e2el || media.slo_scale;
+  }
+  /// How many requests a level gets.
+  [[nodiscard]] std::size_t count_at(const LoadLevel& level) const;
+};
+
+/// From the names that vLLM's, SGLang's and vLLM-Omni's benchmarks use. Any may be empty. Throws
+/// for those that are unknown, or that do not go together.
+Api choose_api(const std::string& backend, const std::string& endpoint, const std::string& task);
+/// "t2v" for SGLang's "text-to-video", and so on. Any other name stays as it is.
+std::string short_task_name(const std::string& task);
+std::string usual_endpoint(Api api);
+
+}  // namespace laptime

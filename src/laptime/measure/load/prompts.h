@@ -1,0 +1,37 @@
+// The prompts of a load: random words, or those of a file.
+#pragma once
+
+#include "laptime/measure/load/file_prompts.h"
+
+namespace laptime {
+
+/// Random prompts share only their prefix, and only within a round. The same seed gives the same
+/// lengths, and with the same salt the same words.
+class PromptSource {
+ public:
+  /// Throws if the file cannot be read.
+  PromptSource(PromptOptions options, std::uint64_t seed);
+
+  /// Sizes prompts by the server's tokenizer, which must outlive this. Without that, a random word
+  /// counts as a token.
+  void fit_to(ServerTokenizer& tokenizer);
+  /// Before each round, while the server is idle. Gives how many requests it can have.
+  std::size_t begin_round(std::size_t round, std::size_t count);
+  Prompt next(RequestId id);
+  /// Random words that no prompt has, whatever the dataset.
+  [[nodiscard]] std::string negative_prompt(RequestId id) const;
+
+  /// Null for random words.
+  [[nodiscard]] const FilePrompts* file() const { return file_ ? &*file_ : nullptr; }
+
+ private:
+  [[nodiscard]] std::string words(int tokens, RequestId id) const;
+
+  PromptOptions options_;
+  std::uint64_t seed_;
+  double tokens_per_word_ = 1;
+  int special_tokens_ = 0;
+  std::optional<FilePrompts> file_;
+};
+
+}  // namespace laptime

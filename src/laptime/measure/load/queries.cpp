@@ -1,0 +1,75 @@
+#include "laptime/measure/load/queries.h"
+
+#include "laptime/base/error.h"
+#include "laptime/base/json.h"
+#include "laptime/measure/load/protocol.h"
+#include "laptime/measure/run/interrupts.h"
+
+namespace laptime {
+namespace {
+
+constexpr Nanos kPatienceForModels = 30s;
+constexpr int kMethodNotAllowed = 405;
+
+HttpReply await_models(HttpLoop& loop, const LoadPlan& plan) {
+  const Nanos deadline = HttpLoop::now() + plan.ready_patience;
+  HttpReply reply = ask_server(loop, {.path = "/v1/models"}, kPatienceForModels);
+  while ((reply.status == 0 || reply.status >= 502) && HttpLoop::now() < deadline) {
+    pause_briefly();
+    reply = ask_server(loop, {.path = "/v1/models"}, kPatienceForModels);
+  }
+  if (is_interrupted()) throw Interrupted();
+  if (reply.status == 0) {
+    throw Error(plan.server.url + ": cannot be reached: " + trouble_with(reply, plan));
+  }
+  return reply;
+}
+
+/// The path takes only POST, so a GET tells whether it is there without generating anything.
+bool has_native_api(HttpLoop& loop) {
+  return ask_server(loop, {.path = usual_endpoint(Api::kGenerate)}, kPatienceToProbe).status ==
+         kMethodNotAllowed;
+}
+
+}  // namespace
+
+HttpReply ask_server(HttpLoop& loop, HttpRequest request, Nanos patience) {
+  const bool was_interrupted = is_interrupted();
+  request.deadline = HttpLoop::now() + (was_interrupted ? kPatienceToProbe : patience);
+  HttpReply reply{HttpEnd::kTimeout};
+  loop.send(std::move(request), [&](HttpReply& whole) { reply = std::move(whole); });
+  while (!loop.idle() && (was_interrupted || !is_interrupted())) loop.turn();
+  loop.clear();
+  return reply;
+}
+
+std::string trouble_with(const HttpReply& reply, const LoadPlan& plan) {
+  if (reply.end == HttpEnd::kTimeout) return "no answer";
+  Measurement request;
+  fail_by_reply(request, reply, plan);
+  return request.reason;
+}
+
+void find_server(HttpLoop& loop, LoadPlan& plan) {
+  const HttpReply reply = await_models(loop, plan);
+  const Value models = json_or_null(reply.body);
+  if (const List& listed = items_of(at(models, "data")); !listed.empty()) {
+    const Value& first = listed[0];
+    plan.engine = from_name<Engine>(text_of(at(first, "owned_by"))).value_or(Engine::kOther);
+    if (plan.served_model.empty()) {
+      plan.served_model = text_of(at(first, "id"));
+      plan.model = text_of(at(first, at(first, "root").is_null() ? "id" : "root"));
+    }
+  }
+  if (plan.served_model.empty() && is_text(plan.api)) {
+    throw Error(plan.server.url + "/v1/models names no model" +
+                (reply.is_success() ? "" : " (" + trouble_with(reply, plan) + ")") +
+                "; give one with --model");
+  }
+  if (plan.prefers_native_api && has_native_api(loop)) {
+    plan.api = Api::kGenerate;
+    plan.endpoint = usual_endpoint(plan.api);
+  }
+}
+
+}  // namespace laptime

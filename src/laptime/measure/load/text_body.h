@@ -1,0 +1,20 @@
+// The body of a request for text, as the plan's benchmark would write it.
+#pragma once
+
+#include "laptime/measure/load/plan.h"
+#include "laptime/measure/load/prompt_files.h"
+
+namespace laptime {
+
+/// How every reply is sampled and ended: the benchmark's defaults, and then the user's options.
+Object sampling_fields(const LoadPlan& plan);
+
+/// The fields that requests have by default and can do without. None is the user's.
+std::vector<std::string> optional_fields(const LoadPlan& plan);
+
+/// The length that the request asks for, which `--extra-body` may set too.
+int asked_tokens(const LoadPlan& plan, const Prompt& prompt, RequestId id);
+
+Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id);
+
+}  // namespace laptime

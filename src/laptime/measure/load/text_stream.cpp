@@ -1,0 +1,208 @@
+#include "laptime/measure/load/text_stream.h"
+
+#include <simdjson.h>
+
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+using Element = simdjson::dom::element;
+
+constexpr std::size_t kLargestEvent = std::size_t{16} << 20U;
+
+struct Chunk {
+  std::string_view text;
+  bool has_output = false;
+  bool is_blank = false;  ///< A token that has no text, or else a sign of life.
+  std::string_view finish;
+  std::string_view refusal;
+  bool is_error = false;
+  bool is_cumulative = false;  ///< The text may be all that came so far.
+};
+
+std::string_view string_in(Element value) {
+  std::string_view text;
+  return value.get(text) == simdjson::SUCCESS ? text : "";
+}
+
+void for_each_field(Element value, auto&& visit) {
+  simdjson::dom::object object;
+  if (value.get(object) != simdjson::SUCCESS) return;
+  for (const auto& [key, member] : object) {
+    if (!member.is_null()) visit(key, member);
+  }
+}
+
+void read_count(Element value, std::optional<double>& into) {
+  double count = 0;
+  if (value.get(count) == simdjson::SUCCESS && count >= 0 && count < 1e12) into = count;
+}
+
+/// The event that only names the role, or only finishes, is no token.
+void read_choice(Element choice, Chunk& chunk) {
+  bool has_text = false;
+  bool has_role = false;
+  const auto take = [&](std::string_view key, Element value) {
+    if (is_word(key, "text") || is_word(key, "content") || is_word(key, "reasoning_content") ||
+        is_word(key, "reasoning")) {
+      has_text = true;
+      if (chunk.text.empty()) chunk.text = string_in(value);
+    }
+    if (is_word(key, "tool_calls")) chunk.has_output = value.at(0).error() == simdjson::SUCCESS;
+    if (is_word(key, "function_call")) chunk.has_output = true;
+    if (is_word(key, "role")) has_role = true;
+    if (is_word(key, "refusal")) chunk.refusal = string_in(value);
+    if (is_word(key, "finish_reason")) chunk.finish = string_in(value);
+  };
+  for_each_field(choice, [&](std::string_view key, Element value) {
+    is_word(key, "delta") ? for_each_field(value, take) : take(key, value);
+  });
+  chunk.has_output = chunk.has_output || !chunk.text.empty();
+  chunk.is_blank = !chunk.has_output && has_text && !has_role && chunk.finish.empty();
+}
+
+void read_usage(Element usage, Measurement& request) {
+  for_each_field(usage, [&](std::string_view key, Element value) {
+    if (key == "prompt_tokens") read_count(value, request.input_tokens);
+    if (key == "completion_tokens") read_count(value, request.output_tokens);
+    if (key == "cached_tokens") read_count(value, request.cached_tokens);
+    if (key == "prompt_tokens_details") read_usage(value, request);
+  });
+}
+
+/// SGLang's reply to `return_cached_tokens_details`, by where the tokens were kept.
+void read_cache_tiers(Element extension, Measurement& request) {
+  Element tiers;
+  if (extension["cached_tokens_details"].get(tiers) != simdjson::SUCCESS || tiers.is_null()) return;
+  double total = 0;
+  for_each_field(tiers, [&](std::string_view key, Element value) {
+    std::optional<double> count;
+    if (key == "device" || key == "host" || key == "storage") read_count(value, count);
+    total += count.value_or(0);
+  });
+  request.cached_tokens = total;
+}
+
+/// An event of SGLang's own API. It has output if its running count of tokens grew.
+void read_native_event(Element event, Element info, Chunk& chunk, Measurement& request) {
+  const double before = request.output_tokens.value_or(0);
+  read_usage(info, request);
+  Element inner;
+  if (event["text"].get(inner) == simdjson::SUCCESS) chunk.text = string_in(inner);
+  if (info["finish_reason"]["type"].get(inner) == simdjson::SUCCESS) {
+    chunk.finish = string_in(inner);
+  }
+  const bool has_token = request.output_tokens > before;
+  chunk.has_output = has_token && !chunk.text.empty();
+  chunk.is_blank = has_token && chunk.text.empty();
+  chunk.is_cumulative = true;
+}
+
+Chunk read_chunk(Element event, Measurement& request) {
+  Chunk chunk;
+  for_each_field(event, [&](std::string_view key, Element value) {
+    Element inner;
+    if (is_word(key, "choices") && value.at(0).get(inner) == simdjson::SUCCESS) {
+      read_choice(inner, chunk);
+    }
+    if (is_word(key, "usage")) read_usage(value, request);
+    if (is_word(key, "sglext")) read_cache_tiers(value, request);
+    if (is_word(key, "meta_info") && event["choices"].error() != simdjson::SUCCESS) {
+      read_native_event(event, value, chunk, request);
+    }
+    if (is_word(key, "timings") && !request.cached_tokens &&
+        value["cache_n"].get(inner) == simdjson::SUCCESS) {
+      read_count(inner, request.cached_tokens);
+    }
+    if (is_word(key, "error") || (is_word(key, "object") && string_in(value) == "error")) {
+      chunk.is_error = true;
+    }
+  });
+  return chunk;
+}
+
+/// Valid until the next. A server may cut a character between two tokens, and write the bytes raw.
+std::optional<Element> parse_event(std::string_view data) {
+  thread_local simdjson::dom::parser parser;
+  Element event;
+  simdjson::error_code error = parser.parse(data.data(), data.size()).get(event);
+  if (error == simdjson::UTF8_ERROR) {
+    std::string plain(data);
+    std::ranges::replace_if(
+        plain, [](char c) { return static_cast<unsigned char>(c) > 127; }, '?');
+    error = parser.parse(plain).get(event);
+  }
+  return error == simdjson::SUCCESS ? std::optional(event) : std::nullopt;
+}
+
+void fail_by_finish(Measurement& request, const Chunk& chunk, const LoadPlan& plan) {
+  if (chunk.finish == "abort" || chunk.finish == "error") {
+    fail(request, Fault::kError, "it finished with " + std::string(chunk.finish), plan);
+  }
+  if (chunk.finish == "content_filter" || !chunk.refusal.empty()) {
+    fail(request, Fault::kRefused,
+         chunk.refusal.empty() ? "content_filter" : std::string(chunk.refusal), plan);
+  }
+}
+
+}  // namespace
+
+Flow TextStream::add(std::string_view piece, Nanos now) {
+  splitter_.add(piece, [this, &now](const ServerEvent& event) { take(event, now); });
+  if (splitter_.pending() > kLargestEvent) {
+    fail(request_, Fault::kOversized, "one event is over 16 MiB", plan_);
+  }
+  if (request_.fault != Fault::kNone) return Flow::kStop;
+  if (done_) return Flow::kComplete;
+  return progressed_ == now ? Flow::kProgress : Flow::kNothingNew;
+}
+
+void TextStream::take(const ServerEvent& event, Nanos now) {
+  if (done_ || request_.fault != Fault::kNone) return;
+  any_event_ = true;
+  if (event.is_error) return fail(request_, Fault::kError, error_message(event.data), plan_);
+  done_ = event.data == "[DONE]";
+  if (done_) return;
+  const std::optional<Element> json = parse_event(event.data);
+  if (!json) {
+    return fail(request_, Fault::kBadReply, "an event is not JSON: " + std::string(event.data),
+                plan_);
+  }
+  const Chunk chunk = read_chunk(*json, request_);
+  if (chunk.is_error) return fail(request_, Fault::kError, error_message(event.data), plan_);
+  if (chunk.has_output || chunk.is_blank) {
+    (chunk.is_blank && request_.outputs.empty() ? blanks_ : request_.outputs).push_back(now);
+  }
+  if (chunk.has_output || !chunk.finish.empty()) progressed_ = now;
+  if (plan_.keeps_text) {
+    if (chunk.is_cumulative && chunk.text.starts_with(request_.text)) request_.text.clear();
+    request_.text += chunk.text;
+  }
+  if (!chunk.finish.empty() || (finished_ && chunk.has_output)) finished_ = now;
+  fail_by_finish(request_, chunk, plan_);
+}
+
+void TextStream::finish(const HttpReply& reply) {
+  if (reply.end == HttpEnd::kWhole) {
+    splitter_.finish([&](const ServerEvent& event) { take(event, reply.ended); });
+  }
+  fail_by_reply(request_, reply, plan_);
+  if (!any_event_) {
+    fail(request_, Fault::kBadReply,
+         "the reply is no event stream: " + error_message(splitter_.stray()), plan_);
+  }
+  if (!finished_) fail(request_, Fault::kCutShort, "the stream ended with no finish_reason", plan_);
+  if (request_.outputs.empty() && !(request_.output_tokens > 0)) {
+    fail(request_, Fault::kBadReply, "the reply has no output", plan_);
+  }
+  request_.ended = request_.fault == Fault::kNone ? finished_ : reply.ended;
+  if (request_.succeeded() && request_.outputs.empty()) {
+    request_.outputs = blanks_.empty() ? std::vector{*finished_} : blanks_;
+  }
+  if (request_.output_tokens == 0) request_.output_tokens.reset();  // since it had output
+  request_.bytes = reply.bytes;
+  if (!request_.text.empty()) request_.text = plan_.secrets.remove_from(request_.text);
+}
+
+}  // namespace laptime

@@ -1,0 +1,79 @@
+// Requests to one HTTP server, and their replies.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "laptime/base/time.h"
+
+namespace laptime {
+
+struct HttpServer {
+  std::string url;  ///< With no slash at its end.
+  std::vector<std::string> headers;
+  bool insecure = false;
+  bool direct = false;  ///< Past any proxy that the environment names.
+  std::string ca_file;
+
+  [[nodiscard]] bool is_loopback() const;
+};
+
+/// Throws unless it is http:// or https://. A last "/v1" is dropped, since paths have their own.
+std::string parse_base_url(const std::string& text);
+
+struct FormField {
+  std::string name;
+  std::string value;
+  std::string file_name;
+};
+
+/// What a piece of a body meant to its reader.
+enum class Flow : std::uint8_t {
+  kNothingNew,
+  kProgress,  ///< From the first of these on, a long silence is a stall.
+  kComplete,  ///< Nothing more is needed.
+  kStop,
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string path;
+  std::string json;
+  std::vector<FormField> form;
+  std::vector<std::string> headers;  ///< Beside the server's.
+  Nanos deadline = Nanos::max();     ///< On the loop's clock.
+  Nanos stall = Nanos::max();
+  std::uint64_t most_bytes = std::uint64_t{16} << 20U;
+  bool has_small_pieces = false;
+  /// Takes the body of a success as it arrives, in place of the reply. It must not throw or send.
+  std::function<Flow(std::string_view piece, Nanos now)> sink;
+};
+
+enum class HttpEnd : std::uint8_t {
+  kWhole,
+  kNoConnection,
+  kBroken,
+  kTimeout,
+  kStalled,
+  kOversized,
+  kStopped
+};
+
+struct HttpReply {
+  HttpEnd end = HttpEnd::kWhole;
+  std::string error;  ///< libcurl's words.
+  int status = 0;
+  std::map<std::string, std::string> headers;  ///< "content-type" and "x-...", in lower case.
+  std::string body;
+  std::uint64_t bytes = 0;
+  Nanos ended{};
+
+  [[nodiscard]] bool is_success() const { return status >= 200 && status < 300; }
+};
+
+using OnReply = std::function<void(HttpReply& reply)>;
+
+}  // namespace laptime

@@ -1,0 +1,98 @@
+#include "laptime/measure/net/multi.h"
+
+#include <sys/epoll.h>
+
+#include <utility>
+
+#include "laptime/base/error.h"
+
+namespace laptime {
+
+Multi::Multi(int epoll, std::uint32_t tag) : epoll_(epoll), tag_(tag), multi_(curl().multi_init()) {
+  if (multi_ == nullptr) throw std::bad_alloc();
+  const auto set = curl().multi_setopt;
+  set(multi_, CURLMOPT_SOCKETFUNCTION, &watch);
+  set(multi_, CURLMOPT_SOCKETDATA, this);
+  set(multi_, CURLMOPT_TIMERFUNCTION, &schedule);
+  set(multi_, CURLMOPT_TIMERDATA, this);
+  set(multi_, CURLMOPT_MAXCONNECTS, 1L << 20);
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): curl() throws only at its first call
+Multi::~Multi() {
+  clear();
+  curl().multi_cleanup(multi_);
+}
+
+int Multi::watch(CURL* /*handle*/, curl_socket_t socket, int what, void* self, void* /*data*/) {
+  const Multi& multi = *static_cast<Multi*>(self);
+  epoll_event event{
+      ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),
+      {.u64 = std::uint64_t{multi.tag_} << 32U | static_cast<std::uint32_t>(socket)}};
+  if (what == CURL_POLL_REMOVE) {
+    ::epoll_ctl(multi.epoll_, EPOLL_CTL_DEL, socket, &event);
+  } else if (::epoll_ctl(multi.epoll_, EPOLL_CTL_MOD, socket, &event) != 0) {
+    ::epoll_ctl(multi.epoll_, EPOLL_CTL_ADD, socket, &event);
+  }
+  return 0;
+}
+
+int Multi::schedule(CURLM* /*multi*/, long milliseconds, void* self) {
+  static_cast<Multi*>(self)->due_ =
+      milliseconds < 0 ? Nanos::max() : loop_time() + milliseconds * 1ms;
+  return 0;
+}
+
+void Multi::add(std::unique_ptr<Transfer> transfer) {
+  CURL* handle = transfer->handle();
+  if (curl().multi_add_handle(multi_, handle) != CURLM_OK) {
+    throw Error("libcurl took no more requests");
+  }
+  transfers_[handle] = std::move(transfer);
+  act_on_time();
+}
+
+void Multi::act(int socket, std::uint32_t events) {
+  int running = 0;
+  curl().multi_socket_action(multi_, socket,
+                             ((events & ~EPOLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
+                                 ((events & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0),
+                             &running);
+  has_acted_ = true;
+}
+
+void Multi::act_on_time() {
+  // If it finds nothing due yet, it names no new time, so it is asked again.
+  due_ = transfers_.empty() ? Nanos::max() : loop_time() + 1ms;
+  act(CURL_SOCKET_TIMEOUT, 0);
+}
+
+void Multi::settle(Nanos now) {
+  if (now >= due_) act_on_time();
+  if (!std::exchange(has_acted_, false)) return;
+  int left = 0;
+  while (const CURLMsg* message = curl().multi_info_read(multi_, &left)) {
+    if (message->msg == CURLMSG_DONE) end(message->easy_handle, message->data.result);
+  }
+}
+
+void Multi::end_expired(Nanos now) {
+  std::vector<CURL*> expired;
+  for (const auto& [handle, transfer] : transfers_) {
+    if (transfer->expire(now)) expired.push_back(handle);
+  }
+  for (CURL* handle : expired) end(handle, CURLE_OK);
+}
+
+void Multi::end(CURL* handle, CURLcode code) {
+  const auto node = transfers_.extract(handle);
+  curl().multi_remove_handle(multi_, handle);
+  node.mapped()->finish(code);
+}
+
+void Multi::clear() {
+  for (const auto& entry : transfers_) curl().multi_remove_handle(multi_, entry.first);
+  transfers_.clear();
+}
+
+}  // namespace laptime

@@ -1,0 +1,45 @@
+// Some transfers under one of libcurl's multi handles, whose sockets an epoll watches.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "laptime/measure/net/transfer.h"
+
+namespace laptime {
+
+class Multi {
+ public:
+  /// In the epoll, a socket's data is its number and, in the upper half, `tag`.
+  Multi(int epoll, std::uint32_t tag);
+  Multi(const Multi&) = delete;
+  Multi& operator=(const Multi&) = delete;
+  ~Multi();
+
+  void add(std::unique_ptr<Transfer> transfer);
+  /// `events` are epoll's.
+  void act(int socket, std::uint32_t events);
+  /// Does what libcurl wants done by now, and finishes the transfers that are over.
+  void settle(Nanos now);
+  void end_expired(Nanos now);
+  void clear();
+
+  [[nodiscard]] std::size_t size() const { return transfers_.size(); }
+  /// When `settle` is next needed.
+  [[nodiscard]] Nanos due() const { return has_acted_ ? Nanos{} : due_; }
+
+ private:
+  static int watch(CURL* handle, curl_socket_t socket, int what, void* self, void* data);
+  static int schedule(CURLM* multi, long milliseconds, void* self);
+  void act_on_time();
+  void end(CURL* handle, CURLcode code);
+
+  int epoll_;
+  std::uint32_t tag_;
+  CURLM* multi_;
+  std::unordered_map<CURL*, std::unique_ptr<Transfer>> transfers_;
+  Nanos due_ = Nanos::max();
+  bool has_acted_ = false;
+};
+
+}  // namespace laptime

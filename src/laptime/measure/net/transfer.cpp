@@ -1,0 +1,164 @@
+#include "laptime/measure/net/transfer.h"
+
+#include <filesystem>
+
+#include "laptime/base/error.h"
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::size_t kLongestRefusal = 65536;
+// Long enough for the end of a chunked body, after which the connection can be used again.
+constexpr Nanos kGraceAfterComplete = 50ms;
+
+/// The tarball's libcurl knows only where Debian keeps them.
+const char* other_certificates() {
+  static const char* const found = []() -> const char* {
+    constexpr const char* kOfRedHat = "/etc/pki/tls/certs/ca-bundle.crt";
+    std::error_code absent;
+    return !std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt", absent) &&
+                   std::filesystem::exists(kOfRedHat, absent)
+               ? kOfRedHat
+               : nullptr;
+  }();
+  return found;
+}
+
+bool is_no_connection(CURLcode code) {
+  return code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
+         code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_SSL_CONNECT_ERROR ||
+         code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
+         code == CURLE_OPERATION_TIMEDOUT;
+}
+
+}  // namespace
+
+Nanos loop_time() {
+  static const auto start = std::chrono::steady_clock::now();
+  return std::chrono::steady_clock::now() - start;
+}
+
+Transfer::Transfer(const HttpServer& server, HttpRequest request, OnReply on_reply)
+    : request_(std::move(request)), on_reply_(std::move(on_reply)), handle_(curl().easy_init()) {
+  if (handle_ == nullptr) throw std::bad_alloc();
+  const auto set = curl().easy_setopt;
+  set(handle_, CURLOPT_URL, (server.url + request_.path).c_str());
+  // HTTP/2 would put every stream on one connection, and so under its limit and its queue.
+  set(handle_, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  set(handle_, CURLOPT_NOSIGNAL, 1L);
+  set(handle_, CURLOPT_ERRORBUFFER, error_.data());
+  set(handle_, CURLOPT_WRITEFUNCTION, &on_body);
+  set(handle_, CURLOPT_WRITEDATA, this);
+  set(handle_, CURLOPT_HEADERFUNCTION, &on_header);
+  set(handle_, CURLOPT_HEADERDATA, this);
+  set(handle_, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  // Thousands of streams should lie close together in memory.
+  set(handle_, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
+  set(handle_, CURLOPT_BUFFERSIZE, request_.has_small_pieces ? 4096L : 65536L);
+  if (server.direct) set(handle_, CURLOPT_PROXY, "");
+  const char* certificates = server.ca_file.empty() ? other_certificates() : server.ca_file.c_str();
+  if (certificates != nullptr) set(handle_, CURLOPT_CAINFO, certificates);
+  if (server.insecure) {
+    set(handle_, CURLOPT_SSL_VERIFYPEER, 0L);
+    set(handle_, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+  headers_ = curl().slist_append(headers_, "Expect:");  // which would cost a round trip
+  for (const std::string& header : server.headers) {
+    headers_ = curl().slist_append(headers_, header.c_str());
+  }
+  for (const std::string& header : request_.headers) {
+    headers_ = curl().slist_append(headers_, header.c_str());
+  }
+  set_body();
+  set(handle_, CURLOPT_HTTPHEADER, headers_);
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): curl() throws only at its first call
+Transfer::~Transfer() {
+  curl().easy_cleanup(handle_);
+  curl().slist_free_all(headers_);
+  curl().mime_free(form_);
+}
+
+void Transfer::set_body() {
+  const auto set = curl().easy_setopt;
+  if (!request_.form.empty()) {
+    form_ = curl().mime_init(handle_);
+    for (const auto& [name, value, file_name] : request_.form) {
+      curl_mimepart* part = curl().mime_addpart(form_);
+      curl().mime_name(part, name.c_str());
+      curl().mime_data(part, value.data(), value.size());
+      if (!file_name.empty()) curl().mime_filename(part, file_name.c_str());
+    }
+    set(handle_, CURLOPT_MIMEPOST, form_);
+  } else if (request_.method == "POST") {
+    headers_ = curl().slist_append(headers_, "Content-Type: application/json");
+    set(handle_, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.json.size()));
+    set(handle_, CURLOPT_POSTFIELDS, request_.json.data());
+  } else if (request_.method != "GET") {
+    set(handle_, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+  }
+}
+
+std::size_t Transfer::on_header(char* data, std::size_t /*one*/, std::size_t size,
+                                void* self) noexcept {
+  HttpReply& reply = static_cast<Transfer*>(self)->reply_;
+  const std::string_view line(data, size);
+  const std::size_t colon = line.find(':');
+  if (line.starts_with("HTTP/")) {
+    reply.status = parse_number<int>(line.substr(line.find(' ') + 1, 3)).value_or(0);
+  } else if (colon != std::string_view::npos &&
+             (lower_case(line.substr(0, 2)) == "x-" ||
+              lower_case(line.substr(0, colon)) == "content-type") &&
+             reply.headers.size() < 100) {
+    reply.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+std::size_t Transfer::on_body(char* data, std::size_t /*one*/, std::size_t size,
+                              void* self) noexcept {
+  return static_cast<Transfer*>(self)->take({data, size}) ? size : 0;
+}
+
+bool Transfer::take(std::string_view piece) {
+  if (complete_) return true;
+  reply_.bytes += piece.size();
+  if (reply_.bytes > (reply_.is_success() ? request_.most_bytes : kLongestRefusal)) {
+    reply_.end = HttpEnd::kOversized;
+    return false;
+  }
+  const Nanos now = loop_time();
+  Flow flow = Flow::kProgress;
+  if (request_.sink && reply_.is_success()) {
+    flow = request_.sink(piece, now);
+  } else {
+    reply_.body += piece;
+  }
+  if (flow == Flow::kProgress && request_.stall != Nanos::max()) stalls_at_ = now + request_.stall;
+  if (flow == Flow::kComplete) {
+    complete_ = true;
+    request_.deadline = now + kGraceAfterComplete;
+  }
+  if (flow == Flow::kStop) reply_.end = HttpEnd::kStopped;
+  return flow != Flow::kStop;
+}
+
+bool Transfer::expire(Nanos now) {
+  if (now < std::min(request_.deadline, stalls_at_)) return false;
+  reply_.end = now < request_.deadline ? HttpEnd::kStalled : HttpEnd::kTimeout;
+  return true;
+}
+
+void Transfer::finish(CURLcode code) {
+  reply_.ended = loop_time();
+  if (code != CURLE_OK && reply_.end == HttpEnd::kWhole) {
+    reply_.end = is_no_connection(code) ? HttpEnd::kNoConnection : HttpEnd::kBroken;
+    reply_.error = error_[0] == '\0' ? curl().easy_strerror(code) : error_.data();
+  }
+  if (complete_) reply_.end = HttpEnd::kWhole;
+  on_reply_(reply_);
+}
+
+}  // namespace laptime

@@ -1,0 +1,42 @@
+// What a workload must do, and how its outputs compare with the reference.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace laptime::bench {
+
+/// What one call must do at the least, on all ranks together. What does not apply is empty.
+struct Work {
+  std::optional<double> tokens;
+  std::optional<double> flops;
+  std::optional<double> bytes;      ///< Read from memory and written to it.
+  std::optional<double> bus_bytes;  ///< Over each rank's links, as nccl-tests counts them.
+};
+
+/// Counts of elements whose bits differ.
+struct Mismatches {
+  std::optional<double> output;  ///< This and the next two are against one device.
+  std::optional<double> dx;
+  std::optional<double> dw;
+  std::optional<double> repeat;
+  std::optional<double> train;  ///< The output in training, against that in inference.
+  std::optional<double> batch;  ///< A token's output, against that in another batch.
+
+  [[nodiscard]] std::optional<double> total() const {
+    if (!output) return std::nullopt;
+    return *output + dx.value_or(0) + dw.value_or(0) + repeat.value_or(0) + train.value_or(0) +
+           batch.value_or(0);
+  }
+};
+
+/// How the outputs compare with the reference.
+struct Check {
+  std::string fault;  ///< Empty if they are right.
+  std::optional<double> error;
+  std::optional<double> limit;
+  std::optional<double> p_value;  ///< Of a sampler's draws.
+  Mismatches mismatches;
+};
+
+}  // namespace laptime::bench

@@ -1,0 +1,83 @@
+#include "laptime/model/job.h"
+
+#include <set>
+
+#include "laptime/base/text.h"
+#include "laptime/model/trace/properties.h"
+
+namespace laptime {
+
+bool Job::has_steps() const {
+  return std::ranges::none_of(profile.ranks, [](const RankProfile& rank) {
+    return rank.step_source == StepSource::kWholeCapture;
+  });
+}
+
+bool Job::doubtful() const {
+  return std::ranges::any_of(profile.ranks, &RankProfile::doubtful);
+}
+
+bool Job::host_only() const {
+  return std::ranges::all_of(profile.ranks,
+                             [](const RankProfile& rank) { return rank.devices.empty(); });
+}
+
+std::string Job::framework() const {
+  const auto& properties = profile.ranks.front().properties;
+  const auto stated = properties.find(kFrameworkProperty);
+  return stated == properties.end() ? kPyTorch : stated->second;
+}
+
+std::vector<double> step_times(const RankProfile& rank, const std::optional<std::string>& stage) {
+  std::vector<double> times;
+  for (const Step& step : rank.steps) times.push_back(stage ? 0 : to_double(step.duration));
+  for (const auto& [name, totals] : rank.stages) {
+    if (!stage || !is_named(name, *stage)) continue;
+    for (const auto& [step, time] : totals.by_step) {
+      if (step < times.size()) times[step] += to_double(time);
+    }
+  }
+  return times;
+}
+
+const MemoryProfile* peak_memory(const Job& job) {
+  const MemoryProfile* highest = nullptr;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (const MemoryProfile& memory : rank.memory) {
+      if (highest == nullptr || memory.peak_allocated > highest->peak_allocated) highest = &memory;
+    }
+  }
+  return highest;
+}
+
+double mean_over_ranks(const Job& job, double RankProfile::*figure) {
+  double total = 0;
+  for (const RankProfile& rank : job.profile.ranks) total += rank.*figure;
+  return total / static_cast<double>(job.profile.ranks.size());
+}
+
+bool sees_host(const Job& job) {
+  return job.host_only() || mean_over_ranks(job, &RankProfile::launches) > 0;
+}
+
+std::size_t device_count(const Job& job) {
+  std::size_t traced = 0;
+  for (const RankProfile& rank : job.profile.ranks) traced += rank.ledgers.size();
+  const Roster& roster = job.roster;
+  const std::size_t ranks = roster.world_size
+                                ? static_cast<std::size_t>(*roster.world_size)
+                                : roster.traced + roster.missing.size() + roster.left_out.size();
+  return std::max(ranks, roster.traced) * traced / job.profile.ranks.size();
+}
+
+std::vector<std::string> device_names(const Job& job) {
+  std::set<std::string> names;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (const DeviceProfile& device : rank.devices) {
+      if (!device.name.empty()) names.insert(device.name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace laptime

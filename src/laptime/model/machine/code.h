@@ -1,0 +1,28 @@
+// The files that are a command's code.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace laptime {
+
+struct CodeFile {
+  std::string hash;
+  /// Any other file may turn out to be one that the command writes, such as a result or a binary.
+  bool is_source = false;
+  // Not stored:
+  bool is_named = false;  ///< By the command itself.
+  bool is_used = false;   ///< The command names it, or a file that is used does.
+  std::filesystem::file_time_type modified;
+};
+
+struct Code {
+  std::string directory;
+  std::map<std::string, CodeFile> files;  ///< By their paths, as seen from `directory`.
+  bool is_complete = true;                ///< False if there were too many files to look at.
+
+  [[nodiscard]] std::string fingerprint() const;
+};
+
+}  // namespace laptime

@@ -1,0 +1,22 @@
+#include "laptime/model/profile/collectives.h"
+
+namespace laptime {
+namespace {
+
+Nanos exposure_at(const std::vector<Exposure>& curve, Nanos time) {
+  const auto next = std::ranges::upper_bound(curve, time, {}, &Exposure::time);
+  if (next == curve.begin()) return 0ns;
+  const Exposure& last = *std::prev(next);
+  if (next == curve.end()) return last.total;
+  const Wide grown = Wide{(next->total - last.total).count()} * (time - last.time).count();
+  return last.total + rounded_mean(grown, (next->time - last.time).count());
+}
+
+}  // namespace
+
+Nanos CollectiveTable::exposed(const CollectiveCall& call, Interval part) const {
+  const std::vector<Exposure>& curve = exposures[kind_of(call).ledger];
+  return exposure_at(curve, part.end) - exposure_at(curve, part.start);
+}
+
+}  // namespace laptime

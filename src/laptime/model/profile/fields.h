@@ -1,0 +1,250 @@
+// The stored name of every field of a Profile. Writing and reading both follow this one list.
+#pragma once
+
+#include <concepts>
+
+#include "laptime/model/profile/profile.h"
+
+namespace laptime {
+
+/// `Type`, const or not.
+template <typename T, typename Type>
+concept Either = std::same_as<std::remove_const_t<T>, Type>;
+
+/// Types of which there are many, and whose fields are stored in order without their names.
+template <typename T>
+concept StoredAsRow = Either<T, CollectiveCall> || Either<T, Exposure> || Either<T, GraphNode> ||
+    Either<T, GraphEdge> || Either<T, Stretch> || Either<T, SketchName> || Either<T, SketchSlice>;
+
+void for_each_tally_field(auto& tally, auto&& field) {
+  field("ns", tally.time);
+  field("busy_ns", tally.busy);
+  field("calls", tally.calls);
+}
+
+void for_each_field(Either<Part> auto& part, auto&& field) {
+  field("name", part.name);
+  for_each_tally_field(part, field);
+}
+
+void for_each_field(Either<LineKey> auto& key, auto&& field) {
+  field("category", key.category);
+  field("phase", key.phase);
+  field("scope", key.scope);
+  field("operation", key.operation);
+  field("shapes", key.shapes);
+  field("dtype", key.dtype);
+  field("variant", key.variant);
+}
+
+void for_each_field(Either<Line> auto& line, auto&& field) {
+  for_each_field(line.key, field);
+  for_each_tally_field(line, field);
+  field("flops", line.cost.flops);
+  field("bytes", line.cost.bytes);
+  for_each_part_list([&](auto list, const char* name) { field(name, line.*list); });
+}
+
+void for_each_field(Either<Ledger> auto& ledger, auto&& field) {
+  field("step_ns", ledger.step);
+  field("lines", ledger.lines);
+}
+
+void for_each_field(Either<Timeline> auto& timeline, auto&& field) {
+  field("span_ns", timeline.span);
+  field("compute_ns", timeline.compute);
+  field("exposed_comm_ns", timeline.exposed_comm);
+  field("exposed_copy_ns", timeline.exposed_copy);
+  field("idle_ns", timeline.idle);
+}
+
+void for_each_field(Either<DeviceProperties> auto& properties, auto&& field) {
+  field("compute_units", properties.compute_units);
+  field("memory_bytes", properties.memory_bytes);
+  field("compute_major", properties.compute_major);
+  field("compute_minor", properties.compute_minor);
+}
+
+void for_each_field(Either<DeviceProfile> auto& device, auto&& field) {
+  field("index", device.index);
+  field("name", device.name);
+  field("timeline", device.timeline);
+  field("properties", device.properties);
+}
+
+void for_each_field(Either<Step> auto& step, auto&& field) {
+  field("duration_ns", step.duration);
+  field("use", step.use);
+  field("compiling_ns", step.compiling);
+  field("number", step.number);
+}
+
+void for_each_field(Either<Stage> auto& stage, auto&& field) {
+  field("calls", stage.calls);
+  field("host_ns", stage.host);
+  field("by_step_ns", stage.by_step);
+}
+
+void for_each_field(Either<MemoryPoint> auto& point, auto&& field) {
+  field("time_ns", point.time);
+  field("allocated", point.allocated);
+  field("reserved", point.reserved);
+}
+
+void for_each_field(Either<MemoryHolder> auto& holder, auto&& field) {
+  field("operation", holder.operation);
+  field("phase", holder.phase);
+  field("place", holder.place);
+  field("bytes", holder.bytes);
+}
+
+void for_each_field(Either<MemoryProfile> auto& memory, auto&& field) {
+  field("device", memory.device);
+  field("peak_allocated", memory.peak_allocated);
+  field("peak_reserved", memory.peak_reserved);
+  field("peak_time_ns", memory.peak_time);
+  field("peak_operation", memory.peak_operation);
+  field("holders", memory.holders);
+  field("over_time", memory.over_time);
+}
+
+void for_each_field(Either<Capture> auto& capture, auto&& field) {
+  field("start_ns", capture.start);
+  field("length_ns", capture.length);
+}
+
+void for_each_field(Either<ProcessGroup> auto& group, auto&& field) {
+  field("name", group.name);
+  field("description", group.description);
+  field("ranks", group.ranks);
+  field("size", group.size);
+}
+
+void for_each_field(Either<CollectiveKind> auto& kind, auto&& field) {
+  field("ledger", kind.ledger);
+  field("line", kind.line);
+  field("group", kind.group);
+  field("bytes_in", kind.bytes_in);
+  field("bytes_out", kind.bytes_out);
+  field("algorithm", kind.algorithm);
+  field("sends_to", kind.sends_to);
+  field("receives_from", kind.receives_from);
+  field("feeds_forward", kind.feeds_forward);
+}
+
+void for_each_field(Either<CollectiveCall> auto& call, auto&& field) {
+  field("kind", call.kind);
+  field("start_ns", call.start);
+  field("end_ns", call.end);
+  field("step", call.step);
+  field("sequence", call.sequence);
+  field("under_compute_ns", call.under_compute);
+}
+
+void for_each_field(Either<Exposure> auto& point, auto&& field) {
+  field("time_ns", point.time);
+  field("total_ns", point.total);
+}
+
+void for_each_field(Either<CollectiveTable> auto& table, auto&& field) {
+  field("kinds", table.kinds);
+  field("calls", table.calls);
+  field("exposures", table.exposures);
+}
+
+void for_each_field(Either<GraphNode> auto& node, auto&& field) {
+  field("time_ns", node.time);
+  field("kind", node.kind);
+  field("index", node.index);
+  field("held_by", node.held_by);
+}
+
+void for_each_field(Either<GraphEdge> auto& edge, auto&& field) {
+  field("from", edge.from);
+  field("to", edge.to);
+  field("length_ns", edge.length);
+  field("without_host_ns", edge.without_host);
+}
+
+void for_each_field(Either<PathActivity> auto& activity, auto&& field) {
+  field("kind", activity.kind);
+  field("scope", activity.scope);
+}
+
+void for_each_field(Either<Stretch> auto& stretch, auto&& field) {
+  field("node", stretch.node);
+  field("activity", stretch.activity);
+  field("ns", stretch.time);
+}
+
+void for_each_field(Either<Graph> auto& graph, auto&& field) {
+  field("nodes", graph.nodes);
+  field("edges", graph.edges);
+  field("activities", graph.activities);
+  field("stretches", graph.stretches);
+}
+
+void for_each_field(Either<SketchName> auto& name, auto&& field) {
+  field("category", name.category);
+  field("label", name.label);
+  field("detail", name.detail);
+}
+
+void for_each_field(Either<SketchSlice> auto& slice, auto&& field) {
+  field("start_ns", slice.start);
+  field("end_ns", slice.end);
+  field("name", slice.name);
+  field("count", slice.count);
+  field("busy_ns", slice.busy);
+}
+
+void for_each_field(Either<SketchLane> auto& lane, auto&& field) {
+  field("ledger", lane.ledger);
+  field("name", lane.name);
+  field("slices", lane.slices);
+}
+
+void for_each_field(Either<Sketch> auto& sketch, auto&& field) {
+  field("step", sketch.step);
+  field("start_ns", sketch.start);
+  field("names", sketch.names);
+  field("lanes", sketch.lanes);
+}
+
+void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
+  field("rank", rank.rank);
+  field("rank_source", rank.rank_source);
+  field("source", rank.source);
+  field("properties", rank.properties);
+  field("step_source", rank.step_source);
+  field("steps", rank.steps);
+  field("doubtful", rank.doubtful);
+  field("devices", rank.devices);
+  field("ledgers", rank.ledgers);
+  field("stages", rank.stages);
+  field("launches", rank.launches);
+  field("graph_launches", rank.graph_launches);
+  field("memory", rank.memory);
+  field("capture", rank.capture);
+  field("collectives", rank.collectives);
+  field("graph", rank.graph);
+  field("sketches", rank.sketches);
+}
+
+void for_each_field(Either<StepOptions> auto& options, auto&& field) {
+  field("marker", options.marker);
+  field("skip", options.skip);
+}
+
+void for_each_field(Either<Warning> auto& warning, auto&& field) {
+  field("code", warning.code);
+  field("message", warning.message);
+}
+
+void for_each_field(Either<Profile> auto& profile, auto&& field) {
+  field("step_options", profile.step_options);
+  field("warnings", profile.warnings);
+  field("ranks", profile.ranks);
+}
+
+}  // namespace laptime

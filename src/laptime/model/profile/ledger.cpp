@@ -1,0 +1,87 @@
+#include "laptime/model/profile/ledger.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "laptime/base/text.h"
+#include "laptime/model/profile/ledger_sum.h"
+
+namespace laptime {
+namespace {
+
+/// Keeps ids distinct, whatever characters names hold.
+std::string escaped(std::string_view name) {
+  std::string result;
+  for (const char c : name) {
+    if (c == '|' || c == '/' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string shapes_text(const Shapes& shapes) {
+  std::vector<std::string> parts;
+  for (const Shape& shape : shapes) parts.push_back(fmt::format("{}", fmt::join(shape, "x")));
+  return join(parts, ",");
+}
+
+std::string line_id(const LineKey& key) {
+  std::vector<std::string> scope;
+  for (const std::string& name : key.scope) scope.push_back(escaped(name));
+  std::vector<std::string> fields{std::string(name_of(key.phase)),
+                                  join(scope, "/"),
+                                  std::string(name_of(key.category)),
+                                  escaped(key.operation),
+                                  shapes_text(key.shapes),
+                                  escaped(key.dtype),
+                                  escaped(key.variant)};
+  while (fields.back().empty()) fields.pop_back();
+  return join(fields, "|");
+}
+
+bool in_stage(const LineKey& key, const std::string& stage) {
+  return std::ranges::any_of(key.scope,
+                             [&](const std::string& name) { return is_named(name, stage); });
+}
+
+Ledger only_stage(Ledger ledger, const std::string& stage) {
+  std::erase_if(ledger.lines, [&](const Line& line) { return !in_stage(line.key, stage); });
+  ledger.step = 0ns;
+  for (const Line& line : ledger.lines) ledger.step += line.time;
+  return ledger;
+}
+
+std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&)) {
+  LedgerSum sum;
+  for (const Line& line : lines) sum.add(reduce(line.key), line);
+  return sum.divided_by(1, 0ns).lines;
+}
+
+Line merged(std::span<const Line* const> lines) {
+  LedgerSum sum;
+  for (const Line* line : lines) sum.add({}, *line);
+  std::vector<Line> one = sum.divided_by(1, 0ns).lines;
+  return one.empty() ? Line{} : std::move(one[0]);
+}
+
+std::vector<const Line*> pointers(std::span<const Line> lines) {
+  std::vector<const Line*> all;
+  for (const Line& line : lines) all.push_back(&line);
+  return all;
+}
+
+LineKey by_signature(const LineKey& key) {
+  return {static_cast<const Signature&>(key)};
+}
+
+LineKey by_activity(const LineKey& key) {
+  return {{key.category, key.operation}, key.phase, key.scope};
+}
+
+LineKey by_category(const LineKey& key) {
+  return {{key.category, key.category == Category::kIdle ? key.operation : ""}};
+}
+
+}  // namespace laptime

@@ -1,0 +1,115 @@
+// The ledger: every nanosecond of a mean step belongs to exactly one line.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "laptime/base/time.h"
+#include "laptime/model/trace/signature.h"
+
+namespace laptime {
+
+/// An idle line's operation is one of these.
+enum class IdleReason : std::uint8_t {
+  kCompile,
+  kAllocator,
+  kHostSync,
+  kHostStall,
+  kLaunchBound,
+  kQueue,
+  kOutsideOperators,  ///< In a ledger of the host.
+  kUnknown,
+};
+
+template <>
+inline constexpr std::array kNames<IdleReason>{"compile",           "allocator",    "host-sync",
+                                               "host-stall",        "launch-bound", "queue",
+                                               "outside-operators", "unknown"};
+
+struct LineKey : Signature {
+  Phase phase = Phase::kUnknown;
+  Scope scope;
+
+  auto operator<=>(const LineKey&) const = default;
+};
+
+/// Amounts per step. For idle time, `busy` and `calls` are of the calls or stalls that it is
+/// charged to, whether or not the device waited for them.
+struct Tally {
+  Nanos time{};  ///< Its share of the step.
+  Nanos busy{};  ///< Its own durations added up, hidden or not.
+  double calls = 0;
+
+  Tally& operator+=(const Tally& other) {
+    time += other.time;
+    busy += other.busy;
+    calls += other.calls;
+    return *this;
+  }
+  bool operator==(const Tally&) const = default;
+};
+
+/// One child of a line.
+struct Part : Tally {
+  std::string name;
+
+  bool operator==(const Part&) const = default;
+};
+
+struct Line : Tally {
+  LineKey key;
+  std::vector<Part> kernels;
+  /// The innermost operators; for idle time, whatever it is charged to.
+  std::vector<Part> operators;
+  std::vector<Part> layouts;  ///< How the inputs lay in memory: "channels-last, contiguous".
+  /// The nn.Modules that it was in; without those, its annotations. For backward work, these and
+  /// the sources are those of the forward operator.
+  std::vector<Part> places;
+  std::vector<Part> sources;  ///< "model.py:41 forward"
+  std::vector<Part> forward;  ///< The operators whose gradients it computes.
+  Cost cost;
+
+  bool operator==(const Line&) const = default;
+};
+
+/// Lines, and their parts, are ordered by time, largest first. Lines sum to `step`.
+struct Ledger {
+  Nanos step{};
+  std::vector<Line> lines;
+
+  bool operator==(const Ledger&) const = default;
+};
+
+/// Calls `visit` with a pointer to each member of Line that lists parts, and with its name.
+void for_each_part_list(auto&& visit) {
+  visit(&Line::kernels, "kernels");
+  visit(&Line::operators, "operators");
+  visit(&Line::layouts, "layouts");
+  visit(&Line::places, "places");
+  visit(&Line::sources, "sources");
+  visit(&Line::forward, "forward");
+}
+
+/// Names a line in reports, and is the same in every run: "forward|denoise|gemm|mm|1x8x8x8|bf16".
+std::string line_id(const LineKey& key);
+/// "8x16,16"
+std::string shapes_text(const Shapes& shapes);
+
+bool in_stage(const LineKey& key, const std::string& stage);
+/// The lines inside the annotation `stage`, as a ledger of their own.
+Ledger only_stage(Ledger ledger, const std::string& stage);
+
+/// Sums lines that have one key once `reduce` has cleared some of its fields.
+std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&));
+/// All of `lines` as one, with no key.
+Line merged(std::span<const Line* const> lines);
+std::vector<const Line*> pointers(std::span<const Line> lines);
+LineKey by_signature(const LineKey& key);
+/// Keeps where and when an operation ran, but not at which shapes and types.
+LineKey by_activity(const LineKey& key);
+/// Idle time stays apart by reason.
+LineKey by_category(const LineKey& key);
+
+}  // namespace laptime

@@ -1,0 +1,120 @@
+#include "laptime/model/profile/ledger_sum.h"
+
+#include "laptime/base/pool.h"
+#include "laptime/base/statistics.h"
+
+namespace laptime {
+namespace {
+
+WideTally widen(const Tally& tally) {
+  return {tally.time.count(), tally.busy.count(), tally.calls};
+}
+
+std::vector<Tally> divide(const std::vector<WideTally>& sums, std::size_t count, Wide scale,
+                          Nanos total) {
+  const Wide divisor = scale * static_cast<Wide>(count);
+  std::vector<Wide> weights;
+  weights.reserve(sums.size());
+  for (const WideTally& sum : sums) weights.push_back(sum.time);
+  const std::vector<Nanos> times = apportion(weights, divisor, total);
+  std::vector<Tally> tallies;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const Nanos busy =
+        sums[i].busy == sums[i].time ? times[i] : rounded_mean(sums[i].busy, divisor);
+    tallies.push_back({times[i], busy, sums[i].calls / static_cast<double>(count)});
+  }
+  return tallies;
+}
+
+void order_by_time(auto& tallies) {
+  std::erase_if(tallies, [](const Tally& tally) { return tally == Tally{}; });
+  std::stable_sort(tallies.begin(), tallies.end(),
+                   [](const Tally& a, const Tally& b) { return a.time > b.time; });
+}
+
+std::vector<Part> divide_parts(const std::map<std::string, WideTally>& parts, std::size_t count,
+                               Wide scale, Nanos total) {
+  std::vector<WideTally> sums;
+  sums.reserve(parts.size());
+  for (const auto& [name, sum] : parts) sums.push_back(sum);
+  const std::vector<Tally> tallies = divide(sums, count, scale, total);
+  std::vector<Part> result;
+  result.reserve(parts.size());
+  for (const auto& [name, sum] : parts) result.push_back({tallies[result.size()], name});
+  order_by_time(result);
+  return result;
+}
+
+}  // namespace
+
+void CostSum::add(const Cost& cost, double calls) {
+  if (calls <= 0) return;
+  calls_ += calls;
+  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
+    std::optional<double>& total = total_.*amount;
+    total = total && cost.*amount ? std::optional(*total + *(cost.*amount) * calls) : std::nullopt;
+  }
+}
+
+Cost CostSum::mean() const {
+  Cost mean;
+  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
+    const double each = calls_ > 0 ? (total_.*amount).value_or(-1) / calls_ : -1;
+    if (each >= 0 && std::isfinite(each)) mean.*amount = std::round(each);
+  }
+  return mean;
+}
+
+void LedgerSum::add(const LineKey& key, const Line& line) {
+  Account& account = accounts_[key];
+  account.total += widen(line);
+  account.cost.add(line.cost, line.calls);
+  for_each_part_list([&](auto list, const char* name) {
+    for (const Part& part : line.*list) account.parts[name][part.name] += widen(part);
+  });
+}
+
+Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
+  // Tiers are rounded first, so that no nanosecond strays from compute to idle time; and then
+  // operations, since one that is spread over very many scopes may have under a nanosecond in each.
+  std::vector<WideTally> tier_sums(kTierCount);
+  std::array<std::vector<WideTally>, kTierCount> operation_sums;
+  std::vector<std::vector<WideTally>> line_sums;  // by operation
+  const Signature* last = nullptr;
+  for (const auto& [key, account] : accounts_) {
+    const std::size_t tier = index_of(tier_of(key.category));
+    if (last == nullptr || *last != static_cast<const Signature&>(key)) {
+      operation_sums.at(tier).emplace_back();
+      line_sums.emplace_back();
+    }
+    last = &key;
+    tier_sums[tier] += account.total;
+    operation_sums.at(tier).back() += account.total;
+    line_sums.back().push_back(account.total);
+  }
+  const std::vector<Tally> tiers = divide(tier_sums, count, scale, step);
+  std::vector<Tally> tallies;  // categories, and so accounts, are in the order of their tiers
+  auto lines = line_sums.begin();
+  for (std::size_t tier = 0; tier < kTierCount; ++tier) {
+    for (const Tally& operation : divide(operation_sums.at(tier), count, scale, tiers[tier].time)) {
+      std::ranges::copy(divide(*lines++, count, scale, operation.time),
+                        std::back_inserter(tallies));
+    }
+  }
+  Ledger ledger{step};
+  for (const auto& entry : accounts_) {
+    const auto& parts = entry.second.parts;
+    Line line{tallies[ledger.lines.size()], entry.first};
+    for_each_part_list([&](auto list, const char* name) {
+      if (const auto found = parts.find(name); found != parts.end()) {
+        line.*list = divide_parts(found->second, count, scale, line.time);
+      }
+    });
+    line.cost = entry.second.cost.mean();
+    ledger.lines.push_back(std::move(line));
+  }
+  order_by_time(ledger.lines);
+  return ledger;
+}
+
+}  // namespace laptime

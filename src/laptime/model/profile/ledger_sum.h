@@ -1,0 +1,54 @@
+// Adds lines up without rounding, then divides them so that the sums stay exact.
+#pragma once
+
+#include <map>
+
+#include "laptime/model/profile/ledger.h"
+
+namespace laptime {
+
+struct WideTally {
+  Wide time = 0;
+  Wide busy = 0;
+  double calls = 0;
+
+  WideTally& operator+=(const WideTally& other) {
+    time += other.time;
+    busy += other.busy;
+    calls += other.calls;
+    return *this;
+  }
+};
+
+/// The mean cost of a call, which is known only if that of every call is.
+class CostSum {
+ public:
+  void add(const Cost& cost, double calls);
+  [[nodiscard]] Cost mean() const;
+
+ private:
+  Cost total_{0, 0};
+  double calls_ = 0;
+};
+
+class LedgerSum {
+ public:
+  struct Account {
+    WideTally total;
+    CostSum cost;
+    std::map<std::string, std::map<std::string, WideTally>, std::less<>> parts;  ///< By list, name.
+  };
+
+  /// References stay valid.
+  Account& operator[](const LineKey& key) { return accounts_[key]; }
+  void add(const LineKey& key, const Line& line);
+
+  /// The mean over `count`, where times were added in units of `1 / scale` nanoseconds. Lines are
+  /// rounded so that they sum to `step`, and parts so that they sum to their line.
+  [[nodiscard]] Ledger divided_by(std::size_t count, Nanos step, Wide scale = 1) const;
+
+ private:
+  std::map<LineKey, Account> accounts_;
+};
+
+}  // namespace laptime

@@ -1,0 +1,48 @@
+#include "laptime/model/profile/profile.h"
+
+#include "laptime/base/text.h"
+#include "laptime/model/profile/ledger_sum.h"
+
+namespace laptime {
+
+std::optional<int> RankProfile::world_size() const {
+  const auto stated = properties.find("world_size");
+  const auto size = stated == properties.end() ? std::nullopt : parse_number<int>(stated->second);
+  return size > 0 ? size : std::nullopt;
+}
+
+std::string RankProfile::host_name() const {
+  const auto stated = properties.find("host_name");
+  return stated == properties.end() ? "" : stated->second;
+}
+
+std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks) {
+  std::vector<const RankProfile*> all;
+  for (const RankProfile& rank : ranks) all.push_back(&rank);
+  return all;
+}
+
+Nanos mean_step(std::span<const RankProfile* const> ranks) {
+  Wide total = 0;
+  Wide count = 0;
+  for (const RankProfile* rank : ranks) {
+    for (const Ledger& ledger : rank->ledgers) total += ledger.step.count();
+    count += std::ssize(rank->ledgers);
+  }
+  return rounded_mean(total, count);
+}
+
+Ledger mean_ledger(std::span<const RankProfile* const> ranks) {
+  if (ranks.size() == 1 && ranks[0]->ledgers.size() == 1) return ranks[0]->ledgers[0];
+  LedgerSum sum;
+  std::size_t count = 0;
+  for (const RankProfile* rank : ranks) {
+    for (const Ledger& ledger : rank->ledgers) {
+      for (const Line& line : ledger.lines) sum.add(line.key, line);
+    }
+    count += rank->ledgers.size();
+  }
+  return sum.divided_by(count, mean_step(ranks));
+}
+
+}  // namespace laptime

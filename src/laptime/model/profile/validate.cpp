@@ -1,0 +1,131 @@
+#include "laptime/model/profile/validate.h"
+
+#include <set>
+
+#include "laptime/base/error.h"
+
+namespace laptime {
+namespace {
+
+void require(bool holds, const char* failure) {
+  if (!holds) throw Error(failure);
+}
+
+void validate(const Ledger& ledger, Nanos step) {
+  Wide total = 0;
+  std::set<LineKey> keys;
+  for (const Line& line : ledger.lines) {
+    total += line.time.count();
+    require(keys.insert(line.key).second, "a line occurs twice");
+    for_each_part_list([&](auto list, const char*) {
+      Wide parts = 0;
+      for (const Part& part : line.*list) parts += part.time.count();
+      require(parts <= line.time.count(), "a line's parts exceed it");
+    });
+  }
+  require(ledger.step == step, "a ledger's step is not the mean of the steady steps");
+  require(total == step.count(), "a ledger's lines do not sum to its step");
+}
+
+void validate(const CollectiveTable& table, const RankProfile& rank) {
+  for (const CollectiveKind& kind : table.kinds) {
+    require(kind.ledger < table.exposures.size() && kind.ledger < rank.ledgers.size() &&
+                kind.line.category == Category::kComm,
+            "a collective has no line");
+  }
+  for (const CollectiveCall& call : table.calls) {
+    require(call.kind < table.kinds.size() && call.step < rank.steps.size(),
+            "a collective has no kind or step");
+    require(call.start <= call.end && call.end <= rank.capture->length &&
+                call.under_compute <= call.length(),
+            "a collective's times are impossible");
+  }
+  for (const std::vector<Exposure>& curve : table.exposures) {
+    require(std::ranges::is_sorted(curve, {}, &Exposure::time) &&
+                std::ranges::is_sorted(curve, {}, &Exposure::total) &&
+                (curve.empty() || curve.back().total <= rank.capture->length),
+            "the collectives' exposure is out of order");
+  }
+}
+
+void validate(const Graph& graph, const RankProfile& rank) {
+  const std::vector<GraphNode>& nodes = graph.nodes;
+  const auto precedes = [&](std::size_t first, std::size_t second) {
+    return first < second && second < nodes.size() && nodes[first].time <= nodes[second].time;
+  };
+  std::size_t boundaries = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const GraphNode& node = nodes[i];
+    require(node.time <= rank.capture->length &&
+                (i == 0 ? node == GraphNode{} : precedes(node.held_by, i)),
+            "the graph is out of order");
+    if (node.kind == NodeKind::kBoundary) {
+      require(node.index == boundaries++, "the graph's steps are out of order");
+    } else if (node.kind != NodeKind::kPlain) {
+      require(node.index < rank.collectives.calls.size(), "the graph has an unknown collective");
+    }
+  }
+  require(nodes.empty() || boundaries == rank.steps.size() + 1, "the graph lacks a step");
+  for (const GraphEdge& edge : graph.edges) {
+    require(precedes(edge.from, edge.to) && std::max(edge.length, edge.without_host) <=
+                                                nodes[edge.to].time - nodes[edge.from].time,
+            "an edge of the graph is impossible");
+  }
+  for (const Stretch& stretch : graph.stretches) {
+    require(stretch.activity < graph.activities.size() && stretch.time <= rank.capture->length,
+            "a stretch of the graph is impossible");
+  }
+  require(std::ranges::is_sorted(graph.edges, {}, &GraphEdge::to) &&
+              std::ranges::is_sorted(graph.stretches, {}, &Stretch::node),
+          "the graph is out of order");
+}
+
+void validate(const Sketch& sketch, const RankProfile& rank) {
+  require(sketch.step < rank.steps.size() && rank.is_steady(sketch.step) &&
+              std::max(sketch.start, rank.steps[sketch.step].duration) < kLongestCapture,
+          "a sketch is of no steady step");
+  for (const SketchLane& lane : sketch.lanes) {
+    require(lane.ledger < rank.ledgers.size() && !lane.slices.empty() &&
+                std::ranges::is_sorted(lane.slices, {}, &SketchSlice::start),
+            "a lane of a sketch is impossible");
+    for (const SketchSlice& slice : lane.slices) {
+      require(slice.name < sketch.names.size() && !slice.empty() && slice.busy <= slice.length() &&
+                  slice.end <= rank.steps[sketch.step].duration,
+              "a slice of a sketch is impossible");
+    }
+  }
+}
+
+void validate(const RankProfile& rank) {
+  Wide total = 0;
+  Wide steady = 0;
+  for (const Step& step : rank.steps) {
+    if (step.use != StepUse::kSteady) continue;
+    total += step.duration.count();
+    ++steady;
+  }
+  require(steady > 0, "a rank has no steady step");
+  require(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1),
+          "a rank does not have one ledger for each device");
+  for (const Ledger& ledger : rank.ledgers) validate(ledger, rounded_mean(total, steady));
+  if (!rank.capture) {
+    return require(
+        rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
+        "a rank has collectives, a graph or sketches, but no capture");
+  }
+  const Nanos start = rank.capture->start.time_since_epoch();
+  require(start >= kEarliestTime && start < kLatestTime && rank.capture->length < kLongestCapture,
+          "a rank's capture is impossible");
+  validate(rank.collectives, rank);
+  validate(rank.graph, rank);
+  for (const Sketch& sketch : rank.sketches) validate(sketch, rank);
+}
+
+}  // namespace
+
+void validate(const Profile& profile) {
+  require(!profile.ranks.empty(), "it has no ranks");
+  for (const RankProfile& rank : profile.ranks) validate(rank);
+}
+
+}  // namespace laptime

@@ -1,0 +1,92 @@
+// A run record: a folder that says what was run, where, and how it went. See docs/experiments.md.
+#pragma once
+
+#include "laptime/base/names.h"
+#include "laptime/base/time.h"
+#include "laptime/model/machine/environment.h"
+
+namespace laptime {
+
+enum class RunStatus : std::uint8_t { kPass, kFail, kOom, kTimeout, kBlocked };
+
+template <>
+inline constexpr std::array kNames<RunStatus>{"pass", "fail", "oom", "timeout", "blocked"};
+
+/// The files of a record. The first is written last, so a folder that has it is whole.
+constexpr const char* kRecordFile = "/run.json";
+constexpr const char* kOutputLog = "/output.log";
+constexpr const char* kServerLog = "/server.log";
+constexpr const char* kWarmupLog = "/server-warmup.log";
+constexpr const char* kSamplesFile = "/gpu.csv";
+constexpr const char* kReproScript = "/repro.sh";
+constexpr const char* kProfileFolder = "/profile";
+
+struct StepSummary {
+  std::string format;  ///< Of the log that they came from.
+  std::size_t steady = 0;
+  std::size_t warmup = 0;
+  Nanos step{};
+  std::map<std::string, Nanos> stages;
+};
+
+/// Sums are over the GPUs that the run used.
+struct GpuUsage {
+  std::vector<int> indices;
+  std::size_t samples = 0;
+  std::optional<double> energy_j;
+  std::optional<double> busy_power_w;
+  std::optional<double> peak_bytes;  ///< Of the fullest GPU.
+  std::optional<double> throttled;   ///< The share of samples.
+  std::vector<std::string> throttling;
+  std::vector<std::string> tenants;
+};
+
+/// One combination of a sweep's matrix.
+struct PointName {
+  std::string label;
+  std::size_t position = 0;
+  VariableChanges axes;
+};
+
+/// It holds no secret.
+struct RunRecord {
+  std::string path;    ///< Where it was read from, which is not stored.
+  std::string folder;  ///< Where it was written.
+  std::vector<std::string> command;
+  std::vector<std::string> server;
+  std::string directory;
+  /// A fingerprint of its code. Records of release 0.1 have none.
+  std::string code;
+  std::string started;
+  RunStatus status = RunStatus::kBlocked;
+  std::string reason;
+  std::optional<int> exit_status;
+  std::optional<Nanos> wall;
+  Environment environment;
+  Variables variables;  ///< Those that affect speed, switches, and any that were set for it.
+  std::optional<int> devices;
+  int warmups = 0;  ///< Whole runs that came before it, or before the first of its repeats.
+  bool traced = false;
+  std::optional<PointName> point;
+  Variables fields;  ///< What the user said of it, for `compare`.
+  std::optional<std::string> pattern;
+  std::optional<StepSummary> steps;
+  GpuUsage gpu;
+  Warnings warnings;
+
+  [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
+  /// "oom (CUDA out of memory...)"
+  [[nodiscard]] std::string outcome() const;
+};
+
+Object record_data(const RunRecord& record);
+void write_record(const RunRecord& record);
+
+bool is_record(const std::string& folder);
+/// Throws, naming the file, if it is damaged or of a later version.
+RunRecord read_record(const std::string& folder);
+
+/// The JSON of one of laptime's stored files, whose version is under `key`.
+Value read_versioned(const std::string& path, const char* key, int newest);
+
+}  // namespace laptime

@@ -1,0 +1,93 @@
+// What a run's log says of its steps.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "laptime/base/names.h"
+#include "laptime/base/time.h"
+#include "laptime/base/warning.h"
+#include "laptime/model/device_spec.h"
+#include "laptime/model/steps/coverage.h"
+
+namespace laptime {
+
+/// Only steady steps count in means.
+enum class LogUse : std::uint8_t { kSteady, kWarmup, kProfiled, kIncomplete, kEarlierRun };
+
+template <>
+inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete",
+                                           "earlier-run"};
+
+/// Rates are for each device.
+struct LoggedStep {
+  std::int64_t number = 0;
+  std::optional<Nanos> duration;
+  std::int64_t covers = 1;  ///< How many steps its duration is the mean of.
+  std::optional<double> tflops;
+  std::optional<double> tokens_per_second;
+  std::optional<double> mfu;
+  std::optional<double> loss;  ///< It may be NaN.
+  std::optional<double> peak_bytes;
+  std::optional<Nanos> before;          ///< The time since the step before it ended.
+  std::map<std::string, Nanos> stages;  ///< "a/b" is inside "a".
+  LogUse use = LogUse::kSteady;         ///< Otherwise only where the log itself shows why.
+  bool restarts = false;                ///< A new process ran it, which had to warm up again.
+  bool knows_covers = false;  ///< Otherwise `covers` is worked out from the numbers around it.
+};
+
+/// What a log states of its run.
+struct LogSetting {
+  std::string device;
+  std::string dtype;
+  std::optional<double> devices;
+  std::optional<double> global_batch;
+  std::optional<double> tflops_per_step;  ///< For each device.
+  std::optional<double> peak_tflops;
+  std::optional<Nanos> compile;
+  /// Where a step stands for a TensorBoard point: how far the file's own axis rises in one.
+  std::optional<double> point_stride;
+
+  /// Takes from `other` what this one lacks.
+  void fill_from(const LogSetting& other);
+};
+
+/// One of a TensorBoard file's series.
+struct ScalarSummary {
+  std::string tag;
+  std::size_t points = 0;
+  double last = 0;
+};
+
+/// The format of steps that come from a trace, and not from a log.
+constexpr const char* kTraceSteps = "trace";
+
+/// The format of a log whose one step is a whole run.
+constexpr const char* kWallTime = "wall time";
+
+/// The format of a log whose one step is the mean latency in a serving benchmark's result.
+constexpr const char* kRequestLatency = "request latency";
+
+struct StepLog {
+  std::string name;
+  std::string format;
+  std::map<int, std::vector<LoggedStep>> ranks;  ///< None is empty.
+  LogSetting setting;
+  Nanos resolution{};      ///< Times were rounded to this.
+  bool are_means = false;  ///< Each line is a mean over the steps since the one before.
+  bool doubtful = false;   ///< It is a trace with no whole step.
+  bool has_steps = true;   ///< False for a trace whose one step is merely its whole capture.
+  std::string last_error;  ///< A line after its last step that tells of a crash.
+  /// Its one step is a mean over a whole run, whose warm-up and noise are therefore unknown.
+  bool is_whole_run = false;
+  std::string why_no_steps;        ///< If it has none, though its kind is known.
+  std::optional<Coverage> traced;  ///< If its steps are a trace's.
+  /// A trace's peaks rest on more than its device's name, which a partition shares with the GPU.
+  std::optional<DeviceSpec> traced_device;
+  std::vector<ScalarSummary> scalars;
+  std::vector<std::string> files;
+  Warnings warnings;
+};
+
+}  // namespace laptime

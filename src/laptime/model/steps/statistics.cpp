@@ -1,0 +1,17 @@
+#include "laptime/model/steps/statistics.h"
+
+namespace laptime {
+
+std::vector<double> StepStatistics::times() const {
+  std::vector<double> all;
+  all.reserve(samples.size());
+  for (const Sample& sample : samples) all.push_back(sample.time);
+  return all;
+}
+
+std::optional<double> StepStatistics::tflops_per_step() const {
+  if (log.setting.tflops_per_step || !tflops || !timed) return log.setting.tflops_per_step;
+  return *tflops * to_double(step) / 1e9;
+}
+
+}  // namespace laptime

@@ -1,0 +1,43 @@
+#include "laptime/model/trace/frame.h"
+
+#include "laptime/base/text.h"
+
+namespace laptime {
+namespace {
+
+constexpr std::string_view kModulePrefix = "nn.Module: ";
+constexpr std::string_view kAfterLine = "): ";
+
+}  // namespace
+
+FrameRole frame_role(std::string_view name) {
+  if (name.starts_with(kModulePrefix)) return FrameRole::kModule;
+  if (!contains(name, kAfterLine) || name.starts_with("<frozen")) return FrameRole::kFramework;
+  for (const auto* folder :
+       {"torch/", "torch\\", "triton/", "jax/", "contextlib.py", "threading.py", "functools.py"}) {
+    if (name.starts_with(folder)) return FrameRole::kFramework;
+  }
+  return contains(name, "-packages/torch/") ? FrameRole::kFramework : FrameRole::kUser;
+}
+
+std::string_view module_class(std::string_view name) {
+  consume(name, kModulePrefix);
+  const std::string_view stem = strip_digits(name);
+  return stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : name;
+}
+
+std::string source_location(std::string_view name) {
+  const std::size_t close = name.rfind(kAfterLine);
+  const std::size_t open = name.substr(0, close).rfind('(');
+  if (close == std::string_view::npos || open == std::string_view::npos) {
+    const std::size_t address = name.find(" at 0x");
+    return address == std::string_view::npos ? std::string(name)
+                                             : std::string(name.substr(0, address)) + ">";
+  }
+  std::string text(name);
+  text.replace(close, kAfterLine.size(), " ");
+  text[open] = ':';
+  return text;
+}
+
+}  // namespace laptime

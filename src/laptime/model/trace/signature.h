@@ -1,0 +1,53 @@
+// What a piece of work did, and the least that it could cost, in terms that every vendor shares.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "laptime/model/trace/category.h"
+
+namespace laptime {
+
+enum class Phase : std::uint8_t { kUnknown, kForward, kBackward, kRecompute, kOptimiser };
+
+template <>
+inline constexpr std::array kNames<Phase>{"", "forward", "backward", "recompute", "optimiser"};
+
+using Shape = std::vector<std::int64_t>;
+using Shapes = std::vector<Shape>;
+using Scope = std::vector<std::string>;  ///< Annotations, outermost first.
+
+/// The type of a copy's one dimension.
+constexpr const char* kBytesDtype = "bytes";
+
+/// What was done, in vendor-neutral terms. Whatever is empty is unknown, or does not apply.
+struct Signature {
+  Category category = Category::kOther;
+  std::string operation;
+  Shapes shapes;
+  std::string dtype;
+  std::string variant;  ///< What else sets the cost: "causal", "stride 2x2", "pageable".
+
+  auto operator<=>(const Signature&) const = default;
+};
+
+/// The least work of one call, by a model of the operation. What is not modelled is absent.
+struct Cost {
+  std::optional<double> flops;
+  std::optional<double> bytes;
+
+  bool operator==(const Cost&) const = default;
+};
+
+/// The operation of work that a compiler ran to choose among kernels.
+constexpr const char* kAutotuning = "autotuning";
+
+/// With the category kOther, the operator's kernels decide.
+struct Operation : Signature {
+  Cost cost;
+  std::string layout;
+};
+
+}  // namespace laptime

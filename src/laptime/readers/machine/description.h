@@ -1,0 +1,14 @@
+// Reads a description of a machine, from whichever tool wrote it.
+#pragma once
+
+#include "laptime/model/machine/environment.h"
+
+namespace laptime {
+
+/// The text of PyTorch's or vLLM's collect_env.
+Environment read_collect_env(std::string_view text, Warnings& warnings);
+
+/// That, a GPU tool's output, or laptime's own JSON. Throws for anything else.
+Environment read_environment(std::string_view text, Warnings& warnings);
+
+}  // namespace laptime

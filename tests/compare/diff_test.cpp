@@ -1,0 +1,88 @@
+#include "laptime/compare/diff.h"
+
+#include "laptime/analysis/job/make_job.h"
+#include "support/checks.h"
+
+namespace laptime::test {
+namespace {
+
+Judgement judged(const std::vector<Nanos>& a, const std::vector<Nanos>& b) {
+  return judge(steps_of(a).job(), steps_of(b).job());
+}
+
+Line line(const Signature& signature, Nanos time, const Scope& scope = {}) {
+  return {{time, time, 1}, {signature, Phase::kForward, scope}};
+}
+
+TEST(Verdict, IsSaidOfB) {
+  EXPECT_EQ(judged({100ms, 101ms, 99ms}, {110ms, 111ms, 109ms}).verdict, Verdict::kSlower);
+  EXPECT_EQ(judged({110ms, 111ms, 109ms}, {100ms, 101ms, 99ms}).verdict, Verdict::kFaster);
+}
+
+TEST(Verdict, IsSameBelowTheThreshold) {
+  EXPECT_EQ(judged({100ms, 100ms}, {102'999us, 102'999us}).verdict, Verdict::kSame);
+  EXPECT_EQ(judged({100ms, 100ms}, {103ms, 103ms}).verdict, Verdict::kSlower);
+  EXPECT_EQ(judge(steps_of({100ms}).job(), steps_of({109ms}).job(), {.threshold = 0.1}).verdict,
+            Verdict::kSame);
+}
+
+TEST(Verdict, IsUnsureWhenTheIntervalIncludesNoChange) {
+  EXPECT_EQ(judged({100ms, 80ms, 120ms}, {90ms, 130ms, 110ms}).verdict, Verdict::kUnsure);
+}
+
+TEST(Verdict, OneStepHasNoInterval) {
+  const Judgement judgement = judged({100ms}, {110ms, 111ms});
+  EXPECT_EQ(judgement.verdict, Verdict::kSlower);
+  EXPECT_FALSE(judgement.interval);
+}
+
+TEST(Verdict, CapturesWithoutStepsAreUnsureUnlessWhole) {
+  const Job a = TraceBuilder().kernel("k", 0ms, 10ms).job();
+  const Job b = TraceBuilder().kernel("k", 0ms, 20ms).job();
+  EXPECT_EQ(judge(a, a).verdict, Verdict::kUnsure);
+  EXPECT_EQ(judge(a, b, {.whole = true}).verdict, Verdict::kSlower);
+  EXPECT_FALSE(diff(a, a, {.fail_above = 0.05}).gate->passed());
+}
+
+TEST(Verdict, IsUnsureWhenNoStepIsWhole) {
+  const Job a = steps_of({100us}).job();
+  const Job b = steps_of({50us}).launch(40us).job();
+  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
+  EXPECT_FALSE(diff(a, b, {.fail_above = 0.05}).gate->passed());
+}
+
+TEST(Diff, SaysWhenStepsWereFoundInDifferentWays) {
+  const TraceBuilder builder = steps_of({100us, 100us});
+  const Job a = make_job("a", builder.profile({.skip = 1}));
+  const Job b = builder.job();
+  EXPECT_EQ(codes(diff(a, b).warnings), Strings{"saved-options"});
+}
+
+TEST(Match, FallsBackFromShapeToOperationToCategory) {
+  const std::vector a{line({Category::kGemm, "mm", {{1, 8, 8, 8}}, "bf16"}, 1us),
+                      line({Category::kGemm, "mm", {{1, 9, 9, 9}}, "bf16"}, 1us, {"old"}),
+                      line({Category::kGemm, "bmm", {{2, 8, 8, 8}}, "bf16"}, 1us),
+                      line({Category::kNorm, "layer_norm"}, 1us),
+                      line({Category::kIdle, "queue"}, 5us)};
+  const std::vector b{line({Category::kGemm, "mm", {{1, 8, 8, 8}}, "bf16"}, 11us),
+                      line({Category::kGemm, "mm", {{1, 9, 9, 9}}, "fp32"}, 10us, {"new"}),
+                      line({Category::kGemm, "bmm", {{4, 8, 8, 8}}, "bf16"}, 9us),
+                      line({Category::kNorm, "ck_rmsnorm"}, 8us),
+                      line({Category::kIdle, "host-stall"}, 6us)};
+  Strings found;
+  for (const DiffLine& matched : match_lines(a, b)) {
+    found.push_back(std::string(name_of(matched.match)) + " " + matched.key().operation + " " +
+                    std::to_string(matched.delta() / 1us));
+  }
+  EXPECT_EQ(found, (Strings{"exact mm 10", "shape mm 9", "operation bmm 8", "category  7",
+                            "only-b host-stall 6", "only-a queue -5"}));
+}
+
+TEST(Diff, SaysWhenHostTimeIsSetAgainstDeviceTime) {
+  const Job host = TraceBuilder().step(0us, 100us).op("aten::mm", 1us, 50us).job();
+  const Job device = steps_of({100us}).job();
+  EXPECT_EQ(codes(diff(host, device).warnings), Strings{"host-against-device"});
+}
+
+}  // namespace
+}  // namespace laptime::test
