@@ -1,14 +1,14 @@
-#include "laptime/compare/compare.h"
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/commands/compare/report.h"
+#include "laptime/commands/compare/traced_runs.h"
 #include "laptime/report/render.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -20,53 +20,75 @@ Job scaled_run(const std::string& name, int world_size, std::int64_t rows, Nanos
   return make_job("runs/" + name, builder.profile());
 }
 
-Strings facts(const Comparison& comparison) {
-  Strings all;
-  for (const RunDifference& difference : comparison.comparability) all.push_back(difference.field);
-  return all;
+Ranking ranked(std::span<const Job> jobs, const CompareOptions& options = {}) {
+  return rank_runs(set_of(jobs, options.verdict.whole).runs, options);
+}
+
+Strings cautions(const Ranking& ranking) {
+  Strings fields;
+  for (const RunDifference& note : ranking.comparability) {
+    if (note.severity != Severity::kInfo) fields.push_back(note.field);
+  }
+  return fields;
+}
+
+TEST(Comparability, NamesWhatDiffersAndNotWhatIsUnknown) {
+  const std::vector<Op> ops{mm(8, 8, 8, 1ms)};
+  const Job a = program(ops).header(R"("cupti_version": 22, "cuda_driver_version": 12040)").job();
+  const Job b = program(ops, "NVIDIA H200")
+                    .header(R"("cupti_version": 26, "distributedInfo": {"world_size": 8})")
+                    .frame("a.py(1): f", 0us, 1us)
+                    .job();
+  Strings found;
+  for (const Difference& difference : pair_of(a, b).comparability) {
+    found.push_back(difference.field + " " + std::string(name_of(difference.severity)));
+  }
+  EXPECT_EQ(found, (Strings{"with_stack warning", "world_size warning", "work warning",
+                            "cupti_version info", "device info", "devices info"}));
+  EXPECT_TRUE(pair_of(a, a).comparability.empty());
 }
 
 TEST(Compare, TheSameWorkOnTwiceTheDevices) {
   const std::vector jobs{scaled_run("four", 4, 1024, 8ms), scaled_run("eight", 8, 512, 5ms)};
-  const Comparison comparison = compare_jobs(jobs, std::nullopt);
-  const Standing& eight = comparison.rows.at(1);
-  EXPECT_EQ(eight.name, "eight");
-  EXPECT_EQ(eight.speedup, 1.6);
-  EXPECT_EQ(eight.efficiency, 0.8);
-  EXPECT_DOUBLE_EQ(eight.device_seconds(), 0.04);
-  EXPECT_EQ(facts(comparison), Strings{});
-  EXPECT_TRUE(has(eight.diff->causes.at(0).summary,
+  const Ranking ranking = ranked(jobs);
+  const RankedRun& eight = ranking.entries.at(1);
+  EXPECT_EQ(eight.run.name, "eight");
+  EXPECT_DOUBLE_EQ(eight.speedup.value(), 1.6);
+  EXPECT_DOUBLE_EQ(eight.efficiency.value(), 0.8);
+  EXPECT_DOUBLE_EQ(eight.device_seconds.value(), 0.04);
+  EXPECT_EQ(cautions(ranking), Strings{});
+  EXPECT_TRUE(has(TracedRanking(ranking).rows.at(1).diff->causes.at(0).summary,
                   "eight does 0.5x the work of four on each device, and 1x in all"));
-  EXPECT_EQ(compare_jobs(jobs, "eight").rows.at(0).efficiency, 1.25);
-  EXPECT_TRUE(has(error_of([&] { compare_jobs(jobs, "two"); }), "which are four and eight"));
+  EXPECT_DOUBLE_EQ(ranked(jobs, {.baseline = "eight"}).entries.at(0).efficiency.value(), 1.25);
+  EXPECT_TRUE(
+      has(error_of([&] { ranked(jobs, {.baseline = "two"}); }), "which are four and eight"));
 }
 
 TEST(Compare, TwiceTheWorkOnTwiceTheDevicesIsNotCalledHalfAsEfficient) {
   const std::vector jobs{scaled_run("four", 4, 1024, 8ms), scaled_run("eight", 8, 1024, 10ms)};
-  const Comparison comparison = compare_jobs(jobs, std::nullopt);
-  EXPECT_EQ(comparison.rows.at(1).efficiency, 0.8);
-  EXPECT_EQ(facts(comparison), Strings{"work"});
-  const std::string text = render_markdown(compare_report(comparison));
+  const Ranking ranking = ranked(jobs);
+  EXPECT_DOUBLE_EQ(ranking.entries.at(1).efficiency.value(), 0.8);
+  EXPECT_EQ(cautions(ranking), (Strings{"world_size", "work"}));
+  const std::string text = render_markdown(compare_report(set_of(jobs)));
   EXPECT_TRUE(has(text, "though not the same work"));
   EXPECT_TRUE(has(text, "eight has 1.6x the throughput"));
 }
 
 TEST(Compare, WorkThatCannotBeCountedIsSaidToBeAssumed) {
   const std::vector jobs{scaled_run("four", 4, 0, 8ms), scaled_run("eight", 8, 0, 5ms)};
-  const Comparison comparison = compare_jobs(jobs, std::nullopt);
-  EXPECT_EQ(comparison.rows.at(1).work, std::nullopt);
-  EXPECT_TRUE(has(comparison.comparability.at(0).message, "only taken to be the same work"));
+  const Ranking ranking = ranked(jobs);
+  EXPECT_EQ(TracedRanking(ranking).rows.at(1).work, std::nullopt);
+  EXPECT_TRUE(has(ranking.comparability.at(1).message, "only taken to be the same work"));
 }
 
 TEST(Compare, ArbitraryCutsHaveNoSpeedUp) {
-  const auto cut = [](Nanos length) {
-    return TraceBuilder().launch(0us).kernel("k", 0us, length).job();
+  const auto cut = [](const char* name, Nanos length) {
+    return make_job(name, TraceBuilder().launch(0us).kernel("k", 0us, length).profile());
   };
-  const std::vector jobs{cut(2ms), cut(1ms)};
-  EXPECT_EQ(compare_jobs(jobs, std::nullopt).rows.at(1).speedup, std::nullopt);
-  EXPECT_TRUE(
-      has(render_text(compare_report(compare_jobs(jobs, std::nullopt)), false), "Unsure which"));
-  EXPECT_EQ(compare_jobs(jobs, std::nullopt, {.whole = true}).rows.at(1).speedup, 2);
+  const std::vector jobs{cut("a", 2ms), cut("b", 1ms)};
+  EXPECT_EQ(ranked(jobs).entries.at(1).speedup, std::nullopt);
+  EXPECT_TRUE(has(render_text(compare_report(set_of(jobs)), false), "Unsure which"));
+  EXPECT_EQ(ranked(jobs, {.verdict = {.whole = true}}).entries.at(1).speedup, 2);
 }
 
 TEST(Compare, TheExampleReadsAsAReport) {

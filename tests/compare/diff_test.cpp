@@ -1,7 +1,8 @@
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 
 #include "laptime/analysis/job/make_job.h"
 #include "support/checks.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -41,14 +42,14 @@ TEST(Verdict, CapturesWithoutStepsAreUnsureUnlessWhole) {
   const Job b = TraceBuilder().kernel("k", 0ms, 20ms).job();
   EXPECT_EQ(judge(a, a).verdict, Verdict::kUnsure);
   EXPECT_EQ(judge(a, b, {.whole = true}).verdict, Verdict::kSlower);
-  EXPECT_FALSE(diff(a, a, {.fail_above = 0.05}).gate->passed());
+  EXPECT_FALSE(pair_of(a, a, 0.05).gate->passed());
 }
 
 TEST(Verdict, IsUnsureWhenNoStepIsWhole) {
   const Job a = steps_of({100us}).job();
   const Job b = steps_of({50us}).launch(40us).job();
   EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
-  EXPECT_FALSE(diff(a, b, {.fail_above = 0.05}).gate->passed());
+  EXPECT_FALSE(pair_of(a, b, 0.05).gate->passed());
 }
 
 TEST(Diff, SaysWhenStepsWereFoundInDifferentWays) {

@@ -3,11 +3,12 @@
 
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/base/text.h"
-#include "laptime/compare/diff.h"
-#include "laptime/compare/record_gate.h"
+#include "laptime/compare/result_gate.h"
+#include "laptime/explain/diff.h"
 #include "laptime/readers/results/formats.h"
 #include "support/checks.h"
 #include "support/commands.h"
+#include "support/runs.h"
 #include "support/trace_builder.h"
 
 namespace laptime::test {
@@ -16,9 +17,7 @@ namespace {
 using Times = std::vector<Nanos>;
 
 Gate gate_on(const TraceBuilder& a, const TraceBuilder& b, double limit = 0.05) {
-  const Job first = a.job();
-  const Job second = b.job();
-  return *diff(first, second, {.fail_above = limit}).gate;
+  return *pair_of(a.job(), b.job(), limit).gate;
 }
 
 Gate gate_on(const Times& a, const Times& b, double limit = 0.05) {
@@ -106,7 +105,7 @@ TEST(Gate, WarmUpThatTheTraceOrTheUserExplainsIsExcused) {
   EXPECT_TRUE(passes_with(gate_on(steps_of(beginning_with({})), compiling), "2 warm-up steps"));
   const Job a = make_job("a", steps_of(beginning_with({})).profile({.skip = 2}));
   const Job b = make_job("b", steps_of(beginning_with({50ms, 50ms})).profile({.skip = 2}));
-  EXPECT_TRUE(passes_with(*diff(a, b, {.fail_above = 0.05}).gate, "2 warm-up steps"));
+  EXPECT_TRUE(passes_with(*pair_of(a, b, 0.05).gate, "2 warm-up steps"));
 }
 
 TEST(Gate, WarmUpIsNotMostOfACapture) {

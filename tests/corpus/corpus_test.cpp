@@ -4,11 +4,13 @@
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/analysis/roofline/roofline.h"
 #include "laptime/commands/diff/report.h"
+#include "laptime/explain/diff.h"
 #include "laptime/explain/features.h"
 #include "laptime/report/render.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/logged.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -20,7 +22,7 @@ Job public_job(const std::string& name) {
 std::string first_screen(const std::string& model) {
   const Job a = public_job(model + "-h100");
   const Job b = public_job(model + "-mi300");
-  std::string text = render_text(diff_report(diff(a, b)), false);
+  std::string text = render_text(diff_report(pair_of(a, b)), false);
   EXPECT_LE(std::ranges::count(text, '\n'), 40);
   return text;
 }
@@ -88,7 +90,7 @@ TEST(Corpus, UntunedTritonAndRecompilingAreNamed) {
   };
   const Job a = mlp("cublas.xplane.pb");
   const Job untuned = mlp("triton-untuned.xplane.pb");
-  const std::string text = render_text(diff_report(diff(a, untuned)), false);
+  const std::string text = render_text(diff_report(pair_of(a, untuned)), false);
   const std::string causes = text.substr(0, text.find("\nA: "));
   for (const char* words : {"43x slower", "99%  kernel", "mm 2048x14336x4096", "mm 2048x4096x14336",
                             "793 -> 15 TFLOP/s", "A: nvjet_sm90", "B: gemm_fusion_dot",
@@ -182,12 +184,13 @@ TEST(Corpus, PairsHaveTheirVerdictAndFirstCause) {
   for (const auto& [name, cause, named] : pairs) {
     const Job a = load_job(corpus_path("recorded/" + name.substr(0, 3) + "/base.json.gz"));
     const Job b = load_job(corpus_path("recorded/" + name + ".json.gz"));
-    const Diff result = diff(a, b, {.fail_above = 0.05});
-    EXPECT_EQ(result.gate->passed(), cause == "other") << name;
+    const Diff result = diff(a, b);
+    const RunPair pair = pair_of(a, b, 0.05);
+    EXPECT_EQ(pair.gate->passed(), cause == "other") << name;
     EXPECT_EQ(name_of(result.judgement.verdict), cause == "other" ? "same" : "slower") << name;
     EXPECT_EQ(name_of(result.causes[0].kind), cause) << name;
     EXPECT_TRUE(cause != "other" || result.causes.size() == 1) << name;
-    const std::string text = render_text(diff_report(result), false);
+    const std::string text = render_text(diff_report(pair), false);
     for (const std::string& words : named) EXPECT_TRUE(has(text, words));
   }
 }

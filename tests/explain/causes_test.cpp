@@ -1,4 +1,4 @@
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"
@@ -197,22 +197,6 @@ TEST(Causes, WithoutShapesAKernelIsBlamedOnlyIfTheOthersAreSteady) {
   EXPECT_EQ(diff(a, replaced).causes[0].time, 2ms);
   EXPECT_EQ(name_of(diff(a, replaced).causes[0].kind), "kernel");
   EXPECT_EQ(name_of(diff(a, larger).causes[0].kind), "other");
-}
-
-TEST(Comparability, NamesWhatDiffersAndNotWhatIsUnknown) {
-  const std::vector<Op> ops{mm(8, 8, 8, 1ms)};
-  const Job a = program(ops).header(R"("cupti_version": 22, "cuda_driver_version": 12040)").job();
-  const Job b = program(ops, "NVIDIA H200")
-                    .header(R"("cupti_version": 26, "distributedInfo": {"world_size": 8})")
-                    .frame("a.py(1): f", 0us, 1us)
-                    .job();
-  Strings found;
-  for (const Difference& difference : comparability(a, b)) {
-    found.push_back(difference.field + " " + std::string(name_of(difference.severity)));
-  }
-  EXPECT_EQ(found, (Strings{"with_stack warning", "world_size warning", "device info",
-                            "cupti_version info"}));
-  EXPECT_TRUE(comparability(a, a).empty());
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "laptime/commands/compare/report.h"
 #include "laptime/commands/diff/report.h"
 #include "laptime/ingest/load.h"
+#include "laptime/ingest/step_runs.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/report/render.h"
 
@@ -47,9 +48,11 @@ void check_profile(const Profile& profile, std::string_view bytes) {
   const Job job = make_job("input", profile);
   render(analyze_report(job, {.with_page = true}));
   static const Job other = make_job("other", load_profile(open_memory(kOtherRun), "other"));
-  render(diff_report(diff(job, other), {.with_page = true}));
-  render(diff_report(diff(other, job)));
-  render(compare_report(compare_jobs(std::array{other, job}, std::nullopt)));
+  const Run a = run_of(job, {});
+  const Run b = run_of(other, {});
+  render(diff_report(compare_pair(a, b, {}, 0.05), {.with_page = true}));
+  render(diff_report(compare_pair(b, a, {})));
+  render(compare_report({.runs = {b, a}}));
 }
 
 void check_reader(std::string_view bytes, const std::function<std::vector<Trace>(Source&)>& read) {

@@ -3,9 +3,11 @@
 #include "laptime/analysis/steps/order.h"
 #include "laptime/base/error.h"
 #include "laptime/base/io/records.h"
-#include "laptime/commands/compare/pace_compare_report.h"
-#include "laptime/commands/diff/pace_diff_report.h"
+#include "laptime/commands/compare/report.h"
+#include "laptime/commands/diff/report.h"
 #include "laptime/commands/steps/report.h"
+#include "laptime/compare/explanation.h"
+#include "laptime/ingest/step_runs.h"
 #include "laptime/readers/logs/reader.h"
 #include "laptime/report/render.h"
 
@@ -22,13 +24,13 @@ std::string as_event_file(std::string_view bytes) {
   return file;
 }
 
-StepStatistics fuzzed_pace(std::string_view bytes) {
+Run fuzzed_run(std::string_view bytes) {
   const std::string text = bytes.starts_with('\x09') ? as_event_file(bytes) : std::string(bytes);
   PeekedSource source(open_memory(text));
   StepLog log = read_log(source, {});
   if (log.ranks.empty()) throw Error("no steps");
   put_steps_in_order(log, log.format != kOwnLogFormat);
-  return step_statistics(std::move(log), {}, {});
+  return run_of(std::move(log), {});
 }
 
 void render_every_way(const Report& report) {
@@ -41,16 +43,18 @@ void render_every_way(const Report& report) {
 
 void check_input(std::string_view bytes) {
   try {
-    std::vector all_stats{fuzzed_pace(bytes)};
-    require(all_stats[0].step >= 0ns && !all_stats[0].samples.empty(), "a step is steady");
-    render_every_way(steps_report(all_stats[0], {.with_page = true}));
-    all_stats.push_back(fuzzed_pace(bytes.substr(0, bytes.size() / 2)));
-    const PaceDiff result = diff(all_stats[0], all_stats[1], {.fail_above = 0.05});
-    Nanos explained{};
-    for (const Cause& cause : result.causes) explained += cause.time;
-    require(explained == result.judgement.delta(), "causes sum to the change");
-    render_every_way(diff_report(result, {.with_page = true}));
-    render_every_way(compare_report(compare_paces(all_stats, {})));
+    const Run whole = fuzzed_run(bytes);
+    require(whole.steps->step >= 0ns && !whole.steps->samples.empty(), "a step is steady");
+    render_every_way(steps_report(*whole.steps, {.with_page = true}));
+    const Run half = fuzzed_run(bytes.substr(0, bytes.size() / 2));
+    const RunPair pair = compare_pair(whole, half, {}, 0.05);
+    if (const auto diff = explain_by_logs(pair.a, pair.b, pair.comparison, {})) {
+      Nanos explained{};
+      for (const Cause& cause : diff->causes) explained += cause.time;
+      require(explained == diff->judgement.delta(), "causes sum to the change");
+    }
+    render_every_way(diff_report(pair, {.with_page = true}));
+    render_every_way(compare_report({.runs = {whole, half}}));
   } catch (const Error&) {
     return;
   }

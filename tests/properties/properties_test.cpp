@@ -5,7 +5,7 @@
 #include <set>
 
 #include "laptime/commands/views/waterfalls.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"

@@ -1,12 +1,13 @@
 // Profiles that JAX really wrote, whole and damaged.
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/base/error.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/explain/features.h"
 #include "laptime/explain/findings.h"
 #include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"
 #include "support/files.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -164,7 +165,7 @@ TEST(Jax, DiffsAgainstPyTorchByCategory) {
   const Job b = jax_job("gpt");
   const Diff result = diff(a, b);
   EXPECT_EQ(result.lines[0].id, "by-category||gemm");
-  EXPECT_EQ(result.comparability.at(0).field, "framework");
+  EXPECT_EQ(std::ranges::count(pair_of(a, b).comparability, "framework", &Difference::field), 1);
 }
 
 TEST(Jax, ALogFolderPrefersTheXPlaneUnlessThatIsEmpty) {

@@ -2,10 +2,11 @@
 #include <fmt/format.h>
 
 #include "laptime/analysis/job/make_job.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/explain/features.h"
 #include "support/checks.h"
 #include "support/files.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -229,7 +230,7 @@ TEST(Nsight, WithoutLaunchesTheHostIsNotBlamed) {
   const Job whole = load_job(path);
   const Diff result = diff(blind, whole);
   EXPECT_TRUE(has(blind.profile.warnings.at(0).message, "RUNTIME is missing"));
-  EXPECT_EQ(result.comparability.at(0).field, "launches");
+  EXPECT_EQ(pair_of(blind, whole).comparability.at(0).field, "launches");
   EXPECT_EQ(std::ranges::count(result.causes, CauseKind::kHostSync, &Cause::kind), 0);
 }
 

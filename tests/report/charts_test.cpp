@@ -1,11 +1,11 @@
 // What the charts of a page are drawn from.
-#include "laptime/commands/compare/charts.h"
-
+#include "laptime/commands/compare/trace_charts.h"
 #include "laptime/commands/views/step_charts.h"
 #include "laptime/commands/views/timeline_chart.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/ranks.h"
+#include "support/runs.h"
 
 namespace laptime::test {
 namespace {
@@ -129,7 +129,8 @@ TEST(StagesChart, LooksInsideAnAnnotationThatHoldsAllOfAnyRunsStep) {
         .job();
   };
   const std::array jobs{job(100us), job(200us)};
-  const Bars bars = std::get<Bars>(stages_chart(compare_jobs(jobs, {})).value().marks);
+  const Ranking ranking = rank_runs(set_of(jobs).runs, {});
+  const Bars bars = std::get<Bars>(stages_chart(TracedRanking(ranking)).value().marks);
   using Parts = std::vector<std::optional<double>>;
   EXPECT_EQ(bars.parts.at(0).name, "down");
   EXPECT_EQ(bars.panels.at(0).bars.at(0).parts, (Parts{60e3, 30e3, 10e3}));

@@ -79,16 +79,22 @@ double chi_square_tail(double value, double freedom) {
 }
 
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b) {
-  if (a.size() < 2 || b.size() < 2) return std::nullopt;
-  const auto count_a = static_cast<double>(a.size());
-  const auto count_b = static_cast<double>(b.size());
-  const double error_a = std::pow(*standard_deviation(a), 2) / count_a;
-  const double error_b = std::pow(*standard_deviation(b), 2) / count_b;
-  const double error = error_a + error_b;
-  if (error == 0) return 0.0;
+  const std::optional<double> error_a = standard_error(a);
+  const std::optional<double> error_b = standard_error(b);
+  if (!error_a || !error_b) return std::nullopt;
+  return welch_margin(*error_a, static_cast<double>(a.size()), *error_b,
+                      static_cast<double>(b.size()));
+}
+
+double welch_margin(double error_a, double count_a, double error_b, double count_b) {
+  const double variance_a = error_a * error_a;
+  const double variance_b = error_b * error_b;
+  const double variance = variance_a + variance_b;
+  if (variance == 0) return 0;
   const double freedom =
-      error * error / (error_a * error_a / (count_a - 1) + error_b * error_b / (count_b - 1));
-  return t_quantile(freedom, 0.025).value_or(0) * std::sqrt(error);
+      variance * variance /
+      (variance_a * variance_a / (count_a - 1) + variance_b * variance_b / (count_b - 1));
+  return t_quantile(freedom, 0.025).value_or(0) * std::sqrt(variance);
 }
 
 std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total) {

@@ -49,6 +49,8 @@ double chi_square_tail(double value, double freedom);
 /// Half the width of Welch's 95% interval for the difference of two means. Each side needs two
 /// samples.
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b);
+/// The same, from each side's standard error and count of samples.
+double welch_margin(double error_a, double count_a, double error_b, double count_b);
 
 /// Divides each weight by `divisor`, then rounds up those with the largest remainders (the first,
 /// among equals) until the results sum to `total` or no remainder is left.

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/names.h"
@@ -12,15 +13,10 @@
 namespace laptime::bench {
 namespace {
 
-std::optional<double> latency_ratio(const BenchRow& row, const BenchRow* other) {
-  if (other == nullptr || row.shares_device || other->shares_device || !row.times ||
-      !(other->latency() > 0)) {
-    return std::nullopt;
-  }
-  return *row.latency() / *other->latency();
-}
+// Fewer samples give no idea of the noise.
+constexpr int kMinSamples = 3;
 
-/// The JSON of a run says more than its CSV.
+/// Keeps one copy of each run. The JSON of a run says more than its CSV.
 void drop_copies(std::vector<Machine>& machines) {
   std::vector<Machine> distinct;
   for (Machine& machine : machines) {
@@ -39,8 +35,8 @@ std::vector<std::string> short_paths(const std::vector<Machine>& machines) {
   std::vector<std::string> paths;
   for (const Machine& machine : machines) {
     const std::filesystem::path path = machine.name;
-    paths.push_back(path.filename() == "results.json" && path.has_parent_path() ? path.parent_path()
-                                                                                : path);
+    const bool is_named_by_folder = path.filename() == "results.json" && path.has_parent_path();
+    paths.push_back(is_named_by_folder ? path.parent_path() : path);
   }
   return paths;
 }
@@ -53,10 +49,11 @@ void add_differences(const Machine& machine, const Machine& baseline,
   const BenchRun& run = *machine.run;
   const auto count = [&](auto&& holds) { return std::ranges::count_if(run.rows, holds); };
   if (const auto few = count([](const BenchRow& row) {
-        return row.times && (row.times->count < 3 || row.times->warmup == 0);
+        return row.times && (row.times->count < kMinSamples || row.times->warmup == 0);
       })) {
     note("samples", Severity::kWarning,
-         fmt::format("has {} with no warm-up or under 3 samples", count_of(few, "row")));
+         fmt::format("has {} with no warm-up or under {} samples", count_of(few, "row"),
+                     kMinSamples));
   }
   if (const auto shared =
           count([](const BenchRow& row) { return row.times && row.shares_device; })) {
@@ -92,6 +89,14 @@ void add_differences(const Machine& machine, const Machine& baseline,
   }
 }
 
+std::vector<RunDifference> differences_among(const std::vector<Machine>& machines,
+                                             std::size_t baseline) {
+  std::vector<RunDifference> notes;
+  for (const Machine& machine : machines) add_differences(machine, machines[baseline], notes);
+  std::ranges::stable_sort(notes, std::greater(), &RunDifference::severity);
+  return notes;
+}
+
 }  // namespace
 
 Machine::Machine(std::string own_name, std::shared_ptr<const BenchRun> own_run)
@@ -106,24 +111,56 @@ const BenchRow* Machine::counterpart(const BenchRow& row) const {
   return found == rows_.end() ? nullptr : found->second;
 }
 
-std::optional<double> Dashboard::ratio(const BenchRow& row) const {
-  return latency_ratio(row, machines[baseline].counterpart(row));
+const Comparison* Dashboard::comparison_of(const BenchRow& row) const {
+  const auto found = comparisons.find(&row);
+  return found == comparisons.end() ? nullptr : &found->second;
 }
 
-Dashboard make_dashboard(std::vector<Machine> found, const std::optional<std::string>& baseline) {
-  drop_copies(found);
-  const RunNames names = name_runs(short_paths(found), baseline);
-  Dashboard dashboard{std::move(found), names.baseline};
-  for (std::size_t i = 0; i < names.names.size(); ++i) dashboard.machines[i].name = names.names[i];
-  for (const Machine& machine : dashboard.machines) {
-    add_differences(machine, dashboard.machines[dashboard.baseline], dashboard.comparability);
+std::optional<double> Dashboard::ratio(const BenchRow& row) const {
+  const Comparison* comparison = comparison_of(row);
+  if (comparison == nullptr) return std::nullopt;
+  return comparison->ratio;
+}
+
+Dashboard make_dashboard(const std::vector<Run>& rows, const CompareOptions& options) {
+  std::vector<Machine> machines;
+  std::map<const BenchRow*, const Run*> run_of_row;
+  for (const Run& row : rows) {
+    CHECK(row.bench != nullptr);
+    run_of_row[row.bench_row] = &row;
+    if (machines.empty() || machines.back().run != row.bench)
+      machines.emplace_back(row.source, row.bench);
   }
-  std::ranges::stable_sort(dashboard.comparability, std::greater(), &RunDifference::severity);
+  drop_copies(machines);
+  const RunNames names = name_runs(short_paths(machines), options.baseline);
+  for (std::size_t i = 0; i < machines.size(); ++i) machines[i].name = names.names[i];
+  Dashboard dashboard{machines, names.baseline, differences_among(machines, names.baseline)};
+  for (const Machine& machine : machines) {
+    for (const BenchRow& row : machine.run->rows) {
+      const BenchRow* other = machines[names.baseline].counterpart(row);
+      if (!run_of_row.contains(other) || !run_of_row.contains(&row)) continue;
+      std::optional<Comparison> comparison =
+          compare_runs(*run_of_row.at(other), *run_of_row.at(&row), Metric::kTime, options);
+      if (comparison) dashboard.comparisons.emplace(&row, std::move(*comparison));
+    }
+  }
   return dashboard;
 }
 
+std::vector<RunDifference> machine_differences(const std::vector<Run>& rows, std::size_t baseline) {
+  std::vector<Machine> machines;
+  machines.reserve(rows.size());
+  for (const Run& row : rows) machines.emplace_back(row.name, row.bench);
+  return differences_among(machines, baseline);
+}
+
 std::optional<double> Overhead::ratio() const {
-  return latency_ratio(*deterministic, ordinary);
+  const std::optional<double> own = deterministic->latency();
+  const std::optional<double> base = ordinary->latency();
+  if (deterministic->shares_device || ordinary->shares_device || !own || !base || *base <= 0) {
+    return std::nullopt;
+  }
+  return *own / *base;
 }
 
 std::vector<Overhead> overheads_of(const BenchRun& run) {

@@ -1,7 +1,10 @@
-// Several machines' runs side by side, and what makes that unfair.
+// The rows of `laptime bench` from several machines side by side, and what makes that unfair.
 #pragma once
 
-#include "laptime/compare/compare.h"
+#include <memory>
+
+#include "laptime/compare/comparison.h"
+#include "laptime/compare/notes.h"
 #include "laptime/model/bench/rows.h"
 
 namespace laptime::bench {
@@ -24,13 +27,19 @@ struct Dashboard {
   std::vector<Machine> machines;
   std::size_t baseline = 0;
   std::vector<RunDifference> comparability;
+  std::map<const BenchRow*, Comparison> comparisons;  ///< Of rows with their counterparts.
 
-  /// Its latency over the baseline's. Rows of ranks that share a device have none.
+  /// Returns null if the baseline has no such row, or either is not timed on devices of its own.
+  [[nodiscard]] const Comparison* comparison_of(const BenchRow& row) const;
+  /// Returns its latency over the baseline's.
   [[nodiscard]] std::optional<double> ratio(const BenchRow& row) const;
 };
 
-/// Each machine is named by its file as yet. A run that several files hold counts once.
-Dashboard make_dashboard(std::vector<Machine> found, const std::optional<std::string>& baseline);
+/// All of `rows` must be from `laptime bench`. A run that several files hold counts once.
+Dashboard make_dashboard(const std::vector<Run>& rows, const CompareOptions& options);
+
+/// Returns a dashboard's notes for rows that each stand for their machine.
+std::vector<RunDifference> machine_differences(const std::vector<Run>& rows, std::size_t baseline);
 
 /// The FFN's two paths at one point.
 struct Overhead {

@@ -1,8 +1,8 @@
-// What is wrong with one result, whatever it is compared with.
+#include "laptime/compare/doubts.h"
+
 #include <fmt/format.h>
 
 #include "laptime/base/units.h"
-#include "laptime/compare/ranking.h"
 
 namespace laptime {
 namespace {
@@ -11,19 +11,35 @@ std::string seconds_text(double seconds) {
   return format_time(to_nanos(seconds * 1e9));
 }
 
-class Doubter {
+// Figures that are printed with few digits, or over slightly different spans, disagree by this
+// much.
+constexpr double kRoundingSlack = 1.001;
+constexpr double kMeanOverTailSlack = 1.01;
+constexpr double kRateSlack = 0.02;
+// The first token of each reply has no TPOT, so a few more tokens come than that allows for.
+constexpr double kTokenRateSlack = 1.2;
+constexpr double kConcurrencySlack = 1.1;
+// TPOT is a mean over requests and the gap one over tokens. Only stalls put them this far apart.
+constexpr double kMaxTpotOverGap = 2;
+// Text does not always split again into the tokens that it was made of.
+constexpr double kMinTextShare = 0.9;
+// In a run of fewer requests than this, the wait for the last reply alone lowers the rate.
+constexpr double kMinRequestsForRate = 10;
+
+class DoubtFinder {
  public:
-  explicit Doubter(const Run& result) : result_(result) {}
+  explicit DoubtFinder(const Run& run) : run_(run) {}
 
   std::vector<Difference> all() && {
     check_stages();
     check_order();
     check_rates();
-    check_requests();
+    check_failed_requests();
+    check_saturation();
     check_tokens();
-    const std::optional<double> needed = devices_of_layout(result_.facts);
-    const std::optional<double> devices = result_.number("devices");
-    if (needed > devices && devices) {
+    const std::optional<double> needed = devices_of_layout(run_.facts);
+    const std::optional<double> devices = run_.number("devices");
+    if (needed && devices && *needed > *devices) {
       contradict(fmt::format("has a layout for {} devices, but says {}", *needed, *devices));
     }
     return std::move(doubts_);
@@ -35,11 +51,11 @@ class Doubter {
   }
 
   void check_stages() {
-    if (!result_.value(Metric::kTime)) return;
-    const Figure& total = result_.figures.at(Metric::kTime);
+    if (!run_.value(Metric::kTime)) return;
+    const Figure& total = run_.figures.at(Metric::kTime);
     double sum = 0;
-    double slack = total.rounding + total.value * 1e-3;
-    for (const NamedFigure& stage : result_.stages) {
+    double slack = total.rounding + total.value * (kRoundingSlack - 1);
+    for (const NamedFigure& stage : run_.stages) {
       sum += stage.figure.value;
       slack += stage.figure.rounding;
     }
@@ -59,46 +75,49 @@ class Doubter {
          {kTtft, kTime, "a TTFT longer than its whole request"},
          {kTokens, kTotalTokens, "more output tokens than tokens"}});
     for (const auto& [low, high, what] : kRising) {
-      if (result_.value(high) && result_.value(low) > *result_.value(high) * 1.001) {
+      const std::optional<double> upper = run_.value(high);
+      if (upper && run_.value(low) > *upper * kRoundingSlack) {
         contradict(std::string("has ") + what);
       }
     }
-    const std::optional<double> mean = result_.value(kTime);
-    const std::optional<double> tail = result_.value(kP99Time);
-    if (tail && mean > *tail * 1.01) {
+    const std::optional<double> mean = run_.value(kTime);
+    const std::optional<double> tail = run_.value(kP99Time);
+    if (tail && mean && *mean > *tail * kMeanOverTailSlack) {
       contradict(fmt::format(
           "has a mean of {} above its P99 of {}, which only a few extreme requests could give",
           seconds_text(*mean), seconds_text(*tail)));
     }
-    const std::optional<double> gap = result_.value(kItl);
-    if (gap && result_.value(kTpot) > 2 * *gap) {
+    const std::optional<double> gap = run_.value(kItl);
+    const std::optional<double> tpot = run_.value(kTpot);
+    if (gap && tpot && *tpot > kMaxTpotOverGap * *gap) {
       contradict(
           fmt::format("has a mean TPOT of {} but a mean gap between tokens of {}, so some short "
                       "replies stalled",
-                      seconds_text(*result_.value(kTpot)), seconds_text(*gap)));
+                      seconds_text(*tpot), seconds_text(*gap)));
     }
   }
 
   void check_rates() {
-    const std::optional<double> rate = result_.value(Metric::kItems);
-    const std::optional<double> limit = result_.number("concurrency");
-    const std::optional<double> tpot = result_.value(Metric::kTpot);
-    if (limit && tpot && result_.value(Metric::kTokens) > 1.2 * *limit / *tpot) {
+    const std::optional<double> rate = run_.value(Metric::kItems);
+    const std::optional<double> limit = run_.number("concurrency");
+    const std::optional<double> tpot = run_.value(Metric::kTpot);
+    if (limit && tpot && run_.value(Metric::kTokens) > kTokenRateSlack * *limit / *tpot) {
       contradict(
           fmt::format("states more tokens a second than {} at a time can get at its TPOT", *limit));
     }
     if (!rate) return;
-    if (result_.completed && result_.duration > 0 && result_.runs == 1 &&
-        std::abs(*result_.completed / *result_.duration / *rate - 1) > 0.02) {
-      contradict(fmt::format("states {} requests/s, but its requests over its duration are {}",
-                             format_number(*rate),
-                             format_number(*result_.completed / *result_.duration)));
+    if (run_.completed && run_.duration && *run_.duration > 0 && run_.runs == 1) {
+      const double counted = *run_.completed / *run_.duration;
+      if (std::abs(counted / *rate - 1) > kRateSlack) {
+        contradict(fmt::format("states {} requests/s, but its requests over its duration are {}",
+                               format_number(*rate), format_number(counted)));
+      }
     }
     // A request that waits for a slot is not yet in flight.
-    const auto& times = result_.from_sending.empty() ? result_.figures : result_.from_sending;
+    const auto& times = run_.from_sending.empty() ? run_.figures : run_.from_sending;
     if (!times.contains(Metric::kTime)) return;
     if (const double in_flight = *rate * times.at(Metric::kTime).value;
-        limit && in_flight > 1.1 * *limit) {
+        limit && in_flight > kConcurrencySlack * *limit) {
       contradict(fmt::format(
           "has a throughput and a latency that need {} requests at a time, but a concurrency of {}",
           format_number(in_flight), *limit));
@@ -106,43 +125,40 @@ class Doubter {
   }
 
   void check_tokens() {
-    // Text does not always split again into the tokens that it was made of.
-    constexpr double kLeastTextShare = 0.9;
-    if (result_.text_share && *result_.text_share < kLeastTextShare) {
+    if (run_.text_share && *run_.text_share < kMinTextShare) {
       doubts_.push_back({"tokens", Severity::kWarning,
                          fmt::format("has text that holds only {} of the tokens that it counts",
-                                     format_percent(*result_.text_share))});
+                                     format_percent(*run_.text_share))});
     }
-    if (result_.facts.contains("total_tokens") && !result_.facts.contains("output_tokens")) {
+    if (run_.facts.contains("total_tokens") && !run_.facts.contains("output_tokens")) {
       doubts_.push_back({"tokens", Severity::kWarning,
                          "counts input and output tokens together, and does not say how many are "
                          "each, though output costs far more"});
     }
   }
 
-  void check_requests() {
-    if (result_.failed > 0 && result_.passed()) {
-      const double all = *result_.failed + result_.completed.value_or(0);
-      const std::string of_all =
-          result_.completed ? fmt::format(" of {} ({})", all, format_percent(*result_.failed / all))
-                            : "";
-      doubts_.push_back(
-          {"failed_requests", Severity::kWarning,
-           fmt::format(
-               "had {}{}, which are in no latency{}", count_of(*result_.failed, "failed request"),
-               of_all,
-               result_.valid() ? "" : "; with over 5% it is no valid run, and cannot win")});
+  void check_failed_requests() {
+    const double failed = run_.failed.value_or(0);
+    if (failed <= 0 || !run_.passed()) return;
+    std::string message = "had " + count_of(failed, "failed request");
+    if (run_.completed) {
+      const double all = failed + *run_.completed;
+      message += fmt::format(" of {} ({})", all, format_percent(failed / all));
     }
-    const std::optional<double> offered = result_.number("request_rate");
-    const std::optional<double> served = result_.value(Metric::kItems);
-    const bool said = std::ranges::count(result_.doubts, "falling-behind", &Difference::field) > 0;
-    // In a short run, the last reply's wait alone lowers the rate.
-    constexpr double kFewestRequests = 10;
-    if (!offered || !served || *served >= 0.8 * *offered || result_.failed > 0 || said ||
-        result_.completed.value_or(kFewestRequests) < kFewestRequests) {
+    message += ", which are in no latency";
+    if (!run_.valid()) message += "; with over 5% it is no valid run, and cannot win";
+    doubts_.push_back({"failed_requests", Severity::kWarning, std::move(message)});
+  }
+
+  void check_saturation() {
+    const std::optional<double> offered = run_.number("request_rate");
+    const std::optional<double> served = run_.value(Metric::kItems);
+    const bool said = std::ranges::count(run_.doubts, "falling-behind", &Difference::field) > 0;
+    if (!offered || !served || *served >= kMinServedShare * *offered || run_.failed > 0 || said ||
+        run_.completed.value_or(kMinRequestsForRate) < kMinRequestsForRate) {
       return;
     }
-    const char* outcome = result_.number("concurrency")
+    const char* outcome = run_.number("concurrency")
                               ? "and its limit on concurrency may have held the rest back"
                               : "so its latencies may include a growing queue";
     doubts_.push_back({"saturated", Severity::kInfo,
@@ -150,14 +166,14 @@ class Doubter {
                                    format_number(*served), *offered, outcome)});
   }
 
-  const Run& result_;
+  const Run& run_;
   std::vector<Difference> doubts_;
 };
 
 }  // namespace
 
-std::vector<Difference> doubts_about(const Run& result) {
-  return Doubter(result).all();
+std::vector<Difference> doubts_about(const Run& run) {
+  return DoubtFinder(run).all();
 }
 
 }  // namespace laptime

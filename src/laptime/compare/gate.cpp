@@ -2,253 +2,122 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/compare/basis.h"
+#include "laptime/compare/result_gate.h"
+#include "laptime/compare/step_gate.h"
+#include "laptime/ingest/record_runs.h"
 
 namespace laptime {
 namespace {
 
-// Less than this share of one step is the noise of a step that was left out.
-constexpr double kLeastExcusedShare = 0.25;
-// A guess at the steps that is wrong takes half a step for one, or less.
-constexpr double kLeastShareOfLaunches = 0.75;
-// Ranks, and repeats that run for a set time, differ in their count of steps, but by less.
-constexpr double kLeastShareOfSteps = 0.75;
+// Starting a process varies by this much, whatever it does.
+constexpr double kMinWallChangeNs = 1e9;
 
-enum class FailsIf : std::uint8_t {
-  kEitherHasIt,
-  kOnlyBHasIt,
-  kOnlyAHasIt,
-  kBHasFewerSteps,
-};
-
-/// A warning that says that a mean lacks something, or is too long to measure B against.
-struct Loss {
-  const char* code;
-  FailsIf fails_if;
-};
-
-constexpr auto kLosses = std::to_array<Loss>({
-    {"work-after-steps", FailsIf::kEitherHasIt}, {"corrupt-data", FailsIf::kEitherHasIt},
-    {"unreadable-file", FailsIf::kOnlyBHasIt},   {"missing-ranks", FailsIf::kOnlyBHasIt},
-    {"rank-left-out", FailsIf::kOnlyBHasIt},     {"steps-unread", FailsIf::kOnlyBHasIt},
-    {"trailing-data", FailsIf::kOnlyBHasIt},     {"outlasting-work", FailsIf::kOnlyBHasIt},
-    {"loss-not-finite", FailsIf::kOnlyBHasIt},   {"skip-too-large", FailsIf::kOnlyBHasIt},
-    {"only-warm-up", FailsIf::kEitherHasIt},     {"profiled-steps", FailsIf::kOnlyAHasIt},
-    {"truncated", FailsIf::kBHasFewerSteps},     {"damaged-events", FailsIf::kBHasFewerSteps},
-    {"damaged-lines", FailsIf::kBHasFewerSteps}, {"dropped-events", FailsIf::kBHasFewerSteps},
-    {"missing-steps", FailsIf::kBHasFewerSteps}, {"missing-times", FailsIf::kBHasFewerSteps},
-    {"mixed-logs", FailsIf::kBHasFewerSteps},    {"repeated-steps", FailsIf::kBHasFewerSteps},
-});
-
-const Warning* warning_of(const Timing& side, const char* code) {
-  const auto found = std::ranges::find(side.warnings, code, &Warning::code);
-  return found == side.warnings.end() ? nullptr : &*found;
+void add_findings(const Gate& other, const std::string& prefix, Gate& gate) {
+  for (const std::string& failure : other.failures) gate.failures.push_back(prefix + failure);
+  for (const std::string& caveat : other.caveats) gate.caveats.push_back(prefix + caveat);
 }
 
-class GateCheck {
- public:
-  GateCheck(const Timing& a, const Timing& b, const Judgement& judgement,
-            const VerdictOptions& options, double limit)
-      : a_(a), b_(b), options_(options), judgement_(judgement), gate_{limit} {}
-
-  Gate run() && {
-    if (judgement_.damaged) {
-      fail("a trace has no whole step, so the verdict is unsure");
-    } else if (judgement_.arbitrary_cuts) {
-      fail(
-          "without steps the verdict is unsure; name them with --step, or pass --whole if each "
-          "capture is one unit of work");
-    } else {
-      check_times();
-      check_step_source();
-      check_extent();
-      for (const Loss& loss : kLosses) check_loss(loss);
+Gate check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& options,
+                           double limit) {
+  const Run* traced_a = a.timed_by(Basis::kTrace);
+  const Run* traced_b = b.timed_by(Basis::kTrace);
+  const Run* logged_a = a.timed_by(Basis::kLog);
+  const Run* logged_b = b.timed_by(Basis::kLog);
+  if (traced_a != nullptr && traced_b != nullptr) {
+    Gate gate = check_steps(*traced_a, *traced_b, options, limit);
+    if (logged_a != nullptr && logged_b != nullptr && gate.passed()) {
+      add_findings(check_steps(*logged_a, *logged_b, options, limit), "in their logs, ", gate);
+    } else if (logged_a != nullptr && logged_b == nullptr && b.records) {
+      gate.caveats.emplace_back("only A logged its steps, so B is judged by its trace alone");
     }
-    return std::move(gate_);
+    return gate;
   }
-
- private:
-  void fail(std::string reason) { gate_.failures.push_back(std::move(reason)); }
-  void qualify(std::string caveat) { gate_.caveats.push_back(std::move(caveat)); }
-
-  /// A percentage such as 7% has no exact double, so both are first rounded to nanoseconds.
-  [[nodiscard]] bool exceeds(double change, double base) const {
-    return to_nanos(change) > to_nanos(gate_.limit * base);
+  const Run* steps_a = logged_a != nullptr ? logged_a : traced_a;
+  const Run* steps_b = logged_b != nullptr ? logged_b : traced_b;
+  if (steps_a != nullptr && steps_b != nullptr && steps_a->steps->timed == steps_b->steps->timed) {
+    return check_steps(*steps_a, *steps_b, options, limit);
   }
-
-  [[nodiscard]] bool has_fewer_steps() const {
-    return b_.coverage.steps() < (1 - gate_.limit) * a_.coverage.steps();
+  Gate gate{limit};
+  if (steps_a != nullptr && steps_b == nullptr && a.basis == Basis::kWall) {
+    gate.failures.emplace_back("B logged no steps, so it may not have done A's work");
   }
+  return gate;
+}
 
-  void check_times() {
-    const double base = to_double(a_.step);
-    const double change = to_double(judgement_.delta());
-    if (!judgement_.is_noisy && exceeds(change, base)) {
-      return fail("B is slower by more than " + gate_.allowed());
-    }
-    check_noise();
-    const HiddenTime& hidden = judgement_.hidden;
-    const double between = b_.coverage.between - a_.coverage.between;
-    if (!hidden.steps.empty() && exceeds(hidden.change, base)) {
-      const bool can_skip = contains(hidden.steps, "warm-up");
-      fail(fmt::format("B is {} slower with its {}, which the mean leaves out{}",
-                       format_percent(hidden.change / base), hidden.steps,
-                       can_skip ? "; --skip N says how many steps are warm-up" : ""));
-    } else if (between > 0 &&
-               exceeds(std::max(change, hidden.change) + between, base + a_.coverage.between)) {
-      fail(fmt::format("B is slower by more than {} with the time between its steps: {} -> {}",
-                       gate_.allowed(), format_time(to_nanos(a_.coverage.between)),
-                       format_time(to_nanos(b_.coverage.between))));
-    }
-    check_slowest_rank();
-    check_shared_steps();
-    const double steps = b_.coverage.steps();
-    const bool tips_it = exceeds(hidden.change + hidden.excused / steps, base);
-    if (hidden.excused > kLeastExcusedShare * base || (hidden.excused > 0 && tips_it)) {
-      qualify(fmt::format("B lost {} more than A in its {}, which is not counted",
-                          format_time(to_nanos(hidden.excused)), hidden.excused_steps));
+/// Wall times are gated where there is nothing better, and where weak steps hide a longer run.
+void check_wall_times(const Run& a, const Run& b, const VerdictOptions& options, Gate& gate) {
+  const bool are_the_basis = a.basis == Basis::kWall && b.basis == Basis::kWall;
+  if (!are_the_basis && !steps_hide_slowdown(a, b, gate.limit)) return;
+  const Gate of_wall =
+      check_steps(*a.timed_by(Basis::kWall), *b.timed_by(Basis::kWall), options, gate.limit);
+  if (gate.passed()) add_findings(of_wall, are_the_basis ? "" : "by their wall times, ", gate);
+}
+
+/// A repeat that failed or never finished is in no mean, and may have been the slow one.
+void check_repeats(const Run& b, Gate& gate) {
+  const std::vector<RunRecord>& records = b.records->records;
+  const auto failed = std::ranges::find_if_not(records, &RunRecord::passed);
+  if (failed != records.end()) {
+    gate.failures.push_back(fmt::format("{} of B's {} runs did not pass: {}",
+                                        records.size() - b.records->passed().size(), records.size(),
+                                        failed->outcome()));
+  }
+  for (const auto& [code, message] : b.records->warnings) {
+    if (code == "unfinished-run") gate.failures.push_back(message);
+  }
+  for (const Difference& doubt : b.doubts) {
+    if (doubt.field == kUnreadTrace) gate.failures.push_back("B " + doubt.message);
+  }
+}
+
+void check_recorded_results(const Repeats& a, const Repeats& b, Gate& gate) {
+  const std::vector<Run> of_a = benchmark_results(a);
+  if (of_a.empty()) return;
+  check_results(of_a, benchmark_results(b), gate);
+  for (const RunRecord* record : b.passed()) {
+    if (gate.passed() && benchmark_results({.records = {*record}}).size() < of_a.size()) {
+      gate.failures.push_back(record->path + " lacks some of the results");
     }
   }
+}
 
-  void check_noise() {
-    const double base = to_double(a_.step);
-    if (!judgement_.interval) return;
-    const bool may_be_slower = exceeds(to_double(judgement_.interval->end), base);
-    if (judgement_.is_noisy && may_be_slower) {
-      return fail("the verdict is unsure, and B may be slower by more than " + gate_.allowed() +
-                  "; " + judgement_.remedy());
-    }
-    if (judgement_.is_noisy) {
-      return qualify("the verdict is unsure, though its whole interval is within that");
-    }
-    if (!may_be_slower) return;
-    // Means that agree by chance, in noise that is larger than the limit, are no evidence.
-    const double most_noise = std::max(gate_.limit, options_.threshold) * base;
-    const double noise = noise_of_change(a_, b_, most_noise).value_or(0);
-    if (noise > most_noise) {
-      return fail(fmt::format("the noise, at {} of a step, could hide more than {}; {}",
-                              format_percent(noise / base), gate_.allowed(), judgement_.remedy()));
-    }
-    if (noise == 0) return;
-    qualify("its 95% interval reaches " + format_change(judgement_.interval->end));
+double mean_wall_time(const Repeats& repeats) {
+  std::vector<double> times;
+  for (const RunRecord* record : repeats.passed())
+    times.push_back(to_double(record->wall.value_or(0ns)));
+  return mean(times).value_or(0);
+}
+
+void note_longer_whole_run(const Repeats& a, const Repeats& b, Gate& gate) {
+  const double in_a = mean_wall_time(a);
+  const double in_b = mean_wall_time(b);
+  if (in_b - in_a <= std::max(gate.limit * in_a, kMinWallChangeNs)) return;
+  gate.caveats.push_back(fmt::format("B's whole run took {}, and A's {}",
+                                     format_time(to_nanos(in_b)), format_time(to_nanos(in_a))));
+}
+
+/// The figure that the verdict is on may be none that the gate on results knows.
+void check_compared_figure(const Run& a, const Run& b, const Comparison& comparison, Gate& gate) {
+  if (!gate.passed()) return;
+  if (b.suspect) {
+    gate.failures.emplace_back("B may not have done all of A's work");
+    return;
   }
-
-  /// A job goes at the pace of its slowest rank, which a mean over many hides.
-  void check_slowest_rank() {
-    const double in_a = a_.coverage.slowest_rank;
-    const double in_b = b_.coverage.slowest_rank;
-    if (b_.coverage.ranks < 2 || !gate_.passed() || !exceeds(in_b - in_a, in_a)) return;
-    fail(fmt::format("B's slowest rank is slower than A's by more than {}: {} -> {}",
-                     gate_.allowed(), format_time(to_nanos(in_a)), format_time(to_nanos(in_b))));
+  // A server's latency has been gated, down to what its client can measure.
+  if (a.serves && comparison.metric == Metric::kTime) return;
+  const std::string_view figure = name_of(comparison.metric);
+  if (comparison.ratio > 1 + gate.limit) {
+    gate.failures.push_back(fmt::format("B's {} is worse by more than {}", figure, gate.allowed()));
+  } else if (comparison.verdict == Verdict::kUnsure && comparison.interval &&
+             comparison.interval->high > 1 + gate.limit && !a.serves) {
+    gate.failures.push_back(fmt::format(
+        "the verdict is unsure, and B's {} may be worse by more than {}", figure, gate.allowed()));
   }
-
-  /// Steps that only the longer run reaches may cost more or less, and so hide a change.
-  void check_shared_steps() {
-    const double shared = std::min(a_.coverage.counted, b_.coverage.counted);
-    const double most = std::max(a_.coverage.counted, b_.coverage.counted);
-    if (!gate_.passed() || most - shared <= 1) return;
-    const auto leading_times = [&](const Timing& side) {
-      const double share = shared / side.coverage.counted;
-      const double count = std::ceil(share * static_cast<double>(side.step_times.size()));
-      return std::span(side.step_times).first(static_cast<std::size_t>(count));
-    };
-    const std::optional<double> margin = welch_margin(leading_times(a_), leading_times(b_));
-    if (!margin) return;
-    const double in_a = *mean(leading_times(a_));
-    const double in_b = *mean(leading_times(b_));
-    if (!exceeds(in_b - in_a - *margin, in_a)) return;
-    fail(fmt::format("B is slower by more than {} in the first {}, which both ran: {} -> {}",
-                     gate_.allowed(), count_of(std::round(shared), "step"),
-                     format_time(to_nanos(in_a)), format_time(to_nanos(in_b))));
-  }
-
-  void check_step_source() {
-    const Coverage& a = a_.coverage;
-    const Coverage& b = b_.coverage;
-    if (a.is_trace && !b.is_trace) {
-      qualify("A's steps are those of a trace, which the profiler slows");
-    }
-    if (!a.is_trace || !b.is_trace) {
-      if (a.is_inferred || b.is_inferred) qualify("the trace's steps are guessed from its work");
-      return;
-    }
-    if (b.is_host_only && !a.is_host_only) {
-      fail("B's trace has no device work, so its steps time the host alone");
-    }
-    if (a.marker != b.marker) {
-      fail("A and B were read with different --step, so their steps differ");
-    }
-    if (!a.is_inferred && !b.is_inferred) return;
-    if (a.is_inferred != b.is_inferred || b.launches < kLeastShareOfLaunches * a.launches) {
-      const char* side = b.is_inferred ? "B" : "A";
-      return fail(
-          fmt::format("{}'s steps are not marked, and were guessed, so they may not be the "
-                      "same as the other's; mark them, or name them with --step",
-                      side));
-    }
-    qualify("the steps are not marked, and were guessed from the work");
-  }
-
-  void check_extent() {
-    const Coverage& a = a_.coverage;
-    const Coverage& b = b_.coverage;
-    const bool is_other_job = a.devices > 0 && b.devices > 0 && a.devices != b.devices;
-    if (b.ranks < a.ranks && !is_other_job) {
-      fail(fmt::format("B has the steps of {}, and A those of {}", count_of(b.ranks, "rank"),
-                       a.ranks));
-    }
-    const std::string counts =
-        fmt::format("{}, where A has {}", count_of(std::round(b.steps()), "step"),
-                    format_number(std::round(a.steps())));
-    // Where both end so, as at a time limit, B has only to get as far.
-    if (!b.last_error.empty() && (a.last_error.empty() || has_fewer_steps())) {
-      fail("B crashed after " + counts + ": " + shorten(printable(b.last_error), 100));
-    } else if (b.steps() < a.steps() / 2 && b_.samples.size() < 2) {
-      fail("B has only " + counts + ", and one step shows no noise");
-    } else if (b.steps() < kLeastShareOfSteps * a.steps()) {
-      qualify("B has only " + counts);
-    }
-    check_early_end();
-  }
-
-  /// A mean count of steps hides the one rank or repeat that died.
-  void check_early_end() {
-    const auto [fewest_in_a, most_in_a] = std::ranges::minmax(a_.coverage.steps_by_rank);
-    const auto [fewest, most] = std::ranges::minmax(b_.coverage.steps_by_rank);
-    if (most - fewest <= 1 || fewest / most >= kLeastShareOfSteps * fewest_in_a / most_in_a) return;
-    fail(fmt::format("a {} of B ended after {}, where another has {}",
-                     b_.repeats > 0 ? "repeat" : "rank", count_of(fewest, "step"),
-                     format_number(most)));
-  }
-
-  void check_loss(const Loss& loss) {
-    const Warning* in_a = warning_of(a_, loss.code);
-    const Warning* in_b = warning_of(b_, loss.code);
-    bool fails = in_b != nullptr;
-    switch (loss.fails_if) {
-      case FailsIf::kEitherHasIt: fails = fails || in_a != nullptr; break;
-      case FailsIf::kOnlyBHasIt: fails = fails && in_a == nullptr; break;
-      case FailsIf::kOnlyAHasIt: fails = in_a != nullptr && in_b == nullptr; break;
-      case FailsIf::kBHasFewerSteps: fails = fails && has_fewer_steps(); break;
-    }
-    if (fails) {
-      fail("the means cannot be trusted: " + (in_b != nullptr ? in_b : in_a)->message);
-    } else if (in_b != nullptr) {
-      qualify(fmt::format("B has the warning {}", loss.code));
-    }
-  }
-
-  const Timing& a_;
-  const Timing& b_;
-  const VerdictOptions& options_;
-  const Judgement& judgement_;
-  Gate gate_;
-};
+}
 
 }  // namespace
 
@@ -262,9 +131,19 @@ std::string Gate::reason() const {
   return caveats.empty() ? answer : answer + "; but " + join(caveats, "; and ");
 }
 
-Gate check_gate(const Timing& a, const Timing& b, const Judgement& judgement,
-                const VerdictOptions& options, double limit) {
-  return GateCheck(a, b, judgement, options, limit).run();
+Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
+                const CompareOptions& options, double limit) {
+  Gate gate = check_traces_and_logs(a, b, options.verdict, limit);
+  check_wall_times(a, b, options.verdict, gate);
+  if (b.records) check_repeats(b, gate);
+  if (a.records && b.records) {
+    check_recorded_results(*a.records, *b.records, gate);
+    note_longer_whole_run(*a.records, *b.records, gate);
+  } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
+    check_results({a}, {b}, gate);
+  }
+  if (!comparison.of_steps) check_compared_figure(a, b, comparison, gate);
+  return gate;
 }
 
 }  // namespace laptime

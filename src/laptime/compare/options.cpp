@@ -13,10 +13,20 @@
 
 namespace laptime {
 
-bool RankingOptions::allows(const std::string& name, FactRole role) const {
+bool CompareOptions::allows(const std::string& name, FactRole role) const {
   return std::ranges::any_of(allow, [&](const std::string& word) {
     return lower_case(word) == name_of(role) || fact_name(word).name == name;
   });
+}
+
+CompareOptions with_plan(CompareOptions options, const SweepFile& plan) {
+  options.allow.insert(options.allow.end(), plan.allow.begin(), plan.allow.end());
+  for (const std::string& price : plan.prices) {
+    options.prices.insert(options.prices.begin(), parse_price(price));
+  }
+  if (!options.baseline) options.baseline = plan.baseline;
+  if (!options.metric && plan.metric) options.metric = parse_metric(*plan.metric);
+  return options;
 }
 
 Supplied parse_supplied(const std::string& text) {
@@ -71,32 +81,32 @@ bool mentions(std::string_view text, std::string_view part) {
   return false;
 }
 
-std::vector<std::size_t> labelled(std::span<const Run> results, const std::string& label,
+std::vector<std::size_t> labelled(std::span<const Run> runs, const std::string& label,
                                   const char* option) {
   const std::string path =
       label.size() > 1 && label.ends_with('/') ? label.substr(0, label.size() - 1) : label;
   const std::array<std::function<bool(const Run&)>, 5> tests{
-      [&](const Run& result) { return result.name == path || result.source == path; },
-      [&](const Run& result) {
-        return ::fnmatch(label.c_str(), result.name.c_str(), FNM_CASEFOLD) == 0 ||
-               ::fnmatch(label.c_str(), result.source.c_str(), 0) == 0;
+      [&](const Run& run) { return run.name == path || run.source == path; },
+      [&](const Run& run) {
+        return ::fnmatch(label.c_str(), run.name.c_str(), FNM_CASEFOLD) == 0 ||
+               ::fnmatch(label.c_str(), run.source.c_str(), 0) == 0;
       },
-      [&](const Run& result) { return mentions(result.name, label); },
-      [&](const Run& result) { return mentions(result.text("device"), label); },
-      [&](const Run& result) {
-        const std::filesystem::path file(result.source);
+      [&](const Run& run) { return mentions(run.name, label); },
+      [&](const Run& run) { return mentions(run.text("device"), label); },
+      [&](const Run& run) {
+        const std::filesystem::path file(run.source);
         return file.filename() == label || file.stem() == label ||
-               (result.format != "table" && mentions(file.filename().string(), label));
+               (run.format != "table" && mentions(file.filename().string(), label));
       }};
   std::vector<std::size_t> found;
   for (auto test = tests.begin(); test != tests.end() && found.empty(); ++test) {
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if ((*test)(results[i])) found.push_back(i);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      if ((*test)(runs[i])) found.push_back(i);
     }
   }
   if (!found.empty()) return found;
   std::vector<std::string> names;
-  std::ranges::transform(results, std::back_inserter(names), &Run::name);
+  std::ranges::transform(runs, std::back_inserter(names), &Run::name);
   throw Error(fmt::format("{}: '{}' is not one of the runs, which are {}", option, label,
                           list_in_words(names, 12)));
 }

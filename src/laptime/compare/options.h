@@ -1,6 +1,8 @@
-// What the user says of the results that are compared.
+// What the user says of the runs that are compared.
 #pragma once
 
+#include "laptime/analysis/verdict/verdict.h"
+#include "laptime/model/record/sweep_file.h"
 #include "laptime/model/run.h"
 
 namespace laptime {
@@ -18,16 +20,21 @@ struct Price {
   double dollars = 0;
 };
 
-struct RankingOptions {
+struct CompareOptions {
   std::vector<std::string> allow;
   std::vector<Supplied> supplied;
   std::vector<Price> prices;
   std::optional<std::string> baseline;
   std::optional<Metric> metric;
-  double threshold = 0.03;
+  VerdictOptions verdict;
 
+  /// Whether --allow names this fact, or its role.
   [[nodiscard]] bool allows(const std::string& name, FactRole role) const;
 };
+
+/// Returns `options`, with what a sweep's plan says where they do not. Throws if that cannot be
+/// read.
+CompareOptions with_plan(CompareOptions options, const SweepFile& plan);
 
 // Each throws for what it cannot read.
 Supplied parse_supplied(const std::string& text);
@@ -35,9 +42,9 @@ Price parse_price(const std::string& text);
 Metric parse_metric(const std::string& text);
 void check_allowed(const std::string& word);
 
-/// Those that have `label` as their name or their path; failing that, those that it matches as a
-/// pattern, or is a part of. Throws, naming `option`, if there are none.
-std::vector<std::size_t> labelled(std::span<const Run> results, const std::string& label,
+/// Returns the positions of the runs that have `label` as their name or their path; failing that,
+/// those that it matches as a pattern, or is a part of. Throws, naming `option`, if there are none.
+std::vector<std::size_t> labelled(std::span<const Run> runs, const std::string& label,
                                   const char* option);
 
 /// Whether `text` holds `part` in any case, without cutting into a number: "A10" is not in "A100".

@@ -1,32 +1,35 @@
-// Results in groups of like work, each against its group's baseline.
+// Runs in groups of like work, each against its group's baseline. `diff` is this on two runs.
+//
+// `rank_runs` goes through these steps, each of which has a file:
+//   basis          chooses what the runs are timed by
+//   prepare        names them, and applies --set
+//   groups         puts runs of like work together, and suspects finds those that did less
+//   comparison     judges each run against its baseline
+//   yields         works out throughput for each device, dollar and joule
+//   comparability  lists what a reader must know before believing a ratio
 #pragma once
 
-#include "laptime/compare/compare.h"
-#include "laptime/compare/options.h"
+#include "laptime/compare/comparison.h"
+#include "laptime/compare/notes.h"
 
 namespace laptime {
 
-/// How many times faster than the baseline.
-struct Speedup {
-  double ratio = 1;
-  std::optional<std::pair<double, double>> interval;  ///< 95%
-  bool between_runs = false;                          ///< Otherwise it is of the noise within one.
-  Verdict verdict = Verdict::kSame;
-};
-
-std::optional<Speedup> speedup_of(const Run& result, const Run& base, Metric metric,
-                                  double threshold);
-
 /// Rates are in the group's unit, and count all replicas. Times never do.
-struct Contender {
-  Run result;
+struct RankedRun {
+  Run run;
   std::size_t group = 0;
+  /// The entry that it is set against: its group's baseline or, for that one, the first baseline.
+  std::size_t against = 0;
+  std::optional<Comparison> comparison;
+  /// How many times as fast as its group's baseline it is. There is none unless that is a fair
+  /// claim.
+  std::optional<double> speedup;
+
   std::optional<double> devices;
   std::string setup;  ///< How it differs from the others in its group, beyond what its name says.
-  std::optional<Speedup> speedup;
   std::optional<double> per_device;      ///< In a second.
   std::optional<double> device_seconds;  ///< For an item.
-  double work = 1;                       ///< In an item, over the baseline's.
+  double work = 1;                       ///< In a unit, over the baseline's.
   std::optional<double> efficiency;
   std::optional<double> price;  ///< Of a device for an hour.
   std::optional<double> per_dollar;
@@ -35,7 +38,7 @@ struct Contender {
   std::optional<bool> on_front;
 
   [[nodiscard]] bool extrapolated() const;
-  /// Its name, which says if it was not measured.
+  /// Returns its name, which says if it was not measured.
   [[nodiscard]] std::string label() const;
 };
 
@@ -50,36 +53,26 @@ struct RunGroup {
 };
 
 struct Ranking {
-  std::vector<Contender> entries;
+  std::vector<RankedRun> entries;  ///< In the order that they were given in.
   std::vector<RunGroup> groups;
+  std::size_t baseline = 0;                  ///< The first, or the first that --baseline names.
   std::vector<RunDifference> comparability;  ///< The gravest first.
-  std::size_t baseline = 0;                  ///< The first that --baseline names.
-  double threshold = 0;
+  CompareOptions options;
   Warnings warnings;
 
-  /// The members that have the group's metric.
-  [[nodiscard]] std::vector<const Contender*> measured(const RunGroup& group) const;
+  /// Returns the members that have the group's metric.
+  [[nodiscard]] std::vector<const RankedRun*> measured(const RunGroup& group) const;
+  [[nodiscard]] const RankedRun& baseline_of(const RankedRun& entry) const;
+  [[nodiscard]] bool is_baseline(const RankedRun& entry) const {
+    return &entry == &baseline_of(entry);
+  }
+  /// Returns its comparison if that is within its group, or if there are just two runs.
+  [[nodiscard]] const Comparison* answer_for(const RankedRun& entry) const;
+  /// Compares any two entries, by the figure that suits them.
+  [[nodiscard]] std::optional<Comparison> compare(const RankedRun& a, const RankedRun& b) const;
 };
 
-/// Throws if an option names no result.
-Ranking rank_results(std::vector<Run> results, const RankingOptions& options);
-
-// Its steps, in order.
-/// Names, what the user supplied, counts of devices, and replicas.
-void prepare_results(std::vector<Run>& results, const RankingOptions& options);
-/// Where tools define a figure differently, gives all results the same definition.
-void put_on_one_footing(std::vector<Run>& results);
-/// Marks the results of one group that seem to have done less than the others.
-void find_suspects(const std::vector<Run*>& group, const RankingOptions& options);
-void group_entries(Ranking& ranking, const RankingOptions& options);
-void note_comparability(Ranking& ranking, const RankingOptions& options);
-
-/// A result's figures that cannot all be true, and what else casts doubt on it.
-std::vector<Difference> doubts_about(const Run& result);
-
-/// The field as it reads in a list of others: "fp8", "batch 8".
-std::string field_text(const std::string& name, const Fact& field);
-/// Whether two results are known to differ in a field that both have.
-bool differ_in(const std::string& name, const Run& a, const Run& b);
+/// Throws if an option names no run.
+Ranking rank_runs(std::vector<Run> runs, const CompareOptions& options);
 
 }  // namespace laptime

@@ -53,6 +53,16 @@ Line total(const Job& job, const std::function<bool(const Line&)>& wanted) {
   return merged(lines);
 }
 
+double needed_flops(const Job& job) {
+  double flops = 0;
+  for (const Line& line : job.ledger.lines) {
+    if (is_matrix(line.key.category) && line.key.phase != Phase::kRecompute) {
+      flops += line.cost.flops.value_or(0) * line.calls;
+    }
+  }
+  return flops;
+}
+
 double matrix_flops(const Job& job) {
   const Line all = total(job, [](const Line& line) { return is_matrix(line.key.category); });
   return all.cost.flops.value_or(0) * all.calls;

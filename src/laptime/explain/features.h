@@ -25,6 +25,8 @@ std::int64_t alignment_of(const std::string& dtype);
 Line total(const Job& job, const std::function<bool(const Line&)>& wanted);
 /// Of a step's GEMMs, attention and convolutions; 0 unless they are all modelled.
 double matrix_flops(const Job& job);
+/// The same without recomputation, which is a way to do the work and not more of it.
+double needed_flops(const Job& job);
 double kernel_calls(const Line& line);
 /// The name of the first, and so the longest, of `parts`; or nothing.
 std::string heaviest(const std::vector<Part>& parts);

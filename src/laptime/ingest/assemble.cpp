@@ -8,6 +8,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/ingest/load.h"
 #include "laptime/ingest/numbering.h"
 
 namespace laptime {
@@ -109,7 +110,10 @@ void review(std::span<ReadFile> files) {
   for (ReadFile& file : files) {
     if (file.failure.empty()) continue;
     file.damaged = file.damaged || patterns.contains(name_pattern(file.name));
-    if (file.named && !file.damaged) throw Error(file.name + ": " + file.failure);
+    if (file.named && !file.damaged) {
+      if (file.unread) throw Error(file.name + ": " + file.failure);
+      throw NotATrace(file.name + ": " + file.failure);
+    }
     if (file.damaged) {
       file.warnings.push_back({"unreadable-file", file.failure + "; it was passed over"});
     }

@@ -38,9 +38,9 @@ struct RunFiles {
   if (unread != files.end()) throw Error(unread->name + ": " + unread->failure);
   if (files.empty()) throw Error(name + ": holds no files");
   const ReadFile& first = files.front();
-  throw Error(fmt::format("{}: holds no trace; of its {}, {} {}", name,
-                          count_of(files.size(), "file"), first.name,
-                          first.failure.empty() ? first.warnings.at(0).message : first.failure));
+  throw NotATrace(fmt::format(
+      "{}: holds no trace; of its {}, {} {}", name, count_of(files.size(), "file"), first.name,
+      first.failure.empty() ? first.warnings.at(0).message : first.failure));
 }
 
 /// `files` are what the first reading of `inputs` gave.

@@ -1,9 +1,16 @@
 // From PATHs to Profiles: finds the files, reads them, and tells the runs among them apart.
 #pragma once
 
+#include "laptime/base/error.h"
 #include "laptime/ingest/files.h"
 
 namespace laptime {
+
+/// The files are not damaged traces, but something else.
+class NotATrace : public Error {
+ public:
+  using Error::Error;
+};
 
 struct TracedRun {
   std::string name;  ///< A PATH that selects it.

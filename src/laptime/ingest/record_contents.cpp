@@ -15,7 +15,7 @@ namespace laptime {
 namespace {
 
 std::size_t nearest_mean(const std::vector<double>& times) {
-  const double centre = *mean(times);
+  const double centre = mean(times).value();
   const auto nearest =
       std::ranges::min_element(times, {}, [&](double time) { return std::abs(time - centre); });
   return static_cast<std::size_t>(nearest - times.begin());
@@ -25,36 +25,11 @@ std::optional<double> mean_rate(const std::vector<StepStatistics>& repeats,
                                 std::optional<double> StepStatistics::*rate) {
   double sum = 0;
   for (const StepStatistics& stats : repeats) {
-    if (!(stats.*rate)) return std::nullopt;
-    sum += *(stats.*rate);
+    const std::optional<double> own = stats.*rate;
+    if (!own) return std::nullopt;
+    sum += *own;
   }
   return sum / static_cast<double>(repeats.size());
-}
-
-/// StepProfiler's log, or else the command's output, the server's, or any other log in it.
-std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
-                                    Warnings& warnings) {
-  if (!options.pattern && !options.tag) options.pattern = record.pattern;
-  std::vector<StepLog> logs;
-  for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
-    if (!std::filesystem::exists(record.path + place)) continue;
-    std::string why_none;
-    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
-    for (Input& input : inputs.files) input.named = false;  // it may print anything
-    logs = load_logs(inputs, options, why_none);
-    if (logs.size() != 1) continue;
-    logs[0].name = record.path;
-    if (record.devices) logs[0].setting.devices = *record.devices;
-    return std::move(logs[0]);
-  }
-  if (logs.empty()) return std::nullopt;
-  std::vector<std::string> names;
-  for (const StepLog& log : logs) {
-    names.push_back(std::filesystem::path(log.name).lexically_relative(record.path));
-  }
-  warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
-                                          list_in_words(names, 4)});
-  return std::nullopt;
 }
 
 }  // namespace
@@ -73,11 +48,6 @@ Listing written_by_command(const RunRecord& record) {
 bool has_traces(const RunRecord& record) {
   Listing inputs = written_by_command(record);
   return holds_traces(inputs) == Traced::kYes;
-}
-
-bool are_traced(const Repeats& repeats) {
-  return std::ranges::all_of(repeats.usable(),
-                             [](const RunRecord* record) { return has_traces(*record); });
 }
 
 StepLog wall_time_log(const RunRecord& record) {
@@ -114,12 +84,38 @@ Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selecti
   return job;
 }
 
+std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
+                                    Warnings& warnings) {
+  if (!options.pattern && !options.tag) options.pattern = record.pattern;
+  std::vector<StepLog> logs;
+  for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
+    if (!std::filesystem::exists(record.path + place)) continue;
+    std::string why_none;
+    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
+    for (Input& input : inputs.files) input.named = false;  // it may print anything
+    logs = load_logs(inputs, options, why_none);
+    if (logs.size() != 1) continue;
+    logs[0].name = record.path;
+    if (record.devices) logs[0].setting.devices = *record.devices;
+    return std::move(logs[0]);
+  }
+  if (logs.empty()) return std::nullopt;
+  std::vector<std::string> names;
+  for (const StepLog& log : logs) {
+    names.push_back(std::filesystem::path(log.name).lexically_relative(record.path));
+  }
+  warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
+                                          list_in_words(names, 4)});
+  return std::nullopt;
+}
+
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
                                 const LoadOptions& traces, Warnings& warnings) {
   if (std::optional<StepLog> log = logged_steps(record, logs, warnings)) return log;
   if (!has_traces(record)) return std::nullopt;
   StepLog log = log_of(traced_job(record, traces), {});
-  return log.has_steps && !log.doubtful ? std::optional(std::move(log)) : std::nullopt;
+  if (!log.has_steps || log.doubtful) return std::nullopt;
+  return log;
 }
 
 Job mean_of_repeats(std::vector<Job> repeats) {
@@ -137,8 +133,10 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   // One repeat that cannot be trusted makes their mean so too.
   const auto doubtful = std::ranges::find_if(
       repeats, [](const Job& job) { return job.doubtful() || !job.has_steps(); });
-  Job job = std::move(doubtful == repeats.end() ? repeats[nearest_mean(times)] : *doubtful);
-  job.ledger = sum.divided_by(times.size(), to_nanos(*mean(times)));
+  std::size_t typical = nearest_mean(times);
+  if (doubtful != repeats.end()) typical = static_cast<std::size_t>(doubtful - repeats.begin());
+  Job job = std::move(repeats[typical]);
+  job.ledger = sum.divided_by(times.size(), to_nanos(mean(times).value()));
   job.profile.warnings = std::move(warnings);
   job.repeats = std::move(times);
   job.coverage = mean_coverage(coverages);
@@ -157,8 +155,8 @@ StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
   }
   StepStatistics stats = repeats[nearest_mean(times)];
   for (const StepStatistics& other : repeats) add_new(stats.log.warnings, other.log.warnings);
-  stats.step = to_nanos(*mean(times));
-  for (auto& [name, time] : stats.stages) time = to_nanos(*mean(stages[name]));
+  stats.step = to_nanos(mean(times).value());
+  for (auto& [name, time] : stats.stages) time = to_nanos(mean(stages[name]).value());
   for (const auto rate :
        {&StepStatistics::tflops, &StepStatistics::tokens_per_second, &StepStatistics::mfu}) {
     stats.*rate = mean_rate(repeats, rate);

@@ -11,11 +11,11 @@
 
 namespace laptime {
 
-/// Its files but laptime's own, which repeat the command and so may hold what looks like a step.
+/// Lists a record's files but laptime's own, which repeat the command and so may hold what looks
+/// like a step.
 Listing written_by_command(const RunRecord& record);
 
 bool has_traces(const RunRecord& record);
-bool are_traced(const Repeats& repeats);
 
 /// Throws if the command never ran.
 StepLog wall_time_log(const RunRecord& record);
@@ -25,11 +25,17 @@ Job traced_job(const RunRecord& record, const LoadOptions& options,
 /// The mean of those that passed. Throws unless they are traced.
 Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection);
 
-/// From its logs, or else its traces. Warns of logs that it cannot choose between.
+/// Returns StepProfiler's log, or else the steps in the command's output, the server's, or any
+/// other log in the record. Warns of logs that it cannot choose between.
+std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
+                                    Warnings& warnings);
+
+/// Returns those, or else the steps of its traces.
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
                                 const LoadOptions& traces, Warnings& warnings);
 
-/// The repeat that is nearest their mean, with the mean's times, and each repeat's as a sample.
+/// Returns the repeat that is nearest their mean, with the mean's times, and each repeat's as a
+/// sample.
 Job mean_of_repeats(std::vector<Job> repeats);
 StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats);
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "laptime/base/error.h"
-#include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/model/machine/settings.h"
@@ -126,17 +125,6 @@ std::vector<std::string> record_folders(const Listing& inputs, Warnings& warning
     warnings.push_back({"unfinished-run", message + ", and is left out"});
   }
   return folders;
-}
-
-std::string differing_settings(const RunRecord& a, const RunRecord& b) {
-  Warnings of_each;  // which the records hold
-  std::vector<std::string> clauses;
-  for (const auto& [name, in_a, in_b] : differences(settings_of(general_variables(a), of_each),
-                                                    settings_of(general_variables(b), of_each))) {
-    clauses.push_back(fmt::format("{} {} -> {}", name.text(), in_a ? shell_quote(*in_a) : "unset",
-                                  in_b ? shell_quote(*in_b) : "unset"));
-  }
-  return list_in_words(clauses, 8);
 }
 
 }  // namespace
@@ -262,44 +250,6 @@ std::vector<Difference> record_doubts(const Repeats& repeats) {
     }
   }
   return doubts;
-}
-
-std::vector<Difference> record_differences(const Repeats* a, const Repeats* b) {
-  std::vector<Difference> all;
-  for (const Repeats* side : {a, b}) {
-    for (Difference doubt : side == nullptr ? std::vector<Difference>{} : record_doubts(*side)) {
-      doubt.message.insert(0, side == a ? "A " : "B ");
-      all.push_back(std::move(doubt));
-    }
-  }
-  if (a == nullptr || b == nullptr) return all;
-  if (std::min(a->passed().size(), b->passed().size()) == 1) {
-    const char* once = a->passed().size() > 1 ? "B" : "A";
-    all.push_back({"repeats", Severity::kInfo,
-                   fmt::format("{} ran once, so the noise between processes is unknown",
-                               a->passed().size() == b->passed().size() ? "each" : once)});
-  }
-  const RunRecord& first = a->typical();
-  const RunRecord& second = b->typical();
-  const auto compare = [&](const std::string& field, const std::string& in_a,
-                           const std::string& in_b) {
-    if (in_a.empty() || in_b.empty() || in_a == in_b) return;
-    all.push_back(
-        {field, Severity::kInfo, fmt::format("{} is {} in A and {} in B", field, in_a, in_b)});
-  };
-  if (const std::string settings = differing_settings(first, second); !settings.empty()) {
-    all.push_back({"settings", Severity::kInfo, "settings differ: " + settings});
-  }
-  compare("command", shell_line(general_words(first, first.command)),
-          shell_line(general_words(second, second.command)));
-  compare("directory", first.directory, second.directory);
-  compare("server", shell_line(general_words(first, first.server)),
-          shell_line(general_words(second, second.server)));
-  const Variables facts = machine_facts(second);
-  for (const auto& [name, value] : machine_facts(first)) {
-    compare(name == "device" ? "gpu" : name, value, value_in(facts, name).value_or(""));
-  }
-  return all;
 }
 
 }  // namespace laptime

@@ -21,10 +21,6 @@ Variables general_variables(const RunRecord& record);
 /// Versions, the commit, GPUs and their limits, by name. What is unknown is left out.
 Variables machine_facts(const RunRecord& record);
 
-/// How two configurations were not set up alike, and what went wrong in either. A side that is no
-/// record is null.
-std::vector<Difference> record_differences(const Repeats* a, const Repeats* b);
-
 /// Failed repeats, throttling and other tenants.
 std::vector<Difference> record_doubts(const Repeats& repeats);
 

@@ -11,14 +11,14 @@ namespace laptime {
 enum class Severity : std::uint8_t {
   kInfo,      ///< It may be the very thing being compared.
   kWarning,   ///< It distorts the comparison.
-  kBlocking,  ///< The work is not the same, so no ratio is given.
+  kBlocking,  ///< The work is not the same, so no speed-up is given.
 };
 
 template <>
 inline constexpr std::array kNames<Severity>{"info", "warning", "blocking"};
 
 struct Difference {
-  std::string field;
+  std::string field;  ///< The name of a fact, or a word for the doubt.
   Severity severity;
   std::string message;
 };

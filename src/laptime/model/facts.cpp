@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "laptime/base/text.h"
+#include "laptime/model/fact_rules.h"
 #include "laptime/model/trace/dtype.h"
 
 namespace laptime {
@@ -80,6 +81,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"num_prompts", "num_prompts", FactRole::kLoad},
 });
 
+/// Sets the count of devices and their name, as far as text such as "8x H100" or "H100 x8" gives
+/// them.
 void set_devices(Facts& facts, const std::string& value, Fact marks) {
   static const RE2 count_first(
       R"((?i)(\d+)(?:\.0)?(?: *(?:x|×|\*) *(.*)| +(?:gpus?|devices?|chips?|(\D.*)))?)");
@@ -89,7 +92,8 @@ void set_devices(Facts& facts, const std::string& value, Fact marks) {
   std::string name;
   std::string spaced;
   if (int nodes = 0, each = 0; RE2::FullMatch(value, by_node, &nodes, &each, &name)) {
-    return set_devices(facts, std::to_string(nodes * each) + name, marks);  // "2x8", "2x8xH100"
+    set_devices(facts, std::to_string(nodes * each) + name, marks);  // "2x8", "2x8xH100"
+    return;
   }
   if (!RE2::FullMatch(value, count_first, &count, &name, &spaced) &&
       !RE2::FullMatch(value, count_last, &name, &count)) {
@@ -97,13 +101,13 @@ void set_devices(Facts& facts, const std::string& value, Fact marks) {
   }
   if (marks.role == FactRole::kDevice && count.size() == 4 && value.starts_with(count) &&
       !contains(lower_case(value.substr(4, 2)), "x")) {
-    count = spaced = "";  // "4090"
+    count = spaced = "";  // "4090" is a name, and no count
     name = value;
   }
-  const auto set = [&](const char* field, FactRole role, const std::string& text) {
+  const auto set = [&](const char* fact, FactRole role, const std::string& text) {
     marks.role = role;
     marks.value = text;
-    if (!text.empty()) facts[field] = marks;
+    if (!text.empty()) facts[fact] = marks;
   };
   set("devices", FactRole::kDevices, count);
   set("device", FactRole::kDevice, name + spaced);
@@ -139,21 +143,22 @@ FactName fact_name(std::string_view spelling) {
 
 void set_fact(Facts& facts, std::string_view spelling, std::string_view value, const Fact& marks) {
   const auto [name, role] = fact_name(spelling);
-  Fact field = marks;
-  field.role = role;
-  field.value = role == FactRole::kPrecision ? stated_dtype(trim(value)) : trim(value);
-  if (field.value.empty()) return;
+  Fact fact = marks;
+  fact.role = role;
+  fact.value = role == FactRole::kPrecision ? stated_dtype(trim(value)) : trim(value);
+  if (fact.value.empty()) return;
   if (role == FactRole::kDevice || role == FactRole::kDevices) {
-    return set_devices(facts, field.value, field);
+    set_devices(facts, fact.value, fact);
+    return;
   }
   if (role == FactRole::kShape) {
-    RE2::GlobalReplace(&field.value, R"((\d) *(?:x|X|×|\*) *)", R"(\1x)");
+    RE2::GlobalReplace(&fact.value, R"((\d) *(?:x|X|×|\*) *)", R"(\1x)");
   }
-  if (name == "input_tokens" || name == "output_tokens") {
-    field.amount = field.amount ? field.amount : parse_number<double>(field.value);
-    field.tolerance = name == "input_tokens" ? 0.05 : 0.1;  // the model decides when to stop
+  if (const double tolerance = rule_for(name).tolerance; tolerance > 0) {
+    if (!fact.amount) fact.amount = parse_number<double>(fact.value);
+    fact.tolerance = tolerance;
   }
-  facts[name] = std::move(field);
+  facts[name] = std::move(fact);
 }
 
 bool is_same(const Fact& a, const Fact& b) {
@@ -170,13 +175,13 @@ std::optional<double> devices_of_layout(const Facts& facts) {
   static const RE2 degree(R"(([a-z]+)[-_=: ]*(\d+))");
   static const RE2 factor("tp|pp|dp|cp|ulysses|usp|ring|cfg|fsdp");
   std::map<std::string, double> degrees;
-  for (const auto& [name, field] : facts) {
-    if (field.role != FactRole::kLayout || name == "nodes" || name == "node_devices" ||
+  for (const auto& [name, fact] : facts) {
+    if (fact.role != FactRole::kLayout || name == "nodes" || name == "node_devices" ||
         name == "hsdp") {
       continue;
     }
     const std::string text =
-        lower_case(parse_number<int>(field.value) ? name + field.value : field.value);
+        lower_case(parse_number<int>(fact.value) ? name + fact.value : fact.value);
     std::string kind;
     double size = 0;
     for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, degree, &kind, &size);) {
@@ -188,13 +193,15 @@ std::optional<double> devices_of_layout(const Facts& facts) {
   double product = 1;
   for (const auto& entry : degrees) product *= entry.second;
   const double sharded = number_in(facts, "hsdp").value_or(0);  // over the same ranks
-  return degrees.empty() && sharded == 0 ? std::nullopt : std::optional(std::max(product, sharded));
+  if (degrees.empty() && sharded == 0) return std::nullopt;
+  return std::max(product, sharded);
 }
 
 std::optional<double> number_in(const Facts& facts, const std::string& name) {
-  const std::optional<double> found =
-      facts.contains(name) ? parse_number<double>(facts.at(name).value) : std::nullopt;
-  return found > 0 && std::isfinite(*found) ? found : std::nullopt;
+  if (!facts.contains(name)) return std::nullopt;
+  const std::optional<double> number = parse_number<double>(facts.at(name).value);
+  if (!number || !std::isfinite(*number) || *number <= 0) return std::nullopt;
+  return number;
 }
 
 std::optional<double> devices_in(const Facts& facts) {
@@ -202,7 +209,8 @@ std::optional<double> devices_in(const Facts& facts) {
   const std::optional<double> nodes = number_in(facts, "nodes");
   const std::optional<double> each = number_in(facts, "node_devices");
   if (each) return *each * nodes.value_or(1);
-  return nodes > 1 ? std::nullopt : devices_of_layout(facts);
+  if (nodes > 1) return std::nullopt;
+  return devices_of_layout(facts);
 }
 
 }  // namespace laptime

@@ -1,4 +1,5 @@
-// What a result says of its workload and its set-up, under names that all sources share.
+// A run's facts: what it says of its workload and its set-up, under names that all sources share.
+// Users know them as fields. fact_rules.h says how each is compared.
 #pragma once
 
 #include <map>
@@ -9,7 +10,7 @@
 
 namespace laptime {
 
-/// Those up to `kShortcut` are the work itself.
+/// What a fact describes. The roles up to `kShortcut` are the work itself.
 enum class FactRole : std::uint8_t {
   kWorkload,
   kModel,
@@ -22,13 +23,14 @@ enum class FactRole : std::uint8_t {
   kEngine,
   kLayout,
   kLoad,
-  kSetting
+  kSetting,
+  kCapture  ///< How it was measured, and with which versions. A trace or a log tells that.
 };
 
 template <>
-inline constexpr std::array kNames<FactRole>{"workload",  "model",    "dataset", "shape",
-                                             "precision", "shortcut", "device",  "devices",
-                                             "engine",    "layout",   "load",    "flags"};
+inline constexpr std::array kNames<FactRole>{"workload", "model",  "dataset", "shape",  "precision",
+                                             "shortcut", "device", "devices", "engine", "layout",
+                                             "load",     "flags",  "capture"};
 
 constexpr bool is_work(FactRole role) {
   return role <= FactRole::kShortcut;
@@ -40,7 +42,7 @@ struct Fact {
   /// A measured size, which is the same as another within `tolerance`.
   std::optional<double> amount;
   double tolerance = 0;
-  bool in_name = false;  ///< The result's name already shows it.
+  bool in_name = false;  ///< The run's name already shows it.
   bool follows = false;  ///< In a sweep, it follows from the axes.
 };
 
@@ -58,19 +60,22 @@ FactName fact_name(std::string_view spelling);
 /// Lower case, with "_" between words.
 std::string snake_case(std::string_view text);
 
-/// An empty value is unknown, and is not set. "8x H100" sets the count of devices too.
+/// Sets a fact as a file or a user spells it. An empty value is unknown, and is not set. "8x H100"
+/// sets the count of devices too. `marks` gives the members that the text does not.
 void set_fact(Facts& facts, std::string_view spelling, std::string_view value,
               const Fact& marks = {});
 
+/// Whether two values agree: sizes within their tolerance, and words in any case.
 bool is_same(const Fact& a, const Fact& b);
 
 /// The product of the layout's degrees, if it states some and all are understood.
 std::optional<double> devices_of_layout(const Facts& facts);
 
-/// As stated; or else nodes times the devices of each; or else, on one node, by the layout.
+/// The count of devices: as stated; or else nodes times the devices of each; or else, on one node,
+/// by the layout.
 std::optional<double> devices_in(const Facts& facts);
 
-/// Only if it is above 0.
+/// Returns a fact's value, if that is a number above 0.
 std::optional<double> number_in(const Facts& facts, const std::string& name);
 
 }  // namespace laptime

@@ -1,7 +1,12 @@
-// One measured configuration, whichever file it came from.
+// A Run: one measured configuration, whichever file it came from.
+//
+// Every PATH becomes Runs: traces, logs, run records, benchmarks' results and rows of tables. A Run
+// has facts (what was run, and on what), figures (how it went) and, if it was logged or traced, the
+// steps and the job behind those figures.
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "laptime/model/difference.h"
 #include "laptime/model/facts.h"
@@ -9,9 +14,14 @@
 
 namespace laptime {
 
+struct Job;
+struct Repeats;
+struct StepStatistics;
+
 namespace bench {
+struct BenchRow;
 struct BenchRun;
-}
+}  // namespace bench
 
 /// Times are in seconds. Rates are of all devices together, unless they say otherwise.
 enum class Metric : std::uint8_t {
@@ -67,17 +77,18 @@ constexpr bool is_rate(Metric metric) {
   return metric >= Metric::kTokens && metric <= Metric::kBandwidth;
 }
 
-/// A run that loses a greater share of its requests is no valid run.
+/// A run that loses a greater share of its requests is not valid: its latencies are of the easy
+/// ones.
 constexpr double kMostFailedRequests = 0.05;
 
 struct Figure {
   double value = 0;
   double rounding = 0;          ///< How far off it may be for having few digits.
-  std::optional<double> error;  ///< The standard error of the mean,
-  double count = 1;             ///< of so many samples.
+  std::optional<double> error;  ///< The standard error, if the value is a mean.
+  double count = 1;             ///< The samples in that mean.
 };
 
-/// A mean and its error. There must be a sample.
+/// Returns the mean of `samples`, of which there must be one, and its error.
 Figure figure_of(std::span<const double> samples);
 
 struct NamedFigure {
@@ -85,56 +96,81 @@ struct NamedFigure {
   Figure figure;
 };
 
+/// What a run's time is taken from, the best evidence first.
+enum class Basis : std::uint8_t {
+  kResult,   ///< A benchmark's own figures, or a row of a table.
+  kLog,      ///< Logged steps. A log has all of them, mostly without the profiler.
+  kTrace,    ///< Traced steps.
+  kLatency,  ///< The mean latency over all the loads in a record.
+  kWall,     ///< The wall time of a record's command.
+};
+
+template <>
+inline constexpr std::array kNames<Basis>{"result", "log", "trace", "latency", "wall"};
+
 struct Run {
   std::string name;    ///< Among those of its source; empty if that has no others.
   std::string source;  ///< A path.
   std::string format;
   RunStatus status = RunStatus::kPass;
-  std::string reason;
+  std::string reason;  ///< Why it did not pass.
   Facts facts;
   std::map<Metric, Figure> figures;
   std::map<Metric, double> deviations;  ///< Of single requests, where a result gives them.
-  std::optional<double> traced_step;    ///< If its time is from a log that has a trace beside it.
-  std::optional<Metric> headline;
-  std::string item = "run";         ///< What a time is the time of.
-  std::vector<NamedFigure> stages;  ///< None is inside another.
-  std::vector<NamedFigure> others;
-  std::size_t runs = 1;  ///< With several, errors are between them.
+  std::optional<Metric> headline;       ///< The figure that it is ranked by, by default.
+  std::string item = "run";             ///< What a time is the time of.
+  std::vector<NamedFigure> stages;      ///< None is inside another.
+  std::vector<NamedFigure> others;      ///< Figures that are no Metric.
+  std::size_t runs = 1;                 ///< Its repeats. With several, errors are between them.
   double replicas = 1;
-  std::optional<double> completed;
+  std::optional<double> completed;  ///< Requests, summed over its repeats.
   std::optional<double> failed;
-  std::optional<double> duration;
+  std::optional<double> duration;  ///< In seconds, summed likewise.
   std::optional<bool> warmed_up;
-  bool serves = false;          ///< It is a server under load.
-  bool knows_settings = false;  ///< A setting that it lacks was unset, and is not unknown.
-  std::string sweep;
-  std::shared_ptr<const bench::BenchRun>
-      bench;                       ///< The run of `laptime bench` that it is a row of.
-  std::vector<Difference> doubts;  ///< Each message follows the result's name.
+  bool serves = false;             ///< It is a server under load.
+  bool knows_settings = false;     ///< A setting that it lacks was unset, and is not unknown.
+  std::string sweep;               ///< The folder of the sweep that it is a point of.
+  std::vector<Difference> doubts;  ///< Each message follows the run's name.
   /// `laptime load` counts the wait for a slot. These are its latencies as other benchmarks count
   /// them, from the moment of sending.
   std::map<Metric, Figure> from_sending;
   std::optional<double> text_share;    ///< The tokens in its replies' text, over those it counts.
   std::optional<double> cached_share;  ///< Of its prompts' tokens, from the server's cache.
   bool is_summary = false;  ///< It is printed with few digits, and may be in another file too.
-  bool suspect = false;  ///< Beside others, it seems not to have done its work. It gets no ratio.
+  bool suspect =
+      false;  ///< Beside others, it seems not to have done its work. It gets no speed-up.
+
+  // What stands behind the figures. Each is null where there is no such thing.
+  Basis basis = Basis::kResult;
+  std::shared_ptr<const StepStatistics> steps;  ///< For every basis but kResult.
+  std::shared_ptr<const Job> job;               ///< If it was traced, whatever its basis.
+  std::shared_ptr<const Repeats> records;
+  std::shared_ptr<const bench::BenchRun>
+      bench;                                   ///< The run of `laptime bench` that it is a row of.
+  const bench::BenchRow* bench_row = nullptr;  ///< Into `bench`.
+  /// A record can be timed in several ways. This holds it once for each, its own basis included.
+  std::vector<Run> alternatives;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
-  /// It passed, is not suspect, and at most 5% of its requests failed.
+  /// Whether it passed, is not suspect, and lost few enough of its requests.
   [[nodiscard]] bool valid() const;
   [[nodiscard]] std::optional<double> value(Metric metric) const;
   /// Tools write 0 for what they did not measure, so only a positive number is set.
   void set(Metric metric, std::optional<double> number, double scale = 1);
-  [[nodiscard]] std::string text(const std::string& field) const;
-  [[nodiscard]] std::optional<double> number(const std::string& field) const;
+  /// Returns the value of a fact; it is empty if unknown.
+  [[nodiscard]] std::string text(const std::string& fact) const;
+  /// Returns the value of a fact, if that is a number above 0.
+  [[nodiscard]] std::optional<double> number(const std::string& fact) const;
+  /// Returns this run or one of its alternatives; null if it cannot be timed in that way.
+  [[nodiscard]] const Run* timed_by(Basis wanted) const;
 };
 
-/// Results of one name and the same fields become one, with the mean of their figures. Those that
-/// did not pass are left out of it, and noted.
-std::vector<Run> merge_repeats(std::vector<Run> results);
+/// Runs of one name and the same facts become one, with the mean of their figures. Those that did
+/// not pass are left out of the mean, and noted.
+std::vector<Run> merge_repeats(std::vector<Run> runs);
 
 /// A tool may leave one run in two forms, as JSON and as CSV or console output. The summary is
 /// left out, and what it alone says goes to the other.
-void merge_summaries(std::vector<Run>& results, Warnings& warnings);
+void merge_summaries(std::vector<Run>& runs, Warnings& warnings);
 
 }  // namespace laptime

@@ -2,7 +2,7 @@
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/analysis/job/roles.h"
 #include "laptime/analysis/job/topology.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/explain/straggler_facts.h"
 #include "support/checks.h"
 #include "support/files.h"

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/explain/straggler_facts.h"
 #include "support/checks.h"
 #include "support/ranks.h"

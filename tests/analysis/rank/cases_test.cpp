@@ -1,6 +1,6 @@
 // Small traces, each modelled on a real file or on a public report of a profiler's fault.
 #include "laptime/analysis/job/topology.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "support/checks.h"
 #include "support/files.h"
 

@@ -8,7 +8,7 @@ namespace laptime::test {
 namespace {
 
 struct Search {
-  Contrast contrast;
+  Verdict contrast;
   Culprits found;
   int runs = 0;
 };
@@ -18,15 +18,15 @@ Search simulate(unsigned seed, const std::function<std::optional<double>(const S
   std::mt19937 random(seed);
   std::normal_distribution<double> noise(1, 0.05);
   Search search{};
-  Timings timings([&](const Subset& subset) {
+  TrialTimes times([&](const Subset& subset) {
     ++search.runs;
     const std::optional<double> time = cost(subset);
     return time ? std::optional(*time * 1e9 * noise(random)) : time;
   });
   Subset all;
   for (std::size_t i = 0; i < 30; ++i) all.insert(i);
-  search.contrast = contrast(timings, {}, all, {});
-  if (search.contrast == Contrast::kSlower) search.found = find_blame(timings, all, {});
+  search.contrast = contrast(times, {}, all, {});
+  if (search.contrast == Verdict::kSlower) search.found = find_culprits(times, all, {});
   return search;
 }
 
@@ -50,12 +50,12 @@ TEST(BisectSearch, FindsTwoThatAreOnlySlowTogether) {
 }
 
 TEST(BisectSearch, SeldomBlamesNoise) {
-  std::map<Contrast, int> counts;
+  std::map<Verdict, int> counts;
   for (unsigned seed = 0; seed < 300; ++seed) {
     ++counts[simulate(seed, [](const Subset&) { return 1; }).contrast];
   }
-  EXPECT_GE(counts[Contrast::kSame], 270);
-  EXPECT_LE(counts[Contrast::kSlower], 6);
+  EXPECT_GE(counts[Verdict::kSame], 270);
+  EXPECT_LE(counts[Verdict::kSlower], 6);
 }
 
 TEST(BisectSearch, FindsTwoThatEachMakeHalf) {

@@ -117,7 +117,7 @@ TEST_F(Record, DiffJudgesRepeatsByTheNoiseBetweenProcesses) {
               10e6 + 2.776445 * 30e6 * std::sqrt(2.0 / 3), 1e3);
   const Value clear = printed("laptime diff a c --format json");
   EXPECT_EQ(text_of(at(clear, "verdict")), "slower");
-  EXPECT_EQ(notes_on(clear, "settings"), "info: settings differ: NCCL_ALGO unset -> Tree");
+  EXPECT_EQ(notes_on(clear, "NCCL_ALGO"), "info: NCCL_ALGO differs: unset and Tree");
   EXPECT_EQ(column(at(printed("laptime compare a c --format json"), "rows"), "speedup"),
             (Strings{"1", "0.5"}));
   EXPECT_TRUE(run("laptime steps c").out.starts_with("200 ms per step"));

@@ -12,7 +12,7 @@ namespace {
 
 // Compiling, compiling again for the new state's layout, and autotuning. More is a level of its
 // own.
-constexpr std::size_t kMostExcusedWarmups = 3;
+constexpr std::size_t kMaxExcusedWarmups = 3;
 // What warming up or profiling adds to one step varies by up to this share between equal runs.
 constexpr double kVariationOfOverhead = 0.75;
 
@@ -31,7 +31,7 @@ std::string left_out_words(LeftOutFor reason, double steps) {
   }
 }
 
-/// A sets the terms for both sides.
+/// Decides which left-out steps are excused. A's own warm-up sets the terms for both sides.
 class Excuses {
  public:
   explicit Excuses(const Coverage& a) : processes_(a.processes) {
@@ -47,7 +47,7 @@ class Excuses {
     if (step.reason != LeftOutFor::kWarmup || step.process >= processes_) return false;
     // A mean does not show that only the first of its steps was slow.
     const bool is_first_alone = step.place == 0 && !step.is_mean;
-    return is_first_alone || step.place < std::min(warmups_, kMostExcusedWarmups);
+    return is_first_alone || step.place < std::min(warmups_, kMaxExcusedWarmups);
   }
 
  private:
@@ -104,7 +104,8 @@ HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, doub
       excused.push_back(left_out_words(reason, forgiven.steps));
     }
   }
-  hidden.change = counted.empty() ? b_step - a_step : total.time / total.steps;
+  hidden.change = b_step - a_step;
+  if (!counted.empty()) hidden.change = total.time / total.steps;
   hidden.steps = list_in_words(counted, counted.size());
   hidden.excused_steps = list_in_words(excused, excused.size());
   return hidden;

@@ -4,23 +4,31 @@
 #include <cmath>
 #include <span>
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 
 namespace laptime {
 namespace {
 
 // Among fewer steps, some shift would match by chance.
-constexpr std::size_t kFewestStepsToShift = 20;
-constexpr std::size_t kLargestShift = 1000;
+constexpr std::size_t kMinStepsToShift = 20;
+// Periodic work comes round sooner than this, and the search takes time.
+constexpr std::size_t kMaxShift = 1000;
 
-/// Of the change from each of `a` to the one of `b` that is `shift` places on. Both have one size.
+/// The standard error of the change from each of `a` to the one of `b` that is `shift` places on.
 double paired_error(std::span<const double> a, std::span<const double> b, std::size_t shift) {
+  CHECK(a.size() == b.size());
   std::vector<double> changes(a.size());
   for (std::size_t i = 0; i < a.size(); ++i) changes[i] = b[(i + shift) % b.size()] - a[i];
-  return *standard_error(changes);
+  return standard_error(changes).value();
 }
 
 }  // namespace
+
+std::optional<double> margin_of_change(const Figure& a, const Figure& b) {
+  if (!a.error || !b.error) return std::nullopt;
+  return welch_margin(*a.error, a.count, *b.error, b.count);
+}
 
 std::optional<double> noise_of_change(const Timing& a, const Timing& b, double enough) {
   const std::span<const double> first(a.samples);
@@ -34,7 +42,7 @@ std::optional<double> noise_of_change(const Timing& a, const Timing& b, double e
   noise = std::min({noise, paired_error(first.first(shared), second.first(shared), 0),
                     paired_error(first.last(shared), second.last(shared), 0)});
   // Periodic work may fall on other steps, as it does in a run that was resumed.
-  const std::size_t shifts = shared < kFewestStepsToShift ? 0 : std::min(shared, kLargestShift);
+  const std::size_t shifts = shared < kMinStepsToShift ? 0 : std::min(shared, kMaxShift);
   for (std::size_t shift = 1; shift < shifts && noise > enough; ++shift) {
     noise = std::min(noise, paired_error(first.first(shared), second.first(shared), shift));
   }

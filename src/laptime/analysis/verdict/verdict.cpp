@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
 namespace {
 
-/// Its time is not that of its steps: it is the host's alone, that of warm-up, or from bad data.
+/// Whether its time is not that of its steps, but the host's alone, that of warm-up, or from bad
+/// data.
 bool is_mistimed(const Timing& side) {
   return std::ranges::any_of(side.warnings, [](const Warning& warning) {
     return warning.code == "work-after-steps" || warning.code == "only-warm-up" ||
@@ -29,7 +31,23 @@ void weigh_left_out(const Timing& a, const Timing& b, Nanos threshold, Judgement
   if (result.with_left_out) result.verdict = Verdict::kUnsure;
 }
 
+/// A side with more warm-up in its mean seems slower than it is. Only a verdict against the other
+/// side then stands.
+bool may_be_from_warmup(const Timing& a, const Timing& b, Verdict verdict) {
+  return (has_more_warmup(a, b) && verdict != Verdict::kSlower) ||
+         (has_more_warmup(b, a) && verdict != Verdict::kFaster);
+}
+
 }  // namespace
+
+Verdict decide(const TimeChange& change) {
+  const double size = std::abs(change.size);
+  // Times that were rounded coarsely may be equal, and yet hide a change.
+  const bool is_coarse = change.margin && change.resolution > std::max(change.threshold, size);
+  if (!is_coarse && (size == 0 || size < change.threshold)) return Verdict::kSame;
+  if (change.margin && size <= *change.margin) return Verdict::kUnsure;
+  return change.size > 0 ? Verdict::kSlower : Verdict::kFaster;
+}
 
 std::optional<double> Judgement::ratio() const {
   return share(b, a);
@@ -39,61 +57,37 @@ std::string Judgement::remedy() const {
   return repeats == std::array<std::size_t, 2>{} ? "record more steps" : "run more repeats";
 }
 
-Timing timing_of(const Job& job) {
-  return {.step = job.ledger.step,
-          .samples = job.repeats.empty() ? job.samples : job.repeats,
-          .has_steps = job.has_steps(),
-          .doubtful = job.doubtful(),
-          .repeats = job.repeats.size(),
-          .step_times = job.samples,
-          .coverage = job.coverage,
-          .warnings = job.profile.warnings};
-}
-
-Timing timing_of(const StepStatistics& steps) {
-  return {.step = steps.step,
-          .samples = steps.repeats.empty() ? steps.times() : steps.repeats,
-          .has_steps = steps.log.has_steps,
-          .doubtful = steps.log.doubtful,
-          .resolution = steps.timed ? steps.log.resolution : 0ns,
-          .repeats = steps.repeats.size(),
-          .step_times = steps.times(),
-          .coverage = steps.coverage,
-          .warnings = steps.log.warnings};
-}
-
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
   return judge(timing_of(a), timing_of(b), options);
 }
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
-  Judgement result{.a = a.step, .b = b.step};
-  const Nanos delta = result.delta();
-  if (const auto margin = welch_margin(a.samples, b.samples)) {
+  Judgement result{.a = a.step, .b = b.step, .repeats = {a.repeats, b.repeats}};
+  const Nanos threshold = to_nanos(options.threshold * to_double(std::min(a.step, b.step)));
+  TimeChange change{.size = to_double(result.delta()),
+                    .threshold = to_double(threshold),
+                    .resolution = to_double(std::max(a.resolution, b.resolution))};
+  if (const std::optional<double> margin = welch_margin(a.samples, b.samples)) {
     const double width = *margin + to_double(a.resolution + b.resolution) / 2;
-    result.interval = {to_nanos(to_double(delta) - width), to_nanos(to_double(delta) + width)};
+    change.margin = width;
+    result.interval = {to_nanos(change.size - width), to_nanos(change.size + width)};
   }
-  result.repeats = {a.repeats, b.repeats};
+  result.verdict = decide(change);
+  result.is_noisy = result.verdict == Verdict::kUnsure;
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
-  const Nanos threshold = to_nanos(options.threshold * to_double(std::min(result.a, result.b)));
-  // Times that were rounded coarsely may be equal, and yet hide a change.
-  const bool coarse =
-      result.interval && std::max(a.resolution, b.resolution) > std::max(threshold, abs(delta));
-  const bool small = !coarse && (delta == 0ns || abs(delta) < threshold);
-  const bool noisy =
-      result.interval && result.interval->start <= 0ns && result.interval->end >= 0ns;
   result.damaged = a.doubtful || b.doubtful;
-  result.is_noisy = !small && noisy;
-  if (result.arbitrary_cuts || result.damaged || result.is_noisy) {
-    result.verdict = Verdict::kUnsure;
-  } else if (small) {
-    result.verdict = Verdict::kSame;
-  } else {
-    result.verdict = delta > 0ns ? Verdict::kSlower : Verdict::kFaster;
-  }
-  if (is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
+  if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
   weigh_left_out(a, b, threshold, result);
+  if (may_be_from_warmup(a, b, result.verdict) || a.point_stride != b.point_stride) {
+    result.verdict = Verdict::kUnsure;
+  }
   return result;
+}
+
+Verdict judge(const Figure& a, const Figure& b, const VerdictOptions& options) {
+  return decide({.size = b.value - a.value,
+                 .margin = margin_of_change(a, b),
+                 .threshold = options.threshold * std::min(a.value, b.value)});
 }
 
 }  // namespace laptime

@@ -1,12 +1,17 @@
-// Whether B is slower than A.
+// The verdict: whether B is slower than A. Every command that says so asks this file.
+//
+// `decide` is the rule. A change under the threshold is "same". A larger one is "slower" or
+// "faster" if its 95% interval leaves out zero, and "unsure" if not. `judge` applies the rule to
+// two means. For steps, it then turns the verdict to "unsure" wherever a mean may not be what it
+// seems: there are no whole steps, or the steps that were left out would overturn it.
 #pragma once
 
 #include <optional>
 #include <string>
 
 #include "laptime/analysis/verdict/left_out.h"
-#include "laptime/model/job.h"
-#include "laptime/model/steps/statistics.h"
+#include "laptime/analysis/verdict/timing.h"
+#include "laptime/model/run.h"
 
 namespace laptime {
 
@@ -15,6 +20,9 @@ enum class Verdict : std::uint8_t { kSame, kSlower, kFaster, kUnsure };
 template <>
 inline constexpr std::array kNames<Verdict>{"same", "slower", "faster", "unsure"};
 
+/// Steps within one process understate the noise between processes, which is about this much.
+constexpr double kDefaultThreshold = 0.03;
+
 /// What sentences call the two runs.
 struct SideNames {
   std::string a = "A";
@@ -22,11 +30,21 @@ struct SideNames {
 };
 
 struct VerdictOptions {
-  /// Of the shorter step. Steps within one process understate the noise between processes.
-  double threshold = 0.03;
-  bool whole = false;  ///< A capture without steps is one unit of work.
+  double threshold = kDefaultThreshold;  ///< Of the shorter time.
+  bool whole = false;                    ///< A capture without steps is one unit of work.
 };
 
+/// A change in time from A to B. All members are in one unit.
+struct TimeChange {
+  double size = 0;
+  std::optional<double> margin;  ///< Half the width of its interval, if the noise is known.
+  double threshold = 0;
+  double resolution = 0;  ///< The times were rounded to this.
+};
+
+Verdict decide(const TimeChange& change);
+
+/// The verdict on two runs' steps, and what it rests on.
 struct Judgement {
   Verdict verdict = Verdict::kUnsure;
   Nanos a{};
@@ -41,29 +59,18 @@ struct Judgement {
   std::array<std::size_t, 2> repeats{};  ///< As in each side's Timing.
 
   [[nodiscard]] Nanos delta() const { return b - a; }
-  /// `b / a`, unless A took no time.
+  /// Returns `b / a`, unless A took no time.
   [[nodiscard]] std::optional<double> ratio() const;
-  /// What would narrow the interval.
+  /// Whether both times are of whole steps.
+  [[nodiscard]] bool is_of_steps() const { return !arbitrary_cuts && !damaged; }
+  /// Says what would narrow the interval.
   [[nodiscard]] std::string remedy() const;
 };
 
-/// What a verdict needs to know of one run.
-struct Timing {
-  Nanos step{};
-  std::vector<double> samples;
-  bool has_steps = true;
-  bool doubtful = false;
-  Nanos resolution{};              ///< Of the samples, if they were rounded.
-  std::size_t repeats = 0;         ///< Not 0 if the samples are of processes, and not of steps.
-  std::vector<double> step_times;  ///< The counted ones, in order; of one repeat.
-  Coverage coverage;
-  Warnings warnings;
-};
-
-Timing timing_of(const Job& job);
-Timing timing_of(const StepStatistics& steps);
-
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options = {});
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options = {});
+
+/// For runs of which only a mean time is known, and perhaps its error.
+Verdict judge(const Figure& a, const Figure& b, const VerdictOptions& options);
 
 }  // namespace laptime

@@ -9,6 +9,7 @@
 #include "laptime/commands/bench/overheads.h"
 #include "laptime/commands/bench/tables.h"
 #include "laptime/commands/views/causes.h"
+#include "laptime/commands/views/comparability.h"
 #include "laptime/model/bench/stored.h"
 
 namespace laptime {
@@ -124,6 +125,10 @@ Object dashboard_data(const bench::Dashboard& dashboard) {
     for (const bench::BenchRow& row : run.rows) {
       Object data{{"name", machine.name}, {"ratio", dashboard.ratio(row)}};
       append(data, bench::row_data(row, run));
+      const Comparison* comparison = dashboard.comparison_of(row);
+      const bool is_judged =
+          comparison != nullptr && &machine != &dashboard.machines[dashboard.baseline];
+      data.push_back({"verdict", is_judged ? Value(name_of(comparison->verdict)) : Value()});
       rows.emplace_back(std::move(data));
     }
     Object data{{"name", machine.name}};

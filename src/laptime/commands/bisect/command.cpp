@@ -62,7 +62,7 @@ struct BisectCommand {
     Bisection found = bisect(good, bad, options, runner);
     add_new(found.warnings, warnings);
     const bool undecided =
-        found.culprits.empty() && (!found.confirmed || found.contrast == Contrast::kUnsure);
+        found.culprits.empty() && (!found.confirmed || found.contrast == Verdict::kUnsure);
     output.emit(report_on(std::move(found)));
     return undecided ? Exit::kCheckFailed : Exit::kDone;
   }
@@ -100,7 +100,7 @@ Command bisect_command(const Host& /*host*/) {
                   {"--threshold", "PERCENT", "Call smaller changes the same (default: 3%)",
                    [state](auto& text) { state->options.limits.threshold = parse_percent(text); }},
                   {"--max-runs", "N", "Give up after N runs (default: 300)",
-                   [state](auto& n) { state->options.most_runs = parse_count(n, 1); }},
+                   [state](auto& n) { state->options.max_runs = parse_count(n, 1); }},
                   {"--keep", "DIR", "Keep each run's record in this new folder",
                    [state](auto& path) { state->keep = path; }}},
       .run = [state](auto& others) { return state->run(others); },

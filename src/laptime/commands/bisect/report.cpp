@@ -27,7 +27,7 @@ std::string bisect_headline(const Bisection& found) {
   }
   if (!found.culprits.empty()) {
     return culprits + (found.culprits.size() > 1 ? " are" : " is") + " to blame" +
-           (found.contrast == Contrast::kSlower && found.confirmed ? " for the timeout" : "");
+           (found.contrast == Verdict::kSlower && found.confirmed ? " for the timeout" : "");
   }
   if (!found.contrast) {
     return found.tries.empty() ? "Good and bad do not differ in any setting"
@@ -35,9 +35,9 @@ std::string bisect_headline(const Bisection& found) {
   }
   const std::string times = times_text(found, found.good, found.bad);
   switch (*found.contrast) {
-    case Contrast::kSame: return "Good and bad do not differ in time: " + times;
-    case Contrast::kFaster: return "Bad is faster than good: " + times;
-    case Contrast::kUnsure: return "Unsure whether bad is slower than good: " + times;
+    case Verdict::kSame: return "Good and bad do not differ in time: " + times;
+    case Verdict::kFaster: return "Bad is faster than good: " + times;
+    case Verdict::kUnsure: return "Unsure whether bad is slower than good: " + times;
     default: return "Bad is slower, but no set of settings is so each time: " + times;
   }
 }
@@ -65,7 +65,7 @@ Paragraph bisect_notes(const Bisection& found) {
   if (!found.fixes.empty()) {
     notes.lines.push_back("Bad is faster with " + list_in_words(found.fixes, 12) + ".");
   }
-  if (found.culprits.empty() && found.tries.empty() && found.contrast != Contrast::kSlower) {
+  if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
     notes.lines.emplace_back(
         "A setting that is on by default is in no diff; --try NAME=a,b flips one.");
   }
@@ -112,7 +112,7 @@ Object bisection_data(const Bisection& found, const Diff* why) {
                                {"times_ns", trial.times},
                                {"failure", or_null(trial.failure)}});
   }
-  const Contrast without_search = found.fixes.empty() ? Contrast::kSame : Contrast::kSlower;
+  const Verdict without_search = found.fixes.empty() ? Verdict::kSame : Verdict::kSlower;
   return {{"command", "bisect"},
           {"verdict", name_of(found.contrast.value_or(without_search))},
           {"culprits", found.culprits},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "laptime/commands/views/common.h"
-#include "laptime/compare/diff.h"
+#include "laptime/explain/diff.h"
 #include "laptime/measure/bisect/bisect.h"
 
 namespace laptime {

@@ -1,19 +1,19 @@
 // laptime compare PATH...
 #include "laptime/base/error.h"
-#include "laptime/commands/compare/comparer.h"
+#include "laptime/commands/compare/options.h"
 
 namespace laptime::cli {
 namespace {
 
-Report report_comparison(const Comparer& comparer, const std::vector<std::string>& paths) {
+Report report_comparison(const ComparisonOptions& options, const std::vector<std::string>& paths) {
   if (paths.empty()) throw Error("compare needs runs; see `laptime compare --help`");
-  return comparer.report(paths);
+  return options.report(paths);
 }
 
 }  // namespace
 
 Command compare_command(const Host& host) {
-  const auto state = std::make_shared<Comparer>(host);
+  const auto state = std::make_shared<ComparisonOptions>(host);
   Command command{
       .name = "compare",
       .summary = "Show which of several runs is best, and whether that is a fair claim",

@@ -6,37 +6,37 @@
 #include "laptime/base/text.h"
 #include "laptime/commands/compare/ranking_words.h"
 #include "laptime/commands/views/fronts.h"
+#include "laptime/compare/groups.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostFigureBars = 60;
-constexpr std::size_t kMostPageBars = 2000;
-constexpr std::size_t kMostParts = 6;
-constexpr std::size_t kMostPlots = 4;  // of each kind
+constexpr std::size_t kMaxFigureBars = 60;
+constexpr std::size_t kMaxPageBars = 2000;
+constexpr std::size_t kMaxParts = 6;
+constexpr std::size_t kMaxPlots = 4;  // of each kind
 
 std::string of_group(const std::string& title, const RunGroup& group) {
   return group.name.empty() ? title : title + " (" + group.name + ")";
 }
 
-bool all_stream(const std::vector<const Contender*>& entries) {
-  return std::ranges::all_of(entries, [](const Contender* entry) {
-    return entry->result.value(Metric::kTpot).has_value();
-  });
+bool all_stream(const std::vector<const RankedRun*>& entries) {
+  return std::ranges::all_of(
+      entries, [](const RankedRun* entry) { return entry->run.value(Metric::kTpot).has_value(); });
 }
 
 std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) {
-  std::vector<const Contender*> entries = ranking.measured(group);
-  std::erase_if(entries, [](const Contender* entry) { return !entry->on_front; });
+  std::vector<const RankedRun*> entries = ranking.measured(group);
+  std::erase_if(entries, [](const RankedRun* entry) { return !entry->on_front; });
   // On equal devices at one price, the fastest is the cheapest too.
-  const bool trades = std::ranges::any_of(entries, [&](const Contender* entry) {
-    return entry->result.serves || entry->devices != entries[0]->devices ||
+  const bool trades = std::ranges::any_of(entries, [&](const RankedRun* entry) {
+    return entry->run.serves || entry->devices != entries[0]->devices ||
            entry->price != entries[0]->price;
   });
   if (entries.empty() || !(trades || all_stream(entries))) return std::nullopt;
   std::vector<PlotPoint> front;
   std::vector<PlotPoint> beaten;
-  for (const Contender* entry : entries) {
+  for (const RankedRun* entry : entries) {
     (*entry->on_front ? front : beaten)
         .push_back({*entry->speed,
                     *(group.priced ? entry->per_dollar : entry->per_device) * entry->work,
@@ -50,12 +50,12 @@ std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) 
 }
 
 std::optional<Chart> scaling_chart(const Ranking& ranking, const RunGroup& group) {
-  const Contender& base = ranking.entries[group.baseline];
+  const RankedRun& base = ranking.entries[group.baseline];
   PlotSeries runs{{"runs", Hue::kBlue}};
   std::set<double> counts;
-  for (const Contender* entry : ranking.measured(group)) {
+  for (const RankedRun* entry : ranking.measured(group)) {
     if (!entry->efficiency || !(entry->devices > 0 && base.devices > 0) ||
-        differ_in("device", entry->result, base.result)) {
+        differ_in("device", entry->run, base.run)) {
       continue;
     }
     counts.insert(*entry->devices);
@@ -74,28 +74,27 @@ std::optional<Chart> scaling_chart(const Ranking& ranking, const RunGroup& group
 /// A benchmark of collectives goes through many sizes, of which each is a workload.
 std::optional<Chart> bandwidth_chart(const Ranking& ranking) {
   Plot plot{{"size", Unit::kBytes, true}, {"bus GB/s"}};
-  for (const Contender& entry : ranking.entries) {
-    const Run& result = entry.result;
-    if (result.format != "nccl-tests") return std::nullopt;
-    const auto field = result.facts.find("size");
+  for (const RankedRun& entry : ranking.entries) {
+    const Run& run = entry.run;
+    if (run.format != "nccl-tests") return std::nullopt;
+    const auto field = run.facts.find("size");
     const std::optional<double> size =
-        field == result.facts.end() ? std::nullopt : field->second.amount;
-    if (!(size > 0 && result.value(Metric::kBandwidth))) continue;
-    const std::string name =
-        join({entry.label(), result.text("workload"), result.text("dtype")}, " ");
+        field == run.facts.end() ? std::nullopt : field->second.amount;
+    if (!(size > 0 && run.value(Metric::kBandwidth))) continue;
+    const std::string name = join({entry.label(), run.text("workload"), run.text("dtype")}, " ");
     auto series = std::ranges::find(plot.series, name, [](auto& one) { return one.key.name; });
     if (series == plot.series.end()) {
       series = plot.series.insert(series, {{name, nth_hue(plot.series.size())}, Stroke::kLine});
     }
-    series->points.push_back({*size, *result.value(Metric::kBandwidth)});
+    series->points.push_back({*size, *run.value(Metric::kBandwidth)});
   }
   if (plot.series.empty() || plot.series[0].points.size() < 2) return std::nullopt;
   return Chart{"Bandwidth by size", std::move(plot)};
 }
 
 /// Replicas multiply throughput, and leave a latency as it was measured.
-bool is_estimate(const Contender& entry, Metric metric) {
-  return entry.extrapolated() && !(is_time(metric) && entry.result.replicas != 1);
+bool is_estimate(const RankedRun& entry, Metric metric) {
+  return entry.extrapolated() && !(is_time(metric) && entry.run.replicas != 1);
 }
 
 /// Times are in nanoseconds, as in tables.
@@ -109,24 +108,24 @@ ChartAxis metric_axis(Metric metric, const RunGroup& group) {
   return {metric == Metric::kItems ? group.item + "s/s" : column.heading, column.unit};
 }
 
-Bar bar_of(const Contender& entry, const RunGroup& group, std::vector<ChartKey>& parts) {
-  const Run& result = entry.result;
+Bar bar_of(const RankedRun& entry, const RunGroup& group, std::vector<ChartKey>& parts) {
+  const Run& run = entry.run;
   Bar bar{.label = entry.label(),
-          .note = result.passed() ? "no figure" : std::string(name_of(result.status)),
+          .note = run.passed() ? "no figure" : std::string(name_of(run.status)),
           .estimated = is_estimate(entry, *group.metric)};
-  if (!result.value(*group.metric)) return bar;
-  const Figure& figure = result.figures.at(*group.metric);
+  if (!run.value(*group.metric)) return bar;
+  const Figure& figure = run.figures.at(*group.metric);
   const double scale = chart_scale(*group.metric);
   bar.value = figure.value * scale;
-  bar.note = metric_text(result, *group.metric);
+  bar.note = metric_text(run, *group.metric);
   if (figure.error) {
     bar.error = *figure.error * scale * t_quantile(figure.count - 1, 0.025).value_or(0);
   }
   if (group.metric != Metric::kTime) return bar;
-  for (const auto& [name, stage] : result.stages) {
+  for (const auto& [name, stage] : run.stages) {
     const auto at =
         static_cast<std::size_t>(std::ranges::find(parts, name, &ChartKey::name) - parts.begin());
-    if (at == kMostParts) continue;
+    if (at == kMaxParts) continue;
     if (at == parts.size()) parts.push_back({name, nth_hue(at)});
     bar.parts.resize(parts.size());
     bar.parts[at] = stage.value * scale;
@@ -173,12 +172,12 @@ struct Percentiles {
 constexpr std::array kPercentileNames{"median", "P95", "P99"};
 
 /// Nothing unless a tail is known.
-std::optional<Bar> percentile_bar(const Contender& entry, const Percentiles& latency) {
+std::optional<Bar> percentile_bar(const RankedRun& entry, const Percentiles& latency) {
   Bar bar{.label = entry.label(), .estimated = is_estimate(entry, Metric::kTime)};
   std::vector<std::string> notes;
   for (const std::optional<Metric> metric : latency.metrics) {
     const char* name = kPercentileNames.at(bar.parts.size());
-    const Value cell = metric ? metric_cell(entry.result, *metric) : Value();
+    const Value cell = metric ? metric_cell(entry.run, *metric) : Value();
     bar.value = std::max(bar.value, bar.parts.emplace_back(cell.number()).value_or(0));
     if (!cell.is_null()) notes.push_back(name + (" " + cell_text(cell, Unit::kTime)));
   }
@@ -211,21 +210,21 @@ std::optional<Chart> percentiles_chart(const Ranking& ranking) {
 }  // namespace
 
 std::optional<Chart> ranking_chart(const Ranking& ranking) {
-  const std::vector<const Contender*> entries = ranking.measured(ranking.groups[0]);
+  const std::vector<const RankedRun*> entries = ranking.measured(ranking.groups[0]);
   const bool all_placed =
-      std::ranges::all_of(entries, [](const Contender* one) { return one->on_front.has_value(); });
+      std::ranges::all_of(entries, [](const RankedRun* one) { return one->on_front.has_value(); });
   if (ranking.groups.size() == 1 && !entries.empty() && all_placed && all_stream(entries)) {
     return front_chart(ranking, ranking.groups[0]);
   }
-  return ranking_bars(ranking, kMostFigureBars);
+  return ranking_bars(ranking, kMaxFigureBars);
 }
 
 std::vector<Block> ranking_charts(const Ranking& ranking, bool with_bars) {
   Report charts;
   charts.show(bandwidth_chart(ranking));
-  if (with_bars && charts.blocks.empty()) charts.show(ranking_bars(ranking, kMostPageBars));
+  if (with_bars && charts.blocks.empty()) charts.show(ranking_bars(ranking, kMaxPageBars));
   for (const auto plot_of : {scaling_chart, front_chart}) {
-    const std::size_t most = charts.blocks.size() + kMostPlots;
+    const std::size_t most = charts.blocks.size() + kMaxPlots;
     for (const RunGroup& group : ranking.groups) {
       if (charts.blocks.size() < most) charts.show(plot_of(ranking, group));
     }

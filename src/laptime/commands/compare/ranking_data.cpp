@@ -1,7 +1,7 @@
 #include "laptime/commands/compare/ranking_data.h"
 
 #include "laptime/commands/compare/ranking_words.h"
-#include "laptime/commands/views/causes.h"
+#include "laptime/commands/views/comparability.h"
 
 namespace laptime {
 namespace {
@@ -14,76 +14,76 @@ List named_times_data(const std::vector<NamedFigure>& stages) {
   return rows;
 }
 
-Object speedup_data(const Contender& entry, bool is_baseline) {
-  const std::optional<Speedup>& speedup = entry.speedup;
-  const bool has_interval = speedup && speedup->interval;
-  const char* between = speedup && speedup->between_runs ? "processes" : "samples";
-  return {{"speedup", speedup ? Value(speedup->ratio) : Value()},
-          {"speedup_low", has_interval ? Value(speedup->interval->first) : Value()},
-          {"speedup_high", has_interval ? Value(speedup->interval->second) : Value()},
-          {"interval_between", has_interval ? Value(between) : Value()},
-          {"verdict", speedup && !is_baseline ? Value(name_of(speedup->verdict)) : Value()},
-          {"scaling_efficiency", entry.efficiency}};
-}
-
-Object figures_data(const Run& result) {
-  Object data{{"step_ns", metric_cell(result, Metric::kTime)}};
-  for (std::size_t i = 0; i < kNames<Metric>.size(); ++i) {
-    const auto metric = static_cast<Metric>(i);
-    data.push_back({std::string(name_of(metric)) + (is_time(metric) ? "_ns" : ""),
-                    metric_cell(result, metric)});
+Object speedup_data(const Ranking& ranking, const RankedRun& entry) {
+  Value low;
+  Value high;
+  Value between;
+  const Comparison* answer = ranking.answer_for(entry);
+  if (const std::optional<RatioInterval> interval = speedup_interval(ranking, entry)) {
+    low = interval->low;
+    high = interval->high;
+    between = answer->between_runs ? "processes" : "samples";
   }
-  return data;
+  Value verdict;
+  Value ratio;
+  if (answer != nullptr) {
+    verdict = name_of(answer->verdict);
+    ratio = answer->ratio;
+  }
+  return {{"speedup", entry.speedup},        {"speedup_low", std::move(low)},
+          {"speedup_high", std::move(high)}, {"interval_between", std::move(between)},
+          {"verdict", std::move(verdict)},   {"scaling_efficiency", entry.efficiency},
+          {"ratio", std::move(ratio)}};
 }
 
-Object entry_data(const Ranking& ranking, const Contender& entry) {
-  const Run& result = entry.result;
+Object entry_data(const Ranking& ranking, const RankedRun& entry) {
+  const Run& run = entry.run;
   const RunGroup& group = ranking.groups[entry.group];
-  const bool is_baseline = &entry == &ranking.entries[group.baseline];
   const bool of_tokens = group.unit == "token";
-  Object row{{"name", result.name},
-             {"path", result.source},
-             {"format", or_null(result.format)},
+  Object row{{"name", run.name},
+             {"path", run.source},
+             {"format", or_null(run.format)},
              {"group", entry.group},
              {"workload", or_null(group.name)},
-             {"baseline", is_baseline},
-             {"status", name_of(result.status)},
-             {"reason", or_null(result.reason)},
+             {"baseline", ranking.is_baseline(entry)},
+             {"status", name_of(run.status)},
+             {"reason", or_null(run.reason)},
              {"extrapolated", entry.extrapolated()},
-             {"replicas", tidy(result.replicas)},
-             {"runs", result.runs},
+             {"replicas", tidy(run.replicas)},
+             {"runs", run.runs},
              {"devices", tidy(entry.devices)},
-             {"device", or_null(result.text("device"))},
+             {"device", or_null(run.text("device"))},
              {"setup", or_null(entry.setup)},
-             {"item", result.item},
+             {"item", run.item},
              {"metric", group.metric ? Value(name_of(*group.metric)) : Value()}};
-  append(row, speedup_data(entry, is_baseline));
-  append(row, figures_data(result));
+  append(row, speedup_data(ranking, entry));
+  append(row, figures_data(run));
   List facts;
-  for (const auto& [name, field] : result.facts) {
-    if (name != "timed") {
+  for (const auto& [name, fact] : run.facts) {
+    if (name != "timed" && fact.role != FactRole::kCapture) {
       facts.emplace_back(
-          Object{{"name", name}, {"role", name_of(field.role)}, {"value", field.value}});
+          Object{{"name", name}, {"role", name_of(fact.role)}, {"value", fact.value}});
     }
   }
   List others;
-  for (const auto& [name, figure] : result.others) {
+  for (const auto& [name, figure] : run.others) {
     others.emplace_back(Object{{"name", name}, {"value", figure.value}});
   }
-  append(row, {{"completed", tidy(result.completed)},
-               {"failed", tidy(result.failed)},
+  Value dollars_per_item;
+  if (entry.price && entry.device_seconds)
+    dollars_per_item = *entry.price / 3600 * *entry.device_seconds;
+  append(row, {{"completed", tidy(run.completed)},
+               {"failed", tidy(run.failed)},
                {"device_seconds", entry.device_seconds},
                {"unit", group.unit},
                {"per_device_second", entry.per_device},
                {"price", entry.price},
                {"per_dollar", entry.per_dollar},
                {"dollars_per_million_tokens", of_tokens ? cost_of(ranking, entry) : std::nullopt},
-               {"dollars_per_item", entry.price && entry.device_seconds
-                                        ? Value(*entry.price / 3600 * *entry.device_seconds)
-                                        : Value()},
+               {"dollars_per_item", dollars_per_item},
                {"per_joule", entry.per_joule},
                {"pareto", entry.on_front},
-               {"stages", named_times_data(result.stages)},
+               {"stages", named_times_data(run.stages)},
                {"fields", std::move(facts)},
                {"others", std::move(others)}});
   return row;
@@ -94,10 +94,10 @@ Object entry_data(const Ranking& ranking, const Contender& entry) {
 Object ranking_data(const Ranking& ranking) {
   List rows;
   List stages;
-  for (const Contender& entry : ranking.entries) {
+  for (const RankedRun& entry : ranking.entries) {
     rows.emplace_back(entry_data(ranking, entry));
-    for (const Value& stage : named_times_data(entry.result.stages)) {
-      Object row{{"run", entry.result.name}, {"group", entry.group}};
+    for (const Value& stage : named_times_data(entry.run.stages)) {
+      Object row{{"run", entry.run.name}, {"group", entry.group}};
       append(row, *stage.as<Object>());
       stages.emplace_back(std::move(row));
     }
@@ -105,13 +105,13 @@ Object ranking_data(const Ranking& ranking) {
   List groups;
   for (const RunGroup& group : ranking.groups) {
     groups.emplace_back(Object{{"workload", or_null(group.name)},
-                               {"baseline", ranking.entries[group.baseline].result.name},
+                               {"baseline", ranking.entries[group.baseline].run.name},
                                {"runs", group.members.size()}});
   }
   return {
       {"command", "compare"},
-      {"baseline", ranking.entries[ranking.groups[ranking.entries[ranking.baseline].group].baseline]
-                       .result.name},
+      {"baseline",
+       ranking.entries[ranking.groups[ranking.entries[ranking.baseline].group].baseline].run.name},
       {"rows", std::move(rows)},
       {"comparability", differences_data(ranking.comparability)},
       {"groups", std::move(groups)},

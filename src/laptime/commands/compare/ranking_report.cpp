@@ -15,15 +15,14 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDefaultNotes = 10;
 constexpr std::size_t kDefaultSentences = 6;
-constexpr std::size_t kMostFigureColumns = 6;
-constexpr std::size_t kWidestWorkload = 24;
+constexpr std::size_t kMaxFigureColumns = 6;
+constexpr std::size_t kMaxWorkloadWidth = 24;
 
 /// Names that would crowd the tables are given once, and numbers stand for them.
 bool are_numbered(const Ranking& ranking) {
   return std::ranges::any_of(ranking.groups, [](const RunGroup& group) {
-    return display_width(printable(group.name)) > kWidestWorkload;
+    return display_width(printable(group.name)) > kMaxWorkloadWidth;
   });
 }
 
@@ -39,14 +38,14 @@ void add_workloads(const Ranking& ranking, Report& report) {
 /// A table with a row for each run, in the order of the groups.
 class RunTable {
  public:
-  using CellOf = std::function<Value(const Contender&)>;
+  using CellOf = std::function<Value(const RankedRun&)>;
 
   RunTable(const Ranking& ranking, std::string title)
       : table_{std::move(title), {{"workload", Unit::kText, true}, {"run"}}} {
     const bool numbered = are_numbered(ranking);
     for (const RunGroup& group : ranking.groups) {
       for (const std::size_t member : group.members) {
-        const Contender& entry = *entries_.emplace_back(&ranking.entries[member]);
+        const RankedRun& entry = *entries_.emplace_back(&ranking.entries[member]);
         const std::string workload = numbered ? std::to_string(entry.group + 1) : group.name;
         table_.rows.push_back({member == group.members[0] ? workload : "", entry.label()});
       }
@@ -56,7 +55,7 @@ class RunTable {
   /// Unless it would be empty.
   void add(Column column, const CellOf& cell_of) {
     List cells;
-    for (const Contender* entry : entries_) cells.push_back(cell_of(*entry));
+    for (const RankedRun* entry : entries_) cells.push_back(cell_of(*entry));
     if (std::ranges::all_of(cells, &Value::is_null)) return;
     table_.columns.push_back(std::move(column));
     for (std::size_t i = 0; i < cells.size(); ++i) table_.rows[i].push_back(std::move(cells[i]));
@@ -72,13 +71,13 @@ class RunTable {
 
  private:
   Table table_;
-  std::vector<const Contender*> entries_;
+  std::vector<const RankedRun*> entries_;
 };
 
 std::set<Metric> ranked_metrics(const Ranking& ranking) {
   std::set<Metric> metrics;
   // It is what a collective is known by.
-  if (ranking.entries[0].result.value(Metric::kBandwidth)) metrics.insert(Metric::kBandwidth);
+  if (ranking.entries[0].run.value(Metric::kBandwidth)) metrics.insert(Metric::kBandwidth);
   for (const RunGroup& group : ranking.groups) {
     if (group.metric) metrics.insert(*group.metric);
   }
@@ -88,33 +87,31 @@ std::set<Metric> ranked_metrics(const Ranking& ranking) {
 Column column_in(const Ranking& ranking, Metric metric) {
   const bool one_item = std::ranges::all_of(
       ranking.groups, [&](const RunGroup& group) { return group.item == ranking.groups[0].item; });
-  return metric == Metric::kItems && one_item
-             ? Column{plural_item(ranking.groups[0].item) + "/s", Unit::kNumber}
-             : metric_column(metric);
+  if (metric != Metric::kItems || !one_item) return metric_column(metric);
+  return {plural_item(ranking.groups[0].item) + "/s", Unit::kNumber};
 }
 
 void add_standings(const Ranking& ranking, Report& report) {
   RunTable table(ranking, "");
-  table.add({"status"}, [](const Contender& entry) {
-    return entry.result.passed() ? Value() : Value(name_of(entry.result.status));
+  table.add({"status"}, [](const RankedRun& entry) {
+    return entry.run.passed() ? Value() : Value(name_of(entry.run.status));
   });
-  table.add({"devices", Unit::kNumber}, [](const Contender& entry) { return entry.devices; });
+  table.add({"devices", Unit::kNumber}, [](const RankedRun& entry) { return entry.devices; });
   for (const Metric metric : ranked_metrics(ranking)) {
     table.add(column_in(ranking, metric),
-              [&](const Contender& entry) { return metric_cell(entry.result, metric); });
+              [&](const RankedRun& entry) { return metric_cell(entry.run, metric); });
   }
-  table.add({"speed-up", Unit::kNumber}, [&](const Contender& entry) {
+  table.add({"speed-up", Unit::kNumber}, [&](const RankedRun& entry) {
     if (!entry.speedup) return Value();
-    return Value(&entry == &ranking.entries[ranking.groups[entry.group].baseline]
-                     ? "baseline"
-                     : ratio_text(entry.speedup->ratio));
+    if (ranking.is_baseline(entry)) return Value("baseline");
+    return Value(ratio_text(*entry.speedup));
   });
-  table.add({"95% interval", Unit::kNumber}, [](const Contender& entry) {
-    if (!entry.speedup || !entry.speedup->interval) return Value();
-    return Value(ratio_text(entry.speedup->interval->first) + " to " +
-                 ratio_text(entry.speedup->interval->second));
+  table.add({"95% interval", Unit::kNumber}, [&](const RankedRun& entry) {
+    const std::optional<RatioInterval> interval = speedup_interval(ranking, entry);
+    if (!interval) return Value();
+    return Value(ratio_text(interval->low) + " to " + ratio_text(interval->high));
   });
-  table.add({"set-up"}, [](const Contender& entry) { return or_null(entry.setup); });
+  table.add({"set-up"}, [](const RankedRun& entry) { return or_null(entry.setup); });
   std::move(table).show(report);
 }
 
@@ -122,44 +119,50 @@ void add_yields(const Ranking& ranking, RunTable& table) {
   std::set<std::string> units;
   for (const RunGroup& group : ranking.groups) units.insert(group.unit);
   for (const std::string& unit : units) {
-    const auto is_in = [&](const Contender& entry) {
+    const auto is_in = [&](const RankedRun& entry) {
       return ranking.groups[entry.group].unit == unit;
     };
-    const auto figure = unit == "token" ? &Contender::per_device : &Contender::device_seconds;
-    table.add({unit == "token" ? "tokens/s/device" : "device-s/" + unit, Unit::kNumber},
-              [&](const Contender& entry) { return is_in(entry) ? entry.*figure : std::nullopt; });
-    table.add({"J/" + unit, Unit::kNumber}, [&](const Contender& entry) {
+    if (unit == "token") {
+      table.add({"tokens/s/device", Unit::kNumber}, [&](const RankedRun& entry) {
+        return is_in(entry) ? entry.per_device : std::nullopt;
+      });
+    } else {
+      table.add({"device-s/" + unit, Unit::kNumber}, [&](const RankedRun& entry) {
+        return is_in(entry) ? entry.device_seconds : std::nullopt;
+      });
+    }
+    table.add({"J/" + unit, Unit::kNumber}, [&](const RankedRun& entry) {
       return entry.per_joule && is_in(entry) ? Value(1 / *entry.per_joule) : Value();
     });
   }
 }
 
 void add_costs(const Ranking& ranking, Report& report) {
-  if (std::ranges::none_of(ranking.entries, [](const Contender& entry) {
+  if (std::ranges::none_of(ranking.entries, [](const RankedRun& entry) {
         return entry.efficiency || entry.price || entry.per_joule;
       })) {
     return;
   }
   RunTable table(ranking, "For each device, dollar and joule");
-  const auto group_of = [&](const Contender& entry) -> const RunGroup& {
+  const auto group_of = [&](const RankedRun& entry) -> const RunGroup& {
     return ranking.groups[entry.group];
   };
   std::set<std::string> quoted;
   for (const RunGroup& group : ranking.groups) quoted.insert(cost_unit(ranking, group).words);
   add_yields(ranking, table);
   table.add({"efficiency", Unit::kPercent},
-            [](const Contender& entry) { return entry.efficiency; });
-  table.add({"$/hour", Unit::kNumber}, [](const Contender& entry) {
+            [](const RankedRun& entry) { return entry.efficiency; });
+  table.add({"$/hour", Unit::kNumber}, [](const RankedRun& entry) {
     return entry.price ? Value(dollars_text(*entry.price)) : Value();
   });
   for (const std::string& words : quoted) {
-    table.add({"per " + words, Unit::kNumber}, [&](const Contender& entry) {
+    table.add({"per " + words, Unit::kNumber}, [&](const RankedRun& entry) {
       const std::optional<double> cost = cost_of(ranking, entry);
       return cost && cost_unit(ranking, group_of(entry)).words == words ? Value(dollars_text(*cost))
                                                                         : Value();
     });
   }
-  table.add({"Pareto"}, [](const Contender& entry) {
+  table.add({"Pareto"}, [](const RankedRun& entry) {
     return entry.on_front == true ? Value("front") : Value();
   });
   std::move(table).show(report);
@@ -169,14 +172,14 @@ void add_named(const Ranking& ranking, std::vector<NamedFigure> Run::*list, RunT
                std::size_t most) {
   const bool are_times = list == &Run::stages;
   std::set<std::string> seen;
-  for (const Contender& first : ranking.entries) {
-    for (const NamedFigure& named : first.result.*list) {
+  for (const RankedRun& first : ranking.entries) {
+    for (const NamedFigure& named : first.run.*list) {
       if (table.added() >= most || !seen.insert(named.name).second) continue;
       table.add({shorten(printable(named.name), 22), are_times ? Unit::kTime : Unit::kNumber},
-                [&](const Contender& entry) {
+                [&](const RankedRun& entry) {
                   const auto found =
-                      std::ranges::find(entry.result.*list, named.name, &NamedFigure::name);
-                  if (found == (entry.result.*list).end()) return Value();
+                      std::ranges::find(entry.run.*list, named.name, &NamedFigure::name);
+                  if (found == (entry.run.*list).end()) return Value();
                   return are_times ? Value(to_nanos(found->figure.value * 1e9))
                                    : Value(found->figure.value);
                 });
@@ -196,7 +199,7 @@ void add_other_figures(const Ranking& ranking, Report& report, std::size_t most)
                               kMedianTime, kP95Time, kMedianTtft, kMedianTpot, kItl}) {
     if (shown.contains(metric) || table.added() >= most) continue;
     table.add(column_in(ranking, metric),
-              [&](const Contender& entry) { return metric_cell(entry.result, metric); });
+              [&](const RankedRun& entry) { return metric_cell(entry.run, metric); });
   }
   add_named(ranking, &Run::others, table, most);
   std::move(table).show(report);
@@ -206,19 +209,21 @@ bool is_chart(const Block& block) {
   return std::holds_alternative<Chart>(block);
 }
 
-/// Those of `first`, and then those of `second` that it lacks.
-Object united(Object first, const Object& second) {
-  for (const Member& member : second) {
-    if (find(first, member.key) == nullptr) first.push_back(member);
+void add_detailed_data(const RankingDetails& details, Report& report) {
+  const Value common(std::move(report.data));
+  List rows;
+  for (const Value& ranked : items_of(at(common, "rows"))) {
+    rows.emplace_back(united(details.rows.at(rows.size()), members_of(ranked)));
   }
-  return first;
+  report.data = {{"command", "compare"}, {"rows", std::move(rows)}};
+  report.data = united(united(report.data, details.report.data), members_of(common));
 }
 
 bool is_by_time_alone(const Ranking& ranking) {
   const RunGroup& group = ranking.groups[0];
   return ranking.groups.size() == 1 &&
-         (!group.metric || group.metric == ranking.entries[group.baseline].result.headline) &&
-         std::ranges::none_of(ranking.entries, &Contender::extrapolated);
+         (!group.metric || group.metric == ranking.entries[group.baseline].run.headline) &&
+         std::ranges::none_of(ranking.entries, &RankedRun::extrapolated);
 }
 
 }  // namespace
@@ -229,8 +234,7 @@ Report ranking_report(const Ranking& ranking, const ViewOptions& options) {
                 {ranking_headline(ranking)},
                 ranking.warnings,
                 ranking_chart(ranking)};
-  report.show(
-      comparability_table(ranking, ranking.comparability, options.top.value_or(kDefaultNotes)));
+  report.show(comparability_table(ranking.comparability, facts_in_tables(ranking), options.top));
   add_workloads(ranking, report);
   add_standings(ranking, report);
   std::vector<std::string> sentences =
@@ -239,62 +243,33 @@ Report ranking_report(const Ranking& ranking, const ViewOptions& options) {
   report.show(Paragraph{std::move(sentences)});
   std::ranges::move(ranking_charts(ranking, true), std::back_inserter(report.blocks));
   add_costs(ranking, report);
-  add_other_figures(ranking, report, options.top.value_or(kMostFigureColumns));
+  add_other_figures(ranking, report, options.top.value_or(kMaxFigureColumns));
   return report;
 }
 
-Report ranking_report(const Ranking& ranking, Report detailed, const ViewOptions& options) {
-  Report general = ranking_report(ranking, options);
-  const Value own(std::move(detailed.data));
-  const Value common(std::move(general.data));
-  const bool leads = is_by_time_alone(ranking);
-  List rows;
-  for (std::size_t i = 0; i < ranking.entries.size(); ++i) {
-    const Object& with_details = members_of(items_of(at(own, "rows")).at(i));
-    const Object& ranked = members_of(items_of(at(common, "rows")).at(i));
-    rows.emplace_back(leads ? united(with_details, ranked) : united(ranked, with_details));
+Report ranking_report(const Ranking& ranking, RankingDetails details, const ViewOptions& options) {
+  Report report = ranking_report(ranking, options);
+  add_detailed_data(details, report);
+  add_new(report.warnings, details.report.warnings);
+  if (!is_by_time_alone(ranking)) {
+    std::ranges::copy_if(details.report.blocks, std::back_inserter(report.blocks), is_chart);
+    report.show(Paragraph{{"`laptime diff A B` says why two of them differ."}});
+    return report;
   }
-  const List& said = items_of(at(own, "comparability"));
-  std::vector<RunDifference> unsaid;
-  std::ranges::copy_if(
-      ranking.comparability, std::back_inserter(unsaid), [&](const RunDifference& note) {
-        return note.severity == Severity::kBlocking ||
-               std::ranges::none_of(
-                   said, [&](const Value& one) { return text_of(at(one, "field")) == note.field; });
-      });
-  List notes = differences_data(unsaid);
-  notes.insert(leads ? notes.begin() : notes.end(), said.begin(), said.end());
-  general.data = united(
-      united(
-          {{"command", "compare"}, {"rows", std::move(rows)}, {"comparability", std::move(notes)}},
-          members_of(own)),
-      members_of(common));
-  add_new(general.warnings, detailed.warnings);
-  if (!leads) {
-    std::ranges::copy_if(detailed.blocks, std::back_inserter(general.blocks), is_chart);
-    general.show(Paragraph{{"`laptime diff A B` says why two of them differ."}});
-    return general;
-  }
-  general.blocks = std::move(detailed.blocks);
-  const auto own_charts = std::ranges::find_if(general.blocks, is_chart);
-  const bool has_bars = own_charts != general.blocks.end() &&
+  report.blocks = std::move(details.report.blocks);
+  const auto own_charts = std::ranges::find_if(report.blocks, is_chart);
+  const bool has_bars = own_charts != report.blocks.end() &&
                         std::holds_alternative<Bars>(std::get<Chart>(*own_charts).marks);
   const std::vector<Block> charts = ranking_charts(ranking, !has_bars);
-  general.blocks.insert(std::find_if_not(own_charts, general.blocks.end(), is_chart),
-                        charts.begin(), charts.end());
-  std::erase_if(unsaid, [](const RunDifference& note) { return note.severity == Severity::kInfo; });
-  if (!unsaid.empty()) {
-    general.blocks.emplace(
-        general.blocks.begin() + 1,
-        comparability_table(ranking, unsaid, options.top.value_or(kDefaultNotes)));
-  }
-  if (std::ranges::any_of(ranking.entries, [](const Contender& entry) {
+  report.blocks.insert(std::find_if_not(own_charts, report.blocks.end(), is_chart), charts.begin(),
+                       charts.end());
+  if (std::ranges::any_of(ranking.entries, [](const RankedRun& entry) {
         return entry.per_dollar || entry.per_joule;
       })) {
-    add_costs(ranking, general);
-    general.show(Paragraph{cost_sentences(ranking)});
+    add_costs(ranking, report);
+    report.show(Paragraph{cost_sentences(ranking)});
   }
-  return general;
+  return report;
 }
 
 }  // namespace laptime

@@ -1,6 +1,7 @@
 // The report of `laptime compare` on any results.
 #pragma once
 
+#include "laptime/commands/compare/details.h"
 #include "laptime/commands/views/common.h"
 #include "laptime/compare/ranking.h"
 
@@ -8,8 +9,9 @@ namespace laptime {
 
 Report ranking_report(const Ranking& ranking, const ViewOptions& options = {});
 
-/// Where all runs are traces, or all are logs, `detailed` is their own report, in the same order.
-/// It leads, unless a ratio is withheld, extrapolated or of another figure than time.
-Report ranking_report(const Ranking& ranking, Report detailed, const ViewOptions& options = {});
+/// For runs that are all traces, or all logs. Their details are shown in place of the usual tables,
+/// unless a speed-up is withheld, extrapolated or of another figure than time.
+Report ranking_report(const Ranking& ranking, RankingDetails details,
+                      const ViewOptions& options = {});
 
 }  // namespace laptime

@@ -17,14 +17,49 @@ std::string plural_item(const std::string& item) {
   return item + (item.ends_with("ch") ? "es" : "s");
 }
 
-std::string ties_text(const std::vector<std::pair<std::string, Verdict>>& others) {
+std::string ties_text(const Ranking& ranking, const RankedRun& best,
+                      const std::vector<const RankedRun*>& others) {
+  constexpr std::size_t kMaxNamed = 4;
   std::vector<std::string> level;
   std::vector<std::string> unsure;
-  for (const auto& [name, verdict] : others) {
-    if (verdict != Verdict::kSlower) (verdict == Verdict::kUnsure ? unsure : level).push_back(name);
+  for (const RankedRun* other : others) {
+    if (other == &best || !other->run.valid()) continue;
+    const std::optional<Comparison> comparison = ranking.compare(best, *other);
+    if (!comparison || comparison->verdict == Verdict::kSlower) continue;
+    if (comparison->verdict == Verdict::kUnsure) {
+      unsure.push_back(other->label());
+    } else {
+      level.push_back(other->label());
+    }
   }
-  return (level.empty() ? "" : ", level with " + list_in_words(level, 4)) +
-         (unsure.empty() ? "" : ", but within the noise of " + list_in_words(unsure, 4));
+  std::string text;
+  if (!level.empty()) text += ", level with " + list_in_words(level, kMaxNamed);
+  if (!unsure.empty()) text += ", but within the noise of " + list_in_words(unsure, kMaxNamed);
+  return text;
+}
+
+std::optional<RatioInterval> speedup_interval(const Ranking& ranking, const RankedRun& entry) {
+  if (!entry.speedup || ranking.is_baseline(entry) || !entry.comparison) return std::nullopt;
+  const std::optional<RatioInterval> of_time = entry.comparison->interval;
+  if (!of_time) return std::nullopt;
+  return RatioInterval{1 / of_time->high, 1 / of_time->low};
+}
+
+Object figures_data(const Run& run) {
+  Object data{{"step_ns", metric_cell(run, Metric::kTime)}};
+  for (std::size_t i = 0; i < kNames<Metric>.size(); ++i) {
+    const auto metric = static_cast<Metric>(i);
+    data.push_back(
+        {std::string(name_of(metric)) + (is_time(metric) ? "_ns" : ""), metric_cell(run, metric)});
+  }
+  return data;
+}
+
+Object united(Object first, const Object& second) {
+  for (const Member& member : second) {
+    if (find(first, member.key) == nullptr) first.push_back(member);
+  }
+  return first;
 }
 
 Column metric_column(Metric metric) {
@@ -53,34 +88,32 @@ Column metric_column(Metric metric) {
   return {kHeadings.at(static_cast<std::size_t>(metric)), is_time(metric) ? Unit::kTime : unit};
 }
 
-Value metric_cell(const Run& result, Metric metric) {
-  const std::optional<double> value = result.value(metric);
+Value metric_cell(const Run& run, Metric metric) {
+  const std::optional<double> value = run.value(metric);
   return value && is_time(metric) ? Value(to_nanos(*value * 1e9)) : tidy(value);
 }
 
-std::string metric_text(const Run& result, Metric metric) {
+std::string metric_text(const Run& run, Metric metric) {
   const Column column = metric_column(metric);
-  const std::string figure = cell_text(metric_cell(result, metric), column.unit);
-  if (metric == Metric::kTime) return figure + " per " + result.item;
-  return figure + " " +
-         (metric == Metric::kItems ? plural_item(result.item) + "/s" : column.heading);
+  const std::string figure = cell_text(metric_cell(run, metric), column.unit);
+  if (metric == Metric::kTime) return figure + " per " + run.item;
+  return figure + " " + (metric == Metric::kItems ? plural_item(run.item) + "/s" : column.heading);
 }
 
 CostUnit cost_unit(const Ranking& ranking, const RunGroup& group) {
   if (group.unit != "token") {
-    return group.item == "call" || group.item == "step"
-               ? CostUnit{1e6, "million " + group.item + "s"}
-               : CostUnit{1, group.item};
+    if (group.item == "call" || group.item == "step") return {1e6, "million " + group.item + "s"};
+    return {1, group.item};
   }
-  const Run& base = ranking.entries[group.baseline].result;
+  const Run& base = ranking.entries[group.baseline].run;
   if (!base.serves && base.item != "prompt" && base.item != "batch") return {1e6, "million tokens"};
-  const bool of_output = std::ranges::all_of(ranking.measured(group), [](const Contender* entry) {
-    return entry->result.value(Metric::kTokens).has_value();
+  const bool of_output = std::ranges::all_of(ranking.measured(group), [](const RankedRun* entry) {
+    return entry->run.value(Metric::kTokens).has_value();
   });
   return {1e6, of_output ? "million output tokens" : "million tokens, in and out"};
 }
 
-std::optional<double> cost_of(const Ranking& ranking, const Contender& entry) {
+std::optional<double> cost_of(const Ranking& ranking, const RankedRun& entry) {
   if (!entry.per_dollar) return std::nullopt;
   return cost_unit(ranking, ranking.groups[entry.group]).count / *entry.per_dollar;
 }

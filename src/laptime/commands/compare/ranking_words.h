@@ -10,15 +10,25 @@ namespace laptime {
 std::string ratio_text(double ratio);
 std::string plural_item(const std::string& item);
 
-/// What follows the name of the best run: those that are not plainly slower, by their verdicts.
-std::string ties_text(const std::vector<std::pair<std::string, Verdict>>& others);
+/// Returns what follows the name of the best run: those of `others` that are not plainly slower.
+std::string ties_text(const Ranking& ranking, const RankedRun& best,
+                      const std::vector<const RankedRun*>& others);
+
+/// Returns the 95% interval of an entry's speed-up, if it has both.
+std::optional<RatioInterval> speedup_interval(const Ranking& ranking, const RankedRun& entry);
+
+/// Returns the members of `first`, and then those of `second` that it lacks.
+Object united(Object first, const Object& second);
+
+/// Returns every metric under its key, and null for those that the run lacks.
+Object figures_data(const Run& run);
 
 /// The heading and the unit of a metric's column.
 Column metric_column(Metric metric);
 /// In that unit; null if the result lacks it.
-Value metric_cell(const Run& result, Metric metric);
+Value metric_cell(const Run& run, Metric metric);
 /// "1.78 s per run", "2340 output tokens/s".
-std::string metric_text(const Run& result, Metric metric);
+std::string metric_text(const Run& run, Metric metric);
 
 /// What a price is quoted for: a million tokens, steps or calls, or one of any other item.
 struct CostUnit {
@@ -26,7 +36,7 @@ struct CostUnit {
   std::string words;  ///< "million output tokens"
 };
 CostUnit cost_unit(const Ranking& ranking, const RunGroup& group);
-std::optional<double> cost_of(const Ranking& ranking, const Contender& entry);
+std::optional<double> cost_of(const Ranking& ranking, const RankedRun& entry);
 std::string dollars_text(double dollars);
 
 }  // namespace laptime

@@ -1,231 +1,49 @@
 #include "laptime/commands/compare/report.h"
 
-#include <fmt/format.h>
-
-#include <set>
-
-#include "laptime/analysis/job/topology.h"
-#include "laptime/base/text.h"
-#include "laptime/base/units.h"
-#include "laptime/commands/compare/charts.h"
-#include "laptime/commands/compare/ranking_words.h"
-#include "laptime/commands/compare/summary.h"
-#include "laptime/commands/diff/summary.h"
-#include "laptime/commands/views/causes.h"
-#include "laptime/commands/views/cross_rank_blocks.h"
-#include "laptime/commands/views/cross_rank_data.h"
+#include "laptime/base/error.h"
+#include "laptime/commands/bench/report.h"
+#include "laptime/commands/compare/log_details.h"
+#include "laptime/commands/compare/ranking_report.h"
+#include "laptime/commands/compare/trace_details.h"
+#include "laptime/compare/dashboard.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDefaultStages = 5;
-constexpr std::size_t kDefaultCollectives = 3;  // of each run
-
-List stage_times_data(const Job& job) {
-  List rows;
-  for (const auto& [name, stage] : longest_stages(job)) {
-    rows.emplace_back(Object{{"name", name}, {"ns", stage.time}});
+Report report_on_benches(const RunSet& set, const CompareOptions& options,
+                         const ViewOptions& view) {
+  Report report = dashboard_report(bench::make_dashboard(set.runs, options), view);
+  report.warnings = set.warnings;
+  if (options.metric || !options.prices.empty() || !options.supplied.empty() ||
+      !options.allow.empty()) {
+    report.warnings.push_back(
+        {"unused-option",
+         "--metric, --price, --set and --allow do not apply to the results of laptime bench"});
   }
-  return rows;
+  return report;
 }
-
-Object standing_data(const Standing& run, bool is_baseline) {
-  const Job& job = run.job;
-  Object row{{"name", run.name},
-             {"path", job.name},
-             {"baseline", is_baseline},
-             {"devices", run.devices},
-             {"device", or_null(join(device_names(job), ", "))},
-             {"topology", or_null(topology_text(job.cross_rank.topology))},
-             {"steps", job.samples.size()},
-             {"step_ns", job.ledger.step}};
-  append(row, breakdown_data(breakdown(job.ledger)));
-  append(row, {{"speedup", run.speedup},
-               {"work_ratio", run.work},
-               {"scaling_efficiency", run.efficiency},
-               {"device_seconds", run.device_seconds()},
-               {"verdict", run.diff ? Value(name_of(run.diff->judgement.verdict)) : Value()},
-               {"delta_ns", run.diff ? Value(run.diff->judgement.delta()) : Value()},
-               {"what_if", what_if_data(job)},
-               {"stages", stage_times_data(job)},
-               {"stragglers", stragglers_data(job)},
-               {"causes", run.diff ? causes_data(*run.diff, false) : List{}}});
-  return row;
-}
-
-class CompareView {
- public:
-  CompareView(const Comparison& comparison, const ViewOptions& options)
-      : comparison_(comparison), runs_(comparison.rows), top_(options.top) {}
-
-  Report build() && {
-    report_.main_table = "rows";
-    report_.warnings = comparison_.warnings;
-    add_data();
-    report_.blocks.emplace_back(compare_headline(comparison_));
-    add_standings();
-    report_.show(compare_conclusions(comparison_));
-    report_.show(breakdown_chart(comparison_));
-    report_.show(stages_chart(comparison_));
-    add_breakdowns();
-    add_stages();
-    add_traffic();
-    for (const Standing& run : runs_) {
-      if (run.diff) add_causes(*run.diff);
-    }
-    add_method();
-    return std::move(report_);
-  }
-
- private:
-  [[nodiscard]] const Standing& baseline() const { return runs_[comparison_.baseline]; }
-
-  void add_data() {
-    List rows;
-    List stages;
-    List collectives;
-    for (const Standing& run : runs_) {
-      rows.emplace_back(standing_data(run, &run == &baseline()));
-      for (const auto& [name, stage] : longest_stages(run.job)) {
-        stages.emplace_back(Object{{"run", run.name}, {"name", name}, {"ns", stage.time}});
-      }
-      for (const Traffic& traffic : run.job.cross_rank.traffic) {
-        Object row{{"run", run.name}};
-        append(row, traffic_data(traffic));
-        collectives.emplace_back(std::move(row));
-      }
-    }
-    report_.data = {{"command", "compare"},
-                    {"stage", baseline().job.stage},
-                    {"baseline", baseline().name},
-                    {"rows", std::move(rows)},
-                    {"comparability", differences_data(comparison_.comparability)},
-                    {"stages", std::move(stages)},
-                    {"collectives", std::move(collectives)}};
-  }
-
-  void add_standings() {
-    Table table{"",
-                {{"run"},
-                 {"devices", Unit::kNumber},
-                 {"topology"},
-                 {"step", Unit::kTime},
-                 {"speed-up", Unit::kNumber},
-                 {"efficiency", Unit::kPercent},
-                 {"device-s/step", Unit::kNumber}}};
-    for (const Standing& run : runs_) {
-      Value speedup = run.speedup ? Value(ratio_text(*run.speedup)) : Value();
-      if (&run == &baseline()) speedup = "baseline";
-      table.rows.push_back({run.name, run.devices, topology_label(run.job.cross_rank.topology),
-                            run.job.ledger.step, speedup, run.efficiency, run.device_seconds()});
-    }
-    report_.show(std::move(table));
-  }
-
-  void add_breakdowns() {
-    Table table{"Where a step goes, as a mean over ranks", {{"run"}}};
-    std::ranges::move(breakdown_columns(), std::back_inserter(table.columns));
-    const bool communicates = std::ranges::any_of(
-        runs_, [](const Standing& run) { return run.job.cross_rank.calls > 0; });
-    if (communicates) table.columns.push_back({"step if comm were hidden", Unit::kTime});
-    for (const Standing& run : runs_) {
-      List& row = table.rows.emplace_back(breakdown_cells(breakdown(run.job.ledger)));
-      row.insert(row.begin(), run.name);
-      const std::optional<CriticalPath>& path = run.job.cross_rank.path;
-      if (communicates) row.emplace_back(path ? path->what_if.comm_hidden : std::nullopt);
-    }
-    report_.show(std::move(table));
-  }
-
-  /// A row for each stage, unless there are too many runs to set side by side.
-  void add_stages() {
-    constexpr std::size_t kMostSideBySide = 5;
-    std::vector<std::map<std::string, StageTotals>> totals;
-    std::map<std::string, Nanos> longest;
-    for (const Standing& run : runs_) {
-      for (const auto& [name, stage] : totals.emplace_back(stage_totals(run.job))) {
-        longest[name] = std::max(longest[name], stage.time);
-      }
-    }
-    std::vector<std::string> names;
-    for (const auto& [name, time] : longest) {
-      if (time > 0ns) names.push_back(name);
-    }
-    std::ranges::stable_sort(names, std::greater(), [&](auto& name) { return longest[name]; });
-    names.resize(std::min(names.size(), top_.value_or(kDefaultStages)));
-    for (std::size_t first = 0; first < runs_.size(); first += kMostSideBySide) {
-      const std::size_t end = std::min(runs_.size(), first + kMostSideBySide);
-      Table table{first == 0 ? "Stages" : "", {{"annotation"}}};
-      for (std::size_t i = first; i < end; ++i) {
-        table.columns.push_back({runs_[i].name, Unit::kTime});
-      }
-      for (const std::string& name : names) {
-        List& row = table.rows.emplace_back(List{name});
-        for (std::size_t i = first; i < end; ++i) {
-          row.push_back(totals[i].contains(name) ? Value(totals[i][name].time) : Value());
-        }
-      }
-      report_.show(std::move(table));
-    }
-  }
-
-  void add_traffic() {
-    Table table{kTrafficTitle, traffic_columns()};
-    table.columns.insert(table.columns.begin(), {"run", Unit::kText, true});
-    Table others{.title = "The other collectives", .columns = table.columns, .page_only = true};
-    for (const Standing& run : runs_) {
-      Table own = traffic_table(run.job);
-      keep_top(own, top_.value_or(kDefaultCollectives), std::array<std::size_t, 2>{0, 1});
-      for (List& row : own.rows) {
-        row.insert(row.begin(), &row == own.rows.data() ? run.name : "");
-        table.rows.push_back(std::move(row));
-      }
-      for (List& row : own.rest) {
-        row.insert(row.begin(), run.name);
-        others.rows.push_back(std::move(row));
-      }
-    }
-    report_.show(std::move(table));
-    report_.show(std::move(others));
-  }
-
-  void add_causes(const Diff& diff) {
-    Table table = causes_table(diff, top_, 3 * kBriefEvidence);
-    table.title = verdict_title(diff.judgement, diff.options);
-    report_.show(std::move(table));
-  }
-
-  void add_method() {
-    std::set<std::string> devices;
-    std::set<std::size_t> steps;
-    bool matched = false;
-    for (const Standing& run : runs_) {
-      for (const std::string& name : device_names(run.job)) devices.insert(name);
-      steps.insert(run.job.samples.size());
-      matched = matched || run.job.cross_rank.matched > 0;
-    }
-    Paragraph method{{fmt::format(
-        "Times are means over {}{} of each run, under the profiler{}.",
-        steps.size() > 1 ? fmt::format("{} to ", *steps.begin()) : "",
-        count_of(*steps.rbegin(), "steady step"),
-        devices.empty() ? "" : ", on " + list_in_words({devices.begin(), devices.end()}, 3))}};
-    if (matched) {
-      method.lines.emplace_back(
-          "Transfer is a collective's shortest duration among its ranks; the rest is waiting.");
-    }
-    report_.blocks.emplace_back(std::move(method));
-  }
-
-  const Comparison& comparison_;
-  const std::vector<Standing>& runs_;
-  std::optional<std::size_t> top_;
-  Report report_;
-};
 
 }  // namespace
 
-Report compare_report(const Comparison& comparison, const ViewOptions& options) {
-  return CompareView(comparison, options).build();
+Report compare_report(RunSet set, const CompareOptions& options, const ViewOptions& view) {
+  if (std::ranges::all_of(set.runs, [](const Run& run) { return run.bench != nullptr; })) {
+    return report_on_benches(set, options, view);
+  }
+  const bool have_details =
+      std::ranges::all_of(set.runs, [](const Run& run) { return run.steps && !run.records; });
+  const bool are_traces =
+      std::ranges::all_of(set.runs, [](const Run& run) { return run.job != nullptr; });
+  if (have_details && set.runs.size() == 1) {
+    throw Error(set.runs[0].source + ": is one run, and compare needs two or more; see `laptime " +
+                (are_traces ? "analyze`" : "steps`"));
+  }
+  CompareOptions with_plans = options;
+  for (const SweepFile& sweep : set.sweeps) with_plans = with_plan(std::move(with_plans), sweep);
+  Ranking ranking = rank_runs(std::move(set.runs), with_plans);
+  add_new(ranking.warnings, set.warnings);
+  if (!have_details) return ranking_report(ranking, view);
+  if (are_traces) return ranking_report(ranking, trace_details(ranking, view), view);
+  return ranking_report(ranking, log_details(ranking, view), view);
 }
 
 }  // namespace laptime

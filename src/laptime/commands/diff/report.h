@@ -2,10 +2,10 @@
 #pragma once
 
 #include "laptime/commands/views/common.h"
-#include "laptime/compare/diff.h"
+#include "laptime/compare/pair.h"
 
 namespace laptime {
 
-Report diff_report(const Diff& diff, const ViewOptions& options = {});
+Report diff_report(const RunPair& pair, const ViewOptions& options = {});
 
 }  // namespace laptime

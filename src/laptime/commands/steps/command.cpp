@@ -1,26 +1,26 @@
 // laptime steps PATH
 #include "laptime/base/error.h"
 #include "laptime/base/units.h"
-#include "laptime/commands/runs.h"
+#include "laptime/commands/run_options.h"
 #include "laptime/commands/steps/report.h"
 
 namespace laptime::cli {
 namespace {
 
-Report report_steps(const RunLoader& runs, const std::vector<std::string>& paths) {
+Report report_steps(const RunReadingOptions& runs, const std::vector<std::string>& paths) {
   if (paths.size() != 1) {
     throw Error("steps reads one run, but was given " + count_of(paths.size(), "path") +
                 (paths.empty() ? "; see `laptime steps --help`"
                                : "; name its folder, or use `laptime compare` for several runs"));
   }
-  runs.output.check(paths);
-  return steps_report(runs.pace_of(runs.load_one(paths[0], true)), runs.output.view());
+  runs.check(paths);
+  return steps_report(read_steps(paths[0], runs.values()), runs.output.view());
 }
 
 }  // namespace
 
 Command steps_command(const Host& host) {
-  const auto state = std::make_shared<RunLoader>(host);
+  const auto state = std::make_shared<RunReadingOptions>(host);
   Command command{
       .name = "steps",
       .summary = "Show what a log's steps say, once warm-up is left out",

@@ -1,7 +1,7 @@
 // laptime sweep PLAN -o DIR
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
-#include "laptime/commands/compare/comparer.h"
+#include "laptime/commands/compare/options.h"
 #include "laptime/commands/measuring.h"
 #include "laptime/commands/run/report.h"
 #include "laptime/commands/save/reports.h"
@@ -12,8 +12,8 @@ namespace laptime::cli {
 namespace {
 
 /// A slip in the plan must not show only after hours of runs.
-void check_comparison(const Sweep& sweep, const RankingOptions& typed) {
-  const RankingOptions options = with_plan(typed, sweep.plan.comparison);
+void check_comparison(const Sweep& sweep, const CompareOptions& typed) {
+  const CompareOptions options = with_plan(typed, sweep.plan.comparison);
   for (const std::string& word : options.allow) {
     if (std::ranges::count(sweep.plan.axes, word, &Axis::name) == 0) check_allowed(word);
   }
@@ -28,7 +28,7 @@ void check_comparison(const Sweep& sweep, const RankingOptions& typed) {
 struct SweepCommand {
   explicit SweepCommand(const Host& host) : comparer(host) {}
 
-  Comparer comparer;
+  ComparisonOptions comparer;
   std::vector<std::string> outputs;
   bool dry_run = false;
   bool retry = false;

@@ -61,29 +61,4 @@ Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t
   return causes_table(diff.causes, diff.judgement.delta(), top, evidence);
 }
 
-Table cautions_table(std::span<const Difference> differences) {
-  Table table{.columns = {{""}, {"", Unit::kProse}}, .page_only = true};
-  for (const Difference& difference : differences) {
-    if (difference.severity != Severity::kWarning) continue;
-    table.rows.push_back({"not like for like", difference.message + "."});
-  }
-  return table;
-}
-
-Object difference_data(const Difference& difference) {
-  return {{"field", difference.field},
-          {"severity", name_of(difference.severity)},
-          {"message", difference.message}};
-}
-
-List differences_data(std::span<const RunDifference> differences) {
-  List rows;
-  for (const RunDifference& difference : differences) {
-    Object row{{"run", difference.run}};
-    append(row, difference_data(difference));
-    rows.emplace_back(std::move(row));
-  }
-  return rows;
-}
-
 }  // namespace laptime

@@ -1,8 +1,8 @@
-// A diff's causes and comparability in reports.
+// A diff's causes in reports.
 #pragma once
 
 #include "laptime/commands/views/common.h"
-#include "laptime/compare/compare.h"
+#include "laptime/explain/diff.h"
 
 namespace laptime {
 
@@ -21,17 +21,5 @@ Table causes_table(const Diff& diff, std::optional<std::size_t> top,
 List causes_data(std::span<const Cause> causes, const std::vector<std::string>* ids);
 Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std::size_t> top,
                    std::size_t evidence = kBriefEvidence);
-
-/// What people are shown before a note on comparability.
-constexpr const char* severity_word(Severity severity) {
-  if (severity == Severity::kInfo) return "note";
-  return severity == Severity::kWarning ? "caution" : "withheld";
-}
-
-/// For a page, where they must stand above the charts: the differences that are warnings.
-Table cautions_table(std::span<const Difference> differences);
-
-Object difference_data(const Difference& difference);
-List differences_data(std::span<const RunDifference> differences);
 
 }  // namespace laptime

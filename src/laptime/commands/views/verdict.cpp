@@ -6,15 +6,18 @@
 
 namespace laptime {
 
+std::string size_of_change(double ratio) {
+  const char* direction = ratio > 1 ? "slower" : "faster";
+  const double factor = std::max(ratio, 1 / ratio);
+  // These are the factors that round to 2.0 and to 20.0.
+  if (factor >= 19.95) return fmt::format("{:.0f}x {}", factor, direction);
+  if (factor >= 1.95) return fmt::format("{:.1f}x {}", factor, direction);
+  return format_percent(std::abs(ratio - 1)) + " " + direction;
+}
+
 std::string size_of_change(const Judgement& judgement) {
-  const char* direction = judgement.delta() > 0ns ? "slower" : "faster";
-  const auto [shorter, longer] = std::minmax(judgement.a, judgement.b);
-  const std::optional<double> factor = share(longer, shorter);
-  if (!factor) return direction;
-  if (*factor >= 1.95) {
-    return fmt::format("{:.{}f}x {}", *factor, *factor < 19.95 ? 1 : 0, direction);
-  }
-  return format_percent(*share(abs(judgement.delta()), judgement.a)) + " " + direction;
+  if (judgement.a > 0ns && judgement.b > 0ns) return size_of_change(judgement.ratio().value());
+  return judgement.delta() > 0ns ? "slower" : "faster";
 }
 
 std::string step_counts(const Judgement& judgement, std::size_t a, std::size_t b) {
@@ -24,21 +27,27 @@ std::string step_counts(const Judgement& judgement, std::size_t a, std::size_t b
     return fmt::format("{} and {} runs", std::max<std::size_t>(runs_a, 1),
                        std::max<std::size_t>(runs_b, 1));
   }
-  return a == b ? count_of(a, "step") + " each" : fmt::format("{} and {} steps", a, b);
+  if (a == b) return count_of(a, "step") + " each";
+  return fmt::format("{} and {} steps", a, b);
+}
+
+Paragraph verdict_headline(Verdict verdict, const std::string& size, double threshold,
+                           const std::string& figures) {
+  switch (verdict) {
+    case Verdict::kSame:
+      return {{fmt::format("B is the same as A, within {:g}%: {}", threshold * 100, figures)},
+              Tone::kHeadline};
+    case Verdict::kUnsure:
+      return {{"Unsure whether B is slower or faster than A: " + figures}, Tone::kHeadline};
+    default:
+      return {{fmt::format("B is {} than A: {}", size, figures)},
+              verdict == Verdict::kSlower ? Tone::kBad : Tone::kGood};
+  }
 }
 
 Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit) {
-  const std::string times = format_time(judgement.a) + " -> " + format_time(judgement.b) + unit;
-  switch (judgement.verdict) {
-    case Verdict::kSame:
-      return {{fmt::format("B is the same as A, within {:g}%: {}", threshold * 100, times)},
-              Tone::kHeadline};
-    case Verdict::kUnsure:
-      return {{"Unsure whether B is slower or faster than A: " + times}, Tone::kHeadline};
-    default:
-      return {{fmt::format("B is {} than A: {}", size_of_change(judgement), times)},
-              judgement.verdict == Verdict::kSlower ? Tone::kBad : Tone::kGood};
-  }
+  return verdict_headline(judgement.verdict, size_of_change(judgement), threshold,
+                          format_time(judgement.a) + " -> " + format_time(judgement.b) + unit);
 }
 
 std::string change_sentence(const Judgement& judgement) {

@@ -1,18 +1,23 @@
 // A verdict and its gate in reports, whether of traces or of logs.
 #pragma once
 
-#include "laptime/compare/diff.h"
 #include "laptime/compare/gate.h"
+#include "laptime/compare/step_gate.h"
+#include "laptime/explain/diff.h"
 #include "laptime/report/report.h"
 
 namespace laptime {
 
-/// "4.5x slower", "9.5% faster".
+/// Returns "4.5x slower" or "9.5% faster", for a ratio of times.
+std::string size_of_change(double ratio);
 std::string size_of_change(const Judgement& judgement);
 
 /// "5 steps each", "2 and 3 steps", "3 runs each".
 std::string step_counts(const Judgement& judgement, std::size_t a, std::size_t b);
 
+/// `size` is from `size_of_change`, and `figures` follows a colon.
+Paragraph verdict_headline(Verdict verdict, const std::string& size, double threshold,
+                           const std::string& figures);
 /// `unit` follows the two times: " per step (5 steps each)".
 Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit);
 

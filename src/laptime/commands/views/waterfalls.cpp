@@ -157,7 +157,7 @@ Chart diff_waterfall(const Diff& diff) {
       [&](std::size_t line, Nanos claim) { return claim_row(diff.lines[line], claim); });
 }
 
-Chart diff_waterfall(const PaceDiff& diff) {
+Chart diff_waterfall(const LogDiff& diff) {
   const auto row_of = [&](std::size_t line, Nanos claim) {
     const std::string& stage = diff.lines[line].stage;
     const char* rest = diff.lines.size() > 1 ? "(the rest)" : "the whole step";

@@ -111,7 +111,7 @@ class Bisector {
   }
 
   RunRecord run_once(const Subset& subset, bool trace) {
-    if (result_.runs >= options_.most_runs) {
+    if (result_.runs >= options_.max_runs) {
       throw Error(fmt::format(
           "no answer in {} runs; raise --max-runs, or make the command less noisy", result_.runs));
     }
@@ -184,13 +184,14 @@ class Bisector {
   }
 
   [[nodiscard]] std::optional<Nanos> level(const Subset& subset) const {
-    return timings_.of(subset).empty() ? std::nullopt
-                                       : std::optional(to_nanos(std::exp(timings_.level(subset))));
+    return trial_times_.of(subset).empty()
+               ? std::nullopt
+               : std::optional(to_nanos(std::exp(trial_times_.level(subset))));
   }
 
   void search() {
-    result_.contrast = contrast(timings_, {}, all_, options_.limits);
-    if (result_.contrast != Contrast::kSlower) {
+    result_.contrast = contrast(trial_times_, {}, all_, options_.limits);
+    if (result_.contrast != Verdict::kSlower) {
       if (metric_ == BisectMetric::kStep &&
           median(walls_[all_]) > 1.2 * median(walls_[{}]).value_or(0)) {
         result_.warnings.push_back(
@@ -199,7 +200,7 @@ class Bisector {
       }
       return;
     }
-    const Culprits blame = find_blame(timings_, all_, options_.limits);
+    const Culprits blame = find_culprits(trial_times_, all_, options_.limits);
     result_.confirmed = blame.confirmed;
     result_.with_culprits = reported(blame.culprits);
     if (!blame.confirmed) return;
@@ -218,13 +219,13 @@ class Bisector {
       subset.insert(suspects_.size());
       const std::string text =
           suspects_.emplace_back(Suspect{tried.name, value, setting_text(tried.name, value)}).text;
-      const Contrast change = contrast(
-          timings_, all_, subset,
-          {options_.limits.threshold, std::min<std::size_t>(options_.limits.most_repeats, 5)});
+      const Verdict change = contrast(
+          trial_times_, all_, subset,
+          {options_.limits.threshold, std::min<std::size_t>(options_.limits.max_repeats, 5)});
       result_.tries.push_back({text, reported(subset),
                                failures_.contains(subset) ? std::nullopt : std::optional(change)});
-      if (change == Contrast::kSame && as_bad.empty()) as_bad = text;
-      if (change == Contrast::kFaster && (!fastest || level(subset) < level(*fastest))) {
+      if (change == Verdict::kSame && as_bad.empty()) as_bad = text;
+      if (change == Verdict::kFaster && (!fastest || level(subset) < level(*fastest))) {
         fastest = subset;
       }
     }
@@ -247,7 +248,7 @@ class Bisector {
     result_.metric = *metric_;
     if (!all_.empty()) result_.good = level({});
     result_.bad = reported(all_);
-    result_.noise = timings_.noise();
+    result_.noise = trial_times_.noise();
     for (const Subset& subset : order_) {
       Trial trial{label(subset),
                   texts(subset),
@@ -255,7 +256,7 @@ class Bisector {
                   reported(subset),
                   failures_.contains(subset) ? failures_.at(subset) : ""};
       if (timed_out_.contains(subset)) trial.failure = "timeout";
-      for (const double time : timings_.of(subset)) trial.times.push_back(to_nanos(time));
+      for (const double time : trial_times_.of(subset)) trial.times.push_back(to_nanos(time));
       result_.trials.push_back(std::move(trial));
     }
   }
@@ -268,7 +269,7 @@ class Bisector {
   Bisection result_;
   std::vector<Suspect> suspects_;  // the differences, and then the values tried
   Subset all_;                     // the differences
-  Timings timings_{[this](const Subset& subset) { return measure(subset); }};
+  TrialTimes trial_times_{[this](const Subset& subset) { return measure(subset); }};
   std::vector<Subset> order_;
   std::map<Subset, std::string> failures_;
   std::map<Subset, std::vector<double>> walls_;

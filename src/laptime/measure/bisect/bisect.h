@@ -44,7 +44,7 @@ struct BisectOptions {
   std::vector<Try> tries;
   std::optional<BisectMetric> metric;  ///< By default steps, if the command has any.
   SearchLimits limits;
-  int most_runs = 300;
+  int max_runs = 300;
   std::string folder;  ///< For the records.
 };
 
@@ -60,13 +60,13 @@ struct Trial {
 struct TryResult {
   std::string setting;
   std::optional<Nanos> level;
-  std::optional<Contrast> contrast;  ///< Against the bad side, if it ran.
+  std::optional<Verdict> contrast;  ///< Against the bad side, if it ran.
 };
 
 struct Bisection {
   BisectMetric metric = BisectMetric::kWall;
   std::vector<std::string> suspects;
-  std::optional<Contrast> contrast;  ///< Of bad against good, if they differ in any setting.
+  std::optional<Verdict> contrast;  ///< Of bad against good, if they differ in any setting.
   std::optional<Nanos> good;
   std::optional<Nanos> bad;
   std::optional<Nanos> with_culprits;

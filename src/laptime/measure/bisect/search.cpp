@@ -8,12 +8,23 @@
 namespace laptime {
 namespace {
 
-constexpr double kLeastNoise = 0.01;
+// Processes vary by at least this much, however well a few of them happen to agree.
+constexpr double kMinNoise = 0.01;
+// Fewer times than this show neither the noise nor an outlier.
 constexpr std::size_t kFirstRepeats = 3;
+// The share in each tail of an interval. The search looks after every pair of runs, so each look
+// must be stricter than the usual 95%.
+constexpr double kUsualTail = 0.025;
+constexpr double kTailOfEachLook = 0.002;
+// A time is an outlier if its logarithm is above the median by this much, and by so many times the
+// median distance, which is four standard deviations.
+constexpr double kMinOutlierDistance = 0.25;
+constexpr double kOutlierDistances = 6;
 // The logarithm of the odds at which a sequential test stops: about 150 to 1.
 constexpr double kEnoughEvidence = 5;
-constexpr std::size_t kMostAttempts = 3;
-constexpr std::size_t kMostOtherCauses = 3;
+// Each further attempt, and each further cause, costs a whole search.
+constexpr std::size_t kMaxAttempts = 3;
+constexpr std::size_t kMaxOtherCauses = 3;
 
 Subset joined(Subset subset, std::span<const std::size_t> more) {
   subset.insert(more.begin(), more.end());
@@ -25,16 +36,16 @@ Subset without(Subset subset, const Subset& some) {
   return subset;
 }
 
-class BlameSearch {
+class CulpritSearch {
  public:
-  BlameSearch(Timings& timings, const Subset& all, const SearchLimits& limits)
-      : timings_(timings), all_(all), limits_(limits) {}
+  CulpritSearch(TrialTimes& times, const Subset& all, const SearchLimits& limits)
+      : trial_times_(times), all_(all), limits_(limits) {}
 
   /// A wrong turn, which one disturbed run can cause, shows at the end. It then begins again, and
   /// trusts each time less.
   std::pair<Subset, bool> confirmed_among(const Subset& suspects) {
     Subset found;
-    for (std::size_t least = 1; least <= kMostAttempts; ++least) {
+    for (std::size_t least = 1; least <= kMaxAttempts; ++least) {
       found = search({suspects.begin(), suspects.end()}, least);
       if (is_slow(found, least + 2) != true) continue;
       for (const std::size_t suspect : Subset(found)) {
@@ -48,17 +59,17 @@ class BlameSearch {
   /// Wald's test of "as slow as bad" against "at most half way there". Nothing if it does not run.
   std::optional<bool> is_slow(const Subset& subset, std::size_t least) {
     if (subset.empty() || subset == all_) return !subset.empty();
-    for (std::size_t count = std::max(least, timings_.of(subset).size());; ++count) {
-      if (!timings_.gather(subset, count)) return std::nullopt;
-      const double good = timings_.level({});
-      const double bad = timings_.level(all_);
+    for (std::size_t count = std::max(least, trial_times_.of(subset).size());; ++count) {
+      if (!trial_times_.gather(subset, count)) return std::nullopt;
+      const double good = trial_times_.level({});
+      const double bad = trial_times_.level(all_);
       const double half = std::log((std::exp(good) + std::exp(bad)) / 2);
       // Where noise would hide a half, only all or nothing can be told.
-      const double low = bad - half > 2 * timings_.noise() ? half : good;
-      const double lead = timings_.level(subset) - (low + bad) / 2;
+      const double low = bad - half > 2 * trial_times_.noise() ? half : good;
+      const double lead = trial_times_.level(subset) - (low + bad) / 2;
       const double evidence =
-          static_cast<double>(count) * (bad - low) * lead / std::pow(timings_.noise(), 2);
-      if (std::abs(evidence) > kEnoughEvidence || count >= limits_.most_repeats) return lead > 0;
+          static_cast<double>(count) * (bad - low) * lead / std::pow(trial_times_.noise(), 2);
+      if (std::abs(evidence) > kEnoughEvidence || count >= limits_.max_repeats) return lead > 0;
     }
   }
 
@@ -85,21 +96,29 @@ class BlameSearch {
       // Settings that only run together are not cut apart: it tries ever further from the middle.
       const std::size_t middle = (fast + slow) / 2;
       const std::size_t length = tries % 2 == 1 ? middle + (tries + 1) / 2 : middle - tries / 2;
-      const std::optional<bool> verdict = is_slow(joined(found, suspects.first(length)), least);
-      if (verdict) (*verdict ? slow : fast) = length;
-      tries = verdict ? 0 : tries + 1;
+      const std::optional<bool> was_slow = is_slow(joined(found, suspects.first(length)), least);
+      if (!was_slow) {
+        ++tries;
+        continue;
+      }
+      if (*was_slow) {
+        slow = length;
+      } else {
+        fast = length;
+      }
+      tries = 0;
     }
     return {fast, slow};
   }
 
-  Timings& timings_;
+  TrialTimes& trial_times_;
   const Subset& all_;
   const SearchLimits& limits_;
 };
 
 }  // namespace
 
-bool Timings::gather(const Subset& subset, std::size_t count) {
+bool TrialTimes::gather(const Subset& subset, std::size_t count) {
   while (!broken_.contains(subset) && of(subset).size() < count) {
     std::optional<double> time = measure_(subset);
     if (!time) time = measure_(subset);  // one failure may be chance
@@ -112,31 +131,32 @@ bool Timings::gather(const Subset& subset, std::size_t count) {
   return !broken_.contains(subset);
 }
 
-const std::vector<double>& Timings::of(const Subset& subset) const {
+const std::vector<double>& TrialTimes::of(const Subset& subset) const {
   static const std::vector<double> none;
   const auto found = times_.find(subset);
   return found == times_.end() ? none : found->second;
 }
 
-std::vector<double> Timings::logarithms(const Subset& subset) const {
+std::vector<double> TrialTimes::logarithms(const Subset& subset) const {
   std::vector<double> values;
   for (const double time : of(subset)) values.push_back(std::log(time));
   if (values.size() < kFirstRepeats) return values;
-  const double middle = *median(values);
+  const double middle = median(values).value();
   std::vector<double> distances;
   distances.reserve(values.size());
   for (const double value : values) distances.push_back(std::abs(value - middle));
   // A disturbance only ever slows a run.
-  const double limit = middle + std::max(0.25, 6 * *median(distances));
+  const double limit =
+      middle + std::max(kMinOutlierDistance, kOutlierDistances * median(distances).value());
   std::erase_if(values, [&](double value) { return value > limit; });
   return values;
 }
 
-double Timings::level(const Subset& subset) const {
+double TrialTimes::level(const Subset& subset) const {
   return mean(logarithms(subset)).value_or(0);
 }
 
-double Timings::noise() const {
+double TrialTimes::noise() const {
   double squares = 0;
   double freedom = 0;
   for (const auto& entry : times_) {
@@ -145,10 +165,10 @@ double Timings::noise() const {
     squares += std::pow(standard_deviation(values).value_or(0), 2) * own;
     freedom += own;
   }
-  return std::max(kLeastNoise, freedom > 0 ? std::sqrt(squares / freedom) : 0);
+  return std::max(kMinNoise, freedom > 0 ? std::sqrt(squares / freedom) : 0);
 }
 
-double Timings::margin(const Subset& a, const Subset& b, double tail) const {
+double TrialTimes::margin(const Subset& a, const Subset& b, double tail) const {
   double freedom = 0;
   for (const auto& entry : times_) freedom += static_cast<double>(entry.second.size() - 1);
   const double spread =
@@ -156,30 +176,32 @@ double Timings::margin(const Subset& a, const Subset& b, double tail) const {
   return t_quantile(std::max(freedom, 1.0), tail).value_or(0) * noise() * std::sqrt(spread);
 }
 
-Contrast contrast(Timings& timings, const Subset& a, const Subset& b, const SearchLimits& limits) {
+Verdict contrast(TrialTimes& times, const Subset& a, const Subset& b, const SearchLimits& limits) {
   const double threshold = std::log1p(limits.threshold);
   for (std::size_t count = 1;; ++count) {
-    if (!timings.gather(a, count) || !timings.gather(b, count)) return Contrast::kUnsure;
-    if (count < std::min(kFirstRepeats, limits.most_repeats)) continue;
-    const double change = timings.level(b) - timings.level(a);
-    // It looks after every pair of runs, so each look must be stricter than 95%.
-    if (std::abs(change) > std::max(threshold, timings.margin(a, b, 0.002))) {
-      return change > 0 ? Contrast::kSlower : Contrast::kFaster;
-    }
-    const double margin = timings.margin(a, b, 0.025);
-    if (std::abs(change) + margin < threshold) return Contrast::kSame;
-    if (count >= limits.most_repeats) {
-      return std::abs(change) < std::max(threshold, margin) ? Contrast::kSame : Contrast::kUnsure;
+    if (!times.gather(a, count) || !times.gather(b, count)) return Verdict::kUnsure;
+    if (count < std::min(kFirstRepeats, limits.max_repeats)) continue;
+    TimeChange change{.size = times.level(b) - times.level(a),
+                      .margin = times.margin(a, b, kTailOfEachLook),
+                      .threshold = threshold};
+    const Verdict verdict = decide(change);
+    if (verdict == Verdict::kSlower || verdict == Verdict::kFaster) return verdict;
+    const double usual_margin = times.margin(a, b, kUsualTail);
+    if (std::abs(change.size) + usual_margin < threshold) return Verdict::kSame;
+    if (count >= limits.max_repeats) {
+      // No search could find a change that so many repeats leave within the noise.
+      change.threshold = std::max(threshold, usual_margin);
+      return decide(change);
     }
   }
 }
 
-Culprits find_blame(Timings& timings, const Subset& all, const SearchLimits& limits) {
-  BlameSearch search(timings, all, limits);
+Culprits find_culprits(TrialTimes& times, const Subset& all, const SearchLimits& limits) {
+  CulpritSearch search(times, all, limits);
   const auto [first, confirmed] = search.confirmed_among(all);
   std::vector<Subset> causes{first};
   for (Subset rest = without(all, first);
-       confirmed && causes.size() <= kMostOtherCauses && search.is_slow(rest, 1) == true;) {
+       confirmed && causes.size() <= kMaxOtherCauses && search.is_slow(rest, 1) == true;) {
     const auto [next, sure] = search.confirmed_among(rest);
     if (!sure) break;
     causes.push_back(next);

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "laptime/analysis/verdict/verdict.h"
 #include "laptime/base/names.h"
 
 namespace laptime {
@@ -15,12 +16,12 @@ namespace laptime {
 using Subset = std::set<std::size_t>;
 
 /// Times by configuration, and the noise that they share.
-class Timings {
+class TrialTimes {
  public:
   /// Measures a configuration once. Nothing means that it failed to run.
   using Measure = std::function<std::optional<double>(const Subset&)>;
 
-  explicit Timings(Measure measure) : measure_(std::move(measure)) {}
+  explicit TrialTimes(Measure measure) : measure_(std::move(measure)) {}
 
   /// Measures until it has `count` times. False if the configuration fails twice in a row.
   bool gather(const Subset& subset, std::size_t count);
@@ -41,17 +42,12 @@ class Timings {
 };
 
 struct SearchLimits {
-  double threshold = 0.03;        ///< Smaller changes are none.
-  std::size_t most_repeats = 12;  ///< Of one configuration.
+  double threshold = kDefaultThreshold;  ///< Smaller changes are none.
+  std::size_t max_repeats = 12;          ///< Of one configuration.
 };
 
-enum class Contrast : std::uint8_t { kSame, kSlower, kFaster, kUnsure };
-
-template <>
-inline constexpr std::array kNames<Contrast>{"same", "slower", "faster", "unsure"};
-
 /// Whether `b` is slower than `a`. It measures them in turn until that is clear. Both must run.
-Contrast contrast(Timings& timings, const Subset& a, const Subset& b, const SearchLimits& limits);
+Verdict contrast(TrialTimes& times, const Subset& a, const Subset& b, const SearchLimits& limits);
 
 struct Culprits {
   Subset culprits;  ///< Together they make most of the slowdown, and none can be spared.
@@ -60,6 +56,6 @@ struct Culprits {
 };
 
 /// `all` must be slower than no suspect at all.
-Culprits find_blame(Timings& timings, const Subset& all, const SearchLimits& limits);
+Culprits find_culprits(TrialTimes& times, const Subset& all, const SearchLimits& limits);
 
 }  // namespace laptime

@@ -15,13 +15,13 @@ namespace laptime {
 
 struct KernelTable::Rule {
   Category category;
-  std::unique_ptr<RE2> pattern;
+  std::shared_ptr<const RE2> pattern;
 };
 
 KernelTable::KernelTable() = default;
 KernelTable::KernelTable(std::string_view extra) : extra_(extra), user_rules_(parse_rules(extra)) {}
-KernelTable::KernelTable(KernelTable&& other) noexcept = default;
-KernelTable& KernelTable::operator=(KernelTable&& other) noexcept = default;
+KernelTable::KernelTable(const KernelTable& other) = default;
+KernelTable& KernelTable::operator=(const KernelTable& other) = default;
 KernelTable::~KernelTable() = default;
 
 std::vector<KernelTable::Rule> KernelTable::parse_rules(std::string_view table) {
@@ -44,7 +44,7 @@ std::vector<KernelTable::Rule> KernelTable::parse_rules(std::string_view table) 
                               fmt::join(names.begin(), names.end() - 1, ", ")));
     }
     if (text.empty()) throw Error(fmt::format("line {}: no pattern follows '{}'", number, word));
-    auto pattern = std::make_unique<RE2>(text, options);
+    auto pattern = std::make_shared<const RE2>(text, options);
     if (!pattern->ok()) throw Error(fmt::format("line {}: {}", number, pattern->error()));
     rules.push_back({*category, std::move(pattern)});
   }

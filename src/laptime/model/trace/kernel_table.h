@@ -15,8 +15,8 @@ class KernelTable {
   KernelTable();
   /// `extra` has the form of data/kernels.txt, and its rules come first. Throws for a bad line.
   explicit KernelTable(std::string_view extra);
-  KernelTable(KernelTable&& other) noexcept;
-  KernelTable& operator=(KernelTable&& other) noexcept;
+  KernelTable(const KernelTable& other);
+  KernelTable& operator=(const KernelTable& other);
   ~KernelTable();
 
   [[nodiscard]] Category classify(std::string_view kernel) const;

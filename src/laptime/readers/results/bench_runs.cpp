@@ -19,6 +19,7 @@ std::vector<Run> results_of_run(bench::BenchRun whole) {
     }
     result.format = "laptime-bench";
     result.bench = run;
+    result.bench_row = &row;
     results.push_back(std::move(result));
   }
   return results;

@@ -1,0 +1,39 @@
+// What the verdict and the gate need to know of a run's steps, be they traced or logged.
+#pragma once
+
+#include <array>
+
+#include "laptime/model/job.h"
+#include "laptime/model/steps/statistics.h"
+
+namespace laptime {
+
+/// Times are in nanoseconds.
+struct Timing {
+  Nanos step{};
+  std::vector<double> samples;     ///< What `step` is the mean of: steps, or else repeats.
+  bool has_steps = true;           ///< False if its one step is merely its whole capture.
+  bool doubtful = false;           ///< It has no whole step.
+  Nanos resolution{};              ///< Of the samples, if they were rounded.
+  std::size_t repeats = 0;         ///< Not 0 if the samples are of processes, and not of steps.
+  std::vector<double> step_times;  ///< The counted ones, in order; of one repeat.
+  Coverage coverage;
+  Warnings warnings;
+  // Only logs have these. They are described in StepLog and StepStatistics.
+  bool is_whole_run = false;
+  std::optional<double> point_stride;
+  std::optional<Nanos> usual_between;
+};
+
+Timing timing_of(const Job& job);
+Timing timing_of(const StepStatistics& steps);
+
+/// A slower data loader shows only between steps. So where that time differs by more than
+/// `threshold` of a step, this adds it to the steps of both. Where it does not, it would only blur.
+void add_time_between_steps(Timing& a, Timing& b, double threshold);
+
+/// Whether more of `one`'s mean may be warm-up than of `other`'s. A mean over a whole run includes
+/// it, and the fewer its steps, the more it weighs.
+bool has_more_warmup(const Timing& one, const Timing& other);
+
+}  // namespace laptime

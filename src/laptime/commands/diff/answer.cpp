@@ -1,0 +1,40 @@
+#include "laptime/commands/diff/answer.h"
+
+#include "laptime/commands/views/comparability.h"
+#include "laptime/commands/views/verdict.h"
+
+namespace laptime {
+
+Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Object b) {
+  Value delta;
+  Value interval;
+  if (of_times != nullptr) {
+    delta = of_times->delta();
+    interval = interval_data(*of_times);
+  }
+  std::optional<std::string> stage;
+  if (pair.a.steps) stage = pair.a.steps->stage;
+  return {{"command", "diff"},
+          {"verdict", name_of(pair.comparison.verdict)},
+          {"stage", stage},
+          {"a", std::move(a)},
+          {"b", std::move(b)},
+          {"delta_ns", std::move(delta)},
+          {"ratio", pair.comparison.ratio},
+          {"metric", name_of(pair.comparison.metric)},
+          {"interval", std::move(interval)},
+          {"threshold", pair.options.threshold},
+          {"gate", gate_data(pair.gate)}};
+}
+
+std::vector<std::string> caution_sentences(const RunPair& pair) {
+  std::vector<std::string> shown_elsewhere{"warmup"};  // by the steps that are left out
+  if (pair.a.basis == Basis::kTrace) {
+    // The lines that name A and B show these.
+    shown_elsewhere.insert(shown_elsewhere.end(),
+                           {"device", "devices", "traced_devices", "layout"});
+  }
+  return comparability_sentences(pair.comparability, "Also, ", shown_elsewhere);
+}
+
+}  // namespace laptime

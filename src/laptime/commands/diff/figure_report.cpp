@@ -1,0 +1,109 @@
+#include "laptime/commands/diff/figure_report.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/text.h"
+#include "laptime/commands/compare/ranking_summary.h"
+#include "laptime/commands/compare/ranking_words.h"
+#include "laptime/commands/diff/answer.h"
+#include "laptime/commands/views/causes.h"
+#include "laptime/commands/views/comparability.h"
+#include "laptime/commands/views/logged_steps.h"
+#include "laptime/commands/views/verdict.h"
+
+namespace laptime {
+namespace {
+
+Object result_data(const Run& run) {
+  Object data{{"name", run.source}, {"format", run.format}, {"item", run.item}, {"runs", run.runs}};
+  append(data, figures_data(run));
+  // A record has the keys of a log too, whatever it is compared by.
+  const Run* whole = run.timed_by(Basis::kLatency);
+  if (whole == nullptr) whole = run.timed_by(Basis::kWall);
+  if (whole == nullptr) return data;
+  data.push_back({"steps", pace_steps_data(*whole->steps)});
+  return united(std::move(data), pace_figures_data(*whole->steps));
+}
+
+/// A result does not divide its time, so the whole of it is one line.
+List whole_time_line(const std::optional<Judgement>& times) {
+  if (!times) return {};
+  return {Value(Object{{"id", "step"},
+                       {"category", {}},
+                       {"operation", {}},
+                       {"shapes", {}},
+                       {"scope", ""},
+                       {"a_ns", times->a},
+                       {"b_ns", times->b},
+                       {"delta_ns", times->delta()}})};
+}
+
+List unexplained_cause(const std::optional<Judgement>& times) {
+  if (!times) return {};
+  Cause other{{.time = times->delta(),
+               .summary = "A benchmark's result does not show why",
+               .advice = "Record a trace of each run, and diff those."}};
+  other.claims[0] = other.time;
+  const std::vector<std::string> line_ids{"step"};
+  return causes_data(std::span(&other, 1), &line_ids);
+}
+
+Paragraph result_notes(const RunPair& pair) {
+  Paragraph notes;
+  for (const Run* run : {&pair.a, &pair.b}) {
+    notes.lines.push_back(
+        fmt::format("{}: {} ({})", run->name, printable(run->source), run->format));
+  }
+  if (const std::optional<RatioInterval> interval = pair.comparison.interval) {
+    notes.lines.push_back(fmt::format("B takes {} to {} as long as A (95% interval{}).",
+                                      ratio_text(interval->low), ratio_text(interval->high),
+                                      pair.comparison.between_runs ? " between processes" : ""));
+  }
+  return notes;
+}
+
+Table figures_table(const RunPair& pair) {
+  Table table{"Figures",
+              {{"figure"}, {"A", Unit::kNumber}, {"B", Unit::kNumber}, {"B/A", Unit::kNumber}}};
+  for (const auto& [metric, in_a] : pair.a.figures) {
+    const std::optional<double> in_b = pair.b.value(metric);
+    if (!in_b || in_a.value <= 0) continue;
+    const Column column = metric_column(metric);
+    table.rows.push_back({column.heading, cell_text(metric_cell(pair.a, metric), column.unit),
+                          cell_text(metric_cell(pair.b, metric), column.unit),
+                          ratio_text(*in_b / in_a.value)});
+  }
+  return table;
+}
+
+}  // namespace
+
+Paragraph figure_headline(const RunPair& pair) {
+  const Comparison& comparison = pair.comparison;
+  const Unit unit = metric_column(comparison.metric).unit;
+  return verdict_headline(comparison.verdict, size_of_change(comparison.ratio.value()),
+                          pair.options.threshold,
+                          cell_text(metric_cell(pair.a, comparison.metric), unit) + " -> " +
+                              metric_text(pair.b, comparison.metric));
+}
+
+Report figure_diff_report(const RunPair& pair, const ViewOptions& options) {
+  const std::optional<double> time_a = pair.a.value(Metric::kTime);
+  const std::optional<double> time_b = pair.b.value(Metric::kTime);
+  std::optional<Judgement> of_times;
+  if (time_a && time_b) of_times = {.a = to_nanos(*time_a * 1e9), .b = to_nanos(*time_b * 1e9)};
+  Report report{
+      answer_data(pair, of_times ? &*of_times : nullptr, result_data(pair.a), result_data(pair.b)),
+      "lines"};
+  append(report.data, {{"causes", unexplained_cause(of_times)},
+                       {"comparability", differences_data(pair.comparability, false)},
+                       {"lines", whole_time_line(of_times)}});
+  report.blocks.emplace_back(figure_headline(pair));
+  if (pair.gate) report.blocks.emplace_back(gate_paragraph(*pair.gate));
+  report.show(result_notes(pair));
+  report.show(comparability_table(pair.comparability, {}, options.top));
+  report.show(figures_table(pair));
+  return report;
+}
+
+}  // namespace laptime

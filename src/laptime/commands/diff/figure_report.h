@@ -1,0 +1,14 @@
+// The report of `laptime diff` on benchmarks' results, which have figures and no steps.
+#pragma once
+
+#include "laptime/commands/views/common.h"
+#include "laptime/compare/pair.h"
+
+namespace laptime {
+
+Report figure_diff_report(const RunPair& pair, const ViewOptions& options);
+
+/// Returns the verdict on the compared figure, with both its values.
+Paragraph figure_headline(const RunPair& pair);
+
+}  // namespace laptime

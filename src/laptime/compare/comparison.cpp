@@ -1,0 +1,187 @@
+#include "laptime/compare/comparison.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/check.h"
+#include "laptime/base/statistics.h"
+#include "laptime/base/units.h"
+#include "laptime/compare/advantages.h"
+#include "laptime/model/bench/rows.h"
+
+namespace laptime {
+namespace {
+
+// The profiler's own cost moves a ratio by about this factor.
+constexpr double kMaxTraceDisagreement = 1.1;
+// An interval's half-width, as a logarithm, is cut to this so that its ends stay finite.
+constexpr double kMaxLogMargin = 30;
+
+Timing timing_of(const Run& run) {
+  CHECK(run.steps != nullptr);
+  return run.basis == Basis::kTrace ? timing_of(*run.job) : timing_of(*run.steps);
+}
+
+bool are_compared_by_steps(const Run& a, const Run& b, std::optional<Metric> metric) {
+  if (!a.steps || !b.steps || a.steps->timed != b.steps->timed) return false;
+  if ((a.basis == Basis::kWall) != (b.basis == Basis::kWall)) return false;
+  return !metric || metric == a.headline;
+}
+
+/// Rows of `laptime bench` compare only at one shape, and with a device for each rank.
+bool are_comparable_rows(const Run& a, const Run& b) {
+  for (const Run* run : {&a, &b}) {
+    if (run->bench_row != nullptr && run->bench_row->shares_device) return false;
+  }
+  if (a.bench_row == nullptr || b.bench_row == nullptr) return true;
+  return a.bench_row->point.text() == b.bench_row->point.text();
+}
+
+bool have_comparable_figures(const Run& a, const Run& b, Metric metric,
+                             const CompareOptions& options) {
+  if (!(a.value(metric) > 0 && b.value(metric) > 0) || !are_comparable_rows(a, b)) return false;
+  // A table does not say what its times are of.
+  return a.item == b.item || a.format == "table" || b.format == "table" ||
+         options.allows("timed", FactRole::kWorkload);
+}
+
+/// A rate becomes the time for one unit.
+Figure as_time(const Run& run, Metric metric) {
+  Figure figure = run.figures.at(metric);
+  if (is_time(metric)) return figure;
+  if (figure.error) *figure.error /= figure.value * figure.value;
+  figure.value = 1 / figure.value;
+  return figure;
+}
+
+Comparison compare_figures(const Run& a, const Run& b, Metric metric,
+                           const VerdictOptions& options) {
+  const Figure in_a = as_time(a, metric);
+  const Figure in_b = as_time(b, metric);
+  return {
+      .metric = metric, .verdict = judge(in_a, in_b, options), .ratio = in_b.value / in_a.value};
+}
+
+void note_left_out_steps(const Run& a, const Run& b, const JudgedSteps& steps,
+                         Comparison& comparison) {
+  if (const std::optional<Nanos> change = steps.judgement.with_left_out) {
+    comparison.doubts.push_back(
+        {"warmup", Severity::kWarning,
+         fmt::format(
+             "only {} has slow steps that are left out; with them, the change is {} per step",
+             *change > 0ns ? b.name : a.name, format_change(*change))});
+  }
+  const auto note_whole_run = [&](const Run& run, const Timing& timing, const Run& other) {
+    comparison.doubts.push_back(
+        {"warmup", Severity::kWarning,
+         fmt::format("the mean of {} is over a whole run of {}, so warm-up weighs more in it than "
+                     "in that of {}",
+                     run.name, count_of(timing.coverage.counted, "step"), other.name)});
+  };
+  if (has_more_warmup(steps.a, steps.b)) {
+    note_whole_run(a, steps.a, b);
+  } else if (has_more_warmup(steps.b, steps.a)) {
+    note_whole_run(b, steps.b, a);
+  }
+}
+
+/// A log has all the steps, and a trace only a few, so the logs decide. But a log may be blind to a
+/// change, as when its steps do not wait for the device. A change that only the traces show, or
+/// that they show the other way, therefore makes the verdict unsure.
+void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
+                  Comparison& comparison) {
+  if (a.basis != Basis::kLog || b.basis != Basis::kLog || !a.job || !b.job) return;
+  const Judgement traced = judge(*a.job, *b.job, options);
+  const std::optional<double> by_trace = traced.ratio();
+  const std::optional<double> by_log = comparison.ratio;
+  if (!traced.is_of_steps() || !by_trace || !by_log) return;
+  if (std::max(*by_trace, *by_log) <= kMaxTraceDisagreement * std::min(*by_trace, *by_log)) return;
+  comparison.doubts.push_back(
+      {"trace", Severity::kWarning,
+       fmt::format("trace and log disagree: a step of {} takes {:.2f}x as long as one of {} in "
+                   "their traces, and {:.2f}x in their logs",
+                   b.name, *by_trace, a.name, *by_log)});
+  const bool traces_show_change =
+      traced.verdict == Verdict::kSlower || traced.verdict == Verdict::kFaster;
+  if (traces_show_change && traced.verdict != comparison.verdict) {
+    comparison.verdict = Verdict::kUnsure;
+  }
+}
+
+Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& options) {
+  const JudgedSteps steps(a, b, options);
+  Comparison comparison{.metric = a.headline.value_or(Metric::kTime),
+                        .verdict = steps.judgement.verdict,
+                        .ratio = steps.judgement.ratio(),
+                        .is_sound = steps.judgement.is_of_steps(),
+                        .of_steps = steps.judgement};
+  weigh_traces(a, b, options, comparison);
+  note_left_out_steps(a, b, steps, comparison);
+  return comparison;
+}
+
+/// The interval is Welch's, for the difference of two logarithms. The verdict is on the difference
+/// itself, and where the two disagree at the edge, the interval gives way.
+void add_ratio_interval(const Run& a, const Run& b, Comparison& comparison) {
+  if (!comparison.ratio || !a.value(comparison.metric) || !b.value(comparison.metric)) return;
+  const Figure& in_a = a.figures.at(comparison.metric);
+  const Figure& in_b = b.figures.at(comparison.metric);
+  if (!in_a.error || !in_b.error) return;
+  const double margin =
+      welch_margin(*in_a.error / in_a.value, in_a.count, *in_b.error / in_b.value, in_b.count);
+  const double factor = std::exp(std::min(margin, kMaxLogMargin));
+  RatioInterval interval{*comparison.ratio / factor, *comparison.ratio * factor};
+  const bool is_noisy =
+      comparison.of_steps ? comparison.of_steps->is_noisy : comparison.verdict == Verdict::kUnsure;
+  if (is_noisy) interval = {std::min(interval.low, 1.0), std::max(interval.high, 1.0)};
+  if (comparison.verdict == Verdict::kSlower) interval.low = std::max(interval.low, 1.0);
+  if (comparison.verdict == Verdict::kFaster) interval.high = std::min(interval.high, 1.0);
+  comparison.interval = interval;
+}
+
+/// Where one side had the easier time, as with a warm cache, the verdict is unsure unless that side
+/// is the slower all the same.
+void weigh_easier_load(const Run& a, const Run& b, const CompareOptions& options,
+                       Comparison& comparison) {
+  bool favours_a = a.suspect;
+  bool favours_b = b.suspect;
+  if (a.suspect || b.suspect) comparison.is_sound = false;
+  for (const Advantage& advantage : advantages_between(a, b, options)) {
+    favours_a = favours_a || !advantage.of_b;
+    favours_b = favours_b || advantage.of_b;
+    // A suspect's own doubt says so already.
+    const bool is_said = !comparison.is_sound && advantage.difference.field == "cached_tokens";
+    if (!is_said) comparison.doubts.push_back(advantage.difference);
+  }
+  if ((favours_b && comparison.verdict != Verdict::kSlower) ||
+      (favours_a && comparison.verdict != Verdict::kFaster)) {
+    comparison.verdict = Verdict::kUnsure;
+  }
+}
+
+}  // namespace
+
+JudgedSteps::JudgedSteps(const Run& run_a, const Run& run_b, const VerdictOptions& options)
+    : a(timing_of(run_a)), b(timing_of(run_b)) {
+  add_time_between_steps(a, b, options.threshold);
+  judgement = judge(a, b, options);
+}
+
+std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional<Metric> metric,
+                                       const CompareOptions& options) {
+  if (!a.passed() || !b.passed()) return std::nullopt;
+  Comparison comparison;
+  if (are_compared_by_steps(a, b, metric)) {
+    comparison = compare_steps(a, b, options.verdict);
+  } else if (metric && have_comparable_figures(a, b, *metric, options)) {
+    comparison = compare_figures(a, b, *metric, options.verdict);
+  } else {
+    return std::nullopt;
+  }
+  comparison.between_runs = a.runs > 1 && b.runs > 1;
+  add_ratio_interval(a, b, comparison);
+  weigh_easier_load(a, b, options, comparison);
+  if (comparison.of_steps) comparison.of_steps->verdict = comparison.verdict;
+  return comparison;
+}
+
+}  // namespace laptime

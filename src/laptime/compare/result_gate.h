@@ -1,0 +1,11 @@
+// The gate on benchmarks' results: latencies, throughput and lost requests.
+#pragma once
+
+#include "laptime/compare/gate.h"
+
+namespace laptime {
+
+/// Each of A's results must be in B too, and be no worse there.
+void check_results(const std::vector<Run>& a, const std::vector<Run>& b, Gate& gate);
+
+}  // namespace laptime

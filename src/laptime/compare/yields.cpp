@@ -1,0 +1,133 @@
+#include "laptime/compare/yields.h"
+
+#include "laptime/compare/metric.h"
+#include "laptime/compare/work.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kSecondsPerHour = 3600;
+// Two tools round one run's figures differently, by up to this share.
+constexpr double kRoundingOfTools = 1e-4;
+
+std::optional<double> quotient(std::optional<double> a, std::optional<double> b) {
+  if (!a || !b || *b <= 0) return std::nullopt;
+  return *a / *b;
+}
+
+void add_rates(const std::vector<const Run*>& group, bool of_tokens, RankedRun& entry) {
+  const Run& run = entry.run;
+  std::optional<double> rate;
+  if (const std::optional<Figure> items = items_per_second(run)) rate = items->value;
+  entry.device_seconds = quotient(entry.devices, rate);
+  if (of_tokens) {
+    rate = run.value(all_have(group, Metric::kTokens) ? Metric::kTokens : Metric::kTotalTokens);
+  }
+  entry.per_device = quotient(rate, entry.devices);
+  if (!entry.per_device && of_tokens) entry.per_device = run.value(Metric::kDeviceTokens);
+  entry.per_dollar = quotient(entry.per_device, quotient(entry.price, kSecondsPerHour));
+  entry.per_joule = quotient(rate, run.value(Metric::kPower));
+  const Metric latency = all_have(group, Metric::kTpot) ? Metric::kTpot : Metric::kTime;
+  entry.speed = quotient(1, run.value(latency));
+}
+
+void add_efficiency(const RankedRun& baseline, const RunGroup& group, RankedRun& entry) {
+  // Tokens, requests and counted items are units of work. A step or a batch is of any size.
+  const bool varies_in_size =
+      group.unit != "token" && group.item != "request" && !entry.run.value(Metric::kItems);
+  if (varies_in_size) entry.work = work_ratio(baseline.run, entry.run).value_or(1);
+  if (const std::optional<double> ratio = quotient(entry.per_device, baseline.per_device)) {
+    entry.efficiency = *ratio * entry.work;
+    return;
+  }
+  // A log may give the work of each device, and not their count.
+  const std::optional<double> each = device_work_ratio(baseline.run, entry.run);
+  if (each && entry.speedup) entry.efficiency = *entry.speedup * *each;
+}
+
+struct FrontPoint {
+  RankedRun* entry;
+  double speed;
+  double yield;
+};
+
+bool is_clearly_above(double a, double b) {
+  return a > b * (1 + kRoundingOfTools);
+}
+
+/// Whether `a` is at least as good both for one user and for the bill, and better for one of them.
+bool dominates(const FrontPoint& a, const FrontPoint& b) {
+  if (is_clearly_above(b.speed, a.speed) || is_clearly_above(b.yield, a.yield)) return false;
+  return is_clearly_above(a.speed, b.speed) || is_clearly_above(a.yield, b.yield);
+}
+
+void find_front(const std::vector<RankedRun*>& members, RunGroup& group) {
+  group.priced = std::ranges::all_of(
+      members, [](const RankedRun* entry) { return entry->per_dollar.has_value(); });
+  std::vector<FrontPoint> points;
+  for (RankedRun* entry : members) {
+    const std::optional<double> speed = entry->speed;
+    const std::optional<double> yield = group.priced ? entry->per_dollar : entry->per_device;
+    if (speed && yield && entry->run.valid())
+      points.push_back({entry, *speed, *yield * entry->work});
+  }
+  if (points.size() < 2) return;
+  for (const FrontPoint& point : points) {
+    point.entry->on_front = std::ranges::none_of(
+        points, [&](const FrontPoint& other) { return dominates(other, point); });
+  }
+}
+
+}  // namespace
+
+void set_prices(Ranking& ranking) {
+  std::vector<std::size_t> longest_match(ranking.entries.size());
+  for (const Price& price : ranking.options.prices) {
+    bool used = false;
+    for (std::size_t i = 0; i < longest_match.size(); ++i) {
+      RankedRun& entry = ranking.entries[i];
+      const std::string device = entry.run.text("device");
+      if (price.device != "*" && price.device != entry.run.name &&
+          !mentions(device.empty() ? entry.run.name : device, price.device)) {
+        continue;
+      }
+      used = true;
+      if (price.device.size() < longest_match[i]) continue;
+      longest_match[i] = price.device.size();
+      entry.price = price.dollars;
+    }
+    if (!used) {
+      ranking.warnings.push_back({"price-unused", "--price: no run's device is '" + price.device +
+                                                      "'; see --set LABEL.device=NAME"});
+    }
+  }
+}
+
+void add_yields(Ranking& ranking, RunGroup& group) {
+  const RankedRun& baseline = ranking.entries[group.baseline];
+  std::vector<RankedRun*> members;
+  std::vector<const Run*> runs;
+  for (const std::size_t i : group.members) {
+    if (ranking.entries[i].run.figures.empty()) continue;
+    members.push_back(&ranking.entries[i]);
+    runs.push_back(&ranking.entries[i].run);
+  }
+  group.item = baseline.run.item;
+  group.unit = group.item;
+  if (members.empty()) return;
+  const bool of_tokens = all_have(runs, Metric::kTokens) || all_have(runs, Metric::kTotalTokens) ||
+                         all_have(runs, Metric::kDeviceTokens);
+  if (of_tokens) group.unit = "token";
+  // A collective on more ranks is not more work.
+  if (baseline.run.format != "nccl-tests") {
+    for (RankedRun* entry : members) add_rates(runs, of_tokens, *entry);
+  }
+  if (members.size() > 1 && group.metric && !baseline.run.suspect) {
+    for (RankedRun* entry : members) {
+      if (!entry->run.suspect) add_efficiency(baseline, group, *entry);
+    }
+  }
+  find_front(members, group);
+}
+
+}  // namespace laptime

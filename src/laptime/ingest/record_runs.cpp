@@ -1,0 +1,310 @@
+#include "laptime/ingest/record_runs.h"
+
+#include "laptime/base/error.h"
+#include "laptime/base/statistics.h"
+#include "laptime/base/units.h"
+#include "laptime/ingest/record_contents.h"
+#include "laptime/ingest/record_facts.h"
+#include "laptime/ingest/records.h"
+#include "laptime/ingest/result_files.h"
+#include "laptime/ingest/step_runs.h"
+#include "laptime/readers/results/pasted.h"
+
+namespace laptime {
+namespace {
+
+/// A benchmark that saves its result also prints it to the record's log.
+std::vector<Run> results_written(const RunRecord& record, Warnings& warnings) {
+  std::vector<Run> results = load_result_files(written_by_command(record), warnings);
+  for (Run& result : results) {
+    if (result.source.ends_with(kOutputLog)) result.is_summary = true;
+  }
+  Warnings expected;
+  merge_summaries(results, expected);
+  return results;
+}
+
+/// Returns a log whose one step is the mean latency over all the loads in a record, if it has any.
+std::optional<StepLog> latency_log(const RunRecord& record) {
+  std::vector<double> latencies;
+  for (const Run& result : benchmark_results({.records = {record}})) {
+    const std::optional<double> seconds = result.value(Metric::kTime);
+    if (result.serves && seconds) latencies.push_back(*seconds * 1e9);
+  }
+  const std::optional<double> latency = mean(latencies);
+  if (!latency) return std::nullopt;
+  return StepLog{.name = record.path,
+                 .format = kRequestLatency,
+                 .ranks = {{0, {{.duration = to_nanos(*latency)}}}}};
+}
+
+/// Reads one configuration's records in each of the ways that they can be timed. Every way makes a
+/// Run of each repeat, and merges those.
+class RecordReader {
+ public:
+  RecordReader(const Repeats& repeats, const RunOptions& options)
+      : repeats_(std::make_shared<const Repeats>(repeats)),
+        usable_(repeats_->usable()),
+        options_(options) {}
+
+  [[nodiscard]] Run failed_run() const {
+    const RunRecord& record = repeats_->typical();
+    Run run = labelled({.status = record.status, .reason = record.reason}, record);
+    add_shared_facts(run);
+    return run;
+  }
+
+  [[nodiscard]] std::vector<Run> result_runs(Warnings& warnings) {
+    if (options_.only_logs && logged_run()) return {};
+    std::vector<Run> results;
+    std::size_t without = 0;
+    for (const RunRecord* record : usable_) {
+      std::vector<Run> own = results_written(*record, warnings);
+      if (own.empty()) ++without;
+      for (Run& result : own) results.push_back(labelled(std::move(result), *record));
+    }
+    results = merge_repeats(std::move(results));
+    if (!results.empty()) read_traces_beside_figures();
+    for (Run& result : results) {
+      note_left_out(without, result);
+      add_shared_facts(result);
+    }
+    return results;
+  }
+
+  /// Returns the best alternative, which holds them all. `results` are those of `result_runs`.
+  [[nodiscard]] Run best_run(std::vector<Run> results) {
+    const bool has_results = !results.empty();
+    std::vector<Run> ways;
+    if (results.size() == 1) ways.push_back(std::move(results[0]));
+    // A stage or a rank is looked for in the traces, since logs need not have it.
+    const bool selects = options_.selection.stage || options_.selection.rank;
+    const bool only_traces = selects && !options_.only_logs && has_traces(repeats_->typical());
+    std::optional<Run> logged;
+    if (!only_traces) logged = logged_run();
+    if (logged) {
+      read_traces_beside_figures();
+      add_shared_facts(ways.emplace_back(std::move(*logged)));
+    }
+    std::optional<Run> traced = traced_run();
+    if (traced) add_shared_facts(*traced);
+    // A trace without whole steps says less than the wall time does.
+    if (traced && (selects || has_whole_steps(*traced))) ways.push_back(*traced);
+    std::optional<Run> latency;
+    if (has_results) latency = latency_run();
+    if (latency) add_shared_facts(ways.emplace_back(std::move(*latency)));
+    // A stage or a rank is not meant to be the whole run.
+    if (!selects || ways.empty()) add_shared_facts(ways.emplace_back(wall_run()));
+    if (traced && !selects && !has_whole_steps(*traced)) ways.push_back(*traced);
+    Run best = ways.front();
+    best.alternatives = std::move(ways);
+    return best;
+  }
+
+  [[nodiscard]] std::optional<Run> logged_run() const {
+    std::vector<Run> runs;
+    for (const RunRecord* record : usable_) {
+      Warnings unused_logs;  // the record has these, unless the options find other logs
+      if (std::optional<StepLog> log = logged_steps(*record, options_.logs, unused_logs)) {
+        runs.push_back(labelled(run_of(std::move(*log), options_), *record));
+      } else if (options_.logs.pattern || options_.logs.tag) {
+        if (!unused_logs.empty()) throw Error(record->path + ": " + unused_logs[0].message);
+        throw Error(record->path + ": its logs have no steps that match");
+      }
+    }
+    if (runs.empty()) return std::nullopt;
+    return mean_of(std::move(runs));
+  }
+
+  /// Throws if a trace cannot be read.
+  [[nodiscard]] std::optional<Run> traced_run() {
+    if (traces_tried_) return traced_;
+    traces_tried_ = true;
+    std::vector<Run> runs;
+    std::vector<Job> jobs;
+    for (const RunRecord* record : usable_) {
+      if (!has_traces(*record)) continue;
+      jobs.push_back(traced_job(*record, options_.traces, options_.selection));
+      runs.push_back(labelled(run_of(jobs.back(), options_), *record));
+    }
+    if (runs.empty()) return std::nullopt;
+    Job job = mean_of_repeats(std::move(jobs));
+    job.name = repeats_->name;
+    add_new(job.profile.warnings, warnings_of_mean(runs.size()));
+    job_ = std::make_shared<const Job>(std::move(job));
+    // One repeat without whole steps makes their mean so too.
+    const auto stepless = std::ranges::find_if_not(runs, has_whole_steps);
+    traced_ = stepless == runs.end() ? mean_of(std::move(runs)) : *stepless;
+    return traced_;
+  }
+
+  [[nodiscard]] Run wall_run() const {
+    std::vector<Run> runs;
+    for (const RunRecord* record : usable_) {
+      Run run = whole_run(wall_time_log(*record), Basis::kWall, "run");
+      if (record->gpu.energy_j && record->wall) {
+        run.set(Metric::kPower, *record->gpu.energy_j / (to_double(*record->wall) / 1e9));
+      }
+      runs.push_back(labelled(std::move(run), *record));
+    }
+    return mean_of(std::move(runs));
+  }
+
+ private:
+  [[nodiscard]] std::optional<Run> latency_run() const {
+    std::vector<Run> runs;
+    for (const RunRecord* record : usable_) {
+      std::optional<StepLog> log = latency_log(*record);
+      if (!log) return std::nullopt;
+      runs.push_back(labelled(whole_run(std::move(*log), Basis::kLatency, "request"), *record));
+    }
+    return mean_of(std::move(runs));
+  }
+
+  /// The log's one step is no step of the program's, so no option applies to it.
+  static Run whole_run(StepLog log, Basis basis, const char* item) {
+    Run run = run_of(std::move(log), {});
+    run.basis = basis;
+    run.item = item;
+    return run;
+  }
+
+  /// Where results or logs give the figures, traces that cannot be read cost only the causes.
+  void read_traces_beside_figures() {
+    if (options_.only_logs) {
+      traces_tried_ = true;
+      return;
+    }
+    try {
+      static_cast<void>(traced_run());
+    } catch (const Error& error) {
+      unread_trace_ = error.what();
+    }
+  }
+
+  /// Gives one repeat's Run what its record knows.
+  [[nodiscard]] Run labelled(Run run, const RunRecord& record) const {
+    run.source = repeats_->name;
+    // Not every label can be the name of a folder.
+    if (run.name.empty() && record.point && !run.source.ends_with(record.point->label)) {
+      run.name = record.point->label;
+    }
+    if (record.warmups > 0) run.warmed_up = true;
+    if (!run.value(Metric::kPower) && run.basis != Basis::kWall) {
+      run.set(Metric::kPower, record.gpu.busy_power_w);
+    }
+    if (!run.value(Metric::kMemory)) run.set(Metric::kMemory, record.gpu.peak_bytes);
+    return run;
+  }
+
+  [[nodiscard]] Warnings warnings_of_mean(std::size_t counted) const {
+    Warnings warnings;
+    if (const std::size_t without = usable_.size() - counted; without > 0) {
+      warnings.push_back({"steps-unread", repeats_->name + ": left out " +
+                                              count_of(without, "run") + " that logged no steps"});
+    }
+    add_new(warnings, repeats_->warnings);
+    return warnings;
+  }
+
+  static void note_left_out(std::size_t without, Run& run) {
+    if (without == 0) return;
+    run.doubts.push_back(
+        {"steps", Severity::kWarning,
+         "left out " + count_of(without, "run") + " that gave no figures, as the others did"});
+  }
+
+  /// The records are known to be repeats, whatever their steps say.
+  [[nodiscard]] Run mean_of(std::vector<Run> runs) const {
+    const std::size_t counted = runs.size();
+    std::vector<StepStatistics> all_steps;
+    for (Run& run : runs) {
+      all_steps.push_back(*run.steps);
+      run.facts = runs.front().facts;
+      run.format = runs.front().format;
+    }
+    StepStatistics steps = mean_of_repeats(std::move(all_steps));
+    steps.log.name = repeats_->name;
+    add_new(steps.log.warnings, warnings_of_mean(counted));
+    Run mean = merge_repeats(std::move(runs)).front();
+    mean.steps = std::make_shared<const StepStatistics>(std::move(steps));
+    note_left_out(usable_.size() - counted, mean);
+    return mean;
+  }
+
+  /// Adds what holds however the run is timed.
+  void add_shared_facts(Run& run) const {
+    run.records = repeats_;
+    run.job = job_;
+    // A log's header may hold a default, so the command and the trace come before it.
+    Facts of_log;
+    if (run.basis == Basis::kLog) of_log.insert(run.facts.extract("precision"));
+    if (job_) add_trace_facts(*job_, run.facts);
+    add_record_facts(repeats_->typical(), run);
+    run.facts.merge(of_log);
+    if (!repeats_->code_in_sweep.empty()) {
+      run.facts["code"] = {FactRole::kWorkload, repeats_->code_in_sweep};
+    }
+    std::ranges::move(record_doubts(*repeats_), std::back_inserter(run.doubts));
+    if (!unread_trace_.empty()) {
+      run.doubts.push_back(
+          {kUnreadTrace, Severity::kWarning, "has a trace that cannot be read: " + unread_trace_});
+    }
+  }
+
+  std::shared_ptr<const Repeats> repeats_;
+  std::vector<const RunRecord*> usable_;
+  const RunOptions& options_;
+  bool traces_tried_ = false;
+  std::optional<Run> traced_;
+  std::shared_ptr<const Job> job_;
+  std::string unread_trace_;
+};
+
+}  // namespace
+
+std::vector<Run> runs_of(const Repeats& repeats, const RunOptions& options, Warnings& warnings) {
+  for (const RunRecord* record : repeats.usable()) {
+    for (const auto& [code, message] : record->warnings) {
+      if (code == "gpu-shared") continue;  // which is among its doubts
+      const bool is_of_machine = code == "gpus-unknown";
+      add_new(warnings, {{code, is_of_machine ? message : repeats.name + ": " + message}});
+    }
+  }
+  RecordReader reader(repeats, options);
+  if (repeats.passed().empty()) return {reader.failed_run()};
+  std::vector<Run> results = reader.result_runs(warnings);
+  if (results.size() > 1) return results;
+  return {reader.best_run(std::move(results))};
+}
+
+Run one_run_of(const Repeats& repeats, const RunOptions& options) {
+  if (repeats.passed().empty()) {
+    throw Error(repeats.name +
+                ": did not pass, so it has no time to compare: " + repeats.typical().outcome());
+  }
+  RecordReader reader(repeats, options);
+  Warnings unread;
+  return reader.best_run(reader.result_runs(unread));
+}
+
+StepStatistics statistics_of(const Repeats& repeats, const RunOptions& options) {
+  RecordReader reader(repeats, options);
+  if (const std::optional<Run> logged = reader.logged_run()) return *logged->steps;
+  const std::optional<Run> traced = reader.traced_run();
+  if (traced && has_whole_steps(*traced)) return *traced->steps;
+  return *reader.wall_run().steps;
+}
+
+std::vector<Run> benchmark_results(const Repeats& repeats) {
+  std::vector<Run> results;
+  Warnings unread;
+  for (const RunRecord* record : repeats.passed()) {
+    std::ranges::move(results_written(*record, unread), std::back_inserter(results));
+  }
+  // One command wrote them, so where nothing else tells them apart, their distance is its noise.
+  for (Run& result : results) result.name = name_without_place(result);
+  return merge_repeats(std::move(results));
+}
+
+}  // namespace laptime

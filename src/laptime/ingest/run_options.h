@@ -1,0 +1,23 @@
+// What the user may say about how PATHs are read as Runs.
+#pragma once
+
+#include "laptime/analysis/roofline/devices.h"
+#include "laptime/ingest/files.h"
+#include "laptime/model/job.h"
+#include "laptime/readers/logs/reader.h"
+#include "laptime/readers/results/formats.h"
+
+namespace laptime {
+
+struct RunOptions {
+  LoadOptions traces;
+  Selection selection;
+  LogOptions logs;
+  LogSetting setting;  ///< It comes before a log's own.
+  TableOptions tables;
+  DeviceTable devices;
+  bool only_logs = false;  ///< Logs are read, even where there are traces or results beside them.
+  bool whole = false;      ///< A capture without steps is one unit of work.
+};
+
+}  // namespace laptime
