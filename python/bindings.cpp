@@ -84,7 +84,8 @@ void save(const Report& report, const nb::bytes& path, const std::string& format
   save_report(from_bytes(path), report, from_name<Format>(format).value());
 }
 
-/// Without it, a path that is not UTF-8 would turn its error into another.
+/// Raises Python's exception for one of ours. The message is made printable, since a path that is
+/// not UTF-8 would otherwise turn its error into another.
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
@@ -126,7 +127,7 @@ void define(nb::module_& module) {
 }  // namespace
 
 void set_options(const cli::Command& command, const OptionValues& options) {
-  set_option(command, "--format", "html");  // whose report has all that any format needs
+  set_option(command, "--format", "html");
   for (const auto& [option, value] : options) set_option(command, option, from_bytes(value));
 }
 

@@ -1,4 +1,4 @@
-// What the module's parts share. Paths and options are bytes, since they need not be valid
+// What the parts of the module share. Paths and options are bytes, since they need not be valid
 // text.
 #pragma once
 
@@ -20,7 +20,7 @@ inline std::string from_bytes(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
 }
 
-/// And asks for JSON, so that the report's data is whole.
+/// Sets the command's options. The format is HTML, whose report has all that any format needs.
 void set_options(const cli::Command& command, const OptionValues& options);
 
 void define_signals(nb::module_& module);

@@ -7,6 +7,7 @@
 #include <bit>
 #include <numeric>
 
+#include "laptime/base/check.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/commands/bench/command.h"
@@ -21,7 +22,7 @@ namespace {
 
 using Doubles = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
 
-/// An object that may be copied and dropped without the GIL.
+/// A Python object that may be copied and dropped without the GIL.
 using Held = std::shared_ptr<nb::object>;
 
 Held hold(nb::object object) {
@@ -31,7 +32,8 @@ Held hold(nb::object object) {
           }};
 }
 
-/// Takes the GIL, and turns an exception into the status of a row.
+/// Runs `action` with the GIL, and turns a Python exception into the one that gives a row its
+/// status.
 auto in_python(auto&& action) {
   const nb::gil_scoped_acquire held;
   try {
@@ -46,7 +48,8 @@ auto in_python(auto&& action) {
   }
 }
 
-/// Its device lives only as long as the run, and its memory as long as Python keeps it.
+/// A tensor as Python sees it. Its device lives only during the benchmark, and its memory for as
+/// long as Python keeps it.
 struct Array {
   Device* device;
   Tensor tensor;
@@ -62,16 +65,11 @@ struct Array {
     const std::vector<std::size_t> shape(tensor.shape.begin(), tensor.shape.end());
     const nb::capsule owner(new Tensor(tensor),
                             [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
-    const int gpu =
-        device->info.backend == "hip" ? nb::device::rocm::value : nb::device::cuda::value;
-    return {tensor.memory.get(),
-            shape.size(),
-            shape.data(),
-            owner,
-            nullptr,
-            dtype,
-            device->info.is_cpu() ? nb::device::cpu::value : gpu,
-            device->info.index};
+    int device_type = nb::device::cuda::value;
+    if (device->info.backend == "hip") device_type = nb::device::rocm::value;
+    if (device->info.is_cpu()) device_type = nb::device::cpu::value;
+    return {tensor.memory.get(), shape.size(),      shape.data(), owner, nullptr, dtype,
+            device_type,         device->info.index};
   }
 
   [[nodiscard]] nb::ndarray<nb::numpy, double> in_fp64() const {
@@ -89,8 +87,8 @@ Array array_from(const Setting& setting, const Doubles& values, const std::strin
                                   {values.data(), values.size()})};
 }
 
-/// The bytes at each address, once the device is idle. It keeps the GIL, so that no thread of
-/// Python can go on meanwhile.
+/// Returns the bytes at each address, once the device is idle. It keeps the GIL, so that no thread
+/// of Python can go on meanwhile.
 nb::list read_windows(const Setting& setting,
                       const std::vector<std::pair<std::uintptr_t, std::size_t>>& windows) {
   setting.device.synchronise();
@@ -121,7 +119,9 @@ std::vector<Array> arrays_of(Device& device, const std::vector<Tensor>& tensors)
 
 double root_mean_square(const Numbers& values) {
   double squares = 0;
-  for (const double value : values) squares += std::isfinite(value) ? value * value : 0;
+  for (const double value : values) {
+    if (std::isfinite(value)) squares += value * value;
+  }
   return std::sqrt(squares / static_cast<double>(std::max<std::size_t>(values.size(), 1)));
 }
 
@@ -169,7 +169,8 @@ Candidate candidate_from(const Held& runner, const Checker& check,
       .check =
           [=](const Call& call) {
             const Check made = check(call);
-            return tolerance && made.error ? within(*made.error, *tolerance) : made;
+            if (tolerance && made.error) return within(*made.error, *tolerance);
+            return made;
           },
       .collect = calling("collect"),
       .own_bytes =
@@ -186,7 +187,7 @@ Candidate candidate_from(const Held& runner, const Checker& check,
       .by_host = nb::cast<bool>(runner->attr("by_host"))};
 }
 
-/// One that has a built-in axis's name is read as that is.
+/// Makes a user's axis. One that has the name of a built-in axis parses its values in the same way.
 Axis axis_from(const Registry& registry, const std::string& name, const std::string& defaults) {
   for (const Operation& operation : registry) {
     const auto known = std::ranges::find(operation.axes, name, &Axis::name);
@@ -225,8 +226,9 @@ void add_operator(Registry& registry, const nb::handle given) {
       return candidate_from(runner, problem.check, tolerance);
     });
   };
-  std::ranges::find(registry, name, &Operation::name)
-      ->workloads.push_back({nb::cast<std::string>(given.attr("name")), "", bind});
+  const auto operation = std::ranges::find(registry, name, &Operation::name);
+  CHECK(operation != registry.end());  // Python checks the name when an operator is registered.
+  operation->workloads.push_back({nb::cast<std::string>(given.attr("name")), "", bind});
 }
 
 Report run_bench(const OptionValues& options, const nb::list& operations, const nb::list& operators,
@@ -246,7 +248,8 @@ Report run_bench(const OptionValues& options, const nb::list& operations, const 
   for (const nb::handle given : operators) add_operator(host.registry, given);
   std::vector<std::string> words{"laptime", "bench"};
   for (const auto& [name, value] : options) {
-    words.push_back(value.size() == 0 ? name : name + "=" + from_bytes(value));
+    words.push_back(name);
+    if (value.size() > 0) words.back() += "=" + from_bytes(value);
   }
   const cli::Command command = cli::bench_command({.words = words}, std::move(host));
   set_options(command, options);
@@ -254,7 +257,7 @@ Report run_bench(const OptionValues& options, const nb::list& operations, const 
   return command.report({});
 }
 
-/// Each with the names of its workloads.
+/// Returns each built-in operation with the names of its workloads.
 std::map<std::string, std::vector<std::string>> built_in_names() {
   std::map<std::string, std::vector<std::string>> names;
   for (const Operation& operation : built_in_operations()) {

@@ -1,3 +1,5 @@
+// Lets a signal end a process whose Python cannot handle it.
+//
 // Python runs a signal's handler only between bytecodes, so never in a thread that hangs in a
 // collective. A timer then lets the signal do what it would have done without that handler.
 #include <unistd.h>
@@ -17,14 +19,14 @@ struct WatchedSignal {
   struct sigaction earlier {};
   struct sigaction python {};
   timer_t timer{};
-  pid_t process = 0;  // the timer's, which a forked child lacks
+  pid_t process = 0;  // the one that has the timer, which a forked child lacks
   std::atomic<bool> is_waiting = false;
 };
 
 // A signal handler can reach no other state.
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 std::array<WatchedSignal, NSIG> watched_signals;
-std::atomic<long> patience_seconds = 0;  // 0 is without end
+std::atomic<long> patience_seconds = 0;  // 0 waits for ever
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 WatchedSignal& watched(int number) {
@@ -63,7 +65,8 @@ void watch_signal(int number, const nb::bytes& earlier) {
   }
   struct sigaction action {};
   std::memcpy(&action, earlier.data(), std::min(earlier.size(), sizeof action));
-  if (action.sa_sigaction != on_signal) signal.earlier = action;  // or another profiler came first
+  // If the handler is already ours, another profiler came first and has saved the earlier one.
+  if (action.sa_sigaction != on_signal) signal.earlier = action;
   ::sigaction(number, nullptr, &signal.python);
   action = signal.python;
   action.sa_flags |= SA_SIGINFO;

@@ -23,7 +23,7 @@ LAPTIME_ANYWHERE SwigluSlopes swiglu_slopes(float gate, float up, float slope) {
   return {slope * up * open * (1 + gate * (1 - open)), slope * gate * open};
 }
 
-/// ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)), or its subtree of 1, 2 or 4 parts.
+/// Returns ((0 + 1) + (2 + 3)) + ((4 + 5) + (6 + 7)), or its subtree of 1, 2 or 4 parts.
 LAPTIME_ANYWHERE float tree_sum(const float* first, std::int64_t stride, std::int64_t parts) {
   if (parts == 1) return first[0];
   const auto pair = [=](int part) { return first[part * stride] + first[(part + 1) * stride]; };

@@ -5,13 +5,18 @@
 
 namespace laptime::bench {
 
+// These floors keep divisors from 0. The reference in workloads/grpo.cpp has the same ones.
+constexpr double kMinRewardDeviation = 1e-6;
+constexpr double kMinActiveTokens = 1e-8;
+
 struct TokenLoss {
   float policy = 0;
   float kl = 0;
-  float slope = 0;  ///< Of policy + beta * kl, by the log-probability.
+  float slope = 0;  ///< The derivative of policy + beta * kl by the log-probability.
 };
 
-/// Its pointers are to the device's memory. `work` has three rows, of one float for each token.
+/// The operands of the loss, as pointers into the device's memory. `work` has three rows, of one
+/// float for each token.
 struct Grpo {
   Grpo(const Operands& operands, const Tensor& work)
       : tokens(operands.inputs.at(2).count()),
@@ -35,8 +40,9 @@ struct Grpo {
     for (std::int64_t i = 0; i < group; ++i) mean += peers[i];
     mean /= static_cast<double>(group);
     for (std::int64_t i = 0; i < group; ++i) squares += (peers[i] - mean) * (peers[i] - mean);
-    return static_cast<float>((rewards[sequence] - mean) /
-                              fmax(sqrt(squares / static_cast<double>(group)), 1e-6));
+    return static_cast<float>(
+        (rewards[sequence] - mean) /
+        fmax(sqrt(squares / static_cast<double>(group)), kMinRewardDeviation));
   }
 
   [[nodiscard]] LAPTIME_ANYWHERE TokenLoss at(std::int64_t token, float gain) const {

@@ -32,8 +32,8 @@ inline Kernel bind_named(Device& device, std::string_view name, const Operands& 
   throw Blocked("the " + device.info.backend + " back end has no kernel " + std::string(name));
 }
 
-/// C = op(A) op(B), all in row-major order. With `accumulate`, it is added to C. The ordered
-/// product can cut K into equal `slices`; C then has the rows of each in turn.
+/// The shape of C = op(A) op(B), all in row-major order. With `accumulate`, the product is added to
+/// C. The ordered product can cut K into equal `slices`; C then has the rows of each in turn.
 struct GemmShape {
   explicit GemmShape(const Operands& operands)
       : transpose_a(operands.number("transpose_a") != 0),

@@ -1,4 +1,5 @@
-// A library that is loaded on first use, so that only the workloads that need it miss it.
+// A shared library that is opened on first use, so that only the workloads that need it are blocked
+// without it.
 #pragma once
 
 #include <dlfcn.h>
@@ -9,7 +10,7 @@ namespace laptime::bench {
 
 class Library {
  public:
-  /// Takes the first of `files` that loads. It is never unloaded.
+  /// Opens the first of `files` that it can, and never closes it. Throws Blocked if none opens.
   Library(std::string name, const std::vector<std::string>& files) : name_(std::move(name)) {
     std::string reason;
     for (const std::string& file : files) {
@@ -20,7 +21,7 @@ class Library {
     throw Blocked("needs " + name_ + ", from the system or LD_LIBRARY_PATH: " + reason);
   }
 
-  /// Null if this version lacks it.
+  /// Returns null if this version lacks the symbol.
   template <typename Function>
   [[nodiscard]] Function* find(const char* symbol) const {
     return reinterpret_cast<Function*>(::dlsym(handle_, symbol));

@@ -1,12 +1,13 @@
-// What the samplers share. Weights are whole numbers, so that their sums do not depend on any
-// order.
+// What the samplers share. A logit and its token are packed into one sortable entry. Weights are
+// whole numbers, so that their sums do not depend on the order of addition.
 #pragma once
 
 #include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 
-/// Keys sort as their logits do. The two zeros are one, and NaN is minus infinity.
+/// Returns a key that sorts as its logit does. Both zeros have one key, and NaN counts as minus
+/// infinity.
 LAPTIME_ANYWHERE std::uint32_t order_key(float logit) {
   const float plain = logit > -HUGE_VALF ? logit + 0.0F : -HUGE_VALF;
   std::uint32_t bits = 0;
@@ -44,7 +45,7 @@ struct Sampler {
            static_cast<std::int64_t>(entry & ((std::uint64_t{1} << token_bits) - 1));
   }
 
-  /// 2^32 for the row's greatest logit.
+  /// Returns the entry's unnormalised probability, which is 2^32 for the row's greatest logit.
   [[nodiscard]] LAPTIME_ANYWHERE std::uint64_t weight(std::uint64_t entry, float greatest) const {
     const float logit = logit_of_key(key_of(entry));
     if (logit == -HUGE_VALF) return 0;
@@ -52,13 +53,13 @@ struct Sampler {
     return static_cast<std::uint64_t>(rintf(ratio * 0x1p32F));
   }
 
-  /// An entry stays if the weight before it is at most this.
-  [[nodiscard]] LAPTIME_ANYWHERE std::uint64_t most_before(std::uint64_t total) const {
+  /// Top-p keeps an entry if the weight before it is at most the result.
+  [[nodiscard]] LAPTIME_ANYWHERE std::uint64_t max_weight_before(std::uint64_t total) const {
     const auto part = static_cast<std::uint64_t>(top_p * static_cast<double>(total));
     return part < total ? part : total - 1;
   }
 
-  /// The drawn entry is the first whose running weight passes this.
+  /// The drawn entry is the first whose running weight exceeds the result.
   [[nodiscard]] LAPTIME_ANYWHERE std::uint64_t draw(std::uint64_t kept, std::int64_t row) const {
     const double uniform = static_cast<double>(random_bits(seed, row) >> 11) * 0x1p-53;
     const auto part = static_cast<std::uint64_t>(uniform * static_cast<double>(kept));
@@ -69,11 +70,11 @@ struct Sampler {
   int top_k;
   double top_p;
   float scale;
-  std::uint64_t seed;  ///< Each call has the next.
+  std::uint64_t seed;  ///< Each call increments it.
   int token_bits = 0;
 };
 
-/// What a row gives if all its logits are minus infinity.
+/// The token of a row whose logits are all minus infinity.
 constexpr std::int64_t kNoToken = -1;
 
 }  // namespace laptime::bench

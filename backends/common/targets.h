@@ -20,7 +20,8 @@ inline bool is_built_for(const std::string& built, const std::string& target) {
   return false;
 }
 
-/// As LAPTIME_CUDA_TARGETS spells a compute capability. Hopper's own instructions need the "a".
+/// Spells a compute capability as LAPTIME_CUDA_TARGETS does. Hopper's own instructions need the
+/// "a".
 inline std::string cuda_target(int major, int minor) {
   const std::string number = std::to_string(10 * major + minor);
   return number == "90" ? "90a" : number;
@@ -49,7 +50,8 @@ inline std::string why_hip_lacks(const std::string& target, const std::string& b
          " and a hipcc that knows it (gfx942 needs ROCm 6, and gfx950 ROCm 7)";
 }
 
-/// The architectures of the GPUs in the kernel driver's topology, which `nodes` is the folder of.
+/// Returns the architectures of the GPUs in the kernel driver's topology, which is the folder
+/// `nodes`.
 inline std::vector<std::string> amd_targets(const std::filesystem::path& nodes) {
   std::vector<std::string> targets;
   std::error_code absent;

@@ -9,13 +9,17 @@
 namespace laptime::bench {
 namespace {
 
+// A thread converts at least this many elements, or waking it would cost more than it saves.
+constexpr std::int64_t kConversionGrain = 8 * kChunk;
+
 Tensor as_fp32(Device& device, const Tensor& tensor) {
-  return tensor.dtype == DType::kFp32 ? tensor : device.tensor(DType::kFp32, tensor.shape);
+  if (tensor.dtype == DType::kFp32) return tensor;
+  return device.tensor(DType::kFp32, tensor.shape);
 }
 
 void widen_into(Device& device, const Tensor& from, const Tensor& to) {
   if (from.dtype == DType::kFp32) return;
-  in_parallel(device, from.count(), 8 * kChunk, [&](std::int64_t first, std::int64_t last) {
+  in_parallel(device, from.count(), kConversionGrain, [&](std::int64_t first, std::int64_t last) {
     widen(from, first, last - first, to.as<float>() + first);
   });
 }
@@ -39,12 +43,14 @@ Kernel bind_gemm(Device& device, const Operands& operands) {
           wide_a.as<float>(), shape.stride_a, wide_b.as<float>(), shape.stride_b, shape.beta,
           wide_c.as<float>(), shape.n);
     if (c.dtype == DType::kFp32) return;
-    in_parallel(device, c.count(), 8 * kChunk, [&](std::int64_t first, std::int64_t last) {
+    in_parallel(device, c.count(), kConversionGrain, [&](std::int64_t first, std::int64_t last) {
       narrow(wide_c.as<float>() + first, last - first, c, first);
     });
   };
-  return {launch, std::string("OpenBLAS for ") + library.get<char*()>("openblas_get_corename")() +
-                      (a.dtype == DType::kFp32 ? "" : ", widened to fp32")};
+  std::string method =
+      std::string("OpenBLAS for ") + library.get<char*()>("openblas_get_corename")();
+  if (a.dtype != DType::kFp32) method += ", widened to fp32";
+  return {launch, method};
 }
 
 }  // namespace laptime::bench

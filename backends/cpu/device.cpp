@@ -14,8 +14,14 @@
 namespace laptime::bench {
 namespace {
 
+// A thread handles at least this many bytes, or waking it would cost more than it saves.
 constexpr std::int64_t kByteGrain = 1 << 18;
 constexpr std::size_t kHugePage = 2 << 20;
+constexpr std::int64_t kCacheLine = 64;
+// One array may take this many tenths of the free memory. The rest is for the host's references.
+constexpr std::size_t kMaxTenthsOfFreeMemory = 9;
+// Caches do not evict strictly in order, so emptying them takes a multiple of their size.
+constexpr std::size_t kFlushSizeOverCache = 2;
 
 class CpuDevice : public Device {
  public:
@@ -74,23 +80,23 @@ class CpuDevice : public Device {
     return bind_named(*this, name, operands);
   }
 
-  Sample time(const Launch& launch, const Trial& trial) override {
-    if (trial.cold) empty_caches();
+  TimerReading time(const Launch& launch, const TimerMode& mode) override {
+    if (mode.cold) empty_caches();
     const auto begun = std::chrono::steady_clock::now();
-    for (int i = 0; i < trial.launches; ++i) launch();
+    for (int i = 0; i < mode.launches; ++i) launch();
     return {.time = std::chrono::steady_clock::now() - begun};
   }
 
   tbb::task_arena arena;
 
  protected:
-  /// Linux grants memory that it does not have, and kills for it later. So this asks first, and
-  /// takes it at once.
+  /// Linux grants memory that it does not have, and later kills the process for using it. So this
+  /// checks what is free, and touches the memory at once.
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     const bool is_large = bytes >= kHugePage;
     void* memory = nullptr;
-    if (is_large && bytes > free_memory_bytes() / 10 * 9) return nullptr;
-    if (::posix_memalign(&memory, is_large ? kHugePage : 64, bytes) != 0) return nullptr;
+    if (is_large && bytes > free_memory_bytes() / 10 * kMaxTenthsOfFreeMemory) return nullptr;
+    if (::posix_memalign(&memory, is_large ? kHugePage : kCacheLine, bytes) != 0) return nullptr;
     if (is_large) ::madvise(memory, bytes, MADV_HUGEPAGE);
     set_memory(memory, bytes, 0);
     return {memory, std::free};
@@ -107,15 +113,15 @@ class CpuDevice : public Device {
 
   void empty_caches() {
     if (!filler_) {
-      filler_bytes_ = 2 * cache_bytes();
+      filler_bytes_ = kFlushSizeOverCache * cache_bytes();
       filler_ = allocate(filler_bytes_);
       if (!filler_) throw OutOfMemory("no room for the array that empties the caches");
     }
-    in_parallel(*this, static_cast<std::int64_t>(filler_bytes_ / 64), 1,
+    in_parallel(*this, static_cast<std::int64_t>(filler_bytes_) / kCacheLine, 1,
                 [&](std::int64_t first, std::int64_t last) {
                   const volatile char* lines = static_cast<char*>(filler_.get());
                   for (std::int64_t line = first; line < last; ++line) {
-                    static_cast<void>(lines[64 * line] + 0);
+                    static_cast<void>(lines[kCacheLine * line] + 0);
                   }
                 });
   }
@@ -128,7 +134,10 @@ class CpuDevice : public Device {
 
 void in_parallel(Device& device, std::int64_t count, std::int64_t grain, const RangeWork& work) {
   const std::int64_t parts = std::min<std::int64_t>(count / grain, device.info.threads.value_or(1));
-  if (parts <= 1) return work(0, count);
+  if (parts <= 1) {
+    work(0, count);
+    return;
+  }
   static_cast<CpuDevice&>(device).arena.execute([&] {
     tbb::parallel_for(
         std::int64_t{0}, parts,
@@ -163,8 +172,8 @@ LAPTIME_EXPORT int laptime_interface() {
 }
 
 LAPTIME_EXPORT void laptime_open(const DeviceRequest& request, std::unique_ptr<Device>& device) {
-  const int most = tbb::info::default_concurrency();
-  device = std::make_unique<CpuDevice>(std::min(request.threads.value_or(most), most), most);
+  const int cores = tbb::info::default_concurrency();
+  device = std::make_unique<CpuDevice>(std::min(request.threads.value_or(cores), cores), cores);
 }
 
 }  // namespace laptime::bench

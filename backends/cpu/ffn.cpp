@@ -8,9 +8,12 @@
 namespace laptime::bench {
 namespace {
 
+// A thread handles at least this many elements, or waking it would cost more than it saves.
+constexpr std::int64_t kElementGrain = 4096;
+
 Launch for_each_element(Device& device, const Operands& operands, auto work) {
   return [=, &device] {
-    in_parallel(device, operands.outputs.at(0).count(), 4096,
+    in_parallel(device, operands.outputs.at(0).count(), kElementGrain,
                 [&](std::int64_t first, std::int64_t last) {
                   for (std::int64_t i = first; i < last; ++i) {
                     work(operands.inputs, operands.outputs, i);

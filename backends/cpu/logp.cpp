@@ -20,7 +20,7 @@ struct Normaliser {
   float log_sum;
 };
 
-/// In one pass, with a sum that is relative to the greatest logit so far.
+/// Reads the row once, and keeps a sum that is relative to the greatest logit so far.
 Normaliser normalise(const Tensor& logits, std::int64_t row, float scale) {
   const std::int64_t columns = logits.columns();
   float greatest = -FLT_MAX;  // not infinite, which would make NaN of a masked logit
@@ -29,7 +29,7 @@ Normaliser normalise(const Tensor& logits, std::int64_t row, float scale) {
     const std::int64_t count = std::min(kChunk, columns - first);
     const std::int64_t start = row * columns + first;
     ExponentialSum chunk = sum_exponentials(logits, start, count, greatest, scale);
-    if (chunk.greatest > greatest) {  // few do, and the chunk is still in the cache
+    if (chunk.greatest > greatest) {  // This is rare, and the chunk is still in the cache.
       sum *= std::exp((greatest - chunk.greatest) * scale);
       greatest = chunk.greatest;
       chunk = sum_exponentials(logits, start, count, greatest, scale);
@@ -46,8 +46,9 @@ float logp_of(const Tensor& logits, std::int64_t row, std::int64_t id, float sca
 }
 
 void sum_losses(const Grpo& grpo) {
-  const double divisor = std::max(
-      static_cast<double>(grpo.tokens - std::count(grpo.mask, grpo.mask + grpo.tokens, 0)), 1e-8);
+  const double divisor =
+      std::max(static_cast<double>(grpo.tokens - std::count(grpo.mask, grpo.mask + grpo.tokens, 0)),
+               kMinActiveTokens);
   double policy = 0;
   double kl = 0;
   float gain = 0;
@@ -101,8 +102,8 @@ Kernel bind_logp_fused(Device& device, const Operands& operands) {
 
 Kernel bind_logp_native(Device& device, const Operands& operands) {
   const Tensor logits = operands.inputs.at(0);
-  const Tensor wide =
-      logits.dtype == DType::kFp32 ? logits : device.tensor(DType::kFp32, logits.shape);
+  Tensor wide = logits;
+  if (logits.dtype != DType::kFp32) wide = device.tensor(DType::kFp32, logits.shape);
   const Tensor all = device.tensor(DType::kFp32, logits.shape);
   const auto scale = static_cast<float>(1 / operands.number("temperature", 1));
   const auto launch = [=, &device, ids = operands.inputs.at(1), logp = operands.outputs.at(0)] {

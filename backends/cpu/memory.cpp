@@ -11,7 +11,10 @@
 namespace laptime::bench {
 namespace {
 
-/// The number after `label`, or at the start of the file if that is empty.
+// If Linux does not list the caches, they are taken to be as large as a server's.
+constexpr std::size_t kDefaultCacheBytes = std::size_t{64} << 20;
+
+/// Returns the number after `label`, or at the start of the file if the label is empty.
 std::optional<std::size_t> number_in(const std::filesystem::path& path,
                                      const std::string& label = "") {
   std::ifstream file(path);
@@ -19,7 +22,8 @@ std::optional<std::size_t> number_in(const std::filesystem::path& path,
   while (word != label && file >> word) {
   }
   std::size_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
+  if (!(file >> number)) return std::nullopt;
+  return number;
 }
 
 std::filesystem::path own_control_group() {
@@ -34,7 +38,8 @@ std::filesystem::path own_control_group() {
 
 std::size_t free_memory_bytes() {
   const std::optional<std::size_t> kib = number_in("/proc/meminfo", "MemAvailable:");
-  std::size_t room = kib ? *kib << 10 : std::numeric_limits<std::size_t>::max();
+  std::size_t room = std::numeric_limits<std::size_t>::max();
+  if (kib) room = *kib << 10;
   const auto limit_by = [&](const std::string& folder, const char* limit_file,
                             const char* anonymous) {
     if (const auto limit = number_in(folder + limit_file)) {
@@ -63,7 +68,7 @@ std::size_t cache_bytes() {
   }
   std::size_t total = 0;
   for (const auto& [name, bytes] : caches) total += bytes;
-  return total > 0 ? total : std::size_t{64} << 20;
+  return total > 0 ? total : kDefaultCacheBytes;
 }
 
 }  // namespace laptime::bench

@@ -5,10 +5,11 @@
 
 namespace laptime::bench {
 
-/// What can be taken without swapping, or passing a limit of this process's control group.
+/// Returns what can be allocated without swapping, or passing a limit of this process's control
+/// group.
 std::size_t free_memory_bytes();
 
-/// Of all second- and third-level caches.
+/// Returns the total size of all second- and third-level caches.
 std::size_t cache_bytes();
 
 }  // namespace laptime::bench

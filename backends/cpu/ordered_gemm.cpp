@@ -8,6 +8,7 @@
 namespace laptime::bench {
 namespace {
 
+// With kPanelWidth, these keep a panel of B (32 KiB) and its sums (16 KiB) in the nearest caches.
 constexpr std::int64_t kPanelDepth = 128;
 constexpr std::int64_t kPanelRows = 64;
 
@@ -67,13 +68,16 @@ class Panel {
   }
 
   void pack(const Tensor& b, std::int64_t k, std::int64_t depth) {
-    for (std::int64_t column = 0; column < columns_ && shape_.transpose_b; ++column) {
-      spread(b.as<Bf16>() + (first_column_ + column) * shape_.stride_b + k, 1, depth,
-             packed_.data() + column, kPanelWidth);
-    }
-    for (std::int64_t step = 0; step < depth && !shape_.transpose_b; ++step) {
-      widen(b, (k + step) * shape_.stride_b + first_column_, columns_,
-            packed_.data() + step * kPanelWidth);
+    if (shape_.transpose_b) {
+      for (std::int64_t column = 0; column < columns_; ++column) {
+        spread(b.as<Bf16>() + (first_column_ + column) * shape_.stride_b + k, 1, depth,
+               packed_.data() + column, kPanelWidth);
+      }
+    } else {
+      for (std::int64_t step = 0; step < depth; ++step) {
+        widen(b, (k + step) * shape_.stride_b + first_column_, columns_,
+              packed_.data() + step * kPanelWidth);
+      }
     }
   }
 

@@ -12,14 +12,15 @@ namespace {
 
 using Entries = std::span<std::uint64_t>;
 
-/// It sorts them. They must include all that survive top-k.
+/// Sorts the entries and draws a token. They must include every entry that survives top-k.
 std::int64_t draw_among(const Sampler& sampler, Entries entries, std::int64_t row) {
   if (entries.empty()) return kNoToken;
   std::sort(entries.begin(), entries.end(), std::greater());
   const std::uint32_t least = sampler.key_of(
       entries[std::min(static_cast<std::size_t>(sampler.top_k), entries.size()) - 1]);
   const float greatest = logit_of_key(sampler.key_of(entries[0]));
-  // The first survivor whose running weight passes the target, or else the last; and that weight.
+  // Finds the first survivor whose running weight passes the target, or else the last, and that
+  // weight.
   const auto reach = [&](std::uint64_t target) {
     std::pair<std::uint64_t, std::uint64_t> reached;
     for (const std::uint64_t entry : entries) {
@@ -30,18 +31,20 @@ std::int64_t draw_among(const Sampler& sampler, Entries entries, std::int64_t ro
   };
   const std::uint64_t total = reach(UINT64_MAX).second;
   if (total == 0) return kNoToken;
-  return sampler.token_of(reach(sampler.draw(reach(sampler.most_before(total)).second, row)).first);
+  const std::uint64_t kept = reach(sampler.max_weight_before(total)).second;
+  return sampler.token_of(reach(sampler.draw(kept, row)).first);
 }
 
-/// Lists a row's entries in `room`. If it `prunes`, it leaves out most of those that top-k would
+/// Lists a row's entries in `room`. With `prunes`, it leaves out most of those that top-k would
 /// drop.
 Entries list_entries(const Sampler& sampler, const Tensor& logits, std::int64_t row,
                      std::uint64_t* room, bool prunes) {
+  // Steps are short, so that most hold no logit above the bound and are skipped whole.
   constexpr int kStep = 128;
   std::array<float, kStep> values;
   std::uint64_t* end = room;
   float bound = -HUGE_VALF;
-  std::int64_t most = std::int64_t{2} * sampler.top_k;
+  std::int64_t prune_at = std::int64_t{2} * sampler.top_k;
   for (std::int64_t first = 0; first < sampler.vocabulary; first += kStep) {
     const std::int64_t count = std::min<std::int64_t>(kStep, sampler.vocabulary - first);
     if (widen(logits, row * sampler.vocabulary + first, count, values.data()) < bound) continue;
@@ -49,13 +52,13 @@ Entries list_entries(const Sampler& sampler, const Tensor& logits, std::int64_t 
       const float logit = values[static_cast<std::size_t>(i)];
       if (logit >= bound) *end++ = sampler.entry(order_key(logit), static_cast<int>(first + i));
     }
-    if (!prunes || end - room < most) continue;
+    if (!prunes || end - room < prune_at) continue;
     std::nth_element(room, room + sampler.top_k - 1, end, std::greater());
     const std::uint32_t least = sampler.key_of(room[sampler.top_k - 1]);
     bound = logit_of_key(least);
     end = std::remove_if(room, end,
                          [&](std::uint64_t entry) { return sampler.key_of(entry) < least; });
-    most = 2 * (end - room);
+    prune_at = 2 * (end - room);
   }
   return {room, end};
 }

@@ -88,10 +88,10 @@ void narrow_here(const float* from, std::int64_t count, const Tensor& to, std::i
 }
 
 float exponentiate_here(float* values, std::int64_t count, float shift, float scale) {
-  constexpr float kLeastPower = -87;  // subnormal results are slow, and add nothing
+  constexpr float kMinPower = -87;  // subnormal results are slow, and add nothing
   const Floats tag;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
-  const auto least = hn::Set(tag, kLeastPower);
+  const auto least = hn::Set(tag, kMinPower);
   auto sums = hn::Zero(tag);
   std::int64_t i = 0;
   for (; kHasVectors && i + lanes <= count; i += lanes) {
@@ -103,22 +103,30 @@ float exponentiate_here(float* values, std::int64_t count, float shift, float sc
     sums = hn::Add(sums, results);
   }
   double sum = hn::GetLane(hn::SumOfLanes(tag, sums));
-  for (; i < count; ++i) sum += values[i] = std::exp((values[i] - shift) * scale);
+  for (; i < count; ++i) {
+    values[i] = std::exp((values[i] - shift) * scale);
+    sum += values[i];
+  }
   return static_cast<float>(sum);
 }
 
-/// For powers up to 0, in half the operations of Highway's Exp. It keeps NaN, and gives 0 for -inf.
+constexpr int kDegree = 6;
+
+/// Returns the coefficients of the Taylor series of 2^x.
+constexpr std::array<double, kDegree + 1> taylor_terms() {
+  std::array<double, kDegree + 1> terms{1};
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    terms[i] = terms[i - 1] * std::numbers::ln2 / static_cast<double>(i);
+  }
+  return terms;
+}
+
+/// Returns 2^x for powers up to 0, in half the operations of Highway's Exp. It keeps NaN, and gives
+/// 0 for -inf.
 HWY_INLINE auto two_to_the(hn::Vec<Floats> powers) {
   // Adding this rounds to a whole number, and leaves that with the exponent's bias in the low bits.
   constexpr float kRounder = 0x1.8p23F + 127;
-  constexpr int kDegree = 6;
-  static constexpr auto kTaylor = [] {
-    std::array<double, kDegree + 1> terms{1};
-    for (std::size_t i = 1; i < terms.size(); ++i) {
-      terms[i] = terms[i - 1] * std::numbers::ln2 / static_cast<double>(i);
-    }
-    return terms;
-  }();
+  static constexpr auto kTaylor = taylor_terms();
   const Floats tag;
   const auto least = hn::Set(tag, -127);
   powers = hn::IfThenElse(hn::Lt(powers, least), least, powers);
@@ -135,7 +143,7 @@ HWY_INLINE auto two_to_the(hn::Vec<Floats> powers) {
 
 template <typename T>
 ExponentialSum sum_typed(const T* from, std::int64_t count, float shift, float scale) {
-  constexpr std::int64_t kAhead = 2048 / sizeof(T);
+  constexpr std::int64_t kAhead = 2048 / sizeof(T);  // far enough to hide the latency of memory
   const Floats tag;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
   const auto factor = hn::Set(tag, static_cast<float>(scale * std::numbers::log2e));

@@ -5,19 +5,19 @@
 
 namespace laptime::bench {
 
-/// So many floats stay in the first-level cache.
+/// This many floats stay in the first-level cache.
 constexpr std::int64_t kChunk = 2048;
 
-/// Gives the greatest of them; NaN, if one is.
+/// Converts elements to fp32. Returns the greatest of them, or NaN if one is NaN.
 float widen(const Tensor& from, std::int64_t first, std::int64_t count, float* to);
 void narrow(const float* from, std::int64_t count, const Tensor& to, std::int64_t first);
 
-/// Replaces each x by exp((x - shift) * scale), and gives the sum. No x may be above `shift`.
+/// Replaces each x by exp((x - shift) * scale), and returns the sum. No x may be above `shift`.
 float exponentiate(float* values, std::int64_t count, float shift, float scale);
 
 struct ExponentialSum {
-  float greatest;  ///< Of the x. If it is above the shift, the sum means nothing.
-  float sum;       ///< NaN, if an x is.
+  float greatest;  ///< The greatest x. If it is above the shift, the sum means nothing.
+  float sum;       ///< NaN if any x is NaN.
 };
 
 /// Sums exp((x - shift) * scale) as it reads, and stores nothing.

@@ -8,7 +8,8 @@
 
 namespace laptime::bench {
 
-/// It opens when so many have arrived, and all the bytes that they announced have too.
+/// An mbarrier. It opens when its count of threads has arrived, and so have all the bytes that they
+/// announced.
 struct Barrier {
   __device__ void prepare(int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)),
@@ -27,7 +28,8 @@ struct Barrier {
         : "memory");
   }
 
-  /// Until it has opened for that round, counted from 0. Round -1 is over from the start.
+  /// Waits until the barrier has opened for `round`, counted from 0. Round -1 is over from the
+  /// start.
   __device__ void await(int round) {
     for (unsigned open = 0; open == 0;) {
       asm volatile(
@@ -42,7 +44,7 @@ struct Barrier {
   std::uint64_t state;
 };
 
-/// What lies outside the tensor arrives as zeros.
+/// Starts a TMA copy into shared memory. What lies outside the tensor arrives as zeros.
 __device__ inline void copy_box(unsigned shared, const CUtensorMap& map, int x, int y, int z,
                                 Barrier& barrier) {
   asm volatile(
@@ -52,10 +54,10 @@ __device__ inline void copy_box(unsigned shared, const CUtensorMap& map, int x, 
       : "memory");
 }
 
-/// 64 swizzled lines of 128 bytes.
+/// A panel is 64 swizzled lines of 128 bytes.
 constexpr int kPanelBytes = 8192;
 
-/// An operand in shared memory that is made of such panels.
+/// Returns wgmma's descriptor of an operand in shared memory that is made of such panels.
 __device__ inline std::uint64_t describe_panels(unsigned shared) {
   return (shared & 0x3ffff) >> 4 | std::uint64_t{kPanelBytes >> 4} << 16 |
          std::uint64_t{1024 >> 4} << 32 | std::uint64_t{1} << 62;
@@ -87,8 +89,8 @@ struct WideSums {
     for (float& sum : at) asm volatile("" : "+f"(sum)::"memory");
   }
 
-  /// 16 steps of K.
-  template <bool kDeepA, bool kDeepB>
+  /// Adds the product over 16 steps of K.
+  template <bool kAlongDepthA, bool kAlongDepthB>
   __device__ void add_product(std::uint64_t a, std::uint64_t b) {
 #define SUMS_4(i) "+f"(at[i]), "+f"(at[i + 1]), "+f"(at[i + 2]), "+f"(at[i + 3])
 #define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
@@ -105,7 +107,7 @@ struct WideSums {
         "%117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
         "}, %128, %129, 1, 1, 1, %130, %131;"
         : SUMS_64(0), SUMS_64(64)
-        : "l"(a), "l"(b), "n"(kDeepA ? 0 : 1), "n"(kDeepB ? 0 : 1));
+        : "l"(a), "l"(b), "n"(kAlongDepthA ? 0 : 1), "n"(kAlongDepthB ? 0 : 1));
 #undef SUMS_4
 #undef SUMS_16
 #undef SUMS_64

@@ -1,6 +1,6 @@
 // The ordered product for many rows on Hopper. Its sums are the shared kernel's, bit for bit. One
-// warp of each block fetches, two groups of four warps multiply, and the blocks stay for tile after
-// tile.
+// warp of each block fetches, two groups of four warps multiply, and the blocks are persistent:
+// each computes tile after tile.
 #include "backends/common/library.h"
 #include "backends/cuda/hopper.h"
 #include "backends/gpu/ordered_gemm.h"
@@ -8,20 +8,21 @@
 namespace laptime::bench {
 namespace {
 
-constexpr int kTall = 128;
-constexpr int kWide = 256;
-constexpr int kDeep = 64;
-constexpr int kRing = 4;
-constexpr int kStageBytes = (kTall + kWide) / 64 * kPanelBytes;
-constexpr int kRingBytes = kRing * kStageBytes + 1024;  // with room to align it
-constexpr int kMultipliers = 256;
+// A tile's rows, columns and depth, and the stages of the ring that feeds it.
+constexpr int kTileRows = 128;
+constexpr int kTileColumns = 256;
+constexpr int kTileDepth = 64;
+constexpr int kRingStages = 4;
+constexpr int kStageBytes = (kTileRows + kTileColumns) / 64 * kPanelBytes;
+constexpr int kRingBytes = kRingStages * kStageBytes + 1024;  // with room to align it
+constexpr int kConsumerThreads = 256;
 
 struct HopperJob {
   CUtensorMap a;
   CUtensorMap b;
   GemmJob gemm;
-  int tiles;  ///< Of one slice.
-  int steps;  ///< Likewise.
+  int tiles;  ///< In one slice.
+  int steps;  ///< Of K, in one slice.
 };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -29,10 +30,11 @@ template <int kExtent, bool kAlongDepth>
 __device__ void fetch_panels(unsigned shared, const CUtensorMap& map, int first, int step,
                              int slice, Barrier& barrier) {
   if constexpr (kAlongDepth) {
-    copy_box(shared, map, step * kDeep, slice, first, barrier);
+    copy_box(shared, map, step * kTileDepth, slice, first, barrier);
   } else {
     for (int panel = 0; panel < kExtent / 64; ++panel) {
-      copy_box(shared + panel * kPanelBytes, map, first + 64 * panel, step * kDeep, slice, barrier);
+      copy_box(shared + panel * kPanelBytes, map, first + 64 * panel, step * kTileDepth, slice,
+               barrier);
     }
   }
 }
@@ -50,7 +52,7 @@ __device__ void write_wide(const GemmJob& job, const WideSums& sums, int slice, 
     if (shape.beta == 0) {
       *place = pair;
     } else {
-      atomicAdd(place, pair);  // the only one there; it need not wait for a load
+      atomicAdd(place, pair);  // No other thread adds here, but an atomic need not wait for a load.
     }
   }
 }
@@ -76,57 +78,57 @@ __device__ void write_narrow(const GemmJob& job, const WideSums& sums, Corner co
 }
 #endif
 
-template <bool kDeepA, bool kDeepB>
-__global__ void __launch_bounds__(kMultipliers + kLanes, 1)
+template <bool kAlongDepthA, bool kAlongDepthB>
+__global__ void __launch_bounds__(kConsumerThreads + kLanes, 1)
     multiply_on_hopper(const __grid_constant__ HopperJob job) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ uint4 ring_memory[];
-  __shared__ Barrier filled[kRing];
-  __shared__ Barrier emptied[kRing];
-  if (threadIdx.x < kRing) {
+  __shared__ Barrier filled[kRingStages];
+  __shared__ Barrier emptied[kRingStages];
+  if (threadIdx.x < kRingStages) {
     filled[threadIdx.x].prepare(1);
-    emptied[threadIdx.x].prepare(kMultipliers);
+    emptied[threadIdx.x].prepare(kConsumerThreads);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
   __syncthreads();
-  if (threadIdx.x > kMultipliers) return;
+  if (threadIdx.x > kConsumerThreads) return;
   const auto stage = [ring = (shared_address(ring_memory) + 1023) & ~1023U](int turn) {
-    return ring + turn % kRing * kStageBytes;
+    return ring + turn % kRingStages * kStageBytes;
   };
   const int half = static_cast<int>(threadIdx.x) / 128;
   int turn = 0;
   for (int tile = blockIdx.x; tile < job.tiles * job.gemm.shape.slices; tile += gridDim.x) {
     const int slice = tile / job.tiles;
-    const Corner corner = corner_of_tile(tile % job.tiles, job.gemm.shape, kTall, kWide);
-    if (threadIdx.x == kMultipliers) {
+    const Corner corner = corner_of_tile(tile % job.tiles, job.gemm.shape, kTileRows, kTileColumns);
+    if (threadIdx.x == kConsumerThreads) {
       for (int step = 0; step < job.steps; ++step, ++turn) {
-        emptied[turn % kRing].await(turn / kRing - 1);
-        Barrier& barrier = filled[turn % kRing];
+        emptied[turn % kRingStages].await(turn / kRingStages - 1);
+        Barrier& barrier = filled[turn % kRingStages];
         barrier.announce(kStageBytes);
-        fetch_panels<kTall, kDeepA>(stage(turn), job.a, corner.row, step, slice, barrier);
-        fetch_panels<kWide, kDeepB>(stage(turn) + 2 * kPanelBytes, job.b, corner.column, step,
-                                    slice, barrier);
+        fetch_panels<kTileRows, kAlongDepthA>(stage(turn), job.a, corner.row, step, slice, barrier);
+        fetch_panels<kTileColumns, kAlongDepthB>(stage(turn) + 2 * kPanelBytes, job.b,
+                                                 corner.column, step, slice, barrier);
       }
       continue;
     }
     WideSums sums;
     sums.pin();
     for (int step = 0; step < job.steps; ++step, ++turn) {
-      filled[turn % kRing].await(turn / kRing);
+      filled[turn % kRingStages].await(turn / kRingStages);
       WideSums::begin_products();
 #pragma unroll
-      for (int deep = 0; deep < kDeep; deep += 16) {
-        sums.add_product<kDeepA, kDeepB>(
-            describe_panels(stage(turn) + half * kPanelBytes + deep * (kDeepA ? 2 : 128)),
-            describe_panels(stage(turn) + 2 * kPanelBytes + deep * (kDeepB ? 2 : 128)));
+      for (int deep = 0; deep < kTileDepth; deep += 16) {
+        sums.add_product<kAlongDepthA, kAlongDepthB>(
+            describe_panels(stage(turn) + half * kPanelBytes + deep * (kAlongDepthA ? 2 : 128)),
+            describe_panels(stage(turn) + 2 * kPanelBytes + deep * (kAlongDepthB ? 2 : 128)));
       }
       WideSums::end_products();
       WideSums::await_products<1>();
-      if (step > 0) emptied[(turn - 1) % kRing].arrive();
+      if (step > 0) emptied[(turn - 1) % kRingStages].arrive();
     }
     WideSums::await_products<0>();
     sums.pin();
-    emptied[(turn - 1) % kRing].arrive();
+    emptied[(turn - 1) % kRingStages].arrive();
     const Corner own{corner.row + 64 * half, corner.column};
     job.gemm.is_wide ? write_wide(job.gemm, sums, slice, own) : write_narrow(job.gemm, sums, own);
   }
@@ -144,7 +146,7 @@ CUtensorMap map_operand(const BFloat* data, const GemmShape& shape, cuuint64_t e
       along_depth ? std::array{length, slices, extent} : std::array{extent, length, slices};
   const auto strides = along_depth ? std::array{2 * length, 2 * stride}
                                    : std::array{2 * stride, 2 * stride * length};
-  const std::array<cuuint32_t, 3> box{64, along_depth ? 1U : kDeep, along_depth ? tile : 1};
+  const std::array<cuuint32_t, 3> box{64, along_depth ? 1U : kTileDepth, along_depth ? tile : 1};
   const std::array<cuuint32_t, 3> ones{1, 1, 1};
   CUtensorMap map{};
   const CUresult status =
@@ -167,20 +169,20 @@ Launch vendor_ordered_launch(const Device& device, const GemmJob& gemm) {
   if (shape.transpose_a) kernel = multiply_on_hopper<false, false>;
   cudaFuncAttributes built{};
   check(cudaFuncGetAttributes(&built, kernel), "cannot load a kernel");
-  // Built for another target, it is empty, and so has no barriers.
-  if (built.sharedSizeBytes == 0 || shape.k < 2 * kDeep) return nullptr;
+  // A kernel that was built for another target is empty, and so has no barriers.
+  if (built.sharedSizeBytes == 0 || shape.k < 2 * kTileDepth) return nullptr;
   int processors = 0;
   check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device.info.index),
         "cannot describe the GPU");
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kRingBytes),
         "cannot reserve shared memory");
   const HopperJob job{
-      map_operand(gemm.a, shape, shape.m, shape.stride_a, !shape.transpose_a, kTall),
-      map_operand(gemm.b, shape, shape.n, shape.stride_b, shape.transpose_b, kWide), gemm,
-      static_cast<int>(blocks_for(shape.m, kTall) * blocks_for(shape.n, kWide)),
-      static_cast<int>(blocks_for(shape.k / shape.slices, kDeep))};
+      map_operand(gemm.a, shape, shape.m, shape.stride_a, !shape.transpose_a, kTileRows),
+      map_operand(gemm.b, shape, shape.n, shape.stride_b, shape.transpose_b, kTileColumns), gemm,
+      static_cast<int>(blocks_for(shape.m, kTileRows) * blocks_for(shape.n, kTileColumns)),
+      static_cast<int>(blocks_for(shape.k / shape.slices, kTileDepth))};
   return [kernel, job, blocks = std::min(processors, job.tiles * shape.slices)] {
-    kernel<<<blocks, kMultipliers + kLanes, kRingBytes>>>(job);
+    kernel<<<blocks, kConsumerThreads + kLanes, kRingBytes>>>(job);
     check(cudaGetLastError(), "cannot launch a kernel");
   };
 }

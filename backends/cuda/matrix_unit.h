@@ -6,7 +6,7 @@
 namespace laptime::bench {
 
 constexpr const char* kMatrixUnit = "tensor cores";
-constexpr int kMostStages = 4;
+constexpr int kMaxStages = 4;
 
 __device__ inline unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));

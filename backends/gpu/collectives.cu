@@ -13,7 +13,7 @@ struct UniqueId {
 
 constexpr int kSum = 0;
 
-/// The two libraries have one interface, so little of which is needed that it is declared here.
+/// NCCL and RCCL have one interface. So little of it is needed that it is declared here.
 struct Nccl {
   using Comm = void*;
   using Reduce = int(const void*, void*, std::size_t count, int type, int operation, Comm,
@@ -40,7 +40,7 @@ struct Nccl {
 };
 
 int type_of(const Tensor& tensor) {
-  constexpr std::array kTypes{6, 9, 7, 8, 4, 1};
+  constexpr std::array kTypes{6, 9, 7, 8, 4, 1};  // ncclDataType_t, in the order of DType
   return kTypes.at(static_cast<std::size_t>(tensor.dtype));
 }
 
@@ -48,12 +48,12 @@ std::size_t count_of(const Tensor& tensor) {
   return static_cast<std::size_t>(tensor.count());
 }
 
-class GpuGroup : public Group {
+class GpuCommunicator : public Communicator {
  public:
-  GpuGroup(const Nccl& nccl, Nccl::Comm comm, int own_rank, int ranks)
-      : Group(own_rank, ranks), nccl_(nccl), comm_(comm) {}
-  /// After an error the others may never get here, and it would wait for them.
-  ~GpuGroup() override {
+  GpuCommunicator(const Nccl& nccl, Nccl::Comm comm, int own_rank, int ranks)
+      : Communicator(own_rank, ranks), nccl_(nccl), comm_(comm) {}
+  /// After an error the other ranks may never get here, and destroying would wait for them.
+  ~GpuCommunicator() override {
     if (std::uncaught_exceptions() == 0) nccl_.destroy(comm_);
   }
 
@@ -84,7 +84,7 @@ class GpuGroup : public Group {
     nccl_.check(nccl_.end_batch());
   }
 
-  std::shared_ptr<Group> split(int colour) override {
+  std::shared_ptr<Communicator> split(int colour) override {
     Nccl::Comm part = nullptr;
     int own_rank = 0;
     int ranks = 0;
@@ -92,7 +92,7 @@ class GpuGroup : public Group {
         comm_, colour, rank, &part, nullptr));
     nccl_.check(nccl_.library.get<int(Nccl::Comm, int*)>("ncclCommUserRank")(part, &own_rank));
     nccl_.check(nccl_.library.get<int(Nccl::Comm, int*)>("ncclCommCount")(part, &ranks));
-    return std::make_shared<GpuGroup>(nccl_, part, own_rank, ranks);
+    return std::make_shared<GpuCommunicator>(nccl_, part, own_rank, ranks);
   }
 
   std::string library() const override {
@@ -109,8 +109,8 @@ class GpuGroup : public Group {
 
 }  // namespace
 
-std::shared_ptr<Group> join_gpus(int rank, int size,
-                                 const std::function<void(std::string&)>& broadcast) {
+std::shared_ptr<Communicator> join_gpus(int rank, int size,
+                                        const std::function<void(std::string&)>& broadcast) {
   static const Nccl nccl;
   UniqueId id{};
   // With that variable, every rank makes the same id for itself.
@@ -122,7 +122,7 @@ std::shared_ptr<Group> join_gpus(int rank, int size,
   Nccl::Comm comm = nullptr;
   nccl.check(nccl.library.get<int(Nccl::Comm*, int, UniqueId, int)>("ncclCommInitRank")(&comm, size,
                                                                                         id, rank));
-  return std::make_shared<GpuGroup>(nccl, comm, rank, size);
+  return std::make_shared<GpuCommunicator>(nccl, comm, rank, size);
 }
 
 }  // namespace laptime::bench

@@ -73,7 +73,7 @@ class GpuDevice : public Device {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    check(GPU(SetDevice)(info.index), "cannot use the GPU");  // this may be another thread
+    check(GPU(SetDevice)(info.index), "cannot use the GPU");  // The caller may be another thread.
     check(GPU(Memcpy)(to, from, bytes, GPU(MemcpyDefault)), "cannot copy");
   }
 
@@ -104,12 +104,12 @@ class GpuDevice : public Device {
     return bind_named(*this, name, operands);
   }
 
-  Sample time(const Launch& launch, const Trial& trial) override {
-    return stopwatch_->time(launch, trial);
+  TimerReading time(const Launch& launch, const TimerMode& mode) override {
+    return stopwatch_->time(launch, mode);
   }
 
-  std::shared_ptr<Group> join(int rank, int size,
-                              const std::function<void(std::string&)>& broadcast) override {
+  std::shared_ptr<Communicator> join(int rank, int size,
+                                     const std::function<void(std::string&)>& broadcast) override {
     return join_gpus(rank, size, broadcast);
   }
 

@@ -7,13 +7,13 @@
 namespace laptime::bench {
 namespace {
 
-/// As one block, with a warp for each sequence.
+/// Runs as one block, with a warp for each sequence.
 __global__ void __launch_bounds__(1024) sum_losses(Grpo grpo) {
   double active = 0;
   for (std::int64_t i = threadIdx.x; i < grpo.tokens; i += blockDim.x) {
     active += grpo.mask[i] != 0 ? 1 : 0;
   }
-  const double divisor = fmax(block_sum(active), 1e-8);
+  const double divisor = fmax(block_sum(active), kMinActiveTokens);
   double policy = 0;
   double kl = 0;
   for (std::int64_t sequence = threadIdx.x / kLanes; sequence * grpo.length < grpo.tokens;
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(1024) sum_losses(Grpo grpo) {
   if (threadIdx.x == 0) grpo.finish(policy, kl, divisor);
 }
 
-/// The two arrays are aligned alike.
+/// `logits` and `gradient` must be aligned alike.
 template <typename T>
 __global__ void write_gradient(Grpo grpo, const T* logits, int columns, T* gradient) {
   for (std::int64_t token = blockIdx.x; token < grpo.tokens; token += gridDim.x) {

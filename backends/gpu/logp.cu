@@ -13,7 +13,8 @@ struct Normaliser {
   float log_sum;
 };
 
-/// In one pass: each thread keeps its greatest logit so far, and a sum that is relative to it.
+/// Reads the row once. Each thread keeps its greatest logit so far, and a sum that is relative to
+/// it.
 template <typename T>
 __device__ Normaliser normalise(const Row<T>& row, float scale) {
   const float rate = scale * kLog2E;

@@ -5,7 +5,7 @@
 
 namespace laptime::bench {
 
-/// Gives 0 where an id is outside the vocabulary, or where a mask is given and has 0.
+/// Writes 0 where an id is outside the vocabulary, or where a mask is given and has 0.
 void start_logp(const Tensor& logits, const std::int64_t* ids, const std::uint8_t* mask,
                 float scale, float* logp);
 

@@ -12,19 +12,19 @@ constexpr int kWarps = 4;
 constexpr int kGemmThreads = kWarps * kLanes;
 constexpr int kPadding = 8;  // so that the rows of a fragment lie in different banks
 
-/// What a block computes; the warps lie `kWarpsDown` above one another.
+/// The tile that a block computes. `kWarpsDown` of its warps lie above one another.
 template <int kRows_, int kColumns_, int kDepth_, int kWarpsDown, int kStages_>
 struct Tiling {
   static constexpr int kRows = kRows_;
   static constexpr int kColumns = kColumns_;
   static constexpr int kDepth = kDepth_;
-  static constexpr int kStages = kStages_ < kMostStages ? kStages_ : kMostStages;
+  static constexpr int kStages = kStages_ < kMaxStages ? kStages_ : kMaxStages;
   static constexpr int kWarpsAcross = kWarps / kWarpsDown;
   static constexpr int kWarpRows = kRows / kWarpsDown;
   static constexpr int kWarpColumns = kColumns / kWarpsAcross;
 };
 
-/// For a few tokens, whose product only streams the weights.
+/// The tiling for a few tokens, whose product only streams the weights.
 using Narrow = Tiling<32, 64, 128, 1, 3>;
 using Square = Tiling<128, 128, 32, 2, 4>;
 
@@ -87,7 +87,7 @@ __device__ inline void write_eight(const GemmJob& job, std::int64_t place, const
   wide[1] = halves[1];
 }
 
-/// Through shared memory, 16 rows at a time, so that each lane writes whole vectors.
+/// Writes through shared memory, 16 rows at a time, so that each lane writes whole vectors.
 template <int kDown, int kAcross>
 __device__ void write_sums(const GemmJob& job, const Sums (&sums)[kDown][kAcross], float* shared,
                            int first_row, int first_column) {
@@ -116,12 +116,11 @@ __device__ void write_sums(const GemmJob& job, const Sums (&sums)[kDown][kAcross
   }
 }
 
-///  A slice is a row
-/// of the grid.
-template <typename T, bool kDeepA, bool kDeepB>
+/// Each block computes one tile, and each row of the grid one slice.
+template <typename T, bool kAlongDepthA, bool kAlongDepthB>
 __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
-  using A = Tile<T::kRows, T::kDepth, kDeepA>;
-  using B = Tile<T::kColumns, T::kDepth, kDeepB>;
+  using A = Tile<T::kRows, T::kDepth, kAlongDepthA>;
+  using B = Tile<T::kColumns, T::kDepth, kAlongDepthB>;
   extern __shared__ uint4 gemm_memory[];
   const GemmShape& shape = job.shape;
   const Corner corner = corner_of_tile(static_cast<int>(blockIdx.x), shape, T::kRows, T::kColumns);
@@ -169,13 +168,13 @@ __global__ void __launch_bounds__(kGemmThreads) multiply_in_order(GemmJob job) {
              corner.column + warp_column);
 }
 
-template <typename T, bool kDeepA, bool kDeepB>
+template <typename T, bool kAlongDepthA, bool kAlongDepthB>
 Launch ordered_launch(const GemmJob& job) {
-  constexpr int kBytes =
-      T::kStages *
-      (Tile<T::kRows, T::kDepth, kDeepA>::kSize + Tile<T::kColumns, T::kDepth, kDeepB>::kSize) *
-      sizeof(BFloat);
-  const auto kernel = multiply_in_order<T, kDeepA, kDeepB>;
+  constexpr int kBytes = T::kStages *
+                         (Tile<T::kRows, T::kDepth, kAlongDepthA>::kSize +
+                          Tile<T::kColumns, T::kDepth, kAlongDepthB>::kSize) *
+                         sizeof(BFloat);
+  const auto kernel = multiply_in_order<T, kAlongDepthA, kAlongDepthB>;
   check(GPU(FuncSetAttribute)(reinterpret_cast<const void*>(kernel),
                               GPU(FuncAttributeMaxDynamicSharedMemorySize), kBytes),
         "cannot reserve shared memory");

@@ -19,7 +19,8 @@ struct Corner {
   int column;
 };
 
-/// Neighbouring tiles lie in a band of 16, whose rows stay in the cache.
+/// Returns a tile's first row and column. Consecutive tiles lie in a band of 16, whose rows stay in
+/// the cache.
 __device__ inline Corner corner_of_tile(int tile, const GemmShape& shape, int rows, int columns) {
   const int in_band = 16 * ((shape.n + columns - 1) / columns);
   const int first = tile / in_band * 16;
@@ -27,7 +28,7 @@ __device__ inline Corner corner_of_tile(int tile, const GemmShape& shape, int ro
   return {(first + tile % in_band % height) * rows, tile % in_band / height * columns};
 }
 
-/// A faster kernel for many rows, with the same bits; or none.
+/// Returns a faster kernel for many rows that gives the same bits, or null if the vendor has none.
 Launch vendor_ordered_launch(const Device& device, const GemmJob& job);
 
 }  // namespace laptime::bench

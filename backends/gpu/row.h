@@ -9,7 +9,7 @@ template <typename T>
 struct alignas(16) Vector {
   static constexpr int kWidth = 16 / sizeof(T);
 
-  /// In one store, which an assignment of fp16 is not.
+  /// Writes in one store, which an assignment of fp16 does not.
   __device__ void write_to(T* place) const {
     uint4 raw;
     __builtin_memcpy(&raw, this, sizeof raw);
@@ -19,11 +19,11 @@ struct alignas(16) Vector {
   T at[kWidth];
 };
 
-/// Its aligned middle is `vectors`. The few elements before and after that are its `edges`.
+/// A row whose aligned middle is `vectors`. The few elements before and after that are its `edges`.
 template <typename T>
 struct Row {
   static constexpr int kWidth = Vector<T>::kWidth;
-  /// So many loads of each thread are in flight at once.
+  /// Each thread has this many loads in flight at once.
   static constexpr int kBatch = 4;
 
   __device__ Row(const T* matrix, std::int64_t row, int columns) : data(matrix + row * columns) {
@@ -95,7 +95,7 @@ struct Row {
   }
 };
 
-/// It passes over NaN.
+/// Ignores NaN.
 template <int kCount>
 __device__ float greatest_of(const float (&values)[kCount], float greatest) {
 #pragma unroll
@@ -103,7 +103,7 @@ __device__ float greatest_of(const float (&values)[kCount], float greatest) {
   return greatest;
 }
 
-/// For a block that reads one of a tensor's rows.
+/// Returns the size of a block that reads one of the tensor's rows.
 inline int threads_for_row(const Tensor& tensor) {
   const std::int64_t vectors =
       tensor.columns() * static_cast<std::int64_t>(size_of(tensor.dtype)) / 16;

@@ -14,7 +14,8 @@ inline void check(GPU(Error_t) status, const char* action) {
   throw Error(message);
 }
 
-/// It lasts as long as the process, since it may not outlive the runtime.
+/// Returns the device's one T. It is never destroyed, since that might happen after the runtime has
+/// ended.
 template <typename T>
 const T& once_per_device(const Device& device) {
   static const T* made[256] = {};
@@ -23,7 +24,7 @@ const T& once_per_device(const Device& device) {
   return *own;
 }
 
-/// Kernels loop over their work, so that fewer blocks than asked for will do.
+/// Launches a kernel. Kernels loop over their work, so fewer blocks than were asked for will do.
 template <typename... Parameters, typename... Arguments>
 void start(void (*kernel)(Parameters...), std::int64_t blocks, int threads,
            Arguments&&... arguments) {

@@ -11,18 +11,18 @@ namespace laptime::bench {
 namespace {
 
 constexpr int kBlock = 512;
-constexpr int kRoom = 1024;
+constexpr int kShortlistSize = 1024;  // two entries for each thread
 
 struct Shortlist {
   alignas(16) float maxima[kBlock];
   int holders[kBlock];  ///< The threads whose maximum reaches the bound.
-  std::uint64_t entries[kRoom];
-  std::uint64_t weights[kRoom];
+  std::uint64_t entries[kShortlistSize];
+  std::uint64_t weights[kShortlistSize];
   int holder_count;
-  int count;  ///< It may pass the room.
+  int count;  ///< It may exceed kShortlistSize, and the list is then incomplete.
 };
 
-/// Whether all that may survive top-k is now in the list.
+/// Returns whether every entry that may survive top-k is now in the list.
 template <typename T>
 __device__ bool gather_shortlist(const Sampler& sampler, const Row<T>& row, float own,
                                  Shortlist& list) {
@@ -40,7 +40,7 @@ __device__ bool gather_shortlist(const Sampler& sampler, const Row<T>& row, floa
   const auto take = [&](float logit, int column) {
     if (!(logit >= bound && logit > -HUGE_VALF)) return;
     const int place = atomicAdd(&list.count, 1);
-    if (place < kRoom) list.entries[place] = sampler.entry(order_key(logit), column);
+    if (place < kShortlistSize) list.entries[place] = sampler.entry(order_key(logit), column);
   };
   if (thread < row.edges) take(widen(row.data[row.edge_column(thread)]), row.edge_column(thread));
   const int holders = list.holder_count;
@@ -50,12 +50,12 @@ __device__ bool gather_shortlist(const Sampler& sampler, const Row<T>& row, floa
     if (index < row.vectors) row.take_vector(index, take);
   }
   __syncthreads();
-  return list.count <= kRoom;
+  return list.count <= kShortlistSize;
 }
 
 __device__ std::int64_t draw_from_shortlist(const Sampler& sampler, Shortlist& list, float greatest,
                                             std::int64_t row) {
-  constexpr int kEach = kRoom / kBlock;
+  constexpr int kEach = kShortlistSize / kBlock;
   const int thread = static_cast<int>(threadIdx.x);
   const int count = list.count;
   std::uint64_t total = 0;
@@ -78,7 +78,7 @@ __device__ std::int64_t draw_from_shortlist(const Sampler& sampler, Shortlist& l
     for (int j = 0; j < count; ++j) {
       before[n] += list.entries[j] > list.entries[i] ? list.weights[j] : 0;
     }
-    if (before[n] <= sampler.most_before(total)) kept += list.weights[i];
+    if (before[n] <= sampler.max_weight_before(total)) kept += list.weights[i];
   }
   const std::uint64_t target = sampler.draw(block_sum(kept), row);
   std::int64_t token = kNoToken;
@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(kBlock, 2)
     float own = -HUGE_VALF;
     row.for_each_batch([&](const auto& values) { own = greatest_of(values, own); });
     const float greatest = block_max(own);
-    const bool is_short = (sampler.top_k <= kBlock || sampler.vocabulary <= kRoom) &&
+    const bool is_short = (sampler.top_k <= kBlock || sampler.vocabulary <= kShortlistSize) &&
                           gather_shortlist(sampler, row, own, list);
     const std::int64_t token = is_short ? draw_from_shortlist(sampler, list, greatest, index)
                                         : draw_from_row(sampler, row, greatest, index);

@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-/// The libraries count in 32 bits, so rows are sorted so many at a time.
+/// Sorts `rows` rows at a time, since the libraries count in 32 bits.
 class RowSorter {
  public:
   RowSorter(Device& device, const Tensor& logits)

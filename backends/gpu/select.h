@@ -11,9 +11,9 @@ struct Selected {
   std::uint64_t through = 0;  ///< Its weight and that of all greater entries.
 };
 
-/// The first entry, from the greatest down, whose running weight passes `target`. Each pass over
-/// the entries settles three of its bits. `each(take)` must give this thread's share of them to
-/// `take`.
+/// Finds the first entry, from the greatest down, whose running weight passes `target`. It is a
+/// radix select: each pass over the entries settles three bits. `each(take)` must give this
+/// thread's share of the entries to `take`.
 template <typename Each, typename Weigh>
 __device__ Selected select_entry(const Sampler& sampler, Each each, Weigh weigh,
                                  std::uint64_t target) {
@@ -43,7 +43,7 @@ __device__ Selected select_entry(const Sampler& sampler, Each each, Weigh weigh,
   return found;
 }
 
-/// Among the entries whose key is at least `least`.
+/// Draws among the entries whose key is at least `least`.
 template <typename Each>
 __device__ std::int64_t draw_token(const Sampler& sampler, Each each, std::uint32_t least,
                                    float greatest, std::int64_t row) {
@@ -55,7 +55,7 @@ __device__ std::int64_t draw_token(const Sampler& sampler, Each each, std::uint3
   kept = block_sum(kept);
   if (kept == 0) return kNoToken;
   if (sampler.top_p < 1) {
-    kept = select_entry(sampler, each, weigh, sampler.most_before(kept)).through;
+    kept = select_entry(sampler, each, weigh, sampler.max_weight_before(kept)).through;
   }
   return sampler.token_of(select_entry(sampler, each, weigh, sampler.draw(kept, row)).entry);
 }

@@ -16,8 +16,8 @@ struct SortJob {
   int count;
 };
 
-/// Stable, from the greatest key down. Without `work`, it only says how many bytes of that it
-/// needs.
+/// Sorts each row stably, from the greatest key down. With a null `work`, it only sets the
+/// `work_bytes` that it needs.
 void sort_rows(const SortJob& job, void* work, std::size_t& work_bytes);
 
 }  // namespace laptime::bench

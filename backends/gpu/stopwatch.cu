@@ -5,7 +5,14 @@
 namespace laptime::bench {
 namespace {
 
-/// The host and the device both see it.
+// Caches do not evict strictly in order, so emptying one takes a multiple of its size.
+constexpr std::size_t kFlushSizeOverCache = 3;
+// The clock's rate is counted over this long, which is ten ticks of the slowest timer.
+constexpr std::int64_t kClockWindowNs = 10'000;
+// The hold ends after this many launches, or the queue might fill while it is held.
+constexpr int kHeldLaunches = 2;
+
+/// Flags and figures in memory that both the host and the device see.
 struct Signals {
   int released;
   int gave_up;
@@ -13,17 +20,18 @@ struct Signals {
   std::int64_t nanoseconds;
 };
 
-__global__ void hold_queue(volatile Signals* signals, std::int64_t most_cycles) {
+__global__ void hold_queue(volatile Signals* signals, std::int64_t max_cycles) {
   const std::int64_t begun = clock64();
   while (signals->released == 0) {
-    if (clock64() - begun > most_cycles) {
+    if (clock64() - begun > max_cycles) {
       signals->gave_up = 1;
       return;
     }
   }
 }
 
-/// From one tick of the constant timer to another, since it may tick only every microsecond.
+/// Counts cycles from one tick of the constant timer to another, since it may tick only every
+/// microsecond.
 __global__ void read_clock(volatile Signals* signals) {
   const auto tick_after = [](std::int64_t time) {
     std::int64_t now = nanoseconds_now();
@@ -32,12 +40,13 @@ __global__ void read_clock(volatile Signals* signals) {
   };
   const std::int64_t begun = tick_after(nanoseconds_now());
   const std::int64_t cycles = clock64();
-  const std::int64_t ended = tick_after(begun + 10'000);
+  const std::int64_t ended = tick_after(begun + kClockWindowNs);
   signals->cycles = clock64() - cycles;
   signals->nanoseconds = ended - begun;
 }
 
-/// Reading leaves the cache clean. Writing would leave its write-back to the next kernel.
+/// Empties the cache by reading, which leaves it clean. Writing would leave its write-back to the
+/// next kernel.
 __global__ void read_through(uint4* zeros, std::int64_t count) {
   unsigned seen = 0;
   for (std::int64_t i = first_index(); i < count; i += index_stride()) {
@@ -47,6 +56,8 @@ __global__ void read_through(uint4* zeros, std::int64_t count) {
   if (seen != 0) zeros->x = seen;
 }
 
+/// Ends the hold, at the latest when it goes out of scope, so that an exception leaves no stream
+/// blocked.
 class Release {
  public:
   explicit Release(volatile Signals* signals) : signals_(signals) {}
@@ -88,7 +99,7 @@ struct Stopwatch::State {
 };
 
 Stopwatch::Stopwatch(std::size_t cache_bytes, double clock_hz) : state_(std::make_unique<State>()) {
-  const std::size_t bytes = 3 * cache_bytes;
+  const std::size_t bytes = kFlushSizeOverCache * cache_bytes;
   state_->vectors = static_cast<std::int64_t>(bytes / sizeof(uint4));
   state_->clock_hz = clock_hz;
   check(GPU(Malloc)(&state_->zeros, bytes), "cannot allocate");
@@ -106,9 +117,9 @@ bool Stopwatch::times_all_streams() const {
   return state_->streams.is_supported();
 }
 
-Sample Stopwatch::time(const Launch& launch, const Trial& trial) {
+TimerReading Stopwatch::time(const Launch& launch, const TimerMode& mode) {
   volatile auto* signals = static_cast<Signals*>(state_->signals);
-  if (trial.cold) {
+  if (mode.cold) {
     start(read_through, blocks_for(state_->vectors, 4 * kThreads), kThreads,
           static_cast<uint4*>(state_->zeros), state_->vectors);
   }
@@ -116,23 +127,23 @@ Sample Stopwatch::time(const Launch& launch, const Trial& trial) {
   signals->released = 0;
   signals->gave_up = 0;
   Release release(signals);
-  if (trial.hold) {
+  if (mode.hold) {
     start(hold_queue, 1, 1, signals,
-          static_cast<std::int64_t>(to_double(*trial.hold) * 1e-9 * state_->clock_hz));
+          static_cast<std::int64_t>(to_double(*mode.hold) * 1e-9 * state_->clock_hz));
   }
-  if (!trial.by_host) check(GPU(EventRecord)(state_->begun, nullptr), "cannot record an event");
-  // Or work on another stream would be done while this one is held.
-  if (trial.hold && !trial.by_host) state_->streams.fork(state_->begun);
+  if (!mode.by_host) check(GPU(EventRecord)(state_->begun, nullptr), "cannot record an event");
+  // Other streams are held too, or their work would be done before the timer starts.
+  if (mode.hold && !mode.by_host) state_->streams.fork(state_->begun);
   const Nanos begun = host_now();
-  for (int i = 0; i < trial.launches; ++i) {
-    if (i == 2) release.now();  // or the queue might fill
+  for (int i = 0; i < mode.launches; ++i) {
+    if (i == kHeldLaunches) release.now();
     launch();
   }
-  Sample sample{.dispatch = host_now() - begun};
-  if (trial.by_host) {
+  TimerReading reading{.dispatch = host_now() - begun};
+  if (mode.by_host) {
     wait_for_device();
-    sample.time = host_now() - begun;
-    return sample;
+    reading.time = host_now() - begun;
+    return reading;
   }
   state_->streams.join();
   check(GPU(EventRecord)(state_->ended, nullptr), "cannot record an event");
@@ -141,16 +152,16 @@ Sample Stopwatch::time(const Launch& launch, const Trial& trial) {
   check(GPU(EventSynchronize)(state_->ended), "a kernel failed");
   const Nanos ended = host_now();
   wait_for_device();
-  sample.spill = host_now() - ended;
+  reading.spill = host_now() - ended;
   float milliseconds = 0;
   check(GPU(EventElapsedTime)(&milliseconds, state_->begun, state_->ended), "cannot read an event");
-  sample.time = to_nanos(milliseconds * 1e6);
-  sample.outwaited = signals->gave_up != 0;
+  reading.time = to_nanos(milliseconds * 1e6);
+  reading.hold_timed_out = signals->gave_up != 0;
   if (kKnowsClock) {
-    sample.clock_hz =
+    reading.clock_hz =
         1e9 * static_cast<double>(signals->cycles) / static_cast<double>(signals->nanoseconds);
   }
-  return sample;
+  return reading;
 }
 
 }  // namespace laptime::bench

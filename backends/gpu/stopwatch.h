@@ -1,4 +1,5 @@
-// Takes samples on a GPU, between two of its events.
+// Times launches on a GPU, between two of its events. A kernel first holds the queue until the host
+// has queued the work, so that the host's time stays out of the reading.
 #pragma once
 
 #include "laptime/measure/bench/backend/device.h"
@@ -12,7 +13,7 @@ class Stopwatch {
 
   /// Whether the work of all streams lies between the events, or only the default stream's.
   [[nodiscard]] bool times_all_streams() const;
-  Sample time(const Launch& launch, const Trial& trial);
+  TimerReading time(const Launch& launch, const TimerMode& mode);
 
  private:
   struct State;

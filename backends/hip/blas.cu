@@ -54,7 +54,7 @@ Kernel bind_gemm(Device& device, const Operands& operands) {
   const auto launch = [&blas, a = operands.inputs.at(0), b = operands.inputs.at(1),
                        c = operands.outputs.at(0), shape = GemmShape(operands)] {
     const float one = 1;
-    // It takes columns for rows, so it is asked for the transposed product.
+    // rocBLAS is column-major, so it is asked for the transposed product.
     check_blas(blas.gemm(blas.handle, shape.transpose_b ? kTransposed : kPlain,
                          shape.transpose_a ? kTransposed : kPlain, shape.n, shape.m, shape.k, &one,
                          b.memory.get(), blas_type(b), shape.stride_b, a.memory.get(), blas_type(a),

@@ -6,7 +6,7 @@
 namespace laptime::bench {
 
 constexpr const char* kMatrixUnit = "matrix cores";
-constexpr int kMostStages = 2;  // a block has 64 KiB
+constexpr int kMaxStages = 2;  // a block has 64 KiB
 
 using FourShorts = short __attribute__((ext_vector_type(4)));
 using FourFloats = float __attribute__((ext_vector_type(4)));

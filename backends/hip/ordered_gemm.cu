@@ -1,4 +1,4 @@
-// The shared kernel serves every shape.
+// HIP has no faster ordered product of its own: the shared kernel serves every shape.
 #include "backends/gpu/ordered_gemm.h"
 
 namespace laptime::bench {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "laptime/measure/bench/arrays.h"
-#include "laptime/measure/bench/loader.h"
+#include "laptime/measure/bench/backends.h"
 
 namespace laptime::test {
 namespace {
@@ -13,8 +13,8 @@ constexpr std::size_t kOddVocabulary = 10007;
 
 double fused_logp(const bench::Numbers& logits, std::size_t id) {
   using bench::DType;
-  bench::PassedOver passed_over;
-  const auto device = bench::open_device({"cpu"}, passed_over);
+  bench::SkippedBackends skipped;
+  const auto device = bench::open_device({"cpu"}, skipped);
   const bench::Operands operands{
       {bench::upload(*device, DType::kFp32, {1, std::ssize(logits)}, logits),
        bench::upload(*device, DType::kInt64, {1}, std::array{static_cast<double>(id)})},

@@ -43,16 +43,17 @@ TEST(ChiSquare, AgreesWithTheTables) {
   EXPECT_NEAR(chi_square_tail(18.307, 10), 0.05, 1e-5);
   std::vector<double> places(40, 0.25);
   std::fill_n(places.begin(), 10, 0.75);
-  EXPECT_NEAR(bench::uniformity(places), 0.0015654, 1e-6);  // 10, with one degree of freedom
+  EXPECT_NEAR(bench::uniformity_p_value(places), 0.0015654,
+              1e-6);  // 10, with one degree of freedom
 }
 
 TEST(ChiSquare, BalanceSeesALeanThatTheBinsMiss) {
   std::vector<double> places(8192);
   for (std::size_t i = 0; i < places.size(); ++i) places[i] = (static_cast<double>(i) + 0.5) / 8192;
-  EXPECT_NEAR(bench::balance(places), 1, 1e-6);
+  EXPECT_NEAR(bench::mean_p_value(places), 1, 1e-6);
   for (double& place : places) place = std::pow(place, 1.08);
-  EXPECT_GT(bench::uniformity(places), 1e-3);
-  EXPECT_LT(bench::balance(places), 1e-8);
+  EXPECT_GT(bench::uniformity_p_value(places), 1e-3);
+  EXPECT_LT(bench::mean_p_value(places), 1e-8);
 }
 
 TEST(BenchErrors, OnlyTheSameInfinityMatchesOne) {

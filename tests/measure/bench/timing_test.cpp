@@ -6,61 +6,65 @@
 namespace laptime::test {
 namespace {
 
-using bench::Sample;
-using bench::Stop;
-using bench::Timing;
-using bench::Trial;
+using bench::RawTimes;
+using bench::StopReason;
+using bench::TimerMode;
+using bench::TimerReading;
 
 constexpr double kUsualClock = 2e9;
 
 /// `script` gets the number of cold samples so far.
-Timing time_script(const bench::TimingOptions& options,
-                   const std::function<Sample(int, const Trial&)>& script, int* rests = nullptr) {
+RawTimes time_script(const bench::TimingOptions& options,
+                     const std::function<TimerReading(int, const TimerMode&)>& script,
+                     int* rests = nullptr) {
   int cold = 0;
-  const bench::Contender contender{
-      [&](const Trial& trial) { return script(trial.cold ? cold++ : cold, trial); }};
-  return bench::time_interleaved({contender}, options, kUsualClock,
-                                 [&] { rests != nullptr ? ++*rests : 0; })
+  const bench::TimedWorkload workload{
+      [&](const TimerMode& mode) { return script(mode.cold ? cold++ : cold, mode); }};
+  return bench::time_interleaved({workload}, options, kUsualClock,
+                                 [&] {
+                                   if (rests != nullptr) ++*rests;
+                                 })
       .at(0);
 }
 
-TEST(Timing, AQuietSeriesStopsAtTenSamples) {
-  const Timing timing = time_script({}, [](int n, const Trial&) { return Sample{1ms + n * 1us}; });
-  EXPECT_EQ(timing.stop, Stop::kQuiet);
+TEST(BenchTiming, AQuietSeriesStopsAtTenSamples) {
+  const RawTimes timing =
+      time_script({}, [](int n, const TimerMode&) { return TimerReading{1ms + n * 1us}; });
+  EXPECT_EQ(timing.stop, StopReason::kQuiet);
   EXPECT_EQ(timing.cold.size(), 10U);
 }
 
-TEST(Timing, ANoisySeriesStopsOnceItsNoiseHasSettled) {
-  const Timing timing =
-      time_script({}, [](int n, const Trial&) { return Sample{n % 2 == 0 ? 10us : 12us}; });
-  EXPECT_EQ(timing.stop, Stop::kSettled);
+TEST(BenchTiming, ANoisySeriesStopsOnceItsNoiseHasSettled) {
+  const RawTimes timing = time_script(
+      {}, [](int n, const TimerMode&) { return TimerReading{n % 2 == 0 ? 10us : 12us}; });
+  EXPECT_EQ(timing.stop, StopReason::kSettled);
   EXPECT_GT(timing.cold.size(), 64U);
   EXPECT_LT(timing.cold.size(), 80U);
 }
 
-TEST(Timing, ASlowSeriesStopsOnTimeWithThreeSamples) {
-  const Timing timing =
-      time_script({}, [](int n, const Trial&) { return Sample{.time = (n + 5) * 1s, .wall = 5s}; });
-  EXPECT_EQ(timing.stop, Stop::kTime);
+TEST(BenchTiming, ASlowSeriesStopsOnTimeWithThreeSamples) {
+  const RawTimes timing = time_script(
+      {}, [](int n, const TimerMode&) { return TimerReading{.time = (n + 5) * 1s, .wall = 5s}; });
+  EXPECT_EQ(timing.stop, StopReason::kTime);
   EXPECT_EQ(timing.cold, (std::vector{5e9, 6e9, 7e9}));
 }
 
-TEST(Timing, ColdHotAndDispatchAreKeptApart) {
-  const Timing timing = time_script({.repeat = 2}, [](int, const Trial& trial) {
-    return Sample{trial.cold ? 9us : trial.launches * 4us, 2us};
+TEST(BenchTiming, ColdHotAndDispatchAreKeptApart) {
+  const RawTimes timing = time_script({.repeat = 2}, [](int, const TimerMode& mode) {
+    return TimerReading{mode.cold ? 9us : mode.launches * 4us, 2us};
   });
   EXPECT_EQ(timing.cold, (std::vector{9e3, 9e3}));
   EXPECT_EQ(timing.hot, (std::vector{4e3, 4e3}));
   EXPECT_EQ(timing.dispatch, (std::vector{2e3, 2e3}));
 }
 
-TEST(Timing, ThrottledSamplesAreDroppedAndReplaced) {
+TEST(BenchTiming, ThrottledSamplesAreDroppedAndReplaced) {
   int rests = 0;
-  const Timing timing = time_script(
+  const RawTimes timing = time_script(
       {.repeat = 3},
-      [](int n, const Trial&) {
-        return n % 2 == 1 ? Sample{2ms, {}, 0.74 * kUsualClock}
-                          : Sample{1ms, {}, 0.76 * kUsualClock};
+      [](int n, const TimerMode&) {
+        return n % 2 == 1 ? TimerReading{2ms, {}, 0.74 * kUsualClock}
+                          : TimerReading{1ms, {}, 0.76 * kUsualClock};
       },
       &rests);
   EXPECT_EQ(timing.cold, (std::vector{1e6, 1e6, 1e6}));
@@ -69,40 +73,41 @@ TEST(Timing, ThrottledSamplesAreDroppedAndReplaced) {
   EXPECT_FALSE(timing.throttled);
 }
 
-TEST(Timing, ADeviceThatIsAlwaysThrottledStillGivesSamples) {
-  const Timing timing = time_script({.repeat = 3}, [](int, const Trial&) {
-    return Sample{2ms, {}, 0.5 * kUsualClock};
+TEST(BenchTiming, ADeviceThatIsAlwaysThrottledStillGivesSamples) {
+  const RawTimes timing = time_script({.repeat = 3}, [](int, const TimerMode&) {
+    return TimerReading{2ms, {}, 0.5 * kUsualClock};
   });
   EXPECT_EQ(timing.cold.size(), 3U);
   EXPECT_TRUE(timing.throttled);
 }
 
-TEST(Timing, WorkThatWaitsForTheDeviceIsNotHeld) {
-  const Timing timing = time_script({.repeat = 2}, [](int, const Trial& trial) {
-    return trial.hold ? Sample{.time = 200ms, .outwaited = true} : Sample{1ms};
+TEST(BenchTiming, WorkThatWaitsForTheDeviceIsNotHeld) {
+  const RawTimes timing = time_script({.repeat = 2}, [](int, const TimerMode& mode) {
+    return mode.hold ? TimerReading{.time = 200ms, .hold_timed_out = true} : TimerReading{1ms};
   });
   EXPECT_EQ(timing.cold, (std::vector{1e6, 1e6}));
   EXPECT_FALSE(timing.held);
 }
 
-TEST(Timing, WorkOnOtherQueuesIsTimedByTheHost) {
-  const Timing timing = time_script({.repeat = 2}, [](int, const Trial& trial) {
-    return trial.by_host ? Sample{1ms} : Sample{.time = 2us, .spill = 1ms};
+TEST(BenchTiming, WorkOnOtherQueuesIsTimedByTheHost) {
+  const RawTimes timing = time_script({.repeat = 2}, [](int, const TimerMode& mode) {
+    return mode.by_host ? TimerReading{1ms} : TimerReading{.time = 2us, .spill = 1ms};
   });
   EXPECT_EQ(timing.cold, (std::vector{1e6, 1e6}));
   EXPECT_TRUE(timing.by_host);
 }
 
-TEST(Timing, CandidatesTakeTurnsAndOneThatFailsDropsOut) {
+TEST(BenchTiming, CandidatesTakeTurnsAndOneThatFailsDropsOut) {
   std::string order;
-  const auto contender = [&](char name, std::ptrdiff_t lasts) {
-    return bench::Contender{[=, &order](const Trial& trial) {
-      if (trial.cold) order += name;
-      return std::ranges::count(order, name) > lasts ? std::nullopt : std::optional(Sample{1ms});
+  const auto workload = [&](char name, std::ptrdiff_t lasts) {
+    return bench::TimedWorkload{[=, &order](const TimerMode& mode) {
+      if (mode.cold) order += name;
+      return std::ranges::count(order, name) > lasts ? std::nullopt
+                                                     : std::optional(TimerReading{1ms});
     }};
   };
   const auto timings = bench::time_interleaved(
-      {contender('a', 9), contender('b', 9), contender('c', 1)}, {0, 3}, {}, [] {});
+      {workload('a', 9), workload('b', 9), workload('c', 1)}, {0, 3}, {}, [] {});
   EXPECT_EQ(order, "abcbcaab");
   EXPECT_EQ(timings[1].cold.size(), 3U);
 }

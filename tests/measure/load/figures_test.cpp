@@ -52,14 +52,14 @@ TEST(LoadFigures, ADiffusionSloIsInProportionToTheWork) {
 TEST(LoadFigures, ALateOrBusyClientIsSaidToBeTheLimit) {
   LoadRound round{.end = 1s, .requests = {streamed(0ms, 1ms, {100ms, 110ms}, 2)}};
   const LoadPlan plan{.prompts = {.input_tokens = 10}};
-  const auto doubts = [&] { return codes(load_doubts(round, figures_of(round, plan), plan)); };
-  EXPECT_EQ(doubts(), Strings{});
-  round.busiest = 0.99;
-  EXPECT_EQ(doubts(), Strings{"client-limited"});
-  round.busiest = 0;
+  const auto warnings = [&] { return codes(round_warnings(round, figures_of(round, plan), plan)); };
+  EXPECT_EQ(warnings(), Strings{});
+  round.peak_busy_share = 0.99;
+  EXPECT_EQ(warnings(), Strings{"client-limited"});
+  round.peak_busy_share = 0;
   round.requests[0].sent = 50ms;
   round.requests[0].cached_tokens = 9;
-  EXPECT_EQ(doubts(), (Strings{"client-limited", "cache-hits"}));
+  EXPECT_EQ(warnings(), (Strings{"client-limited", "cache-hits"}));
 }
 
 TEST(LoadFigures, ReproduceVllmsOwnFromItsArrays) {

@@ -17,7 +17,7 @@ struct TimedRow {
 
 struct TimedOperation {
   std::string title;
-  std::vector<TimedRow> rows;  // those of one shape stand together
+  std::vector<TimedRow> rows;  // sorted so that the rows of one shape are adjacent
 };
 
 TimedOperation timed_rows(const bench::Dashboard& dashboard, const std::string& operation) {
@@ -46,7 +46,7 @@ TimedOperation timed_rows(const bench::Dashboard& dashboard, const std::string& 
   return timed;
 }
 
-/// By the first rate that all its rows have.
+/// Draws the first kind of rate that all the rows have.
 Panel rate_panel(const TimedOperation& timed) {
   using bench::BenchRow;
   using RateOf = std::function<std::optional<double>(const BenchRow&)>;
@@ -73,7 +73,7 @@ Panel rate_panel(const TimedOperation& timed) {
 Panel spread_panel(const TimedOperation& timed) {
   Panel panel{timed.title, {"time of a cold call, as a share of its median", Unit::kPercent}};
   for (const TimedRow& one : timed.rows) {
-    const bench::Times& times = *one.row->times;
+    const bench::Times& times = one.row->times.value();
     panel.bars.push_back({.label = one.label,
                           .value = times.p95 / times.median,
                           .parts = {times.least / times.median, 1, times.p95 / times.median},

@@ -1,4 +1,4 @@
-// Operators' rates, and the spread of their times, in charts.
+// The charts of `laptime bench`: operators' rates, and the spread of their times.
 #pragma once
 
 #include "laptime/compare/dashboard.h"

@@ -14,7 +14,10 @@
 #include "laptime/commands/bench/saving.h"
 #include "laptime/commands/measuring.h"
 #include "laptime/commands/options.h"
+#include "laptime/commands/save/reports.h"
+#include "laptime/commands/terminal.h"
 #include "laptime/measure/bench/ranks.h"
+#include "laptime/measure/bench/result_files.h"
 #include "laptime/measure/bench/suite.h"
 #include "laptime/measure/run/interrupts.h"
 
@@ -30,24 +33,39 @@ struct BenchCommand {
   std::string rank_folder;
   bool quiet = false;
 
-  /// Nothing, on all ranks but the first.
-  [[nodiscard]] std::shared_ptr<const bench::BenchRun> measure(bool says) const {
+  /// Returns an empty text if every report goes to a stream.
+  [[nodiscard]] std::string first_report_file() const {
+    for (const std::string& path : output.paths()) {
+      if (!is_stream(path)) return path;
+    }
+    return "";
+  }
+
+  /// Returns null on every rank but the first.
+  [[nodiscard]] std::shared_ptr<const bench::BenchRun> measure(bool shows_progress) const {
     bench::BenchRequest request = options.request();
     if (request.workloads.empty()) request.workloads = host.workloads;
     request.program = host.program;
     if (host.program.empty()) request.program = {own_program(), "bench", "--rank-folder"};
     request.python = host.python;
     request.measure.poll = host.poll;
-    if (says) request.say = say_progress;
+    if (shows_progress) request.progress = say_progress;
     if (!request.measure.arrays_folder.empty()) make_folder(request.measure.arrays_folder);
     if (!folder.empty()) {
       make_folder(folder);
       check_writable(folder + "/results.json");
     }
-    UnfinishedRun unfinished(folder, output.paths());
-    request.keep = [&](const bench::BenchRun& so_far) { unfinished.keep(so_far); };
+    bench::PartialResults partial(folder, first_report_file());
+    request.keep = [&](const bench::BenchRun& so_far) {
+      try {
+        partial.save(so_far);
+      } catch (const Error& error) {
+        // The benchmark must go on, since the other ranks are waiting.
+        print_message("warning", error.what());
+      }
+    };
     std::optional<bench::BenchRun> run = bench::run_suite(host.registry, std::move(request));
-    unfinished.discard();
+    partial.discard();
     if (!run) return nullptr;
     run->command = shell_line(redact(words));
     return std::make_shared<const bench::BenchRun>(std::move(*run));
@@ -121,7 +139,8 @@ Command bench_command(const Host& host, BenchHost bench_host) {
         "Also write results.json, report.md and report.html there, and add to a CSV",
         [state](auto& path) { state->folder = path; }},
        {"--no-summary", "", "Print no report", [state](auto&) { state->quiet = true; }},
-       {"--json,--csv", "", "", [](auto&) {}},  // RL-Kernel's, which change nothing there either
+       // RL-Kernel has these two, which change nothing there either.
+       {"--json,--csv", "", "", [](auto&) {}},
        {"--rank-folder", "DIR", "", [state](auto& path) { state->rank_folder = path; }}});
   state->output.declare_format(command.options);
   return command;

@@ -8,9 +8,9 @@ namespace laptime::cli {
 
 struct BenchHost {
   bench::Registry registry;
-  std::vector<std::string> workloads;  ///< If none is named.
-  std::vector<std::string> program;    ///< With a folder after them, these words start a rank. By
-                                       ///< default, this program does.
+  std::vector<std::string> workloads;  ///< The default, if the user names none.
+  /// With a folder after them, these words start a rank. If empty, this program does.
+  std::vector<std::string> program;
   std::string python = "python3";
   std::function<void()> poll;  ///< Throws to stop the run.
 };

@@ -7,7 +7,7 @@
 namespace laptime::cli {
 
 void BenchOptions::add_values(const bench::Axis& axis, const std::string& list) {
-  static_cast<void>(axis.parse_list(list));
+  static_cast<void>(axis.parse_list(list));  // This throws now for a bad value.
   request_.choices.lists[axis.name] += list + ",";
 }
 
@@ -40,7 +40,7 @@ void BenchOptions::declare_timing(std::vector<Option>& options) {
   options.insert(
       options.end(),
       {{"--warmups,--warmup", "N", "Untimed calls first (default: 3)",
-        [this](auto& n) { warmup_ = parse_count(n, 0); }},
+        [this](auto& n) { request_.warmups = parse_count(n, 0); }},
        {"--repeats,--repeat", "N", "Take N samples, in place of stopping when the noise is known",
         set_repeat},
        {"--samples", "N", "The same", set_repeat},
@@ -81,14 +81,6 @@ void BenchOptions::declare(const bench::Registry& registry, std::vector<Option>&
         [this](auto& path) { request_.measure.arrays_folder = path; }}});
   declare_axes(registry, options);
   declare_timing(options);
-}
-
-bench::BenchRequest BenchOptions::request() const {
-  bench::BenchRequest request = request_;
-  bench::TimingOptions& timing = request.measure.timing;
-  timing.warmup = warmup_.value_or(request.choices.smoke ? 0 : timing.warmup);
-  if (request.choices.smoke && !timing.repeat) timing.repeat = 1;
-  return request;
 }
 
 }  // namespace laptime::cli

@@ -8,11 +8,10 @@ namespace laptime::cli {
 
 class BenchOptions {
  public:
-  /// Each axis of the registry that has a flag gets it.
+  /// Adds the options, with one for each axis of the registry that has a flag.
   void declare(const bench::Registry& registry, std::vector<Option>& options);
 
-  /// What was given outranks --smoke.
-  [[nodiscard]] bench::BenchRequest request() const;
+  [[nodiscard]] const bench::BenchRequest& request() const { return request_; }
 
  private:
   void declare_axes(const bench::Registry& registry, std::vector<Option>& options);
@@ -20,7 +19,6 @@ class BenchOptions {
   void add_values(const bench::Axis& axis, const std::string& list);
 
   bench::BenchRequest request_;
-  std::optional<int> warmup_;
 };
 
 }  // namespace laptime::cli

@@ -16,7 +16,7 @@ struct MachineOverhead : bench::Overhead {
   std::string machine;  // empty if there is only one
 };
 
-/// Those of one point stand together.
+/// Sorted so that the overheads of one point are adjacent.
 std::vector<MachineOverhead> all_overheads(const bench::Dashboard& dashboard) {
   std::vector<MachineOverhead> all;
   std::map<std::string, std::size_t> places;
@@ -39,8 +39,8 @@ std::vector<const bench::BenchRow*> ordinary_rows(const std::vector<MachineOverh
 
 Value both_paths(std::optional<double> ordinary, std::optional<double> deterministic,
                  const auto& write) {
-  return ordinary && deterministic ? Value(write(*ordinary) + " / " + write(*deterministic))
-                                   : Value();
+  if (!ordinary || !deterministic) return {};
+  return write(*ordinary) + " / " + write(*deterministic);
 }
 
 Table overhead_table(const std::string& subject, const std::vector<MachineOverhead>& some) {
@@ -85,8 +85,8 @@ std::optional<Chart> overhead_chart(std::vector<MachineOverhead> some) {
     const std::string prefix = one.machine.empty() ? "" : one.machine + " ";
     for (const bench::BenchRow* row : {one.ordinary, one.deterministic}) {
       bars.panels.back().bars.push_back({.label = prefix + row->path,
-                                         .value = *row->latency(),
-                                         .note = format_time(to_nanos(*row->latency()))});
+                                         .value = row->latency().value(),
+                                         .note = format_time(to_nanos(row->latency().value()))});
     }
   }
   return Chart{shapes.title("The FFN across ranks"), std::move(bars)};
@@ -95,15 +95,15 @@ std::optional<Chart> overhead_chart(std::vector<MachineOverhead> some) {
 std::string cost_phrase(const std::vector<bench::Overhead>& overheads, bool across_ranks) {
   std::vector<double> ratios;
   for (const bench::Overhead& overhead : overheads) {
-    if (overhead.ratio() && (overhead.ordinary->ranks() > 1) == across_ranks) {
-      ratios.push_back(*overhead.ratio());
-    }
+    const std::optional<double> ratio = overhead.ratio();
+    if (ratio && (overhead.ordinary->ranks() > 1) == across_ranks) ratios.push_back(*ratio);
   }
   if (ratios.empty()) return "";
-  const auto [least, most] = std::ranges::minmax(ratios);
-  return fmt::format(" {} it takes {}{:.2f} times the ordinary path's time.",
-                     across_ranks ? "Across ranks" : "On one device",
-                     ratios.size() > 1 ? fmt::format("{:.2f} to ", least) : "", most);
+  const auto [lowest, highest] = std::ranges::minmax(ratios);
+  std::string range = fmt::format("{:.2f}", highest);
+  if (ratios.size() > 1) range = fmt::format("{:.2f} to {}", lowest, range);
+  return fmt::format(" {} it takes {} times the ordinary path's time.",
+                     across_ranks ? "Across ranks" : "On one device", range);
 }
 
 }  // namespace
@@ -114,7 +114,7 @@ List overheads_data(const bench::Dashboard& dashboard) {
     Object row = one.ordinary->point.values;
     if (!one.machine.empty()) row.insert(row.begin(), {"name", one.machine});
     for (const bench::BenchRow* path : {one.ordinary, one.deterministic}) {
-      append(row, {{path->path + "_ns", path->times ? latency_cell(*path) : Value()},
+      append(row, {{path->path + "_ns", time_cell(path->latency())},
                    {path->path + "_mismatches", tidy(path->check.mismatches.total())},
                    {path->path + "_error", path->check.error}});
     }
@@ -134,7 +134,7 @@ std::optional<Chart> overhead_ratios_chart(const bench::Dashboard& dashboard) {
   for (const MachineOverhead& one : all) {
     std::vector<std::string> words{shapes.words(one.ordinary->point), one.machine};
     std::erase(words, "");
-    const double ratio = *one.ratio();
+    const double ratio = one.ratio().value();
     panel.bars.push_back({.label = words.empty() ? "ffn" : join(words, ", "),
                           .value = ratio,
                           .parts = {std::min(ratio, 1.0), std::max(ratio - 1, 0.0)},
@@ -149,18 +149,20 @@ std::vector<std::string> overhead_sentences(const bench::Dashboard& dashboard) {
   std::vector<std::string> lines;
   for (const bench::Machine& machine : dashboard.machines) {
     const std::vector<bench::Overhead> overheads = bench::overheads_of(*machine.run);
-    const auto count = [&](const bench::BenchRow* bench::Overhead::*path, double least) {
-      return std::ranges::count_if(overheads, [&](const bench::Overhead& one) {
-        return (one.*path)->check.mismatches.total() >= least;
-      });
-    };
-    const auto checked = count(&bench::Overhead::deterministic, 0);
+    std::size_t checked = 0;
+    std::size_t deterministic_differ = 0;
+    std::size_t ordinary_differ = 0;
+    for (const bench::Overhead& one : overheads) {
+      const std::optional<double> mismatches = one.deterministic->check.mismatches.total();
+      if (mismatches >= 0) ++checked;
+      if (mismatches >= 1) ++deterministic_differ;
+      if (one.ordinary->check.mismatches.total() >= 1) ++ordinary_differ;
+    }
     if (checked == 0) continue;
     lines.push_back(fmt::format(
         "{} deterministic FFN's bits differ in {} of {}, and the ordinary one's in {}.{}{}",
-        dashboard.machines.size() > 1 ? machine.name + ": the" : "The",
-        count(&bench::Overhead::deterministic, 1), count_of(checked, "case"),
-        count(&bench::Overhead::ordinary, 1), cost_phrase(overheads, false),
+        dashboard.machines.size() > 1 ? machine.name + ": the" : "The", deterministic_differ,
+        count_of(checked, "case"), ordinary_differ, cost_phrase(overheads, false),
         cost_phrase(overheads, true)));
   }
   return lines;
@@ -170,7 +172,11 @@ void add_overheads(const bench::Dashboard& dashboard, const ViewOptions& options
   std::vector<MachineOverhead> alone;
   std::vector<MachineOverhead> across;
   for (const MachineOverhead& one : all_overheads(dashboard)) {
-    (one.ordinary->ranks() > 1 ? across : alone).push_back(one);
+    if (one.ordinary->ranks() > 1) {
+      across.push_back(one);
+    } else {
+      alone.push_back(one);
+    }
   }
   if (alone.empty() && across.empty()) return;
   add_bench_table(overhead_table("ffn on one device", alone), options, report);

@@ -28,8 +28,9 @@ std::string status_counts(const bench::BenchRun& run) {
 
 std::string target_label(const bench::Target& target) {
   if (target.name.empty()) return "No device";
-  return fmt::format("{} ({}{})", target.name, target.runtime,
-                     target.threads ? ", " + count_of(*target.threads, "thread") : "");
+  std::string details = target.runtime;
+  if (target.threads) details += ", " + count_of(*target.threads, "thread");
+  return fmt::format("{} ({})", target.name, details);
 }
 
 std::string ceilings_text(const bench::Ceilings& ceilings) {
@@ -58,25 +59,26 @@ void add_bench_body(const bench::Dashboard& dashboard, const ViewOptions& option
   report.data.push_back({"overheads", overheads_data(dashboard)});
 }
 
-/// With a column for each machine, since its fields are many and long.
+/// Has a column for each machine, and not a row, since the fields are many and long.
 Table environment_matrix(const bench::Dashboard& dashboard) {
   Table table{"Environments", {{""}}};
   for (const bench::Machine& machine : dashboard.machines) {
     const bench::BenchRun& run = *machine.run;
     const bench::Target& target = run.target;
-    const Object fields{
-        {"Device", or_null(target.name)},
-        {"Architecture", or_null(target.architecture)},
-        {"Memory", target.memory_bytes ? Value(format_bytes(*target.memory_bytes)) : Value()},
-        {"Driver", or_null(target.driver)},
-        {"Runtime", or_null(target.runtime)},
-        {"Threads", target.threads},
-        {"PyTorch", value_in(run.environment.versions, "torch")},
-        {"laptime", run.version},
-        {"Commit", or_null(run.environment.commit.substr(0, 12))},
-        {"Date", run.started.substr(0, 10)},
-        {"Copy GB/s", run.ceilings.memory_gbps},
-        {"Rows", status_counts(run)}};
+    std::string memory;
+    if (target.memory_bytes) memory = format_bytes(*target.memory_bytes);
+    const Object fields{{"Device", or_null(target.name)},
+                        {"Architecture", or_null(target.architecture)},
+                        {"Memory", or_null(memory)},
+                        {"Driver", or_null(target.driver)},
+                        {"Runtime", or_null(target.runtime)},
+                        {"Threads", target.threads},
+                        {"PyTorch", value_in(run.environment.versions, "torch")},
+                        {"laptime", run.version},
+                        {"Commit", or_null(run.environment.commit.substr(0, 12))},
+                        {"Date", run.started.substr(0, 10)},
+                        {"Copy GB/s", run.ceilings.memory_gbps},
+                        {"Rows", status_counts(run)}};
     table.columns.push_back({machine.name});
     table.rows.resize(fields.size());
     for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -97,7 +99,9 @@ Paragraph dashboard_headline(const bench::Dashboard& dashboard) {
     if (&machine == &baseline) continue;
     std::vector<double> logs;
     for (const bench::BenchRow& row : machine.run->rows) {
-      if (const auto ratio = dashboard.ratio(row); ratio > 0) logs.push_back(std::log(*ratio));
+      if (const auto ratio = dashboard.ratio(row); ratio > 0) {
+        logs.push_back(std::log(ratio.value()));
+      }
     }
     if (logs.empty()) {
       headline.lines.push_back(
@@ -107,7 +111,7 @@ Paragraph dashboard_headline(const bench::Dashboard& dashboard) {
     const auto [least, most] = std::ranges::minmax(logs);
     headline.lines.push_back(fmt::format(
         "{} takes {:.3g}x the time of {} (geometric mean of {}, from {:.3g}x to {:.3g}x)",
-        machine.name, std::exp(*mean(logs)), baseline.name, count_of(logs.size(), "row"),
+        machine.name, std::exp(mean(logs).value()), baseline.name, count_of(logs.size(), "row"),
         std::exp(least), std::exp(most)));
   }
   if (headline.lines.empty()) {

@@ -1,6 +1,8 @@
 // The reports of `laptime bench`, and of `laptime compare` on its results.
 #pragma once
 
+#include <memory>
+
 #include "laptime/commands/views/common.h"
 #include "laptime/compare/dashboard.h"
 

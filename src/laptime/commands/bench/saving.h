@@ -1,4 +1,5 @@
-// The files that `laptime bench` writes besides its report.
+// Writes the files of `laptime bench --output-dir`, with the guards against overwriting that all
+// commands share. measure/bench/result_files.h names them.
 #pragma once
 
 #include "laptime/model/bench/rows.h"
@@ -6,23 +7,8 @@
 
 namespace laptime::cli {
 
-/// results.json and report.md are replaced. The two that are named for the device keep every run: a
-/// new JSON, and more lines of a CSV.
+/// Replaces results.json and report.md. The two files that are named for the device keep all
+/// results: each gets a new JSON file, and more lines of one CSV.
 void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Report& report);
-
-/// The rows so far of a run that may be killed, in the folder or else beside the first of `reports`
-/// that is a file. With neither, it keeps nothing.
-class UnfinishedRun {
- public:
-  UnfinishedRun(const std::string& folder, const std::vector<std::string>& reports);
-
-  /// It only warns of a failure, since the other ranks are waiting.
-  void keep(bench::BenchRun so_far);
-  void discard() const;
-
- private:
-  std::string stem_;
-  std::string written_;
-};
 
 }  // namespace laptime::cli

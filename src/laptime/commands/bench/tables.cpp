@@ -18,18 +18,21 @@ std::string axis_label(const std::string& axis) {
       {"hidden_dim", "H"},     {"intermediate_dim", "I"},  {"size_bytes", "size"},
       {"world_size", "ranks"}, {"mask_density", "active"}, {"samples_per_prompt", "group"},
       {"mnk", "MxNxK"}};
-  return short_names.contains(axis) ? short_names.at(axis) : axis;
+  if (short_names.contains(axis)) return short_names.at(axis);
+  return axis;
 }
 
 std::string axis_text(const bench::Point& point, const std::string& axis) {
   const Value* value = find(point.values, axis);
   if (value == nullptr) return "";
-  if (axis == "size_bytes" && value->number()) return format_bytes(*value->number());
-  return text_of(*value) == "train_fwd_bwd" ? "train" : text_of(*value);
+  const std::optional<double> number = value->number();
+  if (axis == "size_bytes" && number) return format_bytes(*number);
+  if (text_of(*value) == "train_fwd_bwd") return "train";
+  return text_of(*value);
 }
 
-/// One of each workload and shape that any machine has, in the order of the shapes. The FFN's paths
-/// have tables of their own.
+/// Returns one row for each workload and shape that any machine has, in the order of the shapes.
+/// The FFN's paths are left out, since they have tables of their own.
 std::vector<const BenchRow*> distinct_rows(const bench::Dashboard& dashboard,
                                            const std::string& operation) {
   std::vector<const BenchRow*> rows;
@@ -52,14 +55,23 @@ std::vector<const BenchRow*> distinct_rows(const bench::Dashboard& dashboard,
 
 List figure_cells(const bench::Dashboard& dashboard, const BenchRow& row,
                   const bench::Ceilings& ceilings) {
-  const bool is_alone = dashboard.machines.size() == 1;
-  const bench::Times times = row.times.value_or(bench::Times{});
+  Value ratio;
+  Value hot;
+  Value dispatch;
+  if (dashboard.machines.size() > 1) {
+    ratio = ratio_cell(dashboard.ratio(row));
+  } else if (row.times) {
+    hot = time_cell(row.times->hot);
+    dispatch = time_cell(row.times->dispatch);
+  }
+  Value tflops;
+  if (!row.work.tokens) tflops = row.tflops();
   return {latency_cell(row),
-          is_alone ? Value() : ratio_cell(dashboard.ratio(row)),
-          is_alone ? time_cell(times.hot) : Value(),
-          is_alone ? time_cell(times.dispatch) : Value(),
+          ratio,
+          hot,
+          dispatch,
           count_cell(row.tokens_per_second()),
-          row.work.tokens ? Value() : Value(row.tflops()),
+          tflops,
           row.rate(row.work.bytes),
           row.rate(row.work.bus_bytes),
           ceilings.share_of(row),
@@ -88,14 +100,18 @@ Table operator_table(const bench::Dashboard& dashboard, const std::string& opera
   for (const BenchRow* wanted : rows) {
     for (const Machine& machine : dashboard.machines) {
       if (std::ranges::count(machine.run->rows, operation, &BenchRow::operation) == 0) continue;
-      List& cells =
-          table.rows.emplace_back(List{names_workloads ? Value(wanted->label()) : Value()});
+      Value workload;
+      if (names_workloads) workload = wanted->label();
+      List& cells = table.rows.emplace_back(List{workload});
       shapes.add_cells(wanted->point, cells);
       cells.push_back(is_alone ? Value() : Value(machine.name));
       const BenchRow* row = is_alone ? wanted : machine.counterpart(*wanted);
-      std::ranges::move(
-          row != nullptr ? figure_cells(dashboard, *row, machine.run->ceilings) : List{"pending"},
-          std::back_inserter(cells));
+      if (row == nullptr) {
+        cells.emplace_back("pending");
+      } else {
+        std::ranges::move(figure_cells(dashboard, *row, machine.run->ceilings),
+                          std::back_inserter(cells));
+      }
       cells.resize(table.columns.size());
     }
   }
@@ -127,7 +143,8 @@ ShapeColumns::ShapeColumns(const std::vector<const BenchRow*>& rows) {
 }
 
 std::string ShapeColumns::title(const std::string& subject) const {
-  return fixed_.empty() ? subject : subject + ": " + join(fixed_, ", ");
+  if (fixed_.empty()) return subject;
+  return subject + ": " + join(fixed_, ", ");
 }
 
 void ShapeColumns::add_headings(std::vector<Column>& columns) const {
@@ -142,7 +159,12 @@ std::string ShapeColumns::words(const bench::Point& point) const {
   std::vector<std::string> words;
   for (const std::string& axis : varying_) {
     const std::string text = axis_text(point, axis);
-    if (!text.empty()) words.push_back(is_digit(text[0]) ? axis_label(axis) + " " + text : text);
+    if (text.empty()) continue;
+    if (is_digit(text[0])) {
+      words.push_back(axis_label(axis) + " " + text);
+    } else {
+      words.push_back(text);
+    }
   }
   return join(words, ", ");
 }
@@ -158,17 +180,22 @@ std::vector<std::string> operations_in(const bench::Dashboard& dashboard) {
 }
 
 Value count_cell(std::optional<double> count) {
-  if (count >= 1e9) return format_number(*count / 1e9) + "G";
-  if (count >= 1e6) return format_number(*count / 1e6) + "M";
-  return count >= 1e4 ? Value(format_number(*count / 1e3) + "k") : Value(count);
+  if (!count) return {};
+  if (*count >= 1e9) return format_number(*count / 1e9) + "G";
+  if (*count >= 1e6) return format_number(*count / 1e6) + "M";
+  if (*count >= 1e4) return format_number(*count / 1e3) + "k";
+  return *count;
 }
 
 Value latency_cell(const BenchRow& row) {
-  return row.times ? time_cell(row.latency()) : Value(name_of(row.status));
+  if (!row.times) return name_of(row.status);
+  return time_cell(row.latency());
 }
 
 Value ratio_cell(std::optional<double> ratio) {
-  return ratio ? Value(fmt::format("{:.{}f}x", *ratio, *ratio < 0.1 ? 4 : 2)) : Value();
+  if (!ratio) return {};
+  const int decimals = *ratio < 0.1 ? 4 : 2;
+  return fmt::format("{:.{}f}x", *ratio, decimals);
 }
 
 void add_bench_table(Table table, const ViewOptions& options, Report& report) {

@@ -6,7 +6,8 @@
 
 namespace laptime {
 
-/// The axes of some rows: those that differ are columns, and the others go in the title.
+/// Sorts the axes of some rows: those whose values differ become columns, and the others go in the
+/// title.
 class ShapeColumns {
  public:
   explicit ShapeColumns(const std::vector<const bench::BenchRow*>& rows);
@@ -14,7 +15,7 @@ class ShapeColumns {
   [[nodiscard]] std::string title(const std::string& subject) const;
   void add_headings(std::vector<Column>& columns) const;
   void add_cells(const bench::Point& point, List& cells) const;
-  /// "B 32, V 128256"
+  /// Returns a text such as "B 32, V 128256".
   [[nodiscard]] std::string words(const bench::Point& point) const;
 
  private:
@@ -22,21 +23,22 @@ class ShapeColumns {
   std::vector<std::string> fixed_;
 };
 
-/// In the order in which they first occur.
+/// Returns the operations in the order in which they first occur.
 std::vector<std::string> operations_in(const bench::Dashboard& dashboard);
 
-/// "1.46M"
+/// Returns a short count such as "1.46M".
 Value count_cell(std::optional<double> count);
-/// Its latency, or else its status.
+/// Returns the row's latency, or else its status.
 Value latency_cell(const bench::BenchRow& row);
 Value ratio_cell(std::optional<double> ratio);
-/// To `top` rows, if that is given, with a line that says so.
+/// Cuts the table to `options.top` rows, if that is given, and adds a line that says so.
 void add_bench_table(Table table, const ViewOptions& options, Report& report);
 
-/// One for each operation. With several machines, a row that one of them lacks is pending.
+/// Adds a table for each operation. With several machines, a row that one of them lacks is
+/// "pending".
 void add_operator_tables(const bench::Dashboard& dashboard, const ViewOptions& options,
                          Report& report);
-/// Why rows did not pass, and what else they note.
+/// Adds a table of why rows did not pass, and of their other notes.
 void add_row_notes(const bench::Dashboard& dashboard, const ViewOptions& options, Report& report);
 
 }  // namespace laptime

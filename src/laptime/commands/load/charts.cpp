@@ -6,7 +6,11 @@
 namespace laptime {
 namespace {
 
-/// Spread evenly from the lightest to the heaviest, if there are more than colours.
+// Times that span more than this ratio would crowd into one end of a linear axis.
+constexpr double kMaxLinearRatio = 30;
+
+/// If there are more loads than colours, returns some that are spread evenly from the lightest to
+/// the heaviest.
 std::vector<const LoadPoint*> loads_to_draw(const LoadResult& result) {
   std::vector<const LoadPoint*> all = by_load(result);
   if (all.size() <= kDistinctHues) return all;
@@ -21,23 +25,25 @@ std::optional<Chart> distribution_chart(const LoadResult& result, Distribution L
                                         const std::string& name, const std::string& noun) {
   Plot plot{{.label = name, .unit = Unit::kTime, .from_zero = false},
             {"share of " + noun + " within that time", Unit::kPercent}};
-  double least = kNoLimit;
-  double most = 0;
+  double shortest = kNoLimit;
+  double longest = 0;
   for (const LoadPoint* point : loads_to_draw(result)) {
     const Distribution& own = point->figures.*times;
     if (!(own.percentile(100) > 0)) continue;
     PlotSeries series{{point->round.level.text(), nth_hue(plot.series.size())}, Stroke::kLine};
+    // Every percentile, and in the tail every tenth of one.
     for (int tenths = 0; tenths <= 1000; tenths += tenths < 990 ? 10 : 1) {
-      series.points.push_back({*own.percentile(tenths / 10.0), tenths / 1000.0});
+      series.points.push_back({own.percentile(tenths / 10.0).value(), tenths / 1000.0});
     }
-    least = std::min(least, series.points.front().x);
-    most = std::max(most, series.points.back().x);
+    shortest = std::min(shortest, series.points.front().x);
+    longest = std::max(longest, series.points.back().x);
     plot.series.push_back(std::move(series));
   }
   if (plot.series.empty()) return std::nullopt;
-  plot.x.log = least > 0 && most > 30 * least;
-  return Chart{"Distribution of " + name, std::move(plot),
-               result.points.size() > kDistinctHues ? "Some of the loads are drawn." : ""};
+  plot.x.log = shortest > 0 && longest > kMaxLinearRatio * shortest;
+  std::string note;
+  if (result.points.size() > kDistinctHues) note = "Some of the loads are drawn.";
+  return Chart{"Distribution of " + name, std::move(plot), note};
 }
 
 std::optional<Chart> server_stages_chart(const LoadResult& result) {
@@ -49,11 +55,13 @@ std::optional<Chart> server_stages_chart(const LoadResult& result) {
   for (const LoadPoint* point : by_load(result)) {
     const LoadFigures& figures = point->figures;
     if (figures.latency.empty()) continue;
-    Bar& bar =
-        bars.panels[0].bars.emplace_back(Bar{point->round.level.text(), *figures.latency.mean()});
+    Bar& bar = bars.panels[0].bars.emplace_back(
+        Bar{point->round.level.text(), figures.latency.mean().value()});
     for (const ChartKey& part : bars.parts) {
       const auto stage = figures.stages.find(part.name);
-      bar.parts.push_back(stage == figures.stages.end() ? std::nullopt : stage->second.mean());
+      std::optional<double> mean;
+      if (stage != figures.stages.end()) mean = stage->second.mean();
+      bar.parts.push_back(mean);
     }
   }
   return Chart{"A request, by the server's stages", std::move(bars),
@@ -77,12 +85,15 @@ std::optional<Chart> load_curve(const LoadResult& result) {
   std::vector<PlotPoint> all;
   for (const LoadPoint& point : result.points) {
     const LoadFigures& figures = point.figures;
-    const std::optional<double> speed =
-        of_text ? figures.interactivity()
-                : std::optional(1e9 / figures.latency.mean().value_or(kNoLimit));
-    const std::optional<double> rate =
-        of_text ? figures.per_second(figures.output_tokens) : figures.request_rate();
-    if (speed > 0 && rate > 0) all.push_back({*speed, *rate, point.round.level.text()});
+    std::optional<double> speed = figures.interactivity();
+    std::optional<double> rate = figures.per_second(figures.output_tokens);
+    if (!of_text) {
+      speed = 1e9 / figures.latency.mean().value_or(kNoLimit);
+      rate = figures.request_rate();
+    }
+    if (speed > 0 && rate > 0) {
+      all.push_back({speed.value(), rate.value(), point.round.level.text()});
+    }
   }
   if (all.size() < 2) return std::nullopt;
   std::vector<PlotPoint> front;
@@ -91,12 +102,21 @@ std::optional<Chart> load_curve(const LoadResult& result) {
     const auto beats = [&](const PlotPoint& other) {
       return other.x > point.x && other.y > point.y;
     };
-    (std::ranges::any_of(all, beats) ? beaten : front).push_back(point);
+    if (std::ranges::any_of(all, beats)) {
+      beaten.push_back(point);
+    } else {
+      front.push_back(point);
+    }
   }
-  return Chart{"Throughput against interactivity; up and right is better",
-               Plot{{of_text ? "tokens/s for each user" : "requests/s for each user"},
-                    {of_text ? "output tokens/s" : "requests/s"},
-                    front_series(std::move(front), std::move(beaten))}};
+  const char* speed_label = "tokens/s for each user";
+  const char* rate_label = "output tokens/s";
+  if (!of_text) {
+    speed_label = "requests/s for each user";
+    rate_label = "requests/s";
+  }
+  return Chart{
+      "Throughput against interactivity; up and right is better",
+      Plot{{speed_label}, {rate_label}, front_series(std::move(front), std::move(beaten))}};
 }
 
 void add_load_charts(const LoadResult& result, Report& report) {

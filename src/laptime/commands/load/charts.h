@@ -1,4 +1,4 @@
-// A server under load, in charts.
+// The charts of `laptime load`.
 #pragma once
 
 #include "laptime/measure/load/session.h"
@@ -6,12 +6,12 @@
 
 namespace laptime {
 
-/// The lightest first.
+/// Returns the points from the lightest load to the heaviest.
 std::vector<const LoadPoint*> by_load(const LoadResult& result);
 
-/// Throughput against what one user gets. It needs two loads.
+/// Plots throughput against the speed that one user gets. Returns nothing without two loads.
 std::optional<Chart> load_curve(const LoadResult& result);
-/// That, the distribution of each latency, and the server's stages.
+/// Adds that curve, the distribution of each latency, and the server's stages.
 void add_load_charts(const LoadResult& result, Report& report);
 
 }  // namespace laptime

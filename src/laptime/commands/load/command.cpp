@@ -11,7 +11,7 @@ namespace laptime::cli {
 namespace {
 
 struct LoadCommand {
-  LoadPlanOptions options;
+  LoadArguments options;
   LoadSaving saving;
   OutputOptions output;
   std::vector<std::string> outputs;
@@ -20,8 +20,7 @@ struct LoadCommand {
   Exit run() {
     const std::string record = output.take_folder(outputs, false);
     Warnings warnings;
-    LoadPlan plan = options.plan(words, warnings);
-    plan.secrets.add(words);
+    LoadPlan plan = make_load_plan(options, words, warnings);
     output.check({plan.prompts.path, plan.media.input_image}, Existing::kLoadResult);
     output.check_writable();
     saving.prepare(record, output.paths(), plan);
@@ -38,8 +37,7 @@ struct LoadCommand {
     output.emit(report);
     if (!result.error.empty()) throw Error(result.error);
     if (result.interrupted) return Exit::kInterrupted;
-    const bool found = result.plan.search == SearchFor::kNothing || result.search.highest;
-    return found && result.best().figures.completed > 0 ? Exit::kDone : Exit::kCheckFailed;
+    return result.passed() ? Exit::kDone : Exit::kCheckFailed;
   }
 };
 
@@ -62,7 +60,7 @@ Command load_command(const Host& host) {
                    "A new folder for a run record; or a report, by its ending",
                    [state](auto& path) { state->outputs.push_back(path); }}},
       .run = [state](auto&) { return state->run(); }};
-  state->options.declare(command.options);
+  declare_load_options(state->options, command.options);
   state->saving.declare(command.options);
   state->output.declare_format(command.options);
   return command;

@@ -5,13 +5,14 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/load/charts.h"
-#include "laptime/commands/load/data.h"
-#include "laptime/commands/load/sent.h"
+#include "laptime/measure/load/lengths.h"
 #include "laptime/measure/load/shapes.h"
+#include "laptime/measure/load/stored.h"
 
 namespace laptime {
 namespace {
 
+// The table of failures shows this many reasons for each load, unless --top says otherwise.
 constexpr std::size_t kDefaultFaults = 6;
 
 std::string time_words(std::optional<double> nanoseconds) {
@@ -19,8 +20,8 @@ std::string time_words(std::optional<double> nanoseconds) {
 }
 
 std::string level_text(const LoadPlan& plan, const LoadLevel& level) {
-  return plan.ramp ? fmt::format("{:g} to {:g} requests/s", plan.ramp->from, plan.ramp->to)
-                   : level.text();
+  if (plan.ramp) return fmt::format("{:g} to {:g} requests/s", plan.ramp->from, plan.ramp->to);
+  return level.text();
 }
 
 std::string point_sentence(const LoadResult& result, const LoadPoint& point) {
@@ -28,14 +29,22 @@ std::string point_sentence(const LoadResult& result, const LoadPoint& point) {
   const std::string level = " (" + level_text(result.plan, point.round.level) + ")";
   if (figures.completed == 0) return "No request succeeded" + level;
   const std::optional<double> tokens = figures.per_second(figures.output_tokens);
-  std::string text = tokens ? format_number(*tokens) + " output tokens/s"
-                            : format_number(*figures.request_rate()) + " requests/s";
-  text += is_text(result.plan.api) ? ", median TTFT " + time_words(figures.ttft.percentile(50))
-                                   : ", mean latency " + time_words(figures.latency.mean());
-  return text + level +
-         (figures.failed == 0 ? ""
-                              : fmt::format("; {} of {} failed", figures.failed,
-                                            figures.failed + figures.completed));
+  std::string text;
+  if (tokens) {
+    text = format_number(*tokens) + " output tokens/s";
+  } else {
+    text = format_number(figures.request_rate().value_or(0)) + " requests/s";
+  }
+  if (is_text(result.plan.api)) {
+    text += ", median TTFT " + time_words(figures.ttft.percentile(50));
+  } else {
+    text += ", mean latency " + time_words(figures.latency.mean());
+  }
+  text += level;
+  if (figures.failed > 0) {
+    text += fmt::format("; {} of {} failed", figures.failed, figures.failed + figures.completed);
+  }
+  return text;
 }
 
 Paragraph load_headline(const LoadResult& result) {
@@ -43,8 +52,8 @@ Paragraph load_headline(const LoadResult& result) {
   std::string text = point_sentence(result, best);
   if (result.plan.search != SearchFor::kNothing ||
       (result.points.size() > 1 && result.plan.has_slo())) {
-    text =
-        result.meets_slo(best) ? "Within the SLO: " + text : "No load that was tried meets the SLO";
+    text = "Within the SLO: " + text;
+    if (!result.meets_slo(best)) text = "No load that was tried meets the SLO";
   } else if (result.points.size() > 1 && best.figures.completed > 0) {
     text = "At best " + text;
   }
@@ -81,6 +90,37 @@ Table latency_table(const LoadFigures& figures, const LoadPlan& plan) {
   return table;
 }
 
+std::string token_range_text(TokenRange range) {
+  if (range.low == range.high) return std::to_string(range.low);
+  return fmt::format("{} to {}", range.low, range.high);
+}
+
+/// Returns a sentence such as "Requests were like those of vLLM's benchmark: prompts of 1024
+/// tokens, and replies of 128."
+std::string sent_sentence(const LoadPlan& plan) {
+  const char* owner = is_text(plan.api) ? "vLLM" : "vLLM-Omni";
+  if (plan.benchmark() == Benchmark::kSglang) owner = "SGLang";
+  std::string lengths;
+  if (is_text(plan.api) && plan.prompts.has_random_lengths()) {
+    lengths = fmt::format(": prompts of {} tokens, and replies of {}",
+                          token_range_text(input_range(plan.prompts)),
+                          token_range_text(output_range(plan.prompts)));
+  }
+  std::string refused;
+  if (!plan.refused_fields.empty()) {
+    refused = fmt::format(" They went without {}, which the server refuses.",
+                          list_in_words(plan.refused_fields, plan.refused_fields.size()));
+  }
+  return fmt::format("Requests were like those of {}'s benchmark{}.{}", owner, lengths, refused);
+}
+
+std::string timing_sentence(const LoadResult& result, const LoadLevel& level) {
+  std::string text = "Times count from when a request was due, ";
+  if (level.rate == kNoLimit) text = "It is a closed loop, ";
+  if (result.warmups == 0) return text + "with no warm-up.";
+  return text + "after " + count_of(result.warmups, "warm-up request") + ".";
+}
+
 Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
   const LoadFigures& figures = point.figures;
   Paragraph notes{
@@ -89,20 +129,21 @@ Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
                    format_number(figures.request_rate().value_or(0)), figures.peak_concurrency)}};
   notes.lines.push_back(sent_sentence(result.plan));
   if (figures.input_tokens > 0 && figures.output_tokens) {
-    notes.lines.push_back(fmt::format(
-        "The server counted {} tokens in and {} out; {}.", *figures.input_tokens,
-        *figures.output_tokens,
-        figures.cached_tokens ? fmt::format("{} came from its cache", *figures.cached_tokens)
-                              : "it did not say how many were cached"));
+    std::string cached = "it did not say how many were cached";
+    if (figures.cached_tokens) {
+      cached = fmt::format("{} came from its cache", *figures.cached_tokens);
+    }
+    notes.lines.push_back(fmt::format("The server counted {} tokens in and {} out; {}.",
+                                      figures.input_tokens.value(), *figures.output_tokens,
+                                      cached));
   }
-  if (figures.attainment()) {
-    notes.lines.push_back(fmt::format(
-        "{} met the SLO, a goodput of {} requests/s.", format_percent(*figures.attainment()),
-        cell_text(figures.per_second(static_cast<double>(*figures.good)), Unit::kNumber)));
+  if (const std::optional<double> attainment = figures.attainment()) {
+    notes.lines.push_back(fmt::format("{} met the SLO, a goodput of {} requests/s.",
+                                      format_percent(*attainment),
+                                      cell_text(figures.per_second(figures.good), Unit::kNumber)));
   }
-  if (!figures.peak_bytes.empty()) {
-    notes.lines.push_back("Peak memory: " + format_bytes(*figures.peak_bytes.percentile(100)) +
-                          ".");
+  if (const std::optional<double> peak = figures.peak_bytes.percentile(100)) {
+    notes.lines.push_back("Peak memory: " + format_bytes(*peak) + ".");
   }
   if (!figures.poll_error.empty()) {
     notes.lines.push_back("Polling added at most " +
@@ -111,11 +152,7 @@ Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
   notes.lines.push_back(fmt::format("The client used {} of CPU; P99 of its send lag is {}.",
                                     format_time(point.round.cpu),
                                     time_words(figures.send_lag.percentile(99))));
-  notes.lines.push_back(
-      (point.round.level.rate == kNoLimit ? "It is a closed loop, "
-                                          : "Times count from when a request was due, ") +
-      (result.warmups == 0 ? "with no warm-up."
-                           : "after " + count_of(result.warmups, "warm-up request") + "."));
+  notes.lines.push_back(timing_sentence(result, point.round.level));
   return notes;
 }
 
@@ -132,36 +169,44 @@ Table points_table(const LoadResult& result) {
                {"failed", Unit::kNumber}}};
   for (const LoadPoint* point : by_load(result)) {
     const LoadFigures& figures = point->figures;
+    Value failed;
+    if (figures.failed > 0) failed = figures.failed;
     table.rows.push_back({point->round.level.text(), figures.request_rate(),
                           figures.per_second(figures.output_tokens), figures.interactivity(),
                           time_cell(figures.ttft.percentile(99)), time_cell(figures.latency.mean()),
-                          time_cell(figures.latency.percentile(99)), figures.attainment(),
-                          figures.failed == 0 ? Value() : Value(figures.failed)});
+                          time_cell(figures.latency.percentile(99)), figures.attainment(), failed});
   }
   drop_empty_columns(table);
   return table;
 }
 
 std::string search_sentence(const LoadResult& result) {
-  const char* what = result.plan.search == SearchFor::kRate ? "rate" : "concurrency";
-  const auto& [highest, missed] = result.search;
-  const std::string goal =
-      (result.plan.search == SearchFor::kRate ? "the server keeps up and " : "") +
-      format_percent(result.plan.attainment) + " of requests meet the SLO";
-  if (!highest) return fmt::format("There was no {} at which {}.", what, goal);
-  return fmt::format("The highest {} at which {} is {}{}.", what, goal, format_number(*highest),
-                     missed ? "; at " + format_number(*missed) + " that is not so"
-                            : ", where the search ended; it may be higher");
+  const char* what = "concurrency";
+  std::string goal = format_percent(result.plan.attainment) + " of requests meet the SLO";
+  if (result.plan.search == SearchFor::kRate) {
+    what = "rate";
+    goal = "the server keeps up and " + goal;
+  }
+  const LoadSearch& search = result.search;
+  if (!search.highest) return fmt::format("There was no {} at which {}.", what, goal);
+  std::string above = ", where the search ended; it may be higher";
+  if (search.lowest_missed) {
+    above = "; at " + format_number(*search.lowest_missed) + " that is not so";
+  }
+  return fmt::format("The highest {} at which {} is {}{}.", what, goal,
+                     format_number(*search.highest), above);
 }
 
 Table faults_table(const LoadResult& result, std::size_t top) {
   Table table{"Failures", {{"", Unit::kNumber}, {""}, {""}, {"", Unit::kProse}}};
   for (const LoadPoint* point : by_load(result)) {
     const std::vector<FaultCount>& faults = point->figures.faults;
+    std::string level;
+    if (result.points.size() > 1) level = point->round.level.text();
     for (const auto& [fault, reason, count] :
          std::span(faults).first(std::min(top, faults.size()))) {
-      table.rows.push_back({count, result.points.size() > 1 ? point->round.level.text() : "",
-                            name_of(fault), reason.empty() ? "(no message)" : reason});
+      table.rows.push_back(
+          {count, level, name_of(fault), reason.empty() ? "(no message)" : reason});
     }
     if (faults.size() > top) {
       table.rows.push_back(
@@ -186,9 +231,10 @@ Report load_report(const LoadResult& result, const ViewOptions& options) {
   List points;
   for (const LoadPoint* point : by_load(result)) {
     points.emplace_back(point_data(result, *point, false));
-    for (const auto& [code, message] : point->doubts) {
-      report.warnings.push_back(
-          {code, (several ? point->round.level.text() + ": " : "") + message});
+    std::string prefix;
+    if (several) prefix = point->round.level.text() + ": ";
+    for (const auto& [code, message] : point->warnings) {
+      report.warnings.push_back({code, prefix + message});
     }
   }
   report.data.push_back({"points", std::move(points)});

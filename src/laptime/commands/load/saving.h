@@ -1,8 +1,9 @@
-// Where the results of `laptime load` are kept.
+// The options that save the results of `laptime load`, with the guards against overwriting that all
+// commands share. measure/load/result_files.h says what the files are.
 #pragma once
 
 #include "laptime/commands/command.h"
-#include "laptime/measure/load/session.h"
+#include "laptime/measure/load/result_files.h"
 #include "laptime/report/report.h"
 
 namespace laptime::cli {
@@ -13,19 +14,12 @@ class LoadSaving {
 
   /// Makes the folders, so that a bad path is refused before any request. `record` may be empty.
   void prepare(const std::string& record, std::vector<std::string> reports, const LoadPlan& plan);
-  /// Writes all that it can. Throws afterwards if something could not be.
+  /// Writes every file that it can, and then throws if one could not be written.
   void save(const LoadResult& result, const Report& report,
             const std::vector<std::string>& command) const;
 
  private:
-  [[nodiscard]] std::string result_path(const LoadResult& result) const;
-  void write_load_record(const LoadResult& result, const Report& report,
-                         const std::vector<std::string>& command) const;
-
-  bool saves_ = false;
-  bool appends_ = false;
-  std::string folder_;
-  std::string name_;
+  ResultFileOptions file_;
   std::string record_;
   std::string started_;
 };

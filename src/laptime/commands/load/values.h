@@ -1,4 +1,4 @@
-// The values of `laptime load`'s options. Each function throws for text that is not one.
+// Parses values of `laptime load`'s options. Each function throws for text that is no such value.
 #pragma once
 
 #include <cmath>
@@ -15,10 +15,11 @@ inline double parse_finite(const std::string& text) {
   return *number;
 }
 
-inline int parse_tokens(const std::string& text, int least) {
-  constexpr int kLongestPrompt = 10'000'000;
-  const int count = parse_count(text, least);
-  if (count > kLongestPrompt) throw Error("'" + text + "' is over ten million");
+inline int parse_tokens(const std::string& text, int min_count) {
+  // Sums and multiples of lengths up to this still fit in an int.
+  constexpr int kMaxTokens = 10'000'000;
+  const int count = parse_count(text, min_count);
+  if (count > kMaxTokens) throw Error("'" + text + "' is over ten million");
   return count;
 }
 

@@ -13,26 +13,27 @@ namespace laptime::bench {
 /// Throws for a word that is no such value.
 using ParseValue = std::function<Value(std::string_view word)>;
 
-/// Lists as a user would type them.
+/// An axis's default values, as lists that a user could type.
 struct Defaults {
   std::string on_gpu;
   std::string on_cpu;  ///< If empty, as on a GPU.
-  std::string smoke;   ///< Likewise.
+  std::string smoke;   ///< For --smoke. If empty, as on the device.
 };
 
 struct Axis {
-  std::string name;  ///< Its column.
+  std::string name;  ///< The name of its column.
   std::string flag;  ///< May be empty, since --axis sets any.
   std::string help;
   ParseValue parse;
   Defaults defaults;
 
-  /// The same axis, in another operation.
+  /// Returns the same axis with other defaults, for another operation.
   [[nodiscard]] Axis with(Defaults others) const;
-  /// Without empty items and repeats.
+  /// Leaves out empty items and repeats.
   [[nodiscard]] List parse_list(std::string_view text) const;
 };
 
+/// The values that the user chose for axes, and which defaults apply to the others.
 struct Choices {
   std::map<std::string, std::string> lists;  ///< As typed, by the name of the axis.
   bool smoke = false;
@@ -41,17 +42,17 @@ struct Choices {
   [[nodiscard]] List values(const Axis& axis) const;
 };
 
-/// Every combination. The first axis changes most slowly.
+/// Returns every combination of values. The first axis changes most slowly.
 std::vector<Point> cross(const std::vector<Axis>& axes, const Choices& choices);
 
 ParseValue whole_number(int least);
 ParseValue number_between(double least, double most);
-/// "64MiB", "1G" or a plain count.
+/// Parses "64MiB", "1G" or a plain count.
 Value parse_bytes(std::string_view word);
-/// Each is given with its other spellings after it.
+/// Each of the `words` is a value, followed by its other spellings.
 ParseValue one_of(std::vector<std::vector<std::string>> words);
 
-// Those that several operations have.
+// The axes that several operations share.
 Axis dtype_axis();
 Axis batch_axis();
 Axis sequence_axis();

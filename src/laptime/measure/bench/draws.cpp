@@ -3,6 +3,16 @@
 #include "laptime/base/statistics.h"
 
 namespace laptime::bench {
+namespace {
+
+// A sampler sums in fp32, so it may keep tokens this far beyond top-p.
+constexpr double kTopPTolerance = 1e-4;
+// The chi-square approximation needs many draws in each bin, and ever more bins only weaken the
+// test.
+constexpr std::size_t kMinDrawsPerBin = 20;
+constexpr std::size_t kMaxBins = 64;
+
+}  // namespace
 
 Nucleus::Nucleus(std::span<const double> logits, std::int64_t top_k, double top_p,
                  double temperature)
@@ -26,7 +36,7 @@ Nucleus::Nucleus(std::span<const double> logits, std::int64_t top_k, double top_
         before_.begin());
   };
   kept_ = count_within(top_p);
-  allowed_ = count_within(top_p + 1e-4);
+  allowed_ = count_within(top_p + kTopPTolerance);
 }
 
 std::optional<Nucleus::Place> Nucleus::place_of(double token, double jitter) const {
@@ -46,12 +56,13 @@ std::optional<Nucleus::Place> Nucleus::place_of(double token, double jitter) con
   const std::size_t own = position_of(index);
   const std::size_t after_equals = position_of(logits_.size());
   const double exact = between(own, own + 1);
-  return Place{exact, after_equals > kept_ ? between(first_equal, after_equals) : exact,
-               own < allowed_};
+  double loose = exact;
+  if (after_equals > kept_) loose = between(first_equal, after_equals);
+  return Place{exact, loose, own < allowed_};
 }
 
-double uniformity(std::span<const double> places) {
-  std::vector<double> counts(std::clamp<std::size_t>(places.size() / 20, 2, 64));
+double uniformity_p_value(std::span<const double> places) {
+  std::vector<double> counts(std::clamp<std::size_t>(places.size() / kMinDrawsPerBin, 2, kMaxBins));
   const auto bins = static_cast<double>(counts.size());
   for (const double place : places) {
     ++counts[static_cast<std::size_t>(std::min(place * bins, bins - 1))];
@@ -62,9 +73,10 @@ double uniformity(std::span<const double> places) {
   return chi_square_tail(statistic, bins - 1);
 }
 
-double balance(std::span<const double> places) {
-  const double lean = mean(places).value_or(0.5) - 0.5;
-  return chi_square_tail(12 * static_cast<double>(places.size()) * lean * lean, 1);
+double mean_p_value(std::span<const double> places) {
+  // The mean of N uniform numbers has a variance of 1 / (12 N).
+  const double bias = mean(places).value_or(0.5) - 0.5;
+  return chi_square_tail(12 * static_cast<double>(places.size()) * bias * bias, 1);
 }
 
 }  // namespace laptime::bench

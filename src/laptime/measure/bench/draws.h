@@ -1,4 +1,8 @@
-// Whether a sampler's draws follow top-k and top-p.
+// Tests whether a sampler's draws follow top-k and top-p.
+//
+// Each row has its own distribution, so draws cannot simply be counted together. Each draw is
+// mapped to a random point of its token's interval in the row's cumulative distribution. For a
+// right sampler those places are uniform from 0 to 1, whatever the row.
 #pragma once
 
 #include <span>
@@ -7,7 +11,7 @@
 
 namespace laptime::bench {
 
-/// One row's distribution, in fp64.
+/// One row's distribution after top-k and top-p, in fp64.
 class Nucleus {
  public:
   /// A `top_k` of 0 keeps all.
@@ -15,12 +19,12 @@ class Nucleus {
 
   /// Where a draw falls in the distribution, from 0 to 1. For a right sampler, that is uniform.
   struct Place {
-    double exact = 0;      ///< If equal logits are cut from the last token back.
-    double loose = 0;      ///< Whichever of them are cut.
-    bool is_exact = true;  ///< That token stays in the first case.
+    double exact = 0;      ///< If ties at the cut are dropped from the last token back.
+    double loose = 0;      ///< Whichever of the ties are dropped.
+    bool is_exact = true;  ///< The token survives the cut that `exact` assumes.
   };
 
-  /// `jitter` is uniform from 0 to 1. Gives nothing for a token that may not be drawn.
+  /// `jitter` is uniform from 0 to 1. Returns nothing for a token that may not be drawn.
   [[nodiscard]] std::optional<Place> place_of(double token, double jitter) const;
 
  private:
@@ -30,12 +34,12 @@ class Nucleus {
   std::vector<Entry> entries_;  // those that survive top-k, the likeliest first
   std::vector<double> before_;  // the mass before each, and then the whole
   std::size_t kept_ = 0;
-  std::size_t allowed_ = 0;  // with those that rounding may keep
+  std::size_t allowed_ = 0;  // `kept_`, and those that a sampler's rounding may keep too
 };
 
-/// The chi-square test that places are uniform.
-double uniformity(std::span<const double> places);
-/// The chi-square test that their mean is a half. It sees a wrong temperature sooner.
-double balance(std::span<const double> places);
+/// Returns the p-value of a chi-square test that the places are uniform.
+double uniformity_p_value(std::span<const double> places);
+/// Returns the p-value of a test that their mean is a half, which finds a wrong temperature sooner.
+double mean_p_value(std::span<const double> places);
 
 }  // namespace laptime::bench

@@ -1,5 +1,6 @@
 #include "laptime/measure/bench/outcome.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 #include "laptime/measure/run/interrupts.h"
 
@@ -22,13 +23,15 @@ Failure attempt(const std::function<void()>& action) {
   }
 }
 
-Times summarise_timing(const Timing& timing, const TimingOptions& options, bool on_cpu) {
+Times summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu) {
+  CHECK(!timing.cold.empty());
   const Distribution cold(timing.cold);
-  const char* by_device = timing.held ? "events" : "events+dispatch";
-  return {*cold.percentile(50),
-          *cold.percentile(0),
-          *cold.percentile(100),
-          *cold.percentile(95),
+  std::string timer = timing.held ? "events" : "events+dispatch";
+  if (timing.by_host || on_cpu) timer = "host";
+  return {cold.percentile(50).value(),
+          cold.percentile(0).value(),
+          cold.percentile(100).value(),
+          cold.percentile(95).value(),
           standard_deviation(timing.cold),
           median(timing.hot),
           median(timing.dispatch),
@@ -37,7 +40,7 @@ Times summarise_timing(const Timing& timing, const TimingOptions& options, bool 
           static_cast<int>(timing.cold.size()),
           timing.dropped,
           std::string(name_of(timing.stop)),
-          timing.by_host || on_cpu ? "host" : by_device,
+          timer,
           timing.cold};
 }
 

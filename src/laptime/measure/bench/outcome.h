@@ -14,7 +14,7 @@ struct Failure {
 /// Turns what `action` throws into a row's status. An interrupt passes through.
 Failure attempt(const std::function<void()>& action);
 
-/// `timing` must have a cold sample.
-Times summarise_timing(const Timing& timing, const TimingOptions& options, bool on_cpu);
+/// `timing` must have at least one cold sample.
+Times summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu);
 
 }  // namespace laptime::bench

@@ -12,17 +12,26 @@ std::string plain_name(std::string_view name) {
   return plain;
 }
 
+bool is_named(const Operation& operation, const Workload& workload, const std::string& given) {
+  const std::string name = plain_name(given);
+  return name == "all" || name == plain_name(operation.name) || name == plain_name(workload.name) ||
+         name == workload.name + "-" + workload.path;
+}
+
+std::vector<Point> points_of(const Operation& operation, const Choices& choices) {
+  if (operation.points) return operation.points(operation, choices);
+  return cross(operation.axes, choices);
+}
+
 std::vector<Workload> named_workloads(const Operation& operation,
                                       const std::vector<std::string>& names) {
   std::vector<Workload> found;
-  std::ranges::copy_if(
-      operation.workloads, std::back_inserter(found), [&](const Workload& workload) {
-        return std::ranges::any_of(names, [&](const std::string& given) {
-          const std::string name = plain_name(given);
-          return name == "all" || name == plain_name(operation.name) ||
-                 name == plain_name(workload.name) || name == workload.name + "-" + workload.path;
-        });
-      });
+  for (const Workload& workload : operation.workloads) {
+    const auto names_it = [&](const std::string& name) {
+      return is_named(operation, workload, name);
+    };
+    if (std::ranges::any_of(names, names_it)) found.push_back(workload);
+  }
   return found;
 }
 
@@ -47,7 +56,7 @@ void refuse_unknown(const Registry& registry, const std::vector<std::string>& na
 
 }  // namespace
 
-std::vector<BenchRow> Case::rows(RunStatus status, const std::string& notes) const {
+std::vector<BenchRow> BenchCase::rows(RunStatus status, const std::string& notes) const {
   std::vector<BenchRow> all;
   all.reserve(workloads.size());
   for (const Workload& workload : workloads) {
@@ -67,15 +76,14 @@ std::vector<std::string> workload_names(const Registry& registry) {
   return names;
 }
 
-std::vector<Case> plan_cases(const Registry& registry, const std::vector<std::string>& names,
-                             const Choices& choices) {
+std::vector<BenchCase> plan_cases(const Registry& registry, const std::vector<std::string>& names,
+                                  const Choices& choices) {
   refuse_unknown(registry, names, choices);
-  std::vector<Case> cases;
+  std::vector<BenchCase> cases;
   for (const Operation& operation : registry) {
     const std::vector<Workload> workloads = named_workloads(operation, names);
     if (workloads.empty()) continue;
-    for (Point& point :
-         operation.points ? operation.points(operation, choices) : cross(operation.axes, choices)) {
+    for (Point& point : points_of(operation, choices)) {
       cases.push_back({&operation, std::move(point), workloads});
     }
   }

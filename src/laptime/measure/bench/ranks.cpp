@@ -23,15 +23,19 @@ namespace laptime::bench {
 namespace {
 
 constexpr const char* kRankVariable = "LAPTIME_BENCH_RANK";
+// Ranks that have given all their results get this long to end by themselves.
+constexpr Nanos kExitTimeout = 10s;
+// This many ranks are far more than one machine has use for, and their processes could exhaust it.
+constexpr int kMaxRanks = 256;
 
 std::string result_file(const std::string& folder, std::size_t index) {
   return fmt::format("{}/case-{}.json", folder, index);
 }
 
-Object job_data(const std::vector<Case>& cases, const BenchRequest& request,
+Object job_data(const std::vector<BenchCase>& cases, const BenchRequest& request,
                 const DeviceInfo& device, int ranks) {
   List listed;
-  for (const Case& bench_case : cases) {
+  for (const BenchCase& bench_case : cases) {
     List workloads;
     for (const Workload& workload : bench_case.workloads) {
       workloads.emplace_back(Object{{"name", workload.name}, {"path", workload.path}});
@@ -57,9 +61,10 @@ Object job_data(const std::vector<Case>& cases, const BenchRequest& request,
 }
 
 BenchRequest request_from(const Value& job) {
-  const auto count = [&](const char* key) {
+  const auto count = [&](const char* key) -> std::optional<int> {
     const std::optional<double> number = at(job, key).number();
-    return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+    if (!number) return std::nullopt;
+    return static_cast<int>(*number);
   };
   return {.device = {text_of(at(job, "backend")),
                      {.index = count("index").value(), .threads = count("threads")}},
@@ -72,9 +77,11 @@ BenchRequest request_from(const Value& job) {
           .share_devices = count("shared") == 1};
 }
 
-Case case_from(const Value& data, const Registry& registry) {
-  Case bench_case{&*std::ranges::find(registry, text_of(at(data, "operation")), &Operation::name),
-                  parse_point(text_of(at(data, "shape")))};
+BenchCase case_from(const Value& data, const Registry& registry) {
+  const auto operation =
+      std::ranges::find(registry, text_of(at(data, "operation")), &Operation::name);
+  if (operation == registry.end()) throw Error("job.json names an unknown operation");
+  BenchCase bench_case{&*operation, parse_point(text_of(at(data, "shape")))};
   for (const Value& workload : items_of(at(data, "workloads"))) {
     bench_case.workloads.push_back({text_of(at(workload, "name")), text_of(at(workload, "path"))});
   }
@@ -83,7 +90,7 @@ Case case_from(const Value& data, const Registry& registry) {
 
 class Ranks {
  public:
-  Ranks(const std::vector<Case>& cases, const BenchRequest& request, const DeviceInfo& device)
+  Ranks(const std::vector<BenchCase>& cases, const BenchRequest& request, const DeviceInfo& device)
       : request_(request), folder_(temporary_.path("")) {
     const int count = ranks_of(cases.at(0).point);
     write_file(folder_ + "job.json", json_text(job_data(cases, request, device, count)));
@@ -102,14 +109,15 @@ class Ranks {
                       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
                       {"PRTE_MCA_hwloc_default_binding_policy", "none"},
                       {"OMPI_MCA_mpi_yield_when_idle", count > device.count ? "1" : "0"}});
-    variables.emplace("OMPI_MCA_plm_rsh_agent",
-                      "sh");  // it insists on one, and a container may lack ssh
+    // Open MPI insists on a remote shell, and a container may lack ssh.
+    variables.emplace("OMPI_MCA_plm_rsh_agent", "sh");
     command.insert(command.begin(), {"mpirun", "-host", fmt::format("localhost:{}", count), "-n",
                                      std::to_string(count)});
     start("mpirun", command, variables);
   }
 
-  /// Throws Blocked if they never began, and Error if one died. Gives nothing if they hang.
+  /// Waits for the rows of a case. Returns nothing if the ranks hang. Throws Blocked if they never
+  /// began, and Error if one died.
   std::optional<std::vector<BenchRow>> await(std::size_t index) {
     const auto deadline = std::chrono::steady_clock::now() + request_.timeout;
     while (std::chrono::steady_clock::now() < deadline) {
@@ -130,9 +138,9 @@ class Ranks {
     return std::nullopt;
   }
 
-  /// So that MPI removes its files.
-  void let_end() {
-    const auto deadline = std::chrono::steady_clock::now() + 10s;
+  /// Waits for the ranks to end by themselves, so that MPI removes its files.
+  void await_exit() {
+    const auto deadline = std::chrono::steady_clock::now() + kExitTimeout;
     while (pump().empty() && std::chrono::steady_clock::now() < deadline) {
     }
   }
@@ -145,15 +153,14 @@ class Ranks {
           log(log_path, {}, false),
           child(command, variables, std::filesystem::current_path(), log) {
       log.watch = [this](std::string_view line) {
-        if (telling_line.empty() &&
-            contains_any(line, {"laptime: error", "noticed that process"})) {
-          telling_line = trim(line);
+        if (error_line.empty() && contains_any(line, {"laptime: error", "noticed that process"})) {
+          error_line = trim(line);
         }
       };
     }
 
     std::string name;
-    std::string telling_line;
+    std::string error_line;
     CommandLog log;
     Child child;
   };
@@ -163,7 +170,8 @@ class Ranks {
     processes_.emplace_back(name, folder_ + name + ".log", command, variables);
   }
 
-  /// Waits a moment. Says why no more can be expected of them, if that is so.
+  /// Reads the ranks' output for a moment. Returns why no more can be expected of them, or an empty
+  /// text.
   std::string pump() {
     for (Process& process : processes_) {
       if (!process.child.done()) process.child.pump();
@@ -173,16 +181,20 @@ class Ranks {
         return fmt::format("{}: {}", process.name, std::strerror(ending.start_error));
       }
       if (ending.status == 0) continue;
-      const std::string& said =
-          process.telling_line.empty() ? process.log.last_line : process.telling_line;
-      return fmt::format("a rank died: {} ended with status {}{}{}", process.name,
-                         ending.status ? shell_status(*ending.status) : -1,
-                         said.empty() ? "" : ": ", said);
+      const int status = ending.status ? shell_status(*ending.status) : -1;
+      std::string message =
+          fmt::format("a rank died: {} ended with status {}", process.name, status);
+      if (!process.error_line.empty()) {
+        message += ": " + process.error_line;
+      } else if (!process.log.last_line.empty()) {
+        message += ": " + process.log.last_line;
+      }
+      return message;
     }
-    return std::ranges::all_of(processes_,
-                               [](const Process& process) { return process.child.done(); })
-               ? "the ranks ended early"
-               : "";
+    for (const Process& process : processes_) {
+      if (!process.child.done()) return "";
+    }
+    return "the ranks ended early";
   }
 
   const BenchRequest& request_;
@@ -192,12 +204,12 @@ class Ranks {
 };
 
 void refuse_what_cannot_start(int count, const BenchRequest& request, const DeviceInfo& device) {
-  constexpr int kMostRanks = 256;
-  if (count > std::max(kMostRanks, device.count)) {
+  if (count > std::max(kMaxRanks, device.count)) {
     throw Blocked(fmt::format("one machine cannot hold {} ranks", count));
   }
-  if (device.is_cpu()) return need_mpi();
-  if (count > device.count && !request.share_devices) {
+  if (device.is_cpu()) {
+    require_mpi();
+  } else if (count > device.count && !request.share_devices) {
     throw Blocked(fmt::format(
         "it needs {} GPUs, and this machine has {}; --share-devices shows exactness on fewer",
         count, device.count));
@@ -205,23 +217,33 @@ void refuse_what_cannot_start(int count, const BenchRequest& request, const Devi
 }
 
 void broadcast_by_file(const std::string& path, int rank, std::string& bytes) {
-  if (rank == 0) return write_file(path, bytes);
+  if (rank == 0) {
+    write_file(path, bytes);
+    return;
+  }
   while (!std::filesystem::exists(path)) std::this_thread::sleep_for(10ms);
   bytes = read_whole_file(path);
 }
 
+/// A GPU's rank is told its number by the starter, and the CPU's ranks are told by mpirun.
+RankPlace own_place(const Value& job) {
+  const int rank =
+      parse_number<int>(value_in(own_variables(), kRankVariable).value_or("")).value_or(-1);
+  if (rank < 0) return place_in_launcher().value_or(RankPlace{});
+  return {rank, static_cast<int>(at(job, "ranks").number().value()), rank};
+}
+
 }  // namespace
 
-bool measure_on_ranks(const std::vector<Case>& cases, const BenchRequest& request,
+bool measure_on_ranks(const std::vector<BenchCase>& cases, const BenchRequest& request,
                       const DeviceInfo& device, const TakeRows& take) {
   const int count = ranks_of(cases.at(0).point);
   std::size_t next = 0;
   const auto give_up = [&](RunStatus status, const std::string& reason) {
     take(cases[next].rows(status, reason));
-    while (++next < cases.size()) {
-      take(cases[next].rows(RunStatus::kBlocked,
-                            status == RunStatus::kBlocked ? reason : kRanksLost));
-    }
+    std::string why_not_run = kRanksLost;
+    if (status == RunStatus::kBlocked) why_not_run = reason;
+    while (++next < cases.size()) take(cases[next].rows(RunStatus::kBlocked, why_not_run));
     return status == RunStatus::kBlocked;
   };
   try {
@@ -237,7 +259,7 @@ bool measure_on_ranks(const std::vector<Case>& cases, const BenchRequest& reques
       for (BenchRow& row : *rows) row.shares_device = row.shares_device || count > device.count;
       take(std::move(*rows));
     }
-    ranks.let_end();
+    ranks.await_exit();
     return true;
   } catch (const Interrupted&) {
     throw;
@@ -251,11 +273,7 @@ bool measure_on_ranks(const std::vector<Case>& cases, const BenchRequest& reques
 void serve_as_rank(const std::string& folder) {
   const Value job = parse_json(read_whole_file(folder + "/job.json"));
   const BenchRequest request = request_from(job);
-  const int given =
-      parse_number<int>(value_in(own_variables(), kRankVariable).value_or("")).value_or(-1);
-  const RankPlace place =
-      given >= 0 ? RankPlace{given, static_cast<int>(at(job, "ranks").number().value()), given}
-                 : place_in_launcher().value_or(RankPlace{});
+  const RankPlace place = own_place(job);
   const Registry registry = built_in_operations();
   std::optional<World> world;
   try {
@@ -263,7 +281,8 @@ void serve_as_rank(const std::string& folder) {
       broadcast_by_file(folder + "/id", place.rank, bytes);
     });
   } catch (const Blocked& error) {
-    return write_file(folder + "/blocked", error.what());
+    write_file(folder + "/blocked", error.what());
+    return;
   }
   write_file(folder + "/begun", "");
   const List& cases = items_of(at(job, "cases"));

@@ -1,12 +1,13 @@
-// A whole run of `laptime bench`.
+// Runs a whole `laptime bench`: opens the device, measures every case here or on ranks, and
+// collects the rows.
 #pragma once
 
 #include "laptime/measure/bench/request.h"
 
 namespace laptime::bench {
 
-/// Under a launcher, only the first rank gets a run. If `poll` throws Interrupted, it has the rows
-/// so far.
+/// Under a launcher, only the first rank gets a result. If `poll` throws Interrupted, the result
+/// has the rows so far.
 std::optional<BenchRun> run_suite(const Registry& registry, BenchRequest request);
 
 }  // namespace laptime::bench

@@ -7,51 +7,75 @@
 namespace laptime::bench {
 namespace {
 
-constexpr std::size_t kFewestSamples = 10;
-constexpr std::size_t kMostSamples = 2000;
+// Fewer samples do not show how large the noise is.
+constexpr std::size_t kMinSamples = 10;
+// Even a slow workload gets enough samples for a median that is not an extreme.
+constexpr std::size_t kMinSamplesOnTimeout = 3;
+// A fast workload whose noise never settles stops here, and does not use all of its time.
+constexpr std::size_t kMaxSamples = 2000;
+// A series is quiet if its deviation is below this share of its mean.
 constexpr double kQuietNoise = 0.005;
+// A noisy series has settled if its noise varied by less than this share over this many samples.
+// More samples would only confirm it.
 constexpr std::size_t kSettlingWindow = 64;
 constexpr double kSettledSpread = 0.05;
-constexpr double kLeastClockShare = 0.75;
-constexpr int kMostDropsInARow = 12;
-constexpr Nanos kLongestHold = 200ms;
+// A clock below this share of its usual rate is throttled, and not just out of its boost.
+constexpr double kMinClockShare = 0.75;
+// After this many throttled samples in a row, the clock is not going to recover.
+constexpr int kMaxDropsInARow = 12;
+// Queueing one call takes far less than this, so a hold that lasts so long would never end.
+constexpr Nanos kMaxHold = 200ms;
+// Other streams are at work if they outlast the timed one by this, and by half of its time. Less
+// than that is the cost of synchronising.
+constexpr Nanos kMinSpill = 50us;
+// One odd reading may be the host's doing. This many in a row are the workload's.
+constexpr int kOddReadingsToRestart = 3;
+
+// Hot batches are long enough to hide the cost of starting and ending one, and are few.
 constexpr int kHotBatches = 5;
 constexpr Nanos kHotBatchTime = 10ms;
+// A call that takes longer than this gets a single hot batch.
+constexpr Nanos kSlowCall = 10 * kHotBatchTime;
+// A batch has at most this many launches, and fewer if the user asked for few samples.
+constexpr int kMaxHotLaunches = 200;
+constexpr int kHotLaunchesPerSample = 20;
 
+/// Returns the standard deviation over the mean.
 std::optional<double> noise_of(std::span<const double> values) {
   const std::optional<double> deviation = standard_deviation(values);
   if (!deviation) return std::nullopt;
-  return *deviation == 0 ? 0 : *deviation / *mean(values);
+  if (*deviation == 0) return 0;
+  return *deviation / mean(values).value();
 }
 
-/// One contender's way through its samples.
+/// Takes one workload's samples. Each of its three phases returns whether it wants another turn.
 class Series {
  public:
-  Series(const Contender& contender, const TimingOptions& options, std::optional<double> clock_hz)
-      : contender_(contender), options_(options), rule_(options), clock_hz_(clock_hz) {
-    timing.by_host = contender.by_host;
-    timing.held = contender.may_hold && !contender.by_host;
+  Series(const TimedWorkload& workload, const TimingOptions& options,
+         std::optional<double> clock_hz)
+      : workload_(workload), options_(options), rule_(options), clock_hz_(clock_hz) {
+    timing.by_host = workload.by_host;
+    timing.held = workload.may_hold && !workload.by_host;
   }
 
-  /// Whether it wants more.
   bool warm_up(int round) {
     return round < options_.warmup && take({.cold = false, .by_host = timing.by_host});
   }
 
-  bool take_cold(const std::function<void()>& rest) {
+  bool take_cold(const std::function<void()>& pause) {
     if (done_) return false;
-    const std::optional<Sample> sample = take(trial(1, true));
-    if (!sample) return false;
-    spent_ += sample->wall;
-    if (changes_method(*sample)) return true;
-    if (!is_throttled(*sample)) {
-      keep(*sample);
+    const std::optional<TimerReading> reading = take(mode_for(1, true));
+    if (!reading) return false;
+    spent_ += reading->wall;
+    if (drops_as_odd(*reading)) return true;
+    if (!is_throttled(*reading)) {
+      keep(*reading);
     } else {
       ++timing.dropped;
-      timing.throttled = ++drops_in_a_row_ >= kMostDropsInARow;
-      rest();
+      timing.throttled = ++drops_in_a_row_ >= kMaxDropsInARow;
+      pause();
     }
-    const std::optional<Stop> stop = rule_.verdict(spent_);
+    const std::optional<StopReason> stop = rule_.stop_reason(spent_);
     timing.stop = stop.value_or(timing.stop);
     done_ = stop.has_value();
     return !done_;
@@ -61,43 +85,51 @@ class Series {
     if (failed_) return false;
     const double cold = std::max(median(timing.cold).value_or(1), 1.0);
     const int samples = static_cast<int>(timing.cold.size());
-    if (round >= std::min(cold > 10 * to_double(kHotBatchTime) ? 1 : kHotBatches, samples)) {
-      return false;
+    const int batches = cold > to_double(kSlowCall) ? 1 : kHotBatches;
+    if (round >= std::min(batches, samples)) return false;
+    const double max_launches = std::min(kHotLaunchesPerSample * samples, kMaxHotLaunches);
+    const int launches =
+        static_cast<int>(std::clamp(to_double(kHotBatchTime) / cold, 1.0, max_launches));
+    take(mode_for(1, false));  // This fills the caches, after another workload's turn.
+    const std::optional<TimerReading> reading = take(mode_for(launches, false));
+    if (reading && !is_throttled(*reading)) {
+      timing.hot.push_back(to_double(reading->time) / launches);
     }
-    const int launches = static_cast<int>(
-        std::clamp(to_double(kHotBatchTime) / cold, 1.0, 20.0 * std::min(samples, 10)));
-    const std::optional<Sample> sample =
-        take(trial(1, false)) ? take(trial(launches, false)) : std::nullopt;
-    if (sample && !is_throttled(*sample)) timing.hot.push_back(to_double(sample->time) / launches);
     return true;
   }
 
-  Timing timing;
+  RawTimes timing;
 
  private:
-  [[nodiscard]] Trial trial(int launches, bool cold) const {
-    return {launches, cold, timing.held ? std::optional(kLongestHold) : std::nullopt,
-            timing.by_host};
+  [[nodiscard]] TimerMode mode_for(int launches, bool cold) const {
+    TimerMode mode{.launches = launches, .cold = cold, .by_host = timing.by_host};
+    if (timing.held) mode.hold = kMaxHold;
+    return mode;
   }
 
-  std::optional<Sample> take(const Trial& trial) {
-    const std::optional<Sample> sample = failed_ ? std::nullopt : contender_.take(trial);
-    failed_ = !sample;
-    return sample;
+  std::optional<TimerReading> take(const TimerMode& mode) {
+    if (failed_) return std::nullopt;
+    const std::optional<TimerReading> reading = workload_.take(mode);
+    failed_ = !reading;
+    return reading;
   }
 
-  [[nodiscard]] bool is_throttled(const Sample& sample) const {
-    return !timing.throttled && clock_hz_ && sample.clock_hz &&
-           *sample.clock_hz < kLeastClockShare * *clock_hz_;
+  [[nodiscard]] bool is_throttled(const TimerReading& reading) const {
+    return !timing.throttled && clock_hz_ && reading.clock_hz &&
+           *reading.clock_hz < kMinClockShare * *clock_hz_;
   }
 
-  /// Work that waits for the device cannot be held, and events do not see work on other queues. One
-  /// odd sample may be the host's doing; after three in a row, the series starts afresh in a way
-  /// that suits.
-  bool changes_method(const Sample& sample) {
-    const bool spills = sample.spill > 50us + sample.time / 2;
-    odd_in_a_row_ = sample.outwaited || spills ? odd_in_a_row_ + 1 : 0;
-    if (odd_in_a_row_ < 3) return odd_in_a_row_ > 0;
+  /// Returns whether the reading shows that the timer does not suit the work, and so must be
+  /// dropped. Work that waits for the device cannot be held, and events do not see work on other
+  /// streams. After several such readings in a row, the series starts afresh with a timer that
+  /// suits.
+  bool drops_as_odd(const TimerReading& reading) {
+    const bool spills = reading.spill > kMinSpill + reading.time / 2;
+    if (!reading.hold_timed_out && !spills) {
+      odd_in_a_row_ = 0;
+      return false;
+    }
+    if (++odd_in_a_row_ < kOddReadingsToRestart) return true;
     timing = {.by_host = spills};
     rule_ = StoppingRule(options_);
     spent_ = 0ns;
@@ -105,14 +137,14 @@ class Series {
     return true;
   }
 
-  void keep(const Sample& sample) {
+  void keep(const TimerReading& reading) {
     drops_in_a_row_ = 0;
-    rule_.add(timing.cold.emplace_back(to_double(sample.time)));
-    if (sample.dispatch) timing.dispatch.push_back(to_double(*sample.dispatch));
-    if (sample.clock_hz) timing.clocks_hz.push_back(*sample.clock_hz);
+    rule_.add(timing.cold.emplace_back(to_double(reading.time)));
+    if (reading.dispatch) timing.dispatch.push_back(to_double(*reading.dispatch));
+    if (reading.clock_hz) timing.clocks_hz.push_back(*reading.clock_hz);
   }
 
-  const Contender& contender_;
+  const TimedWorkload& workload_;
   TimingOptions options_;
   StoppingRule rule_;
   std::optional<double> clock_hz_;
@@ -123,14 +155,15 @@ class Series {
   bool failed_ = false;
 };
 
-/// Each round begins with the next one.
+/// Calls `step` for each series in turn until none wants more. Each round begins with the next
+/// series.
 void take_turns(std::vector<Series>& all,
                 const std::function<bool(Series& series, int round)>& step) {
   bool goes_on = true;
   for (int round = 0; goes_on; ++round) {
     goes_on = false;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      goes_on = step(all[(i + static_cast<std::size_t>(round)) % all.size()], round) || goes_on;
+      if (step(all[(i + static_cast<std::size_t>(round)) % all.size()], round)) goes_on = true;
     }
   }
 }
@@ -140,35 +173,36 @@ void take_turns(std::vector<Series>& all,
 void StoppingRule::add(double time) {
   times_.push_back(time);
   if (options_.repeat || times_.size() < 2) return;
-  noises_.push_back(*noise_of(times_));
+  noises_.push_back(noise_of(times_).value());
 }
 
 bool StoppingRule::has_settled() const {
   return noises_.size() >= kSettlingWindow &&
-         *noise_of(std::span(noises_).last(kSettlingWindow)) < kSettledSpread;
+         noise_of(std::span(noises_).last(kSettlingWindow)).value() < kSettledSpread;
 }
 
-std::optional<Stop> StoppingRule::verdict(Nanos spent) const {
+std::optional<StopReason> StoppingRule::stop_reason(Nanos spent) const {
   if (options_.repeat) {
-    return std::ssize(times_) >= *options_.repeat ? std::optional(Stop::kCount) : std::nullopt;
+    if (std::ssize(times_) >= *options_.repeat) return StopReason::kCount;
+    return std::nullopt;
   }
-  if (times_.size() >= kFewestSamples && noises_.back() < kQuietNoise) return Stop::kQuiet;
-  if (has_settled()) return Stop::kSettled;
-  if (times_.size() >= kMostSamples) return Stop::kCount;
-  if (times_.size() >= 3 && spent >= options_.max_time) return Stop::kTime;
+  if (times_.size() >= kMinSamples && noises_.back() < kQuietNoise) return StopReason::kQuiet;
+  if (has_settled()) return StopReason::kSettled;
+  if (times_.size() >= kMaxSamples) return StopReason::kCount;
+  if (times_.size() >= kMinSamplesOnTimeout && spent >= options_.max_time) return StopReason::kTime;
   return std::nullopt;
 }
 
-std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
-                                     const TimingOptions& options, std::optional<double> clock_hz,
-                                     const std::function<void()>& rest) {
+std::vector<RawTimes> time_interleaved(const std::vector<TimedWorkload>& workloads,
+                                       const TimingOptions& options, std::optional<double> clock_hz,
+                                       const std::function<void()>& pause) {
   std::vector<Series> all;
-  all.reserve(contenders.size());
-  for (const Contender& contender : contenders) all.emplace_back(contender, options, clock_hz);
+  all.reserve(workloads.size());
+  for (const TimedWorkload& workload : workloads) all.emplace_back(workload, options, clock_hz);
   take_turns(all, [](Series& series, int round) { return series.warm_up(round); });
-  take_turns(all, [&](Series& series, int /*round*/) { return series.take_cold(rest); });
+  take_turns(all, [&](Series& series, int /*round*/) { return series.take_cold(pause); });
   take_turns(all, [](Series& series, int round) { return series.take_hot(round); });
-  std::vector<Timing> timings(all.size());
+  std::vector<RawTimes> timings(all.size());
   std::ranges::transform(all, timings.begin(), &Series::timing);
   return timings;
 }

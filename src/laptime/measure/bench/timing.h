@@ -1,28 +1,34 @@
-// Which samples to take, and when to stop. It needs no device: only something that gives samples.
+// Decides which readings of the timer to take, and when to stop. It needs no device, only a
+// function that gives readings.
+//
+// Each workload is warmed up, timed call by call with cold caches until a StoppingRule is
+// satisfied, and then timed in a few hot batches.
 #pragma once
 
 #include "laptime/measure/bench/backend/device.h"
 
 namespace laptime::bench {
 
-enum class Stop : std::uint8_t { kCount, kQuiet, kSettled, kTime };
+/// Why a series ended: it has its count, its noise is low, its noise no longer changes, or time is
+/// up.
+enum class StopReason : std::uint8_t { kCount, kQuiet, kSettled, kTime };
 
 struct TimingOptions {
   int warmup = 3;
   std::optional<int> repeat;  ///< Without it, the noise decides.
-  Nanos max_time = 3s;        ///< For each candidate's cold samples, if the noise decides.
+  Nanos max_time = 3s;        ///< For each workload's cold samples, if the noise decides.
 };
 
-/// A time in nanoseconds for each call.
-struct Timing {
+/// One workload's samples, each in nanoseconds for one call.
+struct RawTimes {
   std::vector<double> cold;
   std::vector<double> hot;  ///< The means of batches.
   std::vector<double> dispatch;
   std::vector<double> clocks_hz;
-  int dropped = 0;
-  Stop stop = Stop::kCount;
-  bool throttled = false;  ///< It was so nearly throughout, so that nothing could be dropped.
-  bool held = false;
+  int dropped = 0;  ///< Samples that were taken while the clock was throttled.
+  StopReason stop = StopReason::kCount;
+  bool throttled = false;  ///< The clock stayed low, so such samples had to be kept.
+  bool held = false;       ///< The device waited until the work was queued; see TimerMode.
   bool by_host = false;
 };
 
@@ -32,8 +38,8 @@ class StoppingRule {
   explicit StoppingRule(const TimingOptions& options) : options_(options) {}
 
   void add(double time);
-  /// `spent` includes the samples that were dropped.
-  [[nodiscard]] std::optional<Stop> verdict(Nanos spent) const;
+  /// Returns nothing while more samples are needed. `spent` includes those that were dropped.
+  [[nodiscard]] std::optional<StopReason> stop_reason(Nanos spent) const;
 
  private:
   [[nodiscard]] bool has_settled() const;
@@ -43,21 +49,21 @@ class StoppingRule {
   std::vector<double> noises_;  // deviation over mean, after each sample from the second
 };
 
-struct Contender {
-  /// Gives nothing once the candidate has failed.
-  std::function<std::optional<Sample>(const Trial& trial)> take;
+struct TimedWorkload {
+  /// Returns nothing once the workload has failed.
+  std::function<std::optional<TimerReading>(const TimerMode& mode)> take;
   bool may_hold = true;
   bool by_host = false;
 };
 
-/// Takes their samples in turn, so that a drift favours none. `rest` is called after a throttled
-/// sample.
-std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
-                                     const TimingOptions& options, std::optional<double> clock_hz,
-                                     const std::function<void()>& rest);
+/// Takes the workloads' samples in turn, so that a drift favours none. `pause` is called after a
+/// throttled sample.
+std::vector<RawTimes> time_interleaved(const std::vector<TimedWorkload>& workloads,
+                                       const TimingOptions& options, std::optional<double> clock_hz,
+                                       const std::function<void()>& pause);
 
 }  // namespace laptime::bench
 
 template <>
-inline constexpr std::array laptime::kNames<laptime::bench::Stop>{"count", "quiet", "settled",
-                                                                  "time"};
+inline constexpr std::array laptime::kNames<laptime::bench::StopReason>{"count", "quiet", "settled",
+                                                                        "time"};

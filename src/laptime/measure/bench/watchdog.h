@@ -1,4 +1,4 @@
-// Ends a rank that waits for ever for another, when a launcher that is not ours would let it.
+// Ends a rank that would wait for ever for another one, under a launcher that has no timeout.
 #pragma once
 
 #include <condition_variable>
@@ -11,17 +11,17 @@ namespace laptime::bench {
 
 class Watchdog {
  public:
-  /// Unless it is destroyed within `patience`, it prints a message and ends the process with
+  /// Unless it is destroyed within `timeout`, it prints a message and ends the process with
   /// status 1.
-  Watchdog(Nanos patience, const std::string& what)
+  Watchdog(Nanos timeout, const std::string& what)
       : thread_([=](const std::stop_token& stop) {
           std::mutex mutex;
           std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(lock, stop, patience, [] { return false; });
+          std::condition_variable_any().wait_for(lock, stop, timeout, [] { return false; });
           if (stop.stop_requested()) return;
           std::fprintf(stderr,
                        "laptime: error: %s took over %s, so a rank may have died; see --timeout\n",
-                       what.c_str(), format_time(patience).c_str());
+                       what.c_str(), format_time(timeout).c_str());
           std::_Exit(1);
         }) {}
 

@@ -10,7 +10,7 @@
 namespace laptime::bench {
 namespace {
 
-void broadcast_by_mpi(Group& mpi, std::string& bytes) {
+void broadcast_by_mpi(Communicator& mpi, std::string& bytes) {
   std::string all(bytes.size() * static_cast<std::size_t>(mpi.size), '\0');
   const auto borrow = [](std::string& text) {
     return Tensor{{std::shared_ptr<void>(), text.data()}, DType::kUint8, {std::ssize(text)}};
@@ -19,13 +19,13 @@ void broadcast_by_mpi(Group& mpi, std::string& bytes) {
   bytes = all.substr(0, bytes.size());
 }
 
-bool shares_device(const Team& team, const DeviceInfo& device) {
+bool shares_device(const CaseRanks& case_ranks, const DeviceInfo& device) {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
   const std::size_t own = std::hash<std::string>()(host.data() + device.id);
-  const std::vector<std::size_t> all = team.gather(own);
-  const auto room = device.is_cpu() ? std::thread::hardware_concurrency() : 1;
-  return team.sum(std::ranges::count(all, own) > room ? 1 : 0) > 0;
+  const std::vector<std::size_t> all = case_ranks.gather(own);
+  const unsigned room = device.is_cpu() ? std::thread::hardware_concurrency() : 1;
+  return case_ranks.any(std::ranges::count(all, own) > room);
 }
 
 }  // namespace
@@ -39,10 +39,12 @@ std::optional<RankPlace> place_in_launcher() {
   const auto number = [&](const char* name) {
     return parse_number<int>(value_in(variables, name).value_or(""));
   };
-  for (const auto& [rank, size, local_rank] : kLaunchers) {
-    if (!(number(rank) >= 0 && number(size) > 1)) continue;
-    return RankPlace{*number(rank), *number(size),
-                     number(local_rank).value_or(number("SLURM_LOCALID").value_or(*number(rank)))};
+  for (const auto& [rank_name, size_name, local_rank_name] : kLaunchers) {
+    const int rank = number(rank_name).value_or(-1);
+    const int size = number(size_name).value_or(0);
+    if (rank < 0 || size <= 1) continue;
+    return RankPlace{rank, size,
+                     number(local_rank_name).value_or(number("SLURM_LOCALID").value_or(rank))};
   }
   return std::nullopt;
 }
@@ -56,8 +58,8 @@ World::World(const BenchRequest& request, const RankPlace& place, Broadcast broa
   DeviceChoice choice = request.device;
   choice.request.index += place.local_rank;
   choice.request.wraps = true;
-  PassedOver passed_over;
-  device_ = open_device(choice, passed_over);
+  SkippedBackends skipped;
+  device_ = open_device(choice, skipped);
   device_->memory_limit = request.memory_limit.value_or(device_->memory_limit);
   const bool on_cpu = device_->info.is_cpu();
   if (on_cpu || (!broadcast && !value_in(own_variables(), "NCCL_COMM_ID"))) {
@@ -69,28 +71,35 @@ World::World(const BenchRequest& request, const RankPlace& place, Broadcast broa
     }
     broadcast = [this](std::string& bytes) { broadcast_by_mpi(*mpi_, bytes); };
   }
-  group_ = on_cpu ? mpi_ : device_->join(place.rank, place.size, broadcast);
+  if (on_cpu) {
+    communicator_ = mpi_;
+  } else {
+    communicator_ = device_->join(place.rank, place.size, broadcast);
+  }
 }
 
-std::vector<BenchRow> World::measure(const Case& bench_case, const MeasureOptions& options) {
+std::vector<BenchRow> World::measure(const BenchCase& bench_case, const MeasureOptions& options) {
   const int ranks = ranks_of(bench_case.point);
-  if (ranks > group_->size) {
+  if (ranks > communicator_->size) {
     return bench_case.rows(
         RunStatus::kBlocked,
-        fmt::format("it needs {} ranks, and {} were started", ranks, group_->size));
+        fmt::format("it needs {} ranks, and {} were started", ranks, communicator_->size));
   }
-  std::shared_ptr<Group>& part = parts_[ranks];
+  std::shared_ptr<Communicator>& part = parts_[ranks];
   if (!part && ranks > 1) {
-    part = ranks == group_->size ? group_ : group_->split(group_->rank < ranks ? 0 : 1);
+    part = communicator_;
+    if (ranks < communicator_->size) {
+      part = communicator_->split(communicator_->rank < ranks ? 0 : 1);
+    }
   }
   std::vector<BenchRow> rows;
-  if (group_->rank < ranks) {
-    const Team team(*device_, part);
-    const bool shared = shares_device(team, device_->info);
-    rows = measure_case(bench_case, *device_, team, options);
+  if (communicator_->rank < ranks) {
+    const CaseRanks case_ranks(*device_, part);
+    const bool shared = shares_device(case_ranks, device_->info);
+    rows = measure_case(bench_case, *device_, case_ranks, options);
     for (BenchRow& row : rows) row.shares_device = shared;
   }
-  Team(*device_, group_).wait();
+  CaseRanks(*device_, communicator_).wait();
   return rows;
 }
 

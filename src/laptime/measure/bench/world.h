@@ -1,4 +1,5 @@
-// This process as one of several ranks.
+// This process as one of several ranks: it opens its device, joins the others, and measures cases
+// with them.
 #pragma once
 
 #include "laptime/measure/bench/request.h"
@@ -8,10 +9,10 @@ namespace laptime::bench {
 struct RankPlace {
   int rank = 0;
   int size = 1;
-  int local_rank = 0;  ///< Among those on its host.
+  int local_rank = 0;  ///< Its rank among those on its host.
 };
 
-/// If mpirun or srun started this process with others.
+/// Returns nothing unless mpirun or srun started this process together with others.
 std::optional<RankPlace> place_in_launcher();
 
 /// Gives every rank the bytes that rank 0 gave it.
@@ -25,14 +26,14 @@ class World {
 
   [[nodiscard]] Device& device() const { return *device_; }
   /// Every rank must call it. The first ranks measure the case, and the rest wait and get no rows.
-  [[nodiscard]] std::vector<BenchRow> measure(const Case& bench_case,
+  [[nodiscard]] std::vector<BenchRow> measure(const BenchCase& bench_case,
                                               const MeasureOptions& options);
 
  private:
-  std::shared_ptr<Group> mpi_;
+  std::shared_ptr<Communicator> mpi_;
   std::unique_ptr<Device> device_;
-  std::shared_ptr<Group> group_;
-  std::map<int, std::shared_ptr<Group>> parts_;  // by the number of ranks that measure
+  std::shared_ptr<Communicator> communicator_;
+  std::map<int, std::shared_ptr<Communicator>> parts_;  // by the number of ranks that measure
 };
 
 }  // namespace laptime::bench

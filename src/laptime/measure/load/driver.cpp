@@ -11,6 +11,13 @@
 namespace laptime {
 namespace {
 
+// The client's busy share is taken over windows of this length, so that a short overload shows.
+constexpr Nanos kBusyWindow = 1s;
+// The last window is incomplete, and counts only if it is long enough to mean something. A round
+// without any whole window has no other figure, so less is asked of it.
+constexpr Nanos kMinLastWindow = 500ms;
+constexpr Nanos kMinOnlyWindow = 100ms;
+
 Nanos cpu_time() {
   timespec time{};
   ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
@@ -32,9 +39,9 @@ class Driver {
     }
     // Without a count, an open loop has just as many arrivals as fit.
     if (round > 0 && (plan.count || arrivals_.empty())) duration_ = plan.duration;
-    const std::size_t wanted =
-        level.concurrency ? static_cast<std::size_t>(*level.concurrency) : count;
-    slots_ = std::min(wanted, most_connections());
+    std::size_t wanted = count;
+    if (level.concurrency) wanted = static_cast<std::size_t>(*level.concurrency);
+    slots_ = std::min(wanted, max_connections());
     has_fewer_slots_ = slots_ < wanted;
   }
 
@@ -42,12 +49,12 @@ class Driver {
     const Nanos cpu = cpu_time();
     result_.end = result_.start = window_start_ = HttpLoop::now();
     window_waited_ = loop_.waited();
-    wake_at(result_.start);
+    schedule_send(result_.start);
     while (!loop_.idle() && !is_interrupted()) {
       loop_.turn();
-      watch_own_load(1s);
+      sample_busy_share(kBusyWindow);
     }
-    watch_own_load(result_.busiest == 0 ? 100ms : 500ms);
+    sample_busy_share(result_.peak_busy_share == 0 ? kMinOnlyWindow : kMinLastWindow);
     result_.cpu = cpu_time() - cpu;
     if (is_interrupted()) {
       result_.interrupted = true;
@@ -61,19 +68,21 @@ class Driver {
   }
 
  private:
-  void watch_own_load(Nanos window) {
+  /// Ends the current window, if it has lasted `window`, and records how busy the client was in it.
+  void sample_busy_share(Nanos window) {
     const Nanos now = HttpLoop::now();
     if (now - window_start_ < window) return;
-    result_.busiest =
-        std::max(result_.busiest, 1 - *share(loop_.waited() - window_waited_, now - window_start_));
+    const double idle = share(loop_.waited() - window_waited_, now - window_start_).value();
+    result_.peak_busy_share = std::max(result_.peak_busy_share, 1 - idle);
     window_start_ = now;
     window_waited_ = loop_.waited();
   }
 
-  void wake_at(Nanos time) {
-    if (std::exchange(awake_, true)) return;
+  /// Schedules `send_next`, unless it is scheduled already.
+  void schedule_send(Nanos time) {
+    if (std::exchange(send_scheduled_, true)) return;
     loop_.at(time, [this] {
-      awake_ = false;
+      send_scheduled_ = false;
       send_next();
     });
   }
@@ -88,7 +97,8 @@ class Driver {
     if (duration_ && index > 0 && due - result_.start > *duration_) return;
     if (due > now) {
       protocol_.prepare({round_, index});
-      return wake_at(due);
+      schedule_send(due);
+      return;
     }
     if (index >= slots_ && freed_.empty()) {
       result_.out_of_connections = has_fewer_slots_;
@@ -101,13 +111,18 @@ class Driver {
     }
     Measurement& request = result_.requests.emplace_back();
     protocol_.start({round_, index}, request, [this, &request] {
-      result_.end = std::max(result_.end, *request.ended);
+      result_.end = std::max(result_.end, request.ended.value());
       freed_.push_back(HttpLoop::now());
-      wake_at(freed_.back());
+      schedule_send(freed_.back());
     });
-    request.due = is_open ? due : request.sent;
-    request.ready = is_open ? std::max(due, freed.value_or(due)) : freed.value_or(now);
-    wake_at(now);
+    if (is_open) {
+      request.due = due;
+      request.ready = std::max(due, freed.value_or(due));
+    } else {
+      request.due = request.sent;
+      request.ready = freed.value_or(now);
+    }
+    schedule_send(now);
   }
 
   HttpLoop& loop_;
@@ -119,8 +134,8 @@ class Driver {
   std::optional<Nanos> duration_;
   std::size_t slots_ = 0;
   bool has_fewer_slots_ = false;
-  std::deque<Nanos> freed_;  // when each slot that is free became so
-  bool awake_ = false;
+  std::deque<Nanos> freed_;  // when each free slot was freed
+  bool send_scheduled_ = false;
   Nanos window_start_{};
   Nanos window_waited_{};
 };
@@ -135,7 +150,7 @@ LoadRound drive(HttpLoop& loop, Protocol& protocol, const LoadPlan& plan, std::s
     drain(loop);
     return result;
   } catch (...) {
-    loop.clear();  // whose requests refer to the driver
+    loop.clear();  // Its requests refer to the driver, which is gone.
     throw;
   }
 }

@@ -1,4 +1,8 @@
-// Sends requests at one level of load, and waits for them.
+// Sends one round of requests at one level of load, and waits for the replies.
+//
+// In an open loop, each request is due at its arrival time, whatever the server does. In a closed
+// loop, a request is due as soon as an earlier one frees its slot. A limit on concurrency makes a
+// request wait for a slot in either kind.
 #pragma once
 
 #include <deque>
@@ -14,17 +18,19 @@ struct LoadRound {
   Nanos end{};
   std::deque<Measurement> requests;  ///< In the order in which they were sent.
   bool interrupted = false;
-  std::size_t unsent = 0;  ///< Those that were due by then.
-  bool out_of_connections = false;
-  Nanos cpu{};
-  double busiest = 0;  ///< The largest share of any second for which the client was at work.
+  std::size_t unsent = 0;           ///< Requests that were due at the interrupt, and not yet sent.
+  bool out_of_connections = false;  ///< The limit on open files held a request back.
+  Nanos cpu{};                      ///< The client's CPU time.
+  double peak_busy_share =
+      0;  ///< The largest share of any second for which the client was at work.
 };
 
-/// Round 0 is a warm-up, which no duration limits. After Ctrl-C it gives what it has.
+/// Sends up to `count` requests. Round 0 is the warm-up, which no duration limits. After Ctrl-C,
+/// returns what has been measured so far.
 LoadRound drive(HttpLoop& loop, Protocol& protocol, const LoadPlan& plan, std::size_t round,
                 LoadLevel level, std::size_t count);
 
-/// Until no request or timer is left.
+/// Runs the loop until no request or timer is left.
 void drain(HttpLoop& loop);
 
 }  // namespace laptime

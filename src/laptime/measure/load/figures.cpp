@@ -1,11 +1,21 @@
 #include "laptime/measure/load/figures.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 
 namespace laptime {
 namespace {
 
 using Requests = std::deque<Measurement>;
+
+// A server is falling behind if the wait for a reply grows by more than this share of the time that
+// passes, which means that requests arrive about that much faster than they are served...
+constexpr double kMinWaitGrowthRate = 0.1;
+// ...and also by more than this share of the first waits, which the scatter of long waits would
+// not.
+constexpr double kMinWaitGrowthShare = 0.5;
+// With fewer requests in a quarter of the round, one slow request would decide.
+constexpr std::ptrdiff_t kMinRequestsInQuarter = 2;
 
 Distribution times_of(const Requests& requests, auto&& time_of) {
   std::vector<double> values;
@@ -17,19 +27,20 @@ Distribution times_of(const Requests& requests, auto&& time_of) {
   return Distribution(std::move(values));
 }
 
-/// Unknown unless every request that succeeded has it.
+/// Returns nothing unless every request that succeeded has the count.
 std::optional<double> total_of(const Requests& requests,
                                std::optional<double> Measurement::*count) {
   double total = 0;
   for (const Measurement& request : requests) {
     if (!request.succeeded()) continue;
-    if (!(request.*count)) return std::nullopt;
-    total += *(request.*count);
+    const std::optional<double> own = request.*count;
+    if (!own) return std::nullopt;
+    total += *own;
   }
   return total;
 }
 
-/// Servers leave the count out when it is 0, so it is known if any gave it.
+/// Servers leave the count out when it is 0, so the total is known if any request has one.
 std::optional<double> cached_total(const Requests& requests) {
   std::optional<double> total;
   for (const Measurement& request : requests) {
@@ -40,13 +51,13 @@ std::optional<double> cached_total(const Requests& requests) {
   return total;
 }
 
-bool is_good(const Measurement& request, const LoadPlan& plan,
-             std::optional<double> time_per_work) {
+bool request_meets_slo(const Measurement& request, const LoadPlan& plan,
+                       std::optional<double> time_per_work) {
   const LatencyLimits& limits = plan.limits;
   if (!request.succeeded() || (limits.tpot && !request.output_tokens)) return false;
-  if (plan.media.slo_scale && !(to_double(*request.latency()) <=
-                                time_per_work.value_or(0) * request.work * *plan.media.slo_scale)) {
-    return false;
+  if (plan.media.slo_scale) {
+    const double limit = time_per_work.value_or(0) * request.work * *plan.media.slo_scale;
+    if (!(to_double(request.latency().value()) <= limit)) return false;
   }
   const auto within = [](std::optional<Nanos> time, std::optional<Nanos> limit) {
     return !limit || time <= limit;
@@ -55,7 +66,8 @@ bool is_good(const Measurement& request, const LoadPlan& plan,
          within(request.latency(), limits.e2el);
 }
 
-/// By the median wait for a reply's beginning, in the first and the last quarter of the requests.
+/// Compares the median wait for the beginning of a reply in the first and in the last quarter of
+/// the requests.
 bool falls_behind(const Requests& requests) {
   std::vector<double> dues;
   std::vector<double> waits;  // for a unit of work
@@ -63,18 +75,20 @@ bool falls_behind(const Requests& requests) {
   for (const Measurement& request : requests) {
     if (!request.succeeded()) continue;
     dues.push_back(to_double(request.due));
-    waits.push_back(to_double(request.ttft().value_or(*request.latency())) / request.work);
+    waits.push_back(to_double(request.ttft().value_or(request.latency().value())) / request.work);
     work += request.work;
   }
   const auto quarter = std::ssize(waits) / 4;
-  if (quarter < 2) return false;
+  if (quarter < kMinRequestsInQuarter) return false;
+  const auto early = [&](const std::vector<double>& all) {
+    return median({all.begin(), all.begin() + quarter}).value();
+  };
   const auto growth = [&](const std::vector<double>& all) {
-    return *median({all.end() - quarter, all.end()}) -
-           *median({all.begin(), all.begin() + quarter});
+    return median({all.end() - quarter, all.end()}).value() - early(all);
   };
   const double mean_work = work / static_cast<double>(waits.size());
-  return growth(waits) * mean_work > 0.1 * growth(dues) &&
-         growth(waits) > 0.5 * *median({waits.begin(), waits.begin() + quarter});
+  return growth(waits) * mean_work > kMinWaitGrowthRate * growth(dues) &&
+         growth(waits) > kMinWaitGrowthShare * early(waits);
 }
 
 std::size_t peak_concurrency(const LoadRound& round) {
@@ -83,10 +97,13 @@ std::size_t peak_concurrency(const LoadRound& round) {
     changes.insert(changes.end(), {{request.sent, 1}, {request.ended.value_or(round.end), -1}});
   }
   std::ranges::sort(changes);
-  int now = 0;
-  int most = 0;
-  for (const auto& change : changes) most = std::max(most, now += change.second);
-  return static_cast<std::size_t>(most);
+  int in_flight = 0;
+  int peak = 0;
+  for (const auto& [time, change] : changes) {
+    in_flight += change;
+    peak = std::max(peak, in_flight);
+  }
+  return static_cast<std::size_t>(peak);
 }
 
 void add_stream_figures(const LoadRound& round, LoadFigures& figures) {
@@ -116,22 +133,22 @@ void add_media_figures(const Requests& requests, LoadFigures& figures) {
   std::map<std::string, std::vector<double>> stages;
   std::map<std::size_t, std::vector<double>> by_shape;
   std::vector<double> peaks;
+  std::vector<double> poll_errors;
+  std::vector<double> server_times;
   for (const Measurement& request : requests) {
     if (!request.succeeded()) continue;
     for (const auto& [name, time] : request.stages) stages[name].push_back(to_double(time));
-    by_shape[request.shape].push_back(to_double(*request.latency()));
+    by_shape[request.shape].push_back(to_double(request.latency().value()));
     ++figures.count_by_shape[request.shape];
-    if (request.peak_bytes) peaks.push_back(*request.peak_bytes);
+    if (const auto peak = request.peak_bytes) peaks.push_back(*peak);
+    if (const auto error = request.poll_error) poll_errors.push_back(to_double(*error));
+    if (const auto time = request.server_time) server_times.push_back(to_double(*time));
   }
   for (const auto& [name, times] : stages) figures.stages.emplace(name, times);
   for (const auto& [shape, times] : by_shape) figures.latency_by_shape.emplace(shape, times);
   figures.peak_bytes = Distribution(peaks);
-  figures.poll_error = times_of(requests, [](const Measurement& request) {
-    return request.succeeded() ? request.poll_error : std::nullopt;
-  });
-  figures.server_time = times_of(requests, [](const Measurement& request) {
-    return request.succeeded() ? request.server_time : std::nullopt;
-  });
+  figures.poll_error = Distribution(poll_errors);
+  figures.server_time = Distribution(server_times);
 }
 
 std::vector<FaultCount> faults_of(const Requests& requests) {
@@ -149,13 +166,14 @@ std::vector<FaultCount> faults_of(const Requests& requests) {
 }  // namespace
 
 std::optional<double> LoadFigures::attainment() const {
-  return good && completed + failed > 0
-             ? std::optional(static_cast<double>(*good) / static_cast<double>(completed + failed))
-             : std::nullopt;
+  if (!good || completed + failed == 0) return std::nullopt;
+  return static_cast<double>(*good) / static_cast<double>(completed + failed);
 }
 
 std::optional<double> LoadFigures::interactivity() const {
-  return tpot.mean() > 0 ? std::optional(1e9 / *tpot.mean()) : std::nullopt;
+  const double mean_tpot = tpot.mean().value_or(0);
+  if (mean_tpot <= 0) return std::nullopt;
+  return 1e9 / mean_tpot;
 }
 
 LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
@@ -178,13 +196,19 @@ LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
       .send_lag = times_of(requests,
                            [](const Measurement& request) { return request.sent - request.ready; }),
       .faults = faults_of(requests)};
+  CHECK(figures.completed + figures.unfinished <= requests.size());
   figures.failed = requests.size() - figures.completed - figures.unfinished;
   figures.falls_behind = round.level.rate != kNoLimit && !plan.ramp && falls_behind(requests);
   if (plan.has_slo()) {
-    figures.good =
-        count([&](const Measurement& request) { return is_good(request, plan, time_per_work); });
+    figures.good = count([&](const Measurement& request) {
+      return request_meets_slo(request, plan, time_per_work);
+    });
   }
-  is_text(plan.api) ? add_stream_figures(round, figures) : add_media_figures(requests, figures);
+  if (is_text(plan.api)) {
+    add_stream_figures(round, figures);
+  } else {
+    add_media_figures(requests, figures);
+  }
   return figures;
 }
 

@@ -13,7 +13,7 @@ struct FaultCount {
   std::size_t count = 0;
 };
 
-/// Latencies, tokens and rates are of the requests that succeeded.
+/// Latencies, tokens and rates count only the requests that succeeded.
 struct LoadFigures {
   std::size_t completed = 0;
   std::size_t failed = 0;
@@ -23,18 +23,18 @@ struct LoadFigures {
   std::optional<double> output_tokens;
   std::optional<double> cached_tokens;
   double asked_tokens = 0;
-  std::size_t events = 0;
+  std::size_t events = 0;  ///< Events of the stream that had output.
   std::optional<double> peak_token_rate;
   std::size_t peak_concurrency = 0;
-  bool falls_behind = false;        ///< In an open loop, replies began ever later.
-  std::optional<std::size_t> good;  ///< Within the SLO, if there is one.
+  bool falls_behind = false;        ///< In an open loop, the wait for a reply kept growing.
+  std::optional<std::size_t> good;  ///< Requests that met the SLO, if there is one.
 
   Distribution latency;
   Distribution ttft;
   Distribution tpot;
   Distribution itl;
-  Distribution queue;  ///< For a slot.
-  Distribution send_lag;
+  Distribution queue;     ///< The wait for a slot.
+  Distribution send_lag;  ///< From when a request could be sent until it was.
   Distribution poll_error;
   Distribution server_time;
   Distribution peak_bytes;
@@ -44,22 +44,24 @@ struct LoadFigures {
   std::vector<FaultCount> faults;  ///< The commonest first.
 
   [[nodiscard]] std::optional<double> per_second(std::optional<double> amount) const {
-    return amount && seconds > 0 ? std::optional(*amount / seconds) : std::nullopt;
+    if (!amount || seconds <= 0) return std::nullopt;
+    return *amount / seconds;
   }
   [[nodiscard]] std::optional<double> request_rate() const {
     return per_second(static_cast<double>(completed));
   }
-  /// A request that failed is a miss.
+  /// Returns the share of requests that met the SLO. A request that failed missed it.
   [[nodiscard]] std::optional<double> attainment() const;
-  /// Tokens a second for one user.
+  /// Returns the tokens a second that one user gets.
   [[nodiscard]] std::optional<double> interactivity() const;
 };
 
-/// `time_per_work` is the warm-up's, for a diffusion SLO.
+/// `time_per_work` is the warm-up's nanoseconds for a unit of work, on which a diffusion SLO is
+/// based.
 LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
                        std::optional<double> time_per_work = {});
 
-/// What casts doubt on them.
-Warnings load_doubts(const LoadRound& round, const LoadFigures& figures, const LoadPlan& plan);
+/// Returns the reasons for which the figures may mislead.
+Warnings round_warnings(const LoadRound& round, const LoadFigures& figures, const LoadPlan& plan);
 
 }  // namespace laptime

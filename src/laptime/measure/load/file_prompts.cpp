@@ -1,5 +1,6 @@
 #include "laptime/measure/load/file_prompts.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/load/lengths.h"
@@ -9,15 +10,15 @@ namespace {
 
 // Without a tokenizer, lengths are estimated from bytes of English.
 constexpr std::size_t kBytesPerToken = 4;
-// A round that is bounded only by time has this many counted beforehand, which takes under a
+// A round that only time limits has this many prompts counted beforehand, which takes under a
 // minute.
-constexpr std::size_t kMostCountedAhead = 10'000;
+constexpr std::size_t kMaxCountedAhead = 10'000;
 
-// Which exchanges each benchmark keeps.
-constexpr int kVllmFewestTokens = 4;
-constexpr int kVllmLongestPrompt = 1024;
-constexpr int kVllmLongestExchange = 2048;
-constexpr int kSglangFewestTokens = 2;
+// Each benchmark keeps only the conversations within these lengths.
+constexpr int kVllmMinTokens = 4;
+constexpr int kVllmMaxPromptTokens = 1024;
+constexpr int kVllmMaxTotalTokens = 2048;
+constexpr int kSglangMinTokens = 2;
 
 std::vector<Prompt> read_entries(const PromptOptions& options) {
   if (options.dataset == "sharegpt" || options.has_random_lengths()) {
@@ -26,7 +27,7 @@ std::vector<Prompt> read_entries(const PromptOptions& options) {
   return read_prompt_lines(options.path, options.dataset == "openai");
 }
 
-/// `text` again and again, up to about `bytes`, and cut between characters.
+/// Repeats `text` up to about `bytes`, and cuts it between two characters.
 std::string repeat_text(const std::string& text, std::size_t bytes) {
   std::string whole;
   while (whole.size() <= bytes) whole.append(text).append(" ");
@@ -72,7 +73,7 @@ int FilePrompts::count_tokens(const std::string& text) {
   return static_cast<int>(text.size() / kBytesPerToken);
 }
 
-std::string FilePrompts::stretch(const std::string& text, int tokens) {
+std::string FilePrompts::fit_length(const std::string& text, int tokens) {
   const auto wanted = static_cast<std::size_t>(tokens);
   if (tokenizer_ != nullptr && !is_measuring_) {
     const List once = tokenizer_->encode(text, false).value_or(List{});
@@ -89,19 +90,19 @@ std::string FilePrompts::stretch(const std::string& text, int tokens) {
 bool FilePrompts::is_kept(int input_tokens, int output_tokens) const {
   const int total = input_tokens + output_tokens;
   if (options_.benchmark == Benchmark::kSglang) {
-    return std::min(input_tokens, output_tokens) >= kSglangFewestTokens &&
+    return std::min(input_tokens, output_tokens) >= kSglangMinTokens &&
            total <= options_.context_tokens.value_or(total);
   }
-  return input_tokens >= kVllmFewestTokens && input_tokens <= kVllmLongestPrompt &&
-         (options_.output_tokens || output_tokens >= kVllmFewestTokens) &&
-         total <= options_.context_tokens.value_or(kVllmLongestExchange);
+  return input_tokens >= kVllmMinTokens && input_tokens <= kVllmMaxPromptTokens &&
+         (options_.output_tokens || output_tokens >= kVllmMinTokens) &&
+         total <= options_.context_tokens.value_or(kVllmMaxTotalTokens);
 }
 
 std::optional<Prompt> FilePrompts::fit(Prompt prompt, std::size_t index) {
   if (options_.has_random_lengths()) {
     if (trim(prompt.text).empty()) return std::nullopt;
     const Lengths lengths = draw_lengths(options_, special_tokens_, seed_, index);
-    return Prompt{.text = stretch(prompt.text, lengths.input), .output_tokens = lengths.output};
+    return Prompt{.text = fit_length(prompt.text, lengths.input), .output_tokens = lengths.output};
   }
   if (template_ && prompt.messages.is_null() && prompt.token_ids.is_null()) {
     prompt.text = template_->apply(prompt.text);
@@ -120,12 +121,13 @@ std::optional<Prompt> FilePrompts::fit(Prompt prompt, std::size_t index) {
   return prompt;
 }
 
-void FilePrompts::require_some(const std::vector<Prompt>& prompts) const {
+void FilePrompts::refuse_empty(const std::vector<Prompt>& prompts) const {
   if (!prompts.empty()) return;
-  throw Error(options_.path + ": has no conversation within the lengths that are kept: " +
-              (options_.benchmark == Benchmark::kSglang
-                   ? "from 2 tokens in each turn, up to --sharegpt-context-len in both"
-                   : "4 to 1,024 tokens in the prompt, and up to 2,048 with the reply"));
+  const char* lengths = "4 to 1,024 tokens in the prompt, and up to 2,048 with the reply";
+  if (options_.benchmark == Benchmark::kSglang) {
+    lengths = "from 2 tokens in each turn, up to --sharegpt-context-len in both";
+  }
+  throw Error(options_.path + ": has no conversation within the lengths that are kept: " + lengths);
 }
 
 void FilePrompts::make_ready(std::size_t count) {
@@ -136,10 +138,11 @@ void FilePrompts::make_ready(std::size_t count) {
     if (was_estimated_) first_estimate_ = std::min(first_estimate_, ready_.size());
     ready_.push_back(std::move(*prompt));
   }
-  require_some(ready_);
+  refuse_empty(ready_);
 }
 
-/// They come from the far end, so that they change nothing that is measured.
+/// Takes the warm-up's prompts from the end of the file, so that they change nothing that is
+/// measured.
 void FilePrompts::choose_warmups(std::size_t count) {
   while (warmups_.size() < count && entries_warmed_ < entries_.size()) {
     ++entries_warmed_;
@@ -147,7 +150,7 @@ void FilePrompts::choose_warmups(std::size_t count) {
         fit(entries_[entries_.size() - entries_warmed_], warmups_.size());
     if (prompt) warmups_.push_back(std::move(*prompt));
   }
-  require_some(warmups_);
+  refuse_empty(warmups_);
 }
 
 std::size_t FilePrompts::begin_round(std::size_t round, std::size_t count) {
@@ -157,8 +160,8 @@ std::size_t FilePrompts::begin_round(std::size_t round, std::size_t count) {
     choose_warmups(count);
   } else {
     round_start_ = taken_;
-    make_ready(round_start_ + (is_bounded ? count : kMostCountedAhead));
-    if (options_.when_out == WhenOut::kStop) count = std::min(count, ready_.size());
+    make_ready(round_start_ + (is_bounded ? count : kMaxCountedAhead));
+    if (options_.when_exhausted == WhenExhausted::kStop) count = std::min(count, ready_.size());
   }
   is_measuring_ = true;
   return count;
@@ -166,6 +169,7 @@ std::size_t FilePrompts::begin_round(std::size_t round, std::size_t count) {
 
 Prompt FilePrompts::next(RequestId id) {
   if (id.round == 0) {
+    CHECK(!warmups_.empty());
     Prompt prompt = warmups_[id.index % warmups_.size()];
     prompt.is_repeat = id.index >= warmups_.size();
     return prompt;
@@ -174,8 +178,11 @@ Prompt FilePrompts::next(RequestId id) {
   taken_ = place + 1;
   make_ready(taken_);
   const bool is_repeat = id.index >= ready_.size();
-  const bool is_drawn = is_repeat && options_.when_out == WhenOut::kDraw;
-  Prompt prompt = ready_[is_drawn ? repeats_.below(ready_.size()) : place % ready_.size()];
+  std::size_t chosen = place % ready_.size();
+  if (is_repeat && options_.when_exhausted == WhenExhausted::kDraw) {
+    chosen = repeats_.below(ready_.size());
+  }
+  Prompt prompt = ready_[chosen];
   prompt.is_repeat = is_repeat;
   return prompt;
 }

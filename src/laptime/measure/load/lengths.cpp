@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "laptime/base/check.h"
 #include "laptime/measure/load/arrivals.h"
 
 namespace laptime {
 namespace {
 
+// Each benchmark's default for --random-output-len.
 constexpr int kVllmOutputTokens = 128;
 constexpr int kSglangOutputTokens = 1024;
 
@@ -25,8 +27,8 @@ TokenRange input_range(const PromptOptions& options) {
 }
 
 TokenRange output_range(const PromptOptions& options) {
-  const int usual =
-      options.benchmark == Benchmark::kSglang ? kSglangOutputTokens : kVllmOutputTokens;
+  int usual = kVllmOutputTokens;
+  if (options.benchmark == Benchmark::kSglang) usual = kSglangOutputTokens;
   return range_around(options.output_tokens.value_or(usual), options.output_ratio,
                       options.benchmark);
 }
@@ -36,6 +38,7 @@ Lengths draw_lengths(const PromptOptions& options, int special_tokens, std::uint
   std::mt19937_64 random = random_for(~seed, 0, index);
   const auto draw = [&](TokenRange range) {
     const int choices = range.high - range.low + 1;
+    CHECK(choices > 0);
     return range.low + static_cast<int>(random() % static_cast<std::uint64_t>(choices));
   };
   // SGLang takes the special tokens off each length, and vLLM off the middle of the range.

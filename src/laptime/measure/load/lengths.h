@@ -5,13 +5,13 @@
 
 namespace laptime {
 
-/// Both ends are in it, and each length is as likely as another.
+/// Lengths are drawn uniformly from this range, which includes both ends.
 struct TokenRange {
   int low = 0;
   int high = 0;
 };
 
-/// What the server is to count in a prompt, beside the shared prefix.
+/// Returns the tokens that the server should count in a prompt, without the shared prefix.
 TokenRange input_range(const PromptOptions& options);
 TokenRange output_range(const PromptOptions& options);
 
@@ -20,7 +20,8 @@ struct Lengths {
   int output = 0;
 };
 
-/// Those of the request at `index`, in any round. The server adds `special_tokens` to each prompt.
+/// Returns the lengths of the request at `index`, which are the same in every round. The server
+/// adds `special_tokens` to each prompt.
 Lengths draw_lengths(const PromptOptions& options, int special_tokens, std::uint64_t seed,
                      std::size_t index);
 

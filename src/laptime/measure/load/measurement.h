@@ -30,39 +30,43 @@ inline constexpr std::array kNames<Fault>{"",        "connection", "refused",
 
 struct Measurement {
   Nanos due{};    ///< Latencies count from here.
-  Nanos ready{};  ///< It was due and had a slot.
+  Nanos ready{};  ///< When it was due and had a slot.
   Nanos sent{};
   std::optional<Nanos> ended;  ///< Nothing if the load was interrupted first.
   Fault fault = Fault::kNone;
   std::string reason;
 
-  std::vector<Nanos> outputs;  ///< When each event with output came.
+  std::vector<Nanos> outputs;  ///< When each event with output arrived.
   std::optional<double> input_tokens;
   std::optional<double> output_tokens;
   std::optional<double> cached_tokens;
   int asked_tokens = 0;
   std::string text;
 
-  std::size_t shape = 0;
-  double work = 1;
+  std::size_t shape = 0;  ///< An index into the plan's shapes, for diffusion.
+  double work = 1;        ///< See `shape_work`.
   std::map<std::string, Nanos> stages;
   std::optional<double> peak_bytes;
   std::optional<Nanos> server_time;
-  std::optional<Nanos> poll_error;  ///< The most by which polling made it look slower.
+  std::optional<Nanos> poll_error;  ///< The most that polling can have added to the latency.
   std::uint64_t bytes = 0;
 
   [[nodiscard]] bool succeeded() const { return ended && fault == Fault::kNone; }
-  // These are nothing unless it succeeded.
+  // The next three return nothing unless the request succeeded.
   [[nodiscard]] std::optional<Nanos> latency() const {
-    return succeeded() ? std::optional(*ended - due) : std::nullopt;
+    if (!succeeded()) return std::nullopt;
+    return ended.value() - due;
   }
+  /// Returns the time to the first token.
   [[nodiscard]] std::optional<Nanos> ttft() const {
-    return succeeded() && !outputs.empty() ? std::optional(outputs[0] - due) : std::nullopt;
+    if (!succeeded() || outputs.empty()) return std::nullopt;
+    return outputs[0] - due;
   }
+  /// Returns the time for each output token after the first.
   [[nodiscard]] std::optional<Nanos> tpot() const {
-    return ttft() && output_tokens > 1
-               ? std::optional(to_nanos(to_double(*ended - outputs[0]) / (*output_tokens - 1)))
-               : std::nullopt;
+    const double later_tokens = output_tokens.value_or(0) - 1;
+    if (!ttft() || later_tokens <= 0) return std::nullopt;
+    return to_nanos(to_double(ended.value() - outputs[0]) / later_tokens);
   }
 };
 

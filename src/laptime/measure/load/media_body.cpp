@@ -3,15 +3,12 @@
 #include <filesystem>
 
 #include "laptime/base/json.h"
-#include "laptime/measure/load/shapes.h"
+#include "laptime/measure/load/fields.h"
 
 namespace laptime {
 namespace {
 
-void set_if_absent(Object& fields, const std::string& key, Value value) {
-  if (find(fields, key) == nullptr) fields.push_back({key, std::move(value)});
-}
-
+/// Replaces `width` and `height` by a `size` such as "854x480".
 void join_size(Object& fields) {
   const Value all(fields);
   if (at(all, "width").is_null()) return;
@@ -31,8 +28,10 @@ Object image_chat_body(Object fields) {
 void adapt_to_images(const LoadPlan& plan, Object& fields) {
   join_size(fields);
   set_if_absent(fields, "response_format", "b64_json");
-  const Value* outputs = find(fields, "num_outputs_per_prompt");
-  set_if_absent(fields, "n", outputs == nullptr ? Value(1) : *outputs);
+  if (const Value* outputs = find(fields, "num_outputs_per_prompt")) {
+    set_if_absent(fields, "n", *outputs);
+  }
+  set_if_absent(fields, "n", 1);
   erase_members(fields, {"num_outputs_per_prompt"});
   // vLLM-Omni's benchmark has a model with a reasoning stage use it in an edit.
   if (plan.api == Api::kImageEdits && plan.benchmark() == Benchmark::kVllm) {
@@ -44,7 +43,7 @@ void adapt_to_sglang_video(const LoadPlan& plan, Object& fields, bool is_form) {
   join_size(fields);
   set_if_absent(fields, "num_outputs_per_prompt", 1);
   if (!is_form || plan.extra_body.empty()) return;
-  // Its form has no fields for a model's own settings.
+  // SGLang's form has no fields for a model's own settings, so they go into `extra_body`.
   for (const Member& extra : plan.extra_body) {
     if (extra.key != "prompt") erase_members(fields, {extra.key});
   }

@@ -1,4 +1,8 @@
-// Videos and images from vLLM-Omni or SGLang. A request ends when its last byte has come.
+// Requests videos and images from vLLM-Omni or SGLang. A request ends with its last byte.
+//
+// An image or a synchronous video is the reply to one POST. Any other video is a job on the server:
+// a POST creates it, GETs poll it until it is complete, one more downloads it, and a DELETE ends
+// it.
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -10,6 +14,7 @@
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/load/fields.h"
 #include "laptime/measure/load/media_body.h"
 #include "laptime/measure/load/media_replies.h"
 #include "laptime/measure/load/protocol.h"
@@ -19,9 +24,22 @@
 namespace laptime {
 namespace {
 
-constexpr Nanos kShortestPoll = 5ms;
-constexpr Nanos kPatienceToDelete = 3s;
-constexpr int kMostFailedPolls = 5;
+// Polls are never closer than this, so that polling does not load the server.
+constexpr Nanos kMinPollInterval = 5ms;
+// Polls grow rarer as a job goes on, and add at most one part in this many to its latency.
+constexpr int kJobAgePerPollInterval = 1000;
+// With many jobs, polls grow rarer too, so that all together stay under 1,000 a second.
+constexpr Nanos kPollIntervalPerJob = 1ms;
+// A job outlasts a few polls that a proxy or a connection loses. Each retry waits longer.
+constexpr int kMaxFailedPolls = 5;
+constexpr Nanos kPollRetryStep = 50ms;
+// Deleting a job is a courtesy, and must not hold up the next round.
+constexpr Nanos kDeleteTimeout = 3s;
+// The defaults of --max-reply-mb.
+constexpr std::uint64_t kMaxVideoBytes = std::uint64_t{4096} << 20U;
+constexpr std::uint64_t kMaxMediaReplyBytes = std::uint64_t{256} << 20U;
+// This much of a reply is enough to tell what it is, and to quote an error from it.
+constexpr std::size_t kReplyHeadBytes = 4096;
 
 std::vector<double> weights_of(const std::vector<MediaShape>& shapes) {
   std::vector<double> weights;
@@ -29,24 +47,25 @@ std::vector<double> weights_of(const std::vector<MediaShape>& shapes) {
   return weights;
 }
 
-/// A proxy's page, or an error, may come with a status of 200.
+/// Looks at the body too, since a proxy's page or an error may come with a status of 200.
 bool is_video(const HttpReply& reply, std::string_view head) {
   const std::string type = lower_case(value_in(reply.headers, "content-type").value_or(""));
   return !head.empty() && !type.starts_with("text/") && !contains(type, "json") &&
          trim_front(head).find_first_of("{<") != 0;
 }
 
+/// The state of one request for an image or a video, over all of its HTTP requests.
 struct MediaCall {
   Measurement& request;
   std::function<void()> done;
   RequestId id;
-  std::string job;  ///< Its path.
-  Nanos last_unfinished{};
-  int failed_polls = 0;  ///< In a row.
+  std::string job;          ///< The job's path, once the server has named it.
+  Nanos last_unfinished{};  ///< When the job was last known to be unfinished.
+  int failed_polls = 0;     ///< In a row.
   std::unique_ptr<OutputFile> file;
   std::string write_error;
 };
-using Call = std::shared_ptr<MediaCall>;
+using MediaCallPtr = std::shared_ptr<MediaCall>;
 
 class MediaProtocol : public Protocol {
  public:
@@ -60,16 +79,24 @@ class MediaProtocol : public Protocol {
   }
 
   void start(RequestId id, Measurement& into, std::function<void()> done) override {
-    into.shape = id.round == 0 ? id.index % plan_.media.shapes.size() : draws_[id.index];
+    if (id.round == 0) {
+      into.shape = id.index % plan_.media.shapes.size();  // The warm-up covers every shape.
+    } else {
+      into.shape = draws_[id.index];
+    }
     const Object fields = fields_of(id, into.shape);
     into.work = shape_work(fields);
-    const Call call = std::make_shared<MediaCall>(MediaCall{into, std::move(done), id});
+    const MediaCallPtr call = std::make_shared<MediaCall>(MediaCall{into, std::move(done), id});
     HttpRequest request = media_request(plan_, fields, image_);
     call->last_unfinished = into.sent = HttpLoop::now();
-    if (plan_.api == Api::kSyncVideo) return download(call, std::move(request));
-    send(call, std::move(request), [this, call](HttpReply& reply) {
-      plan_.api == Api::kVideo ? on_job(call, reply, call->request.sent) : on_image(call, reply);
-    });
+    if (plan_.api == Api::kSyncVideo) {
+      download(call, std::move(request));
+    } else if (plan_.api == Api::kVideo) {
+      send(call, std::move(request),
+           [this, call](HttpReply& reply) { on_job(call, reply, call->request.sent); });
+    } else {
+      send(call, std::move(request), [this, call](HttpReply& reply) { on_image(call, reply); });
+    }
   }
 
   void abandon() override {
@@ -92,29 +119,29 @@ class MediaProtocol : public Protocol {
     return fields;
   }
 
-  void send(const Call& call, HttpRequest request, OnReply on_reply) {
+  void send(const MediaCallPtr& call, HttpRequest request, OnReply on_reply) {
     request.deadline = call->request.sent + plan_.timeout;
     request.stall = plan_.stall;
-    request.most_bytes =
-        plan_.most_bytes.value_or(std::uint64_t{request.sink ? 4096U : 256U} << 20U);
+    request.max_bytes =
+        plan_.max_bytes.value_or(request.sink ? kMaxVideoBytes : kMaxMediaReplyBytes);
     loop_.send(std::move(request), std::move(on_reply));
   }
 
-  void end(const Call& call, Nanos time) {
+  void end(const MediaCallPtr& call, Nanos time) {
     call->request.ended = time;
     if (jobs_.erase(call->job) > 0) remove(call->job);
     call->done();
   }
 
-  /// So that the server's disk does not fill, and no abandoned job slows the next.
+  /// Deletes a job, so that the server's disk does not fill and no abandoned job slows the next.
   void remove(const std::string& job) {
     loop_.send({.method = "DELETE",
                 .path = job + plan_.query,
-                .deadline = HttpLoop::now() + kPatienceToDelete},
+                .deadline = HttpLoop::now() + kDeleteTimeout},
                [](HttpReply&) {});
   }
 
-  void on_image(const Call& call, const HttpReply& reply) {
+  void on_image(const MediaCallPtr& call, const HttpReply& reply) {
     Measurement& request = call->request;
     request.bytes = reply.bytes;
     if (!fail_by_reply(request, reply, plan_)) {
@@ -123,53 +150,60 @@ class MediaProtocol : public Protocol {
         fail(request, Fault::kError, error_message(reply.body), plan_);
       }
       if (!read_image_reply(json, request)) {
-        fail(request, Fault::kBadReply, "the reply holds no image: " + reply.body.substr(0, 4096),
-             plan_);
+        fail(request, Fault::kBadReply,
+             "the reply holds no image: " + reply.body.substr(0, kReplyHeadBytes), plan_);
       }
     }
     end(call, reply.ended);
   }
 
-  /// `asked` is when the request for this record went out.
-  void on_job(const Call& call, const HttpReply& reply, Nanos asked) {
+  /// Handles the job's record, from its creation or from a poll that was sent at `asked`.
+  void on_job(const MediaCallPtr& call, const HttpReply& reply, Nanos asked) {
     Measurement& request = call->request;
     const Value record = json_or_null(reply.body);
     const std::string status = text_of(at(record, "status"));
-    // The job outlasts a poll that a proxy or a connection lost.
-    const bool lost =
-        !call->job.empty() && status.empty() && (reply.status == 0 || reply.status >= 502);
+    const bool lost = !call->job.empty() && status.empty() && reply.is_unavailable();
     call->failed_polls = lost ? call->failed_polls + 1 : 0;
     if (reply.ended > request.sent + plan_.timeout) {
       fail_by_reply(request, {HttpEnd::kTimeout}, plan_);
     }
-    if (lost && call->failed_polls <= kMostFailedPolls && request.fault == Fault::kNone) {
-      return poll_at(reply.ended + 50ms * call->failed_polls, call);
+    if (lost && call->failed_polls <= kMaxFailedPolls && request.fault == Fault::kNone) {
+      poll_at(reply.ended + kPollRetryStep * call->failed_polls, call);
+      return;
     }
     if (status == "failed" || status == "cancelled") {
       fail(request, Fault::kError, "the job " + status + ": " + error_message(reply.body), plan_);
     }
     if (const std::string id = text_of(at(record, "id"));
         call->job.empty() && RE2::FullMatch(id, R"(\w[\w.:-]*)")) {
-      jobs_.insert(call->job = plan_.endpoint + "/" + id);
+      call->job = plan_.endpoint + "/" + id;
+      jobs_.insert(call->job);
     }
     if (!fail_by_reply(request, reply, plan_) && (call->job.empty() || status.empty())) {
       fail(request, Fault::kBadReply, "the reply is no job: " + reply.body, plan_);
     }
-    if (request.fault != Fault::kNone) return end(call, reply.ended);
-    if (status == "completed") {
-      read_media_figures(record, request);
-      request.poll_error = reply.ended - call->last_unfinished;
-      // SGLang has then moved the video to another host, which the user did not name.
-      if (plan_.engine == Engine::kSglang && !text_of(at(record, "url")).empty()) {
-        return end(call, reply.ended);
-      }
-      return download(call, {.path = call->job + "/content" + plan_.query});
+    if (request.fault != Fault::kNone) {
+      end(call, reply.ended);
+    } else if (status == "completed") {
+      on_job_completed(call, record, reply.ended);
+    } else {
+      call->last_unfinished = asked;
+      poll_at(asked + poll_interval(asked - request.sent), call);
     }
-    call->last_unfinished = asked;
-    poll_at(asked + poll_interval(asked - request.sent), call);
   }
 
-  void poll_at(Nanos time, const Call& call) {
+  void on_job_completed(const MediaCallPtr& call, const Value& record, Nanos now) {
+    read_media_figures(record, call->request);
+    call->request.poll_error = now - call->last_unfinished;
+    if (plan_.engine == Engine::kSglang && !text_of(at(record, "url")).empty()) {
+      // SGLang has moved the video to another host, which the user did not name.
+      end(call, now);
+    } else {
+      download(call, {.path = call->job + "/content" + plan_.query});
+    }
+  }
+
+  void poll_at(Nanos time, const MediaCallPtr& call) {
     loop_.at(std::min(time, call->request.sent + plan_.timeout), [this, call] {
       const Nanos now = HttpLoop::now();
       send(call, {.path = call->job + plan_.query},
@@ -177,21 +211,21 @@ class MediaProtocol : public Protocol {
     });
   }
 
-  /// A thousandth of the time so far; and longer with many jobs, so that polls stay under 1,000 a
-  /// second.
-  [[nodiscard]] Nanos poll_interval(Nanos so_far) const {
+  [[nodiscard]] Nanos poll_interval(Nanos job_age) const {
     return plan_.media.poll_interval.value_or(
-        std::max({kShortestPoll, so_far / 1000, Nanos(1ms) * std::ssize(jobs_)}));
+        std::max({kMinPollInterval, job_age / kJobAgePerPollInterval,
+                  kPollIntervalPerJob * std::ssize(jobs_)}));
   }
 
-  void download(const Call& call, HttpRequest request) {
+  void download(const MediaCallPtr& call, HttpRequest request) {
     if (!plan_.media.save_folder.empty() && call->id.round > 0) {
       call->file = std::make_unique<OutputFile>(unused_path(fmt::format(
           "{}/video-{}-{}.mp4", plan_.media.save_folder, call->id.round, call->id.index)));
     }
     const auto head = std::make_shared<std::string>();
     request.sink = [call, head](std::string_view piece, Nanos) {
-      if (head->size() < 4096) *head += piece.substr(0, 4096);
+      if (head->size() < kReplyHeadBytes) *head += piece.substr(0, kReplyHeadBytes);
+      // A sink runs inside libcurl and must not throw, so the error is thrown again below.
       try {
         if (call->file) call->file->write(piece);
       } catch (const Error& error) {

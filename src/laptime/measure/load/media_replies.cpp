@@ -8,20 +8,20 @@ namespace laptime {
 
 void read_media_figures(const Value& record, Measurement& into) {
   for (const auto& [key, value] : members_of(at(record, "stage_durations"))) {
-    // The server's one map has keys in milliseconds, and others in seconds.
-    const bool in_ms = key.ends_with("_ms");
-    if (value.number() >= 0) {
-      into.stages[in_ms ? key.substr(0, key.size() - 3) : key] =
-          to_nanos(*value.number() * (in_ms ? 1e6 : 1e9));
+    const std::optional<double> time = value.number();
+    if (!time || *time < 0) continue;
+    // The server's one map has some keys in milliseconds, and others in seconds.
+    if (key.ends_with("_ms")) {
+      into.stages[key.substr(0, key.size() - 3)] = to_nanos(*time * 1e6);
+    } else {
+      into.stages[key] = to_nanos(*time * 1e9);
     }
   }
-  // It writes 0 for what it did not measure.
-  if (const auto peak = at(record, "peak_memory_mb").number(); peak > 0) {
-    into.peak_bytes = *peak * 0x1p20;
-  }
-  if (const auto time = at(record, "inference_time_s").number(); time > 0) {
-    into.server_time = to_nanos(*time * 1e9);
-  }
+  // The server writes 0 for what it did not measure.
+  const double peak_mb = at(record, "peak_memory_mb").number().value_or(0);
+  if (peak_mb > 0) into.peak_bytes = peak_mb * 0x1p20;
+  const double seconds = at(record, "inference_time_s").number().value_or(0);
+  if (seconds > 0) into.server_time = to_nanos(seconds * 1e9);
 }
 
 void read_media_figures(const HttpReply& reply, Measurement& into) {

@@ -1,4 +1,4 @@
-// What vLLM-Omni's replies say of a request: its stages, its memory and its own time.
+// Reads what vLLM-Omni's replies say about a request: its stages, its memory and the server's time.
 #pragma once
 
 #include "laptime/base/value.h"
@@ -7,13 +7,13 @@
 
 namespace laptime {
 
-/// From a job's record, or the `metrics` of an image.
+/// Reads a job's record, or the `metrics` of an image.
 void read_media_figures(const Value& record, Measurement& into);
 
-/// From the headers of a synchronous video.
+/// Reads the headers of a synchronous video.
 void read_media_figures(const HttpReply& reply, Measurement& into);
 
-/// From a reply of the image or the chat endpoint. Gives whether it holds an image or a video.
+/// Reads a reply of the image or the chat endpoint. Returns whether it holds an image or a video.
 bool read_image_reply(const Value& reply, Measurement& into);
 
 }  // namespace laptime

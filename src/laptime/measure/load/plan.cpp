@@ -11,16 +11,32 @@
 namespace laptime {
 namespace {
 
+// The default seed of SGLang's benchmark. vLLM's is 0.
 constexpr std::uint64_t kSglangSeed = 42;
+
+// The defaults of --num-prompts in the benchmarks of text and of diffusion.
+constexpr std::size_t kTextRequests = 1000;
+constexpr std::size_t kMediaRequests = 10;
+// With several levels, each gets enough requests to reach a steady state and no more: some for each
+// user of a closed loop, or half a minute of an open loop's arrivals.
+constexpr double kRequestsPerUser = 10;
+constexpr int kUsersWithoutLimit = 10;
+constexpr double kSecondsPerRate = 30;
+constexpr double kMinLevelRequests = 10;
+// A round's arrival times are made beforehand, and must fit in memory.
+constexpr double kMaxLevelRequests = 1e7;
+constexpr double kMaxTimedRequests = 1e8;
 
 // In the order of Api.
 constexpr std::array kEndpoints{
     "/v1/completions", "/v1/chat/completions",   "/generate",        "/v1/videos",
     "/v1/videos/sync", "/v1/images/generations", "/v1/images/edits", "/v1/chat/completions"};
 
-/// A path may have a prefix, and need not have the "/v1".
+/// Returns the API of an endpoint. The path may have a prefix, and need not have the "/v1".
 std::optional<Api> api_at(const std::string& path) {
   if (path == "/generate") return Api::kGenerate;
+  // Backwards, so that "/chat/completions" is tried before "/completions". The last endpoint is
+  // left out, since it is kChat's too.
   for (std::size_t i = kEndpoints.size() - 1; i-- > 0;) {
     std::string_view ending = kEndpoints.at(i);
     if (consume(ending, "/v1") && fmt::format("/{}", path).ends_with(ending)) {
@@ -30,11 +46,13 @@ std::optional<Api> api_at(const std::string& path) {
   return std::nullopt;
 }
 
-/// A ramp rises from request to request, so its slow part takes longest.
+/// Returns the rate over the whole ramp. It rises from request to request, so its slow part takes
+/// longest and weighs most.
 double mean_rate(const Ramp& ramp) {
   if (ramp.from == ramp.to) return ramp.to;
   const double growth = std::log(ramp.to / ramp.from);
-  return ramp.exponential ? growth / (1 / ramp.from - 1 / ramp.to) : (ramp.to - ramp.from) / growth;
+  if (ramp.exponential) return growth / (1 / ramp.from - 1 / ramp.to);
+  return (ramp.to - ramp.from) / growth;
 }
 
 Api api_named(const std::string& backend) {
@@ -62,9 +80,11 @@ Api api_named(const std::string& backend) {
 }  // namespace
 
 std::string LoadLevel::text() const {
-  const std::string cap = concurrency ? fmt::format("concurrency {}", *concurrency) : "";
-  if (rate == kNoLimit) return concurrency ? cap : "all at once";
-  return format_number(rate) + " requests/s" + (concurrency ? ", " + cap : "");
+  std::vector<std::string> parts;
+  if (rate != kNoLimit) parts.push_back(format_number(rate) + " requests/s");
+  if (concurrency) parts.push_back(fmt::format("concurrency {}", *concurrency));
+  if (parts.empty()) return "all at once";
+  return join(parts, ", ");
 }
 
 std::uint64_t LoadPlan::seed_or_default() const {
@@ -75,14 +95,17 @@ std::size_t LoadPlan::count_at(const LoadLevel& level) const {
   if (count) return static_cast<std::size_t>(*count);
   if (duration && level.rate == kNoLimit) return kUnboundedCount;
   if (duration) {
+    double rate = level.rate;
+    if (ramp) rate = mean_rate(*ramp);
     return static_cast<std::size_t>(
-        std::clamp((ramp ? mean_rate(*ramp) : level.rate) * to_double(*duration) / 1e9, 1.0, 1e8));
+        std::clamp(rate * to_double(*duration) / 1e9, 1.0, kMaxTimedRequests));
   }
-  if (levels.size() == 1 && search == SearchFor::kNothing) return is_text(api) ? 1000 : 10;
-  // Ten for each user, or half a minute of arrivals.
-  const double wanted =
-      level.rate == kNoLimit ? 10.0 * level.concurrency.value_or(10) : 30 * level.rate;
-  return static_cast<std::size_t>(std::clamp(wanted, 10.0, 1e7));
+  if (!has_several_levels()) return is_text(api) ? kTextRequests : kMediaRequests;
+  double wanted = kSecondsPerRate * level.rate;
+  if (level.rate == kNoLimit) {
+    wanted = kRequestsPerUser * level.concurrency.value_or(kUsersWithoutLimit);
+  }
+  return static_cast<std::size_t>(std::clamp(wanted, kMinLevelRequests, kMaxLevelRequests));
 }
 
 Api choose_api(const std::string& backend, const std::string& endpoint, const std::string& task) {
@@ -98,7 +121,7 @@ Api choose_api(const std::string& backend, const std::string& endpoint, const st
   if (api == Api::kImages && task.ends_with("i2i")) api = Api::kImageEdits;
   if (!task.empty() && api != Api::kImageChat &&
       of_video != (api == Api::kVideo || api == Api::kSyncVideo)) {
-    throw Error("--task " + task + " does not go with " + usual_endpoint(api));
+    throw Error("--task " + task + " does not go with " + default_endpoint(api));
   }
   return api;
 }
@@ -111,7 +134,7 @@ std::string short_task_name(const std::string& task) {
   return names.contains(task) ? names.at(task) : task;
 }
 
-std::string usual_endpoint(Api api) {
+std::string default_endpoint(Api api) {
   return kEndpoints.at(static_cast<std::size_t>(api));
 }
 

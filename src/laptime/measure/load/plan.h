@@ -1,4 +1,4 @@
-// What `laptime load` is asked to do. See docs/load.md.
+// What `laptime load` sends, with every default filled in. options.h makes it; see docs/load.md.
 #pragma once
 
 #include <limits>
@@ -27,21 +27,21 @@ constexpr bool is_text(Api api) {
   return api <= Api::kGenerate;
 }
 
-/// Whose defaults, and whose meaning of each option, a load has. For diffusion, vLLM's is that of
-/// vLLM-Omni.
+/// The benchmark whose defaults, and whose meaning of each option, a load follows. For diffusion,
+/// kVllm stands for vLLM-Omni's benchmark.
 enum class Benchmark : std::uint8_t { kVllm, kSglang };
 
 template <>
 inline constexpr std::array kNames<Benchmark>{"vllm", "sglang"};
 
-/// How sure it is that a command which is read as vLLM's did not come from SGLang's benchmark.
+/// Whether a command line that is read as vLLM's could also have come from SGLang's benchmark.
 enum class Origin : std::uint8_t {
-  kKnown,
-  kEither,
-  kEitherOnSglang,  ///< With no --backend, SGLang's benchmark can load no server but its own.
+  kKnown,           ///< The command line tells which benchmark it is from.
+  kEither,          ///< It could be from either.
+  kEitherOnSglang,  ///< The same, if the server is SGLang's. See origin.cpp.
 };
 
-/// The server, as its list of models says.
+/// The serving engine, as the server's list of models names it.
 enum class Engine : std::uint8_t { kOther, kVllm, kSglang };
 
 template <>
@@ -52,21 +52,22 @@ constexpr std::size_t kUnboundedCount = std::numeric_limits<std::size_t>::max();
 /// The length of a reply to a file's prompt, if nothing gives another.
 constexpr int kFileOutputTokens = 256;
 
-/// Which request of which round. Round 0 is the warm-up.
+/// Identifies a request. Round 0 is the warm-up.
 struct RequestId {
   std::size_t round = 0;
   std::size_t index = 0;
 };
 
-/// How hard the server is pressed. Without a rate it is a closed loop.
+/// The rate and the concurrency of one round. Without a rate, the round is a closed loop.
 struct LoadLevel {
   double rate = kNoLimit;
   std::optional<int> concurrency;
 
-  /// "concurrency 8", "2 requests/s"
+  /// Returns a text such as "concurrency 8" or "2 requests/s".
   [[nodiscard]] std::string text() const;
 };
 
+/// A rate, in requests a second, that changes from the first request to the last.
 struct Ramp {
   bool exponential = false;
   double from = 0;
@@ -77,7 +78,7 @@ struct Ramp {
 enum class TemplateUse : std::uint8_t { kNever, kIfAny, kAlways };
 
 /// What a round does once it has sent each of a file's prompts.
-enum class WhenOut : std::uint8_t { kDraw, kCycle, kStop };
+enum class WhenExhausted : std::uint8_t { kDraw, kCycle, kStop };
 
 struct PromptOptions {
   Benchmark benchmark = Benchmark::kVllm;
@@ -86,22 +87,22 @@ struct PromptOptions {
   int input_tokens = 1024;
   std::optional<int> output_tokens;
   int prefix_tokens = 0;
-  double input_ratio = 0;  ///< Of --random-range-ratio, as the next is.
-  double output_ratio = 0;
+  double input_ratio = 0;             ///< --random-range-ratio for prompts.
+  double output_ratio = 0;            ///< --random-range-ratio for replies.
   std::optional<int> context_tokens;  ///< Longer exchanges are left out.
   bool ignore_eos = false;
-  bool insists_on_ignore_eos = false;  ///< The user asked for it, so it is never left out.
+  bool requires_ignore_eos = false;  ///< The user asked for it, so it is never left out.
   bool in_order = false;
-  WhenOut when_out = WhenOut::kDraw;
+  WhenExhausted when_exhausted = WhenExhausted::kDraw;
   bool wants_file_lengths = false;  ///< The user asked for each line's `output_tokens`.
   TemplateUse chat_template = TemplateUse::kNever;
   Object template_arguments;
-  std::uint64_t salt = 0;  ///< It changes the words of random prompts, and not their lengths.
+  std::uint64_t salt = 0;  ///< Changes the words of random prompts, and not their lengths.
 
   [[nodiscard]] bool has_random_lengths() const { return dataset.starts_with("random"); }
 };
 
-/// Fields of a diffusion request, such as `width`, and how often it is drawn.
+/// The fields of a diffusion request, such as `width`, and the weight with which they are drawn.
 struct MediaShape {
   Object fields;
   double weight = 1;
@@ -119,7 +120,7 @@ struct MediaOptions {
   std::optional<double> slo_scale;
 };
 
-/// A request is good if it succeeded within each of these.
+/// The SLO. A request meets it if it succeeds within each of these limits.
 struct LatencyLimits {
   std::optional<Nanos> ttft;
   std::optional<Nanos> tpot;
@@ -132,16 +133,16 @@ struct LoadPlan {
   HttpServer server;
   Secrets secrets;
   Api api = Api::kCompletions;
-  bool prefers_native_api = false;  ///< SGLang's, if the server has it.
+  bool prefers_native_api = false;  ///< Use SGLang's own API, if the server has it.
   Engine engine = Engine::kOther;
   Origin origin = Origin::kKnown;
   std::string backend;
   std::string endpoint;
   std::string query;  ///< What followed the endpoint, with its "?". It may hold a key.
   std::string model;
-  std::string served_model;  ///< What requests call it.
+  std::string served_model;  ///< The model's name in requests.
   Object sampling;           ///< From options such as --temperature.
-  Object extra_body;         ///< It wins over all else.
+  Object extra_body;         ///< The user's fields, which override all others.
   std::optional<std::string> request_id_prefix;
   PromptOptions prompts;
   MediaOptions media;
@@ -155,16 +156,16 @@ struct LoadPlan {
   std::optional<std::uint64_t> seed;
   LatencyLimits limits;
   SearchFor search = SearchFor::kNothing;
-  double attainment = 0.99;
+  double attainment = 0.99;  ///< The share of requests that must meet the SLO.
 
   Nanos timeout = 15min;
   Nanos stall = 60s;
-  std::optional<std::uint64_t> most_bytes;
-  Nanos ready_patience{};
+  std::optional<std::uint64_t> max_bytes;
+  Nanos ready_timeout{};
   bool profile = false;
   bool flushes_cache = false;
   bool may_salt_cache = true;
-  std::string cache_salt;                   ///< Of this command. Empty if requests have none.
+  std::string cache_salt;  ///< Unique to this command. Empty if requests have none.
   std::vector<std::string> refused_fields;  ///< Default fields that the server does not take.
 
   bool keeps_text = false;
@@ -173,22 +174,26 @@ struct LoadPlan {
   Variables metadata;
 
   [[nodiscard]] Benchmark benchmark() const { return prompts.benchmark; }
-  /// For lengths, arrivals and a file's order.
+  /// Returns the seed of lengths, arrivals and a file's order.
   [[nodiscard]] std::uint64_t seed_or_default() const;
   /// Whether the same command, run again, sends the same prompts.
   [[nodiscard]] bool repeats_prompts() const { return seed || !prompts.path.empty(); }
   [[nodiscard]] bool has_slo() const {
     return limits.ttft || limits.tpot || limits.e2el || media.slo_scale;
   }
-  /// How many requests a level gets.
+  /// Whether the load has several levels: a list of them, or a search.
+  [[nodiscard]] bool has_several_levels() const {
+    return levels.size() > 1 || search != SearchFor::kNothing;
+  }
+  /// Returns how many requests are sent at `level`.
   [[nodiscard]] std::size_t count_at(const LoadLevel& level) const;
 };
 
-/// From the names that vLLM's, SGLang's and vLLM-Omni's benchmarks use. Any may be empty. Throws
-/// for those that are unknown, or that do not go together.
+/// Chooses by the names that vLLM's, SGLang's and vLLM-Omni's benchmarks use, of which any may be
+/// empty. Throws for names that are unknown, or that do not go together.
 Api choose_api(const std::string& backend, const std::string& endpoint, const std::string& task);
-/// "t2v" for SGLang's "text-to-video", and so on. Any other name stays as it is.
+/// Returns "t2v" for SGLang's "text-to-video", and so on. Any other name stays as it is.
 std::string short_task_name(const std::string& task);
-std::string usual_endpoint(Api api);
+std::string default_endpoint(Api api);
 
 }  // namespace laptime

@@ -46,11 +46,11 @@ void check_entries(const FilePrompts& file, const LoadPlan& plan) {
   if (!problem.empty()) throw Error(options.path + ": " + problem);
 }
 
-Warnings file_doubts(const FilePrompts& file, const LoadPlan& plan) {
+Warnings file_warnings(const FilePrompts& file, const LoadPlan& plan) {
   const PromptOptions& options = plan.prompts;
-  Warnings doubts;
+  Warnings warnings;
   const auto add = [&](const char* code, std::string_view message) {
-    doubts.push_back({code, fmt::format("{}: {}", options.path, message)});
+    warnings.push_back({code, fmt::format("{}: {}", options.path, message)});
   };
   if (plan.cache_salt.empty() && (file.has_run_out() || file.has_reached_warmups())) {
     add("prompts-repeated", "has too few prompts, so some were sent again and may hit a cache");
@@ -73,7 +73,7 @@ Warnings file_doubts(const FilePrompts& file, const LoadPlan& plan) {
         "replies had its lengths, where vLLM's benchmark asks for 256 tokens; choose with "
         "--custom-output-len -1 or 256");
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace laptime

@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// vLLM's counters, in tokens since it started, over all its engines and all its clients.
+/// vLLM's counters, in tokens since the server started, summed over its engines and its clients.
 struct CacheCounters {
   double prompt_tokens = 0;
   double queries = 0;
@@ -14,16 +14,17 @@ struct CacheCounters {
   double external_hits = 0;  ///< From a KV connector, such as a cache in the host's memory.
 };
 
-/// From the text of /metrics. Nothing if it does not count hits.
+/// Parses the text of /metrics. Returns nothing if the server does not count hits.
 std::optional<CacheCounters> parse_cache_counters(std::string_view metrics);
 std::optional<CacheCounters> read_cache_counters(HttpLoop& loop);
 
-/// How many of a round's `input_tokens` were cached. Nothing unless the counters grew by just that
-/// round: else they have another client's requests too, or are those of one replica among several.
+/// Returns how many of a round's `input_tokens` were cached. Returns nothing unless the counters
+/// grew by just that round: otherwise they include another client's requests, or belong to one
+/// replica among several.
 std::optional<double> cached_between(const CacheCounters& before, const CacheCounters& after,
                                      double input_tokens);
 
-/// Throws if the server does not empty it.
+/// Throws if the server does not empty its cache.
 void flush_prefix_cache(HttpLoop& loop, const LoadPlan& plan);
 
 }  // namespace laptime

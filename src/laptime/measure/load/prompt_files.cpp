@@ -5,13 +5,14 @@
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
-#include "laptime/measure/load/shapes.h"
+#include "laptime/measure/load/fields.h"
 
 namespace laptime {
 namespace {
 
 std::string text_of_turn(const Value& turn) {
-  return text_of(at(turn, at(turn, "content").is_null() ? "value" : "content"));
+  if (at(turn, "content").is_null()) return text_of(at(turn, "value"));
+  return text_of(at(turn, "content"));
 }
 
 Object request_fields(const Value& line) {
@@ -23,7 +24,7 @@ Object request_fields(const Value& line) {
   return fields;
 }
 
-/// Nothing for a conversation without a reply.
+/// Parses one line. Returns nothing for a conversation without a reply.
 std::optional<Prompt> prompt_in(std::string_view line, bool as_request) {
   if (!line.starts_with('{')) return Prompt{std::string(line)};
   const Value object = parse_json(line);
@@ -41,20 +42,19 @@ std::optional<Prompt> prompt_in(std::string_view line, bool as_request) {
   }
   for (const char* key : {"output_tokens", "max_tokens", "output_length"}) {
     if (at(object, key).is_null()) continue;
-    const std::optional<int> tokens = parse_number<int>(text_of(at(object, key)));
-    if (!(tokens > 0)) throw Error(std::string(key) + " is not a whole number above 0");
-    prompt.output_tokens = tokens.value_or(0);
+    prompt.output_tokens = parse_number<int>(text_of(at(object, key))).value_or(0);
+    if (prompt.output_tokens <= 0) throw Error(std::string(key) + " is not a whole number above 0");
   }
   if (as_request) prompt.fields = request_fields(object);
   return prompt;
 }
 
 /// Among JSON lines, a comment or the fence of a pasted block is no prompt.
-bool is_remark(std::string_view line) {
+bool is_comment(std::string_view line) {
   return line.starts_with("```") || line.starts_with("//") || line.starts_with('#');
 }
 
-/// Up to two, and none if either has no text.
+/// Returns the texts of the first two turns, or none if either has no text.
 std::vector<std::string_view> first_turns(simdjson::ondemand::array turns) {
   std::vector<std::string_view> texts;
   bool is_whole = true;
@@ -101,13 +101,14 @@ std::vector<Prompt> read_prompt_lines(const std::string& path, bool as_requests)
         lines, [](std::string_view line) { return trim(line).starts_with('{'); });
     for (const std::string_view line : lines) {
       ++number;
-      if (trim(line).empty() || (has_json && is_remark(trim(line)))) continue;
+      if (trim(line).empty() || (has_json && is_comment(trim(line)))) continue;
       try {
         if (std::optional<Prompt> prompt = prompt_in(trim(line), as_requests)) {
           prompts.push_back(std::move(*prompt));
         }
       } catch (const Error& error) {
         std::string_view problem = error.what();
+        // The JSON parser saw this line alone, so the number in its message is replaced.
         consume(problem, "line 1: ");
         throw Error("line " + std::to_string(number) + ": " + std::string(problem));
       }

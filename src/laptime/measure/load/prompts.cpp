@@ -25,7 +25,7 @@ constexpr std::string_view kCommonWords =
     "country plant last school father keep tree never start city earth eye light thought head "
     "under story saw left few while along might close";
 
-// Up to this, the few words that take two tokens are not worth a shorter prompt.
+// Up to this many tokens a word, the few words that take two are not worth a shorter prompt.
 constexpr double kNearlyOneToken = 1.02;
 // No request has this index, so the prefix has words of its own.
 constexpr std::size_t kPrefixIndex = std::numeric_limits<std::size_t>::max();
@@ -57,15 +57,18 @@ void PromptSource::fit_to(ServerTokenizer& tokenizer) {
 }
 
 std::size_t PromptSource::begin_round(std::size_t round, std::size_t count) {
-  return file_ ? file_->begin_round(round, count) : count;
+  if (!file_) return count;
+  return file_->begin_round(round, count);
 }
 
 std::string PromptSource::words(int tokens, RequestId id) const {
   std::mt19937_64 random = random_for(seed_ + options_.salt, id.round, id.index);
   std::string text;
-  for (auto left = std::max(std::lround(tokens / tokens_per_word_), tokens > 0 ? 1L : 0L); left > 0;
-       --left) {
-    text.append(text.empty() ? "" : " ").append(common_words()[random() % common_words().size()]);
+  if (tokens <= 0) return text;
+  const long count = std::max(std::lround(tokens / tokens_per_word_), 1L);
+  for (long i = 0; i < count; ++i) {
+    if (i > 0) text += ' ';
+    text += common_words()[random() % common_words().size()];
   }
   return text;
 }
@@ -73,9 +76,10 @@ std::string PromptSource::words(int tokens, RequestId id) const {
 Prompt PromptSource::next(RequestId id) {
   if (file_) return file_->next(id);
   const Lengths lengths = draw_lengths(options_, special_tokens_, seed_, id.index);
-  const std::string prefix = words(options_.prefix_tokens, {id.round, kPrefixIndex});
-  return {.text = prefix + (prefix.empty() ? "" : " ") + words(lengths.input, id),
-          .output_tokens = lengths.output};
+  std::string text = words(options_.prefix_tokens, {id.round, kPrefixIndex});
+  if (!text.empty()) text += ' ';
+  text += words(lengths.input, id);
+  return {.text = std::move(text), .output_tokens = lengths.output};
 }
 
 std::string PromptSource::negative_prompt(RequestId id) const {

@@ -12,17 +12,21 @@ class PromptSource {
   /// Throws if the file cannot be read.
   PromptSource(PromptOptions options, std::uint64_t seed);
 
-  /// Sizes prompts by the server's tokenizer, which must outlive this. Without that, a random word
-  /// counts as a token.
+  /// Sizes prompts by the server's tokenizer, which must outlive this object. Without this call, a
+  /// random word counts as one token.
   void fit_to(ServerTokenizer& tokenizer);
-  /// Before each round, while the server is idle. Gives how many requests it can have.
+  /// Call it before each round, while the server is idle. Returns how many requests the round can
+  /// have.
   std::size_t begin_round(std::size_t round, std::size_t count);
   Prompt next(RequestId id);
-  /// Random words that no prompt has, whatever the dataset.
+  /// Returns random words that no prompt has, whatever the dataset.
   [[nodiscard]] std::string negative_prompt(RequestId id) const;
 
-  /// Null for random words.
-  [[nodiscard]] const FilePrompts* file() const { return file_ ? &*file_ : nullptr; }
+  /// Returns null if the prompts are random words.
+  [[nodiscard]] const FilePrompts* file() const {
+    if (!file_) return nullptr;
+    return &*file_;
+  }
 
  private:
   [[nodiscard]] std::string words(int tokens, RequestId id) const;

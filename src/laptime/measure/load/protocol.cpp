@@ -9,25 +9,37 @@
 #include "laptime/base/units.h"
 
 namespace laptime {
+namespace {
+
+// A reason is one line of a report.
+constexpr std::size_t kMaxReasonBytes = 200;
+// Secrets are searched for well beyond what is kept, so that the cut leaves no part of one.
+constexpr std::size_t kMaxRedactedBytes = 65536;
+// An overloaded server refuses with this status. Any other from 500 up is an error of its own.
+constexpr int kServiceUnavailable = 503;
+
+}  // namespace
 
 void fail(Measurement& request, Fault fault, std::string reason, const LoadPlan& plan) {
   if (request.fault != Fault::kNone) return;
   request.fault = fault;
   if (trim(reason).empty()) reason = "the server gave no reason";
-  // Only its front is kept, and only after the secrets are out, so that no part of one is left.
-  reason = plan.secrets.remove_from(std::string_view(reason).substr(0, 65536));
-  request.reason = printable(reason.substr(0, 200)) + (reason.size() > 200 ? "..." : "");
+  reason = plan.secrets.remove_from(std::string_view(reason).substr(0, kMaxRedactedBytes));
+  request.reason = printable(reason.substr(0, kMaxReasonBytes));
+  if (reason.size() > kMaxReasonBytes) request.reason += "...";
 }
 
 bool fail_by_reply(Measurement& request, const HttpReply& reply, const LoadPlan& plan) {
   if (reply.status != 0 && !reply.is_success()) {
     const std::string message = error_message(reply.body);
-    const bool broke = reply.status >= 500 && reply.status != 503;
-    fail(request, broke ? Fault::kError : Fault::kRefused,
-         fmt::format("HTTP {}{}{}", reply.status, message.empty() ? "" : ": ", message), plan);
+    const bool is_server_error = reply.status >= 500 && reply.status != kServiceUnavailable;
+    std::string reason = fmt::format("HTTP {}", reply.status);
+    if (!message.empty()) reason += ": " + message;
+    fail(request, is_server_error ? Fault::kError : Fault::kRefused, reason, plan);
   }
   switch (reply.end) {
     case HttpEnd::kNoConnection:
+      // Without libcurl's "after 3 ms", equal failures have equal reasons and are counted together.
       fail(request, Fault::kConnection, reply.error.substr(0, reply.error.find(" after ")), plan);
       break;
     case HttpEnd::kBroken: fail(request, Fault::kCutShort, reply.error, plan); break;

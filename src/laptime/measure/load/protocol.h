@@ -1,4 +1,4 @@
-// How one request is made of a server, whatever the load around it.
+// How one request is sent to a server and its reply is read, whatever the load around it.
 #pragma once
 
 #include "laptime/measure/load/measurement.h"
@@ -14,30 +14,32 @@ class Protocol {
   Protocol& operator=(const Protocol&) = delete;
   virtual ~Protocol() = default;
 
-  /// May do beforehand what would delay the next `start`, which must have the same id.
+  /// Does beforehand any work that would delay the next `start`, which must have the same id.
   virtual void prepare(RequestId /*id*/) {}
   /// Fills in `into`, from `sent` on, and then calls `done` from a later turn of the loop.
   virtual void start(RequestId id, Measurement& into, std::function<void()> done) = 0;
-  /// After the loop was cleared: tells the server to drop what it still works on.
+  /// Tells the server to drop what it is still working on. Call it after the loop was cleared.
   virtual void abandon() {}
 };
 
-/// The loop, the plan and the prompts must outlive them.
+/// The loop, the plan and the prompts must outlive the protocol.
 std::unique_ptr<Protocol> text_protocol(HttpLoop& loop, const LoadPlan& plan,
                                         PromptSource& prompts);
 std::unique_ptr<Protocol> media_protocol(HttpLoop& loop, const LoadPlan& plan,
                                          PromptSource& prompts);
 
-/// The first fault stands. Its reason is made short, and loses the plan's secrets.
+/// Marks the request as failed, unless it already has a fault. The reason is shortened, and the
+/// plan's secrets are taken out of it.
 void fail(Measurement& request, Fault fault, std::string reason, const LoadPlan& plan);
 
-/// Fails it unless the reply is a whole success. Gives whether it did.
+/// Fails the request unless the reply is a complete success. Returns whether the request has
+/// failed.
 bool fail_by_reply(Measurement& request, const HttpReply& reply, const LoadPlan& plan);
 
-/// The message in any of the servers' forms of error; or else the text itself.
+/// Returns the message in any of the servers' forms of error, or else the body itself.
 std::string error_message(std::string_view body);
 
-/// Null if it is no JSON.
+/// Returns null if `text` is not JSON.
 Value json_or_null(std::string_view text);
 
 }  // namespace laptime

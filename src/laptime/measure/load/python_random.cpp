@@ -5,10 +5,12 @@
 #include <bit>
 #include <numeric>
 
+#include "laptime/base/check.h"
+
 namespace laptime {
 namespace {
 
-/// The Mersenne Twister's seeding by an array, here of one number.
+/// The Mersenne Twister's `init_by_array`, with which Python seeds it, for an array of one number.
 struct PythonSeed {
   // NOLINTNEXTLINE(readability-identifier-naming): the engine asks for it
   using result_type = std::uint32_t;
@@ -23,8 +25,11 @@ struct PythonSeed {
     for (std::uint32_t i = 1; i < state.size(); ++i) state.at(i) = mixed(i, 1812433253) + i;
     std::uint32_t i = 1;
     for (std::size_t pass = 0; pass < 2 * state.size() - 1; ++pass) {
-      state.at(i) = pass < state.size() ? (state.at(i) ^ mixed(i, 1664525)) + key
-                                        : (state.at(i) ^ mixed(i, 1566083941)) - i;
+      if (pass < state.size()) {
+        state.at(i) = (state.at(i) ^ mixed(i, 1664525)) + key;
+      } else {
+        state.at(i) = (state.at(i) ^ mixed(i, 1566083941)) - i;
+      }
       if (++i < state.size()) continue;
       state[0] = state.back();
       i = 1;
@@ -49,6 +54,7 @@ double PythonRandom::uniform() {
 }
 
 std::size_t PythonRandom::below(std::size_t limit) {
+  CHECK(limit > 0);
   const auto unused_bits =
       static_cast<unsigned>(std::countl_zero(static_cast<std::uint32_t>(limit)));
   std::size_t drawn = limit;
@@ -62,6 +68,7 @@ WeightedDraws::WeightedDraws(const std::vector<double>& weights, std::uint32_t s
 }
 
 std::size_t WeightedDraws::operator[](std::size_t index) {
+  CHECK(!sums_.empty());
   while (drawn_.size() <= index) {
     const double point = random_.uniform() * sums_.back();
     drawn_.push_back(static_cast<std::size_t>(

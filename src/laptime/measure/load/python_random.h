@@ -12,9 +12,9 @@ class PythonRandom {
  public:
   explicit PythonRandom(std::uint32_t seed);
 
-  /// `random()`
+  /// As Python's `random()`.
   double uniform();
-  /// `randrange(limit)`, which `choice` uses too. The limit is from 1 to 2^32 - 1.
+  /// As Python's `randrange(limit)`, which `choice` uses too. The limit is from 1 to 2^32 - 1.
   std::size_t below(std::size_t limit);
 
   template <typename T>
@@ -31,7 +31,7 @@ class PythonRandom {
 /// The seed of the mix in vLLM-Omni's and SGLang's diffusion benchmarks.
 constexpr std::uint32_t kDefaultMixSeed = 42;
 
-/// Indexes into `weights`, as `random.Random(seed).choices` draws them.
+/// A sequence of indices into `weights`, as `random.Random(seed).choices` draws them.
 class WeightedDraws {
  public:
   explicit WeightedDraws(const std::vector<double>& weights, std::uint32_t seed = kDefaultMixSeed);

@@ -8,34 +8,35 @@
 namespace laptime {
 namespace {
 
-constexpr Nanos kPatienceForModels = 30s;
+// Every server has this path, but one that is starting or busy may answer slowly.
+constexpr Nanos kModelsTimeout = 30s;
 constexpr int kMethodNotAllowed = 405;
 
 HttpReply await_models(HttpLoop& loop, const LoadPlan& plan) {
-  const Nanos deadline = HttpLoop::now() + plan.ready_patience;
-  HttpReply reply = ask_server(loop, {.path = "/v1/models"}, kPatienceForModels);
-  while ((reply.status == 0 || reply.status >= 502) && HttpLoop::now() < deadline) {
+  const Nanos deadline = HttpLoop::now() + plan.ready_timeout;
+  HttpReply reply = ask_server(loop, {.path = "/v1/models"}, kModelsTimeout);
+  while (reply.is_unavailable() && HttpLoop::now() < deadline) {
     pause_briefly();
-    reply = ask_server(loop, {.path = "/v1/models"}, kPatienceForModels);
+    reply = ask_server(loop, {.path = "/v1/models"}, kModelsTimeout);
   }
   if (is_interrupted()) throw Interrupted();
   if (reply.status == 0) {
-    throw Error(plan.server.url + ": cannot be reached: " + trouble_with(reply, plan));
+    throw Error(plan.server.url + ": cannot be reached: " + failure_reason(reply, plan));
   }
   return reply;
 }
 
 /// The path takes only POST, so a GET tells whether it is there without generating anything.
 bool has_native_api(HttpLoop& loop) {
-  return ask_server(loop, {.path = usual_endpoint(Api::kGenerate)}, kPatienceToProbe).status ==
+  return ask_server(loop, {.path = default_endpoint(Api::kGenerate)}, kProbeTimeout).status ==
          kMethodNotAllowed;
 }
 
 }  // namespace
 
-HttpReply ask_server(HttpLoop& loop, HttpRequest request, Nanos patience) {
+HttpReply ask_server(HttpLoop& loop, HttpRequest request, Nanos timeout) {
   const bool was_interrupted = is_interrupted();
-  request.deadline = HttpLoop::now() + (was_interrupted ? kPatienceToProbe : patience);
+  request.deadline = HttpLoop::now() + (was_interrupted ? kProbeTimeout : timeout);
   HttpReply reply{HttpEnd::kTimeout};
   loop.send(std::move(request), [&](HttpReply& whole) { reply = std::move(whole); });
   while (!loop.idle() && (was_interrupted || !is_interrupted())) loop.turn();
@@ -43,7 +44,7 @@ HttpReply ask_server(HttpLoop& loop, HttpRequest request, Nanos patience) {
   return reply;
 }
 
-std::string trouble_with(const HttpReply& reply, const LoadPlan& plan) {
+std::string failure_reason(const HttpReply& reply, const LoadPlan& plan) {
   if (reply.end == HttpEnd::kTimeout) return "no answer";
   Measurement request;
   fail_by_reply(request, reply, plan);
@@ -58,17 +59,18 @@ void find_server(HttpLoop& loop, LoadPlan& plan) {
     plan.engine = from_name<Engine>(text_of(at(first, "owned_by"))).value_or(Engine::kOther);
     if (plan.served_model.empty()) {
       plan.served_model = text_of(at(first, "id"));
-      plan.model = text_of(at(first, at(first, "root").is_null() ? "id" : "root"));
+      plan.model = plan.served_model;
+      if (!at(first, "root").is_null()) plan.model = text_of(at(first, "root"));
     }
   }
   if (plan.served_model.empty() && is_text(plan.api)) {
-    throw Error(plan.server.url + "/v1/models names no model" +
-                (reply.is_success() ? "" : " (" + trouble_with(reply, plan) + ")") +
-                "; give one with --model");
+    std::string message = plan.server.url + "/v1/models names no model";
+    if (!reply.is_success()) message += " (" + failure_reason(reply, plan) + ")";
+    throw Error(message + "; give one with --model");
   }
   if (plan.prefers_native_api && has_native_api(loop)) {
     plan.api = Api::kGenerate;
-    plan.endpoint = usual_endpoint(plan.api);
+    plan.endpoint = default_endpoint(plan.api);
   }
 }
 

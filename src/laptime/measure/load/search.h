@@ -7,14 +7,14 @@
 namespace laptime {
 
 struct LoadSearch {
-  std::optional<double> highest;  ///< That met it.
-  std::optional<double> lowest_missed;
+  std::optional<double> highest;        ///< The highest level that met the SLO.
+  std::optional<double> lowest_missed;  ///< The lowest level that missed it.
 };
 
-/// Doubles or halves from `first` until one level meets it and another does not, then narrows that
-/// to 5%, or to neighbours if they are `whole`. It stays within `most`. `meets` gives nothing to
-/// stop.
-LoadSearch search_load(double first, double most, bool whole,
+/// Doubles or halves the level from `first` until one level meets the SLO and another does not.
+/// Then bisects until the two are close, or are neighbours if levels are `whole` numbers. No level
+/// exceeds `max_level`. `meets` returns nothing to stop the search.
+LoadSearch search_load(double first, double max_level, bool whole,
                        const std::function<std::optional<bool>(double level)>& meets);
 
 }  // namespace laptime

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -16,10 +17,12 @@
 namespace laptime {
 namespace {
 
-constexpr double kMostSearchedConcurrency = 4096;
-constexpr double kMostSearchedRate = 20'000;
+// A search ends here, about where one client thread would be the limit and not the server.
+constexpr double kMaxSearchedConcurrency = 4096;
+constexpr double kMaxSearchedRate = 20'000;
+constexpr std::size_t kMaxFieldsNamed = 4;
 
-/// Empty unless prompts can come again, and the server is known to take a salt.
+/// Returns an empty text unless prompts can come again, and the server is known to take a salt.
 std::string new_cache_salt(const LoadPlan& plan) {
   if (!is_text(plan.api) || !plan.repeats_prompts() || !plan.may_salt_cache ||
       plan.engine == Engine::kOther) {
@@ -29,7 +32,7 @@ std::string new_cache_salt(const LoadPlan& plan) {
   return fmt::format("laptime-{:08x}{:08x}", random(), random());
 }
 
-/// The optional fields that the server named as it refused a round, of which nothing succeeded.
+/// Returns the optional fields that the server's errors name, if no request of the round succeeded.
 std::vector<std::string> fields_refused_in(const LoadRound& round, const LoadPlan& plan) {
   if (!is_text(plan.api) || round.interrupted ||
       std::ranges::any_of(round.requests, &Measurement::succeeded)) {
@@ -43,14 +46,20 @@ std::vector<std::string> fields_refused_in(const LoadRound& round, const LoadPla
   return names;
 }
 
+std::unique_ptr<Protocol> make_protocol(HttpLoop& loop, const LoadPlan& plan,
+                                        PromptSource& prompts) {
+  if (is_text(plan.api)) return text_protocol(loop, plan, prompts);
+  return media_protocol(loop, plan, prompts);
+}
+
 class LoadSession {
  public:
-  LoadSession(LoadPlan plan, const std::function<void(const std::string&)>& say)
+  LoadSession(LoadPlan plan, const std::function<void(const std::string&)>& progress)
       : result_{std::move(plan)},
-        say_(say),
+        progress_(progress),
         prompts_(plan_.prompts, plan_.seed_or_default()),
         tokenizer_(loop_, plan_),
-        protocol_((is_text(plan_.api) ? text_protocol : media_protocol)(loop_, plan_, prompts_)),
+        protocol_(make_protocol(loop_, plan_, prompts_)),
         loop_(plan_.server) {}
 
   LoadResult run() && {
@@ -61,51 +70,58 @@ class LoadSession {
     plan_.cache_salt = new_cache_salt(plan_);
     if (is_text(plan_.api)) prompts_.fit_to(tokenizer_);
     warm_up();
-    if (plan_.profile) switch_profiler("/start_profile");
+    if (plan_.profile) start_profiler();
     try {
       measure_all();
     } catch (const Error& error) {
       result_.error = error.what();
     }
     result_.interrupted = is_interrupted();
-    if (plan_.profile) switch_profiler("/stop_profile");
+    if (plan_.profile) stop_profiler();
     if (result_.points.empty() && !result_.error.empty()) throw Error(result_.error);
     if (result_.points.empty()) throw Interrupted();
     if (file != nullptr && is_text(plan_.api)) {
       result_.has_template = file->has_template();
       result_.has_estimates = file->has_estimates();
-      add_new(result_.warnings, file_doubts(*file, plan_));
+      add_new(result_.warnings, file_warnings(*file, plan_));
     }
     return std::move(result_);
   }
 
  private:
-  /// Tries again without the fields that the server refuses, which it may name one at a time.
+  /// Runs a round, and repeats it without any fields that the server refuses. The server may name
+  /// those one at a time.
   LoadRound run_round(std::size_t number, const LoadLevel& level, std::size_t count) {
     while (true) {
       LoadRound round = drive(loop_, *protocol_, plan_, number, level, count);
       const std::vector<std::string> refused = fields_refused_in(round, plan_);
       if (refused.empty()) return round;
-      say_(fmt::format("the server refuses {}; trying without", list_in_words(refused, 4)));
+      progress_(fmt::format("the server refuses {}; trying without",
+                            list_in_words(refused, kMaxFieldsNamed)));
       plan_.refused_fields.insert(plan_.refused_fields.end(), refused.begin(), refused.end());
       if (std::ranges::count(refused, "cache_salt") > 0) plan_.cache_salt.clear();
-      protocol_ = text_protocol(loop_, plan_, prompts_);  // the last may hold a body with them
+      // The old protocol may hold a prepared body that has those fields.
+      protocol_ = make_protocol(loop_, plan_, prompts_);
     }
   }
 
   void warm_up() {
-    const bool of_text = is_text(plan_.api);
-    const std::size_t count =
-        static_cast<std::size_t>(plan_.warmups) * (of_text ? 1 : plan_.media.shapes.size());
+    auto count = static_cast<std::size_t>(plan_.warmups);
+    LoadLevel level{.concurrency = plan_.levels[0].concurrency};
+    if (!is_text(plan_.api)) {
+      count *= plan_.media.shapes.size();
+      level.concurrency = 1;
+    }
     if (count == 0) return;
-    say_("warming up with " + count_of(count, "request"));
+    progress_("warming up with " + count_of(count, "request"));
     prompts_.begin_round(0, count);
-    const LoadRound round =
-        run_round(0, {.concurrency = of_text ? plan_.levels[0].concurrency : 1}, count);
+    const LoadRound round = run_round(0, level, count);
     if (round.interrupted) throw Interrupted();
     std::vector<double> costs;
     for (const Measurement& request : round.requests) {
-      if (request.succeeded()) costs.push_back(to_double(*request.latency()) / request.work);
+      if (const std::optional<Nanos> latency = request.latency()) {
+        costs.push_back(to_double(*latency) / request.work);
+      }
     }
     if (costs.empty()) {
       throw Error(plan_.server.url + plan_.endpoint +
@@ -119,18 +135,25 @@ class LoadSession {
     time_per_work_ = median(costs);
   }
 
-  void switch_profiler(const std::string& path) {
+  /// Returns why the server did not do it, or an empty text.
+  std::string switch_profiler(const std::string& path) {
     const HttpReply reply =
         ask_server(loop_, {.method = "POST", .path = path, .json = "{}"}, plan_.timeout);
-    const std::string trouble = trouble_with(reply, plan_);
-    if (path == "/stop_profile") {
-      result_.warnings.push_back(
-          {"profiled", trouble.empty() ? "the server's profiler was on, which slows it"
-                                       : "the server's profiler may still be on: " + trouble});
-    } else if (!trouble.empty() && !is_interrupted()) {
-      throw Error(plan_.server.url + path + ": " + trouble +
-                  "; the server needs --profiler-config");
-    }
+    return failure_reason(reply, plan_);
+  }
+
+  void start_profiler() {
+    const std::string failure = switch_profiler("/start_profile");
+    if (failure.empty() || is_interrupted()) return;
+    throw Error(plan_.server.url + "/start_profile: " + failure +
+                "; the server needs --profiler-config");
+  }
+
+  void stop_profiler() {
+    const std::string failure = switch_profiler("/stop_profile");
+    std::string message = "the server's profiler was on, which slows it";
+    if (!failure.empty()) message = "the server's profiler may still be on: " + failure;
+    result_.warnings.push_back({"profiled", message});
   }
 
   LoadPoint measure_point(const LoadLevel& level, std::size_t number, std::size_t count) {
@@ -146,10 +169,11 @@ class LoadSession {
         point.cached_by_counters = figures.cached_tokens.has_value();
       }
     }
-    point.doubts = load_doubts(point.round, figures, plan_);
+    point.warnings = round_warnings(point.round, figures, plan_);
     return point;
   }
 
+  /// Adds a point to the result. Returns whether it meets the SLO, or nothing after an interrupt.
   std::optional<bool> measure(const LoadLevel& level) {
     if (is_interrupted()) return std::nullopt;
     const std::size_t number = result_.points.size() + 1;
@@ -158,63 +182,70 @@ class LoadSession {
     if (is_interrupted()) return std::nullopt;
     LoadPoint& point = result_.points.emplace_back(measure_point(level, number, count));
     if (count < wanted) {
-      point.doubts.push_back(
+      point.warnings.push_back(
           {"too-few-requests", fmt::format("{}: has only {} to send, where {} were asked for",
                                            plan_.prompts.path, count_of(count, "prompt"), wanted)});
     }
     const LoadFigures& figures = point.figures;
-    if (plan_.levels.size() > 1 || plan_.search != SearchFor::kNothing) {
-      say_(fmt::format("{}: {} of {} in {}", level.text(), figures.completed,
-                       count_of(figures.completed + figures.failed, "request"),
-                       format_time(to_nanos(figures.seconds * 1e9))));
+    if (plan_.has_several_levels()) {
+      progress_(fmt::format("{}: {} of {} in {}", level.text(), figures.completed,
+                            count_of(figures.completed + figures.failed, "request"),
+                            format_time(to_nanos(figures.seconds * 1e9))));
     }
-    return is_interrupted() ? std::nullopt
-                            : std::optional(result_.meets_slo(result_.points.back()));
+    if (is_interrupted()) return std::nullopt;
+    return result_.meets_slo(point);
   }
 
   void measure_all() {
-    if (plan_.search != SearchFor::kNothing) return search();
-    for (const LoadLevel& level : plan_.levels) measure(level);
-  }
-
-  void search() {
-    const bool by_rate = plan_.search == SearchFor::kRate;
     LoadLevel level = plan_.levels[0];
-    const double first = by_rate ? level.rate : level.concurrency.value_or(1);
-    const double most =
-        by_rate ? kMostSearchedRate : plan_.count.value_or(kMostSearchedConcurrency);
-    result_.search = search_load(first, most, !by_rate, [&](double value) {
-      if (by_rate) level.rate = value;
-      if (!by_rate) level.concurrency = static_cast<int>(value);
-      return measure(level);
-    });
+    if (plan_.search == SearchFor::kRate) {
+      result_.search = search_load(level.rate, kMaxSearchedRate, false, [&](double rate) {
+        level.rate = rate;
+        return measure(level);
+      });
+    } else if (plan_.search == SearchFor::kConcurrency) {
+      const double max_level = plan_.count.value_or(kMaxSearchedConcurrency);
+      result_.search =
+          search_load(level.concurrency.value_or(1), max_level, true, [&](double concurrency) {
+            level.concurrency = static_cast<int>(concurrency);
+            return measure(level);
+          });
+    } else {
+      for (const LoadLevel& listed : plan_.levels) measure(listed);
+    }
   }
 
   LoadResult result_;
   LoadPlan& plan_ = result_.plan;
-  const std::function<void(const std::string&)>& say_;
+  const std::function<void(const std::string&)>& progress_;
   PromptSource prompts_;
   ServerTokenizer tokenizer_;
   std::unique_ptr<Protocol> protocol_;
-  HttpLoop loop_;  // last, since its requests refer to the others
+  HttpLoop loop_;  // Declared after the members that its requests refer to, so it ends first.
   std::optional<double> time_per_work_;
 };
 
 }  // namespace
 
 const LoadPoint& LoadResult::best() const {
+  CHECK(!points.empty());
   return *std::ranges::max_element(points, {}, [&](const LoadPoint& point) {
     const LoadLevel& level = point.round.level;
-    const double searched =
-        plan.search == SearchFor::kRate ? level.rate : level.concurrency.value_or(0);
+    double searched = level.concurrency.value_or(0);
+    if (plan.search == SearchFor::kRate) searched = level.rate;
     return std::tuple(meets_slo(point),
                       plan.search != SearchFor::kNothing && searched == search.highest,
                       !point.round.interrupted, point.figures.request_rate());
   });
 }
 
-LoadResult run_load(LoadPlan plan, const std::function<void(const std::string& line)>& say) {
-  return LoadSession(std::move(plan), say).run();
+bool LoadResult::passed() const {
+  if (plan.search != SearchFor::kNothing && !search.highest) return false;
+  return best().figures.completed > 0;
+}
+
+LoadResult run_load(LoadPlan plan, const std::function<void(const std::string& line)>& progress) {
+  return LoadSession(std::move(plan), progress).run();
 }
 
 }  // namespace laptime

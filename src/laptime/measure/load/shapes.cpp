@@ -5,9 +5,12 @@
 #include "laptime/base/error.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/load/fields.h"
 
 namespace laptime {
 namespace {
+
+constexpr double kPixelsPerPatch = 16 * 16;
 
 MediaShape video_shape(int width, int height, int frames, int fps, int steps, double weight) {
   return {{{"width", width},
@@ -35,9 +38,9 @@ std::vector<MediaShape> parse_shapes(const std::string& json) {
   std::vector<MediaShape> shapes;
   const Value list = parse_json(json);
   for (const Value& item : items_of(list)) {
-    MediaShape shape{members_of(item),
-                     at(item, "weight").is_null() ? 1 : at(item, "weight").number().value_or(-1)};
-    std::erase_if(shape.fields, [](const Member& member) { return member.key == "weight"; });
+    MediaShape shape{members_of(item)};
+    if (!at(item, "weight").is_null()) shape.weight = at(item, "weight").number().value_or(-1);
+    erase_members(shape.fields, {"weight"});
     if (shape.fields.empty() || shape.weight < 0) {
       throw Error("each shape needs a field such as width, and a weight from 0 up");
     }
@@ -60,7 +63,8 @@ std::string shape_text(const MediaShape& shape) {
   if (!at(fields, "num_inference_steps").is_null()) {
     parts.push_back(text_of(at(fields, "num_inference_steps")) + " steps");
   }
-  return parts.empty() ? "the server's own" : join(parts, ", ");
+  if (parts.empty()) return "the server's own";
+  return join(parts, ", ");
 }
 
 double shape_work(const Object& fields) {
@@ -71,21 +75,8 @@ double shape_work(const Object& fields) {
   double width = size("width");
   double height = size("height");
   RE2::FullMatch(text_of(at(object, "size")), R"((\d+)x(\d+))", &width, &height);
-  return std::max(width * height, 1.0) / 256 * size("num_frames") * size("num_inference_steps");
-}
-
-void set_member(Object& object, const std::string& key, Value value) {
-  std::erase_if(object, [&](const Member& member) { return member.key == key; });
-  object.push_back({key, std::move(value)});
-}
-
-void set_members(Object& object, const Object& members) {
-  for (const auto& [key, value] : members) set_member(object, key, value);
-}
-
-void erase_members(Object& object, std::initializer_list<std::string_view> keys) {
-  std::erase_if(object,
-                [&](const Member& member) { return std::ranges::count(keys, member.key) > 0; });
+  return std::max(width * height, 1.0) / kPixelsPerPatch * size("num_frames") *
+         size("num_inference_steps");
 }
 
 }  // namespace laptime

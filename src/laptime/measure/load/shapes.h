@@ -5,22 +5,18 @@
 
 namespace laptime {
 
-/// Wan2.2's datasets "A", "B" and "C", also as "wan2.2-a" and so on; nothing for another name.
+/// Returns Wan2.2's dataset "A", "B" or "C", also named "wan2.2-a" and so on. Returns nothing for
+/// another name.
 std::optional<std::vector<MediaShape>> preset_shapes(const std::string& name);
 
-/// A JSON array of objects, each with a `weight` or none. Throws for anything else.
+/// Parses a JSON array of objects, each with an optional `weight`. Throws for anything else.
 std::vector<MediaShape> parse_shapes(const std::string& json);
 
-/// "854x480, 80 frames, 3 steps"
+/// Returns a text such as "854x480, 80 frames, 3 steps".
 std::string shape_text(const MediaShape& shape);
 
-/// Patches times frames times steps, as vLLM-Omni's SLO counts work. What is not stated counts
-/// as 1.
+/// Returns patches times frames times steps, which is how vLLM-Omni's SLO counts work. A size that
+/// is not stated counts as 1.
 double shape_work(const Object& fields);
-
-/// Sets a member, in place of any of that name.
-void set_member(Object& object, const std::string& key, Value value);
-void set_members(Object& object, const Object& members);
-void erase_members(Object& object, std::initializer_list<std::string_view> keys);
 
 }  // namespace laptime

@@ -4,7 +4,7 @@
 
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
-#include "laptime/measure/load/shapes.h"
+#include "laptime/measure/load/fields.h"
 
 namespace laptime {
 namespace {
@@ -34,7 +34,7 @@ Object openai_body(const LoadPlan& plan, Prompt prompt) {
   Object body{{"model", plan.served_model},
               {"stream", true},
               {"stream_options", Object{{"include_usage", true}}}};
-  // Some other servers know only the older name in chat, and would write on without end.
+  // In chat, some other servers know only this older name, and would write on without end.
   if (plan.api != Api::kChat || plan.engine == Engine::kOther) {
     body.push_back({"max_tokens", prompt.output_tokens});
   }
@@ -70,13 +70,13 @@ Object sampling_fields(const LoadPlan& plan) {
     fields = {{"temperature", 0.0}, {"ignore_eos", plan.prompts.ignore_eos}};
     if (plan.api == Api::kCompletions) fields.push_back({"best_of", 1});
   } else {
-    // Else the server takes the model's own penalty, which costs time in each step.
+    // Without this, the server applies the model's own penalty, which costs time in each step.
     if (plan.api == Api::kCompletions) fields.push_back({"repetition_penalty", 1.0});
     if (plan.prompts.ignore_eos) fields.push_back({"ignore_eos", true});
   }
   erase_refused(fields, plan);
   set_members(fields, plan.sampling);
-  // In chat it is no count, and vLLM's benchmark leaves it out.
+  // In chat, `logprobs` is a switch and not a count, and vLLM's benchmark leaves it out.
   if (plan.api == Api::kChat) erase_members(fields, {"logprobs"});
   return fields;
 }
@@ -92,7 +92,7 @@ std::vector<std::string> optional_fields(const LoadPlan& plan) {
         find(plan.sampling, name) != nullptr || find(plan.extra_body, name) != nullptr;
     if (is_sent && !is_given) names.emplace_back(name);
   }
-  if (plan.prompts.insists_on_ignore_eos) std::erase(names, "ignore_eos");
+  if (plan.prompts.requires_ignore_eos) std::erase(names, "ignore_eos");
   return names;
 }
 
@@ -116,10 +116,14 @@ Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id) {
   if (!plan.cache_salt.empty()) {
     set_member(overrides, "cache_salt", cache_salt_for(plan, prompt, id));
   }
-  Object body = plan.api == Api::kGenerate ? native_body(plan, std::move(prompt))
-                                           : openai_body(plan, std::move(prompt));
+  Object body;
+  if (plan.api == Api::kGenerate) {
+    body = native_body(plan, std::move(prompt));
+  } else {
+    body = openai_body(plan, std::move(prompt));
+  }
   set_members(body, overrides);
-  std::erase_if(body, [](const Member& member) { return member.value.is_null(); });
+  erase_null_members(body);
   return body;
 }
 

@@ -6,13 +6,14 @@
 
 namespace laptime {
 
-/// How every reply is sampled and ended: the benchmark's defaults, and then the user's options.
+/// Returns the fields that say how a reply is sampled and ended: the benchmark's defaults, and then
+/// the user's options.
 Object sampling_fields(const LoadPlan& plan);
 
-/// The fields that requests have by default and can do without. None is the user's.
+/// Returns the fields that requests have by default and can do without. The user gave none of them.
 std::vector<std::string> optional_fields(const LoadPlan& plan);
 
-/// The length that the request asks for, which `--extra-body` may set too.
+/// Returns the length of reply that the request asks for, which `--extra-body` may set too.
 int asked_tokens(const LoadPlan& plan, const Prompt& prompt, RequestId id);
 
 Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id);

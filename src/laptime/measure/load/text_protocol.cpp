@@ -1,4 +1,4 @@
-// Streamed completions and chat.
+// Requests streamed completions and chat.
 #include <fmt/format.h>
 
 #include <utility>
@@ -10,9 +10,10 @@
 namespace laptime {
 namespace {
 
-constexpr std::uint64_t kLargestStream = std::uint64_t{256} << 20U;
+// The default of --max-reply-mb.
+constexpr std::uint64_t kMaxStreamBytes = std::uint64_t{256} << 20U;
 // Each event of SGLang's own API repeats the text so far, so a stream grows with its square.
-constexpr std::uint64_t kLargestNativeStream = std::uint64_t{64} << 30U;
+constexpr std::uint64_t kMaxNativeStreamBytes = std::uint64_t{64} << 30U;
 
 class TextProtocol : public Protocol {
  public:
@@ -28,7 +29,7 @@ class TextProtocol : public Protocol {
 
   void start(RequestId id, Measurement& into, std::function<void()> done) override {
     prepare(id);
-    Prepared prepared = *std::exchange(next_, std::nullopt);
+    Prepared prepared = std::exchange(next_, std::nullopt).value();
     into.asked_tokens = prepared.asked_tokens;
     const auto stream = std::make_shared<TextStream>(into, plan_);
     const bool is_native = plan_.api == Api::kGenerate;
@@ -37,7 +38,7 @@ class TextProtocol : public Protocol {
         .path = plan_.endpoint + plan_.query,
         .json = std::move(prepared.json),
         .stall = plan_.stall,
-        .most_bytes = plan_.most_bytes.value_or(is_native ? kLargestNativeStream : kLargestStream),
+        .max_bytes = plan_.max_bytes.value_or(is_native ? kMaxNativeStreamBytes : kMaxStreamBytes),
         .has_small_pieces = !is_native,
         .sink = [stream](std::string_view piece, Nanos now) { return stream->add(piece, now); }};
     if (plan_.request_id_prefix && id.round > 0) {

@@ -9,8 +9,12 @@ namespace {
 
 using Element = simdjson::dom::element;
 
-constexpr std::size_t kLargestEvent = std::size_t{16} << 20U;
+// A server that never ends an event must not fill the client's memory.
+constexpr std::size_t kMaxEventBytes = std::size_t{16} << 20U;
+// No request has so many tokens. A larger count is garbage, and is ignored.
+constexpr double kMaxTokenCount = 1e12;
 
+/// What one event says. Its texts are valid until the next event is parsed.
 struct Chunk {
   std::string_view text;
   bool has_output = false;
@@ -23,7 +27,8 @@ struct Chunk {
 
 std::string_view string_in(Element value) {
   std::string_view text;
-  return value.get(text) == simdjson::SUCCESS ? text : "";
+  if (value.get(text) != simdjson::SUCCESS) return "";
+  return text;
 }
 
 void for_each_field(Element value, auto&& visit) {
@@ -36,10 +41,10 @@ void for_each_field(Element value, auto&& visit) {
 
 void read_count(Element value, std::optional<double>& into) {
   double count = 0;
-  if (value.get(count) == simdjson::SUCCESS && count >= 0 && count < 1e12) into = count;
+  if (value.get(count) == simdjson::SUCCESS && count >= 0 && count < kMaxTokenCount) into = count;
 }
 
-/// The event that only names the role, or only finishes, is no token.
+/// Reads one of `choices`. An event that only names the role, or only finishes, is no token.
 void read_choice(Element choice, Chunk& chunk) {
   bool has_text = false;
   bool has_role = false;
@@ -56,7 +61,11 @@ void read_choice(Element choice, Chunk& chunk) {
     if (is_word(key, "finish_reason")) chunk.finish = string_in(value);
   };
   for_each_field(choice, [&](std::string_view key, Element value) {
-    is_word(key, "delta") ? for_each_field(value, take) : take(key, value);
+    if (is_word(key, "delta")) {
+      for_each_field(value, take);
+    } else {
+      take(key, value);
+    }
   });
   chunk.has_output = chunk.has_output || !chunk.text.empty();
   chunk.is_blank = !chunk.has_output && has_text && !has_role && chunk.finish.empty();
@@ -71,7 +80,8 @@ void read_usage(Element usage, Measurement& request) {
   });
 }
 
-/// SGLang's reply to `return_cached_tokens_details`, by where the tokens were kept.
+/// Reads SGLang's reply to `return_cached_tokens_details`, which counts tokens by where they were
+/// kept.
 void read_cache_tiers(Element extension, Measurement& request) {
   Element tiers;
   if (extension["cached_tokens_details"].get(tiers) != simdjson::SUCCESS || tiers.is_null()) return;
@@ -84,7 +94,7 @@ void read_cache_tiers(Element extension, Measurement& request) {
   request.cached_tokens = total;
 }
 
-/// An event of SGLang's own API. It has output if its running count of tokens grew.
+/// Reads an event of SGLang's own API. It has output if its running count of tokens grew.
 void read_native_event(Element event, Element info, Chunk& chunk, Measurement& request) {
   const double before = request.output_tokens.value_or(0);
   read_usage(info, request);
@@ -122,7 +132,8 @@ Chunk read_chunk(Element event, Measurement& request) {
   return chunk;
 }
 
-/// Valid until the next. A server may cut a character between two tokens, and write the bytes raw.
+/// The result is valid until the next call. Bytes that are not UTF-8 become '?', since a server may
+/// cut a character between two tokens and write the bytes raw.
 std::optional<Element> parse_event(std::string_view data) {
   thread_local simdjson::dom::parser parser;
   Element event;
@@ -133,16 +144,18 @@ std::optional<Element> parse_event(std::string_view data) {
         plain, [](char c) { return static_cast<unsigned char>(c) > 127; }, '?');
     error = parser.parse(plain).get(event);
   }
-  return error == simdjson::SUCCESS ? std::optional(event) : std::nullopt;
+  if (error != simdjson::SUCCESS) return std::nullopt;
+  return event;
 }
 
 void fail_by_finish(Measurement& request, const Chunk& chunk, const LoadPlan& plan) {
   if (chunk.finish == "abort" || chunk.finish == "error") {
     fail(request, Fault::kError, "it finished with " + std::string(chunk.finish), plan);
   }
-  if (chunk.finish == "content_filter" || !chunk.refusal.empty()) {
-    fail(request, Fault::kRefused,
-         chunk.refusal.empty() ? "content_filter" : std::string(chunk.refusal), plan);
+  if (!chunk.refusal.empty()) {
+    fail(request, Fault::kRefused, std::string(chunk.refusal), plan);
+  } else if (chunk.finish == "content_filter") {
+    fail(request, Fault::kRefused, "content_filter", plan);
   }
 }
 
@@ -150,7 +163,7 @@ void fail_by_finish(Measurement& request, const Chunk& chunk, const LoadPlan& pl
 
 Flow TextStream::add(std::string_view piece, Nanos now) {
   splitter_.add(piece, [this, &now](const ServerEvent& event) { take(event, now); });
-  if (splitter_.pending() > kLargestEvent) {
+  if (splitter_.pending() > kMaxEventBytes) {
     fail(request_, Fault::kOversized, "one event is over 16 MiB", plan_);
   }
   if (request_.fault != Fault::kNone) return Flow::kStop;
@@ -161,18 +174,26 @@ Flow TextStream::add(std::string_view piece, Nanos now) {
 void TextStream::take(const ServerEvent& event, Nanos now) {
   if (done_ || request_.fault != Fault::kNone) return;
   any_event_ = true;
-  if (event.is_error) return fail(request_, Fault::kError, error_message(event.data), plan_);
+  if (event.is_error) {
+    fail(request_, Fault::kError, error_message(event.data), plan_);
+    return;
+  }
   done_ = event.data == "[DONE]";
   if (done_) return;
   const std::optional<Element> json = parse_event(event.data);
   if (!json) {
-    return fail(request_, Fault::kBadReply, "an event is not JSON: " + std::string(event.data),
-                plan_);
+    fail(request_, Fault::kBadReply, "an event is not JSON: " + std::string(event.data), plan_);
+    return;
   }
   const Chunk chunk = read_chunk(*json, request_);
-  if (chunk.is_error) return fail(request_, Fault::kError, error_message(event.data), plan_);
-  if (chunk.has_output || chunk.is_blank) {
-    (chunk.is_blank && request_.outputs.empty() ? blanks_ : request_.outputs).push_back(now);
+  if (chunk.is_error) {
+    fail(request_, Fault::kError, error_message(event.data), plan_);
+    return;
+  }
+  if (chunk.is_blank && request_.outputs.empty()) {
+    blanks_.push_back(now);
+  } else if (chunk.has_output || chunk.is_blank) {
+    request_.outputs.push_back(now);
   }
   if (chunk.has_output || !chunk.finish.empty()) progressed_ = now;
   if (plan_.keeps_text) {
@@ -198,9 +219,11 @@ void TextStream::finish(const HttpReply& reply) {
   }
   request_.ended = request_.fault == Fault::kNone ? finished_ : reply.ended;
   if (request_.succeeded() && request_.outputs.empty()) {
-    request_.outputs = blanks_.empty() ? std::vector{*finished_} : blanks_;
+    request_.outputs = blanks_;
+    if (blanks_.empty()) request_.outputs.push_back(finished_.value());
   }
-  if (request_.output_tokens == 0) request_.output_tokens.reset();  // since it had output
+  // The reply had output, so a count of 0 is no count.
+  if (request_.output_tokens == 0) request_.output_tokens.reset();
   request_.bytes = reply.bytes;
   if (!request_.text.empty()) request_.text = plan_.secrets.remove_from(request_.text);
 }

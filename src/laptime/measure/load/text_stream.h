@@ -1,4 +1,5 @@
-// The events of an OpenAI-compatible stream, from vLLM, SGLang or llama.cpp.
+// Reads the events of an OpenAI-compatible stream, from vLLM, SGLang or llama.cpp, into a request's
+// times and counts of tokens.
 #pragma once
 
 #include "laptime/measure/load/protocol.h"
@@ -11,7 +12,7 @@ class TextStream {
   TextStream(Measurement& into, const LoadPlan& plan) : request_(into), plan_(plan) {}
 
   Flow add(std::string_view piece, Nanos now);
-  /// Settles whether it succeeded, and when it ended.
+  /// Decides whether the request succeeded, and when it ended.
   void finish(const HttpReply& reply);
 
  private:
@@ -20,7 +21,8 @@ class TextStream {
   Measurement& request_;
   const LoadPlan& plan_;
   EventSplitter splitter_;
-  std::vector<Nanos> blanks_;  // before any output; they count only if none comes
+  // When tokens without text arrived before any output. They count only if no output follows.
+  std::vector<Nanos> blanks_;
   std::optional<Nanos> progressed_;
   std::optional<Nanos> finished_;
   bool done_ = false;

@@ -11,6 +11,7 @@
 namespace laptime {
 namespace {
 
+// The server renders its template around this message, which shows what comes before and after.
 constexpr std::string_view kMessageMarker = "laptimemessage";
 
 std::optional<std::string> text_in_reply(const Value& reply) {
@@ -23,15 +24,17 @@ std::optional<std::string> text_in_reply(const Value& reply) {
 }  // namespace
 
 std::string ChatTemplate::apply(std::string_view text) const {
-  return fmt::format("{}{}{}", before, trims ? trim(text) : text, after);
+  if (trims) text = trim(text);
+  return fmt::format("{}{}{}", before, text, after);
 }
 
 Value ServerTokenizer::post(const std::string& path, Object fields) {
   if (is_interrupted()) return {};
   fields.push_back({"model", plan_.served_model});
-  const HttpReply reply = ask_server(
-      loop_, {.method = "POST", .path = path, .json = text_of(fields)}, kPatienceToProbe);
-  return reply.is_success() ? json_or_null(reply.body) : Value();
+  const HttpReply reply =
+      ask_server(loop_, {.method = "POST", .path = path, .json = text_of(fields)}, kProbeTimeout);
+  if (!reply.is_success()) return {};
+  return json_or_null(reply.body);
 }
 
 std::optional<List> ServerTokenizer::encode(std::string_view text, bool with_special) {

@@ -1,6 +1,6 @@
 // The model's tokenizer and chat template, through the server that has them.
 //
-// vLLM, SGLang and llama.cpp have the same paths and other keys. Each ignores the keys of the
+// vLLM, SGLang and llama.cpp have the same paths but different keys. Each ignores the keys of the
 // others, so one request serves all three.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace laptime {
 
-/// What a template makes of one user's message, up to where the reply begins.
+/// The text that a template puts around one user's message, up to where the reply begins.
 struct ChatTemplate {
   std::string before;
   std::string after;
@@ -18,7 +18,8 @@ struct ChatTemplate {
   [[nodiscard]] std::string apply(std::string_view text) const;
 };
 
-/// Each call gives nothing if the server cannot do it. The loop and the plan must outlive it.
+/// Each call returns nothing if the server cannot do it. The loop and the plan must outlive this
+/// object.
 class ServerTokenizer {
  public:
   ServerTokenizer(HttpLoop& loop, const LoadPlan& plan) : loop_(loop), plan_(plan) {}
@@ -28,7 +29,7 @@ class ServerTokenizer {
   std::optional<std::string> decode(const List& tokens);
   /// `arguments` are the template's own, such as `enable_thinking`.
   std::optional<ChatTemplate> chat_template(const Object& arguments);
-  /// The text of the token that begins every prompt; empty if there is none.
+  /// Returns the text of the token that begins every prompt, or an empty text if there is none.
   std::string bos_text();
 
  private:

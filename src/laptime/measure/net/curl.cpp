@@ -7,8 +7,9 @@
 namespace laptime {
 namespace {
 
-Curl load_curl() {
+Curl open_curl() {
   void* library = ::dlopen("libcurl.so.4", RTLD_NOW);
+  // Debian's build with GnuTLS has the same interface under another name.
   if (library == nullptr) library = ::dlopen("libcurl-gnutls.so.4", RTLD_NOW);
   if (library == nullptr) {
     throw Error("this needs libcurl; install it, as with `apt-get install libcurl4`");
@@ -30,7 +31,7 @@ Curl load_curl() {
 }  // namespace
 
 const Curl& curl() {
-  static const Curl functions = load_curl();
+  static const Curl functions = open_curl();
   return functions;
 }
 

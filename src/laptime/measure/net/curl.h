@@ -1,4 +1,18 @@
-// libcurl, loaded on first use: it brings thirty libraries, which no other command should wait for.
+// libcurl's functions. The library is opened on first use, and is not linked.
+//
+// Only `laptime load` needs it, and it brings 27 more shared libraries (TLS, Kerberos, LDAP, SSH)
+// that every other command would have to start. Measured with libcurl 7.88 on Debian 12, x86-64, as
+// medians of 40 runs:
+//
+//                                                CPU time       Peak memory
+//                                             without   with   without    with
+//   An empty program, linked with -lcurl       0.6 ms  6.4 ms   1.5 MB   7.7 MB
+//   laptime --version                          6.4 ms   12 ms   9.3 MB    15 MB
+//   laptime analyze examples/dit-bf16.json.gz   21 ms   29 ms    17 MB    23 MB
+//
+// The last two rows preload it with LD_PRELOAD=libcurl.so.4. The 6 ms are more than `gzip -dc`
+// takes for that trace (5 ms). Linking would also load those libraries into every training process
+// that imports the Python package.
 #pragma once
 
 #include <curl/curl.h>
@@ -19,7 +33,7 @@ struct Curl {
 #undef LAPTIME_DECLARE
 };
 
-/// Throws if it is not installed.
+/// Opens libcurl at the first call. Throws if it is not installed.
 const Curl& curl();
 
 }  // namespace laptime

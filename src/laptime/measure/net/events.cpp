@@ -24,7 +24,12 @@ void EventSplitter::add(std::string_view piece, const Visit& visit) {
       return;
     }
     after_return_ = piece[end] == '\r';
-    take_line(line_.empty() ? piece.substr(0, end) : line_.append(piece.substr(0, end)), visit);
+    if (line_.empty()) {
+      take_line(piece.substr(0, end), visit);
+    } else {
+      line_ += piece.substr(0, end);
+      take_line(line_, visit);
+    }
     line_.clear();
     piece.remove_prefix(end + 1);
   }
@@ -36,8 +41,9 @@ void EventSplitter::finish(const Visit& visit) {
 }
 
 void EventSplitter::take_line(std::string_view line, const Visit& visit) {
-  constexpr std::size_t kLongestStray = 4096;
-  consume(line, "\xEF\xBB\xBF");
+  // This is enough to quote the error of a reply that is no event stream.
+  constexpr std::size_t kMaxStrayBytes = 4096;
+  consume(line, "\xEF\xBB\xBF");  // a byte order mark
   if (line.empty()) {
     if (is_error_ || (!is_ping_ && !trim(data_).empty())) visit({is_error_, trim(data_)});
     data_.clear();
@@ -51,8 +57,8 @@ void EventSplitter::take_line(std::string_view line, const Visit& visit) {
     is_error_ = trim(line) == "error";
     is_ping_ = contains_any(line, {"ping", "heartbeat", "keep"});
   } else if (!line.starts_with(':') && !line.starts_with("id:") && !line.starts_with("retry:") &&
-             stray_.size() < kLongestStray) {
-    stray_ += line.substr(0, kLongestStray);
+             stray_.size() < kMaxStrayBytes) {
+    stray_ += line.substr(0, kMaxStrayBytes);
   }
 }
 

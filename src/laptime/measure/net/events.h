@@ -1,4 +1,4 @@
-// Server-sent events, from pieces that are cut anywhere.
+// Splits a stream into server-sent events. The stream arrives in pieces that may be cut anywhere.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 namespace laptime {
 
 struct ServerEvent {
-  bool is_error = false;  ///< By its type, or by a field called "error".
+  bool is_error = false;  ///< Its type is "error", or it has a field of that name.
   std::string_view data;
 };
 
@@ -17,12 +17,12 @@ class EventSplitter {
   using Visit = std::function<void(const ServerEvent&)>;
 
   void add(std::string_view piece, const Visit& visit);
-  /// Gives an event whose lines are whole, though no blank line ended it.
+  /// Ends the stream, and visits a last event whose lines are whole though no blank line ended it.
   void finish(const Visit& visit);
 
-  /// The bytes of the event that it holds.
+  /// Returns the size of the unfinished event.
   [[nodiscard]] std::size_t pending() const { return line_.size() + data_.size(); }
-  /// The first of the text that is neither a field nor a comment.
+  /// Returns the beginning of the text that was neither a field nor a comment.
   [[nodiscard]] const std::string& stray() const { return stray_; }
 
  private:

@@ -16,16 +16,25 @@ namespace laptime {
 namespace {
 
 // libcurl's tables and lists are made for few transfers, and slow each event among many.
-constexpr std::size_t kMostInMulti = 128;
+constexpr std::size_t kMaxTransfersPerMulti = 128;
+// The timer's data in the epoll, which no socket has.
 constexpr std::uint64_t kAlarm = ~std::uint64_t{0};
+// Checking deadlines visits every transfer, so it is done less often when there are many.
 constexpr Nanos kExpiryPeriod = 20ms;
-constexpr Nanos kExpiryPeriodEach = 200us;
-// Waking for each event would cost more than reading it, so among many streams reads are gathered.
-constexpr std::int64_t kManyStreams = 200;
-constexpr Nanos kGatheringEach = 500ns;
-constexpr Nanos kLongestGathering = 1ms;
-// So that a burst of sending does not keep replies from being read and timed.
-constexpr int kMostTimersInTurn = 8;
+constexpr Nanos kExpiryPeriodPerTransfer = 200us;
+// Among many streams, waking for each event would cost more than reading it. So the loop sleeps to
+// batch its reads, though never for so long that the times of events would suffer.
+constexpr std::int64_t kMinStreamsToBatch = 200;
+constexpr Nanos kBatchDelayPerStream = 500ns;
+constexpr Nanos kMaxBatchDelay = 1ms;
+// A turn returns at least this often, so that its caller notices Ctrl-C.
+constexpr int kMaxWaitMs = 100;
+// A burst of sending must not keep replies from being read and timed.
+constexpr int kMaxTimersPerTurn = 8;
+// These descriptors are left for files, the epoll and the timer.
+constexpr rlim_t kReservedDescriptors = 32;
+// Linux's default for fs.nr_open, above which the limit cannot be raised.
+constexpr rlim_t kMaxDescriptors = 1U << 20U;
 
 }  // namespace
 
@@ -36,7 +45,7 @@ struct HttpLoop::State {
     return static_cast<std::int64_t>(count);
   }
 
-  /// Unlike epoll's own timeout, it is not rounded to milliseconds.
+  /// Sets the timer which, unlike epoll's own timeout, is not rounded to milliseconds.
   void set_alarm(Nanos delay) const {
     const itimerspec setting{{}, {delay / 1s, (delay % 1s).count()}};
     ::timerfd_settime(alarm.get(), 0, &setting, nullptr);
@@ -44,18 +53,30 @@ struct HttpLoop::State {
 
   std::span<epoll_event> wait() {
     const Nanos start = now();
-    Nanos due = std::min(next_expiry, timers.empty() ? Nanos::max() : timers.begin()->first);
+    Nanos due = next_expiry;
+    if (!timers.empty()) due = std::min(due, timers.begin()->first);
     for (const Multi& multi : multis) due = std::min(due, multi.due());
-    if (due > start && due < armed) set_alarm((armed = due) - start);
-    if (const std::int64_t count = transfers(); count >= kManyStreams && due > start) {
+    if (due > start && due < armed) {
+      armed = due;
+      set_alarm(due - start);
+    }
+    if (const std::int64_t count = transfers(); count >= kMinStreamsToBatch && due > start) {
       std::this_thread::sleep_for(
-          std::min(due, woke + std::min(kGatheringEach * count, kLongestGathering)) - start);
+          std::min(due, woke + std::min(kBatchDelayPerStream * count, kMaxBatchDelay)) - start);
     }
     const int ready = ::epoll_wait(epoll.get(), events.data(), static_cast<int>(events.size()),
-                                   due > start ? 100 : 0);
+                                   due > start ? kMaxWaitMs : 0);
     woke = now();
     waited += woke - start;
     return std::span(events).first(static_cast<std::size_t>(std::max(ready, 0)));
+  }
+
+  /// Returns the first multi that has room, which is the likeliest to hold an idle connection.
+  Multi& multi_with_room() {
+    for (Multi& multi : multis) {
+      if (multi.size() < kMaxTransfersPerMulti) return multi;
+    }
+    return multis.emplace_back(epoll.get(), static_cast<std::uint32_t>(multis.size()));
   }
 
   HttpServer server;
@@ -86,14 +107,7 @@ Nanos HttpLoop::now() {
 }
 
 void HttpLoop::send(HttpRequest request, OnReply on_reply) {
-  std::deque<Multi>& multis = state_->multis;
-  // The first that has room, which is the likeliest to hold an idle connection.
-  const auto found =
-      std::ranges::find_if(multis, [](const Multi& multi) { return multi.size() < kMostInMulti; });
-  Multi& multi =
-      found == multis.end()
-          ? multis.emplace_back(state_->epoll.get(), static_cast<std::uint32_t>(multis.size()))
-          : *found;
+  Multi& multi = state_->multi_with_room();
   multi.add(std::make_unique<Transfer>(state_->server, std::move(request), std::move(on_reply)));
 }
 
@@ -114,15 +128,18 @@ void HttpLoop::turn() {
   }
   const Nanos time = now();
   const bool expires = time >= state.next_expiry;
-  if (expires) state.next_expiry = time + kExpiryPeriod + kExpiryPeriodEach * state.transfers();
-  for (std::size_t i = state.multis.size(); i-- > 0;) {  // by position, since they may grow
-    state.multis[i].settle(time);
+  if (expires) {
+    state.next_expiry = time + kExpiryPeriod + kExpiryPeriodPerTransfer * state.transfers();
+  }
+  // By index, since a reply's callback may send a request and so add a multi.
+  for (std::size_t i = state.multis.size(); i-- > 0;) {
+    state.multis[i].finish_due(time);
     if (expires) state.multis[i].end_expired(time);
   }
-  for (int i = 0;
-       i < kMostTimersInTurn && !state.timers.empty() && state.timers.begin()->first <= now();
-       ++i) {
-    state.timers.extract(state.timers.begin()).mapped()();
+  for (int i = 0; i < kMaxTimersPerTurn; ++i) {
+    if (state.timers.empty() || state.timers.begin()->first > now()) break;
+    const auto timer = state.timers.extract(state.timers.begin());
+    timer.mapped()();
   }
 }
 
@@ -139,13 +156,12 @@ Nanos HttpLoop::waited() const {
   return state_->waited;
 }
 
-std::size_t most_connections() {
-  constexpr rlim_t kSpare = 32;
+std::size_t max_connections() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  const rlimit raised{std::min<rlim_t>(limit.rlim_max, 1U << 20U), limit.rlim_max};
+  const rlimit raised{std::min(limit.rlim_max, kMaxDescriptors), limit.rlim_max};
   if (raised.rlim_cur > limit.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
-  return std::max(limit.rlim_cur, kSpare + 1) - kSpare;
+  return std::max(limit.rlim_cur, kReservedDescriptors + 1) - kReservedDescriptors;
 }
 
 }  // namespace laptime

@@ -1,4 +1,5 @@
-// Many requests and timers on one thread, over libcurl's multi interface and epoll.
+// An event loop that runs many requests and timers on one thread, over libcurl's multi interface
+// and epoll.
 #pragma once
 
 #include <memory>
@@ -15,17 +16,17 @@ class HttpLoop {
   ~HttpLoop();
 
   static Nanos now();
-  /// `on_reply` is called from a later turn, however it ends.
+  /// Starts a request. `on_reply` is called from a later turn, however the request ends.
   void send(HttpRequest request, OnReply on_reply);
   void at(Nanos time, std::function<void()> action);
 
-  /// Does what is due, and waits a short while at most.
+  /// Waits briefly for something to be due, and does all that is.
   void turn();
   [[nodiscard]] bool idle() const;
   /// Drops every request and timer, and calls nothing.
   void clear();
 
-  /// The time that it has spent waiting, and not working.
+  /// Returns the time that the loop has spent waiting, and not working.
   [[nodiscard]] Nanos waited() const;
 
  private:
@@ -33,7 +34,7 @@ class HttpLoop {
   std::unique_ptr<State> state_;
 };
 
-/// How many connections this process may hold, after raising its limit as far as it can.
-std::size_t most_connections();
+/// Raises the limit on open files as far as it can, and returns how many connections that allows.
+std::size_t max_connections();
 
 }  // namespace laptime

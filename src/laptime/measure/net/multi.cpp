@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "laptime/base/check.h"
 #include "laptime/base/error.h"
 
 namespace laptime {
@@ -15,6 +16,7 @@ Multi::Multi(int epoll, std::uint32_t tag) : epoll_(epoll), tag_(tag), multi_(cu
   set(multi_, CURLMOPT_SOCKETDATA, this);
   set(multi_, CURLMOPT_TIMERFUNCTION, &schedule);
   set(multi_, CURLMOPT_TIMERDATA, this);
+  // Every idle connection is kept for the next request.
   set(multi_, CURLMOPT_MAXCONNECTS, 1L << 20);
 }
 
@@ -26,9 +28,10 @@ Multi::~Multi() {
 
 int Multi::watch(CURL* /*handle*/, curl_socket_t socket, int what, void* self, void* /*data*/) {
   const Multi& multi = *static_cast<Multi*>(self);
-  epoll_event event{
-      ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),
-      {.u64 = std::uint64_t{multi.tag_} << 32U | static_cast<std::uint32_t>(socket)}};
+  epoll_event event{0,
+                    {.u64 = std::uint64_t{multi.tag_} << 32U | static_cast<std::uint32_t>(socket)}};
+  if ((what & CURL_POLL_IN) != 0) event.events |= EPOLLIN;
+  if ((what & CURL_POLL_OUT) != 0) event.events |= EPOLLOUT;
   if (what == CURL_POLL_REMOVE) {
     ::epoll_ctl(multi.epoll_, EPOLL_CTL_DEL, socket, &event);
   } else if (::epoll_ctl(multi.epoll_, EPOLL_CTL_MOD, socket, &event) != 0) {
@@ -38,8 +41,9 @@ int Multi::watch(CURL* /*handle*/, curl_socket_t socket, int what, void* self, v
 }
 
 int Multi::schedule(CURLM* /*multi*/, long milliseconds, void* self) {
-  static_cast<Multi*>(self)->due_ =
-      milliseconds < 0 ? Nanos::max() : loop_time() + milliseconds * 1ms;
+  Multi& multi = *static_cast<Multi*>(self);
+  multi.due_ = Nanos::max();
+  if (milliseconds >= 0) multi.due_ = loop_time() + milliseconds * 1ms;
   return 0;
 }
 
@@ -53,21 +57,23 @@ void Multi::add(std::unique_ptr<Transfer> transfer) {
 }
 
 void Multi::act(int socket, std::uint32_t events) {
+  int ready = 0;
+  if ((events & ~EPOLLOUT) != 0) ready |= CURL_CSELECT_IN;  // Reading also finds errors.
+  if ((events & EPOLLOUT) != 0) ready |= CURL_CSELECT_OUT;
   int running = 0;
-  curl().multi_socket_action(multi_, socket,
-                             ((events & ~EPOLLOUT) != 0 ? CURL_CSELECT_IN : 0) |
-                                 ((events & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0),
-                             &running);
+  curl().multi_socket_action(multi_, socket, ready, &running);
   has_acted_ = true;
 }
 
 void Multi::act_on_time() {
-  // If it finds nothing due yet, it names no new time, so it is asked again.
-  due_ = transfers_.empty() ? Nanos::max() : loop_time() + 1ms;
+  // If libcurl finds nothing due yet, it names no new time, so it is asked again soon.
+  constexpr Nanos kRetryDelay = 1ms;
+  due_ = Nanos::max();
+  if (!transfers_.empty()) due_ = loop_time() + kRetryDelay;
   act(CURL_SOCKET_TIMEOUT, 0);
 }
 
-void Multi::settle(Nanos now) {
+void Multi::finish_due(Nanos now) {
   if (now >= due_) act_on_time();
   if (!std::exchange(has_acted_, false)) return;
   int left = 0;
@@ -86,6 +92,7 @@ void Multi::end_expired(Nanos now) {
 
 void Multi::end(CURL* handle, CURLcode code) {
   const auto node = transfers_.extract(handle);
+  CHECK(!node.empty());
   curl().multi_remove_handle(multi_, handle);
   node.mapped()->finish(code);
 }

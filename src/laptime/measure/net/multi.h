@@ -1,4 +1,4 @@
-// Some transfers under one of libcurl's multi handles, whose sockets an epoll watches.
+// A set of transfers under one of libcurl's multi handles, whose sockets an epoll watches.
 #pragma once
 
 #include <memory>
@@ -10,22 +10,22 @@ namespace laptime {
 
 class Multi {
  public:
-  /// In the epoll, a socket's data is its number and, in the upper half, `tag`.
+  /// A socket's data in the epoll is its number in the lower half, and `tag` in the upper.
   Multi(int epoll, std::uint32_t tag);
   Multi(const Multi&) = delete;
   Multi& operator=(const Multi&) = delete;
   ~Multi();
 
   void add(std::unique_ptr<Transfer> transfer);
-  /// `events` are epoll's.
+  /// Tells libcurl that `socket` is ready. `events` are epoll's.
   void act(int socket, std::uint32_t events);
   /// Does what libcurl wants done by now, and finishes the transfers that are over.
-  void settle(Nanos now);
+  void finish_due(Nanos now);
   void end_expired(Nanos now);
   void clear();
 
   [[nodiscard]] std::size_t size() const { return transfers_.size(); }
-  /// When `settle` is next needed.
+  /// Returns when `finish_due` is next needed.
   [[nodiscard]] Nanos due() const { return has_acted_ ? Nanos{} : due_; }
 
  private:

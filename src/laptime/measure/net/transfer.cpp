@@ -8,21 +8,32 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kLongestRefusal = 65536;
+// The body of an error is only quoted, so little of it is needed.
+constexpr std::size_t kMaxErrorBodyBytes = 65536;
+// A server cannot fill the client's memory with headers.
+constexpr std::size_t kMaxHeaders = 100;
+// The buffers are small, so that thousands of streams lie close together in memory.
+constexpr long kUploadBufferBytes = 16384;
+constexpr long kSmallBufferBytes = 4096;
+constexpr long kLargeBufferBytes = 65536;
 // Long enough for the end of a chunked body, after which the connection can be used again.
 constexpr Nanos kGraceAfterComplete = 50ms;
 
-/// The tarball's libcurl knows only where Debian keeps them.
-const char* other_certificates() {
-  static const char* const found = []() -> const char* {
-    constexpr const char* kOfRedHat = "/etc/pki/tls/certs/ca-bundle.crt";
-    std::error_code absent;
-    return !std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt", absent) &&
-                   std::filesystem::exists(kOfRedHat, absent)
-               ? kOfRedHat
-               : nullptr;
-  }();
-  return found;
+/// Returns Red Hat's file of certificates on a system that lacks Debian's, and otherwise null. The
+/// tarball's libcurl knows only where Debian keeps them.
+const char* find_other_certificates() {
+  constexpr const char* kRedHatFile = "/etc/pki/tls/certs/ca-bundle.crt";
+  std::error_code absent;
+  if (std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt", absent)) return nullptr;
+  if (!std::filesystem::exists(kRedHatFile, absent)) return nullptr;
+  return kRedHatFile;
+}
+
+/// Returns null for libcurl's default.
+const char* certificates_for(const HttpServer& server) {
+  if (!server.ca_file.empty()) return server.ca_file.c_str();
+  static const char* const other = find_other_certificates();
+  return other;
 }
 
 bool is_no_connection(CURLcode code) {
@@ -53,17 +64,18 @@ Transfer::Transfer(const HttpServer& server, HttpRequest request, OnReply on_rep
   set(handle_, CURLOPT_HEADERFUNCTION, &on_header);
   set(handle_, CURLOPT_HEADERDATA, this);
   set(handle_, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  // Thousands of streams should lie close together in memory.
-  set(handle_, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
-  set(handle_, CURLOPT_BUFFERSIZE, request_.has_small_pieces ? 4096L : 65536L);
+  set(handle_, CURLOPT_UPLOAD_BUFFERSIZE, kUploadBufferBytes);
+  set(handle_, CURLOPT_BUFFERSIZE,
+      request_.has_small_pieces ? kSmallBufferBytes : kLargeBufferBytes);
   if (server.direct) set(handle_, CURLOPT_PROXY, "");
-  const char* certificates = server.ca_file.empty() ? other_certificates() : server.ca_file.c_str();
+  const char* certificates = certificates_for(server);
   if (certificates != nullptr) set(handle_, CURLOPT_CAINFO, certificates);
   if (server.insecure) {
     set(handle_, CURLOPT_SSL_VERIFYPEER, 0L);
     set(handle_, CURLOPT_SSL_VERIFYHOST, 0L);
   }
-  headers_ = curl().slist_append(headers_, "Expect:");  // which would cost a round trip
+  // This removes "Expect: 100-continue", which would cost a round trip.
+  headers_ = curl().slist_append(headers_, "Expect:");
   for (const std::string& header : server.headers) {
     headers_ = curl().slist_append(headers_, header.c_str());
   }
@@ -108,24 +120,26 @@ std::size_t Transfer::on_header(char* data, std::size_t /*one*/, std::size_t siz
   const std::size_t colon = line.find(':');
   if (line.starts_with("HTTP/")) {
     reply.status = parse_number<int>(line.substr(line.find(' ') + 1, 3)).value_or(0);
-  } else if (colon != std::string_view::npos &&
-             (lower_case(line.substr(0, 2)) == "x-" ||
-              lower_case(line.substr(0, colon)) == "content-type") &&
-             reply.headers.size() < 100) {
-    reply.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  } else if (colon != std::string_view::npos && reply.headers.size() < kMaxHeaders) {
+    const std::string name = lower_case(line.substr(0, colon));
+    if (name.starts_with("x-") || name == "content-type") {
+      reply.headers[name] = trim(line.substr(colon + 1));
+    }
   }
   return size;
 }
 
 std::size_t Transfer::on_body(char* data, std::size_t /*one*/, std::size_t size,
                               void* self) noexcept {
-  return static_cast<Transfer*>(self)->take({data, size}) ? size : 0;
+  const bool goes_on = static_cast<Transfer*>(self)->take({data, size});
+  return goes_on ? size : 0;  // Any other count than `size` aborts the transfer.
 }
 
 bool Transfer::take(std::string_view piece) {
   if (complete_) return true;
   reply_.bytes += piece.size();
-  if (reply_.bytes > (reply_.is_success() ? request_.most_bytes : kLongestRefusal)) {
+  const std::uint64_t limit = reply_.is_success() ? request_.max_bytes : kMaxErrorBodyBytes;
+  if (reply_.bytes > limit) {
     reply_.end = HttpEnd::kOversized;
     return false;
   }
@@ -155,7 +169,8 @@ void Transfer::finish(CURLcode code) {
   reply_.ended = loop_time();
   if (code != CURLE_OK && reply_.end == HttpEnd::kWhole) {
     reply_.end = is_no_connection(code) ? HttpEnd::kNoConnection : HttpEnd::kBroken;
-    reply_.error = error_[0] == '\0' ? curl().easy_strerror(code) : error_.data();
+    reply_.error = error_.data();
+    if (reply_.error.empty()) reply_.error = curl().easy_strerror(code);
   }
   if (complete_) reply_.end = HttpEnd::kWhole;
   on_reply_(reply_);

@@ -1,4 +1,4 @@
-// One request in libcurl's hands.
+// One HTTP request as a libcurl easy handle, with the callbacks that collect its reply.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace laptime {
 
-/// Since the program began.
+/// Returns the time since its own first call. This is the loop's clock.
 Nanos loop_time();
 
 class Transfer {
@@ -20,7 +20,7 @@ class Transfer {
   ~Transfer();
 
   [[nodiscard]] CURL* handle() const { return handle_; }
-  /// Whether it has run out of time, which its reply then says.
+  /// Returns whether the transfer has timed out or stalled, and notes that in its reply.
   bool expire(Nanos now);
   void finish(CURLcode code);
 

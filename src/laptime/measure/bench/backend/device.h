@@ -7,7 +7,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/time.h"
-#include "laptime/measure/bench/backend/group.h"
+#include "laptime/measure/bench/backend/communicator.h"
 #include "laptime/measure/bench/backend/random.h"
 
 #define LAPTIME_EXPORT extern "C" __attribute__((visibility("default")))
@@ -31,7 +31,7 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
-/// What is unknown is empty.
+/// A field that is unknown is empty.
 struct DeviceInfo {
   std::string backend;  ///< "cpu", "cuda" or "hip"
   std::string name;
@@ -39,11 +39,12 @@ struct DeviceInfo {
   std::string runtime;
   std::string id;  ///< Unique on its host.
   int index = 0;
-  int count = 1;  ///< Of its like on this host; for the CPU, of the cores that may be used.
+  int count = 1;  ///< Devices of this kind on the host. For the CPU, the cores that may be used.
   std::optional<int> threads;
   std::optional<double> memory_bytes;
-  std::optional<double> clock_hz;  ///< When it is not throttled.
-  /// Whether a sample covers the work of every stream. If not, only one that the host times does.
+  std::optional<double> clock_hz;  ///< The clock's rate when it is not throttled.
+  /// Whether the device's timer covers the work of every stream. If not, only the host's clock
+  /// does.
   bool times_all_streams = true;
 
   [[nodiscard]] bool is_cpu() const { return backend == "cpu"; }
@@ -52,8 +53,8 @@ struct DeviceInfo {
 /// Queues one call of an operator. It allocates nothing, and need not wait.
 using Launch = std::function<void()>;
 
-/// How to take one sample.
-struct Trial {
+/// How a device should time some launches.
+struct TimerMode {
   int launches = 1;
   bool cold = true;  ///< Empty the caches first.
   /// The device waits, for at most this long, until the work is queued. That keeps the host's time
@@ -62,13 +63,14 @@ struct Trial {
   bool by_host = false;  ///< Time it by the host's clock, until the whole device is idle.
 };
 
-struct Sample {
-  Nanos time{};                    ///< Of all the launches.
-  std::optional<Nanos> dispatch;   ///< The host's, if it does not do the work itself.
-  std::optional<double> clock_hz;  ///< Just afterwards.
-  bool outwaited = false;  ///< The hold gave up, since the work itself waits for the device.
-  Nanos spill{};           ///< How long other queues went on after this one.
-  Nanos wall{};            ///< What taking the sample cost.
+/// What one call of `Device::time` measured.
+struct TimerReading {
+  Nanos time{};                    ///< For all the launches together.
+  std::optional<Nanos> dispatch;   ///< The host's time to queue the work, on a GPU.
+  std::optional<double> clock_hz;  ///< The clock's rate just afterwards.
+  bool hold_timed_out = false;     ///< The work itself waits for the device.
+  Nanos spill{};                   ///< How long other streams went on after this one.
+  Nanos wall{};                    ///< The host's time for taking the reading.
 };
 
 struct Operands {
@@ -96,7 +98,7 @@ class Device {
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  /// Not yet filled. Throws OutOfMemory.
+  /// Allocates a tensor, and does not fill it. Throws OutOfMemory.
   [[nodiscard]] Tensor tensor(DType dtype, Extents shape) {
     auto wanted = static_cast<double>(size_of(dtype));
     for (const std::int64_t extent : shape) {
@@ -111,10 +113,10 @@ class Device {
             dtype,
             std::move(shape)};
   }
-  /// By the tensors that are alive.
+  /// Returns the bytes of the tensors that are alive.
   [[nodiscard]] std::size_t used_bytes() const { return *used_; }
 
-  /// Between any two of the host's and the device's memory. It waits.
+  /// Copies within or between the host's memory and the device's, and waits for the copy.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void set_bytes(const Tensor& tensor, std::uint8_t byte) = 0;
   virtual void fill(const Tensor& tensor, const Fill& fill) = 0;
@@ -122,12 +124,12 @@ class Device {
   /// Waits for all work, and throws what went wrong in it.
   virtual void synchronise() = 0;
 
-  /// Throws Blocked if it has no such kernel. No other ever stands in.
+  /// Throws Blocked if the back end has no such kernel. No other kernel ever stands in.
   [[nodiscard]] virtual Kernel bind(std::string_view name, const Operands& operands) = 0;
-  [[nodiscard]] virtual Sample time(const Launch& launch, const Trial& trial) = 0;
+  [[nodiscard]] virtual TimerReading time(const Launch& launch, const TimerMode& mode) = 0;
 
   /// Joins other ranks' GPUs. `broadcast` must give every rank the bytes that rank 0 gave it.
-  [[nodiscard]] virtual std::shared_ptr<Group> join(
+  [[nodiscard]] virtual std::shared_ptr<Communicator> join(
       int /*rank*/, int /*size*/, const std::function<void(std::string&)>& /*broadcast*/) {
     throw Blocked("the " + info.backend + " back end has no collectives of its own");
   }
@@ -136,7 +138,7 @@ class Device {
   double memory_limit = 0x1p60;
 
  protected:
-  /// Null if there is not so much. It is aligned for any vector.
+  /// Returns memory that is aligned for any vector, or null if there is not enough.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
 
  private:
@@ -158,10 +160,11 @@ struct DeviceRequest {
   std::optional<int> threads;
 };
 
-/// What a back end exports, as `laptime_open`. Throws Blocked if there is no such device.
+/// A back end exports this as `laptime_open`. It throws Blocked if there is no such device.
 using OpenDevice = void(const DeviceRequest& request, std::unique_ptr<Device>& device);
 
-/// It exports this too, as `laptime_interface`. Raise it with any change to this folder.
+/// A back end exports this as `laptime_interface`. Raise it with any change to the layout or the
+/// meaning of a type in this folder.
 constexpr int kInterfaceVersion = 2;
 
 }  // namespace laptime::bench

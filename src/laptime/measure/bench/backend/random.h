@@ -20,7 +20,7 @@ LAPTIME_ANYWHERE std::uint64_t scramble(std::uint64_t bits) {
   return bits ^ (bits >> 31);
 }
 
-/// It also makes one seed of another.
+/// Returns the `index`th random word of `seed`. The word can serve as another seed.
 LAPTIME_ANYWHERE std::uint64_t random_bits(std::uint64_t seed, std::int64_t index) {
   return scramble(scramble(seed) + (static_cast<std::uint64_t>(index) + 1) * 0x9e3779b97f4a7c15);
 }
@@ -30,7 +30,7 @@ LAPTIME_ANYWHERE std::int64_t random_below(std::int64_t limit, std::uint64_t see
   return static_cast<std::int64_t>(random_bits(seed, index) % static_cast<std::uint64_t>(limit));
 }
 
-/// By Box and Muller. Devices may differ in the last bit.
+/// Uses the Box-Muller transform. Devices may differ in the last bit.
 LAPTIME_ANYWHERE float random_normal(std::uint64_t seed, std::int64_t index) {
   const std::uint64_t bits = random_bits(seed, index);
   const float radius = (static_cast<float>(static_cast<std::uint32_t>(bits)) + 1) * 0x1p-32F;
@@ -38,7 +38,7 @@ LAPTIME_ANYWHERE float random_normal(std::uint64_t seed, std::int64_t index) {
   return sqrtf(-2 * logf(radius)) * cosf(6.2831853F * turn);
 }
 
-/// All but the first are hard cases for a softmax.
+/// How random logits are distributed. All but the first are hard cases for a softmax.
 enum class Pattern : std::uint8_t { kNormal, kTies, kEqual, kMasked, kShifted };
 
 /// Where `Pattern::kMasked` has minus infinity: seven places in eight, and never a whole row.

@@ -2,17 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "laptime/base/check.h"
 #include "laptime/measure/bench/arrays.h"
 
 namespace laptime::bench {
 namespace {
 
-/// Of bf16 elements. The two zeros differ.
+/// Counts the bf16 elements whose bits differ. So -0 differs from +0.
 double count_unequal(std::string_view a, std::string_view b) {
+  CHECK(a.size() == b.size());
   if (a == b) return 0;
   std::size_t count = 0;
   for (std::size_t i = 0; i < a.size(); i += 2) {
-    count += a[i] != b[i] || a[i + 1] != b[i + 1] ? 1U : 0U;
+    if (a[i] != b[i] || a[i + 1] != b[i + 1]) ++count;
   }
   return static_cast<double>(count);
 }
@@ -25,11 +27,12 @@ Operands run_on_one_device(Device& device, std::vector<Tensor> inputs, bool dete
   return operands;
 }
 
-/// The last token alone; and all of them at other places in a larger batch, for which other kernels
-/// are chosen.
+/// Counts the outputs that change in two other batches, for which other kernels are chosen: the
+/// last token alone, and all the tokens at other places in a larger batch.
 double batch_mismatches(const Setting& setting, const Operands& whole, bool deterministic) {
-  constexpr std::int64_t kBefore = 3;
-  constexpr std::int64_t kStrangers = 131;
+  // Both are odd, so that the tokens do not line up with any kernel's tiles as they did before.
+  constexpr std::int64_t kTokensBefore = 3;
+  constexpr std::int64_t kExtraTokens = 131;
   Device& device = setting.device;
   const std::vector<Tensor>& in = whole.inputs;
   const std::int64_t tokens = in[0].rows();
@@ -41,10 +44,11 @@ double batch_mismatches(const Setting& setting, const Operands& whole, bool dete
     return count_unequal(download_bytes(device, y.some_rows(first_there, count)),
                          download_bytes(device, whole.outputs[0].some_rows(first_here, count)));
   };
-  const Tensor crowd = random_tensor(device, DType::kBf16, {tokens + kStrangers, in[0].columns()},
-                                     {setting.seed_of(9)});
-  device.copy(crowd.some_rows(kBefore, tokens).memory.get(), in[0].memory.get(), in[0].bytes());
-  return differences(crowd, kBefore, 0) +
+  const Tensor larger = random_tensor(
+      device, DType::kBf16, {tokens + kExtraTokens, in[0].columns()}, {setting.seed_of(9)});
+  device.copy(larger.some_rows(kTokensBefore, tokens).memory.get(), in[0].memory.get(),
+              in[0].bytes());
+  return differences(larger, kTokensBefore, 0) +
          differences(in[0].some_rows(tokens - 1, 1), 0, tokens - 1);
 }
 
@@ -71,47 +75,50 @@ class ExactnessCheck {
         deterministic_(deterministic),
         one_device_(setting, *ffn_, deterministic) {
     const std::vector<Tensor>& in = ffn_->own.inputs;
-    if (in.size() == 4) return;
-    inference_ = ffn_operands(setting.device, {in.begin(), in.begin() + 4});
-    infer_ = bind_ffn(setting.device, ffn_->groups, inference_, deterministic).launch;
+    if (in.size() == kForwardInputs) return;
+    inference_ = ffn_operands(setting.device, {in.begin(), in.begin() + kForwardInputs});
+    infer_ = bind_ffn(setting.device, ffn_->communicators, inference_, deterministic).launch;
   }
 
   Check operator()(const Call& call) const {
     Device& device = setting_.device;
     call();
     const std::vector<std::string> made = download_outputs(device, ffn_->own);
-    Check check = check_ffn(setting_.team, ffn_->truth, ffn_->shard, made);
+    Check check = check_ffn(setting_.case_ranks, ffn_->expected, ffn_->shard, made);
     Mismatches& found = check.mismatches;
     const auto against_one_device = [&](std::size_t i) {
       return count(i, made[i], one_device_.outputs[i]);
     };
     found.output = against_one_device(0);
-    found.batch = setting_.team.greatest(one_device_.batch);
+    found.batch = setting_.case_ranks.max(one_device_.batch);
     call();
-    found.repeat = 0;
+    double repeat = 0;
     for (std::size_t i = 0; i < made.size(); ++i) {
-      *found.repeat += count(i, made[i], download_bytes(device, ffn_->own.outputs[i]));
+      repeat += count(i, made[i], download_bytes(device, ffn_->own.outputs[i]));
     }
+    found.repeat = repeat;
     if (infer_) {
       found.dx = against_one_device(1);
-      found.dw = 0;
-      for (std::size_t i = 2; i < made.size(); ++i) *found.dw += against_one_device(i);
+      double dw = 0;
+      for (std::size_t i = 2; i < made.size(); ++i) dw += against_one_device(i);
+      found.dw = dw;
       infer_();
       found.train = count(0, made[0], download_bytes(device, inference_.outputs[0]));
     }
-    if (deterministic_ && check.fault.empty() && found.total() > 0) {
-      check.fault = fmt::format("{} elements differ in their bits", *found.total());
+    const double total = found.total().value_or(0);
+    if (deterministic_ && check.fault.empty() && total > 0) {
+      check.fault = fmt::format("{} elements differ in their bits", total);
     }
     return check;
   }
 
  private:
-  /// Over all ranks. An element that several hold counts once.
+  /// Counts an output's mismatches over all ranks. An element that several ranks hold counts once.
   [[nodiscard]] double count(std::size_t output, std::string_view a, std::string_view b) const {
     const Layout& layout = ffn_->layout;
     const int token_copies = layout.sequence ? 1 : layout.tensor;
-    return std::ceil(setting_.team.sum(count_unequal(a, b)) /
-                     (output < 2 ? token_copies : layout.context));
+    const int copies = output < 2 ? token_copies : layout.context;  // Y and dX come first.
+    return std::ceil(setting_.case_ranks.sum(count_unequal(a, b)) / copies);
   }
 
   const Setting& setting_;
@@ -130,7 +137,9 @@ Operands ffn_operands(Device& device, std::vector<Tensor> inputs) {
     operands.outputs.push_back(device.tensor(DType::kBf16, operands.inputs[input].shape));
   };
   add_like(0);
-  for (std::size_t input = 0; input < 4 && operands.inputs.size() > 4; ++input) add_like(input);
+  if (operands.inputs.size() > kForwardInputs) {
+    for (std::size_t input = 0; input < kForwardInputs; ++input) add_like(input);  // its gradient
+  }
   return operands;
 }
 
@@ -146,7 +155,7 @@ Candidate bind_checked_ffn(const Setting& setting, const std::shared_ptr<const F
   const std::size_t before = setting.device.used_bytes();
   Candidate candidate{.check = ExactnessCheck(setting, ffn, deterministic)};
   candidate.checking_bytes = setting.device.used_bytes() - before;
-  candidate.kernel = bind_ffn(setting.device, ffn->groups, ffn->own, deterministic);
+  candidate.kernel = bind_ffn(setting.device, ffn->communicators, ffn->own, deterministic);
   return candidate;
 }
 

@@ -1,4 +1,6 @@
-// Whether a path's bits depend on the layout, the run, the direction or the batch.
+// Checks whether the bits of the FFN's results change with the layout, a repeat, the direction or
+// the batch. The same path is run once on a single device, and each rank compares its shard with
+// that.
 #pragma once
 
 #include "laptime/measure/bench/ffn/model.h"
@@ -10,17 +12,18 @@ namespace laptime::bench {
 struct Ffn {
   Layout layout;
   Shard shard;
-  FfnGroups groups;
+  FfnCommunicators communicators;
   std::vector<Tensor> whole_inputs;
   Operands own;
-  FfnTruth truth;
+  FfnReference expected;
 };
 
-/// Room for the outputs that go with these inputs.
+/// Returns the inputs, with newly allocated outputs to match.
 Operands ffn_operands(Device& device, std::vector<Tensor> inputs);
 std::vector<std::string> download_outputs(Device& device, const Operands& operands);
 
-/// A path, with a check that counts its mismatches. The deterministic one fails if it has any.
+/// Binds one of the two paths, with a check that counts its mismatches. The deterministic path
+/// fails if it has any.
 Candidate bind_checked_ffn(const Setting& setting, const std::shared_ptr<const Ffn>& ffn,
                            bool deterministic);
 

@@ -10,12 +10,15 @@
 namespace laptime::bench {
 
 std::string Layout::name() const {
-  return fmt::format("tp{}{}{}", tensor, context > 1 ? fmt::format("_cp{}", context) : "",
-                     sequence ? "_sp" : "");
+  std::string text = fmt::format("tp{}", tensor);
+  if (context > 1) text += fmt::format("_cp{}", context);
+  if (sequence) text += "_sp";
+  return text;
 }
 
 Shard Layout::shard(const FfnSize& size, int rank) const {
-  if (size.hidden % 8 != 0 || size.units % (std::int64_t{8} * kSlices) != 0) {
+  constexpr std::int64_t kVectorElements = 8;  // Kernels read bf16 in vectors of 16 bytes.
+  if (size.hidden % kVectorElements != 0 || size.units % (kVectorElements * kSlices) != 0) {
     throw Blocked("--hidden-dim must be a multiple of 8, and --intermediate-dim of 64");
   }
   const int parts = sequence ? ranks() : context;

@@ -3,7 +3,7 @@
 namespace laptime::bench {
 namespace {
 
-/// op(a) op(b)
+/// The product op(a) op(b), where op may transpose.
 struct Product {
   Tensor a;
   Tensor b;
@@ -13,13 +13,14 @@ struct Product {
 
 class FfnBuilder {
  public:
-  FfnBuilder(Device& device, FfnGroups groups, bool deterministic)
-      : device_(device), groups_(std::move(groups)), deterministic_(deterministic) {}
+  FfnBuilder(Device& device, FfnCommunicators communicators, bool deterministic)
+      : device_(device), communicators_(std::move(communicators)), deterministic_(deterministic) {}
 
   Kernel build(const Operands& operands) {
     const std::vector<Tensor>& in = operands.inputs;
     const std::vector<Tensor>& out = operands.outputs;
-    const std::shared_ptr<Group> sequence = groups_.sequence ? groups_.tensor : nullptr;
+    const std::shared_ptr<Communicator> sequence =
+        communicators_.sequence ? communicators_.tensor : nullptr;
     const Tensor x = gathered(sequence, in[0]);
     const auto activation = [&] { return device_.tensor(DType::kBf16, {x.rows(), in[1].rows()}); };
     const Tensor gate = activation();
@@ -48,11 +49,15 @@ class FfnBuilder {
 
  private:
   Kernel finish() {
-    const std::shared_ptr<Group>& group = groups_.tensor ? groups_.tensor : groups_.context;
+    if (communicators_.tensor) {
+      method_ += ", " + communicators_.tensor->library();
+    } else if (communicators_.context) {
+      method_ += ", " + communicators_.context->library();
+    }
     return {[steps = std::move(steps_)] {
               for (const Launch& step : steps) step();
             },
-            group ? method_ + ", " + group->library() : method_};
+            method_};
   }
 
   std::string add_kernel(std::string_view name, const Operands& operands) {
@@ -61,61 +66,70 @@ class FfnBuilder {
     return kernel.method;
   }
 
-  void add_collective(const std::shared_ptr<Group>& group,
-                      void (Group::*collective)(const Tensor&, const Tensor&), const Tensor& from,
-                      const Tensor& to) {
-    steps_.emplace_back([=] { (*group.*collective)(from, to); });
+  void add_collective(const std::shared_ptr<Communicator>& communicator,
+                      void (Communicator::*collective)(const Tensor&, const Tensor&),
+                      const Tensor& from, const Tensor& to) {
+    steps_.emplace_back([=] { (*communicator.*collective)(from, to); });
   }
 
   void multiply(const Product& product, const Tensor& result, bool accumulate = false,
                 int slices = 1) {
-    method_ =
-        add_kernel(deterministic_ ? "gemm-ordered" : "gemm", {{product.a, product.b},
-                                                              {result},
-                                                              {{"transpose_a", product.transpose_a},
-                                                               {"transpose_b", product.transpose_b},
-                                                               {"accumulate", accumulate},
-                                                               {"slices", slices}}});
+    const char* kernel = deterministic_ ? "gemm-ordered" : "gemm";
+    method_ = add_kernel(kernel, {{product.a, product.b},
+                                  {result},
+                                  {{"transpose_a", product.transpose_a},
+                                   {"transpose_b", product.transpose_b},
+                                   {"accumulate", accumulate},
+                                   {"slices", slices}}});
   }
 
-  Tensor gathered(const std::shared_ptr<Group>& group, const Tensor& part) {
-    if (!group) return part;
-    Tensor whole = device_.tensor(part.dtype, {group->size * part.rows(), part.columns()});
-    add_collective(group, &Group::all_gather, part, whole);
+  Tensor gathered(const std::shared_ptr<Communicator>& communicator, const Tensor& part) {
+    if (!communicator) return part;
+    Tensor whole = device_.tensor(part.dtype, {communicator->size * part.rows(), part.columns()});
+    add_collective(communicator, &Communicator::all_gather, part, whole);
     return whole;
   }
 
   void sum_over_units(const std::vector<Product>& products, const Tensor& result) {
-    const std::shared_ptr<Group>& group = groups_.tensor;
+    const std::shared_ptr<Communicator>& communicator = communicators_.tensor;
     const Extents shape{products[0].a.rows(), result.columns()};
-    const int slices = deterministic_ ? kSlices / (group ? group->size : 1) : 1;
-    Tensor own = result;
-    if (deterministic_ || group) {
-      own = device_.tensor(deterministic_ ? DType::kFp32 : DType::kBf16,
-                           {slices * shape[0], shape[1]});
-    }
-    for (std::size_t i = 0; i < products.size(); ++i) multiply(products[i], own, i > 0, slices);
-    if (deterministic_) return join_slices(own, shape, result);
-    if (group) {
-      add_collective(group, groups_.sequence ? &Group::reduce_scatter : &Group::all_reduce, own,
-                     result);
+    if (deterministic_) {
+      const int slices = communicator ? kSlices / communicator->size : kSlices;
+      const Tensor parts = device_.tensor(DType::kFp32, {slices * shape[0], shape[1]});
+      add_products(products, parts, slices);
+      join_slices(parts, shape, result);
+    } else if (communicator) {
+      const Tensor own = device_.tensor(DType::kBf16, shape);
+      add_products(products, own, 1);
+      if (communicators_.sequence) {
+        add_collective(communicator, &Communicator::reduce_scatter, own, result);
+      } else {
+        add_collective(communicator, &Communicator::all_reduce, own, result);
+      }
+    } else {
+      add_products(products, result, 1);
     }
   }
 
-  /// A rank's slices are a whole subtree.
+  void add_products(const std::vector<Product>& products, const Tensor& sum, int slices) {
+    for (std::size_t i = 0; i < products.size(); ++i) multiply(products[i], sum, i > 0, slices);
+  }
+
+  /// Adds up the slices in the fixed tree. A rank's slices are a whole subtree, so it sums them
+  /// first.
   void join_slices(Tensor parts, const Extents& shape, const Tensor& result) {
-    const std::shared_ptr<Group>& group = groups_.tensor;
-    if (group && parts.rows() > shape[0]) {
+    const std::shared_ptr<Communicator>& communicator = communicators_.tensor;
+    if (communicator && parts.rows() > shape[0]) {
       const Tensor subtree = device_.tensor(DType::kFp32, shape);
       add_kernel("tree-sum", {{parts}, {subtree}});
       parts = subtree;
     }
-    if (groups_.sequence) {
+    if (communicators_.sequence) {
       const Tensor of_own_tokens = device_.tensor(DType::kFp32, shape);
-      add_collective(group, &Group::all_to_all, parts, of_own_tokens);
+      add_collective(communicator, &Communicator::all_to_all, parts, of_own_tokens);
       parts = of_own_tokens;
     } else {
-      parts = gathered(group, parts);
+      parts = gathered(communicator, parts);
     }
     add_kernel("tree-sum", {{parts}, {result}});
   }
@@ -123,18 +137,19 @@ class FfnBuilder {
   /// The deterministic path gathers the tokens, so that it need not sum the weights' gradients
   /// across ranks.
   Tensor of_all_tokens(const Tensor& own) {
-    return deterministic_ ? gathered(groups_.context, own) : own;
+    if (!deterministic_) return own;
+    return gathered(communicators_.context, own);
   }
 
   void sum_over_tokens(const Tensor& a, const Tensor& b, const Tensor& result) {
     multiply({a, b, true}, result);
-    if (!deterministic_ && groups_.context) {
-      add_collective(groups_.context, &Group::all_reduce, result, result);
+    if (!deterministic_ && communicators_.context) {
+      add_collective(communicators_.context, &Communicator::all_reduce, result, result);
     }
   }
 
   Device& device_;
-  FfnGroups groups_;
+  FfnCommunicators communicators_;
   bool deterministic_;
   std::vector<Launch> steps_;
   std::string method_;
@@ -142,19 +157,21 @@ class FfnBuilder {
 
 }  // namespace
 
-FfnGroups split_team(const Team& team, const Layout& layout) {
-  const auto part = [&](int size, int colour) -> std::shared_ptr<Group> {
+FfnCommunicators split_communicator(const CaseRanks& case_ranks, const Layout& layout) {
+  const auto part = [&](int size, int colour) -> std::shared_ptr<Communicator> {
     if (size == 1) return nullptr;
-    if (size == team.size()) return {std::shared_ptr<void>(), &team.group()};
-    return team.group().split(colour);
+    if (size == case_ranks.size()) {
+      return {std::shared_ptr<void>(), &case_ranks.communicator()};  // not owned
+    }
+    return case_ranks.communicator().split(colour);
   };
-  return {part(layout.tensor, team.rank() / layout.tensor),
-          part(layout.context, team.rank() % layout.tensor), layout.sequence};
+  return {part(layout.tensor, case_ranks.rank() / layout.tensor),
+          part(layout.context, case_ranks.rank() % layout.tensor), layout.sequence};
 }
 
-Kernel bind_ffn(Device& device, const FfnGroups& groups, const Operands& operands,
+Kernel bind_ffn(Device& device, const FfnCommunicators& communicators, const Operands& operands,
                 bool deterministic) {
-  return FfnBuilder(device, groups, deterministic).build(operands);
+  return FfnBuilder(device, communicators, deterministic).build(operands);
 }
 
 }  // namespace laptime::bench

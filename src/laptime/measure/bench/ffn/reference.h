@@ -1,4 +1,5 @@
-// The FFN in fp64, for some tokens and some intermediate units. All of it would take minutes.
+// The FFN's reference in fp64, for some tokens and some intermediate units. All of it would take
+// minutes.
 #pragma once
 
 #include "laptime/measure/bench/ffn/layout.h"
@@ -11,15 +12,16 @@ struct KnownElement {
   double value;
 };
 
-/// For each output.
-using FfnTruth = std::vector<std::vector<KnownElement>>;
+/// The known elements of each output.
+using FfnReference = std::vector<std::vector<KnownElement>>;
 
-/// From the whole inputs. With dY among them, it has the gradients too.
-FfnTruth ffn_truth(Device& device, const std::vector<Tensor>& inputs);
+/// `inputs` are whole, and not a rank's shard. With dY among them, the reference has the gradients
+/// too.
+FfnReference ffn_reference(Device& device, const std::vector<Tensor>& inputs);
 
-/// The worst of the outputs' relative L2 errors, over all ranks. Every element must be finite,
-/// whether it is known or not.
-Check check_ffn(const Team& team, const FfnTruth& truth, const Shard& shard,
+/// Checks the worst of the outputs' relative L2 errors, over all ranks. Every element must be
+/// finite, whether it is known or not.
+Check check_ffn(const CaseRanks& case_ranks, const FfnReference& expected, const Shard& shard,
                 const std::vector<std::string>& outputs);
 
 }  // namespace laptime::bench

@@ -4,10 +4,10 @@
 namespace laptime::bench {
 namespace {
 
-/// Each rank's array is `size_bytes`, rounded up to a part for each rank.
+/// Returns one rank's input, of `size_bytes` rounded up to an equal part for each rank.
 Tensor array_of_rank(const Setting& setting, int rank) {
   const DType dtype = dtype_of(setting.point);
-  const std::int64_t ranks = setting.team.size();
+  const std::int64_t ranks = setting.case_ranks.size();
   const std::int64_t each = ranks * static_cast<std::int64_t>(size_of(dtype));
   // Halves sum exactly, in any order and in any of the types, for up to some dozens of ranks.
   return random_tensor(setting.device, dtype,
@@ -15,25 +15,27 @@ Tensor array_of_rank(const Setting& setting, int rank) {
                        {setting.seed_of(rank), Pattern::kTies});
 }
 
-using Collective = void (Group::*)(const Tensor&, const Tensor&);
+using Collective = void (Communicator::*)(const Tensor&, const Tensor&);
 
+/// `passes` is how often the data crosses the links, as nccl-tests counts bus bandwidth.
 Problem collective_problem(const Setting& setting, Collective collective, double passes) {
-  Group& group = setting.team.group();
-  const Tensor own = array_of_rank(setting, group.rank);
+  Communicator& communicator = setting.case_ranks.communicator();
+  const Tensor own = array_of_rank(setting, communicator.rank);
   const Tensor result = setting.device.tensor(own.dtype, own.shape);
   return {.operands = {{own}, {result}},
-          .work = {.bus_bytes =
-                       static_cast<double>(own.bytes()) * passes * (group.size - 1) / group.size},
-          .bind = [=, &group](const std::string& /*path*/) {
-            return Candidate{{[=, &group] { (group.*collective)(own, result); }, group.library()}};
+          .work = {.bus_bytes = static_cast<double>(own.bytes()) * passes *
+                                (communicator.size - 1) / communicator.size},
+          .bind = [=, &communicator](const std::string& /*path*/) {
+            return Candidate{{[=, &communicator] { (communicator.*collective)(own, result); },
+                              communicator.library()}};
           }};
 }
 
 Problem pose_all_reduce(const Setting& setting) {
-  Problem problem = collective_problem(setting, &Group::all_reduce, 2);
+  Problem problem = collective_problem(setting, &Communicator::all_reduce, 2);
   const Tensor sum = problem.operands.outputs[0];
   const auto expected = std::make_shared<std::vector<float>>(sum.count());
-  for (int rank = 0; rank < setting.team.size(); ++rank) {
+  for (int rank = 0; rank < setting.case_ranks.size(); ++rank) {
     for_each_row(setting.device, {array_of_rank(setting, rank)},
                  [&](std::size_t row, const std::vector<Numbers>& rows) {
                    float* sums = expected->data() + row * rows[0].size();
@@ -49,24 +51,24 @@ Problem pose_all_reduce(const Setting& setting) {
         errors[row] = std::max(errors[row], error_of(value, *sums++, 1));
       }
     });
-    return within(setting.team.greatest(std::ranges::max(errors)),
-                  setting.team.size() * epsilon_of(sum.dtype));
+    return within(setting.case_ranks.max(std::ranges::max(errors)),
+                  setting.case_ranks.size() * epsilon_of(sum.dtype));
   };
   return problem;
 }
 
 Problem pose_all_to_all(const Setting& setting) {
-  Problem problem = collective_problem(setting, &Group::all_to_all, 1);
+  Problem problem = collective_problem(setting, &Communicator::all_to_all, 1);
   const Tensor received = problem.operands.outputs[0];
   const Tensor expected = setting.device.tensor(received.dtype, received.shape);
-  for (int rank = 0; rank < setting.team.size(); ++rank) {
-    const Tensor part = array_of_rank(setting, rank).some_rows(setting.team.rank(), 1);
+  for (int rank = 0; rank < setting.case_ranks.size(); ++rank) {
+    const Tensor part = array_of_rank(setting, rank).some_rows(setting.case_ranks.rank(), 1);
     setting.device.copy(expected.some_rows(rank, 1).memory.get(), part.memory.get(), part.bytes());
   }
   problem.check = [received, &setting,
                    checksum = setting.device.checksum(expected)](const Call& call) {
     call();
-    return exactly(setting.team.sum(setting.device.checksum(received) == checksum ? 0 : 1));
+    return exactly(setting.case_ranks.sum(setting.device.checksum(received) == checksum ? 0 : 1));
   };
   return problem;
 }

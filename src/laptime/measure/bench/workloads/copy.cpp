@@ -14,9 +14,8 @@ Problem pose_copy(const Setting& setting) {
           {.bytes = 2 * static_cast<double>(from.bytes())},
           [=, &device](const Call& call) {
             call();
-            return device.checksum(to) == device.checksum(from)
-                       ? exactly(0)
-                       : Check{"the copy differs from its source"};
+            if (device.checksum(to) == device.checksum(from)) return exactly(0);
+            return Check{"the copy differs from its source"};
           }};
 }
 

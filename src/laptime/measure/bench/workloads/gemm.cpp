@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/measure/bench/arrays.h"
@@ -10,19 +11,29 @@
 namespace laptime::bench {
 namespace {
 
-Value parse_gemm_size(std::string_view word) {
-  const std::string text = lower_case(word);
-  std::vector<int> sides;
+// The error may be two roundings of the output, or a few times the random walk of K roundings of an
+// fp32 sum, whichever is larger.
+constexpr double kOutputRoundings = 2;
+constexpr double kSumRoundings = 4;
+
+Extents parse_sides(std::string_view text) {
+  Extents sides;
   for (const std::string_view side : split(text, 'x')) {
     sides.push_back(parse_count(std::string(side), 1));
   }
+  return sides;
+}
+
+Value parse_gemm_size(std::string_view word) {
+  Extents sides = parse_sides(lower_case(word));
   if (sides.size() == 1) sides.resize(3, sides[0]);
   if (sides.size() != 3) throw Error(fmt::format("'{}' is neither one side nor MxNxK", word));
   return fmt::format("{}x{}x{}", sides[0], sides[1], sides[2]);
 }
 
-/// In fp64 the whole product would take far longer than the benchmark. So it checks a diagonal that
-/// crosses every row and column; and all elements at once, by C v = A (B' v) for random signs v.
+/// In fp64, the whole product would take far longer than the benchmark. So this checks a diagonal
+/// that crosses every row and column, and all elements at once by C v = A (B' v) for random signs
+/// v.
 double gemm_error(const Setting& setting, const Operands& operands) {
   Device& device = setting.device;
   const Tensor& c = operands.outputs[0];
@@ -59,17 +70,14 @@ double gemm_error(const Setting& setting, const Operands& operands) {
 Problem pose_gemm(const Setting& setting) {
   Device& device = setting.device;
   const DType dtype = dtype_of(setting.point);
-  const std::string size = setting.point.word("mnk");
-  Extents sides;
-  for (const std::string_view side : split(size, 'x')) {
-    sides.push_back(parse_count(std::string(side), 1));
-  }
+  const Extents sides = parse_sides(setting.point.word("mnk"));
+  CHECK(sides.size() == 3);
   const Tensor a = random_tensor(device, dtype, {sides[0], sides[2]}, {setting.seed_of(0)});
   const Tensor b = random_tensor(device, dtype, {sides[1], sides[2]}, {setting.seed_of(1)});
   const Tensor c = device.tensor(dtype, {sides[0], sides[1]});
   const Operands operands{{a, b}, {c}, {{"transpose_b", 1}}};
-  const double limit =
-      std::max(2 * epsilon_of(dtype), 4 * epsilon_of(DType::kFp32) * std::sqrt(sides[2]));
+  const double limit = std::max(kOutputRoundings * epsilon_of(dtype),
+                                kSumRoundings * epsilon_of(DType::kFp32) * std::sqrt(sides[2]));
   return {operands,
           {.flops = 2 * static_cast<double>(c.count()) * static_cast<double>(sides[2]),
            .bytes = static_cast<double>(a.bytes() + b.bytes() + c.bytes())},

@@ -4,6 +4,9 @@
 namespace laptime::bench {
 namespace {
 
+// The result is fp32 whatever the logits are, and this allows some of its roundings.
+constexpr double kMaxLogpError = 2e-6;
+
 /// Inputs: logits [B, S, V] and ids [B, S]. Output: fp32 [B, S].
 Problem pose_logp(const Setting& setting) {
   Device& device = setting.device;
@@ -26,7 +29,7 @@ Problem pose_logp(const Setting& setting) {
   });
   const auto check = [&device, logp = operands.outputs[0], expected](const Call& call) {
     call();
-    return within(worst_error(download(device, logp), expected, 1), 2e-6);
+    return within(worst_error(download(device, logp), expected, 1), kMaxLogpError);
   };
   const auto tokens = static_cast<double>(logits.rows());
   return {operands,

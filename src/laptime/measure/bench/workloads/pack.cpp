@@ -17,11 +17,11 @@ double count_misplaced(Device& device, const Operands& operands, const Numbers& 
     const std::int64_t count = std::ranges::count(active, 1);
     const std::string padded = download_bytes(device, states.some_rows(sequence * length, length));
     const std::string packed = download_bytes(device, operands.outputs[0].some_rows(next, count));
-    for (std::size_t token = 0, place = 0; token < active.size(); ++token) {
-      if (active[token] != 0 &&
-          packed.compare(width * place++, width, padded, width * token, width) != 0) {
-        ++wrong;
-      }
+    std::size_t place = 0;
+    for (std::size_t token = 0; token < active.size(); ++token) {
+      if (active[token] == 0) continue;
+      if (packed.compare(width * place, width, padded, width * token, width) != 0) ++wrong;
+      ++place;
     }
     next += count;
     if (starts[static_cast<std::size_t>(sequence) + 1] != static_cast<double>(next)) ++wrong;

@@ -7,15 +7,19 @@
 namespace laptime::bench {
 namespace {
 
-constexpr std::size_t kFewestDraws = 200;
+// The tests need the first count of draws to mean anything, and gain little beyond the second. A
+// slow sampler stops between the two.
+constexpr std::size_t kMinDraws = 200;
 constexpr std::size_t kEnoughDraws = 8192;
-constexpr double kLeastChance = 1e-6;  // that a right sampler fails each test
+constexpr Nanos kMaxDrawTime = 2s;
+// This is the chance that a right sampler fails each test. It is tiny, since a suite has many rows.
+constexpr double kMinPValue = 1e-6;
 
-/// Every row's first draw, then every row's second, and so on.
+/// Returns every row's first draw, then every row's second, and so on.
 Numbers draw_many(Device& device, const Tensor& tokens, const Call& call) {
   Numbers draws;
-  const auto deadline = std::chrono::steady_clock::now() + 2s;
-  while (draws.size() < kFewestDraws ||
+  const auto deadline = std::chrono::steady_clock::now() + kMaxDrawTime;
+  while (draws.size() < kMinDraws ||
          (draws.size() < kEnoughDraws && std::chrono::steady_clock::now() < deadline)) {
     call();
     std::ranges::copy(download(device, tokens), std::back_inserter(draws));
@@ -38,19 +42,25 @@ Check check_draws(const Setting& setting, const Tensor& logits, const Numbers& d
     return {fmt::format("{} of {} draws are tokens that top-k and top-p leave out", strays,
                         draws.size())};
   }
-  const bool is_exact =
-      std::ranges::all_of(places, [](const auto& place) { return place->is_exact; });
-  Numbers uniform(places.size());
-  std::ranges::transform(places, uniform.begin(),
-                         [&](const auto& place) { return is_exact ? place->exact : place->loose; });
-  const double chance = uniformity(uniform);
-  const double least = std::min(chance, balance(uniform));
-  return {.fault = least >= kLeastChance
-                       ? ""
-                       : fmt::format(
-                             "{} draws fail a chi-square test against the reference (p = {:.1g})",
-                             draws.size(), least),
-          .p_value = chance};
+  Numbers exact;
+  Numbers loose;
+  bool is_exact = true;
+  for (const std::optional<Nucleus::Place>& found : places) {
+    const Nucleus::Place& place = found.value();
+    exact.push_back(place.exact);
+    loose.push_back(place.loose);
+    is_exact = is_exact && place.is_exact;
+  }
+  // A sampler may cut ties in another order than the reference, and is then tested loosely.
+  const Numbers& uniform = is_exact ? exact : loose;
+  const double uniform_p = uniformity_p_value(uniform);
+  const double lowest_p = std::min(uniform_p, mean_p_value(uniform));
+  Check check{.p_value = uniform_p};
+  if (!(lowest_p >= kMinPValue)) {
+    check.fault = fmt::format("{} draws fail a chi-square test against the reference (p = {:.1g})",
+                              draws.size(), lowest_p);
+  }
+  return check;
 }
 
 /// Input: logits [B, V]. Output: int64 [B].

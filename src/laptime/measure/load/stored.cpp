@@ -1,12 +1,13 @@
-#include "laptime/commands/load/data.h"
+#include "laptime/measure/load/stored.h"
 
 #include <fmt/format.h>
 
 #include "laptime/base/json.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
-#include "laptime/commands/load/sent.h"
+#include "laptime/measure/load/fields.h"
 #include "laptime/measure/load/shapes.h"
+#include "laptime/measure/load/stored_requests.h"
 
 namespace laptime {
 namespace {
@@ -14,11 +15,13 @@ namespace {
 constexpr int kLoadResultVersion = 1;
 
 Value scaled(std::optional<double> value, double factor) {
-  return value ? Value(*value * factor) : Value();
+  if (!value) return {};
+  return *value * factor;
 }
 
 Value in_seconds(std::optional<Nanos> time) {
-  return time ? Value(to_double(*time) / 1e9) : Value();
+  if (!time) return {};
+  return to_double(*time) / 1e9;
 }
 
 std::string dataset_file_name(const std::string& path) {
@@ -26,7 +29,8 @@ std::string dataset_file_name(const std::string& path) {
 }
 
 Value number_or_inf(double number) {
-  return number == kNoLimit ? Value("inf") : Value(number);
+  if (number == kNoLimit) return "inf";
+  return number;
 }
 
 void add_statistics(Object& data, const char* name, const Distribution& times,
@@ -57,9 +61,12 @@ Object setting_data(const LoadResult& result, const LoadPoint& point) {
   const LoadPlan& plan = result.plan;
   const LoadLevel& level = point.round.level;
   std::string label = plan.secrets.remove_from(plan.label);
-  if (plan.levels.size() > 1 || plan.search != SearchFor::kNothing) {
-    label += (label.empty() ? "" : ", ") + level.text();
+  if (plan.has_several_levels()) {
+    if (!label.empty()) label += ", ";
+    label += level.text();
   }
+  // vLLM's benchmark stores a ramp with an infinite rate.
+  const double rate = plan.ramp ? kNoLimit : level.rate;
   Object data{{"laptime_load", kLoadResultVersion},
               {"date", point.round.date},
               {"endpoint_type", plan.secrets.remove_from(plan.backend)},
@@ -69,7 +76,7 @@ Object setting_data(const LoadResult& result, const LoadPoint& point) {
               {"model_id", or_null(plan.model)},
               {"tokenizer_id", Value()},
               {"num_prompts", point.round.requests.size()},
-              {"request_rate", plan.ramp ? Value("inf") : number_or_inf(level.rate)},
+              {"request_rate", number_or_inf(rate)},
               {"slo", or_null(slo_text(plan))},
               {"burstiness", number_or_inf(plan.burstiness)},
               {"max_concurrency", level.concurrency},
@@ -91,25 +98,26 @@ Object setting_data(const LoadResult& result, const LoadPoint& point) {
 
 Object text_data(const LoadPoint& point, const LoadPlan& plan) {
   const LoadFigures& figures = point.figures;
-  const bool counted = figures.input_tokens && figures.output_tokens;
-  Object data{
-      {"total_input_tokens", tidy(figures.input_tokens)},
-      {"total_output_tokens", tidy(figures.output_tokens)},
-      {"total_cached_tokens", tidy(figures.cached_tokens)},
-      {"cached_by_counters", point.cached_by_counters},
-      {"output_throughput", figures.per_second(figures.output_tokens)},
-      {"total_token_throughput",
-       counted ? figures.per_second(*figures.input_tokens + *figures.output_tokens) : std::nullopt},
-      {"max_output_tokens_per_s", figures.peak_token_rate},
-      {"interactivity", figures.interactivity()},
-      {"output_events", figures.events}};
+  std::optional<double> all_tokens;
+  if (figures.input_tokens && figures.output_tokens) {
+    all_tokens = *figures.input_tokens + *figures.output_tokens;
+  }
+  Object data{{"total_input_tokens", tidy(figures.input_tokens)},
+              {"total_output_tokens", tidy(figures.output_tokens)},
+              {"total_cached_tokens", tidy(figures.cached_tokens)},
+              {"cached_by_counters", point.cached_by_counters},
+              {"output_throughput", figures.per_second(figures.output_tokens)},
+              {"total_token_throughput", figures.per_second(all_tokens)},
+              {"max_output_tokens_per_s", figures.peak_token_rate},
+              {"interactivity", figures.interactivity()},
+              {"output_events", figures.events}};
   add_statistics(data, "ttft", figures.ttft, plan);
   add_statistics(data, "tpot", figures.tpot, plan);
   add_statistics(data, "itl", figures.itl, plan);
   return data;
 }
 
-/// What `compare` must know to tell like work.
+/// Returns the settings by which `compare` tells whether two loads did the same work.
 Object parameters_data(const LoadResult& result, const LoadPoint& point) {
   const std::vector<MediaShape>& shapes = result.plan.media.shapes;
   const LoadLevel& level = point.round.level;
@@ -122,8 +130,11 @@ Object parameters_data(const LoadResult& result, const LoadPoint& point) {
     fields.push_back({"weight", shape.weight});
     mix.emplace_back(std::move(fields));
   }
-  append(data,
-         shapes.size() == 1 ? shapes[0].fields : Object{{"random-request-config", std::move(mix)}});
+  if (shapes.size() == 1) {
+    append(data, shapes[0].fields);
+  } else {
+    data.push_back({"random-request-config", std::move(mix)});
+  }
   if (result.plan.media.has_negative_prompt) set_member(data, "negative_prompt", "random words");
   set_members(data, result.plan.extra_body);
   set_member(data, "slo", slo_text(result.plan));
@@ -135,38 +146,41 @@ Object parameters_data(const LoadResult& result, const LoadPoint& point) {
 Object media_data(const LoadResult& result, const LoadPoint& point) {
   const LoadFigures& figures = point.figures;
   const LoadPlan& plan = result.plan;
-  Object data{
-      {"model", or_null(plan.model)},
-      {"dataset", plan.prompts.path.empty() ? "random" : dataset_file_name(plan.prompts.path)},
-      {"task", plan.media.task},
-      {"completed_requests", figures.completed},
-      {"failed_requests", figures.failed},
-      {"throughput_qps", figures.request_rate()},
-      {"latency_mean", scaled(figures.latency.mean(), 1e-9)}};
+  std::string dataset = "random";
+  if (!plan.prompts.path.empty()) dataset = dataset_file_name(plan.prompts.path);
+  Object data{{"model", or_null(plan.model)},
+              {"dataset", dataset},
+              {"task", plan.media.task},
+              {"completed_requests", figures.completed},
+              {"failed_requests", figures.failed},
+              {"throughput_qps", figures.request_rate()},
+              {"latency_mean", scaled(figures.latency.mean(), 1e-9)}};
   for (const auto& [name, percent] :
        {std::pair("median", 50), {"p50", 50}, {"p95", 95}, {"p99", 99}}) {
     data.push_back(
         {std::string("latency_") + name, scaled(figures.latency.percentile(percent), 1e-9)});
   }
-  std::array<Object, 3> stages;
+  Object stage_means;
+  Object stage_medians;
+  Object stage_tails;
   for (const auto& [name, times] : figures.stages) {
-    stages[0].push_back({name, scaled(times.mean(), 1e-9)});
-    stages[1].push_back({name, scaled(times.percentile(50), 1e-9)});
-    stages[2].push_back({name, scaled(times.percentile(99), 1e-9)});
+    stage_means.push_back({name, scaled(times.mean(), 1e-9)});
+    stage_medians.push_back({name, scaled(times.percentile(50), 1e-9)});
+    stage_tails.push_back({name, scaled(times.percentile(99), 1e-9)});
   }
   List shapes;
   for (const auto& [shape, times] : figures.latency_by_shape) {
     shapes.emplace_back(Object{{"index", shape},
                                {"shape", shape_text(plan.media.shapes[shape])},
                                {"completed", figures.count_by_shape.at(shape)},
-                               {"mean_ns", to_nanos(*times.mean())}});
+                               {"mean_ns", to_nanos(times.mean().value())}});
   }
   append(data, {{"peak_memory_mb_max", scaled(figures.peak_bytes.percentile(100), 0x1p-20)},
                 {"peak_memory_mb_mean", scaled(figures.peak_bytes.mean(), 0x1p-20)},
                 {"peak_memory_mb_median", scaled(figures.peak_bytes.percentile(50), 0x1p-20)},
-                {"stage_durations_mean", stages[0]},
-                {"stage_durations_p50", stages[1]},
-                {"stage_durations_p99", stages[2]},
+                {"stage_durations_mean", stage_means},
+                {"stage_durations_p50", stage_medians},
+                {"stage_durations_p99", stage_tails},
                 {"inference_time_mean", scaled(figures.server_time.mean(), 1e-9)},
                 {"mean_poll_error_ms", scaled(figures.poll_error.mean(), 1e-6)},
                 {"max_poll_error_ms", scaled(figures.poll_error.percentile(100), 1e-6)},
@@ -176,7 +190,7 @@ Object media_data(const LoadResult& result, const LoadPoint& point) {
   return data;
 }
 
-/// vLLM's arrays, in seconds.
+/// Returns vLLM's arrays, which have an item for each request. Times are in seconds.
 Object arrays_data(const LoadResult& result, const LoadPoint& point) {
   const auto array = [&](auto&& value_of) {
     List values;
@@ -216,37 +230,38 @@ Object point_data(const LoadResult& result, const LoadPoint& point, bool detaile
   for (const auto& [fault, reason, count] : figures.faults) {
     faults.emplace_back(Object{{"kind", name_of(fault)}, {"reason", reason}, {"count", count}});
   }
-  append(data,
-         {{"duration", figures.seconds},
-          {"completed", figures.completed},
-          {"failed", figures.failed},
-          {"unfinished", figures.unfinished},
-          {"request_throughput", figures.request_rate()},
-          {"request_goodput",
-           figures.good ? figures.per_second(static_cast<double>(*figures.good)) : std::nullopt},
-          {"slo_attainment_rate", figures.attainment()},
-          {"slo_met_success", figures.good},
-          {"max_concurrent_requests", figures.peak_concurrency}});
-  append(data,
-         is_text(result.plan.api) ? text_data(point, result.plan) : media_data(result, point));
+  append(data, {{"duration", figures.seconds},
+                {"completed", figures.completed},
+                {"failed", figures.failed},
+                {"unfinished", figures.unfinished},
+                {"request_throughput", figures.request_rate()},
+                {"request_goodput", figures.per_second(figures.good)},
+                {"slo_attainment_rate", figures.attainment()},
+                {"slo_met_success", figures.good},
+                {"max_concurrent_requests", figures.peak_concurrency}});
+  if (is_text(result.plan.api)) {
+    append(data, text_data(point, result.plan));
+  } else {
+    append(data, media_data(result, point));
+  }
   add_statistics(data, "e2el", figures.latency, result.plan);
   add_statistics(data, "client_queue_time", figures.queue, result.plan);
   add_statistics(data, "send_lag", figures.send_lag, result.plan);
   append(data, {{"client_cpu_ns", point.round.cpu},
-                {"client_busiest", point.round.busiest},
+                {"client_busiest", point.round.peak_busy_share},
                 {"failures", std::move(faults)}});
   if (result.plan.search != SearchFor::kNothing) {
     data.push_back({"search", Object{{"highest", tidy(result.search.highest)},
                                      {"lowest_missed", tidy(result.search.lowest_missed)},
                                      {"attainment", result.plan.attainment}}});
   }
-  List doubts;
-  for (const Warnings* warnings : {&point.doubts, &result.warnings}) {
+  List listed;
+  for (const Warnings* warnings : {&point.warnings, &result.warnings}) {
     for (const auto& [code, message] : *warnings) {
-      doubts.emplace_back(Object{{"code", code}, {"message", message}});
+      listed.emplace_back(Object{{"code", code}, {"message", message}});
     }
   }
-  data.push_back({"doubts", std::move(doubts)});
+  data.push_back({"doubts", std::move(listed)});
   if (detailed) {
     append(data, arrays_data(result, point));
     data.push_back({"requests", requests_data(result, point)});
@@ -261,13 +276,18 @@ Object point_data(const LoadResult& result, const LoadPoint& point, bool detaile
 List requests_data(const LoadResult& result, const LoadPoint& point) {
   List rows;
   for (const Measurement& request : point.round.requests) {
-    const char* status = request.succeeded() ? "completed" : "failed";
-    Object row{{"status", request.ended ? status : "unfinished"},
+    std::optional<Nanos> ended;
+    const char* status = "unfinished";
+    if (request.ended) {
+      ended = *request.ended - point.round.start;
+      status = request.succeeded() ? "completed" : "failed";
+    }
+    Object row{{"status", status},
                {"kind", or_null(name_of(request.fault))},
                {"reason", or_null(request.reason)},
                {"due_ns", request.due - point.round.start},
                {"sent_ns", request.sent - point.round.start},
-               {"ended_ns", request.ended ? Value(*request.ended - point.round.start) : Value()},
+               {"ended_ns", ended},
                {"latency_ns", request.latency()},
                {"bytes", request.bytes}};
     if (is_text(result.plan.api)) {

@@ -1,4 +1,4 @@
-#include "laptime/measure/bench/loader.h"
+#include "laptime/measure/bench/backends.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -16,17 +16,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Beside the program or the Python package, in any of the ways that they are installed.
+/// Returns the folders beside the program or the Python package, for each way of installing them.
 std::vector<fs::path> backend_folders() {
-  if (const auto given = value_in(own_variables(), "LAPTIME_BACKENDS"); given && !given->empty()) {
-    return {*given};
-  }
+  const std::string given = value_in(own_variables(), "LAPTIME_BACKENDS").value_or("");
+  if (!given.empty()) return {given};
   Dl_info own{};
   ::dladdr(reinterpret_cast<void*>(&backend_folders), &own);
   std::error_code ignored;
-  const std::string name = own.dli_fname != nullptr ? own.dli_fname : "";
-  const fs::path home =
-      fs::canonical(name.ends_with(".so") ? name : "/proc/self/exe", ignored).parent_path();
+  // This code is in the program, or else in the Python module.
+  std::string binary = "/proc/self/exe";
+  if (own.dli_fname != nullptr && std::string_view(own.dli_fname).ends_with(".so")) {
+    binary = own.dli_fname;
+  }
+  const fs::path home = fs::canonical(binary, ignored).parent_path();
   const fs::path above = home.parent_path();
   std::vector<fs::path> folders{home, above, above / "lib"};
   for (const char* lib : {"lib", "lib64"}) {
@@ -40,25 +42,28 @@ std::vector<fs::path> backend_folders() {
   return folders;
 }
 
-/// A program in /tmp must not run what another user left beside it.
+/// Returns whether the file exists and is safe to run. A program in /tmp must not run what another
+/// user left beside it.
 bool is_trusted(const fs::path& file) {
   struct stat backend {};
   struct stat program {};
   if (::stat(file.c_str(), &backend) != 0) return false;
-  return backend.st_uid == 0 || backend.st_uid == ::geteuid() ||
-         file.parent_path().filename() != "laptime-backends" ||
-         (::stat((file.parent_path() / "..").c_str(), &program) == 0 &&
-          (program.st_mode & S_IWOTH) == 0);
+  if (backend.st_uid == 0 || backend.st_uid == ::geteuid()) return true;
+  if (file.parent_path().filename() != "laptime-backends") return true;  // The user named it.
+  return ::stat((file.parent_path() / "..").c_str(), &program) == 0 &&
+         (program.st_mode & S_IWOTH) == 0;
 }
 
-/// It is never unloaded, since runtimes leave threads behind.
+/// Opens a back end and returns one of its functions. It is never closed, since runtimes leave
+/// threads behind.
 template <typename Function>
 Function* entry_of(const std::string& backend, const char* symbol) {
   for (const fs::path& folder : backend_folders()) {
     const fs::path file = fs::absolute(folder / (backend + ".so"));
     if (!is_trusted(file)) continue;
     // Open MPI's own modules look for its symbols among the global ones.
-    void* module = ::dlopen(file.c_str(), RTLD_NOW | (backend == "mpi" ? RTLD_GLOBAL : RTLD_LOCAL));
+    const int scope = backend == "mpi" ? RTLD_GLOBAL : RTLD_LOCAL;
+    void* module = ::dlopen(file.c_str(), RTLD_NOW | scope);
     if (module == nullptr) {
       throw Blocked(fmt::format("the {} back end cannot be loaded: {}", backend, ::dlerror()));
     }
@@ -83,10 +88,11 @@ void parse_device(const std::string& text, DeviceChoice& choice) {
     throw Error("'" + text +
                 "' is not one of cpu, cuda, hip, auto; a GPU may have an index, as in cuda:1");
   }
-  choice.request.index = colon == std::string::npos ? 0 : parse_count(text.substr(colon + 1), 0);
+  choice.request.index = 0;
+  if (colon != std::string::npos) choice.request.index = parse_count(text.substr(colon + 1), 0);
 }
 
-std::unique_ptr<Device> open_device(const DeviceChoice& choice, PassedOver& passed_over) {
+std::unique_ptr<Device> open_device(const DeviceChoice& choice, SkippedBackends& skipped) {
   std::vector<std::string> backends{choice.backend};
   if (choice.backend == "cuda") backends = {"cuda", "hip"};
   if (choice.backend.empty()) backends = {"cuda", "hip", "cpu"};
@@ -96,22 +102,22 @@ std::unique_ptr<Device> open_device(const DeviceChoice& choice, PassedOver& pass
       entry_of<OpenDevice>(backend, "laptime_open")(choice.request, device);
       return device;
     } catch (const UnsupportedGpu& error) {
-      passed_over.unsupported_gpu = error.what();
-      passed_over.reasons.emplace_back(error.what());
+      skipped.unsupported_gpu = error.what();
+      skipped.reasons.emplace_back(error.what());
     } catch (const Error& error) {
-      passed_over.reasons.emplace_back(error.what());
+      skipped.reasons.emplace_back(error.what());
     }
   }
-  if (choice.backend.empty()) throw Blocked(passed_over.reasons.back());
-  throw Blocked(passed_over.unsupported_gpu.value_or(passed_over.reasons.front()));
+  if (choice.backend.empty()) throw Blocked(skipped.reasons.back());
+  throw Blocked(skipped.unsupported_gpu.value_or(skipped.reasons.front()));
 }
 
-void need_mpi() {
+void require_mpi() {
   entry_of<JoinWorld>("mpi", "laptime_world");
 }
 
-std::shared_ptr<Group> join_mpi() {
-  std::shared_ptr<Group> world;
+std::shared_ptr<Communicator> join_mpi() {
+  std::shared_ptr<Communicator> world;
   entry_of<JoinWorld>("mpi", "laptime_world")(world);
   return world;
 }

@@ -1,4 +1,4 @@
-#include "laptime/commands/load/origin.h"
+#include "laptime/measure/load/origin.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -6,11 +6,12 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 
-namespace laptime::cli {
+namespace laptime {
 namespace {
 
-// Of vLLM 0.36 and SGLang 1.0.1. An option that load offers for any server, such as --flush-cache,
-// --tag or --apply-chat-template, must not change the lengths, so it is no sign of SGLang's.
+// The lists are from vLLM 0.36 and SGLang 1.0.1. An option that load offers for any server, such as
+// --flush-cache, --tag or --apply-chat-template, must not change the lengths, so it is no sign of
+// SGLang's benchmark.
 constexpr const char* kOnlySglangOptions =
     "--(disable-ignore-eos|extra-request-body|sharegpt-context-len|cache-report)";
 // Whoever gives these expects vLLM's lengths, so they do not go with a sign of SGLang's.
@@ -23,7 +24,7 @@ constexpr const char* kOptionsThatSglangLacks =
     "tokenizer-mode|trust-remote-code|request-id-prefix|percentile-metrics|metric-percentiles|"
     "(save|append)-result|save-detailed|result-(dir|filename)|metadata|label)";
 
-/// The first of the words that is such an option; or empty.
+/// Returns the first of the words whose option matches `pattern`, or an empty text.
 std::string first_option(const std::vector<std::string>& words, const char* pattern) {
   const RE2 form(pattern);
   for (const std::string& word : words) {
@@ -44,6 +45,7 @@ std::optional<Benchmark> benchmark_by_name(const LoadPlan& plan) {
   return Benchmark::kVllm;
 }
 
+/// Returns an option that only SGLang's benchmark has, or an empty text.
 std::string sign_of_sglang(const std::vector<std::string>& words, const PromptOptions& prompts) {
   if (prompts.dataset == "random-ids" || prompts.dataset == "openai") {
     return "--dataset-name " + prompts.dataset;
@@ -54,8 +56,8 @@ std::string sign_of_sglang(const std::vector<std::string>& words, const PromptOp
 
 }  // namespace
 
-void settle_benchmark(std::optional<Benchmark> like, const std::vector<std::string>& words,
-                      LoadPlan& plan) {
+void resolve_benchmark(std::optional<Benchmark> like, const std::vector<std::string>& words,
+                       LoadPlan& plan) {
   PromptOptions& prompts = plan.prompts;
   if (!like) like = benchmark_by_name(plan);
   if (like) {
@@ -79,9 +81,11 @@ void settle_benchmark(std::optional<Benchmark> like, const std::vector<std::stri
   if (!plan.backend.empty()) {
     plan.origin = Origin::kEither;
   } else if (!first_option(words, "--dataset-(name|path)").empty()) {
-    // Without either, it is load's own default: SGLang's would download a dataset.
+    // Without either option, the command relies on load's own default, since SGLang's benchmark
+    // would download a dataset.
+    // With no --backend, that benchmark can load no server but SGLang's own.
     plan.origin = Origin::kEitherOnSglang;
   }
 }
 
-}  // namespace laptime::cli
+}  // namespace laptime

@@ -1,4 +1,4 @@
-// Groups of MPI's ranks. It is a back end of its own, so that the others load without MPI.
+// Communicators of MPI's ranks. This is a back end of its own, so that the others open without MPI.
 #include <mpi.h>
 
 #include <climits>
@@ -34,34 +34,38 @@ MPI_Datatype type_of(const Tensor& tensor) {
   return types.at(static_cast<std::size_t>(tensor.dtype));
 }
 
-/// MPI has no 16-bit floats. As in NCCL, each addition rounds.
+/// MPI has no 16-bit floats, so this makes their sum. As in NCCL, each addition rounds.
+template <typename T>
+MPI_Op make_narrow_sum() {
+  const auto add = [](void* from, void* to, int* count, MPI_Datatype* /*type*/) {
+    T* sums = static_cast<T*>(to);
+    std::transform(sums, sums + *count, static_cast<T*>(from), sums,
+                   [](T a, T b) { return T(static_cast<float>(a) + static_cast<float>(b)); });
+  };
+  MPI_Op sum = MPI_OP_NULL;
+  check(MPI_Op_create(add, 1, &sum));
+  return sum;
+}
+
 template <typename T>
 MPI_Op narrow_sum() {
-  static MPI_Op sum = [] {
-    MPI_Op made = MPI_OP_NULL;
-    const auto add = [](void* from, void* to, int* count, MPI_Datatype* /*type*/) {
-      T* sums = static_cast<T*>(to);
-      std::transform(sums, sums + *count, static_cast<T*>(from), sums,
-                     [](T a, T b) { return T(static_cast<float>(a) + static_cast<float>(b)); });
-    };
-    check(MPI_Op_create(add, 1, &made));
-    return made;
-  }();
+  static MPI_Op sum = make_narrow_sum<T>();
   return sum;
 }
 
 MPI_Op sum_of(const Tensor& tensor) {
   if (tensor.dtype == DType::kFp16) return narrow_sum<Fp16>();
-  return tensor.dtype == DType::kBf16 ? narrow_sum<Bf16>() : MPI_SUM;
+  if (tensor.dtype == DType::kBf16) return narrow_sum<Bf16>();
+  return MPI_SUM;
 }
 
 bool left_by_error = false;
 
-class MpiGroup : public Group {
+class MpiCommunicator : public Communicator {
  public:
-  explicit MpiGroup(MPI_Comm comm)
-      : Group(ask(MPI_Comm_rank, comm), ask(MPI_Comm_size, comm)), comm_(comm) {}
-  ~MpiGroup() override {
+  explicit MpiCommunicator(MPI_Comm comm)
+      : Communicator(ask(MPI_Comm_rank, comm), ask(MPI_Comm_size, comm)), comm_(comm) {}
+  ~MpiCommunicator() override {
     left_by_error = left_by_error || std::uncaught_exceptions() > 0;
     if (comm_ != MPI_COMM_WORLD && !left_by_error) MPI_Comm_free(&comm_);
   }
@@ -87,10 +91,10 @@ class MpiGroup : public Group {
                        type_of(sent), comm_));
   }
 
-  std::shared_ptr<Group> split(int colour) override {
+  std::shared_ptr<Communicator> split(int colour) override {
     MPI_Comm part = MPI_COMM_NULL;
     check(MPI_Comm_split(comm_, colour, rank, &part));
-    return std::make_shared<MpiGroup>(part);
+    return std::make_shared<MpiCommunicator>(part);
   }
 
   [[nodiscard]] std::string library() const override {
@@ -127,9 +131,9 @@ LAPTIME_EXPORT int laptime_interface() {
   return kInterfaceVersion;
 }
 
-LAPTIME_EXPORT void laptime_world(std::shared_ptr<Group>& world) {
+LAPTIME_EXPORT void laptime_world(std::shared_ptr<Communicator>& world) {
   begin_session();
-  world = std::make_shared<MpiGroup>(MPI_COMM_WORLD);
+  world = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD);
 }
 
 }  // namespace laptime::bench
