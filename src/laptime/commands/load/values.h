@@ -5,6 +5,7 @@
 
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/commands/measuring.h"
 
 namespace laptime::cli {
