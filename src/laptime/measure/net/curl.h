@@ -1,8 +1,8 @@
 // libcurl's functions. The library is opened on first use, and is not linked.
 //
 // Only `laptime load` needs it, and it brings 27 more shared libraries (TLS, Kerberos, LDAP, SSH)
-// that every other command would have to start. Measured with libcurl 7.88 on Debian 12, x86-64, as
-// medians of 40 runs:
+// that every other command would have to start. Measured with libcurl 7.88 on Debian 12, x86-64.
+// The times are medians of 40 runs.
 //
 //                                                CPU time       Peak memory
 //                                             without   with   without    with
