@@ -33,10 +33,9 @@ std::pair<std::string, std::string> parse_assignment(const std::string& text) {
 
 std::vector<std::string> command_among(const std::vector<std::string>& after_dashes,
                                        const std::vector<std::string>& others) {
-  if (!after_dashes.empty() && !others.empty()) {
-    throw Error("'" + others[0] + "' is no option; the command goes after --");
-  }
-  return after_dashes.empty() ? others : after_dashes;
+  if (after_dashes.empty()) return others;
+  if (!others.empty()) throw Error("'" + others[0] + "' is no option; the command goes after --");
+  return after_dashes;
 }
 
 void say_progress(const std::string& line) {

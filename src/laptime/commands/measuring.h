@@ -1,4 +1,4 @@
-// What the commands that run other programs share.
+// The options and the progress messages of the commands that run other programs.
 #pragma once
 
 #include "laptime/commands/command.h"
@@ -6,17 +6,19 @@
 
 namespace laptime::cli {
 
-/// --timeout, --devices, --no-trace and --pattern.
+/// Adds --timeout, --devices, --no-trace and --pattern, which write into `spec`.
 void declare_measuring(std::vector<Option>& options, RunSpec& spec);
 
-/// "NAME=value". Throws for anything else.
+/// Splits "NAME=value" into the name and the value. Throws for anything else.
 std::pair<std::string, std::string> parse_assignment(const std::string& text);
 
-/// The words after `--`, or else all that are no options.
+/// Returns the words after `--`, or else the `others`, which are the arguments that are not
+/// options. Throws if there are both.
 std::vector<std::string> command_among(const std::vector<std::string>& after_dashes,
                                        const std::vector<std::string>& others);
 
-/// Progress, on standard error. Runs take minutes, so it is written even where that is no terminal.
+/// Prints a line of progress on standard error. Runs take minutes, so it does that even if standard
+/// error is not a terminal.
 void say_progress(const std::string& line);
 
 }  // namespace laptime::cli

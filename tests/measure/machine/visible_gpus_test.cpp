@@ -55,12 +55,12 @@ TEST(VisibleGpus, CudasOrderAmongUnlikeGpusIsUnsure) {
                               {1, "nvidia", "NVIDIA L4", "GPU-bb"}};
   const Variables by_number{{"CUDA_VISIBLE_DEVICES", "0"}};
   EXPECT_EQ(seen_of(gpus, by_number), "0=0?");
-  EXPECT_EQ(showing_only(visible_gpus(gpus, by_number)),
+  EXPECT_EQ(variables_to_select(visible_gpus(gpus, by_number)),
             (VariableChanges{{"CUDA_VISIBLE_DEVICES", "0"}}));
   EXPECT_EQ(seen_of(gpus, {{"CUDA_VISIBLE_DEVICES", "0"}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}),
             "0=0");
   EXPECT_EQ(seen_of(gpus, {{"CUDA_VISIBLE_DEVICES", "GPU-b"}}), "1=GPU-b");
-  EXPECT_EQ(showing_only({visible_gpus(gpus, {}).at(1)}),
+  EXPECT_EQ(variables_to_select({visible_gpus(gpus, {}).at(1)}),
             (VariableChanges{{"CUDA_VISIBLE_DEVICES", "1"}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}));
 }
 

@@ -1,6 +1,8 @@
 // `laptime run`, its records, and the commands that read them.
+#include <csignal>
+
 #include "laptime/ingest/records.h"
-#include "laptime/measure/run/sampler.h"
+#include "laptime/measure/run/gpu_usage.h"
 #include "support/commands.h"
 
 namespace laptime::test {
@@ -94,6 +96,43 @@ TEST_F(Record, NothingOutlivesARunOrAKilledLaptime) {
   EXPECT_EQ(run("laptime run -o b -- sh -c 'setsid sleep 1000 & echo $! > pid'; kill -0 $(cat pid)")
                 .status,
             1);
+}
+
+TEST_F(Record, TheCommandDiesEvenIfLaptimeAndTheSupervisorAreBothKilled) {
+  write_program("wait", "echo $PPID > supervisor; echo $$ > pid; exec sleep 1000");
+  // laptime is stopped first, so that neither of the two can act on the other's death.
+  EXPECT_EQ(run("laptime run -o r -- ./wait &\n" + awaiting("[ -s pid ]") +
+                "kill -STOP $!; kill -9 $(cat supervisor) $!\n" +
+                awaiting("! grep -qs '^State:.[^Z]' /proc/$(cat pid)/status"))
+                .status,
+            0);
+}
+
+TEST_F(Record, TheCommandIsFoundAndStartedAsByAShell) {
+  // It is only on the command's own PATH, and it has no "#!" line.
+  write("tools/plain", "cat; echo begun; kill -PIPE $$; echo survived\n");
+  static_cast<void>(run(
+      "chmod +x tools/plain; echo input | laptime run -o r --env PATH=$PWD/tools:$PATH -- plain"));
+  EXPECT_EQ(read_bytes(path("r/output.log")), "begun\n");
+  EXPECT_EQ(read_record(path("r")).exit_status, 128 + SIGPIPE);
+}
+
+// A library that links OpenMP would pin laptime to one core, and the command would inherit that.
+TEST_F(Record, OpenMpVariablesDoNotPinTheCommand) {
+  const std::string show = "grep Cpus_allowed_list /proc/self/status";
+  static_cast<void>(run("OMP_PROC_BIND=true laptime run -o r -- " + show));
+  EXPECT_EQ(read_bytes(path("r/output.log")), run(show).out);
+}
+
+TEST_F(Record, PythonIsAskedOnceForBothItsVersionsAndItsPackages) {
+  write_program("bin/python3", R"([ "$1" = -c ] || exit 0; echo >> asked
+    printf 'version\tpython\t3.11.2\nversion\tFlash_Attn\t2.7\nversion\trequests\t2.0\n')");
+  EXPECT_EQ(run("PATH=$PWD/bin:$PATH laptime run -o r --repeats 2 -- python3 train.py").status, 0);
+  EXPECT_EQ(read_bytes(path("asked")), "\n");
+  const Variables versions = read_record(path("r/2")).environment.versions;
+  EXPECT_EQ(value_in(versions, "python"), "3.11.2");
+  EXPECT_EQ(value_in(versions, "flash-attn"), "2.7");
+  EXPECT_FALSE(versions.contains("requests"));
 }
 
 TEST_F(Record, AnInterruptedRunKeepsItsRecord) {

@@ -1,4 +1,4 @@
-// Plans, and sweeps that fail, are killed and go on.
+// Tests of plans, and of sweeps that fail, are killed and are resumed.
 #include "laptime/measure/sweep/expression.h"
 #include "laptime/model/record/record.h"
 #include "support/commands.h"
@@ -35,6 +35,19 @@ TEST(Expression, FollowsTheUsualPrecedence) {
   EXPECT_EQ(evaluate("pp > 1 and not pp % 2 == 1 or 0", values), 1);
   EXPECT_TRUE(has(error_of([&] { evaluate("pp * ring", values); }), "'ring' is not in the matrix"));
   EXPECT_TRUE(has(error_of([&] { evaluate("1 / 0", values); }), "divides by zero"));
+}
+
+TEST(Expression, TheManualsExamplesHaveTheirValues) {
+  const VariableChanges values{{"tp", "8"}, {"--compile", "on"}, {"NCCL_ALGO", std::nullopt}};
+  EXPECT_EQ(evaluate("tp", values), 8);
+  EXPECT_EQ(evaluate("tp > 4 and compile", values), 1);
+  EXPECT_EQ(evaluate("{tp} % 3 + NCCL_ALGO", values), 2);
+}
+
+TEST(Expression, AMistakeIsNotTakenForTrue) {
+  const VariableChanges values{{"tp", "8"}};
+  EXPECT_TRUE(has(error_of([&] { evaluate("tp = 4", values); }), "'= 4' is not understood"));
+  EXPECT_TRUE(has(error_of([&] { evaluate("1 < tp < 3", values); }), "join two comparisons"));
 }
 
 TEST_F(Sweeping, ADryRunShowsThePointsAndWritesNothing) {

@@ -1,4 +1,4 @@
-// laptime run -o DIR -- COMMAND
+// The options of `laptime run -o DIR -- COMMAND`.
 #include "laptime/base/shell.h"
 #include "laptime/commands/measuring.h"
 #include "laptime/commands/options.h"
@@ -29,6 +29,11 @@ struct RunCommand {
     spec.changes[name] = value;
   }
 
+  void add_field(const std::string& text) {
+    const auto [name, value] = parse_assignment(text);
+    spec.fields[name] = value;
+  }
+
   Exit run(const std::vector<std::string>& others) {
     spec.command = command_among(spec.command, others);
     const std::string folder = output.take_folder(outputs, true);
@@ -37,19 +42,14 @@ struct RunCommand {
     }
     output.check({});
     print_warnings(warnings);
-    const std::string home = make_empty_folder(folder);
+    make_empty_folder(folder);
     output.check_writable();
-    Runner runner(say_progress, true);
-    std::vector<RunRecord> records;
-    for (int repeat = 1; repeat <= repeats && !is_interrupted(); ++repeat) {
-      const std::string place = repeats == 1 ? "" : "/" + std::to_string(repeat);
-      RunRecord& record = records.emplace_back(runner.run(spec, home + place, true));
-      record.path = folder + place.substr(folder.ends_with('/') && !place.empty() ? 1 : 0);
-      spec.is_warm = record.passed();
-    }
+    Runner runner(say_progress, /*echo=*/true);
+    const std::vector<RunRecord> records = runner.run_repeats(spec, folder, repeats);
     if (!records.empty()) output.emit(run_report(records));
     if (is_interrupted()) throw Interrupted();
-    return std::ranges::all_of(records, &RunRecord::passed) ? Exit::kDone : Exit::kCheckFailed;
+    const bool all_passed = std::ranges::all_of(records, &RunRecord::passed);
+    return all_passed ? Exit::kDone : Exit::kCheckFailed;
   }
 };
 
@@ -76,10 +76,7 @@ Command run_command(const Host& /*host*/) {
                               {"--env-file", "FILE", "Set this file's variables for it",
                                [state](auto& path) { state->add_env_file(path); }},
                               {"--set", "FIELD=VALUE", "Say what it measures, as in model=llama-8b",
-                               [state](auto& text) {
-                                 const auto [name, value] = parse_assignment(text);
-                                 state->spec.fields[name] = value;
-                               }}},
+                               [state](auto& text) { state->add_field(text); }}},
                   .run = [state](auto& others) { return state->run(others); },
                   .set_words = [state](auto& words) { state->spec.command = words; }};
   declare_measuring(command.options, state->spec);

@@ -1,17 +1,19 @@
-// laptime sweep PLAN -o DIR
+// The options of `laptime sweep PLAN -o DIR`.
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/commands/compare/options.h"
 #include "laptime/commands/measuring.h"
-#include "laptime/commands/run/report.h"
 #include "laptime/commands/save/reports.h"
+#include "laptime/commands/sweep/report.h"
 #include "laptime/measure/run/interrupts.h"
+#include "laptime/measure/sweep/slurm.h"
 #include "laptime/report/render.h"
 
 namespace laptime::cli {
 namespace {
 
-/// A slip in the plan must not show only after hours of runs.
+/// Checks the plan's options for the comparison now, so that a mistake does not cost hours of runs.
 void check_comparison(const Sweep& sweep, const CompareOptions& typed) {
   const CompareOptions options = with_plan(typed, sweep.plan.comparison);
   for (const std::string& word : options.allow) {
@@ -35,31 +37,10 @@ struct SweepCommand {
   bool slurm = false;
   std::optional<std::string> task;
 
-  void run_task(Sweep& sweep) const {
-    const std::size_t colon = task->find(':');
-    const auto position = parse_number<std::size_t>(task->substr(0, colon));
-    if (!position || *position >= sweep.turns.size() ||
-        task->substr(colon + 1) != sweep.fingerprint()) {
-      throw Error(sweep.plan.path + ": has changed since this task was submitted");
-    }
-    sweep.join();
-    Runner runner(say_progress, false);
-    sweep.take_turn(*position, retry, true, runner);
-  }
-
   void run_unfinished(Sweep& sweep) const {
     sweep.open(retry, std::ranges::count(comparer.options().allow, "code") > 0);
     comparer.runs.output.check_writable();
-    const std::vector<std::size_t> left = sweep.unfinished(retry);
-    if (left.size() < sweep.turns.size()) {
-      say_progress(std::to_string(sweep.turns.size() - left.size()) + " of " +
-                   count_of(sweep.turns.size(), "run") + " finished earlier");
-    }
-    if (slurm) run_on_slurm(sweep, retry, say_progress);
-    if (left.empty()) return;
-    if (slurm) return sweep.check_code();
-    Runner runner(say_progress, false);
-    for (const std::size_t position : left) sweep.take_turn(position, retry, false, runner);
+    sweep.run_unfinished(retry, slurm, say_progress);
   }
 
   Exit run(const std::vector<std::string>& paths) {
@@ -76,7 +57,7 @@ struct SweepCommand {
       return Exit::kDone;
     }
     if (task) {
-      run_task(sweep);
+      sweep.run_task(task.value(), retry, say_progress);
       return Exit::kDone;
     }
     print_warnings(sweep.plan.warnings);
@@ -85,21 +66,23 @@ struct SweepCommand {
     } catch (const Interrupted&) {
       throw Interrupted("interrupted; the same command goes on from here");
     }
-    const auto missing = std::ranges::count_if(
-        sweep.turns, [&](const Turn& turn) { return !is_record(sweep.folder + turn.folder()); });
-    const std::string see = slurm ? "; see " + folder + "/.slurm" : "";
-    if (missing == std::ssize(sweep.turns)) throw Error("no run left a record" + see);
+    const std::size_t missing = sweep.count_runs_without_record();
+    std::string hint;
+    if (slurm) hint = "; see " + folder + kSlurmFolder;
+    if (missing == sweep.schedule.size()) throw Error("no run left a record" + hint);
     Report report = comparer.report({folder});
     if (const std::vector<std::string> former = sweep.former_points(); !former.empty()) {
       report.warnings.push_back(
-          {"former-points",
-           "the comparison includes what the plan no longer has: " + list_in_words(former, 4)});
+          {"former-points", "the comparison includes what the plan no longer has: " +
+                                list_in_words(former, kMaxFilesNamed)});
     }
     save_in_folder(sweep.folder, report);
     output.emit(report);
-    if (missing > 0) print_message("error", count_of(missing, "run") + " left no record" + see);
-    return missing == 0 && sweep.unfinished(true).size() < sweep.turns.size() ? Exit::kDone
-                                                                              : Exit::kCheckFailed;
+    if (missing > 0) {
+      print_message("error", count_of(missing, "run") + " left no record" + hint);
+      return Exit::kCheckFailed;
+    }
+    return sweep.has_passed_run() ? Exit::kDone : Exit::kCheckFailed;
   }
 };
 

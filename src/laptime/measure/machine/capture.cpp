@@ -3,29 +3,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "laptime/base/io/process.h"
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/machine/tools.h"
 #include "laptime/model/machine/environment.h"
 
 namespace laptime {
 namespace {
 
-// It reads the packages' metadata, and imports none of them.
-constexpr const char* kListPackages =
-    "import sys\n"
-    "sys.path = [p for p in sys.path if p]\n"
-    "import importlib.metadata as m\n"
-    "print('python', sys.version.split()[0])\n"
-    "for d in m.distributions(): print(d.metadata['Name'], d.version)\n";
-
-std::optional<std::string> said_by(const std::vector<std::string>& command) {
-  const std::optional<ProgramOutput> output = capture_program(command, 20s);
-  return output && output->status == 0 ? std::optional(std::string(trim(output->text)))
-                                       : std::nullopt;
-}
-
-/// The rest of the first line that begins with `label`, without signs and quotes around it.
+/// Returns the rest of the first line that begins with `label`, without separators and quotes.
 std::string after_label(const std::string& text, std::string_view label) {
   for (std::string_view line : split(text, '\n')) {
     if (!consume(line, label)) continue;
@@ -35,21 +21,17 @@ std::string after_label(const std::string& text, std::string_view label) {
   return "";
 }
 
-Variables installed_versions(const Variables& variables, const std::string& python) {
+Variables installed_versions(const Variables& variables, PythonInterpreter& python) {
   Variables versions;
-  const std::string listed = said_by({python, "-c", kListPackages}).value_or("");
-  for (const std::string_view line : split(listed, '\n')) {
-    std::string name = lower_case(line.substr(0, line.find(' ')));
-    std::ranges::replace(name, '_', '-');
-    if (contains(line, " ") && (name == "python" || is_speed_package(name))) {
-      versions.emplace(name, line.substr(name.size() + 1));
-    }
+  for (const auto& [name, version] : python.installation().versions) {
+    if (name == "python" || is_speed_package(name)) versions.emplace(name, version);
   }
   const std::string rocm =
       read_if_there(value_in(variables, "ROCM_PATH").value_or("/opt/rocm") + "/.info/version");
   if (!rocm.empty()) versions["rocm"] = trim(rocm);
   const std::string nvcc =
-      after_label(said_by({"nvcc", "--version"}).value_or(""), "Cuda compilation tools");
+      after_label(tool_output({"nvcc", "--version"}).value_or(""), "Cuda compilation tools");
+  // The line ends as in "release 12.4, V12.4.131".
   if (contains(nvcc, " V")) versions["cuda"] = nvcc.substr(nvcc.find(" V") + 2);
   return versions;
 }
@@ -57,11 +39,12 @@ Variables installed_versions(const Variables& variables, const std::string& pyth
 }  // namespace
 
 std::string commit_of(const std::string& folder) {
-  return said_by({"git", "-C", folder, "rev-parse", "HEAD"}).value_or("");
+  const std::string output = tool_output({"git", "-C", folder, "rev-parse", "HEAD"}).value_or("");
+  return std::string(trim(output));
 }
 
 Environment capture_environment(const GpuProbe& probe, const Variables& variables,
-                                const std::string& folder, const std::string& python) {
+                                const std::string& folder, PythonInterpreter& python) {
   utsname system{};
   ::uname(&system);
   Environment environment{
@@ -81,10 +64,16 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
   }
   if (!environment.commit.empty()) {
     const auto changes =
-        said_by({"git", "--no-optional-locks", "-C", folder, "status", "--porcelain", "-uno"});
-    if (changes) environment.uncommitted = !changes->empty();
+        tool_output({"git", "--no-optional-locks", "-C", folder, "status", "--porcelain", "-uno"});
+    if (changes) environment.uncommitted = !trim(*changes).empty();
   }
   return environment;
+}
+
+Environment capture_environment(const GpuProbe& probe, const Variables& variables,
+                                const std::string& folder, const std::string& python) {
+  PythonInterpreter interpreter(python);
+  return capture_environment(probe, variables, folder, interpreter);
 }
 
 }  // namespace laptime

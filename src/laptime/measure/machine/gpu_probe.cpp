@@ -6,6 +6,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/io/process.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/machine/tools.h"
 #include "laptime/readers/machine/gpu_tools.h"
 
 namespace laptime {
@@ -13,48 +14,48 @@ namespace {
 
 using ToolQuery = std::vector<std::string>;
 
-constexpr auto kToolPatience = 20s;
 // nvidia-smi answers in full, and then exits with this, if a GPU's infoROM is corrupted.
 constexpr int kCorruptInforomStatus = 14;
 
-bool has_answered(const ToolQuery& query, const ProgramOutput& output) {
+bool has_succeeded(const ToolQuery& query, const ProgramOutput& output) {
   return output.status == 0 || (query[0] == "nvidia-smi" && output.status == kCorruptInforomStatus);
 }
 
-/// Empty if the tool is not installed. Throws if it fails.
-std::string answer_in(const ToolQuery& query, const std::optional<ProgramOutput>& output) {
+/// Returns the output, which is empty if the tool is not installed. Throws if the tool failed.
+std::string checked_answer(const ToolQuery& query, const std::optional<ProgramOutput>& output) {
   if (!output) return "";
-  if (has_answered(query, *output)) return output->text;
-  const std::string_view said = trim(output->text);
-  if (said.empty()) throw Error("it failed or did not answer");
-  throw Error(std::string(trim(said.substr(0, said.find('\n')))));
+  if (has_succeeded(query, *output)) return output->text;
+  const std::string_view message = trim(output->text);
+  if (message.empty()) throw Error("it failed or did not answer");
+  throw Error(std::string(trim(message.substr(0, message.find('\n')))));
 }
 
-std::string answer_of(const ToolQuery& query) {
-  return answer_in(query, capture_program(query, kToolPatience));
+std::string ask_required(const ToolQuery& query) {
+  return checked_answer(query, capture_program(query, kToolTimeout));
 }
 
-/// For a query that not every version of a tool knows. Empty if it fails.
-std::string answer_if_any(const ToolQuery& query) {
-  const std::optional<ProgramOutput> output = capture_program(query, kToolPatience);
-  return output && has_answered(query, *output) ? output->text : "";
+/// Returns "" if the query fails, as it may when not every version of the tool knows it.
+std::string ask_optional(const ToolQuery& query) {
+  const std::optional<ProgramOutput> output = capture_program(query, kToolTimeout);
+  if (!output || !has_succeeded(query, *output)) return "";
+  return output->text;
 }
 
-/// What a tool found, and how to ask it again.
-struct Survey {
+/// The GPUs that a tool found, and the query that samples them.
+struct Discovery {
   std::vector<Gpu> gpus;
   ToolQuery sample_query;
 };
 
-/// One field that a driver does not know fails the whole query. This puts its other name in its
-/// place, or leaves it out. Gives whether `said` refused one of `fields`.
-bool replace_refused_field(const std::string& said, std::vector<std::string>& fields) {
+/// One field that a driver does not know fails the whole query, and only nvidia-smi's `message`
+/// tells which. Replaces that field with its other name, or removes it. Returns whether it did.
+bool replace_refused_field(const std::string& message, std::vector<std::string>& fields) {
   static const RE2 refusal(R"re(Field "([^"]+)" is not a valid field)re");
   static const Variables other_names{
       {"clocks_event_reasons.active", "clocks_throttle_reasons.active"},
       {"driver_version", "kmd_version"}};
   std::string name;
-  if (!RE2::PartialMatch(said, refusal, &name)) return false;
+  if (!RE2::PartialMatch(message, refusal, &name)) return false;
   const auto field = std::ranges::find(fields, name);
   if (field == fields.end()) return false;
   if (const std::optional<std::string> other = value_in(other_names, name)) {
@@ -65,10 +66,10 @@ bool replace_refused_field(const std::string& said, std::vector<std::string>& fi
   return true;
 }
 
-/// `nvidia-smi -L` lists each GPU's slices under it. No query has them.
+/// `nvidia-smi -L` lists each GPU's MIG slices under it. No --query option gives them.
 void add_mig_uuids(std::vector<Gpu>& gpus) {
   static const RE2 with_uuid(R"(\(UUID: ([^)]+)\))");
-  const std::string listed = answer_if_any({"nvidia-smi", "-L"});
+  const std::string listed = ask_optional({"nvidia-smi", "-L"});
   re2::StringPiece rest(listed);
   auto parent = gpus.end();
   for (std::string uuid; RE2::FindAndConsume(&rest, with_uuid, &uuid);) {
@@ -80,7 +81,7 @@ void add_mig_uuids(std::vector<Gpu>& gpus) {
   }
 }
 
-Survey ask_nvidia_smi() {
+Discovery discover_with_nvidia_smi() {
   std::vector<std::string> fields{"index",
                                   "name",
                                   "uuid",
@@ -102,71 +103,87 @@ Survey ask_nvidia_smi() {
   while (true) {
     const ToolQuery query{"nvidia-smi", fmt::format("--query-gpu={}", join(fields, ",")),
                           "--format=csv"};
-    const std::optional<ProgramOutput> output = capture_program(query, kToolPatience);
+    const std::optional<ProgramOutput> output = capture_program(query, kToolTimeout);
     if (output && replace_refused_field(output->text, fields)) continue;
-    std::vector<Gpu> gpus = read_nvidia_smi(answer_in(query, output));
+    std::vector<Gpu> gpus = read_nvidia_smi(checked_answer(query, output));
     if (std::ranges::count(gpus, "MIG", &Gpu::partition) > 0) add_mig_uuids(gpus);
     return {std::move(gpus), query};
   }
 }
 
-Survey ask_amd_smi() {
+Discovery discover_with_amd_smi() {
   const ToolQuery query{"amd-smi", "metric", "--json"};
-  std::string text = answer_of(query);
+  std::string text = ask_required(query);
   if (text.empty()) return {};
-  text += answer_of({"amd-smi", "static", "--json"});
+  text += ask_required({"amd-smi", "static", "--json"});
   // Newer versions give the partition mode only if asked for it.
-  text += answer_if_any({"amd-smi", "static", "--partition", "--json"});
-  // Older ones have no -e, which adds HIP's ids, but may list the node ids that HIP goes by.
-  const std::string with_hip_ids = answer_if_any({"amd-smi", "list", "-e", "--json"});
-  text += with_hip_ids.empty() ? answer_if_any({"amd-smi", "list", "--json"}) : with_hip_ids;
-  return {read_amd_smi(text), query};
+  text += ask_optional({"amd-smi", "static", "--partition", "--json"});
+  // Older versions have no -e, which adds HIP's ids, but may list the node ids that HIP goes by.
+  std::string list = ask_optional({"amd-smi", "list", "-e", "--json"});
+  if (list.empty()) list = ask_optional({"amd-smi", "list", "--json"});
+  return {read_amd_smi(text + list), query};
 }
 
-Survey ask_rocm_smi() {
+Discovery discover_with_rocm_smi() {
   const ToolQuery query{
       "rocm-smi",       "--showproductname", "--showdriverversion", "--showclocks",  "--showpower",
       "--showmaxpower", "--showuse",         "--showtemp",          "--showmeminfo", "vram",
       "--json"};
-  std::string text = answer_of(query);
+  std::string text = ask_required(query);
   if (text.empty()) return {};
-  text += answer_if_any({"rocm-smi", "--showcomputepartition", "--json"});
+  text += ask_optional({"rocm-smi", "--showcomputepartition", "--json"});
   return {read_amd_smi(text), query};
 }
 
+struct GpuTool {
+  const char* name;
+  Discovery (*discover)();
+};
+
+constexpr std::array kGpuTools{GpuTool{"nvidia-smi", discover_with_nvidia_smi},
+                               GpuTool{"amd-smi", discover_with_amd_smi},
+                               GpuTool{"rocm-smi", discover_with_rocm_smi}};
+
 }  // namespace
 
+const Gpu* find_gpu(const std::vector<Gpu>& gpus, int index) {
+  const auto found = std::ranges::find(gpus, index, &Gpu::index);
+  return found == gpus.end() ? nullptr : &*found;
+}
+
 GpuProbe::GpuProbe(Warnings& warnings) {
-  constexpr auto kTools = std::to_array<std::pair<const char*, Survey (*)()>>(
-      {{"nvidia-smi", ask_nvidia_smi}, {"amd-smi", ask_amd_smi}, {"rocm-smi", ask_rocm_smi}});
   std::string failure;
-  for (const auto& [tool, ask] : kTools) {
+  for (const GpuTool& tool : kGpuTools) {
     try {
-      Survey survey = ask();
-      if (survey.gpus.empty()) continue;
-      gpus_ = std::move(survey.gpus);
-      query_ = std::move(survey.sample_query);
+      Discovery discovery = tool.discover();
+      if (discovery.gpus.empty()) continue;
+      gpus_ = std::move(discovery.gpus);
+      sample_query_ = std::move(discovery.sample_query);
       return;
     } catch (const Error& error) {
-      if (failure.empty()) failure = fmt::format("{}: {}", tool, error.what());
+      if (failure.empty()) failure = fmt::format("{}: {}", tool.name, error.what());
     }
   }
   if (!failure.empty()) warnings.push_back({"gpus-unknown", "the GPUs are unknown; " + failure});
 }
 
 std::vector<Gpu> GpuProbe::sample() const {
-  if (query_.empty()) return {};
+  if (sample_query_.empty()) return {};
   std::vector<Gpu> now;
   try {
-    const std::string text = answer_of(query_);
-    now = query_[0] == "nvidia-smi" ? read_nvidia_smi(text) : read_amd_smi(text);
+    const std::string text = ask_required(sample_query_);
+    if (sample_query_[0] == "nvidia-smi") {
+      now = read_nvidia_smi(text);
+    } else {
+      now = read_amd_smi(text);
+    }
   } catch (const Error&) {
-    return {};
+    return {};  // A lost sample leaves a gap, and must not end the run that is being measured.
   }
   // Before ROCm 6.4.1 every partition repeats the whole board's power, which must not be summed.
   for (Gpu& gpu : now) {
-    const auto known = std::ranges::find(gpus_, gpu.index, &Gpu::index);
-    if (known != gpus_.end() && known->partition_id > 0) gpu.power_w.reset();
+    const Gpu* known = find_gpu(gpus_, gpu.index);
+    if (known != nullptr && known->partition_id > 0) gpu.power_w.reset();
   }
   return now;
 }
@@ -174,7 +191,7 @@ std::vector<Gpu> GpuProbe::sample() const {
 std::vector<GpuProcess> GpuProbe::processes() const {
   static const RE2 row(R"(\s*([^,]+?)\s*,\s*(\d+)\s*,\s*(.*?)\s*)");
   if (gpus_.empty() || gpus_[0].vendor != "nvidia") return {};
-  const std::string text = answer_if_any(
+  const std::string text = ask_optional(
       {"nvidia-smi", "--query-compute-apps=gpu_uuid,pid,process_name", "--format=csv"});
   std::vector<GpuProcess> found;
   for (const std::string_view line : split(text, '\n')) {

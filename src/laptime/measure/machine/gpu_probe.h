@@ -8,25 +8,30 @@
 namespace laptime {
 
 struct GpuProcess {
-  std::string uuid;
+  std::string uuid;  ///< The UUID of the GPU that the process is on.
   int pid = 0;
   std::string name;
 };
 
-/// Asks whichever tool is installed. One that fails gets a warning.
+/// Uses the first of nvidia-smi, amd-smi and rocm-smi that finds a GPU.
 class GpuProbe {
  public:
+  /// Adds a warning if no tool finds a GPU, and one that is installed has failed.
   explicit GpuProbe(Warnings& warnings);
 
+  /// Returns the GPUs as they were when the probe was made.
   [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
-  /// Their state now; none if the tool does not answer.
+  /// Returns the GPUs as they are now, or none if the tool does not answer.
   [[nodiscard]] std::vector<Gpu> sample() const;
-  /// Only NVIDIA's tool is asked.
+  /// Returns the processes that are on the GPUs. They are known only for NVIDIA's.
   [[nodiscard]] std::vector<GpuProcess> processes() const;
 
  private:
-  std::vector<std::string> query_;  // for a sample
+  std::vector<std::string> sample_query_;
   std::vector<Gpu> gpus_;
 };
+
+/// Returns the GPU that the vendor's tool numbers `index`, or null.
+const Gpu* find_gpu(const std::vector<Gpu>& gpus, int index);
 
 }  // namespace laptime

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "laptime/base/check.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/record_contents.h"
@@ -13,18 +14,19 @@
 namespace laptime {
 namespace {
 
-/// The code of a server, a container or another host cannot be seen from here.
+/// Whether the command uses a server, a container or another host, whose code cannot be seen here.
 bool runs_elsewhere(const RunSpec& spec, const RunRecord& record) {
-  static const RE2 sign(
+  static const RE2 remote_use(
       R"(https?://|--host\b|(^|[\s/'])(ssh|docker|podman|kubectl|singularity|apptainer|gcloud)\s)");
-  if (RE2::PartialMatch(shell_line(spec.command), sign)) return true;
-  Warnings unread;
-  return std::ranges::any_of(load_result_files(written_by_command(record), unread), &Run::serves);
+  if (RE2::PartialMatch(shell_line(spec.command), remote_use)) return true;
+  Warnings ignored;
+  return std::ranges::any_of(load_result_files(written_by_command(record), ignored), &Run::serves);
 }
 
 }  // namespace
 
-Code code_of(std::span<const RunSpec> specs) {
+Code code_of(std::span<const RunSpec> specs, PythonInterpreter& python) {
+  CHECK(!specs.empty());
   std::set<std::string> words;
   for (const RunSpec& spec : specs) {
     words.insert(spec.command.begin(), spec.command.end());
@@ -32,33 +34,33 @@ Code code_of(std::span<const RunSpec> specs) {
     for (const auto& [name, value] : spec.changes) words.insert(value.value_or(""));
   }
   words.erase("");
-  const Variables variables = changed(own_variables(), specs[0].changes);
-  return find_code({absolute_path(specs[0].directory),
-                    {words.begin(), words.end()},
-                    variables,
-                    python_of(specs[0], variables)});
+  return find_code({.directory = absolute_path(specs[0].directory),
+                    .words = {words.begin(), words.end()},
+                    .variables = changed(own_variables(), specs[0].changes)},
+                   python);
 }
 
-void CodeWatch::before_run(const RunSpec& spec) {
+void CodeWatch::before_run(const RunSpec& spec, PythonInterpreter& python) {
   if (code_) return;
-  code_ = code_of({&spec, 1});
+  code_ = code_of({&spec, 1}, python);
   fingerprint_.clear();
 }
 
 void CodeWatch::after_run(const RunSpec& spec, RunRecord& record) {
-  // What an earlier repeat left alone is no output.
-  if (!spec.is_warm || fingerprint_.empty()) forget_outputs(*code_);
-  const std::vector<std::string> edited = changed_files(*code_);
+  Code& code = code_.value();
+  // A file that an earlier repeat left alone is not an output, so a change to it now is an edit.
+  if (!spec.is_warm || fingerprint_.empty()) forget_outputs(code);
+  const std::vector<std::string> edited = changed_files(code);
   if (!edited.empty()) {
     record.code = unique_fingerprint();
-    record.warnings.push_back(
-        {"code-changed", list_in_words(edited, 4) + " changed while it ran, so it is no repeat"});
+    record.warnings.push_back({"code-changed", list_in_words(edited, kMaxFilesNamed) +
+                                                   " changed while it ran, so it is no repeat"});
     code_.reset();
     return;
   }
   if (fingerprint_.empty()) {
-    const bool is_known = code_->is_complete && !runs_elsewhere(spec, record);
-    fingerprint_ = is_known ? code_->fingerprint() : unique_fingerprint();
+    const bool is_known = code.is_complete && !runs_elsewhere(spec, record);
+    fingerprint_ = is_known ? code.fingerprint() : unique_fingerprint();
   }
   record.code = fingerprint_;
 }

@@ -1,4 +1,4 @@
-// Says in each record which code ran, so that only runs of the same code count as repeats.
+// Puts a fingerprint of the code in each record, so that only runs of the same code are repeats.
 #pragma once
 
 #include <optional>
@@ -10,20 +10,23 @@
 
 namespace laptime {
 
-/// The code of all these, which run in one directory.
-Code code_of(std::span<const RunSpec> specs);
+/// A message about changed code names this many files, and counts the rest.
+constexpr std::size_t kMaxFilesNamed = 4;
 
-/// For the runs of one `run` or `bisect`.
+/// Finds the code of all `specs`, which must not be empty and must share their directory.
+Code code_of(std::span<const RunSpec> specs, PythonInterpreter& python);
+
+/// Watches the code across the runs of one `laptime run` or `laptime bisect`.
 class CodeWatch {
  public:
-  void before_run(const RunSpec& spec);
+  void before_run(const RunSpec& spec, PythonInterpreter& python);
 
-  /// A run during which the code changed is no repeat of any other.
+  /// Sets the record's fingerprint. If the code changed during the run, no other record gets it.
   void after_run(const RunSpec& spec, RunRecord& record);
 
  private:
   std::optional<Code> code_;
-  std::string fingerprint_;  // known once a run has shown which files are outputs
+  std::string fingerprint_;  // empty until a run has shown which files are outputs
 };
 
 }  // namespace laptime

@@ -9,30 +9,30 @@
 #include "laptime/base/units.h"
 #include "laptime/measure/machine/visible_gpus.h"
 #include "laptime/measure/run/interrupts.h"
-#include "laptime/measure/run/keeper.h"
+#include "laptime/measure/run/supervisor.h"
 
 namespace laptime {
 namespace {
 
-// A laptime that a measured command runs must not wait for its parent's GPUs.
-constexpr const char* kHeldVariable = "LAPTIME_GPUS_HELD";
 // An empty GPU shows a few hundred megabytes as used; a CUDA context takes more.
-constexpr double kMostUsedWhenEmpty = 400 << 20;
+constexpr double kMaxUsedBytesWhenEmpty = 400 << 20;
 
 bool is_occupied(const Gpu& gpu) {
-  return gpu.used_bytes > kMostUsedWhenEmpty;
+  return gpu.used_bytes > kMaxUsedBytesWhenEmpty;
 }
 
 std::string lock_path(const Gpu& gpu, const Variables& variables) {
-  std::string id = gpu.uuid.empty() ? gpu.vendor + std::to_string(gpu.index) : gpu.uuid;
+  std::string id = gpu.uuid;
+  if (id.empty()) id = gpu.vendor + std::to_string(gpu.index);
   std::ranges::replace(id, '/', '_');
   return value_in(variables, "LAPTIME_LOCK_DIR").value_or("/tmp") + "/laptime-" + id + ".lock";
 }
 
-/// Slices of one GPU share its lock, as they do its power and its clocks.
+/// Adds `gpu` to the claim, unless another process holds its lock. The MIG slices of one GPU share
+/// its lock, as they share its power and its clocks.
 bool try_add(const Gpu& gpu, const Variables& variables, GpuClaim& claim) {
-  if (std::ranges::count(claim.gpus, gpu.index, &Gpu::index) > 0) return true;
-  if (!variables.contains(kHeldVariable)) {
+  if (find_gpu(claim.gpus, gpu.index) != nullptr) return true;
+  if (!variables.contains(kGpusHeldVariable)) {
     FileLock lock = try_lock(lock_path(gpu, variables));
     if (!lock) return false;
     claim.locks.push_back(std::move(lock));
@@ -41,7 +41,8 @@ bool try_add(const Gpu& gpu, const Variables& variables, GpuClaim& claim) {
   return true;
 }
 
-/// All or none, so that two that wait cannot each hold what the other needs.
+/// Claims `count` GPUs or none, so that two waiting processes cannot each hold what the other
+/// needs.
 std::optional<GpuClaim> try_claim(const std::vector<VisibleGpu>& candidates, std::size_t count,
                                   const std::vector<Gpu>& all, const Variables& variables) {
   GpuClaim claim;
@@ -58,33 +59,33 @@ std::optional<GpuClaim> try_claim(const std::vector<VisibleGpu>& candidates, std
       if (!try_add(gpu, variables, claim)) return std::nullopt;
     }
   }
-  if (count < candidates.size()) claim.changes = showing_only(chosen);
-  if (count > 0) claim.changes[kHeldVariable] = "1";
+  if (count < candidates.size()) claim.changes = variables_to_select(chosen);
+  if (count > 0) claim.changes[kGpusHeldVariable] = "1";
   return claim;
 }
 
-std::string process_text(const Gpu& gpu, const GpuProcess& process) {
+std::string describe_tenant(const Gpu& gpu, const GpuProcess& process) {
   return fmt::format("{} (process {}) was on GPU {}", process.name, process.pid, gpu.index);
 }
 
 }  // namespace
 
 GpuClaim claim_gpus(const GpuProbe& probe, const Variables& variables, std::optional<int> count,
-                    const Say& say) {
+                    const ProgressCallback& on_progress) {
+  if (probe.gpus().empty()) return {};
   const std::vector<Gpu> now = probe.sample();
   std::vector<VisibleGpu> visible = visible_gpus(probe.gpus(), variables);
   const std::size_t wanted = count ? static_cast<std::size_t>(*count) : visible.size();
-  if (probe.gpus().empty()) return {};
   if (wanted > visible.size()) {
-    return {.lack = fmt::format("needs {}, and {} can be seen", count_of(wanted, "GPU"),
-                                visible.size())};
+    return {.failure = fmt::format("needs {}, and {} can be seen", count_of(wanted, "GPU"),
+                                   visible.size())};
   }
   std::stable_partition(visible.begin(), visible.end(), [&](const VisibleGpu& device) {
-    const auto state = std::ranges::find(now, device.gpu.index, &Gpu::index);
-    return state == now.end() || !is_occupied(*state);
+    const Gpu* state = find_gpu(now, device.gpu.index);
+    return state == nullptr || !is_occupied(*state);
   });
   std::optional<GpuClaim> claim = try_claim(visible, wanted, probe.gpus(), variables);
-  if (!claim) say("waiting for a GPU that another measurement is using");
+  if (!claim) on_progress("waiting for a GPU that another measurement is using");
   while (!claim) {
     pause_briefly();
     claim = try_claim(visible, wanted, probe.gpus(), variables);
@@ -97,31 +98,34 @@ std::vector<std::string> find_tenants(const GpuProbe& probe, const std::vector<G
   if (gpus.empty()) return tenants;
   const std::vector<GpuProcess> processes = probe.processes();
   for (const Gpu& gpu : probe.sample()) {
-    if (std::ranges::count(gpus, gpu.index, &Gpu::index) == 0) continue;
+    if (find_gpu(gpus, gpu.index) == nullptr) continue;
     const auto process = std::ranges::find(processes, gpu.uuid, &GpuProcess::uuid);
     if (process != processes.end()) {
-      tenants.push_back(process_text(gpu, *process));
+      tenants.push_back(describe_tenant(gpu, *process));
     } else if (is_occupied(gpu)) {
-      tenants.push_back(
-          fmt::format("something held {} of GPU {}", format_bytes(*gpu.used_bytes), gpu.index));
+      tenants.push_back(fmt::format("something held {} of GPU {}",
+                                    format_bytes(gpu.used_bytes.value()), gpu.index));
     }
   }
   return tenants;
 }
 
-std::vector<std::string> find_strangers(const GpuProbe& probe, const std::vector<Gpu>& gpus) {
+std::vector<std::string> find_tenants_during_run(const GpuProbe& probe,
+                                                 const std::vector<Gpu>& gpus) {
   const std::vector<GpuProcess> processes = probe.processes();
   const std::vector<pid_t> own = descendants_of(::getpid());
-  std::vector<std::string> strangers;
+  std::vector<std::string> tenants;
   for (const GpuProcess& process : processes) {
     const auto gpu = std::ranges::find(gpus, process.uuid, &Gpu::uuid);
     if (gpu == gpus.end() || process.pid <= 1 || std::ranges::count(own, process.pid) > 0) continue;
-    // In a container the driver's number may be that of another process here.
-    const std::string words = read_if_there(fmt::format("/proc/{}/cmdline", process.pid));
+    // In a container, the driver's process id may belong to another process here, so the names
+    // must agree too.
+    const std::string command_line = read_if_there(fmt::format("/proc/{}/cmdline", process.pid));
     const std::string name = std::filesystem::path(process.name).filename();
-    if (!name.empty() && contains(words, name)) strangers.push_back(process_text(*gpu, process));
+    if (!name.empty() && contains(command_line, name))
+      tenants.push_back(describe_tenant(*gpu, process));
   }
-  return strangers;
+  return tenants;
 }
 
 }  // namespace laptime

@@ -11,36 +11,44 @@ void note_interrupt(int /*signal*/) {
   interrupt_seen = 1;
 }
 
+auto handler_under_guard(int signal) -> void (*)(int) {
+  if (signal == SIGPIPE || signal == SIGXFSZ) return SIG_IGN;
+  // If laptime's parent had SIGCHLD ignored, waitpid could not tell how a child ended.
+  if (signal == SIGCHLD) return SIG_DFL;
+  return note_interrupt;
+}
+
 }  // namespace
 
 InterruptGuard::InterruptGuard() {
-  const std::array<void (*)(int), kSignals.size()> handlers{
-      note_interrupt, note_interrupt, note_interrupt, SIG_IGN, SIG_IGN, SIG_DFL};
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
-    before_[i] = std::signal(kSignals[i], handlers[i]);
-    if (kSignals[i] == SIGHUP && before_[i] == SIG_IGN) {
-      std::signal(SIGHUP, SIG_IGN);  // under nohup
-    }
+    previous_[i] = std::signal(kSignals[i], handler_under_guard(kSignals[i]));
+    const bool is_under_nohup = kSignals[i] == SIGHUP && previous_[i] == SIG_IGN;
+    if (is_under_nohup) std::signal(SIGHUP, SIG_IGN);
   }
 }
 
 InterruptGuard::~InterruptGuard() {
-  for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], before_[i]);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], previous_[i]);
+}
+
+void InterruptGuard::set_default_actions() {
+  for (const int signal : kSignals) std::signal(signal, SIG_DFL);
 }
 
 bool is_interrupted() {
   return interrupt_seen != 0;
 }
 
-void await_interrupt(Nanos patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+void await_interrupt(Nanos timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (!is_interrupted() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(10ms);
   }
 }
 
 void pause_briefly() {
-  std::this_thread::sleep_for(100ms);
+  std::this_thread::sleep_for(kPollInterval);
   if (is_interrupted()) throw Interrupted();
 }
 

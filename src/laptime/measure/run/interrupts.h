@@ -1,4 +1,4 @@
-// Ctrl-C and its like, while commands are being measured.
+// Turns Ctrl-C, SIGTERM and SIGHUP into a flag, so that a measurement can stop in good order.
 #pragma once
 
 #include <array>
@@ -14,8 +14,8 @@ class Interrupted : public Error {
   explicit Interrupted(const std::string& message = "interrupted") : Error(message) {}
 };
 
-/// While it lives, those signals only set a flag, and a closed pipe or a file's limit is an error
-/// of the write.
+/// While a guard lives, those signals only make `is_interrupted` true. A write to a closed pipe, or
+/// past the limit on a file's size, fails with an error and does not end the process.
 class InterruptGuard {
  public:
   InterruptGuard();
@@ -23,18 +23,25 @@ class InterruptGuard {
   InterruptGuard& operator=(const InterruptGuard&) = delete;
   ~InterruptGuard();
 
-  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGCHLD};
+  /// Gives the default action to each signal that a guard changes. A measured command needs that.
+  static void set_default_actions();
 
  private:
-  std::array<void (*)(int), kSignals.size()> before_{};
+  using Handler = void (*)(int);
+  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGCHLD};
+
+  std::array<Handler, kSignals.size()> previous_{};
 };
 
 bool is_interrupted();
 
-/// Waits until then, or for `patience`.
-void await_interrupt(Nanos patience);
+/// Returns when an interrupt has come, or after `timeout`.
+void await_interrupt(Nanos timeout);
 
-/// Sleeps a little. Throws Interrupted.
+/// How long `pause_briefly` sleeps. It is short enough for Ctrl-C to feel immediate.
+constexpr Nanos kPollInterval = 100ms;
+
+/// Sleeps between two polls of something, and then throws Interrupted if an interrupt has come.
 void pause_briefly();
 
 }  // namespace laptime

@@ -1,18 +1,20 @@
-// Whether a server is ready.
+// Asks whether a server is ready, at a URL like "http://host[:port][/path]" or "tcp://host:port".
 #pragma once
 
 #include <string>
 
 namespace laptime {
 
-/// Throws unless it is "http://host[:port][/path]" or "tcp://host:port".
+/// Throws unless `url` has one of those two forms.
 void check_ready_url(const std::string& url);
 
-/// Whether it gives a status of 2xx or, for tcp://, takes a connection. With `at_all`, any
-/// connection counts.
-bool answers(const std::string& url, bool at_all = false);
+/// Whether anything accepts a connection at the URL's host and port.
+bool accepts_connections(const std::string& url);
 
-/// A port of this machine that nothing listens on now.
+/// Whether an http:// URL gives a status of 2xx, or a tcp:// URL accepts a connection.
+bool is_server_ready(const std::string& url);
+
+/// Returns a port of this machine that nothing listens on now.
 int free_port();
 
 }  // namespace laptime

@@ -1,66 +1,94 @@
-// The repro.sh of a record.
+#include "laptime/measure/run/repro.h"
+
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "laptime/base/io/output.h"
-#include "laptime/base/secrets/redact.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
-#include "laptime/measure/run/spec.h"
 
 namespace laptime {
 namespace {
 
+constexpr std::string_view kReproPreamble =
+    "#!/bin/sh\n"
+    "# Runs the recorded command again. What it wrote to the record goes to the folder $1, or to "
+    "a new one.\n"
+    "set -e\n"
+    "repro_out=${1:-$(mktemp -d)}\n"
+    "mkdir -p -- \"$repro_out\"\n"
+    "repro_out=$(CDPATH='' cd -- \"$repro_out\" && pwd)\n";
+
+/// Each function returns a piece of shell code.
 class ReproWriter {
  public:
   ReproWriter(std::string folder, const Secrets& secrets)
       : folder_(std::move(folder)), secrets_(secrets) {}
 
-  /// The record's own folder becomes a new one, and a secret becomes a variable.
-  std::string word(std::string_view text) {
-    std::string written;
-    while (true) {
-      const std::size_t folder = text.find(folder_);
-      const std::string_view mark = first_mark(text);
-      const std::size_t first = mark.empty() ? folder : std::min(folder, text.find(mark));
-      if (first == std::string_view::npos) break;
-      if (first > 0) written += shell_quote(text.substr(0, first));
-      written += first == folder
-                     ? "\"$repro_out\""
-                     : fmt::format("\"${{SECRET_{}:?was left out of this script}}\"", ++left_out_);
-      text.remove_prefix(first + (first == folder ? folder_.size() : mark.size()));
-    }
-    return written + (text.empty() && !written.empty() ? "" : shell_quote(text));
+  std::string set_variable(const std::string& name, const std::optional<std::string>& value) {
+    if (!value) return "unset " + name + "\n";
+    if (is_redacted(*value)) return "# " + name + " held a secret; set it yourself.\n";
+    return "export " + name + "=" + quote(*value) + "\n";
   }
 
-  /// Through `exec`, so that the first word is neither an assignment nor the shell's own.
-  std::string line(const std::vector<std::string>& command, const std::string& launcher = "") {
-    std::string written = "(exec" + launcher;
-    for (const std::string& text : secrets_.redact(command)) written += " " + word(text);
-    return written + ")";
+  /// The command goes through `exec`, so that the shell takes its first word neither for an
+  /// assignment nor for a built-in.
+  std::string run(const std::vector<std::string>& command, const std::string& launcher = "") {
+    std::string code = "(exec" + launcher;
+    for (const std::string& word : secrets_.redact(command)) code += " " + quote(word);
+    return code + ")";
   }
 
-  std::string server(const ServerSpec& spec) {
-    std::string ready =
-        "grep -Pq -- " + word(secrets_.remove_from(spec.ready_line)) + " \"$repro_out/server.log\"";
-    if (std::string_view address = spec.ready_url; consume(address, "tcp://")) {
-      ready = "bash -c ': <\"/dev/tcp/${0%:*}/${0##*:}\"' " + shell_quote(address) + " 2>/dev/null";
-    } else if (!address.empty()) {
-      ready = "curl -fs --noproxy '*' -o /dev/null " + word(secrets_.redact("", address));
-    }
+  std::string start_server(const ServerSpec& server) {
+    const std::string is_ready = test_readiness(server);
     return fmt::format(
         "{} >\"$repro_out/server.log\" 2>&1 &\n"
         "repro_server=$!\n"
         "trap 'kill -TERM -$repro_server' EXIT\n"
         "trap 'exit 130' INT TERM\n"
         "until {}; do\n  kill -0 $repro_server\n  sleep 1\ndone\n",
-        line(spec.command, " setsid"), ready);
+        run(server.command, " setsid"), is_ready);
   }
 
  private:
+  std::string test_readiness(const ServerSpec& server) {
+    std::string_view address = server.ready_url;
+    if (address.empty()) {
+      return "grep -Pq -- " + quote(secrets_.remove_from(server.ready_line)) +
+             " \"$repro_out/server.log\"";
+    }
+    if (consume(address, "tcp://")) {
+      return "bash -c ': <\"/dev/tcp/${0%:*}/${0##*:}\"' " + shell_quote(address) + " 2>/dev/null";
+    }
+    return "curl -fs --noproxy '*' -o /dev/null " + quote(secrets_.redact("", address));
+  }
+
+  /// Quotes `text` as one word. The record's folder in it becomes the script's output folder, and
+  /// each redacted secret becomes a variable that the user must set.
+  std::string quote(std::string_view text) {
+    std::string word;
+    while (true) {
+      const std::size_t folder_start = text.find(folder_);
+      const std::string_view mark = first_mark(text);
+      const std::size_t mark_start = mark.empty() ? std::string_view::npos : text.find(mark);
+      const std::size_t start = std::min(folder_start, mark_start);
+      if (start == std::string_view::npos) break;
+      if (start > 0) word += shell_quote(text.substr(0, start));
+      if (start == folder_start) {
+        word += "\"$repro_out\"";
+        text.remove_prefix(start + folder_.size());
+      } else {
+        word += fmt::format("\"${{SECRET_{}:?was left out of this script}}\"", ++secret_count_);
+        text.remove_prefix(start + mark.size());
+      }
+    }
+    if (!text.empty() || word.empty()) word += shell_quote(text);
+    return word;
+  }
+
   std::string folder_;
   const Secrets& secrets_;
-  int left_out_ = 0;
+  int secret_count_ = 0;
 };
 
 }  // namespace
@@ -68,29 +96,15 @@ class ReproWriter {
 void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
                  const Secrets& secrets) {
   ReproWriter writer(folder, secrets);
-  std::string script =
-      "#!/bin/sh\n"
-      "# Runs the recorded command again. What it wrote to the record goes to the folder $1, or to "
-      "a new one.\n"
-      "set -e\n"
-      "repro_out=${1:-$(mktemp -d)}\n"
-      "mkdir -p -- \"$repro_out\"\n"
-      "repro_out=$(CDPATH='' cd -- \"$repro_out\" && pwd)\n"
-      "cd " +
-      shell_quote(spec.directory) + "\n";
+  std::string script(kReproPreamble);
+  script += "cd " + shell_quote(spec.directory) + "\n";
   for (const auto& [name, value] : variables) {
-    if (!is_variable_name(name)) continue;
-    if (!value) {
-      script += "unset " + name + "\n";
-    } else if (is_redacted(*value)) {
-      script += "# " + name + " held a secret; set it yourself.\n";
-    } else {
-      script += "export " + name + "=" + writer.word(*value) + "\n";
-    }
+    if (is_variable_name(name)) script += writer.set_variable(name, value);
   }
-  if (spec.server) script += writer.server(*spec.server);
+  if (spec.server) script += writer.start_server(*spec.server);
+  script += writer.run(spec.command) + "\n";
   const std::string path = folder + kReproScript;
-  write_file(path, script + writer.line(spec.command) + "\n");
+  write_file(path, script);
   ::chmod(path.c_str(), 0755);
 }
 

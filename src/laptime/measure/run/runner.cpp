@@ -5,13 +5,14 @@
 
 #include <filesystem>
 
+#include "laptime/base/check.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/ingest/record_contents.h"
 #include "laptime/measure/machine/capture.h"
-#include "laptime/measure/run/attempt.h"
+#include "laptime/measure/run/execution.h"
 #include "laptime/model/machine/settings.h"
 
 namespace laptime {
@@ -19,8 +20,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uintmax_t kLeastFreeBytes = 16384;
+// With only a few blocks free, the disk counts as full.
+constexpr std::uintmax_t kMinFreeBytes = 16384;
 
+/// Returns the variables that a record keeps, redacted.
 Variables recorded_variables(const Variables& variables, const VariableChanges& changes,
                              const Secrets& secrets) {
   Variables kept;
@@ -32,9 +35,10 @@ Variables recorded_variables(const Variables& variables, const VariableChanges& 
   return kept;
 }
 
-/// StepProfiler's, and one that keeps Python's output from being lost when it is killed.
-VariableChanges own_changes(const RunSpec& spec, const Variables& variables,
-                            const std::string& folder) {
+/// Returns the variables that make StepProfiler write into the record. PYTHONUNBUFFERED is among
+/// them, so that Python's output is not lost when the command is killed.
+VariableChanges variables_for_profiler(const RunSpec& spec, const Variables& variables,
+                                       const std::string& folder) {
   VariableChanges changes{
       {"LAPTIME_RUN_DIR", folder},
       {"LAPTIME_OUTPUT_DIR", folder + kProfileFolder},
@@ -52,12 +56,18 @@ VariableChanges own_changes(const RunSpec& spec, const Variables& variables,
   return changes;
 }
 
+/// Reads the steps from the logs or traces in the record. A failure to do so becomes a warning.
 void add_steps(RunRecord& record) {
+  const auto warn = [&](const std::string& reason) {
+    record.warnings.push_back({"steps-unread", "its steps are unknown: " + reason});
+  };
   try {
     record.traced = has_traces(record);
     std::optional<StepLog> log = steps_in(record, {}, {}, record.warnings);
-    if (!log && record.pattern && record.passed()) throw Error("no line matches the pattern");
-    if (!log) return;
+    if (!log) {
+      if (record.pattern && record.passed()) warn("no line matches the pattern");
+      return;
+    }
     const StepStatistics stats = step_statistics(std::move(*log), {}, {});
     if (!stats.timed) return;
     const auto warmup =
@@ -65,32 +75,55 @@ void add_steps(RunRecord& record) {
     record.steps = {stats.log.format, stats.samples.size(), static_cast<std::size_t>(warmup),
                     stats.step, stats.stages};
   } catch (const Error& error) {
-    record.warnings.push_back(
-        {"steps-unread", std::string("its steps are unknown: ") + error.what()});
+    warn(error.what());
   }
 }
 
-VariableChanges to_repeat(const RunSpec& spec, const RunRecord& record, VariableChanges variables) {
+/// Returns the `added` variables, the recorded ones, and those that the spec unsets.
+VariableChanges variables_for_repro(const RunSpec& spec, const RunRecord& record,
+                                    const VariableChanges& added) {
+  VariableChanges variables = added;
   variables.insert(record.variables.begin(), record.variables.end());
   for (const auto& [name, value] : spec.changes) {
     if (!value) variables.emplace(name, value);
   }
-  variables.erase("LAPTIME_GPUS_HELD");
+  variables.erase(kGpusHeldVariable);
   return variables;
+}
+
+/// On a full disk, the command may have lost a trace or a result without saying so.
+void refuse_full_disk(const std::string& folder) {
+  std::error_code error;
+  const fs::space_info space = fs::space(folder, error);
+  if (!error && space.capacity > 0 && space.available < kMinFreeBytes) {
+    throw Error(folder + ": cannot be written: No space left on device");
+  }
+}
+
+void add_gpu_warnings(const GpuClaim& claim, RunRecord& record) {
+  if (claim.uncertain_count) {
+    record.warnings.push_back(
+        {"gpu-order",
+         "it cannot be told which GPUs the command was given, so all were locked and watched"});
+  }
+  for (const std::string& tenant : record.gpu.tenants) {
+    record.warnings.push_back({"gpu-shared", tenant});
+  }
 }
 
 }  // namespace
 
-std::string python_of(const RunSpec& spec, const Variables& variables) {
-  static const RE2 named(R"((.*/)?python[\d.]*)");
-  std::string python = RE2::FullMatch(spec.command[0], named) ? spec.command[0] : "python3";
-  if (contains(python, "/")) return fs::path(spec.directory) / python;
-  const std::string path = value_in(variables, "PATH").value_or("");
+PythonInterpreter python_of(const RunSpec& spec) {
+  static const RE2 python_name(R"((.*/)?python[\d.]*)");
+  std::string program = "python3";
+  if (RE2::FullMatch(spec.command.at(0), python_name)) program = spec.command[0];
+  if (contains(program, "/")) return PythonInterpreter(fs::path(spec.directory) / program);
+  const std::string path = value_in(changed(own_variables(), spec.changes), "PATH").value_or("");
   for (const std::string_view folder : split(path, ':')) {
-    const fs::path candidate = fs::path(spec.directory) / folder / python;
-    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
+    const fs::path candidate = fs::path(spec.directory) / folder / program;
+    if (::access(candidate.c_str(), X_OK) == 0) return PythonInterpreter(candidate);
   }
-  return python;
+  return PythonInterpreter(program);
 }
 
 Secrets secrets_of(const RunSpec& spec, const Variables& variables) {
@@ -105,70 +138,82 @@ Secrets secrets_of(const RunSpec& spec, const Variables& variables) {
   return secrets;
 }
 
-Runner::Runner(Say say, bool echo) : say_(std::move(say)), echo_(echo), probe_(warnings_) {}
+Runner::Runner(ProgressCallback on_progress, bool echo)
+    : on_progress_(std::move(on_progress)), echo_(echo), probe_(probe_warnings_) {}
 
-Environment Runner::environment_for(const RunSpec& spec, const Variables& variables) {
-  const std::string python = python_of(spec, variables);
-  if (!by_python_.contains(python)) {
-    by_python_[python] = capture_environment(probe_, variables, spec.directory, python);
+Environment Runner::environment_for(const RunSpec& spec, const Variables& variables,
+                                    PythonInterpreter& python) {
+  if (!environments_.contains(python.path())) {
+    environments_[python.path()] = capture_environment(probe_, variables, spec.directory, python);
   }
-  return by_python_[python];
+  return environments_.at(python.path());
 }
 
 RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interrupted) {
+  CHECK(!spec.command.empty());
   spec.directory = absolute_path(spec.directory);
   const Variables variables = changed(own_variables(), spec.changes);
   const Secrets secrets = secrets_of(spec, variables);
-  RunRecord record{
-      .path = folder,
-      .folder = folder,
-      .command = secrets.redact(spec.command),
-      .server = spec.server ? secrets.redact(spec.server->command) : std::vector<std::string>{},
-      .directory = spec.directory,
-      .environment = environment_for(spec, variables),
-      .variables = recorded_variables(variables, spec.changes, secrets),
-      .devices = spec.devices,
-      .warmups = spec.warmups,
-      .point = spec.point,
-      .fields = secrets.redact_values(spec.fields),
-      .pattern = spec.pattern,
-      .warnings = warnings_};
+  PythonInterpreter python = python_of(spec);
+  RunRecord record{.path = folder,
+                   .folder = folder,
+                   .command = secrets.redact(spec.command),
+                   .server = secrets.redact(spec.server_command()),
+                   .directory = spec.directory,
+                   .environment = environment_for(spec, variables, python),
+                   .variables = recorded_variables(variables, spec.changes, secrets),
+                   .devices = spec.devices,
+                   .warmups = spec.warmups,
+                   .point = spec.point,
+                   .fields = secrets.redact_values(spec.fields),
+                   .pattern = spec.pattern,
+                   .warnings = probe_warnings_};
   record.environment.variables = secrets.redact_values(speed_variables(variables));
-  settings_of(variables, record.warnings);
-  const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, say_);
-  if (!spec.note_code) code_.before_run(spec);
+  settings_of(variables, record.warnings);  // for its warnings about flags that XLA would ignore
+
+  const GpuClaim claim = claim_gpus(probe_, variables, spec.devices, on_progress_);
+  if (!spec.record_code) code_watch_.before_run(spec, python);
   record.started = utc_now();
-  VariableChanges added = own_changes(spec, variables, folder);
+  VariableChanges added = variables_for_profiler(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
   make_folder(folder);
-  write_repro(spec, to_repeat(spec, record, added), record.folder, secrets);
-  record.reason = claim.lack;
-  if (claim.lack.empty()) {
-    attempt({spec, changed(variables, added), secrets, echo_, probe_, claim}, record);
-  }
-  if (claim.uncertain_count) {
-    record.warnings.push_back(
-        {"gpu-order",
-         "it cannot be told which GPUs the command was given, so all were locked and watched"});
-  }
-  if (is_interrupted() && !keep_interrupted) throw Interrupted();
-  // The command may have lost a trace or a result to it, and not said so.
-  std::error_code error;
-  if (const fs::space_info space = fs::space(folder, error);
-      !error && space.capacity > 0 && space.available < kLeastFreeBytes) {
-    throw Error(folder + ": cannot be written: No space left on device");
-  }
-  for (const std::string& tenant : record.gpu.tenants) {
-    record.warnings.push_back({"gpu-shared", tenant});
-  }
-  add_steps(record);
-  if (spec.note_code) {
-    spec.note_code(record);
+  write_repro(spec, variables_for_repro(spec, record, added), record.folder, secrets);
+  if (claim.failure.empty()) {
+    execute({spec, changed(variables, added), secrets, echo_, probe_, claim}, record);
   } else {
-    code_.after_run(spec, record);
+    record.status = RunStatus::kBlocked;
+    record.reason = claim.failure;
+  }
+
+  if (is_interrupted() && !keep_interrupted) throw Interrupted();
+  refuse_full_disk(folder);
+  add_gpu_warnings(claim, record);
+  add_steps(record);
+  if (spec.record_code) {
+    spec.record_code(record);
+  } else {
+    code_watch_.after_run(spec, record);
   }
   write_record(record);
   return record;
+}
+
+std::vector<RunRecord> Runner::run_repeats(RunSpec spec, const std::string& folder, int repeats) {
+  const fs::path full_folder = absolute_path(folder);
+  std::vector<RunRecord> records;
+  for (int repeat = 1; repeat <= repeats && !is_interrupted(); ++repeat) {
+    fs::path given_path = folder;
+    fs::path full_path = full_folder;
+    if (repeats > 1) {
+      given_path /= std::to_string(repeat);
+      full_path /= std::to_string(repeat);
+    }
+    RunRecord record = run(spec, full_path, /*keep_interrupted=*/true);
+    record.path = given_path;
+    spec.is_warm = record.passed();
+    records.push_back(std::move(record));
+  }
+  return records;
 }
 
 std::string absolute_path(const std::string& path) {

@@ -5,44 +5,53 @@
 #include "laptime/measure/run/code_watch.h"
 #include "laptime/measure/run/gpu_claim.h"
 #include "laptime/measure/run/interrupts.h"
+#include "laptime/measure/run/repro.h"
 #include "laptime/measure/run/spec.h"
 
 namespace laptime {
 
+/// Makes any number of runs. It describes the machine only once, and holds an InterruptGuard.
 class Runner {
  public:
-  /// With `echo`, commands' output goes to standard error too.
-  Runner(Say say, bool echo);
+  /// With `echo`, the commands' output also goes to standard error.
+  Runner(ProgressCallback on_progress, bool echo);
 
-  /// A command that fails is a record like any other. `folder` must be absolute, and empty or
-  /// absent. Throws if the record cannot be written, and Interrupted; the folder is then no record,
-  /// unless `keep_interrupted`.
+  /// Writes the record into `folder`, which must be an absolute path, and empty or absent. A
+  /// command that fails gets a record like any other. Throws if the record cannot be written. An
+  /// interrupt throws Interrupted and leaves the folder without a record, unless
+  /// `keep_interrupted`.
   RunRecord run(RunSpec spec, const std::string& folder, bool keep_interrupted = false);
 
-  void say(const std::string& line) const { say_(line); }
+  /// Runs `spec` into `folder`, or for several repeats into its subfolders 1, 2 and so on. After an
+  /// interrupt, it returns the records so far. Their paths begin with `folder` as it is given.
+  std::vector<RunRecord> run_repeats(RunSpec spec, const std::string& folder, int repeats);
+
+  void say(const std::string& line) const { on_progress_(line); }
 
  private:
-  Environment environment_for(const RunSpec& spec, const Variables& variables);
+  Environment environment_for(const RunSpec& spec, const Variables& variables,
+                              PythonInterpreter& python);
 
   InterruptGuard guard_;
-  Say say_;
+  ProgressCallback on_progress_;
   bool echo_;
-  Warnings warnings_;
+  Warnings probe_warnings_;
   GpuProbe probe_;
-  CodeWatch code_;
-  std::map<std::string, Environment> by_python_;
+  CodeWatch code_watch_;
+  std::map<std::string, Environment> environments_;  // by the path of the Python interpreter
 };
 
-/// The command's own, if it is one, or else the first on its PATH.
-std::string python_of(const RunSpec& spec, const Variables& variables);
+/// Returns the command's own program if that is Python, or else the first python3 on its PATH.
+PythonInterpreter python_of(const RunSpec& spec);
 
+/// Collects the secrets in the spec's commands and fields, and in `variables`.
 Secrets secrets_of(const RunSpec& spec, const Variables& variables);
 
-/// Makes `path`, and gives it as an absolute path. Throws if it holds anything.
+/// Makes the folder `path`, and returns its absolute path. Throws if it holds anything.
 std::string make_empty_folder(const std::string& path);
 std::string absolute_path(const std::string& path);
 
-/// "pass, 1.2 s, 35 ms per step"
+/// Returns a line such as "pass, 1.2 s, 35 ms per step".
 std::string run_summary(const RunRecord& record);
 
 }  // namespace laptime

@@ -1,41 +1,38 @@
-// GPU power, memory and throttling while a command runs.
+// Samples the GPUs' power, memory and throttling while a command runs.
 #pragma once
 
-#include <memory>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
 
 #include "laptime/measure/machine/gpu_probe.h"
-#include "laptime/model/record/record.h"
+#include "laptime/measure/run/gpu_usage.h"
 
 namespace laptime {
 
-struct GpuSample {
-  Nanos time{};  ///< Since sampling began.
-  Gpu gpu;
+struct GpuSamples {
+  std::vector<GpuSample> samples;
+  std::vector<std::string> tenants;  ///< Other processes that were seen on the GPUs.
 };
 
-/// Samples about once a second, on a thread of its own.
+/// Samples on a thread of its own, from its construction until `finish`.
 class GpuSampler {
  public:
+  /// Without any `gpus`, it does nothing.
   GpuSampler(const GpuProbe& probe, std::vector<Gpu> gpus);
-  GpuSampler(const GpuSampler&) = delete;
-  GpuSampler& operator=(const GpuSampler&) = delete;
-  ~GpuSampler();
 
-  /// Call it before reading these.
-  void stop();
-
-  std::vector<GpuSample> samples;
-  std::vector<std::string> strangers;
+  GpuSamples finish();
 
  private:
-  struct Thread;
-  std::unique_ptr<Thread> thread_;
+  void sample_until(const std::stop_token& stop);
+
+  const GpuProbe& probe_;
+  std::vector<Gpu> gpus_;
+  GpuSamples result_;
+  // These two serve only for a sleep that a request to stop cuts short.
+  std::mutex mutex_;
+  std::condition_variable_any wakeup_;
+  std::jthread thread_;  // last, so that it is joined before the other members are destroyed
 };
-
-/// Of the GPUs that did any work, or of all of them if `all_used`. Energy is unknown if samples
-/// are over 3 s apart, or fewer than three.
-GpuUsage gpu_usage(const std::vector<GpuSample>& samples, Nanos wall, bool all_used);
-
-std::string samples_csv(const std::vector<GpuSample>& samples);
 
 }  // namespace laptime

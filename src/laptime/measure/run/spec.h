@@ -1,39 +1,46 @@
-// What to run, and how.
+// Describes a command to measure, and how to run it.
 #pragma once
 
 #include <functional>
 
-#include "laptime/base/secrets/redact.h"
 #include "laptime/model/record/record.h"
 
 namespace laptime {
 
+/// Is called with each line of progress.
+using ProgressCallback = std::function<void(const std::string& line)>;
+
+/// A server that is started before the command, and stopped after it.
 struct ServerSpec {
   std::vector<std::string> command;
-  std::string ready_url;   ///< It is ready when this answers,
-  std::string ready_line;  ///< or when it has printed a match of this.
-  Nanos patience = 20min;
+  // Exactly one of these two is set.
+  std::string ready_url;   ///< The server is ready when this URL answers.
+  std::string ready_line;  ///< The server is ready when it prints a line that matches this pattern.
+  /// How long it may take to become ready. Loading and compiling a large model takes minutes.
+  Nanos timeout = 20min;
 };
 
 struct RunSpec {
   std::vector<std::string> command;
   std::string directory = ".";
-  VariableChanges changes;  ///< To laptime's own variables.
+  VariableChanges changes;  ///< How the command's environment differs from laptime's own.
   std::optional<ServerSpec> server;
   std::optional<Nanos> timeout;
-  std::optional<int> devices;
-  int warmups = 0;
-  bool is_warm = false;  ///< An earlier repeat did the warm-ups.
-  bool trace = true;
-  std::optional<std::string> pattern;
-  Variables fields;
-  std::optional<PointName> point;
-  /// For a caller that watches the code itself. It completes the record before that is written.
-  std::function<void(RunRecord&)> note_code;
-};
+  std::optional<int> devices;  ///< How many GPUs the command gets. By default, all visible ones.
+  int warmups = 0;             ///< How many unmeasured runs come first.
+  bool is_warm = false;        ///< Whether an earlier repeat has done the warm-ups.
+  bool trace = true;           ///< Whether StepProfiler is told to trace.
+  std::optional<std::string> pattern;  ///< Matches the lines of the output that are steps.
+  Variables fields;                    ///< What the user says is measured, such as the model.
+  std::optional<PointName> point;      ///< Set in a sweep.
+  /// Set by a caller that watches the code itself. It completes the record before that is written.
+  std::function<void(RunRecord&)> record_code;
 
-/// Writes into a record's `folder` a script that runs it again, with `variables` and no secret.
-void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
-                 const Secrets& secrets);
+  /// Returns the server's command, which is empty if there is no server.
+  [[nodiscard]] std::vector<std::string> server_command() const {
+    if (!server) return {};
+    return server->command;
+  }
+};
 
 }  // namespace laptime

@@ -1,10 +1,17 @@
+// A precedence-climbing parser that evaluates as it reads.
+//
+// muparser can evaluate these expressions, but Debian's build of it (2.3.3) links libgomp, which
+// acts on the user's OMP_* variables as laptime starts. With OMP_PROC_BIND=true or
+// OMP_PLACES=cores it pins the process to one core, and every measured command inherits that:
+// Cpus_allowed_list was 0 where it should be 0-1. By default muparser also takes the mistakes
+// "tp = 4" and "1 < tp < 3" for true when tp is 8.
 #include "laptime/measure/sweep/expression.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
@@ -12,98 +19,120 @@
 namespace laptime {
 namespace {
 
-struct Operator {
-  std::string_view sign;
-  int rank;
+// The parser recurses for each bracket, so this also bounds the depth of the stack.
+constexpr std::size_t kMaxExpressionBytes = 1000;
+// A message quotes this much of the expression, so that the cause after it stays in view.
+constexpr std::size_t kMaxExpressionColumns = 80;
+
+/// From the loosest binding to the tightest.
+enum Precedence : std::uint8_t { kOr, kAnd, kComparison, kSum, kProduct, kUnary };
+
+struct BinaryOperator {
+  std::string_view symbol;
+  Precedence precedence;
   double (*apply)(double, double);
 };
 
-constexpr double truth(bool value) {
+constexpr double as_number(bool value) {
   return value ? 1 : 0;
 }
 
-constexpr int kComparing = 3;
-constexpr int kUnary = 6;
-constexpr auto kOperators = std::to_array<Operator>({
-    {"or ", 1, [](double a, double b) { return truth(a != 0 || b != 0); }},
-    {"and ", 2, [](double a, double b) { return truth(a != 0 && b != 0); }},
-    {"==", kComparing, [](double a, double b) { return truth(a == b); }},
-    {"!=", kComparing, [](double a, double b) { return truth(a != b); }},
-    {"<=", kComparing, [](double a, double b) { return truth(a <= b); }},
-    {">=", kComparing, [](double a, double b) { return truth(a >= b); }},
-    {"<", kComparing, [](double a, double b) { return truth(a < b); }},
-    {">", kComparing, [](double a, double b) { return truth(a > b); }},
-    {"+", 4, [](double a, double b) { return a + b; }},
-    {"-", 4, [](double a, double b) { return a - b; }},
-    {"*", 5, [](double a, double b) { return a * b; }},
-    {"/", 5, [](double a, double b) { return a / b; }},
-    {"%", 5, [](double a, double b) { return std::fmod(a, b); }},
+// The first match is taken, so "<=" must come before "<".
+constexpr auto kBinaryOperators = std::to_array<BinaryOperator>({
+    {"or ", kOr, [](double a, double b) { return as_number(a != 0 || b != 0); }},
+    {"and ", kAnd, [](double a, double b) { return as_number(a != 0 && b != 0); }},
+    {"==", kComparison, [](double a, double b) { return as_number(a == b); }},
+    {"!=", kComparison, [](double a, double b) { return as_number(a != b); }},
+    {"<=", kComparison, [](double a, double b) { return as_number(a <= b); }},
+    {">=", kComparison, [](double a, double b) { return as_number(a >= b); }},
+    {"<", kComparison, [](double a, double b) { return as_number(a < b); }},
+    {">", kComparison, [](double a, double b) { return as_number(a > b); }},
+    {"+", kSum, [](double a, double b) { return a + b; }},
+    {"-", kSum, [](double a, double b) { return a - b; }},
+    {"*", kProduct, [](double a, double b) { return a * b; }},
+    {"/", kProduct, [](double a, double b) { return a / b; }},
+    {"%", kProduct, [](double a, double b) { return std::fmod(a, b); }},
 });
+
+/// Parses a number, true or false. The words yes, no, on and off could be the names of axes.
+std::optional<double> parse_literal(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "false") return as_number(word == "true");
+  return parse_number<double>(word);
+}
 
 class Evaluator {
  public:
   Evaluator(std::string_view text, const VariableChanges& values) : rest_(text), values_(values) {}
 
-  double whole() {
-    const double value = from_rank(1);
-    if (!trim(rest_).empty()) stumble();
+  double parse_all() {
+    const double value = parse_expression(kOr);
+    if (!trim(rest_).empty()) throw_syntax_error();
     return value;
   }
 
  private:
-  [[noreturn]] void stumble() const {
-    throw Error(trim(rest_).empty() ? "it ends too soon"
-                                    : fmt::format("'{}' is not understood", trim(rest_)));
+  [[noreturn]] void throw_syntax_error() const {
+    if (trim(rest_).empty()) throw Error("it ends too soon");
+    throw Error(fmt::format("'{}' is not understood", trim(rest_)));
   }
 
-  bool take(std::string_view sign) { return consume(rest_ = trim_front(rest_), sign); }
+  /// Consumes `symbol` if it comes next.
+  bool accept(std::string_view symbol) {
+    rest_ = trim_front(rest_);
+    return consume(rest_, symbol);
+  }
 
-  double from_rank(int least) {
-    double value = operand();
-    for (bool compared = false;;) {
-      rest_ = trim_front(rest_);
-      const auto* next = std::ranges::find_if(
-          kOperators, [&](const Operator& known) { return rest_.starts_with(known.sign); });
-      if (next == kOperators.end() || next->rank < least) return value;
-      if (next->rank == kComparing && std::exchange(compared, true)) {
-        throw Error("join two comparisons with 'and'");
+  [[nodiscard]] const BinaryOperator* peek_operator() const {
+    for (const BinaryOperator& candidate : kBinaryOperators) {
+      if (trim_front(rest_).starts_with(candidate.symbol)) return &candidate;
+    }
+    return nullptr;
+  }
+
+  /// Stops before the first operator that binds more loosely than `min_precedence`.
+  double parse_expression(int min_precedence) {
+    double value = parse_operand();
+    bool has_compared = false;
+    while (const BinaryOperator* next = peek_operator()) {
+      if (next->precedence < min_precedence) break;
+      if (next->precedence == kComparison) {
+        if (has_compared) throw Error("join two comparisons with 'and'");
+        has_compared = true;
       }
-      take(next->sign);
-      value = next->apply(value, from_rank(next->rank + 1));
+      accept(next->symbol);
+      value = next->apply(value, parse_expression(next->precedence + 1));
       if (!std::isfinite(value)) throw Error("it divides by zero");
     }
+    return value;
   }
 
-  double operand() {
-    if (take("not ")) return truth(from_rank(kComparing) == 0);
-    if (take("-")) return -from_rank(kUnary);
-    if (take("(") || take("{")) {
-      const double value = from_rank(1);
-      if (!take(")") && !take("}")) stumble();
+  double parse_operand() {
+    if (accept("not ")) return as_number(parse_expression(kComparison) == 0);
+    if (accept("-")) return -parse_expression(kUnary);
+    // Braces group too, so that an axis may be written {name}, as it is in a command.
+    if (accept("(") || accept("{")) {
+      const double value = parse_expression(kOr);
+      if (!accept(")") && !accept("}")) throw_syntax_error();
       return value;
     }
     const std::string_view word = rest_.substr(0, rest_.find_first_of(" \t\n+-*/%<>=!(){}"));
-    if (word.empty()) stumble();
+    if (word.empty()) throw_syntax_error();
     rest_.remove_prefix(word.size());
-    const std::optional<double> number = number_in(word);
-    return number ? *number : value_of(word);
+    if (const std::optional<double> literal = parse_literal(word)) return *literal;
+    return value_of_axis(word);
   }
 
-  static std::optional<double> number_in(std::string_view text) {
-    const std::string word = lower_case(text);
-    return word == "true" || word == "false" ? truth(word == "true") : parse_number<double>(word);
-  }
-
-  [[nodiscard]] double value_of(std::string_view word) const {
+  [[nodiscard]] double value_of_axis(std::string_view word) const {
     for (const auto& [axis, value] : values_) {
-      std::string name = axis.substr(std::min(axis.find_first_not_of('-'), axis.size()));
+      std::string name = strip_dashes(axis);
       std::ranges::replace(name, '-', '_');
       if (name != word) continue;
-      if (const auto number = number_in(value.value_or("0"))) return *number;
-      if (const auto is_true = truth_of(value.value_or(""))) return truth(*is_true);
-      throw Error(
-          fmt::format("{0} is '{1}', which is no number; to exclude by text, write {{{0}: {1}}}",
-                      word, *value));
+      const std::string text = value.value_or("0");
+      if (const std::optional<double> number = parse_literal(text)) return *number;
+      if (const std::optional<bool> boolean = parse_boolean(text)) return as_number(*boolean);
+      throw Error(fmt::format(
+          "{0} is '{1}', which is no number; to exclude by text, write {{{0}: {1}}}", word, text));
     }
     throw Error(fmt::format("'{}' is not in the matrix", word));
   }
@@ -114,19 +143,25 @@ class Evaluator {
 
 }  // namespace
 
-std::optional<bool> truth_of(std::string_view word) {
+std::optional<bool> parse_boolean(std::string_view word) {
   const std::string text = lower_case(word);
   if (text == "true" || text == "yes" || text == "on") return true;
   if (text == "false" || text == "no" || text == "off") return false;
   return std::nullopt;
 }
 
+std::string strip_dashes(std::string_view name) {
+  while (name.starts_with('-')) name.remove_prefix(1);
+  return std::string(name);
+}
+
 double evaluate(std::string_view expression, const VariableChanges& values) {
   try {
-    if (expression.size() > 1000) throw Error("it is too long");
-    return Evaluator(expression, values).whole();
+    if (expression.size() > kMaxExpressionBytes) throw Error("it is too long");
+    return Evaluator(expression, values).parse_all();
   } catch (const Error& error) {
-    throw Error(fmt::format("in '{}': {}", shorten(printable(expression), 80), error.what()));
+    const std::string quoted = shorten(printable(expression), kMaxExpressionColumns);
+    throw Error(fmt::format("in '{}': {}", quoted, error.what()));
   }
 }
 

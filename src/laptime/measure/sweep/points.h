@@ -1,36 +1,45 @@
-// A plan's points, what each runs, and the order of their runs.
+// Expands a plan's matrix into points, and decides what each runs and in which order.
 #pragma once
 
 #include "laptime/measure/sweep/plan.h"
 
 namespace laptime {
 
+/// It is set for a point whose plan uses {port}, and differs from run to run.
+constexpr const char* kPortVariable = "LAPTIME_PORT";
+
+/// One combination of the axes' values.
 struct SweepPoint {
-  PointName name;          ///< Redacted.
-  VariableChanges values;  ///< By axis.
-  std::string folder;
+  PointName name;          ///< Holds no secret.
+  VariableChanges values;  ///< By the name of the axis.
+  std::string folder;      ///< The name of the point's folder within the sweep's.
   std::optional<int> devices;
-  std::string fingerprint;  ///< It changes with what the point runs.
+  std::string fingerprint;  ///< Changes whenever what the point runs changes.
 };
 
-/// Those that are not excluded. The last axis varies fastest. Throws, naming the plan, for one that
-/// cannot be run as it is written.
+/// Returns the size of the matrix, with its excluded points. Throws if it is too large.
+std::size_t count_combinations(const Plan& plan);
+
+/// Returns the points that are not excluded, with the last axis varying fastest. Throws, naming the
+/// plan, if a point cannot be run as it is written.
 std::vector<SweepPoint> points_of(const Plan& plan);
 
-/// What a point runs, with its record's folder and its server's port.
+/// Returns what a point runs, given its record's folder and its server's port.
 RunSpec spec_of(const Plan& plan, const SweepPoint& point, const std::string& folder = "{dir}",
                 const std::string& port = "{port}");
 
-struct Turn {
+/// One repeat of one point.
+struct ScheduledRun {
   const SweepPoint* point;
-  int repeat;  ///< From 1.
+  int repeat;  ///< Counts from 1.
 
+  /// Returns the path of the run's record, to be appended to the sweep's folder.
   [[nodiscard]] std::string folder() const {
     return "/" + point->folder + "/" + std::to_string(repeat);
   }
 };
 
-/// Every point once, then every point again in reverse, and so on, so that drift favours none.
-std::vector<Turn> schedule_of(const std::vector<SweepPoint>& points, int repeats);
+/// Runs every point once, then every point again in reverse, and so on, so that drift favours none.
+std::vector<ScheduledRun> schedule_of(const std::vector<SweepPoint>& points, int repeats);
 
 }  // namespace laptime

@@ -1,42 +1,52 @@
-// A sweep as Slurm job arrays. Each task is one run, made by laptime itself.
+#include "laptime/measure/sweep/slurm.h"
+
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <span>
-#include <utility>
 
+#include "laptime/base/check.h"
 #include "laptime/base/hash.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/io/process.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/measure/sweep/expression.h"
 #include "laptime/measure/sweep/slurm_client.h"
-#include "laptime/measure/sweep/sweep.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kLargestArray = 1000;  // Slurm's default limit
-constexpr int kMostFailedQueries = 10;
+// This is Slurm's default limit. Arrays shrink further if the cluster refuses them.
+constexpr std::size_t kMaxArraySize = 1000;
+// A sweep outlasts this many failures of squeue in a row, as while the controller restarts.
+constexpr int kMaxFailedQueries = 10;
+// The time between queries grows from the first to the second, so that a short sweep ends promptly
+// and a long one puts little load on the controller.
+constexpr Nanos kMinQueryInterval = 500ms;
+constexpr Nanos kMaxQueryInterval = 30s;
 
-/// The plan's options by sbatch's names, but for those that would undo a sweep's own.
-VariableChanges sbatch_options(const Plan& plan, const Say& say) {
-  constexpr std::array<std::string_view, 6> kOwn{"array",  "chdir", "job-name",
-                                                 "output", "quiet", "wait"};
+/// Returns the plan's options under sbatch's names, without those that a sweep sets itself.
+VariableChanges sbatch_options(const Plan& plan, const ProgressCallback& on_progress) {
+  constexpr std::array<std::string_view, 6> kReserved{"array",  "chdir", "job-name",
+                                                      "output", "quiet", "wait"};
   VariableChanges options;
   for (const auto& [key, value] : plan.slurm) {
-    std::string name = key.substr(std::min(key.find_first_not_of('-'), key.size()));
+    std::string name = strip_dashes(key);
     std::ranges::replace(name, '_', '-');
+    if (name == "cluster") name = "clusters";
     const bool is_off = value && lower_case(*value) == "false";
-    if (std::ranges::count(kOwn, name) > 0) {
-      say(fmt::format("warning: the plan's slurm option '{}' is ignored; a sweep sets it itself",
-                      key));
+    if (std::ranges::count(kReserved, name) > 0) {
+      on_progress(fmt::format(
+          "warning: the plan's slurm option '{}' is ignored; a sweep sets it itself", key));
     } else if (name == "requeue" && is_off) {
       options["no-requeue"] = "true";  // most clusters requeue unless they are told not to
+    } else if (is_off) {
+      options[name] = std::nullopt;
     } else {
-      options[name == "cluster" ? "clusters" : name] = is_off ? std::nullopt : value;
+      options[name] = value;
     }
   }
   options.emplace("nodes", "1");
@@ -46,11 +56,13 @@ VariableChanges sbatch_options(const Plan& plan, const Say& say) {
 
 std::optional<std::string> option_value(const VariableChanges& options, const std::string& name) {
   const auto found = options.find(name);
-  return found == options.end() ? std::nullopt : found->second;
+  if (found == options.end()) return std::nullopt;
+  return found->second;
 }
 
-/// An empty `gres` asks for no GPUs. One of other resources leaves the GPUs to us.
-bool decides_on_gpus(const VariableChanges& options) {
+/// Whether the options decide how many GPUs a job gets. An empty `gres` does, by asking for none. A
+/// `gres` that lists only other resources leaves the GPUs to the sweep.
+bool specifies_gpus(const VariableChanges& options) {
   return std::ranges::any_of(options, [](const auto& option) {
     const auto& [name, value] = option;
     if (name == "gres" && lower_case(value.value_or("none")) == "none") return true;
@@ -73,7 +85,8 @@ std::vector<std::string> sbatch_words(const VariableChanges& options, int device
   return words;
 }
 
-/// Slurm takes the whole path for a pattern, even if it is given only a name relative to --chdir.
+/// Returns sbatch's --output for files in `folder`. The folder must be escaped, because Slurm takes
+/// the whole path for a pattern, even if it is given only a name relative to --chdir.
 std::string output_pattern(const std::string& folder) {
   if (contains(folder, "\\")) {
     throw Error(folder + ": Slurm cannot write to a path with a backslash; name another folder");
@@ -81,75 +94,88 @@ std::string output_pattern(const std::string& folder) {
   return boost::replace_all_copy(folder, "%", "%%") + "/%A_%a.out";
 }
 
-class Submission {
+std::string describe_queue(const SlurmQueue& queue) {
+  std::string text = count_of(queue.tasks, "run") + " queued or running";
+  if (!queue.reasons.empty()) text += "; Slurm says: " + join(queue.reasons, ", ");
+  return text;
+}
+
+class Submitter {
  public:
-  Submission(const Sweep& sweep, bool retry, const Say& say)
+  Submitter(const Sweep& sweep, bool retry, const ProgressCallback& on_progress)
       : sweep_(sweep),
         retry_(retry),
-        say_(say),
-        options_(sbatch_options(sweep.plan, say)),
+        on_progress_(on_progress),
+        options_(sbatch_options(sweep.plan, on_progress)),
         slurm_("laptime-" + fingerprint_of(sweep.folder), option_value(options_, "clusters")) {}
 
   void run() {
-    const bool was_queued = slurm_.queue().tasks > 0;
-    if (was_queued) say_("waiting for the jobs that were submitted earlier");
-    wait();
+    const SlurmQueue queue = slurm_.queue();
+    if (!queue.failure.empty()) throw Error(queue.failure);
+    const bool was_queued = queue.tasks > 0;
+    if (was_queued) on_progress_("waiting for the jobs that were submitted earlier");
+    wait_for_jobs();
+    // Jobs that were still queued have only just run, so their failures are not retried.
     std::map<std::optional<int>, std::vector<std::size_t>> by_devices;
     for (const std::size_t position : sweep_.unfinished(retry_ && !was_queued)) {
-      by_devices[sweep_.turns[position].point->devices].push_back(position);
+      by_devices[sweep_.schedule[position].point->devices].push_back(position);
     }
     for (const auto& [devices, positions] : by_devices) submit_all(devices, positions);
-    wait();
+    wait_for_jobs();
   }
 
   void cancel() const { slurm_.cancel(); }
 
  private:
-  /// It asks less often as time goes on, and outlasts a controller that is away for a while.
-  void wait() const {
-    std::string told;
-    for (int round = 0, failures = 0;; ++round) {
-      try {
-        const SlurmQueue queue = slurm_.queue();
-        if (queue.tasks == 0) return;
-        std::string news = count_of(queue.tasks, "run") + " queued or running";
-        if (!queue.obstacles.empty()) news += "; Slurm says: " + join(queue.obstacles, ", ");
-        if (std::exchange(told, news) != news) say_(news);
+  void wait_for_jobs() const {
+    std::string last_status;
+    int failures = 0;
+    for (Nanos interval = kMinQueryInterval;;
+         interval = std::min(interval + kPollInterval, kMaxQueryInterval)) {
+      const SlurmQueue queue = slurm_.queue();
+      if (!queue.failure.empty()) {
+        if (++failures > kMaxFailedQueries) throw Error(queue.failure);
+      } else if (queue.tasks == 0) {
+        return;
+      } else {
         failures = 0;
-      } catch (const Error&) {
-        if (is_interrupted() || ++failures > kMostFailedQueries) throw;
+        const std::string status = describe_queue(queue);
+        if (status != last_status) on_progress_(status);
+        last_status = status;
       }
-      for (int i = 0; i < std::min(5 + round, 300); ++i) pause_briefly();
+      for (Nanos slept = 0ns; slept < interval; slept += kPollInterval) pause_briefly();
     }
   }
 
-  /// No command tells all of a cluster's limits, so an array that is refused is halved. Where not
-  /// even one task fits, those in the queue must end first.
+  /// No command tells all of a cluster's limits, so an array that is refused is halved. If not even
+  /// one task fits, the jobs in the queue must end first.
   void submit_all(std::optional<int> devices, std::span<const std::size_t> positions) {
-    std::size_t largest = kLargestArray;
+    std::size_t max_size = kMaxArraySize;
     while (!positions.empty()) {
-      const std::size_t count = std::min(largest, positions.size());
+      const std::size_t count = std::min(max_size, positions.size());
       const SlurmSubmission submission = submit(devices, positions.first(count));
       if (const std::optional<SlurmJob>& job = submission.job) {
         const std::string where = job->cluster.empty() ? "" : " on " + job->cluster;
-        say_(fmt::format("submitted {} as job {}{}", count_of(count, "run"), job->id, where));
+        on_progress_(
+            fmt::format("submitted {} as job {}{}", count_of(count, "run"), job->id, where));
         // One cluster runs them all, so that they can be compared and can wait for each other.
         if (!job->cluster.empty()) options_["clusters"] = job->cluster;
         last_job_ = job->id;
         positions = positions.subspan(count);
       } else if (count > 1) {
-        largest = count / 2;
+        max_size = count / 2;
       } else if (!last_job_.empty()) {
-        say_("Slurm takes no more jobs for now; the rest follow when these have ended");
-        wait();
+        on_progress_("Slurm takes no more jobs for now; the rest follow when these have ended");
+        wait_for_jobs();
         last_job_.clear();
-        largest = kLargestArray;
+        max_size = kMaxArraySize;
       } else {
         throw Error("sbatch failed: " + submission.refusal);
       }
     }
   }
 
+  /// Returns the script of an array. Task N makes the run at `positions[N]`.
   [[nodiscard]] std::string script(std::span<const std::size_t> positions) const {
     std::vector<std::string> command{own_program(), "sweep", absolute_path(sweep_.plan.path), "-o",
                                      sweep_.folder};
@@ -161,16 +187,18 @@ class Submission {
 
   [[nodiscard]] SlurmSubmission submit(std::optional<int> devices,
                                        std::span<const std::size_t> positions) const {
-    const std::string home = sweep_.folder + "/.slurm";
-    make_folder(home);
-    const std::string path = fmt::format("{}/from-{}.sh", home, positions[0]);
+    CHECK(!positions.empty());
+    const std::string folder = sweep_.folder + kSlurmFolder;
+    make_folder(folder);
+    const std::string path = fmt::format("{}/from-{}.sh", folder, positions[0]);
     write_file(path, script(positions));
 
     VariableChanges options = options_;
-    const bool sets_gpus = devices && !decides_on_gpus(options) && slurm_.has_gpus();
+    const bool sets_gpus = devices && !specifies_gpus(options) && slurm_.has_gpus();
     if (sets_gpus) {
-      const std::optional<std::string> others = option_value(options, "gres");
-      options["gres"] = others ? "gpu:{devices}," + *others : "gpu:{devices}";
+      std::string gres = "gpu:{devices}";
+      if (const auto others = option_value(options, "gres")) gres += "," + *others;
+      options["gres"] = gres;
     }
     std::string array = fmt::format("--array=0-{}", positions.size() - 1);
     if (const std::optional<std::string> limit = option_value(options, "max-running")) {
@@ -179,27 +207,27 @@ class Submission {
       if (!last_job_.empty()) options["dependency"] = "afterany:" + last_job_;
     }
     std::vector<std::string> words = sbatch_words(options, devices.value_or(1));
-    words.insert(words.end(), {array, "--chdir=" + home, "--output=" + output_pattern(home)});
+    words.insert(words.end(), {array, "--chdir=" + folder, "--output=" + output_pattern(folder)});
     return slurm_.submit(words, path, sets_gpus);
   }
 
   const Sweep& sweep_;
   bool retry_;
-  const Say& say_;
+  const ProgressCallback& on_progress_;
   VariableChanges options_;
   SlurmClient slurm_;
-  std::string last_job_;  // empty if none may still be in the queue
+  std::string last_job_;  // empty if no job of this sweep can still be in the queue
 };
 
 }  // namespace
 
-void run_on_slurm(const Sweep& sweep, bool retry, const Say& say) {
+void run_on_slurm(const Sweep& sweep, bool retry, const ProgressCallback& on_progress) {
   const InterruptGuard guard;
-  Submission submission(sweep, retry, say);
+  Submitter submitter(sweep, retry, on_progress);
   try {
-    submission.run();
+    submitter.run();
   } catch (const Interrupted&) {
-    submission.cancel();
+    submitter.cancel();
     throw;
   }
 }

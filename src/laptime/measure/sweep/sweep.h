@@ -1,4 +1,4 @@
-// A sweep in its folder: which runs are finished, and running the others.
+// A sweep in its folder. It knows which runs are finished, and makes the others.
 #pragma once
 
 #include "laptime/measure/run/runner.h"
@@ -6,54 +6,58 @@
 
 namespace laptime {
 
+/// With `retry`, only a run that passed is finished. Without it, so is one that failed, but not one
+/// that was `blocked`, since that never ran.
 class Sweep {
  public:
-  /// It writes nothing. Throws if the folder holds something else, or points of another plan.
-  Sweep(Plan plan, const std::string& folder);
+  /// Writes nothing. Throws if the folder holds something else, or the points of another plan.
+  /// `sweep_folder` may be empty, for a dry run.
+  Sweep(Plan sweep_plan, const std::string& sweep_folder);
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
-  /// Makes the folder, and keeps other sweeps out of it. Throws if there is more to run, and the
+  /// Makes the folder, and locks other sweeps out of it. Throws if there is more to run and the
   /// code has changed.
   void open(bool retry, bool allow_other_code);
 
-  /// For a task of a job array, whose submitter has opened the folder.
-  void join();
-
-  /// Throws if the code has changed while tasks ran.
-  void check_code();
-
-  /// Runs that were `blocked` never ran, so they are not finished. With `retry`, only those that
-  /// passed are.
-  [[nodiscard]] std::vector<std::size_t> unfinished(bool retry) const;
-  /// Runs one of `turns`, unless it is finished or another process is at it. Throws if the code
+  /// Makes the unfinished runs, here or as Slurm jobs. The sweep must be open. Throws if the code
   /// changes meanwhile.
-  void take_turn(std::size_t position, bool retry, bool is_task, Runner& runner);
+  void run_unfinished(bool retry, bool on_slurm, const ProgressCallback& on_progress);
 
-  /// The folders of points that an earlier form of the plan had.
+  /// Makes one run, as a task of a Slurm job array whose submitter has opened the folder. `task` is
+  /// "POSITION:FINGERPRINT", with a position in `schedule` and the sweep's fingerprint.
+  void run_task(const std::string& task, bool retry, const ProgressCallback& on_progress);
+
+  /// Returns the positions in `schedule` of the unfinished runs, in ascending order.
+  [[nodiscard]] std::vector<std::size_t> unfinished(bool retry) const;
+  [[nodiscard]] std::size_t count_runs_without_record() const;
+  [[nodiscard]] bool has_passed_run() const;
+
+  /// Returns the folders of points that only an earlier version of the plan had.
   [[nodiscard]] std::vector<std::string> former_points() const;
 
-  /// Of the whole schedule.
+  /// Returns a fingerprint of the whole schedule.
   [[nodiscard]] std::string fingerprint() const;
 
   const Plan plan;
   const std::vector<SweepPoint> points;
-  const std::vector<Turn> turns;
-  const std::string folder;  ///< Absolute.
+  const std::vector<ScheduledRun> schedule;
+  const std::string folder;  ///< An absolute path.
 
  private:
-  [[nodiscard]] bool is_finished(const Turn& turn, bool retry) const;
-  [[nodiscard]] SweepFile checked_file() const;
+  [[nodiscard]] bool is_finished(const ScheduledRun& run, bool retry) const;
+  /// Returns the sweep's file as this plan would write it. Throws if the folder does not fit it.
+  [[nodiscard]] SweepFile updated_sweep_file() const;
+  void refuse_changed_point(const SweepPoint& point, const std::optional<SweepFile>& stored) const;
+  [[nodiscard]] Variables stored_fingerprints() const;
   [[nodiscard]] bool allows_other_code() const;
   std::vector<std::string> edited_files(bool may_have_outputs);
+  /// Does nothing if the run is finished, or another process is making it.
+  void make_run(std::size_t position, bool retry, bool is_task, Runner& runner);
 
   FileLock lock_;
   SweepFile file_;
-  std::vector<bool> warm_;  // by point
+  std::vector<bool> is_warm_;  // by the position of the point
 };
-
-/// Submits what is unfinished as job arrays, one for each count of devices, and waits for them.
-/// Jobs that an earlier call left are waited for, and not submitted again.
-void run_on_slurm(const Sweep& sweep, bool retry, const Say& say);
 
 }  // namespace laptime

@@ -13,24 +13,30 @@
 #include "laptime/measure/machine/capture.h"
 #include "laptime/measure/machine/code_search.h"
 #include "laptime/measure/run/code_watch.h"
+#include "laptime/measure/run/runner.h"
 #include "laptime/model/machine/environment.h"
 
 namespace laptime {
 namespace {
 
+// A message shows this much of a commit, which is enough for git to find it.
+constexpr std::size_t kShownCommitDigits = 10;
+
 Code code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
   std::vector<RunSpec> specs;
   for (const SweepPoint& point : points) specs.push_back(spec_of(plan, point));
-  Code code = code_of(specs);
-  // The plan may gain values and repeats. What it may not change is in each point's fingerprint.
+  PythonInterpreter python = python_of(specs.at(0));
+  Code code = code_of(specs, python);
+  // The plan is not code, because it may gain values and repeats. The parts of it that must not
+  // change are in each point's fingerprint.
   std::erase_if(code.files, [&](const auto& file) {
     return is_same_file(std::filesystem::path(code.directory) / file.first, plan.path);
   });
   return code;
 }
 
-/// Source that points which have passed would now use, as an optional import does, and that was
-/// written since their runs. What is older, those runs may have written themselves.
+/// Returns new source files that the points which have passed would now use, as through an optional
+/// import. Only files written since their last run count: the runs may have written older ones.
 std::vector<std::string> added_source(const Plan& plan, std::span<const SweepPoint> points,
                                       const Code& stored, std::span<const RunRecord> passed) {
   std::set<std::string> labels;
@@ -68,17 +74,19 @@ bool is_redaction_of(std::string_view shown, std::string_view text) {
 
 }  // namespace
 
-SweepCode code_to_go_on_with(const Plan& plan, std::span<const SweepPoint> points,
-                             std::optional<SweepCode> stored, std::span<const RunRecord> passed,
-                             bool may_change) {
+SweepCode code_to_resume_with(const Plan& plan, std::span<const SweepPoint> points,
+                              std::optional<SweepCode> stored, std::span<const RunRecord> passed,
+                              bool may_change) {
   Code now = code_of_points(plan, points);
   if (!stored || passed.empty()) {
-    // Records from before sweeps kept their code have only their commit to go by.
+    // Records of release 0.1 have no fingerprint of their code, so only their commit can be
+    // checked.
     const std::string commit = commit_of(now.directory);
     for (const RunRecord& record : passed) {
       const std::string& earlier = record.environment.commit;
       if (may_change || commit.empty() || earlier.empty() || commit == earlier) continue;
-      refuse_changed_code(plan, {"the commit, which was " + earlier.substr(0, 10) + ","});
+      refuse_changed_code(plan,
+                          {"the commit, which was " + earlier.substr(0, kShownCommitDigits) + ","});
     }
     return {now.fingerprint(), std::move(now)};
   }
@@ -95,23 +103,23 @@ SweepCode code_to_go_on_with(const Plan& plan, std::span<const SweepPoint> point
 
 void refuse_changed_code(const Plan& plan, const std::vector<std::string>& changed) {
   if (changed.empty()) return;
-  throw Error(
-      fmt::format("{}: its code has changed since the sweep began: {} {} not the same; undo that, "
-                  "name a new folder, or pass --allow code if it does not bear on speed",
-                  plan.path, list_in_words(changed, 4), changed.size() == 1 ? "is" : "are"));
+  throw Error(fmt::format(
+      "{}: its code has changed since the sweep began: {} {} not the same; undo that, "
+      "name a new folder, or pass --allow code if it does not bear on speed",
+      plan.path, list_in_words(changed, kMaxFilesNamed), changed.size() == 1 ? "is" : "are"));
 }
 
 bool ran_same_point(const RunRecord& record, const Plan& plan, const SweepPoint& point) {
   const RunSpec spec = spec_of(plan, point);
   const Variables variables = general_variables(record);
   const auto is_as_recorded = [&](const auto& change) {
+    if (change.first == kPortVariable) return true;
     const std::optional<std::string> recorded = value_in(variables, change.first);
-    if (change.first == "LAPTIME_PORT") return true;
-    if (!recorded || !change.second) return !recorded && !change.second;
-    return is_redaction_of(*recorded, *change.second);
+    const std::optional<std::string>& planned = change.second;
+    if (!recorded || !planned) return !recorded && !planned;
+    return is_redaction_of(*recorded, *planned);
   };
-  const std::vector<std::string> server =
-      spec.server ? spec.server->command : std::vector<std::string>{};
+  const std::vector<std::string> server = spec.server_command();
   const bool moved = !std::filesystem::exists(record.directory);
   return record.code.empty() && record.pattern == spec.pattern && record.devices == spec.devices &&
          (moved || is_same_file(record.directory, spec.directory)) &&
