@@ -27,7 +27,7 @@ Child::Child(const std::vector<std::string>& command, const Variables& variables
                                     .reports = reports_.writer.value().get()})) {
   output_.writer.reset();
   reports_.writer.reset();
-  ::fcntl(output_descriptor(), F_SETFL, O_NONBLOCK);
+  ::fcntl(output_descriptor_, F_SETFL, O_NONBLOCK);
 }
 
 Child::~Child() {
@@ -46,8 +46,8 @@ void Child::pump(Child* other) {
   for (Child* child : {this, other}) {
     if (child == nullptr || child->done_) continue;
     children.push_back(child);
-    watched.push_back({child->output_descriptor(), POLLIN, 0});
-    watched.push_back({child->report_descriptor(), POLLIN, 0});
+    watched.push_back({child->output_descriptor_, POLLIN, 0});
+    watched.push_back({child->report_descriptor_, POLLIN, 0});
   }
   if (::poll(watched.data(), watched.size(), kPumpTimeoutMs) <= 0) return;
   for (std::size_t i = 0; i < children.size(); ++i) {
@@ -58,13 +58,13 @@ void Child::pump(Child* other) {
 
 void Child::read_output() {
   std::string text;
-  read_some(output_descriptor(), text);
+  read_some(output_descriptor_, text);
   if (log_ != nullptr) log_->add(text);
 }
 
 void Child::read_reports() {
   // The pipe closes when the supervisor exits.
-  if (!read_some(report_descriptor(), report_text_)) finish();
+  if (!read_some(report_descriptor_, report_text_)) finish();
 }
 
 void Child::finish() {
@@ -77,7 +77,7 @@ void Child::finish() {
   if (WIFSIGNALED(status) && command > 1) ::kill(-command, SIGKILL);
 
   std::string text;
-  while (read_some(output_descriptor(), text) && text.size() < kMaxFinalOutputBytes) {
+  while (read_some(output_descriptor_, text) && text.size() < kMaxFinalOutputBytes) {
   }
   if (log_ == nullptr) return;
   log_->add(text);

@@ -26,8 +26,6 @@ class Child {
   [[nodiscard]] Ending ending() const { return parse_supervisor_reports(report_text_); }
 
  private:
-  [[nodiscard]] int output_descriptor() const { return output_.reader.value().get(); }
-  [[nodiscard]] int report_descriptor() const { return reports_.reader.value().get(); }
   void read_output();
   void read_reports();
   void finish();
@@ -35,6 +33,8 @@ class Child {
   CommandLog* log_;
   Pipe output_;
   Pipe reports_;
+  int output_descriptor_ = output_.reader.value().get();
+  int report_descriptor_ = reports_.reader.value().get();
   pid_t supervisor_;
   std::string report_text_;
   bool done_ = false;

@@ -249,8 +249,9 @@ class Execution {
     constexpr int kStatusKilled = kSignalStatusBase + SIGKILL;
     const int status = ending.status.value_or(kStatusKilled);
     if (!log.disk_full_line.empty()) return {RunStatus::kBlocked, quote_line(log.disk_full_line)};
-    if (!log.out_of_memory_line.empty())
+    if (!log.out_of_memory_line.empty()) {
       return {RunStatus::kOom, quote_line(log.out_of_memory_line)};
+    }
     if (status == kStatusKilled && oom_kill_counter() != oom_kills_at_start_) {
       return {RunStatus::kOom, "the kernel killed it for want of memory"};
     }

@@ -122,8 +122,9 @@ std::vector<std::string> find_tenants_during_run(const GpuProbe& probe,
     // must agree too.
     const std::string command_line = read_if_there(fmt::format("/proc/{}/cmdline", process.pid));
     const std::string name = std::filesystem::path(process.name).filename();
-    if (!name.empty() && contains(command_line, name))
+    if (!name.empty() && contains(command_line, name)) {
       tenants.push_back(describe_tenant(*gpu, process));
+    }
   }
   return tenants;
 }

@@ -11,11 +11,11 @@
 namespace laptime {
 namespace {
 
-/// Whether `word` is the option that takes `placeholder` as its value, as "--batch-size" takes
+/// Whether `candidate` is the option that takes `placeholder` as its value, as "--batch-size" takes
 /// "{batch}", and not a switch that merely comes before it.
-bool is_option_for(const std::string& word, const std::string& placeholder) {
-  if (!RE2::FullMatch(word, R"(--?[\w-]+)")) return false;
-  const std::string option = snake_case(word);
+bool is_option_for(const std::string& candidate, const std::string& placeholder) {
+  if (!RE2::FullMatch(candidate, R"(--?[\w-]+)")) return false;
+  const std::string option = snake_case(candidate);
   const std::string axis = snake_case(placeholder);
   return contains(option, axis) || contains(axis, option);
 }
