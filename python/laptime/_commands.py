@@ -5,18 +5,17 @@ warnings as an `InputWarning`.
 """
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
 
 from laptime import _core
-from laptime._errors import Error, InputWarning
+from laptime._errors import Error, issue_warnings
 from laptime._executors import ExecutorLike, mapper_for
 from laptime._results import Analysis, Comparison, Diff, Result, Steps
 
 PathLike = str | bytes | os.PathLike[str]
-Kind = TypeVar("Kind", bound=Result)
+ResultType = TypeVar("ResultType", bound=Result)
 
 
 def analyze(
@@ -125,6 +124,7 @@ def steps(
 
 
 def as_bytes(value: PathLike) -> bytes:
+    """Encodes a path or an option's value as the command line would get it."""
     text = os.fsencode(value)
     if b"\0" in text:
         raise Error(f"{value!r} holds a null character")
@@ -141,37 +141,40 @@ def _option_value(name: str, value: Any) -> bytes:
     return f"{Decimal(str(value)) * 100:f}%".encode()
 
 
-def _uses(given: Any) -> list[Any]:
-    """A list or a mapping stands for the option once for each of its items."""
+def _occurrences(given: Any) -> list[Any]:
+    """Returns a value for each time that the option would appear on the command line."""
     if isinstance(given, Mapping):
         return [f"{key}={value}" for key, value in given.items()]
     if isinstance(given, list | tuple):
         return list(given)
-    return [] if given is None or given is False else [given]
+    if given is None or given is False:
+        return []
+    return [given]
+
+
+def _flatten_paths(paths: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:
+    flat: list[PathLike] = []
+    for given in paths:
+        if isinstance(given, str | bytes | os.PathLike):
+            flat.append(given)
+        else:
+            flat.extend(given)
+    return [os.path.expanduser(as_bytes(path)) for path in flat]  # noqa: PTH111
 
 
 def _run(
     command: str,
-    kind: type[Kind],
+    result_type: type[ResultType],
     paths: Iterable[PathLike | Iterable[PathLike]],
     executor: ExecutorLike | None = None,
     **options: Any,
-) -> Kind:
-    named = [
-        os.path.expanduser(as_bytes(path))  # noqa: PTH111
-        for given in paths
-        for path in ([given] if isinstance(given, str | bytes | os.PathLike) else given)
-    ]
+) -> ResultType:
+    inputs = _flatten_paths(paths)
     flags = [
         ("--" + name.replace("_", "-"), _option_value(name, value))
         for name, given in options.items()
-        for value in _uses(given)
+        for value in _occurrences(given)
     ]
-    report = _core.run_command(command, named, flags, mapper_for(executor))
-    return with_warnings(kind(report), stacklevel=4)
-
-
-def with_warnings(result: Kind, stacklevel: int) -> Kind:
-    for code, message in result._report.warnings():
-        warnings.warn(f"{message} [{code}]", InputWarning, stacklevel=stacklevel)
-    return result
+    report = _core.run_command(command, inputs, flags, mapper_for(executor))
+    issue_warnings(report.warnings(), stacklevel=3)
+    return result_type(report)

@@ -11,9 +11,12 @@ from laptime._errors import Error
 ExecutorLike = Executor | Literal["ray"]
 Mapper = Callable[[list[bytes]], list[bytes]]
 
+# Ray runs a task again if its worker or its node dies. That is safe, because a task only reads.
+_MAX_RAY_RETRIES = 5
+
 
 def read_task(task: bytes) -> bytes:
-    """A worker's side. It is a Python function so that it can be pickled."""
+    """Runs on a worker. It wraps the native function, which cannot be pickled."""
     return _core.read_task(task)
 
 
@@ -27,24 +30,25 @@ def _map_on_executor(executor: Executor, tasks: list[bytes]) -> list[bytes]:
 
 
 def _map_on_ray(tasks: list[bytes]) -> list[bytes]:
-    """Ray runs a task again if its worker or its node dies, and a task only reads."""
     try:
         import ray
     except ImportError as error:
         raise Error("executor='ray' needs Ray: pip install ray") from error
-    remote = ray.remote(max_retries=5, scheduling_strategy="SPREAD")(read_task)
+    remote = ray.remote(max_retries=_MAX_RAY_RETRIES, scheduling_strategy="SPREAD")(read_task)
     pending = [remote.remote(task) for task in tasks]
     try:
         return list(ray.get(pending))
     except BaseException as error:
         for reference in pending:
             ray.cancel(reference)
+        # Ray wraps a worker's exception in one of its own.
         if isinstance(cause := getattr(error, "cause", None), Error):
             raise cause from None
         raise
 
 
 def mapper_for(executor: ExecutorLike | None) -> Mapper | None:
+    """Returns the function that runs tasks on `executor`, which may also be the module `ray`."""
     if executor is None:
         return None
     if "ray" in (executor, getattr(executor, "__name__", None)):

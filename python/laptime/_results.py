@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from laptime import _core
 from laptime._errors import Error
-from laptime._notebook import framed
+from laptime._notebook import as_iframe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +25,13 @@ def _is_table(value: object) -> bool:
 
 
 def _flattened(row: Row) -> Row:
-    """As in CSV, an inner object's members are columns too."""
+    """Makes the members of nested objects columns too, as CSV does."""
     flat: Row = {}
     for key, value in row.items():
-        flat.update(_flattened(value) if isinstance(value, dict) else {key: value})
+        if isinstance(value, dict):
+            flat.update(_flattened(value))
+        else:
+            flat[key] = value
     return flat
 
 
@@ -45,7 +48,7 @@ class Result:
         return self.to_dict()
 
     def to_dict(self) -> Row:
-        """A new copy of what `--format json` gives."""
+        """Returns a new copy of what `--format json` gives."""
         data: Row = json.loads(self._report.json())
         return data
 
@@ -54,7 +57,7 @@ class Result:
 
     @property
     def warnings(self) -> list[dict[str, str]]:
-        """Each has a `code` and a `message`."""
+        """The warnings, each with a `code` and a `message`."""
         return list(self["warnings"])
 
     @property
@@ -63,7 +66,7 @@ class Result:
         return [key for key, value in self._data.items() if _is_table(value)]
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
-        """One of the `tables`; by default, the one that CSV gives. What is unknown is `pd.NA`."""
+        """Returns one of the `tables`, by default the one that CSV gives. Unknowns are `pd.NA`."""
         try:
             import pandas as pd
         except ImportError as error:
@@ -83,7 +86,7 @@ class Result:
         return self._report.markdown()
 
     def to_html(self) -> str:
-        """The page that `-o report.html` writes."""
+        """Returns the page that `-o report.html` writes."""
         return self._report.html()
 
     def to_csv(self, table: str | None = None) -> str:
@@ -103,18 +106,24 @@ class Result:
         return self.to_markdown()
 
     def _repr_html_(self) -> str:
-        return framed(self.to_html(), repr(self))
+        return as_iframe(self.to_html(), repr(self))
 
 
 def _dtype_of(key: str, values: list[Any]) -> str:
-    kinds = {type(value) for value in values if value is not None}
+    """Returns a pandas type for the column that can also hold missing values."""
+    types = {type(value) for value in values if value is not None}
     if key == "ns" or key.endswith("_ns"):
         return "Int64"
-    if kinds == {int} and key not in ("calls", "flops", "bytes"):
+    # These are means over steps, so they are whole numbers only by chance.
+    if types == {int} and key not in ("calls", "flops", "bytes"):
         return "Int64"
-    if kinds and kinds <= {int, float}:
+    if types and types <= {int, float}:
         return "Float64"
-    return "boolean" if kinds == {bool} else "string" if kinds == {str} else "object"
+    if types == {bool}:
+        return "boolean"
+    if types == {str}:
+        return "string"
+    return "object"
 
 
 class Analysis(Result):
@@ -128,7 +137,7 @@ class Analysis(Result):
 
     @property
     def findings(self) -> list[Row]:
-        """What to fix, by the most that it could win back."""
+        """The things to fix, in order of the time that each could save."""
         return list(self["findings"])
 
 
@@ -155,7 +164,7 @@ class Diff(Result):
 
     @property
     def causes(self) -> list[Row]:
-        """By size of effect. They sum to `delta_ns`."""
+        """The causes, in order of their effect. They sum to `delta_ns`."""
         return list(self["causes"])
 
     @property
@@ -203,7 +212,7 @@ class Bench(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether no row failed. Those that were blocked, or out of memory, did not."""
+        """Whether no row failed. A row that was blocked or ran out of memory has not failed."""
         return not any(row["status"] in ("fail", "timeout") for row in self["rows"])
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""The arithmetic and the traffic that a model's step should have. A TFLOP is 10^12 operations."""
+"""Counts the arithmetic and the traffic of a model's step. A TFLOP is 10^12 operations."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,8 @@ def _require_positive(**sizes: float) -> None:
             raise Error(f"{name} is {size!r}, and must be above 0")
 
 
-def _passes(training: bool) -> int:
-    """The backward pass is twice the forward. Recomputation is not counted, as in MFU."""
+def _cost_in_forward_passes(training: bool) -> int:
+    """The backward pass costs two forward passes. Recomputation is not counted, as in MFU."""
     return 3 if training else 1
 
 
@@ -40,7 +40,7 @@ class VideoDiT:
         return self.heads * self.head_size
 
     def tokens(self, *, width: int, height: int, frames: int) -> int:
-        """Those of one video, whose size is in pixels. The first frame is encoded by itself."""
+        """Returns the tokens of one video, sized in pixels. The first frame is encoded alone."""
         _require_positive(width=width, height=height, frames=frames)
         stride, patch = self.vae_stride, self.patch
         latent_frames = (frames - 1) // stride[0] + 1
@@ -50,7 +50,7 @@ class VideoDiT:
     def tflops(
         self, *, width: int, height: int, frames: int, batch: float = 1, training: bool = True
     ) -> float:
-        """Those of one pass, on a device whose share of the batch is `batch`.
+        """Returns the TFLOPs of one pass, on a device whose share of the batch is `batch`.
 
         It equals MaxDiffusion's figure, and so counts three projections of the text though there
         are two. Norms, the VAE and the text encoder are left out. Guidance takes two passes.
@@ -61,7 +61,13 @@ class VideoDiT:
         projections = 2 * model * model * (6 * video + 3 * text)
         attention = 4 * video * (video + text) * model
         ffn = 4 * video * model * self.ffn_width
-        return _passes(training) * batch * self.layers * (projections + attention + ffn) / 1e12
+        return (
+            _cost_in_forward_passes(training)
+            * batch
+            * self.layers
+            * (projections + attention + ffn)
+            / 1e12
+        )
 
 
 WAN_14B = VideoDiT(layers=40, heads=40, head_size=128, ffn_width=13824)
@@ -70,7 +76,7 @@ WAN_1_3B = VideoDiT(layers=30, heads=12, head_size=128, ffn_width=8960)
 
 @dataclass(frozen=True, kw_only=True)
 class Decoder:
-    """A decoder-only language model. With experts, `ffn_width` is that of one."""
+    """A decoder-only language model. With experts, `ffn_width` is one expert's."""
 
     layers: int
     model_width: int
@@ -95,7 +101,7 @@ class Decoder:
     def tflops(
         self, *, tokens: int, batch: float = 1, training: bool = True, causal: bool = True
     ) -> float:
-        """Those of one pass over `batch` sequences of `tokens`: a device's share of the batch.
+        """Returns the TFLOPs of one pass over a device's `batch` sequences of `tokens` each.
 
         A causal mask halves attention. Megatron-LM and MaxText count it so; for torchtitan's and
         PaLM's figure, pass `causal=False`.
@@ -108,8 +114,9 @@ class Decoder:
         attention = (2 if causal else 4) * tokens * queries
         ffn = 2 * model * self.ffn_width * (3 if self.gated_ffn else 2) * self.active_experts
         router = 2 * model * self.experts if self.experts > 1 else 0
-        each = self.layers * (projections + attention + ffn + router) + 2 * model * self.vocabulary
-        return _passes(training) * batch * tokens * each / 1e12
+        logits = 2 * model * self.vocabulary
+        per_token = self.layers * (projections + attention + ffn + router) + logits
+        return _cost_in_forward_passes(training) * batch * tokens * per_token / 1e12
 
 
 def sequence_parallel_bytes(
@@ -123,16 +130,16 @@ def sequence_parallel_bytes(
     batch: float = 1,
     element_bytes: float = 2,
 ) -> float:
-    """What each rank sends in the forward pass of one self-attention layer.
+    """Returns the bytes that each rank sends in the forward pass of one self-attention layer.
 
     Ulysses makes all-to-alls of Q, K, V and the output within each group of `ulysses` ranks. The
     ring passes K and V through `ring` such groups.
     """
     kv_heads = heads if kv_heads is None else kv_heads
     _require_positive(**locals())
-    if heads % ulysses or kv_heads % ulysses:
-        count = heads if heads % ulysses else kv_heads
-        raise Error(f"Ulysses shares out heads, and {ulysses} ranks do not divide {count}")
-    each_head = batch * element_bytes * tokens * head_size / (ulysses * ring)
+    for count in heads, kv_heads:
+        if count % ulysses:
+            raise Error(f"Ulysses shares out heads, and {ulysses} ranks do not divide {count}")
+    bytes_per_head = batch * element_bytes * tokens * head_size / (ulysses * ring)
     all_to_alls = 2 * (heads + kv_heads) * (ulysses - 1) / ulysses
-    return each_head * (all_to_alls + 2 * kv_heads * (ring - 1))
+    return bytes_per_head * (all_to_alls + 2 * kv_heads * (ring - 1))

@@ -130,7 +130,7 @@ def test_small_parts_that_are_missed_are_found():
     assert row_of(lambda a, b: a @ b.T, of="gemm", gemm_sizes=512)["status"] == "pass"
 
 
-def test_an_operations_truths_and_integers_are_kept():
+def test_an_operations_booleans_and_integers_are_kept():
     extreme = laptime.Operation(
         "extreme",
         axes={"greatest": [True, False], "dtype": "fp16"},

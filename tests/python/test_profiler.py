@@ -1,4 +1,4 @@
-"""The window, the log and the folder, with a framework that only notes what it is asked."""
+"""The window, the log and the folder, with a fake framework that only records its steps."""
 
 import json
 import re
@@ -15,7 +15,7 @@ import laptime
 from laptime.profiler._frameworks import FRAMEWORKS, Framework
 
 
-class Noting(Framework):
+class FakeFramework(Framework):
     def start_trace(self, settings, scratch):
         self.events = []
 
@@ -40,12 +40,12 @@ class Noting(Framework):
 
 
 @pytest.fixture(autouse=True)
-def noting(monkeypatch):
-    monkeypatch.setitem(FRAMEWORKS, "noting", Noting)
+def fake_framework(monkeypatch):
+    monkeypatch.setitem(FRAMEWORKS, "fake", FakeFramework)
 
 
 def run(numbers, fail_at=None, **settings):
-    defaults = {"enable_profiler": True, "framework": "noting", "output_dir": "out"}
+    defaults = {"enable_profiler": True, "framework": "fake", "output_dir": "out"}
     with laptime.StepProfiler(**defaults | settings) as profiler:
         for number in numbers:
             with profiler.step(number) as step:
@@ -190,9 +190,7 @@ def test_what_is_recorded_never_stops_the_loop(capsys):
 
 
 def test_a_folder_that_vanishes_does_not_stop_the_loop(capsys):
-    with laptime.StepProfiler(
-        enable_profiler=True, framework="noting", output_dir="out"
-    ) as profiler:
+    with laptime.StepProfiler(enable_profiler=True, framework="fake", output_dir="out") as profiler:
         for number in range(20):
             with profiler.step():
                 if number == 7:

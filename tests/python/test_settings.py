@@ -86,6 +86,6 @@ def test_bad_files_are_named():
         StepProfiler("absent.yml")
 
 
-def test_a_slip_is_pointed_out(capsys):
+def test_a_typo_is_pointed_out(capsys):
     StepProfiler(overrides="enable_profiller=true")
     assert "did you mean enable_profiler?" in capsys.readouterr().err

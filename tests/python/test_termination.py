@@ -15,7 +15,7 @@ from contextlib import contextmanager
 import laptime
 from laptime.profiler._frameworks import FRAMEWORKS, Framework
 
-class Noting(Framework):
+class FakeFramework(Framework):
     def start_trace(self, settings, scratch):
         self.events, self.now = [], 1000
 
@@ -38,11 +38,11 @@ def at(moment):
     if moment == sys.argv[1]:
         os.kill(os.getpid(), int(sys.argv[2]))
 
-framework = Noting()
+framework = FakeFramework()
 framework.now = 0
-FRAMEWORKS["noting"] = lambda: framework
+FRAMEWORKS["fake"] = lambda: framework
 exec(sys.argv[3])
-with laptime.StepProfiler(enable_profiler=True, framework="noting", output_dir="out") as profiler:
+with laptime.StepProfiler(enable_profiler=True, framework="fake", output_dir="out") as profiler:
     for number in range(20):
         with profiler.step():
             framework.now += 10

@@ -1,4 +1,4 @@
-"""A user's own piece of mathematics: its seeded inputs, its reference, and its cost."""
+"""An operation that a user defines: its seeded inputs, its reference, and its cost."""
 
 from __future__ import annotations
 
@@ -14,7 +14,11 @@ from laptime._errors import Error
 
 Amount = Callable[..., float] | None
 
+# The default limits on the error against the fp64 reference. They allow for summed rounding.
 _TOLERANCES = {"fp32": 1e-4, "fp16": 4e-3, "bf16": 3e-2}
+_ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int64": 8, "uint8": 1}
+# Arrays travel to the device as fp64, which holds integers exactly up to this.
+_MAX_EXACT_INTEGER = 2**53
 
 
 def check_name(name: object) -> str:
@@ -23,41 +27,69 @@ def check_name(name: object) -> str:
     return name
 
 
-def as_list(values: object) -> str:
-    """As the command line takes it."""
+def comma_separated(values: object) -> str:
+    """Returns one value, or a list of them, as the command line takes it."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         return str(values).removeprefix("torch.")
     items = list(values)
     if any(isinstance(item, Iterable) and not isinstance(item, str) for item in items):
         raise Error(f"{values!r} is not a list of numbers or words; give each part an axis")
-    return ",".join(map(as_list, items))
+    return ",".join(map(comma_separated, items))
 
 
 def point_of(setting: _core.Setting) -> dict[str, Any]:
-    """The value of each axis."""
+    """Returns the value of each axis."""
     constants = {"True": True, "False": False, "None": None}
     return {axis: constants.get(value, value) for axis, value in json.loads(setting.point).items()}
 
 
 def as_tuple(arrays: Any) -> tuple[Any, ...]:
-    return tuple(arrays) if isinstance(arrays, tuple | list) else (arrays,)
+    if isinstance(arrays, tuple | list):
+        return tuple(arrays)
+    return (arrays,)
 
 
-def wanted_by(
+def keywords_for(
     function: Callable[..., Any], values: Mapping[str, Any], arrays: int
 ) -> dict[str, Any]:
-    """Those of the keywords that the function takes after its arrays."""
+    """Returns the `values` that the function takes as keywords after its `arrays`."""
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:  # a function in C
         return {}
-    takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
-    wanted = set(values if takes_all else parameters) - set(list(parameters)[:arrays])
+    wanted = set(parameters)
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        wanted.update(values)
+    wanted -= set(list(parameters)[:arrays])
     return {name: value for name, value in values.items() if name in wanted}
 
 
+def _stored_type(array: Any, float_type: str) -> str:
+    """Returns the type that a NumPy array gets on the device."""
+    return {"f": float_type, "b": "uint8"}.get(array.dtype.kind, "int64")
+
+
+def _to_fp64(array: Any) -> Any:
+    import numpy as np
+
+    wide = np.array(array.real, dtype=np.float64, order="C")
+    is_too_large = array.dtype.kind in "iu" and (abs(wide) > _MAX_EXACT_INTEGER).any()
+    if array.dtype.kind == "c" or is_too_large:
+        raise Error("arrays cannot be complex, or hold integers over 2^53")
+    return wide
+
+
+def _as_stored(given: Any, stored: _core.Array) -> Any:
+    """Returns the values that the device holds for the input `given`, for the reference to use."""
+    if given.dtype.kind == "f":
+        return stored.in_fp64()
+    return given.astype(stored.dtype)
+
+
 @dataclass
-class _Posed:
+class _Problem:
+    """An operation at one point of its axes. The native module reads these fields by name."""
+
     inputs: list[_core.Array]
     expected: list[Any]
     exact: list[bool]
@@ -88,53 +120,45 @@ class Operation:
     def __post_init__(self) -> None:
         for name in (self.name, *self.axes):
             check_name(name)
-        self._lists()
+        self._lists()  # raises for an axis whose values cannot be listed
 
     def _lists(self) -> list[tuple[str, str]]:
-        return [(name, as_list(values)) for name, values in {"dtype": "fp32", **self.axes}.items()]
+        """Returns each axis with its values, for the native module."""
+        return [
+            (name, comma_separated(values))
+            for name, values in {"dtype": "fp32", **self.axes}.items()
+        ]
 
-    def _pose(self, setting: _core.Setting) -> _Posed:
+    def _pose(self, setting: _core.Setting) -> _Problem:
+        """Makes the inputs and the expected outputs at one point, for the native module."""
         import numpy as np
 
         point = point_of(setting)
         dtype: str = point["dtype"]
 
         def call(function: Callable[..., Any], *arguments: Any) -> Any:
-            return function(*arguments, **wanted_by(function, point, len(arguments)))
+            return function(*arguments, **keywords_for(function, point, len(arguments)))
 
         def count(amount: Amount) -> float | None:
             return None if amount is None else float(call(amount))
 
-        def stored_as(array: Any) -> str:
-            return {"f": dtype, "b": "uint8"}.get(array.dtype.kind, "int64")
-
-        def least_bytes(arrays: list[Any]) -> int:
-            sizes = {"fp32": 4, "int64": 8, "uint8": 1}
-            return sum(array.size * sizes.get(stored_as(array), 2) for array in arrays)
-
-        def in_fp64(array: Any) -> Any:
-            wide = np.array(array.real, dtype=np.float64, order="C")
-            if array.dtype.kind == "c" or (array.dtype.kind in "iu" and (abs(wide) > 2**53).any()):
-                raise Error("arrays cannot be complex, or hold integers over 2^53")
-            return wide
-
-        given = [
-            np.asarray(one)
-            for one in as_tuple(call(self.inputs, np.random.default_rng(setting.seed)))
-        ]
-        inputs = [setting.upload(in_fp64(array), stored_as(array)) for array in given]
-        rounded = [
-            stored.in_fp64() if array.dtype.kind == "f" else array.astype(stored.dtype)
-            for array, stored in zip(given, inputs, strict=True)
-        ]
-        expected = [np.asarray(one) for one in as_tuple(call(self.reference, *rounded))]
-        moved = count(self.bytes) if self.bytes else least_bytes(given + expected)
-        return _Posed(
-            inputs,
-            [in_fp64(one) for one in expected],
-            [one.dtype.kind != "f" for one in expected],
-            _TOLERANCES[dtype],
-            count(self.tokens),
-            count(self.flops),
-            moved,
+        random = np.random.default_rng(setting.seed)
+        given = [np.asarray(array) for array in as_tuple(call(self.inputs, random))]
+        inputs = [setting.upload(_to_fp64(array), _stored_type(array, dtype)) for array in given]
+        rounded = [_as_stored(array, stored) for array, stored in zip(given, inputs, strict=True)]
+        expected = [np.asarray(array) for array in as_tuple(call(self.reference, *rounded))]
+        moved_bytes = count(self.bytes)
+        if moved_bytes is None:
+            moved_bytes = sum(
+                array.size * _ELEMENT_BYTES[_stored_type(array, dtype)]
+                for array in given + expected
+            )
+        return _Problem(
+            inputs=inputs,
+            expected=[_to_fp64(array) for array in expected],
+            exact=[array.dtype.kind != "f" for array in expected],
+            tolerance=_TOLERANCES[dtype],
+            tokens=count(self.tokens),
+            flops=count(self.flops),
+            bytes=moved_bytes,
         )

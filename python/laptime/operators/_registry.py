@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from laptime import _core
 from laptime._errors import Error
-from laptime.operators._operation import Operation, check_name, point_of, wanted_by
+from laptime.operators._operation import Operation, check_name, keywords_for, point_of
 from laptime.operators._runners import RUNNERS, Runner
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,7 +26,9 @@ class Operator:
 
     @property
     def operation_name(self) -> str:
-        return self.of if isinstance(self.of, str) else self.of.name
+        if isinstance(self.of, str):
+            return self.of
+        return self.of.name
 
     def bind(
         self,
@@ -35,7 +37,8 @@ class Operator:
         outputs: list[_core.Array],
         numbers: dict[str, float],
     ) -> Runner:
-        keywords = wanted_by(self.function, {**numbers, **point_of(setting)}, len(inputs))
+        """Prepares the function for one row's arrays. The native module calls this."""
+        keywords = keywords_for(self.function, {**numbers, **point_of(setting)}, len(inputs))
         return RUNNERS[self.framework](partial(self.function, **keywords), setting, inputs, outputs)
 
 
@@ -52,8 +55,15 @@ def operator(
     returns the outputs. `tolerance` takes the place of the operation's limit on the error.
     """
     built_in = _core.built_in_names()
-    taken = {"all", *built_in, *(one for names in built_in.values() for one in names)}
-    for new in (name, *([] if isinstance(of, str) else [of.name])):
+    taken = {
+        "all",
+        *built_in,
+        *(workload for workloads in built_in.values() for workload in workloads),
+    }
+    new_names = [name]
+    if not isinstance(of, str):
+        new_names.append(of.name)
+    for new in new_names:
         if check_name(new).lower().replace("_", "-") in taken:
             raise Error(f"the name {new!r} is a built-in one; choose another")
     if isinstance(of, str) and of not in built_in:
@@ -63,7 +73,7 @@ def operator(
     if tolerance is not None and not tolerance >= 0:
         raise Error(f"the tolerance {tolerance} is not a number from 0 up")
     if framework == "jax":
-        # Or it would take most of the GPU, and leave no room for the inputs.
+        # Otherwise JAX would take most of the GPU, and leave no room for the inputs.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     def register(function: Function) -> Function:

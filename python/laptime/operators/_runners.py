@@ -8,30 +8,42 @@ from typing import Any
 
 from laptime import _core
 from laptime._errors import Error
-from laptime.operators._completion import Memory, check_finished, is_lazy, wait_for
+from laptime.operators._completion import MemoryRange, check_finished, is_lazy, wait_for
 from laptime.operators._operation import as_tuple
 from laptime.operators._streams import may_escape_events
 
+_OUT_OF_MEMORY_TEXTS = (
+    "OutOfMemory",
+    "out of memory",
+    "RESOURCE_EXHAUSTED",
+    "can't allocate memory",
+)
+
 
 def status_of(error: BaseException) -> tuple[str, str]:
-    """The status of a row whose operator raised this, and its note."""
-    line = str(error).strip().partition("\n")[0].encode(errors="replace").decode()
-    note = (
-        line if isinstance(error, Error) else f"{type(error).__name__}: {line}".removesuffix(": ")
-    )
+    """Returns the status and the note of a row whose operator raised `error`."""
+    note = str(error).strip().partition("\n")[0].encode(errors="replace").decode()
+    if not isinstance(error, Error):
+        note = f"{type(error).__name__}: {note}".removesuffix(": ")
     if isinstance(error, ImportError | NotImplementedError):
         return "blocked", note
-    exhausted = any(
-        words in note
-        for words in ("OutOfMemory", "out of memory", "RESOURCE_EXHAUSTED", "can't allocate memory")
-    )
-    return "oom" if exhausted or isinstance(error, MemoryError) else "fail", note
+    # Frameworks often raise a plain RuntimeError for this, so only the text can tell.
+    if isinstance(error, MemoryError) or any(text in note for text in _OUT_OF_MEMORY_TEXTS):
+        return "oom", note
+    return "fail", note
+
+
+def _shape_fits(shape: list[int], expected: list[int]) -> bool:
+    """Dimensions of size 1 do not matter, and a flat result need only have the right size."""
+    if len(shape) <= 1:
+        return math.prod(shape) == math.prod(expected)
+    return [size for size in shape if size != 1] == [size for size in expected if size != 1]
 
 
 class Runner:
-    """It lives as long as one row is being measured."""
+    """Runs an operator for one row of results. This base class is for NumPy."""
 
-    by_host = False
+    by_host = False  # whether the host's clock must time it, because device events cannot
 
     def __init__(
         self,
@@ -43,11 +55,12 @@ class Runner:
         self._function = function
         self._setting = setting
         self._outputs = outputs
-        self._lazy: list[bool] = []  # for each result, if any is
+        self._lazy: list[bool] = []  # whether each result is lazy; empty if none is
         self._result: Any = None
         self.method = self._prepare(setting, inputs)
 
     def _prepare(self, setting: _core.Setting, inputs: list[_core.Array]) -> str:
+        """Wraps the inputs as the framework's arrays, and returns its name and version."""
         import numpy as np
 
         if not setting.on_cpu or any(array.dtype == "bf16" for array in inputs):
@@ -67,7 +80,9 @@ class Runner:
             self._wait_for_lazy_results()
 
     def _results(self) -> tuple[Any, ...]:
-        return () if self._result is None else as_tuple(self._result)
+        if self._result is None:
+            return ()
+        return as_tuple(self._result)
 
     def _is_lazy(self, result: Any) -> bool:
         return is_lazy(result)
@@ -76,32 +91,33 @@ class Runner:
         pairs = zip(self._results(), self._lazy, strict=True)
         self._result = tuple(wait_for(result) if lazy else result for result, lazy in pairs)
 
-    def _memory_of(self, array: Any) -> Memory | None:
+    def _memory_of(self, array: Any) -> MemoryRange | None:
         import numpy as np
 
         if not isinstance(array, np.ndarray) or array.size == 0 or array.dtype.hasobject:
             return None
         address, is_read_only = array.__array_interface__["data"]
-        return Memory.of(array, address, array.strides, array.itemsize, not is_read_only)
+        return MemoryRange.of(array, address, array.strides, array.itemsize, not is_read_only)
 
-    def _memories(self, arrays: Iterable[Any]) -> list[Memory]:
+    def _memory_ranges(self, arrays: Iterable[Any]) -> list[MemoryRange]:
         return [memory for memory in map(self._memory_of, arrays) if memory]
 
     def check_finished(self, is_right: bool) -> None:
-        """Raises if it leaves its results to another thread. It follows `collect`."""
+        """Raises if the operator leaves its results to another thread. Call it after `collect`."""
         check_finished(
             self._setting,
             self.launch,
-            lambda: self._memories(self._results()),
-            self._memories(self._inputs),
+            lambda: self._memory_ranges(self._results()),
+            self._memory_ranges(self._inputs),
             is_right,
         )
 
     def may_escape_events(self) -> bool:
-        """Whether it may have work on the GPU that the default stream does not enclose."""
+        """Whether the operator may have GPU work that the default stream does not enclose."""
         return False
 
     def collect(self) -> None:
+        """Copies the results of the last call into the outputs, to be checked."""
         lazy = [self._is_lazy(result) for result in self._results()]
         if any(lazy) and not self._lazy:
             self._lazy = lazy  # from now on, waiting is part of each call
@@ -113,21 +129,19 @@ class Runner:
             )
         for result, output in zip(results, self._outputs, strict=True):
             shape = list(getattr(result, "shape", ()))
-            if [side for side in shape if side != 1] != [
-                side for side in output.shape if side != 1
-            ] and (len(shape) > 1 or math.prod(shape) != math.prod(output.shape)):
+            if not _shape_fits(shape, output.shape):
                 raise Error(f"it returned the shape {shape} where {output.shape} was due")
             self._store(result, output)
 
     def own_bytes(self) -> float | None:
-        """The most that one call takes, with its results."""
+        """Returns the peak memory of one call, including its results, if that is known."""
         return None
 
 
 class TorchRunner(Runner):
-    """Triton's kernels take PyTorch's tensors too."""
+    """Runs PyTorch, and also Triton, whose kernels take PyTorch's tensors."""
 
-    _undo: Callable[[], None] | None = None
+    _clean_up: Callable[[], None] | None = None
 
     def _prepare(self, setting: _core.Setting, inputs: list[_core.Array]) -> str:
         import torch
@@ -137,9 +151,9 @@ class TorchRunner(Runner):
             before = torch.get_num_threads()
             if before != setting.threads:
                 torch.set_num_threads(setting.threads)
-                self._undo = lambda: torch.set_num_threads(before)
+                self._clean_up = lambda: torch.set_num_threads(before)
         elif torch.cuda.is_available():
-            self._undo = torch.cuda.empty_cache  # or the next row's inputs might not fit
+            self._clean_up = torch.cuda.empty_cache  # or the next row's inputs might not fit
         else:
             raise NotImplementedError("this PyTorch cannot use the GPU")
         self._inputs = [array.torch() for array in inputs]
@@ -157,7 +171,7 @@ class TorchRunner(Runner):
             )
         target.copy_(source.reshape(output.shape))
 
-    def _memory_of(self, array: Any) -> Memory | None:
+    def _memory_of(self, array: Any) -> MemoryRange | None:
         import torch
 
         # A subclass may have no memory of its own.
@@ -167,8 +181,8 @@ class TorchRunner(Runner):
             return None
         size = array.element_size()
         strides = [stride * size for stride in array.stride()]
-        is_own = array.untyped_storage().resizable()  # what it only borrows may be read-only
-        return Memory.of(array, array.data_ptr(), strides, size, is_own)
+        is_own = array.untyped_storage().resizable()  # borrowed memory may be read-only
+        return MemoryRange.of(array, array.data_ptr(), strides, size, is_own)
 
     def may_escape_events(self) -> bool:
         return may_escape_events(self.launch)
@@ -186,12 +200,12 @@ class TorchRunner(Runner):
 
     def __del__(self) -> None:
         self._result = None
-        if self._undo:
-            self._undo()
+        if self._clean_up:
+            self._clean_up()
 
 
 class JaxRunner(Runner):
-    """JAX has queues of its own, so the host times it until its results are ready."""
+    """JAX has queues of its own, so the host times each call until its results are ready."""
 
     by_host = True
     _keeps_arrays = False
@@ -216,7 +230,7 @@ class JaxRunner(Runner):
         return not hasattr(result, "block_until_ready") and is_lazy(result)
 
     def check_finished(self, is_right: bool) -> None:
-        """Arrays that it keeps and does not return may be in flight too, and are waited for."""
+        """Arrays that the operator keeps may be in flight too, so later calls wait for them."""
         self._result = None
         before = self._live_arrays()
         self.launch()

@@ -1,7 +1,7 @@
 """Finds out whether two events on the default stream would enclose all of an operator's work.
 
-It is for runtimes whose events cannot span streams. Under PyTorch's profiler, the operator is
-queued between a long kernel and a short one, as a sample queues it between its events.
+This is needed for runtimes whose events cannot span streams. Under PyTorch's profiler, the
+operator is queued between a long kernel and a short one, as a sample queues it between its events.
 """
 
 from __future__ import annotations
@@ -29,15 +29,15 @@ class Span(NamedTuple):
 def escapes(spans: list[Span], was_held: bool) -> bool:
     """Whether work may lie outside the first and the last kernel of the default stream.
 
-    `was_held` says that the first was still running when the last had been queued.
+    `was_held` says that the first kernel was still running when the last had been queued.
     """
     if not spans:
-        return True  # the profiler could not look
+        return True  # The profiler saw nothing, so nothing can be ruled out.
     opening = min(spans, key=lambda span: span.begin)
     own = [span for span in spans if span.stream == opening.stream]
     others = [span for span in spans if span.stream != opening.stream]
     if others and not was_held:
-        return True  # the order may be the host's doing
+        return True  # The order may come from the host's timing, and not from the streams.
     closing = max(span.begin for span in own)
     return any(span.begin < opening.end or span.end > closing for span in others)
 
@@ -69,7 +69,7 @@ def traced_call_escapes(launch: Callable[[], None]) -> bool:
 
 
 def may_escape_events(launch: Callable[[], None]) -> bool:
-    """Every rank makes the same number of calls, whatever it finds."""
+    """It makes the same number of calls whatever it finds, so that all ranks stay in step."""
     import torch
 
     if torch.autograd._profiler_enabled():  # a second profiler would end the user's
@@ -77,6 +77,6 @@ def may_escape_events(launch: Callable[[], None]) -> bool:
             launch()
         return True
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # those of a profiler that the user did not ask for
+        warnings.simplefilter("ignore")  # The user did not ask for this profiler.
         escaped = [traced_call_escapes(launch) for _ in range(CALLS)]
     return any(escaped)

@@ -9,20 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from laptime._errors import Error
-from laptime.profiler._frameworks import Place
-from laptime.profiler._messages import say
+from laptime.profiler._frameworks import RankInfo
+from laptime.profiler._messages import print_message
 
-# Hidden, so that laptime does not take what is there for part of the run.
+# The name is hidden, so that laptime does not take the files there for part of the run.
 _PREVIOUS = ".previous"
 _RANK_FILE = re.compile(r"(trace|steps)_rank(?P<rank>\d+)\.(json\.gz|xplane\.pb|jsonl)")
-# A trainer's own events may lie beside ours.
-EVENTS_ENDING = ".laptime"
+# This marks the profiler's event files, because a trainer's own may lie beside them.
+EVENTS_SUFFIX = ".laptime"
 
 
-def _is_outdated(name: str, place: Place) -> bool:
+def _is_replaced_by(name: str, rank_info: RankInfo) -> bool:
+    """Each rank clears its own files, and rank 0 also those of ranks that no longer exist."""
     found = _RANK_FILE.fullmatch(name)
-    rank = int(found["rank"]) if found else -1
-    return rank == place.rank or (place.rank == 0 and rank >= place.world_size)
+    if not found:
+        return False
+    rank = int(found["rank"])
+    return rank == rank_info.rank or (rank_info.rank == 0 and rank >= rank_info.world_size)
 
 
 class Folder(ABC):
@@ -33,37 +36,37 @@ class Folder(ABC):
     def __init__(self, name: str) -> None:
         self.name = name.rstrip("/") or "/"
 
-    def make_room(self, place: Place, resumes: bool) -> None:
+    def move_earlier_run(self, rank_info: RankInfo, resumes: bool) -> None:
         """Sets aside an earlier run's files of this rank, and of ranks that no longer exist.
 
         TensorBoard draws a run that `resumes` as one line, so its events stay.
         """
         aside = f"{_PREVIOUS}/{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**9:09}"
         try:
-            earlier = [name for name in self._names("") if _is_outdated(name, place)]
-            if place.rank == 0 and not resumes:
-                events = self._names("tensorboard")
+            earlier = [name for name in self._list("") if _is_replaced_by(name, rank_info)]
+            if rank_info.rank == 0 and not resumes:
+                events = self._list("tensorboard")
                 earlier += [
-                    f"tensorboard/{name}" for name in events if name.endswith(EVENTS_ENDING)
+                    f"tensorboard/{name}" for name in events if name.endswith(EVENTS_SUFFIX)
                 ]
             for name in earlier:
                 self._move(name, f"{aside}/{name}")
-        except Exception as error:  # each store has its own
-            say(f"{self.name}: an earlier run's files may be mixed in: {error}")
+        except Exception as error:  # each file system has its own exceptions
+            print_message(f"{self.name}: an earlier run's files may be mixed in: {error}")
             return
-        if earlier and place.rank == 0:
-            say(f"moved an earlier run's files to {self.name}/{aside}/")
+        if earlier and rank_info.rank == 0:
+            print_message(f"moved an earlier run's files to {self.name}/{aside}/")
 
     @abstractmethod
     def publish(self, path: Path) -> bool:
-        """`path` is under `local`. If that fails it says so, and the file stays there."""
+        """Copies a file under `local` to the folder. A failure is printed, and gives False."""
 
     @abstractmethod
     def release(self) -> None:
-        """After all has been published."""
+        """Removes temporary files. Call it after everything has been published."""
 
     @abstractmethod
-    def _names(self, folder: str) -> list[str]: ...
+    def _list(self, folder: str) -> list[str]: ...
 
     @abstractmethod
     def _move(self, name: str, target: str) -> None: ...
@@ -83,9 +86,9 @@ class LocalFolder(Folder):
         return True
 
     def release(self) -> None:
-        """Nothing is held."""
+        """A local folder has no temporary files."""
 
-    def _names(self, folder: str) -> list[str]:
+    def _list(self, folder: str) -> list[str]:
         return [path.name for path in (self.local / folder).glob("*")]
 
     def _move(self, name: str, target: str) -> None:
@@ -113,13 +116,17 @@ class RemoteFolder(Folder):
 
     def publish(self, path: Path) -> bool:
         try:
-            # A log grows meanwhile, and stores check the size that they were told.
-            with tempfile.TemporaryDirectory(dir=self.local) as still:
-                copy = shutil.copy(path, still)
-                self._store.put_file(copy, self._prepared(path.relative_to(self.local).as_posix()))
+            # A copy is uploaded, because a log keeps growing and stores check the size.
+            with tempfile.TemporaryDirectory(dir=self.local) as snapshot_folder:
+                copy = shutil.copy(path, snapshot_folder)
+                self._store.put_file(
+                    copy, self._make_target(path.relative_to(self.local).as_posix())
+                )
         except Exception as error:
             if path not in self._unpublished:
-                say(f"{self.name}: cannot be written: {error}; the file is kept as {path}")
+                print_message(
+                    f"{self.name}: cannot be written: {error}; the file is kept as {path}"
+                )
             self._unpublished.add(path)
         else:
             self._unpublished.discard(path)
@@ -129,21 +136,23 @@ class RemoteFolder(Folder):
         if not self._unpublished:
             shutil.rmtree(self.local, ignore_errors=True)
 
-    def _prepared(self, name: str) -> str:
+    def _make_target(self, name: str) -> str:
         target = f"{self._root}/{name}"
         self._store.makedirs(target.rpartition("/")[0], exist_ok=True)
         return target
 
-    def _names(self, folder: str) -> list[str]:
+    def _list(self, folder: str) -> list[str]:
         self._store.invalidate_cache()
         root = f"{self._root}/{folder}".rstrip("/")
         paths = self._store.ls(root, detail=False) if self._store.exists(root) else []
         return [path.rpartition("/")[2] for path in paths]
 
     def _move(self, name: str, target: str) -> None:
-        self._store.mv(f"{self._root}/{name}", self._prepared(target))
+        self._store.mv(f"{self._root}/{name}", self._make_target(target))
 
 
 def open_folder(name: str) -> Folder:
-    """Raises if it plainly cannot be written."""
-    return RemoteFolder(name) if "://" in name else LocalFolder(name)
+    """Raises if it is already clear that the folder cannot be written."""
+    if "://" in name:
+        return RemoteFolder(name)
+    return LocalFolder(name)

@@ -18,17 +18,20 @@ from laptime.profiler._settings import Settings
 
 Span = AbstractContextManager[Any]
 
-_LAUNCHERS = (
+# The variables for the rank and the world size, as torchrun, Open MPI, MPICH and Slurm set them.
+_RANK_VARIABLES = (
     ("RANK", "WORLD_SIZE"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
+# The loop waits while its trace is compressed, so speed matters more than size.
+_GZIP_LEVEL = 3
 
 
 @dataclass(frozen=True)
-class Place:
-    """This process among its job's."""
+class RankInfo:
+    """This process's rank in its job."""
 
     rank: int = 0
     world_size: int = 1
@@ -39,31 +42,33 @@ class Framework:
 
     name = "none"
 
-    def place(self) -> Place:
-        for rank, size in _LAUNCHERS:
+    def rank_info(self) -> RankInfo:
+        for rank, size in _RANK_VARIABLES:
             with suppress(KeyError, ValueError):
-                return Place(int(os.environ[rank]), int(os.environ[size]))
-        return Place()
+                return RankInfo(int(os.environ[rank]), int(os.environ[size]))
+        return RankInfo()
 
     def device_name(self) -> str | None:
-        """Nothing on a CPU."""
+        """Returns the accelerator's name, or None on a CPU."""
         return None
 
     def device_count(self) -> int:
-        """Those of the whole job."""
-        return self.place().world_size
+        """Returns the number of devices in the whole job."""
+        return self.rank_info().world_size
 
     def peak_memory(self) -> int | None:
-        """In bytes, since the process began: the device's allocator's, or else the host's."""
+        """Returns the peak bytes so far, of the device's allocator or else of the host."""
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
     def wait(self, results: Iterable[Any] = ()) -> int:
-        """Waits until the devices have done all that they were given, and says when they had."""
+        """Waits for all work on the devices, and returns the `perf_counter_ns` of its end."""
         return time.perf_counter_ns()
 
-    def on_host(self, value: Any) -> Any:
-        """A tensor as a number or as nested lists, with no work on a device. Else the value."""
-        return value.tolist() if hasattr(value, "tolist") else value
+    def to_python(self, value: Any) -> Any:
+        """Turns a tensor into a number or nested lists, without running anything on a device."""
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return value
 
     def step_span(self, number: int) -> Span:
         return nullcontext()
@@ -75,7 +80,7 @@ class Framework:
         raise Error("neither torch nor jax is imported")
 
     def stop_trace(self, scratch: Path) -> Path:
-        """Gives the trace, which is in `scratch` and whose name is "trace" and its endings."""
+        """Returns the path of the trace, which is in `scratch` and has the stem "trace"."""
         raise NotImplementedError
 
 
@@ -89,39 +94,43 @@ class Torch(Framework):
         self._profile: Any = None
 
     def _accelerator(self) -> Any:
-        """One that is in use. To touch another would make a context on it."""
+        """Returns the module of the accelerator in use. Touching another would make a context."""
         for name in ("cuda", "xpu", "mtia"):
-            module = getattr(self._torch, name, None)
-            if getattr(module, "is_initialized", bool)():
+            module: Any = getattr(self._torch, name, None)
+            if hasattr(module, "is_initialized") and module.is_initialized():
                 return module
         return None
 
-    def _devices_in_use(self) -> Iterable[int]:
-        """Those that hold tensors, since a process need not make its own the current one."""
+    def _devices_in_use(self) -> list[int]:
+        """Returns the devices that hold tensors, which need not include the current device."""
         accelerator = self._accelerator()
         if accelerator is None:
-            return ()
+            return []
         count = accelerator.device_count()
         if count == 1 or not hasattr(accelerator, "memory_reserved"):
-            return (accelerator.current_device(),)
+            return [accelerator.current_device()]
         return [i for i in range(count) if accelerator.memory_reserved(i) > 0]
 
-    def place(self) -> Place:
+    def rank_info(self) -> RankInfo:
         distributed = self._torch.distributed
         if distributed.is_available() and distributed.is_initialized():
-            return Place(distributed.get_rank(), distributed.get_world_size())
-        return super().place()
+            return RankInfo(distributed.get_rank(), distributed.get_world_size())
+        return super().rank_info()
 
     def device_name(self) -> str | None:
-        name_of = getattr(self._accelerator(), "get_device_name", None)
-        return next((str(name_of(i)) for i in self._devices_in_use() if name_of), None)
+        accelerator, devices = self._accelerator(), self._devices_in_use()
+        if not devices or not hasattr(accelerator, "get_device_name"):
+            return None
+        return str(accelerator.get_device_name(devices[0]))
 
     def peak_memory(self) -> int | None:
         accelerator = self._accelerator()
         if accelerator is None:
             return super().peak_memory()
-        peak_of = getattr(accelerator, "max_memory_allocated", None)
-        return max((int(peak_of(i)) for i in self._devices_in_use() if peak_of), default=None)
+        if not hasattr(accelerator, "max_memory_allocated"):
+            return None
+        peaks = [int(accelerator.max_memory_allocated(i)) for i in self._devices_in_use()]
+        return max(peaks, default=None)
 
     def wait(self, results: Iterable[Any] = ()) -> int:
         for index in self._devices_in_use():
@@ -154,7 +163,10 @@ class Torch(Framework):
         plain, packed = scratch / "trace.json", scratch / "trace.json.gz"
         profile.stop()
         profile.export_chrome_trace(str(plain))
-        with plain.open("rb") as source, gzip.open(packed, "wb", compresslevel=3) as target:
+        with (
+            plain.open("rb") as source,
+            gzip.open(packed, "wb", compresslevel=_GZIP_LEVEL) as target,
+        ):
             shutil.copyfileobj(source, target)
         plain.unlink()
         return packed
@@ -168,9 +180,11 @@ class Jax(Framework):
 
         self._jax = jax
 
-    def place(self) -> Place:
+    def rank_info(self) -> RankInfo:
         count = self._jax.process_count()
-        return Place(self._jax.process_index(), count) if count > 1 else super().place()
+        if count > 1:
+            return RankInfo(self._jax.process_index(), count)
+        return super().rank_info()
 
     def device_name(self) -> str | None:
         device = self._jax.local_devices()[0]
@@ -184,15 +198,18 @@ class Jax(Framework):
     def peak_memory(self) -> int | None:
         if self.device_name() is None:
             return super().peak_memory()
-        stats = (device.memory_stats() or {} for device in self._jax.local_devices())
-        return max(
-            (s["peak_bytes_in_use"] for s in stats if "peak_bytes_in_use" in s), default=None
-        )
+        peaks: list[int] = []
+        for device in self._jax.local_devices():
+            stats = device.memory_stats() or {}
+            if "peak_bytes_in_use" in stats:
+                peaks.append(stats["peak_bytes_in_use"])
+        return max(peaks, default=None)
 
     def wait(self, results: Iterable[Any] = ()) -> int:
         """JAX can wait only for arrays, and the loss may be ready before the update.
 
-        Looking through them all takes time, which is not the step's unless one is unfinished.
+        So it looks through all live arrays. The time that takes counts for the step only up to the
+        last array that was unfinished.
         """
         for result in results:
             self._wait_for(result)
@@ -203,7 +220,7 @@ class Jax(Framework):
         return ended
 
     def _wait_for(self, array: Any) -> bool:
-        """Whether it had to."""
+        """Waits for the array, and returns whether it was unfinished."""
         if not isinstance(array, self._jax.Array):
             return False
         try:
@@ -215,12 +232,12 @@ class Jax(Framework):
                 raise
         return True
 
-    def on_host(self, value: Any) -> Any:
+    def to_python(self, value: Any) -> Any:
         if isinstance(value, self._jax.Array):
-            # Other hosts' parts cannot be had.
-            whole = value.is_fully_addressable or value.is_fully_replicated
-            value = self._jax.device_get(value if whole else value.addressable_data(0))
-        return super().on_host(value)
+            if not value.is_fully_addressable and not value.is_fully_replicated:
+                value = value.addressable_data(0)  # Other hosts' shards cannot be fetched.
+            value = self._jax.device_get(value)
+        return super().to_python(value)
 
     def step_span(self, number: int) -> Span:
         span: Span = self._jax.profiler.StepTraceAnnotation("step", step_num=number)
@@ -232,11 +249,12 @@ class Jax(Framework):
 
     def start_trace(self, settings: Settings, scratch: Path) -> None:
         profiler = self._jax.profiler
-        more = {}
-        if hasattr(profiler, "ProfileOptions"):
-            more["profiler_options"] = profiler.ProfileOptions()
-            more["profiler_options"].python_tracer_level = int(settings.with_stack)
-        profiler.start_trace(str(scratch / "jax"), **more)
+        keywords = {}
+        if hasattr(profiler, "ProfileOptions"):  # Older versions of JAX have no options.
+            options = profiler.ProfileOptions()
+            options.python_tracer_level = int(settings.with_stack)
+            keywords["profiler_options"] = options
+        profiler.start_trace(str(scratch / "jax"), **keywords)
 
     def stop_trace(self, scratch: Path) -> Path:
         self._jax.profiler.stop_trace()
@@ -250,17 +268,32 @@ class Jax(Framework):
 FRAMEWORKS: dict[str, type[Framework]] = {kind.name: kind for kind in (Torch, Jax, Framework)}
 
 
+def _jax_has_started() -> bool:
+    """Whether the program has started a JAX back end. Starting one takes most of a GPU's memory.
+
+    This has to ask a private module, because no public call can tell (JAX 0.10). `jax.devices`,
+    `jax.live_arrays` and `jax.extend.backend.backends` all start the back end, and a search of
+    `gc.get_objects` for arrays finds none after `gc.freeze`. If the function moves, a loop that
+    imports both frameworks counts as PyTorch's, and `framework="jax"` overrides that.
+    """
+    bridge: Any = sys.modules.get("jax._src.xla_bridge")
+    return hasattr(bridge, "backends_are_initialized") and bool(bridge.backends_are_initialized())
+
+
 def framework_in_use() -> Framework:
-    """JAX programs often import torch for its data loaders, and libraries import both."""
-    if "jax" not in sys.modules:
-        return Torch() if "torch" in sys.modules else Framework()
-    if "torch" not in sys.modules:
+    """Chooses by what the program has imported, and if it has both, by which holds the arrays.
+
+    JAX programs often import torch for its data loaders, and many libraries import both.
+    """
+    has_jax, has_torch = "jax" in sys.modules, "torch" in sys.modules
+    if not has_jax and not has_torch:
+        return Framework()
+    if not has_torch:
         return Jax()
-    # Asking JAX for its arrays would start it, and it would then take most of a GPU's memory.
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    started = bridge is not None and bool(getattr(bridge, "_backends", None))
     on_torch = Torch()
-    if not started or not sys.modules["jax"].live_arrays():
+    if not has_jax or not _jax_has_started() or not sys.modules["jax"].live_arrays():
         return on_torch
     on_jax = Jax()
-    return on_torch if on_torch.device_name() and not on_jax.device_name() else on_jax
+    if on_torch.device_name() and not on_jax.device_name():
+        return on_torch  # PyTorch has an accelerator, and JAX only the CPU.
+    return on_jax

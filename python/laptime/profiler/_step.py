@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Step:
-    """What `StepProfiler.step` gives. This one does nothing, for a profiler that is off."""
+    """What `StepProfiler.step` returns. This base class does nothing, for a disabled profiler."""
 
     def record(
         self,
@@ -25,7 +25,7 @@ class Step:
         """Notes this step's figures: numbers, or tensors, which are read only when it ends.
 
         Of several numbers it takes the mean. `tflops` and `tokens` are its work on each device, if
-        that differs from step to step; they add up over calls, and the others keep their last.
+        that differs from step to step; they add up over calls. Other figures keep the last value.
         """
 
     def __enter__(self) -> Step:
@@ -37,7 +37,9 @@ class Step:
         pass
 
 
-class LiveStep(Step):
+class TimedStep(Step):
+    """A step of an enabled profiler."""
+
     def __init__(self, session: Session, number: int | None) -> None:
         self._session = session
         self._number = number

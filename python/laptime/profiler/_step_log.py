@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from laptime import _core
-from laptime.profiler._folder import EVENTS_ENDING
-from laptime.profiler._frameworks import Framework, Place
+from laptime.profiler._folder import EVENTS_SUFFIX
+from laptime.profiler._frameworks import Framework, RankInfo
 from laptime.profiler._settings import Settings
 
 FORMAT, VERSION = "laptime-steps", 1
@@ -30,11 +30,13 @@ class Measurement:
     scalars: dict[str, float] = field(default_factory=dict)
 
     def per_second(self, amount: float | None) -> float | None:
-        return None if amount is None else amount * 1e9 / max(self.duration_ns, 1)
+        if amount is None:
+            return None
+        return amount * 1e9 / max(self.duration_ns, 1)
 
 
 def step_line(step: Measurement) -> str:
-    """MaxDiffusion's, with MaxText's rate of tokens. What is unknown is left out."""
+    """Returns MaxDiffusion's line for a step, with MaxText's token rate, and without unknowns."""
     figures = {
         "seconds": step.duration_ns / 1e9,
         "TFLOP/s/device": step.per_second(step.tflops),
@@ -46,7 +48,10 @@ def step_line(step: Measurement) -> str:
 
 
 def _for_json(number: float | None) -> float | str | None:
-    return number if number is None or math.isfinite(number) else str(number)
+    """JSON has no NaN or infinity, so those become text."""
+    if number is None or math.isfinite(number):
+        return number
+    return str(number)
 
 
 def _json_line(step: Measurement) -> dict[str, object]:
@@ -65,7 +70,7 @@ def _json_line(step: Measurement) -> dict[str, object]:
 
 
 def _scalars(step: Measurement) -> dict[str, float]:
-    """Under MaxDiffusion's and MaxText's tags, so that their dashboards carry over."""
+    """Returns the figures under MaxDiffusion's and MaxText's tags, so their dashboards work."""
     figures = {
         "perf/step_time_seconds": step.duration_ns / 1e9,
         "perf/per_device_tflops": step.tflops,
@@ -73,32 +78,34 @@ def _scalars(step: Measurement) -> dict[str, float]:
         "perf/per_device_tokens_per_sec": step.per_second(step.tokens),
         "perf/peak_memory_bytes": step.peak_memory,
         "learning/loss": step.loss,
-        **{f"stages/{name}": time / 1e9 for name, time in step.stages_ns.items()},
+        **{f"stages/{name}": ns / 1e9 for name, ns in step.stages_ns.items()},
         **{f"learning/{name}": value for name, value in step.scalars.items()},
     }
     return {tag: float(value) for tag, value in figures.items() if value is not None}
 
 
 class StepLog:
-    """Each step is written as it ends, so a run that is killed loses none. Every rank writes JSON
-    lines; only the first writes scalars."""
+    """Writes each step as it ends, so that a run that is killed loses none.
+
+    Every rank writes JSON lines. Only rank 0 also writes TensorBoard scalars.
+    """
 
     def __init__(
-        self, folder: Path, settings: Settings, framework: Framework, place: Place
+        self, folder: Path, settings: Settings, framework: Framework, rank_info: RankInfo
     ) -> None:
-        self.paths = [folder / f"steps_rank{place.rank}.jsonl"]
-        if place.rank == 0:
+        self.paths = [folder / f"steps_rank{rank_info.rank}.jsonl"]
+        if rank_info.rank == 0:
             name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}"
             self.paths.append(
-                folder / "tensorboard" / f"{name}.{time.time_ns() % 10**9}{EVENTS_ENDING}"
+                folder / "tensorboard" / f"{name}.{time.time_ns() % 10**9}{EVENTS_SUFFIX}"
             )
             self.paths[1].parent.mkdir(exist_ok=True)
         self._files = [path.open("wb", buffering=0) for path in self.paths]
         header = {
             "format": FORMAT,
             "version": VERSION,
-            "rank": place.rank,
-            "world_size": place.world_size,
+            "rank": rank_info.rank,
+            "world_size": rank_info.world_size,
             "framework": framework.name,
             "device": framework.device_name(),
             "devices": framework.device_count(),
@@ -116,7 +123,6 @@ class StepLog:
             file.close()
 
     def _write(self, line: dict[str, object], event: bytes) -> None:
-        for file, data in zip(
-            self._files, (json.dumps(line).encode() + b"\n", event), strict=False
-        ):
-            file.write(data)
+        self._files[0].write(json.dumps(line).encode() + b"\n")
+        if len(self._files) > 1:
+            self._files[1].write(event)

@@ -1,4 +1,4 @@
-"""The profiler that a loop holds."""
+"""`StepProfiler`, the class that a training loop uses."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from types import TracebackType
 from laptime._errors import Error
 from laptime.profiler._frameworks import FRAMEWORKS
 from laptime.profiler._session import Session
-from laptime.profiler._settings import Config, Overrides, Settings, gather
-from laptime.profiler._step import LiveStep, Step
+from laptime.profiler._settings import Config, Overrides, Settings, gather_settings
+from laptime.profiler._step import Step, TimedStep
 from laptime.profiler._summary import Summary
 from laptime.profiler._window import planned_window
 
@@ -26,7 +26,9 @@ def _is_compiling() -> bool:
         return False
     import torch
 
-    return hasattr(torch, "compiler") and bool(getattr(torch.compiler, "is_compiling", bool)())
+    if not hasattr(torch, "compiler") or not hasattr(torch.compiler, "is_compiling"):
+        return False  # Older versions of PyTorch cannot tell.
+    return bool(torch.compiler.is_compiling())
 
 
 class StepProfiler:
@@ -64,12 +66,12 @@ class StepProfiler:
         profile_memory: bool | None = None,
     ) -> None:
         given = {key: value for key, value in locals().items() if key in Settings.__annotations__}
-        self.settings: Settings = gather(config, overrides, given)
+        self.settings: Settings = gather_settings(config, overrides, given)
         self.summary: Summary | None = None
         self._session: Session | None = None
         self._process = os.getpid()
         if self.settings.enable_profiler:
-            planned_window(self.settings)
+            planned_window(self.settings)  # raises now if no step would be traced
         if self.settings.enable_profiler or self.settings.logs:
             if self.settings.framework not in (None, *FRAMEWORKS):
                 names = ", ".join(FRAMEWORKS)
@@ -84,7 +86,7 @@ class StepProfiler:
             if self.summary is not None:
                 raise Error("the profiler is closed; make another for another loop")
             return _NO_STEP
-        return LiveStep(session, number)
+        return TimedStep(session, number)
 
     def stage(self, name: str) -> AbstractContextManager[None]:
         """A `with` block for a named part of a step. It does nothing in compiled code."""
@@ -93,8 +95,8 @@ class StepProfiler:
         return self._session.stage(name)
 
     def close(self) -> Summary | None:
-        """Writes what is left, and prints the summary. Leaving `with`, or Python, calls this."""
-        # A forked worker has a copy of the profiler, but none of its duties.
+        """Writes what is left, and prints the summary. Leaving `with` or Python calls this."""
+        # A forked worker has a copy of the profiler, and must not write its files.
         if self._session is not None and os.getpid() == self._process:
             session, self._session = self._session, None
             atexit.unregister(self.close)

@@ -1,4 +1,4 @@
-"""What a run's log and trace say, once it has ended."""
+"""Sums up a run's log and trace, once it has ended."""
 
 import shlex
 import warnings
@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from laptime._commands import Kind, analyze, steps
+from laptime._commands import ResultType, analyze, steps
 from laptime._errors import Error, InputWarning
 from laptime._results import Analysis, Steps
-from laptime.profiler._messages import say
+from laptime.profiler._messages import print_message
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """Of one rank. What was not measured is None."""
+    """The figures of one rank. A figure that was not measured is None."""
 
     steps: Steps | None
     trace: Analysis | None
@@ -29,7 +29,7 @@ class Summary:
 
     @property
     def compile_ns(self) -> int | None:
-        """What the warm-up took beyond as many steady steps."""
+        """How much longer the warm-up took than the same number of steady steps."""
         time: int | None = self._logged("compile_ns")
         return time
 
@@ -49,7 +49,9 @@ class Summary:
     def device_utilisation(self) -> float | None:
         """The share of a traced step in which the device did any work."""
         idle = self._traced_share("idle_ns")
-        return None if idle is None or not (self.trace and self.trace["devices"]) else 1 - idle
+        if idle is None or self.trace is None or not self.trace["devices"]:
+            return None
+        return 1 - idle
 
     @property
     def communication_share(self) -> float | None:
@@ -70,8 +72,13 @@ class Summary:
             parts += self.steps["summary"]
         if self.trace:
             busy, comm = self.device_utilisation, self.communication_share
-            shares = [f"device utilisation {busy:.1%}" if busy is not None else "no device work"]
-            shares += [f"communication {comm:.1%}"] if comm is not None else []
+            shares = []
+            if busy is None:
+                shares.append("no device work")
+            else:
+                shares.append(f"device utilisation {busy:.1%}")
+            if comm is not None:
+                shares.append(f"communication {comm:.1%}")
             if self._logged("mfu") is None and self.mfu is not None:
                 shares.append(f"MFU {self.mfu:.1%}")
             parts.append(f"In the trace: {', '.join(shares)}.")
@@ -79,7 +86,9 @@ class Summary:
         return "\n".join(parts)
 
 
-def _reading(read: Callable[..., Kind], path: Path | None, **options: Any) -> Kind | None:
+def _try_reading(
+    read: Callable[..., ResultType], path: Path | None, **options: Any
+) -> ResultType | None:
     if path is None:
         return None
     try:
@@ -87,14 +96,14 @@ def _reading(read: Callable[..., Kind], path: Path | None, **options: Any) -> Ki
             warnings.simplefilter("ignore", InputWarning)
             return read(path, **options)
     except Error as error:
-        say(str(error))
+        print_message(str(error))
         return None
 
 
-def summarise(log: Path | None, trace: Path | None, name: str, has_flops: bool) -> Summary:
-    """A run that states no FLOPs takes those of its trace."""
-    analysis = _reading(analyze, trace)
-    flops = analysis["roofline"]["flops"] if analysis and not has_flops else None
-    return Summary(
-        _reading(steps, log, tflops_per_step=flops / 1e12 if flops else None), analysis, name
-    )
+def summarize(log: Path | None, trace: Path | None, name: str, has_flops: bool) -> Summary:
+    """If the run did not state its FLOPs, those that its trace shows are used for the log."""
+    analysis = _try_reading(analyze, trace)
+    tflops = None
+    if analysis and not has_flops and analysis["roofline"]["flops"]:
+        tflops = analysis["roofline"]["flops"] / 1e12
+    return Summary(_try_reading(steps, log, tflops_per_step=tflops), analysis, name)

@@ -14,8 +14,12 @@ from laptime import _core
 
 _SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _SIGACTION_BYTES = 256  # more than `struct sigaction` has on any Linux
-# A loop that has not heard a signal after this, and twice the time of a step, is taken to hang.
-_LEAST_PATIENCE_SECONDS = 5
+# Python handles a signal only between bytecodes. A loop that has not done so after these seconds,
+# plus this many of its longest recent steps, is taken to hang, and the native module ends it.
+_MIN_HANG_SECONDS = 5
+_HANG_STEPS = 2
+# Steps and the gaps between them alternate, so this covers the last two steps.
+_RECENT_INTERVALS = 4
 
 
 class _Disposition:
@@ -47,7 +51,7 @@ class TerminationGuard:
         self._deferring = False
         self._pending: int | None = None
         self._resumed = time.monotonic()
-        self._recent_spans: deque[float] = deque(maxlen=4)  # steps, and the time between them
+        self._recent_intervals: deque[float] = deque(maxlen=_RECENT_INTERVALS)
 
     def arm(self) -> None:
         """Python lets only the main thread handle signals, so elsewhere it does nothing."""
@@ -72,12 +76,13 @@ class TerminationGuard:
     def deferred(self) -> Iterator[None]:
         """A signal waits for the end of this block, in which the profiler starts or stops."""
         self._deferring = True
-        self._recent_spans.append(time.monotonic() - self._resumed)
-        _core.set_signal_patience(0)  # for a trace may take minutes to write
+        self._recent_intervals.append(time.monotonic() - self._resumed)
+        _core.set_signal_patience(0)  # No limit, because a trace may take minutes to write.
         try:
             yield
         finally:
-            _core.set_signal_patience(_LEAST_PATIENCE_SECONDS + int(2 * max(self._recent_spans)))
+            longest = max(self._recent_intervals)
+            _core.set_signal_patience(_MIN_HANG_SECONDS + int(_HANG_STEPS * longest))
             self._resumed = time.monotonic()
             self._deferring = False
             number, self._pending = self._pending, None
@@ -86,7 +91,7 @@ class TerminationGuard:
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         _core.note_signal_heard(number)
-        is_owner = os.getpid() == self._process  # and no forked worker
+        is_owner = os.getpid() == self._process  # and not a forked worker
         if self._deferring and is_owner:
             self._pending = number
             return
@@ -99,6 +104,7 @@ class TerminationGuard:
             self._pass_on(number, frame)
 
     def _pass_on(self, number: int, frame: FrameType | None) -> None:
+        """Does what the signal would have done without this guard."""
         earlier = self._earlier[number]
         if signal.getsignal(number) == self._handle:
             earlier.restore()

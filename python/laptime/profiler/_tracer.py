@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from laptime.profiler._folder import Folder
-from laptime.profiler._frameworks import Framework, Place
-from laptime.profiler._messages import say
+from laptime.profiler._frameworks import Framework, RankInfo
+from laptime.profiler._messages import print_message
 from laptime.profiler._settings import Settings
 from laptime.profiler._window import Window, planned_window, resumed_window
 
 
 class Tracer:
-    """It traces once. A profiler that fails is reported, and does not stop the loop."""
+    """Traces one window. A failure of the framework's profiler is printed, and the loop goes on."""
 
     def __init__(
         self, settings: Settings, framework: Framework, folder: Folder, start: int
@@ -21,18 +21,18 @@ class Tracer:
         self._settings = settings
         self._framework = framework
         self._folder = folder
-        self._place: Place = framework.place()
-        if start == 1 and settings.total_steps:  # it counts from 1, and so up to the total
+        self._rank_info: RankInfo = framework.rank_info()
+        if start == 1 and settings.total_steps:  # A loop that counts from 1 includes the total.
             settings = replace(settings, total_steps=settings.total_steps + 1)
         self._window = planned_window(settings)
-        self._scratch: Path | None = None  # while it runs
+        self._scratch: Path | None = None  # set while the trace runs
         self._traced: list[int] = []
-        self._counted = start
+        self._steps_counted = start
         self._done = False
         self.path: Path | None = None
         if start > self._window.first:
             planned, self._window = self._window, resumed_window(settings, start)
-            self._remark(
+            self._print_on_rank_zero(
                 f"the run begins at step {start}, past the window's first step {planned.first}, "
                 f"so it will trace {self._window}"
             )
@@ -45,8 +45,8 @@ class Tracer:
         if self.running and number > self._window.last:
             self.stop()
         # Numbers may begin again with each epoch, so the steps are counted too.
-        due = max(number, self._counted) >= self._window.first
-        self._counted += 1
+        due = max(number, self._steps_counted) >= self._window.first
+        self._steps_counted += 1
         if due and not self._done and not self.running:
             self._start()
         if self.running:
@@ -57,24 +57,25 @@ class Tracer:
         return self.running and full
 
     def stop(self, why: str = "") -> None:
+        """Writes the trace, if one is running. `why` is added to the message about it."""
         if self._scratch is None:
             return
         scratch, self._scratch, self._done = self._scratch, None, True
         try:
             self._framework.wait()
         except Exception as error:
-            say(f"the device failed, so the trace may lack its last work: {error}")
+            print_message(f"the device failed, so the trace may lack its last work: {error}")
         try:
-            self._keep(self._framework.stop_trace(scratch), why)
+            self._publish(self._framework.stop_trace(scratch), why)
         except Exception as error:
-            say(f"no trace: {error}")
+            print_message(f"no trace: {error}")
         shutil.rmtree(scratch, ignore_errors=True)
 
     def close(self, last: int) -> None:
         if self.running:
             self.stop(f"; the loop ended before step {self._window.last}")
         elif not self._done:
-            self._remark(
+            self._print_on_rank_zero(
                 f"no trace: the loop ended at step {last}, and the window is {self._window}; "
                 "lower skip_first_n_steps_for_profiler"
             )
@@ -84,28 +85,27 @@ class Tracer:
         self._framework.wait()
         scratch = None
         try:
-            # In the folder, so that the trace is renamed into place, and hidden until then.
+            # A hidden folder beside the trace lets it be renamed into place when it is whole.
             scratch = Path(tempfile.mkdtemp(prefix=".tracing-", dir=self._folder.local))
             self._framework.start_trace(self._settings, scratch)
             self._scratch = scratch
         except Exception as error:
-            say(f"no trace: {error}")
+            print_message(f"no trace: {error}")
             self._done = True
             if scratch is not None:
                 shutil.rmtree(scratch, ignore_errors=True)
 
-    def _keep(self, trace: Path, why: str) -> None:
-        name = trace.name.replace("trace", f"trace_rank{self._place.rank}", 1)
+    def _publish(self, trace: Path, why: str) -> None:
+        name = trace.name.replace("trace", f"trace_rank{self._rank_info.rank}", 1)
         self.path = trace.rename(self._folder.local / name)
-        if self._folder.publish(self.path):
-            first, last = self._traced[0], self._traced[-1]
-            steps = (
-                Window(first, last)
-                if self._traced == sorted(set(self._traced))
-                else f"{len(self._traced)} steps"
-            )
-            self._remark(f"traced {steps} to {self._folder.name}/{name}{why}")
+        if not self._folder.publish(self.path):
+            return
+        if self._traced == sorted(set(self._traced)):
+            steps = str(Window(self._traced[0], self._traced[-1]))
+        else:  # The numbers began again, so a range would mislead.
+            steps = f"{len(self._traced)} steps"
+        self._print_on_rank_zero(f"traced {steps} to {self._folder.name}/{name}{why}")
 
-    def _remark(self, message: str) -> None:
-        if self._place.rank == 0:
-            say(message)
+    def _print_on_rank_zero(self, message: str) -> None:
+        if self._rank_info.rank == 0:
+            print_message(message)

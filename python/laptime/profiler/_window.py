@@ -1,4 +1,4 @@
-"""Which steps are traced."""
+"""Decides which steps are traced."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from laptime.profiler._settings import Settings
 
 @dataclass(frozen=True)
 class Window:
-    """Both ends are included."""
+    """A range of steps that includes both of its ends."""
 
     first: int
     last: int
@@ -17,11 +17,13 @@ class Window:
         return self.last - self.first + 1
 
     def __str__(self) -> str:
-        return f"step {self.first}" if len(self) == 1 else f"steps {self.first} to {self.last}"
+        if len(self) == 1:
+            return f"step {self.first}"
+        return f"steps {self.first} to {self.last}"
 
 
 def planned_window(settings: Settings) -> Window:
-    """MaxDiffusion's. Raises where that would never trace."""
+    """Returns the window that MaxDiffusion would trace. Raises if it holds no step of the run."""
     first, total = settings.skip_first_n_steps_for_profiler, settings.total_steps
     if first < 0:
         raise Error(f"skip_first_n_steps_for_profiler is {first}, and must be 0 or more")
@@ -34,7 +36,7 @@ def planned_window(settings: Settings) -> Window:
 
 
 def resumed_window(settings: Settings, start: int) -> Window:
-    """For a run that begins past the planned first step. Its new process must warm up too."""
+    """Returns the window of a run that resumes past the planned one, and must warm up again."""
     first = start + settings.skip_first_n_steps_for_profiler
     total = settings.total_steps
     if total is not None and first >= total:

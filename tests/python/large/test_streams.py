@@ -13,7 +13,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 # Far less than a call takes to queue. No GPU runs at 3 GHz, so the time has a sure lower bound.
 CYCLES = 30_000
-LEAST_NS = CYCLES / 3
+MIN_NS = CYCLES / 3
 
 
 def row_of(function, framework="torch"):
@@ -46,7 +46,7 @@ def test_short_work_on_another_stream_is_timed_to_its_end(forks, joins, is_new):
 
     row = row_of(copy)
     assert row["status"] == "pass"
-    assert row["min_ms"] * 1e6 > LEAST_NS
+    assert row["min_ms"] * 1e6 > MIN_NS
     assert row["timer"] == ("host" if "another stream" in row["notes"] else "events")
     assert row["timer"] == "events" or not (forks and joins)
 
@@ -60,13 +60,13 @@ def test_so_is_work_that_no_result_depends_on():
             torch.cuda._sleep(CYCLES)
         return source.clone()
 
-    assert row_of(copy)["min_ms"] * 1e6 > LEAST_NS
+    assert row_of(copy)["min_ms"] * 1e6 > MIN_NS
 
 
 @needs_gpu
 def test_so_is_work_under_a_stream_that_the_caller_made_current():
     with torch.cuda.stream(torch.cuda.Stream()):
-        assert row_of(slow_copy)["min_ms"] * 1e6 > LEAST_NS
+        assert row_of(slow_copy)["min_ms"] * 1e6 > MIN_NS
 
 
 @needs_gpu
