@@ -1,9 +1,9 @@
 // Starts other programs, without a shell. Every program that laptime runs goes through `spawn`.
 //
-// Boost.Process is not used. `capture_program` written with it (1.74, GCC 12, -O2) takes 12 s to
-// compile, where this whole file takes 2 s, and it needs Boost.Filesystem at run time. It also has
-// no parent-death signal and no subreaper, so the system calls here and in measure/run/supervisor
-// would stay.
+// Boost.Process is not used. `capture_program` written with it (1.74, GCC 12, -O2) takes 15 s to
+// compile, where this whole module takes 3 s, and it needs Boost.Filesystem at run time. It also
+// has no parent-death signal and no subreaper, so the system calls here and in
+// measure/run/supervisor would stay.
 #pragma once
 
 #include <sys/types.h>
