@@ -37,7 +37,7 @@ TEST(Matching, TransferIsTheShortestDurationAndTheRestIsWaiting) {
   EXPECT_EQ(comm_time(job_of(ranks, {.rank = 1}), kWaiting), 0us);
 }
 
-TEST(Matching, OnlyWhatComputeLeavesBareIsInTheLedger) {
+TEST(Matching, OnlyWhatComputeLeavesExposedIsInTheLedger) {
   auto ranks = one_step_each(2);
   collective(ranks[0], {.ranks = {0, 1}}, 0us, {100us, 900us});
   ranks[0].stream(8).launch(2us).kernel("gemm", 50us, 450us).kernel("gemm", 850us, 100us);
@@ -168,7 +168,7 @@ TEST(Matching, WithoutArgumentsGroupsShowInWhenTheyEnd) {
   EXPECT_EQ(job.cross_rank.traffic.at(1).group.ranks, (std::vector{0, 2}));
 }
 
-TEST(Matching, ASendMeetsItsReceive) {
+TEST(Matching, ASendIsMatchedWithItsReceive) {
   auto ranks = one_step_each(3);
   const auto message = [](const char* name, const char* key, int peer) {
     return Comm{name, {0, 1, 2}, 1000, fmt::format(R"(, "{} Rank": {})", key, peer)};
@@ -239,7 +239,7 @@ TEST(Matching, ACutListOfRanksIsCompleted) {
   EXPECT_EQ(row.bus_bandwidth(), std::nullopt);
 }
 
-TEST(Matching, TheDevicesOfOneProcessMeetEachOther) {
+TEST(Matching, TheDevicesOfOneProcessAreMatchedWithEachOther) {
   TraceBuilder process;
   collective(process.step(0us, 1ms).device(0), {}, 0us, {100us, 500us});
   collective(process.device(1), {}, 2us, {400us, 500us});
@@ -261,7 +261,7 @@ TEST(Matching, BandwidthComesFromCallsThatAllRanksShow) {
   EXPECT_EQ(codes(job.profile.warnings), Strings{"partly-matched"});
 }
 
-TEST(Matching, AHostsRecordOfACollectiveDoesNotMeetAKernel) {
+TEST(Matching, AHostsRecordOfACollectiveIsNotMatchedWithAKernel) {
   auto ranks = one_step_each(2);
   collective(ranks[0], {}, 0us, {100us, 900us});
   ranks[1].annotation("nccl:all_reduce", 0us, 4us);

@@ -1,6 +1,6 @@
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/analysis/rank/period.h"
-#include "laptime/analysis/rank/step_uses.h"
+#include "laptime/analysis/steps/warmup.h"
 #include "support/checks.h"
 
 namespace laptime::test {
@@ -45,13 +45,13 @@ TEST(Steps, OtherUnlinkedWorkCountsAsLaunchedWhenItStarts) {
 }
 
 TEST(Steps, WarmupIsEachSlowLeadingStep) {
-  EXPECT_EQ(warmup_count({900ms, 126ms, 100ms, 100ms, 100ms}), 2);
-  EXPECT_EQ(warmup_count({125ms, 100ms, 100ms}), 0);
-  EXPECT_EQ(warmup_count({100ms, 900ms, 100ms, 100ms}), 0);
-  EXPECT_EQ(warmup_count({200ms, 100ms}), 0);
-  EXPECT_EQ(warmup_count({201ms, 100ms}), 1);
-  EXPECT_EQ(warmup_count({900ms, 300ms, 100ms}), 2);
-  EXPECT_EQ(warmup_count({900ms}), 0);
+  EXPECT_EQ(count_slow_leading_steps({900ms, 126ms, 100ms, 100ms, 100ms}), 2);
+  EXPECT_EQ(count_slow_leading_steps({125ms, 100ms, 100ms}), 0);
+  EXPECT_EQ(count_slow_leading_steps({100ms, 900ms, 100ms, 100ms}), 0);
+  EXPECT_EQ(count_slow_leading_steps({200ms, 100ms}), 0);
+  EXPECT_EQ(count_slow_leading_steps({201ms, 100ms}), 1);
+  EXPECT_EQ(count_slow_leading_steps({900ms, 300ms, 100ms}), 2);
+  EXPECT_EQ(count_slow_leading_steps({900ms}), 0);
 }
 
 TEST(Steps, SkipOverridesWarmupButKeepsTheLastStep) {

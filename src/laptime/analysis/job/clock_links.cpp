@@ -10,15 +10,15 @@ namespace {
 using LinksByClock = std::vector<std::vector<ClockLink>>;
 
 /// What is known of one clock against another.
-struct Bounded {
+struct ClockLead {
   Nanos lead{};
   Nanos scatter{};
-  Nanos doubt{};  ///< A lead within this could be no fault of the clocks.
+  Nanos uncertainty{};  ///< A lead within this may be an error of the estimate, and no offset.
 };
 
-class Settler {
+class ClockGraph {
  public:
-  Settler(std::size_t clocks, const std::vector<ClockLink>& links)
+  ClockGraph(std::size_t clocks, const std::vector<ClockLink>& links)
       : forwards_(clocks), backwards_(clocks), done_(clocks) {
     for (ClockLink link : links) {
       forwards_[link.from].push_back(link);
@@ -30,42 +30,45 @@ class Settler {
   [[nodiscard]] bool is_done(std::uint32_t clock) const { return done_[clock]; }
   void finish(std::uint32_t clock) { done_[clock] = true; }
 
-  /// The clocks that are bounded both ways against `root`.
-  [[nodiscard]] std::map<std::uint32_t, Bounded> read_from(std::uint32_t root) const {
-    const auto behind = follow(root, backwards_);
+  /// Returns the clocks that are bounded both ways against `root`.
+  [[nodiscard]] std::map<std::uint32_t, ClockLead> leads_over(std::uint32_t root) const {
+    const auto behind = cheapest_paths(root, backwards_);
     if (behind.size() == 1) return {{root, {}}};
-    std::map<std::uint32_t, Bounded> readings;
-    for (const auto& [clock, ahead] : follow(root, forwards_)) {
+    std::map<std::uint32_t, ClockLead> leads;
+    for (const auto& [clock, ahead] : cheapest_paths(root, forwards_)) {
       if (!behind.contains(clock)) continue;
       const ClockLink& back = behind.at(clock);
-      const Nanos width = bounded_sum(ahead.most, back.most);
+      const Nanos width = bounded_sum(ahead.max_lead, back.max_lead);
       const double looseness = ahead.looseness + back.looseness;
-      const Nanos slack =
-          looseness == 0 ? width / 2 : to_nanos(to_double(width) * ahead.looseness / looseness);
-      const Nanos doubt = std::max(abs(slack), abs(width - slack));
-      readings[clock] = {bounded_sum(ahead.most, -slack), looseness == 0 ? ahead.scatter : doubt,
-                         doubt};
+      // The slack is how far below its upper bound the lead is taken to be.
+      Nanos slack = width / 2;
+      if (looseness != 0) slack = to_nanos(to_double(width) * ahead.looseness / looseness);
+      const Nanos uncertainty = std::max(abs(slack), abs(width - slack));
+      const Nanos scatter = looseness == 0 ? ahead.scatter : uncertainty;
+      leads[clock] = {bounded_sum(ahead.max_lead, -slack), scatter, uncertainty};
     }
-    return readings;
+    return leads;
   }
 
  private:
-  /// The links from `root` to each clock that it can reach, added up.
-  [[nodiscard]] std::map<std::uint32_t, ClockLink> follow(std::uint32_t root,
-                                                          const LinksByClock& links) const {
-    const auto dearer = [](const ClockLink& a, const ClockLink& b) {
+  /// Returns, for each clock that `root` can reach, the sum of the links on the cheapest path to
+  /// it. This is Dijkstra's algorithm.
+  [[nodiscard]] std::map<std::uint32_t, ClockLink> cheapest_paths(std::uint32_t root,
+                                                                  const LinksByClock& links) const {
+    const auto costs_more = [](const ClockLink& a, const ClockLink& b) {
       return std::tie(a.cost, a.to, a.from) > std::tie(b.cost, b.to, b.from);
     };
-    std::priority_queue<ClockLink, std::vector<ClockLink>, decltype(dearer)> open(dearer);
+    std::priority_queue<ClockLink, std::vector<ClockLink>, decltype(costs_more)> open(costs_more);
     std::map<std::uint32_t, ClockLink> reached;
-    for (open.push({.to = root}); !open.empty();) {
-      const ClockLink way = open.top();
+    open.push({.to = root});
+    while (!open.empty()) {
+      const ClockLink path = open.top();
       open.pop();
-      if (done_[way.to] || !reached.emplace(way.to, way).second) continue;
-      for (const ClockLink& link : links[way.to]) {
-        open.push({bounded_sum(way.cost, link.cost), link.from, link.to,
-                   bounded_sum(way.most, link.most), bounded_sum(way.scatter, link.scatter),
-                   way.looseness + link.looseness});
+      if (done_[path.to] || !reached.emplace(path.to, path).second) continue;
+      for (const ClockLink& link : links[path.to]) {
+        open.push({bounded_sum(path.cost, link.cost), link.from, link.to,
+                   bounded_sum(path.max_lead, link.max_lead),
+                   bounded_sum(path.scatter, link.scatter), path.looseness + link.looseness});
       }
     }
     return reached;
@@ -76,23 +79,25 @@ class Settler {
   std::vector<bool> done_;
 };
 
-bool agree(const Bounded& a, const Bounded& b) {
-  return abs(bounded_sum(a.lead, -b.lead)) <= bounded_sum(a.doubt, b.doubt);
+bool agree(const ClockLead& a, const ClockLead& b) {
+  return abs(bounded_sum(a.lead, -b.lead)) <= bounded_sum(a.uncertainty, b.uncertainty);
 }
 
-/// The root, unless most ranks' clocks differ from its; then the best known of those in the middle.
-Bounded reference_among(const std::map<std::uint32_t, Bounded>& readings,
-                        const std::vector<std::size_t>& weights) {
-  std::vector<Bounded> by_rank;
-  for (const auto& [clock, reading] : readings) {
-    by_rank.insert(by_rank.end(), weights[clock], reading);
+/// Picks the clock that the others are measured against. That is the root, unless most ranks'
+/// clocks differ from it. Then it is the most certain of the clocks that agree with the median.
+ClockLead reference_among(const std::map<std::uint32_t, ClockLead>& leads,
+                          const std::vector<std::size_t>& weights) {
+  std::vector<ClockLead> by_rank;
+  for (const auto& [clock, measured] : leads) {
+    by_rank.insert(by_rank.end(), weights[clock], measured);
   }
   const auto agreeing = std::ranges::count_if(by_rank, [](auto& one) { return agree(one, {}); });
   if (2 * agreeing >= std::ssize(by_rank)) return {};
-  std::ranges::stable_sort(by_rank, {}, &Bounded::lead);
-  const Bounded middle = by_rank[by_rank.size() / 2];
-  return std::ranges::min(
-      by_rank, {}, [&](const Bounded& one) { return std::pair(!agree(one, middle), one.doubt); });
+  std::ranges::stable_sort(by_rank, {}, &ClockLead::lead);
+  const ClockLead middle = by_rank[by_rank.size() / 2];
+  return std::ranges::min(by_rank, {}, [&](const ClockLead& one) {
+    return std::pair(!agree(one, middle), one.uncertainty);
+  });
 }
 
 }  // namespace
@@ -102,22 +107,26 @@ Nanos bounded_sum(Nanos a, Nanos b) {
   return Nanos{static_cast<Nanos::rep>(std::clamp(Wide{a.count()} + b.count(), -kBound, kBound))};
 }
 
-std::vector<ClockReading> settle_clocks(const std::vector<std::size_t>& weights,
+std::vector<ClockSolution> solve_clocks(const std::vector<std::size_t>& weights,
                                         const std::vector<ClockLink>& links) {
-  Settler settler(weights.size(), links);
-  std::vector<ClockReading> settled(weights.size());
+  ClockGraph graph(weights.size(), links);
+  std::vector<ClockSolution> solutions(weights.size());
   for (std::uint32_t root = 0; root < weights.size(); ++root) {
-    if (settler.is_done(root)) continue;
-    const std::map<std::uint32_t, Bounded> readings = settler.read_from(root);
-    const Bounded base = reference_among(readings, weights);
-    for (const auto& [clock, reading] : readings) {
-      settler.finish(clock);
-      const Nanos estimate = bounded_sum(reading.lead, -base.lead);
-      settled[clock] = {root, reading.lead, estimate, agree(reading, base) ? 0ns : estimate,
-                        estimate == 0ns ? 0ns : std::max(reading.scatter, base.scatter)};
+    if (graph.is_done(root)) continue;
+    const std::map<std::uint32_t, ClockLead> leads = graph.leads_over(root);
+    const ClockLead reference = reference_among(leads, weights);
+    for (const auto& [clock, measured] : leads) {
+      graph.finish(clock);
+      ClockSolution& solution = solutions[clock];
+      solution.frame = root;
+      solution.lead = measured.lead;
+      solution.estimate = bounded_sum(measured.lead, -reference.lead);
+      if (!agree(measured, reference)) solution.offset = solution.estimate;
+      if (solution.estimate != 0ns)
+        solution.scatter = std::max(measured.scatter, reference.scatter);
     }
   }
-  return settled;
+  return solutions;
 }
 
 }  // namespace laptime

@@ -1,11 +1,11 @@
-// How far each rank's clock is from the others', by when they leave their collectives.
+// Estimates how far each rank's clock is from the others', from when they leave their collectives.
 #pragma once
 
 #include "laptime/analysis/job/matching.h"
 
 namespace laptime {
 
-/// One for each rank.
+/// Returns a clock for each rank.
 std::vector<Clock> estimate_clocks(Ranks ranks, const Matching& matching);
 
 }  // namespace laptime

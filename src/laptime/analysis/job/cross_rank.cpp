@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include "laptime/analysis/job/split.h"
+#include "laptime/analysis/job/stragglers.h"
+#include "laptime/analysis/job/topology.h"
+#include "laptime/analysis/job/traffic.h"
+#include "laptime/analysis/replay/critical_path.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -11,24 +15,29 @@
 namespace laptime {
 namespace {
 
-constexpr Nanos kLargestLikelyOffset = 60s;
+// Hosts that keep time at all are within a minute of each other.
+constexpr Nanos kMaxLikelyOffset = 60s;
+// The ranks of one run have steps that differ by less than a step divided by this.
+constexpr int kStepToleranceDivisor = 10;
 
-void check_matches(const MatchedCollectives& collectives, const std::string& name,
-                   Warnings& warnings) {
+void warn_of_unmatched_calls(const MatchedCollectives& collectives, const std::string& name,
+                             Warnings& warnings) {
   const Ranks ranks = collectives.ranks;
   if (ranks.size() == 1) return;
   std::size_t steady = 0;
-  std::size_t lone = 0;
+  std::size_t unmatched = 0;
   std::size_t partial = 0;
   std::size_t guessed = 0;
   for_each_call(ranks, [&](CallRef ref) {
-    if (!ranks[ref.rank].is_steady(call_of(ranks, ref).step)) return;
+    if (!is_in_steady_step(ranks, ref)) return;
     const CallOutcome& outcome = collectives.outcomes[ref];
     ++steady;
     if (collectives.is_of_unknown_group(ref)) {
       ++guessed;
+    } else if (!outcome.whole && outcome.transfer) {
+      ++partial;
     } else if (!outcome.whole) {
-      ++(outcome.transfer ? partial : lone);
+      ++unmatched;
     }
   });
   const auto warn = [&](const char* code, std::size_t count, const char* what) {
@@ -36,7 +45,7 @@ void check_matches(const MatchedCollectives& collectives, const std::string& nam
     warnings.push_back({code, fmt::format("{}: {} of {} in steady steps {}", name, count,
                                           count_of(steady, "collective call"), what)});
   };
-  warn("unmatched-collectives", lone,
+  warn("unmatched-collectives", unmatched,
        "met none on another rank, so any waiting in them counts as transfer");
   warn("partly-matched", partial,
        "met only some of their group, so waiting for the rest counts as transfer");
@@ -50,23 +59,25 @@ void check_matches(const MatchedCollectives& collectives, const std::string& nam
   }
 }
 
-/// Hosts that keep time at all are within a minute, and one host has one clock.
+/// Returns whether a rank whose clock was shifted is more likely to be from another run.
 bool suggests_two_runs(const MatchedCollectives& collectives, std::size_t shifted) {
-  const Clock& clock = collectives.clocks[shifted];
+  if (abs(collectives.clocks[shifted].offset) > kMaxLikelyOffset) return true;
   const RankProfile& rank = collectives.ranks[shifted];
-  const std::string host = rank.host_name();
-  const Nanos step = rank.ledgers.front().step;
+  std::size_t reference = shifted;
   const auto unshifted = std::ranges::find(collectives.clocks, 0ns, &Clock::offset);
-  const RankProfile& other =
-      unshifted == collectives.clocks.end()
-          ? rank
-          : collectives.ranks[index_of(unshifted - collectives.clocks.begin())];
-  return abs(clock.offset) > kLargestLikelyOffset || (!host.empty() && host == other.host_name()) ||
-         (rank.steady_count() > 1 && abs(step - other.ledgers.front().step) > step / 10);
+  if (unshifted != collectives.clocks.end()) {
+    reference = index_of(unshifted - collectives.clocks.begin());
+  }
+  const RankProfile& other = collectives.ranks[reference];
+  // One host has one clock.
+  if (!rank.host_name().empty() && rank.host_name() == other.host_name()) return true;
+  const Nanos step = rank.ledgers.front().step;
+  return rank.steady_count() > 1 &&
+         abs(step - other.ledgers.front().step) > step / kStepToleranceDivisor;
 }
 
-void check_clocks(const MatchedCollectives& collectives, const std::string& name,
-                  Warnings& warnings) {
+void warn_of_clock_offsets(const MatchedCollectives& collectives, const std::string& name,
+                           Warnings& warnings) {
   std::vector<int> shifted;
   Nanos largest{};
   bool suspect = false;
@@ -81,9 +92,12 @@ void check_clocks(const MatchedCollectives& collectives, const std::string& name
     if (abs(clock.offset) > abs(largest)) largest = clock.offset;
   }
   if (!shifted.empty()) {
-    const std::string how =
-        shifted.size() > 1 ? "off by up to " + format_time(abs(largest))
-                           : format_time(abs(largest)) + (largest > 0ns ? " ahead" : " behind");
+    std::string how = format_time(abs(largest));
+    if (shifted.size() > 1) {
+      how = "off by up to " + how;
+    } else {
+      how += largest > 0ns ? " ahead" : " behind";
+    }
     warnings.push_back(
         {"clock-offset",
          fmt::format("{}: the clock of {} is {}, and was aligned{}", name, ranks_label(shifted),
@@ -94,7 +108,8 @@ void check_clocks(const MatchedCollectives& collectives, const std::string& name
   }
 }
 
-/// A step without collectives waited for nothing, but one whose collectives met none is unknown.
+/// Returns a rank's exposed waiting in each steady step. A step without collectives waited for
+/// nothing, but the waiting of a step whose collectives were not matched is unknown.
 std::vector<std::optional<Nanos>> waits_by_step(const RankProfile& rank, std::uint32_t position,
                                                 const Outcomes& outcomes,
                                                 const Selection& selection) {
@@ -104,9 +119,10 @@ std::vector<std::optional<Nanos>> waits_by_step(const RankProfile& rank, std::ui
     const CollectiveCall& call = rank.collectives.calls[i];
     const CallOutcome& outcome = outcomes[{position, i}];
     if (!rank.is_steady(call.step) || !selection.has(rank.collectives.kind_of(call).line)) continue;
-    has_calls[*call.step] = true;
+    const std::uint32_t step = call.step.value();
+    has_calls[step] = true;
     if (!outcome.transfer) continue;
-    std::optional<Nanos>& wait = waits[*call.step];
+    std::optional<Nanos>& wait = waits[step];
     wait = wait.value_or(0ns) + outcome.exposed_wait / std::ssize(rank.ledgers);
   }
   if (std::ranges::count(waits, std::optional<Nanos>{}) == std::ssize(waits)) return {};
@@ -140,8 +156,8 @@ RankWaits waits_of(const RankProfile& rank, std::uint32_t position, const Outcom
 
 void add_doubts(const MatchedCollectives& collectives, const std::string& name,
                 Warnings& warnings) {
-  check_matches(collectives, name, warnings);
-  check_clocks(collectives, name, warnings);
+  warn_of_unmatched_calls(collectives, name, warnings);
+  warn_of_clock_offsets(collectives, name, warnings);
 }
 
 CrossRankAnalysis analyze_across_ranks(Profile& profile, const std::string& name,

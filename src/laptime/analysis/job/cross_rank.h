@@ -1,9 +1,8 @@
-// What only the ranks taken together can tell.
+// Analyses what only the ranks taken together can tell: waiting, stragglers, traffic, topology,
+// clocks and the critical path.
 #pragma once
 
-#include "laptime/analysis/job/critical_path.h"
-#include "laptime/analysis/job/topology.h"
-#include "laptime/analysis/job/traffic.h"
+#include "laptime/analysis/job/matched_collectives.h"
 
 namespace laptime {
 

@@ -2,30 +2,42 @@
 
 #include <map>
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 
 namespace laptime {
 namespace {
 
-// Of naming any rank in a job that has only noise. Hosts' noise has long tails, so it is set low.
-constexpr double kFalseAlarms = 0.001;
-constexpr double kOutlier = 12;       // times the usual distance from a step's usual rank
-constexpr double kPlainShare = 0.25;  // of each step
+// The chance of naming any rank in a job that has only noise. Hosts' noise has long tails, so it is
+// set low.
+constexpr double kFalseAlarmRate = 0.001;
+// A single delay is an outlier from this many times the median delay on: about eight standard
+// deviations.
+constexpr double kOutlierFactor = 12;
+// A delay of this share of a step is too large to be noise.
+constexpr double kObviousShareOfStep = 0.25;
 // Of two ranks, one is last in so many steps once in 16 times; of more ranks, far less often.
-constexpr std::size_t kLongRun = 5;
+constexpr std::size_t kMinStepsAlwaysLast = 5;
 // Ranks that take turns, by the step or by the layer, are last at fewer of their collectives.
 constexpr double kNearlyAlways = 0.8;
+// A rank with this share of another's delay may be a straggler too, and so is no measure of noise.
+constexpr double kNearlyAsLate = 0.8;
 // Two or three ranks and one step show little of the noise, which is rarely this share of a step.
-constexpr std::size_t kFewestRanksForSpread = 4;
-constexpr double kUntestedShare = 0.2;
+constexpr std::size_t kMinRanksForSpread = 4;
+constexpr double kUntestedShareOfStep = 0.2;
+// A step counts as late if its delay exceeds the rank's worst divided by this.
+constexpr double kLateStepDivisor = 4;
+// An outlier is alone if no other rank has a delay above it divided by this.
+constexpr double kLoneOutlierDivisor = 3;
 
 struct StepDelay {
   std::size_t step;
   double delay;
-  bool last = false;
+  bool last = false;  ///< No rank was later in this step.
 };
 
-/// For each rank, in each of its steady steps that another rank has too.
+/// Returns each rank's delay against the median rank, in each of its steady steps that another rank
+/// has too.
 std::vector<std::vector<StepDelay>> delays_by_step(Ranks ranks) {
   std::map<std::size_t, std::vector<std::pair<std::uint32_t, StepDelay>>> by_number;
   for (std::uint32_t i = 0; i < ranks.size(); ++i) {
@@ -46,7 +58,7 @@ std::vector<std::vector<StepDelay>> delays_by_step(Ranks ranks) {
     std::vector<double> values;
     for (const auto& [rank, own] : members) values.push_back(own.delay);
     const double latest = std::ranges::max(values);
-    const double usual = usual_of(std::move(values));
+    const double usual = lower_median(std::move(values));
     for (const auto& [rank, own] : members) {
       delays[rank].push_back({own.step, own.delay - usual, own.delay == latest && latest > usual});
     }
@@ -57,8 +69,9 @@ std::vector<std::vector<StepDelay>> delays_by_step(Ranks ranks) {
 /// How delays vary from step to step, pooled over the ranks.
 struct Noise {
   double variance = 0;
-  double freedom = 0;
-  double usual_distance = 0;
+  double freedom = 0;  ///< Degrees of freedom.
+  double median_delay = 0;
+  double t_factor = 0;  ///< How many standard errors a mean delay must exceed.
 };
 
 Noise noise_of(const std::vector<std::vector<StepDelay>>& delays,
@@ -72,10 +85,12 @@ Noise noise_of(const std::vector<std::vector<StepDelay>>& delays,
     }
     if (!delays[rank].empty()) noise.freedom += static_cast<double>(delays[rank].size() - 1);
   }
-  // Each step's usual rank is at 0 by construction, which takes one rank's worth of freedom.
+  // Each step's median rank is at 0 by construction, which takes one rank's worth of freedom.
   noise.freedom *= 1 - 1 / static_cast<double>(delays.size());
   if (noise.freedom > 0) noise.variance /= noise.freedom;
-  if (distances.size() > 2) noise.usual_distance = usual_of(std::move(distances));
+  const double tail = kFalseAlarmRate / static_cast<double>(delays.size());
+  noise.t_factor = t_quantile(noise.freedom, tail).value_or(0);
+  if (distances.size() > 2) noise.median_delay = lower_median(std::move(distances));
   return noise;
 }
 
@@ -84,13 +99,13 @@ Noise noise_of(const std::vector<std::vector<StepDelay>>& delays,
 bool stands_out(const Lateness& own, const std::vector<Lateness>& all, double step) {
   std::vector<double> others;
   for (const Lateness& other : all) {
-    if (other.steps > 0 && other.mean < kNearlyAlways * own.mean) others.push_back(other.mean);
+    if (other.steps > 0 && other.mean < kNearlyAsLate * own.mean) others.push_back(other.mean);
   }
-  if (others.size() + 1 < kFewestRanksForSpread && own.mean > kUntestedShare * step) return true;
+  if (others.size() + 1 < kMinRanksForSpread && own.mean > kUntestedShareOfStep * step) return true;
   if (others.size() < 2) return false;
   const auto count = static_cast<double>(others.size());
   const double factor =
-      t_quantile(count - 1, kFalseAlarms / static_cast<double>(all.size())).value_or(0);
+      t_quantile(count - 1, kFalseAlarmRate / static_cast<double>(all.size())).value_or(0);
   return own.mean - mean(others).value_or(0) >
          factor * standard_deviation(others).value_or(0) * std::sqrt(1 + 1 / count);
 }
@@ -100,12 +115,12 @@ bool stands_out(const Lateness& own, const std::vector<Lateness>& all, double st
 struct Trials {
   double count = 0;
   double last = 0;
-  double expected = 0;  // were each member as likely to be last
+  double expected = 0;  // how often it would be last if every member were as likely to be
 
-  /// Chernoff's bound on the chance of being last so often.
+  /// Returns Chernoff's bound on the chance of being last so often.
   [[nodiscard]] double chance() const {
-    const auto term = [](double seen, double due) {
-      return seen > 0 ? seen * std::log(seen / due) : 0;
+    const auto term = [](double seen, double expected_count) {
+      return seen > 0 ? seen * std::log(seen / expected_count) : 0;
     };
     return std::exp(-term(last, expected) - term(count - last, count - expected));
   }
@@ -114,23 +129,20 @@ struct Trials {
 std::vector<Trials> count_trials(const MatchedCollectives& collectives) {
   const Ranks ranks = collectives.ranks;
   std::vector<Trials> all(ranks.size());
-  for (const MatchedCollective& meeting : collectives.matching.collectives) {
-    const CallRef first = meeting.calls.front();
-    if (kind_of(ranks, first).has_peers() ||
-        !ranks[first.rank].is_steady(call_of(ranks, first).step)) {
-      continue;
-    }
+  for (const MatchedCollective& collective : collectives.matching.collectives) {
+    const CallRef first = collective.calls.front();
+    if (kind_of(ranks, first).has_peers() || !is_in_steady_step(ranks, first)) continue;
     Nanos waited{};
     Nanos exposed{};
-    for (const CallRef ref : meeting.calls) {
+    for (const CallRef ref : collective.calls) {
       waited += collectives.outcomes[ref].own_wait;
       exposed += collectives.outcomes[ref].exposed_wait;
     }
     if (waited == 0ns || 2 * exposed < waited) continue;
-    for (const CallRef ref : meeting.calls) {
+    for (const CallRef ref : collective.calls) {
       Trials& trials = all[ref.rank];
       ++trials.count;
-      trials.expected += 1 / static_cast<double>(meeting.calls.size());
+      trials.expected += 1 / static_cast<double>(collective.calls.size());
       if (collectives.outcomes[first].last == ref) ++trials.last;
     }
   }
@@ -139,25 +151,50 @@ std::vector<Trials> count_trials(const MatchedCollectives& collectives) {
 
 bool is_nearly_always_last(const Trials& trials, std::size_t ranks) {
   return trials.count > 0 && trials.last >= kNearlyAlways * trials.count &&
-         trials.chance() < kFalseAlarms / static_cast<double>(ranks);
+         trials.chance() < kFalseAlarmRate / static_cast<double>(ranks);
 }
 
-/// Of ranks that are late together, as those of one host are, only one can be last.
-void include_companions(std::vector<Lateness>& all) {
-  constexpr double kAsLate = 0.9;
+/// Of ranks that are late together, as those of one host are, only one can be last. So ranks that
+/// are about as late as the latest straggler, and worst in the same step, are stragglers too.
+void include_equally_late(std::vector<Lateness>& all) {
+  constexpr double kEquallyLate = 0.9;  // a common cause delays ranks by nearly the same time
   const auto latest = std::ranges::max_element(
       all, {}, [](const Lateness& own) { return own.beyond_chance ? own.mean : 0; });
   if (!latest->beyond_chance) return;
   for (Lateness& own : all) {
-    const bool is_alike =
-        own.mean >= kAsLate * latest->mean && own.worst_step == latest->worst_step;
-    own.beyond_chance = own.beyond_chance || is_alike;
+    if (own.mean >= kEquallyLate * latest->mean && own.worst_step == latest->worst_step) {
+      own.beyond_chance = true;
+    }
   }
+}
+
+Lateness summarise_delays(const std::vector<StepDelay>& delays) {
+  Lateness lateness{.steps = delays.size()};
+  for (const StepDelay& one : delays) {
+    lateness.mean += one.delay / static_cast<double>(lateness.steps);
+    if (one.delay > lateness.worst) {
+      lateness.worst = one.delay;
+      lateness.worst_step = one.step;
+    }
+  }
+  for (const StepDelay& one : delays) {
+    if (one.delay > lateness.worst / kLateStepDivisor) ++lateness.late_steps;
+  }
+  return lateness;
+}
+
+/// Tests a rank's mean delay against the noise from step to step, or against the other ranks if
+/// there is only one step.
+bool is_late_on_average(const Lateness& own, const std::vector<Lateness>& all, const Noise& noise,
+                        double step) {
+  if (noise.freedom <= 0) return stands_out(own, all, step);
+  return own.mean > noise.t_factor * std::sqrt(noise.variance / static_cast<double>(own.steps));
 }
 
 }  // namespace
 
-double usual_of(std::vector<double> values) {
+double lower_median(std::vector<double> values) {
+  CHECK(!values.empty());
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
@@ -166,49 +203,37 @@ double usual_of(std::vector<double> values) {
 std::vector<Lateness> measure_lateness(const MatchedCollectives& collectives) {
   const Ranks ranks = collectives.ranks;
   const std::vector<std::vector<StepDelay>> delays = delays_by_step(ranks);
-  std::vector<Lateness> all(ranks.size());
-  double worst_of_all = 0;
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    Lateness& own = all[rank];
-    own.steps = delays[rank].size();
-    for (const auto& [step, delay, last] : delays[rank]) {
-      own.mean += delay / static_cast<double>(own.steps);
-      if (delay > own.worst) std::tie(own.worst_step, own.worst) = std::pair(step, delay);
-    }
-    own.late_steps = static_cast<std::size_t>(std::ranges::count_if(
-        delays[rank], [&](const StepDelay& one) { return one.delay > own.worst / 4; }));
-    worst_of_all = std::max(worst_of_all, own.worst);
-  }
+  std::vector<Lateness> all;
   std::vector<double> means;
-  means.reserve(all.size());
-  for (const Lateness& own : all) means.push_back(own.mean);
-  const double usual = usual_of(means);
+  for (const std::vector<StepDelay>& of_rank : delays) {
+    all.push_back(summarise_delays(of_rank));
+    means.push_back(all.back().mean);
+  }
   const Noise noise = noise_of(delays, all);
-  const double factor =
-      t_quantile(noise.freedom, kFalseAlarms / static_cast<double>(ranks.size())).value_or(0);
-  const auto like_the_worst =
-      std::ranges::count_if(all, [&](const Lateness& own) { return own.worst > worst_of_all / 3; });
+  const double usual = lower_median(means);
   for (Lateness& own : all) own.mean -= usual;
+
+  const double worst_of_all = std::ranges::max(all, {}, &Lateness::worst).worst;
+  const auto ranks_with_outliers = std::ranges::count_if(
+      all, [&](const Lateness& own) { return own.worst > worst_of_all / kLoneOutlierDivisor; });
   const std::vector<Trials> trials = count_trials(collectives);
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     Lateness& own = all[rank];
     if (own.steps == 0) continue;
     const double step = to_double(ranks[rank].ledgers.front().step);
-    const bool steady =
-        noise.freedom > 0
-            ? own.mean > factor * std::sqrt(noise.variance / static_cast<double>(own.steps))
-            : stands_out(own, all, step);
-    const bool plain = std::ranges::all_of(
-        delays[rank], [&](auto& one) { return one.delay > kPlainShare * step; });
-    const bool lone_outlier =
-        like_the_worst == 1 && own.worst == worst_of_all &&
-        own.worst > std::max(kOutlier * noise.usual_distance, kPlainShare * step);
-    const bool always_last =
-        own.steps >= kLongRun && std::ranges::all_of(delays[rank], &StepDelay::last);
-    own.beyond_chance = steady || always_last || plain || lone_outlier ||
+    const double obvious_delay = kObviousShareOfStep * step;
+    const bool is_obviously_late =
+        std::ranges::all_of(delays[rank], [&](auto& one) { return one.delay > obvious_delay; });
+    const bool has_lone_outlier =
+        ranks_with_outliers == 1 && own.worst == worst_of_all &&
+        own.worst > std::max(kOutlierFactor * noise.median_delay, obvious_delay);
+    const bool is_always_last =
+        own.steps >= kMinStepsAlwaysLast && std::ranges::all_of(delays[rank], &StepDelay::last);
+    own.beyond_chance = is_late_on_average(own, all, noise, step) || is_always_last ||
+                        is_obviously_late || has_lone_outlier ||
                         is_nearly_always_last(trials[rank], ranks.size());
   }
-  include_companions(all);
+  include_equally_late(all);
   return all;
 }
 

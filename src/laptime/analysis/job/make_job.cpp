@@ -5,9 +5,11 @@
 #include <set>
 
 #include "laptime/analysis/job/cross_rank.h"
-#include "laptime/analysis/job/job_coverage.h"
 #include "laptime/analysis/job/roster.h"
 #include "laptime/analysis/job/step_columns.h"
+#include "laptime/analysis/rank/ledger_check.h"
+#include "laptime/analysis/steps/coverage.h"
+#include "laptime/analysis/steps/selection.h"
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
@@ -15,13 +17,10 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostListed = 12;
-
-void require_rank(const Job& job, int wanted) {
-  std::vector<int> ranks;
-  for (const RankProfile& rank : job.profile.ranks) ranks.push_back(rank.rank);
-  if (std::ranges::count(ranks, wanted) > 0) return;
-  throw Error(fmt::format("{}: has no rank {}, only {}", job.name, wanted, ranges_text(ranks)));
+std::vector<int> rank_numbers(const Profile& profile) {
+  std::vector<int> numbers;
+  for (const RankProfile& rank : profile.ranks) numbers.push_back(rank.rank);
+  return numbers;
 }
 
 void require_stage(const Job& job, const std::string& wanted) {
@@ -29,18 +28,18 @@ void require_stage(const Job& job, const std::string& wanted) {
   for (const RankProfile& rank : job.profile.ranks) {
     for (const auto& [name, stage] : rank.stages) {
       if (is_named(name, wanted)) return;
-      names.insert("'" + name + "'");
+      names.insert(name);
     }
   }
   if (job.profile.step_options.marker == wanted) {
     throw Error(
         fmt::format("{}: '{}' marks the steps, so it cannot be the stage too", job.name, wanted));
   }
-  throw Error(fmt::format(
-      "{}: has no annotation '{}' in its steady steps; it has {}", job.name, wanted,
-      names.empty() ? "none" : list_in_words({names.begin(), names.end()}, kMostListed)));
+  throw Error(fmt::format("{}: has no annotation '{}' in its steady steps; it has {}", job.name,
+                          wanted, list_of_choices(names)));
 }
 
+/// Returns the time of each steady step, as a mean over the ranks that have it.
 std::vector<double> step_samples(const Job& job) {
   std::map<std::size_t, std::vector<double>> by_step;
   const StepColumns columns(job.profile);
@@ -53,7 +52,7 @@ std::vector<double> step_samples(const Job& job) {
   }
   std::vector<double> samples;
   samples.reserve(by_step.size());
-  for (const auto& [step, times] : by_step) samples.push_back(*mean(times));
+  for (const auto& [step, times] : by_step) samples.push_back(mean(times).value());
   return samples;
 }
 
@@ -61,8 +60,8 @@ std::vector<double> step_samples(const Job& job) {
 
 Job make_job(std::string name, Profile profile, const Selection& selection) {
   Job job{std::move(name), std::move(profile), selection.stage};
-  if (selection.rank) require_rank(job, *selection.rank);
-  job.roster = call_roll(job.profile, job.name, selection.rank);
+  if (selection.rank) require_rank(job.name, rank_numbers(job.profile), *selection.rank);
+  job.roster = drop_unusable_ranks(job.profile, job.name, selection.rank);
   job.cross_rank = analyze_across_ranks(job.profile, job.name, selection);
   std::erase_if(job.profile.ranks, [&](const RankProfile& rank) { return !selection.has(rank); });
   job.ledger = mean_ledger(pointers(job.profile.ranks));
@@ -70,6 +69,7 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
     require_stage(job, *job.stage);
     job.ledger = only_stage(std::move(job.ledger), *job.stage);
   }
+  check_ledger(job.ledger);
   job.samples = step_samples(job);
   job.coverage = coverage_of(job);
   return job;

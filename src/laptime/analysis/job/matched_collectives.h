@@ -1,11 +1,12 @@
-// All that matching a job's collectives gives, call by call.
+// A job's collectives once they are matched across ranks: which calls belong together, the ranks'
+// clocks, and how long each call waited.
 #pragma once
 
 #include "laptime/analysis/job/waiting.h"
 
 namespace laptime {
 
-/// It refers to the ranks, which must outlive it.
+/// This refers to the ranks, which must outlive it.
 struct MatchedCollectives {
   explicit MatchedCollectives(Ranks all);
 
@@ -15,7 +16,7 @@ struct MatchedCollectives {
   Matching matching;
   std::vector<Clock> clocks;
   Outcomes outcomes;
-  /// Calls that name no group did not end together, and so were left unmatched.
+  /// True if the calls that name no group did not end together, and so were left unmatched.
   bool has_unknown_groups = false;
 };
 

@@ -9,26 +9,27 @@
 
 namespace laptime {
 
-/// A call, by what can tell it from its neighbours. Its times are on its own rank's clock.
-struct Entry : Interval {
+/// What can tell a call from its neighbours. Its times are on its own rank's clock.
+struct CallRecord : Interval {
   std::uint32_t call = 0;
   std::uint32_t signature = 0;  ///< Equal in calls that can be the same collective.
   std::optional<std::uint32_t> step_number;
   std::optional<std::uint32_t> sequence;
 };
 
-using Entries = std::span<const Entry>;
+using CallList = std::span<const CallRecord>;
 using Pairs = std::vector<std::pair<std::size_t, std::size_t>>;  ///< Positions in each list.
 
-/// By sequence number; without those, by order within each step; without steps, by order, from
-/// where the two captures line up. Where a rank lost calls, order means nothing, and the rest are
-/// paired by when they ended. No choice depends on the offset between the clocks but for ties.
-Pairs pair_calls(Entries a, Entries b);
+/// Pairs calls by their sequence numbers. Without those it pairs them in order within each step,
+/// and without steps in order from where the two captures line up. Where a rank lost calls, order
+/// means nothing, and the remaining calls are paired by when they ended. The offset between the
+/// clocks only breaks ties.
+Pairs pair_calls(CallList a, CallList b);
 
-/// Whether most pairs ran at the same time, given the best offset between the clocks.
-bool run_together(Entries a, Entries b, const Pairs& pairs);
+/// Returns whether most pairs ran at the same time, given the best offset between the clocks.
+bool run_together(CallList a, CallList b, const Pairs& pairs);
 
-/// How much the distance between the ends of the first calls of each list varies.
-std::optional<Nanos> scatter_of_ends(Entries a, Entries b);
+/// Returns how much the distance between the ends of the first calls of each list varies.
+std::optional<Nanos> scatter_of_ends(CallList a, CallList b);
 
 }  // namespace laptime

@@ -6,7 +6,8 @@
 namespace laptime {
 namespace {
 
-/// Calls per step by phase and operation; and which end of a pipeline it is, if any.
+/// Calls per step, by phase and operation. An end of a pipeline has one more entry, whose flag says
+/// which end it is.
 using Fingerprint = std::map<std::tuple<Phase, std::string, bool>, std::int64_t>;
 
 Fingerprint fingerprint(const RankProfile& rank) {
@@ -19,13 +20,16 @@ Fingerprint fingerprint(const RankProfile& rank) {
   // The ends of a pipeline may compute as its middle does, but have a neighbour on one side only.
   std::set<int> peers;
   for (const CollectiveKind& kind : rank.collectives.kinds) {
-    if (kind.sends_to.empty() == kind.receives_from.empty()) continue;
-    peers.insert((kind.sends_to.empty() ? kind.receives_from : kind.sends_to).front());
+    if (!is_one_way(kind)) continue;
+    if (!kind.sends_to.empty()) peers.insert(kind.sends_to.front());
+    if (!kind.receives_from.empty()) peers.insert(kind.receives_from.front());
   }
   if (peers.size() == 1) calls[{Phase::kUnknown, "end", *peers.begin() > rank.rank}] = 1;
   Fingerprint rounded;
   for (const auto& [key, count] : calls) {
-    if (count >= 0.5) rounded[key] = std::llround(std::min(count, 1e15));
+    constexpr double kMaxCalls = 1e15;  // keeps a damaged count within an integer
+    const std::int64_t whole_calls = std::llround(std::clamp(count, 0.0, kMaxCalls));
+    if (whole_calls > 0) rounded[key] = whole_calls;
   }
   return rounded;
 }

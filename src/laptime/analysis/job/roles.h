@@ -5,8 +5,8 @@
 
 namespace laptime {
 
-/// The positions of the ranks of each role. Ranks have one role if they make the same calls of
-/// matrix operations, whatever the shapes, and are not at different ends of a pipeline.
+/// Returns the positions of the ranks of each role. Ranks have one role if they make the same calls
+/// of matrix operations, whatever the shapes, and are not at different ends of a pipeline.
 std::vector<std::vector<std::uint32_t>> find_roles(Ranks ranks);
 
 }  // namespace laptime

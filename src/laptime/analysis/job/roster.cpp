@@ -10,13 +10,12 @@
 namespace laptime {
 namespace {
 
-constexpr int kLargestJob = 1 << 20;
-
-std::vector<int> remove_ranks(Profile& profile, std::optional<int> wanted, auto&& unfit) {
+/// Removes and returns the ranks that are `unusable`, unless all of them are.
+std::vector<int> remove_ranks(Profile& profile, std::optional<int> wanted, auto&& unusable) {
   std::vector<int> removed;
-  if (std::ranges::all_of(profile.ranks, unfit)) return removed;
+  if (std::ranges::all_of(profile.ranks, unusable)) return removed;
   std::erase_if(profile.ranks, [&](const RankProfile& rank) {
-    if (!unfit(rank) || rank.rank == wanted) return false;
+    if (!unusable(rank) || rank.rank == wanted) return false;
     removed.push_back(rank.rank);
     return true;
   });
@@ -35,11 +34,17 @@ std::vector<int> missing_ranks(std::span<const RankProfile> ranks) {
   std::set<int> present;
   for (const RankProfile& rank : ranks) present.insert(rank.rank);
   const std::optional<int> stated = stated_world_size(ranks);
-  const int end = stated.value_or(present.size() > 1 ? *present.rbegin() : 0);
+  int end = 0;
+  if (stated) {
+    end = *stated;
+  } else if (present.size() > 1) {
+    end = *present.rbegin();
+  }
   // People who name files may count from 1.
   const bool from_1 = !stated && ranks[0].rank_source == RankSource::kFileName;
   std::vector<int> missing;
-  for (int rank = from_1 ? 1 : 0; rank < std::min(end, kLargestJob); ++rank) {
+  const int first = from_1 ? 1 : 0;
+  for (int rank = first; rank < std::min(end, kMaxRanks); ++rank) {
     if (!present.contains(rank)) missing.push_back(rank);
   }
   return missing;
@@ -58,10 +63,10 @@ Roster note_missing_ranks(Profile& profile, const std::string& name) {
   return roster;
 }
 
-Roster call_roll(Profile& profile, const std::string& name, std::optional<int> wanted) {
+Roster drop_unusable_ranks(Profile& profile, const std::string& name, std::optional<int> wanted) {
   Roster roster = note_missing_ranks(profile, name);
-  const auto leave_out = [&](const char* lack, auto&& unfit) {
-    const std::vector<int> removed = remove_ranks(profile, wanted, unfit);
+  const auto leave_out = [&](const char* lack, auto&& unusable) {
+    const std::vector<int> removed = remove_ranks(profile, wanted, unusable);
     if (removed.empty()) return;
     profile.warnings.push_back({"rank-left-out", fmt::format("{}: left out {}, with {}", name,
                                                              ranks_label(removed), lack)});

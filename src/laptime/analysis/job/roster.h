@@ -1,18 +1,23 @@
-// Which of a job's ranks can be used, and which are missing.
+// Finds which of a job's ranks can be used, and which are missing.
 #pragma once
 
 #include "laptime/model/job.h"
 
 namespace laptime {
 
-/// Those below the stated world size; without one, those below the highest that is there.
+/// No job has more ranks. The limit keeps a damaged size from filling memory with a list of them.
+constexpr int kMaxRanks = 1 << 20;
+
+/// Returns the ranks below the stated world size that have no trace. Without a stated size, the
+/// highest rank that is present is the limit.
 std::vector<int> missing_ranks(std::span<const RankProfile> ranks);
 
-/// Fills in the world size and the missing ranks, and warns of those.
+/// Fills in the world size and the missing ranks, and warns of the missing ones.
 Roster note_missing_ranks(Profile& profile, const std::string& name);
 
-/// Removes the ranks that would only distort the others' figures, but never `wanted`: those with no
-/// whole step, or no device work, where others have. Warns of those too.
-Roster call_roll(Profile& profile, const std::string& name, std::optional<int> wanted);
+/// Notes the missing ranks, and removes the ranks that would only distort the others' figures:
+/// those with no whole step, no device work or no marked steps, where other ranks have them. It
+/// warns of each, and never removes `wanted`.
+Roster drop_unusable_ranks(Profile& profile, const std::string& name, std::optional<int> wanted);
 
 }  // namespace laptime

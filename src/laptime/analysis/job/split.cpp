@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "laptime/analysis/rank/ledger_check.h"
 #include "laptime/base/statistics.h"
 
 namespace laptime {
@@ -17,7 +18,8 @@ struct Weights {
   std::array<double, 3> calls{};
 };
 
-/// With no weights, all of it goes to `fallback`.
+/// Divides `whole` in proportion to the weights. If they are all 0, the share `fallback` gets all
+/// of it.
 std::vector<Nanos> divide_time(Nanos whole, std::array<Wide, 3> weights, std::size_t fallback) {
   if (weights[0] + weights[1] + weights[2] == 0) weights.at(fallback) = 1;
   const Wide sum = weights[0] + weights[1] + weights[2];
@@ -27,12 +29,14 @@ std::vector<Nanos> divide_time(Nanos whole, std::array<Wide, 3> weights, std::si
 
 std::array<Tally, 3> divide_tally(const Tally& whole, const Weights& weights) {
   const double calls = weights.calls[kUnmatchedShare] + weights.calls[kTransferShare];
-  const std::size_t fallback = weights.calls[kTransferShare] > 0 ? kTransferShare : kUnmatchedShare;
+  std::size_t fallback = kUnmatchedShare;
+  if (weights.calls[kTransferShare] > 0) fallback = kTransferShare;
   const std::vector<Nanos> times = divide_time(whole.time, weights.time, fallback);
   const std::vector<Nanos> busy = divide_time(whole.busy, weights.busy, fallback);
   std::array<Tally, 3> shares;
   for (std::size_t i = 0; i < shares.size(); ++i) {
-    shares.at(i) = {times[i], busy[i], calls > 0 ? whole.calls * weights.calls.at(i) / calls : 0};
+    shares.at(i) = {times[i], busy[i]};
+    if (calls > 0) shares.at(i).calls = whole.calls * weights.calls.at(i) / calls;
   }
   return shares;
 }
@@ -60,7 +64,7 @@ void add_shares(const Line& line, const Weights& weights, std::vector<Line>& lin
   }
 }
 
-/// By ledger and line.
+/// Returns the weights of a rank's lines of collectives, by ledger and line.
 std::vector<std::map<LineKey, Weights>> weigh(const RankProfile& rank, std::uint32_t position,
                                               const Outcomes& outcomes) {
   const CollectiveTable& table = rank.collectives;
@@ -106,6 +110,7 @@ void split_ledgers(std::span<RankProfile> ranks, const Outcomes& outcomes) {
       lines.reserve(lines.size() + shares.size());
       std::ranges::move(shares, std::back_inserter(lines));
       std::ranges::stable_sort(lines, std::greater(), &Line::time);
+      check_ledger(rank.ledgers[i]);
     }
   }
 }

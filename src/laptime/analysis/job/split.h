@@ -1,4 +1,4 @@
-// Gives transfer and waiting lines of their own in each ledger.
+// Splits each ledger's lines of collectives into transfer and waiting.
 #pragma once
 
 #include "laptime/analysis/job/waiting.h"

@@ -10,8 +10,11 @@ StepColumns::StepColumns(const Profile& profile) {
   for (const RankProfile& rank : profile.ranks) {
     size_ = std::max(size_, rank.steps.size());
     for (const Step& step : rank.steps) {
-      numbered = numbered && step.number;
-      if (numbered) numbers.insert(*step.number);
+      if (step.number) {
+        numbers.insert(*step.number);
+      } else {
+        numbered = false;
+      }
     }
   }
   if (!numbered) return;
@@ -21,8 +24,8 @@ StepColumns::StepColumns(const Profile& profile) {
 
 std::size_t StepColumns::of(const RankProfile& rank, std::size_t step) const {
   if (numbers_.empty()) return step;
-  return static_cast<std::size_t>(std::ranges::lower_bound(numbers_, *rank.steps[step].number) -
-                                  numbers_.begin());
+  return static_cast<std::size_t>(
+      std::ranges::lower_bound(numbers_, rank.steps[step].number.value()) - numbers_.begin());
 }
 
 }  // namespace laptime

@@ -1,4 +1,5 @@
-// Numbers a job's steps from 0, alike on all ranks, though their captures began at different ones.
+// Numbers a job's steps from 0, so that a step has the same number on every rank even if their
+// captures began at different steps.
 #pragma once
 
 #include "laptime/model/profile/profile.h"
@@ -9,11 +10,12 @@ class StepColumns {
  public:
   explicit StepColumns(const Profile& profile);
 
+  /// Returns the column of the rank's step at position `step`.
   [[nodiscard]] std::size_t of(const RankProfile& rank, std::size_t step) const;
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  std::vector<std::uint32_t> numbers_;  // the profiler's, in order, if all steps have one
+  std::vector<std::uint32_t> numbers_;  // the profiler's, sorted; empty unless all steps have one
   std::size_t size_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// Which ranks made the others wait, and what they were doing instead.
+// Finds the ranks that made the others wait, and what they were doing in that time.
 #pragma once
 
 #include "laptime/analysis/job/matched_collectives.h"
@@ -10,8 +10,8 @@ using KindOfTime = std::pair<Tier, std::string>;
 KindOfTime kind_of_time(const LineKey& key);
 
 struct Stragglers {
-  std::vector<int> ranks;  ///< All of the job's.
-  /// Those that the selected ranks and stage pay for, the worst first.
+  std::vector<int> ranks;  ///< All of the job's stragglers.
+  /// The stragglers that cost the selected ranks and stage time, the worst first.
   std::vector<Straggler> selected;
   /// The ledger's time in collectives beyond what the latest straggler itself spends in them.
   Nanos cost{};

@@ -5,8 +5,9 @@
 
 namespace laptime {
 
-/// Ranks of one collective leave it within microseconds, while other groups drift. If that parts
-/// `members` cleanly into groups of one size, these are their positions; else all are one group.
-std::vector<std::vector<std::size_t>> infer_subgroups(std::span<const Entries> members);
+/// The ranks of one collective leave it within microseconds, while other groups drift apart. If
+/// that divides `members` cleanly into groups of one size, this returns the positions in each
+/// group. Otherwise all members are one group.
+std::vector<std::vector<std::size_t>> infer_subgroups(std::span<const CallList> members);
 
 }  // namespace laptime

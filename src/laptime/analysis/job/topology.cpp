@@ -8,6 +8,7 @@
 
 #include "laptime/analysis/job/roster.h"
 #include "laptime/analysis/job/traffic.h"
+#include "laptime/base/check.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/text.h"
 
@@ -15,26 +16,43 @@ namespace laptime {
 namespace {
 
 // Less than this in a call is a loss, a norm or a count, and says nothing of the scheme.
-constexpr double kFewestBytes = 1024;
+constexpr double kMinBulkBytes = 1024;
+// Tensor parallelism has about half of its all-reduces in the forward pass, and data parallelism
+// has next to none there.
+constexpr double kMinForwardShare = 0.25;
 
-struct Use {
+/// The calls of one operation in one group.
+struct OperationTotals {
   double calls = 0;
-  double in_forward = 0;  // with more of the forward pass to follow
+  double in_forward = 0;  // calls with more of the forward pass to follow
   double time = 0;
 };
 
 /// What one group is used for.
-struct Usage {
-  std::map<std::string, Use> bulk;
-  std::map<std::string, Use> slight;
+struct GroupUsage {
+  std::map<std::string, OperationTotals> bulk;   // by operation
+  std::map<std::string, OperationTotals> small;  // the same, for calls below kMinBulkBytes
   std::map<int, std::set<int>> sends_to;
   std::map<int, std::set<int>> neighbours;
-  std::set<int> sending_one_way;
+  std::set<int> sending_one_way;  // ranks with a call that only sends or only receives
   bool has_marked_steps = false;
   bool in_backward = false;
+
+  void add_call(const CollectiveKind& kind, Nanos time, double bytes) {
+    const auto add_to = [&](OperationTotals& use) {
+      ++use.calls;
+      use.time += to_double(time);
+      if (kind.feeds_forward) ++use.in_forward;
+    };
+    if (bytes >= 0 && bytes < kMinBulkBytes) {
+      add_to(small[kind.line.operation]);
+    } else {
+      add_to(bulk[kind.line.operation]);
+    }
+  }
 };
 
-void note_peers(Usage& usage, int rank, const CollectiveKind& kind) {
+void note_peers(GroupUsage& usage, int rank, const CollectiveKind& kind) {
   const auto link = [&](int from, int to) {
     usage.sends_to[from].insert(to);
     usage.neighbours[from].insert(to);
@@ -42,39 +60,38 @@ void note_peers(Usage& usage, int rank, const CollectiveKind& kind) {
   };
   for (const int peer : kind.sends_to) link(rank, peer);
   for (const int peer : kind.receives_from) link(peer, rank);
-  if (kind.sends_to.empty() || kind.receives_from.empty()) usage.sending_one_way.insert(rank);
+  if (is_one_way(kind)) usage.sending_one_way.insert(rank);
 }
 
-std::vector<Usage> usages(const MatchedCollectives& collectives) {
+std::vector<GroupUsage> usages(const MatchedCollectives& collectives) {
   const Ranks ranks = collectives.ranks;
-  std::vector<Usage> all(collectives.matching.parties.size());
+  std::vector<GroupUsage> all(collectives.matching.communicators.size());
   for_each_call(ranks, [&](CallRef ref) {
     const CollectiveCall& call = call_of(ranks, ref);
     const CollectiveKind& kind = kind_of(ranks, ref);
     if (!ranks[ref.rank].is_steady(call.step)) return;
     if (collectives.is_of_unknown_group(ref)) return;
-    Usage& usage = all[collectives.matching.party_of_kind[ref.rank][call.kind]];
+    GroupUsage& usage = all[collectives.matching.communicator_index(ranks, ref)];
     usage.has_marked_steps = ranks[ref.rank].step_source == StepSource::kMarkers;
     usage.in_backward = usage.in_backward || kind.line.phase == Phase::kBackward;
-    if (kind.has_peers()) return note_peers(usage, ranks[ref.rank].rank, kind);
-    const double bytes = collectives.outcomes[ref].bytes;
-    Use& use =
-        (bytes >= 0 && bytes < kFewestBytes ? usage.slight : usage.bulk)[kind.line.operation];
-    ++use.calls;
-    use.time += to_double(call.length());
-    if (kind.feeds_forward) ++use.in_forward;
+    if (kind.has_peers()) {
+      note_peers(usage, ranks[ref.rank].rank, kind);
+    } else {
+      usage.add_call(kind, call.length(), collectives.outcomes[ref].bytes);
+    }
   });
   return all;
 }
 
 /// Tensor parallelism reduces activations on their way forward; data parallelism, gradients.
-std::vector<Scheme> schemes_of(const Usage& usage, bool trains) {
+std::vector<Scheme> schemes_of(const GroupUsage& usage, bool trains) {
   const auto use = [&](const char* operation) {
-    return usage.bulk.contains(operation) ? usage.bulk.at(operation) : Use{};
+    if (!usage.bulk.contains(operation)) return OperationTotals{};
+    return usage.bulk.at(operation);
   };
-  const Use reduce = use("all_reduce");
-  const Use gather = use("all_gather");
-  const Use scatter = use("reduce_scatter");
+  const OperationTotals reduce = use("all_reduce");
+  const OperationTotals gather = use("all_gather");
+  const OperationTotals scatter = use("reduce_scatter");
   std::vector<Scheme> schemes;
   // Libraries for experts name their all-to-alls after the two directions.
   const bool routes_tokens = std::ranges::any_of(usage.bulk, [](const auto& entry) {
@@ -85,7 +102,9 @@ std::vector<Scheme> schemes_of(const Usage& usage, bool trains) {
   // parallelism has its mirror image in the backward pass.
   const bool scatters_forward =
       scatter.in_forward > 0 && (!trains || usage.has_marked_steps || usage.in_backward);
-  if (scatters_forward || (reduce.in_forward > 0 && reduce.in_forward >= reduce.calls / 4)) {
+  const bool reduces_forward =
+      reduce.in_forward > 0 && reduce.in_forward >= kMinForwardShare * reduce.calls;
+  if (scatters_forward || reduces_forward) {
     schemes.push_back(Scheme::kTensor);
   } else if (trains && scatter.calls > 0 && gather.calls > 0) {
     schemes.push_back(Scheme::kSharded);
@@ -95,8 +114,8 @@ std::vector<Scheme> schemes_of(const Usage& usage, bool trains) {
   return schemes;
 }
 
-/// The sets of ranks that sends join.
-std::vector<std::vector<int>> chains_of(const Usage& usage) {
+/// Returns the connected sets of ranks that sends join.
+std::vector<std::vector<int>> chains_of(const GroupUsage& usage) {
   std::vector<std::vector<int>> chains;
   std::set<int> seen;
   for (const auto& [first, ignored] : usage.neighbours) {
@@ -112,17 +131,19 @@ std::vector<std::vector<int>> chains_of(const Usage& usage) {
   return chains;
 }
 
-/// In a ring each rank has one to send to. Two ranks are a ring only if they always swap.
-Scheme scheme_of_chain(const Usage& usage, const std::vector<int>& chain, bool whole) {
+/// In a ring each rank sends to one other. Two ranks are a ring only if they always send and
+/// receive at once. `whole` says that every rank of the group was traced.
+Scheme scheme_of_chain(const GroupUsage& usage, const std::vector<int>& chain, bool whole) {
   const auto all = [&](auto&& holds) { return std::ranges::all_of(chain, holds); };
   const bool swaps = all([&](int rank) { return !usage.sending_one_way.contains(rank); });
   const bool one_next = all([&](int rank) {
     const auto next = usage.sends_to.find(rank);
-    return next == usage.sends_to.end() ? !whole && swaps : next->second.size() == 1;
+    if (next == usage.sends_to.end()) return !whole && swaps;
+    return next->second.size() == 1;
   });
   if (one_next && (swaps || chain.size() > 2)) return Scheme::kRing;
-  return all([&](int rank) { return usage.neighbours.at(rank).size() <= 2; }) ? Scheme::kPipeline
-                                                                              : Scheme::kOther;
+  const bool is_line = all([&](int rank) { return usage.neighbours.at(rank).size() <= 2; });
+  return is_line ? Scheme::kPipeline : Scheme::kOther;
 }
 
 bool has_backward(Ranks ranks) {
@@ -132,6 +153,7 @@ bool has_backward(Ranks ranks) {
   });
 }
 
+/// Merges the groups that have one scheme, size and purpose.
 class Dimensions {
  public:
   void add(Scheme scheme, const ProcessGroup& group, const std::string& operation = "") {
@@ -142,6 +164,7 @@ class Dimensions {
     if (!group.ranks.empty()) dimension.groups.push_back(group.ranks);
   }
 
+  /// Dimensions of no known scheme sort last, and are kept only if there are no others.
   std::vector<Dimension> take() && {
     std::vector<Dimension> found;
     for (auto& [key, dimension] : all_) {
@@ -160,70 +183,84 @@ class Dimensions {
   std::map<std::tuple<Scheme, int, std::string, std::string>, Dimension> all_;
 };
 
+/// Returns the operation of a dimension that has no known scheme, and otherwise the scheme's entry
+/// in `words`.
+std::string scheme_words(const Dimension& dimension, std::span<const char* const> words) {
+  if (dimension.scheme == Scheme::kOther) return operation_words(dimension.operation);
+  CHECK(index_of(dimension.scheme) < words.size());
+  return words[index_of(dimension.scheme)];
+}
+
+/// Returns the operation that takes the most time. There must be one.
+const std::string& main_operation(const std::map<std::string, OperationTotals>& uses) {
+  return std::ranges::max_element(uses, {}, [](auto& use) { return use.second.time; })->first;
+}
+
 std::string dimension_text(const Dimension& dimension) {
   constexpr std::array kWords{"tensor-parallel",
                               "all-to-all",
                               "ring send and receive",
                               "pipeline",
                               "sharded data-parallel (FSDP)",
-                              "data-parallel (DDP)",
-                              ""};
-  std::string text = dimension.scheme == Scheme::kOther ? operation_words(dimension.operation)
-                                                        : kWords.at(index_of(dimension.scheme));
+                              "data-parallel (DDP)"};
+  std::string text = scheme_words(dimension, kWords);
   // A kernel that serves every collective has only its own name.
   if (dimension.scheme == Scheme::kOther && contains(lower_case(text), "kernel")) {
     return "collectives of unknown kind";
   }
-  text += dimension.size > 0 ? fmt::format(" groups of {}", dimension.size) : " groups";
-  const bool adds = !contains(lower_case(text), lower_case(dimension.description));
-  return adds ? fmt::format("{} ({})", text, dimension.description) : text;
+  text += " groups";
+  if (dimension.size > 0) text += fmt::format(" of {}", dimension.size);
+  if (contains(lower_case(text), lower_case(dimension.description))) return text;
+  return fmt::format("{} ({})", text, dimension.description);
 }
 
 }  // namespace
 
 std::vector<Dimension> find_topology(const MatchedCollectives& collectives) {
-  const std::vector<Usage> all = usages(collectives);
+  const std::vector<GroupUsage> all = usages(collectives);
   const bool trains = has_backward(collectives.ranks);
   const bool all_seen = missing_ranks(collectives.ranks).empty();
   Dimensions dimensions;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const Usage& usage = all[i];
-    const Party& party = collectives.matching.parties[i];
-    const bool whole = all_seen || std::ssize(party.members) >= party.group.size;
+    const GroupUsage& usage = all[i];
+    const Communicator& communicator = collectives.matching.communicators[i];
+    const bool whole = all_seen || std::ssize(communicator.members) >= communicator.group.size;
     for (const std::vector<int>& chain : chains_of(usage)) {
       // Where ranks are missing, so are links of the chain.
-      ProcessGroup group = party.group;
+      ProcessGroup group = communicator.group;
       if (whole) group = {group.name, group.description, chain, static_cast<int>(chain.size())};
       const Scheme scheme = scheme_of_chain(usage, chain, whole);
       dimensions.add(scheme, group, scheme == Scheme::kOther ? "send_recv" : "");
     }
     const std::vector<Scheme> schemes = schemes_of(usage, trains);
-    for (const Scheme scheme : schemes) dimensions.add(scheme, party.group);
-    const auto& uses = usage.bulk.empty() ? usage.slight : usage.bulk;
-    if (!schemes.empty() || uses.empty()) continue;
-    const auto main = std::ranges::max_element(uses, {}, [](auto& use) { return use.second.time; });
-    dimensions.add(Scheme::kOther, party.group, main->first);
+    for (const Scheme scheme : schemes) dimensions.add(scheme, communicator.group);
+    if (!schemes.empty()) continue;
+    if (!usage.bulk.empty()) {
+      dimensions.add(Scheme::kOther, communicator.group, main_operation(usage.bulk));
+    } else if (!usage.small.empty()) {
+      dimensions.add(Scheme::kOther, communicator.group, main_operation(usage.small));
+    }
   }
   return std::move(dimensions).take();
 }
 
 std::string topology_text(const std::vector<Dimension>& topology) {
-  constexpr std::size_t kMostNamed = 5;
+  constexpr std::size_t kMaxNamed = 5;  // real jobs have no more dimensions
+  if (topology.empty()) return "";
   std::vector<std::string> others;
   for (std::size_t i = 1; i < topology.size(); ++i) others.push_back(dimension_text(topology[i]));
-  if (topology.empty()) return "";
-  return dimension_text(topology[0]) +
-         (others.empty() ? "" : " with " + list_in_words(others, kMostNamed));
+  std::string text = dimension_text(topology[0]);
+  if (!others.empty()) text += " with " + list_in_words(others, kMaxNamed);
+  return text;
 }
 
 std::string topology_label(const std::vector<Dimension>& topology) {
-  constexpr std::array kWords{"TP", "all-to-all", "ring", "pipeline", "FSDP", "DDP", ""};
+  constexpr std::array kWords{"TP", "all-to-all", "ring", "pipeline", "FSDP", "DDP"};
   std::string label;
   std::string last;
   const Dimension* previous = nullptr;
   for (const Dimension& dimension : topology) {
-    std::string part = dimension.scheme == Scheme::kOther ? operation_words(dimension.operation)
-                                                          : kWords.at(index_of(dimension.scheme));
+    std::string part = scheme_words(dimension, kWords);
     if (dimension.size > 0) part += " " + std::to_string(dimension.size);
     if (part == std::exchange(last, part)) continue;
     // Two uses of the same groups do not multiply.

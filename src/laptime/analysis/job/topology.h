@@ -1,4 +1,4 @@
-// How a job is parallelised, read from its groups and what passes through them.
+// Infers how a job is parallelised, from its groups and what passes through them.
 #pragma once
 
 #include "laptime/analysis/job/matched_collectives.h"
@@ -8,9 +8,9 @@ namespace laptime {
 /// Groups that only pass a loss or a result around are left out, unless there are no others.
 std::vector<Dimension> find_topology(const MatchedCollectives& collectives);
 
-/// "all-to-all groups of 2 (ulysses) with ring send and receive groups of 2"; or nothing.
+/// Returns "all-to-all groups of 2 (ulysses) with ring send and receive groups of 2", or "".
 std::string topology_text(const std::vector<Dimension>& topology);
-/// "all-to-all 2 x ring 2"; or nothing.
+/// Returns "all-to-all 2 x ring 2", or "".
 std::string topology_label(const std::vector<Dimension>& topology);
 
 }  // namespace laptime

@@ -6,7 +6,7 @@
 namespace laptime {
 namespace {
 
-/// Sums over devices of their amounts per step.
+/// The amounts per step of one row, summed over devices.
 struct TrafficSum {
   Traffic row;
   double calls = 0;
@@ -15,13 +15,13 @@ struct TrafficSum {
   double under_compute = 0;
   double wait = 0;
 
-  void add(const CollectiveCall& call, const CallOutcome& outcome, double weight) {
-    calls += 1 / weight;
-    busy += to_double(call.length()) / weight;
-    under_compute += to_double(call.under_compute) / weight;
+  void add(const CollectiveCall& call, const CallOutcome& outcome, double steps) {
+    calls += 1 / steps;
+    busy += to_double(call.length()) / steps;
+    under_compute += to_double(call.under_compute) / steps;
     if (!outcome.transfer) return;
-    matched += 1 / weight;
-    wait += to_double(call.length() - *outcome.transfer) / weight;
+    matched += 1 / steps;
+    wait += to_double(call.length() - *outcome.transfer) / steps;
     if (!outcome.whole || outcome.is_buffered) return;
     ++row.whole_calls;
     row.whole_transfer += to_double(*outcome.transfer);
@@ -41,6 +41,8 @@ struct TrafficSum {
 
   [[nodiscard]] Traffic mean() const {
     const auto devices = static_cast<double>(row.devices);
+    // Counts are sums of fractions, so they are rounded to six places to hide the arithmetic's
+    // error.
     const auto count = [&](double sum) { return std::round(sum / devices * 1e6) / 1e6; };
     Traffic result = row;
     result.calls = count(calls);
@@ -69,14 +71,14 @@ std::vector<Traffic> longest_first(const auto& sums) {
 
 std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
                                   const Selection& selection) {
-  using Key = std::tuple<std::uint32_t, std::string_view, double>;
-  struct Takers {
+  using Key = std::tuple<std::uint32_t, std::string_view, double>;  // communicator, operation, size
+  struct Members {
     std::set<std::pair<std::uint32_t, std::size_t>> devices;
     std::set<int> peers;
   };
   const Ranks ranks = collectives.ranks;
   std::map<Key, TrafficSum> sums;
-  std::map<Key, Takers> takers;
+  std::map<Key, Members> members_by_row;
   std::vector<double> steady;
   for (const RankProfile& rank : ranks) steady.push_back(static_cast<double>(rank.steady_count()));
   for_each_call(ranks, [&](CallRef ref) {
@@ -85,26 +87,28 @@ std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
     const CollectiveKind& kind = kind_of(ranks, ref);
     if (!selection.has(rank) || !rank.is_steady(call.step) || !selection.has(kind.line)) return;
     const CallOutcome& outcome = collectives.outcomes[ref];
-    const std::uint32_t party = collectives.matching.party_of_kind[ref.rank][call.kind];
-    const Key key(party, kind.line.operation, std::max(outcome.bytes, -1.0));
+    const std::uint32_t communicator = collectives.matching.communicator_index(ranks, ref);
+    const Key key(communicator, kind.line.operation, std::max(outcome.bytes, -1.0));
     const auto [sum, is_new] = sums.try_emplace(key);
     if (is_new) {
-      sum->second.row = {kind.line.operation, collectives.matching.parties[party].group,
-                         outcome.bytes >= 0 ? std::optional(outcome.bytes) : std::nullopt,
-                         kind.algorithm};
+      Traffic& row = sum->second.row;
+      row.operation = kind.line.operation;
+      row.group = collectives.matching.communicators[communicator].group;
+      if (outcome.bytes >= 0) row.bytes = outcome.bytes;
+      row.algorithm = kind.algorithm;
     }
     sum->second.add(call, outcome, steady[ref.rank]);
-    Takers& taking = takers[key];
-    taking.devices.emplace(ref.rank, kind.ledger);
+    Members& members = members_by_row[key];
+    members.devices.emplace(ref.rank, kind.ledger);
     if (!kind.has_peers()) return;
-    taking.peers.insert(rank.rank);
-    taking.peers.insert(kind.sends_to.begin(), kind.sends_to.end());
-    taking.peers.insert(kind.receives_from.begin(), kind.receives_from.end());
+    members.peers.insert(rank.rank);
+    members.peers.insert(kind.sends_to.begin(), kind.sends_to.end());
+    members.peers.insert(kind.receives_from.begin(), kind.receives_from.end());
   });
-  for (const auto& [key, taking] : takers) {
+  for (const auto& [key, members] : members_by_row) {
     Traffic& row = sums[key].row;
-    row.devices = taking.devices.size();
-    if (!taking.peers.empty()) row.group.ranks.assign(taking.peers.begin(), taking.peers.end());
+    row.devices = members.devices.size();
+    if (!members.peers.empty()) row.group.ranks.assign(members.peers.begin(), members.peers.end());
   }
   return longest_first(sums);
 }

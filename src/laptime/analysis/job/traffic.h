@@ -1,18 +1,19 @@
-// A job's collectives by group, operation and size.
+// Adds up a job's collectives by group, operation and size.
 #pragma once
 
 #include "laptime/analysis/job/matched_collectives.h"
 
 namespace laptime {
 
-/// The longest first.
+/// Returns the rows with the most time first.
 std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
                                   const Selection& selection);
 
-/// Rows that differ in nothing but which group of one kind ran them, as one. It has no ranks.
+/// Merges the rows that differ only in which group of one kind ran them. A merged row lists no
+/// ranks.
 std::vector<Traffic> merge_groups(const std::vector<Traffic>& rows);
 
-/// "all-to-all", "send and receive".
+/// Spells an operation for a sentence: "all-to-all", "send and receive".
 std::string operation_words(std::string_view operation);
 
 }  // namespace laptime

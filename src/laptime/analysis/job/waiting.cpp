@@ -5,46 +5,53 @@
 namespace laptime {
 namespace {
 
-/// The size that bandwidth is reckoned from, as far as one call tells.
+/// Returns the size that bandwidth is calculated from, as far as one call tells. It is negative if
+/// unknown.
 double nominal_bytes(const CollectiveKind& kind, int group_size) {
   const auto in = static_cast<double>(kind.bytes_in.value_or(-1));
   const auto out = static_cast<double>(kind.bytes_out.value_or(-1));
   const std::string& operation = kind.line.operation;
   const auto all_parts = [&](double part) { return group_size > 0 ? part * group_size : -1; };
-  if (operation == "all_gather") return out > in ? out : all_parts(in);
-  if (operation == "gather") return all_parts(in);
+  if (operation == "all_gather" && out > in) return out;
+  if (operation == "all_gather" || operation == "gather") return all_parts(in);
   if (operation == "scatter") return all_parts(out);
   if (operation == "reduce_scatter" && out == in) return all_parts(out);
-  return operation == "all_to_all" || operation == "reduce_scatter" || kind.has_peers()
-             ? std::max(in, out)
-             : in;
+  if (operation == "all_to_all" || operation == "reduce_scatter" || kind.has_peers()) {
+    return std::max(in, out);
+  }
+  return in;
 }
 
-class Judge {
+class WaitAnalyser {
  public:
-  Judge(Ranks ranks, const Matching& matching, std::span<const Clock> clocks, Outcomes& outcomes)
+  WaitAnalyser(Ranks ranks, const Matching& matching, std::span<const Clock> clocks,
+               Outcomes& outcomes)
       : ranks_(ranks), matching_(matching), clocks_(clocks), outcomes_(outcomes) {}
 
-  void settle(const MatchedCollective& meeting) {
+  /// Gives each call of a collective its transfer time, its size and the call that arrived last.
+  void assign_transfer(const MatchedCollective& collective) {
     const CallRef shortest = std::ranges::min(
-        meeting.calls, {}, [&](CallRef ref) { return call_of(ranks_, ref).length(); });
+        collective.calls, {}, [&](CallRef ref) { return call_of(ranks_, ref).length(); });
     const Nanos transfer = call_of(ranks_, shortest).length();
     const bool point_to_point = kind_of(ranks_, shortest).has_peers();
     const bool one_to_one =
-        point_to_point || kind_of(ranks_, meeting.calls[0]).line.operation == "send";
+        point_to_point || kind_of(ranks_, collective.calls[0]).line.operation == "send";
     double bytes = -1;
-    for (const CallRef ref : meeting.calls) bytes = std::max(bytes, outcomes_[ref].bytes);
-    // NCCL's default, for each channel.
+    for (const CallRef ref : collective.calls) bytes = std::max(bytes, outcomes_[ref].bytes);
+    // NCCL's default buffer for each channel.
     constexpr double kSendBufferBytes = 4 << 20;
     const bool is_buffered =
         kind_of(ranks_, shortest).line.operation == "send" && bytes <= kSendBufferBytes;
-    for (const CallRef ref : meeting.calls) {
+    for (const CallRef ref : collective.calls) {
       CallOutcome& outcome = outcomes_[ref];
       outcome.is_buffered = is_buffered;
       if (!point_to_point) outcome.bytes = bytes;
-      outcome.whole = one_to_one || meeting.calls.size() >= matching_.party_of(ranks_, ref).devices;
-      // A batch meets several peers, and a short one among them need not have been the last.
-      const CallRef peer = ref == meeting.calls[0] ? meeting.calls[1] : meeting.calls[0];
+      outcome.whole =
+          one_to_one || collective.calls.size() >= matching_.communicator_of(ranks_, ref).devices;
+      // A batch is matched with several peers, and a short one among them need not have been the
+      // last.
+      CallRef peer = collective.calls[0];
+      if (peer == ref) peer = collective.calls[1];
       if (!point_to_point) {
         outcome.last = shortest;
       } else if (!outcome.transfer || lateness(peer, ref) > lateness(outcome.last, ref)) {
@@ -54,6 +61,7 @@ class Judge {
     }
   }
 
+  /// Works out how long each of a rank's matched calls waited.
   void measure_waits(std::uint32_t rank) {
     const CollectiveTable& table = ranks_[rank].collectives;
     std::vector<std::pair<Nanos, std::uint32_t>> by_start;
@@ -75,23 +83,27 @@ class Judge {
     }
   }
 
-  /// A wait is traced after those that its last rank had before it, which needs no clock. Only
-  /// calls that were matched wrongly can go in a circle, and are then taken as they come.
+  /// Traces each wait back to the rank that first caused it. A wait is traced after the earlier
+  /// waits of the rank that it waited for, an order that needs no clock. Only calls that were
+  /// matched wrongly can form a cycle, and they are then taken as they come.
   void trace_origins() {
-    std::vector<std::uint32_t> next(ranks_.size());
-    std::vector<bool> held(ranks_.size());
+    std::vector<std::uint32_t> next(ranks_.size());  // each rank's first call that is not traced
+    std::vector<bool> on_stack(ranks_.size());
     for (std::uint32_t first = 0; first < ranks_.size(); ++first) {
       const auto calls = static_cast<std::uint32_t>(ranks_[first].collectives.calls.size());
-      for (std::vector<CallRef> goals{{first, calls}}; !goals.empty();) {
-        const CallRef ref{goals.back().rank, next[goals.back().rank]};
-        held[ref.rank] = ref < goals.back();
-        if (!held[ref.rank]) {
+      // Each goal is to trace all of one rank's calls before the given one.
+      std::vector<CallRef> goals{{first, calls}};
+      while (!goals.empty()) {
+        const CallRef goal = goals.back();
+        const CallRef ref{goal.rank, next[goal.rank]};
+        on_stack[ref.rank] = ref.call < goal.call;
+        if (!on_stack[ref.rank]) {
           goals.pop_back();
           continue;
         }
         const CallOutcome& outcome = outcomes_[ref];
         const bool waited = outcome.transfer && outcome.transfer < call_of(ranks_, ref).length();
-        if (waited && !held[outcome.last.rank] && next[outcome.last.rank] < outcome.last.call) {
+        if (waited && !on_stack[outcome.last.rank] && next[outcome.last.rank] < outcome.last.call) {
           goals.push_back(outcome.last);
           continue;
         }
@@ -106,35 +118,40 @@ class Judge {
     return clocks_[ref.rank].estimated_start + call_of(ranks_, ref).start;
   }
 
-  /// A peer that came only after `ref` had left cannot have held it up. Where the clocks cannot be
-  /// compared, the shortest came last.
+  /// Returns a key that is greatest for the peer that most likely delayed `ref`. A peer that
+  /// arrived only after `ref` had ended cannot have. Where the clocks cannot be compared, the
+  /// shortest call arrived last.
   [[nodiscard]] std::pair<bool, Nanos> lateness(CallRef peer, CallRef ref) const {
     if (clocks_[peer.rank].frame != clocks_[ref.rank].frame) {
       return {true, -call_of(ranks_, peer).length()};
     }
     const bool in_time = start_of(peer) <= start_of(ref) + call_of(ranks_, ref).length();
-    return {in_time, in_time ? start_of(peer) : -start_of(peer)};
+    if (in_time) return {true, start_of(peer)};
+    return {false, -start_of(peer)};
   }
 
   [[nodiscard]] bool involves(CallRef ref, std::uint32_t rank) const {
     const CollectiveKind& kind = kind_of(ranks_, ref);
     if (!kind.has_peers()) {
-      return std::ranges::binary_search(matching_.party_of(ranks_, ref).members, rank);
+      return std::ranges::binary_search(matching_.communicator_of(ranks_, ref).members, rank);
     }
     return std::ranges::count(kind.sends_to, ranks_[rank].rank) > 0 ||
            std::ranges::count(kind.receives_from, ranks_[rank].rank) > 0;
   }
 
-  /// What the rank of `ref` waited, by origin, between its last meeting with `other` and `ref`.
-  [[nodiscard]] std::map<std::uint32_t, double> waits_since_meeting(CallRef ref,
-                                                                    std::uint32_t other) const {
+  /// Returns how long the rank of `ref` waited, by origin, between its last collective with the
+  /// rank `other` and `ref`.
+  [[nodiscard]] std::map<std::uint32_t, double> waits_since_collective_with(
+      CallRef ref, std::uint32_t other) const {
     std::map<std::uint32_t, double> waits;
     const Nanos arrival = call_of(ranks_, ref).start;
-    for (bool met = false; !met && ref.call-- > 0;) {
+    bool reached_other = false;
+    while (!reached_other && ref.call > 0) {
+      --ref.call;
       const CallOutcome& outcome = outcomes_[ref];
-      met = outcome.transfer && involves(ref, other);
+      reached_other = outcome.transfer && involves(ref, other);
       // A batch may have gone on waiting for a third rank after it was done with `other`.
-      if (met && (!kind_of(ranks_, ref).has_peers() || outcome.last.rank == other)) break;
+      if (reached_other && (!kind_of(ranks_, ref).has_peers() || outcome.last.rank == other)) break;
       if (outcome.exposed_wait == 0ns || call_of(ranks_, ref).end > arrival) continue;
       waits[outcome.origin] += to_double(outcome.exposed_wait) * outcome.inherited;
       waits[outcome.last.rank] += to_double(outcome.exposed_wait) * (1 - outcome.inherited);
@@ -142,20 +159,21 @@ class Judge {
     return waits;
   }
 
-  /// The last rank passes on whatever it waited, since the two last met, beyond what this one did.
+  /// The rank that arrived last passes on whatever it waited beyond what this rank did, since their
+  /// previous collective.
   void trace_origin(CallRef ref) {
     CallOutcome& outcome = outcomes_[ref];
-    const auto theirs = waits_since_meeting(outcome.last, ref.rank);
+    const auto theirs = waits_since_collective_with(outcome.last, ref.rank);
     if (theirs.empty()) return;
-    auto ours = waits_since_meeting(ref, outcome.last.rank);
+    auto ours = waits_since_collective_with(ref, outcome.last.rank);
     double excess = 0;
     for (const auto& [origin, wait] : theirs) excess += wait;
     for (const auto& [origin, wait] : ours) excess -= wait;
-    const auto most = std::ranges::max_element(
+    const auto largest = std::ranges::max_element(
         theirs, {}, [&](const auto& entry) { return entry.second - ours[entry.first]; });
-    if (excess <= 0 || most->first == ref.rank) return;
-    const Nanos wait = call_of(ranks_, ref).length() - *outcome.transfer;
-    outcome.origin = most->first;
+    if (excess <= 0 || largest->first == ref.rank) return;
+    const Nanos wait = call_of(ranks_, ref).length() - outcome.transfer.value();
+    outcome.origin = largest->first;
     outcome.inherited = static_cast<float>(std::min(1.0, excess / to_double(wait)));
   }
 
@@ -171,12 +189,13 @@ Outcomes::Outcomes(Ranks ranks, const Matching& matching, std::span<const Clock>
   for (const RankProfile& rank : ranks) by_rank_.emplace_back(rank.collectives.calls.size());
   for_each_call(ranks, [&](CallRef ref) {
     (*this)[ref].bytes =
-        nominal_bytes(kind_of(ranks, ref), matching.party_of(ranks, ref).group.size);
+        nominal_bytes(kind_of(ranks, ref), matching.communicator_of(ranks, ref).group.size);
   });
-  Judge judge(ranks, matching, clocks, *this);
-  for (const MatchedCollective& meeting : matching.collectives) judge.settle(meeting);
-  for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) judge.measure_waits(rank);
-  judge.trace_origins();
+  WaitAnalyser analyser(ranks, matching, clocks, *this);
+  for (const MatchedCollective& collective : matching.collectives)
+    analyser.assign_transfer(collective);
+  for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) analyser.measure_waits(rank);
+  analyser.trace_origins();
 }
 
 }  // namespace laptime

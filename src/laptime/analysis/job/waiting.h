@@ -1,4 +1,7 @@
-// Splits each matched call into transfer and waiting, and says whom it waited for.
+// Splits each matched call into transfer and waiting, and finds the rank that it waited for.
+//
+// The rank that arrives last waits for no one, so the shortest call of a collective is all
+// transfer. The rest of each longer call is waiting.
 #pragma once
 
 #include "laptime/analysis/job/clocks.h"
@@ -6,23 +9,23 @@
 namespace laptime {
 
 struct CallOutcome {
-  /// The shortest duration among the call and those it met. Unknown if it met none.
+  /// The shortest duration among the calls of its collective. Unknown if the call was not matched.
   std::optional<Nanos> transfer;
   Nanos exposed_wait{};  ///< The part of the ledger's time, over all steady steps, that is waiting.
-  /// Its waiting, hidden or not, less any time at which its device was waiting already.
+  /// The call's waiting, hidden or not, less any time at which its device was waiting already.
   Nanos own_wait{};
-  bool whole = false;  ///< It met all the traced ranks that it could have.
-  /// Its send may have ended once the data was in a buffer, and so shows no bandwidth.
+  bool whole = false;  ///< The call was matched on all the traced ranks of its group.
+  /// The send may have ended once the data was in a buffer, and so shows no bandwidth.
   bool is_buffered = false;
-  CallRef last;  ///< The call that came last.
-  /// Of the waiting, this much was passed on by `last` from a wait of its own, which goes back to
-  /// the rank `origin`.
+  CallRef last;  ///< The call that arrived last.
+  /// The share of the waiting that `last` passed on from a wait of its own, which goes back to the
+  /// rank `origin`.
   float inherited = 0;
   std::uint32_t origin = 0;
   double bytes = -1;  ///< As nccl-tests counts them; negative if unknown.
 };
 
-/// For each call of each rank.
+/// The outcome of each call of each rank.
 class Outcomes {
  public:
   Outcomes() = default;

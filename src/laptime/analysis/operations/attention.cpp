@@ -12,7 +12,7 @@ double extent(const Shape& shape, Axis axis) {
   return static_cast<double>(shape[axis]);
 }
 
-/// As (B, H, S, D). Sequences packed end to end are a batch of one.
+/// Returns the shape as (B, H, S, D). Sequences packed end to end are a batch of one.
 std::optional<Shape> canonical(const std::optional<Tensor>& tensor, AttentionLayout layout) {
   if (!tensor || tensor->dims.size() < 2) return std::nullopt;
   const bool heads_first = layout == AttentionLayout::kHeadsFirst;
@@ -54,17 +54,18 @@ SequenceInputs sequence_inputs(const AttentionForm& form, const Inputs& inputs,
   return found;
 }
 
-/// Sequences of one length, which stand for those of a call.
+/// Sequences of equal length, which stand in for the real sequences of a call.
 struct Sequences {
   double count = 1;
   double queries = 0;
   double keys = 0;
-  bool exact = true;  // if not, the real sequences are at least as much work
+  bool exact = true;  // if false, the real sequences are at least as much work
 };
 
-/// A trace holds only the number of packed sequences, their tokens in all, and a limit on their
-/// length. Among sequences that attend to themselves, equal ones are the least work. Uneven queries
-/// with other uneven keys could be almost none.
+/// A trace holds only the number of packed sequences, their total tokens, and a limit on their
+/// length. In self-attention, sequences of equal length are the least work, and so give a lower
+/// bound. Uneven queries with differently uneven keys could be almost no work, so they give
+/// nothing.
 std::optional<Sequences> packed_sequences(const SequenceInputs& given, const Shape& query,
                                           const Shape& keys) {
   const bool only_offsets = given.indices.size() == 2 && given.indices[0] == given.indices[1];
@@ -72,13 +73,13 @@ std::optional<Sequences> packed_sequences(const SequenceInputs& given, const Sha
     return std::nullopt;
   }
   const auto count = static_cast<double>(given.indices[0][0] - 1);
-  const auto most_queries = static_cast<double>(given.integers[0]);
-  const auto most_keys = static_cast<double>(given.integers[1]);
+  const auto max_queries = static_cast<double>(given.integers[0]);
+  const auto max_keys = static_cast<double>(given.integers[1]);
   Sequences mean{count, extent(query, kTokens) / count, extent(keys, kTokens) / count};
   // Some tokens are padding, in no sequence.
-  if (mean.queries > most_queries || mean.keys > most_keys) return std::nullopt;
-  mean.exact = count == 1 || (mean.queries == most_queries && mean.keys == most_keys);
-  const bool self_attention = mean.queries == mean.keys && most_queries == most_keys;
+  if (mean.queries > max_queries || mean.keys > max_keys) return std::nullopt;
+  mean.exact = count == 1 || (mean.queries == max_queries && mean.keys == max_keys);
+  const bool self_attention = mean.queries == mean.keys && max_queries == max_keys;
   if (!mean.exact && !self_attention) return std::nullopt;
   return mean;
 }
@@ -110,7 +111,7 @@ bool has_second_query(const AttentionForm& form, const Inputs& inputs) {
   return form.mask == MaskForm::kFlash && !form.backward && second && second->dims.size() > 2;
 }
 
-/// As if it were a forward operator.
+/// Describes the operator as if it were the forward pass.
 Operation describe_forward(const AttentionForm& form, const Inputs& inputs) {
   Operation operation{{Category::kAttention, "attention"}};
   const auto tensor = inputs.tensor(form.query);
@@ -119,8 +120,8 @@ Operation describe_forward(const AttentionForm& form, const Inputs& inputs) {
   const bool is_packed = !given.indices.empty() ||
                          (form.layout == AttentionLayout::kTokensFirst && tensor->dims.size() < 4);
   // Every back end has packed tokens before their heads.
-  const AttentionLayout layout =
-      is_packed && tensor->dims.size() == 3 ? AttentionLayout::kTokensFirst : form.layout;
+  AttentionLayout layout = form.layout;
+  if (is_packed && tensor->dims.size() == 3) layout = AttentionLayout::kTokensFirst;
   const auto query = canonical(tensor, layout);
   if (!query) return operation;
   operation.shapes = {*query};
@@ -160,7 +161,8 @@ Operation describe_forward(const AttentionForm& form, const Inputs& inputs) {
 
 Operation as_attention_gradient(Operation forward) {
   forward.operation = "attention_backward";
-  // Five products to the forward's two; and each tensor is read, and its gradient read or written.
+  // The backward pass has five matrix products where the forward pass has two. It reads each
+  // tensor, and reads or writes its gradient.
   if (forward.cost.flops) *forward.cost.flops *= 2.5;
   if (forward.cost.bytes) *forward.cost.bytes *= 2;
   return forward;
@@ -169,8 +171,9 @@ Operation as_attention_gradient(Operation forward) {
 std::optional<Operation> describe_attention(std::string_view name, const Inputs& inputs) {
   const auto form = find_attention_form(name, inputs);
   if (!form) return std::nullopt;
-  const Operation operation = describe_forward(*form, inputs);
-  return form->backward ? as_attention_gradient(operation) : operation;
+  Operation operation = describe_forward(*form, inputs);
+  if (form->backward) return as_attention_gradient(std::move(operation));
+  return operation;
 }
 
 }  // namespace laptime

@@ -88,7 +88,7 @@ void allow_for_scales(AttentionForm& form, const Inputs& inputs) {
   if (form.name == "aten::_flash_attention_forward") form.window += kScales;
 }
 
-/// The position of the first tensor of 32-bit integers, or the number of inputs.
+/// Returns the position of the first tensor of 32-bit integers, or the number of inputs.
 std::size_t first_indices(const Inputs& inputs) {
   for (std::size_t position = 0; position < inputs.size(); ++position) {
     const auto tensor = inputs.tensor(position);
@@ -97,11 +97,11 @@ std::size_t first_indices(const Inputs& inputs) {
   return inputs.size();
 }
 
-/// Inductor may name a template after its neighbours, or after nothing, so flex_attention is told
-/// by its inputs: the query, keys and values; the statistics of the softmax, and in backward three
-/// gradients; then the block mask's counts and indices.
+/// Inductor may name a template after its neighbours, or after nothing, so flex_attention is
+/// recognised by its inputs: the query, keys and values; the statistics of the softmax, and in
+/// backward three gradients; then the block mask's counts and indices.
 std::optional<AttentionForm> compiled_flex_form(std::string_view name, const Inputs& inputs) {
-  constexpr std::size_t kBackwardMask = 8;
+  constexpr std::size_t kBackwardMask = 8;  // where the block mask begins; in forward, at 4 or 5
   const auto has_rank = [&](std::size_t position, std::size_t rank) {
     const auto tensor = inputs.tensor(position);
     return tensor && tensor->dims.size() == rank;

@@ -18,7 +18,7 @@ enum class MaskForm : std::uint8_t {
   kUnrecorded,    ///< A string or a function.
 };
 
-/// Positions of inputs. Keys and values follow the query.
+/// The positions of one operator's inputs. Keys and values follow the query.
 struct AttentionForm {
   std::string_view name;
   AttentionLayout layout;
@@ -30,10 +30,10 @@ struct AttentionForm {
   bool backward = false;
 };
 
-/// Nothing for an operator that is not attention.
+/// Returns nothing for an operator that is not attention.
 std::optional<AttentionForm> find_attention_form(std::string_view name, const Inputs& inputs);
 
-/// Nothing where the trace does not show it.
+/// Returns nothing if the trace does not show the mask.
 std::optional<AttentionMask> read_mask(const AttentionForm& form, const Inputs& inputs);
 
 }  // namespace laptime

@@ -9,7 +9,7 @@
 namespace laptime {
 namespace {
 
-/// The area of the scores in which a key's index exceeds its query's by at most `offset`.
+/// Returns the area of the scores in which a key's index exceeds its query's by at most `offset`.
 double pairs_up_to(double offset, double queries, double keys) {
   // The integral, up to `reach`, of a row that grows from no keys to all of them.
   const auto integral = [&](double reach) {
@@ -31,8 +31,10 @@ double AttentionMask::pairs(double queries, double keys) const {
 
 double AttentionMask::keys_seen(double queries, double keys) const {
   const double diagonal = to_last_key ? keys - queries : 0;
-  const double first = before ? std::clamp(diagonal - *before, 0.0, keys) : 0;
-  const double last = after ? std::clamp(queries + diagonal + *after, 0.0, keys) : keys;
+  double first = 0;
+  double last = keys;
+  if (before) first = std::clamp(diagonal - *before, 0.0, keys);
+  if (after) last = std::clamp(queries + diagonal + *after, 0.0, keys);
   return last - first;
 }
 

@@ -15,20 +15,21 @@ struct AttentionMask {
   std::optional<double> before;  ///< The keys that a query sees before its own; absent if all.
   std::optional<double> after;
 
-  /// The area of the band, so a causal mask on n tokens has n * n / 2.
+  /// Returns the area of the band, so a causal mask on n tokens has n * n / 2.
   [[nodiscard]] double pairs(double queries, double keys) const;
-  /// The keys that any query sees.
+  /// Returns how many keys are seen by any query.
   [[nodiscard]] double keys_seen(double queries, double keys) const;
-  /// Such as "causal, window 4096"; empty if all pairs are scored.
+  /// Returns text such as "causal, window 4096", or "" if all pairs are scored.
   [[nodiscard]] std::string text(double queries, double keys) const;
 };
 
-/// FlashAttention's settings, in which a negative side of the window has no limit.
+/// Makes a mask from FlashAttention's settings, in which a negative side of the window has no
+/// limit.
 AttentionMask flash_mask(bool causal, std::int64_t left, std::int64_t right);
 
-/// The mask of an operator that takes a causal flag followed by the two sides of a window, as
+/// Reads the mask of an operator that takes a causal flag followed by the two sides of a window, as
 /// FlashAttention and its ports do. Their positions move between versions, so they are found by
-/// their types. Nothing if they were not recorded, or if chunks or sinks alter the mask.
+/// their types. Returns nothing if they were not recorded, or if chunks or sinks alter the mask.
 std::optional<AttentionMask> find_flash_mask(const Inputs& inputs);
 
 }  // namespace laptime

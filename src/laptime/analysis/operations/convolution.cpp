@@ -1,4 +1,4 @@
-// Convolutions of one to three dimensions, forward and backward.
+// The shapes and cost of convolutions of one to three dimensions, forward and backward.
 #include <array>
 #include <cmath>
 
@@ -8,13 +8,13 @@
 namespace laptime {
 namespace {
 
-/// Positions of inputs. Only a backward operator has a gradient.
+/// The positions of one operator's inputs. Only a backward operator has a gradient.
 struct ConvolutionForm {
   std::string_view name;
   std::size_t input;
   std::size_t weight;
-  /// The other settings follow it. Front ends and back ends order them otherwise, but are described
-  /// by the aten::convolution beside them.
+  /// The other settings follow the stride. Front ends and back ends order them otherwise, but are
+  /// described by the aten::convolution beside them.
   std::size_t stride = kNotGiven;
   std::size_t gradient = kNotGiven;
 };
@@ -59,21 +59,28 @@ class Convolution {
     add_setting(operation, "stride", kStride, 1);
     add_setting(operation, "pad", kPadding, 0);
     add_setting(operation, "dilation", kDilation, 1);
-    const std::optional<Shape> mask = setting(kMask);
-    const bool backward = form_.gradient != kNotGiven;
-    if (backward && (!mask || mask->size() != 3)) return;
-    const bool to_input = backward && (*mask)[0] != 0;
-    const bool to_weight = backward && (*mask)[1] != 0;
-    if (backward && !to_input) add_variant(operation, "no input gradient");
-    if (backward && !to_weight) add_variant(operation, "no weight gradient");
+    double passes = 1;  // in backward, one for each gradient that is computed
+    if (form_.gradient != kNotGiven) {
+      const std::optional<Shape> mask = setting(kMask);
+      if (!mask || mask->size() != 3) return;
+      passes = 2;
+      if ((*mask)[0] == 0) {
+        add_variant(operation, "no input gradient");
+        --passes;
+      }
+      if ((*mask)[1] == 0) {
+        add_variant(operation, "no weight gradient");
+        --passes;
+      }
+    }
 
     const std::optional<double> outputs = output_elements();
     const std::optional<double> size = dtype_size(input_.dtype);
     if (!outputs || !size) return;
-    // Each element of the output (the input, if transposed) meets one filter.
+    // Each element of the output (the input, if transposed) is multiplied with one filter.
     const double filter = product(std::span(weight_.dims).subspan(1));
-    const double passes = backward ? (to_input ? 1.0 : 0.0) + (to_weight ? 1.0 : 0.0) : 1;
-    operation.cost.flops = passes * 2 * filter * (transposed() ? input_.elements() : *outputs);
+    const double positions = transposed() ? input_.elements() : *outputs;
+    operation.cost.flops = passes * 2 * filter * positions;
     operation.cost.bytes = *size * (*outputs + passes * (input_.elements() + weight_.elements()));
   }
 
@@ -87,34 +94,41 @@ class Convolution {
                    std::int64_t usual) const {
     const std::optional<Shape> values = setting(which);
     if (!values || std::ranges::count(*values, usual) == std::ssize(*values)) return;
-    const bool uniform = std::ranges::count(*values, values->front()) == std::ssize(*values);
-    add_variant(operation,
-                name + (" " + shapes_text({uniform ? Shape{values->front()} : *values})));
+    Shape shown = *values;
+    const bool is_uniform = std::ranges::count(shown, shown.front()) == std::ssize(shown);
+    if (is_uniform) shown.resize(1);
+    add_variant(operation, name + (" " + shapes_text({shown})));
   }
 
-  /// A setting along one axis; a single value stands for every axis. NaN if it is unknown.
+  /// Returns a setting along one axis, or NaN if it is unknown. A single value applies to every
+  /// axis.
   [[nodiscard]] double along(Setting which, std::size_t axis) const {
     const std::optional<Shape> values = setting(which);
-    return values ? static_cast<double>((*values)[std::min(axis, values->size() - 1)]) : NAN;
+    if (!values) return NAN;
+    return static_cast<double>((*values)[std::min(axis, values->size() - 1)]);
   }
 
   [[nodiscard]] std::optional<double> output_elements() const {
     if (const auto gradient = inputs_.tensor(form_.gradient)) return gradient->elements();
     const std::size_t rank = input_.dims.size();
     if (rank < 3 || weight_.dims.size() != rank || along(kStride, 0) <= 0) return std::nullopt;
-    const double channels = transposed() ? static_cast<double>(weight_.dims[1]) * along(kGroups, 0)
-                                         : static_cast<double>(weight_.dims[0]);
+    auto channels = static_cast<double>(weight_.dims[0]);
+    if (transposed()) channels = static_cast<double>(weight_.dims[1]) * along(kGroups, 0);
     double elements = static_cast<double>(input_.dims[0]) * channels;
     for (std::size_t axis = 0; axis + 2 < rank; ++axis) {
       const auto size = static_cast<double>(input_.dims[axis + 2]);
-      const double reach =
+      const double dilated_filter =
           along(kDilation, axis) * static_cast<double>(weight_.dims[axis + 2] - 1) + 1;
       const double padding = 2 * along(kPadding, axis);
       const double stride = std::max(along(kStride, axis), 1.0);
-      elements *= transposed() ? (size - 1) * stride - padding + reach + along(kOutputPadding, axis)
-                               : std::floor((size + padding - reach) / stride) + 1;
+      if (transposed()) {
+        elements *= (size - 1) * stride - padding + dilated_filter + along(kOutputPadding, axis);
+      } else {
+        elements *= std::floor((size + padding - dilated_filter) / stride) + 1;
+      }
     }
-    return std::isfinite(elements) && elements >= 0 ? std::optional(elements) : std::nullopt;
+    if (!std::isfinite(elements) || elements < 0) return std::nullopt;
+    return elements;
   }
 
   const ConvolutionForm& form_;

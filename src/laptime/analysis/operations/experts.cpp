@@ -1,6 +1,6 @@
-// Mixtures of experts. A trace has the tokens and how many experts each one chooses, but not which.
-// So the FLOPs are known only where every expert is on this device, and the bytes only where there
-// are tokens enough to reach them all.
+// The shapes and cost of mixtures of experts. A trace has the tokens and how many experts each one
+// chooses, but not which. So the FLOPs are known only if every expert is on this device, and the
+// bytes only if there are enough tokens to reach them all.
 #include <fmt/format.h>
 
 #include <array>
@@ -47,7 +47,7 @@ bool has_every_expert(const ExpertsForm& form, const Inputs& inputs) {
   return true;
 }
 
-/// Both products of a layer: up to the experts' own width, and down again.
+/// Describes both products of a layer: up to the experts' own width, and down again.
 Operation describe_layer(const ExpertsForm& form, const Inputs& inputs) {
   Operation operation{{Category::kGemm, "fused_moe"}};
   const auto tokens = inputs.tensor(kTokenRows);
@@ -81,8 +81,8 @@ Operation describe_layer(const ExpertsForm& form, const Inputs& inputs) {
   return operation;
 }
 
-/// One of the two products, by Marlin. Its integers are the block's size, the choices of each row,
-/// the weights' type, and M, N and K.
+/// Describes one of the two products, as Marlin runs it. Its integers are the block's size, the
+/// choices of each row, the weights' type, and M, N and K.
 Operation describe_marlin_experts(std::string_view name, const Inputs& inputs) {
   enum Integer : std::size_t { kBlock, kTopK, kType, kM, kN, kK };
   constexpr std::size_t kWeights = 2;

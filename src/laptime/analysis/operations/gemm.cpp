@@ -1,4 +1,4 @@
-// Matrix products: plain, batched, scaled and grouped.
+// The shapes and cost of matrix products: plain, batched, scaled and grouped.
 #include <array>
 
 #include "laptime/analysis/operations/families.h"
@@ -43,7 +43,8 @@ std::optional<Shape> product_shape(const Tensor& left_tensor, Shape right) {
   if (left.size() < 2 || left.size() > 3 || right.size() < 2 || right.size() > 3) {
     return std::nullopt;
   }
-  const std::int64_t batch = left.size() == 3 && right.size() == 3 ? left[0] : 1;
+  std::int64_t batch = 1;
+  if (left.size() == 3 && right.size() == 3) batch = left[0];
   const std::int64_t packing = left_tensor.dtype == "fp4x2" ? 2 : 1;
   const auto inner = element_count(std::array{left.back(), packing});
   return Shape{batch, left[left.size() - 2], right.back(), inner.value_or(0)};
@@ -68,14 +69,16 @@ std::optional<Operation> describe_gemm(std::string_view name, const Inputs& inpu
   Operation operation{{Category::kGemm, neutral_name(name)}};
   const auto left = inputs.tensor(form->left);
   const auto right = inputs.tensor(form->left + 1);
-  const auto shape = left && right ? product_shape(*left, right->dims) : std::nullopt;
+  if (!left || !right) return operation;
+  const auto shape = product_shape(*left, right->dims);
   if (!shape) return operation;
   operation.shapes = {*shape};
   operation.dtype = left->dtype;
   operation.layout = layout_text({*left, *right});
 
   double results = product({shape->data(), 3});
-  const auto addend = form->left == 1 ? inputs.tensor(0) : std::nullopt;
+  std::optional<Tensor> addend;
+  if (form->left == 1) addend = inputs.tensor(0);
   operation.cost.flops = 2 * product(*shape) + (addend ? results : 0);
   if (name == "aten::addbmm") results = product({shape->data() + 1, 2});  // it sums the batch
   if (const auto offsets = inputs.tensor(form->offsets)) {
@@ -89,9 +92,11 @@ std::optional<Operation> describe_gemm(std::string_view name, const Inputs& inpu
   const auto left_bytes = left->bytes();
   const auto right_bytes = right->bytes();
   if (left_bytes && right_bytes) {
+    // A product of 8-bit integers is accumulated, and returned, in 32 bits.
     const double result_size = left->dtype == "int8" ? 4 : gemm_result_size(left->dtype);
-    operation.cost.bytes = *left_bytes + *right_bytes + results * result_size +
-                           (addend ? addend->bytes().value_or(0) : 0);
+    double bytes = *left_bytes + *right_bytes + results * result_size;
+    if (addend) bytes += addend->bytes().value_or(0);
+    operation.cost.bytes = bytes;
   }
   return operation;
 }

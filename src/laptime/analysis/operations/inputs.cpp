@@ -3,8 +3,10 @@
 #include "laptime/base/text.h"
 
 namespace laptime {
+
 const Argument* Inputs::find(std::size_t position, ArgumentKind kind) const {
-  return position < size() && arguments_[position].kind == kind ? &arguments_[position] : nullptr;
+  if (position >= size() || arguments_[position].kind != kind) return nullptr;
+  return &arguments_[position];
 }
 
 Shape Inputs::shape(DimsId id) const {
@@ -41,7 +43,8 @@ std::optional<Shape> Inputs::integers(std::size_t position) const {
   Shape numbers;
   for (std::string_view word : split(text, ',')) {
     word = trim(word);
-    if (word == "True" || word == "False") word = word == "True" ? "1" : "0";
+    if (word == "True") word = "1";
+    if (word == "False") word = "0";
     const auto number = parse_number<std::int64_t>(word);
     if (!number) return std::nullopt;
     numbers.push_back(*number);
@@ -51,7 +54,8 @@ std::optional<Shape> Inputs::integers(std::size_t position) const {
 
 std::optional<std::int64_t> Inputs::integer(std::size_t position) const {
   const std::optional<Shape> numbers = integers(position);
-  return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
+  if (!numbers || numbers->size() != 1) return std::nullopt;
+  return numbers->front();
 }
 
 std::optional<bool> Inputs::flag(std::size_t position) const {

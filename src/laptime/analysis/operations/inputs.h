@@ -1,4 +1,4 @@
-// An operator's inputs, by position. Asking for one that is absent gives nothing.
+// An operator's inputs, by position. Asking for one that is absent returns nothing.
 #pragma once
 
 #include "laptime/model/profile/ledger.h"
@@ -14,17 +14,17 @@ class Inputs {
 
   [[nodiscard]] std::size_t size() const { return arguments_.size(); }
   [[nodiscard]] std::optional<Tensor> tensor(std::size_t position) const;
-  /// All tensors, in order, but for those with no dimensions.
+  /// Returns all tensors that have dimensions, in order.
   [[nodiscard]] std::vector<Tensor> tensors() const;
-  /// For a list of tensors: their number, and their elements in all.
+  /// For a list of tensors, returns their number and their total elements.
   [[nodiscard]] std::optional<Shape> list(std::size_t position) const;
 
-  /// A number, or a list of them; True and False are 1 and 0.
+  /// Reads a number, or a list of them; True and False are 1 and 0.
   [[nodiscard]] std::optional<Shape> integers(std::size_t position) const;
   [[nodiscard]] std::optional<std::int64_t> integer(std::size_t position) const;
-  /// Only True or False. With `whole_number`, it tells whether a schema is the expected one.
+  /// Reads only True or False. With `whole_number`, it tells whether a schema is the expected one.
   [[nodiscard]] std::optional<bool> flag(std::size_t position) const;
-  /// Only an integer: no flag, list or float.
+  /// Reads only an integer: no flag, list or float.
   [[nodiscard]] std::optional<std::int64_t> whole_number(std::size_t position) const;
 
  private:

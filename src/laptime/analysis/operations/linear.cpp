@@ -1,5 +1,6 @@
-// Linear layers as servers and their libraries run them: rows times a weight that may be quantised,
-// transposed or shuffled. Its layout varies, so N comes from the number of values that it holds.
+// The shapes and cost of linear layers as servers and their libraries run them: rows times a weight
+// that may be quantised, transposed or shuffled. The weight's layout varies, so N comes from the
+// number of values that it holds.
 #include <array>
 
 #include "laptime/analysis/operations/families.h"
@@ -18,7 +19,7 @@ enum Quantisation {
   kMarlin,         // the same; M, N and K are among the scalars
 };
 
-/// Positions of inputs.
+/// The positions of one operator's inputs.
 struct LinearForm {
   std::string_view name;
   std::size_t rows = 0;
@@ -90,7 +91,7 @@ std::optional<std::int64_t> marlin_columns(const Inputs& inputs, std::int64_t m,
   return std::nullopt;
 }
 
-/// The values that a weight holds; nothing if its type is not known.
+/// Returns how many values a weight holds, or nothing if its type is not known.
 std::optional<std::int64_t> weight_values(const Tensor& weight, Quantisation quantisation) {
   const auto elements = element_count(weight.dims);
   const auto size = dtype_size(weight.dtype);
@@ -99,7 +100,7 @@ std::optional<std::int64_t> weight_values(const Tensor& weight, Quantisation qua
   return element_count(std::array{*elements, static_cast<std::int64_t>(2 * *size)});
 }
 
-/// As (B, M, N, K); nothing unless the operands fit each other.
+/// Returns (B, M, N, K), or nothing unless the operands fit each other.
 std::optional<Shape> linear_shape(const LinearForm& form, const Inputs& inputs, const Tensor& rows,
                                   const Tensor& weight) {
   if (rows.dims.empty() || weight.dims.empty()) return std::nullopt;

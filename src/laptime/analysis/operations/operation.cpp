@@ -42,8 +42,8 @@ constexpr auto kCollectives = std::to_array<Pair>({
     {"allgather", "all_gather"},
     {"alltoall", "all_to_all"},
     {"all2all", "all_to_all"},
-    {"epdispatch",
-     "dispatch"},  // the kernels of these two may have "send" or "reduce" in their names
+    // The kernels of dispatch and combine may have "send" or "reduce" in their names.
+    {"epdispatch", "dispatch"},
     {"a2adispatch", "dispatch"},
     {"epcombine", "combine"},
     {"a2acombine", "combine"},
@@ -58,22 +58,27 @@ constexpr auto kCollectives = std::to_array<Pair>({
     {"scatter", "scatter"},
 });
 
-Category listed_category(std::string_view operation) {
-  static const auto categories = [] {
-    std::map<std::string_view, Category> table;
-    for (const std::string_view line : split(data::operators(), '\n')) {
-      const std::vector<std::string_view> words = split(line, ' ');
-      const auto category = from_name<Category>(words[0]);
-      for (std::size_t i = 1; category && i < words.size(); ++i) {
-        if (!words[i].empty()) table[words[i]] = *category;
-      }
+/// Reads data/operators.txt, in which each line is a category followed by its operations.
+std::map<std::string_view, Category> read_operator_categories() {
+  std::map<std::string_view, Category> table;
+  for (const std::string_view line : split(data::operators(), '\n')) {
+    const std::vector<std::string_view> words = split(line, ' ');
+    const auto category = from_name<Category>(words[0]);
+    if (!category) continue;
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      if (!words[i].empty()) table[words[i]] = *category;
     }
-    return table;
-  }();
+  }
+  return table;
+}
+
+Category listed_category(std::string_view operation) {
+  static const auto categories = read_operator_categories();
   if (const auto found = categories.find(operation); found != categories.end()) {
     return found->second;
   }
-  return operation.starts_with("foreach_") ? Category::kElementwise : Category::kOther;
+  if (operation.starts_with("foreach_")) return Category::kElementwise;
+  return Category::kOther;
 }
 
 bool is_floating_point(std::string_view dtype) {
@@ -81,7 +86,7 @@ bool is_floating_point(std::string_view dtype) {
 }
 
 /// A custom operator may take indices before its data, and may quantise that data for its GEMM.
-void settle_custom_dtype(Operation& operation, const std::vector<Tensor>& tensors,
+void choose_custom_dtype(Operation& operation, const std::vector<Tensor>& tensors,
                          LaunchedKernel kernel) {
   const auto data = std::ranges::find_if(tensors, is_floating_point, &Tensor::dtype);
   if (data != tensors.end()) operation.dtype = data->dtype;
@@ -90,25 +95,25 @@ void settle_custom_dtype(Operation& operation, const std::vector<Tensor>& tensor
   if (named.starts_with("fp8") || named == "fp4") operation.dtype = named;
 }
 
-/// For asking a family whether an operator is its own.
+/// Returns empty inputs, for asking a family whether an operator is its own.
 Inputs no_inputs() {
   static const Symbols none;
   return {none, {}};
 }
 
-/// Whether it runs GEMMs of a known shape among kernels of other kinds.
+/// Returns whether the operator runs GEMMs of a known shape among kernels of other kinds.
 bool wraps_gemm(std::string_view name) {
   return describe_linear(name, no_inputs()) || describe_experts(name, no_inputs());
 }
 
 Operation describe_plain(std::string_view name, const Inputs& inputs, LaunchedKernel kernel) {
-  constexpr std::size_t kMostShapes = 6;
+  constexpr std::size_t kMaxShapes = 6;  // enough to tell calls apart, and short enough to show
   Operation operation;
   operation.operation = neutral_name(name);
   operation.category = listed_category(operation.operation);
   const std::vector<Tensor> tensors = inputs.tensors();
   // Back ends pass a norm's weights and statistics in different orders.
-  const std::size_t shapes = operation.category == Category::kNorm ? 1 : kMostShapes;
+  const std::size_t shapes = operation.category == Category::kNorm ? 1 : kMaxShapes;
   for (const Tensor& tensor : tensors) {
     if (operation.shapes.size() < shapes) operation.shapes.push_back(tensor.dims);
     if (operation.dtype.empty() || operation.dtype == "bool") operation.dtype = tensor.dtype;
@@ -121,7 +126,7 @@ Operation describe_plain(std::string_view name, const Inputs& inputs, LaunchedKe
   }
   operation.layout = layout_text(tensors);
   if (!name.starts_with("aten::") && !name.starts_with("triton_")) {
-    settle_custom_dtype(operation, tensors, kernel);
+    choose_custom_dtype(operation, tensors, kernel);
   }
   if (const auto cost = server_operator_cost(name, inputs)) {
     operation.cost = *cost;
@@ -146,7 +151,8 @@ std::string neutral_name(std::string_view name) {
   while (name.size() > 1 && name.ends_with('_')) name.remove_suffix(1);
   for (const auto* backend : {"native_", "cudnn_", "miopen_", "mkldnn_"}) consume(name, backend);
   const auto* alias = std::ranges::find(kAliases, name, &Pair::first);
-  return std::string(alias == kAliases.end() ? name : alias->second);
+  if (alias != kAliases.end()) name = alias->second;
+  return std::string(name);
 }
 
 std::string collective_name(std::string_view name) {
@@ -177,9 +183,10 @@ bool belongs_to_operator(std::string_view name, Category kernel) {
 Ownership ownership(std::string_view name) {
   if (name == "aten::convolution") return Ownership::kDescribesOwner;
   const Inputs inputs = no_inputs();
-  const bool owns =
-      wraps_gemm(name) || describe_attention(name, inputs) || describe_convolution(name, inputs);
-  return owns ? Ownership::kAllBeneath : Ownership::kOwnKernels;
+  if (wraps_gemm(name) || describe_attention(name, inputs) || describe_convolution(name, inputs)) {
+    return Ownership::kAllBeneath;
+  }
+  return Ownership::kOwnKernels;
 }
 
 }  // namespace laptime

@@ -15,26 +15,31 @@ struct LaunchedKernel {
 /// that a custom operator quantises to.
 Operation describe_operator(std::string_view name, const Inputs& inputs, LaunchedKernel kernel);
 
-/// Whether a kernel belongs on its operator's line. The casts, sorts and activations inside a
-/// library's GEMM or a layer of experts do not: they have no part in its FLOPs.
+/// Returns whether a kernel belongs on its operator's line. The casts, sorts and activations inside
+/// a library's GEMM or a layer of experts do not: they have no part in its FLOPs.
 bool belongs_to_operator(std::string_view name, Category kernel);
 
-/// The backward pass of an attention.
+/// Turns the description of an attention into that of its backward pass.
 Operation as_attention_gradient(Operation forward);
 
-/// Whether an attention back end is made of ordinary operators, each with its own backward node.
+/// Returns whether an attention back end is made of ordinary operators, each with its own backward
+/// node.
 bool is_composite_attention(std::string_view name);
 
-/// "aten::native_layer_norm" and "aten::add_" are "layer_norm" and "add".
+/// Drops what is particular to a back end: "aten::native_layer_norm" becomes "layer_norm", and
+/// "aten::add_" becomes "add".
 std::string neutral_name(std::string_view name);
 
-/// "_allgather_base" and "ncclDevKernel_AllGather_RING_LL" are "all_gather". Empty if not known.
+/// Returns "all_gather" for "_allgather_base" or "ncclDevKernel_AllGather_RING_LL", and "" for a
+/// name that is no known collective.
 std::string collective_name(std::string_view name);
 
+/// Which kernels go on an operator's ledger line.
 enum class Ownership : std::uint8_t {
-  kOwnKernels,
-  kAllBeneath,
-  kDescribesOwner,  ///< The same; and inside such an operator, its inputs are the more exact.
+  kOwnKernels,  ///< The kernels that it launches itself.
+  kAllBeneath,  ///< Also those of the operators that it calls.
+  /// Like kAllBeneath. Inside another such operator, this one's inputs describe the line.
+  kDescribesOwner,
 };
 
 Ownership ownership(std::string_view name);

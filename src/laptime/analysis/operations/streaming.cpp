@@ -13,10 +13,10 @@ struct Operands {
   std::string_view operation;
   const Inputs& inputs;
   std::vector<Tensor> tensors;  // at least one, each of a known type
-  double read;                  // the bytes of them all
+  double read;                  // the bytes of all those tensors
 
   [[nodiscard]] double elements() const { return tensors[0].elements(); }
-  [[nodiscard]] double element_size() const { return *dtype_size(tensors[0].dtype); }
+  [[nodiscard]] double element_size() const { return dtype_size(tensors[0].dtype).value(); }
   [[nodiscard]] double first_bytes() const { return elements() * element_size(); }
 };
 
@@ -33,13 +33,14 @@ Cost elementwise(const Operands& in) {
       const auto extent = static_cast<double>(tensor.dims[tensor.dims.size() - 1 - i]);
       if (extent != 1) extents[i] = extent;
     }
-    size = std::max(size, *dtype_size(tensor.dtype));
+    size = std::max(size, dtype_size(tensor.dtype).value());
   }
   double results = 1;
   for (const double extent : extents) results *= extent;
-  const bool test = is_one_of(in.operation, {"eq", "ne", "lt", "le", "gt", "ge"}) ||
-                    in.operation.starts_with("is") || in.operation.starts_with("logical_");
-  return {results, in.read + results * (test ? 1 : size)};
+  const bool gives_booleans = is_one_of(in.operation, {"eq", "ne", "lt", "le", "gt", "ge"}) ||
+                              in.operation.starts_with("is") ||
+                              in.operation.starts_with("logical_");
+  return {results, in.read + results * (gives_booleans ? 1 : size)};
 }
 
 Cost fill(const Operands& in) {
@@ -47,7 +48,9 @@ Cost fill(const Operands& in) {
 }
 
 Cost copy(const Operands& in) {
-  return {0, in.tensors.size() > 1 ? in.read : in.read + in.first_bytes()};
+  // With two tensors, one of them is the destination.
+  if (in.tensors.size() > 1) return {0, in.read};
+  return {0, in.read + in.first_bytes()};
 }
 
 Cost reduce(const Operands& in) {
@@ -72,29 +75,35 @@ Cost in_and_out(const Operands& in) {
 
 Cost softmax(const Operands& in) {
   const bool widens = in.operation != "safe_softmax" && in.inputs.integer(2) == 1;
-  return {5 * in.elements(), in.read + (widens ? 4 * in.elements() : in.first_bytes())};
+  constexpr double kFlopsPerElement = 5;  // maximum, subtraction, exponential, sum and division
+  constexpr double kFp32Bytes = 4;
+  const double written = widens ? kFp32Bytes * in.elements() : in.first_bytes();
+  return {kFlopsPerElement * in.elements(), in.read + written};
 }
 
 /// Only the rows that the indices name are touched.
 Cost lookup(const Operands& in) {
   const Tensor& table = in.tensors[0];
-  const auto indices = in.inputs.tensor(in.operation == "embedding" ? 1 : 2);
-  std::int64_t axis = in.operation == "embedding" ? 0 : in.inputs.integer(1).value_or(0);
+  const bool is_embedding = in.operation == "embedding";
+  const auto indices = in.inputs.tensor(is_embedding ? 1 : 2);
+  std::int64_t axis = 0;
+  if (!is_embedding) axis = in.inputs.integer(1).value_or(0);
   if (axis < 0) axis += std::ssize(table.dims);
   if (!indices || !indices->bytes() || axis < 0 || axis >= std::ssize(table.dims)) return {};
   const double rows =
       std::max(1.0, static_cast<double>(table.dims[static_cast<std::size_t>(axis)]));
-  const double row = in.operation == "gather" ? 1 : table.elements() / rows;
-  return {0, *indices->bytes() + 2 * indices->elements() * row * in.element_size()};
+  double row = table.elements() / rows;
+  if (in.operation == "gather") row = 1;  // each of its indices names one element
+  return {0, indices->bytes().value() + 2 * indices->elements() * row * in.element_size()};
 }
 
-/// It reads the rows that are named, and writes one for each bag.
+/// Reads the rows that the indices name, and writes one row for each bag.
 Cost embedding_bag(const Operands& in) {
   if (in.tensors.size() < 3) return {};
   const auto width = static_cast<double>(in.tensors[0].dims.back());
   const double rows = in.tensors[1].elements();
-  return {rows * width,
-          *in.tensors[1].bytes() + (rows + in.tensors[2].elements()) * width * in.element_size()};
+  return {rows * width, in.tensors[1].bytes().value() +
+                            (rows + in.tensors[2].elements()) * width * in.element_size()};
 }
 
 Cost upsample(const Operands& in) {
@@ -114,12 +123,13 @@ Cost embedding_backward(const Operands& in) {
 
 Cost nll_loss_backward(const Operands& in) {
   const auto scores = in.inputs.tensor(1);
-  return scores && scores->bytes() ? Cost{0, scores->bytes()} : Cost{};
+  if (!scores || !scores->bytes()) return {};
+  return {0, scores->bytes()};
 }
 
 Cost pool_backward(const Operands& in) {
   if (in.tensors.size() < 2) return {};
-  return {in.tensors[1].elements(), in.read};  // it writes the like of the input, unread
+  return {in.tensors[1].elements(), in.read};  // the input is not read, but as much is written
 }
 
 Cost pool(const Operands& in) {
@@ -130,13 +140,13 @@ Cost pool(const Operands& in) {
   return {in.elements(), in.read + in.read / std::max(1.0, product(*stride))};
 }
 
-struct Model {
+struct CostModel {
   std::string_view name;
   Cost (*cost)(const Operands&);
 };
 
 // Elementwise operators and reductions that are not here have their category's model.
-constexpr auto kModels = std::to_array<Model>({
+constexpr auto kCostModels = std::to_array<CostModel>({
     {"fill", fill},
     {"zero", fill},
     {"normal", fill},
@@ -202,16 +212,22 @@ Cost over_lists(std::string_view operation, const Inputs& inputs,
   };
   if (operation == "cat") return cost(0, 2);
   // These read the parameter, its gradient and their state, and write all but the gradient.
-  if (operation.starts_with("fused_adam")) return cost(14, inputs.list(4) ? 9 : 7);
+  if (operation.starts_with("fused_adam")) {
+    if (inputs.list(4)) return cost(14, 9);  // with AMSGrad's maximum
+    return cost(14, 7);
+  }
   if (operation == "fused_sgd" || operation == "fused_adagrad") {
-    return cost(5, inputs.list(2) ? 5 : 3);
+    if (inputs.list(2)) return cost(5, 5);  // with momentum, or Adagrad's sums
+    return cost(5, 3);
   }
   if (operation == "foreach_norm") return cost(2, 1);
   if (operation == "foreach_zero") return cost(0, 1);
   if (operation == "foreach_copy") return cost(0, 2);
   if (!operation.starts_with("foreach_")) return {};
   double lists = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) lists += inputs.list(i) ? 1 : 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs.list(i)) ++lists;
+  }
   return cost(1, lists + 1);
 }
 
@@ -223,16 +239,18 @@ Cost streaming_cost(const Signature& signature, const Inputs& inputs,
   if (inputs.list(0)) return over_lists(operation, inputs, element_size);
   Operands in{operation, inputs, inputs.tensors(), 0};
   for (const Tensor& tensor : in.tensors) {
-    if (!tensor.bytes()) return {};
-    in.read += *tensor.bytes();
+    const std::optional<double> bytes = tensor.bytes();
+    if (!bytes) return {};
+    in.read += *bytes;
   }
   if (in.tensors.empty()) return {};
   // Inductor passes a kernel its outputs too, but its arithmetic is not recorded.
   if (operation.starts_with("triton_")) return {std::nullopt, in.read};
-  if (const Model* model = find_named(kModels, operation)) return model->cost(in);
+  if (const CostModel* model = find_named(kCostModels, operation)) return model->cost(in);
   if (depends_on_values(operation)) return {};
   if (signature.category == Category::kElementwise) return elementwise(in);
-  return signature.category == Category::kReduction ? reduce(in) : Cost{};
+  if (signature.category == Category::kReduction) return reduce(in);
+  return {};
 }
 
 }  // namespace laptime

@@ -8,16 +8,17 @@
 
 namespace laptime {
 
-/// They are on the operator that launched the kernel, or on the kernel. A batch, such as the send
-/// and the receive of ring attention, is one bare kernel after operators that launched nothing.
+/// The arguments are on the operator that launched the kernel, or on the kernel itself. A batch,
+/// such as the send and the receive of ring attention, is one kernel without arguments, which
+/// follows operators that have them but launched nothing.
 class CollectiveArguments {
  public:
   CollectiveArguments(const Trace& trace, std::span<const Category> categories, const Links& links,
                       const Nesting<Operator>& operators);
 
-  /// An id for `operator[]`; 0 if nothing is known.
+  /// Returns an id for `operator[]`; 0 if nothing is known.
   [[nodiscard]] CollectiveId of_work(Row work) const;
-  /// One for each operation in the kernel.
+  /// Returns the arguments of each operation in the kernel.
   std::span<const Collective> operator[](CollectiveId id) const { return batches_[id]; }
 
  private:
@@ -25,7 +26,7 @@ class CollectiveArguments {
   std::map<Row, CollectiveId> by_work_;
 };
 
-/// The kernel's operations as one. Sends count as input, and receives as output.
+/// The operations of one kernel, added up. Sends count as input, and receives as output.
 struct BatchTotals {
   std::string operation;  ///< Empty if unknown.
   std::optional<std::int64_t> elements;
@@ -37,7 +38,7 @@ struct BatchTotals {
 
 BatchTotals batch_totals(const Trace& trace, std::span<const Collective> batch);
 
-/// The size of a buffer, unless its type or count is unknown.
+/// Returns the size of a buffer, unless its type or count is unknown.
 std::optional<std::int64_t> buffer_bytes(std::int64_t elements, std::string_view dtype);
 
 }  // namespace laptime

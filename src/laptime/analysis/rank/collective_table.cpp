@@ -7,7 +7,7 @@
 namespace laptime {
 namespace {
 
-/// "ncclDevKernel_AllGather_RING_LL(...)" is "ring LL".
+/// Reads the algorithm from a kernel's name: "ring LL" for "ncclDevKernel_AllGather_RING_LL(...)".
 std::string algorithm_in(std::string_view kernel) {
   using Word = std::pair<std::string_view, const char*>;
   constexpr auto kWords = std::to_array<Word>({{"RING", "ring"},
@@ -39,7 +39,8 @@ ProcessGroup group_of(const Trace& trace, const Collective& collective) {
   return group;
 }
 
-/// Rows of device work, in the order of their launches; or, in a trace with none, of operators.
+/// Rows of device work with their launch times, sorted. In a trace with no device work, they are
+/// rows of operators with their starts.
 using Starts = std::vector<std::pair<Nanos, Row>>;
 
 Starts::const_iterator first_after(const Starts& starts, Nanos time) {
@@ -48,7 +49,7 @@ Starts::const_iterator first_after(const Starts& starts, Nanos time) {
 
 class TableBuilder {
  public:
-  explicit TableBuilder(const RankFacts& rank)
+  explicit TableBuilder(const TracedRank& rank)
       : rank_(rank),
         trace_(rank.trace),
         describer_(rank.trace, rank.collectives),
@@ -68,9 +69,9 @@ class TableBuilder {
       const Work& work = trace_.work[row];
       const Context context = rank_.context_of(row);
       const Nanos launched = rank_.links.launched[row];
-      const bool feeds = context.phase == Phase::kForward && forward_follows(launched);
-      add({describer_.facts(row, Category::kComm, rank_.launch_of(row), context), context.scope,
-           index_of(work.device), feeds},
+      const bool feeds_forward = context.phase == Phase::kForward && forward_follows(launched);
+      add({describer_.key_of(row, Category::kComm, rank_.launch_of(row), context), context.scope,
+           index_of(work.device), feeds_forward},
           work, launched);
       if (work.sequence >= 0) table_.calls.back().sequence = work.sequence;
     }
@@ -94,11 +95,13 @@ class TableBuilder {
         operators_named([&](StringId name) { return trace_.text(name).starts_with("c10d::"); });
     for (const Annotation* span : spans) {
       const auto after = first_after(callers, span->start);
-      const bool feeds = after != callers.begin() &&
-                         phase_of(after[-1].second) == Phase::kForward &&
-                         forward_follows(after[-1].first);
-      add({host_collective_facts(*span), rank_.host.scopes().at(span->lane, span->start), 0, feeds},
-          *span, span->start);
+      bool feeds_forward = false;
+      if (after != callers.begin()) {
+        const auto [called, caller] = *std::prev(after);
+        feeds_forward = phase_of(caller) == Phase::kForward && forward_follows(called);
+      }
+      const ScopeId scope = rank_.host.scopes().at(span->lane, span->start);
+      add({host_collective_key(*span), scope, 0, feeds_forward}, *span, span->start);
     }
   }
 
@@ -113,8 +116,9 @@ class TableBuilder {
   }
 
  private:
-  /// Its facts, scope and ledger, and whether it feeds the forward pass.
-  using KindKey = std::tuple<WorkFacts, ScopeId, std::size_t, bool>;
+  /// What tells kinds of collective apart: the work, its scope, its ledger, and whether it feeds
+  /// the forward pass.
+  using KindKey = std::tuple<WorkKey, ScopeId, std::size_t, bool>;
 
   [[nodiscard]] Starts operators_named(const std::function<bool(StringId)>& wanted) const {
     std::map<StringId, bool> answers;
@@ -130,10 +134,12 @@ class TableBuilder {
   }
 
   [[nodiscard]] Phase phase_of(Row row) const {
-    return (trace_.work.empty() ? rank_.host.of_operator(row) : rank_.context_of(row)).phase;
+    if (trace_.work.empty()) return rank_.host.of_operator(row).phase;
+    return rank_.context_of(row).phase;
   }
 
-  /// Inferred steps may begin anywhere in the loop, so only marked ones have such an end.
+  /// Finds the last backward matrix work of each step. Inferred steps may begin anywhere in the
+  /// loop, so only marked steps have such an end.
   void find_backward_ends() {
     if (rank_.steps.markers.source != StepSource::kMarkers) return;
     for (const auto& [time, row] : matrix_work_) {
@@ -142,37 +148,37 @@ class TableBuilder {
     }
   }
 
-  /// An optimiser that is not annotated, such as Muon, has matrix work that looks like a forward
-  /// pass. But it comes after the backward pass, and so do the reductions of gradients.
+  /// Returns whether the next matrix work in the step is part of the forward pass. An optimiser
+  /// that is not annotated, such as Muon, has matrix work that looks like a forward pass. But it
+  /// comes after the backward pass, and so do the reductions of gradients.
   [[nodiscard]] bool forward_follows(Nanos launched) const {
     const auto next = first_after(matrix_work_, launched);
     const auto step = rank_.steps.at(launched);
     if (next == matrix_work_.end() || rank_.steps.at(next->first) != step) return false;
-    if (next != matrix_work_.begin() && rank_.steps.at(next[-1].first) == step &&
-        phase_of(next[-1].second) == Phase::kBackward) {
-      return false;
+    if (next != matrix_work_.begin()) {
+      const auto [time, previous] = *std::prev(next);
+      if (rank_.steps.at(time) == step && phase_of(previous) == Phase::kBackward) return false;
     }
-    const auto backward_end = step ? backward_ends_.find(*step) : backward_ends_.end();
-    return phase_of(next->second) == Phase::kForward &&
-           (backward_end == backward_ends_.end() || launched < backward_end->second);
+    if (step && backward_ends_.contains(*step) && launched >= backward_ends_.at(*step))
+      return false;
+    return phase_of(next->second) == Phase::kForward;
   }
 
   [[nodiscard]] CollectiveKind describe(const KindKey& key) const {
-    const auto& [facts, scope, ledger, feeds_forward] = key;
-    const std::span<const Collective> batch = rank_.collectives[facts.collective];
+    const auto& [work_key, scope, ledger, feeds_forward] = key;
+    const std::span<const Collective> batch = rank_.collectives[work_key.collective];
     BatchTotals totals = batch_totals(trace_, batch);
-    const LineKey line{describer_.describe(facts), facts.phase, rank_.host.scopes().path(scope)};
+    const LineKey line{describer_.describe(work_key), work_key.phase,
+                       rank_.host.scopes().path(scope)};
     if (!totals.bytes_in && !line.shapes.empty()) {
       totals.bytes_in = buffer_bytes(line.shapes[0][0], line.dtype);
     }
-    return {ledger,
-            line,
-            batch.empty() ? ProcessGroup{} : group_of(trace_, batch[0]),
-            totals.bytes_in,
-            totals.bytes_out,
-            algorithm_in(trace_.text(facts.name)),
-            totals.sends_to,
-            totals.receives_from,
+    ProcessGroup group;
+    if (!batch.empty()) group = group_of(trace_, batch[0]);
+    return {ledger,           line,
+            std::move(group), totals.bytes_in,
+            totals.bytes_out, algorithm_in(trace_.text(work_key.name)),
+            totals.sends_to,  totals.receives_from,
             feeds_forward};
   }
 
@@ -189,7 +195,7 @@ class TableBuilder {
     times_[ledger].push_back(time);
   }
 
-  const RankFacts& rank_;
+  const TracedRank& rank_;
   const Trace& trace_;
   WorkDescriber describer_;
   std::vector<Windows> compute_;              // by ledger
@@ -202,7 +208,7 @@ class TableBuilder {
 
 }  // namespace
 
-std::vector<Row> collective_rows(const RankFacts& rank) {
+std::vector<Row> collective_rows(const TracedRank& rank) {
   std::vector<Row> rows;
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
     if (rank.categories[row] == Category::kComm) rows.push_back(row);
@@ -211,7 +217,7 @@ std::vector<Row> collective_rows(const RankFacts& rank) {
   return rows;
 }
 
-CollectiveTable collective_table(const RankFacts& rank) {
+CollectiveTable collective_table(const TracedRank& rank) {
   const std::vector<Row> rows = collective_rows(rank);
   if (rows.empty() && !rank.trace.work.empty()) return {};
   TableBuilder builder(rank);

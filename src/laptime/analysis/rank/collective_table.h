@@ -1,15 +1,15 @@
 // Lists a rank's collectives.
 #pragma once
 
-#include "laptime/analysis/rank/rank_facts.h"
+#include "laptime/analysis/rank/traced_rank.h"
 #include "laptime/model/profile/collectives.h"
 
 namespace laptime {
 
-/// The rows of the work that is communication, in the order of the table's calls.
-std::vector<Row> collective_rows(const RankFacts& rank);
+/// Returns the rows of the work that is communication, in the order of the table's calls.
+std::vector<Row> collective_rows(const TracedRank& rank);
 
-/// With no device work, it lists the collectives that the host ran.
-CollectiveTable collective_table(const RankFacts& rank);
+/// For a trace with no device work, the table lists the collectives that the host ran.
+CollectiveTable collective_table(const TracedRank& rank);
 
 }  // namespace laptime

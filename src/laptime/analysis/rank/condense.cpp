@@ -1,5 +1,6 @@
-// Each point carries the longest paths to it from the nodes that are kept. Most points only pass
-// them on, a little longer; a point becomes a node where something outside the rank needs it.
+// The points are visited in order. Each carries the longest paths to it from the nodes that have
+// been kept. Most points only pass those paths on, a little longer. A point is kept as a node if it
+// is a collective or a step boundary, if critical paths fork at it, or if it has too many paths.
 #include "laptime/analysis/rank/condense.h"
 
 #include "laptime/analysis/rank/collective_table.h"
@@ -10,27 +11,30 @@ namespace laptime {
 namespace {
 
 // A point that follows from more nodes than this becomes one, so that no list grows long.
-constexpr std::size_t kMostEdges = 4;
+constexpr std::size_t kMaxEdges = 4;
 
 /// The longest paths to a point, from each of a few nodes.
 struct Paths {
-  std::array<GraphEdge, 2 * kMostEdges> edges;
+  std::array<GraphEdge, 2 * kMaxEdges> edges;
   std::size_t size = 0;
 
   std::span<GraphEdge> all() { return {edges.data(), size}; }
 
-  void add(const GraphEdge& more) {
-    auto* const same = std::find_if(edges.data(), edges.data() + size,
-                                    [&](auto& edge) { return edge.from == more.from; });
-    if (same == edges.data() + size) return void(edges.at(size++) = more);
-    same->length = std::max(same->length, more.length);
-    same->without_host = std::max(same->without_host, more.without_host);
+  void add(const GraphEdge& path) {
+    for (GraphEdge& known : all()) {
+      if (known.from != path.from) continue;
+      known.length = std::max(known.length, path.length);
+      known.without_host = std::max(known.without_host, path.without_host);
+      return;
+    }
+    edges.at(size) = path;
+    ++size;
   }
 };
 
 class Condenser {
  public:
-  explicit Condenser(const RankFacts& rank)
+  explicit Condenser(const TracedRank& rank)
       : rank_(rank),
         steady_(rank.steps.steady_windows()),
         points_(dependencies(rank)),
@@ -46,8 +50,8 @@ class Condenser {
     for (Row row = 0; row < points_.size(); ++row) {
       const Point& point = points_[row];
       find_paths(point, paths);
-      if (row == 0 || point.role != NodeKind::kPlain || states_[row].holds > 1 ||
-          paths.size > kMostEdges) {
+      if (row == 0 || point.role != NodeKind::kPlain || states_[row].critical_successors > 1 ||
+          paths.size > kMaxEdges) {
         keep(row, paths);
       } else if (states_[row].uses > 0) {
         states_[row].place = store(paths);
@@ -57,16 +61,18 @@ class Condenser {
   }
 
  private:
-  /// There are several for each kernel, so they are small.
+  /// There are several points for each kernel, so their state is kept small.
   struct State {
-    std::uint32_t place = 0;  // of its node; or else of its paths, until their last use
-    std::uint32_t uses : 29 = 0;
-    std::uint32_t holds : 2 = 0;  // how many critical paths fork here, up to 2
+    /// The index of the point's node; for a point that is no node, its slot in `stored_`.
+    std::uint32_t place = 0;
+    std::uint32_t uses : 29 = 0;  // how many later points have yet to take its paths
+    std::uint32_t critical_successors : 2 =
+        0;  // how many critical paths lead back to it, counted up to 2
     bool is_node : 1 = false;
   };
 
   [[nodiscard]] bool may_be_critical(Row row) const {
-    return points_[row].role != NodeKind::kPlain || states_[row].holds > 0;
+    return points_[row].role != NodeKind::kPlain || states_[row].critical_successors > 0;
   }
 
   void count_uses() {
@@ -74,18 +80,19 @@ class Condenser {
       for (const Row earlier : points_[row].after) {
         if (earlier != kNoRow) ++states_[earlier].uses;
       }
-      State& holder = states_[points_[row].after[0]];
-      if (may_be_critical(row) && holder.holds < 2) ++holder.holds;
+      State& latest = states_[points_[row].after[0]];
+      if (may_be_critical(row) && latest.critical_successors < 2) ++latest.critical_successors;
     }
   }
 
+  /// Stores a point's paths until their last use, and returns their slot.
   std::uint32_t store(Paths& paths) {
-    if (free_.empty()) {
-      free_.push_back(static_cast<std::uint32_t>(stored_.size()));
+    if (free_slots_.empty()) {
+      free_slots_.push_back(static_cast<std::uint32_t>(stored_.size()));
       stored_.emplace_back();
     }
-    const std::uint32_t place = free_.back();
-    free_.pop_back();
+    const std::uint32_t place = free_slots_.back();
+    free_slots_.pop_back();
     stored_[place].clear();
     for (const GraphEdge& edge : paths.all()) stored_[place].push_back(edge);
     return place;
@@ -94,10 +101,13 @@ class Condenser {
   void take_paths(Row row, Paths& paths) {
     if (row == kNoRow) return;
     State& state = states_[row];
-    if (state.is_node) return paths.add({.from = state.place});
+    if (state.is_node) {
+      paths.add({.from = state.place});
+      return;
+    }
     for (const GraphEdge& edge : stored_[state.place]) paths.add(edge);
-    state.uses = (state.uses - 1U) % (1U << 29U);
-    if (state.uses == 0) free_.push_back(state.place);
+    state.uses = (state.uses - 1U) % (1U << 29U);  // the modulus is the bit field's width
+    if (state.uses == 0) free_slots_.push_back(state.place);
   }
 
   void find_paths(const Point& point, Paths& paths) {
@@ -124,11 +134,13 @@ class Condenser {
     if (point.role == NodeKind::kArrival || point.role == NodeKind::kDeparture) {
       index = calls_.at(point.subject);
     }
-    const std::uint32_t held_by = row > 0 && may_be_critical(row) ? trace_back(row) : 0;
+    std::uint32_t held_by = 0;
+    if (row > 0 && may_be_critical(row)) held_by = trace_back(row);
     graph_.nodes.push_back({point.time - rank_.capture.start, point.role, index, held_by});
   }
 
-  /// Records how the time since the node that held `row` was spent, and returns that node.
+  /// Follows the latest predecessors of `row` back to a node, records how the time in between was
+  /// spent, and returns that node.
   std::uint32_t trace_back(Row row) {
     const std::uint32_t node = states_[row].place;
     std::map<std::uint32_t, Nanos> times;
@@ -150,10 +162,13 @@ class Condenser {
     };
     const Scopes& scopes = rank_.host.scopes();
     const std::optional<LaneId> lane = rank_.host.main_lane();
-    if (point.delay == PathKind::kHost && lane) return scopes.split(*lane, delay, add);
-    const bool of_work = point.subject != kNoRow && point.role != NodeKind::kBoundary;
-    add(delay, of_work ? rank_.host.scope_of_work(point.subject, rank_.links.launch[point.subject])
-                       : ScopeId{});
+    if (point.delay == PathKind::kHost && lane) {
+      scopes.split(*lane, delay, add);
+    } else if (point.subject != kNoRow && point.role != NodeKind::kBoundary) {
+      add(delay, rank_.host.scope_of_work(point.subject, rank_.links.launch[point.subject]));
+    } else {
+      add(delay, ScopeId{});
+    }
   }
 
   std::uint32_t activity(PathKind kind, ScopeId scope) {
@@ -163,21 +178,22 @@ class Condenser {
     return known->second;
   }
 
-  const RankFacts& rank_;
+  const TracedRank& rank_;
   Windows steady_;
   std::vector<Point> points_;
   std::vector<State> states_;
   std::vector<std::vector<GraphEdge>> stored_;
-  std::vector<std::uint32_t> free_;     // places in that
-  std::map<Row, std::uint32_t> calls_;  // of collectives, by work
+  std::vector<std::uint32_t> free_slots_;  // slots of stored_ that can be reused
+  std::map<Row, std::uint32_t> calls_;     // the index of each collective's call, by work
   std::map<std::pair<PathKind, ScopeId>, std::uint32_t> activities_;
   Graph graph_;
 };
 
 }  // namespace
 
-Graph condensed_graph(const RankFacts& rank) {
-  return rank.trace.work.empty() ? Graph{} : Condenser(rank).condense();
+Graph condensed_graph(const TracedRank& rank) {
+  if (rank.trace.work.empty()) return {};
+  return Condenser(rank).condense();
 }
 
 }  // namespace laptime

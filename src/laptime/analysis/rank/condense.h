@@ -1,12 +1,12 @@
-// Cuts a rank's dependencies down to a Graph that is small enough to keep.
+// Reduces a rank's dependencies to a Graph that is small enough to store in a profile.
 #pragma once
 
-#include "laptime/analysis/rank/rank_facts.h"
+#include "laptime/analysis/rank/traced_rank.h"
 #include "laptime/model/profile/graph.h"
 
 namespace laptime {
 
-/// Longest paths between collectives and step boundaries are kept exactly.
-Graph condensed_graph(const RankFacts& rank);
+/// The longest paths between collectives and step boundaries are kept exactly.
+Graph condensed_graph(const TracedRank& rank);
 
 }  // namespace laptime

@@ -1,3 +1,5 @@
+// Sweeps through the host's events and the device's work in order of time. Each adds points that
+// come after the latest point of the host, of the work's stream, or of work that it waited for.
 #include "laptime/analysis/rank/dependencies.h"
 
 #include <numeric>
@@ -9,42 +11,48 @@ namespace {
 
 // With this many launches outstanding, the next one may block until the device makes room.
 constexpr std::int64_t kFullQueue = 512;
-constexpr std::ptrdiff_t kMostHoldersTried = 32;
-// Of the time since its last launch, a host that was waiting has no more than this left afterwards.
-constexpr double kMostShareAfterWait = 0.15;
+// The work that ended a wait is among the last few to finish. The limit keeps the search quick.
+constexpr std::ptrdiff_t kMaxAwaitedCandidates = 32;
+// A host that was waiting reaches its step's marker soon after the work ends: within this share of
+// the time since its last launch.
+constexpr double kMaxShareAfterWait = 0.15;
+// Work adds a start and an end, and at most a few points for its launch and its waits.
+constexpr std::size_t kPointsPerWork = 6;
 
-/// On the host. Where times are equal they are taken in this order, and before work.
-enum class HappeningKind : std::uint8_t { kUnblock, kMarker, kLaunch };
+/// Host events with equal times are taken in this order, and before any device work.
+enum class HostEventKind : std::uint8_t { kUnblock, kMarker, kLaunch };
 
-struct Happening {
+struct HostEvent {
   Nanos time;
   Row row;
-  HappeningKind kind;
+  HostEventKind kind;
 };
 
-/// Without marked steps the last boundary is the capture's end, which the host may never have seen.
-/// Threads that launch nothing, such as one that polls, hold nothing up.
-Nanos last_host_time(const RankFacts& rank) {
+/// Returns the last time at which a thread that launches work or marks steps did anything. Without
+/// marked steps, the last boundary is the capture's end, which the host may never have seen.
+/// Threads that launch nothing, such as one that polls, delay nothing.
+Nanos last_host_time(const TracedRank& rank) {
   const Trace& trace = rank.trace;
-  std::vector<bool> drives(trace.symbols->lanes.size());
+  std::vector<bool> drives_device(trace.symbols->lanes.size());
   for (Row row = 0; row < trace.calls.size(); ++row) {
-    if (rank.links.has_work[row]) drives[index_of(trace.calls[row].lane)] = true;
+    if (rank.links.has_work[row]) drives_device[index_of(trace.calls[row].lane)] = true;
   }
-  if (const auto marking = rank.steps.markers.lane) drives[index_of(*marking)] = true;
+  if (const auto marking = rank.steps.markers.lane) drives_device[index_of(*marking)] = true;
   Nanos last = kEarliestTime;
   for_each_table([&](auto table) {
-    if constexpr (!std::is_same_v<decltype(table), decltype(&Trace::work)>) {
+    constexpr bool kIsDeviceWork = std::is_same_v<decltype(table), decltype(&Trace::work)>;
+    if constexpr (!kIsDeviceWork) {
       for (const Span& span : trace.*table) {
-        if (drives[index_of(span.lane)]) last = std::max(last, span.end);
+        if (drives_device[index_of(span.lane)]) last = std::max(last, span.end);
       }
     }
   });
   return last;
 }
 
-class Weaver {
+class DependencyBuilder {
  public:
-  explicit Weaver(const RankFacts& rank)
+  explicit DependencyBuilder(const TracedRank& rank)
       : rank_(rank),
         trace_(rank.trace),
         host_end_(last_host_time(rank)),
@@ -53,44 +61,44 @@ class Weaver {
         ends_(trace_.work.size(), kNoRow),
         streams_(trace_.symbols->lanes.size(), kNoRow),
         by_end_(trace_.work.size()) {
-    points_.reserve(6 * trace_.work.size());  // pages that go unused cost nothing
+    points_.reserve(kPointsPerWork * trace_.work.size());  // pages that go unused cost nothing
     points_.push_back({rank.capture.start});
     std::iota(by_end_.begin(), by_end_.end(), 0);
     put_in_order(by_end_, [&](Row row) { return trace_.work[row].end; });
   }
 
-  std::vector<Point> weave() && {
+  std::vector<Point> build() && {
     Row work = 0;
-    for (const auto& [time, row, kind] : happenings()) {
-      while (work < trace_.work.size() && trace_.work[work].start < time) run(work++);
+    for (const auto& [time, row, kind] : host_events()) {
+      while (work < trace_.work.size() && trace_.work[work].start < time) add_work(work++);
       switch (kind) {
-        case HappeningKind::kUnblock: unblock(trace_.calls[row]); break;
-        case HappeningKind::kMarker: mark(time); break;
-        case HappeningKind::kLaunch: launch(row); break;
+        case HostEventKind::kUnblock: unblock(trace_.calls[row]); break;
+        case HostEventKind::kMarker: add_marker(time); break;
+        case HostEventKind::kLaunch: add_launch(row); break;
       }
     }
-    while (work < trace_.work.size()) run(work++);
+    while (work < trace_.work.size()) add_work(work++);
     add_boundaries();
     return std::move(points_);
   }
 
  private:
-  [[nodiscard]] std::vector<Happening> happenings() const {
-    std::vector<Happening> all;
+  [[nodiscard]] std::vector<HostEvent> host_events() const {
+    std::vector<HostEvent> all;
     all.reserve(trace_.calls.size() + rank_.steps.markers.times.size());
     for (Row row = 0; row < trace_.calls.size(); ++row) {
       if (rank_.links.has_work[row]) {
-        all.push_back({trace_.calls[row].start, row, HappeningKind::kLaunch});
+        all.push_back({trace_.calls[row].start, row, HostEventKind::kLaunch});
       }
     }
-    const auto order = [](const Happening& one) { return std::pair(one.time.count(), one.kind); };
+    const auto order = [](const HostEvent& one) { return std::pair(one.time.count(), one.kind); };
     put_in_order(all, order);
-    std::vector<Happening> rest;
-    for (const IdlePiece& blocker : rank_.activity.blockers()) {
-      rest.push_back({blocker.end, blocker.call, HappeningKind::kUnblock});
+    std::vector<HostEvent> rest;
+    for (const IdlePiece& blocking_call : rank_.activity.blocking_calls()) {
+      rest.push_back({blocking_call.end, blocking_call.call, HostEventKind::kUnblock});
     }
     for (const Nanos time : rank_.steps.markers.times) {
-      rest.push_back({time, kNoRow, HappeningKind::kMarker});
+      rest.push_back({time, kNoRow, HostEventKind::kMarker});
     }
     put_in_order(rest, order);
     std::ranges::inplace_merge(all, all.insert(all.end(), rest.begin(), rest.end()), {}, order);
@@ -99,7 +107,7 @@ class Weaver {
 
   [[nodiscard]] Nanos time_of(Row point) const { return points_[point].time; }
 
-  /// No earlier than `first` and `second`, of which one may be absent.
+  /// Adds a point at `time`, but no earlier than `first` and `second`. One of those may be kNoRow.
   Row add(Nanos time, PathKind delay, Row first, Row second = kNoRow, Row work = kNoRow) {
     if (first == kNoRow || (second != kNoRow && time_of(second) > time_of(first))) {
       std::swap(first, second);
@@ -108,24 +116,27 @@ class Weaver {
     return static_cast<Row>(points_.size() - 1);
   }
 
+  /// Returns a point that comes as soon as both have. Either may be kNoRow.
   Row join(Row first, Row second) {
     if (first == kNoRow || second == kNoRow) return std::min(first, second);
     return add(kEarliestTime, PathKind::kQueue, first, second);
   }
 
-  /// Without runtime calls there is no telling when the host was waiting, so it is left out.
+  /// Advances the host to `time`, and returns its point. Without runtime calls there is no telling
+  /// when the host was waiting, so it stays at the start.
   Row host_at(Nanos time) {
     if (!trace_.calls.empty() && time > time_of(host_)) host_ = add(time, PathKind::kHost, host_);
     return host_;
   }
 
-  /// The end of the last work to finish within `wait`, of that launched by `launched`.
-  Row holder(Interval wait, Nanos launched) {
+  /// Returns the end of the last work to finish within `wait`, among the work that had been
+  /// launched by `launched`. Returns kNoRow if there is none.
+  Row awaited_work(Interval wait, Nanos launched) {
     if (wait.empty()) return kNoRow;
-    ended_ =
-        upper_bound_near(by_end_, ended_, wait.end, [&](Row row) { return trace_.work[row].end; });
-    const auto last = by_end_.begin() + static_cast<std::ptrdiff_t>(ended_);
-    for (auto it = last; it != by_end_.begin() && last - it < kMostHoldersTried;) {
+    search_hint_ = upper_bound_near(by_end_, search_hint_, wait.end,
+                                    [&](Row row) { return trace_.work[row].end; });
+    const auto last = by_end_.begin() + static_cast<std::ptrdiff_t>(search_hint_);
+    for (auto it = last; it != by_end_.begin() && last - it < kMaxAwaitedCandidates;) {
       const Row row = *--it;
       if (trace_.work[row].end <= wait.start) break;
       if (rank_.links.launched[row] <= launched && ends_[row] != kNoRow) return ends_[row];
@@ -133,62 +144,68 @@ class Weaver {
     return kNoRow;
   }
 
+  /// Makes the host wait for any work that finished during a blocking call.
   void unblock(const Call& call) {
-    const Row held = holder({std::max(call.start, time_of(host_)), call.end}, call.start);
-    if (held != kNoRow) host_ = join(host_at(call.start), held);
+    const Row awaited = awaited_work({std::max(call.start, time_of(host_)), call.end}, call.start);
+    if (awaited != kNoRow) host_ = join(host_at(call.start), awaited);
   }
 
-  /// A trace with no blocking call may hide waits that poll. The sign of one is a step that ends
-  /// just after the work that it launched.
-  void mark(Nanos time) {
-    const Nanos silence = time - time_of(host_);
-    if (rank_.activity.blockers().empty() && rank_.steps.markers.source == StepSource::kMarkers &&
-        !trace_.calls.empty() && outstanding_ == 0) {
-      const Nanos margin = to_nanos(kMostShareAfterWait * to_double(silence));
-      host_ = join(host_, holder({time - margin, time}, time_of(host_)));
+  /// A trace with no blocking call may hide waits that poll. The sign of such a wait is a step that
+  /// ends just after the work that it launched.
+  void add_marker(Nanos time) {
+    const Nanos since_last_launch = time - time_of(host_);
+    if (rank_.activity.blocking_calls().empty() &&
+        rank_.steps.markers.source == StepSource::kMarkers && !trace_.calls.empty() &&
+        outstanding_ == 0) {
+      const Nanos margin = to_nanos(kMaxShareAfterWait * to_double(since_last_launch));
+      host_ = join(host_, awaited_work({time - margin, time}, time_of(host_)));
     }
     markers_.push_back(host_at(std::min(time, host_end_)));
   }
 
-  void launch(Row call) {
+  void add_launch(Row call) {
     if (outstanding_ >= kFullQueue) unblock(trace_.calls[last_launch_]);
     launches_[call] = host_at(trace_.calls[call].start);
     last_launch_ = call;
     if (!started_[call]) ++outstanding_;
   }
 
-  /// The points after which nothing that is seen holds `row` back. One may be absent.
-  std::array<Row, 2> ready(Row row) {
+  /// Returns the points that the start of some work had to wait for. One of them may be kNoRow.
+  std::array<Row, 2> prerequisites(Row row) {
+    constexpr Row kCaptureStart = 0;
     const Work& work = trace_.work[row];
     const Row call = rank_.links.launch[row];
     const Row previous = streams_[index_of(work.lane)];
-    const Nanos free = time_of(previous == kNoRow ? 0 : previous);
-    Row launched = call == kNoRow ? kNoRow : launches_[call];
-    if (call != kNoRow && !started_[call]) {
+    const Nanos stream_free = time_of(previous == kNoRow ? kCaptureStart : previous);
+    Row launched = kNoRow;
+    if (call != kNoRow) {
+      launched = launches_[call];
+      if (!started_[call] && launched != kNoRow) --outstanding_;
       started_[call] = true;
-      if (launched != kNoRow) --outstanding_;
     }
-    Nanos waiting_since = free;
+    Nanos waiting_since = stream_free;
     if (launched != kNoRow) {
-      const Nanos handed_over = trace_.calls[call].end;
-      waiting_since = std::max(free, std::min(handed_over, work.start));
+      const Nanos submitted = trace_.calls[call].end;
+      waiting_since = std::max(stream_free, std::min(submitted, work.start));
     }
-    const Row held = holder({waiting_since, work.start}, rank_.links.launched[row]);
-    if (held == kNoRow && waiting_since > free) {
+    const Row awaited = awaited_work({waiting_since, work.start}, rank_.links.launched[row]);
+    if (awaited != kNoRow) return {join(previous, launched), awaited};
+    if (waiting_since > stream_free) {
+      // The stream was waiting for the launch, so the launch's latency is the host's time.
       const Nanos reached = std::min(work.start, waiting_since + kLaunchLatency);
       launched = add(reached, PathKind::kHost, launched);
     }
-    if (held != kNoRow) return {join(previous, launched), held};
-    return {previous == kNoRow && launched == kNoRow ? 0 : previous, launched};
+    if (previous == kNoRow && launched == kNoRow) return {kCaptureStart, kNoRow};
+    return {previous, launched};
   }
 
-  void run(Row row) {
+  void add_work(Row row) {
     const Work& work = trace_.work[row];
-    const bool explained =
+    const bool has_known_launch =
         rank_.links.launch[row] != kNoRow || rank_.links.launched[row] == kBeforeCapture;
-    const auto [first, second] = ready(row);
-    const Row start =
-        add(work.start, explained ? PathKind::kQueue : PathKind::kUnknown, first, second, row);
+    const auto [first, second] = prerequisites(row);
+    const Row start = add(work.start, has_known_launch ? PathKind::kQueue : PathKind::kUnknown,
+                          first, second, row);
     constexpr std::array kByTier{PathKind::kCompute, PathKind::kComm, PathKind::kCopy};
     const PathKind kind = kByTier.at(index_of(tier_of(rank_.categories[row])));
     const Row end = add(work.end, kind, start, kNoRow, row);
@@ -198,9 +215,11 @@ class Weaver {
     points_[end].role = NodeKind::kDeparture;
   }
 
+  /// A step's boundary comes after its marker, after the boundary before it, and after the last
+  /// work that each stream was given before the marker.
   void add_boundaries() {
     const Steps& steps = rank_.steps;
-    // By the marker after the launch.
+    // The last end on each stream, by the marker that follows the work's launch.
     std::vector<std::map<LaneId, Row>> last_ends(markers_.size());
     std::size_t next = 0;
     for (const Row row : by_end_) {
@@ -219,26 +238,26 @@ class Weaver {
     }
   }
 
-  const RankFacts& rank_;
+  const TracedRank& rank_;
   const Trace& trace_;
   Nanos host_end_;
   std::vector<Point> points_;
-  std::vector<Row> launches_;  // points, by call
-  std::vector<bool> started_;  // by call
-  std::vector<Row> ends_;      // points, by work
-  std::vector<Row> streams_;   // the last end on each
-  std::vector<Row> markers_;
-  std::vector<Row> by_end_;  // work
-  std::size_t ended_ = 0;    // in that, where the last search ended
-  Row host_ = 0;
+  std::vector<Row> launches_;    // the point of each call
+  std::vector<bool> started_;    // for each call, whether any of its work has started
+  std::vector<Row> ends_;        // the end point of each work
+  std::vector<Row> streams_;     // the latest end point on each stream
+  std::vector<Row> markers_;     // the point of each step marker
+  std::vector<Row> by_end_;      // rows of work, sorted by end
+  std::size_t search_hint_ = 0;  // where the last search in `by_end_` ended
+  Row host_ = 0;                 // the host's latest point
   Row last_launch_ = kNoRow;
-  std::int64_t outstanding_ = 0;
+  std::int64_t outstanding_ = 0;  // launches whose work has not started
 };
 
 }  // namespace
 
-std::vector<Point> dependencies(const RankFacts& rank) {
-  return Weaver(rank).weave();
+std::vector<Point> dependencies(const TracedRank& rank) {
+  return DependencyBuilder(rank).build();
 }
 
 }  // namespace laptime

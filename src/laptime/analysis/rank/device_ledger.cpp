@@ -1,4 +1,4 @@
-// Walks through a device's work in order, and books it and the gaps between.
+// Builds a device's ledger: walks through its work in order, and books the work and the gaps.
 #include "laptime/analysis/rank/idle_blame.h"
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/work_signature.h"
@@ -7,9 +7,9 @@
 namespace laptime {
 namespace {
 
-class DeviceWalk {
+class DeviceLedgerBuilder {
  public:
-  DeviceWalk(const RankFacts& rank, const WorkDescriber& describer, Sketcher& sketcher)
+  DeviceLedgerBuilder(const TracedRank& rank, const WorkDescriber& describer, Sketcher& sketcher)
       : rank_(rank),
         trace_(rank.trace),
         describer_(describer),
@@ -22,40 +22,51 @@ class DeviceWalk {
     const Work& work = trace_.work[row];
     const Call* launch = rank_.launch_of(row);
     const Context context = rank_.context_of(row);
-    add_gap(work.start, row, launch == nullptr ? rank_.host.main_lane() : launch->lane,
-            context.scope);
+    std::optional<LaneId> lane = rank_.host.main_lane();
+    Origin origin{.scope = context.scope};
+    if (launch != nullptr) {
+      lane = launch->lane;
+      origin = rank_.host.origin(context, *launch);
+    }
+    add_gap(work.start, row, lane, context.scope);
     idle_.note_work(row);
     busy_until_ = std::max(busy_until_, work.end);
 
     const Category category = rank_.categories[row];
-    const Origin origin =
-        launch == nullptr ? Origin{.scope = context.scope} : rank_.host.origin(context, *launch);
-    const WorkFacts facts = describer_.facts(row, category, launch, context);
-    const EntryId entry = work_entry(facts, context, origin);
+    const WorkKey key = describer_.key_of(row, category, launch, context);
+    const EntryId entry = work_entry(key, context, origin);
     builder_.occupy(entry, work);
     sketcher_.add(entry, work.lane, work, [&] {
-      return Sketcher::Look{describer_.describe(facts), work.name, context.scope};
+      return Sketcher::Label{describer_.describe(key), work.name, context.scope};
     });
     if (!rank_.steps.is_steady_at(rank_.links.launched[row])) return;
-    const bool compute = tier_of(category) == Tier::kCompute;
-    if (compute && work.continues) return builder_.count_part(entry, work.length());
-    builder_.count(entry, work.length(), compute ? context.owner : kNoRow);
+    if (tier_of(category) != Tier::kCompute) {
+      builder_.count(entry, work.length(), kNoRow);
+    } else if (work.continues) {
+      builder_.count_part(entry, work.length());
+    } else {
+      builder_.count(entry, work.length(), context.owner);
+    }
   }
 
   /// Counts a blocking call, a compilation or a stall, whether or not the device waited for it.
-  void add_holdup(const IdlePiece& piece) {
-    const std::optional<LaneId> lane =
-        piece.call == kNoRow ? rank_.host.main_lane() : trace_.calls[piece.call].lane;
+  void add_host_delay(const IdlePiece& piece) {
+    std::optional<LaneId> lane = rank_.host.main_lane();
+    if (piece.call != kNoRow) lane = trace_.calls[piece.call].lane;
     if (!lane) return;
     const auto count = [&](Interval interval, ScopeId scope) {
       const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
       // One operator can make two blocking calls: a copy, and then a wait for it.
-      const bool again = blamed.instance != kNoRow && blamed.instance == last_holdup_;
-      last_holdup_ = blamed.instance;
-      if (again || !rank_.steps.is_steady_at(interval.start)) return;
+      const bool is_same_operator =
+          blamed.instance != kNoRow && blamed.instance == last_blamed_operator_;
+      last_blamed_operator_ = blamed.instance;
+      if (is_same_operator || !rank_.steps.is_steady_at(interval.start)) return;
       builder_.count(idle_entry(piece.reason, scope, blamed), interval.length(), kNoRow);
     };
-    if (piece.call != kNoRow) return count(piece, rank_.host.scopes().at(*lane, piece.start));
+    if (piece.call != kNoRow) {
+      count(piece, rank_.host.scopes().at(*lane, piece.start));
+      return;
+    }
     for (const Interval& part : rank_.steps.split(piece)) {
       rank_.host.scopes().split(*lane, part, count);
     }
@@ -70,17 +81,16 @@ class DeviceWalk {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  EntryId work_entry(const WorkFacts& facts, const Context& context, const Origin& origin) {
-    const StringId inner =
-        context.inner == kNoRow ? StringId{} : trace_.operators[context.inner].name;
-    const auto [entry, is_new] = work_entries_.try_emplace({facts, context.scope, inner, origin});
+  EntryId work_entry(const WorkKey& key, const Context& context, const Origin& origin) {
+    StringId inner{};
+    if (context.inner != kNoRow) inner = trace_.operators[context.inner].name;
+    const auto [entry, is_new] = work_entries_.try_emplace({key, context.scope, inner, origin});
     if (is_new) {
-      const Instruction& compiled = trace_.instruction(facts.instruction);
-      const std::string inner_name =
-          inner == StringId{} ? compiled.operation.operation : std::string(trace_.text(inner));
-      entry->second =
-          builder_.entry(describer_.describe(facts), context.phase, context.scope,
-                         {trace_.text(facts.name), inner_name, origin, compiled.source});
+      const Instruction& compiled = trace_.instruction(key.instruction);
+      std::string inner_name = compiled.operation.operation;
+      if (inner != StringId{}) inner_name = trace_.text(inner);
+      entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
+                                     {trace_.text(key.name), inner_name, origin, compiled.source});
     }
     return entry->second;
   }
@@ -97,7 +107,8 @@ class DeviceWalk {
     return entry->second;
   }
 
-  /// Time in the queue is in the scope of the work that waited; the rest, wherever the host was.
+  /// Books the idle time up to `end`, where the work `next` starts. Time in the queue is in the
+  /// scope of that work. Other idle time is in the scope that the host's `lane` was in.
   void add_gap(Nanos end, Row next, std::optional<LaneId> lane, ScopeId next_scope) {
     if (end <= busy_until_) return;
     idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
@@ -106,29 +117,33 @@ class DeviceWalk {
         const EntryId entry = idle_entry(piece.reason, scope, blamed);
         builder_.occupy(entry, interval);
         sketcher_.add(entry, {}, interval, [&] {
-          return Sketcher::Look{{Category::kIdle, std::string(name_of(piece.reason))}, blamed.name};
+          return Sketcher::Label{{Category::kIdle, std::string(name_of(piece.reason))},
+                                 blamed.name};
         });
       };
-      if (piece.reason == IdleReason::kQueue || !lane) return book(piece, next_scope);
-      rank_.host.scopes().split(*lane, piece, book);
+      if (piece.reason == IdleReason::kQueue || !lane) {
+        book(piece, next_scope);
+      } else {
+        rank_.host.scopes().split(*lane, piece, book);
+      }
     });
   }
 
-  const RankFacts& rank_;
+  const TracedRank& rank_;
   const Trace& trace_;
   const WorkDescriber& describer_;
   Sketcher& sketcher_;
   IdleTracker idle_;
   LedgerBuilder builder_;
   Nanos busy_until_;
-  Row last_holdup_ = kNoRow;
-  std::map<std::tuple<WorkFacts, ScopeId, StringId, Origin>, EntryId> work_entries_;
+  Row last_blamed_operator_ = kNoRow;
+  std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> work_entries_;
   std::map<std::tuple<IdleReason, ScopeId, StringId, Origin>, EntryId> idle_entries_;
 };
 
 }  // namespace
 
-std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times,
+std::vector<Ledger> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
                                    Sketcher& sketcher) {
   const WorkDescriber describer(rank.trace, rank.collectives);
   std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
@@ -137,12 +152,12 @@ std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_time
   }
   std::vector<Ledger> ledgers;
   for (const std::vector<Row>& rows : work_by_device) {
-    DeviceWalk walk(rank, describer, sketcher);
-    for (const Row row : rows) walk.add(row);
+    DeviceLedgerBuilder builder(rank, describer, sketcher);
+    for (const Row row : rows) builder.add(row);
     for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
-      for (const IdlePiece& piece : layer) walk.add_holdup(piece);
+      for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
     }
-    ledgers.push_back(std::move(walk).finish(scope_times));
+    ledgers.push_back(std::move(builder).finish(scope_times));
   }
   return ledgers;
 }

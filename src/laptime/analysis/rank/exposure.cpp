@@ -5,20 +5,22 @@
 namespace laptime {
 namespace {
 
+// The curve is stored in the profile, so its size is bounded: two exact pieces for each call, and
+// this many more.
 constexpr std::size_t kSpareExactPieces = 256;
 
 /// A time in which no compute runs, and `running` collectives do.
-struct BarePiece : Interval {
+struct ExposedPiece : Interval {
   std::int64_t running;
 };
 
-/// The length from which on pieces keep their own points.
-Nanos shortest_exact(const std::vector<BarePiece>& pieces, std::size_t most) {
-  if (pieces.size() <= most) return 0ns;
+/// Returns the length from which pieces get points of their own, so that at most `limit` do.
+Nanos shortest_exact(const std::vector<ExposedPiece>& pieces, std::size_t limit) {
+  if (pieces.size() <= limit) return 0ns;
   std::vector<Nanos> lengths;
   lengths.reserve(pieces.size());
-  for (const BarePiece& piece : pieces) lengths.push_back(piece.length());
-  const auto cut = lengths.begin() + static_cast<std::ptrdiff_t>(most);
+  for (const ExposedPiece& piece : pieces) lengths.push_back(piece.length());
+  const auto cut = lengths.begin() + static_cast<std::ptrdiff_t>(limit);
   std::ranges::nth_element(lengths, cut, std::greater());
   return *cut + 1ns;
 }
@@ -32,13 +34,15 @@ std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const Wind
     ++changes[call.start];
     --changes[call.end];
   }
-  std::vector<BarePiece> pieces;
+  std::vector<ExposedPiece> pieces;
   std::int64_t running = 0;
   Nanos since{};
   for (const auto& [time, change] : changes) {
     if (running > 0) {
       steady.for_each_inside({since, time}, [&](Interval inside) {
-        compute.for_each_outside(inside, [&](Interval bare) { pieces.push_back({bare, running}); });
+        compute.for_each_outside(inside, [&](Interval exposed) {
+          pieces.push_back({exposed, running});
+        });
       });
     }
     running += change;

@@ -5,8 +5,8 @@
 namespace laptime {
 namespace {
 
-/// The lane with the most operators, leaving aside threads that only compute gradients. Without
-/// operators, the busiest of those that both call and annotate.
+/// Returns the lane with the most operators, leaving aside threads that only compute gradients.
+/// Without operators, returns the busiest of the lanes that both make calls and have annotations.
 std::optional<LaneId> busiest_lane(const Trace& trace) {
   struct Activity {
     bool backward = false;
@@ -37,7 +37,8 @@ std::optional<LaneId> busiest_lane(const Trace& trace) {
     return std::tuple(!lane.second.backward, lane.second.calls && lane.second.annotated,
                       lane.second.events);
   });
-  return busiest == lanes.end() ? std::nullopt : std::optional(busiest->first);
+  if (busiest == lanes.end()) return std::nullopt;
+  return busiest->first;
 }
 
 }  // namespace
@@ -71,7 +72,8 @@ void HostContext::place_instructions(const Links& links) {
 void HostContext::assign_owners() {
   const std::vector<Operator>& operators = trace_.operators;
   std::vector<std::optional<Ownership>> by_name(trace_.symbols->strings.size());
-  // First the outermost operator that owns all beneath it, and the best description of that.
+  // The first pass finds the outermost operator that owns all beneath it, and the operator that
+  // describes it best. The second makes that one the owner.
   std::vector<Row> described_by(operators.size(), kNoRow);
   owners_.assign(operators.size(), kNoRow);
   for (Row row = 0; row < operators.size(); ++row) {
@@ -88,7 +90,8 @@ void HostContext::assign_owners() {
     }
   }
   for (Row row = 0; row < operators.size(); ++row) {
-    owners_[row] = owners_[row] == kNoRow ? row : described_by[owners_[row]];
+    const Row outermost_owner = owners_[row];
+    owners_[row] = outermost_owner == kNoRow ? row : described_by[outermost_owner];
   }
 }
 
@@ -97,7 +100,8 @@ void HostContext::assign_phases() {
   for (Row row = 0; row < trace_.operators.size(); ++row) {
     const Operator& op = trace_.operators[row];
     const Row parent = nesting_.parent(row);
-    Phase phase = parent == kNoRow ? Phase::kForward : phases_[parent];
+    Phase phase = Phase::kForward;
+    if (parent != kNoRow) phase = phases_[parent];
     if (op.role == OperatorRole::kBackwardNode) {
       phase = Phase::kBackward;
     } else if (phase == Phase::kBackward && op.sequence >= 0) {
@@ -108,7 +112,8 @@ void HostContext::assign_phases() {
 }
 
 void HostContext::tie_to_forward() {
-  // Operators that record nothing show the next number too, so the last to show it made the node.
+  // A backward node has the sequence number of its forward operator. Operators that record no
+  // gradient show the next number too, so the last operator to show a number made the node.
   const std::vector<Operator>& operators = trace_.operators;
   std::vector<std::tuple<std::int32_t, Nanos, Row>> recorded;
   for (Row row = 0; row < operators.size(); ++row) {
@@ -124,8 +129,10 @@ void HostContext::tie_to_forward() {
     if (nesting_.parent(row) != kNoRow) forwards_[row] = forwards_[nesting_.parent(row)];
     if (op.role != OperatorRole::kBackwardNode || op.sequence < 0) continue;
     const auto after = std::ranges::lower_bound(recorded, std::tuple(op.sequence, op.start, 0U));
-    const bool found = after != recorded.begin() && std::get<0>(after[-1]) == op.sequence;
-    forwards_[row] = found ? std::get<2>(after[-1]) : kNoRow;
+    forwards_[row] = kNoRow;
+    if (after == recorded.begin()) continue;
+    const auto& [sequence, start, forward] = *std::prev(after);
+    if (sequence == op.sequence) forwards_[row] = forward;
   }
 }
 
@@ -153,8 +160,8 @@ Origin HostContext::origin(const Context& context, const Span& span) const {
 }
 
 std::string Origin::place(const HostContext& host) const {
-  return site.module != ModuleId{} ? host.sites().module_path(site.module)
-                                   : scope_label(host.scopes().path(scope));
+  if (site.module != ModuleId{}) return host.sites().module_path(site.module);
+  return scope_label(host.scopes().path(scope));
 }
 
 Context HostContext::context(Row inner, const Span& span) const {
@@ -166,8 +173,9 @@ Context HostContext::context(Row inner, const Span& span) const {
     context.owner_is_forward = in_composite_attention(context.forward);
     if (context.owner_is_forward) context.owner = owners_[context.forward];
   }
-  const bool gradients = context.phase == Phase::kBackward || context.phase == Phase::kRecompute;
-  if (!gradients && scopes_.in_optimiser(context.scope)) context.phase = Phase::kOptimiser;
+  const bool in_backward_pass =
+      context.phase == Phase::kBackward || context.phase == Phase::kRecompute;
+  if (!in_backward_pass && scopes_.in_optimiser(context.scope)) context.phase = Phase::kOptimiser;
   return context;
 }
 
@@ -177,12 +185,13 @@ Context HostContext::of_call(const Span& call) const {
 
 ScopeId HostContext::scope_of_work(Row work, Row launch) const {
   if (work < work_scopes_.size()) return work_scopes_[work];
-  return launch == kNoRow ? ScopeId{}
-                          : scopes_.at(trace_.calls[launch].lane, trace_.calls[launch].start);
+  if (launch == kNoRow) return {};
+  return scopes_.at(trace_.calls[launch].lane, trace_.calls[launch].start);
 }
 
 Context HostContext::of_work(Row work, Row launch) const {
-  Context context = launch == kNoRow ? Context{} : of_call(trace_.calls[launch]);
+  Context context;
+  if (launch != kNoRow) context = of_call(trace_.calls[launch]);
   if (const InstructionId id = trace_.work[work].instruction; id != InstructionId{}) {
     context.phase = trace_.instruction(id).phase;
     context.scope = work_scopes_[work];

@@ -1,4 +1,4 @@
-// What the host was doing at each launch: in which operator, phase and scope.
+// Tells what the host was doing at each launch: its operator, its phase and its scope.
 #pragma once
 
 #include "laptime/analysis/operations/operation.h"
@@ -8,10 +8,11 @@
 
 namespace laptime {
 
-/// Rows are of the trace's operators.
+/// What a launch or an operator was part of. The rows are those of the trace's operators.
 struct Context {
   Row inner = kNoRow;  ///< The innermost operator.
-  Row owner = kNoRow;  ///< The one whose line it is: the same, or an attention or a convolution.
+  /// The operator whose ledger line it is on: `inner`, or an attention or a convolution around it.
+  Row owner = kNoRow;
   Phase phase = Phase::kUnknown;
   ScopeId scope{};
   Row forward = kNoRow;           ///< In backward, the operator whose gradient is being computed.
@@ -20,13 +21,13 @@ struct Context {
 
 class HostContext;
 
-/// Where in the program work came from. For backward work, where its forward operator did.
+/// Where in the program work came from. Backward work has the origin of its forward operator.
 struct Origin {
   Site site;
   ScopeId scope{};
   StringId forward{};
 
-  /// Its modules; without those, its annotations.
+  /// Returns the path of modules or, if there is none, of annotations.
   [[nodiscard]] std::string place(const HostContext& host) const;
   auto operator<=>(const Origin&) const = default;
 };
@@ -37,16 +38,17 @@ class HostContext {
               const std::optional<std::string>& step_marker);
 
   [[nodiscard]] Context of_call(const Span& call) const;
-  /// That of its launch, if it has one, and of its instruction.
+  /// Returns the context of the work's launch, if it has one, refined by its compiled instruction.
   [[nodiscard]] Context of_work(Row work, Row launch) const;
   [[nodiscard]] ScopeId scope_of_work(Row work, Row launch) const;
   [[nodiscard]] Context of_operator(Row row) const;
 
   [[nodiscard]] Origin origin(const Context& context, const Span& span) const;
-  /// The operator that the program itself called, or the backward node's own; kNoRow for kNoRow.
+  /// Returns the operator that the program itself called, or that a backward node did. Returns
+  /// kNoRow for kNoRow.
   [[nodiscard]] Row outermost(Row row) const;
 
-  /// The thread that runs the loop.
+  /// Returns the thread that runs the loop.
   [[nodiscard]] std::optional<LaneId> main_lane() const { return main_lane_; }
   [[nodiscard]] const Scopes& scopes() const { return scopes_; }
   [[nodiscard]] const Sites& sites() const { return sites_; }
@@ -65,7 +67,7 @@ class HostContext {
   Scopes scopes_;
   Sites sites_;
   Nesting<Operator> nesting_;
-  std::vector<Row> owners_;
+  std::vector<Row> owners_;  // this and the next two are by operator
   std::vector<Phase> phases_;
   std::vector<Row> forwards_;
   std::vector<ScopeId> work_scopes_;  // empty if no work has an instruction

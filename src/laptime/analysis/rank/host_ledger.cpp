@@ -1,13 +1,13 @@
-// The ledger of a trace with no device work.
+// Builds the ledger of a trace with no device work, from the self time of each operator.
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/work_signature.h"
 
 namespace laptime {
 namespace {
 
-class HostWalk {
+class HostLedgerBuilder {
  public:
-  HostWalk(const RankFacts& rank, Sketcher& sketcher)
+  HostLedgerBuilder(const TracedRank& rank, Sketcher& sketcher)
       : rank_(rank),
         trace_(rank.trace),
         sketcher_(sketcher),
@@ -17,23 +17,24 @@ class HostWalk {
   void add_operators() {
     const std::vector<Operator>& operators = trace_.operators;
     std::vector<EntryId> entries;
-    std::vector<Nanos> booked_until;  // each operator's own time is booked between its children
-    std::vector<Nanos> own(operators.size());
+    std::vector<Nanos> booked_until;  // self time is booked between an operator's children
+    std::vector<Nanos> self_time(operators.size());
     const auto book = [&](Row row, Nanos until) {
       const Interval interval{booked_until[row], std::min(until, operators[row].end)};
       if (interval.empty()) return;
       builder_.occupy(entries[row], interval);
       sketcher_.add(entries[row], operators[row].lane, interval, [&] {
         const Context context = rank_.host.of_operator(row);
-        return Sketcher::Look{describer_.describe(facts_in(context)), operators[row].name,
-                              context.scope};
+        return Sketcher::Label{describer_.describe(key_in(context)), operators[row].name,
+                               context.scope};
       });
-      own[row] += interval.length();
+      self_time[row] += interval.length();
     };
     for (Row row = 0; row < operators.size(); ++row) {
       entries.push_back(operator_entry(row));
       booked_until.push_back(operators[row].start);
-      if (const Row parent = rank_.host.operators().parent(row); parent == kNoRow) {
+      const Row parent = rank_.host.operators().parent(row);
+      if (parent == kNoRow) {
         covered_.push_back(operators[row]);
       } else {
         book(parent, operators[row].start);
@@ -44,7 +45,7 @@ class HostWalk {
     for (Row row = 0; row < operators.size(); ++row) {
       book(row, operators[row].end);
       if (rank_.steps.is_steady_at(operators[row].start)) {
-        builder_.count(entries[row], own[row], rank_.host.of_operator(row).owner);
+        builder_.count(entries[row], self_time[row], rank_.host.of_operator(row).owner);
       }
     }
   }
@@ -53,13 +54,13 @@ class HostWalk {
     for (const Annotation& span : trace_.annotations) {
       if (span.role != AnnotationRole::kCollective) continue;
       const ScopeId scope = rank_.host.scopes().at(span.lane, span.start);
-      const Operation operation = describer_.describe(host_collective_facts(span));
+      const Operation operation = describer_.describe(host_collective_key(span));
       const EntryId entry =
           builder_.entry(operation, Phase::kUnknown, scope,
                          {"", std::string(trace_.text(span.name)), {.scope = scope}});
       builder_.occupy(entry, span);
       sketcher_.add(entry, span.lane, span, [&] {
-        return Sketcher::Look{operation, span.name, scope};
+        return Sketcher::Label{operation, span.name, scope};
       });
       covered_.push_back(span);
       if (rank_.steps.is_steady_at(span.start)) builder_.count(entry, span.length(), kNoRow);
@@ -81,7 +82,7 @@ class HostWalk {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  [[nodiscard]] WorkFacts facts_in(const Context& context) const {
+  [[nodiscard]] WorkKey key_in(const Context& context) const {
     const Operator& owner = trace_.operators[context.owner];
     return {.phase = context.phase,
             .owner = owner.name,
@@ -92,12 +93,11 @@ class HostWalk {
   EntryId operator_entry(Row row) {
     const Context context = rank_.host.of_operator(row);
     const StringId inner = trace_.operators[row].name;
-    const WorkFacts facts = facts_in(context);
+    const WorkKey key = key_in(context);
     const Origin origin = rank_.host.origin(context, trace_.operators[row]);
-    const auto [entry, is_new] =
-        operator_entries_.try_emplace({facts, context.scope, inner, origin});
+    const auto [entry, is_new] = operator_entries_.try_emplace({key, context.scope, inner, origin});
     if (is_new) {
-      entry->second = builder_.entry(describer_.describe(facts), context.phase, context.scope,
+      entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
                                      {"", std::string(trace_.text(inner)), origin});
     }
     return entry->second;
@@ -114,31 +114,34 @@ class HostWalk {
             builder_.entry(idle(), Phase::kUnknown, scope, {.origin = {.scope = scope}});
       }
       builder_.occupy(entry->second, interval);
-      sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Look{idle()}; });
+      sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Label{idle()}; });
     };
     if (gap.empty()) return;
     const std::optional<LaneId> lane = rank_.host.main_lane();
-    if (!lane) return book(gap, {});
-    rank_.host.scopes().split(*lane, gap, book);
+    if (lane) {
+      rank_.host.scopes().split(*lane, gap, book);
+    } else {
+      book(gap, {});
+    }
   }
 
-  const RankFacts& rank_;
+  const TracedRank& rank_;
   const Trace& trace_;
   Sketcher& sketcher_;
   WorkDescriber describer_;
   LedgerBuilder builder_;
-  std::vector<Interval> covered_;
-  std::map<std::tuple<WorkFacts, ScopeId, StringId, Origin>, EntryId> operator_entries_;
+  std::vector<Interval> covered_;  // the times that are not idle
+  std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> operator_entries_;
   std::map<ScopeId, EntryId> idle_entries_;
 };
 
 }  // namespace
 
-Ledger host_ledger(const RankFacts& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
-  HostWalk walk(rank, sketcher);
-  walk.add_operators();
-  walk.add_collectives();
-  return std::move(walk).finish(scope_times);
+Ledger host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
+  HostLedgerBuilder builder(rank, sketcher);
+  builder.add_operators();
+  builder.add_collectives();
+  return std::move(builder).finish(scope_times);
 }
 
 }  // namespace laptime

@@ -15,8 +15,10 @@ std::optional<IdleReason> reason_for(const Call& call, bool pageable) {
     case CallKind::kSync:
     case CallKind::kStaging:
     case CallKind::kBlockingCopy: return IdleReason::kHostSync;
-    default: return pageable ? std::optional(IdleReason::kHostSync) : std::nullopt;
+    default: break;
   }
+  if (pageable) return IdleReason::kHostSync;  // a copy of pageable memory blocks the host
+  return std::nullopt;
 }
 
 void make_disjoint(std::vector<IdlePiece>& pieces) {
@@ -35,7 +37,7 @@ std::vector<IdlePiece> find_stalls(std::vector<IdlePiece> active, Interval captu
   std::vector<IdlePiece> stalls;
   Nanos since = capture.start;
   for (const IdlePiece& piece : active) {
-    if (piece.start - since >= HostActivity::kShortestStall) {
+    if (piece.start - since >= HostActivity::kMinStall) {
       stalls.push_back({{since, piece.start}, IdleReason::kHostStall});
     }
     since = piece.end;
@@ -47,7 +49,7 @@ std::vector<IdlePiece> find_stalls(std::vector<IdlePiece> active, Interval captu
 
 HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& links,
                            std::optional<LaneId> main_lane) {
-  // Helper threads wait and allocate too, but hold up no kernels by it.
+  // Helper threads wait and allocate too, but that delays no kernel.
   std::vector<bool> drives_device(trace.symbols->lanes.size());
   std::vector<bool> pageable(trace.calls.size());
   if (main_lane) drives_device[index_of(*main_lane)] = true;
@@ -71,17 +73,20 @@ HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& li
     }
     if (!reason) continue;
     layers_.at(index_of(*reason)).push_back({call, *reason, row});
-    if (*reason != IdleReason::kCompile) blockers_.push_back({call, *reason, row});
+    if (*reason != IdleReason::kCompile) blocking_calls_.push_back({call, *reason, row});
   }
   for (std::vector<IdlePiece>& layer : layers_) make_disjoint(layer);
   layers_[index_of(IdleReason::kHostStall)] = find_stalls(std::move(active), capture);
-  std::ranges::stable_sort(blockers_, {}, &Interval::end);
+  std::ranges::stable_sort(blocking_calls_, {}, &Interval::end);
 }
 
 void HostActivity::explain(Interval interval, const std::function<void(const IdlePiece&)>& visit,
                            std::size_t layer) const {
   if (interval.empty()) return;
-  if (layer == layers_.size()) return visit({interval, IdleReason::kLaunchBound});
+  if (layer == layers_.size()) {
+    visit({interval, IdleReason::kLaunchBound});
+    return;
+  }
   const std::vector<IdlePiece>& pieces = layers_[layer];
   for (auto piece = std::ranges::upper_bound(pieces, interval.start, {}, &Interval::end);
        piece != pieces.end() && piece->start < interval.end; ++piece) {
@@ -93,15 +98,17 @@ void HostActivity::explain(Interval interval, const std::function<void(const Idl
   explain(interval, visit, layer + 1);
 }
 
-void IdleTracker::collect_blockers(Nanos until) {
-  const std::vector<IdlePiece>& blockers = host_.blockers();
-  for (; next_blocker_ < blockers.size() && blockers[next_blocker_].end <= until; ++next_blocker_) {
-    blocker_ = blockers[next_blocker_];
-    if (lost_lead_ <= 0ns || blocker_.length() >= costliest_.length() ||
-        blocker_.reason == costliest_.reason) {
-      costliest_ = blocker_;
+void IdleTracker::collect_blocking_calls(Nanos until) {
+  const std::vector<IdlePiece>& blocking_calls = host_.blocking_calls();
+  for (; next_blocking_call_ < blocking_calls.size() &&
+         blocking_calls[next_blocking_call_].end <= until;
+       ++next_blocking_call_) {
+    last_blocking_call_ = blocking_calls[next_blocking_call_];
+    if (lost_lead_ <= 0ns || last_blocking_call_.length() >= costliest_.length() ||
+        last_blocking_call_.reason == costliest_.reason) {
+      costliest_ = last_blocking_call_;
     }
-    lost_lead_ += std::min(blocker_.length(), kLatestTime - std::max(lost_lead_, 0ns));
+    lost_lead_ += std::min(last_blocking_call_.length(), kLatestTime - std::max(lost_lead_, 0ns));
   }
   lost_lead_ = std::max(lost_lead_, 0ns);
 }
@@ -109,18 +116,24 @@ void IdleTracker::collect_blockers(Nanos until) {
 void IdleTracker::note_work(Row work) {
   const Row launch = links_.launch[work];
   if (launch == kNoRow || trace_.work[work].start - trace_.calls[launch].end < kBacklog) return;
-  if (blocker_.end > trace_.calls[launch].start) return;
-  collect_blockers(trace_.calls[launch].start);
+  if (last_blocking_call_.end > trace_.calls[launch].start) return;
+  collect_blocking_calls(trace_.calls[launch].start);
   lost_lead_ = 0ns;
 }
 
 void IdleTracker::charge_launches(IdlePiece piece, Nanos gap_start,
                                   const std::function<void(const IdlePiece&)>& visit) {
-  collect_blockers(piece.start);
-  const bool refilling = blocker_.reason == IdleReason::kHostSync && blocker_.start < gap_start &&
-                         blocker_.end >= gap_start;
-  const IdlePiece& blamed = refilling ? blocker_ : costliest_;
-  const Nanos charged = refilling ? piece.length() : std::min(piece.length(), lost_lead_);
+  collect_blocking_calls(piece.start);
+  // If a sync drained the queue, the whole gap until the queue is refilled is charged to it.
+  const bool refilling = last_blocking_call_.reason == IdleReason::kHostSync &&
+                         last_blocking_call_.start < gap_start &&
+                         last_blocking_call_.end >= gap_start;
+  IdlePiece blamed = costliest_;
+  Nanos charged = std::min(piece.length(), lost_lead_);
+  if (refilling) {
+    blamed = last_blocking_call_;
+    charged = piece.length();
+  }
   lost_lead_ -= std::min(lost_lead_, charged);
   if (charged > 0ns) visit({{piece.start, piece.start + charged}, blamed.reason, blamed.call});
   piece.start += charged;
@@ -132,19 +145,28 @@ void IdleTracker::explain(Interval gap, Row next,
   const std::size_t lost_before = next_lost_;
   while (next_lost_ < links_.lost.size() && links_.lost[next_lost_] < gap.end) ++next_lost_;
   if (next != kNoRow && links_.launched[next] == kBeforeCapture) {
-    return visit({gap, IdleReason::kQueue});
+    visit({gap, IdleReason::kQueue});
+    return;
   }
-  const Row launch = next == kNoRow ? kNoRow : links_.launch[next];
-  if (next_lost_ > lost_before || (next == kNoRow ? trace_.calls.empty() : launch == kNoRow)) {
-    return visit({gap, IdleReason::kUnknown});
+  const bool may_hide_lost_kernels = next_lost_ > lost_before;
+  bool host_is_recorded = !trace_.calls.empty();
+  if (next != kNoRow) host_is_recorded = links_.launch[next] != kNoRow;
+  if (may_hide_lost_kernels || !host_is_recorded) {
+    visit({gap, IdleReason::kUnknown});
+    return;
   }
-  const Nanos launched = launch == kNoRow ? gap.end : trace_.calls[launch].end;
-  const Nanos queued =
-      launched <= gap.start ? gap.start : std::min(gap.end, launched + kLaunchLatency);
+  // The host is to blame until the next work has reached the device's queue.
+  Nanos launched = gap.end;
+  if (next != kNoRow) launched = trace_.calls[links_.launch[next]].end;
+  Nanos queued = gap.start;
+  if (launched > gap.start) queued = std::min(gap.end, launched + kLaunchLatency);
   host_.explain({gap.start, queued}, [&](const IdlePiece& piece) {
-    if (piece.reason == IdleReason::kLaunchBound) return charge_launches(piece, gap.start, visit);
+    if (piece.reason == IdleReason::kLaunchBound) {
+      charge_launches(piece, gap.start, visit);
+      return;
+    }
     if (piece.reason == IdleReason::kHostSync || piece.reason == IdleReason::kAllocator) {
-      collect_blockers(piece.start);
+      collect_blocking_calls(piece.start);
       lost_lead_ -= piece.length();  // no lead is lost while the device is idle anyway
     }
     visit(piece);

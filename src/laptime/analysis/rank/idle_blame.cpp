@@ -3,6 +3,7 @@
 namespace laptime {
 namespace {
 
+/// Returns the innermost span on `lane` that covers at least half of `time`.
 template <typename SpanType>
 Row covering(const std::vector<SpanType>& spans, const Nesting<SpanType>& nesting, Interval time,
              LaneId lane) {
@@ -21,11 +22,11 @@ Blame blame(const Trace& trace, const HostContext& host, const IdlePiece& piece,
   if (piece.call != kNoRow) {
     const Call& call = trace.calls[piece.call];
     const Context context = host.of_call(call);
-    const Row outer =
-        piece.reason == IdleReason::kHostSync ? host.outermost(context.inner) : kNoRow;
-    Origin origin = host.origin(context, call);
-    origin.forward = {};
-    return {outer == kNoRow ? call.name : trace.operators[outer].name, outer, origin};
+    Blame blamed{.name = call.name, .origin = host.origin(context, call)};
+    blamed.origin.forward = {};
+    if (piece.reason == IdleReason::kHostSync) blamed.instance = host.outermost(context.inner);
+    if (blamed.instance != kNoRow) blamed.name = trace.operators[blamed.instance].name;
+    return blamed;
   }
   if (piece.reason != IdleReason::kHostStall || !lane) return {};
   const Row op = covering(trace.operators, host.operators(), piece, *lane);

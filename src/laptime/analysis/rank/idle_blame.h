@@ -1,4 +1,4 @@
-// Names what the host was in during a piece of idle time.
+// Names the operator, call or function that the host was in during a piece of idle time.
 #pragma once
 
 #include "laptime/analysis/rank/host_context.h"
@@ -12,8 +12,8 @@ struct Blame {
   Origin origin;
 };
 
-/// A blocking call goes by the outermost operator around it, as `aten::item`. A stall goes by the
-/// innermost operator or Python function on `lane` that covers at least half of it.
+/// A blocking call is named by the outermost operator around it, such as `aten::item`. A stall is
+/// named by the innermost operator or Python function on `lane` that covers at least half of it.
 Blame blame(const Trace& trace, const HostContext& host, const IdlePiece& piece,
             std::optional<LaneId> lane);
 

@@ -4,14 +4,15 @@
 #include <queue>
 #include <tuple>
 
+#include "laptime/analysis/rank/ledger_check.h"
 #include "laptime/base/sorted.h"
 
 namespace laptime {
 namespace {
 
-// Time is shared in units of 1 / kScale nanoseconds: exactly among up to 16, and among more with
-// an error far below a nanosecond in all.
-constexpr std::int64_t kScale = 720720LL << 20U;
+// Time is shared in units of 1 / kScale nanoseconds: exactly among up to 16 slices, and among more
+// with an error far below a nanosecond in all.
+constexpr std::int64_t kScale = 720720LL << 20U;  // 720720 is divisible by each of 1 to 16
 
 /// Integrates, for each tier, the time owed to any one of its running slices. The difference
 /// between two readings is the share of a slice that ran between them.
@@ -59,8 +60,11 @@ LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase ph
   add_part("operators", details.inner_operator);
   add_part("layouts", operation.layout);
   add_part("places", details.origin.place(host_));
-  add_part("sources", details.source.empty() ? host_.sites().source_text(details.origin.site.source)
-                                             : std::string(details.source));
+  if (details.source.empty()) {
+    add_part("sources", host_.sites().source_text(details.origin.site.source));
+  } else {
+    add_part("sources", details.source);
+  }
   add_part("forward", trace_.text(details.origin.forward));
   entries_.push_back(std::move(entry));
   return static_cast<EntryId>(entries_.size() - 1);
@@ -87,8 +91,11 @@ void LedgerBuilder::count_part(EntryId entry, Nanos busy) {
 void LedgerBuilder::count(EntryId entry, Nanos busy, Row instance) {
   count_part(entry, busy);
   const Entry& counted = entries_[index_of(entry)];
-  if (instance == kNoRow) return count_call(counted);
-  runs_.push_back({counted.line, instance, entry});
+  if (instance == kNoRow) {
+    count_call(counted);
+  } else {
+    executions_.push_back({counted.line, instance, entry});
+  }
 }
 
 void LedgerBuilder::count_call(const Entry& entry) {
@@ -97,17 +104,17 @@ void LedgerBuilder::count_call(const Entry& entry) {
 }
 
 void LedgerBuilder::count_calls() {
-  // Of an operator's runs, one that knows the cost speaks for it.
-  std::ranges::stable_sort(runs_, {}, [&](const KernelRun& run) {
-    const Cost& cost = entries_[index_of(run.entry)].cost;
-    return std::tuple(run.line, run.instance, !cost.bytes, !cost.flops);
+  // Among the executions of one operator, one with a known cost sorts first and gives its cost.
+  std::ranges::stable_sort(executions_, {}, [&](const KernelExecution& execution) {
+    const Cost& cost = entries_[index_of(execution.entry)].cost;
+    return std::tuple(execution.line, execution.instance, !cost.bytes, !cost.flops);
   });
-  const KernelRun* last = nullptr;
-  for (const KernelRun& run : runs_) {
+  const KernelExecution* last = nullptr;
+  for (const KernelExecution& execution : executions_) {
     const bool same_call =
-        last != nullptr && run.instance == last->instance && run.line == last->line;
-    last = &run;
-    if (!same_call) count_call(entries_[index_of(run.entry)]);
+        last != nullptr && execution.instance == last->instance && execution.line == last->line;
+    last = &execution;
+    if (!same_call) count_call(entries_[index_of(execution.entry)]);
   }
 }
 
@@ -149,7 +156,9 @@ Ledger LedgerBuilder::finish(ScopeTimes& scope_times) && {
     entry.account->total += {entry.tally.time, entry.tally.busy};
     for (WideTally* part : entry.parts) *part += entry.tally;
   }
-  return sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
+  Ledger ledger = sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
+  check_ledger(ledger);
+  return ledger;
 }
 
 }  // namespace laptime

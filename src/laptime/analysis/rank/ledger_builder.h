@@ -1,4 +1,7 @@
-// Shares out the time of a device's steady steps among whatever ran in them.
+// Divides the time of a device's steady steps among whatever ran in them.
+//
+// At each moment the time goes to the highest tier that is running: compute, then communication,
+// then copies. Within that tier it is shared equally.
 #pragma once
 
 #include "laptime/analysis/rank/host_context.h"
@@ -14,28 +17,30 @@ class LedgerBuilder {
  public:
   enum class EntryId : std::uint32_t {};
 
-  /// What an entry is, beyond its line.
+  /// What an entry adds to the parts of its line.
   struct Details {
     std::string_view kernel;
     std::string inner_operator;
     Origin origin;
-    std::string_view source;  ///< Where it is known better than `origin` has it.
+    std::string_view source;  ///< If not empty, it replaces the source in `origin`.
   };
 
   LedgerBuilder(const Trace& trace, const Steps& steps, const HostContext& host)
       : trace_(trace), steps_(steps), host_(host) {
-    slices_.reserve(4 * trace.work.size());  // pages that go unused cost nothing
+    constexpr std::size_t kSlicesPerWork = 4;  // itself, and the pieces of the gap before it
+    slices_.reserve(kSlicesPerWork * trace.work.size());  // pages that go unused cost nothing
   }
 
-  /// Makes a place to put time. It is slow, so callers remember the result.
+  /// Makes an entry, to which time can be booked. This is slow, so callers cache the result.
   EntryId entry(const Operation& operation, Phase phase, ScopeId scope, const Details& details);
 
-  /// The entry runs during `interval`. Idle intervals must overlap nothing else.
+  /// Records that the entry runs during `interval`. Idle intervals must overlap nothing else.
   void occupy(EntryId entry, Interval interval);
-  /// The entry ran once, for `busy`, in a steady step. Runs with one `instance` (an operator's
-  /// row) are one call of the line; kNoRow is a call of its own.
+  /// Records that the entry ran once, for `busy`, in a steady step. Executions with the same
+  /// `instance` (an operator's row) are one call of the line. With kNoRow, each is a call of its
+  /// own.
   void count(EntryId entry, Nanos busy, Row instance);
-  /// The same for a run that is part of a call which another run counts for.
+  /// Records an execution that is part of a call which another execution has counted.
   void count_part(EntryId entry, Nanos busy);
 
   /// Every nanosecond of every steady step must have been occupied.
@@ -56,7 +61,7 @@ class LedgerBuilder {
     std::uint32_t step;
   };
 
-  struct KernelRun {
+  struct KernelExecution {
     std::uint32_t line;
     Row instance;
     EntryId entry;
@@ -73,8 +78,8 @@ class LedgerBuilder {
   std::map<LedgerSum::Account*, std::uint32_t> line_of_account_;
   std::vector<Entry> entries_;
   std::vector<Slice> slices_;
-  std::size_t next_boundary_ = 0;  // after the last of them
-  std::vector<KernelRun> runs_;
+  std::size_t next_boundary_ = 0;  // a search hint: the boundary after the last slice
+  std::vector<KernelExecution> executions_;
 };
 
 }  // namespace laptime

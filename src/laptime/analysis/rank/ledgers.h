@@ -1,14 +1,14 @@
-// A rank's ledgers: one for each device, or the host's where no device did work.
+// Builds a rank's ledgers: one for each device, or one of the host if no device did work.
 #pragma once
 
 #include "laptime/analysis/rank/sketcher.h"
 
 namespace laptime {
 
-std::vector<Ledger> device_ledgers(const RankFacts& rank, ScopeTimes& scope_times,
+std::vector<Ledger> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
                                    Sketcher& sketcher);
 
-/// Operators stand in for kernels, each for the time outside its children.
-Ledger host_ledger(const RankFacts& rank, ScopeTimes& scope_times, Sketcher& sketcher);
+/// Operators stand in for kernels, each with its self time.
+Ledger host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher);
 
 }  // namespace laptime

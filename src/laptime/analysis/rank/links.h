@@ -11,13 +11,13 @@ namespace laptime {
 constexpr Nanos kBeforeCapture = Nanos::min();
 
 struct Links {
-  std::vector<Row> launch;          ///< For each work, its call, if that was captured.
-  std::vector<Nanos> launched;      ///< For each work, when it counts as launched.
-  std::vector<bool> has_work;       ///< For each call.
-  std::vector<Nanos> lost;          ///< When kernels were launched that never appear, in order.
-  std::size_t unanswered = 0;       ///< How many of those launches were themselves captured.
-  std::size_t partial_replays = 0;  ///< Graph launches that lost some of their kernels.
-  std::size_t relinked = 0;         ///< Kernels that were tied to a launch by order, and not by id.
+  std::vector<Row> launch;           ///< For each work, its call, if that was captured.
+  std::vector<Nanos> launched;       ///< For each work, when it counts as launched.
+  std::vector<bool> has_work;        ///< For each call.
+  std::vector<Nanos> lost;           ///< The launch times of kernels that never appear, in order.
+  std::size_t lost_with_launch = 0;  ///< How many of those kernels have a recorded launch.
+  std::size_t partial_replays = 0;   ///< Graph launches that lost some of their kernels.
+  std::size_t relinked = 0;          ///< Kernels tied to a launch by order, and not by id.
 };
 
 Links link(const Trace& trace);

@@ -5,8 +5,8 @@
 namespace laptime {
 namespace {
 
-// Fewer may be work on the host that happens to look the same.
-constexpr std::size_t kFewestSilentOperators = 3;
+// Fewer operators without a launch may be work on the host that happens to look the same.
+constexpr std::size_t kMinOperatorsWithoutLaunch = 3;
 
 using OperatorKinds = std::set<std::pair<StringId, ArgumentsId>>;
 
@@ -23,22 +23,23 @@ OperatorKinds launching_kinds(const Trace& trace, const std::vector<bool>& has_w
 
 }  // namespace
 
-std::vector<Row> unanswered_launches(const Trace& trace, const std::vector<bool>& has_work) {
-  // A launch is still answered if the runtime or driver call around or inside it has the kernel.
+std::vector<Row> launches_without_kernels(const Trace& trace, const std::vector<bool>& has_work) {
+  // A launch has not lost its kernel if the runtime or driver call around or inside it has the
+  // kernel.
   const Nesting<Call> nesting(trace.calls);
-  std::vector<bool> answered = has_work;
+  std::vector<bool> has_kernel = has_work;
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Row parent = nesting.parent(row);
     if (parent == kNoRow || trace.calls[parent].end < trace.calls[row].end) continue;
-    if (has_work[parent]) answered[row] = true;
-    if (has_work[row]) answered[parent] = true;
+    if (has_work[parent]) has_kernel[row] = true;
+    if (has_work[row]) has_kernel[parent] = true;
   }
   std::vector<std::tuple<Nanos, CallKind, Row>> events;
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool launches = call.correlation != Correlation::kNone &&
                           (call.kind == CallKind::kLaunch || call.kind == CallKind::kGraphLaunch);
-    if ((launches && !answered[row]) || call.kind == CallKind::kBeginCapture ||
+    if ((launches && !has_kernel[row]) || call.kind == CallKind::kBeginCapture ||
         call.kind == CallKind::kEndCapture) {
       events.emplace_back(call.start, call.kind, row);
     }
@@ -67,13 +68,13 @@ std::vector<Nanos> operators_after_last_call(const Trace& trace,
     if (!last && op.role == OperatorRole::kBackwardNode) last = kEarliestTime;
     if (last && op.start > *last) late.push_back(&op);
   }
-  // In a cut file, whole kinds of operator may have lost every launch.
+  // In a truncated file, whole kinds of operator may have lost every launch.
   if (!trace.cut_short && !late.empty()) {
     const OperatorKinds kinds = launching_kinds(trace, has_work);
     std::erase_if(late, [&](const Operator* op) {
       return !kinds.contains({op->name, op->arguments});
     });
-    if (late.size() < kFewestSilentOperators) return {};
+    if (late.size() < kMinOperatorsWithoutLaunch) return {};
   }
   std::vector<Nanos> starts;
   starts.reserve(late.size());

@@ -5,14 +5,16 @@
 
 namespace laptime {
 
-/// The calls that launched kernels which never appear, in order of start.
-std::vector<Row> unanswered_launches(const Trace& trace, const std::vector<bool>& has_work);
+/// Returns the calls that launched kernels which never appear, in order of start.
+std::vector<Row> launches_without_kernels(const Trace& trace, const std::vector<bool>& has_work);
 
-/// A full buffer or a cut file loses launches along with their kernels, one thread at a time. This
-/// gives the starts of operators that should have launched, but follow their thread's last call.
+/// Returns the starts of operators that should have launched a kernel, but follow their thread's
+/// last call. A full buffer or a truncated file loses launches along with their kernels, one thread
+/// at a time.
 std::vector<Nanos> operators_after_last_call(const Trace& trace, const std::vector<bool>& has_work);
 
-/// The starts of all operators of a kind (a name and inputs) that launches kernels somewhere.
+/// Returns the starts of all operators of a kind (a name and inputs) that launches kernels
+/// somewhere in the trace.
 std::vector<Nanos> launching_operators(const Trace& trace, const std::vector<bool>& has_work);
 
 }  // namespace laptime

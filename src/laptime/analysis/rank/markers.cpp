@@ -3,6 +3,7 @@
 #include <set>
 
 #include "laptime/analysis/rank/period.h"
+#include "laptime/analysis/steps/selection.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/model/trace/normalise.h"
@@ -10,7 +11,7 @@
 namespace laptime {
 namespace {
 
-/// Markers from the outermost spans that `matches`, on the lane that has most of them.
+/// Makes markers of the outermost spans that `matches` accepts, on the lane that has most of them.
 template <typename SpanType>
 std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& matches) {
   std::map<LaneId, std::vector<Interval>> by_lane;
@@ -19,20 +20,24 @@ std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& mat
     std::vector<Interval>& found = by_lane[span.lane];
     if (found.empty() || span.end > found.back().end) found.push_back(span);
   }
-  const auto most = std::ranges::max_element(
+  const auto largest = std::ranges::max_element(
       by_lane, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
-  if (most == by_lane.end()) return std::nullopt;
-  Markers markers{.lane = most->first};
+  if (largest == by_lane.end()) return std::nullopt;
+  Markers markers{.lane = largest->first};
   Wide covered = 0;
-  for (const Interval& marker : most->second) {
+  for (const Interval& marker : largest->second) {
     markers.times.push_back(marker.start);
     covered += marker.length().count();
   }
-  markers.times.push_back(most->second.back().end);
-  markers.sparse = covered < Wide{(markers.times.back() - markers.times.front()).count()} / 10 * 9;
+  markers.times.push_back(largest->second.back().end);
+  // Markers that wrap the whole loop leave only slivers between them.
+  constexpr int kMinCoveredTenths = 9;
+  const Wide whole = (markers.times.back() - markers.times.front()).count();
+  markers.sparse = covered < whole / 10 * kMinCoveredTenths;
   return markers;
 }
 
+/// Reads each step's number from the end of its marker's name, and notes where the numbers jump.
 void read_numbers(const Trace& trace, auto&& is_step, Markers& markers) {
   auto& numbers = markers.numbers;
   numbers.resize(markers.times.size());
@@ -45,27 +50,28 @@ void read_numbers(const Trace& trace, auto&& is_step, Markers& markers) {
         parse_number<std::uint32_t>(name.substr(strip_digits(name).size()));
   }
   for (std::size_t step = 0; step + 2 < numbers.size(); ++step) {
-    if (numbers[step] && numbers[step + 1] > *numbers[step] + 1) {
-      markers.before_gaps.push_back(step);
-    }
+    const std::optional<std::uint32_t> number = numbers[step];
+    if (number && numbers[step + 1] > *number + 1) markers.before_gaps.push_back(step);
   }
 }
 
-/// "step" for "step#3" or "step 3".
+/// Returns "step" for "step#3" or "step 3".
 std::string_view without_counter(std::string_view name) {
   name = strip_digits(name);
   return name.substr(0, name.find_last_not_of("#_ -:=") + 1);
 }
 
-/// Of the kinds of marker, such as `train` and `eval`, the one that covers most time.
+/// Returns the kind of marker, such as `train` or `eval`, that covers the most time.
 std::string_view main_family(const Trace& trace) {
   std::map<std::string_view, Wide> covered;
   for (const Annotation& span : trace.annotations) {
     if (span.role != AnnotationRole::kStep) continue;
     covered[without_counter(trace.text(span.name))] += span.length().count();
   }
-  const auto most = std::ranges::max_element(covered, {}, [](auto& entry) { return entry.second; });
-  return most == covered.end() ? "" : most->first;
+  const auto largest =
+      std::ranges::max_element(covered, {}, [](auto& entry) { return entry.second; });
+  if (largest == covered.end()) return "";
+  return largest->first;
 }
 
 Markers named_markers(const Trace& trace, const std::string& name) {
@@ -74,14 +80,13 @@ Markers named_markers(const Trace& trace, const std::string& name) {
   if (auto markers = from_spans(trace.operators, matches)) return *markers;
   std::set<std::string> names;
   for (const Annotation& annotation : trace.annotations) {
-    const std::string_view text = trace.text(annotation.name);
-    const bool step = annotation.role == AnnotationRole::kStep;
-    names.insert("'" + std::string(step ? without_counter(text) : text) + "'");
+    std::string_view text = trace.text(annotation.name);
+    if (annotation.role == AnnotationRole::kStep) text = without_counter(text);
+    names.emplace(text);
   }
-  throw Error("has no annotation or operator '" + name + "' to mark steps; " +
-              (names.empty()
-                   ? "it has no annotations"
-                   : "its annotations are " + list_in_words({names.begin(), names.end()}, 12)));
+  std::string choices = "it has no annotations";
+  if (!names.empty()) choices = "its annotations are " + list_of_choices(names);
+  throw Error("has no annotation or operator '" + name + "' to mark steps; " + choices);
 }
 
 }  // namespace

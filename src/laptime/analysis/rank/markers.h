@@ -1,4 +1,4 @@
-// Where on the host each step begins.
+// Finds where on the host each step begins.
 #pragma once
 
 #include "laptime/analysis/rank/links.h"
@@ -12,12 +12,13 @@ struct Markers {
   std::optional<LaneId> lane;
   std::vector<std::optional<std::uint32_t>> numbers;  ///< The profiler's own, if it has them.
   std::string name;
-  bool sparse = false;  ///< Much of the loop lies between the end of one and the start of the next.
+  /// Much of the loop lies between the end of one marker and the start of the next.
+  bool sparse = false;
   std::vector<std::size_t> before_gaps;  ///< Steps after which the profiler's numbering jumps.
 };
 
-/// From annotations; failing that, from a period in the launches; failing that, the whole capture.
-/// Throws if nothing is called `name`.
+/// Takes the steps from annotations. Without those it looks for a period in the launches, and
+/// without one the whole capture is one step. Throws if nothing is called `name`.
 Markers find_markers(const Trace& trace, const Links& links,
                      const std::optional<std::string>& name);
 

@@ -7,15 +7,16 @@
 namespace laptime {
 namespace {
 
-constexpr std::int64_t kMostPoints = 100;
-constexpr std::size_t kMostHolders = 50;
+// Both are stored in the profile. They are enough for a chart and for a table.
+constexpr std::int64_t kMaxPoints = 100;
+constexpr std::size_t kMaxHolders = 50;
 
 using Events = std::vector<const Allocation*>;
 
-/// The highest totals in each of a bounded number of equal stretches, so that no peak is lost; and
-/// before stretches with no events, the totals that hold through them.
+/// Cuts the capture into equal buckets, and returns the highest totals of each, so that no peak is
+/// lost. Before buckets with no events, it adds the totals that hold through them.
 std::vector<MemoryPoint> over_time(const Events& events, Nanos origin) {
-  const Nanos width = (events.back()->start - origin) / kMostPoints + 1ns;
+  const Nanos width = (events.back()->start - origin) / kMaxPoints + 1ns;
   std::vector<MemoryPoint> points;
   MemoryPoint last;
   for (const Allocation* event : events) {
@@ -33,12 +34,13 @@ std::vector<MemoryPoint> over_time(const Events& events, Nanos origin) {
   return points;
 }
 
-/// Allocating is done by helpers such as aten::empty, so it goes to the outermost operator.
+/// Helpers such as aten::empty do the allocating, so a block is charged to the outermost operator.
 MemoryHolder holder_of(const Allocation& event, const Trace& trace, const HostContext& host) {
   const Context context = host.of_call(event);
   const Row outer = host.outermost(context.inner);
-  return {outer == kNoRow ? "" : neutral_name(trace.text(trace.operators[outer].name)),
-          context.phase, host.origin(context, event).place(host)};
+  MemoryHolder holder{.phase = context.phase, .place = host.origin(context, event).place(host)};
+  if (outer != kNoRow) holder.operation = neutral_name(trace.text(trace.operators[outer].name));
+  return holder;
 }
 
 std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak, const Trace& trace,
@@ -57,7 +59,7 @@ std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak,
         static_cast<std::int64_t>(std::min<Wide>(total, until_peak.back()->allocated));
   }
   std::ranges::stable_sort(all, std::greater(), &MemoryHolder::bytes);
-  all.resize(std::min(all.size(), kMostHolders));
+  all.resize(std::min(all.size(), kMaxHolders));
   return all;
 }
 
@@ -66,8 +68,9 @@ std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak,
 std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host) {
   std::map<int, Events> by_device;
   for (const Allocation& event : trace.allocations) by_device[event.device].push_back(&event);
+  if (by_device.empty()) return {};
   std::vector<MemoryProfile> profiles;
-  const Nanos origin = by_device.empty() ? 0ns : extent(trace).start;
+  const Nanos origin = extent(trace).start;
   for (auto& [device, events] : by_device) {
     std::ranges::stable_sort(events, {}, &Allocation::start);
     const auto peak = std::ranges::max_element(events, {}, &Allocation::allocated);

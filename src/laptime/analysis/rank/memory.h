@@ -1,4 +1,4 @@
-// A device's memory over time, and what held it at the peak.
+// Follows a device's allocated memory over time, and finds what held it at the peak.
 #pragma once
 
 #include "laptime/analysis/rank/host_context.h"
@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// One for each device whose allocator was traced.
+/// Returns a profile for each device whose allocator was traced.
 std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host);
 
 }  // namespace laptime

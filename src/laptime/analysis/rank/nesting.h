@@ -1,4 +1,4 @@
-// Which span encloses which, in a table sorted by lane and start.
+// Finds which span encloses which, in a table that is sorted by lane and start.
 #pragma once
 
 #include <algorithm>
@@ -22,8 +22,11 @@ class Nesting {
     constexpr Nanos kRounding = 1us;
     parents_.reserve(spans.size());
     for (const Span& span : spans) {
-      Row parent = parents_.empty() ? kNoRow : static_cast<Row>(parents_.size() - 1);
-      if (parent != kNoRow && spans[parent].lane != span.lane) parent = kNoRow;
+      // The parent is the span before this one, or one of that span's ancestors.
+      Row parent = kNoRow;
+      if (!parents_.empty() && spans[parents_.size() - 1].lane == span.lane) {
+        parent = static_cast<Row>(parents_.size() - 1);
+      }
       while (parent != kNoRow &&
              (spans[parent].end <= span.start || spans[parent].end + kRounding < span.end)) {
         parent = parents_[parent];
@@ -34,10 +37,11 @@ class Nesting {
 
   [[nodiscard]] Row parent(Row row) const { return parents_[row]; }
 
-  /// The innermost span in which `inner`, a span of another table, begins.
+  /// Returns the innermost span in which `inner`, a span of another table, begins.
   [[nodiscard]] Row around(const Span& inner) const {
     const auto after = std::partition_point(spans_.begin(), spans_.end(), [&](const Span& span) {
-      return span.lane != inner.lane ? span.lane < inner.lane : span.start <= inner.start;
+      if (span.lane != inner.lane) return span.lane < inner.lane;
+      return span.start <= inner.start;
     });
     if (after == spans_.begin() || std::prev(after)->lane != inner.lane) return kNoRow;
     auto row = static_cast<Row>(after - spans_.begin() - 1);

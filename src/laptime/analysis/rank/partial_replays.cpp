@@ -9,22 +9,22 @@ namespace laptime {
 namespace {
 
 // The usual gaps between a graph's kernels, and before its first, vary by less than these.
-constexpr double kLeastMissingShare = 0.05;
-constexpr Nanos kLeastMissingTime = 50us;
+constexpr double kMinMissingShare = 0.05;
+constexpr Nanos kMinMissingTime = 50us;
 // Kernels' times vary from one replay to the next, so the hole need only be within this factor.
 constexpr double kHoleFactor = 2;
 // A server has a few hundred graphs. This bounds the search where every replay differs.
-constexpr std::size_t kMostGraphs = 1024;
+constexpr std::size_t kMaxGraphs = 1024;
 
-struct Replay {
+struct GraphReplay {
   std::vector<std::pair<StringId, Nanos>> kernels;  // names and lengths, sorted once all are known
   Nanos busy{};
   Nanos hole{};  // when the device showed nothing, though this replay may have been running
 };
 
-using Replays = std::map<Row, Replay>;  // by call
+using GraphReplays = std::map<Row, GraphReplay>;  // by call
 
-/// When the host was waiting for the device.
+/// Returns the times at which the host was waiting for the device.
 Windows host_waits(const Trace& trace) {
   std::vector<Interval> syncs;
   for (const Call& call : trace.calls) {
@@ -36,11 +36,11 @@ Windows host_waits(const Trace& trace) {
   return waits;
 }
 
-Replays gather_replays(const Trace& trace, const std::vector<Row>& launch) {
-  Replays replays;
+GraphReplays gather_replays(const Trace& trace, const std::vector<Row>& launch) {
+  GraphReplays replays;
   for (Row row = 0; row < launch.size(); ++row) {
     if (launch[row] == kNoRow || trace.calls[launch[row]].kind != CallKind::kGraphLaunch) continue;
-    Replay& replay = replays[launch[row]];
+    GraphReplay& replay = replays[launch[row]];
     replay.kernels.emplace_back(trace.work[row].name, trace.work[row].length());
     replay.busy += trace.work[row].length();
   }
@@ -48,9 +48,10 @@ Replays gather_replays(const Trace& trace, const std::vector<Row>& launch) {
   return replays;
 }
 
-/// A gap may hide the first kernels of the replay after it, once that was launched; or the last of
-/// the one before it, for as long as the host or later work waited.
-void measure_holes(const Trace& trace, const std::vector<Row>& launch, Replays& replays) {
+/// Adds each idle gap to the holes of the replays around it. A gap may hide the first kernels of
+/// the replay after it, once that was launched. It may also hide the last kernels of the replay
+/// before it, for as long as the host or later work waited.
+void measure_holes(const Trace& trace, const std::vector<Row>& launch, GraphReplays& replays) {
   const Windows waits = host_waits(trace);
   const auto charge = [&](Row call, Nanos time) {
     if (const auto found = replays.find(call); found != replays.end()) found->second.hole += time;
@@ -59,13 +60,15 @@ void measure_holes(const Trace& trace, const std::vector<Row>& launch, Replays& 
   for (Row row = 0; row < launch.size(); ++row) {
     const Work& work = trace.work[row];
     Row& last = last_to_end[index_of(work.device)];
-    const Interval gap{last == kNoRow ? kEarliestTime : trace.work[last].end, work.start};
+    Interval gap{kEarliestTime, work.start};
+    if (last != kNoRow) gap.start = trace.work[last].end;
     if (!gap.empty() && launch[row] != kNoRow) {
       const Nanos queued = intersect(gap, {trace.calls[launch[row]].end, gap.end}).length();
       charge(launch[row], queued);
       if (last != kNoRow && launch[last] != launch[row]) {
-        charge(launch[last],
-               queued == gap.length() ? queued : waits.overlap({gap.start, gap.end - queued}));
+        Nanos awaited = queued;
+        if (queued != gap.length()) awaited = waits.overlap({gap.start, gap.end - queued});
+        charge(launch[last], awaited);
       }
     }
     if (work.end > gap.start) last = row;
@@ -75,29 +78,30 @@ void measure_holes(const Trace& trace, const std::vector<Row>& launch, Replays& 
   }
 }
 
-/// For each set of kernels, the replay with the least hole.
-std::vector<const Replay*> soundest_replays(const Replays& replays) {
-  std::map<std::vector<StringId>, const Replay*> by_kernels;
+/// Returns, for each set of kernels, the replay with the smallest hole. The largest sets come
+/// first.
+std::vector<const GraphReplay*> reference_replays(const GraphReplays& replays) {
+  std::map<std::vector<StringId>, const GraphReplay*> by_kernels;
   for (const auto& [call, replay] : replays) {
     std::vector<StringId> names;
     names.reserve(replay.kernels.size());
     for (const auto& [name, length] : replay.kernels) names.push_back(name);
-    const Replay*& best = by_kernels[std::move(names)];
+    const GraphReplay*& best = by_kernels[std::move(names)];
     if (best == nullptr || replay.hole < best->hole) best = &replay;
   }
-  std::vector<const Replay*> all;
+  std::vector<const GraphReplay*> all;
   all.reserve(by_kernels.size());
   for (const auto& [names, replay] : by_kernels) all.push_back(replay);
-  std::ranges::sort(all, std::greater(), [](const Replay* replay) {
+  std::ranges::sort(all, std::greater(), [](const GraphReplay* replay) {
     return std::pair(replay->kernels.size(), replay->busy);
   });
-  if (all.size() > kMostGraphs) all.resize(kMostGraphs);
+  if (all.size() > kMaxGraphs) all.resize(kMaxGraphs);
   return all;
 }
 
-/// How long the kernels that `part` lacks took in `whole`, at the mean of each name. Nothing if it
-/// has any of its own.
-std::optional<double> missing_time(const Replay& part, const Replay& whole) {
+/// Returns how long the kernels that `part` lacks took in `whole`, at the mean of each name.
+/// Returns nothing if `part` has a kernel that `whole` lacks.
+std::optional<double> missing_time(const GraphReplay& part, const GraphReplay& whole) {
   constexpr auto kName = &std::pair<StringId, Nanos>::first;
   if (!std::ranges::includes(whole.kernels, part.kernels, {}, kName, kName)) return std::nullopt;
   double missing = 0;
@@ -109,27 +113,27 @@ std::optional<double> missing_time(const Replay& part, const Replay& whole) {
   return missing;
 }
 
-bool is_part_of(const Replay& part, const Replay& whole) {
-  const double least =
-      std::max(to_double(kLeastMissingTime), kLeastMissingShare * to_double(whole.busy));
+bool is_part_of(const GraphReplay& part, const GraphReplay& whole) {
+  const double min_missing =
+      std::max(to_double(kMinMissingTime), kMinMissingShare * to_double(whole.busy));
   const double hole = to_double(part.hole - whole.hole);
-  if (part.kernels.size() >= whole.kernels.size() || hole * kHoleFactor < least) return false;
+  if (part.kernels.size() >= whole.kernels.size() || hole * kHoleFactor < min_missing) return false;
   const double missing = missing_time(part, whole).value_or(0);
-  return missing >= least && hole * kHoleFactor >= missing && hole <= kHoleFactor * missing;
+  return missing >= min_missing && hole * kHoleFactor >= missing && hole <= kHoleFactor * missing;
 }
 
 }  // namespace
 
 std::vector<PartialReplay> partial_replays(const Trace& trace, const std::vector<Row>& launch) {
-  Replays replays = gather_replays(trace, launch);
+  GraphReplays replays = gather_replays(trace, launch);
   if (replays.size() < 2) return {};
   measure_holes(trace, launch, replays);
-  const std::vector<const Replay*> graphs = soundest_replays(replays);
+  const std::vector<const GraphReplay*> graphs = reference_replays(replays);
   std::vector<PartialReplay> found;
   for (const auto& entry : replays) {
-    const Replay& replay = entry.second;
+    const GraphReplay& replay = entry.second;
     const auto whole = std::ranges::find_if(
-        graphs, [&](const Replay* graph) { return is_part_of(replay, *graph); });
+        graphs, [&](const GraphReplay* graph) { return is_part_of(replay, *graph); });
     if (whole != graphs.end()) {
       found.push_back({entry.first, (*whole)->kernels.size() - replay.kernels.size()});
     }

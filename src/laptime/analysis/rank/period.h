@@ -1,4 +1,4 @@
-// Finds the steps of a trace that does not mark them.
+// Finds the steps of a trace that does not mark them, from a period in its launches.
 #pragma once
 
 #include <span>
@@ -7,8 +7,8 @@
 
 namespace laptime {
 
-/// Fewer may repeat by chance.
-constexpr std::size_t kFewestItems = 8;
+/// A shorter sequence may repeat by chance.
+constexpr std::size_t kMinItems = 8;
 
 /// The last `length * repeats` items of a sequence repeat.
 struct Period {
@@ -18,13 +18,14 @@ struct Period {
   bool operator==(const Period&) const = default;
 };
 
-/// The layers of one model repeat as well, but between an embedding and a head. So the period must
-/// run to the very end, and whatever precedes it must look like an irregular first pass.
+/// The layers of one model repeat as well, but between an embedding and a head. So the repeats must
+/// run to the very end of the sequence, and whatever precedes them must look like an irregular
+/// first pass.
 std::optional<Period> find_period(std::span<const std::uint64_t> sequence,
-                                  std::size_t fewest_items = kFewestItems);
+                                  std::size_t min_items = kMinItems);
 
-/// When each repeat of the trace's launches (or, with no device, its operators) begins, and then
-/// when the last ends. Empty if they do not repeat.
+/// Returns when each repeat of the trace's launches begins, and then when the last one ends. A
+/// trace with no device work goes by its operators. The result is empty if nothing repeats.
 std::vector<Nanos> find_period(const Trace& trace, const Links& links);
 
 }  // namespace laptime

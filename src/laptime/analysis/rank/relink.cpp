@@ -8,9 +8,9 @@ namespace {
 
 class Relinker {
  public:
-  Relinker(const Trace& trace, const std::vector<Row>& unanswered, std::vector<Row>& launch)
+  Relinker(const Trace& trace, const std::vector<Row>& empty_launches, std::vector<Row>& launch)
       : trace_(trace), launch_(launch), kernel_counts_(trace.calls.size()) {
-    for (const Row call : unanswered) {
+    for (const Row call : empty_launches) {
       if (trace.calls[call].kind == CallKind::kLaunch) free_.emplace(trace.calls[call].start, call);
     }
     for (Row row = 0; row < launch.size(); ++row) {
@@ -19,15 +19,15 @@ class Relinker {
     find_windows();
   }
 
-  std::size_t run() && {
+  std::size_t relink() && {
     std::map<Row, std::vector<Row>> shared;
     std::vector<Row> without_id;
     for (Row row = 0; row < launch_.size(); ++row) {
       if (shares_launch(row)) shared[launch_[row]].push_back(row);
       if (lacks_id(row)) without_id.push_back(row);
     }
-    for (const auto& [call, kernels] : shared) spread(call, kernels);
-    adopt(without_id);
+    for (const auto& [call, kernels] : shared) split_shared_launch(call, kernels);
+    assign_launches(without_id);
     return moved_;
   }
 
@@ -48,22 +48,23 @@ class Relinker {
            trace_.work[row].correlation <= Correlation{0};
   }
 
-  /// A stream runs its work in the order of the launches, so each was launched after the last sure
-  /// one before it, and before both its own start and the next sure one.
+  /// Works out when each work can have been launched. A stream runs its work in the order of the
+  /// launches. So work was launched after the last certain launch before it, and before both its
+  /// own start and the next certain launch.
   void find_windows() {
-    const auto is_sure = [&](Row row) { return launch_[row] != kNoRow && !shares_launch(row); };
+    const auto is_certain = [&](Row row) { return launch_[row] != kNoRow && !shares_launch(row); };
     windows_.resize(launch_.size());
     std::vector<Nanos> bounds(trace_.symbols->lanes.size(), kEarliestTime);
     for (Row row = 0; row < launch_.size(); ++row) {
       Nanos& bound = bounds[index_of(trace_.work[row].lane)];
       windows_[row].start = bound;
-      if (is_sure(row)) bound = trace_.calls[launch_[row]].start;
+      if (is_certain(row)) bound = trace_.calls[launch_[row]].start;
     }
     std::ranges::fill(bounds, kLatestTime);
     for (auto row = static_cast<Row>(launch_.size()); row-- > 0;) {
       Nanos& bound = bounds[index_of(trace_.work[row].lane)];
       windows_[row].end = std::min(bound, trace_.work[row].start);
-      if (is_sure(row)) bound = trace_.calls[launch_[row]].start;
+      if (is_certain(row)) bound = trace_.calls[launch_[row]].start;
     }
   }
 
@@ -71,9 +72,9 @@ class Relinker {
     return launched >= windows_[kernel].start && launched <= windows_[kernel].end;
   }
 
-  /// Gives each of the kernels of one call a launch of its own, from those nearest to that call. If
-  /// there are too few, the call may well have launched them all.
-  void spread(Row call, const std::vector<Row>& kernels) {
+  /// Gives each of the kernels of one call a launch of its own, from the free launches nearest to
+  /// that call. If there are too few, the call may well have launched them all.
+  void split_shared_launch(Row call, const std::vector<Row>& kernels) {
     const Launch own{trace_.calls[call].start, call};
     std::vector<Launch> launches{own};
     const auto place = free_.upper_bound(own);
@@ -96,14 +97,17 @@ class Relinker {
     }
   }
 
-  /// From the last kernel back, since the first may have been launched before the capture.
-  void adopt(const std::vector<Row>& kernels) {
+  /// Gives each kernel without an id the latest free launch that fits. It goes from the last kernel
+  /// back, since the first ones may have been launched before the capture.
+  void assign_launches(const std::vector<Row>& kernels) {
     std::vector<Nanos> next_launch(trace_.symbols->lanes.size(), kLatestTime);
     for (std::size_t i = kernels.size(); i-- > 0;) {
       const Row kernel = kernels[i];
       Nanos& next = next_launch[index_of(trace_.work[kernel].lane)];
       auto found = free_.upper_bound({std::min(next, windows_[kernel].end), kNoRow});
-      if (found == free_.begin() || !fits(kernel, (--found)->first)) continue;
+      if (found == free_.begin()) continue;
+      --found;
+      if (!fits(kernel, found->first)) continue;
       std::tie(next, launch_[kernel]) = *found;
       free_.erase(found);
       ++moved_;
@@ -114,15 +118,16 @@ class Relinker {
   std::vector<Row>& launch_;
   std::vector<std::uint32_t> kernel_counts_;  // by call
   std::vector<Interval> windows_;             // by work: when it can have been launched
-  std::set<Launch> free_;
+  std::set<Launch> free_;                     // launches that have no kernel yet
   std::size_t moved_ = 0;
 };
 
 }  // namespace
 
-std::size_t relink(const Trace& trace, const std::vector<Row>& unanswered,
+std::size_t relink(const Trace& trace, const std::vector<Row>& empty_launches,
                    std::vector<Row>& launch) {
-  return unanswered.empty() ? 0 : Relinker(trace, unanswered, launch).run();
+  if (empty_launches.empty()) return 0;
+  return Relinker(trace, empty_launches, launch).relink();
 }
 
 }  // namespace laptime

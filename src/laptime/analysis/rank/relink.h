@@ -6,10 +6,10 @@
 
 namespace laptime {
 
-/// Changes `launch`, each work's call, and returns how many kernels it moved. Only calls among
-/// `unanswered`, which are in order of start, gain a kernel, and only where streams keep their
-/// order.
-std::size_t relink(const Trace& trace, const std::vector<Row>& unanswered,
+/// Changes `launch`, which holds the call of each work, and returns how many kernels it moved. Only
+/// the `empty_launches`, which are in order of start, gain a kernel, and only where every stream
+/// keeps its order.
+std::size_t relink(const Trace& trace, const std::vector<Row>& empty_launches,
                    std::vector<Row>& launch);
 
 }  // namespace laptime

@@ -5,7 +5,8 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDeepestScope = 64;
+// Real programs nest far less. The limit keeps a damaged trace from taking quadratic time.
+constexpr std::size_t kMaxScopeDepth = 64;
 
 }  // namespace
 
@@ -31,8 +32,8 @@ Scopes::Scopes(const Trace& trace, std::optional<LaneId> main_lane,
   }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     std::vector<const Annotation*> seen;
-    const bool helps = main_lane && trace.operators.empty() && by_lane[lane].empty();
-    if (inherits[lane] || helps) seen = by_lane[index_of(*main_lane)];
+    const bool is_helper = trace.operators.empty() && by_lane[lane].empty();
+    if (main_lane && (inherits[lane] || is_helper)) seen = by_lane[index_of(*main_lane)];
     const auto own = seen.insert(seen.end(), by_lane[lane].begin(), by_lane[lane].end());
     std::inplace_merge(seen.begin(), own, seen.end(), [](const Annotation* a, const Annotation* b) {
       return a->start < b->start;
@@ -55,7 +56,7 @@ std::vector<Scopes::Change> Scopes::follow(const std::vector<const Annotation*>&
   };
   for (const Annotation* annotation : by_start) {
     close_until(annotation->start);
-    if (open.size() == kDeepestScope) continue;
+    if (open.size() == kMaxScopeDepth) continue;
     open.push_back(annotation);
     changes.push_back({annotation->start, intern(open)});
   }
@@ -98,7 +99,8 @@ void Scopes::split(LaneId lane, Interval interval,
                    const std::function<void(Interval, ScopeId)>& visit) const {
   const auto last = changes_[index_of(lane)].end() - 1;
   for (auto change = change_before(lane, interval.start); !interval.empty(); ++change) {
-    const Nanos end = change == last ? interval.end : std::min(interval.end, (change + 1)->time);
+    Nanos end = interval.end;
+    if (change != last) end = std::min(end, std::next(change)->time);
     if (end > interval.start) visit({interval.start, end}, change->scope);
     interval.start = end;
   }

@@ -1,4 +1,4 @@
-// The path of annotations that each host thread was inside, at any time.
+// Tracks the scope of each host thread over time: the path of annotations that it was inside.
 #pragma once
 
 #include <functional>
@@ -23,12 +23,12 @@ class Scopes {
   void split(LaneId lane, Interval interval,
              const std::function<void(Interval, ScopeId)>& visit) const;
 
-  /// The path that goes on from `outer` with the scope of an instruction.
+  /// Returns the path that continues `outer` with the scope of an instruction.
   ScopeId extend(ScopeId outer, InstructionId instruction);
 
   [[nodiscard]] Scope path(ScopeId scope) const;
   [[nodiscard]] bool in_optimiser(ScopeId scope) const;
-  /// The annotations that paths are made of.
+  /// Returns the annotations that paths are made of.
   [[nodiscard]] const std::vector<const Annotation*>& annotations() const { return annotations_; }
 
  private:

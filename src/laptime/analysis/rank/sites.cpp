@@ -26,9 +26,9 @@ Sites::Sites(const Trace& trace) : trace_(trace), nesting_(trace.frames) {
 }
 
 std::string Sites::module_path(ModuleId module) const {
-  constexpr std::size_t kDeepest = 16;
+  constexpr std::size_t kMaxDepth = 16;  // keeps the path of a recursive module readable
   std::vector<std::string> classes;
-  for (; module != ModuleId{} && classes.size() < kDeepest;
+  for (; module != ModuleId{} && classes.size() < kMaxDepth;
        module = modules_[index_of(module)].first) {
     classes.emplace(classes.begin(), modules_[index_of(module)].second);
   }

@@ -1,4 +1,4 @@
-// Where in a program something happened: in which nn.Module, and at which line of Python.
+// Finds where in a program something happened: in which nn.Module, and at which line of Python.
 #pragma once
 
 #include <map>
@@ -24,9 +24,9 @@ class Sites {
   [[nodiscard]] Site of_frame(Row frame) const { return frame == kNoRow ? Site{} : sites_[frame]; }
   [[nodiscard]] Site at(const Span& span) const { return of_frame(nesting_.around(span)); }
 
-  /// Classes without their instances' numbers, so that layers add up: "Block/MLP/Linear".
+  /// Names classes without their instances' numbers, so that layers add up: "Block/MLP/Linear".
   [[nodiscard]] std::string module_path(ModuleId module) const;
-  /// "model.py:41 forward"
+  /// Returns text such as "model.py:41 forward".
   [[nodiscard]] std::string source_text(StringId source) const;
 
  private:

@@ -10,25 +10,30 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostSlices = 8192;  // of one ledger in one step
-constexpr std::size_t kMostWorkLanes = 12;
-constexpr std::size_t kWidestName = 200;
+// Sketches are stored in the profile and drawn on a page, so their size is bounded.
+constexpr std::size_t kMaxSlices = 8192;  // of one ledger in one step
+constexpr std::size_t kMaxAnnotationSlices = kMaxSlices / 16;
+constexpr std::size_t kMaxWorkLanes = 12;
+constexpr std::size_t kMaxNameWidth = 200;
+// A step is typical if it differs from the median by no more than the median divided by this.
+constexpr int kTypicalStepDivisor = 20;
+
+std::string display_name(std::string_view text) {
+  return shorten(printable(text), kMaxNameWidth);
+}
 
 std::vector<std::size_t> typical_steps(const Steps& steps) {
-  std::vector<std::size_t> steady;
+  const std::vector<std::size_t> steady = steps.steady_positions();
   std::vector<Nanos> times;
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (steps.uses[step] != StepUse::kSteady) continue;
-    steady.push_back(step);
-    times.push_back(steps.window(step).length());
-  }
+  for (const std::size_t step : steady) times.push_back(steps.window(step).length());
+  const Nanos usual = spread(std::move(times)).value().middle;
   const std::size_t middle = steady[steady.size() / 2];
-  const Nanos usual = spread(std::move(times))->middle;
   const std::size_t nearest = std::ranges::min(steady, {}, [&](std::size_t step) {
-    return std::pair(abs(steps.window(step).length() - usual) > usual / 20,
-                     std::max(step, middle) - std::min(step, middle));
+    const bool is_unusual = abs(steps.window(step).length() - usual) > usual / kTypicalStepDivisor;
+    return std::pair(is_unusual, std::max(step, middle) - std::min(step, middle));
   });
-  return nearest == middle ? std::vector{middle} : std::vector{middle, nearest};
+  if (nearest == middle) return {middle};
+  return {middle, nearest};
 }
 
 Wide busy_time(const SketchLane& lane) {
@@ -39,7 +44,7 @@ Wide busy_time(const SketchLane& lane) {
 
 }  // namespace
 
-Sketcher::Sketcher(const RankFacts& rank) : rank_(rank) {
+Sketcher::Sketcher(const TracedRank& rank) : rank_(rank) {
   if (rank.capture.length() >= kLongestCapture) return;
   for (const std::size_t step : typical_steps(rank.steps)) {
     const Interval window = rank.steps.window(step);
@@ -56,15 +61,15 @@ std::uint32_t Sketcher::Draft::number(const SketchName& name) {
   return found->second;
 }
 
-/// The busiest first. Those beyond the most share one lane.
+/// Returns the lanes of work, the busiest first. Lanes beyond the limit are merged into the last.
 std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
   const std::string noun = rank_.trace.work.empty() ? "thread" : "stream";
   std::vector<std::pair<Wide, SketchLane>> by_time;
   for (auto& [id, slices] : draft.lanes) {
     if (!id) continue;
-    const std::string& name = rank_.trace.symbols->lanes[index_of(*id)].name;
-    SketchLane lane{ledger_, strip_digits(name).empty() ? join({noun, name}, " ") : name,
-                    std::move(slices)};
+    std::string name = rank_.trace.symbols->lanes[index_of(*id)].name;
+    if (strip_digits(name).empty()) name = join({noun, name}, " ");
+    SketchLane lane{ledger_, std::move(name), std::move(slices)};
     by_time.emplace_back(-busy_time(lane), std::move(lane));
   }
   std::ranges::stable_sort(by_time, {}, [](const auto& one) {
@@ -72,7 +77,7 @@ std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
   });
   std::vector<SketchLane> lanes;
   for (auto& [time, lane] : by_time) {
-    if (lanes.size() < kMostWorkLanes) {
+    if (lanes.size() < kMaxWorkLanes) {
       lanes.push_back(std::move(lane));
     } else {
       lanes.back().name = "other " + noun + "s";
@@ -83,19 +88,22 @@ std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
   return lanes;
 }
 
-/// The outermost annotations that `work` was launched in, at the times that it ran.
+/// Returns a lane of the outermost annotations that `work` was launched in, at the times that it
+/// ran.
 SketchLane Sketcher::annotation_lane(const SketchLane& work, Draft& draft) const {
   SketchLane lane{ledger_, "annotation"};
   std::map<ScopeId, std::optional<std::uint32_t>> names;
   std::optional<std::uint32_t> open;
   for (const SketchSlice& slice : work.slices) {
-    const auto [found, is_new] = names.try_emplace(looks_[slice.name]->scope);
-    if (const Scope path = is_new ? rank_.host.scopes().path(found->first) : Scope{};
-        !path.empty()) {
-      found->second = draft.number({{}, shorten(printable(path[0]), kWidestName)});
+    const ScopeId scope = labels_[slice.name].value().scope;
+    const auto [found, is_new] = names.try_emplace(scope);
+    std::optional<std::uint32_t>& name = found->second;
+    if (is_new) {
+      const Scope path = rank_.host.scopes().path(scope);
+      if (!path.empty()) name = draft.number({{}, display_name(path[0])});
     }
-    if (found->second && found->second != open) lane.slices.push_back({slice, *found->second});
-    open = found->second;
+    if (name && name != open) lane.slices.push_back({slice, *name});
+    open = name;
     if (!open) continue;
     SketchSlice& last = lane.slices.back();
     last.end = std::max(last.end, slice.end);
@@ -105,33 +113,35 @@ SketchLane Sketcher::annotation_lane(const SketchLane& work, Draft& draft) const
 }
 
 SketchName Sketcher::name_of_entry(std::uint32_t entry) {
-  const Look& look = *looks_[entry];
-  const bool idle = look.signature.category == Category::kIdle;
-  const auto [detail, is_new] = short_names_.try_emplace(look.detail);
+  const Label& entry_label = labels_[entry].value();
+  const Signature& signature = entry_label.signature;
+  const bool is_idle = signature.category == Category::kIdle;
+  const auto [detail, is_new] = short_names_.try_emplace(entry_label.detail);
   if (is_new) {
-    const std::string_view text = rank_.trace.text(look.detail);
-    detail->second =
-        shorten(printable(idle ? source_location(text) : short_kernel_name(text)), kWidestName);
+    const std::string_view text = rank_.trace.text(entry_label.detail);
+    if (is_idle) {
+      detail->second = display_name(source_location(text));
+    } else {
+      detail->second = display_name(short_kernel_name(text));
+    }
   }
-  return {look.signature.category,
-          shorten(printable(idle ? look.signature.operation : label(look.signature)), kWidestName),
-          detail->second};
+  if (is_idle) return {signature.category, display_name(signature.operation), detail->second};
+  return {signature.category, display_name(label(signature)), detail->second};
 }
 
 void Sketcher::end_ledger(Draft& draft) {
   std::vector<SketchLane> lanes = work_lanes(draft);
-  SketchLane annotations =
-      lanes.empty() ? SketchLane{}
-                    : annotation_lane(
-                          *std::ranges::max_element(
-                              lanes, {}, [](const SketchLane& lane) { return lane.slices.size(); }),
-                          draft);
+  SketchLane annotations;
+  if (!lanes.empty()) {
+    const auto slice_count = [](const SketchLane& lane) { return lane.slices.size(); };
+    annotations = annotation_lane(*std::ranges::max_element(lanes, {}, slice_count), draft);
+  }
   if (const auto idle = draft.lanes.find(std::nullopt); idle != draft.lanes.end()) {
     lanes.push_back({ledger_, "idle", std::move(idle->second)});
   }
   draft.lanes.clear();
-  coarsen(lanes, kMostSlices);
-  std::vector<std::optional<std::uint32_t>> numbers(looks_.size());
+  coarsen(lanes, kMaxSlices);
+  std::vector<std::optional<std::uint32_t>> numbers(labels_.size());
   for (SketchLane& lane : lanes) {
     for (SketchSlice& slice : lane.slices) {
       std::optional<std::uint32_t>& number = numbers[slice.name];
@@ -139,14 +149,14 @@ void Sketcher::end_ledger(Draft& draft) {
       slice.name = *number;
     }
   }
-  coarsen({&annotations, 1}, kMostSlices / 16);
+  coarsen({&annotations, 1}, kMaxAnnotationSlices);
   if (!annotations.slices.empty()) draft.sketch.lanes.push_back(std::move(annotations));
   std::ranges::move(lanes, std::back_inserter(draft.sketch.lanes));
 }
 
 void Sketcher::end_ledger() {
   for (Draft& draft : drafts_) end_ledger(draft);
-  looks_.clear();
+  labels_.clear();
   ++ledger_;
 }
 

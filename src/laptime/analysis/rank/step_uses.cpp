@@ -2,26 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
-#include "laptime/analysis/rank/losses.h"
+#include "laptime/analysis/rank/damaged_steps.h"
+#include "laptime/analysis/steps/warmup.h"
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
 namespace {
 
-constexpr double kWarmupFactor = 1.25;
-constexpr double kWarmupFactorBeforeLast = 2;
-constexpr double kNearlyWhole = 0.99;
-
-std::vector<double> count_by_step(const Steps& steps, const std::vector<Nanos>& times) {
-  std::vector<double> counts(steps.size());
-  for (const Nanos time : times) {
-    if (const auto step = steps.at(time)) ++counts[*step];
-  }
-  return counts;
-}
+// A last step that is shorter than this share of the earlier ones lacks a part of the loop.
+constexpr double kMinShareOfUsualStep = 0.8;
+// A step whose length on the device is within this share of another length is taken as equal to it.
+constexpr double kLengthTolerance = 0.05;
+// A step with less than this share of the usual device work had less to do, and is rightly short.
+constexpr double kMinShareOfUsualWork = 0.9;
 
 /// StepProfiler puts this annotation into a step that a signal or an exception ended.
 bool last_step_was_cut(const Trace& trace) {
@@ -30,13 +25,15 @@ bool last_step_was_cut(const Trace& trace) {
   });
 }
 
+/// Marks the steps whose end the trace does not show.
 void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
   const bool cut_in_last = trace.cut_short && trace.work.empty() && steps.size() > 1;
   // A bare "step" that covers little of the loop is the optimiser's, and ends before the step does.
   const Markers& markers = steps.markers;
-  const bool stub =
+  const bool last_is_stub =
       markers.sparse && steps.size() > 1 && !markers.numbers.empty() && !markers.numbers[0];
-  if (markers.source == StepSource::kPeriod || cut_in_last || stub || last_step_was_cut(trace)) {
+  if (markers.source == StepSource::kPeriod || cut_in_last || last_is_stub ||
+      last_step_was_cut(trace)) {
     steps.uses.back() = StepUse::kIncomplete;
   }
   for (const std::size_t step : steps.markers.before_gaps) steps.uses[step] = StepUse::kIncomplete;
@@ -46,9 +43,8 @@ void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
                                            "; a step that runs into a jump is left out of means"});
 }
 
-/// A marker that covers only part of the loop leaves the last step without the rest.
+/// Marks a last step that ends early, because its marker covers only a part of the loop.
 void mark_partial(Steps& steps, Warnings& warnings) {
-  constexpr double kShortest = 0.8;
   if (!steps.markers.sparse || steps.uses.back() != StepUse::kSteady) return;
   std::vector<double> earlier;
   for (std::size_t step = 0; step + 1 < steps.size(); ++step) {
@@ -57,7 +53,7 @@ void mark_partial(Steps& steps, Warnings& warnings) {
     }
   }
   const Nanos last = steps.window(steps.size() - 1).length();
-  if (to_double(last) >= kShortest * median(earlier).value_or(0)) return;
+  if (to_double(last) >= kMinShareOfUsualStep * median(earlier).value_or(0)) return;
   steps.uses.back() = StepUse::kIncomplete;
   warnings.push_back(
       {"partial-step",
@@ -66,101 +62,9 @@ void mark_partial(Steps& steps, Warnings& warnings) {
                    steps.markers.name, format_time(last))});
 }
 
-/// Means need a step, so if none is whole, those that are most nearly so are kept.
-void keep_fullest(const std::vector<double>& launched, const std::vector<double>& lost,
-                  Steps& steps) {
-  const double most = std::ranges::max(launched);
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (launched[step] < kNearlyWhole * most) continue;
-    steps.doubtful = steps.doubtful || steps.uses[step] != StepUse::kLostKernels ||
-                     launched[step] < kNearlyWhole * (launched[step] + lost[step]);
-    steps.uses[step] = StepUse::kSteady;
-  }
-}
-
-/// In a cut file with no operators to go by, nothing shows that the steps from that of the last
-/// launch are whole.
-void count_beyond_cut(const Trace& trace, const Links& links, const Steps& steps,
-                      const std::vector<double>& launched, std::vector<double>& lost) {
-  if (!trace.cut_short || !trace.operators.empty() ||
-      steps.markers.source != StepSource::kMarkers) {
-    return;
-  }
-  Nanos last = kEarliestTime;
-  for (Row row = 0; row < trace.work.size(); ++row) {
-    if (trace.work[row].kind == WorkKind::kKernel && links.launch[row] != kNoRow) {
-      last = std::max(last, links.launched[row]);
-    }
-  }
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (steps.markers.times[step + 1] > last) lost[step] += std::max(launched[step], 1.0);
-  }
-}
-
-/// A profiler may stop recording the device while it goes on with the markers. The last steps then
-/// take their usual time with no work, and the one before them may have only a part of its own.
-void count_unrecorded_end(const Steps& steps, const std::vector<double>& launched,
-                          std::vector<double>& lost) {
-  constexpr double kLengthFactor = 1.25;
-  constexpr double kLeastShareOfLaunches = 0.9;
-  std::size_t end = steps.size();
-  while (end > 0 && launched[end - 1] == 0) --end;
-  if (end < 2 || steps.size() - end < 2) return;
-  std::vector<double> lengths;
-  for (std::size_t step = 0; step < end; ++step) {
-    lengths.push_back(to_double(steps.window(step).length()));
-  }
-  const double usual = median(lengths).value_or(0);
-  for (std::size_t step = end; step + 1 < steps.size(); ++step) {
-    const double length = to_double(steps.window(step).length());
-    if (length > kLengthFactor * usual || length * kLengthFactor < usual) return;
-  }
-  const double fewest = std::ranges::min(std::span(launched).first(end - 1));
-  for (std::size_t step = end - 1; step < steps.size(); ++step) {
-    if (launched[step] < kLeastShareOfLaunches * fewest) lost[step] += fewest - launched[step];
-  }
-}
-
-std::string describe_losses(const Links& links) {
-  if (links.unanswered < links.lost.size() || links.lost.empty()) {
-    return "launches and their kernels are missing";
-  }
-  std::string lack = "the trace lacks " + count_of(links.unanswered, "launched kernel");
-  if (links.partial_replays == 0) return lack;
-  return fmt::format("judging by {} with fewer kernels than others in the same time, {}",
-                     count_of(links.partial_replays, "graph replay"), lack);
-}
-
-void mark_lost(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
-  const std::vector<double> launched = count_by_step(steps, links.launched);
-  std::vector<double> lost = count_by_step(steps, links.lost);
-  if (launched.back() == 0) steps.uses.back() = StepUse::kNoWork;
-  count_unrecorded_end(steps, launched, lost);
-  if (std::ranges::count(launched, 0) > 0) {
-    const auto expected = count_by_step(steps, launching_operators(trace, links.has_work));
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-      if (launched[step] == 0) lost[step] += expected[step];
-    }
-  }
-  count_beyond_cut(trace, links, steps, launched, lost);
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (lost[step] > 0) steps.uses[step] = StepUse::kLostKernels;
-  }
-  const auto affected = std::ranges::count(steps.uses, StepUse::kLostKernels);
-  const bool none_whole = steps.steady_count() == 0;
-  if (none_whole) keep_fullest(launched, lost, steps);
-  if (affected == 0 && links.unanswered == 0) return;
-  const std::string what = describe_losses(links);
-  const char* outcome = none_whole ? "no step is whole, so step times may be short and idle time "
-                                     "may be lost work"
-                                   : "such steps are left out of means";
-  warnings.push_back(
-      {"missing-kernels", affected == 0 ? what + ", all outside the steps"
-                                        : fmt::format("{} in {} of {}; {}", what, affected,
-                                                      count_of(steps.size(), "step"), outcome)});
-}
-
-void note_host_only(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
+/// Makes sure that a trace with no device work has a steady step, and warns if it should have had
+/// such work.
+void handle_host_only(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
   // Device work comes last in a file, so a cut may have taken all of it.
   steps.doubtful = trace.cut_short || !links.lost.empty();
   if (steps.steady_count() == 0) {
@@ -173,7 +77,7 @@ void note_host_only(const Trace& trace, const Links& links, Steps& steps, Warnin
                                              "; the ledger is the host's, and has no rates"});
 }
 
-/// Whether the host compiled or allocated for half of `window`.
+/// Returns whether the host compiled or allocated for at least half of `window`.
 bool is_mostly_setting_up(const Trace& trace, Interval window) {
   Nanos total{};
   for (const Call& call : trace.calls) {
@@ -185,34 +89,30 @@ bool is_mostly_setting_up(const Trace& trace, Interval window) {
 
 void mark_warmup(const Trace& trace, std::optional<std::size_t> skip, Steps& steps,
                  Warnings& warnings) {
-  std::vector<std::size_t> usable;
-  std::vector<Nanos> durations;
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (steps.uses[step] != StepUse::kSteady) continue;
-    usable.push_back(step);
-    durations.push_back(steps.window(step).length());
+  const std::vector<std::size_t> usable = steps.steady_positions();
+  CHECK(!usable.empty());
+  std::size_t first_steady = 0;
+  if (skip) {
+    if (*skip > usable.back())
+      warnings.push_back(skip_too_large(*skip, steps.size(), "usable step"));
+    first_steady = std::min(*skip, usable.back());
+  } else {
+    std::vector<Nanos> durations;
+    for (const std::size_t step : usable) durations.push_back(steps.window(step).length());
+    const auto is_setup = [&](std::size_t i) {
+      return is_mostly_setting_up(trace, steps.window(usable[i]));
+    };
+    first_steady = usable[count_warmup(durations, is_setup)];
   }
-  if (skip && *skip > usable.back()) {
-    warnings.push_back(
-        {"skip-too-large",
-         fmt::format("--skip {} would leave no usable step of {}, so the last is kept", *skip,
-                     steps.size())});
-  }
-  std::size_t count = warmup_count(durations);
-  // Warm-up is most of a capture only where the trace shows why.
-  if (2 * count > usable.size()) {
-    while (count > 1 && !is_mostly_setting_up(trace, steps.window(usable[count - 1]))) --count;
-  }
-  const std::size_t first_steady = skip ? std::min(*skip, usable.back()) : usable[count];
   for (const std::size_t step : usable) {
     if (step < first_steady) steps.uses[step] = StepUse::kWarmup;
   }
 }
 
-/// A step begins when the device has done all earlier work. Where that is a backlog which later
-/// steps do not have, it covers time that the host spent in this step, and the step looks short.
+/// Marks leading steps that only look short. A step begins when the device has done all earlier
+/// work. If that work is a backlog which later steps do not have, it hides time that the host spent
+/// in this step.
 void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
-  constexpr double kTolerance = 0.05;
   const std::vector<Nanos>& marked = steps.markers.times;
   std::vector<double> busy(steps.size());
   for (Row row = 0; row < trace.work.size(); ++row) {
@@ -220,15 +120,12 @@ void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnin
       busy[*step] += to_double(trace.work[row].length());
     }
   }
-  std::vector<std::size_t> steady;
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (steps.uses[step] == StepUse::kSteady) steady.push_back(step);
-  }
-  const auto drained = [&](std::size_t step) {
-    return to_double(marked[step + 1] - marked[step] - steps.window(step).length());
-  };
+  const std::vector<std::size_t> steady = steps.steady_positions();
+  // The backlog is gone at the first step that is about as long on the device as on the host.
   const auto settled = std::ranges::find_if(steady, [&](std::size_t step) {
-    return drained(step) <= kTolerance * to_double(marked[step + 1] - marked[step]);
+    const Nanos on_host = marked[step + 1] - marked[step];
+    return to_double(on_host - steps.window(step).length()) <=
+           kLengthTolerance * to_double(on_host);
   });
   std::vector<double> lengths;
   std::vector<double> work;
@@ -240,11 +137,10 @@ void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnin
   const double usual_work = median(work).value_or(0);
   std::size_t count = 0;
   for (const std::size_t step : std::span(steady.begin(), settled)) {
-    // A step that had less to do is rightly short.
-    if (to_double(steps.window(step).length()) >= (1 - kTolerance) * usual_length ||
-        busy[step] < (1 - 2 * kTolerance) * usual_work) {
-      continue;
-    }
+    const bool is_short =
+        to_double(steps.window(step).length()) < (1 - kLengthTolerance) * usual_length;
+    const bool did_usual_work = busy[step] >= kMinShareOfUsualWork * usual_work;
+    if (!is_short || !did_usual_work) continue;
     steps.uses[step] = StepUse::kIncomplete;
     ++count;
   }
@@ -255,32 +151,19 @@ void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnin
 
 }  // namespace
 
-std::size_t warmup_count(const std::vector<Nanos>& durations) {
-  std::vector<Nanos> later = durations;
-  std::ranges::sort(later);
-  std::size_t count = 0;
-  for (; later.size() > 1; ++count) {
-    later.erase(std::ranges::upper_bound(later, durations[count]) - 1);
-    const double typical =
-        std::midpoint(to_double(later[(later.size() - 1) / 2]), to_double(later[later.size() / 2]));
-    const double factor = later.size() == 1 ? kWarmupFactorBeforeLast : kWarmupFactor;
-    if (to_double(durations[count]) <= factor * typical) break;
-  }
-  return count;
-}
-
 void assign_uses(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
                  Steps& steps, Warnings& warnings) {
   steps.uses.assign(steps.boundaries.size() - 1, StepUse::kSteady);
   mark_incomplete(trace, steps, warnings);
   if (trace.work.empty()) {
-    note_host_only(trace, links, steps, warnings);
+    handle_host_only(trace, links, steps, warnings);
   } else {
-    mark_lost(trace, links, steps, warnings);
+    mark_steps_that_lost_kernels(trace, links, steps, warnings);
   }
   mark_partial(steps, warnings);
   mark_warmup(trace, skip, steps, warnings);
   if (!skip) mark_shortened(trace, links, steps, warnings);
+  CHECK(steps.steady_count() > 0);
 }
 
 }  // namespace laptime

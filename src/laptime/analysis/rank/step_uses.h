@@ -1,4 +1,5 @@
-// Decides which steps count in means, and says why others do not.
+// Decides which of a trace's steps count in means, and warns of those that the trace shows only in
+// part. The rules for warm-up are in steps/warmup.h, and are shared with logs.
 #pragma once
 
 #include "laptime/analysis/rank/steps.h"
@@ -8,8 +9,5 @@ namespace laptime {
 /// Fills `steps.uses` and `steps.doubtful`. At least one step ends up steady.
 void assign_uses(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
                  Steps& steps, Warnings& warnings);
-
-/// How many of the leading `durations` are warm-up. Never all of them.
-std::size_t warmup_count(const std::vector<Nanos>& durations);
 
 }  // namespace laptime

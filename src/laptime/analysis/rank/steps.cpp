@@ -5,12 +5,14 @@
 #include <numeric>
 
 #include "laptime/analysis/rank/step_uses.h"
+#include "laptime/base/check.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
 namespace {
 
+/// Moves each marker to the end of the device work that was launched before it.
 std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, const Markers& markers,
                                      Warnings& warnings) {
   const std::vector<Nanos>& times = markers.times;
@@ -43,19 +45,23 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
   return boundaries;
 }
 
-/// Work that is tied to no launch belongs to no step, if the host ran far ahead of it.
-void check_later_work(const Trace& trace, const Links& links, const Steps& steps,
-                      Warnings& warnings) {
-  constexpr int kMostRatio = 4;
+/// Warns if most device work is in no step. That happens to work that has no recorded launch, when
+/// the host runs far ahead of it.
+void warn_of_work_after_steps(const Trace& trace, const Links& links, const Steps& steps,
+                              Warnings& warnings) {
+  // The tail of the last step may run late, but it is not several times the work of all steps.
+  constexpr int kMaxRatio = 4;
   double within = 0;
   double later = 0;
   for (Row row = 0; row < trace.work.size(); ++row) {
-    const bool after = links.launched[row] >= steps.markers.times.back();
-    if (!after || links.launch[row] == kNoRow) {
-      (after ? later : within) += to_double(trace.work[row].length());
+    const double length = to_double(trace.work[row].length());
+    if (links.launched[row] < steps.markers.times.back()) {
+      within += length;
+    } else if (links.launch[row] == kNoRow) {
+      later += length;
     }
   }
-  if (later <= kMostRatio * within) return;
+  if (later <= kMaxRatio * within) return;
   warnings.push_back(
       {"work-after-steps",
        "most device work has no recorded launch and runs after the last step, so "
@@ -68,19 +74,23 @@ std::size_t Steps::steady_count() const {
   return static_cast<std::size_t>(std::ranges::count(uses, StepUse::kSteady));
 }
 
+std::vector<std::size_t> Steps::steady_positions() const {
+  std::vector<std::size_t> positions;
+  for (std::size_t step = 0; step < size(); ++step) {
+    if (uses[step] == StepUse::kSteady) positions.push_back(step);
+  }
+  return positions;
+}
+
 Nanos Steps::mean_duration() const {
   Nanos total{};
-  for (std::size_t step = 0; step < size(); ++step) {
-    if (uses[step] == StepUse::kSteady) total += window(step).length();
-  }
+  for (const std::size_t step : steady_positions()) total += window(step).length();
   return rounded_mean(total.count(), static_cast<Wide>(steady_count()));
 }
 
 Windows Steps::steady_windows() const {
   Windows windows;
-  for (std::size_t step = 0; step < size(); ++step) {
-    if (uses[step] == StepUse::kSteady) windows.add(window(step));
-  }
+  for (const std::size_t step : steady_positions()) windows.add(window(step));
   return windows;
 }
 
@@ -111,6 +121,7 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
                  Warnings& warnings) {
   Steps steps{find_markers(trace, links, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);
+  CHECK(steps.boundaries.size() >= 2);
   assign_uses(trace, links, options.skip, steps, warnings);
   if (steps.markers.source == StepSource::kWholeCapture) {
     warnings.push_back({"no-steps",
@@ -121,8 +132,9 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
         {"inferred-steps", fmt::format("no steps are marked; the work repeats {} times, and each "
                                        "repeat is taken as a step",
                                        steps.size())});
+  } else {
+    warn_of_work_after_steps(trace, links, steps, warnings);
   }
-  if (steps.markers.source == StepSource::kMarkers) check_later_work(trace, links, steps, warnings);
   return steps;
 }
 

@@ -7,13 +7,15 @@
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/memory.h"
 #include "laptime/analysis/rank/timeline.h"
+#include "laptime/base/check.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/normalise.h"
 
 namespace laptime {
 namespace {
 
-std::map<std::string, Stage> find_stages(const RankFacts& rank, const ScopeTimes& scope_times,
+/// Adds up each annotation's calls, host time and ledger time, by name.
+std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTimes& scope_times,
                                          std::size_t ledgers) {
   struct Sums {
     double calls = 0;
@@ -64,36 +66,37 @@ std::map<std::string, std::string> properties(const Trace& trace) {
   return all;
 }
 
-void count_launches(const RankFacts& facts, RankProfile& rank) {
-  for (Row row = 0; row < facts.trace.calls.size(); ++row) {
-    const Call& call = facts.trace.calls[row];
-    if (!facts.links.has_work[row] || !facts.steps.is_steady_at(call.start)) continue;
+void count_launches(const TracedRank& traced, RankProfile& rank) {
+  for (Row row = 0; row < traced.trace.calls.size(); ++row) {
+    const Call& call = traced.trace.calls[row];
+    if (!traced.links.has_work[row] || !traced.steps.is_steady_at(call.start)) continue;
     ++rank.launches;
     if (call.kind == CallKind::kGraphLaunch) ++rank.graph_launches;
   }
-  rank.launches /= static_cast<double>(facts.steps.steady_count());
-  rank.graph_launches /= static_cast<double>(facts.steps.steady_count());
+  rank.launches /= static_cast<double>(traced.steps.steady_count());
+  rank.graph_launches /= static_cast<double>(traced.steps.steady_count());
 }
 
-/// Whether the operators of a trace with no device work only launched theirs.
+/// Returns whether the operators of a trace with no device work ran on a device that was not
+/// recorded.
 bool ran_elsewhere(const Trace& trace, const Ledger& ledger) {
   // Twice what the largest CPUs reach with their matrix units.
-  constexpr double kMostHostFlopsPerNs = 200e3;
+  constexpr double kMaxHostFlopsPerNs = 200e3;
   const auto launches = [](const Call& call) {
     return call.kind == CallKind::kLaunch || call.kind == CallKind::kGraphLaunch;
   };
   const auto is_too_quick = [](const Line& line) {
-    return line.busy > 0ns && line.cost.flops > kMostHostFlopsPerNs * to_double(line.busy);
+    return line.busy > 0ns && line.cost.flops > kMaxHostFlopsPerNs * to_double(line.busy);
   };
   return std::ranges::any_of(trace.calls, launches) || !trace.allocations.empty() ||
          std::ranges::any_of(ledger.lines, is_too_quick);
 }
 
 /// A launch's time says nothing of how fast its work ran, so it has no cost to make a rate from.
-void drop_launched_costs(const RankFacts& facts, Ledger& ledger, Warnings& warnings) {
-  if (!facts.trace.work.empty() || !ran_elsewhere(facts.trace, ledger)) return;
+void drop_launched_costs(const TracedRank& traced, Ledger& ledger, Warnings& warnings) {
+  if (!traced.trace.work.empty() || !ran_elsewhere(traced.trace, ledger)) return;
   for (Line& line : ledger.lines) line.cost = {};
-  if (!facts.links.lost.empty()) return;  // which has its own warning
+  if (!traced.links.lost.empty()) return;  // lost kernels have a warning of their own
   warnings.push_back({"device-not-recorded",
                       "the operators only launched their work, on a device that was not recorded, "
                       "so they have no rates; record the device's activity too"});
@@ -115,7 +118,7 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   const Interval capture = extent(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
-  const RankFacts facts{trace, capture, categories, links, steps, host, activity, collectives};
+  const TracedRank traced{trace, capture, categories, links, steps, host, activity, collectives};
 
   RankProfile rank{.properties = properties(trace),
                    .step_source = steps.markers.source,
@@ -132,18 +135,22 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
     rank.devices.push_back({device.index, device.name, timeline, device.properties});
   }
   ScopeTimes scope_times;
-  Sketcher sketcher(facts);
-  rank.ledgers = trace.work.empty() ? std::vector{host_ledger(facts, scope_times, sketcher)}
-                                    : device_ledgers(facts, scope_times, sketcher);
-  drop_launched_costs(facts, rank.ledgers.front(), warnings);
-  rank.stages = find_stages(facts, scope_times, rank.ledgers.size());
-  count_launches(facts, rank);
+  Sketcher sketcher(traced);
+  if (trace.work.empty()) {
+    rank.ledgers.push_back(host_ledger(traced, scope_times, sketcher));
+  } else {
+    rank.ledgers = device_ledgers(traced, scope_times, sketcher);
+  }
+  CHECK(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1));
+  drop_launched_costs(traced, rank.ledgers.front(), warnings);
+  rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
+  count_launches(traced, rank);
   rank.memory = memory_profiles(trace, host);
   const Nanos start = capture.start + trace.clock_base;
   if (capture.length() < kLongestCapture && start < kLatestTime) {
     rank.capture = Capture{ClockTime(start), capture.length()};
-    rank.collectives = collective_table(facts);
-    rank.graph = condensed_graph(facts);
+    rank.collectives = collective_table(traced);
+    rank.graph = condensed_graph(traced);
     rank.sketches = std::move(sketcher).finish();
   }
   return rank;

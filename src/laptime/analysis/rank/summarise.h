@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// Leaves `rank` and `source` for the caller to fill. Adds its own doubts to `warnings`.
+/// Leaves `rank` and `source` for the caller to fill. Adds what is suspect to `warnings`.
 RankProfile summarise(const Trace& trace, const KernelTable& kernels, const StepOptions& options,
                       Warnings& warnings);
 

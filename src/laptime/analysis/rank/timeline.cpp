@@ -2,11 +2,13 @@
 
 #include <array>
 
+#include "laptime/base/check.h"
+
 namespace laptime {
 namespace {
 
 /// The length of a union of intervals, which are added in order of start.
-struct Cover {
+struct IntervalUnion {
   Nanos length{};
   Nanos end = kEarliestTime;
 
@@ -20,23 +22,24 @@ struct Cover {
 }  // namespace
 
 std::vector<Timeline> timelines(const Trace& trace, std::span<const Category> categories) {
-  struct Covers {
+  CHECK(categories.size() == trace.work.size());
+  struct DeviceUnions {
     std::optional<Nanos> start;
-    std::array<Cover, 3> down_to_tier;
+    std::array<IntervalUnion, 3> down_to_tier;  // of compute; with communication; and with copies
   };
-  std::vector<Covers> devices(trace.devices.size());
+  std::vector<DeviceUnions> devices(trace.devices.size());
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Work& work = trace.work[i];
-    Covers& covers = devices[index_of(work.device)];
-    if (!covers.start) covers.start = work.start;
-    for (auto tier = index_of(tier_of(categories[i])); tier < covers.down_to_tier.size(); ++tier) {
-      covers.down_to_tier[tier].add(work);
+    DeviceUnions& device = devices[index_of(work.device)];
+    if (!device.start) device.start = work.start;
+    for (auto tier = index_of(tier_of(categories[i])); tier < device.down_to_tier.size(); ++tier) {
+      device.down_to_tier[tier].add(work);
     }
   }
   std::vector<Timeline> result;
-  for (const Covers& covers : devices) {
-    const auto& [compute, with_comm, all] = covers.down_to_tier;
-    const Nanos span = all.end - covers.start.value_or(all.end);
+  for (const DeviceUnions& device : devices) {
+    const auto& [compute, with_comm, all] = device.down_to_tier;
+    const Nanos span = all.end - device.start.value_or(all.end);
     result.push_back({span, compute.length, with_comm.length - compute.length,
                       all.length - with_comm.length, span - all.length});
   }

@@ -1,4 +1,5 @@
-// A device's whole capture, split into compute, exposed comm, exposed copies and idle time.
+// Splits a device's whole capture into compute, exposed communication, exposed copies and idle
+// time.
 #pragma once
 
 #include <span>
@@ -8,7 +9,7 @@
 
 namespace laptime {
 
-/// One for each of `trace.devices`. `categories` holds one for each of `trace.work`.
+/// Returns a timeline for each of `trace.devices`. `categories` holds one for each of `trace.work`.
 std::vector<Timeline> timelines(const Trace& trace, std::span<const Category> categories);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// Which line of the ledger a piece of device work belongs on.
+// Decides which line of the ledger a piece of device work belongs on.
 #pragma once
 
 #include "laptime/analysis/rank/collective_arguments.h"
@@ -7,41 +7,41 @@
 namespace laptime {
 
 /// All that a work's signature depends on, as ids that are quick to compare.
-struct WorkFacts {
+struct WorkKey {
   StringId name{};
-  Category category = Category::kOther;  ///< From its name alone.
+  Category category = Category::kOther;  ///< As the work's name alone suggests.
   WorkKind kind = WorkKind::kKernel;
   Phase phase = Phase::kUnknown;
-  /// The owning operator's; or, for a collective, those of the annotation around its launch.
+  /// The name and inputs of the owning operator, or of the annotation around a collective's launch.
   StringId owner{};
   ArgumentsId arguments{};
   bool owner_is_forward = false;
   InstructionId instruction{};
-  CollectiveId collective{};  ///< Of CollectiveArguments.
-  std::int64_t bytes = -1;    ///< These three are of copies alone.
+  CollectiveId collective{};  ///< An id of CollectiveArguments.
+  std::int64_t bytes = -1;    ///< Only a copy has this and the next two.
   Direction direction = Direction::kUnknown;
   bool pageable = false;
 
   // NOLINTNEXTLINE(readability-implicit-bool-conversion): it is in the generated code
-  auto operator<=>(const WorkFacts&) const = default;
+  auto operator<=>(const WorkKey&) const = default;
 };
 
-/// For a collective that the host ran itself.
-WorkFacts host_collective_facts(const Annotation& span);
+/// Returns the key of a collective that the host ran itself.
+WorkKey host_collective_key(const Annotation& span);
 
 class WorkDescriber {
  public:
   WorkDescriber(const Trace& trace, const CollectiveArguments& collectives)
       : trace_(trace), collectives_(collectives), annotations_(trace.annotations) {}
 
-  /// `launch` is null, and `context` empty, for unlinked work.
-  [[nodiscard]] WorkFacts facts(Row row, Category category, const Call* launch,
-                                const Context& context) const;
-  [[nodiscard]] Operation describe(const WorkFacts& facts) const;
+  /// `launch` is null, and `context` empty, for work that has no recorded launch.
+  [[nodiscard]] WorkKey key_of(Row row, Category category, const Call* launch,
+                               const Context& context) const;
+  [[nodiscard]] Operation describe(const WorkKey& key) const;
 
  private:
-  [[nodiscard]] Operation describe_collective(const WorkFacts& facts) const;
-  [[nodiscard]] Operation describe_copy(const WorkFacts& facts) const;
+  [[nodiscard]] Operation describe_collective(const WorkKey& key) const;
+  [[nodiscard]] Operation describe_copy(const WorkKey& key) const;
 
   const Trace& trace_;
   const CollectiveArguments& collectives_;

@@ -25,10 +25,10 @@ DeviceSpec part_of(DeviceSpec spec, std::string_view part, double compute_share,
 /// A slice has all of the memory, or a half, a quarter or an eighth. Its name gives that only
 /// roughly: 18gb is an eighth of an H200's 141.
 std::optional<double> memory_share_of(const MigSlice& slice, std::optional<double> whole_gb) {
-  constexpr double kMostHalvings = 3;
+  constexpr double kMaxHalvings = 3;
   if (!whole_gb) return std::nullopt;
   const double halvings = std::round(std::log2(*whole_gb / slice.memory_gb));
-  if (halvings < 0 || halvings > kMostHalvings) return std::nullopt;
+  if (halvings < 0 || halvings > kMaxHalvings) return std::nullopt;
   return std::exp2(-halvings);
 }
 
@@ -66,8 +66,10 @@ DeviceSpec share_of_units(const DeviceSpec& whole, std::optional<int> compute_un
   const double share = static_cast<double>(*compute_units) / *whole.compute_units;
   const bool is_whole_dies =
       whole.xcds && std::int64_t{*compute_units} * *whole.xcds % *whole.compute_units == 0;
+  std::optional<double> memory_share;
+  if (is_whole_dies) memory_share = share;
   return part_of(whole, fmt::format("{} of {} compute units", *compute_units, *whole.compute_units),
-                 share, is_whole_dies ? std::optional(share) : std::nullopt);
+                 share, memory_share);
 }
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// The peaks of a part of a GPU: a MIG slice, or one of AMD's partitions.
+// Works out the peaks of a part of a GPU: a MIG slice, or one of AMD's partitions.
 #pragma once
 
 #include "laptime/analysis/roofline/devices.h"
@@ -16,12 +16,12 @@ struct MigSlice {
 std::optional<MigSlice> mig_slice_in(const std::string& device_name);
 
 /// Compute goes by the SMs that the trace counts, or else by the profile's nominal share.
-/// Bandwidth goes by the share of memory. Nothing if `whole` can have no such slice.
+/// Bandwidth goes by the share of memory. Returns nothing if `whole` can have no such slice.
 std::optional<DeviceSpec> share_of_slice(const DeviceSpec& whole, const MigSlice& slice,
                                          std::optional<int> compute_units);
 
-/// `whole` itself, unless the program saw fewer compute units than it has. A partition of whole
-/// dies has the same share of bandwidth; of any other part, the bandwidth is unknown.
+/// Returns `whole` itself, unless the program saw fewer compute units than it has. A partition of
+/// whole dies has the same share of bandwidth; of any other part, the bandwidth is unknown.
 DeviceSpec share_of_units(const DeviceSpec& whole, std::optional<int> compute_units);
 
 }  // namespace laptime

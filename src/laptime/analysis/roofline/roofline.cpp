@@ -12,11 +12,17 @@
 namespace laptime {
 namespace {
 
-constexpr double kLeastModelled = 0.9;
+// A step's FLOPs are given only if this share of its matrix time has a cost, or MFU would be too
+// low.
+constexpr double kMinModelledShare = 0.9;
+// A line ran in TF32 if such kernels took more than its time divided by this. Casts and reductions
+// that belong to the operator may take the rest.
+constexpr int kTf32TimeDivisor = 3;
 
-std::optional<double> per_nanosecond(const Line& line, std::optional<double> Cost::*amount) {
-  if (!(line.cost.*amount) || line.busy <= 0ns) return std::nullopt;
-  return *(line.cost.*amount) * line.calls / to_double(line.busy);
+/// Returns a line's rate, given an `amount` for each of its calls.
+std::optional<double> per_nanosecond(const Line& line, std::optional<double> amount) {
+  if (!amount || line.busy <= 0ns) return std::nullopt;
+  return *amount * line.calls / to_double(line.busy);
 }
 
 std::optional<DeviceSpec> common_device(const Job& job, const DeviceTable& devices) {
@@ -37,12 +43,13 @@ std::optional<DeviceSpec> common_device(const Job& job, const DeviceTable& devic
 }  // namespace
 
 std::optional<double> achieved_tflops(const Line& line) {
-  const std::optional<double> rate = per_nanosecond(line, &Cost::flops);
-  return rate ? std::optional(*rate / 1000) : std::nullopt;
+  const std::optional<double> rate = per_nanosecond(line, line.cost.flops);
+  if (!rate) return std::nullopt;
+  return *rate / 1000;
 }
 
 std::optional<double> achieved_gbps(const Line& line) {
-  return per_nanosecond(line, &Cost::bytes);
+  return per_nanosecond(line, line.cost.bytes);
 }
 
 bool runs_in_tf32(const Line& line) {
@@ -50,7 +57,8 @@ bool runs_in_tf32(const Line& line) {
   for (const Part& kernel : line.kernels) {
     if (dtype_in_name(kernel.name) == "tf32") time += kernel.time;
   }
-  return (line.key.dtype == "fp32" || line.key.dtype.empty()) && time > line.time / 3;
+  return (line.key.dtype == "fp32" || line.key.dtype.empty()) &&
+         time > line.time / kTf32TimeDivisor;
 }
 
 Roofline::Roofline(const Job& job, const DeviceTable& devices)
@@ -77,9 +85,8 @@ Roofline::Roofline(const Job& job, const DeviceTable& devices)
     const auto used = utilisation(line);
     if (used && used->compute_share > 1) impossible.push_back(label(line.key));
   }
-  if (impossible.empty() || device_->measured) {
-    return;  // a better kernel may beat what was measured
-  }
+  if (impossible.empty() || !device_) return;
+  if (device_->measured) return;  // a better kernel may beat what was measured
   warnings_.push_back(
       {"above-peak", fmt::format("{}: {} ran above the peak FLOP/s of {}, so its cost, its times "
                                  "or that peak is wrong",
@@ -87,7 +94,8 @@ Roofline::Roofline(const Job& job, const DeviceTable& devices)
 }
 
 std::optional<double> Roofline::peak_tflops(std::string_view dtype) const {
-  return device_ ? device_->peak(dtype) : std::nullopt;
+  if (!device_) return std::nullopt;
+  return device_->peak(dtype);
 }
 
 std::string Roofline::arithmetic_type(const Line& line) const {
@@ -96,7 +104,8 @@ std::string Roofline::arithmetic_type(const Line& line) const {
   // Not every kernel's name tells of TF32, but a rate beyond fp32's does.
   const auto plain = peak_tflops("fp32_matrix");
   const bool too_fast = plain && peak_tflops("tf32") && achieved_tflops(line) > plain;
-  return runs_in_tf32(line) || too_fast ? "tf32" : "fp32_matrix";
+  if (runs_in_tf32(line) || too_fast) return "tf32";
+  return "fp32_matrix";
 }
 
 std::optional<Utilisation> Roofline::utilisation(const Line& line) const {
@@ -107,10 +116,11 @@ std::optional<Utilisation> Roofline::utilisation(const Line& line) const {
   const auto tflops = achieved_tflops(line);
   const auto peak = peak_tflops(arithmetic_type(line));
   if (is_matrix(line.key.category) && (!tflops || !peak)) return std::nullopt;
-  const double compute = tflops && peak ? *tflops / *peak : 0;
+  double compute = 0;
+  if (tflops && peak) compute = *tflops / *peak;
   const double memory = *gbps / *device_->memory_gbps;
-  return Utilisation{compute > memory ? Bound::kCompute : Bound::kMemory, std::max(compute, memory),
-                     compute};
+  if (compute > memory) return Utilisation{Bound::kCompute, compute, compute};
+  return Utilisation{Bound::kMemory, std::max(compute, memory), compute};
 }
 
 StepRoofline Roofline::step(const Ledger& ledger) const {
@@ -130,7 +140,7 @@ StepRoofline Roofline::step(const Ledger& ledger) const {
     flops_by_type[arithmetic_type(line)] += *line.cost.flops * line.calls;
   }
   StepRoofline result{share(modelled, compute)};
-  if (share(matrix_modelled, matrix) < kLeastModelled) return result;
+  if (share(matrix_modelled, matrix) < kMinModelledShare) return result;
   result.flops = 0;
   for (const auto& [type, flops] : flops_by_type) *result.flops += flops;
   result.tflops = *result.flops / to_double(ledger.step) / 1000;

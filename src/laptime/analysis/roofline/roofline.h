@@ -1,4 +1,4 @@
-// How close a line, and a whole step, come to what the device could do.
+// Measures how close a line, and a whole step, come to the device's peak rates.
 #pragma once
 
 #include "laptime/analysis/roofline/devices.h"
@@ -13,30 +13,33 @@ inline constexpr std::array kNames<Bound>{"compute", "memory"};
 
 struct Utilisation {
   Bound bound;
-  double share;  ///< Of the peak that bounds it: the least time that it could take, over its own.
+  /// The share of the peak that bounds the line: its shortest possible time over its real time.
+  double share;
   double compute_share;
 
   [[nodiscard]] bool above_peak() const { return share > 1; }
 };
 
-/// Over the line's own durations. Nothing where its cost is not modelled.
+/// These rates are over the line's own durations. They are nothing if its cost is not modelled.
 std::optional<double> achieved_tflops(const Line& line);
 std::optional<double> achieved_gbps(const Line& line);
 
-/// Whether a matrix operation on fp32 inputs ran in TF32, as its kernels' names tell.
+/// Returns whether a matrix operation on fp32 inputs ran in TF32, as its kernels' names tell.
 bool runs_in_tf32(const Line& line);
 
 struct StepRoofline {
   std::optional<double> modelled;  ///< The share of compute time that has a cost.
-  /// Of matrix operations, without recomputation. Unknown unless nearly all of them are modelled.
+  /// The FLOPs of matrix operations, without recomputation. Unknown unless nearly all of them are
+  /// modelled.
   std::optional<double> flops;
   std::optional<double> tflops;
   std::string dtype;                  ///< The type that most of those FLOPs ran in.
-  std::optional<double> peak_tflops;  ///< Of matrix work in that type.
+  std::optional<double> peak_tflops;  ///< The peak of matrix work in that type.
   std::optional<double> mfu;
 };
 
-/// A job's device, where all its devices are of one known kind.
+/// Compares a job's rates with its device's peaks. It has a device only if all of the job's devices
+/// are of one known kind.
 class Roofline {
  public:
   Roofline(const Job& job, const DeviceTable& devices);
@@ -44,13 +47,13 @@ class Roofline {
   [[nodiscard]] const std::optional<DeviceSpec>& device() const { return device_; }
   [[nodiscard]] std::optional<double> peak_tflops(std::string_view dtype) const;
 
-  /// The type whose peak applies. Matrix work in true fp32 is "fp32_matrix".
+  /// Returns the type whose peak applies. Matrix work in true fp32 is "fp32_matrix".
   [[nodiscard]] std::string arithmetic_type(const Line& line) const;
-  /// Nothing unless the line's cost, and each peak that could bound it, are known.
+  /// Returns nothing unless the line's cost, and each peak that could bound it, are known.
   [[nodiscard]] std::optional<Utilisation> utilisation(const Line& line) const;
   [[nodiscard]] StepRoofline step(const Ledger& ledger) const;
 
-  /// Of a user's device that matched nothing, and of arithmetic faster than is possible.
+  /// Warns of a user's device that matched nothing, and of arithmetic faster than is possible.
   [[nodiscard]] const Warnings& warnings() const { return warnings_; }
 
  private:

@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 
+#include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -10,7 +11,8 @@
 namespace laptime {
 namespace {
 
-/// Line numbers, as `grep -n` writes them, look like a launcher's ranks.
+/// Line numbers, as `grep -n` writes them, look like a launcher's ranks. So if every rank has one
+/// step, and no two have the same step, they are all one rank.
 void join_false_ranks(StepLog& log) {
   std::set<std::int64_t> numbers;
   for (const auto& rank : log.ranks) {
@@ -30,46 +32,56 @@ void put_oldest_first(std::vector<LoggedStep>& steps) {
   }
 }
 
-/// Processes that work together log nearly the same times, however far one's lines lag.
-bool echoes(std::span<const LoggedStep> next, const std::map<std::int64_t, Nanos>& earlier) {
-  constexpr std::size_t kCompared = 8;
-  constexpr double kAlike = 0.05;
-  next = next.first(std::min(next.size(), kCompared));
+/// When the step numbers go back, tells whether another process is printing the same steps, as
+/// opposed to a restart. Processes that work together log nearly the same times, however far the
+/// lines of one lag. `next` are the lines from there on, and `earlier` the durations so far, by
+/// step.
+bool is_duplicate_output(std::span<const LoggedStep> next,
+                         const std::map<std::int64_t, Nanos>& earlier) {
+  constexpr std::size_t kLinesCompared = 8;  // enough that no single line decides
+  constexpr double kTolerance = 0.05;        // the processes of one job differ by less
+  constexpr int kCompileFactor = 2;          // a first step that is this much slower compiled again
+  CHECK(!earlier.empty());
+  next = next.first(std::min(next.size(), kLinesCompared));
   // A process that has restarted cannot go on from the highest step without running that again.
   const std::int64_t highest = earlier.rbegin()->first;
   const auto beyond =
       std::ranges::find_if(next, [&](auto& step) { return step.number >= highest; });
   if (beyond != next.end() && beyond->number == highest + 1) return true;
-  std::size_t seen = 0;
+  std::size_t compared = 0;
   std::size_t alike = 0;
   for (const LoggedStep& step : next) {
     const auto found = earlier.find(step.number);
     if (found == earlier.end()) break;
-    const Nanos own = step.duration.value_or(0ns);
-    if (seen++ == 0 && own > 2 * found->second) return false;  // it compiled again
-    alike += to_double(abs(own - found->second)) <= kAlike * to_double(own) ? 1U : 0U;
+    const Nanos duration = step.duration.value_or(0ns);
+    if (compared == 0 && duration > kCompileFactor * found->second) return false;
+    ++compared;
+    if (to_double(abs(duration - found->second)) <= kTolerance * to_double(duration)) ++alike;
   }
-  return seen > 0 && 2 * alike >= seen;
+  return compared > 0 && 2 * alike >= compared;
 }
 
-/// Gives how many it dropped. Without `shared`, the log is one process's, and nothing is a repeat.
-std::size_t drop_repeats(std::vector<LoggedStep>& steps, bool shared) {
+/// Drops the lines that another process had printed, marks restarts, and returns the number
+/// dropped. Without `shared` the log is one process's, so a step that comes again is a restart.
+std::size_t drop_duplicates(std::vector<LoggedStep>& steps, bool shared) {
   std::vector<LoggedStep> kept;
-  std::map<std::int64_t, Nanos> of_process;
-  std::optional<std::int64_t> echoed;  // the number on the line before, if that was a repeat
+  std::map<std::int64_t, Nanos> durations_since_restart;
+  std::optional<std::int64_t> last_duplicate;  // the line before, if it was a duplicate
   for (std::size_t i = 0; i < steps.size(); ++i) {
     LoggedStep& step = steps[i];
     if (!kept.empty() && step.number <= kept.back().number && !step.restarts) {
-      const bool goes_on = step.number == kept.back().number || (echoed && step.number >= *echoed);
-      if (shared && (goes_on || echoes(std::span(steps).subspan(i), of_process))) {
-        echoed = step.number;
+      const bool continues =
+          step.number == kept.back().number || (last_duplicate && step.number >= *last_duplicate);
+      if (shared && (continues ||
+                     is_duplicate_output(std::span(steps).subspan(i), durations_since_restart))) {
+        last_duplicate = step.number;
         continue;
       }
       step.restarts = true;
     }
-    echoed.reset();
-    if (step.restarts) of_process.clear();
-    of_process[step.number] = step.duration.value_or(0ns);
+    last_duplicate.reset();
+    if (step.restarts) durations_since_restart.clear();
+    durations_since_restart[step.number] = step.duration.value_or(0ns);
     kept.push_back(std::move(step));
   }
   const std::size_t dropped = steps.size() - kept.size();
@@ -77,7 +89,8 @@ std::size_t drop_repeats(std::vector<LoggedStep>& steps, bool shared) {
   return dropped;
 }
 
-/// A longer gap than the usual one is of lines that are missing, and not of a longer mean.
+/// Sets how many steps each mean covers, from the gaps between step numbers. A gap that is longer
+/// than the usual one means that lines are missing, and not that the mean is over more steps.
 void count_covered(std::vector<LoggedStep>& steps) {
   std::vector<double> gaps;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -101,25 +114,27 @@ void count_covered(std::vector<LoggedStep>& steps) {
 
 void put_steps_in_order(StepLog& log, bool shared) {
   join_false_ranks(log);
-  std::size_t repeats = 0;
+  std::size_t duplicates = 0;
   std::set<std::int64_t> restarts;
   for (auto& [rank, steps] : log.ranks) {
     if (shared) put_oldest_first(steps);
-    repeats += drop_repeats(steps, shared);
+    duplicates += drop_duplicates(steps, shared);
     if (log.are_means) count_covered(steps);
     for (const LoggedStep& step : steps) {
       if (step.restarts) restarts.insert(step.number);
     }
   }
-  if (repeats > 0) {
-    log.warnings.push_back({"repeated-steps", "passed over " + count_of(repeats, "line") +
+  if (duplicates > 0) {
+    log.warnings.push_back({"repeated-steps", "passed over " + count_of(duplicates, "line") +
                                                   " of steps that another process had printed"});
   }
   if (restarts.empty()) return;
+  constexpr std::size_t kMaxRestartsListed = 4;
   std::vector<std::string> places;
   places.reserve(restarts.size());
   for (const std::int64_t number : restarts) places.push_back(std::to_string(number));
-  log.warnings.push_back({"restarted", "the run begins again at step " + list_in_words(places, 4) +
+  log.warnings.push_back({"restarted", "the run begins again at step " +
+                                           list_in_words(places, kMaxRestartsListed) +
                                            "; each part has its own warm-up"});
 }
 

@@ -4,11 +4,12 @@
 #include <cmath>
 
 #include "laptime/analysis/steps/weighted_mean.h"
+#include "laptime/base/check.h"
 
 namespace laptime {
 namespace {
 
-/// The time of the step that comes at `place`, counted from 1, when all are sorted.
+/// Returns the time of the step at `place`, counted from 1, when all steps are sorted by time.
 double time_at_place(std::span<const Sample> sorted, double place) {
   for (const Sample& sample : sorted) {
     place -= sample.covers;
@@ -19,20 +20,21 @@ double time_at_place(std::span<const Sample> sorted, double place) {
 
 std::optional<double> weighted_deviation(std::span<const Sample> samples) {
   if (samples.size() < 2) return std::nullopt;
-  WeightedMean mean;
-  for (const Sample& sample : samples) mean.add(sample.time, sample.covers);
-  const double centre = mean.value().value_or(0);
+  WeightedMean times;
+  for (const Sample& sample : samples) times.add(sample.time, sample.covers);
+  const double centre = times.mean().value_or(0);
   WeightedMean squares;
   for (const Sample& sample : samples) {
     squares.add((sample.time - centre) * (sample.time - centre), sample.covers);
   }
   const auto count = static_cast<double>(samples.size());
-  return std::sqrt(squares.value().value_or(0) * count / (count - 1));
+  return std::sqrt(squares.mean().value_or(0) * count / (count - 1));
 }
 
 }  // namespace
 
 void add_stability(StepStatistics& stats) {
+  CHECK(!stats.samples.empty());
   std::vector<Sample> sorted = stats.samples;
   std::ranges::sort(sorted, {}, &Sample::time);
   double steps = 0;

@@ -5,7 +5,9 @@
 #include <set>
 #include <utility>
 
+#include "laptime/analysis/steps/coverage.h"
 #include "laptime/analysis/steps/mfu.h"
+#include "laptime/analysis/steps/selection.h"
 #include "laptime/analysis/steps/stability.h"
 #include "laptime/analysis/steps/uses.h"
 #include "laptime/analysis/steps/weighted_mean.h"
@@ -17,9 +19,10 @@
 namespace laptime {
 namespace {
 
-constexpr double kSecond = 1e9;
-constexpr double kTokensInUnit = 1000;
-constexpr int kFewestTicks = 20;
+// A log of rates alone gets, as its step time, the time that this many tokens take.
+constexpr double kTokensPerUntimedStep = 1000;
+// Rounding moves a step of fewer ticks of the log's resolution by several percent.
+constexpr int kMinTicksPerStep = 20;
 
 void for_each_step(auto& log, auto&& visit) {
   for (auto& rank : log.ranks) {
@@ -34,7 +37,7 @@ void drop_untimed(StepLog& log) {
   std::erase_if(log.ranks, [](const auto& rank) { return rank.second.empty(); });
 }
 
-/// In a pipeline only the last stage knows the loss.
+/// Copies each step's loss to the ranks that lack it. In a pipeline only the last stage knows it.
 void share_losses(StepLog& log) {
   if (log.ranks.size() < 2) return;
   std::map<std::int64_t, double> losses;
@@ -49,12 +52,12 @@ void share_losses(StepLog& log) {
 void select_rank(StepLog& log, int wanted) {
   std::vector<int> ranks;
   for (const auto& rank : log.ranks) ranks.push_back(rank.first);
+  require_rank(log.name, ranks, wanted);
   std::erase_if(log.ranks, [&](const auto& rank) { return rank.first != wanted; });
-  if (!log.ranks.empty()) return;
-  throw Error(fmt::format("{}: has no rank {}, only {}", log.name, wanted, ranges_text(ranks)));
 }
 
-/// The stage then stands for the step, whose rates say nothing of it.
+/// Replaces each step by its time in one stage. The step's rates say nothing of the stage, and are
+/// dropped.
 void select_stage(StepLog& log, const std::string& wanted) {
   std::set<std::string> names;
   log.setting.tflops_per_step.reset();
@@ -62,7 +65,7 @@ void select_stage(StepLog& log, const std::string& wanted) {
     LoggedStep part{
         .number = step.number, .covers = step.covers, .use = step.use, .restarts = step.restarts};
     for (const auto& [name, time] : step.stages) {
-      names.insert("'" + name + "'");
+      names.insert(name);
       if (name == wanted || name.ends_with("/" + wanted)) {
         part.duration = part.duration.value_or(0ns) + time;
       }
@@ -72,94 +75,80 @@ void select_stage(StepLog& log, const std::string& wanted) {
   drop_untimed(log);
   if (!log.ranks.empty()) return;
   throw Error(
-      fmt::format("{}: has no stage '{}'; it has {}", log.name, wanted,
-                  names.empty() ? "none" : list_in_words({names.begin(), names.end()}, 12)));
+      fmt::format("{}: has no stage '{}'; it has {}", log.name, wanted, list_of_choices(names)));
 }
 
-/// Gives whether the log has times of its own.
-bool settle_durations(StepLog& log) {
+/// Gives every step a duration, or drops it. Returns whether the log has times of its own, and not
+/// only rates.
+bool fill_in_durations(StepLog& log) {
   bool timed = false;
   for_each_step(log, [&](const LoggedStep& step) { timed = timed || step.duration; });
-  for_each_step(log, [&](LoggedStep& step) {
-    if (timed || !(step.tokens_per_second > 0)) return;
-    step.duration =
-        std::min(to_nanos(kTokensInUnit * kSecond / *step.tokens_per_second), kLongestCapture);
-  });
-  drop_untimed(log);
-  if (log.ranks.empty()) throw Error(log.name + ": its steps have neither a time nor a rate");
   if (!timed) {
+    for_each_step(log, [](LoggedStep& step) {
+      const double rate = step.tokens_per_second.value_or(0);
+      if (!(rate > 0)) return;
+      const Nanos time = to_nanos(kTokensPerUntimedStep * to_double(1s) / rate);
+      step.duration = std::min(time, kLongestCapture);
+    });
     log.warnings.push_back({"no-step-time", "has rates, but neither step times nor timestamps"});
   }
+  drop_untimed(log);
+  if (log.ranks.empty()) throw Error(log.name + ": its steps have neither a time nor a rate");
   return timed;
 }
 
-void add_times(StepStatistics& stats) {
-  WeightedMean job;
-  WeightedMean excess;
+/// Fills in the mean step of each rank and of the job, and what warm-up cost beyond it.
+void add_mean_steps(StepStatistics& stats) {
+  WeightedMean over_ranks;
+  WeightedMean warmup_excess;
+  for (const auto& [rank, steps] : stats.log.ranks) {
+    WeightedMean steady;
+    WeightedMean warmup;
+    double warmup_steps = 0;
+    for (const LoggedStep& step : steps) {
+      const double time = to_double(step.duration.value());
+      const auto covers = static_cast<double>(step.covers);
+      if (step.use == LogUse::kSteady) {
+        steady.add(time, covers);
+      } else if (step.use == LogUse::kWarmup) {
+        warmup.add(time, covers);
+        warmup_steps += covers;
+      }
+    }
+    const double mean_step = steady.mean().value();
+    stats.by_rank[rank] = to_nanos(mean_step);
+    over_ranks.add(mean_step, 1);
+    if (const auto mean_warmup = warmup.mean()) {
+      warmup_excess.add((*mean_warmup - mean_step) * warmup_steps, 1);
+    }
+  }
+  stats.step = to_nanos(over_ranks.mean().value());
+  const double excess = warmup_excess.mean().value_or(0);
+  if (excess > 0) stats.warmup_excess = to_nanos(excess);
+}
+
+/// Returns one sample for each steady step, as a mean over the ranks that logged it.
+std::vector<Sample> steady_samples(const StepLog& log) {
   struct OverRanks {
     WeightedMean time;
     WeightedMean covers;
   };
   std::map<std::pair<int, std::int64_t>, OverRanks> by_step;  // by process and number
-  for (const auto& [rank, steps] : stats.log.ranks) {
-    WeightedMean own;
-    WeightedMean warmup;
-    double warmup_steps = 0;
+  for (const auto& [rank, steps] : log.ranks) {
     int process = 0;
     for (const LoggedStep& step : steps) {
-      const auto covers = static_cast<double>(step.covers);
-      process += step.restarts ? 1 : 0;
-      if (step.use == LogUse::kWarmup) {
-        warmup.add(to_double(*step.duration), covers);
-        warmup_steps += covers;
-      }
+      if (step.restarts) ++process;
       if (step.use != LogUse::kSteady) continue;
-      own.add(to_double(*step.duration), covers);
       OverRanks& sample = by_step[{process, step.number}];
-      sample.time.add(to_double(*step.duration), 1);
-      sample.covers.add(covers, 1);
+      sample.time.add(to_double(step.duration.value()), 1);
+      sample.covers.add(static_cast<double>(step.covers), 1);
     }
-    stats.by_rank[rank] = *own.time();
-    job.add(own.value(), 1);
-    if (warmup.value()) excess.add((*warmup.value() - *own.value()) * warmup_steps, 1);
   }
-  stats.step = *job.time();
-  if (excess.value() > 0) stats.warmup_excess = excess.time();
+  std::vector<Sample> samples;
   for (const auto& [key, sample] : by_step) {
-    stats.samples.push_back(
-        {key.second, sample.time.value().value_or(0), sample.covers.value().value_or(1)});
+    samples.push_back({key.second, sample.time.mean().value(), sample.covers.mean().value()});
   }
-}
-
-void add_coverage(StepStatistics& stats, bool is_skipped) {
-  const StepLog& log = stats.log;
-  Coverage& coverage = stats.coverage = {.ranks = log.ranks.size(),
-                                         .devices = log.setting.devices.value_or(0),
-                                         .between = to_double(stats.between.value_or(0ns)),
-                                         .last_error = log.last_error};
-  for (const auto& [rank, steps] : log.ranks) {
-    coverage.slowest_rank = std::max(coverage.slowest_rank, to_double(stats.by_rank.at(rank)));
-    LeftOutStep left;
-    double& own_steps = coverage.steps_by_rank.emplace_back();
-    for (const LoggedStep& step : steps) {
-      own_steps += static_cast<double>(step.covers);
-      if (step.restarts) left = {.process = left.process + 1};
-      left.weight = static_cast<double>(step.covers) / static_cast<double>(log.ranks.size());
-      if (step.use == LogUse::kSteady) {
-        coverage.counted += left.weight;
-        continue;
-      }
-      const bool is_warmup = step.use == LogUse::kWarmup;
-      left.reason = is_warmup ? LeftOutFor::kWarmup : LeftOutFor::kProfiler;
-      if (step.use == LogUse::kEarlierRun) left.reason = LeftOutFor::kEarlierRun;
-      left.time = to_double(*step.duration);
-      left.is_explained = is_warmup && is_skipped;
-      left.is_mean = step.covers > 1;
-      coverage.left_out.push_back(left);
-      if (is_warmup) ++left.place;
-    }
-    coverage.processes = std::max(coverage.processes, left.process + 1);
-  }
+  return samples;
 }
 
 /// A mean rate is all the work over all the time, so each step weighs as much as it lasts.
@@ -174,7 +163,7 @@ void add_rates(StepStatistics& stats) {
     stats.peak_bytes = std::max(stats.peak_bytes, step.peak_bytes);
     if (step.use != LogUse::kSteady) return;
     const double weight =
-        std::max(to_double(*step.duration), 1.0) * static_cast<double>(step.covers);
+        std::max(to_double(step.duration.value()), 1.0) * static_cast<double>(step.covers);
     tflops.add(step.tflops, weight);
     tokens.add(step.tokens_per_second, weight);
     mfu.add(step.mfu, weight);
@@ -182,19 +171,19 @@ void add_rates(StepStatistics& stats) {
     for (const auto& [name, time] : step.stages) stages[name] += to_double(time);
     ++steady;
   });
-  stats.tflops = tflops.value();
-  stats.tokens_per_second = tokens.value();
-  stats.mfu = mfu.value();
+  stats.tflops = tflops.mean();
+  stats.tokens_per_second = tokens.mean();
+  stats.mfu = mfu.mean();
   if (!between.empty()) {
-    stats.between = to_nanos(*mean(between));
-    stats.usual_between = to_nanos(*median(between));
+    stats.between = to_nanos(mean(between).value());
+    stats.usual_between = to_nanos(median(between).value());
   }
   for (const auto& [name, time] : stages) stats.stages[name] = to_nanos(time / steady);
 }
 
-void check_steps(StepStatistics& stats) {
+void warn_of_suspect_steps(StepStatistics& stats) {
   StepLog& log = stats.log;
-  if (stats.timed && stats.step < kFewestTicks * log.resolution) {
+  if (stats.timed && stats.step < kMinTicksPerStep * log.resolution) {
     log.warnings.push_back(
         {"rounded-times",
          "its times are rounded to " + format_time(log.resolution) + ", which is much of a step"});
@@ -217,8 +206,8 @@ void check_steps(StepStatistics& stats) {
 
 StepStatistics step_statistics(StepLog log, const StatisticsOptions& options,
                                const DeviceTable& devices) {
-  // Those that it came with already begin with a file's name.
-  Warnings earlier = std::exchange(log.warnings, {});
+  // The reader's warnings already begin with a file's name. New ones get the log's name below.
+  Warnings warnings = std::exchange(log.warnings, {});
   LogSetting setting = options.setting;
   setting.fill_from(log.setting);
   log.setting = setting;
@@ -227,24 +216,24 @@ StepStatistics step_statistics(StepLog log, const StatisticsOptions& options,
   if (options.selection.rank && !is_trace) select_rank(log, *options.selection.rank);
   if (options.selection.stage && !is_trace) select_stage(log, *options.selection.stage);
   StepStatistics stats{std::move(log), options.selection.stage};
-  stats.timed = settle_durations(stats.log);
-  for (auto& rank : stats.log.ranks) {
-    if (!is_trace) assign_log_uses(rank.second, options.skip, stats.log.warnings);
+  stats.timed = fill_in_durations(stats.log);
+  // A trace's steps already have their uses.
+  if (!is_trace) {
+    for (auto& [rank, steps] : stats.log.ranks) {
+      assign_log_uses(steps, options.skip, stats.log.warnings);
+    }
   }
-  add_times(stats);
+  add_mean_steps(stats);
+  stats.samples = steady_samples(stats.log);
   add_stability(stats);
   add_rates(stats);
-  if (stats.log.traced) {
-    stats.coverage = *stats.log.traced;
-  } else {
-    add_coverage(stats, options.skip.has_value());
-  }
+  stats.coverage = coverage_of(stats, options.skip.has_value());
   add_mfu(stats, options.setting, devices);
-  check_steps(stats);
+  warn_of_suspect_steps(stats);
   for (const Warning& warning : stats.log.warnings) {
-    earlier.push_back({warning.code, stats.log.name + ": " + warning.message});
+    warnings.push_back({warning.code, stats.log.name + ": " + warning.message});
   }
-  stats.log.warnings = std::move(earlier);
+  stats.log.warnings = std::move(warnings);
   return stats;
 }
 

@@ -1,4 +1,4 @@
-// Works out a log's StepStatistics.
+// Works out the statistics of a log's steps: the mean step, its spread, rates and coverage.
 #pragma once
 
 #include "laptime/analysis/roofline/devices.h"
@@ -9,9 +9,9 @@
 namespace laptime {
 
 struct StatisticsOptions {
-  std::optional<std::size_t> skip;
+  std::optional<std::size_t> skip;  ///< How many steps are warm-up, in place of the estimate.
   Selection selection;
-  LogSetting setting;  ///< It comes before the log's own.
+  LogSetting setting;  ///< What the user stated. It overrides what the log states.
 };
 
 /// Throws if the log has no such rank or stage.

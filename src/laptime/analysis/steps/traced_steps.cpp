@@ -8,7 +8,8 @@ namespace {
 
 LogUse use_in_log(StepUse use) {
   if (use == StepUse::kSteady) return LogUse::kSteady;
-  return use == StepUse::kWarmup ? LogUse::kWarmup : LogUse::kIncomplete;
+  if (use == StepUse::kWarmup) return LogUse::kWarmup;
+  return LogUse::kIncomplete;
 }
 
 }  // namespace
@@ -31,9 +32,10 @@ StepLog log_of(const Job& job, const DeviceTable& devices) {
     std::vector<LoggedStep>& steps = log.ranks[rank.rank];
     for (const Step& step : rank.steps) {
       const std::size_t position = steps.size();
-      steps.push_back({.number = step.number ? *step.number : static_cast<std::int64_t>(position),
-                       .duration = to_nanos(times[position]),
-                       .use = use_in_log(step.use)});
+      auto number = static_cast<std::int64_t>(position);
+      if (step.number) number = *step.number;
+      steps.push_back(
+          {.number = number, .duration = to_nanos(times[position]), .use = use_in_log(step.use)});
     }
   }
   return log;

@@ -1,4 +1,4 @@
-// A trace's steps, as if they had been logged, so that the two can be set side by side.
+// Turns a trace's steps into a StepLog, so that one code gives the statistics of traces and logs.
 #pragma once
 
 #include "laptime/analysis/roofline/devices.h"

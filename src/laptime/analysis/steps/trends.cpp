@@ -8,12 +8,26 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kNeighbours = 5;  // on each side
+// The level around a step comes from this many steps on each side: few enough to follow a drift.
+constexpr std::size_t kNeighbours = 5;
+// A median needs this many steps, since one or two of them may be spikes.
+constexpr std::size_t kMinStepsForLevel = 3;
+// A spike is this many times its level, so that a very steady series has no trivial spikes,
 constexpr double kSpikeFactor = 1.25;
-constexpr double kSpikeScatters = 9;  // median distances: about six standard deviations
-constexpr std::size_t kFewestForSpikes = 4;
-constexpr std::size_t kFewestAtEachEnd = 3;
-constexpr double kLeastDrift = 0.03;
+// and this many median deviations above it, which is about six standard deviations.
+constexpr double kSpikeDeviations = 9;
+// A spike needs enough other steps to give a level.
+constexpr std::size_t kMinStepsForSpikes = kMinStepsForLevel + 1;
+// Drift needs a level at each end, and as many steps between them.
+constexpr std::size_t kMinStepsForDrift = 3 * kMinStepsForLevel;
+// A gradual drift is measured between the first and the last of this many parts of the series.
+constexpr std::size_t kDriftParts = 5;
+// A smaller drift would not change a verdict either.
+constexpr double kMinDrift = 0.03;
+// Drift must exceed this many 95% margins. The best of all break points is picked for a sudden
+// change, which makes a margin easier to pass by chance.
+constexpr double kMarginsForGradualDrift = 1.5;
+constexpr double kMarginsForSuddenChange = 2;
 
 std::vector<double> times_of(std::span<const Sample> samples) {
   std::vector<double> times;
@@ -22,50 +36,62 @@ std::vector<double> times_of(std::span<const Sample> samples) {
   return times;
 }
 
-/// The higher of the levels before and after it, so that a lasting change makes no spike.
+/// Returns the higher of the medians before and after a step, so that a lasting change makes no
+/// spike. Near an end of the series, only the longer side counts.
 double level_around(std::span<const Sample> samples, std::size_t at) {
   const auto before = samples.first(at).last(std::min(at, kNeighbours));
   const auto after = samples.subspan(at + 1).first(std::min(samples.size() - at - 1, kNeighbours));
-  // One or two neighbours may be spikes themselves.
-  const bool both = std::min(before.size(), after.size()) >= kFewestAtEachEnd;
-  if (!both) return *median(times_of(before.size() > after.size() ? before : after));
-  return std::max(*median(times_of(before)), *median(times_of(after)));
+  const auto level = [](std::span<const Sample> side) { return median(times_of(side)).value(); };
+  if (std::min(before.size(), after.size()) >= kMinStepsForLevel) {
+    return std::max(level(before), level(after));
+  }
+  if (before.size() > after.size()) return level(before);
+  return level(after);
 }
 
-/// Where two levels explain the times better than a straight line does.
+/// Returns where the times change suddenly, if two levels explain more of their variance than a
+/// straight line does.
 std::optional<std::size_t> break_point(const std::vector<double>& times) {
   const auto count = static_cast<double>(times.size());
-  const double centre = *mean(times);
-  double moment = 0;
-  double sum = 0;
-  double best = 0;
+  const double centre = mean(times).value();
+  double moment = 0;    // the sum of products of centred positions and centred times
+  double left_sum = 0;  // of the centred times before `i`
+  double explained_by_levels = 0;
   std::size_t at = 0;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const auto left = static_cast<double>(i);
-    const double explained = i == 0 ? 0 : sum * sum * count / (left * (count - left));
-    if (explained > best) std::tie(best, at) = std::pair(explained, i);
-    sum += times[i] - centre;
+    if (i > 0) {
+      const double explained = left_sum * left_sum * count / (left * (count - left));
+      if (explained > explained_by_levels) {
+        explained_by_levels = explained;
+        at = i;
+      }
+    }
+    left_sum += times[i] - centre;
     moment += (left - (count - 1) / 2) * (times[i] - centre);
   }
-  const double by_line = moment * moment * 12 / (count * (count * count - 1));
-  const bool inside = at >= kFewestAtEachEnd && times.size() - at >= kFewestAtEachEnd;
-  return inside && best > by_line ? std::optional(at) : std::nullopt;
+  // The squares of the centred positions sum to n * (n * n - 1) / 12.
+  const double explained_by_line = moment * moment * 12 / (count * (count * count - 1));
+  const bool has_two_levels = at >= kMinStepsForLevel && times.size() - at >= kMinStepsForLevel;
+  if (has_two_levels && explained_by_levels > explained_by_line) return at;
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::vector<Spike> find_spikes(std::span<const Sample> samples) {
-  if (samples.size() < kFewestForSpikes) return {};
+  if (samples.size() < kMinStepsForSpikes) return {};
   std::vector<double> levels;
   std::vector<double> distances;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    distances.push_back(std::abs(samples[i].time - levels.emplace_back(level_around(samples, i))));
+    levels.push_back(level_around(samples, i));
+    distances.push_back(std::abs(samples[i].time - levels[i]));
   }
-  const double scatter = *median(distances);
+  const double deviation = median(distances).value();
   std::vector<Spike> spikes;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const auto [step, time, covers] = samples[i];
-    if (time > std::max(kSpikeFactor * levels[i], levels[i] + kSpikeScatters * scatter)) {
+    if (time > std::max(kSpikeFactor * levels[i], levels[i] + kSpikeDeviations * deviation)) {
       spikes.push_back({step, to_nanos(time), to_nanos((time - levels[i]) * covers)});
     }
   }
@@ -84,7 +110,8 @@ std::optional<std::int64_t> spike_period(std::span<const Spike> spikes) {
   std::map<std::int64_t, std::size_t> gaps;
   for (std::size_t i = 1; i < spikes.size(); ++i) ++gaps[spikes[i].step - spikes[i - 1].step];
   for (const auto& [gap, count] : gaps) {
-    if (gap > 1 && count >= 2 && 2 * count >= spikes.size()) return gap;
+    const bool is_usual_gap = count >= 2 && 2 * count >= spikes.size();
+    if (gap > 1 && is_usual_gap) return gap;
   }
   return std::nullopt;
 }
@@ -92,22 +119,29 @@ std::optional<std::int64_t> spike_period(std::span<const Spike> spikes) {
 std::optional<Drift> find_drift(std::span<const Sample> samples, std::span<const Spike> spikes) {
   std::set<std::int64_t> spiking;
   for (const Spike& spike : spikes) spiking.insert(spike.step);
-  std::vector<Sample> calm(samples.begin(), samples.end());
-  std::erase_if(calm, [&](const Sample& sample) { return spiking.contains(sample.step); });
-  if (calm.size() < 3 * kFewestAtEachEnd) return std::nullopt;
-  const std::vector<double> times = times_of(calm);
-  const std::optional<std::size_t> at = break_point(times);
-  const std::size_t fifth = std::max(kFewestAtEachEnd, times.size() / 5);
-  const auto early = std::span(times).first(at.value_or(fifth));
-  const auto late = std::span(times).last(at ? times.size() - *at : fifth);
-  const double from = *median({early.begin(), early.end()});
-  const double to = *median({late.begin(), late.end()});
-  // The best of all break points was picked, so the usual margin would be too easy to pass.
-  const double margin = *welch_margin(early, late) * (at ? 2 : 1.5);
-  if (std::abs(to - from) < std::max(kLeastDrift * std::min(from, to), margin) || to == from) {
-    return std::nullopt;
+  std::vector<Sample> ordinary(samples.begin(), samples.end());
+  std::erase_if(ordinary, [&](const Sample& sample) { return spiking.contains(sample.step); });
+  if (ordinary.size() < kMinStepsForDrift) return std::nullopt;
+  const std::vector<double> times = times_of(ordinary);
+
+  std::size_t early_count = std::max(kMinStepsForLevel, times.size() / kDriftParts);
+  std::size_t late_count = early_count;
+  double margins = kMarginsForGradualDrift;
+  std::optional<std::int64_t> since;
+  if (const std::optional<std::size_t> at = break_point(times)) {
+    early_count = *at;
+    late_count = times.size() - *at;
+    margins = kMarginsForSuddenChange;
+    since = ordinary[*at].step;
   }
-  return Drift{to_nanos(from), to_nanos(to), at ? std::optional(calm[*at].step) : std::nullopt};
+  const auto early = std::span(times).first(early_count);
+  const auto late = std::span(times).last(late_count);
+  const double from = median({early.begin(), early.end()}).value();
+  const double to = median({late.begin(), late.end()}).value();
+  const double threshold =
+      std::max(kMinDrift * std::min(from, to), welch_margin(early, late).value() * margins);
+  if (to == from || std::abs(to - from) < threshold) return std::nullopt;
+  return Drift{to_nanos(from), to_nanos(to), since};
 }
 
 }  // namespace laptime

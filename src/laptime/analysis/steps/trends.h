@@ -1,4 +1,4 @@
-// Spikes and drift in a series of step times.
+// Finds spikes and drift in a series of step times.
 #pragma once
 
 #include <span>
@@ -9,16 +9,18 @@
 
 namespace laptime {
 
-/// Steps that are far slower than those around them, in order.
+/// Returns the steps that are far slower than those around them, in order.
 std::vector<Spike> find_spikes(std::span<const Sample> samples);
 
-/// What the spikes add to the mean step.
+/// Returns what the spikes add to the mean step.
 Nanos spike_excess_per_step(std::span<const Sample> samples, std::span<const Spike> spikes);
 
-/// The number of steps between spikes, if most of three or more keep to one.
+/// Returns the number of steps between spikes, if there are three or more and most are evenly
+/// spaced.
 std::optional<std::int64_t> spike_period(std::span<const Spike> spikes);
 
-/// A change of 3% or more from the first steps to the last, beyond their noise and their spikes.
+/// Returns the change from the first steps to the last, if it is 3% or more and beyond their noise.
+/// The steps in `spikes` are ignored.
 std::optional<Drift> find_drift(std::span<const Sample> samples, std::span<const Spike> spikes);
 
 }  // namespace laptime

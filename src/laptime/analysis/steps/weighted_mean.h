@@ -3,23 +3,20 @@
 
 #include <optional>
 
-#include "laptime/base/time.h"
-
 namespace laptime {
 
-/// It is unknown until it has a value.
+/// The mean is unknown until a value has been added.
 class WeightedMean {
  public:
+  /// Ignores a value that is absent.
   void add(std::optional<double> value, double weight) {
     if (!value) return;
     total_ += *value * weight;
     weight_ += weight;
   }
-  [[nodiscard]] std::optional<double> value() const {
-    return weight_ > 0 ? std::optional(total_ / weight_) : std::nullopt;
-  }
-  [[nodiscard]] std::optional<Nanos> time() const {
-    return weight_ > 0 ? std::optional(to_nanos(total_ / weight_)) : std::nullopt;
+  [[nodiscard]] std::optional<double> mean() const {
+    if (weight_ > 0) return total_ / weight_;
+    return std::nullopt;
   }
 
  private:

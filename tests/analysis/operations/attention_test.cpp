@@ -1,5 +1,5 @@
 // The cost of attention, for each way in which a back end states its mask and its sequences.
-#include "analysis/rank/operator_calls.h"
+#include "analysis/operations/operator_calls.h"
 #include "laptime/analysis/operations/attention_mask.h"
 #include "support/files.h"
 
@@ -16,15 +16,15 @@ constexpr double kPairFlops = 32;
 
 /// FlashAttention 2 on packed sequences.
 Line packed_attention(std::int64_t queries, std::int64_t keys, std::int64_t sequences,
-                      const std::string& most_queries, const std::string& most_keys,
+                      const std::string& max_queries, const std::string& max_keys,
                       OperatorCall call = {}) {
   call.insert({{0, bf16({queries, 2, 4})},
                {1, bf16({keys, 2, 4})},
                {2, bf16({keys, 2, 4})},
                {3, int32({sequences + 1})},
                {4, int32({sequences + 1})},
-               {5, scalar(most_queries)},
-               {6, scalar(most_keys)},
+               {5, scalar(max_queries)},
+               {6, scalar(max_keys)},
                {9, scalar("False")},
                {10, scalar("-1")},
                {11, scalar("-1")}});

@@ -1,5 +1,5 @@
 // The GEMMs, experts and norms of vLLM, SGLang, AITER and Transformer Engine.
-#include "analysis/rank/operator_calls.h"
+#include "analysis/operations/operator_calls.h"
 #include "laptime/analysis/operations/operation.h"
 #include "support/files.h"
 

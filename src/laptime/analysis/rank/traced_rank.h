@@ -1,4 +1,5 @@
-// What is known of a trace before its ledgers and tables are drawn up.
+// One rank's trace, with all that has been worked out from it before its ledgers and tables are
+// built.
 #pragma once
 
 #include "laptime/analysis/rank/collective_arguments.h"
@@ -8,19 +9,20 @@
 
 namespace laptime {
 
-struct RankFacts {
+struct TracedRank {
   const Trace& trace;
   Interval capture;
-  const std::vector<Category>& categories;  ///< Of each work, from its name.
+  const std::vector<Category>& categories;  ///< The category of each work, from its name.
   const Links& links;
   const Steps& steps;
   const HostContext& host;
   const HostActivity& activity;
   const CollectiveArguments& collectives;
 
-  /// Null for unlinked work.
+  /// Returns null for work that has no recorded launch.
   [[nodiscard]] const Call* launch_of(Row work) const {
-    return links.launch[work] == kNoRow ? nullptr : &trace.calls[links.launch[work]];
+    if (links.launch[work] == kNoRow) return nullptr;
+    return &trace.calls[links.launch[work]];
   }
   [[nodiscard]] Context context_of(Row work) const {
     return host.of_work(work, links.launch[work]);

@@ -1,12 +1,13 @@
-// The chain of host work, kernels and transfers that sets the step's length, and what would be left
-// of the step without some kinds of time.
+// Finds the critical path: the chain of host work, kernels and transfers that sets the step's
+// length.
 #pragma once
 
-#include "laptime/analysis/job/stragglers.h"
+#include "laptime/analysis/job/matched_collectives.h"
 
 namespace laptime {
 
-/// Absent unless every rank has a graph. `step` is the job's.
+/// Returns the path with its what-if bounds, or nothing unless every rank has a graph. `step` is
+/// the job's mean step.
 std::optional<CriticalPath> find_critical_path(const MatchedCollectives& collectives,
                                                const std::vector<Straggler>& stragglers,
                                                Nanos step);

@@ -1,0 +1,150 @@
+// The steps of a trace and of a log are each put into one plain form, RankSteps. `add_ranks` does
+// all of the counting on that form.
+#include "laptime/analysis/steps/coverage.h"
+
+#include "laptime/base/check.h"
+
+namespace laptime {
+namespace {
+
+// Compiling explains a warm-up step if it took at least this share of the step's extra time.
+constexpr double kMinCompilingShare = 0.5;
+
+/// One step, or one line of a log that is a mean of several steps.
+struct CoveredStep {
+  std::optional<LeftOutFor> left_out_for;  ///< Absent for a step that is in the mean.
+  double time = 0;
+  std::int64_t covers = 1;
+  bool restarts = false;
+  bool is_explained = false;  ///< As in LeftOutStep.
+};
+
+struct RankSteps {
+  double mean_step = 0;
+  std::vector<CoveredStep> steps;
+};
+
+void add_ranks(const std::vector<RankSteps>& ranks, Coverage& coverage) {
+  CHECK(!ranks.empty());
+  const auto rank_count = static_cast<double>(ranks.size());
+  double counted = 0;
+  for (const RankSteps& rank : ranks) {
+    double steps = 0;
+    std::size_t process = 0;
+    std::size_t place = 0;
+    for (const CoveredStep& step : rank.steps) {
+      const auto covers = static_cast<double>(step.covers);
+      steps += covers;
+      if (step.restarts) {
+        ++process;
+        place = 0;
+      }
+      if (!step.left_out_for) {
+        counted += covers;
+        continue;
+      }
+      coverage.left_out.push_back({.reason = *step.left_out_for,
+                                   .time = step.time,
+                                   .weight = covers / rank_count,
+                                   .is_explained = step.is_explained,
+                                   .is_mean = step.covers > 1,
+                                   .process = process,
+                                   .place = place});
+      // A profiler may run at any time, so its steps say nothing of how far warm-up has come.
+      if (step.left_out_for != LeftOutFor::kProfiler) ++place;
+    }
+    coverage.steps_by_rank.push_back(steps);
+    coverage.processes = std::max(coverage.processes, process + 1);
+    coverage.slowest_rank = std::max(coverage.slowest_rank, rank.mean_step);
+  }
+  coverage.ranks = ranks.size();
+  coverage.counted = counted / rank_count;
+}
+
+double steady_mean(const RankProfile& rank, const std::optional<std::string>& stage) {
+  const std::vector<double> times = step_times(rank, stage);
+  double total = 0;
+  for (std::size_t step = 0; step < times.size(); ++step) {
+    if (rank.steps[step].use == StepUse::kSteady) total += times[step];
+  }
+  return total / static_cast<double>(rank.steady_count());
+}
+
+RankSteps traced_rank_steps(const Job& job, const RankProfile& rank) {
+  const double whole_step = steady_mean(rank, std::nullopt);
+  RankSteps result{.mean_step = steady_mean(rank, job.stage)};
+  for (const Step& step : rank.steps) {
+    // A stage is timed only in steady steps, so all of another step's excess may be the stage's.
+    const double excess = to_double(step.duration) - whole_step;
+    CoveredStep covered{.time = result.mean_step + excess};
+    switch (step.use) {
+      case StepUse::kSteady: break;
+      case StepUse::kWarmup:
+        covered.left_out_for = LeftOutFor::kWarmup;
+        covered.is_explained = job.profile.step_options.skip ||
+                               to_double(step.compiling) >= kMinCompilingShare * excess;
+        break;
+      case StepUse::kLostKernels: covered.left_out_for = LeftOutFor::kLostKernels; break;
+      case StepUse::kNoWork:
+      case StepUse::kIncomplete:
+        covered.left_out_for = LeftOutFor::kNoEnd;
+        covered.is_explained = step.use == StepUse::kNoWork || &step != &rank.steps.back();
+        break;
+    }
+    result.steps.push_back(covered);
+  }
+  return result;
+}
+
+std::optional<LeftOutFor> left_out_reason(LogUse use) {
+  if (use == LogUse::kSteady) return std::nullopt;
+  if (use == LogUse::kWarmup) return LeftOutFor::kWarmup;
+  if (use == LogUse::kEarlierRun) return LeftOutFor::kEarlierRun;
+  return LeftOutFor::kProfiler;
+}
+
+RankSteps logged_rank_steps(const std::vector<LoggedStep>& steps, Nanos mean_step, bool has_skip) {
+  RankSteps result{.mean_step = to_double(mean_step)};
+  for (const LoggedStep& step : steps) {
+    result.steps.push_back({.left_out_for = left_out_reason(step.use),
+                            .time = to_double(step.duration.value()),
+                            .covers = step.covers,
+                            .restarts = step.restarts,
+                            .is_explained = has_skip && step.use == LogUse::kWarmup});
+  }
+  return result;
+}
+
+}  // namespace
+
+Coverage coverage_of(const Job& job) {
+  Coverage coverage{.devices = static_cast<double>(device_count(job)),
+                    .is_trace = true,
+                    .is_host_only = job.host_only(),
+                    .launches = mean_over_ranks(job, &RankProfile::launches),
+                    .marker = job.profile.step_options.marker.value_or("")};
+  std::vector<RankSteps> ranks;
+  for (const RankProfile& rank : job.profile.ranks) {
+    ranks.push_back(traced_rank_steps(job, rank));
+    if (rank.step_source == StepSource::kPeriod) coverage.is_inferred = true;
+  }
+  add_ranks(ranks, coverage);
+  return coverage;
+}
+
+Coverage coverage_of(const StepStatistics& stats, bool has_skip) {
+  const StepLog& log = stats.log;
+  // A trace knows more of its steps than their logged form holds, so its coverage comes with it.
+  if (log.traced) return *log.traced;
+  Coverage coverage{.devices = log.setting.devices.value_or(0),
+                    .between = to_double(stats.between.value_or(0ns)),
+                    .last_error = log.last_error};
+  std::vector<RankSteps> ranks;
+  for (const auto& [rank, steps] : log.ranks) {
+    ranks.push_back(logged_rank_steps(steps, stats.by_rank.at(rank), has_skip));
+  }
+  add_ranks(ranks, coverage);
+  return coverage;
+}
+
+}  // namespace laptime
