@@ -122,8 +122,9 @@ std::vector<ClockSolution> solve_clocks(const std::vector<std::size_t>& weights,
       solution.lead = measured.lead;
       solution.estimate = bounded_sum(measured.lead, -reference.lead);
       if (!agree(measured, reference)) solution.offset = solution.estimate;
-      if (solution.estimate != 0ns)
+      if (solution.estimate != 0ns) {
         solution.scatter = std::max(measured.scatter, reference.scatter);
+      }
     }
   }
   return solutions;

@@ -73,8 +73,9 @@ std::vector<ClockLink> link_by_sends(Ranks ranks, const Matching& matching,
   for (const MatchedCollective& collective : matching.collectives) {
     const ClockSolution& sender = sets[collective.calls[0].rank];
     const ClockSolution& receiver = sets[collective.calls[1].rank];
-    if (!kind_of(ranks, collective.calls[0]).has_peers() || sender.frame == receiver.frame)
+    if (!kind_of(ranks, collective.calls[0]).has_peers() || sender.frame == receiver.frame) {
       continue;
+    }
     const Interval send = clock_times(ranks, collective.calls[0]);
     const Interval receive = clock_times(ranks, collective.calls[1]);
     const Nanos max_lead = bounded_sum(receive.end - send.start + kMinUncertainty,

@@ -151,8 +151,9 @@ class Matcher {
     for (const CollectiveKind& kind : table.kinds) {
       communicators.push_back(intern_communicator(kind.group));
       lists.emplace_back();
-      if (completeness(profile) == best_completeness_)
+      if (completeness(profile) == best_completeness_) {
         lists.back() = lists_for(kind, rank, communicators.back());
+      }
       const bool point_to_point = kind.has_peers() || is_send_or_receive(kind);
       signatures.push_back(point_to_point ? 0 : signature(kind));
     }
@@ -186,8 +187,9 @@ class Matcher {
       }
       const Pairs pairs = pair_calls(reference, own);
       if (!named && !run_together(reference, own, pairs)) continue;
-      for (const auto& [i, j] : pairs)
+      for (const auto& [i, j] : pairs) {
         collectives[i].calls.push_back({participant.rank, own[j].call});
+      }
     }
     for (MatchedCollective& collective : collectives) {
       if (collective.calls.size() > 1) result_.collectives.push_back(std::move(collective));
@@ -197,8 +199,9 @@ class Matcher {
   /// Gives the participants' calls on this channel a communicator of their own.
   void form_communicator(const std::vector<Participant>& participants, const Channel& channel) {
     ProcessGroup group{.size = static_cast<int>(participants.size())};
-    for (const Participant& participant : participants)
+    for (const Participant& participant : participants) {
       group.ranks.push_back(ranks_[participant.rank].rank);
+    }
     const std::uint32_t formed = intern_communicator(std::move(group));
     for (const Participant& participant : participants) {
       for (const CallRecord& record : channel.at(participant)) {
@@ -246,8 +249,9 @@ class Matcher {
       Communicator& communicator = result_.communicators[i];
       communicator.devices = participants[i].size();
       for (const auto& [rank, ledger] : participants[i]) {
-        if (communicator.members.empty() || communicator.members.back() != rank)
+        if (communicator.members.empty() || communicator.members.back() != rank) {
           communicator.members.push_back(rank);
+        }
       }
       ProcessGroup& group = communicator.group;
       complete_ranks(group);
@@ -256,8 +260,9 @@ class Matcher {
         group.size = static_cast<int>(communicator.devices);
       }
       if (!group.ranks.empty() || std::cmp_not_equal(communicator.devices, group.size)) continue;
-      for (const std::uint32_t member : communicator.members)
+      for (const std::uint32_t member : communicator.members) {
         group.ranks.push_back(ranks_[member].rank);
+      }
     }
   }
 

@@ -192,8 +192,9 @@ Outcomes::Outcomes(Ranks ranks, const Matching& matching, std::span<const Clock>
         nominal_bytes(kind_of(ranks, ref), matching.communicator_of(ranks, ref).group.size);
   });
   WaitAnalyser analyser(ranks, matching, clocks, *this);
-  for (const MatchedCollective& collective : matching.collectives)
+  for (const MatchedCollective& collective : matching.collectives) {
     analyser.assign_transfer(collective);
+  }
   for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) analyser.measure_waits(rank);
   analyser.trace_origins();
 }

@@ -159,8 +159,9 @@ class TableBuilder {
       const auto [time, previous] = *std::prev(next);
       if (rank_.steps.at(time) == step && phase_of(previous) == Phase::kBackward) return false;
     }
-    if (step && backward_ends_.contains(*step) && launched >= backward_ends_.at(*step))
+    if (step && backward_ends_.contains(*step) && launched >= backward_ends_.at(*step)) {
       return false;
+    }
     return phase_of(next->second) == Phase::kForward;
   }
 

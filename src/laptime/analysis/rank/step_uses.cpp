@@ -93,8 +93,9 @@ void mark_warmup(const Trace& trace, std::optional<std::size_t> skip, Steps& ste
   CHECK(!usable.empty());
   std::size_t first_steady = 0;
   if (skip) {
-    if (*skip > usable.back())
+    if (*skip > usable.back()) {
       warnings.push_back(skip_too_large(*skip, steps.size(), "usable step"));
+    }
     first_steady = std::min(*skip, usable.back());
   } else {
     std::vector<Nanos> durations;
