@@ -17,6 +17,9 @@
 namespace laptime::fuzz {
 namespace {
 
+// Reports take far longer than reading, so they are made for only one input in this many.
+constexpr std::size_t kInputsPerReport = 16;
+
 constexpr const char* kOtherRun = R"([
   {"ph":"X","cat":"cpu_op","name":"aten::mm","pid":4,"tid":4,"ts":1,"dur":5,
    "args":{"Input Dims":[[8,8],[8,4]],"Input type":["float","float"]}},
@@ -42,7 +45,7 @@ void require(bool holds, const char* promise) {
 
 void check_profile(const Profile& profile, std::string_view bytes) {
   if (profile.ranks.size() > 1) make_job("input", profile);
-  if (std::hash<std::string_view>{}(bytes) % 16 != 0) return;
+  if (std::hash<std::string_view>{}(bytes) % kInputsPerReport != 0) return;
   const Profile stored = deserialise(serialise(profile));  // this checks that ledgers add up
   require(stored.ranks.size() == profile.ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", profile);

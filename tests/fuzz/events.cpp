@@ -1,4 +1,4 @@
-// A server's stream of events, which must read the same wherever it is cut.
+// Fuzzes a server's stream of events, which must read the same wherever it is cut.
 #include "checks.h"
 #include "laptime/measure/load/text_stream.h"
 

@@ -1,4 +1,4 @@
-// Nsight Systems exports. The seeds have small pages, so that most changes fall on rows.
+// Fuzzes Nsight Systems exports. The seeds have small pages, so that most changes fall on rows.
 #include "checks.h"
 #include "laptime/readers/nsight/reader.h"
 

@@ -1,4 +1,4 @@
-// rocpd databases. The seeds have small pages, so that most changes fall on rows.
+// Fuzzes rocpd databases. The seeds have small pages, so that most changes fall on rows.
 #include "checks.h"
 #include "laptime/readers/rocprof/reader.h"
 

@@ -1,5 +1,5 @@
-// Every format, by its first bytes; the seeds are those that are text. It also looks for a result
-// that depends on where blocks were cut.
+// Fuzzes every format that is recognised by its first bytes, from seeds in the formats that are
+// text. It also looks for a result that depends on where blocks were cut.
 #include "checks.h"
 #include "laptime/base/error.h"
 #include "laptime/ingest/load.h"
@@ -7,7 +7,7 @@
 namespace laptime::fuzz {
 namespace {
 
-std::optional<Profile> load(std::string_view bytes, std::size_t block_size) {
+std::optional<Profile> try_read(std::string_view bytes, std::size_t block_size) {
   try {
     return load_profile(open_memory(bytes), "input",
                         {.read = {.threads = 1, .block_size = block_size}});
@@ -19,10 +19,11 @@ std::optional<Profile> load(std::string_view bytes, std::size_t block_size) {
 }  // namespace
 
 void check_input(std::string_view bytes) {
-  const std::optional<Profile> profile = load(bytes, std::size_t{1} << 16U);
+  const std::optional<Profile> profile = try_read(bytes, std::size_t{1} << 16U);
   // How much of a corrupt stream can be inflated does depend on the buffer.
   const bool compressed = bytes.starts_with("\x1f\x8b") || bytes.starts_with("\x28\xb5");
-  require(compressed || profile == load(bytes, 64 + bytes.size() % 512), "blocks do not matter");
+  require(compressed || profile == try_read(bytes, 64 + bytes.size() % 512),
+          "blocks do not matter");
   if (profile) check_profile(*profile, bytes);
 }
 

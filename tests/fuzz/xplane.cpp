@@ -1,4 +1,4 @@
-// XPlanes, and the programs inside them.
+// Fuzzes XPlanes, and the programs inside them.
 #include "checks.h"
 #include "laptime/readers/xplane/reader.h"
 

@@ -1,4 +1,4 @@
-// Damage is survived, counted and said, wherever in a file it falls.
+// The reader survives damage, counts it and reports it, wherever in a file it falls.
 #include <nlohmann/json.hpp>
 
 #include "laptime/readers/kineto/reader.h"
@@ -22,7 +22,11 @@ Nanos compute(const Profile& profile) {
 TraceBuilder kernels_with(int position, const std::string& name, const std::string& args = "") {
   TraceBuilder builder;
   for (int i = 0; i < kKernels; ++i) {
-    builder.kernel(i == position ? name : "k", i * 20us, 10us, i == position ? args : "");
+    if (i == position) {
+      builder.kernel(name, i * 20us, 10us, args);
+    } else {
+      builder.kernel("k", i * 20us, 10us);
+    }
   }
   return builder;
 }
@@ -44,10 +48,11 @@ TEST(Faults, GiveTheirComputeTimeAndWarning) {
       const Profile profile = load_text(fault(name), {.block_size = block_size});
       EXPECT_EQ(compute(profile).count(), wanted["compute_ns"]) << name;
       const Strings found = codes(profile.warnings);
-      EXPECT_TRUE(wanted["warning"].is_null()
-                      ? found.empty()
-                      : std::ranges::count(found, wanted["warning"].get<std::string>()) == 1)
-          << name;
+      if (wanted["warning"].is_null()) {
+        EXPECT_EQ(found, Strings{}) << name;
+      } else {
+        EXPECT_EQ(std::ranges::count(found, wanted["warning"].get<std::string>()), 1) << name;
+      }
     }
   }
 }
@@ -144,7 +149,7 @@ TEST(Damage, ImpossibleTimesAreCounted) {
   EXPECT_TRUE(has(trace.warnings[0].message, "4 events"));
 }
 
-TEST(Damage, ASecondDocumentIsNotReadInSilence) {
+TEST(Damage, ASecondDocumentGetsAWarning) {
   const std::string text = kernels_with(-1, "").json();
   EXPECT_EQ(codes(read_every_way(text + text).warnings), Strings{"trailing-data"});
 }

@@ -1,4 +1,4 @@
-// The forms in which sound traces come.
+// Undamaged PyTorch traces, in each layout and dialect that profilers write.
 #include <nlohmann/json.hpp>
 
 #include "laptime/analysis/job/make_job.h"
@@ -10,7 +10,7 @@
 namespace laptime::test {
 namespace {
 
-TraceBuilder sample() {
+TraceBuilder one_step_trace() {
   TraceBuilder builder;
   builder.step(0us, 100us).op("aten::mm", 5us, 10us, inputs({{8, 16}, {16, 32}}));
   return builder.launch(6us).kernel("gemm", 20us, 30'500ns);
@@ -32,7 +32,7 @@ TEST(Microseconds, AreReadExactly) {
 }
 
 TEST(Kineto, LayoutAndCompressionDoNotMatter) {
-  const std::string text = sample().json();
+  const std::string text = one_step_trace().json();
   const Profile expected = load_text(text);
   const nlohmann::json sorted = nlohmann::json::parse(text);
   const std::size_t half = text.size() / 2;
@@ -46,13 +46,13 @@ TEST(Kineto, LayoutAndCompressionDoNotMatter) {
 }
 
 TEST(Kineto, WholeNumbersMayHaveAPoint) {
-  const std::string text = sample().json();
+  const std::string text = one_step_trace().json();
   EXPECT_TRUE(load_text(filtered(text, R"(sed -E 's/([ [][0-9]+)([]},])/\1.0\2/g')")) ==
               load_text(text));
 }
 
 TEST(Kineto, TheHeaderMayFollowTheEvents) {
-  std::string text = sample().json();
+  std::string text = one_step_trace().json();
   text.back() = ',';
   text += R"("deviceProperties": [{"id": 0, "name": "H100"}, {"id": 1, "name": "A100"}],
              "distributedInfo": {"rank": 3, "world_size": 8}, "cupti_version": 26})";
@@ -123,7 +123,7 @@ TEST(Kineto, ReadsXpuLaunches) {
 
 TEST(Kineto, WhatIsDrawnOnADeviceIsNotAllWork) {
   const Trace trace =
-      sample()
+      one_step_trace()
           .raw(R"({"ph":"X","cat":"gpu_user_annotation","name":"a","pid":0,"ts":1,"dur":9})")
           .raw(R"({"ph":"X","cat":"cuda_sync","name":"Stream Sync","pid":0,"ts":1,"dur":9})")
           .raw(R"({"ph":"X","cat":"novel","name":"n","pid":0,"ts":1,"dur":9})")

@@ -199,7 +199,7 @@ TEST(Jax, ALogFolderPrefersTheXPlaneUnlessThatIsEmpty) {
       has(alone.err, "is empty, most likely because the profile passed protobuf's 2 GB limit"));
 }
 
-TEST(Jax, ACutIsAlwaysSaid) {
+TEST(Jax, TruncationIsAlwaysReported) {
   const std::string whole = filtered(read_bytes(jax_path("convnet.xplane.pb.zst")), "zstd -d");
   const Timeline timeline = load_text(whole).ranks[0].devices[0].timeline;
   int with_device = 0;

@@ -243,7 +243,7 @@ TEST(Nsight, AViewThatNeverEndsIsStopped) {
   EXPECT_TRUE(has(job.profile.warnings[0].message, "NVTX_EVENTS could not be read whole"));
 }
 
-TEST(Nsight, ACutIsAlwaysSaid) {
+TEST(Nsight, TruncationIsAlwaysReported) {
   const std::string whole =
       filtered(read_bytes(source_path("tests/data/nsight/mlp.sqlite.zst")), "zstd -d");
   const Job sound = recorded_nsight("mlp");

@@ -76,8 +76,9 @@ std::string rocprof_json(bool records_first) {
       json_record(3, 0, 5, 8001, 8501,
                   R"("src_agent_id": {"handle": 50}, "dst_agent_id": {"handle": 52}, )") +
       "]}";
-  return R"({"rocprofiler-sdk-tool": [{)" +
-         (records_first ? records + "," + kJsonTables : kJsonTables + ("," + records)) + "}]}";
+  const std::string opening = R"({"rocprofiler-sdk-tool": [{)";
+  if (records_first) return opening + records + "," + kJsonTables + "}]}";
+  return opening + kJsonTables + "," + records + "}]}";
 }
 
 constexpr const char* kRocpdTables = R"sql(
@@ -261,7 +262,7 @@ TEST(Rocprof, ASpreadsheetsCopyGivesTheSameResult) {
   }
 }
 
-TEST(Rocprof, TimestampsThatLostDigitsAreSaidToHave) {
+TEST(Rocprof, TimestampsThatLostDigitsAreReported) {
   EXPECT_TRUE(
       has(error_of([] { edited_kernels(R"(sed -E 's/,3(42331)[0-9]{9}/,3.\1E+14/g')"); }),
           "its timestamps lost digits, as when a spreadsheet saves them: all are rounded to 1.00 s "

@@ -83,7 +83,7 @@ TEST(Xla, TheKernelsOfOneCallCountOnceWithoutRanges) {
   EXPECT_EQ(line.key.scope, (Scope{"mlp", "up"}));
 }
 
-TEST(Xla, AGraphWithoutItsProgramIsSaidToHaveNoShapes) {
+TEST(Xla, AGraphWithoutItsProgramWarnsThatItHasNoShapes) {
   const Job job = XSpaceBuilder()
                       .line("/device:GPU:0", "Stream #1")
                       .event("gemm", 0us, 5us, {{"hlo_op", "command_buffer"}, {"program_id", 8}})
@@ -91,7 +91,7 @@ TEST(Xla, AGraphWithoutItsProgramIsSaidToHaveNoShapes) {
   EXPECT_EQ(codes(job.profile.warnings), (Strings{"missing-programs", "no-steps"}));
 }
 
-TEST(Xla, ACpusRunHasOneLaunchHoweverManyEventsNameIt) {
+TEST(Xla, ACpusExecutionHasOneLaunchHoweverManyEventsNameIt) {
   XSpaceBuilder space;
   space.line("/host:CPU", "worker");
   for (int run = 0; run < 3; ++run) {
@@ -105,7 +105,7 @@ TEST(Xla, ACpusRunHasOneLaunchHoweverManyEventsNameIt) {
   EXPECT_EQ(job.ledger.step, 100us);
 }
 
-TEST(Xla, StepsThatHoldNoneOfTheWorkAreSaidTo) {
+TEST(Xla, StepsThatHoldNoneOfTheWorkGetAWarning) {
   const Job job = XSpaceBuilder()
                       .line("/device:GPU:0", "Stream #1")
                       .event("gemm", 10us, 500us)

@@ -16,16 +16,16 @@ namespace {
 
 using Traces = std::vector<Trace>;
 
-struct Request {
+struct ReadRequest {
   PeekedSource& source;
   const std::string& name;
   const ReadOptions& options;
 };
 
 struct TraceFormat {
-  bool (*begins)(std::string_view head);
-  Traces (*read)(const Request& request);
-  bool sure = true;  // other files do not begin so
+  bool (*matches)(std::string_view head);
+  Traces (*read)(const ReadRequest& request);
+  bool is_distinctive = true;  // false if files that are not traces can match too
 };
 
 bool is_database(std::string_view head) {
@@ -34,60 +34,64 @@ bool is_database(std::string_view head) {
 
 bool is_json(std::string_view head) {
   const std::string_view text = trim_front(head);
-  if (!text.starts_with('[')) return text.starts_with('{') || (text.empty() && !head.empty());
-  // Logs begin with "[rank0]" or "[2026-01-01".
+  if (text.empty()) return !head.empty();  // JSON may follow a long stretch of white space
+  if (text.starts_with('{')) return true;
+  if (!text.starts_with('[')) return false;
+  // A bracket is not enough, since logs begin with "[rank0]" or "[2026-01-01".
   const std::string_view inside = trim_front(text.substr(1));
   return inside.empty() || inside.starts_with('{') || inside.starts_with(']') ||
          inside.starts_with(',');
 }
 
-Traces read_database(const Request& request) {
+Traces read_database(const ReadRequest& request) {
   DatabaseReader database(request.source);
-  if (const auto unread = unread_format(database)) throw UnreadFormat(*unread);
+  if (const auto format = unread_format(database)) throw UnreadFormat(*format);
   if (is_nsight(database)) return read_nsight(database);
   if (is_rocpd(database)) return read_rocpd(database);
-  const Warnings& damage = database.warnings();
-  throw Error(
+  std::string message =
       "is an SQLite database, but has neither Nsight Systems' table StringIds nor rocprofv3's "
-      "rocpd tables" +
-      (damage.empty() ? "" : ": " + damage.front().message));
+      "rocpd tables";
+  const Warnings& damage = database.warnings();
+  if (!damage.empty()) message += ": " + damage.front().message;
+  throw Error(message);
 }
 
-Traces read_lone_csv(const Request& request) {
+Traces read_single_csv(const ReadRequest& request) {
   RocprofCsvSet set;
   set.add(request.source, "");
   return std::move(set).finish();
 }
 
-// The first that fits is taken.
+// A file is read as the first of these formats that matches it.
 constexpr auto kTraceFormats = std::to_array<TraceFormat>({
-    {is_xplane, [](const Request& r) { return read_xplane(r.source); }},
-    {is_nsight_report, [](const Request& r) { return read_nsight_report(r.source, r.name); }},
+    {is_xplane, [](const ReadRequest& r) { return read_xplane(r.source); }},
+    {is_nsight_report, [](const ReadRequest& r) { return read_nsight_report(r.source, r.name); }},
     {is_database, read_database, false},
-    {is_rocprof_json, [](const Request& r) { return read_rocprof_json(r.source, r.options); }},
-    {is_xla_json, [](const Request& r) { return read_xla_json(r.source, r.options); }},
-    {is_json, [](const Request& r) { return read_kineto(r.source, r.options); }, false},
-    {is_rocprof_csv, read_lone_csv},
+    {is_rocprof_json, [](const ReadRequest& r) { return read_rocprof_json(r.source, r.options); }},
+    {is_xla_json, [](const ReadRequest& r) { return read_xla_json(r.source, r.options); }},
+    {is_json, [](const ReadRequest& r) { return read_kineto(r.source, r.options); }, false},
+    {is_rocprof_csv, read_single_csv},
 });
 
-const TraceFormat* format_of_trace(std::string_view head) {
-  const auto* found =
-      std::ranges::find_if(kTraceFormats, [&](auto& format) { return format.begins(head); });
-  return found == kTraceFormats.end() ? nullptr : found;
+const TraceFormat* find_trace_format(std::string_view head) {
+  for (const TraceFormat& format : kTraceFormats) {
+    if (format.matches(head)) return &format;
+  }
+  return nullptr;
 }
 
 }  // namespace
 
 bool may_be_trace(std::string_view head) {
-  return format_of_trace(head) != nullptr;
+  return find_trace_format(head) != nullptr;
 }
 
 bool is_plainly_trace(std::string_view head) {
-  const TraceFormat* format = format_of_trace(head);
-  return format != nullptr &&
-         (format->sure ||
-          contains_any(head, {"\"traceEvents\"", "\"schemaVersion\"", "\"deviceProperties\"",
-                              "\"distributedInfo\"", "StringIds", "rocpd_"}));
+  const TraceFormat* format = find_trace_format(head);
+  if (format == nullptr) return false;
+  return format->is_distinctive ||
+         contains_any(head, {"\"traceEvents\"", "\"schemaVersion\"", "\"deviceProperties\"",
+                             "\"distributedInfo\"", "StringIds", "rocpd_"});
 }
 
 std::vector<Trace> read_traces(PeekedSource& source, const std::string& name,
@@ -95,7 +99,7 @@ std::vector<Trace> read_traces(PeekedSource& source, const std::string& name,
   if (is_trainer_state(source.head())) {
     throw Error("is a Hugging Face Trainer's state, and no trace; see `laptime steps`");
   }
-  const TraceFormat* format = format_of_trace(source.head());
+  const TraceFormat* format = find_trace_format(source.head());
   if (format == nullptr) {
     throw Error(
         "is not a saved profile, or a trace from PyTorch, JAX, Nsight Systems or rocprofv3; for a "

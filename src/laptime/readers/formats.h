@@ -1,4 +1,4 @@
-// The formats of traces: how each is told by its first bytes, and what reads it.
+// Recognises a trace's format by its first bytes, and calls the reader of that format.
 #pragma once
 
 #include "laptime/base/io/source.h"
@@ -7,14 +7,16 @@
 
 namespace laptime {
 
-/// Whether a stream that begins with `head` may be a trace. Any JSON may, and any database.
+/// Returns whether a stream that begins with `head` may be a trace. Any JSON or database may be
+/// one.
 bool may_be_trace(std::string_view head);
 
-/// Whether it begins as only a profiler's file does, and so is damaged if it cannot be read.
+/// Returns whether `head` begins as only a profiler's file does. If such a file cannot be read, it
+/// is damaged.
 bool is_plainly_trace(std::string_view head);
 
-/// One normalised Trace for each rank in it. `name` is for advice that repeats it; errors do not
-/// begin with it. Throws if nothing in the stream is usable.
+/// Returns one normalised Trace for each rank in `source`. `name` is used only in advice that
+/// repeats the file's name; errors do not begin with it. Throws if nothing in the stream is usable.
 std::vector<Trace> read_traces(PeekedSource& source, const std::string& name,
                                const ReadOptions& options = {});
 

@@ -12,17 +12,20 @@
 namespace laptime {
 namespace {
 
+// A format's signature lies within this many bytes of the start of a file.
+constexpr std::size_t kSignatureBytes = 64;
+
 constexpr const char* kRecordWithRocprof =
     "record with `rocprofv3 --runtime-trace --output-format rocpd json -- COMMAND`";
 constexpr const char* kRecordWithNsight =
     "record with `nsys profile --trace=cuda,nvtx --export=sqlite COMMAND`";
 constexpr const char* kRecordWithTorch = "record with torch.profiler and its export_chrome_trace";
 
-std::string refusal(std::string_view what, std::string_view way) {
-  return fmt::format("is {}, which laptime does not read; {}", what, way);
+std::string refusal(std::string_view what, std::string_view advice) {
+  return fmt::format("is {}, which laptime does not read; {}", what, advice);
 }
 
-std::string refusal_of(Unread format) {
+std::string unsupported_message(Unread format) {
   switch (format) {
     case Unread::kPerfetto:
       return refusal("a trace in Perfetto's protobuf format",
@@ -56,9 +59,10 @@ bool has_all(std::string_view text, std::initializer_list<std::string_view> part
   return std::ranges::all_of(parts, [&](std::string_view part) { return contains(text, part); });
 }
 
-/// A run of packets in field 1, each with a sequence's id, a clock, a configuration or the like.
-/// Text may begin with that field's key too, since it is a line feed.
+/// A Perfetto trace is a series of packets in field 1. Each packet has a sequence's id, a clock, a
+/// configuration or the like. The key of field 1 is a line feed, so text can begin with it too.
 bool is_perfetto(std::string_view head, std::string_view name) {
+  constexpr std::uint32_t kPacketTag = 1;
   constexpr auto kPacketFields = std::to_array<std::uint32_t>({6, 10, 33, 36, 45, 50, 60, 69, 89});
   const bool is_binary = std::ranges::any_of(head, [](char c) { return c >= 0 && c < '\t'; });
   if (!head.starts_with('\n') || !is_binary || is_xplane(head)) return false;
@@ -69,15 +73,15 @@ bool is_perfetto(std::string_view head, std::string_view name) {
     trace.next();
     const protozero::data_view packet = trace.get_view();
     for_each_field({packet.data(), packet.size()}, [&](const ProtoField& field) {
-      is_packet = is_packet || std::ranges::count(kPacketFields, field.tag) > 0;
+      if (std::ranges::count(kPacketFields, field.tag) > 0) is_packet = true;
     });
-    return is_packet && (!trace.next() || trace.tag() == 1);
+    return is_packet && (!trace.next() || trace.tag() == kPacketTag);
   } catch (const protozero::exception&) {
-    return false;
+    return false;  // protozero has no other way to say that bytes are not protobuf
   }
 }
 
-std::optional<Unread> unread_json(std::string_view head) {
+std::optional<Unread> unsupported_json(std::string_view head) {
   if (contains(head, "\"traceEvents\"")) {
     if (contains_any(head, {"\"CPU HIP API\"", "\"CPU HSA API\"", "\"BeginNs\""})) {
       return Unread::kRocprofV1;
@@ -90,7 +94,7 @@ std::optional<Unread> unread_json(std::string_view head) {
   return std::nullopt;
 }
 
-std::optional<Unread> unread_table(std::string_view header) {
+std::optional<Unread> unsupported_table(std::string_view header) {
   if (has_all(header, {"KernelName", "gpu-id"})) return Unread::kRocprofV1;
   if (has_all(header, {"Calls", "TotalDurationNs"})) return Unread::kRocprofTotals;
   if (has_all(header, {"Start Time(us)", "Duration(us)", "Wait Time(us)"}) ||
@@ -107,7 +111,7 @@ std::optional<Unread> unread_table(std::string_view header) {
 
 }  // namespace
 
-UnreadFormat::UnreadFormat(Unread format) : Error(refusal_of(format)) {}
+UnreadFormat::UnreadFormat(Unread format) : Error(unsupported_message(format)) {}
 
 UnreadFormat::UnreadFormat(const std::string& spans)
     : Error(
@@ -119,15 +123,17 @@ std::optional<Unread> unread_format(std::string_view head, std::string_view name
   using namespace std::string_view_literals;
   if (is_perfetto(head, name)) return Unread::kPerfetto;
   if (head.starts_with("NVR\0"sv)) return Unread::kNsightCompute;
-  if (contains(head.substr(0, 64), "NVIDIA Nsight Systems Stream")) return Unread::kNsightStream;
-  if (head.starts_with('\x80') && contains(head.substr(0, 64), "segments")) {
+  const std::string_view signature = head.substr(0, kSignatureBytes);
+  if (contains(signature, "NVIDIA Nsight Systems Stream")) return Unread::kNsightStream;
+  // A snapshot is a Python pickle, which begins with this byte.
+  if (head.starts_with('\x80') && contains(signature, "segments")) {
     return Unread::kMemorySnapshot;
   }
   if (name.ends_with(".xplane.riegeli")) return Unread::kRiegeli;
   if (name.ends_with(".hatchet") || name.ends_with(".hatchet_msgpack")) return Unread::kProton;
   const std::string_view text = trim_front(head);
-  if (text.starts_with('{') || text.starts_with('[')) return unread_json(text);
-  return unread_table(text.substr(0, text.find('\n')));
+  if (text.starts_with('{') || text.starts_with('[')) return unsupported_json(text);
+  return unsupported_table(text.substr(0, text.find('\n')));
 }
 
 std::optional<Unread> unread_format(const DatabaseReader& database) {

@@ -1,5 +1,5 @@
-// Profilers' formats that laptime knows but does not read, and the way from each to one that it
-// does.
+// Recognises the profilers' formats that laptime does not read, so that its error can name the
+// format and say how to record one that it does read.
 #pragma once
 
 #include <optional>
@@ -27,16 +27,18 @@ enum class Unread : std::uint8_t {
   kMemorySnapshot,
 };
 
-/// Says more than any other failure beside it in a folder.
+/// The error for such a file. When nothing in a folder can be read, this error is reported in
+/// preference to the others, since it says the most.
 class UnreadFormat : public Error {
  public:
   explicit UnreadFormat(Unread format);
-  /// For a Chrome trace of no known profiler, whose `spans` are described.
+  /// Refuses a Chrome trace that no known profiler wrote. `spans` describes the events in it.
   explicit UnreadFormat(const std::string& spans);
 };
 
-/// By a file's first bytes, and by its name only where those cannot tell.
+/// Recognises a format by a file's first bytes, and by its name only where those cannot tell.
 std::optional<Unread> unread_format(std::string_view head, std::string_view name);
+/// Recognises a format by a database's tables.
 std::optional<Unread> unread_format(const DatabaseReader& database);
 
 }  // namespace laptime

@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-void note_timeless(std::size_t events, Warnings& warnings) {
+void warn_of_missing_times(std::size_t events, Warnings& warnings) {
   if (events == 0) return;
   warnings.push_back({"missing-times", "left out " + count_of(events, "event") +
                                            " without a valid start and duration"});
@@ -14,7 +14,8 @@ void note_timeless(std::size_t events, Warnings& warnings) {
 
 std::vector<Trace> finish_traces(std::vector<Trace> traces, Warnings warnings,
                                  const std::string& profiler) {
-  // A decompressor and a reader both see a cut, and the reader can say more of it.
+  // A decompressor and a reader both report a truncated file. The reader's warning comes second
+  // and says more, so that is the one to keep.
   if (std::ranges::count(warnings, "truncated", &Warning::code) > 1) {
     warnings.erase(std::ranges::find(warnings, "truncated", &Warning::code));
   }
@@ -25,8 +26,9 @@ std::vector<Trace> finish_traces(std::vector<Trace> traces, Warnings warnings,
   }
   std::erase_if(traces, [](const Trace& trace) { return extent(trace).empty(); });
   if (traces.empty()) {
-    throw Error("holds no usable " + profiler + " events" +
-                (warnings.empty() ? "" : ": " + warnings.front().message));
+    std::string message = "holds no usable " + profiler + " events";
+    if (!warnings.empty()) message += ": " + warnings.front().message;
+    throw Error(message);
   }
   traces.front().warnings = std::move(warnings);
   return traces;

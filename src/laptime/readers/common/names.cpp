@@ -28,15 +28,16 @@ CallKind call_kind(std::string_view name) {
     return CallKind::kCompile;
   }
   if (contains(name, "BeginCapture")) return CallKind::kBeginCapture;
-  return contains(name, "EndCapture") ? CallKind::kEndCapture : CallKind::kOther;
+  if (contains(name, "EndCapture")) return CallKind::kEndCapture;
+  return CallKind::kOther;
 }
 
 OperatorRole operator_role(std::string_view name) {
   if (name.starts_with("aten::")) return OperatorRole::kPlain;
-  const bool node = name.starts_with("autograd::engine::evaluate_function") ||
-                    name.starts_with("torch::autograd::") ||
-                    (strip_digits(name).ends_with("Backward") && !contains(name, "::"));
-  return node ? OperatorRole::kBackwardNode : OperatorRole::kPlain;
+  const bool is_node = name.starts_with("autograd::engine::evaluate_function") ||
+                       name.starts_with("torch::autograd::") ||
+                       (strip_digits(name).ends_with("Backward") && !contains(name, "::"));
+  return is_node ? OperatorRole::kBackwardNode : OperatorRole::kPlain;
 }
 
 AnnotationRole annotation_role(std::string_view name) {
@@ -54,7 +55,8 @@ bool is_compilation(std::string_view name) {
 }
 
 std::string_view stable_name(std::string_view name) {
-  return name.starts_with("## Call CompiledFxGraph") ? "CompiledFxGraph" : name;
+  if (name.starts_with("## Call CompiledFxGraph")) return "CompiledFxGraph";
+  return name;
 }
 
 Direction copy_direction(std::string_view text) {
@@ -67,13 +69,15 @@ Direction copy_direction(std::string_view text) {
   if (contains_any(text, {"DtoD", "D2D", "DEVICE_TO_DEVICE", "DeviceToDevice"})) {
     return Direction::kOnDevice;
   }
-  return contains_any(text, {"PtoP", "P2P"}) ? Direction::kToPeer : Direction::kUnknown;
+  if (contains_any(text, {"PtoP", "P2P"})) return Direction::kToPeer;
+  return Direction::kUnknown;
 }
 
 std::string copy_name(Direction direction, bool pageable) {
   constexpr std::array kDirections{"", " HtoD", " DtoH", " DtoD", " PtoP"};
-  return std::string("Memcpy") + kDirections.at(index_of(direction)) +
-         (pageable ? " (Pageable)" : "");
+  std::string name = std::string("Memcpy") + kDirections.at(index_of(direction));
+  if (pageable) name += " (Pageable)";
+  return name;
 }
 
 }  // namespace laptime

@@ -1,4 +1,5 @@
-// What the names of runtimes' calls, and of PyTorch's spans, mean in every profiler.
+// Classifies runtime calls, PyTorch's spans and copies by their names, which are the same in every
+// profiler.
 #pragma once
 
 #include <string_view>
@@ -11,15 +12,15 @@ CallKind call_kind(std::string_view name);
 OperatorRole operator_role(std::string_view name);
 AnnotationRole annotation_role(std::string_view name);
 
-/// Whether a host span of this name is time spent compiling, autotuning or loading modules.
+/// Returns whether a host span of this name is time spent compiling, autotuning or loading modules.
 bool is_compilation(std::string_view name);
-/// An annotation's name without the parts that change from run to run.
+/// Returns an annotation's name without the parts that change from run to run.
 std::string_view stable_name(std::string_view name);
 
-/// From a copy's name, or from its `direction` argument.
+/// Returns the direction that a copy's name, or its `direction` argument, states.
 Direction copy_direction(std::string_view text);
 
-/// "Memcpy HtoD", as PyTorch names a copy.
+/// Returns the name that PyTorch gives to such a copy, as in "Memcpy HtoD".
 std::string copy_name(Direction direction, bool pageable);
 
 }  // namespace laptime

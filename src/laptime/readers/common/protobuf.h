@@ -1,4 +1,4 @@
-// Protobuf messages, read without their schemas.
+// Reads protobuf messages by field number, without their schemas.
 #pragma once
 
 #include <protozero/pbf_reader.hpp>
@@ -8,24 +8,28 @@
 
 namespace laptime {
 
-/// One field of a message. Asked for what its wire type cannot be, it gives 0 or nothing.
+/// One field of a message. The members that do not apply to its wire type are 0 or empty.
 struct ProtoField {
   std::uint32_t tag = 0;
   std::int64_t number = 0;  ///< A varint, or the bits of a float or a double.
   std::string_view bytes;
   bool has_bytes = false;
 
-  /// Repeated numbers may be packed or not.
+  /// Appends the values of a repeated field of numbers, whether it is packed or not.
   void append_to(std::vector<std::int64_t>& numbers) const {
-    if (!has_bytes) return numbers.push_back(number);
-    for (const char* at = bytes.data(); at != bytes.data() + bytes.size();) {
-      numbers.push_back(
-          static_cast<std::int64_t>(protozero::decode_varint(&at, bytes.data() + bytes.size())));
+    if (!has_bytes) {
+      numbers.push_back(number);
+      return;
+    }
+    const char* at = bytes.data();
+    const char* end = at + bytes.size();
+    while (at != end) {
+      numbers.push_back(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));
     }
   }
 };
 
-/// Throws protozero::exception if the message is damaged.
+/// Calls `visit` with each field. Throws protozero::exception if the message is damaged.
 void for_each_field(std::string_view message, auto&& visit) {
   for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
     ProtoField field{reader.tag()};
@@ -45,7 +49,7 @@ void for_each_field(std::string_view message, auto&& visit) {
   }
 }
 
-/// The last field with this tag, or an empty one.
+/// Returns the last field with this tag, or an empty field if there is none.
 inline ProtoField field_of(std::string_view message, std::uint32_t tag) {
   ProtoField found;
   for_each_field(message, [&](const ProtoField& field) {
@@ -54,7 +58,7 @@ inline ProtoField field_of(std::string_view message, std::uint32_t tag) {
   return found;
 }
 
-/// Each field with this tag.
+/// Returns the bytes of each field with this tag.
 inline std::vector<std::string_view> messages_of(std::string_view message, std::uint32_t tag) {
   std::vector<std::string_view> found;
   for_each_field(message, [&](const ProtoField& field) {
@@ -63,7 +67,7 @@ inline std::vector<std::string_view> messages_of(std::string_view message, std::
   return found;
 }
 
-/// The numbers of a repeated field.
+/// Returns the numbers of the repeated field with this tag.
 inline std::vector<std::int64_t> numbers_of(std::string_view message, std::uint32_t tag) {
   std::vector<std::int64_t> numbers;
   for_each_field(message, [&](const ProtoField& field) {

@@ -13,20 +13,23 @@ bool matches(std::string_view text, const RE2& pattern) {
   return RE2::FullMatch({text.data(), text.size()}, pattern);
 }
 
-/// A bare "step" may be an optimiser's, but that too comes once in each step.
+/// A bare "step" may be an optimiser's range, but that too comes once in each step.
 bool marks_step(std::string_view name) {
+  // The pattern's words and a counter fit in this, so longer names are spared the match.
+  constexpr std::size_t kMaxStepNameLength = 39;
   static const RE2 pattern(
       R"((?i)((train(ing)?|global|decode)[ _-]?)?(step|iter|iteration)([ _#:=-]*\d+)?)");
-  return name.size() < 40 && matches(name, pattern);
+  return name.size() <= kMaxStepNameLength && matches(name, pattern);
 }
 
-/// "aten::mm" and "flash_attn::_flash_attn_forward", but not "FSDP::pre_forward (blocks.3)".
+/// Returns true for "aten::mm" and "flash_attn::_flash_attn_forward", but not for
+/// "FSDP::pre_forward (blocks.3)".
 bool names_operator(std::string_view name) {
   static const RE2 pattern(R"([a-z_][A-Za-z0-9_]*::\S+|record_param_comms|detach_?|triton_\w+)");
   return operator_role(name) == OperatorRole::kBackwardNode || matches(name, pattern);
 }
 
-/// The text after ", key = ", which it cuts off along with all that follows.
+/// Returns the text after the last `key`, and removes both from `text`. Empty if there is no `key`.
 std::string_view take_field(std::string_view& text, std::string_view key) {
   const std::size_t at = text.rfind(key);
   if (at == std::string_view::npos) return {};
@@ -35,9 +38,19 @@ std::string_view take_field(std::string_view& text, std::string_view key) {
   return value;
 }
 
+/// Parses one tensor's sizes, such as "8, 16". The argument is absent if they are not valid.
+Argument parse_tensor(std::string_view sizes, Symbols& symbols) {
+  Shape dims;
+  for (const std::string_view size : split(sizes, ',')) {
+    dims.push_back(parse_number<std::int64_t>(trim(size)).value_or(-1));
+  }
+  if (dims.empty() || std::ranges::min(dims) < 0 || !element_count(dims)) return {};
+  return {ArgumentKind::kTensor, symbols.dims.intern(dims)};
+}
+
 }  // namespace
 
-RangeMeaning RangeReader::meaning_of(std::string_view name, bool from_pytorch) {
+RangeMeaning RangeReader::parse_name(std::string_view name, bool from_pytorch) {
   static const RE2 library_call(R"(nccl[A-Z]\w*)");
   static const RE2 collective(
       R"(nccl(All|Broadcast|Bcast|Reduce|Gather|Scatter|Send|Recv|GroupEnd)\w*)");
@@ -48,8 +61,8 @@ RangeMeaning RangeReader::meaning_of(std::string_view name, bool from_pytorch) {
     if (name.empty()) return {};
   }
   RangeMeaning meaning{RangeKind::kAnnotation, symbols_.strings.intern(stable_name(name)),
-                       marks_step(name) ? AnnotationRole::kStep : annotation_role(name),
-                       operator_role(name)};
+                       annotation_role(name), operator_role(name)};
+  if (marks_step(name)) meaning.annotation = AnnotationRole::kStep;
   if (matches(name, library_call)) {
     meaning.annotation = AnnotationRole::kCollective;
     if (!matches(name, collective)) return {};
@@ -58,29 +71,45 @@ RangeMeaning RangeReader::meaning_of(std::string_view name, bool from_pytorch) {
   return meaning;
 }
 
-/// "[[8, 16], [], [[2], [3]]]". Types are not written, and a scalar looks like an absent tensor.
-ArgumentsId RangeReader::arguments(std::string_view sizes) {
-  const std::size_t seen = index_of(sizes_.intern(sizes));
-  if (seen < by_sizes_.size()) return by_sizes_[seen];
-  std::vector<Argument> all;
+RangeMeaning RangeReader::cached_meaning(std::string_view name, bool from_pytorch) {
+  const std::size_t id = index_of(symbols_.strings.intern(name));
+  if (id >= names_.size()) names_.resize(symbols_.strings.size());
+  const auto parse_once = [&](std::optional<RangeMeaning>& cached) {
+    if (!cached) cached = parse_name(name, from_pytorch);
+    return *cached;
+  };
+  if (from_pytorch) return parse_once(names_[id].from_pytorch);
+  return parse_once(names_[id].from_elsewhere);
+}
+
+/// Parses a list such as "[[8, 16], [], [[2], [3]]]", which has an element for each argument.
+/// PyTorch writes no types there, and a scalar looks like an absent tensor.
+ArgumentsId RangeReader::parse_sizes(std::string_view sizes) {
+  constexpr int kArgumentDepth = 2;
+  const std::size_t id = index_of(sizes_.intern(sizes));
+  if (id < arguments_.size()) return arguments_[id];
+  std::vector<Argument> arguments;
   int depth = 0;
-  for (std::size_t at = 0, start = 0; at < sizes.size(); ++at) {
-    if (sizes[at] == '[' && ++depth == 2) start = at + 1;
-    if (sizes[at] != ']' || depth-- != 2) continue;
-    Shape dims;
-    for (const std::string_view size : split(sizes.substr(start, at - start), ',')) {
-      dims.push_back(parse_number<std::int64_t>(trim(size)).value_or(-1));
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    if (sizes[at] == '[') {
+      ++depth;
+      if (depth == kArgumentDepth) start = at + 1;
+    } else if (sizes[at] == ']') {
+      if (depth == kArgumentDepth) {
+        arguments.push_back(parse_tensor(sizes.substr(start, at - start), symbols_));
+      }
+      --depth;
     }
-    const bool known = !dims.empty() && std::ranges::min(dims) >= 0 && element_count(dims);
-    all.push_back(known ? Argument{ArgumentKind::kTensor, symbols_.dims.intern(dims)} : Argument{});
   }
-  return by_sizes_.emplace_back(symbols_.arguments.intern(all));
+  return arguments_.emplace_back(symbols_.arguments.intern(arguments));
 }
 
 RangeMeaning RangeReader::read(std::string_view text) {
   std::string_view sizes;
   std::optional<std::int64_t> order;
   std::optional<std::int32_t> sequence;
+  // PyTorch appends these fields to an operator's name. They are taken off from the last.
   if (contains(text, " = ")) {
     take_field(text, ", input_op_ids = ");
     sizes = take_field(text, ", sizes = ");
@@ -88,14 +117,10 @@ RangeMeaning RangeReader::read(std::string_view text) {
     sequence = parse_number<std::int32_t>(take_field(text, ", seq = "));
   }
   const bool from_pytorch = order || sequence || text.starts_with("aten::");
-  const std::size_t name = index_of(symbols_.strings.intern(text));
-  if (name >= by_name_.size()) by_name_.resize(symbols_.strings.size());
-  std::optional<RangeMeaning>& known = by_name_[name].at(from_pytorch ? 1 : 0);
-  if (!known) known = meaning_of(text, from_pytorch);
-  RangeMeaning meaning = *known;
-  // Only an operator takes part in gradients, whatever its name.
+  RangeMeaning meaning = cached_meaning(text, from_pytorch);
+  // Only an operator has an autograd sequence number, whatever the range's name is.
   if (sequence && meaning.kind == RangeKind::kAnnotation) meaning.kind = RangeKind::kOperator;
-  meaning.arguments = arguments(sizes);
+  meaning.arguments = parse_sizes(sizes);
   meaning.order = static_cast<std::uint32_t>(order.value_or(0));
   meaning.sequence = sequence.value_or(-1);
   return meaning;
@@ -113,7 +138,8 @@ void name_grouped_calls(Trace& trace) {
     const Annotation& last = *calls[i - 1];
     if (calls[i]->name != end || last.lane != calls[i]->lane) continue;
     const bool to_peers = strings[last.name] == "ncclSend" || strings[last.name] == "ncclRecv";
-    calls[i]->name = to_peers ? strings.intern("ncclSendRecv") : last.name;
+    calls[i]->name = last.name;
+    if (to_peers) calls[i]->name = strings.intern("ncclSendRecv");
   }
 }
 

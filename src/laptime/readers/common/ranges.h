@@ -1,4 +1,4 @@
-// What the text of an NVTX or ROCTx range says.
+// Turns the text of an NVTX or ROCTx range into an annotation or an operator.
 #pragma once
 
 #include <array>
@@ -19,8 +19,8 @@ struct RangeMeaning {
   std::int32_t sequence = -1;
 };
 
-/// Knows steps by their usual names, the operators that PyTorch's `emit_nvtx` writes, and the
-/// ranges of NCCL and XLA.
+/// Recognises steps by their usual names, the operators that PyTorch's `emit_nvtx` writes, and the
+/// ranges of NCCL and XLA. It parses each distinct name and each list of sizes only once.
 class RangeReader {
  public:
   explicit RangeReader(Symbols& symbols) : symbols_(symbols) {}
@@ -28,19 +28,24 @@ class RangeReader {
   RangeMeaning read(std::string_view text);
 
  private:
-  /// By whether PyTorch wrote the range.
-  using Meanings = std::array<std::optional<RangeMeaning>, 2>;
+  /// What one name means, which depends on whether PyTorch wrote the range.
+  struct CachedName {
+    std::optional<RangeMeaning> from_pytorch;
+    std::optional<RangeMeaning> from_elsewhere;
+  };
 
-  RangeMeaning meaning_of(std::string_view name, bool from_pytorch);
-  ArgumentsId arguments(std::string_view sizes);
+  RangeMeaning parse_name(std::string_view name, bool from_pytorch);
+  RangeMeaning cached_meaning(std::string_view name, bool from_pytorch);
+  ArgumentsId parse_sizes(std::string_view sizes);
 
   Symbols& symbols_;
-  std::vector<Meanings> by_name_;
+  std::vector<CachedName> names_;  // by StringId
   StringPool sizes_;
-  std::vector<ArgumentsId> by_sizes_{ArgumentsId{}};
+  std::vector<ArgumentsId> arguments_{ArgumentsId{}};  // by the id in sizes_
 };
 
-/// Calls in a group launch nothing until `ncclGroupEnd`, which this names after the last of them.
+/// NCCL calls inside a group launch nothing until `ncclGroupEnd`. This renames each `ncclGroupEnd`
+/// after the last call of its group, so that the kernel has the name of a collective.
 void name_grouped_calls(Trace& trace);
 
 }  // namespace laptime

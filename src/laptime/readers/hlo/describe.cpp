@@ -11,9 +11,10 @@ namespace {
 
 using Renaming = std::pair<std::string_view, std::string_view>;
 
-constexpr int kDeepestFusion = 8;
+// Real fusions nest once or twice. The limit keeps a malformed module from exhausting the stack.
+constexpr int kMaxFusionDepth = 8;
 
-// As PyTorch has them.
+// The opcodes for which PyTorch has another name.
 constexpr auto kOpNames = std::to_array<Renaming>({{"multiply", "mul"},
                                                    {"subtract", "sub"},
                                                    {"divide", "div"},
@@ -24,58 +25,79 @@ constexpr auto kOpNames = std::to_array<Renaming>({{"multiply", "mul"},
                                                    {"broadcast", "fill"},
                                                    {"logistic", "sigmoid"}});
 
-/// Which op names a fusion: the highest, and of equals the last.
-int weight_of(const Op& op) {
+/// How much an op says about a fusion that holds it, from least to most.
+enum class Significance : std::uint8_t {
+  kNone,
+  kFill,
+  kConvert,
+  kSlice,
+  kRearrange,
+  kArithmetic,
+  kIndexing,
+  kReduction,
+  kLibrary,  // or a collective
+};
+
+Significance significance_of(const Op& op) {
   if (op.is_any({"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "reshape",
                  "fusion"})) {
-    return 0;
+    return Significance::kNone;
   }
-  if (op.is_any({"broadcast", "iota", "copy"})) return 1;
-  if (op.opcode == "convert") return 2;
-  if (op.is_any({"slice", "dynamic-slice", "pad", "reverse"})) return 3;
-  if (op.is_any({"transpose", "concatenate", "dynamic-update-slice"})) return 4;
-  if (op.is_any({"gather", "scatter"})) return 6;
+  if (op.is_any({"broadcast", "iota", "copy"})) return Significance::kFill;
+  if (op.opcode == "convert") return Significance::kConvert;
+  if (op.is_any({"slice", "dynamic-slice", "pad", "reverse"})) return Significance::kSlice;
+  if (op.is_any({"transpose", "concatenate", "dynamic-update-slice"})) {
+    return Significance::kRearrange;
+  }
+  if (op.is_any({"gather", "scatter"})) return Significance::kIndexing;
   if (op.is_any({"reduce", "reduce-window", "select-and-scatter", "sort", "topk", "scan"})) {
-    return 7;
+    return Significance::kReduction;
   }
-  return op.opcode == "custom-call" || !collective_of(op.opcode).empty() ? 8 : 5;
+  if (op.opcode == "custom-call" || !collective_of(op.opcode).empty()) {
+    return Significance::kLibrary;
+  }
+  return Significance::kArithmetic;
 }
 
-double most_elements(const Op& op) {
+/// Returns the number of elements in an op's largest result.
+double max_elements(const Op& op) {
   double most = 0;
   for (const Array& array : op.results) most = std::max(most, array.elements());
   return most;
 }
 
-/// The op itself, or all that is fused into it.
-class Contents {
+/// An op, and all the ops that are fused into it.
+class FusedOps {
  public:
-  Contents(const Module& module, Located at) : module_(module) { add(at, 0); }
+  FusedOps(const Module& module, LocatedOp at) : module_(module) { add(at, 0); }
 
   [[nodiscard]] bool has(std::string_view opcode) const {
-    return std::ranges::any_of(ops, [&](Located at) { return at.op->opcode == opcode; });
+    return std::ranges::any_of(ops, [&](LocatedOp at) { return at.op->opcode == opcode; });
   }
 
-  /// Arithmetic on an index does not name a fusion that moves an array.
-  [[nodiscard]] Located main() const {
-    const auto merit = [](Located at) {
-      const int weight = weight_of(*at.op);
-      return weight == 5 && most_elements(*at.op) <= 1 ? 1 : weight;
+  /// Returns the most significant op, or the last of several that are equally so.
+  [[nodiscard]] LocatedOp main() const {
+    const auto significance = [](LocatedOp at) {
+      const Significance own = significance_of(*at.op);
+      // Arithmetic on a scalar, such as an index, should not name a fusion that moves an array.
+      if (own == Significance::kArithmetic && max_elements(*at.op) <= 1) return Significance::kFill;
+      return own;
     };
-    return *std::ranges::max_element(ops.rbegin(), ops.rend(), {}, merit);
+    return *std::ranges::max_element(ops.rbegin(), ops.rend(), {}, significance);
   }
 
-  /// Types are left out, so that a program has the same operations in each.
-  [[nodiscard]] std::int64_t steps() const {
-    return std::ranges::count_if(ops, [](Located at) { return weight_of(*at.op) > 2; });
+  /// Conversions do not count, so that a program has the same operations in every precision.
+  [[nodiscard]] std::int64_t significant_count() const {
+    return std::ranges::count_if(
+        ops, [](LocatedOp at) { return significance_of(*at.op) > Significance::kConvert; });
   }
 
-  std::vector<Located> ops;
+  std::vector<LocatedOp> ops;
 
  private:
-  void add(Located at, int depth) {
+  void add(LocatedOp at, int depth) {
     ops.push_back(at);
-    if (at.op->opcode != "fusion" || at.op->called.empty() || depth == kDeepestFusion ||
+    if (at.op->opcode != "fusion" || at.op->called.empty() || depth == kMaxFusionDepth ||
         !seen_.insert(at.op->called[0]).second) {
       return;
     }
@@ -87,7 +109,9 @@ class Contents {
   std::set<std::size_t> seen_;
 };
 
-Located behind_async(const Module& module, Located at) {
+/// Returns the op that an asynchronous start, update or end stands for. Any other op is returned as
+/// it is.
+LocatedOp resolve_async(const Module& module, LocatedOp at) {
   while (at.op->is_any({"async-done", "async-update", "copy-done"}) && !at.op->operands.empty()) {
     const Op& start = at.computation->ops[at.op->operands[0]];
     if (!start.opcode.starts_with("async-") && start.opcode != "copy-start") break;
@@ -98,26 +122,30 @@ Located behind_async(const Module& module, Located at) {
   return {&wrapped, &wrapped.ops[wrapped.root]};
 }
 
-std::size_t fingerprint_of(const Contents& contents) {
+std::size_t fingerprint_of(const FusedOps& contents) {
   // A shared kernel may be called with other dims, and other bitcasts, for the same elements.
   std::size_t sum = 0;
   for (const auto [computation, op] : contents.ops) {
-    if (weight_of(*op) == 0) continue;
-    const std::string type = op->results.empty() ? "" : op->results[0].dtype;
-    sum += std::hash<std::string>{}(op->opcode + type + std::to_string(most_elements(*op)));
+    if (significance_of(*op) == Significance::kNone) continue;
+    std::string type;
+    if (!op->results.empty()) type = op->results[0].dtype;
+    sum += std::hash<std::string>{}(op->opcode + type + std::to_string(max_elements(*op)));
   }
   return sum;
 }
 
-/// The largest of them, with the arithmetic of all.
-std::optional<Description> describe_products(const Contents& contents) {
+/// Describes the largest matrix operation among `contents`, with the FLOPs of all of them.
+std::optional<Description> describe_products(const FusedOps& contents) {
   std::optional<Description> largest;
   std::optional<double> flops = 0;
-  for (const Located at : contents.ops) {
+  for (const LocatedOp at : contents.ops) {
     const std::optional<Operation> operation = describe_matrix(*at.computation, *at.op);
     if (!operation) continue;
-    flops = flops && operation->cost.flops ? std::optional(*flops + *operation->cost.flops)
-                                           : std::nullopt;
+    if (flops && operation->cost.flops) {
+      *flops += *operation->cost.flops;
+    } else {
+      flops.reset();
+    }
     if (!largest || operation->cost.flops > largest->operation.cost.flops) {
       largest = {*operation, at};
     }
@@ -126,8 +154,9 @@ std::optional<Description> describe_products(const Contents& contents) {
   return largest;
 }
 
-/// That of a fusion's largest array. It may compute in a wider one, but that costs no memory.
-std::optional<std::string> stored_type(Located at) {
+/// Returns the type of the largest array that a fusion reads or writes. The fusion may compute in a
+/// wider type, but that costs no memory traffic.
+std::optional<std::string> stored_type(LocatedOp at) {
   const Array* largest = nullptr;
   const auto consider = [&](const std::vector<Array>& arrays) {
     for (const Array& array : arrays) {
@@ -136,38 +165,46 @@ std::optional<std::string> stored_type(Located at) {
   };
   consider(at.op->results);
   for (const std::size_t operand : at.op->operands) consider(at.computation->ops[operand].results);
-  return largest == nullptr ? std::nullopt : std::optional(largest->dtype);
+  if (largest == nullptr) return std::nullopt;
+  return largest->dtype;
 }
 
 std::string plain_name(const Op& op) {
   if (op.opcode == "custom-call") {
     // Kernels that users write all have one target, and are known by their own names.
     const bool shared = contains_any(op.target, {"tpu_custom_call", "mosaic", "triton"});
-    return shared || op.target.empty() ? std::string(without_number(op.name)) : op.target;
+    if (shared || op.target.empty()) return std::string(without_number(op.name));
+    return op.target;
   }
   const auto* renamed = std::ranges::find(kOpNames, op.opcode, &Renaming::first);
-  std::string name(renamed == kOpNames.end() ? op.opcode : renamed->second);
+  if (renamed != kOpNames.end()) return std::string(renamed->second);
+  std::string name = op.opcode;
   std::ranges::replace(name, '-', '_');
   return name;
 }
 
-Operation describe_plain(const Contents& contents, Located main) {
+/// Describes contents that have no matrix operation.
+Operation describe_plain(const FusedOps& contents, LocatedOp main) {
   const Op& op = *main.op;
-  Operation operation{{Category::kElementwise, plain_name(op)}};
-  const Array* input = main.computation->input(op, 0);
-  const Array* subject = op.results.empty() ? input : op.results.data();
-  if (weight_of(op) >= 7 && input != nullptr) subject = input;
-  if (subject != nullptr) {
-    operation.shapes = {subject->dims.empty() ? Shape{1} : subject->dims};
-    operation.dtype = subject->dtype;
-  }
   if (const std::string_view collective = collective_of(op.opcode); !collective.empty()) {
     return {{Category::kComm, std::string(collective)}};
   }
   if (op.is_any({"copy-start", "copy-done"})) return {{Category::kCopy, "copy"}};
-  if (op.is_any({"custom-call", "fusion"}) || op.is_control_flow()) {
+  if (op.is_control_flow()) return {{Category::kOther, op.opcode}};
+
+  Operation operation{{Category::kElementwise, plain_name(op)}};
+  // The shape is the result's, except for reductions and library calls, which go by their input.
+  const Array* input = main.computation->input(op, 0);
+  const bool goes_by_input = significance_of(op) >= Significance::kReduction && input != nullptr;
+  const Array* subject = input;
+  if (!goes_by_input && !op.results.empty()) subject = op.results.data();
+  if (subject != nullptr) {
+    operation.shapes = {subject->dims};
+    if (subject->dims.empty()) operation.shapes = {Shape{1}};
+    operation.dtype = subject->dtype;
+  }
+  if (op.is_any({"custom-call", "fusion"})) {
     operation.category = Category::kOther;
-    if (op.is_control_flow()) return {{Category::kOther, op.opcode}};
   } else if (op.opcode == "convert" && input != nullptr) {
     operation.operation = "copy";
     operation.variant = "from " + input->dtype;
@@ -175,10 +212,10 @@ Operation describe_plain(const Contents& contents, Located main) {
     operation.category = Category::kNorm;
     operation.operation = "norm";
   } else {
-    if (weight_of(op) == 7) operation.category = Category::kReduction;
+    if (significance_of(op) == Significance::kReduction) operation.category = Category::kReduction;
     if (op.opcode == "reduce" && contents.has("exponential")) {
       operation.operation = "softmax";
-    } else if (contents.steps() > 1) {
+    } else if (contents.significant_count() > 1) {
       operation.operation.insert(0, "fused_");
     }
   }
@@ -208,9 +245,9 @@ std::string_view without_number(std::string_view name) {
   return name.substr(0, name.find('.'));
 }
 
-Description describe(const Module& module, Located at) {
-  at = behind_async(module, at);
-  const Contents contents(module, at);
+Description describe(const Module& module, LocatedOp at) {
+  at = resolve_async(module, at);
+  const FusedOps contents(module, at);
   std::optional<Description> result = describe_products(contents);
   if (!result) result = {describe_plain(contents, contents.main()), contents.main()};
   Operation& operation = result->operation;
@@ -228,20 +265,22 @@ Description describe(const Module& module, Located at) {
   return *result;
 }
 
-void undo_split(const Module& module, Located user, Description& product) {
+void undo_split_k(const Module& module, LocatedOp user, Description& product) {
+  // Both limits are beyond any real split. They keep the new K from overflowing.
+  constexpr double kMaxParts = 1024;
+  constexpr std::int64_t kMaxK = 1LL << 40;
   Operation& operation = product.operation;
   if (operation.operation != "bmm" || operation.shapes.size() != 1) return;
-  Shape& shape = operation.shapes[0];
+  Shape& shape = operation.shapes[0];  // B, M, N, K
   const double elements = laptime::product(Shape(shape.begin(), shape.end() - 1));
-  for (const auto [computation, op] : Contents(module, user).ops) {
+  for (const auto [computation, op] : FusedOps(module, user).ops) {
     const Array* input = computation->input(*op, 0);
+    if (op->opcode != "reduce" || input == nullptr || input->elements() != elements) continue;
     // A sum that the program asked for has its own primitive in its path.
-    if (op->opcode != "reduce" || input == nullptr || input->elements() != elements ||
-        (!op->path.empty() && op->path != product.main.op->path) || most_elements(*op) < 1) {
-      continue;
-    }
-    const auto parts = static_cast<std::int64_t>(std::min(elements / most_elements(*op), 1024.0));
-    if (parts < 2 || shape[0] % parts != 0 || shape[3] > (1LL << 40)) return;
+    if (!op->path.empty() && op->path != product.main.op->path) continue;
+    if (max_elements(*op) < 1) continue;
+    const auto parts = static_cast<std::int64_t>(std::min(elements / max_elements(*op), kMaxParts));
+    if (parts < 2 || shape[0] % parts != 0 || shape[3] > kMaxK) return;
     shape = {shape[0] / parts, shape[1], shape[2], shape[3] * parts};
     if (shape[0] == 1) operation.operation = "mm";
     return;

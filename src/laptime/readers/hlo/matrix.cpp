@@ -1,33 +1,14 @@
 #include "laptime/readers/hlo/matrix.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/model/trace/dtype.h"
+#include "laptime/readers/hlo/config.h"
 
 namespace laptime::hlo {
 namespace {
 
-/// The text that follows `"key":` in JSON.
-std::string_view after_key(std::string_view config, const std::string& key) {
-  const std::size_t at = config.find('"' + key + '"');
-  if (at == std::string_view::npos) return {};
-  config = trim_front(config.substr(at + key.size() + 2));
-  return consume(config, ":") ? trim_front(config) : "";
-}
-
-/// A list of numbers, which are written as strings.
-Shape list_at(std::string_view config, const std::string& key) {
-  std::string_view list = after_key(config, key);
-  Shape numbers;
-  if (!consume(list, "[")) return numbers;
-  for (const std::string_view item : split(list.substr(0, list.find(']')), ',')) {
-    std::string digits(trim(item));
-    std::erase(digits, '"');
-    if (!digits.empty()) numbers.push_back(parse_number<std::int64_t>(digits).value_or(-1));
-  }
-  return numbers;
-}
-
-/// The sizes along `axes`; nothing if one is not there, or is named twice.
+/// Returns the sizes along `axes`, or nothing if an axis does not exist or is named twice.
 std::optional<Shape> sizes_along(const Shape& dims, const Shape& axes) {
   Shape sizes;
   for (const std::int64_t axis : axes) {
@@ -39,7 +20,7 @@ std::optional<Shape> sizes_along(const Shape& dims, const Shape& axes) {
   return sizes;
 }
 
-/// The same array, with its axes in this order.
+/// Returns the array with its axes in the order of `axes`.
 std::optional<Tensor> permuted(const Array* array, const Shape& axes) {
   if (array == nullptr || axes.size() != array->dims.size()) return std::nullopt;
   const auto dims = sizes_along(array->dims, axes);
@@ -47,36 +28,48 @@ std::optional<Tensor> permuted(const Array* array, const Shape& axes) {
   return Tensor{*dims, sizes_along(array->strides, axes).value_or(Shape{}), array->dtype};
 }
 
+/// `shape` is (B, M, N, K).
 Operation gemm(Shape shape, const std::string& dtype) {
+  CHECK(shape.size() == 4);
   Operation operation{{Category::kGemm, shape[0] == 1 ? "mm" : "bmm", {shape}, dtype}};
   operation.cost.flops = 2 * product(shape);
   return operation;
 }
 
-/// An operand as (batch, free, contracting).
-std::optional<Shape> as_matrices(const Array* array, const Shape& batch, const Shape& contracting) {
+/// One operand of a product, seen as a batch of matrices.
+struct Matrices {
+  std::int64_t batch = 1;
+  std::int64_t free = 1;  // M for the left operand, N for the right
+  std::int64_t contracting = 1;
+};
+
+std::optional<Matrices> as_matrices(const Array* array, const Shape& batch,
+                                    const Shape& contracting) {
   if (array == nullptr) return std::nullopt;
   Shape named = batch;
   named.insert(named.end(), contracting.begin(), contracting.end());
   if (!sizes_along(array->dims, named)) return std::nullopt;
-  Shape sizes{1, 1, 1};
+  Matrices matrices;
   for (std::int64_t axis = 0; axis < std::ssize(array->dims); ++axis) {
-    const bool is_free = std::ranges::count(named, axis) == 0;
-    const std::size_t role = std::ranges::count(batch, axis) > 0 ? 0 : 2 - (is_free ? 1U : 0U);
-    sizes[role] *= array->dims[static_cast<std::size_t>(axis)];
+    const std::int64_t size = array->dims[static_cast<std::size_t>(axis)];
+    if (std::ranges::count(batch, axis) > 0) {
+      matrices.batch *= size;
+    } else if (std::ranges::count(contracting, axis) > 0) {
+      matrices.contracting *= size;
+    } else {
+      matrices.free *= size;
+    }
   }
-  return sizes;
+  return matrices;
 }
 
-/// XLA may swap a product's operands for Triton, and lay its result out as it would have been. So
-/// N is taken to be what runs fastest in memory. The left's own axes are from `first` to `end`.
+/// XLA may swap a product's operands for Triton, and still lay the result out as it would have
+/// been. So N is taken to be the axis that is contiguous in memory. The result's axes from `first`
+/// to `end` are those that come from the left operand.
 bool is_swapped(const Op& op, std::size_t first, std::size_t end) {
   if (op.results.empty() || op.results[0].strides.size() <= end) return false;
   const Array& result = op.results[0];
-  if (product(Shape(result.dims.begin() + static_cast<std::ptrdiff_t>(end), result.dims.end())) ==
-      1) {
-    return false;
-  }
+  if (product(std::span(result.dims).subspan(end)) == 1) return false;
   for (std::size_t axis = first; axis < end; ++axis) {
     if (result.strides[axis] == 1 && result.dims[axis] > 1) return true;
   }
@@ -86,11 +79,11 @@ bool is_swapped(const Op& op, std::size_t first, std::size_t end) {
 Operation describe_dot(const Computation& computation, const Op& op, const DotAxes& axes) {
   const auto left = as_matrices(computation.input(op, 0), axes.batch[0], axes.contracting[0]);
   const auto right = as_matrices(computation.input(op, 1), axes.batch[1], axes.contracting[1]);
-  if (!left || !right || (*left)[2] != (*right)[2] ||
+  if (!left || !right || left->contracting != right->contracting ||
       (axes.contracting[0].empty() && op.opcode == "custom-call")) {
     return {{Category::kGemm, "mm"}};
   }
-  Shape shape{(*left)[0], (*left)[1], (*right)[1], (*left)[2]};
+  Shape shape{left->batch, left->free, right->free, left->contracting};
   const Array& input = *computation.input(op, 0);
   if (is_swapped(op, axes.batch[0].size(), input.dims.size() - axes.contracting[0].size())) {
     std::swap(shape[1], shape[2]);
@@ -98,7 +91,8 @@ Operation describe_dot(const Computation& computation, const Op& op, const DotAx
   return gemm(shape, input.dtype);
 }
 
-/// A TPU runs each product as a convolution, whose spatial axes are the product's further ones.
+/// A TPU runs every product as a convolution, whose spatial axes are the product's extra axes.
+/// Returns that product, or nothing if this is a true convolution.
 std::optional<Operation> as_product(const Tensor& input, const Tensor& kernel,
                                     const Tensor& output) {
   Shape shape{1, input.dims[0], kernel.dims[0], kernel.dims[1]};
@@ -106,6 +100,7 @@ std::optional<Operation> as_product(const Tensor& input, const Tensor& kernel,
     const std::array sizes{input.dims[axis], kernel.dims[axis], output.dims[axis]};
     const std::int64_t n = std::ranges::max(sizes);
     using Sizes = std::array<std::int64_t, 3>;
+    // The sizes in the input, the kernel and the output of an axis of B, M, N and K.
     const std::array<Sizes, 4> by_role{{{n, n, n}, {n, 1, n}, {1, n, n}, {n, n, 1}}};
     const auto* role = std::ranges::find(by_role, sizes);
     if (role == by_role.end()) return std::nullopt;
@@ -114,6 +109,7 @@ std::optional<Operation> as_product(const Tensor& input, const Tensor& kernel,
   return gemm(shape, input.dtype);
 }
 
+/// Adds a phrase such as "stride 2" or "pad 1x3" to `words`, unless all `values` are the usual one.
 void add_setting(std::vector<std::string>& words, const std::string& name, const Shape& values,
                  std::int64_t usual) {
   if (std::ranges::count(values, usual) == std::ssize(values)) return;
@@ -124,15 +120,21 @@ void add_setting(std::vector<std::string>& words, const std::string& name, const
   words.push_back(name + " " + join(texts, "x"));
 }
 
-/// A library's backward calls keep the axes and window of the forward one.
+/// A library's backward calls keep the axes and the window of the forward call.
 Operation describe_convolution(const Computation& computation, const Op& op) {
   const bool to_input = contains(op.target, "BackwardInput");
   const bool to_kernel = contains(op.target, "BackwardFilter");
-  std::array arrays{computation.input(op, 0), computation.input(op, 1),
-                    op.results.empty() ? nullptr : op.results.data()};
-  if (to_input || to_kernel) std::swap(arrays.at(to_input ? 0 : 1), arrays[2]);
-  Operation operation{
-      {Category::kConvolution, to_input || to_kernel ? "convolution_backward" : "convolution"}};
+  // These are the forward call's input, kernel and output. A backward call takes the output's
+  // gradient in place of the array whose gradient it returns.
+  std::array<const Array*, 3> arrays{computation.input(op, 0), computation.input(op, 1), nullptr};
+  if (!op.results.empty()) arrays[2] = op.results.data();
+  if (to_input) {
+    std::swap(arrays[0], arrays[2]);
+  } else if (to_kernel) {
+    std::swap(arrays[1], arrays[2]);
+  }
+  Operation operation{{Category::kConvolution, "convolution"}};
+  if (to_input || to_kernel) operation.operation = "convolution_backward";
   const auto input = permuted(arrays[0], op.convolution.input);
   const auto kernel = permuted(arrays[1], op.convolution.kernel);
   const auto output = permuted(arrays[2], op.convolution.output);
@@ -155,46 +157,65 @@ Operation describe_convolution(const Computation& computation, const Op& op) {
   add_setting(words, "stride", op.window.stride, 1);
   add_setting(words, "pad", op.window.padding, 0);
   add_setting(words, "dilation", op.window.dilation, 1);
-  if (to_input || to_kernel) {
-    words.emplace_back(to_input ? "no weight gradient" : "no input gradient");
+  if (to_input) {
+    words.emplace_back("no weight gradient");
+  } else if (to_kernel) {
+    words.emplace_back("no input gradient");
   }
   operation.variant = join(words, ", ");
   return operation;
 }
 
+/// Returns the shapes of the query, key and value as (batch, heads, tokens, width). `scores` is
+/// (batch, heads, query tokens, key tokens). The result is empty if an operand does not fit.
+std::vector<Shape> attention_shapes(const Computation& computation, const Op& op,
+                                    const Shape& scores) {
+  std::vector<Shape> shapes;
+  for (std::size_t position = 0; position < 3; ++position) {
+    const Array* array = computation.input(op, position);
+    if (array == nullptr || array->dims.size() != 4 || array->dims[3] == 0) return {};
+    // An operand's first three axes may be in any order, so the heads are what is left of them.
+    const std::int64_t tokens = position == 0 ? scores[2] : scores[3];
+    const std::int64_t heads =
+        array->dims[0] * array->dims[1] * array->dims[2] / scores[0] / tokens;
+    shapes.push_back({scores[0], heads, tokens, array->dims[3]});
+  }
+  return shapes;
+}
+
 Operation describe_attention(const Computation& computation, const Op& op) {
+  // The backward pass does five products for the forward pass's two.
+  constexpr double kBackwardFlopsRatio = 2.5;
+  // This much text holds the longest name of a mask, "PADDING_CAUSAL", with its quotes.
+  constexpr std::size_t kMaskNameLength = 16;
   const bool backward = contains(op.target, "Backward");
   Operation operation{{Category::kAttention, backward ? "attention_backward" : "attention"}};
   const Shape scores = list_at(after_key(op.config, "intermediate_tensor_shape"), "dimensions");
   if (scores.size() != 4 || std::ranges::min(scores) <= 0 || !element_count(scores)) {
     return operation;
   }
-  for (std::size_t position = 0; position < 3; ++position) {
-    const Array* array = computation.input(op, position);
-    if (array == nullptr || array->dims.size() != 4 || array->dims[3] == 0) {
-      return {{operation.category, operation.operation}};
-    }
-    const std::int64_t tokens = scores[position == 0 ? 2 : 3];
-    const std::int64_t heads =
-        array->dims[0] * array->dims[1] * array->dims[2] / scores[0] / tokens;
-    operation.shapes.push_back({scores[0], heads, tokens, array->dims[3]});
-  }
+  operation.shapes = attention_shapes(computation, op, scores);
+  if (operation.shapes.empty()) return operation;
   const auto widths = static_cast<double>(operation.shapes[0][3] + operation.shapes[2][3]);
+  // A shape at the end that repeats the one before it is left out.
   if (operation.shapes[2] == operation.shapes[1]) operation.shapes.pop_back();
   if (operation.shapes.size() == 2 && operation.shapes[1] == operation.shapes[0]) {
     operation.shapes.pop_back();
   }
   operation.dtype = computation.input(op, 0)->dtype;
-  const std::string_view mask = after_key(op.config, "mask_type").substr(0, 16);
+  const std::string_view mask = after_key(op.config, "mask_type").substr(0, kMaskNameLength);
   const bool causal = contains(mask, "CAUSAL");
   if (causal) operation.variant = "causal";
-  // How much padding or a sliding window leaves out is not known.
+  // The FLOPs stay unknown where it is not known how much the mask leaves out.
   const std::string_view window = after_key(op.config, "sliding_window_length");
   if (contains(mask, "PADDING") || (!window.empty() && !window.starts_with('0')) ||
       (causal && scores[2] != scores[3])) {
     return operation;
   }
-  operation.cost.flops = (causal ? 1 : 2) * product(scores) * widths * (backward ? 2.5 : 1);
+  double flops = 2 * product(scores) * widths;
+  if (causal) flops /= 2;
+  if (backward) flops *= kBackwardFlopsRatio;
+  operation.cost.flops = flops;
   return operation;
 }
 
@@ -212,11 +233,11 @@ std::optional<Operation> describe_matrix(const Computation& computation, const O
   if (!op.target.starts_with("__cublas$") || !contains_any(op.target, {"gemm", "matmul"})) {
     return std::nullopt;
   }
-  return describe_dot(
-      computation, op,
-      {{list_at(op.config, "lhs_contracting_dimensions"),
-        list_at(op.config, "rhs_contracting_dimensions")},
-       {list_at(op.config, "lhs_batch_dimensions"), list_at(op.config, "rhs_batch_dimensions")}});
+  const DotAxes axes{.contracting = {list_at(op.config, "lhs_contracting_dimensions"),
+                                     list_at(op.config, "rhs_contracting_dimensions")},
+                     .batch = {list_at(op.config, "lhs_batch_dimensions"),
+                               list_at(op.config, "rhs_batch_dimensions")}};
+  return describe_dot(computation, op, axes);
 }
 
 }  // namespace laptime::hlo

@@ -17,21 +17,21 @@ std::string neutral_type(std::string_view name) {
   constexpr auto kFamilies =
       std::to_array<Alias>({{"f", "fp"}, {"s", "int"}, {"u", "uint"}, {"c", "complex"}});
   const auto* family = std::ranges::find(kFamilies, strip_digits(name), &Alias::first);
-  return family == kFamilies.end() ? std::string(name)
-                                   : family->second + std::string(name.substr(1));
+  if (family == kFamilies.end()) return std::string(name);
+  return family->second + std::string(name.substr(1));
 }
 
 Array make_array(std::string dtype, Shape dims, const Shape& minor_to_major,
                  std::int64_t memory_space) {
-  constexpr std::int64_t kHostMemory = 5;
-  constexpr double kMostElements = 0x1p53;
-  const auto size_or_one = [](std::int64_t size) {
-    return std::max(1.0, static_cast<double>(size));
-  };
+  // Below this, counts of elements are exact as doubles, and strides cannot overflow.
+  constexpr double kMaxElements = 0x1p53;
   double elements = 1;
-  for (const std::int64_t size : dims) elements *= size < 0 ? kMostElements : size_or_one(size);
-  if (elements >= kMostElements) return {};
-  Array array{{std::move(dims), {}, std::move(dtype)}, memory_space == kHostMemory};
+  for (const std::int64_t size : dims) {
+    if (size < 0) return {};
+    elements *= std::max(1.0, static_cast<double>(size));
+  }
+  if (elements >= kMaxElements) return {};
+  Array array{{std::move(dims), {}, std::move(dtype)}, memory_space == kHostMemorySpace};
   if (minor_to_major.size() != array.dims.size()) return array;
   Shape strides(array.dims.size());
   std::int64_t stride = 1;

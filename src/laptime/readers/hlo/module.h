@@ -9,11 +9,14 @@
 
 namespace laptime::hlo {
 
+/// XLA's number for the memory space of the host.
+constexpr std::int64_t kHostMemorySpace = 5;
+
 struct Array : Tensor {
   bool on_host = false;
 };
 
-/// For the left operand, and for the right.
+/// The axes of a product. Each member has the left operand's, and then the right one's.
 struct DotAxes {
   std::array<Shape, 2> contracting;
   std::array<Shape, 2> batch;
@@ -26,7 +29,7 @@ struct ConvolutionAxes {
   Shape output;
 };
 
-/// A figure for each spatial axis.
+/// A convolution's window. Each member has a value for each spatial axis.
 struct Window {
   Shape stride;
   Shape padding;
@@ -34,7 +37,7 @@ struct Window {
   Shape input_dilation;
 };
 
-/// The sets of devices that each run a collective among themselves; 0 if not known.
+/// The sets of devices that each run a collective among themselves. Both members are 0 if unknown.
 struct ReplicaGroups {
   std::int64_t count = 0;
   std::int64_t size = 0;
@@ -43,14 +46,15 @@ struct ReplicaGroups {
 struct Op {
   std::string name;
   std::string opcode;
-  std::vector<Array> results;         ///< Those of a tuple, in order.
-  std::vector<std::size_t> operands;  ///< Earlier ops of its computation.
-  std::vector<std::size_t> called;    ///< Earlier computations.
-  std::string target;                 ///< Of a custom call.
-  std::string config;                 ///< The back end's, as JSON.
+  std::vector<Array> results;         ///< A tuple is flattened, in order.
+  std::vector<std::size_t> operands;  ///< Indexes of earlier ops in the same computation.
+  std::vector<std::size_t> called;    ///< Indexes of earlier computations in the module.
+  std::string target;                 ///< The function that a custom call runs.
+  std::string config;                 ///< The backend's configuration, as JSON.
   std::string path;                   ///< "jit(step)/jvp(mlp)/dot_general"
   std::string source;
-  std::string twin;  ///< The name of an op that does just the same, and so may share its kernel.
+  /// The name of an identical op, whose kernel this one may share.
+  std::string twin;
   DotAxes dot;
   ConvolutionAxes convolution;
   Window window;
@@ -59,16 +63,16 @@ struct Op {
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> opcodes) const {
     return std::ranges::find(opcodes, opcode) != opcodes.end();
   }
-  /// Its time is that of the ops in the computations that it calls.
+  /// The time of such an op is that of the ops in the computations that it calls.
   [[nodiscard]] bool is_control_flow() const { return is_any({"while", "conditional", "call"}); }
 };
 
 struct Computation {
-  std::vector<Op> ops;  ///< At least one.
+  std::vector<Op> ops;  ///< Never empty.
   std::size_t root = 0;
-  std::vector<std::size_t> schedule;
+  std::vector<std::size_t> schedule;  ///< Indexes of the ops, in the order in which they run.
 
-  /// The first result of one of an op's operands; null if there is none.
+  /// Returns the first result of the operand at `position`, or null if there is none.
   [[nodiscard]] const Array* input(const Op& op, std::size_t position) const {
     if (position >= op.operands.size()) return nullptr;
     const std::vector<Array>& results = ops[op.operands[position]].results;
@@ -77,21 +81,22 @@ struct Computation {
 };
 
 struct Module {
-  std::vector<Computation> computations;  ///< At least one.
+  std::vector<Computation> computations;  ///< Never empty.
   std::size_t entry = 0;
 };
 
-/// From a serialised HloProto; nothing if that is damaged.
+/// Parses a serialised HloProto. Returns nothing if it is damaged.
 std::optional<Module> parse_module(std::string_view bytes);
 
-/// From one line of HLO text, as a TPU names its events: the op, after a parameter for each of its
-/// operands. Nothing for any other text.
+/// Parses one line of HLO text, which is how a TPU names its events. The computation has a
+/// parameter for each operand, and then the op. Returns nothing for any other text.
 std::optional<Computation> parse_op_text(std::string_view text);
 
-/// The neutral name of an element type, from XLA's: "f32" is "fp32".
+/// Returns laptime's name for one of XLA's element types, such as "fp32" for "f32".
 std::string neutral_type(std::string_view name);
 
-/// With strides, if `minor_to_major` orders its axes. It has no dims if they are impossible.
+/// The array has strides if `minor_to_major` is a valid order of its axes. If its dims are negative
+/// or impossibly large, it is left empty.
 Array make_array(std::string dtype, Shape dims, const Shape& minor_to_major,
                  std::int64_t memory_space);
 

@@ -8,9 +8,11 @@
 namespace laptime::hlo {
 namespace {
 
-constexpr std::size_t kDeepestPath = 32;
+// No model nests its scopes this deeply. The limit bounds what a malformed path adds to a profile.
+constexpr std::size_t kMaxScopeDepth = 32;
 
-/// Control flow, calls, and the subscripts of an einsum.
+/// Returns whether JAX added this part of a path: for control flow, a call, or an einsum's
+/// subscripts.
 bool is_structure(std::string_view name) {
   constexpr std::array kWords{"while",           "body",       "cond",      "scan",
                               "checkpoint",      "remat",      "remat2",    "rematted_computation",
@@ -20,14 +22,20 @@ bool is_structure(std::string_view name) {
          (name.starts_with("branch_") && name.ends_with("_fun"));
 }
 
-/// "transpose(jvp(mlp))" is "mlp". The name of a function that was compiled is no scope.
+/// Removes the opening of a transformation, such as "jvp(", from the front of `name`.
+bool consume_transformation(std::string_view& name) {
+  return consume(name, "jvp(") || consume(name, "transpose(") || consume(name, "vmap(") ||
+         consume(name, "remat(");
+}
+
+/// Returns "mlp" for "transpose(jvp(mlp))". The name of a compiled function is not a scope, and
+/// gives empty text.
 std::string_view unwrapped(std::string_view name) {
   while (name.ends_with(')')) {
-    const auto opens = [&](std::string_view transform) { return consume(name, transform); };
     if (name.starts_with("jit(") || name.starts_with("pjit(") || name.starts_with("pmap(")) {
       return "";
     }
-    if (std::ranges::none_of(std::array{"jvp(", "transpose(", "vmap(", "remat("}, opens)) break;
+    if (!consume_transformation(name)) break;
     name.remove_suffix(1);
   }
   return name;
@@ -36,7 +44,7 @@ std::string_view unwrapped(std::string_view name) {
 }  // namespace
 
 Path read_path(std::string_view text) {
-  text = text.substr(0, text.find(';'));  // ops that were merged have several
+  text = text.substr(0, text.find(';'));  // an op that was merged from several has all their paths
   Path path;
   if (contains(text, "jvp(")) path.phase = Phase::kForward;
   if (contains(text, "transpose(")) path.phase = Phase::kBackward;
@@ -48,7 +56,7 @@ Path read_path(std::string_view text) {
     if (text[at] == ')' || text[at] == ']') --depth;
     if (text[at] != '/' || depth != 0) continue;
     const std::string_view name = unwrapped(text.substr(start, at - start));
-    if (!is_structure(name) && path.scope.size() < kDeepestPath) path.scope.emplace_back(name);
+    if (!is_structure(name) && path.scope.size() < kMaxScopeDepth) path.scope.emplace_back(name);
     start = at + 1;
   }
   return path;

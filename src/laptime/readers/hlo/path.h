@@ -1,4 +1,5 @@
-// What the path that JAX gives an op says: "jit(step)/transpose(jvp(mlp))/dot_general".
+// Reads an op's phase and scope from the path (name stack) that JAX gives it, such as
+// "jit(step)/transpose(jvp(mlp))/dot_general".
 #pragma once
 
 #include <string_view>

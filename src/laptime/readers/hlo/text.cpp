@@ -1,4 +1,5 @@
-// "%add.2 = f32[8,4]{1,0:T(8,128)} add(f32[8,4]{1,0} %a, f32[8,4]{1,0} %b), attribute=value"
+// Parses one line of HLO text, which looks like this:
+//   %add.2 = f32[8,4]{1,0:T(8,128)} add(f32[8,4]{1,0} %a, f32[8,4]{1,0} %b), attribute=value
 #include "laptime/base/text.h"
 
 #include "laptime/readers/hlo/module.h"
@@ -6,7 +7,7 @@
 namespace laptime::hlo {
 namespace {
 
-/// The first `mark` that no bracket encloses, or the end.
+/// Returns the position of the first `mark` outside all brackets, or the size of `text`.
 std::size_t find_outside(std::string_view text, char mark) {
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -17,7 +18,7 @@ std::size_t find_outside(std::string_view text, char mark) {
   return text.size();
 }
 
-/// Takes the text up to such a mark, and the mark.
+/// Returns the text before the first such `mark`, and removes both from `text`.
 std::string_view take_until(std::string_view& text, char mark) {
   const std::string_view taken = text.substr(0, find_outside(text, mark));
   text.remove_prefix(std::min(taken.size() + 1, text.size()));
@@ -33,27 +34,32 @@ Shape listed_numbers(std::string_view text) {
   return numbers;
 }
 
+/// Parses each array in `text`, which is written as type[dims]{layout}.
 std::vector<Array> arrays_in(std::string_view text) {
   std::vector<Array> arrays;
-  for (std::size_t open = 0; (open = text.find('[')) != std::string_view::npos;) {
+  for (std::size_t open = text.find('['); open != std::string_view::npos; open = text.find('[')) {
     const std::string_view type = text.substr(0, open).substr(text.find_last_of(" (,/", open) + 1);
     text.remove_prefix(open + 1);
     const Shape dims = listed_numbers(take_until(text, ']'));
-    const std::string_view layout = consume(text, "{") ? take_until(text, '}') : "";
+    std::string_view layout;
+    if (consume(text, "{")) layout = take_until(text, '}');
     if (type == "token") continue;
-    arrays.push_back(make_array(neutral_type(type), dims,
-                                listed_numbers(layout.substr(0, layout.find(':'))),
-                                contains(layout, "S(5)") ? 5 : 0));
+    const Shape minor_to_major = listed_numbers(layout.substr(0, layout.find(':')));
+    const std::int64_t memory_space = contains(layout, "S(5)") ? kHostMemorySpace : 0;
+    arrays.push_back(make_array(neutral_type(type), dims, minor_to_major, memory_space));
   }
   return arrays;
 }
 
-/// "{{0,1},{2,3}}" or "[2,2]<=[4]"
+/// Parses replica groups in either of their forms: "{{0,1},{2,3}}" or "[2,2]<=[4]".
 ReplicaGroups groups_in(std::string_view text) {
   if (consume(text, "[")) {
     const Shape sizes = listed_numbers(take_until(text, ']'));
-    const bool sound = sizes.size() == 2 && std::ranges::min(sizes) > 0 && product(sizes) < 0x1p24;
-    return sound ? ReplicaGroups{sizes[0], sizes[1]} : ReplicaGroups{};
+    if (sizes.size() != 2 || std::ranges::min(sizes) <= 0) return {};
+    // No job has this many devices, so such text is damaged.
+    constexpr double kMaxDevicesInGroups = 0x1p24;
+    if (product(sizes) >= kMaxDevicesInGroups) return {};
+    return {sizes[0], sizes[1]};
   }
   if (!consume(text, "{{")) return {};
   const std::int64_t count = std::ranges::count(text, '{') + 1;

@@ -7,7 +7,7 @@
 namespace laptime::json {
 namespace {
 
-/// The offset just past the comma of the last `} , { "` in `text`, or 0.
+/// Returns the offset just past the comma of the last `} , { "` in `text`, or 0 if there is none.
 std::size_t last_cut(std::string_view text) {
   std::size_t end = text.size();
   while (const void* found = memrchr(text.data(), '{', end)) {
@@ -24,7 +24,8 @@ std::size_t last_cut(std::string_view text) {
 }  // namespace
 
 void TextBlock::reserve(std::size_t size) {
-  if (buffer_.size() < size + kSpareAfter) buffer_.resize(size + size / 16 + kSpareAfter);
+  // Blocks vary a little in size, and the extra sixteenth saves growing the buffer for each.
+  if (buffer_.size() < size + kPadding) buffer_.resize(size + size / 16 + kPadding);
 }
 
 void TextBlock::assign(std::string_view text) {
@@ -33,7 +34,7 @@ void TextBlock::assign(std::string_view text) {
 }
 
 std::string_view TextBlock::terminated() {
-  std::memset(&buffer_[size_], ' ', kSpareAfter);
+  std::memset(&buffer_[size_], ' ', kPadding);
   buffer_[size_] = ':';
   return {buffer_.data(), size_ + 1};
 }
@@ -41,13 +42,17 @@ std::string_view TextBlock::terminated() {
 bool BlockCutter::next(TextBlock& block) {
   block.reserve(carried_.size() + block_size_);
   block.assign(carried_);
-  const std::size_t fresh = source_.read({&block.buffer_[block.size_], block_size_});
-  block.size_ += fresh;
+  block.size_ += source_.read({&block.buffer_[block.size_], block_size_});
   const std::size_t cut = last_cut(block.text());
-  carried_ = cut > 0 ? block.text().substr(cut) : "";
-  block.size_ -= carried_.size();
-  block.between_cuts_ = after_cut_ && cut > 0;
-  block.ends_at_cut_ = after_cut_ = cut > 0;
+  const bool found_cut = cut > 0;
+  carried_.clear();
+  if (found_cut) {
+    carried_ = block.text().substr(cut);
+    block.size_ = cut;
+  }
+  block.between_cuts_ = after_cut_ && found_cut;
+  block.ends_at_cut_ = found_cut;
+  after_cut_ = found_cut;
   return block.size_ > 0;
 }
 

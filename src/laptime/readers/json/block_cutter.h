@@ -1,4 +1,8 @@
 // Cuts a stream of JSON into blocks that probably hold whole events, without parsing it.
+//
+// A block ends at its last `}, {"`, which is nearly always the boundary between two events. The
+// same text can occur inside a string or a nested array, so a cut is only a guess, and whoever
+// parses the block must check it.
 #pragma once
 
 #include <string>
@@ -8,10 +12,10 @@
 
 namespace laptime::json {
 
-/// A piece of the stream, with spare bytes after it so that it can be parsed in place.
+/// A piece of the stream, with padding after it so that it can be parsed in place.
 class TextBlock {
  public:
-  static constexpr std::size_t kSpareAfter = 128;
+  static constexpr std::size_t kPadding = 128;
 
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
 
@@ -20,7 +24,8 @@ class TextBlock {
 
   [[nodiscard]] bool ends_at_cut() const { return ends_at_cut_; }
 
-  /// The text and then a colon, in a buffer padded as simdjson needs.
+  /// Returns the text followed by a colon, in a buffer that is padded as simdjson needs. The colon
+  /// is a sentinel: it gives the text's last token an end, and no JSON value can begin with it.
   std::string_view terminated();
 
   void assign(std::string_view text);
@@ -29,8 +34,10 @@ class TextBlock {
   friend class BlockCutter;
   void reserve(std::size_t size);
 
-  std::string buffer_ = std::string(kSpareAfter, ' ');
+  std::string buffer_ = std::string(kPadding, ' ');
   std::size_t size_ = 0;
+  /// Returns whether the block begins at a guessed start of an event, and ends with the comma
+  /// before another.
   bool between_cuts_ = false;
   bool ends_at_cut_ = false;
 };
@@ -39,7 +46,8 @@ class BlockCutter {
  public:
   BlockCutter(Source& source, std::size_t block_size) : source_(source), block_size_(block_size) {}
 
-  /// Fills `block` with the next piece; the pieces join up to the whole stream. False at its end.
+  /// Fills `block` with the next piece of the stream; the pieces join up to the whole stream.
+  /// Returns false at the end of the stream.
   bool next(TextBlock& block);
 
  private:

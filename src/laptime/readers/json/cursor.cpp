@@ -6,41 +6,48 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/units.h"
-#include "laptime/readers/json/document.h"
+#include "laptime/readers/json/escapes.h"
 
 namespace laptime::json {
 namespace {
 
-/// Replaces what keeps text from being tokenised. A control character between tokens does not, and
-/// so must stay, as it would in a block that needed no repair.
-void make_plain(std::string& text) {
+/// Replaces the bytes that make the tokeniser fail: invalid UTF-8, and control characters in
+/// strings. A control character between tokens stays, as it does in a block that needs no repair.
+void replace_bad_characters(std::string& text) {
   bool quoted = false;
   bool escaped = false;
   for (std::size_t at = 0; at < text.size();) {
     const auto character = first_character(std::string_view(text).substr(at));
-    if (!character || (quoted && character->code < ' ')) text[at] = character ? ' ' : '?';
+    if (!character) {
+      text[at] = '?';
+    } else if (quoted && character->code < ' ') {
+      text[at] = ' ';
+    }
     if (text[at] == '"' && !escaped) quoted = !quoted;
     escaped = text[at] == '\\' && !escaped;
     at += character ? character->size : 1;
   }
 }
 
-/// Where the string that `text` ends in begins.
-std::size_t last_opening_quote(std::string_view text) {
-  std::size_t opening = std::string_view::npos;
-  for (std::size_t at = 0; at < text.size(); at += text[at] == '\\' ? 2U : 1U) {
-    if (text[at] == '"') opening = opening == std::string_view::npos ? at : std::string_view::npos;
+/// If `text` ends inside a string, removes that string.
+void drop_unclosed_string(std::string& text) {
+  bool quoted = false;
+  std::size_t last_quote = 0;
+  for (std::size_t at = 0; at < text.size(); at = skip_character(text, at)) {
+    if (text[at] != '"') continue;
+    quoted = !quoted;
+    last_quote = at;
   }
-  return std::min(opening, text.size());
+  if (quoted) text.resize(last_quote);
 }
 
-[[noreturn]] void refuse_large(std::uint64_t offset) {
+[[noreturn]] void throw_too_large(std::uint64_t offset) {
   throw Error(fmt::format("the value at byte {} is larger than the limit of {}", offset,
-                          format_bytes(kLargestValue)));
+                          format_bytes(kMaxValueBytes)));
 }
 
-[[noreturn]] void throw_cut_short() {
-  throw Damage("truncated", "the file is cut short; the events before the cut were read");
+[[noreturn]] void throw_truncated() {
+  throw Damage("truncated", kTruncatedMessage);
 }
 
 }  // namespace
@@ -59,31 +66,36 @@ bool Cursor::tokenise() {
 void Cursor::refill() {
   offset_ += block_.text().size();
   if (keeps_text_) {
-    retired_.push_back(std::exchange(block_, {}));
-    if (offset_ - record_offset_ > kLargestValue) refuse_large(offset_);
+    kept_blocks_.push_back(std::exchange(block_, {}));
+    if (offset_ - record_offset_ > kMaxValueBytes) throw_too_large(offset_);
   } else {
     unescaped_.clear();
   }
-  next_ = last_ = nullptr;
-  if (ended_ || !cutter_.next(block_)) throw_cut_short();
+  next_ = nullptr;
+  last_ = nullptr;
+  if (ended_ || !cutter_.next(block_)) throw_truncated();
   if (block_.ends_at_cut() && tokenise()) return;
   extend_block();
   if (next_ == last_) refill();
 }
 
-/// The cut was a bad guess, or none was found, so the block takes in more of the stream.
+/// Appends more of the stream to the block until it can be tokenised. That is needed when the
+/// block's cut was a wrong guess, or it has none.
 void Cursor::extend_block() {
   std::string joined(block_.text());
-  for (bool at_cut = block_.ends_at_cut(); true; at_cut = block_.ends_at_cut()) {
+  while (true) {
+    const bool at_cut = block_.ends_at_cut();
     if (at_cut || ended_) {
-      make_plain(joined);
-      if (ended_) joined.resize(last_opening_quote(joined));
+      replace_bad_characters(joined);
+      if (ended_) drop_unclosed_string(joined);
       block_.assign(joined);
-      if (tokenise() || ended_) break;
+      if (tokenise() || ended_) return;
     }
-    if (joined.size() > kLargestValue) refuse_large(offset_);
-    const std::size_t enough = at_cut ? 2 * joined.size() : joined.size() + 1;
-    while (!ended_ && joined.size() < enough) {
+    if (joined.size() > kMaxValueBytes) throw_too_large(offset_);
+    // Doubling the text after each failed attempt keeps the total work linear.
+    std::size_t wanted = joined.size() + 1;
+    if (at_cut) wanted = 2 * joined.size();
+    while (!ended_ && joined.size() < wanted) {
       ended_ = !cutter_.next(block_);
       joined += block_.text();
     }
@@ -91,7 +103,7 @@ void Cursor::extend_block() {
 }
 
 void Cursor::fail() const {
-  if (ended_ && next_ == last_) throw_cut_short();
+  if (ended_ && next_ == last_) throw_truncated();
   throw Damage("corrupt-data", fmt::format("the text at byte {} is not JSON; the events before "
                                            "it were read",
                                            offset_ + *next_));
@@ -107,7 +119,7 @@ std::string_view Cursor::unescaped(std::string_view quoted) {
 std::optional<std::int64_t> Cursor::integer_in(std::string_view name) {
   if (peek() != '{') return integer();
   std::optional<std::int64_t> number;
-  members([&](std::string_view key) {
+  for_each_member([&](std::string_view key) {
     if (key != name) return false;
     number = integer();
     return true;
@@ -127,9 +139,9 @@ void Cursor::skip() {
     ++next_;
     if (mark == '{' || mark == '[') ++depth;
     if (mark == '}' || mark == ']') --depth;
-    if (depth > kDeepestNesting) {
+    if (depth > kMaxNesting) {
       throw Error(fmt::format("the value at byte {} is nested deeper than the limit of {} levels",
-                              offset_ + next_[-1], kDeepestNesting));
+                              offset_ + next_[-1], kMaxNesting));
     }
   } while (depth > 0);
 }

@@ -1,4 +1,4 @@
-// Walks a JSON document of any shape and size, a block of tokens at a time.
+// Walks a JSON document of any shape and size, one block of tokens at a time.
 #pragma once
 
 #include <forward_list>
@@ -7,35 +7,45 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/json/block_cutter.h"
+#include "laptime/readers/json/syntax.h"
 #include "laptime/readers/json/tokeniser.h"
 
 namespace laptime::json {
 
-/// Each function takes the value that comes next. Text is valid only until an array goes on to its
-/// next object. At a cut, or at text that is not JSON, it throws Damage.
+/// Each public function consumes the value that comes next. Text that it returns is valid only
+/// until an array moves on to its next object, since that is where a block can end. The functions
+/// throw Damage if the file is truncated or its text is not JSON.
 class Cursor {
  public:
   Cursor(Source& source, std::size_t block_size) : cutter_(source, block_size) {}
 
-  /// `visit` is given each key, and takes its value or returns false. What is no object is skipped.
-  void members(auto&& visit) {
-    if (peek() != '{') return skip();
-    for (bool more = open('}'); more; more = goes_on('}')) {
+  /// Calls `visit` with each key of an object. `visit` either consumes the value and returns true,
+  /// or returns false to have it skipped. A value that is not an object is skipped.
+  void for_each_member(auto&& visit) {
+    if (peek() != '{') {
+      skip();
+      return;
+    }
+    for (bool more = open('}'); more; more = has_next('}')) {
       if (!visit(key())) skip();
     }
   }
 
-  /// `visit` takes each element. What is no array is skipped.
-  void elements(auto&& visit) {
-    if (peek() != '[') return skip();
-    for (bool more = open(']'); more; more = goes_on(']')) visit();
+  /// Calls `visit` to consume each element of an array. A value that is not an array is skipped.
+  void for_each_element(auto&& visit) {
+    if (peek() != '[') {
+      skip();
+      return;
+    }
+    for (bool more = open(']'); more; more = has_next(']')) visit();
   }
 
-  /// The same for an array of small values. Text stays valid for the whole of each.
-  void records(auto&& visit) {
-    elements([&] {
-      peek();
-      retired_.clear();
+  /// Works like `for_each_element`, but keeps all the text of an element valid until `visit`
+  /// returns. The elements should therefore be small.
+  void for_each_record(auto&& visit) {
+    for_each_element([&] {
+      peek();  // reads the block in which the record begins
+      kept_blocks_.clear();
       record_offset_ = offset_;
       keeps_text_ = true;
       visit();
@@ -43,7 +53,8 @@ class Cursor {
     });
   }
 
-  /// A string without its quotes, or a number as it is written; empty for anything else.
+  /// Returns a string without its quotes, or a number as it is written. An object or an array gives
+  /// empty text.
   std::string_view text() {
     const char first = peek();
     if (first == '{' || first == '[') {
@@ -52,25 +63,28 @@ class Cursor {
     }
     const std::string_view written = take_scalar();
     if (first != '"') return written;
-    return has_escapes_ ? unescaped(written) : written.substr(1, written.size() - 2);
+    if (has_escapes_) return unescaped(written);
+    return written.substr(1, written.size() - 2);
   }
 
   [[gnu::always_inline]] std::optional<std::int64_t> integer() {
-    std::string_view digits = text();
+    const std::string_view digits = text();
     if (const auto plain = plain_number(digits); plain >= 0) return plain;
-    if (digits.ends_with(".0")) digits.remove_suffix(2);
-    return parse_number<std::int64_t>(digits);
+    return parse_number<std::int64_t>(strip_point_zero(digits));
   }
 
-  /// The number that an object has under `name`: the 7 of {"handle": 7}. A bare number is itself.
+  /// Returns the number that an object has under `name`, such as the 7 of {"handle": 7}. A number
+  /// that stands in place of the object is returned too.
   std::optional<std::int64_t> integer_in(std::string_view name);
 
   void skip();
 
  private:
-  /// Negative unless it is just digits, and fits. It is much quicker than from_chars.
+  /// Parses text that is only digits, much more quickly than from_chars. Returns a negative number
+  /// for any other text, or if the value does not fit.
   static std::int64_t plain_number(std::string_view digits) {
-    if (digits.empty() || digits.size() > 19) return -1;
+    constexpr std::size_t kMaxDigits = 19;  // more could overflow 64 bits
+    if (digits.empty() || digits.size() > kMaxDigits) return -1;
     std::uint64_t number = 0;
     for (const char c : digits) {
       if (!is_digit(c)) return -1;
@@ -79,6 +93,7 @@ class Cursor {
     return static_cast<std::int64_t>(number);
   }
 
+  /// Returns the first character of the next token, and reads another block if necessary.
   char peek() {
     if (next_ == last_) refill();
     return text_[*next_];
@@ -99,6 +114,8 @@ class Cursor {
     return quoted.substr(1, quoted.size() - 2);
   }
 
+  /// Consumes an opening bracket. Returns false if the container is empty, and so is consumed
+  /// whole.
   bool open(char closer) {
     ++next_;
     if (peek() != closer) return true;
@@ -106,7 +123,8 @@ class Cursor {
     return false;
   }
 
-  bool goes_on(char closer) {
+  /// Consumes the comma or the closing bracket after an element. Returns true for a comma.
+  bool has_next(char closer) {
     const char mark = peek();
     if (mark != ',' && mark != closer) fail();
     ++next_;
@@ -124,14 +142,14 @@ class Cursor {
   TextBlock block_;
   const char* text_ = nullptr;
   const std::uint32_t* next_ = nullptr;
-  const std::uint32_t* last_ = nullptr;  // a token of the block's own, after the text's
-  std::uint64_t offset_ = 0;             // of the block
+  const std::uint32_t* last_ = nullptr;  // the block's sentinel token
+  std::uint64_t offset_ = 0;             // of the block in the stream
   std::uint64_t record_offset_ = 0;
   bool has_escapes_ = false;
   bool ended_ = false;
   bool keeps_text_ = false;
   std::forward_list<std::string> unescaped_;
-  std::vector<TextBlock> retired_;  // while a record goes on beyond them
+  std::vector<TextBlock> kept_blocks_;  // earlier blocks that hold text of the current record
 };
 
 }  // namespace laptime::json

@@ -4,14 +4,17 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/units.h"
+#include "laptime/readers/json/escapes.h"
 #include "laptime/readers/json/lookahead.h"
+#include "laptime/readers/json/syntax.h"
 
 namespace laptime::json {
 namespace {
 
-using Status = Scanned::Status;
+using Status = ScanResult::Status;
 constexpr std::string_view kEventsKey = "\"traceEvents\"";
-constexpr std::size_t kLongestKey = 4096;
+// A top-level key that does not end within this many bytes is taken for damage.
+constexpr std::size_t kMaxHeaderKeyBytes = 4096;
 
 }  // namespace
 
@@ -29,9 +32,10 @@ void Document::finish() {
     if (is_report_) {
       throw Error("is a laptime report; `analyze --save` writes what can be read back");
     }
-    const bool cut_off = state_ == State::kKey || state_ == State::kValue;
-    throw Error(cut_off ? "ends before any \"traceEvents\": it is cut short, or is not a trace"
-                        : "is not a trace: it has no \"traceEvents\" array");
+    if (state_ == State::kKey || state_ == State::kValue) {
+      throw Error("ends before any \"traceEvents\": it is cut short, or is not a trace");
+    }
+    throw Error("is not a trace: it has no \"traceEvents\" array");
   }
   lost_events_ = state_ == State::kEvents || state_ == State::kSeekEvent;
 }
@@ -49,10 +53,10 @@ Warnings Document::warnings() const {
   }
   if (state_ == State::kIgnore) {
     all.push_back({"trailing-data", "more text follows the end of the trace, and was not read"});
+  } else if (lost_events_) {
+    all.push_back({"truncated", kTruncatedMessage});
   } else if (state_ != State::kEnd && state_ != State::kSeekEvents) {
-    all.push_back({"truncated", lost_events_
-                                    ? "the file is cut short; the events before the cut were read"
-                                    : "the file is cut short after its last event"});
+    all.push_back({"truncated", "the file is cut short after its last event"});
   }
   return all;
 }
@@ -62,7 +66,7 @@ void Document::consume_pending() {
   while (step()) {
   }
   pending_.erase(0, pending_.size() - rest_.size());
-  retry_at_ = std::min(2 * pending_.size(), kLargestValue + 1);
+  retry_at_ = std::min(2 * pending_.size(), kMaxValueBytes + 1);
 }
 
 void Document::advance(std::size_t bytes) {
@@ -71,7 +75,8 @@ void Document::advance(std::size_t bytes) {
 }
 
 void Document::note_damage(State next) {
-  if (damaged_++ == 0) first_damage_ = offset_;
+  if (damaged_ == 0) first_damage_ = offset_;
+  ++damaged_;
   state_ = next;
 }
 
@@ -94,7 +99,8 @@ bool Document::step() {
 
 bool Document::read_start() {
   if (rest_[0] != '{' && rest_[0] != '[') throw Error("is not a trace: it is not JSON");
-  bare_array_ = found_events_ = rest_[0] == '[';
+  bare_array_ = rest_[0] == '[';
+  found_events_ = bare_array_;
   state_ = bare_array_ ? State::kEvents : State::kKey;
   advance(1);
   return true;
@@ -106,35 +112,37 @@ bool Document::read_key() {
     advance(1);
     return true;
   }
-  const std::string_view window = rest_.substr(0, kLongestKey);
+  const std::string_view window = rest_.substr(0, kMaxHeaderKeyBytes);
   std::size_t quote = 1;
-  while (quote < window.size() && window[quote] != '"') quote += window[quote] == '\\' ? 2U : 1U;
+  while (quote < window.size() && window[quote] != '"') quote = skip_character(window, quote);
   const std::string_view after = trim_front(window.substr(std::min(quote + 1, window.size())));
-  if (rest_[0] == '"' && after.empty() && window.size() < kLongestKey) return false;
+  if (rest_[0] == '"' && after.empty() && window.size() < kMaxHeaderKeyBytes) return false;
   if (rest_[0] != '"' || !after.starts_with(':')) {
     note_damage(State::kSeekEvents);
     return true;
   }
   key_ = window.substr(1, quote - 1);
-  is_report_ = is_report_ || key_ == "laptime_version";
+  if (key_ == "laptime_version") is_report_ = true;
   advance(window.size() - after.size() + 1);
   state_ = State::kValue;
   return true;
 }
 
-std::optional<Scanned> Document::scan(Place place) {
-  const std::string_view text = rest_.substr(0, kLargestValue + 1);
-  const bool at_limit = text.size() > kLargestValue;
-  Scanned scanned = scan_value(text, place, more_ || at_limit);
+/// Scans the next value. Returns nothing if the text ends before the value does.
+std::optional<ScanResult> Document::scan(ValuePlace place) {
+  const std::string_view text = rest_.substr(0, kMaxValueBytes + 1);
+  const bool at_limit = text.size() > kMaxValueBytes;
+  ScanResult scanned = scan_value(text, place, more_ || at_limit);
   const auto refuse = [&](const std::string& excess) {
-    const std::string what = place == Place::kEvent ? "event" : "value of \"" + key_ + "\"";
+    std::string what = "event";
+    if (place == ValuePlace::kHeader) what = "value of \"" + key_ + "\"";
     return Error(fmt::format("the {} at byte {} {}", what, offset_, excess));
   };
   if (scanned.status == Status::kTooDeep) {
-    throw refuse(fmt::format("is nested deeper than the limit of {} levels", kDeepestNesting));
+    throw refuse(fmt::format("is nested deeper than the limit of {} levels", kMaxNesting));
   }
   if (scanned.status == Status::kCutOff && at_limit) {
-    throw refuse("is larger than the limit of " + format_bytes(kLargestValue));
+    throw refuse("is larger than the limit of " + format_bytes(kMaxValueBytes));
   }
   if (scanned.status == Status::kCutOff) return std::nullopt;
   if (scanned.repaired) ++repaired_;
@@ -148,13 +156,13 @@ bool Document::read_header_value() {
     advance(1);
     return true;
   }
-  const std::optional<Scanned> scanned = scan(Place::kHeader);
+  const std::optional<ScanResult> scanned = scan(ValuePlace::kHeader);
   if (!scanned) return false;
   if (scanned->status == Status::kInvalid) {
     note_damage(State::kSeekEvents);
     return true;
   }
-  handlers_.header(key_, scanned->repaired ? *scanned->repaired : rest_.substr(0, scanned->size));
+  handlers_.header(key_, scanned->valid_json(rest_));
   advance(scanned->size);
   state_ = State::kKey;
   return true;
@@ -166,14 +174,15 @@ bool Document::read_event() {
     advance(1);
     return true;
   }
-  const std::optional<Scanned> scanned = rest_[0] == '{' ? scan(Place::kEvent) : Scanned{};
+  std::optional<ScanResult> scanned = ScanResult{Status::kInvalid};
+  if (rest_[0] == '{') scanned = scan(ValuePlace::kEvent);
   if (!scanned) return false;
   if (scanned->status == Status::kInvalid) {
     note_damage(State::kSeekEvent);
     advance(1);
     return true;
   }
-  if (!handlers_.event(scanned->repaired ? *scanned->repaired : rest_.substr(0, scanned->size))) {
+  if (!handlers_.event(scanned->valid_json(rest_))) {
     note_damage(State::kEvents);
   }
   advance(scanned->size);
@@ -181,15 +190,16 @@ bool Document::read_event() {
 }
 
 bool Document::seek_event() {
-  const Resumption resumption = find_resumption(rest_, more_);
-  advance(resumption.skipped);
-  if (resumption.found) state_ = State::kEvents;
-  return resumption.found;
+  const ResumePoint resume = find_resume_point(rest_, more_);
+  advance(resume.skipped);
+  if (resume.found) state_ = State::kEvents;
+  return resume.found;
 }
 
 bool Document::seek_events() {
   const std::size_t found = rest_.find(kEventsKey, 1);
   if (found == std::string_view::npos) {
+    // The end of the text is kept, since it may hold the start of the key.
     advance(rest_.size() - std::min(rest_.size(), kEventsKey.size()));
     return false;
   }

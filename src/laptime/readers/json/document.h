@@ -1,4 +1,8 @@
-// Follows a Chrome trace's outer structure through text that arrives in arbitrary pieces.
+// Parses the outer structure of a Chrome trace from text that arrives in arbitrary pieces.
+//
+// This is the slow but exact path. A state machine holds one event or header value at a time, has
+// `scan_value` find its end and repair it, and passes it on as valid JSON. After damage that cannot
+// be repaired, it skips to the next event.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +16,8 @@
 
 namespace laptime::json {
 
-constexpr std::size_t kLargestValue = std::size_t{64} << 20U;
-
-/// The slow, exact path. It holds one value at a time, and hands each on as valid JSON. It throws
-/// for a foreign file and for a value beyond the limits; other damage is counted.
+/// Throws if the file is not a trace, or a value is too large or too deeply nested. Other damage is
+/// counted, and reported by `warnings`.
 class Document {
  public:
   struct Handlers {
@@ -26,15 +28,15 @@ class Document {
   explicit Document(Handlers handlers) : handlers_(std::move(handlers)) {}
 
   void feed(std::string_view text);
-  /// Says that the stream has ended.
+  /// Must be called at the end of the stream.
   void finish();
 
-  /// Whether everything fed so far was used, and the next event comes next.
+  /// Returns whether all the text so far was consumed, and an event comes next.
   [[nodiscard]] bool awaits_event() const { return state_ == State::kEvents && pending_.empty(); }
   /// Accounts for whole events that were read without this class.
-  void pass_over(std::size_t bytes) { offset_ += bytes; }
+  void skip_parsed(std::size_t bytes) { offset_ += bytes; }
 
-  /// Whether the stream ended before its events did.
+  /// Returns whether the stream ended inside the array of events.
   [[nodiscard]] bool lost_events() const { return lost_events_; }
   [[nodiscard]] Warnings warnings() const;
 
@@ -45,12 +47,13 @@ class Document {
     kValue,
     kEvents,
     kSeekEvent,   // after an event that is beyond repair
-    kSeekEvents,  // after such a header
+    kSeekEvents,  // after a header value that is beyond repair
     kEnd,
-    kIgnore,
+    kIgnore,  // text follows the end of the trace
   };
 
   void consume_pending();
+  // `step` and the six functions below it return false when they need more text.
   bool step();
   bool read_start();
   bool read_key();
@@ -58,19 +61,19 @@ class Document {
   bool read_event();
   bool seek_event();
   bool seek_events();
-  std::optional<Scanned> scan(Place place);
+  std::optional<ScanResult> scan(ValuePlace place);
   void advance(std::size_t bytes);
   void note_damage(State next);
 
   Handlers handlers_;
   State state_ = State::kStart;
   std::string pending_;
-  std::string_view rest_;  // of pending_, while it is being consumed
-  std::size_t retry_at_ = 0;
+  std::string_view rest_;     // the part of pending_ that is not consumed yet
+  std::size_t retry_at_ = 0;  // pending_ is not scanned again until it has this size
   std::uint64_t offset_ = 0;
   std::string key_;
-  bool more_ = true;
-  bool bare_array_ = false;
+  bool more_ = true;         // the stream has not ended
+  bool bare_array_ = false;  // the whole document is the array of events
   bool found_events_ = false;
   bool lost_events_ = false;
   bool is_report_ = false;

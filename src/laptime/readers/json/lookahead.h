@@ -1,4 +1,5 @@
-// Judges, from the text ahead, whether a spot is a plausible boundary in a Chrome trace.
+// Judges from the text ahead whether a position is a plausible boundary in a Chrome trace. The
+// exact scan uses it to choose between repairs, and to find the next event after damage.
 #pragma once
 
 #include <algorithm>
@@ -9,33 +10,35 @@
 
 namespace laptime::json {
 
-/// A cursor that remembers whether any answer depended on where the text ends.
+/// A cursor that remembers whether it reached the end of its text, since more text could then have
+/// changed an answer. Each question consumes the text that it looks at.
 class Lookahead {
  public:
   explicit Lookahead(std::string_view text) : rest_(text) {}
 
-  [[nodiscard]] bool met_end() const { return met_end_; }
+  [[nodiscard]] bool reached_end() const { return reached_end_; }
 
   bool at_end() {
     while (!rest_.empty() && is_space(rest_.front())) rest_.remove_prefix(1);
-    met_end_ = met_end_ || rest_.empty();
+    if (rest_.empty()) reached_end_ = true;
     return rest_.empty();
   }
 
   bool take(char c) { return !at_end() && consume(rest_, {&c, 1}); }
 
-  /// Takes `"key":` and returns the key; else returns nothing.
+  /// Consumes `"key":` and returns the key. Returns empty text if there is no key here.
   std::string_view take_key() {
-    constexpr std::size_t kLongestKey = 64;
+    constexpr std::size_t kMaxKeyBytes = 64;  // far longer than any key of a trace's own structure
     if (!take('"')) return {};
-    const std::size_t size = rest_.substr(0, kLongestKey).find('"');
+    const std::size_t size = rest_.substr(0, kMaxKeyBytes).find('"');
     if (size == std::string_view::npos) {
-      met_end_ = met_end_ || rest_.size() < kLongestKey;
+      if (rest_.size() < kMaxKeyBytes) reached_end_ = true;
       return {};
     }
     const std::string_view key = rest_.substr(0, size);
     rest_.remove_prefix(size + 1);
-    return take(':') ? key : std::string_view{};
+    if (!take(':')) return {};
+    return key;
   }
 
   bool event_begins() {
@@ -44,21 +47,22 @@ class Lookahead {
     return take('{') && (take('}') || std::ranges::find(kKeys, take_key()) != kKeys.end());
   }
 
-  /// Whether the top-level object goes on or ends here.
-  bool header_goes_on() {
-    if (take(',')) return !take_key().empty() || met_end_;
+  /// Returns whether the top-level object continues or ends here.
+  bool header_continues() {
+    if (take(',')) return !take_key().empty() || reached_end_;
     take('}');
     return at_end();
   }
 
-  /// Whether the array of events goes on or ends here.
-  bool events_go_on() {
+  /// Returns whether the array of events continues or ends here.
+  bool events_continue() {
     const bool comma = take(',');
-    if (take(']')) return header_goes_on();
-    return at_end() || (comma && (event_begins() || met_end_));
+    if (take(']')) return header_continues();
+    return at_end() || (comma && (event_begins() || reached_end_));
   }
 
-  /// Whether a `]` just taken surely closed the events, and not an array inside one of them.
+  /// Returns whether a `]` that was just consumed surely closed the array of events, and not an
+  /// array inside an event.
   bool footer_begins(bool text_ends_file) {
     constexpr auto kKeys =
         std::to_array<std::string_view>({"traceName", "displayTimeUnit", "baseTimeNanoseconds",
@@ -68,7 +72,7 @@ class Lookahead {
     return text_ends_file && at_end();
   }
 
-  /// Whether a key stands here that only the trace's own structure would hold.
+  /// Returns whether the next key is one that only the trace's own structure would have.
   bool structural_key() {
     constexpr auto kKeys = std::to_array<std::string_view>(
         {"ph", "cat", "pid", "tid", "ts", "dur", "args", "traceEvents"});
@@ -77,7 +81,7 @@ class Lookahead {
 
  private:
   std::string_view rest_;
-  bool met_end_ = false;
+  bool reached_end_ = false;
 };
 
 }  // namespace laptime::json

@@ -9,34 +9,48 @@
 namespace laptime::json {
 namespace {
 
-constexpr std::uint64_t kFull = 1'000'000'000'000'000'000;  // has no room for another digit
+// From this value on, one more decimal digit could overflow.
+constexpr std::uint64_t kMaxDigitsValue = 1'000'000'000'000'000'000;
 
-/// `digits` times ten to the `exponent`, to the nearest whole; the largest number if it overflows.
+/// Returns `digits` times ten to the `exponent`, rounded to the nearest integer, or the largest
+/// integer if that overflows.
 std::uint64_t scaled(std::uint64_t digits, std::int64_t exponent) {
-  for (; exponent < 0 && digits > 0; ++exponent) digits = (digits + (exponent == -1 ? 5 : 0)) / 10;
+  for (; exponent < 0 && digits > 0; ++exponent) {
+    if (exponent == -1) digits += 5;  // the last division rounds
+    digits /= 10;
+  }
   for (; exponent > 0 && digits > 0; --exponent) {
-    if (digits >= kFull) return UINT64_MAX;
+    if (digits >= kMaxDigitsValue) return UINT64_MAX;
     digits *= 10;
   }
   return digits;
 }
 
-/// The value of eight digits, all at once; nothing if any is not a digit.
+/// Parses the first eight characters of `text` at once, as the bytes of one word. Returns nothing
+/// if any of them is not a digit.
 std::optional<std::uint64_t> eight_digits(std::string_view text) {
   constexpr std::uint64_t kEachByte = 0x0101010101010101;
   std::uint64_t word = 0;
   if (text.size() < sizeof word || std::endian::native != std::endian::little) return std::nullopt;
   std::memcpy(&word, text.data(), sizeof word);
+  // A digit's byte becomes its value. Any other byte is then above 9, so either it or its sum with
+  // 0x76 has the top bit set.
   word ^= '0' * kEachByte;
   if (((word | (word + 0x76 * kEachByte)) & (0x80 * kEachByte)) != 0) return std::nullopt;
+  // Neighbours are joined into numbers of two digits, then four, then eight.
   word = (word * 10 + (word >> 8U)) & 0x00FF00FF00FF00FFU;
   word = (word * 100 + (word >> 16U)) & 0x0000FFFF0000FFFFU;
   return (word * 10000 + (word >> 32U)) & 0xFFFFFFFFU;
 }
 
-/// The form that profilers write, with three decimals, if it is too short to be out of range.
+/// The fast path, for the form that profilers write: digits, a point and exactly three decimals.
+/// Without its point, that is the number of nanoseconds.
 std::optional<Nanos> parse_usual(std::string_view text) {
-  if (text.size() < 5 || text.size() > 19 || text[text.size() - 4] != '.') return std::nullopt;
+  constexpr std::size_t kFractionSize = 4;  // the point and the decimals
+  constexpr std::size_t kMaxSize = 19;      // longer text could be out of range
+  if (text.size() <= kFractionSize || text.size() > kMaxSize) return std::nullopt;
+  const std::size_t point = text.size() - kFractionSize;
+  if (text[point] != '.') return std::nullopt;
   const std::optional<std::uint64_t> leading = eight_digits(text);
   std::uint64_t digits = leading.value_or(0);
   bool valid = true;
@@ -44,11 +58,15 @@ std::optional<Nanos> parse_usual(std::string_view text) {
     valid &= is_digit(c);
     digits = digits * 10 + static_cast<unsigned char>(c - '0');
   };
-  for (std::size_t at = leading ? 8 : 0; at < text.size() - 4; ++at) add(text[at]);
-  for (const std::size_t back : {3U, 2U, 1U}) add(text[text.size() - back]);
-  return valid ? std::optional(Nanos{static_cast<Nanos::rep>(digits)}) : std::nullopt;
+  for (std::size_t at = leading ? 8 : 0; at < point; ++at) add(text[at]);
+  add(text[point + 1]);
+  add(text[point + 2]);
+  add(text[point + 3]);
+  if (!valid) return std::nullopt;
+  return Nanos{static_cast<Nanos::rep>(digits)};
 }
 
+/// Parses any JSON number. Decimals beyond the precision of 64 bits are ignored.
 std::optional<Nanos> parse_any(std::string_view text) {
   const bool negative = consume(text, "-");
   const std::optional<std::uint64_t> leading = eight_digits(text);
@@ -56,13 +74,13 @@ std::optional<Nanos> parse_any(std::string_view text) {
   std::int64_t exponent = 3;  // of ten, from digits to nanoseconds
   std::size_t at = leading ? 8 : 0;
   for (; at < text.size() && is_digit(text[at]); ++at) {
-    if (digits >= kFull) return std::nullopt;
+    if (digits >= kMaxDigitsValue) return std::nullopt;
     digits = digits * 10 + static_cast<unsigned>(text[at] - '0');
   }
   if (at == 0) return std::nullopt;
   if (at < text.size() && text[at] == '.') {
     for (++at; at < text.size() && is_digit(text[at]); ++at) {
-      if (digits >= kFull) continue;
+      if (digits >= kMaxDigitsValue) continue;
       digits = digits * 10 + static_cast<unsigned>(text[at] - '0');
       --exponent;
     }
@@ -84,8 +102,8 @@ std::optional<Nanos> parse_any(std::string_view text) {
 }  // namespace
 
 std::optional<Nanos> parse_microseconds(std::string_view text) {
-  const std::optional<Nanos> usual = parse_usual(text);
-  return usual ? usual : parse_any(text);
+  if (const std::optional<Nanos> usual = parse_usual(text)) return usual;
+  return parse_any(text);
 }
 
 }  // namespace laptime::json

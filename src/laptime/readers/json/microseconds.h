@@ -1,4 +1,5 @@
-// Chrome traces give times as decimal microseconds, with more digits than a double holds.
+// Parses the times of a Chrome trace, which are decimal microseconds with more digits than a double
+// holds.
 #pragma once
 
 #include <optional>
@@ -8,8 +9,8 @@
 
 namespace laptime::json {
 
-/// A JSON number of microseconds to the nearest nanosecond. Nothing if it is no number, or is not
-/// strictly between kEarliestTime and kLatestTime.
+/// Converts a JSON number of microseconds to the nearest nanosecond. Returns nothing if the text is
+/// not a number, or the time is not strictly between kEarliestTime and kLatestTime.
 std::optional<Nanos> parse_microseconds(std::string_view text);
 
 }  // namespace laptime::json

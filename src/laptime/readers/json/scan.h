@@ -1,7 +1,7 @@
-// The exact scan: finds where one JSON value ends, and repairs the bad text that profilers write.
+// The exact scan: finds where one JSON value ends, and repairs the invalid text that profilers
+// write.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -9,53 +9,38 @@
 
 namespace laptime::json {
 
-constexpr std::size_t kDeepestNesting = 256;
-
-/// What may follow a value, which is how a repair is known to be right.
-enum class Place {
+/// Where a value stands. That decides what may follow it, which is how a repair is checked.
+enum class ValuePlace {
   kEvent,   ///< An element of the array of events.
   kHeader,  ///< A member of the top-level object.
 };
 
-struct Scanned {
+struct ScanResult {
   enum class Status { kComplete, kCutOff, kInvalid, kTooDeep };
   Status status = Status::kInvalid;
-  std::size_t size = 0;                 ///< Of the value in the input, when it is complete.
-  std::optional<std::string> repaired;  ///< Valid JSON for it, if the input was not.
+  std::size_t size = 0;                 ///< The value's bytes in the input, when it is complete.
+  std::optional<std::string> repaired;  ///< Valid JSON for the value, if the input was not valid.
+
+  /// Returns a complete value as valid JSON. `input` is the text that was scanned.
+  [[nodiscard]] std::string_view valid_json(std::string_view input) const {
+    if (repaired) return *repaired;
+    return input.substr(0, size);
+  }
 };
 
 /// Scans the value at the front of `text`. `more` says that further text may arrive: the result is
 /// then kCutOff if that text could change it, so it never depends on where a stream was cut.
 ///
-/// Repaired: bare quotes, bare backslashes, control characters and invalid UTF-8 in strings;
-/// missing values; stray commas. Bare words such as `inf` pass as they are.
-Scanned scan_value(std::string_view text, Place place, bool more);
+/// It repairs unescaped quotes and backslashes, control characters and invalid UTF-8 in strings,
+/// missing values, and stray commas. Bare words such as `inf` are left as they are.
+ScanResult scan_value(std::string_view text, ValuePlace place, bool more);
 
-/// Whether `text` is one value that needs no repair, `depth` levels into an event.
-bool is_well_formed(std::string_view text, std::size_t depth);
-
-/// Whether every backslash in `text` begins an escape that stands for a character.
-bool has_valid_escapes(std::string_view text);
-
-/// Whether `c` can be part of a number or a bare word.
-inline bool is_bare(char c) {
-  static constexpr auto kBare = [] {
-    std::array<bool, 256> bare{};
-    for (std::size_t code = '!'; code <= '~'; ++code) bare[code] = true;
-    for (const char mark : std::string_view("\"\\,:[]{}")) {
-      bare[static_cast<unsigned char>(mark)] = false;
-    }
-    return bare;
-  }();
-  return kBare[static_cast<unsigned char>(c)];
-}
-
-struct Resumption {
-  std::size_t skipped;  ///< Bytes that hold no boundary.
-  bool found;           ///< Whether one follows them.
+struct ResumePoint {
+  std::size_t skipped;  ///< The number of bytes that hold no boundary.
+  bool found;           ///< Whether a boundary follows those bytes.
 };
 
-/// After text that is beyond repair: looks for where the next event begins, or the events end.
-Resumption find_resumption(std::string_view text, bool more);
+/// Looks for where the next event begins, or the events end, after text that is beyond repair.
+ResumePoint find_resume_point(std::string_view text, bool more);
 
 }  // namespace laptime::json

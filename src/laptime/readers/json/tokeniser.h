@@ -1,4 +1,4 @@
-// simdjson's first stage, which checks strings and UTF-8 and finds where each token begins.
+// Finds where each token of a block of JSON begins, and checks its strings and UTF-8.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,6 @@
 
 namespace laptime::json {
 
-/// Walking the tokens directly takes half the instructions of simdjson's On-Demand layer above
-/// them.
 class Tokeniser {
  public:
   Tokeniser();
@@ -18,11 +16,12 @@ class Tokeniser {
   Tokeniser& operator=(const Tokeniser&) = delete;
   ~Tokeniser();
 
-  /// The offset of each bracket, comma, colon, string and bare word in `text`, which must be
-  /// padded as a TextBlock is. Empty if a string is unclosed or holds what JSON forbids.
+  /// Returns the offset of each bracket, comma, colon, string and bare word in `text`, which must
+  /// be padded as a TextBlock is. The result is empty if a string is unclosed or holds what JSON
+  /// forbids. It is valid until the next call.
   std::span<const std::uint32_t> tokenise(std::string_view text);
 
-  /// The text that a quoted string with valid escapes stands for.
+  /// Returns the text that a quoted string stands for. Its escapes must be valid.
   std::string unescape(std::string_view quoted);
 
  private:

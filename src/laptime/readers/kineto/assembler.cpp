@@ -1,5 +1,6 @@
 #include "laptime/readers/kineto/assembler.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/readers/common/finish.h"
@@ -9,9 +10,10 @@
 namespace laptime::kineto {
 namespace {
 
-constexpr std::size_t kMostSeenBytes = std::size_t{16} << 20U;
+// The cache of inputs is emptied at this size, so that inputs that never repeat cannot fill memory.
+constexpr std::size_t kMaxCachedBytes = std::size_t{16} << 20U;
 
-/// What `convert` makes of each entry of `pool`, by id.
+/// Returns the result of `convert` for each entry of `pool`, indexed by the entry's id.
 template <typename Id, typename Element, typename View>
 std::vector<Id> translate(const Pool<Id, Element, View>& pool, auto&& convert) {
   std::vector<Id> ids(pool.size());
@@ -19,19 +21,24 @@ std::vector<Id> translate(const Pool<Id, Element, View>& pool, auto&& convert) {
   return ids;
 }
 
-std::size_t unknown_count(const Losses& losses) {
+std::size_t unknown_count(const SkippedEvents& skipped) {
   std::size_t total = 0;
-  for (const auto& [category, count] : losses.unknown) total += count;
+  for (const auto& [category, count] : skipped.unknown) total += count;
   return total;
 }
 
-std::string describe_unknown(const Losses& losses) {
+std::string describe_unknown(const SkippedEvents& skipped) {
+  constexpr std::size_t kMaxNamesShown = 3;
   std::vector<std::string> names;
-  for (const auto& [category, count] : losses.unknown) {
-    names.push_back(category.empty() ? "no category" : "'" + category + "'");
+  for (const auto& [category, count] : skipped.unknown) {
+    if (category.empty()) {
+      names.emplace_back("no category");
+    } else {
+      names.push_back("'" + category + "'");
+    }
   }
-  return count_of(unknown_count(losses), "event") + " of an unknown kind (" +
-         list_in_words(names, 3) + ")";
+  return count_of(unknown_count(skipped), "event") + " of an unknown kind (" +
+         list_in_words(names, kMaxNamesShown) + ")";
 }
 
 }  // namespace
@@ -41,39 +48,40 @@ void Assembler::add_header(std::string_view key, std::string_view value) {
 }
 
 ArgumentsId Assembler::arguments(std::string_view text) {
-  if (seen_bytes_ > kMostSeenBytes) {
-    seen_texts_.clear();
-    seen_arguments_.resize(1);
-    seen_bytes_ = 0;
+  if (cached_bytes_ > kMaxCachedBytes) {
+    cached_texts_.clear();
+    cached_arguments_.resize(1);
+    cached_bytes_ = 0;
   }
-  const std::size_t seen = index_of(seen_texts_.intern(text));
-  if (seen == seen_arguments_.size()) {
-    seen_arguments_.push_back(details_.read_arguments(text, *all_.symbols));
-    seen_bytes_ += text.size();
+  const std::size_t id = index_of(cached_texts_.intern(text));
+  if (id == cached_arguments_.size()) {
+    cached_arguments_.push_back(details_.read_arguments(text, *all_.symbols));
+    cached_bytes_ += text.size();
   }
-  return seen_arguments_[seen];
+  return cached_arguments_[id];
 }
 
 void Assembler::add(const Batch& batch) {
-  if (batch.losses.from_ascend) throw UnreadFormat(Unread::kAscend);
+  if (batch.skipped.from_ascend) throw UnreadFormat(Unread::kAscend);
   const Symbols& from = *batch.rows.symbols;
   Symbols& to = *all_.symbols;
   const auto strings = translate(from.strings, [&](auto text) { return to.strings.intern(text); });
   const auto lanes = translate(batch.lane_keys, [&](auto key) { return lane_keys_.intern(key); });
   const auto inputs = translate(batch.argument_texts, [&](auto text) { return arguments(text); });
-  const auto collectives = translate(from.collectives, [&](auto one) {
-    Collective collective = one[0];
-    for (StringId* text :
-         {&collective.name, &collective.dtype, &collective.group, &collective.group_description}) {
-      *text = strings[index_of(*text)];
-    }
+  const auto collectives = translate(from.collectives, [&](auto entry) {
+    CHECK(entry.size() == 1);
+    Collective collective = entry[0];
+    collective.name = strings[index_of(collective.name)];
+    collective.dtype = strings[index_of(collective.dtype)];
+    collective.group = strings[index_of(collective.group)];
+    collective.group_description = strings[index_of(collective.group_description)];
     collective.group_ranks = to.dims.intern(from.dims[collective.group_ranks]);
     return to.collectives.intern({&collective, 1});
   });
   if (!batch.edges.empty()) {
     const std::vector<std::size_t> earlier = table_sizes(all_);
     for (SpanEdge edge : batch.edges) {
-      if (edge.place) edge.place->row += earlier[edge.place->table];
+      if (edge.location) edge.location->row += earlier[edge.location->table];
       edges_.push_back(std::move(edge));
     }
   }
@@ -88,35 +96,35 @@ void Assembler::add(const Batch& batch) {
       (all_.*table).push_back(row);
     }
   });
-  losses_.without_times += batch.losses.without_times;
-  for (const auto& [category, count] : batch.losses.unknown) losses_.add_unknown(category, count);
-  for (const std::string& pid : batch.losses.unknown_processes) losses_.add_unknown_process(pid);
+  skipped_.without_times += batch.skipped.without_times;
+  for (const auto& [category, count] : batch.skipped.unknown) skipped_.add_unknown(category, count);
+  for (const std::string& pid : batch.skipped.unknown_processes) skipped_.add_unknown_process(pid);
 }
 
-/// A device is a process of its own in the file. If all of its work were passed over, the rest
-/// would look like a run that never used one.
+/// Returns whether the file has a device whose events are all of an unknown category. If they were
+/// skipped, the rest would look like a run that never used a device. In the file, a device is a
+/// process of its own, so the sign of one is a process that has no known events.
 bool Assembler::has_only_unknown_work() const {
-  if (!all_.work.empty() || losses_.unknown.empty()) return false;
+  if (!all_.work.empty() || skipped_.unknown.empty()) return false;
   if (all_.operators.empty()) return true;
-  // A device has work for a good share of the operators. A few spans are the user's own.
-  constexpr std::size_t kFewestSpans = 4;
-  constexpr std::size_t kMostOperatorsPerSpan = 50;
-  if (unknown_count(losses_) <
-      std::max(kFewestSpans, all_.operators.size() / kMostOperatorsPerSpan)) {
+  // A device has work for a good share of the operators, whereas a few spans are the user's own.
+  constexpr std::size_t kMinSpans = 4;
+  constexpr std::size_t kMaxOperatorsPerSpan = 50;
+  if (unknown_count(skipped_) < std::max(kMinSpans, all_.operators.size() / kMaxOperatorsPerSpan)) {
     return false;
   }
-  std::set<std::string> strangers = losses_.unknown_processes;
+  std::set<std::string> only_unknown = skipped_.unknown_processes;
   for (std::size_t i = 1; i < lane_keys_.size(); ++i) {
-    strangers.erase(std::string(split(lane_keys_[static_cast<LaneId>(i)], '\0')[kPid]));
+    only_unknown.erase(std::string(split(lane_keys_[static_cast<LaneId>(i)], '\0')[kPid]));
   }
-  return !strangers.empty();
+  return !only_unknown.empty();
 }
 
 std::vector<Trace> Assembler::finish(Warnings warnings, bool cut_short) && {
-  if (has_only_unknown_work()) throw UnreadFormat(describe_unknown(losses_));
-  note_timeless(losses_.without_times + join_edges(std::move(edges_), all_), warnings);
-  if (!losses_.unknown.empty()) {
-    warnings.push_back({"unknown-events", "passed over " + describe_unknown(losses_)});
+  if (has_only_unknown_work()) throw UnreadFormat(describe_unknown(skipped_));
+  warn_of_missing_times(skipped_.without_times + join_edges(std::move(edges_), all_), warnings);
+  if (!skipped_.unknown.empty()) {
+    warnings.push_back({"unknown-events", "passed over " + describe_unknown(skipped_)});
   }
   all_.cut_short = cut_short;
   all_.properties = header_.properties;

@@ -1,4 +1,5 @@
-// Joins batches into whole Traces, one for each rank in the file.
+// Merges the batches of a file into whole Traces, one for each rank in the file. Each batch has ids
+// of its own, which are translated to those of the whole file.
 #pragma once
 
 #include <vector>
@@ -13,21 +14,23 @@ class Assembler {
   void add_header(std::string_view key, std::string_view value);
   void add(const Batch& batch);
 
-  /// Normalised traces, by rank. The first carries `warnings`. Throws if no event was of use.
+  /// Returns the normalised traces in order of rank. The first carries `warnings`. Throws if no
+  /// event was usable.
   std::vector<Trace> finish(Warnings warnings, bool cut_short) &&;
 
  private:
   [[nodiscard]] bool has_only_unknown_work() const;
   ArgumentsId arguments(std::string_view text);
 
-  Trace all_;  // its lanes refer to lane_keys_ until the end
+  Trace all_;  // until `finish`, its LaneIds refer to lane_keys_
   Pool<LaneId, char, std::string_view> lane_keys_;
-  Pool<ArgumentsId, char, std::string_view> seen_texts_;
-  std::vector<ArgumentsId> seen_arguments_{ArgumentsId{}};  // what each of those was read as
-  std::size_t seen_bytes_ = 0;
+  // Operators repeat their inputs, so this cache lets each distinct text be parsed once.
+  Pool<ArgumentsId, char, std::string_view> cached_texts_;
+  std::vector<ArgumentsId> cached_arguments_{ArgumentsId{}};  // by the id in cached_texts_
+  std::size_t cached_bytes_ = 0;
   std::vector<SpanEdge> edges_;
   Header header_;
-  Losses losses_;
+  SkippedEvents skipped_;
   DetailParser details_;
 };
 

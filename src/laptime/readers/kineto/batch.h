@@ -1,4 +1,5 @@
-// The events of one block as rows, with ids of their own, so that blocks can be read in parallel.
+// Turns the events of one block into rows of a Trace. Each batch has ids of its own, so that blocks
+// can be read in parallel.
 #pragma once
 
 #include <array>
@@ -14,11 +15,11 @@
 
 namespace laptime::kineto {
 
-/// What could not be used.
-struct Losses {
+/// Counts the events that could not be used.
+struct SkippedEvents {
   std::size_t without_times = 0;
-  std::map<std::string, std::size_t, std::less<>> unknown;  ///< Events, by category.
-  std::set<std::string> unknown_processes;  ///< Some of those that have such events.
+  std::map<std::string, std::size_t, std::less<>> unknown;  ///< Counts, by category.
+  std::set<std::string> unknown_processes;                  ///< Some of the pids of those events.
   bool from_ascend = false;
 
   void add_unknown(std::string_view category, std::size_t count);
@@ -34,13 +35,13 @@ class Batch {
   void add(const Event& event);
   void clear();
 
-  /// Rows whose lanes and arguments refer to the two pools below.
+  /// The LaneIds and ArgumentsIds in these rows refer to the two pools below.
   Trace rows;
   Pool<LaneId, char, std::string_view> lane_keys;
-  /// A JSON array of an operator's dims, types, strides and values.
+  /// Each entry is a JSON array of an operator's dims, types, strides and values.
   Pool<ArgumentsId, char, std::string_view> argument_texts;
   std::vector<SpanEdge> edges;
-  Losses losses;
+  SkippedEvents skipped;
 
  private:
   void add_edge(const Event& event);

@@ -8,20 +8,22 @@
 #include "laptime/base/text.h"
 #include "laptime/model/trace/dtype.h"
 #include "laptime/model/trace/properties.h"
+#include "laptime/readers/common/finish.h"
 
 namespace laptime::kineto {
 namespace {
 
 using Element = simdjson::dom::element;
-using Run = simdjson::simdjson_result<Element>;
+using JsonResult = simdjson::simdjson_result<Element>;
 
 template <typename Value>
-std::optional<Value> as(const Run& result) {
+std::optional<Value> as(const JsonResult& result) {
   Value value{};
-  return result.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+  if (result.get(value) != simdjson::SUCCESS) return std::nullopt;
+  return value;
 }
 
-std::vector<Element> elements(const Run& result) {
+std::vector<Element> elements(const JsonResult& result) {
   std::vector<Element> all;
   if (const auto array = as<simdjson::dom::array>(result)) {
     for (const Element element : *array) all.push_back(element);
@@ -29,43 +31,49 @@ std::vector<Element> elements(const Run& result) {
   return all;
 }
 
-Run at(const std::vector<Element>& all, std::size_t position) {
+JsonResult at(const std::vector<Element>& all, std::size_t position) {
   if (position >= all.size()) return simdjson::INDEX_OUT_OF_BOUNDS;
   return Element(all[position]);
 }
 
-/// Also 7.0, as a trace has it after a pass through a data frame.
-std::optional<std::int64_t> whole_number(const Run& result) {
+/// Also accepts 7.0, which is how a trace writes integers after a pass through a data frame.
+std::optional<std::int64_t> as_integer(const JsonResult& result) {
+  constexpr double kMaxExactInteger = 0x1p53;
   if (const auto integer = as<std::int64_t>(result)) return integer;
   const std::optional<double> real = as<double>(result);
-  if (!real || std::abs(*real) > 0x1p53 || *real != std::round(*real)) return std::nullopt;
+  if (!real || std::abs(*real) > kMaxExactInteger || *real != std::round(*real)) {
+    return std::nullopt;
+  }
   return static_cast<std::int64_t>(*real);
 }
 
-std::optional<int> small_number(const Run& result) {
-  const std::int64_t number = whole_number(result).value_or(-1);
+std::optional<int> as_small_integer(const JsonResult& result) {
+  const std::int64_t number = as_integer(result).value_or(-1);
   if (number < 0 || number > std::numeric_limits<int>::max()) return std::nullopt;
   return static_cast<int>(number);
 }
 
-std::optional<std::vector<std::int64_t>> sizes(const Run& result) {
+/// Returns an array of dims or strides, or nothing if an element is negative or not an integer.
+std::optional<std::vector<std::int64_t>> sizes(const JsonResult& result) {
   std::vector<std::int64_t> all;
   const std::vector<Element> numbers = elements(result);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    const auto size = whole_number(at(numbers, i));
+    const auto size = as_integer(at(numbers, i));
     if (!size || *size < 0) return std::nullopt;
     all.push_back(*size);
   }
   return all;
 }
 
-/// The number of tensors in a list and of their elements; nothing where the profiler left it out.
-std::vector<std::int64_t> list_sizes(const Run& result) {
+/// Returns the number of tensors in a list and their total of elements. The result is empty if the
+/// profiler left the list out.
+std::vector<std::int64_t> list_sizes(const JsonResult& result) {
   const std::vector<Element> tensors = elements(result);
   std::int64_t total = 0;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const auto dims = sizes(at(tensors, i));
-    const auto count = dims ? element_count(*dims) : std::nullopt;
+    if (!dims) return {};
+    const auto count = element_count(*dims);
     if (!count || __builtin_add_overflow(total, *count, &total)) return {};
   }
   if (tensors.empty()) return {};
@@ -84,9 +92,9 @@ bool is_property(std::string_view key) {
          key == kFrameworkProperty;
 }
 
-void set_property(std::string_view key, const Run& value, Header& header) {
+void set_property(std::string_view key, const JsonResult& value, Header& header) {
   if (const auto text = as<std::string_view>(value)) {
-    header.properties[printable(key)] = text->substr(0, 256);
+    header.properties[printable(key)] = text->substr(0, kMaxPropertyLength);
   } else if (as<double>(value) || as<bool>(value)) {
     header.properties[printable(key)] = simdjson::minify(value.value_unsafe());
   }
@@ -94,10 +102,10 @@ void set_property(std::string_view key, const Run& value, Header& header) {
 
 Device listed_device(const Element& entry) {
   Device device{.name = std::string(as<std::string_view>(entry["name"]).value_or("")),
-                .properties = {.compute_units = as_compute_units(whole_number(entry["numSms"])),
-                               .compute_major = small_number(entry["computeMajor"]),
-                               .compute_minor = small_number(entry["computeMinor"])}};
-  const std::optional<std::int64_t> memory = whole_number(entry["totalGlobalMem"]);
+                .properties = {.compute_units = as_compute_units(as_integer(entry["numSms"])),
+                               .compute_major = as_small_integer(entry["computeMajor"]),
+                               .compute_minor = as_small_integer(entry["computeMinor"])}};
+  const std::optional<std::int64_t> memory = as_integer(entry["totalGlobalMem"]);
   if (memory > 0) device.properties.memory_bytes = memory;
   return device;
 }
@@ -112,23 +120,24 @@ DetailParser::DetailParser() : impl_(std::make_unique<Impl>()) {}
 DetailParser::~DetailParser() = default;
 
 void DetailParser::read_header(std::string_view key, std::string_view value, Header& header) {
-  constexpr std::size_t kMostProperties = 64;
+  // Real headers have about a dozen. The limit keeps a malformed one from bloating the profile.
+  constexpr std::size_t kMaxProperties = 64;
   const auto parse = [&] { return impl_->parser.parse(value.data(), value.size()); };
   if (key == "deviceProperties") {
     for (const Element device : elements(parse())) {
-      const auto id = small_number(device["id"]);
+      const auto id = as_small_integer(device["id"]);
       if (id) header.devices[*id] = listed_device(device);
     }
   } else if (key == "distributedInfo") {
-    const Run info = parse();
-    header.rank = small_number(info["rank"]);
+    const JsonResult info = parse();
+    header.rank = as_small_integer(info["rank"]);
     for (const char* name : {"backend", "world_size", "nccl_version"}) {
       set_property(name, info[name], header);
     }
   } else if (key == "baseTimeNanoseconds") {
-    const Nanos base{whole_number(parse()).value_or(0)};
+    const Nanos base{as_integer(parse()).value_or(0)};
     if (base > 0ns && base < kLatestTime) header.clock_base = base;
-  } else if (is_property(key) && header.properties.size() < kMostProperties) {
+  } else if (is_property(key) && header.properties.size() < kMaxProperties) {
     set_property(key, parse(), header);
   }
 }

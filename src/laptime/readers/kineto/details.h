@@ -1,4 +1,4 @@
-// The small JSON values of a trace that are parsed whole: its header, and operators' inputs.
+// Parses the small JSON values of a trace that are read whole: its header, and operators' inputs.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ namespace laptime::kineto {
 struct Header {
   std::optional<int> rank;
   Nanos clock_base{};
-  std::map<int, Device> devices;  ///< By their ids. They have no index yet.
+  std::map<int, Device> devices;  ///< By id. `Device::index` is not set yet.
   std::map<std::string, std::string> properties;
 };
 
@@ -25,10 +25,10 @@ class DetailParser {
   DetailParser& operator=(const DetailParser&) = delete;
   ~DetailParser();
 
-  /// Takes what is of use from one member of the top-level object.
+  /// Stores in `header` whatever is of use in one member of the top-level object.
   void read_header(std::string_view key, std::string_view value, Header& header);
 
-  /// Reads one of `Batch::argument_texts`. Inputs that make no sense are unknown.
+  /// Parses one entry of `Batch::argument_texts`. An input that makes no sense is left absent.
   ArgumentsId read_arguments(std::string_view text, Symbols& symbols);
 
  private:

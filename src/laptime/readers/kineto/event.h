@@ -1,11 +1,12 @@
-// One Chrome trace event, as the pieces of its text that Kineto gives a meaning to.
+// One event of a Chrome trace, as the pieces of its text that have a meaning in Kineto's traces.
 #pragma once
 
 #include <string_view>
 
 namespace laptime::kineto {
 
-/// Strings are without their quotes; numbers and arrays are as written; what is absent is empty.
+/// Strings have no quotes, numbers and arrays are as written, and an absent field is empty. The
+/// tables in event_parser.cpp give the JSON key of each field.
 struct Event {
   std::string_view phase;
   std::string_view category;
@@ -39,7 +40,7 @@ struct Event {
   std::string_view group_description;
   std::string_view group_ranks;
   std::string_view group_size;
-  std::string_view place_in_group;
+  std::string_view index_in_group;
   std::string_view peer;
   std::string_view collective_sequence;
 

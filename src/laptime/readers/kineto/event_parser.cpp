@@ -5,7 +5,8 @@
 #include <forward_list>
 
 #include "laptime/base/text.h"
-#include "laptime/readers/json/scan.h"
+#include "laptime/readers/json/escapes.h"
+#include "laptime/readers/json/syntax.h"
 
 namespace laptime::kineto {
 namespace {
@@ -57,48 +58,55 @@ constexpr auto kArgumentKeys = std::to_array<Key>({
     {"Process Group Description", &Event::group_description},
     {"Process Group Ranks", &Event::group_ranks},
     {"Group size", &Event::group_size},
-    {"Rank", &Event::place_in_group},
+    {"Rank", &Event::index_in_group},
     {"Dst Rank", &Event::peer},
     {"Src Rank", &Event::peer},
     {"Seq", &Event::collective_sequence},
     {"Role", &Event::role},
 });
 
-/// Whether the key whose text begins at `key` is `name`. The block's padding makes it safe to look
-/// past a short key.
-[[gnu::always_inline]] inline bool is(const char* key, std::string_view name) {
+/// Returns whether the key whose text begins at `key` is `name`. The block's padding makes it safe
+/// to read past a short key.
+[[gnu::always_inline]] inline bool is_key(const char* key, std::string_view name) {
   return std::memcmp(key, name.data(), name.size()) == 0 && key[name.size()] == '"';
 }
 
-/// The hottest loop of all: it unrolls into comparisons of whole words, and most keys that are of
-/// no use fail on their first letter.
+/// Returns a table of the characters with which one of `keys` begins.
+constexpr std::array<bool, 256> initials_of(std::span<const Key> keys) {
+  std::array<bool, 256> initials{};
+  for (const Key& key : keys) initials[static_cast<unsigned char>(key.name[0])] = true;
+  return initials;
+}
+
+/// Returns the field that a key fills, or null. This is the hottest loop of all. It unrolls into
+/// comparisons of whole words, and most unused keys are rejected by their first letter.
 template <const auto& Keys>
 [[gnu::always_inline]] inline Field find_field(const char* key) {
-  static constexpr auto kInitials = [] {
-    std::array<bool, 256> initials{};
-    for (const Key& known : Keys) initials[static_cast<unsigned char>(known.name[0])] = true;
-    return initials;
-  }();
+  static constexpr std::array<bool, 256> kInitials = initials_of(Keys);
   if (!kInitials[static_cast<unsigned char>(key[0])]) return nullptr;
 #pragma GCC unroll 40
   for (const Key& known : Keys) {
-    if (is(key, known.name)) return known.field;
+    if (is_key(key, known.name)) return known.field;
   }
   return nullptr;
 }
 
-/// Damage can look like a value that is of no use, so the grammar of every value is checked. That
-/// keeps results from depending on which path a block took.
+constexpr std::size_t kEventDepth = 1;
+constexpr std::size_t kArgumentsDepth = 2;
+
+/// Damage can look like an unused value, so the parser checks the grammar of every value. That
+/// keeps results from depending on whether a block took this path or the exact scan.
 ///
-/// Each function takes a value's first token and returns the one after its last, or null. The last
-/// token of a block is a colon after a comma, which no rule passes, so none looks beyond it.
-class Walk {
+/// Each function that reads or skips a value takes its first token, and returns the token after its
+/// last, or null if the value is not valid. A block ends with a comma and the sentinel colon, which
+/// no rule accepts, so no function reads beyond the block.
+class EventParser {
  public:
   using Token = const std::uint32_t*;
 
-  Walk(const char* text, json::Tokeniser* unescaper) : text_(text), unescaper_(unescaper) {}
+  EventParser(const char* text, json::Tokeniser* unescaper) : text_(text), unescaper_(unescaper) {}
 
-  /// Reads an event, at depth 1, or its arguments.
+  /// Reads an event, or the object that holds its arguments.
   template <std::size_t Depth>
   Token read_object(Token token, Event& event) {
     if (first(token++) != '{') return nullptr;
@@ -107,51 +115,66 @@ class Walk {
       if (first(token) != '"' || first(token + 1) != ':') return nullptr;
       const char* key = text_ + *token + 1;
       const Token value = token + 2;
-      const Field field = Depth == 1 ? find_field<kEventKeys>(key) : find_field<kArgumentKeys>(key);
-      if (Depth == 1 && field == nullptr && is(key, "args") && first(value) == '{') {
-        token = read_object<2>(value, event);
+      Field field = nullptr;
+      if constexpr (Depth == kEventDepth) {
+        field = find_field<kEventKeys>(key);
       } else {
-        token = pass_value(value, Depth);
+        field = find_field<kArgumentKeys>(key);
+      }
+      if (Depth == kEventDepth && field == nullptr && is_key(key, "args") && first(value) == '{') {
+        token = read_object<kArgumentsDepth>(value, event);
+      } else {
+        token = skip_value(value, Depth);
       }
       if (token == nullptr) return nullptr;
       if (field != nullptr) {
         event.*field = text_of(value, token);
-        if (Depth == 2) arguments_.push_back(field);
+        if (Depth == kArgumentsDepth) arguments_.push_back(field);
       }
-      if (first(token) != ',') return first(token) == '}' ? token + 1 : nullptr;
+      if (first(token) != ',') return close(token, '}');
       ++token;
     }
   }
 
-  /// Most events have few of the arguments, so this is quicker than making a new one.
+  /// Empties the fields that were set. Most events have few arguments, so this is quicker than
+  /// making a new Event.
   void clear(Event& event) {
     for (const Key& key : kEventKeys) event.*key.field = {};
     for (const Field field : arguments_) event.*field = {};
     arguments_.clear();
   }
 
+  /// Returns a token's first character.
   [[nodiscard]] char first(Token token) const { return text_[*token]; }
 
  private:
-  [[gnu::always_inline]] Token pass_value(Token token, std::size_t depth) const {
-    const char* at = text_ + *token;
-    if (*at == '"') return token + 1;
-    if (!json::is_bare(*at)) return pass_container(token, depth + 1);
-    while (json::is_bare(*++at)) {
-    }
-    return at == text_ + token[1] || is_space(*at) ? token + 1 : nullptr;
+  /// Consumes a container's closing bracket.
+  [[nodiscard]] Token close(Token token, char closer) const {
+    if (first(token) != closer) return nullptr;
+    return token + 1;
   }
 
-  Token pass_container(Token token, std::size_t depth) const {
+  [[gnu::always_inline]] Token skip_value(Token token, std::size_t depth) const {
+    const char* at = text_ + *token;
+    if (*at == '"') return token + 1;
+    if (!json::is_bare(*at)) return skip_container(token, depth + 1);
+    // A number or a bare word must reach the next token, or white space.
+    ++at;
+    while (json::is_bare(*at)) ++at;
+    if (at != text_ + token[1] && !is_space(*at)) return nullptr;
+    return token + 1;
+  }
+
+  Token skip_container(Token token, std::size_t depth) const {
     const bool is_object = first(token) == '{';
-    if ((!is_object && first(token) != '[') || depth > json::kDeepestNesting) return nullptr;
+    if ((!is_object && first(token) != '[') || depth > json::kMaxNesting) return nullptr;
     const char closer = is_object ? '}' : ']';
     if (first(++token) == closer) return token + 1;
     while (true) {
       if (is_object && (first(token++) != '"' || first(token++) != ':')) return nullptr;
-      token = pass_value(token, depth);
+      token = skip_value(token, depth);
       if (token == nullptr) return nullptr;
-      if (first(token) != ',') return first(token) == closer ? token + 1 : nullptr;
+      if (first(token) != ',') return close(token, closer);
       ++token;
     }
   }
@@ -166,7 +189,7 @@ class Walk {
   const char* text_;
   json::Tokeniser* unescaper_;  // null if the block has no escapes
   std::forward_list<std::string> unescaped_;
-  std::vector<Field> arguments_;  // that have been set
+  std::vector<Field> arguments_;  // the fields of arguments that have been set
 };
 
 }  // namespace
@@ -177,12 +200,12 @@ bool parse_events(json::TextBlock& block, json::Tokeniser& tokeniser, Batch& bat
   const std::string_view text = block.terminated();
   const std::span<const std::uint32_t> tokens = tokeniser.tokenise(text);
   if (tokens.empty()) return false;
-  Walk walk(text.data(), has_escapes ? &tokeniser : nullptr);
+  EventParser parser(text.data(), has_escapes ? &tokeniser : nullptr);
   Event event;
-  for (Walk::Token token = tokens.data(); token != &tokens.back(); ++token) {
-    walk.clear(event);
-    token = walk.read_object<1>(token, event);
-    if (token == nullptr || walk.first(token) != ',') return false;
+  for (EventParser::Token token = tokens.data(); token != &tokens.back(); ++token) {
+    parser.clear(event);
+    token = parser.read_object<kEventDepth>(token, event);
+    if (token == nullptr || parser.first(token) != ',') return false;
     batch.add(event);
   }
   return true;

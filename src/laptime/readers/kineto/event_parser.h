@@ -1,4 +1,4 @@
-// The fast path: one walk over the tokens of a block of whole events.
+// The fast path of the Kineto reader: parses a block of whole events in one walk over its tokens.
 #pragma once
 
 #include "laptime/readers/json/block_cutter.h"
@@ -7,8 +7,9 @@
 
 namespace laptime::kineto {
 
-/// Adds the events in `block`, each followed by a comma, to `batch`. Returns false, perhaps having
-/// added some, unless the block is exactly that and the exact scan would change nothing in it.
+/// Adds the events in `block` to `batch`. The block must hold only events, each followed by a
+/// comma, with nothing that the exact scan would repair. Otherwise the result is false, and some
+/// events may have been added.
 bool parse_events(json::TextBlock& block, json::Tokeniser& tokeniser, Batch& batch);
 
 }  // namespace laptime::kineto

@@ -3,12 +3,14 @@
 #include <set>
 #include <utility>
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/kineto/batch.h"
 
 namespace laptime::kineto {
 namespace {
 
+/// What a lane's key says about where its events ran.
 struct Origin {
   Lane lane;
   std::string pid;
@@ -16,11 +18,14 @@ struct Origin {
   std::optional<int> rank;
 };
 
+/// Returns the origin of each key, by its id. A lane with no rank gets the lowest rank of its
+/// process.
 std::vector<Origin> read_origins(const Pool<LaneId, char, std::string_view>& keys) {
   std::vector<Origin> origins(keys.size());
   std::map<std::string, int> rank_of_pid;
   for (std::size_t i = 1; i < keys.size(); ++i) {
     const std::vector<std::string_view> fields = split(keys[static_cast<LaneId>(i)], '\0');
+    CHECK(fields.size() > kRank);
     Origin& origin = origins[i];
     origin.pid = fields[kPid];
     origin.lane = {origin.pid, std::string(fields[kTid])};
@@ -39,17 +44,21 @@ std::vector<Origin> read_origins(const Pool<LaneId, char, std::string_view>& key
   return origins;
 }
 
-/// On ROCm a device's number need not be one that the header lists.
-Device described_device(std::optional<int> index, const std::map<int, Device>& listed) {
+/// Returns the header's description of a device. On ROCm the header need not list the device's
+/// number. If all the devices that it does list are alike, this one is taken to be like them.
+Device describe_device(std::optional<int> index, const std::map<int, Device>& listed) {
   if (listed.empty()) return {index};
-  const bool is_listed = index && listed.contains(*index);
-  Device device = is_listed ? listed.at(*index) : listed.begin()->second;
-  device.index = index;
-  if (is_listed) return device;
+  if (index && listed.contains(*index)) {
+    Device device = listed.at(*index);
+    device.index = index;
+    return device;
+  }
+  Device device = listed.begin()->second;
   for (const auto& [id, other] : listed) {
     if (other.name != device.name) return {index};
     if (other.properties.compute_units != device.properties.compute_units) return {index};
   }
+  device.index = index;
   return device;
 }
 
@@ -65,11 +74,12 @@ void assign_devices(Trace& trace, const std::vector<Origin>& origins, const Head
     for (const std::size_t lane : lanes) {
       device_of[lane] = static_cast<DeviceId>(trace.devices.size());
     }
-    trace.devices.push_back(described_device(device.first, header.devices));
+    trace.devices.push_back(describe_device(device.first, header.devices));
   }
   for (Work& work : trace.work) work.device = device_of[index_of(work.lane)];
 }
 
+/// Moves each row into the Trace of its rank. Rows of no known rank go to the first Trace.
 std::vector<Trace> distribute(Trace all, const std::vector<Origin>& origins, const Header& header) {
   std::map<int, std::size_t> position_of_rank;
   for (const Origin& origin : origins) {
@@ -93,7 +103,8 @@ std::vector<Trace> distribute(Trace all, const std::vector<Origin>& origins, con
   for_each_table([&](auto table) {
     for (const auto& row : std::exchange(all.*table, {})) {
       const std::optional<int> rank = origins[index_of(row.lane)].rank;
-      (traces[rank ? position_of_rank[*rank] : 0].*table).push_back(row);
+      Trace& trace = traces[rank ? position_of_rank[*rank] : 0];
+      (trace.*table).push_back(row);
     }
   });
   return traces;

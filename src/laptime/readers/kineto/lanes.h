@@ -8,9 +8,9 @@
 
 namespace laptime::kineto {
 
-/// Gives the rows of `all`, whose lanes refer to `lane_keys`, their lanes and devices, numbered in
-/// an order that does not depend on the file's. A file merged from several ranks, whose events
-/// carry a `rank` argument, gives a Trace for each.
+/// Gives the rows of `all` their final lanes and devices, which are numbered in an order that does
+/// not depend on the file's. On entry, the rows' LaneIds refer to `lane_keys`. A file that was
+/// merged from several ranks, whose events carry a `rank` argument, gives a Trace for each rank.
 std::vector<Trace> split_by_rank(Trace all, const Pool<LaneId, char, std::string_view>& lane_keys,
                                  const Header& header);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "laptime/base/check.h"
+
 namespace laptime::kineto {
 
 std::vector<std::size_t> table_sizes(const Trace& trace) {
@@ -13,9 +15,9 @@ std::vector<std::size_t> table_sizes(const Trace& trace) {
 
 std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace) {
   constexpr Nanos kNoEnd = Nanos::min();
-  // Where times are equal, the file's order tells an end from the next begin.
+  // The sort is stable because only the file's order separates an end and a begin at the same time.
   std::ranges::stable_sort(edges, {}, &SpanEdge::time);
-  std::map<std::size_t, std::vector<std::pair<std::size_t, Nanos>>> ends;  // by table
+  std::map<std::size_t, std::vector<std::pair<std::size_t, Nanos>>> ends;  // by table: row, end
   std::map<std::string_view, std::vector<const SpanEdge*>> open;
   std::size_t unpaired = 0;
   for (const SpanEdge& edge : edges) {
@@ -25,16 +27,16 @@ std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace) {
     } else if (begins.empty()) {
       ++unpaired;
     } else {
-      if (const auto place = begins.back()->place) {
-        ends[place->table].emplace_back(place->row, edge.time);
+      if (const auto location = begins.back()->location) {
+        ends[location->table].emplace_back(location->row, edge.time);
       }
       begins.pop_back();
     }
   }
   for (const auto& [track, begins] : open) {
     for (const SpanEdge* begin : begins) {
-      if (!begin->place) continue;
-      ends[begin->place->table].emplace_back(begin->place->row, kNoEnd);
+      if (!begin->location) continue;
+      ends[begin->location->table].emplace_back(begin->location->row, kNoEnd);
       ++unpaired;
     }
   }
@@ -42,8 +44,12 @@ std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace) {
   for_each_table([&](auto table) {
     const auto found = ends.find(position++);
     if (found == ends.end()) return;
-    for (const auto& [row, end] : found->second) (trace.*table)[row].end = end;
-    std::erase_if(trace.*table, [&](const Span& span) { return span.end == kNoEnd; });
+    auto& rows = trace.*table;
+    for (const auto& [row, end] : found->second) {
+      CHECK(row < rows.size());
+      rows[row].end = end;
+    }
+    std::erase_if(rows, [&](const Span& span) { return span.end == kNoEnd; });
   });
   return unpaired;
 }

@@ -9,24 +9,25 @@
 
 namespace laptime::kineto {
 
-/// A row of a Trace, by the position of its table in `for_each_table`.
-struct RowPlace {
+/// Identifies a row of a Trace. Tables are numbered in the order of `for_each_table`.
+struct RowLocation {
   std::size_t table = 0;
   std::size_t row = 0;
 };
 
+/// The begin or the end of a span.
 struct SpanEdge {
   std::string track;  ///< An end closes the latest begin of its track that is still open.
   Nanos time{};
   bool is_begin = false;
-  std::optional<RowPlace> place;  ///< Of a begin, if its span is of a kind that is kept.
+  std::optional<RowLocation> location;  ///< A begin's row, if its kind of span is kept.
 };
 
-/// Gives each begin's row its end, and removes those that have none. Returns how many spans lack
-/// one edge.
+/// Gives each begin's row its end, and removes the rows that have none. Returns how many spans lack
+/// a begin or an end.
 std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace);
 
-/// The number of rows in each table.
+/// Returns the number of rows in each table.
 std::vector<std::size_t> table_sizes(const Trace& trace);
 
 }  // namespace laptime::kineto

@@ -7,6 +7,7 @@
 
 #include <atomic>
 
+#include "laptime/base/check.h"
 #include "laptime/readers/json/block_cutter.h"
 #include "laptime/readers/json/document.h"
 #include "laptime/readers/kineto/assembler.h"
@@ -15,9 +16,10 @@
 namespace laptime {
 namespace {
 
-// Inflating is serial, and keeps no more parsers than this busy.
-constexpr int kMostThreads = 8;
+// Decompression is serial, and cannot keep more parsers than this busy.
+constexpr int kMaxThreads = 8;
 
+/// The buffers for one block on its way through the pipeline. They are reused for later blocks.
 struct Slot {
   json::TextBlock text;
   json::Tokeniser tokeniser;
@@ -29,23 +31,27 @@ struct Slot {
   bool parse() { return kineto::parse_events(text, tokeniser, batch); }
 };
 
-/// A free slot; if possible the one that this thread used last, which is still in its core's cache.
+/// Returns a free slot. It prefers the one that this thread used last, which is still in its core's
+/// cache, and then one that no thread has used.
 Slot& take_slot(std::vector<Slot>& slots) {
   const int thread = tbb::this_task_arena::current_thread_index();
   Slot& slot = *std::ranges::max_element(slots, {}, [&](const Slot& candidate) {
     return std::tuple(!candidate.in_use, candidate.last_thread == thread,
                       candidate.last_thread < 0);
   });
+  CHECK(!slot.in_use);
   slot.in_use = true;
   slot.last_thread = thread;
   return slot;
 }
 
+/// Takes the blocks in the file's order. It keeps a block's parse if that is sure to be right, and
+/// otherwise reads the block again with the exact scan.
 class Committer {
  public:
   void commit(const Slot& slot) {
     if (slot.parsed && document_.awaits_event()) {
-      document_.pass_over(slot.text.text().size());
+      document_.skip_parsed(slot.text.text().size());
       assembler_.add(slot.batch);
     } else {
       document_.feed(slot.text.text());
@@ -72,7 +78,7 @@ class Committer {
   }
 
   kineto::Assembler assembler_;
-  Slot exact_;
+  Slot exact_;  // for the events that the exact scan finds, one at a time
   json::Document document_{{
       .header = [this](auto key, auto value) { assembler_.add_header(key, value); },
       .event = [this](auto event) { return parse_one(event); },
@@ -82,12 +88,13 @@ class Committer {
 }  // namespace
 
 std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
-  const int available = std::min(tbb::this_task_arena::max_concurrency(), kMostThreads);
-  const int threads = options.threads > 0 ? std::min(options.threads, available) : available;
+  int threads = std::min(tbb::this_task_arena::max_concurrency(), kMaxThreads);
+  if (options.threads > 0) threads = std::min(threads, options.threads);
   json::BlockCutter cutter(source, options.block_size);
   Committer committer;
   // The pipeline holds no more blocks than there are slots, so one is always free.
-  std::vector<Slot> slots(static_cast<std::size_t>(threads == 1 ? 1 : 2 * threads));
+  const int slot_count = threads == 1 ? 1 : 2 * threads;
+  std::vector<Slot> slots(static_cast<std::size_t>(slot_count));
 
   const auto cut = [&](tbb::flow_control& flow) {
     Slot* slot = &take_slot(slots);

@@ -9,7 +9,7 @@
 namespace laptime::kineto {
 namespace {
 
-// The commonest come first.
+// The list is searched in order, so the commonest categories come first.
 constexpr auto kCategories = std::to_array<std::pair<std::string_view, EventKind>>({
     {"python_function", EventKind::kFrame},
     {"cpu_op", EventKind::kOperator},
@@ -45,7 +45,8 @@ constexpr auto kCategories = std::to_array<std::pair<std::string_view, EventKind
     {"Trace", EventKind::kNotWork},
 });
 
-// A marker or a wait lasts from when it was queued until the work before it is done.
+// A marker or a wait is not work: it lasts from when it was queued until the work before it is
+// done.
 constexpr auto kRocmCommands = std::to_array<std::pair<std::string_view, EventKind>>({
     {"Marker", EventKind::kNotWork},
     {"InternalMarker", EventKind::kNotWork},

@@ -1,4 +1,4 @@
-// What Kineto's categories mean, in every dialect.
+// Classifies Kineto's events by their categories and names, for every version and kind of device.
 #pragma once
 
 #include <optional>
@@ -25,13 +25,14 @@ enum class EventKind {
 
 EventKind event_kind(std::string_view category);
 
-/// ROCm's older tracer lists every command of a queue as a kernel, under the name of its kind.
+/// Returns the true kind of an event in the kernels' category. ROCm's older tracer lists every
+/// command of a queue as a kernel, and names it after its kind.
 EventKind kind_of_kernel(std::string_view name);
 
-/// Whether a span of an unknown category is one that only Ascend's profiler writes.
+/// Returns whether a span of an unknown category is one that only Ascend's profiler writes.
 bool is_from_ascend(std::string_view name);
 
-/// Whether an event in an operators' category is really an annotation.
+/// Returns whether an event in the operators' category is really an annotation.
 bool is_annotation(EventKind kind, std::string_view name);
 
 }  // namespace laptime::kineto

@@ -1,4 +1,4 @@
-// A report's format is not published, so only `nsys` can read it.
+// Reads a .nsys-rep by having `nsys` export it, since the format of a report is not published.
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -13,9 +13,10 @@ namespace laptime {
 namespace {
 
 std::string last_line_of(const std::string& path) {
-  constexpr std::size_t kEnough = 300;
+  constexpr std::size_t kTailBytes = 300;  // as much as an error message should quote
   Seekable log(*open_file(path));
-  const std::string_view end = trim(log.read(log.size() - std::min(log.size(), kEnough), kEnough));
+  const std::string_view end =
+      trim(log.read(log.size() - std::min(log.size(), kTailBytes), kTailBytes));
   return std::string(end.substr(end.find_last_of("\r\n") + 1));
 }
 
@@ -27,7 +28,7 @@ bool is_nsight_report(std::string_view head) {
 
 std::vector<Trace> read_nsight_report(Source& source, const std::string& name) {
   const TemporaryFolder folder;
-  // nsys goes by the ending, and would take a leading dash for an option.
+  // nsys needs the file's usual extension, and would take a leading dash for an option.
   std::string report = folder.path("report.nsys-rep");
   if (source.file().empty()) {
     folder.store("report.nsys-rep", "", source);

@@ -5,99 +5,25 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/readers/common/names.h"
+#include "laptime/readers/rocprof/csv_columns.h"
 #include "laptime/readers/rocprof/domains.h"
 #include "laptime/readers/rocprof/timestamps.h"
 
 namespace laptime {
 namespace {
 
-// Every process copies and calls during its kernels, or shortly before.
-constexpr Nanos kFarthestApart = 1h;
+using rocprof::Columns;
+using rocprof::Field;
 
-enum class Field : std::uint8_t {
-  kStart,
-  kEnd,
-  kCorrelation,
-  kGuid,
-  kThread,
-  kStream,
-  kQueue,
-  kAgent,
-  kKernel,
-  kDomain,
-  kFunction,
-  kDirection,
-  kSource,
-  kDestination,
-  kBytes,
-  kCounter,
-  kNode,
-  kLogicalNode,
-  kAgentType,
-  kProduct,
-  kComputeUnits,
-  kKind,
-};
+// A process makes its copies and calls while its kernels run, or shortly before. A file whose
+// events are further than this from the kernels is from another run.
+constexpr Nanos kMaxGapToKernels = 1h;
 
-}  // namespace
-
-template <>
-inline constexpr std::array kNames<Field>{"start_timestamp", "end_timestamp",
-                                          "correlation_id",  "guid",
-                                          "thread_id",       "stream_id",
-                                          "queue_id",        "agent_id",
-                                          "kernel_name",     "domain",
-                                          "function",        "direction",
-                                          "source_agent_id", "destination_agent_id",
-                                          "bytes",           "counter_name",
-                                          "node_id",         "logical_node_id",
-                                          "agent_type",      "product_name",
-                                          "cu_count",        "kind"};
-
-namespace {
-
-/// Where each field is in a row.
-class Columns {
- public:
-  explicit Columns(std::span<const std::string_view> header) {
-    positions_.fill(kAbsent);
-    for (std::size_t i = 0; i < header.size(); ++i) {
-      std::string name = lower_case(header[i]);
-      std::ranges::replace(name, ' ', '_');
-      if (const auto field = from_name<Field>(name)) positions_.at(index_of(*field)) = i;
-      if (!name.empty()) width_ = i + 1;
-    }
-  }
-
-  [[nodiscard]] bool has(Field field) const { return (*this)[field] != kAbsent; }
-  std::size_t operator[](Field field) const { return positions_[index_of(field)]; }
-  [[nodiscard]] std::size_t width() const { return width_; }
-
-  [[nodiscard]] bool lists_agents() const { return has(Field::kNode) && has(Field::kAgentType); }
-  [[nodiscard]] bool is_known() const {
-    const bool events = has(Field::kKernel) || has(Field::kFunction) || has(Field::kDirection);
-    return lists_agents() || (events && (has(Field::kStart) || has(Field::kCorrelation)));
-  }
-
- private:
-  static constexpr std::size_t kAbsent = std::numeric_limits<std::size_t>::max();
-  std::array<std::size_t, kNames<Field>.size()> positions_{};
-  std::size_t width_ = 0;
-};
-
-/// The one by which a line near the top is a known header. Titles may come before that.
-std::optional<char> find_delimiter(std::string_view head) {
-  if (!contains_any(lower_case(head), {"_id", "_timestamp", " id", " timestamp"})) {
-    return std::nullopt;
-  }
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    const std::unique_ptr<Source> source = open_memory(head);
-    CsvReader reader(*source, delimiter);
-    for (auto row = reader.next(); !row.empty(); row = reader.next()) {
-      if (Columns(row).is_known()) return delimiter;
-    }
-  }
-  return std::nullopt;
+/// A file numbers agents either among all of them ("Agent 4") or among the GPUs ("GPU 2"). A number
+/// of the second kind is stored as a negative key, so that one map holds both. This function
+/// converts in either direction.
+std::int64_t gpu_key(std::int64_t number) {
+  return -1 - number;
 }
 
 }  // namespace
@@ -112,17 +38,16 @@ class RocprofCsvSet::FileReader {
     } while (!row_.empty() && !columns_.is_known());
   }
 
-  /// Gives the file's warnings.
+  /// Adds the file's rows to the set, and returns its warnings.
   Warnings read(const std::string& name) {
     if (columns_.has(Field::kCounter)) return {};
-    for (const Field field : {Field::kStart, Field::kEnd}) {
-      if (columns_.lists_agents() || columns_.has(field)) continue;
-      throw Error(field == Field::kStart ? "has no column Start_Timestamp"
-                                         : "has no column End_Timestamp");
+    if (!columns_.lists_agents()) {
+      if (!columns_.has(Field::kStart)) throw Error("has no column Start_Timestamp");
+      if (!columns_.has(Field::kEnd)) throw Error("has no column End_Timestamp");
     }
     Warnings warnings;
-    std::size_t misshapen = 0;
-    while (!(row_ = reader_.next()).empty()) {
+    std::size_t malformed = 0;
+    for (row_ = reader_.next(); !row_.empty(); row_ = reader_.next()) {
       if (reader_.unterminated() && is_cut()) {
         warnings.push_back(
             {"truncated", "the file is cut short; the rows before the cut were read"});
@@ -130,47 +55,52 @@ class RocprofCsvSet::FileReader {
       } else if (columns_.lists_agents()) {
         add_agent();
       } else if (!is_record()) {
-        ++misshapen;
+        ++malformed;
       } else {
         add_event();
       }
     }
-    if (misshapen > 0) {
-      warnings.push_back({"damaged-events", "passed over " + count_of(misshapen, "row") +
+    if (malformed > 0) {
+      warnings.push_back({"damaged-events", "passed over " + count_of(malformed, "row") +
                                                 " of the wrong width, or of no kind of record"});
     }
-    if (const auto rounded = timestamps_.judge()) warnings.push_back(*rounded);
+    if (const auto rounded = timestamps_.check_rounding()) warnings.push_back(*rounded);
     if (const auto times = timestamps_.starts()) {
-      set_.parts_.push_back({name, *times, columns_.has(Field::kKernel)});
+      set_.files_.push_back({name, *times, columns_.has(Field::kKernel)});
     }
     return warnings;
   }
 
  private:
   [[nodiscard]] std::string_view text(Field field) const {
-    return columns_[field] < row_.size() ? row_[columns_[field]] : "";
+    if (columns_[field] >= row_.size()) return "";
+    return row_[columns_[field]];
   }
 
   [[nodiscard]] std::optional<std::int64_t> number(Field field) const {
-    const auto written = text(field).empty() ? std::nullopt : parse_written_integer(text(field));
-    return written ? std::optional(written->value) : std::nullopt;
+    if (text(field).empty()) return std::nullopt;
+    const auto written = parse_written_integer(text(field));
+    if (!written) return std::nullopt;
+    return written->value;
   }
 
-  /// "4", "Agent 4" or "GPU 2". Agents are counted among all, or among those of their type.
+  /// Returns the key of an agent that is written as "4", "Agent 4" or "GPU 2".
   [[nodiscard]] std::int64_t agent(Field field) const {
     const std::string_view name = text(field);
     const std::string_view kind = strip_digits(name);
-    const auto count = kind.starts_with("Agent") || kind.starts_with("GPU")
-                           ? parse_number<std::int64_t>(name.substr(kind.size()))
-                           : number(field);
-    return kind.starts_with("GPU") ? -1 - count.value_or(0) : count.value_or(0);
+    const bool is_gpu = kind.starts_with("GPU");
+    if (!is_gpu && !kind.starts_with("Agent")) return number(field).value_or(0);
+    const std::int64_t index = parse_number<std::int64_t>(name.substr(kind.size())).value_or(0);
+    return is_gpu ? gpu_key(index) : index;
   }
 
+  /// Returns whether the file's last row was truncated: it lacks fields, or digits of its end.
   [[nodiscard]] bool is_cut() const {
     return row_.size() < columns_.width() || number(Field::kEnd) < number(Field::kStart);
   }
 
-  /// A spreadsheet's row of totals has no kind, such as KERNEL_DISPATCH, and no name.
+  /// Returns whether the row is an event. A spreadsheet's row of totals is not: it has no name, and
+  /// no kind such as KERNEL_DISPATCH.
   [[nodiscard]] bool is_record() const {
     const bool named = !text(Field::kKernel).empty() || !text(Field::kFunction).empty() ||
                        !text(Field::kDirection).empty();
@@ -185,13 +115,15 @@ class RocprofCsvSet::FileReader {
     const Device device{
         gpus, std::string(text(Field::kProduct)), {as_compute_units(number(Field::kComputeUnits))}};
     const Field id = columns_.has(Field::kLogicalNode) ? Field::kLogicalNode : Field::kNode;
-    set_.agents_[number(id).value_or(0)] = set_.agents_[-1 - gpus++] = device;
+    set_.agents_[number(id).value_or(0)] = device;
+    set_.agents_[gpu_key(gpus)] = device;
+    ++gpus;
   }
 
   void add_event() {
     const auto times = timestamps_.read(text(Field::kStart), text(Field::kEnd), reader_.line());
-    // Kernels name no process, but a file holds only one unless its rows have a Guid.
-    const auto process = static_cast<std::int64_t>(set_.runs_.intern(text(Field::kGuid)));
+    // A kernel's row names no process. A file holds only one process, unless its rows have a Guid.
+    const auto process = static_cast<std::int64_t>(set_.guids_.intern(text(Field::kGuid)));
     const std::optional<std::int64_t> correlation = number(Field::kCorrelation);
     const std::int64_t lane = rocprof::lane_number(number(Field::kStream), number(Field::kQueue));
     if (columns_.has(Field::kKernel)) {
@@ -214,44 +146,44 @@ class RocprofCsvSet::FileReader {
   std::span<const std::string_view> row_;
   Columns columns_{{}};
   rocprof::Timestamps timestamps_;
-  std::map<std::string, int> gpus_;  // how many each run has listed
+  std::map<std::string, int> gpus_;  // how many have been listed so far, by Guid
 };
 
 bool is_rocprof_csv(std::string_view head) {
-  return find_delimiter(head).has_value();
+  return rocprof::find_delimiter(head).has_value();
 }
 
 RocprofCsvSet::RocprofCsvSet() : recording_(rocprof::kProfiler) {}
 
 void RocprofCsvSet::add(PeekedSource& source, const std::string& name) {
-  const std::optional<char> delimiter = find_delimiter(source.head());
+  const std::optional<char> delimiter = rocprof::find_delimiter(source.head());
   if (!delimiter) return;
   Warnings warnings = FileReader(*this, source, *delimiter).read(name);
   add_new(warnings, source.warnings());
-  const std::string prefix = name.empty() ? "" : "with " + name + ": ";
+  std::string prefix;
+  if (!name.empty()) prefix = "with " + name + ": ";
   for (const auto& [code, message] : warnings) {
     recording_.warnings.push_back({code, prefix + message});
   }
 }
 
-void RocprofCsvSet::drop_strangers() {
-  const auto kernels = std::ranges::find_if(parts_, &Part::kernels);
-  for (const Part& part : parts_) {
-    if (kernels == parts_.end() ||
-        std::max(part.times.start - kernels->times.end, kernels->times.start - part.times.end) <
-            kFarthestApart) {
-      continue;
-    }
-    recording_.forget(part.times);
+void RocprofCsvSet::drop_unrelated_files() {
+  const auto kernels = std::ranges::find_if(files_, &File::has_kernels);
+  if (kernels == files_.end()) return;
+  for (const File& file : files_) {
+    const Nanos gap =
+        std::max(file.times.start - kernels->times.end, kernels->times.start - file.times.end);
+    if (gap < kMaxGapToKernels) continue;
+    recording_.remove_events(file.times);
     recording_.warnings.push_back(
         {"unrelated-file",
-         part.name + " is from another time than the kernels, and was passed over"});
+         file.name + " is from another time than the kernels, and was passed over"});
   }
 }
 
 std::vector<Trace> RocprofCsvSet::finish() && {
-  drop_strangers();
-  if (!parts_.empty() && std::ranges::none_of(parts_, &Part::kernels)) {
+  drop_unrelated_files();
+  if (!files_.empty() && std::ranges::none_of(files_, &File::has_kernels)) {
     recording_.warnings.push_back(
         {"incomplete-set",
          "has no kernels beside it; files are one trace only if they share a prefix and keep "
@@ -260,7 +192,9 @@ std::vector<Trace> RocprofCsvSet::finish() && {
   return std::move(recording_).finish([&](std::int64_t /*process*/, std::int64_t agent) {
     const auto known = agents_.find(agent);
     if (known != agents_.end()) return known->second;
-    return Device{static_cast<int>((agent < 0 ? -1 - agent : agent) % (1 << 20)), ""};
+    constexpr std::int64_t kDeviceIndexRange = 1 << 20;  // makes any number in a file fit an int
+    const std::int64_t index = agent < 0 ? gpu_key(agent) : agent;
+    return Device{static_cast<int>(index % kDeviceIndexRange), ""};
   });
 }
 

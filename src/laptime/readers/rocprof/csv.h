@@ -1,4 +1,5 @@
-// Reads the CSV files of one rocprofv3 run. Each holds one kind of record, told by its header.
+// Reads the CSV files of one rocprofv3 run. Each file holds one kind of record, which its header
+// identifies.
 #pragma once
 
 #include "laptime/base/io/source.h"
@@ -6,15 +7,15 @@
 
 namespace laptime {
 
-/// Whether a header of rocprofv3's is among the first lines.
+/// Returns whether one of the first lines is a header of rocprofv3's.
 bool is_rocprof_csv(std::string_view head);
 
 class RocprofCsvSet {
  public:
   RocprofCsvSet();
 
-  /// Files come in any order. Tables of counters and totals hold nothing of use, and are passed
-  /// over. Throws for a file whose times cannot be trusted, after which the set is of no use.
+  /// Files may come in any order. Tables of counters and totals hold nothing of use, and are
+  /// skipped. Throws if a file's times cannot be trusted, and the set must not be used after that.
   void add(PeekedSource& source, const std::string& name);
 
   /// Throws if the files held nothing of use.
@@ -23,17 +24,17 @@ class RocprofCsvSet {
  private:
   class FileReader;
 
-  struct Part {
+  struct File {
     std::string name;
-    Interval times;
-    bool kernels = false;
+    Interval times;  // from its first start to its last
+    bool has_kernels = false;
   };
 
-  void drop_strangers();
+  void drop_unrelated_files();
 
   Recording recording_;
-  StringPool runs_;
-  std::vector<Part> parts_;
+  StringPool guids_;
+  std::vector<File> files_;
   std::map<std::int64_t, Device> agents_;
 };
 

@@ -5,7 +5,8 @@ namespace laptime::rocprof {
 Domain domain_of(std::string_view name) {
   if (name.starts_with("HIP_RUNTIME_API")) return Domain::kRuntime;
   if (name.starts_with("MARKER_CORE")) return Domain::kMarker;
-  return name.starts_with("RCCL_API") ? Domain::kLibrary : Domain::kOther;
+  if (name.starts_with("RCCL_API")) return Domain::kLibrary;
+  return Domain::kOther;
 }
 
 void add_host_record(Recording& recording, Domain domain, ThreadId thread, Recording::Times times,

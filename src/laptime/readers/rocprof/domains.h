@@ -1,4 +1,4 @@
-// What rocprofv3's domains of host records, and its copies, mean in each of its formats.
+// Adds rocprofv3's host records and copies to a Recording. They mean the same in all its formats.
 #pragma once
 
 #include "laptime/readers/common/recording.h"
@@ -7,9 +7,10 @@ namespace laptime::rocprof {
 
 constexpr const char* kProfiler = "rocprofv3";
 
+/// The API that a host record belongs to.
 enum class Domain : std::uint8_t { kOther, kRuntime, kMarker, kLibrary };
 
-/// From a name such as "HIP_RUNTIME_API_EXT".
+/// Returns the domain with a name such as "HIP_RUNTIME_API_EXT".
 Domain domain_of(std::string_view name);
 
 /// For a marker, `name` is its text.
@@ -23,17 +24,18 @@ struct Copy {
   std::int64_t bytes = -1;
 };
 
-/// It counts on the GPU that it leaves; from the host, on the one that it reaches. Of `stream`, the
-/// device is not used.
+/// A copy counts on the GPU that it leaves or, if it leaves the host, on the GPU that it reaches.
+/// The device in `stream` is ignored.
 void add_copy(Recording& recording, StreamId stream, Recording::Times times, const Copy& copy,
               std::optional<std::int64_t> correlation);
 
-/// Without HIP tracing every stream is 0, and a graph's branches share one. Only their queues then
-/// tell concurrent kernels apart.
+/// Combines a stream and a hardware queue into one number. Without HIP tracing every stream is 0,
+/// and a graph's branches share one stream, so only their queues tell concurrent kernels apart.
 inline std::int64_t lane_number(std::optional<std::int64_t> stream,
                                 std::optional<std::int64_t> queue) {
-  constexpr std::int64_t kQueues = 1000;
-  return stream.value_or(0) % (1LL << 48) * kQueues + queue.value_or(0) % kQueues;
+  constexpr std::int64_t kQueues = 1000;        // far more than a process has
+  constexpr std::int64_t kStreams = 1LL << 48;  // keeps the product from overflowing
+  return stream.value_or(0) % kStreams * kQueues + queue.value_or(0) % kQueues;
 }
 
 }  // namespace laptime::rocprof

@@ -1,5 +1,6 @@
-// rocprofv3 writes its tables of names before the records that use them, and so they stream. Where
-// a tool has sorted the keys, records wait for the tables.
+// Reads rocprofv3's JSON. It writes its tables of names before the records that use them, so each
+// record can be added as it is read. If another tool has sorted the keys, the records come first,
+// and they are held back until the tables have been read.
 #include <deque>
 #include <unordered_map>
 
@@ -32,29 +33,30 @@ struct Record {
   Number bytes;
 };
 
-/// The names of one kind of record, and of its operations.
+/// The domain of one kind of record, and the names of its operations.
 struct RecordKind {
   Domain domain = Domain::kOther;
   std::vector<std::string> operations;
 };
 
+/// Reads one element of the array "rocprofiler-sdk-tool".
 class ProcessReader {
  public:
-  using Agents = std::map<std::pair<std::int64_t, std::int64_t>, Device>;
+  using Agents = std::map<std::pair<std::int64_t, std::int64_t>, Device>;  // by process and handle
 
   ProcessReader(json::Cursor& in, Recording& recording, std::int64_t process, Agents& agents)
       : in_(in), recording_(recording), process_(process), agents_(agents) {}
 
   void read() {
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "metadata") {
         read_metadata();
       } else if (key == "agents") {
-        in_.elements([&] { read_agent(); });
+        in_.for_each_element([&] { read_agent(); });
       } else if (key == "strings") {
         read_strings();
       } else if (key == "kernel_symbols") {
-        in_.elements([&] { read_symbol(); });
+        in_.for_each_element([&] { read_symbol(); });
         has_symbols_ = true;
       } else if (key == "buffer_records") {
         read_records();
@@ -65,17 +67,24 @@ class ProcessReader {
     });
   }
 
-  void add_waiting() {
-    for (const Record& record : waiting_) add(record);
+  /// Adds the records that were held back.
+  void add_pending() {
+    for (const Record& record : pending_) add(record);
   }
 
  private:
+  struct KernelName {
+    StringId stored{};    // in texts_
+    StringId in_trace{};  // empty until the kernel has run
+  };
+
   void read_metadata() {
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key != "node") return false;
-      in_.members([&](std::string_view field) {
-        if (field == "hostname") recording_.properties["host_name"] = in_.text();
-        return field == "hostname";
+      in_.for_each_member([&](std::string_view field) {
+        if (field != "hostname") return false;
+        recording_.properties["host_name"] = in_.text();
+        return true;
       });
       return true;
     });
@@ -84,7 +93,7 @@ class ProcessReader {
   void read_agent() {
     Number handle;
     Device device;
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "id") {
         handle = in_.integer_in("handle");
       } else if (key == "gpu_index") {
@@ -102,11 +111,11 @@ class ProcessReader {
   }
 
   void read_strings() {
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "buffer_records") {
-        in_.elements([&] { read_kind(); });
+        in_.for_each_element([&] { read_kind(); });
       } else if (key == "marker_api") {
-        in_.elements([&] { read_marker_text(); });
+        in_.for_each_element([&] { read_marker_text(); });
       } else {
         return false;
       }
@@ -117,11 +126,11 @@ class ProcessReader {
 
   void read_kind() {
     RecordKind& kind = kinds_.emplace_back();
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "kind") {
         kind.domain = domain_of(in_.text());
       } else if (key == "operations") {
-        in_.elements([&] { kind.operations.emplace_back(in_.text()); });
+        in_.for_each_element([&] { kind.operations.emplace_back(in_.text()); });
       } else {
         return false;
       }
@@ -132,7 +141,7 @@ class ProcessReader {
   void read_marker_text() {
     Number id;
     StringId text{};
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "key") {
         id = in_.integer();
       } else if (key == "value") {
@@ -145,11 +154,12 @@ class ProcessReader {
     if (id) markers_[*id] = text;
   }
 
-  /// A library has thousands of kernels that never run, so names go into the Trace when one does.
+  /// A library has thousands of kernels that never run, so a name goes into the Trace only when its
+  /// kernel runs.
   void read_symbol() {
     Number id;
     std::string name;
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       if (key == "kernel_id") {
         id = in_.integer();
       } else if (key == "formatted_kernel_name" || (key == "kernel_name" && name.empty())) {
@@ -159,11 +169,11 @@ class ProcessReader {
       }
       return true;
     });
-    if (id) kernels_[*id].first = texts_.intern(name);
+    if (id) kernels_[*id].stored = texts_.intern(name);
   }
 
   void read_records() {
-    in_.members([&](std::string_view key) {
+    in_.for_each_member([&](std::string_view key) {
       RecordList list = RecordList::kHost;
       if (key == "kernel_dispatch") {
         list = RecordList::kKernels;
@@ -172,10 +182,14 @@ class ProcessReader {
       } else if (key != "hip_api" && key != "marker_api" && key != "rccl_api") {
         return false;
       }
-      in_.elements([&] {
+      in_.for_each_element([&] {
         Record record{list};
-        in_.members([&](std::string_view field) { return read_field(field, record); });
-        has_strings_&& has_symbols_ ? add(record) : waiting_.push_back(record);
+        in_.for_each_member([&](std::string_view field) { return read_field(field, record); });
+        if (has_strings_ && has_symbols_) {
+          add(record);
+        } else {
+          pending_.push_back(record);
+        }
       });
       return true;
     });
@@ -183,45 +197,58 @@ class ProcessReader {
 
   bool read_field(std::string_view key, Record& record) {
     if (is_word(key, "dispatch_info")) {
-      in_.members([&](std::string_view field) {
+      in_.for_each_member([&](std::string_view field) {
         return field != "dispatch_info" && read_field(field, record);
       });
       return true;
     }
-    const auto take = [&](Number& number, std::string_view inner = "") {
-      number = inner.empty() ? in_.integer() : in_.integer_in(inner);
-      return true;
-    };
-    if (is_word(key, "kind")) return take(record.kind);
-    if (is_word(key, "operation")) return take(record.operation);
-    if (is_word(key, "thread_id")) return take(record.thread);
-    if (is_word(key, "start_timestamp")) return take(record.start);
-    if (is_word(key, "end_timestamp")) return take(record.end);
-    if (is_word(key, "kernel_id")) return take(record.kernel);
-    if (is_word(key, "bytes")) return take(record.bytes);
-    if (is_word(key, "correlation_id")) return take(record.correlation, "internal");
-    if (is_word(key, "stream_id")) return take(record.stream, "handle");
-    if (is_word(key, "queue_id")) return take(record.queue, "handle");
-    if (is_word(key, "agent_id") || is_word(key, "src_agent_id")) {
-      return take(record.agent, "handle");
+    if (is_word(key, "kind")) {
+      record.kind = in_.integer();
+    } else if (is_word(key, "operation")) {
+      record.operation = in_.integer();
+    } else if (is_word(key, "thread_id")) {
+      record.thread = in_.integer();
+    } else if (is_word(key, "start_timestamp")) {
+      record.start = in_.integer();
+    } else if (is_word(key, "end_timestamp")) {
+      record.end = in_.integer();
+    } else if (is_word(key, "kernel_id")) {
+      record.kernel = in_.integer();
+    } else if (is_word(key, "bytes")) {
+      record.bytes = in_.integer();
+    } else if (is_word(key, "correlation_id")) {
+      record.correlation = in_.integer_in("internal");
+    } else if (is_word(key, "stream_id")) {
+      record.stream = in_.integer_in("handle");
+    } else if (is_word(key, "queue_id")) {
+      record.queue = in_.integer_in("handle");
+    } else if (is_word(key, "agent_id") || is_word(key, "src_agent_id")) {
+      record.agent = in_.integer_in("handle");
+    } else if (is_word(key, "dst_agent_id")) {
+      record.destination = in_.integer_in("handle");
+    } else {
+      return false;
     }
-    return is_word(key, "dst_agent_id") && take(record.destination, "handle");
+    return true;
   }
 
   [[nodiscard]] const RecordKind* kind_of(const Record& record) const {
-    const bool known = record.kind >= 0 && record.kind < std::ssize(kinds_);
-    return known ? &kinds_[index_of(*record.kind)] : nullptr;
+    const std::int64_t kind = record.kind.value_or(-1);
+    if (kind < 0 || kind >= std::ssize(kinds_)) return nullptr;
+    return &kinds_[index_of(kind)];
   }
 
   [[nodiscard]] std::string_view name_of(const Record& record) const {
     const RecordKind* kind = kind_of(record);
-    if (kind != nullptr && kind->domain == Domain::kMarker) {
+    if (kind == nullptr) return {};
+    if (kind->domain == Domain::kMarker) {
       const auto text = markers_.find(record.correlation.value_or(0));
-      return text == markers_.end() ? "" : texts_[text->second];
+      if (text == markers_.end()) return {};
+      return texts_[text->second];
     }
-    const bool known =
-        kind != nullptr && record.operation >= 0 && record.operation < std::ssize(kind->operations);
-    return known ? kind->operations[index_of(*record.operation)] : std::string_view();
+    const std::int64_t operation = record.operation.value_or(-1);
+    if (operation < 0 || operation >= std::ssize(kind->operations)) return {};
+    return kind->operations[index_of(operation)];
   }
 
   void add(const Record& record) {
@@ -229,9 +256,9 @@ class ProcessReader {
     const StreamId stream{process_, record.agent.value_or(0),
                           lane_number(record.stream, record.queue)};
     if (record.list == RecordList::kKernels) {
-      auto& [stored, name] = kernels_[record.kernel.value_or(-1)];
-      if (name == StringId{}) name = recording_.intern(texts_[stored]);
-      recording_.add_kernel(stream, times, name, record.correlation);
+      KernelName& name = kernels_[record.kernel.value_or(-1)];
+      if (name.in_trace == StringId{}) name.in_trace = recording_.intern(texts_[name.stored]);
+      recording_.add_kernel(stream, times, name.in_trace, record.correlation);
     } else if (record.list == RecordList::kCopies) {
       const Copy copy{copy_direction(name_of(record)), stream.device,
                       record.destination.value_or(0), record.bytes.value_or(-1)};
@@ -248,12 +275,11 @@ class ProcessReader {
   Agents& agents_;
   StringPool texts_;
   std::vector<RecordKind> kinds_;
-  std::unordered_map<std::int64_t, StringId> markers_;  // by correlation
-  std::unordered_map<std::int64_t, std::pair<StringId, StringId>>
-      kernels_;  // here, and in the Trace
+  std::unordered_map<std::int64_t, StringId> markers_;    // by correlation
+  std::unordered_map<std::int64_t, KernelName> kernels_;  // by id
   bool has_strings_ = false;
   bool has_symbols_ = false;
-  std::deque<Record> waiting_;
+  std::deque<Record> pending_;
 };
 
 }  // namespace
@@ -273,10 +299,10 @@ std::vector<Trace> read_rocprof_json(Source& source, const ReadOptions& options)
   std::optional<rocprof::ProcessReader> process;
   std::int64_t processes = 0;
   try {
-    in.members([&](std::string_view key) {
+    in.for_each_member([&](std::string_view key) {
       if (key != "rocprofiler-sdk-tool") return false;
-      in.elements([&] {
-        if (process) process->add_waiting();
+      in.for_each_element([&] {
+        if (process) process->add_pending();
         process.emplace(in, recording, processes++, agents).read();
       });
       return true;
@@ -285,10 +311,11 @@ std::vector<Trace> read_rocprof_json(Source& source, const ReadOptions& options)
     recording.cut_short = true;
     recording.warnings.push_back(damage.warning());
   }
-  if (process) process->add_waiting();
+  if (process) process->add_pending();
   process.reset();
-  const Warnings unpacking = source.warnings();
-  recording.warnings.insert(recording.warnings.begin(), unpacking.begin(), unpacking.end());
+  const Warnings source_warnings = source.warnings();
+  recording.warnings.insert(recording.warnings.begin(), source_warnings.begin(),
+                            source_warnings.end());
   return std::move(recording).finish([&](auto pid, auto agent) { return agents[{pid, agent}]; });
 }
 

@@ -1,5 +1,6 @@
-// A database holds a set of tables for each run, and views over them. The views outlast changes of
-// schema but are several times slower, so tables of schema 3 are read directly.
+// Reads a rocpd database, which holds a set of tables for each run of the profiler, and views over
+// them all. The views survive changes of schema but are several times slower, so the tables are
+// read directly if they have schema 3.
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
@@ -14,25 +15,39 @@
 namespace laptime::rocprof {
 namespace {
 
-/// No column has it. `extdata` is all of the agent's properties, as JSON.
+/// Finds an agent's compute units in `extdata`, which is all its properties as JSON. They have no
+/// column of their own.
 std::optional<int> compute_units_in(std::string_view extdata) {
   static const RE2 member(R"("cu_count"\s*:\s*(\d+))");
   std::int64_t count = 0;
-  return RE2::PartialMatch(extdata, member, &count) ? as_compute_units(count) : std::nullopt;
+  if (!RE2::PartialMatch(extdata, member, &count)) return std::nullopt;
+  return as_compute_units(count);
 }
 
 /// The columns with which each query of events begins.
-enum EventColumn : int { kBegin, kFinish, kProcess, kStack, kName, kRest };
+enum EventColumn : int { kBegin, kFinish, kProcess, kStack, kName, kFirstOwn };
+/// The columns that follow those in each kind of query. Only the views have a guid.
+enum KernelColumn : int { kKernelAgent = kFirstOwn, kKernelStream, kKernelQueue, kKernelGuid };
+enum RegionColumn : int { kRegionThread = kFirstOwn, kRegionCategory, kRegionData, kRegionGuid };
+enum CopyColumn : int {
+  kCopySource = kFirstOwn,
+  kCopyDestination,
+  kCopySize,
+  kCopyStream,
+  kCopyGuid
+};
 
-/// A marker's text is in its event's extra data.
+/// Returns a marker's text, which is in its event's extra data, or else `name`.
 std::string marker_text(std::string_view name, std::string_view extra) {
-  if (!contains(extra, "\"message\"") || std::ranges::count(extra, '[') > 64) {
+  // A marker's data is a small object. Text with more arrays than this is not worth parsing.
+  constexpr std::ptrdiff_t kMaxArrays = 64;
+  if (!contains(extra, "\"message\"") || std::ranges::count(extra, '[') > kMaxArrays) {
     return std::string(name);
   }
   const auto data = nlohmann::json::parse(extra, nullptr, false);
   const auto message = data.find("message");
-  return message != data.end() && message->is_string() ? message->get<std::string>()
-                                                       : std::string(name);
+  if (message == data.end() || !message->is_string()) return std::string(name);
+  return message->get<std::string>();
 }
 
 class RocpdReader {
@@ -60,15 +75,17 @@ class RocpdReader {
     recording_.cut_short = database_.lost_rows();
     return std::move(recording_).finish([&](auto process, auto agent) {
       const auto found = agents_.find({process / kProcessesPerRun, agent});
-      return found == agents_.end() ? Device{} : found->second;
+      if (found == agents_.end()) return Device{};
+      return found->second;
     });
   }
 
  private:
+  // Runs may reuse a pid, so a process's number has its run above its pid.
   static constexpr std::int64_t kProcessesPerRun = 1LL << 32;
   using Names = std::unordered_map<std::int64_t, std::string>;
 
-  /// In the views, runs are told apart by their `guid`.
+  /// Numbers the runs, which are identified by a `guid` in the views and by a suffix in the tables.
   std::int64_t run_of(std::string_view guid) {
     return static_cast<std::int64_t>(runs_.intern(guid));
   }
@@ -82,39 +99,45 @@ class RocpdReader {
   }
 
   void add_kernel(const ResultRow& row, std::int64_t run, StringId name) {
-    const StreamId stream{process_in(row, run), row.integer(kRest).value_or(0),
-                          lane_number(row.integer(kRest + 1), row.integer(kRest + 2))};
+    const StreamId stream{process_in(row, run), row.integer(kKernelAgent).value_or(0),
+                          lane_number(row.integer(kKernelStream), row.integer(kKernelQueue))};
     recording_.add_kernel(stream, times_of(row), name, row.integer(kStack));
   }
 
   void add_region(const ResultRow& row, std::int64_t run, std::string_view name, Domain domain) {
-    const ThreadId thread{process_in(row, run), row.integer(kRest).value_or(0)};
-    const std::string text =
-        domain == Domain::kMarker ? marker_text(name, row.text(kRest + 2)) : "";
-    add_host_record(recording_, domain, thread, times_of(row),
-                    domain == Domain::kMarker ? text : name, row.integer(kStack));
+    const ThreadId thread{process_in(row, run), row.integer(kRegionThread).value_or(0)};
+    std::string text;
+    if (domain == Domain::kMarker) {
+      text = marker_text(name, row.text(kRegionData));
+      name = text;
+    }
+    add_host_record(recording_, domain, thread, times_of(row), name, row.integer(kStack));
   }
 
   void add_transfer(const ResultRow& row, std::int64_t run, std::string_view name) {
-    const Copy copy{copy_direction(name), row.integer(kRest).value_or(0),
-                    row.integer(kRest + 1).value_or(0), row.integer(kRest + 2).value_or(-1)};
-    add_copy(recording_, {process_in(row, run), 0, lane_number(row.integer(kRest + 3), {})},
+    const Copy copy{copy_direction(name), row.integer(kCopySource).value_or(0),
+                    row.integer(kCopyDestination).value_or(0), row.integer(kCopySize).value_or(-1)};
+    add_copy(recording_, {process_in(row, run), 0, lane_number(row.integer(kCopyStream), {})},
              times_of(row), copy, row.integer(kStack));
   }
 
-  /// `key` is the column by which events name an agent.
-  void read_setting(const std::string& suffix, const char* key, auto&& run_in) {
-    database_.scan("rocpd_info_agent" + suffix,
-                   {key, "type_index", "product_name", "name", "guid", "extdata"},
-                   [&](const ResultRow& row) {
-                     agents_[{run_in(row.text(4)), row.integer(0).value_or(0)}] = {
-                         parse_number<int>(row.text(1)),
-                         std::string(row.text(row.text(2).empty() ? 3 : 2)),
-                         {compute_units_in(row.text(5))}};
-                   });
+  /// Reads the agents and the host's name. `key` is the column by which events refer to an agent,
+  /// and `run_in` gives the run of an agent's guid.
+  void read_metadata(const std::string& suffix, const char* key, auto&& run_in) {
+    enum : int { kKey, kIndex, kProduct, kAgentName, kGuid, kData };
+    database_.scan(
+        "rocpd_info_agent" + suffix, {key, "type_index", "product_name", "name", "guid", "extdata"},
+        [&](const ResultRow& row) {
+          std::string name(row.text(kProduct));
+          if (name.empty()) name = row.text(kAgentName);
+          agents_[{run_in(row.text(kGuid)), row.integer(kKey).value_or(0)}] = {
+              parse_number<int>(row.text(kIndex)), name, {compute_units_in(row.text(kData))}};
+        });
     database_.scan("rocpd_info_node" + suffix, {"hostname"},
                    [&](const ResultRow& row) { hosts_.emplace(row.text(0)); });
-    recording_.properties["host_name"] = hosts_.size() == 1 ? *hosts_.begin() : "";
+    std::string host;
+    if (hosts_.size() == 1) host = *hosts_.begin();
+    recording_.properties["host_name"] = host;
   }
 
   Names read_names(const std::string& table, const char* column) {
@@ -129,7 +152,7 @@ class RocpdReader {
 
   void read_tables(const std::string& suffix) {
     const std::int64_t run = run_of(suffix);
-    read_setting(suffix, "id", [&](auto /*guid*/) { return run; });
+    read_metadata(suffix, "id", [&](auto /*guid*/) { return run; });
     // The link from a kernel to its launch is the stack_id, and not the correlation_id.
     const std::string events =
         "LEFT JOIN " + quoted_name("rocpd_event" + suffix) + " e ON e.id = t.event_id";
@@ -152,7 +175,7 @@ class RocpdReader {
         "rocpd_region" + suffix,
         {"start!", "end!", "pid", "e.stack_id", "name_id!", "tid", "e.category_id", "e.extdata"},
         [&](const ResultRow& row) {
-          add_region(row, run, text(row, kName), domain_of(text(row, kRest + 1)));
+          add_region(row, run, text(row, kName), domain_of(text(row, kRegionCategory)));
         },
         events);
     database_.scan(
@@ -163,27 +186,27 @@ class RocpdReader {
   }
 
   void read_views() {
-    read_setting("", "absolute_index", [&](auto guid) { return run_of(guid); });
+    read_metadata("", "absolute_index", [&](auto guid) { return run_of(guid); });
     database_.scan("kernels",
                    {"start!", "end!", "pid", "stack_id", "name!",
                     "agent_abs_index|agent_absolute_index", "stream_id", "queue_id", "guid"},
                    [&](const ResultRow& row) {
-                     add_kernel(row, run_of(row.text(kRest + 3)),
+                     add_kernel(row, run_of(row.text(kKernelGuid)),
                                 recording_.intern(row.text(kName)));
                    });
     database_.scan(
         "regions",
         {"start!", "end!", "pid", "stack_id", "name!", "tid", "category!", "extdata", "guid"},
         [&](const ResultRow& row) {
-          add_region(row, run_of(row.text(kRest + 3)), row.text(kName),
-                     domain_of(row.text(kRest + 1)));
+          add_region(row, run_of(row.text(kRegionGuid)), row.text(kName),
+                     domain_of(row.text(kRegionCategory)));
         });
     database_.scan("memory_copies",
                    {"start!", "end!", "pid", "stack_id", "name!",
                     "src_agent_abs_index|src_agent_absolute_index",
                     "dst_agent_abs_index|dst_agent_absolute_index", "size", "stream_id", "guid"},
                    [&](const ResultRow& row) {
-                     add_transfer(row, run_of(row.text(kRest + 4)), row.text(kName));
+                     add_transfer(row, run_of(row.text(kCopyGuid)), row.text(kName));
                    });
   }
 

@@ -1,4 +1,5 @@
-// Finds which op each kernel of a graph belongs to, where the profiler names only the graph.
+// Finds the op that each kernel of a CUDA or HIP graph belongs to. The profiler names only the
+// graph.
 #pragma once
 
 #include "laptime/readers/xla/program.h"
@@ -12,13 +13,14 @@ struct GraphKernel {
 };
 
 struct Placement {
-  std::optional<std::uint32_t> slot;  ///< In the program's schedule; nothing where in doubt.
-  bool continues = false;             ///< An earlier kernel began this run of the op.
+  std::optional<std::uint32_t> slot;  ///< The op's position in the schedule, if it is certain.
+  bool continues = false;             ///< An earlier kernel began this call of the op.
 };
 
-/// A graph runs some stretch of the schedule. The compiler's own kernels are named after their
-/// ops, or after identical ones; a library's, and copies, are told by their places between those.
-/// Of stretches that fit equally well, it takes the first from `expected` on.
+/// Returns a placement for each kernel. A graph runs some stretch of the program's schedule. The
+/// compiler's own kernels are named after their ops, or after identical ops. Library kernels and
+/// copies are identified by their positions between those. If several stretches fit equally well,
+/// the first from the slot `expected` on is taken.
 std::vector<Placement> align(Program& program, std::span<const GraphKernel> kernels,
                              std::uint32_t expected);
 

@@ -16,7 +16,8 @@ struct DevicePlane {
   int index;
 };
 
-/// "/device:GPU:3"; but not "/device:TPU:0 SparseCore 1", whose time the TPU's own ops cover.
+/// Parses a name such as "/device:GPU:3". It rejects "/device:TPU:0 SparseCore 1", whose time the
+/// TPU's own ops cover.
 std::optional<DevicePlane> device_plane(std::string_view name) {
   name = name.substr(std::min(name.find("/device:"), name.size()));
   name = name.substr(0, name.find(" (pid"));
@@ -24,7 +25,8 @@ std::optional<DevicePlane> device_plane(std::string_view name) {
     return std::nullopt;
   }
   const auto index = parse_number<std::uint16_t>(name.substr(4));
-  return index ? std::optional(DevicePlane{name.substr(0, 3), *index}) : std::nullopt;
+  if (!index) return std::nullopt;
+  return DevicePlane{name.substr(0, 3), *index};
 }
 
 bool is_device_property(std::string_view stat) {
@@ -53,11 +55,11 @@ Track Builder::track(std::string_view plane, std::string_view line, std::int64_t
   if (const auto on = device_plane(plane)) {
     if (on->kind == "GPU" && line.starts_with("Stream")) track.kind = Track::Kind::kGpuStream;
     if (on->kind == "TPU" && line == "XLA Ops") track.kind = Track::Kind::kTpuOps;
-    if (on->kind == "TPU" && line == "XLA Modules") track.kind = Track::Kind::kTpuRuns;
+    if (on->kind == "TPU" && line == "XLA Modules") track.kind = Track::Kind::kTpuExecutions;
     track.device = device(on->kind, on->index);
   } else if (contains(plane, "/host:") && !contains(plane, "/host:metadata")) {
     track.kind = Track::Kind::kHost;
-    plane = "host";  // planes that were not merged have the same threads
+    plane = "host";  // host planes that were not merged share their threads
   }
   if (track.kind == Track::Kind::kUnused) return track;
   std::vector<Lane>& lanes = trace_.symbols->lanes;
@@ -69,24 +71,29 @@ Track Builder::track(std::string_view plane, std::string_view line, std::int64_t
 }
 
 void Builder::add(const Track& track, const Event& event) {
-  has_accelerator_ =
-      has_accelerator_ || (track.kind != Track::Kind::kHost && track.kind != Track::Kind::kUnused);
-  switch (track.kind) {
-    case Track::Kind::kUnused: return;
-    case Track::Kind::kGpuStream: return gpu_.add(track.device, track.lane, event);
-    case Track::Kind::kTpuOps: return runs_.add_tpu_op(track.device, track.lane, event);
-    case Track::Kind::kTpuRuns: return runs_.add_tpu_run(track.device, event);
-    case Track::Kind::kHost: break;
+  if (track.kind != Track::Kind::kHost && track.kind != Track::Kind::kUnused) {
+    has_accelerator_ = true;
   }
+  switch (track.kind) {
+    case Track::Kind::kUnused: break;
+    case Track::Kind::kGpuStream: gpu_.add(track.device, track.lane, event); break;
+    case Track::Kind::kTpuOps: executions_.add_tpu_op(track.device, track.lane, event); break;
+    case Track::Kind::kTpuExecutions: executions_.add_tpu_execution(track.device, event); break;
+    case Track::Kind::kHost: add_host_event(track.lane, event); break;
+  }
+}
+
+void Builder::add_host_event(LaneId thread, const Event& event) {
   if (event.has(Stat::kHloOp) && !event.has(Stat::kCorrelation) &&
       event.name == event.text(Stat::kHloOp)) {
     // Beside an accelerator, such an event is the launch of an op, or the host's own small program.
     if (has_accelerator_) return;
     const auto index = static_cast<std::uint16_t>(event.number(Stat::kOrdinal).value_or(0));
-    return runs_.add_cpu_op(device("CPU", index), event);
+    executions_.add_cpu_op(device("CPU", index), event);
+    return;
   }
-  runs_.add_host_event(track.lane, event);
-  if (!event.name.starts_with("end: ")) host_.add(track.lane, event);
+  executions_.add_host_event(thread, event);
+  if (!event.name.starts_with("end: ")) host_.add(thread, event);
 }
 
 void Builder::add_plane_stat(std::string_view plane, std::string_view name,
@@ -98,19 +105,29 @@ void Builder::add_plane_stat(std::string_view plane, std::string_view name,
     set_device_property(name, value.integer().value_or(-1),
                         trace_.devices[index_of(device(on->kind, on->index))].properties);
   } else if (name == "profile_start_time") {
-    trace_.clock_base = checked_times(0, value.integer()).value_or(Interval{}).end;
+    trace_.clock_base = checked_clock_base(value.integer());
   } else if (name == "dropped_traces") {
     dropped_ = std::max(dropped_, value.integer().value_or(0));
   } else if (name == "jax_version" || name == "jaxlib_version" || name == "cuda_runtime_version" ||
              name == "cuda_driver_version" || name == "tpu_version") {
-    trace_.properties[std::string(name)] =
-        value.is_number ? std::to_string(value.number) : value.text.substr(0, 256);
+    std::string version(value.text.substr(0, kMaxPropertyLength));
+    if (value.is_number) version = std::to_string(value.number);
+    trace_.properties[std::string(name)] = version;
   }
+}
+
+const char* Builder::framework() const {
+  const char* framework = kXlaOnCpu;
+  for (const auto& [device, id] : devices_) {
+    if (device.first == "GPU") framework = kXlaOnGpu;
+    if (device.first == "TPU") framework = kXlaOnTpu;
+  }
+  return framework;
 }
 
 std::vector<Trace> Builder::finish(Warnings warnings, bool cut_short) && {
   gpu_.finish(host_.finish(), warnings);
-  runs_.finish(has_accelerator_);
+  executions_.finish(has_accelerator_);
   host_.infer_waits();
   if (const std::size_t missing = programs_.missing(); missing > 0) {
     warnings.push_back({"missing-programs", "the profile lacks the HLO of " +
@@ -122,11 +139,8 @@ std::vector<Trace> Builder::finish(Warnings warnings, bool cut_short) && {
         {"dropped-events", "the profiler says that it dropped " + count_of(dropped_, "event")});
   }
   trace_.properties[kProfilerProperty] = "JAX";
-  std::string& framework = trace_.properties[kFrameworkProperty] = kXlaOnCpu;
-  for (const auto& [device, id] : devices_) {
-    if (device.first != "CPU") framework = device.first == "GPU" ? kXlaOnGpu : kXlaOnTpu;
-  }
-  // Older files count from the epoch already.
+  trace_.properties[kFrameworkProperty] = framework();
+  // The times in older files count from the epoch already.
   if (extent(trace_).start > trace_.clock_base / 2) trace_.clock_base = {};
   trace_.cut_short = cut_short;
   std::vector<Trace> traces;

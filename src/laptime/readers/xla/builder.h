@@ -1,15 +1,16 @@
-// Makes a Trace of XLA's planes, lines and events.
+// Makes a Trace from XLA's planes, lines and events. A plane is a host or a device, and a line is
+// one of its threads or streams. Both of JAX's file formats feed their events to this builder.
 #pragma once
 
+#include "laptime/readers/xla/executions.h"
 #include "laptime/readers/xla/gpu.h"
 #include "laptime/readers/xla/host.h"
-#include "laptime/readers/xla/runs.h"
 
 namespace laptime::xla {
 
 /// Where the events of one line go.
 struct Track {
-  enum class Kind : std::uint8_t { kUnused, kHost, kGpuStream, kTpuOps, kTpuRuns };
+  enum class Kind : std::uint8_t { kUnused, kHost, kGpuStream, kTpuOps, kTpuExecutions };
 
   Kind kind = Kind::kUnused;
   LaneId lane{};
@@ -18,10 +19,12 @@ struct Track {
 
 class Builder {
  public:
-  /// Without `load`, ops are known only by their stats.
-  explicit Builder(ModuleLoader load = {}) : programs_(std::move(load), *trace_.symbols) {}
+  /// Without `read_module`, an op is known only by its event's stats.
+  explicit Builder(ModuleReader read_module = {})
+      : programs_(std::move(read_module), *trace_.symbols) {}
 
-  /// Lines that repeat the time of others, such as name scopes and steps on a device, are unused.
+  /// Returns where a line's events go. A line that repeats the time of other lines, such as a
+  /// device's name scopes or steps, is unused.
   Track track(std::string_view plane, std::string_view line, std::int64_t id);
   void add(const Track& track, const Event& event);
   void add_plane_stat(std::string_view plane, std::string_view name, const StatValue& value);
@@ -32,11 +35,13 @@ class Builder {
 
  private:
   DeviceId device(std::string_view kind, int index);
+  void add_host_event(LaneId thread, const Event& event);
+  [[nodiscard]] const char* framework() const;
 
   Trace trace_;
   Programs programs_;
   GpuWork gpu_{trace_, programs_};
-  ProgramRuns runs_{trace_, programs_};
+  Executions executions_{trace_, programs_};
   HostEvents host_{trace_};
   std::map<std::pair<std::string, int>, DeviceId> devices_;
   std::map<std::pair<std::string, std::string>, LaneId> lanes_;

@@ -7,15 +7,17 @@
 #include "laptime/base/names.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/time.h"
+#include "laptime/model/trace/trace.h"
 
 namespace laptime::xla {
 
+/// The stats (an event's key-value pairs) that laptime uses.
 enum class Stat : std::uint8_t {
   kCorrelation,
   kHloOp,
   kHloModule,
   kProgram,
-  kRun,
+  kRunId,
   kPath,
   kFrameworkOp,
   kScopeRange,
@@ -89,7 +91,7 @@ inline constexpr std::array laptime::kNames<laptime::xla::Stat>{"correlation_id"
 
 namespace laptime::xla {
 
-/// Its first letter may be a capital.
+/// Returns the stat with this name, whose first letter may be a capital.
 std::optional<Stat> stat_named(std::string_view name);
 
 /// One stat can be a number in one file and text in another.
@@ -98,9 +100,10 @@ struct StatValue {
   std::int64_t number = 0;
   bool is_number = false;
 
-  /// An id of 64 bits is taken as signed, however it was written.
+  /// An id of 64 bits is returned as a signed number, however it was written.
   [[nodiscard]] std::optional<std::int64_t> integer() const {
-    return is_number ? number : parsed();
+    if (is_number) return number;
+    return parsed();
   }
 
  private:
@@ -110,13 +113,14 @@ struct StatValue {
 class Event {
  public:
   Interval times;
-  std::string_view name;        ///< On a TPU, an op's whole text.
-  std::string_view short_name;  ///< Empty if it has no other.
+  std::string_view name;        ///< On a TPU, this is an op's whole HLO text.
+  std::string_view short_name;  ///< Empty if the event has only one name.
 
   void clear_stats() { present_ = 0; }
   void set(Stat stat, StatValue value) {
     present_ |= std::uint64_t{1} << index_of(stat);
-    // Member by member: a copy of the whole would wait for the stores that made it.
+    // The members are copied one by one, because a wide load of the whole would stall on the narrow
+    // stores that just made it.
     StatValue& kept = values_[index_of(stat)];
     kept.text = value.text;
     kept.number = value.number;
@@ -125,14 +129,30 @@ class Event {
 
   [[nodiscard]] bool has(Stat stat) const { return (present_ >> index_of(stat) & 1U) != 0; }
   [[nodiscard]] std::string_view text(Stat stat) const {
-    return has(stat) ? values_[index_of(stat)].text : std::string_view();
+    if (!has(stat)) return {};
+    return values_[index_of(stat)].text;
   }
   [[nodiscard]] std::optional<std::int64_t> number(Stat stat) const {
-    return has(stat) ? values_[index_of(stat)].integer() : std::nullopt;
+    if (!has(stat)) return std::nullopt;
+    return values_[index_of(stat)].integer();
+  }
+
+  /// These three apply both to a GPU's work and to the host's call that launched it.
+  [[nodiscard]] bool is_memset() const {
+    return has(Stat::kMemsetDetails) || name.starts_with("Memset");
+  }
+  [[nodiscard]] bool is_copy() const {
+    return has(Stat::kCopyDetails) || name.starts_with("Memcpy");
+  }
+  [[nodiscard]] Correlation correlation() const {
+    const std::int64_t id = number(Stat::kCorrelation).value_or(-1);
+    if (id < 0) return Correlation::kNone;
+    return static_cast<Correlation>(id);
   }
 
  private:
-  std::uint64_t present_ = 0;
+  static_assert(kNames<Stat>.size() <= 64);
+  std::uint64_t present_ = 0;  // a bit for each stat
   std::array<StatValue, kNames<Stat>.size()> values_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "laptime/base/check.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -13,7 +14,7 @@
 namespace laptime::xla {
 namespace {
 
-/// The 4 of "kind:x size:4 dest:0"; negative if unknown. ROCm writes 0 for that.
+/// Returns the 4 of "kind:x size:4 dest:0", or -1 if the size is unknown. ROCm writes 0 for that.
 std::int64_t size_in(std::string_view details) {
   for (std::string_view word : split(details, ' ')) {
     if (!consume(word, "size:") && !consume(word, "num_bytes:")) continue;
@@ -23,12 +24,13 @@ std::int64_t size_in(std::string_view details) {
   return -1;
 }
 
-/// Aligns each distinct launch once.
+/// Gives the kernels of graph launches their instructions. A graph is replayed many times, so each
+/// distinct launch is aligned only once.
 class GraphPlacer {
  public:
   explicit GraphPlacer(Trace& trace) : trace_(trace), categories_(trace.symbols->strings.size()) {}
 
-  /// `launch` is in order. Gives the number of its library kernels that found no op.
+  /// `launch` must be in order of start. Returns the number of its matrix kernels that found no op.
   std::size_t place(Program& program, std::uint32_t graph, std::span<Work* const> launch) {
     std::vector<std::uint32_t> key{graph};
     for (const Work* work : launch) key.push_back(static_cast<std::uint32_t>(work->name));
@@ -36,6 +38,7 @@ class GraphPlacer {
     Placed& placed = known->second;
     if (is_new) placed = align_launch(program, launch);
     if (placed.next) expected_[&program] = *placed.next;
+    CHECK(placed.works.size() == launch.size());
     for (std::size_t i = 0; i < launch.size(); ++i) {
       launch[i]->instruction = placed.works[i].instruction;
       launch[i]->collective = placed.works[i].collective;
@@ -47,7 +50,7 @@ class GraphPlacer {
  private:
   struct Placed {
     std::vector<Work> works;
-    std::optional<std::uint32_t> next;  // the slot after the last
+    std::optional<std::uint32_t> next;  // the slot after the last that got a kernel
     std::size_t unexplained = 0;
   };
 
@@ -65,61 +68,65 @@ class GraphPlacer {
       kernels.push_back({trace_.text(work->name), work->kind, category_of(*work)});
     }
     Placed placed;
-    bool counted = false;
-    for (const auto& [slot, continues] : align(program, kernels, expected_[&program])) {
+    bool counted = false;  // whether a kernel stands for the current call already
+    for (const Placement& placement : align(program, kernels, expected_[&program])) {
       const GraphKernel& kernel = kernels[placed.works.size()];
       Work& work = placed.works.emplace_back();
-      if (!slot && is_matrix(kernel.category)) ++placed.unexplained;
-      if (!slot) continue;
-      const Slot& op = program.schedule()[*slot];
-      const Meaning meaning = program.meaning(op.op->name).value_or(Meaning{});
+      if (!placement.slot) {
+        if (is_matrix(kernel.category)) ++placed.unexplained;
+        continue;
+      }
+      const std::uint32_t position = *placement.slot;
+      const Slot& slot = program.schedule()[position];
+      const OpMeaning meaning = program.meaning(slot.op->name).value_or(OpMeaning{});
       work.instruction = meaning.instruction;
       work.collective = meaning.collective;
-      placed.next = static_cast<std::uint32_t>((*slot + 1) % program.schedule().size());
-      // The first kernel that computes stands for the call.
-      counted = counted && (continues || kernel.kind == WorkKind::kMemset);
-      work.continues =
-          op.category != Category::kOther && (counted || kernel.kind == WorkKind::kMemset);
-      counted = counted || (kernel.kind == WorkKind::kKernel && kernel.category != Category::kCopy);
+      placed.next = static_cast<std::uint32_t>((position + 1) % program.schedule().size());
+      // The first kernel that computes stands for the call, and all its other work continues it.
+      const bool is_memset = kernel.kind == WorkKind::kMemset;
+      if (!placement.continues && !is_memset) counted = false;
+      work.continues = slot.category != Category::kOther && (counted || is_memset);
+      if (kernel.kind == WorkKind::kKernel && kernel.category != Category::kCopy) counted = true;
     }
     return placed;
   }
 
   Trace& trace_;
   KernelTable table_;
-  std::vector<std::optional<Category>> categories_;  // by name
-  std::map<std::vector<std::uint32_t>, Placed> placed_;
-  std::map<const Program*, std::uint32_t> expected_;
+  std::vector<std::optional<Category>> categories_;      // by name
+  std::map<std::vector<std::uint32_t>, Placed> placed_;  // by the graph, then its kernels' names
+  std::map<const Program*, std::uint32_t>
+      expected_;  // the slot at which its next graph should begin
 };
 
 }  // namespace
 
-/// Only CUDA marks each run of an op. Elsewhere, a run ends where its first kernel comes again.
-bool GpuWork::continues_run(const Work& work, const Event& event) {
-  // A call is counted on one line, and these may go on several.
-  if (trace_.instruction(work.instruction).operation.category == Category::kOther) return false;
-  if (index_of(work.lane) >= runs_.size()) runs_.resize(index_of(work.lane) + 1);
-  Run& run = runs_[index_of(work.lane)];
-  const Run own{work.instruction, event.number(Stat::kScopeRange), work.name};
-  const bool convolves =
-      trace_.instruction(work.instruction).operation.category == Category::kConvolution;
-  const bool same = own.instruction == run.instruction && own.range == run.range &&
-                    (own.range || convolves || own.first_kernel != run.first_kernel);
-  if (!same) run = own;
+/// Returns whether `work` belongs to the same call of an op as the work before it on its stream.
+/// Only CUDA gives each call an id. Elsewhere, a call ends where its first kernel comes again.
+bool GpuWork::continues_call(const Work& work, const Event& event) {
+  const Category category = trace_.instruction(work.instruction).operation.category;
+  // A call is counted on one line of the ledger, but the kernels of such an op may go on several.
+  if (category == Category::kOther) return false;
+  if (index_of(work.lane) >= last_calls_.size()) last_calls_.resize(index_of(work.lane) + 1);
+  OpCall& last = last_calls_[index_of(work.lane)];
+  const OpCall own{work.instruction, event.number(Stat::kScopeRange), work.name};
+  const bool same =
+      own.instruction == last.instruction && own.range == last.range &&
+      (own.range || category == Category::kConvolution || own.first_kernel != last.first_kernel);
+  if (!same) last = own;
   return same;
 }
 
 void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
   Work work{{event.times, {}, stream}};
   work.device = device;
-  work.correlation = static_cast<Correlation>(
-      std::max<std::int64_t>(event.number(Stat::kCorrelation).value_or(-1), -1));
+  work.correlation = event.correlation();
   std::string name;
-  if (event.has(Stat::kMemsetDetails) || event.name.starts_with("Memset")) {
+  if (event.is_memset()) {
     work.kind = WorkKind::kMemset;
     work.bytes = size_in(event.text(Stat::kMemsetDetails));
     name = "Memset";
-  } else if (event.has(Stat::kCopyDetails) || event.name.starts_with("Memcpy")) {
+  } else if (event.is_copy()) {
     work.kind = WorkKind::kCopy;
     work.bytes = size_in(event.text(Stat::kCopyDetails));
     work.direction = copy_direction(event.name);
@@ -128,41 +135,43 @@ void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
   }
   work.name = trace_.symbols->strings.intern(name.empty() ? event.name : name);
   if (event.has(Stat::kHloOp)) {
-    const Programs::Found& found = programs_.find(event, event.text(Stat::kHloOp), false);
+    const Programs::FoundOp& found = programs_.find(event, event.text(Stat::kHloOp), false);
     if (found.graph_of != nullptr) {
-      members_.push_back({static_cast<std::uint32_t>(trace_.work.size()), found.id});
+      graph_members_.push_back({static_cast<std::uint32_t>(trace_.work.size()), found.id});
       graphs_.try_emplace(found.id, found.graph_of);
     } else if (!found.control_flow) {
       work.instruction = found.instruction;
       work.collective = found.collective;
       const bool copies =
           work.kind == WorkKind::kCopy || event.name.starts_with("__amd_rocclr_copy");
-      work.continues = !copies && continues_run(work, event);
+      work.continues = !copies && continues_call(work, event);
     }
   }
   trace_.work.push_back(work);
 }
 
 void GpuWork::place_graphs(Warnings& warnings) {
-  const auto launch_of = [&](Member member) {
+  // The search keeps a layer of states for each kernel, so a longer launch is aligned in pieces.
+  constexpr std::size_t kMaxLaunchKernels = 1 << 16;
+  const auto launch_of = [&](GraphMember member) {
     const Work& work = trace_.work[member.row];
     return std::tuple(work.device, work.correlation, member.graph);
   };
-  const auto order = [&](Member m) {
+  const auto order = [&](GraphMember m) {
     return std::tuple(launch_of(m), trace_.work[m.row].start, m.row);
   };
-  put_in_order(members_, order);
+  put_in_order(graph_members_, order);
   GraphPlacer placer(trace_);
   std::size_t unexplained = 0;
   std::vector<Work*> launch;
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    constexpr std::size_t kLongestLaunch = 1 << 16;
-    launch.push_back(&trace_.work[members_[i].row]);
-    if (i + 1 < members_.size() && launch_of(members_[i + 1]) == launch_of(members_[i]) &&
-        launch.size() < kLongestLaunch) {
+  for (std::size_t i = 0; i < graph_members_.size(); ++i) {
+    launch.push_back(&trace_.work[graph_members_[i].row]);
+    if (i + 1 < graph_members_.size() &&
+        launch_of(graph_members_[i + 1]) == launch_of(graph_members_[i]) &&
+        launch.size() < kMaxLaunchKernels) {
       continue;
     }
-    unexplained += placer.place(*graphs_[members_[i].graph], members_[i].graph, launch);
+    unexplained += placer.place(*graphs_[graph_members_[i].graph], graph_members_[i].graph, launch);
     launch.clear();
   }
   if (unexplained == 0) return;

@@ -1,4 +1,5 @@
-// The kernels, copies and memsets on a GPU's streams.
+// Adds the kernels, copies and memsets on a GPU's streams to a Trace, each with its HLO
+// instruction.
 #pragma once
 
 #include "laptime/readers/xla/programs.h"
@@ -12,31 +13,32 @@ class GpuWork {
   /// Each stream's events must come in order.
   void add(DeviceId device, LaneId stream, const Event& event);
 
-  /// Gives the kernels of graphs their instructions, and names the work done while `compiling`.
+  /// Gives the kernels of graphs their instructions, and marks the work that was launched while
+  /// `compiling` as autotuning.
   void finish(std::span<const Interval> compiling, Warnings& warnings);
 
  private:
-  /// The last run of an op on one stream.
-  struct Run {
+  /// One call of an op, which may launch several kernels.
+  struct OpCall {
     InstructionId instruction{};
-    std::optional<std::int64_t> range;
+    std::optional<std::int64_t> range;  // the id that CUDA gives to the call
     StringId first_kernel{};
   };
 
-  /// A work that is part of a graph.
-  struct Member {
+  /// A row of `Trace::work` that is part of a graph.
+  struct GraphMember {
     std::uint32_t row;
     std::uint32_t graph;
   };
 
-  bool continues_run(const Work& work, const Event& event);
+  bool continues_call(const Work& work, const Event& event);
   void place_graphs(Warnings& warnings);
   void mark_autotuning(std::span<const Interval> compiling);
 
   Trace& trace_;
   Programs& programs_;
-  std::vector<Run> runs_;  // by lane
-  std::vector<Member> members_;
+  std::vector<OpCall> last_calls_;  // by lane
+  std::vector<GraphMember> graph_members_;
   std::unordered_map<std::uint32_t, Program*> graphs_;
 };
 

@@ -1,5 +1,6 @@
 #include "laptime/readers/xla/host.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/common/names.h"
@@ -7,17 +8,26 @@
 namespace laptime::xla {
 namespace {
 
-constexpr std::int64_t kMostSeats = 1 << 20;
-// A shorter upload is all overhead, with no data to speak of.
-constexpr Nanos kShortestStaging = 500us;
-constexpr Nanos kShortestWait = 200us;
-constexpr Nanos kLongestWaking = 1ms;
+// A shorter upload is all overhead, and moves too little data to count as staging.
+constexpr Nanos kMinStagingTime = 500us;
+// A shorter gap between a thread's calls is the ordinary work of Python, and not a wait.
+constexpr Nanos kMinWaitTime = 200us;
+// A blocked thread resumes within this time of the devices' finishing, or after a long wait, within
+// one part in kWakeDelayDivisor of that wait.
+constexpr Nanos kMaxWakeDelay = 1ms;
+constexpr int kWakeDelayDivisor = 100;
 
-/// "GPU_3_bfc" is device 3. The host's allocators are of none.
+/// Returns whether a thread that resumed `delay` after the devices finished was waiting for them.
+bool resumed_promptly(Nanos delay, Nanos gap) {
+  const bool mostly_waited = delay < gap / 2;
+  return mostly_waited && delay < std::max(kMaxWakeDelay, gap / kWakeDelayDivisor);
+}
+
+/// Returns 3 for the allocator "GPU_3_bfc", and nothing for the host's allocators.
 std::optional<int> device_of_allocation(const Event& event) {
   if (const auto index = event.number(Stat::kIndexOnHost)) {
-    return index >= 0 && index < kMostSeats ? std::optional(static_cast<int>(*index))
-                                            : std::nullopt;
+    if (*index < 0 || *index >= kMaxDevices) return std::nullopt;
+    return static_cast<int>(*index);
   }
   std::string_view name = event.text(Stat::kAllocator);
   if (!consume(name, "GPU_") && !consume(name, "gpu_async_")) return std::nullopt;
@@ -34,25 +44,26 @@ const HostEvents::Name& HostEvents::name_of(std::string_view text) {
       Name{name.kind, trace_.symbols->strings.intern(name.text), call_kind(name.text)});
 }
 
-/// CUDA's launches are named after what they launch.
 void HostEvents::add_launch(Span span, const Name& name, const Event& event) {
   CallKind kind = name.call;
+  // On CUDA, a launch is named after the work that it launches, and not after the runtime's call.
   if (name.kind != HostKind::kRuntime) {
-    kind = CallKind::kLaunch;
-    if (event.has(Stat::kMemsetDetails) || event.name.starts_with("Memset")) {
+    if (event.is_copy()) {
+      kind = CallKind::kCopy;
+    } else if (event.is_memset()) {
       kind = CallKind::kOther;
+    } else {
+      kind = CallKind::kLaunch;
+      span.name = launch_name_;
     }
-    if (event.has(Stat::kCopyDetails) || event.name.starts_with("Memcpy")) kind = CallKind::kCopy;
-    if (kind == CallKind::kLaunch) span.name = launch_name_;
   }
-  const std::int64_t id = std::max<std::int64_t>(event.number(Stat::kCorrelation).value_or(-1), -1);
-  trace_.calls.push_back({span, static_cast<Correlation>(id), kind});
+  trace_.calls.push_back({span, event.correlation(), kind});
 }
 
 void HostEvents::add_allocation(LaneId thread, const Event& event) {
-  constexpr std::int64_t kMostBytes = 1LL << 56;
+  constexpr std::int64_t kMaxBytes = 1LL << 56;  // keeps sums of sizes from overflowing
   const auto amount = [&](Stat stat) {
-    return std::clamp<std::int64_t>(event.number(stat).value_or(0), 0, kMostBytes);
+    return std::clamp<std::int64_t>(event.number(stat).value_or(0), 0, kMaxBytes);
   };
   const std::optional<int> device = device_of_allocation(event);
   if (!device || !event.has(Stat::kAllocated)) return;
@@ -68,32 +79,23 @@ void HostEvents::add_allocation(LaneId thread, const Event& event) {
        static_cast<std::uint32_t>(trace_.allocations.size())});
 }
 
-void HostEvents::note_devices(const Event& event) {
-  const auto count = [&](Stat stat) {
-    return std::clamp<std::int64_t>(event.number(stat).value_or(0), 0, kMostSeats);
-  };
-  if (const std::int64_t all = count(Stat::kReplicas) * count(Stat::kPartitions);
-      all > all_devices_) {
-    all_devices_ = all;
-    partitions_ = count(Stat::kPartitions);
-    own_devices_ = count(Stat::kLocalDevices);
-  }
-  if (event.has(Stat::kPartition)) seats_.emplace(count(Stat::kReplica), count(Stat::kPartition));
+void HostEvents::add_step(LaneId thread, const Event& event) {
+  std::string name(event.name);
+  if (const auto step = event.number(Stat::kStep)) name += "#" + std::to_string(*step);
+  const Span span{event.times, trace_.symbols->strings.intern(name), thread};
+  trace_.annotations.push_back({span, {}, 0, AnnotationRole::kStep});
+  python_threads_.insert(thread);
 }
 
 void HostEvents::add(LaneId thread, const Event& event) {
-  if (event.has(Stat::kAllocated)) return add_allocation(thread, event);
-  if (event.has(Stat::kPartitions) || event.has(Stat::kPartition)) note_devices(event);
+  if (event.has(Stat::kAllocated)) {
+    add_allocation(thread, event);
+    return;
+  }
+  if (event.has(Stat::kPartitions) || event.has(Stat::kPartition)) rank_.add(event);
   if (event.times.empty() && !event.has(Stat::kCorrelation)) return;
   if (event.has(Stat::kStep) || (event.number(Stat::kRoot) == 1 && !event.has(Stat::kInternal))) {
-    const std::optional<std::int64_t> step = event.number(Stat::kStep);
-    const std::string name = std::string(event.name) + "#" + (step ? std::to_string(*step) : "");
-    trace_.annotations.push_back(
-        {{event.times, trace_.symbols->strings.intern(step ? name : event.name), thread},
-         {},
-         0,
-         AnnotationRole::kStep});
-    python_threads_.insert(thread);
+    add_step(thread, event);
     return;
   }
   const Name& name = name_of(event.name);
@@ -106,23 +108,27 @@ void HostEvents::add(LaneId thread, const Event& event) {
     trace_.frames.push_back(span);
     python_threads_.insert(thread);
   } else {
-    const bool is_own = name.kind == HostKind::kUser && event.has(Stat::kInternal);
-    unsettled_.push_back({span, is_own ? HostKind::kInternal : name.kind});
+    HostKind kind = name.kind;
+    if (kind == HostKind::kUser && event.has(Stat::kInternal)) kind = HostKind::kInternal;
+    pending_.push_back({span, kind});
     if (name.kind == HostKind::kDispatch) python_threads_.insert(thread);
   }
 }
 
-/// `nest` is one event of JAX's or XLA's own, and then all that is inside it.
-void HostEvents::settle(std::span<const Unsettled> nest, std::vector<Interval>& compiling) {
-  const Unsettled& outer = nest[0];
+/// Turns one of JAX's or XLA's own events into calls and frames. `nest` is that event, followed by
+/// all the events inside it.
+void HostEvents::classify_nest(std::span<const PendingEvent> nest,
+                               std::vector<Interval>& compiling) {
+  CHECK(!nest.empty());
+  const PendingEvent& outer = nest[0];
   const bool from_python = python_threads_.contains(outer.lane);
   bool compiles = false;
   Nanos waited_until = kEarliestTime;
-  for (const Unsettled& event : nest) {
-    compiles = compiles || event.kind == HostKind::kTracing || event.kind == HostKind::kCompiling;
+  for (const PendingEvent& event : nest) {
+    if (event.kind == HostKind::kTracing || event.kind == HostKind::kCompiling) compiles = true;
     if (event.kind == HostKind::kCompiling) compiling.push_back(event);
     if (event.kind == HostKind::kCapturing) captures_[event.lane].add(event);
-    if (event.kind == HostKind::kUploading && event.length() >= kShortestStaging) {
+    if (event.kind == HostKind::kUploading && event.length() >= kMinStagingTime) {
       trace_.calls.push_back({event, Correlation::kNone, CallKind::kStaging});
     }
     if (event.kind == HostKind::kWaiting && event.start >= waited_until && from_python) {
@@ -133,89 +139,73 @@ void HostEvents::settle(std::span<const Unsettled> nest, std::vector<Interval>& 
   if (compiles) {
     trace_.calls.push_back({outer, Correlation::kNone, CallKind::kCompile});
   } else if (from_python && outer.kind != HostKind::kWaiting && !trace_.frames.empty()) {
-    trace_.frames.push_back(outer);  // a stall inside it then has its name
+    trace_.frames.push_back(outer);  // so that a stall inside it is reported under its name
   }
 }
 
-/// A host's rank is known if its devices are one block of a program that spans several hosts.
-void HostEvents::number_rank() {
-  if (own_devices_ == 0 || all_devices_ <= own_devices_ || all_devices_ > kMostSeats) return;
-  trace_.properties["world_size"] = std::to_string(all_devices_ / own_devices_);
-  std::set<std::int64_t> blocks;
-  for (const auto& [replica, partition] : seats_) {
-    blocks.insert((replica * partitions_ + partition) / own_devices_);
-  }
-  // Programs on one device call it the first.
-  if (blocks.size() == 2) blocks.erase(0);
-  const auto in_block = [&](auto seat) {
-    return (seat.first * partitions_ + seat.second) / own_devices_ == *blocks.begin();
-  };
-  if (blocks.size() == 1 && *blocks.begin() < kMostSeats &&
-      std::ranges::count_if(seats_, in_block) == own_devices_) {
-    trace_.rank = static_cast<int>(*blocks.begin());
+/// A launch that is recorded into a graph runs nothing, so its kernel must not count as missing.
+void HostEvents::unmark_captured_launches() {
+  for (Call& call : trace_.calls) {
+    if (call.kind != CallKind::kLaunch) continue;
+    const auto found = captures_.find(call.lane);
+    if (found != captures_.end() && found->second.overlap(call) > 0ns) call.kind = CallKind::kOther;
   }
 }
 
-/// Calls come by thread, in order. The silence after a thread's last has no end.
-void HostEvents::note_silences(const Span& call) {
-  if (!silences_.empty() && silences_.back().lane == call.lane) {
-    silences_.back().end = call.start;
-    if (silences_.back().length() < kShortestWait) silences_.pop_back();
+/// Ends the gap before `call`, and begins the one after it. Calls must come by thread, in order of
+/// start. The gap after a thread's last call has no end.
+void HostEvents::note_gaps(const Span& call) {
+  if (!gaps_.empty() && gaps_.back().lane == call.lane) {
+    gaps_.back().end = call.start;
+    if (gaps_.back().length() < kMinWaitTime) gaps_.pop_back();
   }
-  silences_.push_back({{call.end, kLatestTime}, {}, call.lane});
+  gaps_.push_back({{call.end, kLatestTime}, {}, call.lane});
 }
 
 std::vector<Interval> HostEvents::finish() {
   const auto order = [](const Span& span) { return std::tuple(span.lane, span.start, -span.end); };
-  put_in_order(unsettled_, order);
+  put_in_order(pending_, order);
   std::vector<Interval> compiling;
-  for (auto outer = unsettled_.begin(); outer != unsettled_.end();) {
+  for (auto outer = pending_.begin(); outer != pending_.end();) {
     if (outer->kind == HostKind::kUser) {
       if (python_threads_.contains(outer->lane)) trace_.annotations.push_back({*outer});
       ++outer;
       continue;
     }
-    const auto end = std::find_if(outer + 1, unsettled_.end(), [&](const Span& span) {
+    const auto end = std::find_if(outer + 1, pending_.end(), [&](const Span& span) {
       return span.lane != outer->lane || span.start >= outer->end;
     });
-    settle({outer, end}, compiling);
-    if (python_threads_.contains(outer->lane)) note_silences(*outer);
+    classify_nest({outer, end}, compiling);
+    if (python_threads_.contains(outer->lane)) note_gaps(*outer);
     outer = end;
   }
-  unsettled_ = std::vector<Unsettled>();
-  // A launch that is recorded into a graph runs nothing, and so has lost nothing.
-  for (Call& call : trace_.calls) {
-    const auto found = call.kind == CallKind::kLaunch ? captures_.find(call.lane) : captures_.end();
-    if (found != captures_.end() && found->second.overlap(call) > 0ns) call.kind = CallKind::kOther;
-  }
-  number_rank();
+  pending_ = std::vector<PendingEvent>();  // frees its memory
+  unmark_captured_launches();
+  rank_.finish(trace_);
   std::ranges::sort(compiling, {}, &Interval::start);
   return compiling;
 }
 
 void HostEvents::infer_waits() {
-  if (!trace_.frames.empty() || silences_.empty()) return;
+  if (!trace_.frames.empty() || gaps_.empty()) return;
   std::vector<Interval> work(trace_.work.begin(), trace_.work.end());
   put_in_order(work, &Interval::start);
+  // Each end becomes the time at which all the work that had begun by then was done.
   for (std::size_t i = 1; i < work.size(); ++i) {
     work[i].end = std::max(work[i].end, work[i - 1].end);
   }
   const StringId name = trace_.symbols->strings.intern("block_until_ready (inferred)");
-  for (const Span& silence : silences_) {
-    const auto later = std::ranges::lower_bound(work, silence.end, {}, &Interval::start);
+  for (const Span& gap : gaps_) {
+    const auto later = std::ranges::lower_bound(work, gap.end, {}, &Interval::start);
     if (later == work.begin()) continue;
-    const Nanos drained = later[-1].end;
-    const Nanos waking = silence.end - drained;
-    const bool wakes_then =
-        waking < silence.length() / 2 && waking < std::max(kLongestWaking, silence.length() / 100);
-    if (waking > 0ns && drained > silence.start && (wakes_then || silence.end == kLatestTime)) {
-      trace_.calls.push_back(
-          {{{silence.start, silence.end == kLatestTime ? drained : drained + 1ns},
-            name,
-            silence.lane},
-           Correlation::kNone,
-           CallKind::kSync});
+    const Nanos drained = std::prev(later)->end;
+    if (drained <= gap.start || drained >= gap.end) continue;
+    Interval wait{gap.start, drained};
+    if (gap.end != kLatestTime) {
+      if (!resumed_promptly(gap.end - drained, gap.length())) continue;
+      wait.end += 1ns;  // the wait returns after the work ends
     }
+    trace_.calls.push_back({{wait, name, gap.lane}, Correlation::kNone, CallKind::kSync});
   }
 }
 

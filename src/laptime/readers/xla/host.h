@@ -1,4 +1,5 @@
-// The host's threads: steps, annotations, Python frames, launches, compilation and memory.
+// Adds the events of the host's threads to a Trace: steps, annotations, Python frames, launches,
+// compilation and allocations.
 #pragma once
 
 #include <set>
@@ -6,6 +7,7 @@
 #include "laptime/base/windows.h"
 #include "laptime/model/trace/trace.h"
 #include "laptime/readers/xla/event.h"
+#include "laptime/readers/xla/rank.h"
 #include "laptime/readers/xla/vocabulary.h"
 
 namespace laptime::xla {
@@ -16,11 +18,13 @@ class HostEvents {
 
   void add(LaneId thread, const Event& event);
 
-  /// Gives the times at which the compiler's back end ran, in order of start.
+  /// Classifies the events that depend on their surroundings. Returns the intervals in which the
+  /// compiler's backend ran, in order of start.
   std::vector<Interval> finish();
 
-  /// Without the Python tracer, blocking leaves no event. Its sign is a thread that is silent until
-  /// just after the devices run dry. This comes last, when all work has its times.
+  /// Adds the waits for a device that have no event, as is so without the Python tracer. The sign
+  /// of one is a thread that has no events until just after the devices finish their work. Call
+  /// this last, when all work has its times.
   void infer_waits();
 
  private:
@@ -29,31 +33,28 @@ class HostEvents {
     StringId text;
     CallKind call;
   };
-  /// What it is depends on what encloses it.
-  struct Unsettled : Span {
+  /// An event whose meaning depends on the events that enclose it.
+  struct PendingEvent : Span {
     HostKind kind;
   };
 
   const Name& name_of(std::string_view text);
   void add_launch(Span span, const Name& name, const Event& event);
   void add_allocation(LaneId thread, const Event& event);
-  void note_devices(const Event& event);
-  void settle(std::span<const Unsettled> nest, std::vector<Interval>& compiling);
-  void note_silences(const Span& call);
-  void number_rank();
+  void add_step(LaneId thread, const Event& event);
+  void classify_nest(std::span<const PendingEvent> nest, std::vector<Interval>& compiling);
+  void note_gaps(const Span& call);
+  void unmark_captured_launches();
 
   Trace& trace_;
   StringId launch_name_ = trace_.symbols->strings.intern("cuLaunchKernel");
   StringPool seen_;
-  std::vector<Name> names_{{HostKind::kInternal, {}, CallKind::kOther}};
-  std::vector<Unsettled> unsettled_;
-  std::vector<Span> silences_;  // between the calls that Python makes into JAX
-  std::map<LaneId, Windows> captures_;
+  std::vector<Name> names_{{HostKind::kInternal, {}, CallKind::kOther}};  // by the id in seen_
+  std::vector<PendingEvent> pending_;
+  std::vector<Span> gaps_;              // between the calls that Python makes into JAX
+  std::map<LaneId, Windows> captures_;  // when each thread recorded launches into a graph
   std::set<LaneId> python_threads_;
-  std::int64_t all_devices_ = 0;
-  std::int64_t own_devices_ = 0;
-  std::int64_t partitions_ = 1;
-  std::set<std::pair<std::int64_t, std::int64_t>> seats_;  // replica and partition
+  RankFinder rank_;
 };
 
 }  // namespace laptime::xla

@@ -7,45 +7,67 @@
 namespace laptime::xla {
 namespace {
 
-constexpr int kDeepestCall = 64;
+// Real programs stay far below both limits. The first protects the stack. The second bounds the
+// jumps between branches, whose number is the square of theirs.
+constexpr int kMaxCallDepth = 64;
+constexpr std::size_t kMaxBranches = 64;
 
-CollectiveId add_collective(const hlo::Description& description, Symbols& symbols) {
-  const auto [computation, op] = description.main;
-  const std::string& name = description.operation.operation;
-  Collective collective{symbols.strings.intern(name)};
-  collective.group_size = op->groups.size;
-  // Groups list devices, which are not ranks, so only a group of them all is known for sure.
-  if (op->groups.count == 1) collective.group = symbols.strings.intern("all devices");
-  const hlo::Array* first = computation->input(*op, 0);
-  std::optional<double> bytes = 0;
-  for (std::size_t i = 0; bytes && i < op->operands.size(); ++i) {
-    const hlo::Array* input = computation->input(*op, i);
-    bytes =
-        input != nullptr && input->bytes() ? std::optional(*bytes + *input->bytes()) : std::nullopt;
+/// Returns the bytes of all of an op's operands, or nothing if one of their sizes is unknown.
+std::optional<double> operand_bytes(hlo::LocatedOp at) {
+  double total = 0;
+  for (std::size_t i = 0; i < at.op->operands.size(); ++i) {
+    const hlo::Array* input = at.computation->input(*at.op, i);
+    if (input == nullptr) return std::nullopt;
+    const std::optional<double> bytes = input->bytes();
+    if (!bytes) return std::nullopt;
+    total += *bytes;
   }
-  const auto size = static_cast<double>(op->groups.size);
-  const bool sized = !op->opcode.starts_with("ragged") && !op->opcode.ends_with("-done");
-  if (first != nullptr && bytes && sized && *bytes * std::max(size, 1.0) < 0x1p53) {
-    const double in = *bytes / *dtype_size(first->dtype);
-    double out = in;
-    if (name == "all_gather") out = size > 0 ? in * size : -1;
-    if (name == "reduce_scatter") out = size > 0 ? in / size : -1;
-    collective.dtype = symbols.strings.intern(first->dtype);
-    collective.elements_in = static_cast<std::int64_t>(in);
+  return total;
+}
+
+/// Sets a collective's type and its counts of elements, where they are known.
+void set_collective_size(const hlo::Description& description, Collective& collective,
+                         Symbols& symbols) {
+  constexpr double kMaxExactBytes = 0x1p53;  // a double holds every integer below this
+  const hlo::Op& op = *description.main.op;
+  if (op.opcode.starts_with("ragged") || op.opcode.ends_with("-done")) return;
+  const hlo::Array* first = description.main.computation->input(op, 0);
+  const std::optional<double> bytes = operand_bytes(description.main);
+  const auto group_size = static_cast<double>(op.groups.size);
+  if (first == nullptr || !bytes || *bytes * std::max(group_size, 1.0) >= kMaxExactBytes) return;
+  // The operand's bytes are known, and so is the size of its type.
+  const double in = *bytes / dtype_size(first->dtype).value();
+  collective.dtype = symbols.strings.intern(first->dtype);
+  collective.elements_in = static_cast<std::int64_t>(in);
+  const std::string& name = description.operation.operation;
+  if (name != "all_gather" && name != "reduce_scatter") {
+    collective.elements_out = collective.elements_in;
+  } else if (group_size > 0) {
+    const double out = name == "all_gather" ? in * group_size : in / group_size;
     collective.elements_out = static_cast<std::int64_t>(out);
   }
+}
+
+CollectiveId add_collective(const hlo::Description& description, Symbols& symbols) {
+  const hlo::ReplicaGroups& groups = description.main.op->groups;
+  Collective collective{symbols.strings.intern(description.operation.operation)};
+  collective.group_size = groups.size;
+  // Groups list devices, which are not ranks, so only a group of all the devices is certain.
+  if (groups.count == 1) collective.group = symbols.strings.intern("all devices");
+  set_collective_size(description, collective, symbols);
   return symbols.collectives.intern({&collective, 1});
 }
 
-/// The start of a copy gives its destination, then its source; and its end takes both.
-Direction direction_of(hlo::Located copy) {
+/// The results of a copy-start are its destination and then its source. A copy-done takes both.
+Direction direction_of(hlo::LocatedOp copy) {
   const hlo::Op* start = copy.op;
   if (start->opcode == "copy-done" && !start->operands.empty()) {
     start = &copy.computation->ops[start->operands[0]];
   }
   if (start->results.size() < 2) return Direction::kUnknown;
   if (start->results[0].on_host) return Direction::kToHost;
-  return start->results[1].on_host ? Direction::kToDevice : Direction::kOnDevice;
+  if (start->results[1].on_host) return Direction::kToDevice;
+  return Direction::kOnDevice;
 }
 
 bool launches_nothing(const hlo::Op& op) {
@@ -56,6 +78,16 @@ bool launches_nothing(const hlo::Op& op) {
          op.target == "NopReturnToken";
 }
 
+/// Returns the op whose path and source describe the work best. A fusion's own path is its root's,
+/// and the root may be just a cast after the product that matters.
+const hlo::Op& op_with_best_path(const hlo::Description& description, const hlo::Op& op) {
+  const hlo::Op& main = *description.main.op;
+  if (!contains(main.path, "/")) return op;
+  if (is_matrix(description.operation.category) || !contains(op.path, "/")) return main;
+  return op;
+}
+
+/// Returns the name that XLA gives to the kernel that it generates for an op.
 std::string kernel_name(std::string name) {
   std::ranges::replace_if(
       name, [](char c) { return c == '.' || c == '-'; }, '_');
@@ -64,17 +96,14 @@ std::string kernel_name(std::string name) {
 
 }  // namespace
 
-Meaning add_op(const hlo::Description& description, const hlo::Op& op, Phase outside_gradients,
-               Symbols& symbols) {
-  // A fusion's own path is its root's, which may be a cast after the product that it is about.
-  const hlo::Op& main = *description.main.op;
-  const bool main_tells = is_matrix(description.operation.category) || !contains(op.path, "/");
-  const hlo::Op& telling = main_tells && contains(main.path, "/") ? main : op;
-  hlo::Path path = hlo::read_path(telling.path);
-  Meaning meaning{static_cast<InstructionId>(symbols.instructions.size())};
-  symbols.instructions.push_back({description.operation,
-                                  path.phase == Phase::kUnknown ? outside_gradients : path.phase,
-                                  std::move(path.scope), telling.source});
+OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase outside_gradients,
+                 Symbols& symbols) {
+  const hlo::Op& origin = op_with_best_path(description, op);
+  hlo::Path path = hlo::read_path(origin.path);
+  if (path.phase == Phase::kUnknown) path.phase = outside_gradients;
+  OpMeaning meaning{static_cast<InstructionId>(symbols.instructions.size())};
+  symbols.instructions.push_back(
+      {description.operation, path.phase, std::move(path.scope), origin.source});
   meaning.control_flow = op.is_control_flow();
   meaning.is_copy = description.operation.category == Category::kCopy;
   if (meaning.is_copy) meaning.direction = direction_of(description.main);
@@ -92,7 +121,8 @@ Program::Program(hlo::Module module, Symbols& symbols)
   for (const hlo::Computation& computation : module_.computations) index(computation, trains);
 }
 
-/// In a program that trains, what is outside the gradients but uses them is the optimiser.
+/// Enters a computation's ops in `ops_`. In a program that trains, an op that is outside the
+/// gradients but uses them belongs to the optimiser.
 void Program::index(const hlo::Computation& computation, bool trains) {
   std::vector<bool> uses_gradients;
   for (const hlo::Op& op : computation.ops) {
@@ -109,25 +139,25 @@ void Program::index(const hlo::Computation& computation, bool trains) {
       if (source->is_any({"bitcast", "get-tuple-element"}) && !source->operands.empty()) {
         source = &computation.ops[source->operands[0]];
       }
-      std::optional<hlo::Located>& user = ops_[source->name].user;
+      std::optional<hlo::LocatedOp>& user = ops_[source->name].user;
       if (!user && !launches_nothing(op)) user = {&computation, &op};
     }
   }
 }
 
-std::optional<Meaning> Program::meaning(std::string_view name) {
+std::optional<OpMeaning> Program::meaning(std::string_view name) {
   const auto found = ops_.find(name);
   if (found == ops_.end()) return std::nullopt;
   Entry& entry = found->second;
   if (!entry.meaning) {
     hlo::Description description = hlo::describe(module_, entry.at);
-    if (entry.user) hlo::undo_split(module_, *entry.user, description);
+    if (entry.user) hlo::undo_split_k(module_, *entry.user, description);
     entry.meaning = add_op(description, *entry.at.op, entry.outside_gradients, symbols_);
   }
   return entry.meaning;
 }
 
-void Program::add_slot(hlo::Located at) {
+void Program::add_slot(hlo::LocatedOp at) {
   const hlo::Description description = hlo::describe(module_, at);
   Slot slot{at.op, Slot::Kind::kGenerated, description.operation.category, description.fingerprint,
             description.only_moves};
@@ -149,24 +179,28 @@ void Program::add_slot(hlo::Located at) {
 
 void Program::flatten_control_flow(const hlo::Op& op, int depth) {
   const auto here = [&] { return static_cast<std::uint32_t>(schedule_.size()); };
-  // Where each computation begins, and then where they all end. A loop's test runs first.
+  // A loop's condition runs before its body.
   std::vector<std::size_t> called = op.called;
   if (op.opcode == "while") std::ranges::reverse(called);
+  // These are the slots at which each computation begins, and then the slot after them all.
   std::vector<std::uint32_t> starts{here()};
   for (const std::size_t computation : called) {
     flatten(computation, depth + 1);
     starts.push_back(here());
   }
-  // From the end of any of them, or from before the first, it can go to any other or past them.
+  if (called.size() < 2 || called.size() > kMaxBranches) return;
+  // From before the first computation, or from the end of any, control can go to any of those
+  // slots.
   for (const std::uint32_t start : starts) {
-    if (start == 0 || called.size() < 2 || called.size() > kDeepestCall) continue;
+    if (start == 0) continue;
     std::vector<std::uint32_t>& jumps = schedule_[start - 1].jumps;
     jumps.insert(jumps.end(), starts.begin(), starts.end());
   }
 }
 
+/// Appends a computation's ops to the schedule, with those of the computations that they call.
 void Program::flatten(std::size_t computation, int depth) {
-  if (flattened_[computation] || depth > kDeepestCall) return;
+  if (flattened_[computation] || depth > kMaxCallDepth) return;
   flattened_[computation] = true;
   const hlo::Computation& own = module_.computations[computation];
   for (const std::size_t position : own.schedule) {
@@ -190,7 +224,8 @@ const std::vector<Slot>& Program::schedule() {
 std::span<const std::uint32_t> Program::slots_named(std::string_view kernel) {
   schedule();
   const auto found = by_kernel_.find(kernel);
-  return found == by_kernel_.end() ? std::span<const std::uint32_t>() : found->second;
+  if (found == by_kernel_.end()) return {};
+  return found->second;
 }
 
 }  // namespace laptime::xla

@@ -1,4 +1,5 @@
-// One compiled program: its ops as a Trace's instructions, and the order in which they run.
+// One compiled program. It turns the program's ops into a Trace's instructions, and lists them in
+// the order in which they run.
 #pragma once
 
 #include <unordered_map>
@@ -8,18 +9,19 @@
 
 namespace laptime::xla {
 
-/// What an op means for the work that it does.
-struct Meaning {
+/// What is known about the device work that an op does.
+struct OpMeaning {
   InstructionId instruction{};
   CollectiveId collective{};
   bool control_flow = false;
-  bool is_copy = false;  ///< The start or the end of an asynchronous one.
+  bool is_copy = false;  ///< The op starts or ends an asynchronous copy.
   Direction direction = Direction::kUnknown;
 };
 
-/// Adds an op to `symbols`, in the phase `outside_gradients` if its path tells of none.
-Meaning add_op(const hlo::Description& description, const hlo::Op& op, Phase outside_gradients,
-               Symbols& symbols);
+/// Adds an op's instruction to `symbols`. It gets the phase `outside_gradients` if its path gives
+/// none.
+OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase outside_gradients,
+                 Symbols& symbols);
 
 /// An op that may launch work, at its place in the schedule.
 struct Slot {
@@ -30,7 +32,8 @@ struct Slot {
   Category category = Category::kOther;
   std::size_t fingerprint = 0;
   bool only_moves = false;
-  std::vector<std::uint32_t> jumps;  ///< Where else it goes on: a loop's start, a branch's end.
+  /// The slots that may come next, besides the following one: a loop's start, or a branch's end.
+  std::vector<std::uint32_t> jumps;
 };
 
 class Program {
@@ -40,26 +43,26 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() = default;
 
-  /// Nothing if it has no op of this name.
-  std::optional<Meaning> meaning(std::string_view name);
+  /// Returns nothing if the program has no op of this name.
+  std::optional<OpMeaning> meaning(std::string_view name);
 
-  /// Each loop's body, and each branch, is there once.
+  /// Returns the ops that may launch work, in order. Each loop's body and each branch appears once.
   const std::vector<Slot>& schedule();
-  /// The slots whose kernel would have this name, were it their own.
+  /// Returns the slots whose generated kernel would have this name, in ascending order.
   std::span<const std::uint32_t> slots_named(std::string_view kernel);
 
  private:
   struct Entry {
-    hlo::Located at;
+    hlo::LocatedOp at;
     Phase outside_gradients;
-    std::optional<Meaning> meaning;
-    std::optional<hlo::Located> user;  ///< The first, behind any bitcasts.
+    std::optional<OpMeaning> meaning;
+    std::optional<hlo::LocatedOp> user;  ///< The first op that uses the result, past any bitcast.
   };
 
   void index(const hlo::Computation& computation, bool trains);
   void flatten(std::size_t computation, int depth);
   void flatten_control_flow(const hlo::Op& op, int depth);
-  void add_slot(hlo::Located at);
+  void add_slot(hlo::LocatedOp at);
 
   hlo::Module module_;
   Symbols& symbols_;

@@ -1,5 +1,5 @@
-// Finds what the op of an event means: from its program if the profile holds that, else from the
-// event's own stats.
+// Finds what the op of an event does. That comes from the op's program if the profile holds it, and
+// otherwise from the event's own stats.
 #pragma once
 
 #include <functional>
@@ -10,38 +10,41 @@
 
 namespace laptime::xla {
 
-/// Gives the program with this id or, failing that, the only one of this name.
-using ModuleLoader = std::function<std::optional<hlo::Module>(std::optional<std::int64_t> id,
+/// Returns the program with this id or, if there is no id, the only program of this name.
+using ModuleReader = std::function<std::optional<hlo::Module>(std::optional<std::int64_t> id,
                                                               std::string_view name)>;
 
 class Programs {
  public:
-  struct Found : Meaning {
-    /// Set for a graph, whose kernels have yet to be aligned with this program's schedule.
+  struct FoundOp : OpMeaning {
+    /// This is set if the event is of a graph, whose kernels must be aligned with this program's
+    /// schedule.
     Program* graph_of = nullptr;
     std::uint32_t id = 0;  ///< The same for every event of this op.
   };
 
-  Programs(ModuleLoader load, Symbols& symbols) : load_(std::move(load)), symbols_(symbols) {}
+  Programs(ModuleReader read_module, Symbols& symbols)
+      : read_module_(std::move(read_module)), symbols_(symbols) {}
 
-  /// `op` is the event's HLO name. On a TPU, an asynchronous op is two short events.
-  const Found& find(const Event& event, std::string_view op, bool on_tpu);
+  /// `op` is the event's HLO name. The result is valid until the next call. On a TPU, an
+  /// asynchronous op is two short events.
+  const FoundOp& find(const Event& event, std::string_view op, bool on_tpu);
 
-  /// How many programs ran as graphs, but could not be loaded.
+  /// Returns how many programs ran as graphs but could not be read.
   [[nodiscard]] std::size_t missing() const { return missing_.size(); }
 
  private:
   Program* program_of(const Event& event);
-  Meaning from_stats(const Event& event, std::string_view op);
-  void add_tpu_stats(const Event& event, std::string_view op, Meaning& meaning);
+  OpMeaning from_stats(const Event& event, std::string_view op);
+  void add_tpu_stats(const Event& event, std::string_view op, OpMeaning& meaning);
 
-  ModuleLoader load_;
+  ModuleReader read_module_;
   Symbols& symbols_;
   std::map<std::pair<std::optional<std::int64_t>, std::string>, std::unique_ptr<Program>> programs_;
   std::set<std::pair<std::int64_t, std::string>> missing_;
   StringPool keys_;
   std::string key_;
-  std::vector<Found> found_{Found{}};  // by key
+  std::vector<FoundOp> found_{FoundOp{}};  // by the id in keys_
 };
 
 }  // namespace laptime::xla

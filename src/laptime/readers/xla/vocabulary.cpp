@@ -14,8 +14,8 @@ bool begins_with(std::string_view text, const RE2& pattern) {
   return RE2::Consume(&rest, pattern);
 }
 
-/// "$train.py:81 step" is "train.py(81): step", as in PyTorch's traces. Folders are not recorded,
-/// so JAX's own files are known by name.
+/// Rewrites "train.py:81 step" as "train.py(81): step", which is how PyTorch's traces name a frame.
+/// Folders are not recorded, so JAX's own files are recognised by their names.
 HostName read_frame(std::string_view name) {
   static const RE2 own_file(
       R"((api|api_util|array|array_methods|array_constructors|compiler|config|core|dispatch|dtypes|)"

@@ -1,4 +1,5 @@
-// What the names of the host's events mean. XLA marks its own no differently from a user's.
+// Classifies the host's events by their names, since XLA marks its own events no differently from a
+// user's.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +17,13 @@ enum class HostKind : std::uint8_t {
   kCompiling,
   kWaiting,
   kUploading,
-  kCapturing,  ///< Of launches into a graph.
+  kCapturing,  ///< Recording launches into a graph.
   kRuntime,    ///< A call into CUDA or HIP.
 };
 
 struct HostName {
   HostKind kind = HostKind::kUser;
-  std::string text;  ///< As reports give it.
+  std::string text;  ///< The name as reports show it.
 };
 
 HostName read_host_name(std::string_view name);

@@ -1,4 +1,5 @@
-// Processes are planes and threads are lines. All are named before the first event.
+// In this JSON, a process is one of XLA's planes and a thread is one of its lines. Metadata events
+// name all of them before the first span.
 #include "laptime/readers/xla_json/reader.h"
 
 #include <utility>
@@ -12,7 +13,8 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kWritersLimit = 1'000'000;
+// JAX stops writing JSON after this many events.
+constexpr std::size_t kMaxJsonEvents = 1'000'000;
 
 class XlaJsonReader {
  public:
@@ -22,32 +24,33 @@ class XlaJsonReader {
   std::vector<Trace> read() && {
     Warnings warnings;
     try {
-      in_.members([&](std::string_view key) {
+      in_.for_each_member([&](std::string_view key) {
         if (key != "traceEvents") return false;
-        in_.records([&] { read_event(); });
+        in_.for_each_record([&] { read_event(); });
         return true;
       });
     } catch (const Damage& damage) {
       warnings.push_back(damage.warning());
     }
-    if (events_ == kWritersLimit) {
+    if (events_ == kMaxJsonEvents) {
       warnings.push_back({"truncated",
                           "it holds 1,000,000 events, which is where JAX stops writing "
                           "JSON; the .xplane.pb has them all"});
     }
     const bool cut_short = !warnings.empty();
-    const Warnings unpacking = source_.warnings();
-    warnings.insert(warnings.begin(), unpacking.begin(), unpacking.end());
-    note_timeless(timeless_, warnings);
-    if (homeless_ > 0) {
-      warnings.push_back({"unknown-events", "passed over " + count_of(homeless_, "event") +
+    const Warnings source_warnings = source_.warnings();
+    warnings.insert(warnings.begin(), source_warnings.begin(), source_warnings.end());
+    warn_of_missing_times(without_times_, warnings);
+    if (unnamed_thread_events_ > 0) {
+      warnings.push_back({"unknown-events", "passed over " +
+                                                count_of(unnamed_thread_events_, "event") +
                                                 " of a process or thread with no name before it"});
     }
     return std::move(builder_).finish(std::move(warnings), cut_short);
   }
 
  private:
-  using Thread = std::pair<std::int64_t, std::int64_t>;
+  using Thread = std::pair<std::int64_t, std::int64_t>;  // pid and tid
 
   struct Fields {
     std::string_view phase;
@@ -58,14 +61,15 @@ class XlaJsonReader {
 
   bool read_field(std::string_view key, Fields& fields) {
     if (is_word(key, "args")) {
-      in_.members([&](std::string_view name) {
+      in_.for_each_member([&](std::string_view name) {
         const std::optional<xla::Stat> stat = xla::stat_named(name);
         if (stat) event_.set(*stat, {in_.text()});
         return stat.has_value();
       });
-    } else if (is_word(key, "pid") || is_word(key, "tid")) {
-      std::int64_t& id = is_word(key, "pid") ? fields.thread.first : fields.thread.second;
-      id = in_.integer().value_or(0);
+    } else if (is_word(key, "pid")) {
+      fields.thread.first = in_.integer().value_or(0);
+    } else if (is_word(key, "tid")) {
+      fields.thread.second = in_.integer().value_or(0);
     } else if (is_word(key, "ph")) {
       fields.phase = in_.text();
     } else if (is_word(key, "ts")) {
@@ -83,8 +87,9 @@ class XlaJsonReader {
   void read_event() {
     Fields fields;
     event_.clear_stats();
-    event_.name = event_.short_name = {};
-    in_.members([&](std::string_view key) { return read_field(key, fields); });
+    event_.name = {};
+    event_.short_name = {};
+    in_.for_each_member([&](std::string_view key) { return read_field(key, fields); });
     if (fields.phase == "X") {
       ++events_;
       add_span(fields);
@@ -95,26 +100,36 @@ class XlaJsonReader {
     }
   }
 
+  /// Returns null if a name that is needed to classify the thread has not been read.
   const xla::Track* track_of(Thread thread) {
     if (const auto known = tracks_.find(thread); known != tracks_.end()) return &known->second;
     const auto plane = planes_.find(thread.first);
     const auto line = lines_.find(thread);
     if (plane == planes_.end()) return nullptr;
-    // A host's thread need have no name, but only its name says what a device's line holds.
-    if (line == lines_.end() && !plane->second.starts_with("/host:")) return nullptr;
-    const std::string name = line == lines_.end() ? "" : line->second;
-    return &(tracks_[thread] = builder_.track(plane->second, name, thread.second));
+    std::string name;
+    if (line != lines_.end()) {
+      name = line->second;
+    } else if (!plane->second.starts_with("/host:")) {
+      // A host's thread needs no name, but only its name says what a device's line holds.
+      return nullptr;
+    }
+    xla::Track& track = tracks_[thread];
+    track = builder_.track(plane->second, name, thread.second);
+    return &track;
   }
 
   void add_span(const Fields& fields) {
     const xla::Track* track = track_of(fields.thread);
     const auto start = json::parse_microseconds(fields.start);
     const auto duration = json::parse_microseconds(fields.duration);
-    const auto times = start && duration
-                           ? checked_times(start->count(), (*start + *duration).count())
-                           : std::nullopt;
-    if (track == nullptr || !times) {
-      ++(times ? homeless_ : timeless_);
+    std::optional<Interval> times;
+    if (start && duration) times = checked_times(start->count(), (*start + *duration).count());
+    if (!times) {
+      ++without_times_;
+      return;
+    }
+    if (track == nullptr) {
+      ++unnamed_thread_events_;
       return;
     }
     event_.times = *times;
@@ -132,8 +147,8 @@ class XlaJsonReader {
   std::map<Thread, std::string> lines_;
   std::map<Thread, xla::Track> tracks_;
   std::size_t events_ = 0;
-  std::size_t timeless_ = 0;
-  std::size_t homeless_ = 0;
+  std::size_t without_times_ = 0;
+  std::size_t unnamed_thread_events_ = 0;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace laptime {
 
 bool is_xla_json(std::string_view head);
 
-/// Streams one normalised Trace. Throws if nothing in it is usable.
+/// Streams the JSON into one normalised Trace. Throws if nothing in it is usable.
 std::vector<Trace> read_xla_json(Source& source, const ReadOptions& options = {});
 
 }  // namespace laptime

@@ -9,21 +9,21 @@
 namespace laptime::xplane {
 namespace {
 
-constexpr std::size_t kLongestHeader = 20;  // two varints
+constexpr std::size_t kMaxHeaderBytes = 20;  // two varints
 
-[[noreturn]] void throw_cut(const Seekable& file) {
+[[noreturn]] void throw_truncated(const Seekable& file) {
   throw Damage("truncated", fmt::format("the file is cut short at byte {}", file.size()));
-}
-
-[[noreturn]] void throw_mangled(std::uint64_t at) {
-  throw Damage("corrupt-data", fmt::format("the protobuf is mangled at byte {}", at));
 }
 
 }  // namespace
 
-std::optional<FileField> FieldWalk::next() {
+Damage corrupt_protobuf(std::uint64_t offset) {
+  return {"corrupt-data", fmt::format("the protobuf is mangled at byte {}", offset)};
+}
+
+std::optional<FileField> FieldReader::next() {
   if (at_ == end_) return std::nullopt;
-  const std::string_view header = file_.read(at_, kLongestHeader);
+  const std::string_view header = file_.read(at_, kMaxHeaderBytes);
   const char* at = header.data();
   FileField field;
   std::uint64_t size = 0;
@@ -40,22 +40,22 @@ std::optional<FileField> FieldWalk::next() {
         break;
       case protozero::pbf_wire_type::fixed64: size = 8; break;
       case protozero::pbf_wire_type::fixed32: size = 4; break;
-      default: throw_mangled(at_);
+      default: throw corrupt_protobuf(at_);
     }
   } catch (const protozero::end_of_buffer_exception&) {
-    throw_cut(file_);
+    throw_truncated(file_);
   } catch (const protozero::exception&) {
-    throw_mangled(at_);
+    throw corrupt_protobuf(at_);
   }
   const std::uint64_t start = at_ + static_cast<std::uint64_t>(at - header.data());
-  if (field.tag == 0 || start > end_ || size > end_ - start) throw_mangled(at_);
+  if (field.tag == 0 || start > end_ || size > end_ - start) throw corrupt_protobuf(at_);
   at_ = start + size;
   field.bytes = {start, at_};
   return field;
 }
 
 std::string_view read_extent(Seekable& file, Extent bytes) {
-  if (bytes.end > file.size()) throw_cut(file);
+  if (bytes.end > file.size()) throw_truncated(file);
   return file.read(bytes.start, bytes.end - bytes.start);
 }
 

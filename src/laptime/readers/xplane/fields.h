@@ -1,11 +1,12 @@
 // Walks the fields of a protobuf message that is too large to hold in memory.
 #pragma once
 
+#include "laptime/base/error.h"
 #include "laptime/base/io/seekable.h"
 
 namespace laptime::xplane {
 
-/// Bytes of a file.
+/// A range of bytes in a file.
 struct Extent {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
@@ -14,14 +15,16 @@ struct Extent {
 struct FileField {
   std::uint32_t tag = 0;
   std::int64_t number = 0;
-  Extent bytes;  ///< They may go on beyond a file that was cut.
+  Extent bytes;  ///< The range may reach beyond the end of a truncated file.
 };
 
-class FieldWalk {
+class FieldReader {
  public:
-  FieldWalk(Seekable& file, Extent message) : file_(file), at_(message.start), end_(message.end) {}
+  FieldReader(Seekable& file, Extent message)
+      : file_(file), at_(message.start), end_(message.end) {}
 
-  /// Nothing at the end of the message. Throws Damage at a cut, or where the bytes are no field.
+  /// Returns nothing at the end of the message. Throws Damage if the file is truncated, or the
+  /// bytes are not a field.
   std::optional<FileField> next();
 
  private:
@@ -30,7 +33,11 @@ class FieldWalk {
   std::uint64_t end_;
 };
 
-/// They are valid until the file is next read. Throws Damage if they are cut off.
+/// Returns bytes that are valid until the file is next read. Throws Damage if the file ends before
+/// they do.
 std::string_view read_extent(Seekable& file, Extent bytes);
+
+/// Returns the error for bytes at `offset` that are not valid protobuf.
+Damage corrupt_protobuf(std::uint64_t offset);
 
 }  // namespace laptime::xplane

@@ -1,4 +1,4 @@
-// Field numbers are those of xplane.proto.
+// The numbers of fields are those of xplane.proto.
 #include "laptime/readers/xplane/plane.h"
 
 #include <bit>
@@ -18,7 +18,7 @@ enum PlaneField : std::uint32_t {
   kPlaneStat = 6
 };
 enum EventField : std::uint32_t {
-  kKindId = 1,
+  kMetadataId = 1,
   kOffset = 2,
   kDuration = 3,
   kEventStat = 4,
@@ -34,36 +34,49 @@ enum StatField : std::uint32_t {
   kReference = 7
 };
 
-constexpr std::int64_t kLowIds = 1 << 12;
+enum MapEntryField : std::uint32_t { kEntryKey = 1, kEntryValue = 2 };
+enum MetadataField : std::uint32_t { kMetadataName = 2, kDisplayName = 4, kMetadataStat = 5 };
 
-/// To the nearest. A start and an end are rounded alike, so events that touch still do.
+// Names with ids below this are kept in a vector. Real planes have a few hundred.
+constexpr std::int64_t kLowIds = 1 << 12;
+// A stat that is a double is used only below this, where it surely fits in an integer.
+constexpr double kMaxStatValue = 0x1p62;
+
+/// Rounds to the nearest nanosecond. Starts and ends are rounded alike, so events that touch still
+/// do.
 std::int64_t nanoseconds(std::int64_t picoseconds) {
-  return picoseconds / 1000 + (picoseconds % 1000 >= 500 ? 1 : 0);
+  const std::int64_t whole = picoseconds / 1000;
+  return picoseconds % 1000 >= 500 ? whole + 1 : whole;
 }
 
 }  // namespace
 
 Plane::Plane(Seekable& file, Extent bytes) : file_(file) {
   try {
-    for (FieldWalk walk(file, bytes); const auto field = walk.next();) {
+    for (FieldReader fields(file, bytes); const auto field = fields.next();) {
       if (field->tag == kPlaneName) name = read_extent(file, field->bytes);
       if (field->tag == kLine) lines.push_back(field->bytes);
-      if (field->tag == kEventMetadata) kind_entries_.push_back(field->bytes);
+      if (field->tag == kEventMetadata) metadata_entries_.push_back(field->bytes);
       if (field->tag == kStatMetadata) name_entries_.push_back(field->bytes);
-      if (field->tag == kPlaneStat) stats_.push_back(field->bytes);
+      if (field->tag == kPlaneStat) stat_entries_.push_back(field->bytes);
     }
-    read_extent(file, {bytes.end, bytes.end});
+    read_extent(file, {bytes.end, bytes.end});  // throws if the file ends inside the last field
     whole_ = true;
   } catch (const Damage& found) {
-    damage = found.warning();
+    note_damage(found);
   }
+}
+
+void Plane::note_damage(const Damage& found) {
+  if (!damage) damage = found.warning();
 }
 
 const Plane::StatName& Plane::stat_name(std::int64_t id) const {
   static const StatName none;
   if (id >= 0 && id < std::ssize(low_names_)) return low_names_[index_of(id)];
   const auto found = names_.find(id);
-  return found == names_.end() ? none : found->second;
+  if (found == names_.end()) return none;
+  return found->second;
 }
 
 std::pair<const Plane::StatName&, xla::StatValue> Plane::read_stat(std::string_view message) const {
@@ -78,61 +91,70 @@ std::pair<const Plane::StatName&, xla::StatValue> Plane::read_stat(std::string_v
       value = {field.bytes};
     } else if (field.tag == kReference) {
       value = {stat_name(field.number).text};
-    } else if (const auto real = std::bit_cast<double>(field.number);
-               field.tag == kDouble && std::abs(real) < 0x1p62) {
-      value = {{}, static_cast<std::int64_t>(real), true};
+    } else if (field.tag == kDouble) {
+      const auto real = std::bit_cast<double>(field.number);
+      if (std::abs(real) < kMaxStatValue) value = {{}, static_cast<std::int64_t>(real), true};
     }
   });
   return {stat_name(id), value};
 }
 
-void Plane::read_kind(Extent entry) {
+void Plane::read_stat_name(Extent entry) {
   const std::string_view whole = read_extent(file_, entry);
-  const std::string_view message = field_of(whole, 2).bytes;
-  Kind& kind = kinds_[field_of(whole, 1).number];
-  kind = {keep(field_of(message, 2).bytes), keep(field_of(message, 4).bytes)};
-  for (const std::string_view stat : messages_of(message, 5)) {
+  const std::int64_t id = field_of(whole, kEntryKey).number;
+  const std::string_view text =
+      keep(field_of(field_of(whole, kEntryValue).bytes, kMetadataName).bytes);
+  const StatName known{text, xla::stat_named(text)};
+  if (id < 0 || id >= kLowIds) {
+    names_[id] = known;
+    return;
+  }
+  if (id >= std::ssize(low_names_)) low_names_.resize(index_of(id) + 1);
+  low_names_[index_of(id)] = known;
+}
+
+void Plane::read_event_metadata(Extent entry) {
+  const std::string_view whole = read_extent(file_, entry);
+  const std::string_view message = field_of(whole, kEntryValue).bytes;
+  EventMetadata& metadata = event_metadata_[field_of(whole, kEntryKey).number];
+  metadata = {keep(field_of(message, kMetadataName).bytes),
+              keep(field_of(message, kDisplayName).bytes)};
+  for (const std::string_view stat : messages_of(message, kMetadataStat)) {
     auto [known, value] = read_stat(stat);
     if (known.text == "Hlo Proto" && !value.text.empty() && field_of(stat, kReference).tag == 0) {
       const std::uint64_t start =
           entry.start + static_cast<std::uint64_t>(value.text.data() - whole.data());
-      modules.push_back({std::string(kind.name), {start, start + value.text.size()}});
+      modules.push_back({std::string(metadata.name), {start, start + value.text.size()}});
     }
-    if (!known.stat) continue;
-    value.text = keep(value.text);
-    kind.stats.emplace_back(*known.stat, value);
+    if (const std::optional<xla::Stat> used = known.stat) {
+      value.text = keep(value.text);
+      metadata.stats.emplace_back(*used, value);
+    }
   }
 }
 
+void Plane::read_plane_stat(Extent entry) {
+  auto [known, value] = read_stat(read_extent(file_, entry));
+  value.text = keep(value.text);
+  stats.emplace_back(known.text, value);
+}
+
 void Plane::read_tables() {
-  const auto guarded = [&](Extent entry, auto&& read) {
-    try {
-      read(entry);
-    } catch (const Damage& found) {
-      if (!damage) damage = found.warning();
-    } catch (const protozero::exception&) {
-      if (!damage) {
-        damage = {"corrupt-data", "the protobuf is mangled at byte " + std::to_string(entry.start)};
+  // A damaged entry loses only itself.
+  const auto read_each = [&](const std::vector<Extent>& entries, auto&& read) {
+    for (const Extent entry : entries) {
+      try {
+        read(entry);
+      } catch (const Damage& found) {
+        note_damage(found);
+      } catch (const protozero::exception&) {
+        note_damage(corrupt_protobuf(entry.start));
       }
     }
   };
-  const auto read_name = [&](Extent entry) {
-    const std::string_view whole = read_extent(file_, entry);
-    const std::int64_t id = field_of(whole, 1).number;
-    const std::string_view text = keep(field_of(field_of(whole, 2).bytes, 2).bytes);
-    const bool low = id >= 0 && id < kLowIds;
-    if (low && id >= std::ssize(low_names_)) low_names_.resize(index_of(id) + 1);
-    (low ? low_names_[index_of(id)] : names_[id]) = {text, xla::stat_named(text)};
-  };
-  for (const Extent entry : name_entries_) guarded(entry, read_name);
-  for (const Extent entry : kind_entries_) guarded(entry, [&](Extent own) { read_kind(own); });
-  for (const Extent stat : stats_) {
-    guarded(stat, [&](Extent own) {
-      auto [known, value] = read_stat(read_extent(file_, own));
-      value.text = keep(value.text);
-      stats.emplace_back(known.text, value);
-    });
-  }
+  read_each(name_entries_, [&](Extent entry) { read_stat_name(entry); });
+  read_each(metadata_entries_, [&](Extent entry) { read_event_metadata(entry); });
+  read_each(stat_entries_, [&](Extent entry) { read_plane_stat(entry); });
 }
 
 bool Plane::read_event(std::string_view message, std::int64_t origin, xla::Event& event) const {
@@ -143,7 +165,7 @@ bool Plane::read_event(std::string_view message, std::int64_t origin, xla::Event
   event.clear_stats();
   for_each_field(message, [&](const ProtoField& field) {
     switch (field.tag) {
-      case kKindId: id = field.number; break;
+      case kMetadataId: id = field.number; break;
       case kOffset: offset = field.number; break;
       case kDuration: duration = field.number; break;
       case kOccurrences: timed = false; break;
@@ -155,18 +177,18 @@ bool Plane::read_event(std::string_view message, std::int64_t origin, xla::Event
       default: break;
     }
   });
-  const auto kind = kinds_.find(id);
+  const auto metadata = event_metadata_.find(id);
   std::int64_t end = 0;
-  if (kind == kinds_.end() || !timed || !checked_times(origin, origin) ||
+  if (metadata == event_metadata_.end() || !timed || !checked_times(origin, origin) ||
       __builtin_add_overflow(offset, duration, &end)) {
     return false;
   }
   const auto times = checked_times(origin + nanoseconds(offset), origin + nanoseconds(end));
   if (!times) return false;
   event.times = *times;
-  event.name = kind->second.name;
-  event.short_name = kind->second.short_name;
-  for (const auto& [stat, value] : kind->second.stats) {
+  event.name = metadata->second.name;
+  event.short_name = metadata->second.short_name;
+  for (const auto& [stat, value] : metadata->second.stats) {
     if (!event.has(stat)) event.set(stat, value);
   }
   return true;

@@ -1,4 +1,5 @@
-// One plane of an XSpace: where its lines are, and the tables that their events refer to.
+// One plane of an XSpace: where its lines are in the file, and the tables of metadata that their
+// events refer to by id.
 #pragma once
 
 #include <unordered_map>
@@ -16,16 +17,17 @@ class Plane {
     Extent proto;
   };
 
-  /// Finds its parts, as far as it can. Its tables follow its lines, so damage takes them first.
+  /// Locates the plane's parts, up to any damage. The tables follow the lines in the file, so they
+  /// are the first to be lost.
   Plane(Seekable& file, Extent bytes);
 
-  /// Also fills `modules` and `stats`.
+  /// Reads the metadata, and fills `modules` and `stats`.
   void read_tables();
-  /// Whether there is enough left of its tables for its events to mean something.
-  [[nodiscard]] bool is_legible() const { return whole_ || !stats_.empty(); }
+  /// Returns whether enough of the tables is left for the events to mean something.
+  [[nodiscard]] bool is_readable() const { return whole_ || !stat_entries_.empty(); }
 
-  /// Fills `event` from an XEvent of a line that begins at `origin`. False if it has no valid
-  /// times, or no name. Throws protozero::exception.
+  /// Fills `event` from an XEvent of a line whose times count from `origin`. Returns false if the
+  /// event has no valid times or no name. Throws protozero::exception if it is damaged.
   bool read_event(std::string_view message, std::int64_t origin, xla::Event& event) const;
 
   std::string name;
@@ -39,7 +41,8 @@ class Plane {
     std::string_view text;
     std::optional<xla::Stat> stat;
   };
-  struct Kind {
+  /// What all the events with one metadata id share.
+  struct EventMetadata {
     std::string_view name;
     std::string_view short_name;
     std::vector<std::pair<xla::Stat, xla::StatValue>> stats;
@@ -48,18 +51,23 @@ class Plane {
   [[nodiscard]] const StatName& stat_name(std::int64_t id) const;
   [[nodiscard]] std::pair<const StatName&, xla::StatValue> read_stat(
       std::string_view message) const;
-  void read_kind(Extent entry);
+  void read_stat_name(Extent entry);
+  void read_event_metadata(Extent entry);
+  void read_plane_stat(Extent entry);
+  void note_damage(const Damage& found);
+  /// Returns a copy of `text` that lives as long as the plane.
   std::string_view keep(std::string_view text) { return texts_[texts_.intern(text)]; }
 
   Seekable& file_;
   bool whole_ = false;  // every field was found
-  std::vector<Extent> kind_entries_;
+  std::vector<Extent> metadata_entries_;
   std::vector<Extent> name_entries_;
-  std::vector<Extent> stats_;
+  std::vector<Extent> stat_entries_;
   StringPool texts_;
-  std::vector<StatName> low_names_;  // most ids are small, and each event has a dozen
+  // Each event has a dozen stats, and most of their ids are small, so those are looked up by index.
+  std::vector<StatName> low_names_;
   std::unordered_map<std::int64_t, StatName> names_;
-  std::unordered_map<std::int64_t, Kind> kinds_;
+  std::unordered_map<std::int64_t, EventMetadata> event_metadata_;
 };
 
 }  // namespace laptime::xplane

@@ -1,3 +1,5 @@
+// The planes are located first, and then read in the order in which they need each other. A
+// program's HLO is parsed only when an event refers to it.
 #include "laptime/readers/xplane/reader.h"
 
 #include <list>
@@ -22,25 +24,33 @@ class SpaceReader {
 
   std::vector<Trace> read() && {
     find_planes();
-    // Programs come before the devices that ran them, and those before the host.
     planes_.sort([](const Plane& a, const Plane& b) { return turn_of(a) < turn_of(b); });
-    for (; !planes_.empty(); planes_.pop_front()) read_plane(planes_.front());
-    note_timeless(timeless_, warnings_);
-    if (mangled_ > 0) {
-      warnings_.push_back({"damaged-events", "passed over " + count_of(mangled_, "mangled event")});
+    while (!planes_.empty()) {
+      read_plane(planes_.front());
+      planes_.pop_front();  // frees its tables
+    }
+    warn_of_missing_times(without_times_, warnings_);
+    if (corrupt_events_ > 0) {
+      warnings_.push_back(
+          {"damaged-events", "passed over " + count_of(corrupt_events_, "mangled event")});
     }
     return std::move(builder_).finish(std::move(warnings_), lost_events_);
   }
 
  private:
-  static int turn_of(const Plane& plane) {
-    if (plane.lines.empty()) return 0;
-    return contains(plane.name, "/device:") ? 1 : 2;
+  /// Programs are read before the devices that ran them, and devices before the host.
+  enum class Turn : std::uint8_t { kPrograms, kDevice, kHost };
+
+  static Turn turn_of(const Plane& plane) {
+    if (plane.lines.empty()) return Turn::kPrograms;
+    if (contains(plane.name, "/device:")) return Turn::kDevice;
+    return Turn::kHost;
   }
 
   void note(Warning damage, const std::string& outcome) {
     damage.message += outcome;
-    // What follows a cut is not seen, and a plane that is cut says so itself.
+    // One truncation is met both by the plane that it cuts and by the search for planes, so only
+    // the first warning of each kind is kept.
     if (std::ranges::count(warnings_, damage.code, &Warning::code) == 0) {
       warnings_.push_back(damage);
     }
@@ -48,10 +58,10 @@ class SpaceReader {
 
   void find_planes() {
     constexpr std::uint64_t kBeyondAnyFile = std::uint64_t{1} << 48U;
-    FieldWalk walk(file_, {0, kBeyondAnyFile});
+    FieldReader fields(file_, {0, kBeyondAnyFile});
     try {
       for (std::uint64_t at = 0; at < file_.size();) {
-        const FileField field = *walk.next();
+        const FileField field = fields.next().value();  // the walk ends beyond the file
         at = field.bytes.end;
         if (field.tag == kPlane) planes_.emplace_back(file_, field.bytes);
         if (field.tag == kHostName) builder_.set_host_name(read_extent(file_, field.bytes));
@@ -71,11 +81,11 @@ class SpaceReader {
     plane.read_tables();
     if (plane.damage) {
       lost_events_ = true;
-      note(*plane.damage,
-           ", in the plane '" + plane.name + "'" +
-               (plane.is_legible() ? "" : ", which has lost its names and was passed over"));
+      std::string outcome = ", in the plane '" + plane.name + "'";
+      if (!plane.is_readable()) outcome += ", which has lost its names and was passed over";
+      note(*plane.damage, outcome);
     }
-    if (!plane.is_legible()) return;
+    if (!plane.is_readable()) return;
     for (Plane::Module& module : plane.modules) add_module(module);
     for (const auto& [name, value] : plane.stats) builder_.add_plane_stat(plane.name, name, value);
     for (const Extent line : plane.lines) {
@@ -88,14 +98,15 @@ class SpaceReader {
     }
   }
 
-  /// Writers put fields in the order of their numbers, so the line is known by its first event.
+  /// Writers put fields in the order of their numbers, so a line's id, name and origin are known
+  /// before its first event.
   void read_line(const Plane& plane, Extent line) {
     std::int64_t id = 0;
     std::int64_t origin = 0;
     std::string name;
     std::optional<xla::Track> track;
     xla::Event event;
-    for (FieldWalk walk(file_, line); const auto field = walk.next();) {
+    for (FieldReader fields(file_, line); const auto field = fields.next();) {
       if (field->tag == kLineId) id = field->number;
       if (field->tag == kLineName) name = read_extent(file_, field->bytes);
       if (field->tag == kOrigin) origin = field->number;
@@ -106,14 +117,15 @@ class SpaceReader {
         if (plane.read_event(read_extent(file_, field->bytes), origin, event)) {
           builder_.add(*track, event);
         } else {
-          ++timeless_;
+          ++without_times_;
         }
       } catch (const protozero::exception&) {
-        ++mangled_;
+        ++corrupt_events_;
       }
     }
   }
 
+  /// Indexes a program by both parts of its name, such as "jit_step(7)".
   void add_module(const Plane::Module& module) {
     const std::size_t open = module.name.rfind('(');
     std::string_view id = std::string_view(module.name).substr(open + 1);
@@ -122,7 +134,7 @@ class SpaceReader {
     by_name_.emplace(module.name.substr(0, open), module.proto);
   }
 
-  std::optional<hlo::Module> load_module(std::optional<std::int64_t> id, std::string_view name) {
+  std::optional<hlo::Module> read_module(std::optional<std::int64_t> id, std::string_view name) {
     std::optional<Extent> proto;
     if (id && by_id_.contains(*id)) proto = by_id_[*id];
     if (!id && by_name_.count(name) == 1) proto = by_name_.find(name)->second;
@@ -140,9 +152,9 @@ class SpaceReader {
   std::list<Plane> planes_;
   std::map<std::int64_t, Extent> by_id_;
   std::multimap<std::string, Extent, std::less<>> by_name_;
-  xla::Builder builder_{[this](auto id, auto name) { return load_module(id, name); }};
-  std::size_t timeless_ = 0;
-  std::size_t mangled_ = 0;
+  xla::Builder builder_{[this](auto id, auto name) { return read_module(id, name); }};
+  std::size_t without_times_ = 0;
+  std::size_t corrupt_events_ = 0;
   bool lost_events_ = false;
 };
 
@@ -151,7 +163,8 @@ class SpaceReader {
 
 namespace laptime {
 
-/// It begins with a plane, and that with its name, perhaps after its id.
+/// An XSpace begins with a plane (field 1). That begins with its name (field 2), or with its id
+/// (field 1) and then its name.
 bool is_xplane(std::string_view head) {
   const auto skip_varint = [&] {
     while (!head.empty() && (static_cast<unsigned char>(head[0]) & 0x80U) != 0) {

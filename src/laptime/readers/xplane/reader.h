@@ -8,8 +8,8 @@ namespace laptime {
 
 bool is_xplane(std::string_view head);
 
-/// One normalised Trace, with all of the host's devices. Only one event and one plane's tables are
-/// held at a time. Throws if nothing in it is usable.
+/// Returns one normalised Trace, with all of the host's devices. Only one event and one plane's
+/// tables are in memory at a time. Throws if nothing in the file is usable.
 std::vector<Trace> read_xplane(Source& source);
 
 }  // namespace laptime

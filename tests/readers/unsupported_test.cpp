@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::string_literals;
 
-class UnreadFormats : public CommandTest {
+class UnsupportedFormats : public CommandTest {
  protected:
   /// The file by itself, and in a folder beside another.
   void expect_refused(const std::string& file, const std::string& words) const {
@@ -35,14 +35,14 @@ class UnreadFormats : public CommandTest {
   }
 };
 
-TEST_F(UnreadFormats, Perfetto) {
+TEST_F(UnsupportedFormats, Perfetto) {
   // Two packets, with a time, a sequence's id and the begin or the end of a slice.
   expect_refused_text(
       "\n\x08\x40\x01\x50\x01\x5a\x02\x48\x01\n\x08\x40\x02\x50\x01\x5a\x02\x48\x02",
       "Perfetto's protobuf");
 }
 
-TEST_F(UnreadFormats, RocprofV1) {
+TEST_F(UnsupportedFormats, RocprofV1) {
   expect_refused_text("\"Index\",\"KernelName\",\"gpu-id\",\"BeginNs\",\"EndNs\"\n0,\"k\",8,1,9\n",
                       "rocprof v1");
   expect_refused_text("Index;KernelName;gpu-id;BeginNs;EndNs\r\n0;k;8;1;9\r\n", "rocprof v1");
@@ -51,7 +51,7 @@ TEST_F(UnreadFormats, RocprofV1) {
   expect_refused_tables("CREATE TABLE HIP (a); CREATE TABLE OPS (a)", "rocprof v1");
 }
 
-TEST_F(UnreadFormats, TotalsWithNoTimeline) {
+TEST_F(UnsupportedFormats, TotalsWithNoTimeline) {
   const std::string totals = "\"Name\",\"Calls\",\"TotalDurationNs\",\"AverageNs\"\n\"k\",2,8,4\n";
   expect_refused_text(totals, "with no timeline");
   write("7_kernel_stats.csv", totals);
@@ -60,7 +60,7 @@ TEST_F(UnreadFormats, TotalsWithNoTimeline) {
                       "`nsys stats`");
 }
 
-TEST_F(UnreadFormats, Proton) {
+TEST_F(UnsupportedFormats, Proton) {
   expect_refused_text(R"([{"children": [], "frame": {"name": "ROOT"}, "metrics": {}}, {}])",
                       "Proton");
   // Each stream is a document of its own, of which only the first would be read.
@@ -70,7 +70,7 @@ TEST_F(UnreadFormats, Proton) {
   expect_refused_text(stream + "\n" + stream + "\n", "Proton");
 }
 
-TEST_F(UnreadFormats, Ascend) {
+TEST_F(UnsupportedFormats, Ascend) {
   TraceBuilder builder;
   builder.op("aten::mm", 1us, 5us);
   builder.raw(R"({"ph": "X", "name": "aclnnMatmul_MatMulV2", "pid": 3, "ts": "1.000", "dur": 9})");
@@ -80,13 +80,13 @@ TEST_F(UnreadFormats, Ascend) {
   expect_refused_tables("CREATE TABLE STRING_IDS (a); CREATE TABLE TASK (a)", "Ascend");
 }
 
-TEST_F(UnreadFormats, NvidiasOtherProfilers) {
+TEST_F(UnsupportedFormats, NvidiasOtherProfilers) {
   expect_refused_tables("CREATE TABLE StringTable (a); CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (a)",
                         "nvprof");
   expect_refused_text("NVR\0\x02\0\0\0"s, "Nsight Compute");
 }
 
-TEST_F(UnreadFormats, ADeviceOfAnUnknownKindIsNotTakenForIdle) {
+TEST_F(UnsupportedFormats, ADeviceOfAnUnknownKindIsNotTakenForIdle) {
   const auto with_spans = [](int count, int process) {
     TraceBuilder builder;
     for (int i = 0; i < count; ++i) {
@@ -102,7 +102,7 @@ TEST_F(UnreadFormats, ADeviceOfAnUnknownKindIsNotTakenForIdle) {
   EXPECT_EQ(codes(with_spans(1, 0).profile().warnings), (Strings{"unknown-events", "no-steps"}));
 }
 
-TEST_F(UnreadFormats, OneBesideATraceIsPassedOverInSilence) {
+TEST_F(UnsupportedFormats, OneBesideATraceIsSkippedSilently) {
   write("f/trace.json", steps_of({1ms, 1ms}).json());
   write("f/results.pftrace", "\n\x02\x50\x01");
   const Outcome outcome = run("laptime analyze f");
@@ -110,7 +110,7 @@ TEST_F(UnreadFormats, OneBesideATraceIsPassedOverInSilence) {
   EXPECT_EQ(outcome.err, "");
 }
 
-TEST_F(UnreadFormats, ThePublicRocprofV1Files) {
+TEST_F(UnsupportedFormats, ThePublicRocprofV1Files) {
   REQUIRE_CORPUS();
   for (const char* command : {"analyze", "compare"}) {
     for (const char* file : {"", "results.csv", "results.stats.csv"}) {
