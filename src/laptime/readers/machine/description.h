@@ -5,10 +5,10 @@
 
 namespace laptime {
 
-/// The text of PyTorch's or vLLM's collect_env.
+/// Reads the text of PyTorch's or vLLM's collect_env.
 Environment read_collect_env(std::string_view text, Warnings& warnings);
 
-/// That, a GPU tool's output, or laptime's own JSON. Throws for anything else.
+/// Reads collect_env's text, a GPU tool's output, or laptime's own JSON. Throws for anything else.
 Environment read_environment(std::string_view text, Warnings& warnings);
 
 }  // namespace laptime

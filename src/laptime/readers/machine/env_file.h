@@ -1,4 +1,4 @@
-// Files of variables: a script of exports, a .env file, or what `env` printed. None is run.
+// Reads files of variables: a script of exports, a .env file, or what `env` printed. None is run.
 #pragma once
 
 #include "laptime/base/warning.h"

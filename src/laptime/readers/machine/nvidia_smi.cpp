@@ -1,8 +1,12 @@
-// The CSV of nvidia-smi.
+// Reads the CSV of `nvidia-smi --query-gpu`, with any of its fields, as it was printed or as a
+// spreadsheet saved it again.
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
+#include <map>
 #include <utility>
 
 #include "laptime/base/error.h"
@@ -15,39 +19,46 @@ namespace {
 
 constexpr double kMebibyte = 1 << 20;
 
-/// An idle GPU, and clocks that were set on purpose, are not throttling.
-std::optional<std::vector<std::string>> reasons_in(std::string_view mask) {
-  constexpr auto kBits = std::to_array<std::pair<unsigned, const char*>>(
-      {{0x04, "power cap"}, {0x08, "hardware slowdown"}, {0x60, "heat"}, {0x80, "power brake"}});
-  std::uint64_t bits = 0;
-  if (!consume(mask, "0x") ||
-      std::from_chars(mask.data(), mask.data() + mask.size(), bits, 16).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  std::vector<std::string> reasons;
-  for (const auto& [bit, reason] : kBits) {
-    if ((bits & bit) != 0) reasons.emplace_back(reason);
-  }
-  return reasons;
+/// A row's cells, by the names of their columns.
+using SmiRow = std::map<std::string, std::string>;
+
+/// A reason for lowering the clocks. A query gives them as one mask, or as a column for each.
+struct ThrottleReason {
+  std::uint64_t bit;
+  const char* column_ending;
+  const char* name;
+};
+
+// An idle GPU, and clocks that were set on purpose, are not throttling.
+constexpr auto kThrottleReasons = std::to_array<ThrottleReason>({
+    {0x04, ".sw_power_cap", "power cap"},
+    {0x08, ".hw_slowdown", "hardware slowdown"},
+    {0x20, ".sw_thermal_slowdown", "heat"},
+    {0x40, ".hw_thermal_slowdown", "heat"},
+    {0x80, ".hw_power_brake_slowdown", "power brake"},
+});
+
+std::optional<std::uint64_t> parse_mask(std::string_view text) {
+  if (!consume(text, "0x")) return std::nullopt;
+  std::uint64_t mask = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), mask, 16);
+  if (parsed.ec != std::errc{}) return std::nullopt;
+  return mask;
 }
 
-/// From the columns that each hold one reason; empty if there are none.
-std::string mask_of_columns(const Variables& cells) {
-  constexpr auto kColumns =
-      std::to_array<std::pair<const char*, unsigned>>({{".sw_power_cap", 0x04},
-                                                       {".hw_slowdown", 0x08},
-                                                       {".sw_thermal_slowdown", 0x20},
-                                                       {".hw_thermal_slowdown", 0x40},
-                                                       {".hw_power_brake_slowdown", 0x80}});
-  std::optional<unsigned> bits;
-  for (const auto& [name, cell] : cells) {
-    for (const auto& [ending, bit] : kColumns) {
-      if (name.ends_with(ending) && cell.ends_with("Active")) {
-        bits = bits.value_or(0) | (cell == "Active" ? bit : 0);
-      }
+/// Builds the mask from the columns that each say "Active" or "Not Active", if there are any.
+std::optional<std::uint64_t> mask_of_columns(const SmiRow& cells) {
+  bool has_column = false;
+  std::uint64_t mask = 0;
+  for (const auto& [column, cell] : cells) {
+    for (const ThrottleReason& reason : kThrottleReasons) {
+      if (!column.ends_with(reason.column_ending) || !cell.ends_with("Active")) continue;
+      has_column = true;
+      if (cell == "Active") mask |= reason.bit;
     }
   }
-  return bits ? fmt::format("{:#x}", *bits) : "";
+  if (!has_column) return std::nullopt;
+  return mask;
 }
 
 /// nvidia-smi writes whole numbers, or two decimals. A spreadsheet may have saved them again with
@@ -64,27 +75,47 @@ bool is_reading(std::string_view cell) {
   return !cell.empty() && cell[0] != '[' && cell != "N/A" && cell != "Not Supported";
 }
 
-/// The first of these columns that has a value.
-std::string cell_of(const Variables& cells, std::initializer_list<const char*> names) {
+/// Returns the first of these columns that has a value. Fields have been renamed between drivers.
+std::string first_reading(const SmiRow& cells, std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    std::string cell = value_in(cells, name).value_or("");
-    if (is_reading(cell)) return cell;
+    const auto cell = cells.find(name);
+    if (cell != cells.end() && is_reading(cell->second)) return cell->second;
   }
   return "";
 }
 
-std::string architecture_in(const Variables& cells) {
-  const std::optional<double> capability = number_in_cell(cell_of(cells, {"compute_cap"}));
-  return capability ? fmt::format("compute capability {:.1f}", *capability) : "";
+std::string architecture_in(const SmiRow& cells) {
+  const std::optional<double> capability = number_in_cell(first_reading(cells, {"compute_cap"}));
+  if (!capability) return "";
+  return fmt::format("compute capability {:.1f}", *capability);
 }
 
-Gpu nvidia_gpu(const Variables& cells, int position) {
-  const auto text = [&](std::initializer_list<const char*> names) { return cell_of(cells, names); };
-  const auto number = [&](std::initializer_list<const char*> names, double scale = 1) {
-    const std::optional<double> value = number_in_cell(text(names));
-    return value ? std::optional(*value * scale) : std::nullopt;
+/// Returns nothing if the row does not say whether the GPU was throttled.
+std::optional<std::vector<std::string>> throttling_in(const SmiRow& cells) {
+  const std::string stated =
+      first_reading(cells, {"clocks_event_reasons.active", "clocks_throttle_reasons.active"});
+  std::optional<std::uint64_t> mask = parse_mask(stated);
+  if (stated.empty()) mask = mask_of_columns(cells);
+  if (!mask) return std::nullopt;
+  std::vector<std::string> names;
+  for (const ThrottleReason& reason : kThrottleReasons) {
+    if ((*mask & reason.bit) != 0 && std::ranges::count(names, reason.name) == 0) {
+      names.emplace_back(reason.name);
+    }
+  }
+  return names;
+}
+
+/// `position` is the GPU's index if the row has none.
+Gpu nvidia_gpu(const SmiRow& cells, int position) {
+  const auto text = [&](std::initializer_list<const char*> names) {
+    return first_reading(cells, names);
   };
-  const std::string mask = text({"clocks_event_reasons.active", "clocks_throttle_reasons.active"});
+  const auto number = [&](std::initializer_list<const char*> names, double scale = 1) {
+    std::optional<double> value = number_in_cell(text(names));
+    if (value) *value *= scale;
+    return value;
+  };
   const std::string index = text({"index"});
   return {.index = parse_number<int>(index.substr(0, index.find('.'))).value_or(position),
           .vendor = "nvidia",
@@ -105,11 +136,11 @@ Gpu nvidia_gpu(const Variables& cells, int position) {
                                    "enforced.power.limit", "gpu.power.current_limit"}),
           .temperature_c = number({"temperature.gpu"}),
           .utilization = number({"utilization.gpu"}, 0.01),
-          .throttling = reasons_in(mask.empty() ? mask_of_columns(cells) : mask)};
+          .throttling = throttling_in(cells)};
 }
 
-/// Fields that only nvidia-smi names so.
-bool is_dotted_field(const std::string& column) {
+/// Tells whether a column has a name that only nvidia-smi gives it.
+bool is_nvidia_only_field(const std::string& column) {
   static const RE2 dotted(
       R"((memory\.(total|used|free|reserved)|(gpu\.|enforced\.)?power\.\w*(draw|limit)|)"
       R"((utilization|temperature)\.(gpu|memory)|clocks(_event_reasons|_throttle_reasons)?\.\w+|)"
@@ -117,28 +148,30 @@ bool is_dotted_field(const std::string& column) {
   return RE2::FullMatch(column, dotted);
 }
 
-/// Fields that another table could have too.
-bool is_plain_field(const std::string& column) {
+/// Tells whether a column is one of nvidia-smi's that another table could have too.
+bool is_generic_field(const std::string& column) {
   static const RE2 plain(
       "index|timestamp|count|hostname|pstate|(gpu_)?(name|uuid|serial|bus_id)|compute_(cap|mode)|"
       "(driver|kmd|vbios)_version|persistence_mode|display_(mode|active|attached)");
   return RE2::FullMatch(column, plain);
 }
 
-char delimiter_of(std::string_view line) {
+char commonest_delimiter(std::string_view line) {
   return std::max({',', ';', '\t'}, [&](char a, char b) {
     return std::ranges::count(line, a) < std::ranges::count(line, b);
   });
 }
 
-/// In lower case and without their units. "Driver Version" is driver_version.
+/// Returns the names of the columns as fields, without units: "Driver Version" is driver_version.
 std::vector<std::string> columns_in(std::span<const std::string_view> row) {
   std::vector<std::string> columns;
   for (std::string_view cell : row) {
     cell = trim(cell.substr(0, cell.find('[')));
     // A pasted line may have quotes after the space that follows a comma.
     if (consume(cell, "\"")) cell = trim(cell.substr(0, cell.find('"')));
-    std::ranges::replace(columns.emplace_back(lower_case(cell)), ' ', '_');
+    std::string column = lower_case(cell);
+    std::ranges::replace(column, ' ', '_');
+    columns.push_back(std::move(column));
   }
   return columns;
 }
@@ -146,28 +179,28 @@ std::vector<std::string> columns_in(std::span<const std::string_view> row) {
 struct NvidiaHeader {
   std::string_view text;  ///< From the header on.
   char delimiter = ',';
-  bool is_unmistakable = false;
+  bool is_unmistakable = false;  ///< It has a column that no other table would have.
 };
 
-/// A title, or the command itself, may stand above it.
+/// A title, or the command itself, may stand above the header.
 std::optional<NvidiaHeader> find_nvidia_header(std::string_view text) {
   for (const std::string_view line : split(text, '\n')) {
     if (contains_any(line, {"nvidia-smi", "--query", "--format"})) continue;
-    const char delimiter = delimiter_of(line);
+    const char delimiter = commonest_delimiter(line);
     std::vector<std::string> columns = columns_in(split(line, delimiter));
     std::erase(columns, "");
     if (std::ranges::count(columns, "pid") > 0) return std::nullopt;  // its rows are processes
-    const bool is_dotted = std::ranges::any_of(columns, is_dotted_field);
-    if (is_dotted || (!columns.empty() && std::ranges::all_of(columns, is_plain_field))) {
+    const bool has_own_field = std::ranges::any_of(columns, is_nvidia_only_field);
+    if (has_own_field || (!columns.empty() && std::ranges::all_of(columns, is_generic_field))) {
       const bool has_capability = std::ranges::count(columns, "compute_cap") > 0;
       return NvidiaHeader{text.substr(static_cast<std::size_t>(line.data() - text.data())),
-                          delimiter, is_dotted || has_capability};
+                          delimiter, has_own_field || has_capability};
     }
   }
   return std::nullopt;
 }
 
-/// For a table whose columns could be anyone's.
+/// Judges a row of a table whose columns could be anyone's.
 bool looks_like_nvidias(const Gpu& gpu) {
   static const RE2 name(
       R"(^(NVIDIA|Tesla|Quadro|GeForce|GRID|TITAN|RTX|(G?[ABH]|[LPTV])\d{1,4}[A-Z]?)\b)");
@@ -176,15 +209,15 @@ bool looks_like_nvidias(const Gpu& gpu) {
   return gpu.uuid.starts_with("GPU-") || RE2::FullMatch(gpu.driver, driver);
 }
 
-void keep_throttling(const Gpu& earlier, Gpu& gpu) {
+void add_earlier_throttling(const Gpu& earlier, Gpu& gpu) {
   if (!earlier.throttling || !gpu.throttling) return;
   for (const std::string& reason : *earlier.throttling) {
     if (std::ranges::count(*gpu.throttling, reason) == 0) gpu.throttling->push_back(reason);
   }
 }
 
-/// A remark or a prompt among the rows, or a spreadsheet's empty row.
-bool is_remark(std::span<const std::string_view> row, std::size_t columns) {
+/// Tells whether a row is a remark, a prompt, or a spreadsheet's empty row.
+bool is_other_text(std::span<const std::string_view> row, std::size_t columns) {
   const auto filled = std::ranges::count_if(row, [](auto cell) { return !cell.empty(); });
   return filled == 0 || (row.size() == 1 && columns > 1);
 }
@@ -206,23 +239,23 @@ std::vector<Gpu> read_nvidia_smi(std::string_view text) {
   CsvReader reader(*source, header->delimiter);
   const std::vector<std::string> columns = columns_in(reader.next());
   std::map<int, Gpu> gpus;
-  std::vector<std::string> seen;  // where rows have no index
+  std::vector<std::string> ids;  // in order of appearance, to number rows that have no index
   for (auto row = reader.next(); !row.empty(); row = reader.next()) {
-    if (is_remark(row, columns.size()) || columns_in(row) == columns) continue;
-    // A log that `nvidia-smi -l` was writing when it was stopped.
+    if (is_other_text(row, columns.size()) || columns_in(row) == columns) continue;
+    // `nvidia-smi -l` may have been stopped in the middle of its last row.
     if (row.size() < columns.size() && reader.unterminated() && !gpus.empty()) break;
     if (row.size() != columns.size()) {
       throw Error(
           fmt::format("line {}: has other columns than the header", lines_above + reader.line()));
     }
-    Variables cells;
+    SmiRow cells;
     for (std::size_t i = 0; i < row.size(); ++i) cells.emplace(columns[i], trim(row[i]));
-    std::string id = cell_of(cells, {"uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id"});
+    std::string id = first_reading(cells, {"uuid", "gpu_uuid", "pci.bus_id", "gpu_bus_id"});
     if (id.empty()) id = std::to_string(reader.line());
-    const auto position = std::ranges::find(seen, id) - seen.begin();
-    if (std::cmp_equal(position, seen.size())) seen.push_back(id);
+    const auto position = std::ranges::find(ids, id) - ids.begin();
+    if (std::cmp_equal(position, ids.size())) ids.push_back(id);
     Gpu gpu = nvidia_gpu(cells, static_cast<int>(position));
-    keep_throttling(gpus[gpu.index], gpu);
+    add_earlier_throttling(gpus[gpu.index], gpu);
     gpus[gpu.index] = gpu;
   }
   std::vector<Gpu> all;
