@@ -3,25 +3,25 @@
 #include <re2/re2.h>
 
 #include "laptime/base/text.h"
-#include "laptime/readers/logs/clock.h"
+#include "laptime/readers/logs/numbers.h"
+#include "laptime/readers/logs/prefixes.h"
 
 namespace laptime::logs {
 namespace {
 
-/// tqdm ends it with a colon. A launcher's brackets, such as "[rank0]" and "[pod/NAME]", are no
-/// part of it, but "[Train]" and "[Val 1/3]" are.
+/// Returns a bar's description in lower case, or an empty string. tqdm ends it with a colon. A
+/// launcher's "[rank0]" is no part of it, nor is anything in braces, but "[Train]" is.
 std::string description_of(std::string_view prefix) {
-  static const RE2 launcher(
-      R"(\[(?:pod/|(?:rank|default|worker|host|process)[ :=_-]*\d)[^\]]*\]|<std(?:out|err)>|)"
-      R"(\[\w+\|[^\]]*\]|\([^)]*pid=[^)]*\)|\{[^}]*\})",
-      RE2::Latin1);
+  static const RE2 in_braces(R"(\{[^}]*\})", RE2::Latin1);
   std::string text = lower_case(trim(prefix));
   if (!text.ends_with(':')) return "";
-  RE2::GlobalReplace(&text, launcher, "");
+  erase_unmistakable_prefixes(text);
+  RE2::GlobalReplace(&text, in_braces, "");
   return text;
 }
 
-/// A lone letter belongs to a figure, as in "1e-4" or a timestamp.
+/// Returns the description without its figures. A lone letter belongs to a figure, as in "1e-4" or
+/// a timestamp.
 std::string words_of(const std::string& description) {
   static const RE2 pattern("([a-z]{2,})", RE2::Latin1);
   std::vector<std::string> words;
@@ -39,11 +39,11 @@ std::optional<std::int64_t> epoch_in(const std::string& description) {
   return epoch;
 }
 
-/// Empty if it shows none.
+/// Returns the unit of the bar's rate, such as "it". It is empty if the bar shows none.
 std::string unit_of(const BarDrawing& bar) {
   static const RE2 pattern(R"(^, *[\d.?]+ ?(?:s/)?([A-Za-z]+))", RE2::Latin1);
   std::string unit;
-  RE2::PartialMatch(bar.rest, pattern, &unit);
+  RE2::PartialMatch(bar.postfix, pattern, &unit);
   return lower_case(unit);
 }
 
@@ -55,11 +55,14 @@ bool is_other_work(const BarDrawing& bar) {
       RE2::Latin1);
   static const RE2 epochs(R"(\bepochs?$)", RE2::Latin1);
   static const RE2 step_unit("|it|iters?|steps?|batch(es)?|ba", RE2::Latin1);
-  return RE2::PartialMatch(bar.name, work) || !RE2::FullMatch(unit_of(bar), step_unit) ||
-         (!bar.epoch && RE2::PartialMatch(bar.name, epochs));
+  if (RE2::PartialMatch(bar.name, work)) return true;
+  if (!RE2::FullMatch(unit_of(bar), step_unit)) return true;
+  // "Epoch 3" names a loop over steps, and "Epochs" a loop over epochs.
+  return !bar.epoch && RE2::PartialMatch(bar.name, epochs);
 }
 
-/// Later in a description, "train" may name the data, and "steps" may be of anything.
+/// Tells whether the description names training. "train" and "steps" count only as its first word:
+/// later, the one may name the data, and the other may be steps of anything.
 bool says_training(const BarDrawing& bar) {
   static const RE2 training(R"(^(train|(global )?steps?)\b|\b((pre)?training|fine ?tun(e|ing))\b)",
                             RE2::Latin1);
@@ -83,7 +86,8 @@ std::vector<BarDrawing> bars_in(std::string_view line) {
   re2::StringPiece rest(line.data(), line.size());
   BarDrawing bar;
   std::string elapsed;
-  while (RE2::Consume(&rest, pattern, &bar.prefix, &bar.count, &bar.total, &elapsed, &bar.rest)) {
+  while (
+      RE2::Consume(&rest, pattern, &bar.prefix, &bar.count, &bar.total, &elapsed, &bar.postfix)) {
     const std::optional<double> seconds = parse_elapsed(elapsed);
     if (!seconds) continue;
     bar.seconds = *seconds;
@@ -95,18 +99,19 @@ std::vector<BarDrawing> bars_in(std::string_view line) {
   return bars;
 }
 
-BarCounts what_it_counts(const BarDrawing& bar) {
+BarKind classify_bar(const BarDrawing& bar) {
   static const RE2 loss(
       R"((?i), *((train|training|step|batch|avg|mean|running|total)[_/ ])?loss *[=:])",
       RE2::Latin1);
   static const RE2 learning_rate(R"((?i), *(lr|learning_rate) *[=:])", RE2::Latin1);
   static const RE2 plain_loop("((batch|batches|it|iter|iters|iterations?|progress) ?)*",
                               RE2::Latin1);
-  if (is_other_work(bar)) return BarCounts::kOtherWork;
-  if (says_training(bar)) return BarCounts::kTraining;
-  if (!RE2::PartialMatch(bar.rest, loss)) return BarCounts::kUnknown;
-  if (RE2::PartialMatch(bar.rest, learning_rate)) return BarCounts::kTraining;
-  return RE2::FullMatch(bar.name, plain_loop) ? BarCounts::kLoopWithLoss : BarCounts::kUnknown;
+  if (is_other_work(bar)) return BarKind::kOtherWork;
+  if (says_training(bar)) return BarKind::kTraining;
+  if (!RE2::PartialMatch(bar.postfix, loss)) return BarKind::kUnknown;
+  if (RE2::PartialMatch(bar.postfix, learning_rate)) return BarKind::kTraining;
+  if (RE2::FullMatch(bar.name, plain_loop)) return BarKind::kLoopWithLoss;
+  return BarKind::kUnknown;
 }
 
 bool names_its_steps(const BarDrawing& bar) {

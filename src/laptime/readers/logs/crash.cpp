@@ -15,12 +15,14 @@ void CrashFinder::read(std::string_view line, std::size_t steps) {
       "death signal",
       RE2::Latin1);
   if (steps > steps_) {
-    *this = {};
+    last_error_.clear();
+    in_ignored_traceback_ = false;
     steps_ = steps;
   } else if (contains(line, "Exception ignored")) {
-    is_ignored_ = true;
-  } else if (is_ignored_) {
-    is_ignored_ = !RE2::PartialMatch(line, exception);
+    in_ignored_traceback_ = true;
+  } else if (in_ignored_traceback_) {
+    // A traceback ends with the line that names its exception.
+    in_ignored_traceback_ = !RE2::PartialMatch(line, exception);
   } else if (RE2::PartialMatch(line, exception) || RE2::PartialMatch(line, fatal)) {
     last_error_ = trim(line);
   }

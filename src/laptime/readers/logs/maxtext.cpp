@@ -1,86 +1,103 @@
-// "completed step: 3, seconds: 36.016, TFLOP/s/device: 135.864, loss: 0.125", with any other
-// fields.
+// Reads the training lines of MaxText and MaxDiffusion, which StepProfiler prints too:
+//   completed step: 3, seconds: 36.016, TFLOP/s/device: 135.864, loss: 0.125
+// Fields are found by their keys, so a line may have others between them.
+#include <algorithm>
+
 #include "laptime/base/text.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/format_table.h"
+#include "laptime/readers/logs/numbers.h"
 
 namespace laptime::logs {
 namespace {
 
-constexpr std::string_view kCompleted = "completed step:";
+constexpr std::string_view kCompletedStep = "completed step:";
+// A single step with rates is too few to measure by, so the steps before it are kept.
+constexpr std::ptrdiff_t kMinStepsAfterRamp = 2;
 
-void read_compile_time(std::string_view text, LogSetting& setting) {
-  if (!contains(text, "ompile")) return;
-  for (const char* key : {"Compile time:", "compile_time:"}) {
-    if (!setting.compile) setting.compile = as_duration(number_after(text, key), 1s);
-  }
+/// Tells from the text after a number whether the number was printed in full.
+bool ends_number(std::string_view rest, const LogLine& line) {
+  // A digit after the comma would make it a decimal comma.
+  if (rest.starts_with(',')) return rest.size() == 1 || !is_digit(rest[1]);
+  if (rest.starts_with('"')) return true;  // the line is a string in JSON
+  return trim(rest).empty() && !line.unterminated;
 }
 
-class CompletedStepLines final : public LineFormat {
+/// Sets `figure` if `text` has a positive number after `key`.
+void read_stated_figure(std::string_view text, std::string_view key,
+                        std::optional<double>& figure) {
+  if (const auto value = as_positive_amount(number_after(text, key))) figure = value;
+}
+
+/// MaxText gives no rates while it ramps the batch size up, and those steps do less work.
+void mark_batch_ramp_as_warmup(std::vector<LoggedStep>& steps) {
+  const auto first_full =
+      std::ranges::find_if(steps, [](const LoggedStep& step) { return step.tflops.has_value(); });
+  if (steps.end() - first_full < kMinStepsAfterRamp) return;
+  for (auto step = steps.begin(); step != first_full; ++step) step->use = LogUse::kWarmup;
+}
+
+class MaxTextFormat final : public LineFormat {
  public:
-  CompletedStepLines() : LineFormat("maxdiffusion") { log().resolution = 1ms; }
+  MaxTextFormat() : LineFormat("maxdiffusion") { log().resolution = 1ms; }
 
   void read(const LogLine& line) override {
     std::string_view text = line.text;
-    std::size_t at = text.find(kCompleted);
-    if (at == std::string_view::npos) return read_setting(text);
+    std::size_t at = text.find(kCompletedStep);
+    if (at == std::string_view::npos) read_setting(text);
     // Processes that share a pipe run their lines together.
-    for (; at != std::string_view::npos; at = text.find(kCompleted)) {
+    while (at != std::string_view::npos) {
       const int rank = rank_in(text.substr(0, at));
-      text.remove_prefix(at + kCompleted.size());
-      read_step(rank, text.substr(0, text.find(kCompleted)), line);
+      text.remove_prefix(at + kCompletedStep.size());
+      at = text.find(kCompletedStep);
+      read_step(rank, text.substr(0, at), line);
     }
   }
 
  private:
   void read_step(int rank, std::string_view fields, const LogLine& line) {
     const auto number = as_step_number(take_number(fields));
-    std::string_view seconds = fields.substr(std::min(fields.find(", seconds:"), fields.size()));
-    const auto duration =
-        consume(seconds, ", seconds:") ? as_duration(take_number(seconds), 1s) : std::nullopt;
-    const bool whole =
-        (seconds.starts_with(',') && (seconds.size() == 1 || !is_digit(seconds[1]))) ||
-        (trim(seconds).empty() && !line.unterminated) || seconds.starts_with('"');
-    if (!number || !duration || !whole) return count_damaged(line);
-    LoggedStep step{*number, duration};
-    step.tflops = as_amount(number_after(fields, "TFLOP/s/device:"));
-    if (!step.tflops) step.tflops = as_amount(number_after(fields, "TFLOP/s:"));
-    step.tokens_per_second = as_amount(number_after(fields, "Tokens/s/device:"));
-    step.loss = number_after(fields, "loss:");
-    if (line.unterminated && !step.loss) step.tflops = step.tokens_per_second = std::nullopt;
-    if (contains_any(fields, {"Tokens/s/device:", "total_weights:"})) log().format = "maxtext";
-    add(rank, std::move(step));
+    std::string_view rest = text_after(fields, ", seconds:");
+    const auto duration = as_duration(take_number(rest), 1s);
+    if (!number || !duration || !ends_number(rest, line)) {
+      note_damaged_line(line);
+      return;
+    }
+    LoggedStep step{.number = *number, .duration = duration, .loss = number_after(fields, "loss:")};
+    // The loss comes last, so without it a cut line may have lost digits of a rate.
+    if (step.loss || !line.unterminated) {
+      step.tflops = as_amount(number_after(fields, "TFLOP/s/device:"));
+      if (!step.tflops) step.tflops = as_amount(number_after(fields, "TFLOP/s:"));
+      step.tokens_per_second = as_amount(number_after(fields, "Tokens/s/device:"));
+    }
+    if (contains_any(fields, {"Tokens/s/device:", "total_weights:"})) is_maxtext_ = true;
+    add_step(rank, std::move(step));
   }
 
   void read_setting(std::string_view text) {
     if (contains_any(text,
                      {"* Running training *", "Calculated TFLOPs per pass:", "Total TFLOPs:"})) {
-      note_start();
+      note_process_start();
     }
     LogSetting& setting = log().setting;
-    const auto note = [&](std::optional<double>& figure, std::string_view key) {
-      if (const auto value = as_amount(number_after(text, key)); value > 0) figure = value;
-    };
-    note(setting.tflops_per_step, "Calculated TFLOPs per pass:");
-    note(setting.tflops_per_step, "Total TFLOPs:");
-    note(setting.devices, "Num_devices:");
-    note(setting.global_batch, "Total train batch size (w. parallel & distributed) =");
-    note(setting.global_batch, "Config param global_batch_size_to_train_on:");
-    note(device_batch_, "Instantaneous batch size per device =");
-    read_compile_time(text, setting);
-  }
-
-  /// MaxText gives no rates while it ramps the batch up, and those steps are less work.
-  void mark_ramp() {
-    for (auto& [rank, steps] : log().ranks) {
-      const auto full =
-          std::ranges::find_if(steps, [](auto& step) { return step.tflops.has_value(); });
-      if (log().format != "maxtext" || steps.end() - full < 2) continue;
-      std::for_each(steps.begin(), full, [](LoggedStep& step) { step.use = LogUse::kWarmup; });
+    read_stated_figure(text, "Calculated TFLOPs per pass:", setting.tflops_per_step);
+    read_stated_figure(text, "Total TFLOPs:", setting.tflops_per_step);
+    read_stated_figure(text, "Num_devices:", setting.devices);
+    read_stated_figure(
+        text, "Total train batch size (w. parallel & distributed) =", setting.global_batch);
+    read_stated_figure(text, "Config param global_batch_size_to_train_on:", setting.global_batch);
+    read_stated_figure(text, "Instantaneous batch size per device =", device_batch_);
+    if (!contains(text, "ompile")) return;
+    for (const char* key : {"Compile time:", "compile_time:"}) {
+      if (!setting.compile) setting.compile = as_duration(number_after(text, key), 1s);
     }
   }
 
-  void settle() override {
-    mark_ramp();
+  void finalize() override {
+    if (is_maxtext_) {
+      log().format = "maxtext";
+      for (auto& [rank, steps] : log().ranks) mark_batch_ramp_as_warmup(steps);
+    }
+    // MaxDiffusion does not state its devices, but their number follows from its batch sizes.
     LogSetting& setting = log().setting;
     if (setting.devices || !device_batch_ || !setting.global_batch) return;
     const double devices = *setting.global_batch / *device_batch_;
@@ -88,31 +105,13 @@ class CompletedStepLines final : public LineFormat {
   }
 
   std::optional<double> device_batch_;
-};
-
-class GenerationLines final : public LineFormat {
- public:
-  GenerationLines() : LineFormat("maxdiffusion-inference") {}
-
-  void read(const LogLine& line) override {
-    if (!contains(line.text, "_time:")) return;
-    read_compile_time(line.text, log().setting);
-    const auto duration = as_duration(number_after(line.text, "generation_time:"), 1s);
-    if (!duration) return;
-    std::vector<LoggedStep>& steps = log().ranks[rank_in(line.text)];
-    steps.push_back({std::ssize(steps), duration});
-    count_step();
-  }
+  bool is_maxtext_ = false;  // a line had a field that MaxDiffusion does not print
 };
 
 }  // namespace
 
-std::unique_ptr<LineFormat> completed_step_lines() {
-  return std::make_unique<CompletedStepLines>();
-}
-
-std::unique_ptr<LineFormat> generation_lines() {
-  return std::make_unique<GenerationLines>();
+std::unique_ptr<LineFormat> maxtext_format() {
+  return std::make_unique<MaxTextFormat>();
 }
 
 }  // namespace laptime::logs

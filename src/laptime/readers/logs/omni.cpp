@@ -1,174 +1,229 @@
-// "[DiffusionPipelineProfiler] Wan22Pipeline.diffuse took 12.3s", which every rank prints without
-// its number; and the engine's and the example's totals.
+// Reads vLLM-Omni's log, in which each request is a step and each profiled method a stage:
+//   profiler  [DiffusionPipelineProfiler] Wan22Pipeline.diffuse took 12.3s
+//   engine    DiffusionEngine.step breakdown: preprocess=1.2 ms, ..., total=13400.1 ms
+//   example   Total generation time: 13.5 seconds
+// Every rank prints the profiler's lines, without its number. No line names its request, so the
+// order of the lines must show where one request ends and the next begins.
+#include <algorithm>
+#include <array>
+
 #include "laptime/base/text.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/format_table.h"
+#include "laptime/readers/logs/numbers.h"
 
 namespace laptime::logs {
 namespace {
 
-constexpr std::string_view kProfiler = "[DiffusionPipelineProfiler] ";
+constexpr std::string_view kProfilerTag = "[DiffusionPipelineProfiler] ";
+constexpr std::string_view kWallTimeKey = "e2e_wall_time_ms";
 
-struct Calls {
-  double time = 0;
+/// A request has up to four measures of its time. From the widest to the narrowest they are: end to
+/// end, the engine's step, the pipeline's forward method, and the sum of its other methods.
+constexpr std::size_t kMeasureCount = 4;
+using RequestTimes = std::array<std::optional<Nanos>, kMeasureCount>;
+
+struct MethodCalls {
+  double total_ns = 0;
   std::size_t count = 0;
 };
 
 struct OmniRequest {
-  std::map<std::string, Calls, std::less<>> methods;
+  std::map<std::string, MethodCalls, std::less<>> methods;
   std::optional<Nanos> end_to_end;
   std::optional<Nanos> engine;
   std::optional<Nanos> preprocess;
   std::optional<double> peak_bytes;
   bool may_be_dummy = true;  ///< The start-up's dummy run has no line from `step_streaming`.
 
-  [[nodiscard]] std::size_t count(std::string_view method) const {
+  [[nodiscard]] std::size_t calls_of(std::string_view method) const {
     const auto found = methods.find(method);
-    return found == methods.end() ? 0 : found->second.count;
+    if (found == methods.end()) return 0;
+    return found->second.count;
   }
+
+  [[nodiscard]] bool has_total() const { return engine || end_to_end; }
+
+  /// Tells whether a line that comes only at the end of a request has been seen.
   [[nodiscard]] bool is_ending() const {
-    return engine || end_to_end || count("forward") + count("vae.decode") > 0;
+    return has_total() || calls_of("forward") > 0 || calls_of("vae.decode") > 0;
   }
 
-  /// As means over the ranks that ran them. A method that is called twice counts twice.
-  [[nodiscard]] std::map<std::string, Nanos> stages() const {
-    const std::size_t ranks =
-        std::max<std::size_t>(count(count("forward") > 0 ? "forward" : "diffuse"), 1);
-    std::map<std::string, Nanos> all;
+  /// Each rank calls `forward` once, and `diffuse` once.
+  [[nodiscard]] std::size_t rank_count() const {
+    if (calls_of("forward") > 0) return calls_of("forward");
+    return std::max<std::size_t>(calls_of("diffuse"), 1);
+  }
+
+  /// Returns each method's time, as a mean over the ranks that ran it. A method that a rank calls
+  /// twice counts twice.
+  [[nodiscard]] std::map<std::string, Nanos> method_times() const {
+    std::map<std::string, Nanos> times;
     for (const auto& [name, calls] : methods) {
-      all[name] = to_nanos(
-          std::min(calls.time / static_cast<double>(std::min(calls.count, ranks)), 0x1p50));
+      const auto ranks = static_cast<double>(std::min(calls.count, rank_count()));
+      times[name] = to_nanos(std::min(calls.total_ns / ranks, kMaxStepNs));
     }
-    return all;
+    return times;
   }
 
-  /// From the widest measure to the narrowest.
-  [[nodiscard]] std::array<std::optional<Nanos>, 4> totals() const {
-    std::array<std::optional<Nanos>, 4> all{end_to_end, engine};
-    double sum = 0;
-    for (const auto& [name, time] : stages()) {
-      if (name == "forward") all[2] = time;
-      sum += name == "forward" ? 0 : to_double(time);
+  [[nodiscard]] RequestTimes times() const {
+    std::optional<Nanos> forward;
+    double others_ns = 0;
+    for (const auto& [name, time] : method_times()) {
+      if (name == "forward") {
+        forward = time;
+      } else {
+        others_ns += to_double(time);
+      }
     }
-    if (sum > 0) all[3] = as_duration(sum, 1ns);
-    return all;
+    return {end_to_end, engine, forward, as_duration(as_positive_amount(others_ns), 1ns)};
   }
 };
 
-class OmniLines final : public LineFormat {
+/// Returns the widest measure that at least half as many requests have as have any other.
+std::size_t usual_measure(std::span<const OmniRequest> requests) {
+  if (requests.size() > 1) requests = requests.subspan(1);  // the first may be the start-up's
+  std::array<std::size_t, kMeasureCount> counts{};
+  for (const OmniRequest& request : requests) {
+    const RequestTimes times = request.times();
+    for (std::size_t measure = 0; measure < kMeasureCount; ++measure) {
+      if (times.at(measure)) ++counts.at(measure);
+    }
+  }
+  const std::size_t max_count = std::ranges::max(counts);
+  std::size_t measure = 0;
+  while (2 * counts.at(measure) < max_count) ++measure;
+  return measure;
+}
+
+/// Times a request by `measure`. If it has only a narrower one, its step is incomplete.
+std::optional<LoggedStep> step_of_request(const OmniRequest& request, std::size_t measure) {
+  const RequestTimes times = request.times();
+  for (std::size_t i = measure; i < kMeasureCount; ++i) {
+    if (!times.at(i)) continue;
+    LoggedStep step{.duration = times.at(i),
+                    .peak_bytes = request.peak_bytes,
+                    .stages = request.method_times()};
+    step.stages.erase("forward");  // it encloses the others
+    if (i != measure || !request.is_ending()) step.use = LogUse::kIncomplete;
+    return step;
+  }
+  return std::nullopt;
+}
+
+class OmniFormat final : public LineFormat {
  public:
-  OmniLines() : LineFormat("vllm-omni") {}
+  OmniFormat() : LineFormat("vllm-omni") {}
 
   void read(const LogLine& line) override {
     std::string_view text = line.text;
-    for (std::size_t at = 0; (at = text.find(kProfiler)) != std::string_view::npos;) {
-      text.remove_prefix(at + kProfiler.size());
-      read_method(text.substr(0, text.find(kProfiler)), line);
+    // Ranks that share a pipe run their lines together.
+    for (std::size_t at = text.find(kProfilerTag); at != std::string_view::npos;) {
+      text.remove_prefix(at + kProfilerTag.size());
+      at = text.find(kProfilerTag);
+      read_method(text.substr(0, at), line);
     }
     if (contains(text, "DiffusionEngine.step") && contains(text, " breakdown:")) {
-      read_breakdown(text);
+      read_engine_line(text);
     } else if (const auto total = as_duration(number_after(text, "Total generation time:"), 1s)) {
-      if (ended_) requests_.emplace_back();
-      if (contains(text, "seconds")) requests_.back().end_to_end = total;
-      ended_ = true;
+      if (has_example_total_) begin_request();
+      if (contains(text, "seconds")) current().end_to_end = total;  // otherwise the line is cut
+      has_example_total_ = true;
       count_step();
-    } else if (const std::size_t at = text.find("e2e_wall_time_ms"); at != std::string_view::npos) {
-      text.remove_prefix(at + 16);
-      text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
-      std::optional<Nanos>& known = requests_.back().end_to_end;
-      if (!known) known = as_duration(take_number(text, Commas::kGroupThousands), 1ms);
+    } else if (contains(text, kWallTimeKey)) {
+      read_wall_time(text_after(text, kWallTimeKey));
     } else if (const auto peak = number_after(text, "Peak GPU memory (this request):")) {
-      requests_.back().peak_bytes = std::max(requests_.back().peak_bytes, as_amount(peak, 1 << 30));
+      current().peak_bytes = std::max(current().peak_bytes, as_amount(peak, kGibUnit));
     }
-    ended_ = ended_ && requests_.back().end_to_end;
+    if (!current().end_to_end) has_example_total_ = false;
   }
 
  private:
-  void read_breakdown(std::string_view text) {
-    has_engine_ = true;
+  OmniRequest& current() { return requests_.back(); }
+  void begin_request() { requests_.emplace_back(); }
+
+  /// The number may be in a table or in a dict, so anything may stand before it.
+  void read_wall_time(std::string_view text) {
+    if (current().end_to_end) return;
+    text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
+    current().end_to_end = as_duration(take_number(text, Commas::kGroupThousands), 1ms);
+  }
+
+  /// A request that streams has an engine line for each output, with its totals so far. So a later
+  /// line of it has the same preprocessing, and has waited at least as long.
+  bool continues_stream(std::optional<Nanos> preprocess, std::optional<Nanos> waited) {
+    const OmniRequest& request = current();
+    if (!preprocess || !waited || !request.engine) return false;
+    const Nanos so_far = *waited + *preprocess;
+    return so_far >= *request.engine && *preprocess > 0ns && preprocess == request.preprocess;
+  }
+
+  void read_engine_line(std::string_view text) {
+    has_engine_lines_ = true;
     count_step();
-    // A request that streams has a line for each output, with its totals so far.
-    const OmniRequest& last = requests_.back();
     const auto preprocess = as_duration(number_after(text, "preprocess="), 1ms);
     const auto waited = as_duration(number_after(text, "add_req_and_wait="), 1ms);
-    const bool streams = contains(text, "step_streaming");
-    const bool goes_on = streams && preprocess > 0ns && preprocess == last.preprocess && waited &&
-                         last.engine && *waited + preprocess.value_or(0ns) >= *last.engine;
-    if ((last.engine || last.end_to_end) && !goes_on) requests_.emplace_back();
-    OmniRequest& request = requests_.back();
+    const bool is_streaming = contains(text, "step_streaming");
+    const bool is_same_request = is_streaming && continues_stream(preprocess, waited);
+    if (current().has_total() && !is_same_request) begin_request();
+    OmniRequest& request = current();
     request.preprocess = preprocess;
-    request.may_be_dummy = !streams || !request.methods.empty();
-    if (contains(text.substr(std::min(text.find("total="), text.size())), " ms")) {
+    request.may_be_dummy = !is_streaming || !request.methods.empty();
+    if (contains(text_after(text, "total="), " ms")) {  // otherwise the line is cut
       request.engine = as_duration(number_after(text, "total="), 1ms);
     }
   }
 
-  void read_method(std::string_view text, const LogLine& line) {
-    const std::size_t took = text.find(" took ");
-    const std::size_t dot = text.substr(0, took).find('.');
-    std::string_view seconds = text.substr(std::min(took, text.size()));
-    const auto time =
-        consume(seconds, " took ") ? as_duration(take_number(seconds), 1s) : std::nullopt;
-    if (dot == std::string_view::npos || !time || !seconds.starts_with('s')) {
-      return count_damaged(line);
-    }
-    const std::string_view method = text.substr(dot + 1, took - dot - 1);
+  /// Tells whether a call of `method` belongs to the request after the current one.
+  bool begins_next_request(std::string_view method) {
+    const OmniRequest& request = current();
+    if (request.engine && request.calls_of(method) > 0) return true;
     // One rank may finish before another has decoded, but none begins before all have finished.
-    const OmniRequest& last = requests_.back();
-    const bool begins = method != "forward" && method != "vae.decode";
+    if (method == "forward" || method == "vae.decode") return false;
     // Where the engine ends each request with a line, ranks' lines may come in any order.
-    const bool ended = has_engine_ ? last.engine || last.end_to_end : last.is_ending();
-    if ((begins && ended) || (last.engine && last.count(method) > 0)) {
-      requests_.emplace_back();
+    if (has_engine_lines_) return request.has_total();
+    return request.is_ending();
+  }
+
+  /// Reads "Wan22Pipeline.diffuse took 12.3s".
+  void read_method(std::string_view text, const LogLine& line) {
+    const std::string_view qualified_name = text.substr(0, text.find(" took "));
+    std::string_view rest = text_after(text, " took ");
+    const auto time = as_duration(take_number(rest), 1s);
+    if (!contains(qualified_name, ".") || !time || !rest.starts_with('s')) {
+      note_damaged_line(line);
+      return;
     }
-    Calls& calls = requests_.back().methods[std::string(method)];
-    calls = {calls.time + to_double(*time), calls.count + 1};
+    const std::string_view method = text_after(qualified_name, ".");
+    if (begins_next_request(method)) begin_request();
+    MethodCalls& calls = current().methods[std::string(method)];
+    calls.total_ns += to_double(*time);
+    ++calls.count;
     count_step();
   }
 
-  /// The widest measure that most requests have, the start-up's apart.
-  [[nodiscard]] std::size_t usual_measure() const {
-    std::array<std::size_t, 4> counts{};
-    for (std::size_t i = requests_.size() > 1 ? 1 : 0; i < requests_.size(); ++i) {
-      const auto totals = requests_[i].totals();
-      for (std::size_t j = 0; j < totals.size(); ++j) counts.at(j) += totals.at(j) ? 1U : 0U;
-    }
-    const std::size_t most = std::ranges::max(counts);
-    return static_cast<std::size_t>(
-               std::ranges::find_if(counts, [&](auto n) { return n > 0 && 2 * n >= most; }) -
-               counts.begin()) %
-           counts.size();
-  }
-
-  void settle() override {
-    const std::size_t measure = usual_measure();
+  void finalize() override {
+    const std::size_t measure = usual_measure(requests_);
     std::vector<LoggedStep> steps;
     for (const OmniRequest& request : requests_) {
-      const auto totals = request.totals();
-      const auto* best = std::find_if(totals.begin() + measure, totals.end(),
-                                      [](auto& time) { return time.has_value(); });
-      if (best == totals.end()) continue;
-      LoggedStep step{.number = std::ssize(steps),
-                      .duration = *best,
-                      .peak_bytes = request.peak_bytes,
-                      .stages = request.stages()};
-      step.stages.erase("forward");
-      if (best != totals.begin() + measure || !request.is_ending()) step.use = LogUse::kIncomplete;
+      std::optional<LoggedStep> step = step_of_request(request, measure);
+      if (!step) continue;
+      step->number = std::ssize(steps);
       // The engine makes a dummy run as it starts, of which no example reports a total.
-      if (steps.empty() && !request.end_to_end && request.may_be_dummy) step.use = LogUse::kWarmup;
-      steps.push_back(std::move(step));
+      if (steps.empty() && !request.end_to_end && request.may_be_dummy) step->use = LogUse::kWarmup;
+      steps.push_back(std::move(*step));
     }
     if (!steps.empty()) log().ranks[0] = std::move(steps);
   }
 
-  std::vector<OmniRequest> requests_{1};
-  bool has_engine_ = false;
-  bool ended_ = false;  // the example has given this request's total
+  std::vector<OmniRequest> requests_{OmniRequest{}};  // never empty
+  bool has_engine_lines_ = false;
+  bool has_example_total_ = false;  // for the current request
 };
 
 }  // namespace
 
-std::unique_ptr<LineFormat> omni_lines() {
-  return std::make_unique<OmniLines>();
+std::unique_ptr<LineFormat> omni_format() {
+  return std::make_unique<OmniFormat>();
 }
 
 }  // namespace laptime::logs

@@ -2,19 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "laptime/base/statistics.h"
-#include "laptime/base/text.h"
-#include "laptime/readers/logs/reader.h"
+#include "laptime/base/units.h"
 
 namespace laptime::logs {
 namespace {
 
 // Ranks that time the same steps may start and stop their timers at different points in them.
-constexpr double kMostRatioInSameSteps = 1.5;
+constexpr double kMaxRatioInSameSteps = 1.5;
 // Ranks with no step in common are one run only if their speed is the same, as after a restart.
-constexpr double kMostRatioInOtherSteps = 1.1;
-// One time may be all warm-up, which differs between ranks.
-constexpr std::size_t kFewestTimesOfRank = 2;
+constexpr double kMaxRatioInOtherSteps = 1.1;
+// A single time may be all warm-up, which differs between ranks.
+constexpr std::size_t kMinTimesToCompare = 2;
 
 using TimesByStep = std::map<std::int64_t, double>;
 
@@ -26,41 +27,43 @@ TimesByStep times_by_step(const std::vector<LoggedStep>& steps) {
   return times;
 }
 
-bool share_a_step(const TimesByStep& one, const TimesByStep& other) {
-  return std::ranges::any_of(one, [&](const auto& step) { return other.contains(step.first); });
+std::vector<double> all_times(const TimesByStep& steps) {
+  std::vector<double> times;
+  for (const auto& [number, time] : steps) times.push_back(time);
+  return times;
 }
 
-/// Of `one`'s steps, or only of those that `other` has too.
-std::vector<double> compared_times(const TimesByStep& one, const TimesByStep& other, bool shared) {
+/// Returns the times of those of `steps` that `other` has too.
+std::vector<double> times_of_shared_steps(const TimesByStep& steps, const TimesByStep& other) {
   std::vector<double> times;
-  for (const auto& [number, time] : one) {
-    if (!shared || other.contains(number)) times.push_back(time);
+  for (const auto& [number, time] : steps) {
+    if (other.contains(number)) times.push_back(time);
   }
   return times;
 }
 
-bool are_other_runs(const TimesByStep& first, const TimesByStep& second, bool times_whole_steps) {
-  const bool shared = share_a_step(first, second);
-  if (shared && !times_whole_steps) return false;
-  const std::vector<double> a = compared_times(first, second, shared);
-  const std::vector<double> b = compared_times(second, first, shared);
-  if (a.empty() || b.empty() || std::max(a.size(), b.size()) < kFewestTimesOfRank) return false;
-  const double most = shared ? kMostRatioInSameSteps : kMostRatioInOtherSteps;
-  const double usual_a = median(a).value_or(0);
-  const double usual_b = median(b).value_or(0);
-  return usual_a > most * usual_b || usual_b > most * usual_a;
+bool medians_differ(const std::vector<double>& a, const std::vector<double>& b, double max_ratio) {
+  if (std::max(a.size(), b.size()) < kMinTimesToCompare) return false;
+  const std::optional<double> median_a = median(a);
+  const std::optional<double> median_b = median(b);
+  if (!median_a || !median_b) return false;
+  return *median_a > max_ratio * *median_b || *median_b > max_ratio * *median_a;
+}
+
+bool are_separate_runs(const TimesByStep& a, const TimesByStep& b, LoggedTimes logged_times) {
+  const std::vector<double> shared = times_of_shared_steps(a, b);
+  if (shared.empty()) return medians_differ(all_times(a), all_times(b), kMaxRatioInOtherSteps);
+  if (logged_times == LoggedTimes::kMaybePartsOfSteps) return false;
+  return medians_differ(shared, times_of_shared_steps(b, a), kMaxRatioInSameSteps);
 }
 
 }  // namespace
 
-void drop_ranks_of_other_runs(StepLog& log, int last_rank) {
-  if (log.ranks.size() < 2 || !log.ranks.contains(last_rank) || log.format == kOwnLogFormat) return;
-  // A pattern may catch a rank's own work, without its wait for the others; and servers that share
-  // a log need not wait for one another.
-  const bool times_whole_steps = log.format != "pattern" && log.format != "vllm-omni";
+void drop_ranks_of_other_runs(StepLog& log, int last_rank, LoggedTimes logged_times) {
+  if (log.ranks.size() < 2 || !log.ranks.contains(last_rank)) return;
   const TimesByStep last = times_by_step(log.ranks.at(last_rank));
   const std::size_t dropped = std::erase_if(log.ranks, [&](const auto& rank) {
-    return are_other_runs(times_by_step(rank.second), last, times_whole_steps);
+    return are_separate_runs(times_by_step(rank.second), last, logged_times);
   });
   if (dropped == 0) return;
   log.warnings.push_back(

@@ -1,12 +1,19 @@
-// Tells the ranks of one job from runs that were written to one file under different prefixes.
+// Tells the ranks of one job from separate runs that were written to one file under different
+// prefixes. The ranks of one job step together, so they must show about the same step time.
 #pragma once
 
 #include "laptime/model/steps/log.h"
 
 namespace laptime::logs {
 
-/// Ranks step together, so one that does not keep up with `last_rank`, which wrote the last line,
-/// is of an earlier run. Warns of those that it drops.
-void drop_ranks_of_other_runs(StepLog& log, int last_rank);
+enum class LoggedTimes : std::uint8_t {
+  kWholeSteps,
+  /// A time may be a rank's own work without its wait for the others, and so differ between ranks.
+  kMaybePartsOfSteps,
+};
+
+/// Drops each rank whose speed is not that of `last_rank`, which wrote the last line, since it
+/// belongs to an earlier run. Adds a warning if it drops any.
+void drop_ranks_of_other_runs(StepLog& log, int last_rank, LoggedTimes logged_times);
 
 }  // namespace laptime::logs

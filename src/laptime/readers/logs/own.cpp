@@ -1,93 +1,112 @@
-// The JSON lines that StepProfiler writes, described in docs/logs.md.
+// Reads the JSON lines that StepProfiler writes, which docs/logs.md describes: a header from each
+// process, and then a line for each of its steps.
 #include <simdjson.h>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/format_table.h"
+#include "laptime/readers/logs/numbers.h"
 #include "laptime/readers/logs/reader.h"
 
 namespace laptime::logs {
 namespace {
 
-constexpr int kOwnVersion = 1;
+constexpr int kOwnLogVersion = 1;
 
-using Json = simdjson::dom::element;
+using JsonLine = simdjson::dom::element;
 
-std::optional<double> figure_at(Json object, const char* key) {
+std::optional<double> number_at(JsonLine object, const char* key) {
   double value = 0;
-  return object[key].get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+  if (object[key].get(value) != simdjson::SUCCESS) return std::nullopt;
+  return value;
 }
 
-std::string text_at(Json object, const char* key) {
+std::string text_at(JsonLine object, const char* key) {
   std::string_view value;
-  return object[key].get(value) == simdjson::SUCCESS ? std::string(value) : "";
+  if (object[key].get(value) != simdjson::SUCCESS) return "";
+  return std::string(value);
 }
 
-class OwnLines final : public LineFormat {
+bool is_true_at(JsonLine object, const char* key) {
+  bool value = false;
+  return object[key].get(value) == simdjson::SUCCESS && value;
+}
+
+std::map<std::string, Nanos> stages_in(JsonLine object) {
+  std::map<std::string, Nanos> stages;
+  simdjson::dom::object members;
+  if (object["stages_ns"].get(members) != simdjson::SUCCESS) return stages;
+  for (const simdjson::dom::key_value_pair member : members) {
+    double time = 0;
+    if (member.value.get(time) != simdjson::SUCCESS) continue;
+    if (const auto duration = as_duration(time, 1ns)) stages[std::string(member.key)] = *duration;
+  }
+  return stages;
+}
+
+class OwnFormat final : public LineFormat {
  public:
-  OwnLines() : LineFormat(kOwnLogFormat) {}
+  OwnFormat() : LineFormat(kOwnLogFormat) {}
 
   void read(const LogLine& line) override {
     if (trim(line.text).empty()) return;
-    Json object;
+    JsonLine object;
     if (parser_.parse(line.text.data(), line.text.size()).get(object) != simdjson::SUCCESS) {
-      return count_damaged(line);
+      note_damaged_line(line);
+    } else if (!text_at(object, "format").empty()) {
+      read_header(object);
+    } else {
+      read_step(object, line);
     }
-    if (!text_at(object, "format").empty()) return read_header(object);
-    const auto number = as_step_number(figure_at(object, "step"));
-    const auto duration = as_duration(figure_at(object, "duration_ns"), 1ns);
-    if (!number || !duration) return count_damaged(line);
-    LoggedStep step{.number = *number,
-                    .duration = duration,
-                    .tflops = as_amount(figure_at(object, "tflops_per_sec")),
-                    .tokens_per_second = as_amount(figure_at(object, "tokens_per_sec")),
-                    .loss = figure_at(object, "loss"),
-                    .peak_bytes = as_amount(figure_at(object, "peak_memory_bytes")),
-                    .before = as_duration(figure_at(object, "before_ns"), 1ns)};
-    // JSON has no NaN, so such a loss is text.
-    if (!step.loss) step.loss = parse_number<double>(text_at(object, "loss"));
-    if (bool traced = false; object["profiled"].get(traced) == simdjson::SUCCESS && traced) {
-      step.use = LogUse::kProfiled;
-    }
-    read_stages(object, step);
-    add(rank_, std::move(step));
   }
 
  private:
-  static void read_stages(Json object, LoggedStep& step) {
-    simdjson::dom::object stages;
-    if (object["stages_ns"].get(stages) != simdjson::SUCCESS) return;
-    for (const simdjson::dom::key_value_pair stage : stages) {
-      double time = -1;
-      if (stage.value.get(time) != simdjson::SUCCESS) continue;
-      if (const auto duration = as_duration(time, 1ns)) {
-        step.stages[std::string(stage.key)] = *duration;
-      }
-    }
-  }
-
-  void read_header(Json object) {
-    if (figure_at(object, "version") != kOwnVersion) {
-      throw Error("is a step log of another version than " + std::to_string(kOwnVersion) +
+  void read_header(JsonLine object) {
+    if (number_at(object, "version") != kOwnLogVersion) {
+      throw Error("is a step log of another version than " + std::to_string(kOwnLogVersion) +
                   ", which is all that this laptime reads");
     }
-    rank_ = static_cast<int>(as_step_number(figure_at(object, "rank")).value_or(0) % (1 << 20));
-    note_start();
+    rank_ = as_rank(number_at(object, "rank")).value_or(0);
+    note_process_start();
     log().setting = {.device = text_at(object, "device"),
                      .dtype = text_at(object, "dtype"),
-                     .devices = as_amount(figure_at(object, "devices")),
-                     .tflops_per_step = as_amount(figure_at(object, "tflops_per_step")),
-                     .peak_tflops = as_amount(figure_at(object, "peak_tflops"))};
+                     .devices = as_amount(number_at(object, "devices")),
+                     .tflops_per_step = as_amount(number_at(object, "tflops_per_step")),
+                     .peak_tflops = as_amount(number_at(object, "peak_tflops"))};
   }
 
+  void read_step(JsonLine object, const LogLine& line) {
+    const auto number = as_step_number(number_at(object, "step"));
+    const auto duration = as_duration(number_at(object, "duration_ns"), 1ns);
+    if (!number || !duration) {
+      note_damaged_line(line);
+      return;
+    }
+    LoggedStep step{.number = *number,
+                    .duration = duration,
+                    .tflops = as_amount(number_at(object, "tflops_per_sec")),
+                    .tokens_per_second = as_amount(number_at(object, "tokens_per_sec")),
+                    .loss = number_at(object, "loss"),
+                    .peak_bytes = as_amount(number_at(object, "peak_memory_bytes")),
+                    .before = as_duration(number_at(object, "before_ns"), 1ns),
+                    .stages = stages_in(object)};
+    // JSON has no NaN, so such a loss is written as text.
+    if (!step.loss) step.loss = parse_number<double>(text_at(object, "loss"));
+    if (is_true_at(object, "profiled")) step.use = LogUse::kProfiled;
+    add_step(rank_, std::move(step));
+  }
+
+  /// The headers state the ranks, so no prefix can have been mistaken for one.
+  void drop_other_runs(int /*last_rank*/) override {}
+
   simdjson::dom::parser parser_;
-  int rank_ = 0;
+  int rank_ = 0;  // of the last header
 };
 
 }  // namespace
 
-std::unique_ptr<LineFormat> own_lines() {
-  return std::make_unique<OwnLines>();
+std::unique_ptr<LineFormat> own_format() {
+  return std::make_unique<OwnFormat>();
 }
 
 }  // namespace laptime::logs

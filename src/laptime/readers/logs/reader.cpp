@@ -2,86 +2,102 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
+#include "laptime/base/check.h"
 #include "laptime/base/io/records.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/logs/crash.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/format_table.h"
 
 namespace laptime {
 namespace {
 
-using Formats = std::vector<std::unique_ptr<logs::LineFormat>>;
+/// Gives each line to several formats, and watches for a crash after the last step that any found.
+class LineFormatSet {
+ public:
+  void add(std::unique_ptr<logs::LineFormat> format) { formats_.push_back(std::move(format)); }
 
-// All hear every line, and the one that finds most steps is taken.
-constexpr std::array kLineFormats{
-    logs::completed_step_lines, logs::megatron_lines,   logs::torchtitan_lines,
-    logs::omni_lines,           logs::generation_lines, logs::nemo_lines,
-    logs::automodel_lines,      logs::nanogpt_lines,    logs::speedrun_lines};
-
-Formats formats_for(std::string_view head, const LogOptions& options) {
-  Formats formats;
-  if (options.pattern) {
-    formats.push_back(logs::pattern_lines(*options.pattern));
-  } else if (is_own_log(head)) {
-    formats.push_back(logs::own_lines());
-  } else {
-    for (const auto make : kLineFormats) formats.push_back(make());
-  }
-  return formats;
-}
-
-std::size_t step_count(const StepLog& log) {
-  std::size_t count = 0;
-  for (const auto& rank : log.ranks) count += rank.second.size();
-  return count;
-}
-
-StepLog read_lines(PeekedSource& source, const LogOptions& options) {
-  const Formats formats = formats_for(source.head(), options);
-  logs::CrashFinder crash;
-  // Many trainers draw a bar beside their own lines, so it counts only where there are none.
-  const std::unique_ptr<logs::LineFormat> console = logs::console_lines();
-  logs::CrashFinder console_crash;
-  logs::for_each_line(source, [&](const logs::LogLine& line) {
+  void read(const logs::LogLine& line) {
     std::size_t steps = 0;
-    for (const auto& format : formats) {
+    for (const auto& format : formats_) {
       format->read(line);
       steps += format->steps_so_far();
     }
-    crash.read(line.text, steps);
-    if (formats.size() == 1) return;
-    console->read(line);
-    if (console->steps_so_far() > 0) console_crash.read(line.text, console->steps_so_far());
-  });
-  std::vector<StepLog> found;
-  for (const auto& format : formats) found.push_back(format->finish());
-  const auto merit = [](const StepLog& log) {
-    return std::pair(step_count(log), log.warnings.size());
-  };
-  StepLog& best = *std::ranges::max_element(found, {}, merit);
-  if (best.ranks.empty()) {
-    StepLog log = console->finish();
-    log.last_error = console_crash.last_error();
-    if (!log.ranks.empty()) return log;
+    crash_finder_.read(line.text, steps);
+  }
+
+  /// Returns the log of the format that found the most steps.
+  StepLog finish() {
+    CHECK(!formats_.empty());
+    std::vector<StepLog> found;
+    for (const auto& format : formats_) found.push_back(format->finish());
+    // Where none found a step, one that saw damaged lines has the most to say.
+    StepLog& best = *std::ranges::max_element(found, {}, [](const StepLog& log) {
+      return std::pair(step_count(log), log.warnings.size());
+    });
+    std::string why_no_steps;
     for (const StepLog& other : found) {
-      if (!other.why_no_steps.empty()) log.why_no_steps = other.why_no_steps;
+      if (!other.why_no_steps.empty()) why_no_steps = other.why_no_steps;
+      if (&other == &best || other.ranks.empty()) continue;
+      best.warnings.push_back({"mixed-logs", "has lines of " + other.format +
+                                                 " too, which were passed over for those of " +
+                                                 best.format});
     }
-    best.why_no_steps = log.why_no_steps;
+    if (best.ranks.empty()) best.why_no_steps = why_no_steps;
+    best.last_error = crash_finder_.last_error();
+    return std::move(best);
   }
-  for (const StepLog& other : found) {
-    if (&other == &best || other.ranks.empty()) continue;
-    best.warnings.push_back({"mixed-logs", "has lines of " + other.format +
-                                               " too, which were passed over for those of " +
-                                               best.format});
+
+ private:
+  static std::size_t step_count(const StepLog& log) {
+    std::size_t count = 0;
+    for (const auto& [rank, steps] : log.ranks) count += steps.size();
+    return count;
   }
-  best.last_error = crash.last_error();
-  return std::move(best);
+
+  std::vector<std::unique_ptr<logs::LineFormat>> formats_;
+  logs::CrashFinder crash_finder_;
+};
+
+StepLog read_lines_as(std::unique_ptr<logs::LineFormat> format, Source& source) {
+  LineFormatSet formats;
+  formats.add(std::move(format));
+  logs::for_each_line(source, [&](const logs::LogLine& line) { formats.read(line); });
+  return formats.finish();
+}
+
+/// Tries all the formats in the table at once. Many trainers draw a progress bar beside their own
+/// lines, so bars count only if no format finds a step.
+StepLog read_lines_of_any_format(Source& source) {
+  LineFormatSet formats;
+  for (const auto make_format : logs::kLineFormats) formats.add(make_format());
+  const std::unique_ptr<logs::LineFormat> console = logs::trainer_console_format();
+  logs::CrashFinder console_crash_finder;
+  logs::for_each_line(source, [&](const logs::LogLine& line) {
+    formats.read(line);
+    console->read(line);
+    if (console->steps_so_far() > 0) console_crash_finder.read(line.text, console->steps_so_far());
+  });
+
+  StepLog log = formats.finish();
+  if (!log.ranks.empty()) return log;
+  StepLog console_log = console->finish();
+  if (!console_log.ranks.empty()) {
+    console_log.last_error = console_crash_finder.last_error();
+    return console_log;
+  }
+  if (log.why_no_steps.empty()) log.why_no_steps = console_log.why_no_steps;
+  return log;
 }
 
 StepLog read_by_content(PeekedSource& source, const LogOptions& options) {
-  if (is_event_file(source.head())) return logs::read_events(source, options.tag);
-  if (is_trainer_state(source.head()) && !options.pattern) return logs::read_trainer_state(source);
-  return read_lines(source, options);
+  const std::string_view head = source.head();
+  if (is_event_file(head)) return logs::read_tensorboard_events(source, options.tag);
+  if (options.pattern) return read_lines_as(logs::pattern_format(*options.pattern), source);
+  if (is_trainer_state(head)) return logs::read_trainer_state(source);
+  if (is_own_log(head)) return read_lines_as(logs::own_format(), source);
+  return read_lines_of_any_format(source);
 }
 
 }  // namespace
@@ -100,8 +116,9 @@ bool is_trainer_state(std::string_view head) {
 }
 
 bool is_own_log(std::string_view head) {
-  const std::string_view first = trim_front(head).substr(0, trim_front(head).find('\n'));
-  return first.starts_with('{') && contains(first, "\"laptime-steps\"");
+  const std::string_view text = trim_front(head);
+  const std::string_view first_line = text.substr(0, text.find('\n'));
+  return first_line.starts_with('{') && contains(first_line, "\"laptime-steps\"");
 }
 
 bool is_event_file(std::string_view head) {
@@ -109,11 +126,12 @@ bool is_event_file(std::string_view head) {
 }
 
 void check_pattern(const std::string& pattern) {
-  logs::pattern_lines(pattern);
+  logs::pattern_format(pattern);
 }
 
 StepLog read_log(PeekedSource& source, const LogOptions& options) {
   StepLog log = read_by_content(source, options);
+  for (const auto& [rank, steps] : log.ranks) CHECK(!steps.empty());
   const Warnings unpacking = source.warnings();
   log.warnings.insert(log.warnings.begin(), unpacking.begin(), unpacking.end());
   return log;

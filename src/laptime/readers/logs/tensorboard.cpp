@@ -1,90 +1,79 @@
-// The scalars of a TensorBoard event file, under the tags that the trainers give them.
-#include <fmt/format.h>
+// Makes steps of a TensorBoard event file's scalars, by the tags that trainers give them. Where no
+// scalar is a step time, the times at which they were written serve (wall_times.h), or else the
+// totals of Hugging Face's Trainer.
+#include <array>
+#include <cmath>
 
-#include <bit>
-#include <cstring>
-#include <utility>
-
-#include "laptime/base/io/records.h"
-#include "laptime/base/text.h"
-#include "laptime/base/units.h"
-#include "laptime/readers/common/protobuf.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/clock.h"
+#include "laptime/readers/logs/format_table.h"
+#include "laptime/readers/logs/numbers.h"
 #include "laptime/readers/logs/reader.h"
+#include "laptime/readers/logs/scalars.h"
+#include "laptime/readers/logs/trainer.h"
 #include "laptime/readers/logs/wall_times.h"
 
 namespace laptime::logs {
 namespace {
 
+constexpr std::string_view kTorchtitanTimeTag = "time_metrics/end_to_end(s)";
+constexpr std::string_view kTrainerRuntimeTag = "train/train_runtime";
+
+/// A scalar that is a step time in seconds.
 struct TimeTag {
   std::string_view tag;
-  bool is_mean;
+  bool is_mean = false;  ///< Each point is a mean over the steps since the one before.
 };
 
-constexpr std::string_view kTorchtitanTime = "time_metrics/end_to_end(s)";
+constexpr auto kTimeTags = std::to_array<TimeTag>({
+    {"perf/step_time_seconds", false},  // MaxText and MaxDiffusion
+    {"iteration-time", true},           // Megatron-LM
+    {kTorchtitanTimeTag, true},
+});
 
-constexpr std::string_view kTrainerRuntime = "train/train_runtime";
+enum class StepFigure : std::uint8_t { kTflops, kTokenRate, kMfu, kPeakBytes, kLoss };
 
-// In seconds: MaxText's and MaxDiffusion's, Megatron-LM's, and torchtitan's.
-constexpr auto kTimeTags = std::to_array<TimeTag>(
-    {{"perf/step_time_seconds", false}, {"iteration-time", true}, {kTorchtitanTime, true}});
-
+/// A scalar that is another figure of a step.
 struct FigureTag {
   std::string_view tag;
-  std::optional<double> LoggedStep::*figure;
+  StepFigure figure;
   double unit = 1;
 };
 
 constexpr auto kFigureTags = std::to_array<FigureTag>({
-    {"perf/per_device_tflops_per_sec", &LoggedStep::tflops},
-    {"throughput", &LoggedStep::tflops},
-    {"tflops", &LoggedStep::tflops},
-    {"perf/per_device_tokens_per_sec", &LoggedStep::tokens_per_second},
-    {"throughput(tps)", &LoggedStep::tokens_per_second},
-    {"mfu(%)", &LoggedStep::mfu, 0.01},
-    {"perf/peak_memory_bytes", &LoggedStep::peak_bytes},
-    {"memory/max_reserved(GiB)", &LoggedStep::peak_bytes, 1 << 30},
-    {"learning/loss", &LoggedStep::loss},
-    {"lm loss", &LoggedStep::loss},
-    {"loss_metrics/global_avg_loss", &LoggedStep::loss},
+    {"perf/per_device_tflops_per_sec", StepFigure::kTflops},
+    {"throughput", StepFigure::kTflops},
+    {"tflops", StepFigure::kTflops},
+    {"perf/per_device_tokens_per_sec", StepFigure::kTokenRate},
+    {"throughput(tps)", StepFigure::kTokenRate},
+    {"mfu(%)", StepFigure::kMfu, kPercentUnit},
+    {"perf/peak_memory_bytes", StepFigure::kPeakBytes},
+    {"memory/max_reserved(GiB)", StepFigure::kPeakBytes, kGibUnit},
+    {"learning/loss", StepFigure::kLoss},
+    {"lm loss", StepFigure::kLoss},
+    {"loss_metrics/global_avg_loss", StepFigure::kLoss},
 });
 
-/// The float nearest to 36.014 is taken as that, and not as 36.0139999.
-double as_written(std::int64_t bits) {
-  const auto value = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-  return parse_number<double>(fmt::format("{}", value)).value_or(value);
-}
-
-/// One number of `size` bytes, whether it is a field of its own, packed, or a tensor's raw content.
-std::optional<std::int64_t> bits_in(std::string_view tensor, std::uint32_t tag, std::size_t size) {
-  std::optional<std::int64_t> bits;
-  for_each_field(tensor, [&](const ProtoField& field) {
-    if (field.tag != tag && field.tag != 4) return;
-    if (!field.has_bytes) bits = field.number;
-    if (field.bytes.size() == size) std::memcpy(&bits.emplace(0), field.bytes.data(), size);
-  });
-  return bits;
-}
-
-std::optional<double> scalar_in(std::string_view value) {
-  if (const ProtoField simple = field_of(value, 2); simple.tag != 0) {
-    return as_written(simple.number);
+void set_step_figure(const FigureTag& tag, double value, LoggedStep& step) {
+  const std::optional<double> amount = as_amount(value, tag.unit);
+  switch (tag.figure) {
+    case StepFigure::kTflops: step.tflops = amount; break;
+    case StepFigure::kTokenRate: step.tokens_per_second = amount; break;
+    case StepFigure::kMfu: step.mfu = amount; break;
+    case StepFigure::kPeakBytes: step.peak_bytes = amount; break;
+    case StepFigure::kLoss: step.loss = value; break;  // it may be negative, or NaN
   }
-  const std::string_view tensor = field_of(value, 8).bytes;
-  const std::int64_t type = field_of(tensor, 1).number;
-  const auto bits = type == 1 ? bits_in(tensor, 5, 4) : bits_in(tensor, 6, 8);
-  if (!bits || (type != 1 && type != 2)) return std::nullopt;
-  return type == 1 ? as_written(*bits) : std::bit_cast<double>(*bits);
 }
 
-void read_event(std::string_view event, ScalarsByTag& all) {
-  const auto wall_time = std::bit_cast<double>(field_of(event, 1).number);
-  const std::int64_t step = field_of(event, 2).number;
-  for (const std::string_view value : messages_of(field_of(event, 5).bytes, 1)) {
-    const std::optional<double> number = scalar_in(value);
-    if (!number || !as_step_number(static_cast<double>(step))) continue;
-    all[std::string(field_of(value, 1).bytes)].push_back(
-        {step, *number, as_amount(wall_time).value_or(0)});
+void add_step_figures(const ScalarsByTag& scalars, std::vector<LoggedStep>& steps) {
+  for (const FigureTag& tag : kFigureTags) {
+    const auto series = scalars.find(tag.tag);
+    if (series == scalars.end()) continue;
+    std::map<std::int64_t, double> by_step;
+    for (const ScalarPoint& point : series->second) by_step[point.step] = point.value;
+    for (LoggedStep& step : steps) {
+      const auto found = by_step.find(step.number);
+      if (found != by_step.end()) set_step_figure(tag, found->second, step);
+    }
   }
 }
 
@@ -92,93 +81,80 @@ void read_event(std::string_view event, ScalarsByTag& all) {
 /// hold 1 and N - 1 steps. The wall times show whether this version does so.
 void rescale_first_intervals(std::vector<ScalarPoint>& times) {
   if (times.size() < 2 || times[0].step != 1 || times[1].step < 2) return;
-  const auto every = static_cast<double>(times[1].step);
+  const auto n = static_cast<double>(times[1].step);
   const double elapsed = times[1].wall_time - times[0].wall_time;
-  if (std::abs(elapsed - times[1].value * every) >=
-      std::abs(elapsed - times[1].value * (every - 1))) {
-    return;
-  }
-  times[0].value *= every;
-  times[1].value *= every / (every - 1);
+  const double error_if_divided_by_n = std::abs(elapsed - times[1].value * n);
+  const double error_if_right = std::abs(elapsed - times[1].value * (n - 1));
+  if (error_if_divided_by_n >= error_if_right) return;
+  times[0].value *= n;
+  times[1].value *= n / (n - 1);
 }
 
-/// MaxDiffusion writes each point twice, and not always side by side.
-std::vector<LoggedStep> steps_of(const std::vector<ScalarPoint>& times) {
+/// Leaves out a point that repeats its step's last value. MaxDiffusion writes each point twice, and
+/// not always side by side.
+std::vector<LoggedStep> steps_of_points(const std::vector<ScalarPoint>& times) {
   std::vector<LoggedStep> steps;
-  std::map<std::int64_t, double> seen;
-  for (const auto& [number, seconds, wall_time] : times) {
-    const auto [known, is_new] = seen.try_emplace(number, seconds);
-    const auto duration = as_duration(seconds, 1s);
-    if (!duration || (!is_new && std::exchange(known->second, seconds) == seconds)) continue;
-    steps.push_back({number, duration});
+  std::map<std::int64_t, double> last_values;
+  for (const ScalarPoint& point : times) {
+    const auto [last, is_new] = last_values.try_emplace(point.step, point.value);
+    const auto duration = as_duration(point.value, 1s);
+    if (!duration || (!is_new && last->second == point.value)) continue;
+    last->second = point.value;
+    steps.push_back({.number = point.step, .duration = duration});
   }
   return steps;
 }
 
-/// A short run of Hugging Face's Trainer logs nothing but its totals. Their rate must bear out the
-/// count of steps, which it does not after a resume.
-void add_trainers_total(const ScalarsByTag& all, StepLog& log) {
-  constexpr double kRateRounding = 5e-4;
-  const auto runtime = all.find(kTrainerRuntime);
-  const auto rate = all.find("train/train_steps_per_second");
-  if (runtime == all.end() || rate == all.end()) return;
+void add_steps_by_tag(const ScalarsByTag& scalars, std::string_view tag, StepLog& log) {
+  const auto series = scalars.find(tag);
+  if (series == scalars.end()) return;
+  for (const TimeTag& known : kTimeTags) {
+    if (known.tag == tag) log.are_means = known.is_mean;
+  }
+  std::vector<ScalarPoint> times = series->second;
+  if (tag == kTorchtitanTimeTag) rescale_first_intervals(times);
+  std::vector<LoggedStep> steps = steps_of_points(times);
+  add_step_figures(scalars, steps);
+  if (!steps.empty()) log.ranks[0] = std::move(steps);
+}
+
+/// A short run of Hugging Face's Trainer logs nothing but its totals. Their rate must agree with
+/// the count of steps, which it does not after a resume.
+void add_trainer_totals(const ScalarsByTag& scalars, StepLog& log) {
+  const auto runtime = scalars.find(kTrainerRuntimeTag);
+  const auto rate = scalars.find("train/train_steps_per_second");
+  if (runtime == scalars.end() || rate == scalars.end()) return;
   const double seconds = runtime->second.back().value;
   const auto steps = static_cast<double>(runtime->second.back().step);
-  if (std::abs(rate->second.back().value * seconds - steps) > kRateRounding * seconds + 0.5) return;
+  if (std::abs(rate->second.back().value * seconds - steps) > step_count_error(seconds)) return;
   if (set_whole_run(seconds, steps, std::nullopt, log)) log.format = kWallTimesFormat;
 }
 
-void add_figures(const ScalarsByTag& all, std::vector<LoggedStep>& steps) {
-  for (const auto& [tag, figure, unit] : kFigureTags) {
-    const auto series = all.find(tag);
-    if (series == all.end()) continue;
-    std::map<std::int64_t, double> by_step;
-    for (const ScalarPoint& point : series->second) by_step[point.step] = point.value;
-    for (LoggedStep& step : steps) {
-      const auto found = by_step.find(step.number);
-      if (found == by_step.end()) continue;
-      step.*figure = figure == &LoggedStep::loss ? found->second : as_amount(found->second, unit);
-    }
+std::optional<std::string_view> find_time_tag(const ScalarsByTag& scalars) {
+  for (const TimeTag& known : kTimeTags) {
+    if (scalars.contains(known.tag)) return known.tag;
   }
+  return std::nullopt;
 }
 
 }  // namespace
 
-StepLog read_events(Source& source, const std::optional<std::string>& tag) {
+StepLog read_tensorboard_events(Source& source, const std::optional<std::string>& tag) {
   StepLog log{.format = kTensorBoardFormat};
-  ScalarsByTag all;
-  std::size_t mangled = 0;
-  log.warnings = for_each_record(source, [&](std::string_view event) {
-    try {
-      read_event(event, all);
-    } catch (const protozero::exception&) {
-      ++mangled;
-    }
-  });
-  if (mangled > 0) {
-    log.warnings.push_back({"damaged-events", "passed over " + count_of(mangled, "mangled event")});
+  const ScalarsByTag scalars = read_scalars(source, log.warnings);
+  for (const auto& [name, points] : scalars) {
+    log.scalars.push_back({name, points.size(), points.back().value});
   }
-  for (const auto& [name, series] : all) {
-    log.scalars.push_back({name, series.size(), series.back().value});
+  if (tag == kTrainerRuntimeTag) {
+    add_trainer_totals(scalars, log);
+  } else if (tag) {
+    add_steps_by_tag(scalars, *tag, log);
+  } else if (const std::optional<std::string_view> known = find_time_tag(scalars)) {
+    add_steps_by_tag(scalars, *known, log);
+  } else {
+    add_steps_by_wall_time(scalars, log);
+    if (log.ranks.empty()) add_trainer_totals(scalars, log);
   }
-  if (tag == kTrainerRuntime) {
-    add_trainers_total(all, log);
-    return log;
-  }
-  const auto* usual = std::ranges::find_if(
-      kTimeTags, [&](const TimeTag& one) { return tag ? one.tag == *tag : all.contains(one.tag); });
-  const auto times =
-      all.find(usual == kTimeTags.end() ? tag.value_or("") : std::string(usual->tag));
-  if (times == all.end()) {
-    if (!tag) add_steps_by_wall_time(all, log);
-    if (!tag && log.ranks.empty()) add_trainers_total(all, log);
-    return log;
-  }
-  log.are_means = usual != kTimeTags.end() && usual->is_mean;
-  if (times->first == kTorchtitanTime) rescale_first_intervals(times->second);
-  std::vector<LoggedStep> steps = steps_of(times->second);
-  add_figures(all, steps);
-  if (!steps.empty()) log.ranks[0] = std::move(steps);
   return log;
 }
 

@@ -1,117 +1,150 @@
-// "step: 10  loss: 10.7  memory: 30.99GiB(32.62%)  tps: 7,034  tflops: 407.35  mfu: 41.19%". It has
-// no step time, so that comes from the logger's timestamps.
+// Reads torchtitan's lines:
+//   step: 10  loss: 10.7  memory: 30.99GiB(32.62%)  tps: 7,034  tflops: 407.35  mfu: 41.19%
+// They have no step time, so that comes from the logger's timestamps. A time and a rate together
+// give the tokens in a step, which then time the lines that have no usable timestamps.
+#include <cmath>
+
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
-#include "laptime/readers/logs/clock.h"
-#include "laptime/readers/logs/formats.h"
+#include "laptime/readers/logs/format_table.h"
+#include "laptime/readers/logs/numbers.h"
 
 namespace laptime::logs {
 namespace {
 
-constexpr int kMostOverRate = 10;
+// An interval this many times as long as its rate implies held something else, such as a wait in a
+// queue.
+constexpr int kMaxIntervalOverRate = 10;
+// A damaged line must not become a device's name of any length.
+constexpr std::size_t kMaxDeviceNameBytes = 100;
 
-class TitanLines final : public LineFormat {
+/// Returns the number after `key`, which may have commas between its thousands.
+std::optional<double> titan_figure(std::string_view text, std::string_view key, double unit = 1) {
+  return as_amount(number_after(text, key, Commas::kGroupThousands), unit);
+}
+
+class TorchtitanFormat final : public LineFormat {
  public:
-  TitanLines() : LineFormat("torchtitan") { log().are_means = true; }
+  TorchtitanFormat() : LineFormat("torchtitan") { log().are_means = true; }
 
   void read(const LogLine& line) override {
-    const std::string_view text = line.text;
-    const std::size_t at = text.find("step:");
-    if (at == std::string_view::npos || !contains_any(text, {" tps:", " wps:"})) {
-      return read_setting(text);
+    const std::size_t at = line.text.find("step:");
+    if (at == std::string_view::npos || !contains_any(line.text, {" tps:", " wps:"})) {
+      read_setting(line.text);
+      return;
     }
-    const std::string_view prefix = text.substr(0, at);
+    const std::string_view prefix = line.text.substr(0, at);
     const int rank = rank_in(prefix);
-    // The time until the next line is not that of its steps.
-    if (contains(prefix, "validat")) return last_[rank].reset();
-    const auto number = as_step_number(number_after(text, "step:"));
-    const auto figure = [&](const char* key, double unit = 1) {
-      return as_amount(number_after(text, key, Commas::kGroupThousands), unit);
-    };
-    const auto tokens = contains(text, " tps:") ? figure("tps:") : figure("wps:");
-    if (!number || !tokens ||
-        (line.unterminated && !text.ends_with('%') && !text.ends_with("N/A"))) {
-      return count_damaged(line);
+    if (contains(prefix, "validat")) {
+      last_line_by_rank_.erase(rank);  // the time until the next line is not that of its steps
+    } else {
+      read_step(line, prefix, rank);
     }
-    LoggedStep step{.number = *number,
-                    .tflops = figure("tflops:"),
-                    .tokens_per_second = tokens,
-                    .mfu = figure("mfu:", 0.01),
-                    .loss = number_after(text, "loss:"),
-                    .peak_bytes = figure("memory:", 1 << 30)};
-    // Each stage of a pipeline but the last prints -1, or a multiple of it.
-    if (step.loss && *step.loss < 0) step.loss.reset();
-    time_by_stamp(last_timestamp(prefix), last_[rank], step);
-    if (const auto stated = as_duration(number_after(text, "step_time:"), 1s)) {
-      step.duration = stated;
-    }
-    add(rank, std::move(step));
   }
 
  private:
-  struct Seen {
-    std::int64_t step;
-    double seconds;
+  struct StampedLine {
+    std::int64_t step = 0;
+    double seconds = 0;
   };
 
-  void time_by_stamp(std::optional<Timestamp> stamp, std::optional<Seen>& last, LoggedStep& step) {
-    if (!stamp || (last && last->step == step.number)) return;
-    if (last && step.number > last->step) {
-      const double each =
-          (stamp->seconds - last->seconds) / static_cast<double>(step.number - last->step);
-      if (each >= 0) tokens_.push_back(each * *step.tokens_per_second);
-      // Doubles keep a date to a microsecond or so, and the logger writes milliseconds.
-      if (stamp->has_fraction) step.duration = as_duration(std::round(each * 1e5) * 10, 1us);
+  void read_step(const LogLine& line, std::string_view prefix, int rank) {
+    const std::string_view text = line.text;
+    const auto number = as_step_number(number_after(text, "step:"));
+    const auto token_rate = titan_figure(text, contains(text, " tps:") ? "tps:" : "wps:");
+    // A whole line ends with its MFU.
+    const bool is_cut = line.unterminated && !text.ends_with('%') && !text.ends_with("N/A");
+    if (!number || !token_rate || is_cut) {
+      note_damaged_line(line);
+      return;
     }
-    coarse_ = coarse_ || !stamp->has_fraction;
-    last = {step.number, stamp->seconds};
+    LoggedStep step{.number = *number,
+                    .tflops = titan_figure(text, "tflops:"),
+                    .tokens_per_second = token_rate,
+                    .mfu = titan_figure(text, "mfu:", kPercentUnit),
+                    .loss = number_after(text, "loss:"),
+                    .peak_bytes = titan_figure(text, "memory:", kGibUnit)};
+    // Each stage of a pipeline but the last prints -1, or a multiple of it.
+    if (step.loss && *step.loss < 0) step.loss.reset();
+    if (const std::optional<Timestamp> timestamp = last_timestamp(prefix)) {
+      time_by_timestamp(*timestamp, rank, step);
+    }
+    if (const auto stated = as_duration(number_after(text, "step_time:"), 1s)) {
+      step.duration = stated;
+    }
+    add_step(rank, std::move(step));
+  }
+
+  void time_by_timestamp(Timestamp timestamp, int rank, LoggedStep& step) {
+    if (const auto found = last_line_by_rank_.find(rank); found != last_line_by_rank_.end()) {
+      const StampedLine& last = found->second;
+      if (step.number == last.step) return;  // another process printed the same step
+      if (step.number > last.step) {
+        const double seconds =
+            (timestamp.seconds - last.seconds) / static_cast<double>(step.number - last.step);
+        if (seconds >= 0) tokens_per_step_.push_back(seconds * step.tokens_per_second.value());
+        // Doubles keep a date to a microsecond or so, and the logger writes milliseconds. So the
+        // time is rounded to 10 microseconds.
+        if (timestamp.has_fraction)
+          step.duration = as_duration(std::round(seconds * 1e5) * 10, 1us);
+      }
+    }
+    if (!timestamp.has_fraction) has_whole_seconds_ = true;
+    last_line_by_rank_[rank] = {step.number, timestamp.seconds};
   }
 
   void read_setting(std::string_view text) {
     if (contains(text, "Training starts at step")) {
-      note_start();
-      last_.clear();
+      note_process_start();
+      last_line_by_rank_.clear();
     }
-    LogSetting& setting = log().setting;
     if (!contains(text, "INFO")) return;
     if (const auto batch = as_amount(number_after(text, "global batch size"))) {
-      setting.global_batch = batch;
+      log().setting.global_batch = batch;
     }
-    if (const std::size_t at = text.find(" capacity: "); at != std::string_view::npos) {
-      const std::string_view name = text.substr(at + 11);
-      setting.device = name.substr(0, std::min<std::size_t>(name.find(" with "), 100));
+    // "CUDA capacity: NVIDIA H100 with 79.10GiB memory"
+    if (contains(text, " capacity: ")) {
+      const std::string_view name = text_after(text, " capacity: ");
+      log().setting.device = name.substr(0, std::min(name.find(" with "), kMaxDeviceNameBytes));
     }
   }
 
-  /// A step takes the usual number of tokens over its rate if it has no interval of its own, or one
-  /// that is far too long for that rate, as after a wait in a queue.
-  void settle() override {
-    const std::optional<double> tokens = coarse_ ? mean(tokens_) : median(tokens_);
-    if (!(tokens > 0)) return;
-    for (auto& rank : log().ranks) {
-      for (LoggedStep& step : rank.second) {
-        if (!(step.tokens_per_second > 0)) continue;
-        const std::optional<Nanos> by_rate = as_duration(*tokens / *step.tokens_per_second, 1s);
-        if (!step.duration || (by_rate && *step.duration > kMostOverRate * *by_rate)) {
-          step.duration = by_rate;
-        }
-      }
+  /// The errors of whole seconds cancel in a mean. Otherwise the median is safer against pauses.
+  [[nodiscard]] double usual_tokens_per_step() const {
+    if (has_whole_seconds_) return mean(tokens_per_step_).value_or(0);
+    return median(tokens_per_step_).value_or(0);
+  }
+
+  /// Times a step by its rate if it has no interval of its own, or one that is far too long.
+  static void time_by_rate(double tokens, LoggedStep& step) {
+    const double rate = step.tokens_per_second.value_or(0);
+    if (rate <= 0) return;
+    const std::optional<Nanos> by_rate = as_duration(tokens / rate, 1s);
+    if (!by_rate) return;
+    if (!step.duration || *step.duration > kMaxIntervalOverRate * *by_rate) step.duration = by_rate;
+  }
+
+  void finalize() override {
+    const double tokens = usual_tokens_per_step();
+    if (tokens <= 0) return;
+    for (auto& [rank, steps] : log().ranks) {
+      for (LoggedStep& step : steps) time_by_rate(tokens, step);
     }
-    if (!coarse_) return;
+    if (!has_whole_seconds_) return;
     log().warnings.push_back(
         {"rounded-times",
          "its timestamps are whole seconds, so a short log gives only a rough step time"});
   }
 
-  std::map<int, std::optional<Seen>> last_;  // by rank
-  std::vector<double> tokens_;               // in a step, on each device
-  bool coarse_ = false;
+  std::map<int, StampedLine> last_line_by_rank_;
+  std::vector<double> tokens_per_step_;  // on each device, as each interval implies
+  bool has_whole_seconds_ = false;       // some timestamp has no fraction
 };
 
 }  // namespace
 
-std::unique_ptr<LineFormat> torchtitan_lines() {
-  return std::make_unique<TitanLines>();
+std::unique_ptr<LineFormat> torchtitan_format() {
+  return std::make_unique<TorchtitanFormat>();
 }
 
 }  // namespace laptime::logs

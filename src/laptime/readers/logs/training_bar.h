@@ -1,6 +1,8 @@
-// Gathers all the bars in a log, and picks the training loop's. A bar is weak evidence, so where
-// it is not plain which that is, none is picked.
+// Collects all the progress bars in a log, and picks the training loop's. A bar is weak evidence,
+// so where it is not plain which one that is, none is picked.
 #pragma once
+
+#include <map>
 
 #include "laptime/readers/logs/progress_bars.h"
 
@@ -8,39 +10,43 @@ namespace laptime::logs {
 
 using BarsByRank = std::map<int, BarSeries>;
 
-/// What a Trainer's log states beside its bars.
-struct TrainerFacts {
+/// Returns the series of the lowest rank, by which a loop is judged. There must be one.
+const BarSeries& first_rank(const BarsByRank& ranks);
+
+/// What the log of a Hugging Face Trainer states that helps to find its bar.
+struct TrainerHints {
   std::optional<double> runtime;
   std::optional<double> planned_steps;
 };
 
 class LoggedBars {
  public:
-  /// Gives whether a bar that may be the training loop's has advanced.
-  bool add(const BarDrawing& bar, int rank);
+  /// Returns whether a bar that may be the training loop's has advanced.
+  bool add(const BarDrawing& drawing, int rank);
   void note_trainer_line() { ++trainer_lines_; }
 
-  /// Without those that are plainly of other work.
-  [[nodiscard]] bool empty() const;
-  /// Whether a bar went on past a Trainer's lines, as only its training bar does.
-  [[nodiscard]] bool show_a_trainer() const;
+  /// Tells whether there is any bar that is not plainly of other work.
+  [[nodiscard]] bool has_candidates() const;
+  /// Tells whether an unnamed bar went on past a Trainer's lines, as only its training bar does.
+  [[nodiscard]] bool has_trainers_bar() const;
 
-  /// A Trainer's bar has no description, so it is known by the lines around it. May be null.
-  const BarsByRank* trainers_bar(const TrainerFacts& facts);
-  /// By its own words. May be null.
-  [[nodiscard]] const BarsByRank* training_bar() const;
+  /// Finds a Trainer's bar, which has no description, by the lines around it. May return null.
+  const BarsByRank* find_trainers_bar(const TrainerHints& hints);
+  /// Finds the bar whose own words show that it counts training steps. May return null.
+  [[nodiscard]] const BarsByRank* find_by_description() const;
 
  private:
-  struct Key {
+  /// Bars that agree in all of these are taken to be of one loop.
+  struct LoopKey {
     std::string name;
     std::int64_t total = 0;
     bool is_other_work = false;
 
-    auto operator<=>(const Key&) const = default;
+    auto operator<=>(const LoopKey&) const = default;
   };
 
-  std::map<Key, BarsByRank> series_;
-  std::map<int, BarContext> contexts_;  // by rank
+  std::map<LoopKey, BarsByRank> loops_;
+  std::map<int, BarContext> context_by_rank_;
   std::size_t trainer_lines_ = 0;
 };
 
