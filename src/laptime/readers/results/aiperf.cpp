@@ -1,4 +1,5 @@
-// The summaries that AIPerf and its forerunner GenAI-Perf export, as JSON and as CSV.
+// Reads the summaries that AIPerf and its forerunner GenAI-Perf export, as JSON and as CSV. A CSV
+// is first turned into the JSON.
 //
 // Their "inter token latency" is a mean for each request, which vLLM calls TPOT; vLLM's ITL is
 // their "inter chunk latency". Their "output tokens" leave out reasoning, so lengths are the
@@ -9,69 +10,80 @@
 #include "laptime/base/error.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
-#include "laptime/readers/results/grid.h"
-#include "laptime/readers/results/pasted.h"
+#include "laptime/readers/results/cells.h"
+#include "laptime/readers/results/format_table.h"
+#include "laptime/readers/results/lookups.h"
 #include "laptime/readers/results/serving.h"
+#include "laptime/readers/results/typed_number.h"
 
 namespace laptime {
 namespace {
 
-/// In seconds, if it is a time. GenAI-Perf's first versions wrote nanoseconds.
-std::optional<double> aiperf_figure(const Value& document, const char* metric,
-                                    const char* statistic = "avg") {
+/// Returns one statistic of a metric. A time is in seconds, whatever the file's unit, which was
+/// nanoseconds in GenAI-Perf's first versions.
+std::optional<double> aiperf_figure(const Value& document, const std::string& metric,
+                                    const std::string& statistic = "avg") {
   const std::optional<double> number = at(document, {metric, statistic}).number();
   const std::optional<TypedUnit> unit = parse_unit(text_of(at(document, {metric, "unit"})));
-  return number ? std::optional(*number * (unit ? unit->scale : 1)) : std::nullopt;
+  if (number && unit) return *number * unit->scale;
+  return number;
 }
 
-/// The first of these places that holds anything. Each version keeps its settings elsewhere.
-const Value& first_stated(const Value& config,
-                          std::initializer_list<std::initializer_list<std::string_view>> paths) {
-  static const Value none;
-  for (const auto& path : paths) {
-    if (!at(config, path).is_null()) return at(config, path);
-  }
-  return none;
+/// Returns the mean of a metric that older versions have under another name.
+std::optional<double> renamed_aiperf_figure(const Value& document, const char* metric,
+                                            const char* old_name) {
+  if (const std::optional<double> figure = aiperf_figure(document, metric)) return figure;
+  return aiperf_figure(document, old_name);
 }
 
 std::string aiperf_model(const Value& config) {
-  std::vector<std::string> names =
-      texts_of(first_stated(config, {{"endpoint", "model_names"}, {"model_names"}, {"model"}}));
+  std::vector<std::string> names = texts_of(first_present(
+      {at(config, {"endpoint", "model_names"}), at(config, "model_names"), at(config, "model")}));
   for (const Value& model : items_of(at(config, {"models", "items"}))) {
     names.push_back(text_of(at(model, "name")));
   }
   return join(names, ", ");
 }
 
-/// Made-up prompts are called "random", as vLLM calls its own.
+/// Newer versions have a list of data sets, and older ones have the same settings at the top.
+const Value& aiperf_dataset_settings(const Value& config) {
+  const List& datasets = items_of(at(config, "datasets"));
+  if (datasets.empty()) return config;
+  return datasets[0];
+}
+
 void add_aiperf_dataset(const Value& config, Object& keys) {
   if (config.is_null()) return;
-  const List& datasets = items_of(at(config, "datasets"));
-  const Value& data = datasets.empty() ? config : datasets[0];
-  const std::string name =
-      text_of(first_stated(data, {{"dataset"}, {"input", "public_dataset"}, {"input_dataset"}}));
-  const std::string path =
-      text_of(first_stated(data, {{"path"}, {"input", "file"}, {"input_file"}}));
-  const bool is_file = (!path.empty() && path != ".") ||
-                       text_of(first_stated(data, {{"type"}, {"prompt_source"}})) == "file";
-  if (is_file) {
-    append(keys, {{"dataset_name", "file"}, {"dataset_file", path.substr(path.rfind('/') + 1)}});
+  const Value& data = aiperf_dataset_settings(config);
+  const std::string name = text_of(first_present(
+      {at(data, "dataset"), at(data, {"input", "public_dataset"}), at(data, "input_dataset")}));
+  const std::string path = text_of(
+      first_present({at(data, "path"), at(data, {"input", "file"}), at(data, "input_file")}));
+  const std::string type = text_of(first_present({at(data, "type"), at(data, "prompt_source")}));
+  if (type == "file" || (!path.empty() && path != ".")) {
+    append(keys, {{"dataset_name", "file"}, {"dataset_file", last_path_part(path)}});
+  } else if (name.empty()) {
+    keys.push_back({"dataset_name", "random"});  // as vLLM calls its own made-up prompts
   } else {
-    keys.push_back({"dataset_name", name.empty() ? "random" : name});
+    keys.push_back({"dataset_name", name});
   }
-  const Value& prefix = first_stated(data, {{"prefix_prompts", "length"},
-                                            {"input", "prompt", "prefix_prompt", "length"},
-                                            {"input", "prefix_prompt", "length"}});
-  const bool has_none = at(data, {"input", "prefix_prompt", "num"}).number() == 0;
-  if (prefix.number() > 0 && !has_none) keys.push_back({"prefix_tokens", prefix});
+  const Value& prefix_length =
+      first_present({at(data, {"prefix_prompts", "length"}),
+                     at(data, {"input", "prompt", "prefix_prompt", "length"}),
+                     at(data, {"input", "prefix_prompt", "length"})});
+  const bool has_no_prefixes = at(data, {"input", "prefix_prompt", "num"}).number() == 0;
+  if (prefix_length.number() > 0 && !has_no_prefixes) {
+    keys.push_back({"prefix_tokens", prefix_length});
+  }
 }
 
 void add_aiperf_load(const Value& config, Object& keys) {
-  const Value* load = &first_stated(config, {{"loadgen"}, {"perf_analyzer", "stimulus"}});
-  if (load->is_null()) load = &config;
-  Value warmups = first_stated(config, {{"loadgen", "warmup_request_count"},
-                                        {"perf_analyzer", "warmup_request_count"},
-                                        {"warmup_request_count"}});
+  const Value* load =
+      &first_present({at(config, "loadgen"), at(config, {"perf_analyzer", "stimulus"}), config});
+  Value warmups = first_present({at(config, {"loadgen", "warmup_request_count"}),
+                                 at(config, {"perf_analyzer", "warmup_request_count"}),
+                                 at(config, "warmup_request_count")});
+  // Newer versions run in phases, and the last that is no warm-up has the load.
   for (const Value& phase : items_of(at(config, "phases"))) {
     const bool* excluded = at(phase, "exclude_from_results").as<bool>();
     if ((excluded != nullptr && *excluded) || text_of(at(phase, "name")) == "warmup") {
@@ -81,36 +93,38 @@ void add_aiperf_load(const Value& config, Object& keys) {
     }
   }
   append(keys, {{"max_concurrency", at(*load, "concurrency")}, {"num_warmups", warmups}});
-  if (const Value& rate = first_stated(*load, {{"request_rate"}, {"rate"}}); rate.number()) {
-    keys.push_back({"request_rate", rate});
-  }
+  const Value& rate = first_present({at(*load, "request_rate"), at(*load, "rate")});
+  if (rate.number()) keys.push_back({"request_rate", rate});
 }
 
-Object aiperf_figures(const Value& document) {
-  const auto figure = [&](const char* metric) { return aiperf_figure(document, metric); };
-  Object keys{
-      {"request_throughput", figure("request_throughput")},
-      {"output_throughput", figure("output_token_throughput")},
-      {"total_token_throughput", figure("total_token_throughput")},
-      {"request_goodput", figure("goodput") ? figure("goodput") : figure("request_goodput")},
-      {"duration", figure("benchmark_duration")},
-      {"total_input_tokens", figure("total_isl")},
-      {"total_output_tokens", figure("total_osl")}};
-  for (const auto& [metric, name] : {std::pair("request_latency", "e2el"),
+void add_aiperf_latencies(const Value& document, Object& keys) {
+  static const NameAliases latencies{{"request_latency", "e2el"},
                                      {"time_to_first_token", "ttft"},
                                      {"inter_token_latency", "tpot"},
-                                     {"inter_chunk_latency", "itl"}}) {
-    for (const auto& [statistic, prefix] : {std::pair("avg", "mean"),
-                                            {"p50", "median"},
-                                            {"p95", "p95"},
-                                            {"p99", "p99"},
-                                            {"std", "std"}}) {
-      if (const auto seconds = aiperf_figure(document, metric, statistic)) {
-        keys.push_back({fmt::format("{}_{}_ms", prefix, name), *seconds * 1e3});
+                                     {"inter_chunk_latency", "itl"}};
+  static const NameAliases statistics{
+      {"avg", "mean"}, {"p50", "median"}, {"p95", "p95"}, {"p99", "p99"}, {"std", "std"}};
+  for (const auto& [latency, vllm_latency] : latencies) {
+    for (const auto& [statistic, vllm_statistic] : statistics) {
+      if (const auto seconds = aiperf_figure(document, latency, statistic)) {
+        keys.push_back({fmt::format("{}_{}_ms", vllm_statistic, vllm_latency), *seconds * 1e3});
       }
     }
   }
-  // Only AIPerf counts failures, and it leaves out a count of none.
+}
+
+/// Returns the figures under vLLM's keys.
+Object aiperf_figures(const Value& document) {
+  const auto figure = [&](const char* metric) { return aiperf_figure(document, metric); };
+  Object keys{{"request_throughput", figure("request_throughput")},
+              {"output_throughput", figure("output_token_throughput")},
+              {"total_token_throughput", figure("total_token_throughput")},
+              {"request_goodput", renamed_aiperf_figure(document, "goodput", "request_goodput")},
+              {"duration", figure("benchmark_duration")},
+              {"total_input_tokens", figure("total_isl")},
+              {"total_output_tokens", figure("total_osl")}};
+  add_aiperf_latencies(document, keys);
+  // Only AIPerf counts failures, and only it states a duration. It leaves out a count of none.
   std::optional<double> failed = figure("error_request_count");
   if (!failed && figure("benchmark_duration")) failed = 0;
   std::optional<double> completed = figure("request_count");
@@ -119,45 +133,84 @@ Object aiperf_figures(const Value& document) {
   return keys;
 }
 
-/// The tag that a row's heading has in the JSON.
-std::string aiperf_tag(const std::string& heading) {
-  static const std::map<std::string, std::string> tags{
-      {"total_input_sequence_length", "total_isl"}, {"total_output_sequence_length", "total_osl"}};
-  const std::string name = snake_case(lower_case(heading));
-  return tags.contains(name) ? tags.at(name) : name;
+/// AIPerf's first versions kept their metrics under "records", one of them with a shorter tag.
+Object with_records_at_top(const Value& document) {
+  Object flat = members_of(at(document, "records"));
+  append(flat, {{"time_to_first_token", at(document, {"records", "ttft"})},
+                {"input_config", at(document, "input_config")},
+                {"was_cancelled", at(document, "was_cancelled")}});
+  return flat;
 }
 
-/// A row of the CSV, as the member that the JSON has for it.
-Member aiperf_row(const std::vector<std::string>& header, const std::vector<std::string>& cells,
-                  const PrintedNumbers& numbers, std::size_t line) {
-  static const RE2 with_unit(R"((.*?) *\(([^()]*)\))");
-  std::string name = cells[0];
-  std::string unit;
-  RE2::FullMatch(cells[0], with_unit, &name, &unit);
-  if (contains(lower_case(unit), "user")) name += " per user";
-  Object statistics{{"unit", unit}};
-  for (std::size_t i = 1; i < cells.size(); ++i) {
-    if (is_blank_cell(cells[i])) continue;
-    if (i >= header.size() || header[i].empty()) {
-      throw Error(
-          fmt::format("line {}: has more cells than its header; put a number in quotes if "
-                      "it holds a comma",
-                      line));
-    }
-    const std::string statistic = lower_case(header[i]);
-    statistics.push_back({statistic == "value" ? "avg" : statistic, numbers.value(cells[i])});
+std::vector<Run> read_aiperf_json(const Value& document) {
+  if (!at(document, {"records", "request_count"}).is_null()) {
+    return read_aiperf_json(with_records_at_top(document));
   }
-  return {aiperf_tag(name), std::move(statistics)};
+  if (!aiperf_figure(document, "request_throughput") &&
+      !aiperf_figure(document, "error_request_count") &&
+      !aiperf_figure(document, "request_latency")) {
+    return {};
+  }
+  const Value& config = at(document, "input_config");
+  Object keys = aiperf_figures(document);
+  keys.push_back({"model_id", aiperf_model(config)});
+  add_aiperf_dataset(config, keys);
+  add_aiperf_load(config, keys);
+  Run result = serving_result(keys);
+  add_load_keys(keys, result);
+  result.format = "aiperf";
+  set_length(result, "input_tokens",
+             renamed_aiperf_figure(document, "input_sequence_length", "num_input_token"));
+  set_length(result, "output_tokens",
+             renamed_aiperf_figure(document, "output_sequence_length", "num_output_token"));
+  const std::string endpoint =
+      text_of(first_present({at(config, {"endpoint", "type"}), at(config, "endpoint_type")}));
+  if (contains_any(endpoint, {"embed", "rank", "image"})) {  // these generate no text
+    set_fact(result.facts, "workload", endpoint);
+    set_fact(result.facts, "output_tokens", "0", {.amount = 0});
+  }
+  if (text_of(at(document, "was_cancelled")) == "true" ||
+      text_of(at(document, "is_complete")) == "false") {
+    result.doubts.push_back({"interrupted", Severity::kWarning, "was stopped before its end"});
+  }
+  return {std::move(result)};
 }
 
+/// A row of the CSV: a metric's name, and then its statistics.
 struct AiperfRow {
-  std::vector<std::string> header;
+  std::vector<std::string> header;  ///< Of its section.
   std::vector<std::string> cells;
-  std::size_t line;
+  std::size_t line = 0;
 };
 
-/// The rows of figures of each export in the text. An export has several sections.
-std::vector<std::vector<AiperfRow>> find_aiperf_exports(const Pasted& pasted,
+/// Returns the member that the JSON has for this row.
+Member aiperf_member(const AiperfRow& row, const PrintedNumbers& numbers) {
+  static const RE2 with_unit(R"((.*?) *\(([^()]*)\))");
+  static const NameAliases tags{{"total_input_sequence_length", "total_isl"},
+                                {"total_output_sequence_length", "total_osl"}};
+  std::string name = row.cells[0];
+  std::string unit;
+  RE2::FullMatch(row.cells[0], with_unit, &name, &unit);
+  // A rate for each user may have the same name as the rate of all.
+  if (contains(lower_case(unit), "user")) name += " per user";
+  Object statistics{{"unit", unit}};
+  for (std::size_t i = 1; i < row.cells.size(); ++i) {
+    if (is_blank_cell(row.cells[i])) continue;
+    if (i >= row.header.size() || row.header[i].empty()) {
+      throw Error(fmt::format(
+          "line {}: has more cells than its header; put a number in quotes if it holds a comma",
+          row.line));
+    }
+    std::string statistic = lower_case(row.header[i]);
+    if (statistic == "value") statistic = "avg";
+    statistics.push_back({statistic, numbers.value(row.cells[i])});
+  }
+  return {canonical_name(snake_case(lower_case(name)), tags), std::move(statistics)};
+}
+
+/// Returns the rows of figures of each export in the text. An export has a section of statistics,
+/// whose header is "Metric,avg,...", and then one of single values, whose header is "Metric,Value".
+std::vector<std::vector<AiperfRow>> find_aiperf_exports(const PastedText& pasted,
                                                         PrintedNumbers& numbers) {
   static const RE2 section(R"((?i)^[" ]*Metric[" ]*([,;\t|])[" ]*(avg|value)\b)");
   std::vector<std::vector<AiperfRow>> exports;
@@ -183,65 +236,35 @@ std::vector<std::vector<AiperfRow>> find_aiperf_exports(const Pasted& pasted,
   return exports;
 }
 
-}  // namespace
-
-std::optional<Run> read_aiperf(const Value& document) {
-  // AIPerf's first versions kept their metrics together, one of them under a shorter tag.
-  if (!at(document, {"records", "request_count"}).is_null()) {
-    Object flat = members_of(at(document, "records"));
-    append(flat, {{"time_to_first_token", at(document, {"records", "ttft"})},
-                  {"input_config", at(document, "input_config")},
-                  {"was_cancelled", at(document, "was_cancelled")}});
-    return read_aiperf(flat);
-  }
-  const auto figure = [&](const char* metric) { return aiperf_figure(document, metric); };
-  if (!figure("request_throughput") && !figure("error_request_count") &&
-      !figure("request_latency")) {
-    return std::nullopt;
-  }
-  const Value& config = at(document, "input_config");
-  Object keys = aiperf_figures(document);
-  keys.push_back({"model_id", aiperf_model(config)});
-  add_aiperf_dataset(config, keys);
-  add_aiperf_load(config, keys);
-  Run result = serving_result(keys);
-  add_load_keys(keys, result);
-  result.format = "aiperf";
-  for (const auto& [name, metric, oldest] :
-       {std::tuple("input_tokens", "input_sequence_length", "num_input_token"),
-        {"output_tokens", "output_sequence_length", "num_output_token"}}) {
-    set_length(result, name, figure(metric) ? figure(metric) : figure(oldest));
-  }
-  const std::string endpoint =
-      text_of(first_stated(config, {{"endpoint", "type"}, {"endpoint_type"}}));
-  if (contains_any(endpoint, {"embed", "rank", "image"})) {
-    set_fact(result.facts, "workload", endpoint);
-    set_fact(result.facts, "output_tokens", "0", {.amount = 0});
-  }
-  if (text_of(at(document, "was_cancelled")) == "true" ||
-      text_of(at(document, "is_complete")) == "false") {
-    result.doubts.push_back({"interrupted", Severity::kWarning, "was stopped before its end"});
-  }
-  return result;
-}
-
-std::vector<Run> read_aiperf_csv(const Pasted& pasted) {
+std::vector<Run> read_aiperf_csv(const PastedText& pasted, Warnings& /*warnings*/) {
   PrintedNumbers numbers(pasted.decimal_mark);
   const std::vector<std::vector<AiperfRow>> exports = find_aiperf_exports(pasted, numbers);
   std::vector<Run> results;
   for (const std::vector<AiperfRow>& rows : exports) {
     Object document;
-    for (const AiperfRow& row : rows) {
-      document.push_back(aiperf_row(row.header, row.cells, numbers, row.line));
+    for (const AiperfRow& row : rows) document.push_back(aiperf_member(row, numbers));
+    for (Run& result : read_aiperf_json(document)) {
+      mark_as_summary(result);
+      // The CSV does not state its load, so two in a file are not known to be repeats.
+      if (exports.size() > 1) result.name = fmt::format("line {}", rows[0].line);
+      results.push_back(std::move(result));
     }
-    std::optional<Run> result = read_aiperf(document);
-    if (!result) continue;
-    mark_as_summary(*result);
-    // It does not say its load, so two in a file are not known to be repeats.
-    if (exports.size() > 1) result->name = fmt::format("line {}", rows[0].line);
-    results.push_back(std::move(*result));
   }
   return results;
+}
+
+}  // namespace
+
+ResultFormat aiperf_format() {
+  const char* csv_header = R"((?i)Metric[" ]*[,;\t][" ]*avg)";
+  const char* csv_row = R"((?i)Request Latency \(|Error Request Count)";
+  return {
+      .key_pairs = {{"request_throughput", "request_latency"},
+                    {"error_request_count", "input_config"}},
+      .read_json = read_aiperf_json,
+      .console_signatures = {{.patterns = {csv_header, csv_row}}},
+      .read_console = read_aiperf_csv,
+  };
 }
 
 }  // namespace laptime

@@ -4,16 +4,17 @@
 #include <re2/re2.h>
 
 #include <array>
-#include <memory>
+#include <deque>
 
 #include "laptime/base/text.h"
+#include "laptime/readers/results/cells.h"
 
 namespace laptime {
 namespace {
 
 struct ConsoleLabel {
   const char* pattern;
-  const char* key;  ///< In the tool's JSON. If empty, the label in snake case.
+  const char* key;  ///< In the tool's JSON. If it is empty, that is the label in snake case.
 };
 
 constexpr auto kConsoleLabels = std::to_array<ConsoleLabel>({
@@ -40,7 +41,8 @@ constexpr auto kConsoleLabels = std::to_array<ConsoleLabel>({
     {"average pixels per image", ""},
 });
 
-/// What follows a label. A spreadsheet may have quoted it, padded it or made it a cell.
+/// Returns the value in the text after a label, without any remark. A spreadsheet may have quoted
+/// it, padded it or made it a cell.
 std::string value_after_label(std::string_view rest) {
   static const RE2 remark(R"(\s+(\(.*|#.*|<.*|//.*|←.*)$)");
   consume(rest, ":");
@@ -56,33 +58,38 @@ std::string value_after_label(std::string_view rest) {
   return std::string(trim(value));
 }
 
+/// An RE2 cannot move, so they are kept in a deque.
+std::deque<RE2> compile_label_patterns() {
+  std::deque<RE2> patterns;
+  for (const ConsoleLabel& known : kConsoleLabels) patterns.emplace_back(known.pattern);
+  return patterns;
+}
+
 std::string key_of_label(const std::string& label) {
-  static const auto patterns = [] {
-    std::vector<std::unique_ptr<RE2>> all;
-    for (const ConsoleLabel& known : kConsoleLabels) {
-      all.push_back(std::make_unique<RE2>(known.pattern));
-    }
-    return all;
-  }();
+  static const std::deque<RE2> patterns = compile_label_patterns();
   static const RE2 in_milliseconds(R"((mean|median|p\d+) .*)");
   const std::string words = lower_case(label);
   for (std::size_t i = 0; i < patterns.size(); ++i) {
-    if (*kConsoleLabels[i].key != '\0' && RE2::FullMatch(words, *patterns[i])) {
-      return kConsoleLabels[i].key;
-    }
+    const std::string_view key = kConsoleLabels.at(i).key;
+    if (!key.empty() && RE2::FullMatch(words, patterns[i])) return std::string(key);
   }
-  return snake_case(words) + (RE2::FullMatch(words, in_milliseconds) ? "_ms" : "");
+  if (RE2::FullMatch(words, in_milliseconds)) return snake_case(words) + "_ms";
+  return snake_case(words);
+}
+
+/// The pattern's groups are any text before the label, the label, its unit, and the rest.
+std::string labelled_line_pattern() {
+  std::vector<std::string> labels;
+  for (const ConsoleLabel& known : kConsoleLabels) labels.emplace_back(known.pattern);
+  return fmt::format(R"re((?i)(^|.*?[^a-z])({}) *(?:\(([^)]*)\))?[*" ]*([:;,|\t].*))re",
+                     join(labels, "|"));
 }
 
 }  // namespace
 
 std::optional<LabelledLine> labelled_line(const PastedLine& line) {
-  static const RE2 form = [] {
-    std::vector<std::string> labels;
-    for (const ConsoleLabel& known : kConsoleLabels) labels.emplace_back(known.pattern);
-    return RE2(fmt::format(R"re((?i)(^|.*?[^a-z])({}) *(?:\(([^)]*)\))?[*" ]*([:;,|\t].*))re",
-                           join(labels, "|")));
-  }();
+  static const RE2 form(labelled_line_pattern());
+  static const RE2 letter("[A-Za-z]");
   // Without groups a match is many times faster, and most lines of a log have no label.
   if (!RE2::FullMatch(line.text, form)) return std::nullopt;
   std::string before;
@@ -91,9 +98,10 @@ std::optional<LabelledLine> labelled_line(const PastedLine& line) {
   std::string rest;
   RE2::FullMatch(line.text, form, &before, &label, &unit, &rest);
   // After an unknown prefix a label begins with a capital. Otherwise it ends a longer label.
-  if (RE2::PartialMatch(before, "[A-Za-z]") && label[0] >= 'a') return std::nullopt;
+  if (RE2::PartialMatch(before, letter) && label[0] >= 'a') return std::nullopt;
   LabelledLine found{key_of_label(label), value_after_label(rest), parse_unit(unit), &line};
   if (lower_case(unit) == "retokenized") found.key += "_retokenized";
+  // A figure for each device or for each user is not the one that the key stands for.
   if (found.unit && (found.unit->per_device || found.unit->dimension == UnitKind::kOther)) {
     return std::nullopt;
   }

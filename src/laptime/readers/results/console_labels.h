@@ -1,4 +1,5 @@
-// The "Label: value" lines of serving benchmarks' console output, under the keys of their JSON.
+// Reads the "Label: value" lines of serving benchmarks' console output, under the keys that the
+// same figures have in the tools' JSON.
 #pragma once
 
 #include "laptime/readers/results/pasted.h"
@@ -9,11 +10,11 @@ namespace laptime {
 struct LabelledLine {
   std::string key;
   std::string value;
-  std::optional<TypedUnit> unit;  ///< The label's.
+  std::optional<TypedUnit> unit;  ///< As the label states it.
   const PastedLine* line = nullptr;
 };
 
-/// Nothing unless the line has a label that is known.
+/// Returns nothing unless the line has a known label.
 std::optional<LabelledLine> labelled_line(const PastedLine& line);
 
 }  // namespace laptime

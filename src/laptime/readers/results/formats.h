@@ -1,62 +1,43 @@
-// Other tools' result files, and tables typed by hand.
+// Reads benchmarks' result files and console output, and tables that were typed by hand.
+// To add a format, see format_table.h.
 #pragma once
 
-#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "laptime/model/run.h"
 
 namespace laptime {
 
-class Grid;
-
 struct TableOptions {
-  std::optional<char> decimal_mark;  ///< For a number such as 1,148, if no other shows which it is.
+  /// Decides a number such as 1,148, if no other number shows which mark is the decimal one.
+  std::optional<char> decimal_mark;
 };
 
-/// Whether a file that begins so is a benchmark's own. Console output may come anywhere in it.
+/// Tells whether a file that begins with `head` holds a benchmark's results. Console output may
+/// stand anywhere in it.
 bool is_result_file(std::string_view head);
-/// Throws if it holds no result. Errors do not begin with the file's name.
+/// Throws if the text holds no result. Errors do not begin with the file's name.
 std::vector<Run> read_result_file(const std::string& text, Warnings& warnings,
                                   const TableOptions& options = {});
-/// For a benchmark's output that is not read: what it is, and which file of that tool to give.
+/// For a benchmark's output that laptime cannot read, says what it is and which file to give.
 std::optional<std::string> why_not_read(std::string_view head);
 
-// The kinds of file that `is_result_file` knows.
-bool begins_as_json(std::string_view head);
-bool has_result_keys(std::string_view json);
-bool is_nccl_tests(std::string_view head);
-bool is_rl_kernel_csv(std::string_view head);
-
-/// Whether it begins with a header and a row of figures.
+/// Tells whether the text begins with a header and a row of figures.
 bool is_table(std::string_view head);
+/// Returns a result for each row of a table that is in no benchmark's own format.
 std::vector<Run> read_table(const std::string& text, const TableOptions& options,
                             Warnings& warnings);
 
-// Each format. Those of JSON give nothing for a document of another.
-std::optional<Run> read_text_serving(const Value& document);
-std::optional<Run> read_diffusion_serving(const Value& document);
-std::optional<Run> read_offline(const Value& document);
-std::optional<Run> read_aiperf(const Value& document);
-std::vector<Run> read_guidellm(const Value& document);
-std::optional<Run> read_llama_bench(const Value& document);
-std::vector<Run> read_rl_kernel(const Value& document);
-std::vector<Run> read_rl_kernel_csv(const Grid& grid);
+/// Tells whether the text begins with a JSON object or list, and not with "[rank0]" or the like.
+bool begins_as_json(std::string_view head);
+/// Tells whether the text is the output of nccl-tests or rccl-tests.
+bool is_nccl_tests(std::string_view head);
+/// Returns a result for each row in the JSON that `laptime bench` saves.
 std::vector<Run> read_bench_run(const Value& document);
-std::vector<Run> read_bench_csv(const Grid& grid);
-std::vector<Run> read_nccl_tests(std::string_view text, Warnings& warnings);
 
-/// Whether its columns are named as the keys of vLLM's results, with no units.
-bool has_serving_keys(const Grid& grid);
-std::vector<Run> read_serving_table(const Grid& grid);
-
-/// "pp512", "tg128 @ d4096": a test of llama-bench.
-bool is_llama_test(std::string_view cell);
-
-// What RL-Kernel's rows and those of `laptime bench` share. A cell that is absent is empty.
-using CellOf = std::function<std::string(const std::string& key)>;
-using NumberOf = std::function<std::optional<double>(const std::string& key)>;
-Run operator_result(const CellOf& cell, const NumberOf& number);
-void for_each_named_row(const Grid& grid,
-                        const std::function<void(const CellOf&, const NumberOf&)>& take);
+/// Returns a result's name without the "line 12" or "entry 2" that it got for want of a better one.
+std::string name_without_place(const Run& result);
 
 }  // namespace laptime

@@ -2,63 +2,62 @@
 
 #include <re2/re2.h>
 
-#include "laptime/base/io/csv.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/logs/line.h"
+#include "laptime/readers/logs/prefixes.h"
 
 namespace laptime {
 namespace {
 
-PastedLine pasted_line(const logs::LogLine& line) {
-  static const RE2 stamp(
-      R"(\s*(?:\[[^\]"{]{1,80}\]:?(?:<std\w+>:)?|\([^)]*pid=\d+[^)]*\)|)"
-      R"((?:\d{4}[-/])?(?:\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?:?|)"
-      R"((?:INFO|DEBUG|WARNING):?|\d+:|std(?:out|err) F|[\w.]+[-_]\d+ +\|)(?:[ \t]+-)?(?:[ \t]+|$))",
-      RE2::Latin1);
+/// Removes a shell's prompt, or the ">" of a quotation, from the front of `text`.
+bool consume_prompt(std::string_view& text) {
   static const RE2 prompt(R"(\s*(?:(?:\([\w.-]+\) )?\S+@\S+[$#]|PS [^>]*>|\$|>+)(?: +|$))",
                           RE2::Latin1);
+  re2::StringPiece rest(text.data(), text.size());
+  if (!RE2::Consume(&rest, prompt)) return false;
+  text = {rest.data(), rest.size()};
+  return true;
+}
+
+/// A spreadsheet saves a pasted line as one cell, perhaps with empty ones after it.
+std::string without_cell_marks(std::string_view text) {
+  static const RE2 one_cell(R"re((?:"([^"]*)"|(\|.*\|))[,;\t]*)re", RE2::Latin1);
+  std::string quoted;
+  std::string markdown_row;
+  if (!RE2::FullMatch(text, one_cell, &quoted, &markdown_row)) return std::string(text);
+  return std::string(trim(quoted + markdown_row));
+}
+
+PastedLine clean_line(const logs::LogLine& line) {
   PastedLine pasted{.number = line.number, .unterminated = line.unterminated};
-  re2::StringPiece rest(line.text.data(), line.text.size());
+  std::string_view rest = line.text;
   while (!rest.empty()) {
-    if (RE2::Consume(&rest, stamp)) {
-      pasted.is_stamped = true;
-    } else if (const bool is_quoted = trim({rest.data(), rest.size()}).starts_with('>');
-               RE2::Consume(&rest, prompt)) {
-      pasted.is_typed = !is_quoted;
+    const bool is_quoted = trim_front(rest).starts_with('>');
+    if (logs::consume_prefix(rest)) {
+      pasted.had_prefix = true;
+    } else if (consume_prompt(rest)) {
+      pasted.had_prompt = !is_quoted;
     } else {
       break;
     }
   }
-  pasted.text = trim({rest.data(), rest.size()});
-  // A spreadsheet saves a pasted line as one cell, perhaps with empty ones after it.
-  static const RE2 one_cell(R"re((?:"([^"]*)"|(\|.*\|))[,;\t]*)re", RE2::Latin1);
-  if (std::string quoted, row; RE2::FullMatch(pasted.text, one_cell, &quoted, &row)) {
-    pasted.text = trim(quoted + row);
-  }
+  pasted.text = without_cell_marks(trim(rest));
   return pasted;
 }
 
 }  // namespace
 
-Pasted::Pasted(std::string_view text, const TableOptions& options)
+PastedText::PastedText(std::string_view text, const TableOptions& options)
     : decimal_mark(options.decimal_mark) {
   logs::for_each_line(*open_memory(text), [&](const logs::LogLine& line) {
-    PastedLine pasted = pasted_line(line);
+    PastedLine pasted = clean_line(line);
     if (!pasted.text.empty()) lines.push_back(std::move(pasted));
   });
 }
 
-std::vector<std::string> cells_of(std::string_view line, char delimiter) {
-  const std::unique_ptr<Source> source = open_memory(line);
-  CsvReader reader(*source, delimiter);
-  std::vector<std::string> cells;
-  for (std::string_view cell : reader.next()) {
-    if (cell.size() > 4 && cell.starts_with("**") && cell.ends_with("**")) {
-      cell = cell.substr(2, cell.size() - 4);
-    }
-    cells.emplace_back(trim(cell));
-  }
-  return cells;
+char diff_sign(const PastedLine& line) {
+  static const RE2 changed("^[-+][A-Za-z|]", RE2::Latin1);
+  return RE2::PartialMatch(line.text, changed) ? line.text[0] : '\0';
 }
 
 }  // namespace laptime

@@ -5,11 +5,13 @@
 #include <map>
 
 #include "laptime/base/text.h"
+#include "laptime/readers/results/lookups.h"
 
 namespace laptime {
 namespace {
 
-std::string compact_unit(std::string_view text) {
+/// Gives each unit one spelling: "Tokens per GPU per second" becomes "tokens/s/gpu".
+std::string normalise_unit(std::string_view text) {
   static const RE2 per(R"([ _]+per[ _]+)");
   static const RE2 seconds(R"(\b(seconds?|secs?)\b)");
   static const RE2 micro("\xC2?\xB5|\xCE\xBC", RE2::Latin1);
@@ -17,7 +19,7 @@ std::string compact_unit(std::string_view text) {
   static const RE2 bits(R"(\b([MGT])(?:b(?:/s|ps)|bits?/s))");
   static const RE2 device_first("/(gpu|device|chip)/s$");
   std::string unit(trim(text));
-  RE2::Replace(&unit, bits, R"(\1bit/s)");
+  RE2::Replace(&unit, bits, R"(\1bit/s)");  // while the case still tells bits from bytes
   unit = lower_case(unit);
   if (unit.starts_with("in ")) unit.erase(0, 3);
   RE2::GlobalReplace(&unit, micro, "u");
@@ -29,20 +31,22 @@ std::string compact_unit(std::string_view text) {
   return unit;
 }
 
+/// Returns "image" for "imgs". It is empty if the word names no item that rates are counted in.
 std::string item_named(const std::string& word) {
   static const RE2 known(
       "(req|request|q|query|querie|img|image|sample|step|it|iter|iteration|video|frame|seq|"
       "sequence|op)s?");
-  const std::map<std::string, std::string> longer{
+  static const NameAliases aliases{
       {"req", "request"},  {"q", "request"}, {"query", "request"}, {"querie", "request"},
       {"img", "image"},    {"it", "step"},   {"iter", "step"},     {"iteration", "step"},
       {"seq", "sequence"}, {"op", "call"}};
   std::string item;
   if (!RE2::FullMatch(word, known, &item)) return "";
-  return longer.contains(item) ? longer.at(item) : item;
+  return canonical_name(item, aliases);
 }
 
-std::optional<TypedUnit> plain_unit(const std::string& unit) {
+/// Looks up a unit that has a fixed spelling.
+std::optional<TypedUnit> simple_unit(const std::string& unit) {
   using enum UnitKind;
   static const std::map<std::string, TypedUnit> known{{"ns", {kTime, 1e-9}},
                                                       {"us", {kTime, 1e-6}},
@@ -91,25 +95,69 @@ std::optional<TypedUnit> plain_unit(const std::string& unit) {
                                                       {"usd", {kOther}},
                                                       {"j", {kOther}}};
   const auto found = known.find(unit);
-  return found == known.end() ? std::nullopt : std::optional(found->second);
+  if (found == known.end()) return std::nullopt;
+  return found->second;
 }
 
-std::optional<Heading> ending_in_unit(const std::string& name) {
-  for (std::size_t start = 0; start < name.size(); ++start) {
-    if (start > 0 && !contains(" _,/", name.substr(start - 1, 1))) continue;
-    const std::optional<TypedUnit> unit = parse_unit(name.substr(start));
-    // "H" and "W" alone are sizes, and "min" is a statistic.
-    if (!unit || (start == 0 && name.size() == 1) || lower_case(name.substr(start)) == "min") {
-      continue;
-    }
-    const std::string before = name.substr(0, start);
+/// Parses a normalised unit that says nothing of devices.
+std::optional<TypedUnit> whole_unit(const std::string& unit) {
+  static const RE2 token_rate("(?:([km])/?)?(?:t|toks?|tokens?)/s");
+  if (std::string multiple; RE2::FullMatch(unit, token_rate, &multiple)) {
+    if (multiple == "k") return TypedUnit{UnitKind::kTokenRate, 1e3};
+    if (multiple == "m") return TypedUnit{UnitKind::kTokenRate, 1e6};
+    return TypedUnit{UnitKind::kTokenRate};
+  }
+  const std::string numerator = unit.substr(0, unit.find('/'));
+  const std::string denominator = unit.substr(std::min(numerator.size() + 1, unit.size()));
+  // A rate of items, such as "img/s".
+  if (const std::string item = item_named(numerator); !item.empty()) {
+    if (denominator == "s") return TypedUnit{UnitKind::kItemRate, 1, item};
+    if (denominator == "min") return TypedUnit{UnitKind::kItemRate, 1.0 / 60, item};
+  }
+  // The time of an item, such as "ms/step".
+  const std::optional<TypedUnit> time = simple_unit(numerator);
+  if (time && time->dimension == UnitKind::kTime) {
+    std::string item = item_named(denominator);
+    if (denominator == "token" || denominator == "tok") item = "token";
+    if (!item.empty()) return TypedUnit{UnitKind::kTime, time->scale, item};
+  }
+  return simple_unit(unit);
+}
+
+/// Splits a heading whose last words are a unit, as in "mean_latency_s".
+std::optional<ColumnHeading> split_off_last_unit(const std::string& heading) {
+  static const RE2 ends_in_per("(?i)(/|per)[ _]*$");
+  static const RE2 names_time("(?i)time|latency|duration|ttft|tpot|itl");
+  constexpr const char* kSeparators = " _,/";
+  if (heading.size() == 1) return std::nullopt;  // "H" and "W" alone are sizes
+  for (std::size_t start = 0; start < heading.size(); ++start) {
+    if (start > 0 && !contains(kSeparators, heading.substr(start - 1, 1))) continue;
+    const std::string last_words = heading.substr(start);
+    const std::optional<TypedUnit> unit = parse_unit(last_words);
+    if (!unit || lower_case(last_words) == "min") continue;  // "min" is a statistic
+    const std::string name = heading.substr(0, start);
     // "Latency / s" is a time, and "Widgets/s" is not.
-    const bool divides =
-        RE2::PartialMatch(before, "(?i)(/|per)[ _]*$") && unit->dimension == UnitKind::kTime;
-    if (divides && !RE2::PartialMatch(before, "(?i)time|latency|duration|ttft|tpot|itl")) {
+    if (unit->dimension == UnitKind::kTime && RE2::PartialMatch(name, ends_in_per) &&
+        !RE2::PartialMatch(name, names_time)) {
       return std::nullopt;
     }
-    return Heading{before.substr(0, before.find_last_not_of(" _,/") + 1), unit};
+    return ColumnHeading{name.substr(0, name.find_last_not_of(kSeparators) + 1), unit};
+  }
+  return std::nullopt;
+}
+
+/// Splits a heading that has a unit in brackets, as in "Latency (mean, ms)".
+std::optional<ColumnHeading> split_off_bracketed_unit(const std::string& heading) {
+  static const RE2 bracketed(R"([(\[]([^()\[\]]*)[)\]])", RE2::Latin1);
+  re2::StringPiece inside;
+  for (re2::StringPiece rest(heading); RE2::FindAndConsume(&rest, bracketed, &inside);) {
+    for (const std::string_view part : split({inside.data(), inside.size()}, ',')) {
+      const std::optional<TypedUnit> unit = parse_unit(part);
+      if (!unit) continue;
+      std::string name = heading;
+      name.erase(static_cast<std::size_t>(inside.data() - heading.data()) - 1, inside.size() + 2);
+      return ColumnHeading{std::string(trim(name)), unit};
+    }
   }
   return std::nullopt;
 }
@@ -118,50 +166,30 @@ std::optional<Heading> ending_in_unit(const std::string& name) {
 
 std::optional<TypedUnit> parse_unit(std::string_view text) {
   static const RE2 per_device("/(gpu|device|chip)$");
-  static const RE2 tokens("(k/?|m/?)?(?:t|toks?|tokens?)/s");
-  std::string unit = compact_unit(text);
-  const bool each = RE2::Replace(&unit, per_device, "");
-  if (RE2::FullMatch(unit, R"(.+/s/(user|request|req|stream))")) return TypedUnit{UnitKind::kOther};
-  const std::string before = unit.substr(0, unit.find('/'));
-  const std::string after = unit.substr(std::min(before.size() + 1, unit.size()));
-  std::optional<TypedUnit> found = plain_unit(unit);
-  const std::optional<TypedUnit> first = plain_unit(before);
-  const bool of_time = first && first->dimension == UnitKind::kTime;
-  if (std::string prefix; RE2::FullMatch(unit, tokens, &prefix)) {
-    found = {UnitKind::kTokenRate, prefix.starts_with('m') ? 1e6 : 1};
-    if (prefix.starts_with('k')) found->scale = 1e3;
-  } else if (!item_named(before).empty() && (after == "s" || after == "min")) {
-    found = {UnitKind::kItemRate, after == "s" ? 1 : 1.0 / 60, item_named(before)};
-  } else if (of_time && (!item_named(after).empty() || after == "token" || after == "tok")) {
-    found = {UnitKind::kTime, first->scale, after.starts_with("tok") ? "token" : item_named(after)};
-  }
-  if (found) found->per_device = each;
-  return found;
+  static const RE2 per_user(R"(.+/s/(user|request|req|stream))");
+  std::string normalised = normalise_unit(text);
+  const bool is_per_device = RE2::Replace(&normalised, per_device, "");
+  if (RE2::FullMatch(normalised, per_user)) return TypedUnit{UnitKind::kOther};
+  std::optional<TypedUnit> unit = whole_unit(normalised);
+  if (unit) unit->per_device = is_per_device;
+  return unit;
 }
 
-Heading parse_heading(std::string_view text) {
-  static const RE2 bracketed(R"([(\[]([^()\[\]]*)[)\]])", RE2::Latin1);
-  static const RE2 arrows("\xE2\x86[\x91\x93]", RE2::Latin1);
-  std::string name(text);
-  RE2::GlobalReplace(&name, arrows, "");
-  RE2::GlobalReplace(&name, "（", " (");
-  RE2::GlobalReplace(&name, "）", ")");
-  name = trim(name);
-  re2::StringPiece inside;
-  for (re2::StringPiece rest(name); RE2::FindAndConsume(&rest, bracketed, &inside);) {
-    const auto start = static_cast<std::size_t>(inside.data() - name.data()) - 1;
-    for (const std::string_view part : split({inside.data(), inside.size()}, ',')) {
-      if (const auto unit = parse_unit(part)) {
-        return {std::string(trim(name.substr(0, start) + name.substr(start + inside.size() + 2))),
-                unit};
-      }
-    }
+ColumnHeading parse_heading(std::string_view text) {
+  static const RE2 arrows("\xE2\x86[\x91\x93]", RE2::Latin1);  // ↑ and ↓ say which is better
+  std::string heading(text);
+  RE2::GlobalReplace(&heading, arrows, "");
+  // Chinese and Japanese text has full-width brackets.
+  RE2::GlobalReplace(&heading, "（", " (");
+  RE2::GlobalReplace(&heading, "）", ")");
+  heading = trim(heading);
+  if (const auto parts = split_off_bracketed_unit(heading)) return *parts;
+  // A remark may follow the unit, as in "Tokens/s (output)".
+  const std::size_t remark = std::min(heading.find_first_of("(["), heading.size());
+  if (const auto parts = split_off_last_unit(std::string(trim(heading.substr(0, remark))))) {
+    return {std::string(trim(parts->name + " " + heading.substr(remark))), parts->unit};
   }
-  // "Tokens/s (output)"
-  const std::size_t remark = std::min(name.find_first_of("(["), name.size());
-  std::optional<Heading> heading = ending_in_unit(std::string(trim(name.substr(0, remark))));
-  if (heading) heading->name = trim(heading->name + " " + name.substr(remark));
-  return heading ? *heading : ending_in_unit(name).value_or(Heading{name});
+  return split_off_last_unit(heading).value_or(ColumnHeading{heading});
 }
 
 }  // namespace laptime

@@ -1,6 +1,7 @@
-// Units as people type them.
+// Parses units as people type them, alone or in the heading of a column.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -14,8 +15,13 @@ enum class UnitKind : std::uint8_t {
   kItemRate,
   kFlopRate,
   kByteRate,
-  kOther
+  kOther  ///< A ratio, a price, an energy, or a rate for each user.
 };
+
+/// Tells whether a unit is that of a time or of a rate.
+constexpr bool measures_speed(UnitKind kind) {
+  return kind != UnitKind::kBytes && kind != UnitKind::kPower && kind != UnitKind::kOther;
+}
 
 struct TypedUnit {
   UnitKind dimension;
@@ -24,14 +30,15 @@ struct TypedUnit {
   bool per_device = false;
 };
 
-/// Memory's GB is 2^30 bytes, as GPU tools have it.
+/// Returns nothing for a unit that is not known. Memory's GB is 2^30 bytes, as GPU tools have it.
 std::optional<TypedUnit> parse_unit(std::string_view text);
 
-/// "Mean Latency (s)" and "mean_latency_s" are a name and a unit.
-struct Heading {
+struct ColumnHeading {
   std::string name;
   std::optional<TypedUnit> unit;
 };
-Heading parse_heading(std::string_view text);
+
+/// Splits a heading such as "Mean Latency (s)" or "mean_latency_s" into a name and a unit.
+ColumnHeading parse_heading(std::string_view text);
 
 }  // namespace laptime

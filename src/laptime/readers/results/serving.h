@@ -2,32 +2,32 @@
 // of `vllm bench serve`, so that one function turns those into a Run.
 #pragma once
 
-#include "laptime/readers/results/formats.h"
+#include "laptime/base/value.h"
+#include "laptime/model/run.h"
 
 namespace laptime {
 
-/// Consoles and CSV files have two decimals.
-constexpr double kPrintedRounding = 0.005;
-
-/// Of whatever keys it has. Any other key with text is a field, as `--metadata` is.
+/// Makes a result of whichever of vLLM's or SGLang's keys the document has. Any other key that
+/// holds text becomes a fact, since that is how vLLM saves its `--metadata`.
 Run serving_result(const Value& document);
-/// The same figures, of prompts that an engine was handed all at once, without a server.
-Run as_offline_throughput(Run served);
 
-/// The mean tokens of a request, if they are above 0.
+/// Sets the fact `name` to the mean tokens of a request, if they are above 0.
 void set_length(Run& result, const std::string& name, std::optional<double> tokens);
-/// Where lengths are unknown, the tokens in for each token out still tell work apart. It goes by
-/// the totals given, or else by the result's rates.
+/// Sets the tokens in for each token out, which tell work apart where lengths are unknown. They
+/// follow from the totals given, or else from the result's rates.
 void set_token_mix(Run& result, std::optional<double> input = {},
                    std::optional<double> output = {});
-/// For a result whose rates and milliseconds were printed with two decimals.
+/// Marks a result whose rates and milliseconds were printed with two decimals.
 void mark_as_summary(Run& result);
 
-/// From SGLang's `server_info`.
+/// Adds the settings in SGLang's `server_info`. (sglang_server.cpp)
 void add_server_info(const Value& info, Run& result);
-/// The video, images and audio that vLLM-Omni's `bench serve` adds to vLLM's keys.
+/// Adds the video, images and audio that vLLM-Omni's `bench serve` puts beside vLLM's keys.
+/// (diffusion_serving.cpp)
 void add_media(const Value& document, Run& result);
-/// What `laptime load` adds to them.
+/// Makes a result of the keys of vLLM-Omni's diffusion benchmarks. (diffusion_serving.cpp)
+Run diffusion_result(const Value& document);
+/// Adds goodput, and all else that `laptime load` puts beside vLLM's keys. (own_load.cpp)
 void add_load_keys(const Value& document, Run& result);
 
 }  // namespace laptime

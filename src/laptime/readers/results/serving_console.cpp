@@ -1,96 +1,25 @@
-// The block of "Label: value" lines that the serving benchmarks of vLLM, vLLM-Omni and SGLang
-// print.
+// Reads the block of "Label: value" lines that the serving benchmarks of vLLM, vLLM-Omni and SGLang
+// print. Each block is turned into the JSON that its tool would have saved, and is read as that.
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <utility>
+#include <cmath>
 
 #include "laptime/base/error.h"
 #include "laptime/base/json.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
-#include "laptime/readers/results/console_labels.h"
-#include "laptime/readers/results/grid.h"
-#include "laptime/readers/results/pasted.h"
+#include "laptime/readers/results/cells.h"
+#include "laptime/readers/results/console_blocks.h"
+#include "laptime/readers/results/format_table.h"
+#include "laptime/readers/results/lookups.h"
+#include "laptime/readers/results/offline.h"
+#include "laptime/readers/results/repeats.h"
 #include "laptime/readers/results/serving.h"
+#include "laptime/readers/results/typed_number.h"
 
 namespace laptime {
 namespace {
-
-bool is_load_key(const std::string& key) {
-  return key == "max_concurrency" || key == "request_rate" || key == "burstiness";
-}
-
-struct ConsoleBlock {
-  const PastedLine* first = nullptr;
-  Preamble preamble;
-  std::vector<LabelledLine> lines;
-  bool is_offline = false;
-
-  [[nodiscard]] bool has(const std::string& key) const {
-    return std::ranges::count(lines, key, &LabelledLine::key) > 0;
-  }
-};
-
-std::vector<ConsoleBlock> find_console_blocks(const Pasted& pasted) {
-  static const RE2 banner("(?i)(Serving|Offline Throughput|Stage) Benchmark Result");
-  static const RE2 rule(R"(={20}\W*$)");
-  static const RE2 part_of_block(R"(^\W*-{3}\w|= .* Result =|[:;,|\t][\s"]*[\d.,]+\W*$)");
-  std::vector<ConsoleBlock> blocks;
-  ConsoleBlock next;  // what has come since the last block
-  bool is_open = false;
-  const auto open = [&](const PastedLine& line, bool is_offline) {
-    next.first = &line;
-    next.is_offline = is_offline;
-    blocks.push_back(std::exchange(next, {}));
-    is_open = true;
-  };
-  for (const PastedLine& line : pasted.lines) {
-    if (std::string kind; RE2::PartialMatch(line.text, banner, &kind)) {
-      is_open = false;  // vLLM-Omni's stages repeat the labels of the whole
-      if (lower_case(kind) != "stage") open(line, contains(kind, " "));
-      continue;
-    }
-    const std::optional<LabelledLine> found = labelled_line(line);
-    const bool is_load = found && is_load_key(found->key);
-    const bool counts = found && found->key == "completed";
-    if (is_open && blocks.back().has("completed") && blocks.back().has("duration")) {
-      // The closing rule may not have been copied.
-      const bool is_rule = RE2::PartialMatch(line.text, rule) && !contains(line.text, " Result ");
-      is_open = !(is_rule || is_load || counts || Preamble::begins_run(line));
-    }
-    if (counts && !is_open) open(line, false);
-    if (found && is_open) {
-      blocks.back().lines.push_back(*found);
-    } else if (is_load) {
-      std::erase_if(next.lines, [&](const LabelledLine& old) { return old.key == found->key; });
-      next.lines.push_back(*found);
-    } else if (!is_open || !RE2::PartialMatch(line.text, part_of_block)) {
-      next.preamble.read(line);
-    }
-  }
-  return blocks;
-}
-
-/// A diff of two outputs holds a block for each side.
-std::vector<ConsoleBlock> with_diffs_split(std::vector<ConsoleBlock> blocks) {
-  const auto sign_of = [](const LabelledLine& line) { return diff_sign(*line.line); };
-  std::vector<ConsoleBlock> sides;
-  for (ConsoleBlock& block : blocks) {
-    const auto removed = std::ranges::find(block.lines, '-', sign_of);
-    const auto added = std::ranges::find(block.lines, '+', sign_of);
-    if (removed == block.lines.end() || added == block.lines.end()) {
-      sides.push_back(std::move(block));
-      continue;
-    }
-    for (const char left_out : {'+', '-'}) {
-      ConsoleBlock& side = sides.emplace_back(block);
-      side.first = (left_out == '+' ? removed : added)->line;
-      std::erase_if(side.lines, [&](const auto& line) { return sign_of(line) == left_out; });
-    }
-  }
-  return sides;
-}
 
 /// Turns a block into the JSON that its tool would have saved.
 class BlockDocument {
@@ -102,130 +31,172 @@ class BlockDocument {
     add_arguments(block.preamble);
   }
 
-  Object members;
-  std::string fault;  ///< The first line whose value could not be read.
+  [[nodiscard]] const Object& members() const { return members_; }
+  /// Describes the first line whose value could not be read. It is empty if there is none.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
+  /// The first value of a key counts, so the block's own lines come before the arguments.
   void add(const std::string& key, Value value) {
-    if (find(members, key) == nullptr) members.push_back({key, std::move(value)});
+    if (find(members_, key) == nullptr) members_.push_back({key, std::move(value)});
+  }
+
+  [[nodiscard]] std::optional<double> number_of(std::string_view key) const {
+    const Value* value = find(members_, key);
+    if (value == nullptr) return std::nullopt;
+    return value->number();
+  }
+
+  void note_problem(const LabelledLine& line, const std::string& what) {
+    if (problem_.empty()) problem_ = line.line->place() + ": " + what;
   }
 
   void add_line(const LabelledLine& line) {
-    static const RE2 word_key("backend|model|dataset|task");
-    static const RE2 whole_figure(R"(.*([.,]\d\d|s))");
-    const std::string& key = line.key;
-    std::string value = line.value;
-    if (RE2::FullMatch(key, word_key)) return add(key, redact(value));
-    if (key == "request_rate" && lower_case(value) == "inf") return add(key, "inf");
-    if (is_load_key(key) && !is_quantity(value)) return;  // "not set", "None"
-    if (double sent = 0;
-        key == "completed" && RE2::FullMatch(line.value, R"((\d+)/(\d+))", &value, &sent)) {
+    static const RE2 text_key("backend|model|dataset|task");
+    static const RE2 out_of(R"((\d+)/(\d+))");
+    std::string completed;
+    double sent = 0;
+    if (RE2::FullMatch(line.key, text_key)) {
+      add(line.key, redact(line.value));
+    } else if (line.key == "request_rate" && lower_case(line.value) == "inf") {
+      add(line.key, "inf");
+    } else if (line.key == "completed" && RE2::FullMatch(line.value, out_of, &completed, &sent)) {
       add("num_prompts", sent);
+      add_number(line, completed);
+    } else if (!states_load(line) || is_quantity(line.value)) {  // a load may be "not set"
+      add_number(line, line.value);
     }
-    const std::optional<double> number = numbers_.value(value);
-    const bool is_cut = line.line->unterminated && !RE2::FullMatch(value, whole_figure);
-    if (!number || is_cut) {
-      if (fault.empty() && !is_blank_cell(value)) {
-        fault = fmt::format("line {}: '{}' {}", line.line->number, shorten(printable(value), 40),
-                            number ? "may be cut short" : "is not one number");
-      }
-      return;
-    }
-    if (fault.empty() && key == "output_throughput" && find(members, key) != nullptr) {
-      fault = fmt::format("line {}: the block has a second throughput", line.line->number);
-    }
-    // vLLM's first versions put units after the values, and the first token's time into TPOT.
-    if (unit_in(value) && contains(key, "tpot")) return;
-    const std::optional<TypedUnit> unit = line.unit ? line.unit : unit_in(value);
-    double scale = unit ? unit->scale : 1;
-    if (unit && key.ends_with("_ms")) scale *= 1e3;
-    add(key, *number * scale);
   }
 
-  void add_arguments(const Preamble& preamble) {
-    const std::map<std::string, std::string> arguments = preamble.arguments();
-    const auto text = [&](const char* name) {
-      return arguments.contains(name) ? redact(arguments.at(name)) : "";
-    };
-    const Value counts = members;
-    if (at(counts, "completed").number() && at(counts, "failed").number()) {
-      add("num_prompts", *at(counts, "completed").number() + *at(counts, "failed").number());
+  void add_number(const LabelledLine& line, const std::string& value) {
+    static const RE2 whole_figure(R"(.*([.,]\d\d|s))");  // two decimals, or a unit
+    const std::optional<double> number = numbers_.value(value);
+    if (!number) {
+      if (is_blank_cell(value)) return;
+      note_problem(line, fmt::format("'{}' is not one number", cell_in_message(value)));
+      return;
     }
+    if (line.line->unterminated && !RE2::FullMatch(value, whole_figure)) {
+      note_problem(line, fmt::format("'{}' may be cut short", cell_in_message(value)));
+      return;
+    }
+    if (line.key == "output_throughput" && find(members_, line.key) != nullptr) {
+      note_problem(line, "the block has a second throughput");
+    }
+    std::optional<TypedUnit> unit = unit_in(value);
+    // vLLM's first versions put units after the values, and the first token's time into TPOT.
+    if (unit && contains(line.key, "tpot")) return;
+    if (line.unit) unit = line.unit;
+    double scale = 1;
+    if (unit) scale = unit->scale;
+    if (unit && line.key.ends_with("_ms")) scale *= 1e3;
+    add(line.key, *number * scale);
+  }
+
+  /// Adds what the block does not state, from the command and the progress bar above it.
+  void add_arguments(const Preamble& preamble) {
+    const BenchmarkArguments arguments = preamble.arguments();
+    const auto text = [&](const char* name) -> std::string {
+      if (!arguments.contains(name)) return "";
+      return redact(arguments.at(name));
+    };
+    const std::optional<double> completed = number_of("completed");
+    const std::optional<double> failed = number_of("failed");
+    if (completed && failed) add("num_prompts", *completed + *failed);
     if (preamble.requests_sent() && text("num_prompts").empty()) {
       add("num_prompts", preamble.requests_sent());
     }
     for (const char* name :
          {"num_prompts", "max_concurrency", "request_rate", "burstiness", "num_warmups"}) {
       const std::optional<double> number = parse_number<double>(text(name));
-      if (number) add(name, std::isfinite(*number) ? Value(*number) : Value("inf"));
+      if (!number) continue;
+      if (std::isfinite(*number)) {
+        add(name, *number);
+      } else {
+        add(name, "inf");
+      }
     }
-    for (const char* name : {"dataset_name", "backend", "label", "tag"}) {
+    for (const char* name : {"dataset_name", "backend", "label", "tag", "model"}) {
       if (!text(name).empty()) add(name, text(name));
     }
-    if (!text("model").empty()) add("model", text("model"));
-    const bool is_made_up = text("dataset_name").starts_with("random");
-    if (const std::string path = text("dataset_path"); !path.empty() && !is_made_up) {
-      add("dataset_file", path.substr(path.rfind('/') + 1));
-    }
-    if (const auto prefix = parse_number<double>(text("random_prefix_len"));
-        prefix > 0 && is_made_up) {
-      add("prefix_tokens", prefix);
+    if (text("dataset_name").starts_with("random")) {
+      const std::optional<double> prefix = parse_number<double>(text("random_prefix_len"));
+      if (prefix > 0) add("prefix_tokens", prefix);
+    } else if (!text("dataset_path").empty()) {
+      add("dataset_file", last_path_part(text("dataset_path")));
     }
   }
 
   PrintedNumbers numbers_;
+  Object members_;
+  std::string problem_;
 };
 
-/// The diffusion benchmarks print the same banner, and save other keys.
+/// The diffusion benchmarks print the same banner, but save other keys.
 Run diffusion_block_result(Object members) {
   const Value printed = members;
   const std::optional<double> completed = at(printed, "completed").number();
   const std::optional<double> sent = at(printed, "num_prompts").number();
+  Value failed;
+  if (sent && completed) failed = *sent - *completed;
   append(members, {{"completed_requests", completed.value_or(0)},
-                   {"failed_requests", sent && completed ? Value(*sent - *completed) : Value()},
+                   {"failed_requests", failed},
                    {"throughput_qps", at(printed, "request_throughput")},
                    {"benchmark_params", Object{{"max_concurrency", at(printed, "max_concurrency")},
                                                {"request_rate", at(printed, "request_rate")}}}});
-  return read_diffusion_serving(members).value();
+  return diffusion_result(members);
 }
 
 Run block_result(const ConsoleBlock& block, const Object& members) {
-  Run result =
-      block.has("latency_mean") ? diffusion_block_result(members) : serving_result(members);
-  if (block.is_offline) result = as_offline_throughput(std::move(result));
+  Run result;
+  if (block.has("latency_mean")) {
+    result = diffusion_block_result(members);
+  } else {
+    result = serving_result(members);
+  }
+  if (block.is_offline) result = as_sglang_offline(std::move(result));
   add_load_keys(members, result);
   mark_as_summary(result);
   return result;
 }
 
-}  // namespace
-
-std::vector<Run> read_serving_console(const Pasted& pasted, Warnings& warnings) {
+std::vector<Run> read_serving_console(const PastedText& pasted, Warnings& warnings) {
   std::vector<PastedRun> runs;
-  std::string first_fault;
-  for (const ConsoleBlock& block : with_diffs_split(find_console_blocks(pasted))) {
-    BlockDocument document(block, pasted.decimal_mark);
-    Run result = block_result(block, document.members);
+  std::string first_problem;
+  for (const ConsoleBlock& block : find_console_blocks(pasted)) {
+    const BlockDocument document(block, pasted.decimal_mark);
+    Run result = block_result(block, document.members());
+    // A run in which every request failed has no figures, and is a result all the same.
     const bool is_usable = !result.figures.empty() || result.completed == 0;
     if (!is_usable && block.lines.empty()) continue;  // the banner's words, in a sentence
-    if (!is_usable && document.fault.empty()) {
-      document.fault =
-          fmt::format("line {}: the block has no throughput or latency", block.first->number);
+    std::string problem = document.problem();
+    if (!is_usable && problem.empty()) {
+      problem = block.first->place() + ": the block has no throughput or latency";
     }
-    if (!document.fault.empty()) {
-      warnings.push_back({"rows-skipped", fmt::format("{}, so {} is left out", document.fault,
-                                                      is_usable ? "it" : "its block")});
+    if (!problem.empty()) {
+      const char* left_out = is_usable ? "it" : "its block";
+      warnings.push_back({"rows-skipped", fmt::format("{}, so {} is left out", problem, left_out)});
     }
-    if (first_fault.empty()) first_fault = document.fault;
-    if (is_usable) {
-      runs.push_back(
-          {std::move(result), block.first->place(), block.preamble.text_above(*block.first)});
-    }
+    if (first_problem.empty()) first_problem = problem;
+    if (!is_usable) continue;
+    runs.push_back(
+        {std::move(result), block.first->place(), block.preamble.text_above(*block.first)});
   }
-  if (runs.empty() && !first_fault.empty()) {
-    throw Error("is a serving benchmark's output with no figures to rank; " + first_fault);
+  if (runs.empty() && !first_problem.empty()) {
+    throw Error("is a serving benchmark's output with no figures to rank; " + first_problem);
   }
   return tell_runs_apart(std::move(runs));
+}
+
+}  // namespace
+
+ResultFormat serving_console_format() {
+  const char* banner = R"((?i)=[ \x1b\[\d;m]*(Serving|Offline Throughput) Benchmark Result)";
+  const char* first_labels = R"((?i)Successful requests:.*\n(.*\n){0,4}.*Benchmark duration)";
+  return {
+      .console_signatures = {{.patterns = {banner}}, {.patterns = {first_labels}}},
+      .read_console = read_serving_console,
+  };
 }
 
 }  // namespace laptime

@@ -1,37 +1,93 @@
-// A table typed by hand: a result for each row.
+// Reads a table that was typed by hand. Each row is a result; in a wide table, with a column for
+// each device or engine, each of those columns in a row is one.
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
+#include "laptime/readers/results/row_names.h"
+#include "laptime/readers/results/run_names.h"
+#include "laptime/readers/results/serving_table.h"
 #include "laptime/readers/results/table_columns.h"
 
 namespace laptime {
 namespace {
 
+/// A spreadsheet saves a merged cell in its first row alone. So an empty cell in a column of the
+/// work is taken from the row above.
+void fill_merged_cells(Grid& grid, const std::vector<TableColumn>& columns, Warnings& warnings) {
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    if (columns[column].use != ColumnUse::kField) continue;
+    if (!is_work(fact_name(columns[column].name).role)) continue;
+    for (std::size_t i = 1; i < grid.rows.size(); ++i) {
+      std::string& cell = grid.rows[i].cells[column];
+      const std::string& above = grid.rows[i - 1].cells[column];
+      if (!cell.empty() || above.empty()) continue;
+      cell = above;
+      add_new(warnings,
+              {{"filled-down", "empty cells under '" + grid.header[column] +
+                                   "' are taken from the row above; write ? for unknown"}});
+    }
+  }
+}
+
+bool mentions_estimate(const std::string& text) {
+  static const RE2 estimated(R"((?i)(\bnot? |non-)?(extrapolat|estimate|projected|doubled|)"
+                             R"(scaled (up|by|to|from|x|\d)|\(scaled\)|\best\.))");
+  std::string negation;
+  return RE2::PartialMatch(text, estimated, &negation) && negation.empty();
+}
+
+bool has_footnote_mark(const GridRow& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    return cell.ends_with('*') || cell.ends_with("†") || cell.ends_with("‡");
+  });
+}
+
+/// Returns the failure that a cell reports. In a column of statuses that is anything but a word for
+/// success. In a column of numbers it is a word such as "OOM".
+std::optional<RunStatus> failure_in(const std::string& cell, ColumnUse use) {
+  static const RE2 success(
+      "(?i)(ok|pass|success|succeeded|done|complete|finished|yes|good|valid|true|measured|"
+      "converged|extrapolat|estimat|✓|✔|✅).*");
+  if (holds_numbers(use)) return status_in(cell);
+  if (use != ColumnUse::kStatus || RE2::FullMatch(cell, success)) return std::nullopt;
+  return status_in(cell).value_or(RunStatus::kFail);
+}
+
+/// Tells whether the unit in a cell measures what its column does.
+bool fits_column(const TypedUnit& unit, const TableColumn& column) {
+  if (unit.dimension != column.dimension) return false;
+  // A plain rate may stand under a heading that says that it is for each device.
+  if (unit.per_device != column.per_device && (unit.per_device || !column.unit)) return false;
+  if (column.dimension != UnitKind::kItemRate || column.item.empty()) return true;
+  return unit.item.empty() || unit.item == "token" || unit.item == column.item;
+}
+
+/// Turns a rate of items for each device into that of all devices. Throws if their number is
+/// unknown.
+void scale_to_all_devices(const TableColumn& column, Run& result) {
+  if (column.use != ColumnUse::kMetric || column.metric != Metric::kItems || !column.per_device ||
+      !result.value(Metric::kItems)) {
+    return;
+  }
+  const std::optional<double> devices = devices_in(result.facts);
+  if (!devices) {
+    throw Error("gives " + column.item + "s/s for each device, but has no column for their number");
+  }
+  result.set(Metric::kItems, result.value(Metric::kItems), *devices);
+}
+
 class TableReader {
  public:
-  TableReader(Grid grid, Warnings& warnings)
-      : grid_(with_clock_times_in_seconds(std::move(grid))),
-        columns_(classify_columns(grid_, warnings)) {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].use == ColumnUse::kField && is_work(fact_name(columns_[i].name).role)) {
-        fill_down(i, warnings);
-      }
-    }
-    choose_naming_columns();
-  }
+  TableReader(const Grid& grid, const std::vector<TableColumn>& columns)
+      : grid_(grid), columns_(columns), names_(grid, columns) {}
 
   [[nodiscard]] std::vector<Run> read() const {
     std::vector<Run> results;
-    std::vector<std::string> all_series;
-    for (const TableColumn& column : columns_) {
-      if (!column.series.empty() && std::ranges::count(all_series, column.name) == 0) {
-        all_series.push_back(column.name);
-      }
-    }
-    if (all_series.empty()) all_series.emplace_back();
+    const std::vector<std::string> all_series = series_names();
     for (const GridRow& row : grid_.rows) {
       for (const std::string& series : all_series) results.push_back(read_row(row, series));
     }
@@ -46,79 +102,34 @@ class TableReader {
   }
 
  private:
-  /// A spreadsheet saves a merged cell in its first row alone.
-  void fill_down(std::size_t column, Warnings& warnings) {
-    for (std::size_t i = 1; i < grid_.rows.size(); ++i) {
-      std::string& cell = grid_.rows[i].cells[column];
-      if (!cell.empty() || grid_.rows[i - 1].cells[column].empty()) continue;
-      cell = grid_.rows[i - 1].cells[column];
-      add_new(warnings,
-              {{"filled-down", "empty cells under '" + grid_.header[column] +
-                                   "' are taken from the row above; write ? for unknown"}});
-    }
-  }
-
-  /// Labels, and then such other columns as tell rows apart. The work has its own column in
-  /// reports.
-  void choose_naming_columns() {
-    const auto tells_apart = [&](std::size_t column) {
-      std::map<std::string, std::string> by_name;
-      return std::ranges::any_of(grid_.rows, [&](const GridRow& row) {
-        std::string key = name_of_row(row);
-        for (std::size_t i = 0; i < columns_.size() && columns_[column].use == ColumnUse::kNote;
-             ++i) {
-          if (columns_[i].use == ColumnUse::kField) key += "\n" + row.cells[i];
-        }
-        return by_name.emplace(key, row.cells[column]).first->second != row.cells[column];
-      });
-    };
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].use == ColumnUse::kLabel) naming_.push_back(i);
-    }
-    for (const bool of_work : {false, true}) {
-      const bool wanted =
-          !of_work || (naming_.empty() && std::ranges::count(columns_, "", &TableColumn::series) ==
-                                              std::ssize(columns_));
-      for (std::size_t i = 0; i < columns_.size() && wanted; ++i) {
-        if (columns_[i].use == ColumnUse::kField &&
-            is_work(fact_name(columns_[i].name).role) == of_work && tells_apart(i)) {
-          naming_.push_back(i);
-        }
+  /// Returns the names of a wide table's series, or one empty name for any other table.
+  [[nodiscard]] std::vector<std::string> series_names() const {
+    std::vector<std::string> names;
+    for (const TableColumn& column : columns_) {
+      if (!column.series.empty() && std::ranges::count(names, column.name) == 0) {
+        names.push_back(column.name);
       }
     }
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].use == ColumnUse::kNote && tells_apart(i)) naming_.push_back(i);
-    }
-  }
-
-  [[nodiscard]] std::string name_of_row(const GridRow& row) const {
-    std::vector<std::string> parts;
-    for (const std::size_t i : naming_) {
-      const std::string& cell = row.cells[i];
-      const bool is_bare =
-          columns_[i].use == ColumnUse::kField &&
-          (is_quantity(cell) || RE2::FullMatch(cell, "(?i)on|off|yes|no|true|false"));
-      if (!cell.empty()) parts.push_back(is_bare ? columns_[i].name + " " + cell : cell);
-    }
-    return join(parts, ", ");
+    if (names.empty()) names.emplace_back();
+    return names;
   }
 
   [[nodiscard]] Figure figure_at(const GridRow& row, std::size_t index) const {
     const TableColumn& column = columns_[index];
-    auto [figure, unit] = grid_.quantity(row, index);
-    if (unit && unit->dimension != column.dimension && !column.item.empty() &&
-        unit->item == column.item && figure.value > 0) {
-      return {1 / (figure.value * unit->scale)};  // "s/it" among "it/s"
+    const Quantity quantity = grid_.quantity(row, index);
+    const Figure& figure = quantity.figure;
+    std::optional<TypedUnit> unit = quantity.unit;
+    if (unit) {
+      // A progress bar shows "s/it" in place of "it/s" when it is slow.
+      const bool is_inverse =
+          unit->dimension != column.dimension && !column.item.empty() && unit->item == column.item;
+      if (is_inverse && figure.value > 0) return {1 / (figure.value * unit->scale)};
+      if (!fits_column(*unit, column)) {
+        grid_.refuse(row, index, "has a unit of another kind than its column's");
+      }
+    } else {
+      unit = column.unit;
     }
-    const bool other_item = unit && !unit->item.empty() && unit->item != "token" &&
-                            unit->item != column.item && !column.item.empty() &&
-                            column.dimension == UnitKind::kItemRate;
-    const bool other_share =
-        unit && unit->per_device != column.per_device && (unit->per_device || !column.unit);
-    if (unit && (unit->dimension != column.dimension || other_item || other_share)) {
-      grid_.refuse(row, index, "has a unit of another kind than its column's");
-    }
-    if (!unit) unit = column.unit;
     if (!unit) grid_.refuse(row, index, "has no unit, and nor has its header");
     if (figure.value < 0 || (figure.value == 0 && column.use == ColumnUse::kMetric)) {
       grid_.refuse(row, index, "is not above 0; leave a cell empty if it was not measured");
@@ -126,42 +137,54 @@ class TableReader {
     return {figure.value * unit->scale, figure.rounding * unit->scale};
   }
 
+  void read_fact(const GridRow& row, std::size_t index, Run& result) const {
+    static const RE2 grouped(R"(\d{1,3}(,\d{3})+)");
+    const std::string& name = columns_[index].name;
+    const FactRole role = fact_name(name).role;
+    std::string value = row.cells[index];
+    // In a size, "4,096" is 4096. In a setting it may be a list.
+    if (is_work(role) && RE2::FullMatch(value, grouped)) std::erase(value, ',');
+    const bool in_name = names_.includes(index) && role != FactRole::kDevices;
+    set_fact(result.facts, name, value, {.in_name = in_name});
+  }
+
   void read_count(const GridRow& row, std::size_t index, Run& result) const {
     const std::string name = snake_case(columns_[index].name);
-    const std::string word = lower_case(row.cells[index]);
     if (name.starts_with("warm")) {
+      const std::string word = lower_case(row.cells[index]);
       result.warmed_up = word != "0" && word != "no" && word != "false" && word != "none";
       return;
     }
     const double count = grid_.quantity(row, index).figure.value;
-    if (count < (name == "replicas" ? 1 : 0)) grid_.refuse(row, index, "is too few");
+    const double min_count = name == "replicas" ? 1 : 0;
+    if (count < min_count) grid_.refuse(row, index, "is too few");
     if (name == "replicas") {
       result.replicas = count;
+    } else if (name.starts_with("fail") || name == "errors") {
+      result.failed = count;
     } else {
-      (name.starts_with("fail") || name == "errors" ? result.failed : result.completed) = count;
+      result.completed = count;
     }
+  }
+
+  /// Reads a figure that is only shown. It is shown under its heading, and so in that unit.
+  void read_other_figure(const GridRow& row, std::size_t index, Run& result) const {
+    const Quantity quantity = grid_.quantity(row, index);
+    const std::optional<TypedUnit>& from = quantity.unit;
+    const std::optional<TypedUnit>& to = columns_[index].unit;
+    double value = quantity.figure.value;
+    if (from && to && from->dimension == to->dimension) value *= from->scale / to->scale;
+    result.others.push_back({grid_.header[index], {value}});
   }
 
   void read_cell(const GridRow& row, std::size_t index, Run& result) const {
     const TableColumn& column = columns_[index];
     const std::string& cell = row.cells[index];
-    if (column.use == ColumnUse::kField) {
-      const bool is_number = is_quantity(cell) && !unit_in(cell) && contains(cell, ",") &&
-                             is_work(fact_name(column.name).role);
-      std::string value = cell;
-      if (is_number && RE2::FullMatch(cell, R"(\d{1,3}(,\d{3})+)")) std::erase(value, ',');
-      return set_fact(result.facts, column.name, value,
-                      {.in_name = std::ranges::count(naming_, index) > 0 &&
-                                  fact_name(column.name).role != FactRole::kDevices});
-    }
-    static const RE2 passed(
-        "(?i)(ok|pass|success|succeeded|done|complete|finished|yes|good|valid|true|measured|"
-        "converged|extrapolat|estimat|✓|✔|✅).*");
-    const std::optional<RunStatus> status = status_in(cell);
-    if ((status && column.use > ColumnUse::kStatus) ||
-        (column.use == ColumnUse::kStatus && !RE2::FullMatch(cell, passed))) {
-      result.status = status.value_or(RunStatus::kFail);
-      if (lower_case(cell) != name_of(result.status)) result.reason = cell;
+    if (const std::optional<RunStatus> failure = failure_in(cell, column.use)) {
+      result.status = *failure;
+      if (lower_case(cell) != name_of(*failure)) result.reason = cell;
+    } else if (column.use == ColumnUse::kField) {
+      read_fact(row, index, result);
     } else if (column.use == ColumnUse::kCount) {
       read_count(row, index, result);
     } else if (column.use == ColumnUse::kMetric) {
@@ -170,73 +193,49 @@ class TableReader {
     } else if (column.use == ColumnUse::kStage) {
       result.stages.push_back({column.name, figure_at(row, index)});
     } else if (column.use == ColumnUse::kOther && is_quantity(cell)) {
-      const auto [figure, unit] = grid_.quantity(row, index);
-      const bool converts = unit && column.unit && unit->dimension == column.unit->dimension;
-      result.others.push_back({grid_.header[index],
-                               {figure.value * (converts ? unit->scale / column.unit->scale : 1)}});
+      read_other_figure(row, index, result);
     }
   }
 
-  static bool tells_of_estimate(const std::string& text) {
-    static const RE2 estimated(
-        R"((?i)(\bnot? |non-)?(extrapolat|estimate|projected|doubled|scaled (up|by|to|from|x|\d)|\(scaled\)|\best\.))");
-    std::string negation;
-    return RE2::PartialMatch(text, estimated, &negation) && negation.empty();
-  }
-
-  static bool has_footnote(const GridRow& row) {
-    return std::ranges::any_of(row.cells, [](const std::string& cell) {
-      return cell.ends_with('*') || cell.ends_with("†") || cell.ends_with("‡");
-    });
-  }
-
-  void note_estimates(const GridRow& row, const std::string& said, Run& result) const {
-    const bool noted = std::ranges::any_of(grid_.notes, tells_of_estimate);
-    if (result.replicas != 1) return;
-    if (tells_of_estimate(said) || (noted && has_footnote(row))) {
+  /// Adds a doubt if the row's cells in `indices`, their headings or the table's notes say that its
+  /// figures were not measured.
+  void note_estimates(const GridRow& row, const std::vector<std::size_t>& indices,
+                      Run& result) const {
+    if (result.replicas != 1) return;  // such a result is known to be extrapolated
+    std::string words;
+    for (const std::size_t i : indices) {
+      words += " " + row.cells[i];
+      if (columns_[i].use == ColumnUse::kMetric && is_quantity(row.cells[i])) {
+        words += " " + grid_.header[i];
+      }
+    }
+    const bool is_in_notes = std::ranges::any_of(grid_.notes, mentions_estimate);
+    if (mentions_estimate(words) || (is_in_notes && has_footnote_mark(row))) {
       result.doubts.push_back({"extrapolated", Severity::kWarning,
                                "is extrapolated, by its own table, and was not measured"});
-    } else if (noted && std::ranges::none_of(grid_.rows, has_footnote)) {
+    } else if (is_in_notes && std::ranges::none_of(grid_.rows, has_footnote_mark)) {
       result.doubts.push_back(
           {"estimates", Severity::kWarning,
            "is in a table that says some figures are extrapolated, but not which"});
     }
   }
 
-  /// A rate for each device becomes that of all, if their number is known.
-  static void count_all_devices(const TableColumn& column, Run& result) {
-    if (column.use != ColumnUse::kMetric || column.metric != Metric::kItems || !column.per_device ||
-        !result.value(Metric::kItems)) {
-      return;
-    }
-    const std::optional<double> devices = devices_in(result.facts);
-    if (!devices) {
-      throw Error("gives " + column.item +
-                  "s/s for each device, but has no column for their number");
-    }
-    result.set(Metric::kItems, result.value(Metric::kItems), *devices);
-  }
-
   [[nodiscard]] Run read_row(const GridRow& row, const std::string& series) const {
-    Run result{.name = name_of_row(row), .format = "table"};
-    std::string said;
-    std::vector<const TableColumn*> read;
+    Run result{.name = names_.name_of(row), .format = "table"};
+    if (!series.empty()) extend_name(result, series);
+    std::vector<std::size_t> indices;  // of the cells that were read
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const TableColumn& column = columns_[i];
-      if (!column.series.empty() && column.name != series) continue;
       if (!column.series.empty()) {
+        if (column.name != series) continue;
         set_fact(result.facts, column.series, series, {.in_name = true});
       }
       if (is_blank_cell(row.cells[i])) continue;
       read_cell(row, i, result);
-      read.push_back(&column);
-      said += " " + row.cells[i] +
-              (is_quantity(row.cells[i]) && column.use == ColumnUse::kMetric ? " " + grid_.header[i]
-                                                                             : "");
+      indices.push_back(i);
     }
-    if (!series.empty()) result.name += (result.name.empty() ? "" : ", ") + series;
-    for (const TableColumn* column : read) count_all_devices(*column, result);
-    note_estimates(row, said, result);
+    for (const std::size_t i : indices) scale_to_all_devices(columns_[i], result);
+    note_estimates(row, indices, result);
     if (result.passed() && result.figures.empty()) {
       result.status = RunStatus::kBlocked;
       result.reason = fmt::format("line {} has no figures", row.line);
@@ -244,9 +243,9 @@ class TableReader {
     return result;
   }
 
-  Grid grid_;
-  std::vector<TableColumn> columns_;
-  std::vector<std::size_t> naming_;
+  const Grid& grid_;
+  const std::vector<TableColumn>& columns_;
+  RowNames names_;
 };
 
 }  // namespace
@@ -255,7 +254,10 @@ std::vector<Run> read_table(const std::string& text, const TableOptions& options
                             Warnings& warnings) {
   Grid grid(text, options, warnings);
   if (has_serving_keys(grid)) return read_serving_table(grid);
-  return TableReader(std::move(grid), warnings).read();
+  grid = with_clock_times_in_seconds(std::move(grid));
+  const std::vector<TableColumn> columns = classify_columns(grid, warnings);
+  fill_merged_cells(grid, columns, warnings);
+  return TableReader(grid, columns).read();
 }
 
 }  // namespace laptime
