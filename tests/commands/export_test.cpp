@@ -1,3 +1,4 @@
+// `laptime export`, checked by reading back what it writes.
 #include <nlohmann/json.hpp>
 
 #include "support/checks.h"

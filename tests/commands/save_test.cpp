@@ -138,7 +138,7 @@ TEST_F(Saving, EveryTableOfAReportCanBeRewritten) {
   }
 }
 
-TEST_F(Saving, ABaselineAndAnExportAreRefreshedOnlyByTheirLike) {
+TEST_F(Saving, ABaselineAndAnExportAreRefreshedOnlyByTheirOwnKind) {
   for (const char* command : {"analyze run --save base", "export run -o all.json.gz",
                               "export run -o all.sqlite", "analyze run --save empty"}) {
     EXPECT_EQ(run(fmt::format("touch empty; laptime {0} && laptime {0}", command)).status, 0);

@@ -24,7 +24,7 @@ TEST_F(Usage, EachCommandsHelpHasAnExampleWhoseOptionsExist) {
   }
 }
 
-TEST_F(Usage, ASlipGetsASuggestion) {
+TEST_F(Usage, AMistypedWordGetsASuggestion) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"diff a b --fial-above 5%", "diff has no option --fial-above; did you mean --fail-above?"},
       {"diff a b --thresh=5%", "did you mean --threshold?"},

@@ -1,3 +1,4 @@
+// Each test makes one change to a small program, and expects its cause.
 #include "laptime/explain/diff.h"
 #include "support/checks.h"
 #include "support/files.h"
@@ -12,7 +13,7 @@ std::vector<Cause> causes_of(const TraceBuilder& a, const TraceBuilder& b) {
   return diff(job_a, job_b).causes;
 }
 
-/// "workload 1000, shape 8000", in microseconds, without what is zero.
+/// Returns "workload 1000, shape 8000", in microseconds, without what is zero.
 std::string brief(const std::vector<Cause>& causes) {
   Strings all;
   for (const Cause& cause : causes) {
@@ -150,7 +151,7 @@ TEST(Causes, GraphsOfTwoVendorsMatchByCategory) {
   EXPECT_EQ(brief(result.causes), "other 4000");
 }
 
-/// Gives the number of pairs in the table of a folder of recorded runs.
+/// Checks each pair of recorded runs that the folder's pairs.txt lists, and returns their number.
 int check_pairs(const std::string& folder, const std::string& ending) {
   const std::string table = read_bytes(source_path(folder + "pairs.txt"));
   int checked = 0;
@@ -158,16 +159,16 @@ int check_pairs(const std::string& folder, const std::string& ending) {
     if (row.starts_with('#')) continue;
     std::vector<std::string_view> words = split(row, ' ');
     std::erase(words, "");
-    const auto load = [&](std::string_view name) {
+    const auto read_job = [&](std::string_view name) {
       return load_job(source_path(folder).append(name).append(ending));
     };
-    const Job a = load(words[0]);
-    const Job b = load(words[1]);
-    const std::vector<Cause> there = diff(a, b).causes;
-    const std::vector<Cause> back = diff(b, a).causes;
+    const Job a = read_job(words[0]);
+    const Job b = read_job(words[1]);
+    const std::vector<Cause> forward = diff(a, b).causes;
+    const std::vector<Cause> backward = diff(b, a).causes;
     for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-      EXPECT_EQ(name_of(there.at(i).kind), words[i + 2]) << row;
-      EXPECT_EQ(back.at(i).time, -there[i].time) << row;
+      EXPECT_EQ(name_of(forward.at(i).kind), words[i + 2]) << row;
+      EXPECT_EQ(backward.at(i).time, -forward[i].time) << row;
     }
     ++checked;
   }
@@ -178,7 +179,7 @@ TEST(Causes, RecordedPairsHaveTheirCausesFirstAndMirrored) {
   EXPECT_GE(check_pairs("tests/data/pairs/", ".json.gz"), 15);
 }
 
-TEST(Causes, SoHaveThoseOfJaxAndNsight) {
+TEST(Causes, RecordedPairsOfJaxAndNsightHaveTheirCausesToo) {
   EXPECT_GE(check_pairs("tests/data/jax/", ".xplane.pb.zst"), 11);
   EXPECT_GE(check_pairs("tests/data/nsight/", ".sqlite.zst"), 4);
 }

@@ -1,3 +1,4 @@
+// What the rules find, and do not find, in one run.
 #include "laptime/explain/findings.h"
 
 #include "laptime/explain/features.h"

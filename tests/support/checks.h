@@ -23,16 +23,18 @@ namespace laptime::test {
 
 using Strings = std::vector<std::string>;
 
+/// Returns each warning's code.
 Strings codes(const Warnings& warnings);
 
-/// The summed time of the lines of this operation, or of idle time with this reason.
+/// Returns the summed time of the lines of this operation, or of idle time with this reason.
 Nanos time_of(const Job& job, const std::string& operation);
-/// The one line of this operation. Throws unless there is exactly one.
+/// Returns the one line of this operation. Throws unless there is exactly one.
 Line line_of(const Job& job, const std::string& operation);
 
-/// The message of the Error that `action` throws; empty if it throws none.
+/// Returns the message of the Error that `action` throws. It is empty if there is none.
 std::string error_of(const std::function<void()>& action);
 
+/// Succeeds if `text` contains `part`, and otherwise shows both.
 ::testing::AssertionResult has(const std::string& text, const std::string& part);
 
 }  // namespace laptime::test

@@ -55,7 +55,11 @@ std::string notes_on(const Value& report, const std::string& field) {
 std::string unwrapped(const std::string& text) {
   std::string line;
   for (const char c : text) {
-    if (!is_space(c) || !line.ends_with(' ')) line += is_space(c) ? ' ' : c;
+    if (!is_space(c)) {
+      line += c;
+    } else if (!line.ends_with(' ')) {
+      line += ' ';
+    }
   }
   return line;
 }

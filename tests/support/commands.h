@@ -11,26 +11,28 @@ namespace laptime::test {
 
 class CommandTest : public ::testing::Test, public Scratch {
  protected:
-  /// The JSON that a command prints; its own `--format json` is in it. Throws with its errors if
-  /// none.
+  /// Returns the JSON that a command prints; the command must include `--format json`. If it prints
+  /// nothing, this throws with its errors.
   [[nodiscard]] Value printed(const std::string& command) const;
+  /// Returns the JSON in a file of the scratch folder.
   [[nodiscard]] Value stored(const std::string& name) const;
+  /// Writes an executable shell script.
   void write_program(const std::string& name, const std::string& script) const;
-  /// The message of a command that must exit with 2.
+  /// Returns the message of a command that must exit with 2.
   [[nodiscard]] std::string refusal(const std::string& command) const;
 };
 
-/// One member of each row, as text.
+/// Returns one member of each row, as text.
 Strings column(const Value& rows, const std::string& key);
-/// NaN if it is no number.
+/// Returns NaN if the member is no number.
 double number_at(const Value& object, const std::string& key);
 const Value& row_at(const Value& report, std::size_t index);
-/// The messages of `comparability` for a field, each after its severity.
+/// Returns the messages of `comparability` for a field, each after its severity.
 std::string notes_on(const Value& report, const std::string& field);
-/// With each run of white space as one space, so that wrapping does not matter.
+/// Turns each run of white space into one space, so that wrapping does not matter.
 std::string unwrapped(const std::string& text);
 
-/// Shell that waits until `condition` holds, for at most a minute.
+/// Returns shell code that waits until `condition` holds, for at most a minute.
 std::string awaiting(const std::string& condition);
 
 }  // namespace laptime::test

@@ -19,7 +19,8 @@ std::string source_path(const std::string& relative) {
 
 std::string corpus_path(const std::string& relative) {
   const char* folder = std::getenv("LAPTIME_CORPUS");
-  return (folder != nullptr ? folder : source_path("../shared/corpus")) + "/" + relative;
+  if (folder == nullptr) return source_path("../shared/corpus/" + relative);
+  return std::string(folder) + "/" + relative;
 }
 
 Job load_job(const std::string& path, const Selection& selection) {

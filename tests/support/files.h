@@ -8,10 +8,10 @@
 
 namespace laptime::test {
 
-/// A file of the repository.
+/// Returns the path of a file in the repository.
 std::string source_path(const std::string& relative);
 
-/// A file in the folder that LAPTIME_CORPUS names; by default, ../shared/corpus.
+/// Returns the path of a file in the folder that LAPTIME_CORPUS names, or else in ../shared/corpus.
 std::string corpus_path(const std::string& relative);
 
 #define REQUIRE_CORPUS()                                      \
@@ -21,6 +21,7 @@ std::string corpus_path(const std::string& relative);
 Job load_job(const std::string& path, const Selection& selection = {});
 std::string read_bytes(const std::string& path);
 
+/// How a shell command ended, and what it printed.
 struct Outcome {
   int status;
   std::string out;
@@ -44,7 +45,7 @@ class Scratch {
   std::filesystem::path root_;
 };
 
-/// `text` piped through a command such as gzip.
+/// Returns `text` piped through a command such as gzip.
 std::string filtered(const std::string& text, const std::string& command);
 
 }  // namespace laptime::test

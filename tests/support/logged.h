@@ -26,15 +26,17 @@ inline double step_seconds(const Json& report) {
   return report["steps"]["step_ns"].get<double>() / 1e9;
 }
 
-/// What `steps` says of a log that it refuses.
+/// Returns what `steps` says of a log that it refuses.
 inline std::string refusal_of(const std::string& log) {
   const Scratch scratch;
   scratch.write("log", log);
   const Outcome outcome = scratch.run("laptime steps log");
-  return outcome.status == 2 ? outcome.err : "it was read: " + outcome.out;
+  if (outcome.status != 2) return "it was read: " + outcome.out;
+  return outcome.err;
 }
 
-/// As Windows saves it, as it is pasted from a terminal, and as launchers pass it on.
+/// Expects the same steps from the log as Windows saves it, as it is pasted from a terminal, and as
+/// launchers pass it on.
 inline void expect_same_however_saved(const std::string& log, bool with_launchers = true) {
   const Json plain = steps_in(log)["steps"]["durations_ns"];
   Strings edits{R"(sed 's/$/\r/')", R"(sed '1s/^/\xef\xbb\xbf/')",

@@ -18,8 +18,8 @@ std::string Comm::arguments() const {
 }
 
 TraceBuilder& collective(TraceBuilder& builder, const Comm& comm, Nanos launched, Interval times) {
-  const char* kernel = comm.name == "allreduce" ? "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
-                                                : "ncclDevKernel_SendRecv";
+  const char* kernel = "ncclDevKernel_SendRecv";
+  if (comm.name == "allreduce") kernel = "ncclDevKernel_AllReduce_Sum_f32_RING_LL";
   return builder.launch(launched).kernel(kernel, times.start, times.length(), comm.arguments());
 }
 

@@ -16,20 +16,20 @@ struct Comm {
   [[nodiscard]] std::string arguments() const;
 };
 
-/// A collective's kernel over `times`, and its launch at `launched`.
+/// Adds a collective's kernel over `times`, and its launch at `launched`.
 TraceBuilder& collective(TraceBuilder& builder, const Comm& comm, Nanos launched, Interval times);
 
-/// A trace that says which rank it is, on a clock that is `ahead`.
+/// Begins a trace that says which rank it is, on a clock that is `ahead`.
 TraceBuilder rank_builder(int rank, int world_size, Nanos ahead = 0ns);
 
 Job job_of(const std::vector<TraceBuilder>& ranks, const Selection& selection = {});
 
-/// Steps of 10 ms. In each, every rank computes for `work(rank, step)`, then joins an all-reduce
-/// that ends 1 ms after the last has come.
+/// Builds steps of 10 ms. In each, every rank computes for `work(rank, step)`, then joins an
+/// all-reduce that ends 1 ms after the last rank has come.
 std::vector<TraceBuilder> data_parallel(int ranks, int steps,
                                         const std::function<Nanos(int, int)>& work);
 
-/// The time of the job's lines of collectives that have this variant.
+/// Returns the time of the job's lines of collectives that have this variant.
 Nanos comm_time(const Job& job, const std::string& variant);
 
 }  // namespace laptime::test

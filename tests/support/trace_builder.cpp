@@ -25,8 +25,9 @@ std::string event(const char* category, const std::string& name, int pid, int ti
       args);
 }
 
-std::string with(const std::string& first, const std::string& more) {
-  return more.empty() ? first : first + ", " + more;
+std::string joined_arguments(const std::string& first, const std::string& more) {
+  if (more.empty()) return first;
+  return first + ", " + more;
 }
 
 }  // namespace
@@ -53,14 +54,14 @@ TraceBuilder& TraceBuilder::device(int id) {
 TraceBuilder& TraceBuilder::host_event(const char* category, const std::string& name, Interval time,
                                        const std::string& args) {
   return raw(event(category, name, 40, thread_, time,
-                   with(fmt::format(R"("External id": {})", next_id_++), args)));
+                   joined_arguments(fmt::format(R"("External id": {})", next_id_++), args)));
 }
 
 TraceBuilder& TraceBuilder::work(const char* category, const std::string& name, Interval time,
                                  const std::string& args) {
   const std::string own = fmt::format(R"("device": {}, "stream": {}, "correlation": {})", device_,
                                       stream_, correlation_);
-  return raw(event(category, name, device_, stream_, time, with(own, args)));
+  return raw(event(category, name, device_, stream_, time, joined_arguments(own, args)));
 }
 
 TraceBuilder& TraceBuilder::step(Nanos start, Nanos duration) {

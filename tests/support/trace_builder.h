@@ -25,7 +25,7 @@ class TraceBuilder {
   TraceBuilder& frame(const std::string& name, Nanos start, Nanos duration);
   /// The work that follows is linked to this call.
   TraceBuilder& call(const std::string& name, Nanos start, Nanos duration);
-  /// A kernel launch that takes 1 µs.
+  /// Adds a kernel launch that takes 1 µs.
   TraceBuilder& launch(Nanos start);
   /// The work that follows is linked to nothing.
   TraceBuilder& unlinked();
@@ -35,9 +35,9 @@ class TraceBuilder {
   TraceBuilder& copy(const std::string& name, Nanos start, Nanos duration, std::int64_t bytes);
   TraceBuilder& memset(Nanos start, Nanos duration);
 
-  /// Any event, as JSON.
+  /// Adds any event, given as JSON.
   TraceBuilder& raw(const std::string& event);
-  /// One more member of the top-level object: `"key": value`.
+  /// Adds one more member of the top-level object: `"key": value`.
   TraceBuilder& header(const std::string& member);
 
   [[nodiscard]] std::vector<std::string>& events() { return events_; }
@@ -46,7 +46,7 @@ class TraceBuilder {
   [[nodiscard]] Profile profile(const StepOptions& options = {}) const;
   [[nodiscard]] Job job(const Selection& selection = {}) const;
 
-  /// A time as it is written in the trace.
+  /// Returns a time as it is written in the trace.
   static std::string timestamp(Nanos time);
 
  private:
@@ -65,11 +65,12 @@ class TraceBuilder {
   int correlation_ = 0;
 };
 
-/// An operator's arguments: tensors of one type, then scalars. An empty scalar is an absent input.
+/// Returns an operator's arguments: tensors of one type, then scalars. An empty scalar is an absent
+/// input.
 std::string inputs(const Shapes& tensors, const std::string& type = "c10::BFloat16",
                    const std::vector<std::string>& scalars = {});
 
-/// Back-to-back steps of these lengths, each with one kernel that fills half of it.
+/// Builds back-to-back steps of these lengths, each with one kernel that fills half of it.
 TraceBuilder steps_of(const std::vector<Nanos>& lengths);
 
 Profile load_text(const std::string& text, const ReadOptions& options = {});

@@ -7,7 +7,9 @@
 namespace laptime::test {
 namespace {
 
-constexpr std::int64_t kEntry = 1000;
+// Fields are written by their numbers in XLA's hlo.proto and xplane.proto.
+
+constexpr std::int64_t kEntry = 1000;  // the id of the entry computation
 
 std::string varint(std::uint64_t number) {
   std::string bytes;
@@ -50,7 +52,8 @@ HloBuilder& HloBuilder::op(const std::string& name, const std::string& opcode,
   std::string fields = more;
   for (const std::string& operand : operands) fields += proto(36, ids_.at(operand));
   const std::int64_t id = std::ssize(ids_) + 1;
-  entry_ += instruction(ids_[name] = id, name, opcode, shape, fields);
+  ids_[name] = id;
+  entry_ += instruction(id, name, opcode, shape, fields);
   return *this;
 }
 
@@ -84,7 +87,8 @@ std::string HloBuilder::bytes() const {
 }
 
 XSpaceBuilder& XSpaceBuilder::line(const std::string& plane, const std::string& name) {
-  std::vector<std::string>& lines = planes_[current_ = plane].lines;
+  current_ = plane;
+  std::vector<std::string>& lines = planes_[plane].lines;
   lines.push_back(proto(1, std::ssize(lines)) + proto(2, name) + proto(3, 1000));
   return *this;
 }
@@ -101,9 +105,11 @@ XSpaceBuilder& XSpaceBuilder::event(const std::string& name, Nanos start, Nanos 
   std::string fields =
       proto(1, plane.ids) + proto(2, start.count() * 1000) + proto(3, duration.count() * 1000);
   for (const auto& [key, value] : stats) {
-    const auto* text = std::get_if<std::string>(&value);
-    fields += proto(
-        4, stat(plane, key, text != nullptr ? proto(5, *text) : proto(4, std::get<0>(value))));
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      fields += proto(4, stat(plane, key, proto(5, *text)));
+    } else {
+      fields += proto(4, stat(plane, key, proto(4, std::get<std::int64_t>(value))));
+    }
   }
   plane.lines.back() += proto(4, fields);
   return *this;

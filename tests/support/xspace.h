@@ -8,7 +8,7 @@
 
 namespace laptime::test {
 
-/// One field of a protobuf message.
+/// These encode one field of a protobuf message.
 std::string proto(int tag, std::int64_t number);
 std::string proto(int tag, const std::string& bytes);
 
@@ -17,9 +17,9 @@ class HloBuilder {
   /// `shape` is "f32[8,4]" or "bf16[2]". `more` is further fields of the instruction.
   HloBuilder& op(const std::string& name, const std::string& opcode, const std::string& shape,
                  const std::vector<std::string>& operands = {}, const std::string& more = "");
-  /// A fusion of one op, which is named after it.
+  /// Adds a fusion of one op, which is named after it.
   HloBuilder& fusion(const std::string& name, const std::string& opcode, const std::string& shape);
-  /// A cuBLAS call for (m, k) by (k, n).
+  /// Adds a cuBLAS call for (m, k) by (k, n).
   HloBuilder& gemm(const std::string& name, int m, int n, int k, const std::string& path = "");
 
   /// The ops run in the order in which they were added.
@@ -39,7 +39,7 @@ class XSpaceBuilder {
   XSpaceBuilder& line(const std::string& plane, const std::string& name);
   XSpaceBuilder& event(const std::string& name, Nanos start, Nanos duration,
                        const Stats& stats = {});
-  /// It is program 7.
+  /// Adds the module as the program whose id is 7.
   XSpaceBuilder& program(const HloBuilder& module);
 
   [[nodiscard]] std::string bytes() const;

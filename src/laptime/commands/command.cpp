@@ -13,7 +13,8 @@ const Option* Command::option(std::string_view flag) const {
   const auto found = std::ranges::find_if(options, [&](const Option& one) {
     return std::ranges::count(split(one.names, ','), flag) > 0;
   });
-  return found == options.end() ? nullptr : &*found;
+  if (found == options.end()) return nullptr;
+  return &*found;
 }
 
 std::vector<std::string> Command::flags() const {

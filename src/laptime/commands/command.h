@@ -1,4 +1,6 @@
-// What a command is. Only main.cpp knows the argument parser, which is slow to compile.
+// A command as plain data: its help, its options and the function that runs it. The program's
+// parser, its suggestions, the shells' completion and the Python module are all made from these.
+// Only main.cpp knows the argument parser, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -13,13 +15,15 @@ namespace laptime::cli {
 enum class Exit { kDone = 0, kCheckFailed = 1, kUnusable = 2, kInterrupted = 130 };
 
 struct Option {
-  std::string names;                            ///< "-o,--output"
-  std::string value_name;                       ///< Empty for a flag.
-  std::string help;                             ///< Without it, --help leaves the option out.
-  std::function<void(const std::string&)> set;  ///< For each use. Throws Error for a bad value.
-  bool takes_many = false;                      ///< Values, up to the next option.
-  std::vector<std::string> choices;             ///< What a shell offers as its value.
+  std::string names;       ///< "-o,--output"
+  std::string value_name;  ///< Empty for a flag.
+  std::string help;        ///< If it is empty, --help leaves the option out.
+  /// It is called for each use of the option, and throws Error for a bad value.
+  std::function<void(const std::string&)> set;
+  bool takes_many = false;           ///< It takes all the values up to the next option.
+  std::vector<std::string> choices;  ///< What a shell offers as its value.
 
+  /// Returns each of its names: "-o", "--output".
   [[nodiscard]] std::vector<std::string> flags() const;
 };
 
@@ -30,18 +34,18 @@ struct Command {
   std::string paths_help;
   std::vector<Option> options;
   std::function<Exit(const std::vector<std::string>& paths)> run;
-  /// What `run` would write, for a caller that is no terminal. Only reporting commands have it.
+  /// Returns what `run` would write, for a caller such as Python. Only reporting commands have it.
   std::function<Report(const std::vector<std::string>& paths)> report;
   /// Takes the words after `--`. Only commands that run another have it.
   std::function<void(const std::vector<std::string>& words)> set_words;
 
-  /// Null if it has none of that name.
+  /// Returns the option that has this flag, or null.
   [[nodiscard]] const Option* option(std::string_view flag) const;
-  /// Those that --help shows.
+  /// Returns the flags that --help shows.
   [[nodiscard]] std::vector<std::string> flags() const;
 };
 
-/// What differs between the programs that run commands.
+/// What differs between the programs that run commands: `laptime` itself, and the Python module.
 struct Host {
   decltype(LoadOptions::progress) progress;
   decltype(LoadOptions::map_tasks) map_tasks;

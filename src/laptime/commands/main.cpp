@@ -1,9 +1,6 @@
 // Parses the command line, runs one command, and turns errors into a message and an exit status.
 #include <CLI/CLI.hpp>
 
-#include <span>
-#include <utility>
-
 #include "laptime/base/error.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/version.h"
@@ -40,45 +37,60 @@ void add_option(CLI::App& app, const Option& option) {
   if (option.help.empty()) added->group("");
 }
 
+/// The command's positional arguments will be put in `paths`.
+void add_command(CLI::App& app, const Command& command, std::vector<std::string>& paths) {
+  CLI::App* parser = app.add_subcommand(command.name, command.summary);
+  parser->footer("Examples:\n" + command.examples);
+  if (!command.paths_help.empty()) {
+    const char* name = command.set_words ? "COMMAND" : "PATH";
+    parser->add_option(name, paths, command.paths_help)->type_name("");
+  }
+  for (const Option& option : command.options) add_option(*parser, option);
+}
+
+/// If `command` runs another program, hands it the words after `--`, and removes them.
+void take_words_after_dashes(const Command& command, std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (!command.set_words || dashes == words.end()) return;
+  command.set_words(std::vector(dashes + 1, words.end()));
+  words.erase(dashes, words.end());
+}
+
+/// Turns --num_prompts into --num-prompts, since Python's parsers take either. Values are left
+/// alone.
+void hyphenate_flags(const Command& command, std::vector<std::string>& words) {
+  for (std::string& word : words) {
+    std::string flag = word.substr(0, word.find('='));
+    std::ranges::replace(flag, '_', '-');
+    if (command.option(flag) != nullptr) word.replace(0, flag.size(), flag);
+  }
+}
+
 Exit run(int argc, char** argv) {
-  std::vector<std::string> words(argv, argv + argc);
-  words.at(0) = "laptime";
-  const std::vector<Command> commands = all_commands({.progress = progress_bar, .words = words});
+  std::vector<std::string> command_line(argv, argv + argc);
+  command_line.at(0) = "laptime";
+  const std::vector<Command> commands =
+      all_commands({.progress = progress_bar, .words = command_line});
   CLI::App app("Tells why one accelerator run is slower than another.", "laptime");
   app.set_version_flag("--version", "laptime " + std::string(version()));
   app.require_subcommand(0, 1);
   std::vector<std::string> paths;
+  for (const Command& command : commands) add_command(app, command, paths);
+
+  std::vector<std::string> words(argv + 1, argv + argc);
   for (const Command& command : commands) {
-    CLI::App* parser = app.add_subcommand(command.name, command.summary);
-    parser->footer("Examples:\n" + command.examples);
-    if (!command.paths_help.empty()) {
-      parser->add_option(command.set_words ? "COMMAND" : "PATH", paths, command.paths_help)
-          ->type_name("");
-    }
-    for (const Option& option : command.options) add_option(*parser, option);
-  }
-  const auto named = std::ranges::find(commands, argc > 1 ? words[1] : "", &Command::name);
-  const auto dashes = std::ranges::find(words, "--");
-  if (named != commands.end() && named->set_words && dashes != words.end()) {
-    named->set_words(std::vector(dashes + 1, words.end()));
-    argc = static_cast<int>(dashes - words.begin());
-  }
-  // As Python's parsers do, it takes --num_prompts for --num-prompts.
-  for (std::size_t i = 2; named != commands.end() && std::cmp_less(i, argc); ++i) {
-    std::string flag = words[i].substr(0, words[i].find('='));
-    std::ranges::replace(flag, '_', '-');
-    if (named->option(flag) == nullptr) continue;
-    std::ranges::copy(flag, argv[i]);
-    words[i] = argv[i];
+    if (words.empty() || words[0] != command.name) continue;
+    take_words_after_dashes(command, words);
+    hyphenate_flags(command, words);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back
   } catch (const CLI::Success& help) {
     app.exit(help);
     return Exit::kDone;
   } catch (const CLI::ParseError& error) {
-    throw Error(explain_unknown(std::span(words).subspan(1), commands)
-                    .value_or(std::string(error.what()) + "; see --help"));
+    const std::string fallback = std::string(error.what()) + "; see --help";
+    throw Error(explain_unknown(words, commands).value_or(fallback));
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return command.run(paths);

@@ -22,7 +22,13 @@ std::optional<Format> format_named(const std::string& word) {
   const std::string name = lower_case(word);
   if (name == "markdown") return Format::kMarkdown;
   if (name == "htm") return Format::kHtml;
-  return name == "txt" ? Format::kText : from_name<Format>(name);
+  if (name == "txt") return Format::kText;
+  return from_name<Format>(name);
+}
+
+std::optional<Format> format_of_ending(const std::filesystem::path& path) {
+  if (!path.has_extension()) return std::nullopt;
+  return format_named(path.extension().string().substr(1));
 }
 
 Format parse_format(const std::string& word) {
@@ -55,20 +61,21 @@ void InputOptions::declare_reading(std::vector<Option>& options) {
   options.insert(
       options.end(),
       {{"--step", "NAME", "Take this annotation as the step, in place of ProfilerStep#N",
-        [this](auto& name) { load_.steps.marker = name; }},
+        [this](auto& name) { reading_.steps.marker = name; }},
        {"--skip", "N", "Take the first N steps as warm-up, in place of the estimate",
-        [this](auto& n) { load_.steps.skip = parse_count(n, 0); }},
+        [this](auto& n) { reading_.steps.skip = parse_count(n, 0); }},
        {"--kernel-patterns", "FILE", "More rules for telling a kernel's category by its name",
-        [this](auto& path) { load_.kernels = read_table<KernelTable>(path); }},
+        [this](auto& path) { reading_.kernels = read_table<KernelTable>(path); }},
        {"--threads", "N", "Read with at most N threads",
-        [this](auto& n) { load_.read.threads = parse_count(n, 1); }}});
+        [this](auto& n) { reading_.read.threads = parse_count(n, 1); }}});
 }
 
-Profile InputOptions::load(const std::vector<std::string>& paths) const {
+Profile InputOptions::read_profile(const std::vector<std::string>& paths) const {
   refuse_terminal(paths);
   try {
-    return load_profile(paths, load_);
+    return load_profile(paths, reading_);
   } catch (const Error&) {
+    // If a path holds a benchmark's results, a message that says so helps more than this one.
     for (const std::string& path : paths) refuse_results(path);
     throw;
   }
@@ -108,11 +115,8 @@ void OutputOptions::declare(std::vector<Option>& options) {
 }
 
 std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bool needs_one) {
-  const auto implied = [](const std::filesystem::path& path) {
-    return path.has_extension() ? format_named(path.extension().string().substr(1)) : std::nullopt;
-  };
   if (needs_one && paths.size() == 1) {
-    if (implied(paths[0]) != Format::kHtml || std::filesystem::is_directory(paths[0])) {
+    if (format_of_ending(paths[0]) != Format::kHtml || std::filesystem::is_directory(paths[0])) {
       return paths[0];
     }
     paths_ = paths;
@@ -120,7 +124,7 @@ std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bo
   }
   std::string folder;
   for (const std::string& path : paths) {
-    if (path.empty() || path == "-" || path.starts_with("/dev/") || implied(path)) {
+    if (path.empty() || path == "-" || path.starts_with("/dev/") || format_of_ending(path)) {
       paths_.push_back(path);
     } else {
       folder = path;
@@ -130,14 +134,15 @@ std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bo
 }
 
 std::vector<std::string> OutputOptions::targets() const {
-  return paths_.empty() ? std::vector<std::string>{"-"} : paths_;
+  if (paths_.empty()) return {"-"};
+  return paths_;
 }
 
 Format OutputOptions::format_of(const std::string& path) const {
   if (format_) return *format_;
   const std::string ending = std::filesystem::path(path).extension().string();
   if (ending.empty() || ending == ".log") return table_.empty() ? Format::kText : Format::kCsv;
-  if (const auto implied = format_named(ending.substr(1))) return *implied;
+  if (const auto implied = format_of_ending(path)) return *implied;
   throw Error(fmt::format(
       "{}: its ending implies no format; use .txt, .json, .csv, .md or .html, or --format", path));
 }
@@ -172,15 +177,17 @@ void OutputOptions::check_table(const Report& like) const {
 
 void OutputOptions::emit(const Report& report) const {
   Warnings warnings = report.warnings;
-  std::optional<std::string> failure;
+  std::optional<std::string> first_failure;
   const auto write = [&](const std::string& path) {
     try {
-      if (path == "-" && format_of(path) == Format::kText && wants_colour(STDOUT_FILENO)) {
-        return write_file(path, render_text(report, true));
+      const Format format = format_of(path);
+      if (path == "-" && format == Format::kText && wants_colour(STDOUT_FILENO)) {
+        write_file(path, render_text(report, true));
+      } else {
+        add_new(warnings, save_report(path, report, format, table_));
       }
-      add_new(warnings, save_report(path, report, format_of(path), table_));
     } catch (const Error& error) {
-      if (!failure) failure = error.what();
+      if (!first_failure) first_failure = error.what();
     }
   };
   // Files come first, since writing to a closed pipe ends the program.
@@ -191,7 +198,7 @@ void OutputOptions::emit(const Report& report) const {
   for (const std::string& path : targets()) {
     if (is_stream(path)) write(path);
   }
-  if (failure) throw Error(*failure);
+  if (first_failure) throw Error(*first_failure);
 }
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict) {
@@ -203,7 +210,8 @@ void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict) {
 }
 
 std::string run_name(const std::vector<std::string>& paths) {
-  return paths.size() == 1 ? display_name(paths[0]) : count_of(paths.size(), "file");
+  if (paths.size() == 1) return display_name(paths[0]);
+  return count_of(paths.size(), "file");
 }
 
 void print_warnings(const Warnings& warnings) {

@@ -1,4 +1,5 @@
-// The options that reporting commands share, and what they do.
+// The options that reporting commands share. Each `declare` function adds some to a command's list,
+// and they then set the object's members, so it must outlive that list.
 #pragma once
 
 #include "laptime/analysis/verdict/verdict.h"
@@ -12,21 +13,23 @@
 
 namespace laptime::cli {
 
+/// How traces are read, and which part of a job a report is about.
 class InputOptions {
  public:
   explicit InputOptions(const Host& host)
-      : load_{.progress = host.progress, .map_tasks = host.map_tasks} {}
+      : reading_{.progress = host.progress, .map_tasks = host.map_tasks} {}
 
   void declare(std::vector<Option>& options);
-  /// Without those that select a rank or a stage.
+  /// Declares all but the options that select a rank or a stage.
   void declare_reading(std::vector<Option>& options);
 
-  [[nodiscard]] Profile load(const std::vector<std::string>& paths) const;
-  [[nodiscard]] const LoadOptions& reading() const { return load_; }
+  /// Reads the ranks of one job.
+  [[nodiscard]] Profile read_profile(const std::vector<std::string>& paths) const;
+  [[nodiscard]] const LoadOptions& reading() const { return reading_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
  private:
-  LoadOptions load_;
+  LoadOptions reading_;
   Selection selection_;
 };
 
@@ -34,12 +37,12 @@ class InputOptions {
 class OutputOptions {
  public:
   void declare(std::vector<Option>& options);
-  /// Parts of that.
+  /// These declare some of those options, for a command that has no use for the others.
   void declare_format(std::vector<Option>& options);
   void declare_file(std::vector<Option>& options);
 
-  /// Throws if the output cannot be meant as asked, or would replace a measurement, before any time
-  /// is spent reading.
+  /// Throws if the options contradict each other, or if an output would replace an input or a
+  /// measurement. Call it before any time is spent reading.
   void check(const std::vector<std::string>& inputs, Existing written = Existing::kReport) const;
   /// Throws if a report like this has no table of the name that was given.
   void check_table(const Report& like) const;
@@ -50,14 +53,15 @@ class OutputOptions {
   void emit(const Report& report) const;
 
   [[nodiscard]] ViewOptions view() const;
-  /// Those that were given, which may include "-".
+  /// Returns the paths that -o gave, which may include "-".
   [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+  /// Returns whether the report goes to standard output.
   [[nodiscard]] bool is_printed() const {
     return paths_.empty() || std::ranges::count(paths_, "-") > 0;
   }
-  /// Where -o names both a folder and reports, the ending tells which is which. For a command that
-  /// `needs_one`, a single path is the folder; or a page, with the folder of that name beside it.
-  /// Returns the folder, or nothing.
+  /// For a command whose -o names both a folder and reports. It keeps the reports, which it tells
+  /// by their endings, and returns the folder; that is empty if none was given. If the command
+  /// `needs_one`, a single path is the folder, except that x.html is a report beside the folder x.
   std::string take_folder(const std::vector<std::string>& paths, bool needs_one);
 
  private:
@@ -71,14 +75,15 @@ class OutputOptions {
   ViewOptions view_;
 };
 
+/// Throws if a path is "-" and standard input is a terminal, on which reading would seem to hang.
 void refuse_terminal(const std::vector<std::string>& paths);
 
-/// The files of a PATH. Throws if it is a terminal.
+/// Returns the files of a PATH. Throws if it is a terminal.
 Listing list_path(const std::string& path);
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict);
 
-/// What reports call the run in `paths`.
+/// Returns what reports call the run in `paths`.
 std::string run_name(const std::vector<std::string>& paths);
 
 void print_warnings(const Warnings& warnings);

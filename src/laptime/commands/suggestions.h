@@ -1,4 +1,4 @@
-// What to say of a command line that names no such command or option.
+// Suggests what was meant, when a command line names an unknown command or option.
 #pragma once
 
 #include <span>
@@ -7,10 +7,8 @@
 
 namespace laptime::cli {
 
-/// The one of `known` that `typed` is a slip for, or the start of.
-std::optional<std::string> nearest_word(std::string_view typed, std::span<const std::string> known);
-
-/// `words` are those after "laptime". Nothing if each is known, and the fault is another.
+/// Returns the message for the first unknown command or option in `words`, which are those after
+/// "laptime". Returns nothing if each is known, and the fault is another.
 std::optional<std::string> explain_unknown(std::span<const std::string> words,
                                            std::span<const Command> commands);
 

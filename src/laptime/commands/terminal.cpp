@@ -14,7 +14,13 @@
 namespace laptime::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
+
+// A quick read shows no bar at all, and a slow one spends next to no time on drawing.
+constexpr Nanos kDelayBeforeBar = 300ms;
+constexpr Nanos kRedrawInterval = 100ms;
+constexpr int kBarCells = 24;
+constexpr std::size_t kMaxBarNameWidth = 32;
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -29,35 +35,34 @@ void print(const std::string& text) {
   static_cast<void>(std::fputs(text.c_str(), stderr));  // there is nowhere to report a failure
 }
 
-class Bar {
+class ProgressBar {
  public:
-  explicit Bar(const std::string& name)
-      : name_(shorten(printable(std::filesystem::path(name).filename().string()), 32)) {}
-  Bar(const Bar&) = delete;
-  Bar& operator=(const Bar&) = delete;
-  ~Bar() {
+  explicit ProgressBar(const std::string& name)
+      : name_(shorten(printable(std::filesystem::path(name).filename().string()),
+                      kMaxBarNameWidth)) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
     if (drawn_) print("\r\x1b[K");
   }
 
   void update(std::uint64_t done, std::optional<std::uint64_t> total) {
-    constexpr double kCells = 24;
-    if (Clock::now() < next_draw_) return;
-    next_draw_ = Clock::now() + 100ms;
+    if (SteadyClock::now() < next_draw_) return;
+    next_draw_ = SteadyClock::now() + kRedrawInterval;
     drawn_ = true;
     const auto bytes = static_cast<double>(done);
     std::string state = format_bytes(bytes);
-    if (total > 0U) {
+    if (total && *total > 0) {
       const double fraction = std::min(1.0, bytes / static_cast<double>(*total));
-      state = fmt::format("[{:<24}] {:3.0f}%",
-                          std::string(static_cast<std::size_t>(fraction * kCells), '#'),
-                          fraction * 100);
+      const std::string filled(static_cast<std::size_t>(fraction * kBarCells), '#');
+      state = fmt::format("[{:<{}}] {:3.0f}%", filled, kBarCells, fraction * 100);
     }
     print(fmt::format("\rReading {} {}\x1b[K", name_, state));
   }
 
  private:
   std::string name_;
-  Clock::time_point next_draw_ = Clock::now() + 300ms;
+  SteadyClock::time_point next_draw_ = SteadyClock::now() + kDelayBeforeBar;
   bool drawn_ = false;
 };
 
@@ -73,7 +78,9 @@ void print_message(const std::string& kind, const std::string& message) {
 
 Progress progress_bar(const std::string& name) {
   if (!is_terminal(STDERR_FILENO)) return {};
-  return [bar = std::make_shared<Bar>(name)](auto done, auto total) { bar->update(done, total); };
+  return [bar = std::make_shared<ProgressBar>(name)](auto done, auto total) {
+    bar->update(done, total);
+  };
 }
 
 }  // namespace laptime::cli

@@ -1,4 +1,4 @@
-// Messages, colour and progress.
+// What the program shows on a terminal beside its reports: messages, colour and progress.
 #pragma once
 
 #include <string>
@@ -7,14 +7,14 @@
 
 namespace laptime::cli {
 
-/// Only on a terminal, and not under NO_COLOR.
+/// Returns whether the descriptor is a terminal, and NO_COLOR is not set.
 bool wants_colour(int descriptor);
 
-/// One line on standard error: "laptime: warning: ...".
+/// Prints one line on standard error: "laptime: warning: ...".
 void print_message(const std::string& kind, const std::string& message);
 
-/// Draws a bar on standard error once a read has gone on for a while, and erases it when the
-/// listener is destroyed. Empty unless standard error is a terminal.
+/// Returns a listener that draws a bar on standard error once a read has gone on for a while, and
+/// erases it when it is destroyed. It is empty unless standard error is a terminal.
 Progress progress_bar(const std::string& name);
 
 }  // namespace laptime::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/explain/features.h"
 #include "laptime/model/trace/properties.h"
@@ -9,21 +10,20 @@
 namespace laptime {
 namespace {
 
-/// One that is null is as the one before it.
-struct Wordings {
+/// One tip as it is worded for each framework. Where a wording is null, the one above it is used.
+struct TipWordings {
   Tip tip;
   const char* pytorch;
-  const char* any;
+  const char* generic;  ///< For a trace of any other framework, or of an unknown one.
   const char* jax = nullptr;
   const char* jax_on_gpu = nullptr;
 };
 
-constexpr auto kWordings = std::to_array<Wordings>({
+constexpr auto kWordings = std::to_array<TipWordings>({
     {Tip::kTuneGemm, "Tune with PYTORCH_TUNABLEOP_ENABLED=1, or try the other BLAS library.",
      "Tune the GEMMs, or try another library or version of it.", nullptr,
      "Set XLA_FLAGS=--xla_gpu_autotune_level=4, and try both values of "
-     "--xla_gpu_enable_triton_gemm "
-     "and of --xla_gpu_enable_cublaslt."},
+     "--xla_gpu_enable_triton_gemm and of --xla_gpu_enable_cublaslt."},
     {Tip::kTuneAttention, "Try another back end, with torch.nn.attention.sdpa_kernel().",
      "Try another attention kernel, or other block sizes."},
     {Tip::kTuneConvolution, "Check that cuDNN or MIOpen is on, and set cudnn.benchmark.",
@@ -102,8 +102,7 @@ constexpr auto kWordings = std::to_array<Wordings>({
      "Leave XLA_PYTHON_CLIENT_ALLOCATOR and XLA_PYTHON_CLIENT_PREALLOCATE at their defaults."},
     {Tip::kCompileLess,
      "Pad inputs to fixed shapes or mark them dynamic, and warm each shape up; "
-     "TORCH_LOGS=recompiles "
-     "says why it recompiles.",
+     "TORCH_LOGS=recompiles says why it recompiles.",
      "Warm each shape and kernel up before the steps that count.",
      "Pad inputs to fixed shapes, and warm each shape up; JAX_EXPLAIN_CACHE_MISSES=1 says why it "
      "recompiles."},
@@ -112,18 +111,19 @@ constexpr auto kWordings = std::to_array<Wordings>({
 }  // namespace
 
 std::string advice(Tip tip, const Job& job) {
-  const Wordings& all = *std::ranges::find(kWordings, tip, &Wordings::tip);
+  const auto* wordings = std::ranges::find(kWordings, tip, &TipWordings::tip);
+  CHECK(wordings != kWordings.end());
   const std::string framework = job.framework();
-  if (framework == kXlaOnGpu && all.jax_on_gpu != nullptr) return all.jax_on_gpu;
-  if (framework.starts_with("XLA") && all.jax != nullptr) return all.jax;
-  return framework == kPyTorch || all.any == nullptr ? all.pytorch : all.any;
+  if (framework == kXlaOnGpu && wordings->jax_on_gpu != nullptr) return wordings->jax_on_gpu;
+  if (framework.starts_with("XLA") && wordings->jax != nullptr) return wordings->jax;
+  if (framework != kPyTorch && wordings->generic != nullptr) return wordings->generic;
+  return wordings->pytorch;
 }
 
 std::string kernel_advice(const Line& line, const Job& job) {
   if (line.key.category == Category::kGemm && heaviest(line.kernels).starts_with("gemm_fusion")) {
     return "XLA made this kernel with Triton. Set XLA_FLAGS=--xla_gpu_enable_triton_gemm=false to "
-           "use "
-           "the BLAS library, or --xla_gpu_autotune_level=4 to tune it.";
+           "use the BLAS library, or --xla_gpu_autotune_level=4 to tune it.";
   }
   switch (line.key.category) {
     case Category::kAttention: return advice(Tip::kTuneAttention, job);
@@ -134,9 +134,12 @@ std::string kernel_advice(const Line& line, const Job& job) {
 }
 
 std::string padding_advice(std::int64_t size) {
-  const std::int64_t multiple = size < 512 ? 16 : 64;
-  return fmt::format("Pad {} to {}, a multiple of {}.", size,
-                     (Wide{size} + multiple - 1) / multiple * multiple, multiple);
+  // A multiple of 16 is aligned in any type of a byte or more. One of 64 also suits the kernels'
+  // tiles, and from this size on it adds at most an eighth.
+  constexpr std::int64_t kMinSizeForCoarsePadding = 512;
+  const std::int64_t multiple = size < kMinSizeForCoarsePadding ? 16 : 64;
+  const Wide padded = (Wide{size} + multiple - 1) / multiple * multiple;
+  return fmt::format("Pad {} to {}, a multiple of {}.", size, padded, multiple);
 }
 
 std::string usual_advice(CauseKind kind, const Job& job) {

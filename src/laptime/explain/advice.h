@@ -1,4 +1,4 @@
-// What to try, in the words of the framework that a run used.
+// Advice: what a user can try, in the words of the framework that the run used.
 #pragma once
 
 #include "laptime/explain/explanation.h"
@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// Advice that names a framework's functions or settings.
+/// A piece of advice that names a framework's functions or settings, and so has several wordings.
 enum class Tip : std::uint8_t {
   kTuneGemm,
   kTuneAttention,
@@ -32,13 +32,15 @@ enum class Tip : std::uint8_t {
   kCompileLess,
 };
 
+/// Returns the tip as it is worded for the job's framework.
 std::string advice(Tip tip, const Job& job);
 
-/// Against a slow kernel on this line.
+/// Returns what to try against a slow kernel on this line.
 std::string kernel_advice(const Line& line, const Job& job);
-/// "Pad 50257 to 50304, a multiple of 64."
+/// Returns "Pad 50257 to 50304, a multiple of 64."
 std::string padding_advice(std::int64_t size);
-/// What to try against a cause, where the evidence suggests nothing more particular.
+/// Returns what to try against a cause whose evidence suggests nothing more particular. It is
+/// empty for the kinds whose advice always depends on the evidence.
 std::string usual_advice(CauseKind kind, const Job& job);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// What a diff's causes and one run's findings have in common.
+// What a diff's causes and one run's findings have in common: a kind, a time, evidence and advice.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace laptime {
 
-/// Those up to kCommunication are changes on the device; the five after kStraggler, on the host.
 enum class CauseKind : std::uint8_t {
+  // Changes on the device. `changes_device_time` relies on these coming first.
   kKernel,
   kPrecision,
   kShape,
@@ -19,12 +19,15 @@ enum class CauseKind : std::uint8_t {
   kRecompute,
   kCopy,
   kCommunication,
+  // A change on another rank.
   kStraggler,
+  // Changes on the host.
   kHostSync,
   kHostStall,
   kLaunchBound,
   kAllocator,
   kCompile,
+  // Whatever no rule explains.
   kOther,
 };
 
@@ -34,25 +37,39 @@ inline constexpr std::array kNames<CauseKind>{
     "recompute",    "copy",      "communication", "straggler", "host-sync", "host-stall",
     "launch-bound", "allocator", "compile",       "other"};
 
-/// Where most of some time went. Either may be empty.
+constexpr bool changes_device_time(CauseKind kind) {
+  return kind <= CauseKind::kCommunication;
+}
+
+/// Where in the user's program most of some time went. Either name may be empty.
 struct Where {
-  std::string place;
-  std::string source;
+  std::string place;          ///< A path of modules or annotations: "DecoderLayer/MLP".
+  std::string source;         ///< "model.py:41 forward"
   bool of_gradients = false;  ///< The work is the backward pass of what is there.
 };
 
+/// One row of support for an explanation.
 struct Evidence {
-  std::string subject;  ///< "addmm 8192x8960x1536"
+  std::string subject;  ///< "addmm 8192x8960x1536". It is indented if it details the row above.
   std::string figures;  ///< "1.15 ms -> 17.2 ms  784 -> 52.5 TFLOP/s"
 };
+
+/// Lists of ledger lines as evidence are cut to this many rows, which is what a reader takes in.
+constexpr std::size_t kMaxEvidenceRows = 8;
 
 struct Explanation {
   CauseKind kind = CauseKind::kOther;
   Nanos time{};  ///< Per step: a cause's change, or the most that a finding could win back.
   std::string summary;
-  std::vector<Evidence> evidence;  ///< The weightiest first.
+  std::vector<Evidence> evidence;  ///< The most important comes first.
   std::string advice;
   Where where;
+
+  /// Puts `rows` just after the first row of evidence, so that a brief report shows them too.
+  void insert_after_first_evidence(const std::vector<Evidence>& rows) {
+    const auto position = evidence.begin() + (evidence.empty() ? 0 : 1);
+    evidence.insert(position, rows.begin(), rows.end());
+  }
 };
 
 }  // namespace laptime

@@ -1,16 +1,50 @@
 #include "laptime/explain/features.h"
 
-#include <fmt/format.h>
+#include <map>
 
-#include "laptime/analysis/roofline/roofline.h"
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
+#include "laptime/explain/amounts.h"
 #include "laptime/model/trace/dtype.h"
 
 namespace laptime {
+namespace {
+
+/// Returns the line's main place, or the innermost place around it that has enough of the time.
+std::string main_place(const Line& line) {
+  // A place with less of the time than this says nothing of where the whole went.
+  constexpr double kMinPlaceShare = 0.25;
+  std::map<std::string, Nanos> time_within;  // for "a/b/c", under "a", "a/b" and "a/b/c"
+  for (const Part& place : line.places) {
+    std::size_t end = 0;
+    while (end != std::string::npos) {
+      end = place.name.find('/', end + 1);
+      time_within[place.name.substr(0, end)] += place.time;
+    }
+  }
+  std::string path = heaviest(line.places);
+  while (!path.empty() && time_within[path] < fraction_of(line.time, kMinPlaceShare)) {
+    if (!contains(path, "/")) return "";
+    path.resize(path.rfind('/'));
+  }
+  return path;
+}
+
+}  // namespace
 
 bool is_idle(const LineKey& key, IdleReason reason) {
   return key.category == Category::kIdle && key.operation == name_of(reason);
+}
+
+bool is_comm_line(const Line& line) {
+  return line.key.category == Category::kComm;
+}
+
+bool is_copy_line(const Line& line) {
+  return line.key.category == Category::kCopy;
+}
+
+bool is_host_transfer(const std::string& copy_operation) {
+  return copy_operation == "memcpy_h2d" || copy_operation == "memcpy_d2h";
 }
 
 bool is_cast(const Line& line) {
@@ -21,30 +55,35 @@ bool is_transposition(const Line& line) {
   if (contains(lower_case(line.key.operation), "transpose") && !is_matrix(line.key.category)) {
     return true;
   }
+  if (line.key.operation != "copy" || is_cast(line)) return false;
+  // A copy's layouts are those of its destination and its source.
   const std::string layouts = heaviest(line.layouts);
-  const std::vector<std::string_view> sides = split(layouts, ',');
-  return line.key.operation == "copy" && !is_cast(line) &&
-         trim(sides.front()) != trim(sides.back());
+  const std::vector<std::string_view> tensors = split(layouts, ',');
+  return trim(tensors.front()) != trim(tensors.back());
 }
 
 bool is_bulk_copy(const Line& line) {
-  constexpr double kFewestBytes = 64 * 1024;
-  constexpr Nanos kShortest = 10us;
-  if (line.key.category != Category::kCopy) return false;
-  return line.cost.bytes ? *line.cost.bytes >= kFewestBytes
-                         : to_double(line.busy) >= to_double(kShortest) * line.calls;
+  // A smaller or shorter copy is mostly latency, as when the host reads a scalar.
+  constexpr double kMinBytes = 64 * 1024;
+  constexpr Nanos kMinDuration = 10us;
+  if (!is_copy_line(line)) return false;
+  if (line.cost.bytes) return *line.cost.bytes >= kMinBytes;
+  return to_double(line.busy) >= to_double(kMinDuration) * line.calls;
 }
 
 bool is_unfused_attention(const Line& line) {
-  const auto inside = [&](std::string_view word) {
+  const auto runs_operator = [&](std::string_view word) {
     return std::ranges::any_of(line.operators,
-                               [&](const Part& p) { return contains(p.name, word); });
+                               [&](const Part& part) { return contains(part.name, word); });
   };
-  return line.key.category == Category::kAttention && inside("softmax") && inside("mm");
+  return line.key.category == Category::kAttention && runs_operator("softmax") &&
+         runs_operator("mm");
 }
 
 std::int64_t alignment_of(const std::string& dtype) {
-  return static_cast<std::int64_t>(16 / dtype_size(dtype).value_or(2));
+  constexpr int kAlignmentBytes = 16;   // the width of the fast kernels' loads
+  constexpr int kUsualElementSize = 2;  // for an unknown type, since most matrix work is in 16 bits
+  return static_cast<std::int64_t>(kAlignmentBytes / dtype_size(dtype).value_or(kUsualElementSize));
 }
 
 Line total(const Job& job, const std::function<bool(const Line&)>& wanted) {
@@ -68,6 +107,14 @@ double matrix_flops(const Job& job) {
   return all.cost.flops.value_or(0) * all.calls;
 }
 
+double launches_per_step(const Job& job) {
+  return mean_over_ranks(job, &RankProfile::launches);
+}
+
+double graph_launches_per_step(const Job& job) {
+  return mean_over_ranks(job, &RankProfile::graph_launches);
+}
+
 double kernel_calls(const Line& line) {
   double calls = 0;
   for (const Part& kernel : line.kernels) calls += kernel.calls;
@@ -75,67 +122,23 @@ double kernel_calls(const Line& line) {
 }
 
 std::string heaviest(const std::vector<Part>& parts) {
-  return parts.empty() ? "" : parts.front().name;
+  if (parts.empty()) return "";
+  return parts.front().name;
 }
 
 Where where_of(const Line& line) {
-  // A small part of the time says nothing of where the whole went, but what encloses it may.
-  std::map<std::string, Nanos> within;
-  for (const Part& place : line.places) {
-    for (std::size_t end = 0; end != std::string::npos;) {
-      end = place.name.find('/', end + 1);
-      within[place.name.substr(0, end)] += place.time;
-    }
-  }
-  Where where;
-  for (std::string path = heaviest(line.places); !path.empty() && where.place.empty();) {
-    if (within[path] >= line.time / 4) where.place = path;
-    path.resize(contains(path, "/") ? path.rfind('/') : 0);
-  }
-  if (!line.sources.empty() && line.sources[0].time >= line.time / 8) {
+  // One source line is finer than a place, so a smaller share of the time makes it worth naming.
+  constexpr double kMinSourceShare = 0.125;
+  // The work is called a backward pass only if less than this share of it is anything else.
+  constexpr double kMaxNonGradientShare = 0.25;
+  Where where{.place = main_place(line)};
+  if (!line.sources.empty() && line.sources[0].time >= fraction_of(line.time, kMinSourceShare)) {
     where.source = line.sources[0].name;
   }
   Nanos gradients{};
   for (const Part& part : line.forward) gradients += part.time;
-  where.of_gradients = gradients > line.time - line.time / 4;
+  where.of_gradients = line.time - gradients < fraction_of(line.time, kMaxNonGradientShare);
   return where;
-}
-
-std::string rate_text(const Line& line) {
-  const bool matrix = is_matrix(line.key.category);
-  const std::optional<double> rate = matrix ? achieved_tflops(line) : achieved_gbps(line);
-  return rate ? format_number(*rate) + (matrix ? " TFLOP/s" : " GB/s") : "";
-}
-
-std::string direction_text(const std::string& copy_operation) {
-  if (copy_operation == "memcpy_h2d") return "host to device";
-  if (copy_operation == "memcpy_d2h") return "device to host";
-  return copy_operation == "memcpy_p2p" ? "between devices" : "on the device";
-}
-
-std::string compiling_steps(const Job& job) {
-  std::map<std::size_t, Nanos> steps;
-  for (const RankProfile& rank : job.profile.ranks) {
-    for (std::size_t i = 0; i < rank.steps.size(); ++i) {
-      const Step& step = rank.steps[i];
-      if (step.use == StepUse::kSteady && step.compiling > step.duration / 100) {
-        steps[i] = std::max(steps[i], step.compiling);
-      }
-    }
-  }
-  std::vector<std::string> items;
-  items.reserve(steps.size());
-  for (const auto& [i, time] : steps) {
-    items.push_back(fmt::format("step {} ({})", i, format_time(time)));
-  }
-  return items.empty() ? "steady steps" : list_in_words(items, 3);
-}
-
-std::string brief_location(const std::string& path) {
-  constexpr std::size_t kLongest = 44;
-  std::string_view end = path;
-  while (end.size() > kLongest && contains(end, "/")) end.remove_prefix(end.find('/') + 1);
-  return std::string(end);
 }
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// What can be read off one run's lines, for the rules of both causes and findings.
+// What can be read off one run's ledger lines. The rules for causes and for findings share these.
 #pragma once
 
 #include <functional>
@@ -9,37 +9,40 @@
 namespace laptime {
 
 bool is_idle(const LineKey& key, IdleReason reason);
-/// A copy that changes the type.
+bool is_comm_line(const Line& line);
+/// Returns whether the line is of memory copies, as opposed to kernels that copy.
+bool is_copy_line(const Line& line);
+/// Returns whether a memory copy goes between the host and a device, in either direction.
+bool is_host_transfer(const std::string& copy_operation);
+/// Returns whether the line is a copy that changes the type.
 bool is_cast(const Line& line);
-/// A copy that only rearranges.
+/// Returns whether the line is a copy that only rearranges its elements.
 bool is_transposition(const Line& line);
-/// A transfer that is large enough for its size, and not the wait for it, to be its cost.
+/// Returns whether the line is a memory copy so large that its size sets its cost. A small one
+/// costs only the wait for it.
 bool is_bulk_copy(const Line& line);
-/// An attention that is computed by separate products and a softmax.
+/// Returns whether the line is attention that is computed by separate products and a softmax.
 bool is_unfused_attention(const Line& line);
 
-/// The multiple that a matrix's rows must be for the fast kernels: 16 bytes' worth.
+/// Returns the number of elements that a matrix's rows must be a multiple of for the fast kernels.
 std::int64_t alignment_of(const std::string& dtype);
 
-/// The lines of `job` that `wanted` accepts, as one.
+/// Returns the lines of `job` that `wanted` accepts, merged into one.
 Line total(const Job& job, const std::function<bool(const Line&)>& wanted);
-/// Of a step's GEMMs, attention and convolutions; 0 unless they are all modelled.
+/// Returns the FLOPs of a step's GEMMs, attention and convolutions, or 0 unless all are modelled.
 double matrix_flops(const Job& job);
 /// The same without recomputation, which is a way to do the work and not more of it.
 double needed_flops(const Job& job);
+/// These return a count per step, as a mean over the job's ranks.
+double launches_per_step(const Job& job);
+double graph_launches_per_step(const Job& job);
+
+/// Returns the kernels that the line runs per step. One call of an operator may run several.
 double kernel_calls(const Line& line);
-/// The name of the first, and so the longest, of `parts`; or nothing.
+/// Returns the name of the first of `parts`, which takes the most time. It is empty if there is
+/// none.
 std::string heaviest(const std::vector<Part>& parts);
+/// Returns the place and the source line that account for much of the line's time, if any do.
 Where where_of(const Line& line);
-
-/// "690 TFLOP/s" for matrix work and "2900 GB/s" for the rest; or nothing.
-std::string rate_text(const Line& line);
-/// "host to device"
-std::string direction_text(const std::string& copy_operation);
-/// The steady steps that compiled for long: "step 2 (391 ms)".
-std::string compiling_steps(const Job& job);
-
-/// The end of a long path of modules or folders: "DecoderLayer/MLP", "bert/model.py:41 forward".
-std::string brief_location(const std::string& path);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// What one run alone shows could be won back.
+// Findings: the time that one run alone shows could be won back.
 #pragma once
 
 #include "laptime/analysis/roofline/roofline.h"
@@ -7,10 +7,10 @@
 namespace laptime {
 
 struct Finding : Explanation {
-  std::vector<std::string> lines;  ///< The ids of the ledger's lines; each is in one finding.
+  std::vector<std::string> lines;  ///< The ids of its ledger lines. No line is in two findings.
 };
 
-/// Those worth at least 1% of the step, the largest first.
+/// Returns the findings that are worth more than 1% of the step, the largest first.
 std::vector<Finding> find_findings(const Job& job, const Roofline& roofline);
 
 }  // namespace laptime

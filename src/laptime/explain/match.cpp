@@ -4,105 +4,113 @@
 #include <set>
 #include <utility>
 
+#include "laptime/base/check.h"
+#include "laptime/explain/features.h"
 #include "laptime/model/profile/collectives.h"
 
 namespace laptime {
 namespace {
 
-/// The part of `key` that must be equal for a match of this kind.
-LineKey matched_part(const LineKey& key, Match match) {
-  if (match != Match::kExact && key.phase == Phase::kRecompute) {
-    // Work that is done again is no stand-in for work that is done once.
-    LineKey part = matched_part(by_signature(key), match);
-    part.phase = key.phase;
-    return part;
-  }
-  if (match != Match::kExact && is_waiting(key)) {
-    // Nor is waiting for transfer.
-    LineKey part = matched_part({{key.category, key.operation, key.shapes}}, match);
-    part.variant = key.variant;
-    return part;
-  }
-  switch (match) {
-    case Match::kShape: return {{key.category, key.operation, key.shapes}};
-    case Match::kOperation: return {{key.category, key.operation}};
-    case Match::kCategory:
-      // One reason to be idle, or one direction of copy, is no stand-in for another.
-      if (key.category == Category::kCopy && key.operation != "memcpy_h2d" &&
-          key.operation != "memcpy_d2h") {
-        return {{key.category}};
-      }
-      return key.category == Category::kCopy ? LineKey{{key.category, key.operation}}
-                                             : by_category(key);
-    default: return key;
-  }
+/// Returns the fields that a round compares, for a line that needs no special treatment.
+LineKey compared_fields(const LineKey& key, Match match) {
+  if (match == Match::kShape) return {{key.category, key.operation, key.shapes}};
+  if (match == Match::kOperation) return {{key.category, key.operation}};
+  // Within a category, one direction of copy cannot stand in for another, nor can one reason to be
+  // idle, which `by_category` keeps.
+  if (key.category != Category::kCopy) return by_category(key);
+  if (is_host_transfer(key.operation)) return {{key.category, key.operation}};
+  return {{key.category}};
 }
 
-void add(DiffSide& side, const Line* line) {
+/// Returns the part of `key` that must be equal for a match of this kind.
+LineKey matched_part(const LineKey& key, Match match) {
+  if (match == Match::kExact) return key;
+  LineKey part = compared_fields(key, match);
+  // Work that is recomputed cannot stand in for work that is done once.
+  if (key.phase == Phase::kRecompute) part.phase = key.phase;
+  // Waiting in a collective cannot stand in for its transfer.
+  if (is_waiting(key)) part.variant = key.variant;
+  return part;
+}
+
+void add_to_side(DiffSide& side, const Line* line) {
   side += *line;
   side.lines.push_back(line);
 }
 
-std::map<LineKey, DiffLine> group_by(Match match, const DiffLine& lines) {
+/// Lines that have no partner yet.
+struct UnmatchedLines {
+  std::vector<const Line*> a;
+  std::vector<const Line*> b;
+
+  void add(const DiffLine& group) {
+    a.insert(a.end(), group.a.lines.begin(), group.a.lines.end());
+    b.insert(b.end(), group.b.lines.begin(), group.b.lines.end());
+  }
+};
+
+std::map<LineKey, DiffLine> group_by(Match match, const UnmatchedLines& lines) {
   std::map<LineKey, DiffLine> groups;
-  for (const Line* line : lines.a.lines) add(groups[matched_part(line->key, match)].a, line);
-  for (const Line* line : lines.b.lines) add(groups[matched_part(line->key, match)].b, line);
+  for (const Line* line : lines.a) add_to_side(groups[matched_part(line->key, match)].a, line);
+  for (const Line* line : lines.b) add_to_side(groups[matched_part(line->key, match)].b, line);
   for (auto& [key, group] : groups) {
     group.match = match;
-    group.id = (match == Match::kExact ? "" : "by-" + std::string(name_of(match))) + line_id(key);
+    if (match != Match::kExact) group.id = "by-" + std::string(name_of(match));
+    group.id += line_id(key);
   }
   return groups;
 }
 
-void add_unmatched(const DiffLine& lines, std::vector<DiffLine>& result) {
-  for (const Line* line : lines.a.lines) {
+void add_one_sided(const UnmatchedLines& lines, std::vector<DiffLine>& result) {
+  for (const Line* line : lines.a) {
     result.push_back({line_id(line->key), Match::kOnlyA, {*line, {line}}, {}});
   }
-  for (const Line* line : lines.b.lines) {
+  for (const Line* line : lines.b) {
     result.push_back({line_id(line->key), Match::kOnlyB, {}, {*line, {line}}});
   }
 }
 
-/// Moves back into `left` those of `extra` that have a line there on the other side, doing the
-/// same in the same place: one layer changed its shape, from or to one that other layers have.
-void return_reshaped(DiffLine& extra, DiffLine& left) {
-  const auto activities = [](const DiffSide& side) {
-    std::set<LineKey> keys;
-    for (const Line* line : side.lines) keys.insert(by_activity(line->key));
-    return keys;
-  };
-  const std::set<LineKey> in_a = activities(left.a);
-  const std::set<LineKey> in_b = activities(left.b);
-  const auto move = [](DiffSide& from, DiffSide& to, const std::set<LineKey>& in_other) {
-    std::erase_if(from.lines, [&](const Line* line) {
-      if (!in_other.contains(by_activity(line->key))) return false;
-      to.lines.push_back(line);
-      return true;
-    });
-  };
-  move(extra.a, left.a, in_b);
-  move(extra.b, left.b, in_a);
+std::set<LineKey> activities_of(const std::vector<const Line*>& lines) {
+  std::set<LineKey> keys;
+  for (const Line* line : lines) keys.insert(by_activity(line->key));
+  return keys;
 }
 
-void append_lines(const DiffLine& from, DiffLine& to) {
-  std::ranges::copy(from.a.lines, std::back_inserter(to.a.lines));
-  std::ranges::copy(from.b.lines, std::back_inserter(to.b.lines));
+void move_lines_of(const std::set<LineKey>& activities, std::vector<const Line*>& from,
+                   std::vector<const Line*>& to) {
+  std::vector<const Line*> kept;
+  for (const Line* line : from) {
+    if (activities.contains(by_activity(line->key))) {
+      to.push_back(line);
+    } else {
+      kept.push_back(line);
+    }
+  }
+  from = std::move(kept);
+}
+
+/// Gives a line of `one_sided` another round if the other run has a remaining line that does the
+/// same in the same place. Then one layer changed its shape, from or to one that other layers have.
+void retry_reshaped(UnmatchedLines& one_sided, UnmatchedLines& remaining) {
+  const std::set<LineKey> in_a = activities_of(remaining.a);
+  const std::set<LineKey> in_b = activities_of(remaining.b);
+  move_lines_of(in_b, one_sided.a, remaining.a);
+  move_lines_of(in_a, one_sided.b, remaining.b);
 }
 
 }  // namespace
 
 LineKey common_key(std::span<const Line* const> lines) {
-  LineKey common = lines.empty() ? LineKey{} : lines.front()->key;
+  if (lines.empty()) return {};
+  LineKey common = lines.front()->key;
   for (const Line* line : lines) {
-    const auto keep_if_equal = [&](auto field) {
-      if (common.*field != line->key.*field) common.*field = {};
-    };
-    keep_if_equal(&LineKey::operation);
-    keep_if_equal(&LineKey::shapes);
-    keep_if_equal(&LineKey::dtype);
-    keep_if_equal(&LineKey::variant);
-    keep_if_equal(&LineKey::phase);
-    keep_if_equal(&LineKey::scope);
+    const LineKey& key = line->key;
+    if (common.operation != key.operation) common.operation.clear();
+    if (common.shapes != key.shapes) common.shapes.clear();
+    if (common.dtype != key.dtype) common.dtype.clear();
+    if (common.variant != key.variant) common.variant.clear();
+    if (common.phase != key.phase) common.phase = {};
+    if (common.scope != key.scope) common.scope.clear();
   }
   return common;
 }
@@ -115,29 +123,32 @@ LineKey DiffLine::key() const {
 
 std::vector<DiffLine> match_lines(std::span<const Line> a, std::span<const Line> b) {
   std::vector<DiffLine> result;
-  DiffLine left{.a = {{}, pointers(a)}, .b = {{}, pointers(b)}};
-  std::set<LineKey> in_both;
+  UnmatchedLines remaining{pointers(a), pointers(b)};
+  std::set<LineKey> shapes_in_both;  // of the lines that matched exactly
   for (const Match match : {Match::kExact, Match::kShape, Match::kOperation, Match::kCategory}) {
-    DiffLine extra;
-    for (auto& [key, group] : group_by(match, std::exchange(left, {}))) {
+    UnmatchedLines one_sided;  // these get no further round
+    for (auto& [key, group] : group_by(match, std::exchange(remaining, {}))) {
       if (!group.a.lines.empty() && !group.b.lines.empty()) {
-        if (match == Match::kExact) in_both.insert(matched_part(key, Match::kShape));
+        if (match == Match::kExact) shapes_in_both.insert(matched_part(key, Match::kShape));
         result.push_back(std::move(group));
-      } else if (match == Match::kCategory ||
-                 (!key.shapes.empty() && match == Match::kShape && in_both.contains(key))) {
-        // More calls of what both runs do are no stand-in for something else.
-        append_lines(group, extra);
+        continue;
+      }
+      // More calls of what both runs do cannot stand in for something else.
+      const bool is_extra_call =
+          match == Match::kShape && !key.shapes.empty() && shapes_in_both.contains(key);
+      if (is_extra_call || match == Match::kCategory) {
+        one_sided.add(group);
       } else {
-        append_lines(group, left);
+        remaining.add(group);
       }
     }
-    return_reshaped(extra, left);
-    add_unmatched(extra, result);
+    retry_reshaped(one_sided, remaining);
+    add_one_sided(one_sided, result);
   }
+  CHECK(remaining.a.empty() && remaining.b.empty());
   std::ranges::sort(result, [](const DiffLine& x, const DiffLine& y) {
-    const Nanos size_x = abs(x.delta());
-    const Nanos size_y = abs(y.delta());
-    return size_x != size_y ? size_x > size_y : x.id < y.id;
+    if (abs(x.delta()) != abs(y.delta())) return abs(x.delta()) > abs(y.delta());
+    return x.id < y.id;
   });
   return result;
 }

@@ -7,66 +7,83 @@
 namespace laptime {
 namespace {
 
-/// (B, M, N, K); null for any other line.
-const Shape* gemm_shape(const Line& line) {
+/// A batch of products of an (m, k) matrix by a (k, n) one.
+struct GemmSizes {
+  std::int64_t batch;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+};
+
+std::optional<GemmSizes> gemm_sizes(const Line& line) {
   const Shapes& shapes = line.key.shapes;
-  return line.key.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4
-             ? shapes.data()
-             : nullptr;
+  if (line.key.category != Category::kGemm || shapes.size() != 1 || shapes[0].size() != 4) {
+    return std::nullopt;
+  }
+  return GemmSizes{shapes[0][0], shapes[0][1], shapes[0][2], shapes[0][3]};
 }
 
-/// A line's first input as a stack of matrices; empty if it is none.
+/// Returns a line's first input as (matrices, rows, columns). It is empty if that is no stack of
+/// matrices.
 Shape as_matrices(const Line& line) {
   if (line.key.shapes.empty() || line.key.shapes[0].size() < 3) return {};
   const Shape& dims = line.key.shapes[0];
-  return {element_count({dims.begin(), dims.end() - 2}).value_or(0), dims.end()[-2], dims.back()};
+  const Shape outer(dims.begin(), dims.end() - 2);
+  return {element_count(outer).value_or(0), dims[dims.size() - 2], dims.back()};
+}
+
+/// Returns the dimensions of a matrix operation that are the lengths of rows in memory.
+Shape leading_dimensions(const Line& line) {
+  if (const std::optional<GemmSizes> gemm = gemm_sizes(line)) {
+    if (heaviest(line.layouts).starts_with("transposed")) return {gemm->n, gemm->k, gemm->m};
+    return {gemm->n, gemm->k};
+  }
+  const Shapes& shapes = line.key.shapes;
+  if (line.key.category == Category::kConvolution && shapes.size() == 2 && shapes[1].size() > 2) {
+    return {shapes[1][0], shapes[1][1]};  // the weight's output and input channels
+  }
+  return {};
 }
 
 }  // namespace
 
 std::optional<std::int64_t> misaligned_dimension(const Line& line) {
-  const Shapes& shapes = line.key.shapes;
-  Shape leading;
-  if (gemm_shape(line) != nullptr) {
-    leading = {shapes[0][2], shapes[0][3]};
-    if (heaviest(line.layouts).starts_with("transposed")) leading.push_back(shapes[0][1]);
-  } else if (line.key.category == Category::kConvolution && shapes.size() == 2 &&
-             shapes[1].size() > 2) {
-    leading = {shapes[1][0], shapes[1][1]};
-  }
+  // Padding a small dimension, such as an image's 3 channels, would only multiply the work. One
+  // must be longer than this many times the alignment.
+  constexpr std::int64_t kMinAlignedBlocks = 4;
   const std::int64_t alignment = alignment_of(line.key.dtype);
-  // Padding a small dimension, such as an image's 3 channels, would only multiply the work.
-  const auto found = std::ranges::find_if(
-      leading, [&](std::int64_t size) { return size > 4 * alignment && size % alignment != 0; });
-  return found == leading.end() ? std::nullopt : std::optional(*found);
+  for (const std::int64_t size : leading_dimensions(line)) {
+    if (size > kMinAlignedBlocks * alignment && size % alignment != 0) return size;
+  }
+  return std::nullopt;
 }
 
 ScoreMatrices::ScoreMatrices(const Ledger& ledger) {
   std::set<Shape> produced;
   std::set<Shape> consumed;
   for (const Line& line : ledger.lines) {
-    if (const Shape* gemm = gemm_shape(line)) {
-      produced.insert({(*gemm)[0], (*gemm)[1], (*gemm)[2]});
-      consumed.insert({(*gemm)[0], (*gemm)[1], (*gemm)[3]});
+    if (const std::optional<GemmSizes> gemm = gemm_sizes(line)) {
+      produced.insert({gemm->batch, gemm->m, gemm->n});
+      consumed.insert({gemm->batch, gemm->m, gemm->k});
     }
   }
   for (const Line& line : ledger.lines) {
-    const Shape shape = contains(line.key.operation, "softmax") ? as_matrices(line) : Shape{};
+    if (!contains(line.key.operation, "softmax")) continue;
+    const Shape shape = as_matrices(line);
     if (produced.contains(shape) && consumed.contains(shape)) shapes_.insert(shape);
   }
 }
 
 bool ScoreMatrices::touched_by(const Line& line) const {
-  const Shape* gemm = gemm_shape(line);
-  if (gemm == nullptr) return !is_matrix(line.key.category) && shapes_.contains(as_matrices(line));
-  for (const std::size_t queries : {1U, 2U, 3U}) {
-    for (const std::size_t keys : {1U, 2U, 3U}) {
-      if (queries != keys && shapes_.contains({(*gemm)[0], (*gemm)[queries], (*gemm)[keys]})) {
-        return true;
-      }
-    }
-  }
-  return false;
+  const std::optional<GemmSizes> gemm = gemm_sizes(line);
+  if (!gemm) return !is_matrix(line.key.category) && shapes_.contains(as_matrices(line));
+  // The scores may be either input or the output, and transposed or not.
+  const auto are_scores = [&](std::int64_t rows, std::int64_t columns) {
+    return shapes_.contains({gemm->batch, rows, columns}) ||
+           shapes_.contains({gemm->batch, columns, rows});
+  };
+  return are_scores(gemm->m, gemm->n) || are_scores(gemm->m, gemm->k) ||
+         are_scores(gemm->k, gemm->n);
 }
 
 }  // namespace laptime

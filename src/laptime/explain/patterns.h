@@ -1,21 +1,24 @@
 // Patterns in a ledger's shapes that are known to be slow.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "laptime/model/profile/ledger.h"
 
 namespace laptime {
 
-/// A dimension of a matrix operation that keeps its rows from being aligned.
+/// Returns a dimension of a GEMM or convolution that keeps its rows from being aligned, if any
+/// does.
 std::optional<std::int64_t> misaligned_dimension(const Line& line);
 
-/// The scores of attention written by hand: what a softmax normalises between two products.
+/// The score matrices of attention that is written by hand. They are recognised as what one GEMM
+/// produces, a softmax normalises, and another GEMM consumes.
 class ScoreMatrices {
  public:
   explicit ScoreMatrices(const Ledger& ledger);
 
-  /// Whether a line reads or writes them, or their gradient.
+  /// Returns whether a line reads or writes the scores, or their gradient.
   [[nodiscard]] bool touched_by(const Line& line) const;
 
  private:

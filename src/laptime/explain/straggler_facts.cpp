@@ -2,122 +2,180 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "laptime/analysis/job/stragglers.h"
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/advice.h"
+#include "laptime/explain/amounts.h"
 #include "laptime/explain/features.h"
+#include "laptime/explain/phrases.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostStragglerEvidence = 6;
+constexpr std::size_t kMaxStragglerEvidence = 6;
+// A detail with no more of the delay than this does not help to find its source.
+constexpr double kMinDetailShare = 0.05;
 
-/// The excesses of one kind, such as stalls or compute, that add up to most. There are
-/// none where the rank was late mainly before its capture began.
-struct Occupation {
-  std::vector<const Excess*> excesses;
+/// The lines of one kind of time, such as stalls or compute, on which a straggler spends more than
+/// the other ranks.
+struct ExtraTime {
+  std::vector<const Excess*> excesses;  ///< The largest comes first.
   Nanos time{};
 };
 
-Occupation main_occupation(const Straggler& straggler) {
-  std::map<KindOfTime, Occupation> by_kind;
+/// Returns the kind of time with the largest excess. It has no lines if the rank was late mainly
+/// before its capture began.
+ExtraTime main_extra_time(const Straggler& straggler) {
+  std::map<KindOfTime, ExtraTime> by_kind;
   for (const Excess& excess : straggler.instead) {
-    Occupation& kind = by_kind[kind_of_time(excess.line.key)];
-    kind.excesses.push_back(&excess);
-    kind.time = excess.of_its_kind;
+    ExtraTime& extra = by_kind[kind_of_time(excess.line.key)];
+    extra.excesses.push_back(&excess);
+    extra.time = excess.of_its_kind;
   }
-  const auto most = std::ranges::max_element(by_kind, {}, [](auto& e) { return e.second.time; });
-  return most == by_kind.end() || most->second.time / 2 < straggler.began_late ? Occupation{}
-                                                                               : most->second;
+  if (by_kind.empty()) return {};
+  const ExtraTime& largest =
+      std::ranges::max_element(by_kind, {}, [](auto& entry) { return entry.second.time; })->second;
+  const bool began_mostly_late = straggler.began_late > largest.time / 2;
+  if (began_mostly_late) return {};
+  return largest;
 }
 
-/// Where the excess is, rather than the lines as a whole.
-Where where_of(const Occupation& occupation) {
-  if (occupation.excesses.empty()) return {};
-  const Excess& largest = *occupation.excesses.front();
-  return largest.time() >= occupation.time / 2 ? where_of(largest.line) : Where{};
+/// Returns the place of the largest excess, if that is at least half of the extra time.
+Where where_of(const ExtraTime& extra) {
+  if (extra.excesses.empty()) return {};
+  const Excess& largest = *extra.excesses.front();
+  if (largest.time() < extra.time / 2) return {};
+  return where_of(largest.line);
 }
 
+/// Returns whether the straggler moves more bytes on this line, or failing those makes more calls.
 bool does_more(const Excess& excess) {
-  const auto amount = [&](const Line& line) {
-    const bool costed = excess.line.cost.bytes && excess.usual.cost.bytes;
-    return line.calls * (costed ? *line.cost.bytes : 1);
-  };
-  return amount(excess.line) > 1.1 * amount(excess.usual);
-}
-
-/// Whether it has more to do than the others, and is not just slower at the same.
-bool has_more_work(const Occupation& occupation) {
-  Nanos more{};
-  for (const Excess* excess : occupation.excesses) {
-    more += does_more(*excess) ? excess->time() : 0ns;
+  // Ranks with the same work may still differ a little, as in the lengths of their sequences.
+  constexpr double kMinWorkRatio = 1.1;
+  double own = excess.line.calls;
+  double usual = excess.usual.calls;
+  if (excess.line.cost.bytes && excess.usual.cost.bytes) {
+    own *= *excess.line.cost.bytes;
+    usual *= *excess.usual.cost.bytes;
   }
-  return more > occupation.time / 2;
+  return own > kMinWorkRatio * usual;
 }
 
-std::string straggler_advice(const Occupation& occupation, const Job& job) {
-  if (occupation.excesses.empty()) {
+/// Returns whether the straggler has more to do than the others, and is not just slower at the
+/// same.
+bool has_more_work(const ExtraTime& extra) {
+  Nanos from_more_work{};
+  for (const Excess* excess : extra.excesses) {
+    if (does_more(*excess)) from_more_work += excess->time();
+  }
+  return from_more_work > extra.time / 2;
+}
+
+std::string straggler_advice(const ExtraTime& extra, const Job& job) {
+  if (extra.excesses.empty()) {
     return "Starting the profiler can cause this: record more steps, after some of warm-up.";
   }
-  const LineKey& key = occupation.excesses.front()->line.key;
+  const LineKey& key = extra.excesses.front()->line.key;
   if (key.category == Category::kCopy) return "Check that rank's PCIe link and NUMA binding.";
   if (key.category != Category::kIdle) {
-    return has_more_work(occupation)
-               ? "Share this work evenly among the ranks, or take it out of the step."
-               : "Check that device's clocks, temperature, power cap and other users.";
+    if (has_more_work(extra)) {
+      return "Share this work evenly among the ranks, or take it out of the step.";
+    }
+    return "Check that device's clocks, temperature, power cap and other users.";
   }
   if (is_idle(key, IdleReason::kLaunchBound)) return "Check the load and CPU binding on its host.";
   if (is_idle(key, IdleReason::kQueue)) return "Check whether another process uses its device.";
-  const bool outside = is_idle(key, IdleReason::kOutsideOperators);
-  return usual_advice(outside ? CauseKind::kHostStall
-                              : from_name<CauseKind>(key.operation).value_or(CauseKind::kOther),
-                      job);
+  if (is_idle(key, IdleReason::kOutsideOperators)) return usual_advice(CauseKind::kHostStall, job);
+  // The other reasons to be idle have the names of their causes.
+  return usual_advice(from_name<CauseKind>(key.operation).value_or(CauseKind::kOther), job);
 }
 
 Evidence excess_evidence(const Excess& excess) {
   const LineKey& key = excess.line.key;
-  std::string subject = key.category == Category::kIdle ? "idle: " + key.operation : label(key);
+  std::string subject = label(key);
+  if (key.category == Category::kIdle) subject = "idle: " + key.operation;
   if (key.phase == Phase::kBackward) subject += " (backward)";
   if (!key.scope.empty()) subject += " in " + brief_location(scope_label(key.scope));
   return {subject, fmt::format("{}, against {} on the others", format_time(excess.line.time),
                                format_time(excess.usual.time))};
 }
 
-/// The host that has all of `ranks`, if there are others; or the file of a rank whose number is
-/// only its place in order.
-std::string whereabouts(const Job& job, const std::vector<int>& ranks) {
-  std::set<std::string> hosts;
-  std::set<std::string> theirs;
+/// Helps to find the late `ranks`, which are sorted. For one whose number is only its place in the
+/// order of the files, it names its file. Otherwise it names their host, if they share one of
+/// several.
+std::string rank_location_text(const Job& job, const std::vector<int>& ranks) {
+  const auto first = std::ranges::find(job.profile.ranks, ranks[0], &RankProfile::rank);
+  if (ranks.size() == 1 && first != job.profile.ranks.end() &&
+      first->rank_source == RankSource::kOrder) {
+    return " (" + first->source.substr(first->source.rfind('/') + 1) + ")";
+  }
+  std::set<std::string> all_hosts;
+  std::set<std::string> late_hosts;
   for (const RankClock& clock : job.cross_rank.clocks) {
-    hosts.insert(clock.host);
-    if (std::ranges::binary_search(ranks, clock.rank)) theirs.insert(clock.host);
+    all_hosts.insert(clock.host);
+    if (std::ranges::binary_search(ranks, clock.rank)) late_hosts.insert(clock.host);
   }
-  const auto own = std::ranges::find(job.profile.ranks, ranks[0], &RankProfile::rank);
-  if (ranks.size() == 1 && own != job.profile.ranks.end() &&
-      own->rank_source == RankSource::kOrder) {
-    return " (" + own->source.substr(own->source.rfind('/') + 1) + ")";
+  if (all_hosts.size() < 2 || late_hosts.size() != 1 || late_hosts.contains("")) return "";
+  return " (on " + *late_hosts.begin() + ")";
+}
+
+std::string stragglers_summary(const Job& job) {
+  // The cost is given apart from the waiting only if it is less by more than this share.
+  constexpr double kMinHiddenShare = 0.02;
+  const std::vector<Straggler>& stragglers = job.cross_rank.stragglers;
+  std::vector<int> ranks;
+  Nanos caused{};
+  for (const Straggler& straggler : stragglers) {
+    ranks.push_back(straggler.rank);
+    caused += straggler.caused;
   }
-  const bool tells = hosts.size() > 1 && theirs.size() == 1 && !theirs.contains("");
-  return tells ? " (on " + *theirs.begin() + ")" : "";
+  std::ranges::sort(ranks);
+  std::string summary = fmt::format("Waiting for {}{} takes {} per step", ranks_label(ranks),
+                                    rank_location_text(job, ranks), format_time(caused));
+  // Compute may hide some of the waiting, and a pipeline would have some of it anyway.
+  if (job.cross_rank.straggling < caused - fraction_of(caused, kMinHiddenShare)) {
+    summary += " and costs " + format_time(job.cross_rank.straggling);
+  }
+  const Straggler& worst = stragglers.front();
+  const std::string activity = activity_text(worst);
+  if (activity.empty()) return summary;
+  if (stragglers.size() == 1) return summary + ": " + activity;
+  return fmt::format("{}; on rank {}, {}", summary, worst.rank, activity);
+}
+
+/// Says in which steps a straggler is late, and how much of its delay others pass on.
+std::string lateness_text(const Straggler& straggler) {
+  std::string text;
+  if (straggler.late_steps == 1 && straggler.steps > 1) {
+    text = fmt::format("late only in step {}, by {}", straggler.worst_step,
+                       format_time(straggler.worst_delay));
+  } else {
+    text = fmt::format("late in {} of {}", straggler.late_steps, count_of(straggler.steps, "step"));
+  }
+  if (straggler.passed_on > fraction_of(straggler.caused, kMinDetailShare)) {
+    text += fmt::format("; {} is passed on through other ranks", format_time(straggler.passed_on));
+  }
+  return text;
 }
 
 }  // namespace
 
 std::string activity_text(const Straggler& straggler) {
-  const Occupation occupation = main_occupation(straggler);
-  if (occupation.excesses.empty()) {
-    return straggler.began_late == 0ns
-               ? ""
-               : fmt::format("it was already behind when its capture began, by {} per step",
-                             format_time(straggler.began_late));
+  const ExtraTime extra = main_extra_time(straggler);
+  if (extra.excesses.empty()) {
+    if (straggler.began_late == 0ns) return "";
+    return fmt::format("it was already behind when its capture began, by {} per step",
+                       format_time(straggler.began_late));
   }
-  const Line& line = occupation.excesses.front()->line;
-  const std::string time = format_time(occupation.time);
-  std::string place = brief_location(where_of(occupation).place);
+  const Line& line = extra.excesses.front()->line;
+  const std::string time = format_time(extra.time);
+  std::string place = brief_location(where_of(extra).place);
   if (place.empty() && line.key.category == Category::kIdle) place = heaviest(line.operators);
   if (!place.empty()) place = " in " + place;
   if (is_idle(line.key, IdleReason::kHostStall) ||
@@ -130,56 +188,27 @@ std::string activity_text(const Straggler& straggler) {
   if (line.key.category == Category::kIdle) {
     return fmt::format("its device idles {} longer{} ({})", time, place, line.key.operation);
   }
-  if (line.key.category == Category::kCopy) {
-    return fmt::format("it copies {} longer{}", time, place);
-  }
-  return has_more_work(occupation) ? fmt::format("it has {} more work{}", time, place)
-                                   : fmt::format("the same work takes it {} longer{}", time, place);
+  if (is_copy_line(line)) return fmt::format("it copies {} longer{}", time, place);
+  if (has_more_work(extra)) return fmt::format("it has {} more work{}", time, place);
+  return fmt::format("the same work takes it {} longer{}", time, place);
 }
 
 Explanation describe_stragglers(const Job& job) {
-  const std::vector<Straggler>& all = job.cross_rank.stragglers;
-  const Straggler& worst = all.front();
-  std::vector<int> ranks;
-  Nanos caused{};
-  for (const Straggler& straggler : all) {
-    ranks.push_back(straggler.rank);
-    caused += straggler.caused;
-  }
-  std::ranges::sort(ranks);
-  const Occupation occupation = main_occupation(worst);
+  CHECK(!job.cross_rank.stragglers.empty());
+  const Straggler& worst = job.cross_rank.stragglers.front();
+  const ExtraTime extra = main_extra_time(worst);
   Explanation explanation{.kind = CauseKind::kStraggler,
-                          .advice = straggler_advice(occupation, job),
-                          .where = where_of(occupation)};
-  explanation.summary = fmt::format("Waiting for {}{} takes {} per step", ranks_label(ranks),
-                                    whereabouts(job, ranks), format_time(caused));
-  // Compute may hide some of the waiting, and a pipeline would have some of it anyway.
-  if (job.cross_rank.straggling < caused - caused / 50) {
-    explanation.summary += " and costs " + format_time(job.cross_rank.straggling);
-  }
-  if (const std::string activity = activity_text(worst); !activity.empty()) {
-    explanation.summary +=
-        (all.size() > 1 ? fmt::format("; on rank {}, ", worst.rank) : ": ") + activity;
-  }
-  for (const Excess& excess : worst.instead) {
-    if (occupation.excesses.empty()) break;
-    if (explanation.evidence.size() == kMostStragglerEvidence ||
-        excess.time() <= occupation.time / 20) {
-      break;
+                          .summary = stragglers_summary(job),
+                          .advice = straggler_advice(extra, job),
+                          .where = where_of(extra)};
+  if (!extra.excesses.empty()) {
+    const Nanos too_small = fraction_of(extra.time, kMinDetailShare);
+    for (const Excess& excess : worst.instead) {
+      if (explanation.evidence.size() == kMaxStragglerEvidence || excess.time() <= too_small) break;
+      explanation.evidence.push_back(excess_evidence(excess));
     }
-    explanation.evidence.push_back(excess_evidence(excess));
   }
-  std::string pattern =
-      fmt::format("late in {} of {}", worst.late_steps, count_of(worst.steps, "step"));
-  if (worst.late_steps == 1 && worst.steps > 1) {
-    pattern = fmt::format("late only in step {}, by {}", worst.worst_step,
-                          format_time(worst.worst_delay));
-  }
-  if (worst.passed_on > worst.caused / 20) {
-    pattern += fmt::format("; {} is passed on through other ranks", format_time(worst.passed_on));
-  }
-  explanation.evidence.insert(explanation.evidence.begin() + (explanation.evidence.empty() ? 0 : 1),
-                              {pattern});
+  explanation.insert_after_first_evidence({Evidence{lateness_text(worst)}});
   return explanation;
 }
 

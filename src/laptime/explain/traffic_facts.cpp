@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "laptime/analysis/job/traffic.h"
+#include "laptime/base/check.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/advice.h"
+#include "laptime/explain/amounts.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/trace/properties.h"
 
@@ -15,34 +17,62 @@ bool has_scheme(const Job& job, Scheme scheme) {
   return std::ranges::count(job.cross_rank.topology, scheme, &Dimension::scheme) > 0;
 }
 
-/// A message this large is past its latency on any fabric, all of which are far quicker than this.
-bool has_slow_links(const Job& job, const Traffic& traffic) {
-  constexpr double kLargeMessage = 1 << 19;
-  constexpr double kSlowestFabricGbps = 2;
-  constexpr Nanos kLongestLatency = 300us;
-  return !job.host_only() && traffic.bytes >= kLargeMessage &&
-         traffic.bus_bandwidth().value_or(kSlowestFabricGbps) < kSlowestFabricGbps &&
-         traffic.whole_transfer > to_double(kLongestLatency) * traffic.whole_calls;
+bool is_tensor_parallel(const Job& job, const ProcessGroup& group) {
+  return std::ranges::any_of(job.cross_rank.topology, [&](const Dimension& dimension) {
+    return dimension.scheme == Scheme::kTensor && dimension.size == group.size &&
+           dimension.description == group.purpose();
+  });
 }
 
-/// "device 3", if one of a rank's several devices hardly waits in collectives while the rest do.
+/// Returns the bus bandwidth in GB/s, if it is too low for any fabric between devices.
+std::optional<double> socket_like_bandwidth(const Job& job, const Traffic& traffic) {
+  // A message this large, and this long in transfer, is past its latency on any fabric.
+  constexpr double kMinMessageBytes = 512 * 1024;
+  constexpr Nanos kMaxLatency = 300us;
+  // NVLink, PCIe and RDMA are all far quicker than this.
+  constexpr double kMinFabricGbps = 2;
+  const std::optional<double> gbps = traffic.bus_bandwidth();
+  const bool is_past_latency =
+      traffic.bytes >= kMinMessageBytes &&
+      traffic.whole_transfer > to_double(kMaxLatency) * traffic.whole_calls;
+  if (!job.host_only() && is_past_latency && gbps && *gbps < kMinFabricGbps) return gbps;
+  return std::nullopt;
+}
+
+Nanos waiting_in(std::span<const Line> lines) {
+  Nanos waiting{};
+  for (const Line& line : lines) {
+    if (is_waiting(line.key)) waiting += line.time;
+  }
+  return waiting;
+}
+
+/// Returns "device 3" if that one of a rank's several devices hardly waits in collectives while
+/// the rest do, since they then wait for it. Otherwise the result is empty.
 std::string late_device(const Job& job) {
-  constexpr int kLeastRatio = 4;
-  constexpr int kLeastFraction = 50;  // of the step
+  // Every other device must wait for more of the step than this, or the waiting does not matter.
+  constexpr double kMinWaitShareOfStep = 0.02;
+  // The late device must wait less than this share of what any other does.
+  constexpr double kMaxLateDeviceWait = 0.25;
   std::vector<std::pair<Nanos, std::string>> waits;
   for (const RankProfile& rank : job.profile.ranks) {
     if (rank.devices.size() < 2) return "";
     for (std::size_t i = 0; i < rank.devices.size() && i < rank.ledgers.size(); ++i) {
-      auto& [wait, name] = waits.emplace_back(
-          0ns, fmt::format("device {}", rank.devices[i].index.value_or(static_cast<int>(i))));
+      std::string name =
+          fmt::format("device {}", rank.devices[i].index.value_or(static_cast<int>(i)));
       if (job.profile.ranks.size() > 1) name += fmt::format(" of rank {}", rank.rank);
-      for (const Line& line : rank.ledgers[i].lines) wait += is_waiting(line.key) ? line.time : 0ns;
+      waits.emplace_back(waiting_in(rank.ledgers[i].lines), std::move(name));
     }
   }
+  if (waits.size() < 2) return "";
   std::ranges::sort(waits);
-  const bool stands_out = waits.size() > 1 && waits[1].first > job.ledger.step / kLeastFraction &&
-                          waits[0].first < waits[1].first / kLeastRatio;
-  return stands_out ? waits[0].second : "";
+  const Nanos shortest = waits[0].first;
+  const Nanos next = waits[1].first;
+  if (next > fraction_of(job.ledger.step, kMinWaitShareOfStep) &&
+      shortest < fraction_of(next, kMaxLateDeviceWait)) {
+    return waits[0].second;
+  }
+  return "";
 }
 
 }  // namespace
@@ -50,27 +80,29 @@ std::string late_device(const Job& job) {
 std::string untraced_label(const Job& job) {
   std::vector<int> ranks;
   std::ranges::merge(job.roster.missing, job.roster.left_out, std::back_inserter(ranks));
-  return ranks.empty() ? "" : ranks_label(ranks);
+  if (ranks.empty()) return "";
+  return ranks_label(ranks);
 }
 
 std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& operation) {
-  double devices = 0;
-  for (const RankProfile& rank : job.profile.ranks) {
-    devices += static_cast<double>(rank.ledgers.size());
-  }
-  std::optional<OperationTraffic> sum;
-  for (const Traffic& row : merge_groups(job.cross_rank.traffic)) {
-    if (row.operation != operation) continue;
-    const double weight = static_cast<double>(row.devices) / devices;
-    const auto part = [&](Nanos time) { return to_nanos(to_double(time) * weight); };
-    if (!sum) sum = {row};
-    sum->one_size = sum->one_size && row.bytes == sum->main.bytes;
-    sum->calls += row.calls * weight;
-    sum->busy += part(row.busy);
-    sum->under_compute += part(row.under_compute);
-    if (!row.transfer) continue;
-    sum->transfer = sum->transfer.value_or(0ns) + part(*row.transfer);
-    sum->wait = sum->wait.value_or(0ns) + part(*row.wait);
+  std::vector<Traffic> rows = merge_groups(job.cross_rank.traffic);
+  std::erase_if(rows, [&](const Traffic& row) { return row.operation != operation; });
+  if (rows.empty()) return std::nullopt;
+  std::size_t devices = 0;
+  for (const RankProfile& rank : job.profile.ranks) devices += rank.ledgers.size();
+  OperationTraffic sum{rows.front()};
+  for (const Traffic& row : rows) {
+    // A row is a mean over only the devices that make such calls.
+    const double weight = static_cast<double>(row.devices) / static_cast<double>(devices);
+    const auto weighted = [&](Nanos time) { return to_nanos(to_double(time) * weight); };
+    if (row.bytes != sum.main.bytes) sum.one_size = false;
+    sum.calls += row.calls * weight;
+    sum.busy += weighted(row.busy);
+    sum.under_compute += weighted(row.under_compute);
+    if (row.transfer && row.wait) {
+      const auto [transfer, wait] = sum.split.value_or(OperationTraffic::Split{});
+      sum.split = {transfer + weighted(*row.transfer), wait + weighted(*row.wait)};
+    }
   }
   return sum;
 }
@@ -78,29 +110,31 @@ std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& op
 std::string volume_text(const OperationTraffic& traffic) {
   const Traffic& main = traffic.main;
   std::string text = count_of(traffic.calls, "call");
-  if (main.bytes) {
-    text = traffic.one_size ? format_number(traffic.calls) + " x " + format_bytes(*main.bytes)
-                            : text + ", mainly " + format_bytes(*main.bytes);
+  if (main.bytes && traffic.one_size) {
+    text = format_number(traffic.calls) + " x " + format_bytes(*main.bytes);
+  } else if (main.bytes) {
+    text += ", mainly " + format_bytes(*main.bytes);
   }
-  return main.group.size > 0 ? fmt::format("{} in groups of {}", text, main.group.size) : text;
+  if (main.group.size > 0) text += fmt::format(" in groups of {}", main.group.size);
+  return text;
 }
 
-std::string even_waiting_text(const Job& job) {
+std::string waiting_without_straggler_text(const Job& job) {
   if (const std::string device = late_device(job); !device.empty()) return "waiting for " + device;
-  return has_scheme(job, Scheme::kPipeline) ? "waiting in the pipeline's bubbles"
-                                            : "waiting that no one rank causes";
+  if (has_scheme(job, Scheme::kPipeline)) return "waiting in the pipeline's bubbles";
+  return "waiting that no one rank causes";
 }
 
 Explanation describe_communication(const Job& job, std::span<const Line> lines) {
+  // Ranks never arrive quite together, so only more waiting than this share is worth a mention.
+  constexpr double kMinWaitingShare = 0.25;
+  CHECK(!lines.empty());
   const std::vector<Line> operations = roll_up(lines, [](const LineKey& key) {
     return LineKey{{key.category, key.operation}};
   });
   Nanos exposed{};
-  Nanos waiting{};
-  for (const Line& line : lines) {
-    exposed += line.time;
-    if (is_waiting(line.key)) waiting += line.time;
-  }
+  for (const Line& line : lines) exposed += line.time;
+  const Nanos waiting = waiting_in(lines);
   const std::string& main = operations.front().key.operation;
   Explanation explanation{
       .kind = CauseKind::kCommunication,
@@ -110,15 +144,18 @@ Explanation describe_communication(const Job& job, std::span<const Line> lines) 
     explanation.summary += ", apart from what stragglers cause";
   } else if (const std::string untraced = untraced_label(job); !untraced.empty()) {
     if (job.cross_rank.matched > 0) explanation.summary += "; it may be waiting for " + untraced;
-  } else if (waiting > exposed / 4 && job.cross_rank.late_ranks.empty()) {
-    explanation.summary += fmt::format("; {} of it is {}", format_percent(*share(waiting, exposed)),
-                                       even_waiting_text(job));
+  } else if (waiting > fraction_of(exposed, kMinWaitingShare) &&
+             job.cross_rank.late_ranks.empty()) {
+    explanation.summary +=
+        fmt::format("; {} of it is {}", format_percent(share(waiting, exposed).value()),
+                    waiting_without_straggler_text(job));
   }
   for (const Line& line : operations) {
-    const std::optional<OperationTraffic> traffic = traffic_of(job, line.key.operation);
-    explanation.evidence.push_back(
-        {operation_words(line.key.operation),
-         format_time(line.time) + (traffic ? "  " + volume_text(*traffic) : "")});
+    std::string figures = format_time(line.time);
+    if (const auto traffic = traffic_of(job, line.key.operation)) {
+      figures += "  " + volume_text(*traffic);
+    }
+    explanation.evidence.push_back({operation_words(line.key.operation), figures});
   }
   return explanation;
 }
@@ -135,27 +172,25 @@ std::string communication_advice(const Job& job, const std::string& operation) {
     return "Give the traces of all ranks, to tell a slow link from a late rank.";
   }
   const std::optional<OperationTraffic> traffic = traffic_of(job, operation);
-  if (traffic && has_slow_links(job, traffic->main)) {
-    return fmt::format(
-        "{} GB/s is the speed of sockets, not of NVLink, PCIe or RDMA. Check the "
-        "transport with NCCL_DEBUG=INFO, and that no two ranks share a device, before tuning the "
-        "topology.",
-        format_number(*traffic->main.bus_bandwidth()));
+  if (traffic) {
+    if (const std::optional<double> gbps = socket_like_bandwidth(job, traffic->main)) {
+      return format_number(*gbps) +
+             " GB/s is the speed of sockets, not of NVLink, PCIe or RDMA. Check the transport with "
+             "NCCL_DEBUG=INFO, and that no two ranks share a device, before tuning the topology.";
+    }
   }
   if (operation == "all_to_all") {
     return "Keep each all-to-all group on the fastest links (one host), and send fewer, larger "
            "messages: pack Q, K and V, or use a smaller group.";
   }
   if (operation == "send" || operation == "recv" || operation == "send_recv") {
-    return has_scheme(job, Scheme::kPipeline)
-               ? "Use more micro-batches or an interleaved schedule, and balance the stages."
-               : "A ring hides its transfers only under longer compute: give each rank a longer "
-                 "block, or use a smaller ring.";
+    if (has_scheme(job, Scheme::kPipeline)) {
+      return "Use more micro-batches or an interleaved schedule, and balance the stages.";
+    }
+    return "A ring hides its transfers only under longer compute: give each rank a longer block, "
+           "or use a smaller ring.";
   }
-  if (traffic && std::ranges::any_of(job.cross_rank.topology, [&](const Dimension& dimension) {
-        return dimension.scheme == Scheme::kTensor && dimension.size == traffic->main.group.size &&
-               dimension.description == traffic->main.group.purpose();
-      })) {
+  if (traffic && is_tensor_parallel(job, traffic->main.group)) {
     return "Keep tensor-parallel groups within one host, or make them smaller.";
   }
   if (has_scheme(job, Scheme::kSharded) && operation != "all_reduce") {

@@ -1,4 +1,4 @@
-// A job's traffic in words, for both causes and findings.
+// Puts a job's collectives into words, for both causes and findings.
 #pragma once
 
 #include "laptime/explain/explanation.h"
@@ -6,30 +6,37 @@
 
 namespace laptime {
 
-/// "rank 2", for those of the job's ranks whose traces are missing or left out; or nothing.
+/// Names the ranks whose traces are missing or left out: "rank 2". It is empty if there are none.
 std::string untraced_label(const Job& job);
 
-/// The traffic of one operation, over all sizes and groups.
+/// The traffic of one operation, over all sizes and groups. Its amounts are per step, as a mean
+/// over all the job's devices.
 struct OperationTraffic {
-  Traffic main;  ///< At the size that takes longest.
+  /// The parts of `busy`, which are known once calls are matched with other ranks'.
+  struct Split {
+    Nanos transfer{};
+    Nanos wait{};
+  };
+
+  Traffic main;  ///< The traffic at the size that takes longest.
   double calls = 0;
   bool one_size = true;
   Nanos busy{};
   Nanos under_compute{};
-  std::optional<Nanos> transfer;
-  std::optional<Nanos> wait;
+  std::optional<Split> split;
 };
 
-/// Its amounts are per step, as a mean over all the job's devices. Absent if it does not run.
+/// Returns nothing if the job does not run `operation`.
 std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& operation);
 
-/// "8 x 1 MiB in groups of 4"
+/// Returns "8 x 1 MiB in groups of 4".
 std::string volume_text(const OperationTraffic& traffic);
-/// What to call waiting that no straggler causes.
-std::string even_waiting_text(const Job& job);
-/// All but the time and place, for these lines of comm. There must be one.
+/// Returns what to call the job's waiting that no straggler causes.
+std::string waiting_without_straggler_text(const Job& job);
+/// Describes these lines of collectives, of which there must be one. The caller sets the time and
+/// the place.
 Explanation describe_communication(const Job& job, std::span<const Line> lines);
-/// What to try against exposed time in `operation`.
+/// Returns what to try against exposed time in `operation`.
 std::string communication_advice(const Job& job, const std::string& operation);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// laptime analyze PATH...
+// `laptime analyze PATH...` reports where one run's time went, and can save its profile.
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/base/error.h"
 #include "laptime/base/io/output.h"
@@ -11,37 +11,42 @@
 namespace laptime::cli {
 namespace {
 
-struct Analyze {
-  explicit Analyze(const Host& host) : input(host) {}
+struct AnalyzeCommand {
+  explicit AnalyzeCommand(const Host& host) : input(host) {}
 
   InputOptions input;
   OutputOptions output;
   std::optional<std::string> save;
 
-  [[nodiscard]] Report report(const std::vector<std::string>& paths) const {
-    if (paths.empty()) throw Error("analyze needs a trace; see `laptime analyze --help`");
-    output.check(paths);
-    if (save) {
-      refuse_same_file(*save, paths);
-      refuse_to_overwrite(*save, Existing::kSavedProfile);
-      for (const std::string& path : output.paths()) {
-        if (path != "-") refuse_same_file(*save, {path});
-      }
-      if (*save == "-" && output.is_printed()) throw Error("--save - needs -o for the report");
+  /// Throws if --save names a file that must not be written, before any time is spent reading.
+  void check_save(const std::string& path, const std::vector<std::string>& inputs) const {
+    refuse_same_file(path, inputs);
+    refuse_to_overwrite(path, Existing::kSavedProfile);
+    for (const std::string& report : output.paths()) {
+      if (report != "-") refuse_same_file(path, {report});
     }
-    const std::optional<Repeats> records =
-        paths.size() == 1 ? find_one_configuration(list_path(paths[0])) : std::nullopt;
-    if (records && !save) {
-      const Job job = traced_job(*records, input.reading(), input.selection());
-      return analyze_report(job, output.view());
+    if (path == "-" && output.is_printed()) throw Error("--save - needs -o for the report");
+  }
+
+  [[nodiscard]] Job read_job(const std::vector<std::string>& paths) const {
+    if (paths.size() == 1) {
+      // A saved profile is of one run, so --save does not take the mean of a record's repeats.
+      const std::optional<Repeats> records = find_one_configuration(list_path(paths[0]));
+      if (records && !save) return traced_job(*records, input.reading(), input.selection());
     }
-    Profile profile = input.load(paths);
+    Profile profile = input.read_profile(paths);
     if (save) {
       refuse_to_overwrite(*save, profile);
       write_file(*save, serialise(profile));
     }
-    return analyze_report(make_job(run_name(paths), std::move(profile), input.selection()),
-                          output.view());
+    return make_job(run_name(paths), std::move(profile), input.selection());
+  }
+
+  [[nodiscard]] Report report(const std::vector<std::string>& paths) const {
+    if (paths.empty()) throw Error("analyze needs a trace; see `laptime analyze --help`");
+    output.check(paths);
+    if (save) check_save(*save, paths);
+    return analyze_report(read_job(paths), output.view());
   }
 
   [[nodiscard]] Exit run(const std::vector<std::string>& paths) const {
@@ -53,7 +58,7 @@ struct Analyze {
 }  // namespace
 
 Command analyze_command(const Host& host) {
-  const auto state = std::make_shared<Analyze>(host);
+  const auto state = std::make_shared<AnalyzeCommand>(host);
   Command command{
       .name = "analyze",
       .summary = "Show where one run's time went",

@@ -1,9 +1,11 @@
+// Each `add_...` function adds one section: its data for programs, and its table for people.
 #include "laptime/commands/analyze/report.h"
 
 #include <fmt/format.h>
 
-#include "laptime/base/text.h"
+#include "laptime/analysis/roofline/link_share.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/analyze/summary.h"
 #include "laptime/commands/views/cross_rank_blocks.h"
 #include "laptime/commands/views/cross_rank_data.h"
 #include "laptime/commands/views/explanations.h"
@@ -14,13 +16,21 @@
 #include "laptime/commands/views/waterfalls.h"
 #include "laptime/explain/features.h"
 #include "laptime/explain/findings.h"
+#include "laptime/explain/phrases.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
 namespace {
 
+// Without --top, the report should fit a screen or two. Each table then has this many rows, and
+// only the first findings come with evidence and advice.
 constexpr std::size_t kDefaultTop = 6;
+constexpr std::size_t kFindingsInFull = 3;
+constexpr std::size_t kBriefEvidenceRows = 2;
+// Categories are few and make up the whole step, so their table is seldom cut.
+constexpr std::size_t kMinCategoryRows = 12;
+// The columns of a `time_table` that can be summed.
 constexpr std::array<std::size_t, 2> kTimeAndShare{0, 1};
 
 class AnalyzeView {
@@ -29,9 +39,9 @@ class AnalyzeView {
       : job_(job),
         roofline_(job, options.devices),
         top_(options.top.value_or(kDefaultTop)),
-        brief_(!options.top),
-        long_data_(options.with_long_data),
-        page_(options.with_page) {}
+        is_brief_(!options.top),
+        with_long_data_(options.with_long_data),
+        with_page_(options.with_page) {}
 
   Report build() && {
     report_.main_table = "ledger";
@@ -43,23 +53,23 @@ class AnalyzeView {
                     {"steps", steps_data(job_)},
                     {"roofline", step_roofline_data(job_, roofline_)},
                     {"memory", memory_data(job_)}};
-    add_summary();
-    if (page_) report_.show(ledger_waterfall(job_));
+    std::ranges::move(analyze_summary(job_, roofline_), std::back_inserter(report_.blocks));
+    if (with_page_) report_.show(ledger_waterfall(job_));
     add_findings();
-    if (page_) add_charts();
-    add_teamwork();
+    if (with_page_) add_charts();
+    add_cross_rank();
     add_categories();
     add_stages();
     add_operators();
     add_kernels();
     report_.show(memory_table(job_, top_));
     add_timelines();
-    if (long_data_) add_ledger();
+    if (with_long_data_) add_ledger();
     return std::move(report_);
   }
 
  private:
-  /// A table whose first two columns are time per step and its share.
+  /// Returns a table whose first two columns are time per step and its share.
   static Table time_table(std::string title, std::vector<Column> columns) {
     columns.insert(columns.begin(), {{"per step", Unit::kTime}, {"share", Unit::kPercent}});
     return {std::move(title), std::move(columns)};
@@ -85,71 +95,21 @@ class AnalyzeView {
     return rows;
   }
 
-  [[nodiscard]] std::string headline() const {
-    const auto unexplained = [](const Line& line) {
-      return is_idle(line.key, IdleReason::kUnknown);
-    };
-    const Nanos unknown = job_.doubtful() ? total(job_, unexplained).time : 0ns;
-    std::vector<std::string> shares;
-    const auto add_share = [&](Nanos time, const char* name) {
-      const double fraction = share(time, job_.ledger.step).value_or(0);
-      if (fraction >= 0.0005) shares.push_back(format_percent(fraction) + " " + name);
-    };
-    const Breakdown times = breakdown(job_.ledger);
-    add_share(times.compute, job_.host_only() ? "in host operators" : "compute");
-    if (times.waiting) {
-      add_share(*times.transfer, "exposed transfer");
-      add_share(*times.waiting, "waiting for other ranks");
-    } else {
-      add_share(times.comm, "exposed comm");
-    }
-    add_share(times.copy, "exposed copies");
-    add_share(times.idle - unknown, job_.host_only() ? "outside operators" : "idle");
-    add_share(unknown, "idle or lost");
-    return fmt::format("{} {}{}{}", format_time(job_.ledger.step),
-                       job_.has_steps() ? "per step" : "over the whole capture",
-                       job_.stage ? " in " + *job_.stage : "",
-                       shares.empty() ? "" : ": " + join(shares, ", "));
-  }
-
-  void add_summary() {
-    report_.blocks.emplace_back(Paragraph{{headline()}, Tone::kHeadline});
-    Paragraph details{{job_.name + ": " + devices_label(job_)}};
-    if (!job_.repeats.empty()) {
-      details.lines.push_back(
-          repeats_sentence(job_.repeats, "Steps, ranks and times on the host are"));
-    }
-    std::ranges::move(teamwork_lines(job_), std::back_inserter(details.lines));
-    const auto [shortest, longest] = std::ranges::minmax(job_.samples);
-    const auto time = [](double sample) { return format_time(to_nanos(sample)); };
-    if (!job_.has_steps()) {
-      details.lines.emplace_back("No steps were found, so the whole capture counts as one.");
-    } else {
-      const bool inferred = job_.profile.ranks.front().step_source == StepSource::kPeriod;
-      details.lines.push_back(
-          (job_.samples.size() == 1
-               ? "One steady step"
-               : fmt::format("The mean of {} steady steps, from {} to {}", job_.samples.size(),
-                             time(shortest), time(longest))) +
-          (inferred ? ", found from the work's repeats." : "."));
-    }
-    if (const std::string steps = left_out_label(job_); !steps.empty()) {
-      details.lines.push_back("Left out: " + steps + ".");
-    }
-    if (const auto text = step_roofline_text(job_, roofline_)) details.lines.push_back(*text);
-    report_.blocks.emplace_back(std::move(details));
+  /// Returns how many rows of evidence to show of the finding at this position.
+  [[nodiscard]] std::size_t evidence_rows(std::size_t position) const {
+    if (!is_brief_) return top_;
+    if (position < kFindingsInFull) return kBriefEvidenceRows;
+    return 0;
   }
 
   void add_findings() {
-    constexpr std::size_t kInFull = 3;
     Table table =
         explanation_table("What to fix first, by the most that it could win back", Unit::kTime);
     List data;
     for (const Finding& finding : find_findings(job_, roofline_)) {
-      const std::size_t brief_evidence = data.size() < kInFull ? 2 : 0;
-      if (data.size() < top_) {
-        add_explanation(table, finding, job_.ledger.step, brief_ ? brief_evidence : top_);
-      }
+      const std::size_t position = data.size();
+      if (position < top_)
+        add_explanation(table, finding, job_.ledger.step, evidence_rows(position));
       Object row{{"cause", name_of(finding.kind)}, {"ns", finding.time}};
       append(row, explanation_data(finding));
       row.push_back({"lines", finding.lines});
@@ -160,16 +120,17 @@ class AnalyzeView {
   }
 
   void add_charts() {
-    report_.show(
-        step_chart({step_series("", job_)}, job_.stage ? " in " + *job_.stage : " per step"));
+    std::string unit = " per step";
+    if (job_.stage) unit = " in " + *job_.stage;
+    report_.show(step_chart({step_series("", job_)}, unit));
     report_.show(timeline_chart({{"", &job_}}));
     report_.show(waiting_map(job_));
     report_.show(roofline_chart(job_, roofline_));
     report_.show(memory_chart(job_));
   }
 
-  void add_teamwork() {
-    if (long_data_) {
+  void add_cross_rank() {
+    if (with_long_data_) {
       append(report_.data, {{"job", roster_data(job_)},
                             {"topology", topology_data(job_)},
                             {"collectives", collectives()},
@@ -182,12 +143,13 @@ class AnalyzeView {
     }
     show(traffic_table(job_, &roofline_));
     Table roles = roles_table(job_);
+    // If each rank has a role of its own, a table of ranks adds only which of them are late.
     if (roles.rows.size() < job_.profile.ranks.size() || !job_.cross_rank.stragglers.empty()) {
       show(ranks_table(job_), {});
     }
     show(std::move(roles), {});
     // On one device with no collectives, the ledger says nearly the same.
-    if (brief_ && job_.cross_rank.calls == 0) return;
+    if (is_brief_ && job_.cross_rank.calls == 0) return;
     show(critical_path_table(job_));
     report_.show(what_if_table(job_));
   }
@@ -202,7 +164,7 @@ class AnalyzeView {
       data.emplace_back(std::move(row));
     }
     report_.data.push_back({"categories", std::move(data)});
-    keep_top(table, std::max(top_, 2 * kDefaultTop), kTimeAndShare);
+    keep_top(table, std::max(top_, kMinCategoryRows), kTimeAndShare);
     report_.blocks.emplace_back(std::move(table));
   }
 
@@ -213,12 +175,12 @@ class AnalyzeView {
                                                {"annotation"}});
     List data;
     for (const auto& [name, stage] : longest_stages(job_)) {
-      // A name scope exists only in the compiled program.
+      // One of JAX's name scopes exists only in the compiled program, so the host never calls it.
       const bool on_host = stage.calls > 0;
-      const Value host = on_host ? stage.host : Value();
-      add_row(table, stage.time, {stage.idle, host, on_host ? stage.calls : Value(), name});
+      const Value host = value_if(on_host, stage.host);
+      add_row(table, stage.time, {stage.idle, host, value_if(on_host, stage.calls), name});
       data.emplace_back(Object{{"name", name},
-                               {"calls", on_host ? tidy(stage.calls) : Value()},
+                               {"calls", value_if(on_host, tidy(stage.calls))},
                                {"ns", stage.time},
                                {"idle_ns", stage.idle},
                                {"host_ns", host}});
@@ -236,9 +198,9 @@ class AnalyzeView {
     for (const Line& line : roll_up(job_.ledger.lines, by_signature)) {
       if (line.key.category == Category::kIdle) continue;
       add_row(table, line.time,
-              {is_waiting(line.key) ? Value() : line.calls, rate_text(line),
+              {value_if(!is_waiting(line.key), line.calls), rate_text(line),
                peak_cell(line, roofline_), label(line.key)});
-      if (!long_data_) continue;
+      if (!with_long_data_) continue;
       Object row = signature_data(line.key);
       append(row, tally_data(line, line.key.category));
       append(row, rates_data(line, roofline_));
@@ -253,8 +215,10 @@ class AnalyzeView {
     const std::vector<Part> kernels = merged(pointers(job_.ledger.lines)).kernels;
     Table table = time_table("By kernel", {{"calls", Unit::kNumber}, {"kernel"}});
     for (const Part& kernel : kernels) {
-      const bool shown = page_ || table.rows.size() <= top_;
-      add_row(table, kernel.time, {kernel.calls, shown ? short_kernel_name(kernel.name) : ""});
+      // Shortening a name takes time, so it is skipped for a row that will not be shown.
+      std::string name;
+      if (with_page_ || table.rows.size() <= top_) name = short_kernel_name(kernel.name);
+      add_row(table, kernel.time, {kernel.calls, name});
     }
     report_.data.push_back({"kernels", parts_data(kernels, Category::kOther)});
     show(std::move(table));
@@ -263,8 +227,9 @@ class AnalyzeView {
   void add_timelines() {
     const bool has_losses =
         std::ranges::count(job_.profile.warnings, "missing-kernels", &Warning::code) > 0;
-    Table table{has_losses ? "Timeline of the whole capture, in which lost kernels look idle"
-                           : "Timeline of the whole capture",
+    std::string title = "Timeline of the whole capture";
+    if (has_losses) title += ", in which lost kernels look idle";
+    Table table{title,
                 {{"span", Unit::kTime},
                  {"compute", Unit::kTime},
                  {"exposed comm", Unit::kTime},
@@ -273,10 +238,11 @@ class AnalyzeView {
                  {"device"}}};
     for (const RankProfile& rank : job_.profile.ranks) {
       for (const DeviceProfile& device : rank.devices) {
-        const Timeline& t = device.timeline;
-        const std::string index = device.index ? fmt::format(", device {}", *device.index) : "";
-        table.rows.push_back({t.span, t.compute, t.exposed_comm, t.exposed_copy, t.idle,
-                              fmt::format("rank {}{}", rank.rank, index)});
+        const Timeline& timeline = device.timeline;
+        std::string name = fmt::format("rank {}", rank.rank);
+        if (device.index) name += fmt::format(", device {}", *device.index);
+        table.rows.push_back({timeline.span, timeline.compute, timeline.exposed_comm,
+                              timeline.exposed_copy, timeline.idle, name});
       }
     }
     show(std::move(table), {});
@@ -301,9 +267,9 @@ class AnalyzeView {
   const Job& job_;
   Roofline roofline_;
   std::size_t top_;
-  bool brief_;
-  bool long_data_;
-  bool page_;
+  bool is_brief_;
+  bool with_long_data_;
+  bool with_page_;
   Report report_;
 };
 

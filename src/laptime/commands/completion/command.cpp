@@ -1,4 +1,4 @@
-// laptime completion SHELL
+// `laptime completion SHELL` prints a script that is made from the commands' own lists of options.
 #include "laptime/commands/command.h"
 
 #include <fmt/format.h>
@@ -51,8 +51,8 @@ std::string bash_script(const std::vector<Command>& commands) {
   for (const Command& command : commands) {
     names.push_back(command.name);
     for (const Option& option : command.options) {
-      for (const std::string& flag :
-           option.choices.empty() ? std::vector<std::string>{} : option.flags()) {
+      if (option.choices.empty()) continue;
+      for (const std::string& flag : option.flags()) {
         cases += fmt::format("      {}:{}:*) words={} ;;\n", command.name, flag,
                              shell_quote(join(option.choices, " ")));
       }
@@ -64,18 +64,28 @@ std::string bash_script(const std::vector<Command>& commands) {
   return fmt::format(kBashScript, fmt::arg("commands", join(names, " ")), fmt::arg("cases", cases));
 }
 
+/// Escapes the characters that mean something in a specification for zsh's _arguments.
 std::string zsh_text(std::string_view raw) {
+  constexpr std::string_view kSpecial = "[]:\\$`";
   std::string text;
-  for (const char c : raw) text.append(contains("[]:\\$`", {&c, 1}) ? "\\" : "").push_back(c);
+  for (const char c : raw) {
+    if (kSpecial.find(c) != std::string_view::npos) text += '\\';
+    text += c;
+  }
   return text;
 }
 
+/// Returns what zsh offers as an option's value. A space offers nothing.
+std::string zsh_action(const Option& option) {
+  if (contains_any(option.value_name, {"FILE", "DIR", "PATH"})) return "_files";
+  if (!option.choices.empty()) return "(" + join(option.choices, " ") + ")";
+  return " ";
+}
+
 std::string zsh_option(const Option& option, const std::string& flag) {
-  std::string action = option.choices.empty() ? " " : "(" + join(option.choices, " ") + ")";
-  if (contains_any(option.value_name, {"FILE", "DIR", "PATH"})) action = "_files";
   if (option.value_name.empty()) return fmt::format("{}[{}]", flag, zsh_text(option.help));
   return fmt::format("*{}{}[{}]:{}:{}", flag, flag.starts_with("--") ? "=" : "+",
-                     zsh_text(option.help), zsh_text(option.value_name), action);
+                     zsh_text(option.help), zsh_text(option.value_name), zsh_action(option));
 }
 
 std::string zsh_script(const std::vector<Command>& commands) {
@@ -86,14 +96,30 @@ std::string zsh_script(const std::vector<Command>& commands) {
     cases +=
         fmt::format("    {}) _arguments -S '--help[Show its options, and examples]'", command.name);
     for (const Option& option : command.options) {
-      for (const std::string& flag :
-           option.help.empty() ? std::vector<std::string>{} : option.flags()) {
+      if (option.help.empty()) continue;
+      for (const std::string& flag : option.flags()) {
         cases += " \\\n      " + shell_quote(zsh_option(option, flag));
       }
     }
-    cases += command.name == "completion" ? " '1:shell:(bash zsh)' ;;\n" : " '*:path:_files' ;;\n";
+    if (command.name == "completion") {
+      cases += " '1:shell:(bash zsh)' ;;\n";
+    } else {
+      cases += " '*:path:_files' ;;\n";
+    }
   }
   return fmt::format(kZshScript, fmt::arg("commands", names), fmt::arg("cases", cases));
+}
+
+Exit print_script(const std::vector<std::string>& words) {
+  const std::string shell = join(words, " ");
+  if (shell == "bash") {
+    write_file("-", bash_script(all_commands({})));
+  } else if (shell == "zsh") {
+    write_file("-", zsh_script(all_commands({})));
+  } else {
+    throw Error("completion needs the name of a shell: bash or zsh");
+  }
+  return Exit::kDone;
 }
 
 }  // namespace
@@ -105,14 +131,7 @@ Command completion_command(const Host& /*host*/) {
               "  source <(laptime completion bash)\n"
               "  source <(laptime completion zsh)",
           .paths_help = "bash or zsh",
-          .run = [](const std::vector<std::string>& words) {
-            const std::string shell = join(words, " ");
-            if (shell != "bash" && shell != "zsh") {
-              throw Error("completion needs the name of a shell: bash or zsh");
-            }
-            write_file("-", (shell == "bash" ? bash_script : zsh_script)(all_commands({})));
-            return Exit::kDone;
-          }};
+          .run = print_script};
 }
 
 }  // namespace laptime::cli

@@ -1,6 +1,7 @@
-// laptime env [FILE]
+// `laptime env [FILE]` describes this machine, or the one that a file or a run record describes.
 #include <filesystem>
 
+#include "laptime/base/error.h"
 #include "laptime/base/io/text_file.h"
 #include "laptime/commands/env/report.h"
 #include "laptime/commands/options.h"

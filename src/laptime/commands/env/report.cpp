@@ -27,8 +27,16 @@ Table machine_table(const Environment& environment) {
     add("architecture", first.architecture);
     add("ECC", first.ecc);
   }
-  add("commit", environment.commit + (environment.uncommitted == true ? ", with changes" : ""));
+  std::string commit = environment.commit;
+  if (environment.uncommitted == true) commit += ", with changes";
+  add("commit", commit);
   return table;
+}
+
+Value throttling_cell(const Gpu& gpu) {
+  if (!gpu.throttling) return {};
+  if (gpu.throttling->empty()) return "none";
+  return join(*gpu.throttling, ", ");
 }
 
 Table gpus_table(const std::vector<Gpu>& gpus) {
@@ -44,11 +52,9 @@ Table gpus_table(const std::vector<Gpu>& gpus) {
                {"partition"},
                {"throttling"}}};
   for (const Gpu& gpu : gpus) {
-    Value reasons = gpu.throttling ? Value(join(*gpu.throttling, ", ")) : Value();
-    if (gpu.throttling && gpu.throttling->empty()) reasons = "none";
     table.rows.push_back({gpu.index, gpu.name, gpu.memory_bytes, gpu.used_bytes, gpu.clock_mhz,
                           gpu.max_clock_mhz, gpu.power_w, gpu.power_limit_w, gpu.partition,
-                          reasons});
+                          throttling_cell(gpu)});
   }
   drop_empty_columns(table);
   return table;
@@ -58,8 +64,8 @@ std::string machine_headline(const Environment& environment) {
   if (environment.gpus.empty()) return "No GPU is known";
   const std::string names = gpu_names(environment.gpus);
   if (!environment.gpu_count) return names + ", of unknown number";
-  return names.empty() ? count_of(*environment.gpu_count, "GPU")
-                       : fmt::format("{} x {}", *environment.gpu_count, names);
+  if (names.empty()) return count_of(*environment.gpu_count, "GPU");
+  return fmt::format("{} x {}", *environment.gpu_count, names);
 }
 
 }  // namespace
@@ -85,10 +91,10 @@ Report environment_report(const Environment& environment, Warnings warnings) {
        {machine_table(environment), gpus_table(environment.gpus), versions, variables}) {
     if (!table.rows.empty()) report.blocks.emplace_back(table);
   }
-  if (variables.rows.empty()) {
-    report.blocks.emplace_back(
-        Paragraph{{environment.variables ? "No variable that affects speed is set."
-                                         : "Its variables are unknown."}});
+  if (!environment.variables) {
+    report.blocks.emplace_back(Paragraph{{"Its variables are unknown."}});
+  } else if (variables.rows.empty()) {
+    report.blocks.emplace_back(Paragraph{{"No variable that affects speed is set."}});
   }
   return report;
 }

@@ -1,11 +1,11 @@
-// laptime export PATH... -o FILE
+// `laptime export PATH... -o FILE` checks its options and hands over to export_job.h.
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
-#include "laptime/commands/export/export.h"
+#include "laptime/commands/export/export_job.h"
 #include "laptime/commands/options.h"
 #include "laptime/commands/save/replace.h"
 
@@ -37,8 +37,9 @@ struct ExportCommand {
     if (paths.empty()) throw Error("export needs a trace; see `laptime export --help`");
     for (const std::string& path : paths) {
       std::error_code absent;
-      if (path != "-" && !std::filesystem::is_other(path, absent)) continue;
-      throw Error(display_name(path) + ": export reads its input twice, so it needs a file");
+      if (path == "-" || std::filesystem::is_other(path, absent)) {
+        throw Error(display_name(path) + ": export reads its input twice, so it needs a file");
+      }
     }
     if (options.path == "-" && ::isatty(STDOUT_FILENO) != 0) {
       throw Error("name the file to write, as in -o merged.json.gz or -o trace.sqlite");
@@ -46,7 +47,7 @@ struct ExportCommand {
     options.format = format ? *format : implied_format(options.path);
     refuse_same_file(options.path, paths);
     refuse_to_overwrite(options.path, Existing::kExport);
-    Profile profile = input.load(paths);
+    Profile profile = input.read_profile(paths);
     for (const RankProfile& rank : profile.ranks) refuse_same_file(options.path, {rank.source});
     print_warnings(
         export_job(paths, run_name(paths), std::move(profile), input.reading(), options));

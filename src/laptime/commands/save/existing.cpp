@@ -16,10 +16,10 @@
 namespace laptime {
 namespace {
 
-// Enough to get past a report's warnings, or a log's opening lines.
+// This is enough to get past a report's warnings, or a log's opening lines.
 constexpr std::size_t kBytesExamined = std::size_t{1} << 20U;
-// More words than this are someone's notes.
-constexpr std::size_t kLongestPlaceholder = 40;
+// A longer text is someone's notes, and no placeholder.
+constexpr std::size_t kMaxPlaceholderBytes = 40;
 
 bool is_record_file(const std::filesystem::path& path) {
   const std::string name = "/" + path.filename().string();
@@ -42,21 +42,22 @@ bool is_exported_database(std::string_view text) {
 
 bool may_hold_data(std::string_view text) {
   static const RE2 figure_or_setting(R"([\d:=\x00-\x08])", RE2::Latin1);
-  return text.size() > kLongestPlaceholder || RE2::PartialMatch(text, figure_or_setting);
+  return text.size() > kMaxPlaceholderBytes || RE2::PartialMatch(text, figure_or_setting);
 }
 
-/// nccl-tests is known by its opening, which may come after other text.
 bool holds_result(std::string_view text) {
+  // The output of nccl-tests is known by its opening comment, which may come after other text.
   const std::size_t comment = text.find("\n# n");
   return is_result_file(text) ||
          (comment != std::string_view::npos && is_nccl_tests(text.substr(comment)));
 }
 
-/// What was appended to a report in JSON or HTML.
+/// Returns what was appended to a report in JSON or HTML.
 std::string_view text_after_document(std::string_view text) {
   static const RE2 document(R"((?s).*?(\n\}\n|</html>))", RE2::Latin1);
   re2::StringPiece rest(text);
-  return RE2::Consume(&rest, document) ? std::string_view(rest.data(), rest.size()) : "";
+  if (!RE2::Consume(&rest, document)) return "";
+  return {rest.data(), rest.size()};
 }
 
 Existing classify_text(std::string_view text) {
@@ -66,16 +67,19 @@ Existing classify_text(std::string_view text) {
   if (is_own_bench_result(text)) return Existing::kBenchResult;
   if (is_own_load_result(text)) return Existing::kLoadResult;
   if (is_own_document(text)) {
-    return holds_result(text_after_document(text)) ? Existing::kOtherResult : Existing::kReport;
+    if (holds_result(text_after_document(text))) return Existing::kOtherResult;
+    return Existing::kReport;
   }
   if (is_plainly_trace(text)) return Existing::kTrace;
   // A job's log, or a benchmark's output, may begin with a report, such as that of `laptime env`.
   if (has_logged_steps(text)) return Existing::kLog;
-  // A dashboard's CSV has the header of a result.
+  // The CSV of bench's dashboard has the header of a result, so the first line is not held against
+  // it.
   const std::string_view body = text.substr(text.find('\n') + 1);
   if (is_own_text(text) && !holds_result(body)) return Existing::kReport;
   if (holds_result(text)) return Existing::kOtherResult;
-  return may_hold_data(text) ? Existing::kUnknown : Existing::kNoData;
+  if (may_hold_data(text)) return Existing::kUnknown;
+  return Existing::kNoData;
 }
 
 }  // namespace
@@ -89,6 +93,7 @@ Existing existing_at(const std::string& path) {
   const std::unique_ptr<PeekedSource> source = decompressed(open_file(path));
   std::string text(kBytesExamined, '\0');
   text.resize(source->read(text));
+  // A damaged compressed file may give no text, and yet is not empty.
   if (text.empty() && !source->warnings().empty()) return Existing::kUnknown;
   return classify_text(text);
 }

@@ -13,7 +13,7 @@ namespace laptime {
 namespace {
 
 // A longer paragraph is a log that merely quotes a report.
-constexpr std::size_t kLongestHeadline = 2000;
+constexpr std::size_t kMaxHeadlineBytes = 2000;
 
 // The first paragraph of each command's report. A new headline needs a line here; builds with
 // assertions check that for every report that they write.
@@ -39,8 +39,9 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     R"(.* (have no timed row in common|the time of .* \(geometric mean of ).*)",
 });
 
-// A user's own log or notes may begin so too, and then the rest must be a report's.
-struct PlainHeadline {
+/// A headline with which a user's own log or notes may begin too. The rest of the file must then be
+/// laid out as the report is.
+struct AmbiguousHeadline {
   const char* headline;
   const char* rest;
 };
@@ -48,7 +49,7 @@ struct PlainHeadline {
 constexpr const char* kOnlyTables = R"((\n\n[^\n]+(\n  [^\n]*)*)*\n\n[^\n]+(\n  [^\n]*)+)"
                                     R"((\n\n(No variable|Its variables)[^\n]*)?\n)";
 
-constexpr auto kPlainHeadlines = std::to_array<PlainHeadline>({
+constexpr auto kAmbiguousHeadlines = std::to_array<AmbiguousHeadline>({
     // compare, of one result
     {R"(.*: [\d.]+ (\S+ per \w+|[\w ]*\w/s(/device)?|\S+ (\w+ )?(TTFT|TPOT|ITL|P9\d|median|goodput)))"
      R"(( on \d+ devices?)?)",
@@ -85,7 +86,7 @@ constexpr auto kFirstColumns = std::to_array<const char*>({
     "row,cold_ns\n",
 });
 
-/// On one line, and without Markdown's bold.
+/// Returns the first paragraph on one line, and without Markdown's bold.
 std::string first_paragraph(std::string_view text) {
   std::string paragraph(trim(text.substr(0, text.find("\n\n"))));
   std::ranges::replace(paragraph, '\n', ' ');
@@ -93,8 +94,8 @@ std::string first_paragraph(std::string_view text) {
   return paragraph;
 }
 
-/// As a text report is laid out: no line has a tab or is a comment, and the headline breaks only
-/// where its next word would not fit.
+/// Returns whether the text is laid out as a text report is: no line has a tab or is a comment, and
+/// the headline breaks only where its next word would not fit.
 bool has_text_layout(std::string_view text) {
   const std::vector<std::string_view> headline = split(text.substr(0, text.find("\n\n")), '\n');
   for (std::size_t i = 1; i < headline.size() && !headline[i].empty(); ++i) {
@@ -130,7 +131,7 @@ bool is_own_document(std::string_view text) {
 bool is_own_text(std::string_view text) {
   const std::string headline = first_paragraph(text);
   const auto is_headline = [&](const char* pattern) {
-    return headline.size() <= kLongestHeadline &&
+    return headline.size() <= kMaxHeadlineBytes &&
            RE2::FullMatch(headline, RE2(pattern, RE2::Latin1));
   };
   const auto is_header = [&](const char* pattern) {
@@ -140,13 +141,13 @@ bool is_own_text(std::string_view text) {
   const bool is_markdown = text.starts_with("**");
   if (!is_markdown && !has_text_layout(text)) return false;
   const std::string_view rest = text.substr(std::min(text.find("\n\n"), text.size()));
-  const auto is_plain_report = [&](const PlainHeadline& plain) {
+  const auto is_plain_report = [&](const AmbiguousHeadline& plain) {
     if (!is_headline(plain.headline)) return false;
     if (is_markdown) return contains_any(rest, {"\n### ", "\n|---"});
     return RE2::FullMatch(rest, RE2(plain.rest, RE2::Latin1));
   };
   return std::ranges::any_of(kHeadlines, is_headline) ||
-         std::ranges::any_of(kPlainHeadlines, is_plain_report);
+         std::ranges::any_of(kAmbiguousHeadlines, is_plain_report);
 }
 
 bool is_own_bench_result(std::string_view text) {

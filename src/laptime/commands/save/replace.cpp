@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// None if it is damaged, and so is of no use to keep.
+/// Returns the ranks of a saved profile. A damaged one has none, since it is of no use to keep.
 std::vector<int> saved_ranks(const std::string& path) {
   std::vector<int> ranks;
   try {
@@ -29,6 +29,7 @@ std::vector<int> saved_ranks(const std::string& path) {
   return ranks;
 }
 
+/// Returns what is at `path`, or throws if a file of the kind `written` must not replace it.
 Existing checked_existing(const std::string& path, Existing written) {
   const Existing existing = naming_file(path, [&] { return existing_at(path); });
   if (existing == written || existing == Existing::kNothing || existing == Existing::kNoData ||
@@ -43,9 +44,11 @@ Existing checked_existing(const std::string& path, Existing written) {
 
 void refuse_same_file(const std::string& output, const std::vector<std::string>& others) {
   if (output.empty()) throw Error("the name of the file to write is empty");
+  if (output == "-") return;
   for (const std::string& other : others) {
-    if (output != "-" && is_same_file(output, other == "-" ? "/dev/stdin" : other) &&
-        !fs::is_other(output)) {
+    const std::string path = other == "-" ? "/dev/stdin" : other;
+    // A pipe or a device, such as /dev/null, may be used twice.
+    if (is_same_file(output, path) && !fs::is_other(output)) {
       throw Error(output + ": this command already uses that file; write to another");
     }
   }

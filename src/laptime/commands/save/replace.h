@@ -1,4 +1,5 @@
-// Which files may be written over. No measurement is: it is refused, or kept under another name.
+// Decides which files may be written over. A measurement never is: the command is refused, or the
+// file is kept under another name.
 #pragma once
 
 #include <string>
@@ -16,15 +17,15 @@ void refuse_same_file(const std::string& output, const std::vector<std::string>&
 /// Throws unless `path` is free, or holds a report or an earlier file of the kind `written`.
 void refuse_to_overwrite(const std::string& path, Existing written);
 
-/// The same for a saved profile, which must not take the place of other ranks' either.
+/// Does the same for saving `profile`, which must also not replace a profile of only other ranks.
 void refuse_to_overwrite(const std::string& path, const Profile& profile);
 
 /// Call it just before `path` is written. It refuses as above. An earlier result of `bench` or
 /// `load` is copied into the hidden folder `.previous` beside it, which the warning says.
 Warnings prepare_to_overwrite(const std::string& path, Existing written);
 
-/// For a file that the user did not name. It is a free name like `path`, or that of an earlier file
-/// of the kind `written`.
+/// Returns the path for a file that the user did not name. It is a free name like `path`, or that
+/// of an earlier file of the kind `written`.
 std::string side_file_path(const std::string& path, Existing written);
 
 }  // namespace laptime

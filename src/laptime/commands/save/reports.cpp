@@ -15,7 +15,8 @@ namespace {
 
 Existing kind_of_report(const Report& report) {
   const Value* command = find(report.data, "command");
-  const std::string name = command == nullptr ? "" : text_of(*command);
+  if (command == nullptr) return Existing::kReport;
+  const std::string name = text_of(*command);
   if (name == "bench") return Existing::kBenchResult;
   if (name == "load") return Existing::kLoadResult;
   return Existing::kReport;
@@ -24,9 +25,12 @@ Existing kind_of_report(const Report& report) {
 void save_markdown(const std::string& path, const Report& report) {
   const std::filesystem::path wanted = std::filesystem::path(path).replace_extension(".svg");
   if (!report.figure || is_stream(path) || wanted == path) {
-    return write_file(path, render_markdown(report));
+    write_file(path, render_markdown(report));
+    return;
   }
   const std::filesystem::path figure = side_file_path(wanted, Existing::kReport);
+  // The Markdown is opened first and committed last, so that a failure leaves neither without the
+  // other.
   OutputFile markdown(path);
   markdown.write(render_markdown(report, figure.filename()));
   write_file(figure, render_svg(*report.figure));
@@ -39,7 +43,8 @@ Warnings save_report(const std::string& path, const Report& report, Format forma
                      const std::string& table) {
   assert(is_own_text(render_text(report, false)) && is_own_text(render_markdown(report)));
   const Existing kind = kind_of_report(report);
-  const std::string csv = format == Format::kCsv ? render_csv(report, table) : "";
+  std::string csv;
+  if (format == Format::kCsv) csv = render_csv(report, table);
   const bool has_rows = kind == Existing::kBenchResult && is_own_bench_result(csv);
   if (has_rows && existing_at(path) == kind && append_rows(path, csv)) return {};
   Warnings warnings = prepare_to_overwrite(path, kind);
@@ -61,9 +66,10 @@ void save_in_folder(const std::string& folder, const Report& report) {
 bool append_rows(const std::string& path, const std::string& csv) {
   const std::string header = csv.substr(0, csv.find('\n') + 1);
   const std::string rows = csv.substr(header.size());
-  std::string text = std::filesystem::exists(path) ? read_whole_file(path) : "";
+  std::string text;
+  if (std::filesystem::exists(path)) text = read_whole_file(path);
   if (text.empty()) text = header;
-  // A spreadsheet may have saved it since.
+  // A spreadsheet may have saved it since, with carriage returns and a byte order mark.
   std::erase(text, '\r');
   if (!text.starts_with(header) && !text.starts_with("\xEF\xBB\xBF" + header)) return false;
   if (!text.ends_with('\n')) text += '\n';

@@ -7,18 +7,20 @@
 
 namespace laptime {
 
-/// `path` may be "-". Markdown gets any figure beside it, as SVG. CSV gives `table`; the rows of
-/// `bench` join those that the file has. The warnings say where an earlier result went.
+/// Writes the report to `path`, which may be "-". Markdown gets any figure beside it, as SVG. CSV
+/// gives `table`, and the rows of `bench` are added to those that the file has. The warnings that
+/// it returns say where an earlier result went.
 Warnings save_report(const std::string& path, const Report& report, Format format,
                      const std::string& table = "");
 
 /// Writes report.md and report.html.
 void save_in_folder(const std::string& folder, const Report& report);
 
-/// Adds the rows of `csv` to the file at `path`, or begins it. False if that has other columns.
+/// Adds the rows of `csv` to the file at `path`, or begins it. Returns false, and writes nothing,
+/// if that file has other columns.
 bool append_rows(const std::string& path, const std::string& csv);
 
-/// Whether `path` is standard output, a pipe or a device.
+/// Returns whether `path` is standard output, a pipe or a device.
 bool is_stream(const std::string& path);
 
 }  // namespace laptime

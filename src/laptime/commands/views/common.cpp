@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
+#include "laptime/base/check.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -34,8 +33,28 @@ const char* why_left_out(StepUse use) {
   }
 }
 
-Ledger selected(const Job& job, const Ledger& ledger) {
-  return job.stage ? only_stage(ledger, *job.stage) : ledger;
+/// Returns the rank's step within the job's stage, as a mean over its devices.
+Nanos rank_step(const Job& job, const RankProfile& rank) {
+  Wide total = 0;
+  for (const Ledger& ledger : rank.ledgers) {
+    if (job.stage) {
+      total += only_stage(ledger, *job.stage).step.count();
+    } else {
+      total += ledger.step.count();
+    }
+  }
+  return rounded_mean(total, std::ssize(rank.ledgers));
+}
+
+/// Returns the total of a column from row `first` on, unless a cell there is no number.
+std::optional<double> column_total(const Table& table, std::size_t column, std::size_t first) {
+  double total = 0;
+  for (std::size_t i = first; i < table.rows.size(); ++i) {
+    const std::optional<double> cell = table.rows[i][column].number();
+    if (!cell) return std::nullopt;
+    total += *cell;
+  }
+  return total;
 }
 
 }  // namespace
@@ -43,7 +62,7 @@ Ledger selected(const Job& job, const Ledger& ledger) {
 Object signature_data(const Signature& signature) {
   return {{"category", name_of(signature.category)},
           {"operation", or_null(signature.operation)},
-          {"shapes", signature.shapes.empty() ? Value() : Value(signature.shapes)},
+          {"shapes", value_if(!signature.shapes.empty(), signature.shapes)},
           {"dtype", or_null(signature.dtype)},
           {"variant", or_null(signature.variant)}};
 }
@@ -55,10 +74,10 @@ Object key_data(const LineKey& key) {
 }
 
 Object tally_data(const Tally& tally, Category category) {
-  const bool idle = category == Category::kIdle && tally.calls == 0;
-  return {{"calls", idle ? Value() : tidy(tally.calls)},
+  const bool has_calls = category != Category::kIdle || tally.calls != 0;
+  return {{"calls", value_if(has_calls, tidy(tally.calls))},
           {"ns", tally.time},
-          {"busy_ns", idle ? Value() : Value(tally.busy)}};
+          {"busy_ns", value_if(has_calls, tally.busy)}};
 }
 
 List parts_data(const std::vector<Part>& parts, Category category) {
@@ -74,12 +93,10 @@ List parts_data(const std::vector<Part>& parts, Category category) {
 Object steps_data(const Job& job) {
   List by_rank;
   for (const RankProfile& rank : job.profile.ranks) {
-    Wide total = 0;
-    for (const Ledger& ledger : rank.ledgers) total += selected(job, ledger).step.count();
-    Object row{{"rank", rank.rank}, {"step_ns", rounded_mean(total, std::ssize(rank.ledgers))}};
+    Object row{{"rank", rank.rank}, {"step_ns", rank_step(job, rank)}};
     append(row, rank_steps_data(rank));
     const std::vector<std::optional<Nanos>>& waits = job.cross_rank.waits.at(rank.rank).by_step;
-    row.push_back({"waits_ns", waits.empty() ? Value() : Value(waits)});
+    row.push_back({"waits_ns", value_if(!waits.empty(), waits)});
     by_rank.emplace_back(std::move(row));
   }
   Object data{{"step_ns", job.ledger.step}, {"steady", job.samples.size()}};
@@ -107,34 +124,8 @@ List devices_data(const Job& job) {
 }
 
 std::string category_label(const LineKey& key) {
-  return key.category == Category::kIdle ? "idle: " + key.operation
-                                         : std::string(name_of(key.category));
-}
-
-std::map<std::string, StageTotals> stage_totals(const Job& job) {
-  std::map<std::string, StageTotals> totals;
-  for (const Line& line : job.ledger.lines) {
-    for (const std::string& name : std::set(line.key.scope.begin(), line.key.scope.end())) {
-      totals[name].time += line.time;
-      if (line.key.category == Category::kIdle) totals[name].idle += line.time;
-    }
-  }
-  const auto ranks = std::ssize(job.profile.ranks);
-  for (const RankProfile& rank : job.profile.ranks) {
-    for (const auto& [name, stage] : rank.stages) {
-      if (job.stage && !totals.contains(name)) continue;
-      totals[name].host += stage.host / ranks;
-      totals[name].calls += stage.calls / static_cast<double>(ranks);
-    }
-  }
-  return totals;
-}
-
-std::vector<std::pair<std::string, StageTotals>> longest_stages(const Job& job) {
-  const auto totals = stage_totals(job);
-  std::vector<std::pair<std::string, StageTotals>> stages(totals.begin(), totals.end());
-  std::ranges::stable_sort(stages, std::greater(), [](const auto& s) { return s.second.time; });
-  return stages;
+  if (key.category == Category::kIdle) return "idle: " + key.operation;
+  return std::string(name_of(key.category));
 }
 
 std::string devices_label(const Job& job) {
@@ -142,10 +133,10 @@ std::string devices_label(const Job& job) {
   for (const RankProfile& rank : job.profile.ranks) count += rank.devices.size();
   if (count == 0) return "no device work";
   const std::vector<std::string> names = device_names(job);
-  if (names.size() != 1) {
-    return count_of(count, "device") + (names.empty() ? "" : " (" + list_in_words(names, 2) + ")");
-  }
-  return count == 1 ? names[0] : fmt::format("{} x {}", count, names[0]);
+  if (names.empty()) return count_of(count, "device");
+  if (names.size() > 1) return count_of(count, "device") + " (" + list_in_words(names, 2) + ")";
+  if (count == 1) return names[0];
+  return fmt::format("{} x {}", count, names[0]);
 }
 
 std::string left_out_label(const Job& job) {
@@ -165,18 +156,21 @@ std::string left_out_label(const Job& job) {
 }
 
 std::string repeats_sentence(std::span<const double> repeats, std::string_view rest) {
-  const auto [least, most] = std::ranges::minmax(repeats);
+  CHECK(!repeats.empty());
+  const auto [shortest, longest] = std::ranges::minmax(repeats);
   return fmt::format("That is the mean of {}, from {} to {}. {} of the run that is nearest it.",
-                     count_of(repeats.size(), "run"), format_time(to_nanos(least)),
-                     format_time(to_nanos(most)), rest);
+                     count_of(repeats.size(), "run"), format_time(to_nanos(shortest)),
+                     format_time(to_nanos(longest)), rest);
 }
 
 Value time_cell(std::optional<double> nanoseconds) {
-  return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
+  if (!nanoseconds) return {};
+  return to_nanos(*nanoseconds);
 }
 
 void drop_empty_columns(Table& table) {
-  for (auto column = std::ssize(table.columns); column-- > 0;) {
+  // It goes from the right, so that removing a column moves none that is still to come.
+  for (auto column = std::ssize(table.columns) - 1; column >= 0; --column) {
     const auto is_empty = [&](const List& row) {
       return cell_text(row[index_of(column)], Unit::kText).empty();
     };
@@ -187,15 +181,11 @@ void drop_empty_columns(Table& table) {
 }
 
 void keep_top(Table& table, std::size_t top, std::span<const std::size_t> summed_columns) {
+  // A row that stood for just one other would save nothing.
   if (table.rows.size() <= top || table.rows.size() - top == 1) return;
   List rest(table.columns.size());
   for (const std::size_t column : summed_columns) {
-    std::optional<double> total = 0;
-    for (std::size_t i = top; total && i < table.rows.size(); ++i) {
-      const std::optional<double> cell = table.rows[i][column].number();
-      total = cell ? std::optional(*total + *cell) : std::nullopt;
-    }
-    rest[column] = tidy(total);
+    rest[column] = tidy(column_total(table, column, top));
   }
   rest.back() = fmt::format("({} more)", table.rows.size() - top);
   table.rest.assign(std::move_iterator(table.rows.begin() + static_cast<std::ptrdiff_t>(top)),

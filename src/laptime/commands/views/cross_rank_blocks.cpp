@@ -4,28 +4,32 @@
 
 #include "laptime/analysis/job/topology.h"
 #include "laptime/analysis/job/traffic.h"
+#include "laptime/analysis/roofline/link_share.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/commands/views/cross_rank_data.h"
-#include "laptime/commands/views/rates.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/amounts.h"
+#include "laptime/explain/phrases.h"
 #include "laptime/explain/traffic_facts.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
 namespace {
 
+// Longer lists of ranks end in "and N more".
+constexpr std::size_t kMaxListedRanks = 3;
+
+/// Returns "Ranks 0-3 of 8, numbered by their traces; no trace of 4-7."
 std::string roster_text(const Job& job) {
-  constexpr std::array kSources{"their traces", "file names", "order"};
+  constexpr std::array kSources{"their traces", "file names", "order"};  // by RankSource
   const Roster& roster = job.roster;
   std::vector<int> shown;
   for (const RankProfile& rank : job.profile.ranks) shown.push_back(rank.rank);
   std::string text = "R" + ranks_label(shown).substr(1);
   if (roster.world_size) text += fmt::format(" of {}", *roster.world_size);
-  text += fmt::format(", numbered by {}", shown.size() == 1 && roster.source == RankSource::kTrace
-                                              ? "its trace"
-                                              : kSources.at(index_of(roster.source)));
+  const char* source = kSources.at(index_of(roster.source));
+  if (shown.size() == 1 && roster.source == RankSource::kTrace) source = "its trace";
+  text += fmt::format(", numbered by {}", source);
   if (!roster.missing.empty()) text += "; no trace of " + ranges_text(roster.missing);
   if (!roster.left_out.empty()) text += "; left out " + ranges_text(roster.left_out);
   return text + ".";
@@ -35,34 +39,44 @@ std::string clocks_text(const Job& job) {
   std::vector<std::string> offsets;
   for (const RankClock& clock : job.cross_rank.clocks) {
     if (clock.offset == 0ns) continue;
-    offsets.push_back(fmt::format("rank {}{} {}", clock.rank,
-                                  clock.host.empty() ? "" : " (" + clock.host + ")",
-                                  format_change(clock.offset)));
+    std::string rank = fmt::format("rank {}", clock.rank);
+    if (!clock.host.empty()) rank += " (" + clock.host + ")";
+    offsets.push_back(rank + " " + format_change(clock.offset));
   }
-  return offsets.empty() ? "no clock was shifted"
-                         : "clock offsets taken out: " + list_in_words(offsets, 3);
+  if (offsets.empty()) return "no clock was shifted";
+  return "clock offsets taken out: " + list_in_words(offsets, kMaxListedRanks);
+}
+
+std::string late_ranks_text(const Job& job) {
+  const std::vector<int>& late = job.cross_rank.late_ranks;
+  if (late.size() == 1) return ranks_label(late) + " is a straggler";
+  if (late.size() > 1) return ranks_label(late) + " are stragglers";
+  if (untraced_label(job).empty()) return "no rank is a straggler";
+  return "no traced rank is a straggler";
 }
 
 std::string matching_text(const Job& job) {
   const CrossRankAnalysis& cross_rank = job.cross_rank;
   if (job.roster.traced == 1 && cross_rank.matched == 0) {
-    return job.profile.ranks[0].devices.size() > 1
-               ? "Transfer is not told from waiting, since it is not known which devices met."
-               : "Telling transfer from waiting needs the other ranks' traces.";
+    if (job.profile.ranks[0].devices.size() > 1) {
+      return "Transfer is not told from waiting, since it is not known which devices met.";
+    }
+    return "Telling transfer from waiting needs the other ranks' traces.";
   }
   const std::string calls = count_of(cross_rank.calls, "collective call");
   if (cross_rank.matched == 0) return "None of the " + calls + " could be matched across ranks.";
-  std::string late =
-      untraced_label(job).empty() ? "no rank is a straggler" : "no traced rank is a straggler";
-  if (!cross_rank.late_ranks.empty()) {
-    late = ranks_label(cross_rank.late_ranks) +
-           (cross_rank.late_ranks.size() == 1 ? " is a straggler" : " are stragglers");
+  std::string matched = "all " + calls;
+  if (cross_rank.matched != cross_rank.calls) {
+    matched = fmt::format("{} of {}", cross_rank.matched, calls);
   }
-  return fmt::format("Matched {} across ranks; {}; {}.",
-                     cross_rank.matched == cross_rank.calls
-                         ? "all " + calls
-                         : fmt::format("{} of {}", cross_rank.matched, calls),
-                     late, clocks_text(job));
+  return fmt::format("Matched {} across ranks; {}; {}.", matched, late_ranks_text(job),
+                     clocks_text(job));
+}
+
+/// Where transfer is not told from waiting, the time of both is an upper bound on it.
+Value transfer_cell(std::optional<Nanos> transfer, Nanos with_waiting) {
+  if (transfer) return *transfer;
+  return "up to " + format_time(with_waiting);
 }
 
 Table times_table(std::string title, std::string last_heading) {
@@ -80,7 +94,7 @@ void add_times(Table& table, const Breakdown& times, std::string name) {
 
 }  // namespace
 
-std::vector<std::string> teamwork_lines(const Job& job) {
+std::vector<std::string> cross_rank_sentences(const Job& job) {
   std::vector<std::string> lines;
   const Roster& roster = job.roster;
   if (roster.traced + roster.left_out.size() > 1 || roster.world_size > 1 ||
@@ -88,9 +102,11 @@ std::vector<std::string> teamwork_lines(const Job& job) {
     lines.push_back(roster_text(job));
   }
   if (!job.cross_rank.topology.empty()) {
-    const char* heading = job.cross_rank.guessed > 0 && roster.traced > 2
-                              ? "Topology, with groups guessed where none are recorded: "
-                              : "Topology: ";
+    // Two ranks can form only one group, so a guess at it is no guess.
+    const char* heading = "Topology: ";
+    if (job.cross_rank.guessed > 0 && roster.traced > 2) {
+      heading = "Topology, with groups guessed where none are recorded: ";
+    }
     lines.push_back(heading + topology_text(job.cross_rank.topology) + ".");
   }
   if (job.cross_rank.calls > 0) lines.push_back(matching_text(job));
@@ -106,9 +122,8 @@ std::vector<Column> breakdown_columns() {
 }
 
 List breakdown_cells(const Breakdown& times) {
-  const Value transfer =
-      times.transfer ? Value(*times.transfer) : "up to " + format_time(times.comm);
-  return {times.compute, transfer, times.waiting, times.copy, times.idle};
+  return {times.compute, transfer_cell(times.transfer, times.comm), times.waiting, times.copy,
+          times.idle};
 }
 
 std::vector<Column> traffic_columns() {
@@ -126,7 +141,7 @@ List traffic_cells(const Traffic& traffic) {
   std::string name = operation_words(traffic.operation);
   if (group.size > 0) name += fmt::format(", {} ranks", group.size);
   if (!group.purpose().empty()) name += " (" + group.purpose() + ")";
-  return {traffic.transfer ? Value(*traffic.transfer) : "up to " + format_time(traffic.busy),
+  return {transfer_cell(traffic.transfer, traffic.busy),
           traffic.wait,
           share(traffic.under_compute, traffic.busy),
           traffic.calls,
@@ -137,8 +152,11 @@ List traffic_cells(const Traffic& traffic) {
 
 Table traffic_table(const Job& job, const Roofline* roofline) {
   Table table{kTrafficTitle, traffic_columns()};
-  const bool has_ceilings =
-      roofline != nullptr && roofline->device() && !roofline->device()->busbw_gbps.empty();
+  bool has_ceilings = false;
+  if (roofline != nullptr) {
+    const std::optional<DeviceSpec>& device = roofline->device();
+    has_ceilings = device && !device->busbw_gbps.empty();
+  }
   if (has_ceilings) table.columns.insert(table.columns.end() - 1, {"ceiling", Unit::kPercent});
   for (const Traffic& row : merge_groups(job.cross_rank.traffic)) {
     List& cells = table.rows.emplace_back(traffic_cells(row));
@@ -151,33 +169,38 @@ Table ranks_table(const Job& job) {
   Table table = times_table("By rank, without what compute hides", "rank");
   if (job.profile.ranks.size() < 2) return table;
   std::map<int, Nanos> delays;
-  for (const Straggler& straggler : job.cross_rank.stragglers)
+  for (const Straggler& straggler : job.cross_rank.stragglers) {
     delays[straggler.rank] = straggler.delay;
+  }
   std::vector<std::pair<int, Breakdown>> ranks;
   for (const RankProfile& rank : job.profile.ranks) {
     ranks.emplace_back(rank.rank, breakdown_of(job, std::array{&rank}));
   }
   std::ranges::stable_sort(ranks, {}, [&](const auto& rank) {
     const Breakdown& times = rank.second;
-    return std::pair(!delays.contains(rank.first), times.waiting.value_or(0ns) - times.step);
+    const Nanos own_time = times.step - times.waiting.value_or(0ns);
+    return std::pair(!delays.contains(rank.first), -own_time);
   });
   for (const auto& [rank, times] : ranks) {
-    add_times(table, times,
-              delays.contains(rank) ? fmt::format("{}, late by {}", rank, format_time(delays[rank]))
-                                    : std::to_string(rank));
+    std::string name = std::to_string(rank);
+    if (delays.contains(rank)) name += ", late by " + format_time(delays[rank]);
+    add_times(table, times, name);
   }
   return table;
 }
 
 Table roles_table(const Job& job) {
   Table table = times_table("Ranks that do different work", "ranks");
-  const std::vector<Role> roles = roles_of(job);
+  const std::vector<RoleTotals> roles = role_totals(job);
   if (roles.size() < 2) return table;
-  for (const Role& role : roles) add_times(table, role.times, ranges_text(role.ranks));
+  for (const RoleTotals& role : roles) add_times(table, role.times, ranges_text(role.ranks));
   return table;
 }
 
 Table critical_path_table(const Job& job) {
+  // A rank is named only if it has this much of an even share of an activity's time.
+  constexpr double kMinOfEvenShare = 0.1;
+  // These are in the order of PathKind.
   constexpr std::array kWords{"host",   "device queue", "compute",
                               "copies", "collectives",  "unknown"};
   Table table{
@@ -193,12 +216,13 @@ Table critical_path_table(const Job& job) {
   for (const auto& [activity, by_rank] : by_activity) {
     Nanos time{};
     for (const auto& [rank, part] : by_rank) time += part;
+    const Nanos smallest = fraction_of(time, kMinOfEvenShare) / std::ssize(by_rank);
     std::vector<int> ranks;
     for (const auto& [rank, part] : by_rank) {
-      if (part >= time / 10 / std::ssize(by_rank)) ranks.push_back(rank);
+      if (part >= smallest) ranks.push_back(rank);
     }
     table.rows.push_back({time, share(time, whole), kWords.at(index_of(activity.kind)),
-                          ranges_text(ranks, 3), brief_location(activity.scope)});
+                          ranges_text(ranks, kMaxListedRanks), brief_location(activity.scope)});
   }
   std::ranges::stable_sort(table.rows, std::greater(),
                            [](const List& row) { return row[0].number(); });

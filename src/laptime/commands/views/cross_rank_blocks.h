@@ -1,4 +1,5 @@
-// Ranks, collectives and the critical path, for people. A table with nothing to say has no rows.
+// A job's ranks, collectives and critical path as sentences and tables, for people. A table with
+// nothing to say has no rows.
 #pragma once
 
 #include "laptime/analysis/roofline/roofline.h"
@@ -7,20 +8,21 @@
 
 namespace laptime {
 
-/// Which ranks there are, how they work together, and whether their clocks agree.
-std::vector<std::string> teamwork_lines(const Job& job);
+/// Says which ranks there are, how they work together, and whether their clocks agree.
+std::vector<std::string> cross_rank_sentences(const Job& job);
 
-/// Compute, transfer, waiting, copies and idle time. Comm that is not split is one figure.
+/// The columns are compute, transfer, waiting, copies and idle time. Where waiting is unknown, all
+/// of the collectives' time is given as a bound on their transfer.
 std::vector<Column> breakdown_columns();
 List breakdown_cells(const Breakdown& times);
 
 constexpr const char* kTrafficTitle = "Collectives, per step and rank, hidden or not";
 std::vector<Column> traffic_columns();
 List traffic_cells(const Traffic& traffic);
-/// With a roofline that has measured collectives, it shows their share of those.
+/// If the roofline has measured collectives, the table shows each row's share of those.
 Table traffic_table(const Job& job, const Roofline* roofline = nullptr);
 
-/// Stragglers first, then those that wait least.
+/// Lists stragglers first, then the ranks that wait least.
 Table ranks_table(const Job& job);
 Table roles_table(const Job& job);
 Table critical_path_table(const Job& job);

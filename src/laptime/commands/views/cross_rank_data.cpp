@@ -1,7 +1,5 @@
 #include "laptime/commands/views/cross_rank_data.h"
 
-#include "laptime/analysis/job/roles.h"
-#include "laptime/analysis/job/roster.h"
 #include "laptime/analysis/job/topology.h"
 #include "laptime/commands/views/explanations.h"
 #include "laptime/explain/features.h"
@@ -10,8 +8,9 @@
 namespace laptime {
 namespace {
 
+/// A group's size is 0 where the trace does not record it.
 Value known_count(int count) {
-  return count > 0 ? Value(count) : Value();
+  return value_if(count > 0, count);
 }
 
 Object excess_data(const Excess& excess) {
@@ -28,13 +27,6 @@ Object breakdown_data(const Breakdown& times) {
   return {{"compute_ns", times.compute}, {"transfer_ns", times.transfer},
           {"wait_ns", times.waiting},    {"comm_ns", times.comm},
           {"copy_ns", times.copy},       {"idle_ns", times.idle}};
-}
-
-Breakdown breakdown_of(const Job& job, std::span<const RankProfile* const> ranks) {
-  if (ranks.size() == job.profile.ranks.size()) return breakdown(job.ledger);
-  if (job.stage) return breakdown(only_stage(mean_ledger(ranks), *job.stage));
-  const bool one = ranks.size() == 1 && ranks[0]->ledgers.size() == 1;
-  return one ? breakdown(ranks[0]->ledgers[0]) : breakdown(mean_ledger(ranks));
 }
 
 Object roster_data(const Job& job) {
@@ -58,22 +50,9 @@ List ranks_data(const Job& job) {
   return rows;
 }
 
-std::vector<Role> roles_of(const Job& job) {
-  std::vector<Role> roles;
-  for (const std::vector<std::uint32_t>& members : find_roles(job.profile.ranks)) {
-    Role& role = roles.emplace_back();
-    std::vector<const RankProfile*> ranks;
-    for (const std::uint32_t member : members) {
-      role.ranks.push_back(ranks.emplace_back(&job.profile.ranks[member])->rank);
-    }
-    role.times = breakdown_of(job, ranks);
-  }
-  return roles;
-}
-
 List roles_data(const Job& job) {
   List rows;
-  for (const Role& role : roles_of(job)) {
+  for (const RoleTotals& role : role_totals(job)) {
     Object row{{"ranks", role.ranks}, {"step_ns", role.times.step}};
     append(row, breakdown_data(role.times));
     rows.emplace_back(std::move(row));
@@ -86,7 +65,7 @@ Object traffic_data(const Traffic& traffic) {
   return {{"operation", traffic.operation},
           {"group", or_null(group.name)},
           {"description", or_null(group.description)},
-          {"ranks", group.ranks.empty() ? Value() : Value(group.ranks)},
+          {"ranks", value_if(!group.ranks.empty(), group.ranks)},
           {"group_size", known_count(group.size)},
           {"bytes", tidy(traffic.bytes)},
           {"algorithm", or_null(traffic.algorithm)},
@@ -129,10 +108,10 @@ List clocks_data(const Job& job) {
     const bool known = clock.estimate.has_value();
     rows.emplace_back(Object{{"rank", clock.rank},
                              {"host", or_null(clock.host)},
-                             {"offset_ns", known ? Value(clock.offset) : Value()},
+                             {"offset_ns", value_if(known, clock.offset)},
                              {"applied", clock.offset != 0ns},
                              {"estimate_ns", clock.estimate},
-                             {"scatter_ns", known ? Value(clock.scatter) : Value()}});
+                             {"scatter_ns", value_if(known, clock.scatter)}});
   }
   return rows;
 }
@@ -167,14 +146,15 @@ Value critical_path_data(const Job& job) {
   }
   Object data{{"ns", total}, {"hops", tidy(path.hops)}};
   for (const char* name : kNames<PathKind>) {
-    data.push_back({std::string(name) + "_ns", by_kind[*from_name<PathKind>(name)]});
+    data.push_back({std::string(name) + "_ns", by_kind[from_name<PathKind>(name).value()]});
   }
   data.push_back({"pieces", std::move(pieces)});
   return data;
 }
 
 Object what_if_data(const Job& job) {
-  const WhatIf bounds = job.cross_rank.path ? job.cross_rank.path->what_if : WhatIf{};
+  WhatIf bounds;
+  if (job.cross_rank.path) bounds = job.cross_rank.path->what_if;
   return {{"no_waiting_ns", bounds.no_waiting},
           {"no_stragglers_ns", bounds.no_stragglers},
           {"comm_hidden_ns", bounds.comm_hidden},

@@ -1,4 +1,4 @@
-// Ranks, collectives and the critical path, for programs.
+// A job's ranks, collectives and critical path as data, for JSON and CSV.
 #pragma once
 
 #include "laptime/commands/views/common.h"
@@ -6,10 +6,8 @@
 
 namespace laptime {
 
-/// `compute_ns`, `transfer_ns`, `wait_ns`, `comm_ns`, `copy_ns` and `idle_ns`.
+/// Returns `compute_ns`, `transfer_ns`, `wait_ns`, `comm_ns`, `copy_ns` and `idle_ns`.
 Object breakdown_data(const Breakdown& times);
-/// Of some of the job's ranks, within its stage.
-Breakdown breakdown_of(const Job& job, std::span<const RankProfile* const> ranks);
 
 Object roster_data(const Job& job);
 List ranks_data(const Job& job);
@@ -21,13 +19,5 @@ List clocks_data(const Job& job);
 Value topology_data(const Job& job);
 Value critical_path_data(const Job& job);
 Object what_if_data(const Job& job);
-
-/// Ranks that do the same work, and their mean.
-struct Role {
-  std::vector<int> ranks;
-  Breakdown times;
-};
-
-std::vector<Role> roles_of(const Job& job);
 
 }  // namespace laptime

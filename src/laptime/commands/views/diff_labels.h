@@ -5,10 +5,11 @@
 
 namespace laptime {
 
-/// What its sides share, then what sets them apart: "addmm 8192x8960x1536: bf16 -> fp32".
+/// Names what the line's sides share, then what sets them apart:
+/// "addmm 8192x8960x1536: bf16 -> fp32".
 std::string line_label(const DiffLine& line);
 
-/// "4", or "4 -> 8"; nothing for idle time.
+/// Returns "4", or "4 -> 8". It is empty for idle time and for waiting.
 std::string calls_label(const DiffLine& line);
 
 }  // namespace laptime

@@ -1,9 +1,47 @@
 #include "laptime/commands/views/explanations.h"
 
 #include "laptime/base/text.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/phrases.h"
 
 namespace laptime {
+namespace {
+
+/// Returns the lines that show the first `max_rows` rows of evidence.
+std::vector<std::string> evidence_lines(const std::vector<Evidence>& evidence,
+                                        std::size_t max_rows) {
+  constexpr std::size_t kWidth = 70;  // about what the table's other columns leave
+  const std::string gap = "  ";
+  std::vector<std::string> lines;
+  std::size_t rows = 0;
+  for (const auto& [subject, figures] : evidence) {
+    // An indented row, such as a kernel's name, is part of the row above it.
+    if (!subject.starts_with("  ")) ++rows;
+    if (rows > max_rows) break;
+    std::string line = shorten(printable(subject), kWidth);
+    if (figures.empty() || display_width(line) + gap.size() + display_width(figures) <= kWidth) {
+      line += gap + figures;
+      lines.emplace_back(trim_back(line));
+    } else {
+      lines.push_back(line);
+      lines.push_back(gap + figures);
+    }
+  }
+  return lines;
+}
+
+/// Returns "in DecoderLayer/MLP, at model.py:41", without what the summary names already.
+std::string where_text(const Explanation& explanation) {
+  const std::string place = brief_location(explanation.where.place);
+  const std::string source = brief_location(explanation.where.source);
+  std::vector<std::string> parts;
+  if (!place.empty() && !contains(explanation.summary, place)) {
+    parts.push_back((explanation.where.of_gradients ? "in the gradients of " : "in ") + place);
+  }
+  if (!source.empty() && !contains(explanation.summary, source)) parts.push_back("at " + source);
+  return join(parts, ", ");
+}
+
+}  // namespace
 
 Value where_data(const Where& where) {
   return Object{{"place", or_null(where.place)}, {"source", or_null(where.source)}};
@@ -11,8 +49,9 @@ Value where_data(const Where& where) {
 
 Object explanation_data(const Explanation& explanation) {
   List evidence;
-  for (const auto& [subject, figures] : explanation.evidence) {
-    evidence.emplace_back(trim(std::string(subject).append("  ").append(figures)));
+  for (const Evidence& row : explanation.evidence) {
+    const std::string text = row.subject + "  " + row.figures;
+    evidence.emplace_back(trim(text));
   }
   return {{"summary", explanation.summary},
           {"advice", explanation.advice},
@@ -25,34 +64,15 @@ Table explanation_table(std::string title, Unit time_unit) {
 }
 
 void add_explanation(Table& table, const Explanation& explanation, Nanos whole,
-                     std::size_t most_evidence) {
-  const auto add_text = [&](const std::string& text) { table.rows.push_back({{}, {}, {}, text}); };
+                     std::size_t max_evidence) {
   table.rows.push_back({explanation.time, share(explanation.time, whole), name_of(explanation.kind),
                         explanation.summary});
-  if (most_evidence == 0) return;
-  constexpr std::size_t kWidth = 70;  // about what the other columns leave
-  for (const auto& [subject, figures] : explanation.evidence) {
-    // The two runs' kernels are indented beneath a line, and are part of it.
-    if (!subject.starts_with("  ") && most_evidence-- == 0) break;
-    const std::string shown = shorten(printable(subject), kWidth);
-    if (figures.empty() || display_width(shown) + display_width(figures) + 2 <= kWidth) {
-      add_text(std::string(trim_back(std::string(shown).append("  ").append(figures))));
-    } else {
-      add_text(shown);
-      add_text("  " + figures);
-    }
-  }
-  std::vector<std::string> where;
-  for (const auto& [word, path] :
-       {std::pair(explanation.where.of_gradients ? "in the gradients of " : "in ",
-                  explanation.where.place),
-        std::pair<const char*, std::string>("at ", explanation.where.source)}) {
-    const std::string brief = brief_location(path);
-    if (!contains(explanation.summary, brief)) where.push_back(word + brief);
-  }
-  if (!where.empty()) add_text(join(where, ", "));
-  // What made B faster needs no mending.
-  if (explanation.time > 0ns && !explanation.advice.empty()) add_text(explanation.advice);
+  if (max_evidence == 0) return;
+  std::vector<std::string> details = evidence_lines(explanation.evidence, max_evidence);
+  if (const std::string where = where_text(explanation); !where.empty()) details.push_back(where);
+  // A cause that made B faster needs no advice.
+  if (explanation.time > 0ns && !explanation.advice.empty()) details.push_back(explanation.advice);
+  for (const std::string& text : details) table.rows.push_back({{}, {}, {}, text});
 }
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// Causes and findings in reports.
+// Causes and findings as they are shown in reports.
 #pragma once
 
 #include "laptime/commands/views/common.h"
@@ -6,16 +6,16 @@
 
 namespace laptime {
 
-/// `summary`, `advice`, `evidence` and `where`.
+/// Returns `summary`, `advice`, `where` and `evidence`.
 Object explanation_data(const Explanation& explanation);
 Value where_data(const Where& where);
 
-/// A table without headings, whose last column wraps.
+/// Returns an empty table for `add_explanation`. It has no headings, and its last column wraps.
 Table explanation_table(std::string title, Unit time_unit);
 
-/// Adds the explanation's time, its share of `whole` and its summary; then up to `most_evidence`
-/// rows of evidence, where it happened, and the advice.
+/// Adds a row with the explanation's time, its share of `whole` and its summary. Unless
+/// `max_evidence` is 0, up to so many rows of evidence follow, then the place, then the advice.
 void add_explanation(Table& table, const Explanation& explanation, Nanos whole,
-                     std::size_t most_evidence);
+                     std::size_t max_evidence);
 
 }  // namespace laptime

@@ -21,9 +21,11 @@ constexpr Hue hue_of(Category category) {
 }
 
 inline Hue hue_of(const Signature& key) {
-  return is_waiting(key) ? kWaitingHue : hue_of(key.category);
+  if (is_waiting(key)) return kWaitingHue;
+  return hue_of(key.category);
 }
 
+/// Returns the legend, which has every hue that `hue_of` gives.
 inline std::vector<ChartKey> category_keys() {
   using enum Category;
   return {{"gemm", hue_of(kGemm)},

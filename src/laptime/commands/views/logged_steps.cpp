@@ -4,35 +4,44 @@
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/views/common.h"
 
 namespace laptime {
 namespace {
 
-Object logged_steps_data(const StepStatistics& stats, const std::vector<LoggedStep>& steps) {
+Object rank_log_data(const StepStatistics& stats, const std::vector<LoggedStep>& steps) {
   List durations;
   List uses;
   for (const LoggedStep& step : steps) {
     durations.emplace_back(stats.if_timed(step.duration));
     uses.emplace_back(name_of(step.use));
   }
-  Value warmup = std::ranges::count(steps, LogUse::kWarmup, &LoggedStep::use);
-  if (stats.log.is_whole_run) warmup = {};
+  const auto warmup = std::ranges::count(steps, LogUse::kWarmup, &LoggedStep::use);
   return {{"durations_ns", durations},
           {"uses", uses},
-          {"warmup", warmup},
+          {"warmup", value_if(!stats.log.is_whole_run, warmup)},
           {"source", stats.log.format == kTraceSteps ? "trace" : "log"}};
 }
 
 std::string spikes_sentence(const StepStatistics& stats) {
   const Nanos excess = spike_excess_per_step(stats.samples, stats.spikes);
   const Spike& worst = *std::ranges::max_element(stats.spikes, {}, &Spike::time);
-  const std::optional<std::int64_t> period = spike_period(stats.spikes);
-  return fmt::format(
-      "{}{} {} {} of the steady time; {}step {} took {}.", count_of(stats.spikes.size(), "spike"),
-      period ? fmt::format(", one every {} steps,", *period) : "",
-      stats.spikes.size() == 1 ? "takes" : "take",
-      format_percent(share(excess, stats.step).value_or(0)),
-      stats.spikes.size() == 1 ? "" : "at worst, ", worst.step, format_time(worst.time));
+  std::string subject = count_of(stats.spikes.size(), "spike");
+  if (const std::optional<std::int64_t> period = spike_period(stats.spikes)) {
+    subject += fmt::format(", one every {} steps,", *period);
+  }
+  const std::string percent = format_percent(share(excess, stats.step).value_or(0));
+  const std::string example = fmt::format("step {} took {}", worst.step, format_time(worst.time));
+  if (stats.spikes.size() == 1) {
+    return fmt::format("{} takes {} of the steady time; {}.", subject, percent, example);
+  }
+  return fmt::format("{} take {} of the steady time; at worst, {}.", subject, percent, example);
+}
+
+/// Gives as many digits as the logs themselves do.
+std::string tflops_text(double tflops) {
+  if (tflops < 1) return format_number(tflops) + " TFLOP/s";
+  return fmt::format("{:.2f} TFLOP/s", tflops);
 }
 
 }  // namespace
@@ -41,11 +50,11 @@ Object pace_steps_data(const StepStatistics& stats) {
   List by_rank;
   for (const auto& [rank, steps] : stats.log.ranks) {
     Object row{{"rank", rank}, {"step_ns", stats.if_timed(stats.by_rank.at(rank))}};
-    append(row, logged_steps_data(stats, steps));
+    append(row, rank_log_data(stats, steps));
     by_rank.emplace_back(std::move(row));
   }
   Object data{{"step_ns", stats.if_timed(stats.step)}, {"steady", stats.samples.size()}};
-  append(data, logged_steps_data(stats, stats.log.ranks.begin()->second));
+  append(data, rank_log_data(stats, stats.log.ranks.begin()->second));
   data.push_back({"by_rank", std::move(by_rank)});
   return data;
 }
@@ -84,24 +93,22 @@ std::string pace_unit(const StepStatistics& stats) {
   if (!stats.timed) return " per 1,000 tokens on each device";
   if (stats.log.format == kWallTime) return " per run";
   if (stats.log.setting.point_stride) return " per logged point";
-  return (stats.log.format == "vllm-omni" || stats.log.format == kRequestLatency ? " per request"
-                                                                                 : " per step") +
-         (stats.stage ? " in " + *stats.stage : "");
+  const bool of_requests = stats.log.format == "vllm-omni" || stats.log.format == kRequestLatency;
+  std::string unit = of_requests ? " per request" : " per step";
+  if (stats.stage) unit += " in " + *stats.stage;
+  return unit;
 }
 
 std::string rates_label(const StepStatistics& stats) {
   std::vector<std::string> rates;
-  // As many digits as the logs themselves give.
-  if (stats.tflops) {
-    rates.push_back(
-        (stats.tflops < 1 ? format_number(*stats.tflops) : fmt::format("{:.2f}", *stats.tflops)) +
-        " TFLOP/s");
-  }
-  if (stats.tokens_per_second)
+  if (stats.tflops) rates.push_back(tflops_text(*stats.tflops));
+  if (stats.tokens_per_second) {
     rates.push_back(format_number(*stats.tokens_per_second) + " tokens/s");
-  std::string text = rates.empty() ? "" : join(rates, " and ") + " on each device";
-  if (stats.mfu) text += (text.empty() ? "" : ", ") + format_percent(*stats.mfu) + " MFU";
-  return text;
+  }
+  std::vector<std::string> parts;
+  if (!rates.empty()) parts.push_back(join(rates, " and ") + " on each device");
+  if (stats.mfu) parts.push_back(format_percent(*stats.mfu) + " MFU");
+  return join(parts, ", ");
 }
 
 std::string format_label(const StepLog& log) {
@@ -127,8 +134,10 @@ std::string format_label(const StepLog& log) {
                             {kRequestLatency, "the mean latency in its results"},
                             {"pattern", "the lines that match"}});
   const auto* known = std::ranges::find(kLabels, log.format, &Label::first);
-  const std::string label = known == kLabels.end() ? "a trace" : known->second;
-  return log.ranks.size() > 1 ? label + ", of " + count_of(log.ranks.size(), "rank") : label;
+  std::string label = "a trace";
+  if (known != kLabels.end()) label = known->second;
+  if (log.ranks.size() > 1) label += ", of " + count_of(log.ranks.size(), "rank");
+  return label;
 }
 
 std::string left_out_label(const StepStatistics& stats) {
@@ -154,11 +163,14 @@ std::vector<std::string> trend_sentences(const StepStatistics& stats) {
   if (!stats.spikes.empty()) sentences.push_back(spikes_sentence(stats));
   if (!stats.drift) return sentences;
   const auto [early, late, since] = *stats.drift;
-  sentences.push_back(fmt::format("Steps {} {} {}, from {} to {}.", since ? "turn" : "drift",
-                                  format_percent(share(abs(late - early), early).value_or(1)) +
-                                      (late > early ? " slower" : " faster"),
-                                  since ? fmt::format("at step {}", *since) : "over the run",
-                                  format_time(early), format_time(late)));
+  const std::string change = format_percent(share(abs(late - early), early).value_or(1)) +
+                             (late > early ? " slower" : " faster");
+  const std::string times = fmt::format("from {} to {}", format_time(early), format_time(late));
+  if (since) {
+    sentences.push_back(fmt::format("Steps turn {} at step {}, {}.", change, *since, times));
+  } else {
+    sentences.push_back(fmt::format("Steps drift {} over the run, {}.", change, times));
+  }
   return sentences;
 }
 

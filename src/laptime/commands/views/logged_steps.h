@@ -1,4 +1,4 @@
-// The pieces that reports on logs share.
+// The pieces that reports on a log's steps share.
 #pragma once
 
 #include "laptime/analysis/steps/statistics.h"
@@ -6,24 +6,25 @@
 
 namespace laptime {
 
-/// As `steps_data` for a trace.
+/// Returns the members that `steps_data` gives for a trace.
 Object pace_steps_data(const StepStatistics& stats);
-/// Rates, memory and what the log states of its run.
+/// Returns rates, memory and what the log states of its run.
 Object pace_figures_data(const StepStatistics& stats);
-/// Each stage's `name` and `ns`, the longest first.
+/// Returns each stage's `name` and `ns`, the longest first.
 List pace_stages_data(const StepStatistics& stats);
 
-/// " per step", " per request" or " per 1,000 tokens on each device", and any stage.
+/// Returns " per step", " per request", " per 1,000 tokens on each device" or the like, with any
+/// stage.
 std::string pace_unit(const StepStatistics& stats);
-/// "135.87 TFLOP/s and 8,192 tokens/s on each device, 41% MFU"; or nothing.
+/// Returns "135.87 TFLOP/s and 8,192 tokens/s on each device, 41% MFU", as far as those are known.
 std::string rates_label(const StepStatistics& stats);
-/// "MaxText's step lines"
+/// Says what the steps were read from: "MaxText's step lines".
 std::string format_label(const StepLog& log);
-/// "2 warm-up steps"; or nothing.
+/// Counts the steps that means leave out: "2 warm-up steps". It is empty if there are none.
 std::string left_out_label(const StepStatistics& stats);
-/// What a mean over a whole run leaves unknown.
+/// Says what a mean over a whole run leaves unknown.
 std::string whole_run_sentence(const StepStatistics& stats);
-/// Sentences on spikes and drift.
+/// Returns a sentence on spikes and one on drift, where the log has those.
 std::vector<std::string> trend_sentences(const StepStatistics& stats);
 
 }  // namespace laptime

@@ -11,8 +11,15 @@ std::string bytes_text(std::int64_t bytes) {
   return format_bytes(static_cast<double>(bytes));
 }
 
-/// What was allocated before the capture, or by the many small holders that are not kept.
-std::int64_t unaccounted(const MemoryProfile& memory) {
+/// Returns " in NAME", or nothing if the name is unknown.
+std::string in_text(const std::string& name) {
+  if (name.empty()) return "";
+  return " in " + name;
+}
+
+/// Returns the part of the peak that was allocated before the capture, or by the many small holders
+/// that a profile does not keep.
+std::int64_t unattributed_bytes(const MemoryProfile& memory) {
   std::int64_t rest = memory.peak_allocated;
   for (const MemoryHolder& holder : memory.holders) rest -= std::min(rest, holder.bytes);
   return rest;
@@ -42,7 +49,7 @@ Value memory_data(const Job& job) {
                 {"peak_time_ns", memory->peak_time},
                 {"peak_operation", or_null(memory->peak_operation)},
                 {"live_at_peak", std::move(holders)},
-                {"unattributed_bytes", unaccounted(*memory)},
+                {"unattributed_bytes", unattributed_bytes(*memory)},
                 {"over_time", std::move(points)}};
 }
 
@@ -51,16 +58,16 @@ Table memory_table(const Job& job, std::size_t top) {
   if (memory == nullptr) return {};
   Table table{
       fmt::format("Peak memory: {} allocated{}, {} reserved", bytes_text(memory->peak_allocated),
-                  memory->peak_operation.empty() ? "" : " in " + memory->peak_operation,
-                  bytes_text(memory->peak_reserved)),
+                  in_text(memory->peak_operation), bytes_text(memory->peak_reserved)),
       {{"live", Unit::kBytes}, {"phase"}, {"allocated by"}}};
   for (const MemoryHolder& holder : memory->holders) {
-    table.rows.push_back({holder.bytes, name_of(holder.phase),
-                          (holder.operation.empty() ? "no operator" : holder.operation) +
-                              (holder.place.empty() ? "" : " in " + holder.place)});
+    const std::string operation = holder.operation.empty() ? "no operator" : holder.operation;
+    table.rows.push_back({holder.bytes, name_of(holder.phase), operation + in_text(holder.place)});
   }
-  keep_top(table, top, std::array<std::size_t, 1>{0});
-  table.rows.push_back({unaccounted(*memory), {}, "before the capture, or in small amounts"});
+  constexpr std::array<std::size_t, 1> kBytesColumn{0};
+  keep_top(table, top, kBytesColumn);
+  table.rows.push_back(
+      {unattributed_bytes(*memory), {}, "before the capture, or in small amounts"});
   return table;
 }
 
@@ -77,9 +84,7 @@ std::optional<Chart> memory_chart(const Job& job) {
       {"peak", Hue::kRed},
       Stroke::kDots,
       {{to_double(memory->peak_time), static_cast<double>(memory->peak_allocated),
-        bytes_text(memory->peak_allocated) +
-            (memory->peak_operation.empty() ? "" : " in " + memory->peak_operation),
-        true}}};
+        bytes_text(memory->peak_allocated) + in_text(memory->peak_operation), true}}};
   return Chart{"Memory over time",
                Plot{{"time from the start of the capture", Unit::kTime},
                     {"memory", Unit::kBytes},

@@ -1,4 +1,4 @@
-// A typical step of one job, or of two, lane by lane.
+// Draws a typical step of one job, or of two, with a lane for each thread and stream.
 #pragma once
 
 #include "laptime/model/job.h"
@@ -7,12 +7,12 @@
 namespace laptime {
 
 struct NamedJob {
-  std::string name;  ///< Empty if it is the only one.
+  std::string name;  ///< Empty if it is the chart's only job.
   const Job* job;
 };
 
-/// Its size is bounded, however many ranks and events there are. Stragglers come first, and the
-/// first ranks keep the most detail.
+/// The chart's size is bounded, however many ranks and events there are. Stragglers come first, and
+/// the first ranks keep the most detail.
 Chart timeline_chart(const std::vector<NamedJob>& jobs);
 
 }  // namespace laptime

@@ -1,4 +1,5 @@
-// A step, or the change in one, as amounts that open to their lines and kernels.
+// Waterfall charts of a step, or of the change in one. A row opens to its lines, and those to their
+// kernels.
 #pragma once
 
 #include "laptime/explain/log_diff.h"

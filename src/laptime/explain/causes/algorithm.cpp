@@ -1,10 +1,11 @@
-// `algorithm`: other operators do the same job.
+// The cause `algorithm`: other operators do the same job. Two forms of attention are recognised as
+// such. Beyond those, it looks for operators or kernels that only one run has, and that take the
+// place of others.
 #include <fmt/format.h>
 
 #include <set>
 
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
 #include "laptime/model/trace/kernel_name.h"
 
@@ -13,192 +14,218 @@ namespace {
 
 using Lines = std::vector<const Line*>;
 
-// A fused operator can be some tens of times faster than what it replaces, but not more.
-constexpr int kLargestGain = 100;
+/// Returns whether work that takes time `x` could be replaced by work that takes `y`.
+bool could_replace(Nanos x, Nanos y) {
+  // A fused operator can be some tens of times faster than what it replaces, but not more.
+  constexpr int kMaxSpeedup = 100;
+  return std::min(x, y) > std::max(x, y) / kMaxSpeedup;
+}
 
-/// Those of `lines` whose operation the other run never does. Casts and transposes do no job.
+/// Returns the lines whose operation the `other` run never does. A cast or transpose only moves
+/// data, so it cannot replace an operator, and is left out.
 Lines absent_from(const Job& other, Lines lines) {
-  std::set<std::pair<Category, std::string>> done;
-  for (const Line& line : other.ledger.lines) done.emplace(line.key.category, line.key.operation);
+  std::set<std::pair<Category, std::string>> in_other;
+  for (const Line& line : other.ledger.lines) {
+    in_other.emplace(line.key.category, line.key.operation);
+  }
   std::erase_if(lines, [&](const Line* line) {
-    return done.contains({line->key.category, line->key.operation}) || is_cast(*line) ||
+    return in_other.contains({line->key.category, line->key.operation}) || is_cast(*line) ||
            is_transposition(*line);
   });
   return lines;
 }
 
-bool any(const Lines& lines, bool (*holds)(const LineKey&)) {
-  return std::ranges::any_of(lines, [&](const Line* line) { return holds(line->key); });
+bool has_matrix_work(const Lines& lines) {
+  return std::ranges::any_of(lines, [](const Line* line) { return is_matrix(line->key.category); });
 }
 
-bool is_matrix_line(const LineKey& key) {
-  return is_matrix(key.category);
+bool has_attention(const Lines& lines) {
+  return std::ranges::any_of(
+      lines, [](const Line* line) { return line->key.category == Category::kAttention; });
 }
 
-bool is_attention(const LineKey& key) {
-  return key.category == Category::kAttention;
+bool has_compiled_kernels(const Lines& lines) {
+  return std::ranges::any_of(
+      lines, [](const Line* line) { return line->key.operation.starts_with("triton_"); });
 }
 
-bool is_compiled(const LineKey& key) {
-  return key.operation.starts_with("triton_");
+/// Two unrelated programs differ in their operators too. One job that is done in two ways has
+/// similar FLOPs, or at least a matrix operation of the same shape.
+bool do_the_same_job(const Attribution& diff) {
+  // It is wide because one algorithm may skip half of another's work, as causal attention does.
+  constexpr double kSameJobFlopsTolerance = 0.6;
+  if (is_near(matrix_flops(diff.a), matrix_flops(diff.b), kSameJobFlopsTolerance)) return true;
+  const LineGroups shared = diff.operations([](const LineGroup& group) {
+    return group.same_shapes() && is_matrix(group.a.key.category);
+  });
+  return !shared.empty();
 }
 
-/// Two unrelated programs differ in their operators too, but not as one job done two ways.
-bool do_the_same_job(const Case& c) {
-  const auto shared_product = [](const Group& g) {
-    return g.same_shapes() && is_matrix(g.a.key.category);
-  };
-  return is_near(matrix_flops(c.a), matrix_flops(c.b), 0.6) ||
-         !c.operations(shared_product).empty();
+std::string kernel_counts_text(const LineGroup& group) {
+  return count_change_text(kernel_calls(group.a), kernel_calls(group.b)) + " kernels per step";
 }
 
-void fused_against_unfused_attention(Case& c) {
-  const Groups groups = c.operations([](const Group& g) {
-    return g.two_sided() && !types_differ(g) &&
-           is_unfused_attention(g.a) != is_unfused_attention(g.b);
+void fused_against_unfused_attention(Attribution& diff) {
+  const LineGroups groups = diff.operations([](const LineGroup& group) {
+    return group.two_sided() && !types_differ(group) &&
+           is_unfused_attention(group.a) != is_unfused_attention(group.b);
   });
   if (groups.empty()) return;
-  const Group all = c.combine(groups);
-  Cause& cause = c.add(CauseKind::kAlgorithm,
-                       fmt::format("{} runs attention unfused: {} -> {} kernels per call",
-                                   is_unfused_attention(all.b) ? c.names.b : c.names.a,
-                                   format_number(kernel_calls(all.a) / all.a.calls),
-                                   format_number(kernel_calls(all.b) / all.b.calls)),
-                       all);
+  const LineGroup all = diff.combine(groups);
+  const std::string summary = fmt::format(
+      "{} runs attention unfused: {} kernels per call", diff.name(is_unfused_attention(all.b)),
+      count_change_text(kernel_calls(all.a) / all.a.calls, kernel_calls(all.b) / all.b.calls));
+  Cause& cause = diff.add_cause(CauseKind::kAlgorithm, summary, all);
   cause.evidence = evidence_of(groups);
-  cause.advice = c.advice(Tip::kFuseAttention);
-  c.claim(cause, all);
+  cause.advice = diff.advice(Tip::kFuseAttention);
+  diff.claim(cause, all);
 }
 
 /// A mask that is given as a tensor does the job of is_causal, but no block of it can be skipped.
-void masked_against_causal_attention(Case& c) {
+void masked_against_causal_attention(Attribution& diff) {
   const auto is_masked = [](const Line& line) { return contains(line.key.variant, "masked"); };
-  const Groups groups = c.operations([&](const Group& g) {
-    return g.two_sided() && g.same_calls() && !types_differ(g) &&
-           is_masked(g.a) != is_masked(g.b) && !g.a.key.shapes.empty() && !g.b.key.shapes.empty() &&
-           g.a.key.shapes[0] == g.b.key.shapes[0];
+  const LineGroups groups = diff.operations([&](const LineGroup& group) {
+    const Shapes& a = group.a.key.shapes;
+    const Shapes& b = group.b.key.shapes;
+    const bool same_queries = !a.empty() && !b.empty() && a[0] == b[0];
+    return group.two_sided() && group.same_calls() && !types_differ(group) && same_queries &&
+           is_masked(group.a) != is_masked(group.b);
   });
   if (groups.empty()) return;
-  const Group all = c.combine(groups);
-  Cause& cause = c.add(CauseKind::kAlgorithm,
-                       fmt::format("{} gives attention its mask as a tensor",
-                                   is_masked(groups[0]->b) ? c.names.b : c.names.a),
-                       all);
+  const LineGroup all = diff.combine(groups);
+  const std::string summary =
+      diff.name(is_masked(groups[0]->b)) + " gives attention its mask as a tensor";
+  Cause& cause = diff.add_cause(CauseKind::kAlgorithm, summary, all);
   cause.evidence = evidence_of(groups);
-  cause.advice = c.advice(Tip::kUseCausalFlag);
-  c.claim(cause, all);
+  cause.advice = diff.advice(Tip::kUseCausalFlag);
+  diff.claim(cause, all);
 }
 
-void describe_replacement(Cause& cause, const Case& c, const Group& all, const Lines& only_a,
-                          const Lines& only_b) {
-  const std::string kernels =
-      fmt::format("{} -> {} kernels per step", format_number(kernel_calls(all.a)),
-                  format_number(kernel_calls(all.b)));
-  if (any(only_a, is_compiled) != any(only_b, is_compiled)) {
-    const bool b_compiled = any(only_b, is_compiled);
-    cause.summary =
-        fmt::format("{} runs eagerly what {} compiled: {}", b_compiled ? c.names.a : c.names.b,
-                    b_compiled ? c.names.b : c.names.a, kernels);
-    cause.advice =
-        b_compiled == (all.delta() < 0ns)
-            ? "Use torch.compile; if it is on, TORCH_LOGS=graph_breaks shows what fell back."
-            : "The compiled kernels lose here: try mode='max-autotune', or leave this part eager.";
-    return;
-  }
-  cause.summary = fmt::format("{} runs {} where {} runs {}: {}", c.names.b,
-                              operations_text(only_b.empty() ? all.b_lines : only_b), c.names.a,
-                              operations_text(only_a.empty() ? all.a_lines : only_a), kernels);
-  cause.advice =
-      c.advice(any(all.delta() > 0ns ? only_a : only_b, is_attention) ? Tip::kFuseAttention
-                                                                      : Tip::kUseFasterOperators);
+/// Names the operations that only one run has, or failing those, all of its operations.
+std::string own_operations_text(const Lines& own, const Lines& all) {
+  if (own.empty()) return operations_text(all);
+  return operations_text(own);
 }
 
-void replaced_operators(Case& c) {
-  const auto recounted = [](const Group& g) {
-    return !is_split(g) &&
-           (!g.same_calls() || g.a.key.operation != g.b.key.operation || g.a.key.operation.empty());
-  };
-  const Group changed = c.combine(c.operations(recounted));
-  const Lines only_a = absent_from(c.b, changed.a_lines);
-  const Lines only_b = absent_from(c.a, changed.b_lines);
-  // Matrix work is part of it only where one kind stands in for another.
-  const bool with_matrices = any(only_a, is_matrix_line) || any(only_b, is_matrix_line);
-  const Groups groups = c.operations([&](const Group& g) {
-    return helpers_differ(g) ||
-           (recounted(g) && (with_matrices || !is_matrix(g.slower().key.category)));
-  });
-  Nanos grown_a = merged(only_a).time;
-  Nanos grown_b = merged(only_b).time;
-  const Nanos gone_a = grown_a;
-  const Nanos gone_b = grown_b;
-  for (const Group* g : groups) {
-    if (g->all(is_cast) || g->all(is_transposition)) continue;
-    if (g->a.calls > g->b.calls) grown_a = std::max(grown_a, -g->delta());
-    if (g->b.calls > g->a.calls) grown_b = std::max(grown_b, g->delta());
-  }
-  const auto replaces = [](Nanos gone, Nanos grown) {
-    return std::min(gone, grown) > std::max(gone, grown) / kLargestGain;
-  };
-  const bool one_for_one = std::ranges::any_of(groups, [](const Group* g) {
-    return g->two_sided() && g->same_calls() && !g->a.key.operation.empty() &&
-           !g->b.key.operation.empty() && g->a.key.operation != g->b.key.operation;
-  });
-  if (!(one_for_one || replaces(gone_a, grown_b) || replaces(gone_b, grown_a)) ||
-      !do_the_same_job(c)) {
-    return;
-  }
-  const Group all = c.combine(groups);
-  Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
-  describe_replacement(cause, c, all, only_a, only_b);
+/// Adds the cause for `groups`, in which the lines `only_b` take the place of `only_a`.
+void add_replacement(Attribution& diff, const LineGroups& groups, const Lines& only_a,
+                     const Lines& only_b) {
+  const LineGroup all = diff.combine(groups);
+  Cause& cause = diff.add_cause(CauseKind::kAlgorithm, "", all);
   cause.evidence = evidence_of(groups);
-  c.claim(cause, all);
-}
+  diff.claim(cause, all);
 
-/// Without operators, only kernels' names and counts are left to go by.
-void replaced_kernels(Case& c) {
-  const Group& all = c.unnamed();
-  // A library's memsets come and go with its kernels.
-  const auto kernels_in = [](const Lines& lines) {
-    double calls = 0;
-    for (const Line* line : lines) {
-      calls += line->key.operation == "memset" ? 0 : kernel_calls(*line);
+  const bool b_compiled = has_compiled_kernels(only_b);
+  if (has_compiled_kernels(only_a) != b_compiled) {
+    cause.summary = fmt::format("{} runs eagerly what {} compiled: {}", diff.name(!b_compiled),
+                                diff.name(b_compiled), kernel_counts_text(all));
+    const bool b_faster = all.delta() < 0ns;
+    if (b_compiled == b_faster) {
+      cause.advice =
+          "Use torch.compile; if it is on, TORCH_LOGS=graph_breaks shows what fell back.";
+    } else {
+      cause.advice =
+          "The compiled kernels lose here: try mode='max-autotune', or leave this part eager.";
     }
-    return calls;
-  };
-  if (!c.same_devices() || is_near(kernels_in(all.a_lines), kernels_in(all.b_lines), 0.1)) return;
-  // Other kernels for as many products are a matter of kernels.
-  const std::vector<Group> parts = c.unnamed_kernels();
-  if (!parts.empty() && c.stands_out(parts[0])) return;
-  const auto own_time = [](const Line& side, const Line& other) {
-    std::set<std::string> names;
-    for (const Part& kernel : other.kernels) names.insert(short_kernel_name(kernel.name));
-    Nanos time{};
-    for (const Part& kernel : side.kernels) {
-      if (!names.contains(short_kernel_name(kernel.name))) time += kernel.time;
-    }
-    return time;
-  };
-  const Nanos own_a = own_time(all.a, all.b);
-  const Nanos own_b = own_time(all.b, all.a);
-  const bool explains =
-      same_sign(own_b - own_a, all.delta()) && abs(own_b - own_a) > abs(all.delta()) / 2;
-  if (std::min(own_a, own_b) <= std::max(own_a, own_b) / kLargestGain || !explains ||
-      types_differ(all)) {
     return;
   }
-  Cause& cause = c.add(CauseKind::kAlgorithm, "", all);
-  describe_replacement(cause, c, all, absent_from(c.b, all.a_lines), absent_from(c.a, all.b_lines));
-  cause.evidence = evidence_of({&all});
-  c.claim(cause, all);
+  cause.summary = fmt::format("{} runs {} where {} runs {}: {}", diff.names.b,
+                              own_operations_text(only_b, all.b_lines), diff.names.a,
+                              own_operations_text(only_a, all.a_lines), kernel_counts_text(all));
+  const bool faster_has_attention =
+      all.delta() > 0ns ? has_attention(only_a) : has_attention(only_b);
+  cause.advice = diff.advice(faster_has_attention ? Tip::kFuseAttention : Tip::kUseFasterOperators);
+}
+
+/// Returns whether the runs make other calls here, and not just the same work in other pieces.
+bool has_other_calls(const LineGroup& group) {
+  return !is_split_differently(group) && (!group.same_calls() || !group.same_operation());
+}
+
+/// Returns whether each call of one operation became a call of another.
+bool is_one_for_one(const LineGroup* group) {
+  const std::string& a = group->a.key.operation;
+  const std::string& b = group->b.key.operation;
+  return group->two_sided() && group->same_calls() && !a.empty() && !b.empty() && a != b;
+}
+
+/// Returns whether the operators that only one run has could stand for what the other has more of:
+/// its own operators, or more calls of one that both have.
+bool times_suggest_replacement(const LineGroups& groups, const Lines& only_a, const Lines& only_b) {
+  const Nanos own_a = merged(only_a).time;
+  const Nanos own_b = merged(only_b).time;
+  Nanos extra_a = own_a;
+  Nanos extra_b = own_b;
+  for (const LineGroup* group : groups) {
+    if (only_moves_data(*group)) continue;
+    if (group->a.calls > group->b.calls) extra_a = std::max(extra_a, -group->delta());
+    if (group->b.calls > group->a.calls) extra_b = std::max(extra_b, group->delta());
+  }
+  return could_replace(own_a, extra_b) || could_replace(own_b, extra_a);
+}
+
+void replaced_operators(Attribution& diff) {
+  const LineGroup changed = diff.combine(diff.operations(has_other_calls));
+  const Lines only_a = absent_from(diff.b, changed.a_lines);
+  const Lines only_b = absent_from(diff.a, changed.b_lines);
+  // Matrix work is part of the replacement only where one kind of it stands in for another.
+  const bool with_matrices = has_matrix_work(only_a) || has_matrix_work(only_b);
+  const LineGroups groups = diff.operations([&](const LineGroup& group) {
+    if (inner_operators_differ(group)) return true;
+    return has_other_calls(group) && (with_matrices || !is_matrix(group.slower().key.category));
+  });
+  const bool is_replacement = std::ranges::any_of(groups, is_one_for_one) ||
+                              times_suggest_replacement(groups, only_a, only_b);
+  if (is_replacement && do_the_same_job(diff)) add_replacement(diff, groups, only_a, only_b);
+}
+
+/// A library's memsets come and go with its kernels, so they are not counted.
+double kernel_calls_without_memsets(const Lines& lines) {
+  double calls = 0;
+  for (const Line* line : lines) {
+    if (line->key.operation != "memset") calls += kernel_calls(*line);
+  }
+  return calls;
+}
+
+/// Returns the time of the line's kernels that `other` does not run.
+Nanos time_in_own_kernels(const Line& line, const Line& other) {
+  std::set<std::string> in_other;
+  for (const Part& kernel : other.kernels) in_other.insert(short_kernel_name(kernel.name));
+  Nanos time{};
+  for (const Part& kernel : line.kernels) {
+    if (!in_other.contains(short_kernel_name(kernel.name))) time += kernel.time;
+  }
+  return time;
+}
+
+/// Without operators, only the kernels' names and counts are left to go by.
+void replaced_kernels(Attribution& diff) {
+  const LineGroup& bare = diff.bare_kernels();
+  if (!diff.same_devices()) return;
+  if (is_near(kernel_calls_without_memsets(bare.a_lines),
+              kernel_calls_without_memsets(bare.b_lines), kSimilarCountTolerance)) {
+    return;
+  }
+  // Other kernels for as many products are left to the rule `kernel`.
+  const std::vector<LineGroup> groups = diff.bare_kernel_groups();
+  if (!groups.empty() && diff.is_kernel_swap(groups[0])) return;
+  const Nanos own_a = time_in_own_kernels(bare.a, bare.b);
+  const Nanos own_b = time_in_own_kernels(bare.b, bare.a);
+  const bool explains_change =
+      same_sign(own_b - own_a, bare.delta()) && is_most_of(own_b - own_a, bare.delta());
+  if (!explains_change || !could_replace(own_a, own_b) || types_differ(bare)) return;
+  add_replacement(diff, {&bare}, absent_from(diff.b, bare.a_lines),
+                  absent_from(diff.a, bare.b_lines));
 }
 
 }  // namespace
 
-void algorithm(Case& c) {
-  fused_against_unfused_attention(c);
-  masked_against_causal_attention(c);
-  replaced_operators(c);
-  replaced_kernels(c);
+void algorithm(Attribution& diff) {
+  fused_against_unfused_attention(diff);
+  masked_against_causal_attention(diff);
+  replaced_operators(diff);
+  replaced_kernels(diff);
 }
 
 }  // namespace laptime::rules

@@ -1,4 +1,4 @@
-// A cause: a group of changed lines with one explanation.
+// The causes of a diff. A cause is a set of changed ledger lines that have one explanation.
 #pragma once
 
 #include <map>
@@ -19,13 +19,15 @@ struct WorkChange {
 };
 
 struct Cause : Explanation {
-  std::map<std::size_t, Nanos> claims;  ///< By position among the diff's lines. They sum to `time`.
-  double more_kernels = 0;              ///< Per step in B, on the lines that it claims.
+  /// The part of each line's change that it explains, by the line's index. They sum to `time`.
+  std::map<std::size_t, Nanos> claims;
+  double more_kernels = 0;  ///< How many more kernels B runs per step on the lines that it claims.
   std::optional<WorkChange> work;
 };
 
-/// The causes of the changes in `lines`, by size of effect. One of them is always `other`. Each
-/// line's claims sum to its change, and have its sign.
+/// Returns the causes of the changes in `lines`, the largest effect first. One of them is always
+/// `other`. The claims on a line sum to its change, and have its sign. The lines' changes must sum
+/// to the judgement's, and then so do the causes.
 std::vector<Cause> find_causes(const Job& a, const Job& b, const Judgement& judgement,
                                std::span<const DiffLine> lines, const SideNames& names = {});
 

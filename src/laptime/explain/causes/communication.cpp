@@ -1,4 +1,5 @@
-// `communication`: time in collectives that no one rank is to blame for.
+// The cause `communication`: time in collectives that no one rank is to blame for. It claims all
+// the change that stragglers left in collectives, and says why the main operation changed.
 #include <fmt/format.h>
 
 #include "laptime/analysis/job/traffic.h"
@@ -10,157 +11,186 @@
 namespace laptime::rules {
 namespace {
 
-/// One operation in the two runs.
-struct Exchange {
+/// One collective operation, such as all_reduce, in the two runs.
+struct CollectiveChange {
   std::string operation;
-  Nanos delta{};         ///< Of its time in the ledger.
-  bool in_both = false;  ///< By the ledgers; an old saved profile has no traffic.
+  Nanos delta{};  ///< The change of its time in the ledger.
+  /// Whether both ledgers have it. An old saved profile has no traffic, even for what it ran.
+  bool in_both = false;
   std::optional<OperationTraffic> a;
   std::optional<OperationTraffic> b;
 
   [[nodiscard]] bool same_volume() const { return a && b && volume_text(*a) == volume_text(*b); }
-  [[nodiscard]] bool split() const { return a && b && a->transfer && b->transfer; }
 };
 
-/// The largest change in the direction of `delta` first.
-std::vector<Exchange> exchanges(const Case& c, const Group& comm, Nanos delta) {
-  std::map<std::string, Nanos> changes;
-  for (const Line* line : comm.a_lines) changes[line->key.operation] -= line->time;
-  for (const Line* line : comm.b_lines) changes[line->key.operation] += line->time;
-  std::vector<Exchange> all;
-  all.reserve(changes.size());
-  for (const auto& [operation, change] : changes) all.push_back({operation, change});
-  std::ranges::stable_sort(all, std::greater(), [&](const Exchange& exchange) {
-    return delta > 0ns ? exchange.delta : -exchange.delta;
+/// Returns the operations in `comm`, the largest change in the direction of `delta` first.
+std::vector<CollectiveChange> collective_changes(const Attribution& diff, const LineGroup& comm,
+                                                 Nanos delta) {
+  // Beside the main operation, one that changed by less than this share of it is noise.
+  constexpr double kMinShareOfMain = 0.02;
+  std::map<std::string, Nanos> by_operation;
+  for (const Line* line : comm.a_lines) by_operation[line->key.operation] -= line->time;
+  for (const Line* line : comm.b_lines) by_operation[line->key.operation] += line->time;
+  std::vector<CollectiveChange> changes;
+  changes.reserve(by_operation.size());
+  for (const auto& [operation, time] : by_operation) changes.push_back({operation, time});
+  const int direction = delta > 0ns ? 1 : -1;
+  std::ranges::stable_sort(changes, std::greater(), [&](const CollectiveChange& change) {
+    return direction * change.delta;
   });
-  std::erase_if(all,
-                [&, most = abs(all[0].delta)](auto& one) { return abs(one.delta) < most / 50; });
-  for (Exchange& exchange : all) {
-    const auto runs_it = [&](const Line* line) {
-      return line->key.operation == exchange.operation;
-    };
-    exchange.in_both =
+  const Nanos smallest = fraction_of(abs(changes.front().delta), kMinShareOfMain);
+  std::erase_if(changes,
+                [&](const CollectiveChange& change) { return abs(change.delta) < smallest; });
+  for (CollectiveChange& change : changes) {
+    const auto runs_it = [&](const Line* line) { return line->key.operation == change.operation; };
+    change.in_both =
         std::ranges::any_of(comm.a_lines, runs_it) && std::ranges::any_of(comm.b_lines, runs_it);
-    exchange.a = traffic_of(c.a, exchange.operation);
-    exchange.b = traffic_of(c.b, exchange.operation);
+    change.a = traffic_of(diff.a, change.operation);
+    change.b = traffic_of(diff.b, change.operation);
   }
-  return all;
+  return changes;
 }
 
-std::string hidden_share(const OperationTraffic& traffic) {
+std::string hidden_share_text(const OperationTraffic& traffic) {
   return format_percent(share(traffic.under_compute, traffic.busy).value_or(0));
 }
 
-/// Whether the change is in how much compute covers, more than in the collectives themselves.
-bool is_uncovered(const Exchange& exchange) {
-  return exchange.a && exchange.b &&
-         abs(exchange.b->busy - exchange.a->busy) < abs(exchange.delta) / 2;
+/// Returns whether the collectives' own durations account for less than half of the change in
+/// their exposed time. Then it is mostly a change in how much of them compute hides.
+bool is_overlap_change(const CollectiveChange& change) {
+  return change.a && change.b && abs(change.b->busy - change.a->busy) < abs(change.delta) / 2;
 }
 
-std::string why_it_changed(const Case& c, const Exchange& exchange) {
-  const auto& slow = exchange.delta > 0ns ? exchange.b : exchange.a;
-  const auto& fast = exchange.delta > 0ns ? exchange.a : exchange.b;
-  if (!slow || (!fast && exchange.in_both)) return "";
-  if (!fast) return fmt::format(", which {} does not run", c.fast(exchange.delta));
+/// Returns the bytes per step, or the calls where sizes are unknown.
+double volume_of(const OperationTraffic& traffic) {
+  return traffic.calls * traffic.main.bytes.value_or(1);
+}
+
+/// Returns the end of the summary's sentence, which says why an operation changed. It may be empty.
+std::string why_it_changed(const Attribution& diff, const CollectiveChange& change) {
+  // A smaller growth in bytes or calls would not explain a change that is worth naming.
+  constexpr double kMinGrowth = 1.25;
+  std::optional<OperationTraffic> slow = change.a;
+  std::optional<OperationTraffic> fast = change.b;
+  if (change.delta > 0ns) std::swap(slow, fast);
+  if (!slow) return "";
+  if (!fast) {
+    if (change.in_both) return "";
+    return fmt::format(", which {} does not run", diff.faster_name(change.delta));
+  }
   const int slow_size = slow->main.group.size;
   const int fast_size = fast->main.group.size;
   if (slow_size > 0 && fast_size > 0 && slow_size != fast_size) {
     return fmt::format(", in groups of {} against {}", slow_size, fast_size);
   }
-  if (is_uncovered(exchange)) return ": compute hides less of it";
-  const auto sent = [](const OperationTraffic& traffic) {
-    return traffic.calls * traffic.main.bytes.value_or(1);
-  };
-  if (slow->main.bytes.has_value() == fast->main.bytes.has_value() &&
-      sent(*slow) > 1.25 * sent(*fast)) {
-    return ": it moves more data";
-  }
-  if (slow->calls > 1.25 * fast->calls) return ", in more and smaller calls";
-  if (!exchange.split()) return "";
-  const Job& job = c.slow_job(exchange.delta);
+  if (is_overlap_change(change)) return ": compute hides less of it";
+  const bool same_unit = slow->main.bytes.has_value() == fast->main.bytes.has_value();
+  if (same_unit && volume_of(*slow) > kMinGrowth * volume_of(*fast)) return ": it moves more data";
+  if (slow->calls > kMinGrowth * fast->calls) return ", in more and smaller calls";
+  if (!slow->split || !fast->split) return "";
+  const Job& job = diff.slower_job(change.delta);
   if (const std::string untraced = untraced_label(job); !untraced.empty()) {
     return ", in transfers or in waiting for the untraced " + untraced;
   }
-  return *slow->transfer - *fast->transfer >= *slow->wait - *fast->wait
-             ? ": the transfers are slower"
-             : ", mostly " + even_waiting_text(job);
+  const Nanos more_transfer = slow->split->transfer - fast->split->transfer;
+  const Nanos more_waiting = slow->split->wait - fast->split->wait;
+  if (more_transfer >= more_waiting) return ": the transfers are slower";
+  return ", mostly " + waiting_without_straggler_text(job);
 }
 
-std::string summary_of(const Case& c, const std::vector<Exchange>& all, Nanos delta) {
-  constexpr std::size_t kMostOthers = 2;
-  const Exchange& main = all.front();
+std::string communication_summary(const Attribution& diff,
+                                  const std::vector<CollectiveChange>& changes, Nanos delta) {
+  // To stay one sentence, the summary names only a few other operations, each of some weight.
+  constexpr std::size_t kMaxOthers = 2;
+  constexpr double kMinOtherShare = 0.1;
+  const CollectiveChange& main = changes.front();
+  std::string summary = fmt::format("{} spends {} more per step in {}{}", diff.slower_name(delta),
+                                    format_time(abs(main.delta)), operation_words(main.operation),
+                                    why_it_changed(diff, main));
   std::vector<std::string> others;
-  for (const Exchange& other : all) {
-    if (&other == &main || !same_sign(other.delta, delta) || abs(other.delta) < abs(delta) / 10) {
-      continue;
+  for (const CollectiveChange& other : std::span(changes).subspan(1)) {
+    if (same_sign(other.delta, delta) &&
+        abs(other.delta) >= fraction_of(abs(delta), kMinOtherShare)) {
+      others.push_back(format_time(abs(other.delta)) + " in " + operation_words(other.operation));
     }
-    others.push_back(
-        fmt::format("{} in {}", format_time(abs(other.delta)), operation_words(other.operation)));
   }
-  return fmt::format("{} spends {} more per step in {}{}{}", c.slow(delta),
-                     format_time(abs(main.delta)), operation_words(main.operation),
-                     why_it_changed(c, main),
-                     others.empty() ? "" : "; also " + list_in_words(others, kMostOthers));
+  if (!others.empty()) summary += "; also " + list_in_words(others, kMaxOthers);
+  return summary;
 }
 
 std::string bandwidth_text(const OperationTraffic& traffic) {
-  const std::optional<double> rate = traffic.main.bus_bandwidth();
-  return rate ? format_number(*rate) : "?";
+  if (const std::optional<double> gbps = traffic.main.bus_bandwidth()) return format_number(*gbps);
+  return "?";
 }
 
-void add_evidence(const Case& c, const Exchange& exchange, std::vector<Evidence>& evidence) {
-  const std::string name = operation_words(exchange.operation);
-  const auto& [operation, delta, in_both, a, b] = exchange;
-  if (!a || !b) {
-    if (in_both || (!a && !b)) return;
-    const OperationTraffic& only = a ? *a : *b;
-    return evidence.push_back({fmt::format("{}, only in {}", name, a ? c.names.a : c.names.b),
-                               fmt::format("{}, {}", volume_text(only), format_time(abs(delta)))});
+/// Returns whether all of the job's ranks were traced, and none of them is late.
+bool surely_has_no_straggler(const Job& job) {
+  return job.cross_rank.late_ranks.empty() && untraced_label(job).empty();
+}
+
+/// Returns the rows for an operation whose traffic is known in both runs.
+std::vector<Evidence> traffic_evidence(const Attribution& diff, const CollectiveChange& change,
+                                       const OperationTraffic& a, const OperationTraffic& b) {
+  std::string volume = volume_text(a);
+  if (!change.same_volume()) volume = change_text(volume, volume_text(b));
+  std::vector<Evidence> rows{{operation_words(change.operation), volume}};
+  if (hidden_share_text(a) != hidden_share_text(b) && is_overlap_change(change)) {
+    rows.push_back({"  under compute", change_text(hidden_share_text(a), hidden_share_text(b))});
   }
-  const auto times = [](Nanos from, Nanos to) {
-    return format_time(from) + " -> " + format_time(to);
+  if (!a.split || !b.split) {
+    rows.push_back({"  duration", time_change_text(a.busy, b.busy) + ", with any waiting"});
+    return rows;
+  }
+  std::string transfer = time_change_text(a.split->transfer, b.split->transfer);
+  if (a.main.bus_bandwidth() || b.main.bus_bandwidth()) {
+    transfer += fmt::format("  {} -> {} GB/s on the bus", bandwidth_text(a), bandwidth_text(b));
+  }
+  rows.push_back({"  transfer", transfer});
+  std::string waiting = time_change_text(a.split->wait, b.split->wait);
+  if (surely_has_no_straggler(diff.a) && surely_has_no_straggler(diff.b)) {
+    waiting += ", with no straggler";
+  }
+  rows.push_back({"  waiting", waiting});
+  return rows;
+}
+
+std::vector<Evidence> collective_evidence(const Attribution& diff, const CollectiveChange& change) {
+  if (change.a && change.b) return traffic_evidence(diff, change, *change.a, *change.b);
+  if (change.in_both) return {};
+  const auto only_in = [&](const std::string& run, const OperationTraffic& traffic) {
+    return Evidence{operation_words(change.operation) + ", only in " + run,
+                    volume_text(traffic) + ", " + format_time(abs(change.delta))};
   };
-  evidence.push_back({name, exchange.same_volume() ? volume_text(*a)
-                                                   : volume_text(*a) + " -> " + volume_text(*b)});
-  if (hidden_share(*a) != hidden_share(*b) && is_uncovered(exchange)) {
-    evidence.push_back({"  under compute", hidden_share(*a) + " -> " + hidden_share(*b)});
-  }
-  if (!exchange.split()) {
-    return evidence.push_back({"  duration", times(a->busy, b->busy) + ", with any waiting"});
-  }
-  std::string transfer = times(*a->transfer, *b->transfer);
-  if (a->main.bus_bandwidth() || b->main.bus_bandwidth()) {
-    transfer += fmt::format("  {} -> {} GB/s on the bus", bandwidth_text(*a), bandwidth_text(*b));
-  }
-  evidence.push_back({"  transfer", transfer});
-  const bool even = std::ranges::all_of(std::array{&c.a, &c.b}, [](const Job* job) {
-    return job->cross_rank.late_ranks.empty() && untraced_label(*job).empty();
-  });
-  evidence.push_back(
-      {"  waiting", times(*a->wait, *b->wait) + (even ? ", with no straggler" : "")});
+  if (change.a) return {only_in(diff.names.a, *change.a)};
+  if (change.b) return {only_in(diff.names.b, *change.b)};
+  return {};
 }
 
 }  // namespace
 
-void communication(Case& c) {
-  const Group comm =
-      c.select([](const Line& line) { return line.key.category == Category::kComm; });
-  const Nanos delta = c.open(comm);
+void communication(Attribution& diff) {
+  const LineGroup comm = diff.select(is_comm_line);
+  const Nanos delta = diff.unclaimed(comm);
   if (delta == 0ns) return;
-  const std::vector<Exchange> all = exchanges(c, comm, delta);
-  const Exchange& main = all.front();
-  if (c.is_noise(delta) && std::ranges::all_of(all, &Exchange::same_volume)) return;
-  Cause& cause = c.add(CauseKind::kCommunication, summary_of(c, all, delta), comm);
-  for (const Exchange& exchange : all) add_evidence(c, exchange, cause.evidence);
-  // Once a straggler has had its share, what is left is not the whole change of any operation.
-  if (delta != comm.delta()) {
-    cause.summary = c.slow(delta) + " spends more in collectives, apart from stragglers";
+  const std::vector<CollectiveChange> changes = collective_changes(diff, comm, delta);
+  if (diff.is_noise(delta) && std::ranges::all_of(changes, &CollectiveChange::same_volume)) return;
+  Cause& cause = diff.add_cause(CauseKind::kCommunication, "", comm);
+  if (delta == comm.delta()) {
+    cause.summary = communication_summary(diff, changes, delta);
+  } else {
+    // A straggler has had its share, so what is left is not the whole change of any operation.
+    cause.summary = diff.slower_name(delta) + " spends more in collectives, apart from stragglers";
   }
-  cause.advice = communication_advice(c.slow_job(delta), main.operation);
-  c.claim(cause, comm);
+  for (const CollectiveChange& change : changes) {
+    std::ranges::move(collective_evidence(diff, change), std::back_inserter(cause.evidence));
+  }
+  cause.advice = communication_advice(diff.slower_job(delta), changes.front().operation);
+  diff.claim(cause, comm);
   // Work that follows a collective waits in the queue a little longer.
-  const Group queue = c.idle({IdleReason::kQueue});
-  if (abs(c.open(queue)) < abs(delta) / 4) c.claim_along(cause, queue);
+  const LineGroup queue = diff.idle({IdleReason::kQueue});
+  if (abs(diff.unclaimed(queue)) < fraction_of(abs(delta), kMaxSideEffectShare)) {
+    diff.claim_if_same_sign(cause, queue);
+  }
 }
 
 }  // namespace laptime::rules

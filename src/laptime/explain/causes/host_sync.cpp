@@ -1,4 +1,5 @@
-// `host-sync`: the host blocks on the device more often.
+// The cause `host-sync`: the host blocks on the device more often. Each time, the device's queue
+// drains, so the cause claims the gaps that follow and the small reads that the host waits for.
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
@@ -6,63 +7,61 @@
 #include "laptime/explain/causes/rules.h"
 
 namespace laptime::rules {
+namespace {
 
-std::vector<CallChange> call_changes(const Group& idle) {
-  std::map<std::string, CallChange> by_name;
-  for (const Part& part : idle.a.operators) by_name[part.name].a = part.calls;
-  for (const Part& part : idle.b.operators) by_name[part.name].b = part.calls;
-  std::vector<CallChange> changes;
-  for (const auto& [name, change] : by_name) {
-    if (!is_near(change.a, change.b, 0.1)) changes.push_back({name, change.a, change.b});
-  }
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const CallChange& x) { return std::abs(x.b - x.a); });
+/// Returns the blocking calls whose number changed, but for those that a changed bulk copy
+/// explains.
+std::vector<CallChange> sync_changes(const Attribution& diff, const LineGroup& syncs) {
+  std::vector<CallChange> changes = call_changes(syncs);
+  if (diff.select(is_bulk_copy).same_calls()) return changes;
+  std::erase_if(changes, [](const CallChange& change) {
+    return change.name == "aten::to" || contains_any(change.name, {"copy", "Memcpy"});
+  });
   return changes;
 }
 
-std::vector<Evidence> calls_evidence(const std::vector<CallChange>& changes) {
-  std::vector<Evidence> texts;
-  texts.reserve(changes.size());
-  for (const auto& [name, a, b] : changes) {
-    texts.push_back({name, format_number(a) + " -> " + format_number(b) + " calls per step"});
-  }
-  return texts;
+/// Returns the lines whose time follows from how often the host blocks.
+LineGroup sync_effects(const Attribution& diff) {
+  // A sync exposes host work that the device used to hide. Stalls whose own durations are within
+  // this are taken to be such work.
+  constexpr double kSameStallsTolerance = 0.25;
+  const LineGroup gaps = diff.launch_gaps();
+  const LineGroup small_copies =
+      diff.select([](const Line& line) { return is_copy_line(line) && !is_bulk_copy(line); });
+  const LineGroup stalls = diff.idle({IdleReason::kHostStall});
+  LineGroups effects{&gaps, &small_copies};
+  if (is_near(stalls.a.busy, stalls.b.busy, kSameStallsTolerance)) effects.push_back(&stalls);
+  return diff.combine(effects);
 }
 
-void host_sync(Case& c) {
-  if (!sees_host(c.a) || !sees_host(c.b)) return;
-  const Group syncs = c.idle({IdleReason::kHostSync});
-  std::vector<CallChange> changes = call_changes(syncs);
-  if (!c.select(is_bulk_copy).same_calls()) {
-    // The wait for a large copy is the copy's doing.
-    std::erase_if(changes, [](const CallChange& x) {
-      return x.name == "aten::to" || contains_any(x.name, {"copy", "Memcpy"});
-    });
-  }
-  double more = 0;  // vendors name the same call differently, so only the total counts
-  for (const CallChange& change : changes) more += change.b - change.a;
-  if (std::abs(more) < 0.1 || is_near(syncs.a.calls, syncs.b.calls, 0.1)) return;
+}  // namespace
 
-  // Host work that the device used to hide is laid bare by a sync before it.
-  const Group stalls = c.idle({IdleReason::kHostStall});
-  const bool same_stalls = is_near(to_double(stalls.a.busy), to_double(stalls.b.busy), 0.25);
-  const Group gaps = c.launch_gaps();
-  const Group reads = c.select(
-      [](const Line& line) { return line.key.category == Category::kCopy && !is_bulk_copy(line); });
-  const Group none;
-  const Group effects = c.combine({&gaps, &reads, same_stalls ? &stalls : &none});
-  if ((effects.delta() > 0ns) != (more > 0)) return;
+void host_sync(Attribution& diff) {
+  // Less than one more sync in ten steps is no habit of the program's.
+  constexpr double kMinMoreSyncsPerStep = 0.1;
+  if (!diff.both_see_host()) return;
+  const LineGroup syncs = diff.idle({IdleReason::kHostSync});
+  const std::vector<CallChange> changes = sync_changes(diff, syncs);
+  // Vendors name the same call differently, so only the total counts.
+  double more_syncs = 0;
+  for (const CallChange& change : changes) more_syncs += change.b - change.a;
+  if (std::abs(more_syncs) < kMinMoreSyncsPerStep) return;
+  if (is_near(syncs.a.calls, syncs.b.calls, kSimilarCountTolerance)) return;
 
-  const CallChange& most = *std::ranges::max_element(
-      changes, {}, [&](const CallChange& x) { return (x.b - x.a) * more; });
-  Cause& cause =
-      c.add(CauseKind::kHostSync,
-            fmt::format("{} blocks in {} {} per step, against {} in {}", c.slow(effects.delta()),
-                        most.name, count_of(std::max(most.a, most.b), "time"),
-                        format_number(std::min(most.a, most.b)), c.fast(effects.delta())),
-            syncs);
+  const LineGroup effects = sync_effects(diff);
+  const Nanos delta = effects.delta();
+  if ((delta > 0ns) != (more_syncs > 0)) return;
+
+  // The main call is the one whose number changed most in the direction of the total.
+  const CallChange& main = *std::ranges::max_element(
+      changes, {}, [&](const CallChange& change) { return (change.b - change.a) * more_syncs; });
+  const std::string summary =
+      fmt::format("{} blocks in {} {} per step, against {} in {}", diff.slower_name(delta),
+                  main.name, count_of(std::max(main.a, main.b), "time"),
+                  format_number(std::min(main.a, main.b)), diff.faster_name(delta));
+  Cause& cause = diff.add_cause(CauseKind::kHostSync, summary, syncs);
   if (changes.size() > 1) cause.evidence = calls_evidence(changes);
-  c.claim(cause, effects);
+  diff.claim(cause, effects);
 }
 
 }  // namespace laptime::rules

@@ -1,55 +1,75 @@
-// `launch-bound`: the host cannot launch fast enough.
+// The cause `launch-bound`: the host cannot launch fast enough. More launches are good evidence of
+// that. Longer gaps between as many launches are weak evidence, and must pass more tests.
 #include <fmt/format.h>
 
-#include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
 
 namespace laptime::rules {
+namespace {
 
-void launch_bound(Case& c) {
-  if (!sees_host(c.a) || !sees_host(c.b)) return;
-  const Group gaps = c.launch_gaps();
-  const Nanos delta = c.open(gaps);
-  const Nanos from_host = c.open(c.idle({IdleReason::kLaunchBound, IdleReason::kHostSync}));
-  // Time in the queue alone is the device's doing.
-  if (!same_sign(delta, from_host) || abs(from_host) < abs(delta) / 2) return;
-  const double a = mean_over_ranks(c.a, &RankProfile::launches);
-  const double b = mean_over_ranks(c.b, &RankProfile::launches);
-  const bool more_launches = !is_near(a, b, 0.1) && (b > a) == (delta > 0ns);
-  // Longer kernels cover gaps that the same host leaves, which says nothing of the host.
+/// Returns whether a change of `delta` in the gaps, with no more launches, is due to the host.
+bool is_slower_host(const Attribution& diff, Nanos delta) {
+  // Longer kernels cover gaps that the same host leaves. If the device's work moved the other way
+  // by this share of the change in gaps, the gaps say nothing of the host.
+  constexpr double kMinCoveringShare = 0.5;
+  // Hosts vary more from one process to the next than devices do, so a time alone counts only if
+  // it is at least this share of the whole change.
+  constexpr double kMinShareOfChange = 0.2;
   const auto is_work = [](const Line& line) { return line.key.category != Category::kIdle; };
-  const Nanos work = total(c.b, is_work).time - total(c.a, is_work).time;
-  if (!more_launches && same_sign(delta, -work) && abs(delta) / 2 <= abs(work)) return;
-  // Hosts vary more from one process to the next than devices do, so a bare time must matter.
-  if (!more_launches && (c.is_noise(delta) || abs(delta) < abs(c.judgement.delta()) / 5)) return;
-
-  const std::string& slow = c.slow(delta);
-  const std::string& fast = c.fast(delta);
-  const std::string launches =
-      fmt::format("{} -> {} launches per step", format_number(a), format_number(b));
-  const bool graph_in_fast = mean_over_ranks(c.slow_job(-delta), &RankProfile::graph_launches) >
-                             mean_over_ranks(c.slow_job(delta), &RankProfile::graph_launches);
-  Cause& cause = c.add(CauseKind::kLaunchBound, "", gaps);
-  if (more_launches && graph_in_fast) {
-    cause.summary =
-        fmt::format("{} launches one by one what {} replays as a graph: {}", slow, fast, launches);
-    cause.advice = c.advice(Tip::kUseGraphs);
-  } else if (more_launches) {
-    cause.summary =
-        fmt::format("{}'s host cannot keep up with more, smaller kernels: {}", slow, launches);
-  } else {
-    cause.summary = fmt::format("{}'s host takes longer between launches: {}", slow, launches);
-    cause.advice = c.advice(Tip::kCompareHosts);
+  const Nanos more_work = total(diff.b, is_work).time - total(diff.a, is_work).time;
+  if (same_sign(delta, -more_work) &&
+      abs(more_work) >= fraction_of(abs(delta), kMinCoveringShare)) {
+    return false;
   }
-  c.claim(cause, gaps);
-  const Groups pieces = c.operations(is_split);
+  return !diff.is_noise(delta) &&
+         abs(delta) >= fraction_of(abs(diff.judgement.delta()), kMinShareOfChange);
+}
+
+}  // namespace
+
+void launch_bound(Attribution& diff) {
+  // Time in the queue is the device's doing, so the host's own gaps must be this share of it all.
+  constexpr double kMinHostShare = 0.5;
+  if (!diff.both_see_host()) return;
+  const LineGroup gaps = diff.launch_gaps();
+  const Nanos delta = diff.unclaimed(gaps);
+  const Nanos from_host =
+      diff.unclaimed(diff.idle({IdleReason::kLaunchBound, IdleReason::kHostSync}));
+  if (!same_sign(delta, from_host) || abs(from_host) < fraction_of(abs(delta), kMinHostShare)) {
+    return;
+  }
+  const double launches_a = launches_per_step(diff.a);
+  const double launches_b = launches_per_step(diff.b);
+  const bool slower_launches_more = !is_near(launches_a, launches_b, kSimilarCountTolerance) &&
+                                    (launches_b > launches_a) == (delta > 0ns);
+  if (!slower_launches_more && !is_slower_host(diff, delta)) return;
+
+  const std::string& slower = diff.slower_name(delta);
+  const std::string launches = count_change_text(launches_a, launches_b) + " launches per step";
+  const bool faster_replays_graphs = graph_launches_per_step(diff.slower_job(-delta)) >
+                                     graph_launches_per_step(diff.slower_job(delta));
+  Cause& cause = diff.add_cause(CauseKind::kLaunchBound, "", gaps);
+  if (slower_launches_more && faster_replays_graphs) {
+    cause.summary = fmt::format("{} launches one by one what {} replays as a graph: {}", slower,
+                                diff.faster_name(delta), launches);
+    cause.advice = diff.advice(Tip::kUseGraphs);
+  } else if (slower_launches_more) {
+    cause.summary = slower + "'s host cannot keep up with more, smaller kernels: " + launches;
+  } else {
+    cause.summary = slower + "'s host takes longer between launches: " + launches;
+    cause.advice = diff.advice(Tip::kCompareHosts);
+  }
+  diff.claim(cause, gaps);
+  // Work that is cut into smaller pieces is what needs the launches.
+  const LineGroups pieces = diff.operations(is_split_differently);
   cause.evidence = evidence_of(pieces);
-  c.claim(cause, c.combine(pieces));
-  // The same kernels run a little slower with a gap before each.
-  const Group& replayed = c.unnamed();
-  if (graph_in_fast && is_near(kernel_calls(replayed.a), kernel_calls(replayed.b), 0.1) &&
-      abs(c.open(replayed)) < abs(delta) / 4) {
-    c.claim(cause, replayed);
+  diff.claim(cause, diff.combine(pieces));
+  // The same kernels run a little slower with a gap before each than they do in a graph.
+  const LineGroup& replayed = diff.bare_kernels();
+  if (faster_replays_graphs &&
+      is_near(kernel_calls(replayed.a), kernel_calls(replayed.b), kSimilarCountTolerance) &&
+      abs(diff.unclaimed(replayed)) < fraction_of(abs(delta), kMaxSideEffectShare)) {
+    diff.claim(cause, replayed);
   }
 }
 

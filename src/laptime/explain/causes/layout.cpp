@@ -1,66 +1,73 @@
-// `layout`: the same shapes with other strides, or added transposes.
+// The cause `layout`: the same shapes with other strides, or added transposes.
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
 
 namespace laptime::rules {
 namespace {
 
-/// The first input whose layout is not what it was: ("channels-last", "contiguous").
-std::pair<std::string, std::string> changed_layout(const Group& group) {
-  const auto gained = [](const Line& side, const Line& other) {
-    const auto gain = [&](const Part& part) {
-      const auto same = std::ranges::find(other.layouts, part.name, &Part::name);
-      return part.calls - (same == other.layouts.end() ? 0 : same->calls);
-    };
-    return std::ranges::max_element(side.layouts, {}, gain)->name;
+/// Returns the layouts of the inputs that `line` has in the most calls more than `other` does.
+std::string most_gained_layouts(const Line& line, const Line& other) {
+  const auto more_calls = [&](const Part& layouts) {
+    const auto in_other = std::ranges::find(other.layouts, layouts.name, &Part::name);
+    if (in_other == other.layouts.end()) return layouts.calls;
+    return layouts.calls - in_other->calls;
   };
-  const std::string a = gained(group.a, group.b);
-  const std::string b = gained(group.b, group.a);
-  const std::vector<std::string_view> from = split(a, ',');
-  const std::vector<std::string_view> to = split(b, ',');
-  const auto [x, y] = std::ranges::mismatch(from, to);
-  if (x == from.end() || y == to.end()) return {a, b};
-  return {std::string(trim(*x)), std::string(trim(*y))};
+  return std::ranges::max_element(line.layouts, {}, more_calls)->name;
+}
+
+/// Returns the layout in A and in B of the first input that changed: "channels-last", "contiguous".
+std::pair<std::string, std::string> changed_layout(const LineGroup& group) {
+  const std::string a = most_gained_layouts(group.a, group.b);
+  const std::string b = most_gained_layouts(group.b, group.a);
+  const std::vector<std::string_view> inputs_a = split(a, ',');
+  const std::vector<std::string_view> inputs_b = split(b, ',');
+  const auto [in_a, in_b] = std::ranges::mismatch(inputs_a, inputs_b);
+  if (in_a == inputs_a.end() || in_b == inputs_b.end()) return {a, b};
+  return {std::string(trim(*in_a)), std::string(trim(*in_b))};
 }
 
 }  // namespace
 
-void layout(Case& c) {
-  // Other vendors and back ends choose other strides, but then their kernels differ far more.
-  Groups groups = c.operations([&](const Group& g) {
-    return c.same_devices() && g.two_sided() && (g.same_shapes() || c.open(g) != g.delta()) &&
-           layouts_differ(g) && !back_ends_differ(g);
+void layout(Attribution& diff) {
+  const LineGroups restrided = diff.operations([&](const LineGroup& group) {
+    // A group whose shapes changed too counts only if another rule has claimed a part for that.
+    const bool shapes_are_explained = group.same_shapes() || diff.unclaimed(group) != group.delta();
+    // Other vendors and back ends choose other strides, but then their kernels differ far more.
+    return diff.same_devices() && group.two_sided() && shapes_are_explained &&
+           layouts_differ(group) && !back_ends_differ(group);
   });
-  const Groups transposes = c.operations([&](const Group& g) {
-    return !g.same_calls() && g.all(is_transposition) && std::ranges::count(groups, &g) == 0;
+  const LineGroups transposes = diff.operations([&](const LineGroup& group) {
+    return !group.same_calls() && group.all(is_transposition) &&
+           std::ranges::count(restrided, &group) == 0;
   });
-  const Group restrided = c.combine(groups);
-  const Group moved = c.combine(transposes);
-  if (groups.empty() && transposes.empty()) return;
-  std::string summary = fmt::format(
-      "{} rearranges tensors more often: {} -> {} transposing copies per step",
-      c.slow(moved.delta()), format_number(moved.a.calls), format_number(moved.b.calls));
-  std::string advice = c.advice(Tip::kAvoidTransposes);
-  if (!groups.empty() && abs(restrided.delta()) >= abs(moved.delta())) {
-    const auto [from, to] = changed_layout(*groups[0]);
-    summary = fmt::format("The inputs of {} went from {} to {}", operations_text(restrided.b_lines),
-                          from, to);
-    const bool copies_did_it = same_sign(moved.delta(), restrided.delta());
-    if (!copies_did_it) {
-      advice = (restrided.delta() > 0ns ? from : to) == "channels-last"
-                   ? c.advice(Tip::kUseChannelsLast)
-                   : usual_advice(CauseKind::kLayout, c.b);
+  LineGroups groups = restrided;
+  groups.insert(groups.end(), transposes.begin(), transposes.end());
+  if (groups.empty()) return;
+
+  const LineGroup all = diff.combine(groups);
+  const LineGroup all_restrided = diff.combine(restrided);
+  const LineGroup all_transposes = diff.combine(transposes);
+  Cause& cause = diff.add_cause(CauseKind::kLayout, "", all);
+  if (restrided.empty() || abs(all_restrided.delta()) < abs(all_transposes.delta())) {
+    cause.summary = fmt::format("{} rearranges tensors more often: {} transposing copies per step",
+                                diff.slower_name(all_transposes.delta()),
+                                count_change_text(all_transposes.a.calls, all_transposes.b.calls));
+    cause.advice = diff.advice(Tip::kAvoidTransposes);
+  } else {
+    const auto [from, to] = changed_layout(*restrided[0]);
+    cause.summary = fmt::format("The inputs of {} went from {} to {}",
+                                operations_text(all_restrided.b_lines), from, to);
+    const std::string faster_layout = all_restrided.delta() > 0ns ? from : to;
+    if (same_sign(all_transposes.delta(), all_restrided.delta())) {
+      cause.advice = diff.advice(Tip::kAvoidTransposes);  // those copies made the slower layout
+    } else if (faster_layout == "channels-last") {
+      cause.advice = diff.advice(Tip::kUseChannelsLast);
     }
   }
-  groups.insert(groups.end(), transposes.begin(), transposes.end());
-  const Group all = c.combine(groups);
-  Cause& cause = c.add(CauseKind::kLayout, summary, all);
-  cause.advice = advice;
   cause.evidence = evidence_of(groups);
-  c.claim(cause, all);
+  diff.claim(cause, all);
 }
 
 }  // namespace laptime::rules

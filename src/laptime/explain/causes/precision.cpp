@@ -1,27 +1,27 @@
-// `precision`: the same operations in another type.
+// The cause `precision`: the same operations in another type, with the casts that come with it.
 #include <fmt/format.h>
 
+#include "laptime/analysis/roofline/roofline.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
 
 namespace laptime::rules {
 namespace {
 
-/// The type whose calls fall most from A to B, the one whose calls rise most, and by how many.
-struct Move {
-  std::string from;
-  std::string to;
-  double calls = 0;
+struct TypeChange {
+  std::string from;  ///< The type whose calls fall most from A to B.
+  std::string to;    ///< The type whose calls rise most.
+  double calls = 0;  ///< That rise, per step.
 };
 
-Move main_move(const Group& group) {
-  std::map<std::string, double> rise;
+TypeChange main_type_change(const LineGroup& group) {
+  std::map<std::string, double> more_calls;
   const auto [a, b] = types_of(group);
-  for (const Part& part : a) rise[part.name] -= part.calls;
-  for (const Part& part : b) rise[part.name] += part.calls;
-  if (rise.empty()) return {};
+  for (const Part& type : a) more_calls[type.name] -= type.calls;
+  for (const Part& type : b) more_calls[type.name] += type.calls;
+  if (more_calls.empty()) return {};
   const auto [from, to] =
-      std::ranges::minmax_element(rise, {}, [](const auto& e) { return e.second; });
+      std::ranges::minmax_element(more_calls, {}, [](const auto& entry) { return entry.second; });
   return {from->first, to->first, to->second};
 }
 
@@ -36,32 +36,44 @@ const char* noun_for(Category category) {
 
 }  // namespace
 
-void precision(Case& c) {
-  Groups groups = c.operations(
-      [](const Group& g) { return g.two_sided() && types_differ(g) && shapes_correspond(g); });
-  if (c.open(c.unnamed()) != 0ns && types_differ(c.unnamed())) groups.push_back(&c.unnamed());
+void precision(Attribution& diff) {
+  // The summary counts one category's calls. It hints at others if that has less of the change.
+  constexpr double kMinLeadingShare = 0.9;
+  LineGroups groups = diff.operations([](const LineGroup& group) {
+    return group.two_sided() && types_differ(group) && shapes_correspond(group);
+  });
+  const LineGroup& bare = diff.bare_kernels();
+  if (diff.unclaimed(bare) != 0ns && types_differ(bare)) groups.push_back(&bare);
   if (groups.empty()) return;
-  Groups leading = groups;
+
   const Category category = groups[0]->a.key.category;
-  std::erase_if(leading, [&](const Group* g) { return g->a.key.category != category; });
-  const Move move = main_move(c.combine(leading));
-  const Group all = c.combine(groups);
-  const bool mostly_these = abs(c.combine(leading).delta()) >= abs(all.delta()) / 10 * 9;
-  Cause& cause = c.add(
-      CauseKind::kPrecision,
-      fmt::format("{} per step{} moved from {} to {}", count_of(move.calls, noun_for(category)),
-                  mostly_these ? "" : ", among others,", move.from, move.to),
-      all);
+  LineGroups in_category = groups;
+  std::erase_if(in_category,
+                [&](const LineGroup* group) { return group->a.key.category != category; });
+  const LineGroup leading = diff.combine(in_category);
+  const LineGroup all = diff.combine(groups);
+  const TypeChange change = main_type_change(leading);
+  std::string summary = count_of(change.calls, noun_for(category)) + " per step";
+  if (abs(leading.delta()) < fraction_of(abs(all.delta()), kMinLeadingShare)) {
+    summary += ", among others,";
+  }
+  summary += fmt::format(" moved from {} to {}", change.from, change.to);
+  Cause& cause = diff.add_cause(CauseKind::kPrecision, summary, all);
   cause.evidence = evidence_of(groups);
-  const bool b_slower = all.delta() > 0ns;
-  const bool could_be_tf32 = (b_slower ? move.to : move.from) == "fp32" && is_matrix(category) &&
-                             !runs_in_tf32(groups[0]->slower());
-  cause.advice = fmt::format("Keep these layers in {}{}.", b_slower ? move.from : move.to,
-                             could_be_tf32 ? ", or allow TF32" : "");
-  c.claim(cause, all);
-  c.claim(
-      cause,
-      c.combine(c.operations([](const Group& g) { return !g.same_calls() && g.all(is_cast); })));
+
+  std::string slower_type = change.from;
+  std::string faster_type = change.to;
+  if (all.delta() > 0ns) std::swap(slower_type, faster_type);
+  cause.advice = "Keep these layers in " + faster_type;
+  if (slower_type == "fp32" && is_matrix(category) && !runs_in_tf32(groups[0]->slower())) {
+    cause.advice += ", or allow TF32";
+  }
+  cause.advice += ".";
+
+  diff.claim(cause, all);
+  const LineGroups casts = diff.operations(
+      [](const LineGroup& group) { return !group.same_calls() && group.all(is_cast); });
+  diff.claim(cause, diff.combine(casts));
 }
 
 }  // namespace laptime::rules

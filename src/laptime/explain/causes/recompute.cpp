@@ -1,39 +1,48 @@
-// `recompute`: forward operators run again inside backward.
+// The cause `recompute`: forward operators run again inside the backward pass.
 #include <fmt/format.h>
 
 #include <set>
 
-#include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
 
 namespace laptime::rules {
+namespace {
 
-void recompute(Case& c) {
-  const Group again =
-      c.select([](const Line& line) { return line.key.phase == Phase::kRecompute; });
-  if (again.same_calls()) return;
-  // Gradients of gradients record operators in backward too, but not the forward pass's own.
-  const bool b_more = again.b.calls > again.a.calls;
-  const std::vector<const Line*>& lines = b_more ? again.b_lines : again.a_lines;
-  const Job& job = b_more ? c.b : c.a;
+/// Returns whether `lines`, which are forward operators inside the job's backward pass, repeat its
+/// forward pass. Gradients of gradients record such operators too, but with other signatures.
+bool repeats_forward_pass(const Job& job, const std::vector<const Line*>& lines) {
+  // Not all of the time need match, since saving and restoring state adds operators of its own.
+  constexpr double kMinRepeatedShare = 0.75;
+  if (job.stage) return true;  // the forward pass may lie outside the stage
   std::set<Signature> forward;
   for (const Line& line : job.ledger.lines) {
     if (line.key.phase == Phase::kForward) forward.insert(line.key);
   }
+  Nanos all{};
   Nanos repeated{};
   for (const Line* line : lines) {
+    all += line->time;
     if (forward.contains(line->key)) repeated += line->time;
   }
-  if (!job.stage && repeated < (b_more ? again.b : again.a).time * 3 / 4) return;
+  return repeated >= fraction_of(all, kMinRepeatedShare);
+}
 
-  Cause& cause =
-      c.add(CauseKind::kRecompute,
-            fmt::format("{} repeats forward work inside backward: {} -> {} operators per step",
-                        b_more ? c.names.b : c.names.a, format_number(again.a.calls),
-                        format_number(again.b.calls)),
-            again);
-  cause.evidence = evidence_of({&again});
-  c.claim(cause, again);
+}  // namespace
+
+void recompute(Attribution& diff) {
+  const LineGroup recomputed =
+      diff.select([](const Line& line) { return line.key.phase == Phase::kRecompute; });
+  if (recomputed.same_calls()) return;
+  const bool b_has_more = recomputed.b.calls > recomputed.a.calls;
+  if (b_has_more && !repeats_forward_pass(diff.b, recomputed.b_lines)) return;
+  if (!b_has_more && !repeats_forward_pass(diff.a, recomputed.a_lines)) return;
+
+  const std::string summary =
+      fmt::format("{} repeats forward work inside backward: {} operators per step",
+                  diff.name(b_has_more), count_change_text(recomputed.a.calls, recomputed.b.calls));
+  Cause& cause = diff.add_cause(CauseKind::kRecompute, summary, recomputed);
+  cause.evidence = evidence_of({&recomputed});
+  diff.claim(cause, recomputed);
 }
 
 }  // namespace laptime::rules

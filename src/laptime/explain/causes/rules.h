@@ -1,43 +1,37 @@
-// The rules, one file each. A rule looks at what is still open, and claims what it can explain.
+// The rules that find a diff's causes, and the toolkit that they are written with. A rule looks at
+// what is still unclaimed, and claims what it can explain. Each has a file of its name, which says
+// what it looks for; cause.cpp gives their order.
 #pragma once
 
-#include "laptime/explain/causes/compare.h"
+#include "laptime/explain/causes/attribution.h"
+#include "laptime/explain/causes/evidence.h"
+#include "laptime/explain/causes/group_differences.h"
+#include "laptime/explain/causes/shape_pairs.h"
+#include "laptime/explain/features.h"
+#include "laptime/explain/phrases.h"
 
 namespace laptime::rules {
 
-void straggler(Case& c);
-void communication(Case& c);
-void recompute(Case& c);
-void host_sync(Case& c);
-void copy(Case& c);
-void compile(Case& c);
-void allocator(Case& c);
-void algorithm(Case& c);
-void workload(Case& c);
-void precision(Case& c);
-void layout(Case& c);
-void shape(Case& c);
-void kernel(Case& c);
-void added_work(Case& c);
-void following_idle(Case& c);
-void host_stall(Case& c);
-void launch_bound(Case& c);
+void straggler(Attribution& diff);
+void communication(Attribution& diff);
+void recompute(Attribution& diff);
+void host_sync(Attribution& diff);
+void copy(Attribution& diff);
+void compile(Attribution& diff);
+void allocator(Attribution& diff);
+void algorithm(Attribution& diff);
+void workload(Attribution& diff);
+void precision(Attribution& diff);
+void layout(Attribution& diff);
+void shape(Attribution& diff);
+void kernel(Attribution& diff);
+void added_work(Attribution& diff);  // in workload.cpp
+void following_idle(Attribution& diff);
+void host_stall(Attribution& diff);
+void launch_bound(Attribution& diff);
 
-/// Work within this fraction of another's is nearly the same work.
-constexpr double kNearlySameWork = 0.1;
-
-/// Whether the same work is cut into a very different number of calls.
-bool is_split(const Group& group);
-
-/// The part of an idle group, such as `aten::item`, whose calls changed most.
-struct CallChange {
-  std::string name;
-  double a = 0;
-  double b = 0;
-};
-
-std::vector<CallChange> call_changes(const Group& idle);
-/// "aten::item  0 -> 150 calls per step"
-std::vector<Evidence> calls_evidence(const std::vector<CallChange>& changes);
+/// A cause also claims a change that would follow from it, but only one below this share of its
+/// own. A larger one probably has a cause of its own.
+constexpr double kMaxSideEffectShare = 0.25;
 
 }  // namespace laptime::rules

@@ -1,11 +1,12 @@
-// Each rank's host, and each of its devices, is a process. Events keep the PyTorch profiler's
-// categories and gain a `rank`, so laptime reads the file back as a merged trace.
+// Exports to Chrome's trace format. Each rank's host, and each of its devices, is a process. Events
+// keep the PyTorch profiler's categories and gain a `rank`, so laptime reads the file back as a
+// merged trace.
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
-#include "laptime/commands/export/chrome_file.h"
-#include "laptime/commands/export/chrome_text.h"
-#include "laptime/commands/export/formats.h"
+#include "laptime/commands/export/exporters/chrome_file.h"
+#include "laptime/commands/export/exporters/chrome_text.h"
+#include "laptime/commands/export/exporters/exporter.h"
 #include "laptime/model/trace/properties.h"
 #include "laptime/model/trace/roles.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 class RankWriter {
  public:
-  RankWriter(EventFile& file, const Excerpt& excerpt)
+  RankWriter(ChromeFile& file, const Excerpt& excerpt)
       : file_(file),
         excerpt_(excerpt),
         trace_(excerpt.trace),
@@ -24,13 +25,14 @@ class RankWriter {
   void write_host() {
     const std::vector<HostSpan> spans = host_spans();
     if (spans.empty()) return;
-    const std::string host = excerpt_.rank.host_name();
-    const std::int64_t pid = add_process(host.empty() ? "host" : "host " + host, 0);
+    std::string name = "host";
+    if (const std::string host = excerpt_.rank.host_name(); !host.empty()) name += " " + host;
+    const std::int64_t pid = add_process(name, 0);
     std::map<LaneId, Tracks> threads;
     for (HostSpan span : spans) {
-      const TrackId place =
-          threads.try_emplace(span.lane, file_, pid, "thread " + lane_name(span.lane))
-              .first->second.place(span, true);
+      Tracks& thread = threads.try_emplace(span.lane, file_, pid, "thread " + lane_name(span.lane))
+                           .first->second;
+      const TrackId place = thread.place(span, /*may_nest=*/true);
       write_host_span(span, place);
     }
     for (const Allocation& allocation : trace_.allocations) {
@@ -45,18 +47,19 @@ class RankWriter {
   void write_devices() {
     std::vector<std::int64_t> pids;
     for (const Device& device : trace_.devices) {
-      const std::string index = device.index ? fmt::format(" {}", *device.index) : "";
-      const std::string name = device.name.empty() ? "" : " (" + device.name + ")";
-      pids.push_back(add_process(fmt::format("device{}{}", index, name), std::ssize(pids) + 1));
+      std::string name = "device";
+      if (device.index) name += fmt::format(" {}", *device.index);
+      if (!device.name.empty()) name += " (" + device.name + ")";
+      pids.push_back(add_process(name, std::ssize(pids) + 1));
     }
     std::map<LaneId, Tracks> streams;
     for (Row row = 0; row < trace_.work.size(); ++row) {
       Work work = trace_.work[row];
       if (!excerpt_.has_work(row)) continue;
-      const TrackId place = streams
-                                .try_emplace(work.lane, file_, pids[index_of(work.device)],
-                                             "stream " + lane_name(work.lane))
-                                .first->second.place(work, false);
+      const std::int64_t pid = pids[index_of(work.device)];
+      Tracks& stream = streams.try_emplace(work.lane, file_, pid, "stream " + lane_name(work.lane))
+                           .first->second;
+      const TrackId place = stream.place(work, /*may_nest=*/false);
       constexpr std::array kCategories{"kernel", "gpu_memcpy", "gpu_memset"};
       write_span(kCategories.at(index_of(work.kind)), work, place, work_arguments(work));
       write_flow(excerpt_.links.launch[row], work, place);
@@ -64,7 +67,7 @@ class RankWriter {
   }
 
  private:
-  /// In the order in which they nest where times are equal.
+  /// The trace's tables of host events, in the order in which they nest where times are equal.
   enum class HostTable : std::uint8_t { kFrames, kAnnotations, kOperators, kCalls };
 
   struct HostSpan : Span {
@@ -79,14 +82,15 @@ class RankWriter {
     return microseconds_text(excerpt_.exported(time));
   }
 
+  /// Returns the new process's id. `order` is its place among the rank's processes.
   std::int64_t add_process(const std::string& name, std::int64_t order) {
-    constexpr std::int64_t kPerRank = 64;
+    constexpr std::int64_t kSortIndicesPerRank = 64;  // room for a host and its devices
     const std::int64_t pid = file_.next_id();
     const int rank = excerpt_.rank.rank;
     file_.event(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})", pid,
                 json_string(fmt::format("rank {} {}", rank, name)));
     file_.event(R"({{"ph":"M","name":"process_sort_index","pid":{},"args":{{"sort_index":{}}}}})",
-                pid, rank * kPerRank + order);
+                pid, rank * kSortIndicesPerRank + order);
     return pid;
   }
 
@@ -116,8 +120,10 @@ class RankWriter {
         microseconds_text(span.length()), excerpt_.rank.rank, more);
   }
 
-  static std::string member(const char* key, std::int64_t value) {
-    return value < 0 ? "" : fmt::format(R"(,"{}":{})", key, value);
+  /// A negative value is unknown, and is left out.
+  static std::string number_argument(const char* key, std::int64_t value) {
+    if (value < 0) return "";
+    return fmt::format(R"(,"{}":{})", key, value);
   }
 
   static std::string role_argument(auto role) {
@@ -127,51 +133,62 @@ class RankWriter {
 
   [[nodiscard]] std::string match_arguments(Interval times) const {
     const std::optional<MatchedCall> call = excerpt_.match_of(times);
-    if (!call || !call->transfer) return "";
-    return member("transfer_ns", call->transfer->count()) + member("wait_ns", call->wait->count()) +
-           member("last_rank", call->last_rank.value_or(-1)) +
-           member("origin_rank", call->origin_rank.value_or(-1));
+    if (!call || !call->transfer || !call->wait) return "";
+    return number_argument("transfer_ns", call->transfer->count()) +
+           number_argument("wait_ns", call->wait->count()) +
+           number_argument("last_rank", call->last_rank.value_or(-1)) +
+           number_argument("origin_rank", call->origin_rank.value_or(-1));
   }
 
   void write_host_span(const HostSpan& span, TrackId place) {
     switch (span.table) {
-      case HostTable::kFrames: return write_span("python_function", span, place, "");
+      case HostTable::kFrames: write_span("python_function", span, place, ""); break;
       case HostTable::kAnnotations: {
         const Annotation& annotation = trace_.annotations[span.row];
-        return write_span("user_annotation", span, place,
-                          member("External id", annotation.order) + role_argument(annotation.role) +
-                              text_.inputs(annotation.arguments) + match_arguments(annotation));
+        write_span("user_annotation", span, place,
+                   number_argument("External id", annotation.order) +
+                       role_argument(annotation.role) + text_.inputs(annotation.arguments) +
+                       match_arguments(annotation));
+        break;
       }
       case HostTable::kOperators: {
         const Operator& op = trace_.operators[span.row];
-        return write_span("cpu_op", span, place,
-                          member("External id", op.order) + member("Sequence number", op.sequence) +
-                              text_.inputs(op.arguments) + text_.collective(op.collective));
+        write_span("cpu_op", span, place,
+                   number_argument("External id", op.order) +
+                       number_argument("Sequence number", op.sequence) +
+                       text_.inputs(op.arguments) + text_.collective(op.collective));
+        break;
       }
       case HostTable::kCalls: {
         const Call& call = trace_.calls[span.row];
-        const bool own = call.kind == CallKind::kCompile && call.correlation == Correlation::kNone;
+        // Compiling that is no call of the runtime's is what Kineto lists as overhead.
+        const bool is_overhead =
+            call.kind == CallKind::kCompile && call.correlation == Correlation::kNone;
         launches_[span.row] = place;
-        return write_span(own ? "overhead" : "cuda_runtime", span, place,
-                          member("correlation", static_cast<std::int64_t>(call.correlation)) +
-                              role_argument(call.kind));
+        write_span(is_overhead ? "overhead" : "cuda_runtime", span, place,
+                   number_argument("correlation", static_cast<std::int64_t>(call.correlation)) +
+                       role_argument(call.kind));
+        break;
       }
     }
   }
 
   std::string work_arguments(const Work& work) {
-    return member("device", trace_.devices[index_of(work.device)].index.value_or(-1)) +
+    return number_argument("device", trace_.devices[index_of(work.device)].index.value_or(-1)) +
            ",\"stream\":" + json_string(lane_name(work.lane)) +
-           member("correlation", static_cast<std::int64_t>(work.correlation)) +
-           member("bytes", work.bytes) + member("Seq", work.sequence) +
+           number_argument("correlation", static_cast<std::int64_t>(work.correlation)) +
+           number_argument("bytes", work.bytes) + number_argument("Seq", work.sequence) +
            text_.collective(work.collective) + text_.instruction(work.instruction) +
            match_arguments(work);
   }
 
-  /// An arrow from the launch, which viewers can only draw forwards in time.
+  /// Draws an arrow from the launch to its work, unless it would go back in time, which viewers
+  /// cannot draw.
   void write_flow(Row call, const Work& work, TrackId place) {
     if (call == kNoRow || launches_[call].pid == 0 || trace_.calls[call].start > work.start) return;
-    const std::int64_t id = ++flows_ + (std::int64_t{excerpt_.rank.rank} << 32U);
+    ++flows_;
+    // The rank in the upper half makes the id unique in the file.
+    const std::int64_t id = flows_ + (std::int64_t{excerpt_.rank.rank} << 32U);
     file_.event(R"({{"ph":"s","cat":"ac2g","name":"ac2g","id":{},"pid":{},"tid":{},"ts":{}}})", id,
                 launches_[call].pid, launches_[call].tid, timestamp(trace_.calls[call].start));
     file_.event(
@@ -179,7 +196,7 @@ class RankWriter {
         place.pid, place.tid, timestamp(work.start));
   }
 
-  EventFile& file_;
+  ChromeFile& file_;
   const Excerpt& excerpt_;
   const Trace& trace_;
   ChromeText text_;
@@ -187,7 +204,7 @@ class RankWriter {
   std::int64_t flows_ = 0;
 };
 
-/// As Kineto lists it.
+/// Returns the device as Kineto lists it in "deviceProperties".
 std::string device_entry(int index, const Device& device) {
   std::string entry = fmt::format(R"({{"id":{},"name":{})", index, json_string(device.name));
   const auto add = [&](const char* key, std::optional<std::int64_t> value) {
@@ -220,7 +237,7 @@ class ChromeExporter final : public Exporter {
     }
     for (const char* key : {kProfilerProperty, kFrameworkProperty}) {
       const auto found = excerpt.trace.properties.find(key);
-      if (found != excerpt.trace.properties.end()) origin_.insert(*found);
+      if (found != excerpt.trace.properties.end()) profiler_properties_.insert(*found);
     }
     world_size_ = std::max(world_size_, excerpt.rank.world_size());
   }
@@ -229,7 +246,7 @@ class ChromeExporter final : public Exporter {
     std::vector<std::string> devices;
     for (const auto& [index, device] : devices_) devices.push_back(device_entry(index, device));
     file_.write("\n],\"deviceProperties\":[" + join(devices, ",") + "]");
-    for (const auto& [key, value] : origin_) {
+    for (const auto& [key, value] : profiler_properties_) {
       file_.write(fmt::format(R"(,"{}":{})", key, json_string(value)));
     }
     if (world_size_) {
@@ -240,9 +257,9 @@ class ChromeExporter final : public Exporter {
   }
 
  private:
-  EventFile file_;
+  ChromeFile file_;
   std::map<int, Device> devices_;  // empty where ranks disagree
-  std::map<std::string, std::string> origin_;
+  std::map<std::string, std::string> profiler_properties_;
   std::optional<int> world_size_;
 };
 

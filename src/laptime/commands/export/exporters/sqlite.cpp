@@ -1,10 +1,11 @@
-// Events, steps, collectives and ledgers as tables. Long names are kept once, behind views.
+// Exports events, steps, collectives and ledgers as SQLite tables. Each text of an event is stored
+// once, in `texts`, and the views `host_events` and `device_events` put them back in.
 #include "laptime/analysis/rank/host_context.h"
 #include "laptime/base/error.h"
 #include "laptime/base/io/database.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/version.h"
-#include "laptime/commands/export/formats.h"
+#include "laptime/commands/export/exporters/exporter.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -50,9 +51,11 @@ CREATE VIEW device_events AS SELECT rank, step, device,
   start_ns, duration_ns, bytes, correlation FROM device_rows;
 )";
 
+/// A Trace marks an unknown number by a negative one, which becomes NULL.
 std::optional<std::int64_t> unless_negative(auto value) {
   const auto number = static_cast<std::int64_t>(value);
-  return number < 0 ? std::nullopt : std::optional(number);
+  if (number < 0) return std::nullopt;
+  return number;
 }
 
 std::string input_shapes(const Symbols& symbols, ArgumentsId arguments) {
@@ -81,9 +84,10 @@ class SqliteExporter final : public Exporter {
 
   void add(const Excerpt& excerpt, const Clock& clock) override {
     const RankProfile& rank = excerpt.rank;
+    std::optional<Nanos> offset;
+    if (clock.estimate) offset = clock.offset;
     Database::Inserter(database_, "ranks", 5)
-        .add(rank.rank, rank.source, rank.host_name(),
-             clock.estimate ? std::optional(clock.offset) : std::nullopt, rank.ledgers[0].step);
+        .add(rank.rank, rank.source, rank.host_name(), offset, rank.ledgers[0].step);
     add_steps(excerpt);
     add_collectives(excerpt);
     add_ledgers(rank);
@@ -101,6 +105,7 @@ class SqliteExporter final : public Exporter {
   }
 
  private:
+  /// Returns the id of `value` in the table `texts`.
   std::size_t text(std::string_view value) { return index_of(texts_.intern(value)); }
 
   void add_steps(const Excerpt& excerpt) {
@@ -126,8 +131,8 @@ class SqliteExporter final : public Exporter {
   void add_ledgers(const RankProfile& rank) {
     Database::Inserter rows(database_, "ledger", 13);
     for (std::size_t i = 0; i < rank.ledgers.size(); ++i) {
-      const auto device =
-          unless_negative(rank.devices.empty() ? -1 : rank.devices[i].index.value_or(-1));
+      std::optional<std::int64_t> device;
+      if (!rank.devices.empty()) device = unless_negative(rank.devices[i].index.value_or(-1));
       for (const Line& line : rank.ledgers[i].lines) {
         const LineKey& key = line.key;
         rows.add(rank.rank, device, name_of(key.category), name_of(key.phase),
@@ -169,18 +174,24 @@ class SqliteExporter final : public Exporter {
       if (!excerpt.has_work(row)) continue;
       const Work& work = trace.work[row];
       const Context context = host.of_work(row, excerpt.links.launch[row]);
+      // A kernel that XLA compiled has an operation of its own. Any other has its operator's.
       const Operation& compiled = trace.instruction(work.instruction).operation;
-      const bool has_own = !compiled.operation.empty();
-      const Operator op = context.owner == kNoRow ? Operator{} : trace.operators[context.owner];
-      rows.add(
-          excerpt.rank.rank, excerpt.steps.at(excerpt.links.launched[row]),
-          trace.devices[index_of(work.device)].index,
-          text(trace.symbols->lanes[index_of(work.lane)].name),
-          text(kKinds.at(index_of(work.kind))), text(name_of(categories[row])),
-          text(trace.text(work.name)), text(has_own ? compiled.operation : trace.text(op.name)),
-          text(has_own ? shapes_text(compiled.shapes) : input_shapes(*trace.symbols, op.arguments)),
-          text(scope_label(host.scopes().path(context.scope))), excerpt.exported(work.start),
-          work.length(), unless_negative(work.bytes), unless_negative(work.correlation));
+      std::string_view operation = compiled.operation;
+      std::string shapes;
+      if (!operation.empty()) {
+        shapes = shapes_text(compiled.shapes);
+      } else if (context.owner != kNoRow) {
+        const Operator& op = trace.operators[context.owner];
+        operation = trace.text(op.name);
+        shapes = input_shapes(*trace.symbols, op.arguments);
+      }
+      rows.add(excerpt.rank.rank, excerpt.steps.at(excerpt.links.launched[row]),
+               trace.devices[index_of(work.device)].index,
+               text(trace.symbols->lanes[index_of(work.lane)].name),
+               text(kKinds.at(index_of(work.kind))), text(name_of(categories[row])),
+               text(trace.text(work.name)), text(operation), text(shapes),
+               text(scope_label(host.scopes().path(context.scope))), excerpt.exported(work.start),
+               work.length(), unless_negative(work.bytes), unless_negative(work.correlation));
     }
   }
 

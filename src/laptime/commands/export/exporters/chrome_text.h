@@ -6,10 +6,11 @@
 namespace laptime {
 
 std::string json_string(std::string_view text);
-/// Exactly: "1234.567".
+/// Returns the time in microseconds, without rounding: "1234.567".
 std::string microseconds_text(Nanos time);
 
-/// Each text is made once. Arguments come as members of an object, each with a comma before it.
+/// Makes each text once, and keeps it. All but `string` return members of an event's "args", each
+/// with a comma before it.
 class ChromeText {
  public:
   explicit ChromeText(const Symbols& symbols)

@@ -14,20 +14,21 @@
 
 namespace laptime {
 
-class EventFile {
+/// Buffers the text, and compresses it if asked to.
+class ChromeFile {
  public:
-  EventFile(const std::string& path, bool compress);
+  ChromeFile(const std::string& path, bool compress);
 
   void write(std::string_view text);
 
-  /// One more element of the array of events.
+  /// Writes one more element of the array of events.
   template <typename... Values>
   void event(fmt::format_string<Values...> format, Values&&... values) {
     write(std::exchange(separator_, ",\n"));
     fmt::format_to(std::back_inserter(buffer_), format, std::forward<Values>(values)...);
   }
 
-  /// For processes and threads, whose ids must be unique in the file.
+  /// Returns an id for a process or a thread, which must be unique in the file.
   std::int64_t next_id() { return ++last_id_; }
   void commit();
 
@@ -46,15 +47,15 @@ struct TrackId {
   std::int64_t tid = 0;
 };
 
-/// One thread or stream. Viewers need the spans of a track to nest, so one that does not goes on a
-/// track below.
+/// The tracks of one thread or stream. Viewers need the spans of a track to nest, so a span that
+/// does not goes on a further track below.
 class Tracks {
  public:
-  Tracks(EventFile& file, std::int64_t pid, std::string name)
+  Tracks(ChromeFile& file, std::int64_t pid, std::string name)
       : file_(file), pid_(pid), name_(std::move(name)) {}
 
-  /// Spans must come by start, the longer first. One that may nest, and outlasts its parent by
-  /// mere rounding, is trimmed.
+  /// Returns the track for a span. Spans must come in order of start, the longer first. If one may
+  /// nest, and outlasts its parent by mere rounding, its `times` are trimmed.
   TrackId place(Interval& times, bool may_nest);
 
  private:
@@ -63,7 +64,7 @@ class Tracks {
     std::vector<Nanos> open;  // the ends of the spans that enclose the next
   };
 
-  EventFile& file_;
+  ChromeFile& file_;
   std::int64_t pid_;
   std::string name_;
   std::vector<Track> tracks_;

@@ -1,4 +1,4 @@
-#include "laptime/commands/export/chrome_text.h"
+#include "laptime/commands/export/exporters/chrome_text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -34,12 +34,16 @@ const std::string& ChromeText::inputs(ArgumentsId id) {
   std::vector<std::string> strides;
   std::vector<std::string> values;
   for (const Argument& argument : symbols_.arguments[id]) {
-    // A Trace does not keep the shapes within a list.
-    const bool is_list = argument.kind == ArgumentKind::kTensorList;
-    const bool is_scalar = argument.kind == ArgumentKind::kScalar;
-    dims.push_back(is_list ? "[]" : list(argument.dims));
-    types.push_back(string(argument.dtype));
-    if (is_list || is_scalar) types.back() = is_list ? "\"TensorList\"" : "\"Scalar\"";
+    if (argument.kind == ArgumentKind::kTensorList) {
+      dims.emplace_back("[]");  // a Trace does not keep the shapes within a list
+      types.emplace_back(R"("TensorList")");
+    } else if (argument.kind == ArgumentKind::kScalar) {
+      dims.push_back(list(argument.dims));
+      types.emplace_back(R"("Scalar")");
+    } else {
+      dims.push_back(list(argument.dims));
+      types.push_back(string(argument.dtype));
+    }
     strides.push_back(list(argument.strides));
     values.push_back(string(argument.value));
   }
@@ -66,8 +70,9 @@ const std::string& ChromeText::collective(CollectiveId id) {
   const auto add_text = [&](const char* key, StringId value) {
     if (value != StringId{}) text += fmt::format(R"(,"{}":{})", key, string(value));
   };
-  const auto add_number = [&](const char* key, std::int64_t value, std::int64_t least) {
-    if (value >= least) text += fmt::format(R"(,"{}":{})", key, value);
+  // A number below `min_known` was not recorded.
+  const auto add_number = [&](const char* key, std::int64_t value, std::int64_t min_known) {
+    if (value >= min_known) text += fmt::format(R"(,"{}":{})", key, value);
   };
   add_text("Collective name", collective.name);
   add_text("dtype", collective.dtype);
@@ -76,8 +81,8 @@ const std::string& ChromeText::collective(CollectiveId id) {
   add_number("Group size", collective.group_size, 1);
   add_text("Process Group Name", collective.group);
   add_text("Process Group Description", collective.group_description);
-  add_number(symbols_.strings[collective.name] == "send" ? "Dst Rank" : "Src Rank", collective.peer,
-             0);
+  const bool is_send = symbols_.strings[collective.name] == "send";
+  add_number(is_send ? "Dst Rank" : "Src Rank", collective.peer, 0);
   text += fmt::format(R"(,"Process Group Ranks":"[{}]")",
                       fmt::join(symbols_.dims[collective.group_ranks], ", "));
   return text;

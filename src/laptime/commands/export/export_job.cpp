@@ -1,9 +1,8 @@
-#include "laptime/commands/export/export.h"
+#include "laptime/commands/export/export_job.h"
 
 #include <fmt/format.h>
 
 #include <numeric>
-#include <set>
 
 #include "laptime/analysis/job/cross_rank.h"
 #include "laptime/analysis/job/matched_collectives.h"
@@ -11,13 +10,13 @@
 #include "laptime/analysis/job/split.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
-#include "laptime/commands/export/formats.h"
+#include "laptime/commands/export/exporters/exporter.h"
 #include "laptime/ingest/revisit.h"
 
 namespace laptime {
 namespace {
 
-/// Every range must hold something, so that a slip in one is not passed over.
+/// Throws unless every range holds one of `present`, which is sorted. So a mistyped one is noticed.
 void require_each(const NumberSet& wanted, const std::vector<int>& present, const std::string& name,
                   const char* noun) {
   for (const auto& [first, last] : wanted.ranges) {
@@ -27,7 +26,7 @@ void require_each(const NumberSet& wanted, const std::vector<int>& present, cons
   }
 }
 
-std::vector<const RankProfile*> chosen_ranks(const Profile& profile, const std::string& name,
+std::vector<const RankProfile*> select_ranks(const Profile& profile, const std::string& name,
                                              const std::optional<NumberSet>& wanted) {
   std::vector<const RankProfile*> ranks = pointers(profile.ranks);
   if (!wanted) return ranks;
@@ -39,28 +38,19 @@ std::vector<const RankProfile*> chosen_ranks(const Profile& profile, const std::
   return ranks;
 }
 
-/// Steps are counted on `first`. Another rank's capture may have begun at a different one.
-std::vector<bool> chosen_steps(const RankProfile& rank, const RankProfile& first,
-                               const NumberSet& wanted) {
-  std::set<std::uint32_t> numbers;
-  for (std::size_t i = 0; i < first.steps.size(); ++i) {
-    if (first.steps[i].number && wanted.has(static_cast<std::int64_t>(i))) {
-      numbers.insert(*first.steps[i].number);
-    }
+std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, Nanos zero,
+                                        const LoadOptions& reading) {
+  if (options.format == ExportFormat::kSqlite) {
+    return sqlite_exporter(options.path, zero, reading.kernels, reading.steps);
   }
-  std::vector<bool> chosen;
-  for (const Step& step : rank.steps) {
-    chosen.push_back(step.number && !numbers.empty() ? numbers.contains(*step.number)
-                                                     : wanted.has(std::ssize(chosen)));
-  }
-  return chosen;
+  return chrome_exporter(options.path, zero, options.path.ends_with(".gz"));
 }
 
 }  // namespace
 
 Warnings export_job(const std::vector<std::string>& paths, const std::string& name, Profile profile,
                     const LoadOptions& reading, const ExportOptions& options) {
-  const std::vector<const RankProfile*> ranks = chosen_ranks(profile, name, options.ranks);
+  const std::vector<const RankProfile*> ranks = select_ranks(profile, name, options.ranks);
   if (options.steps) {
     std::vector<int> present(ranks[0]->steps.size());
     std::iota(present.begin(), present.end(), 0);
@@ -73,19 +63,17 @@ Warnings export_job(const std::vector<std::string>& paths, const std::string& na
   const auto position = [&](const RankProfile& rank) {
     return static_cast<std::uint32_t>(&rank - profile.ranks.data());
   };
+  // Exported times count from the start of the earliest capture.
   Nanos zero = kLatestTime;
   for (const RankProfile* rank : ranks) {
     if (rank->capture) zero = std::min(zero, collectives.clocks[position(*rank)].start);
   }
   if (zero == kLatestTime) zero = 0ns;
 
-  const std::unique_ptr<Exporter> exporter =
-      options.format == ExportFormat::kSqlite
-          ? sqlite_exporter(options.path, zero, reading.kernels, reading.steps)
-          : chrome_exporter(options.path, zero, options.path.ends_with(".gz"));
+  const std::unique_ptr<Exporter> exporter = make_exporter(options, zero, reading);
   revisit_traces(paths, ranks, reading, [&](const Trace& trace, const RankProfile& rank) {
     std::optional<std::vector<bool>> steps;
-    if (options.steps) steps = chosen_steps(rank, *ranks[0], *options.steps);
+    if (options.steps) steps = select_steps(rank, *ranks[0], *options.steps);
     exporter->add({trace, collectives, position(rank), zero, reading.steps, std::move(steps)},
                   collectives.clocks[position(rank)]);
   });

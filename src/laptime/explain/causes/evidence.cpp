@@ -1,0 +1,142 @@
+#include "laptime/explain/causes/evidence.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/explain/causes/shape_pairs.h"
+#include "laptime/explain/features.h"
+#include "laptime/explain/phrases.h"
+#include "laptime/model/profile/labels.h"
+#include "laptime/model/trace/kernel_name.h"
+
+namespace laptime {
+namespace {
+
+/// Returns "a -> b", or just "a" if they are the same.
+std::string text_or_change(const std::string& a, const std::string& b) {
+  if (a == b) return a;
+  return change_text(a, b);
+}
+
+/// Returns "16384x(50304->50257)x1024" if the shapes can be lined up, or else both in full.
+std::string shape_change_text(const Signature& a, const Signature& b) {
+  const std::string from = shapes_label(a);
+  const std::string to = shapes_label(b);
+  const std::vector<std::string_view> before = split(from, 'x');
+  const std::vector<std::string_view> after = split(to, 'x');
+  if (before.size() != after.size() || before.size() == 1) return text_or_change(from, to);
+  std::vector<std::string> sizes;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == after[i]) {
+      sizes.emplace_back(before[i]);
+    } else if (contains(before[i], ",")) {
+      return text_or_change(from,
+                            to);  // this piece holds the end of one input and the next's start
+    } else {
+      sizes.push_back(fmt::format("({}->{})", before[i], after[i]));
+    }
+  }
+  return join(sizes, "x");
+}
+
+Evidence shape_pair_evidence(const ShapePair& pair) {
+  const Line& a = pair.a;
+  const Line& b = pair.b;
+  const bool in_both = a.calls > 0 && b.calls > 0;
+  const Line& present = a.calls > 0 ? a : b;
+
+  std::string subject = present.key.operation;
+  std::string shapes = shapes_label(present.key);
+  if (in_both) shapes = shape_change_text(a.key, b.key);
+  if (!shapes.empty()) subject += " " + shapes;
+
+  std::vector<std::string> figures;
+  if (!is_near(a.calls, b.calls, kSameCallsTolerance)) {
+    figures.push_back(text_or_change(format_number(a.calls), format_number(b.calls)) + " calls");
+  }
+  figures.push_back(time_change_text(a.time, b.time));
+  const std::string rate_a = rate_text(a);
+  const std::string rate_b = rate_text(b);
+  if (!rate_a.empty() && !rate_b.empty()) {
+    const std::string without_unit = rate_a.substr(0, rate_a.find(' '));
+    figures.push_back(change_text(without_unit, rate_b));
+  } else if (!in_both && !rate_text(present).empty()) {
+    figures.push_back(rate_text(present));
+  }
+  return {subject, join(figures, "  ")};
+}
+
+}  // namespace
+
+std::vector<Evidence> evidence_of(const LineGroups& groups) {
+  // Beside the largest change, one of no more than this share of it is noise.
+  constexpr double kMinShareOfLargest = 0.01;
+  std::vector<ShapePair> pairs;
+  for (const LineGroup* group : groups) {
+    std::ranges::move(pair_shapes(*group), std::back_inserter(pairs));
+  }
+  if (pairs.empty()) return {};
+  std::ranges::stable_sort(pairs, std::greater(),
+                           [](const ShapePair& pair) { return abs(pair.delta()); });
+  const Nanos too_small = fraction_of(abs(pairs.front().delta()), kMinShareOfLargest);
+  std::vector<Evidence> rows;
+  for (const ShapePair& pair : pairs) {
+    if (rows.size() == kMaxEvidenceRows || abs(pair.delta()) <= too_small) break;
+    rows.push_back(shape_pair_evidence(pair));
+  }
+  return rows;
+}
+
+std::vector<Evidence> kernels_evidence(const LineGroup& group, const SideNames& names) {
+  const std::string a = short_kernel_name(heaviest(group.a.kernels));
+  const std::string b = short_kernel_name(heaviest(group.b.kernels));
+  if (a.empty() || b.empty()) return {};
+  if (a == b) return {{"  kernel: " + a}};
+  return {{"  " + names.a + ": " + a}, {"  " + names.b + ": " + b}};
+}
+
+std::string operations_text(const std::vector<const Line*>& lines) {
+  constexpr std::size_t kMaxNameWidth = 32;
+  constexpr std::size_t kMaxListed = 2;
+  std::vector<Line> by_operation;
+  by_operation.reserve(lines.size());
+  for (const Line* line : lines) {
+    by_operation.push_back({*line, {{.operation = line->key.operation}}});
+  }
+  std::vector<std::string> names;
+  for (const Line& line : roll_up(by_operation, by_signature)) {
+    names.push_back(shorten(printable(line.key.operation), kMaxNameWidth));
+  }
+  // A last name says more than "1 more" would.
+  if (names.size() == kMaxListed + 1) return list_in_words(names, names.size());
+  return list_in_words(names, kMaxListed);
+}
+
+std::vector<CallChange> call_changes(const LineGroup& idle) {
+  std::map<std::string, CallChange> by_name;
+  for (const Part& part : idle.a.operators) by_name[part.name].a = part.calls;
+  for (const Part& part : idle.b.operators) by_name[part.name].b = part.calls;
+  std::vector<CallChange> changes;
+  for (const auto& [name, calls] : by_name) {
+    if (!is_near(calls.a, calls.b, kSimilarCountTolerance)) {
+      changes.push_back({name, calls.a, calls.b});
+    }
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const CallChange& change) { return std::abs(change.b - change.a); });
+  return changes;
+}
+
+std::vector<Evidence> calls_evidence(const std::vector<CallChange>& changes) {
+  std::vector<Evidence> rows;
+  rows.reserve(changes.size());
+  for (const CallChange& change : changes) {
+    rows.push_back({change.name, count_change_text(change.a, change.b) + " calls per step"});
+  }
+  return rows;
+}
+
+}  // namespace laptime
