@@ -73,7 +73,7 @@ std::string machine_headline(const Environment& environment) {
 Report environment_report(const Environment& environment, Warnings warnings) {
   Table versions{"Versions", {{""}, {"", Unit::kProse}}};
   for (const auto& [name, version] : environment.versions) versions.rows.push_back({name, version});
-  Table variables{"Settings that affect speed", {{""}, {"", Unit::kProse}}};
+  Table variables{kEnvSettingsTitle, {{""}, {"", Unit::kProse}}};
   List settings;
   for (const auto& [name, value] :
        settings_of(environment.variables.value_or(Variables{}), warnings)) {
@@ -92,9 +92,9 @@ Report environment_report(const Environment& environment, Warnings warnings) {
     if (!table.rows.empty()) report.blocks.emplace_back(table);
   }
   if (!environment.variables) {
-    report.blocks.emplace_back(Paragraph{{"Its variables are unknown."}});
+    report.blocks.emplace_back(Paragraph{{kEnvUnknownSettings}});
   } else if (variables.rows.empty()) {
-    report.blocks.emplace_back(Paragraph{{"No variable that affects speed is set."}});
+    report.blocks.emplace_back(Paragraph{{kEnvNoSettings}});
   }
   return report;
 }

@@ -1,5 +1,6 @@
 #include "laptime/commands/save/own_reports.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "laptime/base/text.h"
+#include "laptime/commands/env/report.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
@@ -15,8 +17,8 @@ namespace {
 // A longer paragraph is a log that merely quotes a report.
 constexpr std::size_t kMaxHeadlineBytes = 2000;
 
-// The first paragraph of each command's report. A new headline needs a line here; builds with
-// assertions check that for every report that they write.
+// The first paragraph of each command's report. A new headline needs a line here, and a case in
+// tests/commands/own_reports_test.cpp.
 constexpr auto kHeadlines = std::to_array<const char*>({
     // analyze, steps
     R"(\S+ \S+ (per (step|run|request|logged point|1,000 tokens on each device)|)"
@@ -46,9 +48,6 @@ struct AmbiguousHeadline {
   const char* rest;
 };
 
-constexpr const char* kOnlyTables = R"((\n\n[^\n]+(\n  [^\n]*)*)*\n\n[^\n]+(\n  [^\n]*)+)"
-                                    R"((\n\n(No variable|Its variables)[^\n]*)?\n)";
-
 constexpr auto kAmbiguousHeadlines = std::to_array<AmbiguousHeadline>({
     // compare, of one result
     {R"(.*: [\d.]+ (\S+ per \w+|[\w ]*\w/s(/device)?|\S+ (\w+ )?(TTFT|TPOT|ITL|P9\d|median|goodput)))"
@@ -56,9 +55,10 @@ constexpr auto kAmbiguousHeadlines = std::to_array<AmbiguousHeadline>({
      R"((?s).*\n\n(Comparability\n  |  run  ).*)"},
     // run
     {R"(pass|(fail|oom|timeout|blocked) \(.*\))", R"(\n\n  record  [^\n]*(\n  [^\n]*)+\n)"},
-    // env
-    {R"(No GPU is known|\d+ GPUs?|\d+ x ([A-Z]|0x|gfx)[^=|]*|.*, of unknown number)", kOnlyTables},
+
 });
+
+constexpr const char* kEnvHeadline = R"(No GPU is known|\d+ GPUs?|\d+ x .*|.*, of unknown number)";
 
 // The first columns of each table that CSV can give.
 constexpr auto kFirstColumns = std::to_array<const char*>({
@@ -107,6 +107,23 @@ bool has_text_layout(std::string_view text) {
   });
 }
 
+/// The headline of `laptime env` names GPUs, which may be called anything. So that report is told
+/// by `rest`, which follows the headline: it is nothing but sections, and ends with that on
+/// settings.
+bool is_env_report(std::string_view rest, bool is_markdown) {
+  const std::string sentences =
+      RE2::QuoteMeta(kEnvNoSettings) + "|" + RE2::QuoteMeta(kEnvUnknownSettings);
+  const std::string title = RE2::QuoteMeta(kEnvSettingsTitle);
+  std::string pattern;
+  if (is_markdown) {
+    pattern = fmt::format(R"((?s).*\n\n(### {}|{})\n.*)", title, sentences);
+  } else {
+    const char* row = R"((\n  [^\n]*))";
+    pattern = fmt::format(R"((\n\n[^\n]+{0}*)*\n\n({1}{0}+|{2})\n)", row, title, sentences);
+  }
+  return RE2::FullMatch(rest, RE2(pattern, RE2::Latin1));
+}
+
 bool is_own_json(std::string_view text) {
   static const RE2 opening(R"(^\{\s*"schema": \d+,\s*"laptime_version": )", RE2::Latin1);
   return RE2::PartialMatch(text, opening);
@@ -141,13 +158,14 @@ bool is_own_text(std::string_view text) {
   const bool is_markdown = text.starts_with("**");
   if (!is_markdown && !has_text_layout(text)) return false;
   const std::string_view rest = text.substr(std::min(text.find("\n\n"), text.size()));
-  const auto is_plain_report = [&](const AmbiguousHeadline& plain) {
-    if (!is_headline(plain.headline)) return false;
+  const auto is_ambiguous_report = [&](const AmbiguousHeadline& ambiguous) {
+    if (!is_headline(ambiguous.headline)) return false;
     if (is_markdown) return contains_any(rest, {"\n### ", "\n|---"});
-    return RE2::FullMatch(rest, RE2(plain.rest, RE2::Latin1));
+    return RE2::FullMatch(rest, RE2(ambiguous.rest, RE2::Latin1));
   };
+  if (is_headline(kEnvHeadline) && is_env_report(rest, is_markdown)) return true;
   return std::ranges::any_of(kHeadlines, is_headline) ||
-         std::ranges::any_of(kAmbiguousHeadlines, is_plain_report);
+         std::ranges::any_of(kAmbiguousHeadlines, is_ambiguous_report);
 }
 
 bool is_own_bench_result(std::string_view text) {

@@ -1,6 +1,5 @@
 #include "laptime/commands/save/reports.h"
 
-#include <cassert>
 #include <filesystem>
 
 #include "laptime/base/io/output.h"
@@ -41,7 +40,6 @@ void save_markdown(const std::string& path, const Report& report) {
 
 Warnings save_report(const std::string& path, const Report& report, Format format,
                      const std::string& table) {
-  assert(is_own_text(render_text(report, false)) && is_own_text(render_markdown(report)));
   const Existing kind = kind_of_report(report);
   std::string csv;
   if (format == Format::kCsv) csv = render_csv(report, table);
