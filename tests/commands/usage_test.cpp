@@ -91,8 +91,8 @@ TEST_F(Usage, RunAndSweepTakeAFolderAndAReport) {
   EXPECT_EQ(run("laptime run -o r -o r.html -- true").status, 0);
   EXPECT_TRUE(has(read_bytes(path("r.html")), "<h1 class=good>"));
   EXPECT_EQ(run("laptime run -o a.html -- true && test -f a.html -a -f a/run.json").status, 0);
-  EXPECT_EQ(run("mkdir b.html && laptime run -o b.html -- true && test -f b.html/run.json").status,
-            0);
+  EXPECT_TRUE(has(refusal("mkdir b.html && laptime run -o b.html -- touch ran"), "b.html"));
+  EXPECT_EQ(run("laptime run -o b.html/ -- true && test -f b.html/run.json").status, 0);
   EXPECT_TRUE(has(refusal("laptime run -o s -o no/r.html -- touch ran"), "no/r.html"));
   EXPECT_FALSE(std::filesystem::exists(path("ran")));
   EXPECT_EQ(run("laptime run -o v1.json -- true && test -d v1.json").status, 0);

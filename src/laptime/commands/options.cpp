@@ -116,9 +116,7 @@ void OutputOptions::declare(std::vector<Option>& options) {
 
 std::string OutputOptions::take_folder(const std::vector<std::string>& paths, bool needs_one) {
   if (needs_one && paths.size() == 1) {
-    if (format_of_ending(paths[0]) != Format::kHtml || std::filesystem::is_directory(paths[0])) {
-      return paths[0];
-    }
+    if (format_of_ending(paths[0]) != Format::kHtml) return paths[0];
     paths_ = paths;
     return std::filesystem::path(paths[0]).replace_extension();
   }
