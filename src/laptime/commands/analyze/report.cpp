@@ -108,8 +108,9 @@ class AnalyzeView {
     List data;
     for (const Finding& finding : find_findings(job_, roofline_)) {
       const std::size_t position = data.size();
-      if (position < top_)
+      if (position < top_) {
         add_explanation(table, finding, job_.ledger.step, evidence_rows(position));
+      }
       Object row{{"cause", name_of(finding.kind)}, {"ns", finding.time}};
       append(row, explanation_data(finding));
       row.push_back({"lines", finding.lines});

@@ -117,8 +117,9 @@ StepSeries step_series(std::string name, const StepStatistics& stats) {
 std::optional<Chart> step_chart(std::vector<StepSeries> runs, const std::string& unit) {
   Plot plot{{.label = "step", .whole = true, .from_zero = false}, {"time" + unit, Unit::kTime}};
   std::string note;
-  if (std::ranges::any_of(runs, &StepSeries::has_several_ranks))
+  if (std::ranges::any_of(runs, &StepSeries::has_several_ranks)) {
     note = "Each is a mean over ranks.";
+  }
   if (std::ranges::any_of(runs, &StepSeries::is_one_of_repeats)) {
     note += " Of repeats, the one nearest their mean is drawn.";
   }

@@ -119,8 +119,8 @@ Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> cau
                           const std::string& unit, auto&& row_of) {
   const auto total = [](const std::string& side, const std::string& path, Nanos time) {
     Cascade row{.label = side, .time = time, .total = true};
-    if (side.size() <= 1)
-      row.label = row_label(side + ": " + path);  // "A" or "B" alone says little
+    // "A" or "B" alone says little.
+    if (side.size() <= 1) row.label = row_label(side + ": " + path);
     return row;
   };
   Waterfall chart{{"time" + unit, Unit::kTime},
