@@ -13,7 +13,7 @@ target_include_directories(laptime_core PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(laptime_core PUBLIC ${LAPTIME_CORE} fmt::fmt PRIVATE PkgConfig::re2)
 
 laptime_layer(base LIBRARIES Boost::headers LibArchive::LibArchive nlohmann_json::nlohmann_json
-  PkgConfig::isal PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
+  PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
 laptime_layer(model USES base LIBRARIES nlohmann_json::nlohmann_json)
 laptime_layer(report USES base)
 laptime_layer(readers USES model LIBRARIES nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb)

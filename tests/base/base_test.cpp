@@ -64,6 +64,16 @@ TEST(Units, PercentagesAreReadAsTyped) {
   }
 }
 
+TEST(Units, DurationsAreReadAsTyped) {
+  EXPECT_EQ(parse_duration("90"), 90s);
+  EXPECT_EQ(parse_duration(" 1H 30 min"), 90min);
+  EXPECT_EQ(parse_duration("0.5ms"), 500us);
+  EXPECT_EQ(parse_duration("1:30:00"), 90min);
+  for (const char* bad : {"", "0", "s", "1h30", "1:30", "1:x:00", "1..2s", "5 weeks"}) {
+    EXPECT_TRUE(has(error_of([&] { parse_duration(bad); }), "is not a time")) << bad;
+  }
+}
+
 TEST(Text, PrintableSpellsOutWhatCouldSteerATerminal) {
   EXPECT_EQ(printable("a\x1b[2J\n"), "a\\x1b[2J\\x0a");
   EXPECT_EQ(printable("\xc2\x9b"), "\\x9b");
@@ -77,6 +87,19 @@ TEST(Text, ShortenCountsColumnsAndKeepsCharactersWhole) {
   EXPECT_EQ(shorten("abcdefghijklmnop", 10), "abcd...op");
   EXPECT_EQ(display_width("µ解码"), 5);
   EXPECT_EQ(shorten("解码解码解码解码", 10), "解码...码");
+}
+
+TEST(Text, AnAccentTakesNoColumnAndAnEmojiTwo) {
+  EXPECT_EQ(display_width("e\u0301"), 1);
+  EXPECT_EQ(display_width("\u2705\U0001F680"), 4);
+}
+
+TEST(Text, OnlyWholeValidCharactersAreDecoded) {
+  EXPECT_EQ(first_character("\U0010FFFF").value().size, 4);
+  EXPECT_EQ(first_character(std::string_view("\0", 1)).value().code, 0);
+  for (const char* bad : {"", "\x80", "\xe8\xa7", "\xe0\x80\x80", "\xf4\x90\x80\x80"}) {
+    EXPECT_FALSE(first_character(bad));
+  }
 }
 
 TEST(Text, NumbersAreListedAsRanges) {

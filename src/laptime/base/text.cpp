@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "laptime/base/shell.h"
@@ -12,33 +12,23 @@
 namespace laptime {
 namespace {
 
-struct CodeRange {
-  char32_t first;
-  char32_t last;
-};
-
-// C0 and C1 controls, line separators, and the marks that reorder text.
-constexpr std::array<CodeRange, 5> kControls{
-    {{0, 0x1F}, {0x7F, 0x9F}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}}};
-// East Asian scripts and emoji. wcwidth would make the output depend on the locale.
-constexpr std::array<CodeRange, 7> kDoubleWidth{{{0x1100, 0x115F},
-                                                 {0x2E80, 0xA4CF},
-                                                 {0xAC00, 0xD7A3},
-                                                 {0xF900, 0xFAFF},
-                                                 {0xFF00, 0xFF60},
-                                                 {0x1F300, 0x1FAFF},
-                                                 {0x20000, 0x3FFFD}}};
-
-bool is_in(const auto& ranges, char32_t code) {
-  return std::ranges::any_of(ranges,
-                             [&](CodeRange r) { return code >= r.first && code <= r.last; });
+/// Returns whether a character could steer a terminal: a C0 or C1 control, a line or paragraph
+/// separator, or one of the marks that reorder text.
+bool is_control(char32_t code) {
+  return code <= 0x1F || (code >= 0x7F && code <= 0x9F) || code == 0x200E || code == 0x200F ||
+         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/// The size in bytes of the longest prefix that fits in `width` columns.
+/// Returns the columns that a character takes. wcwidth would make the output depend on the locale.
+std::size_t character_width(char32_t code) {
+  return static_cast<std::size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(code)));
+}
+
+/// Returns the size in bytes of the longest prefix that fits in `width` columns.
 std::size_t prefix_that_fits(std::string_view text, std::size_t width) {
   std::size_t size = 0;
   while (const auto next = first_character(text.substr(size))) {
-    const std::size_t columns = display_width(text.substr(size, next->size));
+    const std::size_t columns = character_width(next->code);
     if (columns > width) break;
     width -= columns;
     size += next->size;
@@ -50,7 +40,9 @@ std::size_t prefix_that_fits(std::string_view text, std::size_t width) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+  while (true) {
+    const std::size_t end = text.find(separator);
+    if (end == std::string_view::npos) break;
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
   }
@@ -62,10 +54,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
-std::string list_in_words(std::vector<std::string> items, std::size_t most) {
-  if (items.size() > most) {
-    const std::size_t more = items.size() - most;
-    items.resize(most);
+std::string list_in_words(std::vector<std::string> items, std::size_t max_items) {
+  if (items.size() > max_items) {
+    const std::size_t more = items.size() - max_items;
+    items.resize(max_items);
     items.push_back(fmt::format("{} more", more));
   }
   if (items.size() < 2) return join(items, "");
@@ -74,19 +66,19 @@ std::string list_in_words(std::vector<std::string> items, std::size_t most) {
   return join(items, ", ") + " and " + last;
 }
 
-std::string ranges_text(const std::vector<int>& numbers, std::size_t most) {
+std::string ranges_text(const std::vector<int>& numbers, std::size_t max_items) {
   std::vector<std::string> items;
   std::size_t first = 0;
-  while (first < numbers.size() && items.size() < most) {
+  while (first < numbers.size() && items.size() < max_items) {
     std::size_t last = first;
     while (last + 1 < numbers.size() && numbers[last + 1] - 1 == numbers[last]) ++last;
-    if (last == first + 1) last = first;
-    items.push_back(std::to_string(numbers[first]) +
-                    (last > first ? "-" + std::to_string(numbers[last]) : ""));
+    if (last == first + 1) last = first;  // a pair reads better as two numbers
+    items.push_back(std::to_string(numbers[first]));
+    if (last > first) items.back() += "-" + std::to_string(numbers[last]);
     first = last + 1;
   }
   if (first < numbers.size()) items.push_back(std::to_string(numbers.size() - first) + " more");
-  return list_in_words(items, most + 1);
+  return list_in_words(items, max_items + 1);
 }
 
 bool naturally_before(std::string_view a, std::string_view b) {
@@ -111,41 +103,48 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string shell_word(std::string_view path) {
-  return shell_quote((path.starts_with('-') ? "./" : "") + std::string(path));
+  if (path.starts_with('-')) return shell_quote("./" + std::string(path));
+  return shell_quote(path);
+}
+
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  std::string encoded;
+  for (const char c : text) {
+    if (is_letter_or_digit(c) || contains(kept, {&c, 1})) {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
 }
 
 std::optional<Character> first_character(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return Character{lead, 1};
-  const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (lead < 0xC0 || lead > 0xF4 || text.size() < size) return std::nullopt;
-  char32_t code = lead & (0x7FU >> size);
-  for (const char c : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0U) != 0x80) return std::nullopt;
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallest[size] || code > 0x10FFFF || surrogate) return std::nullopt;
-  return Character{code, size};
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  if (size <= 0) return std::nullopt;
+  return Character{static_cast<char32_t>(code), static_cast<std::size_t>(size)};
 }
 
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const auto next = first_character(text);
+    const std::optional<Character> next = first_character(text);
     if (!next) {
       result += kReplacementCharacter;
-    } else if (!is_in(kControls, next->code)) {
+      text.remove_prefix(1);
+      continue;
+    }
+    const auto code = static_cast<unsigned>(next->code);
+    if (!is_control(next->code)) {
       result += text.substr(0, next->size);
-    } else if (const auto code = static_cast<unsigned>(next->code); code < 0x100) {
+    } else if (code <= 0xFF) {
       result += fmt::format("\\x{:02x}", code);
     } else {
       result += fmt::format("\\u{:04x}", code);
     }
-    text.remove_prefix(next ? next->size : 1);
+    text.remove_prefix(next->size);
   }
   return result;
 }
@@ -153,7 +152,7 @@ std::string printable(std::string_view text) {
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (const auto next = first_character(text)) {
-    width += next->size > 2 && is_in(kDoubleWidth, next->code) ? 2U : 1U;
+    width += character_width(next->code);
     text.remove_prefix(next->size);
   }
   return width;
@@ -164,7 +163,7 @@ std::string shorten(std::string_view text, std::size_t width) {
   const std::size_t whole = display_width(text);
   if (whole <= width) return std::string(text);
   const std::size_t room = width - std::min(width, kGap.size() + 1);  // 1 for a wide character
-  const std::size_t tail = room / 3;
+  const std::size_t tail = room / 3;  // the start of a name says more than its end
   return fmt::format("{}{}{}", text.substr(0, prefix_that_fits(text, room - tail)), kGap,
                      text.substr(prefix_that_fits(text, whole - tail)));
 }
