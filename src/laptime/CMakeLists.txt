@@ -14,7 +14,7 @@ target_link_libraries(laptime_core PUBLIC ${LAPTIME_CORE} fmt::fmt PRIVATE PkgCo
 
 laptime_layer(base LIBRARIES Boost::headers LibArchive::LibArchive nlohmann_json::nlohmann_json
   PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
-laptime_layer(model USES base LIBRARIES nlohmann_json::nlohmann_json)
+laptime_layer(model USES base)
 laptime_layer(report USES base)
 laptime_layer(readers USES model LIBRARIES nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb)
 laptime_layer(analysis USES model LIBRARIES PkgConfig::yaml)

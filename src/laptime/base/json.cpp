@@ -1,7 +1,11 @@
+// Parses JSON into Values, and reads them. json_writer.cpp writes them.
 #include "laptime/base/json.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <utility>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
@@ -9,84 +13,94 @@
 namespace laptime {
 namespace {
 
-using Json = nlohmann::ordered_json;
+/// Builds a Value from the parser's events, with no tree of the library's in between.
+class ValueBuilder final : public nlohmann::json::json_sax_t {
+ public:
+  explicit ValueBuilder(std::size_t max_depth) : max_depth_(max_depth) {}
 
-constexpr std::size_t kDeepestOnOwnLines = 2;
-constexpr int kDeepestJson = 256;
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(std::int64_t value) override { return add(value); }
+  bool number_unsigned(std::uint64_t value) override {
+    if (std::in_range<std::int64_t>(value)) return add(value);
+    return add(static_cast<double>(value));
+  }
+  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
+  bool string(std::string& value) override { return add(value); }
+  bool binary(binary_t& /*bytes*/) override { return false; }  // text has none
+  bool key(std::string& name) override {
+    key_ = name;
+    return true;
+  }
+  bool start_object(std::size_t /*size*/) override { return open(Object{}); }
+  bool start_array(std::size_t /*size*/) override { return open(List{}); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool parse_error(std::size_t byte, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    constexpr int kNumberOverflow = 406;  // the library's documented id
+    result_.failure = JsonFailure::kSyntax;
+    if (error.id == kNumberOverflow) result_.failure = JsonFailure::kNumberTooLarge;
+    result_.byte = byte;
+    return false;
+  }
 
-/// Only ASCII is written, so that no control character reaches a terminal raw.
-void write_scalar(const Json& scalar, std::string& out) {
-  out += scalar.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
+  ParsedJson finish() && {
+    if (result_.failure != JsonFailure::kNone) result_.value = {};
+    return std::move(result_);
+  }
 
-void write(const Value& value, std::size_t depth, std::string& out);
-
-void write_container(const auto& items, const char* brackets, bool own_lines, std::size_t depth,
-                     std::string& out) {
-  const std::string outer = own_lines ? "\n" + std::string(2 * depth, ' ') : "";
-  out += brackets[0];
-  for (const auto& item : items) {
-    if (&item != items.data()) out += own_lines ? "," : ", ";
-    if (own_lines) out.append(outer).append("  ");
-    if constexpr (requires { item.key; }) {
-      write_scalar(item.key, out);
-      out += ": ";
-      write(item.value, depth + 1, out);
-    } else {
-      write(item, depth + 1, out);
+ private:
+  /// Puts `value` in the innermost open container. Of two members with one key, the last counts.
+  Value& insert(Value value) {
+    if (open_.empty()) {
+      result_.value = std::move(value);
+      return result_.value;
     }
+    if (List* list = open_.back()->as<List>()) return list->emplace_back(std::move(value));
+    return put_member(*open_.back()->as<Object>(), key_, std::move(value));
   }
-  if (!items.empty()) out += outer;
-  out += brackets[1];
-}
 
-void write(const Value& value, std::size_t depth, std::string& out) {
-  if (const auto* object = value.as<Object>()) {
-    write_container(*object, "{}", depth < kDeepestOnOwnLines, depth, out);
-  } else if (const auto* list = value.as<List>()) {
-    write_container(*list, "[]", depth < kDeepestOnOwnLines, depth, out);
-  } else if (const auto* text = value.as<std::string>()) {
-    write_scalar(*text, out);
-  } else if (const auto* integer = value.as<std::int64_t>()) {
-    out += std::to_string(*integer);
-  } else if (const auto* real = value.as<double>()) {
-    write_scalar(*real, out);
-  } else if (const auto* flag = value.as<bool>()) {
-    out += *flag ? "true" : "false";
-  } else {
-    out += "null";
+  bool add(Value value) {
+    insert(std::move(value));
+    return true;
   }
-}
 
-Value from_json(const Json& json) {
-  if (json.is_object()) {
-    Object object;
-    for (const auto& [key, value] : json.items()) object.push_back({key, from_json(value)});
-    return object;
+  bool open(Value container) {
+    if (open_.size() == max_depth_) {
+      result_.failure = JsonFailure::kTooDeep;
+      return false;
+    }
+    open_.push_back(&insert(std::move(container)));
+    return true;
   }
-  if (json.is_array()) {
-    List list;
-    for (const Json& item : json) list.push_back(from_json(item));
-    return list;
-  }
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer() && std::abs(json.get<double>()) < 0x1p62) {
-    return json.get<std::int64_t>();
-  }
-  return json.is_number() ? Value(json.get<double>()) : Value();
-}
 
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  std::size_t max_depth_;
+  ParsedJson result_;
+  std::vector<Value*> open_;  // only the innermost grows, so the pointers stay valid
+  std::string key_;
+};
+
+/// Returns the size of the string that `text` begins with, its quotes included.
 std::size_t json_string_size(std::string_view text) {
   std::size_t end = 1;
-  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
+  while (end < text.size() && text[end] != '"') {
+    if (text[end] == '\\') ++end;
+    ++end;
+  }
   return std::min(end + 1, text.size());
 }
 
-/// Takes the first value off `text`, with nulls in place of Python's numbers.
+/// Takes the first value off `text`, with nulls in place of Python's NaN and Infinity.
 std::string take_json_value(std::string_view& text) {
   std::string value;
-  for (int depth = 0; !text.empty();) {
+  std::int64_t depth = 0;
+  while (!text.empty()) {
     if (consume(text, "-Infinity") || consume(text, "Infinity") || consume(text, "NaN")) {
       value += "null";
       continue;
@@ -95,50 +109,59 @@ std::string take_json_value(std::string_view& text) {
     const std::size_t size = c == '"' ? json_string_size(text) : 1;
     value += text.substr(0, size);
     text.remove_prefix(size);
-    if ((c == '{' || c == '[') && ++depth > kDeepestJson) throw Error("is nested over 256 deep");
-    if ((c == '}' || c == ']') && --depth == 0) break;
+    if (c == '{' || c == '[') ++depth;
+    if (c == '}' || c == ']') {
+      --depth;
+      if (depth == 0) break;
+    }
   }
   return value;
 }
 
+/// Parses `text`, which follows `before` in its file, or throws.
+Value parse_json_after(std::string_view before, std::string_view text) {
+  ParsedJson parsed = try_parse_json(text);
+  if (parsed.failure == JsonFailure::kNone) return std::move(parsed.value);
+  if (parsed.failure == JsonFailure::kTooDeep) {
+    throw Error(fmt::format("is nested over {} deep", kMaxJsonDepth));
+  }
+  if (parsed.failure == JsonFailure::kNumberTooLarge) {
+    throw Error("holds a number that is too large");
+  }
+  const auto line =
+      1 + std::ranges::count(before, '\n') + std::ranges::count(text.substr(0, parsed.byte), '\n');
+  if (parsed.byte > text.size()) throw Error(fmt::format("line {}: the JSON is cut short", line));
+  throw Error(fmt::format("line {}: is not valid JSON", line));
+}
+
 }  // namespace
+
+ParsedJson try_parse_json(std::string_view text, std::size_t max_depth) {
+  ValueBuilder builder(max_depth);
+  nlohmann::json::sax_parse(text, &builder);
+  return std::move(builder).finish();
+}
 
 List parse_json_values(std::string_view text) {
   List values;
-  for (std::string_view rest = text; !(rest = trim_front(rest)).empty();) {
+  for (std::string_view rest = trim_front(text); !rest.empty(); rest = trim_front(rest)) {
     const std::string_view before = text.substr(0, text.size() - rest.size());
-    const std::string one = take_json_value(rest);
-    try {
-      values.push_back(from_json(Json::parse(one)));
-    } catch (const Json::parse_error& error) {
-      const auto line = 1 + std::ranges::count(before, '\n') +
-                        std::ranges::count(one.substr(0, error.byte), '\n');
-      throw Error(
-          fmt::format("line {}: {}", line,
-                      error.byte > one.size() ? "the JSON is cut short" : "is not valid JSON"));
-    } catch (const Json::out_of_range&) {
-      throw Error("holds a number that is too large");
-    }
+    values.push_back(parse_json_after(before, take_json_value(rest)));
   }
   return values;
 }
 
 Value parse_json(std::string_view text) {
   List values = parse_json_values(text);
-  if (values.size() != 1) throw Error(values.empty() ? "is empty" : "holds several JSON values");
+  if (values.empty()) throw Error("is empty");
+  if (values.size() > 1) throw Error("holds several JSON values");
   return std::move(values[0]);
-}
-
-std::string json_text(const Value& value) {
-  std::string out;
-  write(value, 0, out);
-  return out + "\n";
 }
 
 const Value& at(const Value& object, std::string_view key) {
   static const Value null;
-  const Value* found = find(members_of(object), key);
-  return found == nullptr ? null : *found;
+  if (const Value* found = find(members_of(object), key)) return *found;
+  return null;
 }
 
 const Value& at(const Value& object, std::initializer_list<std::string_view> path) {
@@ -149,21 +172,14 @@ const Value& at(const Value& object, std::initializer_list<std::string_view> pat
 
 const List& items_of(const Value& list) {
   static const List empty;
-  return list.as<List>() == nullptr ? empty : *list.as<List>();
+  if (const auto* items = list.as<List>()) return *items;
+  return empty;
 }
 
 const Object& members_of(const Value& object) {
   static const Object empty;
-  return object.as<Object>() == nullptr ? empty : *object.as<Object>();
-}
-
-std::string text_of(const Value& value) {
-  if (const auto* text = value.as<std::string>()) return *text;
-  std::string out;
-  if (!value.is_null()) {
-    write(value.number() ? tidy(value.number()) : value, kDeepestOnOwnLines, out);
-  }
-  return out;
+  if (const auto* members = object.as<Object>()) return *members;
+  return empty;
 }
 
 std::vector<std::string> texts_of(const Value& list) {

@@ -1,6 +1,8 @@
 #include "laptime/base/value.h"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 namespace laptime {
 
@@ -29,7 +31,18 @@ std::optional<double> Value::number() const {
 
 const Value* find(const Object& object, std::string_view key) {
   const auto found = std::ranges::find(object, key, &Member::key);
-  return found == object.end() ? nullptr : &found->value;
+  if (found == object.end()) return nullptr;
+  return &found->value;
+}
+
+Value& put_member(Object& object, std::string key, Value value) {
+  const auto found = std::ranges::find(object, key, &Member::key);
+  if (found != object.end()) {
+    found->value = std::move(value);
+    return found->value;
+  }
+  object.push_back({std::move(key), std::move(value)});
+  return object.back().value;
 }
 
 void append(Object& object, Object more) {
@@ -37,13 +50,15 @@ void append(Object& object, Object more) {
 }
 
 Value or_null(std::string_view text) {
-  return text.empty() ? Value() : Value(text);
+  if (text.empty()) return {};
+  return text;
 }
 
 Value tidy(std::optional<double> number) {
   if (!number || !std::isfinite(*number)) return {};
-  const bool whole = std::abs(*number) < 0x1p62 && *number == std::round(*number);
-  return whole ? Value(static_cast<std::int64_t>(*number)) : Value(*number);
+  const bool fits_integer = std::abs(*number) < 0x1p62;
+  if (fits_integer && *number == std::round(*number)) return static_cast<std::int64_t>(*number);
+  return *number;
 }
 
 }  // namespace laptime

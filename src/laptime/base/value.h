@@ -1,10 +1,16 @@
-// A tree of data, as JSON has it, without a heavy header.
+// A tree of data, as JSON has it. Reports and stored files are built as Values.
+//
+// nlohmann::json is not used for this, because of its compile time. With GCC 12 at -O2, a unit with
+// one function that reads a list and builds an object takes 1.5 s with this header, and 4.9 s with
+// nlohmann::ordered_json. Half of all units include this header. A Value also converts from Nanos
+// and std::optional, and keeps members in the order in which they were added.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -15,12 +21,12 @@ namespace laptime {
 class Value;
 struct Member;
 using List = std::vector<Value>;
-using Object = std::vector<Member>;  ///< In order.
+using Object = std::vector<Member>;  ///< Members stay in the order in which they were added.
 
 /// Conversions are implicit, so that a report reads like the JSON that it becomes.
 class Value {
  public:
-  Value();  ///< Null: unknown.
+  Value();  ///< Null, which stands for an unknown value.
   Value(bool value);
   Value(std::int64_t value);
   Value(double value);
@@ -43,13 +49,17 @@ class Value {
   Value& operator=(Value&& other) noexcept;
   ~Value();
 
-  /// Null if the value is of another type.
+  /// Returns the value if it is of type `T`, or else null.
   template <typename T>
   [[nodiscard]] const T* as() const {
     return std::get_if<T>(&data_);
   }
-  [[nodiscard]] bool is_null() const { return data_.index() == 0; }
-  /// An integer or a double.
+  template <typename T>
+  [[nodiscard]] T* as() {
+    return std::get_if<T>(&data_);
+  }
+  [[nodiscard]] bool is_null() const { return std::holds_alternative<std::monostate>(data_); }
+  /// Returns the value if it is an integer or a double.
   [[nodiscard]] std::optional<double> number() const;
 
  private:
@@ -61,13 +71,16 @@ struct Member {
   Value value;
 };
 
-/// The member called `key`, or null.
+/// Returns the value of the member called `key`, or null if there is none.
 const Value* find(const Object& object, std::string_view key);
+/// Replaces the member called `key`, or adds one at the end. Returns its value.
+Value& put_member(Object& object, std::string key, Value value);
 void append(Object& object, Object more);
 
-/// Null if it is empty.
+/// Returns `text`, or null if it is empty.
 Value or_null(std::string_view text);
-/// An integer if it is whole, so that JSON says 8 and not 8.0.
+/// Returns a whole number as an integer, so that JSON says 8 and not 8.0. A number that is unknown
+/// or not finite becomes null.
 Value tidy(std::optional<double> number);
 
 }  // namespace laptime

@@ -1,8 +1,13 @@
+// Converts a Profile to JSON and back. `encode` and `decode` recurse over a value by its C++ type,
+// and take the names of a struct's fields from fields.h.
 #include "laptime/model/profile/profile_file.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
+
+#include <utility>
 
 #include "laptime/base/error.h"
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/model/profile/fields.h"
 #include "laptime/model/profile/validate.h"
@@ -10,162 +15,204 @@
 namespace laptime {
 namespace {
 
-using Json = nlohmann::ordered_json;
+constexpr std::string_view kProfileFormat = "laptime-profile";
+constexpr int kProfileVersion = 4;
+/// A sound profile is about ten levels deep, so anything far beyond that is damage.
+constexpr std::size_t kMaxProfileDepth = 32;
 
-constexpr std::string_view kFormat = "laptime-profile";
-constexpr int kVersion = 4;
-constexpr int kDeepestNesting = 32;
-
+/// Whether `T` is an instance of `Template`, as std::vector<int> is of std::vector.
 template <typename T, template <typename...> typename Template>
-constexpr bool kIs = false;
+constexpr bool kIsInstance = false;
 template <template <typename...> typename Template, typename... Arguments>
-constexpr bool kIs<Template<Arguments...>, Template> = true;
+constexpr bool kIsInstance<Template<Arguments...>, Template> = true;
 
 template <typename T>
-Json encode(const T& value) {
+Value encode(const T& value);
+
+template <typename T>
+Object encode_fields(const T& value) {
+  Object object;
+  for_each_field(value, [&](const char* key, const auto& field) {
+    object.push_back({key, encode(field)});
+  });
+  return object;
+}
+
+template <typename T>
+Value encode(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return std::string(name_of(value));
-  } else if constexpr (std::is_same_v<T, Nanos>) {
-    return value.count();
+    return name_of(value);
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, Nanos> ||
+                       std::is_same_v<T, std::string>) {
+    return value;
   } else if constexpr (std::is_same_v<T, ClockTime>) {
-    return value.time_since_epoch().count();
+    return value.time_since_epoch();
   } else if constexpr (StoredAsRow<T>) {
-    Json row = Json::array();
+    List row;
     for_each_field(value, [&](const char*, const auto& field) { row.push_back(encode(field)); });
     return row;
-  } else if constexpr (kIs<T, std::optional>) {
-    return value ? encode(*value) : Json();
-  } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
-    Json array = Json::array();
-    for (const auto& element : value) array.push_back(encode(element));
-    return array;
-  } else if constexpr (kIs<T, std::pair>) {
-    return Json::array({encode(value.first), encode(value.second)});
-  } else if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string>) {
-    Json object = Json::object();
-    for_each_field(value, [&](const char* key, const auto& field) { object[key] = encode(field); });
-    return object;
+  } else if constexpr (kIsInstance<T, std::optional>) {
+    if (!value) return {};
+    return encode(*value);
+  } else if constexpr (kIsInstance<T, std::vector> || kIsInstance<T, std::map>) {
+    List list;
+    list.reserve(value.size());
+    for (const auto& element : value) list.push_back(encode(element));
+    return list;
+  } else if constexpr (kIsInstance<T, std::pair>) {
+    return List{encode(value.first), encode(value.second)};
   } else {
-    return value;
+    return encode_fields(value);
   }
 }
 
+/// The message is the end of a sentence. `decode_field` puts the path to the value before it.
 void expect(bool holds, const char* what) {
   if (!holds) throw Error(std::string(" is not ") + what);
 }
 
+/// Returns `json` as a `T`, or throws that it is not `what`.
 template <typename T>
-void decode(const Json& json, T& value);
-
-template <typename T>
-void decode_fields(const Json& json, T& value) {
-  expect(StoredAsRow<T> ? json.is_array() : json.is_object(),
-         StoredAsRow<T> ? "an array" : "an object");
-  std::size_t position = 0;
-  for_each_field(value, [&](const char* key, auto& field) {
-    try {
-      if (StoredAsRow<T> ? position == json.size() : !json.contains(key)) {
-        throw Error(" is missing");
-      }
-      decode(StoredAsRow<T> ? json[position++] : json[key], field);
-    } catch (const Error& error) {
-      throw Error(std::string(".") + key + error.what());
-    }
-  });
+const T& expect_type(const Value& json, const char* what) {
+  const T* value = json.as<T>();
+  expect(value != nullptr, what);
+  return *value;
 }
 
 template <typename T>
-void decode_collection(const Json& json, T& value) {
-  expect(json.is_array(), "an array");
-  for (const Json& element : json) {
-    if constexpr (kIs<T, std::vector>) {
+void decode(const Value& json, T& value);
+
+/// `json` is null if the field is missing.
+void decode_field(const char* key, const Value* json, auto& field) {
+  try {
+    if (json == nullptr) throw Error(" is missing");
+    decode(*json, field);
+  } catch (const Error& error) {
+    throw Error(std::string(".") + key + error.what());
+  }
+}
+
+template <typename T>
+void decode_fields(const Value& json, T& value) {
+  if constexpr (StoredAsRow<T>) {
+    const auto& row = expect_type<List>(json, "an array");
+    std::size_t position = 0;
+    for_each_field(value, [&](const char* key, auto& field) {
+      decode_field(key, position < row.size() ? &row[position] : nullptr, field);
+      ++position;
+    });
+  } else {
+    const auto& object = expect_type<Object>(json, "an object");
+    for_each_field(
+        value, [&](const char* key, auto& field) { decode_field(key, find(object, key), field); });
+  }
+}
+
+template <typename T>
+void decode_collection(const Value& json, T& value) {
+  for (const Value& element : expect_type<List>(json, "an array")) {
+    if constexpr (kIsInstance<T, std::vector>) {
       decode(element, value.emplace_back());
     } else {
-      expect(element.is_array() && element.size() == 2, "an array of pairs");
+      const List& pair = items_of(element);
+      expect(pair.size() == 2, "an array of pairs");
       typename T::key_type key{};
-      decode(element[0], key);
-      decode(element[1], value[key]);
+      decode(pair[0], key);
+      decode(pair[1], value[key]);
     }
   }
 }
 
 template <typename T>
-void decode(const Json& json, T& value) {
+void decode(const Value& json, T& value) {
   if constexpr (std::is_enum_v<T>) {
-    const auto known = json.is_string() ? from_name<T>(json.get<std::string>()) : std::nullopt;
+    const std::optional<T> known = from_name<T>(expect_type<std::string>(json, "a known name"));
     expect(known.has_value(), "a known name");
-    value = *known;
+    value = known.value();
   } else if constexpr (std::is_same_v<T, Nanos>) {
     Nanos::rep count = 0;
     decode(json, count);
     value = Nanos{count};
   } else if constexpr (std::is_same_v<T, ClockTime>) {
-    expect(json.is_number_integer() && std::abs(json.get<double>()) < 0x1p63, "a whole number");
-    value = ClockTime(Nanos{json.get<Nanos::rep>()});
-  } else if constexpr (kIs<T, std::optional>) {
+    value = ClockTime(Nanos{expect_type<std::int64_t>(json, "a whole number")});
+  } else if constexpr (kIsInstance<T, std::optional>) {
     if (!json.is_null()) decode(json, value.emplace());
-  } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
+  } else if constexpr (kIsInstance<T, std::vector> || kIsInstance<T, std::map>) {
     decode_collection(json, value);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    expect(json.is_string(), "a string");
-    value = json.get<T>();
+    value = expect_type<std::string>(json, "a string");
   } else if constexpr (std::is_class_v<T>) {
     decode_fields(json, value);
   } else if constexpr (std::is_same_v<T, bool>) {
-    expect(json.is_boolean(), "true or false");
-    value = json.get<T>();
+    value = expect_type<bool>(json, "true or false");
   } else if constexpr (std::is_integral_v<T>) {
-    expect(json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>()),
+    const auto* integer = json.as<std::int64_t>();
+    expect(integer != nullptr && *integer >= 0 && std::in_range<T>(*integer),
            "a whole number from 0 up");
-    value = json.get<T>();
+    value = static_cast<T>(*integer);
   } else {
-    expect(json.is_number() && json.get<T>() >= 0, "a number from 0 up");
-    value = json.get<T>();
+    value = json.number().value_or(-1);
+    expect(value >= 0, "a number from 0 up");
   }
 }
 
-Json parse(std::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') quoted = !quoted;
-    if (!quoted) depth += static_cast<int>(c == '[' || c == '{') - (c == ']' || c == '}' ? 1 : 0);
-    if (depth > kDeepestNesting) throw Error("is a saved profile, but is nested too deeply");
+Value parse_profile_json(std::string_view text) {
+  ParsedJson parsed = try_parse_json(text, kMaxProfileDepth);
+  switch (parsed.failure) {
+    case JsonFailure::kNone: break;
+    case JsonFailure::kTooDeep: throw Error("is a saved profile, but is nested too deeply");
+    case JsonFailure::kNumberTooLarge:
+      throw Error("is a saved profile, but holds a number that is out of range");
+    case JsonFailure::kSyntax:
+      throw Error(
+          fmt::format("is a saved profile, but is cut short or damaged at byte {}", parsed.byte));
   }
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    throw Error("is a saved profile, but is cut short or damaged at byte " +
-                std::to_string(error.byte));
-  } catch (const Json::exception&) {
-    throw Error("is a saved profile, but holds a number that is out of range");
-  }
+  return std::move(parsed.value);
 }
 
-/// Version 1 has no collectives, graph, clock or step numbers, which are then unknown. Neither it
-/// nor version 2 has sketches, and none before 4 has the properties of devices.
-void migrate(Json& json) {
-  const auto objects_in = [](Json& object, const char* key, auto&& visit) {
-    if (!object.contains(key) || !object[key].is_array()) return;
-    for (Json& element : object[key]) {
-      if (element.is_object()) visit(element);
+/// Returns the objects in the list called `key`. Anything else is left for `decode` to refuse.
+std::vector<Object*> objects_in(Object& object, std::string_view key) {
+  std::vector<Object*> objects;
+  const auto member = std::ranges::find(object, key, &Member::key);
+  if (member == object.end() || member->value.as<List>() == nullptr) return objects;
+  for (Value& element : *member->value.as<List>()) {
+    if (auto* inner = element.as<Object>()) objects.push_back(inner);
+  }
+  return objects;
+}
+
+/// Adds the fields that an earlier version lacks, as unknown or empty. Version 2 brought
+/// collectives, the graph, the clock and step numbers; 3, sketches; and 4, the devices' properties.
+void migrate(Object& profile, std::int64_t version) {
+  for (Object* rank : objects_in(profile, "ranks")) {
+    if (version < 2) {
+      put_member(*rank, "rank_source", encode(RankSource::kTrace));
+      put_member(*rank, "capture", {});
+      put_member(*rank, "collectives", encode(CollectiveTable{}));
+      put_member(*rank, "graph", encode(Graph{}));
+      for (Object* step : objects_in(*rank, "steps")) put_member(*step, "number", {});
     }
-  };
-  const bool is_first = json["version"] == 1;
-  const bool has_sketches = json["version"] >= 3;
-  objects_in(json, "ranks", [&](Json& rank) {
-    objects_in(rank, "devices",
-               [](Json& device) { device["properties"] = encode(DeviceProperties{}); });
-    if (!has_sketches) rank["sketches"] = Json::array();
-    if (!is_first) return;
-    rank["rank_source"] = encode(RankSource::kTrace);
-    rank["capture"] = nullptr;
-    rank["collectives"] = encode(CollectiveTable{});
-    rank["graph"] = encode(Graph{});
-    objects_in(rank, "steps", [](Json& step) { step["number"] = nullptr; });
-  });
+    if (version < 3) put_member(*rank, "sketches", List{});
+    if (version < 4) {
+      for (Object* device : objects_in(*rank, "devices")) {
+        put_member(*device, "properties", encode(DeviceProperties{}));
+      }
+    }
+  }
+}
+
+/// Returns the version of a stored profile, or throws if this program cannot read it.
+std::int64_t profile_version(const Value& json) {
+  constexpr std::size_t kMaxVersionWidth = 20;  // a damaged file may have anything there
+  const Value& version = at(json, "version");
+  if (version.number() == kProfileVersion) return kProfileVersion;
+  const auto* earlier = version.as<std::int64_t>();
+  if (earlier != nullptr && *earlier >= 1 && *earlier < kProfileVersion) return *earlier;
+  std::string shown = "unknown";
+  if (!version.is_null()) shown = shorten(trim(compact_json_text(version)), kMaxVersionWidth);
+  throw Error(
+      fmt::format("is a saved profile of version {}, and this laptime reads up to version {}",
+                  shown, kProfileVersion));
 }
 
 }  // namespace
@@ -175,25 +222,19 @@ bool is_stored_profile(std::string_view head) {
     head = trim_front(head);
     if (!consume(head, token)) return false;
   }
-  return head.starts_with(kFormat);
+  return head.starts_with(kProfileFormat);
 }
 
 std::string serialise(const Profile& profile) {
-  Json json{{"format", kFormat}, {"version", kVersion}};
-  json.update(encode(profile));
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  Object json{{"format", kProfileFormat}, {"version", kProfileVersion}};
+  append(json, encode_fields(profile));
+  return compact_json_text(std::move(json));
 }
 
 Profile deserialise(std::string_view text) {
-  Json json = parse(text);
-  const Json version = json.contains("version") ? json["version"] : Json();
-  if (version.is_number_integer() && version >= 1 && version < kVersion) {
-    migrate(json);
-  } else if (version != kVersion) {
-    throw Error("is a saved profile of version " +
-                (version.is_null() ? "unknown" : shorten(version.dump(), 20)) +
-                ", and this laptime reads up to version " + std::to_string(kVersion));
-  }
+  Value json = parse_profile_json(text);
+  const std::int64_t version = profile_version(json);
+  migrate(*json.as<Object>(), version);  // only an object has a version
   Profile profile;
   try {
     decode(json, profile);

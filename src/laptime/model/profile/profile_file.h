@@ -8,7 +8,7 @@
 
 namespace laptime {
 
-/// Whether a file that begins with `head` is a stored Profile.
+/// Returns whether a file that begins with `head` is a stored Profile.
 bool is_stored_profile(std::string_view head);
 
 std::string serialise(const Profile& profile);

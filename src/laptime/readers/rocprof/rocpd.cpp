@@ -1,12 +1,12 @@
 // Reads a rocpd database, which holds a set of tables for each run of the profiler, and views over
 // them all. The views survive changes of schema but are several times slower, so the tables are
 // read directly if they have schema 3.
-#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
 #include <unordered_map>
 
 #include "laptime/base/error.h"
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/rocprof/domains.h"
@@ -44,10 +44,9 @@ std::string marker_text(std::string_view name, std::string_view extra) {
   if (!contains(extra, "\"message\"") || std::ranges::count(extra, '[') > kMaxArrays) {
     return std::string(name);
   }
-  const auto data = nlohmann::json::parse(extra, nullptr, false);
-  const auto message = data.find("message");
-  if (message == data.end() || !message->is_string()) return std::string(name);
-  return message->get<std::string>();
+  const Value data = try_parse_json(extra).value;
+  const auto* message = at(data, "message").as<std::string>();
+  return message != nullptr ? *message : std::string(name);
 }
 
 class RocpdReader {

@@ -2,15 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
-
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
 
 std::string microseconds_text(Nanos time) {
   const Nanos::rep size = abs(time).count();

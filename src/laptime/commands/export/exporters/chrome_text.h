@@ -1,11 +1,11 @@
 // A Trace's names and arguments as JSON text, in the spelling of the PyTorch profiler.
 #pragma once
 
+#include "laptime/base/json.h"
 #include "laptime/model/trace/trace.h"
 
 namespace laptime {
 
-std::string json_string(std::string_view text);
 /// Returns the time in microseconds, without rounding: "1234.567".
 std::string microseconds_text(Nanos time);
 
