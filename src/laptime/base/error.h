@@ -1,4 +1,4 @@
-// The one family of exceptions: bad usage or unusable input, caught once in cli/.
+// The one family of exceptions: bad usage or unusable input, caught once in commands/.
 #pragma once
 
 #include <stdexcept>
@@ -7,13 +7,14 @@
 
 namespace laptime {
 
-/// Its message is one line that names the file, the place and the cause.
+/// An error whose message is one line that names the file, the place and the cause.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Damage that ends the reading of a file, or of a part. A reader catches it and keeps the rest.
+/// Damaged input that ends the reading of a file, or of a part of one. A reader catches this,
+/// reports it as a warning, and keeps what it has read.
 class Damage : public Error {
  public:
   Damage(const char* code, const std::string& message) : Error(message), code_(code) {}

@@ -6,7 +6,8 @@
 
 namespace laptime {
 
-/// Sixteen hexadecimal digits. They are stored, so they are the same in every release.
+/// Returns a hash of `text` as sixteen hexadecimal digits. Fingerprints are stored, so they must be
+/// the same in every release.
 std::string fingerprint_of(std::string_view text);
 
 }  // namespace laptime

@@ -8,7 +8,8 @@
 
 namespace laptime {
 
-/// Specialise with an array that follows the order of the enumerators.
+/// The names of an enumeration's values. Specialise this with an array that follows the order of
+/// the enumerators.
 template <typename Enum>
 inline constexpr std::array<const char*, 0> kNames{};
 

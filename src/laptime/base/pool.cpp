@@ -11,13 +11,13 @@ namespace {
 
 constexpr std::size_t kChunkSize = std::size_t{32} << 10U;
 constexpr std::size_t kAlignment = alignof(std::int64_t);
-constexpr std::size_t kFewestSlots = 64;
+constexpr std::size_t kMinSlots = 64;  // a power of two, so that a mask wraps a probe
 
 }  // namespace
 
 std::uint32_t BytePool::intern(std::string_view bytes) {
   if (bytes.empty()) return 0;
-  if (2 * values_.size() > slots_.size()) grow();
+  if (2 * values_.size() > slots_.size()) grow();  // at most half full, so probes are short
   const auto hash = static_cast<std::uint32_t>(XXH3_64bits(bytes.data(), bytes.size()));
   for (std::size_t probe = hash;; ++probe) {
     Slot& slot = slots_[probe & (slots_.size() - 1)];
@@ -44,6 +44,7 @@ std::string_view BytePool::store(std::string_view bytes) {
     chunks_.emplace_back().reserve(std::max(padded, kChunkSize));
   }
   std::vector<char>& chunk = chunks_.back();
+  // The chunk stays within its capacity, so earlier views into it stay valid.
   const std::size_t start = chunk.size();
   chunk.resize(start + padded);
   return {&chunk[start], bytes.copy(&chunk[start], bytes.size())};
@@ -51,7 +52,7 @@ std::string_view BytePool::store(std::string_view bytes) {
 
 void BytePool::grow() {
   const std::vector<Slot> old =
-      std::exchange(slots_, std::vector<Slot>(std::max(kFewestSlots, 2 * slots_.size())));
+      std::exchange(slots_, std::vector<Slot>(std::max(kMinSlots, 2 * slots_.size())));
   for (const Slot& slot : old) {
     if (slot.number == 0) continue;
     std::size_t probe = slot.hash;

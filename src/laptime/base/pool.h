@@ -9,14 +9,15 @@
 
 namespace laptime {
 
-/// The position that a typed id stands for.
+/// Returns the position in a table that a typed id stands for.
 template <typename Id>
 constexpr std::size_t index_of(Id id) {
   return static_cast<std::size_t>(id);
 }
 
 /// Numbers byte strings from 1 in order of arrival, and keeps each once, aligned for any integer.
-/// Readers intern several for each event, so it is a flat table over an arena.
+/// Readers intern several strings for each event, so this is an open-addressing hash table over an
+/// arena.
 class BytePool {
  public:
   BytePool() = default;
@@ -45,8 +46,8 @@ class BytePool {
   std::vector<std::vector<char>> chunks_;
 };
 
-/// Id 0 is the empty sequence. Ids follow the order of arrival, so no result may depend on their
-/// order. Views stay valid until the pool is cleared.
+/// Interns sequences of `Element`. Id 0 is the empty sequence. Ids follow the order of arrival, so
+/// no result may depend on their order. Views stay valid until the pool is cleared.
 template <typename Id, typename Element, typename View = std::span<const Element>>
 class Pool {
   static_assert(std::has_unique_object_representations_v<Element>, "elements compare as bytes");
@@ -62,7 +63,7 @@ class Pool {
     return View(reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element));
   }
 
-  /// One more than the highest id.
+  /// Returns one more than the highest id.
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   void clear() { bytes_.clear(); }
 

@@ -8,10 +8,7 @@
 namespace laptime {
 namespace {
 
-bool is_name_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
-
+/// Takes one word off the front of a text, and removes its quotes as a shell would.
 class WordReader {
  public:
   WordReader(std::string_view& text, const VariableLookup& lookup) : text_(text), lookup_(lookup) {}
@@ -20,8 +17,7 @@ class WordReader {
     if (lookup_ && text_.starts_with("~/")) {
       word_.text = lookup_("HOME").value_or("~") + std::string(take(2).substr(1));
     }
-    while (!text_.empty() && !is_space(text_[0]) &&
-           !(lookup_ && (text_[0] == ';' || text_.starts_with("&&")))) {
+    while (!at_end_of_word()) {
       if (consume(text_, "'")) {
         word_.quoted = true;
         word_.text += take_until('\'');
@@ -38,6 +34,11 @@ class WordReader {
   }
 
  private:
+  [[nodiscard]] bool at_end_of_word() const {
+    if (text_.empty() || is_space(text_[0])) return true;
+    return lookup_ && (text_[0] == ';' || text_.starts_with("&&"));
+  }
+
   std::string_view take(std::size_t count) {
     const std::string_view front = text_.substr(0, count);
     text_.remove_prefix(front.size());
@@ -52,7 +53,7 @@ class WordReader {
     return take(end + 1).substr(0, end);
   }
 
-  /// From the opening bracket at `text_[1]` through its partner.
+  /// Takes a "$", the opening bracket after it, and all up to the matching closing bracket.
   std::string_view take_bracketed(char opener, char closer) {
     int depth = 0;
     for (std::size_t i = 1; i < text_.size(); ++i) {
@@ -92,27 +93,39 @@ class WordReader {
   }
 
   static std::string take_name(std::string_view& text) {
-    std::string name(text.begin(), std::ranges::find_if_not(text, is_name_character));
+    std::string name(text.begin(), std::ranges::find_if_not(text, is_identifier_character));
     text.remove_prefix(name.size());
     return name;
   }
 
+  /// Expands "${A}", "${A:-default}" or "${A:+alternative}". Without the colon, a variable that is
+  /// empty counts as set.
   void expand(std::string_view whole) {
     std::string_view rest = whole.substr(2, whole.size() - 3);
     const std::optional<std::string> value = lookup_(take_name(rest));
-    const bool is_set = consume(rest, ":") ? value && !value->empty() : value.has_value();
-    const bool is_alternative = consume(rest, "+");
-    if (!is_alternative && !rest.empty() && !consume(rest, "-")) {
-      throw Error(std::string(whole) + " needs a shell; only ${A}, ${A:-b} and ${A:+b} are read");
-    }
-    if (is_set != is_alternative) {
-      if (is_set) word_.text += *value;
+    const bool empty_is_unset = consume(rest, ":");
+    const bool is_set = value && !(empty_is_unset && value->empty());
+    if (consume(rest, "+")) {
+      if (is_set) append_expanded(rest);
       return;
     }
-    while (!rest.empty()) {
-      word_.text += take_shell_word(rest, lookup_).text;
-      word_.text += rest.substr(0, 1);
-      rest.remove_prefix(rest.empty() ? 0 : 1);
+    if (!rest.empty() && !consume(rest, "-")) {
+      throw Error(std::string(whole) + " needs a shell; only ${A}, ${A:-b} and ${A:+b} are read");
+    }
+    if (is_set) {
+      word_.text += value.value();
+    } else {
+      append_expanded(rest);
+    }
+  }
+
+  /// Appends each word of `text`, expanded, with the separators between them.
+  void append_expanded(std::string_view text) {
+    while (!text.empty()) {
+      word_.text += take_shell_word(text, lookup_).text;
+      if (text.empty()) break;
+      word_.text += text[0];
+      text.remove_prefix(1);
     }
   }
 
@@ -124,21 +137,32 @@ class WordReader {
 }  // namespace
 
 std::string shell_quote(std::string_view text) {
-  const auto plain = [](char c) { return is_name_character(c) || contains("./-:,=+@%", {&c, 1}); };
+  const auto plain = [](char c) {
+    return is_identifier_character(c) || contains("./-:,=+@%", {&c, 1});
+  };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
   std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  for (const char c : text) {
+    if (c == '\'') {
+      word += R"('\'')";
+    } else {
+      word += c;
+    }
+  }
   return word + "'";
 }
 
 std::string shell_line(const std::vector<std::string>& words) {
   std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_quote(word);
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    line += shell_quote(word);
+  }
   return line;
 }
 
 bool is_variable_name(std::string_view name) {
-  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_name_character);
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_identifier_character);
 }
 
 ShellWord take_shell_word(std::string_view& text, const VariableLookup& lookup) {
@@ -147,7 +171,7 @@ ShellWord take_shell_word(std::string_view& text, const VariableLookup& lookup) 
 
 std::vector<std::string> split_command(std::string_view text) {
   std::vector<std::string> words;
-  while (!(text = trim_front(text)).empty()) {
+  for (text = trim_front(text); !text.empty(); text = trim_front(text)) {
     if (consume(text, "\\\n")) continue;
     ShellWord word = take_shell_word(text, {});
     const bool is_operator = word.text.find_first_of("|&;<>") == 0 || word.text.starts_with("2>") ||

@@ -9,11 +9,12 @@
 
 namespace laptime {
 
-/// `text` as one word that a shell takes literally.
+/// Returns `text` as one word that a shell takes literally.
 std::string shell_quote(std::string_view text);
+/// Returns a command line that a shell would split into exactly `words`.
 std::string shell_line(const std::vector<std::string>& words);
 
-/// Whether a shell can assign to it.
+/// Returns whether a shell accepts `name` as the name of a variable.
 bool is_variable_name(std::string_view name);
 
 /// Gives a variable's value, if it is set.
@@ -21,15 +22,15 @@ using VariableLookup = std::function<std::optional<std::string>(const std::strin
 
 struct ShellWord {
   std::string text;
-  bool quoted = false;       ///< Any part of it.
-  bool substitutes = false;  ///< It holds `$(...)` or backquotes, which are kept as text.
+  bool quoted = false;       ///< Some part of the word was quoted or escaped.
+  bool substitutes = false;  ///< The word holds `$(...)` or backquotes, which are kept as text.
 };
 
-/// Takes one word off the front of `text`. Only with a `lookup` are variables and `~/` expanded,
-/// and do `;` and `&&` end it. Throws if a quote is not closed.
+/// Takes one word off the front of `text`. With a `lookup`, variables and `~/` are expanded, and
+/// `;` or `&&` ends the word. Throws if a quote is not closed.
 ShellWord take_shell_word(std::string_view& text, const VariableLookup& lookup);
 
-/// The words of a command. Throws for a pipe, a redirection or a list, which need a shell.
+/// Splits a command into words. Throws for a pipe, a redirection or a list, which need a shell.
 std::vector<std::string> split_command(std::string_view text);
 
 }  // namespace laptime

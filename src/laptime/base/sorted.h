@@ -8,15 +8,15 @@
 
 namespace laptime {
 
-/// The rows whose `member`, by which they are sorted, is `value`.
+/// Returns the rows whose `member` equals `value`. The rows must be sorted by that member.
 template <typename Row, typename Value>
 std::span<const Row> rows_with(const std::vector<Row>& rows, Value Row::*member, Value value) {
   return {std::ranges::lower_bound(rows, value, {}, member),
           std::ranges::upper_bound(rows, value, {}, member)};
 }
 
-/// The position of the first row beyond `value`. It is quick if that is `hint` or the next, as it
-/// is when values come in order.
+/// Returns the position of the first row whose key is greater than `value`. It needs no search if
+/// that position is `hint` or the next one, as it is when values come in order.
 template <typename Row, typename Key = std::identity>
 std::size_t upper_bound_near(const std::vector<Row>& rows, std::size_t hint, const auto& value,
                              Key key = {}) {
@@ -30,7 +30,8 @@ std::size_t upper_bound_near(const std::vector<Row>& rows, std::size_t hint, con
   return static_cast<std::size_t>(std::ranges::upper_bound(rows, value, {}, key) - rows.begin());
 }
 
-/// A stable sort. Events mostly come in order already, and then it needs no buffer.
+/// Sorts `rows` stably by `key`. Events mostly come in order already, and then the sort and its
+/// buffer are skipped.
 template <typename Row>
 void put_in_order(std::vector<Row>& rows, auto&& key) {
   if (!std::ranges::is_sorted(rows, {}, key)) std::ranges::stable_sort(rows, {}, key);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "laptime/base/check.h"
+
 namespace laptime {
 
 std::optional<double> median(std::vector<double> values) {
@@ -23,7 +25,7 @@ std::optional<double> mean(std::span<const double> values) {
 
 std::optional<double> standard_deviation(std::span<const double> values) {
   if (values.size() < 2) return std::nullopt;
-  const double centre = *mean(values);
+  const double centre = mean(values).value();
   double squares = 0;
   for (const double value : values) squares += (value - centre) * (value - centre);
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
@@ -44,13 +46,13 @@ std::optional<double> Distribution::mean() const {
 }
 
 std::optional<double> Distribution::deviation() const {
+  if (empty()) return std::nullopt;
   const auto count = static_cast<double>(values_.size());
-  return empty() ? std::nullopt
-                 : std::optional(standard_deviation(values_).value_or(0) *
-                                 std::sqrt((count - 1) / count));
+  return standard_deviation(values_).value_or(0) * std::sqrt((count - 1) / count);
 }
 
 std::optional<double> Distribution::percentile(double percent) const {
+  CHECK(percent >= 0 && percent <= 100);
   if (empty()) return std::nullopt;
   const double place = static_cast<double>(values_.size() - 1) * percent / 100;
   const auto below = static_cast<std::size_t>(place);
@@ -60,13 +62,13 @@ std::optional<double> Distribution::percentile(double percent) const {
 
 std::optional<Spread> spread(std::vector<Nanos> times) {
   if (times.empty()) return std::nullopt;
-  const auto at = [&](std::size_t position) {
+  const auto nth_smallest = [&](std::size_t position) {
     std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(position));
     return times[position];
   };
-  const Nanos middle = at((times.size() - 1) / 2);
+  const Nanos middle = nth_smallest((times.size() - 1) / 2);
   for (Nanos& time : times) time = abs(time - middle);
-  return Spread{middle, at(times.size() / 2)};
+  return Spread{middle, nth_smallest(times.size() / 2)};
 }
 
 std::optional<double> t_quantile(double freedom, double tail) {
@@ -94,20 +96,24 @@ double welch_margin(double error_a, double count_a, double error_b, double count
   const double freedom =
       variance * variance /
       (variance_a * variance_a / (count_a - 1) + variance_b * variance_b / (count_b - 1));
-  return t_quantile(freedom, 0.025).value_or(0) * std::sqrt(variance);
+  constexpr double kTail = 0.025;  // on each side of a 95% interval
+  return t_quantile(freedom, kTail).value_or(0) * std::sqrt(variance);
 }
 
 std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total) {
+  CHECK(divisor > 0);
   std::vector<Nanos> shares;
   std::vector<std::pair<Wide, std::size_t>> remainders;  // negated, so the largest sorts first
   for (const Wide weight : weights) {
     if (weight % divisor != 0) remainders.emplace_back(-(weight % divisor), shares.size());
-    total -= shares.emplace_back(static_cast<Nanos::rep>(weight / divisor));
+    shares.emplace_back(static_cast<Nanos::rep>(weight / divisor));
+    total -= shares.back();
   }
   std::sort(remainders.begin(), remainders.end());
   for (const auto& [remainder, position] : remainders) {
-    if (total-- <= 0ns) break;
-    ++shares[position];
+    if (total <= 0ns) break;
+    shares[position] += 1ns;
+    total -= 1ns;
   }
   return shares;
 }

@@ -11,11 +11,12 @@ namespace laptime {
 
 std::optional<double> median(std::vector<double> values);
 std::optional<double> mean(std::span<const double> values);
+/// Returns the sample standard deviation, which divides by N - 1.
 std::optional<double> standard_deviation(std::span<const double> values);
-/// Of the mean.
+/// Returns the standard error of the mean.
 std::optional<double> standard_error(std::span<const double> values);
 
-/// Without any values, every figure is nothing.
+/// A sorted set of samples. Without any, each of its statistics is unknown.
 class Distribution {
  public:
   Distribution() = default;
@@ -23,37 +24,40 @@ class Distribution {
 
   [[nodiscard]] bool empty() const { return values_.empty(); }
   [[nodiscard]] std::optional<double> mean() const;
-  /// Of the values themselves, and so over N.
+  /// Returns the population standard deviation, which divides by N.
   [[nodiscard]] std::optional<double> deviation() const;
-  /// Linear between the two nearest values. `percent` is from 0 to 100.
+  /// Interpolates linearly between the two nearest values. `percent` is from 0 to 100.
   [[nodiscard]] std::optional<double> percentile(double percent) const;
 
  private:
   std::vector<double> values_;  // in order
 };
 
-/// The middle of some times, and how far they typically lie from it. Outliers move neither.
+/// The median of some times and their median absolute deviation. Outliers move neither.
 struct Spread {
   Nanos middle{};   ///< The lower median, so that it moves exactly as the times do.
-  Nanos scatter{};  ///< The median distance from it.
+  Nanos scatter{};  ///< The median distance from `middle`.
 };
 
 std::optional<Spread> spread(std::vector<Nanos> times);
 
-/// The value that Student's t exceeds with probability `tail`. It needs some freedom.
+/// Returns the value that Student's t exceeds with probability `tail`; or nothing, unless the
+/// degrees of `freedom` are positive.
 std::optional<double> t_quantile(double freedom, double tail);
 
-/// The chance that a chi-square variable with so much freedom exceeds `value`.
+/// Returns the probability that a chi-square variable with these degrees of `freedom` exceeds
+/// `value`.
 double chi_square_tail(double value, double freedom);
 
-/// Half the width of Welch's 95% interval for the difference of two means. Each side needs two
-/// samples.
+/// Returns half the width of Welch's 95% interval for the difference of two means. Each side needs
+/// two samples.
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b);
 /// The same, from each side's standard error and count of samples.
 double welch_margin(double error_a, double count_a, double error_b, double count_b);
 
-/// Divides each weight by `divisor`, then rounds up those with the largest remainders (the first,
-/// among equals) until the results sum to `total` or no remainder is left.
+/// Rounds by the largest remainder method. It divides each weight by `divisor`, then rounds up
+/// those with the largest remainders (the first, among equals) until the results sum to `total` or
+/// no remainder is left.
 std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total);
 
 }  // namespace laptime

@@ -11,7 +11,7 @@ namespace laptime {
 using Nanos = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
-/// For sums of times, which need not fit in 64 bits.
+/// An integer for sums of times, which need not fit in 64 bits.
 __extension__ using Wide = __int128;
 
 /// Readers keep every time within these bounds, so that a difference of two cannot overflow.
@@ -40,17 +40,18 @@ inline double to_double(Nanos time) {
   return static_cast<double>(time.count());
 }
 
-/// `part / whole`, unless the whole is nothing.
+/// Returns `part / whole`, or nothing if `whole` is zero.
 inline std::optional<double> share(Nanos part, Nanos whole) {
-  return whole == 0ns ? std::nullopt : std::optional(to_double(part) / to_double(whole));
+  if (whole == 0ns) return std::nullopt;
+  return to_double(part) / to_double(whole);
 }
 
-/// The nearest time to `nanoseconds` that is safe to add to another.
+/// Rounds `nanoseconds` to a time, and clamps it so that it is safe to add to another.
 inline Nanos to_nanos(double nanoseconds) {
   return Nanos{std::llround(std::clamp(nanoseconds, -0x1p62, 0x1p62))};
 }
 
-/// `total / count` to the nearest nanosecond, for a total that is not negative.
+/// Returns `total / count` to the nearest nanosecond. The total must not be negative.
 inline Nanos rounded_mean(Wide total, Wide count) {
   const Wide mean = (total + count / 2) / count;
   return Nanos{static_cast<Nanos::rep>(std::min<Wide>(mean, Nanos::max().count()))};

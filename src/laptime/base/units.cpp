@@ -3,8 +3,10 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
@@ -12,22 +14,66 @@
 namespace laptime {
 namespace {
 
-std::string three_digits(double value) {
+// The least numbers that round up to two, three and four digits before the point.
+constexpr double kRoundsToTen = 9.995;
+constexpr double kRoundsToHundred = 99.95;
+constexpr double kRoundsToThousand = 999.5;
+
+std::string three_significant_digits(double value) {
   const double size = std::abs(value);
-  if (size >= 99.95) return fmt::format("{:.0f}", value);
-  return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : 2);
+  if (size >= kRoundsToHundred) return fmt::format("{:.0f}", value);
+  if (size >= kRoundsToTen) return fmt::format("{:.1f}", value);
+  return fmt::format("{:.2f}", value);
+}
+
+/// Reads "1:30:00" as nanoseconds.
+std::optional<double> parse_clock_duration(const std::vector<std::string_view>& parts) {
+  double total = 0;
+  for (const std::string_view part : parts) {
+    const std::optional<double> number = parse_number<double>(part);
+    if (!number) return std::nullopt;
+    total = total * 60 + *number * 1e9;
+  }
+  return total;
+}
+
+std::optional<double> nanoseconds_in_unit(const std::string& unit) {
+  if (unit == "ms") return 1e6;
+  if (unit.empty() || unit == "s" || unit == "sec") return 1e9;
+  if (unit == "m" || unit == "min") return 60e9;
+  if (unit == "h") return 3600e9;
+  if (unit == "d") return 86400e9;
+  return std::nullopt;
+}
+
+/// Reads "90", "500ms" or "1h30m" as nanoseconds.
+std::optional<double> parse_unit_duration(std::string_view text) {
+  double total = 0;
+  while (!text.empty()) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+    text.remove_prefix(digits.size());
+    const std::string_view unit = text.substr(0, text.find_first_of("0123456789"));
+    text.remove_prefix(unit.size());
+    const std::optional<double> number = parse_number<double>(digits);
+    const std::optional<double> scale = nanoseconds_in_unit(lower_case(trim(unit)));
+    if (!number || !scale) return std::nullopt;
+    if (total > 0 && unit.empty()) return std::nullopt;  // "1h30" could mean minutes or seconds
+    total += *number * *scale;
+  }
+  return total;
 }
 
 }  // namespace
 
 std::string format_time(Nanos time) {
   double value = to_double(time);
-  if (std::abs(value) < 1000) return time == 0ns ? "0" : fmt::format("{} ns", time.count());
+  if (time == 0ns) return "0";
+  if (std::abs(value) < 1000) return fmt::format("{} ns", time.count());
   for (const char* unit : {"µs", "ms"}) {
     value /= 1000;
-    if (std::abs(value) < 999.5) return three_digits(value) + " " + unit;
+    if (std::abs(value) < kRoundsToThousand) return three_significant_digits(value) + " " + unit;
   }
-  return three_digits(value / 1000) + " s";
+  return three_significant_digits(value / 1000) + " s";
 }
 
 std::string format_change(Nanos change) {
@@ -35,9 +81,15 @@ std::string format_change(Nanos change) {
 }
 
 std::string format_percent(double fraction) {
-  const double percent = fraction * 100;
-  const bool whole = std::abs(percent) >= 9.95 || std::abs(percent - std::round(percent)) < 1e-9;
-  return fmt::format("{:.{}f}%", std::abs(percent) < 0.05 ? 0.0 : percent, whole ? 0 : 1);
+  // With one decimal, these round to 10.0 and to 0.0. The second must not be shown as "-0.0".
+  constexpr double kMinWithoutDecimal = 9.95;
+  constexpr double kMinNotZero = 0.05;
+  constexpr double kWholeTolerance = 1e-9;  // 0.07 * 100 is not exactly 7
+  double percent = fraction * 100;
+  const bool is_whole = std::abs(percent - std::round(percent)) < kWholeTolerance;
+  const int decimals = is_whole || std::abs(percent) >= kMinWithoutDecimal ? 0 : 1;
+  if (std::abs(percent) < kMinNotZero) percent = 0;
+  return fmt::format("{:.{}f}%", percent, decimals);
 }
 
 std::string format_bytes(double bytes) {
@@ -48,7 +100,8 @@ std::string format_bytes(double bytes) {
 }
 
 std::string format_number(double number) {
-  return std::abs(number) >= 99.95 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
+  if (std::abs(number) >= kRoundsToHundred) return fmt::format("{:.0f}", number);
+  return fmt::format("{:.3g}", number);
 }
 
 std::string utc_now() {
@@ -70,10 +123,9 @@ NumberSet parse_number_set(std::string_view text) {
   for (const std::string_view item : split(text, ',')) {
     const std::vector<std::string_view> ends = split(item, '-');
     const std::optional<int> first = parse_number<int>(trim(ends.front()));
-    const std::optional<int> last = trim(ends.back()).empty()
-                                        ? std::numeric_limits<int>::max()
-                                        : parse_number<int>(trim(ends.back()));
-    if (ends.size() > 2 || !first || last < first) {
+    std::optional<int> last = std::numeric_limits<int>::max();
+    if (!trim(ends.back()).empty()) last = parse_number<int>(trim(ends.back()));
+    if (ends.size() > 2 || !first || !last || *last < *first) {
       throw Error(fmt::format("'{}' is not a list of numbers such as 0,2-5", text));
     }
     set.ranges.emplace_back(*first, *last);
@@ -81,56 +133,35 @@ NumberSet parse_number_set(std::string_view text) {
   return set;
 }
 
-int parse_count(const std::string& text, int least) {
+int parse_count(const std::string& text, int minimum) {
   const std::optional<int> count = parse_number<int>(trim(text));
-  if (!count || *count < least) {
-    throw Error(fmt::format("'{}' is not a whole number from {} up", text, least));
+  if (!count || *count < minimum) {
+    throw Error(fmt::format("'{}' is not a whole number from {} up", text, minimum));
   }
   return *count;
 }
 
 Nanos parse_duration(std::string_view text) {
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"", 1e9},
-                                                                              {"ms", 1e6},
-                                                                              {"s", 1e9},
-                                                                              {"sec", 1e9},
-                                                                              {"m", 60e9},
-                                                                              {"min", 60e9},
-                                                                              {"h", 3600e9},
-                                                                              {"d", 86400e9}});
-  const auto refusal = [&] {
-    return Error(fmt::format("'{}' is not a time such as 90s, 10m, 1h30m or 1:30:00", text));
-  };
-  double total = 0;
-  if (const std::vector<std::string_view> parts = split(trim(text), ':'); parts.size() == 3) {
-    for (const std::string_view part : parts) {
-      total = total * 60 + parse_number<double>(part).value_or(std::nan("")) * 1e9;
-    }
+  const std::vector<std::string_view> parts = split(trim(text), ':');
+  std::optional<double> total;
+  if (parts.size() == 3) {
+    total = parse_clock_duration(parts);
   } else {
-    for (std::string_view rest = trim(text); !rest.empty();) {
-      const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789."));
-      const std::string_view unit =
-          rest.substr(digits.size(), rest.substr(digits.size()).find_first_of("0123456789"));
-      const auto* known = std::ranges::find(kUnits, lower_case(trim(unit)),
-                                            [](auto& entry) { return entry.first; });
-      if (known == kUnits.end() || digits.empty() || (total > 0 && unit.empty())) throw refusal();
-      total += parse_number<double>(digits).value_or(std::nan("")) * known->second;
-      rest.remove_prefix(digits.size() + unit.size());
-    }
+    total = parse_unit_duration(trim(text));
   }
-  if (!(total > 0)) throw refusal();
-  return to_nanos(total);
+  if (total && *total > 0) return to_nanos(*total);
+  throw Error(fmt::format("'{}' is not a time such as 90s, 10m, 1h30m or 1:30:00", text));
 }
 
 double parse_percent(std::string_view text) {
   std::string_view digits = trim(text);
-  const bool marked = digits.ends_with('%');
-  if (marked) digits = trim(digits.substr(0, digits.size() - 1));
+  const bool has_sign = digits.ends_with('%');
+  if (has_sign) digits = trim(digits.substr(0, digits.size() - 1));
   const std::optional<double> percent = parse_number<double>(digits);
   if (!percent || !std::isfinite(*percent) || *percent < 0) {
     throw Error(fmt::format("'{}' is not a percentage; write one as 5% or 2.5%", text));
   }
-  if (!marked && *percent > 0 && *percent < 1) {
+  if (!has_sign && *percent > 0 && *percent < 1) {
     throw Error(fmt::format("'{0}' could mean {0}% or {1:g}%; write it with a % sign", digits,
                             *percent * 100));
   }

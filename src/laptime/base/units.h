@@ -9,19 +9,19 @@
 
 namespace laptime {
 
-/// Three significant digits in a fitting unit: "9.46 ms".
+/// Formats a time with three significant digits in a fitting unit: "9.46 ms".
 std::string format_time(Nanos time);
-/// The same with a sign: "+32.9 ms".
+/// Formats a time as `format_time` does, but always with a sign: "+32.9 ms".
 std::string format_change(Nanos change);
-/// 0.095 is "9.5%".
+/// Formats a fraction as a percentage: 0.095 is "9.5%".
 std::string format_percent(double fraction);
-/// Binary units: "64 MiB".
+/// Formats a size in binary units: "64 MiB".
 std::string format_bytes(double bytes);
-/// A mean count, or a rate: "8", "0.4", "1250".
+/// Formats a mean count or a rate: "8", "0.4", "1250".
 std::string format_number(double number);
-/// The present, as "2026-01-31T23:59:59Z".
+/// Returns the present time, as "2026-01-31T23:59:59Z".
 std::string utc_now();
-/// "1 step", "5 steps".
+/// Returns a count with its noun: "1 step", "5 steps".
 std::string count_of(double count, std::string_view noun);
 
 template <std::integral Count>
@@ -29,7 +29,7 @@ std::string count_of(Count count, std::string_view noun) {
   return count_of(static_cast<double>(count), noun);
 }
 
-/// Whole numbers, as a list of closed ranges.
+/// A set of whole numbers, kept as closed ranges.
 struct NumberSet {
   std::vector<std::pair<int, int>> ranges;
 
@@ -39,8 +39,8 @@ struct NumberSet {
 /// Reads "0,2-5" or "3-". Throws for anything else.
 NumberSet parse_number_set(std::string_view text);
 
-/// A whole number from `least` up. Throws for anything else.
-int parse_count(const std::string& text, int least);
+/// Reads a whole number from `minimum` up. Throws for anything else.
+int parse_count(const std::string& text, int minimum);
 
 /// Reads "90", "90s", "500ms", "10m", "1h30m" or "1:30:00". Throws for anything else.
 Nanos parse_duration(std::string_view text);

@@ -4,8 +4,11 @@ namespace laptime {
 
 void Windows::add(Interval interval) {
   if (interval.empty()) return;
-  if (windows_.empty() || interval.start > windows_.back().end) return windows_.push_back(interval);
-  windows_.back().end = std::max(windows_.back().end, interval.end);
+  if (intervals_.empty() || interval.start > intervals_.back().end) {
+    intervals_.push_back(interval);
+  } else {
+    intervals_.back().end = std::max(intervals_.back().end, interval.end);
+  }
 }
 
 Nanos Windows::overlap(Interval interval) const {

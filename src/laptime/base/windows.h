@@ -1,4 +1,5 @@
-// A set of times, such as a rank's steady steps or a device's compute.
+// A set of times, kept as disjoint intervals: for example, a rank's steady steps or a device's
+// compute.
 #pragma once
 
 #include <vector>
@@ -9,21 +10,21 @@ namespace laptime {
 
 class Windows {
  public:
-  /// Intervals must come in order of start. They may overlap.
+  /// Adds `interval` to the set. Intervals must come in order of start, and may overlap.
   void add(Interval interval);
 
-  /// How much of `interval` is in the set.
+  /// Returns how much of `interval` is in the set.
   [[nodiscard]] Nanos overlap(Interval interval) const;
 
   /// Calls `visit` with each part of `interval` that is in the set, in order.
   void for_each_inside(Interval interval, auto&& visit) const {
-    for (auto window = std::ranges::upper_bound(windows_, interval.start, {}, &Interval::end);
-         window != windows_.end() && window->start < interval.end; ++window) {
-      visit(intersect(*window, interval));
+    for (auto next = std::ranges::upper_bound(intervals_, interval.start, {}, &Interval::end);
+         next != intervals_.end() && next->start < interval.end; ++next) {
+      visit(intersect(*next, interval));
     }
   }
 
-  /// The same for the parts that are not.
+  /// Calls `visit` with each part of `interval` that is not in the set, in order.
   void for_each_outside(Interval interval, auto&& visit) const {
     Nanos from = interval.start;
     for_each_inside(interval, [&](Interval inside) {
@@ -34,7 +35,7 @@ class Windows {
   }
 
  private:
-  std::vector<Interval> windows_;  // disjoint and in order
+  std::vector<Interval> intervals_;  // disjoint and in order
 };
 
 }  // namespace laptime

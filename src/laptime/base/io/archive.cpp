@@ -12,9 +12,12 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostMembers = 100'000;
+/// No job has so many files, and a crafted archive could list members without end.
+constexpr std::size_t kMaxMembers = 100'000;
+constexpr std::size_t kArchiveBufferSize = std::size_t{128} << 10U;
 
-/// libarchive converts members' names to the locale's encoding, and drops those that do not fit.
+/// Puts this thread in a UTF-8 locale while it lives. libarchive converts members' names to the
+/// locale's encoding, and drops those that do not fit.
 class Utf8Locale {
  public:
   Utf8Locale() = default;
@@ -33,7 +36,7 @@ class Utf8Locale {
 
 class ArchiveReader {
  public:
-  explicit ArchiveReader(Source& source) : source_(source), buffer_(1U << 17U, '\0') {
+  explicit ArchiveReader(Source& source) : source_(source), buffer_(kArchiveBufferSize, '\0') {
     if (!handle_) throw std::bad_alloc();
     archive_read_support_filter_xz(get());
     archive_read_support_filter_bzip2(get());
@@ -46,14 +49,14 @@ class ArchiveReader {
 
   [[nodiscard]] archive* get() const { return handle_.get(); }
 
-  /// Why the last call failed. Throws if it was the source that did.
+  /// Returns why the last call failed. If the source threw, this throws the same exception.
   [[nodiscard]] std::string failure() const {
     if (thrown_) std::rethrow_exception(thrown_);
     const char* reason = archive_error_string(get());
     return std::string(trim(reason == nullptr ? "no reason is given" : reason));
   }
 
-  /// Compressed data has its checksum at the very end.
+  /// Reads the rest of the source, since compressed data has its checksum at the very end.
   void drain() {
     while (source_.read(buffer_) > 0) {
     }
@@ -65,7 +68,7 @@ class ArchiveReader {
     try {
       *data = reader.buffer_.data();
       return static_cast<la_ssize_t>(reader.source_.read(reader.buffer_));
-    } catch (...) {  // which must not pass through C
+    } catch (...) {  // an exception must not pass through libarchive's C code
       reader.thrown_ = std::current_exception();
       return ARCHIVE_FATAL;
     }
@@ -106,7 +109,7 @@ class MemberSource final : public Source {
   bool ended_ = false;
 };
 
-/// Without a leading "/" or "./".
+/// Returns a member's path without a leading "/" or "./".
 std::string member_path(archive_entry* entry, std::size_t number) {
   const char* whole = archive_entry_pathname(entry);
   if (whole == nullptr) return "member-" + std::to_string(number);
@@ -119,8 +122,11 @@ std::string member_path(archive_entry* entry, std::size_t number) {
 }  // namespace
 
 bool is_archive(std::string_view head) {
-  return head.starts_with("PK\3\4") || (head.size() > 262 && head.substr(257, 5) == "ustar") ||
-         head.starts_with("\xFD\x37zXZ") || (head.starts_with("BZh") && contains(head, "1AY&SY"));
+  const bool is_zip = head.starts_with("PK\3\4");
+  const bool is_tar = head.size() > 262 && head.substr(257, 5) == "ustar";
+  const bool is_xz = head.starts_with("\xFD\x37zXZ");
+  const bool is_bzip2 = head.starts_with("BZh") && contains(head, "1AY&SY");
+  return is_zip || is_tar || is_xz || is_bzip2;
 }
 
 Warnings for_each_member(
@@ -137,7 +143,7 @@ Warnings for_each_member(
       return {{"truncated", "the archive is cut short or damaged (" + reader.failure() +
                                 "); the files before that were read"}};
     }
-    if (number == kMostMembers) throw Error("is over the limit of 100,000 members in an archive");
+    if (number == kMaxMembers) throw Error("is over the limit of 100,000 members in an archive");
     if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
       visit(member_path(entry, number), std::make_unique<MemberSource>(reader));
     }

@@ -5,11 +5,12 @@
 
 namespace laptime {
 
-/// Whether a stream that begins with `head`, once gzip and zstd are removed, may be an archive.
+/// Returns whether a stream may be an archive, by its first bytes once gzip and zstd are removed.
 bool is_archive(std::string_view head);
 
-/// Calls `visit` with the path and the bytes of each regular file, which it need not read. Returns
-/// the damage that ended the archive early. Throws if it has too many members, or none can be read.
+/// Calls `visit` with the path and the bytes of each regular file; `visit` need not read them.
+/// Returns any damage that ended the archive early. Throws if the archive has too many members, or
+/// if none can be read.
 Warnings for_each_member(
     Source& archive, const std::function<void(const std::string&, std::unique_ptr<Source>)>& visit);
 

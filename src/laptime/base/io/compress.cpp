@@ -3,7 +3,10 @@
 #include <isa-l/igzip_lib.h>
 
 #include <array>
+#include <limits>
 #include <stdexcept>
+
+#include "laptime/base/check.h"
 
 namespace laptime {
 
@@ -25,6 +28,7 @@ GzipWriter::GzipWriter() : state_(std::make_unique<State>()) {
 GzipWriter::~GzipWriter() = default;
 
 std::string GzipWriter::compress(std::string_view text, bool last) {
+  CHECK(text.size() <= std::numeric_limits<std::uint32_t>::max());
   isal_zstream& stream = state_->stream;
   stream.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
   stream.avail_in = static_cast<std::uint32_t>(text.size());

@@ -1,4 +1,4 @@
-// gzip output.
+// Writes gzip data.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,8 @@ class GzipWriter {
   GzipWriter& operator=(const GzipWriter&) = delete;
   ~GzipWriter();
 
-  /// The compressed bytes that are ready once `text`, which is under 4 GiB, is added.
+  /// Adds `text`, which must be under 4 GiB, and returns the compressed bytes that are ready.
+  /// `last` ends the stream.
   std::string compress(std::string_view text, bool last);
 
  private:

@@ -1,4 +1,4 @@
-// Writing an SQLite database. Values are always bound, so text never becomes SQL.
+// Writes an SQLite database. Values are always bound, so text never becomes SQL.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace laptime {
 
 class Database {
  public:
-  /// Errors begin with `name`.
+  /// Opens the file at `path`, which must exist. The message of each error begins with `name`.
   Database(const std::string& path, std::string name);
 
   void execute(const std::string& sql);
@@ -26,7 +26,7 @@ class Database {
    public:
     Inserter(Database& database, const std::string& table, int columns);
 
-    /// An empty optional or string is NULL.
+    /// Adds one row. An empty optional or string is stored as NULL.
     void add(const auto&... values) {
       int column = 0;
       (bind(++column, values), ...);

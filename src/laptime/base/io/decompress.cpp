@@ -12,7 +12,9 @@ namespace laptime {
 namespace {
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
-constexpr int kMostLayers = 4;
+/// People compress a file twice by accident, but a crafted one can unpack into itself for ever.
+constexpr int kMaxLayers = 4;
+constexpr std::size_t kCompressedBufferSize = std::size_t{128} << 10U;
 
 bool is_zstd(std::string_view head) {
   const bool skippable_frame = head.size() >= 4 &&
@@ -21,11 +23,14 @@ bool is_zstd(std::string_view head) {
   return skippable_frame || head.starts_with("\x28\xb5\x2f\xfd");
 }
 
-/// Feeds a codec, member after member, and keeps account of how its data ended.
+/// Feeds a codec the members of a compressed stream, one after another, and records any damage that
+/// ends it.
 class Decompressor : public Source {
  public:
   Decompressor(std::unique_ptr<Source> source, std::string format)
-      : source_(std::move(source)), format_(std::move(format)), buffer_(1U << 17U, '\0') {}
+      : source_(std::move(source)),
+        format_(std::move(format)),
+        buffer_(kCompressedBufferSize, '\0') {}
 
   std::size_t read(std::span<char> output) final {
     const std::size_t wanted = output.size();
@@ -54,7 +59,8 @@ class Decompressor : public Source {
   }
 
  protected:
-  /// Advances both spans past what it used. Returns whether a member ended.
+  /// Decodes what it can, and advances both spans past what it used. Returns whether a member
+  /// ended.
   virtual bool decode(std::span<char>& input, std::span<char>& output) = 0;
 
   void corrupt(const std::string& reason) {
@@ -145,7 +151,7 @@ class Zstd final : public Decompressor {
 }  // namespace
 
 std::unique_ptr<PeekedSource> decompressed(std::unique_ptr<Source> source) {
-  for (int layers = 0; layers <= kMostLayers; ++layers) {
+  for (int layers = 0; layers <= kMaxLayers; ++layers) {
     auto peeked = std::make_unique<PeekedSource>(std::move(source));
     if (peeked->head().starts_with(kGzipMagic)) {
       source = std::make_unique<Gzip>(std::move(peeked));
@@ -156,7 +162,7 @@ std::unique_ptr<PeekedSource> decompressed(std::unique_ptr<Source> source) {
       return peeked;
     }
   }
-  throw Error("is compressed more than " + std::to_string(kMostLayers) + " times over");
+  throw Error("is compressed more than " + std::to_string(kMaxLayers) + " times over");
 }
 
 }  // namespace laptime

@@ -34,14 +34,15 @@ class Descriptor {
   int descriptor_;
 };
 
-/// Neither end is passed on to another program.
+/// A pipe whose ends are both closed on exec, so that no other program inherits them.
 struct Pipe {
   Pipe();
   std::optional<Descriptor> reader;
   std::optional<Descriptor> writer;
 };
 
-/// Appends what one read gives. False at the end, or if a read would have to wait and may not.
+/// Appends to `text` what one read gives. Returns false at the end of the stream, or if a
+/// non-blocking descriptor has nothing to read.
 bool read_some(int descriptor, std::string& text);
 
 void write_all(int descriptor, std::string_view content);

@@ -9,11 +9,11 @@ namespace laptime {
 
 using FileLock = std::unique_ptr<Descriptor>;
 
-/// Makes the file if need be, for all users. Null if another holds it. On a file system that has no
-/// locks, it is always given.
+/// Locks the file at `path`, and first creates it for all users if need be. Returns null if another
+/// process holds the lock. On a file system that has no locks, it always succeeds.
 FileLock try_lock(const std::string& path);
 
-/// Waits for any other that holds the folder. It leaves no file.
+/// Locks a folder, and waits while another process holds it. It leaves no file behind.
 FileLock lock_folder(const std::string& path);
 
 }  // namespace laptime

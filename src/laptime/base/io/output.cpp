@@ -13,12 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFailure = "cannot be written";
+constexpr const char* kWriteFailure = "cannot be written";
 
-fs::path resolved(const std::string& path) {
+/// Returns the absolute path with links followed; or `path` as it is, if that fails.
+fs::path resolve_path(const std::string& path) {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? fs::path(path) : target;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return path;
+  return target;
 }
 
 }  // namespace
@@ -29,15 +31,19 @@ OutputFile::OutputFile(const std::string& path) : name_(path) {
   naming_file(name_, [&] {
     std::error_code ignored;  // it may be absent, and some file systems have no permissions to keep
     const fs::file_status old = fs::status(path, ignored);
-    if (to_stdout || fs::is_other(old)) {
-      file_ = std::make_unique<Descriptor>(
-          to_stdout ? ::dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_CLOEXEC), kFailure);
+    if (to_stdout) {
+      file_ = std::make_unique<Descriptor>(::dup(STDOUT_FILENO), kWriteFailure);
       return;
     }
-    target_ = resolved(path);
+    if (fs::is_other(old)) {  // a pipe or a device
+      file_ =
+          std::make_unique<Descriptor>(::open(path.c_str(), O_WRONLY | O_CLOEXEC), kWriteFailure);
+      return;
+    }
+    target_ = resolve_path(path);
     temporary_ = target_ + ".tmp" + std::to_string(::getpid());
     file_ = std::make_unique<Descriptor>(
-        ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), kFailure);
+        ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), kWriteFailure);
     if (fs::exists(old)) fs::permissions(temporary_, old.permissions(), ignored);
   });
 }
@@ -54,7 +60,7 @@ void OutputFile::commit() {
   if (temporary_.empty()) return;
   naming_file(name_, [&] {
     if (::fsync(file_->get()) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) {
-      throw_system_error(kFailure);
+      throw_system_error(kWriteFailure);
     }
   });
   temporary_.clear();
@@ -80,12 +86,11 @@ void make_folder(const std::string& path) {
 
 std::string unused_path(const std::string& path,
                         const std::function<bool(const std::string&)>& may_replace) {
-  const std::filesystem::path wanted = path;
-  std::filesystem::path candidate = wanted;
+  const fs::path wanted = path;
+  fs::path candidate = wanted;
   for (int number = 2;; ++number) {
     std::error_code absent;
-    const bool is_free =
-        !std::filesystem::exists(std::filesystem::symlink_status(candidate, absent));
+    const bool is_free = !fs::exists(fs::symlink_status(candidate, absent));
     if (is_free || (may_replace && may_replace(candidate))) return candidate;
     candidate.replace_filename(
         fmt::format("{}-{}{}", wanted.stem().string(), number, wanted.extension().string()));
@@ -94,7 +99,7 @@ std::string unused_path(const std::string& path,
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code absent;
-  return fs::equivalent(a, b, absent) || resolved(a) == resolved(b);
+  return fs::equivalent(a, b, absent) || resolve_path(a) == resolve_path(b);
 }
 
 }  // namespace laptime

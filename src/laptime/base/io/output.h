@@ -1,4 +1,4 @@
-// Writing results, so that a failure never leaves half a file.
+// Writes files so that a failure never leaves half of one.
 #pragma once
 
 #include <functional>
@@ -10,9 +10,9 @@ namespace laptime {
 
 class Descriptor;
 
-/// Written under a temporary name beside its path, and renamed by `commit`; without that, nothing
-/// is left. "-" is standard output; it, pipes and devices are written directly. Errors begin with
-/// its name.
+/// A file that is written under a temporary name beside its path, and renamed by `commit`. Without
+/// a commit, nothing is left. Standard output ("-"), pipes and devices are written directly. The
+/// message of each error begins with the file's name.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
@@ -23,7 +23,8 @@ class OutputFile {
   void write(std::string_view content);
   void commit();
 
-  /// For a library that opens files itself. Empty if the file is written directly.
+  /// Returns the temporary name, for a library that opens files itself. It is empty if the file is
+  /// written directly.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
 
  private:
@@ -35,18 +36,18 @@ class OutputFile {
 
 void write_file(const std::string& path, std::string_view content);
 
-/// Throws now what writing `path` would throw later. It leaves nothing.
+/// Throws now what writing `path` would throw later. It leaves no file behind.
 void check_writable(const std::string& path);
 
-/// With any folders above it. Throws, naming it.
+/// Creates a folder and any missing parents. Throws an error that names it.
 void make_folder(const std::string& path);
 
-/// The first of "name.ext", "name-2.ext", "name-3.ext" and so on where nothing is, or something
+/// Returns the first of "name.ext", "name-2.ext", "name-3.ext" and so on that does not exist, or
 /// that `may_replace` accepts.
 std::string unused_path(const std::string& path,
                         const std::function<bool(const std::string&)>& may_replace = {});
 
-/// Whether two paths lead to one file, existing or not.
+/// Returns whether two paths lead to the same file, whether or not it exists.
 bool is_same_file(const std::string& a, const std::string& b);
 
 }  // namespace laptime

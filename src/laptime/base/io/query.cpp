@@ -12,15 +12,39 @@
 namespace laptime {
 namespace {
 
-constexpr int kLongestValue = 64 << 20;
+/// No real name or text is so long, and a damaged length must not exhaust memory.
+constexpr int kMaxValueSize = 64 << 20;
 constexpr int kStepsPerCheck = 1024;
-// A view can be written to run for ever. Honest ones take a few steps for each byte of the file.
-constexpr std::uint64_t kMostStepsPerByte = 128;
+/// A view can be written to run for ever. Real ones take a few steps for each byte of the file.
+constexpr std::uint64_t kMaxStepsPerByte = 128;
+/// A query has some fixed work, however small the file is.
+constexpr std::uint64_t kMinChecks = 16;
+
+// Offsets in the header of an SQLite file.
+constexpr std::size_t kPageSizeOffset = 16;
+constexpr std::size_t kWriteVersionOffset = 18;
+constexpr std::size_t kReadVersionOffset = 19;
+constexpr std::size_t kPageCountOffset = 28;
 
 std::string file_uri(const std::string& path) {
-  std::string uri = "file:";
-  for (const char c : path) uri += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  return uri + "?immutable=1";
+  return "file:" + percent_encode(path, "") + "?immutable=1";
+}
+
+/// SQLite calls this every `kStepsPerCheck` steps, and stops the query if it returns 1.
+int count_down_checks(void* checks_left) {
+  std::uint64_t& left = *static_cast<std::uint64_t*>(checks_left);
+  --left;
+  return left == 0 ? 1 : 0;
+}
+
+/// Returns the SQL that selects `column`, in the notation of `scan`; nothing if the table lacks it.
+std::optional<std::string> column_sql(std::string_view column,
+                                      const std::set<std::string>& present) {
+  if (contains(column, ".")) return std::string(column);
+  for (const std::string_view name : split(column, '|')) {
+    if (present.contains(lower_case(name))) return "t." + quoted_name(name);
+  }
+  return std::nullopt;
 }
 
 std::uint64_t big_endian(std::string_view bytes) {
@@ -44,7 +68,8 @@ std::optional<std::int64_t> ResultRow::integer(int column) const {
     case SQLITE_TEXT: return parse_number<std::int64_t>(text(column));
     case SQLITE_FLOAT: {
       const double real = sqlite3_value_double(value);
-      return std::abs(real) <= 0x1p53 ? std::optional(std::llround(real)) : std::nullopt;
+      if (std::abs(real) <= 0x1p53) return std::llround(real);  // larger ones have lost digits
+      return std::nullopt;
     }
     default: return std::nullopt;
   }
@@ -60,19 +85,20 @@ DatabaseReader::DatabaseReader(Source& source)
   warnings_ = source.warnings();
   check_length();
   open();
-  const std::string error = query(
+  std::string error = query(
       "SELECT name, type = 'table' FROM sqlite_master WHERE type = 'view' OR rootpage > 0 AND "
       "type = 'table'",
       [&](const ResultRow& row) { tables_.emplace(row.text(0), row.integer(1) == 1); });
   if (!tables_.empty()) return;
-  if (error.empty() && warnings_.empty()) throw Error("is an SQLite database with no tables");
-  throw Error("is an SQLite database whose list of tables cannot be read: " +
-              (warnings_.empty() ? error : warnings_[0].message));
+  if (!warnings_.empty()) error = warnings_[0].message;
+  if (error.empty()) throw Error("is an SQLite database with no tables");
+  throw Error("is an SQLite database whose list of tables cannot be read: " + error);
 }
 
 void DatabaseReader::check_length() {
-  const std::uint64_t page = big_endian(bytes_.read(16, 2));
-  const std::uint64_t whole = (page == 1 ? 1U << 16U : page) * big_endian(bytes_.read(28, 4));
+  std::uint64_t page_size = big_endian(bytes_.read(kPageSizeOffset, 2));
+  if (page_size == 1) page_size = 65536;  // which does not fit in two bytes
+  const std::uint64_t whole = page_size * big_endian(bytes_.read(kPageCountOffset, 4));
   if (bytes_.size() < whole && warnings_.empty()) {
     warnings_.push_back({"truncated", fmt::format("the database is cut short, at {} of {} bytes",
                                                   bytes_.size(), whole)});
@@ -87,34 +113,37 @@ void DatabaseReader::check_length() {
 
 void DatabaseReader::open() {
   const bool in_memory = bytes_.file().empty();
+  std::string uri = ":memory:";
+  if (!in_memory) uri = file_uri(std::filesystem::absolute(bytes_.file()));
   sqlite3* opened = nullptr;
   int status = sqlite3_open_v2(
-      in_memory ? ":memory:" : file_uri(std::filesystem::absolute(bytes_.file())).c_str(), &opened,
-      SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+      uri.c_str(), &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(opened);
   if (status == SQLITE_OK && in_memory) {
     const std::string_view all = bytes_.read(0, bytes_.size());
     auto* copy = static_cast<char*>(sqlite3_malloc64(all.size() + 1));
     if (copy == nullptr) throw std::bad_alloc();
-    // These two bytes ask for a write-ahead log, which a database in memory cannot have.
-    if (all.copy(copy, all.size()) > 19) copy[18] = copy[19] = 1;
+    all.copy(copy, all.size());
+    // Version 2 asks for a write-ahead log, which a database in memory cannot have.
+    if (all.size() > kReadVersionOffset) {
+      copy[kWriteVersionOffset] = 1;
+      copy[kReadVersionOffset] = 1;
+    }
     status = sqlite3_deserialize(opened, "main", reinterpret_cast<unsigned char*>(copy),
                                  std::ssize(all), std::ssize(all),
                                  SQLITE_DESERIALIZE_READONLY | SQLITE_DESERIALIZE_FREEONCLOSE);
   }
   if (status != SQLITE_OK) throw Error(std::string("cannot be opened: ") + sqlite3_errstr(status));
-  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLongestValue);
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kMaxValueSize);
   // A writable schema only makes SQLite go on where the file is cut or the schema is damaged.
   sqlite3_exec(opened, "PRAGMA writable_schema=ON; PRAGMA trusted_schema=OFF", nullptr, nullptr,
                nullptr);
   sqlite3_exec(opened, "PRAGMA cell_size_check=ON", nullptr, nullptr, nullptr);
-  sqlite3_progress_handler(
-      opened, kStepsPerCheck,
-      [](void* left) { return --*static_cast<std::uint64_t*>(left) == 0 ? 1 : 0; }, &effort_left_);
+  sqlite3_progress_handler(opened, kStepsPerCheck, count_down_checks, &checks_left_);
 }
 
 std::string DatabaseReader::query(const std::string& sql, const Visitor& visit) {
-  effort_left_ = bytes_.size() * kMostStepsPerByte / kStepsPerCheck + 16;
+  checks_left_ = bytes_.size() * kMaxStepsPerByte / kStepsPerCheck + kMinChecks;
   sqlite3_stmt* prepared = nullptr;
   int status = sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &prepared, nullptr);
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
@@ -122,7 +151,8 @@ std::string DatabaseReader::query(const std::string& sql, const Visitor& visit) 
     while ((status = sqlite3_step(prepared)) == SQLITE_ROW) visit(ResultRow(prepared));
   }
   if (status == SQLITE_INTERRUPT) return "it does not end";
-  return status == SQLITE_DONE ? "" : sqlite3_errmsg(handle_.get());
+  if (status == SQLITE_DONE) return "";
+  return sqlite3_errmsg(handle_.get());
 }
 
 std::vector<std::string> DatabaseReader::tables_beginning(std::string_view prefix) const {
@@ -142,24 +172,25 @@ std::set<std::string> DatabaseReader::columns(const std::string& table) {
 }
 
 void DatabaseReader::scan(const std::string& table, std::initializer_list<std::string_view> columns,
-                          const Visitor& visit, const std::string& more) {
+                          const Visitor& visit, const std::string& clauses) {
   if (!has(table)) return;
   const std::set<std::string> present = this->columns(table);
   std::vector<std::string> selected;
   for (std::string_view column : columns) {
-    const bool needed = column.ends_with('!');
-    if (needed) column.remove_suffix(1);
-    std::string& sql = selected.emplace_back(contains(column, ".") ? column : "NULL");
-    for (const std::string_view name : split(column, '|')) {
-      if (sql == "NULL" && present.contains(lower_case(name))) sql = "t." + quoted_name(name);
+    const bool is_required = column.ends_with('!');
+    if (is_required) column.remove_suffix(1);
+    const std::optional<std::string> sql = column_sql(column, present);
+    if (is_required && !sql) {
+      const std::string message =
+          fmt::format("table {} has no column '{}', and was not read", table, column);
+      add_new(warnings_, {{"corrupt-data", message}});
+      return;
     }
-    if (!needed || sql != "NULL") continue;
-    return add_new(warnings_, {{"corrupt-data", fmt::format("table {} has no column '{}', and was "
-                                                            "not read",
-                                                            table, column)}});
+    selected.push_back(sql.value_or("NULL"));
   }
   const std::string error = query(
-      fmt::format("SELECT {} FROM {} t {}", join(selected, ", "), quoted_name(table), more), visit);
+      fmt::format("SELECT {} FROM {} t {}", join(selected, ", "), quoted_name(table), clauses),
+      visit);
   if (error.empty()) return;
   add_new(warnings_,
           {{"corrupt-data", fmt::format("table {} could not be read whole: {}", table, error)}});

@@ -1,4 +1,5 @@
-// TensorBoard's framing: a length, its checksum, the data, and theirs.
+// The TFRecord format, which frames TensorBoard's events. Each record is a length, a checksum of
+// the length, the data, and a checksum of the data.
 #pragma once
 
 #include <functional>
@@ -7,12 +8,13 @@
 
 namespace laptime {
 
-/// Whether `head` begins with a length and its checksum.
+/// Returns whether `head` begins with a length and its checksum.
 bool begins_with_record(std::string_view head);
 
-/// Visits each record whose checksum holds, and gives the damage that it met.
+/// Calls `visit` with the data of each record whose checksum holds. Returns the damage that it met.
 Warnings for_each_record(Source& source, const std::function<void(std::string_view)>& visit);
 
+/// Returns `data` framed as one record.
 std::string framed_record(std::string_view data);
 
 }  // namespace laptime

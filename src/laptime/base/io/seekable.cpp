@@ -8,7 +8,8 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostInMemory = std::size_t{16} << 20U;
+/// A larger stream goes to a temporary file, since many may be open at once.
+constexpr std::size_t kMaxInMemory = std::size_t{16} << 20U;
 constexpr std::size_t kWindowSize = std::size_t{128} << 10U;
 
 }  // namespace
@@ -18,12 +19,13 @@ Seekable::Seekable(Source& source) : path_(source.file()) {
     const std::size_t room = std::max<std::size_t>(size_, 4096);
     window_.resize(size_ + room);
     const std::size_t count = source.read({&window_[size_], room});
-    window_.resize(size_ += count);
+    size_ += count;
+    window_.resize(size_);
     if (count < room) return;
-    if (size_ < kMostInMemory) continue;
+    if (size_ < kMaxInMemory) continue;
     folder_ = std::make_unique<TemporaryFolder>();
     path_ = folder_->store("unpacked", window_, source);
-    std::string().swap(window_);
+    std::string().swap(window_);  // frees its memory
   }
   file_ =
       std::make_unique<Descriptor>(::open(path_.c_str(), O_RDONLY | O_CLOEXEC), "cannot be opened");
@@ -34,6 +36,7 @@ Seekable::Seekable(Source& source) : path_(source.file()) {
 
 Seekable::~Seekable() = default;
 
+/// Fills all of `bytes` from the file, starting at `offset`.
 void Seekable::fill(std::string& bytes, std::uint64_t offset) const {
   for (std::size_t filled = 0; filled < bytes.size();) {
     const ssize_t more = ::pread(file_->get(), &bytes[filled], bytes.size() - filled,

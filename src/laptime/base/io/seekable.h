@@ -1,4 +1,4 @@
-// Bytes in any order, for formats that cannot be read from front to back.
+// Random access to a stream, for formats that cannot be read from front to back.
 #pragma once
 
 #include "laptime/base/io/source.h"
@@ -8,8 +8,8 @@ namespace laptime {
 class Descriptor;
 class TemporaryFolder;
 
-/// A plain file is read in place. Any other stream is first kept in memory or, if it is large, in a
-/// temporary file.
+/// Reads a plain file in place. Any other stream is first copied into memory or, if it is large,
+/// into a temporary file.
 class Seekable {
  public:
   explicit Seekable(Source& source);
@@ -18,13 +18,14 @@ class Seekable {
   ~Seekable();
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  /// Fewer bytes only at the end. They are valid until the next call; near ones cost little.
+  /// Returns `count` bytes from `offset`, or fewer at the end. They are valid until the next call.
+  /// Reads that are near one another share a buffer, and so cost little.
   std::string_view read(std::uint64_t offset, std::size_t count);
 
-  /// The same, but what `read` gave stays valid.
+  /// Returns the same bytes as `read`, but as a copy, so that the view from `read` stays valid.
   [[nodiscard]] std::string copy(std::uint64_t offset, std::size_t count) const;
 
-  /// Empty if the bytes are in memory.
+  /// Returns the path of the file that holds the bytes; empty if they are in memory.
   [[nodiscard]] const std::string& file() const { return path_; }
 
  private:

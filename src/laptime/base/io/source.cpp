@@ -10,14 +10,18 @@
 namespace laptime {
 namespace {
 
+/// Enough of a stream to tell its format.
 constexpr std::size_t kHeadSize = 4096;
+
+int open_for_reading(const std::string& path) {
+  if (path == "-") return ::dup(STDIN_FILENO);
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+}
 
 class FileSource final : public Source {
  public:
   FileSource(const std::string& path, Progress progress)
-      : file_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC),
-              "cannot be opened"),
-        progress_(std::move(progress)) {
+      : file_(open_for_reading(path), "cannot be opened"), progress_(std::move(progress)) {
     struct stat status {};
     if (::fstat(file_.get(), &status) != 0) throw_system_error("cannot be read");
     if (S_ISDIR(status.st_mode)) throw Error("is a folder; name a file in it");
@@ -88,7 +92,8 @@ void PeekedSource::skip(std::string_view prefix) {
 std::size_t PeekedSource::read(std::span<char> buffer) {
   const std::size_t count = head_.copy(buffer.data(), buffer.size(), position_);
   position_ += count;
-  return count == buffer.size() ? count : count + source_->read(buffer.subspan(count));
+  if (count == buffer.size()) return count;
+  return count + source_->read(buffer.subspan(count));
 }
 
 std::string read_all(Source& source, std::size_t limit) {

@@ -20,20 +20,20 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Fills `buffer`, and falls short of that only at the end of the stream.
+  /// Fills `buffer` and returns the count of bytes, which is smaller only at the end of the stream.
   virtual std::size_t read(std::span<char> buffer) = 0;
-  /// The damage met so far.
+  /// Returns the damage met so far.
   [[nodiscard]] virtual Warnings warnings() const { return {}; }
-  /// The regular file that holds just these bytes, if one does.
+  /// Returns the path of a regular file that holds exactly these bytes; empty if none does.
   [[nodiscard]] virtual std::string file() const { return {}; }
 };
 
-/// Hears of the bytes read from a file, and of its size where that is known.
+/// A callback that is told how many bytes were read from a file, and its size if that is known.
 using Progress = std::function<void(std::uint64_t done, std::optional<std::uint64_t> total)>;
 
 /// Opens `path` read-only; "-" is standard input.
 std::unique_ptr<Source> open_file(const std::string& path, Progress progress = {});
-/// `bytes` must outlive the source.
+/// Reads from `bytes`, which must outlive the source.
 std::unique_ptr<Source> open_memory(std::string_view bytes);
 
 /// Lets a stream's first bytes be looked at before they are read.
@@ -41,7 +41,7 @@ class PeekedSource final : public Source {
  public:
   explicit PeekedSource(std::unique_ptr<Source> source);
 
-  /// The first few kilobytes.
+  /// Returns the first few kilobytes of the stream.
   [[nodiscard]] std::string_view head() const { return head_; }
   /// Passes over `prefix` if the stream begins with it.
   void skip(std::string_view prefix);
@@ -56,7 +56,7 @@ class PeekedSource final : public Source {
   bool skipped_ = false;
 };
 
-/// The rest of the stream. Throws if that is over `limit` bytes.
+/// Returns the rest of the stream. Throws if that is over `limit` bytes.
 std::string read_all(Source& source, std::size_t limit);
 
 }  // namespace laptime

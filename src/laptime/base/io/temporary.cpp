@@ -26,7 +26,8 @@ std::string TemporaryFolder::store(const std::string& name, std::string_view hea
                                    Source& source) const {
   std::ofstream file(path(name), std::ios::binary);
   std::string chunk(std::size_t{1} << 20U, '\0');
-  for (file << head; file;) {
+  file << head;
+  while (file) {
     const std::size_t count = source.read(chunk);
     if (count == 0) break;
     file.write(chunk.data(), static_cast<std::streamsize>(count));

@@ -7,7 +7,7 @@
 
 namespace laptime {
 
-/// Under TMPDIR. It is removed with all that it holds.
+/// A folder under TMPDIR that is removed, with all that it holds, when this is destroyed.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -16,7 +16,7 @@ class TemporaryFolder {
   ~TemporaryFolder();
 
   [[nodiscard]] std::string path(const std::string& name) const { return root_ + "/" + name; }
-  /// Writes `head` and the rest of `source` to a new file, and gives its path.
+  /// Writes `head` and the rest of `source` to a new file, and returns its path.
   std::string store(const std::string& name, std::string_view head, Source& source) const;
 
  private:

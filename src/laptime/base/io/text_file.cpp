@@ -8,8 +8,9 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kLargestTypedText = std::size_t{256} << 20U;
-constexpr std::size_t kLargestFile = std::size_t{4000} << 20U;
+// These files are held in memory whole, so one that is named by mistake must not exhaust it.
+constexpr std::size_t kMaxTypedTextSize = std::size_t{256} << 20U;
+constexpr std::size_t kMaxFileSize = std::size_t{4000} << 20U;
 
 }  // namespace
 
@@ -26,14 +27,14 @@ std::string from_utf16(std::string bytes) {
   std::size_t in_left = bytes.size();
   std::size_t out_left = text.size();
   ::iconv(converter.get(), &in, &in_left, &out, &out_left);
-  // The last character may have been cut in two.
+  // A character has up to four bytes, and the last one may have been cut.
   if (in_left >= 4) throw Error("begins as UTF-16 does, but is not text");
   text.resize(text.size() - out_left);
   return text;
 }
 
 std::string read_typed_text(Source& source) {
-  std::string raw = read_all(source, kLargestTypedText);
+  std::string raw = read_all(source, kMaxTypedTextSize);
   if (is_utf16(raw)) raw = from_utf16(std::move(raw));
   if (contains(raw, std::string_view("\0", 1))) throw Error("is not text");
   if (const Warnings damage = source.warnings(); !damage.empty()) throw Error(damage[0].message);
@@ -58,19 +59,19 @@ std::string read_typed_text(const std::string& path) {
 
 std::string read_long_text(const std::string& path) {
   const std::unique_ptr<Source> source = decompressed(open_file(path));
-  std::string text = read_all(*source, kLargestFile);
+  std::string text = read_all(*source, kMaxFileSize);
   if (const Warnings damage = source->warnings(); !damage.empty()) throw Error(damage[0].message);
   if (contains(text, std::string_view("\0", 1))) throw Error("is not text in UTF-8");
   return text;
 }
 
 std::string read_whole_file(const std::string& path) {
-  return read_all(*open_file(path), kLargestFile);
+  return read_all(*open_file(path), kMaxFileSize);
 }
 
 std::string read_if_there(const std::string& path) {
   try {
-    return read_all(*open_file(path), kLargestTypedText);
+    return read_all(*open_file(path), kMaxTypedTextSize);
   } catch (const Error&) {
     return "";
   }

@@ -1,4 +1,4 @@
-// Small files that people type or save.
+// Reads whole files into memory, above all the text that people type or save.
 #pragma once
 
 #include <string>
@@ -8,21 +8,24 @@
 
 namespace laptime {
 
-/// By its byte-order mark. PowerShell's `>` and Excel's "Unicode text" write it.
+/// Returns whether `head` begins with UTF-16's byte-order mark. PowerShell's `>` and Excel's
+/// "Unicode text" write that encoding.
 bool is_utf16(std::string_view head);
-/// In UTF-8, without the mark.
+/// Converts UTF-16 to UTF-8, and drops the byte-order mark.
 std::string from_utf16(std::string bytes);
 
-/// All of it, with "\n" ending each line and plain spaces for hard ones. Throws if it is not text.
+/// Reads text that a person may have edited. Each line ends with "\n", and no-break spaces become
+/// plain ones. Throws if it is not text.
 std::string read_typed_text(Source& source);
 std::string read_typed_text(const std::string& path);
 
-/// A data set, whose text stays as it is. It may be compressed.
+/// Reads a data set, which may be compressed, and leaves its text as it is.
 std::string read_long_text(const std::string& path);
-/// Any bytes.
+/// Reads a file's bytes as they are.
 std::string read_whole_file(const std::string& path);
 
-/// Nothing if it cannot be read, as a file under /proc may not be.
+/// Reads a file that may be absent or unreadable, as one under /proc may be; its text is then
+/// empty.
 std::string read_if_there(const std::string& path);
 
 /// Calls `action`, and puts `name` before the message of any Error.

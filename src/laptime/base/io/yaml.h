@@ -1,4 +1,4 @@
-// Reading YAML strictly, with errors that name the line.
+// Reads YAML strictly, with errors that name the line.
 #pragma once
 
 #include <functional>
@@ -11,15 +11,18 @@ class Node;
 
 namespace laptime {
 
+/// Throws an Error that gives the line of `node`, and then `problem`.
 [[noreturn]] void refuse(const YAML::Node& node, const std::string& problem);
 
 using MemberVisitor = std::function<void(const std::string& key, const YAML::Node& value)>;
 
-/// Visits each key and value, but null ones, of a mapping that may hold only `keys`, each once.
+/// Calls `visit` with each key, in lower case, whose value is not null. Throws if the mapping
+/// repeats a key, or has one that is not among `keys`.
 void for_each_member(const YAML::Node& map, const std::vector<std::string>& keys,
                      const MemberVisitor& visit);
 
-/// The same for a mapping of any keys, which keep their case. Null values are visited too.
+/// Calls `visit` with each entry of a mapping that may have any keys. Keys keep their case, and
+/// null values are visited too. Throws if a key is repeated.
 void for_each_entry(const YAML::Node& map, const MemberVisitor& visit);
 
 }  // namespace laptime

@@ -9,20 +9,21 @@
 namespace laptime {
 namespace {
 
-/// "--wandbAPIKey2" is "_wandb_api_key_", so that a pattern can ask for whole words.
-std::string words_of_name(std::string_view name) {
-  static const RE2 hump("([a-z])([A-Z])", RE2::Latin1);
+/// Returns a name's words in lower case, each between underscores, so that a pattern can ask for
+/// whole words: "--wandbAPIKey2" becomes "_wandb_api_key_".
+std::string normalised_name(std::string_view name) {
+  static const RE2 camel_case_boundary("([a-z])([A-Z])", RE2::Latin1);
   static const RE2 after_acronym("([A-Z])([A-Z][a-z])", RE2::Latin1);
   static const RE2 gap("[^a-z]+", RE2::Latin1);
   std::string words(name);
-  RE2::GlobalReplace(&words, hump, R"(\1_\2)");
+  RE2::GlobalReplace(&words, camel_case_boundary, R"(\1_\2)");
   RE2::GlobalReplace(&words, after_acronym, R"(\1_\2)");
   words = "_" + lower_case(words) + "_";
   RE2::GlobalReplace(&words, gap, "_");
   return words;
 }
 
-/// It says where a secret is or how it is used, and does not hold it.
+/// Returns whether the value only says where a secret is or how it is used.
 bool describes_a_secret(const std::string& words) {
   static const RE2 pattern(
       "_(file|path|dir|folder|sock|env|var|name|type|mode|method|len|length|size|count|limit|"
@@ -31,7 +32,7 @@ bool describes_a_secret(const std::string& words) {
   return RE2::PartialMatch(words, pattern);
 }
 
-/// Models have tokens, keys and passes too.
+/// Returns whether "token", "key", "pass" or "pin" has its meaning in machine learning here.
 bool is_model_term(const std::string& words) {
   static const RE2 pattern(
       "_(per|max|min|num|n|eos|bos|pad|unk|sep|cls|mask|stop|first|next|last|inter|image|video|"
@@ -56,7 +57,7 @@ bool names_a_password(const std::string& words) {
 }  // namespace
 
 bool is_password_name(std::string_view name) {
-  return names_a_password(words_of_name(name));
+  return names_a_password(normalised_name(name));
 }
 
 Secrecy secrecy_of(std::string_view name) {
@@ -68,14 +69,15 @@ Secrecy secrecy_of(std::string_view name) {
       "token_|_(keys?|pat|auth|oauth|sig|signature|hmac|sas|salt|otp|totp|session|sessionid|login|"
       "license|pass)_|(app|master|ssh|signing|encryption|subscription|wandb)key_");
   static const RE2 ordinary_pass("_(by|com|low|high|band|sur)pass_$");
-  const std::string words = words_of_name(name);
-  // It is a truth, or the token itself.
+  const std::string words = normalised_name(name);
+  // This one takes a boolean, or the token itself.
   if (words.ends_with("_use_auth_token_")) return Secrecy::kPossible;
   if (name == "PWD" || describes_a_secret(words)) return Secrecy::kUnknown;
   if (names_a_password(words) || RE2::PartialMatch(words, always)) return Secrecy::kCertain;
   if (is_model_term(words) || RE2::PartialMatch(words, ordinary_pass)) return Secrecy::kUnknown;
   if (RE2::PartialMatch(words, certain)) return Secrecy::kCertain;
-  return RE2::PartialMatch(words, possible) ? Secrecy::kPossible : Secrecy::kUnknown;
+  if (RE2::PartialMatch(words, possible)) return Secrecy::kPossible;
+  return Secrecy::kUnknown;
 }
 
 bool is_label_name(std::string_view name) {
@@ -83,7 +85,7 @@ bool is_label_name(std::string_view name) {
       "_(model|arch|backbone|dataset|config|recipe|name|hostname|host|project|tag|version|branch|"
       "commit|revision|rev|ref|sha|hash|digest|checksum|md|uuid|devices|checkout|hard|dir|path|"
       "(run|job|exp|experiment|model|build|task|rdzv)_id)_$");
-  return RE2::PartialMatch(words_of_name(name), pattern);
+  return RE2::PartialMatch(normalised_name(name), pattern);
 }
 
 bool is_setting_name(std::string_view name) {
@@ -91,7 +93,7 @@ bool is_setting_name(std::string_view name) {
       "^_(nccl|rccl|gloo|ucx|fi|ompi|omp|mkl|cuda|cudnn|cublas|hip|hsa|xla|jax|nvte|nvshmem)_|"
       "_(precision|dtype|type|format|quant|quantization|backend|impl|algo|algorithm|mode|layout|"
       "ifname|interface|hca|device|gpu|queue|partition|optimizer|scheduler|activation)_$");
-  return is_label_name(name) || RE2::PartialMatch(words_of_name(name), pattern);
+  return is_label_name(name) || RE2::PartialMatch(normalised_name(name), pattern);
 }
 
 bool is_harmless_header(std::string_view name) {

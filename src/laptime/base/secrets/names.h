@@ -12,19 +12,22 @@ enum class Secrecy : std::uint8_t {
   kCertain,   ///< HF_TOKEN, --password
 };
 
-/// It goes by whole words, in any spelling: MAX_TOKENS is no token, and --wandbApiKey is a key.
+/// Judges a name by its whole words, in any spelling: MAX_TOKENS is no token, and --wandbApiKey is
+/// a key.
 Secrecy secrecy_of(std::string_view name);
 
-/// Whether people choose its value, so that even a short word or a number is a secret.
+/// Returns whether people choose the value, so that even a short word or a number is a secret.
 bool is_password_name(std::string_view name);
 
-/// Whether it is known to hold the name of something: a model, a dataset or a commit.
+/// Returns whether the value is known to name something: a model, a dataset or a commit.
 bool is_label_name(std::string_view name);
 
-/// Whether it is a label, or is known to choose among a library's or a machine's own names.
+/// Returns whether the value is a label, or is known to be one of a library's or a machine's own
+/// names.
 bool is_setting_name(std::string_view name);
 
-/// Headers can carry a credential under any name, so only these few keep their values.
+/// Returns whether an HTTP header may keep its value. Headers can carry a credential under any
+/// name, so only a few known ones may.
 bool is_harmless_header(std::string_view name);
 
 }  // namespace laptime

@@ -1,10 +1,8 @@
 #include "laptime/base/secrets/redact.h"
 
-#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <cctype>
 #include <functional>
 
 #include "laptime/base/hash.h"
@@ -14,27 +12,29 @@
 namespace laptime {
 namespace {
 
+/// The hexadecimal digits of the hash in the mark of a possible secret; see redact.h.
 constexpr std::size_t kTagDigits = 4;
-// A shorter text is likely to be in a log by chance, so it counts only as a whole word.
-constexpr std::size_t kShortestDistinct = 8;
-// And one that is shorter still would take ordinary words with it.
-constexpr std::size_t kShortestSought = 4;
+/// A shorter secret is likely to be in a log by chance, so it counts only as a whole word.
+constexpr std::size_t kMinDistinctLength = 8;
+/// A secret shorter than this is not searched for, since it would take ordinary words with it.
+constexpr std::size_t kMinSearchedLength = 4;
 
-/// Whether it would hardly be in a text by chance.
+/// Returns whether `secret` would hardly be in a text by chance.
 bool is_distinct(std::string_view secret) {
   static const RE2 plain("[a-z_-]*|[A-Z_]*", RE2::Latin1);
-  return secret.size() >= kShortestDistinct && !RE2::FullMatch(secret, plain);
+  return secret.size() >= kMinDistinctLength && !RE2::FullMatch(secret, plain);
 }
 
 bool is_whole_word(std::string_view text, std::size_t start, std::size_t size) {
   const auto is_in_word = [&](std::size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+    return at < text.size() && is_letter_or_digit(text[at]);
   };
   return (start == 0 || !is_in_word(start - 1)) && !is_in_word(start + size);
 }
 
-/// `text` with a mark in the place of each of `parts` that lies in it.
-std::string with_marks(std::string_view text, const SecretParts& parts) {
+/// Returns `text` with a mark in place of each of `parts` that lies in it. Parts that overlap share
+/// one mark.
+std::string replace_with_marks(std::string_view text, const SecretParts& parts) {
   struct Range {
     std::size_t start;
     std::size_t end;
@@ -57,35 +57,29 @@ std::string with_marks(std::string_view text, const SecretParts& parts) {
       range.end = std::max(range.end, ranges[i].end);
       range.is_certain = range.is_certain || ranges[i].is_certain;
     }
-    const std::string hash = fingerprint_of(text.substr(range.start, range.end - range.start));
     result += text.substr(done, range.start - done);
-    result += range.is_certain ? kRedacted : "<redacted:" + hash.substr(0, kTagDigits) + ">";
+    if (range.is_certain) {
+      result += kRedacted;
+    } else {
+      const std::string hash = fingerprint_of(text.substr(range.start, range.end - range.start));
+      result += "<redacted:" + hash.substr(0, kTagDigits) + ">";
+    }
     done = range.end;
   }
   return result.append(text.substr(done));
 }
 
-SecretParts parts_of(const std::vector<std::string>& command) {
+SecretParts find_secret_parts(const std::vector<std::string>& command) {
   const std::vector<std::string_view> words(command.begin(), command.end());
   SecretParts parts;
   scan_command(words, parts);
   return parts;
 }
 
-SecretParts parts_of(std::string_view name, std::string_view value) {
+SecretParts find_secret_parts(std::string_view name, std::string_view value) {
   SecretParts parts;
   scan_setting(name, value, parts);
   return parts;
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = std::isalnum(byte) != 0 || contains("-_.~", {&c, 1});
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -100,7 +94,7 @@ std::string percent_decoded(std::string_view text) {
   return decoded.append(rest.data(), rest.size());
 }
 
-/// As JSON and Python print it.
+/// Returns `text` as JSON and Python print it inside a string.
 std::string backslash_escaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -132,15 +126,15 @@ std::string_view first_mark(std::string_view text) {
 }
 
 void Secrets::add(const std::vector<std::string>& command) {
-  learn(parts_of(command));
+  learn(find_secret_parts(command));
 }
 
 void Secrets::add(const std::map<std::string, std::string>& variables) {
-  for (const auto& [name, value] : variables) learn(parts_of(name, value));
+  for (const auto& [name, value] : variables) learn(find_secret_parts(name, value));
 }
 
 void Secrets::add_text(std::string_view text) {
-  learn(parts_of("", text));
+  learn(find_secret_parts("", text));
 }
 
 void Secrets::learn(const SecretParts& parts) {
@@ -157,13 +151,14 @@ void Secrets::learn(const SecretParts& parts) {
   }
 }
 
+/// Remembers a secret in each form in which a program may print it.
 void Secrets::learn_spelling(std::string_view text, bool is_certain) {
-  const bool is_short_number = text.size() < kShortestDistinct && is_figure(text);
-  if (text.size() < kShortestSought || is_short_number || is_redacted(text)) return;
+  const bool is_short_number = text.size() < kMinDistinctLength && is_figure(text);
+  if (text.size() < kMinSearchedLength || is_short_number || is_redacted(text)) return;
   if (!is_certain && !is_distinct(text)) return;
-  for (const std::string& spelling :
-       {std::string(text), percent_encoded(text), percent_decoded(text), backslash_escaped(text)}) {
-    if (spelling.size() >= kShortestSought) known_[spelling] |= is_certain;
+  for (const std::string& spelling : {std::string(text), percent_encode(text, "-_.~"),
+                                      percent_decoded(text), backslash_escaped(text)}) {
+    if (spelling.size() >= kMinSearchedLength) known_[spelling] |= is_certain;
   }
 }
 
@@ -173,7 +168,7 @@ void Secrets::find_known(std::string_view text, TextKind kind, SecretParts& foun
     if (kind == TextKind::kTyped && !(is_certain && is_distinct(secret))) continue;
     for (std::size_t at = text.find(secret); at != std::string_view::npos;
          at = text.find(secret, at + 1)) {
-      if (secret.size() >= kShortestDistinct || is_whole_word(text, at, secret.size())) {
+      if (secret.size() >= kMinDistinctLength || is_whole_word(text, at, secret.size())) {
         found.push_back({text.substr(at, secret.size()), is_certain});
       }
     }
@@ -184,21 +179,21 @@ std::string Secrets::remove_from(std::string_view output) const {
   SecretParts parts;
   find_known(output, TextKind::kOutput, parts);
   scan_output(output, parts);
-  return with_marks(output, parts);
+  return replace_with_marks(output, parts);
 }
 
 std::string Secrets::redact(std::string_view name, std::string_view value) const {
-  SecretParts parts = parts_of(name, value);
+  SecretParts parts = find_secret_parts(name, value);
   find_known(value, TextKind::kTyped, parts);
-  return with_marks(value, parts);
+  return replace_with_marks(value, parts);
 }
 
 std::vector<std::string> Secrets::redact(const std::vector<std::string>& command) const {
-  SecretParts parts = parts_of(command);
+  SecretParts parts = find_secret_parts(command);
   for (const std::string& word : command) find_known(word, TextKind::kTyped, parts);
   std::vector<std::string> words;
   words.reserve(command.size());
-  for (const std::string& word : command) words.push_back(with_marks(word, parts));
+  for (const std::string& word : command) words.push_back(replace_with_marks(word, parts));
   return words;
 }
 

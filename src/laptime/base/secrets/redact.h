@@ -15,33 +15,34 @@ namespace laptime {
 
 constexpr std::string_view kRedacted = "<redacted>";
 
-/// Any text that a user typed, such as a script or a URL.
+/// Redacts any text that a user typed, such as a script or a URL.
 std::string redact(std::string_view text);
 
-/// The value of a variable, an option or a field.
+/// Redacts the value of a variable, an option or a field.
 std::string redact(std::string_view name, std::string_view value);
 
 std::vector<std::string> redact(const std::vector<std::string>& command);
 
-/// The first mark that redaction left in `text`, as a view into it; or nothing.
+/// Returns the first "<redacted>" mark in `text`, as a view into it; empty if there is none.
 std::string_view first_mark(std::string_view text);
 
 inline bool is_redacted(std::string_view text) {
   return !first_mark(text).empty();
 }
 
-/// The secrets that a command was given. It finds them again where no name gives them away.
+/// Remembers the secrets that a command was given, so as to find them again where no name gives
+/// them away.
 class Secrets {
  public:
   void add(const std::vector<std::string>& command);
   void add(const std::map<std::string, std::string>& variables);
   void add_text(std::string_view text);
 
-  /// For a program's output, a server's reply or a message. It also takes out what the text itself
-  /// calls a secret.
+  /// Redacts a program's output, a server's reply or a message. It also takes out what the text
+  /// itself calls a secret.
   [[nodiscard]] std::string remove_from(std::string_view output) const;
 
-  /// As the functions above, and with these secrets too.
+  /// These redact as the free functions above do, and also take out the remembered secrets.
   [[nodiscard]] std::string redact(std::string_view name, std::string_view value) const;
   [[nodiscard]] std::vector<std::string> redact(const std::vector<std::string>& command) const;
   [[nodiscard]] std::map<std::string, std::string> redact_values(

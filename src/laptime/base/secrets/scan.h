@@ -17,31 +17,36 @@ struct SecretPart {
   bool is_certain = false;
 };
 
-/// In no order, and perhaps overlapping.
+/// The parts are in no order, and may overlap. Each scan_ function below appends to such a list.
 using SecretParts = std::vector<SecretPart>;
 
+/// Whether a person typed the text, or a program printed it.
 enum class TextKind : std::uint8_t { kTyped, kOutput };
 
-/// Headers, URLs, JSON, assignments and keys, wherever in `text` they stand.
+/// Finds secrets in headers, URLs, JSON, assignments and keys, wherever in `text` they stand.
 void scan_text(std::string_view text, TextKind kind, SecretParts& found);
 
-/// Any number of whole lines that a program printed.
+/// Finds secrets in the credentials, paths and queries of the URLs in `text`.
+void scan_urls(std::string_view text, TextKind kind, SecretParts& found);
+
+/// Finds secrets in any number of whole lines that a program printed.
 void scan_output(std::string_view output, SecretParts& found);
 
-/// Whether a private key has begun in it, whose further lines are still to come.
+/// Returns whether `output` ends inside a private key, whose further lines are still to come.
 bool ends_inside_key(std::string_view output);
 
-/// Adds `value` if its `name` calls for that, and gives whether it did.
+/// Adds `value` if its `name` marks it as a secret, and returns whether it did.
 bool scan_named_value(std::string_view name, std::string_view value, TextKind kind,
                       SecretParts& found);
 
-/// A command's options and their values, and the scripts among them.
+/// Finds secrets in a command's options and their values, and in the scripts among them.
 void scan_command(std::span<const std::string_view> words, SecretParts& found);
 
-/// The value of a variable or of an option, which may itself be a script or a list of options.
+/// Finds secrets in the value of a variable or an option, which may itself be a script or a list of
+/// options.
 void scan_setting(std::string_view name, std::string_view value, SecretParts& found);
 
-/// "Name: value" or "Name=value". Only the scheme of a credential stays.
+/// Finds the secret in "Name: value" or "Name=value". Of a credential, only the scheme stays.
 void scan_header(std::string_view header, SecretParts& found);
 
 }  // namespace laptime

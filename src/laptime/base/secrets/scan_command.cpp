@@ -1,4 +1,5 @@
-// The secrets that only their place among a command's words gives away.
+// Finds the secrets that only their position among a command's words gives away. Each word is
+// judged by the words before it, and a word that is itself a script is split and scanned in turn.
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 
 #include "laptime/base/secrets/scan.h"
 #include "laptime/base/secrets/values.h"
+#include "laptime/base/secrets/views.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 
@@ -14,8 +16,8 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
-// Scripts lie inside scripts, as with ssh and docker, but not without end.
-constexpr int kDeepestScript = 8;
+/// Scripts lie inside scripts, as with ssh and docker, but real ones are never this deep.
+constexpr int kMaxScriptDepth = 8;
 
 /// Programs whose short option takes a password.
 struct PasswordOption {
@@ -36,11 +38,12 @@ std::string_view unquoted(std::string_view word) {
   }
   const bool is_quoted = word.size() >= 2 && (word[0] == '"' || word[0] == '\'') &&
                          word.find(word[0], 1) == word.size() - 1;
-  return is_quoted ? word.substr(1, word.size() - 2) : word;
+  if (is_quoted) return word.substr(1, word.size() - 2);
+  return word;
 }
 
-/// As a shell would part them, but with their quotes, so that each is a view into the script. The
-/// signs that end a command are words too.
+/// Splits a script as a shell would, but keeps the quotes inside a word, so that each word is a
+/// view into the script. The operators that end a command are words too.
 std::vector<std::string_view> words_of_script(std::string_view script) {
   static const RE2 word(
       R"re((?s)([;&|\n]+|(?:\$\([^)]*\)|\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s;&|()])+))re",
@@ -65,14 +68,15 @@ bool any_matches(Words words, const RE2& pattern) {
   return std::ranges::any_of(words, [&](auto word) { return RE2::FullMatch(word, pattern); });
 }
 
-/// Empty if there is none.
+/// Returns the last word that begins with a dash; empty if there is none.
 std::string_view last_option(Words words) {
   const auto option =
       std::find_if(words.rbegin(), words.rend(), [](auto word) { return word.starts_with('-'); });
   return option == words.rend() ? "" : *option;
 }
 
-/// "login" is also what clusters call a host, as in `ssh login srun -p batch`.
+/// Returns whether a word matches `program`. Clusters also call a host "login", as in `ssh login
+/// srun -p batch`, and that does not count.
 bool names_program(Words words, const RE2& program) {
   static const RE2 takes_host("ssh|-[wJx]|--nodelist");
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -92,7 +96,7 @@ class CommandScanner {
       if (ends_command(words[i])) {
         if (words[i] == "|" && i > 0) scan_piped(words.first(i), words.subspan(i));
         first = i + 1;
-      } else if (!scan_by_place(words.subspan(first, i - first), words[i])) {
+      } else if (!scan_by_position(words.subspan(first, i - first), words[i])) {
         scan_word(words.subspan(first, i - first), words[i]);
       }
     }
@@ -105,12 +109,16 @@ class CommandScanner {
     if (is_label_name(name) && is_hash(value)) return;
     if (RE2::FullMatch(name, header_option)) scan_header(value, found_);
     if (RE2::FullMatch(name, variable_option) && !value.starts_with('-')) {
-      return scan_word({}, value);
+      scan_word({}, value);
+      return;
     }
     scan_user_option({&name, 1}, value);
     const bool is_variable = is_variable_name(name) && !is_setting_name(name);
-    if (is_variable && is_password_like(value)) return found_.push_back({value});
-    scan_script(value);
+    if (is_variable && is_password_like(value)) {
+      found_.push_back({value});
+    } else {
+      scan_script(value);
+    }
   }
 
  private:
@@ -121,7 +129,7 @@ class CommandScanner {
   void scan_script(std::string_view script) {
     // The words of a script are parts of it, so this covers them too.
     if (depth_ == 0) scan_text(script, TextKind::kTyped, found_);
-    if (depth_ < kDeepestScript && script.find_first_of(" \t\n") != std::string_view::npos) {
+    if (depth_ < kMaxScriptDepth && script.find_first_of(" \t\n") != std::string_view::npos) {
       CommandScanner(found_, depth_ + 1).scan(words_of_script(script));
     }
   }
@@ -140,7 +148,8 @@ class CommandScanner {
     re2::StringPiece value;
     const bool is_script = contains(word, " ") && expects_script(before);
     if (!is_script && RE2::FullMatch(word, assignment, &name, &value) && !is_padding(value)) {
-      return scan_value({name.data(), name.size()}, unquoted({value.data(), value.size()}));
+      scan_value(view_of(name), unquoted(view_of(value)));
+      return;
     }
     if (!before.empty() && is_label_name(before.back()) && is_hash(word)) return;
     scan_script(word);
@@ -149,8 +158,8 @@ class CommandScanner {
   /// Base64 ends in "=" or "==", and is no assignment.
   static bool is_padding(re2::StringPiece value) { return value.empty() || value == "="; }
 
-  /// Gives whether what comes before `word` makes it a secret.
-  bool scan_by_place(Words before, std::string_view word) {
+  /// Returns whether what comes before `word` makes it a secret.
+  bool scan_by_position(Words before, std::string_view word) {
     static const RE2 option(R"(--?[\w.-]+|[A-Za-z]+(?:[_.][A-Za-z]+)+)");
     const std::size_t known = found_.size();
     if (before.empty() || word.starts_with("--")) return false;
@@ -178,7 +187,7 @@ class CommandScanner {
     scan_named_value(option, value, TextKind::kTyped, found_);
   }
 
-  /// Windows' `setx NAME value`, csh's `setenv`, and fish's `set -x`.
+  /// Finds the value in Windows' `setx NAME value`, csh's `setenv`, and fish's `set -x`.
   void scan_variable_setter(Words before, std::string_view word) {
     static const RE2 setter(R"((?i)setx(\.exe)?|setenv|set)");
     if (before.size() < 2 || !is_variable_name(before.back())) return;
@@ -189,7 +198,7 @@ class CommandScanner {
     }
   }
 
-  /// vLLM's --api-key takes several.
+  /// Finds each key after vLLM's --api-key, which takes several.
   void scan_further_keys(Words before, std::string_view word) {
     static const RE2 vllm(R"((.*/)?vllm(\..*)?)");
     if (last_option(before) == "--api-key" && !word.starts_with('-') && any_matches(before, vllm)) {
@@ -197,14 +206,15 @@ class CommandScanner {
     }
   }
 
-  /// laptime's own --header takes several.
+  /// Finds the header after curl's -H, and each one after laptime's own --header, which takes
+  /// several.
   void scan_header_option(Words before, std::string_view word) {
     static const RE2 short_option("-[sSfkLiv]*H");
     const std::string_view option = last_option(before);
     if (contains(word.substr(0, word.find(':') + 3), "://")) return;
     // mpirun's -H takes "host:slots".
-    const bool is_curls = RE2::FullMatch(before.back(), short_option) && !lists_hosts(word);
-    if (is_curls || option.ends_with("-header") || option.ends_with("-headers")) {
+    const bool is_curl_header = RE2::FullMatch(before.back(), short_option) && !lists_hosts(word);
+    if (is_curl_header || option.ends_with("-header") || option.ends_with("-headers")) {
       scan_header(word, found_);
     }
   }
@@ -214,7 +224,8 @@ class CommandScanner {
     return RE2::FullMatch(word, hosts);
   }
 
-  /// Python's own -u takes nothing, and Docker's "user:group".
+  /// Returns whether "user:rest" after -u has no password. Python's -u takes no value, and Docker's
+  /// takes "user:group".
   static bool takes_no_password(Words before, std::string_view user, std::string_view rest) {
     static const RE2 python(R"((.*/)?python[\d.]*)");
     static const RE2 docker("(.*/)?(docker|podman|nerdctl)");
@@ -224,7 +235,7 @@ class CommandScanner {
     return any_matches(before, docker) && (user == rest || RE2::FullMatch(rest, usual_group));
   }
 
-  /// curl's "-u name:password".
+  /// Finds the password in curl's "-u name:password".
   void scan_user_option(Words before, std::string_view word) {
     static const RE2 option("-[A-Za-z]*[uU]|--(proxy-)?user");
     static const RE2 curl("(.*/)?curl");
@@ -235,7 +246,7 @@ class CommandScanner {
     if (!is_joined && !RE2::FullMatch(before.back(), option)) return;
     if (!RE2::FullMatch(word, with_password, &user, &password) || contains(word, "://")) return;
     const std::string_view rest(password.data(), password.size());
-    const bool is_other = is_joined || takes_no_password(before, {user.data(), user.size()}, rest);
+    const bool is_other = is_joined || takes_no_password(before, view_of(user), rest);
     if (!is_other || any_matches(before, curl)) add(rest);
   }
 
@@ -245,8 +256,9 @@ class CommandScanner {
       const bool follows = before.back() == option && !word.starts_with('-');
       const bool is_joined = word.starts_with(option) && word.size() > 2;
       if (!follows && !is_joined) continue;
-      // In `sshpass -p x ssh -p 22`, only the first is its own.
-      const Words earlier = follows ? before.first(before.size() - 1) : before;
+      // In `sshpass -p x ssh -p 22`, only the first -p is sshpass's.
+      Words earlier = before;
+      if (follows) earlier = before.first(before.size() - 1);
       if (std::ranges::count(earlier, option) == 0 &&
           names_program(earlier, RE2(std::string("(.*/)?(") + program + ")"))) {
         add(follows ? word : word.substr(2));
@@ -254,16 +266,16 @@ class CommandScanner {
     }
   }
 
-  /// `wandb login KEY`, and `login --password-stdin <<< PASSWORD`.
+  /// Finds the secret in `wandb login KEY`, and in `login --password-stdin <<< PASSWORD`.
   void scan_login(Words before, std::string_view word) {
-    static const RE2 key_taker("(.*/)?(wandb|swanlab)");
+    static const RE2 takes_key_argument("(.*/)?(wandb|swanlab)");
     if (std::ranges::count(before, "login") == 0 || word.find_first_of("-<>") == 0) return;
-    const bool takes_key = any_matches(before, key_taker) && before.back() != "--host" &&
+    const bool takes_key = any_matches(before, takes_key_argument) && before.back() != "--host" &&
                            !contains_any(word, {"://", ">"}) && !before.back().ends_with('>');
     if (takes_key || before.back() == "<<<") add(word);
   }
 
-  /// `echo PASSWORD | docker login --password-stdin`
+  /// Finds the password in `echo PASSWORD | docker login --password-stdin`.
   void scan_piped(Words before, Words after) {
     static const RE2 printer("echo|printf");
     static const RE2 reader("--(password-stdin|with-token)|login|-S");

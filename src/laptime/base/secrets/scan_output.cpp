@@ -1,15 +1,17 @@
-// The secrets that a program's output itself gives away.
+// Finds the secrets that a program's output itself gives away.
 #include <re2/re2.h>
 
 #include <string>
 
 #include "laptime/base/secrets/scan.h"
+#include "laptime/base/secrets/views.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
 namespace {
 
-/// A log's writer must keep up with its program, so most lines get only this one look.
+/// A quick filter before the full scan. A log's writer must keep up with its program, so most lines
+/// get only this one look.
 bool may_hold_a_secret(std::string_view text) {
   static const RE2 sign(
       R"((?im)(key|token|secret|pass|pwd?|auth|cred|cookie|sig|session|jwt|dsn|webhook|pin|headers))"
@@ -21,21 +23,22 @@ bool may_hold_a_secret(std::string_view text) {
 }
 
 void scan_plain_line(std::string_view line, SecretParts& found) {
-  // A shell under `set -x` prints each command so.
+  // A shell under `set -x` prints each command after plus signs.
   static const RE2 traced(R"(^\++ )");
   re2::StringPiece command(line);
-  if (RE2::Consume(&command, traced)) scan_setting("", {command.data(), command.size()}, found);
+  if (RE2::Consume(&command, traced)) scan_setting("", view_of(command), found);
   scan_text(line, TextKind::kOutput, found);
 }
 
-/// Loggers put colours between a name and its value.
+/// Scans a line without its colour codes, which loggers put between a name and its value, and then
+/// maps what it found back to the line.
 void scan_coloured_line(std::string_view line, SecretParts& found) {
   static const RE2 colour(R"(\x1b\[[\d;]*m)", RE2::Latin1);
   std::string plain;
-  std::vector<std::size_t> places;  // in `line`, of each byte of `plain`
+  std::vector<std::size_t> offsets;  // in `line`, of each byte of `plain`
   for (re2::StringPiece rest(line); !rest.empty();) {
     if (rest[0] == '\x1b' && RE2::Consume(&rest, colour)) continue;
-    places.push_back(line.size() - rest.size());
+    offsets.push_back(line.size() - rest.size());
     plain += rest[0];
     rest.remove_prefix(1);
   }
@@ -44,8 +47,8 @@ void scan_coloured_line(std::string_view line, SecretParts& found) {
   for (const auto& [text, is_certain] : parts) {
     if (text.empty()) continue;
     const auto first = static_cast<std::size_t>(text.data() - plain.data());
-    const std::size_t end = places[first + text.size() - 1] + 1;
-    found.push_back({line.substr(places[first], end - places[first]), is_certain});
+    const std::size_t end = offsets[first + text.size() - 1] + 1;
+    found.push_back({line.substr(offsets[first], end - offsets[first]), is_certain});
   }
 }
 
@@ -63,7 +66,7 @@ bool ends_inside_key(std::string_view output) {
 }
 
 void scan_output(std::string_view output, SecretParts& found) {
-  // It runs over several lines.
+  // A private key runs over several lines, so it needs the whole output.
   if (contains(output, "PRIVATE KEY")) scan_text(output, TextKind::kOutput, found);
   if (!may_hold_a_secret(output)) return;
   for (const std::string_view line : split(output, '\n')) {

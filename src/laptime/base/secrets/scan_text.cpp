@@ -1,4 +1,5 @@
-// The forms of secrets that can stand anywhere in a text.
+// Finds the forms of secrets that can stand anywhere in a text: keys with a known prefix, values
+// that follow a telling name, and strings that no person would write. scan_urls.cpp does the URLs.
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 
 #include "laptime/base/secrets/scan.h"
 #include "laptime/base/secrets/values.h"
+#include "laptime/base/secrets/views.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
@@ -14,17 +16,9 @@ namespace {
 using re2::StringPiece;
 
 // Output says "token: the" and "key: loss", so there a credential must be as long as this.
-constexpr std::size_t kShortestPrintedSecret = 8;
+constexpr std::size_t kMinPrintedSecretLength = 8;
 
-std::string_view view_of(StringPiece piece) {
-  return {piece.data(), piece.size()};
-}
-
-std::size_t offset_in(std::string_view text, std::string_view part) {
-  return static_cast<std::size_t>(part.data() - text.data());
-}
-
-/// The first group of each is the secret.
+/// Finds secrets by their own form. The first group of each pattern is the secret.
 void scan_known_forms(std::string_view text, SecretParts& found) {
   static const std::array<RE2, 5> forms{{
       {R"(\b(hf_[A-Za-z0-9]{20,}|gh[pousr]_\w{20,}|github_pat_\w+|sk-[\w-]{16,}|)"
@@ -48,82 +42,7 @@ void scan_known_forms(std::string_view text, SecretParts& found) {
   }
 }
 
-/// Such a password may hold any sign, so it runs to the last "@".
-void scan_user_info(std::string_view url, SecretParts& found) {
-  static const RE2 with_password(R"(^([^/@:]*:.*)@)", RE2::Latin1);
-  static const RE2 port_or_digest(R"(^[^/@:]*:\d{1,5}/|@sha256:)", RE2::Latin1);
-  static const RE2 alone("^([^/@]+)@", RE2::Latin1);
-  static const RE2 only_names(R"(git|[\w.$-]*:\$\{?\w+\}?|\$\{?\w+\}?)", RE2::Latin1);
-  const std::string_view before_query = url.substr(0, url.find('?', url.find('@')));
-  const RE2& form = RE2::PartialMatch(before_query, port_or_digest) ? alone : with_password;
-  StringPiece user;
-  if (!RE2::PartialMatch(before_query, form, &user) &&
-      !RE2::PartialMatch(before_query, alone, &user)) {
-    return;
-  }
-  if (!RE2::FullMatch(user, only_names) && !contains(url, "@sha256:")) {
-    found.push_back({view_of(user), true});
-  }
-}
-
-/// Signed URLs use any name, so a value stays only if it is a small number, a date or a word.
-void scan_query(std::string_view text, TextKind kind, SecretParts& found) {
-  static const RE2 parameter(R"([?&#]([\w.%-]+)=([^&#\s"']+))", RE2::Latin1);
-  static const RE2 harmless(
-      R"(\d{1,6}|v?\d+\.[\d.]+|\d{4}-\d\d-\d\d(-[a-z]+|T[\d:%A]+Z)?|[a-z_-]{1,12}|True|False)");
-  StringPiece name;
-  StringPiece piece;
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, parameter, &name, &piece);) {
-    const std::string_view value = view_of(piece);
-    if (scan_named_value(view_of(name), value, TextKind::kTyped, found)) continue;
-    const bool is_kept = kind == TextKind::kOutput || is_label_name(view_of(name))
-                             ? is_readable(value)
-                             : RE2::FullMatch(value, harmless);
-    if (!is_kept && !is_reference(value)) found.push_back({value});
-  }
-}
-
-/// Webhooks and gateways take their key as a part of the path.
-void scan_url_path(std::string_view url, SecretParts& found) {
-  static const RE2 of_revision("resolve|commit|blob|tree|raw|archive|snapshots|runs");
-  const std::vector<std::string_view> parts = split(url.substr(0, url.find_first_of("?#")), '/');
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    const std::string_view part = parts[i].substr(0, parts[i].find(".git@"));
-    if (!is_readable(part) && !is_path_like(part) && !RE2::FullMatch(parts[i - 1], of_revision)) {
-      found.push_back({part});
-    }
-  }
-}
-
-void scan_urls(std::string_view text, TextKind kind, SecretParts& found) {
-  static const RE2 url(R"((\w+)://([^\s"']+))", RE2::Latin1);
-  static const RE2 with_query(R"((?:/[^\s"'?#]*|\w)([?#][\w.%-]+=[^\s"']*))", RE2::Latin1);
-  static const RE2 bare_login(R"((?:^|[\s="'])([\w.-]+:[^\s/@"']+)@(?:[a-z]|\d+\.\d))",
-                              RE2::Latin1);
-  // Azure's URLs have a container's name where others have a user's.
-  static const RE2 with_container("(abfs|wasb)s?");
-  StringPiece scheme;
-  StringPiece part;
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, url, &scheme, &part);) {
-    // A list of URLs has commas between them.
-    const std::string_view whole = view_of(part);
-    const std::string_view first = whole.substr(0, whole.rfind(',', whole.find("://")));
-    const std::string_view one = contains(whole, "://") ? first : whole;
-    rest = text.substr(offset_in(text, one) + one.size());
-    const bool has_password = contains(one.substr(0, one.find('@')), ":");
-    if (has_password || !RE2::FullMatch(scheme, with_container)) scan_user_info(one, found);
-    if (kind == TextKind::kTyped && view_of(scheme).starts_with("http")) scan_url_path(one, found);
-  }
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, with_query, &part);) {
-    scan_query(view_of(part), kind, found);
-  }
-  if (kind == TextKind::kOutput || contains(text, "@sha256:")) return;
-  for (StringPiece rest(text); RE2::FindAndConsume(&rest, bare_login, &part);) {
-    if (!contains(view_of(part), ":$")) found.push_back({view_of(part)});
-  }
-}
-
-/// The inside of the quotes that `text` begins with, which may themselves be escaped.
+/// Returns the inside of the quotes that `text` begins with. The quotes may themselves be escaped.
 std::optional<std::string_view> quoted_value(std::string_view text) {
   const std::size_t escapes = text.find_first_not_of('\\');
   if (escapes == std::string_view::npos || !contains("\"'", text.substr(escapes, 1))) return {};
@@ -136,13 +55,14 @@ std::optional<std::string_view> quoted_value(std::string_view text) {
   return text.substr(0, std::min(end, text.find('\n')));
 }
 
-/// The list, tuple or object that `text` begins with.
+/// Returns the list, tuple or object that `text` begins with, up to the end of its line.
 std::string_view bracketed_value(std::string_view text) {
   int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (contains("[({", text.substr(i, 1))) ++depth;
     if (contains("])}", text.substr(i, 1))) --depth;
-    if (depth == 0 || text[i] == '\n') return text.substr(0, text[i] == '\n' ? i : i + 1);
+    if (text[i] == '\n') return text.substr(0, i);
+    if (depth == 0) return text.substr(0, i + 1);
   }
   return text;
 }
@@ -155,7 +75,7 @@ std::string_view bare_value(std::string_view text) {
   return text.substr(0, offset_in(text, view_of(stop)));
 }
 
-/// "Bearer abc" is "abc".
+/// Returns a credential without its scheme: "abc" for "Bearer abc".
 std::string_view without_scheme(std::string_view value) {
   static const RE2 scheme("(?i)(?:bearer|basic|token|digest|negotiate|api-?key) +");
   StringPiece rest(value);
@@ -169,7 +89,7 @@ void scan_header_value(std::string_view name, std::string_view value, SecretPart
   found.push_back({value, secrecy_of(name) == Secrecy::kCertain});
 }
 
-/// {"X-Tenant": "value"}
+/// Finds the values in an object of headers, such as {"X-Tenant": "value"}.
 void scan_header_object(std::string_view object, SecretParts& found) {
   static const RE2 member(R"re(["']([\w-]+)\\*["'] *: *\\*["']([^"'\\]+))re", RE2::Latin1);
   StringPiece name;
@@ -179,17 +99,18 @@ void scan_header_object(std::string_view object, SecretParts& found) {
   }
 }
 
-/// The value that `text` begins with, after `name`.
+/// Returns the value that `text` begins with, after `name`.
 std::string_view value_of(std::string_view name, std::string_view text) {
   static const RE2 header_name("(?i).*(authorization|cookie)");
   if (const std::optional<std::string_view> quoted = quoted_value(text)) return *quoted;
   if (RE2::FullMatch(name, header_name)) {
     return trim_back(text.substr(0, text.find_first_of("\r\n\"'\\")));
   }
-  return text.find_first_of("[({") == 0 ? bracketed_value(text) : bare_value(text);
+  if (text.find_first_of("[({") == 0) return bracketed_value(text);
+  return bare_value(text);
 }
 
-/// NAME=value, "name": "value", name = 'value' and ${NAME:-value}.
+/// Finds the values in NAME=value, "name": "value", name = 'value' and ${NAME:-value}.
 void scan_assignments(std::string_view text, TextKind kind, SecretParts& found) {
   static const RE2 assignment(R"re(([A-Za-z_][\w.-]*)(?:\\*["']\]?)? *(=>|:-|:=|=|:) *)re",
                               RE2::Latin1);
@@ -216,7 +137,8 @@ void scan_assignments(std::string_view text, TextKind kind, SecretParts& found) 
   }
 }
 
-/// Names that no sign ties to their values. The first group of each pattern is the name.
+/// Finds the values that follow their names with no "=" or ":" between. The first group of each
+/// pattern is the name.
 void scan_pairs(std::string_view text, TextKind kind, SecretParts& found) {
   // ["--name", "value"], and ("NAME", "value")
   static const std::array<RE2, 2> in_code{{{R"re((--[\w-]+)\\*["'], *)re", RE2::Latin1},
@@ -243,7 +165,8 @@ void scan_pairs(std::string_view text, TextKind kind, SecretParts& found) {
   if (kind == TextKind::kOutput) std::ranges::for_each(in_output, scan_with);
 }
 
-/// Whatever is not readable may be a key, unless it is a path or is called a commit or the like.
+/// Finds strings that no person would write. Any of them may be a key, unless it is a path or is
+/// called a commit or the like.
 void scan_unreadable(std::string_view text, SecretParts& found) {
   static const RE2 piece_of_text(R"((\w+://\S+|\$\w+[\w./-]*|[\w+/.~-]+(?:==|=(?:\s|$))?))",
                                  RE2::Latin1);
@@ -268,7 +191,7 @@ bool may_be_printed_secret(std::string_view name, Secrecy secrecy, std::string_v
                          RE2::Latin1);
   if (is_figure(value)) return false;
   if (secrecy == Secrecy::kCertain && !RE2::FullMatch(name, everyday)) return true;
-  return value.size() >= kShortestPrintedSecret && RE2::FullMatch(value, mixed) &&
+  return value.size() >= kMinPrintedSecretLength && RE2::FullMatch(value, mixed) &&
          value.find_first_of("[{") != 0;
 }
 

@@ -7,44 +7,47 @@
 namespace laptime {
 namespace {
 
-// A shorter run of letters and digits cannot be told from an abbreviation.
-constexpr std::size_t kShortestKey = 12;
-// The same for a run in one case, where names such as "mobilenetv3large100" are usual.
-constexpr std::size_t kShortestKeyInOneCase = 20;
+// A shorter token of letters and digits cannot be told from an abbreviation.
+constexpr std::size_t kMinKeyLength = 12;
+// The same for a token in one case, where names such as "mobilenetv3large100" are usual.
+constexpr std::size_t kMinKeyLengthInOneCase = 20;
 // The share of a name such as "GPT2LMHeadModel" that lies in words. In a random key it is a third.
-constexpr double kLeastShareOfWords = 0.6;
+constexpr double kMinShareOfWords = 0.6;
 // One word so long is hardly in a key by chance, so an acronym may be the rest: "DDIMScheduler".
-constexpr std::size_t kShortestTellingWord = 8;
+constexpr std::size_t kMinConclusiveWordLength = 8;
 
-bool is_camel_case(const std::string& run) {
+/// Returns whether a token in mixed case is made of words, as a class's name is.
+bool is_camel_case(const std::string& token) {
   static const RE2 word("([A-Z][a-z]{2,}|[a-z]{3,})");
   static const RE2 vowel("[AEIOUaeiouy]");
   static const RE2 unpronounceable(R"([bcdfghj-np-tv-xz]{5}|\d\D+\d+\D+\d)");
   static const RE2 consonants("[bcdfghj-np-tv-xz]{4}");
-  if (RE2::PartialMatch(run, unpronounceable)) return false;
+  if (RE2::PartialMatch(token, unpronounceable)) return false;
   std::size_t words = 0;
   std::size_t letters = 0;
   std::string found;
-  for (re2::StringPiece rest(run); RE2::FindAndConsume(&rest, word, &found);) {
+  for (re2::StringPiece rest(token); RE2::FindAndConsume(&rest, word, &found);) {
     if (!RE2::PartialMatch(found, vowel)) continue;
-    const bool is_telling = found.size() >= kShortestTellingWord && 2 * found.size() >= run.size();
-    if (is_telling && !RE2::PartialMatch(found, consonants)) return true;
+    const bool is_conclusive =
+        found.size() >= kMinConclusiveWordLength && 2 * found.size() >= token.size();
+    if (is_conclusive && !RE2::PartialMatch(found, consonants)) return true;
     ++words;
     letters += found.size();
   }
   return words >= 2 &&
-         static_cast<double>(letters) >= kLeastShareOfWords * static_cast<double>(run.size());
+         static_cast<double>(letters) >= kMinShareOfWords * static_cast<double>(token.size());
 }
 
-bool is_readable_run(const std::string& run) {
+/// Returns whether one unbroken string of letters and digits could have been written by a person.
+bool is_readable_token(const std::string& token) {
   static const RE2 sizes(R"(\d+([xX]\d+)*)");
   static const RE2 hexadecimal("[0-9a-fA-F]{16,}");
   static const RE2 one_case("[A-Z]?[a-z0-9]+|[A-Z0-9]+");
   static const RE2 scrambled(R"((?i)[bcdfghj-np-tv-xz]{6}|(\d+\D+){3}\d)");
-  if (run.size() < kShortestKey || RE2::FullMatch(run, sizes)) return true;
-  if (RE2::FullMatch(run, hexadecimal)) return false;
-  if (!RE2::FullMatch(run, one_case)) return is_camel_case(run);
-  return run.size() < kShortestKeyInOneCase || !RE2::PartialMatch(run, scrambled);
+  if (token.size() < kMinKeyLength || RE2::FullMatch(token, sizes)) return true;
+  if (RE2::FullMatch(token, hexadecimal)) return false;
+  if (!RE2::FullMatch(token, one_case)) return is_camel_case(token);
+  return token.size() < kMinKeyLengthInOneCase || !RE2::PartialMatch(token, scrambled);
 }
 
 }  // namespace
@@ -91,9 +94,9 @@ bool is_readable(std::string_view value) {
   static const RE2 letters_and_digits("([A-Za-z0-9]+)", RE2::Latin1);
   if (value.starts_with("GPU-") || value.starts_with("MIG-")) return true;
   if (RE2::PartialMatch(value, uuid)) return false;
-  std::string run;
-  for (re2::StringPiece rest(value); RE2::FindAndConsume(&rest, letters_and_digits, &run);) {
-    if (!is_readable_run(run)) return false;
+  std::string token;
+  for (re2::StringPiece rest(value); RE2::FindAndConsume(&rest, letters_and_digits, &token);) {
+    if (!is_readable_token(token)) return false;
   }
   return true;
 }
