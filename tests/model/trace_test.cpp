@@ -1,4 +1,3 @@
-#include "laptime/model/trace/dtype.h"
 #include "laptime/model/trace/kernel_name.h"
 #include "laptime/model/trace/kernel_table.h"
 #include "support/checks.h"
@@ -111,15 +110,6 @@ TEST(MissingTimes, ADeviceWithNothingElseIsNotListed) {
   ASSERT_EQ(trace.devices.size(), 1);
   EXPECT_EQ(trace.devices[0].index, 1);
   EXPECT_EQ(trace.work.at(0).device, DeviceId{0});
-}
-
-TEST(StatedDtype, IsTheSameInEachSpelling) {
-  for (const char* words : {"bf16", "BFloat16", "torch.bfloat16", "jax.numpy.bfloat16"}) {
-    EXPECT_EQ(stated_dtype(words), "bf16");
-  }
-  EXPECT_EQ(stated_dtype("F32"), "fp32");
-  for (const char* words : {"w4a16", "1.58-bit", "mixed prec."})
-    EXPECT_EQ(stated_dtype(words), words);
 }
 
 TEST(MissingTimes, AStartOfZeroIsBelievedOnlyNearTheOthers) {

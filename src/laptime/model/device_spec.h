@@ -4,29 +4,36 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace laptime {
+
+/// The key of `DeviceSpec::tflops` for fp32 on the matrix units. "fp32" is the vector units' rate.
+constexpr std::string_view kFp32MatrixPeak = "fp32_matrix";
 
 struct DeviceSpec {
   std::string name;
   std::string match;  ///< A regular expression for the name in a trace.
   std::optional<double> memory_gbps;
-  std::map<std::string, double, std::less<>> tflops;  ///< By fp32, tf32, bf16, fp8 and so on.
-  // Of the whole device. They tell a part of it from the whole, and a device that has no name.
+  /// By a peak key of trace/dtype.h, or `kFp32MatrixPeak`.
+  std::map<std::string, double, std::less<>> tflops;
+  // These describe the whole device. They tell a partition from the whole, and identify a device
+  // that has no name.
   std::optional<int> compute_units;
   std::optional<double> memory_gb;
-  std::optional<int> mig_slices;  ///< Of compute.
+  std::optional<int> mig_slices;  ///< How many compute slices MIG can make.
   std::optional<int> xcds;        ///< The dies that AMD's partitions are made of.
   std::string hip_capability;     ///< "9.4" for gfx942.
   // Only `laptime bench` gives these.
   bool measured = false;
-  bool is_rough = false;                                  ///< By --smoke.
+  bool is_rough = false;                                  ///< It was measured with --smoke.
   std::map<std::string, double, std::less<>> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 
-  /// For a key of `tflops`, or a type such as fp8_e4m3. "fp32" is the vector units' rate.
+  /// Returns the peak TFLOP/s for a key of `tflops`, or for a type such as fp8_e4m3.
   [[nodiscard]] std::optional<double> peak(std::string_view type) const;
-  /// What MFU in `dtype` is against: for "fp32", the matrix units' rate if they have one.
+  /// Returns the peak that MFU in `dtype` is measured against. For "fp32" that is the matrix units'
+  /// rate, if they have one.
   [[nodiscard]] std::optional<double> matrix_peak(std::string_view dtype) const;
 };
 

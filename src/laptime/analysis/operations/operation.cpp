@@ -5,6 +5,7 @@
 #include "laptime/analysis/operations/families.h"
 #include "laptime/base/data.h"
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 #include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
@@ -79,10 +80,6 @@ Category listed_category(std::string_view operation) {
   }
   if (operation.starts_with("foreach_")) return Category::kElementwise;
   return Category::kOther;
-}
-
-bool is_floating_point(std::string_view dtype) {
-  return dtype.starts_with("fp") || dtype == "bf16";
 }
 
 /// A custom operator may take indices before its data, and may quantise that data for its GEMM.

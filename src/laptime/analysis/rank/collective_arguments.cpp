@@ -6,24 +6,27 @@
 namespace laptime {
 namespace {
 
-/// Not a `wait`, nor the record of a batch's end, nor a group of one, which launches nothing.
+/// Returns the collective with this id, if it is one that launches work; otherwise null. A `wait`,
+/// the record of a batch's end, and a collective in a group of one launch nothing.
 const Collective* real_collective(const Trace& trace, CollectiveId id) {
   if (id == CollectiveId{}) return nullptr;
   const Collective& collective = trace.symbols->collectives[id][0];
-  const bool real =
-      collective.group_size != 1 && !collective_name(trace.text(collective.name)).empty();
-  return real ? &collective : nullptr;
+  if (collective.group_size == 1) return nullptr;
+  if (collective_name(trace.text(collective.name)).empty()) return nullptr;
+  return &collective;
 }
 
-/// The operators with arguments that come between `after` and `launch` on its thread, and are of
-/// one group with the last of them.
+/// Returns the collectives that one launch runs together. They are those of the operators between
+/// `after` and `launch` on its thread, as far back as they share a group with the last one.
 std::vector<Collective> batch_before(const Trace& trace, const std::vector<const Operator*>& ops,
                                      const Call& launch, Nanos after) {
   std::vector<Collective> batch;
   auto op = std::ranges::partition_point(ops, [&](const Operator* o) {
     return std::pair(o->lane, o->start) < std::pair(launch.lane, launch.start);
   });
-  while (op != ops.begin() && (*--op)->lane == launch.lane && (*op)->start > after) {
+  while (op != ops.begin()) {
+    --op;
+    if ((*op)->lane != launch.lane || (*op)->start <= after) break;
     const Collective* collective = real_collective(trace, (*op)->collective);
     if (collective == nullptr) continue;
     if (!batch.empty() && collective->group != batch.back().group) break;
@@ -33,9 +36,27 @@ std::vector<Collective> batch_before(const Trace& trace, const std::vector<const
   return batch;
 }
 
-/// A sum that is unknown if any term is.
+/// Adds `term` to `sum`, which becomes unknown if the term is, or if it overflows.
 void add_known(std::optional<std::int64_t>& sum, std::optional<std::int64_t> term) {
   if (!sum || !term || __builtin_add_overflow(*sum, *term, &*sum)) sum.reset();
+}
+
+/// Returns the collective of the operator around `launch`, or else the one that `work` itself
+/// records; null if there is neither. `launch` may be null.
+const Collective* own_collective(const Trace& trace, const Nesting<Operator>& operators,
+                                 const Call* launch, const Work& work) {
+  if (launch != nullptr) {
+    const Row op = operators.around(*launch);
+    if (op != kNoRow) {
+      if (const auto* found = real_collective(trace, trace.operators[op].collective)) return found;
+    }
+  }
+  return real_collective(trace, work.collective);
+}
+
+void sort_distinct_peers(std::vector<int>& peers) {
+  std::ranges::sort(peers);
+  peers.erase(std::unique(peers.begin(), peers.end()), peers.end());
 }
 
 }  // namespace
@@ -55,16 +76,13 @@ CollectiveArguments::CollectiveArguments(const Trace& trace, std::span<const Cat
   const Call* previous = nullptr;
   for (const auto& [launch_row, row] : launches) {
     const Call* launch = launch_row == kNoRow ? nullptr : &trace.calls[launch_row];
-    const Row op = launch == nullptr ? kNoRow : operators.around(*launch);
-    const Collective* own =
-        op == kNoRow ? nullptr : real_collective(trace, trace.operators[op].collective);
-    if (own == nullptr) own = real_collective(trace, trace.work[row].collective);
+    const Collective* own = own_collective(trace, operators, launch, trace.work[row]);
     if (own != nullptr) {
       by_work_[row] = batches_.intern({own, 1});
     } else if (launch != nullptr && launch->kind != CallKind::kGraphLaunch) {
-      const bool follows = previous != nullptr && previous->lane == launch->lane;
-      by_work_[row] = batches_.intern(
-          batch_before(trace, recorded, *launch, follows ? previous->start : kEarliestTime));
+      Nanos after = kEarliestTime;
+      if (previous != nullptr && previous->lane == launch->lane) after = previous->start;
+      by_work_[row] = batches_.intern(batch_before(trace, recorded, *launch, after));
     }
     previous = launch;
   }
@@ -72,12 +90,16 @@ CollectiveArguments::CollectiveArguments(const Trace& trace, std::span<const Cat
 
 CollectiveId CollectiveArguments::of_work(Row work) const {
   const auto found = by_work_.find(work);
-  return found == by_work_.end() ? CollectiveId{} : found->second;
+  if (found == by_work_.end()) return {};
+  return found->second;
 }
 
 std::optional<std::int64_t> buffer_bytes(std::int64_t elements, std::string_view dtype) {
-  const double bytes = static_cast<double>(elements) * dtype_size(dtype).value_or(-1);
-  if (elements < 0 || !dtype_size(dtype) || bytes > 0x1p53) return std::nullopt;
+  constexpr double kMaxExactBytes = 0x1p53;  // beyond this, a double loses whole numbers
+  const std::optional<double> size = dtype_size(dtype);
+  if (elements < 0 || !size) return std::nullopt;
+  const double bytes = static_cast<double>(elements) * *size;
+  if (bytes > kMaxExactBytes) return std::nullopt;
   return static_cast<std::int64_t>(bytes);
 }
 
@@ -93,18 +115,20 @@ BatchTotals batch_totals(const Trace& trace, std::span<const Collective> batch) 
     const bool receive = name == "recv";
     if ((send || receive) && name != totals.operation) totals.operation = "send_recv";
     if (!receive || !sends) {
-      const bool known = collective.elements_in >= 0;
-      add_known(totals.elements, known ? std::optional(collective.elements_in) : std::nullopt);
+      if (collective.elements_in < 0) totals.elements.reset();
+      add_known(totals.elements, collective.elements_in);
     }
     if (!receive) add_known(totals.bytes_in, buffer_bytes(collective.elements_in, dtype));
     if (!send) add_known(totals.bytes_out, buffer_bytes(collective.elements_out, dtype));
     if (collective.peer < 0) continue;
-    (send ? totals.sends_to : totals.receives_from).push_back(collective.peer);
+    if (send) {
+      totals.sends_to.push_back(collective.peer);
+    } else {
+      totals.receives_from.push_back(collective.peer);
+    }
   }
-  for (std::vector<int>* peers : {&totals.sends_to, &totals.receives_from}) {
-    std::ranges::sort(*peers);
-    peers->erase(std::unique(peers->begin(), peers->end()), peers->end());
-  }
+  sort_distinct_peers(totals.sends_to);
+  sort_distinct_peers(totals.receives_from);
   return totals;
 }
 

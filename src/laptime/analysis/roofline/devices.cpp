@@ -14,20 +14,25 @@
 #include "laptime/base/io/yaml.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {
 
-RE2 pattern(const std::string& text) {
+/// No device has a figure outside these bounds, and one there could overflow a time or a share.
+constexpr double kMinRate = 1e-6;
+constexpr double kMaxRate = 1e9;
+
+RE2 name_pattern(const std::string& text) {
   RE2::Options options;
   options.set_case_sensitive(false);
   options.set_log_errors(false);
   return {text, options};
 }
 
-double rate(const std::string& key, const YAML::Node& node) {
+double read_rate(const std::string& key, const YAML::Node& node) {
   const double value = parse_number<double>(trim(node.Scalar())).value_or(0);
-  if (!(value >= 1e-6 && value <= 1e9)) {
+  if (!(value >= kMinRate && value <= kMaxRate)) {
     refuse(node, fmt::format("{} is '{}'; write a positive number with no unit or separators, "
                              "such as 1307.4",
                              key, node.Scalar()));
@@ -35,7 +40,7 @@ double rate(const std::string& key, const YAML::Node& node) {
   return value;
 }
 
-int whole_count(const std::string& key, const YAML::Node& node) {
+int read_count(const std::string& key, const YAML::Node& node) {
   const int value = parse_number<int>(trim(node.Scalar())).value_or(0);
   if (value <= 0) {
     refuse(node, fmt::format("{} is '{}'; write a whole number from 1 up", key, node.Scalar()));
@@ -43,29 +48,35 @@ int whole_count(const std::string& key, const YAML::Node& node) {
   return value;
 }
 
+/// Returns the keys that a device's `tflops` may have.
+std::vector<std::string> tflops_keys() {
+  std::vector<std::string> keys;
+  for (const std::string& key : peak_keys()) {
+    keys.push_back(key);
+    if (key == "fp32") keys.emplace_back(kFp32MatrixPeak);
+  }
+  return keys;
+}
+
 DeviceSpec read_device(const YAML::Node& node) {
   DeviceSpec spec;
-  const auto read_rate = [&](const std::string& type, const YAML::Node& value) {
-    spec.tflops[type] = rate(type, value);
+  const auto read_peak = [&](const std::string& type, const YAML::Node& value) {
+    spec.tflops[type] = read_rate(type, value);
   };
-  for_each_member(
-      node,
-      {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb", "mig_slices", "xcds",
-       "hip_capability"},
-      [&](const std::string& key, const YAML::Node& value) {
-        if (key == "name") spec.name = trim(value.Scalar());
-        if (key == "match") spec.match = value.Scalar();
-        if (key == "memory_gbps") spec.memory_gbps = rate(key, value);
-        if (key == "compute_units") spec.compute_units = whole_count(key, value);
-        if (key == "memory_gb") spec.memory_gb = rate(key, value);
-        if (key == "mig_slices") spec.mig_slices = whole_count(key, value);
-        if (key == "xcds") spec.xcds = whole_count(key, value);
-        if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
-        if (key != "tflops") return;
-        for_each_member(
-            value, {"fp64", "fp32", "fp32_matrix", "tf32", "bf16", "fp16", "fp8", "fp4", "int8"},
-            read_rate);
-      });
+  for_each_member(node,
+                  {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb",
+                   "mig_slices", "xcds", "hip_capability"},
+                  [&](const std::string& key, const YAML::Node& value) {
+                    if (key == "name") spec.name = trim(value.Scalar());
+                    if (key == "match") spec.match = value.Scalar();
+                    if (key == "memory_gbps") spec.memory_gbps = read_rate(key, value);
+                    if (key == "compute_units") spec.compute_units = read_count(key, value);
+                    if (key == "memory_gb") spec.memory_gb = read_rate(key, value);
+                    if (key == "mig_slices") spec.mig_slices = read_count(key, value);
+                    if (key == "xcds") spec.xcds = read_count(key, value);
+                    if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
+                    if (key == "tflops") for_each_member(value, tflops_keys(), read_peak);
+                  });
   if (spec.name.empty()) refuse(node, "a device needs a name");
   if (!spec.memory_gbps && spec.tflops.empty()) {
     refuse(node, "a device needs memory_gbps or tflops");
@@ -74,26 +85,34 @@ DeviceSpec read_device(const YAML::Node& node) {
   return spec;
 }
 
-DeviceSpec read_ceilings(const Value& run) {
-  const Value& ceilings = at(run, "ceilings");
-  const auto positive = [](const Value& value) {
-    return value.number() > 0 ? value.number() : std::nullopt;
+std::optional<double> positive_ceiling(const Value& value) {
+  if (value.number() > 0) return value.number();
+  return std::nullopt;
+}
+
+std::map<std::string, double, std::less<>> positive_ceilings(const Value& object) {
+  std::map<std::string, double, std::less<>> ceilings;
+  for (const Member& member : members_of(object)) {
+    if (const auto value = positive_ceiling(member.value)) ceilings[member.key] = *value;
+  }
+  return ceilings;
+}
+
+/// Makes a device of the ceilings in the JSON of `laptime bench`.
+DeviceSpec read_ceilings(const Value& bench) {
+  const Value& ceilings = at(bench, "ceilings");
+  const auto is_smoke = [](const Value& warning) {
+    return text_of(at(warning, "code")) == "smoke";
   };
   const std::string name = text_of(at(ceilings, "device"));
   DeviceSpec spec{.name = name + " (measured)",
                   .match = "^" + RE2::QuoteMeta(name) + "$",
-                  .memory_gbps = positive(at(ceilings, "memory_gbps")),
+                  .memory_gbps = positive_ceiling(at(ceilings, "memory_gbps")),
+                  .tflops = positive_ceilings(at(ceilings, "tflops")),
                   .measured = true,
-                  .is_rough = std::ranges::any_of(
-                      items_of(at(run, "warnings")),
-                      [](const Value& warning) { return text_of(at(warning, "code")) == "smoke"; }),
-                  .dispatch_ns = positive(at(ceilings, "dispatch_ns"))};
-  for (const auto& [key, rates] :
-       {std::pair("tflops", &spec.tflops), std::pair("busbw_gbps", &spec.busbw_gbps)}) {
-    for (const Member& member : members_of(at(ceilings, key))) {
-      if (const auto value = positive(member.value)) (*rates)[member.key] = *value;
-    }
-  }
+                  .is_rough = std::ranges::any_of(items_of(at(bench, "warnings")), is_smoke),
+                  .busbw_gbps = positive_ceilings(at(ceilings, "busbw_gbps")),
+                  .dispatch_ns = positive_ceiling(at(ceilings, "dispatch_ns"))};
   if (!spec.memory_gbps && !spec.dispatch_ns && spec.tflops.empty() && spec.busbw_gbps.empty()) {
     throw Error("holds no ceiling; run `laptime bench --workloads copy,gemm`");
   }
@@ -124,7 +143,7 @@ std::vector<DeviceSpec> read_devices(const std::string& text) {
 }
 
 bool has_name(const DeviceSpec& spec, const std::string& name) {
-  return RE2::PartialMatch(name, pattern(spec.match));
+  return RE2::PartialMatch(name, name_pattern(spec.match));
 }
 
 /// ROCm takes names from a list in libdrm, and gives one of these for a GPU that is not on it.
@@ -147,9 +166,9 @@ bool has_properties(const DeviceSpec& spec, const DeviceProperties& seen) {
   return std::abs(ratio - 1) < kMemoryTolerance;
 }
 
-/// The device's peaks if `spec` describes it, or the GPU that it is a part of.
-std::optional<DeviceSpec> peaks_by(const DeviceSpec& spec, const std::string& name,
-                                   const DeviceProperties& seen) {
+/// Returns the device's peaks if `spec` describes it, or describes the GPU that it is a part of.
+std::optional<DeviceSpec> peaks_from_spec(const DeviceSpec& spec, const std::string& name,
+                                          const DeviceProperties& seen) {
   const std::optional<MigSlice> slice = mig_slice_in(name);
   if (slice && spec.mig_slices && has_name(spec, slice->gpu)) {
     return share_of_slice(spec, *slice, seen.compute_units);
@@ -159,8 +178,8 @@ std::optional<DeviceSpec> peaks_by(const DeviceSpec& spec, const std::string& na
   return std::nullopt;
 }
 
-/// Only the figures that hold whichever of them it is.
-std::optional<DeviceSpec> common_to(const std::vector<DeviceSpec>& candidates) {
+/// Returns only the figures that hold whichever of the `candidates` the device is.
+std::optional<DeviceSpec> common_peaks(const std::vector<DeviceSpec>& candidates) {
   if (candidates.empty()) return std::nullopt;
   DeviceSpec common = candidates.front();
   for (const DeviceSpec& other : std::span(candidates).subspan(1)) {
@@ -177,7 +196,7 @@ std::optional<DeviceSpec> common_to(const std::vector<DeviceSpec>& candidates) {
 
 DeviceTable::DeviceTable(const std::string& extra) : added_(read_devices(extra)) {
   for (const DeviceSpec& spec : added_) {
-    if (const RE2 match = pattern(spec.match); !match.ok()) {
+    if (const RE2 match = name_pattern(spec.match); !match.ok()) {
       throw Error(fmt::format("the match of '{}': {}", spec.name, match.error()));
     }
   }
@@ -188,11 +207,12 @@ std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name,
   static const std::vector<DeviceSpec> built_in = read_devices(std::string(data::devices()));
   const std::string name(trim(device_name));
   for (const DeviceSpec& spec : added_) {
-    if (std::optional<DeviceSpec> peaks = peaks_by(spec, name, properties)) return peaks;
+    if (std::optional<DeviceSpec> peaks = peaks_from_spec(spec, name, properties)) return peaks;
   }
   std::vector<DeviceSpec> candidates;
   for (const DeviceSpec& spec : built_in) {
-    if (auto peaks = peaks_by(spec, name, properties)) candidates.push_back(std::move(*peaks));
+    if (auto peaks = peaks_from_spec(spec, name, properties))
+      candidates.push_back(std::move(*peaks));
   }
   // ROCm calls two products "MI250X/MI250". Their counts of compute units tell them apart.
   const auto is_whole = [&](const DeviceSpec& spec) {
@@ -201,7 +221,7 @@ std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name,
   if (properties.compute_units && std::ranges::any_of(candidates, is_whole)) {
     std::erase_if(candidates, std::not_fn(is_whole));
   }
-  return common_to(candidates);
+  return common_peaks(candidates);
 }
 
 }  // namespace laptime

@@ -9,31 +9,36 @@
 namespace laptime {
 namespace {
 
-/// A device's peak is the same for each kind of fp8, or of fp4.
-std::string dtype_of_peak(std::string_view stated) {
-  const std::string name = stated.empty() ? "bf16" : stated_dtype(stated);
-  std::string_view bits = name;
-  return consume(bits, "float") ? fmt::format("fp{}", bits.substr(0, bits.find('_'))) : name;
+/// Sets the rate from the FLOPs of a step, if the user gave those or the log has no rate.
+void derive_tflops(StepStatistics& stats, const LogSetting& given) {
+  const std::optional<double> per_step = stats.log.setting.tflops_per_step;
+  const bool has_step_time = stats.timed && stats.step > 0ns && !stats.stage;
+  if (!per_step || !has_step_time) return;
+  if (stats.tflops && !given.tflops_per_step) return;
+  stats.tflops = *per_step * to_double(1s) / to_double(stats.step);
+  stats.mfu.reset();
+}
+
+/// A trace knows its own device's peaks, unless the user names another device.
+std::optional<DeviceSpec> device_for_mfu(const StepLog& log, const LogSetting& given,
+                                         const DeviceTable& devices) {
+  if (log.format == kTraceSteps && given.device.empty()) return log.traced_device;
+  return devices.find(log.setting.device);
 }
 
 }  // namespace
 
 void add_mfu(StepStatistics& stats, const LogSetting& given, const DeviceTable& devices) {
   LogSetting& setting = stats.log.setting;
-  if (setting.tflops_per_step && (given.tflops_per_step || !stats.tflops) && stats.timed &&
-      stats.step > 0ns && !stats.stage) {
-    stats.tflops = *setting.tflops_per_step * to_double(1s) / to_double(stats.step);
-    stats.mfu.reset();
-  }
-  const bool asked = !given.device.empty() || !given.dtype.empty();
-  if (stats.mfu && !asked) return;
-  if (asked) setting.peak_tflops.reset();
-  setting.dtype = dtype_of_peak(setting.dtype);
-  const bool by_name = stats.log.format != kTraceSteps || !given.device.empty();
-  const std::optional<DeviceSpec> device =
-      by_name ? devices.find(setting.device) : stats.log.traced_device;
+  derive_tflops(stats, given);
+  const bool user_chose_peak = !given.device.empty() || !given.dtype.empty();
+  if (stats.mfu && !user_chose_peak) return;
+  if (user_chose_peak) setting.peak_tflops.reset();
+  if (setting.dtype.empty()) setting.dtype = "bf16";
+  setting.dtype = stated_peak_dtype(setting.dtype);
+  const std::optional<DeviceSpec> device = device_for_mfu(stats.log, given, devices);
   if (device && !setting.peak_tflops) setting.peak_tflops = device->matrix_peak(setting.dtype);
-  if (asked && !setting.peak_tflops) {
+  if (user_chose_peak && !setting.peak_tflops) {
     throw Error(
         fmt::format("no {} peak is known for the device '{}'; name one with --device, or add it "
                     "with --device-spec",
@@ -44,9 +49,10 @@ void add_mfu(StepStatistics& stats, const LogSetting& given, const DeviceTable& 
         {"unknown-device",
          "no " + setting.dtype + " peak is known for its device, so it has no MFU"});
   }
-  if (!stats.tflops || !(setting.peak_tflops > 0)) return;
-  stats.peak_tflops = setting.peak_tflops;
-  stats.mfu = *stats.tflops / *stats.peak_tflops;
+  const double peak = setting.peak_tflops.value_or(0);
+  if (!stats.tflops || !(peak > 0)) return;
+  stats.peak_tflops = peak;
+  stats.mfu = *stats.tflops / peak;
   if (stats.mfu > 1) {
     stats.log.warnings.push_back({"above-peak",
                                   "its rate is above the device's peak; check that the FLOPs are "

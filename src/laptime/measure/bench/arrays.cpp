@@ -4,9 +4,11 @@
 #include <tbb/enumerable_thread_specific.h>
 #include <tbb/parallel_for.h>
 
+#include <bit>
 #include <cstring>
 #include <numeric>
 
+#include "laptime/base/check.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/json.h"
 #include "laptime/base/units.h"
@@ -15,15 +17,20 @@
 namespace laptime::bench {
 namespace {
 
+/// `for_each_row` copies about this much of a tensor at a time, to bound the host's memory.
 constexpr std::size_t kPieceBytes = std::size_t{64} << 20;
 
+/// Calls `action` with a value of the C++ type that `dtype` names.
 void with_element_type(DType dtype, auto&& action) {
-  if (dtype == DType::kFp64) return action(0.0);
-  if (dtype == DType::kInt64) return action(std::int64_t{});
-  if (dtype == DType::kUint8) return action(std::uint8_t{});
-  with_float_type(dtype, action);
+  switch (dtype) {
+    case DType::kFp64: action(0.0); break;
+    case DType::kInt64: action(std::int64_t{}); break;
+    case DType::kUint8: action(std::uint8_t{}); break;
+    default: with_float_type(dtype, action);
+  }
 }
 
+/// Reads elements of `dtype` from `bytes` until `values` is full.
 void widen_bytes(const char* bytes, DType dtype, std::span<double> values) {
   with_element_type(dtype, [&]<typename T>(T element) {
     for (double& value : values) {
@@ -38,12 +45,14 @@ void widen_bytes(const char* bytes, DType dtype, std::span<double> values) {
   });
 }
 
+/// Rounds `value` to `T`. As an integer, a value that is huge or not finite becomes -1.
 template <typename T>
 T narrowed(double value) {
   if constexpr (std::is_class_v<T>) {
     return T(static_cast<float>(value));
   } else if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(std::abs(value) < 0x1p62 ? std::llround(value) : -1);
+    if (std::abs(value) < 0x1p62) return static_cast<T>(std::llround(value));
+    return static_cast<T>(-1);
   } else {
     return static_cast<T>(value);
   }
@@ -111,21 +120,21 @@ void for_each_index(std::size_t count, const std::function<void(std::size_t)>& w
 void for_each_row(
     Device& device, const std::vector<Tensor>& tensors,
     const std::function<void(std::size_t row, const std::vector<Numbers>& rows)>& work) {
-  const Tensor& lead = tensors.at(0);
-  const auto columns = static_cast<std::size_t>(lead.columns());
-  const auto step =
-      static_cast<std::int64_t>(1 + kPieceBytes / (1 + columns * size_of(lead.dtype)));
-  tbb::enumerable_thread_specific<std::vector<Numbers>> rooms(tensors.size(), Numbers(columns));
+  const Tensor& first_tensor = tensors.at(0);
+  const auto columns = static_cast<std::size_t>(first_tensor.columns());
+  const auto piece_rows =
+      static_cast<std::int64_t>(1 + kPieceBytes / (1 + columns * size_of(first_tensor.dtype)));
+  tbb::enumerable_thread_specific<std::vector<Numbers>> buffers(tensors.size(), Numbers(columns));
   std::vector<std::string> pieces(tensors.size());
-  for (std::int64_t first = 0; first < lead.rows(); first += step) {
-    const std::int64_t count = std::min(step, lead.rows() - first);
+  for (std::int64_t first = 0; first < first_tensor.rows(); first += piece_rows) {
+    const std::int64_t count = std::min(piece_rows, first_tensor.rows() - first);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const Tensor piece = tensors[i].some_rows(first, count);
       pieces[i].resize(piece.bytes());
       device.copy(pieces[i].data(), piece.memory.get(), piece.bytes());
     }
     for_each_index(static_cast<std::size_t>(count), [&](std::size_t row) {
-      std::vector<Numbers>& rows = rooms.local();
+      std::vector<Numbers>& rows = buffers.local();
       for (std::size_t i = 0; i < tensors.size(); ++i) {
         widen_bytes(pieces[i].data() + row * columns * size_of(tensors[i].dtype), tensors[i].dtype,
                     rows[i]);
@@ -143,6 +152,7 @@ double error_of(double value, double reference, double scale) {
 
 double worst_error(std::span<const double> values, std::span<const double> references,
                    double scale) {
+  CHECK(values.size() >= references.size());
   double worst = 0;
   for (std::size_t i = 0; i < references.size(); ++i) {
     worst = std::max(worst, error_of(values[i], references[i], scale));
@@ -154,11 +164,10 @@ Check within(double error, double limit) {
   if (!std::isfinite(error)) {
     return {"an output is not written, or not finite where the reference is", {}, limit};
   }
-  return {error <= limit
-              ? ""
-              : fmt::format("its error against the reference is {:.2g}; the limit is {:.2g}", error,
-                            limit),
-          error, limit};
+  if (error <= limit) return {"", error, limit};
+  return {
+      fmt::format("its error against the reference is {:.2g}; the limit is {:.2g}", error, limit),
+      error, limit};
 }
 
 Check exactly(double wrong_elements) {
@@ -167,8 +176,9 @@ Check exactly(double wrong_elements) {
 }
 
 double epsilon_of(DType dtype) {
-  if (dtype == DType::kFp16) return 0x1p-10;
-  return dtype == DType::kBf16 ? 0x1p-7 : 0x1p-23;
+  const double epsilon = dtype_info(dtype).epsilon;
+  CHECK(epsilon > 0);
+  return epsilon;
 }
 
 double log_sum_exp(std::span<const double> logits, double temperature) {
@@ -180,23 +190,23 @@ double log_sum_exp(std::span<const double> logits, double temperature) {
 }
 
 void save_arrays(Device& device, const Operands& operands, const std::string& path) {
-  constexpr std::array kTypes{"F16", "BF16", "F32", "F64", "I64", "U8"};
+  // The file is the length of its header in eight bytes, the header in JSON, and then the data.
   Object header;
   std::vector<Tensor> tensors;
   std::size_t end = 0;
-  const auto list = [&](const std::string& kind, const std::vector<Tensor>& some) {
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      header.push_back({kind + std::to_string(i),
-                        Object{{"dtype", kTypes.at(static_cast<std::size_t>(some[i].dtype))},
-                               {"shape", some[i].shape},
-                               {"data_offsets", List{end, end + some[i].bytes()}}}});
-      end += tensors.emplace_back(some[i]).bytes();
+  const auto describe = [&](const std::string& kind, const std::vector<Tensor>& group) {
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      header.push_back(
+          {kind + std::to_string(i), Object{{"dtype", dtype_info(group[i].dtype).safetensors},
+                                            {"shape", group[i].shape},
+                                            {"data_offsets", List{end, end + group[i].bytes()}}}});
+      end += tensors.emplace_back(group[i]).bytes();
     }
   };
-  list("input", operands.inputs);
-  list("output", operands.outputs);
+  describe("input", operands.inputs);
+  describe("output", operands.outputs);
   std::string text = text_of(header);
-  text.append(7 - (text.size() + 7) % 8, ' ');
+  while (text.size() % 8 != 0) text += ' ';  // to align the data
   const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
   OutputFile file(path);
   file.write(std::string(length.begin(), length.end()) + text);

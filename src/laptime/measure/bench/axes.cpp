@@ -6,13 +6,29 @@
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime::bench {
 namespace {
 
-constexpr std::size_t kMostPoints = 10'000;
+/// So many shapes would take hours to measure, so the lists are surely a mistake.
+constexpr std::size_t kMaxPoints = 10'000;
+/// The names of the values of `Pattern`, in their order.
 const std::vector<std::vector<std::string>> kPatterns{
     {"normal"}, {"ties"}, {"equal"}, {"masked"}, {"shifted"}};
+
+/// The types that --dtype may choose.
+constexpr std::array kAxisDtypes{DType::kFp16, DType::kBf16, DType::kFp32};
+
+Value parse_axis_dtype(std::string_view word) {
+  const std::string stated = stated_dtype(word);
+  std::vector<std::string> names;
+  for (const DType dtype : kAxisDtypes) {
+    if (stated == name_of(dtype)) return stated;
+    names.emplace_back(name_of(dtype));
+  }
+  throw Error(fmt::format("'{}' is not one of {}", word, join(names, ", ")));
+}
 
 }  // namespace
 
@@ -43,14 +59,15 @@ List Choices::values(const Axis& axis) const {
   const Defaults& defaults = axis.defaults;
   if (lists.contains(axis.name)) return axis.parse_list(lists.at(axis.name));
   if (smoke && !defaults.smoke.empty()) return axis.parse_list(defaults.smoke);
-  return axis.parse_list(on_cpu && !defaults.on_cpu.empty() ? defaults.on_cpu : defaults.on_gpu);
+  if (on_cpu && !defaults.on_cpu.empty()) return axis.parse_list(defaults.on_cpu);
+  return axis.parse_list(defaults.on_gpu);
 }
 
 std::vector<Point> cross(const std::vector<Axis>& axes, const Choices& choices) {
   std::vector<Point> points(1);
   for (const Axis& axis : axes) {
     const List values = choices.values(axis);
-    if (points.size() * values.size() > kMostPoints) {
+    if (points.size() * values.size() > kMaxPoints) {
       throw Error("these lists make over 10,000 shapes");
     }
     std::vector<Point> longer;
@@ -64,15 +81,16 @@ std::vector<Point> cross(const std::vector<Axis>& axes, const Choices& choices) 
   return points;
 }
 
-ParseValue whole_number(int least) {
-  return [least](std::string_view word) { return Value(parse_count(std::string(word), least)); };
+ParseValue whole_number(int minimum) {
+  return
+      [minimum](std::string_view word) { return Value(parse_count(std::string(word), minimum)); };
 }
 
-ParseValue number_between(double least, double most) {
+ParseValue number_between(double minimum, double maximum) {
   return [=](std::string_view word) {
     const std::optional<double> number = parse_number<double>(word);
-    if (number >= least && number <= most) return tidy(number);
-    throw Error(fmt::format("'{}' is not a number from {} to {}", word, least, most));
+    if (number >= minimum && number <= maximum) return tidy(number);
+    throw Error(fmt::format("'{}' is not a number from {} to {}", word, minimum, maximum));
   };
 }
 
@@ -81,14 +99,16 @@ Value parse_bytes(std::string_view word) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const double count = parse_number<double>(text.substr(0, digits)).value_or(0);
   const std::string unit = text.substr(digits);
-  double bytes = unit.empty() || unit == "b" ? count : 0;
+  double bytes = 0;
+  if (unit.empty() || unit == "b") bytes = count;
   int power = 0;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
     ++power;
     if (unit == prefix || unit == prefix + "ib") bytes = count * std::pow(1024, power);
     if (unit == prefix + "b") bytes = count * std::pow(1000, power);
   }
-  if (bytes >= 1 && bytes < 0x1p50) return {std::llround(bytes)};
+  constexpr double kMaxBytes = 0x1p50;  // more than any device holds, and far from overflowing
+  if (bytes >= 1 && bytes < kMaxBytes) return {std::llround(bytes)};
   throw Error(fmt::format("'{}' is not a size such as 4096, 64MiB or 1GiB", word));
 }
 
@@ -104,11 +124,7 @@ ParseValue one_of(std::vector<std::vector<std::string>> words) {
 }
 
 Axis dtype_axis() {
-  return {"dtype",
-          "--dtype",
-          "fp16, bf16 or fp32",
-          one_of({{"fp16", "float16", "half"}, {"bf16", "bfloat16"}, {"fp32", "float32", "float"}}),
-          {"fp16", "", "fp32"}};
+  return {"dtype", "--dtype", "fp16, bf16 or fp32", parse_axis_dtype, {"fp16", "", "fp32"}};
 }
 
 Axis batch_axis() {
@@ -185,8 +201,8 @@ Axis world_axis() {
 }
 
 Pattern pattern_of(const Point& point) {
-  return static_cast<Pattern>(std::ranges::find(kPatterns, std::vector{point.word("logits")}) -
-                              kPatterns.begin());
+  const auto found = std::ranges::find(kPatterns, std::vector{point.word("logits")});
+  return static_cast<Pattern>(found - kPatterns.begin());
 }
 
 bool has_backward(const Point& point) {

@@ -14,11 +14,7 @@ namespace laptime {
 namespace {
 
 // Demangling can take time exponential in a name's length, and old demanglers recurse freely.
-constexpr std::size_t kLongestDemangled = 1024;
-
-bool is_word_character(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
+constexpr std::size_t kMaxMangledLength = 1024;
 
 /// Reads the length-prefixed parts of a mangled name that the demangler does not know.
 std::string leading_identifiers(std::string_view mangled) {
@@ -34,7 +30,7 @@ std::string leading_identifiers(std::string_view mangled) {
   }
 }
 
-/// A declaration up to its parameters, without template arguments.
+/// Returns a declaration up to its parameters, without template arguments.
 std::string outside_brackets(std::string_view text) {
   std::string outside;
   int angles = 0;
@@ -43,7 +39,8 @@ std::string outside_brackets(std::string_view text) {
     if (consume(text, "(anonymous namespace)::") && text.empty()) break;
     const char c = text.front();
     if (c == '(' && angles == 0) break;
-    if (c == '(' || c == ')') brackets += c == '(' ? 1 : -1;
+    if (c == '(') ++brackets;
+    if (c == ')') --brackets;
     if (c == '<' && brackets == 0) ++angles;
     if (angles == 0) outside += c;
     if (c == '>' && brackets == 0 && angles > 0) --angles;
@@ -51,12 +48,12 @@ std::string outside_brackets(std::string_view text) {
   return outside;
 }
 
-/// The first word among the template arguments that says what a generic kernel does.
-std::string_view telling_argument(std::string_view name) {
+/// Returns the first word among the template arguments that says what a generic kernel does.
+std::string_view descriptive_argument(std::string_view name) {
   std::size_t start = std::min(name.find('<'), name.size());
   while (start < name.size()) {
     std::size_t end = start;
-    while (end < name.size() && is_word_character(name[end])) ++end;
+    while (end < name.size() && is_identifier_character(name[end])) ++end;
     const std::string_view word = name.substr(start, end - start);
     const bool wrapper = word.starts_with("gpu_") || word.ends_with("naryFunctor") ||
                          word == "BinaryFunctor" || word == "ReduceOp";
@@ -69,8 +66,8 @@ std::string_view telling_argument(std::string_view name) {
   return {};
 }
 
-/// Whether a kernel, named in lower case, only prepares or sums the parts of a split-K GEMM. Those
-/// of Tensile lack the layouts of A and B, as in "cijk_alik_bljk".
+/// Returns whether a kernel, named in lower case, only prepares or sums the parts of a split-K
+/// GEMM. Tensile's helpers lack the layouts of A and B that its GEMMs have, as in "cijk_alik_bljk".
 bool is_split_k_helper(std::string_view name) {
   return (name.starts_with("cijk_") && !name.starts_with("cijk_a")) ||
          contains_any(name, {"postgsu", "splitkreduce", "splitk_reduce", "reducesplitk",
@@ -84,23 +81,26 @@ std::string demangled(std::string_view name) {
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
   }
   std::string text(name);
-  if (!name.starts_with("_Z") || name.size() > kLongestDemangled) return text;
+  if (!name.starts_with("_Z") || name.size() > kMaxMangledLength) return text;
   const std::unique_ptr<char, decltype(&std::free)> plain(
       abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : text;
+  if (!plain) return text;
+  return plain.get();
 }
 
 std::string function_name(std::string_view name) {
   std::string text = demangled(name);
   if (text.starts_with("_Z")) {
     std::string identifiers = leading_identifiers(text);
-    return identifiers.empty() ? text : identifiers;
+    if (identifiers.empty()) return text;
+    return identifiers;
   }
   if (!contains_any(text, {"::", "<", "void "}) && contains(text, " (")) return text;  // not C++
   const std::string function = outside_brackets(text);
   std::string_view words = trim(function);
   if (words.size() < text.size()) words.remove_prefix(words.rfind(' ') + 1);  // the return type
-  return words.empty() ? text : std::string(words);
+  if (words.empty()) return text;
+  return std::string(words);
 }
 
 std::string short_kernel_name(std::string_view name) {
@@ -119,9 +119,10 @@ std::string short_kernel_name(std::string_view name) {
                        function == "reduce_kernel" || function == "multi_tensor_apply_kernel";
   if (!generic) return function;
   const std::string whole = demangled(name);
-  std::string argument(telling_argument(whole));
+  std::string argument(descriptive_argument(whole));
   if (argument.starts_with("cutlass_")) return argument;
-  return argument.empty() ? function : function + "<" + argument + ">";
+  if (argument.empty()) return function;
+  return function + "<" + argument + ">";
 }
 
 std::string_view dtype_in_name(std::string_view name) {
@@ -131,25 +132,11 @@ std::string_view dtype_in_name(std::string_view name) {
   // vLLM's kernels for every type of cache have this enum among their template arguments.
   static const RE2 cache_enum("fp8kvcachedatatype");
   RE2::GlobalReplace(&text, cache_enum, "");
-  // Narrow types come first, since a kernel for one often names the fp32 that it accumulates in.
-  // nvjet and Tensile spell types with one letter each: nvjet's q and r are e4m3 and e5m2.
-  if (contains_any(text, {"e2m1", "fp4", "f4gemm"})) return "fp4";
-  if (contains_any(text, {"e4m3", "e5m2", "fp8", "_f8"})) return "fp8_e4m3";
-  if (text.starts_with("nvjet") && contains_any(text, {"_qq", "_qr", "_rq"})) return "fp8_e4m3";
-  if (contains_any(text, {"bf16", "bfloat16", "_tst_", "_tss_", "_bbs_", "_bss_", "_b_bs_"})) {
-    return "bf16";
-  }
-  if (contains_any(text, {"fp16", "f16", "half", "_hsh_", "_hhs_", "hgemm"})) return "fp16";
-  if (contains_any(text, {"f64", "fp64", "dgemm", "<double"})) return "fp64";
-  if (contains_any(text, {"tf32", "xf32", "tfloat32", "tensorop_s1688", "_s_mx_"})) return "tf32";
-  if (contains_any(text, {"f32", "fp32", "sgemm", "scudnn", "<float", ", float", "_sss_", "k_s_b_",
-                          "k_sb_"})) {
-    return "fp32";
-  }
-  return {};
+  return dtype_from_kernel(text);
 }
 
 std::optional<double> element_size_in_name(std::string_view name) {
+  // PyTorch's kernels that only move elements name just their size: "OpaqueType<2u>".
   constexpr std::string_view kOpaque = "OpaqueType<";
   const std::size_t at = name.find(kOpaque);
   if (at == std::string_view::npos) return dtype_size(dtype_in_name(name));

@@ -7,19 +7,21 @@
 
 namespace laptime {
 
-/// Without mangling, and without the ".kd" that AMD's code objects add.
+/// Returns `name` demangled, and without the ".kd" that AMD's code objects add.
 std::string demangled(std::string_view name);
 
-/// The qualified function alone: no return type, template arguments or parameters.
+/// Returns the qualified function alone: no return type, template arguments or parameters.
 std::string function_name(std::string_view name);
 
-/// The few words that tell this kernel from others: "vectorized_elementwise_kernel<GeluFunctor>".
+/// Returns the few words that tell this kernel from others:
+/// "vectorized_elementwise_kernel<GeluFunctor>".
 std::string short_kernel_name(std::string_view name);
 
-/// The type that a kernel computes in, such as "bf16" or "tf32"; empty if its name does not tell.
+/// Returns the type that a kernel computes in, such as "bf16" or "tf32"; empty if its name does not
+/// tell.
 std::string_view dtype_in_name(std::string_view name);
 
-/// The bytes in one of the elements that a kernel moves, if its name tells.
+/// Returns the bytes in one of the elements that a kernel moves, if its name tells.
 std::optional<double> element_size_in_name(std::string_view name);
 
 }  // namespace laptime

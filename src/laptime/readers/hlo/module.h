@@ -92,9 +92,6 @@ std::optional<Module> parse_module(std::string_view bytes);
 /// parameter for each operand, and then the op. Returns nothing for any other text.
 std::optional<Computation> parse_op_text(std::string_view text);
 
-/// Returns laptime's name for one of XLA's element types, such as "fp32" for "f32".
-std::string neutral_type(std::string_view name);
-
 /// The array has strides if `minor_to_major` is a valid order of its axes. If its dims are negative
 /// or impossibly large, it is left empty.
 Array make_array(std::string dtype, Shape dims, const Shape& minor_to_major,

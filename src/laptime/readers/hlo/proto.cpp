@@ -1,15 +1,20 @@
-// Field numbers are those of XLA's hlo.proto and xla_data.proto.
+// Reads an HLO module from its protocol buffer. Field numbers are those of XLA's hlo.proto and
+// xla_data.proto.
+#include <array>
 #include <unordered_map>
 
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 #include "laptime/readers/common/protobuf.h"
 #include "laptime/readers/hlo/module.h"
 
 namespace laptime::hlo {
 namespace {
 
-constexpr int kDeepestTuple = 32;
-constexpr std::int64_t kMostDevices = 1 << 24;
+/// Tuples are read recursively, and real ones are only a few levels deep.
+constexpr int kMaxTupleDepth = 32;
+/// No job has nearly so many devices, so a larger count is damage.
+constexpr std::int64_t kMaxDevices = 1 << 24;
 
 enum ModuleField : std::uint32_t {
   kComputations = 3,
@@ -39,25 +44,28 @@ enum OpField : std::uint32_t {
   kConfigPayload = 99,
 };
 
-std::string_view type_name(std::int64_t type) {
+/// Returns XLA's name for a value of its PrimitiveType enum. `dtype_from_xla` reads such names.
+std::string_view xla_type_name(std::int64_t type) {
   constexpr std::array kTypes{"",       "pred",   "s8",     "s16",    "s32",    "s64",    "u8",
                               "u16",    "u32",    "u64",    "f16",    "f32",    "f64",    "tuple",
                               "opaque", "c64",    "bf16",   "token",  "c128",   "f8e5m2", "f8e4m3",
                               "s4",     "u4",     "f8e4m3", "f8e5m2", "f8e4m3", "s2",     "u2",
                               "f8e4m3", "f8e3m4", "s1",     "u1",     "f4e2m1", "f8e8m0"};
-  return type >= 0 && type < std::ssize(kTypes) ? kTypes.at(static_cast<std::size_t>(type)) : "";
+  if (type < 0 || type >= std::ssize(kTypes)) return "";
+  return kTypes.at(static_cast<std::size_t>(type));
 }
 
+/// Appends the arrays of a ShapeProto, with any tuples flattened.
 void add_arrays(std::string_view shape, std::vector<Array>& arrays, int depth = 0) {
-  const std::string_view type = type_name(field_of(shape, 2).number);
-  if (type == "token" || depth > kDeepestTuple) return;
+  const std::string_view type = xla_type_name(field_of(shape, 2).number);
+  if (type == "token" || depth > kMaxTupleDepth) return;
   if (type == "tuple") {
     for (const std::string_view part : messages_of(shape, 4)) add_arrays(part, arrays, depth + 1);
     return;
   }
   const std::string_view layout = field_of(shape, 5).bytes;
-  arrays.push_back(make_array(neutral_type(type), numbers_of(shape, 3), numbers_of(layout, 1),
-                              field_of(layout, 8).number));
+  arrays.push_back(make_array(std::string(dtype_from_xla(type)), numbers_of(shape, 3),
+                              numbers_of(layout, 1), field_of(layout, 8).number));
 }
 
 ConvolutionAxes convolution_axes(std::string_view message) {
@@ -84,7 +92,7 @@ ReplicaGroups iota_groups(std::string_view message) {
   return {field_of(message, 1).number, field_of(message, 2).number};
 }
 
-/// The groups lie along some axes of a mesh of devices, or along parts of them.
+/// Reads groups that lie along some axes of a mesh of devices, or along parts of those axes.
 ReplicaGroups mesh_groups(std::string_view message) {
   Shape mesh;
   for (const auto axis : messages_of(field_of(message, 1).bytes, 1)) {
@@ -99,7 +107,7 @@ ReplicaGroups mesh_groups(std::string_view message) {
   }
   const double size = product(along);
   const double all = product(mesh);
-  if (!(size >= 1 && all >= size && all <= kMostDevices)) return {};
+  if (!(size >= 1 && all >= size && all <= kMaxDevices)) return {};
   return {static_cast<std::int64_t>(all / size), static_cast<std::int64_t>(size)};
 }
 
@@ -107,6 +115,7 @@ void add_group(std::string_view group, ReplicaGroups& groups) {
   groups = {groups.count + 1, std::ssize(numbers_of(group, 1))};
 }
 
+/// Reads an op's replica groups from `field`, if it is one of the four fields that can hold them.
 void read_groups(const ProtoField& field, ReplicaGroups& groups) {
   if (field.tag == kReplicaGroup) add_group(field.bytes, groups);
   if (field.tag == kIotaGroups) groups = iota_groups(field.bytes);
@@ -118,7 +127,7 @@ void read_groups(const ProtoField& field, ReplicaGroups& groups) {
     }
   }
   if (std::min(groups.count, groups.size) < 0 ||
-      std::max(groups.count, groups.size) > kMostDevices) {
+      std::max(groups.count, groups.size) > kMaxDevices) {
     groups = {};
   }
 }
@@ -132,11 +141,11 @@ class Frames {
         locations_(messages_of(index, 3)),
         frames_(messages_of(index, 4)) {}
 
-  /// The innermost frame that is not an installed library's; failing that, the innermost.
+  /// Returns the innermost frame that is not in an installed library; failing that, the innermost.
   [[nodiscard]] std::string source(std::int64_t id) const {
-    constexpr int kDeepest = 64;
+    constexpr int kMaxFrames = 64;  // the links of a damaged stack may form a loop
     std::string innermost;
-    for (int depth = 0; depth < kDeepest && !at(frames_, id).empty(); ++depth) {
+    for (int depth = 0; depth < kMaxFrames && !at(frames_, id).empty(); ++depth) {
       const std::string_view location = at(locations_, field_of(at(frames_, id), 1).number);
       const std::string_view file = at(files_, field_of(location, 1).number);
       const std::string_view function = at(functions_, field_of(location, 2).number);
@@ -154,7 +163,8 @@ class Frames {
   using Table = std::vector<std::string_view>;
 
   static std::string_view at(const Table& table, std::int64_t id) {
-    return id >= 1 && id <= std::ssize(table) ? table[static_cast<std::size_t>(id - 1)] : "";
+    if (id < 1 || id > std::ssize(table)) return "";
+    return table[static_cast<std::size_t>(id - 1)];
   }
 
   Table files_;
@@ -192,8 +202,9 @@ class ModuleParser {
   using Positions = std::unordered_map<std::int64_t, std::size_t>;
 
   /// An op's id may or may not have that of its computation in its upper half.
-  static constexpr std::int64_t kOwnHalf = 0xFFFF'FFFF;
+  static constexpr std::int64_t kOpIdMask = 0xFFFF'FFFF;
 
+  /// Returns the positions of those `ids` that are known, after applying `mask` to each.
   static std::vector<std::size_t> look_up(const Shape& ids, const Positions& known,
                                           std::int64_t mask) {
     std::vector<std::size_t> positions;
@@ -210,12 +221,13 @@ class ModuleParser {
     Positions ops;
     for (const std::string_view instruction : messages_of(message, kInstructions)) {
       computation.ops.push_back(parse_op(instruction, ops));
-      ops[field_of(instruction, kId).number & kOwnHalf] = computation.ops.size() - 1;
+      ops[field_of(instruction, kId).number & kOpIdMask] = computation.ops.size() - 1;
     }
-    const auto root = look_up({field_of(message, kRootId).number}, ops, kOwnHalf);
-    computation.root = root.empty() ? computation.ops.size() - 1 : root[0];
+    const auto root = look_up({field_of(message, kRootId).number}, ops, kOpIdMask);
+    computation.root = computation.ops.size() - 1;
+    if (!root.empty()) computation.root = root[0];
     const std::string_view schedule = schedules_[field_of(message, kComputationId).number];
-    computation.schedule = look_up(numbers_of(schedule, 1), ops, kOwnHalf);
+    computation.schedule = look_up(numbers_of(schedule, 1), ops, kOpIdMask);
     return computation;
   }
 
@@ -243,22 +255,25 @@ class ModuleParser {
         default: read_groups(field, op.groups);
       }
     });
-    op.operands = look_up(operands, earlier, kOwnHalf);
+    op.operands = look_up(operands, earlier, kOpIdMask);
     op.called = look_up(called, computations_, -1);
     return op;
   }
 
-  /// A custom call's may be a whole kernel.
+  /// Returns the start of an op's configuration, if that is JSON. A custom call's configuration may
+  /// be a whole kernel, which is not worth keeping.
   static std::string_view json_only(std::string_view config) {
-    constexpr std::size_t kLongest = 8192;
-    return config.starts_with('{') ? config.substr(0, kLongest) : "";
+    constexpr std::size_t kMaxConfigSize = 8192;
+    if (!config.starts_with('{')) return "";
+    return config.substr(0, kMaxConfigSize);
   }
 
+  /// Returns a payload's bytes, which are in the module's shared list or in the message itself.
   [[nodiscard]] std::string_view payload(std::string_view message) const {
     const ProtoField shared = field_of(message, 2);
     const auto index = static_cast<std::size_t>(shared.number);
-    return shared.tag != 0 && index < payloads_.size() ? payloads_[index]
-                                                       : field_of(message, 1).bytes;
+    if (shared.tag != 0 && index < payloads_.size()) return payloads_[index];
+    return field_of(message, 1).bytes;
   }
 
   void read_metadata(std::string_view metadata, Op& op) {

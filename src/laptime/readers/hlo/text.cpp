@@ -2,6 +2,7 @@
 //   %add.2 = f32[8,4]{1,0:T(8,128)} add(f32[8,4]{1,0} %a, f32[8,4]{1,0} %b), attribute=value
 #include "laptime/base/text.h"
 
+#include "laptime/model/trace/dtype.h"
 #include "laptime/readers/hlo/module.h"
 
 namespace laptime::hlo {
@@ -46,7 +47,7 @@ std::vector<Array> arrays_in(std::string_view text) {
     if (type == "token") continue;
     const Shape minor_to_major = listed_numbers(layout.substr(0, layout.find(':')));
     const std::int64_t memory_space = contains(layout, "S(5)") ? kHostMemorySpace : 0;
-    arrays.push_back(make_array(neutral_type(type), dims, minor_to_major, memory_space));
+    arrays.push_back(make_array(std::string(dtype_from_xla(type)), dims, minor_to_major, memory_space));
   }
   return arrays;
 }

@@ -1,3 +1,5 @@
+// Classifies each column of a typed table. The unit in its heading or its cells says what kind of
+// figure it holds, and the words of the heading say which metric that is.
 #include "laptime/readers/results/table_columns.h"
 
 #include <fmt/format.h>
@@ -7,15 +9,17 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {
 
-bool has_word(const std::string& name, const char* words) {
+/// Returns whether a name in snake case has one of `words`, which are alternatives in a pattern.
+bool has_word(const std::string& name, std::string_view words) {
   return RE2::PartialMatch(name, RE2(fmt::format("(^|_)({})($|_)", words)));
 }
 
-/// What is left of a heading without the words that any time's may have: "DiT", of "DiT E2E Time".
+/// Returns a heading without the words that any time's heading may have: "DiT", for "DiT E2E Time".
 std::string stage_words(const std::string& heading) {
   static const RE2 general(
       R"((?i)\b(e2el?|end|to|total|overall|time|latency|duration|mean|avg|average|wall|clock|elapsed|)"
@@ -28,9 +32,11 @@ std::string stage_words(const std::string& heading) {
   return std::string(trim(words));
 }
 
+/// Returns what a column called `name` times: a step, a request, or else `otherwise`.
 std::string item_in(const std::string& name, const std::string& otherwise) {
   if (has_word(name, "step|iter|iteration")) return "step";
-  return has_word(name, "latency|request") ? "request" : otherwise;
+  if (has_word(name, "latency|request")) return "request";
+  return otherwise;
 }
 
 void classify_time(TableColumn& column) {
@@ -65,7 +71,10 @@ void classify_time(TableColumn& column) {
     column.item.clear();
   } else if (whole) {
     by_statistic(kTime, kMedianTime, kP99Time);
-    if (p95) std::tie(column.use, column.metric) = std::pair(ColumnUse::kMetric, kP95Time);
+    if (p95) {
+      column.use = ColumnUse::kMetric;
+      column.metric = kP95Time;
+    }
     column.item = item_in(name, column.item);
   } else if (is_mean) {
     column.use = ColumnUse::kStage;
@@ -73,34 +82,52 @@ void classify_time(TableColumn& column) {
   }
 }
 
-void classify_figure(TableColumn& column, bool per_device) {
+/// Returns the metric of a column that is not a time, or nothing if it is only to be shown.
+std::optional<Metric> metric_of_figure(const TableColumn& column) {
   const std::string name = snake_case(column.name);
-  per_device = per_device || RE2::PartialMatch(column.name, "(?i)(/|per)[-_ ]*(gpu|device|chip)");
-  column.per_device = per_device;
-  const auto as = [&](Metric metric, bool fits) {
-    column.use = fits ? ColumnUse::kMetric : ColumnUse::kOther;
-    column.metric = metric;
-  };
+  // Such a rate covers only a part of the work, or is not the mean.
   const bool partial = has_word(
       name,
       "input|prompt|prefill|user|per_(request|req|stream)|interactivity|std|min|max|peak|goodput");
   switch (column.dimension) {
-    case UnitKind::kTime: return classify_time(column);
     case UnitKind::kBytes:
-      return as(Metric::kMemory,
-                has_word(name, "mem|memory|vram|hbm|peak") && !has_word(name, "total|capacity"));
+      if (!has_word(name, "mem|memory|vram|hbm|peak") || has_word(name, "total|capacity")) break;
+      return Metric::kMemory;
     case UnitKind::kPower:
-      return as(Metric::kPower, !per_device && !has_word(name, "tdp|limit|cap|max|peak|idle"));
-    case UnitKind::kItemRate: return as(Metric::kItems, !partial);
+      if (column.per_device || has_word(name, "tdp|limit|cap|max|peak|idle")) break;
+      return Metric::kPower;
+    case UnitKind::kItemRate:
+      if (partial) break;
+      return Metric::kItems;
     case UnitKind::kFlopRate:
-      return as(Metric::kTflops, !partial && !has_word(name, "total|aggregate"));
-    case UnitKind::kByteRate: return as(Metric::kBandwidth, !partial);
-    case UnitKind::kOther: return as(Metric::kTime, false);
+      if (partial || has_word(name, "total|aggregate")) break;
+      return Metric::kTflops;
+    case UnitKind::kByteRate:
+      if (partial) break;
+      return Metric::kBandwidth;
     case UnitKind::kTokenRate:
-      if (per_device) return as(Metric::kDeviceTokens, !partial);
-      return as(has_word(name, "total") && !has_word(name, "output") ? Metric::kTotalTokens
-                                                                     : Metric::kTokens,
-                !partial);
+      if (partial) break;
+      if (column.per_device) return Metric::kDeviceTokens;
+      if (has_word(name, "total") && !has_word(name, "output")) return Metric::kTotalTokens;
+      return Metric::kTokens;
+    case UnitKind::kTime:
+    case UnitKind::kOther: break;
+  }
+  return std::nullopt;
+}
+
+void classify_figure(TableColumn& column, const TypedUnit& unit) {
+  column.dimension = unit.dimension;
+  column.item = unit.item;
+  column.per_device =
+      unit.per_device || RE2::PartialMatch(column.name, "(?i)(/|per)[-_ ]*(gpu|device|chip)");
+  if (column.dimension == UnitKind::kTime) {
+    classify_time(column);
+  } else if (const std::optional<Metric> metric = metric_of_figure(column)) {
+    column.use = ColumnUse::kMetric;
+    column.metric = *metric;
+  } else {
+    column.use = ColumnUse::kOther;
   }
 }
 
@@ -109,8 +136,8 @@ ColumnUse use_without_unit(const std::string& heading, bool numeric) {
   if (RE2::FullMatch(
           name,
           "|name|label|run|id|index|row|no|config|configuration|setup|system|variant|experiment")) {
-    return numeric && !has_word(name, "name|label|config") ? ColumnUse::kIgnored
-                                                           : ColumnUse::kLabel;
+    if (numeric && !has_word(name, "name|label|config")) return ColumnUse::kIgnored;
+    return ColumnUse::kLabel;
   }
   if (numeric && has_word(name, "time|latency|duration|ttft|tpot|itl|throughput")) {
     throw Error(fmt::format(
@@ -120,73 +147,84 @@ ColumnUse use_without_unit(const std::string& heading, bool numeric) {
   const bool measured = has_word(name,
                                  "speed_?up|ratio|efficiency|accuracy|score|loss|mfu|cost|price|"
                                  "memory|util|utilization|(total|generated)_tokens");
-  return numeric && measured ? ColumnUse::kOther : ColumnUse::kField;
+  if (numeric && measured) return ColumnUse::kOther;
+  return ColumnUse::kField;
+}
+
+/// Returns the use of a column whose name alone decides it.
+std::optional<ColumnUse> use_by_name(const std::string& name, bool has_cells) {
+  if (RE2::FullMatch(name, "status|outcome")) return ColumnUse::kStatus;
+  if (!has_cells || RE2::FullMatch(name, "date|timestamp|link|url|repeat|rep|trial|attempt")) {
+    return ColumnUse::kIgnored;
+  }
+  if (RE2::FullMatch(name, "notes?|comments?|remarks?|source")) return ColumnUse::kNote;
+  if (RE2::FullMatch(
+          name, "replicas|(failed|completed|successful)(_requests)?|errors|failures|warm_?ups?")) {
+    return ColumnUse::kCount;
+  }
+  return std::nullopt;
+}
+
+/// Returns whether a column says how a run was set up, even if it has a unit.
+bool describes_setup(const std::string& heading, UnitKind kind) {
+  // A time under the name of a fact is still a time, unless that fact is a shape of the work.
+  const FactRole role = fact_name(heading).role;
+  if (role == FactRole::kShape) return true;
+  if (role != FactRole::kSetting && kind != UnitKind::kTime) return true;
+  const bool is_speed_unit =
+      kind != UnitKind::kBytes && kind != UnitKind::kPower && kind != UnitKind::kOther;
+  return !is_speed_unit &&
+         has_word(
+             snake_case(heading),
+             "limit|cap|tdp|size|budget|chunk|max_(num|tokens)|gpu_memory_utilization|fraction");
+}
+
+std::optional<TypedUnit> first_unit_in(const std::vector<std::string>& cells) {
+  for (const std::string& cell : cells) {
+    if (std::optional<TypedUnit> unit = unit_in(cell)) return unit;
+  }
+  return std::nullopt;
 }
 
 TableColumn classify_column(const Grid& grid, std::size_t index) {
-  const auto [heading, unit] = parse_heading(grid.header[index]);
-  const std::string name = snake_case(heading);
+  const auto [heading, heading_unit] = parse_heading(grid.header[index]);
   std::vector<std::string> cells;
   for (const GridRow& row : grid.rows) {
     if (!is_blank_cell(row.cells[index]) && !status_in(row.cells[index])) {
       cells.push_back(row.cells[index]);
     }
   }
-  const auto with_unit = std::ranges::find_if(
-      cells, [](const std::string& cell) { return unit_in(cell).has_value(); });
   const bool numeric = 2 * std::ranges::count_if(cells, is_quantity) > std::ssize(cells);
-  const std::optional<TypedUnit> found =
-      unit || with_unit == cells.end() || !numeric ? unit : unit_in(*with_unit);
-  TableColumn column{ColumnUse::kField, heading, unit};
-  const auto as = [&](ColumnUse use) {
-    column.use = use;
-    return column;
-  };
-  if (RE2::FullMatch(name, "status|outcome")) return as(ColumnUse::kStatus);
-  if (cells.empty() || RE2::FullMatch(name, "date|timestamp|link|url|repeat|rep|trial|attempt")) {
-    return as(ColumnUse::kIgnored);
+  std::optional<TypedUnit> unit = heading_unit;
+  if (!unit && numeric) unit = first_unit_in(cells);
+
+  TableColumn column{ColumnUse::kField, heading, heading_unit};
+  if (const std::optional<ColumnUse> use = use_by_name(snake_case(heading), !cells.empty())) {
+    column.use = *use;
+  } else if (describes_setup(heading, unit ? unit->dimension : UnitKind::kOther)) {
+    column.use = ColumnUse::kField;
+  } else if (unit) {
+    classify_figure(column, *unit);
+  } else {
+    column.use = use_without_unit(heading, numeric);
   }
-  if (RE2::FullMatch(name, "notes?|comments?|remarks?|source")) return as(ColumnUse::kNote);
-  if (RE2::FullMatch(
-          name, "replicas|(failed|completed|successful)(_requests)?|errors|failures|warm_?ups?")) {
-    return as(ColumnUse::kCount);
-  }
-  if (fact_name(heading).role != FactRole::kSetting &&
-      !(found && found->dimension == UnitKind::kTime &&
-        fact_name(heading).role != FactRole::kShape)) {
-    return column;
-  }
-  const bool of_speed = found && found->dimension != UnitKind::kBytes &&
-                        found->dimension != UnitKind::kPower &&
-                        found->dimension != UnitKind::kOther;
-  if (!of_speed &&
-      has_word(
-          name,
-          "limit|cap|tdp|size|budget|chunk|max_(num|tokens)|gpu_memory_utilization|fraction")) {
-    return column;
-  }
-  if (found) {
-    column.dimension = found->dimension;
-    column.item = found->item;
-    classify_figure(column, found->per_device);
-    return column;
-  }
-  return as(use_without_unit(heading, numeric));
+  return column;
 }
 
 bool is_speed(const TableColumn& column) {
   return column.use == ColumnUse::kMetric && (is_time(column.metric) || is_rate(column.metric));
 }
 
-/// "H100 (ms)" beside "MI300X (ms)" are two runs in one row.
+/// Marks the columns of a wide table, where "H100 (ms)" beside "MI300X (ms)" are two runs in one
+/// row.
 void find_series(std::vector<TableColumn>& columns) {
-  constexpr auto kKinds = std::to_array<std::pair<const char*, const char*>>(
+  const std::vector<std::pair<const char*, std::string>> kinds(
       {{"device",
         R"((\d+x_?)?((a|h|b|gb|gh|v|l)\d{2,3}[a-z]?|l4|t4|mi\d{3}[a-z]?|tpu|v\d[ep]|rtx(_?\d+)?|gaudi\d?))"},
        {"engine", "vllm|sglang|tgi|trt|tensorrt|llama_cpp|pytorch|jax"},
-       {"precision", "bf16|fp16|fp32|tf32|fp8|fp4|int8|int4"},
+       {"precision", join(precision_names(), "|")},
        {"variant", "before|after|baseline|ours|old|new|optimi[sz]ed|eager|compiled"}});
-  for (const auto& [field, words] : kKinds) {
+  for (const auto& [field, words] : kinds) {
     std::vector<TableColumn*> found;
     for (TableColumn& column : columns) {
       if ((is_speed(column) || column.use == ColumnUse::kStage) &&
@@ -207,8 +245,9 @@ void find_series(std::vector<TableColumn>& columns) {
   }
 }
 
-/// Some names are the work's only in a table; in a command, `--steps` or `-n` could be anything.
-void name_shapes(const Grid& grid, std::vector<TableColumn>& columns) {
+/// Renames the columns that give the shape of the work. Their names mean that only in a table; in a
+/// command, `--steps` or `-n` could be anything.
+void rename_shape_columns(const Grid& grid, std::vector<TableColumn>& columns) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const auto names_test = [&](const GridRow& row) { return is_llama_test(row.cells[i]); };
     // "PP4" is a layout, unless a test of generation stands beside it.
@@ -229,23 +268,23 @@ void name_shapes(const Grid& grid, std::vector<TableColumn>& columns) {
   }
 }
 
-/// Of two columns for one metric the first counts, unless a later time says that it is the whole.
-void settle_rivals(std::vector<TableColumn>& columns, Warnings& warnings) {
-  std::map<Metric, TableColumn*> holders;
+/// Of two columns for one metric, keeps the first, unless a later time says that it is the whole.
+void resolve_duplicate_metrics(std::vector<TableColumn>& columns, Warnings& warnings) {
+  std::map<Metric, TableColumn*> chosen;
   for (TableColumn& column : columns) {
     if (column.use != ColumnUse::kMetric || !column.series.empty()) continue;
-    TableColumn*& holder = holders[column.metric];
-    TableColumn* loser = &column;
-    if (holder == nullptr || (column.metric == Metric::kTime &&
-                              has_word(snake_case(column.name), "e2e|total|end|overall|latency") &&
-                              !has_word(snake_case(holder->name), "e2e|end|latency"))) {
-      std::swap(holder, loser);
+    TableColumn*& kept = chosen[column.metric];
+    TableColumn* dropped = &column;
+    if (kept == nullptr || (column.metric == Metric::kTime &&
+                            has_word(snake_case(column.name), "e2e|total|end|overall|latency") &&
+                            !has_word(snake_case(kept->name), "e2e|end|latency"))) {
+      std::swap(kept, dropped);
     }
-    if (loser == nullptr) continue;
-    loser->use = ColumnUse::kOther;
+    if (dropped == nullptr) continue;
+    dropped->use = ColumnUse::kOther;
     warnings.push_back(
-        {"column-chosen", fmt::format("'{}' is taken as {}, and '{}' is only shown", holder->name,
-                                      name_of(column.metric), loser->name)});
+        {"column-chosen", fmt::format("'{}' is taken as {}, and '{}' is only shown", kept->name,
+                                      name_of(column.metric), dropped->name)});
   }
   const auto is_stage = [](const TableColumn& column) { return column.use == ColumnUse::kStage; };
   if (std::ranges::any_of(columns, is_speed) || std::ranges::count_if(columns, is_stage) != 1) {
@@ -265,14 +304,13 @@ std::vector<TableColumn> classify_columns(const Grid& grid, Warnings& warnings) 
                   "'; give each a heading of its own, in one row");
     }
   }
-  name_shapes(grid, columns);
+  rename_shape_columns(grid, columns);
   find_series(columns);
-  settle_rivals(columns, warnings);
+  resolve_duplicate_metrics(columns, warnings);
   if (std::ranges::none_of(columns, is_speed)) {
     throw Error(
         "has no column of total time or of throughput, such as 'Latency (ms)' or 'tokens/s'; each "
-        "row is a run, "
-        "and its columns are " +
+        "row is a run, and its columns are " +
         list_in_words(grid.header, 8));
   }
   return columns;

@@ -1,31 +1,56 @@
 // Arrays in a device's memory. Like all of this folder, the back ends share it with the core.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "laptime/base/names.h"
+#include "laptime/model/trace/dtype.h"
 
 namespace laptime::bench {
 
+/// The element types that the back ends compute in. `kNames` ties each to its entry in `kDtypes`.
 enum class DType : std::uint8_t { kFp16, kBf16, kFp32, kFp64, kInt64, kUint8 };
 
+}  // namespace laptime::bench
+
+template <>
+inline constexpr std::array laptime::kNames<laptime::bench::DType>{"fp16", "bf16",  "fp32",
+                                                                   "fp64", "int64", "uint8"};
+
+namespace laptime::bench {
+
+/// Looks each DType up in the table of types. A name that the table lacks does not compile.
+constexpr auto find_backend_dtypes() {
+  std::array<DtypeInfo, kNames<DType>.size()> entries{};
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    entries[i] = find_dtype(kNames<DType>[i]).value();
+  }
+  return entries;
+}
+
+inline constexpr auto kBackendDtypes = find_backend_dtypes();
+
+constexpr const DtypeInfo& dtype_info(DType dtype) {
+  return kBackendDtypes.at(static_cast<std::size_t>(dtype));
+}
+
 constexpr std::size_t size_of(DType dtype) {
-  constexpr std::array<std::size_t, 6> kSizes{2, 2, 4, 8, 8, 1};
-  return kSizes.at(static_cast<std::size_t>(dtype));
+  return static_cast<std::size_t>(dtype_info(dtype).size);
 }
 
 using Extents = std::vector<std::int64_t>;
 
-/// Dense, in row-major order. Copies share the memory.
+/// A dense array in row-major order. Copies of a Tensor share its memory.
 struct Tensor {
   std::shared_ptr<void> memory;
   DType dtype = DType::kFp32;
   Extents shape;
 
   [[nodiscard]] std::int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
-  /// The product of all extents but the last.
+  /// Returns the product of all extents but the last.
   [[nodiscard]] std::int64_t rows() const {
     std::int64_t product = 1;
     for (std::size_t i = 0; i + 1 < shape.size(); ++i) product *= shape[i];
@@ -41,7 +66,7 @@ struct Tensor {
     return static_cast<T*>(memory.get());
   }
 
-  /// The elements from `first` on, in another shape.
+  /// Returns the elements from `first` on, in another shape.
   [[nodiscard]] Tensor view(std::int64_t first, Extents extents) const {
     char* start = as<char>() + static_cast<std::size_t>(first) * size_of(dtype);
     return {{memory, start}, dtype, std::move(extents)};
@@ -52,7 +77,3 @@ struct Tensor {
 };
 
 }  // namespace laptime::bench
-
-template <>
-inline constexpr std::array laptime::kNames<laptime::bench::DType>{"fp16", "bf16",  "fp32",
-                                                                   "fp64", "int64", "uint8"};
