@@ -8,15 +8,19 @@ std::optional<double> Traffic::algorithm_bandwidth() const {
 }
 
 std::optional<double> Traffic::bus_bandwidth() const {
-  const std::optional<double> plain = algorithm_bandwidth();
-  for (const char* whole : {"broadcast", "reduce", "send", "recv", "send_recv"}) {
-    if (operation == whole) return plain;
+  const std::optional<double> bandwidth = algorithm_bandwidth();
+  if (!bandwidth) return std::nullopt;
+  // In these, all of the data crosses a link once.
+  for (const char* name : {"broadcast", "reduce", "send", "recv", "send_recv"}) {
+    if (operation == name) return bandwidth;
   }
-  if (!plain || group.size < 2) return std::nullopt;
+  if (group.size < 2) return std::nullopt;
+  // In the rest, a rank's own part stays where it is. An all-reduce is a reduce-scatter and then
+  // an all-gather.
   const double others = static_cast<double>(group.size - 1) / group.size;
-  if (operation == "all_reduce") return *plain * 2 * others;
-  for (const char* parts : {"all_gather", "reduce_scatter", "all_to_all", "gather", "scatter"}) {
-    if (operation == parts) return *plain * others;
+  if (operation == "all_reduce") return *bandwidth * 2 * others;
+  for (const char* name : {"all_gather", "reduce_scatter", "all_to_all", "gather", "scatter"}) {
+    if (operation == name) return *bandwidth * others;
   }
   return std::nullopt;
 }

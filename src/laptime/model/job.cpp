@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/model/trace/properties.h"
 
@@ -23,16 +24,22 @@ bool Job::host_only() const {
 }
 
 std::string Job::framework() const {
+  CHECK(!profile.ranks.empty());
   const auto& properties = profile.ranks.front().properties;
   const auto stated = properties.find(kFrameworkProperty);
-  return stated == properties.end() ? kPyTorch : stated->second;
+  if (stated == properties.end()) return kPyTorch;
+  return stated->second;
 }
 
 std::vector<double> step_times(const RankProfile& rank, const std::optional<std::string>& stage) {
   std::vector<double> times;
-  for (const Step& step : rank.steps) times.push_back(stage ? 0 : to_double(step.duration));
+  if (!stage) {
+    for (const Step& step : rank.steps) times.push_back(to_double(step.duration));
+    return times;
+  }
+  times.resize(rank.steps.size());
   for (const auto& [name, totals] : rank.stages) {
-    if (!stage || !is_named(name, *stage)) continue;
+    if (!is_named(name, *stage)) continue;
     for (const auto& [step, time] : totals.by_step) {
       if (step < times.size()) times[step] += to_double(time);
     }
@@ -61,13 +68,14 @@ bool sees_host(const Job& job) {
 }
 
 std::size_t device_count(const Job& job) {
-  std::size_t traced = 0;
-  for (const RankProfile& rank : job.profile.ranks) traced += rank.ledgers.size();
+  CHECK(!job.profile.ranks.empty());
+  std::size_t ledgers = 0;
+  for (const RankProfile& rank : job.profile.ranks) ledgers += rank.ledgers.size();
   const Roster& roster = job.roster;
-  const std::size_t ranks = roster.world_size
-                                ? static_cast<std::size_t>(*roster.world_size)
-                                : roster.traced + roster.missing.size() + roster.left_out.size();
-  return std::max(ranks, roster.traced) * traced / job.profile.ranks.size();
+  std::size_t ranks = roster.traced + roster.missing.size() + roster.left_out.size();
+  if (roster.world_size) ranks = static_cast<std::size_t>(*roster.world_size);
+  // Each of the other ranks is taken to have as many devices as a selected one.
+  return std::max(ranks, roster.traced) * ledgers / job.profile.ranks.size();
 }
 
 std::vector<std::string> device_names(const Job& job) {

@@ -15,12 +15,13 @@ struct Selection {
   [[nodiscard]] bool has(const LineKey& key) const { return !stage || in_stage(key, *stage); }
 };
 
+/// Which of a job's ranks were traced, and which of those can be used.
 struct Roster {
   std::optional<int> world_size;  ///< As the traces state it.
-  std::size_t traced = 0;         ///< Ranks that are used, before any is selected.
+  std::size_t traced = 0;         ///< The count of usable ranks, before any is selected.
   std::vector<int> missing;
   std::vector<int> left_out;               ///< Traced, but of no use.
-  RankSource source = RankSource::kTrace;  ///< The least certain of those that gave the numbers.
+  RankSource source = RankSource::kTrace;  ///< The least certain source of any rank's number.
 };
 
 struct Job {
@@ -36,32 +37,33 @@ struct Job {
   std::vector<double> repeats;
   Coverage coverage;
 
-  /// False if any rank's one step is merely its whole capture.
+  /// Returns false if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;
-  /// Whether any rank lost too much for its step time to be trusted.
+  /// Returns whether any rank lost too much for its step time to be trusted.
   [[nodiscard]] bool doubtful() const;
-  /// Whether the ledger is one of host operators.
+  /// Returns whether the ledger is one of host operators, since no rank has device work.
   [[nodiscard]] bool host_only() const;
-  /// As in trace/properties.h.
+  /// Returns the framework that ran the model, by a name from trace/properties.h.
   [[nodiscard]] std::string framework() const;
 };
 
-/// The time of each of a rank's steps in nanoseconds, or of `stage` within it.
+/// Returns the time of each of a rank's steps in nanoseconds, or of `stage` within each step.
 std::vector<double> step_times(const RankProfile& rank, const std::optional<std::string>& stage);
 
-/// The device whose allocator peaked highest; null if none was traced.
+/// Returns the memory of the device whose allocator peaked highest; null if none was traced.
 const MemoryProfile* peak_memory(const Job& job);
 
-/// A figure of each rank, as a mean over them.
+/// Returns the mean over the job's ranks of one of their figures.
 double mean_over_ranks(const Job& job, double RankProfile::*figure);
 
-/// The devices that the whole job ran on, traced or not; for one without any, its ranks.
+/// Returns how many devices the whole job ran on, traced or not. A rank with no device counts as
+/// one.
 std::size_t device_count(const Job& job);
 
-/// The distinct names of the job's devices, as far as they are known.
+/// Returns the distinct names of the job's devices, as far as they are known.
 std::vector<std::string> device_names(const Job& job);
 
-/// Whether the host's calls were recorded, without which idle time has no reason.
+/// Returns whether the host's calls were recorded. Without them, idle time has no known reason.
 bool sees_host(const Job& job);
 
 }  // namespace laptime

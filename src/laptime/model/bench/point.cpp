@@ -46,7 +46,8 @@ Point parse_point(std::string_view text) {
 
 Value parse_any(std::string_view word) {
   const std::optional<double> number = parse_number<double>(word);
-  return number && std::isfinite(*number) ? tidy(number) : Value(word);
+  if (number && std::isfinite(*number)) return tidy(number);
+  return word;
 }
 
 }  // namespace laptime::bench

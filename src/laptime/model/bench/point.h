@@ -9,20 +9,20 @@ namespace laptime::bench {
 struct Point {
   Object values;
 
-  /// These throw if it has no such axis.
+  /// These return the value of an axis, and throw if the point has no such axis.
   [[nodiscard]] const Value& at(std::string_view axis) const;
   [[nodiscard]] std::int64_t size(std::string_view axis) const;
   [[nodiscard]] double number(std::string_view axis) const;
   [[nodiscard]] std::string word(std::string_view axis) const;
 
-  /// "dtype=fp16 batch_size=8"
+  /// Returns the point as "dtype=fp16 batch_size=8".
   [[nodiscard]] std::string text() const;
 };
 
-/// The reverse of `Point::text`.
+/// Parses what `Point::text` returns.
 Point parse_point(std::string_view text);
 
-/// A number if it looks like one.
+/// Returns `word` as a number if it is one, or else as a string.
 Value parse_any(std::string_view word);
 
 }  // namespace laptime::bench

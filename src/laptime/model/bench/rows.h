@@ -10,7 +10,7 @@
 
 namespace laptime::bench {
 
-/// In nanoseconds for one call.
+/// The timing of one row. Times are in nanoseconds for one call.
 struct Times {
   double median = 0;  ///< This and the next four are of the cold samples.
   double least = 0;
@@ -43,19 +43,19 @@ struct BenchRow {
   Check check;
   std::optional<Times> times;        ///< Only if it passed.
   std::optional<double> peak_bytes;  ///< On one rank, with the operands.
-  bool shares_device = false;        ///< With other ranks, so that its times mean nothing.
+  bool shares_device = false;  ///< Other ranks used the same device, so the times mean nothing.
 
-  /// "logp-fused", "ffn deterministic".
+  /// Returns the workload and its path: "logp-fused", "ffn deterministic".
   [[nodiscard]] std::string label() const {
     return path.empty() ? workload : workload + " " + path;
   }
-  /// Rows that could not run did not fail.
+  /// Returns whether the row failed or timed out. A row that could not run did not fail.
   [[nodiscard]] bool failed() const {
     return status == RunStatus::kFail || status == RunStatus::kTimeout;
   }
   [[nodiscard]] int ranks() const;
   [[nodiscard]] std::optional<double> latency() const;
-  /// An amount of `work` for each nanosecond.
+  /// Returns `amount`, a part of `work`, divided by the latency in nanoseconds.
   [[nodiscard]] std::optional<double> rate(std::optional<double> amount) const;
   [[nodiscard]] std::optional<double> tokens_per_second() const;
   [[nodiscard]] std::optional<double> tflops() const;
@@ -64,16 +64,16 @@ struct BenchRow {
 
 int ranks_of(const Point& point);
 
-/// The best that a device did.
+/// The best rates that a device was measured to reach.
 struct Ceilings {
   std::optional<double> memory_gbps;
   std::map<std::string, double> tflops;      ///< By type.
   std::map<std::string, double> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 
-  /// Only the built-in workloads count.
+  /// Raises the ceilings that `row` beats. Only the built-in workloads count.
   void raise_by(const BenchRow& row);
-  /// Of whichever ceiling it comes nearest to.
+  /// Returns the row's rate as a share of whichever ceiling it comes nearest to.
   [[nodiscard]] std::optional<double> share_of(const BenchRow& row) const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "laptime/base/error.h"
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
 
@@ -19,15 +20,18 @@ constexpr std::array<std::pair<const char*, std::optional<double> Mismatches::*>
                       {"batch_mismatches", &Mismatches::batch}}};
 
 std::optional<double> scaled(std::optional<double> value, double factor) {
-  return value ? std::optional(*value * factor) : std::nullopt;
+  if (!value) return std::nullopt;
+  return *value * factor;
 }
 
 std::optional<double> in_ms(std::optional<double> nanoseconds) {
-  return nanoseconds ? std::optional(*nanoseconds / 1e6) : std::nullopt;
+  if (!nanoseconds) return std::nullopt;
+  return *nanoseconds / 1e6;
 }
 
 Value in_ns(std::optional<double> nanoseconds) {
-  return nanoseconds ? Value(to_nanos(*nanoseconds)) : Value();
+  if (!nanoseconds) return {};
+  return to_nanos(*nanoseconds);
 }
 
 // The axes of the built-in operations. Every row has all of them, so that rows make one table.
@@ -41,13 +45,11 @@ constexpr std::array kAxisColumns{"dtype",        "batch_size",  "seq_len",
 Object axes_data(const Point& point) {
   Object axes;
   for (const char* name : kAxisColumns) axes.push_back({name});
-  for (const Member& member : point.values) {
-    const auto known = std::ranges::find(axes, member.key, &Member::key);
-    (known == axes.end() ? axes.emplace_back() : *known) = member;
-  }
+  for (const auto& [axis, value] : point.values) put_member(axes, axis, value);
   return axes;
 }
 
+/// Returns the columns of a row's times. A row without times has them too, as nulls.
 Object times_data(const std::optional<Times>& known) {
   const Times& times = known.value_or(Times{});
   Object data{{"latency_ns", in_ns(times.median)},
@@ -70,7 +72,7 @@ Object times_data(const std::optional<Times>& known) {
   return data;
 }
 
-/// What a fused workload saves against its native one.
+/// Returns the memory that a fused workload saves against its native one.
 std::optional<double> saved_bytes(const BenchRow& row, const BenchRun& run) {
   if (!row.workload.ends_with("-fused") || !row.peak_bytes) return std::nullopt;
   for (const BenchRow& other : run.rows) {
@@ -85,10 +87,11 @@ std::optional<double> saved_bytes(const BenchRow& row, const BenchRun& run) {
 std::optional<Times> times_from(const Cells& cells) {
   const auto time = [&](const char* key) { return scaled(cells.number(key), 1e6); };
   const auto count = [&](const char* key) {
-    return static_cast<int>(std::clamp(cells.number(key).value_or(0), 0.0, 1e9));
+    constexpr double kMaxCount = 1e9;  // so that a damaged count still fits an int
+    return static_cast<int>(std::clamp(cells.number(key).value_or(0), 0.0, kMaxCount));
   };
   const std::optional<double> median = time("latency_ms");
-  if (!(median >= 0)) throw Error("a row that passed has no latency_ms");
+  if (!median || !(*median >= 0)) throw Error("a row that passed has no latency_ms");
   return Times{*median,
                time("min_ms").value_or(*median),
                time("max_ms").value_or(*median),
@@ -121,13 +124,14 @@ BenchRow row_from(const Cells& cells) {
   for (const auto& [key, count] : kMismatchColumns) row.check.mismatches.*count = cells.number(key);
   if (row.status == RunStatus::kPass) row.times = times_from(cells);
   row.peak_bytes = cells.number("peak_bytes");
-  // A spreadsheet may have put a truth in its own language.
+  // A spreadsheet may have translated the boolean, so the note counts too.
   const std::string shared = lower_case(cells.text("shared_device"));
   row.shares_device = shared == "true" || shared == "1" || contains(row.notes, kSharingNote);
   return row;
 }
 
-BenchRun run_around(const Cells& cells) {
+/// Returns the run that a row came from, as far as the row describes it.
+BenchRun run_without_rows(const Cells& cells) {
   const std::string backend = cells.text("backend");
   return {.id = cells.text("run_id"),
           .started = cells.text("timestamp"),
@@ -144,9 +148,16 @@ BenchRun run_around(const Cells& cells) {
 std::map<std::string, double> rates_from(const Value& object) {
   std::map<std::string, double> rates;
   for (const auto& [key, value] : members_of(object)) {
-    if (value.number() > 0) rates[key] = *value.number();
+    const double rate = value.number().value_or(0);
+    if (rate > 0) rates[key] = rate;
   }
   return rates;
+}
+
+void refuse_later_version(std::optional<double> version) {
+  if (version > kStoredVersion) {
+    throw Error("is of a later version than this laptime reads; upgrade it");
+  }
 }
 
 Object rates_data(const std::map<std::string, double>& rates) {
@@ -181,8 +192,9 @@ Object row_data(const BenchRow& row, const BenchRun& run) {
   std::string name = row.label();
   std::ranges::replace_if(
       name, [](char c) { return c == '-' || c == ' '; }, '_');
-  const auto vram = [&](std::optional<double> bytes) {
-    return run.target.backend == "cpu" ? std::nullopt : scaled(bytes, 1 / kGiB);
+  const auto vram = [&](std::optional<double> bytes) -> std::optional<double> {
+    if (run.target.backend == "cpu") return std::nullopt;
+    return scaled(bytes, 1 / kGiB);
   };
   Object data{{"workload", row.workload},
               {"path", or_null(row.path)},
@@ -250,9 +262,7 @@ Object run_data(const BenchRun& run) {
 }
 
 void add_row(std::vector<BenchRun>& runs, const Cells& cells) {
-  if (cells.number("laptime_bench") > kStoredVersion) {
-    throw Error("is of a later version than this laptime reads; upgrade it");
-  }
+  refuse_later_version(cells.number("laptime_bench"));
   for (const char* key : {"run_id", "operation", "workload"}) {
     if (cells.text(key).empty()) throw Error(fmt::format("a row of laptime bench has no {}", key));
   }
@@ -260,27 +270,28 @@ void add_row(std::vector<BenchRun>& runs, const Cells& cells) {
     throw Error("a row of laptime bench has no shape");
   }
   auto run = std::ranges::find(runs, cells.text("run_id"), &BenchRun::id);
-  if (run == runs.end()) run = runs.insert(run, run_around(cells));
-  run->ceilings.raise_by(run->rows.emplace_back(row_from(cells)));
+  if (run == runs.end()) run = runs.insert(run, run_without_rows(cells));
+  run->rows.push_back(row_from(cells));
+  run->ceilings.raise_by(run->rows.back());
 }
 
 BenchRun run_from(const Value& document) {
-  if (at(document, "laptime_bench").number() > kStoredVersion) {
-    throw Error("is of a later version than this laptime reads; upgrade it");
-  }
+  refuse_later_version(at(document, "laptime_bench").number());
   std::vector<BenchRun> runs;
   for (const Value& row : items_of(at(document, "rows"))) {
     add_row(runs, {[&](const std::string& key) { return text_of(at(row, key)); },
                    [&](const std::string& key) { return at(row, key).number(); }});
   }
-  if (runs.size() != 1) throw Error(runs.empty() ? "has no rows" : "has rows of several runs");
+  if (runs.empty()) throw Error("has no rows");
+  if (runs.size() > 1) throw Error("has rows of several runs");
   BenchRun& run = runs[0];
   for (const Value& entry : items_of(at(document, "samples"))) {
     const double index = at(entry, "row").number().value_or(-1);
     if (index < 0 || index >= static_cast<double>(run.rows.size())) continue;
     std::optional<Times>& times = run.rows[static_cast<std::size_t>(index)].times;
+    if (!times) continue;
     for (const Value& sample : items_of(at(entry, "cold_ns"))) {
-      if (times && sample.number()) times->samples.push_back(*sample.number());
+      if (const std::optional<double> time = sample.number()) times->samples.push_back(*time);
     }
   }
   const Value& ceilings = at(document, "ceilings");

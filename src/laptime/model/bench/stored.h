@@ -1,5 +1,7 @@
-// A run as JSON and CSV have it, and back.
+// Converts a BenchRun to and from its stored forms, JSON and CSV.
 #pragma once
+
+#include <functional>
 
 #include "laptime/model/bench/rows.h"
 
@@ -10,19 +12,19 @@ constexpr int kStoredVersion = 1;
 Object run_data(const BenchRun& run);
 Object target_data(const Target& target);
 Object ceilings_data(const BenchRun& run);
-/// The members of one row. All rows of the built-in operations have the same ones.
+/// Returns the members of one row. All rows of the built-in operations have the same members.
 Object row_data(const BenchRow& row, const BenchRun& run);
 
-/// Throws for a later version, and for a row that cannot be read.
+/// Reads what `run_data` wrote. Throws for a later version, and for a row that cannot be read.
 BenchRun run_from(const Value& document);
 
-/// A row of JSON or of CSV. What is absent is empty.
+/// Gives the cells of a row of JSON or of CSV by their keys. A cell that is absent is empty.
 struct Cells {
   std::function<std::string(const std::string& key)> text;
   std::function<std::optional<double>(const std::string& key)> number;
 };
 
-/// Adds a row to the run that it came from, which it begins if need be.
+/// Adds a row to the run that it came from, and adds that run to `runs` if it is new.
 void add_row(std::vector<BenchRun>& runs, const Cells& cells);
 
 }  // namespace laptime::bench

@@ -16,12 +16,13 @@ struct Work {
 
 /// Counts of elements whose bits differ.
 struct Mismatches {
-  std::optional<double> output;  ///< This and the next two are against one device.
+  /// This and the next two are against the results of one device.
+  std::optional<double> output;
   std::optional<double> dx;
   std::optional<double> dw;
-  std::optional<double> repeat;
-  std::optional<double> train;  ///< The output in training, against that in inference.
-  std::optional<double> batch;  ///< A token's output, against that in another batch.
+  std::optional<double> repeat;  ///< The output of one call, against that of another.
+  std::optional<double> train;   ///< The output in training, against that in inference.
+  std::optional<double> batch;   ///< A token's output, against that in another batch.
 
   [[nodiscard]] std::optional<double> total() const {
     if (!output) return std::nullopt;
@@ -32,10 +33,10 @@ struct Mismatches {
 
 /// How the outputs compare with the reference.
 struct Check {
-  std::string fault;  ///< Empty if they are right.
+  std::string fault;  ///< What is wrong with the outputs; empty if they are right.
   std::optional<double> error;
   std::optional<double> limit;
-  std::optional<double> p_value;  ///< Of a sampler's draws.
+  std::optional<double> p_value;  ///< For a sampler, of the test of its draws.
   Mismatches mismatches;
 };
 

@@ -9,11 +9,12 @@ namespace laptime {
 
 struct CodeFile {
   std::string hash;
-  /// Any other file may turn out to be one that the command writes, such as a result or a binary.
+  /// A file that is not source may turn out to be one that the command writes, such as a result or
+  /// a binary.
   bool is_source = false;
-  // Not stored:
-  bool is_named = false;  ///< By the command itself.
-  bool is_used = false;   ///< The command names it, or a file that is used does.
+  // The members below are not stored.
+  bool is_named = false;  ///< The command itself names the file.
+  bool is_used = false;   ///< The command names the file, or a file that is used does.
   std::filesystem::file_time_type modified;
 };
 

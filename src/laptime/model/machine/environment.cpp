@@ -12,6 +12,8 @@
 namespace laptime {
 namespace {
 
+// The stored name of each member of a Gpu. Writing and reading both follow these two lists.
+
 constexpr auto kGpuTexts =
     std::to_array<std::pair<const char*, std::string Gpu::*>>({{"vendor", &Gpu::vendor},
                                                                {"name", &Gpu::name},
@@ -52,12 +54,10 @@ Gpu gpu_from(const Value& data) {
 
 bool is_speed_package(std::string_view name) {
   static const RE2 known(
-      "torch|torch-xla|torchtitan|jax|jaxlib|jax-(cuda|rocm).*-plugin|libtpu|flax|(pytorch-)?"
-      "triton(-rocm)?|"
-      "vllm|vllm-omni|sglang|transformers|diffusers|numpy|tensorflow|flash-attn.*|flashinfer-"
-      "python|xformers|"
-      "deepspeed|megatron-core|transformer-engine|tensorrt-llm|(amd-)?aiter|nvidia-(nccl|cudnn|"
-      "cublas)(-cu..)?");
+      "torch|torch-xla|torchtitan|jax|jaxlib|jax-(cuda|rocm).*-plugin|libtpu|flax|"
+      "(pytorch-)?triton(-rocm)?|vllm|vllm-omni|sglang|transformers|diffusers|numpy|tensorflow|"
+      "flash-attn.*|flashinfer-python|xformers|deepspeed|megatron-core|transformer-engine|"
+      "tensorrt-llm|(amd-)?aiter|nvidia-(nccl|cudnn|cublas)(-cu..)?");
   return RE2::FullMatch(name, known);
 }
 
@@ -76,6 +76,8 @@ Variables variables_from(const Value& data) {
 Object environment_data(const Environment& environment) {
   List gpus;
   for (const Gpu& gpu : environment.gpus) gpus.emplace_back(gpu_data(gpu));
+  Value variables;
+  if (environment.variables) variables = variables_data(*environment.variables);
   return {{"host", or_null(environment.host)},
           {"os", or_null(environment.os)},
           {"kernel", or_null(environment.kernel)},
@@ -87,8 +89,7 @@ Object environment_data(const Environment& environment) {
           {"versions", variables_data(environment.versions)},
           {"commit", or_null(environment.commit)},
           {"uncommitted", environment.uncommitted},
-          {"variables",
-           environment.variables ? Value(variables_data(*environment.variables)) : Value()}};
+          {"variables", std::move(variables)}};
 }
 
 Environment environment_from(const Value& data) {
@@ -104,8 +105,9 @@ Environment environment_from(const Value& data) {
   for (const Value& gpu : items_of(at(data, "gpus"))) environment.gpus.push_back(gpu_from(gpu));
   if (const auto* flag = at(data, "uncommitted").as<bool>()) environment.uncommitted = *flag;
   if (!at(data, "variables").is_null()) {
-    environment.variables = variables_from(at(data, "variables"));
-    for (auto& [name, value] : *environment.variables) value = redact(name, value);
+    Variables variables = variables_from(at(data, "variables"));
+    for (auto& [name, value] : variables) value = redact(name, value);
+    environment.variables = std::move(variables);
   }
   return environment;
 }

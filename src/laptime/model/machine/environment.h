@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// What is unknown is empty. It holds no secret.
+/// A member that is unknown is empty. No member holds a secret.
 struct Environment {
   std::string host;
   std::string os;
@@ -24,7 +24,7 @@ struct Environment {
   bool operator==(const Environment&) const = default;
 };
 
-/// Whether a Python package's version is worth keeping.
+/// Returns whether a Python package bears on speed, so that its version is worth keeping.
 bool is_speed_package(std::string_view name);
 
 Object environment_data(const Environment& environment);
@@ -33,7 +33,7 @@ Environment environment_from(const Value& data);
 Object variables_data(const Variables& variables);
 Variables variables_from(const Value& data);
 
-/// The distinct names, joined.
+/// Returns the distinct names of `gpus`, joined by commas.
 std::string gpu_names(const std::vector<Gpu>& gpus);
 
 }  // namespace laptime

@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// What is unknown is empty.
+/// A member that is unknown is empty.
 struct Gpu {
   int index = 0;
   std::string vendor;  ///< "nvidia" or "amd"
@@ -24,8 +24,9 @@ struct Gpu {
   std::optional<double> power_w;
   std::optional<double> power_limit_w;
   std::optional<double> temperature_c;
-  std::optional<double> utilization;                   ///< A fraction.
-  std::optional<std::vector<std::string>> throttling;  ///< The reasons; none is known to be none.
+  std::optional<double> utilization;  ///< A fraction.
+  /// The reasons for throttling. An empty list means that there is known to be none.
+  std::optional<std::vector<std::string>> throttling;
   // These serve to choose GPUs, and are not stored.
   std::optional<int> hip_order;  ///< HIP numbers GPUs in the order of this, and not of `index`.
   int partition_id = 0;          ///< Which of an AMD GPU's partitions it is.

@@ -19,37 +19,52 @@ bool holds_flags(std::string_view variable) {
   return variable == "XLA_FLAGS" || variable == "TF_XLA_FLAGS" || variable == "LIBTPU_INIT_ARGS";
 }
 
-/// Quotes count only here, right after the sign. One that is not closed runs to the end.
+/// Takes the value after a flag's "=" off `text`, as XLA does. A quote counts only at the start of
+/// the value, and one that is not closed runs to the end.
 std::string take_flag_value(std::string_view& text) {
   std::string value;
-  const char quote = consume(text, "'") ? '\'' : '"';
-  const bool quoted = quote == '\'' || consume(text, "\"");
-  for (; !text.empty() && (quoted ? text[0] != quote : !is_space(text[0])); text.remove_prefix(1)) {
-    if (quoted && quote == '"' && text.size() > 1 && text[0] == '\\') text.remove_prefix(1);
+  const auto take_character = [&] {
     value += text[0];
+    text.remove_prefix(1);
+  };
+  if (consume(text, "'")) {
+    while (!text.empty() && !consume(text, "'")) take_character();
+  } else if (consume(text, "\"")) {
+    while (!text.empty() && !consume(text, "\"")) {
+      if (text.size() > 1) consume(text, "\\");
+      take_character();
+    }
+  } else {
+    while (!text.empty() && !is_space(text[0])) take_character();
   }
-  if (quoted && !text.empty()) text.remove_prefix(1);
   return value;
 }
 
-/// Nothing if it names a file that is not here.
+/// Returns the flags in a variable's `value`, or in the file that it names; nothing if that file
+/// cannot be read here.
 std::optional<Flags> split_flags(const std::string& variable, const std::string& value,
                                  Warnings& warnings) {
-  const bool names_file = !trim(value).empty() && !trim(value).starts_with('-');
-  const std::string stored = names_file ? read_if_there(value) : "";
-  if (names_file && stored.empty()) return std::nullopt;
-  std::string_view text = names_file ? stored : value;
+  constexpr std::size_t kMaxQuotedWidth = 50;  // enough to find the place
+  std::string all = value;
+  if (!trim(value).empty() && !trim(value).starts_with('-')) {
+    all = read_if_there(value);
+    if (all.empty()) return std::nullopt;
+  }
+  std::string_view text = trim_front(all);
   Flags flags;
-  while ((text = trim_front(text)).starts_with('-')) {
+  while (text.starts_with('-')) {
     const std::string name(text.substr(0, text.find_first_of("= \t\r\n")));
     text.remove_prefix(name.size());
-    flags.emplace_back(name, consume(text, "=") ? take_flag_value(text) : "true");
+    std::string setting = "true";
+    if (consume(text, "=")) setting = take_flag_value(text);
+    flags.emplace_back(name, setting);
+    text = trim_front(text);
   }
   if (!text.empty()) {
-    add_new(warnings,
-            {{"flags-ignored",
-              fmt::format("XLA ignores {} from '{}' on, since that is no flag; write --name=value",
-                          variable, shorten(printable(redact(text)), 50))}});
+    const std::string message =
+        fmt::format("XLA ignores {} from '{}' on, since that is no flag; write --name=value",
+                    variable, shorten(printable(redact(text)), kMaxQuotedWidth));
+    add_new(warnings, {{"flags-ignored", message}});
   }
   return flags;
 }
@@ -57,7 +72,10 @@ std::optional<Flags> split_flags(const std::string& variable, const std::string&
 std::string flag_text(const std::string& name, const std::string& value) {
   if (value.find_first_of(" \t\r\n'\"") == std::string::npos) return name + "=" + value;
   std::string text = name + "=\"";
-  for (const char c : value) text.append(c == '"' || c == '\\' ? "\\" : "") += c;
+  for (const char c : value) {
+    if (c == '"' || c == '\\') text += '\\';
+    text += c;
+  }
   return text + "\"";
 }
 
@@ -77,9 +95,13 @@ SettingName parse_setting_name(std::string_view text) {
 Settings settings_of(const Variables& variables, Warnings& warnings) {
   Settings settings;
   for (const auto& [name, value] : variables) {
-    const auto flags = holds_flags(name) ? split_flags(name, value, warnings) : std::nullopt;
-    if (!flags) settings[{name}] = value;
-    for (const auto& [flag, setting] : flags.value_or(Flags{})) settings[{name, flag}] = setting;
+    std::optional<Flags> flags;
+    if (holds_flags(name)) flags = split_flags(name, value, warnings);
+    if (flags) {
+      for (const auto& [flag, setting] : *flags) settings[{name, flag}] = setting;
+    } else {
+      settings[{name}] = value;
+    }
   }
   return settings;
 }
@@ -90,9 +112,9 @@ void change_setting(Variables& variables, const SettingName& name,
     variables = changed(std::move(variables), {{name.variable, value}});
     return;
   }
-  Warnings reported;  // by `settings_of`
+  Warnings ignored;  // `settings_of` reports them
   const std::string old = value_in(variables, name.variable).value_or("");
-  const std::optional<Flags> flags = split_flags(name.variable, old, reported);
+  const std::optional<Flags> flags = split_flags(name.variable, old, ignored);
   if (!flags) {
     throw Error(
         fmt::format("{} is '{}', which is neither flags nor a file of them", name.variable, old));
@@ -107,18 +129,17 @@ void change_setting(Variables& variables, const SettingName& name,
 }
 
 std::string setting_text(const SettingName& name, const std::optional<std::string>& value) {
-  return value ? name.text() + "=" + redact(name.text(), *value) : "unset " + name.text();
+  if (!value) return "unset " + name.text();
+  return name.text() + "=" + redact(name.text(), *value);
 }
 
 std::vector<SettingDifference> differences(const Settings& a, const Settings& b) {
   std::map<SettingName, SettingDifference> all;
-  for (const auto& [name, value] : a) all[name] = {name, value};
-  for (const auto& [name, value] : b) {
-    all.try_emplace(name, SettingDifference{name}).first->second.b = value;
-  }
+  for (const auto& [name, value] : a) all[name].a = value;
+  for (const auto& [name, value] : b) all[name].b = value;
   std::vector<SettingDifference> found;
-  for (const auto& entry : all) {
-    if (entry.second.a != entry.second.b) found.push_back(entry.second);
+  for (const auto& [name, values] : all) {
+    if (values.a != values.b) found.push_back({name, values.a, values.b});
   }
   return found;
 }

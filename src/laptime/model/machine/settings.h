@@ -1,5 +1,8 @@
-// Settings: each variable, but each flag by itself of those that hold XLA's flags.
+// The settings that environment variables hold. A variable is one setting, except that each XLA
+// flag in a variable such as XLA_FLAGS is a setting of its own.
 #pragma once
+
+#include <tuple>
 
 #include "laptime/base/warning.h"
 #include "laptime/model/machine/variables.h"
@@ -10,7 +13,7 @@ struct SettingName {
   std::string variable;
   std::string flag;  ///< With its dashes; empty for the variable as a whole.
 
-  /// "NCCL_ALGO" or "--xla_gpu_autotune_level"
+  /// Returns the name as a user types it: "NCCL_ALGO" or "--xla_gpu_autotune_level".
   [[nodiscard]] const std::string& text() const { return flag.empty() ? variable : flag; }
   bool operator<(const SettingName& other) const {
     return std::tie(variable, flag) < std::tie(other.variable, other.flag);
@@ -18,19 +21,20 @@ struct SettingName {
   bool operator==(const SettingName&) const = default;
 };
 
-/// "--xla_a", "xla_a" and "NAME". Throws for anything else.
+/// Reads "--xla_a", "xla_a" or "NAME". Throws for anything else.
 SettingName parse_setting_name(std::string_view text);
 
 using Settings = std::map<SettingName, std::string>;
 
-/// Flags are read as XLA reads them. What it would pass over silently gets a warning.
+/// Splits `variables` into settings. It reads flags as XLA does, and warns of any that XLA would
+/// pass over silently.
 Settings settings_of(const Variables& variables, Warnings& warnings);
 
-/// Without a value, it takes the setting out. Other flags keep their order.
+/// Sets a setting to `value`, or removes it if there is no value. Other flags keep their order.
 void change_setting(Variables& variables, const SettingName& name,
                     const std::optional<std::string>& value);
 
-/// "NAME=value", "--flag=value" or "unset NAME", redacted.
+/// Returns "NAME=value", "--flag=value" or "unset NAME", with any secret redacted.
 std::string setting_text(const SettingName& name, const std::optional<std::string>& value);
 
 struct SettingDifference {

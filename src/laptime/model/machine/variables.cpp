@@ -22,7 +22,8 @@ Variables own_variables() {
 
 std::optional<std::string> value_in(const Variables& variables, const std::string& name) {
   const auto found = variables.find(name);
-  return found == variables.end() ? std::nullopt : std::optional(found->second);
+  if (found == variables.end()) return std::nullopt;
+  return found->second;
 }
 
 Variables changed(Variables variables, const VariableChanges& changes) {
@@ -40,7 +41,7 @@ bool affects_speed(std::string_view name) {
       "TPU|LIBTPU|SGLANG|SGL|AITER|TRTLLM|NVSHMEM|OMP|KMP|GOMP|MKL|OPENBLAS|ONEDNN|DNNL|UCX|FI|"
       "NVTE|DIFFUSION|"
       R"(FLASHINFER|MALLOC|OMPI_MCA)_\w+|LD_PRELOAD|LD_LIBRARY_PATH|PYTHON_GIL|PYTHONOPTIMIZE)");
-  // Container images' labels, and Terraform's.
+  // Container images and Terraform use some of the same prefixes.
   static const RE2 unrelated(R"((NVIDIA_(REQUIRE|BUILD|PRODUCT)|TF_(VAR|CLI|TOKEN))_\w+)");
   return RE2::FullMatch(name, families) && !RE2::FullMatch(name, unrelated);
 }

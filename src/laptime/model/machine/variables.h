@@ -1,4 +1,4 @@
-// Environment variables: which of them matter.
+// Environment variables, and which of them bear on speed.
 #pragma once
 
 #include <map>
@@ -9,22 +9,25 @@
 
 namespace laptime {
 
-/// Unset, empty and "0" are three things.
+/// A variable that is unset differs from one that is empty, and both differ from one that is "0".
 using Variables = std::map<std::string, std::string>;
-/// Without a value, it unsets.
+/// A change without a value unsets its variable.
 using VariableChanges = std::map<std::string, std::optional<std::string>>;
 
+/// Returns the variables of this process.
 Variables own_variables();
 std::optional<std::string> value_in(const Variables& variables, const std::string& name);
 Variables changed(Variables variables, const VariableChanges& changes);
 
 bool affects_speed(std::string_view name);
-/// One of those, unless a scheduler sets it for each job, as it does the visible GPUs.
+/// Returns whether a variable affects speed, and is not one that a scheduler sets for each job, as
+/// it does the visible GPUs.
 bool must_agree_in_repeats(std::string_view name);
-/// Whether it may be a program's own switch: a short number or a truth, which can hide nothing.
+/// Returns whether a variable may be a program's own switch. Its value must be a short number or a
+/// boolean, which can hide no secret.
 bool is_switch(std::string_view name, std::string_view value);
 
-/// Those that affect speed, redacted.
+/// Returns the variables that affect speed, with any secret redacted.
 Variables speed_variables(const Variables& variables);
 
 }  // namespace laptime

@@ -1,5 +1,7 @@
-// A ledger in five figures.
+// A ledger summed into compute, communication, copies and idle time.
 #pragma once
+
+#include <optional>
 
 #include "laptime/model/profile/ledger.h"
 
@@ -12,7 +14,8 @@ struct Breakdown {
   Nanos comm{};
   Nanos copy{};
   Nanos idle{};
-  /// The parts of `comm`, unless no collective was matched. What was not counts as transfer.
+  /// The two parts of `comm`, which are unknown if no collective was matched with other ranks'. A
+  /// call that was not matched counts as transfer.
   std::optional<Nanos> transfer;
   std::optional<Nanos> waiting;
 };

@@ -7,16 +7,17 @@
 
 namespace laptime {
 
-/// Whatever is empty or 0 was not recorded.
+/// A member that is empty or 0 was not recorded.
 struct ProcessGroup {
   std::string name;         ///< The same on all its ranks.
   std::string description;  ///< What the program called it: "ulysses".
   std::vector<int> ranks;   ///< Fewer than `size` where the profiler cut the list.
   int size = 0;
 
-  /// Its description, unless that is one that PyTorch gives any group.
+  /// Returns the description, unless it is one that PyTorch gives to any group.
   [[nodiscard]] std::string purpose() const {
-    return description == "default_pg" || description == "undefined" ? "" : description;
+    if (description == "default_pg" || description == "undefined") return "";
+    return description;
   }
   auto operator<=>(const ProcessGroup&) const = default;
 };
@@ -37,18 +38,19 @@ struct CollectiveKind {
   bool operator==(const CollectiveKind&) const = default;
 };
 
-/// Its times count from the start of the rank's capture.
+/// One call of a collective. Its times count from the start of the rank's capture.
 struct CollectiveCall : Interval {
   std::uint32_t kind = 0;
-  std::optional<std::uint32_t> step;      ///< The one that launched it.
+  std::optional<std::uint32_t> step;      ///< The step that launched the call.
   std::optional<std::uint32_t> sequence;  ///< Its number in its group, the same on all ranks.
   Nanos under_compute{};
 
   bool operator==(const CollectiveCall&) const = default;
 };
 
-/// The ledger time that one collective would have had by `time`, had it been running all along.
-/// Between two points it grows evenly, so it tells what any part of a call cost the step.
+/// A point on a cumulative curve: the ledger time that one collective would have had by `time`, had
+/// it been running all along. The curve is linear between points, so it tells what any part of a
+/// call cost the step.
 struct Exposure {
   Nanos time{};
   Nanos total{};
@@ -64,7 +66,7 @@ struct CollectiveTable {
   [[nodiscard]] const CollectiveKind& kind_of(const CollectiveCall& call) const {
     return kinds[call.kind];
   }
-  /// The time that `part` of `call` has in the ledger, over all steady steps.
+  /// Returns the time that `part` of `call` has in the ledger, over all steady steps.
   [[nodiscard]] Nanos exposed(const CollectiveCall& call, Interval part) const;
 
   bool operator==(const CollectiveTable&) const = default;

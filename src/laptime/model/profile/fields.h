@@ -7,14 +7,15 @@
 
 namespace laptime {
 
-/// `Type`, const or not.
+/// Matches `Type` and `const Type`, so that one function serves both reading and writing.
 template <typename T, typename Type>
-concept Either = std::same_as<std::remove_const_t<T>, Type>;
+concept MaybeConst = std::same_as<std::remove_const_t<T>, Type>;
 
 /// Types of which there are many, and whose fields are stored in order without their names.
 template <typename T>
-concept StoredAsRow = Either<T, CollectiveCall> || Either<T, Exposure> || Either<T, GraphNode> ||
-    Either<T, GraphEdge> || Either<T, Stretch> || Either<T, SketchName> || Either<T, SketchSlice>;
+concept StoredAsRow = MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> ||
+    MaybeConst<T, GraphNode> || MaybeConst<T, GraphEdge> || MaybeConst<T, Stretch> ||
+    MaybeConst<T, SketchName> || MaybeConst<T, SketchSlice>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
   field("ns", tally.time);
@@ -22,12 +23,12 @@ void for_each_tally_field(auto& tally, auto&& field) {
   field("calls", tally.calls);
 }
 
-void for_each_field(Either<Part> auto& part, auto&& field) {
+void for_each_field(MaybeConst<Part> auto& part, auto&& field) {
   field("name", part.name);
   for_each_tally_field(part, field);
 }
 
-void for_each_field(Either<LineKey> auto& key, auto&& field) {
+void for_each_field(MaybeConst<LineKey> auto& key, auto&& field) {
   field("category", key.category);
   field("phase", key.phase);
   field("scope", key.scope);
@@ -37,7 +38,7 @@ void for_each_field(Either<LineKey> auto& key, auto&& field) {
   field("variant", key.variant);
 }
 
-void for_each_field(Either<Line> auto& line, auto&& field) {
+void for_each_field(MaybeConst<Line> auto& line, auto&& field) {
   for_each_field(line.key, field);
   for_each_tally_field(line, field);
   field("flops", line.cost.flops);
@@ -45,12 +46,12 @@ void for_each_field(Either<Line> auto& line, auto&& field) {
   for_each_part_list([&](auto list, const char* name) { field(name, line.*list); });
 }
 
-void for_each_field(Either<Ledger> auto& ledger, auto&& field) {
+void for_each_field(MaybeConst<Ledger> auto& ledger, auto&& field) {
   field("step_ns", ledger.step);
   field("lines", ledger.lines);
 }
 
-void for_each_field(Either<Timeline> auto& timeline, auto&& field) {
+void for_each_field(MaybeConst<Timeline> auto& timeline, auto&& field) {
   field("span_ns", timeline.span);
   field("compute_ns", timeline.compute);
   field("exposed_comm_ns", timeline.exposed_comm);
@@ -58,47 +59,47 @@ void for_each_field(Either<Timeline> auto& timeline, auto&& field) {
   field("idle_ns", timeline.idle);
 }
 
-void for_each_field(Either<DeviceProperties> auto& properties, auto&& field) {
+void for_each_field(MaybeConst<DeviceProperties> auto& properties, auto&& field) {
   field("compute_units", properties.compute_units);
   field("memory_bytes", properties.memory_bytes);
   field("compute_major", properties.compute_major);
   field("compute_minor", properties.compute_minor);
 }
 
-void for_each_field(Either<DeviceProfile> auto& device, auto&& field) {
+void for_each_field(MaybeConst<DeviceProfile> auto& device, auto&& field) {
   field("index", device.index);
   field("name", device.name);
   field("timeline", device.timeline);
   field("properties", device.properties);
 }
 
-void for_each_field(Either<Step> auto& step, auto&& field) {
+void for_each_field(MaybeConst<Step> auto& step, auto&& field) {
   field("duration_ns", step.duration);
   field("use", step.use);
   field("compiling_ns", step.compiling);
   field("number", step.number);
 }
 
-void for_each_field(Either<Stage> auto& stage, auto&& field) {
+void for_each_field(MaybeConst<Stage> auto& stage, auto&& field) {
   field("calls", stage.calls);
   field("host_ns", stage.host);
   field("by_step_ns", stage.by_step);
 }
 
-void for_each_field(Either<MemoryPoint> auto& point, auto&& field) {
+void for_each_field(MaybeConst<MemoryPoint> auto& point, auto&& field) {
   field("time_ns", point.time);
   field("allocated", point.allocated);
   field("reserved", point.reserved);
 }
 
-void for_each_field(Either<MemoryHolder> auto& holder, auto&& field) {
+void for_each_field(MaybeConst<MemoryHolder> auto& holder, auto&& field) {
   field("operation", holder.operation);
   field("phase", holder.phase);
   field("place", holder.place);
   field("bytes", holder.bytes);
 }
 
-void for_each_field(Either<MemoryProfile> auto& memory, auto&& field) {
+void for_each_field(MaybeConst<MemoryProfile> auto& memory, auto&& field) {
   field("device", memory.device);
   field("peak_allocated", memory.peak_allocated);
   field("peak_reserved", memory.peak_reserved);
@@ -108,19 +109,19 @@ void for_each_field(Either<MemoryProfile> auto& memory, auto&& field) {
   field("over_time", memory.over_time);
 }
 
-void for_each_field(Either<Capture> auto& capture, auto&& field) {
+void for_each_field(MaybeConst<Capture> auto& capture, auto&& field) {
   field("start_ns", capture.start);
   field("length_ns", capture.length);
 }
 
-void for_each_field(Either<ProcessGroup> auto& group, auto&& field) {
+void for_each_field(MaybeConst<ProcessGroup> auto& group, auto&& field) {
   field("name", group.name);
   field("description", group.description);
   field("ranks", group.ranks);
   field("size", group.size);
 }
 
-void for_each_field(Either<CollectiveKind> auto& kind, auto&& field) {
+void for_each_field(MaybeConst<CollectiveKind> auto& kind, auto&& field) {
   field("ledger", kind.ledger);
   field("line", kind.line);
   field("group", kind.group);
@@ -132,7 +133,7 @@ void for_each_field(Either<CollectiveKind> auto& kind, auto&& field) {
   field("feeds_forward", kind.feeds_forward);
 }
 
-void for_each_field(Either<CollectiveCall> auto& call, auto&& field) {
+void for_each_field(MaybeConst<CollectiveCall> auto& call, auto&& field) {
   field("kind", call.kind);
   field("start_ns", call.start);
   field("end_ns", call.end);
@@ -141,56 +142,56 @@ void for_each_field(Either<CollectiveCall> auto& call, auto&& field) {
   field("under_compute_ns", call.under_compute);
 }
 
-void for_each_field(Either<Exposure> auto& point, auto&& field) {
+void for_each_field(MaybeConst<Exposure> auto& point, auto&& field) {
   field("time_ns", point.time);
   field("total_ns", point.total);
 }
 
-void for_each_field(Either<CollectiveTable> auto& table, auto&& field) {
+void for_each_field(MaybeConst<CollectiveTable> auto& table, auto&& field) {
   field("kinds", table.kinds);
   field("calls", table.calls);
   field("exposures", table.exposures);
 }
 
-void for_each_field(Either<GraphNode> auto& node, auto&& field) {
+void for_each_field(MaybeConst<GraphNode> auto& node, auto&& field) {
   field("time_ns", node.time);
   field("kind", node.kind);
   field("index", node.index);
   field("held_by", node.held_by);
 }
 
-void for_each_field(Either<GraphEdge> auto& edge, auto&& field) {
+void for_each_field(MaybeConst<GraphEdge> auto& edge, auto&& field) {
   field("from", edge.from);
   field("to", edge.to);
   field("length_ns", edge.length);
   field("without_host_ns", edge.without_host);
 }
 
-void for_each_field(Either<PathActivity> auto& activity, auto&& field) {
+void for_each_field(MaybeConst<PathActivity> auto& activity, auto&& field) {
   field("kind", activity.kind);
   field("scope", activity.scope);
 }
 
-void for_each_field(Either<Stretch> auto& stretch, auto&& field) {
+void for_each_field(MaybeConst<Stretch> auto& stretch, auto&& field) {
   field("node", stretch.node);
   field("activity", stretch.activity);
   field("ns", stretch.time);
 }
 
-void for_each_field(Either<Graph> auto& graph, auto&& field) {
+void for_each_field(MaybeConst<Graph> auto& graph, auto&& field) {
   field("nodes", graph.nodes);
   field("edges", graph.edges);
   field("activities", graph.activities);
   field("stretches", graph.stretches);
 }
 
-void for_each_field(Either<SketchName> auto& name, auto&& field) {
+void for_each_field(MaybeConst<SketchName> auto& name, auto&& field) {
   field("category", name.category);
   field("label", name.label);
   field("detail", name.detail);
 }
 
-void for_each_field(Either<SketchSlice> auto& slice, auto&& field) {
+void for_each_field(MaybeConst<SketchSlice> auto& slice, auto&& field) {
   field("start_ns", slice.start);
   field("end_ns", slice.end);
   field("name", slice.name);
@@ -198,20 +199,20 @@ void for_each_field(Either<SketchSlice> auto& slice, auto&& field) {
   field("busy_ns", slice.busy);
 }
 
-void for_each_field(Either<SketchLane> auto& lane, auto&& field) {
+void for_each_field(MaybeConst<SketchLane> auto& lane, auto&& field) {
   field("ledger", lane.ledger);
   field("name", lane.name);
   field("slices", lane.slices);
 }
 
-void for_each_field(Either<Sketch> auto& sketch, auto&& field) {
+void for_each_field(MaybeConst<Sketch> auto& sketch, auto&& field) {
   field("step", sketch.step);
   field("start_ns", sketch.start);
   field("names", sketch.names);
   field("lanes", sketch.lanes);
 }
 
-void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
+void for_each_field(MaybeConst<RankProfile> auto& rank, auto&& field) {
   field("rank", rank.rank);
   field("rank_source", rank.rank_source);
   field("source", rank.source);
@@ -231,17 +232,17 @@ void for_each_field(Either<RankProfile> auto& rank, auto&& field) {
   field("sketches", rank.sketches);
 }
 
-void for_each_field(Either<StepOptions> auto& options, auto&& field) {
+void for_each_field(MaybeConst<StepOptions> auto& options, auto&& field) {
   field("marker", options.marker);
   field("skip", options.skip);
 }
 
-void for_each_field(Either<Warning> auto& warning, auto&& field) {
+void for_each_field(MaybeConst<Warning> auto& warning, auto&& field) {
   field("code", warning.code);
   field("message", warning.message);
 }
 
-void for_each_field(Either<Profile> auto& profile, auto&& field) {
+void for_each_field(MaybeConst<Profile> auto& profile, auto&& field) {
   field("step_options", profile.step_options);
   field("warnings", profile.warnings);
   field("ranks", profile.ranks);

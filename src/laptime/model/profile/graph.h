@@ -1,4 +1,4 @@
-// What depended on what within a rank, cut down to the moments at which other ranks matter.
+// A rank's dependency graph, cut down to the moments at which other ranks matter.
 #pragma once
 
 #include <cstdint>
@@ -20,22 +20,23 @@ enum class NodeKind : std::uint8_t { kPlain, kArrival, kDeparture, kBoundary };
 template <>
 inline constexpr std::array kNames<NodeKind>{"", "arrival", "departure", "boundary"};
 
-/// A moment. A departure from a collective has no edges: it follows from the arrivals of all ranks.
+/// A moment in the capture. A departure from a collective has no edges, since its time follows from
+/// the arrivals of all ranks.
 struct GraphNode {
   Nanos time{};  ///< From the start of the capture.
   NodeKind kind = NodeKind::kPlain;
-  std::uint32_t index = 0;    ///< Of the collective's call, or of the step that begins.
+  std::uint32_t index = 0;    ///< Numbers the collective's call, or the step that begins.
   std::uint32_t held_by = 0;  ///< The earlier node that set its time; for a departure, its arrival.
 
   bool operator==(const GraphNode&) const = default;
 };
 
-/// `to` comes at least `length` after `from`.
+/// A dependency: the node `to` comes at least `length` after the node `from`.
 struct GraphEdge {
   std::uint32_t from = 0;
   std::uint32_t to = 0;
   Nanos length{};
-  Nanos without_host{};  ///< Were the host to take no time.
+  Nanos without_host{};  ///< The length if the host took no time.
 
   bool operator==(const GraphEdge&) const = default;
 };
@@ -47,7 +48,7 @@ struct PathActivity {
   auto operator<=>(const PathActivity&) const = default;
 };
 
-/// Time within steady steps that passed between `node` and the one that held it.
+/// Time within steady steps that one activity took between `node` and its `held_by` node.
 struct Stretch {
   std::uint32_t node = 0;
   std::uint32_t activity = 0;
@@ -56,13 +57,13 @@ struct Stretch {
   bool operator==(const Stretch&) const = default;
 };
 
-/// Empty for a rank with no device work.
+/// The graph is empty for a rank with no device work.
 struct Graph {
-  std::vector<GraphNode>
-      nodes;  ///< Each after those that it depends on; first, the capture's start.
-  std::vector<GraphEdge> edges;  ///< By `to`.
+  /// The first is the capture's start, and each comes after the nodes that it depends on.
+  std::vector<GraphNode> nodes;
+  std::vector<GraphEdge> edges;  ///< Sorted by `to`.
   std::vector<PathActivity> activities;
-  std::vector<Stretch> stretches;  ///< By node.
+  std::vector<Stretch> stretches;  ///< Sorted by node.
 
   bool operator==(const Graph&) const = default;
 };

@@ -10,18 +10,17 @@ std::string shapes_label(const Signature& signature) {
   if (shapes.size() == 1 && shapes[0].size() == 1 && signature.dtype == kBytesDtype) {
     return format_bytes(static_cast<double>(shapes[0][0]));
   }
-  if (signature.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4 &&
-      shapes[0][0] == 1) {
-    shapes[0].erase(shapes[0].begin());
-  }
+  const bool has_batch =
+      signature.category == Category::kGemm && shapes.size() == 1 && shapes[0].size() == 4;
+  if (has_batch && shapes[0][0] == 1) shapes[0].erase(shapes[0].begin());
   shapes.erase(std::unique(shapes.begin(), shapes.end()), shapes.end());
   return shapes_text(shapes);
 }
 
 std::string label(const Signature& signature) {
-  std::vector<std::string> words{signature.operation, shapes_label(signature),
-                                 signature.dtype == kBytesDtype ? "" : signature.dtype,
-                                 signature.variant};
+  std::vector<std::string> words{signature.operation, shapes_label(signature)};
+  if (signature.dtype != kBytesDtype) words.push_back(signature.dtype);
+  words.push_back(signature.variant);
   if (signature.category == Category::kOptimiser) words.emplace_back("(optimiser)");
   std::erase(words, "");
   return join(words, " ");

@@ -9,8 +9,8 @@
 namespace laptime {
 namespace {
 
-/// Keeps ids distinct, whatever characters names hold.
-std::string escaped(std::string_view name) {
+/// Escapes the separators of a line's id, so that ids stay distinct whatever names hold.
+std::string escape_id_field(std::string_view name) {
   std::string result;
   for (const char c : name) {
     if (c == '|' || c == '/' || c == '\\') result += '\\';
@@ -29,14 +29,11 @@ std::string shapes_text(const Shapes& shapes) {
 
 std::string line_id(const LineKey& key) {
   std::vector<std::string> scope;
-  for (const std::string& name : key.scope) scope.push_back(escaped(name));
-  std::vector<std::string> fields{std::string(name_of(key.phase)),
-                                  join(scope, "/"),
-                                  std::string(name_of(key.category)),
-                                  escaped(key.operation),
-                                  shapes_text(key.shapes),
-                                  escaped(key.dtype),
-                                  escaped(key.variant)};
+  for (const std::string& name : key.scope) scope.push_back(escape_id_field(name));
+  std::vector<std::string> fields{
+      std::string(name_of(key.phase)), join(scope, "/"),        std::string(name_of(key.category)),
+      escape_id_field(key.operation),  shapes_text(key.shapes), escape_id_field(key.dtype),
+      escape_id_field(key.variant)};
   while (fields.back().empty()) fields.pop_back();
   return join(fields, "|");
 }
@@ -63,7 +60,8 @@ Line merged(std::span<const Line* const> lines) {
   LedgerSum sum;
   for (const Line* line : lines) sum.add({}, *line);
   std::vector<Line> one = sum.divided_by(1, 0ns).lines;
-  return one.empty() ? Line{} : std::move(one[0]);
+  if (one.empty()) return {};
+  return std::move(one[0]);
 }
 
 std::vector<const Line*> pointers(std::span<const Line> lines) {
@@ -81,7 +79,8 @@ LineKey by_activity(const LineKey& key) {
 }
 
 LineKey by_category(const LineKey& key) {
-  return {{key.category, key.category == Category::kIdle ? key.operation : ""}};
+  if (key.category == Category::kIdle) return {{key.category, key.operation}};
+  return {{key.category}};
 }
 
 }  // namespace laptime

@@ -11,7 +11,7 @@
 
 namespace laptime {
 
-/// An idle line's operation is one of these.
+/// Why a device was idle. The operation of an idle line is the name of one of these.
 enum class IdleReason : std::uint8_t {
   kCompile,
   kAllocator,
@@ -38,8 +38,8 @@ struct LineKey : Signature {
 /// Amounts per step. For idle time, `busy` and `calls` are of the calls or stalls that it is
 /// charged to, whether or not the device waited for them.
 struct Tally {
-  Nanos time{};  ///< Its share of the step.
-  Nanos busy{};  ///< Its own durations added up, hidden or not.
+  Nanos time{};  ///< The time that the ledger charges to it.
+  Nanos busy{};  ///< The sum of its own durations, whether or not other work hid them.
   double calls = 0;
 
   Tally& operator+=(const Tally& other) {
@@ -51,7 +51,7 @@ struct Tally {
   bool operator==(const Tally&) const = default;
 };
 
-/// One child of a line.
+/// The share of a line that belongs to one kernel, operator, layout or the like.
 struct Part : Tally {
   std::string name;
 
@@ -64,8 +64,8 @@ struct Line : Tally {
   /// The innermost operators; for idle time, whatever it is charged to.
   std::vector<Part> operators;
   std::vector<Part> layouts;  ///< How the inputs lay in memory: "channels-last, contiguous".
-  /// The nn.Modules that it was in; without those, its annotations. For backward work, these and
-  /// the sources are those of the forward operator.
+  /// The nn.Modules that the work was in; without those, its annotations. For backward work, these
+  /// and the sources are those of the forward operator.
   std::vector<Part> places;
   std::vector<Part> sources;  ///< "model.py:41 forward"
   std::vector<Part> forward;  ///< The operators whose gradients it computes.
@@ -92,24 +92,28 @@ void for_each_part_list(auto&& visit) {
   visit(&Line::forward, "forward");
 }
 
-/// Names a line in reports, and is the same in every run: "forward|denoise|gemm|mm|1x8x8x8|bf16".
+/// Returns the name of a line in reports, which is the same in every run:
+/// "forward|denoise|gemm|mm|1x8x8x8|bf16".
 std::string line_id(const LineKey& key);
-/// "8x16,16"
+/// Returns shapes as "8x16,16".
 std::string shapes_text(const Shapes& shapes);
 
 bool in_stage(const LineKey& key, const std::string& stage);
-/// The lines inside the annotation `stage`, as a ledger of their own.
+/// Returns the lines inside the annotation `stage`, as a ledger of their own.
 Ledger only_stage(Ledger ledger, const std::string& stage);
 
 /// Sums lines that have one key once `reduce` has cleared some of its fields.
 std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&));
-/// All of `lines` as one, with no key.
+/// Returns the sum of `lines` as one line, with an empty key.
 Line merged(std::span<const Line* const> lines);
 std::vector<const Line*> pointers(std::span<const Line> lines);
+// These three are ways to reduce a key for `roll_up`.
+
+/// Keeps what was done, but not where or when.
 LineKey by_signature(const LineKey& key);
 /// Keeps where and when an operation ran, but not at which shapes and types.
 LineKey by_activity(const LineKey& key);
-/// Idle time stays apart by reason.
+/// Keeps only the category; for idle time, also the reason.
 LineKey by_category(const LineKey& key);
 
 }  // namespace laptime

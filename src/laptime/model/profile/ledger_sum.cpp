@@ -1,5 +1,6 @@
 #include "laptime/model/profile/ledger_sum.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/statistics.h"
 
@@ -10,6 +11,7 @@ WideTally widen(const Tally& tally) {
   return {tally.time.count(), tally.busy.count(), tally.calls};
 }
 
+/// Divides each of `sums` by `count * scale`, and rounds the times so that they sum to `total`.
 std::vector<Tally> divide(const std::vector<WideTally>& sums, std::size_t count, Wide scale,
                           Nanos total) {
   const Wide divisor = scale * static_cast<Wide>(count);
@@ -19,13 +21,15 @@ std::vector<Tally> divide(const std::vector<WideTally>& sums, std::size_t count,
   const std::vector<Nanos> times = apportion(weights, divisor, total);
   std::vector<Tally> tallies;
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    const Nanos busy =
-        sums[i].busy == sums[i].time ? times[i] : rounded_mean(sums[i].busy, divisor);
+    // Where nothing was hidden, the two times must stay equal after rounding.
+    Nanos busy = times[i];
+    if (sums[i].busy != sums[i].time) busy = rounded_mean(sums[i].busy, divisor);
     tallies.push_back({times[i], busy, sums[i].calls / static_cast<double>(count)});
   }
   return tallies;
 }
 
+/// Drops the tallies that are empty, and sorts the rest with the largest time first.
 void order_by_time(auto& tallies) {
   std::erase_if(tallies, [](const Tally& tally) { return tally == Tally{}; });
   std::stable_sort(tallies.begin(), tallies.end(),
@@ -45,24 +49,33 @@ std::vector<Part> divide_parts(const std::map<std::string, WideTally>& parts, st
   return result;
 }
 
+/// Adds `calls` times `each` to `total`, which becomes unknown if `each` is.
+void add_amount(std::optional<double>& total, std::optional<double> each, double calls) {
+  if (total && each) {
+    *total += *each * calls;
+  } else {
+    total.reset();
+  }
+}
+
+std::optional<double> mean_amount(std::optional<double> total, double calls) {
+  if (!total || calls <= 0) return std::nullopt;
+  const double each = *total / calls;
+  if (!std::isfinite(each) || each < 0) return std::nullopt;
+  return std::round(each);
+}
+
 }  // namespace
 
 void CostSum::add(const Cost& cost, double calls) {
   if (calls <= 0) return;
   calls_ += calls;
-  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
-    std::optional<double>& total = total_.*amount;
-    total = total && cost.*amount ? std::optional(*total + *(cost.*amount) * calls) : std::nullopt;
-  }
+  add_amount(total_.flops, cost.flops, calls);
+  add_amount(total_.bytes, cost.bytes, calls);
 }
 
 Cost CostSum::mean() const {
-  Cost mean;
-  for (const auto amount : {&Cost::flops, &Cost::bytes}) {
-    const double each = calls_ > 0 ? (total_.*amount).value_or(-1) / calls_ : -1;
-    if (each >= 0 && std::isfinite(each)) mean.*amount = std::round(each);
-  }
-  return mean;
+  return {mean_amount(total_.flops, calls_), mean_amount(total_.bytes, calls_)};
 }
 
 void LedgerSum::add(const LineKey& key, const Line& line) {
@@ -75,6 +88,7 @@ void LedgerSum::add(const LineKey& key, const Line& line) {
 }
 
 Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
+  CHECK(count > 0 && scale > 0);
   // Tiers are rounded first, so that no nanosecond strays from compute to idle time; and then
   // operations, since one that is spread over very many scopes may have under a nanosecond in each.
   std::vector<WideTally> tier_sums(kTierCount);
@@ -101,6 +115,7 @@ Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
                         std::back_inserter(tallies));
     }
   }
+  CHECK(tallies.size() == accounts_.size());
   Ledger ledger{step};
   for (const auto& entry : accounts_) {
     const auto& parts = entry.second.parts;

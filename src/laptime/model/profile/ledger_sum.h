@@ -7,6 +7,7 @@
 
 namespace laptime {
 
+/// A Tally whose times cannot overflow.
 struct WideTally {
   Wide time = 0;
   Wide busy = 0;
@@ -20,7 +21,7 @@ struct WideTally {
   }
 };
 
-/// The mean cost of a call, which is known only if that of every call is.
+/// Works out the mean cost of a call, which is known only if the cost of every call is.
 class CostSum {
  public:
   void add(const Cost& cost, double calls);
@@ -36,15 +37,17 @@ class LedgerSum {
   struct Account {
     WideTally total;
     CostSum cost;
-    std::map<std::string, std::map<std::string, WideTally>, std::less<>> parts;  ///< By list, name.
+    /// By the name of the list, such as "kernels", and then by the name of the part.
+    std::map<std::string, std::map<std::string, WideTally>, std::less<>> parts;
   };
 
-  /// References stay valid.
+  /// Returns the account for `key`, and opens it if need be. References stay valid.
   Account& operator[](const LineKey& key) { return accounts_[key]; }
   void add(const LineKey& key, const Line& line);
 
-  /// The mean over `count`, where times were added in units of `1 / scale` nanoseconds. Lines are
-  /// rounded so that they sum to `step`, and parts so that they sum to their line.
+  /// Returns the sums divided by `count`, where times were added in units of `1 / scale`
+  /// nanoseconds. Lines are rounded so that they sum to `step`, and parts so that they sum to their
+  /// line.
   [[nodiscard]] Ledger divided_by(std::size_t count, Nanos step, Wide scale = 1) const;
 
  private:

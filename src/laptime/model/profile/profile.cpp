@@ -1,5 +1,6 @@
 #include "laptime/model/profile/profile.h"
 
+#include "laptime/base/check.h"
 #include "laptime/base/text.h"
 #include "laptime/model/profile/ledger_sum.h"
 
@@ -7,13 +8,16 @@ namespace laptime {
 
 std::optional<int> RankProfile::world_size() const {
   const auto stated = properties.find("world_size");
-  const auto size = stated == properties.end() ? std::nullopt : parse_number<int>(stated->second);
-  return size > 0 ? size : std::nullopt;
+  if (stated == properties.end()) return std::nullopt;
+  const std::optional<int> size = parse_number<int>(stated->second);
+  if (size > 0) return size;
+  return std::nullopt;
 }
 
 std::string RankProfile::host_name() const {
   const auto stated = properties.find("host_name");
-  return stated == properties.end() ? "" : stated->second;
+  if (stated == properties.end()) return "";
+  return stated->second;
 }
 
 std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks) {
@@ -29,6 +33,7 @@ Nanos mean_step(std::span<const RankProfile* const> ranks) {
     for (const Ledger& ledger : rank->ledgers) total += ledger.step.count();
     count += std::ssize(rank->ledgers);
   }
+  CHECK(count > 0);
   return rounded_mean(total, count);
 }
 
@@ -42,7 +47,11 @@ Ledger mean_ledger(std::span<const RankProfile* const> ranks) {
     }
     count += rank->ledgers.size();
   }
-  return sum.divided_by(count, mean_step(ranks));
+  Ledger mean = sum.divided_by(count, mean_step(ranks));
+  Wide total = 0;
+  for (const Line& line : mean.lines) total += line.time.count();
+  CHECK(total == mean.step.count());
+  return mean;
 }
 
 }  // namespace laptime

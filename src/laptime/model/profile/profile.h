@@ -15,7 +15,7 @@
 
 namespace laptime {
 
-/// A device's whole capture. The last four sum to the first.
+/// How a device spent its whole capture. The last four members sum to `span`.
 struct Timeline {
   Nanos span{};
   Nanos compute{};
@@ -47,7 +47,7 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
-/// One annotation's name, wherever it occurs.
+/// The totals of all annotations that have one name.
 struct Stage {
   double calls = 0;  ///< Per steady step, as is `host`.
   Nanos host{};
@@ -75,7 +75,7 @@ struct MemoryPoint {
 
 /// Blocks that one operator allocated.
 struct MemoryHolder {
-  std::string operation;  ///< Empty if none did.
+  std::string operation;  ///< Empty if no operator allocated them.
   Phase phase = Phase::kUnknown;
   std::string place;
   std::int64_t bytes = 0;
@@ -89,7 +89,7 @@ struct MemoryProfile {
   std::int64_t peak_allocated = 0;
   std::int64_t peak_reserved = 0;
   Nanos peak_time{};
-  std::string peak_operation;         ///< The one whose allocation made the peak.
+  std::string peak_operation;         ///< The operator whose allocation made the peak.
   std::vector<MemoryHolder> holders;  ///< The largest at the peak, of those made in the capture.
   std::vector<MemoryPoint> over_time;
 
@@ -102,10 +102,10 @@ enum class RankSource : std::uint8_t { kTrace, kFileName, kOrder };
 template <>
 inline constexpr std::array kNames<RankSource>{"trace", "file-name", "order"};
 
-/// Some days. Only a damaged trace is longer, and sums over its collectives could overflow.
+/// About 13 days. Only a damaged trace is longer, and sums over its collectives could overflow.
 constexpr Nanos kLongestCapture{1LL << 50};
 
-/// From a rank's first event to its last.
+/// The time from a rank's first event to its last.
 struct Capture {
   ClockTime start;
   Nanos length{};
@@ -123,14 +123,14 @@ struct RankProfile {
   std::map<std::string, std::string> properties;
   StepSource step_source = StepSource::kMarkers;
   std::vector<Step> steps;             ///< At least one is steady.
-  bool doubtful = false;               ///< Even those lost too much for their times to be trusted.
-  std::vector<DeviceProfile> devices;  ///< Those that did work.
+  bool doubtful = false;               ///< Even the steady steps lost too much to be trusted.
+  std::vector<DeviceProfile> devices;  ///< The devices that did work.
   std::vector<Ledger> ledgers;         ///< One for each device; with no devices, the host's.
   std::map<std::string, Stage> stages;
   double launches = 0;        ///< Per steady step: calls that gave the device work.
-  double graph_launches = 0;  ///< Of those, the ones that replayed a graph.
+  double graph_launches = 0;  ///< The launches that replayed a graph.
   std::vector<MemoryProfile> memory;
-  std::optional<Capture> capture;  ///< Without it, the next three are empty.
+  std::optional<Capture> capture;  ///< Without a capture, the next three members are empty.
   CollectiveTable collectives;
   Graph graph;
   std::vector<Sketch> sketches;  ///< Of one or two typical steps; the last is the most typical.
@@ -141,28 +141,29 @@ struct RankProfile {
   [[nodiscard]] std::int64_t steady_count() const {
     return std::ranges::count(steps, StepUse::kSteady, &Step::use);
   }
-  /// The number of ranks that the trace says its job has.
+  /// Returns the number of ranks that the trace says its job has.
   [[nodiscard]] std::optional<int> world_size() const;
-  /// Empty if unknown.
+  /// Returns the name of the rank's host; empty if it is unknown.
   [[nodiscard]] std::string host_name() const;
   bool operator==(const RankProfile&) const = default;
 };
 
 std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks);
-/// The mean over these ranks' devices. There must be a rank.
+/// Returns the mean of the ledgers of these ranks' devices. There must be a rank.
 Ledger mean_ledger(std::span<const RankProfile* const> ranks);
 Nanos mean_step(std::span<const RankProfile* const> ranks);
 
 /// How steps are to be found.
 struct StepOptions {
-  std::optional<std::string> marker;  ///< Names them, in place of the profiler's own markers.
-  std::optional<std::size_t> skip;    ///< How many are warm-up, in place of the estimate.
+  /// An annotation to use in place of the profiler's own markers.
+  std::optional<std::string> marker;
+  std::optional<std::size_t> skip;  ///< How many steps are warm-up, in place of the estimate.
 
   bool operator==(const StepOptions&) const = default;
 };
 
 struct Profile {
-  std::vector<RankProfile> ranks;  ///< At least one, by rank.
+  std::vector<RankProfile> ranks;  ///< At least one, in order of rank.
   StepOptions step_options;
   Warnings warnings;
 

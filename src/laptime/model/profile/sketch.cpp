@@ -3,9 +3,12 @@
 namespace laptime {
 namespace {
 
-SketchSlice as_one_slice(std::span<const SketchSlice> run, std::vector<Nanos>& busy_by_name) {
-  SketchSlice whole{run[0], run[0].name, 0};
-  for (const SketchSlice& slice : run) {
+/// Merges `neighbours` into one slice, named after the busiest of them. `busy_by_name` is scratch
+/// space, which holds only zeros between calls.
+SketchSlice merge_slices(std::span<const SketchSlice> neighbours,
+                         std::vector<Nanos>& busy_by_name) {
+  SketchSlice whole{neighbours[0], neighbours[0].name, 0};
+  for (const SketchSlice& slice : neighbours) {
     whole.end = std::max(whole.end, slice.end);
     whole.count += slice.count;
     whole.busy = std::min(whole.busy + slice.busy, whole.length());
@@ -13,23 +16,28 @@ SketchSlice as_one_slice(std::span<const SketchSlice> run, std::vector<Nanos>& b
     busy = std::min(busy + slice.busy, whole.length());
     if (busy > busy_by_name[whole.name]) whole.name = slice.name;
   }
-  for (const SketchSlice& slice : run) busy_by_name[slice.name] = 0ns;
+  for (const SketchSlice& slice : neighbours) busy_by_name[slice.name] = 0ns;
   return whole;
 }
 
-void merge_runs(std::vector<SketchSlice>& slices, Nanos grain, std::vector<Nanos>& busy_by_name) {
+/// Merges each sequence of neighbouring slices that fits within `grain`.
+void merge_neighbours(std::vector<SketchSlice>& slices, Nanos grain,
+                      std::vector<Nanos>& busy_by_name) {
   std::size_t kept = 0;
-  for (std::size_t first = 0, end = 0; first < slices.size(); first = end) {
+  std::size_t first = 0;
+  while (first < slices.size()) {
     const auto fits = [&](std::size_t i) { return slices[i].end - slices[first].start <= grain; };
-    for (++end; fits(first) && end < slices.size() && fits(end);) ++end;
-    slices[kept++] = as_one_slice(std::span(slices).subspan(first, end - first), busy_by_name);
+    std::size_t end = first + 1;
+    while (fits(first) && end < slices.size() && fits(end)) ++end;
+    slices[kept++] = merge_slices(std::span(slices).subspan(first, end - first), busy_by_name);
+    first = end;
   }
   slices.resize(kept);
 }
 
 }  // namespace
 
-void coarsen(std::span<SketchLane> lanes, std::size_t most) {
+void coarsen(std::span<SketchLane> lanes, std::size_t max_slices) {
   std::size_t count = 0;
   std::size_t names = 0;
   Nanos length{};
@@ -41,13 +49,16 @@ void coarsen(std::span<SketchLane> lanes, std::size_t most) {
     }
   }
   std::vector<Nanos> busy_by_name(names);
-  for (Nanos grain = length / static_cast<Nanos::rep>(4 * most + 1);
-       count > std::max(most, lanes.size()); grain += grain / 4 + 1ns) {
+  // The grain starts at a quarter of an even division, and grows by a quarter in each round, so
+  // that little more is merged than must be.
+  Nanos grain = length / static_cast<Nanos::rep>(4 * max_slices + 1);
+  while (count > std::max(max_slices, lanes.size())) {
     count = 0;
     for (SketchLane& lane : lanes) {
-      merge_runs(lane.slices, grain, busy_by_name);
+      merge_neighbours(lane.slices, grain, busy_by_name);
       count += lane.slices.size();
     }
+    grain += grain / 4 + 1ns;
   }
   for (SketchLane& lane : lanes) lane.slices.shrink_to_fit();
 }

@@ -19,11 +19,11 @@ struct SketchName {
   auto operator<=>(const SketchName&) const = default;
 };
 
-/// One event, or a run of short ones. Its times count from the start of the step.
+/// One event, or several short ones merged. Its times count from the start of the step.
 struct SketchSlice : Interval {
-  std::uint32_t name = 0;  ///< For a run, that of a large part of it.
+  std::uint32_t name = 0;  ///< For merged events, the name that has much of their time.
   std::uint32_t count = 1;
-  Nanos busy{};  ///< What its events cover of it.
+  Nanos busy{};  ///< How much of the slice its events cover.
 
   bool operator==(const SketchSlice&) const = default;
 };
@@ -45,8 +45,9 @@ struct Sketch {
   bool operator==(const Sketch&) const = default;
 };
 
-/// Merges ever longer runs of neighbours, until the lanes have at most `most` slices in all, or one
-/// each. No time is lost, and a slice that is longer than those runs stays as it is.
-void coarsen(std::span<SketchLane> lanes, std::size_t most);
+/// Merges neighbouring slices into ever longer ones, until the lanes have at most `max_slices` in
+/// all, or one each. No time is lost, and a slice that is longer than the merged ones stays as it
+/// is.
+void coarsen(std::span<SketchLane> lanes, std::size_t max_slices);
 
 }  // namespace laptime

@@ -27,7 +27,7 @@ void validate(const Ledger& ledger, Nanos step) {
   require(total == step.count(), "a ledger's lines do not sum to its step");
 }
 
-void validate(const CollectiveTable& table, const RankProfile& rank) {
+void validate(const CollectiveTable& table, const RankProfile& rank, const Capture& capture) {
   for (const CollectiveKind& kind : table.kinds) {
     require(kind.ledger < table.exposures.size() && kind.ledger < rank.ledgers.size() &&
                 kind.line.category == Category::kComm,
@@ -36,19 +36,19 @@ void validate(const CollectiveTable& table, const RankProfile& rank) {
   for (const CollectiveCall& call : table.calls) {
     require(call.kind < table.kinds.size() && call.step < rank.steps.size(),
             "a collective has no kind or step");
-    require(call.start <= call.end && call.end <= rank.capture->length &&
-                call.under_compute <= call.length(),
-            "a collective's times are impossible");
+    require(
+        call.start <= call.end && call.end <= capture.length && call.under_compute <= call.length(),
+        "a collective's times are impossible");
   }
   for (const std::vector<Exposure>& curve : table.exposures) {
     require(std::ranges::is_sorted(curve, {}, &Exposure::time) &&
                 std::ranges::is_sorted(curve, {}, &Exposure::total) &&
-                (curve.empty() || curve.back().total <= rank.capture->length),
+                (curve.empty() || curve.back().total <= capture.length),
             "the collectives' exposure is out of order");
   }
 }
 
-void validate(const Graph& graph, const RankProfile& rank) {
+void validate(const Graph& graph, const RankProfile& rank, const Capture& capture) {
   const std::vector<GraphNode>& nodes = graph.nodes;
   const auto precedes = [&](std::size_t first, std::size_t second) {
     return first < second && second < nodes.size() && nodes[first].time <= nodes[second].time;
@@ -56,8 +56,8 @@ void validate(const Graph& graph, const RankProfile& rank) {
   std::size_t boundaries = 0;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const GraphNode& node = nodes[i];
-    require(node.time <= rank.capture->length &&
-                (i == 0 ? node == GraphNode{} : precedes(node.held_by, i)),
+    const bool is_start = i == 0 && node == GraphNode{};
+    require(node.time <= capture.length && (is_start || precedes(node.held_by, i)),
             "the graph is out of order");
     if (node.kind == NodeKind::kBoundary) {
       require(node.index == boundaries++, "the graph's steps are out of order");
@@ -72,7 +72,7 @@ void validate(const Graph& graph, const RankProfile& rank) {
             "an edge of the graph is impossible");
   }
   for (const Stretch& stretch : graph.stretches) {
-    require(stretch.activity < graph.activities.size() && stretch.time <= rank.capture->length,
+    require(stretch.activity < graph.activities.size() && stretch.time <= capture.length,
             "a stretch of the graph is impossible");
   }
   require(std::ranges::is_sorted(graph.edges, {}, &GraphEdge::to) &&
@@ -109,15 +109,16 @@ void validate(const RankProfile& rank) {
           "a rank does not have one ledger for each device");
   for (const Ledger& ledger : rank.ledgers) validate(ledger, rounded_mean(total, steady));
   if (!rank.capture) {
-    return require(
-        rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
-        "a rank has collectives, a graph or sketches, but no capture");
+    require(rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
+            "a rank has collectives, a graph or sketches, but no capture");
+    return;
   }
-  const Nanos start = rank.capture->start.time_since_epoch();
-  require(start >= kEarliestTime && start < kLatestTime && rank.capture->length < kLongestCapture,
+  const Capture& capture = *rank.capture;
+  const Nanos start = capture.start.time_since_epoch();
+  require(start >= kEarliestTime && start < kLatestTime && capture.length < kLongestCapture,
           "a rank's capture is impossible");
-  validate(rank.collectives, rank);
-  validate(rank.graph, rank);
+  validate(rank.collectives, rank, capture);
+  validate(rank.graph, rank, capture);
   for (const Sketch& sketch : rank.sketches) validate(sketch, rank);
 }
 

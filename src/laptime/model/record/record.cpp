@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kRecordKey = "laptime_run_record";
 constexpr int kRecordVersion = 1;
 
-std::optional<int> whole_from(const Value& value) {
+std::optional<int> int_from(const Value& value) {
   return parse_number<int>(text_of(value));
 }
 
@@ -26,7 +26,9 @@ std::size_t count_from(const Value& value) {
 }
 
 std::optional<Nanos> time_from(const Value& value) {
-  return value.number() >= 0 ? std::optional(to_nanos(*value.number())) : std::nullopt;
+  const std::optional<double> nanoseconds = value.number();
+  if (!nanoseconds || *nanoseconds < 0) return std::nullopt;
+  return to_nanos(*nanoseconds);
 }
 
 Value summary_data(const std::optional<StepSummary>& steps) {
@@ -71,7 +73,7 @@ GpuUsage usage_from(const Value& data) {
                  .throttling = texts_of(at(data, "throttling")),
                  .tenants = texts_of(at(data, "tenants"))};
   for (const Value& index : items_of(at(data, "indices"))) {
-    usage.indices.push_back(whole_from(index).value_or(-1));
+    usage.indices.push_back(int_from(index).value_or(-1));
   }
   return usage;
 }
@@ -84,7 +86,8 @@ Value point_data(const std::optional<PointName>& point) {
 }
 
 std::optional<std::string> text_from(const Value& value) {
-  return value.is_null() ? std::nullopt : std::optional(text_of(value));
+  if (value.is_null()) return std::nullopt;
+  return text_of(value);
 }
 
 std::optional<PointName> point_from(const Value& data) {
@@ -96,7 +99,8 @@ std::optional<PointName> point_from(const Value& data) {
   return point;
 }
 
-/// An earlier release may have missed a secret, which must not go on into reports.
+/// Redacts a record that was read. An earlier release may have missed a secret, which must not go
+/// on into reports.
 void redact_again(RunRecord& record) {
   Secrets secrets;
   secrets.add(record.command);
@@ -112,7 +116,8 @@ void redact_again(RunRecord& record) {
 }  // namespace
 
 std::string RunRecord::outcome() const {
-  return std::string(name_of(status)) + (reason.empty() ? "" : " (" + reason + ")");
+  if (reason.empty()) return std::string(name_of(status));
+  return fmt::format("{} ({})", name_of(status), reason);
 }
 
 Object record_data(const RunRecord& record) {
@@ -161,7 +166,7 @@ bool is_record(const std::string& folder) {
 Value read_versioned(const std::string& path, const char* key, int newest) {
   return naming_file(path, [&] {
     Value data = parse_json(read_typed_text(path));
-    const std::optional<int> stored = whole_from(at(data, key));
+    const std::optional<int> stored = int_from(at(data, key));
     if (!stored) throw Error(fmt::format("is damaged: it has no '{}'", key));
     if (*stored > newest) {
       throw Error(fmt::format("is of version {}, and this laptime reads up to {}; upgrade it",
@@ -187,12 +192,12 @@ RunRecord read_record(const std::string& folder) {
                    .started = text_of(at(data, "started")),
                    .status = *status,
                    .reason = text_of(at(data, "reason")),
-                   .exit_status = whole_from(at(data, "exit_status")),
+                   .exit_status = int_from(at(data, "exit_status")),
                    .wall = wall,
                    .environment = environment_from(at(data, "environment")),
                    .variables = variables_from(at(data, "variables")),
-                   .devices = whole_from(at(data, "devices")),
-                   .warmups = whole_from(at(data, "warmups")).value_or(0),
+                   .devices = int_from(at(data, "devices")),
+                   .warmups = int_from(at(data, "warmups")).value_or(0),
                    .traced = text_of(at(data, "traced")) == "true",
                    .point = point_from(at(data, "point")),
                    .fields = variables_from(at(data, "fields")),

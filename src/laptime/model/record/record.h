@@ -22,7 +22,7 @@ constexpr const char* kReproScript = "/repro.sh";
 constexpr const char* kProfileFolder = "/profile";
 
 struct StepSummary {
-  std::string format;  ///< Of the log that they came from.
+  std::string format;  ///< The format of the log that the steps came from.
   std::size_t steady = 0;
   std::size_t warmup = 0;
   Nanos step{};
@@ -36,7 +36,7 @@ struct GpuUsage {
   std::optional<double> energy_j;
   std::optional<double> busy_power_w;
   std::optional<double> peak_bytes;  ///< Of the fullest GPU.
-  std::optional<double> throttled;   ///< The share of samples.
+  std::optional<double> throttled;   ///< The share of samples that were throttled.
   std::vector<std::string> throttling;
   std::vector<std::string> tenants;
 };
@@ -48,14 +48,14 @@ struct PointName {
   VariableChanges axes;
 };
 
-/// It holds no secret.
+/// What run.json holds. No member holds a secret.
 struct RunRecord {
   std::string path;    ///< Where it was read from, which is not stored.
   std::string folder;  ///< Where it was written.
   std::vector<std::string> command;
   std::vector<std::string> server;
   std::string directory;
-  /// A fingerprint of its code. Records of release 0.1 have none.
+  /// A fingerprint of the command's code. Records of release 0.1 have none.
   std::string code;
   std::string started;
   RunStatus status = RunStatus::kBlocked;
@@ -63,19 +63,20 @@ struct RunRecord {
   std::optional<int> exit_status;
   std::optional<Nanos> wall;
   Environment environment;
-  Variables variables;  ///< Those that affect speed, switches, and any that were set for it.
+  /// The variables that affect speed, switches, and any that were set for this run.
+  Variables variables;
   std::optional<int> devices;
   int warmups = 0;  ///< Whole runs that came before it, or before the first of its repeats.
   bool traced = false;
   std::optional<PointName> point;
-  Variables fields;  ///< What the user said of it, for `compare`.
+  Variables fields;  ///< What the user stated about the run, for `compare`.
   std::optional<std::string> pattern;
   std::optional<StepSummary> steps;
   GpuUsage gpu;
   Warnings warnings;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
-  /// "oom (CUDA out of memory...)"
+  /// Returns the status with its reason: "oom (CUDA out of memory...)".
   [[nodiscard]] std::string outcome() const;
 };
 
@@ -83,10 +84,11 @@ Object record_data(const RunRecord& record);
 void write_record(const RunRecord& record);
 
 bool is_record(const std::string& folder);
-/// Throws, naming the file, if it is damaged or of a later version.
+/// Throws an error that names the file if the record is damaged, or of a later version.
 RunRecord read_record(const std::string& folder);
 
-/// The JSON of one of laptime's stored files, whose version is under `key`.
+/// Parses one of laptime's stored JSON files, whose version is under `key`. Throws if that version
+/// is later than `newest`.
 Value read_versioned(const std::string& path, const char* key, int newest);
 
 }  // namespace laptime

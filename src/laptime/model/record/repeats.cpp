@@ -1,5 +1,7 @@
 #include "laptime/model/record/repeats.h"
 
+#include "laptime/base/check.h"
+
 namespace laptime {
 
 std::vector<const RunRecord*> Repeats::passed() const {
@@ -11,7 +13,10 @@ std::vector<const RunRecord*> Repeats::passed() const {
 }
 
 std::vector<const RunRecord*> Repeats::usable() const {
-  return passed().empty() ? std::vector{records.data()} : passed();
+  CHECK(!records.empty());
+  std::vector<const RunRecord*> found = passed();
+  if (found.empty()) found.push_back(&records.front());
+  return found;
 }
 
 const RunRecord& Repeats::typical() const {

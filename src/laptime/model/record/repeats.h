@@ -8,13 +8,13 @@ namespace laptime {
 struct Repeats {
   std::string name;
   std::vector<RunRecord> records;  ///< At least one.
-  Warnings warnings;               ///< For whoever takes it as one run.
+  Warnings warnings;               ///< These apply when the records are taken as one run.
   std::string code_in_sweep;       ///< Only if other points of its sweep ran other code.
 
   [[nodiscard]] std::vector<const RunRecord*> passed() const;
-  /// Those, or else the first.
+  /// Returns the records that passed; or, if none did, the first record.
   [[nodiscard]] std::vector<const RunRecord*> usable() const;
-  /// The first that passed, or else the first.
+  /// Returns the first record that passed; or, if none did, the first record.
   [[nodiscard]] const RunRecord& typical() const;
 };
 

@@ -17,7 +17,11 @@ Value sweep_code_data(const std::optional<SweepCode>& known) {
   Object sources;
   Object others;
   for (const auto& [path, file] : known->code.files) {
-    (file.is_source ? sources : others).push_back({path, file.hash});
+    if (file.is_source) {
+      sources.push_back({path, file.hash});
+    } else {
+      others.push_back({path, file.hash});
+    }
   }
   return Object{{"fingerprint", known->fingerprint}, {"sources", sources}, {"others", others}};
 }

@@ -1,4 +1,4 @@
-// The file that makes a folder a sweep's.
+// sweep.json, the file that marks a folder as a sweep's and keeps what its plan said.
 #pragma once
 
 #include "laptime/model/machine/code.h"
@@ -8,15 +8,16 @@ namespace laptime {
 
 constexpr const char* kSweepFile = "/sweep.json";
 
-/// What a sweep's runs must all run.
+/// The code that all of a sweep's runs must have.
 struct SweepCode {
   std::string fingerprint;  ///< As its records have it.
   Code code;                ///< Its directory is the plan's, and is not stored.
 };
 
 struct SweepFile {
-  Variables fingerprints;  ///< Of what each point runs, by its folder's name.
-  std::size_t runs = 0;    ///< Points times repeats.
+  /// A fingerprint of what each point runs, by the name of its folder.
+  Variables fingerprints;
+  std::size_t runs = 0;  ///< Points times repeats.
   /// What the plan says for its comparison, as the options of `compare` would.
   std::vector<std::string> allow;
   std::vector<std::string> prices;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "laptime/base/check.h"
+
 namespace laptime {
 
 double Coverage::steps() const {
@@ -12,16 +14,17 @@ double Coverage::steps() const {
 }
 
 Coverage mean_coverage(std::span<const Coverage> repeats) {
+  CHECK(!repeats.empty());
   const double share = 1 / static_cast<double>(repeats.size());
   Coverage mean = repeats[0];
   mean.left_out.clear();
   mean.steps_by_rank.clear();
   mean.counted = mean.slowest_rank = mean.between = mean.launches = 0;
   for (const Coverage& repeat : repeats) {
-    for (const auto figure :
-         {&Coverage::counted, &Coverage::slowest_rank, &Coverage::between, &Coverage::launches}) {
-      mean.*figure += share * repeat.*figure;
-    }
+    mean.counted += share * repeat.counted;
+    mean.slowest_rank += share * repeat.slowest_rank;
+    mean.between += share * repeat.between;
+    mean.launches += share * repeat.launches;
     for (LeftOutStep step : repeat.left_out) {
       step.weight *= share;
       mean.left_out.push_back(step);

@@ -6,11 +6,11 @@ void LogSetting::fill_from(const LogSetting& other) {
   if (device.empty()) device = other.device;
   if (dtype.empty()) dtype = other.dtype;
   if (!compile) compile = other.compile;
-  for (const auto figure :
-       {&LogSetting::devices, &LogSetting::global_batch, &LogSetting::tflops_per_step,
-        &LogSetting::peak_tflops, &LogSetting::point_stride}) {
-    if (!(this->*figure)) this->*figure = other.*figure;
-  }
+  if (!devices) devices = other.devices;
+  if (!global_batch) global_batch = other.global_batch;
+  if (!tflops_per_step) tflops_per_step = other.tflops_per_step;
+  if (!peak_tflops) peak_tflops = other.peak_tflops;
+  if (!point_stride) point_stride = other.point_stride;
 }
 
 }  // namespace laptime

@@ -20,7 +20,7 @@ template <>
 inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete",
                                            "earlier-run"};
 
-/// Rates are for each device.
+/// One step as a log reports it. Rates are for each device.
 struct LoggedStep {
   std::int64_t number = 0;
   std::optional<Nanos> duration;
@@ -32,9 +32,10 @@ struct LoggedStep {
   std::optional<double> peak_bytes;
   std::optional<Nanos> before;          ///< The time since the step before it ended.
   std::map<std::string, Nanos> stages;  ///< "a/b" is inside "a".
-  LogUse use = LogUse::kSteady;         ///< Otherwise only where the log itself shows why.
-  bool restarts = false;                ///< A new process ran it, which had to warm up again.
-  bool knows_covers = false;  ///< Otherwise `covers` is worked out from the numbers around it.
+  LogUse use = LogUse::kSteady;  ///< A reader changes this only where the log itself shows why.
+  bool restarts = false;         ///< A new process ran it, which had to warm up again.
+  /// If false, `covers` is worked out from the step numbers around it.
+  bool knows_covers = false;
 };
 
 /// What a log states of its run.
@@ -49,7 +50,7 @@ struct LogSetting {
   /// Where a step stands for a TensorBoard point: how far the file's own axis rises in one.
   std::optional<double> point_stride;
 
-  /// Takes from `other` what this one lacks.
+  /// Copies from `other` each member that this one lacks.
   void fill_from(const LogSetting& other);
 };
 
@@ -72,17 +73,18 @@ constexpr const char* kRequestLatency = "request latency";
 struct StepLog {
   std::string name;
   std::string format;
-  std::map<int, std::vector<LoggedStep>> ranks;  ///< None is empty.
+  /// The steps by rank. Each rank has at least one.
+  std::map<int, std::vector<LoggedStep>> ranks;
   LogSetting setting;
   Nanos resolution{};      ///< Times were rounded to this.
   bool are_means = false;  ///< Each line is a mean over the steps since the one before.
   bool doubtful = false;   ///< It is a trace with no whole step.
   bool has_steps = true;   ///< False for a trace whose one step is merely its whole capture.
   std::string last_error;  ///< A line after its last step that tells of a crash.
-  /// Its one step is a mean over a whole run, whose warm-up and noise are therefore unknown.
+  /// The one step is a mean over a whole run, whose warm-up and noise are therefore unknown.
   bool is_whole_run = false;
-  std::string why_no_steps;        ///< If it has none, though its kind is known.
-  std::optional<Coverage> traced;  ///< If its steps are a trace's.
+  std::string why_no_steps;        ///< Set if the log has no steps, though its format is known.
+  std::optional<Coverage> traced;  ///< Set if the steps are a trace's.
   /// A trace's peaks rest on more than its device's name, which a partition shares with the GPU.
   std::optional<DeviceSpec> traced_device;
   std::vector<ScalarSummary> scalars;

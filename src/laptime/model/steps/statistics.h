@@ -5,18 +5,21 @@
 
 namespace laptime {
 
+/// The time of one steady step, in nanoseconds.
 struct Sample {
   std::int64_t step = 0;
   double time = 0;
   double covers = 1;  ///< How many steps its time is the mean of.
 };
 
+/// A step that took much longer than the steps around it.
 struct Spike {
   std::int64_t step = 0;
   Nanos time{};
-  Nanos excess{};  ///< Over the steps around it, summed over all the steps that it covers.
+  Nanos excess{};  ///< Its time beyond theirs, summed over all the steps that it covers.
 };
 
+/// A lasting change of the step time within a run.
 struct Drift {
   Nanos early{};
   Nanos late{};
@@ -25,7 +28,7 @@ struct Drift {
 
 /// Means are over steady steps, and then over ranks. Rates are for each device.
 struct StepStatistics {
-  StepLog log;  ///< With each step's use.
+  StepLog log;  ///< The log, with the use of each step filled in.
   std::optional<std::string> stage;
   /// False for a log of rates alone. Its times are then those of 1,000 tokens.
   bool timed = true;
@@ -48,21 +51,24 @@ struct StepStatistics {
   std::optional<double> mfu;
   std::optional<double> peak_tflops;  ///< Only if `mfu` was worked out from it.
   std::optional<double> peak_bytes;
-  std::optional<Nanos> between;        ///< From the end of one step to the start of the next.
-  std::optional<Nanos> usual_between;  ///< Its median, which checkpoints do not move.
+  std::optional<Nanos> between;  ///< From the end of one step to the start of the next.
+  /// The median of that gap, which checkpoints do not move.
+  std::optional<Nanos> usual_between;
   std::map<std::string, Nanos> stages;
   /// If `step` is a mean over several processes, the step of each.
   std::vector<double> repeats;
   Coverage coverage;
 
   [[nodiscard]] std::vector<double> times() const;
-  /// A time of this run, if it is a time of steps.
+  /// Returns `time`, unless the log has only rates, and so no real times.
   [[nodiscard]] std::optional<Nanos> if_timed(std::optional<Nanos> time) const {
-    return timed ? time : std::nullopt;
+    if (!timed) return std::nullopt;
+    return time;
   }
-  /// A figure of how its steps vary, if they have times of their own.
+  /// Returns `time`, a measure of how the steps vary, unless they have no times of their own.
   [[nodiscard]] std::optional<Nanos> if_spread_known(Nanos time) const {
-    return log.is_whole_run ? std::nullopt : if_timed(time);
+    if (log.is_whole_run) return std::nullopt;
+    return if_timed(time);
   }
   [[nodiscard]] std::optional<double> tflops_per_step() const;
 };

@@ -7,7 +7,7 @@
 
 namespace laptime {
 
-/// In the order of their tiers.
+/// Categories are listed in the order of their tiers, which LedgerSum relies on.
 enum class Category : std::uint8_t {
   kGemm,
   kAttention,
@@ -27,7 +27,7 @@ inline constexpr std::array kNames<Category>{"gemm",        "attention", "convol
                                              "elementwise", "reduction", "optimiser",   "other",
                                              "comm",        "copy",      "idle"};
 
-/// Whether it is work for the matrix units.
+/// Returns whether `category` is work for the matrix units.
 constexpr bool is_matrix(Category category) {
   return category == Category::kGemm || category == Category::kAttention ||
          category == Category::kConvolution;

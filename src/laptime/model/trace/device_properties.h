@@ -17,10 +17,10 @@ struct DeviceProperties {
   auto operator<=>(const DeviceProperties&) const = default;
 };
 
-/// A count of compute units from a file; unknown if it cannot be one.
+/// Returns a count of compute units that was read from a file; or nothing, if it is impossible.
 inline std::optional<int> as_compute_units(std::optional<std::int64_t> count) {
-  constexpr std::int64_t kMostComputeUnits = 1 << 20;
-  if (!count || *count <= 0 || *count > kMostComputeUnits) return std::nullopt;
+  constexpr std::int64_t kMaxComputeUnits = 1 << 20;  // real devices have hundreds
+  if (!count || *count <= 0 || *count > kMaxComputeUnits) return std::nullopt;
   return static_cast<int>(*count);
 }
 

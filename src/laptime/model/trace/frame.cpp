@@ -17,13 +17,15 @@ FrameRole frame_role(std::string_view name) {
        {"torch/", "torch\\", "triton/", "jax/", "contextlib.py", "threading.py", "functools.py"}) {
     if (name.starts_with(folder)) return FrameRole::kFramework;
   }
-  return contains(name, "-packages/torch/") ? FrameRole::kFramework : FrameRole::kUser;
+  if (contains(name, "-packages/torch/")) return FrameRole::kFramework;
+  return FrameRole::kUser;
 }
 
 std::string_view module_class(std::string_view name) {
   consume(name, kModulePrefix);
   const std::string_view stem = strip_digits(name);
-  return stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : name;
+  if (!stem.ends_with('_')) return name;
+  return stem.substr(0, stem.size() - 1);
 }
 
 std::string source_location(std::string_view name) {
@@ -31,8 +33,8 @@ std::string source_location(std::string_view name) {
   const std::size_t open = name.substr(0, close).rfind('(');
   if (close == std::string_view::npos || open == std::string_view::npos) {
     const std::size_t address = name.find(" at 0x");
-    return address == std::string_view::npos ? std::string(name)
-                                             : std::string(name.substr(0, address)) + ">";
+    if (address == std::string_view::npos) return std::string(name);
+    return std::string(name.substr(0, address)) + ">";
   }
   std::string text(name);
   text.replace(close, kAfterLine.size(), " ");

@@ -10,9 +10,10 @@ namespace laptime {
 enum class FrameRole : std::uint8_t { kFramework, kUser, kModule };
 
 FrameRole frame_role(std::string_view name);
-/// "Linear"
+/// Returns the class in a module's frame: "Linear" for "nn.Module: Linear_3".
 std::string_view module_class(std::string_view name);
-/// "train.py:41 step"; for a built-in function, its name without the object's address.
+/// Returns a frame as "train.py:41 step"; for a built-in function, its name without the object's
+/// address.
 std::string source_location(std::string_view name);
 
 }  // namespace laptime

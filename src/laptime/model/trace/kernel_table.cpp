@@ -65,14 +65,15 @@ Category KernelTable::classify(std::string_view kernel) const {
       return (!compute_only || tier_of(rule.category) == Tier::kCompute) &&
              RE2::PartialMatch(text, *rule.pattern);
     });
-    return found == built_in.end() ? Category::kOther : found->category;
+    if (found == built_in.end()) return Category::kOther;
+    return found->category;
   };
   const Category qualified = first_match(function, false);
   if (tier_of(qualified) != Tier::kCompute) return qualified;
   // A library of GEMMs has casts and transposes too, so a function counts before its namespace.
   if (const std::size_t scope = function.rfind("::"); scope != std::string::npos) {
-    const Category own = first_match(std::string_view(function).substr(scope + 2), true);
-    if (own != Category::kOther) return own;
+    const Category unqualified = first_match(std::string_view(function).substr(scope + 2), true);
+    if (unqualified != Category::kOther) return unqualified;
   }
   if (qualified != Category::kOther) return qualified;
   // Generic entry points name their job in a template argument. Compute kernels have arguments
@@ -89,13 +90,14 @@ std::vector<Category> KernelTable::classify(const Trace& trace) const {
       categories.push_back(work.kind == WorkKind::kCopy ? Category::kCopy : Category::kElementwise);
       continue;
     }
-    std::optional<Category>& known = by_name[index_of(work.name)];
-    if (!known) known = classify(trace.text(work.name));
-    const bool unknown_collective = *known == Category::kOther && work.collective != CollectiveId{};
+    std::optional<Category>& cached = by_name[index_of(work.name)];
+    if (!cached) cached = classify(trace.text(work.name));
+    const Category named = *cached;
+    const bool unknown_collective = named == Category::kOther && work.collective != CollectiveId{};
     const bool compiled_as_comm =
         trace.instruction(work.instruction).operation.category == Category::kComm &&
-        *known != Category::kCopy;
-    categories.push_back(unknown_collective || compiled_as_comm ? Category::kComm : *known);
+        named != Category::kCopy;
+    categories.push_back(unknown_collective || compiled_as_comm ? Category::kComm : named);
   }
   return categories;
 }

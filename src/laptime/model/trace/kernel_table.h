@@ -21,10 +21,10 @@ class KernelTable {
 
   [[nodiscard]] Category classify(std::string_view kernel) const;
 
-  /// The category of each of `trace.work`, from its kind, arguments and name alone.
+  /// Returns the category of each of `trace.work`, from its kind, arguments and name alone.
   [[nodiscard]] std::vector<Category> classify(const Trace& trace) const;
 
-  /// The text that it was made with.
+  /// Returns the text of the user's rules, as the constructor was given it.
   [[nodiscard]] const std::string& extra() const { return extra_; }
 
  private:

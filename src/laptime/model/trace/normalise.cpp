@@ -11,40 +11,55 @@
 namespace laptime {
 namespace {
 
-Interval extent_of(const Trace& trace, auto&& counts) {
+/// A kernel that ever ran in less time than this may have had its length rounded to zero.
+constexpr Nanos kMaxRoundedToZero = 2us;
+/// Events at time 0 were not captured if all others begin later than this, and also later than
+/// so many times their own extent. A clock that starts with the capture leaves no such gap.
+constexpr Nanos kMinGapAfterZero = 1s;
+constexpr int kMinGapInExtents = 10;
+/// A device that did this many times less work than the busiest one takes no part in the job.
+constexpr int kIdleDeviceFactor = 100;
+
+/// Returns the time from the first to the last of the spans that `is_included` accepts.
+Interval extent_of(const Trace& trace, auto&& is_included) {
   Interval all{kLatestTime, kEarliestTime};
   for_each_table([&](auto table) {
     for (const Span& span : trace.*table) {
-      if (counts(span)) all = {std::min(all.start, span.start), std::max(all.end, span.end)};
+      if (is_included(span)) all = {std::min(all.start, span.start), std::max(all.end, span.end)};
     }
   });
-  return all.end < all.start ? Interval{} : all;
+  if (all.end < all.start) return {};
+  return all;
 }
 
-/// Rounding can leave a very short kernel with no length. One that is otherwise long lost its end.
-std::size_t drop_lengthless(std::vector<Work>& work) {
-  constexpr Nanos kRoundable = 2us;
-  const auto lengthless = [](const Work& w) { return w.kind == WorkKind::kKernel && w.empty(); };
-  if (std::ranges::none_of(work, lengthless)) return 0;
+/// Drops the kernels that lost their end, and returns their count. Rounding can leave a very short
+/// kernel with no length, but not one that is long in all its other calls.
+std::size_t drop_empty_kernels(std::vector<Work>& work) {
+  const auto is_empty_kernel = [](const Work& w) {
+    return w.kind == WorkKind::kKernel && w.empty();
+  };
+  if (std::ranges::none_of(work, is_empty_kernel)) return 0;
   std::map<StringId, Nanos> shortest;
   for (const Work& w : work) {
     if (w.empty()) continue;
     Nanos& length = shortest.try_emplace(w.name, w.length()).first->second;
     length = std::min(length, w.length());
   }
-  return std::erase_if(
-      work, [&](const Work& w) { return lengthless(w) && shortest[w.name] > kRoundable; });
+  return std::erase_if(work, [&](const Work& w) {
+    return is_empty_kernel(w) && shortest[w.name] > kMaxRoundedToZero;
+  });
 }
 
 /// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
 /// such a start is believed unless it has no length or lies far before all others.
 void drop_uncaptured(Trace& trace) {
   const Interval rest = extent_of(trace, [](const Span& span) { return span.start != 0ns; });
-  const bool far = rest.start > 1s && rest.start / 10 > rest.length();
-  std::size_t dropped = drop_lengthless(trace.work);
+  const bool is_far =
+      rest.start > kMinGapAfterZero && rest.start / kMinGapInExtents > rest.length();
+  std::size_t dropped = drop_empty_kernels(trace.work);
   for_each_table([&](auto table) {
     dropped += std::erase_if(trace.*table, [&](const Span& span) {
-      return span.start == 0ns && (far || span.end == 0ns);
+      return span.start == 0ns && (is_far || span.end == 0ns);
     });
   });
   if (dropped == 0) return;
@@ -52,14 +67,14 @@ void drop_uncaptured(Trace& trace) {
       {"missing-times", "left out " + count_of(dropped, "event") + " whose time was not captured"});
 }
 
-/// A stray memset makes a context on another GPU, which would halve every mean over devices.
+/// Drops the work of devices that did almost none. A stray memset makes a context on another GPU,
+/// which would halve every mean over devices.
 void drop_idle_devices(Trace& trace) {
-  constexpr int kLeastFractionOfBusiest = 100;
   if (trace.devices.size() < 2) return;
   std::vector<double> busy(trace.devices.size());
   for (const Work& work : trace.work) busy[index_of(work.device)] += to_double(work.length());
-  const double least = std::ranges::max(busy) / kLeastFractionOfBusiest;
-  const auto is_stray = [&](const Work& work) { return busy[index_of(work.device)] < least; };
+  const double min_busy = std::ranges::max(busy) / kIdleDeviceFactor;
+  const auto is_stray = [&](const Work& work) { return busy[index_of(work.device)] < min_busy; };
   if (std::ranges::none_of(trace.work, is_stray)) return;
   std::set<Correlation> launches;
   for (const Work& work : trace.work) {
@@ -67,7 +82,7 @@ void drop_idle_devices(Trace& trace) {
   }
   const std::size_t dropped = std::erase_if(trace.work, is_stray);
   for (const Work& work : trace.work) launches.erase(work.correlation);
-  // Their launches lost no kernel.
+  // The launches of the dropped work must not seem to have lost their kernels.
   for (Call& call : trace.calls) {
     if (launches.contains(call.correlation)) call.correlation = Correlation::kNone;
   }
@@ -75,7 +90,7 @@ void drop_idle_devices(Trace& trace) {
                                                " of a device that did under 1% of another's work"});
 }
 
-/// By number. A device whose every event was dropped did no work that is known.
+/// Sorts the devices by their numbers, and removes any whose every event was dropped.
 void order_devices(Trace& trace) {
   std::vector<bool> used(trace.devices.size());
   for (const Work& work : trace.work) used[index_of(work.device)] = true;
@@ -127,7 +142,7 @@ class TieBreak {
 
 template <typename Row>
 void sort_table(std::vector<Row>& rows, const Symbols& symbols) {
-  const auto place = [](const Row& row) {
+  const auto sort_key = [](const Row& row) {
     if constexpr (std::is_same_v<Row, Work>) {
       return std::tuple(row.start.count(), row.end.count(), row.lane);
     } else {
@@ -136,8 +151,9 @@ void sort_table(std::vector<Row>& rows, const Symbols& symbols) {
   };
   const TieBreak tie_break(symbols);
   const auto before = [&](const Row& a, const Row& b) {
-    const auto order = place(a) <=> place(b);
-    return std::is_eq(order) ? tie_break(a) < tie_break(b) : std::is_lt(order);
+    const auto order = sort_key(a) <=> sort_key(b);
+    if (std::is_eq(order)) return tie_break(a) < tie_break(b);
+    return std::is_lt(order);
   };
   // Profilers write long sorted runs, on which a merge sort is several times quicker.
   if (!std::is_sorted(rows.begin(), rows.end(), before)) {

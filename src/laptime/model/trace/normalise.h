@@ -9,7 +9,7 @@ namespace laptime {
 /// depend on the file's: host spans by lane, then start, parents first; work by start.
 void normalise(Trace& trace);
 
-/// From the first event to the last.
+/// Returns the time from the trace's first event to its last.
 Interval extent(const Trace& trace);
 
 }  // namespace laptime

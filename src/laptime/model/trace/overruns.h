@@ -5,7 +5,7 @@
 
 namespace laptime {
 
-/// The tables must be in order. Adds a warning if it cut any.
+/// Shortens such work, and adds a warning if there was any. The trace's tables must be sorted.
 void cut_overruns(Trace& trace);
 
 }  // namespace laptime

@@ -22,7 +22,7 @@ using Scope = std::vector<std::string>;  ///< Annotations, outermost first.
 /// The type of a copy's one dimension.
 constexpr const char* kBytesDtype = "bytes";
 
-/// What was done, in vendor-neutral terms. Whatever is empty is unknown, or does not apply.
+/// What was done, in vendor-neutral terms. A member that is empty is unknown, or does not apply.
 struct Signature {
   Category category = Category::kOther;
   std::string operation;
@@ -44,7 +44,8 @@ struct Cost {
 /// The operation of work that a compiler ran to choose among kernels.
 constexpr const char* kAutotuning = "autotuning";
 
-/// With the category kOther, the operator's kernels decide.
+/// A signature with its cost and layout. If its category is kOther, the operator's kernels decide
+/// the category.
 struct Operation : Signature {
   Cost cost;
   std::string layout;

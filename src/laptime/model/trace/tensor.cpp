@@ -20,7 +20,8 @@ std::string layout_of(const Tensor& tensor) {
   if (tensor.dims.size() > 3 && axes.back() == 1 && std::is_sorted(axes.begin(), axes.end() - 1)) {
     return "channels-last";
   }
-  return axes.back() == std::ranges::max(axes) ? "permuted" : "transposed";
+  if (axes.back() == std::ranges::max(axes)) return "permuted";  // the innermost axis stayed
+  return "transposed";
 }
 
 }  // namespace
@@ -45,11 +46,12 @@ double Tensor::elements() const {
 }
 
 std::optional<double> Tensor::bytes() const {
-  std::optional<double> total = dtype_size(dtype);
-  for (std::size_t axis = 0; total && axis < dims.size(); ++axis) {
-    if (strides.empty() || strides[axis] != 0 || dims[axis] == 0) {
-      *total *= static_cast<double>(dims[axis]);
-    }
+  const std::optional<double> element_size = dtype_size(dtype);
+  if (!element_size) return std::nullopt;
+  double total = *element_size;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    const bool is_broadcast = !strides.empty() && strides[axis] == 0 && dims[axis] != 0;
+    if (!is_broadcast) total *= static_cast<double>(dims[axis]);
   }
   return total;
 }

@@ -13,13 +13,14 @@ struct Tensor {
   std::string dtype;
 
   [[nodiscard]] double elements() const;
-  /// As stored: an axis that is broadcast counts once.
+  /// Returns the size as stored, so an axis that is broadcast counts once.
   [[nodiscard]] std::optional<double> bytes() const;
 };
 
 double product(std::span<const std::int64_t> dims);
 
-/// How each of `tensors` lies in memory, such as "channels-last, contiguous"; empty if unknown.
+/// Returns how each of `tensors` lies in memory, such as "channels-last, contiguous"; empty if that
+/// is unknown.
 std::string layout_text(const std::vector<Tensor>& tensors);
 
 }  // namespace laptime

@@ -1,5 +1,5 @@
-// The Trace: one rank's capture as tables of integer times and interned names, in no format's
-// terms.
+// The Trace: one rank's capture as tables of integer times and interned names. It is the same
+// whichever format it was read from.
 #pragma once
 
 #include <cstdint>
@@ -53,7 +53,7 @@ struct Argument {
   StringId value{};  ///< A scalar as Python prints it: "True", "0.125", "[1, 1]".
 };
 
-/// Whatever is empty or negative was not recorded.
+/// The arguments of a collective. A member that is empty or negative was not recorded.
 struct Collective {
   StringId name{};
   StringId dtype{};
@@ -62,7 +62,7 @@ struct Collective {
   std::int64_t group_size = 0;
   StringId group{};
   StringId group_description{};
-  DimsId group_ranks{};    ///< Of a large group, only some.
+  DimsId group_ranks{};    ///< For a large group, only some of its ranks.
   std::int32_t peer = -1;  ///< The rank that a send goes to, or a receive comes from.
 };
 
@@ -116,14 +116,14 @@ struct Annotation : Span {
 
 enum class CallKind : std::uint8_t {
   kOther,
-  kLaunch,        ///< Of a kernel: one must follow.
-  kGraphLaunch,   ///< Of a recorded graph, which owns many kernels.
+  kLaunch,        ///< Launches a kernel, so one must follow.
+  kGraphLaunch,   ///< Launches a recorded graph, which owns many kernels.
   kCopy,          ///< Returns at once, unless the memory is pageable.
   kBlockingCopy,  ///< Returns when the copy is done.
-  kStaging,       ///< Of data into pinned memory, which the work that needs it waits for.
+  kStaging,       ///< Copies data into pinned memory. The work that needs the data waits.
   kSync,
-  kAllocate,  ///< Or free.
-  kCompile,   ///< Or autotune, or load a module.
+  kAllocate,  ///< Allocates or frees.
+  kCompile,   ///< Compiles, autotunes, or loads a module.
   kBeginCapture,
   kEndCapture,
 };
@@ -168,7 +168,7 @@ struct Trace {
   Nanos clock_base{};  ///< Added to a time, it gives the reading of the host's clock.
   /// Library versions, profiler options and the like, by the profiler's own names.
   std::map<std::string, std::string> properties;
-  std::vector<Device> devices;  ///< Those that did work.
+  std::vector<Device> devices;  ///< The devices that did work.
 
   std::vector<Operator> operators;
   std::vector<Annotation> annotations;
