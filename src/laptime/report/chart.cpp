@@ -80,7 +80,8 @@ Object marks_data(const Waterfall& waterfall) {
           {"rows", each_as_data(waterfall.rows, cascade_data)}};
 }
 
-/// Gaps and lengths take fewer digits than starts and ends.
+/// Packs each slice as its gap from the slice before, its length and its name, since gaps and
+/// lengths take fewer digits than starts and ends. A merged slice adds its count and busy time.
 Object lane_data(const TimelineLane& lane) {
   Nanos end{};
   const auto pack = [&](const TimelineSlice& slice) {

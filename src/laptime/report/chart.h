@@ -11,7 +11,7 @@
 
 namespace laptime {
 
-/// Those up to kYellow are Okabe and Ito's, which colour-blind readers can tell apart.
+/// The hues up to kYellow are Okabe and Ito's, which colour-blind readers can tell apart.
 enum class Hue : std::uint8_t { kBlue, kOrange, kGreen, kPink, kSky, kRed, kYellow, kGrey, kPale };
 
 template <>
@@ -34,17 +34,18 @@ struct ChartAxis {
   std::string label;  ///< For a plain number, it must name the unit.
   Unit unit = Unit::kNumber;
   bool log = false;
-  bool whole = false;     ///< It counts something.
-  bool from_zero = true;  ///< Where it is not logarithmic.
+  bool whole = false;     ///< The axis counts something, so its ticks are whole numbers.
+  bool from_zero = true;  ///< Ignored on a logarithmic axis.
 };
 
 struct Bar {
   std::string label;
   double value = 0;
-  /// For the first of the chart's `parts`. They need not fill the bar.
+  /// The values of the chart's `parts`, in their order. There may be fewer, and they need not fill
+  /// the bar.
   std::vector<std::optional<double>> parts;
   std::optional<double> error;
-  std::string note;  ///< Written after it.
+  std::string note;  ///< Written after the bar.
   bool estimated = false;
 };
 
@@ -86,19 +87,19 @@ struct Plot {
   std::vector<PlotSeries> series;
 };
 
-/// It begins where the one before it ends, unless it is a total.
+/// A row of a waterfall. It begins where the row before it ends, unless it is a total.
 struct Cascade {
   std::string label;
   Nanos time{};
   Hue hue = Hue::kGrey;
   std::string detail;
-  std::vector<Cascade> inner;  ///< If there are any, they sum to it.
+  std::vector<Cascade> inner;  ///< If there are any, they sum to `time`.
   bool total = false;
 };
 
 struct Waterfall {
   ChartAxis axis;
-  Unit unit = Unit::kTime;  ///< Of the rows that are no totals.
+  Unit unit = Unit::kTime;  ///< For the rows that are not totals.
   std::vector<ChartKey> keys;
   std::vector<Cascade> rows;
 };
@@ -143,22 +144,22 @@ struct Heatmap {
   std::vector<std::string> rows;
   std::vector<std::string> columns;
   std::vector<std::vector<std::optional<Nanos>>> cells;
-  std::vector<std::size_t> pinned;  ///< Rows that stay in view however many there are,
-  std::string pinned_as;            ///< and a word for why.
+  std::vector<std::size_t> pinned;  ///< Rows that stay in view however many there are.
+  std::string pinned_as;            ///< A word that says why they are pinned.
 };
 
 struct Chart {
   std::string title;
-  /// Without any, the note says why.
+  /// A chart may have no marks, and then its note says why.
   std::variant<std::monostate, Bars, Plot, Waterfall, Lanes, Heatmap> marks;
   std::string note;
 };
 
-/// What the page's script draws it from.
+/// Returns the data that the page's script draws the chart from.
 Value chart_data(const Chart& chart);
 
-/// A picture of Bars or of a Plot from 0, which needs no script, font or style sheet. What is
-/// estimated is hollow.
+/// Draws Bars, or a Plot whose axes begin at 0, as a picture that needs no script, font or style
+/// sheet. Estimated values are drawn hollow.
 std::string render_svg(const Chart& chart);
 
 }  // namespace laptime

@@ -2,18 +2,22 @@
 #include <fmt/format.h>
 
 #include "laptime/base/error.h"
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
 namespace {
 
-/// Lists of records are tables of their own, and have no place in a cell.
+/// Returns whether `value` is a list of objects. That is a table of its own, with no place in a
+/// cell.
 bool is_table(const Value& value) {
   const List* list = value.as<List>();
   return list != nullptr && (list->empty() || list->front().as<Object>() != nullptr);
 }
 
+/// Returns a value without quotes. Strings are joined by "; ", a shape's sizes by "x", and shapes
+/// by spaces.
 std::string plain_text(const Value& value) {
   if (const auto* text = value.as<std::string>()) return *text;
   if (const auto* integer = value.as<std::int64_t>()) return std::to_string(*integer);
@@ -24,7 +28,8 @@ std::string plain_text(const Value& value) {
   if (list == nullptr || list->empty()) return "";
   for (const Value& item : *list) parts.push_back(plain_text(item));
   if (list->front().as<std::string>() != nullptr) return join(parts, "; ");
-  return join(parts, list->front().number() ? "x" : " ");
+  if (list->front().number()) return join(parts, "x");
+  return join(parts, " ");
 }
 
 std::string cell(const Value& value) {
@@ -43,6 +48,7 @@ std::string cell(const Value& value) {
   return quoted + "\"";
 }
 
+/// Returns a row with the members of its inner objects as its own, and without its inner tables.
 Object flattened(const Object& row) {
   Object flat;
   for (const Member& member : row) {
@@ -62,7 +68,9 @@ const List& find_table(const Report& report, const std::string& name) {
   for (const Member& member : report.data) {
     if (is_table(member.value)) names.push_back(member.key);
   }
-  throw Error("this report has no table '" + name + "'; it has " + list_in_words(names, 20));
+  constexpr std::size_t kMaxListedTables = 20;
+  throw Error("this report has no table '" + name + "'; it has " +
+              list_in_words(names, kMaxListedTables));
 }
 
 }  // namespace
@@ -70,17 +78,21 @@ const List& find_table(const Report& report, const std::string& name) {
 std::string render_csv(const Report& report, const std::string& table) {
   std::vector<Object> rows;
   std::vector<std::string> keys;
-  for (const Value& row : find_table(report, table.empty() ? report.main_table : table)) {
-    for (const Member& member : rows.emplace_back(flattened(*row.as<Object>()))) {
+  std::string name = table;
+  if (name.empty()) name = report.main_table;
+  for (const Value& row : find_table(report, name)) {
+    rows.push_back(flattened(members_of(row)));
+    for (const Member& member : rows.back()) {
       if (std::ranges::count(keys, member.key) == 0) keys.push_back(member.key);
     }
   }
-  std::string out = rows.empty() ? "" : join(keys, ",") + "\n";
+  if (rows.empty()) return "";
+  std::string out = join(keys, ",") + "\n";
   for (const Object& row : rows) {
     std::vector<std::string> cells;
     for (const std::string& key : keys) {
-      const Value* value = find(row, key);
-      cells.push_back(value == nullptr ? "" : cell(*value));
+      cells.emplace_back();
+      if (const Value* value = find(row, key)) cells.back() = cell(*value);
     }
     out += join(cells, ",") + "\n";
   }

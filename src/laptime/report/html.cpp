@@ -1,4 +1,4 @@
-// Reports as a page. Its script and style are in src/page.
+// Renders a report as an HTML page. The page's script and style are in src/page.
 #include <fmt/format.h>
 
 #include <span>
@@ -7,14 +7,18 @@
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/base/version.h"
+#include "laptime/report/markup.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostPageRows = 2048;  // beyond those that the terminal shows
-constexpr std::size_t kWidestCell = 400;
-constexpr std::size_t kWidestUnwrapped = 40;
+/// A table gets at most so many rows beyond those that the terminal shows, to keep the page light.
+constexpr std::size_t kMaxExtraRows = 2048;
+/// Kernel names run to thousands of characters, which would fill the screen.
+constexpr std::size_t kMaxCellWidth = 400;
+/// A longer cell may wrap, so that it does not push the other columns out of view.
+constexpr std::size_t kMaxUnwrappedSize = 40;
 
 constexpr std::string_view kPage = R"(<!doctype html>
 <html lang="en">
@@ -38,16 +42,7 @@ constexpr std::string_view kPage = R"(<!doctype html>
 </html>
 )";
 
-std::string html_text(std::string_view raw) {
-  std::string text;
-  for (const char c : printable(raw)) {
-    text +=
-        contains("<>&\"", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return text;
-}
-
-/// With no "<", nothing in it can end its element.
+/// Returns JSON for a script element. It has no "<", so nothing in it can end that element.
 std::string script_json(const Value& data) {
   std::string text;
   for (const char c : text_of(data)) {
@@ -61,14 +56,20 @@ std::string script_json(const Value& data) {
 }
 
 std::string heading_html(const std::string& title) {
-  return title.empty() ? "" : "<h2>" + html_text(title) + "</h2>\n";
+  if (title.empty()) return "";
+  return "<h2>" + escape_markup(title) + "</h2>\n";
 }
 
 std::string cell_html(const Value& cell, Unit unit) {
-  const std::string text = shorten(printable(cell_text(cell, unit)), kWidestCell);
-  const char* wraps = text.size() > kWidestUnwrapped ? " class=wraps" : "";
-  return fmt::format("<td{}{}>{}", is_text(unit) ? wraps : " class=n",
-                     cell.number() ? " data-value=" + text_of(cell) : "", html_text(text));
+  const std::string text = shorten(printable(cell_text(cell, unit)), kMaxCellWidth);
+  std::string attributes;
+  if (!is_text(unit)) {
+    attributes = " class=n";
+  } else if (text.size() > kMaxUnwrappedSize) {
+    attributes = " class=wraps";
+  }
+  if (cell.number()) attributes += " data-value=" + text_of(cell);
+  return fmt::format("<td{}>{}", attributes, escape_markup(text));
 }
 
 std::string row_html(const Table& table, const List& row, std::string_view attribute) {
@@ -81,8 +82,8 @@ std::string prose_html(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
     const std::vector<std::string> lead = lead_cells(table, row);
-    if (!lead.empty()) text += "<dt>" + html_text(join(lead, " · ")) + "</dt>";
-    text += "<dd>" + html_text(cell_text(row.back(), Unit::kProse)) + "</dd>\n";
+    if (!lead.empty()) text += "<dt>" + escape_markup(join(lead, " · ")) + "</dt>";
+    text += "<dd>" + escape_markup(cell_text(row.back(), Unit::kProse)) + "</dd>\n";
   }
   return "<dl>\n" + text + "</dl>\n";
 }
@@ -90,16 +91,18 @@ std::string prose_html(const Table& table) {
 std::string grid_html(const Table& table) {
   std::string text = "<div class=scroll><table>\n<thead><tr>";
   for (const Column& column : table.columns) {
-    text += (is_text(column.unit) ? "<th>" : "<th class=n>") + html_text(column.heading);
+    text += (is_text(column.unit) ? "<th>" : "<th class=n>") + escape_markup(column.heading);
   }
   text += "\n<tbody>\n";
-  const std::size_t kept = std::min(table.rest.size(), kMostPageRows);
+  const std::size_t kept = std::min(table.rest.size(), kMaxExtraRows);
   List above;
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    // The extra rows are hidden before the row that stands for them, until the script opens them.
     const bool stands_in = kept > 0 && i == table.rest_at;
-    for (std::size_t k = 0; stands_in && k < kept; ++k) {
-      text += row_html(table, table.rest[k], " hidden");
+    if (stands_in) {
+      for (std::size_t k = 0; k < kept; ++k) text += row_html(table, table.rest[k], " hidden");
     }
+    // Rows can be sorted, so none may rely on the one above it.
     List row = table.rows[i];
     for (std::size_t k = 0; k < above.size(); ++k) {
       if (table.columns[k].ditto && text_of(row[k]).empty()) row[k] = above[k];
@@ -114,16 +117,20 @@ std::string grid_html(const Table& table) {
 }
 
 std::string block_html(const Table& table) {
-  const bool is_prose = table.columns.back().unit == Unit::kProse;
-  return "<section>" + heading_html(table.title) +
-         (is_prose ? prose_html(table) : grid_html(table)) + "</section>\n";
+  std::string text = "<section>" + heading_html(table.title);
+  if (table.is_prose()) {
+    text += prose_html(table);
+  } else {
+    text += grid_html(table);
+  }
+  return text + "</section>\n";
 }
 
 std::string paragraph_html(const Paragraph& paragraph, std::string_view tag) {
   constexpr std::array kClasses{"plain", "headline", "good", "bad"};
   std::vector<std::string> lines;
   lines.reserve(paragraph.lines.size());
-  for (const std::string& line : paragraph.lines) lines.push_back(html_text(line));
+  for (const std::string& line : paragraph.lines) lines.push_back(escape_markup(line));
   return fmt::format("<{0} class={1}>{2}</{0}>\n", tag,
                      kClasses.at(static_cast<std::size_t>(paragraph.tone)), join(lines, "<br>"));
 }
@@ -134,24 +141,24 @@ std::string block_html(const Paragraph& paragraph) {
 
 std::string block_html(const Chart& chart) {
   std::string text = "<figure>" + heading_html(chart.title);
-  if (chart.marks.index() != 0) {
+  if (!std::holds_alternative<std::monostate>(chart.marks)) {
     text += R"(<script type="application/json">)" + script_json(chart_data(chart)) + "</script>\n";
   }
-  if (!chart.note.empty()) text += "<p class=note>" + html_text(chart.note) + "</p>";
+  if (!chart.note.empty()) text += "<p class=note>" + escape_markup(chart.note) + "</p>";
   return text + "</figure>\n";
 }
 
-/// Many are folded, so that they do not bury the answer.
+/// Lists the warnings. Many of them are folded, so that they do not bury the answer.
 std::string warnings_html(const Warnings& warnings) {
-  constexpr std::size_t kMostInView = 4;
+  constexpr std::size_t kMaxUnfolded = 4;
   if (warnings.empty()) return "";
   std::string items;
   for (const auto& [code, message] : warnings) {
-    items += fmt::format("<li>{} [{}]\n", html_text(message), html_text(code));
+    items += fmt::format("<li>{} [{}]\n", escape_markup(message), escape_markup(code));
   }
   return fmt::format(
       "<details class=caution{}><summary>Warnings ({})</summary><ul>\n{}</ul></details>\n",
-      warnings.size() > kMostInView ? "" : " open", warnings.size(), items);
+      warnings.size() > kMaxUnfolded ? "" : " open", warnings.size(), items);
 }
 
 }  // namespace
@@ -160,8 +167,10 @@ std::string render_html(const Report& report) {
   std::span<const Block> blocks = report.blocks;
   std::string title = "laptime";
   std::string body;
-  if (const auto* first = blocks.empty() ? nullptr : std::get_if<Paragraph>(blocks.data());
-      first != nullptr && !first->lines.empty()) {
+  // The first line of an opening paragraph is the page's title.
+  const Paragraph* first = nullptr;
+  if (!blocks.empty()) first = std::get_if<Paragraph>(&blocks.front());
+  if (first != nullptr && !first->lines.empty()) {
     title = first->lines[0];
     body = paragraph_html({{title}, first->tone}, "h1");
     if (first->lines.size() > 1) {
@@ -173,9 +182,10 @@ std::string render_html(const Report& report) {
   for (const Block& block : blocks) {
     body += std::visit([](const auto& part) { return block_html(part); }, block);
   }
-  const Value* command = find(report.data, "command");
-  return fmt::format(kPage, fmt::arg("title", html_text(title)), fmt::arg("version", version()),
-                     fmt::arg("command", command == nullptr ? "" : html_text(text_of(*command))),
+  std::string command;
+  if (const Value* name = find(report.data, "command")) command = text_of(*name);
+  return fmt::format(kPage, fmt::arg("title", escape_markup(title)), fmt::arg("version", version()),
+                     fmt::arg("command", escape_markup(command)),
                      fmt::arg("style", data::page_style()), fmt::arg("body", body),
                      fmt::arg("script", data::page_script()));
 }

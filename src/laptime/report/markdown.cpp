@@ -1,34 +1,34 @@
 // Reports in GitHub's Markdown, ready to post.
-#include <fmt/format.h>
-
-#include <cctype>
-
 #include "laptime/base/text.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
 namespace {
 
-bool is_word_character(std::string_view text, std::size_t at) {
-  return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+/// Returns whether the character at `at` would make the text a list item: "- a", "+ a" or "1. a".
+bool begins_list(std::string_view text, std::size_t at) {
+  if (at + 1 >= text.size() || text[at + 1] != ' ') return false;
+  if (at == 0) return text[at] == '+' || text[at] == '-';
+  return (text[at] == '.' || text[at] == ')') && strip_digits(text.substr(0, at)).empty();
 }
 
-std::string escaped(std::string_view raw) {
+bool is_inside_word(std::string_view text, std::size_t at) {
+  return at > 0 && at + 1 < text.size() && is_letter_or_digit(text[at - 1]) &&
+         is_letter_or_digit(text[at + 1]);
+}
+
+/// Returns `raw` as printable text that Markdown takes for no markup, HTML or link.
+std::string escape_markdown(std::string_view raw) {
   const std::string text = printable(trim(raw));
   const std::string_view view = text;
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    const bool inside_word =
-        i > 0 && is_word_character(text, i - 1) && is_word_character(text, i + 1);
-    const bool begins_list =
-        i + 1 < text.size() && text[i + 1] == ' ' &&
-        (i == 0 ? c == '+' || c == '-'
-                : (c == '.' || c == ')') && strip_digits(view.substr(0, i)).empty());
     const bool arrow = c == '>' && i > 0 && text[i - 1] == '-';
     if (c == '<' || c == '&' || (c == '>' && !arrow) || view.substr(i).starts_with("://")) {
       result += "&#" + std::to_string(c) + ";";
-    } else if (contains("\\`*[]|#~$", {&c, 1}) || (c == '_' && !inside_word) || begins_list) {
+    } else if (contains("\\`*[]|#~$", {&c, 1}) || (c == '_' && !is_inside_word(text, i)) ||
+               begins_list(text, i)) {
       result += {'\\', c};
     } else {
       result += c;
@@ -40,11 +40,12 @@ std::string escaped(std::string_view raw) {
 std::string to_markdown(const Paragraph& paragraph) {
   const char* mark = paragraph.tone == Tone::kPlain ? "" : "**";
   std::vector<std::string> lines;
-  for (const std::string& line : paragraph.lines) lines.push_back(mark + escaped(line) + mark);
+  for (const std::string& line : paragraph.lines)
+    lines.push_back(mark + escape_markdown(line) + mark);
   return join(lines, "  \n") + "\n";
 }
 
-/// A table of prose has no headings.
+/// Renders a table of prose as a list, without headings.
 std::string to_list(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
@@ -53,67 +54,61 @@ std::string to_list(const Table& table) {
     if (lead.empty()) {
       text += prose.starts_with("  ") ? "    - " : "  - ";
     } else {
-      text += "- **" + escaped(join(lead, ", ")) + "**: ";
+      text += "- **" + escape_markdown(join(lead, ", ")) + "**: ";
     }
-    // Markdown would close up the wide gaps that set figures apart.
+    // Markdown would close up the wide gaps that set figures apart, so the first becomes a colon
+    // and the others commas.
     prose = trim(prose);
     for (const char* mark = ": "; contains(prose, "  "); mark = ", ") {
       const std::size_t gap = prose.find("  ");
       prose.replace(gap, prose.find_first_not_of(' ', gap) - gap, mark);
     }
-    text += escaped(prose) + "\n";
+    text += escape_markdown(prose) + "\n";
   }
   return text;
 }
 
 std::string to_markdown(const Table& table) {
-  std::string text = table.title.empty() ? "" : "### " + escaped(table.title) + "\n\n";
-  if (table.columns.back().unit == Unit::kProse) return text + to_list(table);
+  std::string text;
+  if (!table.title.empty()) text = "### " + escape_markdown(table.title) + "\n\n";
+  if (table.is_prose()) return text + to_list(table);
   text += "|";
-  for (const Column& column : table.columns) text += " " + escaped(column.heading) + " |";
+  for (const Column& column : table.columns) text += " " + escape_markdown(column.heading) + " |";
   text += "\n|";
   for (const Column& column : table.columns) text += is_text(column.unit) ? "---|" : "--:|";
   for (const List& row : table.rows) {
     text += "\n|";
     for (std::size_t i = 0; i < row.size(); ++i) {
-      text += " " + escaped(cell_text(row[i], table.columns.at(i).unit)) + " |";
+      text += " " + escape_markdown(cell_text(row[i], table.columns.at(i).unit)) + " |";
     }
   }
   return text + "\n";
-}
-
-std::string link_to(std::string_view file) {
-  std::string link;
-  for (std::size_t i = 0; i < file.size(); ++i) {
-    const bool plain = is_word_character(file, i) || contains("._-", file.substr(i, 1));
-    link += plain ? std::string(1, file[i])
-                  : fmt::format("%{:02X}", static_cast<unsigned char>(file[i]));
-  }
-  return link;
 }
 
 }  // namespace
 
 std::string render_markdown(const Report& report, const std::string& figure_file) {
   std::vector<std::string> blocks;
-  std::optional<std::size_t> first_figures;
+  std::optional<std::size_t> first_grid;  // the figure goes before it
   for (const Block& block : report.blocks) {
     if (!is_printed(block)) continue;
     const auto* table = std::get_if<Table>(&block);
-    if (table != nullptr && !first_figures && table->columns.back().unit != Unit::kProse) {
-      first_figures = blocks.size();
+    if (table == nullptr) {
+      blocks.push_back(to_markdown(std::get<Paragraph>(block)));
+      continue;
     }
-    blocks.push_back(table != nullptr ? to_markdown(*table)
-                                      : to_markdown(std::get<Paragraph>(block)));
+    if (!first_grid && !table->is_prose()) first_grid = blocks.size();
+    blocks.push_back(to_markdown(*table));
   }
   if (report.figure && !figure_file.empty()) {
-    blocks.insert(
-        blocks.begin() + static_cast<std::ptrdiff_t>(first_figures.value_or(blocks.size())),
-        "![" + escaped(report.figure->title) + "](" + link_to(figure_file) + ")\n");
+    blocks.insert(blocks.begin() + static_cast<std::ptrdiff_t>(first_grid.value_or(blocks.size())),
+                  "![" + escape_markdown(report.figure->title) + "](" +
+                      percent_encode(figure_file, "._-") + ")\n");
   }
   if (!report.warnings.empty()) {
     std::string& list = blocks.emplace_back("### Warnings\n\n");
-    for (const Warning& warning : report.warnings) list += "- " + escaped(warning.message) + "\n";
+    for (const Warning& warning : report.warnings)
+      list += "- " + escape_markdown(warning.message) + "\n";
   }
   return join(blocks, "\n");
 }

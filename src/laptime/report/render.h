@@ -1,4 +1,4 @@
-// The output formats. Each keeps text from a trace as text, in its own way.
+// Renders a Report in each output format. Each escapes the text from a trace in its own way.
 #pragma once
 
 #include <optional>
@@ -16,14 +16,16 @@ inline constexpr std::array kNames<Format>{"text", "json", "csv", "md", "html"};
 
 constexpr std::size_t kTextWidth = 100;
 
-/// At most `kTextWidth` columns wide. It leaves warnings to standard error.
+/// Renders for a terminal, at most `kTextWidth` columns wide. Warnings are left to standard error.
 std::string render_text(const Report& report, bool colour);
-/// With the name of a file that holds the report's figure, it shows that.
+/// Renders GitHub's Markdown. If `figure_file` names a file that holds the report's figure, the
+/// text shows that image.
 std::string render_markdown(const Report& report, const std::string& figure_file = "");
-/// One file that needs no other, and no network. Only its charts need its script.
+/// Renders one page that needs no other file, and no network. Only its charts need its script.
 std::string render_html(const Report& report);
 std::string render_json(const Report& report);
-/// One of the report's tables; its main one if `table` is empty. Throws if there is no such table.
+/// Renders one of the report's tables; its main one if `table` is empty. Throws if there is no such
+/// table.
 std::string render_csv(const Report& report, const std::string& table);
 
 }  // namespace laptime

@@ -26,8 +26,8 @@ std::vector<std::string> lead_cells(const Table& table, const List& row) {
 }
 
 bool is_printed(const Block& block) {
-  const auto* table = std::get_if<Table>(&block);
-  return table != nullptr ? !table->page_only : std::holds_alternative<Paragraph>(block);
+  if (const auto* table = std::get_if<Table>(&block)) return !table->page_only;
+  return std::holds_alternative<Paragraph>(block);
 }
 
 std::string cell_text(const Value& value, Unit unit) {
@@ -38,7 +38,8 @@ std::string cell_text(const Value& value, Unit unit) {
   const std::optional<double> number = value.number();
   if (!number) return "";
   if (unit == Unit::kPercent) return format_percent(*number);
-  return unit == Unit::kBytes ? format_bytes(*number) : format_number(*number);
+  if (unit == Unit::kBytes) return format_bytes(*number);
+  return format_number(*number);
 }
 
 }  // namespace laptime

@@ -17,9 +17,12 @@ struct Table {
   std::string title;
   std::vector<Column> columns;
   std::vector<List> rows;
-  std::vector<List> rest;   ///< Rows that only a page has room for,
-  std::size_t rest_at = 0;  ///< and the row that stands for them.
+  std::vector<List> rest;   ///< Further rows, which only an HTML page has room for.
+  std::size_t rest_at = 0;  ///< The index of the row that stands for them.
   bool page_only = false;
+
+  /// Returns whether the last column is prose, which makes the table a list without headings.
+  [[nodiscard]] bool is_prose() const { return columns.back().unit == Unit::kProse; }
 };
 
 enum class Tone : std::uint8_t { kPlain, kHeadline, kGood, kBad };
@@ -30,7 +33,7 @@ struct Paragraph {
   Tone tone = Tone::kPlain;
 };
 
-/// Only a page shows the charts among them.
+/// One part of a report. Only an HTML page shows the charts.
 using Block = std::variant<Paragraph, Table, Chart>;
 
 struct Report {
@@ -38,21 +41,22 @@ struct Report {
   std::string main_table;     ///< The member of `data` that CSV gives unless told otherwise.
   std::vector<Block> blocks;  ///< What matters most, for people: text, Markdown and pages.
   Warnings warnings;
-  std::optional<Chart> figure;  ///< The one that is saved beside Markdown.
+  std::optional<Chart> figure;  ///< The chart that is saved beside Markdown.
 
-  /// Each of these leaves out what is empty.
+  /// Each of these adds a block, unless the block is empty.
   void show(Table table);
   void show(Paragraph paragraph);
   void show(std::optional<Chart> chart);
 };
 
-/// Whether text and Markdown show it.
+/// Returns whether text and Markdown show `block`.
 bool is_printed(const Block& block);
 
-/// Those before a row's prose that are not empty. With none, it goes on from the row above.
+/// Returns the cells before a row's prose that are not empty. A row with none continues the row
+/// above.
 std::vector<std::string> lead_cells(const Table& table, const List& row);
 
-/// A cell as people read it, not yet escaped.
+/// Returns a cell as people read it, not yet escaped.
 std::string cell_text(const Value& value, Unit unit);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// Charts as SVG.
+// Draws charts as SVG, from top to bottom. Lengths are in pixels, and widths of text in columns.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/report/chart.h"
+#include "laptime/report/markup.h"
 
 namespace laptime {
 namespace {
@@ -17,32 +18,33 @@ constexpr double kPageMargin = 16;
 constexpr double kRowHeight = 24;
 constexpr const char* kInk = "#222222";
 constexpr const char* kGrey = "#8a97a3";
+constexpr const char* kGridLine = "#e3e6e9";
+
 const char* colour_of(Hue hue) {
   constexpr std::array kColours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9",
                                 "#d55e00", "#e3d534", kGrey,     "#dde1e5"};
   return kColours.at(static_cast<std::size_t>(hue));
 }
 
+/// Returns `raw` cut to `width` columns, and escaped for XML.
 std::string xml_text(std::string_view raw, std::size_t width) {
-  std::string text;
-  const std::string shown = shorten(printable(raw), width);
-  for (std::string_view rest = shown; !rest.empty();) {
-    if (consume(rest, "\xEF\xBF\xBE") || consume(rest, "\xEF\xBF\xBF")) {  // which XML forbids
-      text += kReplacementCharacter;
-      continue;
+  std::string text = escape_markup(shorten(printable(raw), width));
+  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {  // by XML
+    for (auto at = text.find(forbidden); at != std::string::npos; at = text.find(forbidden, at)) {
+      text.replace(at, forbidden.size(), kReplacementCharacter);
     }
-    text += contains("<>&\"", rest.substr(0, 1)) ? fmt::format("&#{};", static_cast<int>(rest[0]))
-                                                 : std::string(1, rest[0]);
-    rest.remove_prefix(1);
   }
   return text;
 }
 
-/// 1, 2 or 5 times a power of ten, which cuts `most` into about five.
-double tick_for(double most) {
-  const double power = std::pow(10.0, std::floor(std::log10(most / 5)));
+/// Returns the step between an axis's ticks: 1, 2 or 5 times a power of ten.
+double tick_step(double maximum) {
+  // Fewer ticks make values hard to read off, and more would crowd their labels.
+  constexpr double kUsualTicks = 5;
+  constexpr double kMaxTicks = 7;
+  const double power = std::pow(10.0, std::floor(std::log10(maximum / kUsualTicks)));
   for (const double factor : {1.0, 2.0, 5.0}) {
-    if (most / (power * factor) <= 7) return power * factor;
+    if (maximum / (power * factor) <= kMaxTicks) return power * factor;
   }
   return power * 10;
 }
@@ -54,56 +56,62 @@ class SvgWriter {
   }
 
   void operator()(const Bars& bars) {
+    constexpr double kLegendEntryWidth = 128;
+    constexpr double kLongestBarWidth = 330;
     for (std::size_t i = 0; i < bars.parts.size(); ++i) {
-      const double x = kPageMargin + 128 * static_cast<double>(i);
+      const double x = kPageMargin + kLegendEntryWidth * static_cast<double>(i);
       box(x, y_, 12, 12, colour_of(bars.parts[i].hue));
       text(x + 17, y_ + 11, bars.parts[i].name, "", 16);
     }
     if (!bars.parts.empty()) y_ += kRowHeight;
     for (const Panel& panel : bars.panels) {
       if (!panel.title.empty()) {
-        text(kPageMargin, (y_ += kRowHeight) - 8, panel.title, R"(font-weight="bold")", 110);
+        y_ += kRowHeight;
+        text(kPageMargin, y_ - 8, panel.title, R"(font-weight="bold")", 110);
       }
-      double most = 0;
-      for (const Bar& bar : panel.bars) most = std::max(most, end_of(bar));
-      for (const Bar& bar : panel.bars) draw(bar, most > 0 ? 330 / most : 0, bars.parts);
+      double maximum = 0;
+      for (const Bar& bar : panel.bars) maximum = std::max(maximum, end_of(bar));
+      const double scale = maximum > 0 ? kLongestBarWidth / maximum : 0;
+      for (const Bar& bar : panel.bars) draw(bar, scale, bars.parts);
     }
   }
 
+  /// Only the page's script draws the other kinds of chart.
   void operator()(const auto& /*others*/) {}
 
   void operator()(const Plot& plot) {
     constexpr double kLeft = 84;
-    constexpr double kWide = 520;
-    constexpr double kHigh = 320;
-    const double bottom = y_ + 10 + kHigh;
-    double most_x = 0;
-    double most_y = 0;
+    constexpr double kWidth = 520;
+    constexpr double kHeight = 320;
+    constexpr double kHeadroom = 1.1;  // keeps the greatest point off the edge
+    const double bottom = y_ + 10 + kHeight;
+    double max_x = 0;
+    double max_y = 0;
     for (const PlotSeries& series : plot.series) {
       for (const PlotPoint& point : series.points) {
-        most_x = std::max(most_x, 1.1 * point.x);
-        most_y = std::max(most_y, 1.1 * point.y);
+        max_x = std::max(max_x, kHeadroom * point.x);
+        max_y = std::max(max_y, kHeadroom * point.y);
       }
     }
-    const auto across = [&](double x) { return kLeft + x / most_x * kWide; };
-    const auto up = [&](double y) { return bottom - y / most_y * kHigh; };
-    for (int i = 0; i * tick_for(most_x) < most_x; ++i) {
-      const double x = i * tick_for(most_x);
-      line(across(x), bottom, across(x), bottom - kHigh, i == 0 ? kInk : "#e3e6e9");
-      text(across(x), bottom + 16, format_number(x), R"(text-anchor="middle")");
+    const auto to_pixel_x = [&](double x) { return kLeft + x / max_x * kWidth; };
+    const auto to_pixel_y = [&](double y) { return bottom - y / max_y * kHeight; };
+    for (int i = 0; i * tick_step(max_x) < max_x; ++i) {
+      const double x = i * tick_step(max_x);
+      line(to_pixel_x(x), bottom, to_pixel_x(x), bottom - kHeight, i == 0 ? kInk : kGridLine);
+      text(to_pixel_x(x), bottom + 16, format_number(x), R"(text-anchor="middle")");
     }
-    for (int i = 0; i * tick_for(most_y) < most_y; ++i) {
-      const double y = i * tick_for(most_y);
-      line(kLeft, up(y), kLeft + kWide, up(y), i == 0 ? kInk : "#e3e6e9");
-      text(kLeft - 6, up(y) + 4, format_number(y), R"(text-anchor="end")");
+    for (int i = 0; i * tick_step(max_y) < max_y; ++i) {
+      const double y = i * tick_step(max_y);
+      line(kLeft, to_pixel_y(y), kLeft + kWidth, to_pixel_y(y), i == 0 ? kInk : kGridLine);
+      text(kLeft - 6, to_pixel_y(y) + 4, format_number(y), R"(text-anchor="end")");
     }
-    text(kLeft + kWide / 2, bottom + 36, plot.x.label, R"(text-anchor="middle")", 80);
-    text(-(bottom - kHigh / 2), 22, plot.y.label,
+    text(kLeft + kWidth / 2, bottom + 36, plot.x.label, R"(text-anchor="middle")", 80);
+    text(-(bottom - kHeight / 2), 22, plot.y.label,
          R"svg(text-anchor="middle" transform="rotate(-90)")svg", 50);
     for (PlotSeries series : plot.series) {
       for (PlotPoint& point : series.points) {
-        point.x = across(point.x);
-        point.y = up(point.y);
+        point.x = to_pixel_x(point.x);
+        point.y = to_pixel_y(point.y);
       }
       draw(series);
     }
@@ -126,12 +134,14 @@ class SvgWriter {
     return std::max(parts, bar.value + bar.error.value_or(0));
   }
 
-  /// Its points are in the picture's own units.
+  /// Draws a series whose points are already in pixels.
   void draw(const PlotSeries& series) {
     const std::vector<PlotPoint>& points = series.points;
     const char* colour = colour_of(series.key.hue);
-    for (std::size_t i = 1; i < points.size() && series.stroke != Stroke::kDots; ++i) {
-      line(points[i - 1].x, points[i - 1].y, points[i].x, points[i].y, colour);
+    if (series.stroke != Stroke::kDots) {
+      for (std::size_t i = 1; i < points.size(); ++i) {
+        line(points[i - 1].x, points[i - 1].y, points[i].x, points[i].y, colour);
+      }
     }
     for (const PlotPoint& point : points) {
       body_ += fmt::format(
@@ -144,32 +154,36 @@ class SvgWriter {
 
   void draw(const Bar& bar, double scale, const std::vector<ChartKey>& keys) {
     constexpr double kLeft = 290;
-    constexpr double kThick = 16;
+    constexpr double kThickness = 16;
     text(kLeft - 8, y_ + 12, bar.label, R"(text-anchor="end")", 42);
-    box(kLeft, y_, bar.value * scale, kThick, keys.empty() ? colour_of(Hue::kBlue) : kGrey,
+    box(kLeft, y_, bar.value * scale, kThickness, keys.empty() ? colour_of(Hue::kBlue) : kGrey,
         bar.estimated);
     double x = kLeft;
     for (std::size_t i = 0; i < bar.parts.size(); ++i) {
       const double width = bar.parts[i].value_or(0) * scale;
-      box(x, y_, width, kThick, colour_of(keys[i].hue), bar.estimated);
+      box(x, y_, width, kThickness, colour_of(keys[i].hue), bar.estimated);
       x += width;
     }
     if (bar.error) {
-      line(kLeft + std::max(0.0, bar.value - *bar.error) * scale, y_ + kThick / 2,
-           kLeft + (bar.value + *bar.error) * scale, y_ + kThick / 2, kInk);
+      line(kLeft + std::max(0.0, bar.value - *bar.error) * scale, y_ + kThickness / 2,
+           kLeft + (bar.value + *bar.error) * scale, y_ + kThickness / 2, kInk);
     }
     text(kLeft + end_of(bar) * scale + 6, y_ + 12, bar.note, "", 30);
     y_ += kRowHeight;
   }
 
-  /// Moved down until it is clear of those before it.
+  /// Writes a point's label, moved down until it is clear of the labels before it.
   void label(double x, double y, const std::string& words) {
+    // Text cannot be measured here, so these are typical sizes at the picture's font size.
+    constexpr double kLabelWidth = 170;
+    constexpr double kLineHeight = 13;
+    constexpr double kCharacterWidth = 6.3;
     const auto collides = [&](const std::pair<double, double>& other) {
-      return std::abs(other.first - x) < 170 && std::abs(other.second - y) < 13;
+      return std::abs(other.first - x) < kLabelWidth && std::abs(other.second - y) < kLineHeight;
     };
-    while (std::ranges::any_of(labels_, collides)) y += 13;
+    while (std::ranges::any_of(labels_, collides)) y += kLineHeight;
     labels_.emplace_back(x, y);
-    text(x, y, words, "", static_cast<std::size_t>((kPageWidth - x) / 6.3));
+    text(x, y, words, "", static_cast<std::size_t>((kPageWidth - x) / kCharacterWidth));
   }
 
   void text(double x, double y, std::string_view words, std::string_view style,

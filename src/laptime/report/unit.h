@@ -5,7 +5,8 @@
 
 namespace laptime {
 
-/// Null is always blank, and a string always itself. Times are in nanoseconds.
+/// How a value is formatted. Whatever the unit, null is blank and a string is shown as it is. Times
+/// are in nanoseconds.
 enum class Unit : std::uint8_t {
   kText,
   kProse,  ///< Text that wraps. Only a last column may be.
