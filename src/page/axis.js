@@ -8,17 +8,28 @@ const LARGE_COUNTS = [
   [1e6, "M"],
 ];
 
+// Keeps a tick that a rounding error would put just beyond the range.
+const TICK_TOLERANCE = 1e-9;
+// A step that is a hair under the wanted one will do.
+const MIN_STEP_SHARE = 0.999;
+// Guards against a range so narrow that rounding errors decide the count.
+const MAX_TICKS = 100;
+// In pixels: the room that one tick's label usually needs, and the least gap between two labels.
+const TICK_SPACING = 90;
+const MIN_LABEL_GAP = 8;
+
+/** Returns about `count` ticks, whose step is 1, 2 or 5 times a power of ten. */
 function linearTicks(from, to, count, { unit, whole }) {
   const size = Math.max(Math.abs(from), Math.abs(to));
   const large = unit === "number" && !whole && LARGE_COUNTS.find(([each]) => size >= each);
   const [divisor, suffix] = large || scaleFor(size, unit);
   const rough = Math.max((to - from) / count, whole ? 1 : 0) / divisor;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => power * factor >= rough * 0.999);
-  const decimals = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  const first = Math.ceil(from / divisor / step - 1e-9);
-  const last = Math.floor(to / divisor / step + 1e-9);
-  return Array.from({ length: Math.min(last - first + 1, 100) }, (_, i) => {
+  const step = power * [1, 2, 5, 10].find((factor) => power * factor >= rough * MIN_STEP_SHARE);
+  const decimals = Math.max(0, -Math.floor(Math.log10(step) + TICK_TOLERANCE));
+  const first = Math.ceil(from / divisor / step - TICK_TOLERANCE);
+  const last = Math.floor(to / divisor / step + TICK_TOLERANCE);
+  return Array.from({ length: Math.min(last - first + 1, MAX_TICKS) }, (_, i) => {
     const value = (first + i) * step;
     return { value: value * divisor, text: value === 0 ? "0" : value.toFixed(decimals) + suffix };
   });
@@ -47,16 +58,17 @@ export function scale(axis, from, to) {
     at: (value) => (warp(value) - warp(from)) / (warp(end) - warp(from)),
     ticks(count) {
       const ticks = axis.log ? logTicks(from, end, count, axis) : [];
-      return ticks.length > 1 ? ticks : linearTicks(from, end, count, axis);
+      if (ticks.length > 1) return ticks;
+      return linearTicks(from, end, count, axis);
     },
-    /** Those whose labels fit side by side in `width` pixels, each with its `x`. */
+    /** Returns the ticks whose labels fit side by side in `width` pixels, each with its `x`. */
     across(width) {
       let taken = -Infinity;
-      return this.ticks(Math.max(5, width / 90)).flatMap((tick) => {
+      return this.ticks(Math.max(5, width / TICK_SPACING)).flatMap((tick) => {
         const x = this.at(tick.value) * width;
         const half = textWidth(tick.text) / 2;
         const middle = Math.max(half, Math.min(width - half, x));
-        if (middle - half < taken + 8) return [];
+        if (middle - half < taken + MIN_LABEL_GAP) return [];
         taken = middle + half;
         return [{ ...tick, x, middle }];
       });
@@ -68,7 +80,7 @@ export function axisTitle(axis) {
   return axis.log ? `${axis.label}, log scale` : axis.label;
 }
 
-/** The last row of a chart of rows. Its `show` takes a scale. */
+/** Returns the row that holds the axis under a chart of rows. Its `show` method takes a scale. */
 export function axisRow(axis) {
   const ticks = html("div", { class: "ticks" });
   const title = html("div", { class: "axis-title" }, axisTitle(axis));

@@ -1,19 +1,20 @@
-// Bars that lie on their side: plain, stacked, or one within another.
+// Horizontal bars: plain, stacked, or one within another.
 import { axisRow, scale } from "./axis.js";
 import { button, estimateKey, extent, html, legend } from "./dom.js";
 import { format } from "./format.js";
-import { rove, tipped } from "./tip.js";
+import { tipListeners, useRovingFocus } from "./tip.js";
 
+// A longer chart is folded, so that it does not push the rest of the page out of view.
 const FIRST_BARS = 16;
 const FIRST_PANELS = 6;
 
-/** A box from `from` to `to` on a scale. */
+/** Returns a box from `from` to `to` on a scale. */
 export function span(on, from, to, attributes) {
   const [left, right] = extent([from, to].map((value) => Math.max(0, on.at(value)) * 100));
   return html("i", { ...attributes, style: `left:${left}%;width:${right - left}%` });
 }
 
-/** The first `count` of `items`, and a button that puts the others in its place. */
+/** Returns the first `count` of `items`, and a button that puts the others in its place. */
 function folded(items, count, make, noun) {
   if (items.length <= count + 2) return items.map(make);
   const more = button(`Show ${items.length - count} more ${noun}`, () => {
@@ -25,6 +26,7 @@ function folded(items, count, make, noun) {
   return [...items.slice(0, count).map(make), more];
 }
 
+/** Returns the parts of a bar, each with its start and end; and the end of the whole bar. */
 function pieces(chart, bar) {
   let end = 0;
   const all = bar.parts.flatMap((value, i) => {
@@ -59,7 +61,7 @@ function barRow(chart, bar, on, unit) {
   );
   return html(
     "div",
-    { class: "row", tabindex: -1, "data-value": bar.value, ...tipped(lines) },
+    { class: "row", tabindex: -1, "data-value": bar.value, ...tipListeners(lines) },
     html("div", { class: "label" }, bar.label),
     track,
     html("div", { class: "value" }, text.replace(/(?<!,) /g, "\u00a0")),
@@ -73,7 +75,7 @@ function barPanel(chart, panel) {
   axis.show(on);
   const make = (bar) => barRow(chart, bar, on, panel.axis.unit);
   const rows = html("div", { class: "rows" }, folded(panel.bars, FIRST_BARS, make, "bars"), axis);
-  rove(rows);
+  useRovingFocus(rows);
   return html("div", { class: "panel" }, panel.title && html("h3", {}, panel.title), rows);
 }
 

@@ -9,7 +9,7 @@ function fill(node, attributes, children) {
   return node;
 }
 
-/** An attribute whose value is a function is a listener. Empty children are left out. */
+/** Makes an element. A function among its attributes is a listener. Empty children are left out. */
 export function html(tag, attributes = {}, ...children) {
   return fill(document.createElement(tag), attributes, children);
 }
@@ -41,7 +41,7 @@ export function clamp(value, least, most) {
   return Math.max(least, Math.min(most, value));
 }
 
-/** The least and the greatest of any number of values. */
+/** Returns the least and the greatest of any number of values. */
 export function extent(values) {
   return values.reduce(
     ([least, most], value) => [Math.min(least, value), Math.max(most, value)],

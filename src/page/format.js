@@ -1,4 +1,4 @@
-// Quantities in words, as base/units.cpp writes them.
+// Formats quantities as base/units.cpp does.
 
 const TIME_UNITS = [
   [1e9, "s"],
@@ -6,6 +6,10 @@ const TIME_UNITS = [
   [1e3, "µs"],
   [1, "ns"],
 ];
+// The least numbers that are shown as 1, 10 and 100, once they are rounded.
+const ROUNDS_TO_ONE = 0.9995;
+const ROUNDS_TO_TEN = 9.95;
+const ROUNDS_TO_HUNDRED = 99.95;
 const BYTE_UNITS = [
   [2 ** 40, "TiB"],
   [2 ** 30, "GiB"],
@@ -14,12 +18,12 @@ const BYTE_UNITS = [
   [1, "B"],
 ];
 
-/** The divisor and the suffix that suit values of this size. */
+/** Returns the divisor and the suffix that suit values of this size. */
 export function scaleFor(size, unit) {
   if (unit === "percent") return [0.01, "%"];
   const units = { time: TIME_UNITS, change: TIME_UNITS, bytes: BYTE_UNITS }[unit];
   if (!units) return [1, ""];
-  const [divisor, name] = units.find(([each]) => size >= each * 0.9995) ?? units.at(-1);
+  const [divisor, name] = units.find(([each]) => size >= each * ROUNDS_TO_ONE) ?? units.at(-1);
   return [divisor, ` ${name}`];
 }
 
@@ -28,8 +32,8 @@ export function format(value, unit) {
   const [divisor, suffix] = scaleFor(Math.abs(value), unit);
   const scaled = value / divisor;
   const size = Math.abs(scaled);
-  let digits = size >= 99.95 ? scaled.toFixed(0) : scaled.toPrecision(3);
-  if (unit === "percent") digits = scaled.toFixed(size >= 9.95 ? 0 : 1);
+  let digits = size >= ROUNDS_TO_HUNDRED ? scaled.toFixed(0) : scaled.toPrecision(3);
+  if (unit === "percent") digits = scaled.toFixed(size >= ROUNDS_TO_TEN ? 0 : 1);
   if ((unit !== "time" && unit !== "change") || divisor === 1) digits = String(Number(digits));
   return (unit === "change" && value > 0 ? "+" : "") + digits + suffix;
 }

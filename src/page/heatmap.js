@@ -1,20 +1,27 @@
 // A map of one quantity by row and column. Many rows are shown as bands, which open.
-import { palette, pen, textWidth } from "./canvas.js";
+import { palette, prepareCanvas, textWidth } from "./canvas.js";
 import { button, clamp, extent, html, keepDrawn } from "./dom.js";
 import { format } from "./format.js";
 import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
 
-const MOST_BANDS = 32;
+// More rows than these would not fit on a screen.
+const MAX_BANDS = 32;
+const MAX_PINNED = 8;
 const BAND_HEIGHT = 18;
+// The narrowest cells, in pixels, that have room for a value, and for the dash of an unknown one.
+const MIN_WIDTH_FOR_VALUE = 56;
+const MIN_WIDTH_FOR_DASH = 12;
+// A hotter cell is too strong a background for the usual ink.
+const MAX_HEAT_FOR_INK = 0.6;
 
 function meanOfKnown(values) {
   const known = values.filter((value) => value !== null);
   return known.length ? known.reduce((sum, value) => sum + value) / known.length : null;
 }
 
-/** The rows from `first` up to `end`. Where they are banded, the pinned ones also stand alone. */
+/** Returns bands of the rows from `first` up to `end`. A pinned row in a band also stands alone. */
 function bandsOf(chart, first, end) {
-  const size = Math.ceil((end - first) / MOST_BANDS);
+  const size = Math.ceil((end - first) / MAX_BANDS);
   const band = (from, to) => ({
     from,
     to,
@@ -24,7 +31,9 @@ function bandsOf(chart, first, end) {
       meanOfKnown(chart.cells.slice(from, to).map((row) => row[i])),
     ),
   });
-  const pinned = chart.pinned.filter((row) => size > 1 && first <= row && row < end).slice(0, 8);
+  const pinned = chart.pinned
+    .filter((row) => size > 1 && first <= row && row < end)
+    .slice(0, MAX_PINNED);
   const bands = pinned.map((row) => band(row, row + 1));
   for (let from = first; from < end; from += size)
     bands.push(band(from, Math.min(end, from + size)));
@@ -35,10 +44,10 @@ function bandName(chart, band) {
   return band.pinned ? `${band.label} (${chart.pinned_as})` : band.label;
 }
 
-/** Returns where the cells lie. */
+/** Paints the map, and returns where its cells lie. */
 function paintHeatmap(canvas, chart, bands, width, most, chosen) {
   const bottom = bands.length * BAND_HEIGHT;
-  const context = pen(canvas, width, bottom + 20);
+  const context = prepareCanvas(canvas, width, bottom + 20);
   const colour = palette();
   const left = Math.max(...bands.map((band) => textWidth(bandName(chart, band)))) + 10;
   const wide = (width - left) / chart.columns.length;
@@ -50,24 +59,23 @@ function paintHeatmap(canvas, chart, bands, width, most, chosen) {
     Object.assign(context, { globalAlpha: 1, textAlign: align, fillStyle: ink });
     context.fillText(text, x, y);
   };
+  const fillCell = (row, column, name, alpha) => {
+    Object.assign(context, { globalAlpha: alpha, fillStyle: colour(name) });
+    context.fillRect(...box(row, column));
+  };
   bands.forEach((band, row) => {
     const y = (row + 0.5) * BAND_HEIGHT;
     write(bandName(chart, band), left - 6, y, "right");
     band.cells.forEach((value, column) => {
       const heat = most > 0 ? value / most : 0;
-      for (const [name, alpha] of Object.entries(value === null ? {} : { wash: 1, heat })) {
-        Object.assign(context, { globalAlpha: alpha, fillStyle: colour(name) });
-        context.fillRect(...box(row, column));
+      if (value !== null) {
+        fillCell(row, column, "wash", 1);
+        fillCell(row, column, "heat", heat);
       }
       const text = value === null ? "–" : format(value, chart.axis.unit);
-      if (wide < 56 && (value !== null || wide < 12)) return;
-      write(
-        text,
-        left + (column + 0.5) * wide,
-        y,
-        "center",
-        heat > 0.6 ? colour("on-heat") : colour("ink"),
-      );
+      if (wide < (value === null ? MIN_WIDTH_FOR_DASH : MIN_WIDTH_FOR_VALUE)) return;
+      const ink = colour(heat > MAX_HEAT_FOR_INK ? "on-heat" : "ink");
+      write(text, left + (column + 0.5) * wide, y, "center", ink);
     });
   });
   const room = extent(chart.columns.map(textWidth))[1] + 12;
@@ -83,7 +91,10 @@ function paintHeatmap(canvas, chart, bands, width, most, chosen) {
 
 export function heatmapChart(chart) {
   const [, most] = extent(chart.cells.flat());
-  let [bands, width, chosen, place] = [bandsOf(chart, 0, chart.rows.length), 0, null, null];
+  let bands = bandsOf(chart, 0, chart.rows.length);
+  let width = 0;
+  let chosen = null;
+  let place = null;
   const draw = () => {
     place = paintHeatmap(canvas, chart, bands, width, most, chosen);
   };
@@ -122,8 +133,10 @@ export function heatmapChart(chart) {
     const band = bands[chosen?.[0]];
     if (band && band.to - band.from > 1) show(band.from, band.to);
   };
-  const move = (down, right) => () =>
-    chosen ? choose(chosen[0] + down, chosen[1] + right) : choose(0, 0);
+  const move = (down, right) => () => {
+    if (chosen) choose(chosen[0] + down, chosen[1] + right);
+    else choose(0, 0);
+  };
   const back = button(`All ${chart.row_noun}s`, () => show(0, chart.rows.length), { hidden: "" });
   const canvas = html("canvas", {
     tabindex: 0,

@@ -4,8 +4,12 @@ import { format } from "./format.js";
 import { gutterFor, layOutLanes, paintLanes } from "./lanes_drawing.js";
 import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
 
+// More ranks than this would not fit on a screen.
 const GROUPS_IN_VIEW = 8;
-const NARROWEST_VIEW = 1000;
+// In nanoseconds. Profilers resolve little below a microsecond.
+const MIN_VIEW_SPAN = 1000;
+// In pixels. A pointer this near to a slice is on it, so that thin slices can be reached.
+const SLICE_REACH = 4;
 const LANES_HELP =
   "Drag to pan; Ctrl and the wheel, or a double click, to zoom. Keys: arrows, + and -, and 0 for the whole step.";
 
@@ -84,7 +88,7 @@ class Timeline {
   zoom(factor, about) {
     const middle = this.chosen?.slice ?? { start: this.view.from, end: this.view.to };
     const time = about ?? (middle.start + middle.end) / 2;
-    const span = Math.min(Math.max(this.span / factor, NARROWEST_VIEW), this.chart.length);
+    const span = Math.min(Math.max(this.span / factor, MIN_VIEW_SPAN), this.chart.length);
     this.look(time - ((time - this.view.from) * span) / this.span, span);
   }
 
@@ -112,7 +116,10 @@ class Timeline {
     if (chosen?.slice === this.chosen?.slice) return;
     this.chosen = chosen;
     this.draw();
-    if (!chosen) return hideTip();
+    if (!chosen) {
+      hideTip();
+      return;
+    }
     const x = Math.max(0, chosen.slice.start - this.view.from) * this.pixelsPerTime;
     showTip(sliceLines(chosen), this.canvas, gutterFor(this.width) + x, chosen.row.top + 10);
   }
@@ -120,9 +127,12 @@ class Timeline {
   point(event) {
     const [, y] = pointIn(this.canvas, event);
     const row = this.rows.find(({ top, height }) => top <= y && y < top + height);
-    if (!row?.lane) return this.choose(null);
+    if (!row?.lane) {
+      this.choose(null);
+      return;
+    }
     const [slice, distance] = nearestSlice(row.lane, this.timeAt(event));
-    this.choose(distance * this.pixelsPerTime < 4 ? { row, slice } : null);
+    this.choose(distance * this.pixelsPerTime < SLICE_REACH ? { row, slice } : null);
   }
 
   /** Moves the choice by so many lanes and slices, and keeps it in view. */
@@ -131,10 +141,12 @@ class Timeline {
     if (lanes.length === 0) return;
     const row = lanes[clamp(lanes.indexOf(this.chosen?.row) + down, 0, lanes.length - 1)];
     const { slices } = row.lane;
-    const slice =
-      row === this.chosen?.row
-        ? slices[clamp(slices.indexOf(this.chosen.slice) + right, 0, slices.length - 1)]
-        : nearestSlice(row.lane, this.chosen?.slice.start ?? this.view.from)[0];
+    let slice;
+    if (row === this.chosen?.row) {
+      slice = slices[clamp(slices.indexOf(this.chosen.slice) + right, 0, slices.length - 1)];
+    } else {
+      slice = nearestSlice(row.lane, this.chosen?.slice.start ?? this.view.from)[0];
+    }
     if (slice.start >= this.view.to || slice.end <= this.view.from) {
       this.look(slice.start - this.span / 2, this.span);
     }
@@ -166,7 +178,10 @@ class Timeline {
         held = null;
       },
       pointermove: (event) => {
-        if (held === null) return this.point(event);
+        if (held === null) {
+          this.point(event);
+          return;
+        }
         this.choose(null);
         this.look(this.view.from + held - this.timeAt(event), this.span);
       },

@@ -1,10 +1,10 @@
-// Draws the page's charts, and brings its tables and its theme to life.
+// Draws the page's charts, makes its tables interactive, and adds the button for the theme.
 import { barChart } from "./bars.js";
 import { button } from "./dom.js";
 import { heatmapChart } from "./heatmap.js";
 import { lanesChart } from "./lanes.js";
 import { plotChart } from "./plot.js";
-import { enliven } from "./tables.js";
+import { enhanceTable } from "./tables.js";
 import { waterfallChart } from "./waterfall.js";
 
 const CHARTS = {
@@ -30,7 +30,7 @@ function themeButton() {
 }
 
 document.querySelector("header").append(themeButton());
-document.querySelectorAll("table").forEach(enliven);
+document.querySelectorAll("table").forEach(enhanceTable);
 for (const source of document.querySelectorAll("figure > script")) {
   const chart = JSON.parse(source.textContent);
   source.before(...CHARTS[chart.kind](chart).flat().filter(Boolean));

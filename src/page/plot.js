@@ -1,6 +1,6 @@
 // Points and lines against two axes.
 import { axisTitle, scale } from "./axis.js";
-import { fitted, textWidth } from "./canvas.js";
+import { fitText, textWidth } from "./canvas.js";
 import { clamp, estimateKey, extent, html, keepDrawn, svg } from "./dom.js";
 import { format } from "./format.js";
 import { hideTip, mouseLeft, onKeys, pointIn, showTip } from "./tip.js";
@@ -13,8 +13,14 @@ const SHAPES = [
   "M0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
   "M0 5.5l5-9h-10z",
 ];
-const MOST_MARKS_ON_LINE = 40;
+// More marks would hide the line itself.
+const MAX_MARKS_ON_LINE = 40;
+// A series with more points has marks of half the size, so that they overlap less.
+const MAX_FULL_SIZE_MARKS = 150;
+// In pixels. A pointer this near to a point is on it.
+const POINT_REACH = 60;
 
+/** Returns the range of an axis, with a margin so that no point lies on its edge. */
 function plotRange(axis, values) {
   const [least, most] = extent(values);
   if (axis.log) return [least / 1.6, most * 1.6];
@@ -26,12 +32,12 @@ function plotRange(axis, values) {
 function hasMarks(series) {
   return (
     series.style === "dots" ||
-    (series.style === "line" && series.points.length <= MOST_MARKS_ON_LINE)
+    (series.style === "line" && series.points.length <= MAX_MARKS_ON_LINE)
   );
 }
 
 function mark(series, x, y, attributes) {
-  const size = series.points.length > 150 ? 0.5 : 1;
+  const size = series.points.length > MAX_FULL_SIZE_MARKS ? 0.5 : 1;
   const transform = `translate(${x} ${y}) scale(${size})`;
   return svg("path", { d: series.shape, class: "mark", transform, ...attributes });
 }
@@ -41,20 +47,20 @@ function seriesMarks(series) {
     if (i === 0) return `M${left} ${top}`;
     return series.style === "stairs" ? `H${left}V${top}` : `L${left} ${top}`;
   });
-  const marks = (hasMarks(series) ? series.points : []).map((point) =>
+  const pointMark = (point) =>
     mark(series, point.left, point.top, {
       class: point.estimated ? "mark estimated" : "mark",
       "data-x": point.x,
       "data-y": point.y,
-    }),
-  );
+    });
+  const marks = hasMarks(series) && series.points.map(pointMark);
   const line = series.style !== "dots" && svg("path", { d: d.join(""), class: series.style });
   return svg("g", { "data-hue": series.hue, "data-series": series.name }, line, marks);
 }
 
-/** Small boxes along a series' line, if it has few enough points to go by. */
+/** Returns small boxes along a series' line for names to avoid, unless it has too many points. */
 function boxesAlong({ style, points }) {
-  if (style === "dots" || points.length > MOST_MARKS_ON_LINE) return [];
+  if (style === "dots" || points.length > MAX_MARKS_ON_LINE) return [];
   return points.slice(1).flatMap((to, i) => {
     const from = points[i];
     const count = Math.ceil(Math.hypot(to.left - from.left, to.top - from.top) / 6);
@@ -78,7 +84,7 @@ function pointNames(chart, points, frame) {
   return points
     .filter((point) => point.named)
     .flatMap(({ label, left, top }) => {
-      const text = fitted(label, Math.min(420, frame.right * 0.7));
+      const text = fitText(label, Math.min(420, frame.right * 0.7));
       const width = textWidth(text);
       const box = [-8, -22, 7, -38, 23, -54, 39]
         .flatMap((down) =>
@@ -161,7 +167,9 @@ export function plotChart(chart) {
     );
     for (const point of series.points) point.series = series.name;
   }
-  const points = chart.series.flatMap((series) => (series.style === "guide" ? [] : series.points));
+  const points = chart.series
+    .filter((series) => series.style !== "guide")
+    .flatMap((series) => series.points);
   if (points.length === 0) return [];
   const ring = svg("circle", { r: 8, class: "ring" });
   let chosen = -1;
@@ -185,7 +193,8 @@ export function plotChart(chart) {
     const [x, y] = pointIn(picture, event);
     const distances = points.map(({ left, top }) => Math.hypot(left - x, top - y));
     const [least] = extent(distances);
-    return least < 60 ? choose(distances.indexOf(least)) : leave();
+    if (least < POINT_REACH) choose(distances.indexOf(least));
+    else leave();
   };
   const picture = svg("svg", {
     class: "plot",

@@ -1,7 +1,10 @@
 // Lets a table be sorted, filtered, and opened to the rows that the terminal leaves out.
 import { button, html } from "./dom.js";
 
-const FEWEST_TO_FILTER = 6;
+// A shorter table can be read at a glance, and gets no filter.
+const MIN_ROWS_TO_FILTER = 6;
+// A longer table scrolls within its own box.
+const MAX_ROWS_IN_FULL = 24;
 const collator = new Intl.Collator("en", { numeric: true });
 
 const MULTIPLES = {
@@ -23,14 +26,15 @@ function sortKey(cell) {
   return Number.parseFloat(digits) * (Object.hasOwn(MULTIPLES, word) ? MULTIPLES[word] : 1);
 }
 
-/** What is unknown comes last either way, and words after numbers. */
+/** Compares two sort keys. Words come after numbers, and unknown keys last, whatever the `sign`. */
 function inOrder(a, b, sign) {
   const rank = (key) => ["number", "string", "object"].indexOf(typeof key);
   if (rank(a) !== rank(b) || a === null) return rank(a) - rank(b);
-  return sign * (typeof a === "number" ? a - b : collator.compare(a, b));
+  if (typeof a === "number") return sign * (a - b);
+  return sign * collator.compare(a, b);
 }
 
-export function enliven(table) {
+export function enhanceTable(table) {
   const body = table.tBodies[0];
   const all = [...body.rows];
   const rest = body.querySelector(".rest");
@@ -44,25 +48,27 @@ export function enliven(table) {
     const whole = state.opened || state.sign !== 0 || state.words.length > 0;
     for (const row of rows) {
       const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
-      row.hidden = whole ? !state.words.every((word) => text.includes(word)) : cut.has(row);
+      if (whole) row.hidden = !state.words.every((word) => text.includes(word));
+      else row.hidden = cut.has(row);
     }
     if (rest) rest.hidden = whole;
     more.hidden = !rest || (whole && !state.opened);
     more.textContent = state.opened ? "Show fewer" : `Show all ${rows.length}`;
     const found = rows.filter((row) => !row.hidden).length;
     count.textContent = state.words.length ? `${found} of ${rows.length} rows` : "";
-    table.parentElement.classList.toggle("long", found > 24);
+    table.parentElement.classList.toggle("long", found > MAX_ROWS_IN_FULL);
   };
   const more = button("", () => {
     state.opened = !state.opened;
     refresh();
   });
 
-  /** The largest first, or from A; then the other way; then as it was. */
+  /** A click sorts with the largest first, or from A; the next reverses that; a third undoes it. */
   const sort = (column) => {
     const first = headings[column].matches(".n") ? -1 : 1;
-    const next = state.sign === first ? -first : 0;
-    state.sign = column !== state.column || state.sign === 0 ? first : next;
+    if (column !== state.column || state.sign === 0) state.sign = first;
+    else if (state.sign === first) state.sign = -first;
+    else state.sign = 0;
     state.column = column;
     for (const heading of headings) heading.removeAttribute("aria-sort");
     if (state.sign) headings[column].ariaSort = state.sign > 0 ? "ascending" : "descending";
@@ -81,7 +87,7 @@ export function enliven(table) {
     state.words = target.value.toLowerCase().split(/\s+/).filter(Boolean);
     refresh();
   };
-  if (rows.length < FEWEST_TO_FILTER && !rest) return;
+  if (rows.length < MIN_ROWS_TO_FILTER && !rest) return;
   const filter = html("input", {
     type: "search",
     placeholder: "Filter",

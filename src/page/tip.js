@@ -1,21 +1,21 @@
-// The one box that says what the pointer, or the keyboard, is on. Screen readers hear it too.
+// The tooltip, which says what the pointer or the keyboard is on. Screen readers hear it too.
 import { clamp, html } from "./dom.js";
 
 const tip = html("div", { id: "tip", role: "status" });
 document.body.append(tip);
 
-let keysLead = false;
+let usingKeyboard = false;
 
 export function hideTip() {
   tip.replaceChildren();
 }
 
-/** Whether the user moved a mouse off an element. Keys scroll the page under a resting one. */
+/** Returns whether the user moved the mouse off an element, and did not scroll it away by keys. */
 export function mouseLeft(event) {
-  return event.pointerType === "mouse" && !keysLead;
+  return event.pointerType === "mouse" && !usingKeyboard;
 }
 
-/** `x` and `y` count from the corner of `node`. */
+/** Shows `lines` near a point whose `x` and `y` count from the corner of `node`. */
 export function showTip(lines, node, x, y) {
   tip.replaceChildren(...lines.filter((line) => line).map((line) => html("div", {}, line)));
   const corner = node.getBoundingClientRect();
@@ -26,24 +26,24 @@ export function showTip(lines, node, x, y) {
   tip.style.top = `${(fitsBelow ? top + 16 : top - 16 - tip.offsetHeight) + scrollY}px`;
 }
 
-/** Where a pointer's event lies within `node`. */
+/** Returns where a pointer's event lies within `node`. */
 export function pointIn(node, event) {
   const corner = node.getBoundingClientRect();
   return [event.clientX - corner.left, event.clientY - corner.top];
 }
 
-/** Listeners that show `lines` for an element. */
-export function tipped(lines) {
+/** Returns the listeners that show `lines` for an element. */
+export function tipListeners(lines) {
   return {
     pointermove: (event) =>
       showTip(lines, event.currentTarget, ...pointIn(event.currentTarget, event)),
     focus: ({ target }) => showTip(lines, target, target.offsetWidth / 3, target.offsetHeight - 8),
-    pointerleave: () => keysLead || hideTip(),
+    pointerleave: () => usingKeyboard || hideTip(),
     blur: hideTip,
   };
 }
 
-/** A listener that calls the action named after the key, if there is one. */
+/** Returns a listener that calls the action named after the key, if there is one. */
 export function onKeys(actions) {
   return (event) => {
     if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey)
@@ -54,20 +54,21 @@ export function onKeys(actions) {
 }
 
 /** Makes the rows in `list` one stop for Tab, within which the arrows move. */
-export function rove(list) {
+export function useRovingFocus(list) {
   const rows = () => [...list.querySelectorAll(".row[tabindex]")];
   const move = (by) => (event) => rows()[rows().indexOf(event.target) + by]?.focus();
   list.addEventListener("keydown", onKeys({ ArrowDown: move(1), ArrowUp: move(-1) }));
   list.addEventListener("focusin", ({ target }) => {
-    for (const row of target.matches(".row") ? rows() : []) row.tabIndex = row === target ? 0 : -1;
+    if (!target.matches(".row")) return;
+    for (const row of rows()) row.tabIndex = row === target ? 0 : -1;
   });
   rows()[0]?.setAttribute("tabindex", 0);
 }
 
 document.addEventListener("keydown", (event) => {
-  keysLead = true;
+  usingKeyboard = true;
   if (event.key === "Escape") hideTip();
 });
 document.addEventListener("pointermove", () => {
-  keysLead = false;
+  usingKeyboard = false;
 });

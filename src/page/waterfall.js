@@ -3,16 +3,20 @@ import { axisRow, scale } from "./axis.js";
 import { span } from "./bars.js";
 import { extent, html, legend } from "./dom.js";
 import { format } from "./format.js";
-import { onKeys, rove, tipped } from "./tip.js";
+import { onKeys, tipListeners, useRovingFocus } from "./tip.js";
 
-/** The rows that are in view, each with where it starts and ends. */
+// Changes that span a smaller share of the greatest value could hardly be seen on a scale from 0.
+const MIN_RANGE_FROM_ZERO = 0.25;
+
+/** Returns the rows that are in view, each with where it starts and ends. */
 function unfolded(rows, start, depth) {
   let end = start;
   return rows.flatMap((row) => {
     const from = row.total ? 0 : end;
     end = from + row.value;
-    const inner = row.open ? unfolded(row.rows, from, depth + 1) : [];
-    return [{ row, from, to: end, depth }, ...inner];
+    const placed = [{ row, from, to: end, depth }];
+    if (row.open) placed.push(...unfolded(row.rows, from, depth + 1));
+    return placed;
   });
 }
 
@@ -21,8 +25,10 @@ function waterfallRange(placed) {
   const [least, most] = extent(
     placed.flatMap(({ row, from, to }) => (row.total ? to : [from, to])),
   );
-  const close = most > least && most - least < most / 4;
-  return [close ? least - (most - least) / 3 : Math.min(least, 0), most];
+  const range = most - least;
+  // The margin leaves a quarter of the scale to the bars of the totals.
+  if (range > 0 && range < most * MIN_RANGE_FROM_ZERO) return [least - range / 3, most];
+  return [Math.min(least, 0), most];
 }
 
 function waterfallRow(chart, { row, from, to, depth }, on, toggle) {
@@ -46,7 +52,7 @@ function waterfallRow(chart, { row, from, to, depth }, on, toggle) {
         ArrowRight: () => toggle(row, true),
         ArrowLeft: () => toggle(row, false),
       }),
-      ...tipped([`${row.label}: ${text}`, row.detail]),
+      ...tipListeners([`${row.label}: ${text}`, row.detail]),
     },
     html("div", { class: "label" }, row.label),
     html(
@@ -75,6 +81,6 @@ export function waterfallChart(chart) {
     tree.children[position].focus();
   };
   draw();
-  rove(tree);
+  useRovingFocus(tree);
   return [legend(chart.keys), html("div", { class: "rows waterfall" }, tree, axis)];
 }
