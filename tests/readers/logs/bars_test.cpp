@@ -14,7 +14,7 @@ std::string tqdm_at(const std::string& description, int count, int total, double
                      whole % 60, figures);
 }
 
-/// A whole bar, each of whose counts takes `each` seconds.
+/// Draws a whole bar, each of whose counts takes `each` seconds.
 std::string tqdm_loop(const std::string& description, int total, double each,
                       const std::string& figures = "") {
   std::string text;
@@ -24,7 +24,7 @@ std::string tqdm_loop(const std::string& description, int total, double each,
   return text + "\n";
 }
 
-/// A Trainer's bar up to step 60, with `line` after every twentieth step.
+/// Draws a Trainer's bar up to step 60, with `line` after every twentieth step.
 std::string trainer_to_step_60(int total, double each,
                                const std::string& line = "{'loss': 1.5, 'epoch': 0.1}") {
   std::string text;

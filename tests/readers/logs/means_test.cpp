@@ -6,7 +6,7 @@
 namespace laptime::test {
 namespace {
 
-/// `start`, and then `cycle` eight times.
+/// Returns NeMo's lines with the times in `start`, and then those in `cycle` eight times.
 std::string nemo_times(std::vector<double> start, const std::vector<double>& cycle) {
   for (int i = 0; i < 8; ++i) start.insert(start.end(), cycle.begin(), cycle.end());
   std::string log;

@@ -1,4 +1,4 @@
-// A block of a serving benchmark, and what `compare` makes of a text.
+// Builds a serving benchmark's console output, and reads what `compare` makes of a text.
 #pragma once
 
 #include <fmt/format.h>

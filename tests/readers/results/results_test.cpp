@@ -6,7 +6,7 @@
 namespace laptime::test {
 namespace {
 
-/// Each row's name, seconds and devices.
+/// Returns each row's name, seconds and devices.
 std::string table_digest(const std::string& text, TableOptions options = {}) {
   Warnings warnings;
   Strings rows;
@@ -108,22 +108,51 @@ TEST(ResultFile, ACsvTakesTheDecimalMarkThatIsGiven) {
   }
 }
 
+constexpr const char* kNcclTests = R"(# Collective test starting: all_gather_perf
+# nThread 1 nGpus 2 minBytes 1024 warmup iters: 5 iters: 20
+#  Rank  0 Group  0 Pid 1 on a device  0 [0x07] NVIDIA A100
+#  Rank  1 Group  0 Pid 1 on a device  1 [0x0a] NVIDIA A100
+# size count type redop root time algbw busbw #wrong time algbw busbw #wrong
+ 1024 256 float none -1 10.5 0.10 0.05 0 9.9 0.1 0.05 0
+ 2048 512 float none -1 11.5 0.18 0.09 3 9.9 0.1 0.05 0
+)";
+
 TEST(ResultFile, NcclTestsGiveAResultForEachSize) {
   Warnings warnings;
-  const std::vector<laptime::Run> results = read_result_file(
-      "# Collective test starting: all_gather_perf\n# nThread 1 nGpus 2 minBytes 1024 warmup "
-      "iters: 5 iters: 20\n"
-      "#  Rank  0 Group  0 Pid 1 on a device  0 [0x07] NVIDIA A100\n#  Rank  1 Group  0 Pid 1 on a "
-      "device  1 [0x0a] NVIDIA A100\n"
-      "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
-      " 1024 256 float none -1 10.5 0.10 0.05 0 9.9 0.1 0.05 0\n 2048 512 float none -1 11.5 0.18 "
-      "0.09 3 9.9 0.1 0.05 0\n",
-      warnings);
+  const std::vector<laptime::Run> results = read_result_file(kNcclTests, warnings);
   ASSERT_EQ(results.size(), 2);
   EXPECT_DOUBLE_EQ(*results[0].value(Metric::kTime), 10.5e-6);
   EXPECT_EQ(results[0].text("workload") + results[0].text("devices"), "all_gather2");
   EXPECT_EQ(results[1].reason, "3 elements were wrong");
   EXPECT_EQ(codes(warnings), Strings{"cut-short"});
+}
+
+TEST(ResultFile, EveryConsoleFormatIsReadBehindTheSamePrefixes) {
+  const char* llama_bench = "| model | test | t/s |\n| llama 7B Q4_0 | tg128 | 50.25 |\n";
+  for (const char* text : {kNcclTests, llama_bench}) {
+    Warnings warnings;
+    const laptime::Run plain = read_result_file(text, warnings).at(0);
+    for (const char* prefix : {"[1,0]<stdout>:", "[1,0] <stdout>: ", " 0: ", "[pod/a/b] ",
+                               "2026-01-02T03:04:05.678Z stdout F ", "(Worker pid=12) "}) {
+      std::string prefixed;
+      for (const std::string_view line : split(text, '\n')) {
+        prefixed.append(prefix).append(line).append("\n");
+      }
+      const laptime::Run result = read_result_file(prefixed, warnings).at(0);
+      EXPECT_EQ(result.value(Metric::kTime), plain.value(Metric::kTime)) << prefix;
+      EXPECT_EQ(result.value(Metric::kTokens), plain.value(Metric::kTokens)) << prefix;
+      EXPECT_EQ(result.facts.size(), plain.facts.size()) << prefix;
+    }
+  }
+}
+
+TEST(ResultFile, LlamaBenchsRowOfMeansIsNoTest) {
+  for (const std::string label : {"Mean", "avg", "geomean"}) {
+    Warnings warnings;
+    const std::string table = "| model | test | t/s |\n| llama 7B Q4_0 | tg128 | 50.25 |\n| " +
+                              label + " | tg128 | 50.25 |\n";
+    EXPECT_EQ(read_result_file(table, warnings).size(), 1) << label;
+  }
 }
 
 std::vector<laptime::Run> rows_of(const std::string& text) {

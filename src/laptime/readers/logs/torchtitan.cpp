@@ -85,8 +85,9 @@ class TorchtitanFormat final : public LineFormat {
         if (seconds >= 0) tokens_per_step_.push_back(seconds * step.tokens_per_second.value());
         // Doubles keep a date to a microsecond or so, and the logger writes milliseconds. So the
         // time is rounded to 10 microseconds.
-        if (timestamp.has_fraction)
+        if (timestamp.has_fraction) {
           step.duration = as_duration(std::round(seconds * 1e5) * 10, 1us);
+        }
       }
     }
     if (!timestamp.has_fraction) has_whole_seconds_ = true;

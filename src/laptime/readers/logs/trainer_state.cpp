@@ -176,13 +176,14 @@ class TrainerHistory {
     const double unlogged_sum = unlogged_steps() * losses_.back().loss;
     const double sum_error = unlogged_sum / 2 + kLossSumError * process_sum;
     double rest = process_sum - unlogged_sum;
-    for (auto entry = losses_.rbegin(); entry != losses_.rend(); ++entry) {
-      if (entry->loss > 0 && rest < entry->sum()) {
-        const double step = entry->end - rest / entry->loss;
-        const double error = (sum_error + kLossRounding * (last_step_ - step)) / entry->loss;
+    for (std::size_t i = losses_.size(); i > 0; --i) {
+      const LoggedLoss& entry = losses_[i - 1];
+      if (entry.loss > 0 && rest < entry.sum()) {
+        const double step = entry.end - rest / entry.loss;
+        const double error = (sum_error + kLossRounding * (last_step_ - step)) / entry.loss;
         return checkpoint_near({step, error + 0.5});  // half a step is for rounding
       }
-      rest -= entry->sum();
+      rest -= entry.sum();
     }
     return std::nullopt;
   }
@@ -197,8 +198,9 @@ class TrainerHistory {
     const double epoch_steps = state_figure(state_, "max_steps").value_or(0) /
                                state_figure(state_, "num_train_epochs").value_or(1);
     for (const double period : {save_steps, epoch_steps}) {
-      if (as_step_number(period) > 0)
+      if (as_step_number(period) > 0) {
         possible.push_back(std::round(estimate.step / period) * period);
+      }
     }
     const auto distance = [&](double step) { return std::abs(step - estimate.step); };
     std::vector<double> near;

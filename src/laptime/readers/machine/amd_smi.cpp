@@ -174,8 +174,8 @@ std::vector<Gpu> read_amd_smi(std::string_view text) {
   for (auto& [index, gpu] : gpus) {
     gpu.index = index;
     gpu.vendor = "amd";
-    if (gpu.power_limit_w == 0)
-      gpu.power_limit_w.reset();  // the tools write 0 where they cannot read it
+    // The tools write a limit of 0 where they cannot read it.
+    if (gpu.power_limit_w == 0) gpu.power_limit_w.reset();
     all.push_back(gpu);
   }
   fill_in_partitions(all);

@@ -50,8 +50,9 @@ class CollectEnvReader {
       variables_[std::string(line.substr(0, equals))] = line.substr(equals + 1);
     } else if (RE2::FullMatch(line, package, &name, &value)) {
       std::ranges::replace(name, '_', '-');
-      if (is_speed_package(lower_case(name)))
+      if (is_speed_package(lower_case(name))) {
         environment_.versions.emplace(lower_case(name), value);
+      }
     } else if (RE2::FullMatch(line, topology, &value)) {
       gpus_in_topology_.insert(value);
     } else if (RE2::FullMatch(line, labelled, &name, &value) && is_stated(value)) {

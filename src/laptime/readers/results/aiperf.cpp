@@ -45,16 +45,7 @@ std::string aiperf_model(const Value& config) {
   return join(names, ", ");
 }
 
-/// Newer versions have a list of data sets, and older ones have the same settings at the top.
-const Value& aiperf_dataset_settings(const Value& config) {
-  const List& datasets = items_of(at(config, "datasets"));
-  if (datasets.empty()) return config;
-  return datasets[0];
-}
-
-void add_aiperf_dataset(const Value& config, Object& keys) {
-  if (config.is_null()) return;
-  const Value& data = aiperf_dataset_settings(config);
+void add_aiperf_dataset(const Value& data, Object& keys) {
   const std::string name = text_of(first_present(
       {at(data, "dataset"), at(data, {"input", "public_dataset"}), at(data, "input_dataset")}));
   const std::string path = text_of(
@@ -154,7 +145,12 @@ std::vector<Run> read_aiperf_json(const Value& document) {
   const Value& config = at(document, "input_config");
   Object keys = aiperf_figures(document);
   keys.push_back({"model_id", aiperf_model(config)});
-  add_aiperf_dataset(config, keys);
+  // Newer versions have a list of data sets, and older ones have the same settings at the top.
+  if (const List& datasets = items_of(at(config, "datasets")); !datasets.empty()) {
+    add_aiperf_dataset(datasets[0], keys);
+  } else if (!config.is_null()) {
+    add_aiperf_dataset(config, keys);
+  }
   add_aiperf_load(config, keys);
   Run result = serving_result(keys);
   add_load_keys(keys, result);

@@ -196,8 +196,9 @@ class OfflineConsoleReader {
     std::string side;
     std::string total;
     Run* result = last_run("vllm-throughput");
-    if (result == nullptr || !RE2::PartialMatch(line.text, token_total, &side, &total))
+    if (result == nullptr || !RE2::PartialMatch(line.text, token_total, &side, &total)) {
       return false;
+    }
     const std::optional<double> tokens = numbers_.value(total);
     if (!tokens) return true;
     const std::string name = lower_case(side) == "prompt" ? "input_tokens" : "output_tokens";

@@ -41,8 +41,9 @@ bool continues_repeats(const std::vector<PastedRun>& runs, const std::vector<std
   for (const std::size_t i : repeats) {
     if (!have_close_figures(runs[i].result, run.result)) return false;
   }
-  if (!std::ranges::includes(runs[repeats.front()].above.commands, run.above.commands))
+  if (!std::ranges::includes(runs[repeats.front()].above.commands, run.above.commands)) {
     return false;
+  }
   // Whatever stands between the repeats must have stood above the first one too, except for the
   // commands of other loads. A run with no text above it stands under that of the run before.
   std::size_t first = repeats.front();

@@ -28,8 +28,9 @@ RowNames::RowNames(const Grid& grid, const std::vector<TableColumn>& columns)
 void RowNames::add_fact_columns(bool of_work) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const TableColumn& column = columns_[i];
-    if (column.use != ColumnUse::kField || is_work(fact_name(column.name).role) != of_work)
+    if (column.use != ColumnUse::kField || is_work(fact_name(column.name).role) != of_work) {
       continue;
+    }
     if (tells_rows_apart(i)) naming_columns_.push_back(i);
   }
 }
