@@ -166,7 +166,13 @@ void OutputOptions::check(const std::vector<std::string>& inputs, Existing writt
 }
 
 void OutputOptions::check_writable() const {
-  for (const std::string& path : paths_) laptime::check_writable(path);
+  for (const std::string& path : paths_) {
+    std::error_code absent;
+    if (std::filesystem::is_directory(path, absent)) {
+      throw Error(path + ": cannot be written: Is a directory");
+    }
+    laptime::check_writable(path);
+  }
 }
 
 void OutputOptions::check_table(const Report& like) const {
