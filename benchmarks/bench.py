@@ -18,23 +18,23 @@ from inputs import TILES, reference_trace, tiled
 from jobs import copies_job, fsdp_job
 from overhead import step_costs
 
-MOST_CPU_RATIO = 0.7
-MOST_WALL_RATIO = 0.45
-MOST_PEAK_MB = 250
-MOST_GROWTH = 1.1 * TILES  # the tenth is for noise
+MAX_CPU_RATIO = 0.7
+MAX_WALL_RATIO = 0.45
+MAX_PEAK_MB = 250
+MAX_GROWTH = 1.1 * TILES  # the tenth is for noise
 
 LARGE_RANKS = 64
 LARGE_RANK_BYTES = 60_000_000
-MOST_JOB_MB = 400
-MOST_IDLE_CORES = 0.3  # of two
+MAX_JOB_MB = 400
+MAX_IDLE_CORES = 0.3  # of two
 FEW_RANKS, MANY_RANKS = 128, 1024
-MOST_RANK_GROWTH = 1.15 * MANY_RANKS / FEW_RANKS
+MAX_RANK_GROWTH = 1.15 * MANY_RANKS / FEW_RANKS
 
 EVENTS = 5_000_000
-MOST_MICROSECONDS_PER_EVENT = 1
-MOST_BYTES_PER_EVENT = 150
+MAX_MICROSECONDS_PER_EVENT = 1
+MAX_BYTES_PER_EVENT = 150
 
-MOST_MICROSECONDS_DISABLED = 2
+MAX_MICROSECONDS_DISABLED = 2
 LOGGED_STEPS = 200_000
 
 
@@ -142,8 +142,8 @@ def readers(laptime: Path, work: Path) -> list[Check]:
             flush=True,
         )
         checks += [
-            (f"CPU µs per event, {name}", usage.cpu * 1e6 / EVENTS, MOST_MICROSECONDS_PER_EVENT),
-            (f"Bytes per event, {name}", usage.peak_mb * 1e6 / EVENTS, MOST_BYTES_PER_EVENT),
+            (f"CPU µs per event, {name}", usage.cpu * 1e6 / EVENTS, MAX_MICROSECONDS_PER_EVENT),
+            (f"Bytes per event, {name}", usage.peak_mb * 1e6 / EVENTS, MAX_BYTES_PER_EVENT),
         ]
     return checks
 
@@ -152,7 +152,7 @@ def step_profiler() -> list[Check]:
     costs = step_costs()
     for name, cost in costs.items():
         print(f"A step, {name:24} {cost:7.2f} µs, {cost / costs['empty']:.1f}x the empty block")
-    return [("µs for a step, profiler off", costs["off"], MOST_MICROSECONDS_DISABLED)]
+    return [("µs for a step, profiler off", costs["off"], MAX_MICROSECONDS_DISABLED)]
 
 
 def long_log(laptime: Path, work: Path) -> None:
@@ -202,24 +202,24 @@ def main() -> int:
     )
 
     checks = [
-        ("CPU time over gzip's", small.cpu_ratio, MOST_CPU_RATIO),
-        ("Wall time over gzip's", small.wall_ratio, MOST_WALL_RATIO),
-        (f"CPU time over gzip's, x{TILES}", large.cpu_ratio, MOST_CPU_RATIO),
-        (f"Wall time over gzip's, x{TILES}", large.wall_ratio, MOST_WALL_RATIO),
-        (f"Peak MB, x{TILES}", large.peak_mb, MOST_PEAK_MB),
-        (f"Growth of CPU time, x{TILES}", TILES * large.cpu_ratio / small.cpu_ratio, MOST_GROWTH),
-        (f"Growth of peak memory, x{TILES}", large.peak_mb / small.peak_mb, MOST_GROWTH),
-        ("Peak MB on endless input", max(usage.peak_mb for usage in refused), MOST_PEAK_MB),
-        (f"Peak MB, {LARGE_RANKS} ranks", max(job.peak_mb for job in large_jobs), MOST_JOB_MB),
+        ("CPU time over gzip's", small.cpu_ratio, MAX_CPU_RATIO),
+        ("Wall time over gzip's", small.wall_ratio, MAX_WALL_RATIO),
+        (f"CPU time over gzip's, x{TILES}", large.cpu_ratio, MAX_CPU_RATIO),
+        (f"Wall time over gzip's, x{TILES}", large.wall_ratio, MAX_WALL_RATIO),
+        (f"Peak MB, x{TILES}", large.peak_mb, MAX_PEAK_MB),
+        (f"Growth of CPU time, x{TILES}", TILES * large.cpu_ratio / small.cpu_ratio, MAX_GROWTH),
+        (f"Growth of peak memory, x{TILES}", large.peak_mb / small.peak_mb, MAX_GROWTH),
+        ("Peak MB on endless input", max(usage.peak_mb for usage in refused), MAX_PEAK_MB),
+        (f"Peak MB, {LARGE_RANKS} ranks", max(job.peak_mb for job in large_jobs), MAX_JOB_MB),
         (
             f"Idle cores of 2, {LARGE_RANKS} ranks",
             max(2 - job.cpu / job.wall for job in large_jobs),
-            MOST_IDLE_CORES,
+            MAX_IDLE_CORES,
         ),
         (
             f"Growth of CPU time, {MANY_RANKS // FEW_RANKS}x ranks",
             many.cpu / few.cpu,
-            MOST_RANK_GROWTH,
+            MAX_RANK_GROWTH,
         ),
         *readers(laptime, args.work),
         *step_profiler(),

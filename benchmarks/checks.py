@@ -4,9 +4,9 @@ Check = tuple[str, float, float]
 
 
 def report(checks: list[Check]) -> int:
-    """Prints each, and gives the exit status."""
+    """Prints each figure beside its limit, and returns the exit status."""
     print()
-    for name, value, most in checks:
-        outcome = "ok" if value <= most else "MISSED"
-        print(f"{name:34} {value:8.3f}   at most {most:<6.4g} {outcome}")
-    return 0 if all(value <= most for _, value, most in checks) else 1
+    for name, value, limit in checks:
+        outcome = "ok" if value <= limit else "MISSED"
+        print(f"{name:34} {value:8.3f}   at most {limit:<6.4g} {outcome}")
+    return 0 if all(value <= limit for _, value, limit in checks) else 1

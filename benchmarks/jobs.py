@@ -9,7 +9,7 @@ from tile import repeated
 
 FSDP = Path(__file__).resolve().parent.parent / "tests" / "data" / "ranks" / "fsdp.tar.xz"
 FSDP_PERIOD_US = 350_000  # a little over its four steps
-LONGEST_LIST = 30  # of a group's ranks, as PyTorch writes it
+MAX_LISTED_RANKS = 30  # PyTorch shortens a longer list of a group's ranks
 
 
 def write_job(folder: Path, ranks: int, texts: list[bytes]) -> Path:
@@ -42,8 +42,8 @@ def fsdp_job(work: Path, ranks: int, size: int) -> Path:
     if folder.exists():
         return folder
     listed = [str(rank) for rank in range(ranks)]
-    if ranks > LONGEST_LIST:
-        listed[LONGEST_LIST - 1 : -1] = ["..."]
+    if ranks > MAX_LISTED_RANKS:
+        listed[MAX_LISTED_RANKS - 1 : -1] = ["..."]
     texts = []
     with tarfile.open(FSDP) as archive:
         for member in archive:

@@ -13,8 +13,8 @@ from inputs import TILES, reference_trace, tiled
 from jobs import copies_job, fsdp_job
 from playwright.sync_api import Browser, sync_playwright
 
-MOST_MB = 5
-MOST_SECONDS = 2
+MAX_MB = 5
+MAX_SECONDS = 2
 ROUNDS = 5
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -54,8 +54,8 @@ def main() -> int:
             subprocess.run([args.laptime, *words, "-o", path], check=True, capture_output=True)
             seconds = median(seconds_until_usable(browser, path) for _ in range(ROUNDS))
             checks += [
-                (f"MB of the page, {name}", path.stat().st_size / 1e6, MOST_MB),
-                (f"Seconds until usable, {name}", seconds, MOST_SECONDS),
+                (f"MB of the page, {name}", path.stat().st_size / 1e6, MAX_MB),
+                (f"Seconds until usable, {name}", seconds, MAX_SECONDS),
             ]
     return report(checks)
 

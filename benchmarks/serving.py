@@ -17,12 +17,12 @@ from checks import Check, report
 
 SERVER = Path(__file__).resolve().parent.parent / "tests/measure/load/scripted_server.py"
 
-MOST_TTFT_ERROR_MS = 1
-MOST_VIDEO_ERROR_MS = 20
+MAX_TTFT_ERROR_MS = 1
+MAX_VIDEO_ERROR_MS = 20
 STREAMS = 2000
-MOST_MICROSECONDS_PER_EVENT = 10
-MOST_SHARE_OF_PEER_CPU = 0.1
-MOST_DISAGREEMENT_PERCENT = 5
+MAX_MICROSECONDS_PER_EVENT = 10
+MAX_SHARE_OF_PEER_CPU = 0.1
+MAX_DISAGREEMENT_PERCENT = 5
 
 USERS, INPUT_TOKENS, OUTPUT_TOKENS = 32, 256, 200
 FEW_REQUESTS, MANY_REQUESTS = 32, 320
@@ -66,12 +66,12 @@ def accuracy(laptime: Path) -> list[Check]:
         ) as seen:
             truth = 1e3 * median(request["ttft"] for request in json.load(seen))
         checks: list[Check] = [
-            ("Error of median TTFT, ms", abs(text["median_ttft_ms"] - truth), MOST_TTFT_ERROR_MS)
+            ("Error of median TTFT, ms", abs(text["median_ttft_ms"] - truth), MAX_TTFT_ERROR_MS)
         ]
         for backend in "video", "video-sync":
             video, _ = load(laptime, url, f"--dataset A --backend {backend}")
             error = 1e3 * max(abs(latency - generation) for latency in video["latencies"])
-            checks.append((f"Worst error, {backend}, ms", error, MOST_VIDEO_ERROR_MS))
+            checks.append((f"Worst error, {backend}, ms", error, MAX_VIDEO_ERROR_MS))
     return checks
 
 
@@ -84,7 +84,7 @@ def many_streams(laptime: Path, gap: float) -> list[Check]:
         f"{result['max_concurrent_requests']} streams, {events / result['duration']:.0f} events/s: "
         f"{events / cpu:.0f} events per CPU second"
     )
-    return [(f"CPU µs per event, gaps of {gap} s", 1e6 * cpu / events, MOST_MICROSECONDS_PER_EVENT)]
+    return [(f"CPU µs per event, gaps of {gap} s", 1e6 * cpu / events, MAX_MICROSECONDS_PER_EVENT)]
 
 
 def aiperf(program: Path, url: str, requests: int) -> tuple[Any, float]:
@@ -123,13 +123,13 @@ def beside_aiperf(laptime: Path, program: Path) -> list[Check]:
         print(f"{key:20} laptime {ours[key]:9.2f}   AIPerf {value:9.2f}")
     worst = max(100 * abs(ours[key] / value - 1) for key, value in pairs.items())
     return [
-        ("CPU time over AIPerf's", our_cpu / their_cpu, MOST_SHARE_OF_PEER_CPU),
+        ("CPU time over AIPerf's", our_cpu / their_cpu, MAX_SHARE_OF_PEER_CPU),
         (
             "The same, without starting up",
             (our_cpu - our_start) / (their_cpu - their_start),
-            MOST_SHARE_OF_PEER_CPU,
+            MAX_SHARE_OF_PEER_CPU,
         ),
-        ("Worst disagreement with it, %", worst, MOST_DISAGREEMENT_PERCENT),
+        ("Worst disagreement with it, %", worst, MAX_DISAGREEMENT_PERCENT),
     ]
 
 
