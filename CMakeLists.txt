@@ -5,7 +5,10 @@ project(laptime VERSION 0.1.0 LANGUAGES CXX
 option(LAPTIME_TESTS "Build the tests" OFF)
 option(LAPTIME_PYTHON "Build the Python package in place (needs nanobind)" OFF)
 option(LAPTIME_FUZZ "Build the fuzz targets (needs Clang)" OFF)
+option(LAPTIME_DEMO "Build only the commands that read files, quickly, and install nothing" OFF)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit, in half the time" ON)
+option(LAPTIME_LARGE_UNITS "Compile each layer as one unit, for a build that is made only once" OFF)
+option(LAPTIME_EXPORT_UNITS "List units in compile_commands.json, for clang-tidy, not files" OFF)
 option(LAPTIME_WERROR "Treat compiler warnings as errors" OFF)
 set(LAPTIME_CORE "" CACHE FILEPATH "A liblaptime_core.a of these sources, to use in place of a new one")
 set(LAPTIME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -22,11 +25,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_QUICK "-Og -DNDEBUG")  # GCC compiles it as quickly as -O0
 if(NOT CMAKE_CXX_FLAGS_CHECKED)
   set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")  # for sanitizers: optimising takes longer than it saves
 endif()
 
 include(GNUInstallDirs)
+include(cmake/ccache.cmake)
 include(cmake/compile_options.cmake)
 include(cmake/embed.cmake)
 include(cmake/layer.cmake)
@@ -40,7 +45,6 @@ endif()
 
 find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)  # for its header; it is loaded on first use
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -55,8 +59,14 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED libxxhash)  # used as a header alone
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+if(NOT LAPTIME_DEMO)
+  find_package(CURL REQUIRED)  # for its header; it is loaded on first use
+endif()
 
 add_subdirectory(src/laptime)
+if(LAPTIME_DEMO)
+  return()
+endif()
 
 if(SKBUILD)
   install(TARGETS laptime DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -5,34 +5,54 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 
 SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
-SCRIPTS = .ci/run $(wildcard scripts/*.sh)
+SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
-CLANG_BUILD = $(BUILD)-clang
+CTEST = ctest --output-on-failure --no-tests=error --parallel $$(nproc)
+DEMO_BUILD = $(BUILD)-demo
+LINT_BUILD = $(BUILD)-lint
+ADDRESS_BUILD = $(BUILD)-address
+THREAD_BUILD = $(BUILD)-thread
+FUZZ_BUILD = $(BUILD)-fuzz
 FUZZ_TARGETS = fuzz-text fuzz-xplane fuzz-nsight fuzz-rocpd fuzz-logs fuzz-events
 VENV = $(BUILD)/venv
 LARGE_VENV = $(BUILD)/venv-large
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+CONFIGURE_CLANG = $(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked \
+  -DLAPTIME_LARGE_UNITS=ON -DLAPTIME_TESTS=ON -DLAPTIME_BACKENDS=cpu,mpi
+WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
 IN_PLACE = PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH="$(abspath $(BUILD))/python"
 
 BIOME = PATH="$(abspath $(BUILD))/biome/bin:$$PATH" biome
-UNITS = sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(CLANG_BUILD)/compile_commands.json
+UNITS = sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' $(LINT_BUILD)/compile_commands.json
 OF_TESTS = -e /laptime_tests.dir/ -e /tests/fuzz/
 # Version 22 passes over libraries' headers, and so takes under half the time.
 CLANG_TIDY = $$(command -v clang-tidy-22 || echo clang-tidy)
-TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(CLANG_BUILD) --config-file=.clang-tidy --quiet
+TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-file=.clang-tidy --quiet
+
+# The tests whose code starts threads: reading in blocks, reading ranks, the sampler of `run`, the
+# name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
+THREADED_TESTS = ^(Kineto|Damage|Refusal|Folder|RecordedJob|Record|Gpus|Loading|BenchCommand|Cpu|CpuLogp)\.|Threads
 
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-pages bench-traces lint format sanitize fuzz $(FUZZ_TARGETS) clang-build sanitized-build biome clean
+.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-pages bench-traces \
+  lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
+  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome clean
 
 all:
 	@scripts/install-packages.sh build
 	$(CONFIGURE) -B $(BUILD)
 	cmake --build $(BUILD) --target laptime
 
-demo: all
-	$(BUILD)/laptime diff examples/dit-bf16.json.gz examples/dit-fp32-ffn.json.gz
+# A quick first build. It has a folder of its own, so that build/laptime is always whole and fast.
+demo:
+	@scripts/install-packages.sh demo
+	$(CONFIGURE) -B $(DEMO_BUILD) -DLAPTIME_DEMO=ON -DCMAKE_BUILD_TYPE=Quick -DLAPTIME_LARGE_UNITS=ON \
+	  --no-warn-unused-cli
+	cmake --build $(DEMO_BUILD)
+	$(DEMO_BUILD)/laptime diff examples/dit-bf16.json.gz examples/dit-fp32-ffn.json.gz
+	@printf '\n%s\n' '$(DEMO_BUILD)/laptime reads your own traces too, but is slower and cannot measure. Run make for the whole $(BUILD)/laptime.'
 
 # The package in place, for PYTHONPATH=build/python.
 python:
@@ -45,7 +65,7 @@ test: python
 	@scripts/install-packages.sh test
 	$(CONFIGURE) -B $(BUILD) -DLAPTIME_TESTS=ON
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
+	$(CTEST) --test-dir $(BUILD)
 	$(IN_PLACE) $(VENV)/bin/python -m pytest -q --ignore tests/python/large
 
 # Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
@@ -83,31 +103,42 @@ bench-traces: python
 	@scripts/install-packages.sh bench
 	$(IN_PLACE) $(VENV)/bin/python benchmarks/bench.py $(BUILD)/laptime --work $(BUILD)/bench
 
-# One Clang build serves the sanitizers and clang-tidy.
-clang-build:
+clang:
 	@scripts/install-packages.sh build test clang
-	@scripts/python-env.sh $(VENV) test
-	$(CONFIGURE) -B $(CLANG_BUILD) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked $(COVERAGE) \
-	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DLAPTIME_TESTS=ON -DLAPTIME_FUZZ=ON $(WITH_PYTHON) \
-	  -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow '-DLAPTIME_BACKENDS=cpu;mpi'
 
-sanitized-build: clang-build
-	cmake --build $(CLANG_BUILD)
+sanitize: sanitize-address sanitize-thread
 
-sanitize: sanitized-build
-	ctest --test-dir $(CLANG_BUILD) --output-on-failure --no-tests=error --parallel $$(nproc)
+address-build: clang
+	$(CONFIGURE_CLANG) -B $(ADDRESS_BUILD) $(WITH_ADDRESS_SANITIZER)
+	cmake --build $(ADDRESS_BUILD)
+
+sanitize-address: address-build
+	$(CTEST) --test-dir $(ADDRESS_BUILD)
+
+thread-build: clang
+	$(CONFIGURE_CLANG) -B $(THREAD_BUILD) -DLAPTIME_SANITIZE=thread
+	cmake --build $(THREAD_BUILD)
+
+# Reports go to files, so that one from a program whose status no test looks at fails this too.
+sanitize-thread: thread-build
+	rm -f $(THREAD_BUILD)/race.*
+	TSAN_OPTIONS='log_path=$(abspath $(THREAD_BUILD))/race atexit_sleep_ms=0' \
+	  $(CTEST) --test-dir $(THREAD_BUILD) -R '$(THREADED_TESTS)'; status=$$?; \
+	  ! grep -sh '' $(THREAD_BUILD)/race.* && exit $$status
 
 fuzz: $(FUZZ_TARGETS)
 
-# The fuzzer has its own, since the coverage that guides it slows all else.
-$(FUZZ_TARGETS): CLANG_BUILD = $(BUILD)-fuzz
-$(FUZZ_TARGETS): COVERAGE = -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
-$(FUZZ_TARGETS): fuzz-%: clang-build
-	cmake --build $(CLANG_BUILD) --target fuzz_$*
-	mkdir -p $(CLANG_BUILD)/corpus/$*
+# The fuzzer has a build of its own, since the coverage that guides it slows all else.
+fuzz-build: clang
+	$(CONFIGURE_CLANG) -B $(FUZZ_BUILD) $(WITH_ADDRESS_SANITIZER) \
+	  -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
+
+$(FUZZ_TARGETS): fuzz-%: fuzz-build
+	cmake --build $(FUZZ_BUILD) --target fuzz_$*
+	mkdir -p $(FUZZ_BUILD)/corpus/$*
 	ASAN_OPTIONS=malloc_context_size=0 \
-	$(CLANG_BUILD)/tests/fuzz/fuzz_$* $(CLANG_BUILD)/corpus/$* tests/fuzz/seeds/$* $(FUZZ_MORE) \
-	  -entropic=0 -timeout=10 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(CLANG_BUILD)/
+	$(FUZZ_BUILD)/tests/fuzz/fuzz_$* $(FUZZ_BUILD)/corpus/$* tests/fuzz/seeds/$* $(FUZZ_MORE) \
+	  -entropic=0 -timeout=10 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(FUZZ_BUILD)/
 
 fuzz-logs fuzz-events: FUZZ_MORE = -max_len=3000
 fuzz-text: FUZZ_MORE = tests/data/faults -dict=tests/fuzz/text.dict -max_len=5000
@@ -115,7 +146,17 @@ fuzz-text: FUZZ_MORE = tests/data/faults -dict=tests/fuzz/text.dict -max_len=500
 biome:
 	@scripts/install-conda.sh $(BUILD)/biome biome 'biome=2.4'
 
-lint: clang-build biome
+# This is only configured. clang-tidy cannot read a precompiled header of another version of Clang.
+lint-build: clang
+	@scripts/python-env.sh $(VENV) test
+	$(CONFIGURE_CLANG) -B $(LINT_BUILD) $(WITH_PYTHON) -DLAPTIME_FUZZ=ON -DLAPTIME_EXPORT_UNITS=ON \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+
+# Checks that each source and header includes all that it needs.
+lint-alone: lint-build
+	cmake --build $(LINT_BUILD) --target alone -- -k 0
+
+lint: lint-build biome
 	@scripts/install-packages.sh lint
 	@scripts/python-env.sh $(VENV) lint
 	@clang-format --dry-run --Werror $(SOURCES)
@@ -123,7 +164,7 @@ lint: clang-build biome
 	$(BIOME) ci --error-on-warnings
 	$(VENV)/bin/ruff check --no-cache
 	$(VENV)/bin/ruff format --no-cache --check
-	$(VENV)/bin/mypy --cache-dir $(CLANG_BUILD)/mypy
+	$(VENV)/bin/mypy --cache-dir $(LINT_BUILD)/mypy
 	$(UNITS) | grep -v $(OF_TESTS) | $(TIDY)
 	$(UNITS) | grep $(OF_TESTS) | $(TIDY) --checks='-misc-*,-modernize-*,-readability-*,-bugprone-unchecked-optional-access'
 
@@ -134,4 +175,4 @@ format: biome
 	$(VENV)/bin/ruff format --no-cache
 
 clean:
-	rm -rf $(BUILD) $(CLANG_BUILD) $(BUILD)-fuzz dist
+	rm -rf $(BUILD) $(DEMO_BUILD) $(LINT_BUILD) $(ADDRESS_BUILD) $(THREAD_BUILD) $(FUZZ_BUILD) dist

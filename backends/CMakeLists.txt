@@ -54,6 +54,7 @@ function(laptime_host_backend name)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${folder} UNITY_BUILD_BATCH_SIZE 0)
   add_dependencies(backends backend_${name})
+  laptime_add_alone(backend_${name} FOLDER ${name} SOURCES ${sources})
 endfunction()
 
 # The sources in gpu/ and in the vendor's folder, as one unit. CMake's own CUDA and HIP languages

@@ -24,3 +24,12 @@ if(LAPTIME_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${LAPTIME_SANITIZE})
 endif()
+
+# ThreadSanitizer cannot see into oneTBB, so these headers of it are hidden behind a stand-in.
+if(LAPTIME_SANITIZE STREQUAL "thread")
+  foreach(header enumerable_thread_specific info parallel_for parallel_pipeline task_arena)
+    file(CONFIGURE OUTPUT stand_in/tbb/${header}.h
+      CONTENT "#include \"${PROJECT_SOURCE_DIR}/tests/support/tbb_stand_in.h\"\n")
+  endforeach()
+  include_directories(${PROJECT_BINARY_DIR}/stand_in)
+endif()

@@ -3,17 +3,14 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE bindings.cpp operators.cpp signals.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE laptime_core)
+laptime_add_alone(_core FOLDER . SOURCES ${sources})
 # Our warnings are for our code.
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
-
-if(LAPTIME_SANITIZE)
-  # Python could not load it, so it is there only to be linted.
-  set_target_properties(_core nanobind-static PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION laptime)

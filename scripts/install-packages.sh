@@ -14,10 +14,13 @@ is_offered() {
 
 packages_of() {
   case $1 in
-    build) echo g++ cmake ninja-build pkg-config libarchive-dev libboost-dev libcli11-dev \
-      libcurl4-openssl-dev libfmt-dev libhwy-dev libisal-dev libopenblas-dev libopenmpi-dev \
-      libprotozero-dev libre2-dev libsimdjson-dev libsqlite3-dev libtbb-dev libxxhash-dev \
-      libutf8proc-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev openmpi-bin ;;
+    demo) echo g++ cmake ninja-build pkg-config libarchive-dev libboost-dev libcli11-dev \
+      libfmt-dev libisal-dev libprotozero-dev libre2-dev libsimdjson-dev libsqlite3-dev \
+      libtbb-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev ;;
+    build)
+      packages_of demo
+      echo libcurl4-openssl-dev libhwy-dev libopenblas-dev libopenmpi-dev openmpi-bin ;;
+    ccache) echo ccache ;;
     hip) echo hipcc libamdhip64-dev librocprim-dev ;;
     test) echo libgtest-dev librapidcheck-dev gzip openssl python3 sqlite3 zip zsh zstd ;;
     browser) echo chromium fonts-dejavu-core git ;;

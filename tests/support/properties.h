@@ -11,11 +11,13 @@
 
 namespace laptime::test {
 
+constexpr int kPropertyCases = 200;
+
 inline void check(void (*property)()) {
   const char* seed = std::getenv("LAPTIME_SEED");
   rc::detail::TestParams parameters;
   parameters.seed = parse_number<std::uint64_t>(seed == nullptr ? "" : seed).value_or(1);
-  parameters.maxSuccess = LAPTIME_PROPERTY_CASES;
+  parameters.maxSuccess = kPropertyCases;
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
