@@ -71,17 +71,21 @@ nb::bytes read_task(const nb::bytes& task) {
   return to_bytes(text);
 }
 
-std::vector<std::pair<std::string, std::string>> warnings_of(const Report& report) {
+std::vector<std::pair<std::string, std::string>> coded_messages(const Warnings& warnings) {
   std::vector<std::pair<std::string, std::string>> all;
-  all.reserve(report.warnings.size());
-  for (const Warning& warning : report.warnings) {
+  all.reserve(warnings.size());
+  for (const Warning& warning : warnings) {
     all.emplace_back(warning.code, printable(warning.message));
   }
   return all;
 }
 
-void save(const Report& report, const nb::bytes& path, const std::string& format) {
-  save_report(from_bytes(path), report, from_name<Format>(format).value());
+auto warnings_of(const Report& report) {
+  return coded_messages(report.warnings);
+}
+
+auto save(const Report& report, const nb::bytes& path, const std::string& format) {
+  return coded_messages(save_report(from_bytes(path), report, from_name<Format>(format).value()));
 }
 
 /// Raises Python's exception for one of ours. The message is made printable, since a path that is

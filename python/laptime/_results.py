@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from laptime import _core
-from laptime._errors import Error
+from laptime._errors import Error, issue_warnings
 from laptime._notebook import as_iframe
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Result:
         ending = Path(path).suffix.lower()
         if ending not in _FORMATS:
             raise Error(f"{path}: its ending implies no format; use {', '.join(_FORMATS)}")
-        self._report.save(os.fsencode(path), _FORMATS[ending])
+        issue_warnings(self._report.save(os.fsencode(path), _FORMATS[ending]), stacklevel=2)
 
     def __repr__(self) -> str:
         return self._report.text().rstrip("\n")

@@ -230,6 +230,13 @@ def test_an_operation_of_ones_own_has_axes_a_reference_and_a_cost():
     assert rows[0]["shape"] == "dtype=fp16 rows=2 width=8"
 
 
+def test_saving_over_a_result_says_where_that_went():
+    result = laptime.bench("copy", smoke=True, device="cpu")
+    result.save("mine.json")
+    with pytest.warns(laptime.InputWarning, match=r"\.previous/mine.json \[result-kept\]"):
+        result.save("mine.json")
+
+
 def test_an_interrupt_is_raised():
     with pytest.raises(KeyboardInterrupt):
         row_of(raising(KeyboardInterrupt()))
