@@ -196,7 +196,7 @@ Axis axis_from(const Registry& registry, const std::string& name, const std::str
   if (find(row_data({}, {}), name) != nullptr) {
     throw Error("an axis cannot be called '" + name + "', which is a column of every row");
   }
-  return {name, "", "", parse_any, {defaults}};
+  return {name, "", "", parse_axis_value, {defaults}};
 }
 
 void add_operation(Registry& registry, const nb::handle given) {

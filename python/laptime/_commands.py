@@ -46,6 +46,10 @@ def diff(
     threshold: float | str | None = None,
     whole: bool = False,
     fail_above: float | str | None = None,
+    allow: str | Sequence[str] | None = None,
+    set: Mapping[str, object] | None = None,
+    metric: str | None = None,
+    decimal: str | None = None,
     step: str | None = None,
     skip: int | None = None,
     stage: str | None = None,
@@ -62,7 +66,7 @@ def diff(
     device: str | None = None,
     dtype: str | None = None,
 ) -> Diff:
-    """Why is B slower than A? Each is a run's traces, or its log.
+    """Why is B slower than A? Each is a run's traces, its log, its record or a benchmark's result.
 
     `threshold` and `fail_above` are fractions, as 0.05, or text, as "5%".
     """

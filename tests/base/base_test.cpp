@@ -39,7 +39,7 @@ TEST(Statistics, WelchMarginMatchesTheTable) {
 }
 
 TEST(Statistics, ApportionRoundsUpTheLargestRemainders) {
-  const std::vector<Wide> weights{14, 18, 18, 30};
+  const std::vector<Int128> weights{14, 18, 18, 30};
   EXPECT_EQ(apportion(weights, 10, 8ns), (std::vector{1ns, 2ns, 2ns, 3ns}));
   EXPECT_EQ(apportion(weights, 10, 7ns), (std::vector{1ns, 2ns, 1ns, 3ns}));
 }

@@ -168,8 +168,8 @@ TEST(Redaction, TakesOutEachForm) {
   Planter planter;
   for (const std::string& form : kArgumentForms) {
     const Strings shown = redact(split_command("train " + planter.plant(form) + " --steps 7"));
-    EXPECT_FALSE(contains(shell_line(shown), "zebra")) << shell_line(shown);
-    EXPECT_TRUE(shell_line(shown).ends_with(" --steps 7")) << shell_line(shown);
+    EXPECT_FALSE(contains(shell_join(shown), "zebra")) << shell_join(shown);
+    EXPECT_TRUE(shell_join(shown).ends_with(" --steps 7")) << shell_join(shown);
     EXPECT_EQ(redact(shown), shown);
   }
   for (const std::string& form : kVariableForms) {
@@ -307,7 +307,7 @@ class Leaks : public CommandTest {
 TEST_F(Leaks, NoneFromRun) {
   std::string options = planter.plant(" --set api_key=@@");
   for (const std::string& variable : variables) options += " --env " + shell_quote(variable);
-  const std::string command = " -- " + shell_line(words) + "\n";
+  const std::string command = " -- " + shell_join(words) + "\n";
   expect_no_marker("laptime run -o out/a" + options + kReports + command +
                        "laptime run -o out/b --env-file secrets.env --env FAIL=1" + command +
                        ". ./secrets.env; laptime run -o out/c -- ./show\n"
@@ -354,7 +354,7 @@ TEST_F(Leaks, NoneFromBisect) {
   expect_no_marker(
       ". ./secrets.env; laptime bisect --good good.env --bad bad.env --keep out/runs " +
           planter.plant("--try API_KEY=@@ --pattern 'took (?P<ms>.*)'") + kReports + " -- " +
-          shell_line(words),
+          shell_join(words),
       "MS=90 is to blame");
 }
 

@@ -110,11 +110,11 @@ TEST_F(Saving, AFileThatTheCommandItselfWritesIsKeptToo) {
 TEST_F(Saving, EachCommandRewritesTheReportOfAnyOther) {
   write("good.env", "A=1\n");
   write("one.csv", "Config,Tokens/s\nonly,20\n");
-  const std::string ranks = shell_word(source_path("examples/ulysses.tar.zst/u2_r1"));
+  const std::string ranks = shell_path(source_path("examples/ulysses.tar.zst/u2_r1"));
   for (const std::string& command :
        Strings{"analyze " + ranks, "diff run run --fail-above 5%", "diff a.log b.log",
                "steps a.log", "compare a.log b.log", "compare table.csv", "compare one.csv", "env",
-               "compare " + shell_word(source_path("tests/data/bench-v1.json")),
+               "compare " + shell_path(source_path("tests/data/bench-v1.json")),
                "sweep plan.yaml --dry-run -o out", "sweep plan.yaml -o out", "run -o rec true",
                "bisect --good good.env --bad good.env true", "analyze run"}) {
     const Outcome outcome =
@@ -124,7 +124,7 @@ TEST_F(Saving, EachCommandRewritesTheReportOfAnyOther) {
 }
 
 TEST_F(Saving, EveryTableOfAReportCanBeRewritten) {
-  const std::string jobs = shell_word(source_path("examples/ulysses.tar.zst"));
+  const std::string jobs = shell_path(source_path("examples/ulysses.tar.zst"));
   for (const std::string& command :
        Strings{"analyze " + jobs + "/u4_r1_late", "diff run/rank0.json " + jobs + "/u2_r1",
                "compare a.log b.log table.csv"}) {

@@ -5,7 +5,7 @@
 #include "laptime/base/text.h"
 #include "laptime/compare/result_gate.h"
 #include "laptime/explain/diff.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 #include "support/checks.h"
 #include "support/commands.h"
 #include "support/runs.h"
@@ -14,18 +14,18 @@
 namespace laptime::test {
 namespace {
 
-using Times = std::vector<Nanos>;
+using RowTimes = std::vector<Nanos>;
 
 Gate gate_on(const TraceBuilder& a, const TraceBuilder& b, double limit = 0.05) {
   return *pair_of(a.job(), b.job(), limit).gate;
 }
 
-Gate gate_on(const Times& a, const Times& b, double limit = 0.05) {
+Gate gate_on(const RowTimes& a, const RowTimes& b, double limit = 0.05) {
   return gate_on(steps_of(a), steps_of(b), limit);
 }
 
 /// `count` steps, of which the first have these times and the others 10 ms.
-Times beginning_with(Times first, std::size_t count = 10) {
+RowTimes beginning_with(RowTimes first, std::size_t count = 10) {
   first.resize(count, 10ms);
   return first;
 }
@@ -41,10 +41,10 @@ Times beginning_with(Times first, std::size_t count = 10) {
 }
 
 TEST(Gate, FailsOnlyAboveItsLimit) {
-  EXPECT_TRUE(gate_on(Times{100ms}, {107ms}, 0.07).passed());
-  EXPECT_FALSE(gate_on(Times{100ms}, {107'001us}, 0.07).passed());
-  EXPECT_FALSE(gate_on(Times{100ms}, {102ms}, 0.01).passed());
-  EXPECT_TRUE(gate_on(Times{100ms}, {50ms}, 0).passed());
+  EXPECT_TRUE(gate_on(RowTimes{100ms}, {107ms}, 0.07).passed());
+  EXPECT_FALSE(gate_on(RowTimes{100ms}, {107'001us}, 0.07).passed());
+  EXPECT_FALSE(gate_on(RowTimes{100ms}, {102ms}, 0.01).passed());
+  EXPECT_TRUE(gate_on(RowTimes{100ms}, {50ms}, 0).passed());
 }
 
 TEST(Gate, UnsurePassesOnlyIfItsWholeIntervalWould) {
@@ -54,24 +54,24 @@ TEST(Gate, UnsurePassesOnlyIfItsWholeIntervalWould) {
 
 TEST(Gate, MeansThatAgreeInLargeNoiseAreNoEvidence) {
   EXPECT_TRUE(fails_with(gate_on({100ms, 70ms, 130ms}, {75ms, 131ms, 100ms}), "could hide"));
-  const Times with_checkpoints{10ms, 10ms, 50ms, 10ms, 10ms, 50ms};
+  const RowTimes with_checkpoints{10ms, 10ms, 50ms, 10ms, 10ms, 50ms};
   EXPECT_TRUE(gate_on(with_checkpoints, with_checkpoints).passed());
 }
 
 TEST(Gate, PeriodicWorkOnOtherStepsIsNoNoise) {
-  Times a(60, 10ms);
-  Times b(60, 10ms);
+  RowTimes a(60, 10ms);
+  RowTimes b(60, 10ms);
   for (std::size_t i = 19; i < a.size(); i += 20) a[i] = b[i - 2] = 100ms;
   EXPECT_TRUE(gate_on(a, b).passed());
 }
 
 TEST(Gate, StepsThatOnlyTheLongerRunReachesHideNothing) {
-  Times with_costly_end(12, 10ms);
+  RowTimes with_costly_end(12, 10ms);
   with_costly_end.resize(20, 60ms);
-  EXPECT_TRUE(fails_with(gate_on(with_costly_end, Times(12, 15ms)),
+  EXPECT_TRUE(fails_with(gate_on(with_costly_end, RowTimes(12, 15ms)),
                          "in the first 12 steps, which both ran: 10.0 ms -> 15.0 ms"));
-  EXPECT_TRUE(gate_on(with_costly_end, Times(12, 10ms)).passed());
-  EXPECT_TRUE(fails_with(gate_on(Times(12, 10ms), {10ms}), "B has only 1 step, where A has 12"));
+  EXPECT_TRUE(gate_on(with_costly_end, RowTimes(12, 10ms)).passed());
+  EXPECT_TRUE(fails_with(gate_on(RowTimes(12, 10ms), {10ms}), "B has only 1 step, where A has 12"));
 }
 
 TEST(Gate, WarmUpThatBothHaveMayVary) {
@@ -87,7 +87,7 @@ TEST(Gate, OneSlowFirstStepIsExcusedAndSaid) {
 }
 
 TEST(Gate, FurtherWarmUpThatOnlyBHasCounts) {
-  const Times slow_start = beginning_with({30ms, 30ms, 30ms, 30ms});
+  const RowTimes slow_start = beginning_with({30ms, 30ms, 30ms, 30ms});
   EXPECT_TRUE(fails_with(gate_on(beginning_with({}), slow_start),
                          "B is 67% slower with its 3 warm-up steps"));
   EXPECT_EQ(judge(steps_of(beginning_with({})).job(), steps_of(slow_start).job()).verdict,
@@ -109,7 +109,7 @@ TEST(Gate, WarmUpThatTheTraceOrTheUserExplainsIsExcused) {
 }
 
 TEST(Gate, WarmUpIsNotMostOfACapture) {
-  const Times falling{80ms, 60ms, 45ms, 30ms, 10ms};
+  const RowTimes falling{80ms, 60ms, 45ms, 30ms, 10ms};
   EXPECT_EQ(steps_of(falling).job().samples.size(), 4);
   EXPECT_FALSE(gate_on(beginning_with({}), falling).passed());
 }
@@ -345,7 +345,7 @@ TEST_F(Gating, ALogThatDisagreesWithItsTraceIsSaidAndCounts) {
   static_cast<void>(run(R"(for s in a b; do
       laptime run -o $s -- sh -c 'cat $0.txt; cp t.json $LAPTIME_RUN_DIR' $s; done)"));
   EXPECT_TRUE(has(failure(), "in their logs, B is slower"));
-  EXPECT_EQ(text_of(at(printed("laptime diff a b --format json"), "verdict")), "unsure");
+  EXPECT_EQ(text_of(at(printed("laptime diff a b --format json"), "verdict")), "slower");
   for (const std::string command : {"diff", "compare"}) {
     EXPECT_TRUE(has(unwrapped(run("laptime " + command + " a b").out),
                     "in their traces, and 2.00x in their logs"));

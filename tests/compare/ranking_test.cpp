@@ -60,7 +60,7 @@ TEST_F(Comparing, ALogStatesNoPrecisionByDefault) {
   EXPECT_EQ(
       notes_on(printed("laptime compare a.log b.log --pattern 'took (?P<ms>\\d+)' --format json"),
                "precision"),
-      "warning: precision is unknown for every run");
+      "info: precision is unknown for every run");
 }
 
 TEST_F(Comparing, ReplicasScaleThroughputAndNeverLatency) {

@@ -2,7 +2,7 @@
 #include "checks.h"
 #include "laptime/analysis/steps/order.h"
 #include "laptime/base/error.h"
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 #include "laptime/commands/compare/report.h"
 #include "laptime/commands/diff/report.h"
 #include "laptime/commands/steps/report.h"
@@ -19,7 +19,7 @@ std::string as_event_file(std::string_view bytes) {
   std::string file;
   for (std::size_t end = 0; !bytes.empty(); bytes.remove_prefix(std::min(end + 2, bytes.size()))) {
     end = std::min(bytes.find("\n\n"), bytes.size());
-    file += framed_record(bytes.substr(0, end));
+    file += to_tfrecord(bytes.substr(0, end));
   }
   return file;
 }

@@ -95,7 +95,7 @@ TEST_F(Folder, CapturesOfOneRankAreToldApartByTime) {
   put_ranks("run/rank{}/m.json", {0, 1, 2}, 3, 3ms, 20s);
   EXPECT_EQ(runs("run"), (Strings{"run@1: 0-2", "run@2: 0 and 2", "run@3: 0-2"}));
   EXPECT_EQ(job("run@3").ledger.step, 3ms);
-  EXPECT_EQ(job("run@2").roster.missing, std::vector{1});
+  EXPECT_EQ(job("run@2").inventory.missing, std::vector{1});
   EXPECT_TRUE(has(error_of([&] { return job("run@4"); }), "has no run 4"));
 }
 
@@ -119,7 +119,7 @@ TEST_F(Folder, RanksComeFromTheTraceThenTheNameThenTheOrder) {
     put(folder + "/" + names[0], trace({}, 1ms));
     put(folder + "/" + names[1], trace({}, 2ms));
     EXPECT_EQ(runs(folder), Strings{fmt::format("{}: {}", folder, ranks)});
-    EXPECT_EQ(job(folder).roster.source, source) << names[0];
+    EXPECT_EQ(job(folder).inventory.source, source) << names[0];
   }
   put("stated/rank5.json", trace(rank_builder(1, 2)));
   EXPECT_EQ(runs("stated"), Strings{"stated: 1"});
@@ -138,8 +138,8 @@ TEST_F(Folder, DamagedRanksDoNotLoseTheOthers) {
   put("run/t3.json", whole.substr(0, whole.rfind(R"("kernel")")));
   const Job read = job("run");
   EXPECT_EQ(read.ledger.step, 1ms);
-  EXPECT_EQ(read.roster.missing, (std::vector{2, 4}));
-  EXPECT_EQ(read.roster.left_out, std::vector{3});
+  EXPECT_EQ(read.inventory.missing, (std::vector{2, 4}));
+  EXPECT_EQ(read.inventory.left_out, std::vector{3});
   EXPECT_EQ(codes(read.profile.warnings),
             (Strings{"unreadable-file", "truncated", "missing-kernels", "missing-ranks",
                      "rank-left-out"}));

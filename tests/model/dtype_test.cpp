@@ -21,7 +21,7 @@ TEST(StatedDtype, IsTheSameInEachSpelling) {
 TEST(Dtypes, EachNameIsItsOwnSpellingEverywhere) {
   for (const DtypeInfo& info : kDtypes) {
     EXPECT_EQ(std::ranges::count(kDtypes, info.name, &DtypeInfo::name), 1) << info.name;
-    EXPECT_EQ(canonical_dtype(info.name), info.name);
+    EXPECT_EQ(dtype_from_pytorch(info.name), info.name);
     EXPECT_EQ(dtype_from_xla(info.name), info.name);
     EXPECT_EQ(stated_dtype(info.name), info.name);
     EXPECT_EQ(info.in_kernel.empty(), info.kernel_priority == 0) << info.name;
@@ -29,12 +29,12 @@ TEST(Dtypes, EachNameIsItsOwnSpellingEverywhere) {
 }
 
 TEST(Dtypes, FrameworksMeetInOneName) {
-  EXPECT_EQ(canonical_dtype("struct c10::Float8_e4m3fnuz"), "fp8_e4m3");
+  EXPECT_EQ(dtype_from_pytorch("struct c10::Float8_e4m3fnuz"), "fp8_e4m3");
   EXPECT_EQ(dtype_from_xla("f8e4m3fn"), "fp8_e4m3");
-  EXPECT_EQ(canonical_dtype("long int"), "int64");
+  EXPECT_EQ(dtype_from_pytorch("long int"), "int64");
   EXPECT_EQ(dtype_from_xla("s64"), "int64");
   EXPECT_EQ(dtype_from_xla("f8e3m4"), "f8e3m4");
-  EXPECT_EQ(canonical_dtype(""), "");
+  EXPECT_EQ(dtype_from_pytorch(""), "");
 }
 
 TEST(Dtypes, OnlyAStoredTypeHasASize) {

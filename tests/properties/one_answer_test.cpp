@@ -40,12 +40,16 @@ Strings notes_of(const Value& report) {
 }
 
 void expect_one_answer(const MadeRun& a, const MadeRun& b) {
-  // With these names, both commands call the runs alike.
+  // Both commands call these files A and B.
   const Scratch scratch;
   const Strings paths{scratch.path("A"), scratch.path("B")};
   write_input(paths[0], a);
   write_input(paths[1], b);
-  const Value compared(cli::compare_command({}).report(paths).data);
+  const cli::Command compare = cli::compare_command({});
+  // A row of `laptime bench` would go by its workload.
+  compare.option("--set")->set(paths[0] + ".name=A");
+  compare.option("--set")->set(paths[1] + ".name=B");
+  const Value compared(compare.report(paths).data);
   const Value& row = row_at(compared, 1);
   Value diff;
   const std::string refusal = error_of([&] { diff = cli::diff_command({}).report(paths).data; });

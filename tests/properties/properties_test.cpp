@@ -126,9 +126,9 @@ TEST(Property, DiffLinesSumToTheDelta) {
 }
 
 /// Whether each row that opens is the sum of what it opens to.
-bool adds_up(const Cascade& row) {
+bool adds_up(const WaterfallRow& row) {
   Nanos sum{};
-  for (const Cascade& inner : row.inner) sum += inner.time;
+  for (const WaterfallRow& inner : row.inner) sum += inner.time;
   return row.inner.empty() || (sum == row.time && std::ranges::all_of(row.inner, adds_up));
 }
 
@@ -137,7 +137,7 @@ TEST(Property, WaterfallsAddUpAtEveryLevel) {
     const Job a = build(any_plan()).job();
     const Job b = build(any_plan()).job();
     for (const Chart& chart : {diff_waterfall(diff(a, b)), ledger_waterfall(b)}) {
-      const std::vector<Cascade>& rows = std::get<Waterfall>(chart.marks).rows;
+      const std::vector<WaterfallRow>& rows = std::get<Waterfall>(chart.marks).rows;
       RC_ASSERT(adds_up({.time = b.ledger.step, .inner = {rows.begin(), rows.end() - 1}}));
       RC_ASSERT(rows.back().time == b.ledger.step);
     }

@@ -57,7 +57,7 @@ TEST(Faults, GiveTheirComputeTimeAndWarning) {
   }
 }
 
-TEST(Damage, BadTextInANameIsKeptAsText) {
+TEST(DamagedInput, BadTextInANameIsKeptAsText) {
   const Strings names{
       R"(say "hi")",
       R"(one " quote)",
@@ -81,12 +81,12 @@ TEST(Damage, BadTextInANameIsKeptAsText) {
   }
 }
 
-TEST(Damage, BadBytesBecomeReplacementCharacters) {
+TEST(DamagedInput, BadBytesBecomeReplacementCharacters) {
   const Trace trace = read_every_way(kernels_with(4, "a\xfe\xc3").json());
   EXPECT_EQ(trace.text(trace.work.at(4).name), "a��");
 }
 
-TEST(Damage, BadArgumentsLoseNoEvent) {
+TEST(DamagedInput, BadArgumentsLoseNoEvent) {
   for (const char* args : {R"j("Call stack": "f("x")")j", R"("Concrete Inputs": ["", "a"b", ""])",
                            R"("Process Group Description": , "x": 1)", R"("x": 1,)",
                            R"("x": 1,, "y": [2,])", R"("kernel_file": "C:\dir\")"}) {
@@ -96,14 +96,14 @@ TEST(Damage, BadArgumentsLoseNoEvent) {
   }
 }
 
-TEST(Damage, BareWordsAndListsOfObjectsNeedNoRepair) {
+TEST(DamagedInput, BareWordsAndListsOfObjectsNeedNoRepair) {
   const auto* args = R"("bandwidth": inf, "x": -nan, "list": [{"ph": "X"}, {"ph": "X"}, {"a": 1}])";
   const Trace trace = read_every_way(kernels_with(4, "k", args).json());
   EXPECT_EQ(trace.work.size(), kKernels);
   EXPECT_EQ(codes(trace.warnings), Strings{});
 }
 
-TEST(Damage, AnEventBeyondRepairLosesOnlyItself) {
+TEST(DamagedInput, AnEventBeyondRepairLosesOnlyItself) {
   for (const int position : {0, 4, kKernels - 1}) {
     TraceBuilder builder = kernels_with(-1, "");
     std::string& event = builder.events().at(static_cast<std::size_t>(position));
@@ -114,7 +114,7 @@ TEST(Damage, AnEventBeyondRepairLosesOnlyItself) {
   }
 }
 
-TEST(Damage, BadTextInTheHeaderIsRepairedToo) {
+TEST(DamagedInput, BadTextInTheHeaderIsRepairedToo) {
   for (const char* member : {R"("traceName": "C:\users\t.json")", R"("note": "a "b", c")"}) {
     const Trace trace = read_every_way(
         kernels_with(-1, "").header(member).header(R"("distributedInfo": {"rank": 2})").json());
@@ -126,7 +126,7 @@ TEST(Damage, BadTextInTheHeaderIsRepairedToo) {
   EXPECT_EQ(codes(trace.warnings), Strings{"damaged-events"});
 }
 
-TEST(Damage, ACutAnywhereKeepsEveryWholeEvent) {
+TEST(DamagedInput, ACutAnywhereKeepsEveryWholeEvent) {
   const std::string text = kernels_with(-1, "").json();
   for (std::size_t size = text.find("}}") + 2; size < text.size(); ++size) {
     const std::string kept = text.substr(0, size);
@@ -137,7 +137,7 @@ TEST(Damage, ACutAnywhereKeepsEveryWholeEvent) {
   }
 }
 
-TEST(Damage, ImpossibleTimesAreCounted) {
+TEST(DamagedInput, ImpossibleTimesAreCounted) {
   TraceBuilder builder = kernels_with(-1, "");
   for (const std::string times : {R"("ts": 5)", R"("ts": null, "dur": 1)", R"("ts": 5, "dur": -40)",
                                   R"("ts": 5, "dur": 18446744073709551)"}) {
@@ -149,7 +149,7 @@ TEST(Damage, ImpossibleTimesAreCounted) {
   EXPECT_TRUE(has(trace.warnings[0].message, "4 events"));
 }
 
-TEST(Damage, ASecondDocumentGetsAWarning) {
+TEST(DamagedInput, ASecondDocumentGetsAWarning) {
   const std::string text = kernels_with(-1, "").json();
   EXPECT_EQ(codes(read_every_way(text + text).warnings), Strings{"trailing-data"});
 }

@@ -64,7 +64,7 @@ TEST(Jax, GivesStepsScopesPhasesSourcesAndMemory) {
                             [](const Line& line) { return line.key.category != Category::kIdle; });
   EXPECT_EQ(update.time,
             total(job, [](const Line& line) { return line.key.phase == Phase::kOptimiser; }).time);
-  EXPECT_TRUE(has(heaviest(update.sources), "record_jax.py:"));
+  EXPECT_TRUE(has(top_part_name(update.sources), "record_jax.py:"));
   EXPECT_GT(peak_memory(job)->peak_allocated, 3LL << 30);
   EXPECT_EQ(deserialise(serialise(job.profile)), job.profile);
 }

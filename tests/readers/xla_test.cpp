@@ -207,7 +207,7 @@ TEST(Tpu, WithoutItsProgramAnOpIsKnownByItsTextAndStats) {
   const Line product = line_of(job, "mm");
   EXPECT_EQ(product.cost, (Cost{8192, 1792}));
   EXPECT_EQ(product.key.scope, Scope{"mlp"});
-  EXPECT_EQ(heaviest(product.sources), "model.py:3");
+  EXPECT_EQ(top_part_name(product.sources), "model.py:3");
   const CollectiveKind& gather = job.profile.ranks[0].collectives.kinds.at(0);
   EXPECT_EQ(gather.group.size, 4);
   EXPECT_EQ(gather.bytes_out, 256);

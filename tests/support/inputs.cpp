@@ -103,7 +103,7 @@ std::string made_bench_row(const std::string& path, const MadeRun& run) {
   whole.target.backend = "cuda";
   whole.target.name = run.device;
   whole.rows = {row};
-  return json_text(bench::run_data(whole));
+  return json_text(bench::bench_run_data(whole));
 }
 
 void write_made_record(const std::string& folder, const MadeRun& run) {

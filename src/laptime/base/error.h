@@ -15,9 +15,9 @@ class Error : public std::runtime_error {
 
 /// Damaged input that ends the reading of a file, or of a part of one. A reader catches this,
 /// reports it as a warning, and keeps what it has read.
-class Damage : public Error {
+class DamagedInput : public Error {
  public:
-  Damage(const char* code, const std::string& message) : Error(message), code_(code) {}
+  DamagedInput(const char* code, const std::string& message) : Error(message), code_(code) {}
 
   [[nodiscard]] Warning warning() const { return {code_, what()}; }
 

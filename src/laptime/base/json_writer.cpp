@@ -92,7 +92,7 @@ std::string json_string(std::string_view text) {
 std::string text_of(const Value& value) {
   if (value.is_null()) return "";
   if (const auto* text = value.as<std::string>()) return *text;
-  if (value.number()) return JsonWriter({}).write(tidy(value.number()));
+  if (value.number()) return JsonWriter({}).write(integer_if_whole(value.number()));
   return JsonWriter({}).write(value);
 }
 

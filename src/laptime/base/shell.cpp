@@ -152,7 +152,7 @@ std::string shell_quote(std::string_view text) {
   return word + "'";
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
+std::string shell_join(const std::vector<std::string>& words) {
   std::string line;
   for (const std::string& word : words) {
     if (!line.empty()) line += ' ';

@@ -12,7 +12,7 @@ namespace laptime {
 /// Returns `text` as one word that a shell takes literally.
 std::string shell_quote(std::string_view text);
 /// Returns a command line that a shell would split into exactly `words`.
-std::string shell_line(const std::vector<std::string>& words);
+std::string shell_join(const std::vector<std::string>& words);
 
 /// Returns whether a shell accepts `name` as the name of a variable.
 bool is_variable_name(std::string_view name);

@@ -10,7 +10,7 @@ namespace laptime {
 
 /// Returns the rows whose `member` equals `value`. The rows must be sorted by that member.
 template <typename Row, typename Value>
-std::span<const Row> rows_with(const std::vector<Row>& rows, Value Row::*member, Value value) {
+std::span<const Row> equal_range_by(const std::vector<Row>& rows, Value Row::*member, Value value) {
   return {std::ranges::lower_bound(rows, value, {}, member),
           std::ranges::upper_bound(rows, value, {}, member)};
 }
@@ -33,7 +33,7 @@ std::size_t upper_bound_near(const std::vector<Row>& rows, std::size_t hint, con
 /// Sorts `rows` stably by `key`. Events mostly come in order already, and then the sort and its
 /// buffer are skipped.
 template <typename Row>
-void put_in_order(std::vector<Row>& rows, auto&& key) {
+void stable_sort_by(std::vector<Row>& rows, auto&& key) {
   if (!std::ranges::is_sorted(rows, {}, key)) std::ranges::stable_sort(rows, {}, key);
 }
 

@@ -100,11 +100,11 @@ double welch_margin(double error_a, double count_a, double error_b, double count
   return t_quantile(freedom, kTail).value_or(0) * std::sqrt(variance);
 }
 
-std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total) {
+std::vector<Nanos> apportion(std::span<const Int128> weights, Int128 divisor, Nanos total) {
   CHECK(divisor > 0);
   std::vector<Nanos> shares;
-  std::vector<std::pair<Wide, std::size_t>> remainders;  // negated, so the largest sorts first
-  for (const Wide weight : weights) {
+  std::vector<std::pair<Int128, std::size_t>> remainders;  // negated, so the largest sorts first
+  for (const Int128 weight : weights) {
     if (weight % divisor != 0) remainders.emplace_back(-(weight % divisor), shares.size());
     shares.emplace_back(static_cast<Nanos::rep>(weight / divisor));
     total -= shares.back();

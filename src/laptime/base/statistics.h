@@ -58,6 +58,6 @@ double welch_margin(double error_a, double count_a, double error_b, double count
 /// Rounds by the largest remainder method. It divides each weight by `divisor`, then rounds up
 /// those with the largest remainders (the first, among equals) until the results sum to `total` or
 /// no remainder is left.
-std::vector<Nanos> apportion(std::span<const Wide> weights, Wide divisor, Nanos total);
+std::vector<Nanos> apportion(std::span<const Int128> weights, Int128 divisor, Nanos total);
 
 }  // namespace laptime

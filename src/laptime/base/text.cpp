@@ -81,7 +81,7 @@ std::string ranges_text(const std::vector<int>& numbers, std::size_t max_items) 
   return list_in_words(items, max_items + 1);
 }
 
-bool naturally_before(std::string_view a, std::string_view b) {
+bool natural_less(std::string_view a, std::string_view b) {
   return ::strverscmp(std::string(a).c_str(), std::string(b).c_str()) < 0;
 }
 
@@ -102,7 +102,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string shell_word(std::string_view path) {
+std::string shell_path(std::string_view path) {
   if (path.starts_with('-')) return shell_quote("./" + std::string(path));
   return shell_quote(path);
 }

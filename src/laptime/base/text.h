@@ -28,7 +28,7 @@ constexpr bool is_identifier_character(char c) {
 }
 
 /// Compares `text` with a literal `word` on a hot path. Unlike `==`, it never compiles to a call.
-[[gnu::always_inline]] inline bool is_word(std::string_view text, std::string_view word) {
+[[gnu::always_inline]] inline bool equals_literal(std::string_view text, std::string_view word) {
   return text.size() == word.size() && __builtin_memcmp(text.data(), word.data(), word.size()) == 0;
 }
 
@@ -87,13 +87,13 @@ std::string list_in_words(std::vector<std::string> items, std::size_t max_items)
 /// Lists ascending numbers, and joins consecutive ones into ranges: "0-3, 8 and 9".
 std::string ranges_text(const std::vector<int>& numbers, std::size_t max_items = 6);
 /// Returns whether `a` sorts before `b` when digits count as numbers: "rank9" before "rank10".
-bool naturally_before(std::string_view a, std::string_view b);
+bool natural_less(std::string_view a, std::string_view b);
 /// Returns whether `span_name` is `name`, alone or with a counter. "step", "step#3", "step_3" and
 /// "step 3" are all named "step".
 bool is_named(std::string_view span_name, std::string_view name);
 std::string lower_case(std::string_view text);
 /// Returns `path` as it must be typed to a shell, so that it is not taken for an option either.
-std::string shell_word(std::string_view path);
+std::string shell_path(std::string_view path);
 /// Returns `text` as a part of a URL: each byte becomes "%XX", unless it is a letter, a digit or
 /// one of `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept);

@@ -12,7 +12,7 @@ using Nanos = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
 /// An integer for sums of times, which need not fit in 64 bits.
-__extension__ using Wide = __int128;
+__extension__ using Int128 = __int128;
 
 /// Readers keep every time within these bounds, so that a difference of two cannot overflow.
 constexpr Nanos kEarliestTime{-(1LL << 60)};
@@ -52,9 +52,9 @@ inline Nanos to_nanos(double nanoseconds) {
 }
 
 /// Returns `total / count` to the nearest nanosecond. The total must not be negative.
-inline Nanos rounded_mean(Wide total, Wide count) {
-  const Wide mean = (total + count / 2) / count;
-  return Nanos{static_cast<Nanos::rep>(std::min<Wide>(mean, Nanos::max().count()))};
+inline Nanos rounded_mean(Int128 total, Int128 count) {
+  const Int128 mean = (total + count / 2) / count;
+  return Nanos{static_cast<Nanos::rep>(std::min<Int128>(mean, Nanos::max().count()))};
 }
 
 }  // namespace laptime

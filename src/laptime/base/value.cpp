@@ -49,12 +49,12 @@ void append(Object& object, Object more) {
   std::ranges::move(more, std::back_inserter(object));
 }
 
-Value or_null(std::string_view text) {
+Value null_if_empty(std::string_view text) {
   if (text.empty()) return {};
   return text;
 }
 
-Value tidy(std::optional<double> number) {
+Value integer_if_whole(std::optional<double> number) {
   if (!number || !std::isfinite(*number)) return {};
   const bool fits_integer = std::abs(*number) < 0x1p62;
   if (fits_integer && *number == std::round(*number)) return static_cast<std::int64_t>(*number);

@@ -78,9 +78,9 @@ Value& put_member(Object& object, std::string key, Value value);
 void append(Object& object, Object more);
 
 /// Returns `text`, or null if it is empty.
-Value or_null(std::string_view text);
+Value null_if_empty(std::string_view text);
 /// Returns a whole number as an integer, so that JSON says 8 and not 8.0. A number that is unknown
 /// or not finite becomes null.
-Value tidy(std::optional<double> number);
+Value integer_if_whole(std::optional<double> number);
 
 }  // namespace laptime

@@ -17,7 +17,7 @@ struct Warning {
 using Warnings = std::vector<Warning>;
 
 /// Appends each warning of `more` that `warnings` does not hold yet.
-inline void add_new(Warnings& warnings, const Warnings& more) {
+inline void add_new_warnings(Warnings& warnings, const Warnings& more) {
   for (const Warning& warning : more) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
   }

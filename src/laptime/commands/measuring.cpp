@@ -8,7 +8,7 @@
 
 namespace laptime::cli {
 
-void declare_measuring(std::vector<Option>& options, RunSpec& spec) {
+void declare_run_options(std::vector<Option>& options, RunSpec& spec) {
   options.insert(options.end(),
                  {{"--timeout", "TIME", "Stop a run after this long, as in 90s or 10m",
                    [&spec](auto& text) { spec.timeout = parse_duration(text); }},
@@ -31,14 +31,14 @@ std::pair<std::string, std::string> parse_assignment(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-std::vector<std::string> command_among(const std::vector<std::string>& after_dashes,
-                                       const std::vector<std::string>& others) {
+std::vector<std::string> command_from_arguments(const std::vector<std::string>& after_dashes,
+                                                const std::vector<std::string>& others) {
   if (after_dashes.empty()) return others;
   if (!others.empty()) throw Error("'" + others[0] + "' is no option; the command goes after --");
   return after_dashes;
 }
 
-void say_progress(const std::string& line) {
+void print_progress(const std::string& line) {
   static_cast<void>(std::fputs(("laptime: " + printable(line) + "\n").c_str(), stderr));
 }
 

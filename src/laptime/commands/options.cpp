@@ -38,7 +38,7 @@ Format parse_format(const std::string& word) {
 
 template <typename Table>
 Table read_table(const std::string& path) {
-  return naming_file(path, [&] { return Table(read_typed_text(path)); });
+  return with_error_prefix(path, [&] { return Table(read_text_file(path)); });
 }
 
 }  // namespace
@@ -188,7 +188,7 @@ void OutputOptions::emit(const Report& report) const {
       if (path == "-" && format == Format::kText && wants_colour(STDOUT_FILENO)) {
         write_file(path, render_text(report, true));
       } else {
-        add_new(warnings, save_report(path, report, format, table_));
+        add_new_warnings(warnings, save_report(path, report, format, table_));
       }
     } catch (const Error& error) {
       if (!first_failure) first_failure = error.what();

@@ -74,7 +74,7 @@ bool is_trace_or_log(const Run& run) {
 /// Returns the roles of which a run of this kind should state a fact.
 std::vector<FactRole> expected_roles(const Run& run) {
   using enum FactRole;
-  if (is_trace_or_log(run)) return {};  // which have no place to name a model or a data set
+  if (is_trace_or_log(run) && run.job) return {};  // a trace shows its work, and names no model
   if (run.item == "call") return {kWorkload, kShape, kPrecision, kDevice, kDevices};
   if (run.serves) {
     return {kModel, kDataset, kShape, kPrecision, kDevice, kDevices, kEngine, kLayout, kSetting};

@@ -15,8 +15,8 @@ std::optional<Diff> explain_by_traces(const Run& a, const Run& b, const Comparis
   if (comparison.of_steps) {
     account_for(*comparison.of_steps, traced);
     if (are_logged) {
-      add_new(traced.warnings, a.steps->log.warnings);
-      add_new(traced.warnings, b.steps->log.warnings);
+      add_new_warnings(traced.warnings, a.steps->log.warnings);
+      add_new_warnings(traced.warnings, b.steps->log.warnings);
     }
   }
   return traced;

@@ -121,7 +121,8 @@ std::string advice(Tip tip, const Job& job) {
 }
 
 std::string kernel_advice(const Line& line, const Job& job) {
-  if (line.key.category == Category::kGemm && heaviest(line.kernels).starts_with("gemm_fusion")) {
+  if (line.key.category == Category::kGemm &&
+      top_part_name(line.kernels).starts_with("gemm_fusion")) {
     return "XLA made this kernel with Triton. Set XLA_FLAGS=--xla_gpu_enable_triton_gemm=false to "
            "use the BLAS library, or --xla_gpu_autotune_level=4 to tune it.";
   }
@@ -138,7 +139,7 @@ std::string padding_advice(std::int64_t size) {
   // tiles, and from this size on it adds at most an eighth.
   constexpr std::int64_t kMinSizeForCoarsePadding = 512;
   const std::int64_t multiple = size < kMinSizeForCoarsePadding ? 16 : 64;
-  const Wide padded = (Wide{size} + multiple - 1) / multiple * multiple;
+  const Int128 padded = (Int128{size} + multiple - 1) / multiple * multiple;
   return fmt::format("Pad {} to {}, a multiple of {}.", size, padded, multiple);
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 Warnings warnings_of_pair(const Job& a, const Job& b, const SideNames& names) {
   Warnings warnings = a.profile.warnings;
-  add_new(warnings, b.profile.warnings);
+  add_new_warnings(warnings, b.profile.warnings);
   const auto is_options = [](const Warning& warning) { return warning.code == "saved-options"; };
   if (a.profile.step_options != b.profile.step_options &&
       std::ranges::none_of(warnings, is_options)) {

@@ -21,7 +21,7 @@ std::string main_place(const Line& line) {
       time_within[place.name.substr(0, end)] += place.time;
     }
   }
-  std::string path = heaviest(line.places);
+  std::string path = top_part_name(line.places);
   while (!path.empty() && time_within[path] < fraction_of(line.time, kMinPlaceShare)) {
     if (!contains(path, "/")) return "";
     path.resize(path.rfind('/'));
@@ -57,7 +57,7 @@ bool is_transposition(const Line& line) {
   }
   if (line.key.operation != "copy" || is_cast(line)) return false;
   // A copy's layouts are those of its destination and its source.
-  const std::string layouts = heaviest(line.layouts);
+  const std::string layouts = top_part_name(line.layouts);
   const std::vector<std::string_view> tensors = split(layouts, ',');
   return trim(tensors.front()) != trim(tensors.back());
 }
@@ -121,7 +121,7 @@ double kernel_calls(const Line& line) {
   return calls;
 }
 
-std::string heaviest(const std::vector<Part>& parts) {
+std::string top_part_name(const std::vector<Part>& parts) {
   if (parts.empty()) return "";
   return parts.front().name;
 }

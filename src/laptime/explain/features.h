@@ -41,7 +41,7 @@ double graph_launches_per_step(const Job& job);
 double kernel_calls(const Line& line);
 /// Returns the name of the first of `parts`, which takes the most time. It is empty if there is
 /// none.
-std::string heaviest(const std::vector<Part>& parts);
+std::string top_part_name(const std::vector<Part>& parts);
 /// Returns the place and the source line that account for much of the line's time, if any do.
 Where where_of(const Line& line);
 

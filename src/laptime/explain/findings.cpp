@@ -13,8 +13,8 @@
 #include "laptime/explain/features.h"
 #include "laptime/explain/patterns.h"
 #include "laptime/explain/phrases.h"
-#include "laptime/explain/straggler_facts.h"
-#include "laptime/explain/traffic_facts.h"
+#include "laptime/explain/straggler_text.h"
+#include "laptime/explain/traffic_text.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/trace/kernel_name.h"
 #include "laptime/model/trace/properties.h"
@@ -205,7 +205,7 @@ class Finder {
                                    format_percent(kPoorUtilisation),
                                    count_of(finding->by_signature.size(), "shape"));
     finding->insert_after_first_evidence(
-        {Evidence{"  kernel: " + short_kernel_name(heaviest(worst.kernels))}});
+        {Evidence{"  kernel: " + short_kernel_name(top_part_name(worst.kernels))}});
     finding->advice = kernel_advice(worst, job_);
     findings_.push_back(*finding);
   }
@@ -225,7 +225,7 @@ class Finder {
 
   void find_staging() {
     auto finding = take(CauseKind::kCopy, [](const Line& line) {
-      return line.key.category == Category::kIdle && heaviest(line.operators) == kStagingCall;
+      return line.key.category == Category::kIdle && top_part_name(line.operators) == kStagingCall;
     });
     if (!finding) return;
     finding->summary = "The device waits while the host stages data for an upload";

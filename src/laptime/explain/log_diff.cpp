@@ -104,7 +104,7 @@ LogDiff diff(const StepStatistics& a, const StepStatistics& b, const Judgement& 
   std::ranges::stable_sort(result.causes, std::greater(),
                            [](const Cause& cause) { return abs(cause.time); });
   result.warnings = a.log.warnings;
-  add_new(result.warnings, b.log.warnings);
+  add_new_warnings(result.warnings, b.log.warnings);
   return result;
 }
 

@@ -35,7 +35,7 @@ Shape as_matrices(const Line& line) {
 /// Returns the dimensions of a matrix operation that are the lengths of rows in memory.
 Shape leading_dimensions(const Line& line) {
   if (const std::optional<GemmSizes> gemm = gemm_sizes(line)) {
-    if (heaviest(line.layouts).starts_with("transposed")) return {gemm->n, gemm->k, gemm->m};
+    if (top_part_name(line.layouts).starts_with("transposed")) return {gemm->n, gemm->k, gemm->m};
     return {gemm->n, gemm->k};
   }
   const Shapes& shapes = line.key.shapes;

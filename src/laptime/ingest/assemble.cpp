@@ -128,7 +128,7 @@ Profile assemble(std::vector<ReadFile> files) {
     if (!file.usable()) continue;
     all.step_options = file.profile.step_options;
     by_order = by_order || file.profile.ranks[0].rank_source == RankSource::kOrder;
-    add_new(all.warnings, file.profile.warnings);
+    add_new_warnings(all.warnings, file.profile.warnings);
   }
   std::ranges::move(folded_warnings(files), std::back_inserter(all.warnings));
   if (by_order && std::ranges::count_if(files, &ReadFile::usable) > 1) {

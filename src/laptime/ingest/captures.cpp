@@ -26,7 +26,7 @@ class RunFinder {
 
   void split_by_folder(const Members& members, std::vector<Members>& runs) const {
     const std::size_t depth = common_folder(members).size();
-    std::map<std::string, Members, decltype(&naturally_before)> children(naturally_before);
+    std::map<std::string, Members, decltype(&natural_less)> children(natural_less);
     for (const std::size_t member : members) {
       const std::string& name = files_[member].name;
       const std::size_t slash = name.find('/', depth);

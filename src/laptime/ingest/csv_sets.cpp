@@ -5,7 +5,7 @@
 #include "laptime/ingest/siblings.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/readers/rocprof/csv.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 namespace laptime {
 
@@ -38,7 +38,7 @@ void CsvSets::finish(const Visitor& visit) && {
   for (auto& entry : sets_) {
     Set& set = entry.second;
     visit(set.name, [&] {
-      if (!set.has_timeline) throw UnreadFormat(Unread::kRocprofTotals);
+      if (!set.has_timeline) throw UnsupportedFormat(Unsupported::kRocprofTotals);
       if (!set.failure.empty()) throw Error(set.failure);
       return std::move(*set.reader).finish();
     });

@@ -16,7 +16,7 @@
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/formats.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 namespace laptime {
 namespace {
@@ -41,7 +41,7 @@ void read_saved(Source& source, const StepOptions& wanted, ReadFile& file) {
 Warnings attributed(const std::vector<Warnings>& by_rank, const std::vector<RankProfile>& ranks) {
   const bool numbered = std::ranges::count(ranks, kUnnumbered, &RankProfile::rank) == 0;
   Warnings distinct;
-  for (const Warnings& own : by_rank) add_new(distinct, own);
+  for (const Warnings& own : by_rank) add_new_warnings(distinct, own);
   for (Warning& warning : distinct) {
     std::vector<int> concerned;
     for (std::size_t i = 0; i < ranks.size(); ++i) {
@@ -60,13 +60,13 @@ void summarise_all(std::vector<Trace> traces, const LoadOptions& options, ReadFi
   std::vector<Warnings> by_rank;
   for (Trace& held : traces) {
     const Trace trace = std::move(held);
-    add_new(file.warnings, trace.warnings);
+    add_new_warnings(file.warnings, trace.warnings);
     RankProfile rank = summarise(trace, options.kernels, options.steps, by_rank.emplace_back());
     rank.rank = trace.rank.value_or(kUnnumbered);
     rank.source = file.name;
     profile.ranks.push_back(std::move(rank));
   }
-  add_new(file.warnings, attributed(by_rank, profile.ranks));
+  add_new_warnings(file.warnings, attributed(by_rank, profile.ranks));
   file.profile = std::move(profile);
 }
 
@@ -143,7 +143,7 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
     ReadFile file{.name = stream, .named = named};
     try {
       if (!read_into(file)) return;
-    } catch (const UnreadFormat& error) {
+    } catch (const UnsupportedFormat& error) {
       file = {.name = stream, .failure = error.what(), .unread = true};
     } catch (const Error& error) {
       file.failure = error.what();
@@ -159,7 +159,7 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
       const Content content = content_of(source.head());
       const bool derived = content != Content::kTrace && content != Content::kForeign;
       if (derived && !file.named && !with_derived) return false;
-      file.damaged = is_plainly_trace(source.head()) || contains(stream, ".xplane.pb");
+      file.damaged = is_certainly_trace(source.head()) || contains(stream, ".xplane.pb");
       file = read_stream(source, stream, options, read);
       return true;
     });
@@ -174,7 +174,7 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
       });
     });
     drop_outdone(files);
-    std::ranges::stable_sort(files, naturally_before, &ReadFile::name);
+    std::ranges::stable_sort(files, natural_less, &ReadFile::name);
     if (!damage.empty()) files.push_back({.name = name, .warnings = damage});
   } catch (const Error& error) {
     files = {{.name = name, .named = input.named, .failure = error.what()}};

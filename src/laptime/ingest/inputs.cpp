@@ -45,7 +45,7 @@ class FolderWalk {
       if (!it->path().filename().string().starts_with('.')) children.push_back(it->path());
     }
     if (error) files_.push_back({path});  // reading it will say why it cannot be read
-    std::ranges::sort(children, naturally_before);
+    std::ranges::sort(children, natural_less);
     // A link such as "latest" gives way to what it points at.
     std::stable_partition(children.begin(), children.end(),
                           [&](auto& child) { return !fs::is_symlink(child, error); });
@@ -62,7 +62,7 @@ std::vector<std::string> matches_of(const std::string& pattern) {
   const std::unique_ptr<glob_t, decltype(&globfree)> guard(&found, globfree);
   if (::glob(pattern.c_str(), GLOB_BRACE | GLOB_TILDE, nullptr, &found) != 0) return {};
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::ranges::sort(paths, naturally_before);
+  std::ranges::sort(paths, natural_less);
   return paths;
 }
 

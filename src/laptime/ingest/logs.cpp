@@ -15,7 +15,7 @@
 #include "laptime/ingest/numbering.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/readers/formats.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 namespace laptime {
 namespace {
@@ -31,7 +31,7 @@ bool is_json_lines(std::string_view head) {
 Traced traced_by(std::string_view head, std::string_view name) {
   const Content content = content_of(head);
   if (content == Content::kForeign) return contains(name, ".xplane.") ? Traced::kYes : Traced::kNo;
-  if (content != Content::kTrace || is_plainly_trace(head)) return Traced::kYes;
+  if (content != Content::kTrace || is_certainly_trace(head)) return Traced::kYes;
   const bool is_log = is_own_log(head) || is_trainer_state(head) || is_json_lines(head);
   return is_log ? Traced::kNo : Traced::kPerhaps;
 }
@@ -71,7 +71,7 @@ Traced traced_in(Input& input) {
     }
     Traced traced = traced_by(source->head(), input.path);
     // The reader of traces says what it is.
-    if (unread_format(source->head(), input.path)) {
+    if (unsupported_format(source->head(), input.path)) {
       traced = input.named ? Traced::kYes : Traced::kPerhaps;
     }
     if (!is_pipe) return traced;
@@ -120,7 +120,7 @@ void append_log(StepLog& more, StepLog& run) {
   run.is_whole_run = run.is_whole_run && more.is_whole_run;
   if (run.last_error.empty()) run.last_error = more.last_error;
   run.files.push_back(more.name);
-  add_new(run.warnings, more.warnings);
+  add_new_warnings(run.warnings, more.warnings);
 }
 
 /// The name without the digits of its rank, if it has one; and that rank. torchrun keeps each
@@ -211,7 +211,7 @@ std::vector<StepLog> read_logs(const Listing& inputs, const LogOptions& options,
     };
     try {
       const Warnings damage = for_each_stream(input, input.named, {}, visit);
-      if (!files.empty()) add_new(files.back().warnings, damage);
+      if (!files.empty()) add_new_warnings(files.back().warnings, damage);
     } catch (const Error& error) {
       throw Error(display_name(input.path) + ": " + error.what());
     }

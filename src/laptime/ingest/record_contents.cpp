@@ -80,7 +80,7 @@ Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selecti
   }
   Job job = mean_of_repeats(std::move(jobs));
   job.name = repeats.name;
-  add_new(job.profile.warnings, repeats.warnings);
+  add_new_warnings(job.profile.warnings, repeats.warnings);
   return job;
 }
 
@@ -128,7 +128,7 @@ Job mean_of_repeats(std::vector<Job> repeats) {
     coverages.push_back(job.coverage);
     times.push_back(to_double(job.ledger.step));
     for (const Line& line : job.ledger.lines) sum.add(line.key, line);
-    add_new(warnings, job.profile.warnings);
+    add_new_warnings(warnings, job.profile.warnings);
   }
   // One repeat that cannot be trusted makes their mean so too.
   const auto doubtful = std::ranges::find_if(
@@ -154,7 +154,8 @@ StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
     for (const auto& [name, time] : stats.stages) stages[name].push_back(to_double(time));
   }
   StepStatistics stats = repeats[nearest_mean(times)];
-  for (const StepStatistics& other : repeats) add_new(stats.log.warnings, other.log.warnings);
+  for (const StepStatistics& other : repeats)
+    add_new_warnings(stats.log.warnings, other.log.warnings);
   stats.step = to_nanos(mean(times).value());
   for (auto& [name, time] : stats.stages) time = to_nanos(mean(stages[name]).value());
   for (const auto rate :

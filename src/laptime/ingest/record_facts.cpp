@@ -43,7 +43,7 @@ void add_command(Facts& facts, const char* name, const std::vector<std::string>&
     if (!assigns && i + 1 < words.size() && !words[i + 1].starts_with("--")) value = words[++i];
     set_stated(facts, key, value, marks);
   }
-  if (!rest.empty()) set_stated(facts, name, shell_line(rest), marks);
+  if (!rest.empty()) set_stated(facts, name, shell_join(rest), marks);
 }
 
 void add_commands(const RunRecord& record, const Fact& marks, Run& run) {

@@ -130,7 +130,7 @@ class RecordReader {
     if (runs.empty()) return std::nullopt;
     Job job = mean_of_repeats(std::move(jobs));
     job.name = repeats_->name;
-    add_new(job.profile.warnings, warnings_of_mean(runs.size()));
+    add_new_warnings(job.profile.warnings, warnings_of_mean(runs.size()));
     job_ = std::make_shared<const Job>(std::move(job));
     // One repeat without whole steps makes their mean so too.
     const auto stepless = std::ranges::find_if_not(runs, has_whole_steps);
@@ -203,7 +203,7 @@ class RecordReader {
       warnings.push_back({"steps-unread", repeats_->name + ": left out " +
                                               count_of(without, "run") + " that logged no steps"});
     }
-    add_new(warnings, repeats_->warnings);
+    add_new_warnings(warnings, repeats_->warnings);
     return warnings;
   }
 
@@ -225,7 +225,7 @@ class RecordReader {
     }
     StepStatistics steps = mean_of_repeats(std::move(all_steps));
     steps.log.name = repeats_->name;
-    add_new(steps.log.warnings, warnings_of_mean(counted));
+    add_new_warnings(steps.log.warnings, warnings_of_mean(counted));
     Run mean = merge_repeats(std::move(runs)).front();
     mean.steps = std::make_shared<const StepStatistics>(std::move(steps));
     note_left_out(usable_.size() - counted, mean);
@@ -268,7 +268,7 @@ std::vector<Run> runs_of(const Repeats& repeats, const RunOptions& options, Warn
     for (const auto& [code, message] : record->warnings) {
       if (code == "gpu-shared") continue;  // which is among its doubts
       const bool is_of_machine = code == "gpus-unknown";
-      add_new(warnings, {{code, is_of_machine ? message : repeats.name + ": " + message}});
+      add_new_warnings(warnings, {{code, is_of_machine ? message : repeats.name + ": " + message}});
     }
   }
   RecordReader reader(repeats, options);

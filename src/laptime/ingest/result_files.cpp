@@ -75,7 +75,7 @@ void read_results(Source& source, const std::string& name, bool named, const Rea
                   std::vector<Run>& results, Warnings& warnings) {
   Warnings own;
   try {
-    for (Run& result : read(read_typed_text(source), own)) {
+    for (Run& result : read(read_text_file(source), own)) {
       result.source = name;
       results.push_back(std::move(result));
     }
@@ -121,7 +121,7 @@ std::vector<Run> load_results(const Listing& inputs, const Takes& takes, const R
             is_ours = true;
             read_results(examined, name, named, read, results, warnings);
           });
-      if (is_ours) add_new(warnings, damage);
+      if (is_ours) add_new_warnings(warnings, damage);
     } catch (const Error&) {
       if (is_ours) throw;  // otherwise the reader of traces or of logs says what is wrong
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "laptime/ingest/inputs.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 namespace laptime {
 

@@ -5,7 +5,7 @@
 #include "laptime/ingest/files.h"
 #include "laptime/model/job.h"
 #include "laptime/readers/logs/reader.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 namespace laptime {
 
@@ -13,7 +13,7 @@ struct RunOptions {
   LoadOptions traces;
   Selection selection;
   LogOptions logs;
-  LogSetting setting;  ///< It comes before a log's own.
+  LoggedConfig setting;  ///< It comes before a log's own.
   TableOptions tables;
   DeviceTable devices;
   bool only_logs = false;  ///< Logs are read, even where there are traces or results beside them.

@@ -153,7 +153,7 @@ RunSet read_runs(const std::vector<std::string>& paths, const RunOptions& option
     Listing inputs = list_inputs(path);
     if (add_recorded_runs(inputs, options, set)) continue;
     for (Run& run : PathReader(path, inputs, options, Wanted::kAllRuns).runs(set.warnings)) {
-      if (run.steps) add_new(set.warnings, run.steps->log.warnings);
+      if (run.steps) add_new_warnings(set.warnings, run.steps->log.warnings);
       set.runs.push_back(std::move(run));
     }
   }

@@ -92,7 +92,7 @@ void add_step_figures(const StepStatistics& steps, Run& run) {
 
 Run run_of_steps(StepStatistics steps, Basis basis, const RunOptions& options) {
   const StepLog& log = steps.log;
-  const LogSetting& setting = log.setting;
+  const LoggedConfig& setting = log.setting;
   Run run{.source = log.name,
           .format = log.format,
           .headline = steps.timed ? Metric::kTime : Metric::kDeviceTokens,
@@ -165,7 +165,7 @@ void add_trace_facts(const Job& job, Facts& facts) {
   std::string profiler = job_property(job, kProfilerProperty);
   if (profiler.empty()) profiler = kPyTorch;
   set_capture_fact(facts, "profiler", profiler);
-  set_capture_fact(facts, "launches", sees_host(job) ? "true" : "false");
+  set_capture_fact(facts, "launches", has_host_calls(job) ? "true" : "false");
   for (const char* option : {"with_stack", "with_operators", "record_shapes"}) {
     set_capture_fact(facts, option, option_state(job, option));
   }

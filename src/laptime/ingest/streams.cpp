@@ -6,7 +6,7 @@
 #include "laptime/base/text.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/formats.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 namespace laptime {
 
@@ -31,7 +31,7 @@ void refuse_foreign(const PeekedSource& source, std::string_view name) {
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     throw Error("is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`");
   }
-  if (const auto unread = unread_format(head, name)) throw UnreadFormat(*unread);
+  if (const auto unread = unsupported_format(head, name)) throw UnsupportedFormat(*unread);
   if (!may_be_trace(head) && !is_archive(head) && contains(head, "Start_Timestamp")) {
     throw Error("is a rocprofv3 table with no column Kernel_Name, Function or Direction");
   }
@@ -56,15 +56,16 @@ Warnings for_each_stream(const Input& input, bool unpack, const Progress& progre
     }
     return {};
   }
-  return for_each_member(*file, [&](const std::string& path, std::unique_ptr<Source> member) {
-    const bool hidden = path.starts_with('.') || contains(path, "/.");
-    if (!is_within(path, input.inside) || (hidden && path != input.inside)) return;
-    std::unique_ptr<PeekedSource> opened;
-    visit(name + "/" + path, [&]() -> PeekedSource& {
-      opened = decompressed(std::move(member));
-      return *opened;
-    });
-  });
+  return for_each_archive_member(
+      *file, [&](const std::string& path, std::unique_ptr<Source> member) {
+        const bool hidden = path.starts_with('.') || contains(path, "/.");
+        if (!is_within(path, input.inside) || (hidden && path != input.inside)) return;
+        std::unique_ptr<PeekedSource> opened;
+        visit(name + "/" + path, [&]() -> PeekedSource& {
+          opened = decompressed(std::move(member));
+          return *opened;
+        });
+      });
 }
 
 }  // namespace laptime

@@ -2,12 +2,12 @@
 
 namespace laptime {
 
-std::optional<double> Traffic::algorithm_bandwidth() const {
+std::optional<double> CollectiveTraffic::algorithm_bandwidth() const {
   if (!bytes || whole_transfer <= 0) return std::nullopt;
   return *bytes * whole_calls / whole_transfer;
 }
 
-std::optional<double> Traffic::bus_bandwidth() const {
+std::optional<double> CollectiveTraffic::bus_bandwidth() const {
   const std::optional<double> bandwidth = algorithm_bandwidth();
   if (!bandwidth) return std::nullopt;
   // In these, all of the data crosses a link once.

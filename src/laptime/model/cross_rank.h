@@ -8,7 +8,7 @@ namespace laptime {
 /// The calls of one collective at one size in one group. Amounts are per step, as a mean over the
 /// devices that made such calls. Times are of the calls themselves, whether or not compute hid
 /// them. What needs other ranks' traces is unknown without them.
-struct Traffic {
+struct CollectiveTraffic {
   std::string operation;
   ProcessGroup group;           ///< For sends and receives, its ranks are those that took part.
   std::optional<double> bytes;  ///< Of one call.
@@ -32,9 +32,9 @@ struct Traffic {
 };
 
 /// An activity on which a straggler spends more than the ranks that do the same work.
-struct Excess {
+struct StragglerExcess {
   Line line;            ///< The straggler's own line.
-  Nanos of_its_kind{};  ///< The excess over all compute, all stalls and so on, which may be less.
+  Nanos tier_excess{};  ///< The excess over all compute, all stalls and so on, which may be less.
   Line usual;           ///< The mean of the other ranks' lines.
 
   [[nodiscard]] Nanos time() const { return line.time - usual.time; }
@@ -52,11 +52,11 @@ struct Straggler {
   std::size_t steps = 0;
   std::size_t worst_step = 0;
   Nanos worst_delay{};
-  std::vector<Excess> instead;  ///< What it spent the time on, the largest first.
+  std::vector<StragglerExcess> instead;  ///< What it spent the time on, the largest first.
 };
 
 /// The kinds of parallelism, from the innermost to the outermost, as jobs usually nest them.
-enum class Scheme : std::uint8_t {
+enum class Parallelism : std::uint8_t {
   kTensor,
   kAllToAll,
   kRing,
@@ -67,12 +67,12 @@ enum class Scheme : std::uint8_t {
 };
 
 template <>
-inline constexpr std::array kNames<Scheme>{
+inline constexpr std::array kNames<Parallelism>{
     "tensor-parallel", "all-to-all", "ring", "pipeline", "fsdp", "ddp", "other"};
 
 /// One axis of a job's parallelism: process groups of one size that are used alike.
-struct Dimension {
-  Scheme scheme = Scheme::kOther;
+struct ParallelDimension {
+  Parallelism scheme = Parallelism::kOther;
   int size = 0;                          ///< 0 if unknown.
   std::string description;               ///< What the program called them.
   std::string operation;                 ///< For kOther, the main collective.
@@ -135,11 +135,11 @@ struct RankWaits {
 };
 
 struct CrossRankAnalysis {
-  std::vector<Traffic> traffic;
+  std::vector<CollectiveTraffic> traffic;
   std::vector<Straggler> stragglers;  ///< The stragglers that the selected ranks wait for.
   Nanos straggling{};                 ///< What they add to the selected ranks' time in collectives.
   std::vector<int> late_ranks;        ///< All the job's stragglers.
-  std::vector<Dimension> topology;
+  std::vector<ParallelDimension> topology;
   std::vector<RankClock> clocks;
   std::map<int, RankWaits> waits;    ///< By rank.
   std::optional<CriticalPath> path;  ///< Of the whole job, so absent if a part was selected.

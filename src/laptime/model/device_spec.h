@@ -26,7 +26,7 @@ struct DeviceSpec {
   std::string hip_capability;     ///< "9.4" for gfx942.
   // Only `laptime bench` gives these.
   bool measured = false;
-  bool is_rough = false;                                  ///< It was measured with --smoke.
+  bool from_smoke_run = false;                            ///< It was measured with --smoke.
   std::map<std::string, double, std::less<>> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 

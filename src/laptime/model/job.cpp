@@ -63,7 +63,7 @@ double mean_over_ranks(const Job& job, double RankProfile::*figure) {
   return total / static_cast<double>(job.profile.ranks.size());
 }
 
-bool sees_host(const Job& job) {
+bool has_host_calls(const Job& job) {
   return job.host_only() || mean_over_ranks(job, &RankProfile::launches) > 0;
 }
 
@@ -71,11 +71,11 @@ std::size_t device_count(const Job& job) {
   CHECK(!job.profile.ranks.empty());
   std::size_t ledgers = 0;
   for (const RankProfile& rank : job.profile.ranks) ledgers += rank.ledgers.size();
-  const Roster& roster = job.roster;
-  std::size_t ranks = roster.traced + roster.missing.size() + roster.left_out.size();
-  if (roster.world_size) ranks = static_cast<std::size_t>(*roster.world_size);
+  const RankInventory& inventory = job.inventory;
+  std::size_t ranks = inventory.traced + inventory.missing.size() + inventory.left_out.size();
+  if (inventory.world_size) ranks = static_cast<std::size_t>(*inventory.world_size);
   // Each of the other ranks is taken to have as many devices as a selected one.
-  return std::max(ranks, roster.traced) * ledgers / job.profile.ranks.size();
+  return std::max(ranks, inventory.traced) * ledgers / job.profile.ranks.size();
 }
 
 std::vector<std::string> device_names(const Job& job) {

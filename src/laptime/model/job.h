@@ -16,7 +16,7 @@ struct Selection {
 };
 
 /// Which of a job's ranks were traced, and which of those can be used.
-struct Roster {
+struct RankInventory {
   std::optional<int> world_size;  ///< As the traces state it.
   std::size_t traced = 0;         ///< The count of usable ranks, before any is selected.
   std::vector<int> missing;
@@ -31,7 +31,7 @@ struct Job {
   Ledger ledger;  ///< The mean over ranks and devices.
   /// The time of each steady step in nanoseconds, as a mean over ranks.
   std::vector<double> samples;
-  Roster roster;
+  RankInventory inventory;
   CrossRankAnalysis cross_rank;
   /// If the ledger is a mean over several processes, the step of each.
   std::vector<double> repeats;
@@ -64,6 +64,6 @@ std::size_t device_count(const Job& job);
 std::vector<std::string> device_names(const Job& job);
 
 /// Returns whether the host's calls were recorded. Without them, idle time has no known reason.
-bool sees_host(const Job& job);
+bool has_host_calls(const Job& job);
 
 }  // namespace laptime

@@ -193,8 +193,9 @@ void merge_summaries(std::vector<Run>& runs, Warnings& warnings) {
     full->figures.merge(summary->figures);
     if (!full->failed) full->failed = summary->failed;
     if (!full->warmed_up) full->warmed_up = summary->warmed_up;
-    add_new(warnings, {{"same-run", fmt::format("{}: holds a run that is in {} too; it counts once",
-                                                summary->source, full->source)}});
+    add_new_warnings(warnings,
+                     {{"same-run", fmt::format("{}: holds a run that is in {} too; it counts once",
+                                               summary->source, full->source)}});
     summary = runs.erase(summary);
   }
 }

@@ -7,7 +7,7 @@
 #include "laptime/readers/nsight/reader.h"
 #include "laptime/readers/rocprof/csv.h"
 #include "laptime/readers/rocprof/reader.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 #include "laptime/readers/xla_json/reader.h"
 #include "laptime/readers/xplane/reader.h"
 
@@ -45,7 +45,7 @@ bool is_json(std::string_view head) {
 
 Traces read_database(const ReadRequest& request) {
   DatabaseReader database(request.source);
-  if (const auto format = unread_format(database)) throw UnreadFormat(*format);
+  if (const auto format = unsupported_format(database)) throw UnsupportedFormat(*format);
   if (is_nsight(database)) return read_nsight(database);
   if (is_rocpd(database)) return read_rocpd(database);
   std::string message =
@@ -86,7 +86,7 @@ bool may_be_trace(std::string_view head) {
   return find_trace_format(head) != nullptr;
 }
 
-bool is_plainly_trace(std::string_view head) {
+bool is_certainly_trace(std::string_view head) {
   const TraceFormat* format = find_trace_format(head);
   if (format == nullptr) return false;
   return format->is_distinctive ||

@@ -13,7 +13,7 @@ bool may_be_trace(std::string_view head);
 
 /// Returns whether `head` begins as only a profiler's file does. If such a file cannot be read, it
 /// is damaged.
-bool is_plainly_trace(std::string_view head);
+bool is_certainly_trace(std::string_view head);
 
 /// Returns one normalised Trace for each rank in `source`. `name` is used only in advice that
 /// repeats the file's name; errors do not begin with it. Throws if nothing in the stream is usable.

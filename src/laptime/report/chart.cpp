@@ -10,7 +10,7 @@ List each_as_data(const auto& items, auto&& data_of) {
   return list;
 }
 
-Object chart_key_data(const ChartKey& key) {
+Object chart_key_data(const LegendEntry& key) {
   return {{"name", key.name}, {"hue", name_of(key.hue)}};
 }
 
@@ -62,7 +62,7 @@ Object marks_data(const Plot& plot) {
           {"series", each_as_data(plot.series, series_data)}};
 }
 
-Object cascade_data(const Cascade& row) {
+Object cascade_data(const WaterfallRow& row) {
   Object data{{"label", row.label},
               {"value", row.time},
               {"hue", name_of(row.hue)},

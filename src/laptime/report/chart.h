@@ -25,7 +25,7 @@ constexpr Hue nth_hue(std::size_t n) {
 }
 
 /// An entry of a legend.
-struct ChartKey {
+struct LegendEntry {
   std::string name;
   Hue hue = Hue::kBlue;
 };
@@ -57,7 +57,7 @@ struct Panel {
 };
 
 struct Bars {
-  std::vector<ChartKey> parts;
+  std::vector<LegendEntry> parts;
   std::vector<Panel> panels;
   bool nested = false;  ///< Each part counts from 0, as percentiles do, and not from the last.
 };
@@ -76,7 +76,7 @@ template <>
 inline constexpr std::array kNames<Stroke>{"dots", "line", "stairs", "guide"};
 
 struct PlotSeries {
-  ChartKey key;
+  LegendEntry key;
   Stroke stroke = Stroke::kDots;
   std::vector<PlotPoint> points;
 };
@@ -88,20 +88,20 @@ struct Plot {
 };
 
 /// A row of a waterfall. It begins where the row before it ends, unless it is a total.
-struct Cascade {
+struct WaterfallRow {
   std::string label;
   Nanos time{};
   Hue hue = Hue::kGrey;
   std::string detail;
-  std::vector<Cascade> inner;  ///< If there are any, they sum to `time`.
+  std::vector<WaterfallRow> inner;  ///< If there are any, they sum to `time`.
   bool total = false;
 };
 
 struct Waterfall {
   ChartAxis axis;
   Unit unit = Unit::kTime;  ///< For the rows that are not totals.
-  std::vector<ChartKey> keys;
-  std::vector<Cascade> rows;
+  std::vector<LegendEntry> keys;
+  std::vector<WaterfallRow> rows;
 };
 
 struct TimelineName {
@@ -131,7 +131,7 @@ struct LaneGroup {
 
 /// The timelines of one or more runs, on one scale.
 struct Lanes {
-  std::vector<ChartKey> keys;
+  std::vector<LegendEntry> keys;
   std::vector<TimelineName> names;
   std::vector<std::vector<LaneGroup>> runs;
   Nanos length{};

@@ -81,7 +81,7 @@ std::string row_html(const Table& table, const List& row, std::string_view attri
 std::string prose_html(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
-    const std::vector<std::string> lead = lead_cells(table, row);
+    const std::vector<std::string> lead = leading_cells(table, row);
     if (!lead.empty()) text += "<dt>" + escape_markup(join(lead, " · ")) + "</dt>";
     text += "<dd>" + escape_markup(cell_text(row.back(), Unit::kProse)) + "</dd>\n";
   }
@@ -105,7 +105,7 @@ std::string grid_html(const Table& table) {
     // Rows can be sorted, so none may rely on the one above it.
     List row = table.rows[i];
     for (std::size_t k = 0; k < above.size(); ++k) {
-      if (table.columns[k].ditto && text_of(row[k]).empty()) row[k] = above[k];
+      if (table.columns[k].repeats_above && text_of(row[k]).empty()) row[k] = above[k];
     }
     text += row_html(table, row, stands_in ? " class=rest" : "");
     above = std::move(row);

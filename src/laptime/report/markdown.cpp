@@ -49,7 +49,7 @@ std::string to_markdown(const Paragraph& paragraph) {
 std::string to_list(const Table& table) {
   std::string text;
   for (const List& row : table.rows) {
-    const std::vector<std::string> lead = lead_cells(table, row);
+    const std::vector<std::string> lead = leading_cells(table, row);
     std::string prose = cell_text(row.back(), Unit::kProse);
     if (lead.empty()) {
       text += prose.starts_with("  ") ? "    - " : "  - ";

@@ -16,7 +16,7 @@ void Report::show(std::optional<Chart> chart) {
   if (chart) blocks.emplace_back(std::move(*chart));
 }
 
-std::vector<std::string> lead_cells(const Table& table, const List& row) {
+std::vector<std::string> leading_cells(const Table& table, const List& row) {
   std::vector<std::string> lead;
   for (std::size_t i = 0; i + 1 < row.size(); ++i) {
     lead.push_back(cell_text(row[i], table.columns.at(i).unit));

@@ -10,7 +10,7 @@ namespace laptime {
 struct Column {
   std::string heading;
   Unit unit = Unit::kText;
-  bool ditto = false;  ///< An empty cell is the same as the one above.
+  bool repeats_above = false;  ///< An empty cell is the same as the one above.
 };
 
 struct Table {
@@ -54,7 +54,7 @@ bool is_printed(const Block& block);
 
 /// Returns the cells before a row's prose that are not empty. A row with none continues the row
 /// above.
-std::vector<std::string> lead_cells(const Table& table, const List& row);
+std::vector<std::string> leading_cells(const Table& table, const List& row);
 
 /// Returns a cell as people read it, not yet escaped.
 std::string cell_text(const Value& value, Unit unit);

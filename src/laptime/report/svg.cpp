@@ -152,7 +152,7 @@ class SvgWriter {
     }
   }
 
-  void draw(const Bar& bar, double scale, const std::vector<ChartKey>& keys) {
+  void draw(const Bar& bar, double scale, const std::vector<LegendEntry>& keys) {
     constexpr double kLeft = 290;
     constexpr double kThickness = 16;
     text(kLeft - 8, y_ + 12, bar.label, R"(text-anchor="end")", 42);

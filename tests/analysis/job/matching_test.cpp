@@ -27,7 +27,7 @@ TEST(Matching, TransferIsTheShortestDurationAndTheRestIsWaiting) {
   collective(ranks[0], {.ranks = {0, 1}}, 0us, {100us, 900us});
   collective(ranks[1], {.ranks = {0, 1}}, 0us, {700us, 900us});
   const Job job = job_of(ranks);
-  const Traffic& row = job.cross_rank.traffic.at(0);
+  const CollectiveTraffic& row = job.cross_rank.traffic.at(0);
   EXPECT_EQ(row.transfer, 200us);
   EXPECT_EQ(row.wait, 300us);
   EXPECT_EQ(row.algorithm, "ring LL");
@@ -65,7 +65,7 @@ TEST(Matching, BandwidthFollowsNcclTests) {
     for (TraceBuilder& rank : ranks) {
       collective(rank, {name, {0, 1, 2, 3}, 1000, sizes}, 0us, {10us, 11us});
     }
-    const Traffic row = job_of(ranks).cross_rank.traffic.at(0);
+    const CollectiveTraffic row = job_of(ranks).cross_rank.traffic.at(0);
     EXPECT_EQ(row.bytes, bytes) << name;
     EXPECT_EQ(row.algorithm_bandwidth(), bytes / 1000) << name;
     EXPECT_EQ(row.bus_bandwidth(), bytes / 1000 * factor) << name;
@@ -232,7 +232,7 @@ TEST(Matching, ACutListOfRanksIsCompleted) {
   rank.launch(0us).kernel("ncclDevKernel_AllReduce", 10us, 10us,
                           R"("Collective name": "allreduce", "Group size": 64, )"
                           R"("Process Group Ranks": "[0, 2, 4, ..., 126]")");
-  const Traffic row = rank.job().cross_rank.traffic.at(0);
+  const CollectiveTraffic row = rank.job().cross_rank.traffic.at(0);
   EXPECT_EQ(row.group.ranks.size(), 64);
   EXPECT_EQ(row.group.ranks.at(40), 80);
   EXPECT_EQ(row.transfer, std::nullopt);

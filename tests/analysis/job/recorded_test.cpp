@@ -3,7 +3,7 @@
 #include "laptime/analysis/job/roles.h"
 #include "laptime/analysis/job/topology.h"
 #include "laptime/explain/diff.h"
-#include "laptime/explain/straggler_facts.h"
+#include "laptime/explain/straggler_text.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/ranks.h"
@@ -105,7 +105,7 @@ TEST(Recorded, UlyssesHasItsKnownTransferAndWaiting) {
   const Job even = recorded_job("u4_r1");
   EXPECT_NEAR(milliseconds(comm_time(even, kTransfer)), 12.2, 0.05);
   EXPECT_NEAR(milliseconds(comm_time(even, kWaiting)), 52, 0.5);
-  const Traffic& exchange = even.cross_rank.traffic.at(0);
+  const CollectiveTraffic& exchange = even.cross_rank.traffic.at(0);
   EXPECT_EQ(std::tuple(exchange.operation, exchange.calls, exchange.bytes, exchange.devices),
             std::tuple("all_to_all", 8, 1 << 20, 4));
 

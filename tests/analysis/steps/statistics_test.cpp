@@ -4,7 +4,7 @@
 #include <random>
 
 #include "laptime/analysis/steps/trends.h"
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 #include "laptime/commands/export/event_file.h"
 #include "support/logged.h"
 #include "support/xspace.h"
@@ -22,10 +22,10 @@ std::string log_with(const std::vector<double>& seconds, double tflops_per_step 
 }
 
 /// With 1% of noise.
-std::vector<Sample> noisy_samples(unsigned seed, int count, auto&& time_at) {
+std::vector<StepSample> noisy_samples(unsigned seed, int count, auto&& time_at) {
   std::mt19937 random(seed);
   std::normal_distribution noise(1.0, 0.01);
-  std::vector<Sample> samples;
+  std::vector<StepSample> samples;
   samples.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) samples.push_back({i, 1e9 * time_at(i) * noise(random)});
   return samples;
@@ -124,7 +124,7 @@ TEST(StepStatistics, AComparisonKnowsScaling) {
 
 TEST(StepStatistics, ATraceStandsBesideALog) {
   const Scratch scratch;
-  const std::string trace = shell_word(source_path("examples/dit-bf16.json.gz"));
+  const std::string trace = shell_path(source_path("examples/dit-bf16.json.gz"));
   scratch.write("log", log_with({0.1, 0.1}));
   const Json change = scratch_json(scratch, "laptime diff log " + trace);
   EXPECT_EQ(change["b"]["step_ns"],
@@ -158,7 +158,7 @@ TEST(EventFiles, AScalarMayBeATensor) {
   for (const std::string& content :
        {proto(4, two_and_a_half), proto(5, two_and_a_half), '\x2d' + two_and_a_half}) {
     const std::string value = proto(1, "mine") + proto(8, proto(1, 1) + content);
-    EXPECT_EQ(steps_in(framed_record(proto(5, proto(1, value))), "--tag mine")["steps"]["step_ns"],
+    EXPECT_EQ(steps_in(to_tfrecord(proto(5, proto(1, value))), "--tag mine")["steps"]["step_ns"],
               2'500'000'000);
   }
 }

@@ -62,7 +62,7 @@ TEST_F(Env, FilesAreReadAndNeverRun) {
 
 TEST(Shell, WordsSurviveQuoting) {
   const Strings words{"a b", "it's", "$(x)", "", "\"", "\\", "a\nb", "*", "~", "#"};
-  EXPECT_EQ(split_command(shell_line(words)), words);
+  EXPECT_EQ(split_command(shell_join(words)), words);
   EXPECT_TRUE(has(error_of([] { split_command("a | b"); }), "shell"));
 }
 

@@ -102,7 +102,7 @@ TEST(Logs, OneMayBeginWithOrBeWrappedInJson) {
 TEST(Logs, TracesBesideThemComeFirstInADiffEvenInAnArchive) {
   const Scratch scratch;
   scratch.write("train.log", kWanLog);
-  const std::string trace = shell_word(source_path("examples/dit-bf16.json.gz"));
+  const std::string trace = shell_path(source_path("examples/dit-bf16.json.gz"));
   ASSERT_EQ(scratch.run("cp " + trace + " t.gz && tar cf traces.tar t.gz && rm t.gz").status, 0);
   EXPECT_EQ(scratch_json(scratch, "laptime diff . " + trace)["delta_ns"], 0);
   EXPECT_EQ(scratch_json(scratch, "laptime diff . train.log --logs")["delta_ns"], 0);

@@ -1,6 +1,6 @@
 // Tables as people save them, and other tools' result files.
 #include "laptime/base/text.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 #include "support/commands.h"
 
 namespace laptime::test {

@@ -106,7 +106,7 @@ TEST_F(ServingResults, NorDoesItPassAGate) {
   for (const char* name : {"all", "half"}) {
     const std::string file =
         source_path("tests/data/cases/sglang-lost-requests/") + name + ".jsonl";
-    ASSERT_EQ(run(join({"laptime run -o", name, "-- cat", shell_word(file)}, " ")).status, 0);
+    ASSERT_EQ(run(join({"laptime run -o", name, "-- cat", shell_path(file)}, " ")).status, 0);
   }
   const Outcome outcome = run("laptime diff all half --fail-above 1000%");
   EXPECT_EQ(outcome.status, 1);

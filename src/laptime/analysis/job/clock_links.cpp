@@ -103,8 +103,8 @@ ClockLead reference_among(const std::map<std::uint32_t, ClockLead>& leads,
 }  // namespace
 
 Nanos bounded_sum(Nanos a, Nanos b) {
-  constexpr Wide kBound = Wide{kLatestTime.count()} * 3 / 2;
-  return Nanos{static_cast<Nanos::rep>(std::clamp(Wide{a.count()} + b.count(), -kBound, kBound))};
+  constexpr Int128 kBound = Int128{kLatestTime.count()} * 3 / 2;
+  return Nanos{static_cast<Nanos::rep>(std::clamp(Int128{a.count()} + b.count(), -kBound, kBound))};
 }
 
 std::vector<ClockSolution> solve_clocks(const std::vector<std::size_t>& weights,

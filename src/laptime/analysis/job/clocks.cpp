@@ -55,7 +55,7 @@ std::vector<ClockLink> link_by_collectives(Ranks ranks, const Matching& matching
     Nanos distance = samples.max_distance;
     if (steady) distance = std::min(distance, std::ranges::max(samples.transfers));
     const Nanos uncertainty =
-        std::max(kDeviations * std::min(scatter, kLongestCapture), distance) + kMinUncertainty;
+        std::max(kDeviations * std::min(scatter, kMaxCaptureLength), distance) + kMinUncertainty;
     links.push_back({uncertainty, pair.first, pair.second, lead + uncertainty, scatter});
     links.push_back({uncertainty, pair.second, pair.first, uncertainty - lead, scatter});
   }

@@ -154,8 +154,8 @@ RankWaits waits_of(const RankProfile& rank, std::uint32_t position, const Outcom
 
 }  // namespace
 
-void add_doubts(const MatchedCollectives& collectives, const std::string& name,
-                Warnings& warnings) {
+void warn_of_matching_problems(const MatchedCollectives& collectives, const std::string& name,
+                               Warnings& warnings) {
   warn_of_unmatched_calls(collectives, name, warnings);
   warn_of_clock_offsets(collectives, name, warnings);
 }
@@ -168,7 +168,7 @@ CrossRankAnalysis analyze_across_ranks(Profile& profile, const std::string& name
   CrossRankAnalysis cross_rank{find_traffic(collectives, selection), std::move(stragglers.selected),
                                stragglers.cost, std::move(stragglers.ranks),
                                find_topology(collectives)};
-  add_doubts(collectives, name, profile.warnings);
+  warn_of_matching_problems(collectives, name, profile.warnings);
   for_each_call(collectives.ranks, [&](CallRef ref) {
     ++cross_rank.calls;
     if (!collectives.outcomes[ref].transfer) return;

@@ -7,7 +7,8 @@
 namespace laptime {
 
 /// Warns of collectives that were not matched, and of clocks that disagree.
-void add_doubts(const MatchedCollectives& collectives, const std::string& name, Warnings& warnings);
+void warn_of_matching_problems(const MatchedCollectives& collectives, const std::string& name,
+                               Warnings& warnings);
 
 /// Also splits the ledgers' collectives into transfer and waiting, and adds to the warnings.
 CrossRankAnalysis analyze_across_ranks(Profile& profile, const std::string& name,

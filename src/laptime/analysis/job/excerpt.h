@@ -63,7 +63,7 @@ class Excerpt {
   Nanos capture_start_;  // in the trace's time; the times of collectives count from it
   Nanos shift_;          // from the trace's time to the exported one
   std::optional<std::vector<bool>> wanted_;                 // by step
-  Windows windows_;                                         // the steps that are kept
+  IntervalSet windows_;                                     // the steps that are kept
   std::map<std::pair<Nanos, Nanos>, std::uint32_t> calls_;  // by their start and end
 };
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "laptime/analysis/job/cross_rank.h"
-#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/step_columns.h"
 #include "laptime/analysis/rank/ledger_check.h"
 #include "laptime/analysis/steps/coverage.h"
@@ -61,7 +61,7 @@ std::vector<double> step_samples(const Job& job) {
 Job make_job(std::string name, Profile profile, const Selection& selection) {
   Job job{std::move(name), std::move(profile), selection.stage};
   if (selection.rank) require_rank(job.name, rank_numbers(job.profile), *selection.rank);
-  job.roster = drop_unusable_ranks(job.profile, job.name, selection.rank);
+  job.inventory = drop_unusable_ranks(job.profile, job.name, selection.rank);
   job.cross_rank = analyze_across_ranks(job.profile, job.name, selection);
   std::erase_if(job.profile.ranks, [&](const RankProfile& rank) { return !selection.has(rank); });
   job.ledger = mean_ledger(pointers(job.profile.ranks));

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "laptime/analysis/job/pairing.h"
-#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/subgroups.h"
 
 namespace laptime {

@@ -142,7 +142,7 @@ class EndIndex {
     std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return calls_[i].end; });
   }
 
-  [[nodiscard]] std::size_t nearest(Wide time) const {
+  [[nodiscard]] std::size_t nearest(Int128 time) const {
     const auto distance = [&](std::size_t i) { return calls_[i].end.count() - time; };
     const auto after =
         std::ranges::partition_point(order_, [&](auto i) { return distance(i) < 0; });
@@ -167,10 +167,10 @@ void pair_by_time(CallList a, CallList b, Nanos offset, Pairs& pairs) {
   const EndIndex a_ends(a);
   const EndIndex b_ends(b);
   for (std::size_t i = 0; i < a.size(); ++i) {
-    const std::size_t j = b_ends.nearest(Wide{a[i].end.count()} + offset.count());
+    const std::size_t j = b_ends.nearest(Int128{a[i].end.count()} + offset.count());
     if (!a_taken[i] && !b_taken[j] && a[i].signature == b[j].signature &&
         overlap(a[i], b[j], offset) &&
-        a_ends.nearest(Wide{b[j].end.count()} - offset.count()) == i) {
+        a_ends.nearest(Int128{b[j].end.count()} - offset.count()) == i) {
       pairs.emplace_back(i, j);
     }
   }

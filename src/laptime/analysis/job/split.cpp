@@ -13,17 +13,17 @@ enum ShareOfLine : std::size_t { kUnmatchedShare, kTransferShare, kWaitingShare 
 
 /// How a line's time, durations and calls are to be divided. Waiting is no call of its own.
 struct Weights {
-  std::array<Wide, 3> time{};
-  std::array<Wide, 3> busy{};
+  std::array<Int128, 3> time{};
+  std::array<Int128, 3> busy{};
   std::array<double, 3> calls{};
 };
 
 /// Divides `whole` in proportion to the weights. If they are all 0, the share `fallback` gets all
 /// of it.
-std::vector<Nanos> divide_time(Nanos whole, std::array<Wide, 3> weights, std::size_t fallback) {
+std::vector<Nanos> divide_time(Nanos whole, std::array<Int128, 3> weights, std::size_t fallback) {
   if (weights[0] + weights[1] + weights[2] == 0) weights.at(fallback) = 1;
-  const Wide sum = weights[0] + weights[1] + weights[2];
-  for (Wide& weight : weights) weight *= whole.count();
+  const Int128 sum = weights[0] + weights[1] + weights[2];
+  for (Int128& weight : weights) weight *= whole.count();
   return apportion(weights, sum, whole);
 }
 
@@ -49,12 +49,12 @@ void add_shares(const Line& line, const Weights& weights, std::vector<Line>& lin
     static_cast<Tally&>(share) = totals.at(i);
     share.key.variant = kShareVariants.at(i);
     for_each_part_list([&](auto list, const char*) {
-      std::vector<Wide> scaled;
+      std::vector<Int128> scaled;
       for (const Part& part : line.*list) {
-        scaled.push_back(Wide{part.time.count()} * share.time.count());
+        scaled.push_back(Int128{part.time.count()} * share.time.count());
       }
       const std::vector<Nanos> times =
-          apportion(scaled, std::max<Wide>(line.time.count(), 1), share.time);
+          apportion(scaled, std::max<Int128>(line.time.count(), 1), share.time);
       for (std::size_t k = 0; k < times.size(); ++k) {
         Part& part = (share.*list)[k];
         static_cast<Tally&>(part) = divide_tally(part, weights).at(i);

@@ -114,9 +114,9 @@ using Activities = std::map<LineKey, Line>;
 
 /// Returns the activities on which a rank spends more than is `usual`, the largest first. An
 /// activity counts only if the rank spends more on that whole kind of time too.
-std::vector<Excess> excesses(const Ledger& own, const Activities& usual,
-                             const Selection& selection) {
-  std::vector<Excess> all;
+std::vector<StragglerExcess> excesses(const Ledger& own, const Activities& usual,
+                                      const Selection& selection) {
+  std::vector<StragglerExcess> all;
   std::map<KindOfTime, Nanos> by_kind;
   for (const auto& [key, line] : usual) {
     if (selection.has(key)) by_kind[kind_of_time(key)] -= line.time;
@@ -129,9 +129,9 @@ std::vector<Excess> excesses(const Ledger& own, const Activities& usual,
     if (found != usual.end()) others = found->second;
     if (line.time > others.time) all.push_back({std::move(line), 0ns, others});
   }
-  for (Excess& excess : all) excess.of_its_kind = by_kind[kind_of_time(excess.line.key)];
-  std::erase_if(all, [](const Excess& excess) { return excess.of_its_kind <= 0ns; });
-  std::ranges::stable_sort(all, std::greater(), &Excess::time);
+  for (StragglerExcess& excess : all) excess.tier_excess = by_kind[kind_of_time(excess.line.key)];
+  std::erase_if(all, [](const StragglerExcess& excess) { return excess.tier_excess <= 0ns; });
+  std::ranges::stable_sort(all, std::greater(), &StragglerExcess::time);
   if (all.size() > kMaxExcesses) all.resize(kMaxExcesses);
   return all;
 }

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/traffic.h"
 #include "laptime/base/check.h"
 #include "laptime/base/pool.h"
@@ -84,7 +84,7 @@ std::vector<GroupUsage> usages(const MatchedCollectives& collectives) {
 }
 
 /// Tensor parallelism reduces activations on their way forward; data parallelism, gradients.
-std::vector<Scheme> schemes_of(const GroupUsage& usage, bool trains) {
+std::vector<Parallelism> schemes_of(const GroupUsage& usage, bool trains) {
   const auto use = [&](const char* operation) {
     if (!usage.bulk.contains(operation)) return OperationTotals{};
     return usage.bulk.at(operation);
@@ -92,12 +92,12 @@ std::vector<Scheme> schemes_of(const GroupUsage& usage, bool trains) {
   const OperationTotals reduce = use("all_reduce");
   const OperationTotals gather = use("all_gather");
   const OperationTotals scatter = use("reduce_scatter");
-  std::vector<Scheme> schemes;
+  std::vector<Parallelism> schemes;
   // Libraries for experts name their all-to-alls after the two directions.
   const bool routes_tokens = std::ranges::any_of(usage.bulk, [](const auto& entry) {
     return contains_any(lower_case(entry.first), {"dispatch", "combine"});
   });
-  if (use("all_to_all").calls > 0 || routes_tokens) schemes.push_back(Scheme::kAllToAll);
+  if (use("all_to_all").calls > 0 || routes_tokens) schemes.push_back(Parallelism::kAllToAll);
   // Without marked steps, an optimiser's matrix work passes for the next forward pass. But sequence
   // parallelism has its mirror image in the backward pass.
   const bool scatters_forward =
@@ -105,11 +105,11 @@ std::vector<Scheme> schemes_of(const GroupUsage& usage, bool trains) {
   const bool reduces_forward =
       reduce.in_forward > 0 && reduce.in_forward >= kMinForwardShare * reduce.calls;
   if (scatters_forward || reduces_forward) {
-    schemes.push_back(Scheme::kTensor);
+    schemes.push_back(Parallelism::kTensor);
   } else if (trains && scatter.calls > 0 && gather.calls > 0) {
-    schemes.push_back(Scheme::kSharded);
+    schemes.push_back(Parallelism::kSharded);
   } else if (trains && reduce.calls > 0) {
-    schemes.push_back(Scheme::kData);
+    schemes.push_back(Parallelism::kData);
   }
   return schemes;
 }
@@ -133,7 +133,7 @@ std::vector<std::vector<int>> chains_of(const GroupUsage& usage) {
 
 /// In a ring each rank sends to one other. Two ranks are a ring only if they always send and
 /// receive at once. `whole` says that every rank of the group was traced.
-Scheme scheme_of_chain(const GroupUsage& usage, const std::vector<int>& chain, bool whole) {
+Parallelism scheme_of_chain(const GroupUsage& usage, const std::vector<int>& chain, bool whole) {
   const auto all = [&](auto&& holds) { return std::ranges::all_of(chain, holds); };
   const bool swaps = all([&](int rank) { return !usage.sending_one_way.contains(rank); });
   const bool one_next = all([&](int rank) {
@@ -141,9 +141,9 @@ Scheme scheme_of_chain(const GroupUsage& usage, const std::vector<int>& chain, b
     if (next == usage.sends_to.end()) return !whole && swaps;
     return next->second.size() == 1;
   });
-  if (one_next && (swaps || chain.size() > 2)) return Scheme::kRing;
+  if (one_next && (swaps || chain.size() > 2)) return Parallelism::kRing;
   const bool is_line = all([&](int rank) { return usage.neighbours.at(rank).size() <= 2; });
-  return is_line ? Scheme::kPipeline : Scheme::kOther;
+  return is_line ? Parallelism::kPipeline : Parallelism::kOther;
 }
 
 bool has_backward(Ranks ranks) {
@@ -156,23 +156,23 @@ bool has_backward(Ranks ranks) {
 /// Merges the groups that have one scheme, size and purpose.
 class Dimensions {
  public:
-  void add(Scheme scheme, const ProcessGroup& group, const std::string& operation = "") {
+  void add(Parallelism scheme, const ProcessGroup& group, const std::string& operation = "") {
     const std::string description = group.purpose();
-    const Dimension none{scheme, group.size, description, operation};
-    Dimension& dimension =
+    const ParallelDimension none{scheme, group.size, description, operation};
+    ParallelDimension& dimension =
         all_.try_emplace({scheme, group.size, description, operation}, none).first->second;
     if (!group.ranks.empty()) dimension.groups.push_back(group.ranks);
   }
 
   /// Dimensions of no known scheme sort last, and are kept only if there are no others.
-  std::vector<Dimension> take() && {
-    std::vector<Dimension> found;
+  std::vector<ParallelDimension> take() && {
+    std::vector<ParallelDimension> found;
     for (auto& [key, dimension] : all_) {
       std::vector<std::vector<int>>& groups = dimension.groups;
       std::ranges::sort(groups);
       groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
-      if (dimension.scheme != Scheme::kOther || found.empty() ||
-          found.front().scheme == Scheme::kOther) {
+      if (dimension.scheme != Parallelism::kOther || found.empty() ||
+          found.front().scheme == Parallelism::kOther) {
         found.push_back(std::move(dimension));
       }
     }
@@ -180,13 +180,13 @@ class Dimensions {
   }
 
  private:
-  std::map<std::tuple<Scheme, int, std::string, std::string>, Dimension> all_;
+  std::map<std::tuple<Parallelism, int, std::string, std::string>, ParallelDimension> all_;
 };
 
 /// Returns the operation of a dimension that has no known scheme, and otherwise the scheme's entry
 /// in `words`.
-std::string scheme_words(const Dimension& dimension, std::span<const char* const> words) {
-  if (dimension.scheme == Scheme::kOther) return operation_words(dimension.operation);
+std::string scheme_words(const ParallelDimension& dimension, std::span<const char* const> words) {
+  if (dimension.scheme == Parallelism::kOther) return operation_words(dimension.operation);
   CHECK(index_of(dimension.scheme) < words.size());
   return words[index_of(dimension.scheme)];
 }
@@ -196,7 +196,7 @@ const std::string& main_operation(const std::map<std::string, OperationTotals>& 
   return std::ranges::max_element(uses, {}, [](auto& use) { return use.second.time; })->first;
 }
 
-std::string dimension_text(const Dimension& dimension) {
+std::string dimension_text(const ParallelDimension& dimension) {
   constexpr std::array kWords{"tensor-parallel",
                               "all-to-all",
                               "ring send and receive",
@@ -205,7 +205,7 @@ std::string dimension_text(const Dimension& dimension) {
                               "data-parallel (DDP)"};
   std::string text = scheme_words(dimension, kWords);
   // A kernel that serves every collective has only its own name.
-  if (dimension.scheme == Scheme::kOther && contains(lower_case(text), "kernel")) {
+  if (dimension.scheme == Parallelism::kOther && contains(lower_case(text), "kernel")) {
     return "collectives of unknown kind";
   }
   text += " groups";
@@ -216,7 +216,7 @@ std::string dimension_text(const Dimension& dimension) {
 
 }  // namespace
 
-std::vector<Dimension> find_topology(const MatchedCollectives& collectives) {
+std::vector<ParallelDimension> find_topology(const MatchedCollectives& collectives) {
   const std::vector<GroupUsage> all = usages(collectives);
   const bool trains = has_backward(collectives.ranks);
   const bool all_seen = missing_ranks(collectives.ranks).empty();
@@ -229,22 +229,22 @@ std::vector<Dimension> find_topology(const MatchedCollectives& collectives) {
       // Where ranks are missing, so are links of the chain.
       ProcessGroup group = communicator.group;
       if (whole) group = {group.name, group.description, chain, static_cast<int>(chain.size())};
-      const Scheme scheme = scheme_of_chain(usage, chain, whole);
-      dimensions.add(scheme, group, scheme == Scheme::kOther ? "send_recv" : "");
+      const Parallelism scheme = scheme_of_chain(usage, chain, whole);
+      dimensions.add(scheme, group, scheme == Parallelism::kOther ? "send_recv" : "");
     }
-    const std::vector<Scheme> schemes = schemes_of(usage, trains);
-    for (const Scheme scheme : schemes) dimensions.add(scheme, communicator.group);
+    const std::vector<Parallelism> schemes = schemes_of(usage, trains);
+    for (const Parallelism scheme : schemes) dimensions.add(scheme, communicator.group);
     if (!schemes.empty()) continue;
     if (!usage.bulk.empty()) {
-      dimensions.add(Scheme::kOther, communicator.group, main_operation(usage.bulk));
+      dimensions.add(Parallelism::kOther, communicator.group, main_operation(usage.bulk));
     } else if (!usage.small.empty()) {
-      dimensions.add(Scheme::kOther, communicator.group, main_operation(usage.small));
+      dimensions.add(Parallelism::kOther, communicator.group, main_operation(usage.small));
     }
   }
   return std::move(dimensions).take();
 }
 
-std::string topology_text(const std::vector<Dimension>& topology) {
+std::string topology_text(const std::vector<ParallelDimension>& topology) {
   constexpr std::size_t kMaxNamed = 5;  // real jobs have no more dimensions
   if (topology.empty()) return "";
   std::vector<std::string> others;
@@ -254,12 +254,12 @@ std::string topology_text(const std::vector<Dimension>& topology) {
   return text;
 }
 
-std::string topology_label(const std::vector<Dimension>& topology) {
+std::string topology_label(const std::vector<ParallelDimension>& topology) {
   constexpr std::array kWords{"TP", "all-to-all", "ring", "pipeline", "FSDP", "DDP"};
   std::string label;
   std::string last;
-  const Dimension* previous = nullptr;
-  for (const Dimension& dimension : topology) {
+  const ParallelDimension* previous = nullptr;
+  for (const ParallelDimension& dimension : topology) {
     std::string part = scheme_words(dimension, kWords);
     if (dimension.size > 0) part += " " + std::to_string(dimension.size);
     if (part == std::exchange(last, part)) continue;

@@ -6,11 +6,11 @@
 namespace laptime {
 
 /// Groups that only pass a loss or a result around are left out, unless there are no others.
-std::vector<Dimension> find_topology(const MatchedCollectives& collectives);
+std::vector<ParallelDimension> find_topology(const MatchedCollectives& collectives);
 
 /// Returns "all-to-all groups of 2 (ulysses) with ring send and receive groups of 2", or "".
-std::string topology_text(const std::vector<Dimension>& topology);
+std::string topology_text(const std::vector<ParallelDimension>& topology);
 /// Returns "all-to-all 2 x ring 2", or "".
-std::string topology_label(const std::vector<Dimension>& topology);
+std::string topology_label(const std::vector<ParallelDimension>& topology);
 
 }  // namespace laptime

@@ -8,7 +8,7 @@ namespace {
 
 /// The amounts per step of one row, summed over devices.
 struct TrafficSum {
-  Traffic row;
+  CollectiveTraffic row;
   double calls = 0;
   double matched = 0;
   double busy = 0;
@@ -27,7 +27,7 @@ struct TrafficSum {
     row.whole_transfer += to_double(*outcome.transfer);
   }
 
-  void add(const Traffic& more) {
+  void add(const CollectiveTraffic& more) {
     const auto weight = static_cast<double>(more.devices);
     row.devices += more.devices;
     calls += more.calls * weight;
@@ -39,12 +39,12 @@ struct TrafficSum {
     wait += to_double(more.wait.value_or(0ns)) * weight;
   }
 
-  [[nodiscard]] Traffic mean() const {
+  [[nodiscard]] CollectiveTraffic mean() const {
     const auto devices = static_cast<double>(row.devices);
     // Counts are sums of fractions, so they are rounded to six places to hide the arithmetic's
     // error.
     const auto count = [&](double sum) { return std::round(sum / devices * 1e6) / 1e6; };
-    Traffic result = row;
+    CollectiveTraffic result = row;
     result.calls = count(calls);
     result.matched = count(matched);
     result.busy = to_nanos(busy / devices);
@@ -57,11 +57,11 @@ struct TrafficSum {
   }
 };
 
-std::vector<Traffic> longest_first(const auto& sums) {
-  std::vector<Traffic> rows;
+std::vector<CollectiveTraffic> longest_first(const auto& sums) {
+  std::vector<CollectiveTraffic> rows;
   rows.reserve(sums.size());
   for (const auto& [key, sum] : sums) rows.push_back(sum.mean());
-  std::ranges::stable_sort(rows, std::greater(), [](const Traffic& row) {
+  std::ranges::stable_sort(rows, std::greater(), [](const CollectiveTraffic& row) {
     return to_double(row.busy) * static_cast<double>(row.devices);
   });
   return rows;
@@ -69,8 +69,8 @@ std::vector<Traffic> longest_first(const auto& sums) {
 
 }  // namespace
 
-std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
-                                  const Selection& selection) {
+std::vector<CollectiveTraffic> find_traffic(const MatchedCollectives& collectives,
+                                            const Selection& selection) {
   using Key = std::tuple<std::uint32_t, std::string_view, double>;  // communicator, operation, size
   struct Members {
     std::set<std::pair<std::uint32_t, std::size_t>> devices;
@@ -91,7 +91,7 @@ std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
     const Key key(communicator, kind.line.operation, std::max(outcome.bytes, -1.0));
     const auto [sum, is_new] = sums.try_emplace(key);
     if (is_new) {
-      Traffic& row = sum->second.row;
+      CollectiveTraffic& row = sum->second.row;
       row.operation = kind.line.operation;
       row.group = collectives.matching.communicators[communicator].group;
       if (outcome.bytes >= 0) row.bytes = outcome.bytes;
@@ -106,16 +106,16 @@ std::vector<Traffic> find_traffic(const MatchedCollectives& collectives,
     members.peers.insert(kind.receives_from.begin(), kind.receives_from.end());
   });
   for (const auto& [key, members] : members_by_row) {
-    Traffic& row = sums[key].row;
+    CollectiveTraffic& row = sums[key].row;
     row.devices = members.devices.size();
     if (!members.peers.empty()) row.group.ranks.assign(members.peers.begin(), members.peers.end());
   }
   return longest_first(sums);
 }
 
-std::vector<Traffic> merge_groups(const std::vector<Traffic>& rows) {
+std::vector<CollectiveTraffic> merge_groups(const std::vector<CollectiveTraffic>& rows) {
   std::map<std::tuple<std::string, std::string, int, std::optional<double>>, TrafficSum> sums;
-  for (const Traffic& row : rows) {
+  for (const CollectiveTraffic& row : rows) {
     const ProcessGroup group{.description = row.group.description, .size = row.group.size};
     const TrafficSum none{{row.operation, group, row.bytes, row.algorithm}};
     sums.try_emplace({row.operation, group.description, group.size, row.bytes}, none)

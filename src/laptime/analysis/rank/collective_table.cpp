@@ -107,7 +107,7 @@ class TableBuilder {
 
   CollectiveTable finish() && {
     if (table_.calls.empty()) return {};
-    const Windows steady = rank_.steps.steady_windows();
+    const IntervalSet steady = rank_.steps.steady_windows();
     for (std::size_t ledger = 0; ledger < times_.size(); ++ledger) {
       table_.exposures.push_back(exposure_curve(times_[ledger], compute_[ledger], steady));
       for (Exposure& point : table_.exposures.back()) point.time -= rank_.capture.start;
@@ -199,7 +199,7 @@ class TableBuilder {
   const TracedRank& rank_;
   const Trace& trace_;
   WorkDescriber describer_;
-  std::vector<Windows> compute_;              // by ledger
+  std::vector<IntervalSet> compute_;          // by ledger
   std::vector<std::vector<Interval>> times_;  // of the calls, by ledger
   Starts matrix_work_;
   std::map<std::size_t, Nanos> backward_ends_;  // by step: its last backward matrix work

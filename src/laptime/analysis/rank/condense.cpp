@@ -150,7 +150,7 @@ class Condenser {
       steady_.for_each_inside({points_[row].time, point.time},
                               [&](Interval delay) { book(point, delay, times); });
     } while (!states_[row].is_node);
-    for (const auto& [activity, time] : times) graph_.stretches.push_back({node, activity, time});
+    for (const auto& [activity, time] : times) graph_.segments.push_back({node, activity, time});
     return states_[row].place;
   }
 
@@ -179,7 +179,7 @@ class Condenser {
   }
 
   const TracedRank& rank_;
-  Windows steady_;
+  IntervalSet steady_;
   std::vector<Point> points_;
   std::vector<State> states_;
   std::vector<std::vector<GraphEdge>> stored_;

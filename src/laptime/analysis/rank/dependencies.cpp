@@ -64,7 +64,7 @@ class DependencyBuilder {
     points_.reserve(kPointsPerWork * trace_.work.size());  // pages that go unused cost nothing
     points_.push_back({rank.capture.start});
     std::iota(by_end_.begin(), by_end_.end(), 0);
-    put_in_order(by_end_, [&](Row row) { return trace_.work[row].end; });
+    stable_sort_by(by_end_, [&](Row row) { return trace_.work[row].end; });
   }
 
   std::vector<Point> build() && {
@@ -92,7 +92,7 @@ class DependencyBuilder {
       }
     }
     const auto order = [](const HostEvent& one) { return std::pair(one.time.count(), one.kind); };
-    put_in_order(all, order);
+    stable_sort_by(all, order);
     std::vector<HostEvent> rest;
     for (const IdlePiece& blocking_call : rank_.activity.blocking_calls()) {
       rest.push_back({blocking_call.end, blocking_call.call, HostEventKind::kUnblock});
@@ -100,7 +100,7 @@ class DependencyBuilder {
     for (const Nanos time : rank_.steps.markers.times) {
       rest.push_back({time, kNoRow, HostEventKind::kMarker});
     }
-    put_in_order(rest, order);
+    stable_sort_by(rest, order);
     std::ranges::inplace_merge(all, all.insert(all.end(), rest.begin(), rest.end()), {}, order);
     return all;
   }

@@ -27,8 +27,8 @@ Nanos shortest_exact(const std::vector<ExposedPiece>& pieces, std::size_t limit)
 
 }  // namespace
 
-std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const Windows& compute,
-                                     const Windows& steady) {
+std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const IntervalSet& compute,
+                                     const IntervalSet& steady) {
   std::map<Nanos, std::int64_t> changes;
   for (const Interval& call : calls) {
     ++changes[call.start];

@@ -4,14 +4,14 @@
 
 #include <span>
 
-#include "laptime/base/windows.h"
+#include "laptime/base/interval_set.h"
 #include "laptime/model/profile/collectives.h"
 
 namespace laptime {
 
 /// The curve is exact at every start and end of `calls`. Between them it is exact too, except that
 /// the shortest of very many gaps in `compute` are averaged, to keep the curve small.
-std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const Windows& compute,
-                                     const Windows& steady);
+std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const IntervalSet& compute,
+                                     const IntervalSet& steady);
 
 }  // namespace laptime

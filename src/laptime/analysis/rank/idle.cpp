@@ -22,7 +22,7 @@ std::optional<IdleReason> reason_for(const Call& call, bool pageable) {
 }
 
 void make_disjoint(std::vector<IdlePiece>& pieces) {
-  put_in_order(pieces, &Interval::start);
+  stable_sort_by(pieces, &Interval::start);
   Nanos covered = kEarliestTime;
   for (IdlePiece& piece : pieces) {
     piece.start = std::max(piece.start, covered);

@@ -18,13 +18,13 @@ constexpr std::int64_t kScale = 720720LL << 20U;  // 720720 is divisible by each
 /// between two readings is the share of a slice that ran between them.
 class ShareClock {
  public:
-  Wide start(Tier tier, Nanos time) {
+  Int128 start(Tier tier, Nanos time) {
     advance(time);
     ++running_[index_of(tier)];
     return owed_[index_of(tier)];
   }
 
-  Wide stop(Tier tier, Nanos time) {
+  Int128 stop(Tier tier, Nanos time) {
     advance(time);
     --running_[index_of(tier)];
     return owed_[index_of(tier)];
@@ -34,7 +34,7 @@ class ShareClock {
   void advance(Nanos time) {
     for (std::size_t tier = 0; tier < kTierCount; ++tier) {
       if (running_[tier] == 0) continue;
-      owed_[tier] += Wide{(time - now_).count()} * kScale / running_[tier];
+      owed_[tier] += Int128{(time - now_).count()} * kScale / running_[tier];
       break;
     }
     now_ = time;
@@ -42,7 +42,7 @@ class ShareClock {
 
   Nanos now_{};
   std::array<std::int64_t, kTierCount> running_{};
-  std::array<Wide, kTierCount> owed_{};
+  std::array<Int128, kTierCount> owed_{};
 };
 
 }  // namespace
@@ -83,8 +83,8 @@ void LedgerBuilder::occupy(EntryId entry, Interval interval) {
 }
 
 void LedgerBuilder::count_part(EntryId entry, Nanos busy) {
-  WideTally& tally = entries_[index_of(entry)].tally;
-  tally.busy += Wide{busy.count()} * kScale;
+  Tally128& tally = entries_[index_of(entry)].tally;
+  tally.busy += Int128{busy.count()} * kScale;
   ++tally.calls;
 }
 
@@ -121,10 +121,10 @@ void LedgerBuilder::count_calls() {
 void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   struct Running {
     const Slice* slice;
-    Wide owed_before;
+    Int128 owed_before;
     bool operator<(const Running& other) const { return slice->end > other.slice->end; }
   };
-  put_in_order(slices_, &Slice::start);
+  stable_sort_by(slices_, &Slice::start);
   std::priority_queue<Running> running;
   ShareClock clock;
   ScopeTimes scaled;
@@ -133,7 +133,7 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
     for (; !running.empty() && running.top().slice->end <= time; running.pop()) {
       const Slice& slice = *running.top().slice;
       Entry& entry = entries_[index_of(slice.entry)];
-      const Wide share = clock.stop(entry.tier, slice.end) - running.top().owed_before;
+      const Int128 share = clock.stop(entry.tier, slice.end) - running.top().owed_before;
       entry.tally.time += share;
       if (entry.scope == ScopeId{}) continue;
       const ScopeTimes::key_type place{entry.scope, slice.step};
@@ -154,7 +154,7 @@ Ledger LedgerBuilder::finish(ScopeTimes& scope_times) && {
   count_calls();
   for (const Entry& entry : entries_) {
     entry.account->total += {entry.tally.time, entry.tally.busy};
-    for (WideTally* part : entry.parts) *part += entry.tally;
+    for (Tally128* part : entry.parts) *part += entry.tally;
   }
   Ledger ledger = sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
   check_ledger(ledger);

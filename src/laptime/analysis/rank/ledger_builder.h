@@ -11,7 +11,7 @@
 namespace laptime {
 
 /// Nanoseconds by scope and step, added up over a rank's ledgers.
-using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Wide>;
+using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Int128>;
 
 class LedgerBuilder {
  public:
@@ -53,8 +53,8 @@ class LedgerBuilder {
     Tier tier;
     ScopeId scope;
     Cost cost;
-    std::vector<WideTally*> parts;
-    WideTally tally;
+    std::vector<Tally128*> parts;
+    Tally128 tally;
   };
   struct Slice : Interval {
     EntryId entry;

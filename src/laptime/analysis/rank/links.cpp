@@ -38,7 +38,7 @@ std::vector<Row> launches_by_id(const Trace& trace) {
     const Correlation correlation = trace.calls[row].correlation;
     if (correlation != Correlation::kNone) index.emplace_back(correlation, row);
   }
-  put_in_order(index, &CallsById::value_type::first);
+  stable_sort_by(index, &CallsById::value_type::first);
   std::vector<Row> launches;
   launches.reserve(trace.work.size());
   std::size_t from = 0;

@@ -24,7 +24,7 @@ std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& mat
       by_lane, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
   if (largest == by_lane.end()) return std::nullopt;
   Markers markers{.lane = largest->first};
-  Wide covered = 0;
+  Int128 covered = 0;
   for (const Interval& marker : largest->second) {
     markers.times.push_back(marker.start);
     covered += marker.length().count();
@@ -32,7 +32,7 @@ std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& mat
   markers.times.push_back(largest->second.back().end);
   // Markers that wrap the whole loop leave only slivers between them.
   constexpr int kMinCoveredTenths = 9;
-  const Wide whole = (markers.times.back() - markers.times.front()).count();
+  const Int128 whole = (markers.times.back() - markers.times.front()).count();
   markers.sparse = covered < whole / 10 * kMinCoveredTenths;
   return markers;
 }
@@ -63,7 +63,7 @@ std::string_view without_counter(std::string_view name) {
 
 /// Returns the kind of marker, such as `train` or `eval`, that covers the most time.
 std::string_view main_family(const Trace& trace) {
-  std::map<std::string_view, Wide> covered;
+  std::map<std::string_view, Int128> covered;
   for (const Annotation& span : trace.annotations) {
     if (span.role != AnnotationRole::kStep) continue;
     covered[without_counter(trace.text(span.name))] += span.length().count();

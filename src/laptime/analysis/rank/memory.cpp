@@ -50,13 +50,13 @@ std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak,
     if (event->bytes > 0) live[event->address] = event;
     if (event->bytes < 0) live.erase(event->address);
   }
-  std::map<MemoryHolder, Wide> bytes;
+  std::map<MemoryHolder, Int128> bytes;
   for (const auto& [address, event] : live) bytes[holder_of(*event, trace, host)] += event->bytes;
   std::vector<MemoryHolder> all;
   for (const auto& [holder, total] : bytes) {
     all.push_back(holder);
     all.back().bytes =
-        static_cast<std::int64_t>(std::min<Wide>(total, until_peak.back()->allocated));
+        static_cast<std::int64_t>(std::min<Int128>(total, until_peak.back()->allocated));
   }
   std::ranges::stable_sort(all, std::greater(), &MemoryHolder::bytes);
   all.resize(std::min(all.size(), kMaxHolders));

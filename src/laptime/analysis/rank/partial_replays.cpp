@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
-#include "laptime/base/windows.h"
 
 namespace laptime {
 namespace {
@@ -25,13 +25,13 @@ struct GraphReplay {
 using GraphReplays = std::map<Row, GraphReplay>;  // by call
 
 /// Returns the times at which the host was waiting for the device.
-Windows host_waits(const Trace& trace) {
+IntervalSet host_waits(const Trace& trace) {
   std::vector<Interval> syncs;
   for (const Call& call : trace.calls) {
     if (call.kind == CallKind::kSync || call.kind == CallKind::kBlockingCopy) syncs.push_back(call);
   }
   std::ranges::sort(syncs, {}, &Interval::start);
-  Windows waits;
+  IntervalSet waits;
   for (const Interval& sync : syncs) waits.add(sync);
   return waits;
 }
@@ -52,7 +52,7 @@ GraphReplays gather_replays(const Trace& trace, const std::vector<Row>& launch) 
 /// the replay after it, once that was launched. It may also hide the last kernels of the replay
 /// before it, for as long as the host or later work waited.
 void measure_holes(const Trace& trace, const std::vector<Row>& launch, GraphReplays& replays) {
-  const Windows waits = host_waits(trace);
+  const IntervalSet waits = host_waits(trace);
   const auto charge = [&](Row call, Nanos time) {
     if (const auto found = replays.find(call); found != replays.end()) found->second.hole += time;
   };
@@ -106,8 +106,8 @@ std::optional<double> missing_time(const GraphReplay& part, const GraphReplay& w
   if (!std::ranges::includes(whole.kernels, part.kernels, {}, kName, kName)) return std::nullopt;
   double missing = 0;
   for (const auto& [name, length] : whole.kernels) {
-    const auto ran = static_cast<double>(rows_with(whole.kernels, kName, name).size());
-    const auto shown = static_cast<double>(rows_with(part.kernels, kName, name).size());
+    const auto ran = static_cast<double>(equal_range_by(whole.kernels, kName, name).size());
+    const auto shown = static_cast<double>(equal_range_by(part.kernels, kName, name).size());
     missing += to_double(length) * (1 - shown / ran);
   }
   return missing;

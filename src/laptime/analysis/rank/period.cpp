@@ -120,7 +120,7 @@ std::vector<Nanos> find_period(const Trace& trace, const Links& links) {
   } else {
     items = launch_items(trace, links);
   }
-  put_in_order(items, &Item::order);
+  stable_sort_by(items, &Item::order);
   std::vector<std::uint64_t> sequence;
   sequence.reserve(items.size());
   for (const Item& item : items) sequence.push_back(item.kind);

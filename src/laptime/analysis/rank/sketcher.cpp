@@ -36,8 +36,8 @@ std::vector<std::size_t> typical_steps(const Steps& steps) {
   return {middle, nearest};
 }
 
-Wide busy_time(const SketchLane& lane) {
-  Wide total = 0;
+Int128 busy_time(const SketchLane& lane) {
+  Int128 total = 0;
   for (const SketchSlice& slice : lane.slices) total += slice.busy.count();
   return total;
 }
@@ -45,7 +45,7 @@ Wide busy_time(const SketchLane& lane) {
 }  // namespace
 
 Sketcher::Sketcher(const TracedRank& rank) : rank_(rank) {
-  if (rank.capture.length() >= kLongestCapture) return;
+  if (rank.capture.length() >= kMaxCaptureLength) return;
   for (const std::size_t step : typical_steps(rank.steps)) {
     const Interval window = rank.steps.window(step);
     drafts_.push_back(
@@ -64,7 +64,7 @@ std::uint32_t Sketcher::Draft::number(const SketchName& name) {
 /// Returns the lanes of work, the busiest first. Lanes beyond the limit are merged into the last.
 std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
   const std::string noun = rank_.trace.work.empty() ? "thread" : "stream";
-  std::vector<std::pair<Wide, SketchLane>> by_time;
+  std::vector<std::pair<Int128, SketchLane>> by_time;
   for (auto& [id, slices] : draft.lanes) {
     if (!id) continue;
     std::string name = rank_.trace.symbols->lanes[index_of(*id)].name;
@@ -84,7 +84,7 @@ std::vector<SketchLane> Sketcher::work_lanes(Draft& draft) const {
       lanes.back().slices.insert(lanes.back().slices.end(), lane.slices.begin(), lane.slices.end());
     }
   }
-  for (SketchLane& lane : lanes) put_in_order(lane.slices, &SketchSlice::start);
+  for (SketchLane& lane : lanes) stable_sort_by(lane.slices, &SketchSlice::start);
   return lanes;
 }
 

@@ -85,11 +85,11 @@ std::vector<std::size_t> Steps::steady_positions() const {
 Nanos Steps::mean_duration() const {
   Nanos total{};
   for (const std::size_t step : steady_positions()) total += window(step).length();
-  return rounded_mean(total.count(), static_cast<Wide>(steady_count()));
+  return rounded_mean(total.count(), static_cast<Int128>(steady_count()));
 }
 
-Windows Steps::steady_windows() const {
-  Windows windows;
+IntervalSet Steps::steady_windows() const {
+  IntervalSet windows;
   for (const std::size_t step : steady_positions()) windows.add(window(step));
   return windows;
 }

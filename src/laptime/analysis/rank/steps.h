@@ -2,7 +2,7 @@
 #pragma once
 
 #include "laptime/analysis/rank/markers.h"
-#include "laptime/base/windows.h"
+#include "laptime/base/interval_set.h"
 
 namespace laptime {
 
@@ -22,7 +22,7 @@ struct Steps {
   [[nodiscard]] std::vector<std::size_t> steady_positions() const;
   /// Returns the mean length of the steady steps.
   [[nodiscard]] Nanos mean_duration() const;
-  [[nodiscard]] Windows steady_windows() const;
+  [[nodiscard]] IntervalSet steady_windows() const;
 
   /// Returns the step in which the host was at `time`.
   [[nodiscard]] std::optional<std::size_t> at(Nanos time) const;

@@ -19,9 +19,9 @@ std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTime
                                          std::size_t ledgers) {
   struct Sums {
     double calls = 0;
-    Wide host = 0;
+    Int128 host = 0;
     std::pair<LaneId, Nanos> counted_until{LaneId{}, kEarliestTime};
-    std::map<std::size_t, Wide> by_step;
+    std::map<std::size_t, Int128> by_step;
   };
   std::map<std::string, Sums> sums;
   for (const Annotation* annotation : rank.host.scopes().annotations()) {
@@ -44,9 +44,9 @@ std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTime
   for (const auto& [name, sum] : sums) {
     Stage& stage = stages[name];
     stage.calls = sum.calls / static_cast<double>(steady);
-    stage.host = rounded_mean(sum.host, static_cast<Wide>(steady));
+    stage.host = rounded_mean(sum.host, static_cast<Int128>(steady));
     for (const auto& [step, time] : sum.by_step) {
-      stage.by_step[step] = rounded_mean(time, static_cast<Wide>(ledgers));
+      stage.by_step[step] = rounded_mean(time, static_cast<Int128>(ledgers));
     }
   }
   return stages;
@@ -147,7 +147,7 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   count_launches(traced, rank);
   rank.memory = memory_profiles(trace, host);
   const Nanos start = capture.start + trace.clock_base;
-  if (capture.length() < kLongestCapture && start < kLatestTime) {
+  if (capture.length() < kMaxCaptureLength && start < kLatestTime) {
     rank.capture = Capture{ClockTime(start), capture.length()};
     rank.collectives = collective_table(traced);
     rank.graph = condensed_graph(traced);

@@ -4,8 +4,8 @@
 
 #include "laptime/analysis/replay/job_graph.h"
 #include "laptime/analysis/replay/what_if.h"
+#include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
-#include "laptime/base/windows.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -13,7 +13,7 @@ namespace {
 
 /// A rank's steady steps on the common clock.
 struct SteadySteps {
-  Windows windows;
+  IntervalSet windows;
   NodeRef end;
   double count = 0;
 };
@@ -41,7 +41,8 @@ CriticalPath walk_back(const JobGraph& graph, Ranks ranks) {
   for (; at.node != 0; at = graph.held_by(at)) {
     const RankProfile& rank = ranks[at.rank];
     const auto& [windows, end, count] = steady[at.rank];
-    for (const Stretch& stretch : rows_with(rank.graph.stretches, &Stretch::node, at.node)) {
+    for (const PathSegment& stretch :
+         equal_range_by(rank.graph.segments, &PathSegment::node, at.node)) {
       times[{rank.rank, rank.graph.activities[stretch.activity]}] +=
           to_double(stretch.time) / count;
     }

@@ -32,7 +32,7 @@ std::vector<StepNodes> steady_step_nodes(const RankProfile& rank) {
 
 void JobGraph::for_each_collective(NodeRef ref, auto&& visit) const {
   for (const Membership& membership :
-       rows_with(memberships_[ref.rank], &Membership::first, node(ref).index)) {
+       equal_range_by(memberships_[ref.rank], &Membership::first, node(ref).index)) {
     visit(membership.second);
   }
 }
@@ -80,7 +80,7 @@ std::vector<double> JobGraph::replay(Nanos GraphEdge::*length, auto&& depart) co
     std::vector<Nanos>& own = times[ref.rank];
     Nanos& time = own[ref.node];
     for (const GraphEdge& edge :
-         rows_with(ranks_[ref.rank].graph.edges, &GraphEdge::to, ref.node)) {
+         equal_range_by(ranks_[ref.rank].graph.edges, &GraphEdge::to, ref.node)) {
       time = std::max(time, own[edge.from] + edge.*length);
     }
     if (node(ref).kind == NodeKind::kArrival) {

@@ -33,9 +33,10 @@ RE2 name_pattern(const std::string& text) {
 double read_rate(const std::string& key, const YAML::Node& node) {
   const double value = parse_number<double>(trim(node.Scalar())).value_or(0);
   if (!(value >= kMinRate && value <= kMaxRate)) {
-    refuse(node, fmt::format("{} is '{}'; write a positive number with no unit or separators, "
-                             "such as 1307.4",
-                             key, node.Scalar()));
+    throw_at_line(node,
+                  fmt::format("{} is '{}'; write a positive number with no unit or separators, "
+                              "such as 1307.4",
+                              key, node.Scalar()));
   }
   return value;
 }
@@ -43,7 +44,8 @@ double read_rate(const std::string& key, const YAML::Node& node) {
 int read_count(const std::string& key, const YAML::Node& node) {
   const int value = parse_number<int>(trim(node.Scalar())).value_or(0);
   if (value <= 0) {
-    refuse(node, fmt::format("{} is '{}'; write a whole number from 1 up", key, node.Scalar()));
+    throw_at_line(node,
+                  fmt::format("{} is '{}'; write a whole number from 1 up", key, node.Scalar()));
   }
   return value;
 }
@@ -77,9 +79,9 @@ DeviceSpec read_device(const YAML::Node& node) {
                     if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
                     if (key == "tflops") for_each_member(value, tflops_keys(), read_peak);
                   });
-  if (spec.name.empty()) refuse(node, "a device needs a name");
+  if (spec.name.empty()) throw_at_line(node, "a device needs a name");
   if (!spec.memory_gbps && spec.tflops.empty()) {
-    refuse(node, "a device needs memory_gbps or tflops");
+    throw_at_line(node, "a device needs memory_gbps or tflops");
   }
   if (spec.match.empty()) spec.match = "(^|\\W)" + RE2::QuoteMeta(spec.name) + "($|\\W)";
   return spec;
@@ -110,7 +112,7 @@ DeviceSpec read_ceilings(const Value& bench) {
                   .memory_gbps = positive_ceiling(at(ceilings, "memory_gbps")),
                   .tflops = positive_ceilings(at(ceilings, "tflops")),
                   .measured = true,
-                  .is_rough = std::ranges::any_of(items_of(at(bench, "warnings")), is_smoke),
+                  .from_smoke_run = std::ranges::any_of(items_of(at(bench, "warnings")), is_smoke),
                   .busbw_gbps = positive_ceilings(at(ceilings, "busbw_gbps")),
                   .dispatch_ns = positive_ceiling(at(ceilings, "dispatch_ns"))};
   if (!spec.memory_gbps && !spec.dispatch_ns && spec.tflops.empty() && spec.busbw_gbps.empty()) {
@@ -131,7 +133,7 @@ std::vector<DeviceSpec> read_devices(const std::string& text) {
     for (const YAML::Node& document : YAML::LoadAll(text)) {
       if (document.IsNull()) continue;
       for_each_member(document, {"devices"}, [&](const std::string&, const YAML::Node& list) {
-        if (!list.IsSequence()) refuse(list, "devices is not a list");
+        if (!list.IsSequence()) throw_at_line(list, "devices is not a list");
         for (const YAML::Node& node : list) specs.push_back(read_device(node));
       });
     }

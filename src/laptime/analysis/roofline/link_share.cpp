@@ -2,7 +2,7 @@
 
 namespace laptime {
 
-std::optional<double> link_share(const Traffic& traffic, const Roofline& roofline) {
+std::optional<double> link_share(const CollectiveTraffic& traffic, const Roofline& roofline) {
   std::string workload = traffic.operation;  // bench calls all_reduce "all-reduce"
   std::ranges::replace(workload, '_', '-');
   const std::optional<DeviceSpec>& device = roofline.device();

@@ -7,6 +7,6 @@ namespace laptime {
 
 /// Returns the traffic's bus bandwidth over the best that `laptime bench` measured for the same
 /// collective, if both are known.
-std::optional<double> link_share(const Traffic& traffic, const Roofline& roofline);
+std::optional<double> link_share(const CollectiveTraffic& traffic, const Roofline& roofline);
 
 }  // namespace laptime

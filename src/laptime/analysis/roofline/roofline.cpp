@@ -63,7 +63,7 @@ bool runs_in_tf32(const Line& line) {
 
 Roofline::Roofline(const Job& job, const DeviceTable& devices)
     : device_(common_device(job, devices)) {
-  if (device_ && device_->is_rough) {
+  if (device_ && device_->from_smoke_run) {
     warnings_.push_back(
         {"smoke",
          "the ceilings in --device-spec are those of --smoke, so shares of them mean little"});

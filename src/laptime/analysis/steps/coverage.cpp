@@ -12,11 +12,11 @@ constexpr double kMinCompilingShare = 0.5;
 
 /// One step, or one line of a log that is a mean of several steps.
 struct CoveredStep {
-  std::optional<LeftOutFor> left_out_for;  ///< Absent for a step that is in the mean.
+  std::optional<ExclusionReason> left_out_for;  ///< Absent for a step that is in the mean.
   double time = 0;
   std::int64_t covers = 1;
   bool restarts = false;
-  bool is_explained = false;  ///< As in LeftOutStep.
+  bool is_explained = false;  ///< As in ExcludedStep.
 };
 
 struct RankSteps {
@@ -51,7 +51,7 @@ void add_ranks(const std::vector<RankSteps>& ranks, Coverage& coverage) {
                                    .process = process,
                                    .place = place});
       // A profiler may run at any time, so its steps say nothing of how far warm-up has come.
-      if (step.left_out_for != LeftOutFor::kProfiler) ++place;
+      if (step.left_out_for != ExclusionReason::kProfiler) ++place;
     }
     coverage.steps_by_rank.push_back(steps);
     coverage.processes = std::max(coverage.processes, process + 1);
@@ -80,14 +80,14 @@ RankSteps traced_rank_steps(const Job& job, const RankProfile& rank) {
     switch (step.use) {
       case StepUse::kSteady: break;
       case StepUse::kWarmup:
-        covered.left_out_for = LeftOutFor::kWarmup;
+        covered.left_out_for = ExclusionReason::kWarmup;
         covered.is_explained = job.profile.step_options.skip ||
                                to_double(step.compiling) >= kMinCompilingShare * excess;
         break;
-      case StepUse::kLostKernels: covered.left_out_for = LeftOutFor::kLostKernels; break;
+      case StepUse::kLostKernels: covered.left_out_for = ExclusionReason::kLostKernels; break;
       case StepUse::kNoWork:
       case StepUse::kIncomplete:
-        covered.left_out_for = LeftOutFor::kNoEnd;
+        covered.left_out_for = ExclusionReason::kNoEnd;
         covered.is_explained = step.use == StepUse::kNoWork || &step != &rank.steps.back();
         break;
     }
@@ -96,11 +96,11 @@ RankSteps traced_rank_steps(const Job& job, const RankProfile& rank) {
   return result;
 }
 
-std::optional<LeftOutFor> left_out_reason(LogUse use) {
+std::optional<ExclusionReason> left_out_reason(LogUse use) {
   if (use == LogUse::kSteady) return std::nullopt;
-  if (use == LogUse::kWarmup) return LeftOutFor::kWarmup;
-  if (use == LogUse::kEarlierRun) return LeftOutFor::kEarlierRun;
-  return LeftOutFor::kProfiler;
+  if (use == LogUse::kWarmup) return ExclusionReason::kWarmup;
+  if (use == LogUse::kEarlierRun) return ExclusionReason::kEarlierRun;
+  return ExclusionReason::kProfiler;
 }
 
 RankSteps logged_rank_steps(const std::vector<LoggedStep>& steps, Nanos mean_step, bool has_skip) {

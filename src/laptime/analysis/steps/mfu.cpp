@@ -10,7 +10,7 @@ namespace laptime {
 namespace {
 
 /// Sets the rate from the FLOPs of a step, if the user gave those or the log has no rate.
-void derive_tflops(StepStatistics& stats, const LogSetting& given) {
+void derive_tflops(StepStatistics& stats, const LoggedConfig& given) {
   const std::optional<double> per_step = stats.log.setting.tflops_per_step;
   const bool has_step_time = stats.timed && stats.step > 0ns && !stats.stage;
   if (!per_step || !has_step_time) return;
@@ -20,7 +20,7 @@ void derive_tflops(StepStatistics& stats, const LogSetting& given) {
 }
 
 /// A trace knows its own device's peaks, unless the user names another device.
-std::optional<DeviceSpec> device_for_mfu(const StepLog& log, const LogSetting& given,
+std::optional<DeviceSpec> device_for_mfu(const StepLog& log, const LoggedConfig& given,
                                          const DeviceTable& devices) {
   if (log.format == kTraceSteps && given.device.empty()) return log.traced_device;
   return devices.find(log.setting.device);
@@ -28,8 +28,8 @@ std::optional<DeviceSpec> device_for_mfu(const StepLog& log, const LogSetting& g
 
 }  // namespace
 
-void add_mfu(StepStatistics& stats, const LogSetting& given, const DeviceTable& devices) {
-  LogSetting& setting = stats.log.setting;
+void add_mfu(StepStatistics& stats, const LoggedConfig& given, const DeviceTable& devices) {
+  LoggedConfig& setting = stats.log.setting;
   derive_tflops(stats, given);
   const bool user_chose_peak = !given.device.empty() || !given.dtype.empty();
   if (stats.mfu && !user_chose_peak) return;

@@ -6,6 +6,6 @@
 namespace laptime {
 
 /// `given` is what the user stated. Throws if that names a device or type with no known peak.
-void add_mfu(StepStatistics& stats, const LogSetting& given, const DeviceTable& devices);
+void add_mfu(StepStatistics& stats, const LoggedConfig& given, const DeviceTable& devices);
 
 }  // namespace laptime

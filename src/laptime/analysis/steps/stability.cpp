@@ -10,21 +10,21 @@ namespace laptime {
 namespace {
 
 /// Returns the time of the step at `place`, counted from 1, when all steps are sorted by time.
-double time_at_place(std::span<const Sample> sorted, double place) {
-  for (const Sample& sample : sorted) {
+double time_at_place(std::span<const StepSample> sorted, double place) {
+  for (const StepSample& sample : sorted) {
     place -= sample.covers;
     if (place <= 0) return sample.time;
   }
   return sorted.back().time;
 }
 
-std::optional<double> weighted_deviation(std::span<const Sample> samples) {
+std::optional<double> weighted_deviation(std::span<const StepSample> samples) {
   if (samples.size() < 2) return std::nullopt;
   WeightedMean times;
-  for (const Sample& sample : samples) times.add(sample.time, sample.covers);
+  for (const StepSample& sample : samples) times.add(sample.time, sample.covers);
   const double centre = times.mean().value_or(0);
   WeightedMean squares;
-  for (const Sample& sample : samples) {
+  for (const StepSample& sample : samples) {
     squares.add((sample.time - centre) * (sample.time - centre), sample.covers);
   }
   const auto count = static_cast<double>(samples.size());
@@ -35,10 +35,10 @@ std::optional<double> weighted_deviation(std::span<const Sample> samples) {
 
 void add_stability(StepStatistics& stats) {
   CHECK(!stats.samples.empty());
-  std::vector<Sample> sorted = stats.samples;
-  std::ranges::sort(sorted, {}, &Sample::time);
+  std::vector<StepSample> sorted = stats.samples;
+  std::ranges::sort(sorted, {}, &StepSample::time);
   double steps = 0;
-  for (const Sample& sample : sorted) steps += sample.covers;
+  for (const StepSample& sample : sorted) steps += sample.covers;
   const double middle = (steps + 1) / 2;
   stats.median = to_nanos(
       (time_at_place(sorted, std::floor(middle)) + time_at_place(sorted, std::ceil(middle))) / 2);

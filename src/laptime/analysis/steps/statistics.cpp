@@ -88,7 +88,7 @@ bool fill_in_durations(StepLog& log) {
       const double rate = step.tokens_per_second.value_or(0);
       if (!(rate > 0)) return;
       const Nanos time = to_nanos(kTokensPerUntimedStep * to_double(1s) / rate);
-      step.duration = std::min(time, kLongestCapture);
+      step.duration = std::min(time, kMaxCaptureLength);
     });
     log.warnings.push_back({"no-step-time", "has rates, but neither step times nor timestamps"});
   }
@@ -128,7 +128,7 @@ void add_mean_steps(StepStatistics& stats) {
 }
 
 /// Returns one sample for each steady step, as a mean over the ranks that logged it.
-std::vector<Sample> steady_samples(const StepLog& log) {
+std::vector<StepSample> steady_samples(const StepLog& log) {
   struct OverRanks {
     WeightedMean time;
     WeightedMean covers;
@@ -144,7 +144,7 @@ std::vector<Sample> steady_samples(const StepLog& log) {
       sample.covers.add(static_cast<double>(step.covers), 1);
     }
   }
-  std::vector<Sample> samples;
+  std::vector<StepSample> samples;
   for (const auto& [key, sample] : by_step) {
     samples.push_back({key.second, sample.time.mean().value(), sample.covers.mean().value()});
   }
@@ -208,7 +208,7 @@ StepStatistics step_statistics(StepLog log, const StatisticsOptions& options,
                                const DeviceTable& devices) {
   // The reader's warnings already begin with a file's name. New ones get the log's name below.
   Warnings warnings = std::exchange(log.warnings, {});
-  LogSetting setting = options.setting;
+  LoggedConfig setting = options.setting;
   setting.fill_from(log.setting);
   log.setting = setting;
   const bool is_trace = log.format == kTraceSteps;

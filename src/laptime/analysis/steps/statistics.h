@@ -11,7 +11,7 @@ namespace laptime {
 struct StatisticsOptions {
   std::optional<std::size_t> skip;  ///< How many steps are warm-up, in place of the estimate.
   Selection selection;
-  LogSetting setting;  ///< What the user stated. It overrides what the log states.
+  LoggedConfig setting;  ///< What the user stated. It overrides what the log states.
 };
 
 /// Throws if the log has no such rank or stage.

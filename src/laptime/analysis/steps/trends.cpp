@@ -29,19 +29,21 @@ constexpr double kMinDrift = 0.03;
 constexpr double kMarginsForGradualDrift = 1.5;
 constexpr double kMarginsForSuddenChange = 2;
 
-std::vector<double> times_of(std::span<const Sample> samples) {
+std::vector<double> times_of(std::span<const StepSample> samples) {
   std::vector<double> times;
   times.reserve(samples.size());
-  for (const Sample& sample : samples) times.push_back(sample.time);
+  for (const StepSample& sample : samples) times.push_back(sample.time);
   return times;
 }
 
 /// Returns the higher of the medians before and after a step, so that a lasting change makes no
 /// spike. Near an end of the series, only the longer side counts.
-double level_around(std::span<const Sample> samples, std::size_t at) {
+double level_around(std::span<const StepSample> samples, std::size_t at) {
   const auto before = samples.first(at).last(std::min(at, kNeighbours));
   const auto after = samples.subspan(at + 1).first(std::min(samples.size() - at - 1, kNeighbours));
-  const auto level = [](std::span<const Sample> side) { return median(times_of(side)).value(); };
+  const auto level = [](std::span<const StepSample> side) {
+    return median(times_of(side)).value();
+  };
   if (std::min(before.size(), after.size()) >= kMinStepsForLevel) {
     return std::max(level(before), level(after));
   }
@@ -79,7 +81,7 @@ std::optional<std::size_t> break_point(const std::vector<double>& times) {
 
 }  // namespace
 
-std::vector<Spike> find_spikes(std::span<const Sample> samples) {
+std::vector<Spike> find_spikes(std::span<const StepSample> samples) {
   if (samples.size() < kMinStepsForSpikes) return {};
   std::vector<double> levels;
   std::vector<double> distances;
@@ -98,11 +100,11 @@ std::vector<Spike> find_spikes(std::span<const Sample> samples) {
   return spikes;
 }
 
-Nanos spike_excess_per_step(std::span<const Sample> samples, std::span<const Spike> spikes) {
+Nanos spike_excess_per_step(std::span<const StepSample> samples, std::span<const Spike> spikes) {
   double excess = 0;
   for (const Spike& spike : spikes) excess += to_double(spike.excess);
   double steps = 0;
-  for (const Sample& sample : samples) steps += sample.covers;
+  for (const StepSample& sample : samples) steps += sample.covers;
   return to_nanos(excess / std::max(steps, 1.0));
 }
 
@@ -116,11 +118,12 @@ std::optional<std::int64_t> spike_period(std::span<const Spike> spikes) {
   return std::nullopt;
 }
 
-std::optional<Drift> find_drift(std::span<const Sample> samples, std::span<const Spike> spikes) {
+std::optional<Drift> find_drift(std::span<const StepSample> samples,
+                                std::span<const Spike> spikes) {
   std::set<std::int64_t> spiking;
   for (const Spike& spike : spikes) spiking.insert(spike.step);
-  std::vector<Sample> ordinary(samples.begin(), samples.end());
-  std::erase_if(ordinary, [&](const Sample& sample) { return spiking.contains(sample.step); });
+  std::vector<StepSample> ordinary(samples.begin(), samples.end());
+  std::erase_if(ordinary, [&](const StepSample& sample) { return spiking.contains(sample.step); });
   if (ordinary.size() < kMinStepsForDrift) return std::nullopt;
   const std::vector<double> times = times_of(ordinary);
 

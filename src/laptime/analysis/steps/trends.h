@@ -10,10 +10,10 @@
 namespace laptime {
 
 /// Returns the steps that are far slower than those around them, in order.
-std::vector<Spike> find_spikes(std::span<const Sample> samples);
+std::vector<Spike> find_spikes(std::span<const StepSample> samples);
 
 /// Returns what the spikes add to the mean step.
-Nanos spike_excess_per_step(std::span<const Sample> samples, std::span<const Spike> spikes);
+Nanos spike_excess_per_step(std::span<const StepSample> samples, std::span<const Spike> spikes);
 
 /// Returns the number of steps between spikes, if there are three or more and most are evenly
 /// spaced.
@@ -21,6 +21,6 @@ std::optional<std::int64_t> spike_period(std::span<const Spike> spikes);
 
 /// Returns the change from the first steps to the last, if it is 3% or more and beyond their noise.
 /// The steps in `spikes` are ignored.
-std::optional<Drift> find_drift(std::span<const Sample> samples, std::span<const Spike> spikes);
+std::optional<Drift> find_drift(std::span<const StepSample> samples, std::span<const Spike> spikes);
 
 }  // namespace laptime

@@ -62,8 +62,9 @@ void mark_earlier_runs(std::span<LoggedStep> steps, Warnings& warnings) {
       continue;
     }
     for (LoggedStep& step : steps.first(start)) step.use = LogUse::kEarlierRun;
-    add_new(warnings,
-            {{"several-runs", "it begins afresh at another speed, so only its last run is used"}});
+    add_new_warnings(
+        warnings,
+        {{"several-runs", "it begins afresh at another speed, so only its last run is used"}});
     return;
   }
 }
@@ -72,9 +73,9 @@ void include_profiled_steps(std::span<LoggedStep> steps, Warnings& warnings) {
   for (LoggedStep& step : steps) {
     if (step.use != LogUse::kProfiled) continue;
     step.use = LogUse::kSteady;
-    add_new(warnings,
-            {{"profiled-steps",
-              "too few steps ran without the profiler, so those that it slowed count too"}});
+    add_new_warnings(
+        warnings, {{"profiled-steps",
+                    "too few steps ran without the profiler, so those that it slowed count too"}});
   }
 }
 
@@ -97,9 +98,10 @@ void assign_log_uses(std::vector<LoggedStep>& steps, std::optional<std::size_t> 
 
   steps.back().use = LogUse::kSteady;
   if (skip) {
-    add_new(warnings, {skip_too_large(*skip, steps.size(), "step")});
+    add_new_warnings(warnings, {skip_too_large(*skip, steps.size(), "step")});
   } else {
-    add_new(warnings, {{"only-warm-up", "has no step but warm-up, so the last of that is kept"}});
+    add_new_warnings(warnings,
+                     {{"only-warm-up", "has no step but warm-up, so the last of that is kept"}});
   }
 }
 

@@ -16,17 +16,17 @@ constexpr std::size_t kMaxExcusedWarmups = 3;
 // What warming up or profiling adds to one step varies by up to this share between equal runs.
 constexpr double kVariationOfOverhead = 0.75;
 
-constexpr std::array kLeftOutReasons{LeftOutFor::kWarmup, LeftOutFor::kProfiler,
-                                     LeftOutFor::kLostKernels, LeftOutFor::kNoEnd,
-                                     LeftOutFor::kEarlierRun};
+constexpr std::array kLeftOutReasons{ExclusionReason::kWarmup, ExclusionReason::kProfiler,
+                                     ExclusionReason::kLostKernels, ExclusionReason::kNoEnd,
+                                     ExclusionReason::kEarlierRun};
 
-std::string left_out_words(LeftOutFor reason, double steps) {
+std::string left_out_words(ExclusionReason reason, double steps) {
   const double count = std::max(std::round(steps), 1.0);
   switch (reason) {
-    case LeftOutFor::kWarmup: return count_of(count, "warm-up step");
-    case LeftOutFor::kProfiler: return count_of(count, "profiled step");
-    case LeftOutFor::kLostKernels: return count_of(count, "step") + " that lost kernels";
-    case LeftOutFor::kEarlierRun: return count_of(count, "step") + " before it began afresh";
+    case ExclusionReason::kWarmup: return count_of(count, "warm-up step");
+    case ExclusionReason::kProfiler: return count_of(count, "profiled step");
+    case ExclusionReason::kLostKernels: return count_of(count, "step") + " that lost kernels";
+    case ExclusionReason::kEarlierRun: return count_of(count, "step") + " before it began afresh";
     default: return count_of(count, "incomplete step");
   }
 }
@@ -35,16 +35,16 @@ std::string left_out_words(LeftOutFor reason, double steps) {
 class Excuses {
  public:
   explicit Excuses(const Coverage& a) : processes_(a.processes) {
-    for (const LeftOutStep& step : a.left_out) {
-      if (step.reason == LeftOutFor::kProfiler) was_profiled_ = true;
-      if (step.reason == LeftOutFor::kWarmup) warmups_ = std::max(warmups_, step.place + 1);
+    for (const ExcludedStep& step : a.left_out) {
+      if (step.reason == ExclusionReason::kProfiler) was_profiled_ = true;
+      if (step.reason == ExclusionReason::kWarmup) warmups_ = std::max(warmups_, step.place + 1);
     }
   }
 
-  [[nodiscard]] bool cover(const LeftOutStep& step) const {
+  [[nodiscard]] bool cover(const ExcludedStep& step) const {
     if (step.is_explained) return true;
-    if (step.reason == LeftOutFor::kProfiler) return !was_profiled_;
-    if (step.reason != LeftOutFor::kWarmup || step.process >= processes_) return false;
+    if (step.reason == ExclusionReason::kProfiler) return !was_profiled_;
+    if (step.reason != ExclusionReason::kWarmup || step.process >= processes_) return false;
     // A mean does not show that only the first of its steps was slow.
     const bool is_first_alone = step.place == 0 && !step.is_mean;
     return is_first_alone || step.place < std::min(warmups_, kMaxExcusedWarmups);
@@ -62,8 +62,8 @@ struct ExtraTime {
 };
 
 /// How much more than A's an equal run may lose in such steps.
-double variation_of(const ExtraTime& in_a, LeftOutFor reason) {
-  if (reason != LeftOutFor::kWarmup && reason != LeftOutFor::kProfiler) return 0;
+double variation_of(const ExtraTime& in_a, ExclusionReason reason) {
+  if (reason != ExclusionReason::kWarmup && reason != ExclusionReason::kProfiler) return 0;
   return kVariationOfOverhead * in_a.time / std::sqrt(std::max(in_a.steps, 1.0));
 }
 
@@ -72,9 +72,9 @@ double variation_of(const ExtraTime& in_a, LeftOutFor reason) {
 HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, double b_step) {
   const Excuses excuses(a);
   // A step that is left out and short may just be cut, so it is no sign of speed.
-  const auto excess_of = [&](const Coverage& side, LeftOutFor reason, bool excused) {
+  const auto excess_of = [&](const Coverage& side, ExclusionReason reason, bool excused) {
     ExtraTime excess;
-    for (const LeftOutStep& step : side.left_out) {
+    for (const ExcludedStep& step : side.left_out) {
       if (step.reason != reason || excuses.cover(step) != excused || step.time <= a_step) continue;
       excess.time += step.weight * (step.time - a_step);
       excess.steps += step.weight;
@@ -85,7 +85,7 @@ HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, doub
   ExtraTime total{(b_step - a_step) * b.counted, b.counted};
   std::vector<std::string> counted;
   std::vector<std::string> excused;
-  for (const LeftOutFor reason : kLeftOutReasons) {
+  for (const ExclusionReason reason : kLeftOutReasons) {
     const ExtraTime in_a = excess_of(a, reason, false);
     const ExtraTime in_b = excess_of(b, reason, false);
     ExtraTime forgiven = excess_of(b, reason, true);

@@ -11,7 +11,7 @@ void lengthen(Timing& timing, Nanos more) {
   timing.step += more;
   timing.coverage.between -= to_double(more);
   timing.coverage.slowest_rank += to_double(more);
-  for (LeftOutStep& step : timing.coverage.left_out) step.time += to_double(more);
+  for (ExcludedStep& step : timing.coverage.left_out) step.time += to_double(more);
   for (double& sample : timing.samples) sample += to_double(more);
   for (double& time : timing.step_times) time += to_double(more);
 }

@@ -129,7 +129,7 @@ bool is_archive(std::string_view head) {
   return is_zip || is_tar || is_xz || is_bzip2;
 }
 
-Warnings for_each_member(
+Warnings for_each_archive_member(
     Source& archive,
     const std::function<void(const std::string&, std::unique_ptr<Source>)>& visit) {
   ArchiveReader reader(archive);

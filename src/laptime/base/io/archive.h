@@ -11,7 +11,7 @@ bool is_archive(std::string_view head);
 /// Calls `visit` with the path and the bytes of each regular file; `visit` need not read them.
 /// Returns any damage that ended the archive early. Throws if the archive has too many members, or
 /// if none can be read.
-Warnings for_each_member(
+Warnings for_each_archive_member(
     Source& archive, const std::function<void(const std::string&, std::unique_ptr<Source>)>& visit);
 
 }  // namespace laptime

@@ -28,7 +28,7 @@ fs::path resolve_path(const std::string& path) {
 OutputFile::OutputFile(const std::string& path) : name_(path) {
   const bool to_stdout = path == "-" || path == "/dev/stdout";
   if (to_stdout) name_ = "standard output";
-  naming_file(name_, [&] {
+  with_error_prefix(name_, [&] {
     std::error_code ignored;  // it may be absent, and some file systems have no permissions to keep
     const fs::file_status old = fs::status(path, ignored);
     if (to_stdout) {
@@ -53,12 +53,12 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view content) {
-  naming_file(name_, [&] { write_all(file_->get(), content); });
+  with_error_prefix(name_, [&] { write_all(file_->get(), content); });
 }
 
 void OutputFile::commit() {
   if (temporary_.empty()) return;
-  naming_file(name_, [&] {
+  with_error_prefix(name_, [&] {
     if (::fsync(file_->get()) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) {
       throw_system_error(kWriteFailure);
     }

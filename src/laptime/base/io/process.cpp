@@ -156,7 +156,7 @@ std::optional<ProgramOutput> capture_program(std::vector<std::string> command, N
   return ProgramOutput{status, std::move(output_text)};
 }
 
-std::string own_program() {
+std::string current_executable() {
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
   // In the tarball, bin/laptime is a script that starts the dynamic loader which comes with it.
   if (program.filename().string().starts_with("ld-")) {

@@ -51,6 +51,6 @@ struct ProgramOutput {
 std::optional<ProgramOutput> capture_program(std::vector<std::string> command, Nanos timeout);
 
 /// Returns the path that starts laptime itself again.
-std::string own_program();
+std::string current_executable();
 
 }  // namespace laptime

@@ -155,7 +155,7 @@ std::string DatabaseReader::query(const std::string& sql, const Visitor& visit) 
   return sqlite3_errmsg(handle_.get());
 }
 
-std::vector<std::string> DatabaseReader::tables_beginning(std::string_view prefix) const {
+std::vector<std::string> DatabaseReader::tables_with_prefix(std::string_view prefix) const {
   std::vector<std::string> names;
   for (const auto& [name, is_table] : tables_) {
     if (is_table && name.starts_with(prefix)) names.push_back(name);
@@ -183,7 +183,7 @@ void DatabaseReader::scan(const std::string& table, std::initializer_list<std::s
     if (is_required && !sql) {
       const std::string message =
           fmt::format("table {} has no column '{}', and was not read", table, column);
-      add_new(warnings_, {{"corrupt-data", message}});
+      add_new_warnings(warnings_, {{"corrupt-data", message}});
       return;
     }
     selected.push_back(sql.value_or("NULL"));
@@ -192,8 +192,9 @@ void DatabaseReader::scan(const std::string& table, std::initializer_list<std::s
       fmt::format("SELECT {} FROM {} t {}", join(selected, ", "), quoted_name(table), clauses),
       visit);
   if (error.empty()) return;
-  add_new(warnings_,
-          {{"corrupt-data", fmt::format("table {} could not be read whole: {}", table, error)}});
+  add_new_warnings(
+      warnings_,
+      {{"corrupt-data", fmt::format("table {} could not be read whole: {}", table, error)}});
 }
 
 }  // namespace laptime

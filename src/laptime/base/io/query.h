@@ -36,7 +36,7 @@ class DatabaseReader {
 
   /// Returns whether the database has a table or a view of this name.
   [[nodiscard]] bool has(const std::string& table) const { return tables_.contains(table); }
-  [[nodiscard]] std::vector<std::string> tables_beginning(std::string_view prefix) const;
+  [[nodiscard]] std::vector<std::string> tables_with_prefix(std::string_view prefix) const;
   /// Returns the names of a table's columns in lower case; none if there is no such table.
   std::set<std::string> columns(const std::string& table);
 

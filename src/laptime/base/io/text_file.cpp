@@ -33,7 +33,7 @@ std::string from_utf16(std::string bytes) {
   return text;
 }
 
-std::string read_typed_text(Source& source) {
+std::string read_text_file(Source& source) {
   std::string raw = read_all(source, kMaxTypedTextSize);
   if (is_utf16(raw)) raw = from_utf16(std::move(raw));
   if (contains(raw, std::string_view("\0", 1))) throw Error("is not text");
@@ -53,11 +53,11 @@ std::string read_typed_text(Source& source) {
   return text;
 }
 
-std::string read_typed_text(const std::string& path) {
-  return read_typed_text(*decompressed(open_file(path)));
+std::string read_text_file(const std::string& path) {
+  return read_text_file(*decompressed(open_file(path)));
 }
 
-std::string read_long_text(const std::string& path) {
+std::string read_dataset_file(const std::string& path) {
   const std::unique_ptr<Source> source = decompressed(open_file(path));
   std::string text = read_all(*source, kMaxFileSize);
   if (const Warnings damage = source->warnings(); !damage.empty()) throw Error(damage[0].message);
@@ -69,7 +69,7 @@ std::string read_whole_file(const std::string& path) {
   return read_all(*open_file(path), kMaxFileSize);
 }
 
-std::string read_if_there(const std::string& path) {
+std::string read_file_or_empty(const std::string& path) {
   try {
     return read_all(*open_file(path), kMaxTypedTextSize);
   } catch (const Error&) {

@@ -16,20 +16,20 @@ std::string from_utf16(std::string bytes);
 
 /// Reads text that a person may have edited. Each line ends with "\n", and no-break spaces become
 /// plain ones. Throws if it is not text.
-std::string read_typed_text(Source& source);
-std::string read_typed_text(const std::string& path);
+std::string read_text_file(Source& source);
+std::string read_text_file(const std::string& path);
 
 /// Reads a data set, which may be compressed, and leaves its text as it is.
-std::string read_long_text(const std::string& path);
+std::string read_dataset_file(const std::string& path);
 /// Reads a file's bytes as they are.
 std::string read_whole_file(const std::string& path);
 
 /// Reads a file that may be absent or unreadable, as one under /proc may be; its text is then
 /// empty.
-std::string read_if_there(const std::string& path);
+std::string read_file_or_empty(const std::string& path);
 
 /// Calls `action`, and puts `name` before the message of any Error.
-auto naming_file(const std::string& name, auto&& action) {
+auto with_error_prefix(const std::string& name, auto&& action) {
   try {
     return action();
   } catch (const Error& error) {

@@ -12,7 +12,7 @@ class Node;
 namespace laptime {
 
 /// Throws an Error that gives the line of `node`, and then `problem`.
-[[noreturn]] void refuse(const YAML::Node& node, const std::string& problem);
+[[noreturn]] void throw_at_line(const YAML::Node& node, const std::string& problem);
 
 using MemberVisitor = std::function<void(const std::string& key, const YAML::Node& value)>;
 

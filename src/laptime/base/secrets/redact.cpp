@@ -44,7 +44,7 @@ std::string replace_with_marks(std::string_view text, const SecretParts& parts) 
   for (const auto& [part, is_certain] : parts) {
     const bool is_inside = std::less_equal()(text.data(), part.data()) &&
                            std::less()(part.data(), text.data() + text.size());
-    if (!is_inside || part.empty() || first_mark(part) == part) continue;
+    if (!is_inside || part.empty() || first_redaction(part) == part) continue;
     const auto start = static_cast<std::size_t>(part.data() - text.data());
     ranges.push_back({start, start + part.size(), is_certain});
   }
@@ -118,7 +118,7 @@ std::vector<std::string> redact(const std::vector<std::string>& command) {
   return Secrets().redact(command);
 }
 
-std::string_view first_mark(std::string_view text) {
+std::string_view first_redaction(std::string_view text) {
   static const RE2 mark("(<redacted(?::[0-9a-f]+)?>)", RE2::Latin1);
   re2::StringPiece found;
   if (!RE2::PartialMatch(text, mark, &found)) return {};
@@ -146,14 +146,14 @@ void Secrets::learn(const SecretParts& parts) {
     if (RE2::FullMatch(text, user_and_password, &piece)) learn_spelling(piece, is_certain);
     // A program may print one line of a key, one cookie, or one member of a list.
     for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, piece_of_list, &piece);) {
-      if (is_distinct(piece) && !is_figure(piece)) learn_spelling(piece, is_certain);
+      if (is_distinct(piece) && !is_number_with_unit(piece)) learn_spelling(piece, is_certain);
     }
   }
 }
 
 /// Remembers a secret in each form in which a program may print it.
 void Secrets::learn_spelling(std::string_view text, bool is_certain) {
-  const bool is_short_number = text.size() < kMinDistinctLength && is_figure(text);
+  const bool is_short_number = text.size() < kMinDistinctLength && is_number_with_unit(text);
   if (text.size() < kMinSearchedLength || is_short_number || is_redacted(text)) return;
   if (!is_certain && !is_distinct(text)) return;
   for (const std::string& spelling : {std::string(text), percent_encode(text, "-_.~"),

@@ -24,10 +24,10 @@ std::string redact(std::string_view name, std::string_view value);
 std::vector<std::string> redact(const std::vector<std::string>& command);
 
 /// Returns the first "<redacted>" mark in `text`, as a view into it; empty if there is none.
-std::string_view first_mark(std::string_view text);
+std::string_view first_redaction(std::string_view text);
 
 inline bool is_redacted(std::string_view text) {
-  return !first_mark(text).empty();
+  return !first_redaction(text).empty();
 }
 
 /// Remembers the secrets that a command was given, so as to find them again where no name gives

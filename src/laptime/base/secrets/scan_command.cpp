@@ -231,7 +231,7 @@ class CommandScanner {
     static const RE2 docker("(.*/)?(docker|podman|nerdctl)");
     static const RE2 usual_group(R"(\d+|root|users|nobody|nogroup|staff|video|render)");
     if (before.size() >= 2 && RE2::FullMatch(before[before.size() - 2], python)) return true;
-    if (is_figure(user) || (user == "root" && rest == "root")) return true;
+    if (is_number_with_unit(user) || (user == "root" && rest == "root")) return true;
     return any_matches(before, docker) && (user == rest || RE2::FullMatch(rest, usual_group));
   }
 

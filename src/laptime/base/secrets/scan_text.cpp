@@ -189,7 +189,7 @@ bool may_be_printed_secret(std::string_view name, Secrecy secrecy, std::string_v
   static const RE2 everyday("(?i)-*(token|pass|secret|credential)s?");
   static const RE2 mixed(R"(\S*(\d\S*[A-Za-z]|[A-Za-z]\S*\d|[a-z][A-Z]|[A-Z]{2}[a-z])\S*)",
                          RE2::Latin1);
-  if (is_figure(value)) return false;
+  if (is_number_with_unit(value)) return false;
   if (secrecy == Secrecy::kCertain && !RE2::FullMatch(name, everyday)) return true;
   return value.size() >= kMinPrintedSecretLength && RE2::FullMatch(value, mixed) &&
          value.find_first_of("[{") != 0;
@@ -203,10 +203,10 @@ bool scan_named_value(std::string_view name, std::string_view value, TextKind ki
   value = without_scheme(value);
   if (secrecy == Secrecy::kUnknown || is_reference(value)) return false;
   const bool is_password = is_password_name(name);
-  const bool is_short_password = is_password && value.size() > 1 && is_figure(value);
+  const bool is_short_password = is_password && value.size() > 1 && is_number_with_unit(value);
   if (is_trivial_value(value) && !is_short_password) return false;
   if (is_surely_path(value) && !is_password) return false;
-  if (secrecy == Secrecy::kPossible && is_figure(value)) return false;
+  if (secrecy == Secrecy::kPossible && is_number_with_unit(value)) return false;
   if (kind == TextKind::kOutput && !is_password && !may_be_printed_secret(name, secrecy, value)) {
     return false;
   }

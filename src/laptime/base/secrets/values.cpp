@@ -57,7 +57,7 @@ bool is_trivial_value(std::string_view value) {
   return RE2::FullMatch(value, pattern);
 }
 
-bool is_figure(std::string_view value) {
+bool is_number_with_unit(std::string_view value) {
   static const RE2 pattern(
       R"((?i)[-+]?\d{1,9}([.,]\d+)*(e[-+]?\d+)?(%|[a-z]{1,3}(/(s|it|iter|step|tok))?)?)");
   return RE2::FullMatch(value, pattern);

@@ -9,7 +9,7 @@ namespace laptime {
 bool is_trivial_value(std::string_view value);
 
 /// Returns whether `value` is a number, perhaps with a unit: "4096", "1e-4", "12.5ms".
-bool is_figure(std::string_view value);
+bool is_number_with_unit(std::string_view value);
 
 /// Returns whether `value` only stands for a value, and holds none, as a variable, a command's
 /// output or a group of a regular expression does: "$HF_TOKEN", "${TOKEN}", "$(cat token)".

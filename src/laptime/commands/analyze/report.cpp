@@ -46,7 +46,7 @@ class AnalyzeView {
   Report build() && {
     report_.main_table = "ledger";
     report_.warnings = job_.profile.warnings;
-    add_new(report_.warnings, roofline_.warnings());
+    add_new_warnings(report_.warnings, roofline_.warnings());
     report_.data = {{"command", "analyze"},
                     {"stage", job_.stage},
                     {"devices", devices_data(job_)},
@@ -87,7 +87,7 @@ class AnalyzeView {
 
   [[nodiscard]] List collectives() const {
     List rows;
-    for (const Traffic& traffic : job_.cross_rank.traffic) {
+    for (const CollectiveTraffic& traffic : job_.cross_rank.traffic) {
       Object row = traffic_data(traffic);
       row.push_back({"ceiling_share", link_share(traffic, roofline_)});
       rows.emplace_back(std::move(row));
@@ -160,7 +160,8 @@ class AnalyzeView {
     List data;
     for (const Line& line : roll_up(job_.ledger.lines, by_category)) {
       if (line.time > 0ns) add_row(table, line.time, {category_label(line.key)});
-      Object row{{"category", name_of(line.key.category)}, {"reason", or_null(line.key.operation)}};
+      Object row{{"category", name_of(line.key.category)},
+                 {"reason", null_if_empty(line.key.operation)}};
       append(row, tally_data(line, line.key.category));
       data.emplace_back(std::move(row));
     }
@@ -181,7 +182,7 @@ class AnalyzeView {
       const Value host = value_if(on_host, stage.host);
       add_row(table, stage.time, {stage.idle, host, value_if(on_host, stage.calls), name});
       data.emplace_back(Object{{"name", name},
-                               {"calls", value_if(on_host, tidy(stage.calls))},
+                               {"calls", value_if(on_host, integer_if_whole(stage.calls))},
                                {"ns", stage.time},
                                {"idle_ns", stage.idle},
                                {"host_ns", host}});

@@ -73,7 +73,7 @@ Panel rate_panel(const TimedOperation& timed) {
 Panel spread_panel(const TimedOperation& timed) {
   Panel panel{timed.title, {"time of a cold call, as a share of its median", Unit::kPercent}};
   for (const TimedRow& one : timed.rows) {
-    const bench::Times& times = one.row->times.value();
+    const bench::RowTimes& times = one.row->times.value();
     panel.bars.push_back({.label = one.label,
                           .value = times.p95 / times.median,
                           .parts = {times.least / times.median, 1, times.p95 / times.median},

@@ -46,10 +46,10 @@ struct BenchCommand {
     bench::BenchRequest request = options.request();
     if (request.workloads.empty()) request.workloads = host.workloads;
     request.program = host.program;
-    if (host.program.empty()) request.program = {own_program(), "bench", "--rank-folder"};
+    if (host.program.empty()) request.program = {current_executable(), "bench", "--rank-folder"};
     request.python = host.python;
     request.measure.poll = host.poll;
-    if (shows_progress) request.progress = say_progress;
+    if (shows_progress) request.progress = print_progress;
     if (!request.measure.arrays_folder.empty()) make_folder(request.measure.arrays_folder);
     if (!folder.empty()) {
       make_folder(folder);
@@ -67,7 +67,7 @@ struct BenchCommand {
     std::optional<bench::BenchRun> run = bench::run_suite(host.registry, std::move(request));
     partial.discard();
     if (!run) return nullptr;
-    run->command = shell_line(redact(words));
+    run->command = shell_join(redact(words));
     return std::make_shared<const bench::BenchRun>(std::move(*run));
   }
 

@@ -60,7 +60,7 @@ Table overhead_table(const std::string& subject, const std::vector<MachineOverhe
     shapes.add_cells(one.ordinary->point, cells);
     cells.insert(
         cells.end(),
-        {or_null(one.machine), latency_cell(*one.ordinary), latency_cell(*one.deterministic),
+        {null_if_empty(one.machine), latency_cell(*one.ordinary), latency_cell(*one.deterministic),
          one.ordinary->shares_device ? Value("shared") : ratio_cell(one.ratio()),
          both_paths(ordinary.mismatches.total(), deterministic.mismatches.total(),
                     [](double count) { return fmt::format("{:.0f}", count); }),
@@ -115,7 +115,7 @@ List overheads_data(const bench::Dashboard& dashboard) {
     if (!one.machine.empty()) row.insert(row.begin(), {"name", one.machine});
     for (const bench::BenchRow* path : {one.ordinary, one.deterministic}) {
       append(row, {{path->path + "_ns", time_cell(path->latency())},
-                   {path->path + "_mismatches", tidy(path->check.mismatches.total())},
+                   {path->path + "_mismatches", integer_if_whole(path->check.mismatches.total())},
                    {path->path + "_error", path->check.error}});
     }
     append(row, {{"ratio", one.ratio()}, {"shared_device", one.ordinary->shares_device}});

@@ -67,15 +67,15 @@ Table environment_matrix(const bench::Dashboard& dashboard) {
     const bench::Target& target = run.target;
     std::string memory;
     if (target.memory_bytes) memory = format_bytes(*target.memory_bytes);
-    const Object fields{{"Device", or_null(target.name)},
-                        {"Architecture", or_null(target.architecture)},
-                        {"Memory", or_null(memory)},
-                        {"Driver", or_null(target.driver)},
-                        {"Runtime", or_null(target.runtime)},
+    const Object fields{{"Device", null_if_empty(target.name)},
+                        {"Architecture", null_if_empty(target.architecture)},
+                        {"Memory", null_if_empty(memory)},
+                        {"Driver", null_if_empty(target.driver)},
+                        {"Runtime", null_if_empty(target.runtime)},
                         {"Threads", target.threads},
                         {"PyTorch", value_in(run.environment.versions, "torch")},
                         {"laptime", run.version},
-                        {"Commit", or_null(run.environment.commit.substr(0, 12))},
+                        {"Commit", null_if_empty(run.environment.commit.substr(0, 12))},
                         {"Date", run.started.substr(0, 10)},
                         {"Copy GB/s", run.ceilings.memory_gbps},
                         {"Rows", status_counts(run)}};
@@ -137,12 +137,12 @@ Object dashboard_data(const bench::Dashboard& dashboard) {
     }
     Object data{{"name", machine.name}};
     append(data, bench::target_data(run.target));
-    append(data, {{"host", or_null(run.environment.host)},
+    append(data, {{"host", null_if_empty(run.environment.host)},
                   {"torch", value_in(run.environment.versions, "torch")},
                   {"laptime_version", run.version},
-                  {"commit", or_null(run.environment.commit)},
+                  {"commit", null_if_empty(run.environment.commit)},
                   {"started", run.started},
-                  {"command_line", or_null(run.command)},
+                  {"command_line", null_if_empty(run.command)},
                   {"ceilings", bench::ceilings_data(run)}});
     environments.emplace_back(std::move(data));
   }
@@ -157,7 +157,7 @@ Object dashboard_data(const bench::Dashboard& dashboard) {
 
 Report bench_report(const std::shared_ptr<const bench::BenchRun>& run, const ViewOptions& options) {
   const bench::Dashboard alone{{{"", run}}};
-  Report report{bench::run_data(*run), "rows", {}, run->warnings};
+  Report report{bench::bench_run_data(*run), "rows", {}, run->warnings};
   report.blocks.emplace_back(Paragraph{{target_label(run->target) + ": " + status_counts(*run)},
                                        run->failed() ? Tone::kBad : Tone::kHeadline});
   Paragraph summary{overhead_sentences(alone)};

@@ -27,11 +27,11 @@ void save_bench_folder(const std::string& folder, const bench::BenchRun& run, Re
   const std::string json = render_json(report);
   const std::string latest = side_file_path(folder + "/results.json", Existing::kBenchResult);
   if (!bench::has_dated_copy(latest, folder)) {
-    add_new(report.warnings, prepare_to_overwrite(latest, Existing::kBenchResult));
+    add_new_warnings(report.warnings, prepare_to_overwrite(latest, Existing::kBenchResult));
   }
   write_file(stem + ".json", json);
   write_file(latest, json);
-  if (contains(read_if_there(folder + "/report.md"), "(report.svg)") &&
+  if (contains(read_file_or_empty(folder + "/report.md"), "(report.svg)") &&
       existing_at(folder + "/report.svg") == Existing::kReport) {
     std::filesystem::remove(folder + "/report.svg");
   }

@@ -43,7 +43,7 @@ struct BisectCommand {
       bad_path = others[1];
       others.clear();
     }
-    words = command_among(words, others);
+    words = command_from_arguments(words, others);
     if (options.tries.empty() && !(good_path && bad_path)) {
       throw Error("bisect needs --good and --bad, or --try; see `laptime bisect --help`");
     }
@@ -58,9 +58,9 @@ struct BisectCommand {
     std::optional<TemporaryFolder> temporary;
     options.folder = make_empty_folder(keep ? *keep : temporary.emplace().path("runs"));
     output.check_writable();
-    Runner runner(say_progress, false);
+    Runner runner(print_progress, false);
     Bisection found = bisect(good, bad, options, runner);
-    add_new(found.warnings, warnings);
+    add_new_warnings(found.warnings, warnings);
     const bool undecided =
         found.culprits.empty() && (!found.confirmed || found.contrast == Verdict::kUnsure);
     output.emit(report_on(std::move(found)));
@@ -105,7 +105,7 @@ Command bisect_command(const Host& /*host*/) {
                    [state](auto& path) { state->keep = path; }}},
       .run = [state](auto& others) { return state->run(others); },
       .set_words = [state](auto& words) { state->words = words; }};
-  declare_measuring(command.options, state->options.common);
+  declare_run_options(command.options, state->options.common);
   state->output.declare_format(command.options);
   state->output.declare_file(command.options);
   return command;

@@ -110,7 +110,7 @@ Object bisection_data(const Bisection& found, const Diff* why) {
                                {"settings", trial.settings},
                                {"ns", trial.level},
                                {"times_ns", trial.times},
-                               {"failure", or_null(trial.failure)}});
+                               {"failure", null_if_empty(trial.failure)}});
   }
   const Verdict without_search = found.fixes.empty() ? Verdict::kSame : Verdict::kSlower;
   return {{"command", "bisect"},
@@ -142,7 +142,7 @@ Report bisect_report(const Bisection& found, const Diff* why, const ViewOptions&
   report.show(trials_chart(found));
   if (!found.trials.empty()) report.show(trials_table(found));
   if (why == nullptr) return report;
-  add_new(report.warnings, why->warnings);
+  add_new_warnings(report.warnings, why->warnings);
   Table causes = causes_table(*why, options.top);
   causes.title = verdict_title(why->judgement, why->options);
   report.show(std::move(causes));

@@ -30,7 +30,7 @@ Object logged_entry_data(const Ranking& ranking, const RankedRun& entry,
              {"baseline", ranking.is_baseline(entry)},
              {"steps", steps.samples.size()},
              {"step_ns", steps.if_timed(steps.step)}};
-  append(row, pace_figures_data(steps));
+  append(row, logged_figures_data(steps));
   const Run& other = ranking.entries[entry.against].run;
   Value delta;
   List causes;
@@ -40,15 +40,15 @@ Object logged_entry_data(const Ranking& ranking, const RankedRun& entry,
   }
   append(row, {{"work_ratio", &other == &entry.run ? 1.0 : work_ratio(other, entry.run)},
                {"delta_ns", std::move(delta)},
-               {"stages", pace_stages_data(steps)},
+               {"stages", logged_stages_data(steps)},
                {"causes", std::move(causes)}});
   return row;
 }
 
-List logged_stages_data(const Ranking& ranking) {
+List all_stages_data(const Ranking& ranking) {
   List stages;
   for (const RankedRun& entry : ranking.entries) {
-    for (const Value& stage : pace_stages_data(*entry.run.steps)) {
+    for (const Value& stage : logged_stages_data(*entry.run.steps)) {
       Object row{{"run", entry.run.name}};
       append(row, members_of(stage));
       stages.emplace_back(std::move(row));
@@ -68,7 +68,7 @@ Paragraph logged_headline(const Ranking& ranking) {
   const StepStatistics& steps = *best.run.steps;
   return {{best.run.name +
            (same_work ? " is fastest: " : " has the shortest step, though not the same work: ") +
-           format_time(steps.step) + pace_unit(steps) + ties_text(ranking, best, others)},
+           format_time(steps.step) + step_unit_text(steps) + ties_text(ranking, best, others)},
           Tone::kHeadline};
 }
 
@@ -143,13 +143,13 @@ RankingDetails log_details(const Ranking& ranking, const ViewOptions& options) {
   const StepStatistics& baseline = *ranking.entries[ranking.baseline].run.steps;
   RankingDetails details;
   Report& report = details.report;
-  report.data = {{"stage", baseline.stage}, {"stages", logged_stages_data(ranking)}};
+  report.data = {{"stage", baseline.stage}, {"stages", all_stages_data(ranking)}};
   report.blocks = {logged_headline(ranking), logged_standings(ranking), logged_remarks(ranking)};
   std::vector<StepSeries> series;
   for (const RankedRun& entry : ranking.entries) {
     if (options.with_page) series.push_back(step_series(entry.run.name, *entry.run.steps));
   }
-  report.show(step_chart(std::move(series), pace_unit(baseline)));
+  report.show(step_chart(std::move(series), step_unit_text(baseline)));
   report.show(logged_stages(ranking));
   for (const RankedRun& entry : ranking.entries) {
     const std::optional<LogDiff> diff = log_diff_of(ranking, entry);

@@ -108,7 +108,7 @@ ChartAxis metric_axis(Metric metric, const RunGroup& group) {
   return {metric == Metric::kItems ? group.item + "s/s" : column.heading, column.unit};
 }
 
-Bar bar_of(const RankedRun& entry, const RunGroup& group, std::vector<ChartKey>& parts) {
+Bar bar_of(const RankedRun& entry, const RunGroup& group, std::vector<LegendEntry>& parts) {
   const Run& run = entry.run;
   Bar bar{.label = entry.label(),
           .note = run.passed() ? "no figure" : std::string(name_of(run.status)),
@@ -123,8 +123,8 @@ Bar bar_of(const RankedRun& entry, const RunGroup& group, std::vector<ChartKey>&
   }
   if (group.metric != Metric::kTime) return bar;
   for (const auto& [name, stage] : run.stages) {
-    const auto at =
-        static_cast<std::size_t>(std::ranges::find(parts, name, &ChartKey::name) - parts.begin());
+    const auto at = static_cast<std::size_t>(std::ranges::find(parts, name, &LegendEntry::name) -
+                                             parts.begin());
     if (at == kMaxParts) continue;
     if (at == parts.size()) parts.push_back({name, nth_hue(at)});
     bar.parts.resize(parts.size());

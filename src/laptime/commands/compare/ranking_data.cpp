@@ -42,18 +42,18 @@ Object entry_data(const Ranking& ranking, const RankedRun& entry) {
   const bool of_tokens = group.unit == "token";
   Object row{{"name", run.name},
              {"path", run.source},
-             {"format", or_null(run.format)},
+             {"format", null_if_empty(run.format)},
              {"group", entry.group},
-             {"workload", or_null(group.name)},
+             {"workload", null_if_empty(group.name)},
              {"baseline", ranking.is_baseline(entry)},
              {"status", name_of(run.status)},
-             {"reason", or_null(run.reason)},
+             {"reason", null_if_empty(run.reason)},
              {"extrapolated", entry.extrapolated()},
-             {"replicas", tidy(run.replicas)},
+             {"replicas", integer_if_whole(run.replicas)},
              {"runs", run.runs},
-             {"devices", tidy(entry.devices)},
-             {"device", or_null(run.text("device"))},
-             {"setup", or_null(entry.setup)},
+             {"devices", integer_if_whole(entry.devices)},
+             {"device", null_if_empty(run.text("device"))},
+             {"setup", null_if_empty(entry.setup)},
              {"item", run.item},
              {"metric", group.metric ? Value(name_of(*group.metric)) : Value()}};
   append(row, speedup_data(ranking, entry));
@@ -72,8 +72,8 @@ Object entry_data(const Ranking& ranking, const RankedRun& entry) {
   Value dollars_per_item;
   if (entry.price && entry.device_seconds)
     dollars_per_item = *entry.price / 3600 * *entry.device_seconds;
-  append(row, {{"completed", tidy(run.completed)},
-               {"failed", tidy(run.failed)},
+  append(row, {{"completed", integer_if_whole(run.completed)},
+               {"failed", integer_if_whole(run.failed)},
                {"device_seconds", entry.device_seconds},
                {"unit", group.unit},
                {"per_device_second", entry.per_device},
@@ -104,7 +104,7 @@ Object ranking_data(const Ranking& ranking) {
   }
   List groups;
   for (const RunGroup& group : ranking.groups) {
-    groups.emplace_back(Object{{"workload", or_null(group.name)},
+    groups.emplace_back(Object{{"workload", null_if_empty(group.name)},
                                {"baseline", ranking.entries[group.baseline].run.name},
                                {"runs", group.members.size()}});
   }

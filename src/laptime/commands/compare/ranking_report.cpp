@@ -111,7 +111,7 @@ void add_standings(const Ranking& ranking, Report& report) {
     if (!interval) return Value();
     return Value(ratio_text(interval->low) + " to " + ratio_text(interval->high));
   });
-  table.add({"set-up"}, [](const RankedRun& entry) { return or_null(entry.setup); });
+  table.add({"set-up"}, [](const RankedRun& entry) { return null_if_empty(entry.setup); });
   std::move(table).show(report);
 }
 
@@ -250,7 +250,7 @@ Report ranking_report(const Ranking& ranking, const ViewOptions& options) {
 Report ranking_report(const Ranking& ranking, RankingDetails details, const ViewOptions& options) {
   Report report = ranking_report(ranking, options);
   add_detailed_data(details, report);
-  add_new(report.warnings, details.report.warnings);
+  add_new_warnings(report.warnings, details.report.warnings);
   if (!is_by_time_alone(ranking)) {
     std::ranges::copy_if(details.report.blocks, std::back_inserter(report.blocks), is_chart);
     report.show(Paragraph{{"`laptime diff A B` says why two of them differ."}});

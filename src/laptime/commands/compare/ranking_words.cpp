@@ -90,7 +90,7 @@ Column metric_column(Metric metric) {
 
 Value metric_cell(const Run& run, Metric metric) {
   const std::optional<double> value = run.value(metric);
-  return value && is_time(metric) ? Value(to_nanos(*value * 1e9)) : tidy(value);
+  return value && is_time(metric) ? Value(to_nanos(*value * 1e9)) : integer_if_whole(value);
 }
 
 std::string metric_text(const Run& run, Metric metric) {

@@ -40,7 +40,7 @@ Report compare_report(RunSet set, const CompareOptions& options, const ViewOptio
   CompareOptions with_plans = options;
   for (const SweepFile& sweep : set.sweeps) with_plans = with_plan(std::move(with_plans), sweep);
   Ranking ranking = rank_runs(std::move(set.runs), with_plans);
-  add_new(ranking.warnings, set.warnings);
+  add_new_warnings(ranking.warnings, set.warnings);
   if (!have_details) return ranking_report(ranking, view);
   if (are_traces) return ranking_report(ranking, trace_details(ranking, view), view);
   return ranking_report(ranking, log_details(ranking, view), view);

@@ -36,8 +36,8 @@ Object traced_entry_data(const TracedEntry& run, bool is_baseline) {
              {"path", job.name},
              {"baseline", is_baseline},
              {"devices", run.devices},
-             {"device", or_null(join(device_names(job), ", "))},
-             {"topology", or_null(topology_text(job.cross_rank.topology))},
+             {"device", null_if_empty(join(device_names(job), ", "))},
+             {"topology", null_if_empty(topology_text(job.cross_rank.topology))},
              {"steps", job.samples.size()},
              {"step_ns", job.ledger.step}};
   append(row, breakdown_data(breakdown(job.ledger)));
@@ -69,7 +69,7 @@ class TraceDetailsView {
     for (const TracedEntry& run : runs_) {
       if (!run.diff) continue;
       add_causes(*run.diff);
-      add_new(report_.warnings, run.diff->warnings);
+      add_new_warnings(report_.warnings, run.diff->warnings);
     }
     add_method();
     return {std::move(rows_), std::move(report_)};
@@ -86,7 +86,7 @@ class TraceDetailsView {
       for (const auto& [name, stage] : longest_stages(run.job)) {
         stages.emplace_back(Object{{"run", run.name}, {"name", name}, {"ns", stage.time}});
       }
-      for (const Traffic& traffic : run.job.cross_rank.traffic) {
+      for (const CollectiveTraffic& traffic : run.job.cross_rank.traffic) {
         Object row{{"run", run.name}};
         append(row, traffic_data(traffic));
         collectives.emplace_back(std::move(row));

@@ -7,7 +7,7 @@
 #include "laptime/commands/compare/ranking_words.h"
 #include "laptime/commands/diff/summary.h"
 #include "laptime/commands/views/comparability.h"
-#include "laptime/explain/traffic_facts.h"
+#include "laptime/explain/traffic_text.h"
 #include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/labels.h"
 

@@ -35,7 +35,7 @@ struct DiffCommand {
     const RunPair pair = compare_pair(std::move(a), std::move(b), options.options(), fail_above);
     gate = pair.gate;
     Report result = diff_report(pair, options.runs.output.view());
-    add_new(result.warnings, warnings);
+    add_new_warnings(result.warnings, warnings);
     return result;
   }
 

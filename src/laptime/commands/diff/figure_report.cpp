@@ -21,8 +21,8 @@ Object result_data(const Run& run) {
   const Run* whole = run.timed_by(Basis::kLatency);
   if (whole == nullptr) whole = run.timed_by(Basis::kWall);
   if (whole == nullptr) return data;
-  data.push_back({"steps", pace_steps_data(*whole->steps)});
-  return united(std::move(data), pace_figures_data(*whole->steps));
+  data.push_back({"steps", logged_steps_data(*whole->steps)});
+  return united(std::move(data), logged_figures_data(*whole->steps));
 }
 
 /// A result does not divide its time, so the whole of it is one line.

@@ -17,8 +17,8 @@ namespace {
 Object logged_side_data(const StepStatistics& stats, Nanos judged) {
   Object data{{"name", stats.log.name},
               {"step_ns", stats.if_timed(judged)},
-              {"steps", pace_steps_data(stats)}};
-  append(data, pace_figures_data(stats));
+              {"steps", logged_steps_data(stats)}};
+  append(data, logged_figures_data(stats));
   return data;
 }
 
@@ -87,7 +87,7 @@ Paragraph log_headline(const RunPair& pair, const Judgement& judgement) {
   const StepStatistics& b = *pair.b.steps;
   const bool has_one_figure = pair.a.basis == Basis::kWall || pair.a.basis == Basis::kLatency ||
                               a.log.is_whole_run || b.log.is_whole_run;
-  std::string unit = pace_unit(a);
+  std::string unit = step_unit_text(a);
   if (!has_one_figure || judgement.repeats[0] + judgement.repeats[1] > 0) {
     unit += " (" + step_counts(judgement, a.samples.size(), b.samples.size()) + ")";
   }
@@ -126,7 +126,7 @@ Report log_diff_report(const RunPair& pair, const LogDiff& diff, const ViewOptio
   report.blocks.emplace_back(logged_notes(pair, diff));
   if (options.with_page) {
     report.show(
-        step_chart({step_series("A", diff.a), step_series("B", diff.b)}, pace_unit(diff.a)));
+        step_chart({step_series("A", diff.a), step_series("B", diff.b)}, step_unit_text(diff.a)));
   }
   if (diff.lines.size() > 1) report.blocks.emplace_back(stage_lines_table(diff));
   return report;

@@ -83,7 +83,7 @@ Paragraph diff_notes(const Diff& diff) {
     const std::string devices = shorten(printable(devices_label(job)), 40);
     notes.lines.push_back(fmt::format(
         "{}: {} ({})", side, shorten(printable(job.name), 94 - display_width(devices)), devices));
-    if (job.roster.traced > 1 && !job.cross_rank.topology.empty()) {
+    if (job.inventory.traced > 1 && !job.cross_rank.topology.empty()) {
       notes.lines.push_back("   In " + topology_text(job.cross_rank.topology) + ".");
     }
     if (const std::string steps = left_out_label(job); !steps.empty()) {

@@ -46,10 +46,11 @@ Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_
     all.key = common_key(side.lines);
     List ids;
     for (const Line* member : side.lines) ids.emplace_back(line_id(member->key));
-    Object data{
-        {"calls", key.category == Category::kIdle && side.calls == 0 ? Value() : tidy(side.calls)},
-        {"shapes", all.key.shapes.empty() ? Value() : Value(all.key.shapes)},
-        {"dtype", or_null(all.key.dtype)}};
+    Object data{{"calls", key.category == Category::kIdle && side.calls == 0
+                              ? Value()
+                              : integer_if_whole(side.calls)},
+                {"shapes", all.key.shapes.empty() ? Value() : Value(all.key.shapes)},
+                {"dtype", null_if_empty(all.key.dtype)}};
     append(data, rates_data(all, roofline));
     append(data, {{"lines", std::move(ids)}, {"kernels", parts_data(all.kernels, key.category)}});
     for (Member& member : data) row.push_back({prefix + member.key, std::move(member.value)});
@@ -89,8 +90,8 @@ class DiffView {
   Report build() && {
     report_.main_table = "lines";
     report_.warnings = diff_.warnings;
-    add_new(report_.warnings, in_a_.warnings());
-    add_new(report_.warnings, in_b_.warnings());
+    add_new_warnings(report_.warnings, in_a_.warnings());
+    add_new_warnings(report_.warnings, in_b_.warnings());
     add_verdict();
     if (options_.with_page) {
       report_.show(cautions_table(pair_.comparability));

@@ -21,15 +21,15 @@ Report report_environment(const OutputOptions& output, const std::vector<std::st
   Warnings warnings;
   Environment environment;
   if (paths.empty()) {
-    environment = capture_environment(GpuProbe(warnings), own_variables(), ".");
+    environment = capture_environment(GpuProbe(warnings), current_variables(), ".");
   } else if (std::filesystem::is_directory(paths[0])) {
     const std::optional<Repeats> records = find_one_configuration(list_path(paths[0]));
     if (!records) throw Error(paths[0] + ": is a folder, and no run record");
     environment = records->typical().environment;
   } else {
     refuse_terminal(paths);
-    environment = naming_file(display_name(paths[0]), [&] {
-      return read_environment(read_typed_text(paths[0]), warnings);
+    environment = with_error_prefix(display_name(paths[0]), [&] {
+      return read_environment(read_text_file(paths[0]), warnings);
     });
   }
   return environment_report(environment, std::move(warnings));

@@ -79,7 +79,7 @@ Report environment_report(const Environment& environment, Warnings warnings) {
        settings_of(environment.variables.value_or(Variables{}), warnings)) {
     variables.rows.push_back({name.text(), value.empty() ? "(empty)" : value});
     settings.emplace_back(
-        Object{{"variable", name.variable}, {"flag", or_null(name.flag)}, {"value", value}});
+        Object{{"variable", name.variable}, {"flag", null_if_empty(name.flag)}, {"value", value}});
   }
   Report report{{{"command", "env"}},
                 "gpus",

@@ -2,7 +2,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 
 namespace laptime {
 namespace {
@@ -23,7 +23,7 @@ std::string event_file_header(double wall_time) {
   protozero::pbf_writer event(bytes);
   event.add_double(kEventWallTimeField, wall_time);
   event.add_string(kEventFileVersionField, "brain.Event:2");
-  return framed_record(bytes);
+  return to_tfrecord(bytes);
 }
 
 std::string scalars_event(double wall_time, std::int64_t step,
@@ -41,7 +41,7 @@ std::string scalars_event(double wall_time, std::int64_t step,
   event.add_double(kEventWallTimeField, wall_time);
   event.add_int64(kEventStepField, step);
   event.add_message(kEventSummaryField, summary);
-  return framed_record(bytes);
+  return to_tfrecord(bytes);
 }
 
 }  // namespace laptime

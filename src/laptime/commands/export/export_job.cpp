@@ -6,7 +6,7 @@
 
 #include "laptime/analysis/job/cross_rank.h"
 #include "laptime/analysis/job/matched_collectives.h"
-#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/split.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
@@ -59,7 +59,7 @@ Warnings export_job(const std::vector<std::string>& paths, const std::string& na
   note_missing_ranks(profile, name);
   const MatchedCollectives collectives(profile.ranks);
   split_ledgers(profile.ranks, collectives.outcomes);
-  add_doubts(collectives, name, profile.warnings);
+  warn_of_matching_problems(collectives, name, profile.warnings);
   const auto position = [&](const RankProfile& rank) {
     return static_cast<std::uint32_t>(&rank - profile.ranks.data());
   };

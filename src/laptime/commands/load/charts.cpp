@@ -7,7 +7,7 @@ namespace laptime {
 namespace {
 
 // Times that span more than this ratio would crowd into one end of a linear axis.
-constexpr double kMaxLinearRatio = 30;
+constexpr double kMaxLinearAxisRatio = 30;
 
 /// If there are more loads than colours, returns some that are spread evenly from the lightest to
 /// the heaviest.
@@ -40,7 +40,7 @@ std::optional<Chart> distribution_chart(const LoadResult& result, Distribution L
     plot.series.push_back(std::move(series));
   }
   if (plot.series.empty()) return std::nullopt;
-  plot.x.log = shortest > 0 && longest > kMaxLinearRatio * shortest;
+  plot.x.log = shortest > 0 && longest > kMaxLinearAxisRatio * shortest;
   std::string note;
   if (result.points.size() > kDistinctHues) note = "Some of the loads are drawn.";
   return Chart{"Distribution of " + name, std::move(plot), note};
@@ -57,7 +57,7 @@ std::optional<Chart> server_stages_chart(const LoadResult& result) {
     if (figures.latency.empty()) continue;
     Bar& bar = bars.panels[0].bars.emplace_back(
         Bar{point->round.level.text(), figures.latency.mean().value()});
-    for (const ChartKey& part : bars.parts) {
+    for (const LegendEntry& part : bars.parts) {
       const auto stage = figures.stages.find(part.name);
       std::optional<double> mean;
       if (stage != figures.stages.end()) mean = stage->second.mean();

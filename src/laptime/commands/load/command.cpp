@@ -25,8 +25,8 @@ struct LoadCommand {
     output.check_writable();
     saving.prepare(record, output.paths(), plan);
     const InterruptGuard guard;
-    LoadResult result = run_load(std::move(plan), say_progress);
-    add_new(result.warnings, warnings);
+    LoadResult result = run_load(std::move(plan), print_progress);
+    add_new_warnings(result.warnings, warnings);
     const Report report = load_report(result, output.view());
     try {
       saving.save(result, report, words);

@@ -87,7 +87,8 @@ void declare_text_options(LoadArguments& given, std::vector<Option>& options) {
   for (const std::string name : {"temperature", "top-p", "top-k", "min-p", "frequency-penalty",
                                  "presence-penalty", "repetition-penalty", "logprobs"}) {
     options.push_back({"--" + name, "N", "", [&given, name](auto& n) {
-                         set_member(given.plan.sampling, snake_case(name), tidy(parse_finite(n)));
+                         set_member(given.plan.sampling, snake_case(name),
+                                    integer_if_whole(parse_finite(n)));
                        }});
   }
   // Scripts pass these, and none changes a request: the server's own tokenizer is used, nothing is

@@ -18,7 +18,7 @@ struct RunCommand {
 
   void add_env_file(const std::string& path) {
     for (const auto& [name, value] :
-         read_env_file(path, changed(own_variables(), spec.changes), warnings)) {
+         read_env_file(path, changed(current_variables(), spec.changes), warnings)) {
       spec.changes[name] = value;
     }
   }
@@ -35,7 +35,7 @@ struct RunCommand {
   }
 
   Exit run(const std::vector<std::string>& others) {
-    spec.command = command_among(spec.command, others);
+    spec.command = command_from_arguments(spec.command, others);
     const std::string folder = output.take_folder(outputs, true);
     if (folder.empty() || spec.command.empty()) {
       throw Error("run needs a folder and a command: laptime run -o DIR -- COMMAND");
@@ -44,7 +44,7 @@ struct RunCommand {
     print_warnings(warnings);
     make_empty_folder(folder);
     output.check_writable();
-    Runner runner(say_progress, /*echo=*/true);
+    Runner runner(print_progress, /*echo=*/true);
     const std::vector<RunRecord> records = runner.run_repeats(spec, folder, repeats);
     if (!records.empty()) output.emit(run_report(records));
     if (is_interrupted()) throw Interrupted();
@@ -79,7 +79,7 @@ Command run_command(const Host& /*host*/) {
                                [state](auto& text) { state->add_field(text); }}},
                   .run = [state](auto& others) { return state->run(others); },
                   .set_words = [state](auto& words) { state->spec.command = words; }};
-  declare_measuring(command.options, state->spec);
+  declare_run_options(command.options, state->spec);
   state->output.declare_format(command.options);
   return command;
 }

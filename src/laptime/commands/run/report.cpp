@@ -58,7 +58,7 @@ Report run_report(std::span<const RunRecord> records) {
       return member.key == "environment" || member.key == "variables" || member.key == "fields";
     });
     runs.emplace_back(std::move(row));
-    add_new(report.warnings, record.warnings);
+    add_new_warnings(report.warnings, record.warnings);
   }
   report.data.push_back({"runs", std::move(runs)});
   return report;

@@ -11,7 +11,7 @@
 #include "laptime/model/record/record.h"
 #include "laptime/readers/formats.h"
 #include "laptime/readers/logs/reader.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 namespace laptime {
 namespace {
@@ -70,7 +70,7 @@ Existing classify_text(std::string_view text) {
     if (holds_result(text_after_document(text))) return Existing::kOtherResult;
     return Existing::kReport;
   }
-  if (is_plainly_trace(text)) return Existing::kTrace;
+  if (is_certainly_trace(text)) return Existing::kTrace;
   // A job's log, or a benchmark's output, may begin with a report, such as that of `laptime env`.
   if (has_logged_steps(text)) return Existing::kLog;
   // The CSV of bench's dashboard has the header of a result, so the first line is not held against

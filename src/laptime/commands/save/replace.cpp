@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 std::vector<int> saved_ranks(const std::string& path) {
   std::vector<int> ranks;
   try {
-    for (const RankProfile& rank : deserialise(read_long_text(path)).ranks) {
+    for (const RankProfile& rank : deserialise(read_dataset_file(path)).ranks) {
       ranks.push_back(rank.rank);
     }
   } catch (const Error&) {
@@ -31,7 +31,7 @@ std::vector<int> saved_ranks(const std::string& path) {
 
 /// Returns what is at `path`, or throws if a file of the kind `written` must not replace it.
 Existing checked_existing(const std::string& path, Existing written) {
-  const Existing existing = naming_file(path, [&] { return existing_at(path); });
+  const Existing existing = with_error_prefix(path, [&] { return existing_at(path); });
   if (existing == written || existing == Existing::kNothing || existing == Existing::kNoData ||
       existing == Existing::kReport) {
     return existing;

@@ -45,7 +45,7 @@ List step_rows_data(const StepStatistics& stats) {
                  {"tflops", step.tflops},
                  {"tokens_per_sec", step.tokens_per_second},
                  {"loss", finite_or_null(step.loss)},
-                 {"peak_memory_bytes", tidy(step.peak_bytes)}});
+                 {"peak_memory_bytes", integer_if_whole(step.peak_bytes)}});
     }
   }
   return rows;
@@ -106,7 +106,7 @@ std::optional<std::string> warmup_sentence(const StepStatistics& stats) {
 }
 
 Paragraph steps_notes(const StepStatistics& stats) {
-  const LogSetting& setting = stats.log.setting;
+  const LoggedConfig& setting = stats.log.setting;
   Paragraph notes{{stability_sentence(stats)}};
   if (!stats.repeats.empty()) {
     notes.lines.insert(notes.lines.begin(), repeats_sentence(stats.repeats, "The rest is"));
@@ -130,7 +130,7 @@ Paragraph steps_notes(const StepStatistics& stats) {
 
 Table stages_table(const StepStatistics& stats) {
   Table table{"By stage", {{"per step", Unit::kTime}, {"share", Unit::kPercent}, {"stage"}}};
-  for (const Value& stage : pace_stages_data(stats)) {
+  for (const Value& stage : logged_stages_data(stats)) {
     const std::string& name = *find(*stage.as<Object>(), "name")->as<std::string>();
     table.rows.push_back({stats.stages.at(name), share(stats.stages.at(name), stats.step), name});
   }
@@ -176,16 +176,17 @@ Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
   Report report{.data = {{"command", "steps"},
                          {"stage", stats.stage},
                          {"name", stats.log.name},
-                         {"steps", pace_steps_data(stats)}},
+                         {"steps", logged_steps_data(stats)}},
                 .main_table = "rows",
                 .warnings = stats.log.warnings};
-  append(report.data, pace_figures_data(stats));
+  append(report.data, logged_figures_data(stats));
   append(report.data, trends_data(stats));
-  append(report.data, {{"stages", pace_stages_data(stats)}, {"scalars", scalars_data(stats.log)}});
+  append(report.data,
+         {{"stages", logged_stages_data(stats)}, {"scalars", scalars_data(stats.log)}});
   if (options.with_long_data) report.data.push_back({"rows", step_rows_data(stats)});
   const std::string rates = rates_label(stats);
   const std::string headline =
-      step_time_text(stats.step) + pace_unit(stats) + (rates.empty() ? "" : ": " + rates);
+      step_time_text(stats.step) + step_unit_text(stats) + (rates.empty() ? "" : ": " + rates);
   Paragraph notes = steps_notes(stats);
   List summary{headline};
   summary.insert(summary.end(), notes.lines.begin(), notes.lines.end());
@@ -194,7 +195,7 @@ Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
   notes.lines.insert(notes.lines.begin(), stats.log.name + ": " + format_label(stats.log) +
                                               (device.empty() ? "" : ", on " + device));
   report.blocks = {Paragraph{{headline}, Tone::kHeadline}, std::move(notes)};
-  if (options.with_page) report.show(step_chart({step_series("", stats)}, pace_unit(stats)));
+  if (options.with_page) report.show(step_chart({step_series("", stats)}, step_unit_text(stats)));
   report.show(stages_table(stats));
   const std::size_t top = options.top.value_or(kDefaultSteps);
   report.blocks.emplace_back(steps_table(stats, top));

@@ -40,7 +40,7 @@ struct SweepCommand {
   void run_unfinished(Sweep& sweep) const {
     sweep.open(retry, std::ranges::count(comparer.options().allow, "code") > 0);
     comparer.runs.output.check_writable();
-    sweep.run_unfinished(retry, slurm, say_progress);
+    sweep.run_unfinished(retry, slurm, print_progress);
   }
 
   Exit run(const std::vector<std::string>& paths) {
@@ -51,13 +51,13 @@ struct SweepCommand {
     }
     output.check(paths);
     Sweep sweep(read_plan(paths[0]), folder);
-    naming_file(paths[0], [&] { check_comparison(sweep, comparer.options()); });
+    with_error_prefix(paths[0], [&] { check_comparison(sweep, comparer.options()); });
     if (dry_run) {
       output.emit(plan_report(sweep, sweep.unfinished(retry)));
       return Exit::kDone;
     }
     if (task) {
-      sweep.run_task(task.value(), retry, say_progress);
+      sweep.run_task(task.value(), retry, print_progress);
       return Exit::kDone;
     }
     print_warnings(sweep.plan.warnings);

@@ -51,8 +51,8 @@ Object add_point(const Plan& plan, const SweepPoint& point, Report& report) {
   if (point.devices) title += ", on " + count_of(*point.devices, "device");
   Table table{title, {{""}, {"", Unit::kProse}}};
   if (!variables.empty()) table.rows.push_back({"env", join(variables, " ")});
-  if (spec.server) table.rows.push_back({"server", shell_line(server)});
-  table.rows.push_back({"command", shell_line(command)});
+  if (spec.server) table.rows.push_back({"server", shell_join(server)});
+  table.rows.push_back({"command", shell_join(command)});
   report.blocks.emplace_back(std::move(table));
   return {{"name", point.name.label}, {"folder", point.folder}, {"devices", point.devices},
           {"command", command},       {"server", server},       {"env", variables}};

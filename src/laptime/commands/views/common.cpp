@@ -35,7 +35,7 @@ const char* why_left_out(StepUse use) {
 
 /// Returns the rank's step within the job's stage, as a mean over its devices.
 Nanos rank_step(const Job& job, const RankProfile& rank) {
-  Wide total = 0;
+  Int128 total = 0;
   for (const Ledger& ledger : rank.ledgers) {
     if (job.stage) {
       total += only_stage(ledger, *job.stage).step.count();
@@ -61,21 +61,21 @@ std::optional<double> column_total(const Table& table, std::size_t column, std::
 
 Object signature_data(const Signature& signature) {
   return {{"category", name_of(signature.category)},
-          {"operation", or_null(signature.operation)},
+          {"operation", null_if_empty(signature.operation)},
           {"shapes", value_if(!signature.shapes.empty(), signature.shapes)},
-          {"dtype", or_null(signature.dtype)},
-          {"variant", or_null(signature.variant)}};
+          {"dtype", null_if_empty(signature.dtype)},
+          {"variant", null_if_empty(signature.variant)}};
 }
 
 Object key_data(const LineKey& key) {
   Object data = signature_data(key);
-  append(data, {{"phase", or_null(name_of(key.phase))}, {"scope", scope_label(key.scope)}});
+  append(data, {{"phase", null_if_empty(name_of(key.phase))}, {"scope", scope_label(key.scope)}});
   return data;
 }
 
 Object tally_data(const Tally& tally, Category category) {
   const bool has_calls = category != Category::kIdle || tally.calls != 0;
-  return {{"calls", value_if(has_calls, tidy(tally.calls))},
+  return {{"calls", value_if(has_calls, integer_if_whole(tally.calls))},
           {"ns", tally.time},
           {"busy_ns", value_if(has_calls, tally.busy)}};
 }
@@ -112,7 +112,7 @@ List devices_data(const Job& job) {
       const Timeline& timeline = device.timeline;
       rows.emplace_back(Object{{"rank", rank.rank},
                                {"index", device.index},
-                               {"name", or_null(device.name)},
+                               {"name", null_if_empty(device.name)},
                                {"timeline", Object{{"span_ns", timeline.span},
                                                    {"compute_ns", timeline.compute},
                                                    {"exposed_comm_ns", timeline.exposed_comm},
@@ -185,7 +185,7 @@ void keep_top(Table& table, std::size_t top, std::span<const std::size_t> summed
   if (table.rows.size() <= top || table.rows.size() - top == 1) return;
   List rest(table.columns.size());
   for (const std::size_t column : summed_columns) {
-    rest[column] = tidy(column_total(table, column, top));
+    rest[column] = integer_if_whole(column_total(table, column, top));
   }
   rest.back() = fmt::format("({} more)", table.rows.size() - top);
   table.rest.assign(std::move_iterator(table.rows.begin() + static_cast<std::ptrdiff_t>(top)),

@@ -10,7 +10,7 @@
 #include "laptime/base/units.h"
 #include "laptime/explain/amounts.h"
 #include "laptime/explain/phrases.h"
-#include "laptime/explain/traffic_facts.h"
+#include "laptime/explain/traffic_text.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -22,16 +22,16 @@ constexpr std::size_t kMaxListedRanks = 3;
 /// Returns "Ranks 0-3 of 8, numbered by their traces; no trace of 4-7."
 std::string roster_text(const Job& job) {
   constexpr std::array kSources{"their traces", "file names", "order"};  // by RankSource
-  const Roster& roster = job.roster;
+  const RankInventory& inventory = job.inventory;
   std::vector<int> shown;
   for (const RankProfile& rank : job.profile.ranks) shown.push_back(rank.rank);
   std::string text = "R" + ranks_label(shown).substr(1);
-  if (roster.world_size) text += fmt::format(" of {}", *roster.world_size);
-  const char* source = kSources.at(index_of(roster.source));
-  if (shown.size() == 1 && roster.source == RankSource::kTrace) source = "its trace";
+  if (inventory.world_size) text += fmt::format(" of {}", *inventory.world_size);
+  const char* source = kSources.at(index_of(inventory.source));
+  if (shown.size() == 1 && inventory.source == RankSource::kTrace) source = "its trace";
   text += fmt::format(", numbered by {}", source);
-  if (!roster.missing.empty()) text += "; no trace of " + ranges_text(roster.missing);
-  if (!roster.left_out.empty()) text += "; left out " + ranges_text(roster.left_out);
+  if (!inventory.missing.empty()) text += "; no trace of " + ranges_text(inventory.missing);
+  if (!inventory.left_out.empty()) text += "; left out " + ranges_text(inventory.left_out);
   return text + ".";
 }
 
@@ -57,7 +57,7 @@ std::string late_ranks_text(const Job& job) {
 
 std::string matching_text(const Job& job) {
   const CrossRankAnalysis& cross_rank = job.cross_rank;
-  if (job.roster.traced == 1 && cross_rank.matched == 0) {
+  if (job.inventory.traced == 1 && cross_rank.matched == 0) {
     if (job.profile.ranks[0].devices.size() > 1) {
       return "Transfer is not told from waiting, since it is not known which devices met.";
     }
@@ -96,15 +96,15 @@ void add_times(Table& table, const Breakdown& times, std::string name) {
 
 std::vector<std::string> cross_rank_sentences(const Job& job) {
   std::vector<std::string> lines;
-  const Roster& roster = job.roster;
-  if (roster.traced + roster.left_out.size() > 1 || roster.world_size > 1 ||
-      roster.source == RankSource::kFileName) {
+  const RankInventory& inventory = job.inventory;
+  if (inventory.traced + inventory.left_out.size() > 1 || inventory.world_size > 1 ||
+      inventory.source == RankSource::kFileName) {
     lines.push_back(roster_text(job));
   }
   if (!job.cross_rank.topology.empty()) {
     // Two ranks can form only one group, so a guess at it is no guess.
     const char* heading = "Topology: ";
-    if (job.cross_rank.guessed > 0 && roster.traced > 2) {
+    if (job.cross_rank.guessed > 0 && inventory.traced > 2) {
       heading = "Topology, with groups guessed where none are recorded: ";
     }
     lines.push_back(heading + topology_text(job.cross_rank.topology) + ".");
@@ -136,7 +136,7 @@ std::vector<Column> traffic_columns() {
           {"collective"}};
 }
 
-List traffic_cells(const Traffic& traffic) {
+List traffic_cells(const CollectiveTraffic& traffic) {
   const ProcessGroup& group = traffic.group;
   std::string name = operation_words(traffic.operation);
   if (group.size > 0) name += fmt::format(", {} ranks", group.size);
@@ -158,7 +158,7 @@ Table traffic_table(const Job& job, const Roofline* roofline) {
     has_ceilings = device && !device->busbw_gbps.empty();
   }
   if (has_ceilings) table.columns.insert(table.columns.end() - 1, {"ceiling", Unit::kPercent});
-  for (const Traffic& row : merge_groups(job.cross_rank.traffic)) {
+  for (const CollectiveTraffic& row : merge_groups(job.cross_rank.traffic)) {
     List& cells = table.rows.emplace_back(traffic_cells(row));
     if (has_ceilings) cells.insert(cells.end() - 1, link_share(row, *roofline));
   }

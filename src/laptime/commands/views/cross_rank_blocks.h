@@ -18,7 +18,7 @@ List breakdown_cells(const Breakdown& times);
 
 constexpr const char* kTrafficTitle = "Collectives, per step and rank, hidden or not";
 std::vector<Column> traffic_columns();
-List traffic_cells(const Traffic& traffic);
+List traffic_cells(const CollectiveTraffic& traffic);
 /// If the roofline has measured collectives, the table shows each row's share of those.
 Table traffic_table(const Job& job, const Roofline* roofline = nullptr);
 

@@ -3,7 +3,7 @@
 #include "laptime/analysis/job/topology.h"
 #include "laptime/commands/views/explanations.h"
 #include "laptime/explain/features.h"
-#include "laptime/explain/straggler_facts.h"
+#include "laptime/explain/straggler_text.h"
 
 namespace laptime {
 namespace {
@@ -13,7 +13,7 @@ Value known_count(int count) {
   return value_if(count > 0, count);
 }
 
-Object excess_data(const Excess& excess) {
+Object excess_data(const StragglerExcess& excess) {
   Object row = key_data(excess.line.key);
   append(row, {{"ns", excess.line.time},
                {"others_ns", excess.usual.time},
@@ -30,10 +30,11 @@ Object breakdown_data(const Breakdown& times) {
 }
 
 Object roster_data(const Job& job) {
-  return {{"world_size", job.roster.world_size},       {"traced_ranks", job.roster.traced},
-          {"missing_ranks", job.roster.missing},       {"left_out_ranks", job.roster.left_out},
-          {"numbered_by", name_of(job.roster.source)}, {"collective_calls", job.cross_rank.calls},
-          {"matched_calls", job.cross_rank.matched},   {"guessed_calls", job.cross_rank.guessed}};
+  return {
+      {"world_size", job.inventory.world_size},       {"traced_ranks", job.inventory.traced},
+      {"missing_ranks", job.inventory.missing},       {"left_out_ranks", job.inventory.left_out},
+      {"numbered_by", name_of(job.inventory.source)}, {"collective_calls", job.cross_rank.calls},
+      {"matched_calls", job.cross_rank.matched},      {"guessed_calls", job.cross_rank.guessed}};
 }
 
 List ranks_data(const Job& job) {
@@ -60,17 +61,17 @@ List roles_data(const Job& job) {
   return rows;
 }
 
-Object traffic_data(const Traffic& traffic) {
+Object traffic_data(const CollectiveTraffic& traffic) {
   const ProcessGroup& group = traffic.group;
   return {{"operation", traffic.operation},
-          {"group", or_null(group.name)},
-          {"description", or_null(group.description)},
+          {"group", null_if_empty(group.name)},
+          {"description", null_if_empty(group.description)},
           {"ranks", value_if(!group.ranks.empty(), group.ranks)},
           {"group_size", known_count(group.size)},
-          {"bytes", tidy(traffic.bytes)},
-          {"algorithm", or_null(traffic.algorithm)},
-          {"calls", tidy(traffic.calls)},
-          {"matched", tidy(traffic.matched)},
+          {"bytes", integer_if_whole(traffic.bytes)},
+          {"algorithm", null_if_empty(traffic.algorithm)},
+          {"calls", integer_if_whole(traffic.calls)},
+          {"matched", integer_if_whole(traffic.matched)},
           {"transfer_ns", traffic.transfer},
           {"wait_ns", traffic.wait},
           {"busy_ns", traffic.busy},
@@ -81,7 +82,8 @@ Object traffic_data(const Traffic& traffic) {
 
 List collectives_data(const Job& job) {
   List rows;
-  for (const Traffic& traffic : job.cross_rank.traffic) rows.emplace_back(traffic_data(traffic));
+  for (const CollectiveTraffic& traffic : job.cross_rank.traffic)
+    rows.emplace_back(traffic_data(traffic));
   return rows;
 }
 
@@ -89,14 +91,15 @@ List stragglers_data(const Job& job) {
   List rows;
   for (const Straggler& straggler : job.cross_rank.stragglers) {
     List instead;
-    for (const Excess& excess : straggler.instead) instead.emplace_back(excess_data(excess));
+    for (const StragglerExcess& excess : straggler.instead)
+      instead.emplace_back(excess_data(excess));
     rows.emplace_back(Object{{"rank", straggler.rank},
                              {"ns", straggler.caused},
                              {"passed_on_ns", straggler.passed_on},
                              {"delay_ns", straggler.delay},
                              {"late_steps", straggler.late_steps},
                              {"steps", straggler.steps},
-                             {"summary", or_null(activity_text(straggler))},
+                             {"summary", null_if_empty(activity_text(straggler))},
                              {"instead", std::move(instead)}});
   }
   return rows;
@@ -107,7 +110,7 @@ List clocks_data(const Job& job) {
   for (const RankClock& clock : job.cross_rank.clocks) {
     const bool known = clock.estimate.has_value();
     rows.emplace_back(Object{{"rank", clock.rank},
-                             {"host", or_null(clock.host)},
+                             {"host", null_if_empty(clock.host)},
                              {"offset_ns", value_if(known, clock.offset)},
                              {"applied", clock.offset != 0ns},
                              {"estimate_ns", clock.estimate},
@@ -119,10 +122,10 @@ List clocks_data(const Job& job) {
 Value topology_data(const Job& job) {
   if (job.cross_rank.topology.empty()) return {};
   List dimensions;
-  for (const Dimension& dimension : job.cross_rank.topology) {
+  for (const ParallelDimension& dimension : job.cross_rank.topology) {
     dimensions.emplace_back(Object{{"scheme", name_of(dimension.scheme)},
                                    {"size", known_count(dimension.size)},
-                                   {"description", or_null(dimension.description)},
+                                   {"description", null_if_empty(dimension.description)},
                                    {"groups", dimension.groups}});
   }
   return Object{{"summary", topology_text(job.cross_rank.topology)},
@@ -144,7 +147,7 @@ Value critical_path_data(const Job& job) {
                                {"scope", piece.scope},
                                {"ns", piece.time}});
   }
-  Object data{{"ns", total}, {"hops", tidy(path.hops)}};
+  Object data{{"ns", total}, {"hops", integer_if_whole(path.hops)}};
   for (const char* name : kNames<PathKind>) {
     data.push_back({std::string(name) + "_ns", by_kind[from_name<PathKind>(name).value()]});
   }

@@ -12,7 +12,7 @@ Object breakdown_data(const Breakdown& times);
 Object roster_data(const Job& job);
 List ranks_data(const Job& job);
 List roles_data(const Job& job);
-Object traffic_data(const Traffic& traffic);
+Object traffic_data(const CollectiveTraffic& traffic);
 List collectives_data(const Job& job);
 List stragglers_data(const Job& job);
 List clocks_data(const Job& job);

@@ -44,7 +44,7 @@ std::string where_text(const Explanation& explanation) {
 }  // namespace
 
 Value where_data(const Where& where) {
-  return Object{{"place", or_null(where.place)}, {"source", or_null(where.source)}};
+  return Object{{"place", null_if_empty(where.place)}, {"source", null_if_empty(where.source)}};
 }
 
 Object explanation_data(const Explanation& explanation) {

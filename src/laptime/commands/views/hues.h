@@ -26,7 +26,7 @@ inline Hue hue_of(const Signature& key) {
 }
 
 /// Returns the legend, which has every hue that `hue_of` gives.
-inline std::vector<ChartKey> category_keys() {
+inline std::vector<LegendEntry> category_keys() {
   using enum Category;
   return {{"gemm", hue_of(kGemm)},
           {"attention", hue_of(kAttention)},

@@ -46,7 +46,7 @@ std::string tflops_text(double tflops) {
 
 }  // namespace
 
-Object pace_steps_data(const StepStatistics& stats) {
+Object logged_steps_data(const StepStatistics& stats) {
   List by_rank;
   for (const auto& [rank, steps] : stats.log.ranks) {
     Object row{{"rank", rank}, {"step_ns", stats.if_timed(stats.by_rank.at(rank))}};
@@ -59,18 +59,18 @@ Object pace_steps_data(const StepStatistics& stats) {
   return data;
 }
 
-Object pace_figures_data(const StepStatistics& stats) {
-  const LogSetting& setting = stats.log.setting;
+Object logged_figures_data(const StepStatistics& stats) {
+  const LoggedConfig& setting = stats.log.setting;
   return {{"format", stats.log.format},
-          {"device", or_null(setting.device)},
-          {"devices", tidy(setting.devices)},
-          {"global_batch", tidy(setting.global_batch)},
+          {"device", null_if_empty(setting.device)},
+          {"devices", integer_if_whole(setting.devices)},
+          {"global_batch", integer_if_whole(setting.global_batch)},
           {"tflops_per_step", stats.tflops_per_step()},
           {"tflops", stats.tflops},
           {"tokens_per_sec", stats.tokens_per_second},
           {"mfu", stats.mfu},
           {"peak_tflops", stats.peak_tflops},
-          {"peak_memory_bytes", tidy(stats.peak_bytes)},
+          {"peak_memory_bytes", integer_if_whole(stats.peak_bytes)},
           {"compile_ns", stats.if_timed(stats.warmup_excess)},
           {"stated_compile_ns", setting.compile},
           {"between_ns", stats.between},
@@ -81,7 +81,7 @@ Object pace_figures_data(const StepStatistics& stats) {
           {"variation", stats.variation}};
 }
 
-List pace_stages_data(const StepStatistics& stats) {
+List logged_stages_data(const StepStatistics& stats) {
   std::vector<std::pair<std::string, Nanos>> stages(stats.stages.begin(), stats.stages.end());
   std::ranges::stable_sort(stages, std::greater(), [](auto& stage) { return stage.second; });
   List rows;
@@ -89,7 +89,7 @@ List pace_stages_data(const StepStatistics& stats) {
   return rows;
 }
 
-std::string pace_unit(const StepStatistics& stats) {
+std::string step_unit_text(const StepStatistics& stats) {
   if (!stats.timed) return " per 1,000 tokens on each device";
   if (stats.log.format == kWallTime) return " per run";
   if (stats.log.setting.point_stride) return " per logged point";

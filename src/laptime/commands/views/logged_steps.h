@@ -7,15 +7,15 @@
 namespace laptime {
 
 /// Returns the members that `steps_data` gives for a trace.
-Object pace_steps_data(const StepStatistics& stats);
+Object logged_steps_data(const StepStatistics& stats);
 /// Returns rates, memory and what the log states of its run.
-Object pace_figures_data(const StepStatistics& stats);
+Object logged_figures_data(const StepStatistics& stats);
 /// Returns each stage's `name` and `ns`, the longest first.
-List pace_stages_data(const StepStatistics& stats);
+List logged_stages_data(const StepStatistics& stats);
 
 /// Returns " per step", " per request", " per 1,000 tokens on each device" or the like, with any
 /// stage.
-std::string pace_unit(const StepStatistics& stats);
+std::string step_unit_text(const StepStatistics& stats);
 /// Returns "135.87 TFLOP/s and 8,192 tokens/s on each device, 41% MFU", as far as those are known.
 std::string rates_label(const StepStatistics& stats);
 /// Says what the steps were read from: "MaxText's step lines".

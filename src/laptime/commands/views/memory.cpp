@@ -32,9 +32,9 @@ Value memory_data(const Job& job) {
   if (memory == nullptr) return {};
   List holders;
   for (const MemoryHolder& holder : memory->holders) {
-    holders.emplace_back(Object{{"operation", or_null(holder.operation)},
-                                {"phase", or_null(name_of(holder.phase))},
-                                {"place", or_null(holder.place)},
+    holders.emplace_back(Object{{"operation", null_if_empty(holder.operation)},
+                                {"phase", null_if_empty(name_of(holder.phase))},
+                                {"place", null_if_empty(holder.place)},
                                 {"bytes", holder.bytes}});
   }
   List points;
@@ -47,7 +47,7 @@ Value memory_data(const Job& job) {
                 {"peak_allocated_bytes", memory->peak_allocated},
                 {"peak_reserved_bytes", memory->peak_reserved},
                 {"peak_time_ns", memory->peak_time},
-                {"peak_operation", or_null(memory->peak_operation)},
+                {"peak_operation", null_if_empty(memory->peak_operation)},
                 {"live_at_peak", std::move(holders)},
                 {"unattributed_bytes", unattributed_bytes(*memory)},
                 {"over_time", std::move(points)}};

@@ -58,8 +58,8 @@ Object rates_data(const Line& line, const Roofline& roofline) {
     utilisation = used->share;
     above_peak = used->above_peak();
   }
-  return {{"flops", tidy(line.cost.flops)},
-          {"bytes", tidy(line.cost.bytes)},
+  return {{"flops", integer_if_whole(line.cost.flops)},
+          {"bytes", integer_if_whole(line.cost.bytes)},
           {"tflops", achieved_tflops(line)},
           {"gbps", achieved_gbps(line)},
           {"bound", bound},
@@ -79,9 +79,9 @@ Object step_roofline_data(const Job& job, const Roofline& roofline) {
   const DeviceSpec device = roofline.device().value_or(DeviceSpec{});
   return {{"device", value_if(roofline.device().has_value(), device.name)},
           {"modelled", step.modelled},
-          {"flops", tidy(step.flops)},
+          {"flops", integer_if_whole(step.flops)},
           {"tflops", step.tflops},
-          {"dtype", or_null(step.dtype)},
+          {"dtype", null_if_empty(step.dtype)},
           {"peak_tflops", step.peak_tflops},
           {"peak_gbps", device.memory_gbps},
           {"dispatch_ns", time_cell(device.dispatch_ns)},
@@ -90,7 +90,7 @@ Object step_roofline_data(const Job& job, const Roofline& roofline) {
 
 std::optional<Chart> roofline_chart(const Job& job, const Roofline& roofline) {
   Plot plot{{.label = "FLOPs per byte moved", .log = true}, {.label = "TFLOP/s", .log = true}};
-  for (const ChartKey& key : category_keys()) plot.series.push_back({key});
+  for (const LegendEntry& key : category_keys()) plot.series.push_back({key});
   std::set<std::string> types;
   std::vector<double> intensities;
   for (const Line& line : roll_up(job.ledger.lines, by_signature)) {

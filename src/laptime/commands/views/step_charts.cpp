@@ -54,7 +54,7 @@ bool keep_extremes(std::vector<PlotPoint>& points) {
 }
 
 /// With one run, colours tell the steps' uses apart. With several, they tell the runs apart.
-ChartKey step_key(const std::string& run, std::size_t position, std::string_view use) {
+LegendEntry step_key(const std::string& run, std::size_t position, std::string_view use) {
   if (!run.empty()) {
     if (use == kSteadyUse) return {run, nth_hue(position)};
     return {fmt::format("{}, {}", run, use), nth_hue(position)};

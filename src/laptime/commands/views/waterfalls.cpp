@@ -32,21 +32,21 @@ Hue hue_of_change(Nanos change) {
 /// Returns rows for the `max_rows` largest amounts, and one for all the others. `row_of` makes the
 /// row for an id and its amount, and need not set its time.
 template <typename Id>
-std::vector<Cascade> largest_rows(const std::map<Id, Nanos>& amounts, std::size_t max_rows,
-                                  auto&& row_of) {
+std::vector<WaterfallRow> largest_rows(const std::map<Id, Nanos>& amounts, std::size_t max_rows,
+                                       auto&& row_of) {
   std::vector<std::pair<Id, Nanos>> by_size(amounts.begin(), amounts.end());
   std::erase_if(by_size, [](const auto& one) { return one.second == 0ns; });
   std::ranges::stable_sort(by_size, std::greater(), [](auto& one) { return abs(one.second); });
   // A row that stood for just one other would save nothing.
   std::size_t shown = by_size.size();
   if (shown > max_rows + 1) shown = max_rows;
-  std::vector<Cascade> rows;
+  std::vector<WaterfallRow> rows;
   for (const auto& [id, time] : std::span(by_size).first(shown)) {
     rows.push_back(row_of(id, time));
     rows.back().time = time;
   }
   if (shown == by_size.size()) return rows;
-  Cascade others{"(" + std::to_string(by_size.size() - shown) + " more)"};
+  WaterfallRow others{"(" + std::to_string(by_size.size() - shown) + " more)"};
   for (const auto& [id, time] : std::span(by_size).subspan(shown)) others.time += time;
   rows.push_back(std::move(others));
   return rows;
@@ -61,25 +61,27 @@ const std::vector<Part>& parts_within(const Line& line) {
 
 /// Returns rows of kernels that sum to `whole`. If they do not by themselves, a row called `rest`
 /// makes up the difference.
-std::vector<Cascade> kernel_rows(const std::map<std::string, Nanos>& times, Nanos whole,
-                                 const std::string& rest, const std::function<Hue(Nanos)>& hue) {
-  std::vector<Cascade> rows = largest_rows(times, kMaxRowsOfKernels, [&](auto& name, Nanos time) {
-    Cascade row{.label = row_label(short_kernel_name(name)), .hue = hue(time)};
-    if (row.label != name) row.detail = row_label(name);
-    return row;
-  });
-  for (const Cascade& row : rows) whole -= row.time;
+std::vector<WaterfallRow> kernel_rows(const std::map<std::string, Nanos>& times, Nanos whole,
+                                      const std::string& rest,
+                                      const std::function<Hue(Nanos)>& hue) {
+  std::vector<WaterfallRow> rows =
+      largest_rows(times, kMaxRowsOfKernels, [&](auto& name, Nanos time) {
+        WaterfallRow row{.label = row_label(short_kernel_name(name)), .hue = hue(time)};
+        if (row.label != name) row.detail = row_label(name);
+        return row;
+      });
+  for (const WaterfallRow& row : rows) whole -= row.time;
   if (whole != 0ns && !rows.empty()) rows.push_back({rest, whole});
   return rows;
 }
 
-std::vector<Cascade> kernels_of(const Line& line) {
+std::vector<WaterfallRow> kernels_of(const Line& line) {
   std::map<std::string, Nanos> times;
   for (const Part& part : parts_within(line)) times[part.name] += part.time;
   return kernel_rows(times, line.time, "(the rest)", [&](Nanos) { return hue_of(line.key); });
 }
 
-Cascade ledger_row(const Line& line) {
+WaterfallRow ledger_row(const Line& line) {
   std::string detail;
   if (!is_waiting(line.key)) {
     detail = count_of(line.calls, "call");
@@ -101,7 +103,7 @@ std::map<std::string, Nanos> kernel_changes(const DiffLine& line) {
 }
 
 /// Returns the row for the part of a line's change that one cause claims.
-Cascade claim_row(const DiffLine& line, Nanos claim) {
+WaterfallRow claim_row(const DiffLine& line, Nanos claim) {
   const LineKey key = line.key();
   std::vector<std::string> place{std::string(name_of(key.phase)), scope_label(key.scope)};
   std::erase(place, "");
@@ -118,7 +120,7 @@ Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> cau
                           const DiffOptions& options, const SideNames& paths,
                           const std::string& unit, auto&& row_of) {
   const auto total = [](const std::string& side, const std::string& path, Nanos time) {
-    Cascade row{.label = side, .time = time, .total = true};
+    WaterfallRow row{.label = side, .time = time, .total = true};
     // "A" or "B" alone says little.
     if (side.size() <= 1) row.label = row_label(side + ": " + path);
     return row;
@@ -152,8 +154,8 @@ Chart ledger_waterfall(const Job& job) {
       if (by_category(lines[i].key) == category.key) members[i] = lines[i].time;
     }
     const double fraction = share(category.time, job.ledger.step).value();
-    Cascade row{category_label(category.key), category.time, hue_of(category.key),
-                format_percent(fraction) + " of the whole"};
+    WaterfallRow row{category_label(category.key), category.time, hue_of(category.key),
+                     format_percent(fraction) + " of the whole"};
     if (category.key.category == Category::kIdle) {
       row.inner = kernels_of(category);
     } else {
@@ -181,10 +183,10 @@ Chart diff_waterfall(const LogDiff& diff) {
   const auto row_of = [&](std::size_t line, Nanos claim) {
     const std::string& stage = diff.lines[line].stage;
     const char* rest = diff.lines.size() > 1 ? "(the rest)" : "the whole step";
-    return Cascade{stage.empty() ? rest : row_label(stage), claim, hue_of_change(claim)};
+    return WaterfallRow{stage.empty() ? rest : row_label(stage), claim, hue_of_change(claim)};
   };
   return waterfall_of_causes(diff.judgement, diff.causes, diff.options,
-                             {diff.a.log.name, diff.b.log.name}, pace_unit(diff.a), row_of);
+                             {diff.a.log.name, diff.b.log.name}, step_unit_text(diff.a), row_of);
 }
 
 }  // namespace laptime

@@ -27,7 +27,7 @@ std::set<std::string> kernels_without_operators(const Job& job) {
 /// run.
 bool has_bare_kernels(const DiffSide& side, const std::set<std::string>& bare_in_other) {
   return std::ranges::any_of(side.lines, [&](const Line* line) {
-    return has_no_operator(*line) || bare_in_other.contains(heaviest(line->kernels));
+    return has_no_operator(*line) || bare_in_other.contains(top_part_name(line->kernels));
   });
 }
 
@@ -117,7 +117,7 @@ bool Attribution::is_kernel_swap(const LineGroup& group) const {
   constexpr double kSteadyRestTolerance = 0.3;
   if (!group.two_sided() || !is_matrix(group.a.key.category)) return false;
   if (!is_near(group.a.calls, group.b.calls, kSimilarCountTolerance)) return false;
-  if (heaviest(group.a.kernels) == heaviest(group.b.kernels)) return false;
+  if (top_part_name(group.a.kernels) == top_part_name(group.b.kernels)) return false;
   if (!same_sign(group.b.busy - group.a.busy, group.delta())) return false;
   if (is_near(group.a.busy, group.b.busy, 1 - 1 / kMinTimeFactor)) return false;
   const Nanos rest_in_a = bare_kernels_.a.busy - group.a.busy;

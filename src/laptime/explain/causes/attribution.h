@@ -56,7 +56,7 @@ class Attribution {
   [[nodiscard]] bool is_noise(Nanos change) const;
   [[nodiscard]] bool same_devices() const { return device_names(a) == device_names(b); }
   /// Returns whether both runs recorded the host's calls, without which idle time has no reason.
-  [[nodiscard]] bool both_see_host() const { return sees_host(a) && sees_host(b); }
+  [[nodiscard]] bool both_see_host() const { return has_host_calls(a) && has_host_calls(b); }
 
   /// These return the run that a change of `delta` from A to B makes the slower, or the faster.
   [[nodiscard]] const Job& slower_job(Nanos delta) const { return delta >= 0ns ? b : a; }

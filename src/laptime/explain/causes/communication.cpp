@@ -6,7 +6,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/causes/rules.h"
-#include "laptime/explain/traffic_facts.h"
+#include "laptime/explain/traffic_text.h"
 
 namespace laptime::rules {
 namespace {

@@ -91,8 +91,8 @@ std::vector<Evidence> evidence_of(const LineGroups& groups) {
 }
 
 std::vector<Evidence> kernels_evidence(const LineGroup& group, const SideNames& names) {
-  const std::string a = short_kernel_name(heaviest(group.a.kernels));
-  const std::string b = short_kernel_name(heaviest(group.b.kernels));
+  const std::string a = short_kernel_name(top_part_name(group.a.kernels));
+  const std::string b = short_kernel_name(top_part_name(group.b.kernels));
   if (a.empty() || b.empty()) return {};
   if (a == b) return {{"  kernel: " + a}};
   return {{"  " + names.a + ": " + a}, {"  " + names.b + ": " + b}};

@@ -89,7 +89,7 @@ std::vector<Part> types_in_kernel_names(const std::vector<const Line*>& lines) {
   for (const Line* line : lines) {
     // Among kernels of every kind, the matrix ones name their type most reliably.
     if (!is_matrix(line->key.category) && line->key.shapes.empty()) continue;
-    std::string dtype(dtype_in_name(heaviest(line->kernels)));
+    std::string dtype(dtype_in_name(top_part_name(line->kernels)));
     if (dtype == "tf32") dtype = "fp32";
     if (dtype == "bf16" || dtype == "fp16") dtype = "16 bits";
     if (!dtype.empty() && line->calls > 0) parts.push_back({*line, dtype});

@@ -69,7 +69,7 @@ std::vector<LineGroup> shapeless_groups(const Attribution& diff) {
 }
 
 bool runs_same_kernel(const LineGroup& group) {
-  return heaviest(group.a.kernels) == heaviest(group.b.kernels);
+  return top_part_name(group.a.kernels) == top_part_name(group.b.kernels);
 }
 
 std::string slow_kernel_advice(const Attribution& diff, const LineGroup& worst) {
@@ -77,7 +77,7 @@ std::string slow_kernel_advice(const Attribution& diff, const LineGroup& worst) 
     return diff.advice(Tip::kAllowTf32);
   }
   // XLA gives its Triton GEMMs the same name however it tuned them.
-  const bool is_xla_gemm = heaviest(worst.a.kernels).starts_with("gemm_fusion");
+  const bool is_xla_gemm = top_part_name(worst.a.kernels).starts_with("gemm_fusion");
   if (!runs_same_kernel(worst) || !diff.same_devices() || is_xla_gemm) {
     return kernel_advice(worst.slower(), diff.slower_job(worst.delta()));
   }

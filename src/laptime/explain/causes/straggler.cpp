@@ -1,7 +1,7 @@
 // The cause `straggler`: ranks wait for one that is to blame. It claims the change in what
 // stragglers cost the collectives, and the stragglers' own extra time that makes them late.
 #include "laptime/explain/causes/rules.h"
-#include "laptime/explain/straggler_facts.h"
+#include "laptime/explain/straggler_text.h"
 
 namespace laptime::rules {
 namespace {
@@ -14,7 +14,7 @@ std::vector<std::pair<LineKey, Nanos>> own_delays(const Job& job) {
   std::map<LineKey, Nanos> by_line;
   for (const Straggler& straggler : job.cross_rank.stragglers) {
     if (std::ranges::count(job.profile.ranks, straggler.rank, &RankProfile::rank) == 0) continue;
-    for (const Excess& excess : straggler.instead) {
+    for (const StragglerExcess& excess : straggler.instead) {
       by_line[excess.line.key] += excess.time() / std::ssize(job.profile.ranks);
     }
   }

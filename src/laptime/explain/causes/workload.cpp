@@ -114,7 +114,7 @@ bool repeats_its_kernels(const LineGroup& group) {
   const double calls_a = kernel_calls(group.a);
   const double calls_b = kernel_calls(group.b);
   return group.two_sided() && !is_near(calls_a, calls_b, kSimilarCountTolerance) &&
-         heaviest(group.a.kernels) == heaviest(group.b.kernels) &&
+         top_part_name(group.a.kernels) == top_part_name(group.b.kernels) &&
          is_near(to_double(group.a.time) / calls_a, to_double(group.b.time) / calls_b,
                  kSameMeanTimeTolerance);
 }

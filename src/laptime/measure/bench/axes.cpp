@@ -89,7 +89,7 @@ ParseValue whole_number(int minimum) {
 ParseValue number_between(double minimum, double maximum) {
   return [=](std::string_view word) {
     const std::optional<double> number = parse_number<double>(word);
-    if (number >= minimum && number <= maximum) return tidy(number);
+    if (number >= minimum && number <= maximum) return integer_if_whole(number);
     throw Error(fmt::format("'{}' is not a number from {} to {}", word, minimum, maximum));
   };
 }

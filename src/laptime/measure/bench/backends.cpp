@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 /// Returns the folders beside the program or the Python package, for each way of installing them.
 std::vector<fs::path> backend_folders() {
-  const std::string given = value_in(own_variables(), "LAPTIME_BACKENDS").value_or("");
+  const std::string given = value_in(current_variables(), "LAPTIME_BACKENDS").value_or("");
   if (!given.empty()) return {given};
   Dl_info own{};
   ::dladdr(reinterpret_cast<void*>(&backend_folders), &own);

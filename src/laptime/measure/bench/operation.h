@@ -44,7 +44,7 @@ struct Candidate {
 /// An operation at one point: seeded inputs, room for the outputs, and a check of them.
 struct Problem {
   Operands operands;
-  Work work;
+  WorkAmount work;
   Checker check;
   /// If set, it makes the operation's own workloads, which are then no single kernels.
   std::function<Candidate(const std::string& path)> bind;

@@ -23,7 +23,7 @@ Failure attempt(const std::function<void()>& action) {
   }
 }
 
-Times summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu) {
+RowTimes summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu) {
   CHECK(!timing.cold.empty());
   const Distribution cold(timing.cold);
   std::string timer = timing.held ? "events" : "events+dispatch";

@@ -15,6 +15,6 @@ struct Failure {
 Failure attempt(const std::function<void()>& action);
 
 /// `timing` must have at least one cold sample.
-Times summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu);
+RowTimes summarise_timing(const RawTimes& timing, const TimingOptions& options, bool on_cpu);
 
 }  // namespace laptime::bench

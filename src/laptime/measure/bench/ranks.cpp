@@ -96,7 +96,7 @@ class Ranks {
     write_file(folder_ + "job.json", json_text(job_data(cases, request, device, count)));
     std::vector<std::string> command = request.program;
     command.push_back(folder_);
-    Variables variables = own_variables();
+    Variables variables = current_variables();
     if (!device.is_cpu()) {
       for (int rank = 0; rank < count; ++rank) {
         variables[kRankVariable] = std::to_string(rank);
@@ -123,10 +123,10 @@ class Ranks {
     while (std::chrono::steady_clock::now() < deadline) {
       request_.measure.poll();
       const std::string trouble = pump();
-      if (const std::string text = read_if_there(result_file(folder_, index)); !text.empty()) {
-        return run_from(parse_json(text)).rows;
+      if (const std::string text = read_file_or_empty(result_file(folder_, index)); !text.empty()) {
+        return bench_run_from(parse_json(text)).rows;
       }
-      if (const std::string reason = read_if_there(folder_ + "blocked"); !reason.empty()) {
+      if (const std::string reason = read_file_or_empty(folder_ + "blocked"); !reason.empty()) {
         throw Blocked(reason);
       }
       if (trouble.empty()) continue;
@@ -176,12 +176,12 @@ class Ranks {
     for (Process& process : processes_) {
       if (!process.child.done()) process.child.pump();
       if (!process.child.done()) continue;
-      const Ending ending = process.child.ending();
+      const CommandStatus ending = process.child.ending();
       if (ending.start_error != 0) {
         return fmt::format("{}: {}", process.name, std::strerror(ending.start_error));
       }
       if (ending.status == 0) continue;
-      const int status = ending.status ? shell_status(*ending.status) : -1;
+      const int status = ending.status.value_or(-1);
       std::string message =
           fmt::format("a rank died: {} ended with status {}", process.name, status);
       if (!process.error_line.empty()) {
@@ -228,7 +228,7 @@ void broadcast_by_file(const std::string& path, int rank, std::string& bytes) {
 /// A GPU's rank is told its number by the starter, and the CPU's ranks are told by mpirun.
 RankPlace own_place(const Value& job) {
   const int rank =
-      parse_number<int>(value_in(own_variables(), kRankVariable).value_or("")).value_or(-1);
+      parse_number<int>(value_in(current_variables(), kRankVariable).value_or("")).value_or(-1);
   if (rank < 0) return place_in_launcher().value_or(RankPlace{});
   return {rank, static_cast<int>(at(job, "ranks").number().value()), rank};
 }
@@ -289,7 +289,7 @@ void serve_as_rank(const std::string& folder) {
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const BenchRun part{.id = "part",
                         .rows = world->measure(case_from(cases[i], registry), request.measure)};
-    if (place.rank == 0) write_file(result_file(folder, i), json_text(run_data(part)));
+    if (place.rank == 0) write_file(result_file(folder, i), json_text(bench_run_data(part)));
   }
 }
 

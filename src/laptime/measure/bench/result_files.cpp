@@ -52,11 +52,11 @@ HistoryStems history_stems(const std::string& folder, const BenchRun& run) {
 }
 
 bool has_dated_copy(const std::string& path, const std::string& folder) {
-  const std::string content = read_if_there(path);
+  const std::string content = read_file_or_empty(path);
   return std::ranges::any_of(std::filesystem::directory_iterator(folder), [&](const auto& entry) {
     std::error_code gone;
     return entry.path().filename().string().starts_with(kHistoryPrefix) &&
-           entry.file_size(gone) == content.size() && read_if_there(entry.path()) == content;
+           entry.file_size(gone) == content.size() && read_file_or_empty(entry.path()) == content;
   });
 }
 
@@ -72,7 +72,7 @@ void PartialResults::save(BenchRun so_far) {
   if (stem_.empty()) return;
   so_far.interrupted = true;
   written_ = stem_ + ".unfinished" + so_far.id.substr(so_far.id.rfind('-')) + ".json";
-  write_file(written_, render_json({run_data(so_far)}));
+  write_file(written_, render_json({bench_run_data(so_far)}));
 }
 
 void PartialResults::discard() const {

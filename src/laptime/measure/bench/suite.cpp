@@ -97,7 +97,7 @@ class Suite {
     run_.version = version();
     run_.seed = request_.measure.seed;
     run_.environment =
-        capture_environment(GpuProbe(run_.warnings), own_variables(), ".", request_.python);
+        capture_environment(GpuProbe(run_.warnings), current_variables(), ".", request_.python);
     run_.target = Target{request_.device.backend};
     if (device_ != nullptr) run_.target = describe_target(device_->info, run_.environment);
   }
@@ -114,7 +114,7 @@ class Suite {
       if (row.times) outcome = format_time(to_nanos(row.times->median));
       request_.progress(
           fmt::format("{}/{} {} {}: {}", done_, total_, row.label(), row.point.text(), outcome));
-      run_.ceilings.raise_by(row);
+      run_.ceilings.update_from(row);
       run_.rows.push_back(std::move(row));
     }
   }

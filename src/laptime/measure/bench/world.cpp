@@ -35,7 +35,7 @@ std::optional<RankPlace> place_in_launcher() {
       {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
        {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"}}};
-  const Variables variables = own_variables();
+  const Variables variables = current_variables();
   const auto number = [&](const char* name) {
     return parse_number<int>(value_in(variables, name).value_or(""));
   };
@@ -62,7 +62,7 @@ World::World(const BenchRequest& request, const RankPlace& place, Broadcast broa
   device_ = open_device(choice, skipped);
   device_->memory_limit = request.memory_limit.value_or(device_->memory_limit);
   const bool on_cpu = device_->info.is_cpu();
-  if (on_cpu || (!broadcast && !value_in(own_variables(), "NCCL_COMM_ID"))) {
+  if (on_cpu || (!broadcast && !value_in(current_variables(), "NCCL_COMM_ID"))) {
     mpi_ = join_mpi();
     if (mpi_->size != place.size) {
       throw Blocked(fmt::format(

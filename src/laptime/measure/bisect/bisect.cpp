@@ -56,7 +56,7 @@ class Bisector {
   [[nodiscard]] std::string launch_text() const {
     std::vector<std::string> parts;
     if (good_.command != bad_.command) {
-      parts.push_back("the command " + shell_line(redact(bad_.command)));
+      parts.push_back("the command " + shell_join(redact(bad_.command)));
     }
     if (good_.directory != bad_.directory) parts.push_back("the directory " + bad_.directory);
     if (good_.devices != bad_.devices) {
@@ -100,7 +100,7 @@ class Bisector {
       return text;
     };
     std::ranges::transform(spec.command, spec.command.begin(), placed);
-    const Variables own = own_variables();
+    const Variables own = current_variables();
     for (const auto& entry : own) {
       if (!variables.contains(entry.first)) spec.changes[entry.first] = std::nullopt;
     }
@@ -119,8 +119,9 @@ class Bisector {
     RunSpec spec = spec_for(subset, folder);
     spec.trace = spec.trace && trace;
     RunRecord record = runner_.run(std::move(spec), folder);
-    runner_.say(fmt::format("run {}: {}: {}", result_.runs, label(subset), run_summary(record)));
-    add_new(result_.warnings, record.warnings);
+    runner_.report_progress(
+        fmt::format("run {}: {}: {}", result_.runs, label(subset), run_summary(record)));
+    add_new_warnings(result_.warnings, record.warnings);
     return record;
   }
 
@@ -150,7 +151,7 @@ class Bisector {
 
   /// Its steps, if they show why it took so long. Otherwise it hung, and has no time to report.
   double time_of_timeout(const Subset& subset, const RunRecord& record) {
-    add_new(result_.warnings, {{"timeout", "runs that timed out count as slow"}});
+    add_new_warnings(result_.warnings, {{"timeout", "runs that timed out count as slow"}});
     if (metric_ == BisectMetric::kStep && record.steps &&
         record.steps->step > 3 * first_step_ / 2) {
       return to_double(record.steps->step);

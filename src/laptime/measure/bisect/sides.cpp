@@ -37,7 +37,7 @@ void refuse_hidden_difference(const BisectSide& side, const BisectSide& other) {
 
 BisectSide read_side(const std::optional<std::string>& path,
                      const std::vector<std::string>& command, RunSpec& common, Warnings& warnings) {
-  BisectSide side{own_variables(), command};
+  BisectSide side{current_variables(), command};
   const std::optional<RunRecord> record = record_at(path);
   if (!path) return side;
   if (!record) {

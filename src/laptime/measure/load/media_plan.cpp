@@ -70,7 +70,7 @@ void resolve_media_plan(const LoadArguments& given, LoadPlan& plan, Warnings& wa
                 "' is not one of A, B, C, random, custom and vbench");
   }
   plan.prompts = media_prompts(plan.prompts);
-  plan.origin = Origin::kKnown;
+  plan.origin = CommandOrigin::kKnown;
   set_members(plan.sampling, plan.extra_body);
   plan.extra_body = std::exchange(plan.sampling, {});
   if (plan.flushes_cache) throw Error("--flush-cache empties the prefix cache of a text server");

@@ -75,7 +75,7 @@ class MediaProtocol : public Protocol {
         prompts_(prompts),
         draws_(weights_of(plan.media.shapes), plan.media.mix_seed.value_or(kDefaultMixSeed)) {
     const std::string& path = plan.media.input_image;
-    if (!path.empty()) image_ = naming_file(path, [&] { return read_whole_file(path); });
+    if (!path.empty()) image_ = with_error_prefix(path, [&] { return read_whole_file(path); });
   }
 
   void start(RequestId id, Measurement& into, std::function<void()> done) override {

@@ -24,7 +24,7 @@ constexpr int kSglangPort = 30000;
 /// Returns a salt that gives each point, repeat and warm-up of a sweep other words, since one
 /// server may see them all.
 std::uint64_t salt_of_run() {
-  const Variables variables = own_variables();
+  const Variables variables = current_variables();
   const std::filesystem::path folder = value_in(variables, "LAPTIME_RUN_DIR").value_or("");
   const std::string place = folder.parent_path().filename().string() + folder.filename().string() +
                             value_in(variables, "LAPTIME_WARMUP").value_or("");
@@ -84,7 +84,7 @@ void resolve_server(const LoadArguments& given, LoadPlan& plan) {
                                 std::to_string(given.port.value_or(default_port(plan))));
   }
   server.direct = server.is_loopback();
-  const Variables variables = own_variables();
+  const Variables variables = current_variables();
   const std::string key(
       trim(value_in(variables, given.key_variable.value_or("OPENAI_API_KEY")).value_or("")));
   if (given.key_variable && key.empty()) {

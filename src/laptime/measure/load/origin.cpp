@@ -79,12 +79,12 @@ void resolve_benchmark(std::optional<Benchmark> like, const std::vector<std::str
   // SGLang's benchmark takes ShareGPT unless it is told otherwise, and has no use for a ratio then.
   if (prompts.input_ratio > 0 && prompts.dataset.empty() && prompts.path.empty()) return;
   if (!plan.backend.empty()) {
-    plan.origin = Origin::kEither;
+    plan.origin = CommandOrigin::kEither;
   } else if (!first_option(words, "--dataset-(name|path)").empty()) {
     // Without either option, the command relies on load's own default, since SGLang's benchmark
     // would download a dataset.
     // With no --backend, that benchmark can load no server but SGLang's own.
-    plan.origin = Origin::kEitherOnSglang;
+    plan.origin = CommandOrigin::kEitherOnSglang;
   }
 }
 

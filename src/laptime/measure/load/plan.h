@@ -35,7 +35,7 @@ template <>
 inline constexpr std::array kNames<Benchmark>{"vllm", "sglang"};
 
 /// Whether a command line that is read as vLLM's could also have come from SGLang's benchmark.
-enum class Origin : std::uint8_t {
+enum class CommandOrigin : std::uint8_t {
   kKnown,           ///< The command line tells which benchmark it is from.
   kEither,          ///< It could be from either.
   kEitherOnSglang,  ///< The same, if the server is SGLang's. See origin.cpp.
@@ -135,7 +135,7 @@ struct LoadPlan {
   Api api = Api::kCompletions;
   bool prefers_native_api = false;  ///< Use SGLang's own API, if the server has it.
   Engine engine = Engine::kOther;
-  Origin origin = Origin::kKnown;
+  CommandOrigin origin = CommandOrigin::kKnown;
   std::string backend;
   std::string endpoint;
   std::string query;  ///< What followed the endpoint, with its "?". It may hold a key.

@@ -14,8 +14,8 @@ bool has_own_length(const Prompt& prompt) {
 }  // namespace
 
 void check_origin(const LoadPlan& plan, Warnings& warnings) {
-  if (plan.origin == Origin::kKnown) return;
-  if (plan.origin == Origin::kEitherOnSglang && plan.engine != Engine::kSglang) return;
+  if (plan.origin == CommandOrigin::kKnown) return;
+  if (plan.origin == CommandOrigin::kEitherOnSglang && plan.engine != Engine::kSglang) return;
   const double ratio = plan.prompts.input_ratio;
   if (ratio > 0 && plan.prompts.has_random_lengths()) {
     throw Error(fmt::format(

@@ -88,8 +88,8 @@ std::optional<Prompt> first_exchange(simdjson::ondemand::object conversation) {
 }  // namespace
 
 std::vector<Prompt> read_prompt_lines(const std::string& path, bool as_requests) {
-  return naming_file(path, [&] {
-    const std::string text = read_long_text(path);
+  return with_error_prefix(path, [&] {
+    const std::string text = read_dataset_file(path);
     if (trim_front(text).starts_with('[') &&
         trim_front(trim_front(text).substr(1)).find_first_of("{\"") == 0) {
       throw Error("is a JSON array; give a prompt on each line, or --dataset-name sharegpt");
@@ -119,10 +119,10 @@ std::vector<Prompt> read_prompt_lines(const std::string& path, bool as_requests)
 }
 
 std::vector<Prompt> read_sharegpt(const std::string& path) {
-  return naming_file(path, [&] {
+  return with_error_prefix(path, [&] {
     std::vector<Prompt> prompts;
     try {
-      const simdjson::padded_string text(read_long_text(path));
+      const simdjson::padded_string text(read_dataset_file(path));
       simdjson::ondemand::parser parser;
       simdjson::ondemand::document document = parser.iterate(text);
       for (auto conversation : document.get_array()) {

@@ -16,7 +16,7 @@ HttpReply await_models(HttpLoop& loop, const LoadPlan& plan) {
   const Nanos deadline = HttpLoop::now() + plan.ready_timeout;
   HttpReply reply = ask_server(loop, {.path = "/v1/models"}, kModelsTimeout);
   while (reply.is_unavailable() && HttpLoop::now() < deadline) {
-    pause_briefly();
+    sleep_between_polls();
     reply = ask_server(loop, {.path = "/v1/models"}, kModelsTimeout);
   }
   if (is_interrupted()) throw Interrupted();

@@ -101,7 +101,7 @@ void write_load_record(const std::string& folder, const LoadResult& result, cons
 }
 
 void save_in_enclosing_run(const LoadResult& result, const std::vector<std::string>& written) {
-  const std::string run = value_in(own_variables(), "LAPTIME_RUN_DIR").value_or("");
+  const std::string run = value_in(current_variables(), "LAPTIME_RUN_DIR").value_or("");
   if (run.empty()) return;
   for (const std::string& path : written) {
     if (path.starts_with(run + "/")) return;

@@ -83,7 +83,7 @@ class LoadSession {
     if (file != nullptr && is_text(plan_.api)) {
       result_.has_template = file->has_template();
       result_.has_estimates = file->has_estimates();
-      add_new(result_.warnings, file_warnings(*file, plan_));
+      add_new_warnings(result_.warnings, file_warnings(*file, plan_));
     }
     return std::move(result_);
   }

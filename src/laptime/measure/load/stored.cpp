@@ -72,12 +72,12 @@ Object setting_data(const LoadResult& result, const LoadPoint& point) {
               {"endpoint_type", plan.secrets.remove_from(plan.backend)},
               {"backend", plan.secrets.remove_from(plan.backend)},
               {"endpoint", plan.secrets.remove_from(plan.endpoint + plan.query)},
-              {"label", or_null(label)},
-              {"model_id", or_null(plan.model)},
+              {"label", null_if_empty(label)},
+              {"model_id", null_if_empty(plan.model)},
               {"tokenizer_id", Value()},
               {"num_prompts", point.round.requests.size()},
               {"request_rate", number_or_inf(rate)},
-              {"slo", or_null(slo_text(plan))},
+              {"slo", null_if_empty(slo_text(plan))},
               {"burstiness", number_or_inf(plan.burstiness)},
               {"max_concurrency", level.concurrency},
               {"num_warmups", result.warmups},
@@ -90,7 +90,7 @@ Object setting_data(const LoadResult& result, const LoadPoint& point) {
   }
   if (is_text(plan.api)) {
     append(data, {{"dataset_name", plan.prompts.dataset},
-                  {"dataset_file", or_null(dataset_file_name(plan.prompts.path))}});
+                  {"dataset_file", null_if_empty(dataset_file_name(plan.prompts.path))}});
   }
   if (plan.prompts.prefix_tokens > 0) data.push_back({"prefix_tokens", plan.prompts.prefix_tokens});
   return data;
@@ -102,9 +102,9 @@ Object text_data(const LoadPoint& point, const LoadPlan& plan) {
   if (figures.input_tokens && figures.output_tokens) {
     all_tokens = *figures.input_tokens + *figures.output_tokens;
   }
-  Object data{{"total_input_tokens", tidy(figures.input_tokens)},
-              {"total_output_tokens", tidy(figures.output_tokens)},
-              {"total_cached_tokens", tidy(figures.cached_tokens)},
+  Object data{{"total_input_tokens", integer_if_whole(figures.input_tokens)},
+              {"total_output_tokens", integer_if_whole(figures.output_tokens)},
+              {"total_cached_tokens", integer_if_whole(figures.cached_tokens)},
               {"cached_by_counters", point.cached_by_counters},
               {"output_throughput", figures.per_second(figures.output_tokens)},
               {"total_token_throughput", figures.per_second(all_tokens)},
@@ -148,7 +148,7 @@ Object media_data(const LoadResult& result, const LoadPoint& point) {
   const LoadPlan& plan = result.plan;
   std::string dataset = "random";
   if (!plan.prompts.path.empty()) dataset = dataset_file_name(plan.prompts.path);
-  Object data{{"model", or_null(plan.model)},
+  Object data{{"model", null_if_empty(plan.model)},
               {"dataset", dataset},
               {"task", plan.media.task},
               {"completed_requests", figures.completed},
@@ -205,8 +205,10 @@ Object arrays_data(const LoadResult& result, const LoadPoint& point) {
       {"errors",
        array([](auto& request) { return request.ended ? request.reason : "interrupted"; })}};
   if (!is_text(result.plan.api)) return data;
-  append(data, {{"input_lens", array([](auto& request) { return tidy(request.input_tokens); })},
-                {"output_lens", array([](auto& request) { return tidy(request.output_tokens); })},
+  append(data, {{"input_lens",
+                 array([](auto& request) { return integer_if_whole(request.input_tokens); })},
+                {"output_lens",
+                 array([](auto& request) { return integer_if_whole(request.output_tokens); })},
                 {"ttfts", array([](auto& request) { return in_seconds(request.ttft()); })},
                 {"itls", array([](const Measurement& request) {
                    List gaps;
@@ -251,9 +253,10 @@ Object point_data(const LoadResult& result, const LoadPoint& point, bool detaile
                 {"client_busiest", point.round.peak_busy_share},
                 {"failures", std::move(faults)}});
   if (result.plan.search != SearchFor::kNothing) {
-    data.push_back({"search", Object{{"highest", tidy(result.search.highest)},
-                                     {"lowest_missed", tidy(result.search.lowest_missed)},
-                                     {"attainment", result.plan.attainment}}});
+    data.push_back(
+        {"search", Object{{"highest", integer_if_whole(result.search.highest)},
+                          {"lowest_missed", integer_if_whole(result.search.lowest_missed)},
+                          {"attainment", result.plan.attainment}}});
   }
   List listed;
   for (const Warnings* warnings : {&point.warnings, &result.warnings}) {
@@ -283,8 +286,8 @@ List requests_data(const LoadResult& result, const LoadPoint& point) {
       status = request.succeeded() ? "completed" : "failed";
     }
     Object row{{"status", status},
-               {"kind", or_null(name_of(request.fault))},
-               {"reason", or_null(request.reason)},
+               {"kind", null_if_empty(name_of(request.fault))},
+               {"reason", null_if_empty(request.reason)},
                {"due_ns", request.due - point.round.start},
                {"sent_ns", request.sent - point.round.start},
                {"ended_ns", ended},
@@ -293,9 +296,9 @@ List requests_data(const LoadResult& result, const LoadPoint& point) {
     if (is_text(result.plan.api)) {
       append(row, {{"ttft_ns", request.ttft()},
                    {"tpot_ns", request.tpot()},
-                   {"input_tokens", tidy(request.input_tokens)},
-                   {"output_tokens", tidy(request.output_tokens)},
-                   {"cached_tokens", tidy(request.cached_tokens)}});
+                   {"input_tokens", integer_if_whole(request.input_tokens)},
+                   {"output_tokens", integer_if_whole(request.output_tokens)},
+                   {"cached_tokens", integer_if_whole(request.cached_tokens)}});
     } else {
       List stages;
       for (const auto& [name, time] : request.stages) {
@@ -304,7 +307,7 @@ List requests_data(const LoadResult& result, const LoadPoint& point) {
       append(row, {{"shape", request.shape},
                    {"inference_ns", request.server_time},
                    {"poll_error_ns", request.poll_error},
-                   {"peak_bytes", tidy(request.peak_bytes)},
+                   {"peak_bytes", integer_if_whole(request.peak_bytes)},
                    {"stages", std::move(stages)}});
     }
     rows.emplace_back(std::move(row));

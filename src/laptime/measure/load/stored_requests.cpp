@@ -45,7 +45,7 @@ Object sent_data(const LoadResult& result) {
   const LoadPlan& plan = result.plan;
   const PromptOptions& prompts = plan.prompts;
   Object data{{"like", name_of(plan.benchmark())},
-              {"server", or_null(name_of(plan.engine))},
+              {"server", null_if_empty(name_of(plan.engine))},
               {"text", prompts.path.empty() ? "random words" : "file"},
               {"fresh_prompts", !plan.repeats_prompts()}};
   if (!is_text(plan.api)) return data;

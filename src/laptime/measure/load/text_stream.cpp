@@ -49,19 +49,20 @@ void read_choice(Element choice, Chunk& chunk) {
   bool has_text = false;
   bool has_role = false;
   const auto take = [&](std::string_view key, Element value) {
-    if (is_word(key, "text") || is_word(key, "content") || is_word(key, "reasoning_content") ||
-        is_word(key, "reasoning")) {
+    if (equals_literal(key, "text") || equals_literal(key, "content") ||
+        equals_literal(key, "reasoning_content") || equals_literal(key, "reasoning")) {
       has_text = true;
       if (chunk.text.empty()) chunk.text = string_in(value);
     }
-    if (is_word(key, "tool_calls")) chunk.has_output = value.at(0).error() == simdjson::SUCCESS;
-    if (is_word(key, "function_call")) chunk.has_output = true;
-    if (is_word(key, "role")) has_role = true;
-    if (is_word(key, "refusal")) chunk.refusal = string_in(value);
-    if (is_word(key, "finish_reason")) chunk.finish = string_in(value);
+    if (equals_literal(key, "tool_calls"))
+      chunk.has_output = value.at(0).error() == simdjson::SUCCESS;
+    if (equals_literal(key, "function_call")) chunk.has_output = true;
+    if (equals_literal(key, "role")) has_role = true;
+    if (equals_literal(key, "refusal")) chunk.refusal = string_in(value);
+    if (equals_literal(key, "finish_reason")) chunk.finish = string_in(value);
   };
   for_each_field(choice, [&](std::string_view key, Element value) {
-    if (is_word(key, "delta")) {
+    if (equals_literal(key, "delta")) {
       for_each_field(value, take);
     } else {
       take(key, value);
@@ -113,19 +114,20 @@ Chunk read_chunk(Element event, Measurement& request) {
   Chunk chunk;
   for_each_field(event, [&](std::string_view key, Element value) {
     Element inner;
-    if (is_word(key, "choices") && value.at(0).get(inner) == simdjson::SUCCESS) {
+    if (equals_literal(key, "choices") && value.at(0).get(inner) == simdjson::SUCCESS) {
       read_choice(inner, chunk);
     }
-    if (is_word(key, "usage")) read_usage(value, request);
-    if (is_word(key, "sglext")) read_cache_tiers(value, request);
-    if (is_word(key, "meta_info") && event["choices"].error() != simdjson::SUCCESS) {
+    if (equals_literal(key, "usage")) read_usage(value, request);
+    if (equals_literal(key, "sglext")) read_cache_tiers(value, request);
+    if (equals_literal(key, "meta_info") && event["choices"].error() != simdjson::SUCCESS) {
       read_native_event(event, value, chunk, request);
     }
-    if (is_word(key, "timings") && !request.cached_tokens &&
+    if (equals_literal(key, "timings") && !request.cached_tokens &&
         value["cache_n"].get(inner) == simdjson::SUCCESS) {
       read_count(inner, request.cached_tokens);
     }
-    if (is_word(key, "error") || (is_word(key, "object") && string_in(value) == "error")) {
+    if (equals_literal(key, "error") ||
+        (equals_literal(key, "object") && string_in(value) == "error")) {
       chunk.is_error = true;
     }
   });

@@ -27,7 +27,7 @@ Variables installed_versions(const Variables& variables, PythonInterpreter& pyth
     if (name == "python" || is_speed_package(name)) versions.emplace(name, version);
   }
   const std::string rocm =
-      read_if_there(value_in(variables, "ROCM_PATH").value_or("/opt/rocm") + "/.info/version");
+      read_file_or_empty(value_in(variables, "ROCM_PATH").value_or("/opt/rocm") + "/.info/version");
   if (!rocm.empty()) versions["rocm"] = trim(rocm);
   const std::string nvcc =
       after_label(tool_output({"nvcc", "--version"}).value_or(""), "Cuda compilation tools");
@@ -49,10 +49,10 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
   ::uname(&system);
   Environment environment{
       .host = system.nodename,
-      .os = after_label(read_if_there("/etc/os-release"), "PRETTY_NAME") + " (" + system.machine +
-            ")",
+      .os = after_label(read_file_or_empty("/etc/os-release"), "PRETTY_NAME") + " (" +
+            system.machine + ")",
       .kernel = std::string(system.sysname) + "-" + system.release,
-      .cpu = after_label(read_if_there("/proc/cpuinfo"), "model name"),
+      .cpu = after_label(read_file_or_empty("/proc/cpuinfo"), "model name"),
       .cpu_threads = static_cast<double>(::sysconf(_SC_NPROCESSORS_ONLN)),
       .memory_bytes = static_cast<double>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)),
       .gpus = probe.gpus(),

@@ -36,7 +36,7 @@ bool holds_secret(const fs::path& path) {
   return secrecy == Secrecy::kCertain || (secrecy == Secrecy::kPossible && !is_settings);
 }
 
-bool has_been_written(const fs::path& path, const CodeFile& file) {
+bool has_been_written(const fs::path& path, const SnapshotFile& file) {
   // Code that was read from a sweep's file has no times.
   const bool has_time = file.modified != fs::file_time_type{};
   std::error_code absent;
@@ -93,10 +93,10 @@ std::string hash_file(const fs::path& path) {
   const std::uintmax_t size = fs::file_size(path, absent);
   if (absent) return "";
   if (size > kMaxHashedFileBytes) return fingerprint_of(std::to_string(size));
-  return fingerprint_of(read_if_there(path));
+  return fingerprint_of(read_file_or_empty(path));
 }
 
-std::vector<std::string> changed_files(const Code& code) {
+std::vector<std::string> changed_files(const CodeSnapshot& code) {
   std::vector<std::string> paths;
   for (const auto& [path, file] : code.files) {
     const std::string hash = hash_file(fs::path(code.directory) / path);
@@ -108,7 +108,7 @@ std::vector<std::string> changed_files(const Code& code) {
   return paths;
 }
 
-void forget_outputs(Code& code) {
+void forget_outputs(CodeSnapshot& code) {
   std::erase_if(code.files, [&](const auto& entry) {
     const auto& [name, file] = entry;
     return !file.is_source && has_been_written(fs::path(code.directory) / name, file);

@@ -30,11 +30,11 @@ bool is_ignored_folder(const std::filesystem::path& path);
 std::string hash_file(const std::filesystem::path& path);
 
 /// Returns the files of `code` whose content is no longer what it was.
-std::vector<std::string> changed_files(const Code& code);
+std::vector<std::string> changed_files(const CodeSnapshot& code);
 
 /// Removes the command's outputs from `code`: the files that are not source, and have been written
 /// since they were found. Call it after a run.
-void forget_outputs(Code& code);
+void forget_outputs(CodeSnapshot& code);
 
 /// Returns a new fingerprint, for code that cannot be shown to be the same as any other.
 std::string unique_fingerprint();

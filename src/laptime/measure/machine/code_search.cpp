@@ -29,7 +29,7 @@ class CodeFinder {
   CodeFinder(const CodeSearch& search, PythonInterpreter& python)
       : search_(search), python_(python), code_{search.directory} {}
 
-  Code find() && {
+  CodeSnapshot find() && {
     add_project(code_.directory);
     for (const std::string& folder : folders_in("PYTHONPATH")) add_project(resolved(folder));
     for (const std::string& word : search_.words) add_command_word(word);
@@ -53,7 +53,7 @@ class CodeFinder {
   }
 
   /// Returns the file's entry, or null if the file is not code.
-  CodeFile* add_file(const fs::path& path) {
+  SnapshotFile* add_file(const fs::path& path) {
     const std::string key = path.lexically_relative(code_.directory);
     if (const auto known = code_.files.find(key); known != code_.files.end()) return &known->second;
     std::error_code error;
@@ -61,8 +61,8 @@ class CodeFinder {
     const bool is_large = fs::file_size(path, error) > kMaxSettingsFileBytes;
     if (is_large && !is_code_name(path)) return nullptr;
     const bool is_script =
-        !is_large && is_executable(path) && read_if_there(path).starts_with("#!");
-    CodeFile& file = code_.files[key];
+        !is_large && is_executable(path) && read_file_or_empty(path).starts_with("#!");
+    SnapshotFile& file = code_.files[key];
     file = {.hash = hash_file(path),
             .is_source = is_source_name(path) || is_script,
             .modified = fs::last_write_time(path, error)};
@@ -70,8 +70,8 @@ class CodeFinder {
   }
 
   /// Adds a file that the command uses, and queues it to be scanned for more names.
-  CodeFile* add_used_file(const fs::path& path) {
-    CodeFile* file = add_file(path);
+  SnapshotFile* add_used_file(const fs::path& path) {
+    SnapshotFile* file = add_file(path);
     if (file == nullptr) return nullptr;
     file->is_used = true;
     if (scanned_.size() < kMaxFilesScanned && scanned_.insert(path).second) {
@@ -89,7 +89,7 @@ class CodeFinder {
     }
     for (const std::string& text : paths) {
       list_mentioned_folder(resolved(text));
-      CodeFile* file = add_mentioned_file(resolved(text));
+      SnapshotFile* file = add_mentioned_file(resolved(text));
       if (file == nullptr) continue;
       file->is_named = true;
       if (is_settings_name(text)) file->is_source = true;
@@ -107,8 +107,8 @@ class CodeFinder {
   }
 
   /// A source file may import the files beside it, so those become candidates.
-  CodeFile* add_mentioned_file(const fs::path& path) {
-    CodeFile* file = add_used_file(path);
+  SnapshotFile* add_mentioned_file(const fs::path& path) {
+    SnapshotFile* file = add_used_file(path);
     if (file != nullptr && file->is_source) list_folder(path.parent_path());
     return file;
   }
@@ -127,7 +127,7 @@ class CodeFinder {
     static const RE2 outer_path(R"((?:^|[\s"'=])((?:\.\.)?/[\w./+-]+))", RE2::Latin1);
     std::error_code error;
     if (fs::file_size(path, error) > kMaxSettingsFileBytes) return;
-    const std::string text = read_if_there(path);
+    const std::string text = read_file_or_empty(path);
     collect_names(text);
     std::string found;
     for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, outer_path, &found);) {
@@ -255,7 +255,7 @@ class CodeFinder {
 
   const CodeSearch& search_;
   PythonInterpreter& python_;
-  Code code_;
+  CodeSnapshot code_;
   std::set<std::string, std::less<>> names_{"__init__", "__main__", "Makefile"};
   std::set<fs::path> listed_folders_;
   std::set<fs::path> mentioned_folders_;
@@ -267,7 +267,7 @@ class CodeFinder {
 
 }  // namespace
 
-Code find_code(const CodeSearch& search, PythonInterpreter& python) {
+CodeSnapshot find_code(const CodeSearch& search, PythonInterpreter& python) {
   CHECK(fs::path(search.directory).is_absolute());
   return CodeFinder(search, python).find();
 }

@@ -21,6 +21,6 @@ struct CodeSearch {
 };
 
 /// The packages of `python` count too, where the code imports them.
-Code find_code(const CodeSearch& search, PythonInterpreter& python);
+CodeSnapshot find_code(const CodeSearch& search, PythonInterpreter& python);
 
 }  // namespace laptime

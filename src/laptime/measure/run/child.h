@@ -23,7 +23,7 @@ class Child {
 
   /// Whether the command and every process that it started are gone.
   [[nodiscard]] bool done() const { return done_; }
-  [[nodiscard]] Ending ending() const { return parse_supervisor_reports(report_text_); }
+  [[nodiscard]] CommandStatus ending() const { return parse_supervisor_reports(report_text_); }
 
  private:
   void read_output();

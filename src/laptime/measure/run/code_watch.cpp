@@ -18,14 +18,14 @@ namespace {
 bool runs_elsewhere(const RunSpec& spec, const RunRecord& record) {
   static const RE2 remote_use(
       R"(https?://|--host\b|(^|[\s/'])(ssh|docker|podman|kubectl|singularity|apptainer|gcloud)\s)");
-  if (RE2::PartialMatch(shell_line(spec.command), remote_use)) return true;
+  if (RE2::PartialMatch(shell_join(spec.command), remote_use)) return true;
   Warnings ignored;
   return std::ranges::any_of(load_result_files(written_by_command(record), ignored), &Run::serves);
 }
 
 }  // namespace
 
-Code code_of(std::span<const RunSpec> specs, PythonInterpreter& python) {
+CodeSnapshot code_of(std::span<const RunSpec> specs, PythonInterpreter& python) {
   CHECK(!specs.empty());
   std::set<std::string> words;
   for (const RunSpec& spec : specs) {
@@ -36,7 +36,7 @@ Code code_of(std::span<const RunSpec> specs, PythonInterpreter& python) {
   words.erase("");
   return find_code({.directory = absolute_path(specs[0].directory),
                     .words = {words.begin(), words.end()},
-                    .variables = changed(own_variables(), specs[0].changes)},
+                    .variables = changed(current_variables(), specs[0].changes)},
                    python);
 }
 
@@ -47,7 +47,7 @@ void CodeWatch::before_run(const RunSpec& spec, PythonInterpreter& python) {
 }
 
 void CodeWatch::after_run(const RunSpec& spec, RunRecord& record) {
-  Code& code = code_.value();
+  CodeSnapshot& code = code_.value();
   // A file that an earlier repeat left alone is not an output, so a change to it now is an edit.
   if (!spec.is_warm || fingerprint_.empty()) forget_outputs(code);
   const std::vector<std::string> edited = changed_files(code);

@@ -14,7 +14,7 @@ namespace laptime {
 constexpr std::size_t kMaxFilesNamed = 4;
 
 /// Finds the code of all `specs`, which must not be empty and must share their directory.
-Code code_of(std::span<const RunSpec> specs, PythonInterpreter& python);
+CodeSnapshot code_of(std::span<const RunSpec> specs, PythonInterpreter& python);
 
 /// Watches the code across the runs of one `laptime run` or `laptime bisect`.
 class CodeWatch {
@@ -25,7 +25,7 @@ class CodeWatch {
   void after_run(const RunSpec& spec, RunRecord& record);
 
  private:
-  std::optional<Code> code_;
+  std::optional<CodeSnapshot> code_;
   std::string fingerprint_;  // empty until a run has shown which files are outputs
 };
 

@@ -62,7 +62,7 @@ void CommandLog::flush() {
 
 void CommandLog::write(std::string_view text) {
   const std::string lines = secrets_.remove_from(text);
-  naming_file(path_, [&] { write_all(file_->get(), lines); });
+  with_error_prefix(path_, [&] { write_all(file_->get(), lines); });
   // If standard error is closed, the echo stops and the run continues.
   if (echo_ && std::fwrite(lines.data(), 1, lines.size(), stderr) != lines.size()) echo_ = false;
   for (const std::string_view line : split(lines, '\n')) {

@@ -55,7 +55,7 @@ Failure interrupted_failure() {
 
 /// Returns the kernel's line that counts the processes which it has killed for lack of memory.
 std::string oom_kill_counter() {
-  const std::string counters = read_if_there("/proc/vmstat");
+  const std::string counters = read_file_or_empty("/proc/vmstat");
   for (const std::string_view line : split(counters, '\n')) {
     if (line.starts_with("oom_kill ")) return std::string(line);
   }
@@ -201,7 +201,7 @@ class Execution {
       failure = reason_to_stop(command.child, SteadyClock::now() - start);
     }
     command.child.stop();
-    const Ending ending = command.child.ending();
+    const CommandStatus ending = command.child.ending();
     record_.exit_status = ending.status;
     record_.wall = ending.wall;
     record_gpu_usage(sampler.finish(), ending.wall.value_or(0ns));
@@ -240,7 +240,7 @@ class Execution {
 
   /// Says why a process failed, or ended when it should not have.
   [[nodiscard]] Failure diagnose(const LoggedChild& process) const {
-    const Ending ending = process.child.ending();
+    const CommandStatus ending = process.child.ending();
     const CommandLog& log = process.log;
     if (ending.start_error != 0) {
       return {RunStatus::kBlocked, context_.secrets.remove_from(process.program) + ": " +

@@ -87,7 +87,7 @@ GpuClaim claim_gpus(const GpuProbe& probe, const Variables& variables, std::opti
   std::optional<GpuClaim> claim = try_claim(visible, wanted, probe.gpus(), variables);
   if (!claim) on_progress("waiting for a GPU that another measurement is using");
   while (!claim) {
-    pause_briefly();
+    sleep_between_polls();
     claim = try_claim(visible, wanted, probe.gpus(), variables);
   }
   return std::move(*claim);
@@ -120,7 +120,8 @@ std::vector<std::string> find_tenants_during_run(const GpuProbe& probe,
     if (gpu == gpus.end() || process.pid <= 1 || std::ranges::count(own, process.pid) > 0) continue;
     // In a container, the driver's process id may belong to another process here, so the names
     // must agree too.
-    const std::string command_line = read_if_there(fmt::format("/proc/{}/cmdline", process.pid));
+    const std::string command_line =
+        read_file_or_empty(fmt::format("/proc/{}/cmdline", process.pid));
     const std::string name = std::filesystem::path(process.name).filename();
     if (!name.empty() && contains(command_line, name)) {
       tenants.push_back(describe_tenant(*gpu, process));

@@ -127,7 +127,7 @@ std::string samples_csv(const std::vector<GpuSample>& samples) {
     rows.emplace_back(Object{{"time_ns", time},
                              {"gpu", gpu.index},
                              {"power_w", gpu.power_w},
-                             {"used_bytes", tidy(gpu.used_bytes)},
+                             {"used_bytes", integer_if_whole(gpu.used_bytes)},
                              {"utilization", gpu.utilization},
                              {"clock_mhz", gpu.clock_mhz},
                              {"temperature_c", gpu.temperature_c},

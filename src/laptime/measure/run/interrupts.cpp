@@ -47,7 +47,7 @@ void await_interrupt(Nanos timeout) {
   }
 }
 
-void pause_briefly() {
+void sleep_between_polls() {
   std::this_thread::sleep_for(kPollInterval);
   if (is_interrupted()) throw Interrupted();
 }

@@ -38,10 +38,10 @@ bool is_interrupted();
 /// Returns when an interrupt has come, or after `timeout`.
 void await_interrupt(Nanos timeout);
 
-/// How long `pause_briefly` sleeps. It is short enough for Ctrl-C to feel immediate.
+/// How long `sleep_between_polls` sleeps. It is short enough for Ctrl-C to feel immediate.
 constexpr Nanos kPollInterval = 100ms;
 
 /// Sleeps between two polls of something, and then throws Interrupted if an interrupt has come.
-void pause_briefly();
+void sleep_between_polls();
 
 }  // namespace laptime

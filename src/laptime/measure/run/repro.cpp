@@ -69,7 +69,7 @@ class ReproWriter {
     std::string word;
     while (true) {
       const std::size_t folder_start = text.find(folder_);
-      const std::string_view mark = first_mark(text);
+      const std::string_view mark = first_redaction(text);
       const std::size_t mark_start = mark.empty() ? std::string_view::npos : text.find(mark);
       const std::size_t start = std::min(folder_start, mark_start);
       if (start == std::string_view::npos) break;

@@ -118,7 +118,8 @@ PythonInterpreter python_of(const RunSpec& spec) {
   std::string program = "python3";
   if (RE2::FullMatch(spec.command.at(0), python_name)) program = spec.command[0];
   if (contains(program, "/")) return PythonInterpreter(fs::path(spec.directory) / program);
-  const std::string path = value_in(changed(own_variables(), spec.changes), "PATH").value_or("");
+  const std::string path =
+      value_in(changed(current_variables(), spec.changes), "PATH").value_or("");
   for (const std::string_view folder : split(path, ':')) {
     const fs::path candidate = fs::path(spec.directory) / folder / program;
     if (::access(candidate.c_str(), X_OK) == 0) return PythonInterpreter(candidate);
@@ -152,7 +153,7 @@ Environment Runner::environment_for(const RunSpec& spec, const Variables& variab
 RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interrupted) {
   CHECK(!spec.command.empty());
   spec.directory = absolute_path(spec.directory);
-  const Variables variables = changed(own_variables(), spec.changes);
+  const Variables variables = changed(current_variables(), spec.changes);
   const Secrets secrets = secrets_of(spec, variables);
   PythonInterpreter python = python_of(spec);
   RunRecord record{.path = folder,

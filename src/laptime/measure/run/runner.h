@@ -26,7 +26,7 @@ class Runner {
   /// interrupt, it returns the records so far. Their paths begin with `folder` as it is given.
   std::vector<RunRecord> run_repeats(RunSpec spec, const std::string& folder, int repeats);
 
-  void say(const std::string& line) const { on_progress_(line); }
+  void report_progress(const std::string& line) const { on_progress_(line); }
 
  private:
   Environment environment_for(const RunSpec& spec, const Variables& variables,

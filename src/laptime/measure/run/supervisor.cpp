@@ -51,7 +51,7 @@ std::optional<Number> stat_field(std::string_view stat, std::size_t field) {
 void rename_process() {
   constexpr std::string_view kName = "lap-keeper";
   ::prctl(PR_SET_NAME, kName.data());
-  const std::string stat = read_if_there("/proc/self/stat");
+  const std::string stat = read_file_or_empty("/proc/self/stat");
   const std::uintptr_t start = stat_field<std::uintptr_t>(stat, kStatArgumentsStart).value_or(0);
   const std::uintptr_t end = stat_field<std::uintptr_t>(stat, kStatArgumentsEnd).value_or(0);
   if (start == 0 || end <= start + kName.size()) return;
@@ -167,8 +167,8 @@ pid_t start_supervisor(const SupervisedCommand& command) {
   return supervisor;
 }
 
-Ending parse_supervisor_reports(std::string_view text) {
-  Ending ending;
+CommandStatus parse_supervisor_reports(std::string_view text) {
+  CommandStatus ending;
   for (std::string_view line : split(text, '\n')) {
     if (consume(line, kReportPid)) {
       ending.pid = parse_number<pid_t>(trim(line));
@@ -190,7 +190,7 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
        it.increment(error)) {
     const auto pid = parse_number<pid_t>(it->path().filename().string());
     if (!pid) continue;
-    const auto parent = stat_field<pid_t>(read_if_there(it->path() / "stat"), kStatParent);
+    const auto parent = stat_field<pid_t>(read_file_or_empty(it->path() / "stat"), kStatParent);
     if (parent) children.emplace(*parent, *pid);
   }
   std::vector<pid_t> found{ancestor};

@@ -29,7 +29,7 @@ struct SupervisedCommand {
 pid_t start_supervisor(const SupervisedCommand& command);
 
 /// What a supervisor has reported of its command so far.
-struct Ending {
+struct CommandStatus {
   int start_error = 0;  ///< The errno that kept the command from starting, or 0.
   std::optional<pid_t> pid;
   std::optional<int> status;  ///< As a shell reports it. It is unknown while the command runs.
@@ -37,7 +37,7 @@ struct Ending {
 };
 
 /// Parses the text that has been read from `SupervisedCommand::reports`.
-Ending parse_supervisor_reports(std::string_view text);
+CommandStatus parse_supervisor_reports(std::string_view text);
 
 /// Returns the children of `ancestor`, their children, and so on.
 std::vector<pid_t> descendants_of(pid_t ancestor);

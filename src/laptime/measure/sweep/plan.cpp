@@ -100,12 +100,13 @@ class PlanReader {
 
   void read_variables(const Node& map) {
     for_each_entry(map, [&](const std::string& name, const Node& value) {
-      if (!is_variable_name(name)) refuse(value, "'" + name + "' is not the name of a variable");
+      if (!is_variable_name(name))
+        throw_at_line(value, "'" + name + "' is not the name of a variable");
       const std::optional<std::string> text = optional_text(value);
       spec_.changes[name] = text;
       if (text && contains_any(*text, {"$" + name, "${" + name + "}"})) {
-        refuse(value, "values are text here, so $" + name +
-                          " would not be expanded; set it in an env_file");
+        throw_at_line(value, "values are text here, so $" + name +
+                                 " would not be expanded; set it in an env_file");
       }
     });
   }
@@ -113,11 +114,11 @@ class PlanReader {
   void read_env_files(const Node& node) {
     for (const Node& item : one_or_many(node)) {
       const std::string path = plan_folder_ / scalar_text(item);
-      for (auto& [name, value] :
-           read_env_file(path, changed(own_variables(), plan_.env_file_changes), plan_.warnings)) {
+      for (auto& [name, value] : read_env_file(
+               path, changed(current_variables(), plan_.env_file_changes), plan_.warnings)) {
         plan_.env_file_changes[name] = value;
       }
-      const std::string text = redact(read_typed_text(path));
+      const std::string text = redact(read_text_file(path));
       for (const std::string_view line : split(text, '\n')) {
         if (trim(line).empty() || trim(line).starts_with('#')) continue;
         plan_.fingerprint_text += trim(line.substr(0, line.find(" #")));
@@ -131,13 +132,13 @@ class PlanReader {
     const bool is_option = kind != AxisKind::kVariable && name.starts_with('-');
     const bool is_valid_option = is_option && !contains_any(name, {" ", "="});
     if (!is_valid_option && !is_variable_name(name)) {
-      refuse(values, "'" + name + "' is not a name: use letters, digits and _");
+      throw_at_line(values, "'" + name + "' is not a name: use letters, digits and _");
     }
     if (std::ranges::count(plan_.axes, name, &Axis::name) > 0 || name == "dir" || name == "port") {
-      refuse(values, "the name '" + name + "' is taken");
+      throw_at_line(values, "the name '" + name + "' is taken");
     }
     if (is_plain_scalar(values) && contains(values.Scalar(), ", ")) {
-      refuse(values, "write several values as [a, b], or put one in quotes");
+      throw_at_line(values, "write several values as [a, b], or put one in quotes");
     }
     const bool is_switch = is_option && kind == AxisKind::kArgument && lists_both_booleans(values);
     plan_.axes.push_back({kind, name, axis_values_in(values), is_switch});
@@ -153,7 +154,8 @@ class PlanReader {
         return;
       }
       const auto kind = kinds.find(lower_case(key));
-      if (kind == kinds.end()) refuse(node, "'" + key + "' is not one of args, env and xla_flags");
+      if (kind == kinds.end())
+        throw_at_line(node, "'" + key + "' is not one of args, env and xla_flags");
       for_each_entry(node, [&](const std::string& name, const Node& values) {
         add_axis(kind->second, name, values);
       });
@@ -170,11 +172,12 @@ class PlanReader {
       const auto axis = std::ranges::find_if(plan_.axes, [&](const Axis& known) {
         return known.name == name || known.name == "--" + name;
       });
-      if (axis == plan_.axes.end()) refuse(node, "'" + name + "' is not in the matrix");
+      if (axis == plan_.axes.end()) throw_at_line(node, "'" + name + "' is not in the matrix");
       exclusion.values[axis->name] = axis_values_in(values);
       for (const auto& value : exclusion.values[axis->name]) {
         if (std::ranges::count(axis->values, value) == 0) {
-          refuse(node, fmt::format("{} is never '{}' in the matrix", name, value.value_or("null")));
+          throw_at_line(
+              node, fmt::format("{} is never '{}' in the matrix", name, value.value_or("null")));
         }
       }
     });
@@ -189,10 +192,10 @@ class PlanReader {
 }  // namespace
 
 Plan read_plan(const std::string& path) {
-  return naming_file(path, [&] {
+  return with_error_prefix(path, [&] {
     try {
       std::vector<Node> documents;
-      for (const Node& document : YAML::LoadAll(read_typed_text(path))) {
+      for (const Node& document : YAML::LoadAll(read_text_file(path))) {
         if (!document.IsNull()) documents.push_back(document);
       }
       if (documents.empty()) throw Error("is empty");

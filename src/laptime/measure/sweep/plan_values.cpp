@@ -23,7 +23,7 @@ bool looks_like_several_commands(const std::string& text) {
 std::string ready_line_in(const YAML::Node& node) {
   std::string text = scalar_text(node);
   const RE2 pattern(text, RE2::Quiet);
-  if (!pattern.ok()) refuse(node, "ready_line: " + pattern.error());
+  if (!pattern.ok()) throw_at_line(node, "ready_line: " + pattern.error());
   return text;
 }
 
@@ -34,8 +34,9 @@ std::string scalar_text(const YAML::Node& node) {
   if (node.IsMap() && node.size() == 1 && node.begin()->second.IsNull()) {
     return "{" + node.begin()->first.Scalar() + "}";
   }
-  if (!node.IsScalar()) refuse(node, "expected one value; put it in quotes if it is text");
-  if (contains(node.Scalar(), std::string_view("\0", 1))) refuse(node, "holds a null character");
+  if (!node.IsScalar()) throw_at_line(node, "expected one value; put it in quotes if it is text");
+  if (contains(node.Scalar(), std::string_view("\0", 1)))
+    throw_at_line(node, "holds a null character");
   return node.Scalar();
 }
 
@@ -53,7 +54,7 @@ std::vector<YAML::Node> one_or_many(const YAML::Node& node) {
 
 bool boolean_in(const YAML::Node& node) {
   bool value = false;
-  if (!YAML::convert<bool>::decode(node, value)) refuse(node, "expected true or false");
+  if (!YAML::convert<bool>::decode(node, value)) throw_at_line(node, "expected true or false");
   return value;
 }
 
@@ -68,14 +69,16 @@ std::vector<std::string> command_in(const YAML::Node& node) {
   } else {
     words = parse_scalar(node, split_command);
     if (looks_like_several_commands(node.Scalar())) {
-      refuse(node,
-             "is several commands, which need a shell; run a script, or end each line but the last "
-             "with \\");
+      throw_at_line(
+          node,
+          "is several commands, which need a shell; run a script, or end each line but the last "
+          "with \\");
     }
   }
-  if (words.empty()) refuse(node, "the command is empty");
+  if (words.empty()) throw_at_line(node, "the command is empty");
   if (contains(words[0], "=") && is_variable_name(words[0].substr(0, words[0].find('=')))) {
-    refuse(node, "'" + redact(words[0]) + "' needs a shell, and none is used; put it under env");
+    throw_at_line(node,
+                  "'" + redact(words[0]) + "' needs a shell, and none is used; put it under env");
   }
   return words;
 }
@@ -90,7 +93,8 @@ ServerSpec server_in(const YAML::Node& map) {
   };
   for_each_member(map, {"command", "ready", "ready_line", "timeout"}, read_member);
   if (server.command.empty() || server.ready_url.empty() == server.ready_line.empty()) {
-    refuse(map, "a server needs a command, and one of ready (a URL) and ready_line (a pattern)");
+    throw_at_line(map,
+                  "a server needs a command, and one of ready (a URL) and ready_line (a pattern)");
   }
   return server;
 }
@@ -99,10 +103,11 @@ AxisValues axis_values_in(const YAML::Node& node) {
   AxisValues values;
   for (const YAML::Node& item : one_or_many(node)) {
     const std::optional<std::string> value = optional_text(item);
-    if (std::ranges::count(values, value) > 0) refuse(item, "a value is listed twice; use repeats");
+    if (std::ranges::count(values, value) > 0)
+      throw_at_line(item, "a value is listed twice; use repeats");
     values.push_back(value);
   }
-  if (values.empty()) refuse(node, "the list is empty");
+  if (values.empty()) throw_at_line(node, "the list is empty");
   return values;
 }
 

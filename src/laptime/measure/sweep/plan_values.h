@@ -22,7 +22,7 @@ auto parse_scalar(const YAML::Node& node, auto&& parse) {
   try {
     return parse(text);
   } catch (const Error& error) {
-    refuse(node, error.what());
+    throw_at_line(node, error.what());
   }
 }
 

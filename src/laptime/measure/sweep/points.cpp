@@ -62,7 +62,7 @@ void apply_axes(const Plan& plan, const SweepPoint& point, const std::set<std::s
   for (const Axis& axis : plan.axes) {
     if (axis.kind != AxisKind::kXlaFlag) continue;
     const SettingName name = parse_setting_name(axis.name);
-    Variables variables = changed(own_variables(), spec.changes);
+    Variables variables = changed(current_variables(), spec.changes);
     change_setting(variables, name, point.values.at(axis.name));
     spec.changes[name.variable] = value_in(variables, name.variable);
   }
@@ -127,13 +127,13 @@ int device_count(const Plan& plan, const SweepPoint& point) {
 /// Sweeps store this, so a change to what goes into it would keep them from being resumed.
 std::string point_fingerprint(const Plan& plan, const SweepPoint& point, const RunSpec& spec) {
   std::vector<std::string> words = redact(spec.command);
-  words.push_back(shell_line(redact(spec.server_command())));
+  words.push_back(shell_join(redact(spec.server_command())));
   words.push_back(plan.fingerprint_text + plan.common.pattern.value_or("") +
                   std::to_string(point.devices.value_or(0)));
   for (const auto& [name, value] : plan.common.changes) {
     words.push_back(setting_text({name}, value));
   }
-  return fingerprint_of(shell_line(words));
+  return fingerprint_of(shell_join(words));
 }
 
 SweepPoint make_point(const Plan& plan, VariableChanges values, std::size_t position) {
@@ -187,7 +187,7 @@ std::size_t count_combinations(const Plan& plan) {
 }
 
 std::vector<SweepPoint> points_of(const Plan& plan) {
-  return naming_file(plan.path, [&] { return expand_matrix(plan); });
+  return with_error_prefix(plan.path, [&] { return expand_matrix(plan); });
 }
 
 RunSpec spec_of(const Plan& plan, const SweepPoint& point, const std::string& folder,

@@ -143,7 +143,7 @@ class Submitter {
         if (status != last_status) on_progress_(status);
         last_status = status;
       }
-      for (Nanos slept = 0ns; slept < interval; slept += kPollInterval) pause_briefly();
+      for (Nanos slept = 0ns; slept < interval; slept += kPollInterval) sleep_between_polls();
     }
   }
 
@@ -177,12 +177,12 @@ class Submitter {
 
   /// Returns the script of an array. Task N makes the run at `positions[N]`.
   [[nodiscard]] std::string script(std::span<const std::size_t> positions) const {
-    std::vector<std::string> command{own_program(), "sweep", absolute_path(sweep_.plan.path), "-o",
-                                     sweep_.folder};
+    std::vector<std::string> command{current_executable(), "sweep", absolute_path(sweep_.plan.path),
+                                     "-o", sweep_.folder};
     if (retry_) command.emplace_back("--retry");
     return fmt::format(
         "#!/bin/sh\nset -- {}\nshift \"$SLURM_ARRAY_TASK_ID\"\nexec {} --task \"$1:{}\"\n",
-        fmt::join(positions, " "), shell_line(command), sweep_.fingerprint());
+        fmt::join(positions, " "), shell_join(command), sweep_.fingerprint());
   }
 
   [[nodiscard]] SlurmSubmission submit(std::optional<int> devices,

@@ -20,7 +20,7 @@ constexpr Nanos kSlurmTimeout = 3min;
 /// Runs `command` without the variables whose names match `unset`.
 ProgramOutput run_slurm_program(const std::vector<std::string>& command, const RE2& unset) {
   std::vector<std::string> words;
-  for (const auto& variable : own_variables()) {
+  for (const auto& variable : current_variables()) {
     if (RE2::FullMatch(variable.first, unset)) words.insert(words.end(), {"-u", variable.first});
   }
   if (!words.empty()) words.insert(words.begin(), "env");
@@ -71,7 +71,7 @@ SlurmClient::SlurmClient(std::string job_name, std::optional<std::string> cluste
     : job_name_(std::move(job_name)) {
   // Only sbatch reads SBATCH_CLUSTERS, so the other commands must be told of it. All of them read
   // SLURM_CLUSTERS, which overrides it.
-  const Variables variables = own_variables();
+  const Variables variables = current_variables();
   if (!clusters && !variables.contains("SLURM_CLUSTERS")) {
     clusters = value_in(variables, "SBATCH_CLUSTERS");
   }

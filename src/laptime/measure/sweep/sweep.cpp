@@ -27,7 +27,7 @@ constexpr int kMaxLockPolls = 30;
 FileLock lock_with_retries(const std::string& path) {
   FileLock lock = try_lock(path);
   for (int i = 0; !lock && i < kMaxLockPolls; ++i) {
-    pause_briefly();
+    sleep_between_polls();
     lock = try_lock(path);
   }
   return lock;
@@ -210,9 +210,9 @@ void Sweep::make_run(std::size_t position, bool retry, bool is_task, Runner& run
   const RunRecord record = runner.run(std::move(spec), record_folder);
   refuse_changed_code(plan, edited);
   is_warm_[point.name.position] = record.passed();
-  runner.say(fmt::format("[{}/{}] {}, repeat {}: {}", position + 1, schedule.size(),
-                         point.name.label, run.repeat, run_summary(record)));
-  for (const std::string& tenant : record.gpu.tenants) runner.say("warning: " + tenant);
+  runner.report_progress(fmt::format("[{}/{}] {}, repeat {}: {}", position + 1, schedule.size(),
+                                     point.name.label, run.repeat, run_summary(record)));
+  for (const std::string& tenant : record.gpu.tenants) runner.report_progress("warning: " + tenant);
 }
 
 bool Sweep::allows_other_code() const {
@@ -222,7 +222,7 @@ bool Sweep::allows_other_code() const {
 /// With `may_have_outputs`, the files that a run has written are first dropped from the code.
 std::vector<std::string> Sweep::edited_files(bool may_have_outputs) {
   if (allows_other_code() || !file_.code) return {};
-  Code& code = file_.code->code;
+  CodeSnapshot& code = file_.code->code;
   const std::size_t count_before = code.files.size();
   if (may_have_outputs) forget_outputs(code);
   // A Slurm task does not hold the folder's lock, so it must not write the sweep's file.

@@ -22,11 +22,11 @@ namespace {
 // A message shows this much of a commit, which is enough for git to find it.
 constexpr std::size_t kShownCommitDigits = 10;
 
-Code code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
+CodeSnapshot code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
   std::vector<RunSpec> specs;
   for (const SweepPoint& point : points) specs.push_back(spec_of(plan, point));
   PythonInterpreter python = python_of(specs.at(0));
-  Code code = code_of(specs, python);
+  CodeSnapshot code = code_of(specs, python);
   // The plan is not code, because it may gain values and repeats. The parts of it that must not
   // change are in each point's fingerprint.
   std::erase_if(code.files, [&](const auto& file) {
@@ -38,7 +38,8 @@ Code code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
 /// Returns new source files that the points which have passed would now use, as through an optional
 /// import. Only files written since their last run count: the runs may have written older ones.
 std::vector<std::string> added_source(const Plan& plan, std::span<const SweepPoint> points,
-                                      const Code& stored, std::span<const RunRecord> passed) {
+                                      const CodeSnapshot& stored,
+                                      std::span<const RunRecord> passed) {
   std::set<std::string> labels;
   auto last_run = std::filesystem::file_time_type::min();
   for (const RunRecord& record : passed) {
@@ -51,7 +52,7 @@ std::vector<std::string> added_source(const Plan& plan, std::span<const SweepPoi
   }
   std::vector<std::string> added;
   if (measured.empty()) return added;
-  const Code code = code_of_points(plan, measured);
+  const CodeSnapshot code = code_of_points(plan, measured);
   for (const auto& [path, file] : code.files) {
     if (file.is_used && file.is_source && file.modified > last_run &&
         !stored.files.contains(path)) {
@@ -64,7 +65,8 @@ std::vector<std::string> added_source(const Plan& plan, std::span<const SweepPoi
 /// Whether `shown` is `text` with some parts redacted, or none.
 bool is_redaction_of(std::string_view shown, std::string_view text) {
   std::string pattern = "(?s)";
-  for (std::string_view mark = first_mark(shown); !mark.empty(); mark = first_mark(shown)) {
+  for (std::string_view mark = first_redaction(shown); !mark.empty();
+       mark = first_redaction(shown)) {
     const std::size_t start = shown.find(mark);
     pattern += RE2::QuoteMeta(shown.substr(0, start)) + ".*";
     shown.remove_prefix(start + mark.size());
@@ -77,7 +79,7 @@ bool is_redaction_of(std::string_view shown, std::string_view text) {
 SweepCode code_to_resume_with(const Plan& plan, std::span<const SweepPoint> points,
                               std::optional<SweepCode> stored, std::span<const RunRecord> passed,
                               bool may_change) {
-  Code now = code_of_points(plan, points);
+  CodeSnapshot now = code_of_points(plan, points);
   if (!stored || passed.empty()) {
     // Records of release 0.1 have no fingerprint of their code, so only their commit can be
     // checked.

@@ -39,14 +39,15 @@ Point parse_point(std::string_view text) {
     if (part.empty()) continue;
     const std::size_t sign = part.find('=');
     if (sign == std::string_view::npos) throw Error(fmt::format("'{}' is not a shape", text));
-    point.values.push_back({std::string(part.substr(0, sign)), parse_any(part.substr(sign + 1))});
+    point.values.push_back(
+        {std::string(part.substr(0, sign)), parse_axis_value(part.substr(sign + 1))});
   }
   return point;
 }
 
-Value parse_any(std::string_view word) {
+Value parse_axis_value(std::string_view word) {
   const std::optional<double> number = parse_number<double>(word);
-  if (number && std::isfinite(*number)) return tidy(number);
+  if (number && std::isfinite(*number)) return integer_if_whole(number);
   return word;
 }
 

@@ -23,6 +23,6 @@ struct Point {
 Point parse_point(std::string_view text);
 
 /// Returns `word` as a number if it is one, or else as a string.
-Value parse_any(std::string_view word);
+Value parse_axis_value(std::string_view word);
 
 }  // namespace laptime::bench

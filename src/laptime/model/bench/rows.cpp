@@ -56,7 +56,7 @@ void BenchRow::note(const std::string& more) {
   notes += more;
 }
 
-void Ceilings::raise_by(const BenchRow& row) {
+void Ceilings::update_from(const BenchRow& row) {
   if (!row.times || row.shares_device || row.workload != row.operation) return;
   if (row.operation == "copy" && row.work.bytes >= kMinCeilingCopyBytes) {
     raise_ceiling(memory_gbps, row.rate(row.work.bytes));

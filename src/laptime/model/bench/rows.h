@@ -11,7 +11,7 @@
 namespace laptime::bench {
 
 /// The timing of one row. Times are in nanoseconds for one call.
-struct Times {
+struct RowTimes {
   double median = 0;  ///< This and the next four are of the cold samples.
   double least = 0;
   double most = 0;
@@ -39,9 +39,9 @@ struct BenchRow {
   std::string notes;
   std::string method;
   std::string timestamp;
-  Work work;
+  WorkAmount work;
   Check check;
-  std::optional<Times> times;        ///< Only if it passed.
+  std::optional<RowTimes> times;     ///< Only if it passed.
   std::optional<double> peak_bytes;  ///< On one rank, with the operands.
   bool shares_device = false;  ///< Other ranks used the same device, so the times mean nothing.
 
@@ -72,7 +72,7 @@ struct Ceilings {
   std::optional<double> dispatch_ns;
 
   /// Raises the ceilings that `row` beats. Only the built-in workloads count.
-  void raise_by(const BenchRow& row);
+  void update_from(const BenchRow& row);
   /// Returns the row's rate as a share of whichever ceiling it comes nearest to.
   [[nodiscard]] std::optional<double> share_of(const BenchRow& row) const;
 };

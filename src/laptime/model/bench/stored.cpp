@@ -50,8 +50,8 @@ Object axes_data(const Point& point) {
 }
 
 /// Returns the columns of a row's times. A row without times has them too, as nulls.
-Object times_data(const std::optional<Times>& known) {
-  const Times& times = known.value_or(Times{});
+Object times_data(const std::optional<RowTimes>& known) {
+  const RowTimes& times = known.value_or(RowTimes{});
   Object data{{"latency_ns", in_ns(times.median)},
               {"hot_ns", in_ns(times.hot)},
               {"dispatch_ns", in_ns(times.dispatch)},
@@ -84,7 +84,7 @@ std::optional<double> saved_bytes(const BenchRow& row, const BenchRun& run) {
   return std::nullopt;
 }
 
-std::optional<Times> times_from(const Cells& cells) {
+std::optional<RowTimes> times_from(const Cells& cells) {
   const auto time = [&](const char* key) { return scaled(cells.number(key), 1e6); };
   const auto count = [&](const char* key) {
     constexpr double kMaxCount = 1e9;  // so that a damaged count still fits an int
@@ -92,19 +92,19 @@ std::optional<Times> times_from(const Cells& cells) {
   };
   const std::optional<double> median = time("latency_ms");
   if (!median || !(*median >= 0)) throw Error("a row that passed has no latency_ms");
-  return Times{*median,
-               time("min_ms").value_or(*median),
-               time("max_ms").value_or(*median),
-               time("p95_ms").value_or(*median),
-               time("latency_std_ms"),
-               cells.number("hot_ns"),
-               cells.number("dispatch_ns"),
-               scaled(cells.number("clock_mhz"), 1e6),
-               count("warmup_iterations"),
-               count("repeat_iterations"),
-               count("dropped_samples"),
-               cells.text("stop_reason"),
-               cells.text("timer")};
+  return RowTimes{*median,
+                  time("min_ms").value_or(*median),
+                  time("max_ms").value_or(*median),
+                  time("p95_ms").value_or(*median),
+                  time("latency_std_ms"),
+                  cells.number("hot_ns"),
+                  cells.number("dispatch_ns"),
+                  scaled(cells.number("clock_mhz"), 1e6),
+                  count("warmup_iterations"),
+                  count("repeat_iterations"),
+                  count("dropped_samples"),
+                  cells.text("stop_reason"),
+                  cells.text("timer")};
 }
 
 BenchRow row_from(const Cells& cells) {
@@ -169,19 +169,19 @@ Object rates_data(const std::map<std::string, double>& rates) {
 }  // namespace
 
 Object target_data(const Target& target) {
-  return {{"gpu_name", or_null(target.name)},
-          {"gpu_architecture", or_null(target.architecture)},
-          {"gpu_backend", or_null(target.backend == "hip" ? "rocm" : target.backend)},
-          {"gpu_compute_capability", or_null(target.capability)},
-          {"gpu_device_index", tidy(target.index)},
-          {"gpu_driver_version", or_null(target.driver)},
+  return {{"gpu_name", null_if_empty(target.name)},
+          {"gpu_architecture", null_if_empty(target.architecture)},
+          {"gpu_backend", null_if_empty(target.backend == "hip" ? "rocm" : target.backend)},
+          {"gpu_compute_capability", null_if_empty(target.capability)},
+          {"gpu_device_index", integer_if_whole(target.index)},
+          {"gpu_driver_version", null_if_empty(target.driver)},
           {"gpu_total_memory_gb", scaled(target.memory_bytes, 1 / kGiB)},
-          {"runtime", or_null(target.runtime)},
-          {"threads", tidy(target.threads)}};
+          {"runtime", null_if_empty(target.runtime)},
+          {"threads", integer_if_whole(target.threads)}};
 }
 
 Object ceilings_data(const BenchRun& run) {
-  return {{"device", or_null(run.target.name)},
+  return {{"device", null_if_empty(run.target.name)},
           {"memory_gbps", run.ceilings.memory_gbps},
           {"tflops", rates_data(run.ceilings.tflops)},
           {"busbw_gbps", rates_data(run.ceilings.busbw_gbps)},
@@ -197,8 +197,8 @@ Object row_data(const BenchRow& row, const BenchRun& run) {
     return scaled(bytes, 1 / kGiB);
   };
   Object data{{"workload", row.workload},
-              {"path", or_null(row.path)},
-              {"backend", or_null(run.target.backend)},
+              {"path", null_if_empty(row.path)},
+              {"backend", null_if_empty(run.target.backend)},
               {"status", name_of(row.status)},
               {"notes", row.notes},
               {"shape", row.point.text()}};
@@ -209,28 +209,28 @@ Object row_data(const BenchRow& row, const BenchRun& run) {
                 {"busbw_gbps", row.rate(row.work.bus_bytes)},
                 {"ceiling_share", run.ceilings.share_of(row)},
                 {"ceiling_gbps", run.ceilings.memory_gbps},
-                {"peak_bytes", tidy(row.peak_bytes)},
+                {"peak_bytes", integer_if_whole(row.peak_bytes)},
                 {"peak_vram_gb", vram(row.peak_bytes)},
                 {"peak_vram_reduction_gb", vram(saved_bytes(row, run))},
-                {"total_tokens", tidy(row.work.tokens)},
-                {"flops", tidy(row.work.flops)},
-                {"bytes", tidy(row.work.bytes)},
-                {"bus_bytes", tidy(row.work.bus_bytes)},
+                {"total_tokens", integer_if_whole(row.work.tokens)},
+                {"flops", integer_if_whole(row.work.flops)},
+                {"bytes", integer_if_whole(row.work.bytes)},
+                {"bus_bytes", integer_if_whole(row.work.bus_bytes)},
                 {"error", row.check.error},
                 {"error_limit", row.check.limit},
                 {"p_value", row.check.p_value}});
   for (const auto& [key, count] : kMismatchColumns) {
-    data.push_back({key, tidy(row.check.mismatches.*count)});
+    data.push_back({key, integer_if_whole(row.check.mismatches.*count)});
   }
   append(data, axes_data(row.point));
   append(data, {{"operation", row.operation},
                 {"benchmark_name", name},
-                {"method", or_null(row.method)},
+                {"method", null_if_empty(row.method)},
                 {"shared_device", row.shares_device}});
   append(data, target_data(run.target));
   append(data, {{"seed", run.seed},
-                {"host", or_null(run.environment.host)},
-                {"commit", or_null(run.environment.commit)},
+                {"host", null_if_empty(run.environment.host)},
+                {"commit", null_if_empty(run.environment.commit)},
                 {"laptime_version", run.version},
                 {"laptime_bench", kStoredVersion},
                 {"run_id", run.id},
@@ -238,7 +238,7 @@ Object row_data(const BenchRow& row, const BenchRun& run) {
   return data;
 }
 
-Object run_data(const BenchRun& run) {
+Object bench_run_data(const BenchRun& run) {
   List rows;
   List samples;
   for (const BenchRow& row : run.rows) {
@@ -253,7 +253,7 @@ Object run_data(const BenchRun& run) {
           {"run_id", run.id},
           {"started", run.started},
           {"command", "bench"},
-          {"command_line", or_null(run.command)},
+          {"command_line", null_if_empty(run.command)},
           {"interrupted", run.interrupted},
           {"ceilings", ceilings_data(run)},
           {"rows", std::move(rows)},
@@ -272,10 +272,10 @@ void add_row(std::vector<BenchRun>& runs, const Cells& cells) {
   auto run = std::ranges::find(runs, cells.text("run_id"), &BenchRun::id);
   if (run == runs.end()) run = runs.insert(run, run_without_rows(cells));
   run->rows.push_back(row_from(cells));
-  run->ceilings.raise_by(run->rows.back());
+  run->ceilings.update_from(run->rows.back());
 }
 
-BenchRun run_from(const Value& document) {
+BenchRun bench_run_from(const Value& document) {
   refuse_later_version(at(document, "laptime_bench").number());
   std::vector<BenchRun> runs;
   for (const Value& row : items_of(at(document, "rows"))) {
@@ -288,7 +288,7 @@ BenchRun run_from(const Value& document) {
   for (const Value& entry : items_of(at(document, "samples"))) {
     const double index = at(entry, "row").number().value_or(-1);
     if (index < 0 || index >= static_cast<double>(run.rows.size())) continue;
-    std::optional<Times>& times = run.rows[static_cast<std::size_t>(index)].times;
+    std::optional<RowTimes>& times = run.rows[static_cast<std::size_t>(index)].times;
     if (!times) continue;
     for (const Value& sample : items_of(at(entry, "cold_ns"))) {
       if (const std::optional<double> time = sample.number()) times->samples.push_back(*time);

@@ -9,14 +9,15 @@ namespace laptime::bench {
 
 constexpr int kStoredVersion = 1;
 
-Object run_data(const BenchRun& run);
+Object bench_run_data(const BenchRun& run);
 Object target_data(const Target& target);
 Object ceilings_data(const BenchRun& run);
 /// Returns the members of one row. All rows of the built-in operations have the same members.
 Object row_data(const BenchRow& row, const BenchRun& run);
 
-/// Reads what `run_data` wrote. Throws for a later version, and for a row that cannot be read.
-BenchRun run_from(const Value& document);
+/// Reads what `bench_run_data` wrote. Throws for a later version, and for a row that cannot be
+/// read.
+BenchRun bench_run_from(const Value& document);
 
 /// Gives the cells of a row of JSON or of CSV by their keys. A cell that is absent is empty.
 struct Cells {

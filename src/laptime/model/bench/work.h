@@ -7,7 +7,7 @@
 namespace laptime::bench {
 
 /// What one call must do at the least, on all ranks together. What does not apply is empty.
-struct Work {
+struct WorkAmount {
   std::optional<double> tokens;
   std::optional<double> flops;
   std::optional<double> bytes;      ///< Read from memory and written to it.

@@ -4,7 +4,7 @@
 
 namespace laptime {
 
-std::string Code::fingerprint() const {
+std::string CodeSnapshot::fingerprint() const {
   std::string text;
   for (const auto& [path, file] : files) text += path + '\0' + file.hash;
   return fingerprint_of(text);

@@ -7,7 +7,7 @@
 
 namespace laptime {
 
-struct CodeFile {
+struct SnapshotFile {
   std::string hash;
   /// A file that is not source may turn out to be one that the command writes, such as a result or
   /// a binary.
@@ -18,10 +18,10 @@ struct CodeFile {
   std::filesystem::file_time_type modified;
 };
 
-struct Code {
+struct CodeSnapshot {
   std::string directory;
-  std::map<std::string, CodeFile> files;  ///< By their paths, as seen from `directory`.
-  bool is_complete = true;                ///< False if there were too many files to look at.
+  std::map<std::string, SnapshotFile> files;  ///< By their paths, as seen from `directory`.
+  bool is_complete = true;                    ///< False if there were too many files to look at.
 
   [[nodiscard]] std::string fingerprint() const;
 };

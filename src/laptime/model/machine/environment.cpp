@@ -36,8 +36,9 @@ constexpr auto kGpuFigures = std::to_array<std::pair<const char*, std::optional<
 
 Object gpu_data(const Gpu& gpu) {
   Object data{{"index", gpu.index}};
-  for (const auto& [key, member] : kGpuTexts) data.push_back({key, or_null(gpu.*member)});
-  for (const auto& [key, member] : kGpuFigures) data.push_back({key, tidy(gpu.*member)});
+  for (const auto& [key, member] : kGpuTexts) data.push_back({key, null_if_empty(gpu.*member)});
+  for (const auto& [key, member] : kGpuFigures)
+    data.push_back({key, integer_if_whole(gpu.*member)});
   data.push_back({"throttling", gpu.throttling});
   return data;
 }
@@ -78,16 +79,16 @@ Object environment_data(const Environment& environment) {
   for (const Gpu& gpu : environment.gpus) gpus.emplace_back(gpu_data(gpu));
   Value variables;
   if (environment.variables) variables = variables_data(*environment.variables);
-  return {{"host", or_null(environment.host)},
-          {"os", or_null(environment.os)},
-          {"kernel", or_null(environment.kernel)},
-          {"cpu", or_null(environment.cpu)},
-          {"cpu_threads", tidy(environment.cpu_threads)},
-          {"memory_bytes", tidy(environment.memory_bytes)},
-          {"gpu_count", tidy(environment.gpu_count)},
+  return {{"host", null_if_empty(environment.host)},
+          {"os", null_if_empty(environment.os)},
+          {"kernel", null_if_empty(environment.kernel)},
+          {"cpu", null_if_empty(environment.cpu)},
+          {"cpu_threads", integer_if_whole(environment.cpu_threads)},
+          {"memory_bytes", integer_if_whole(environment.memory_bytes)},
+          {"gpu_count", integer_if_whole(environment.gpu_count)},
           {"gpus", std::move(gpus)},
           {"versions", variables_data(environment.versions)},
-          {"commit", or_null(environment.commit)},
+          {"commit", null_if_empty(environment.commit)},
           {"uncommitted", environment.uncommitted},
           {"variables", std::move(variables)}};
 }

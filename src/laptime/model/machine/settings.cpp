@@ -47,7 +47,7 @@ std::optional<Flags> split_flags(const std::string& variable, const std::string&
   constexpr std::size_t kMaxQuotedWidth = 50;  // enough to find the place
   std::string all = value;
   if (!trim(value).empty() && !trim(value).starts_with('-')) {
-    all = read_if_there(value);
+    all = read_file_or_empty(value);
     if (all.empty()) return std::nullopt;
   }
   std::string_view text = trim_front(all);
@@ -64,7 +64,7 @@ std::optional<Flags> split_flags(const std::string& variable, const std::string&
     const std::string message =
         fmt::format("XLA ignores {} from '{}' on, since that is no flag; write --name=value",
                     variable, shorten(printable(redact(text)), kMaxQuotedWidth));
-    add_new(warnings, {{"flags-ignored", message}});
+    add_new_warnings(warnings, {{"flags-ignored", message}});
   }
   return flags;
 }

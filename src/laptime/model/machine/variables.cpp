@@ -8,7 +8,7 @@
 
 namespace laptime {
 
-Variables own_variables() {
+Variables current_variables() {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;

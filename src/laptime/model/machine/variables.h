@@ -15,7 +15,7 @@ using Variables = std::map<std::string, std::string>;
 using VariableChanges = std::map<std::string, std::optional<std::string>>;
 
 /// Returns the variables of this process.
-Variables own_variables();
+Variables current_variables();
 std::optional<std::string> value_in(const Variables& variables, const std::string& name);
 Variables changed(Variables variables, const VariableChanges& changes);
 

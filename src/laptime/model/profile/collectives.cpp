@@ -11,7 +11,7 @@ Nanos exposure_at(const std::vector<Exposure>& curve, Nanos time) {
   if (next == curve.begin()) return 0ns;
   const Exposure& last = *std::prev(next);
   if (next == curve.end()) return last.total;
-  const Wide grown = Wide{(next->total - last.total).count()} * (time - last.time).count();
+  const Int128 grown = Int128{(next->total - last.total).count()} * (time - last.time).count();
   return last.total + rounded_mean(grown, (next->time - last.time).count());
 }
 

@@ -14,7 +14,7 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Type>;
 /// Types of which there are many, and whose fields are stored in order without their names.
 template <typename T>
 concept StoredAsRow = MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> ||
-    MaybeConst<T, GraphNode> || MaybeConst<T, GraphEdge> || MaybeConst<T, Stretch> ||
+    MaybeConst<T, GraphNode> || MaybeConst<T, GraphEdge> || MaybeConst<T, PathSegment> ||
     MaybeConst<T, SketchName> || MaybeConst<T, SketchSlice>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
@@ -172,7 +172,7 @@ void for_each_field(MaybeConst<PathActivity> auto& activity, auto&& field) {
   field("scope", activity.scope);
 }
 
-void for_each_field(MaybeConst<Stretch> auto& stretch, auto&& field) {
+void for_each_field(MaybeConst<PathSegment> auto& stretch, auto&& field) {
   field("node", stretch.node);
   field("activity", stretch.activity);
   field("ns", stretch.time);
@@ -182,7 +182,7 @@ void for_each_field(MaybeConst<Graph> auto& graph, auto&& field) {
   field("nodes", graph.nodes);
   field("edges", graph.edges);
   field("activities", graph.activities);
-  field("stretches", graph.stretches);
+  field("stretches", graph.segments);
 }
 
 void for_each_field(MaybeConst<SketchName> auto& name, auto&& field) {

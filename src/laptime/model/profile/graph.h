@@ -49,12 +49,12 @@ struct PathActivity {
 };
 
 /// Time within steady steps that one activity took between `node` and its `held_by` node.
-struct Stretch {
+struct PathSegment {
   std::uint32_t node = 0;
   std::uint32_t activity = 0;
   Nanos time{};
 
-  bool operator==(const Stretch&) const = default;
+  bool operator==(const PathSegment&) const = default;
 };
 
 /// The graph is empty for a rank with no device work.
@@ -63,7 +63,7 @@ struct Graph {
   std::vector<GraphNode> nodes;
   std::vector<GraphEdge> edges;  ///< Sorted by `to`.
   std::vector<PathActivity> activities;
-  std::vector<Stretch> stretches;  ///< Sorted by node.
+  std::vector<PathSegment> segments;  ///< Sorted by node.
 
   bool operator==(const Graph&) const = default;
 };

@@ -7,17 +7,17 @@
 namespace laptime {
 namespace {
 
-WideTally widen(const Tally& tally) {
+Tally128 widen(const Tally& tally) {
   return {tally.time.count(), tally.busy.count(), tally.calls};
 }
 
 /// Divides each of `sums` by `count * scale`, and rounds the times so that they sum to `total`.
-std::vector<Tally> divide(const std::vector<WideTally>& sums, std::size_t count, Wide scale,
+std::vector<Tally> divide(const std::vector<Tally128>& sums, std::size_t count, Int128 scale,
                           Nanos total) {
-  const Wide divisor = scale * static_cast<Wide>(count);
-  std::vector<Wide> weights;
+  const Int128 divisor = scale * static_cast<Int128>(count);
+  std::vector<Int128> weights;
   weights.reserve(sums.size());
-  for (const WideTally& sum : sums) weights.push_back(sum.time);
+  for (const Tally128& sum : sums) weights.push_back(sum.time);
   const std::vector<Nanos> times = apportion(weights, divisor, total);
   std::vector<Tally> tallies;
   for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -36,9 +36,9 @@ void order_by_time(auto& tallies) {
                    [](const Tally& a, const Tally& b) { return a.time > b.time; });
 }
 
-std::vector<Part> divide_parts(const std::map<std::string, WideTally>& parts, std::size_t count,
-                               Wide scale, Nanos total) {
-  std::vector<WideTally> sums;
+std::vector<Part> divide_parts(const std::map<std::string, Tally128>& parts, std::size_t count,
+                               Int128 scale, Nanos total) {
+  std::vector<Tally128> sums;
   sums.reserve(parts.size());
   for (const auto& [name, sum] : parts) sums.push_back(sum);
   const std::vector<Tally> tallies = divide(sums, count, scale, total);
@@ -87,13 +87,13 @@ void LedgerSum::add(const LineKey& key, const Line& line) {
   });
 }
 
-Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Wide scale) const {
+Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Int128 scale) const {
   CHECK(count > 0 && scale > 0);
   // Tiers are rounded first, so that no nanosecond strays from compute to idle time; and then
   // operations, since one that is spread over very many scopes may have under a nanosecond in each.
-  std::vector<WideTally> tier_sums(kTierCount);
-  std::array<std::vector<WideTally>, kTierCount> operation_sums;
-  std::vector<std::vector<WideTally>> line_sums;  // by operation
+  std::vector<Tally128> tier_sums(kTierCount);
+  std::array<std::vector<Tally128>, kTierCount> operation_sums;
+  std::vector<std::vector<Tally128>> line_sums;  // by operation
   const Signature* last = nullptr;
   for (const auto& [key, account] : accounts_) {
     const std::size_t tier = index_of(tier_of(key.category));

@@ -8,12 +8,12 @@
 namespace laptime {
 
 /// A Tally whose times cannot overflow.
-struct WideTally {
-  Wide time = 0;
-  Wide busy = 0;
+struct Tally128 {
+  Int128 time = 0;
+  Int128 busy = 0;
   double calls = 0;
 
-  WideTally& operator+=(const WideTally& other) {
+  Tally128& operator+=(const Tally128& other) {
     time += other.time;
     busy += other.busy;
     calls += other.calls;
@@ -35,10 +35,10 @@ class CostSum {
 class LedgerSum {
  public:
   struct Account {
-    WideTally total;
+    Tally128 total;
     CostSum cost;
     /// By the name of the list, such as "kernels", and then by the name of the part.
-    std::map<std::string, std::map<std::string, WideTally>, std::less<>> parts;
+    std::map<std::string, std::map<std::string, Tally128>, std::less<>> parts;
   };
 
   /// Returns the account for `key`, and opens it if need be. References stay valid.
@@ -48,7 +48,7 @@ class LedgerSum {
   /// Returns the sums divided by `count`, where times were added in units of `1 / scale`
   /// nanoseconds. Lines are rounded so that they sum to `step`, and parts so that they sum to their
   /// line.
-  [[nodiscard]] Ledger divided_by(std::size_t count, Nanos step, Wide scale = 1) const;
+  [[nodiscard]] Ledger divided_by(std::size_t count, Nanos step, Int128 scale = 1) const;
 
  private:
   std::map<LineKey, Account> accounts_;

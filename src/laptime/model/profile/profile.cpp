@@ -27,8 +27,8 @@ std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks) {
 }
 
 Nanos mean_step(std::span<const RankProfile* const> ranks) {
-  Wide total = 0;
-  Wide count = 0;
+  Int128 total = 0;
+  Int128 count = 0;
   for (const RankProfile* rank : ranks) {
     for (const Ledger& ledger : rank->ledgers) total += ledger.step.count();
     count += std::ssize(rank->ledgers);
@@ -48,7 +48,7 @@ Ledger mean_ledger(std::span<const RankProfile* const> ranks) {
     count += rank->ledgers.size();
   }
   Ledger mean = sum.divided_by(count, mean_step(ranks));
-  Wide total = 0;
+  Int128 total = 0;
   for (const Line& line : mean.lines) total += line.time.count();
   CHECK(total == mean.step.count());
   return mean;

@@ -103,7 +103,7 @@ template <>
 inline constexpr std::array kNames<RankSource>{"trace", "file-name", "order"};
 
 /// About 13 days. Only a damaged trace is longer, and sums over its collectives could overflow.
-constexpr Nanos kLongestCapture{1LL << 50};
+constexpr Nanos kMaxCaptureLength{1LL << 50};
 
 /// The time from a rank's first event to its last.
 struct Capture {

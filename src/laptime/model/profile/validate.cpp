@@ -12,13 +12,13 @@ void require(bool holds, const char* failure) {
 }
 
 void validate(const Ledger& ledger, Nanos step) {
-  Wide total = 0;
+  Int128 total = 0;
   std::set<LineKey> keys;
   for (const Line& line : ledger.lines) {
     total += line.time.count();
     require(keys.insert(line.key).second, "a line occurs twice");
     for_each_part_list([&](auto list, const char*) {
-      Wide parts = 0;
+      Int128 parts = 0;
       for (const Part& part : line.*list) parts += part.time.count();
       require(parts <= line.time.count(), "a line's parts exceed it");
     });
@@ -71,18 +71,18 @@ void validate(const Graph& graph, const RankProfile& rank, const Capture& captur
                                                 nodes[edge.to].time - nodes[edge.from].time,
             "an edge of the graph is impossible");
   }
-  for (const Stretch& stretch : graph.stretches) {
+  for (const PathSegment& stretch : graph.segments) {
     require(stretch.activity < graph.activities.size() && stretch.time <= capture.length,
             "a stretch of the graph is impossible");
   }
   require(std::ranges::is_sorted(graph.edges, {}, &GraphEdge::to) &&
-              std::ranges::is_sorted(graph.stretches, {}, &Stretch::node),
+              std::ranges::is_sorted(graph.segments, {}, &PathSegment::node),
           "the graph is out of order");
 }
 
 void validate(const Sketch& sketch, const RankProfile& rank) {
   require(sketch.step < rank.steps.size() && rank.is_steady(sketch.step) &&
-              std::max(sketch.start, rank.steps[sketch.step].duration) < kLongestCapture,
+              std::max(sketch.start, rank.steps[sketch.step].duration) < kMaxCaptureLength,
           "a sketch is of no steady step");
   for (const SketchLane& lane : sketch.lanes) {
     require(lane.ledger < rank.ledgers.size() && !lane.slices.empty() &&
@@ -97,8 +97,8 @@ void validate(const Sketch& sketch, const RankProfile& rank) {
 }
 
 void validate(const RankProfile& rank) {
-  Wide total = 0;
-  Wide steady = 0;
+  Int128 total = 0;
+  Int128 steady = 0;
   for (const Step& step : rank.steps) {
     if (step.use != StepUse::kSteady) continue;
     total += step.duration.count();
@@ -115,7 +115,7 @@ void validate(const RankProfile& rank) {
   }
   const Capture& capture = *rank.capture;
   const Nanos start = capture.start.time_since_epoch();
-  require(start >= kEarliestTime && start < kLatestTime && capture.length < kLongestCapture,
+  require(start >= kEarliestTime && start < kLatestTime && capture.length < kMaxCaptureLength,
           "a rank's capture is impossible");
   validate(rank.collectives, rank, capture);
   validate(rank.graph, rank, capture);

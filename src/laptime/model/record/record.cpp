@@ -58,7 +58,7 @@ Object usage_data(const GpuUsage& usage) {
           {"samples", usage.samples},
           {"energy_j", usage.energy_j},
           {"busy_power_w", usage.busy_power_w},
-          {"peak_bytes", tidy(usage.peak_bytes)},
+          {"peak_bytes", integer_if_whole(usage.peak_bytes)},
           {"throttled", usage.throttled},
           {"throttling", usage.throttling},
           {"tenants", usage.tenants}};
@@ -122,14 +122,14 @@ std::string RunRecord::outcome() const {
 
 Object record_data(const RunRecord& record) {
   return {{"status", name_of(record.status)},
-          {"reason", or_null(record.reason)},
+          {"reason", null_if_empty(record.reason)},
           {"exit_status", record.exit_status},
           {"wall_ns", record.wall},
           {"steps", summary_data(record.steps)},
           {"command", record.command},
           {"server", record.server},
           {"directory", record.directory},
-          {"code", or_null(record.code)},
+          {"code", null_if_empty(record.code)},
           {"folder", record.folder},
           {"started", record.started},
           {"devices", record.devices},
@@ -160,12 +160,12 @@ bool is_record(const std::string& folder) {
   // Other tools write a run.json too, and one of ours may be damaged.
   return (std::filesystem::exists(folder + kOutputLog, error) &&
           std::filesystem::exists(folder + kReproScript, error)) ||
-         contains(read_if_there(folder + kRecordFile), kRecordKey);
+         contains(read_file_or_empty(folder + kRecordFile), kRecordKey);
 }
 
 Value read_versioned(const std::string& path, const char* key, int newest) {
-  return naming_file(path, [&] {
-    Value data = parse_json(read_typed_text(path));
+  return with_error_prefix(path, [&] {
+    Value data = parse_json(read_text_file(path));
     const std::optional<int> stored = int_from(at(data, key));
     if (!stored) throw Error(fmt::format("is damaged: it has no '{}'", key));
     if (*stored > newest) {

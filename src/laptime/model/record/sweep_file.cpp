@@ -53,7 +53,7 @@ void write_sweep_file(const std::string& folder, const SweepFile& file) {
 }
 
 std::optional<SweepFile> read_sweep_file(const std::string& folder) {
-  if (!contains(read_if_there(folder + kSweepFile), kSweepKey)) return std::nullopt;
+  if (!contains(read_file_or_empty(folder + kSweepFile), kSweepKey)) return std::nullopt;
   const Value data = read_versioned(folder + kSweepFile, kSweepKey, kSweepVersion);
   SweepFile file{variables_from(at(data, "fingerprints")),
                  parse_number<std::size_t>(text_of(at(data, "runs"))).value_or(0),

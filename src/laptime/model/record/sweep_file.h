@@ -11,7 +11,7 @@ constexpr const char* kSweepFile = "/sweep.json";
 /// The code that all of a sweep's runs must have.
 struct SweepCode {
   std::string fingerprint;  ///< As its records have it.
-  Code code;                ///< Its directory is the plan's, and is not stored.
+  CodeSnapshot code;        ///< Its directory is the plan's, and is not stored.
 };
 
 struct SweepFile {

@@ -9,7 +9,7 @@ namespace laptime {
 
 double Coverage::steps() const {
   double all = counted;
-  for (const LeftOutStep& step : left_out) all += step.weight;
+  for (const ExcludedStep& step : left_out) all += step.weight;
   return all;
 }
 
@@ -25,7 +25,7 @@ Coverage mean_coverage(std::span<const Coverage> repeats) {
     mean.slowest_rank += share * repeat.slowest_rank;
     mean.between += share * repeat.between;
     mean.launches += share * repeat.launches;
-    for (LeftOutStep step : repeat.left_out) {
+    for (ExcludedStep step : repeat.left_out) {
       step.weight *= share;
       mean.left_out.push_back(step);
     }

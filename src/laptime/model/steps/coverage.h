@@ -8,10 +8,10 @@
 
 namespace laptime {
 
-enum class LeftOutFor : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd, kEarlierRun };
+enum class ExclusionReason : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd, kEarlierRun };
 
-struct LeftOutStep {
-  LeftOutFor reason = LeftOutFor::kWarmup;
+struct ExcludedStep {
+  ExclusionReason reason = ExclusionReason::kWarmup;
   double time = 0;    ///< In nanoseconds.
   double weight = 1;  ///< Its share among ranks and repeats, times the steps that it is a mean of.
   /// The run itself shows why this is no ordinary step: it compiled, launched nothing or ran into a
@@ -25,7 +25,7 @@ struct LeftOutStep {
 /// Counts are means over ranks, and then over repeats.
 struct Coverage {
   double counted = 0;  ///< The steps that are in the mean.
-  std::vector<LeftOutStep> left_out;
+  std::vector<ExcludedStep> left_out;
   std::vector<double> steps_by_rank;  ///< How many steps each rank ran, in each repeat.
   std::size_t processes = 1;
   std::size_t ranks = 1;

@@ -2,7 +2,7 @@
 
 namespace laptime {
 
-void LogSetting::fill_from(const LogSetting& other) {
+void LoggedConfig::fill_from(const LoggedConfig& other) {
   if (device.empty()) device = other.device;
   if (dtype.empty()) dtype = other.dtype;
   if (!compile) compile = other.compile;

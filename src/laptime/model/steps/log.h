@@ -39,7 +39,7 @@ struct LoggedStep {
 };
 
 /// What a log states of its run.
-struct LogSetting {
+struct LoggedConfig {
   std::string device;
   std::string dtype;
   std::optional<double> devices;
@@ -51,7 +51,7 @@ struct LogSetting {
   std::optional<double> point_stride;
 
   /// Copies from `other` each member that this one lacks.
-  void fill_from(const LogSetting& other);
+  void fill_from(const LoggedConfig& other);
 };
 
 /// One of a TensorBoard file's series.
@@ -75,7 +75,7 @@ struct StepLog {
   std::string format;
   /// The steps by rank. Each rank has at least one.
   std::map<int, std::vector<LoggedStep>> ranks;
-  LogSetting setting;
+  LoggedConfig setting;
   Nanos resolution{};      ///< Times were rounded to this.
   bool are_means = false;  ///< Each line is a mean over the steps since the one before.
   bool doubtful = false;   ///< It is a trace with no whole step.

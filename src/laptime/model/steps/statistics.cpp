@@ -5,7 +5,7 @@ namespace laptime {
 std::vector<double> StepStatistics::times() const {
   std::vector<double> all;
   all.reserve(samples.size());
-  for (const Sample& sample : samples) all.push_back(sample.time);
+  for (const StepSample& sample : samples) all.push_back(sample.time);
   return all;
 }
 

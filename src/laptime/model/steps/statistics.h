@@ -6,7 +6,7 @@
 namespace laptime {
 
 /// The time of one steady step, in nanoseconds.
-struct Sample {
+struct StepSample {
   std::int64_t step = 0;
   double time = 0;
   double covers = 1;  ///< How many steps its time is the mean of.
@@ -35,7 +35,7 @@ struct StepStatistics {
 
   Nanos step{};
   std::map<int, Nanos> by_rank;
-  std::vector<Sample> samples;
+  std::vector<StepSample> samples;
   Nanos median{};
   Nanos shortest{};
   Nanos longest{};

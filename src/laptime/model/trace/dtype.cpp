@@ -59,7 +59,7 @@ void add_distinct(std::vector<std::string>& names, std::string_view name) {
 
 }  // namespace
 
-std::string_view canonical_dtype(std::string_view spelling) {
+std::string_view dtype_from_pytorch(std::string_view spelling) {
   static const SpellingIndex index(&DtypeInfo::pytorch);
   consume(spelling, "struct ");
   consume(spelling, "c10::");

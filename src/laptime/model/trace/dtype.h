@@ -107,7 +107,7 @@ constexpr std::optional<DtypeInfo> find_dtype(std::string_view dtype) {
 // Each of these returns the neutral name for a spelling. One that is not known stays as it is.
 
 /// Reads a spelling in a trace of PyTorch's, with or without its "c10::".
-std::string_view canonical_dtype(std::string_view spelling);
+std::string_view dtype_from_pytorch(std::string_view spelling);
 /// Reads XLA's name of an element type: "f32" is "fp32".
 std::string_view dtype_from_xla(std::string_view spelling);
 /// Reads what a person or a log says, in any case: "torch.bfloat16", "F32".

@@ -54,7 +54,7 @@ struct Op {
   std::string path;                   ///< "jit(step)/jvp(mlp)/dot_general"
   std::string source;
   /// The name of an identical op, whose kernel this one may share.
-  std::string twin;
+  std::string deduplicated_name;
   DotAxes dot;
   ConvolutionAxes convolution;
   Window window;

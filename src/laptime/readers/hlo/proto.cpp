@@ -278,7 +278,7 @@ class ModuleParser {
 
   void read_metadata(std::string_view metadata, Op& op) {
     op.path = field_of(metadata, 2).bytes;
-    op.twin = field_of(metadata, 12).bytes;
+    op.deduplicated_name = field_of(metadata, 12).bytes;
     const auto [source, is_new] = sources_.try_emplace(field_of(metadata, 15).number);
     if (is_new) source->second = frames_.source(source->first);
     op.source = source->second;

@@ -47,7 +47,7 @@ void drop_unclosed_string(std::string& text) {
 }
 
 [[noreturn]] void throw_truncated() {
-  throw Damage("truncated", kTruncatedMessage);
+  throw DamagedInput("truncated", kTruncatedMessage);
 }
 
 }  // namespace
@@ -104,9 +104,10 @@ void Cursor::extend_block() {
 
 void Cursor::fail() const {
   if (ended_ && next_ == last_) throw_truncated();
-  throw Damage("corrupt-data", fmt::format("the text at byte {} is not JSON; the events before "
-                                           "it were read",
-                                           offset_ + *next_));
+  throw DamagedInput("corrupt-data",
+                     fmt::format("the text at byte {} is not JSON; the events before "
+                                 "it were read",
+                                 offset_ + *next_));
 }
 
 std::string_view Cursor::unescaped(std::string_view quoted) {

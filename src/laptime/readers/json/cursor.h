@@ -14,7 +14,7 @@ namespace laptime::json {
 
 /// Each public function consumes the value that comes next. Text that it returns is valid only
 /// until an array moves on to its next object, since that is where a block can end. The functions
-/// throw Damage if the file is truncated or its text is not JSON.
+/// throw DamagedInput if the file is truncated or its text is not JSON.
 class Cursor {
  public:
   Cursor(Source& source, std::size_t block_size) : cutter_(source, block_size) {}
@@ -42,7 +42,7 @@ class Cursor {
 
   /// Works like `for_each_element`, but keeps all the text of an element valid until `visit`
   /// returns. The elements should therefore be small.
-  void for_each_record(auto&& visit) {
+  void for_each_tfrecord(auto&& visit) {
     for_each_element([&] {
       peek();  // reads the block in which the record begins
       kept_blocks_.clear();

@@ -67,7 +67,7 @@ std::optional<Nanos> parse_usual(std::string_view text) {
 }
 
 /// Parses any JSON number. Decimals beyond the precision of 64 bits are ignored.
-std::optional<Nanos> parse_any(std::string_view text) {
+std::optional<Nanos> parse_axis_value(std::string_view text) {
   const bool negative = consume(text, "-");
   const std::optional<std::uint64_t> leading = eight_digits(text);
   std::uint64_t digits = leading.value_or(0);
@@ -103,7 +103,7 @@ std::optional<Nanos> parse_any(std::string_view text) {
 
 std::optional<Nanos> parse_microseconds(std::string_view text) {
   if (const std::optional<Nanos> usual = parse_usual(text)) return usual;
-  return parse_any(text);
+  return parse_axis_value(text);
 }
 
 }  // namespace laptime::json

@@ -5,7 +5,7 @@
 #include "laptime/base/units.h"
 #include "laptime/readers/common/finish.h"
 #include "laptime/readers/kineto/lanes.h"
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 namespace laptime::kineto {
 namespace {
@@ -62,7 +62,7 @@ ArgumentsId Assembler::arguments(std::string_view text) {
 }
 
 void Assembler::add(const Batch& batch) {
-  if (batch.skipped.from_ascend) throw UnreadFormat(Unread::kAscend);
+  if (batch.skipped.from_ascend) throw UnsupportedFormat(Unsupported::kAscend);
   const Symbols& from = *batch.rows.symbols;
   Symbols& to = *all_.symbols;
   const auto strings = translate(from.strings, [&](auto text) { return to.strings.intern(text); });
@@ -121,7 +121,7 @@ bool Assembler::has_only_unknown_work() const {
 }
 
 std::vector<Trace> Assembler::finish(Warnings warnings, bool cut_short) && {
-  if (has_only_unknown_work()) throw UnreadFormat(describe_unknown(skipped_));
+  if (has_only_unknown_work()) throw UnsupportedFormat(describe_unknown(skipped_));
   warn_of_missing_times(skipped_.without_times + join_edges(std::move(edges_), all_), warnings);
   if (!skipped_.unknown.empty()) {
     warnings.push_back({"unknown-events", "passed over " + describe_unknown(skipped_)});

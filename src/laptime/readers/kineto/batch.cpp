@@ -277,7 +277,7 @@ CollectiveId Batch::collective(const Event& event) {
   const std::vector<std::int64_t> ranks = listed_ranks(event.group_ranks);
   const std::int64_t size = std::max(int32_or_unknown(event.group_size), 0);
   const Collective collective{intern(event.collective),
-                              intern(canonical_dtype(event.collective_dtype)),
+                              intern(dtype_from_pytorch(event.collective_dtype)),
                               count_or_unknown(event.elements_in),
                               count_or_unknown(event.elements_out),
                               size,

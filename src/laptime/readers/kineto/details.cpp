@@ -162,7 +162,7 @@ ArgumentsId DetailParser::read_arguments(std::string_view text, Symbols& symbols
     } else if (shape && element_count(*shape) && (!type.empty() || !shape->empty())) {
       argument.kind = ArgumentKind::kTensor;
       argument.dims = symbols.dims.intern(*shape);
-      argument.dtype = symbols.strings.intern(canonical_dtype(type));
+      argument.dtype = symbols.strings.intern(dtype_from_pytorch(type));
       const auto steps = sizes(at(strides, i));
       if (steps && steps->size() == shape->size()) argument.strides = symbols.dims.intern(*steps);
     }

@@ -62,7 +62,7 @@ class Committer {
   std::vector<Trace> finish(Warnings warnings) && {
     document_.finish();
     flush();
-    add_new(warnings, document_.warnings());
+    add_new_warnings(warnings, document_.warnings());
     return std::move(assembler_).finish(std::move(warnings), document_.lost_events());
   }
 

@@ -78,7 +78,7 @@ class MaxTextFormat final : public LineFormat {
                      {"* Running training *", "Calculated TFLOPs per pass:", "Total TFLOPs:"})) {
       note_process_start();
     }
-    LogSetting& setting = log().setting;
+    LoggedConfig& setting = log().setting;
     read_stated_figure(text, "Calculated TFLOPs per pass:", setting.tflops_per_step);
     read_stated_figure(text, "Total TFLOPs:", setting.tflops_per_step);
     read_stated_figure(text, "Num_devices:", setting.devices);
@@ -98,7 +98,7 @@ class MaxTextFormat final : public LineFormat {
       for (auto& [rank, steps] : log().ranks) mark_batch_ramp_as_warmup(steps);
     }
     // MaxDiffusion does not state its devices, but their number follows from its batch sizes.
-    LogSetting& setting = log().setting;
+    LoggedConfig& setting = log().setting;
     if (setting.devices || !device_batch_ || !setting.global_batch) return;
     const double devices = *setting.global_batch / *device_batch_;
     if (as_step_number(devices) > 0) setting.devices = devices;

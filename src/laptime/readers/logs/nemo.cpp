@@ -188,11 +188,12 @@ class NemoFormat final : public LineFormat {
     if (stated_window_) return *stated_window_;
     const std::size_t window = inferred_window(steps);
     if (window > 1) {
-      add_new(log().warnings,
-              {{"inferred-window",
-                fmt::format("its times behave as means of the last {0} steps, though it states no "
-                            "buffer_size; one line in {0} is used",
-                            window)}});
+      add_new_warnings(
+          log().warnings,
+          {{"inferred-window",
+            fmt::format("its times behave as means of the last {0} steps, though it states no "
+                        "buffer_size; one line in {0} is used",
+                        window)}});
     }
     return window;
   }

@@ -138,8 +138,9 @@ class PatternFormat final : public LineFormat {
       bool is_total = time_.is_total;
       if (!is_total && is_running_total(readings)) {
         is_total = true;
-        add_new(log().warnings,
-                {{"running-total", "its times only rise, so they are taken for a running total"}});
+        add_new_warnings(
+            log().warnings,
+            {{"running-total", "its times only rise, so they are taken for a running total"}});
       }
       if (is_total) {
         add_clocked_steps(std::move(readings), finest_digit_ * time_.seconds_in_unit, rank, log());

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "laptime/base/check.h"
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/logs/crash.h"
 #include "laptime/readers/logs/format_table.h"
@@ -122,7 +122,7 @@ bool is_own_log(std::string_view head) {
 }
 
 bool is_event_file(std::string_view head) {
-  return begins_with_record(head);
+  return begins_with_tfrecord(head);
 }
 
 void check_pattern(const std::string& pattern) {

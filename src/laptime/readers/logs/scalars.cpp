@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/readers/common/protobuf.h"
@@ -89,7 +89,7 @@ void read_event(std::string_view event, ScalarsByTag& scalars) {
 ScalarsByTag read_scalars(Source& source, Warnings& warnings) {
   ScalarsByTag scalars;
   std::size_t damaged = 0;
-  const Warnings framing = for_each_record(source, [&](std::string_view event) {
+  const Warnings framing = for_each_tfrecord(source, [&](std::string_view event) {
     try {
       read_event(event, scalars);
     } catch (const protozero::exception&) {

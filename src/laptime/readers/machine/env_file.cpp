@@ -165,7 +165,7 @@ VariableChanges read_env_output(const std::string& text) {
 
 VariableChanges read_env_file(const std::string& path, const Variables& inherited,
                               Warnings& warnings) {
-  const std::string text = naming_file(path, [&] { return read_typed_text(path); });
+  const std::string text = with_error_prefix(path, [&] { return read_text_file(path); });
   if (is_env_output(text)) return read_env_output(text);
   EnvFileReader reader(text, inherited);
   while (reader.skip_to_statement()) {

@@ -203,10 +203,11 @@ class NsightReader {
     }
     tables_.scan("DIAGNOSTIC_EVENT", {"text"}, [&](const ResultRow& row) {
       if (contains_any(lower_case(row.text(0)), {"were dropped", "were lost", "events lost"})) {
-        add_new(warnings, {{"dropped-events", "Nsight Systems says that it dropped events"}});
+        add_new_warnings(warnings,
+                         {{"dropped-events", "Nsight Systems says that it dropped events"}});
       }
     });
-    if (!warnings.empty() || !database_.tables_beginning(kActivity).empty()) return;
+    if (!warnings.empty() || !database_.tables_with_prefix(kActivity).empty()) return;
     const std::string lack =
         "is an Nsight Systems export with no table of CUDA work, such as "
         "CUPTI_ACTIVITY_KIND_KERNEL; record with --trace=cuda,nvtx";
@@ -245,7 +246,7 @@ class NsightReader {
 namespace laptime {
 
 bool is_nsight(const DatabaseReader& database) {
-  return database.has("StringIds") || !database.tables_beginning(nsight::kActivity).empty();
+  return database.has("StringIds") || !database.tables_with_prefix(nsight::kActivity).empty();
 }
 
 std::vector<Trace> read_nsight(DatabaseReader& database) {

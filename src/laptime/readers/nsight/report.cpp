@@ -40,7 +40,7 @@ std::vector<Trace> read_nsight_report(Source& source, const std::string& name) {
   const std::string exported = folder.path("report.sqlite");
   const std::optional<int> status = run_program(
       {"nsys", "export", "--type=sqlite", "--output=" + exported, report}, folder.path("log"));
-  const std::string command = "nsys export --type=sqlite " + shell_word(name);
+  const std::string command = "nsys export --type=sqlite " + shell_path(name);
   if (!status) {
     throw Error(fmt::format(
         "is an Nsight Systems report, and nsys is not on the PATH; where it is, run `{}`, and give "

@@ -8,11 +8,11 @@ namespace laptime::nsight {
 
 std::vector<std::string> VersionedTables::versions_of(const std::string& table) const {
   const std::string prefix = table + "_V";
-  std::vector<std::string> versions = database_.tables_beginning(prefix);
+  std::vector<std::string> versions = database_.tables_with_prefix(prefix);
   std::erase_if(versions, [&](const std::string& name) {
     return !parse_number<unsigned>(std::string_view(name).substr(prefix.size()));
   });
-  std::ranges::sort(versions, [](auto& a, auto& b) { return naturally_before(b, a); });
+  std::ranges::sort(versions, [](auto& a, auto& b) { return natural_less(b, a); });
   if (database_.has(table)) versions.push_back(table);
   return versions;
 }

@@ -46,7 +46,7 @@ std::vector<Run> read_bench_csv(std::string_view text, const TableOptions& optio
 }  // namespace
 
 std::vector<Run> read_bench_run(const Value& document) {
-  return results_of_run(bench::run_from(document));
+  return results_of_run(bench::bench_run_from(document));
 }
 
 /// There is no `read_json`, since read_result_file() gives a whole document to read_bench_run().

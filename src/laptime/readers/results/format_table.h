@@ -13,8 +13,8 @@
 #include <string_view>
 #include <vector>
 
-#include "laptime/readers/results/formats.h"
 #include "laptime/readers/results/pasted.h"
+#include "laptime/readers/results/reader.h"
 
 #define LAPTIME_RESULT_FORMATS(FORMAT) \
   FORMAT(diffusion_serving_format)     \

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "laptime/readers/results/cells.h"
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 #include "laptime/readers/results/typed_number.h"
 
 namespace laptime {

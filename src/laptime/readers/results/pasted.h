@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 namespace laptime {
 

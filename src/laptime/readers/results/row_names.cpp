@@ -28,7 +28,7 @@ RowNames::RowNames(const Grid& grid, const std::vector<TableColumn>& columns)
 void RowNames::add_fact_columns(bool of_work) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const TableColumn& column = columns_[i];
-    if (column.use != ColumnUse::kField || is_work(fact_name(column.name).role) != of_work) {
+    if (column.use != ColumnUse::kFact || is_work(fact_name(column.name).role) != of_work) {
       continue;
     }
     if (tells_rows_apart(i)) naming_columns_.push_back(i);
@@ -43,7 +43,7 @@ bool RowNames::tells_rows_apart(std::size_t column) const {
     std::string key = name_of(row);
     if (columns_[column].use == ColumnUse::kNote) {
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        if (columns_[i].use == ColumnUse::kField) key += "\n" + row.cells[i];
+        if (columns_[i].use == ColumnUse::kFact) key += "\n" + row.cells[i];
       }
     }
     const auto [first, is_new] = cell_by_key.emplace(key, row.cells[column]);
@@ -59,7 +59,7 @@ std::string RowNames::name_of(const GridRow& row) const {
     const std::string& cell = row.cells[i];
     if (cell.empty()) continue;
     // "8" or "on" means nothing without its heading.
-    if (columns_[i].use == ColumnUse::kField &&
+    if (columns_[i].use == ColumnUse::kFact &&
         (is_quantity(cell) || RE2::FullMatch(cell, yes_or_no))) {
       parts.push_back(columns_[i].name + " " + cell);
     } else {

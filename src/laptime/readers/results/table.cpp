@@ -19,16 +19,16 @@ namespace {
 /// work is taken from the row above.
 void fill_merged_cells(Grid& grid, const std::vector<TableColumn>& columns, Warnings& warnings) {
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    if (columns[column].use != ColumnUse::kField) continue;
+    if (columns[column].use != ColumnUse::kFact) continue;
     if (!is_work(fact_name(columns[column].name).role)) continue;
     for (std::size_t i = 1; i < grid.rows.size(); ++i) {
       std::string& cell = grid.rows[i].cells[column];
       const std::string& above = grid.rows[i - 1].cells[column];
       if (!cell.empty() || above.empty()) continue;
       cell = above;
-      add_new(warnings,
-              {{"filled-down", "empty cells under '" + grid.header[column] +
-                                   "' are taken from the row above; write ? for unknown"}});
+      add_new_warnings(
+          warnings, {{"filled-down", "empty cells under '" + grid.header[column] +
+                                         "' are taken from the row above; write ? for unknown"}});
     }
   }
 }
@@ -183,7 +183,7 @@ class TableReader {
     if (const std::optional<RunStatus> failure = failure_in(cell, column.use)) {
       result.status = *failure;
       if (lower_case(cell) != name_of(*failure)) result.reason = cell;
-    } else if (column.use == ColumnUse::kField) {
+    } else if (column.use == ColumnUse::kFact) {
       read_fact(row, index, result);
     } else if (column.use == ColumnUse::kCount) {
       read_count(row, index, result);

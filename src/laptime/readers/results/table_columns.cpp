@@ -148,7 +148,7 @@ ColumnUse use_without_unit(const std::string& heading, bool numeric) {
                                  "speed_?up|ratio|efficiency|accuracy|score|loss|mfu|cost|price|"
                                  "memory|util|utilization|(total|generated)_tokens");
   if (numeric && measured) return ColumnUse::kOther;
-  return ColumnUse::kField;
+  return ColumnUse::kFact;
 }
 
 /// Returns the use of a column whose name alone decides it.
@@ -198,11 +198,11 @@ TableColumn classify_column(const Grid& grid, std::size_t index) {
   std::optional<TypedUnit> unit = heading_unit;
   if (!unit && numeric) unit = first_unit_in(cells);
 
-  TableColumn column{ColumnUse::kField, heading, heading_unit};
+  TableColumn column{ColumnUse::kFact, heading, heading_unit};
   if (const std::optional<ColumnUse> use = use_by_name(snake_case(heading), !cells.empty())) {
     column.use = *use;
   } else if (describes_setup(heading, unit ? unit->dimension : UnitKind::kOther)) {
-    column.use = ColumnUse::kField;
+    column.use = ColumnUse::kFact;
   } else if (unit) {
     classify_figure(column, *unit);
   } else {
@@ -254,13 +254,13 @@ void rename_shape_columns(const Grid& grid, std::vector<TableColumn>& columns) {
     const auto generates = [&](const GridRow& row) { return row.cells[i].starts_with("tg"); };
     if (std::ranges::all_of(grid.rows, names_test) &&
         (std::ranges::any_of(grid.rows, generates) || lower_case(columns[i].name) == "test")) {
-      columns[i] = {ColumnUse::kField, "shape test"};
+      columns[i] = {ColumnUse::kFact, "shape test"};
     }
   }
   const bool per_step = std::ranges::count(columns, "step", &TableColumn::item) > 0;
   for (TableColumn& column : columns) {
     const std::string name = snake_case(column.name);
-    if (column.use != ColumnUse::kField) continue;
+    if (column.use != ColumnUse::kFact) continue;
     if (name == "steps" && !per_step) column.name = "inference steps";
     if (RE2::FullMatch(name, "[mnk]|hidden(_size|_dim)?|(num_)?(heads|layers)|head_dim")) {
       column.name = "shape " + column.name;

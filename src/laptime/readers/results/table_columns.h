@@ -10,7 +10,7 @@ enum class ColumnUse : std::uint8_t {
   kIgnored,
   kNote,    ///< Free text.
   kLabel,   ///< The row's name.
-  kField,   ///< One of the run's facts.
+  kFact,    ///< One of the run's facts.
   kStatus,  ///< Whether the run passed.
   kCount,   ///< Of replicas, of completed or failed requests, or of warm-up runs.
   kMetric,  ///< A figure that runs are compared by.

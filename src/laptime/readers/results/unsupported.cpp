@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 namespace laptime {
 

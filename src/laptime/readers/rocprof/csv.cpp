@@ -159,7 +159,7 @@ void RocprofCsvSet::add(PeekedSource& source, const std::string& name) {
   const std::optional<char> delimiter = rocprof::find_delimiter(source.head());
   if (!delimiter) return;
   Warnings warnings = FileReader(*this, source, *delimiter).read(name);
-  add_new(warnings, source.warnings());
+  add_new_warnings(warnings, source.warnings());
   std::string prefix;
   if (!name.empty()) prefix = "with " + name + ": ";
   for (const auto& [code, message] : warnings) {

@@ -196,35 +196,35 @@ class ProcessReader {
   }
 
   bool read_field(std::string_view key, Record& record) {
-    if (is_word(key, "dispatch_info")) {
+    if (equals_literal(key, "dispatch_info")) {
       in_.for_each_member([&](std::string_view field) {
         return field != "dispatch_info" && read_field(field, record);
       });
       return true;
     }
-    if (is_word(key, "kind")) {
+    if (equals_literal(key, "kind")) {
       record.kind = in_.integer();
-    } else if (is_word(key, "operation")) {
+    } else if (equals_literal(key, "operation")) {
       record.operation = in_.integer();
-    } else if (is_word(key, "thread_id")) {
+    } else if (equals_literal(key, "thread_id")) {
       record.thread = in_.integer();
-    } else if (is_word(key, "start_timestamp")) {
+    } else if (equals_literal(key, "start_timestamp")) {
       record.start = in_.integer();
-    } else if (is_word(key, "end_timestamp")) {
+    } else if (equals_literal(key, "end_timestamp")) {
       record.end = in_.integer();
-    } else if (is_word(key, "kernel_id")) {
+    } else if (equals_literal(key, "kernel_id")) {
       record.kernel = in_.integer();
-    } else if (is_word(key, "bytes")) {
+    } else if (equals_literal(key, "bytes")) {
       record.bytes = in_.integer();
-    } else if (is_word(key, "correlation_id")) {
+    } else if (equals_literal(key, "correlation_id")) {
       record.correlation = in_.integer_in("internal");
-    } else if (is_word(key, "stream_id")) {
+    } else if (equals_literal(key, "stream_id")) {
       record.stream = in_.integer_in("handle");
-    } else if (is_word(key, "queue_id")) {
+    } else if (equals_literal(key, "queue_id")) {
       record.queue = in_.integer_in("handle");
-    } else if (is_word(key, "agent_id") || is_word(key, "src_agent_id")) {
+    } else if (equals_literal(key, "agent_id") || equals_literal(key, "src_agent_id")) {
       record.agent = in_.integer_in("handle");
-    } else if (is_word(key, "dst_agent_id")) {
+    } else if (equals_literal(key, "dst_agent_id")) {
       record.destination = in_.integer_in("handle");
     } else {
       return false;
@@ -307,7 +307,7 @@ std::vector<Trace> read_rocprof_json(Source& source, const ReadOptions& options)
       });
       return true;
     });
-  } catch (const Damage& damage) {
+  } catch (const DamagedInput& damage) {
     recording.cut_short = true;
     recording.warnings.push_back(damage.warning());
   }

@@ -55,7 +55,7 @@ class RocpdReader {
 
   std::vector<Trace> read() && {
     constexpr std::string_view kDispatches = "rocpd_kernel_dispatch";
-    const std::vector<std::string> runs = database_.tables_beginning(kDispatches);
+    const std::vector<std::string> runs = database_.tables_with_prefix(kDispatches);
     const auto is_known = [&](const std::string& table) {
       const std::set<std::string> columns = database_.columns(table);
       return columns.contains("start") && columns.contains("agent_id") &&
@@ -70,7 +70,7 @@ class RocpdReader {
           "is a rocpd database, but lacks the view 'kernels' and the tables "
           "rocpd_kernel_dispatch and rocpd_event that could stand in for it");
     }
-    add_new(recording_.warnings, database_.warnings());
+    add_new_warnings(recording_.warnings, database_.warnings());
     recording_.cut_short = database_.lost_rows();
     return std::move(recording_).finish([&](auto process, auto agent) {
       const auto found = agents_.find({process / kProcessesPerRun, agent});
@@ -222,7 +222,7 @@ class RocpdReader {
 namespace laptime {
 
 bool is_rocpd(const DatabaseReader& database) {
-  return !database.tables_beginning("rocpd_").empty();
+  return !database.tables_with_prefix("rocpd_").empty();
 }
 
 std::vector<Trace> read_rocpd(DatabaseReader& database) {

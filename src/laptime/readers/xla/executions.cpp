@@ -193,7 +193,7 @@ void Executions::add_launches() {
 void Executions::finish_tpu() {
   std::vector<Work>& work = trace_.work;
   const auto order = [](const Work& w) { return std::tuple(w.lane, w.start, -w.end); };
-  put_in_order(work, order);
+  stable_sort_by(work, order);
   cut_out_nested(work);
   for (auto& [device, executions] : tpu_executions_) {
     std::ranges::stable_sort(executions, {}, &Interval::start);

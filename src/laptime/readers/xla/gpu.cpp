@@ -3,10 +3,10 @@
 #include <unordered_set>
 
 #include "laptime/base/check.h"
+#include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/base/windows.h"
 #include "laptime/model/trace/kernel_table.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/xla/alignment.h"
@@ -160,7 +160,7 @@ void GpuWork::place_graphs(Warnings& warnings) {
   const auto order = [&](GraphMember m) {
     return std::tuple(launch_of(m), trace_.work[m.row].start, m.row);
   };
-  put_in_order(graph_members_, order);
+  stable_sort_by(graph_members_, order);
   GraphPlacer placer(trace_);
   std::size_t unexplained = 0;
   std::vector<Work*> launch;
@@ -184,7 +184,7 @@ void GpuWork::place_graphs(Warnings& warnings) {
 
 void GpuWork::mark_autotuning(std::span<const Interval> compiling) {
   if (compiling.empty()) return;
-  Windows windows;
+  IntervalSet windows;
   for (const Interval times : compiling) windows.add(times);
   // The device may still be running earlier programs, but those were launched before.
   std::unordered_set<Correlation> launched_inside;

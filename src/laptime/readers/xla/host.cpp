@@ -164,7 +164,7 @@ void HostEvents::note_gaps(const Span& call) {
 
 std::vector<Interval> HostEvents::finish() {
   const auto order = [](const Span& span) { return std::tuple(span.lane, span.start, -span.end); };
-  put_in_order(pending_, order);
+  stable_sort_by(pending_, order);
   std::vector<Interval> compiling;
   for (auto outer = pending_.begin(); outer != pending_.end();) {
     if (outer->kind == HostKind::kUser) {
@@ -189,7 +189,7 @@ std::vector<Interval> HostEvents::finish() {
 void HostEvents::infer_waits() {
   if (!trace_.frames.empty() || gaps_.empty()) return;
   std::vector<Interval> work(trace_.work.begin(), trace_.work.end());
-  put_in_order(work, &Interval::start);
+  stable_sort_by(work, &Interval::start);
   // Each end becomes the time at which all the work that had begun by then was done.
   for (std::size_t i = 1; i < work.size(); ++i) {
     work[i].end = std::max(work[i].end, work[i - 1].end);

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "laptime/base/windows.h"
+#include "laptime/base/interval_set.h"
 #include "laptime/model/trace/trace.h"
 #include "laptime/readers/xla/event.h"
 #include "laptime/readers/xla/rank.h"
@@ -51,8 +51,8 @@ class HostEvents {
   StringPool seen_;
   std::vector<Name> names_{{HostKind::kInternal, {}, CallKind::kOther}};  // by the id in seen_
   std::vector<PendingEvent> pending_;
-  std::vector<Span> gaps_;              // between the calls that Python makes into JAX
-  std::map<LaneId, Windows> captures_;  // when each thread recorded launches into a graph
+  std::vector<Span> gaps_;                  // between the calls that Python makes into JAX
+  std::map<LaneId, IntervalSet> captures_;  // when each thread recorded launches into a graph
   std::set<LaneId> python_threads_;
   RankFinder rank_;
 };

@@ -170,8 +170,8 @@ void Program::add_slot(hlo::LocatedOp at) {
   const auto position = static_cast<std::uint32_t>(schedule_.size());
   if (slot.kind == Slot::Kind::kGenerated) {
     by_kernel_[kernel_name(at.op->name)].push_back(position);
-    if (!at.op->twin.empty() && at.op->twin != at.op->name) {
-      by_kernel_[kernel_name(at.op->twin)].push_back(position);
+    if (!at.op->deduplicated_name.empty() && at.op->deduplicated_name != at.op->name) {
+      by_kernel_[kernel_name(at.op->deduplicated_name)].push_back(position);
     }
   }
   schedule_.push_back(std::move(slot));

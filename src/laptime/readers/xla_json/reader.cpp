@@ -26,10 +26,10 @@ class XlaJsonReader {
     try {
       in_.for_each_member([&](std::string_view key) {
         if (key != "traceEvents") return false;
-        in_.for_each_record([&] { read_event(); });
+        in_.for_each_tfrecord([&] { read_event(); });
         return true;
       });
-    } catch (const Damage& damage) {
+    } catch (const DamagedInput& damage) {
       warnings.push_back(damage.warning());
     }
     if (events_ == kMaxJsonEvents) {
@@ -60,23 +60,23 @@ class XlaJsonReader {
   };
 
   bool read_field(std::string_view key, Fields& fields) {
-    if (is_word(key, "args")) {
+    if (equals_literal(key, "args")) {
       in_.for_each_member([&](std::string_view name) {
         const std::optional<xla::Stat> stat = xla::stat_named(name);
         if (stat) event_.set(*stat, {in_.text()});
         return stat.has_value();
       });
-    } else if (is_word(key, "pid")) {
+    } else if (equals_literal(key, "pid")) {
       fields.thread.first = in_.integer().value_or(0);
-    } else if (is_word(key, "tid")) {
+    } else if (equals_literal(key, "tid")) {
       fields.thread.second = in_.integer().value_or(0);
-    } else if (is_word(key, "ph")) {
+    } else if (equals_literal(key, "ph")) {
       fields.phase = in_.text();
-    } else if (is_word(key, "ts")) {
+    } else if (equals_literal(key, "ts")) {
       fields.start = in_.text();
-    } else if (is_word(key, "dur")) {
+    } else if (equals_literal(key, "dur")) {
       fields.duration = in_.text();
-    } else if (is_word(key, "name")) {
+    } else if (equals_literal(key, "name")) {
       event_.name = in_.text();
     } else {
       return false;

@@ -12,12 +12,12 @@ namespace {
 constexpr std::size_t kMaxHeaderBytes = 20;  // two varints
 
 [[noreturn]] void throw_truncated(const Seekable& file) {
-  throw Damage("truncated", fmt::format("the file is cut short at byte {}", file.size()));
+  throw DamagedInput("truncated", fmt::format("the file is cut short at byte {}", file.size()));
 }
 
 }  // namespace
 
-Damage corrupt_protobuf(std::uint64_t offset) {
+DamagedInput corrupt_protobuf(std::uint64_t offset) {
   return {"corrupt-data", fmt::format("the protobuf is mangled at byte {}", offset)};
 }
 

@@ -23,8 +23,8 @@ class FieldReader {
   FieldReader(Seekable& file, Extent message)
       : file_(file), at_(message.start), end_(message.end) {}
 
-  /// Returns nothing at the end of the message. Throws Damage if the file is truncated, or the
-  /// bytes are not a field.
+  /// Returns nothing at the end of the message. Throws DamagedInput if the file is truncated, or
+  /// the bytes are not a field.
   std::optional<FileField> next();
 
  private:
@@ -33,11 +33,11 @@ class FieldReader {
   std::uint64_t end_;
 };
 
-/// Returns bytes that are valid until the file is next read. Throws Damage if the file ends before
-/// they do.
+/// Returns bytes that are valid until the file is next read. Throws DamagedInput if the file ends
+/// before they do.
 std::string_view read_extent(Seekable& file, Extent bytes);
 
 /// Returns the error for bytes at `offset` that are not valid protobuf.
-Damage corrupt_protobuf(std::uint64_t offset);
+DamagedInput corrupt_protobuf(std::uint64_t offset);
 
 }  // namespace laptime::xplane

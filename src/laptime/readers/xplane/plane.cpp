@@ -62,12 +62,12 @@ Plane::Plane(Seekable& file, Extent bytes) : file_(file) {
     }
     read_extent(file, {bytes.end, bytes.end});  // throws if the file ends inside the last field
     whole_ = true;
-  } catch (const Damage& found) {
+  } catch (const DamagedInput& found) {
     note_damage(found);
   }
 }
 
-void Plane::note_damage(const Damage& found) {
+void Plane::note_damage(const DamagedInput& found) {
   if (!damage) damage = found.warning();
 }
 
@@ -145,7 +145,7 @@ void Plane::read_tables() {
     for (const Extent entry : entries) {
       try {
         read(entry);
-      } catch (const Damage& found) {
+      } catch (const DamagedInput& found) {
         note_damage(found);
       } catch (const protozero::exception&) {
         note_damage(corrupt_protobuf(entry.start));

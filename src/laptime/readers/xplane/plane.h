@@ -54,7 +54,7 @@ class Plane {
   void read_stat_name(Extent entry);
   void read_event_metadata(Extent entry);
   void read_plane_stat(Extent entry);
-  void note_damage(const Damage& found);
+  void note_damage(const DamagedInput& found);
   /// Returns a copy of `text` that lives as long as the plane.
   std::string_view keep(std::string_view text) { return texts_[texts_.intern(text)]; }
 

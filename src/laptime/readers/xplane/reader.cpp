@@ -68,10 +68,11 @@ class SpaceReader {
         if ((field.tag == kError || field.tag == kWarning) &&
             contains_any(lower_case(read_extent(file_, field.bytes)),
                          {"dropped", "too many events"})) {
-          add_new(warnings_, {{"dropped-events", "the profiler says that it dropped events"}});
+          add_new_warnings(warnings_,
+                           {{"dropped-events", "the profiler says that it dropped events"}});
         }
       }
-    } catch (const Damage& damage) {
+    } catch (const DamagedInput& damage) {
       lost_events_ = true;
       note(damage.warning(), "; the planes before it were read");
     }
@@ -91,7 +92,7 @@ class SpaceReader {
     for (const Extent line : plane.lines) {
       try {
         read_line(plane, line);
-      } catch (const Damage& damage) {
+      } catch (const DamagedInput& damage) {
         lost_events_ = true;
         note(damage.warning(), "; the rest of a line of the plane '" + plane.name + "' is lost");
       }

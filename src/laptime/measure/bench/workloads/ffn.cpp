@@ -21,7 +21,7 @@ Tensor own_part(Device& device, const Tensor& whole, const Block& block) {
   return part;
 }
 
-Work ffn_work(const FfnSize& size, const Layout& layout, bool trains) {
+WorkAmount ffn_work(const FfnSize& size, const Layout& layout, bool trains) {
   const auto tokens = static_cast<double>(size.tokens);
   const auto hidden = static_cast<double>(size.hidden);
   const double weights = 3 * hidden * static_cast<double>(size.units);

@@ -13,11 +13,12 @@ constexpr int kMaxRanks = 1 << 20;
 std::vector<int> missing_ranks(std::span<const RankProfile> ranks);
 
 /// Fills in the world size and the missing ranks, and warns of the missing ones.
-Roster note_missing_ranks(Profile& profile, const std::string& name);
+RankInventory note_missing_ranks(Profile& profile, const std::string& name);
 
 /// Notes the missing ranks, and removes the ranks that would only distort the others' figures:
 /// those with no whole step, no device work or no marked steps, where other ranks have them. It
 /// warns of each, and never removes `wanted`.
-Roster drop_unusable_ranks(Profile& profile, const std::string& name, std::optional<int> wanted);
+RankInventory drop_unusable_ranks(Profile& profile, const std::string& name,
+                                  std::optional<int> wanted);
 
 }  // namespace laptime

@@ -18,7 +18,7 @@ struct OperationTraffic {
     Nanos wait{};
   };
 
-  Traffic main;  ///< The traffic at the size that takes longest.
+  CollectiveTraffic main;  ///< The traffic at the size that takes longest.
   double calls = 0;
   bool one_size = true;
   Nanos busy{};

@@ -1,4 +1,4 @@
-#include "laptime/base/io/records.h"
+#include "laptime/base/io/tfrecord.h"
 
 #include <isa-l/crc.h>
 
@@ -53,12 +53,12 @@ bool read_bytes(Source& source, std::uint64_t count, std::string& buffer) {
 
 }  // namespace
 
-bool begins_with_record(std::string_view head) {
+bool begins_with_tfrecord(std::string_view head) {
   return head.size() >= kLengthSize + kChecksumSize &&
          has_valid_checksum(head.substr(0, kLengthSize + kChecksumSize));
 }
 
-Warnings for_each_record(Source& source, const std::function<void(std::string_view)>& visit) {
+Warnings for_each_tfrecord(Source& source, const std::function<void(std::string_view)>& visit) {
   const Warning truncated{
       "truncated",
       "it ends inside a record, as a file that is being written does; those before it were read"};
@@ -94,7 +94,7 @@ Warnings for_each_record(Source& source, const std::function<void(std::string_vi
   return warnings;
 }
 
-std::string framed_record(std::string_view data) {
+std::string to_tfrecord(std::string_view data) {
   std::string record;
   append_little_endian(record, data.size(), kLengthSize);
   append_little_endian(record, masked_checksum(record), kChecksumSize);

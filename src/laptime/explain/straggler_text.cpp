@@ -1,4 +1,4 @@
-#include "laptime/explain/straggler_facts.h"
+#include "laptime/explain/straggler_text.h"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,7 @@ constexpr double kMinDetailShare = 0.05;
 /// The lines of one kind of time, such as stalls or compute, on which a straggler spends more than
 /// the other ranks.
 struct ExtraTime {
-  std::vector<const Excess*> excesses;  ///< The largest comes first.
+  std::vector<const StragglerExcess*> excesses;  ///< The largest comes first.
   Nanos time{};
 };
 
@@ -33,10 +33,10 @@ struct ExtraTime {
 /// before its capture began.
 ExtraTime main_extra_time(const Straggler& straggler) {
   std::map<KindOfTime, ExtraTime> by_kind;
-  for (const Excess& excess : straggler.instead) {
+  for (const StragglerExcess& excess : straggler.instead) {
     ExtraTime& extra = by_kind[kind_of_time(excess.line.key)];
     extra.excesses.push_back(&excess);
-    extra.time = excess.of_its_kind;
+    extra.time = excess.tier_excess;
   }
   if (by_kind.empty()) return {};
   const ExtraTime& largest =
@@ -49,13 +49,13 @@ ExtraTime main_extra_time(const Straggler& straggler) {
 /// Returns the place of the largest excess, if that is at least half of the extra time.
 Where where_of(const ExtraTime& extra) {
   if (extra.excesses.empty()) return {};
-  const Excess& largest = *extra.excesses.front();
+  const StragglerExcess& largest = *extra.excesses.front();
   if (largest.time() < extra.time / 2) return {};
   return where_of(largest.line);
 }
 
 /// Returns whether the straggler moves more bytes on this line, or failing those makes more calls.
-bool does_more(const Excess& excess) {
+bool does_more(const StragglerExcess& excess) {
   // Ranks with the same work may still differ a little, as in the lengths of their sequences.
   constexpr double kMinWorkRatio = 1.1;
   double own = excess.line.calls;
@@ -71,7 +71,7 @@ bool does_more(const Excess& excess) {
 /// same.
 bool has_more_work(const ExtraTime& extra) {
   Nanos from_more_work{};
-  for (const Excess* excess : extra.excesses) {
+  for (const StragglerExcess* excess : extra.excesses) {
     if (does_more(*excess)) from_more_work += excess->time();
   }
   return from_more_work > extra.time / 2;
@@ -96,7 +96,7 @@ std::string straggler_advice(const ExtraTime& extra, const Job& job) {
   return usual_advice(from_name<CauseKind>(key.operation).value_or(CauseKind::kOther), job);
 }
 
-Evidence excess_evidence(const Excess& excess) {
+Evidence excess_evidence(const StragglerExcess& excess) {
   const LineKey& key = excess.line.key;
   std::string subject = label(key);
   if (key.category == Category::kIdle) subject = "idle: " + key.operation;
@@ -176,7 +176,7 @@ std::string activity_text(const Straggler& straggler) {
   const Line& line = extra.excesses.front()->line;
   const std::string time = format_time(extra.time);
   std::string place = brief_location(where_of(extra).place);
-  if (place.empty() && line.key.category == Category::kIdle) place = heaviest(line.operators);
+  if (place.empty() && line.key.category == Category::kIdle) place = top_part_name(line.operators);
   if (!place.empty()) place = " in " + place;
   if (is_idle(line.key, IdleReason::kHostStall) ||
       is_idle(line.key, IdleReason::kOutsideOperators)) {
@@ -203,7 +203,7 @@ Explanation describe_stragglers(const Job& job) {
                           .where = where_of(extra)};
   if (!extra.excesses.empty()) {
     const Nanos too_small = fraction_of(extra.time, kMinDetailShare);
-    for (const Excess& excess : worst.instead) {
+    for (const StragglerExcess& excess : worst.instead) {
       if (explanation.evidence.size() == kMaxStragglerEvidence || excess.time() <= too_small) break;
       explanation.evidence.push_back(excess_evidence(excess));
     }

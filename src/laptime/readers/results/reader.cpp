@@ -2,7 +2,7 @@
 //
 // A file is one format's own, or JSON, or text that was copied from a terminal. The last two may
 // hold one another: a terminal shows JSON, and a notebook keeps a terminal's output in its strings.
-#include "laptime/readers/results/formats.h"
+#include "laptime/readers/results/reader.h"
 
 #include <fmt/format.h>
 

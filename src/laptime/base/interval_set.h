@@ -8,7 +8,7 @@
 
 namespace laptime {
 
-class Windows {
+class IntervalSet {
  public:
   /// Adds `interval` to the set. Intervals must come in order of start, and may overlap.
   void add(Interval interval);

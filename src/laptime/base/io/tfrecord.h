@@ -9,12 +9,12 @@
 namespace laptime {
 
 /// Returns whether `head` begins with a length and its checksum.
-bool begins_with_record(std::string_view head);
+bool begins_with_tfrecord(std::string_view head);
 
 /// Calls `visit` with the data of each record whose checksum holds. Returns the damage that it met.
-Warnings for_each_record(Source& source, const std::function<void(std::string_view)>& visit);
+Warnings for_each_tfrecord(Source& source, const std::function<void(std::string_view)>& visit);
 
 /// Returns `data` framed as one record.
-std::string framed_record(std::string_view data);
+std::string to_tfrecord(std::string_view data);
 
 }  // namespace laptime

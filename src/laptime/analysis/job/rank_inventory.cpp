@@ -1,4 +1,4 @@
-#include "laptime/analysis/job/roster.h"
+#include "laptime/analysis/job/rank_inventory.h"
 
 #include <fmt/format.h>
 
@@ -50,27 +50,29 @@ std::vector<int> missing_ranks(std::span<const RankProfile> ranks) {
   return missing;
 }
 
-Roster note_missing_ranks(Profile& profile, const std::string& name) {
-  Roster roster{.world_size = stated_world_size(profile.ranks),
-                .missing = missing_ranks(profile.ranks)};
+RankInventory note_missing_ranks(Profile& profile, const std::string& name) {
+  RankInventory inventory{.world_size = stated_world_size(profile.ranks),
+                          .missing = missing_ranks(profile.ranks)};
   // One rank's trace is often all that was wanted.
-  if (!roster.missing.empty() && profile.ranks.size() > 1) {
+  if (!inventory.missing.empty() && profile.ranks.size() > 1) {
     profile.warnings.push_back(
         {"missing-ranks",
          fmt::format("{}: has no trace of {}; any waiting for {} counts as transfer", name,
-                     ranks_label(roster.missing), roster.missing.size() == 1 ? "it" : "them")});
+                     ranks_label(inventory.missing),
+                     inventory.missing.size() == 1 ? "it" : "them")});
   }
-  return roster;
+  return inventory;
 }
 
-Roster drop_unusable_ranks(Profile& profile, const std::string& name, std::optional<int> wanted) {
-  Roster roster = note_missing_ranks(profile, name);
+RankInventory drop_unusable_ranks(Profile& profile, const std::string& name,
+                                  std::optional<int> wanted) {
+  RankInventory inventory = note_missing_ranks(profile, name);
   const auto leave_out = [&](const char* lack, auto&& unusable) {
     const std::vector<int> removed = remove_ranks(profile, wanted, unusable);
     if (removed.empty()) return;
     profile.warnings.push_back({"rank-left-out", fmt::format("{}: left out {}, with {}", name,
                                                              ranks_label(removed), lack)});
-    roster.left_out.insert(roster.left_out.end(), removed.begin(), removed.end());
+    inventory.left_out.insert(inventory.left_out.end(), removed.begin(), removed.end());
   };
   leave_out("no whole step", [](const RankProfile& rank) { return rank.doubtful; });
   leave_out("no device work", [](const RankProfile& rank) { return rank.devices.empty(); });
@@ -79,11 +81,11 @@ Roster drop_unusable_ranks(Profile& profile, const std::string& name, std::optio
       return rank.step_source == StepSource::kWholeCapture;
     });
   }
-  std::ranges::sort(roster.left_out);
-  roster.traced = profile.ranks.size();
-  roster.source =
+  std::ranges::sort(inventory.left_out);
+  inventory.traced = profile.ranks.size();
+  inventory.source =
       std::ranges::max_element(profile.ranks, {}, &RankProfile::rank_source)->rank_source;
-  return roster;
+  return inventory;
 }
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-#include "laptime/explain/traffic_facts.h"
+#include "laptime/explain/traffic_text.h"
 
 #include <fmt/format.h>
 
@@ -13,19 +13,19 @@
 namespace laptime {
 namespace {
 
-bool has_scheme(const Job& job, Scheme scheme) {
-  return std::ranges::count(job.cross_rank.topology, scheme, &Dimension::scheme) > 0;
+bool has_scheme(const Job& job, Parallelism scheme) {
+  return std::ranges::count(job.cross_rank.topology, scheme, &ParallelDimension::scheme) > 0;
 }
 
 bool is_tensor_parallel(const Job& job, const ProcessGroup& group) {
-  return std::ranges::any_of(job.cross_rank.topology, [&](const Dimension& dimension) {
-    return dimension.scheme == Scheme::kTensor && dimension.size == group.size &&
+  return std::ranges::any_of(job.cross_rank.topology, [&](const ParallelDimension& dimension) {
+    return dimension.scheme == Parallelism::kTensor && dimension.size == group.size &&
            dimension.description == group.purpose();
   });
 }
 
 /// Returns the bus bandwidth in GB/s, if it is too low for any fabric between devices.
-std::optional<double> socket_like_bandwidth(const Job& job, const Traffic& traffic) {
+std::optional<double> socket_like_bandwidth(const Job& job, const CollectiveTraffic& traffic) {
   // A message this large, and this long in transfer, is past its latency on any fabric.
   constexpr double kMinMessageBytes = 512 * 1024;
   constexpr Nanos kMaxLatency = 300us;
@@ -79,19 +79,19 @@ std::string late_device(const Job& job) {
 
 std::string untraced_label(const Job& job) {
   std::vector<int> ranks;
-  std::ranges::merge(job.roster.missing, job.roster.left_out, std::back_inserter(ranks));
+  std::ranges::merge(job.inventory.missing, job.inventory.left_out, std::back_inserter(ranks));
   if (ranks.empty()) return "";
   return ranks_label(ranks);
 }
 
 std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& operation) {
-  std::vector<Traffic> rows = merge_groups(job.cross_rank.traffic);
-  std::erase_if(rows, [&](const Traffic& row) { return row.operation != operation; });
+  std::vector<CollectiveTraffic> rows = merge_groups(job.cross_rank.traffic);
+  std::erase_if(rows, [&](const CollectiveTraffic& row) { return row.operation != operation; });
   if (rows.empty()) return std::nullopt;
   std::size_t devices = 0;
   for (const RankProfile& rank : job.profile.ranks) devices += rank.ledgers.size();
   OperationTraffic sum{rows.front()};
-  for (const Traffic& row : rows) {
+  for (const CollectiveTraffic& row : rows) {
     // A row is a mean over only the devices that make such calls.
     const double weight = static_cast<double>(row.devices) / static_cast<double>(devices);
     const auto weighted = [&](Nanos time) { return to_nanos(to_double(time) * weight); };
@@ -108,7 +108,7 @@ std::optional<OperationTraffic> traffic_of(const Job& job, const std::string& op
 }
 
 std::string volume_text(const OperationTraffic& traffic) {
-  const Traffic& main = traffic.main;
+  const CollectiveTraffic& main = traffic.main;
   std::string text = count_of(traffic.calls, "call");
   if (main.bytes && traffic.one_size) {
     text = format_number(traffic.calls) + " x " + format_bytes(*main.bytes);
@@ -121,7 +121,7 @@ std::string volume_text(const OperationTraffic& traffic) {
 
 std::string waiting_without_straggler_text(const Job& job) {
   if (const std::string device = late_device(job); !device.empty()) return "waiting for " + device;
-  if (has_scheme(job, Scheme::kPipeline)) return "waiting in the pipeline's bubbles";
+  if (has_scheme(job, Parallelism::kPipeline)) return "waiting in the pipeline's bubbles";
   return "waiting that no one rank causes";
 }
 
@@ -184,7 +184,7 @@ std::string communication_advice(const Job& job, const std::string& operation) {
            "messages: pack Q, K and V, or use a smaller group.";
   }
   if (operation == "send" || operation == "recv" || operation == "send_recv") {
-    if (has_scheme(job, Scheme::kPipeline)) {
+    if (has_scheme(job, Parallelism::kPipeline)) {
       return "Use more micro-batches or an interleaved schedule, and balance the stages.";
     }
     return "A ring hides its transfers only under longer compute: give each rank a longer block, "
@@ -193,11 +193,11 @@ std::string communication_advice(const Job& job, const std::string& operation) {
   if (traffic && is_tensor_parallel(job, traffic->main.group)) {
     return "Keep tensor-parallel groups within one host, or make them smaller.";
   }
-  if (has_scheme(job, Scheme::kSharded) && operation != "all_reduce") {
+  if (has_scheme(job, Parallelism::kSharded) && operation != "all_reduce") {
     return "Prefetch the next layer's weights, shard within a host (HSDP), or raise the batch "
            "size.";
   }
-  if (has_scheme(job, Scheme::kData) && operation == "all_reduce") {
+  if (has_scheme(job, Parallelism::kData) && operation == "all_reduce") {
     return advice(Tip::kOverlapGradients, job);
   }
   return "Overlap it with compute, send fewer and larger messages, or check the links with "

@@ -1,8 +1,8 @@
-#include "laptime/base/windows.h"
+#include "laptime/base/interval_set.h"
 
 namespace laptime {
 
-void Windows::add(Interval interval) {
+void IntervalSet::add(Interval interval) {
   if (interval.empty()) return;
   if (intervals_.empty() || interval.start > intervals_.back().end) {
     intervals_.push_back(interval);
@@ -11,7 +11,7 @@ void Windows::add(Interval interval) {
   }
 }
 
-Nanos Windows::overlap(Interval interval) const {
+Nanos IntervalSet::overlap(Interval interval) const {
   Nanos total{};
   for_each_inside(interval, [&](Interval inside) { total += inside.length(); });
   return total;

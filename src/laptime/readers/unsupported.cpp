@@ -1,4 +1,4 @@
-#include "laptime/readers/unread.h"
+#include "laptime/readers/unsupported.h"
 
 #include <fmt/format.h>
 
@@ -25,32 +25,33 @@ std::string refusal(std::string_view what, std::string_view advice) {
   return fmt::format("is {}, which laptime does not read; {}", what, advice);
 }
 
-std::string unsupported_message(Unread format) {
+std::string unsupported_message(Unsupported format) {
   switch (format) {
-    case Unread::kPerfetto:
+    case Unsupported::kPerfetto:
       return refusal("a trace in Perfetto's protobuf format",
                      "give the profiler's own file: rocprofv3's with `--output-format rocpd` or "
                      "`json`, JAX's .xplane.pb, or PyTorch's JSON");
-    case Unread::kRocprofV1: return refusal("from rocprof v1", kRecordWithRocprof);
-    case Unread::kRocprofTotals:
+    case Unsupported::kRocprofV1: return refusal("from rocprof v1", kRecordWithRocprof);
+    case Unsupported::kRocprofTotals:
       return refusal("rocprof's table of totals or counters, with no timeline", kRecordWithRocprof);
-    case Unread::kRocprofCompute: return refusal("from rocprof-compute", kRecordWithRocprof);
-    case Unread::kRpd: return refusal("from the older RPD tracer", kRecordWithRocprof);
-    case Unread::kProton: return refusal("a profile from Triton's Proton", kRecordWithTorch);
-    case Unread::kAscend:
+    case Unsupported::kRocprofCompute: return refusal("from rocprof-compute", kRecordWithRocprof);
+    case Unsupported::kRpd: return refusal("from the older RPD tracer", kRecordWithRocprof);
+    case Unsupported::kProton: return refusal("a profile from Triton's Proton", kRecordWithTorch);
+    case Unsupported::kAscend:
       return refusal("an Ascend NPU profile",
                      "`laptime steps` and `laptime diff` take that run's log or StepProfiler's");
-    case Unread::kNvprof: return refusal("from nvprof", kRecordWithNsight);
-    case Unread::kNsightCompute: return refusal("an Nsight Compute report", kRecordWithNsight);
-    case Unread::kNsightStream:
+    case Unsupported::kNvprof: return refusal("from nvprof", kRecordWithNsight);
+    case Unsupported::kNsightCompute: return refusal("an Nsight Compute report", kRecordWithNsight);
+    case Unsupported::kNsightStream:
       return refusal("a raw Nsight Systems stream", "QdstrmImporter makes a report of it");
-    case Unread::kNsightTable:
+    case Unsupported::kNsightTable:
       return refusal("a table from `nsys stats`",
                      "give the .sqlite or .nsys-rep that it came from");
-    case Unread::kRiegeli: return refusal("from continuous profiling", "record an .xplane.pb");
-    case Unread::kExecutionTrace:
+    case Unsupported::kRiegeli: return refusal("from continuous profiling", "record an .xplane.pb");
+    case Unsupported::kExecutionTrace:
       return refusal("a PyTorch execution trace, with no times", kRecordWithTorch);
-    case Unread::kMemorySnapshot: return refusal("a PyTorch memory snapshot", kRecordWithTorch);
+    case Unsupported::kMemorySnapshot:
+      return refusal("a PyTorch memory snapshot", kRecordWithTorch);
   }
   return {};
 }
@@ -81,68 +82,70 @@ bool is_perfetto(std::string_view head, std::string_view name) {
   }
 }
 
-std::optional<Unread> unsupported_json(std::string_view head) {
+std::optional<Unsupported> unsupported_json(std::string_view head) {
   if (contains(head, "\"traceEvents\"")) {
     if (contains_any(head, {"\"CPU HIP API\"", "\"CPU HSA API\"", "\"BeginNs\""})) {
-      return Unread::kRocprofV1;
+      return Unsupported::kRocprofV1;
     }
-    if (has_all(head, {"\"call_stack\"", "\"ROOT\""})) return Unread::kProton;
+    if (has_all(head, {"\"call_stack\"", "\"ROOT\""})) return Unsupported::kProton;
     return std::nullopt;
   }
-  if (head.starts_with('[') && has_all(head, {"\"children\"", "\"frame\""})) return Unread::kProton;
-  if (has_all(head, {"\"schema\"", "\"nodes\"", "\"start_ts\""})) return Unread::kExecutionTrace;
+  if (head.starts_with('[') && has_all(head, {"\"children\"", "\"frame\""}))
+    return Unsupported::kProton;
+  if (has_all(head, {"\"schema\"", "\"nodes\"", "\"start_ts\""}))
+    return Unsupported::kExecutionTrace;
   return std::nullopt;
 }
 
-std::optional<Unread> unsupported_table(std::string_view header) {
-  if (has_all(header, {"KernelName", "gpu-id"})) return Unread::kRocprofV1;
-  if (has_all(header, {"Calls", "TotalDurationNs"})) return Unread::kRocprofTotals;
+std::optional<Unsupported> unsupported_table(std::string_view header) {
+  if (has_all(header, {"KernelName", "gpu-id"})) return Unsupported::kRocprofV1;
+  if (has_all(header, {"Calls", "TotalDurationNs"})) return Unsupported::kRocprofTotals;
   if (has_all(header, {"Start Time(us)", "Duration(us)", "Wait Time(us)"}) ||
       has_all(header, {"OP Type", "Core Type", "Total Time(us)"}) ||
       has_all(header, {"Computing", "Communication(Not Overlapped)"})) {
-    return Unread::kAscend;
+    return Unsupported::kAscend;
   }
   if (has_all(header, {"Time (%)", "Total Time (", "StdDev ("}) ||
       has_all(header, {"Start (", "Duration (", "CorrId"})) {
-    return Unread::kNsightTable;
+    return Unsupported::kNsightTable;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-UnreadFormat::UnreadFormat(Unread format) : Error(unsupported_message(format)) {}
+UnsupportedFormat::UnsupportedFormat(Unsupported format) : Error(unsupported_message(format)) {}
 
-UnreadFormat::UnreadFormat(const std::string& spans)
+UnsupportedFormat::UnsupportedFormat(const std::string& spans)
     : Error(
           refusal(fmt::format("a Chrome trace whose work is {}", spans),
                   "record with torch.profiler on CUDA, ROCm or XPU, or with JAX's profiler, Nsight "
                   "Systems or rocprofv3")) {}
 
-std::optional<Unread> unread_format(std::string_view head, std::string_view name) {
+std::optional<Unsupported> unsupported_format(std::string_view head, std::string_view name) {
   using namespace std::string_view_literals;
-  if (is_perfetto(head, name)) return Unread::kPerfetto;
-  if (head.starts_with("NVR\0"sv)) return Unread::kNsightCompute;
+  if (is_perfetto(head, name)) return Unsupported::kPerfetto;
+  if (head.starts_with("NVR\0"sv)) return Unsupported::kNsightCompute;
   const std::string_view signature = head.substr(0, kSignatureBytes);
-  if (contains(signature, "NVIDIA Nsight Systems Stream")) return Unread::kNsightStream;
+  if (contains(signature, "NVIDIA Nsight Systems Stream")) return Unsupported::kNsightStream;
   // A snapshot is a Python pickle, which begins with this byte.
   if (head.starts_with('\x80') && contains(signature, "segments")) {
-    return Unread::kMemorySnapshot;
+    return Unsupported::kMemorySnapshot;
   }
-  if (name.ends_with(".xplane.riegeli")) return Unread::kRiegeli;
-  if (name.ends_with(".hatchet") || name.ends_with(".hatchet_msgpack")) return Unread::kProton;
+  if (name.ends_with(".xplane.riegeli")) return Unsupported::kRiegeli;
+  if (name.ends_with(".hatchet") || name.ends_with(".hatchet_msgpack")) return Unsupported::kProton;
   const std::string_view text = trim_front(head);
   if (text.starts_with('{') || text.starts_with('[')) return unsupported_json(text);
   return unsupported_table(text.substr(0, text.find('\n')));
 }
 
-std::optional<Unread> unread_format(const DatabaseReader& database) {
-  if (database.has("rocpd_op") && database.has("rocpd_api")) return Unread::kRpd;
-  if (database.has("StringTable") && !database.has("StringIds")) return Unread::kNvprof;
-  if (database.has("compute_workload")) return Unread::kRocprofCompute;
-  if (database.has("STRING_IDS")) return Unread::kAscend;
+std::optional<Unsupported> unsupported_format(const DatabaseReader& database) {
+  if (database.has("rocpd_op") && database.has("rocpd_api")) return Unsupported::kRpd;
+  if (database.has("StringTable") && !database.has("StringIds")) return Unsupported::kNvprof;
+  if (database.has("compute_workload")) return Unsupported::kRocprofCompute;
+  if (database.has("STRING_IDS")) return Unsupported::kAscend;
   if (database.has("KERN") || database.has("HSA") || (database.has("HIP") && database.has("OPS"))) {
-    return Unread::kRocprofV1;
+    return Unsupported::kRocprofV1;
   }
   return std::nullopt;
 }

@@ -10,7 +10,7 @@
 
 namespace laptime {
 
-enum class Unread : std::uint8_t {
+enum class Unsupported : std::uint8_t {
   kPerfetto,
   kRocprofV1,
   kRocprofTotals,
@@ -29,16 +29,16 @@ enum class Unread : std::uint8_t {
 
 /// The error for such a file. When nothing in a folder can be read, this error is reported in
 /// preference to the others, since it says the most.
-class UnreadFormat : public Error {
+class UnsupportedFormat : public Error {
  public:
-  explicit UnreadFormat(Unread format);
+  explicit UnsupportedFormat(Unsupported format);
   /// Refuses a Chrome trace that no known profiler wrote. `spans` describes the events in it.
-  explicit UnreadFormat(const std::string& spans);
+  explicit UnsupportedFormat(const std::string& spans);
 };
 
 /// Recognises a format by a file's first bytes, and by its name only where those cannot tell.
-std::optional<Unread> unread_format(std::string_view head, std::string_view name);
+std::optional<Unsupported> unsupported_format(std::string_view head, std::string_view name);
 /// Recognises a format by a database's tables.
-std::optional<Unread> unread_format(const DatabaseReader& database);
+std::optional<Unsupported> unsupported_format(const DatabaseReader& database);
 
 }  // namespace laptime
