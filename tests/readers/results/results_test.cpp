@@ -146,11 +146,11 @@ TEST(ResultFile, EveryConsoleFormatIsReadBehindTheSamePrefixes) {
   }
 }
 
-TEST(ResultFile, LlamaBenchsRowOfMeansIsNoTest) {
+TEST(ResultFile, ASpreadsheetsRowOfMeansIsNoTestOfLlamaBench) {
   for (const std::string label : {"Mean", "avg", "geomean"}) {
     Warnings warnings;
-    const std::string table = "| model | test | t/s |\n| llama 7B Q4_0 | tg128 | 50.25 |\n| " +
-                              label + " | tg128 | 50.25 |\n";
+    const std::string table =
+        "model;test;t/s\nllama 7B Q4_0;tg128;50.25\n" + label + ";tg128;50.25\n";
     EXPECT_EQ(read_result_file(table, warnings).size(), 1) << label;
   }
 }
