@@ -35,7 +35,7 @@ function labelColour(colour, hue, density) {
   return DARK_HUES.has(hue) ? "#fff" : "#000";
 }
 
-/** Slices thinner than a pixel are blended, so that a busy stretch looks busier than a sparse one. */
+/** Blends slices thinner than a pixel, so that a busy stretch looks busier than a sparse one. */
 function paintLane(context, colour, { lane, top }, x, [left, right]) {
   for (const slice of lane.slices) {
     const [from, to] = [Math.max(left, x(slice.start)), Math.min(right, x(slice.end))];

@@ -17,7 +17,7 @@ TEST(JsonValues, IntegersAreExactToSixtyFourBits) {
 }
 
 TEST(JsonValues, EachStyleWritesTheSameTree) {
-  const Value tree = Object{{"µ", List{List{1, 2}}}, {"none", List{}}};
+  const Value tree = Object{{"µ", List{Value(List{1, 2})}}, {"none", List{}}};
   EXPECT_EQ(json_text(tree), "{\n  \"\\u00b5\": [\n    [1, 2]\n  ],\n  \"none\": []\n}\n");
   EXPECT_EQ(compact_json_text(tree), "{\"µ\":[[1,2]],\"none\":[]}\n");
   EXPECT_EQ(json_string("a\"\x1b\xff"), R"("a\"\u001b\ufffd")");

@@ -40,8 +40,9 @@ std::string escape_markdown(std::string_view raw) {
 std::string to_markdown(const Paragraph& paragraph) {
   const char* mark = paragraph.tone == Tone::kPlain ? "" : "**";
   std::vector<std::string> lines;
-  for (const std::string& line : paragraph.lines)
+  for (const std::string& line : paragraph.lines) {
     lines.push_back(mark + escape_markdown(line) + mark);
+  }
   return join(lines, "  \n") + "\n";
 }
 
@@ -107,8 +108,9 @@ std::string render_markdown(const Report& report, const std::string& figure_file
   }
   if (!report.warnings.empty()) {
     std::string& list = blocks.emplace_back("### Warnings\n\n");
-    for (const Warning& warning : report.warnings)
+    for (const Warning& warning : report.warnings) {
       list += "- " + escape_markdown(warning.message) + "\n";
+    }
   }
   return join(blocks, "\n");
 }

@@ -57,7 +57,7 @@ class SvgWriter {
 
   void operator()(const Bars& bars) {
     constexpr double kLegendEntryWidth = 128;
-    constexpr double kLongestBarWidth = 330;
+    constexpr double kMaxBarWidth = 330;
     for (std::size_t i = 0; i < bars.parts.size(); ++i) {
       const double x = kPageMargin + kLegendEntryWidth * static_cast<double>(i);
       box(x, y_, 12, 12, colour_of(bars.parts[i].hue));
@@ -71,7 +71,7 @@ class SvgWriter {
       }
       double maximum = 0;
       for (const Bar& bar : panel.bars) maximum = std::max(maximum, end_of(bar));
-      const double scale = maximum > 0 ? kLongestBarWidth / maximum : 0;
+      const double scale = maximum > 0 ? kMaxBarWidth / maximum : 0;
       for (const Bar& bar : panel.bars) draw(bar, scale, bars.parts);
     }
   }

@@ -148,8 +148,9 @@ class TextWriter {
     std::size_t total = std::reduce(widths.begin(), widths.end(), margins);
     std::vector distinct_widths(widths.size(), kMinTextWidth);
     for (std::size_t i = 0; total > kTextWidth && i + 1 < widths.size(); ++i) {
-      if (is_text(table.columns[i].unit))
+      if (is_text(table.columns[i].unit)) {
         distinct_widths[i] = min_distinct_width(rows, i, widths[i]);
+      }
     }
     for (; total > kTextWidth; --total) {
       // Of these tuples, the greatest belongs to the column to narrow next.

@@ -213,8 +213,9 @@ std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name,
   }
   std::vector<DeviceSpec> candidates;
   for (const DeviceSpec& spec : built_in) {
-    if (auto peaks = peaks_from_spec(spec, name, properties))
+    if (auto peaks = peaks_from_spec(spec, name, properties)) {
       candidates.push_back(std::move(*peaks));
+    }
   }
   // ROCm calls two products "MI250X/MI250". Their counts of compute units tell them apart.
   const auto is_whole = [&](const DeviceSpec& spec) {

@@ -81,16 +81,15 @@ std::vector<Point> cross(const std::vector<Axis>& axes, const Choices& choices) 
   return points;
 }
 
-ParseValue whole_number(int minimum) {
-  return
-      [minimum](std::string_view word) { return Value(parse_count(std::string(word), minimum)); };
+ParseValue whole_number(int least) {
+  return [least](std::string_view word) { return Value(parse_count(std::string(word), least)); };
 }
 
-ParseValue number_between(double minimum, double maximum) {
+ParseValue number_between(double least, double most) {
   return [=](std::string_view word) {
     const std::optional<double> number = parse_number<double>(word);
-    if (number >= minimum && number <= maximum) return integer_if_whole(number);
-    throw Error(fmt::format("'{}' is not a number from {} to {}", word, minimum, maximum));
+    if (number >= least && number <= most) return integer_if_whole(number);
+    throw Error(fmt::format("'{}' is not a number from {} to {}", word, least, most));
   };
 }
 

@@ -78,7 +78,7 @@ std::optional<double> saved_bytes(const BenchRow& row, const BenchRun& run) {
   for (const BenchRow& other : run.rows) {
     if (other.work.flops == row.work.flops && other.workload == row.operation + "-native" &&
         other.peak_bytes && other.point.text() == row.point.text()) {
-      return std::max(*other.peak_bytes - *row.peak_bytes, 0.0);
+      return std::max(other.peak_bytes.value() - row.peak_bytes.value(), 0.0);
     }
   }
   return std::nullopt;
