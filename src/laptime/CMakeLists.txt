@@ -39,14 +39,14 @@ laptime_layer(base LIBRARIES Boost::headers LibArchive::LibArchive nlohmann_json
   PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
 laptime_layer(model USES base)
 laptime_layer(report USES base)
-laptime_layer(readers USES model LIBRARIES nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb)
+laptime_layer(readers USES model LIBRARIES simdjson::simdjson TBB::tbb)
 laptime_layer(analysis USES model LIBRARIES PkgConfig::yaml)
 laptime_layer(explain USES analysis)
 laptime_layer(ingest USES readers explain LIBRARIES TBB::tbb)
 laptime_layer(measure USES ingest report
   LIBRARIES Boost::headers PkgConfig::yaml simdjson::simdjson TBB::tbb ${CMAKE_DL_LIBS})
 laptime_layer(compare USES ingest)
-laptime_layer(commands USES compare measure LIBRARIES nlohmann_json::nlohmann_json)
+laptime_layer(commands USES compare measure)
 
 # Every event passes through these. With the precompiled header, GCC would keep to its -O2.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")

@@ -118,20 +118,17 @@ std::string take_json_value(std::string_view& text) {
   return value;
 }
 
-/// Parses `text`, which follows `before` in its file, or throws.
-Value parse_json_after(std::string_view before, std::string_view text) {
-  ParsedJson parsed = try_parse_json(text);
-  if (parsed.failure == JsonFailure::kNone) return std::move(parsed.value);
+/// Describes the failure to parse `text`, which follows `before` in its file.
+std::string describe_json_failure(const ParsedJson& parsed, std::string_view before,
+                                  std::string_view text) {
   if (parsed.failure == JsonFailure::kTooDeep) {
-    throw Error(fmt::format("is nested over {} deep", kMaxJsonDepth));
+    return fmt::format("is nested over {} deep", kMaxJsonDepth);
   }
-  if (parsed.failure == JsonFailure::kNumberTooLarge) {
-    throw Error("holds a number that is too large");
-  }
+  if (parsed.failure == JsonFailure::kNumberTooLarge) return "holds a number that is too large";
   const auto line =
       1 + std::ranges::count(before, '\n') + std::ranges::count(text.substr(0, parsed.byte), '\n');
-  if (parsed.byte > text.size()) throw Error(fmt::format("line {}: the JSON is cut short", line));
-  throw Error(fmt::format("line {}: is not valid JSON", line));
+  if (parsed.byte > text.size()) return fmt::format("line {}: the JSON is cut short", line);
+  return fmt::format("line {}: is not valid JSON", line);
 }
 
 }  // namespace
@@ -142,13 +139,25 @@ ParsedJson try_parse_json(std::string_view text, std::size_t max_depth) {
   return std::move(builder).finish();
 }
 
-List parse_json_values(std::string_view text) {
+ParsedJsonValues try_parse_json_values(std::string_view text) {
   List values;
   for (std::string_view rest = trim_front(text); !rest.empty(); rest = trim_front(rest)) {
     const std::string_view before = text.substr(0, text.size() - rest.size());
-    values.push_back(parse_json_after(before, take_json_value(rest)));
+    const std::string one = take_json_value(rest);
+    ParsedJson parsed = try_parse_json(one);
+    if (parsed.failure != JsonFailure::kNone) {
+      return {.problem = describe_json_failure(parsed, before, one),
+              .is_cut_short = parsed.failure == JsonFailure::kSyntax && parsed.byte > one.size()};
+    }
+    values.push_back(std::move(parsed.value));
   }
-  return values;
+  return {.values = std::move(values)};
+}
+
+List parse_json_values(std::string_view text) {
+  ParsedJsonValues parsed = try_parse_json_values(text);
+  if (!parsed.problem.empty()) throw Error(parsed.problem);
+  return std::move(parsed.values);
 }
 
 Value parse_json(std::string_view text) {

@@ -27,6 +27,15 @@ constexpr std::size_t kMaxJsonDepth = 256;
 /// Parses one value in strict JSON, and reports a failure instead of throwing.
 ParsedJson try_parse_json(std::string_view text, std::size_t max_depth = kMaxJsonDepth);
 
+struct ParsedJsonValues {
+  List values;
+  std::string problem;        ///< Empty if all of the text is JSON. It names the line, if it can.
+  bool is_cut_short = false;  ///< The problem is that the text ends inside a value.
+};
+
+/// Parses `text` as `parse_json_values` does, and reports a failure instead of throwing.
+ParsedJsonValues try_parse_json_values(std::string_view text);
+
 /// Parses each of the values in `text`, which may follow one another as JSON lines do. Python's NaN
 /// and Infinity become null. Throws for text that is not JSON, and names the line.
 List parse_json_values(std::string_view text);

@@ -188,7 +188,7 @@ std::optional<StepLog> read_utf16_log(PeekedSource& source, const std::string& n
   return read_one_log(decoded, name, named, options);
 }
 
-std::vector<StepLog> read_logs(const Listing& inputs, const LogOptions& options,
+std::vector<StepLog> read_log_files(const Listing& inputs, const LogOptions& options,
                                std::string& why_none) {
   const std::string root = display_name(inputs.root);
   std::vector<StepLog> files;
@@ -233,7 +233,7 @@ Traced holds_traces(Listing& inputs) {
 std::vector<StepLog> load_logs(const Listing& inputs, const LogOptions& options,
                                std::string& why_none) {
   const std::string root = display_name(inputs.root);
-  std::vector<StepLog> files = read_logs(inputs, options, why_none);
+  std::vector<StepLog> files = read_log_files(inputs, options, why_none);
   drop_lesser_forms(files);
   std::vector<StepLog> runs = join_runs(std::move(files), root);
   for (StepLog& run : runs) {

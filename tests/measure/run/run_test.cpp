@@ -189,7 +189,7 @@ TEST_F(Record, TwoMeasurementsNeverShareAGpu) {
   const Outcome outcome = run(
       kWithGpus +
       std::string("for r in a b c; do laptime run -o $r --devices 1 -- ./hold 2>>err & done\n") +
-      awaiting("[ -e gpu0 ] && [ -e gpu1 ] && grep -q waiting err") +
+      awaiting("grep -qs 0 used && grep -qs 1 used && grep -q waiting err") +
       "wc -l < used; touch go; wait; wc -l < used");
   EXPECT_EQ(outcome.out.substr(0, 2), "2\n");
   EXPECT_TRUE(outcome.out.ends_with("3\n"));

@@ -241,12 +241,12 @@ TEST_F(ServingResults, GuidellmsFirstVersionIsWorkedOutFromItsRequests) {
 TEST_F(ServingResults, OtherCommandsSayWhereAResultGoes) {
   write("r.json", R"({"avg_latency": 2.0, "latencies": [1.9, 2.1]})");
   write("r.txt", "Avg latency: 2.0 seconds\n");
-  for (const char* command : {"analyze r.json", "steps r.json", "diff r.json r.json",
-                              "analyze r.txt", "steps r.txt", "diff r.txt r.txt"}) {
+  for (const char* command : {"analyze r.json", "steps r.json", "analyze r.txt", "steps r.txt"}) {
     EXPECT_TRUE(has(refusal(std::string("laptime ") + command),
                     "results (vllm-latency), and no trace or steps; `laptime compare` reads them"))
         << command;
   }
+  EXPECT_TRUE(run("laptime diff r.json r.txt").out.starts_with("B is the same as A"));
 }
 
 TEST_F(ServingResults, WhatIsNotReadIsRefusedByName) {

@@ -134,7 +134,7 @@ std::string format_label(const StepLog& log) {
                             {kRequestLatency, "the mean latency in its results"},
                             {"pattern", "the lines that match"}});
   const auto* known = std::ranges::find(kLabels, log.format, &Label::first);
-  std::string label = "a trace";
+  std::string label = log.format == kTraceSteps ? "a trace" : log.format + "'s step lines";
   if (known != kLabels.end()) label = known->second;
   if (log.ranks.size() > 1) label += ", of " + count_of(log.ranks.size(), "rank");
   return label;

@@ -67,11 +67,9 @@ std::string error_message(std::string_view body) {
 }
 
 Value json_or_null(std::string_view text) {
-  try {
-    return parse_json(text);
-  } catch (const Error&) {
-    return {};
-  }
+  ParsedJsonValues parsed = try_parse_json_values(text);
+  if (!parsed.problem.empty() || parsed.values.size() != 1) return {};
+  return std::move(parsed.values[0]);
 }
 
 }  // namespace laptime

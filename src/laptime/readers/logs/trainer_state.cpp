@@ -4,11 +4,11 @@
 // After a resume the history is of the whole run, but the time is of the last process alone. Newer
 // versions give that process's steps in `train_steps_per_second`. Older ones give the planned steps
 // there, and show a resume only in `train_loss`: the last process's losses over all the steps.
-#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
 #include <cmath>
 
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/logs/clock.h"
 #include "laptime/readers/logs/format_table.h"
@@ -18,8 +18,6 @@
 
 namespace laptime::logs {
 namespace {
-
-using StateJson = nlohmann::json;
 
 // The Trainer keeps four decimals of a runtime and of a loss.
 constexpr double kRuntimeTickSeconds = 1e-4;
@@ -33,16 +31,14 @@ constexpr double kMaxStepCountError = 0.02;
 constexpr std::size_t kMaxStateBytes = std::size_t{1} << 30U;
 
 /// Returns a member that is a number, or a string that holds one.
-std::optional<double> state_figure(const StateJson& object, const char* key) {
-  const auto found = object.find(key);
-  if (found == object.end()) return std::nullopt;
-  if (found->is_string()) return parse_number<double>(found->get_ref<const std::string&>());
-  if (found->is_number()) return found->get<double>();
-  return std::nullopt;
+std::optional<double> state_figure(const Value& object, const char* key) {
+  const Value& value = at(object, key);
+  if (const auto* text = value.as<std::string>()) return parse_number<double>(*text);
+  return value.number();
 }
 
-/// Returns a value without members if the text is not JSON.
-StateJson parse_state(Source& source) {
+/// Returns null if the text is not JSON.
+Value parse_state(Source& source) {
   static const RE2 not_finite(R"(([:,\[]\s*)(NaN|-?Infinity)\b)", RE2::Latin1);
   std::string text = read_all(source, kMaxStateBytes);
   strip_colours(text);
@@ -51,7 +47,7 @@ StateJson parse_state(Source& source) {
   text.erase(text.rfind('}') + 1);
   // Python writes NaN and Infinity, which JSON lacks, so they become strings.
   RE2::GlobalReplace(&text, not_finite, R"(\1"\2")");
-  return StateJson::parse(text, nullptr, /*allow_exceptions=*/false);
+  return try_parse_json(text).value;
 }
 
 /// The mean loss of the steps after `start`, up to `end`.
@@ -76,8 +72,8 @@ struct StepEstimate {
 
 class TrainerHistory {
  public:
-  explicit TrainerHistory(const StateJson& state) : state_(state) {
-    for (const StateJson& entry : state.at("log_history")) {
+  explicit TrainerHistory(const Value& state) : state_(state) {
+    for (const Value& entry : items_of(at(state, "log_history"))) {
       const std::optional<std::int64_t> step = as_step_number(state_figure(entry, "step"));
       if (step) read_entry(entry, *step);
     }
@@ -97,7 +93,7 @@ class TrainerHistory {
   }
 
  private:
-  void read_entry(const StateJson& entry, std::int64_t number) {
+  void read_entry(const Value& entry, std::int64_t number) {
     const auto step = static_cast<double>(number);
     const std::optional<double> loss = state_figure(entry, "loss");
     const std::optional<double> seconds = as_amount(state_figure(entry, "train_runtime"));
@@ -109,7 +105,7 @@ class TrainerHistory {
       if (!seconds) return;
       if (losses_.size() == 1) readings_.emplace_back();  // the clock showed 0 at step 0
       readings_.push_back({{.number = number, .loss = loss}, *seconds});
-    } else if (seconds && !entry.contains("eval_runtime")) {
+    } else if (seconds && find(members_of(entry), "eval_runtime") == nullptr) {
       totals_ = &entry;
       last_step_ = step;
     }
@@ -223,9 +219,9 @@ class TrainerHistory {
     if (each > 0ns && each < step.duration) step.stages["evaluation"] = each;
   }
 
-  const StateJson& state_;
-  const StateJson* totals_ = nullptr;  // the entry that ends the run
-  double last_step_ = 0;               // of that entry
+  const Value& state_;
+  const Value* totals_ = nullptr;  // the entry that ends the run
+  double last_step_ = 0;           // of that entry
   std::vector<double> logged_steps_;
   std::vector<LoggedLoss> losses_;
   std::vector<LoggedEvaluation> evaluations_;
@@ -236,8 +232,8 @@ class TrainerHistory {
 
 StepLog read_trainer_state(Source& source) {
   StepLog log{.format = kTrainerStateFormat};
-  const StateJson state = parse_state(source);
-  if (!state.contains("log_history") || !state.at("log_history").is_array()) {
+  const Value state = parse_state(source);
+  if (at(state, "log_history").as<List>() == nullptr) {
     log.why_no_steps =
         "begins as a Hugging Face Trainer's state, but is cut short or is not valid JSON; copy the "
         "whole file";

@@ -152,19 +152,17 @@ void append_strings(const Value& value, std::string& text) {
 /// Reads a text that begins as JSON. It may go on as a terminal's other output.
 std::vector<Run> results_in_json_text(const std::string& text, const TableOptions& options,
                                       Warnings& warnings) {
-  List documents;
-  try {
-    documents = parse_json_values(text);
-  } catch (const Error& error) {
-    if (contains(error.what(), "cut short")) throw;
+  const ParsedJsonValues parsed = try_parse_json_values(text);
+  if (parsed.is_cut_short) throw Error(parsed.problem);
+  if (!parsed.problem.empty()) {
     std::vector<Run> results = results_in_pasted(text, options, warnings);
-    if (results.empty()) throw;
+    if (results.empty()) throw Error(parsed.problem);
     return results;
   }
-  std::vector<Run> results = results_in_json(documents, warnings);
+  std::vector<Run> results = results_in_json(parsed.values, warnings);
   if (!results.empty()) return results;
   std::string strings;
-  for (const Value& document : documents) append_strings(document, strings);
+  for (const Value& document : parsed.values) append_strings(document, strings);
   return results_in_pasted(strings, options, warnings);
 }
 

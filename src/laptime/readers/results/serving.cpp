@@ -9,6 +9,7 @@
 #include "laptime/base/json.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/units.h"
+#include "laptime/model/fact_rules.h"
 
 namespace laptime {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 constexpr double kPrintedRounding = 0.005;
 // A rate and the totals that it comes from may differ by this share, as their clocks do.
 constexpr double kMaxRateError = 0.02;
-// The sum of the tolerances of the tokens in and of the tokens out.
-constexpr double kTokenMixTolerance = 0.15;
 
 struct ServingKey {
   const char* key;
@@ -212,7 +211,7 @@ void set_token_mix(Run& result, std::optional<double> input, std::optional<doubl
   if (!(tokens_in > 0 && tokens_out > 0)) return;
   const double mix = tokens_in / tokens_out;
   result.facts["input_per_output"] = {FactRole::kShape, format_number(mix), mix,
-                                      kTokenMixTolerance};
+                                      rule_for("input_per_output").tolerance};
 }
 
 void mark_as_summary(Run& result) {
