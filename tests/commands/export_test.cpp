@@ -68,8 +68,8 @@ TEST_F(Export, ARealJobReadsBackWithTheSameLedger) {
   const std::string source = source_path("examples/ulysses.tar.zst/u2_r2");
   ASSERT_EQ(
       run("laptime export '" + source + "' -o merged.json.gz && gzip -t merged.json.gz").status, 0);
-  const Job before = load_job(source);
-  const Job after = load_job(path("merged.json.gz"));
+  const Job before = read_job(source);
+  const Job after = read_job(path("merged.json.gz"));
   ASSERT_EQ(after.ledger.lines.size(), before.ledger.lines.size());
   for (std::size_t i = 0; i < before.ledger.lines.size(); ++i) {
     Line expected = before.ledger.lines[i];

@@ -145,7 +145,9 @@ TraceBuilder paired_steps(const std::string& phases) {
 TEST(Gate, StepsMarkedByBeginAndEndAreRead) {
   for (const char* phases : {"BE", "be"}) {
     EXPECT_EQ(paired_steps(phases).job().samples, std::vector<double>(5, 20e6));
-    EXPECT_EQ(load_text(paired_steps(phases).json(), {.block_size = 256}).ranks[0].steps.size(), 5);
+    EXPECT_EQ(
+        profile_from_text(paired_steps(phases).json(), {.block_size = 256}).ranks[0].steps.size(),
+        5);
     EXPECT_TRUE(fails_with(gate_on(steps_of(beginning_with({})), paired_steps(phases)), "slower"));
   }
 }

@@ -16,7 +16,7 @@ namespace laptime::test {
 namespace {
 
 Job public_job(const std::string& name) {
-  return load_job(corpus_path("public/kineto/" + name + ".json.gz"));
+  return read_job(corpus_path("public/kineto/" + name + ".json.gz"));
 }
 
 std::string first_screen(const std::string& model) {
@@ -50,7 +50,7 @@ TEST(Corpus, EveryPyTorchTraceHasItsTimelinesAndSteps) {
   int checked = 0;
   for (const auto& [path, wanted] : expected.items()) {
     if (!contains_any(path, {"kineto/", "recorded/"}) || contains(path, "jax")) continue;
-    const Profile profile = load_profile({corpus_path(path)});
+    const Profile profile = read_profile({corpus_path(path)});
     EXPECT_EQ(timelines_by_span(profile), wanted["timelines"]) << path;
     Json durations = Json::array();
     for (const Step& step : profile.ranks[0].steps) durations.push_back(step.duration.count());
@@ -69,7 +69,7 @@ TEST(Corpus, SoHaveTheTracesOfOtherProfilers) {
   int checked = 0;
   for (const auto& [path, wanted] : expected.items()) {
     if (!contains_any(path, {"xplane", "nsight/", "rocprof/"})) continue;
-    const Json found = timelines_by_span(load_profile({corpus_path(path)}));
+    const Json found = timelines_by_span(read_profile({corpus_path(path)}));
     ASSERT_EQ(found.size(), wanted["timelines"].size()) << path;
     // An XPlane's times are picoseconds.
     const double tolerance = contains(path, "xplane") ? 1e-6 : 0;
@@ -86,7 +86,7 @@ TEST(Corpus, SoHaveTheTracesOfOtherProfilers) {
 TEST(Corpus, UntunedTritonAndRecompilingAreNamed) {
   REQUIRE_CORPUS();
   const auto mlp = [](const std::string& name) {
-    return load_job(corpus_path("recorded/jax-mlp/" + name));
+    return read_job(corpus_path("recorded/jax-mlp/" + name));
   };
   const Job a = mlp("cublas.xplane.pb");
   const Job untuned = mlp("triton-untuned.xplane.pb");
@@ -107,15 +107,15 @@ TEST(Corpus, UntunedTritonAndRecompilingAreNamed) {
 
 TEST(Corpus, CutsOfEqualLengthAreComparedByTheirRepeats) {
   REQUIRE_CORPUS();
-  const Job a = load_job(corpus_path("public/nsight/2gpu-before.sqlite.gz"));
-  const Job b = load_job(corpus_path("public/nsight/2gpu-after.sqlite.gz"));
+  const Job a = read_job(corpus_path("public/nsight/2gpu-before.sqlite.gz"));
+  const Job b = read_job(corpus_path("public/nsight/2gpu-after.sqlite.gz"));
   EXPECT_EQ(a.profile.ranks.size(), 2);
   EXPECT_EQ(diff(a, b).judgement.verdict, Verdict::kSlower);
 }
 
 TEST(Corpus, KernelsAloneShowTheStepsOfAWholeProgram) {
   REQUIRE_CORPUS();
-  const Job job = load_job(corpus_path("public/rocprof/908_results.json.gz"));
+  const Job job = read_job(corpus_path("public/rocprof/908_results.json.gz"));
   EXPECT_EQ(job.profile.ranks[0].steps.size(), 49);  // of 50; the first is irregular
   EXPECT_EQ(device_names(job), Strings{"AMD Instinct MI350X"});
 }
@@ -124,7 +124,7 @@ TEST(Corpus, EveryCollectiveOfThePublicJobsIsMatched) {
   REQUIRE_CORPUS();
   for (const auto& [name, calls] :
        {std::pair("dlrm-8-ranks", 64), std::pair("rccl-4-ranks-merged.json.gz", 84)}) {
-    const Job job = load_job(corpus_path(std::string("public/kineto/") + name));
+    const Job job = read_job(corpus_path(std::string("public/kineto/") + name));
     EXPECT_EQ(job.cross_rank.calls, calls);
     EXPECT_EQ(job.cross_rank.matched, calls);
     for (const RankClock& clock : job.cross_rank.clocks) EXPECT_EQ(clock.offset, 0ns);
@@ -154,8 +154,8 @@ TEST(Corpus, StepsAreFoundAgainWithoutTheirMarkers) {
   for (const char* name : {"dit/base", "dit/cold-start", "gpt/base", "gpt/data-stall"}) {
     const std::string path = corpus_path("recorded/" + std::string(name) + ".json.gz");
     const std::string unmarked = filtered(read_bytes(path), "(gzip -d | sed s/ProfilerStep/pass/)");
-    const double ratio = to_double(make_job("", load_text(unmarked)).ledger.step) /
-                         to_double(load_job(path).ledger.step);
+    const double ratio = to_double(make_job("", profile_from_text(unmarked)).ledger.step) /
+                         to_double(read_job(path).ledger.step);
     EXPECT_NEAR(ratio, 1, 0.01) << name;
   }
 }
@@ -182,8 +182,8 @@ TEST(Corpus, PairsHaveTheirVerdictAndFirstCause) {
       {"gpt/checkpointing", "recompute", {"forward work inside backward"}},
   };
   for (const auto& [name, cause, named] : pairs) {
-    const Job a = load_job(corpus_path("recorded/" + name.substr(0, 3) + "/base.json.gz"));
-    const Job b = load_job(corpus_path("recorded/" + name + ".json.gz"));
+    const Job a = read_job(corpus_path("recorded/" + name.substr(0, 3) + "/base.json.gz"));
+    const Job b = read_job(corpus_path("recorded/" + name + ".json.gz"));
     const Diff result = diff(a, b);
     const RunPair pair = pair_of(a, b, 0.05);
     EXPECT_EQ(pair.gate->passed(), cause == "other") << name;
@@ -208,7 +208,7 @@ TEST(Corpus, OperatorsHaveTheirFlopsAndBytes) {
   EXPECT_EQ(cost(qwen, "mm", {1, 8944, 2816, 1024}), (Cost{51'581'550'592, 74'457'088}));
   EXPECT_EQ(cost(qwen, "addmm", {1, 8944, 1024, 1024}), (Cost{18'766'086'144, 38'733'824}));
   EXPECT_EQ(cost(qwen, "attention", {16, 16, 559, 64}), (Cost{10'239'377'408, 73'269'248}));
-  const Job dit = load_job(corpus_path("recorded/dit/base.json.gz"));
+  const Job dit = read_job(corpus_path("recorded/dit/base.json.gz"));
   EXPECT_EQ(cost(dit, "attention", {1, 12, 8192, 128}), (Cost{412'316'860'416, 100'663'296}));
   EXPECT_EQ(cost(dit, "convolution", {1, 16, 8, 64, 64}), (Cost{3'623'878'656, 9'547'776}));
 }
@@ -224,7 +224,7 @@ TEST(Corpus, NearlyAllComputeIsModelled) {
 
 TEST(Corpus, PeakMemoryIsWhatTheAllocatorReported) {
   REQUIRE_CORPUS();
-  const Job job = load_job(corpus_path("recorded/gpt/stacks-memory.json.gz"));
+  const Job job = read_job(corpus_path("recorded/gpt/stacks-memory.json.gz"));
   ASSERT_NE(peak_memory(job), nullptr);
   EXPECT_EQ(peak_memory(job)->peak_allocated, 8'120'129'536);
 }

@@ -11,7 +11,7 @@ TEST(CorpusKernels, NearlyAllOfAServersTimeHasACategory) {
                            "rocprof/csv-prefill", "rocprof/csv-decode"}) {
     Nanos busy{};
     Nanos other{};
-    const Job job = load_job(corpus_path("public/") + file);
+    const Job job = read_job(corpus_path("public/") + file);
     for (const Line& line : job.ledger.lines) {
       if (line.key.category != Category::kIdle) busy += line.time;
       if (line.key.category == Category::kOther) other += line.time;
@@ -22,7 +22,7 @@ TEST(CorpusKernels, NearlyAllOfAServersTimeHasACategory) {
 
 TEST(CorpusKernels, VllmsOutputHeadOnRocmHasItsCost) {
   REQUIRE_CORPUS();
-  const Job job = load_job(corpus_path("public/kineto/vllm-decode-graph.json.gz"));
+  const Job job = read_job(corpus_path("public/kineto/vllm-decode-graph.json.gz"));
   EXPECT_EQ(line_of(job, "vllm::rocm_unquantized_gemm").cost.flops, 2.0 * 32 * 201088 * 2880);
 }
 

@@ -160,7 +160,7 @@ int check_pairs(const std::string& folder, const std::string& ending) {
     std::vector<std::string_view> words = split(row, ' ');
     std::erase(words, "");
     const auto read_job = [&](std::string_view name) {
-      return load_job(source_path(folder).append(name).append(ending));
+      return read_job(source_path(folder).append(name).append(ending));
     };
     const Job a = read_job(words[0]);
     const Job b = read_job(words[1]);

@@ -58,7 +58,7 @@ TEST(Findings, EachRecordedFaultIsFoundFirstFromItsOwnRun) {
       {"wide-no-tf32", "precision"},          {"mlp-eager", "launch-bound"},
       {"decoder-empty-cache", "allocator"},   {"softmax-recompile", "compile"}};
   for (const auto& [name, kind] : runs) {
-    EXPECT_EQ(kinds(load_job(source_path("tests/data/pairs/" + name + ".json.gz"))).at(0), kind)
+    EXPECT_EQ(kinds(read_job(source_path("tests/data/pairs/" + name + ".json.gz"))).at(0), kind)
         << name;
   }
 }

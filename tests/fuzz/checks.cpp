@@ -9,8 +9,8 @@
 #include "laptime/commands/analyze/report.h"
 #include "laptime/commands/compare/report.h"
 #include "laptime/commands/diff/report.h"
-#include "laptime/ingest/load.h"
 #include "laptime/ingest/step_runs.h"
+#include "laptime/ingest/traces.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/report/render.h"
 
@@ -50,7 +50,7 @@ void check_profile(const Profile& profile, std::string_view bytes) {
   require(stored.ranks.size() == profile.ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", profile);
   render(analyze_report(job, {.with_page = true}));
-  static const Job other = make_job("other", load_profile(open_memory(kOtherRun), "other"));
+  static const Job other = make_job("other", read_profile(open_memory(kOtherRun), "other"));
   const Run a = run_of(job, {});
   const Run b = run_of(other, {});
   render(diff_report(compare_pair(a, b, {}, 0.05), {.with_page = true}));

@@ -2,14 +2,14 @@
 // text. It also looks for a result that depends on where blocks were cut.
 #include "checks.h"
 #include "laptime/base/error.h"
-#include "laptime/ingest/load.h"
+#include "laptime/ingest/traces.h"
 
 namespace laptime::fuzz {
 namespace {
 
 std::optional<Profile> try_read(std::string_view bytes, std::size_t block_size) {
   try {
-    return load_profile(open_memory(bytes), "input",
+    return read_profile(open_memory(bytes), "input",
                         {.read = {.threads = 1, .block_size = block_size}});
   } catch (const Error&) {
     return std::nullopt;

@@ -29,16 +29,16 @@ class Folder : public ::testing::Test, public Scratch {
     }
   }
 
-  [[nodiscard]] Job job(const std::string& name) const { return load_job(path(name)); }
+  [[nodiscard]] Job job(const std::string& name) const { return read_job(path(name)); }
 
   /// Each as "name: ranks".
   [[nodiscard]] Strings runs(const std::string& name) const {
     Strings all;
-    for (const laptime::TracedRun& found : load_traced_runs(list_inputs(path(name)))) {
+    for (const laptime::TracedRun& found : read_traced_runs(list_inputs(path(name)))) {
       std::vector<int> ranks;
       for (const RankProfile& rank : found.profile.ranks) ranks.push_back(rank.rank);
       all.push_back(found.name.substr(path("").size()) + ": " + ranges_text(ranks));
-      EXPECT_TRUE(load_profile({found.name}).ranks == found.profile.ranks) << found.name;
+      EXPECT_TRUE(read_profile({found.name}).ranks == found.profile.ranks) << found.name;
     }
     return all;
   }

@@ -11,13 +11,13 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 }
 
 TEST(SavedProfile, ComesBackWhole) {
-  const Profile profile = load_profile({source_path("examples/dit-bf16.json.gz")});
-  EXPECT_TRUE(load_text(serialise(profile)) == profile);
-  EXPECT_TRUE(load_text(filtered(serialise(profile), "gzip")) == profile);
+  const Profile profile = read_profile({source_path("examples/dit-bf16.json.gz")});
+  EXPECT_TRUE(profile_from_text(serialise(profile)) == profile);
+  EXPECT_TRUE(profile_from_text(filtered(serialise(profile), "gzip")) == profile);
 }
 
 TEST(SavedProfile, Version1StillOpens) {
-  const Job job = load_job(source_path("tests/data/profile-v1.laptime"));
+  const Job job = read_job(source_path("tests/data/profile-v1.laptime"));
   EXPECT_EQ(job.ledger.step, 9'458'206ns);
   EXPECT_EQ(job.samples.size(), 5);
   EXPECT_EQ(line_of(job, "attention").key.shapes, (Shapes{{1, 12, 8192, 128}}));
@@ -26,7 +26,7 @@ TEST(SavedProfile, Version1StillOpens) {
 }
 
 TEST(SavedProfile, Version2StillOpens) {
-  const Job job = load_job(source_path("tests/data/profile-v2.laptime.gz"));
+  const Job job = read_job(source_path("tests/data/profile-v2.laptime.gz"));
   EXPECT_EQ(job.ledger.step, 158'991'126ns);
   EXPECT_EQ(job.cross_rank.matched, 48);
   EXPECT_EQ(job.cross_rank.stragglers.at(0).rank, 2);
@@ -34,7 +34,7 @@ TEST(SavedProfile, Version2StillOpens) {
 }
 
 TEST(SavedProfile, Version3StillOpensWithItsSketches) {
-  const Profile profile = load_profile({source_path("tests/data/profile-v3.laptime.gz")});
+  const Profile profile = read_profile({source_path("tests/data/profile-v3.laptime.gz")});
   ASSERT_EQ(profile.ranks.size(), 2);
   const Sketch& sketch = profile.ranks[1].sketches.at(0);
   EXPECT_EQ(sketch.step, 2);
@@ -43,7 +43,7 @@ TEST(SavedProfile, Version3StillOpensWithItsSketches) {
 }
 
 TEST(SavedProfile, Version4StillOpensWithItsDevicesProperties) {
-  const Profile profile = load_profile({source_path("tests/data/profile-v4.laptime.gz")});
+  const Profile profile = read_profile({source_path("tests/data/profile-v4.laptime.gz")});
   EXPECT_EQ(profile.ranks.at(0).devices.at(0).properties.compute_units, 132);
 }
 
@@ -57,12 +57,12 @@ TEST(SavedProfile, DamagedSketchesAreRefused) {
   for (const auto& damage : damages) {
     Profile profile = whole;
     damage(profile.ranks[0].sketches.at(0));
-    EXPECT_TRUE(has(error_of([&] { load_text(serialise(profile)); }), "sketch"));
+    EXPECT_TRUE(has(error_of([&] { profile_from_text(serialise(profile)); }), "sketch"));
   }
 }
 
 TEST(SavedProfile, DamagedCollectivesAndGraphsAreRefused) {
-  const Profile whole = load_profile({source_path("tests/data/profile-v2.laptime.gz")});
+  const Profile whole = read_profile({source_path("tests/data/profile-v2.laptime.gz")});
   const std::vector<std::function<void(RankProfile&)>> damages{
       [](RankProfile& rank) { rank.collectives.calls[0].kind = 99; },
       [](RankProfile& rank) { rank.collectives.calls[0].step = 99; },
@@ -75,13 +75,14 @@ TEST(SavedProfile, DamagedCollectivesAndGraphsAreRefused) {
   for (const auto& damage : damages) {
     Profile profile = whole;
     damage(profile.ranks[0]);
-    EXPECT_TRUE(has(error_of([&] { load_text(serialise(profile)); }), "damaged saved profile"));
+    EXPECT_TRUE(
+        has(error_of([&] { profile_from_text(serialise(profile)); }), "damaged saved profile"));
   }
 }
 
 TEST(SavedProfile, KeepsItsWarningsAndSaysWhenOptionsCannotApply) {
   const std::string text = serialise(steps_of({100us, 100us}).launch(70us).profile());
-  const Profile profile = load_profile(open_memory(text), "saved", {.steps = {.skip = 1}});
+  const Profile profile = read_profile(open_memory(text), "saved", {.steps = {.skip = 1}});
   EXPECT_EQ(codes(profile.warnings), (Strings{"missing-kernels", "saved-options"}));
 }
 
@@ -97,7 +98,7 @@ TEST(SavedProfile, DamageIsNamed) {
       {replaced(text, "\"ranks\":", "\"ranks\":" + std::string(99, '[')), "nested too deeply"},
   };
   for (const auto& test : cases) {
-    EXPECT_TRUE(has(error_of([&] { load_text(test.first); }), test.second));
+    EXPECT_TRUE(has(error_of([&] { profile_from_text(test.first); }), test.second));
   }
 }
 

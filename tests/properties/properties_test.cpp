@@ -249,7 +249,7 @@ TEST(Property, EventOrderBlockSizeAndThreadsDoNotMatter) {
     std::ranges::shuffle(builder.events(), std::mt19937(*rc::gen::arbitrary<unsigned>()));
     const ReadOptions options{*rc::gen::resize(100, rc::gen::inRange(1, 9)),
                               *rc::gen::resize(100, rc::gen::inRange<std::size_t>(1, 3000))};
-    RC_ASSERT(serialise(load_text(builder.json(), options)) == expected);
+    RC_ASSERT(serialise(profile_from_text(builder.json(), options)) == expected);
   });
 }
 

@@ -33,9 +33,10 @@ TraceBuilder kernels_with(int position, const std::string& name, const std::stri
 
 /// Reads `text` with blocks of many sizes, expecting one result.
 Trace read_every_way(const std::string& text) {
-  const Profile whole = load_text(text);
+  const Profile whole = profile_from_text(text);
   for (std::size_t size = 1; size < 700; size += 1 + size / 6) {
-    EXPECT_TRUE(load_text(text, {.threads = 1, .block_size = size}) == whole) << size << text;
+    EXPECT_TRUE(profile_from_text(text, {.threads = 1, .block_size = size}) == whole)
+        << size << text;
   }
   return std::move(read_kineto(*open_memory(text))[0]);
 }
@@ -45,7 +46,7 @@ TEST(Faults, GiveTheirComputeTimeAndWarning) {
   ASSERT_EQ(expected.size(), 12);
   for (const auto& [name, wanted] : expected.items()) {
     for (const std::size_t block_size : {7U, 100U, 333U, 1000U, 1U << 20U}) {
-      const Profile profile = load_text(fault(name), {.block_size = block_size});
+      const Profile profile = profile_from_text(fault(name), {.block_size = block_size});
       EXPECT_EQ(compute(profile).count(), wanted["compute_ns"]) << name;
       const Strings found = codes(profile.warnings);
       if (wanted["warning"].is_null()) {
@@ -170,7 +171,8 @@ TEST(Refusal, NamesTheCause) {
       {kernels_with(4, "k", "\"x\": " + deep).json(), "deeper than the limit of 256"},
   };
   for (const auto& test : cases) {
-    EXPECT_TRUE(has(error_of([&] { load_text(test.first, {.block_size = 900}); }), test.second));
+    EXPECT_TRUE(
+        has(error_of([&] { profile_from_text(test.first, {.block_size = 900}); }), test.second));
   }
 }
 
@@ -178,7 +180,7 @@ TEST(Refusal, AnEndlessStringStopsAtTheLimit) {
   std::string bytes = filtered(R"({"traceEvents": [{"name": ")", "gzip");
   const std::string member = filtered(std::string(std::size_t{1} << 20U, 'a'), "gzip");
   for (int i = 0; i < 10240; ++i) bytes += member;
-  EXPECT_TRUE(has(error_of([&] { load_text(bytes); }), "larger than the limit of 64 MiB"));
+  EXPECT_TRUE(has(error_of([&] { profile_from_text(bytes); }), "larger than the limit of 64 MiB"));
 }
 
 }  // namespace

@@ -33,22 +33,22 @@ TEST(Microseconds, AreReadExactly) {
 
 TEST(Kineto, LayoutAndCompressionDoNotMatter) {
   const std::string text = one_step_trace().json();
-  const Profile expected = load_text(text);
+  const Profile expected = profile_from_text(text);
   const nlohmann::json sorted = nlohmann::json::parse(text);
   const std::size_t half = text.size() / 2;
   for (const std::string& form :
        {sorted.dump(), sorted.dump(8), sorted["traceEvents"].dump(), "\xEF\xBB\xBF\r\n" + text,
         filtered(text, "sed 's/$/\\r/'"), filtered(text, "zstd"),
         filtered(text.substr(0, half), "gzip") + filtered(text.substr(half), "gzip")}) {
-    EXPECT_TRUE(load_text(form) == expected) << form;
-    EXPECT_TRUE(load_text(form, {.block_size = 150}) == expected) << form;
+    EXPECT_TRUE(profile_from_text(form) == expected) << form;
+    EXPECT_TRUE(profile_from_text(form, {.block_size = 150}) == expected) << form;
   }
 }
 
 TEST(Kineto, WholeNumbersMayHaveAPoint) {
   const std::string text = one_step_trace().json();
-  EXPECT_TRUE(load_text(filtered(text, R"(sed -E 's/([ [][0-9]+)([]},])/\1.0\2/g')")) ==
-              load_text(text));
+  EXPECT_TRUE(profile_from_text(filtered(text, R"(sed -E 's/([ [][0-9]+)([]},])/\1.0\2/g')")) ==
+              profile_from_text(text));
 }
 
 TEST(Kineto, TheHeaderMayFollowTheEvents) {
@@ -56,7 +56,7 @@ TEST(Kineto, TheHeaderMayFollowTheEvents) {
   text.back() = ',';
   text += R"("deviceProperties": [{"id": 0, "name": "H100"}, {"id": 1, "name": "A100"}],
              "distributedInfo": {"rank": 3, "world_size": 8}, "cupti_version": 26})";
-  const RankProfile rank = load_text(text, {.block_size = 40}).ranks[0];
+  const RankProfile rank = profile_from_text(text, {.block_size = 40}).ranks[0];
   EXPECT_EQ(rank.rank, 3);
   EXPECT_EQ(rank.devices[0].name, "H100");
   EXPECT_EQ(rank.properties.at("world_size"), "8");
@@ -85,7 +85,7 @@ TEST(Kineto, RocmDevicesNeedNotBeListed) {
 }
 
 TEST(Kineto, ReadsThe2021Dialect) {
-  const Job job = make_job("", load_text(R"([
+  const Job job = make_job("", profile_from_text(R"([
     {"ph":"X","cat":"Operator","name":"ProfilerStep#5","pid":5,"tid":"5","ts":100,"dur":100},
     {"ph":"X","cat":"Operator","name":"decode","pid":5,"tid":"5","ts":105,"dur":50},
     {"ph":"X","cat":"Operator","name":"aten::relu","pid":5,"tid":"5","ts":110,"dur":20,
@@ -99,7 +99,7 @@ TEST(Kineto, ReadsThe2021Dialect) {
 }
 
 TEST(Kineto, ReadsMtiaCommandsButNotItsWaits) {
-  const Job job = make_job("", load_text(R"([
+  const Job job = make_job("", profile_from_text(R"([
     {"ph":"X","cat":"mtia_ccp_events","name":"event_wait","pid":17,"tid":1,"ts":10,"dur":900},
     {"ph":"X","cat":"mtia_ccp_events","name":"pe_exe","pid":17,"tid":1,"ts":100,"dur":50},
     {"ph":"X","cat":"mtia_ccp_events","name":"dma_request","pid":17,"tid":2,"ts":150,"dur":7,
@@ -109,7 +109,7 @@ TEST(Kineto, ReadsMtiaCommandsButNotItsWaits) {
 }
 
 TEST(Kineto, ReadsXpuLaunches) {
-  const Job job = make_job("", load_text(R"json([
+  const Job job = make_job("", profile_from_text(R"json([
     {"ph":"X","cat":"cpu_op","name":"aten::mm","pid":5,"tid":5,"ts":100,"dur":20},
     {"ph":"X","cat":"xpu_runtime","name":"urEnqueueKernelLaunch","pid":5,"tid":5,"ts":105,"dur":5,
      "args":{"correlation":8}},

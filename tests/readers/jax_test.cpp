@@ -17,7 +17,7 @@ std::string jax_path(const std::string& name) {
 }
 
 Job jax_job(const std::string& name, const Selection& selection = {}) {
-  return load_job(jax_path(name + ".xplane.pb.zst"), selection);
+  return read_job(jax_path(name + ".xplane.pb.zst"), selection);
 }
 
 std::map<std::string, double> calls_by_line(const Job& job) {
@@ -83,26 +83,26 @@ TEST(Jax, AdviceIsNeverForPyTorch) {
 }
 
 TEST(Jax, ItsJsonHasTheSameTimesAndStillNamesTheFlag) {
-  const Job json = load_job(jax_path("gpt.trace.json.gz"));
+  const Job json = read_job(jax_path("gpt.trace.json.gz"));
   const Job xplane = jax_job("gpt");
   EXPECT_EQ(json.profile.ranks[0].devices.at(0).timeline,
             xplane.profile.ranks[0].devices[0].timeline);
   EXPECT_EQ(json.ledger.step, xplane.ledger.step);
-  const Job untuned = load_job(jax_path("gpt-untuned.trace.json.gz"));
+  const Job untuned = read_job(jax_path("gpt-untuned.trace.json.gz"));
   const Cause cause = diff(json, untuned).causes[0];
   EXPECT_EQ(cause.kind, CauseKind::kKernel);
   EXPECT_TRUE(has(cause.advice, "xla_gpu_enable_triton_gemm"));
   const std::string text = filtered(read_bytes(jax_path("gpt.trace.json.gz")), "gzip -d");
-  EXPECT_EQ(load_text(text, {.block_size = 61}), load_text(text));
+  EXPECT_EQ(profile_from_text(text, {.block_size = 61}), profile_from_text(text));
 }
 
 TEST(Jax, HostsAreRanksByTheirDevicesAndNotByTheirNames) {
-  const Job job = load_job(jax_path("two-ranks-late-1"));
+  const Job job = read_job(jax_path("two-ranks-late-1"));
   EXPECT_TRUE(has(job.profile.ranks.at(1).source, "a.xplane.pb"));
   EXPECT_EQ(job.cross_rank.matched, 16);
   EXPECT_EQ(job.cross_rank.stragglers.at(0).rank, 1);
   EXPECT_EQ(job.profile.ranks[0].collectives.kinds.at(0).bytes_in, 20 << 20);
-  const Job base = load_job(jax_path("two-ranks"));
+  const Job base = read_job(jax_path("two-ranks"));
   EXPECT_TRUE(has(diff(base, job).causes[0].summary, "longer in load_batch"));
 }
 
@@ -153,7 +153,7 @@ TEST(Jax, AnExportKeepsItsStepsIdleTimeAndFramework) {
   const Scratch scratch;
   ASSERT_EQ(scratch.run("laptime export " + jax_path("gpt.xplane.pb.zst") + " -o e.json").status,
             0);
-  const Job again = load_job(scratch.path("e.json"));
+  const Job again = read_job(scratch.path("e.json"));
   const Job job = jax_job("gpt");
   EXPECT_EQ(again.framework(), job.framework());
   EXPECT_EQ(again.ledger.step, job.ledger.step);
@@ -161,7 +161,7 @@ TEST(Jax, AnExportKeepsItsStepsIdleTimeAndFramework) {
 }
 
 TEST(Jax, DiffsAgainstPyTorchByCategory) {
-  const Job a = load_job(source_path("examples/dit-bf16.json.gz"));
+  const Job a = read_job(source_path("examples/dit-bf16.json.gz"));
   const Job b = jax_job("gpt");
   const Diff result = diff(a, b);
   EXPECT_EQ(result.lines[0].id, "by-category||gemm");
@@ -201,11 +201,11 @@ TEST(Jax, ALogFolderPrefersTheXPlaneUnlessThatIsEmpty) {
 
 TEST(Jax, TruncationIsAlwaysReported) {
   const std::string whole = filtered(read_bytes(jax_path("convnet.xplane.pb.zst")), "zstd -d");
-  const Timeline timeline = load_text(whole).ranks[0].devices[0].timeline;
+  const Timeline timeline = profile_from_text(whole).ranks[0].devices[0].timeline;
   int with_device = 0;
   for (std::size_t size = 100; size < whole.size(); size += 1009) {
     const std::string said = error_of([&] {
-      const Profile profile = load_text(whole.substr(0, size));
+      const Profile profile = profile_from_text(whole.substr(0, size));
       EXPECT_EQ(profile.ranks[0].devices.at(0).timeline, timeline);
       ++with_device;
       throw Error(profile.warnings.at(0).message);
@@ -219,12 +219,12 @@ TEST(Jax, AMangledEventOrProgramCostsOnlyItself) {
   const std::string whole = filtered(read_bytes(jax_path("convnet.xplane.pb.zst")), "zstd -d");
   std::string bad_program = whole;
   bad_program[whole.find("cudnn-conv.3") - 2] = '\x0f';  // a wire type that does not exist
-  const Job job = make_job("bad", load_text(bad_program));
+  const Job job = make_job("bad", profile_from_text(bad_program));
   EXPECT_TRUE(has(job.profile.warnings.at(0).message, "HLO is mangled"));
-  EXPECT_EQ(job.ledger.step, make_job("good", load_text(whole)).ledger.step);
+  EXPECT_EQ(job.ledger.step, make_job("good", profile_from_text(whole)).ledger.step);
   std::string bad_line = whole;
   bad_line.replace(whole.find("Stream #") + 2000, 40, 40, '\xff');
-  EXPECT_TRUE(has(load_text(bad_line).warnings.at(0).message, "mangled"));
+  EXPECT_TRUE(has(profile_from_text(bad_line).warnings.at(0).message, "mangled"));
 }
 
 }  // namespace

@@ -47,27 +47,27 @@ std::string nsight_database(const Scratch& scratch, const std::string& more = ""
 }
 
 Job recorded_nsight(const std::string& name) {
-  return load_job(source_path("tests/data/nsight/" + name + ".sqlite.zst"));
+  return read_job(source_path("tests/data/nsight/" + name + ".sqlite.zst"));
 }
 
 TEST(Nsight, EachProcessIsARankInTheOrderOfTheGpus) {
   const Scratch scratch;
   const std::string path = nsight_database(scratch);
-  const Job first = load_job(path, {.rank = 0});
-  EXPECT_EQ(load_job(path).profile.ranks.size(), 2);
+  const Job first = read_job(path, {.rank = 0});
+  EXPECT_EQ(read_job(path).profile.ranks.size(), 2);
   EXPECT_EQ(device_names(first), Strings{"first"});
   EXPECT_EQ(first.profile.ranks[0].host_name(), "node7");
   EXPECT_EQ(first.profile.ranks[0].steps.at(0).number, 7);
   EXPECT_EQ(line_of(first, "gemm").key.scope, Scope{"forward"});
   EXPECT_EQ(time_of(first, "cuda_graph_3"), 500ns);
   EXPECT_EQ(line_of(first, "memcpy_h2d").key.variant, "pageable");
-  EXPECT_EQ(time_of(load_job(path, {.rank = 1}), "gemm"), 3us);
+  EXPECT_EQ(time_of(read_job(path, {.rank = 1}), "gemm"), 3us);
   EXPECT_EQ(codes(first.profile.warnings), Strings{"whole-graphs"});
 }
 
 TEST(Nsight, TheNewestVersionOfATableThatHasRowsIsRead) {
   const Scratch scratch;
-  const Job job = load_job(nsight_database(scratch, R"(
+  const Job job = read_job(nsight_database(scratch, R"(
     CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL_V2 AS SELECT * FROM CUPTI_ACTIVITY_KIND_KERNEL;
     UPDATE CUPTI_ACTIVITY_KIND_KERNEL_V2 SET end = 2500;
     CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL_V10 AS SELECT * FROM CUPTI_ACTIVITY_KIND_KERNEL LIMIT 0;)"));
@@ -80,13 +80,13 @@ TEST(Nsight, AnExportOfRangesAloneSaysThatItHasNoDevice) {
   for (const char* table : {"KERNEL", "GRAPH_TRACE", "MEMCPY", "RUNTIME"}) {
     sql += fmt::format("DROP TABLE CUPTI_ACTIVITY_KIND_{};", table);
   }
-  EXPECT_EQ(codes(load_job(nsight_database(scratch, sql)).profile.warnings).at(0),
+  EXPECT_EQ(codes(read_job(nsight_database(scratch, sql)).profile.warnings).at(0),
             "device-not-recorded");
 }
 
 TEST(Nsight, FailedLaunchesAndOldMarksAreNoDamage) {
   const Scratch scratch;
-  const Job job = load_job(nsight_database(scratch, R"(
+  const Job job = read_job(nsight_database(scratch, R"(
     ALTER TABLE CUPTI_ACTIVITY_KIND_RUNTIME ADD returnValue DEFAULT 0;
     INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (1300, 1400, (5 << 24) + 5, 8, 2, 9);
     ALTER TABLE NVTX_EVENTS ADD eventType DEFAULT 59;
@@ -99,7 +99,7 @@ TEST(Nsight, TimesThatCountFromTheEpochGetNoSecondBase) {
   std::string sql = R"(CREATE TABLE TARGET_INFO_SESSION_START_TIME (utcEpochNs);
     INSERT INTO TARGET_INFO_SESSION_START_TIME VALUES (1700000000000000000);)";
   const auto capture = [&] {
-    return load_job(nsight_database(scratch, sql)).profile.ranks[0].capture;
+    return read_job(nsight_database(scratch, sql)).profile.ranks[0].capture;
   };
   const auto plain = capture();
   sql +=
@@ -132,7 +132,7 @@ TEST(Nsight, MissingTablesGiveWhatIsLeftOrAnError) {
   const auto without = [&](const Strings& tables) {
     std::string sql;
     for (const std::string& table : tables) sql += "DROP TABLE " + table + ";";
-    return load_job(nsight_database(scratch, sql), {.rank = 0});
+    return read_job(nsight_database(scratch, sql), {.rank = 0});
   };
   const std::string kind = "CUPTI_ACTIVITY_KIND_";
   EXPECT_EQ(time_of(without({kind + "RUNTIME", "NVTX_EVENTS", "TARGET_INFO_GPU"}), "gemm"), 1us);
@@ -145,7 +145,7 @@ TEST(Nsight, MissingTablesGiveWhatIsLeftOrAnError) {
                   }),
                   "no table of CUDA work"));
   const Job renamed =
-      load_job(nsight_database(scratch, "ALTER TABLE " + kind + "KERNEL RENAME start TO x;"));
+      read_job(nsight_database(scratch, "ALTER TABLE " + kind + "KERNEL RENAME start TO x;"));
   EXPECT_TRUE(has(renamed.profile.warnings[0].message, "KERNEL has no column 'start'"));
   EXPECT_TRUE(
       has(scratch.run("sqlite3 other.db 'CREATE TABLE t (a)'; laptime analyze other.db").err,
@@ -155,7 +155,7 @@ TEST(Nsight, MissingTablesGiveWhatIsLeftOrAnError) {
 /// Six steps of 10 ms with a launch in each, and `ranges`: each a name and its part of the step.
 Job stepped_nsight(const std::string& ranges, const std::string& more = "") {
   const Scratch scratch;
-  return load_job(nsight_database(scratch, R"(
+  return read_job(nsight_database(scratch, R"(
     DELETE FROM CUPTI_ACTIVITY_KIND_KERNEL; DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME; DELETE FROM NVTX_EVENTS;
     DROP TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE; DROP TABLE CUPTI_ACTIVITY_KIND_MEMCPY;
     CREATE TEMP TABLE s AS SELECT value AS i, value * 10000000 AS t FROM generate_series(1, 6);
@@ -223,11 +223,11 @@ TEST(Nsight, WithoutLaunchesTheHostIsNotBlamed) {
                        " >r.db && sqlite3 r.db 'DROP TABLE CUPTI_ACTIVITY_KIND_" + table + "'")
                   .err,
               "");
-    return load_job(scratch.path("r.db"));
+    return read_job(scratch.path("r.db"));
   };
   EXPECT_TRUE(has(without("MEMCPY").profile.warnings.at(0).message, "copies count as idle time"));
   const Job blind = without("RUNTIME");
-  const Job whole = load_job(path);
+  const Job whole = read_job(path);
   const Diff result = diff(blind, whole);
   EXPECT_TRUE(has(blind.profile.warnings.at(0).message, "RUNTIME is missing"));
   EXPECT_EQ(pair_of(blind, whole).comparability.at(0).field, "launches");
@@ -236,7 +236,7 @@ TEST(Nsight, WithoutLaunchesTheHostIsNotBlamed) {
 
 TEST(Nsight, AViewThatNeverEndsIsStopped) {
   const Scratch scratch;
-  const Job job = load_job(nsight_database(
+  const Job job = read_job(nsight_database(
       scratch,
       "DROP TABLE NVTX_EVENTS; CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE n(start, end) AS "
       "(SELECT 1, NULL UNION ALL SELECT start, NULL FROM n) SELECT * FROM n;"));
@@ -253,7 +253,7 @@ TEST(Nsight, TruncationIsAlwaysReported) {
   int read = 0;
   for (std::size_t size = 200; size < whole.size(); size += 3001) {
     const std::string error = error_of([&] {
-      const Job job = make_job("cut", load_text(whole.substr(0, size)));
+      const Job job = make_job("cut", profile_from_text(whole.substr(0, size)));
       EXPECT_EQ(job.profile.warnings.at(0).code, "truncated");
       EXPECT_TRUE(job.doubtful() || !job.has_steps() || kernels_of(job) == kernels_of(sound))
           << size;

@@ -133,27 +133,27 @@ void expect_the_run(const Job& job) {
 }
 
 Job edited_kernels(const std::string& command) {
-  return make_job("csv", load_text(filtered(kKernelRows, command)));
+  return make_job("csv", profile_from_text(filtered(kKernelRows, command)));
 }
 
 TEST(Rocprof, ACsvSetIsOneRunHoweverItIsNamed) {
   const Scratch scratch;
   write_csv_set(scratch);
   for (const char* path : {"", "7_kernel_trace.csv", "7_hip_api_trace.csv", "*.csv"}) {
-    expect_the_run(load_job(scratch.path(path)));
+    expect_the_run(read_job(scratch.path(path)));
   }
   const Outcome outcome = scratch.run(
       "laptime analyze *.csv && zip -q set.zip *.csv && laptime export set.zip -o all.json");
   EXPECT_EQ(outcome.err, "");
-  expect_the_run(load_job(scratch.path("set.zip")));
-  expect_the_run(load_job(scratch.path("all.json")));
+  expect_the_run(read_job(scratch.path("set.zip")));
+  expect_the_run(read_job(scratch.path("all.json")));
 }
 
 TEST(Rocprof, AFileOfAnotherRunIsNotMixedIn) {
   const Scratch scratch;
   write_csv_set(scratch);
   ASSERT_EQ(scratch.run("sed -i s/3423/9423/g 7_memory_copy_trace.csv").status, 0);
-  const Job job = load_job(scratch.path(""));
+  const Job job = read_job(scratch.path(""));
   EXPECT_EQ(codes(job.profile.warnings), Strings{"unrelated-file"});
   EXPECT_EQ(job.profile.ranks[0].devices[0].timeline.span, 5003ns);
 }
@@ -167,7 +167,7 @@ TEST(Rocprof, AGroupOfCallsIsNamedByWhatItHolds) {
 "RCCL_API","ncclGroupEnd",7,7,8,342331487003001,342331487003501
 )"));
   ASSERT_EQ(scratch.run("rm 7_rccl_api_trace.csv").status, 0);
-  expect_the_run(load_job(scratch.path("")));
+  expect_the_run(read_job(scratch.path("")));
 }
 
 TEST(Rocprof, AGraphsBranchesShareAStreamButNotAQueue) {
@@ -178,7 +178,7 @@ TEST(Rocprof, AGraphsBranchesShareAStreamButNotAQueue) {
     rows += "KERNEL_DISPATCH,1,3,5,gemm," + std::to_string(i * 2000) + "," +
             std::to_string(i * 2000 + 1000) + "\n";
   }
-  EXPECT_EQ(load_text(rows).ranks[0].devices.at(0).timeline.exposed_comm, 84us);
+  EXPECT_EQ(profile_from_text(rows).ranks[0].devices.at(0).timeline.exposed_comm, 84us);
 }
 
 TEST(Rocprof, CallsWithoutTheirKernelsSayHowFilesAreJoined) {
@@ -191,9 +191,9 @@ TEST(Rocprof, CallsWithoutTheirKernelsSayHowFilesAreJoined) {
 TEST(Rocprof, JsonIsTheSameRunInAnyOrderAndAnyBlocks) {
   for (const bool records_first : {false, true}) {
     const std::string text = rocprof_json(records_first);
-    expect_the_run(make_job("json", load_text(text)));
+    expect_the_run(make_job("json", profile_from_text(text)));
     for (std::size_t size = 1; size < 700; size += 1 + size / 6) {
-      EXPECT_EQ(load_text(text, {.block_size = size}), load_text(text)) << size;
+      EXPECT_EQ(profile_from_text(text, {.block_size = size}), profile_from_text(text)) << size;
     }
   }
 }
@@ -203,9 +203,10 @@ TEST(Rocprof, CutJsonKeepsItsWholeRecords) {
   const std::size_t first_whole = text.find("\"thread_id\": 7}") + 15;
   for (std::size_t size = 30; size < text.size(); size += 7) {
     if (size < first_whole) {
-      EXPECT_TRUE(has(error_of([&] { load_text(text.substr(0, size)); }), "cut short")) << size;
+      EXPECT_TRUE(has(error_of([&] { profile_from_text(text.substr(0, size)); }), "cut short"))
+          << size;
     } else {
-      const Profile profile = load_text(text.substr(0, size));
+      const Profile profile = profile_from_text(text.substr(0, size));
       EXPECT_EQ(profile.warnings.at(0).code, "truncated") << size;
       EXPECT_EQ(profile.ranks[0].devices.at(0).timeline.compute, 3001ns);
     }
@@ -223,7 +224,7 @@ TEST(Rocprof, RocpdIsTheSameRunByItsTablesOrItsViews) {
     // The same run in other formats is not taken for more ranks.
     write_csv_set(scratch);
     scratch.write("7_results.json", rocprof_json(false));
-    const Job job = load_job(scratch.path(""));
+    const Job job = read_job(scratch.path(""));
     expect_the_run(job);
     EXPECT_TRUE(has(job.profile.ranks[0].source, ".db"));
   }

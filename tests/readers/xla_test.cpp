@@ -127,7 +127,7 @@ TEST(Xla, ALateDeviceOfOneProcessIsNamed) {
 }
 
 TEST(Xla, BesideAnAcceleratorTheCpuIsNoDeviceInAnyOrder) {
-  const Profile profile = load_text(R"({"traceEvents": [
+  const Profile profile = profile_from_text(R"({"traceEvents": [
     {"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "/host:CPU"}},
     {"ph": "M", "pid": 1, "tid": 1, "name": "thread_name", "args": {"name": "worker"}},
     {"ph": "M", "pid": 2, "name": "process_name", "args": {"name": "/device:GPU:0"}},
@@ -294,7 +294,7 @@ TEST(Cpu, AnOpLastsUntilItsEndEvent) {
 }
 
 TEST(XlaJson, AHostThreadNeedsNoName) {
-  const Profile profile = load_text(R"({"traceEvents": [
+  const Profile profile = profile_from_text(R"({"traceEvents": [
     {"ph": "M", "pid": 7, "name": "process_name", "args": {"name": "/host:CPU"}},
     {"ph": "X", "pid": 7, "tid": 3, "ts": 1, "dur": 50, "name": "train", "args": {"step_num": "0", "_r": "1"}}]})");
   EXPECT_EQ(codes(profile.warnings), Strings{});

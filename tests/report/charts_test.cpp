@@ -61,7 +61,7 @@ TEST(TimelineChart, StragglersComeFirstAndTheOthersAreSeenToWait) {
 }
 
 TEST(TimelineChart, AProfileFromBeforeSketchesSaysSo) {
-  const Job job = load_job(source_path("tests/data/profile-v2.laptime.gz"));
+  const Job job = read_job(source_path("tests/data/profile-v2.laptime.gz"));
   const Chart chart = timeline_chart({{"", &job}});
   EXPECT_EQ(chart.marks.index(), 0);
   EXPECT_TRUE(has(chart.note, "saved without a timeline"));

@@ -7,7 +7,7 @@
 
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/base/io/output.h"
-#include "laptime/ingest/load.h"
+#include "laptime/ingest/traces.h"
 
 namespace laptime::test {
 
@@ -23,8 +23,8 @@ std::string corpus_path(const std::string& relative) {
   return std::string(folder) + "/" + relative;
 }
 
-Job load_job(const std::string& path, const Selection& selection) {
-  return make_job(fs::path(path).filename(), load_profile({path}), selection);
+Job read_job(const std::string& path, const Selection& selection) {
+  return make_job(fs::path(path).filename(), read_profile({path}), selection);
 }
 
 std::string read_bytes(const std::string& path) {

@@ -18,7 +18,7 @@ std::string corpus_path(const std::string& relative);
   if (!std::filesystem::exists(corpus_path("expected.json"))) \
   GTEST_SKIP() << "there is no corpus at " << corpus_path("")
 
-Job load_job(const std::string& path, const Selection& selection = {});
+Job read_job(const std::string& path, const Selection& selection = {});
 std::string read_bytes(const std::string& path);
 
 /// How a shell command ended, and what it printed.

@@ -131,7 +131,7 @@ Trace TraceBuilder::build() const {
 
 Profile TraceBuilder::profile(const StepOptions& options) const {
   const std::string text = json();
-  return load_profile(open_memory(text), "trace", {.steps = options});
+  return read_profile(open_memory(text), "trace", {.steps = options});
 }
 
 Job TraceBuilder::job(const Selection& selection) const {
@@ -167,8 +167,8 @@ TraceBuilder steps_of(const std::vector<Nanos>& lengths) {
   return builder;
 }
 
-Profile load_text(const std::string& text, const ReadOptions& options) {
-  return load_profile(open_memory(text), "trace", {.read = options});
+Profile profile_from_text(const std::string& text, const ReadOptions& options) {
+  return read_profile(open_memory(text), "trace", {.read = options});
 }
 
 }  // namespace laptime::test

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "laptime/ingest/load.h"
+#include "laptime/ingest/traces.h"
 #include "laptime/model/job.h"
 
 namespace laptime::test {
@@ -73,6 +73,6 @@ std::string inputs(const Shapes& tensors, const std::string& type = "c10::BFloat
 /// Builds back-to-back steps of these lengths, each with one kernel that fills half of it.
 TraceBuilder steps_of(const std::vector<Nanos>& lengths);
 
-Profile load_text(const std::string& text, const ReadOptions& options = {});
+Profile profile_from_text(const std::string& text, const ReadOptions& options = {});
 
 }  // namespace laptime::test

@@ -133,7 +133,7 @@ std::string XSpaceBuilder::bytes() const {
 }
 
 Job XSpaceBuilder::job() const {
-  return make_job("xspace", load_text(bytes()));
+  return make_job("xspace", profile_from_text(bytes()));
 }
 
 }  // namespace laptime::test

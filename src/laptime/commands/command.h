@@ -47,8 +47,8 @@ struct Command {
 
 /// What differs between the programs that run commands: `laptime` itself, and the Python module.
 struct Host {
-  decltype(LoadOptions::progress) progress;
-  decltype(LoadOptions::map_tasks) map_tasks;
+  decltype(TraceOptions::progress) progress;
+  decltype(TraceOptions::map_tasks) map_tasks;
   std::vector<std::string> words;  ///< The command line.
 };
 

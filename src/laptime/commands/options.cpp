@@ -70,10 +70,10 @@ void InputOptions::declare_reading(std::vector<Option>& options) {
         [this](auto& n) { reading_.read.threads = parse_count(n, 1); }}});
 }
 
-Profile InputOptions::read_profile(const std::vector<std::string>& paths) const {
+Profile InputOptions::profile_of(const std::vector<std::string>& paths) const {
   refuse_terminal(paths);
   try {
-    return load_profile(paths, reading_);
+    return read_profile(paths, reading_);
   } catch (const Error&) {
     // If a path holds a benchmark's results, a message that says so helps more than this one.
     for (const std::string& path : paths) refuse_results(path);

@@ -8,7 +8,7 @@
 #include "laptime/commands/save/existing.h"
 #include "laptime/commands/terminal.h"
 #include "laptime/commands/views/common.h"
-#include "laptime/ingest/load.h"
+#include "laptime/ingest/traces.h"
 #include "laptime/report/render.h"
 
 namespace laptime::cli {
@@ -24,12 +24,12 @@ class InputOptions {
   void declare_reading(std::vector<Option>& options);
 
   /// Reads the ranks of one job.
-  [[nodiscard]] Profile read_profile(const std::vector<std::string>& paths) const;
-  [[nodiscard]] const LoadOptions& reading() const { return reading_; }
+  [[nodiscard]] Profile profile_of(const std::vector<std::string>& paths) const;
+  [[nodiscard]] const TraceOptions& reading() const { return reading_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
  private:
-  LoadOptions reading_;
+  TraceOptions reading_;
   Selection selection_;
 };
 

@@ -94,7 +94,7 @@ void check_request_count(const Run& a, const Run& b, const std::string& place, G
                       static_cast<double>(side.runs));
   };
   // Where failures are not counted, the requests that are missing may be just those.
-  const double min_share = b.failed ? kMinShareOfRequests : 1 - kMostFailedRequests;
+  const double min_share = b.failed ? kMinShareOfRequests : 1 - kMaxFailedShare;
   if (sent(b) >= min_share * sent(a)) return;
   gate.failures.push_back(fmt::format("B has only {}{}, where A has {}",
                                       count_of(sent(b), "request"), place, format_number(sent(a))));

@@ -53,7 +53,7 @@ void check_lost_requests(Run& run, const Run& other) {
   }
 
   const double own = completed_in_run(run);
-  if (own >= (1 - kMostFailedRequests) * completed_in_run(other)) return;
+  if (own >= (1 - kMaxFailedShare) * completed_in_run(other)) return;
   run.suspect = true;
   run.doubts.push_back(
       {"failed_requests", Severity::kBlocking,

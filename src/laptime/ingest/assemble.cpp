@@ -8,8 +8,8 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/ingest/load.h"
 #include "laptime/ingest/numbering.h"
+#include "laptime/ingest/traces.h"
 
 namespace laptime {
 namespace {

@@ -55,7 +55,7 @@ Warnings attributed(const std::vector<Warnings>& by_rank, const std::vector<Rank
   return distinct;
 }
 
-void summarise_all(std::vector<Trace> traces, const LoadOptions& options, ReadFile& file) {
+void summarise_all(std::vector<Trace> traces, const TraceOptions& options, ReadFile& file) {
   Profile profile{.step_options = options.steps};
   std::vector<Warnings> by_rank;
   for (Trace& held : traces) {
@@ -95,16 +95,16 @@ class SharedProgress {
 };
 
 /// An archive's members come in any order, so all are read.
-void drop_outdone(std::vector<ReadFile>& files) {
+void drop_superseded(std::vector<ReadFile>& files) {
   std::vector<std::string> names;
   std::vector<bool> usable;
   for (const ReadFile& file : files) {
     names.push_back(file.name);
     usable.push_back(file.usable());
   }
-  const std::vector<bool> outdone = find_outdone(names, usable);
+  const std::vector<bool> superseded = find_superseded(names, usable);
   std::erase_if(files,
-                [&](const ReadFile& file) { return outdone[index_of(&file - files.data())]; });
+                [&](const ReadFile& file) { return superseded[index_of(&file - files.data())]; });
 }
 
 void in_parallel(const std::vector<std::size_t>& items, int threads,
@@ -120,7 +120,7 @@ void in_parallel(const std::vector<std::size_t>& items, int threads,
 
 }  // namespace
 
-ReadFile read_stream(PeekedSource& source, const std::string& name, const LoadOptions& options,
+ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceOptions& options,
                      const ReadOptions& read) {
   refuse_foreign(source, name);
   ReadFile file{name};
@@ -132,7 +132,7 @@ ReadFile read_stream(PeekedSource& source, const std::string& name, const LoadOp
   return file;
 }
 
-std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
+std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options,
                                  const ReadOptions& read, bool with_derived,
                                  const Progress& progress) {
   const std::string name = display_name(input.path);
@@ -173,7 +173,7 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
         return true;
       });
     });
-    drop_outdone(files);
+    drop_superseded(files);
     std::ranges::stable_sort(files, natural_less, &ReadFile::name);
     if (!damage.empty()) files.push_back({.name = name, .warnings = damage});
   } catch (const Error& error) {
@@ -183,7 +183,7 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
 }
 
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
-                                 const LoadOptions& options, bool with_derived) {
+                                 const TraceOptions& options, bool with_derived) {
   const int cores = tbb::this_task_arena::max_concurrency();
   const int threads = options.read.threads > 0 ? std::min(options.read.threads, cores) : cores;
   // Small files beside one large trace must not take its threads.
@@ -204,10 +204,10 @@ std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::st
   std::vector<bool> hopeful(inputs.size(), true);
   std::vector<bool> tried(inputs.size());
   for (std::vector<std::size_t> turn{0}; !turn.empty();) {
-    const std::vector<bool> outdone = find_outdone(paths, hopeful);
+    const std::vector<bool> superseded = find_superseded(paths, hopeful);
     turn.clear();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!tried[i] && !outdone[i]) turn.push_back(i);
+      if (!tried[i] && !superseded[i]) turn.push_back(i);
     }
     const std::vector<std::size_t> here =
         options.map_tasks ? read_elsewhere(inputs, turn, options, with_derived, by_input) : turn;

@@ -9,7 +9,7 @@
 
 namespace laptime {
 
-struct LoadOptions {
+struct TraceOptions {
   ReadOptions read;
   StepOptions steps;
   KernelTable kernels;
@@ -37,11 +37,11 @@ struct ReadFile {
 
 /// A trace of one or more ranks, or a saved Profile. A Trace is dropped as soon as it is
 /// summarised.
-ReadFile read_stream(PeekedSource& source, const std::string& name, const LoadOptions& options,
+ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceOptions& options,
                      const ReadOptions& read);
 
 /// What one input holds: a file, a set of them, or an archive's members.
-std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
+std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options,
                                  const ReadOptions& read, bool with_derived,
                                  const Progress& progress);
 
@@ -49,6 +49,6 @@ std::vector<ReadFile> read_input(const Input& input, const LoadOptions& options,
 /// that were merely found are often copies of the traces beside them, so they are read only
 /// `with_derived`.
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
-                                 const LoadOptions& options, bool with_derived);
+                                 const TraceOptions& options, bool with_derived);
 
 }  // namespace laptime

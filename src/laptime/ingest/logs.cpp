@@ -11,7 +11,7 @@
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/ingest/logs_forms.h"
+#include "laptime/ingest/log_forms.h"
 #include "laptime/ingest/numbering.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/readers/formats.h"
@@ -189,7 +189,7 @@ std::optional<StepLog> read_utf16_log(PeekedSource& source, const std::string& n
 }
 
 std::vector<StepLog> read_log_files(const Listing& inputs, const LogOptions& options,
-                               std::string& why_none) {
+                                    std::string& why_none) {
   const std::string root = display_name(inputs.root);
   std::vector<StepLog> files;
   for (const Input& input : inputs.files) {
@@ -230,7 +230,7 @@ Traced holds_traces(Listing& inputs) {
   return most;
 }
 
-std::vector<StepLog> load_logs(const Listing& inputs, const LogOptions& options,
+std::vector<StepLog> read_logs(const Listing& inputs, const LogOptions& options,
                                std::string& why_none) {
   const std::string root = display_name(inputs.root);
   std::vector<StepLog> files = read_log_files(inputs, options, why_none);

@@ -17,7 +17,7 @@ Traced holds_traces(Listing& inputs);
 /// folder; any other log is a run by itself. Where a folder has one run in several forms, the one
 /// that says most is taken. With no steps it gives none, and says why in `why_none` if one file
 /// shows that.
-std::vector<StepLog> load_logs(const Listing& inputs, const LogOptions& options,
+std::vector<StepLog> read_logs(const Listing& inputs, const LogOptions& options,
                                std::string& why_none);
 
 }  // namespace laptime

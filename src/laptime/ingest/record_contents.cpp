@@ -7,8 +7,8 @@
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
-#include "laptime/ingest/load.h"
 #include "laptime/ingest/logs.h"
+#include "laptime/ingest/traces.h"
 #include "laptime/model/profile/ledger_sum.h"
 
 namespace laptime {
@@ -63,12 +63,12 @@ StepLog wall_time_log(const RunRecord& record) {
   return log;
 }
 
-Job traced_job(const RunRecord& record, const LoadOptions& options, const Selection& selection) {
-  return make_job(record.path, load_profile(std::vector{written_by_command(record)}, options),
+Job traced_job(const RunRecord& record, const TraceOptions& options, const Selection& selection) {
+  return make_job(record.path, read_profile(std::vector{written_by_command(record)}, options),
                   selection);
 }
 
-Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection) {
+Job traced_job(const Repeats& repeats, const TraceOptions& options, const Selection& selection) {
   std::vector<Job> jobs;
   for (const RunRecord* record : repeats.usable()) {
     if (!has_traces(*record)) {
@@ -93,7 +93,7 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
     std::string why_none;
     Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
     for (Input& input : inputs.files) input.named = false;  // it may print anything
-    logs = load_logs(inputs, options, why_none);
+    logs = read_logs(inputs, options, why_none);
     if (logs.size() != 1) continue;
     logs[0].name = record.path;
     if (record.devices) logs[0].setting.devices = *record.devices;
@@ -110,7 +110,7 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
 }
 
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
-                                const LoadOptions& traces, Warnings& warnings) {
+                                const TraceOptions& traces, Warnings& warnings) {
   if (std::optional<StepLog> log = logged_steps(record, logs, warnings)) return log;
   if (!has_traces(record)) return std::nullopt;
   StepLog log = log_of(traced_job(record, traces), {});

@@ -20,10 +20,10 @@ bool has_traces(const RunRecord& record);
 /// Throws if the command never ran.
 StepLog wall_time_log(const RunRecord& record);
 
-Job traced_job(const RunRecord& record, const LoadOptions& options,
+Job traced_job(const RunRecord& record, const TraceOptions& options,
                const Selection& selection = {});
 /// The mean of those that passed. Throws unless they are traced.
-Job traced_job(const Repeats& repeats, const LoadOptions& options, const Selection& selection);
+Job traced_job(const Repeats& repeats, const TraceOptions& options, const Selection& selection);
 
 /// Returns StepProfiler's log, or else the steps in the command's output, the server's, or any
 /// other log in the record. Warns of logs that it cannot choose between.
@@ -32,7 +32,7 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
 
 /// Returns those, or else the steps of its traces.
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
-                                const LoadOptions& traces, Warnings& warnings);
+                                const TraceOptions& traces, Warnings& warnings);
 
 /// Returns the repeat that is nearest their mean, with the mean's times, and each repeat's as a
 /// sample.

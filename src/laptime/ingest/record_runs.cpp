@@ -15,7 +15,7 @@ namespace {
 
 /// A benchmark that saves its result also prints it to the record's log.
 std::vector<Run> results_written(const RunRecord& record, Warnings& warnings) {
-  std::vector<Run> results = load_result_files(written_by_command(record), warnings);
+  std::vector<Run> results = read_result_files(written_by_command(record), warnings);
   for (Run& result : results) {
     if (result.source.ends_with(kOutputLog)) result.is_summary = true;
   }

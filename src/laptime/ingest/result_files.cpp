@@ -97,8 +97,8 @@ bool takes_pipe(const Input& input, const Takes& takes) {
   return is_taken;
 }
 
-std::vector<Run> load_results(const Listing& inputs, const Takes& takes, const Reads& read,
-                              Warnings& warnings) {
+std::vector<Run> read_matching_files(const Listing& inputs, const Takes& takes, const Reads& read,
+                                     Warnings& warnings) {
   std::vector<Run> results;
   for (const Input& input : inputs.files) {
     const std::string own_name = display_name(input.path);
@@ -131,12 +131,12 @@ std::vector<Run> load_results(const Listing& inputs, const Takes& takes, const R
 
 }  // namespace
 
-std::vector<Run> load_result_files(const Listing& inputs, Warnings& warnings,
+std::vector<Run> read_result_files(const Listing& inputs, Warnings& warnings,
                                    const TableOptions& options) {
   const Takes takes = [](std::string_view text, const std::string&, bool named) {
     return is_result_file(text) || (named && why_not_read(text));
   };
-  return load_results(
+  return read_matching_files(
       inputs, takes,
       [&](const std::string& text, Warnings& own) { return read_result_file(text, own, options); },
       warnings);
@@ -149,7 +149,7 @@ void refuse_results(const std::string& path) {
   if (holds_traces(inputs) == Traced::kYes) return;
   Warnings unread;
   std::vector<std::string> formats;
-  for (const Run& result : load_result_files(inputs, unread)) {
+  for (const Run& result : read_result_files(inputs, unread)) {
     if (std::ranges::count(formats, result.format) == 0) formats.push_back(result.format);
   }
   if (formats.empty()) return;
@@ -158,8 +158,8 @@ void refuse_results(const std::string& path) {
       display_name(path), list_in_words(formats, 4)));
 }
 
-std::vector<Run> load_tables(const Listing& inputs, const TableOptions& options,
-                             Warnings& warnings) {
+std::vector<Run> read_table_files(const Listing& inputs, const TableOptions& options,
+                                  Warnings& warnings) {
   const Takes takes = [](std::string_view text, const std::string& name, bool named) {
     const std::string_view head = text.substr(0, kTableExamined);
     const bool by_ending =
@@ -167,7 +167,7 @@ std::vector<Run> load_tables(const Listing& inputs, const TableOptions& options,
     const bool is_taken = named ? by_ending || is_table(head) : by_ending && is_table(head);
     return is_taken && !is_result_file(text) && !why_not_read(text);
   };
-  return load_results(
+  return read_matching_files(
       inputs, takes,
       [&](const std::string& text, Warnings& own) { return read_table(text, options, own); },
       warnings);

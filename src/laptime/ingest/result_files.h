@@ -8,7 +8,7 @@ namespace laptime {
 
 /// Those of benchmarks' own files; other files are passed over. A pipe must have been opened, by
 /// `holds_traces`, and stays open if it is no such file.
-std::vector<Run> load_result_files(const Listing& inputs, Warnings& warnings,
+std::vector<Run> read_result_files(const Listing& inputs, Warnings& warnings,
                                    const TableOptions& options = {});
 
 /// For a command that could not read `path` as traces or a log. If it holds benchmarks' results,
@@ -16,7 +16,7 @@ std::vector<Run> load_result_files(const Listing& inputs, Warnings& warnings,
 void refuse_results(const std::string& path);
 
 /// Those of typed tables. A file that was named is refused if it has a table's ending and is none.
-std::vector<Run> load_tables(const Listing& inputs, const TableOptions& options,
-                             Warnings& warnings);
+std::vector<Run> read_table_files(const Listing& inputs, const TableOptions& options,
+                                  Warnings& warnings);
 
 }  // namespace laptime

@@ -27,7 +27,7 @@ BySource::iterator find_rank(BySource& ranks, const std::string& source, const T
 }  // namespace
 
 void revisit_traces(const std::vector<std::string>& paths,
-                    std::span<const RankProfile* const> ranks, const LoadOptions& options,
+                    std::span<const RankProfile* const> ranks, const TraceOptions& options,
                     const std::function<void(const Trace&, const RankProfile&)>& visit) {
   BySource open;
   for (const RankProfile* rank : ranks) open.emplace(rank->source, rank);

@@ -10,7 +10,7 @@
 namespace laptime {
 
 struct RunOptions {
-  LoadOptions traces;
+  TraceOptions traces;
   Selection selection;
   LogOptions logs;
   LoggedConfig setting;  ///< It comes before a log's own.

@@ -6,12 +6,12 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/ingest/load.h"
 #include "laptime/ingest/logs.h"
 #include "laptime/ingest/record_runs.h"
 #include "laptime/ingest/records.h"
 #include "laptime/ingest/result_files.h"
 #include "laptime/ingest/step_runs.h"
+#include "laptime/ingest/traces.h"
 
 namespace laptime {
 namespace {
@@ -63,24 +63,24 @@ class PathReader {
 
   std::vector<Run> runs(Warnings& warnings) {
     if (options_.only_logs || (traced_ == Traced::kYes && !is_piped_result())) return step_runs();
-    std::vector<Run> results = load_result_files(inputs_, warnings, options_.tables);
+    std::vector<Run> results = read_result_files(inputs_, warnings, options_.tables);
     // A pipe can be read only once. Otherwise a table among logs is merely one of their
     // by-products.
     if (!results.empty() || is_pipe()) {
-      std::ranges::move(load_tables(inputs_, options_.tables, warnings),
+      std::ranges::move(read_table_files(inputs_, options_.tables, warnings),
                         std::back_inserter(results));
     }
     if (!results.empty()) return results;
     try {
       return step_runs();
     } catch (const NotATrace& error) {
-      results = load_tables(inputs_, options_.tables, warnings);
+      results = read_table_files(inputs_, options_.tables, warnings);
       if (!results.empty()) return results;
       throw Error(std::string(error.what()) +
                   "; nor is it a benchmark's result that laptime knows. Give figures of your own "
                   "as a table, such as a CSV with the header 'Config,Tokens/s'");
     } catch (const Error&) {
-      results = load_tables(inputs_, options_.tables, warnings);
+      results = read_table_files(inputs_, options_.tables, warnings);
       if (!results.empty()) return results;
       throw;
     }
@@ -99,7 +99,7 @@ class PathReader {
     }
     std::string why_no_logs;
     std::vector<Run> logged;
-    for (StepLog& log : load_logs(inputs_, options_.logs, why_no_logs)) {
+    for (StepLog& log : read_logs(inputs_, options_.logs, why_no_logs)) {
       logged.push_back(run_of(std::move(log), options_));
     }
     if (!logged.empty()) return logged;
@@ -126,9 +126,9 @@ class PathReader {
   [[nodiscard]] std::vector<Run> traced_runs() const {
     std::vector<TracedRun> profiles;
     if (wanted_ == Wanted::kAllRuns) {
-      profiles = load_traced_runs(inputs_, options_.traces);
+      profiles = read_traced_runs(inputs_, options_.traces);
     } else {
-      profiles.push_back({name_, load_profile(std::vector{inputs_}, options_.traces)});
+      profiles.push_back({name_, read_profile(std::vector{inputs_}, options_.traces)});
     }
     std::vector<Run> runs;
     for (TracedRun& traced : profiles) {

@@ -131,8 +131,8 @@ void gather_csv_sets(std::vector<Input>& inputs) {
   inputs = std::move(gathered);
 }
 
-std::vector<bool> find_outdone(const std::vector<std::string>& paths,
-                               const std::vector<bool>& usable) {
+std::vector<bool> find_superseded(const std::vector<std::string>& paths,
+                                  const std::vector<bool>& usable) {
   std::map<std::string, int> best;
   const auto offer = [&](const std::string& recording, int preference) {
     int& known = best.try_emplace(recording, preference).first->second;
@@ -144,13 +144,13 @@ std::vector<bool> find_outdone(const std::vector<std::string>& paths,
     offer(edition->recording, edition->preference);
     if (contains(paths[i], ".xplane.pb")) offer(paths[i].substr(0, paths[i].rfind('/') + 1), 2);
   }
-  std::vector<bool> outdone;
+  std::vector<bool> superseded;
   for (const std::string& path : paths) {
     const auto edition = edition_of(path);
     const auto found = edition ? best.find(edition->recording) : best.end();
-    outdone.push_back(found != best.end() && found->second < edition->preference);
+    superseded.push_back(found != best.end() && found->second < edition->preference);
   }
-  return outdone;
+  return superseded;
 }
 
 }  // namespace laptime

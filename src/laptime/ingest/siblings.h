@@ -14,7 +14,7 @@ void gather_csv_sets(std::vector<Input>& inputs);
 
 /// A profiler may write one recording in several formats. This tells, for each of `paths`, whether
 /// another that is `usable` holds the same recording and says more of it.
-std::vector<bool> find_outdone(const std::vector<std::string>& paths,
-                               const std::vector<bool>& usable);
+std::vector<bool> find_superseded(const std::vector<std::string>& paths,
+                                  const std::vector<bool>& usable);
 
 }  // namespace laptime

@@ -51,7 +51,7 @@ std::string text_of(std::string_view message, std::uint32_t tag) {
   return std::string(field_of(message, tag).bytes);
 }
 
-std::string task_for(const Input& input, const LoadOptions& options, bool with_derived) {
+std::string task_for(const Input& input, const TraceOptions& options, bool with_derived) {
   std::string bytes;
   protozero::pbf_writer task(bytes);
   task.add_string(TaskField::kVersion, std::string(version()));
@@ -126,7 +126,7 @@ std::string own_host() {
 
 std::vector<std::size_t> read_elsewhere(const std::vector<Input>& inputs,
                                         const std::vector<std::size_t>& wanted,
-                                        const LoadOptions& options, bool with_derived,
+                                        const TraceOptions& options, bool with_derived,
                                         std::vector<std::vector<ReadFile>>& results) {
   std::vector<std::size_t> here;
   std::vector<std::size_t> sent;
@@ -166,7 +166,7 @@ std::string run_task(std::string_view task) {
         "{}: is not there for the worker on {}; workers need the files at the same paths",
         input.path, own_host()));
   }
-  LoadOptions options{.kernels = KernelTable(field_of(task, TaskField::kKernels).bytes)};
+  TraceOptions options{.kernels = KernelTable(field_of(task, TaskField::kKernels).bytes)};
   options.read.threads = static_cast<int>(field_of(task, TaskField::kThreads).number);
   if (field_of(task, TaskField::kMarker).tag != 0) {
     options.steps.marker = text_of(task, TaskField::kMarker);

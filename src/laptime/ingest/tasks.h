@@ -9,7 +9,7 @@ namespace laptime {
 /// rest, which only this process can.
 std::vector<std::size_t> read_elsewhere(const std::vector<Input>& inputs,
                                         const std::vector<std::size_t>& wanted,
-                                        const LoadOptions& options, bool with_derived,
+                                        const TraceOptions& options, bool with_derived,
                                         std::vector<std::vector<ReadFile>>& results);
 
 /// A worker's side. Throws if it is of another version, or does not have the file.

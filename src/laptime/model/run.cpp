@@ -155,7 +155,7 @@ std::optional<double> Run::number(const std::string& fact) const {
 bool Run::valid() const {
   if (!passed() || suspect) return false;
   if (!completed || !failed) return true;
-  return *failed <= kMostFailedRequests * (*completed + *failed);
+  return *failed <= kMaxFailedShare * (*completed + *failed);
 }
 
 const Run* Run::timed_by(Basis wanted) const {

@@ -79,7 +79,7 @@ constexpr bool is_rate(Metric metric) {
 
 /// A run that loses a greater share of its requests is not valid: its latencies are of the easy
 /// ones.
-constexpr double kMostFailedRequests = 0.05;
+constexpr double kMaxFailedShare = 0.05;
 
 struct Figure {
   double value = 0;

@@ -12,7 +12,7 @@ namespace laptime::test {
 namespace {
 
 Profile recorded(const std::string& name) {
-  return load_profile({name.starts_with("u")
+  return read_profile({name.starts_with("u")
                            ? source_path("examples/ulysses.tar.zst/" + name)
                            : source_path("tests/data/ranks/" + name + ".tar.xz")});
 }

@@ -7,7 +7,7 @@ namespace laptime::test {
 namespace {
 
 Line attention_case(const std::string& name) {
-  return line_of(load_job(source_path("tests/data/cases/attention/" + name + ".json")),
+  return line_of(read_job(source_path("tests/data/cases/attention/" + name + ".json")),
                  "attention");
 }
 

@@ -7,7 +7,7 @@ namespace laptime::test {
 namespace {
 
 const Job& recorded_operators() {
-  static const Job job = load_job(source_path("tests/data/operators/h100.json.gz"));
+  static const Job job = read_job(source_path("tests/data/operators/h100.json.gz"));
   return job;
 }
 

@@ -123,7 +123,7 @@ TEST(Experts, MarlinsPaddingTellsWhetherAllAreHere) {
 }
 
 TEST(Experts, TheirExchangeIsExposedCommunication) {
-  const Job job = load_job(source_path("tests/data/cases/expert-all-to-all-as-compute/t.json"));
+  const Job job = read_job(source_path("tests/data/cases/expert-all-to-all-as-compute/t.json"));
   EXPECT_EQ(line_of(job, "dispatch").key.category, Category::kComm);
   EXPECT_EQ(line_of(job, "combine").key.category, Category::kComm);
   EXPECT_EQ(time_of(job, "dispatch") + time_of(job, "combine"), 700us);

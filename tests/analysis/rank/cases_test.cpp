@@ -8,7 +8,7 @@ namespace laptime::test {
 namespace {
 
 Job case_job(const std::string& name) {
-  return load_job(source_path("tests/data/cases/" + name));
+  return read_job(source_path("tests/data/cases/" + name));
 }
 
 Nanos time_in(const Job& job, Tier tier) {

@@ -107,7 +107,7 @@ TEST(Steps, ACutThatTookOneThreadsKernelsLeavesNoStepToTrust) {
   TraceBuilder builder = steps_of({100us, 100us});
   builder.thread(2).op("MmBackward0", 60us, 20us).op("MmBackward0", 160us, 20us);
   const std::string text = builder.json();
-  const Job job = make_job("", load_text(text.substr(0, text.size() - 2)));
+  const Job job = make_job("", profile_from_text(text.substr(0, text.size() - 2)));
   EXPECT_EQ(codes(job.profile.warnings), (Strings{"truncated", "missing-kernels"}));
   EXPECT_TRUE(job.doubtful());
   EXPECT_EQ(time_of(job, "launch-bound"), 1us);  // before the first kernel; the rest is unknown

@@ -34,7 +34,7 @@ struct AnalyzeCommand {
       const std::optional<Repeats> records = find_one_configuration(list_path(paths[0]));
       if (records && !save) return traced_job(*records, input.reading(), input.selection());
     }
-    Profile profile = input.read_profile(paths);
+    Profile profile = input.profile_of(paths);
     if (save) {
       refuse_to_overwrite(*save, profile);
       write_file(*save, serialise(profile));

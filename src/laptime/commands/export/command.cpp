@@ -47,7 +47,7 @@ struct ExportCommand {
     options.format = format ? *format : implied_format(options.path);
     refuse_same_file(options.path, paths);
     refuse_to_overwrite(options.path, Existing::kExport);
-    Profile profile = input.read_profile(paths);
+    Profile profile = input.profile_of(paths);
     for (const RankProfile& rank : profile.ranks) refuse_same_file(options.path, {rank.source});
     print_warnings(
         export_job(paths, run_name(paths), std::move(profile), input.reading(), options));

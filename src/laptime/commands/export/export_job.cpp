@@ -39,7 +39,7 @@ std::vector<const RankProfile*> select_ranks(const Profile& profile, const std::
 }
 
 std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, Nanos zero,
-                                        const LoadOptions& reading) {
+                                        const TraceOptions& reading) {
   if (options.format == ExportFormat::kSqlite) {
     return sqlite_exporter(options.path, zero, reading.kernels, reading.steps);
   }
@@ -49,7 +49,7 @@ std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, Nanos zero
 }  // namespace
 
 Warnings export_job(const std::vector<std::string>& paths, const std::string& name, Profile profile,
-                    const LoadOptions& reading, const ExportOptions& options) {
+                    const TraceOptions& reading, const ExportOptions& options) {
   const std::vector<const RankProfile*> ranks = select_ranks(profile, name, options.ranks);
   if (options.steps) {
     std::vector<int> present(ranks[0]->steps.size());

@@ -25,6 +25,6 @@ struct ExportOptions {
 /// `profile` was read from `paths` with `reading`. They are now read again, one trace at a time.
 /// Returns the warnings. Throws if a rank or step is asked for that does not exist.
 Warnings export_job(const std::vector<std::string>& paths, const std::string& name, Profile profile,
-                    const LoadOptions& reading, const ExportOptions& options);
+                    const TraceOptions& reading, const ExportOptions& options);
 
 }  // namespace laptime

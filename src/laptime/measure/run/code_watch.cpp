@@ -20,7 +20,7 @@ bool runs_elsewhere(const RunSpec& spec, const RunRecord& record) {
       R"(https?://|--host\b|(^|[\s/'])(ssh|docker|podman|kubectl|singularity|apptainer|gcloud)\s)");
   if (RE2::PartialMatch(shell_join(spec.command), remote_use)) return true;
   Warnings ignored;
-  return std::ranges::any_of(load_result_files(written_by_command(record), ignored), &Run::serves);
+  return std::ranges::any_of(read_result_files(written_by_command(record), ignored), &Run::serves);
 }
 
 }  // namespace

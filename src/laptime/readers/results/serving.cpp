@@ -111,7 +111,7 @@ void add_request_counts(const Value& document, Run& result) {
   // only of those that completed, so it gets a tolerance.
   const double sent = *completed + result.failed.value_or(0);
   Fact marks;
-  if (!result.failed) marks = {.amount = sent, .tolerance = kMostFailedRequests};
+  if (!result.failed) marks = {.amount = sent, .tolerance = kMaxFailedShare};
   set_fact(result.facts, "num_prompts", text_of(sent), marks);
 }
 

@@ -19,14 +19,14 @@ struct TracedRun {
 
 /// Every run in a PATH, of which there is at least one. Errors and warnings begin with a file's
 /// name.
-std::vector<TracedRun> load_traced_runs(const Listing& inputs, const LoadOptions& options = {});
+std::vector<TracedRun> read_traced_runs(const Listing& inputs, const TraceOptions& options = {});
 
 /// The ranks of one job, from PATHs that hold one run each. Throws for one that holds several.
-Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options = {});
-Profile load_profile(std::vector<Listing> paths, const LoadOptions& options = {});
+Profile read_profile(const std::vector<std::string>& paths, const TraceOptions& options = {});
+Profile read_profile(std::vector<Listing> paths, const TraceOptions& options = {});
 
 /// The same for one trace or saved Profile.
-Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
-                     const LoadOptions& options = {});
+Profile read_profile(std::unique_ptr<Source> source, const std::string& name,
+                     const TraceOptions& options = {});
 
 }  // namespace laptime

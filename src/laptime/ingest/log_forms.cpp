@@ -1,4 +1,4 @@
-#include "laptime/ingest/logs_forms.h"
+#include "laptime/ingest/log_forms.h"
 
 #include <re2/re2.h>
 

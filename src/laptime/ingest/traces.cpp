@@ -1,4 +1,4 @@
-#include "laptime/ingest/load.h"
+#include "laptime/ingest/traces.h"
 
 #include <fmt/format.h>
 
@@ -28,7 +28,7 @@ struct RunFiles {
   std::vector<std::string> names;
   names.reserve(files.size());
   for (const ReadFile& file : files) names.push_back(file.name);
-  const std::vector<bool> lesser = find_outdone(names, std::vector<bool>(files.size(), true));
+  const std::vector<bool> lesser = find_superseded(names, std::vector<bool>(files.size(), true));
   const auto telling = std::ranges::find_if(files, [&](const ReadFile& file) {
     return !file.failure.empty() && (file.named || file.damaged) &&
            !lesser[index_of(&file - files.data())];
@@ -45,7 +45,7 @@ struct RunFiles {
 
 /// `files` are what the first reading of `inputs` gave.
 std::vector<RunFiles> sort_into_runs(std::vector<ReadFile> files, const Listing& inputs,
-                                     const LoadOptions& options) {
+                                     const TraceOptions& options) {
   const std::string name = display_name(inputs.root);
   const auto settled = [](const ReadFile& file) { return file.usable() || file.named; };
   if (std::ranges::none_of(files, settled) && inputs.root != "-") {
@@ -99,8 +99,8 @@ std::vector<ReadFile> only_run(std::vector<RunFiles> runs, const Listing& inputs
 
 }  // namespace
 
-Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
-                     const LoadOptions& options) {
+Profile read_profile(std::unique_ptr<Source> source, const std::string& name,
+                     const TraceOptions& options) {
   std::vector<ReadFile> files;
   try {
     files.push_back(read_stream(*decompressed(std::move(source)), name, options, options.read));
@@ -110,7 +110,7 @@ Profile load_profile(std::unique_ptr<Source> source, const std::string& name,
   return assemble(std::move(files));
 }
 
-std::vector<TracedRun> load_traced_runs(const Listing& inputs, const LoadOptions& options) {
+std::vector<TracedRun> read_traced_runs(const Listing& inputs, const TraceOptions& options) {
   std::vector<TracedRun> runs;
   for (RunFiles& run : sort_into_runs(
            read_files(inputs.files, display_name(inputs.root), options, false), inputs, options)) {
@@ -119,14 +119,14 @@ std::vector<TracedRun> load_traced_runs(const Listing& inputs, const LoadOptions
   return runs;
 }
 
-Profile load_profile(const std::vector<std::string>& paths, const LoadOptions& options) {
+Profile read_profile(const std::vector<std::string>& paths, const TraceOptions& options) {
   std::vector<Listing> listings;
   listings.reserve(paths.size());
   for (const std::string& path : paths) listings.push_back(list_inputs(path));
-  return load_profile(std::move(listings), options);
+  return read_profile(std::move(listings), options);
 }
 
-Profile load_profile(std::vector<Listing> paths, const LoadOptions& options) {
+Profile read_profile(std::vector<Listing> paths, const TraceOptions& options) {
   const std::string name =
       paths.size() == 1 ? display_name(paths[0].root) : count_of(paths.size(), "path");
   std::vector<Listing> lists;
