@@ -230,6 +230,13 @@ TEST(Redaction, LeavesWhatIsHarmless) {
   }
 }
 
+// If each word were compared with all the words before it, this would take billions of matches.
+TEST(Redaction, ScansAHugeLineInOnePass) {
+  std::string line = "docker login";
+  for (int i = 0; i < 100'000; ++i) line += " a";
+  EXPECT_TRUE(redact(line + " -p zebra") == line + " -p <redacted>");
+}
+
 TEST(Redaction, KeepsSettingsApartThatOnlyMayBeSecret) {
   EXPECT_NE(redact("--routing-key", "east"), redact("--routing-key", "west"));
   EXPECT_TRUE(redact("--routing-key", "east").starts_with("<redacted:"));

@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 
+#include "laptime/base/secrets/preceding_words.h"
 #include "laptime/base/secrets/scan.h"
 #include "laptime/base/secrets/values.h"
 #include "laptime/base/secrets/views.h"
@@ -18,19 +18,6 @@ using Words = std::span<const std::string_view>;
 
 /// Scripts lie inside scripts, as with ssh and docker, but real ones are never this deep.
 constexpr int kMaxScriptDepth = 8;
-
-/// Programs whose short option takes a password.
-struct PasswordOption {
-  const char* program;
-  const char* option;
-};
-
-constexpr auto kPasswordOptions = std::to_array<PasswordOption>({
-    {"login|sshpass|mysql\\w*|mariadb|mongo\\w*|twine|7z", "-p"},
-    {"redis-cli|valkey-cli", "-a"},
-    {"zip|unzip", "-P"},
-    {"curl", "-b"},
-});
 
 std::string_view unquoted(std::string_view word) {
   if (word.starts_with("\\\"") && word.ends_with("\\\"") && word.size() >= 4) {
@@ -68,22 +55,9 @@ bool any_matches(Words words, const RE2& pattern) {
   return std::ranges::any_of(words, [&](auto word) { return RE2::FullMatch(word, pattern); });
 }
 
-/// Returns the last word that begins with a dash; empty if there is none.
-std::string_view last_option(Words words) {
-  const auto option =
-      std::find_if(words.rbegin(), words.rend(), [](auto word) { return word.starts_with('-'); });
-  return option == words.rend() ? "" : *option;
-}
-
-/// Returns whether a word matches `program`. Clusters also call a host "login", as in `ssh login
-/// srun -p batch`, and that does not count.
-bool names_program(Words words, const RE2& program) {
-  static const RE2 takes_host("ssh|-[wJx]|--nodelist");
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const bool is_host = words[i] == "login" && i > 0 && RE2::FullMatch(words[i - 1], takes_host);
-    if (!is_host && RE2::FullMatch(words[i], program)) return true;
-  }
-  return false;
+/// Returns the last `count` of `words`, or all of them if there are fewer.
+Words last_words(Words words, std::size_t count) {
+  return words.last(std::min(words.size(), count));
 }
 
 class CommandScanner {
@@ -91,14 +65,16 @@ class CommandScanner {
   CommandScanner(SecretParts& found, int depth) : found_(found), depth_(depth) {}
 
   void scan(Words words) {
-    std::size_t first = 0;  // of the command that the word is in
+    PrecedingWords before;
     for (std::size_t i = 0; i < words.size(); ++i) {
-      if (ends_command(words[i])) {
-        if (words[i] == "|" && i > 0) scan_piped(words.first(i), words.subspan(i));
-        first = i + 1;
-      } else if (!scan_by_position(words.subspan(first, i - first), words[i])) {
-        scan_word(words.subspan(first, i - first), words[i]);
+      const std::string_view word = words[i];
+      if (ends_command(word)) {
+        if (word == "|" && i > 0) scan_piped(words.first(i), words.subspan(i));
+        before = PrecedingWords();
+        continue;
       }
+      if (!scan_by_position(before, word)) scan_word(before, word);
+      before.add(word);
     }
   }
 
@@ -109,10 +85,12 @@ class CommandScanner {
     if (is_label_name(name) && is_hash(value)) return;
     if (RE2::FullMatch(name, header_option)) scan_header(value, found_);
     if (RE2::FullMatch(name, variable_option) && !value.starts_with('-')) {
-      scan_word({}, value);
+      scan_word(PrecedingWords(), value);
       return;
     }
-    scan_user_option({&name, 1}, value);
+    PrecedingWords option;
+    option.add(name);
+    scan_user_option(option, value);
     const bool is_variable = is_variable_name(name) && !is_setting_name(name);
     if (is_variable && is_password_like(value)) {
       found_.push_back({value});
@@ -135,14 +113,12 @@ class CommandScanner {
   }
 
   /// "TOKEN=a b" is a script after `sh -c` or ssh, and anywhere else one value with a space in it.
-  static bool expects_script(Words before) {
+  static bool expects_script(const PrecedingWords& before) {
     static const RE2 script_option("-[a-z]*c|--(wrap|command|cmd)|eval");
-    static const RE2 script_runner("(.*/)?(ssh|watch|pdsh|parallel|tmux|hyperfine)");
-    return any_matches(before.last(std::min<std::size_t>(before.size(), 2)), script_option) ||
-           any_matches(before, script_runner);
+    return before.seen().script_runner || any_matches(last_words(before.words(), 2), script_option);
   }
 
-  void scan_word(Words before, std::string_view word) {
+  void scan_word(const PrecedingWords& before, std::string_view word) {
     static const RE2 assignment(R"((?s)[+~]*([\w./-]+)=(.*))", RE2::Latin1);
     re2::StringPiece name;
     re2::StringPiece value;
@@ -159,21 +135,20 @@ class CommandScanner {
   static bool is_padding(re2::StringPiece value) { return value.empty() || value == "="; }
 
   /// Returns whether what comes before `word` makes it a secret.
-  bool scan_by_position(Words before, std::string_view word) {
+  bool scan_by_position(const PrecedingWords& before, std::string_view word) {
     static const RE2 option(R"(--?[\w.-]+|[A-Za-z]+(?:[_.][A-Za-z]+)+)");
     const std::size_t known = found_.size();
     if (before.empty() || word.starts_with("--")) return false;
     const std::string_view last = before.back();
     // Without dashes it is a setting's name in `--opts MODEL.KEY`, or in `aws configure set`.
     const bool is_dotted = contains(last, ".") && !is_path_like(last);
-    const bool is_option =
-        last.starts_with('-') || is_dotted || std::ranges::count(before, "set") > 0;
+    const bool is_option = last.starts_with('-') || is_dotted || before.seen().set;
     if (is_option && RE2::FullMatch(last, option)) scan_option_value(last, word);
     scan_variable_setter(before, word);
     scan_further_keys(before, word);
     scan_header_option(before, word);
     scan_user_option(before, word);
-    scan_password_option(before, word);
+    add(before.password_in(word));
     scan_login(before, word);
     return found_.size() > known;
   }
@@ -188,29 +163,30 @@ class CommandScanner {
   }
 
   /// Finds the value in Windows' `setx NAME value`, csh's `setenv`, and fish's `set -x`.
-  void scan_variable_setter(Words before, std::string_view word) {
+  void scan_variable_setter(const PrecedingWords& before, std::string_view word) {
     static const RE2 setter(R"((?i)setx(\.exe)?|setenv|set)");
-    if (before.size() < 2 || !is_variable_name(before.back())) return;
-    auto command = before.rbegin() + 1;
-    while (command + 1 != before.rend() && command->find_first_of("-/") == 0) ++command;
+    const Words words = before.words();
+    if (words.size() < 2 || !is_variable_name(before.back())) return;
+    // The command is the nearest word before the name that is not an option.
+    auto command = words.rbegin() + 1;
+    while (command + 1 != words.rend() && command->find_first_of("-/") == 0) ++command;
     if (RE2::FullMatch(*command, setter)) {
       scan_named_value(before.back(), word, TextKind::kTyped, found_);
     }
   }
 
   /// Finds each key after vLLM's --api-key, which takes several.
-  void scan_further_keys(Words before, std::string_view word) {
-    static const RE2 vllm(R"((.*/)?vllm(\..*)?)");
-    if (last_option(before) == "--api-key" && !word.starts_with('-') && any_matches(before, vllm)) {
+  void scan_further_keys(const PrecedingWords& before, std::string_view word) {
+    if (before.seen().vllm && before.last_option() == "--api-key" && !word.starts_with('-')) {
       scan_named_value("--api-key", word, TextKind::kTyped, found_);
     }
   }
 
   /// Finds the header after curl's -H, and each one after laptime's own --header, which takes
   /// several.
-  void scan_header_option(Words before, std::string_view word) {
+  void scan_header_option(const PrecedingWords& before, std::string_view word) {
     static const RE2 short_option("-[sSfkLiv]*H");
-    const std::string_view option = last_option(before);
+    const std::string_view option = before.last_option();
     if (contains(word.substr(0, word.find(':') + 3), "://")) return;
     // mpirun's -H takes "host:slots".
     const bool is_curl_header = RE2::FullMatch(before.back(), short_option) && !lists_hosts(word);
@@ -226,19 +202,19 @@ class CommandScanner {
 
   /// Returns whether "user:rest" after -u has no password. Python's -u takes no value, and Docker's
   /// takes "user:group".
-  static bool takes_no_password(Words before, std::string_view user, std::string_view rest) {
+  static bool takes_no_password(const PrecedingWords& before, std::string_view user,
+                                std::string_view rest) {
     static const RE2 python(R"((.*/)?python[\d.]*)");
-    static const RE2 docker("(.*/)?(docker|podman|nerdctl)");
     static const RE2 usual_group(R"(\d+|root|users|nobody|nogroup|staff|video|render)");
-    if (before.size() >= 2 && RE2::FullMatch(before[before.size() - 2], python)) return true;
+    const Words words = before.words();
+    if (words.size() >= 2 && RE2::FullMatch(words[words.size() - 2], python)) return true;
     if (is_number_with_unit(user) || (user == "root" && rest == "root")) return true;
-    return any_matches(before, docker) && (user == rest || RE2::FullMatch(rest, usual_group));
+    return before.seen().docker && (user == rest || RE2::FullMatch(rest, usual_group));
   }
 
   /// Finds the password in curl's "-u name:password".
-  void scan_user_option(Words before, std::string_view word) {
+  void scan_user_option(const PrecedingWords& before, std::string_view word) {
     static const RE2 option("-[A-Za-z]*[uU]|--(proxy-)?user");
-    static const RE2 curl("(.*/)?curl");
     static const RE2 with_password(R"((?s)([^:/$]*):(.+))", RE2::Latin1);
     const bool is_joined = word.starts_with("-u");
     re2::StringPiece user;
@@ -247,30 +223,13 @@ class CommandScanner {
     if (!RE2::FullMatch(word, with_password, &user, &password) || contains(word, "://")) return;
     const std::string_view rest(password.data(), password.size());
     const bool is_other = is_joined || takes_no_password(before, view_of(user), rest);
-    if (!is_other || any_matches(before, curl)) add(rest);
-  }
-
-  void scan_password_option(Words before, std::string_view word) {
-    if (before.back().size() != 2 && !word.starts_with('-')) return;
-    for (const auto& [program, option] : kPasswordOptions) {
-      const bool follows = before.back() == option && !word.starts_with('-');
-      const bool is_joined = word.starts_with(option) && word.size() > 2;
-      if (!follows && !is_joined) continue;
-      // In `sshpass -p x ssh -p 22`, only the first -p is sshpass's.
-      Words earlier = before;
-      if (follows) earlier = before.first(before.size() - 1);
-      if (std::ranges::count(earlier, option) == 0 &&
-          names_program(earlier, RE2(std::string("(.*/)?(") + program + ")"))) {
-        add(follows ? word : word.substr(2));
-      }
-    }
+    if (!is_other || before.seen().curl) add(rest);
   }
 
   /// Finds the secret in `wandb login KEY`, and in `login --password-stdin <<< PASSWORD`.
-  void scan_login(Words before, std::string_view word) {
-    static const RE2 takes_key_argument("(.*/)?(wandb|swanlab)");
-    if (std::ranges::count(before, "login") == 0 || word.find_first_of("-<>") == 0) return;
-    const bool takes_key = any_matches(before, takes_key_argument) && before.back() != "--host" &&
+  void scan_login(const PrecedingWords& before, std::string_view word) {
+    if (!before.seen().login || word.find_first_of("-<>") == 0) return;
+    const bool takes_key = before.seen().wandb && before.back() != "--host" &&
                            !contains_any(word, {"://", ">"}) && !before.back().ends_with('>');
     if (takes_key || before.back() == "<<<") add(word);
   }
@@ -280,7 +239,7 @@ class CommandScanner {
     static const RE2 printer("echo|printf");
     static const RE2 reader("--(password-stdin|with-token)|login|-S");
     const auto end = std::find_if(after.begin() + 1, after.end(), ends_command);
-    const Words printing = before.last(std::min<std::size_t>(before.size(), 3));
+    const Words printing = last_words(before, 3);  // as many as in `echo -n PASSWORD`
     if (any_matches(printing, printer) && any_matches({after.begin(), end}, reader)) {
       add(before.back());
     }

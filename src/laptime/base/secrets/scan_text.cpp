@@ -52,7 +52,8 @@ std::optional<std::string_view> quoted_value(std::string_view text) {
   while (end != std::string_view::npos && end > 0 && text[end - 1] == '\\') {
     end = text.find(quote, end + 1);
   }
-  return text.substr(0, std::min(end, text.find('\n')));
+  const std::string_view inside = text.substr(0, end);
+  return inside.substr(0, inside.find('\n'));
 }
 
 /// Returns the list, tuple or object that `text` begins with, up to the end of its line.
@@ -67,6 +68,7 @@ std::string_view bracketed_value(std::string_view text) {
   return text;
 }
 
+/// Returns the value without quotes or brackets that `text` begins with.
 std::string_view bare_value(std::string_view text) {
   static const RE2 end(R"re(([\s;&"']|\\["']|,(?:\s|[\w.-]+[=:]|$)|[)}\]]+(?:[\s,;"']|$)|$))re",
                        RE2::Latin1);
@@ -184,7 +186,8 @@ void scan_unreadable(std::string_view text, SecretParts& found) {
   }
 }
 
-/// Output is full of words such as "token" and "pass", so it needs more than the name.
+/// Returns whether a printed value may be a secret. Output is full of words such as "token" and
+/// "pass", so such a name alone is not enough.
 bool may_be_printed_secret(std::string_view name, Secrecy secrecy, std::string_view value) {
   static const RE2 everyday("(?i)-*(token|pass|secret|credential)s?");
   static const RE2 mixed(R"(\S*(\d\S*[A-Za-z]|[A-Za-z]\S*\d|[a-z][A-Z]|[A-Z]{2}[a-z])\S*)",
