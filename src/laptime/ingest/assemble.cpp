@@ -14,9 +14,11 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMostOfOneCode = 4;
+// A job of many ranks would otherwise bury the report under warnings of one kind.
+constexpr std::size_t kMaxWarningsPerCode = 4;
 
-Warnings folded_warnings(const std::vector<ReadFile>& files) {
+/// Returns the files' warnings. One that several files share is given once, with their count.
+Warnings merge_warnings(const std::vector<ReadFile>& files) {
   struct Shared {
     const Warning* warning;
     const ReadFile* first;
@@ -36,22 +38,24 @@ Warnings folded_warnings(const std::vector<ReadFile>& files) {
   }
   Warnings warnings;
   std::map<std::string, std::size_t> shown;
-  std::map<std::string, std::size_t> unshown;
+  std::map<std::string, std::size_t> omitted;
   for (const auto& [warning, first, others] : all) {
-    if (files.size() > 1 && ++shown[warning->code] > kMostOfOneCode) {
-      unshown[warning->code] += others + 1;
+    if (files.size() > 1 && ++shown[warning->code] > kMaxWarningsPerCode) {
+      omitted[warning->code] += others + 1;
       continue;
     }
-    const std::string more = others > 0 ? " and " + count_of(others, "more file") : "";
-    warnings.push_back({warning->code, first->name + more + ": " + warning->message});
+    std::string subject = first->name;
+    if (others > 0) subject += " and " + count_of(others, "more file");
+    warnings.push_back({warning->code, subject + ": " + warning->message});
   }
-  for (const auto& [code, count] : unshown) {
+  for (const auto& [code, count] : omitted) {
     warnings.push_back({code, "the like holds for " + count_of(count, "more file")});
   }
   return warnings;
 }
 
-/// A file's name without its folder, its digits, or what compression and unfinished writes add.
+/// Returns a file's name without its folder, its digits, or the ending that compression or an
+/// unfinished write adds. The traces of a job's ranks share this pattern.
 std::string name_pattern(std::string_view name) {
   name.remove_prefix(name.rfind('/') + 1);
   for (const std::string_view ending : {".tmp", ".gz", ".zst"}) {
@@ -62,40 +66,44 @@ std::string name_pattern(std::string_view name) {
   return pattern;
 }
 
-/// As when a trace lies beside its own .gz.
+/// Returns whether two ranks come from the same recording, as when a trace lies beside its own .gz.
 bool is_copy(const RankProfile& a, const RankProfile& b) {
   return a.capture && a.capture == b.capture && a.steps == b.steps && a.ledgers == b.ledgers;
 }
 
+bool is_numbered_worker(const ReadFile& file) {
+  if (!file.usable()) return false;
+  const RankProfile& rank = file.profile.ranks[0];
+  return rank.rank != kUnnumbered && !rank.devices.empty();
+}
+
 /// A server's front end records a trace beside its workers', with no rank and no device work.
-void set_helpers_aside(std::span<ReadFile> files) {
-  const auto is = [](const ReadFile& file, bool worker) {
-    return file.usable() && (file.profile.ranks[0].rank != kUnnumbered) == worker &&
-           file.profile.ranks[0].devices.empty() != worker;
-  };
-  if (std::ranges::none_of(files, [&](const ReadFile& file) { return is(file, true); })) return;
+bool is_front_end(const ReadFile& file) {
+  if (!file.usable()) return false;
+  const RankProfile& rank = file.profile.ranks[0];
+  return rank.rank == kUnnumbered && rank.devices.empty();
+}
+
+void drop_front_ends(std::span<ReadFile> files) {
+  if (std::ranges::none_of(files, is_numbered_worker)) return;
   for (ReadFile& file : files) {
-    if (file.named || !is(file, false)) continue;
+    if (file.named || !is_front_end(file)) continue;
     file.warnings = {{"rank-left-out", "has no rank and no device work, and was passed over"}};
     file.profile = {};
   }
 }
 
-}  // namespace
-
-void review(std::span<ReadFile> files) {
-  set_helpers_aside(files);
-  std::set<std::string> patterns;
+void drop_copies(std::span<ReadFile> files) {
+  // The key is the file's place, its rank and the start of its recording.
   std::multimap<std::tuple<std::string, int, Nanos>, const ReadFile*> originals;
   for (ReadFile& file : files) {
-    if (file.usable()) patterns.insert(name_pattern(file.name));
     if (!file.usable() || file.named) continue;
-    const RankProfile& rank = file.profile.ranks[0];
-    // Traces that have no number may be alike and yet be different ranks.
-    const bool numbered = rank.rank != kUnnumbered;
-    const std::tuple key(
-        file.name.substr(0, numbered ? file.name.rfind('/') + 1 : file.name.rfind(".json")),
-        rank.rank, recorded_during(file).start);
+    const int rank = file.profile.ranks[0].rank;
+    // Traces without a number may be alike and yet be different ranks, so their names must agree
+    // too.
+    std::string place = folder_of(file.name);
+    if (rank == kUnnumbered) place = file.name.substr(0, file.name.rfind(".json"));
+    const std::tuple key(place, rank, recording_interval(file).start);
     const auto [first, last] = originals.equal_range(key);
     const auto original = std::find_if(first, last, [&](const auto& entry) {
       return std::ranges::equal(entry.second->profile.ranks, file.profile.ranks, is_copy);
@@ -107,21 +115,32 @@ void review(std::span<ReadFile> files) {
       file.profile = {};
     }
   }
+}
+
+}  // namespace
+
+void screen_files(std::span<ReadFile> files) {
+  drop_front_ends(files);
+  // A file that failed is a damaged trace if it is named like one that was read.
+  std::set<std::string> patterns;
+  for (const ReadFile& file : files) {
+    if (file.usable()) patterns.insert(name_pattern(file.name));
+  }
+  drop_copies(files);
   for (ReadFile& file : files) {
     if (file.failure.empty()) continue;
-    file.damaged = file.damaged || patterns.contains(name_pattern(file.name));
-    if (file.named && !file.damaged) {
-      if (file.unread) throw Error(file.name + ": " + file.failure);
-      throw NotATrace(file.name + ": " + file.failure);
-    }
+    if (patterns.contains(name_pattern(file.name))) file.damaged = true;
     if (file.damaged) {
       file.warnings.push_back({"unreadable-file", file.failure + "; it was passed over"});
+    } else if (file.named) {
+      if (file.unsupported) throw Error(file.name + ": " + file.failure);
+      throw NotATrace(file.name + ": " + file.failure);
     }
   }
 }
 
 Profile assemble(std::vector<ReadFile> files) {
-  number_the_rest(files);
+  number_remaining_ranks(files);
   Profile all;
   bool by_order = false;
   for (ReadFile& file : files) {
@@ -130,7 +149,7 @@ Profile assemble(std::vector<ReadFile> files) {
     by_order = by_order || file.profile.ranks[0].rank_source == RankSource::kOrder;
     add_new_warnings(all.warnings, file.profile.warnings);
   }
-  std::ranges::move(folded_warnings(files), std::back_inserter(all.warnings));
+  std::ranges::move(merge_warnings(files), std::back_inserter(all.warnings));
   if (by_order && std::ranges::count_if(files, &ReadFile::usable) > 1) {
     all.warnings.push_back({"ranks-by-order",
                             "files that name no rank were taken as ranks of one job, in order; "

@@ -5,12 +5,14 @@
 
 namespace laptime {
 
-/// Numbers the ranks that have no number yet. Warnings begin with a file's name; those that many
-/// files share are given once. Throws if two files are of one rank.
+/// Joins the files' ranks into one Profile, and numbers those that have no number yet. Each warning
+/// begins with its file's name, and one that many files share is given once. Throws if two files
+/// have the same rank.
 Profile assemble(std::vector<ReadFile> files);
 
-/// Turns the failure of each file that should have been a trace into a warning, and each second
-/// copy of a trace into a file that is not used. Throws for a file that was named, but is no trace.
-void review(std::span<ReadFile> files);
+/// Decides which files to use. A file that should have been a trace and failed, a second copy of a
+/// trace, and a server's front end are each left out with a warning. Throws for a file that the
+/// user named and that is no trace.
+void screen_files(std::span<ReadFile> files);
 
 }  // namespace laptime

@@ -1,4 +1,4 @@
-// Collects the files of each CSV set as an input's streams go by, in whatever order they do.
+// Collects the CSV files of each rocprofv3 run while an input's streams are visited, in any order.
 #pragma once
 
 #include <map>
@@ -12,14 +12,16 @@ class RocprofCsvSet;
 
 class CsvSets {
  public:
-  /// `read` throws if the set is of no use.
+  /// Is given the name of a set, and a function that returns its traces or throws if it is
+  /// unusable.
   using Visitor =
       std::function<void(const std::string& name, const std::function<std::vector<Trace>()>& read)>;
 
-  /// Takes a stream that is named as part of a set. False for any other, which it does not open.
+  /// Reads a stream whose name makes it part of a set, and returns true. Returns false for any
+  /// other stream, without opening it.
   bool take(const std::string& name, const std::function<PeekedSource&()>& open);
 
-  /// A set goes by the name of its kernels' file, or else of its first.
+  /// Visits each set. A set is named after its kernel trace, or else after its first file.
   void finish(const Visitor& visit) &&;
 
  private:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "laptime/analysis/rank/summarise.h"
+#include "laptime/base/check.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/csv_sets.h"
@@ -21,12 +22,13 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kLargestSavedProfile = std::size_t{1} << 30U;
-// Each holds a whole Trace, so this bounds memory on a machine of many cores.
-constexpr int kMostFilesAtOnce = 8;
+// A saved profile is read whole, so this bounds the memory that a damaged one can take.
+constexpr std::size_t kMaxSavedProfileBytes = std::size_t{1} << 30U;
+// Each file in progress holds a whole Trace, so this bounds memory on a machine of many cores.
+constexpr int kMaxFilesAtOnce = 8;
 
-void read_saved(Source& source, const StepOptions& wanted, ReadFile& file) {
-  file.profile = deserialise(read_all(source, kLargestSavedProfile));
+void read_saved_profile(Source& source, const StepOptions& wanted, ReadFile& file) {
+  file.profile = deserialise(read_all(source, kMaxSavedProfileBytes));
   const StepOptions& saved = file.profile.step_options;
   if ((wanted.marker && wanted.marker != saved.marker) ||
       (wanted.skip && wanted.skip != saved.skip)) {
@@ -36,21 +38,23 @@ void read_saved(Source& source, const StepOptions& wanted, ReadFile& file) {
   }
 }
 
-/// A warning that does not hold for all of a file's ranks says for which. Those that have no number
-/// as yet are counted from 0.
-Warnings attributed(const std::vector<Warnings>& by_rank, const std::vector<RankProfile>& ranks) {
+/// Merges the warnings of a file's ranks. A warning that holds for only some ranks is prefixed with
+/// them. Ranks that have no number yet are counted from 0.
+Warnings label_with_ranks(const std::vector<Warnings>& by_rank,
+                          const std::vector<RankProfile>& ranks) {
+  CHECK(by_rank.size() == ranks.size());
   const bool numbered = std::ranges::count(ranks, kUnnumbered, &RankProfile::rank) == 0;
   Warnings distinct;
   for (const Warnings& own : by_rank) add_new_warnings(distinct, own);
   for (Warning& warning : distinct) {
-    std::vector<int> concerned;
+    std::vector<int> affected;
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       if (std::ranges::count(by_rank[i], warning) == 0) continue;
-      concerned.push_back(numbered ? ranks[i].rank : static_cast<int>(i));
+      affected.push_back(numbered ? ranks[i].rank : static_cast<int>(i));
     }
-    if (concerned.size() == ranks.size()) continue;
-    std::ranges::sort(concerned);
-    warning.message.insert(0, (numbered ? "" : "its ") + ranks_label(concerned) + ": ");
+    if (affected.size() == ranks.size()) continue;
+    std::ranges::sort(affected);
+    warning.message.insert(0, (numbered ? "" : "its ") + ranks_label(affected) + ": ");
   }
   return distinct;
 }
@@ -66,7 +70,7 @@ void summarise_all(std::vector<Trace> traces, const TraceOptions& options, ReadF
     rank.source = file.name;
     profile.ranks.push_back(std::move(rank));
   }
-  add_new_warnings(file.warnings, attributed(by_rank, profile.ranks));
+  add_new_warnings(file.warnings, label_with_ranks(by_rank, profile.ranks));
   file.profile = std::move(profile);
 }
 
@@ -83,7 +87,9 @@ class SharedProgress {
     return [this, last = std::make_shared<std::uint64_t>()](std::uint64_t done, auto /*size*/) {
       const std::scoped_lock lock(mutex_);
       done_ += done - std::exchange(*last, done);
-      listener_(done_, total_ > 0 ? std::optional(total_) : std::nullopt);
+      std::optional<std::uint64_t> total;
+      if (total_ > 0) total = total_;
+      listener_(done_, total);
     };
   }
 
@@ -94,7 +100,8 @@ class SharedProgress {
   std::uint64_t total_ = 0;
 };
 
-/// An archive's members come in any order, so all are read.
+/// Removes the files whose recording another file holds in more detail. An archive's members come
+/// in any order, so this can be done only after all of them are read.
 void drop_superseded(std::vector<ReadFile>& files) {
   std::vector<std::string> names;
   std::vector<bool> usable;
@@ -109,13 +116,23 @@ void drop_superseded(std::vector<ReadFile>& files) {
 
 void in_parallel(const std::vector<std::size_t>& items, int threads,
                  const std::function<void(std::size_t)>& work) {
-  if (items.size() == 1) work(items[0]);
-  if (items.size() < 2) return;
+  if (items.size() < 2) {
+    for (const std::size_t item : items) work(item);
+    return;
+  }
   tbb::task_arena(threads).execute([&] {
     tbb::parallel_for(
         std::size_t{0}, items.size(), [&](std::size_t i) { work(items[i]); },
         tbb::simple_partitioner());
   });
+}
+
+/// Returns a file's share of `threads`, by its size, so that small files beside one large trace do
+/// not take that trace's threads.
+int threads_for(const Input& input, std::uint64_t total_size, int threads) {
+  double share = 1;
+  if (total_size > 0) share = static_cast<double>(input.size) / static_cast<double>(total_size);
+  return std::max({1, static_cast<int>(std::lround(share * threads)), threads / kMaxFilesAtOnce});
 }
 
 }  // namespace
@@ -125,7 +142,7 @@ ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceO
   refuse_foreign(source, name);
   ReadFile file{name};
   if (content_of(source.head()) == Content::kSavedProfile) {
-    read_saved(source, options.steps, file);
+    read_saved_profile(source, options.steps, file);
   } else {
     summarise_all(read_traces(source, name, read), options, file);
   }
@@ -137,6 +154,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
                                  const Progress& progress) {
   const std::string name = display_name(input.path);
   std::vector<ReadFile> files;
+  // `read_into` returns false for a stream that is skipped. Its failure is kept with the file.
   const auto add_file = [&](const std::string& stream, const auto& read_into) {
     const bool named = (input.named && stream == name) ||
                        (!input.inside.empty() && stream == name + "/" + input.inside);
@@ -144,7 +162,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
     try {
       if (!read_into(file)) return;
     } catch (const UnsupportedFormat& error) {
-      file = {.name = stream, .failure = error.what(), .unread = true};
+      file = {.name = stream, .failure = error.what(), .unsupported = true};
     } catch (const Error& error) {
       file.failure = error.what();
     }
@@ -184,40 +202,35 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
 
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
                                  const TraceOptions& options, bool with_derived) {
-  const int cores = tbb::this_task_arena::max_concurrency();
-  const int threads = options.read.threads > 0 ? std::min(options.read.threads, cores) : cores;
-  // Small files beside one large trace must not take its threads.
-  std::uint64_t total = 0;
-  for (const Input& input : inputs) total += input.size;
-  const auto threads_for = [&](const Input& input) {
-    const double share =
-        total == 0 ? 1 : static_cast<double>(input.size) / static_cast<double>(total);
-    return std::max(
-        {1, static_cast<int>(std::lround(share * threads)), threads / kMostFilesAtOnce});
-  };
-  SharedProgress progress(inputs, options.progress ? options.progress(name) : Progress{});
+  int threads = tbb::this_task_arena::max_concurrency();
+  if (options.read.threads > 0) threads = std::min(threads, options.read.threads);
+  std::uint64_t total_size = 0;
+  for (const Input& input : inputs) total_size += input.size;
+  SharedProgress progress(inputs, options.progress_for(name));
   std::vector<std::vector<ReadFile>> by_input(inputs.size());
   std::vector<std::string> paths;
   paths.reserve(inputs.size());
   for (const Input& input : inputs) paths.push_back(input.path);
-  // A lesser edition of a recording is read only once the better ones have failed.
-  std::vector<bool> hopeful(inputs.size(), true);
+  // A less detailed file of a recording is read only once the better ones have failed, so the
+  // inputs are read in batches until none is left to try.
+  std::vector<bool> may_be_usable(inputs.size(), true);
   std::vector<bool> tried(inputs.size());
-  for (std::vector<std::size_t> turn{0}; !turn.empty();) {
-    const std::vector<bool> superseded = find_superseded(paths, hopeful);
-    turn.clear();
+  while (true) {
+    const std::vector<bool> superseded = find_superseded(paths, may_be_usable);
+    std::vector<std::size_t> batch;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!tried[i] && !superseded[i]) turn.push_back(i);
+      if (!tried[i] && !superseded[i]) batch.push_back(i);
     }
-    const std::vector<std::size_t> here =
-        options.map_tasks ? read_elsewhere(inputs, turn, options, with_derived, by_input) : turn;
-    in_parallel(here, std::min(threads, kMostFilesAtOnce), [&](std::size_t i) {
-      const ReadOptions read{threads_for(inputs[i]), options.read.block_size};
+    if (batch.empty()) break;
+    std::vector<std::size_t> local = batch;
+    if (options.map_tasks) local = read_on_workers(inputs, batch, options, with_derived, by_input);
+    in_parallel(local, std::min(threads, kMaxFilesAtOnce), [&](std::size_t i) {
+      const ReadOptions read{threads_for(inputs[i], total_size, threads), options.read.block_size};
       by_input[i] = read_input(inputs[i], options, read, with_derived, progress.for_one_file());
     });
-    for (const std::size_t i : turn) {
+    for (const std::size_t i : batch) {
       tried[i] = true;
-      hopeful[i] = std::ranges::any_of(by_input[i], &ReadFile::usable);
+      may_be_usable[i] = std::ranges::any_of(by_input[i], &ReadFile::usable);
     }
   }
   std::vector<ReadFile> files;

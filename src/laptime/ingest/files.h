@@ -1,4 +1,4 @@
-// Reads many files at once, and keeps what each of them gave.
+// Reads many trace files in parallel, and keeps the Profile, or the failure, of each.
 #pragma once
 
 #include "laptime/base/io/source.h"
@@ -15,39 +15,47 @@ struct TraceOptions {
   KernelTable kernels;
   /// Makes the listener for one read, if progress is wanted.
   std::function<Progress(const std::string& name)> progress;
-  /// If set, files are read by this and not here. It gives `run_task`'s result for each, in order.
+  /// If set, workers read the files, and not this process. It must return the result of `run_task`
+  /// for each task, in order.
   std::function<std::vector<std::string>(const std::vector<std::string>& tasks)> map_tasks;
+
+  /// Returns the listener for a read of `name`; an empty one if progress is not wanted.
+  [[nodiscard]] Progress progress_for(const std::string& name) const {
+    if (!progress) return {};
+    return progress(name);
+  }
 };
 
 /// The rank of a trace that names none, until it is given one.
 constexpr int kUnnumbered = -1;
 
+/// What came of reading one file, or one member of an archive.
 struct ReadFile {
   std::string name;
-  std::size_t input = 0;  ///< Its position among those that were read.
-  bool named = false;     ///< By the user.
-  Profile profile;        ///< With no ranks if it could not be used.
-  Warnings warnings;      ///< Without its name.
-  std::string failure;    ///< Why not.
-  bool damaged = false;   ///< It failed, though it begins as a trace does.
-  bool unread = false;    ///< It failed, since it is in a profiler's format that is not read.
+  std::size_t input = 0;     ///< The index of the Input that it came from.
+  bool named = false;        ///< The user named this very file.
+  Profile profile;           ///< It has no ranks if the file could not be used.
+  Warnings warnings;         ///< Their messages do not yet begin with the file's name.
+  std::string failure;       ///< Why the file could not be used.
+  bool damaged = false;      ///< It failed, though it begins as a trace does.
+  bool unsupported = false;  ///< It failed, since laptime does not read its profiler's format.
 
   [[nodiscard]] bool usable() const { return !profile.ranks.empty(); }
 };
 
-/// A trace of one or more ranks, or a saved Profile. A Trace is dropped as soon as it is
+/// Reads a trace of one or more ranks, or a saved Profile. Each Trace is freed as soon as it is
 /// summarised.
 ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceOptions& options,
                      const ReadOptions& read);
 
-/// What one input holds: a file, a set of them, or an archive's members.
+/// Reads what one input holds: a file, a set of CSV files, or an archive's members.
 std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options,
                                  const ReadOptions& read, bool with_derived,
                                  const Progress& progress);
 
-/// In the order of the inputs, whatever order they finish in. Saved profiles, exports and archives
-/// that were merely found are often copies of the traces beside them, so they are read only
-/// `with_derived`.
+/// Reads the inputs in parallel, and returns their files in the order of the inputs. Saved
+/// profiles, exports and archives that the user did not name are often copies of the traces beside
+/// them, so they are read only if `with_derived` is set.
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
                                  const TraceOptions& options, bool with_derived);
 

@@ -1,5 +1,6 @@
 #include "laptime/ingest/inputs.h"
 
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/ingest/siblings.h"
 
 namespace laptime {
@@ -16,7 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_there(const fs::path& path) {
+/// A broken link counts as existing, so that the attempt to read it says what is wrong.
+bool path_exists(const fs::path& path) {
   std::error_code error;
   return fs::exists(fs::symlink_status(path, error));
 }
@@ -31,22 +34,27 @@ class FolderWalk {
  public:
   explicit FolderWalk(std::vector<Input>& files) : files_(files) {}
 
-  /// Links are followed, but nothing is taken twice. Pipes and devices could block, so are not.
+  /// Adds a file, or all the files under a folder. Links are followed, but no file is added twice.
+  /// Pipes and devices are skipped, since reading them could block.
   void add(const fs::path& path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    const fs::path real = fs::canonical(path, error);
-    if (fs::is_other(status) || !seen_.insert(error ? path : real).second) return;
-    if (!fs::is_directory(status)) return files_.push_back({path, "", false, size_of(path)});
+    fs::path real = fs::canonical(path, error);
+    if (error) real = path;
+    if (fs::is_other(status) || !seen_.insert(real).second) return;
+    if (!fs::is_directory(status)) {
+      files_.push_back({path, "", false, size_of(path)});
+      return;
+    }
     std::vector<std::string> children;
     for (fs::directory_iterator it(path, error); !error && it != fs::directory_iterator();
          it.increment(error)) {
-      // Hidden ones are the leavings of editors, version control and other systems.
+      // Hidden files belong to editors, version control and other systems.
       if (!it->path().filename().string().starts_with('.')) children.push_back(it->path());
     }
     if (error) files_.push_back({path});  // reading it will say why it cannot be read
     std::ranges::sort(children, natural_less);
-    // A link such as "latest" gives way to what it points at.
+    // Links go last, so that a run keeps its own name when a link such as "latest" points at it.
     std::stable_partition(children.begin(), children.end(),
                           [&](auto& child) { return !fs::is_symlink(child, error); });
     for (const std::string& child : children) add(child);
@@ -57,7 +65,7 @@ class FolderWalk {
   std::set<fs::path> seen_;
 };
 
-std::vector<std::string> matches_of(const std::string& pattern) {
+std::vector<std::string> expand_pattern(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> guard(&found, globfree);
   if (::glob(pattern.c_str(), GLOB_BRACE | GLOB_TILDE, nullptr, &found) != 0) return {};
@@ -66,8 +74,9 @@ std::vector<std::string> matches_of(const std::string& pattern) {
   return paths;
 }
 
-/// The file that `path` goes on from as if it were a folder.
-std::optional<Input> place_in_archive(const std::string& path) {
+/// Splits a path such as "runs.tar/a/b" into the file "runs.tar" and the part inside it. Returns
+/// nothing if no leading part of the path is a file.
+std::optional<Input> input_inside_archive(const std::string& path) {
   std::error_code error;
   for (auto slash = path.find('/', 1); slash != std::string::npos;
        slash = path.find('/', slash + 1)) {
@@ -79,39 +88,63 @@ std::optional<Input> place_in_archive(const std::string& path) {
   return std::nullopt;
 }
 
+/// Lists a PATH that names nothing on the disk, and so is a place in an archive or a pattern.
+void list_absent_path(const std::string& path, Listing& inputs) {
+  const std::string& root = inputs.root;
+  if (const std::optional<Input> input = input_inside_archive(root)) {
+    inputs.files.push_back(*input);
+    return;
+  }
+  if (contains(root, "://")) {
+    throw Error(path + ": is a URL, and laptime reads only files; copy it here first");
+  }
+  if (root.find_first_of("*?[{") == std::string::npos) {
+    // Unlike a damaged rank, a mistyped name is no reason to go on with the other files.
+    std::error_code error;
+    static_cast<void>(fs::symlink_status(root, error));
+    throw Error(path + ": cannot be opened: " + error.message());
+  }
+  inputs.is_pattern = true;
+  FolderWalk walk(inputs.files);
+  for (const std::string& match : expand_pattern(root)) walk.add(match);
+  if (inputs.files.empty()) throw Error(path + ": matches no file");
+}
+
 }  // namespace
 
 Listing list_inputs(const std::string& path) {
   Listing inputs{path};
   std::string& root = inputs.root;
   const std::string_view stem = strip_digits(path);
-  if (!is_there(path) && stem.size() > 1 && stem.size() < path.size() && stem.ends_with('@')) {
+  if (!path_exists(path) && stem.size() > 1 && stem.size() < path.size() && stem.ends_with('@')) {
     inputs.run = parse_number<std::size_t>(path.substr(stem.size())).value_or(0);
     root = stem.substr(0, stem.size() - 1);
   }
   while (root.size() > 1 && root.ends_with('/')) root.pop_back();
   std::error_code error;
-  FolderWalk walk(inputs.files);
-  const bool absent = root != "-" && !is_there(root);
   if (root != "-" && fs::is_directory(root, error)) {
-    walk.add(root);
-  } else if (const auto place = absent ? place_in_archive(root) : std::nullopt) {
-    inputs.files.push_back(*place);
-  } else if (absent && contains(root, "://")) {
-    throw Error(path + ": is a URL, and laptime reads only files; copy it here first");
-  } else if (absent && root.find_first_of("*?[{") != std::string::npos) {
-    inputs.is_pattern = true;
-    for (const std::string& match : matches_of(root)) walk.add(match);
-    if (inputs.files.empty()) throw Error(path + ": matches no file");
-  } else if (absent) {
-    // Unlike a damaged rank, a mistyped name is no reason to go on with the others.
-    static_cast<void>(fs::symlink_status(root, error));
-    throw Error(path + ": cannot be opened: " + error.message());
+    FolderWalk(inputs.files).add(root);
+  } else if (root != "-" && !path_exists(root)) {
+    list_absent_path(path, inputs);
   } else {
     inputs.files.push_back({root, "", true, size_of(root)});
   }
   gather_csv_sets(inputs.files);
   return inputs;
+}
+
+std::optional<std::size_t> selected_run(const Listing& inputs, std::size_t count) {
+  if (!inputs.run) return std::nullopt;
+  const std::size_t number = *inputs.run;
+  if (number == 0 || number > count) {
+    throw Error(fmt::format("{}: has no run {}; it holds {}, counted from 1",
+                            display_name(inputs.root), number, count_of(count, "run")));
+  }
+  return number - 1;
+}
+
+std::string folder_of(std::string_view path) {
+  return std::string(path.substr(0, path.rfind('/') + 1));
 }
 
 std::string display_name(const std::string& path) {

@@ -1,4 +1,4 @@
-// From a PATH to the files that it stands for.
+// Expands a PATH, as the user typed it, into the files that it stands for.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,18 @@
 
 namespace laptime {
 
+/// One file to read.
 struct Input {
   std::string path;
   std::string inside;  ///< If it is an archive, the only folder or file of it that is wanted.
-  bool named = false;  ///< By the user, and not merely found in a folder or by a pattern.
+  bool named = false;  ///< The user named it; it was not found in a folder or by a pattern.
   std::uint64_t size = 0;
   std::vector<std::string> companions;  ///< The other files of its recording, if it takes several.
-  /// A pipe that was opened to see what it holds. Whoever reads it takes it.
+  /// A pipe that was already opened to see what it holds. open_input() takes it from here.
   std::shared_ptr<std::unique_ptr<PeekedSource>> opened;
 };
 
+/// The files of one PATH.
 struct Listing {
   std::string root;  ///< The PATH without its `@N`.
   std::vector<Input> files;
@@ -27,17 +29,26 @@ struct Listing {
   std::optional<std::size_t> run;  ///< The N of `@N`, which counts from 1.
 };
 
-/// A PATH is a file, a folder, a pattern or a place in an archive, perhaps followed by `@N`. What
-/// exists under its whole name is always taken as that. Throws if a pattern matches nothing.
+/// Lists the files of a PATH, which is a file, a folder, a pattern or a place in an archive,
+/// perhaps followed by `@N`. A file or folder that exists under the whole name always wins. Throws
+/// if the PATH matches nothing.
 Listing list_inputs(const std::string& path);
 
-/// How messages refer to `path`.
+/// Returns the index of the run that `@N` selects among `count` runs; nothing if the PATH has no
+/// `@N`. Throws if there is no such run.
+std::optional<std::size_t> selected_run(const Listing& inputs, std::size_t count);
+
+/// Returns the name by which messages refer to `path`.
 std::string display_name(const std::string& path);
 
-/// The deepest folder in the text of both paths, with its last slash; or nothing.
+/// Returns `path` up to and including its last slash; empty if it has none.
+std::string folder_of(std::string_view path);
+
+/// Returns the deepest folder in the text of both paths, with its last slash; empty if there is
+/// none.
 std::string_view shared_folder(std::string_view a, std::string_view b);
 
-/// Whether `path` is `folder` or lies beneath it, by their text alone.
+/// Returns whether `path` is `folder` or lies beneath it, by their text alone.
 bool is_within(std::string_view path, std::string_view folder);
 
 }  // namespace laptime

@@ -4,20 +4,24 @@
 
 #include <set>
 
+#include "laptime/ingest/inputs.h"
 #include "laptime/readers/logs/reader.h"
 
 namespace laptime {
 namespace {
 
-/// laptime's own log says most, then text, and a Trainer's one total least.
+/// Ranks a log by its detail; the lowest is preferred. laptime's own log says most, then text, then
+/// TensorBoard's events, and a Trainer's one total least.
 int log_preference(const StepLog& log) {
   if (log.format == kOwnLogFormat) return 0;
   if (log.format == kTrainerStateFormat) return 3;
-  return log.format == kTensorBoardFormat ? 2 : 1;
+  if (log.format == kTensorBoardFormat) return 2;
+  return 1;
 }
 
-/// TensorBoard's files lie in a folder beneath the others'.
-void drop_lesser_in_folders(std::vector<StepLog>& logs) {
+/// Drops each log that has a preferred one in its folder. TensorBoard's files in a subfolder
+/// "tensorboard" count as being in that folder.
+void keep_best_in_each_folder(std::vector<StepLog>& logs) {
   std::map<std::string, int> best;
   for (const StepLog& log : logs) {
     int& known = best.try_emplace(folder_of(log.name), log_preference(log)).first->second;
@@ -37,7 +41,8 @@ void drop_lesser_in_folders(std::vector<StepLog>& logs) {
   });
 }
 
-/// Each of a Trainer's checkpoints holds the history so far, and its output folder all of it.
+/// Keeps the trainer_state.json that goes furthest. Each of a Trainer's checkpoints holds the
+/// history so far, and its output folder holds all of it.
 void drop_earlier_states(std::vector<StepLog>& logs) {
   static const RE2 checkpoint(R"((^|/)(last-checkpoint|checkpoint-\d+)/(trainer_state\.json)$)");
   using Extent = std::pair<std::int64_t, bool>;  // its last step, and whether it is the final one
@@ -69,25 +74,22 @@ void drop_totals_beside_bars(std::vector<StepLog>& logs) {
   });
 }
 
-/// Nearly any run leaves a bar or wall times somewhere, so they count only where nothing else does.
-void drop_by_products(std::vector<StepLog>& logs) {
+/// Nearly any run leaves a progress bar or wall times somewhere, so they count only where there is
+/// no other log.
+void drop_fallback_logs(std::vector<StepLog>& logs) {
   for (const char* format : {kWallTimesFormat, kProgressBarFormat}) {
-    const auto is_by_product = [&](const StepLog& log) { return log.format == format; };
-    if (!std::ranges::all_of(logs, is_by_product)) std::erase_if(logs, is_by_product);
+    const auto is_fallback = [&](const StepLog& log) { return log.format == format; };
+    if (!std::ranges::all_of(logs, is_fallback)) std::erase_if(logs, is_fallback);
   }
 }
 
 }  // namespace
 
-std::string folder_of(const std::string& path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
-
-void drop_lesser_forms(std::vector<StepLog>& logs) {
-  drop_by_products(logs);
+void drop_superseded_logs(std::vector<StepLog>& logs) {
+  drop_fallback_logs(logs);
   drop_totals_beside_bars(logs);
   drop_earlier_states(logs);
-  drop_lesser_in_folders(logs);
+  keep_best_in_each_folder(logs);
 }
 
 }  // namespace laptime

@@ -1,14 +1,12 @@
-// Which to take, where one run left its steps in several forms.
+// Chooses one log where a run left its steps in several formats.
 #pragma once
 
 #include "laptime/model/steps/log.h"
 
 namespace laptime {
 
-/// With its last slash; or nothing.
-std::string folder_of(const std::string& path);
-
-/// `logs` are files, named by their paths. It keeps the form that says most of each run.
-void drop_lesser_forms(std::vector<StepLog>& logs);
+/// Keeps only the most detailed log of each run. Each of `logs` is one file, is named by its path,
+/// and has steps.
+void drop_superseded_logs(std::vector<StepLog>& logs);
 
 }  // namespace laptime

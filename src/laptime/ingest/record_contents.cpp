@@ -4,6 +4,7 @@
 
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/analysis/steps/traced_steps.h"
+#include "laptime/base/check.h"
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
@@ -14,13 +15,18 @@
 namespace laptime {
 namespace {
 
-std::size_t nearest_mean(const std::vector<double>& times) {
+// This keeps a warning to a few lines.
+constexpr std::size_t kMaxLogsListed = 4;
+
+std::size_t index_nearest_mean(const std::vector<double>& times) {
+  CHECK(!times.empty());
   const double centre = mean(times).value();
   const auto nearest =
       std::ranges::min_element(times, {}, [&](double time) { return std::abs(time - centre); });
   return static_cast<std::size_t>(nearest - times.begin());
 }
 
+/// Returns the mean of one of the rates; nothing if a repeat lacks it.
 std::optional<double> mean_rate(const std::vector<StepStatistics>& repeats,
                                 std::optional<double> StepStatistics::*rate) {
   double sum = 0;
@@ -30,6 +36,19 @@ std::optional<double> mean_rate(const std::vector<StepStatistics>& repeats,
     sum += *own;
   }
   return sum / static_cast<double>(repeats.size());
+}
+
+/// Lists the files at `place` in a record, or all that the command wrote if `place` is empty.
+Listing list_possible_logs(const RunRecord& record, const std::string& place) {
+  Listing inputs;
+  if (place.empty()) {
+    inputs = written_by_command(record);
+  } else {
+    inputs = list_inputs(record.path + place);
+  }
+  // A command may print anything, so a file that is no log is no error.
+  for (Input& input : inputs.files) input.named = false;
+  return inputs;
 }
 
 }  // namespace
@@ -91,9 +110,7 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
   for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
     if (!std::filesystem::exists(record.path + place)) continue;
     std::string why_none;
-    Listing inputs = *place == '\0' ? written_by_command(record) : list_inputs(record.path + place);
-    for (Input& input : inputs.files) input.named = false;  // it may print anything
-    logs = read_logs(inputs, options, why_none);
+    logs = read_logs(list_possible_logs(record, place), options, why_none);
     if (logs.size() != 1) continue;
     logs[0].name = record.path;
     if (record.devices) logs[0].setting.devices = *record.devices;
@@ -105,7 +122,7 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
     names.push_back(std::filesystem::path(log.name).lexically_relative(record.path));
   }
   warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
-                                          list_in_words(names, 4)});
+                                          list_in_words(names, kMaxLogsListed)});
   return std::nullopt;
 }
 
@@ -133,7 +150,7 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   // One repeat that cannot be trusted makes their mean so too.
   const auto doubtful = std::ranges::find_if(
       repeats, [](const Job& job) { return job.doubtful() || !job.has_steps(); });
-  std::size_t typical = nearest_mean(times);
+  std::size_t typical = index_nearest_mean(times);
   if (doubtful != repeats.end()) typical = static_cast<std::size_t>(doubtful - repeats.begin());
   Job job = std::move(repeats[typical]);
   job.ledger = sum.divided_by(times.size(), to_nanos(mean(times).value()));
@@ -153,15 +170,15 @@ StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
     times.push_back(to_double(stats.step));
     for (const auto& [name, time] : stats.stages) stages[name].push_back(to_double(time));
   }
-  StepStatistics stats = repeats[nearest_mean(times)];
-  for (const StepStatistics& other : repeats)
+  StepStatistics stats = repeats[index_nearest_mean(times)];
+  for (const StepStatistics& other : repeats) {
     add_new_warnings(stats.log.warnings, other.log.warnings);
+  }
   stats.step = to_nanos(mean(times).value());
   for (auto& [name, time] : stats.stages) time = to_nanos(mean(stages[name]).value());
-  for (const auto rate :
-       {&StepStatistics::tflops, &StepStatistics::tokens_per_second, &StepStatistics::mfu}) {
-    stats.*rate = mean_rate(repeats, rate);
-  }
+  stats.tflops = mean_rate(repeats, &StepStatistics::tflops);
+  stats.tokens_per_second = mean_rate(repeats, &StepStatistics::tokens_per_second);
+  stats.mfu = mean_rate(repeats, &StepStatistics::mfu);
   stats.repeats = std::move(times);
   stats.coverage = mean_coverage(coverages);
   return stats;

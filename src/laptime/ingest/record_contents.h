@@ -1,4 +1,4 @@
-// The steps and traces in records, and several repeats as one run.
+// Reads the steps and the traces in a record, and averages several repeats into one run.
 #pragma once
 
 #include <span>
@@ -11,18 +11,19 @@
 
 namespace laptime {
 
-/// Lists a record's files but laptime's own, which repeat the command and so may hold what looks
-/// like a step.
+/// Lists a record's files, except laptime's own. Those repeat the command, and so may hold what
+/// looks like a step.
 Listing written_by_command(const RunRecord& record);
 
 bool has_traces(const RunRecord& record);
 
-/// Throws if the command never ran.
+/// Returns a log whose one step is the command's wall time. Throws if the command never ran.
 StepLog wall_time_log(const RunRecord& record);
 
 Job traced_job(const RunRecord& record, const TraceOptions& options,
                const Selection& selection = {});
-/// The mean of those that passed. Throws unless they are traced.
+
+/// Returns the mean of the repeats that passed. Throws if one of them has no trace.
 Job traced_job(const Repeats& repeats, const TraceOptions& options, const Selection& selection);
 
 /// Returns StepProfiler's log, or else the steps in the command's output, the server's, or any
@@ -30,7 +31,7 @@ Job traced_job(const Repeats& repeats, const TraceOptions& options, const Select
 std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
                                     Warnings& warnings);
 
-/// Returns those, or else the steps of its traces.
+/// Returns the logged steps, or else the steps of the record's traces.
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,
                                 const TraceOptions& traces, Warnings& warnings);
 

@@ -54,9 +54,9 @@ void add_commands(const RunRecord& record, const Fact& marks, Run& run) {
   // how many were sent.
   Facts counted;
   if (!run.failed) counted.insert(run.facts.extract("num_prompts"));
-  if (!is_load) add_command(run.facts, "command", general_words(record, record.command), marks);
+  if (!is_load) add_command(run.facts, "command", normalised_words(record, record.command), marks);
   run.facts.merge(counted);
-  add_command(run.facts, "server command", general_words(record, record.server), marks);
+  add_command(run.facts, "server command", normalised_words(record, record.server), marks);
 }
 
 void add_machine(const RunRecord& record, Run& run) {
@@ -86,7 +86,7 @@ void add_record_facts(const RunRecord& record, Run& run) {
   const Fact follows{.follows = record.point.has_value()};
   add_commands(record, follows, run);
   Warnings already_in_record;
-  for (const auto& [name, value] : settings_of(general_variables(record), already_in_record)) {
+  for (const auto& [name, value] : settings_of(normalised_variables(record), already_in_record)) {
     // A sweep that went on in another shell may have inherited other values.
     const bool may_be_inherited = must_agree_in_repeats(name.variable);
     set_stated(run.facts, name.text(), value, may_be_inherited ? Fact{} : follows);

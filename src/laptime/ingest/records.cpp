@@ -14,12 +14,21 @@
 namespace laptime {
 namespace {
 
+// This many digits tell commits, or fingerprints of code, apart.
+constexpr std::size_t kShownHashDigits = 10;
+// These keep a message to a few lines.
+constexpr std::size_t kMaxUnfinishedListed = 3;
+constexpr std::size_t kMaxConfigurationsListed = 8;
+constexpr std::size_t kMaxThrottleReasonsListed = 4;
+constexpr std::size_t kMaxTenantsListed = 2;
+
 std::string parent_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash);
+  if (slash == std::string::npos) return ".";
+  return path.substr(0, slash);
 }
 
-std::string general_word(const RunRecord& record, std::string word) {
+std::string normalised_word(const RunRecord& record, std::string word) {
   if (!record.folder.empty()) RE2::GlobalReplace(&word, RE2::QuoteMeta(record.folder), "{dir}");
   if (const auto port = value_in(record.variables, "LAPTIME_PORT")) {
     RE2::GlobalReplace(&word, "\\b" + RE2::QuoteMeta(*port) + "\\b", "{port}");
@@ -27,13 +36,13 @@ std::string general_word(const RunRecord& record, std::string word) {
   return word;
 }
 
-/// `run --repeats` numbers its records.
+/// Returns whether the record's folder is a number, as `run --repeats` names them.
 bool is_numbered(const RunRecord& record) {
   return strip_digits(record.folder).ends_with('/');
 }
 
-/// Whether something shows it. Records without a fingerprint have only their commit and their
-/// place.
+/// Returns whether there is evidence that two records ran the same code. For records without a
+/// fingerprint, the only evidence is their commit and their place.
 bool ran_same_code(const RunRecord& a, const RunRecord& b) {
   if (!a.code.empty() && !b.code.empty()) return a.code == b.code;
   const Environment& first = a.environment;
@@ -49,11 +58,12 @@ bool ran_same_code(const RunRecord& a, const RunRecord& b) {
   return !is_load && (are_committed || made_together);
 }
 
-/// A sweep may go on in another shell, on another node or at another commit.
+/// Returns what must agree among the repeats of a sweep's point. It is less than for other records,
+/// since a sweep may be resumed in another shell, on another node or at another commit.
 Variables setup_of_point(const RunRecord& record) {
   Variables setup = machine_facts(record);
   setup.erase("commit");
-  for (const auto& [name, value] : general_variables(record)) {
+  for (const auto& [name, value] : normalised_variables(record)) {
     if (must_agree_in_repeats(name)) setup[name] = value;
   }
   return setup;
@@ -66,34 +76,36 @@ bool are_set_up_alike(const RunRecord& a, const RunRecord& b) {
     const bool is_older = a.code.empty() || b.code.empty();
     return a.point->label == b.point->label && (is_older || setup_of_point(a) == setup_of_point(b));
   }
-  return general_words(a, a.command) == general_words(b, b.command) &&
-         general_variables(a) == general_variables(b) && a.directory == b.directory &&
+  return normalised_words(a, a.command) == normalised_words(b, b.command) &&
+         normalised_variables(a) == normalised_variables(b) && a.directory == b.directory &&
          a.devices == b.devices && a.fields == b.fields && machine_facts(a) == machine_facts(b);
 }
 
 bool is_repeat_among(const RunRecord& record, const Repeats& known) {
   const RunRecord& other = known.typical();
-  // A point's failures stay with it, whatever was mended since.
+  // A point's failed runs stay with it, whatever was fixed since.
   if (record.point && other.point && !(record.passed() && other.passed())) {
     return parent_of(record.path) == parent_of(other.path);
   }
   return are_set_up_alike(record, other) && ran_same_code(record, other);
 }
 
-/// Says why runs that look alike are apart, and marks the points of a sweep whose code changed.
+/// Warns of runs that look alike and are not averaged, and marks the points of a sweep whose code
+/// changed.
 void note_different_code(std::vector<Repeats>& all, Warnings& warnings) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     const RunRecord& record = all[i].typical();
-    bool is_said = false;
+    bool has_warned = false;
     for (std::size_t j = 0; j < all.size(); ++j) {
       const RunRecord& other = all[j].typical();
       if (i == j || !record.passed() || !other.passed() || ran_same_code(record, other)) continue;
       if (record.point && other.point &&
           parent_of(parent_of(record.path)) == parent_of(parent_of(other.path))) {
-        all[i].code_in_sweep =
-            (record.code.empty() ? record.environment.commit : record.code).substr(0, 10);
-      } else if (j < i && !is_said && are_set_up_alike(record, other)) {
-        is_said = true;
+        std::string code = record.code;
+        if (code.empty()) code = record.environment.commit;
+        all[i].code_in_sweep = code.substr(0, kShownHashDigits);
+      } else if (j < i && !has_warned && are_set_up_alike(record, other)) {
+        has_warned = true;
         warnings.push_back({"not-repeats", "nothing shows that " + all[j].name + " and " +
                                                all[i].name +
                                                " ran the same code, so they are not averaged"});
@@ -102,6 +114,8 @@ void note_different_code(std::vector<Repeats>& all, Warnings& warnings) {
   }
 }
 
+/// Returns the folders of the finished records. Warns of unfinished ones, or throws if there are
+/// only those.
 std::vector<std::string> record_folders(const Listing& inputs, Warnings& warnings) {
   std::vector<std::string> folders;
   std::vector<std::string> unfinished;
@@ -114,13 +128,14 @@ std::vector<std::string> record_folders(const Listing& inputs, Warnings& warning
       unfinished.push_back(folder);
     }
   }
-  // One that a command wrote into its own record is among that record's results.
+  // A record that a command wrote inside its own record counts among that record's results.
   const std::set<std::string> all(folders.begin(), folders.end());
   std::erase_if(folders, [&](const std::string& folder) {
     return folder != "." && all.contains(parent_of(folder));
   });
   if (!unfinished.empty()) {
-    const std::string message = list_in_words(unfinished, 3) + ": the run has not finished";
+    const std::string message =
+        list_in_words(unfinished, kMaxUnfinishedListed) + ": the run has not finished";
     if (folders.empty()) throw Error(message + "; its output.log can be read as a log");
     warnings.push_back({"unfinished-run", message + ", and is left out"});
   }
@@ -163,7 +178,7 @@ std::vector<Repeats> find_records(const Listing& inputs, Warnings& warnings) {
                           [](auto& repeats) { return repeats.records[0].point.has_value(); })) {
     std::ranges::stable_sort(all, {}, [](const Repeats& repeats) {
       return std::pair(parent_of(parent_of(repeats.records[0].path)),
-                       repeats.records[0].point->position);
+                       repeats.records[0].point.value().position);
     });
   }
   return all;
@@ -188,18 +203,18 @@ std::optional<Repeats> find_one_configuration(const Listing& inputs) {
   throw Error(fmt::format(
       "{}: holds records of {} configurations, which differ in code, command, settings or machine; "
       "name one, or use `laptime compare`: {}",
-      inputs.root, all.size(), list_in_words(names, 8)));
+      inputs.root, all.size(), list_in_words(names, kMaxConfigurationsListed)));
 }
 
-std::vector<std::string> general_words(const RunRecord& record, std::vector<std::string> words) {
-  for (std::string& word : words) word = general_word(record, word);
+std::vector<std::string> normalised_words(const RunRecord& record, std::vector<std::string> words) {
+  for (std::string& word : words) word = normalised_word(record, word);
   return words;
 }
 
-Variables general_variables(const RunRecord& record) {
+Variables normalised_variables(const RunRecord& record) {
   Variables variables = record.variables;
   variables.erase("LAPTIME_PORT");
-  for (auto& entry : variables) entry.second = general_word(record, entry.second);
+  for (auto& entry : variables) entry.second = normalised_word(record, entry.second);
   return variables;
 }
 
@@ -208,8 +223,8 @@ Variables machine_facts(const RunRecord& record) {
   Variables facts = environment.versions;
   facts["cpu"] = environment.cpu;
   if (!environment.commit.empty()) {
-    facts["commit"] =
-        environment.commit.substr(0, 10) + (environment.uncommitted == true ? "+changes" : "");
+    facts["commit"] = environment.commit.substr(0, kShownHashDigits);
+    if (environment.uncommitted == true) facts["commit"] += "+changes";
   }
   for (const Gpu& gpu : environment.gpus) {
     if (!record.gpu.indices.empty() && gpu.index != record.gpu.indices[0]) continue;
@@ -239,11 +254,11 @@ std::vector<Difference> record_doubts(const Repeats& repeats) {
     }
     if (record.passed() && record.gpu.throttled > 0) {
       add("throttling", fmt::format("was throttled by {} in {} of a run's samples",
-                                    list_in_words(record.gpu.throttling, 4),
-                                    format_percent(*record.gpu.throttled)));
+                                    list_in_words(record.gpu.throttling, kMaxThrottleReasonsListed),
+                                    format_percent(record.gpu.throttled.value())));
     }
     if (!record.gpu.tenants.empty()) {
-      add("tenant", "shared a GPU: " + list_in_words(record.gpu.tenants, 2));
+      add("tenant", "shared a GPU: " + list_in_words(record.gpu.tenants, kMaxTenantsListed));
     }
     if (record.passed() && setup_of_point(record) != setup_of_point(repeats.typical())) {
       add("repeats", "has repeats with different settings, machines or versions");

@@ -14,12 +14,15 @@ namespace laptime {
 namespace {
 
 // Console output may follow a server's whole log. JSON shows its keys much sooner.
-constexpr std::size_t kTextExamined = std::size_t{64} << 20U;
-constexpr std::size_t kJsonExamined = std::size_t{1} << 20U;
+constexpr std::size_t kMaxTextBytesExamined = std::size_t{64} << 20U;
+constexpr std::size_t kMaxJsonBytesExamined = std::size_t{1} << 20U;
 // A table's header and its first figures are within this.
-constexpr std::size_t kTableExamined = 4096;
+constexpr std::size_t kMaxTableBytesExamined = 4096;
+// This keeps a message to one line.
+constexpr std::size_t kMaxFormatsListed = 4;
 
-/// A stream whose beginning has been read, to be searched, and can be read again.
+/// Reads the beginning of a stream ahead, so that it can be searched, and then gives the whole
+/// stream to a reader.
 class ExaminedSource final : public Source {
  public:
   explicit ExaminedSource(PeekedSource& rest) : rest_(rest) { examine(); }
@@ -28,7 +31,7 @@ class ExaminedSource final : public Source {
     examine();
   }
 
-  /// In UTF-8. Empty if it is not text.
+  /// Returns the beginning in UTF-8; empty if the stream is not text.
   [[nodiscard]] std::string_view text() const {
     if (is_utf16(bytes_)) return decoded_;
     return bytes_;
@@ -45,7 +48,7 @@ class ExaminedSource final : public Source {
   void examine() {
     const std::string_view head = rest_.head();
     if (!is_utf16(head) && contains(head, std::string_view("\0", 1))) return;
-    const std::size_t limit = begins_as_json(head) ? kJsonExamined : kTextExamined;
+    const std::size_t limit = begins_as_json(head) ? kMaxJsonBytesExamined : kMaxTextBytesExamined;
     std::string chunk(std::size_t{1} << 16U, '\0');
     for (std::size_t count = 1; count > 0 && bytes_.size() < limit;) {
       count = rest_.read(chunk);
@@ -67,11 +70,14 @@ bool is_manual_or_script(const std::string& name) {
   return RE2::PartialMatch(name, pattern);
 }
 
-using Takes = std::function<bool(std::string_view head, const std::string& name, bool named)>;
-using Reads = std::function<std::vector<Run>(const std::string& text, Warnings& warnings)>;
+/// Returns whether to parse a file, given its beginning, its name, and whether the user named it.
+using ResultFilter =
+    std::function<bool(std::string_view head, const std::string& name, bool named)>;
+using ResultParser = std::function<std::vector<Run>(const std::string& text, Warnings& warnings)>;
 
-/// One that was merely found, and cannot be read, costs the others nothing.
-void read_results(Source& source, const std::string& name, bool named, const Reads& read,
+/// Appends one file's runs to `results`. If the file cannot be parsed and the user did not name it,
+/// that is only a warning.
+void read_results(Source& source, const std::string& name, bool named, const ResultParser& read,
                   std::vector<Run>& results, Warnings& warnings) {
   Warnings own;
   try {
@@ -88,42 +94,41 @@ void read_results(Source& source, const std::string& name, bool named, const Rea
   }
 }
 
-/// A pipe that is not taken stays open, with all its bytes, for the next reader.
-bool takes_pipe(const Input& input, const Takes& takes) {
+/// Applies `accepts` to a pipe. The pipe stays open, with all its bytes, for the next reader.
+bool accepts_pipe(const Input& input, const ResultFilter& accepts) {
   if (!*input.opened) return false;
   auto examined = std::make_unique<ExaminedSource>(std::move(*input.opened));
-  const bool is_taken = takes(examined->text(), display_name(input.path), true);
+  const bool is_accepted = accepts(examined->text(), display_name(input.path), true);
   *input.opened = std::make_unique<PeekedSource>(std::move(examined));
-  return is_taken;
+  return is_accepted;
 }
 
-std::vector<Run> read_matching_files(const Listing& inputs, const Takes& takes, const Reads& read,
-                                     Warnings& warnings) {
+std::vector<Run> read_matching_files(const Listing& inputs, const ResultFilter& accepts,
+                                     const ResultParser& read, Warnings& warnings) {
   std::vector<Run> results;
   for (const Input& input : inputs.files) {
     const std::string own_name = display_name(input.path);
-    if (input.opened && !takes_pipe(input, takes)) continue;
-    bool is_ours = false;
+    if (input.opened && !accepts_pipe(input, accepts)) continue;
+    bool has_results = false;
+    const auto visit = [&](const std::string& name, const StreamOpener& open) {
+      const bool named = input.named && name == own_name;
+      PeekedSource& source = open();
+      if (name != own_name && name.ends_with(kRecordFile) &&
+          contains(source.head(), "laptime_run_record")) {
+        has_results = true;
+        throw Error(own_name + ": holds run records, which are read only from folders; unpack it");
+      }
+      if (!named && is_manual_or_script(name)) return;
+      ExaminedSource examined(source);
+      if (!accepts(examined.text(), name, named)) return;
+      has_results = true;
+      read_results(examined, name, named, read, results, warnings);
+    };
     try {
-      const Warnings damage =
-          for_each_stream(input, input.named, {}, [&](const std::string& name, const auto& open) {
-            const bool named = input.named && name == own_name;
-            PeekedSource& source = open();
-            if (name != own_name && name.ends_with(kRecordFile) &&
-                contains(source.head(), "laptime_run_record")) {
-              is_ours = true;
-              throw Error(own_name +
-                          ": holds run records, which are read only from folders; unpack it");
-            }
-            if (!named && is_manual_or_script(name)) return;
-            ExaminedSource examined(source);
-            if (!takes(examined.text(), name, named)) return;
-            is_ours = true;
-            read_results(examined, name, named, read, results, warnings);
-          });
-      if (is_ours) add_new_warnings(warnings, damage);
+      const Warnings damage = for_each_stream(input, input.named, {}, visit);
+      if (has_results) add_new_warnings(warnings, damage);
     } catch (const Error&) {
-      if (is_ours) throw;  // otherwise the reader of traces or of logs says what is wrong
+      if (has_results) throw;  // otherwise the reader of traces or of logs says what is wrong
     }
   }
   return results;
@@ -133,11 +138,11 @@ std::vector<Run> read_matching_files(const Listing& inputs, const Takes& takes, 
 
 std::vector<Run> read_result_files(const Listing& inputs, Warnings& warnings,
                                    const TableOptions& options) {
-  const Takes takes = [](std::string_view text, const std::string&, bool named) {
+  const ResultFilter accepts = [](std::string_view text, const std::string&, bool named) {
     return is_result_file(text) || (named && why_not_read(text));
   };
   return read_matching_files(
-      inputs, takes,
+      inputs, accepts,
       [&](const std::string& text, Warnings& own) { return read_result_file(text, own, options); },
       warnings);
 }
@@ -147,28 +152,29 @@ void refuse_results(const std::string& path) {
   if (path == "-" || std::filesystem::is_other(path, unknown)) return;  // a pipe has been read
   Listing inputs = list_inputs(path);
   if (holds_traces(inputs) == Traced::kYes) return;
-  Warnings unread;
+  Warnings ignored;
   std::vector<std::string> formats;
-  for (const Run& result : read_result_files(inputs, unread)) {
+  for (const Run& result : read_result_files(inputs, ignored)) {
     if (std::ranges::count(formats, result.format) == 0) formats.push_back(result.format);
   }
   if (formats.empty()) return;
   throw Error(fmt::format(
       "{}: holds a benchmark's results ({}), and no trace or steps; `laptime compare` reads them",
-      display_name(path), list_in_words(formats, 4)));
+      display_name(path), list_in_words(formats, kMaxFormatsListed)));
 }
 
 std::vector<Run> read_table_files(const Listing& inputs, const TableOptions& options,
                                   Warnings& warnings) {
-  const Takes takes = [](std::string_view text, const std::string& name, bool named) {
-    const std::string_view head = text.substr(0, kTableExamined);
+  const ResultFilter accepts = [](std::string_view text, const std::string& name, bool named) {
+    const std::string_view head = text.substr(0, kMaxTableBytesExamined);
     const bool by_ending =
         contains_any(lower_case(std::filesystem::path(name).filename().string()), {".csv", ".tsv"});
-    const bool is_taken = named ? by_ending || is_table(head) : by_ending && is_table(head);
-    return is_taken && !is_result_file(text) && !why_not_read(text);
+    // One sign of a table is enough for a file that the user named. Any other needs both.
+    const bool is_accepted = (by_ending && named) || ((by_ending || named) && is_table(head));
+    return is_accepted && !is_result_file(text) && !why_not_read(text);
   };
   return read_matching_files(
-      inputs, takes,
+      inputs, accepts,
       [&](const std::string& text, Warnings& own) { return read_table(text, options, own); },
       warnings);
 }

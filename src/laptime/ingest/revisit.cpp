@@ -11,10 +11,12 @@
 namespace laptime {
 namespace {
 
-using BySource = std::multimap<std::string, const RankProfile*>;
+using RanksBySource = std::multimap<std::string, const RankProfile*>;
 
-/// An archive can hold two captures under one name.
-BySource::iterator find_rank(BySource& ranks, const std::string& source, const Trace& trace) {
+/// Returns the rank that `trace` was summarised into, or `ranks.end()`. An archive can hold two
+/// captures under one name, so the start times must agree too.
+RanksBySource::iterator find_rank(RanksBySource& ranks, const std::string& source,
+                                  const Trace& trace) {
   const auto [first, last] = ranks.equal_range(source);
   const auto found = std::find_if(first, last, [&](const auto& entry) {
     const RankProfile& rank = *entry.second;
@@ -24,42 +26,45 @@ BySource::iterator find_rank(BySource& ranks, const std::string& source, const T
   return found == last ? ranks.end() : found;
 }
 
+/// Returns whether `input`, or a member of it, is the source of one of `ranks`.
+bool holds_any_rank(const Input& input, const RanksBySource& ranks) {
+  if (ranks.contains(input.path)) return true;
+  const auto member = ranks.lower_bound(input.path + "/");
+  return member != ranks.end() && is_within(member->first, input.path);
+}
+
 }  // namespace
 
 void revisit_traces(const std::vector<std::string>& paths,
                     std::span<const RankProfile* const> ranks, const TraceOptions& options,
                     const std::function<void(const Trace&, const RankProfile&)>& visit) {
-  BySource open;
-  for (const RankProfile* rank : ranks) open.emplace(rank->source, rank);
+  RanksBySource pending;
+  for (const RankProfile* rank : ranks) pending.emplace(rank->source, rank);
   const auto match = [&](const std::string& name, const auto& read) {
-    if (!open.contains(name)) return;
+    if (!pending.contains(name)) return;
     for (const Trace& trace : read()) {
-      const auto found = find_rank(open, name, trace);
-      if (found == open.end()) continue;
+      const auto found = find_rank(pending, name, trace);
+      if (found == pending.end()) continue;
       visit(trace, *found->second);
-      open.erase(found);
+      pending.erase(found);
     }
   };
   for (const std::string& path : paths) {
     for (const Input& input : list_inputs(path).files) {
-      const auto member = open.lower_bound(input.path + "/");
-      if (!open.contains(input.path) &&
-          (member == open.end() || !is_within(member->first, input.path))) {
-        continue;
-      }
+      if (!holds_any_rank(input, pending)) continue;
       CsvSets sets;
-      for_each_stream(input, true, options.progress ? options.progress(input.path) : Progress{},
-                      [&](const std::string& name, const auto& stream) {
-                        if (sets.take(name, stream)) return;
-                        match(name, [&] { return read_traces(stream(), name, options.read); });
-                      });
+      const auto visit_stream = [&](const std::string& name, const StreamOpener& stream) {
+        if (sets.take(name, stream)) return;
+        match(name, [&] { return read_traces(stream(), name, options.read); });
+      };
+      for_each_stream(input, true, options.progress_for(input.path), visit_stream);
       std::move(sets).finish(match);
     }
   }
-  if (open.empty()) return;
-  throw Error("export needs traces, but rank " + std::to_string(open.begin()->second->rank) +
+  if (pending.empty()) return;
+  throw Error("export needs traces, but rank " + std::to_string(pending.begin()->second->rank) +
               " comes from a saved profile, which keeps no events; its trace was " +
-              open.begin()->first);
+              pending.begin()->first);
 }
 
 }  // namespace laptime

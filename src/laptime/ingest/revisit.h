@@ -6,7 +6,7 @@
 namespace laptime {
 
 /// Visits the Trace of each of `ranks`, one at a time and in the order of the files.
-/// They must have been loaded from `paths`. Throws for a rank that came from a saved Profile.
+/// They must have been read from `paths`. Throws for a rank that came from a saved Profile.
 void revisit_traces(const std::vector<std::string>& paths,
                     std::span<const RankProfile* const> ranks, const TraceOptions& options,
                     const std::function<void(const Trace&, const RankProfile&)>& visit);

@@ -10,7 +10,8 @@
 namespace laptime {
 namespace {
 
-// Kernels come first, and longer names before their endings.
+// The endings of rocprofv3's CSV files. The kernel trace comes first, since a set is named after
+// its first file. A name must come before any shorter one that it ends with.
 constexpr std::array kCsvKinds{"kernel_trace",
                                "hip_api_trace",
                                "hip_trace",
@@ -42,14 +43,14 @@ bool drop_ending(std::string_view& path, std::string_view ending) {
   return true;
 }
 
-std::string_view unpacked(std::string_view path) {
+std::string_view without_compression_ending(std::string_view path) {
   if (!drop_ending(path, ".gz")) drop_ending(path, ".zst");
   return path;
 }
 
-/// The set, and the file's place among the kinds.
+/// Returns the prefix of a CSV file's set, and the file's index in kCsvKinds.
 std::optional<std::pair<std::string, std::size_t>> csv_member(std::string_view path) {
-  path = unpacked(path);
+  path = without_compression_ending(path);
   if (!drop_ending(path, ".csv")) return std::nullopt;
   for (std::size_t kind = 0; kind < kCsvKinds.size(); ++kind) {
     if (drop_ending(path, kCsvKinds.at(kind))) return std::pair(std::string(path), kind);
@@ -57,7 +58,7 @@ std::optional<std::pair<std::string, std::size_t>> csv_member(std::string_view p
   return std::nullopt;
 }
 
-std::vector<Input> set_in_folder(const std::string& set) {
+std::vector<Input> find_set_on_disk(const std::string& set) {
   std::vector<Input> found;
   for (const char* kind : kCsvKinds) {
     for (const char* ending : {".csv", ".csv.gz", ".csv.zst"}) {
@@ -70,27 +71,32 @@ std::vector<Input> set_in_folder(const std::string& set) {
   return found;
 }
 
-struct Edition {
-  std::string recording;
-  int preference = 0;  // the lowest says most
+/// How detailed a format is. Of the files of one recording, the one that comes first here is read.
+enum class Detail : std::uint8_t { kFull, kReduced, kBasic, kCopy };
+
+/// A file as one of the formats in which a recording was written.
+struct RecordingFile {
+  std::string recording;  // the path without the format's ending
+  Detail detail = Detail::kFull;
 };
 
-std::optional<Edition> edition_of(std::string_view path) {
-  if (const auto set = csv_set_of(path)) return Edition{*set, 2};
-  using Ending = std::pair<std::string_view, int>;
-  constexpr auto kEndings = std::to_array<Ending>({{".xplane.pb", 0},
-                                                   {".trace.json", 1},
-                                                   {".sqlite", 0},
-                                                   {".nsys-rep", 1},
-                                                   {"results.db", 0},
-                                                   {"results.json", 1}});
-  path = unpacked(path);
-  // This one is a copy of the JSON, and is not named after its host.
+std::optional<RecordingFile> as_recording_file(std::string_view path) {
+  if (const auto set = csv_set_of(path)) return RecordingFile{*set, Detail::kBasic};
+  using Ending = std::pair<std::string_view, Detail>;
+  constexpr auto kEndings = std::to_array<Ending>({{".xplane.pb", Detail::kFull},
+                                                   {".trace.json", Detail::kReduced},
+                                                   {".sqlite", Detail::kFull},
+                                                   {".nsys-rep", Detail::kReduced},
+                                                   {"results.db", Detail::kFull},
+                                                   {"results.json", Detail::kReduced}});
+  path = without_compression_ending(path);
+  // JAX's Perfetto file is a copy of its JSON trace. It is not named after its host, so its folder
+  // stands for the recording.
   if (path.ends_with("perfetto_trace.json")) {
-    return Edition{std::string(path.substr(0, path.rfind('/') + 1)), 3};
+    return RecordingFile{folder_of(path), Detail::kCopy};
   }
-  for (const auto& [ending, preference] : kEndings) {
-    if (drop_ending(path, ending)) return Edition{std::string(path), preference};
+  for (const auto& [ending, detail] : kEndings) {
+    if (drop_ending(path, ending)) return RecordingFile{std::string(path), detail};
   }
   return std::nullopt;
 }
@@ -99,25 +105,27 @@ std::optional<Edition> edition_of(std::string_view path) {
 
 std::optional<std::string> csv_set_of(std::string_view path) {
   const auto member = csv_member(path);
-  return member ? std::optional(member->first) : std::nullopt;
+  if (!member) return std::nullopt;
+  return member->first;
 }
 
 void gather_csv_sets(std::vector<Input>& inputs) {
-  // One file of each kind, since a plain one may lie beside its own .gz.
+  // Each set keeps one file of each kind, since a plain file may lie beside its own .gz.
   std::map<std::string, std::map<std::size_t, Input>> sets;
   for (const Input& input : inputs) {
-    const auto member = input.inside.empty() ? csv_member(input.path) : std::nullopt;
-    if (!member) continue;
+    const auto member = csv_member(input.path);
+    if (!member || !input.inside.empty()) continue;
     auto& files = sets[member->first];
     files.try_emplace(member->second, input);
-    for (const Input& other : input.named ? set_in_folder(member->first) : std::vector<Input>()) {
-      files.try_emplace(csv_member(other.path)->second, other);
+    if (!input.named) continue;
+    for (const Input& other : find_set_on_disk(member->first)) {
+      files.try_emplace(csv_member(other.path).value().second, other);
     }
   }
   std::vector<Input> gathered;
   for (Input& input : inputs) {
-    const auto set = input.inside.empty() ? csv_set_of(input.path) : std::nullopt;
-    if (!set) {
+    const auto set = csv_set_of(input.path);
+    if (!set || !input.inside.empty()) {
       gathered.push_back(std::move(input));
     } else if (auto files = sets.extract(*set)) {
       Input& whole =
@@ -133,22 +141,24 @@ void gather_csv_sets(std::vector<Input>& inputs) {
 
 std::vector<bool> find_superseded(const std::vector<std::string>& paths,
                                   const std::vector<bool>& usable) {
-  std::map<std::string, int> best;
-  const auto offer = [&](const std::string& recording, int preference) {
-    int& known = best.try_emplace(recording, preference).first->second;
-    known = std::min(known, preference);
+  std::map<std::string, Detail> best;
+  const auto offer = [&](const std::string& recording, Detail detail) {
+    Detail& known = best.try_emplace(recording, detail).first->second;
+    known = std::min(known, detail);
   };
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    const auto edition = usable[i] ? edition_of(paths[i]) : std::nullopt;
-    if (!edition) continue;
-    offer(edition->recording, edition->preference);
-    if (contains(paths[i], ".xplane.pb")) offer(paths[i].substr(0, paths[i].rfind('/') + 1), 2);
+    const auto file = as_recording_file(paths[i]);
+    if (!usable[i] || !file) continue;
+    offer(file->recording, file->detail);
+    // An XPlane file also supersedes the Perfetto copy in its folder.
+    if (contains(paths[i], ".xplane.pb")) offer(folder_of(paths[i]), Detail::kBasic);
   }
-  std::vector<bool> superseded;
-  for (const std::string& path : paths) {
-    const auto edition = edition_of(path);
-    const auto found = edition ? best.find(edition->recording) : best.end();
-    superseded.push_back(found != best.end() && found->second < edition->preference);
+  std::vector<bool> superseded(paths.size());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const auto file = as_recording_file(paths[i]);
+    if (!file) continue;
+    const auto found = best.find(file->recording);
+    superseded[i] = found != best.end() && found->second < file->detail;
   }
   return superseded;
 }

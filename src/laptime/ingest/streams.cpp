@@ -31,7 +31,7 @@ void refuse_foreign(const PeekedSource& source, std::string_view name) {
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     throw Error("is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`");
   }
-  if (const auto unread = unsupported_format(head, name)) throw UnsupportedFormat(*unread);
+  if (const auto format = unsupported_format(head, name)) throw UnsupportedFormat(*format);
   if (!may_be_trace(head) && !is_archive(head) && contains(head, "Start_Timestamp")) {
     throw Error("is a rocprofv3 table with no column Kernel_Name, Function or Direction");
   }
@@ -41,31 +41,37 @@ void refuse_foreign(const PeekedSource& source, std::string_view name) {
   }
 }
 
+std::unique_ptr<PeekedSource> open_input(const Input& input, const Progress& progress) {
+  if (input.opened && *input.opened) return std::move(*input.opened);
+  return decompressed(open_file(input.path, progress));
+}
+
 Warnings for_each_stream(const Input& input, bool unpack, const Progress& progress,
-                         const StreamVisitor& visit) {
+                         const StreamVisitor& visit, const std::function<bool()>& is_done) {
   const std::string name = display_name(input.path);
-  const std::unique_ptr<PeekedSource> file = input.opened && *input.opened
-                                                 ? std::move(*input.opened)
-                                                 : decompressed(open_file(input.path, progress));
+  const std::unique_ptr<PeekedSource> file = open_input(input, progress);
   if (!unpack || content_of(file->head()) != Content::kArchive) {
     if (!input.inside.empty()) throw Error("is not a folder or an archive");
     visit(name, [&]() -> PeekedSource& { return *file; });
     for (const std::string& path : input.companions) {
       std::unique_ptr<PeekedSource> opened;
-      visit(path, [&]() -> PeekedSource& { return *(opened = decompressed(open_file(path))); });
+      visit(path, [&]() -> PeekedSource& {
+        opened = decompressed(open_file(path));
+        return *opened;
+      });
     }
     return {};
   }
-  return for_each_archive_member(
-      *file, [&](const std::string& path, std::unique_ptr<Source> member) {
-        const bool hidden = path.starts_with('.') || contains(path, "/.");
-        if (!is_within(path, input.inside) || (hidden && path != input.inside)) return;
-        std::unique_ptr<PeekedSource> opened;
-        visit(name + "/" + path, [&]() -> PeekedSource& {
-          opened = decompressed(std::move(member));
-          return *opened;
-        });
-      });
+  const auto visit_member = [&](const std::string& path, std::unique_ptr<Source> member) {
+    const bool hidden = path.starts_with('.') || contains(path, "/.");
+    if (!is_within(path, input.inside) || (hidden && path != input.inside)) return;
+    std::unique_ptr<PeekedSource> opened;
+    visit(name + "/" + path, [&]() -> PeekedSource& {
+      opened = decompressed(std::move(member));
+      return *opened;
+    });
+  };
+  return for_each_archive_member(*file, visit_member, is_done);
 }
 
 }  // namespace laptime

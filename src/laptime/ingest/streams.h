@@ -11,22 +11,29 @@ enum class Content : std::uint8_t {
   kSavedProfile,
   kExport,  ///< A trace that laptime merged from others.
   kArchive,
-  kForeign,
+  kForeign,  ///< Anything else, such as a log.
 };
 
+/// Classifies a stream by its first bytes.
 Content content_of(std::string_view head);
 
-/// Throws, saying what the stream is, where that helps more than saying what it is not.
+/// Throws for a stream that is empty, or is of a kind that laptime recognises and does not read. To
+/// say what the stream is helps more than a reader's complaint that it is no trace.
 void refuse_foreign(const PeekedSource& source, std::string_view name);
 
-/// The name is the input's, then the member's: "runs.tar.gz/u4/rank0.json".
-using StreamVisitor =
-    std::function<void(const std::string& name, const std::function<PeekedSource&()>& open)>;
+/// Opens an input, uncompressed. A pipe that was opened before is taken out of the Input, since its
+/// first bytes cannot be read again.
+std::unique_ptr<PeekedSource> open_input(const Input& input, const Progress& progress = {});
+
+using StreamOpener = std::function<PeekedSource&()>;
+
+/// In an archive, `name` is the input's name and then the member's: "runs.tar.gz/u4/rank0.json".
+using StreamVisitor = std::function<void(const std::string& name, const StreamOpener& open)>;
 
 /// Visits the input and its companions, uncompressed; or, if it is an archive and `unpack` is set,
 /// each of its members. A stream is opened only on demand. Returns the damage to an archive as a
-/// whole.
+/// whole. If `is_done` is given, the rest of an archive is skipped once it returns true.
 Warnings for_each_stream(const Input& input, bool unpack, const Progress& progress,
-                         const StreamVisitor& visit);
+                         const StreamVisitor& visit, const std::function<bool()>& is_done = {});
 
 }  // namespace laptime

@@ -39,7 +39,7 @@ struct ResultField {
     kNamed,
     kFailure,
     kDamaged,
-    kUnread,
+    kUnsupported,
     kWarning,
     kProfile,
     kRank,
@@ -47,11 +47,14 @@ struct ResultField {
   };
 };
 
+// A task's answer repeats this field, with a message of ResultFields for each file.
+constexpr std::uint32_t kAnswerFileField = 1;
+
 std::string text_of(std::string_view message, std::uint32_t tag) {
   return std::string(field_of(message, tag).bytes);
 }
 
-std::string task_for(const Input& input, const TraceOptions& options, bool with_derived) {
+std::string encode_task(const Input& input, const TraceOptions& options, bool with_derived) {
   std::string bytes;
   protozero::pbf_writer task(bytes);
   task.add_string(TaskField::kVersion, std::string(version()));
@@ -71,18 +74,20 @@ std::string task_for(const Input& input, const TraceOptions& options, bool with_
   return bytes;
 }
 
-/// A stored Profile's ranks have numbers and sources in UTF-8, so the true ones go beside it.
+/// Encodes a file for the answer. A stored Profile needs numbered ranks and sources in UTF-8, so
+/// the true numbers and sources are sent beside it.
 std::string encode_file(ReadFile file, const std::string& folder) {
-  const auto as_named = [&](const std::string& path) {
-    return path.substr(path.starts_with(folder) ? folder.size() : 0);
+  const auto without_folder = [&](const std::string& path) {
+    if (!path.starts_with(folder)) return path;
+    return path.substr(folder.size());
   };
   std::string bytes;
   protozero::pbf_writer result(bytes);
-  result.add_string(ResultField::kName, as_named(file.name));
+  result.add_string(ResultField::kName, without_folder(file.name));
   result.add_bool(ResultField::kNamed, file.named);
   result.add_string(ResultField::kFailure, file.failure);
   result.add_bool(ResultField::kDamaged, file.damaged);
-  result.add_bool(ResultField::kUnread, file.unread);
+  result.add_bool(ResultField::kUnsupported, file.unsupported);
   for (const Warning& warning : file.warnings) {
     result.add_string(ResultField::kWarning, warning.code);
     result.add_string(ResultField::kWarning, warning.message);
@@ -90,8 +95,9 @@ std::string encode_file(ReadFile file, const std::string& folder) {
   int next = 0;
   for (RankProfile& rank : file.profile.ranks) {
     result.add_int64(ResultField::kRank, std::exchange(rank.rank, next++));
-    result.add_string(ResultField::kSource,
-                      rank.source == file.name ? as_named(rank.source) : rank.source);
+    std::string source = rank.source;
+    if (source == file.name) source = without_folder(source);
+    result.add_string(ResultField::kSource, source);
   }
   if (file.usable()) result.add_string(ResultField::kProfile, serialise(file.profile));
   return bytes;
@@ -102,7 +108,7 @@ ReadFile decode_file(std::string_view result) {
                 .named = field_of(result, ResultField::kNamed).number != 0,
                 .failure = text_of(result, ResultField::kFailure),
                 .damaged = field_of(result, ResultField::kDamaged).number != 0,
-                .unread = field_of(result, ResultField::kUnread).number != 0};
+                .unsupported = field_of(result, ResultField::kUnsupported).number != 0};
   const std::vector<std::string_view> warnings = messages_of(result, ResultField::kWarning);
   for (std::size_t i = 0; i + 1 < warnings.size(); i += 2) {
     file.warnings.push_back({std::string(warnings[i]), std::string(warnings[i + 1])});
@@ -119,34 +125,42 @@ ReadFile decode_file(std::string_view result) {
 
 std::string own_host() {
   std::array<char, 256> name{};
-  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
+  if (::gethostname(name.data(), name.size() - 1) != 0) return "unknown";
+  return name.data();
+}
+
+/// Returns whether only this process can read an input, as with a pipe or its own descriptors.
+bool must_be_read_locally(const Input& input) {
+  if (input.path.starts_with("/dev/shm/")) return false;  // these are ordinary files
+  return input.opened || input.path == "-" || input.path.starts_with("/dev/") ||
+         input.path.starts_with("/proc/");
 }
 
 }  // namespace
 
-std::vector<std::size_t> read_elsewhere(const std::vector<Input>& inputs,
-                                        const std::vector<std::size_t>& wanted,
-                                        const TraceOptions& options, bool with_derived,
-                                        std::vector<std::vector<ReadFile>>& results) {
-  std::vector<std::size_t> here;
+std::vector<std::size_t> read_on_workers(const std::vector<Input>& inputs,
+                                         const std::vector<std::size_t>& wanted,
+                                         const TraceOptions& options, bool with_derived,
+                                         std::vector<std::vector<ReadFile>>& results) {
+  std::vector<std::size_t> local;
   std::vector<std::size_t> sent;
   std::vector<std::string> tasks;
   for (const std::size_t i : wanted) {
-    const Input& input = inputs[i];
-    const bool is_own = input.opened || input.path == "-" || input.path.starts_with("/dev/") ||
-                        input.path.starts_with("/proc/");
-    const bool in_memory = input.path.starts_with("/dev/shm/");
-    (is_own && !in_memory ? here : sent).push_back(i);
-    if (!is_own || in_memory) tasks.push_back(task_for(input, options, with_derived));
+    if (must_be_read_locally(inputs[i])) {
+      local.push_back(i);
+    } else {
+      sent.push_back(i);
+      tasks.push_back(encode_task(inputs[i], options, with_derived));
+    }
   }
-  if (tasks.empty()) return here;
+  if (tasks.empty()) return local;
   const std::vector<std::string> answers = options.map_tasks(tasks);
   for (std::size_t i = 0; i < sent.size(); ++i) {
-    for (const std::string_view file : messages_of(answers.at(i), 1)) {
+    for (const std::string_view file : messages_of(answers.at(i), kAnswerFileField)) {
       results[sent[i]].push_back(decode_file(file));
     }
   }
-  return here;
+  return local;
 }
 
 std::string run_task(std::string_view task) {
@@ -177,7 +191,8 @@ std::string run_task(std::string_view task) {
   std::string bytes;
   for (ReadFile& file : read_input(input, options, options.read,
                                    field_of(task, TaskField::kDerived).number != 0, {})) {
-    protozero::pbf_writer(bytes).add_message(1, encode_file(std::move(file), folder));
+    protozero::pbf_writer(bytes).add_message(kAnswerFileField,
+                                             encode_file(std::move(file), folder));
   }
   return bytes;
 }

@@ -1,4 +1,4 @@
-// From PATHs to Profiles: finds the files, reads them, and tells the runs among them apart.
+// Makes Profiles from PATHs: finds the files, reads them, and tells the runs among them apart.
 #pragma once
 
 #include "laptime/base/error.h"
@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// The files are not damaged traces, but something else.
+/// Is thrown for files that are not traces at all, as opposed to damaged traces.
 class NotATrace : public Error {
  public:
   using Error::Error;
@@ -17,15 +17,16 @@ struct TracedRun {
   Profile profile;
 };
 
-/// Every run in a PATH, of which there is at least one. Errors and warnings begin with a file's
-/// name.
+/// Returns every run in a PATH, and throws if there is none. Errors and warnings begin with a
+/// file's name.
 std::vector<TracedRun> read_traced_runs(const Listing& inputs, const TraceOptions& options = {});
 
-/// The ranks of one job, from PATHs that hold one run each. Throws for one that holds several.
+/// Reads the ranks of one job from PATHs that hold one run each. Throws for a PATH that holds
+/// several.
 Profile read_profile(const std::vector<std::string>& paths, const TraceOptions& options = {});
 Profile read_profile(std::vector<Listing> paths, const TraceOptions& options = {});
 
-/// The same for one trace or saved Profile.
+/// Reads one stream, which is a trace or a saved Profile.
 Profile read_profile(std::unique_ptr<Source> source, const std::string& name,
                      const TraceOptions& options = {});
 

@@ -130,8 +130,8 @@ bool is_archive(std::string_view head) {
 }
 
 Warnings for_each_archive_member(
-    Source& archive,
-    const std::function<void(const std::string&, std::unique_ptr<Source>)>& visit) {
+    Source& archive, const std::function<void(const std::string&, std::unique_ptr<Source>)>& visit,
+    const std::function<bool()>& is_done) {
   ArchiveReader reader(archive);
   for (std::size_t number = 0;; ++number) {
     archive_entry* entry = nullptr;
@@ -146,6 +146,7 @@ Warnings for_each_archive_member(
     if (number == kMaxMembers) throw Error("is over the limit of 100,000 members in an archive");
     if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
       visit(member_path(entry, number), std::make_unique<MemberSource>(reader));
+      if (is_done && is_done()) return {};
     }
   }
   reader.drain();

@@ -47,14 +47,14 @@ BisectSide read_side(const std::optional<std::string>& path,
     return side;
   }
   side.is_record = true;
-  side.stated = general_variables(*record);
+  side.stated = normalised_variables(*record);
   for (const auto& [name, value] : side.stated) {
     if (!is_redacted(value)) side.variables[name] = value;  // a secret comes from laptime's own
   }
   if (!common.pattern) common.pattern = record->pattern;
   side.devices = record->devices;
   if (!command.empty()) return side;
-  side.command = general_words(*record, record->command);
+  side.command = normalised_words(*record, record->command);
   if (!record->server.empty()) {
     throw Error(*path + ": ran beside a server; give a command that starts its own, after --");
   }

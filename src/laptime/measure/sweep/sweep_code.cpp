@@ -113,7 +113,7 @@ void refuse_changed_code(const Plan& plan, const std::vector<std::string>& chang
 
 bool ran_same_point(const RunRecord& record, const Plan& plan, const SweepPoint& point) {
   const RunSpec spec = spec_of(plan, point);
-  const Variables variables = general_variables(record);
+  const Variables variables = normalised_variables(record);
   const auto is_as_recorded = [&](const auto& change) {
     if (change.first == kPortVariable) return true;
     const std::optional<std::string> recorded = value_in(variables, change.first);
@@ -125,8 +125,9 @@ bool ran_same_point(const RunRecord& record, const Plan& plan, const SweepPoint&
   const bool moved = !std::filesystem::exists(record.directory);
   return record.code.empty() && record.pattern == spec.pattern && record.devices == spec.devices &&
          (moved || is_same_file(record.directory, spec.directory)) &&
-         std::ranges::equal(general_words(record, record.command), spec.command, is_redaction_of) &&
-         std::ranges::equal(general_words(record, record.server), server, is_redaction_of) &&
+         std::ranges::equal(normalised_words(record, record.command), spec.command,
+                            is_redaction_of) &&
+         std::ranges::equal(normalised_words(record, record.server), server, is_redaction_of) &&
          std::ranges::all_of(spec.changes, is_as_recorded);
 }
 

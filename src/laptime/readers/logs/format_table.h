@@ -3,7 +3,8 @@
 // To add a format:
 //  1. Write one file in this folder. It derives a class from LineFormat (line_format.h), and
 //     defines a function that makes one. maxdiffusion_inference.cpp is the shortest to copy.
-//  2. Add that function's name to the table below. The build finds the new file by itself.
+//  2. Add that function's name to the table below, and a new trainer's name to kKnownTrainers. The
+//     build finds the new file by itself.
 //
 // Every format in the table is given every line of a log, and the one that finds the most steps
 // is used. A tie goes to the earlier one.
@@ -26,6 +27,11 @@
   FORMAT(speedrun_format)
 
 namespace laptime::logs {
+
+/// The programs whose logs are read, as a message names them. One may have several formats.
+inline constexpr const char* kKnownTrainers =
+    "MaxDiffusion, MaxText, Megatron-LM, NeMo, torchtitan, Hugging Face's Trainer, nanoGPT or "
+    "vLLM-Omni";
 
 // The table is expanded twice: to declare each function, and to list them all.
 #define LAPTIME_DECLARE(name) std::unique_ptr<LineFormat> name();
