@@ -84,8 +84,9 @@ std::optional<std::string> find_hidden_slowdown(const std::vector<Run*>& runs, d
   for (const Run* a : runs) {
     for (const Run* b : runs) {
       const bool are_by_steps = a->basis == Basis::kLog || b->basis == Basis::kLog;
-      if (!are_by_steps || !a->steps || !b->steps || !steps_hide_slowdown(*a, *b, threshold))
+      if (!are_by_steps || !a->steps || !b->steps || !steps_hide_slowdown(*a, *b, threshold)) {
         continue;
+      }
       return fmt::format(
           "{} ran for {} and {} for {}, which their steps, of {} and {}, do not show; those come "
           "from a bar, wall times or a total, and may miss some of the work",

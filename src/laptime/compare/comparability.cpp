@@ -268,8 +268,9 @@ class ComparabilityCheck {
     for (const auto& [name, fact] : run.facts) {
       if (name != "timed") known.insert(fact.role);
     }
-    if (run.knows_settings)
+    if (run.knows_settings) {
       known.insert({FactRole::kSetting, FactRole::kLayout, FactRole::kEngine});
+    }
     std::set<FactRole> unknown_roles;
     for (const FactRole role : expected_roles(run)) {
       if (known.contains(role)) continue;

@@ -128,8 +128,9 @@ Dashboard make_dashboard(const std::vector<Run>& rows, const CompareOptions& opt
   for (const Run& row : rows) {
     CHECK(row.bench != nullptr);
     run_of_row[row.bench_row] = &row;
-    if (machines.empty() || machines.back().run != row.bench)
+    if (machines.empty() || machines.back().run != row.bench) {
       machines.emplace_back(row.source, row.bench);
+    }
   }
   drop_copies(machines);
   const RunNames names = name_runs(short_paths(machines), options.baseline);

@@ -87,8 +87,9 @@ void check_recorded_results(const Repeats& a, const Repeats& b, Gate& gate) {
 
 double mean_wall_time(const Repeats& repeats) {
   std::vector<double> times;
-  for (const RunRecord* record : repeats.passed())
+  for (const RunRecord* record : repeats.passed()) {
     times.push_back(to_double(record->wall.value_or(0ns)));
+  }
   return mean(times).value_or(0);
 }
 

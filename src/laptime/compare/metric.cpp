@@ -39,8 +39,9 @@ std::optional<Metric> choose_metric(const Run& baseline, const std::vector<const
   if (options.metric) return options.metric;
   if (keep_up_with_one_rate(runs, options.verdict.threshold)) return Metric::kTime;
   std::vector<Metric> order(kPreferredMetrics.begin(), kPreferredMetrics.end());
-  if (baseline.headline && !need_rates(baseline, runs))
+  if (baseline.headline && !need_rates(baseline, runs)) {
     order.insert(order.begin(), *baseline.headline);
+  }
   for (const Metric metric : order) {
     if (all_have(runs, metric)) return metric;
   }

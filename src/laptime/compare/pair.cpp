@@ -11,8 +11,9 @@ namespace {
 std::string why_not_comparable(const Run& a, const Run& b) {
   for (const Run* run : {&a, &b}) {
     const Run& other = run == &a ? b : a;
-    if (!run->passed())
+    if (!run->passed()) {
       return run->source + ": did not pass, so it has no time to compare: " + run->reason;
+    }
     if (run->basis == Basis::kWall) {
       return run->source + " has no steps, and its wall time cannot be set against the other's " +
              other.item + "s";

@@ -25,8 +25,9 @@ void set_metric(Ranking& ranking, RunGroup& group) {
   if (need_rates(baseline, measured)) {
     for (const std::size_t i : group.members) {
       Run& run = ranking.entries[i].run;
-      if (const std::optional<Figure> rate = items_per_second(run))
+      if (const std::optional<Figure> rate = items_per_second(run)) {
         run.figures[Metric::kItems] = *rate;
+      }
     }
   }
   group.metric = choose_metric(baseline, measured, ranking.options);

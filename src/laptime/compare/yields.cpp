@@ -68,8 +68,9 @@ void find_front(const std::vector<RankedRun*>& members, RunGroup& group) {
   for (RankedRun* entry : members) {
     const std::optional<double> speed = entry->speed;
     const std::optional<double> yield = group.priced ? entry->per_dollar : entry->per_device;
-    if (speed && yield && entry->run.valid())
+    if (speed && yield && entry->run.valid()) {
       points.push_back({entry, *speed, *yield * entry->work});
+    }
   }
   if (points.size() < 2) return;
   for (const FrontPoint& point : points) {

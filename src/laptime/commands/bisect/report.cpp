@@ -12,6 +12,9 @@
 namespace laptime {
 namespace {
 
+// Culprits that make less than this share of the slowdown leave some of it unexplained.
+constexpr double kNearlyAll = 0.85;
+
 std::string times_text(const Bisection& found, std::optional<Nanos> from, std::optional<Nanos> to) {
   return fmt::format("{} -> {} per {}", cell_text(from, Unit::kTime), to ? format_time(*to) : "?",
                      found.metric == BisectMetric::kStep ? "step" : "run");
@@ -19,7 +22,7 @@ std::string times_text(const Bisection& found, std::optional<Nanos> from, std::o
 
 std::string bisect_headline(const Bisection& found) {
   const std::string culprits = list_in_words(found.culprits, 12);
-  if (found.with_culprits && found.confirmed) {
+  if (found.with_culprits && found.good && found.confirmed) {
     return fmt::format("{} {} to blame: {}, {} as long", culprits,
                        found.culprits.size() > 1 ? "are together" : "is",
                        times_text(found, found.good, found.with_culprits),
@@ -50,10 +53,10 @@ Paragraph bisect_notes(const Bisection& found) {
                                       count_of(found.suspects.size(), "differing setting"),
                                       cell_text(found.noise, Unit::kPercent)));
   }
-  if (found.with_culprits && found.bad && found.confirmed) {
+  if (found.with_culprits && found.good && found.bad && found.confirmed) {
     const double part =
         share(*found.with_culprits - *found.good, *found.bad - *found.good).value_or(1);
-    if (part < 0.85) {
+    if (part < kNearlyAll) {
       notes.lines.push_back(fmt::format("That is {} of the slowdown; bad takes {}.",
                                         format_percent(part), format_time(*found.bad)));
     }

@@ -39,8 +39,9 @@ void ComparisonOptions::declare_comparing(std::vector<Option>& options) {
   options.insert(options.end(),
                  {{"--allow", "FIELD", "Give a ratio though this differs, since that is the point",
                    [this](auto& list) {
-                     for (const std::string_view word : split(list, ','))
+                     for (const std::string_view word : split(list, ',')) {
                        compare_.allow.emplace_back(trim(word));
+                     }
                    }},
                   {"--set", "LABEL.FIELD=VALUE",
                    "Supply what a file lacks, as in h100.devices=8 or mi300x.replicas=2",

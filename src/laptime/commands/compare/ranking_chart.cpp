@@ -37,10 +37,14 @@ std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) 
   std::vector<PlotPoint> front;
   std::vector<PlotPoint> beaten;
   for (const RankedRun* entry : entries) {
-    (*entry->on_front ? front : beaten)
-        .push_back({*entry->speed,
-                    *(group.priced ? entry->per_dollar : entry->per_device) * entry->work,
-                    entry->label(), false, entry->extrapolated()});
+    const double yield = group.priced ? entry->per_dollar.value() : entry->per_device.value();
+    const PlotPoint point{entry->speed.value(), yield * entry->work, entry->label(), false,
+                          entry->extrapolated()};
+    if (entry->on_front == true) {
+      front.push_back(point);
+    } else {
+      beaten.push_back(point);
+    }
   }
   return Chart{of_group("Speed against throughput; up and right is better", group),
                Plot{{all_stream(ranking.measured(group)) ? "tokens/s for each user"
@@ -52,19 +56,22 @@ std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) 
 std::optional<Chart> scaling_chart(const Ranking& ranking, const RunGroup& group) {
   const RankedRun& base = ranking.entries[group.baseline];
   PlotSeries runs{{"runs", Hue::kBlue}};
+  const double base_devices = base.devices.value_or(0);
+  if (base_devices <= 0) return std::nullopt;
   std::set<double> counts;
   for (const RankedRun* entry : ranking.measured(group)) {
-    if (!entry->efficiency || !(entry->devices > 0 && base.devices > 0) ||
-        differ_in("device", entry->run, base.run)) {
+    const double devices = entry->devices.value_or(0);
+    const std::optional<double> efficiency = entry->efficiency;
+    if (!efficiency || devices <= 0 || differ_in("device", entry->run, base.run)) {
       continue;
     }
-    counts.insert(*entry->devices);
-    runs.points.push_back({*entry->devices, *entry->efficiency * *entry->devices / *base.devices,
-                           entry->label(), true, entry->extrapolated()});
+    counts.insert(devices);
+    runs.points.push_back({devices, *efficiency * devices / base_devices, entry->label(), true,
+                           entry->extrapolated()});
   }
   if (counts.size() < 2) return std::nullopt;
   PlotSeries ideal{{"in proportion to devices", Hue::kGrey}, Stroke::kGuide};
-  for (const double count : counts) ideal.points.push_back({count, count / *base.devices});
+  for (const double count : counts) ideal.points.push_back({count, count / base_devices});
   return Chart{of_group("Scaling", group),
                Plot{{"devices", Unit::kNumber, true, true},
                     {"throughput, as a multiple of that of " + base.label(), Unit::kNumber, true},
@@ -77,16 +84,16 @@ std::optional<Chart> bandwidth_chart(const Ranking& ranking) {
   for (const RankedRun& entry : ranking.entries) {
     const Run& run = entry.run;
     if (run.format != "nccl-tests") return std::nullopt;
-    const auto field = run.facts.find("size");
-    const std::optional<double> size =
-        field == run.facts.end() ? std::nullopt : field->second.amount;
-    if (!(size > 0 && run.value(Metric::kBandwidth))) continue;
+    if (!run.facts.contains("size")) continue;
+    const double size = run.facts.at("size").amount.value_or(0);
+    const std::optional<double> bandwidth = run.value(Metric::kBandwidth);
+    if (size <= 0 || !bandwidth) continue;
     const std::string name = join({entry.label(), run.text("workload"), run.text("dtype")}, " ");
     auto series = std::ranges::find(plot.series, name, [](auto& one) { return one.key.name; });
     if (series == plot.series.end()) {
       series = plot.series.insert(series, {{name, nth_hue(plot.series.size())}, Stroke::kLine});
     }
-    series->points.push_back({*size, *run.value(Metric::kBandwidth)});
+    series->points.push_back({size, *bandwidth});
   }
   if (plot.series.empty() || plot.series[0].points.size() < 2) return std::nullopt;
   return Chart{"Bandwidth by size", std::move(plot)};
@@ -108,20 +115,20 @@ ChartAxis metric_axis(Metric metric, const RunGroup& group) {
   return {metric == Metric::kItems ? group.item + "s/s" : column.heading, column.unit};
 }
 
-Bar bar_of(const RankedRun& entry, const RunGroup& group, std::vector<LegendEntry>& parts) {
+Bar bar_of(const RankedRun& entry, Metric metric, std::vector<LegendEntry>& parts) {
   const Run& run = entry.run;
   Bar bar{.label = entry.label(),
           .note = run.passed() ? "no figure" : std::string(name_of(run.status)),
-          .estimated = is_estimate(entry, *group.metric)};
-  if (!run.value(*group.metric)) return bar;
-  const Figure& figure = run.figures.at(*group.metric);
-  const double scale = chart_scale(*group.metric);
+          .estimated = is_estimate(entry, metric)};
+  if (!run.value(metric)) return bar;
+  const Figure& figure = run.figures.at(metric);
+  const double scale = chart_scale(metric);
   bar.value = figure.value * scale;
-  bar.note = metric_text(run, *group.metric);
+  bar.note = metric_text(run, metric);
   if (figure.error) {
     bar.error = *figure.error * scale * t_quantile(figure.count - 1, 0.025).value_or(0);
   }
-  if (group.metric != Metric::kTime) return bar;
+  if (metric != Metric::kTime) return bar;
   for (const auto& [name, stage] : run.stages) {
     const auto at = static_cast<std::size_t>(std::ranges::find(parts, name, &LegendEntry::name) -
                                              parts.begin());
@@ -146,7 +153,7 @@ std::optional<Chart> ranking_bars(const Ranking& ranking, std::size_t most) {
     Panel& panel = bars.panels.emplace_back(Panel{group.name, metric_axis(*metric, group)});
     for (auto member = group.members.begin(); member != group.members.end() && shown < most;
          ++member, ++shown) {
-      panel.bars.push_back(bar_of(ranking.entries[*member], group, bars.parts));
+      panel.bars.push_back(bar_of(ranking.entries[*member], *group.metric, bars.parts));
       has_errors = has_errors || panel.bars.back().error > 0;
     }
   }
@@ -182,7 +189,8 @@ std::optional<Bar> percentile_bar(const RankedRun& entry, const Percentiles& lat
     if (!cell.is_null()) notes.push_back(name + (" " + cell_text(cell, Unit::kTime)));
   }
   bar.note = join(notes, ", ");
-  return bar.parts[1] || bar.parts[2] ? std::optional(std::move(bar)) : std::nullopt;
+  if (!bar.parts[1] && !bar.parts[2]) return std::nullopt;
+  return bar;
 }
 
 std::optional<Chart> percentiles_chart(const Ranking& ranking) {

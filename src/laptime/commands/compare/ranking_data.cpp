@@ -70,8 +70,9 @@ Object entry_data(const Ranking& ranking, const RankedRun& entry) {
     others.emplace_back(Object{{"name", name}, {"value", figure.value}});
   }
   Value dollars_per_item;
-  if (entry.price && entry.device_seconds)
+  if (entry.price && entry.device_seconds) {
     dollars_per_item = *entry.price / 3600 * *entry.device_seconds;
+  }
   append(row, {{"completed", integer_if_whole(run.completed)},
                {"failed", integer_if_whole(run.failed)},
                {"device_seconds", entry.device_seconds},

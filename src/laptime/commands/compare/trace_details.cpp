@@ -107,7 +107,8 @@ class TraceDetailsView {
                  {"efficiency", Unit::kPercent},
                  {"device-s/step", Unit::kNumber}}};
     for (const TracedEntry& run : runs_) {
-      Value speedup = run.ranked.speedup ? Value(ratio_text(*run.ranked.speedup)) : Value();
+      Value speedup;
+      if (const std::optional<double> times = run.ranked.speedup) speedup = ratio_text(*times);
       if (&run == &baseline()) speedup = "baseline";
       table.rows.push_back({run.name, run.devices, topology_label(run.job.cross_rank.topology),
                             run.job.ledger.step, speedup, run.ranked.efficiency,

@@ -49,8 +49,9 @@ void add_side_notes(const char* side, const StepStatistics& stats,
   }
   if (const std::string steps = left_out_label(stats); !steps.empty()) {
     std::string line = "   Left out: " + steps;
-    if (stats.timed && stats.warmup_excess)
+    if (stats.timed && stats.warmup_excess) {
       line += "; warming up cost " + format_time(*stats.warmup_excess);
+    }
     lines.push_back(line + ".");
   }
   if (stats.log.is_whole_run) lines.push_back("   " + whole_run_sentence(stats));

@@ -15,6 +15,13 @@
 namespace laptime {
 namespace {
 
+// Steps that are this much slower explain a timeout. With steps as usual, the command hung.
+constexpr double kMinSlowdownAtTimeout = 1.5;
+// Wall times vary more than steps do, so only this much of a slowdown in them is pointed out.
+constexpr double kMinWallSlowdown = 1.2;
+// There may be many values to try, so each gets fewer repeats than the two sides do.
+constexpr std::size_t kMaxRepeatsOfTry = 5;
+
 /// A setting with its bad or its tried value; or, with no name, the bad side's command, directory
 /// and devices.
 struct Suspect {
@@ -44,8 +51,9 @@ class Bisector {
     if (!all_.empty()) search();
     for (const Try& tried : options_.tries) try_values(tried);
     if (traces_ && explained_) {
-      RunRecord fast = run_once(explained_->first, true);
-      RunRecord slow = run_once(explained_->second, true);
+      const auto [without_culprits, with_culprits] = *explained_;
+      RunRecord fast = run_once(without_culprits, true);
+      RunRecord slow = run_once(with_culprits, true);
       if (fast.traced && slow.traced) result_.traced = {std::move(fast), std::move(slow)};
     }
     sum_up();
@@ -86,8 +94,12 @@ class Bisector {
     const BisectSide* launch = from_bad ? &bad_ : &good_;
     for (const std::size_t i : subset) {
       if (from_bad && all_.contains(i)) continue;
-      if (suspects_[i].name) change_setting(variables, *suspects_[i].name, suspects_[i].value);
-      if (!suspects_[i].name) launch = &bad_;
+      const Suspect& suspect = suspects_[i];
+      if (suspect.name) {
+        change_setting(variables, *suspect.name, suspect.value);
+      } else {
+        launch = &bad_;
+      }
     }
     spec.command = launch->command;
     spec.directory = launch->directory;
@@ -153,15 +165,16 @@ class Bisector {
   double time_of_timeout(const Subset& subset, const RunRecord& record) {
     add_new_warnings(result_.warnings, {{"timeout", "runs that timed out count as slow"}});
     if (metric_ == BisectMetric::kStep && record.steps &&
-        record.steps->step > 3 * first_step_ / 2) {
+        to_double(record.steps->step) > kMinSlowdownAtTimeout * to_double(first_step_)) {
       return to_double(record.steps->step);
     }
     timed_out_.insert(subset);
-    return to_double(*options_.common.timeout);
+    return to_double(options_.common.timeout.value());
   }
 
   [[nodiscard]] std::optional<Nanos> reported(const Subset& subset) const {
-    return timed_out_.contains(subset) ? std::nullopt : level(subset);
+    if (timed_out_.contains(subset)) return std::nullopt;
+    return level(subset);
   }
 
   std::optional<double> measure(const Subset& subset) {
@@ -180,21 +193,20 @@ class Bisector {
       }
       return std::nullopt;
     }
-    walls_[subset].push_back(to_double(*record.wall));
-    return to_double(by_step ? record.steps->step : *record.wall);
+    walls_[subset].push_back(to_double(record.wall.value()));
+    return to_double(by_step ? record.steps.value().step : record.wall.value());
   }
 
   [[nodiscard]] std::optional<Nanos> level(const Subset& subset) const {
-    return trial_times_.of(subset).empty()
-               ? std::nullopt
-               : std::optional(to_nanos(std::exp(trial_times_.level(subset))));
+    if (trial_times_.of(subset).empty()) return std::nullopt;
+    return to_nanos(std::exp(trial_times_.level(subset)));
   }
 
   void search() {
     result_.contrast = contrast(trial_times_, {}, all_, options_.limits);
     if (result_.contrast != Verdict::kSlower) {
       if (metric_ == BisectMetric::kStep &&
-          median(walls_[all_]) > 1.2 * median(walls_[{}]).value_or(0)) {
+          median(walls_[all_]) > kMinWallSlowdown * median(walls_[{}]).value_or(0)) {
         result_.warnings.push_back(
             {"wall-differs",
              "the bad side's whole run is slower, though its steps are not; try --metric wall"});
@@ -220,9 +232,10 @@ class Bisector {
       subset.insert(suspects_.size());
       const std::string text =
           suspects_.emplace_back(Suspect{tried.name, value, setting_text(tried.name, value)}).text;
-      const Verdict change = contrast(
-          trial_times_, all_, subset,
-          {options_.limits.threshold, std::min<std::size_t>(options_.limits.max_repeats, 5)});
+      const Verdict change =
+          contrast(trial_times_, all_, subset,
+                   {options_.limits.threshold,
+                    std::min<std::size_t>(options_.limits.max_repeats, kMaxRepeatsOfTry)});
       result_.tries.push_back({text, reported(subset),
                                failures_.contains(subset) ? std::nullopt : std::optional(change)});
       if (change == Verdict::kSame && as_bad.empty()) as_bad = text;
@@ -246,7 +259,7 @@ class Bisector {
   }
 
   void sum_up() {
-    result_.metric = *metric_;
+    result_.metric = metric_.value();
     if (!all_.empty()) result_.good = level({});
     result_.bad = reported(all_);
     result_.noise = trial_times_.noise();
