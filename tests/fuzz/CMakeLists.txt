@@ -1,3 +1,4 @@
+set(CMAKE_UNITY_BUILD OFF)  # each target has one source
 add_library(fuzz_checks OBJECT checks.cpp)
 target_link_libraries(fuzz_checks PUBLIC laptime_core)
 target_link_options(fuzz_checks INTERFACE -fsanitize=fuzzer)

@@ -1,5 +1,10 @@
-// The program's allocator, which is malloc with two changes: on a virtual machine, faulting in the
-// pages of large tables can cost as much as filling them. Python's module keeps its host's.
+// The program's allocator, which is malloc with two changes: it keeps freed memory for longer, and
+// asks for huge pages for large tables. On a virtual machine, faulting in a table's pages can cost
+// as much as filling them. The Python module keeps its host's allocator.
+//
+// Against plain malloc, this saves 6 to 10% of the CPU time on a trace of 1 GB, and three quarters
+// of the page faults on a large XPlane file. mimalloc 2.0 was no faster than this overall, and took
+// up to a third more memory. docs/performance.md has the figures.
 #include <cstdlib>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -10,13 +15,18 @@
 
 namespace {
 
-constexpr std::size_t kLargeBlock = std::size_t{4} << 20U;
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+/// A smaller block comes from the heap, where its pages can be used again without a fault.
+constexpr std::size_t kMinMappedBlock = std::size_t{4} << 20U;
+/// The heap keeps this much free memory, which is a few of its largest blocks.
+constexpr std::size_t kMaxKeptFree = 4 * kMinMappedBlock;
+/// From this size on, a huge page that is only partly used adds little to a block's memory.
+constexpr std::size_t kMinHugePageBlock = 8 * kHugePage;
 
 /// Tables grow by doubling, so what they free is soon wanted again.
 [[gnu::constructor]] void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, kLargeBlock);
-  mallopt(M_TRIM_THRESHOLD, 4 * kLargeBlock);
+  mallopt(M_MMAP_THRESHOLD, kMinMappedBlock);
+  mallopt(M_TRIM_THRESHOLD, kMaxKeptFree);
 }
 
 void ask_for_huge_pages(char* block, std::size_t size) {
@@ -29,7 +39,7 @@ void ask_for_huge_pages(char* block, std::size_t size) {
 void* operator new(std::size_t size) {
   void* block = std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
-  if (size >= 4 * kLargeBlock) ask_for_huge_pages(static_cast<char*>(block), size);
+  if (size >= kMinHugePageBlock) ask_for_huge_pages(static_cast<char*>(block), size);
   return block;
 }
 
