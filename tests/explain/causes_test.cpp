@@ -159,11 +159,11 @@ int check_pairs(const std::string& folder, const std::string& ending) {
     if (row.starts_with('#')) continue;
     std::vector<std::string_view> words = split(row, ' ');
     std::erase(words, "");
-    const auto read_job = [&](std::string_view name) {
+    const auto recorded = [&](std::string_view name) {
       return read_job(source_path(folder).append(name).append(ending));
     };
-    const Job a = read_job(words[0]);
-    const Job b = read_job(words[1]);
+    const Job a = recorded(words[0]);
+    const Job b = recorded(words[1]);
     const std::vector<Cause> forward = diff(a, b).causes;
     const std::vector<Cause> backward = diff(b, a).causes;
     for (std::size_t i = 0; i + 2 < words.size(); ++i) {
