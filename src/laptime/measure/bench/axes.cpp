@@ -32,10 +32,6 @@ Value parse_axis_dtype(std::string_view word) {
 
 }  // namespace
 
-DType dtype_of(const Point& point) {
-  return from_name<DType>(point.word("dtype")).value();
-}
-
 Axis Axis::with(Defaults others) const {
   return {name, flag, help, parse, std::move(others)};
 }

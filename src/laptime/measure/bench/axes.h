@@ -65,7 +65,6 @@ Axis direction_axis();
 Axis bytes_axis();
 Axis world_axis();
 
-DType dtype_of(const Point& point);
 Pattern pattern_of(const Point& point);
 bool has_backward(const Point& point);
 

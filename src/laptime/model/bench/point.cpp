@@ -27,6 +27,10 @@ std::string Point::word(std::string_view axis) const {
   return text_of(at(axis));
 }
 
+DType Point::dtype() const {
+  return from_name<DType>(word("dtype")).value();
+}
+
 std::string Point::text() const {
   std::vector<std::string> parts;
   for (const auto& [axis, value] : values) parts.push_back(axis + "=" + text_of(value));

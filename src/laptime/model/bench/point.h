@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/base/value.h"
+#include "laptime/model/bench/dtype.h"
 
 namespace laptime::bench {
 
@@ -14,6 +15,7 @@ struct Point {
   [[nodiscard]] std::int64_t size(std::string_view axis) const;
   [[nodiscard]] double number(std::string_view axis) const;
   [[nodiscard]] std::string word(std::string_view axis) const;
+  [[nodiscard]] DType dtype() const;
 
   /// Returns the point as "dtype=fp16 batch_size=8".
   [[nodiscard]] std::string text() const;

@@ -6,7 +6,7 @@ namespace {
 
 /// Returns one rank's input, of `size_bytes` rounded up to an equal part for each rank.
 Tensor array_of_rank(const Setting& setting, int rank) {
-  const DType dtype = dtype_of(setting.point);
+  const DType dtype = setting.point.dtype();
   const std::int64_t ranks = setting.case_ranks.size();
   const std::int64_t each = ranks * static_cast<std::int64_t>(size_of(dtype));
   // Halves sum exactly, in any order and in any of the types, for up to some dozens of ranks.

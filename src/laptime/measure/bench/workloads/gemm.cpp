@@ -69,7 +69,7 @@ double gemm_error(const Setting& setting, const Operands& operands) {
 /// Inputs: A [M, K] and B [N, K], as in a linear layer. Output: [M, N].
 Problem pose_gemm(const Setting& setting) {
   Device& device = setting.device;
-  const DType dtype = dtype_of(setting.point);
+  const DType dtype = setting.point.dtype();
   const Extents sides = parse_sides(setting.point.word("mnk"));
   CHECK(sides.size() == 3);
   const Tensor a = random_tensor(device, dtype, {sides[0], sides[2]}, {setting.seed_of(0)});

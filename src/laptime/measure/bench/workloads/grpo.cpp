@@ -132,11 +132,11 @@ Problem pose_grpo(const Setting& setting) {
   }
 
   const Tensor logits =
-      random_tensor(device, dtype_of(point), shape, {setting.seed_of(0), pattern_of(point)});
+      random_tensor(device, point.dtype(), shape, {setting.seed_of(0), pattern_of(point)});
   const Tensor reference =
-      random_tensor(device, dtype_of(point), shape, {setting.seed_of(1), pattern_of(point)});
+      random_tensor(device, point.dtype(), shape, {setting.seed_of(1), pattern_of(point)});
   std::vector<Tensor> outputs{device.tensor(DType::kFp32, {3})};
-  if (has_backward(point)) outputs.push_back(device.tensor(dtype_of(point), shape));
+  if (has_backward(point)) outputs.push_back(device.tensor(point.dtype(), shape));
 
   const Numbers zeros(static_cast<std::size_t>(logits.rows()));
   GrpoReference expected{

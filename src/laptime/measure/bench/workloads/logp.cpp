@@ -15,7 +15,7 @@ Problem pose_logp(const Setting& setting) {
   const std::int64_t vocabulary = point.size("vocab_size");
   const double temperature = point.number("temperature");
 
-  const Tensor logits = random_tensor(device, dtype_of(point), {places[0], places[1], vocabulary},
+  const Tensor logits = random_tensor(device, point.dtype(), {places[0], places[1], vocabulary},
                                       {setting.seed_of(0), pattern_of(point)});
   const Numbers ids = random_ids(logits.rows(), vocabulary, setting.seed_of(1));
   const Operands operands{{logits, upload(device, DType::kInt64, places, ids)},

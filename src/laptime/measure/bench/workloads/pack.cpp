@@ -36,11 +36,11 @@ Problem pose_pack(const Setting& setting) {
   const Point& point = setting.point;
   const Extents places{point.size("batch_size"), point.size("seq_len")};
   const Tensor states =
-      random_tensor(device, dtype_of(point), {places[0], places[1], point.size("hidden_dim")},
+      random_tensor(device, point.dtype(), {places[0], places[1], point.size("hidden_dim")},
                     {setting.seed_of(0)});
   const Numbers mask = random_mask(states.rows(), point.number("mask_density"), setting.seed_of(1));
   const Tensor packed =
-      device.tensor(dtype_of(point), {std::ranges::count(mask, 1), states.columns()});
+      device.tensor(point.dtype(), {std::ranges::count(mask, 1), states.columns()});
   const Operands operands{{states, upload(device, DType::kUint8, places, mask)},
                           {packed, device.tensor(DType::kInt64, {places[0] + 1})}};
   return {operands,

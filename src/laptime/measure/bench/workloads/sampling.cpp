@@ -66,7 +66,7 @@ Check check_draws(const Setting& setting, const Tensor& logits, const Numbers& d
 /// Input: logits [B, V]. Output: int64 [B].
 Problem pose_sampling(const Setting& setting) {
   const Point& point = setting.point;
-  const Tensor logits = random_tensor(setting.device, dtype_of(point),
+  const Tensor logits = random_tensor(setting.device, point.dtype(),
                                       {point.size("batch_size"), point.size("vocab_size")},
                                       {setting.seed_of(0), pattern_of(point)});
   const Tensor tokens = setting.device.tensor(DType::kInt64, {logits.rows()});
