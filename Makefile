@@ -31,7 +31,7 @@ TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-f
 
 # The tests whose code starts threads: reading in blocks, reading ranks, the sampler of `run`, the
 # name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
-THREADED_TESTS = ^(Kineto|Damage|Refusal|Folder|RecordedJob|Record|Gpus|Loading|BenchCommand|Cpu|CpuLogp)\.|Threads
+THREADED_TESTS = ^(Kineto|DamagedInput|Refusal|Folder|RecordedJob|Record|Gpus|Loading|BenchCommand|Cpu|CpuLogp)\.|Threads
 
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1

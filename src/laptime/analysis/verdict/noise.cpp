@@ -13,7 +13,7 @@ namespace {
 // Among fewer steps, some shift would match by chance.
 constexpr std::size_t kMinStepsToShift = 20;
 // Periodic work comes round sooner than this, and the search takes time.
-constexpr std::size_t kMaxShift = 1000;
+constexpr std::size_t kMaxStepShift = 1000;
 
 /// The standard error of the change from each of `a` to the one of `b` that is `shift` places on.
 double paired_error(std::span<const double> a, std::span<const double> b, std::size_t shift) {
@@ -42,7 +42,7 @@ std::optional<double> noise_of_change(const Timing& a, const Timing& b, double e
   noise = std::min({noise, paired_error(first.first(shared), second.first(shared), 0),
                     paired_error(first.last(shared), second.last(shared), 0)});
   // Periodic work may fall on other steps, as it does in a run that was resumed.
-  const std::size_t shifts = shared < kMinStepsToShift ? 0 : std::min(shared, kMaxShift);
+  const std::size_t shifts = shared < kMinStepsToShift ? 0 : std::min(shared, kMaxStepShift);
   for (std::size_t shift = 1; shift < shifts && noise > enough; ++shift) {
     noise = std::min(noise, paired_error(first.first(shared), second.first(shared), shift));
   }
