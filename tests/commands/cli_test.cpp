@@ -68,7 +68,8 @@ TEST_F(Cli, DiffKeepsItsJsonContract) {
   EXPECT_EQ(sum(cause["claims"], "ns"), cause["delta_ns"]);
   EXPECT_EQ(cause["claims"][0]["line"], report["lines"][0]["id"]);
   EXPECT_EQ(cause["where"]["place"], "denoise");
-  EXPECT_EQ(report["comparability"], Json::array());
+  ASSERT_EQ(report["comparability"].size(), 1);
+  EXPECT_EQ(report["comparability"][0]["field"], "precision");
 }
 
 TEST_F(Cli, DevicePeaksCanBeGiven) {

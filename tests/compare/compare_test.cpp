@@ -81,6 +81,14 @@ TEST(Compare, WorkThatCannotBeCountedIsSaidToBeAssumed) {
   EXPECT_TRUE(has(ranking.comparability.at(1).message, "only taken to be the same work"));
 }
 
+TEST(Compare, WorkThatIsOnlyPartlyCountedIsUnknown) {
+  const Job whole = program({mm(64, 64, 64, 1ms), mm(64, 64, 64, 1ms)}).job();
+  const Job partly = program({mm(64, 64, 64, 1ms), {"", "", 1ms, "cutlass_gemm"}}).job();
+  const RunPair pair = pair_of(whole, partly);
+  ASSERT_EQ(pair.comparability.size(), 1);
+  EXPECT_EQ(pair.comparability[0].message, "work is unknown for B");
+}
+
 TEST(Compare, ArbitraryCutsHaveNoSpeedUp) {
   const auto cut = [](const char* name, Nanos length) {
     return make_job(name, TraceBuilder().launch(0us).kernel("k", 0us, length).profile());

@@ -107,6 +107,61 @@ TEST_F(BothCommands, AGateFailsOnAFigureThatOnlyATableHas) {
   EXPECT_EQ(run("laptime diff b.csv a.csv --fail-above 5%").status, 0);
 }
 
+TEST_F(BothCommands, AResultDoesNotHideTheStepsBesideIt) {
+  static_cast<void>(run("mkdir a b"));
+  for (const char* side : {"a", "b"})
+    write_input(path(side) + "/r.json", {InputForm::kServingResult});
+  write_input(path("a/train.log"), {InputForm::kTextLog});
+  write_input(path("b/train.log"), {.form = InputForm::kTextLog, .steps = {40ms, 40ms, 40ms}});
+  const Value diff = printed("laptime diff a b --fail-above 5% --format json");
+  EXPECT_EQ(text_of(at(diff, "verdict")), "unsure");
+  EXPECT_TRUE(has(notes_on(diff, "steps"), "results and steps disagree"));
+  EXPECT_TRUE(has(text_of(at(diff, {"gate", "reason"})), "in their steps, B is slower"));
+  EXPECT_TRUE(
+      has(run("rm b/train.log; laptime diff a b --fail-above 5%").err, "B logged no steps"));
+}
+
+TEST_F(BothCommands, ALogsOwnWorkCountsBesideATrace) {
+  write_input(path("a"), {InputForm::kRecordWithLogAndTrace});
+  write_input(path("b"), {.form = InputForm::kRecordWithLogAndTrace, .work = 0.5});
+  EXPECT_TRUE(has(run("cp a/1/trace.json b/1; laptime diff a b --fail-above 5%").err,
+                  "gate failed: in their logs, a step of B does only 50% of A's work"));
+}
+
+TEST_F(BothCommands, ARunWithoutALogDoesNotCostTheOthersTheirs) {
+  const InputForm form = InputForm::kRecordWithLogAndTrace;
+  write_input(path("a"), {form});
+  write_input(path("b"), {.form = form, .steps = {40ms, 40ms, 40ms}, .traced_time = 0.5});
+  write_input(path("c"), {InputForm::kTrace});
+  const Value report = printed("laptime compare a b c --allow shape --format json");
+  EXPECT_EQ(number_at(row_at(report, 1), "speedup"), 0.5);
+}
+
+TEST_F(BothCommands, AnotherMetricIsAsUnsureAsTheSteps) {
+  const std::vector<Nanos> steady(10, 20ms);
+  std::vector<Nanos> slow_start(10, 18ms);
+  std::fill_n(slow_start.begin(), 4, 60ms);
+  write_input(path("a"), {.form = InputForm::kTextLog, .steps = steady});
+  write_input(path("b"), {.form = InputForm::kTextLog, .steps = slow_start});
+  const Value diff = printed("laptime diff a b --metric device_tflops --format json");
+  EXPECT_EQ(text_of(at(diff, "verdict")), "unsure");
+}
+
+TEST_F(BothCommands, ASelectionIsNotAnsweredByAResult) {
+  write_input(path("a"), {InputForm::kRecordWithResult});
+  write_input(path("a/1/trace.json"), {InputForm::kTrace});
+  EXPECT_TRUE(has(refusal("laptime diff a a --stage none"), "has no annotation 'none'"));
+}
+
+TEST_F(BothCommands, AGateNeedsRunsThatWereTimedAlikeAndOfOneModel) {
+  write_input(path("table"), {InputForm::kTable});
+  write_input(path("log"), {InputForm::kOwnLog});
+  EXPECT_TRUE(has(run("laptime diff table log --fail-above 5%").err, "not timed alike"));
+  write_input(path("r"), {InputForm::kServingResult});
+  EXPECT_EQ(run("laptime diff r r --set B.model=small --fail-above 5%").status, 1);
+  EXPECT_EQ(run("laptime diff r r --set B.model=small --allow model --fail-above 5%").status, 0);
+}
+
 TEST_F(BothCommands, AStepIsNotSetAgainstARequest) {
   write_input(path("log"), {InputForm::kOwnLog});
   write_input(path("result"), {InputForm::kServingResult});

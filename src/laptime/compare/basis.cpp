@@ -107,13 +107,8 @@ std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold
     if (run.passed()) passed.push_back(&run);
   }
   std::vector<RunDifference> notes;
-  if (runs.size() == 2 && passed.size() == 2) {
-    choose_for_pair(runs[0], runs[1], notes);
-  } else if (std::ranges::all_of(passed, [](const Run* run) { return is_traced_step_run(*run); }) &&
-             !std::ranges::all_of(passed,
-                                  [](const Run* run) { return run->basis == Basis::kLog; })) {
-    for (Run* run : passed) time_by(Basis::kTrace, *run);
-  }
+  // Among more runs, one that lacks a log must not cost the others theirs.
+  if (runs.size() == 2 && passed.size() == 2) choose_for_pair(runs[0], runs[1], notes);
   if (const std::optional<std::string> reason = find_hidden_slowdown(passed, threshold)) {
     for (Run* run : passed) {
       if (run->steps) time_by(Basis::kWall, *run);

@@ -6,6 +6,9 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/advantages.h"
+#include "laptime/compare/basis.h"
+#include "laptime/compare/counterparts.h"
+#include "laptime/ingest/record_runs.h"
 #include "laptime/model/bench/rows.h"
 
 namespace laptime {
@@ -15,6 +18,10 @@ namespace {
 constexpr double kMaxTraceDisagreement = 1.1;
 // An interval's half-width, as a logarithm, is cut to this so that its ends stay finite.
 constexpr double kMaxLogMargin = 30;
+
+bool is_change(Verdict verdict) {
+  return verdict == Verdict::kSlower || verdict == Verdict::kFaster;
+}
 
 Timing timing_of(const Run& run) {
   CHECK(run.steps != nullptr);
@@ -27,18 +34,15 @@ bool are_compared_by_steps(const Run& a, const Run& b, std::optional<Metric> met
   return !metric || metric == a.headline;
 }
 
-/// Rows of `laptime bench` compare only at one shape, and with a device for each rank.
-bool are_comparable_rows(const Run& a, const Run& b) {
-  for (const Run* run : {&a, &b}) {
-    if (run->bench_row != nullptr && run->bench_row->shares_device) return false;
-  }
-  if (a.bench_row == nullptr || b.bench_row == nullptr) return true;
-  return a.bench_row->point.text() == b.bench_row->point.text();
+/// Ranks of `laptime bench` that share a device show exactness, and not speed.
+bool shares_device(const Run& run) {
+  return run.bench_row != nullptr && run.bench_row->shares_device;
 }
 
 bool have_comparable_figures(const Run& a, const Run& b, Metric metric,
                              const CompareOptions& options) {
-  if (!(a.value(metric) > 0 && b.value(metric) > 0) || !are_comparable_rows(a, b)) return false;
+  if (!(a.value(metric) > 0 && b.value(metric) > 0) || shares_device(a) || shares_device(b))
+    return false;
   // A table does not say what its times are of.
   return a.item == b.item || a.format == "table" || b.format == "table" ||
          options.allows("timed", FactRole::kWorkload);
@@ -57,8 +61,11 @@ Comparison compare_figures(const Run& a, const Run& b, Metric metric,
                            const VerdictOptions& options) {
   const Figure in_a = as_time(a, metric);
   const Figure in_b = as_time(b, metric);
-  return {
-      .metric = metric, .verdict = judge(in_a, in_b, options), .ratio = in_b.value / in_a.value};
+  const Verdict verdict = judge(in_a, in_b, options);
+  return {.metric = metric,
+          .verdict = verdict,
+          .is_noisy = verdict == Verdict::kUnsure,
+          .ratio = in_b.value / in_a.value};
 }
 
 void note_left_out_steps(const Run& a, const Run& b, const JudgedSteps& steps,
@@ -100,9 +107,7 @@ void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
        fmt::format("trace and log disagree: a step of {} takes {:.2f}x as long as one of {} in "
                    "their traces, and {:.2f}x in their logs",
                    b.name, *by_trace, a.name, *by_log)});
-  const bool traces_show_change =
-      traced.verdict == Verdict::kSlower || traced.verdict == Verdict::kFaster;
-  if (traces_show_change && traced.verdict != comparison.verdict) {
+  if (is_change(traced.verdict) && traced.verdict != comparison.verdict) {
     comparison.verdict = Verdict::kUnsure;
   }
 }
@@ -111,12 +116,48 @@ Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& optio
   const JudgedSteps steps(a, b, options);
   Comparison comparison{.metric = a.headline.value_or(Metric::kTime),
                         .verdict = steps.judgement.verdict,
+                        .is_noisy = steps.judgement.is_noisy,
                         .ratio = steps.judgement.ratio(),
                         .is_sound = steps.judgement.is_of_steps(),
                         .of_steps = steps.judgement};
   weigh_traces(a, b, options, comparison);
   note_left_out_steps(a, b, steps, comparison);
   return comparison;
+}
+
+/// Runs that are compared by a figure may have steps too. What makes the verdict on those unsure
+/// does so here, and so does a change in them that a benchmark's result does not show.
+void weigh_steps(const Run& a, const Run& b, const VerdictOptions& options,
+                 Comparison& comparison) {
+  const Run* steps_a = timed_by_steps(a);
+  const Run* steps_b = timed_by_steps(b);
+  if (steps_a == nullptr || steps_b == nullptr || !are_compared_by_steps(*steps_a, *steps_b, {}))
+    return;
+  const Comparison by_steps = compare_steps(*steps_a, *steps_b, options);
+  if (a.basis != Basis::kResult) {
+    comparison.doubts = by_steps.doubts;
+    if (by_steps.verdict == Verdict::kUnsure && !by_steps.is_noisy)
+      comparison.verdict = Verdict::kUnsure;
+  } else if (is_change(by_steps.verdict) && by_steps.verdict != comparison.verdict) {
+    comparison.doubts.push_back(
+        {"steps", Severity::kWarning,
+         fmt::format("results and steps disagree: a step of {} takes {:.2f}x as long as one of {}",
+                     b.name, by_steps.ratio.value_or(0), a.name)});
+    comparison.verdict = Verdict::kUnsure;
+  }
+}
+
+/// Two means of latency over several loads compare only if the loads are the same.
+void weigh_different_loads(const Run& a, const Run& b, Comparison& comparison) {
+  if (a.basis != Basis::kLatency || b.basis != Basis::kLatency) return;
+  const std::vector<Run> of_a = benchmark_results(*a.records);
+  const std::vector<Run> of_b = benchmark_results(*b.records);
+  const std::vector<Counterparts> pairs = find_counterparts(of_a, of_b);
+  if (of_a.size() == of_b.size() && std::ranges::count(pairs, nullptr, &Counterparts::b) == 0)
+    return;
+  comparison.doubts.push_back(
+      {"load", Severity::kWarning, "their latencies are means over different loads"});
+  comparison.verdict = Verdict::kUnsure;
 }
 
 /// The interval is Welch's, for the difference of two logarithms. The verdict is on the difference
@@ -130,9 +171,7 @@ void add_ratio_interval(const Run& a, const Run& b, Comparison& comparison) {
       welch_margin(*in_a.error / in_a.value, in_a.count, *in_b.error / in_b.value, in_b.count);
   const double factor = std::exp(std::min(margin, kMaxLogMargin));
   RatioInterval interval{*comparison.ratio / factor, *comparison.ratio * factor};
-  const bool is_noisy =
-      comparison.of_steps ? comparison.of_steps->is_noisy : comparison.verdict == Verdict::kUnsure;
-  if (is_noisy) interval = {std::min(interval.low, 1.0), std::max(interval.high, 1.0)};
+  if (comparison.is_noisy) interval = {std::min(interval.low, 1.0), std::max(interval.high, 1.0)};
   if (comparison.verdict == Verdict::kSlower) interval.low = std::max(interval.low, 1.0);
   if (comparison.verdict == Verdict::kFaster) interval.high = std::min(interval.high, 1.0);
   comparison.interval = interval;
@@ -174,11 +213,13 @@ std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional
     comparison = compare_steps(a, b, options.verdict);
   } else if (metric && have_comparable_figures(a, b, *metric, options)) {
     comparison = compare_figures(a, b, *metric, options.verdict);
+    weigh_steps(a, b, options.verdict, comparison);
   } else {
     return std::nullopt;
   }
   comparison.between_runs = a.runs > 1 && b.runs > 1;
   add_ratio_interval(a, b, comparison);
+  weigh_different_loads(a, b, comparison);
   weigh_easier_load(a, b, options, comparison);
   if (comparison.of_steps) comparison.of_steps->verdict = comparison.verdict;
   return comparison;

@@ -15,6 +15,7 @@ struct RatioInterval {
 struct Comparison {
   Metric metric = Metric::kTime;
   Verdict verdict = Verdict::kUnsure;
+  bool is_noisy = false;  ///< The noise is a reason that the verdict is unsure.
   /// How many times as long B takes as A. For a throughput, that is A's over B's.
   std::optional<double> ratio;
   std::optional<RatioInterval> interval;  ///< 95%

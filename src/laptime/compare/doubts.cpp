@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "laptime/base/units.h"
+#include "laptime/model/bench/rows.h"
 
 namespace laptime {
 namespace {
@@ -37,6 +38,10 @@ class DoubtFinder {
     check_failed_requests();
     check_saturation();
     check_tokens();
+    if (run_.bench_row != nullptr && run_.bench_row->shares_device) {
+      doubts_.push_back({"shared_device", Severity::kBlocking,
+                         "has ranks that shared a device, and so gets no ratio"});
+    }
     const std::optional<double> needed = devices_of_layout(run_.facts);
     const std::optional<double> devices = run_.number("devices");
     if (needed && devices && *needed > *devices) {

@@ -6,6 +6,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/basis.h"
+#include "laptime/compare/groups.h"
 #include "laptime/compare/result_gate.h"
 #include "laptime/compare/step_gate.h"
 #include "laptime/ingest/record_runs.h"
@@ -21,37 +22,43 @@ void add_findings(const Gate& other, const std::string& prefix, Gate& gate) {
   for (const std::string& caveat : other.caveats) gate.caveats.push_back(prefix + caveat);
 }
 
-Gate check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& options,
-                           double limit) {
+/// Gates both runs' traces and their logs; or one's log against the other's trace.
+void check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& options, Gate& gate) {
   const Run* traced_a = a.timed_by(Basis::kTrace);
   const Run* traced_b = b.timed_by(Basis::kTrace);
   const Run* logged_a = a.timed_by(Basis::kLog);
   const Run* logged_b = b.timed_by(Basis::kLog);
-  if (traced_a != nullptr && traced_b != nullptr) {
-    Gate gate = check_steps(*traced_a, *traced_b, options, limit);
-    if (logged_a != nullptr && logged_b != nullptr && gate.passed()) {
-      add_findings(check_steps(*logged_a, *logged_b, options, limit), "in their logs, ", gate);
-    } else if (logged_a != nullptr && logged_b == nullptr && b.records) {
-      gate.caveats.emplace_back("only A logged its steps, so B is judged by its trace alone");
-    }
-    return gate;
-  }
   const Run* steps_a = logged_a != nullptr ? logged_a : traced_a;
   const Run* steps_b = logged_b != nullptr ? logged_b : traced_b;
-  if (steps_a != nullptr && steps_b != nullptr && steps_a->steps->timed == steps_b->steps->timed) {
-    return check_steps(*steps_a, *steps_b, options, limit);
-  }
-  Gate gate{limit};
-  if (steps_a != nullptr && steps_b == nullptr && a.basis == Basis::kWall) {
+  if (steps_a == nullptr) return;
+  if (steps_b == nullptr) {
     gate.failures.emplace_back("B logged no steps, so it may not have done A's work");
+    return;
   }
-  return gate;
+  const bool are_timed_alike = steps_a->steps->timed == steps_b->steps->timed;
+  if (traced_a == nullptr || traced_b == nullptr) {
+    const char* prefix = a.basis == Basis::kResult ? "in their steps, " : "";
+    if (are_timed_alike)
+      add_findings(check_steps(*steps_a, *steps_b, options, gate.limit), prefix, gate);
+    return;
+  }
+  const char* prefix = a.basis == Basis::kTrace ? "" : "in their traces, ";
+  add_findings(check_steps(*traced_a, *traced_b, options, gate.limit), prefix, gate);
+  if (logged_a != nullptr && logged_b != nullptr && are_timed_alike && gate.passed()) {
+    add_findings(check_steps(*logged_a, *logged_b, options, gate.limit), "in their logs, ", gate);
+  } else if (logged_a != nullptr && logged_b == nullptr && b.records) {
+    gate.caveats.emplace_back("only A logged its steps, so B is judged by its trace alone");
+  }
 }
 
-/// Wall times are gated where there is nothing better, and where weak steps hide a longer run.
+/// Wall times are gated where there are no steps, and where weak steps hide a longer run. But a
+/// server's load lasts as long as its arrivals do.
 void check_wall_times(const Run& a, const Run& b, const VerdictOptions& options, Gate& gate) {
+  if (a.timed_by(Basis::kWall) == nullptr || b.timed_by(Basis::kWall) == nullptr) return;
   const bool are_the_basis = a.basis == Basis::kWall && b.basis == Basis::kWall;
-  if (!are_the_basis && !steps_hide_slowdown(a, b, gate.limit)) return;
+  const bool are_offline_results =
+      a.basis == Basis::kResult && !a.serves && timed_by_steps(a) == nullptr;
+  if (!are_the_basis && !are_offline_results && !steps_hide_slowdown(a, b, gate.limit)) return;
   const Gate of_wall =
       check_steps(*a.timed_by(Basis::kWall), *b.timed_by(Basis::kWall), options, gate.limit);
   if (gate.passed()) add_findings(of_wall, are_the_basis ? "" : "by their wall times, ", gate);
@@ -101,6 +108,11 @@ void note_longer_whole_run(const Repeats& a, const Repeats& b, Gate& gate) {
                                      format_time(to_nanos(in_b)), format_time(to_nanos(in_a))));
 }
 
+void check_same_model(const Run& a, const Run& b, const CompareOptions& options, Gate& gate) {
+  if (!differ_in("model", a, b) || options.allows("model", FactRole::kModel)) return;
+  gate.failures.emplace_back("B is of another model; if that is the point, use --allow model");
+}
+
 /// The figure that the verdict is on may be none that the gate on results knows.
 void check_compared_figure(const Run& a, const Run& b, const Comparison& comparison, Gate& gate) {
   if (!gate.passed()) return;
@@ -134,7 +146,12 @@ std::string Gate::reason() const {
 
 Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
                 const CompareOptions& options, double limit) {
-  Gate gate = check_traces_and_logs(a, b, options.verdict, limit);
+  Gate gate{limit};
+  if ((a.basis == Basis::kResult) != (b.basis == Basis::kResult)) {
+    gate.failures.emplace_back("only one is a result or a table, so the two were not timed alike");
+    return gate;
+  }
+  check_traces_and_logs(a, b, options.verdict, gate);
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
@@ -143,7 +160,11 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
   } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
     check_results({a}, {b}, gate);
   }
+  if (a.basis == Basis::kResult) check_same_model(a, b, options, gate);
   if (!comparison.of_steps) check_compared_figure(a, b, comparison, gate);
+  if (a.replicas != 1 || b.replicas != 1) {
+    gate.caveats.emplace_back("the throughput of replicas is extrapolated, and was not measured");
+  }
   return gate;
 }
 

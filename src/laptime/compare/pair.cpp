@@ -3,10 +3,18 @@
 #include <fmt/format.h>
 
 #include "laptime/base/error.h"
+#include "laptime/compare/dashboard.h"
 #include "laptime/model/steps/statistics.h"
 
 namespace laptime {
 namespace {
+
+/// As in a dashboard, a row of `laptime bench` is set only against the same workload and shape.
+void refuse_different_rows(const Run& a, const Run& b) {
+  if (!a.bench || !b.bench) return;
+  if (bench::Machine(b.name, b.bench).counterpart(*a.bench_row) != nullptr) return;
+  throw Error(fmt::format("{} and {} are of different workloads or shapes", a.source, b.source));
+}
 
 std::string why_not_comparable(const Run& a, const Run& b) {
   for (const Run* run : {&a, &b}) {
@@ -45,6 +53,7 @@ RunPair compare_pair(Run a, Run b, const CompareOptions& options,
   Ranking ranking = rank_runs(std::move(runs), options);
   const std::optional<Comparison> comparison =
       ranking.compare(ranking.entries[0], ranking.entries[1]);
+  refuse_different_rows(ranking.entries[0].run, ranking.entries[1].run);
   if (!comparison) throw Error(why_not_comparable(ranking.entries[0].run, ranking.entries[1].run));
   RunPair pair{.a = std::move(ranking.entries[0].run),
                .b = std::move(ranking.entries[1].run),

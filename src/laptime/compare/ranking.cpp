@@ -33,6 +33,16 @@ void set_metric(Ranking& ranking, RunGroup& group) {
   group.metric = choose_metric(baseline, measured, ranking.options);
 }
 
+/// Whether a group's baseline has the figure or the steps, and so has some other member.
+bool is_reference_for_others(const Ranking& ranking, const RunGroup& group) {
+  const Run& baseline = ranking.entries[group.baseline].run;
+  if (!baseline.steps && !(group.metric && baseline.value(*group.metric))) return false;
+  return std::ranges::any_of(group.members, [&](std::size_t i) {
+    const Run& run = ranking.entries[i].run;
+    return i != group.baseline && (run.steps || !run.figures.empty());
+  });
+}
+
 void compare_with_baselines(Ranking& ranking) {
   const std::size_t first_baseline =
       ranking.groups[ranking.entries[ranking.baseline].group].baseline;
@@ -43,11 +53,7 @@ void compare_with_baselines(Ranking& ranking) {
     const RankedRun& other = ranking.entries[entry.against];
     if (&other != &entry) entry.comparison = ranking.compare(other, entry);
     if (is_baseline) {
-      const bool has_figure = group.metric && entry.run.value(*group.metric);
-      const auto is_measured = [&](std::size_t i) {
-        return !ranking.entries[i].run.figures.empty();
-      };
-      if (has_figure && std::ranges::count_if(group.members, is_measured) > 1) entry.speedup = 1;
+      if (is_reference_for_others(ranking, group)) entry.speedup = 1;
     } else if (entry.comparison && entry.comparison->is_sound) {
       const double ratio = entry.comparison->ratio.value_or(0);
       if (ratio > 0) entry.speedup = 1 / ratio;

@@ -31,12 +31,9 @@ std::optional<double> tokens_per_step(const StepStatistics& steps) {
 
 std::optional<double> exact_device_ratio(const Run& a, const Run& b) {
   if (!a.steps || !b.steps) return std::nullopt;
-  const bool are_steps_traced = a.job && b.job && a.item == "step" && b.item == "step" &&
-                                a.job->has_steps() == b.job->has_steps();
-  if (are_steps_traced) {
-    if (const auto ratio = positive_ratio(needed_flops(*b.job), needed_flops(*a.job))) return ratio;
-    // Where a trace has no matrix work, its few other FLOPs say nothing.
-    if (a.basis == Basis::kTrace) return std::nullopt;
+  if (a.basis == Basis::kTrace && b.basis == Basis::kTrace) {
+    if (a.job->has_steps() != b.job->has_steps()) return std::nullopt;
+    return positive_ratio(needed_flops(*b.job), needed_flops(*a.job));
   }
   if (const auto ratio = positive_ratio(b.steps->tflops_per_step(), a.steps->tflops_per_step())) {
     return ratio;

@@ -36,13 +36,15 @@ void add_efficiency(const RankedRun& baseline, const RunGroup& group, RankedRun&
   const bool varies_in_size =
       group.unit != "token" && group.item != "request" && !entry.run.value(Metric::kItems);
   if (varies_in_size) entry.work = work_ratio(baseline.run, entry.run).value_or(1);
-  if (const std::optional<double> ratio = quotient(entry.per_device, baseline.per_device)) {
-    entry.efficiency = *ratio * entry.work;
-    return;
-  }
   // A log may give the work of each device, and not their count.
   const std::optional<double> each = device_work_ratio(baseline.run, entry.run);
-  if (each && entry.speedup) entry.efficiency = *entry.speedup * *each;
+  const std::optional<double> per_device = quotient(entry.per_device, baseline.per_device);
+  const bool is_by_time = group.metric == Metric::kTime;
+  if (each && entry.speedup && is_by_time && (!per_device || group.unit == "token")) {
+    entry.efficiency = *entry.speedup * *each;
+  } else if (per_device) {
+    entry.efficiency = *per_device * entry.work;
+  }
 }
 
 struct FrontPoint {
@@ -105,7 +107,7 @@ void set_prices(Ranking& ranking) {
 }
 
 void add_yields(Ranking& ranking, RunGroup& group) {
-  const RankedRun& baseline = ranking.entries[group.baseline];
+  RankedRun& baseline = ranking.entries[group.baseline];
   std::vector<RankedRun*> members;
   std::vector<const Run*> runs;
   for (const std::size_t i : group.members) {
@@ -115,6 +117,7 @@ void add_yields(Ranking& ranking, RunGroup& group) {
   }
   group.item = baseline.run.item;
   group.unit = group.item;
+  if (baseline.run.steps && !baseline.run.records) baseline.efficiency = baseline.speedup;
   if (members.empty()) return;
   const bool of_tokens = all_have(runs, Metric::kTokens) || all_have(runs, Metric::kTotalTokens) ||
                          all_have(runs, Metric::kDeviceTokens);

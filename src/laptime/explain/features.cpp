@@ -93,13 +93,19 @@ Line total(const Job& job, const std::function<bool(const Line&)>& wanted) {
 }
 
 double needed_flops(const Job& job) {
+  // With the cost of more of the matrix time unknown, the sum could be off by more than two runs'
+  // work may differ.
+  constexpr double kMaxUnmodelledShare = 0.05;
   double flops = 0;
+  Nanos all{};
+  Nanos unmodelled{};
   for (const Line& line : job.ledger.lines) {
-    if (is_matrix(line.key.category) && line.key.phase != Phase::kRecompute) {
-      flops += line.cost.flops.value_or(0) * line.calls;
-    }
+    if (!is_matrix(line.key.category) || line.key.phase == Phase::kRecompute) continue;
+    flops += line.cost.flops.value_or(0) * line.calls;
+    all += line.busy;
+    if (!line.cost.flops) unmodelled += line.busy;
   }
-  return flops;
+  return to_double(unmodelled) <= kMaxUnmodelledShare * to_double(all) ? flops : 0;
 }
 
 double matrix_flops(const Job& job) {

@@ -31,7 +31,8 @@ std::int64_t alignment_of(const std::string& dtype);
 Line total(const Job& job, const std::function<bool(const Line&)>& wanted);
 /// Returns the FLOPs of a step's GEMMs, attention and convolutions, or 0 unless all are modelled.
 double matrix_flops(const Job& job);
-/// The same without recomputation, which is a way to do the work and not more of it.
+/// Returns those without recomputation, which is a way to do the work and not more of it. It is 0
+/// unless nearly all are modelled.
 double needed_flops(const Job& job);
 /// These return a count per step, as a mean over the job's ranks.
 double launches_per_step(const Job& job);

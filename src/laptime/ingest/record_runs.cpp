@@ -55,7 +55,9 @@ class RecordReader {
   }
 
   [[nodiscard]] std::vector<Run> result_runs(Warnings& warnings) {
-    if (options_.only_logs && logged_run()) return {};
+    // A result has no stages or ranks to select.
+    if (selects() && has_traces(repeats_->typical())) return {};
+    if ((selects() || options_.only_logs) && logged_run()) return {};
     std::vector<Run> results;
     std::size_t without = 0;
     for (const RunRecord* record : usable_) {
@@ -78,8 +80,7 @@ class RecordReader {
     std::vector<Run> ways;
     if (results.size() == 1) ways.push_back(std::move(results[0]));
     // A stage or a rank is looked for in the traces, since logs need not have it.
-    const bool selects = options_.selection.stage || options_.selection.rank;
-    const bool only_traces = selects && !options_.only_logs && has_traces(repeats_->typical());
+    const bool only_traces = selects() && !options_.only_logs && has_traces(repeats_->typical());
     std::optional<Run> logged;
     if (!only_traces) logged = logged_run();
     if (logged) {
@@ -89,13 +90,13 @@ class RecordReader {
     std::optional<Run> traced = traced_run();
     if (traced) add_shared_facts(*traced);
     // A trace without whole steps says less than the wall time does.
-    if (traced && (selects || has_whole_steps(*traced))) ways.push_back(*traced);
+    if (traced && (selects() || has_whole_steps(*traced))) ways.push_back(*traced);
     std::optional<Run> latency;
     if (has_results) latency = latency_run();
     if (latency) add_shared_facts(ways.emplace_back(std::move(*latency)));
     // A stage or a rank is not meant to be the whole run.
-    if (!selects || ways.empty()) add_shared_facts(ways.emplace_back(wall_run()));
-    if (traced && !selects && !has_whole_steps(*traced)) ways.push_back(*traced);
+    if (!selects() || ways.empty()) add_shared_facts(ways.emplace_back(wall_run()));
+    if (traced && !selects() && !has_whole_steps(*traced)) ways.push_back(*traced);
     Run best = ways.front();
     best.alternatives = std::move(ways);
     return best;
@@ -151,6 +152,8 @@ class RecordReader {
   }
 
  private:
+  [[nodiscard]] bool selects() const { return options_.selection.stage || options_.selection.rank; }
+
   [[nodiscard]] std::optional<Run> latency_run() const {
     std::vector<Run> runs;
     for (const RunRecord* record : usable_) {

@@ -24,7 +24,11 @@ void refuse_several(const std::vector<Run>& runs, const std::string& path) {
   if (runs.size() < 2) return;
   std::vector<std::string> names;
   names.reserve(runs.size());
-  for (const Run& run : runs) names.push_back(run.name.empty() ? run.source : run.name);
+  for (const Run& run : runs) names.push_back(run.source);
+  if (std::ranges::count(names, names[0]) > 1) {
+    throw Error(fmt::format("{}: holds {} results; use `laptime compare`", display_name(path),
+                            runs.size()));
+  }
   const char* what = runs[0].steps ? "logged runs" : "results";
   throw Error(fmt::format("{}: holds {} {}; name one, or use `laptime compare`: {}",
                           display_name(path), runs.size(), what,
@@ -70,6 +74,8 @@ class PathReader {
       std::ranges::move(read_table_files(inputs_, options_.tables, warnings),
                         std::back_inserter(results));
     }
+    merge_summaries(results, warnings);
+    if (results.size() == 1 && !is_pipe()) add_logged_alternative(results[0]);
     if (!results.empty()) return results;
     try {
       return step_runs();
@@ -123,6 +129,15 @@ class PathReader {
     return pipe && is_result_file(pipe->head());
   }
 
+  /// A run may log its steps, and print or save a benchmark's result too. A bar or a total is more
+  /// likely the benchmark's own than a log of steps.
+  void add_logged_alternative(Run& result) const {
+    std::string why_none;
+    std::vector<StepLog> logs = read_logs(inputs_, options_.logs, why_none);
+    if (logs.size() != 1 || logs[0].is_whole_run || is_indirect_format(logs[0].format)) return;
+    result.alternatives = {result, run_of(std::move(logs[0]), options_)};
+  }
+
   [[nodiscard]] std::vector<Run> traced_runs() const {
     std::vector<TracedRun> profiles;
     if (wanted_ == Wanted::kAllRuns) {
@@ -167,7 +182,6 @@ Run read_run(const std::string& path, const RunOptions& options, Warnings& warni
     return one_run_of(*repeats, options);
   }
   std::vector<Run> runs = PathReader(path, inputs, options, Wanted::kOneRun).runs(warnings);
-  merge_summaries(runs, warnings);
   refuse_several(runs, path);
   if (!runs[0].passed()) {
     throw Error(display_name(path) + ": did not pass, so it has no time to compare");

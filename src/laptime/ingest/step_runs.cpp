@@ -144,6 +144,7 @@ Run run_of(Job job, const RunOptions& options) {
   set_fact(run.facts, "layout", topology_text(job.cross_rank.topology));
   if (!run.figures.empty()) {
     set_step_time(run, job.ledger.step, job.samples);
+    run.facts.erase("work");  // which is matrix work alone, if the trace tells that
     set_work_fact(run, needed_flops(job) * static_cast<double>(device_count(job)) / 1e12);
   }
   run.job = std::make_shared<const Job>(std::move(job));

@@ -148,7 +148,8 @@ struct Run {
   std::shared_ptr<const bench::BenchRun>
       bench;                                   ///< The run of `laptime bench` that it is a row of.
   const bench::BenchRow* bench_row = nullptr;  ///< Into `bench`.
-  /// A record can be timed in several ways. This holds it once for each, its own basis included.
+  /// Some runs, such as records, can be timed in several ways. This holds it once for each, its own
+  /// basis included.
   std::vector<Run> alternatives;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }

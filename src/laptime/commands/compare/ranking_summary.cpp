@@ -87,9 +87,8 @@ std::string ratio_words(const RankedRun& entry, const RankedRun& base,
   const std::string own = entry.label();
   const std::string other = base.label();
   if (comparison.verdict == Verdict::kSame) return own + " is as fast as " + other;
-  if (comparison.verdict == Verdict::kUnsure) {
-    return own + " cannot be told from " + other + " in this noise";
-  }
+  if (comparison.is_noisy) return own + " cannot be told from " + other + " in this noise";
+  if (comparison.verdict == Verdict::kUnsure) return own + " may be slower or faster than " + other;
   const double ratio = comparison.ratio.value_or(1);
   if (!is_time(comparison.metric)) {
     return fmt::format("{} has {} the throughput of {}", own, ratio_text(1 / ratio), other);

@@ -21,12 +21,15 @@ std::string ties_text(const Ranking& ranking, const RankedRun& best,
                       const std::vector<const RankedRun*>& others) {
   constexpr std::size_t kMaxNamed = 4;
   std::vector<std::string> level;
+  std::vector<std::string> noisy;
   std::vector<std::string> unsure;
   for (const RankedRun* other : others) {
     if (other == &best || !other->run.valid()) continue;
     const std::optional<Comparison> comparison = ranking.compare(best, *other);
     if (!comparison || comparison->verdict == Verdict::kSlower) continue;
-    if (comparison->verdict == Verdict::kUnsure) {
+    if (comparison->is_noisy) {
+      noisy.push_back(other->label());
+    } else if (comparison->verdict == Verdict::kUnsure) {
       unsure.push_back(other->label());
     } else {
       level.push_back(other->label());
@@ -34,7 +37,8 @@ std::string ties_text(const Ranking& ranking, const RankedRun& best,
   }
   std::string text;
   if (!level.empty()) text += ", level with " + list_in_words(level, kMaxNamed);
-  if (!unsure.empty()) text += ", but within the noise of " + list_in_words(unsure, kMaxNamed);
+  if (!noisy.empty()) text += ", but within the noise of " + list_in_words(noisy, kMaxNamed);
+  if (!unsure.empty()) text += ", but not surely faster than " + list_in_words(unsure, kMaxNamed);
   return text;
 }
 
