@@ -41,8 +41,9 @@ bool shares_device(const Run& run) {
 
 bool have_comparable_figures(const Run& a, const Run& b, Metric metric,
                              const CompareOptions& options) {
-  if (!(a.value(metric) > 0 && b.value(metric) > 0) || shares_device(a) || shares_device(b))
+  if (!(a.value(metric) > 0 && b.value(metric) > 0) || shares_device(a) || shares_device(b)) {
     return false;
+  }
   // A table does not say what its times are of.
   return a.item == b.item || a.format == "table" || b.format == "table" ||
          options.allows("timed", FactRole::kWorkload);
@@ -59,13 +60,16 @@ Figure as_time(const Run& run, Metric metric) {
 
 Comparison compare_figures(const Run& a, const Run& b, Metric metric,
                            const VerdictOptions& options) {
-  const Figure in_a = as_time(a, metric);
-  const Figure in_b = as_time(b, metric);
-  const Verdict verdict = judge(in_a, in_b, options);
+  const Verdict verdict = judge(as_time(a, metric), as_time(b, metric), options);
+  double cost_a = a.figures.at(metric).value;
+  double cost_b = b.figures.at(metric).value;
+  // The time for one amount of work goes as the other run's rate.
+  if (!is_time(metric)) std::swap(cost_a, cost_b);
   return {.metric = metric,
           .verdict = verdict,
           .is_noisy = verdict == Verdict::kUnsure,
-          .ratio = in_b.value / in_a.value};
+          .ratio = cost_b / cost_a,
+          .speedup = cost_a / cost_b};
 }
 
 void note_left_out_steps(const Run& a, const Run& b, const JudgedSteps& steps,
@@ -118,6 +122,7 @@ Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& optio
                         .verdict = steps.judgement.verdict,
                         .is_noisy = steps.judgement.is_noisy,
                         .ratio = steps.judgement.ratio(),
+                        .speedup = share(steps.judgement.a, steps.judgement.b),
                         .is_sound = steps.judgement.is_of_steps(),
                         .of_steps = steps.judgement};
   weigh_traces(a, b, options, comparison);
@@ -131,13 +136,15 @@ void weigh_steps(const Run& a, const Run& b, const VerdictOptions& options,
                  Comparison& comparison) {
   const Run* steps_a = timed_by_steps(a);
   const Run* steps_b = timed_by_steps(b);
-  if (steps_a == nullptr || steps_b == nullptr || !are_compared_by_steps(*steps_a, *steps_b, {}))
+  if (steps_a == nullptr || steps_b == nullptr || !are_compared_by_steps(*steps_a, *steps_b, {})) {
     return;
+  }
   const Comparison by_steps = compare_steps(*steps_a, *steps_b, options);
   if (a.basis != Basis::kResult) {
     comparison.doubts = by_steps.doubts;
-    if (by_steps.verdict == Verdict::kUnsure && !by_steps.is_noisy)
+    if (by_steps.verdict == Verdict::kUnsure && !by_steps.is_noisy) {
       comparison.verdict = Verdict::kUnsure;
+    }
   } else if (is_change(by_steps.verdict) && by_steps.verdict != comparison.verdict) {
     comparison.doubts.push_back(
         {"steps", Severity::kWarning,
@@ -153,8 +160,9 @@ void weigh_different_loads(const Run& a, const Run& b, Comparison& comparison) {
   const std::vector<Run> of_a = benchmark_results(*a.records);
   const std::vector<Run> of_b = benchmark_results(*b.records);
   const std::vector<Counterparts> pairs = find_counterparts(of_a, of_b);
-  if (of_a.size() == of_b.size() && std::ranges::count(pairs, nullptr, &Counterparts::b) == 0)
+  if (of_a.size() == of_b.size() && std::ranges::count(pairs, nullptr, &Counterparts::b) == 0) {
     return;
+  }
   comparison.doubts.push_back(
       {"load", Severity::kWarning, "their latencies are means over different loads"});
   comparison.verdict = Verdict::kUnsure;

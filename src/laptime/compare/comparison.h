@@ -18,6 +18,7 @@ struct Comparison {
   bool is_noisy = false;  ///< The noise is a reason that the verdict is unsure.
   /// How many times as long B takes as A. For a throughput, that is A's over B's.
   std::optional<double> ratio;
+  std::optional<double> speedup;          ///< Its inverse, without a second rounding.
   std::optional<RatioInterval> interval;  ///< 95%
   bool between_runs = false;              ///< Otherwise the interval is of the noise within a run.
   /// Whether the ratio may be quoted: it is of whole steps, and both runs did their work.

@@ -38,8 +38,9 @@ void check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& opt
   const bool are_timed_alike = steps_a->steps->timed == steps_b->steps->timed;
   if (traced_a == nullptr || traced_b == nullptr) {
     const char* prefix = a.basis == Basis::kResult ? "in their steps, " : "";
-    if (are_timed_alike)
+    if (are_timed_alike) {
       add_findings(check_steps(*steps_a, *steps_b, options, gate.limit), prefix, gate);
+    }
     return;
   }
   const char* prefix = a.basis == Basis::kTrace ? "" : "in their traces, ";

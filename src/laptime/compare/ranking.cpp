@@ -55,8 +55,7 @@ void compare_with_baselines(Ranking& ranking) {
     if (is_baseline) {
       if (is_reference_for_others(ranking, group)) entry.speedup = 1;
     } else if (entry.comparison && entry.comparison->is_sound) {
-      const double ratio = entry.comparison->ratio.value_or(0);
-      if (ratio > 0) entry.speedup = 1 / ratio;
+      entry.speedup = entry.comparison->speedup;
     }
   }
 }

@@ -90,10 +90,12 @@ std::optional<Unsupported> unsupported_json(std::string_view head) {
     if (has_all(head, {"\"call_stack\"", "\"ROOT\""})) return Unsupported::kProton;
     return std::nullopt;
   }
-  if (head.starts_with('[') && has_all(head, {"\"children\"", "\"frame\""}))
+  if (head.starts_with('[') && has_all(head, {"\"children\"", "\"frame\""})) {
     return Unsupported::kProton;
-  if (has_all(head, {"\"schema\"", "\"nodes\"", "\"start_ts\""}))
+  }
+  if (has_all(head, {"\"schema\"", "\"nodes\"", "\"start_ts\""})) {
     return Unsupported::kExecutionTrace;
+  }
   return std::nullopt;
 }
 

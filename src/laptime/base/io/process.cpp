@@ -56,6 +56,7 @@ void reset_signal_handlers() {
 /// This is a function of its own so that the child can overwrite none of its caller's variables.
 [[gnu::noinline]] SpawnResult vfork_and_exec(char* const* argv, const SpawnOptions& options,
                                              int error_pipe) {
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot set a parent-death signal
   const pid_t pid = ::vfork();
   if (pid == 0) exec_in_child(argv, options, error_pipe);
   if (pid < 0) return {.error = errno};

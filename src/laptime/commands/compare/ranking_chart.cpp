@@ -148,12 +148,13 @@ std::optional<Chart> ranking_bars(const Ranking& ranking, std::size_t most) {
   bool has_errors = false;
   for (const RunGroup& group : ranking.groups) {
     if (!group.metric || shown == most) continue;
-    one_direction = one_direction && (!metric || is_time(*metric) == is_time(*group.metric));
-    metric = group.metric;
-    Panel& panel = bars.panels.emplace_back(Panel{group.name, metric_axis(*metric, group)});
+    const Metric own = *group.metric;
+    one_direction = one_direction && (!metric || is_time(*metric) == is_time(own));
+    metric = own;
+    Panel& panel = bars.panels.emplace_back(Panel{group.name, metric_axis(own, group)});
     for (auto member = group.members.begin(); member != group.members.end() && shown < most;
          ++member, ++shown) {
-      panel.bars.push_back(bar_of(ranking.entries[*member], *group.metric, bars.parts));
+      panel.bars.push_back(bar_of(ranking.entries[*member], own, bars.parts));
       has_errors = has_errors || panel.bars.back().error > 0;
     }
   }

@@ -113,10 +113,11 @@ Paragraph steps_notes(const StepStatistics& stats) {
   }
   if (const auto sentence = warmup_sentence(stats)) notes.lines.push_back(*sentence);
   std::ranges::move(trend_sentences(stats), std::back_inserter(notes.lines));
-  if (stats.between > stats.step / 100) {
+  // Less than a hundredth of a step is the cost of the loop itself.
+  if (const Nanos between = stats.between.value_or(0ns); between > stats.step / 100) {
     notes.lines.push_back(fmt::format(
-        "A further {} passes between steps, which is {} of the loop.", format_time(*stats.between),
-        format_percent(*share(*stats.between, *stats.between + stats.step))));
+        "A further {} passes between steps, which is {} of the loop.", format_time(between),
+        format_percent(share(between, between + stats.step).value())));
   }
   if (stats.peak_tflops) {
     notes.lines.push_back(fmt::format("MFU is against a peak of {} TFLOP/s in {}.",

@@ -28,8 +28,9 @@ List differences_data(std::span<const RunDifference> notes, bool with_run) {
 Table cautions_table(std::span<const RunDifference> notes) {
   Table table{.columns = {{""}, {"", Unit::kProse}}, .page_only = true};
   for (const RunDifference& note : notes) {
-    if (note.severity != Severity::kInfo)
+    if (note.severity != Severity::kInfo) {
       table.rows.push_back({"not like for like", note.message + "."});
+    }
   }
   return table;
 }

@@ -82,8 +82,9 @@ Object traffic_data(const CollectiveTraffic& traffic) {
 
 List collectives_data(const Job& job) {
   List rows;
-  for (const CollectiveTraffic& traffic : job.cross_rank.traffic)
+  for (const CollectiveTraffic& traffic : job.cross_rank.traffic) {
     rows.emplace_back(traffic_data(traffic));
+  }
   return rows;
 }
 
@@ -91,8 +92,9 @@ List stragglers_data(const Job& job) {
   List rows;
   for (const Straggler& straggler : job.cross_rank.stragglers) {
     List instead;
-    for (const StragglerExcess& excess : straggler.instead)
+    for (const StragglerExcess& excess : straggler.instead) {
       instead.emplace_back(excess_data(excess));
+    }
     rows.emplace_back(Object{{"rank", straggler.rank},
                              {"ns", straggler.caused},
                              {"passed_on_ns", straggler.passed_on},

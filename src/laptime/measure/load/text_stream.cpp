@@ -54,8 +54,9 @@ void read_choice(Element choice, Chunk& chunk) {
       has_text = true;
       if (chunk.text.empty()) chunk.text = string_in(value);
     }
-    if (equals_literal(key, "tool_calls"))
+    if (equals_literal(key, "tool_calls")) {
       chunk.has_output = value.at(0).error() == simdjson::SUCCESS;
+    }
     if (equals_literal(key, "function_call")) chunk.has_output = true;
     if (equals_literal(key, "role")) has_role = true;
     if (equals_literal(key, "refusal")) chunk.refusal = string_in(value);

@@ -100,8 +100,9 @@ class PlanReader {
 
   void read_variables(const Node& map) {
     for_each_entry(map, [&](const std::string& name, const Node& value) {
-      if (!is_variable_name(name))
+      if (!is_variable_name(name)) {
         throw_at_line(value, "'" + name + "' is not the name of a variable");
+      }
       const std::optional<std::string> text = optional_text(value);
       spec_.changes[name] = text;
       if (text && contains_any(*text, {"$" + name, "${" + name + "}"})) {
@@ -154,8 +155,9 @@ class PlanReader {
         return;
       }
       const auto kind = kinds.find(lower_case(key));
-      if (kind == kinds.end())
+      if (kind == kinds.end()) {
         throw_at_line(node, "'" + key + "' is not one of args, env and xla_flags");
+      }
       for_each_entry(node, [&](const std::string& name, const Node& values) {
         add_axis(kind->second, name, values);
       });

@@ -35,8 +35,9 @@ std::string scalar_text(const YAML::Node& node) {
     return "{" + node.begin()->first.Scalar() + "}";
   }
   if (!node.IsScalar()) throw_at_line(node, "expected one value; put it in quotes if it is text");
-  if (contains(node.Scalar(), std::string_view("\0", 1)))
+  if (contains(node.Scalar(), std::string_view("\0", 1))) {
     throw_at_line(node, "holds a null character");
+  }
   return node.Scalar();
 }
 
@@ -103,8 +104,9 @@ AxisValues axis_values_in(const YAML::Node& node) {
   AxisValues values;
   for (const YAML::Node& item : one_or_many(node)) {
     const std::optional<std::string> value = optional_text(item);
-    if (std::ranges::count(values, value) > 0)
+    if (std::ranges::count(values, value) > 0) {
       throw_at_line(item, "a value is listed twice; use repeats");
+    }
     values.push_back(value);
   }
   if (values.empty()) throw_at_line(node, "the list is empty");

@@ -37,8 +37,9 @@ constexpr auto kGpuFigures = std::to_array<std::pair<const char*, std::optional<
 Object gpu_data(const Gpu& gpu) {
   Object data{{"index", gpu.index}};
   for (const auto& [key, member] : kGpuTexts) data.push_back({key, null_if_empty(gpu.*member)});
-  for (const auto& [key, member] : kGpuFigures)
+  for (const auto& [key, member] : kGpuFigures) {
     data.push_back({key, integer_if_whole(gpu.*member)});
+  }
   data.push_back({"throttling", gpu.throttling});
   return data;
 }

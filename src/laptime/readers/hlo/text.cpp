@@ -47,7 +47,8 @@ std::vector<Array> arrays_in(std::string_view text) {
     if (type == "token") continue;
     const Shape minor_to_major = listed_numbers(layout.substr(0, layout.find(':')));
     const std::int64_t memory_space = contains(layout, "S(5)") ? kHostMemorySpace : 0;
-    arrays.push_back(make_array(std::string(dtype_from_xla(type)), dims, minor_to_major, memory_space));
+    arrays.push_back(
+        make_array(std::string(dtype_from_xla(type)), dims, minor_to_major, memory_space));
   }
   return arrays;
 }

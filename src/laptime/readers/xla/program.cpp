@@ -80,10 +80,10 @@ bool launches_nothing(const hlo::Op& op) {
 
 /// Returns the op whose path and source describe the work best. A fusion's own path is its root's,
 /// and the root may be just a cast after the product that matters.
-const hlo::Op& op_with_best_path(const hlo::Description& description, const hlo::Op& op) {
-  const hlo::Op& main = *description.main.op;
-  if (!contains(main.path, "/")) return op;
-  if (is_matrix(description.operation.category) || !contains(op.path, "/")) return main;
+const hlo::Op* op_with_best_path(const hlo::Description& description, const hlo::Op* op) {
+  const hlo::Op* main = description.main.op;
+  if (!contains(main->path, "/")) return op;
+  if (is_matrix(description.operation.category) || !contains(op->path, "/")) return main;
   return op;
 }
 
@@ -98,7 +98,7 @@ std::string kernel_name(std::string name) {
 
 OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase outside_gradients,
                  Symbols& symbols) {
-  const hlo::Op& origin = op_with_best_path(description, op);
+  const hlo::Op& origin = *op_with_best_path(description, &op);
   hlo::Path path = hlo::read_path(origin.path);
   if (path.phase == Phase::kUnknown) path.phase = outside_gradients;
   OpMeaning meaning{static_cast<InstructionId>(symbols.instructions.size())};
