@@ -93,11 +93,25 @@ double welch_margin(double error_a, double count_a, double error_b, double count
   const double variance_b = error_b * error_b;
   const double variance = variance_a + variance_b;
   if (variance == 0) return 0;
+  const auto term = [](double own, double count) { return own == 0 ? 0 : own * own / (count - 1); };
   const double freedom =
-      variance * variance /
-      (variance_a * variance_a / (count_a - 1) + variance_b * variance_b / (count_b - 1));
+      variance * variance / (term(variance_a, count_a) + term(variance_b, count_b));
   constexpr double kTail = 0.025;  // on each side of a 95% interval
   return t_quantile(freedom, kTail).value_or(0) * std::sqrt(variance);
+}
+
+std::vector<bool> on_pareto_front(std::span<const std::array<double, 2>> points, double tolerance) {
+  using Point = std::array<double, 2>;
+  const auto is_higher_in_one = [&](const Point& a, const Point& b) {
+    return a[0] > b[0] * (1 + tolerance) || a[1] > b[1] * (1 + tolerance);
+  };
+  std::vector<bool> on_front;
+  for (const Point& point : points) {
+    on_front.push_back(std::ranges::none_of(points, [&](const Point& other) {
+      return is_higher_in_one(other, point) && !is_higher_in_one(point, other);
+    }));
+  }
+  return on_front;
 }
 
 std::vector<Nanos> apportion(std::span<const Int128> weights, Int128 divisor, Nanos total) {

@@ -1,6 +1,7 @@
 // Small pure functions over samples. With too little data they return nothing, never 0.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -52,8 +53,13 @@ double chi_square_tail(double value, double freedom);
 /// Returns half the width of Welch's 95% interval for the difference of two means. Each side needs
 /// two samples.
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b);
-/// The same, from each side's standard error and count of samples.
+/// The same, from each side's standard error and count of samples. A side without error may have
+/// any count.
 double welch_margin(double error_a, double count_a, double error_b, double count_b);
+
+/// Returns whether each point is on the Pareto front: no other is at least as high in both figures,
+/// and higher in one. Figures within `tolerance`, a fraction, count as equal.
+std::vector<bool> on_pareto_front(std::span<const std::array<double, 2>> points, double tolerance);
 
 /// Rounds by the largest remainder method. It divides each weight by `divisor`, then rounds up
 /// those with the largest remainders (the first, among equals) until the results sum to `total` or

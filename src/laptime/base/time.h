@@ -46,6 +46,11 @@ inline std::optional<double> share(Nanos part, Nanos whole) {
   return to_double(part) / to_double(whole);
 }
 
+/// Returns `fraction` of `whole`, rounded towards zero. The fraction must be less than 1.
+inline Nanos fraction_of(Nanos whole, double fraction) {
+  return Nanos{static_cast<Nanos::rep>(to_double(whole) * fraction)};
+}
+
 /// Rounds `nanoseconds` to a time, and clamps it so that it is safe to add to another.
 inline Nanos to_nanos(double nanoseconds) {
   return Nanos{std::llround(std::clamp(nanoseconds, -0x1p62, 0x1p62))};

@@ -5,7 +5,6 @@
 #include "laptime/base/text.h"
 #include "laptime/compare/counterparts.h"
 #include "laptime/compare/groups.h"
-#include "laptime/ingest/record_runs.h"
 #include "laptime/readers/results/own_load.h"
 
 namespace laptime {
@@ -105,8 +104,8 @@ std::vector<Advantage> advantages_between(const Run& a, const Run& b,
   if (a.serves && b.serves && have_same_load(a, b)) {
     advantages = advantages_in(a, b, "", names);
   } else if (a.basis == Basis::kLatency && b.basis == Basis::kLatency) {
-    const std::vector<Run> of_a = benchmark_results(*a.records);
-    const std::vector<Run> of_b = benchmark_results(*b.records);
+    const std::vector<Run>& of_a = a.recorded_results->means;
+    const std::vector<Run>& of_b = b.recorded_results->means;
     for (const Counterparts& pair : find_counterparts(of_a, of_b)) {
       if (pair.b == nullptr) continue;
       std::ranges::move(advantages_in(*pair.a, *pair.b, pair.place, names),

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "laptime/base/units.h"
-#include "laptime/ingest/record_runs.h"
 #include "laptime/ingest/step_runs.h"
+#include "laptime/model/steps/statistics.h"
 #include "laptime/readers/logs/reader.h"
 
 namespace laptime {
@@ -21,9 +21,9 @@ bool is_indirectly_timed(const Run& run) {
   return run.steps->log.is_whole_run || is_indirect_format(run.format);
 }
 
-bool is_traced_step_run(const Run& run) {
+bool has_traced_steps(const Run& run) {
   const Run* traced = run.timed_by(Basis::kTrace);
-  return run.steps && traced != nullptr && has_whole_steps(*traced);
+  return traced != nullptr && has_whole_steps(*traced);
 }
 
 /// Does nothing if the run has no such alternative.
@@ -45,7 +45,7 @@ bool time_both_by(Basis basis, Run& a, Run& b) {
 }
 
 bool has_benchmark_results(const Run& run) {
-  return run.records && !benchmark_results(*run.records).empty();
+  return run.records && !run.recorded_results->means.empty();
 }
 
 void choose_for_pair(Run& a, Run& b, std::vector<RunDifference>& notes) {
@@ -54,11 +54,9 @@ void choose_for_pair(Run& a, Run& b, std::vector<RunDifference>& notes) {
   const Run* steps_b = timed_by_steps(b);
   if (steps_a != nullptr && steps_b != nullptr) {
     // Two traces are more alike than a trace and a log.
-    const Basis of_a = steps_a->basis;
-    const Basis of_b = steps_b->basis;
-    time_by(of_a, a);
-    time_by(of_b, b);
-    if (is_traced_step_run(a) && is_traced_step_run(b)) time_both_by(Basis::kTrace, a, b);
+    const bool are_traced = has_traced_steps(a) && has_traced_steps(b);
+    time_by(are_traced ? Basis::kTrace : steps_a->basis, a);
+    time_by(are_traced ? Basis::kTrace : steps_b->basis, b);
     return;
   }
   const std::string without_steps = steps_a == nullptr ? a.source : b.source;
@@ -121,8 +119,7 @@ std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold
 
 const Run* timed_by_steps(const Run& run) {
   if (const Run* logged = run.timed_by(Basis::kLog)) return logged;
-  const Run* traced = run.timed_by(Basis::kTrace);
-  return traced != nullptr && has_whole_steps(*traced) ? traced : nullptr;
+  return has_traced_steps(run) ? run.timed_by(Basis::kTrace) : nullptr;
 }
 
 bool steps_hide_slowdown(const Run& a, const Run& b, double limit) {

@@ -67,14 +67,10 @@ bool is_swept_alike(const Entries& members, const std::string& name) {
          });
 }
 
-bool is_trace_or_log(const Run& run) {
-  return run.steps && !run.records;
-}
-
 /// Returns the roles of which a run of this kind should state a fact.
 std::vector<FactRole> expected_roles(const Run& run) {
   using enum FactRole;
-  if (is_trace_or_log(run) && run.job) return {};  // a trace shows its work, and names no model
+  if (run.is_trace_or_log() && run.job) return {};  // a trace shows its work, and names no model
   if (run.item == "call") return {kWorkload, kShape, kPrecision, kDevice, kDevices};
   if (run.serves) {
     return {kModel, kDataset, kShape, kPrecision, kDevice, kDevices, kEngine, kLayout, kSetting};
@@ -351,7 +347,7 @@ class ComparabilityCheck {
     Entries unknown;
     for (const RankedRun* entry : passed_) {
       const Run& run = entry->run;
-      if (is_trace_or_log(run)) continue;
+      if (run.is_trace_or_log()) continue;
       if (run.runs == 1) single.push_back(entry);
       if (run.warmed_up == false) cold.push_back(entry);
       if (!run.warmed_up) unknown.push_back(entry);

@@ -8,8 +8,8 @@
 #include "laptime/compare/advantages.h"
 #include "laptime/compare/basis.h"
 #include "laptime/compare/counterparts.h"
-#include "laptime/ingest/record_runs.h"
 #include "laptime/model/bench/rows.h"
+#include "laptime/model/steps/statistics.h"
 
 namespace laptime {
 namespace {
@@ -18,10 +18,6 @@ namespace {
 constexpr double kMaxTraceDisagreement = 1.1;
 // An interval's half-width, as a logarithm, is cut to this so that its ends stay finite.
 constexpr double kMaxLogMargin = 30;
-
-bool is_change(Verdict verdict) {
-  return verdict == Verdict::kSlower || verdict == Verdict::kFaster;
-}
 
 Timing timing_of(const Run& run) {
   CHECK(run.steps != nullptr);
@@ -157,8 +153,8 @@ void weigh_steps(const Run& a, const Run& b, const VerdictOptions& options,
 /// Two means of latency over several loads compare only if the loads are the same.
 void weigh_different_loads(const Run& a, const Run& b, Comparison& comparison) {
   if (a.basis != Basis::kLatency || b.basis != Basis::kLatency) return;
-  const std::vector<Run> of_a = benchmark_results(*a.records);
-  const std::vector<Run> of_b = benchmark_results(*b.records);
+  const std::vector<Run>& of_a = a.recorded_results->means;
+  const std::vector<Run>& of_b = b.recorded_results->means;
   const std::vector<Counterparts> pairs = find_counterparts(of_a, of_b);
   if (of_a.size() == of_b.size() && std::ranges::count(pairs, nullptr, &Counterparts::b) == 0) {
     return;

@@ -55,14 +55,15 @@ void check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& opt
 /// Wall times are gated where there are no steps, and where weak steps hide a longer run. But a
 /// server's load lasts as long as its arrivals do.
 void check_wall_times(const Run& a, const Run& b, const VerdictOptions& options, Gate& gate) {
-  if (a.timed_by(Basis::kWall) == nullptr || b.timed_by(Basis::kWall) == nullptr) return;
+  const Run* wall_a = a.timed_by(Basis::kWall);
+  const Run* wall_b = b.timed_by(Basis::kWall);
+  if (wall_a == nullptr || wall_b == nullptr || !gate.passed()) return;
   const bool are_the_basis = a.basis == Basis::kWall && b.basis == Basis::kWall;
   const bool are_offline_results =
       a.basis == Basis::kResult && !a.serves && timed_by_steps(a) == nullptr;
   if (!are_the_basis && !are_offline_results && !steps_hide_slowdown(a, b, gate.limit)) return;
-  const Gate of_wall =
-      check_steps(*a.timed_by(Basis::kWall), *b.timed_by(Basis::kWall), options, gate.limit);
-  if (gate.passed()) add_findings(of_wall, are_the_basis ? "" : "by their wall times, ", gate);
+  const char* prefix = are_the_basis ? "" : "by their wall times, ";
+  add_findings(check_steps(*wall_a, *wall_b, options, gate.limit), prefix, gate);
 }
 
 /// A repeat that failed or never finished is in no mean, and may have been the slow one.
@@ -82,13 +83,11 @@ void check_repeats(const Run& b, Gate& gate) {
   }
 }
 
-void check_recorded_results(const Repeats& a, const Repeats& b, Gate& gate) {
-  const std::vector<Run> of_a = benchmark_results(a);
-  if (of_a.empty()) return;
-  check_results(of_a, benchmark_results(b), gate);
-  for (const RunRecord* record : b.passed()) {
-    if (gate.passed() && benchmark_results({.records = {*record}}).size() < of_a.size()) {
-      gate.failures.push_back(record->path + " lacks some of the results");
+void check_recorded_results(const RecordedResults& a, const RecordedResults& b, Gate& gate) {
+  check_results(a.means, b.means, gate);
+  for (const auto& [path, count] : b.counts) {
+    if (gate.passed() && count < a.means.size()) {
+      gate.failures.push_back(path + " lacks some of the results");
     }
   }
 }
@@ -156,7 +155,7 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
-    check_recorded_results(*a.records, *b.records, gate);
+    check_recorded_results(*a.recorded_results, *b.recorded_results, gate);
     note_longer_whole_run(*a.records, *b.records, gate);
   } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
     check_results({a}, {b}, gate);

@@ -35,8 +35,7 @@ void name_all(std::vector<Run>& runs) {
     if (sources.size() == 1) stem.erase(0, stem.rfind('/') + 1);
   }
   // Traces and logs keep their files' endings, since `laptime diff` is given the same names next.
-  const bool are_traces_or_logs =
-      std::ranges::all_of(runs, [](const Run& run) { return run.steps && !run.records; });
+  const bool are_traces_or_logs = std::ranges::all_of(runs, &Run::is_trace_or_log);
   const bool are_distinct = std::set(stems.begin(), stems.end()).size() == stems.size();
   if (are_distinct && !are_traces_or_logs) labels = stems;
   std::map<std::string, std::set<std::string>> users;

@@ -1,5 +1,6 @@
 #include "laptime/compare/yields.h"
 
+#include "laptime/base/statistics.h"
 #include "laptime/compare/metric.h"
 #include "laptime/compare/work.h"
 
@@ -47,38 +48,22 @@ void add_efficiency(const RankedRun& baseline, const RunGroup& group, RankedRun&
   }
 }
 
-struct FrontPoint {
-  RankedRun* entry;
-  double speed;
-  double yield;
-};
-
-bool is_clearly_above(double a, double b) {
-  return a > b * (1 + kRoundingOfTools);
-}
-
-/// Whether `a` is at least as good both for one user and for the bill, and better for one of them.
-bool dominates(const FrontPoint& a, const FrontPoint& b) {
-  if (is_clearly_above(b.speed, a.speed) || is_clearly_above(b.yield, a.yield)) return false;
-  return is_clearly_above(a.speed, b.speed) || is_clearly_above(a.yield, b.yield);
-}
-
 void find_front(const std::vector<RankedRun*>& members, RunGroup& group) {
   group.priced = std::ranges::all_of(
       members, [](const RankedRun* entry) { return entry->per_dollar.has_value(); });
-  std::vector<FrontPoint> points;
+  std::vector<RankedRun*> placed;
+  std::vector<std::array<double, 2>> points;
   for (RankedRun* entry : members) {
     const std::optional<double> speed = entry->speed;
     const std::optional<double> yield = group.priced ? entry->per_dollar : entry->per_device;
     if (speed && yield && entry->run.valid()) {
-      points.push_back({entry, *speed, *yield * entry->work});
+      placed.push_back(entry);
+      points.push_back({*speed, *yield * entry->work});
     }
   }
   if (points.size() < 2) return;
-  for (const FrontPoint& point : points) {
-    point.entry->on_front = std::ranges::none_of(
-        points, [&](const FrontPoint& other) { return dominates(other, point); });
-  }
+  const std::vector<bool> on_front = on_pareto_front(points, kRoundingOfTools);
+  for (std::size_t i = 0; i < placed.size(); ++i) placed[i]->on_front = on_front[i];
 }
 
 }  // namespace
@@ -117,7 +102,7 @@ void add_yields(Ranking& ranking, RunGroup& group) {
   }
   group.item = baseline.run.item;
   group.unit = group.item;
-  if (baseline.run.steps && !baseline.run.records) baseline.efficiency = baseline.speedup;
+  if (baseline.run.is_trace_or_log()) baseline.efficiency = baseline.speedup;
   if (members.empty()) return;
   const bool of_tokens = all_have(runs, Metric::kTokens) || all_have(runs, Metric::kTotalTokens) ||
                          all_have(runs, Metric::kDeviceTokens);

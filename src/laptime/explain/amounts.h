@@ -19,11 +19,6 @@ inline bool is_near(Nanos x, Nanos y, double tolerance) {
   return is_near(to_double(x), to_double(y), tolerance);
 }
 
-/// Returns `fraction` of `whole`, rounded towards zero. The fraction must be less than 1.
-inline Nanos fraction_of(Nanos whole, double fraction) {
-  return Nanos{static_cast<Nanos::rep>(to_double(whole) * fraction)};
-}
-
 /// Returns whether `part` is more than half of `whole`, whatever their signs.
 inline bool is_most_of(Nanos part, Nanos whole) {
   return abs(part) > abs(whole) / 2;

@@ -24,10 +24,16 @@ std::vector<Run> results_written(const RunRecord& record, Warnings& warnings) {
   return results;
 }
 
+/// One command wrote these, so where nothing else tells two apart, their distance is its noise.
+std::vector<Run> mean_results(std::vector<Run> results) {
+  for (Run& result : results) result.name = name_without_place(result);
+  return merge_repeats(std::move(results));
+}
+
 /// Returns a log whose one step is the mean latency over all the loads in a record, if it has any.
-std::optional<StepLog> latency_log(const RunRecord& record) {
+std::optional<StepLog> latency_log(const RunRecord& record, const std::vector<Run>& written) {
   std::vector<double> latencies;
-  for (const Run& result : benchmark_results({.records = {record}})) {
+  for (const Run& result : mean_results(written)) {
     const std::optional<double> seconds = result.value(Metric::kTime);
     if (result.serves && seconds) latencies.push_back(*seconds * 1e9);
   }
@@ -54,19 +60,32 @@ class RecordReader {
     return run;
   }
 
-  [[nodiscard]] std::vector<Run> result_runs(Warnings& warnings) {
-    // A result has no stages or ranks to select.
-    if (selects() && has_traces(repeats_->typical())) return {};
-    if ((selects() || options_.only_logs) && logged_run()) return {};
+  /// Reads their results, logs and traces, each once. `result_runs` and `best_run` need this first.
+  void read_contents(Warnings& warnings) {
+    read_benchmark_results(warnings);
+    // A stage or a rank is looked for in the traces, since logs need not have it.
+    const bool selects_in_traces = selects() && has_traces(repeats_->typical());
+    if (!selects_in_traces || options_.only_logs) logged_ = logged_run();
+    // A result has no stages or ranks to select, and is no log.
+    const bool selects_in_logs = logged_ && (selects() || options_.only_logs);
+    uses_results_ = !results_->means.empty() && !selects_in_traces && !selects_in_logs;
+    if (!uses_results_ && !logged_) {
+      read_traces();
+    } else if (!options_.only_logs) {
+      read_traces_beside_figures();
+    }
+  }
+
+  [[nodiscard]] std::vector<Run> result_runs() const {
+    if (!uses_results_) return {};
     std::vector<Run> results;
     std::size_t without = 0;
     for (const RunRecord* record : usable_) {
-      std::vector<Run> own = results_written(*record, warnings);
-      if (own.empty()) ++without;
-      for (Run& result : own) results.push_back(labelled(std::move(result), *record));
+      const std::vector<Run>& written = written_.at(record);
+      if (written.empty()) ++without;
+      for (const Run& result : written) results.push_back(labelled(result, *record));
     }
     results = merge_repeats(std::move(results));
-    if (!results.empty()) read_traces_beside_figures();
     for (Run& result : results) {
       note_left_out(without, result);
       add_shared_facts(result);
@@ -75,31 +94,44 @@ class RecordReader {
   }
 
   /// Returns the best alternative, which holds them all. `results` are those of `result_runs`.
-  [[nodiscard]] Run best_run(std::vector<Run> results) {
-    const bool has_results = !results.empty();
+  [[nodiscard]] Run best_run(std::vector<Run> results) const {
     std::vector<Run> ways;
+    const auto add = [&](std::optional<Run> way) {
+      if (way) add_shared_facts(ways.emplace_back(std::move(*way)));
+    };
     if (results.size() == 1) ways.push_back(std::move(results[0]));
-    // A stage or a rank is looked for in the traces, since logs need not have it.
-    const bool only_traces = selects() && !options_.only_logs && has_traces(repeats_->typical());
-    std::optional<Run> logged;
-    if (!only_traces) logged = logged_run();
-    if (logged) {
-      read_traces_beside_figures();
-      add_shared_facts(ways.emplace_back(std::move(*logged)));
-    }
-    std::optional<Run> traced = traced_run();
-    if (traced) add_shared_facts(*traced);
+    add(logged_);
     // A trace without whole steps says less than the wall time does.
-    if (traced && (selects() || has_whole_steps(*traced))) ways.push_back(*traced);
-    std::optional<Run> latency;
-    if (has_results) latency = latency_run();
-    if (latency) add_shared_facts(ways.emplace_back(std::move(*latency)));
+    const bool trace_comes_last = traced_ && !selects() && !has_whole_steps(*traced_);
+    if (!trace_comes_last) add(traced_);
+    if (uses_results_) add(latency_run());
     // A stage or a rank is not meant to be the whole run.
-    if (!selects() || ways.empty()) add_shared_facts(ways.emplace_back(wall_run()));
-    if (traced && !selects() && !has_whole_steps(*traced)) ways.push_back(*traced);
+    if (!selects() || ways.empty()) add(wall_run());
+    if (trace_comes_last) add(traced_);
     Run best = ways.front();
     best.alternatives = std::move(ways);
     return best;
+  }
+
+  /// Reads no more than it must: no results, and traces only where there is no log.
+  [[nodiscard]] StepStatistics read_steps() {
+    if (const std::optional<Run> logged = logged_run()) return *logged->steps;
+    read_traces();
+    if (traced_ && has_whole_steps(*traced_)) return *traced_->steps;
+    return *wall_run().steps;
+  }
+
+ private:
+  [[nodiscard]] bool selects() const { return options_.selection.stage || options_.selection.rank; }
+
+  void read_benchmark_results(Warnings& warnings) {
+    std::vector<Run> all;
+    for (const RunRecord* record : usable_) {
+      const std::vector<Run>& written = written_[record] = results_written(*record, warnings);
+      results_->counts[record->path] = mean_results(written).size();
+      all.insert(all.end(), written.begin(), written.end());
+    }
+    results_->means = mean_results(std::move(all));
   }
 
   [[nodiscard]] std::optional<Run> logged_run() const {
@@ -118,9 +150,7 @@ class RecordReader {
   }
 
   /// Throws if a trace cannot be read.
-  [[nodiscard]] std::optional<Run> traced_run() {
-    if (traces_tried_) return traced_;
-    traces_tried_ = true;
+  void read_traces() {
     std::vector<Run> runs;
     std::vector<Job> jobs;
     for (const RunRecord* record : usable_) {
@@ -128,7 +158,7 @@ class RecordReader {
       jobs.push_back(traced_job(*record, options_.traces, options_.selection));
       runs.push_back(labelled(run_of(jobs.back(), options_), *record));
     }
-    if (runs.empty()) return std::nullopt;
+    if (runs.empty()) return;
     Job job = mean_of_repeats(std::move(jobs));
     job.name = repeats_->name;
     add_new_warnings(job.profile.warnings, warnings_of_mean(runs.size()));
@@ -136,7 +166,6 @@ class RecordReader {
     // One repeat without whole steps makes their mean so too.
     const auto stepless = std::ranges::find_if_not(runs, has_whole_steps);
     traced_ = stepless == runs.end() ? mean_of(std::move(runs)) : *stepless;
-    return traced_;
   }
 
   [[nodiscard]] Run wall_run() const {
@@ -151,13 +180,10 @@ class RecordReader {
     return mean_of(std::move(runs));
   }
 
- private:
-  [[nodiscard]] bool selects() const { return options_.selection.stage || options_.selection.rank; }
-
   [[nodiscard]] std::optional<Run> latency_run() const {
     std::vector<Run> runs;
     for (const RunRecord* record : usable_) {
-      std::optional<StepLog> log = latency_log(*record);
+      std::optional<StepLog> log = latency_log(*record, written_.at(record));
       if (!log) return std::nullopt;
       runs.push_back(labelled(whole_run(std::move(*log), Basis::kLatency, "request"), *record));
     }
@@ -174,12 +200,8 @@ class RecordReader {
 
   /// Where results or logs give the figures, traces that cannot be read cost only the causes.
   void read_traces_beside_figures() {
-    if (options_.only_logs) {
-      traces_tried_ = true;
-      return;
-    }
     try {
-      static_cast<void>(traced_run());
+      read_traces();
     } catch (const Error& error) {
       unread_trace_ = error.what();
     }
@@ -238,6 +260,7 @@ class RecordReader {
   /// Adds what holds however the run is timed.
   void add_shared_facts(Run& run) const {
     run.records = repeats_;
+    run.recorded_results = results_;
     run.job = job_;
     // A log's header may hold a default, so the command and the trace come before it.
     Facts of_log;
@@ -258,7 +281,10 @@ class RecordReader {
   std::shared_ptr<const Repeats> repeats_;
   std::vector<const RunRecord*> usable_;
   const RunOptions& options_;
-  bool traces_tried_ = false;
+  std::map<const RunRecord*, std::vector<Run>> written_;  // each repeat's results
+  std::shared_ptr<RecordedResults> results_ = std::make_shared<RecordedResults>();
+  bool uses_results_ = false;
+  std::optional<Run> logged_;
   std::optional<Run> traced_;
   std::shared_ptr<const Job> job_;
   std::string unread_trace_;
@@ -276,7 +302,8 @@ std::vector<Run> runs_of(const Repeats& repeats, const RunOptions& options, Warn
   }
   RecordReader reader(repeats, options);
   if (repeats.passed().empty()) return {reader.failed_run()};
-  std::vector<Run> results = reader.result_runs(warnings);
+  reader.read_contents(warnings);
+  std::vector<Run> results = reader.result_runs();
   if (results.size() > 1) return results;
   return {reader.best_run(std::move(results))};
 }
@@ -288,26 +315,12 @@ Run one_run_of(const Repeats& repeats, const RunOptions& options) {
   }
   RecordReader reader(repeats, options);
   Warnings unread;
-  return reader.best_run(reader.result_runs(unread));
+  reader.read_contents(unread);
+  return reader.best_run(reader.result_runs());
 }
 
 StepStatistics statistics_of(const Repeats& repeats, const RunOptions& options) {
-  RecordReader reader(repeats, options);
-  if (const std::optional<Run> logged = reader.logged_run()) return *logged->steps;
-  const std::optional<Run> traced = reader.traced_run();
-  if (traced && has_whole_steps(*traced)) return *traced->steps;
-  return *reader.wall_run().steps;
-}
-
-std::vector<Run> benchmark_results(const Repeats& repeats) {
-  std::vector<Run> results;
-  Warnings unread;
-  for (const RunRecord* record : repeats.passed()) {
-    std::ranges::move(results_written(*record, unread), std::back_inserter(results));
-  }
-  // One command wrote them, so where nothing else tells them apart, their distance is its noise.
-  for (Run& result : results) result.name = name_without_place(result);
-  return merge_repeats(std::move(results));
+  return RecordReader(repeats, options).read_steps();
 }
 
 }  // namespace laptime

@@ -24,8 +24,4 @@ Run one_run_of(const Repeats& repeats, const RunOptions& options);
 /// did not pass are read too, if there are no others.
 StepStatistics statistics_of(const Repeats& repeats, const RunOptions& options);
 
-/// Returns the results that the command wrote, without the record's facts, as means over the
-/// repeats that passed.
-std::vector<Run> benchmark_results(const Repeats& repeats);
-
 }  // namespace laptime

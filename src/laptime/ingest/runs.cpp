@@ -79,16 +79,13 @@ class PathReader {
     if (!results.empty()) return results;
     try {
       return step_runs();
-    } catch (const NotATrace& error) {
+    } catch (const Error& error) {
       results = read_table_files(inputs_, options_.tables, warnings);
       if (!results.empty()) return results;
+      if (dynamic_cast<const NotATrace*>(&error) == nullptr) throw;
       throw Error(std::string(error.what()) +
                   "; nor is it a benchmark's result that laptime knows. Give figures of your own "
                   "as a table, such as a CSV with the header 'Config,Tokens/s'");
-    } catch (const Error&) {
-      results = read_table_files(inputs_, options_.tables, warnings);
-      if (!results.empty()) return results;
-      throw;
     }
   }
 

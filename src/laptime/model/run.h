@@ -15,6 +15,7 @@
 namespace laptime {
 
 struct Job;
+struct RecordedResults;
 struct Repeats;
 struct StepStatistics;
 
@@ -137,22 +138,25 @@ struct Run {
   std::optional<double> text_share;    ///< The tokens in its replies' text, over those it counts.
   std::optional<double> cached_share;  ///< Of its prompts' tokens, from the server's cache.
   bool is_summary = false;  ///< It is printed with few digits, and may be in another file too.
-  bool suspect =
-      false;  ///< Beside others, it seems not to have done its work. It gets no speed-up.
+  /// Beside others, it seems not to have done its work. It gets no speed-up.
+  bool suspect = false;
 
   // What stands behind the figures. Each is null where there is no such thing.
   Basis basis = Basis::kResult;
   std::shared_ptr<const StepStatistics> steps;  ///< For every basis but kResult.
   std::shared_ptr<const Job> job;               ///< If it was traced, whatever its basis.
   std::shared_ptr<const Repeats> records;
-  std::shared_ptr<const bench::BenchRun>
-      bench;                                   ///< The run of `laptime bench` that it is a row of.
+  std::shared_ptr<const RecordedResults> recorded_results;  ///< Wherever there are `records`.
+  /// The run of `laptime bench` that it is a row of.
+  std::shared_ptr<const bench::BenchRun> bench;
   const bench::BenchRow* bench_row = nullptr;  ///< Into `bench`.
   /// Some runs, such as records, can be timed in several ways. This holds it once for each, its own
   /// basis included.
   std::vector<Run> alternatives;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
+  /// Whether it is a bare trace or log, and no record or result.
+  [[nodiscard]] bool is_trace_or_log() const { return steps && !records; }
   /// Whether it passed, is not suspect, and lost few enough of its requests.
   [[nodiscard]] bool valid() const;
   [[nodiscard]] std::optional<double> value(Metric metric) const;
@@ -164,6 +168,12 @@ struct Run {
   [[nodiscard]] std::optional<double> number(const std::string& fact) const;
   /// Returns this run or one of its alternatives; null if it cannot be timed in that way.
   [[nodiscard]] const Run* timed_by(Basis wanted) const;
+};
+
+/// The benchmarks' results that a recorded command wrote, without the facts of its records.
+struct RecordedResults {
+  std::vector<Run> means;                     ///< Over the repeats that passed.
+  std::map<std::string, std::size_t> counts;  ///< How many each of those has, by its path.
 };
 
 /// Runs of one name and the same facts become one, with the mean of their figures. Those that did

@@ -20,6 +20,10 @@ enum class Verdict : std::uint8_t { kSame, kSlower, kFaster, kUnsure };
 template <>
 inline constexpr std::array kNames<Verdict>{"same", "slower", "faster", "unsure"};
 
+constexpr bool is_change(Verdict verdict) {
+  return verdict == Verdict::kSlower || verdict == Verdict::kFaster;
+}
+
 /// Steps within one process understate the noise between processes, which is about this much.
 constexpr double kDefaultThreshold = 0.03;
 
@@ -63,6 +67,8 @@ struct Judgement {
   [[nodiscard]] std::optional<double> ratio() const;
   /// Whether both times are of whole steps.
   [[nodiscard]] bool is_of_steps() const { return !arbitrary_cuts && !damaged; }
+  /// Whether the interval is of repeated runs on both sides, and not of the steps within one.
+  [[nodiscard]] bool is_between_processes() const { return repeats[0] > 0 && repeats[1] > 0; }
   /// Says what would narrow the interval.
   [[nodiscard]] std::string remedy() const;
 };

@@ -14,14 +14,20 @@ namespace {
 
 // Culprits that make less than this share of the slowdown leave some of it unexplained.
 constexpr double kNearlyAll = 0.85;
+// A user must undo each culprit, so far more are named than in other lists.
+constexpr std::size_t kMaxCulpritsNamed = 12;
+
+const char* timed_item(const Bisection& found) {
+  return found.metric == BisectMetric::kStep ? "step" : "run";
+}
 
 std::string times_text(const Bisection& found, std::optional<Nanos> from, std::optional<Nanos> to) {
   return fmt::format("{} -> {} per {}", cell_text(from, Unit::kTime), to ? format_time(*to) : "?",
-                     found.metric == BisectMetric::kStep ? "step" : "run");
+                     timed_item(found));
 }
 
 std::string bisect_headline(const Bisection& found) {
-  const std::string culprits = list_in_words(found.culprits, 12);
+  const std::string culprits = list_in_words(found.culprits, kMaxCulpritsNamed);
   if (found.with_culprits && found.good && found.confirmed) {
     return fmt::format("{} {} to blame: {}, {} as long", culprits,
                        found.culprits.size() > 1 ? "are together" : "is",
@@ -29,12 +35,13 @@ std::string bisect_headline(const Bisection& found) {
                        ratio_text(share(*found.with_culprits, *found.good).value_or(1)));
   }
   if (!found.culprits.empty()) {
-    return culprits + (found.culprits.size() > 1 ? " are" : " is") + " to blame" +
-           (found.contrast == Verdict::kSlower && found.confirmed ? " for the timeout" : "");
+    std::string text = culprits + (found.culprits.size() > 1 ? " are to blame" : " is to blame");
+    if (found.contrast == Verdict::kSlower && found.confirmed) text += " for the timeout";
+    return text;
   }
   if (!found.contrast) {
-    return found.tries.empty() ? "Good and bad do not differ in any setting"
-                               : "No value that was tried is faster";
+    if (found.tries.empty()) return "Good and bad do not differ in any setting";
+    return "No value that was tried is faster";
   }
   const std::string times = times_text(found, found.good, found.bad);
   switch (*found.contrast) {
@@ -62,11 +69,12 @@ Paragraph bisect_notes(const Bisection& found) {
     }
   }
   for (const std::vector<std::string>& other : found.others) {
-    notes.lines.push_back(list_in_words(other, 12) +
+    notes.lines.push_back(list_in_words(other, kMaxCulpritsNamed) +
                           " also makes most of the slowdown, without that.");
   }
   if (!found.fixes.empty()) {
-    notes.lines.push_back("Bad is faster with " + list_in_words(found.fixes, 12) + ".");
+    notes.lines.push_back("Bad is faster with " + list_in_words(found.fixes, kMaxCulpritsNamed) +
+                          ".");
   }
   if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
     notes.lines.emplace_back(
@@ -89,8 +97,7 @@ Table trials_table(const Bisection& found) {
 }
 
 std::optional<Chart> trials_chart(const Bisection& found) {
-  Panel panel{
-      "", {found.metric == BisectMetric::kStep ? "time per step" : "time per run", Unit::kTime}};
+  Panel panel{"", {std::string("time per ") + timed_item(found), Unit::kTime}};
   for (const Trial& trial : found.trials) {
     panel.bars.push_back({.label = trial.label,
                           .value = to_double(trial.level.value_or(0ns)),

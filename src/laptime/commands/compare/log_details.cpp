@@ -66,9 +66,8 @@ Paragraph logged_headline(const Ranking& ranking) {
            (note.field == "work" || note.field == "global_batch");
   });
   const StepStatistics& steps = *best.run.steps;
-  return {{best.run.name +
-           (same_work ? " is fastest: " : " has the shortest step, though not the same work: ") +
-           format_time(steps.step) + step_unit_text(steps) + ties_text(ranking, best, others)},
+  return {{best.run.name + best_step_words(same_work) + format_time(steps.step) +
+           step_unit_text(steps) + ties_text(ranking, best, others)},
           Tone::kHeadline};
 }
 
@@ -89,13 +88,8 @@ Table logged_standings(const Ranking& ranking) {
   });
   for (const RankedRun& entry : ranking.entries) {
     const StepStatistics& steps = *entry.run.steps;
-    Value speedup;
-    if (ranking.is_baseline(entry)) {
-      speedup = "baseline";
-    } else if (entry.speedup) {
-      speedup = ratio_text(*entry.speedup);
-    }
-    table.rows.push_back({entry.run.name, entry.devices, steps.step, steps.variation, speedup,
+    table.rows.push_back({entry.run.name, entry.devices, steps.step, steps.variation,
+                          speedup_cell(ranking, entry),
                           shows_efficiency ? entry.efficiency : std::nullopt, steps.tflops,
                           steps.tokens_per_second, steps.mfu, steps.if_timed(steps.warmup_excess)});
   }

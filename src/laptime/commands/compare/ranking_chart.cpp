@@ -20,6 +20,7 @@ std::string of_group(const std::string& title, const RunGroup& group) {
   return group.name.empty() ? title : title + " (" + group.name + ")";
 }
 
+/// Whether all streamed tokens, and so have a speed for each user.
 bool all_stream(const std::vector<const RankedRun*>& entries) {
   return std::ranges::all_of(
       entries, [](const RankedRun* entry) { return entry->run.value(Metric::kTpot).has_value(); });
@@ -29,11 +30,11 @@ std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) 
   std::vector<const RankedRun*> entries = ranking.measured(group);
   std::erase_if(entries, [](const RankedRun* entry) { return !entry->on_front; });
   // On equal devices at one price, the fastest is the cheapest too.
-  const bool trades = std::ranges::any_of(entries, [&](const RankedRun* entry) {
+  const bool has_trade_off = std::ranges::any_of(entries, [&](const RankedRun* entry) {
     return entry->run.serves || entry->devices != entries[0]->devices ||
            entry->price != entries[0]->price;
   });
-  if (entries.empty() || !(trades || all_stream(entries))) return std::nullopt;
+  if (entries.empty() || !(has_trade_off || all_stream(entries))) return std::nullopt;
   std::vector<PlotPoint> front;
   std::vector<PlotPoint> beaten;
   for (const RankedRun* entry : entries) {
@@ -46,10 +47,12 @@ std::optional<Chart> front_chart(const Ranking& ranking, const RunGroup& group) 
       beaten.push_back(point);
     }
   }
+  std::string speed_label = group.item + "s/s, one after another";
+  if (all_stream(ranking.measured(group))) speed_label = "tokens/s for each user";
+  const char* yield_label = group.priced ? "s per dollar" : "s/s on each device";
   return Chart{of_group("Speed against throughput; up and right is better", group),
-               Plot{{all_stream(ranking.measured(group)) ? "tokens/s for each user"
-                                                         : group.item + "s/s, one after another"},
-                    {group.unit + (group.priced ? "s per dollar" : "s/s on each device")},
+               Plot{{speed_label},
+                    {group.unit + yield_label},
                     front_series(std::move(front), std::move(beaten))}};
 }
 
@@ -112,7 +115,8 @@ double chart_scale(Metric metric) {
 ChartAxis metric_axis(Metric metric, const RunGroup& group) {
   const Column column = metric_column(metric);
   if (metric == Metric::kTime) return {"time per " + group.item, column.unit};
-  return {metric == Metric::kItems ? group.item + "s/s" : column.heading, column.unit};
+  if (metric == Metric::kItems) return {group.item + "s/s", column.unit};
+  return {column.heading, column.unit};
 }
 
 Bar bar_of(const RankedRun& entry, Metric metric, std::vector<LegendEntry>& parts) {
@@ -179,7 +183,7 @@ struct Percentiles {
 
 constexpr std::array kPercentileNames{"median", "P95", "P99"};
 
-/// Nothing unless a tail is known.
+/// Returns nothing unless P95 or P99 is known.
 std::optional<Bar> percentile_bar(const RankedRun& entry, const Percentiles& latency) {
   Bar bar{.label = entry.label(), .estimated = is_estimate(entry, Metric::kTime)};
   std::vector<std::string> notes;

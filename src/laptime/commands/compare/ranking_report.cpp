@@ -17,7 +17,9 @@ namespace {
 
 constexpr std::size_t kDefaultSentences = 6;
 constexpr std::size_t kMaxFigureColumns = 6;
+// Wider names would push the figures off a screen.
 constexpr std::size_t kMaxWorkloadWidth = 24;
+constexpr std::size_t kMaxHeadingWidth = 22;
 
 /// Names that would crowd the tables are given once, and numbers stand for them.
 bool are_numbered(const Ranking& ranking) {
@@ -52,7 +54,7 @@ class RunTable {
     }
   }
 
-  /// Unless it would be empty.
+  /// Adds a column, unless it would be empty.
   void add(Column column, const CellOf& cell_of) {
     List cells;
     for (const RankedRun* entry : entries_) cells.push_back(cell_of(*entry));
@@ -76,7 +78,7 @@ class RunTable {
 
 std::set<Metric> ranked_metrics(const Ranking& ranking) {
   std::set<Metric> metrics;
-  // It is what a collective is known by.
+  // Collectives are quoted by their bandwidth, whatever they are ranked by.
   if (ranking.entries[0].run.value(Metric::kBandwidth)) metrics.insert(Metric::kBandwidth);
   for (const RunGroup& group : ranking.groups) {
     if (group.metric) metrics.insert(*group.metric);
@@ -102,9 +104,8 @@ void add_standings(const Ranking& ranking, Report& report) {
               [&](const RankedRun& entry) { return metric_cell(entry.run, metric); });
   }
   table.add({"speed-up", Unit::kNumber}, [&](const RankedRun& entry) {
-    if (!entry.speedup) return Value();
-    if (ranking.is_baseline(entry)) return Value("baseline");
-    return Value(ratio_text(*entry.speedup));
+    // A baseline that nothing is set against is not marked as one.
+    return entry.speedup ? speedup_cell(ranking, entry) : Value();
   });
   table.add({"95% interval", Unit::kNumber}, [&](const RankedRun& entry) {
     const std::optional<RatioInterval> interval = speedup_interval(ranking, entry);
@@ -144,9 +145,6 @@ void add_costs(const Ranking& ranking, Report& report) {
     return;
   }
   RunTable table(ranking, "For each device, dollar and joule");
-  const auto group_of = [&](const RankedRun& entry) -> const RunGroup& {
-    return ranking.groups[entry.group];
-  };
   std::set<std::string> quoted;
   for (const RunGroup& group : ranking.groups) quoted.insert(cost_unit(ranking, group).words);
   add_yields(ranking, table);
@@ -158,8 +156,8 @@ void add_costs(const Ranking& ranking, Report& report) {
   for (const std::string& words : quoted) {
     table.add({"per " + words, Unit::kNumber}, [&](const RankedRun& entry) {
       const std::optional<double> cost = cost_of(ranking, entry);
-      return cost && cost_unit(ranking, group_of(entry)).words == words ? Value(dollars_text(*cost))
-                                                                        : Value();
+      if (!cost || cost_unit(ranking, ranking.groups[entry.group]).words != words) return Value();
+      return Value(dollars_text(*cost));
     });
   }
   table.add({"Pareto"}, [](const RankedRun& entry) {
@@ -175,14 +173,14 @@ void add_named(const Ranking& ranking, std::vector<NamedFigure> Run::*list, RunT
   for (const RankedRun& first : ranking.entries) {
     for (const NamedFigure& named : first.run.*list) {
       if (table.added() >= most || !seen.insert(named.name).second) continue;
-      table.add({shorten(printable(named.name), 22), are_times ? Unit::kTime : Unit::kNumber},
-                [&](const RankedRun& entry) {
-                  const auto found =
-                      std::ranges::find(entry.run.*list, named.name, &NamedFigure::name);
-                  if (found == (entry.run.*list).end()) return Value();
-                  return are_times ? Value(to_nanos(found->figure.value * 1e9))
-                                   : Value(found->figure.value);
-                });
+      const Column column{shorten(printable(named.name), kMaxHeadingWidth),
+                          are_times ? Unit::kTime : Unit::kNumber};
+      table.add(column, [&](const RankedRun& entry) {
+        const auto found = std::ranges::find(entry.run.*list, named.name, &NamedFigure::name);
+        if (found == (entry.run.*list).end()) return Value();
+        if (are_times) return Value(to_nanos(found->figure.value * 1e9));
+        return Value(found->figure.value);
+      });
     }
   }
 }

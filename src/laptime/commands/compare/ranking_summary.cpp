@@ -14,6 +14,8 @@ namespace laptime {
 namespace {
 
 constexpr std::size_t kDefaultNotes = 10;
+// A headline names this many facts at most, to stay within two lines.
+constexpr std::size_t kMaxFactsInHeadline = 6;
 // A stage with this share of a change is named as where it "mostly" is; with the second, as where
 // it is.
 constexpr double kMostOfChange = 0.5;
@@ -24,12 +26,13 @@ using Measured = std::vector<const RankedRun*>;
 std::string labels_of(const Measured& entries) {
   std::vector<std::string> names;
   for (const RankedRun* entry : entries) names.push_back(entry->label());
-  return list_in_words(names, 4);
+  return list_in_words(names, kMaxNamedRuns);
 }
 
 std::string figure_on_devices(const RankedRun& entry, Metric metric) {
-  return metric_text(entry.run, metric) +
-         (entry.devices ? " on " + count_of(*entry.devices, "device") : "");
+  std::string text = metric_text(entry.run, metric);
+  if (entry.devices) text += " on " + count_of(*entry.devices, "device");
+  return text;
 }
 
 std::string winner_text(const Ranking& ranking, const RunGroup& group) {
@@ -51,32 +54,43 @@ std::string winner_text(const Ranking& ranking, const RunGroup& group) {
   if (suspects.size() + 1 >= entries.size()) {
     return "No ratio: " + labels_of(suspects) + " may not have done all the work";
   }
-  return best->label() + (by_time ? " is fastest: " : " has the highest throughput: ") +
-         figure_on_devices(*best, metric) + ties_text(ranking, *best, entries) +
-         (suspects.empty() ? "" : ", leaving out " + labels_of(suspects));
+  std::string text = best->label() + (by_time ? " is fastest: " : " has the highest throughput: ");
+  text += figure_on_devices(*best, metric) + ties_text(ranking, *best, entries);
+  if (!suspects.empty()) text += ", leaving out " + labels_of(suspects);
+  return text;
 }
 
+struct StageChange {
+  double seconds = 0;
+  std::string name;
+
+  [[nodiscard]] std::string text() const {
+    return name + " (" + format_change(to_nanos(seconds * 1e9)) + ")";
+  }
+};
+
+/// Names the stage that makes most of the change, and one that goes against it. It is empty if no
+/// stage makes most of it.
 std::string stage_sentence(const Run& own, const Run& base) {
-  std::vector<std::pair<double, std::string>> changes;
+  std::vector<StageChange> changes;
   for (const auto& [name, figure] : own.stages) {
     const auto other = std::ranges::find(base.stages, name, &NamedFigure::name);
-    if (other != base.stages.end()) changes.emplace_back(figure.value - other->figure.value, name);
+    if (other != base.stages.end()) changes.push_back({figure.value - other->figure.value, name});
   }
   const std::optional<double> own_time = own.value(Metric::kTime);
   const std::optional<double> base_time = base.value(Metric::kTime);
-  if (changes.empty() || !own_time || !base_time) return "";
+  if (changes.empty() || !own_time || !base_time || *own_time == *base_time) return "";
   const double whole = *own_time - *base_time;
-  const auto [least, most] = std::ranges::minmax(changes);
-  const auto& [main, against] = whole > 0 ? std::pair(most, least) : std::pair(least, most);
-  const auto with_change = [](const auto& stage) {
-    return stage.second + " (" + format_change(to_nanos(stage.first * 1e9)) + ")";
-  };
-  if (whole == 0 || main.first / whole < kMostOfChange) return "";
-  std::string text =
-      fmt::format(" The {} is {}in {}", whole > 0 ? "loss" : "gain",
-                  main.first / whole < kAllOfChange ? "mostly " : "", with_change(main));
-  if (against.first * whole < 0 && std::abs(against.first) > kDefaultThreshold * *base_time) {
-    text += ", while " + with_change(against) + (whole > 0 ? " gains" : " loses");
+  const bool is_loss = whole > 0;
+  auto [opposed, largest] = std::ranges::minmax(
+      changes, {}, [](const StageChange& stage) { return std::pair(stage.seconds, stage.name); });
+  if (!is_loss) std::swap(opposed, largest);
+  if (largest.seconds / whole < kMostOfChange) return "";
+  std::string text = is_loss ? " The loss is " : " The gain is ";
+  if (largest.seconds / whole < kAllOfChange) text += "mostly ";
+  text += "in " + largest.text();
+  if (opposed.seconds * whole < 0 && std::abs(opposed.seconds) > kDefaultThreshold * *base_time) {
+    text += ", while " + opposed.text() + (is_loss ? " gains" : " loses");
   }
   return text + ".";
 }
@@ -109,9 +123,9 @@ std::string ratio_sentence(const RankedRun& entry, const RankedRun& base) {
       text += fmt::format(", and {} on each device", ratio_text(efficiency));
     }
   }
-  const bool differs =
-      comparison.verdict == Verdict::kSlower || comparison.verdict == Verdict::kFaster;
-  return text + "." + (differs ? stage_sentence(entry.run, base.run) : "");
+  text += ".";
+  if (is_change(comparison.verdict)) text += stage_sentence(entry.run, base.run);
+  return text;
 }
 
 std::string cost_words(const RankedRun& entry, const RankedRun& other) {
@@ -168,10 +182,11 @@ std::string range_sentence(const Measured& entries, const RankedRun& base) {
   const auto unsure = std::ranges::count_if(entries, [](const RankedRun* entry) {
     return entry->comparison.value().verdict == Verdict::kUnsure;
   });
-  return fmt::format("{} is {} to {} as fast as {}, within each of {} workloads{}.", least->label(),
-                     ratio_text(least->speedup.value()), ratio_text(most->speedup.value()),
-                     base.label(), entries.size(),
-                     unsure == 0 ? "" : fmt::format("; in {}, that may be noise", unsure));
+  std::string text = fmt::format("{} is {} to {} as fast as {}, within each of {} workloads",
+                                 least->label(), ratio_text(least->speedup.value()),
+                                 ratio_text(most->speedup.value()), base.label(), entries.size());
+  if (unsure > 0) text += fmt::format("; in {}, that may be noise", unsure);
+  return text + ".";
 }
 
 }  // namespace
@@ -191,7 +206,7 @@ Paragraph ranking_headline(const Ranking& ranking) {
       ranking.entries, [](const RankedRun& entry) { return entry.speedup.has_value(); });
   return {
       {fmt::format("{}: {} workloads, which differ in {}", within ? "No overall ratio" : "No ratio",
-                   ranking.groups.size(), list_in_words(facts, 6))},
+                   ranking.groups.size(), list_in_words(facts, kMaxFactsInHeadline))},
       Tone::kHeadline};
 }
 
@@ -277,11 +292,13 @@ std::vector<std::string> ratio_sentences(const Ranking& ranking, std::size_t top
   std::vector<std::string> sentences;
   for (const Measured& pair : pairs) {
     const RunGroup& group = ranking.groups[pair[0]->group];
-    const std::string within = group.name.empty() ? "" : "Within " + group.name + ": ";
     if (pair.size() > 1) {
       sentences.push_back(range_sentence(pair, *base_of(pair[0])));
+    } else if (group.name.empty()) {
+      sentences.push_back(ratio_sentence(*pair[0], *base_of(pair[0])));
     } else {
-      sentences.push_back(within + ratio_sentence(*pair[0], *base_of(pair[0])));
+      sentences.push_back("Within " + group.name + ": " +
+                          ratio_sentence(*pair[0], *base_of(pair[0])));
     }
   }
   return sentences;
@@ -296,16 +313,16 @@ std::vector<std::string> cost_sentences(const Ranking& ranking) {
   const auto worth = [](const RankedRun* entry) { return entry->per_dollar.value() * entry->work; };
   if (group.priced) {
     const RankedRun* cheapest = std::ranges::minmax(entries, {}, worth).max;
-    // Any server is dear under a lighter load, so one under the same is the fairer contrast.
-    const RankedRun* dearest = std::ranges::min(entries, {}, [&](const RankedRun* entry) {
+    // Any server is costly under a lighter load, so one under the same is the fairer contrast.
+    const RankedRun* costliest = std::ranges::min(entries, {}, [&](const RankedRun* entry) {
       return std::tuple(entry == cheapest, !have_same_load(entry->run, cheapest->run),
                         worth(entry));
     });
     sentences.push_back(fmt::format(
         "{} costs least, at {} per {}; {} costs {} as much{}.", cheapest->label(),
         dollars_text(cost_of(ranking, *cheapest).value()), cost_unit(ranking, group).words,
-        dearest->label(), ratio_text(worth(cheapest) / worth(dearest)),
-        cheapest->work == dearest->work ? "" : " for the same work"));
+        costliest->label(), ratio_text(worth(cheapest) / worth(costliest)),
+        cheapest->work == costliest->work ? "" : " for the same work"));
   }
   Measured front;
   std::ranges::copy_if(entries, std::back_inserter(front),

@@ -17,9 +17,18 @@ std::string plural_item(const std::string& item) {
   return item + (item.ends_with("ch") ? "es" : "s");
 }
 
+Value speedup_cell(const Ranking& ranking, const RankedRun& entry) {
+  if (ranking.is_baseline(entry)) return "baseline";
+  if (!entry.speedup) return {};
+  return ratio_text(*entry.speedup);
+}
+
+const char* best_step_words(bool same_work) {
+  return same_work ? " is fastest: " : " has the shortest step, though not the same work: ";
+}
+
 std::string ties_text(const Ranking& ranking, const RankedRun& best,
                       const std::vector<const RankedRun*>& others) {
-  constexpr std::size_t kMaxNamed = 4;
   std::vector<std::string> level;
   std::vector<std::string> noisy;
   std::vector<std::string> unsure;
@@ -36,9 +45,10 @@ std::string ties_text(const Ranking& ranking, const RankedRun& best,
     }
   }
   std::string text;
-  if (!level.empty()) text += ", level with " + list_in_words(level, kMaxNamed);
-  if (!noisy.empty()) text += ", but within the noise of " + list_in_words(noisy, kMaxNamed);
-  if (!unsure.empty()) text += ", but not surely faster than " + list_in_words(unsure, kMaxNamed);
+  if (!level.empty()) text += ", level with " + list_in_words(level, kMaxNamedRuns);
+  if (!noisy.empty()) text += ", but within the noise of " + list_in_words(noisy, kMaxNamedRuns);
+  if (!unsure.empty())
+    text += ", but not surely faster than " + list_in_words(unsure, kMaxNamedRuns);
   return text;
 }
 
@@ -53,8 +63,9 @@ Object figures_data(const Run& run) {
   Object data{{"step_ns", metric_cell(run, Metric::kTime)}};
   for (std::size_t i = 0; i < kNames<Metric>.size(); ++i) {
     const auto metric = static_cast<Metric>(i);
-    data.push_back(
-        {std::string(name_of(metric)) + (is_time(metric) ? "_ns" : ""), metric_cell(run, metric)});
+    std::string key(name_of(metric));
+    if (is_time(metric)) key += "_ns";
+    data.push_back({std::move(key), metric_cell(run, metric)});
   }
   return data;
 }
@@ -88,20 +99,24 @@ Column metric_column(Metric metric) {
                                  "memory",
                                  "watts"};
   static_assert(kHeadings.size() == kNames<Metric>.size());
-  const Unit unit = metric == Metric::kMemory ? Unit::kBytes : Unit::kNumber;
-  return {kHeadings.at(static_cast<std::size_t>(metric)), is_time(metric) ? Unit::kTime : unit};
+  const char* heading = kHeadings.at(static_cast<std::size_t>(metric));
+  if (is_time(metric)) return {heading, Unit::kTime};
+  if (metric == Metric::kMemory) return {heading, Unit::kBytes};
+  return {heading, Unit::kNumber};
 }
 
 Value metric_cell(const Run& run, Metric metric) {
   const std::optional<double> value = run.value(metric);
-  return value && is_time(metric) ? Value(to_nanos(*value * 1e9)) : integer_if_whole(value);
+  if (value && is_time(metric)) return to_nanos(*value * 1e9);
+  return integer_if_whole(value);
 }
 
 std::string metric_text(const Run& run, Metric metric) {
   const Column column = metric_column(metric);
   const std::string figure = cell_text(metric_cell(run, metric), column.unit);
   if (metric == Metric::kTime) return figure + " per " + run.item;
-  return figure + " " + (metric == Metric::kItems ? plural_item(run.item) + "/s" : column.heading);
+  if (metric == Metric::kItems) return figure + " " + plural_item(run.item) + "/s";
+  return figure + " " + column.heading;
 }
 
 CostUnit cost_unit(const Ranking& ranking, const RunGroup& group) {
@@ -123,6 +138,7 @@ std::optional<double> cost_of(const Ranking& ranking, const RankedRun& entry) {
 }
 
 std::string dollars_text(double dollars) {
+  // Three significant digits, and never less than cents.
   const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(dollars))), 2, 12);
   return fmt::format("${:.{}f}", dollars, decimals);
 }

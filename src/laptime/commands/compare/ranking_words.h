@@ -6,9 +6,18 @@
 
 namespace laptime {
 
+/// A sentence names this many runs at most, and counts the others.
+constexpr std::size_t kMaxNamedRuns = 4;
+
 /// "1.21x", "5.7x".
 std::string ratio_text(double ratio);
 std::string plural_item(const std::string& item);
+
+/// Returns "baseline", a ratio, or null where no speed-up can be claimed.
+Value speedup_cell(const Ranking& ranking, const RankedRun& entry);
+
+/// Returns what stands between the name of the run with the shortest step and its time.
+const char* best_step_words(bool same_work);
 
 /// Returns what follows the name of the best run: those of `others` that are not plainly slower.
 std::string ties_text(const Ranking& ranking, const RankedRun& best,

@@ -29,8 +29,7 @@ Report compare_report(RunSet set, const CompareOptions& options, const ViewOptio
   if (std::ranges::all_of(set.runs, [](const Run& run) { return run.bench != nullptr; })) {
     return report_on_benches(set, options, view);
   }
-  const bool have_details =
-      std::ranges::all_of(set.runs, [](const Run& run) { return run.steps && !run.records; });
+  const bool have_details = std::ranges::all_of(set.runs, &Run::is_trace_or_log);
   const bool are_traces =
       std::ranges::all_of(set.runs, [](const Run& run) { return run.job != nullptr; });
   if (have_details && set.runs.size() == 1) {

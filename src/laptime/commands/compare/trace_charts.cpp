@@ -7,21 +7,26 @@
 namespace laptime {
 namespace {
 
+// An annotation that leaves out no more than this share of a step wraps all of it.
+constexpr double kMaxUnwrappedShare = 0.1;
+
 Bar step_bar(const TracedEntry& run) {
+  std::string label = run.name;
   const std::string topology = topology_label(run.job.cross_rank.topology);
-  return {run.name + (topology.empty() ? "" : " (" + topology + ")"),
-          to_double(run.job.ledger.step)};
+  if (!topology.empty()) label += " (" + topology + ")";
+  return {label, to_double(run.job.ledger.step)};
 }
 
 Panel step_panel(const TracedRanking& traced) {
-  const std::optional<std::string>& stage = traced.rows[0].job.stage;
-  return {"", {stage ? "time per step in " + *stage : "time per step", Unit::kTime}};
+  std::string axis = "time per step";
+  if (const std::optional<std::string>& stage = traced.rows[0].job.stage) axis += " in " + *stage;
+  return {"", {axis, Unit::kTime}};
 }
 
 using StageTimes = std::vector<std::map<std::string, Nanos>>;  // by run
 
-/// An annotation that stands alone, and is nearly all of some run's step, says nothing of it; those
-/// within it may. All runs are cut at one depth.
+/// Returns the stages at the first depth that divides the step, which is one depth for all runs. An
+/// annotation that stands alone and wraps nearly all of a step does not divide it.
 StageTimes outermost_stages(const TracedRanking& traced) {
   StageTimes outer;
   for (std::size_t depth = 0;; ++depth) {
@@ -38,7 +43,8 @@ StageTimes outermost_stages(const TracedRanking& traced) {
       if (times.empty()) continue;
       any = true;
       alone = alone && times.size() == 1;
-      fills = fills || times.begin()->second >= ledger.step - ledger.step / 10;
+      const Nanos outside = ledger.step - times.begin()->second;
+      fills = fills || outside <= fraction_of(ledger.step, kMaxUnwrappedShare);
     }
     if (!any) return outer;
     if (!alone || !fills) return by_run;
@@ -86,8 +92,8 @@ std::optional<Chart> stages_chart(const TracedRanking& traced) {
     double rest = bar.value;
     for (const auto& [name, time] : names) {
       const auto found = by_run[i].find(name);
-      bar.parts.push_back(found == by_run[i].end() ? std::nullopt
-                                                   : std::optional(to_double(found->second)));
+      bar.parts.emplace_back();
+      if (found != by_run[i].end()) bar.parts.back() = to_double(found->second);
       rest -= bar.parts.back().value_or(0);
     }
     bar.parts.emplace_back(rest);

@@ -107,12 +107,9 @@ class TraceDetailsView {
                  {"efficiency", Unit::kPercent},
                  {"device-s/step", Unit::kNumber}}};
     for (const TracedEntry& run : runs_) {
-      Value speedup;
-      if (const std::optional<double> times = run.ranked.speedup) speedup = ratio_text(*times);
-      if (&run == &baseline()) speedup = "baseline";
       table.rows.push_back({run.name, run.devices, topology_label(run.job.cross_rank.topology),
-                            run.job.ledger.step, speedup, run.ranked.efficiency,
-                            run.device_seconds()});
+                            run.job.ledger.step, speedup_cell(traced_.ranking, run.ranked),
+                            run.ranked.efficiency, run.device_seconds()});
     }
     report_.show(std::move(table));
   }
@@ -199,11 +196,11 @@ class TraceDetailsView {
       steps.insert(run.job.samples.size());
       matched = matched || run.job.cross_rank.matched > 0;
     }
-    Paragraph method{{fmt::format(
-        "Times are means over {}{} of each run, under the profiler{}.",
-        steps.size() > 1 ? fmt::format("{} to ", *steps.begin()) : "",
-        count_of(*steps.rbegin(), "steady step"),
-        devices.empty() ? "" : ", on " + list_in_words({devices.begin(), devices.end()}, 3))}};
+    std::string text = "Times are means over ";
+    if (steps.size() > 1) text += fmt::format("{} to ", *steps.begin());
+    text += count_of(*steps.rbegin(), "steady step") + " of each run, under the profiler";
+    if (!devices.empty()) text += ", on " + list_in_words({devices.begin(), devices.end()}, 3);
+    Paragraph method{{text + "."}};
     if (matched) {
       method.lines.emplace_back(
           "Transfer is a collective's shortest duration among its ranks; the rest is waiting.");

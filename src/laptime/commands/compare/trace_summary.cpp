@@ -14,7 +14,8 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kMaxNamedRuns = 4;
+// Above this share, a part of the step is more than all the others together.
+constexpr double kMostOfStep = 0.5;
 
 using Runs = std::vector<const TracedEntry*>;
 
@@ -56,12 +57,10 @@ std::optional<std::string> scaling_text(const TracedRanking& traced) {
     const double gain = run->ranked.speedup.value() * run->work.value_or(1);
     pays = pays || gain > 1;
     const Judgement& judgement = run->diff.value().judgement;
-    const bool decided =
-        judgement.verdict == Verdict::kSlower || judgement.verdict == Verdict::kFaster;
     std::string change = "is about as fast";
     if (run->work.value_or(1) != 1) {
       change = fmt::format("has {}x the throughput", format_number(gain));
-    } else if (decided) {
+    } else if (is_change(judgement.verdict)) {
       change = "is " + size_of_change(judgement);
     }
     clauses.push_back(fmt::format("{} {} on {} ({} efficiency)", run->name, change, run->devices,
@@ -76,32 +75,32 @@ std::optional<std::string> cost_text(const TracedRanking& traced) {
   if (runs.empty()) return std::nullopt;
   const auto by_devices = std::ranges::minmax(runs, {}, &TracedEntry::devices);
   if (by_devices.min->devices == by_devices.max->devices) return std::nullopt;
-  const auto [dearest, cheapest] =
+  const auto [costliest, cheapest] =
       std::ranges::minmax(runs, {}, [](const TracedEntry* run) { return run->ranked.efficiency; });
-  if (dearest->ranked.efficiency <= 0) return std::nullopt;
+  if (costliest->ranked.efficiency <= 0) return std::nullopt;
   return fmt::format(
       "{} costs least, at {} device-seconds per step; {} costs {}x as much{}.", cheapest->name,
-      format_number(cheapest->device_seconds()), dearest->name,
-      format_number(cheapest->ranked.efficiency.value() / dearest->ranked.efficiency.value()),
+      format_number(cheapest->device_seconds()), costliest->name,
+      format_number(cheapest->ranked.efficiency.value() / costliest->ranked.efficiency.value()),
       same_work(traced) ? "" : " for the same work");
 }
 
-/// What most of the step is, in the runs where that is not compute.
+/// Adds a line on the runs whose step is mostly communication, and one on those that mostly idle.
 void add_bounds(const TracedRanking& traced, std::vector<std::string>& lines) {
   const auto add = [&](Nanos Breakdown::*part, const char* words) {
     const auto fraction = [&](const TracedEntry& run) {
       return share(breakdown(run.job.ledger).*part, run.job.ledger.step).value_or(0);
     };
     const Runs runs =
-        runs_where(traced, [&](const TracedEntry& run) { return fraction(run) > 0.5; });
+        runs_where(traced, [&](const TracedEntry& run) { return fraction(run) > kMostOfStep; });
     if (runs.empty()) return;
     const auto [least, most] =
         std::ranges::minmax(runs, {}, [&](auto run) { return fraction(*run); });
-    const std::string low = format_percent(fraction(*least));
+    std::string range = format_percent(fraction(*least));
     const std::string high = format_percent(fraction(*most));
-    lines.push_back(fmt::format("{} {} of the step in {}.", words,
-                                low == high ? low : low + " to " + high,
-                                runs.size() == traced.rows.size() ? "every run" : names_of(runs)));
+    if (high != range) range += " to " + high;
+    const std::string where = runs.size() == traced.rows.size() ? "every run" : names_of(runs);
+    lines.push_back(fmt::format("{} {} of the step in {}.", words, range, where));
   };
   add(&Breakdown::comm, "Exposed communication is");
   add(&Breakdown::idle, "Idle time is");
@@ -131,11 +130,10 @@ Paragraph traced_headline(const TracedRanking& traced) {
       runs, {}, [](const TracedEntry* run) { return run->ranked.speedup; });
   std::vector<const RankedRun*> others;
   for (const TracedEntry* run : runs) others.push_back(&run->ranked);
-  const std::string text = fmt::format(
-      "{} {}: {} per step{} on {}", best.name,
-      same_work(traced) ? "is fastest" : "has the shortest step, though not the same work",
-      format_time(best.job.ledger.step), best.job.stage ? " in " + *best.job.stage : "",
-      on_devices(best));
+  std::string text = best.name + best_step_words(same_work(traced)) +
+                     format_time(best.job.ledger.step) + " per step";
+  if (best.job.stage) text += " in " + *best.job.stage;
+  text += " on " + on_devices(best);
   return {{text + ties_text(traced.ranking, best.ranked, others)}, Tone::kHeadline};
 }
 

@@ -11,9 +11,12 @@
 namespace laptime {
 namespace {
 
-constexpr double kLargeMove = 0.03;  // of the shorter step
+// A line that moves by this share of the shorter step would, alone, change the verdict.
+constexpr double kLargeMove = kDefaultThreshold;
+// Moves that cancel are worth a sentence only if they are at least this share of the change.
+constexpr double kMinCancelledShare = 0.25;
 
-std::string certainty(const Diff& diff) {
+std::string certainty_sentence(const Diff& diff, bool decides) {
   const Judgement& judgement = diff.judgement;
   if (judgement.damaged) {
     return fmt::format("{} is damaged and has no whole step; record it again.",
@@ -21,12 +24,13 @@ std::string certainty(const Diff& diff) {
   }
   if (judgement.arbitrary_cuts) {
     const char* sides = diff.a.has_steps() ? "B" : "A";
+    if (diff.a.has_steps() == diff.b.has_steps()) sides = "either";
     return fmt::format(
         "No steps were found in {}, so the captures may be arbitrary cuts. Use --step NAME, or "
         "--whole if each is one unit of work.",
-        diff.a.has_steps() == diff.b.has_steps() ? "either" : sides);
+        sides);
   }
-  return change_sentence(judgement);
+  return change_sentence(judgement, decides ? "The change" : "In their traces, the change");
 }
 
 std::string longer_or_less(Nanos change) {
@@ -55,7 +59,9 @@ std::optional<std::string> cancelling_moves(const Diff& diff) {
     (line.delta() > 0ns ? slower : faster) += line.delta();
   }
   const Nanos cancelled = std::min(slower, -faster);
-  if (!is_large_move(diff, cancelled) || cancelled < abs(diff.judgement.delta()) / 4) return {};
+  if (!is_large_move(diff, cancelled) ||
+      cancelled < fraction_of(abs(diff.judgement.delta()), kMinCancelledShare))
+    return {};
   return fmt::format("Large moves cancel out: {} in slower lines, {} in faster ones.",
                      format_change(slower), format_change(faster));
 }
@@ -68,21 +74,27 @@ bool is_large_move(const Diff& diff, Nanos change) {
 }
 
 Paragraph diff_headline(const Diff& diff) {
-  const std::string unit =
-      diff.a.has_steps() || diff.b.has_steps()
-          ? " per step (" +
-                step_counts(diff.judgement, diff.a.samples.size(), diff.b.samples.size()) + ")"
-          : " per capture";
-  return verdict_headline(diff.judgement, diff.options.verdict.threshold,
-                          (diff.a.stage ? " in " + *diff.a.stage : "") + unit);
+  std::string unit;
+  if (diff.a.stage) unit = " in " + *diff.a.stage;
+  if (diff.a.has_steps() || diff.b.has_steps()) {
+    unit += " per step (" +
+            step_counts(diff.judgement, diff.a.samples.size(), diff.b.samples.size()) + ")";
+  } else {
+    unit += " per capture";
+  }
+  return verdict_headline(diff.judgement, diff.options.verdict.threshold, unit);
 }
 
-Paragraph diff_notes(const Diff& diff) {
+Paragraph diff_notes(const Diff& diff, bool decides) {
+  // These keep the line that names a side within 100 columns.
+  constexpr std::size_t kDevicesWidth = 40;
+  constexpr std::size_t kNameAndDevicesWidth = 94;
   Paragraph notes;
   const auto name = [&](const char* side, const Job& job) {
-    const std::string devices = shorten(printable(devices_label(job)), 40);
+    const std::string devices = shorten(printable(devices_label(job)), kDevicesWidth);
     notes.lines.push_back(fmt::format(
-        "{}: {} ({})", side, shorten(printable(job.name), 94 - display_width(devices)), devices));
+        "{}: {} ({})", side,
+        shorten(printable(job.name), kNameAndDevicesWidth - display_width(devices)), devices));
     if (job.inventory.traced > 1 && !job.cross_rank.topology.empty()) {
       notes.lines.push_back("   In " + topology_text(job.cross_rank.topology) + ".");
     }
@@ -92,7 +104,7 @@ Paragraph diff_notes(const Diff& diff) {
   };
   name("A", diff.a);
   name("B", diff.b);
-  notes.lines.push_back(certainty(diff));
+  notes.lines.push_back(certainty_sentence(diff, decides));
   if (!diff.a.host_only() && !diff.b.host_only()) notes.lines.push_back(busy_and_idle(diff));
   if (const auto sentence = cancelling_moves(diff)) notes.lines.push_back(*sentence);
   return notes;

@@ -8,7 +8,8 @@ namespace laptime {
 Paragraph diff_headline(const Diff& diff);
 
 /// How sure the verdict is, which steps it rests on, and how busy and idle time moved.
-Paragraph diff_notes(const Diff& diff);
+/// `decides` is false where the verdict is on another figure than the change in `diff`.
+Paragraph diff_notes(const Diff& diff, bool decides);
 
 /// Whether a change is large enough to show, however little the step changed.
 bool is_large_move(const Diff& diff, Nanos change);

@@ -46,9 +46,9 @@ Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_
     all.key = common_key(side.lines);
     List ids;
     for (const Line* member : side.lines) ids.emplace_back(line_id(member->key));
-    Object data{{"calls", key.category == Category::kIdle && side.calls == 0
-                              ? Value()
-                              : integer_if_whole(side.calls)},
+    Value calls = integer_if_whole(side.calls);
+    if (key.category == Category::kIdle && side.calls == 0) calls = Value();
+    Object data{{"calls", std::move(calls)},
                 {"shapes", all.key.shapes.empty() ? Value() : Value(all.key.shapes)},
                 {"dtype", null_if_empty(all.key.dtype)}};
     append(data, rates_data(all, roofline));
@@ -143,7 +143,7 @@ class DiffView {
   }
 
   void add_notes() {
-    Paragraph notes = diff_notes(diff_);
+    Paragraph notes = diff_notes(diff_, pair_.comparison.of_steps.has_value());
     if (const auto text = memory_change_text(diff_.a, diff_.b)) notes.lines.push_back(*text);
     std::ranges::move(caution_sentences(pair_), std::back_inserter(notes.lines));
     report_.data.push_back({"comparability", differences_data(pair_.comparability, false)});

@@ -1,5 +1,6 @@
 #include "laptime/commands/load/charts.h"
 
+#include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/views/fronts.h"
 
@@ -83,6 +84,7 @@ std::vector<const LoadPoint*> by_load(const LoadResult& result) {
 std::optional<Chart> load_curve(const LoadResult& result) {
   const bool of_text = is_text(result.plan.api);
   std::vector<PlotPoint> all;
+  std::vector<std::array<double, 2>> places;
   for (const LoadPoint& point : result.points) {
     const LoadFigures& figures = point.figures;
     std::optional<double> speed = figures.interactivity();
@@ -93,19 +95,18 @@ std::optional<Chart> load_curve(const LoadResult& result) {
     }
     if (speed > 0 && rate > 0) {
       all.push_back({speed.value(), rate.value(), point.round.level.text()});
+      places.push_back({speed.value(), rate.value()});
     }
   }
   if (all.size() < 2) return std::nullopt;
+  const std::vector<bool> on_front = on_pareto_front(places, 0);
   std::vector<PlotPoint> front;
   std::vector<PlotPoint> beaten;
-  for (const PlotPoint& point : all) {
-    const auto beats = [&](const PlotPoint& other) {
-      return other.x > point.x && other.y > point.y;
-    };
-    if (std::ranges::any_of(all, beats)) {
-      beaten.push_back(point);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (on_front[i]) {
+      front.push_back(all[i]);
     } else {
-      front.push_back(point);
+      beaten.push_back(all[i]);
     }
   }
   const char* speed_label = "tokens/s for each user";

@@ -14,8 +14,12 @@ namespace {
 
 constexpr std::size_t kDefaultSteps = 10;
 constexpr std::size_t kStepsOnPage = 2000;
+// So many warm-up steps are always shown; more would crowd out the spikes.
+constexpr std::ptrdiff_t kWarmupStepsShown = 3;
+// A shorter time between steps, as a share of one, is the cost of the loop itself.
+constexpr double kMinShareBetweenSteps = 0.01;
 
-/// To the digits that a log gives, where three would hide them.
+/// A long step is given to the millisecond, as logs give it.
 std::string step_time_text(Nanos time) {
   return time >= 1s ? fmt::format("{:.3f} s", to_double(time) / 1e9) : format_time(time);
 }
@@ -102,7 +106,8 @@ std::optional<std::string> warmup_sentence(const StepStatistics& stats) {
   if (stats.log.setting.compile) {
     text += " The log states a compile time of " + format_time(*stats.log.setting.compile) + ".";
   }
-  return text.empty() ? std::nullopt : std::optional(std::string(trim(text)));
+  if (text.empty()) return std::nullopt;
+  return std::string(trim(text));
 }
 
 Paragraph steps_notes(const StepStatistics& stats) {
@@ -113,8 +118,8 @@ Paragraph steps_notes(const StepStatistics& stats) {
   }
   if (const auto sentence = warmup_sentence(stats)) notes.lines.push_back(*sentence);
   std::ranges::move(trend_sentences(stats), std::back_inserter(notes.lines));
-  // Less than a hundredth of a step is the cost of the loop itself.
-  if (const Nanos between = stats.between.value_or(0ns); between > stats.step / 100) {
+  const Nanos between = stats.between.value_or(0ns);
+  if (between > fraction_of(stats.step, kMinShareBetweenSteps)) {
     notes.lines.push_back(fmt::format(
         "A further {} passes between steps, which is {} of the loop.", format_time(between),
         format_percent(share(between, between + stats.step).value())));
@@ -138,7 +143,7 @@ Table stages_table(const StepStatistics& stats) {
   return table;
 }
 
-/// Those that stand out come first among the ones shown, but all are shown in order.
+/// Shows `top` steps in their order. Warm-up steps and spikes are chosen before the others.
 Table steps_table(const StepStatistics& stats, std::size_t top) {
   const std::vector<LoggedStep>& steps = stats.log.ranks.begin()->second;
   const std::set<std::int64_t> spiking = spiking_steps(stats);
@@ -149,23 +154,27 @@ Table steps_table(const StepStatistics& stats, std::size_t top) {
   shown.reserve(steps.size());
   for (const LoggedStep& step : steps) shown.push_back(&step);
   std::ranges::stable_sort(shown, std::greater(), [&](const LoggedStep* step) {
-    return std::pair(step->use == LogUse::kWarmup && step - steps.data() < 3,
+    return std::pair(step->use == LogUse::kWarmup && step - steps.data() < kWarmupStepsShown,
                      is_spike(*step) ? *step->duration : 0ns);
   });
   shown.resize(std::min(shown.size(), top));
   std::ranges::sort(shown);
-  Table table{
-      shown.size() < steps.size() ? fmt::format("{} of {} steps", shown.size(), steps.size()) : "",
-      {{"step", Unit::kNumber},
-       {"time", Unit::kTime},
-       {"TFLOP/s", Unit::kNumber},
-       {"loss", Unit::kNumber},
-       {""}}};
+  std::string title;
+  if (shown.size() < steps.size())
+    title = fmt::format("{} of {} steps", shown.size(), steps.size());
+  Table table{title,
+              {{"step", Unit::kNumber},
+               {"time", Unit::kTime},
+               {"TFLOP/s", Unit::kNumber},
+               {"loss", Unit::kNumber},
+               {""}}};
   for (const LoggedStep* step : shown) {
-    const std::string_view note = step->use == LogUse::kSteady ? "" : name_of(step->use);
-    table.rows.push_back({std::to_string(step->number), step->duration, step->tflops,
-                          step->loss ? Value(fmt::format("{:.4g}", *step->loss)) : Value(),
-                          is_spike(*step) ? "spike" : note});
+    std::string_view note;
+    if (step->use != LogUse::kSteady) note = name_of(step->use);
+    if (is_spike(*step)) note = "spike";
+    Value loss;
+    if (step->loss) loss = fmt::format("{:.4g}", *step->loss);
+    table.rows.push_back({std::to_string(step->number), step->duration, step->tflops, loss, note});
   }
   drop_empty_columns(table);
   return table;
@@ -186,15 +195,15 @@ Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
          {{"stages", logged_stages_data(stats)}, {"scalars", scalars_data(stats.log)}});
   if (options.with_long_data) report.data.push_back({"rows", step_rows_data(stats)});
   const std::string rates = rates_label(stats);
-  const std::string headline =
-      step_time_text(stats.step) + step_unit_text(stats) + (rates.empty() ? "" : ": " + rates);
+  std::string headline = step_time_text(stats.step) + step_unit_text(stats);
+  if (!rates.empty()) headline += ": " + rates;
   Paragraph notes = steps_notes(stats);
   List summary{headline};
   summary.insert(summary.end(), notes.lines.begin(), notes.lines.end());
   report.data.push_back({"summary", std::move(summary)});
-  const std::string& device = stats.log.setting.device;
-  notes.lines.insert(notes.lines.begin(), stats.log.name + ": " + format_label(stats.log) +
-                                              (device.empty() ? "" : ", on " + device));
+  std::string source = stats.log.name + ": " + format_label(stats.log);
+  if (!stats.log.setting.device.empty()) source += ", on " + stats.log.setting.device;
+  notes.lines.insert(notes.lines.begin(), source);
   report.blocks = {Paragraph{{headline}, Tone::kHeadline}, std::move(notes)};
   if (options.with_page) report.show(step_chart({step_series("", stats)}, step_unit_text(stats)));
   report.show(stages_table(stats));

@@ -50,14 +50,15 @@ Paragraph verdict_headline(const Judgement& judgement, double threshold, const s
                           format_time(judgement.a) + " -> " + format_time(judgement.b) + unit);
 }
 
-std::string change_sentence(const Judgement& judgement) {
-  const std::string change = "The change is " + format_change(judgement.delta());
-  if (!judgement.interval) return change + "; one step has no interval, so its noise is unknown.";
-  return fmt::format(
-      "{} (95% interval{} {} to {}){}", change,
-      judgement.repeats[0] > 0 && judgement.repeats[1] > 0 ? " between processes" : "",
-      format_change(judgement.interval->start), format_change(judgement.interval->end),
-      judgement.is_noisy ? "; " + judgement.remedy() + "." : ".");
+std::string change_sentence(const Judgement& judgement, const std::string& subject) {
+  std::string text = subject + " is " + format_change(judgement.delta());
+  if (!judgement.interval) return text + "; one step has no interval, so its noise is unknown.";
+  text += " (95% interval";
+  if (judgement.is_between_processes()) text += " between processes";
+  text += fmt::format(" {} to {})", format_change(judgement.interval->start),
+                      format_change(judgement.interval->end));
+  if (judgement.is_noisy) text += "; " + judgement.remedy();
+  return text + ".";
 }
 
 std::string verdict_title(const Judgement& judgement, const DiffOptions& options) {
@@ -74,10 +75,9 @@ std::string verdict_title(const Judgement& judgement, const DiffOptions& options
 
 Value interval_data(const Judgement& judgement) {
   if (!judgement.interval) return {};
-  return Object{
-      {"low_ns", judgement.interval->start},
-      {"high_ns", judgement.interval->end},
-      {"between", judgement.repeats[0] > 0 && judgement.repeats[1] > 0 ? "processes" : "steps"}};
+  return Object{{"low_ns", judgement.interval->start},
+                {"high_ns", judgement.interval->end},
+                {"between", judgement.is_between_processes() ? "processes" : "steps"}};
 }
 
 Value gate_data(const std::optional<Gate>& gate) {

@@ -22,7 +22,7 @@ Paragraph verdict_headline(Verdict verdict, const std::string& size, double thre
 Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit);
 
 /// "The change is +1 ms (95% interval ...)."
-std::string change_sentence(const Judgement& judgement);
+std::string change_sentence(const Judgement& judgement, const std::string& subject = "The change");
 
 /// "Why B is 4.5x slower than A (+33 ms)", as a title among others.
 std::string verdict_title(const Judgement& judgement, const DiffOptions& options);

@@ -168,9 +168,7 @@ bool Attribution::is_significant(Nanos change) const {
   // A cause of at least this share of a change that the verdict is sure of is named, however small.
   constexpr double kMinShareOfSureChange = 0.5;
   const Nanos delta = judgement.delta();
-  const bool is_sure =
-      judgement.verdict == Verdict::kSlower || judgement.verdict == Verdict::kFaster;
-  if (is_sure && same_sign(change, delta) &&
+  if (is_change(judgement.verdict) && same_sign(change, delta) &&
       abs(change) >= fraction_of(abs(delta), kMinShareOfSureChange)) {
     return true;
   }

@@ -185,7 +185,7 @@ Verdict contrast(TrialTimes& times, const Subset& a, const Subset& b, const Sear
                       .margin = times.margin(a, b, kTailOfEachLook),
                       .threshold = threshold};
     const Verdict verdict = decide(change);
-    if (verdict == Verdict::kSlower || verdict == Verdict::kFaster) return verdict;
+    if (is_change(verdict)) return verdict;
     const double usual_margin = times.margin(a, b, kUsualTail);
     if (std::abs(change.size) + usual_margin < threshold) return Verdict::kSame;
     if (count >= limits.max_repeats) {
