@@ -10,6 +10,7 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one unit, in half the time" ON)
 option(LAPTIME_LARGE_UNITS "Compile each layer as one unit, for a build that is made only once" OFF)
 option(LAPTIME_EXPORT_UNITS "List units in compile_commands.json, for clang-tidy, not files" OFF)
 option(LAPTIME_WERROR "Treat compiler warnings as errors" OFF)
+set(LAPTIME_TESTS_IN "" CACHE STRING "Files and folders, such as tests/base, whose tests alone are built")
 set(LAPTIME_CORE "" CACHE FILEPATH "A liblaptime_core.a of these sources, to use in place of a new one")
 set(LAPTIME_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -9,6 +9,7 @@ SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error --parallel $$(nproc)
 DEMO_BUILD = $(BUILD)-demo
+QUICK_BUILD = $(BUILD)-quick
 LINT_BUILD = $(BUILD)-lint
 ADDRESS_BUILD = $(BUILD)-address
 THREAD_BUILD = $(BUILD)-thread
@@ -36,7 +37,7 @@ THREADED_TESTS = ^(Kineto|DamagedInput|Refusal|Folder|RecordedJob|Record|Gpus|Lo
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-all dist bench bench-load bench-operators bench-pages bench-traces \
+.PHONY: all demo python test test-only test-all dist bench bench-load bench-operators bench-pages bench-traces \
   lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
   thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome clean
 
@@ -67,6 +68,15 @@ test: python
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 	$(IN_PLACE) $(VENV)/bin/python -m pytest -q --ignore tests/python/large
+
+# The build to edit with: barely optimised, and with only the C++ tests that IN names.
+test-only:
+	$(if $(IN),,$(error name the tests, as in: make test-only IN=tests/readers/logs))
+	@scripts/install-packages.sh build test
+	$(CONFIGURE) -B $(QUICK_BUILD) -DCMAKE_BUILD_TYPE=Quick -DLAPTIME_BACKENDS=cpu -DLAPTIME_TESTS=ON \
+	  -DLAPTIME_TESTS_IN='$(IN)'
+	cmake --build $(QUICK_BUILD)
+	$(QUICK_BUILD)/tests/laptime_tests --gtest_brief=1
 
 # Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
 # They run on the wheel.
@@ -175,4 +185,4 @@ format: biome
 	$(VENV)/bin/ruff format --no-cache
 
 clean:
-	rm -rf $(BUILD) $(DEMO_BUILD) $(LINT_BUILD) $(ADDRESS_BUILD) $(THREAD_BUILD) $(FUZZ_BUILD) dist
+	rm -rf $(BUILD) $(DEMO_BUILD) $(QUICK_BUILD) $(LINT_BUILD) $(ADDRESS_BUILD) $(THREAD_BUILD) $(FUZZ_BUILD) dist

@@ -114,6 +114,8 @@ TEST_F(ResultGate, LatenciesThatAgreeInLargeNoiseAreNoEvidence) {
   record_load("a", {""});
   record_load("b", {R"("mean_e2el_ms": 120)", R"("mean_e2el_ms": 320)", R"("mean_e2el_ms": 160)"});
   EXPECT_TRUE(has(failure(), "of the mean latency, could hide more than the 5% allowed"));
+  // As for steps, noise within the threshold is the noise that the user expects.
+  EXPECT_EQ(run("laptime diff a b --fail-above 5% --threshold 50%").status, 0);
 }
 
 TEST_F(ResultGate, AFasterMeanOfFewNoisyRepeatsIsNoEvidence) {
@@ -162,7 +164,7 @@ TEST_F(ResultGate, EachRowOfABenchmarkMeetsItsOwnLike) {
   const std::vector<laptime::Run> a = read_bench_run(parse_json(text));
   const auto failures_of = [&](const std::vector<laptime::Run>& b) {
     Gate gate{0.05};
-    check_results(a, b, gate);
+    check_results(a, b, {}, gate);
     return gate.failures.size();
   };
   EXPECT_EQ(failures_of({a.rbegin(), a.rend()}), 0);

@@ -83,8 +83,9 @@ void check_repeats(const Run& b, Gate& gate) {
   }
 }
 
-void check_recorded_results(const RecordedResults& a, const RecordedResults& b, Gate& gate) {
-  check_results(a.means, b.means, gate);
+void check_recorded_results(const RecordedResults& a, const RecordedResults& b,
+                            const VerdictOptions& options, Gate& gate) {
+  check_results(a.means, b.means, options, gate);
   for (const auto& [path, count] : b.counts) {
     if (gate.passed() && count < a.means.size()) {
       gate.failures.push_back(path + " lacks some of the results");
@@ -155,10 +156,10 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
-    check_recorded_results(*a.recorded_results, *b.recorded_results, gate);
+    check_recorded_results(*a.recorded_results, *b.recorded_results, options.verdict, gate);
     note_longer_whole_run(*a.records, *b.records, gate);
   } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
-    check_results({a}, {b}, gate);
+    check_results({a}, {b}, options.verdict, gate);
   }
   if (a.basis == Basis::kResult) check_same_model(a, b, options, gate);
   if (!comparison.of_steps) check_compared_figure(a, b, comparison, gate);

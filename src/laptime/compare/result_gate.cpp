@@ -75,14 +75,15 @@ void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const st
   }
 }
 
-void check_latency_noise(const Run& a, const Run& b, const std::string& place, Gate& gate) {
+void check_latency_noise(const Run& a, const Run& b, const std::string& place,
+                         const VerdictOptions& options, Gate& gate) {
   if (!a.serves || !a.value(Metric::kTime) || !b.value(Metric::kTime)) return;
   const Figure& in_a = a.figures.at(Metric::kTime);
   const Figure& in_b = b.figures.at(Metric::kTime);
   const double error_a = in_a.error.value_or(0);
   const double error_b = in_b.error.value_or(0);
   const double noise = std::hypot(error_a, error_b);
-  if (noise <= gate.max_noise({}) * in_a.value) return;
+  if (noise <= gate.max_noise(options) * in_a.value) return;
   const double at_worst = in_b.value + welch_margin(error_a, in_a.count, error_b, in_b.count);
   if (at_worst <= in_a.value * (1 + gate.limit)) return;
   gate.failures.push_back(fmt::format(
@@ -104,7 +105,8 @@ void check_request_count(const Run& a, const Run& b, const std::string& place, G
                                       count_of(sent(b), "request"), place, format_number(sent(a))));
 }
 
-void check_result(const Run& a, const Run& b, const std::string& place, Gate& gate) {
+void check_result(const Run& a, const Run& b, const std::string& place,
+                  const VerdictOptions& options, Gate& gate) {
   if (!b.passed()) {
     gate.failures.push_back(fmt::format("B's result{} is {}", place, name_of(b.status)));
     return;
@@ -124,7 +126,7 @@ void check_result(const Run& a, const Run& b, const std::string& place, Gate& ga
     // The others mostly follow from the first that is worse.
     if (gate.failures.size() == failures) check_metric(gated, a, b, place, gate);
   }
-  if (gate.failures.size() == failures) check_latency_noise(a, b, place, gate);
+  if (gate.failures.size() == failures) check_latency_noise(a, b, place, options, gate);
   check_request_count(a, b, place, gate);
 }
 
@@ -135,10 +137,11 @@ std::string why_no_counterpart(const Run& a, const Run& b) {
 
 }  // namespace
 
-void check_results(const std::vector<Run>& a, const std::vector<Run>& b, Gate& gate) {
+void check_results(const std::vector<Run>& a, const std::vector<Run>& b,
+                   const VerdictOptions& options, Gate& gate) {
   for (const Counterparts& pair : find_counterparts(a, b)) {
     if (pair.b != nullptr) {
-      check_result(*pair.a, *pair.b, pair.place, gate);
+      check_result(*pair.a, *pair.b, pair.place, options, gate);
     } else if (a.size() == 1 && b.size() == 1) {
       gate.failures.push_back(why_no_counterpart(a[0], b[0]));
     } else {

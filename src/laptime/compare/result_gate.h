@@ -6,6 +6,7 @@
 namespace laptime {
 
 /// Each of A's results must be in B too, and be no worse there.
-void check_results(const std::vector<Run>& a, const std::vector<Run>& b, Gate& gate);
+void check_results(const std::vector<Run>& a, const std::vector<Run>& b,
+                   const VerdictOptions& options, Gate& gate);
 
 }  // namespace laptime

@@ -34,16 +34,23 @@ struct WarningRule {
 };
 
 constexpr auto kWarningRules = std::to_array<WarningRule>({
-    {"work-after-steps", FailsIf::kEitherHasIt}, {"corrupt-data", FailsIf::kEitherHasIt},
-    {"unreadable-file", FailsIf::kOnlyBHasIt},   {"missing-ranks", FailsIf::kOnlyBHasIt},
-    {"rank-left-out", FailsIf::kOnlyBHasIt},     {"steps-unread", FailsIf::kOnlyBHasIt},
-    {"trailing-data", FailsIf::kOnlyBHasIt},     {"outlasting-work", FailsIf::kOnlyBHasIt},
-    {"loss-not-finite", FailsIf::kOnlyBHasIt},   {"skip-too-large", FailsIf::kOnlyBHasIt},
-    {"only-warm-up", FailsIf::kEitherHasIt},     {"profiled-steps", FailsIf::kOnlyAHasIt},
-    {"truncated", FailsIf::kBHasFewerSteps},     {"damaged-events", FailsIf::kBHasFewerSteps},
-    {"damaged-lines", FailsIf::kBHasFewerSteps}, {"dropped-events", FailsIf::kBHasFewerSteps},
-    {"missing-steps", FailsIf::kBHasFewerSteps}, {"missing-times", FailsIf::kBHasFewerSteps},
-    {"mixed-logs", FailsIf::kBHasFewerSteps},    {"repeated-steps", FailsIf::kBHasFewerSteps},
+    {"unreadable-file", FailsIf::kOnlyBHasIt},
+    {"missing-ranks", FailsIf::kOnlyBHasIt},
+    {"rank-left-out", FailsIf::kOnlyBHasIt},
+    {"steps-unread", FailsIf::kOnlyBHasIt},
+    {"trailing-data", FailsIf::kOnlyBHasIt},
+    {"outlasting-work", FailsIf::kOnlyBHasIt},
+    {"loss-not-finite", FailsIf::kOnlyBHasIt},
+    {"skip-too-large", FailsIf::kOnlyBHasIt},
+    {"profiled-steps", FailsIf::kOnlyAHasIt},
+    {"truncated", FailsIf::kBHasFewerSteps},
+    {"damaged-events", FailsIf::kBHasFewerSteps},
+    {"damaged-lines", FailsIf::kBHasFewerSteps},
+    {"dropped-events", FailsIf::kBHasFewerSteps},
+    {"missing-steps", FailsIf::kBHasFewerSteps},
+    {"missing-times", FailsIf::kBHasFewerSteps},
+    {"mixed-logs", FailsIf::kBHasFewerSteps},
+    {"repeated-steps", FailsIf::kBHasFewerSteps},
 });
 
 const Warning* warning_of(const Timing& side, const char* code) {
@@ -68,6 +75,7 @@ class StepGate {
       check_times();
       check_step_source();
       check_extent();
+      for (const char* code : kMistimingWarnings) check_warning({code, FailsIf::kEitherHasIt});
       for (const WarningRule& rule : kWarningRules) check_warning(rule);
     }
     check_less_work(work);

@@ -8,6 +8,10 @@
 
 namespace laptime {
 
+/// With one of these warnings, a mean is not that of the steps: it is the host's time alone, or
+/// from bad data, or of warm-up. The verdict is then unsure, and the gate fails.
+constexpr std::array kMistimingWarnings{"work-after-steps", "corrupt-data", "only-warm-up"};
+
 /// Times are in nanoseconds.
 struct Timing {
   Nanos step{};

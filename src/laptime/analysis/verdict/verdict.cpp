@@ -9,12 +9,9 @@
 namespace laptime {
 namespace {
 
-/// Whether its time is not that of its steps, but the host's alone, that of warm-up, or from bad
-/// data.
 bool is_mistimed(const Timing& side) {
   return std::ranges::any_of(side.warnings, [](const Warning& warning) {
-    return warning.code == "work-after-steps" || warning.code == "only-warm-up" ||
-           warning.code == "corrupt-data";
+    return std::ranges::count(kMistimingWarnings, warning.code) > 0;
   });
 }
 

@@ -20,7 +20,8 @@ template <>
 inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete",
                                            "earlier-run"};
 
-/// One step as a log reports it. Rates are for each device.
+/// One step as a log reports it. Rates are for each device, so a rate of the whole job is left out
+/// unless the log says how many devices there are.
 struct LoggedStep {
   std::int64_t number = 0;
   std::optional<Nanos> duration;
@@ -38,10 +39,10 @@ struct LoggedStep {
   bool knows_covers = false;
 };
 
-/// What a log states of its run.
+/// What a log states of its run. `run_of`, in ingest/step_runs.cpp, makes a Run's facts of it.
 struct LoggedConfig {
   std::string device;
-  std::string dtype;
+  std::string dtype;  ///< Of its matrix work, in any spelling of model/trace/dtype.h.
   std::optional<double> devices;
   std::optional<double> global_batch;
   std::optional<double> tflops_per_step;  ///< For each device.

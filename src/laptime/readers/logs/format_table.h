@@ -1,10 +1,15 @@
 // The table of the text logs that laptime recognises by their lines.
 //
 // To add a format:
-//  1. Write one file in this folder. It derives a class from LineFormat (line_format.h), and
-//     defines a function that makes one. maxdiffusion_inference.cpp is the shortest to copy.
-//  2. Add that function's name to the table below, and a new trainer's name to kKnownTrainers. The
-//     build finds the new file by itself.
+//  1. Write one file in this folder, which the build finds by itself. It derives a class from
+//     LineFormat (line_format.h), and defines a function that makes one. nanogpt.cpp is one to
+//     copy.
+//  2. Add that function's name to the table below, and a new trainer's name to kKnownTrainers.
+//  3. Text reports call it "NAME's step lines". For other words, add a line to `format_label`, in
+//     commands/views/logged_steps.cpp.
+//  4. Test it in tests/readers/logs/trainers_test.cpp, where `expect_same_however_saved` tries line
+//     ends, colours and prefixes. Put a few lines in tests/fuzz/seeds/logs/ too.
+//  5. List it in docs/logs.md and CHANGELOG.md.
 //
 // Every format in the table is given every line of a log, and the one that finds the most steps
 // is used. A tie goes to the earlier one.

@@ -12,7 +12,8 @@ namespace laptime::logs {
 /// Is given every line of a log, and collects the steps from the lines of one format.
 class LineFormat {
  public:
-  /// Reports show `name` as the log's format.
+  /// `name` is the log's `format` in JSON. A format that prints its times with few digits must also
+  /// set `log().resolution`, or else a verdict on them would be surer than they allow.
   explicit LineFormat(const char* name) { log_.format = name; }
   LineFormat(const LineFormat&) = delete;
   LineFormat& operator=(const LineFormat&) = delete;

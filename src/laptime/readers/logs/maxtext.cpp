@@ -38,6 +38,7 @@ void mark_batch_ramp_as_warmup(std::vector<LoggedStep>& steps) {
 
 class MaxTextFormat final : public LineFormat {
  public:
+  // Both trainers print these lines. A log is taken for MaxText's once a field of its own shows.
   MaxTextFormat() : LineFormat("maxdiffusion") { log().resolution = 1ms; }
 
   void read(const LogLine& line) override {
