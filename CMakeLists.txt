@@ -28,7 +28,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_QUICK "-Og -DNDEBUG")  # GCC compiles it as quickly as -O0
 if(NOT CMAKE_CXX_FLAGS_CHECKED)
-  set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")  # for sanitizers: optimising takes longer than it saves
+  set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")  # for a few tests, optimising takes longer than it saves
 endif()
 
 include(GNUInstallDirs)

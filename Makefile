@@ -7,7 +7,6 @@ FUZZ_SECONDS ?= 600
 SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
-CTEST = ctest --output-on-failure --no-tests=error --parallel $$(nproc)
 DEMO_BUILD = $(BUILD)-demo
 QUICK_BUILD = $(BUILD)-quick
 LINT_BUILD = $(BUILD)-lint
@@ -20,7 +19,10 @@ LARGE_VENV = $(BUILD)/venv-large
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 CONFIGURE_CLANG = $(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked \
   -DLAPTIME_LARGE_UNITS=ON -DLAPTIME_TESTS=ON -DLAPTIME_BACKENDS=cpu,mpi
-WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
+WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow \
+  -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
+# A sanitized program is slow to start, so its tests run in a dozen processes, and not in one each.
+IN_SHARDS = seq 0 11 | xargs -P $$(nproc) -I{} env GTEST_BRIEF=1 GTEST_TOTAL_SHARDS=12 GTEST_SHARD_INDEX={}
 IN_PLACE = PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH="$(abspath $(BUILD))/python"
 
 BIOME = PATH="$(abspath $(BUILD))/biome/bin:$$PATH" biome
@@ -32,7 +34,11 @@ TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-f
 
 # The tests whose code starts threads: reading in blocks, reading ranks, the sampler of `run`, the
 # name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
-THREADED_TESTS = ^(Kineto|DamagedInput|Refusal|Folder|RecordedJob|Record|Gpus|Loading|BenchCommand|Cpu|CpuLogp)\.|Threads
+THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
+  tests/properties/reading_test.cpp tests/ingest/runs_test.cpp tests/analysis/job/recorded_test.cpp \
+  tests/measure/run/run_test.cpp tests/measure/machine/gpu_tools_test.cpp \
+  tests/measure/load/load_test.cpp tests/measure/bench/command_test.cpp \
+  tests/measure/bench/kernels_test.cpp
 
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
@@ -66,7 +72,7 @@ test: python
 	@scripts/install-packages.sh test
 	$(CONFIGURE) -B $(BUILD) -DLAPTIME_TESTS=ON
 	cmake --build $(BUILD)
-	$(CTEST) --test-dir $(BUILD)
+	ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir $(BUILD)
 	$(IN_PLACE) $(VENV)/bin/python -m pytest -q --ignore tests/python/large
 
 # The build to edit with: barely optimised, and with only the C++ tests that IN names.
@@ -123,25 +129,24 @@ address-build: clang
 	cmake --build $(ADDRESS_BUILD)
 
 sanitize-address: address-build
-	$(CTEST) --test-dir $(ADDRESS_BUILD)
+	$(IN_SHARDS) $(ADDRESS_BUILD)/tests/laptime_tests
 
 thread-build: clang
-	$(CONFIGURE_CLANG) -B $(THREAD_BUILD) -DLAPTIME_SANITIZE=thread
+	$(CONFIGURE_CLANG) -B $(THREAD_BUILD) -DLAPTIME_SANITIZE=thread -DLAPTIME_TESTS_IN='$(THREADED_TESTS)'
 	cmake --build $(THREAD_BUILD)
 
 # Reports go to files, so that one from a program whose status no test looks at fails this too.
 sanitize-thread: thread-build
 	rm -f $(THREAD_BUILD)/race.*
-	TSAN_OPTIONS='log_path=$(abspath $(THREAD_BUILD))/race atexit_sleep_ms=0' \
-	  $(CTEST) --test-dir $(THREAD_BUILD) -R '$(THREADED_TESTS)'; status=$$?; \
+	export TSAN_OPTIONS='log_path=$(abspath $(THREAD_BUILD))/race atexit_sleep_ms=0'; \
+	  $(IN_SHARDS) $(THREAD_BUILD)/tests/laptime_tests; status=$$?; \
 	  ! grep -sh '' $(THREAD_BUILD)/race.* && exit $$status
 
 fuzz: $(FUZZ_TARGETS)
 
 # The fuzzer has a build of its own, since the coverage that guides it slows all else.
 fuzz-build: clang
-	$(CONFIGURE_CLANG) -B $(FUZZ_BUILD) $(WITH_ADDRESS_SANITIZER) \
-	  -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
+	$(CONFIGURE_CLANG) -B $(FUZZ_BUILD) $(WITH_ADDRESS_SANITIZER) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
 
 $(FUZZ_TARGETS): fuzz-%: fuzz-build
 	cmake --build $(FUZZ_BUILD) --target fuzz_$*
