@@ -7,6 +7,7 @@ FUZZ_SECONDS ?= 600
 SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CTEST = ctest --output-on-failure --no-tests=error --parallel $$(nproc)
 DEMO_BUILD = $(BUILD)-demo
 QUICK_BUILD = $(BUILD)-quick
 LINT_BUILD = $(BUILD)-lint
@@ -72,7 +73,7 @@ test: python
 	@scripts/install-packages.sh test
 	$(CONFIGURE) -B $(BUILD) -DLAPTIME_TESTS=ON
 	cmake --build $(BUILD)
-	ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir $(BUILD)
+	$(CTEST) --test-dir $(BUILD)
 	$(IN_PLACE) $(VENV)/bin/python -m pytest -q --ignore tests/python/large
 
 # The build to edit with: barely optimised, and with only the C++ tests that IN names.
@@ -130,6 +131,7 @@ address-build: clang
 
 sanitize-address: address-build
 	$(IN_SHARDS) $(ADDRESS_BUILD)/tests/laptime_tests
+	$(CTEST) --test-dir $(ADDRESS_BUILD) -R '^Fuzz\.'
 
 thread-build: clang
 	$(CONFIGURE_CLANG) -B $(THREAD_BUILD) -DLAPTIME_SANITIZE=thread -DLAPTIME_TESTS_IN='$(THREADED_TESTS)'

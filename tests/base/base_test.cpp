@@ -36,8 +36,6 @@ TEST(Statistics, WelchMarginMatchesTheTable) {
   const std::vector<double> a{1, 2, 3, 4, 5};
   const std::vector<double> b{11, 12, 13, 14, 15};
   EXPECT_NEAR(*welch_margin(a, b), 2.306, 0.001);
-  // Against one exact value, 5 samples have 4 degrees of freedom.
-  EXPECT_NEAR(welch_margin(1, 5, 0, 1), 2.776, 0.001);
 }
 
 TEST(Statistics, AParetoFrontHasThePointsThatNoOtherBeats) {

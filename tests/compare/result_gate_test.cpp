@@ -119,10 +119,16 @@ TEST_F(ResultGate, LatenciesThatAgreeInLargeNoiseAreNoEvidence) {
 }
 
 TEST_F(ResultGate, AFasterMeanOfFewNoisyRepeatsIsNoEvidence) {
-  record_load("a", {""});
+  record_load("a", {R"("mean_e2el_ms": 199)", R"("mean_e2el_ms": 201)"});
   // Two standard errors above their mean is 200 ms, and the end of its 95% interval is 246 ms.
   record_load("b", {R"("mean_e2el_ms": 125)", R"("mean_e2el_ms": 195)", R"("mean_e2el_ms": 160)"});
   EXPECT_TRUE(has(failure(), "could hide more than the 5% allowed"));
+}
+
+TEST_F(ResultGate, ALargeGainPassesThoughItsRepeatsAreNoisy) {
+  record_load("a", {""});
+  record_load("b", {R"("mean_e2el_ms": 85)", R"("mean_e2el_ms": 115)"});
+  EXPECT_EQ(run("laptime diff a b --fail-above 5%").status, 0);
 }
 
 TEST_F(ResultGate, MeansOverDifferentLoadsHaveNoVerdict) {
@@ -157,6 +163,13 @@ TEST_F(ResultGate, ARepeatThatLacksALoadFails) {
   static_cast<void>(run(R"(laptime run --repeats 2 -o b -- sh -c '
       head -n $((3 - ${LAPTIME_RUN_DIR##*/})) result > $LAPTIME_RUN_DIR/load.json')"));
   EXPECT_TRUE(has(failure(), "b/2 lacks some of the results"));
+}
+
+TEST_F(ResultGate, ALogThatCannotBeReadDoesNotHideARecordsLoads) {
+  record_load("a", {"", R"("request_rate": 9)"});
+  write("a/steps.jsonl", R"({"format": "laptime-steps", "version": 99})"
+                         "\n");
+  EXPECT_EQ(items_of(at(printed("laptime compare a --format json"), "rows")).size(), 2);
 }
 
 TEST_F(ResultGate, EachRowOfABenchmarkMeetsItsOwnLike) {

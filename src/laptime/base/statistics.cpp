@@ -93,9 +93,9 @@ double welch_margin(double error_a, double count_a, double error_b, double count
   const double variance_b = error_b * error_b;
   const double variance = variance_a + variance_b;
   if (variance == 0) return 0;
-  const auto term = [](double own, double count) { return own == 0 ? 0 : own * own / (count - 1); };
   const double freedom =
-      variance * variance / (term(variance_a, count_a) + term(variance_b, count_b));
+      variance * variance /
+      (variance_a * variance_a / (count_a - 1) + variance_b * variance_b / (count_b - 1));
   constexpr double kTail = 0.025;  // on each side of a 95% interval
   return t_quantile(freedom, kTail).value_or(0) * std::sqrt(variance);
 }

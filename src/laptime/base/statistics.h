@@ -53,8 +53,7 @@ double chi_square_tail(double value, double freedom);
 /// Returns half the width of Welch's 95% interval for the difference of two means. Each side needs
 /// two samples.
 std::optional<double> welch_margin(std::span<const double> a, std::span<const double> b);
-/// The same, from each side's standard error and count of samples. A side without error may have
-/// any count.
+/// The same, from each side's standard error and count of samples.
 double welch_margin(double error_a, double count_a, double error_b, double count_b);
 
 /// Returns whether each point is on the Pareto front: no other is at least as high in both figures,

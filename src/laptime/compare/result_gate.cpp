@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "laptime/base/statistics.h"
+#include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/advantages.h"
@@ -13,9 +13,8 @@
 namespace laptime {
 namespace {
 
-// A part of the latency that is worse by fewer standard errors is excused. This is a 95% interval
-// of many samples; the wider one of a few repeats would excuse more for less evidence.
-constexpr double kExcusedErrors = 2;
+// So many standard errors are about a 95% interval.
+constexpr double kNoiseMargin = 2;
 // A load of fewer requests than this share of A's builds much less of a queue.
 constexpr double kMinShareOfRequests = 0.5;
 
@@ -66,7 +65,8 @@ void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const st
   };
   const std::string change = shown(*in_a) + " -> " + shown(*in_b);
   const double noise = std::hypot(error_of_mean(a, gated.metric), error_of_mean(b, gated.metric));
-  if (gated.is_part && *in_b - *in_a < kExcusedErrors * noise) {
+  // Welch's interval is wide for a few repeats, and would excuse more on less evidence.
+  if (gated.is_part && *in_b - *in_a < kNoiseMargin * noise) {
     gate.caveats.push_back(
         fmt::format("its {}{} went {}, within the noise", gated.name, place, change));
   } else {
@@ -80,12 +80,11 @@ void check_latency_noise(const Run& a, const Run& b, const std::string& place,
   if (!a.serves || !a.value(Metric::kTime) || !b.value(Metric::kTime)) return;
   const Figure& in_a = a.figures.at(Metric::kTime);
   const Figure& in_b = b.figures.at(Metric::kTime);
-  const double error_a = in_a.error.value_or(0);
-  const double error_b = in_b.error.value_or(0);
-  const double noise = std::hypot(error_a, error_b);
+  const double noise = std::hypot(in_a.error.value_or(0), in_b.error.value_or(0));
   if (noise <= gate.max_noise(options) * in_a.value) return;
-  const double at_worst = in_b.value + welch_margin(error_a, in_a.count, error_b, in_b.count);
-  if (at_worst <= in_a.value * (1 + gate.limit)) return;
+  // The verdict's own interval needs repeats on both sides.
+  const double margin = margin_of_change(in_a, in_b).value_or(kNoiseMargin * noise);
+  if (in_b.value + margin <= in_a.value * (1 + gate.limit)) return;
   gate.failures.push_back(fmt::format(
       "the noise, at {} of the mean latency{}, could hide more than {}; run more repeats",
       format_percent(noise / in_a.value), place, gate.allowed()));

@@ -60,57 +60,30 @@ class RecordReader {
     return run;
   }
 
-  /// Reads their results, logs and traces, each once. `result_runs` and `best_run` need this first.
-  void read_contents(Warnings& warnings) {
-    read_benchmark_results(warnings);
-    // A stage or a rank is looked for in the traces, since logs need not have it.
-    const bool selects_in_traces = selects() && has_traces(repeats_->typical());
-    if (!selects_in_traces || options_.only_logs) logged_ = logged_run();
-    // A result has no stages or ranks to select, and is no log.
-    const bool selects_in_logs = logged_ && (selects() || options_.only_logs);
-    uses_results_ = !results_->means.empty() && !selects_in_traces && !selects_in_logs;
-    if (!uses_results_ && !logged_) {
+  /// Reads their results, logs and traces, each once at most. Returns one Run; or, if there are
+  /// several results and `splits` is true, one for each.
+  [[nodiscard]] std::vector<Run> read_runs(bool splits, Warnings& warnings) {
+    Warnings of_results;
+    read_benchmark_results(of_results);
+    // A result has no stages or ranks. They are looked for in the traces first, and then in logs.
+    const bool asks_for_traces = selects() && has_traces(repeats_->typical());
+    const bool asks_for_logs = options_.only_logs || (selects() && !asks_for_traces);
+    if (asks_for_logs) logged_ = logged_run();
+    std::vector<Run> results;
+    if (!asks_for_traces && !logged_) {
+      results = result_runs();
+      std::ranges::move(of_results, std::back_inserter(warnings));
+    }
+    const bool is_split = splits && results.size() > 1;
+    if (!asks_for_logs && !asks_for_traces && !is_split) logged_ = logged_run();
+    if (results.empty() && !logged_) {
       read_traces();
     } else if (!options_.only_logs) {
       read_traces_beside_figures();
     }
-  }
-
-  [[nodiscard]] std::vector<Run> result_runs() const {
-    if (!uses_results_) return {};
-    std::vector<Run> results;
-    std::size_t without = 0;
-    for (const RunRecord* record : usable_) {
-      const std::vector<Run>& written = written_.at(record);
-      if (written.empty()) ++without;
-      for (const Run& result : written) results.push_back(labelled(result, *record));
-    }
-    results = merge_repeats(std::move(results));
-    for (Run& result : results) {
-      note_left_out(without, result);
-      add_shared_facts(result);
-    }
-    return results;
-  }
-
-  /// Returns the best alternative, which holds them all. `results` are those of `result_runs`.
-  [[nodiscard]] Run best_run(std::vector<Run> results) const {
-    std::vector<Run> ways;
-    const auto add = [&](std::optional<Run> way) {
-      if (way) add_shared_facts(ways.emplace_back(std::move(*way)));
-    };
-    if (results.size() == 1) ways.push_back(std::move(results[0]));
-    add(logged_);
-    // A trace without whole steps says less than the wall time does.
-    const bool trace_comes_last = traced_ && !selects() && !has_whole_steps(*traced_);
-    if (!trace_comes_last) add(traced_);
-    if (uses_results_) add(latency_run());
-    // A stage or a rank is not meant to be the whole run.
-    if (!selects() || ways.empty()) add(wall_run());
-    if (trace_comes_last) add(traced_);
-    Run best = ways.front();
-    best.alternatives = std::move(ways);
-    return best;
+    for (Run& result : results) add_shared_facts(result);
+    if (is_split) return results;
+    return {best_run(std::move(results))};
   }
 
   /// Reads no more than it must: no results, and traces only where there is no log.
@@ -128,10 +101,43 @@ class RecordReader {
     std::vector<Run> all;
     for (const RunRecord* record : usable_) {
       const std::vector<Run>& written = written_[record] = results_written(*record, warnings);
-      results_->counts[record->path] = mean_results(written).size();
+      results_->counts.emplace_back(record->path, mean_results(written).size());
       all.insert(all.end(), written.begin(), written.end());
     }
     results_->means = mean_results(std::move(all));
+  }
+
+  [[nodiscard]] std::vector<Run> result_runs() const {
+    std::vector<Run> results;
+    std::size_t without = 0;
+    for (const RunRecord* record : usable_) {
+      const std::vector<Run>& written = written_.at(record);
+      if (written.empty()) ++without;
+      for (const Run& result : written) results.push_back(labelled(result, *record));
+    }
+    results = merge_repeats(std::move(results));
+    for (Run& result : results) note_left_out(without, result);
+    return results;
+  }
+
+  /// Returns the best way to time the run, which holds all the ways as its alternatives.
+  [[nodiscard]] Run best_run(std::vector<Run> results) const {
+    std::vector<Run> ways;
+    const auto add = [&](std::optional<Run> way) {
+      if (way) add_shared_facts(ways.emplace_back(std::move(*way)));
+    };
+    if (results.size() == 1) ways.push_back(std::move(results[0]));
+    add(logged_);
+    // A trace without whole steps says less than the wall time does.
+    const bool trace_comes_last = traced_ && !selects() && !has_whole_steps(*traced_);
+    if (!trace_comes_last) add(traced_);
+    if (!results.empty()) add(latency_run());
+    // A stage or a rank is not meant to be the whole run.
+    if (!selects() || ways.empty()) add(wall_run());
+    if (trace_comes_last) add(traced_);
+    Run best = ways.front();
+    best.alternatives = std::move(ways);
+    return best;
   }
 
   [[nodiscard]] std::optional<Run> logged_run() const {
@@ -283,7 +289,6 @@ class RecordReader {
   const RunOptions& options_;
   std::map<const RunRecord*, std::vector<Run>> written_;  // each repeat's results
   std::shared_ptr<RecordedResults> results_ = std::make_shared<RecordedResults>();
-  bool uses_results_ = false;
   std::optional<Run> logged_;
   std::optional<Run> traced_;
   std::shared_ptr<const Job> job_;
@@ -302,10 +307,7 @@ std::vector<Run> runs_of(const Repeats& repeats, const RunOptions& options, Warn
   }
   RecordReader reader(repeats, options);
   if (repeats.passed().empty()) return {reader.failed_run()};
-  reader.read_contents(warnings);
-  std::vector<Run> results = reader.result_runs();
-  if (results.size() > 1) return results;
-  return {reader.best_run(std::move(results))};
+  return reader.read_runs(/*splits=*/true, warnings);
 }
 
 Run one_run_of(const Repeats& repeats, const RunOptions& options) {
@@ -313,10 +315,8 @@ Run one_run_of(const Repeats& repeats, const RunOptions& options) {
     throw Error(repeats.name +
                 ": did not pass, so it has no time to compare: " + repeats.typical().outcome());
   }
-  RecordReader reader(repeats, options);
   Warnings unread;
-  reader.read_contents(unread);
-  return reader.best_run(reader.result_runs());
+  return RecordReader(repeats, options).read_runs(/*splits=*/false, unread).front();
 }
 
 StepStatistics statistics_of(const Repeats& repeats, const RunOptions& options) {

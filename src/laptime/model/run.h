@@ -172,8 +172,9 @@ struct Run {
 
 /// The benchmarks' results that a recorded command wrote, without the facts of its records.
 struct RecordedResults {
-  std::vector<Run> means;                     ///< Over the repeats that passed.
-  std::map<std::string, std::size_t> counts;  ///< How many each of those has, by its path.
+  std::vector<Run> means;  ///< Over the repeats that passed.
+  /// The path of each of those repeats, and how many results it has.
+  std::vector<std::pair<std::string, std::size_t>> counts;
 };
 
 /// Runs of one name and the same facts become one, with the mean of their figures. Those that did

@@ -47,8 +47,9 @@ std::string ties_text(const Ranking& ranking, const RankedRun& best,
   std::string text;
   if (!level.empty()) text += ", level with " + list_in_words(level, kMaxNamedRuns);
   if (!noisy.empty()) text += ", but within the noise of " + list_in_words(noisy, kMaxNamedRuns);
-  if (!unsure.empty())
+  if (!unsure.empty()) {
     text += ", but not surely faster than " + list_in_words(unsure, kMaxNamedRuns);
+  }
   return text;
 }
 

@@ -160,8 +160,9 @@ Table steps_table(const StepStatistics& stats, std::size_t top) {
   shown.resize(std::min(shown.size(), top));
   std::ranges::sort(shown);
   std::string title;
-  if (shown.size() < steps.size())
+  if (shown.size() < steps.size()) {
     title = fmt::format("{} of {} steps", shown.size(), steps.size());
+  }
   Table table{title,
               {{"step", Unit::kNumber},
                {"time", Unit::kTime},
