@@ -42,7 +42,7 @@ inline void add_launch(TraceBuilder& builder, const Launch& plan, Nanos start) {
 }
 
 inline TraceBuilder build(const Plan& plan) {
-  inline TraceBuilder builder;
+  TraceBuilder builder;
   builder.op("aten::empty", 0us, 1us);
   Nanos now = 2us;
   for (const std::vector<Launch>& step : plan) {

@@ -60,8 +60,9 @@ std::optional<std::string> cancelling_moves(const Diff& diff) {
   }
   const Nanos cancelled = std::min(slower, -faster);
   if (!is_large_move(diff, cancelled) ||
-      cancelled < fraction_of(abs(diff.judgement.delta()), kMinCancelledShare))
+      cancelled < fraction_of(abs(diff.judgement.delta()), kMinCancelledShare)) {
     return {};
+  }
   return fmt::format("Large moves cancel out: {} in slower lines, {} in faster ones.",
                      format_change(slower), format_change(faster));
 }
