@@ -1,5 +1,7 @@
 #include "laptime/commands/views/comparability.h"
 
+#include <map>
+
 #include "laptime/base/text.h"
 
 namespace laptime {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <array>
+
 #include "laptime/base/error.h"
 #include "laptime/base/io/process.h"
 #include "laptime/base/text.h"
