@@ -1,4 +1,6 @@
 // Servers' results from different tools, and what must be alike before they are ranked.
+#include <fmt/format.h>
+
 #include "support/commands.h"
 
 namespace laptime::test {
