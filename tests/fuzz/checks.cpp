@@ -66,8 +66,8 @@ void check_reader(std::string_view bytes, const std::function<std::vector<Trace>
     return;
   }
   Profile profile;
-  for (const Trace& trace : traces) {
-    profile.ranks.push_back(summarise(trace, {}, {}, profile.warnings));
+  for (Trace& trace : traces) {
+    profile.ranks.push_back(summarise(std::move(trace), {}, {}, profile.warnings));
     profile.ranks.back().rank = static_cast<int>(profile.ranks.size()) - 1;
   }
   check_profile(profile, bytes);

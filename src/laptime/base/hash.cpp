@@ -7,8 +7,12 @@
 
 namespace laptime {
 
+std::uint64_t hash_text(std::string_view text) {
+  return XXH3_64bits(text.data(), text.size());
+}
+
 std::string fingerprint_of(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+  return fmt::format("{:016x}", hash_text(text));
 }
 
 }  // namespace laptime

@@ -71,6 +71,20 @@ std::optional<Spread> spread(std::vector<Nanos> times) {
   return Spread{middle, nth_smallest(times.size() / 2)};
 }
 
+std::optional<FittedLine> fit_line(std::span<const double> x, std::span<const double> y) {
+  CHECK(x.size() == y.size());
+  if (std::ranges::adjacent_find(x, std::not_equal_to()) == x.end()) return std::nullopt;
+  FittedLine line{mean(x).value(), mean(y).value()};
+  double squares = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    squares += (x[i] - line.mean_x) * (x[i] - line.mean_x);
+    line.slope += (x[i] - line.mean_x) * (y[i] - line.mean_y);
+  }
+  if (squares == 0) return std::nullopt;
+  line.slope /= squares;
+  return line;
+}
+
 std::optional<double> t_quantile(double freedom, double tail) {
   if (freedom <= 0) return std::nullopt;
   return quantile(complement(boost::math::students_t(freedom), tail));

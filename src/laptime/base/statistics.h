@@ -42,6 +42,18 @@ struct Spread {
 
 std::optional<Spread> spread(std::vector<Nanos> times);
 
+/// The straight line that comes nearest to some points, by least squares.
+struct FittedLine {
+  double mean_x = 0;
+  double mean_y = 0;
+  double slope = 0;
+
+  [[nodiscard]] double at(double x) const { return mean_y + slope * (x - mean_x); }
+};
+
+/// Returns nothing unless `x` has two different values.
+std::optional<FittedLine> fit_line(std::span<const double> x, std::span<const double> y);
+
 /// Returns the value that Student's t exceeds with probability `tail`; or nothing, unless the
 /// degrees of `freedom` are positive.
 std::optional<double> t_quantile(double freedom, double tail);

@@ -50,10 +50,13 @@ void refuse_terminal(const std::vector<std::string>& paths) {
 }
 
 void InputOptions::declare(std::vector<Option>& options) {
-  options.insert(options.end(), {{"--stage", "NAME", "Look only at the time inside this annotation",
-                                  [this](auto& name) { selection_.stage = name; }},
-                                 {"--rank", "N", "Look only at this rank",
-                                  [this](auto& n) { selection_.rank = parse_count(n, 0); }}});
+  options.insert(options.end(),
+                 {{"--stage", "NAME", "Look only at the time inside this annotation",
+                   [this](auto& name) { selection_.stage = name; }},
+                  {"--kind", "NAME", "Look only at steps of this kind, such as decode",
+                   [this](auto& name) { selection_.kind = name; }},
+                  {"--rank", "N", "Look only at this rank",
+                   [this](auto& n) { selection_.rank = parse_count(n, 0); }}});
   declare_reading(options);
 }
 

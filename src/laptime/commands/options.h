@@ -20,7 +20,7 @@ class InputOptions {
       : reading_{.progress = host.progress, .map_tasks = host.map_tasks} {}
 
   void declare(std::vector<Option>& options);
-  /// Declares all but the options that select a rank or a stage.
+  /// Declares all but the options that select a rank, a stage or a kind.
   void declare_reading(std::vector<Option>& options);
 
   /// Reads the ranks of one job.

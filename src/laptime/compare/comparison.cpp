@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/check.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
@@ -114,13 +115,14 @@ void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
 
 Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& options) {
   const JudgedSteps steps(a, b, options);
-  Comparison comparison{.metric = a.headline.value_or(Metric::kTime),
-                        .verdict = steps.judgement.verdict,
-                        .is_noisy = steps.judgement.is_noisy,
-                        .ratio = steps.judgement.ratio(),
-                        .speedup = share(steps.judgement.a, steps.judgement.b),
-                        .is_sound = steps.judgement.is_of_steps(),
-                        .of_steps = steps.judgement};
+  Comparison comparison{
+      .metric = a.headline.value_or(Metric::kTime),
+      .verdict = steps.judgement.verdict,
+      .is_noisy = steps.judgement.is_noisy,
+      .ratio = steps.judgement.ratio(),
+      .speedup = share(steps.judgement.a, steps.judgement.b),
+      .is_sound = steps.judgement.is_of_steps() && !steps.judgement.lacks_like_steps,
+      .of_steps = steps.judgement};
   weigh_traces(a, b, options, comparison);
   note_left_out_steps(a, b, steps, comparison);
   return comparison;
@@ -167,6 +169,12 @@ void weigh_different_loads(const Run& a, const Run& b, Comparison& comparison) {
 /// The interval is Welch's, for the difference of two logarithms. The verdict is on the difference
 /// itself, and where the two disagree at the edge, the interval gives way.
 void add_ratio_interval(const Run& a, const Run& b, Comparison& comparison) {
+  if (const std::optional<Judgement>& steps = comparison.of_steps; steps && steps->kinds) {
+    if (!steps->interval || steps->a <= 0ns || steps->a + steps->interval->start <= 0ns) return;
+    comparison.interval = {1 + share(steps->interval->start, steps->a).value(),
+                           1 + share(steps->interval->end, steps->a).value()};
+    return;
+  }
   if (!comparison.ratio || !a.value(comparison.metric) || !b.value(comparison.metric)) return;
   const Figure& in_a = a.figures.at(comparison.metric);
   const Figure& in_b = b.figures.at(comparison.metric);
@@ -206,7 +214,17 @@ void weigh_easier_load(const Run& a, const Run& b, const CompareOptions& options
 JudgedSteps::JudgedSteps(const Run& run_a, const Run& run_b, const VerdictOptions& options)
     : a(timing_of(run_a)), b(timing_of(run_b)) {
   add_time_between_steps(a, b, options.threshold);
-  judgement = judge(a, b, options);
+  judgement = judge_by_kind(a, b, options);
+}
+
+std::optional<double> Comparison::ratio_of_means() const {
+  if (!of_steps || !of_steps->kinds) return ratio;
+  return share(of_steps->mean_b(), of_steps->mean_a());
+}
+
+std::optional<double> Comparison::like_for_like_ratio() const {
+  if (!of_steps || !of_steps->kinds) return ratio;
+  return of_steps->kinds->ratio;
 }
 
 std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional<Metric> metric,

@@ -16,7 +16,8 @@ struct Comparison {
   Metric metric = Metric::kTime;
   Verdict verdict = Verdict::kUnsure;
   bool is_noisy = false;  ///< The noise is a reason that the verdict is unsure.
-  /// How many times as long B takes as A. For a throughput, that is A's over B's.
+  /// How many times as long B takes as A. For a throughput, that is A's over B's. Steps of several
+  /// kinds or sizes are taken as the verdict takes them.
   std::optional<double> ratio;
   std::optional<double> speedup;          ///< Its inverse, without a second rounding.
   std::optional<RatioInterval> interval;  ///< 95%
@@ -25,6 +26,10 @@ struct Comparison {
   bool is_sound = true;
   std::optional<Judgement> of_steps;  ///< Unless figures alone were compared.
   std::vector<Difference> doubts;     ///< What the verdict weighed beside the two means.
+
+  // Each of these is `ratio`, unless the runs were compared kind against kind.
+  [[nodiscard]] std::optional<double> ratio_of_means() const;
+  [[nodiscard]] std::optional<double> like_for_like_ratio() const;
 };
 
 /// Compares B with A by `metric`, or by their steps if there is none. Returns nothing if they

@@ -8,6 +8,7 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/compare/kind_gate.h"
 #include "laptime/compare/work.h"
 
 namespace laptime {
@@ -72,7 +73,8 @@ class StepGate {
           "without steps the verdict is unsure; name them with --step, or pass --whole if each "
           "capture is one unit of work");
     } else {
-      check_times();
+      if (!judgement_.lacks_like_steps) check_times();
+      if (judgement_.kinds) check_kinds(*judgement_.kinds, gate_);
       check_step_source();
       check_extent();
       for (const char* code : kMistimingWarnings) check_warning({code, FailsIf::kEitherHasIt});
@@ -166,7 +168,7 @@ class StepGate {
   void check_shared_steps() {
     const double shared = std::min(a_.coverage.counted, b_.coverage.counted);
     const double most = std::max(a_.coverage.counted, b_.coverage.counted);
-    if (!gate_.passed() || most - shared <= 1) return;
+    if (!gate_.passed() || most - shared <= 1 || a_.noise) return;
     const auto leading_times = [&](const Timing& side) {
       const double share = shared / side.coverage.counted;
       const double count = std::ceil(share * static_cast<double>(side.step_times.size()));
@@ -199,7 +201,11 @@ class StepGate {
       fail("A and B were read with different --step, so their steps differ");
     }
     if (!a.is_inferred && !b.is_inferred) return;
-    if (a.is_inferred != b.is_inferred || b.launches < kMinShareOfLaunches * a.launches) {
+    // A model's passes are the same steps however they are found, and their mix sets their
+    // launches.
+    const bool are_passes = judgement_.kinds && judgement_.kinds->serves;
+    if (!are_passes &&
+        (a.is_inferred != b.is_inferred || b.launches < kMinShareOfLaunches * a.launches)) {
       const char* side = b.is_inferred ? "B" : "A";
       fail(
           fmt::format("{}'s steps are not marked, and were guessed, so they may not be the "

@@ -31,6 +31,7 @@ std::optional<double> tokens_per_step(const StepStatistics& steps) {
 
 std::optional<double> exact_device_ratio(const Run& a, const Run& b) {
   if (!a.steps || !b.steps) return std::nullopt;
+  if (a.steps->kinds.serves || b.steps->kinds.serves) return std::nullopt;
   if (a.basis == Basis::kTrace && b.basis == Basis::kTrace) {
     if (a.job->has_steps() != b.job->has_steps()) return std::nullopt;
     return positive_ratio(needed_flops(*b.job), needed_flops(*a.job));

@@ -1,6 +1,7 @@
 #include "laptime/explain/diff.h"
 
 #include "laptime/base/check.h"
+#include "laptime/explain/kind_diff.h"
 
 namespace laptime {
 namespace {
@@ -24,35 +25,45 @@ Warnings warnings_of_pair(const Job& a, const Job& b, const SideNames& names) {
   return warnings;
 }
 
-/// Its time is below zero where the profiler made the traced steps the longer ones.
-Line untraced_line(Nanos time) {
-  Line line;
-  line.time = time;
-  line.key.category = Category::kOther;
-  line.key.operation = "not traced";
-  return line;
-}
-
 }  // namespace
 
+KeyReducer Diff::table_key() const {
+  const auto has_free_shapes = [](const StepKinds& kinds) {
+    const auto is_same_kind = [](auto& x, auto& y) { return x.kind.name == y.kind.name; };
+    return std::ranges::adjacent_find(kinds.groups, is_same_kind) != kinds.groups.end();
+  };
+  return like_for_like && (has_free_shapes(a.kinds) || has_free_shapes(b.kinds)) ? by_operation
+                                                                                 : by_signature;
+}
+
+std::size_t Diff::add_remainder(const std::string& name, Nanos in_a, Nanos in_b) {
+  const LineKey key{{Category::kOther, name}};
+  const auto& [line_a, line_b] =
+      *remainders.emplace_back(std::make_shared<const std::array<Line, 2>>(
+          std::array{Line{{in_a}, key}, Line{{in_b}, key}}));
+  lines.push_back({line_id(key), Match::kExact, {line_a, {&line_a}}, {line_b, {&line_b}}});
+  return lines.size() - 1;
+}
+
 Diff diff(const Job& a, const Job& b, const DiffOptions& options) {
-  Diff result{a, b, options, judge(a, b, options.verdict),
-              match_lines(a.ledger.lines, b.ledger.lines)};
-  result.causes = find_causes(a, b, result.judgement, result.lines, options.names);
+  Diff result{a, b, options, judge(a, b, options.verdict)};
+  if (result.judgement.kinds) {
+    explain_by_kind(result);
+  } else {
+    result.lines = match_lines(a.ledger.lines, b.ledger.lines);
+    result.causes = find_causes(a, b, result.judgement, result.lines, options.names);
+  }
   result.warnings = warnings_of_pair(a, b, options.names);
   return result;
 }
 
 void account_for(const Judgement& whole, Diff& traced) {
-  const Nanos in_a = whole.a - traced.judgement.a;
-  const Nanos in_b = whole.b - traced.judgement.b;
+  // These are below zero where the profiler made the traced steps the longer ones.
+  const Nanos in_a = whole.mean_a() - traced.judgement.mean_a();
+  const Nanos in_b = whole.mean_b() - traced.judgement.mean_b();
   traced.judgement = whole;
   if (in_a == 0ns && in_b == 0ns) return;
-  traced.untraced = std::make_shared<const std::array<Line, 2>>(
-      std::array{untraced_line(in_a), untraced_line(in_b)});
-  const auto& [line_a, line_b] = *traced.untraced;
-  traced.lines.push_back(
-      {line_id(line_a.key), Match::kExact, {line_a, {&line_a}}, {line_b, {&line_b}}});
+  const std::size_t line = traced.add_remainder("not traced", in_a, in_b);
   if (in_a == in_b) return;
 
   const auto other = std::ranges::find(traced.causes, CauseKind::kOther, &Cause::kind);
@@ -60,7 +71,7 @@ void account_for(const Judgement& whole, Diff& traced) {
   if (abs(in_b - in_a) > abs(other->time)) {
     other->summary = "Mostly not in the traces: other steps, or the profiler's own cost";
   }
-  other->claims[traced.lines.size() - 1] = in_b - in_a;
+  other->claims[line] = in_b - in_a;
   other->time += in_b - in_a;
   std::ranges::stable_sort(traced.causes, std::greater(),
                            [](const Cause& cause) { return abs(cause.time); });

@@ -16,11 +16,27 @@ struct Diff {
   const Job& b;
   DiffOptions options;
   Judgement judgement;
-  std::vector<DiffLine> lines;  ///< Their changes sum to the judgement's.
+  std::vector<DiffLine> lines;  ///< Their changes sum to that of the mean step.
   std::vector<Cause> causes;    ///< And so do these.
   Warnings warnings;
-  /// If the judgement is not of the traces: what A's time, and then B's, has beyond its ledger.
-  std::shared_ptr<const std::array<Line, 2>> untraced;
+  /// If the runs were compared kind against kind: A's ledger and B's, both at A's mix.
+  std::shared_ptr<const std::array<Ledger, 2>> like_for_like;
+  /// What A's mean step, and then B's, has beyond those: its mix of steps, or what was not traced.
+  std::vector<std::shared_ptr<const std::array<Line, 2>>> remainders;
+  std::vector<std::shared_ptr<const std::array<Ledger, 2>>>
+      by_family;  ///< For `lines` to point into.
+
+  [[nodiscard]] const Ledger& ledger_a() const {
+    return like_for_like ? (*like_for_like)[0] : a.ledger;
+  }
+  [[nodiscard]] const Ledger& ledger_b() const {
+    return like_for_like ? (*like_for_like)[1] : b.ledger;
+  }
+  /// Returns the way to roll lines up for a table. Shapes that vary from step to step would only
+  /// show what each run happened to draw, so it drops those.
+  [[nodiscard]] KeyReducer table_key() const;
+  /// Adds a line, on which a time may be below zero, and returns its index.
+  std::size_t add_remainder(const std::string& name, Nanos in_a, Nanos in_b);
 };
 
 Diff diff(const Job& a, const Job& b, const DiffOptions& options = {});

@@ -27,6 +27,8 @@ enum class CauseKind : std::uint8_t {
   kLaunchBound,
   kAllocator,
   kCompile,
+  // Other kinds of step, or other shares of them.
+  kStepMix,
   // Whatever no rule explains.
   kOther,
 };
@@ -35,7 +37,7 @@ template <>
 inline constexpr std::array kNames<CauseKind>{
     "kernel",       "precision", "shape",         "layout",    "algorithm", "workload",
     "recompute",    "copy",      "communication", "straggler", "host-sync", "host-stall",
-    "launch-bound", "allocator", "compile",       "other"};
+    "launch-bound", "allocator", "compile",       "step-mix",  "other"};
 
 constexpr bool changes_device_time(CauseKind kind) {
   return kind <= CauseKind::kCommunication;

@@ -4,29 +4,33 @@
 
 #include "laptime/base/text.h"
 #include "laptime/explain/amounts.h"
+#include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/dtype.h"
 
 namespace laptime {
 namespace {
 
-/// Returns the line's main place, or the innermost place around it that has enough of the time.
+/// Returns the innermost place that has most of the line's time.
 std::string main_place(const Line& line) {
-  // A place with less of the time than this says nothing of where the whole went.
-  constexpr double kMinPlaceShare = 0.25;
-  std::map<std::string, Nanos> time_within;  // for "a/b/c", under "a", "a/b" and "a/b/c"
+  std::map<std::string, Nanos> time_within;
   for (const Part& place : line.places) {
-    std::size_t end = 0;
-    while (end != std::string::npos) {
-      end = place.name.find('/', end + 1);
-      time_within[place.name.substr(0, end)] += place.time;
-    }
+    for (const std::string& path : enclosing_paths(place.name)) time_within[path] += place.time;
   }
-  std::string path = top_part_name(line.places);
-  while (!path.empty() && time_within[path] < fraction_of(line.time, kMinPlaceShare)) {
-    if (!contains(path, "/")) return "";
-    path.resize(path.rfind('/'));
+  std::string innermost;
+  for (const auto& [path, time] : time_within) {
+    if (time > line.time / 2 && path.size() > innermost.size()) innermost = path;
   }
-  return path;
+  return innermost;
+}
+
+/// Returns by how much each part grew, the most first.
+std::vector<Part> growth_of(const std::vector<Part>& from, std::vector<Part> to) {
+  for (const Part& before : from) {
+    const auto after = std::ranges::find(to, before.name, &Part::name);
+    if (after != to.end()) after->time -= before.time;
+  }
+  std::ranges::stable_sort(to, std::greater(), &Part::time);
+  return to;
 }
 
 }  // namespace
@@ -144,6 +148,23 @@ Where where_of(const Line& line) {
   Nanos gradients{};
   for (const Part& part : line.forward) gradients += part.time;
   where.of_gradients = line.time - gradients < fraction_of(line.time, kMaxNonGradientShare);
+  return where;
+}
+
+Where where_of_change(const Line& faster, const Line& slower) {
+  Where where = where_of(slower);
+  Line growth{{slower.time - faster.time}};
+  growth.places = growth_of(faster.places, slower.places);
+  growth.sources = growth_of(faster.sources, slower.sources);
+  // Where the two runs name their places differently, nothing can be subtracted.
+  const auto adds_up = [&](const std::vector<Part>& parts) {
+    Nanos sum{};
+    for (const Part& part : parts) sum += part.time;
+    return growth.time > 0ns && sum <= growth.time + growth.time / 2;
+  };
+  const Where grown = where_of(growth);
+  if (adds_up(growth.places)) where.place = grown.place;
+  if (adds_up(growth.sources)) where.source = grown.source;
   return where;
 }
 

@@ -45,5 +45,7 @@ double kernel_calls(const Line& line);
 std::string top_part_name(const std::vector<Part>& parts);
 /// Returns the place and the source line that account for much of the line's time, if any do.
 Where where_of(const Line& line);
+/// Returns the same for the time that `slower` has beyond `faster`.
+Where where_of_change(const Line& faster, const Line& slower);
 
 }  // namespace laptime

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "laptime/analysis/steps/trends.h"
+#include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/explain/step_mix.h"
 
 namespace laptime {
 namespace {
@@ -39,9 +41,30 @@ std::vector<StageLine> stage_lines(const StepStatistics& a, const StepStatistics
   return lines;
 }
 
+/// Each line gives in proportion to its change. The largest takes what rounding leaves.
+void spread_over_lines(const LogDiff& diff, Cause& cause) {
+  cause.claims[0] = cause.time;
+  for (std::size_t i = 1; i < diff.lines.size(); ++i) {
+    const double part = share(diff.lines[i].delta(), diff.judgement.mean_delta()).value_or(0);
+    cause.claims[i] = to_nanos(part * to_double(cause.time));
+    cause.claims[0] -= cause.claims[i];
+  }
+}
+
+/// Returns what is left of the change once each kind is taken at A's mix.
+Nanos change_of_mix(const LogDiff& diff) {
+  if (!diff.judgement.kinds) return 0ns;
+  double within_kinds = 0;
+  for (const KindChange& family : diff.judgement.kinds->families) {
+    within_kinds += family.weight * (family.b.value() - family.a.value());
+  }
+  return diff.b.step - diff.a.step - to_nanos(within_kinds);
+}
+
 /// Claims as much of the change as the change in work accounts for.
 std::optional<Cause> logged_workload_cause(const LogDiff& diff, double work) {
-  const Nanos delta = diff.judgement.delta();
+  Nanos delta = diff.judgement.mean_delta();
+  for (const Cause& earlier : diff.causes) delta -= earlier.time;
   const Nanos expected = to_nanos(to_double(diff.a.step) * (work - 1));
   if (work == 1 || delta == 0ns || (expected > 0ns) != (delta > 0ns)) return std::nullopt;
   const SideNames& names = diff.options.names;
@@ -51,13 +74,7 @@ std::optional<Cause> logged_workload_cause(const LogDiff& diff, double work) {
        .summary = fmt::format("{} does {}x the work of {} on each device", names.b,
                               format_number(work), names.a),
        .advice = "If this is meant, compare rates; if not, check batch size, length and depth."}};
-  // Each line gives in proportion to its change. The largest takes what rounding leaves.
-  cause.claims[0] = cause.time;
-  for (std::size_t i = 1; i < diff.lines.size(); ++i) {
-    const double part = share(diff.lines[i].delta(), delta).value();
-    cause.claims[i] = to_nanos(part * to_double(cause.time));
-    cause.claims[0] -= cause.claims[i];
-  }
+  spread_over_lines(diff, cause);
   return cause;
 }
 
@@ -73,7 +90,7 @@ Cause logged_other_cause(const LogDiff& diff) {
   const StageLine& first = diff.lines.front();
   const Nanos spikes = spike_excess_per_step(diff.b.samples, diff.b.spikes) -
                        spike_excess_per_step(diff.a.samples, diff.a.spikes);
-  if (share(spikes, cause.time) > kMostly) {
+  if (!diff.judgement.kinds && share(spikes, cause.time) > kMostly) {
     cause.summary =
         fmt::format("Mostly spikes: {} -> {}, and a median step of {} -> {}", diff.a.spikes.size(),
                     diff.b.spikes.size(), format_time(diff.a.median), format_time(diff.b.median));
@@ -94,11 +111,16 @@ LogDiff diff(const StepStatistics& a, const StepStatistics& b, const Judgement& 
              double work, const DiffOptions& options) {
   LogDiff result{a, b, options, judgement, stage_lines(a, b)};
   // The judgement includes the time between steps where that differs.
-  if (judgement.a != a.step || judgement.b != b.step) {
-    result.lines.push_back({kBetweenSteps, judgement.a - a.step, judgement.b - b.step});
+  if (judgement.mean_a() != a.step || judgement.mean_b() != b.step) {
+    result.lines.push_back(
+        {kBetweenSteps, judgement.mean_a() - a.step, judgement.mean_b() - b.step});
   }
   std::ranges::stable_sort(result.lines, std::greater(),
                            [](const StageLine& line) { return abs(line.delta()); });
+  if (auto cause = step_mix_cause(judgement, change_of_mix(result), options.names)) {
+    spread_over_lines(result, *cause);
+    result.causes.push_back(std::move(*cause));
+  }
   if (auto cause = logged_workload_cause(result, work)) result.causes.push_back(std::move(*cause));
   result.causes.push_back(logged_other_cause(result));
   std::ranges::stable_sort(result.causes, std::greater(),

@@ -20,7 +20,7 @@ struct LogDiff {
   const StepStatistics& b;
   DiffOptions options;
   Judgement judgement;
-  std::vector<StageLine> lines;  ///< Their changes sum to the judgement's.
+  std::vector<StageLine> lines;  ///< Their changes sum to that of the mean step.
   std::vector<Cause> causes;     ///< And so do these.
   Warnings warnings;
 };

@@ -28,6 +28,7 @@ struct DiffLine {
   Match match = Match::kExact;
   DiffSide a;
   DiffSide b;
+  std::string step_kind;  ///< As in Cause.
 
   [[nodiscard]] Nanos delta() const { return b.time - a.time; }
   /// Returns the fields on which all its lines agree. The other fields are empty.

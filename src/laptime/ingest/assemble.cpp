@@ -85,10 +85,16 @@ bool is_front_end(const ReadFile& file) {
 }
 
 void drop_front_ends(std::span<ReadFile> files) {
-  if (std::ranges::none_of(files, is_numbered_worker)) return;
+  const bool is_server = std::ranges::any_of(files, [](const ReadFile& file) {
+    return file.usable() && file.profile.ranks[0].serves && !file.profile.ranks[0].devices.empty();
+  });
+  if (!is_server && std::ranges::none_of(files, is_numbered_worker)) return;
   for (ReadFile& file : files) {
     if (file.named || !is_front_end(file)) continue;
-    file.warnings = {{"rank-left-out", "has no rank and no device work, and was passed over"}};
+    file.warnings.clear();
+    if (!is_server) {
+      file.warnings = {{"rank-left-out", "has no rank and no device work, and was passed over"}};
+    }
     file.profile = {};
   }
 }

@@ -11,7 +11,9 @@
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/csv_sets.h"
+#include "laptime/ingest/graph_captures.h"
 #include "laptime/ingest/siblings.h"
+#include "laptime/ingest/stage_files.h"
 #include "laptime/ingest/streams.h"
 #include "laptime/ingest/tasks.h"
 #include "laptime/model/profile/labels.h"
@@ -62,11 +64,12 @@ Warnings label_with_ranks(const std::vector<Warnings>& by_rank,
 void summarise_all(std::vector<Trace> traces, const TraceOptions& options, ReadFile& file) {
   Profile profile{.step_options = options.steps};
   std::vector<Warnings> by_rank;
-  for (Trace& held : traces) {
-    const Trace trace = std::move(held);
+  for (Trace& trace : traces) {
     add_new_warnings(file.warnings, trace.warnings);
-    RankProfile rank = summarise(trace, options.kernels, options.steps, by_rank.emplace_back());
-    rank.rank = trace.rank.value_or(kUnnumbered);
+    const int number = trace.rank.value_or(kUnnumbered);
+    RankProfile rank = summarise(std::move(trace), options.kernels, options.steps,
+                                 by_rank.emplace_back(), options.captures);
+    rank.rank = number;
     rank.source = file.name;
     profile.ranks.push_back(std::move(rank));
   }
@@ -240,6 +243,8 @@ std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::st
       files.push_back(std::move(file));
     }
   }
+  apply_graph_captures(inputs, options, with_derived, files);
+  join_stage_files(files);
   return files;
 }
 

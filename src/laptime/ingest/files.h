@@ -1,6 +1,7 @@
 // Reads many trace files in parallel, and keeps the Profile, or the failure, of each.
 #pragma once
 
+#include "laptime/analysis/graphs/captured_graph.h"
 #include "laptime/base/io/source.h"
 #include "laptime/ingest/inputs.h"
 #include "laptime/model/profile/profile.h"
@@ -13,6 +14,7 @@ struct TraceOptions {
   ReadOptions read;
   StepOptions steps;
   KernelTable kernels;
+  std::span<const CapturedGraph> captures;  ///< Graphs that the traces may replay.
   /// Makes the listener for one read, if progress is wanted.
   std::function<Progress(const std::string& name)> progress;
   /// If set, workers read the files, and not this process. It must return the result of `run_task`

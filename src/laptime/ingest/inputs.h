@@ -19,6 +19,12 @@ struct Input {
   std::vector<std::string> companions;  ///< The other files of its recording, if it takes several.
   /// A pipe that was already opened to see what it holds. open_input() takes it from here.
   std::shared_ptr<std::unique_ptr<PeekedSource>> opened;
+
+  /// Returns whether only this process can read it, and only once, as with a pipe.
+  [[nodiscard]] bool is_stream() const {
+    if (path.starts_with("/dev/shm/")) return false;  // these are ordinary files
+    return opened || path == "-" || path.starts_with("/dev/") || path.starts_with("/proc/");
+  }
 };
 
 /// The files of one PATH.

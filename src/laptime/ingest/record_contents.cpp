@@ -139,12 +139,14 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   if (repeats.size() == 1) return std::move(repeats[0]);
   std::vector<double> times;
   LedgerSum sum;
+  std::vector<const StepKinds*> all_kinds;
   Warnings warnings;
   std::vector<Coverage> coverages;
   for (const Job& job : repeats) {
     coverages.push_back(job.coverage);
     times.push_back(to_double(job.ledger.step));
-    for (const Line& line : job.ledger.lines) sum.add(line.key, line);
+    sum.add(job.ledger);
+    all_kinds.push_back(&job.kinds);
     add_new_warnings(warnings, job.profile.warnings);
   }
   // One repeat that cannot be trusted makes their mean so too.
@@ -152,7 +154,9 @@ Job mean_of_repeats(std::vector<Job> repeats) {
       repeats, [](const Job& job) { return job.doubtful() || !job.has_steps(); });
   std::size_t typical = index_nearest_mean(times);
   if (doubtful != repeats.end()) typical = static_cast<std::size_t>(doubtful - repeats.begin());
+  StepKinds kinds = mean_kinds(all_kinds);
   Job job = std::move(repeats[typical]);
+  job.kinds = std::move(kinds);
   job.ledger = sum.divided_by(times.size(), to_nanos(mean(times).value()));
   job.profile.warnings = std::move(warnings);
   job.repeats = std::move(times);
@@ -165,7 +169,9 @@ StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
   std::vector<double> times;
   std::map<std::string, std::vector<double>> stages;
   std::vector<Coverage> coverages;
+  std::vector<const StepKinds*> all_kinds;
   for (const StepStatistics& stats : repeats) {
+    all_kinds.push_back(&stats.kinds);
     coverages.push_back(stats.coverage);
     times.push_back(to_double(stats.step));
     for (const auto& [name, time] : stats.stages) stages[name].push_back(to_double(time));
@@ -179,6 +185,7 @@ StepStatistics mean_of_repeats(std::vector<StepStatistics> repeats) {
   stats.tflops = mean_rate(repeats, &StepStatistics::tflops);
   stats.tokens_per_second = mean_rate(repeats, &StepStatistics::tokens_per_second);
   stats.mfu = mean_rate(repeats, &StepStatistics::mfu);
+  stats.kinds = mean_kinds(all_kinds);
   stats.repeats = std::move(times);
   stats.coverage = mean_coverage(coverages);
   return stats;

@@ -95,7 +95,9 @@ class RecordReader {
   }
 
  private:
-  [[nodiscard]] bool selects() const { return options_.selection.stage || options_.selection.rank; }
+  [[nodiscard]] bool selects() const {
+    return options_.selection.stage || options_.selection.rank || options_.selection.kind;
+  }
 
   void read_benchmark_results(Warnings& warnings) {
     std::vector<Run> all;

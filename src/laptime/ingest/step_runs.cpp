@@ -145,7 +145,10 @@ Run run_of(Job job, const RunOptions& options) {
   if (!run.figures.empty()) {
     set_step_time(run, job.ledger.step, job.samples);
     run.facts.erase("work");  // which is matrix work alone, if the trace tells that
-    set_work_fact(run, needed_flops(job) * static_cast<double>(device_count(job)) / 1e12);
+    // The work in a server's step is set by its traffic.
+    if (!job.kinds.serves) {
+      set_work_fact(run, needed_flops(job) * static_cast<double>(device_count(job)) / 1e12);
+    }
   }
   run.job = std::make_shared<const Job>(std::move(job));
   return run;

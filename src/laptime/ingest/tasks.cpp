@@ -129,13 +129,6 @@ std::string own_host() {
   return name.data();
 }
 
-/// Returns whether only this process can read an input, as with a pipe or its own descriptors.
-bool must_be_read_locally(const Input& input) {
-  if (input.path.starts_with("/dev/shm/")) return false;  // these are ordinary files
-  return input.opened || input.path == "-" || input.path.starts_with("/dev/") ||
-         input.path.starts_with("/proc/");
-}
-
 }  // namespace
 
 std::vector<std::size_t> read_on_workers(const std::vector<Input>& inputs,
@@ -146,7 +139,7 @@ std::vector<std::size_t> read_on_workers(const std::vector<Input>& inputs,
   std::vector<std::size_t> sent;
   std::vector<std::string> tasks;
   for (const std::size_t i : wanted) {
-    if (must_be_read_locally(inputs[i])) {
+    if (inputs[i].is_stream()) {
       local.push_back(i);
     } else {
       sent.push_back(i);

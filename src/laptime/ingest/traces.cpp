@@ -160,7 +160,7 @@ Profile read_profile(std::vector<Listing> paths, const TraceOptions& options) {
   std::vector<ReadFile> found;
   for (std::size_t i = 0; i < lists.size(); ++i) {
     if (by_list[i].empty() && lists[i].files.size() == 1 && lists[i].files[0].named) {
-      continue;  // another path holds its recording in more detail
+      continue;  // it is part of another path's recording, which is read in its place
     }
     if (by_list[i].size() == 1 && by_list[i][0].named && !lists[i].run) {
       files.push_back(std::move(by_list[i][0]));

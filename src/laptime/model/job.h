@@ -6,13 +6,14 @@
 
 namespace laptime {
 
-/// The ranks and the annotation that a report is about.
+/// The ranks, the annotation and the kind of step that a report is about.
 struct Selection {
   std::optional<int> rank;
   std::optional<std::string> stage;
+  std::optional<std::string> kind;  ///< Or a family of kinds.
 
   [[nodiscard]] bool has(const RankProfile& one) const { return !rank || one.rank == *rank; }
-  [[nodiscard]] bool has(const LineKey& key) const { return !stage || in_stage(key, *stage); }
+  [[nodiscard]] bool has(const LineKey& key) const { return !stage || in_stage(key.scope, *stage); }
 };
 
 /// Which of a job's ranks were traced, and which of those can be used.
@@ -36,6 +37,8 @@ struct Job {
   /// If the ledger is a mean over several processes, the step of each.
   std::vector<double> repeats;
   Coverage coverage;
+  StepKinds kinds;
+  std::optional<std::string> kind;  ///< The one that was selected.
 
   /// Returns false if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "laptime/analysis/job/cross_rank.h"
+#include "laptime/analysis/job/job_kinds.h"
 #include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/step_columns.h"
 #include "laptime/analysis/rank/ledger_check.h"
@@ -62,6 +63,8 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
   Job job{std::move(name), std::move(profile), selection.stage};
   if (selection.rank) require_rank(job.name, rank_numbers(job.profile), *selection.rank);
   job.inventory = drop_unusable_ranks(job.profile, job.name, selection.rank);
+  job.kind = selection.kind;
+  if (job.kind) select_kind(job.name, *job.kind, job.profile);
   job.cross_rank = analyze_across_ranks(job.profile, job.name, selection);
   std::erase_if(job.profile.ranks, [&](const RankProfile& rank) { return !selection.has(rank); });
   job.ledger = mean_ledger(pointers(job.profile.ranks));
@@ -71,6 +74,7 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
   }
   check_ledger(job.ledger);
   job.samples = step_samples(job);
+  job.kinds = kinds_of(job);
   job.coverage = coverage_of(job);
   return job;
 }

@@ -64,9 +64,10 @@ void add_shares(const Line& line, const Weights& weights, std::vector<Line>& lin
   }
 }
 
-/// Returns the weights of a rank's lines of collectives, by ledger and line.
+/// Returns the weights of a rank's lines of collectives, by ledger and line: those of one group of
+/// its steps or, if `group` is null, of all.
 std::vector<std::map<LineKey, Weights>> weigh(const RankProfile& rank, std::uint32_t position,
-                                              const Outcomes& outcomes) {
+                                              const Outcomes& outcomes, const StepGroup* group) {
   const CollectiveTable& table = rank.collectives;
   std::vector<std::map<LineKey, Weights>> by_ledger(rank.ledgers.size());
   std::vector<Weights*> by_kind;
@@ -75,6 +76,9 @@ std::vector<std::map<LineKey, Weights>> weigh(const RankProfile& rank, std::uint
   }
   for (std::uint32_t i = 0; i < table.calls.size(); ++i) {
     const CollectiveCall& call = table.calls[i];
+    if (call.step && rank.steps[*call.step].use == StepUse::kOtherKind) continue;
+    if (group != nullptr && !(call.step && std::ranges::binary_search(group->steps, *call.step)))
+      continue;
     const CallOutcome& outcome = outcomes[{position, i}];
     Weights& weights = *by_kind[call.kind];
     const std::size_t rest = outcome.transfer ? kTransferShare : kUnmatchedShare;
@@ -89,28 +93,36 @@ std::vector<std::map<LineKey, Weights>> weigh(const RankProfile& rank, std::uint
   return by_ledger;
 }
 
+void split_lines(const std::vector<std::map<LineKey, Weights>>& by_ledger,
+                 std::vector<Ledger>& ledgers) {
+  for (std::size_t i = 0; i < ledgers.size(); ++i) {
+    std::vector<Line>& lines = ledgers[i].lines;
+    std::vector<Line> shares;
+    std::erase_if(lines, [&](const Line& line) {
+      const auto found = by_ledger[i].find(line.key);
+      if (found == by_ledger[i].end()) return false;
+      const Weights& weights = found->second;
+      if (weights.calls[kTransferShare] == 0 && weights.time[kWaitingShare] == 0) return false;
+      add_shares(line, weights, shares);
+      return true;
+    });
+    if (shares.empty()) continue;
+    lines.reserve(lines.size() + shares.size());
+    std::ranges::move(shares, std::back_inserter(lines));
+    std::ranges::stable_sort(lines, std::greater(), &Line::time);
+    check_ledger(ledgers[i]);
+  }
+}
+
 }  // namespace
 
 void split_ledgers(std::span<RankProfile> ranks, const Outcomes& outcomes) {
   for (std::uint32_t position = 0; position < ranks.size(); ++position) {
     RankProfile& rank = ranks[position];
-    const auto by_ledger = weigh(rank, position, outcomes);
-    for (std::size_t i = 0; i < by_ledger.size(); ++i) {
-      std::vector<Line>& lines = rank.ledgers[i].lines;
-      std::vector<Line> shares;
-      std::erase_if(lines, [&](const Line& line) {
-        const auto found = by_ledger[i].find(line.key);
-        if (found == by_ledger[i].end()) return false;
-        const Weights& weights = found->second;
-        if (weights.calls[kTransferShare] == 0 && weights.time[kWaitingShare] == 0) return false;
-        add_shares(line, weights, shares);
-        return true;
-      });
-      if (shares.empty()) continue;
-      lines.reserve(lines.size() + shares.size());
-      std::ranges::move(shares, std::back_inserter(lines));
-      std::ranges::stable_sort(lines, std::greater(), &Line::time);
-      check_ledger(rank.ledgers[i]);
+    split_lines(weigh(rank, position, outcomes, nullptr), rank.ledgers);
+    for (StepGroup& group : rank.groups) {
+      if (!group.ledgers.empty())
+        split_lines(weigh(rank, position, outcomes, &group), group.ledgers);
     }
   }
 }

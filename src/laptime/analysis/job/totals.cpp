@@ -6,9 +6,9 @@
 
 namespace laptime {
 
-std::map<std::string, StageTotals> stage_totals(const Job& job) {
+std::map<std::string, StageTotals> stage_totals(const Job& job, const Ledger& ledger) {
   std::map<std::string, StageTotals> totals;
-  for (const Line& line : job.ledger.lines) {
+  for (const Line& line : ledger.lines) {
     // An annotation may enclose itself, and then its time still counts once.
     const std::set<std::string> names(line.key.scope.begin(), line.key.scope.end());
     for (const std::string& name : names) {
@@ -28,7 +28,7 @@ std::map<std::string, StageTotals> stage_totals(const Job& job) {
 }
 
 std::vector<std::pair<std::string, StageTotals>> longest_stages(const Job& job) {
-  const std::map<std::string, StageTotals> totals = stage_totals(job);
+  const std::map<std::string, StageTotals> totals = stage_totals(job, job.ledger);
   std::vector<std::pair<std::string, StageTotals>> stages(totals.begin(), totals.end());
   std::ranges::stable_sort(stages, std::greater(),
                            [](const auto& stage) { return stage.second.time; });

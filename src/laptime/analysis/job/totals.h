@@ -17,8 +17,9 @@ struct StageTotals {
   double calls = 0;
 };
 
-/// Returns the totals of each annotation, by its name. Annotations nest, so these overlap.
-std::map<std::string, StageTotals> stage_totals(const Job& job);
+/// Returns the totals of each annotation, by its name. Annotations nest, so these overlap. `ledger`
+/// is the job's own, or that of its steps at another mix.
+std::map<std::string, StageTotals> stage_totals(const Job& job, const Ledger& ledger);
 /// Returns the same totals, the longest first.
 std::vector<std::pair<std::string, StageTotals>> longest_stages(const Job& job);
 

@@ -111,6 +111,21 @@ bool has_second_query(const AttentionForm& form, const Inputs& inputs) {
   return form.mask == MaskForm::kFlash && !form.backward && second && second->dims.size() > 2;
 }
 
+/// Keys and caches come in many layouts. They are read only where their heads come just before a
+/// width like the query's. In latent attention the widths differ, and so does the cost.
+std::optional<PagedAttention> paged_heads(const Shape& query, const std::optional<Tensor>& keys) {
+  // No head is wider, unless it is a latent one.
+  constexpr std::int64_t kMaxHeadWidth = 256;
+  if (query[kWidth] > kMaxHeadWidth) return std::nullopt;
+  PagedAttention paged{extent(query, kBatch) * extent(query, kTokens), extent(query, kHeads), 0,
+                       extent(query, kWidth)};
+  if (keys && keys->dims.size() >= 3 && keys->dims.back() == query[kWidth]) {
+    const std::int64_t heads = keys->dims[keys->dims.size() - 2];
+    if (heads > 0 && query[kHeads] % heads == 0) paged.key_heads = static_cast<double>(heads);
+  }
+  return paged;
+}
+
 /// Describes the operator as if it were the forward pass.
 Operation describe_forward(const AttentionForm& form, const Inputs& inputs) {
   Operation operation{{Category::kAttention, "attention"}};
@@ -128,6 +143,7 @@ Operation describe_forward(const AttentionForm& form, const Inputs& inputs) {
   operation.dtype = tensor->dtype;
   if (form.mask == MaskForm::kPaged || given.has_page_table()) {
     operation.variant = "paged";  // the keys' shape is that of the whole cache
+    operation.paged = paged_heads(*query, inputs.tensor(form.query + 1));
     return operation;
   }
   const auto keys = canonical(inputs.tensor(form.query + 1), layout);

@@ -155,6 +155,10 @@ std::optional<AttentionForm> find_attention_form(std::string_view name, const In
     return compiled_flex_form(name, inputs);
   }
   if (name == "FusedAttnFunc") return transformer_engine_form(name, inputs);
+  // SGLang's profiler wraps a library's function in an operator, which it numbers.
+  if (name.starts_with("sglang_profiler::attention_paged_attention_ragged")) {
+    name = "aiter::paged_attention_ragged";
+  }
   if (const AttentionForm* listed = find_named(kForwardForms, name)) {
     AttentionForm form = *listed;
     allow_for_scales(form, inputs);

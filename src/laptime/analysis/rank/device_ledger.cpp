@@ -2,6 +2,7 @@
 #include "laptime/analysis/rank/idle_blame.h"
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/frame.h"
 
 namespace laptime {
@@ -34,18 +35,22 @@ class DeviceLedgerBuilder {
 
     const Category category = rank_.categories[row];
     const WorkKey key = describer_.key_of(row, category, launch, context);
-    const EntryId entry = work_entry(key, context, origin);
+    const std::optional<std::size_t> step = rank_.steps.steady_at(rank_.links.launched[row]);
+    const EntryId plain = work_entry(key, context, origin);
+    const EntryId entry = builder_.in_module(plain, step, context, launch, work.instruction);
     builder_.occupy(entry, work);
-    sketcher_.add(entry, work.lane, work, [&] {
+    sketcher_.add(plain, work.lane, work, [&] {
       return Sketcher::Label{describer_.describe(key), work.name, context.scope};
     });
-    if (!rank_.steps.is_steady_at(rank_.links.launched[row])) return;
-    if (tier_of(category) != Tier::kCompute) {
-      builder_.count(entry, work.length(), kNoRow);
-    } else if (work.continues) {
-      builder_.count_part(entry, work.length());
+    if (!step) return;
+    const bool computes = tier_of(category) == Tier::kCompute;
+    // An operator around a replay is not the operator of the graph's kernels.
+    const bool has_own_operator = !trace_.instruction(work.instruction).inner_operator.empty();
+    if (computes && work.continues) {
+      builder_.count_part(entry, *step, work.length());
     } else {
-      builder_.count(entry, work.length(), context.owner);
+      builder_.count(entry, *step, work.length(),
+                     computes && !has_own_operator ? context.owner : kNoRow);
     }
   }
 
@@ -60,8 +65,9 @@ class DeviceLedgerBuilder {
       const bool is_same_operator =
           blamed.instance != kNoRow && blamed.instance == last_blamed_operator_;
       last_blamed_operator_ = blamed.instance;
-      if (is_same_operator || !rank_.steps.is_steady_at(interval.start)) return;
-      builder_.count(idle_entry(piece.reason, scope, blamed), interval.length(), kNoRow);
+      const std::optional<std::size_t> step = rank_.steps.steady_at(interval.start);
+      if (is_same_operator || !step) return;
+      builder_.count(idle_entry(piece.reason, scope, blamed), *step, interval.length(), kNoRow);
     };
     if (piece.call != kNoRow) {
       count(piece, rank_.host.scopes().at(*lane, piece.start));
@@ -72,7 +78,7 @@ class DeviceLedgerBuilder {
     }
   }
 
-  Ledger finish(ScopeTimes& scope_times) && {
+  BuiltLedgers finish(ScopeTimes& scope_times) && {
     add_gap(rank_.steps.boundaries.back(), kNoRow, rank_.host.main_lane(), {});
     sketcher_.end_ledger();
     return std::move(builder_).finish(scope_times);
@@ -89,8 +95,10 @@ class DeviceLedgerBuilder {
       const Instruction& compiled = trace_.instruction(key.instruction);
       std::string inner_name = compiled.operation.operation;
       if (inner != StringId{}) inner_name = trace_.text(inner);
+      if (!compiled.inner_operator.empty()) inner_name = compiled.inner_operator;
       entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
-                                     {trace_.text(key.name), inner_name, origin, compiled.source});
+                                     {trace_.text(key.name), inner_name, origin, compiled.source,
+                                      class_path(compiled.module)});
     }
     return entry->second;
   }
@@ -143,14 +151,14 @@ class DeviceLedgerBuilder {
 
 }  // namespace
 
-std::vector<Ledger> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
-                                   Sketcher& sketcher) {
+std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
+                                         Sketcher& sketcher) {
   const WorkDescriber describer(rank.trace, rank.collectives);
   std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
     work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
   }
-  std::vector<Ledger> ledgers;
+  std::vector<BuiltLedgers> ledgers;
   for (const std::vector<Row>& rows : work_by_device) {
     DeviceLedgerBuilder builder(rank, describer, sketcher);
     for (const Row row : rows) builder.add(row);

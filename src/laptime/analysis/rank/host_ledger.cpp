@@ -17,13 +17,14 @@ class HostLedgerBuilder {
   void add_operators() {
     const std::vector<Operator>& operators = trace_.operators;
     std::vector<EntryId> entries;
-    std::vector<Nanos> booked_until;  // self time is booked between an operator's children
+    std::vector<EntryId> plain_entries;  // without their modules
+    std::vector<Nanos> booked_until;     // self time is booked between an operator's children
     std::vector<Nanos> self_time(operators.size());
     const auto book = [&](Row row, Nanos until) {
       const Interval interval{booked_until[row], std::min(until, operators[row].end)};
       if (interval.empty()) return;
       builder_.occupy(entries[row], interval);
-      sketcher_.add(entries[row], operators[row].lane, interval, [&] {
+      sketcher_.add(plain_entries[row], operators[row].lane, interval, [&] {
         const Context context = rank_.host.of_operator(row);
         return Sketcher::Label{describer_.describe(key_in(context)), operators[row].name,
                                context.scope};
@@ -31,7 +32,11 @@ class HostLedgerBuilder {
       self_time[row] += interval.length();
     };
     for (Row row = 0; row < operators.size(); ++row) {
-      entries.push_back(operator_entry(row));
+      const Context context = rank_.host.of_operator(row);
+      plain_entries.push_back(operator_entry(row, context));
+      entries.push_back(builder_.in_module(plain_entries.back(),
+                                           rank_.steps.steady_at(operators[row].start), context,
+                                           &operators[row]));
       booked_until.push_back(operators[row].start);
       const Row parent = rank_.host.operators().parent(row);
       if (parent == kNoRow) {
@@ -44,8 +49,8 @@ class HostLedgerBuilder {
     }
     for (Row row = 0; row < operators.size(); ++row) {
       book(row, operators[row].end);
-      if (rank_.steps.is_steady_at(operators[row].start)) {
-        builder_.count(entries[row], self_time[row], rank_.host.of_operator(row).owner);
+      if (const auto step = rank_.steps.steady_at(operators[row].start)) {
+        builder_.count(entries[row], *step, self_time[row], rank_.host.of_operator(row).owner);
       }
     }
   }
@@ -63,11 +68,13 @@ class HostLedgerBuilder {
         return Sketcher::Label{operation, span.name, scope};
       });
       covered_.push_back(span);
-      if (rank_.steps.is_steady_at(span.start)) builder_.count(entry, span.length(), kNoRow);
+      if (const auto step = rank_.steps.steady_at(span.start)) {
+        builder_.count(entry, *step, span.length(), kNoRow);
+      }
     }
   }
 
-  Ledger finish(ScopeTimes& scope_times) && {
+  BuiltLedgers finish(ScopeTimes& scope_times) && {
     std::ranges::sort(covered_, {}, &Interval::start);
     Nanos until = rank_.steps.boundaries.front();
     for (const Interval& interval : covered_) {
@@ -90,8 +97,7 @@ class HostLedgerBuilder {
             .owner_is_forward = context.owner_is_forward};
   }
 
-  EntryId operator_entry(Row row) {
-    const Context context = rank_.host.of_operator(row);
+  EntryId operator_entry(Row row, const Context& context) {
     const StringId inner = trace_.operators[row].name;
     const WorkKey key = key_in(context);
     const Origin origin = rank_.host.origin(context, trace_.operators[row]);
@@ -137,7 +143,7 @@ class HostLedgerBuilder {
 
 }  // namespace
 
-Ledger host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
+BuiltLedgers host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
   HostLedgerBuilder builder(rank, sketcher);
   builder.add_operators();
   builder.add_collectives();

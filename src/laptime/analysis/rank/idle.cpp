@@ -98,6 +98,16 @@ void HostActivity::explain(Interval interval, const std::function<void(const Idl
   explain(interval, visit, layer + 1);
 }
 
+Nanos HostActivity::compiling(Interval interval) const {
+  const std::vector<IdlePiece>& pieces = layers_[index_of(IdleReason::kCompile)];
+  Nanos time{};
+  for (auto piece = std::ranges::upper_bound(pieces, interval.start, {}, &Interval::end);
+       piece != pieces.end() && piece->start < interval.end; ++piece) {
+    time += intersect(interval, *piece).length();
+  }
+  return time;
+}
+
 void IdleTracker::collect_blocking_calls(Nanos until) {
   const std::vector<IdlePiece>& blocking_calls = host_.blocking_calls();
   for (; next_blocking_call_ < blocking_calls.size() &&

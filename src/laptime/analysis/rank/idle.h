@@ -31,6 +31,9 @@ class HostActivity {
   void explain(Interval interval, const std::function<void(const IdlePiece&)>& visit,
                std::size_t layer = 0) const;
 
+  /// Returns how much of `interval` the host spent compiling.
+  [[nodiscard]] Nanos compiling(Interval interval) const;
+
   /// Returns four lists, each in order of time: compiling, allocating, blocking and stalls.
   [[nodiscard]] const auto& layers() const { return layers_; }
   /// Returns the calls in which the host can wait for the device, sorted by end.

@@ -3,9 +3,12 @@
 #include <array>
 #include <queue>
 #include <tuple>
+#include <utility>
 
+#include "laptime/analysis/operations/paged_attention.h"
 #include "laptime/analysis/rank/ledger_check.h"
 #include "laptime/base/sorted.h"
+#include "laptime/model/profile/module_path.h"
 
 namespace laptime {
 namespace {
@@ -49,25 +52,74 @@ class ShareClock {
 
 LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase phase, ScopeId scope,
                                             const Details& details) {
-  LedgerSum::Account* account = &sum_[{operation, phase, host_.scopes().path(scope)}];
-  const auto lines = static_cast<std::uint32_t>(line_of_account_.size());
-  const std::uint32_t line = line_of_account_.try_emplace(account, lines).first->second;
-  Entry entry{account, line, tier_of(operation.category), scope, operation.cost};
+  const auto line = lines_.try_emplace({operation, phase, host_.scopes().path(scope)},
+                                       static_cast<std::uint32_t>(lines_.size()));
+  Activity activity{&line.first->first, line.first->second, scope, operation.cost, operation.paged};
   const auto add_part = [&](const char* list, std::string_view name) {
-    if (!name.empty()) entry.parts.push_back(&account->parts[list][std::string(name)]);
+    if (!name.empty()) activity.parts.emplace_back(list, names_.intern(name));
   };
   add_part("kernels", details.kernel);
   add_part("operators", details.inner_operator);
   add_part("layouts", operation.layout);
-  add_part("places", details.origin.place(host_));
+  add_part("places", details.place.empty() ? details.origin.place(host_) : details.place);
   if (details.source.empty()) {
     add_part("sources", host_.sites().source_text(details.origin.site.source));
   } else {
     add_part("sources", details.source);
   }
   add_part("forward", trace_.text(details.origin.forward));
-  entries_.push_back(std::move(entry));
+  entries_.push_back({static_cast<std::uint32_t>(activities_.size()), tier_of(operation.category)});
+  activities_.push_back(std::move(activity));
   return static_cast<EntryId>(entries_.size() - 1);
+}
+
+LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std::size_t> step,
+                                                const Context& context, const Span* launch,
+                                                InstructionId instruction) {
+  const auto [path, has_frames] = modules_.of_work(context, launch, instruction);
+  const Entry& plain = entries_[index_of(entry)];
+  const bool is_forward = context.phase == Phase::kForward || context.phase == Phase::kUnknown;
+  if (step && is_forward && plain.tier == Tier::kCompute) {
+    count_entered_modules(has_frames ? StringId{} : path, context.scope, *step);
+  }
+  if (path == StringId{}) return entry;
+  const auto [found, is_new] = entries_in_modules_.try_emplace(
+      index_of(entry) << 32U | index_of(path), static_cast<EntryId>(entries_.size()));
+  if (is_new) entries_.push_back({plain.activity, plain.tier, path});
+  return found->second;
+}
+
+/// Without frames, a module's call begins where the work before it was outside the module.
+void LedgerBuilder::count_entered_modules(StringId path, ScopeId scope, std::size_t step) {
+  const auto [last_step, last_path] = std::exchange(last_module_, {step, path});
+  if (path == StringId{} || (last_step == step && last_path == path)) return;
+  std::string before;
+  if (last_step == step) before = std::string(modules_[last_path]) + "/";
+  for (const std::string& around : enclosing_paths(modules_[path])) {
+    if (before.starts_with(around + "/")) continue;
+    ++module_calls_[{steps_.group_of[step], modules_.intern(around), scope}];
+  }
+}
+
+void LedgerBuilder::count_module_frames() {
+  for (const auto& [row, module] : host_.sites().module_calls()) {
+    const Span& frame = trace_.frames[row];
+    if (const auto step = steps_.steady_at(frame.start)) {
+      ++module_calls_[{steps_.group_of[*step], modules_.of_instance(module),
+                       host_.scopes().at(frame.lane, frame.start)}];
+    }
+  }
+}
+
+const LedgerBuilder::Activity& LedgerBuilder::activity_of(EntryId entry) const {
+  return activities_[entries_[index_of(entry)].activity];
+}
+
+LedgerBuilder::Booked& LedgerBuilder::booked(EntryId entry, std::size_t step) {
+  std::vector<Booked>& by_group = entries_[index_of(entry)].by_group;
+  const std::uint32_t group = steps_.group_of[step];
+  const auto found = std::ranges::find(by_group, group, &Booked::group);
+  return found == by_group.end() ? by_group.emplace_back(Booked{group}) : *found;
 }
 
 void LedgerBuilder::occupy(EntryId entry, Interval interval) {
@@ -82,31 +134,38 @@ void LedgerBuilder::occupy(EntryId entry, Interval interval) {
   }
 }
 
-void LedgerBuilder::count_part(EntryId entry, Nanos busy) {
-  Tally128& tally = entries_[index_of(entry)].tally;
+void LedgerBuilder::count_part(EntryId entry, std::size_t step, Nanos busy) {
+  Tally128& tally = booked(entry, step).tally;
   tally.busy += Int128{busy.count()} * kScale;
   ++tally.calls;
 }
 
-void LedgerBuilder::count(EntryId entry, Nanos busy, Row instance) {
-  count_part(entry, busy);
-  const Entry& counted = entries_[index_of(entry)];
+void LedgerBuilder::count(EntryId entry, std::size_t step, Nanos busy, Row instance) {
+  count_part(entry, step, busy);
   if (instance == kNoRow) {
-    count_call(counted);
+    count_call(entry, step);
   } else {
-    executions_.push_back({counted.line, instance, entry});
+    executions_.push_back(
+        {activity_of(entry).line, instance, entry, static_cast<std::uint32_t>(step)});
   }
 }
 
-void LedgerBuilder::count_call(const Entry& entry) {
-  ++entry.account->total.calls;
-  entry.account->cost.add(entry.cost, 1);
+void LedgerBuilder::count_call(EntryId entry, std::size_t step) {
+  const Activity& activity = activity_of(entry);
+  Cost cost = activity.cost;
+  if (activity.paged && !steps_.markers.stated.empty()) {
+    cost = paged_attention_cost(*activity.paged, activity.key->dtype,
+                                steps_.markers.stated[step].batch);
+  }
+  Booked& amounts = booked(entry, step);
+  ++amounts.calls;
+  amounts.cost.add(cost, 1);
 }
 
 void LedgerBuilder::count_calls() {
   // Among the executions of one operator, one with a known cost sorts first and gives its cost.
   std::ranges::stable_sort(executions_, {}, [&](const KernelExecution& execution) {
-    const Cost& cost = entries_[index_of(execution.entry)].cost;
+    const Cost& cost = activity_of(execution.entry).cost;
     return std::tuple(execution.line, execution.instance, !cost.bytes, !cost.flops);
   });
   const KernelExecution* last = nullptr;
@@ -114,7 +173,7 @@ void LedgerBuilder::count_calls() {
     const bool same_call =
         last != nullptr && execution.instance == last->instance && execution.line == last->line;
     last = &execution;
-    if (!same_call) count_call(entries_[index_of(execution.entry)]);
+    if (!same_call) count_call(execution.entry, execution.step);
   }
 }
 
@@ -132,11 +191,11 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   const auto stop_until = [&](Nanos time) {
     for (; !running.empty() && running.top().slice->end <= time; running.pop()) {
       const Slice& slice = *running.top().slice;
-      Entry& entry = entries_[index_of(slice.entry)];
-      const Int128 share = clock.stop(entry.tier, slice.end) - running.top().owed_before;
-      entry.tally.time += share;
-      if (entry.scope == ScopeId{}) continue;
-      const ScopeTimes::key_type place{entry.scope, slice.step};
+      const Tier tier = entries_[index_of(slice.entry)].tier;
+      const Int128 share = clock.stop(tier, slice.end) - running.top().owed_before;
+      booked(slice.entry, slice.step).tally.time += share;
+      const ScopeTimes::key_type place{activity_of(slice.entry).scope, slice.step};
+      if (place.first == ScopeId{}) continue;
       if (last == scaled.end() || last->first != place) last = scaled.try_emplace(place).first;
       last->second += share;
     }
@@ -149,16 +208,52 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   for (const auto& [place, time] : scaled) scope_times[place] += rounded_mean(time, kScale).count();
 }
 
-Ledger LedgerBuilder::finish(ScopeTimes& scope_times) && {
+void LedgerBuilder::add_to(LedgerSum& sum, const Entry& entry, const Booked& amounts) const {
+  const Activity& activity = activities_[entry.activity];
+  LedgerSum::Account& account = sum[*activity.key];
+  account.total += {amounts.tally.time, amounts.tally.busy, amounts.calls};
+  account.cost += amounts.cost;
+  for (const auto& [list, name] : activity.parts) {
+    account.parts[list][std::string(names_[name])] += amounts.tally;
+  }
+  if (entry.module == StringId{}) return;
+  LedgerSum::ModuleAccount& module =
+      sum.module({std::string(modules_[entry.module]), activity.key->scope});
+  const Phase phase = activity.key->phase;
+  const bool is_backward = phase == Phase::kBackward || phase == Phase::kRecompute;
+  (is_backward ? module.backward : module.forward) += amounts.tally.time;
+}
+
+BuiltLedgers LedgerBuilder::finish(ScopeTimes& scope_times) && {
   share_time(scope_times);
   count_calls();
+  count_module_frames();
+  LedgerSum whole;
+  std::vector<LedgerSum> by_group(steps_.groups.size() > 1 ? steps_.groups.size() : 0);
   for (const Entry& entry : entries_) {
-    entry.account->total += {entry.tally.time, entry.tally.busy};
-    for (Tally128* part : entry.parts) *part += entry.tally;
+    for (const Booked& amounts : entry.by_group) {
+      add_to(whole, entry, amounts);
+      if (!by_group.empty()) add_to(by_group[amounts.group], entry, amounts);
+    }
   }
-  Ledger ledger = sum_.divided_by(steps_.steady_count(), steps_.mean_duration(), kScale);
-  check_ledger(ledger);
-  return ledger;
+  for (const auto& [place, calls] : module_calls_) {
+    const auto& [group, path, scope] = place;
+    const ModuleKey key{std::string(modules_[path]), host_.scopes().path(scope)};
+    whole.module(key).calls += calls;
+    if (!by_group.empty()) by_group[group].module(key).calls += calls;
+  }
+  const auto divide = [&](const LedgerSum& sum, const auto& steps) {
+    Int128 total = 0;
+    for (const std::size_t step : steps) total += steps_.window(step).length().count();
+    Ledger ledger = sum.divided_by(steps.size(), rounded_mean(total, std::ssize(steps)), kScale);
+    check_ledger(ledger);
+    return ledger;
+  };
+  BuiltLedgers ledgers{divide(whole, steps_.steady_positions())};
+  for (std::size_t group = 0; group < by_group.size(); ++group) {
+    ledgers.by_group.push_back(divide(by_group[group], steps_.groups[group]));
+  }
+  return ledgers;
 }
 
 }  // namespace laptime

@@ -4,7 +4,9 @@
 // then copies. Within that tier it is shared equally.
 #pragma once
 
-#include "laptime/analysis/rank/host_context.h"
+#include <unordered_map>
+
+#include "laptime/analysis/rank/module_paths.h"
 #include "laptime/analysis/rank/steps.h"
 #include "laptime/model/profile/ledger_sum.h"
 
@@ -12,6 +14,11 @@ namespace laptime {
 
 /// Nanoseconds by scope and step, added up over a rank's ledgers.
 using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Int128>;
+
+struct BuiltLedgers {
+  Ledger whole;
+  std::vector<Ledger> by_group;  ///< Empty if the steps are all in one group.
+};
 
 class LedgerBuilder {
  public:
@@ -23,63 +30,90 @@ class LedgerBuilder {
     std::string inner_operator;
     Origin origin;
     std::string_view source;  ///< If not empty, it replaces the source in `origin`.
+    std::string place;        ///< Likewise.
   };
 
   LedgerBuilder(const Trace& trace, const Steps& steps, const HostContext& host)
-      : trace_(trace), steps_(steps), host_(host) {
+      : trace_(trace), steps_(steps), host_(host), modules_(trace, host) {
     constexpr std::size_t kSlicesPerWork = 4;  // itself, and the pieces of the gap before it
     slices_.reserve(kSlicesPerWork * trace.work.size());  // pages that go unused cost nothing
   }
 
   /// Makes an entry, to which time can be booked. This is slow, so callers cache the result.
   EntryId entry(const Operation& operation, Phase phase, ScopeId scope, const Details& details);
+  /// Returns an entry like `entry` for work that was launched in `step`, whose time also goes to
+  /// the work's module. Work must come in order. `launch` is null if none was recorded.
+  EntryId in_module(EntryId entry, std::optional<std::size_t> step, const Context& context,
+                    const Span* launch, InstructionId instruction = {});
 
   /// Records that the entry runs during `interval`. Idle intervals must overlap nothing else.
   void occupy(EntryId entry, Interval interval);
   /// Records that the entry ran once, for `busy`, in a steady step. Executions with the same
   /// `instance` (an operator's row) are one call of the line. With kNoRow, each is a call of its
   /// own.
-  void count(EntryId entry, Nanos busy, Row instance);
+  void count(EntryId entry, std::size_t step, Nanos busy, Row instance);
   /// Records an execution that is part of a call which another execution has counted.
-  void count_part(EntryId entry, Nanos busy);
+  void count_part(EntryId entry, std::size_t step, Nanos busy);
 
   /// Every nanosecond of every steady step must have been occupied.
-  Ledger finish(ScopeTimes& scope_times) &&;
+  BuiltLedgers finish(ScopeTimes& scope_times) &&;
 
  private:
-  struct Entry {
-    LedgerSum::Account* account;
+  /// What all entries that differ only in their module have in common.
+  struct Activity {
+    const LineKey* key;
     std::uint32_t line;
-    Tier tier;
     ScopeId scope;
     Cost cost;
-    std::vector<Tally128*> parts;
-    Tally128 tally;
+    std::optional<PagedAttention> paged;
+    std::vector<std::pair<const char*, StringId>> parts;  // each list, and its name in `names_`
+  };
+  struct Booked {
+    std::uint32_t group;
+    Tally128 tally;    // its calls are executions
+    double calls = 0;  // of the line
+    CostSum cost;
+  };
+  struct Entry {
+    std::uint32_t activity;
+    Tier tier;
+    StringId module{};
+    std::vector<Booked> by_group;
   };
   struct Slice : Interval {
     EntryId entry;
     std::uint32_t step;
   };
-
   struct KernelExecution {
     std::uint32_t line;
     Row instance;
     EntryId entry;
+    std::uint32_t step;
   };
 
-  static void count_call(const Entry& entry);
+  [[nodiscard]] const Activity& activity_of(EntryId entry) const;
+  Booked& booked(EntryId entry, std::size_t step);
+  void count_call(EntryId entry, std::size_t step);
   void count_calls();
+  void count_entered_modules(StringId path, ScopeId scope, std::size_t step);
+  void count_module_frames();
   void share_time(ScopeTimes& scope_times);
+  void add_to(LedgerSum& sum, const Entry& entry, const Booked& amounts) const;
 
   const Trace& trace_;
   const Steps& steps_;
   const HostContext& host_;
-  LedgerSum sum_;
-  std::map<LedgerSum::Account*, std::uint32_t> line_of_account_;
+  ModulePaths modules_;
+  StringPool names_;
+  std::map<LineKey, std::uint32_t> lines_;
+  std::vector<Activity> activities_;
   std::vector<Entry> entries_;
+  std::unordered_map<std::uint64_t, EntryId> entries_in_modules_;
   std::vector<Slice> slices_;
   std::size_t next_boundary_ = 0;  // a search hint: the boundary after the last slice
   std::vector<KernelExecution> executions_;
+  std::map<std::tuple<std::uint32_t, StringId, ScopeId>, double> module_calls_;  // by group too
+  std::pair<std::size_t, StringId> last_module_;                                 // with its step
 };
 
 }  // namespace laptime

@@ -5,10 +5,10 @@
 
 namespace laptime {
 
-std::vector<Ledger> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
-                                   Sketcher& sketcher);
+std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
+                                         Sketcher& sketcher);
 
 /// Operators stand in for kernels, each with its self time.
-Ledger host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher);
+BuiltLedgers host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher);
 
 }  // namespace laptime

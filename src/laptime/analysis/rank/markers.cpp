@@ -3,6 +3,8 @@
 #include <set>
 
 #include "laptime/analysis/rank/period.h"
+#include "laptime/analysis/serving/passes.h"
+#include "laptime/analysis/serving/server_markers.h"
 #include "laptime/analysis/steps/selection.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
@@ -14,22 +16,15 @@ namespace {
 /// Makes markers of the outermost spans that `matches` accepts, on the lane that has most of them.
 template <typename SpanType>
 std::optional<Markers> from_spans(const std::vector<SpanType>& spans, auto&& matches) {
-  std::map<LaneId, std::vector<Interval>> by_lane;
-  for (const SpanType& span : spans) {
-    if (!matches(span)) continue;
-    std::vector<Interval>& found = by_lane[span.lane];
-    if (found.empty() || span.end > found.back().end) found.push_back(span);
-  }
-  const auto largest = std::ranges::max_element(
-      by_lane, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
-  if (largest == by_lane.end()) return std::nullopt;
-  Markers markers{.lane = largest->first};
+  const std::vector<Span> found = outermost_spans(spans, matches);
+  if (found.empty()) return std::nullopt;
+  Markers markers{.lane = found[0].lane};
   Int128 covered = 0;
-  for (const Interval& marker : largest->second) {
+  for (const Span& marker : found) {
     markers.times.push_back(marker.start);
     covered += marker.length().count();
   }
-  markers.times.push_back(largest->second.back().end);
+  markers.times.push_back(found.back().end);
   // Markers that wrap the whole loop leave only slivers between them.
   constexpr int kMinCoveredTenths = 9;
   const Int128 whole = (markers.times.back() - markers.times.front()).count();
@@ -89,6 +84,42 @@ Markers named_markers(const Trace& trace, const std::string& name) {
   throw Error("has no annotation or operator '" + name + "' to mark steps; " + choices);
 }
 
+std::optional<Markers> profiler_markers(const Trace& trace) {
+  const std::string_view family = main_family(trace);
+  const auto is_step = [&](const Annotation& span) {
+    return span.role == AnnotationRole::kStep && without_counter(trace.text(span.name)) == family;
+  };
+  std::optional<Markers> markers = from_spans(trace.annotations, is_step);
+  if (markers) {
+    read_numbers(trace, is_step, *markers);
+    markers->name = family;
+  }
+  return markers;
+}
+
+/// A program that marks each of its requests as a step has chosen its own unit of work.
+bool wraps_server_steps(const Markers& own, const Markers& of_server) {
+  const std::size_t steps = own.times.size() - 1;
+  return steps > 1 && of_server.stated.size() >= 2 * steps;
+}
+
+/// Leaves out the Python threads that never call the device, since one that polls outlasts the
+/// work.
+Interval working_extent(const Trace& trace) {
+  if (trace.frames.empty() || trace.work.empty() || trace.calls.empty()) return extent(trace);
+  std::vector<bool> calls_device(trace.symbols->lanes.size());
+  for (const Call& call : trace.calls) calls_device[index_of(call.lane)] = true;
+  Interval all{kLatestTime, kEarliestTime};
+  for_each_table([&](auto table) {
+    constexpr bool kIsOfFrames = std::is_same_v<decltype(table), decltype(&Trace::frames)>;
+    for (const Span& span : trace.*table) {
+      if (kIsOfFrames && !calls_device[index_of(span.lane)]) continue;
+      all = {std::min(all.start, span.start), std::max(all.end, span.end)};
+    }
+  });
+  return all;
+}
+
 }  // namespace
 
 Markers find_markers(const Trace& trace, const Links& links,
@@ -98,21 +129,16 @@ Markers find_markers(const Trace& trace, const Links& links,
     markers.name = *name;
     return markers;
   }
-  const std::string_view family = main_family(trace);
-  const auto is_step = [&](const Annotation& span) {
-    return span.role == AnnotationRole::kStep && without_counter(trace.text(span.name)) == family;
-  };
-  if (auto markers = from_spans(trace.annotations, is_step)) {
-    read_numbers(trace, is_step, *markers);
-    markers->name = family;
-    return *markers;
-  }
-  const Interval capture = extent(trace);
-  if (auto times = find_period(trace, links); !times.empty()) {
-    times.back() = std::min(times.back(), capture.end);
-    return {StepSource::kPeriod, times};
-  }
-  return {StepSource::kWholeCapture, {capture.start, capture.end}};
+  const std::optional<Markers> own = profiler_markers(trace);
+  const std::optional<Markers> stated = stated_server_markers(trace, links);
+  if (own && (!stated || wraps_server_steps(*own, *stated))) return *own;
+  if (stated) return *stated;
+  std::vector<Nanos> repeats = find_period(trace, links);
+  if (auto markers = find_passes(trace, links, repeats)) return *markers;
+  const Interval capture = working_extent(trace);
+  if (repeats.empty()) return {StepSource::kWholeCapture, {capture.start, capture.end}};
+  repeats.back() = std::min(repeats.back(), capture.end);
+  return {StepSource::kPeriod, repeats};
 }
 
 }  // namespace laptime

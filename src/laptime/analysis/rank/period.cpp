@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/sorted.h"
 
 namespace laptime {
@@ -10,12 +11,6 @@ namespace {
 // Two repeats may be chance, unless the period has many distinct kinds of item.
 constexpr std::size_t kMinRepeats = 3;
 constexpr std::size_t kMinKindsForTwoRepeats = 8;
-
-/// Hashes two numbers into one.
-std::uint64_t hash_pair(std::uint64_t a, std::uint64_t b) {
-  const std::uint64_t product = (a * 0x100000001B3U + b + 1) * 0x9E3779B97F4A7C15U;
-  return product ^ (product >> 29U);
-}
 
 using Kinds = std::unordered_set<std::uint64_t>;
 

@@ -7,32 +7,65 @@ namespace laptime {
 
 Sites::Sites(const Trace& trace) : trace_(trace), nesting_(trace.frames) {
   std::vector<std::optional<FrameRole>> roles(trace.symbols->strings.size());
-  std::map<Module, ModuleId> ids;
   sites_.reserve(trace.frames.size());
+  instances_.reserve(trace.frames.size());
   for (Row row = 0; row < trace.frames.size(); ++row) {
     const StringId name = trace.frames[row].name;
     std::optional<FrameRole>& role = roles[index_of(name)];
     if (!role) role = frame_role(trace.text(name));
-    Site site = of_frame(nesting_.parent(row));
+    const Row parent = nesting_.parent(row);
+    Site site = of_frame(parent);
+    ModuleId instance = parent == kNoRow ? ModuleId{} : instances_[parent];
     if (role == FrameRole::kUser) site.source = name;
     if (role == FrameRole::kModule) {
-      const Module module{site.module, module_class(trace.text(name))};
-      const auto [id, is_new] = ids.try_emplace(module, static_cast<ModuleId>(modules_.size()));
-      if (is_new) modules_.push_back(module);
-      site.module = id->second;
+      const std::string_view type = module_class(trace.text(name));
+      site.module = intern({site.module, type});
+      instance = intern({instance, type, trace.text(name)});
+      calls_.emplace_back(row, instance);
     }
     sites_.push_back(site);
+    instances_.push_back(instance);
   }
+  number_siblings();
+}
+
+ModuleId Sites::intern(const Module& module) {
+  const auto [found, is_new] = ids_.try_emplace({module.parent, module.type, module.instance},
+                                                static_cast<ModuleId>(modules_.size()));
+  if (is_new) modules_.push_back(module);
+  return found->second;
+}
+
+/// The profiler counts the instances of a class over the whole program. Layers are better known by
+/// their place under their parent.
+void Sites::number_siblings() {
+  std::map<std::pair<ModuleId, std::string_view>, std::vector<Module*>> siblings;
+  for (Module& module : modules_) {
+    if (!module.instance.empty()) siblings[{module.parent, module.type}].push_back(&module);
+  }
+  for (auto& [key, members] : siblings) {
+    if (members.size() < 2) continue;
+    std::ranges::sort(members, natural_less, &Module::instance);
+    for (std::size_t i = 0; i < members.size(); ++i) members[i]->position = i;
+  }
+}
+
+ModuleId Sites::instance_at(const Span& span) const {
+  if (calls_.empty()) return {};
+  const Row frame = nesting_.around(span);
+  return frame == kNoRow ? ModuleId{} : instances_[frame];
 }
 
 std::string Sites::module_path(ModuleId module) const {
   constexpr std::size_t kMaxDepth = 16;  // keeps the path of a recursive module readable
-  std::vector<std::string> classes;
-  for (; module != ModuleId{} && classes.size() < kMaxDepth;
-       module = modules_[index_of(module)].first) {
-    classes.emplace(classes.begin(), modules_[index_of(module)].second);
+  std::vector<std::string> names;
+  while (module != ModuleId{} && names.size() < kMaxDepth) {
+    const Module& known = modules_[index_of(module)];
+    std::string& name = *names.emplace(names.begin(), known.type);
+    if (known.position) name += "." + std::to_string(*known.position);
+    module = known.parent;
   }
-  return join(classes, "/");
+  return join(names, "/");
 }
 
 std::string Sites::source_text(StringId source) const {

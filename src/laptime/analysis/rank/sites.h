@@ -7,10 +7,11 @@
 
 namespace laptime {
 
-enum class ModuleId : std::uint32_t {};  ///< A path of modules; 0 is the empty one.
+/// A path of modules; 0 is the empty one.
+enum class ModuleId : std::uint32_t {};
 
 struct Site {
-  ModuleId module{};
+  ModuleId module{};  ///< By its classes alone, so that layers add up.
   StringId source{};  ///< The innermost frame that is the user's and not the framework's.
 
   auto operator<=>(const Site&) const = default;
@@ -23,19 +24,35 @@ class Sites {
   [[nodiscard]] const Nesting<Span>& frames() const { return nesting_; }
   [[nodiscard]] Site of_frame(Row frame) const { return frame == kNoRow ? Site{} : sites_[frame]; }
   [[nodiscard]] Site at(const Span& span) const { return of_frame(nesting_.around(span)); }
+  /// Returns the very module that a span is in, as opposed to its class.
+  [[nodiscard]] ModuleId instance_at(const Span& span) const;
+  /// Returns each frame that is the call of a module, with that module.
+  [[nodiscard]] const std::vector<std::pair<Row, ModuleId>>& module_calls() const { return calls_; }
 
-  /// Names classes without their instances' numbers, so that layers add up: "Block/MLP/Linear".
+  /// Returns "Block/MLP/Linear" for a path of classes, and "Block.3/MLP/Linear.0" for an instance.
   [[nodiscard]] std::string module_path(ModuleId module) const;
   /// Returns text such as "model.py:41 forward".
   [[nodiscard]] std::string source_text(StringId source) const;
 
  private:
-  using Module = std::pair<ModuleId, std::string_view>;  // its parent and its class
+  struct Module {
+    ModuleId parent{};
+    std::string_view type;
+    std::string_view instance;  // the name of its frames; empty for a class
+    std::optional<std::size_t>
+        position;  // among its parent's modules of its class, if it has others
+  };
+
+  ModuleId intern(const Module& module);
+  void number_siblings();
 
   const Trace& trace_;
   Nesting<Span> nesting_;
-  std::vector<Site> sites_;
+  std::vector<Site> sites_;          // by frame
+  std::vector<ModuleId> instances_;  // likewise
+  std::vector<std::pair<Row, ModuleId>> calls_;
   std::vector<Module> modules_{Module{}};
+  std::map<std::tuple<ModuleId, std::string_view, std::string_view>, ModuleId> ids_;
 };
 
 }  // namespace laptime

@@ -26,7 +26,7 @@ bool last_step_was_cut(const Trace& trace) {
 }
 
 /// Marks the steps whose end the trace does not show.
-void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
+void mark_incomplete(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
   const bool cut_in_last = trace.cut_short && trace.work.empty() && steps.size() > 1;
   // A bare "step" that covers little of the loop is the optimiser's, and ends before the step does.
   const Markers& markers = steps.markers;
@@ -35,6 +35,10 @@ void mark_incomplete(const Trace& trace, Steps& steps, Warnings& warnings) {
   if (markers.source == StepSource::kPeriod || cut_in_last || last_is_stub ||
       last_step_was_cut(trace)) {
     steps.uses.back() = StepUse::kIncomplete;
+  }
+  // The capture began in the midst of a pass.
+  if (markers.source == StepSource::kPasses && links.launched.front() == kBeforeCapture) {
+    steps.uses.front() = StepUse::kIncomplete;
   }
   for (const std::size_t step : steps.markers.before_gaps) steps.uses[step] = StepUse::kIncomplete;
   if (steps.markers.before_gaps.empty()) return;
@@ -87,26 +91,51 @@ bool is_mostly_setting_up(const Trace& trace, Interval window) {
   return 2 * total >= window.length();
 }
 
-void mark_warmup(const Trace& trace, std::optional<std::size_t> skip, Steps& steps,
-                 Warnings& warnings) {
+void skip_steps(std::size_t skip, Steps& steps, Warnings& warnings) {
   const std::vector<std::size_t> usable = steps.steady_positions();
-  CHECK(!usable.empty());
-  std::size_t first_steady = 0;
-  if (skip) {
-    if (*skip > usable.back()) {
-      warnings.push_back(skip_too_large(*skip, steps.size(), "usable step"));
-    }
-    first_steady = std::min(*skip, usable.back());
-  } else {
-    std::vector<Nanos> durations;
-    for (const std::size_t step : usable) durations.push_back(steps.window(step).length());
-    const auto is_setup = [&](std::size_t i) {
-      return is_mostly_setting_up(trace, steps.window(usable[i]));
-    };
-    first_steady = usable[count_warmup(durations, is_setup)];
-  }
+  if (skip > usable.back()) warnings.push_back(skip_too_large(skip, steps.size(), "usable step"));
   for (const std::size_t step : usable) {
-    if (step < first_steady) steps.uses[step] = StepUse::kWarmup;
+    if (step < std::min(skip, usable.back())) steps.uses[step] = StepUse::kWarmup;
+  }
+}
+
+/// Returns the lengths of steps of one kind. A step that is larger than most is rightly longer, so
+/// its length is scaled down to the usual size.
+std::vector<Nanos> lengths_at_usual_size(const Steps& steps, std::span<const std::size_t> members) {
+  std::vector<double> sizes;
+  for (const std::size_t step : members) sizes.push_back(steps.sizes[step]);
+  const double usual = median(sizes).value();
+  std::vector<Nanos> lengths;
+  for (const std::size_t step : members) {
+    Nanos& length = lengths.emplace_back(steps.window(step).length());
+    if (usual > 0 && steps.sizes[step] > usual) {
+      length = fraction_of(length, usual / steps.sizes[step]);
+    }
+  }
+  return lengths;
+}
+
+void mark_warmup(const Trace& trace, Steps& steps) {
+  const std::vector<std::size_t> usable = steps.steady_positions();
+  std::vector<std::vector<std::size_t>> by_kind(steps.kinds.size());
+  for (const std::size_t step : usable) by_kind[steps.kind_of[step]].push_back(step);
+  std::erase_if(by_kind, [](const auto& members) { return members.empty(); });
+  std::ranges::stable_sort(by_kind, std::greater(), [](auto& members) { return members.size(); });
+  // A loop's mix of kinds counts, so once it is warm, none of its rarer steps is left out.
+  std::size_t warm_from = steps.size();
+  for (const std::vector<std::size_t>& members : by_kind) {
+    const auto is_setup = [&](std::size_t i) {
+      return is_mostly_setting_up(trace, steps.window(members[i]));
+    };
+    std::size_t count = count_warmup(lengths_at_usual_size(steps, members), is_setup);
+    const bool is_lone_first = members.size() == 1 && members[0] == usable[0] && usable.size() > 1;
+    if (is_lone_first && is_setup(0)) count = 1;
+    for (const std::size_t step : std::span(members).first(count)) {
+      if (step < warm_from) steps.uses[step] = StepUse::kWarmup;
+    }
+    if (!steps.markers.of_passes && count < members.size() && &members == &by_kind.front()) {
+      warm_from = members[count];
+    }
   }
 }
 
@@ -114,7 +143,6 @@ void mark_warmup(const Trace& trace, std::optional<std::size_t> skip, Steps& ste
 /// work. If that work is a backlog which later steps do not have, it hides time that the host spent
 /// in this step.
 void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
-  const std::vector<Nanos>& marked = steps.markers.times;
   std::vector<double> busy(steps.size());
   for (Row row = 0; row < trace.work.size(); ++row) {
     if (const auto step = steps.at(links.launched[row])) {
@@ -124,20 +152,23 @@ void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnin
   const std::vector<std::size_t> steady = steps.steady_positions();
   // The backlog is gone at the first step that is about as long on the device as on the host.
   const auto settled = std::ranges::find_if(steady, [&](std::size_t step) {
-    const Nanos on_host = marked[step + 1] - marked[step];
+    const Nanos on_host = steps.markers.end_of(step) - steps.markers.times[step];
     return to_double(on_host - steps.window(step).length()) <=
            kLengthTolerance * to_double(on_host);
   });
-  std::vector<double> lengths;
-  std::vector<double> work;
+  std::vector<std::vector<double>> lengths(steps.kinds.size());
+  std::vector<std::vector<double>> work(steps.kinds.size());
   for (const std::size_t step : std::span(settled, steady.end())) {
-    lengths.push_back(to_double(steps.window(step).length()));
-    work.push_back(busy[step]);
+    lengths[steps.kind_of[step]].push_back(to_double(steps.window(step).length()));
+    work[steps.kind_of[step]].push_back(busy[step]);
   }
-  const double usual_length = median(lengths).value_or(0);
-  const double usual_work = median(work).value_or(0);
+  std::vector<std::pair<double, double>> usual;
+  for (std::size_t kind = 0; kind < steps.kinds.size(); ++kind) {
+    usual.emplace_back(median(lengths[kind]).value_or(0), median(work[kind]).value_or(0));
+  }
   std::size_t count = 0;
   for (const std::size_t step : std::span(steady.begin(), settled)) {
+    const auto [usual_length, usual_work] = usual[steps.kind_of[step]];
     const bool is_short =
         to_double(steps.window(step).length()) < (1 - kLengthTolerance) * usual_length;
     const bool did_usual_work = busy[step] >= kMinShareOfUsualWork * usual_work;
@@ -152,18 +183,26 @@ void mark_shortened(const Trace& trace, const Links& links, Steps& steps, Warnin
 
 }  // namespace
 
-void assign_uses(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
-                 Steps& steps, Warnings& warnings) {
-  steps.uses.assign(steps.boundaries.size() - 1, StepUse::kSteady);
-  mark_incomplete(trace, steps, warnings);
+void mark_whole_steps(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings) {
+  steps.uses.assign(steps.ends.size(), StepUse::kSteady);
+  mark_incomplete(trace, links, steps, warnings);
   if (trace.work.empty()) {
     handle_host_only(trace, links, steps, warnings);
   } else {
     mark_steps_that_lost_kernels(trace, links, steps, warnings);
   }
   mark_partial(steps, warnings);
-  mark_warmup(trace, skip, steps, warnings);
-  if (!skip) mark_shortened(trace, links, steps, warnings);
+  CHECK(steps.steady_count() > 0);
+}
+
+void mark_leading_steps(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
+                        Steps& steps, Warnings& warnings) {
+  if (skip) {
+    skip_steps(*skip, steps, warnings);
+  } else {
+    mark_warmup(trace, steps);
+    mark_shortened(trace, links, steps, warnings);
+  }
   CHECK(steps.steady_count() > 0);
 }
 

@@ -7,7 +7,10 @@
 namespace laptime {
 
 /// Fills `steps.uses` and `steps.doubtful`. At least one step ends up steady.
-void assign_uses(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
-                 Steps& steps, Warnings& warnings);
+void mark_whole_steps(const Trace& trace, const Links& links, Steps& steps, Warnings& warnings);
+
+/// Marks the leading steps of each kind that do not count. At least one step stays steady.
+void mark_leading_steps(const Trace& trace, const Links& links, std::optional<std::size_t> skip,
+                        Steps& steps, Warnings& warnings);
 
 }  // namespace laptime

@@ -45,6 +45,21 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
   return boundaries;
 }
 
+/// A step after which a server had no request ends with its own work.
+std::vector<Nanos> device_ends(const Trace& trace, const Links& links, const Steps& steps) {
+  std::vector<Nanos> ends(steps.boundaries.begin() + 1, steps.boundaries.end());
+  if (steps.markers.waits.empty()) return ends;
+  for (const auto& [step, since] : steps.markers.waits) {
+    ends[step] = std::max(since, steps.boundaries[step]);
+  }
+  for (Row row = 0; row < trace.work.size(); ++row) {
+    if (const auto step = steps.at(links.launched[row])) {
+      ends[*step] = std::clamp(trace.work[row].end, ends[*step], steps.boundaries[*step + 1]);
+    }
+  }
+  return ends;
+}
+
 /// Warns if most device work is in no step. That happens to work that has no recorded launch, when
 /// the host runs far ahead of it.
 void warn_of_work_after_steps(const Trace& trace, const Links& links, const Steps& steps,
@@ -82,12 +97,6 @@ std::vector<std::size_t> Steps::steady_positions() const {
   return positions;
 }
 
-Nanos Steps::mean_duration() const {
-  Nanos total{};
-  for (const std::size_t step : steady_positions()) total += window(step).length();
-  return rounded_mean(total.count(), static_cast<Int128>(steady_count()));
-}
-
 IntervalSet Steps::steady_windows() const {
   IntervalSet windows;
   for (const std::size_t step : steady_positions()) windows.add(window(step));
@@ -98,12 +107,14 @@ std::optional<std::size_t> Steps::at(Nanos time) const {
   if (markers.source == StepSource::kWholeCapture) return 0;
   last_found = upper_bound_near(markers.times, last_found, time);
   if (last_found == 0 || last_found == markers.times.size()) return std::nullopt;
+  if (time >= markers.end_of(last_found - 1)) return std::nullopt;
   return last_found - 1;
 }
 
-bool Steps::is_steady_at(Nanos time) const {
+std::optional<std::size_t> Steps::steady_at(Nanos time) const {
   const auto step = at(time);
-  return step && uses[*step] == StepUse::kSteady;
+  if (step && uses[*step] != StepUse::kSteady) return std::nullopt;
+  return step;
 }
 
 std::vector<Interval> Steps::split(Interval interval) const {
@@ -122,7 +133,8 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
   Steps steps{find_markers(trace, links, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);
   CHECK(steps.boundaries.size() >= 2);
-  assign_uses(trace, links, options.skip, steps, warnings);
+  steps.ends = device_ends(trace, links, steps);
+  mark_whole_steps(trace, links, steps, warnings);
   if (steps.markers.source == StepSource::kWholeCapture) {
     warnings.push_back({"no-steps",
                         "no steps are marked and the work does not repeat, so the whole capture is "
@@ -131,6 +143,11 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
     warnings.push_back(
         {"inferred-steps", fmt::format("no steps are marked; the work repeats {} times, and each "
                                        "repeat is taken as a step",
+                                       steps.size())});
+  } else if (steps.markers.source == StepSource::kPasses) {
+    warnings.push_back(
+        {"inferred-steps", fmt::format("no steps are marked; the model makes {} passes, and each "
+                                       "is taken as a step",
                                        steps.size())});
   } else {
     warn_of_work_after_steps(trace, links, steps, warnings);

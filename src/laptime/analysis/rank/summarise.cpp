@@ -2,11 +2,14 @@
 
 #include <set>
 
+#include "laptime/analysis/graphs/replays.h"
+#include "laptime/analysis/kinds/kinds.h"
 #include "laptime/analysis/rank/collective_table.h"
 #include "laptime/analysis/rank/condense.h"
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/memory.h"
 #include "laptime/analysis/rank/timeline.h"
+#include "laptime/analysis/serving/server_markers.h"
 #include "laptime/base/check.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/normalise.h"
@@ -25,7 +28,7 @@ std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTime
   };
   std::map<std::string, Sums> sums;
   for (const Annotation* annotation : rank.host.scopes().annotations()) {
-    if (!rank.steps.is_steady_at(annotation->start)) continue;
+    if (!rank.steps.steady_at(annotation->start)) continue;
     Sums& sum = sums[std::string(rank.trace.text(annotation->name))];
     const std::pair end(annotation->lane, annotation->end);
     if (end <= sum.counted_until) continue;  // inside another of its name
@@ -69,12 +72,49 @@ std::map<std::string, std::string> properties(const Trace& trace) {
 void count_launches(const TracedRank& traced, RankProfile& rank) {
   for (Row row = 0; row < traced.trace.calls.size(); ++row) {
     const Call& call = traced.trace.calls[row];
-    if (!traced.links.has_work[row] || !traced.steps.is_steady_at(call.start)) continue;
-    ++rank.launches;
-    if (call.kind == CallKind::kGraphLaunch) ++rank.graph_launches;
+    if (!traced.links.has_work[row]) continue;
+    if (const auto step = traced.steps.steady_at(call.start)) {
+      StepGroup& group = rank.groups[traced.steps.group_of[*step]];
+      ++group.launches;
+      if (call.kind == CallKind::kGraphLaunch) ++group.graph_launches;
+    }
+  }
+  for (StepGroup& group : rank.groups) {
+    rank.launches += group.launches;
+    rank.graph_launches += group.graph_launches;
+    group.launches /= static_cast<double>(group.steps.size());
+    group.graph_launches /= static_cast<double>(group.steps.size());
   }
   rank.launches /= static_cast<double>(traced.steps.steady_count());
   rank.graph_launches /= static_cast<double>(traced.steps.steady_count());
+}
+
+void list_steps(const TracedRank& traced, RankProfile& rank) {
+  const Steps& steps = traced.steps;
+  const Markers& markers = steps.markers;
+  rank.step_source = markers.source;
+  rank.doubtful = steps.doubtful;
+  rank.kinds = steps.kinds;
+  rank.serves = markers.of_passes && steps.kinds[0].name != kPlainStep;
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    const Interval window = steps.window(step);
+    Step& listed = rank.steps.emplace_back(Step{.duration = window.length(),
+                                                .use = steps.uses[step],
+                                                .compiling = traced.activity.compiling(window),
+                                                .kind = steps.kind_of[step],
+                                                .size = steps.sizes[step]});
+    if (!markers.numbers.empty()) listed.number = markers.numbers[step];
+    if (!markers.stated.empty()) listed.batch = markers.stated[step].batch;
+    rank.without_requests += steps.boundaries[step + 1] - window.end;
+  }
+  for (const std::vector<std::uint32_t>& members : steps.groups) rank.groups.push_back({members});
+}
+
+void add_ledgers(BuiltLedgers built, RankProfile& rank) {
+  rank.ledgers.push_back(std::move(built.whole));
+  for (std::size_t group = 0; group < built.by_group.size(); ++group) {
+    rank.groups[group].ledgers.push_back(std::move(built.by_group[group]));
+  }
 }
 
 /// Returns whether the operators of a trace with no device work ran on a device that was not
@@ -93,9 +133,14 @@ bool ran_elsewhere(const Trace& trace, const Ledger& ledger) {
 }
 
 /// A launch's time says nothing of how fast its work ran, so it has no cost to make a rate from.
-void drop_launched_costs(const TracedRank& traced, Ledger& ledger, Warnings& warnings) {
-  if (!traced.trace.work.empty() || !ran_elsewhere(traced.trace, ledger)) return;
-  for (Line& line : ledger.lines) line.cost = {};
+void drop_launched_costs(const TracedRank& traced, RankProfile& rank, Warnings& warnings) {
+  if (!traced.trace.work.empty() || !ran_elsewhere(traced.trace, rank.ledgers.front())) return;
+  for (Line& line : rank.ledgers.front().lines) line.cost = {};
+  for (StepGroup& group : rank.groups) {
+    for (Ledger& ledger : group.ledgers) {
+      for (Line& line : ledger.lines) line.cost = {};
+    }
+  }
   if (!traced.links.lost.empty()) return;  // lost kernels have a warning of their own
   warnings.push_back({"device-not-recorded",
                       "the operators only launched their work, on a device that was not recorded, "
@@ -104,8 +149,8 @@ void drop_launched_costs(const TracedRank& traced, Ledger& ledger, Warnings& war
 
 }  // namespace
 
-RankProfile summarise(const Trace& trace, const KernelTable& kernels, const StepOptions& options,
-                      Warnings& warnings) {
+RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions& options,
+                      Warnings& warnings, std::span<const CapturedGraph> captures) {
   const std::vector<Category> categories = kernels.classify(trace);
   const Links links = link(trace);
   if (links.relinked > 0) {
@@ -113,23 +158,18 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
         {"relinked-kernels", "tied " + count_of(links.relinked, "kernel") +
                                  " whose id was 0, or another's, to a launch by order"});
   }
-  const Steps steps = find_steps(trace, links, options, warnings);
+  RankProfile rank{.properties = properties(trace)};
+  Steps steps = find_steps(trace, links, options, warnings);
+  rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
+  annotate_server_loop(steps.markers, trace);
   const HostContext host(trace, links, steps.markers.lane, options.marker);
   const Interval capture = extent(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
   const TracedRank traced{trace, capture, categories, links, steps, host, activity, collectives};
+  sort_into_kinds(traced, options.skip, steps, warnings);
 
-  RankProfile rank{.properties = properties(trace),
-                   .step_source = steps.markers.source,
-                   .doubtful = steps.doubtful};
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    Step& listed = rank.steps.emplace_back(Step{steps.window(step).length(), steps.uses[step]});
-    if (!steps.markers.numbers.empty()) listed.number = steps.markers.numbers[step];
-    activity.explain(steps.window(step), [&](const IdlePiece& piece) {
-      if (piece.reason == IdleReason::kCompile) listed.compiling += piece.length();
-    });
-  }
+  list_steps(traced, rank);
   for (const Timeline& timeline : timelines(trace, categories)) {
     const Device& device = trace.devices[rank.devices.size()];
     rank.devices.push_back({device.index, device.name, timeline, device.properties});
@@ -137,12 +177,14 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   ScopeTimes scope_times;
   Sketcher sketcher(traced);
   if (trace.work.empty()) {
-    rank.ledgers.push_back(host_ledger(traced, scope_times, sketcher));
+    add_ledgers(host_ledger(traced, scope_times, sketcher), rank);
   } else {
-    rank.ledgers = device_ledgers(traced, scope_times, sketcher);
+    for (BuiltLedgers& built : device_ledgers(traced, scope_times, sketcher)) {
+      add_ledgers(std::move(built), rank);
+    }
   }
   CHECK(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1));
-  drop_launched_costs(traced, rank.ledgers.front(), warnings);
+  drop_launched_costs(traced, rank, warnings);
   rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
   count_launches(traced, rank);
   rank.memory = memory_profiles(trace, host);
@@ -150,7 +192,8 @@ RankProfile summarise(const Trace& trace, const KernelTable& kernels, const Step
   if (capture.length() < kMaxCaptureLength && start < kLatestTime) {
     rank.capture = Capture{ClockTime(start), capture.length()};
     rank.collectives = collective_table(traced);
-    rank.graph = condensed_graph(traced);
+    // A path through the graph would take a wait for requests as part of a step.
+    if (steps.markers.waits.empty()) rank.graph = condensed_graph(traced);
     rank.sketches = std::move(sketcher).finish();
   }
   return rank;

@@ -24,6 +24,10 @@ struct TracedRank {
     if (links.launch[work] == kNoRow) return nullptr;
     return &trace.calls[links.launch[work]];
   }
+  [[nodiscard]] bool is_replayed(Row work) const {
+    const Call* launch = launch_of(work);
+    return launch != nullptr && launch->kind == CallKind::kGraphLaunch;
+  }
   [[nodiscard]] Context context_of(Row work) const {
     return host.of_work(work, links.launch[work]);
   }

@@ -27,6 +27,22 @@ WorkKey host_collective_key(const Annotation& span) {
           .arguments = span.arguments};
 }
 
+Operation describe_kernel(const WorkKey& key, std::string_view kernel, const Symbols& symbols) {
+  const std::string_view owner = symbols.strings[key.owner];
+  Operation operation;
+  if (!owner.empty() && belongs_to_operator(owner, key.category)) {
+    operation = describe_operator(owner, {symbols, key.arguments}, {kernel, key.category});
+    // A memset only prepares for the kernel that does the work, unless the work is to fill.
+    if (key.kind == WorkKind::kMemset && operation.cost.flops != 0) operation.cost = {};
+    if (key.owner_is_forward) operation = as_attention_gradient(operation);
+  } else if (key.kind == WorkKind::kMemset) {
+    operation.operation = "memset";
+  } else {
+    operation.operation = neutral_name(short_kernel_name(kernel));
+  }
+  return operation;
+}
+
 WorkKey WorkDescriber::key_of(Row row, Category category, const Call* launch,
                               const Context& context) const {
   const Work& work = trace_.work[row];
@@ -106,16 +122,8 @@ Operation WorkDescriber::describe(const WorkKey& key) const {
   const Operation& compiled = trace_.instruction(key.instruction).operation;
   if (!compiled.operation.empty() && tier_of(compiled.category) == Tier::kCompute) {
     operation = compiled;
-  } else if (key.owner != StringId{} && belongs_to_operator(trace_.text(key.owner), key.category)) {
-    operation = describe_operator(trace_.text(key.owner), {*trace_.symbols, key.arguments},
-                                  {trace_.text(key.name), key.category});
-    // A memset only prepares for the kernel that does the work, unless the work is to fill.
-    if (key.kind == WorkKind::kMemset && operation.cost.flops != 0) operation.cost = {};
-    if (key.owner_is_forward) operation = as_attention_gradient(operation);
-  } else if (key.kind == WorkKind::kMemset) {
-    operation.operation = "memset";
   } else {
-    operation.operation = neutral_name(short_kernel_name(trace_.text(key.name)));
+    operation = describe_kernel(key, trace_.text(key.name), *trace_.symbols);
   }
   operation.category = compute_category(operation.category, key.category, key.phase);
   return operation;

@@ -29,6 +29,10 @@ struct WorkKey {
 /// Returns the key of a collective that the host ran itself.
 WorkKey host_collective_key(const Annotation& span);
 
+/// Describes compute by its operator, or else by its `kernel`. The key's owner and arguments are of
+/// `symbols`, which may be another trace's.
+Operation describe_kernel(const WorkKey& key, std::string_view kernel, const Symbols& symbols);
+
 class WorkDescriber {
  public:
   WorkDescriber(const Trace& trace, const CollectiveArguments& collectives)

@@ -2,6 +2,7 @@
 // all of the counting on that form.
 #include "laptime/analysis/steps/coverage.h"
 
+#include "laptime/analysis/steps/weighted_mean.h"
 #include "laptime/base/check.h"
 
 namespace laptime {
@@ -17,6 +18,7 @@ struct CoveredStep {
   std::int64_t covers = 1;
   bool restarts = false;
   bool is_explained = false;  ///< As in ExcludedStep.
+  std::uint32_t kind = 0;
 };
 
 struct RankSteps {
@@ -31,13 +33,13 @@ void add_ranks(const std::vector<RankSteps>& ranks, Coverage& coverage) {
   for (const RankSteps& rank : ranks) {
     double steps = 0;
     std::size_t process = 0;
-    std::size_t place = 0;
+    std::map<std::uint32_t, std::size_t> places;  // each kind warms up on its own
     for (const CoveredStep& step : rank.steps) {
       const auto covers = static_cast<double>(step.covers);
       steps += covers;
       if (step.restarts) {
         ++process;
-        place = 0;
+        places.clear();
       }
       if (!step.left_out_for) {
         counted += covers;
@@ -49,9 +51,9 @@ void add_ranks(const std::vector<RankSteps>& ranks, Coverage& coverage) {
                                    .is_explained = step.is_explained,
                                    .is_mean = step.covers > 1,
                                    .process = process,
-                                   .place = place});
+                                   .place = places[step.kind]});
       // A profiler may run at any time, so its steps say nothing of how far warm-up has come.
-      if (step.left_out_for != ExclusionReason::kProfiler) ++place;
+      if (step.left_out_for != ExclusionReason::kProfiler) ++places[step.kind];
     }
     coverage.steps_by_rank.push_back(steps);
     coverage.processes = std::max(coverage.processes, process + 1);
@@ -70,15 +72,29 @@ double steady_mean(const RankProfile& rank, const std::optional<std::string>& st
   return total / static_cast<double>(rank.steady_count());
 }
 
+/// Returns the mean steady step of each kind. A kind with none gets that of all steps.
+std::vector<double> usual_lengths(const RankProfile& rank) {
+  std::vector<WeightedMean> by_kind(rank.kinds.size());
+  for (const Step& step : rank.steps) {
+    if (step.use == StepUse::kSteady) by_kind[step.kind].add(to_double(step.duration), 1);
+  }
+  const double of_all = steady_mean(rank, std::nullopt);
+  std::vector<double> lengths;
+  lengths.reserve(by_kind.size());
+  for (const WeightedMean& own : by_kind) lengths.push_back(own.mean().value_or(of_all));
+  return lengths;
+}
+
 RankSteps traced_rank_steps(const Job& job, const RankProfile& rank) {
-  const double whole_step = steady_mean(rank, std::nullopt);
+  const std::vector<double> usual = usual_lengths(rank);
   RankSteps result{.mean_step = steady_mean(rank, job.stage)};
   for (const Step& step : rank.steps) {
     // A stage is timed only in steady steps, so all of another step's excess may be the stage's.
-    const double excess = to_double(step.duration) - whole_step;
-    CoveredStep covered{.time = result.mean_step + excess};
+    const double excess = to_double(step.duration) - usual[step.kind];
+    CoveredStep covered{.time = result.mean_step + excess, .kind = step.kind};
     switch (step.use) {
       case StepUse::kSteady: break;
+      case StepUse::kOtherKind: continue;
       case StepUse::kWarmup:
         covered.left_out_for = ExclusionReason::kWarmup;
         covered.is_explained = job.profile.step_options.skip ||
@@ -126,7 +142,9 @@ Coverage coverage_of(const Job& job) {
   std::vector<RankSteps> ranks;
   for (const RankProfile& rank : job.profile.ranks) {
     ranks.push_back(traced_rank_steps(job, rank));
-    if (rank.step_source == StepSource::kPeriod) coverage.is_inferred = true;
+    if (rank.step_source == StepSource::kPeriod || rank.step_source == StepSource::kPasses) {
+      coverage.is_inferred = true;
+    }
   }
   add_ranks(ranks, coverage);
   return coverage;

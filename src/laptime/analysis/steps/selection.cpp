@@ -23,4 +23,10 @@ std::string list_of_choices(const std::set<std::string>& names) {
   return list_in_words(quoted, kMaxListed);
 }
 
+void throw_no_such_kind(const std::string& run, const std::string& wanted,
+                        const std::set<std::string>& kinds) {
+  throw Error(fmt::format("{}: has no steady step of the kind '{}'; it has {}", run, wanted,
+                          list_of_choices(kinds)));
+}
+
 }  // namespace laptime

@@ -13,4 +13,7 @@ void require_rank(const std::string& name, const std::vector<int>& ranks, int wa
 /// Lists the names that a user could choose instead: "'backward' and 'forward'", or "none".
 std::string list_of_choices(const std::set<std::string>& names);
 
+[[noreturn]] void throw_no_such_kind(const std::string& run, const std::string& wanted,
+                                     const std::set<std::string>& kinds);
+
 }  // namespace laptime

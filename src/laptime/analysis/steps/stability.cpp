@@ -47,8 +47,13 @@ void add_stability(StepStatistics& stats) {
   stats.p95 = to_nanos(time_at_place(sorted, std::ceil(steps * 95 / 100)));
   const std::optional<double> deviation = weighted_deviation(sorted);
   if (deviation && stats.step > 0ns) stats.variation = *deviation / to_double(stats.step);
+  // A server's steps vary with its traffic, so they have neither spikes nor drift.
+  if (stats.kinds.serves) return;
   stats.spikes = find_spikes(stats.samples);
-  stats.drift = find_drift(stats.samples, stats.spikes);
+  std::vector<StepSample> alike = stats.samples;
+  const std::string& kind = stats.kinds.groups.front().kind.name;
+  std::erase_if(alike, [&](const StepSample& sample) { return sample.kind != kind; });
+  stats.drift = find_drift(alike, stats.spikes);
 }
 
 }  // namespace laptime

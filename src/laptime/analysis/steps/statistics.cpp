@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "laptime/analysis/steps/coverage.h"
+#include "laptime/analysis/steps/logged_kinds.h"
 #include "laptime/analysis/steps/mfu.h"
 #include "laptime/analysis/steps/selection.h"
 #include "laptime/analysis/steps/stability.h"
@@ -132,6 +133,7 @@ std::vector<StepSample> steady_samples(const StepLog& log) {
   struct OverRanks {
     WeightedMean time;
     WeightedMean covers;
+    std::string kind;
   };
   std::map<std::pair<int, std::int64_t>, OverRanks> by_step;  // by process and number
   for (const auto& [rank, steps] : log.ranks) {
@@ -142,13 +144,32 @@ std::vector<StepSample> steady_samples(const StepLog& log) {
       OverRanks& sample = by_step[{process, step.number}];
       sample.time.add(to_double(step.duration.value()), 1);
       sample.covers.add(static_cast<double>(step.covers), 1);
+      if (sample.kind.empty()) sample.kind = step.kind;
     }
   }
   std::vector<StepSample> samples;
   for (const auto& [key, sample] : by_step) {
-    samples.push_back({key.second, sample.time.mean().value(), sample.covers.mean().value()});
+    samples.push_back(
+        {key.second, sample.time.mean().value(), sample.covers.mean().value(), sample.kind});
   }
   return samples;
+}
+
+void select_logged_kind(StepStatistics& stats, const std::string& wanted) {
+  std::set<std::string> names;
+  for (const GroupTimes& group : stats.kinds.groups) names.insert(group.kind.name);
+  std::erase_if(stats.kinds.groups,
+                [&](const GroupTimes& group) { return group.kind.name != wanted; });
+  for (auto& [rank, steps] : stats.log.ranks) {
+    std::erase_if(steps, [&](const LoggedStep& step) { return step.kind != wanted; });
+  }
+  std::erase_if(stats.log.ranks, [](const auto& rank) {
+    return std::ranges::count(rank.second, LogUse::kSteady, &LoggedStep::use) == 0;
+  });
+  if (stats.log.ranks.empty()) throw_no_such_kind(stats.log.name, wanted, names);
+  stats.by_rank.clear();
+  add_mean_steps(stats);
+  stats.samples = steady_samples(stats.log);
 }
 
 /// A mean rate is all the work over all the time, so each step weighs as much as it lasts.
@@ -225,6 +246,8 @@ StepStatistics step_statistics(StepLog log, const StatisticsOptions& options,
   }
   add_mean_steps(stats);
   stats.samples = steady_samples(stats.log);
+  add_logged_kinds(stats);
+  if (options.selection.kind && !is_trace) select_logged_kind(stats, *options.selection.kind);
   add_stability(stats);
   add_rates(stats);
   stats.coverage = coverage_of(stats, options.skip.has_value());

@@ -21,6 +21,8 @@ StepLog log_of(const Job& job, const DeviceTable& devices) {
               .has_steps = job.has_steps(),
               .traced = job.coverage,
               .warnings = job.profile.warnings};
+  log.traced_kinds = job.kinds;
+  for (GroupTimes& group : log.traced_kinds->groups) group.ledger = {};
   const Roofline peaks(job, devices);
   const StepRoofline roofline = peaks.step(job.ledger);
   log.traced_device = peaks.device();
@@ -31,11 +33,14 @@ StepLog log_of(const Job& job, const DeviceTable& devices) {
     const std::vector<double> times = step_times(rank, job.stage);
     std::vector<LoggedStep>& steps = log.ranks[rank.rank];
     for (const Step& step : rank.steps) {
-      const std::size_t position = steps.size();
+      if (step.use == StepUse::kOtherKind) continue;
+      const auto position = static_cast<std::size_t>(&step - rank.steps.data());
       auto number = static_cast<std::int64_t>(position);
       if (step.number) number = *step.number;
-      steps.push_back(
-          {.number = number, .duration = to_nanos(times[position]), .use = use_in_log(step.use)});
+      steps.push_back({.number = number,
+                       .duration = to_nanos(times[position]),
+                       .use = use_in_log(step.use),
+                       .kind = rank.kinds[step.kind].name});
     }
   }
   return log;

@@ -1,6 +1,5 @@
 #include "laptime/analysis/steps/trends.h"
 
-#include <map>
 #include <set>
 
 #include "laptime/base/statistics.h"
@@ -92,7 +91,7 @@ std::vector<Spike> find_spikes(std::span<const StepSample> samples) {
   const double deviation = median(distances).value();
   std::vector<Spike> spikes;
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    const auto [step, time, covers] = samples[i];
+    const auto& [step, time, covers, kind] = samples[i];
     if (time > std::max(kSpikeFactor * levels[i], levels[i] + kSpikeDeviations * deviation)) {
       spikes.push_back({step, to_nanos(time), to_nanos((time - levels[i]) * covers)});
     }
@@ -106,16 +105,6 @@ Nanos spike_excess_per_step(std::span<const StepSample> samples, std::span<const
   double steps = 0;
   for (const StepSample& sample : samples) steps += sample.covers;
   return to_nanos(excess / std::max(steps, 1.0));
-}
-
-std::optional<std::int64_t> spike_period(std::span<const Spike> spikes) {
-  std::map<std::int64_t, std::size_t> gaps;
-  for (std::size_t i = 1; i < spikes.size(); ++i) ++gaps[spikes[i].step - spikes[i - 1].step];
-  for (const auto& [gap, count] : gaps) {
-    const bool is_usual_gap = count >= 2 && 2 * count >= spikes.size();
-    if (gap > 1 && is_usual_gap) return gap;
-  }
-  return std::nullopt;
 }
 
 std::optional<Drift> find_drift(std::span<const StepSample> samples,

@@ -15,10 +15,6 @@ std::vector<Spike> find_spikes(std::span<const StepSample> samples);
 /// Returns what the spikes add to the mean step.
 Nanos spike_excess_per_step(std::span<const StepSample> samples, std::span<const Spike> spikes);
 
-/// Returns the number of steps between spikes, if there are three or more and most are evenly
-/// spaced.
-std::optional<std::int64_t> spike_period(std::span<const Spike> spikes);
-
 /// Returns the change from the first steps to the last, if it is 3% or more and beyond their noise.
 /// The steps in `spikes` are ignored.
 std::optional<Drift> find_drift(std::span<const StepSample> samples, std::span<const Spike> spikes);

@@ -30,7 +30,16 @@ std::optional<double> margin_of_change(const Figure& a, const Figure& b) {
   return welch_margin(*a.error, a.count, *b.error, b.count);
 }
 
+std::optional<double> margin_of_change(const Timing& a, const Timing& b) {
+  if (a.noise && b.noise) return margin_of_change(*a.noise, *b.noise);
+  return welch_margin(a.samples, b.samples);
+}
+
 std::optional<double> noise_of_change(const Timing& a, const Timing& b, double enough) {
+  if (a.noise && b.noise) {
+    if (!a.noise->error || !b.noise->error) return std::nullopt;
+    return std::hypot(*a.noise->error, *b.noise->error);
+  }
   const std::span<const double> first(a.samples);
   const std::span<const double> second(b.samples);
   const std::optional<double> in_a = standard_error(first);

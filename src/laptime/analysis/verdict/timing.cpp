@@ -8,12 +8,8 @@ namespace {
 constexpr double kMinShareOfEqualSteps = 0.95;
 
 void lengthen(Timing& timing, Nanos more) {
-  timing.step += more;
+  shift_mean(timing, more);
   timing.coverage.between -= to_double(more);
-  timing.coverage.slowest_rank += to_double(more);
-  for (ExcludedStep& step : timing.coverage.left_out) step.time += to_double(more);
-  for (double& sample : timing.samples) sample += to_double(more);
-  for (double& time : timing.step_times) time += to_double(more);
 }
 
 double total_time(const Timing& timing) {
@@ -30,7 +26,8 @@ Timing timing_of(const Job& job) {
           .repeats = job.repeats.size(),
           .step_times = job.samples,
           .coverage = job.coverage,
-          .warnings = job.profile.warnings};
+          .warnings = job.profile.warnings,
+          .kinds = &job.kinds};
 }
 
 Timing timing_of(const StepStatistics& steps) {
@@ -43,6 +40,7 @@ Timing timing_of(const StepStatistics& steps) {
           .step_times = steps.times(),
           .coverage = steps.coverage,
           .warnings = steps.log.warnings,
+          .kinds = &steps.kinds,
           .is_whole_run = steps.log.is_whole_run,
           .point_stride = steps.log.setting.point_stride,
           .usual_between = steps.usual_between};
@@ -55,6 +53,14 @@ void add_time_between_steps(Timing& a, Timing& b, double threshold) {
   if (to_double(abs(in_b - in_a)) <= threshold * to_double(std::min(a.step, b.step))) return;
   lengthen(a, in_a);
   lengthen(b, in_b);
+}
+
+void shift_mean(Timing& timing, Nanos change) {
+  timing.step += change;
+  timing.coverage.slowest_rank += to_double(change);
+  for (ExcludedStep& step : timing.coverage.left_out) step.time += to_double(change);
+  for (double& sample : timing.samples) sample += to_double(change);
+  for (double& time : timing.step_times) time += to_double(change);
 }
 
 bool has_more_warmup(const Timing& one, const Timing& other) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "laptime/model/job.h"
+#include "laptime/model/run.h"
 #include "laptime/model/steps/statistics.h"
 
 namespace laptime {
@@ -23,6 +24,9 @@ struct Timing {
   std::vector<double> step_times;  ///< The counted ones, in order; of one repeat.
   Coverage coverage;
   Warnings warnings;
+  const StepKinds* kinds = nullptr;  ///< It points into the run.
+  /// If the samples are of several kinds or sizes: the noise of `step`, which they do not show.
+  std::optional<Figure> noise;
   // Only logs have these. They are described in StepLog and StepStatistics.
   bool is_whole_run = false;
   std::optional<double> point_stride;
@@ -35,6 +39,9 @@ Timing timing_of(const StepStatistics& steps);
 /// A slower data loader shows only between steps. So where that time differs by more than
 /// `threshold` of a step, this adds it to the steps of both. Where it does not, it would only blur.
 void add_time_between_steps(Timing& a, Timing& b, double threshold);
+
+/// Moves the mean step, and all that is held against it, to that of another mix of steps.
+void shift_mean(Timing& timing, Nanos change);
 
 /// Whether more of `one`'s mean may be warm-up than of `other`'s. A mean over a whole run includes
 /// it, and the fewer its steps, the more it weighs.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
@@ -55,7 +56,31 @@ std::string Judgement::remedy() const {
 }
 
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
-  return judge(timing_of(a), timing_of(b), options);
+  Timing of_a = timing_of(a);
+  Timing of_b = timing_of(b);
+  return judge_by_kind(of_a, of_b, options);
+}
+
+Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options) {
+  // With less of a server's time in like steps, they say little of the whole.
+  constexpr double kMinComparedShare = 0.2;
+  std::optional<KindComparison> kinds;
+  if (a.kinds != nullptr && b.kinds != nullptr) kinds = compare_kinds(*a.kinds, *b.kinds, options);
+  if (!kinds) return judge(a, b, options);
+  const std::array shifts{to_nanos(kinds->judged_a.value), to_nanos(kinds->judged_b.value)};
+  shift_mean(a, shifts[0]);
+  shift_mean(b, shifts[1]);
+  // The repeats of a loop have one mix, so their means show its noise as they are.
+  if (!kinds->matches.empty() && (kinds->serves || a.repeats + b.repeats == 0)) {
+    a.noise = kinds->judged_a;
+    b.noise = kinds->judged_b;
+  }
+  Judgement result = judge(a, b, options);
+  result.shifts = shifts;
+  result.lacks_like_steps = kinds->serves && kinds->compared_share < kMinComparedShare;
+  if (result.lacks_like_steps) result.verdict = Verdict::kUnsure;
+  result.kinds = std::make_shared<const KindComparison>(std::move(*kinds));
+  return result;
 }
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
@@ -64,7 +89,7 @@ Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options)
   TimeChange change{.size = to_double(result.delta()),
                     .threshold = to_double(threshold),
                     .resolution = to_double(std::max(a.resolution, b.resolution))};
-  if (const std::optional<double> margin = welch_margin(a.samples, b.samples)) {
+  if (const std::optional<double> margin = margin_of_change(a, b)) {
     const double width = *margin + to_double(a.resolution + b.resolution) / 2;
     change.margin = width;
     result.interval = {to_nanos(change.size - width), to_nanos(change.size + width)};

@@ -6,6 +6,7 @@
 // seems: there are no whole steps, or the steps that were left out would overturn it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -48,10 +49,12 @@ struct TimeChange {
 
 Verdict decide(const TimeChange& change);
 
+struct KindComparison;
+
 /// The verdict on two runs' steps, and what it rests on.
 struct Judgement {
   Verdict verdict = Verdict::kUnsure;
-  Nanos a{};
+  Nanos a{};  ///< The steps that it is on. With `kinds`, they need not be the runs' mean steps.
   Nanos b{};
   std::optional<Interval> interval;  ///< 95%, for `b - a`; it needs two steps on each side.
   bool arbitrary_cuts = false;       ///< A side has no steps, so its length may mean nothing.
@@ -62,7 +65,16 @@ struct Judgement {
   std::optional<Nanos> with_left_out;
   std::array<std::size_t, 2> repeats{};  ///< As in each side's Timing.
 
+  /// Null unless the runs were compared kind against kind.
+  std::shared_ptr<const KindComparison> kinds;
+  std::array<Nanos, 2> shifts{};  ///< What `a` and `b` have beyond the runs' mean steps.
+  bool lacks_like_steps =
+      false;  ///< Too little of a server's time is in kinds that both runs have.
+
   [[nodiscard]] Nanos delta() const { return b - a; }
+  [[nodiscard]] Nanos mean_a() const { return a - shifts[0]; }
+  [[nodiscard]] Nanos mean_b() const { return b - shifts[1]; }
+  [[nodiscard]] Nanos mean_delta() const { return mean_b() - mean_a(); }
   /// Returns `b / a`, unless A took no time.
   [[nodiscard]] std::optional<double> ratio() const;
   /// Whether both times are of whole steps.
@@ -74,6 +86,8 @@ struct Judgement {
 };
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options = {});
+/// Judges like for like, and leaves `a` and `b` as they were judged.
+Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options);
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options = {});
 
 /// For runs of which only a mean time is known, and perhaps its error.

@@ -9,7 +9,9 @@
 #include "laptime/commands/views/cross_rank_blocks.h"
 #include "laptime/commands/views/cross_rank_data.h"
 #include "laptime/commands/views/explanations.h"
+#include "laptime/commands/views/kinds.h"
 #include "laptime/commands/views/memory.h"
+#include "laptime/commands/views/modules.h"
 #include "laptime/commands/views/rates.h"
 #include "laptime/commands/views/step_charts.h"
 #include "laptime/commands/views/timeline_chart.h"
@@ -54,12 +56,14 @@ class AnalyzeView {
                     {"roofline", step_roofline_data(job_, roofline_)},
                     {"memory", memory_data(job_)}};
     std::ranges::move(analyze_summary(job_, roofline_), std::back_inserter(report_.blocks));
+    add_kinds();
     if (with_page_) report_.show(ledger_waterfall(job_));
     add_findings();
     if (with_page_) add_charts();
     add_cross_rank();
     add_categories();
     add_stages();
+    add_modules();
     add_operators();
     add_kernels();
     report_.show(memory_table(job_, top_));
@@ -102,6 +106,21 @@ class AnalyzeView {
     return 0;
   }
 
+  void add_kinds() {
+    append(report_.data, {{"kind", job_.kind},
+                          {"step_kinds", step_kinds_data(job_.kinds, &job_, with_long_data_)},
+                          {"serving", serving_data(job_)},
+                          {"graphs", graphs_data(job_)}});
+    report_.show(step_kinds_table(job_.kinds, &job_, top_));
+  }
+
+  void add_modules() {
+    ModuleView view = module_view(job_.ledger);
+    report_.data.push_back({"modules", std::move(view.data)});
+    show(std::move(view.table), {});  // modules nest, so they have no total
+    if (view.sentence) report_.show(Paragraph{{*view.sentence}});
+  }
+
   void add_findings() {
     Table table =
         explanation_table("What to fix first, by the most that it could win back", Unit::kTime);
@@ -124,6 +143,7 @@ class AnalyzeView {
     std::string unit = " per step";
     if (job_.stage) unit = " in " + *job_.stage;
     report_.show(step_chart({step_series("", job_)}, unit));
+    for (Chart& chart : size_charts(job_.kinds)) report_.show(std::move(chart));
     report_.show(timeline_chart({{"", &job_}}));
     report_.show(waiting_map(job_));
     report_.show(roofline_chart(job_, roofline_));

@@ -7,6 +7,7 @@
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
 #include "laptime/commands/views/cross_rank_blocks.h"
+#include "laptime/commands/views/kinds.h"
 #include "laptime/commands/views/rates.h"
 #include "laptime/explain/features.h"
 
@@ -41,6 +42,7 @@ std::string analyze_headline(const Job& job) {
 
   std::string text = format_time(job.ledger.step);
   text += job.has_steps() ? " per step" : " over the whole capture";
+  if (job.kind) text += " in " + *job.kind;
   if (job.stage) text += " in " + *job.stage;
   if (!shares.empty()) text += ": " + join(shares, ", ");
   return text;
@@ -57,6 +59,8 @@ std::string steps_sentence(const Job& job) {
   }
   if (job.profile.ranks.front().step_source == StepSource::kPeriod) {
     text += ", found from the work's repeats";
+  } else if (job.profile.ranks.front().step_source == StepSource::kPasses) {
+    text += ", found from the model's passes";
   }
   return text + ".";
 }
@@ -74,6 +78,9 @@ std::vector<Block> analyze_summary(const Job& job, const Roofline& roofline) {
   if (const std::string steps = left_out_label(job); !steps.empty()) {
     details.lines.push_back("Left out: " + steps + ".");
   }
+  std::ranges::move(periodic_sentences(job.kinds), std::back_inserter(details.lines));
+  std::ranges::move(serving_sentences(job), std::back_inserter(details.lines));
+  if (const auto text = graphs_sentence(job)) details.lines.push_back(*text);
   if (const auto text = step_roofline_text(job, roofline)) details.lines.push_back(*text);
   return {Paragraph{{analyze_headline(job)}, Tone::kHeadline}, std::move(details)};
 }

@@ -35,7 +35,7 @@ Object logged_entry_data(const Ranking& ranking, const RankedRun& entry,
   Value delta;
   List causes;
   if (diff && steps.timed) {
-    delta = diff->judgement.delta();
+    delta = diff->judgement.mean_delta();
     causes = causes_data(diff->causes, nullptr);
   }
   append(row, {{"work_ratio", &other == &entry.run ? 1.0 : work_ratio(other, entry.run)},
@@ -150,7 +150,7 @@ RankingDetails log_details(const Ranking& ranking, const ViewOptions& options) {
     details.rows.push_back(logged_entry_data(ranking, entry, diff));
     // Causes are shown only where they say more than the table does.
     if (!diff || (diff->causes.size() == 1 && diff->causes[0].where.place.empty())) continue;
-    Table table = causes_table(diff->causes, diff->judgement.delta(), options.top, 1);
+    Table table = causes_table(diff->causes, diff->judgement.mean_delta(), options.top, 1);
     table.title = verdict_title(diff->judgement, diff->options);
     report.show(std::move(table));
   }

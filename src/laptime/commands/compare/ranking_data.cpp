@@ -26,14 +26,16 @@ Object speedup_data(const Ranking& ranking, const RankedRun& entry) {
   }
   Value verdict;
   Value ratio;
+  Value like_for_like;
   if (answer != nullptr) {
     verdict = name_of(answer->verdict);
-    ratio = answer->ratio;
+    ratio = answer->ratio_of_means();
+    like_for_like = answer->like_for_like_ratio();
   }
   return {{"speedup", entry.speedup},        {"speedup_low", std::move(low)},
           {"speedup_high", std::move(high)}, {"interval_between", std::move(between)},
           {"verdict", std::move(verdict)},   {"scaling_efficiency", entry.efficiency},
-          {"ratio", std::move(ratio)}};
+          {"ratio", std::move(ratio)},       {"like_for_like_ratio", std::move(like_for_like)}};
 }
 
 Object entry_data(const Ranking& ranking, const RankedRun& entry) {

@@ -43,7 +43,7 @@ Object traced_entry_data(const TracedEntry& run, bool is_baseline) {
   append(row, breakdown_data(breakdown(job.ledger)));
   append(row, {{"work_ratio", run.work},
                {"device_seconds", run.device_seconds()},
-               {"delta_ns", run.diff ? Value(run.diff->judgement.delta()) : Value()},
+               {"delta_ns", run.diff ? Value(run.diff->judgement.mean_delta()) : Value()},
                {"what_if", what_if_data(job)},
                {"stages", stage_times_data(job)},
                {"stragglers", stragglers_data(job)},
@@ -135,7 +135,7 @@ class TraceDetailsView {
     std::vector<std::map<std::string, StageTotals>> totals;
     std::map<std::string, Nanos> longest;
     for (const TracedEntry& run : runs_) {
-      for (const auto& [name, stage] : totals.emplace_back(stage_totals(run.job))) {
+      for (const auto& [name, stage] : totals.emplace_back(stage_totals(run.job, run.job.ledger))) {
         longest[name] = std::max(longest[name], stage.time);
       }
     }

@@ -9,7 +9,7 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
   Value delta;
   Value interval;
   if (of_times != nullptr) {
-    delta = of_times->delta();
+    delta = of_times->mean_delta();
     interval = interval_data(*of_times);
   }
   std::optional<std::string> stage;
@@ -20,7 +20,8 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
           {"a", std::move(a)},
           {"b", std::move(b)},
           {"delta_ns", std::move(delta)},
-          {"ratio", pair.comparison.ratio},
+          {"ratio", pair.comparison.ratio_of_means()},
+          {"like_for_like_ratio", pair.comparison.like_for_like_ratio()},
           {"metric", name_of(pair.comparison.metric)},
           {"interval", std::move(interval)},
           {"threshold", pair.options.threshold},

@@ -4,6 +4,7 @@
 
 #include "laptime/base/units.h"
 #include "laptime/commands/diff/answer.h"
+#include "laptime/commands/diff/kinds.h"
 #include "laptime/commands/views/causes.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/logged_steps.h"
@@ -67,6 +68,7 @@ Paragraph logged_notes(const RunPair& pair, const LogDiff& diff) {
   } else {
     notes.lines.emplace_back("The trace has no whole steps to compare.");
   }
+  std::ranges::move(kind_sentences(diff.judgement), std::back_inserter(notes.lines));
   std::ranges::move(caution_sentences(pair), std::back_inserter(notes.lines));
   return notes;
 }
@@ -88,7 +90,7 @@ Paragraph log_headline(const RunPair& pair, const Judgement& judgement) {
   const StepStatistics& b = *pair.b.steps;
   const bool has_one_figure = pair.a.basis == Basis::kWall || pair.a.basis == Basis::kLatency ||
                               a.log.is_whole_run || b.log.is_whole_run;
-  std::string unit = step_unit_text(a);
+  std::string unit = step_unit_text(a) + like_for_like_words(judgement);
   if (!has_one_figure || judgement.repeats[0] + judgement.repeats[1] > 0) {
     unit += " (" + step_counts(judgement, a.samples.size(), b.samples.size()) + ")";
   }
@@ -101,17 +103,20 @@ Report log_diff_report(const RunPair& pair, const LogDiff& diff, const ViewOptio
   const bool timed = diff.a.timed;
   Report report{.main_table = "lines", .warnings = diff.warnings};
   report.data =
-      answer_data(pair, timed ? &judgement : nullptr, logged_side_data(diff.a, judgement.a),
-                  logged_side_data(diff.b, judgement.b));
+      answer_data(pair, timed ? &judgement : nullptr, logged_side_data(diff.a, judgement.mean_a()),
+                  logged_side_data(diff.b, judgement.mean_b()));
   List causes;
   List lines;
+  List kinds;
   if (timed) {
+    kinds = kind_changes_data(judgement, diff.a.kinds, diff.b.kinds);
     std::vector<std::string> ids;
     std::ranges::transform(diff.lines, std::back_inserter(ids), stage_id);
     causes = causes_data(diff.causes, &ids);
     lines = stage_lines_data(diff);
   }
   append(report.data, {{"causes", std::move(causes)},
+                       {"step_kinds", std::move(kinds)},
                        {"comparability", differences_data(pair.comparability, false)},
                        {"lines", std::move(lines)}});
 
@@ -122,8 +127,9 @@ Report log_diff_report(const RunPair& pair, const LogDiff& diff, const ViewOptio
     report.show(diff_waterfall(diff));
   }
   if (judgement.verdict != Verdict::kSame || diff.causes.size() > 1) {
-    report.show(causes_table(diff.causes, judgement.delta(), options.top));
+    report.show(causes_table(diff.causes, judgement.mean_delta(), options.top));
   }
+  report.show(kind_changes_table(judgement, options.top));
   report.blocks.emplace_back(logged_notes(pair, diff));
   if (options.with_page) {
     report.show(

@@ -5,6 +5,7 @@
 #include "laptime/analysis/job/topology.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/diff/kinds.h"
 #include "laptime/commands/views/common.h"
 #include "laptime/model/profile/breakdown.h"
 
@@ -39,8 +40,8 @@ std::string longer_or_less(Nanos change) {
 }
 
 std::string busy_and_idle(const Diff& diff) {
-  const Breakdown a = breakdown(diff.a.ledger);
-  const Breakdown b = breakdown(diff.b.ledger);
+  const Breakdown a = breakdown(diff.ledger_a());
+  const Breakdown b = breakdown(diff.ledger_b());
   const auto idle = [](const Breakdown& times) {
     return format_percent(share(times.idle, times.step).value_or(0));
   };
@@ -51,8 +52,8 @@ std::string busy_and_idle(const Diff& diff) {
 
 /// Judged by operator and shape, since a change of annotations alone moves no time.
 std::optional<std::string> cancelling_moves(const Diff& diff) {
-  const std::vector<Line> a = roll_up(diff.a.ledger.lines, by_signature);
-  const std::vector<Line> b = roll_up(diff.b.ledger.lines, by_signature);
+  const std::vector<Line> a = roll_up(diff.ledger_a().lines, diff.table_key());
+  const std::vector<Line> b = roll_up(diff.ledger_b().lines, diff.table_key());
   Nanos slower{};
   Nanos faster{};
   for (const DiffLine& line : match_lines(a, b)) {
@@ -76,9 +77,10 @@ bool is_large_move(const Diff& diff, Nanos change) {
 
 Paragraph diff_headline(const Diff& diff) {
   std::string unit;
-  if (diff.a.stage) unit = " in " + *diff.a.stage;
+  if (diff.a.kind) unit = " in " + *diff.a.kind;
+  if (diff.a.stage) unit += " in " + *diff.a.stage;
   if (diff.a.has_steps() || diff.b.has_steps()) {
-    unit += " per step (" +
+    unit += " per step" + like_for_like_words(diff.judgement) + " (" +
             step_counts(diff.judgement, diff.a.samples.size(), diff.b.samples.size()) + ")";
   } else {
     unit += " per capture";
@@ -106,6 +108,7 @@ Paragraph diff_notes(const Diff& diff, bool decides) {
   name("A", diff.a);
   name("B", diff.b);
   notes.lines.push_back(certainty_sentence(diff, decides));
+  std::ranges::move(kind_sentences(diff.judgement), std::back_inserter(notes.lines));
   if (!diff.a.host_only() && !diff.b.host_only()) notes.lines.push_back(busy_and_idle(diff));
   if (const auto sentence = cancelling_moves(diff)) notes.lines.push_back(*sentence);
   return notes;

@@ -4,6 +4,7 @@
 #include "laptime/base/units.h"
 #include "laptime/commands/diff/answer.h"
 #include "laptime/commands/diff/figure_report.h"
+#include "laptime/commands/diff/kinds.h"
 #include "laptime/commands/diff/log_report.h"
 #include "laptime/commands/diff/summary.h"
 #include "laptime/commands/views/causes.h"
@@ -12,6 +13,7 @@
 #include "laptime/commands/views/diff_labels.h"
 #include "laptime/commands/views/explanations.h"
 #include "laptime/commands/views/memory.h"
+#include "laptime/commands/views/modules.h"
 #include "laptime/commands/views/rates.h"
 #include "laptime/commands/views/step_charts.h"
 #include "laptime/commands/views/timeline_chart.h"
@@ -39,7 +41,10 @@ Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_
   append(row, key_data(key));
   append(row, times_data(line.a.time, line.b.time));
   const DiffSide& longer = line.delta() >= 0ns ? line.b : line.a;
-  row.push_back({"where", where_data(where_of(merged(longer.lines)))});
+  const DiffSide& shorter = line.delta() >= 0ns ? line.a : line.b;
+  row.push_back(
+      {"where", where_data(where_of_change(merged(shorter.lines), merged(longer.lines)))});
+  row.push_back({"step_kind", null_if_empty(line.step_kind)});
   const auto add_side = [&](const std::string& prefix, const DiffSide& side,
                             const Roofline& roofline) {
     Line all = merged(side.lines);
@@ -98,13 +103,16 @@ class DiffView {
       report_.show(diff_waterfall(diff_));
     }
     add_causes();
-    add_notes();
+    add_kinds();
+    const ModuleView modules = module_view(diff_.ledger_a(), diff_.ledger_b());
+    add_notes(modules.sentence);
     if (options_.with_page) {
       report_.show(timeline_chart({{"A", &diff_.a}, {"B", &diff_.b}}));
       report_.show(step_chart({step_series("A", diff_.a), step_series("B", diff_.b)},
                               diff_.a.stage ? " in " + *diff_.a.stage : " per step"));
     }
     add_operators();
+    add_modules(modules);
     add_categories();
     add_stages();
     if (!options_.with_long_data) return std::move(report_);
@@ -119,8 +127,8 @@ class DiffView {
 
   void add_verdict() {
     const Judgement& judgement = diff_.judgement;
-    report_.data = answer_data(pair_, &judgement, side_data(diff_.a, judgement.a, in_a_),
-                               side_data(diff_.b, judgement.b, in_b_));
+    report_.data = answer_data(pair_, &judgement, side_data(diff_.a, judgement.mean_a(), in_a_),
+                               side_data(diff_.b, judgement.mean_b(), in_b_));
     report_.data.push_back({"memory", memory_change_data(diff_.a, diff_.b)});
     if (!pair_.comparison.of_steps) {
       report_.blocks.emplace_back(figure_headline(pair_));
@@ -142,8 +150,25 @@ class DiffView {
     report_.show(causes_table(diff_, options_.top));
   }
 
-  void add_notes() {
+  void add_kinds() {
+    // The kinds are those of the steps that the verdict is on.
+    const bool is_logged = pair_.comparison.of_steps && pair_.a.basis != Basis::kTrace;
+    const bool is_other_logged = pair_.comparison.of_steps && pair_.b.basis != Basis::kTrace;
+    report_.data.push_back(
+        {"step_kinds",
+         kind_changes_data(diff_.judgement, is_logged ? pair_.a.steps->kinds : diff_.a.kinds,
+                           is_other_logged ? pair_.b.steps->kinds : diff_.b.kinds)});
+    report_.show(kind_changes_table(diff_.judgement, options_.top));
+  }
+
+  void add_modules(ModuleView view) {
+    report_.data.push_back({"modules", std::move(view.data)});
+    show_if_room(std::move(view.table), {});  // they nest, so have no total
+  }
+
+  void add_notes(const std::optional<std::string>& on_modules) {
     Paragraph notes = diff_notes(diff_, pair_.comparison.of_steps.has_value());
+    if (on_modules) notes.lines.push_back(*on_modules);
     if (const auto text = memory_change_text(diff_.a, diff_.b)) notes.lines.push_back(*text);
     std::ranges::move(caution_sentences(pair_), std::back_inserter(notes.lines));
     report_.data.push_back({"comparability", differences_data(pair_.comparability, false)});
@@ -151,8 +176,8 @@ class DiffView {
   }
 
   void add_operators() {
-    const std::vector<Line> a = roll_up(diff_.a.ledger.lines, by_signature);
-    const std::vector<Line> b = roll_up(diff_.b.ledger.lines, by_signature);
+    const std::vector<Line> a = roll_up(diff_.ledger_a().lines, diff_.table_key());
+    const std::vector<Line> b = roll_up(diff_.ledger_b().lines, diff_.table_key());
     std::vector<DiffLine> lines = match_lines(a, b);
     std::erase_if(lines, [](const DiffLine& line) { return line.delta() == 0ns; });
     if (lines.empty()) return;
@@ -176,14 +201,14 @@ class DiffView {
 
   void add_categories() {
     Changes changes;
-    for (const Line& line : diff_.a.ledger.lines) {
+    for (const Line& line : diff_.ledger_a().lines) {
       changes[std::string(name_of(line.key.category))].first += line.time;
     }
-    for (const Line& line : diff_.b.ledger.lines) {
+    for (const Line& line : diff_.ledger_b().lines) {
       changes[std::string(name_of(line.key.category))].second += line.time;
     }
-    if (diff_.untraced) {
-      const auto& [in_a, in_b] = *diff_.untraced;
+    for (const auto& remainder : diff_.remainders) {
+      const auto& [in_a, in_b] = *remainder;
       changes[in_a.key.operation] = {in_a.time, in_b.time};
     }
     add_groups(changes, "categories", "category", "category", kChangeAndTimes);
@@ -191,8 +216,10 @@ class DiffView {
 
   void add_stages() {
     Changes changes;
-    for (const auto& [name, stage] : stage_totals(diff_.a)) changes[name].first = stage.time;
-    for (const auto& [name, stage] : stage_totals(diff_.b)) changes[name].second = stage.time;
+    for (const auto& [name, stage] : stage_totals(diff_.a, diff_.ledger_a()))
+      changes[name].first = stage.time;
+    for (const auto& [name, stage] : stage_totals(diff_.b, diff_.ledger_b()))
+      changes[name].second = stage.time;
     add_groups(changes, "stages", "name", "annotation", {});  // they nest, so have no total
   }
 
@@ -213,6 +240,10 @@ class DiffView {
       data.emplace_back(std::move(row));
     }
     report_.data.push_back({table_key, std::move(data)});
+    show_if_room(std::move(table), summed);
+  }
+
+  void show_if_room(Table table, std::span<const std::size_t> summed) {
     keep_top(table, options_.top.value_or(kDefaultTopGroups), summed);
     // Unless more is asked for, these give way to what matters more on the one screen.
     table.page_only = !options_.top && height() + table.rows.size() + kTableMargin > kScreenHeight;

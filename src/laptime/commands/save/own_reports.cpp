@@ -65,7 +65,8 @@ constexpr auto kFirstColumns = std::to_array<const char*>({
     "id,(match,)?category,operation,shapes",
     "category,(a_ns,b_ns|operation,shapes|reason,calls)",
     "cause,(delta_ns|ns),summary",
-    "name,(a_ns,b_ns|calls,ns|folder,devices|settings,ns|gpu_name,gpu_architecture|ns\n)",
+    "name,(a_ns,b_ns|calls,ns|steps,step_ns|a_steps,b_steps|folder,devices|settings,ns|gpu_name,"
+    "gpu_architecture|ns\n)",
     "name,(path,baseline|path,format,group|ratio,workload|layout,tokens)",
     "rank,(host,offset_ns|index,name|ns,passed_on_ns|source,numbered_by|step,duration_ns,covers)",
     "ranks,step_ns,compute_ns",

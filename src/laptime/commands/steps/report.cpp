@@ -6,6 +6,7 @@
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/views/kinds.h"
 #include "laptime/commands/views/logged_steps.h"
 #include "laptime/commands/views/step_charts.h"
 
@@ -49,10 +50,23 @@ List step_rows_data(const StepStatistics& stats) {
                  {"tflops", step.tflops},
                  {"tokens_per_sec", step.tokens_per_second},
                  {"loss", finite_or_null(step.loss)},
-                 {"peak_memory_bytes", integer_if_whole(step.peak_bytes)}});
+                 {"peak_memory_bytes", integer_if_whole(step.peak_bytes)},
+                 {"kind", step.kind}});
     }
   }
   return rows;
+}
+
+/// Returns the period of the kind of step that has most of the spikes.
+std::optional<std::int64_t> spike_period(const StepStatistics& stats) {
+  const std::set<std::int64_t> spiking = spiking_steps(stats);
+  for (const GroupTimes& group : stats.kinds.groups) {
+    const auto spikes = std::ranges::count_if(stats.samples, [&](const StepSample& sample) {
+      return sample.kind == group.kind.name && spiking.contains(sample.step);
+    });
+    if (group.kind.period && 2 * spikes > std::ssize(spiking)) return group.kind.period;
+  }
+  return std::nullopt;
 }
 
 Object trends_data(const StepStatistics& stats) {
@@ -73,7 +87,7 @@ Object trends_data(const StepStatistics& stats) {
                    {"since_step", since}};
   }
   return {{"spikes", std::move(spikes)},
-          {"spike_period", spike_period(stats.spikes)},
+          {"spike_period", spike_period(stats)},
           {"drift", std::move(drift)}};
 }
 
@@ -173,6 +187,7 @@ Table steps_table(const StepStatistics& stats, std::size_t top) {
     std::string_view note;
     if (step->use != LogUse::kSteady) note = name_of(step->use);
     if (is_spike(*step)) note = "spike";
+    if (step->use == LogUse::kSteady && step->kind != kPlainStep) note = step->kind;
     Value loss;
     if (step->loss) loss = fmt::format("{:.4g}", *step->loss);
     table.rows.push_back({std::to_string(step->number), step->duration, step->tflops, loss, note});
@@ -194,6 +209,8 @@ Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
   append(report.data, trends_data(stats));
   append(report.data,
          {{"stages", logged_stages_data(stats)}, {"scalars", scalars_data(stats.log)}});
+  report.data.push_back(
+      {"step_kinds", stats.timed ? step_kinds_data(stats.kinds, nullptr) : List{}});
   if (options.with_long_data) report.data.push_back({"rows", step_rows_data(stats)});
   const std::string rates = rates_label(stats);
   std::string headline = step_time_text(stats.step) + step_unit_text(stats);
@@ -209,6 +226,7 @@ Report steps_report(const StepStatistics& stats, const ViewOptions& options) {
   if (options.with_page) report.show(step_chart({step_series("", stats)}, step_unit_text(stats)));
   report.show(stages_table(stats));
   const std::size_t top = options.top.value_or(kDefaultSteps);
+  if (stats.timed) report.show(step_kinds_table(stats.kinds, nullptr, top));
   report.blocks.emplace_back(steps_table(stats, top));
   if (options.with_page && top < std::min(kStepsOnPage, stats.log.ranks.begin()->second.size())) {
     Table more = steps_table(stats, kStepsOnPage);

@@ -17,6 +17,7 @@ Object cause_data(const Cause& cause, const std::vector<std::string>* ids) {
                   {"b_per_unit_ns", cause.work->b > 0 ? Value(cause.work->b_per_unit) : Value()}};
   }
   row.push_back({"work", std::move(work)});
+  row.push_back({"step_kind", null_if_empty(cause.step_kind)});
   if (ids == nullptr) return row;
   std::vector<std::pair<std::size_t, Nanos>> by_size(cause.claims.begin(), cause.claims.end());
   std::ranges::stable_sort(by_size, std::greater(),
@@ -58,7 +59,18 @@ Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std
 }
 
 Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t evidence) {
-  return causes_table(diff.causes, diff.judgement.delta(), top, evidence);
+  const Judgement& judgement = diff.judgement;
+  if (judgement.shifts == std::array<Nanos, 2>{} || !is_change(judgement.verdict)) {
+    return causes_table(diff.causes, judgement.mean_delta(), top, evidence);
+  }
+  // The verdict leaves some of the mix out, so that must not hide what it is on.
+  std::vector<Cause> causes = diff.causes;
+  const auto mix = std::ranges::find(causes, CauseKind::kStepMix, &Cause::kind);
+  if (mix != causes.end() && abs(judgement.mean_delta() - judgement.delta()) > abs(mix->time) / 2) {
+    std::rotate(mix, mix + 1, causes.end());
+    return causes_table(causes, 0ns, top, evidence);
+  }
+  return causes_table(causes, judgement.mean_delta(), top, evidence);
 }
 
 }  // namespace laptime

@@ -14,12 +14,15 @@ namespace {
 Object rank_steps_data(const RankProfile& rank) {
   List durations;
   List uses;
+  List kinds;
   for (const Step& step : rank.steps) {
     durations.emplace_back(step.duration);
     uses.emplace_back(name_of(step.use));
+    kinds.emplace_back(rank.kinds[step.kind].name);
   }
   return {{"durations_ns", durations},
           {"uses", uses},
+          {"kinds", kinds},
           {"warmup", std::ranges::count(rank.steps, StepUse::kWarmup, &Step::use)},
           {"source", name_of(rank.step_source)}};
 }
@@ -143,7 +146,8 @@ std::string left_out_label(const Job& job) {
   std::map<std::size_t, Step> left_out;
   for (const RankProfile& rank : job.profile.ranks) {
     for (std::size_t i = 0; i < rank.steps.size(); ++i) {
-      if (rank.steps[i].use != StepUse::kSteady) left_out.emplace(i, rank.steps[i]);
+      const StepUse use = rank.steps[i].use;
+      if (use != StepUse::kSteady && use != StepUse::kOtherKind) left_out.emplace(i, rank.steps[i]);
     }
   }
   std::vector<std::string> items;

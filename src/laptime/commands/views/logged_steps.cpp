@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
+#include "laptime/commands/views/kinds.h"
 
 namespace laptime {
 namespace {
@@ -12,27 +15,38 @@ namespace {
 Object rank_log_data(const StepStatistics& stats, const std::vector<LoggedStep>& steps) {
   List durations;
   List uses;
+  List kinds;
   for (const LoggedStep& step : steps) {
     durations.emplace_back(stats.if_timed(step.duration));
     uses.emplace_back(name_of(step.use));
+    kinds.emplace_back(step.kind);
   }
   const auto warmup = std::ranges::count(steps, LogUse::kWarmup, &LoggedStep::use);
   return {{"durations_ns", durations},
           {"uses", uses},
+          {"kinds", kinds},
           {"warmup", value_if(!stats.log.is_whole_run, warmup)},
           {"source", stats.log.format == kTraceSteps ? "trace" : "log"}};
 }
 
-std::string spikes_sentence(const StepStatistics& stats) {
-  const Nanos excess = spike_excess_per_step(stats.samples, stats.spikes);
-  const Spike& worst = *std::ranges::max_element(stats.spikes, {}, &Spike::time);
-  std::string subject = count_of(stats.spikes.size(), "spike");
-  if (const std::optional<std::int64_t> period = spike_period(stats.spikes)) {
-    subject += fmt::format(", one every {} steps,", *period);
+/// Returns the spikes that are not periodic work, or else steps of another kind.
+std::vector<Spike> irregular_spikes(const StepStatistics& stats) {
+  std::set<std::int64_t> explained;
+  for (const StepSample& sample : stats.samples) {
+    if (sample.kind != kPlainStep) explained.insert(sample.step);
   }
+  std::vector<Spike> spikes = stats.spikes;
+  std::erase_if(spikes, [&](const Spike& spike) { return explained.contains(spike.step); });
+  return spikes;
+}
+
+std::string spikes_sentence(const StepStatistics& stats, const std::vector<Spike>& spikes) {
+  const Nanos excess = spike_excess_per_step(stats.samples, spikes);
+  const Spike& worst = *std::ranges::max_element(spikes, {}, &Spike::time);
+  const std::string subject = count_of(spikes.size(), "spike");
   const std::string percent = format_percent(share(excess, stats.step).value_or(0));
   const std::string example = fmt::format("step {} took {}", worst.step, format_time(worst.time));
-  if (stats.spikes.size() == 1) {
+  if (spikes.size() == 1) {
     return fmt::format("{} takes {} of the steady time; {}.", subject, percent, example);
   }
   return fmt::format("{} take {} of the steady time; at worst, {}.", subject, percent, example);
@@ -160,7 +174,10 @@ std::string whole_run_sentence(const StepStatistics& stats) {
 
 std::vector<std::string> trend_sentences(const StepStatistics& stats) {
   std::vector<std::string> sentences;
-  if (!stats.spikes.empty()) sentences.push_back(spikes_sentence(stats));
+  if (stats.timed) sentences = periodic_sentences(stats.kinds);
+  if (const std::vector<Spike> spikes = irregular_spikes(stats); !spikes.empty()) {
+    sentences.push_back(spikes_sentence(stats, spikes));
+  }
   if (!stats.drift) return sentences;
   const auto [early, late, since] = *stats.drift;
   const std::string change = format_percent(share(abs(late - early), early).value_or(1)) +

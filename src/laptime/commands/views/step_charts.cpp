@@ -89,6 +89,7 @@ StepSeries step_series(std::string name, const Job& job) {
     const std::vector<double> own = step_times(rank, job.stage);
     for (std::size_t step = 0; step < own.size(); ++step) {
       const StepUse use = rank.steps[step].use;
+      if (use == StepUse::kOtherKind) continue;
       if (job.stage && use != StepUse::kSteady) continue;  // a stage's time is unknown there
       times[name_of(use)][static_cast<double>(columns.of(rank, step))].push_back(own[step]);
     }

@@ -105,7 +105,8 @@ std::map<std::string, Nanos> kernel_changes(const DiffLine& line) {
 /// Returns the row for the part of a line's change that one cause claims.
 WaterfallRow claim_row(const DiffLine& line, Nanos claim) {
   const LineKey key = line.key();
-  std::vector<std::string> place{std::string(name_of(key.phase)), scope_label(key.scope)};
+  std::vector<std::string> place{line.step_kind, std::string(name_of(key.phase)),
+                                 scope_label(key.scope)};
   std::erase(place, "");
   std::string text = line_label(line);
   if (!place.empty()) text += ", in " + join(place, " ");
@@ -128,7 +129,7 @@ Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> cau
   Waterfall chart{{"time" + unit, Unit::kTime},
                   Unit::kChange,
                   {{"slower", hue_of_change(1ns)}, {"faster", hue_of_change(-1ns)}},
-                  {total(options.names.a, paths.a, judgement.a)}};
+                  {total(options.names.a, paths.a, judgement.mean_a())}};
   for (const Cause& cause : causes) {
     if (cause.time == 0ns) continue;
     chart.rows.push_back({row_label(std::string(name_of(cause.kind)) + ": " + cause.summary),
@@ -136,7 +137,7 @@ Chart waterfall_of_causes(const Judgement& judgement, std::span<const Cause> cau
                           cause.time > 0ns ? cause.advice : "",
                           largest_rows(cause.claims, kMaxRowsOfLines, row_of)});
   }
-  chart.rows.push_back(total(options.names.b, paths.b, judgement.b));
+  chart.rows.push_back(total(options.names.b, paths.b, judgement.mean_b()));
   return {"From " + options.names.a + " to " + options.names.b + ", by cause", std::move(chart),
           kOpensNote};
 }

@@ -191,7 +191,7 @@ Cause& Attribution::add_cause(CauseKind kind, std::string summary, const LineGro
   return causes.emplace_back(Cause{{.kind = kind,
                                     .summary = std::move(summary),
                                     .advice = usual_advice(kind, slower_job(judgement.delta())),
-                                    .where = where_of(subject.slower())}});
+                                    .where = where_of_change(subject.faster(), subject.slower())}});
 }
 
 void Attribution::claim(Cause& cause, const LineGroup& group, double fraction) {

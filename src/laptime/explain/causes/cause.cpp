@@ -17,18 +17,6 @@ constexpr std::array kRules{rules::straggler,  rules::communication, rules::reco
                             rules::kernel,     rules::added_work,    rules::following_idle,
                             rules::host_stall, rules::launch_bound};
 
-/// Returns the cause that claims whatever `named` leave of each line.
-Cause other_cause(const std::vector<Cause>& named, std::span<const DiffLine> lines, Nanos change) {
-  Cause other{{.time = change, .summary = "What no rule explains, noise included"}};
-  for (std::size_t i = 0; i < lines.size(); ++i) other.claims[i] = lines[i].delta();
-  for (const Cause& cause : named) {
-    other.time -= cause.time;
-    for (const auto& [line, time] : cause.claims) other.claims[line] -= time;
-  }
-  std::erase_if(other.claims, [](const auto& claim) { return claim.second == 0ns; });
-  return other;
-}
-
 void check_claims(const std::vector<Cause>& causes, std::span<const DiffLine> lines, Nanos change) {
   Nanos all_claims{};
   for (const Cause& cause : causes) {
@@ -44,6 +32,17 @@ void check_claims(const std::vector<Cause>& causes, std::span<const DiffLine> li
 }
 
 }  // namespace
+
+Cause other_cause(const std::vector<Cause>& named, std::span<const DiffLine> lines, Nanos change) {
+  Cause other{{.time = change, .summary = "What no rule explains, noise included"}};
+  for (std::size_t i = 0; i < lines.size(); ++i) other.claims[i] = lines[i].delta();
+  for (const Cause& cause : named) {
+    other.time -= cause.time;
+    for (const auto& [line, time] : cause.claims) other.claims[line] -= time;
+  }
+  std::erase_if(other.claims, [](const auto& claim) { return claim.second == 0ns; });
+  return other;
+}
 
 std::vector<Cause> find_causes(const Job& a, const Job& b, const Judgement& judgement,
                                std::span<const DiffLine> lines, const SideNames& names) {

@@ -23,7 +23,11 @@ struct Cause : Explanation {
   std::map<std::size_t, Nanos> claims;
   double more_kernels = 0;  ///< How many more kernels B runs per step on the lines that it claims.
   std::optional<WorkChange> work;
+  std::string step_kind;  ///< The family of steps that it is in; empty if the runs have one.
 };
+
+/// Returns the cause that claims whatever `named` leave of each line.
+Cause other_cause(const std::vector<Cause>& named, std::span<const DiffLine> lines, Nanos change);
 
 /// Returns the causes of the changes in `lines`, the largest effect first. One of them is always
 /// `other`. The claims on a line sum to its change, and have its sign. The lines' changes must sum

@@ -103,7 +103,7 @@ void add_kernel_cause(Attribution& diff, const LineGroups& groups) {
   std::string summary = fmt::format("{}'s kernels are {} for {}", diff.names.b,
                                     worst.delta() > 0ns ? "slower" : "faster", work_name(worst));
   if (groups.size() > 1) summary += fmt::format(" and {} more", groups.size() - 1);
-  Cause& cause = diff.add_cause(CauseKind::kKernel, summary, worst);
+  Cause& cause = diff.add_cause(CauseKind::kKernel, summary, diff.combine(groups));
   cause.evidence = evidence_of(groups);
   cause.insert_after_first_evidence(kernels_evidence(worst, diff.names));
   cause.advice = slow_kernel_advice(diff, worst);

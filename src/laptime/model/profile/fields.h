@@ -13,9 +13,10 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Type>;
 
 /// Types of which there are many, and whose fields are stored in order without their names.
 template <typename T>
-concept StoredAsRow = MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> ||
-    MaybeConst<T, GraphNode> || MaybeConst<T, GraphEdge> || MaybeConst<T, PathSegment> ||
-    MaybeConst<T, SketchName> || MaybeConst<T, SketchSlice>;
+concept StoredAsRow =
+    MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> || MaybeConst<T, GraphNode> ||
+    MaybeConst<T, GraphEdge> || MaybeConst<T, PathSegment> || MaybeConst<T, SketchName> ||
+    MaybeConst<T, SketchSlice> || MaybeConst<T, ModuleTime> || MaybeConst<T, Requests>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
   field("ns", tally.time);
@@ -46,9 +47,18 @@ void for_each_field(MaybeConst<Line> auto& line, auto&& field) {
   for_each_part_list([&](auto list, const char* name) { field(name, line.*list); });
 }
 
+void for_each_field(MaybeConst<ModuleTime> auto& module, auto&& field) {
+  field("path", module.path);
+  field("scope", module.scope);
+  field("calls", module.calls);
+  field("forward_ns", module.forward);
+  field("backward_ns", module.backward);
+}
+
 void for_each_field(MaybeConst<Ledger> auto& ledger, auto&& field) {
   field("step_ns", ledger.step);
   field("lines", ledger.lines);
+  field("modules", ledger.modules);
 }
 
 void for_each_field(MaybeConst<Timeline> auto& timeline, auto&& field) {
@@ -73,11 +83,48 @@ void for_each_field(MaybeConst<DeviceProfile> auto& device, auto&& field) {
   field("properties", device.properties);
 }
 
+void for_each_field(MaybeConst<Requests> auto& requests, auto&& field) {
+  field("count", requests.count);
+  field("tokens", requests.tokens);
+  field("keys", requests.keys);
+  field("pairs", requests.pairs);
+}
+
+void for_each_field(MaybeConst<ServedBatch> auto& batch, auto&& field) {
+  field("prefill", batch.prefill);
+  field("decode", batch.decode);
+  field("padded_tokens", batch.padded_tokens);
+}
+
 void for_each_field(MaybeConst<Step> auto& step, auto&& field) {
   field("duration_ns", step.duration);
   field("use", step.use);
   field("compiling_ns", step.compiling);
   field("number", step.number);
+  field("kind", step.kind);
+  field("size", step.size);
+  field("batch", step.batch);
+}
+
+void for_each_field(MaybeConst<StepKind> auto& kind, auto&& field) {
+  field("name", kind.name);
+  field("family", kind.family);
+  field("unit", kind.unit);
+  field("period", kind.period);
+  field("fingerprint", kind.fingerprint);
+}
+
+void for_each_field(MaybeConst<StepGroup> auto& group, auto&& field) {
+  field("steps", group.steps);
+  field("ledgers", group.ledgers);
+  field("launches", group.launches);
+  field("graph_launches", group.graph_launches);
+}
+
+void for_each_field(MaybeConst<GraphUse> auto& use, auto&& field) {
+  field("replayed_ns", use.replayed);
+  field("described_ns", use.described);
+  field("captured", use.captured);
 }
 
 void for_each_field(MaybeConst<Stage> auto& stage, auto&& field) {
@@ -222,6 +269,11 @@ void for_each_field(MaybeConst<RankProfile> auto& rank, auto&& field) {
   field("doubtful", rank.doubtful);
   field("devices", rank.devices);
   field("ledgers", rank.ledgers);
+  field("kinds", rank.kinds);
+  field("groups", rank.groups);
+  field("serves", rank.serves);
+  field("without_requests_ns", rank.without_requests);
+  field("graphs", rank.graphs);
   field("stages", rank.stages);
   field("launches", rank.launches);
   field("graph_launches", rank.graph_launches);

@@ -57,7 +57,7 @@ struct PathSegment {
   bool operator==(const PathSegment&) const = default;
 };
 
-/// The graph is empty for a rank with no device work.
+/// The graph is empty for a rank with no device work, and for a server that waited for requests.
 struct Graph {
   /// The first is the capture's start, and each comes after the nodes that it depends on.
   std::vector<GraphNode> nodes;

@@ -38,19 +38,20 @@ std::string line_id(const LineKey& key) {
   return join(fields, "|");
 }
 
-bool in_stage(const LineKey& key, const std::string& stage) {
-  return std::ranges::any_of(key.scope,
-                             [&](const std::string& name) { return is_named(name, stage); });
+bool in_stage(const Scope& scope, const std::string& stage) {
+  return std::ranges::any_of(scope, [&](const std::string& name) { return is_named(name, stage); });
 }
 
 Ledger only_stage(Ledger ledger, const std::string& stage) {
-  std::erase_if(ledger.lines, [&](const Line& line) { return !in_stage(line.key, stage); });
+  std::erase_if(ledger.lines, [&](const Line& line) { return !in_stage(line.key.scope, stage); });
+  std::erase_if(ledger.modules,
+                [&](const ModuleTime& module) { return !in_stage(module.scope, stage); });
   ledger.step = 0ns;
   for (const Line& line : ledger.lines) ledger.step += line.time;
   return ledger;
 }
 
-std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&)) {
+std::vector<Line> roll_up(std::span<const Line> lines, KeyReducer reduce) {
   LedgerSum sum;
   for (const Line& line : lines) sum.add(reduce(line.key), line);
   return sum.divided_by(1, 0ns).lines;
@@ -72,6 +73,10 @@ std::vector<const Line*> pointers(std::span<const Line> lines) {
 
 LineKey by_signature(const LineKey& key) {
   return {static_cast<const Signature&>(key)};
+}
+
+LineKey by_operation(const LineKey& key) {
+  return {{key.category, key.operation, {}, key.dtype, key.variant}};
 }
 
 LineKey by_activity(const LineKey& key) {

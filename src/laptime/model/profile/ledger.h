@@ -74,10 +74,29 @@ struct Line : Tally {
   bool operator==(const Line&) const = default;
 };
 
+struct ModuleKey {
+  /// Its path of nn.Modules, in which those of one class under one parent are numbered:
+  /// "Model/Layer.3/MLP". Without stacks, its path of annotations that name layers.
+  std::string path;
+  Scope scope;
+
+  auto operator<=>(const ModuleKey&) const = default;
+};
+
+/// The ledger time per step of the work that a module launches itself, outside its children.
+struct ModuleTime : ModuleKey {
+  double calls = 0;
+  Nanos forward{};
+  Nanos backward{};  ///< With what is recomputed there.
+
+  bool operator==(const ModuleTime&) const = default;
+};
+
 /// Lines, and their parts, are ordered by time, largest first. Lines sum to `step`.
 struct Ledger {
   Nanos step{};
   std::vector<Line> lines;
+  std::vector<ModuleTime> modules;  ///< Another view of some of the same time, in order of key.
 
   bool operator==(const Ledger&) const = default;
 };
@@ -98,19 +117,23 @@ std::string line_id(const LineKey& key);
 /// Returns shapes as "8x16,16".
 std::string shapes_text(const Shapes& shapes);
 
-bool in_stage(const LineKey& key, const std::string& stage);
+bool in_stage(const Scope& scope, const std::string& stage);
 /// Returns the lines inside the annotation `stage`, as a ledger of their own.
 Ledger only_stage(Ledger ledger, const std::string& stage);
 
+using KeyReducer = LineKey (*)(const LineKey&);
+
 /// Sums lines that have one key once `reduce` has cleared some of its fields.
-std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&));
+std::vector<Line> roll_up(std::span<const Line> lines, KeyReducer reduce);
 /// Returns the sum of `lines` as one line, with an empty key.
 Line merged(std::span<const Line* const> lines);
 std::vector<const Line*> pointers(std::span<const Line> lines);
-// These three are ways to reduce a key for `roll_up`.
+// These are ways to reduce a key for `roll_up`.
 
 /// Keeps what was done, but not where or when.
 LineKey by_signature(const LineKey& key);
+/// Keeps what was done, at whatever shapes.
+LineKey by_operation(const LineKey& key);
 /// Keeps where and when an operation ran, but not at which shapes and types.
 LineKey by_activity(const LineKey& key);
 /// Keeps only the category; for idle time, also the reason.

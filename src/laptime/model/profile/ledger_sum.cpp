@@ -7,8 +7,11 @@
 namespace laptime {
 namespace {
 
-Tally128 widen(const Tally& tally) {
-  return {tally.time.count(), tally.busy.count(), tally.calls};
+// A LedgerMix counts in units of 1 / kMixScale nanoseconds.
+constexpr double kMixScale = 0x1p40;
+
+Int128 mix_factor(double weight) {
+  return static_cast<Int128>(std::round(weight * kMixScale));
 }
 
 /// Divides each of `sums` by `count * scale`, and rounds the times so that they sum to `total`.
@@ -74,17 +77,40 @@ void CostSum::add(const Cost& cost, double calls) {
   add_amount(total_.bytes, cost.bytes, calls);
 }
 
+CostSum& CostSum::operator+=(const CostSum& other) {
+  calls_ += other.calls_;
+  add_amount(total_.flops, other.total_.flops, 1);
+  add_amount(total_.bytes, other.total_.bytes, 1);
+  return *this;
+}
+
 Cost CostSum::mean() const {
   return {mean_amount(total_.flops, calls_), mean_amount(total_.bytes, calls_)};
 }
 
-void LedgerSum::add(const LineKey& key, const Line& line) {
+void LedgerSum::add(const LineKey& key, const Line& line, Int128 time_factor, double call_factor) {
+  const auto widen = [&](const Tally& tally) {
+    return Tally128{time_factor * tally.time.count(), time_factor * tally.busy.count(),
+                    call_factor * tally.calls};
+  };
   Account& account = accounts_[key];
   account.total += widen(line);
-  account.cost.add(line.cost, line.calls);
+  account.cost.add(line.cost, call_factor * line.calls);
   for_each_part_list([&](auto list, const char* name) {
     for (const Part& part : line.*list) account.parts[name][part.name] += widen(part);
   });
+}
+
+void LedgerSum::add(const ModuleTime& module, Int128 time_factor, double call_factor) {
+  ModuleAccount& account = modules_[module];
+  account.calls += call_factor * module.calls;
+  account.forward += time_factor * module.forward.count();
+  account.backward += time_factor * module.backward.count();
+}
+
+void LedgerSum::add(const Ledger& ledger) {
+  for (const Line& line : ledger.lines) add(line.key, line);
+  for (const ModuleTime& module : ledger.modules) add(module);
 }
 
 Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Int128 scale) const {
@@ -129,7 +155,36 @@ Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Int128 scale) const 
     ledger.lines.push_back(std::move(line));
   }
   order_by_time(ledger.lines);
+  const Int128 divisor = scale * static_cast<Int128>(count);
+  for (const auto& [key, module] : modules_) {
+    ledger.modules.push_back({key, module.calls / static_cast<double>(count),
+                              rounded_mean(module.forward, divisor),
+                              rounded_mean(module.backward, divisor)});
+  }
   return ledger;
+}
+
+double Stretch::of(Category category) const {
+  if (category == Category::kIdle) return idle;
+  if (category == Category::kAttention) return attention;
+  return other_work;
+}
+
+void LedgerMix::add(const Ledger& ledger, double weight, const Stretch& stretch) {
+  for (Line line : ledger.lines) {
+    const double factor = stretch.of(line.key.category);
+    if (line.cost.flops) *line.cost.flops *= factor;
+    if (line.cost.bytes) *line.cost.bytes *= factor;
+    sum_.add(line.key, line, mix_factor(weight * factor), weight);
+    step_ += mix_factor(weight * factor) * line.time.count();
+  }
+  for (const ModuleTime& module : ledger.modules) {
+    sum_.add(module, mix_factor(weight * stretch.other_work), weight);
+  }
+}
+
+Ledger LedgerMix::sum() const {
+  return sum_.divided_by(1, rounded_mean(step_, mix_factor(1)), mix_factor(1));
 }
 
 }  // namespace laptime

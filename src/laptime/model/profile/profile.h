@@ -11,6 +11,8 @@
 #include "laptime/model/profile/graph.h"
 #include "laptime/model/profile/ledger.h"
 #include "laptime/model/profile/sketch.h"
+#include "laptime/model/steps/batch.h"
+#include "laptime/model/steps/kinds.h"
 #include "laptime/model/trace/device_properties.h"
 
 namespace laptime {
@@ -26,25 +28,54 @@ struct Timeline {
   bool operator==(const Timeline&) const = default;
 };
 
-enum class StepSource : std::uint8_t { kMarkers, kPeriod, kWholeCapture };
+enum class StepSource : std::uint8_t { kMarkers, kPeriod, kPasses, kWholeCapture };
 
 template <>
-inline constexpr std::array kNames<StepSource>{"markers", "period", "whole-capture"};
+inline constexpr std::array kNames<StepSource>{"markers", "period", "passes", "whole-capture"};
 
 /// Only steady steps count in means.
-enum class StepUse : std::uint8_t { kSteady, kWarmup, kLostKernels, kNoWork, kIncomplete };
+enum class StepUse : std::uint8_t {
+  kSteady,
+  kWarmup,
+  kLostKernels,
+  kNoWork,
+  kIncomplete,
+  kOtherKind,  ///< Another kind of step was selected.
+};
 
 template <>
-inline constexpr std::array kNames<StepUse>{"steady", "warm-up", "lost-kernels", "no-work",
-                                            "incomplete"};
+inline constexpr std::array kNames<StepUse>{"steady",  "warm-up",    "lost-kernels",
+                                            "no-work", "incomplete", "other-kind"};
 
 struct Step {
   Nanos duration{};
   StepUse use = StepUse::kSteady;
   Nanos compiling{};                    ///< On the host.
   std::optional<std::uint32_t> number;  ///< The profiler's own, the same on all ranks.
+  std::uint32_t kind = 0;               ///< An index into its rank's kinds.
+  double size = 0;                      ///< In the unit of its kind; 0 if unknown.
+  std::optional<ServedBatch> batch;
 
   bool operator==(const Step&) const = default;
+};
+
+/// A rank's steady steps of one kind and one class of size.
+struct StepGroup {
+  std::vector<std::uint32_t> steps;  ///< In order.
+  std::vector<Ledger> ledgers;  ///< As in its rank. It is empty if the rank has no other group.
+  double launches = 0;
+  double graph_launches = 0;
+
+  bool operator==(const StepGroup&) const = default;
+};
+
+/// What a rank's whole capture has of CUDA or HIP graphs.
+struct GraphUse {
+  Nanos replayed{};           ///< The durations of all work in replays.
+  Nanos described{};          ///< The part of that whose operator is known.
+  std::int64_t captured = 0;  ///< The graphs whose capture it shows.
+
+  bool operator==(const GraphUse&) const = default;
 };
 
 /// The totals of all annotations that have one name.
@@ -126,6 +157,11 @@ struct RankProfile {
   bool doubtful = false;               ///< Even the steady steps lost too much to be trusted.
   std::vector<DeviceProfile> devices;  ///< The devices that did work.
   std::vector<Ledger> ledgers;         ///< One for each device; with no devices, the host's.
+  std::vector<StepKind> kinds{StepKind{}};
+  std::vector<StepGroup> groups;  ///< Empty if it was saved without its kinds.
+  bool serves = false;
+  Nanos without_requests{};  ///< What a server waited between its steps, in all.
+  GraphUse graphs;
   std::map<std::string, Stage> stages;
   double launches = 0;        ///< Per steady step: calls that gave the device work.
   double graph_launches = 0;  ///< The launches that replayed a graph.
@@ -141,12 +177,19 @@ struct RankProfile {
   [[nodiscard]] std::int64_t steady_count() const {
     return std::ranges::count(steps, StepUse::kSteady, &Step::use);
   }
+  [[nodiscard]] const std::vector<Ledger>& ledgers_of(const StepGroup& group) const {
+    return group.ledgers.empty() ? ledgers : group.ledgers;
+  }
   /// Returns the number of ranks that the trace says its job has.
   [[nodiscard]] std::optional<int> world_size() const;
   /// Returns the name of the rank's host; empty if it is unknown.
   [[nodiscard]] std::string host_name() const;
   bool operator==(const RankProfile&) const = default;
 };
+
+/// Works out a rank's ledgers and launches anew from its groups, which must each have their own
+/// ledgers. What is known only of its former steps as a whole is dropped.
+void rebuild_from_groups(RankProfile& rank);
 
 std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks);
 /// Returns the mean of the ledgers of these ranks' devices. There must be a rank.

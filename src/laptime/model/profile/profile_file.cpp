@@ -16,7 +16,7 @@ namespace laptime {
 namespace {
 
 constexpr std::string_view kProfileFormat = "laptime-profile";
-constexpr int kProfileVersion = 4;
+constexpr int kProfileVersion = 5;
 /// A sound profile is about ten levels deep, so anything far beyond that is damage.
 constexpr std::size_t kMaxProfileDepth = 32;
 
@@ -181,8 +181,22 @@ std::vector<Object*> objects_in(Object& object, std::string_view key) {
   return objects;
 }
 
+/// Makes all of a rank's steps one kind. Without groups, it does not claim that they are alike.
+void add_unknown_kinds(Object& rank) {
+  for (Object* step : objects_in(rank, "steps")) {
+    append(*step, {{"kind", 0}, {"size", 0}, {"batch", {}}});
+  }
+  for (Object* ledger : objects_in(rank, "ledgers")) put_member(*ledger, "modules", List{});
+  append(rank, {{"kinds", encode(std::vector{StepKind{}})},
+                {"groups", List{}},
+                {"serves", false},
+                {"without_requests_ns", 0},
+                {"graphs", encode(GraphUse{})}});
+}
+
 /// Adds the fields that an earlier version lacks, as unknown or empty. Version 2 brought
-/// collectives, the graph, the clock and step numbers; 3, sketches; and 4, the devices' properties.
+/// collectives, the graph, the clock and step numbers; 3, sketches; 4, the devices' properties; and
+/// 5, kinds of step and modules.
 void migrate(Object& profile, std::int64_t version) {
   for (Object* rank : objects_in(profile, "ranks")) {
     if (version < 2) {
@@ -198,6 +212,7 @@ void migrate(Object& profile, std::int64_t version) {
         put_member(*device, "properties", encode(DeviceProperties{}));
       }
     }
+    if (version < 5) add_unknown_kinds(*rank);
   }
 }
 

@@ -23,6 +23,12 @@ void validate(const Ledger& ledger, Nanos step) {
       require(parts <= line.time.count(), "a line's parts exceed it");
     });
   }
+  Int128 in_modules = 0;
+  for (const ModuleTime& module : ledger.modules) {
+    in_modules += Int128{module.forward.count()} + module.backward.count();
+  }
+  // Each of a module's two times is rounded on its own.
+  require(in_modules <= total + 2 * std::ssize(ledger.modules), "a ledger's modules exceed it");
   require(ledger.step == step, "a ledger's step is not the mean of the steady steps");
   require(total == step.count(), "a ledger's lines do not sum to its step");
 }
@@ -96,6 +102,37 @@ void validate(const Sketch& sketch, const RankProfile& rank) {
   }
 }
 
+void validate(const StepGroup& group, const RankProfile& rank, std::set<std::uint32_t>& seen) {
+  require(!group.steps.empty(), "a group has no steps");
+  Int128 total = 0;
+  for (const std::uint32_t step : group.steps) {
+    require(step < rank.steps.size() && rank.is_steady(step) && seen.insert(step).second,
+            "a group has a step that cannot be its own");
+    total += rank.steps[step].duration.count();
+  }
+  require(rank.ledgers_of(group).size() == rank.ledgers.size(),
+          "a group does not have one ledger for each device");
+  for (const Ledger& ledger : rank.ledgers_of(group)) {
+    validate(ledger, rounded_mean(total, std::ssize(group.steps)));
+  }
+}
+
+void validate_kinds(const RankProfile& rank) {
+  for (const Step& step : rank.steps) {
+    require(step.kind < rank.kinds.size(), "a step has no kind");
+    const ServedBatch batch = step.batch.value_or(ServedBatch{});
+    require(step.size <= kMaxStepSize &&
+                std::max({batch.prefill.count, batch.prefill.tokens, batch.decode.count,
+                          batch.decode.tokens, batch.padded_tokens}) <= kMaxBatchTokens,
+            "a step's size is impossible");
+  }
+  for (const StepKind& kind : rank.kinds) require(kind.period != 0, "a kind's period is 0");
+  std::set<std::uint32_t> seen;
+  for (const StepGroup& group : rank.groups) validate(group, rank, seen);
+  require(rank.groups.empty() || std::ssize(seen) == rank.steady_count(),
+          "a steady step is in no group");
+}
+
 void validate(const RankProfile& rank) {
   Int128 total = 0;
   Int128 steady = 0;
@@ -108,6 +145,7 @@ void validate(const RankProfile& rank) {
   require(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1),
           "a rank does not have one ledger for each device");
   for (const Ledger& ledger : rank.ledgers) validate(ledger, rounded_mean(total, steady));
+  validate_kinds(rank);
   if (!rank.capture) {
     require(rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
             "a rank has collectives, a graph or sketches, but no capture");

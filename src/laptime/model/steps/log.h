@@ -10,6 +10,7 @@
 #include "laptime/base/warning.h"
 #include "laptime/model/device_spec.h"
 #include "laptime/model/steps/coverage.h"
+#include "laptime/model/steps/kinds.h"
 
 namespace laptime {
 
@@ -37,6 +38,7 @@ struct LoggedStep {
   bool restarts = false;         ///< A new process ran it, which had to warm up again.
   /// If false, `covers` is worked out from the step numbers around it.
   bool knows_covers = false;
+  std::string kind = kPlainStep;
 };
 
 /// What a log states of its run. `run_of`, in ingest/step_runs.cpp, makes a Run's facts of it.
@@ -86,6 +88,7 @@ struct StepLog {
   bool is_whole_run = false;
   std::string why_no_steps;        ///< Set if the log has no steps, though its format is known.
   std::optional<Coverage> traced;  ///< Set if the steps are a trace's.
+  std::optional<StepKinds> traced_kinds;  ///< Likewise. They have no ledgers.
   /// A trace's peaks rest on more than its device's name, which a partition shares with the GPU.
   std::optional<DeviceSpec> traced_device;
   std::vector<ScalarSummary> scalars;

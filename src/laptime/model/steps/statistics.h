@@ -1,6 +1,7 @@
 // How fast a run's steps went, once warm-up is left out.
 #pragma once
 
+#include "laptime/model/steps/kinds.h"
 #include "laptime/model/steps/log.h"
 
 namespace laptime {
@@ -10,6 +11,7 @@ struct StepSample {
   std::int64_t step = 0;
   double time = 0;
   double covers = 1;  ///< How many steps its time is the mean of.
+  std::string kind = kPlainStep;
 };
 
 /// A step that took much longer than the steps around it.
@@ -43,6 +45,7 @@ struct StepStatistics {
   std::optional<double> variation;  ///< The standard deviation over the mean.
 
   std::optional<Nanos> warmup_excess;  ///< What the warm-up took beyond as many steady steps.
+  StepKinds kinds;
   std::vector<Spike> spikes;
   std::optional<Drift> drift;
 

@@ -44,11 +44,20 @@ struct Cost {
 /// The operation of work that a compiler ran to choose among kernels.
 constexpr const char* kAutotuning = "autotuning";
 
+/// What the cost of attention over a paged cache rests on, beside the lengths of its sequences.
+struct PagedAttention {
+  double tokens = 0;  ///< Of the queries, with any padding.
+  double heads = 0;
+  double key_heads = 0;  ///< 0 if unknown.
+  double width = 0;
+};
+
 /// A signature with its cost and layout. If its category is kOther, the operator's kernels decide
 /// the category.
 struct Operation : Signature {
   Cost cost;
   std::string layout;
+  std::optional<PagedAttention> paged;
 };
 
 }  // namespace laptime

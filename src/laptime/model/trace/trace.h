@@ -28,6 +28,9 @@ enum class InstructionId : std::uint32_t {};  ///< 0 where no compiler describes
 /// Ties device work to the call that launched it.
 enum class Correlation : std::int64_t { kNone = -1 };
 
+/// A short hash of a launch's grid. The same kernel on other sizes mostly has another.
+enum class GridHash : std::uint16_t { kUnknown };
+
 /// A host thread or a device stream.
 struct Lane {
   std::string process;
@@ -66,13 +69,16 @@ struct Collective {
   std::int32_t peer = -1;  ///< The rank that a send goes to, or a receive comes from.
 };
 
-/// What a compiler says of one part of a program. It stands in for the operators of a framework
-/// that runs them one by one.
+/// What a compiler says of one part of a program, or a capture of one node of a graph. It stands in
+/// for the operators of a framework that runs them one by one.
 struct Instruction {
   Operation operation;
   Phase phase = Phase::kUnknown;
   Scope scope;         ///< The names that the program gave to the code around it.
   std::string source;  ///< "model.py:41 forward"
+  // Only the nodes of a graph have these.
+  std::string inner_operator;
+  std::string module;  ///< As in ModuleTime.
 };
 
 /// What events refer to by id. The ranks of a merged file share them.
@@ -132,6 +138,8 @@ enum class CallKind : std::uint8_t {
 struct Call : Span {
   Correlation correlation = Correlation::kNone;
   CallKind kind = CallKind::kOther;
+  GridHash grid{};    ///< Only ROCm records this and the next.
+  StringId kernel{};  ///< What it launched.
 };
 
 enum class WorkKind : std::uint8_t { kKernel, kCopy, kMemset };
@@ -149,6 +157,13 @@ struct Work : Span {
   Direction direction = Direction::kUnknown;
   bool pageable = false;   ///< The host's side of a copy is known not to be pinned.
   bool continues = false;  ///< Other work stands for this call of its instruction.
+  GridHash grid{};
+};
+
+/// What a program said of the kernels in one region of a graph, when it captured that. It has the
+/// lane and the times of one such kernel. Its name is an operator's, or else the region's.
+struct KernelLabel : Span {
+  ArgumentsId arguments{};
 };
 
 /// An instant at which a device's caching allocator gave out a block, or took one back.
@@ -175,6 +190,7 @@ struct Trace {
   std::vector<Span> frames;  ///< Python calls.
   std::vector<Call> calls;
   std::vector<Work> work;
+  std::vector<KernelLabel> labels;
   std::vector<Allocation> allocations;
 
   bool cut_short = false;  ///< Events are missing from the end of the file.
@@ -193,6 +209,7 @@ void for_each_table(auto&& visit) {
   visit(&Trace::frames);
   visit(&Trace::calls);
   visit(&Trace::work);
+  visit(&Trace::labels);
   visit(&Trace::allocations);
 }
 

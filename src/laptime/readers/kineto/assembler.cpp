@@ -90,6 +90,7 @@ void Assembler::add(const Batch& batch) {
       row.name = strings[index_of(row.name)];
       row.lane = lanes[index_of(row.lane)];
       if constexpr (requires { row.arguments; }) row.arguments = inputs[index_of(row.arguments)];
+      if constexpr (requires { row.kernel; }) row.kernel = strings[index_of(row.kernel)];
       if constexpr (requires { row.collective; }) {
         row.collective = collectives[index_of(row.collective)];
       }

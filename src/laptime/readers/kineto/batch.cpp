@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/text.h"
 #include "laptime/model/trace/dtype.h"
 #include "laptime/model/trace/roles.h"
@@ -81,6 +82,18 @@ std::uint32_t order_of(const Event& event) {
 
 Correlation correlation_of(const Event& event) {
   return static_cast<Correlation>(count_or_unknown(event.correlation));
+}
+
+/// Hashes the numbers in a list such as "[128, 1, 1]", however they are spaced or written.
+GridHash grid_of(const Event& event) {
+  if (event.grid.empty()) return GridHash::kUnknown;
+  std::uint64_t hash = 0;
+  bool in_fraction = false;
+  for (const char c : event.grid) {
+    in_fraction = c == '.' || (in_fraction && is_digit(c));
+    if (c == ',' || (is_digit(c) && !in_fraction)) hash = hash_pair(hash, index_of(c));
+  }
+  return static_cast<GridHash>(1 + hash % std::numeric_limits<std::uint16_t>::max());
 }
 
 }  // namespace
@@ -228,15 +241,20 @@ void Batch::add_call(Span span, const Event& event) {
   if (!by_name) by_name = call_kind(event.name);
   CallKind kind = *by_name;
   if (!event.role.empty()) kind = from_name<CallKind>(event.role).value_or(kind);
-  rows.calls.push_back({span, correlation_of(event), kind});
+  Call call{span, correlation_of(event), kind, grid_of(event)};
+  if (!event.kernel.empty()) call.kernel = intern(event.kernel);
+  rows.calls.push_back(call);
 }
 
 void Batch::add_work(WorkKind kind, Span span, const Event& event) {
-  const std::string_view stream = event.stream.empty() ? event.tid : event.stream;
+  std::string_view stream = event.stream.empty() ? event.tid : event.stream;
+  // PyTorch can draw a graph's kernels on lanes of their own.
+  if (!event.original_stream.empty()) stream = event.original_stream;
   const std::string_view device = event.device.empty() ? event.pid : event.device;
   span.lane = lane({event.pid, stream, device, event.rank});
   Work work{span, correlation_of(event)};
   work.kind = kind;
+  work.grid = grid_of(event);
   work.collective = collective(event);
   work.sequence = int32_or_unknown(event.collective_sequence);
   if (kind != WorkKind::kKernel) work.bytes = count_or_unknown(event.bytes);
@@ -245,6 +263,9 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
     work.pageable = contains(event.name, "Pageable");
   }
   rows.work.push_back(work);
+  if (event.label.empty()) return;
+  span.name = intern(event.label);
+  rows.labels.push_back({span, arguments(event)});
 }
 
 LaneId Batch::lane(const LaneFields& fields) {

@@ -26,6 +26,10 @@ struct Event {
   std::string_view bytes;
   std::string_view direction;
   std::string_view role;
+  std::string_view grid;
+  std::string_view kernel;
+  std::string_view label;
+  std::string_view original_stream;
 
   std::string_view input_dims;
   std::string_view input_types;

@@ -63,6 +63,10 @@ constexpr auto kArgumentKeys = std::to_array<Key>({
     {"Src Rank", &Event::peer},
     {"Seq", &Event::collective_sequence},
     {"Role", &Event::role},
+    {"grid", &Event::grid},
+    {"kernel", &Event::kernel},
+    {"name", &Event::label},
+    {"original_stream", &Event::original_stream},
 });
 
 /// Returns whether the key whose text begins at `key` is `name`. The block's padding makes it safe

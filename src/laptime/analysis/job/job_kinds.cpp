@@ -1,0 +1,149 @@
+#include "laptime/analysis/job/job_kinds.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "laptime/analysis/job/step_columns.h"
+#include "laptime/analysis/steps/selection.h"
+#include "laptime/base/error.h"
+#include "laptime/base/statistics.h"
+#include "laptime/model/profile/ledger_sum.h"
+
+namespace laptime {
+namespace {
+
+// One query and key take about this many times as long in a decode, which waits for memory, as in a
+// prefill.
+constexpr double kCostOfDecodePair = 32;
+
+double attention_work(const Step& step) {
+  if (!step.batch) return 0;
+  return static_cast<double>(step.batch->prefill.pairs) +
+         kCostOfDecodePair * static_cast<double>(step.batch->decode.pairs);
+}
+
+/// The groups of one kind and class of size, on all ranks.
+struct GroupOverRanks {
+  std::vector<std::pair<const RankProfile*, const StepGroup*>> members;
+  std::map<std::size_t, std::vector<double>> times;  // of the ranks, by column
+  std::map<std::size_t, std::vector<double>> sizes;
+
+  static double share_of_steps(const RankProfile& rank, const StepGroup& group) {
+    return static_cast<double>(group.steps.size()) / static_cast<double>(rank.steady_count());
+  }
+
+  /// Returns the sum of the group's share of the steps over all devices.
+  [[nodiscard]] double weight() const {
+    double sum = 0;
+    for (const auto& [rank, group] : members) {
+      sum += share_of_steps(*rank, *group) * static_cast<double>(rank->ledgers.size());
+    }
+    return sum;
+  }
+
+  /// Its `steps` is only its weight.
+  [[nodiscard]] GroupTimes means() const {
+    const auto& [first_rank, first] = members[0];
+    GroupTimes all{first_rank->kinds[first_rank->steps[first->steps[0]].kind], weight()};
+    for (const auto& [column, of_ranks] : times) all.times.push_back(mean(of_ranks).value());
+    for (const auto& [column, of_ranks] : sizes) all.sizes.push_back(mean(of_ranks).value());
+    all.size = mean(all.sizes).value();
+    const std::string& family = all.kind.family;
+    all.is_cold = (family == kPrefill || family == kMixed || family == kDecode) &&
+                  first_rank->steps.size() > 1;
+    std::vector<double> attention;
+    for (const auto& [rank, group] : members) {
+      const auto count = static_cast<double>(members.size());
+      all.launches += group->launches / count;
+      all.graph_launches += group->graph_launches / count;
+      all.is_cold = all.is_cold && group->steps.back() == 0;
+      for (const std::uint32_t step : group->steps)
+        attention.push_back(attention_work(rank->steps[step]));
+    }
+    all.attention = mean(attention).value();
+    return all;
+  }
+
+  [[nodiscard]] Ledger mean_ledger() const {
+    const auto& [first_rank, first] = members[0];
+    if (members.size() == 1 && first_rank->ledgers.size() == 1)
+      return first_rank->ledgers_of(*first)[0];
+    LedgerMix mix;
+    const double whole = weight();
+    for (const auto& [rank, group] : members) {
+      for (const Ledger& ledger : rank->ledgers_of(*group)) {
+        mix.add(ledger, share_of_steps(*rank, *group) / whole);
+      }
+    }
+    return mix.sum();
+  }
+};
+
+}  // namespace
+
+StepKinds kinds_of(const Job& job) {
+  const std::vector<RankProfile>& ranks = job.profile.ranks;
+  StepKinds kinds{
+      .serves = std::ranges::all_of(ranks, &RankProfile::serves),
+      .is_known = std::ranges::none_of(ranks, [](auto& rank) { return rank.groups.empty(); })};
+  if (!kinds.is_known) {
+    kinds.groups.push_back({.steps = static_cast<double>(job.samples.size()),
+                            .time = to_double(job.ledger.step),
+                            .times = job.samples,
+                            .sizes = std::vector<double>(job.samples.size()),
+                            .ledger = job.ledger});
+    return kinds;
+  }
+  const StepColumns columns(job.profile);
+  std::map<std::pair<std::string, int>, GroupOverRanks> all;
+  double devices = 0;
+  double steps = 0;
+  for (const RankProfile& rank : ranks) {
+    devices += static_cast<double>(rank.ledgers.size());
+    steps += static_cast<double>(rank.steady_count()) / static_cast<double>(ranks.size());
+    const std::vector<double> times = step_times(rank, job.stage);
+    for (const StepGroup& group : rank.groups) {
+      const Step& first = rank.steps[group.steps[0]];
+      const StepKind& kind = rank.kinds[first.kind];
+      GroupOverRanks& sum =
+          all[{kind.name, kind.unit == kRequestsUnit ? 0 : size_class(first.size)}];
+      sum.members.emplace_back(&rank, &group);
+      for (const std::uint32_t step : group.steps) {
+        sum.times[columns.of(rank, step)].push_back(times[step]);
+        sum.sizes[columns.of(rank, step)].push_back(rank.steps[step].size);
+      }
+    }
+  }
+  for (const auto& [key, sum] : all) {
+    GroupTimes& group = kinds.groups.emplace_back(sum.means());
+    group.steps *= steps / devices;
+    group.ledger = all.size() == 1 ? job.ledger : sum.mean_ledger();
+    if (job.stage) group.ledger = only_stage(std::move(group.ledger), *job.stage);
+    group.time = to_double(group.ledger.step);
+  }
+  sort_groups(kinds.groups);
+  return kinds;
+}
+
+void select_kind(const std::string& job_name, const std::string& kind, Profile& profile) {
+  for (RankProfile& rank : profile.ranks) {
+    const auto is_other = [&](const Step& step) {
+      return rank.kinds[step.kind].name != kind && rank.kinds[step.kind].family != kind;
+    };
+    std::set<std::string> names;
+    for (const Step& step : rank.steps) {
+      if (step.use == StepUse::kSteady) names.insert(rank.kinds[step.kind].name);
+    }
+    for (Step& step : rank.steps) {
+      if (is_other(step)) step.use = StepUse::kOtherKind;
+    }
+    if (rank.steady_count() == 0) throw_no_such_kind(job_name, kind, names);
+    if (std::erase_if(rank.groups, [&](auto& group) { return !rank.is_steady(group.steps[0]); }) >
+        0) {
+      rebuild_from_groups(rank);
+    }
+  }
+}
+
+}  // namespace laptime

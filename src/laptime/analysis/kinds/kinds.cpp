@@ -1,0 +1,146 @@
+#include "laptime/analysis/kinds/kinds.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <utility>
+
+#include "laptime/analysis/kinds/work_kinds.h"
+#include "laptime/analysis/rank/step_uses.h"
+#include "laptime/analysis/steps/periodic.h"
+
+namespace laptime {
+namespace {
+
+// With more batch sizes than this, those that share a graph are one kind. That bounds the ledgers.
+constexpr std::size_t kMaxExactBatches = 16;
+
+bool has_free_size(const ServerStep& step) {
+  return step.family == kPrefill || step.family == kMixed || step.batch.decode.count == 0;
+}
+
+void take_stated_kinds(Steps& steps) {
+  const std::vector<ServerStep>& stated = steps.markers.stated;
+  std::set<std::int64_t> batches;
+  for (const ServerStep& step : stated) {
+    if (!has_free_size(step)) batches.insert(step.batch.decode.count);
+  }
+  using KindKey = std::pair<std::string, std::int64_t>;
+  const auto key_of = [&](const ServerStep& step) {
+    const std::int64_t batch = has_free_size(step) ? 0 : step.batch.decode.count;
+    return KindKey(step.family, batches.size() <= kMaxExactBatches ? batch : captured_size(batch));
+  };
+  std::map<KindKey, std::set<std::int64_t>> batches_of_kind;
+  for (const ServerStep& step : stated)
+    batches_of_kind[key_of(step)].insert(step.batch.decode.count);
+  steps.kinds.clear();
+  std::map<KindKey, std::uint32_t> numbers;
+  for (const auto& [key, own] : batches_of_kind) {
+    StepKind kind{key.first, key.first, kTokensUnit};
+    if (key.second > 0) {
+      kind.unit = kRequestsUnit;
+      kind.name += fmt::format(" bs={}", *own.begin());
+      if (own.size() > 1) kind.name += fmt::format("-{}", *own.rbegin());
+    }
+    numbers[key] = static_cast<std::uint32_t>(steps.kinds.size());
+    steps.kinds.push_back(std::move(kind));
+  }
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    const ServedBatch& batch = stated[step].batch;
+    steps.kind_of[step] = numbers.at(key_of(stated[step]));
+    steps.sizes[step] =
+        static_cast<double>(has_free_size(stated[step]) ? batch.tokens() : batch.decode.count);
+  }
+}
+
+/// A graph is at least as large as the largest batch that it ran.
+void infer_padding(const TracedRank& rank, std::vector<ServerStep>& stated) {
+  const std::vector<std::uint64_t> graphs = graph_hashes(rank);
+  std::map<std::uint64_t, std::int64_t> largest;
+  for (std::size_t step = 0; step < stated.size(); ++step) {
+    std::int64_t& size = largest[graphs[step]];
+    size = std::max(size, std::min(stated[step].batch.tokens(), kMaxBatchTokens));
+  }
+  for (std::size_t step = 0; step < stated.size(); ++step) {
+    std::int64_t& padded = stated[step].batch.padded_tokens;
+    if (padded == 0 && graphs[step] != 0) padded = largest[graphs[step]];
+  }
+}
+
+/// A kind has a period if its steps are evenly spaced, and none is missing at either end.
+void find_periods(Steps& steps) {
+  std::vector<std::vector<std::int64_t>> places(steps.kinds.size());
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    places[steps.kind_of[step]].push_back(static_cast<std::int64_t>(step));
+  }
+  const std::vector<std::size_t> steady = steps.steady_positions();
+  for (std::size_t kind = 0; kind < places.size(); ++kind) {
+    const std::vector<std::int64_t>& own = places[kind];
+    if (own.size() < 2 || steps.kinds[kind].name == kPlainStep) continue;
+    const std::int64_t period = own[1] - own[0];
+    const auto is_uneven = [&](std::int64_t a, std::int64_t b) { return b - a != period; };
+    if (period > 1 && std::ranges::adjacent_find(own, is_uneven) == own.end() &&
+        std::cmp_less(own.front() - period, steady.front()) &&
+        std::cmp_greater(own.back() + period, steady.back())) {
+      steps.kinds[kind].period = period;
+    }
+  }
+}
+
+/// Work on the host alone, such as collecting garbage, shows only in a step's length.
+void split_off_periodic_work(Steps& steps) {
+  if (steps.kinds[0].name != kPlainStep) return;
+  std::vector<StepSample> samples;
+  for (const std::size_t step : steps.steady_positions()) {
+    if (steps.kind_of[step] != 0) continue;
+    samples.push_back({static_cast<std::int64_t>(step), to_double(steps.window(step).length())});
+  }
+  for (StepKind kind : name_periodic_steps(samples)) {
+    for (const StepSample& sample : samples) {
+      if (sample.kind != kind.name) continue;
+      steps.kind_of[index_of(sample.step)] = static_cast<std::uint32_t>(steps.kinds.size());
+    }
+    kind.unit = steps.kinds[0].unit;
+    steps.kinds.push_back(std::move(kind));
+  }
+}
+
+void form_groups(Steps& steps) {
+  std::map<std::pair<std::uint32_t, int>, std::vector<std::uint32_t>> groups;
+  for (const std::size_t step : steps.steady_positions()) {
+    const std::uint32_t kind = steps.kind_of[step];
+    const int size = steps.kinds[kind].unit == kRequestsUnit ? 0 : size_class(steps.sizes[step]);
+    groups[{kind, size}].push_back(static_cast<std::uint32_t>(step));
+  }
+  steps.group_of.assign(steps.size(), 0);
+  for (auto& [key, members] : groups) {
+    for (const std::uint32_t step : members) {
+      steps.group_of[step] = static_cast<std::uint32_t>(steps.groups.size());
+    }
+    steps.groups.push_back(std::move(members));
+  }
+}
+
+}  // namespace
+
+void sort_into_kinds(const TracedRank& rank, std::optional<std::size_t> skip, Steps& steps,
+                     Warnings& warnings) {
+  steps.kinds = {StepKind{}};
+  steps.kind_of.assign(steps.size(), 0);
+  steps.sizes.assign(steps.size(), 0);
+  if (!steps.markers.stated.empty()) {
+    take_stated_kinds(steps);
+    infer_padding(rank, steps.markers.stated);
+  } else if (steps.size() > 1) {
+    find_work_kinds(rank, steps);
+  }
+  mark_leading_steps(rank.trace, rank.links, skip, steps, warnings);
+  if (!steps.markers.of_passes) {
+    find_periods(steps);
+    split_off_periodic_work(steps);
+  }
+  add_fingerprints(rank, steps);
+  form_groups(steps);
+}
+
+}  // namespace laptime
