@@ -118,7 +118,7 @@ Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& optio
   Comparison comparison{
       .metric = a.headline.value_or(Metric::kTime),
       .verdict = steps.judgement.verdict,
-      .is_noisy = steps.judgement.is_noisy,
+      .is_noisy = steps.judgement.is_noisy && !steps.judgement.is_noise_of_host,
       .ratio = steps.judgement.ratio(),
       .speedup = share(steps.judgement.a, steps.judgement.b),
       .is_sound = steps.judgement.is_of_steps() && !steps.judgement.lacks_like_steps,

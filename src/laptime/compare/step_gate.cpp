@@ -134,13 +134,15 @@ class StepGate {
     if (!judgement_.interval) return;
     const Nanos worst_change = judgement_.interval->end;
     const bool may_be_slower = exceeds(to_double(worst_change), base);
+    const std::string doubt =
+        judgement_.is_noise_of_host ? "the host's pace varies" : "the verdict is unsure";
     if (judgement_.is_noisy && may_be_slower) {
-      fail("the verdict is unsure, and B may be slower by more than " + gate_.allowed() + "; " +
+      fail(doubt + ", and B may be slower by more than " + gate_.allowed() + "; " +
            judgement_.remedy());
       return;
     }
     if (judgement_.is_noisy) {
-      add_caveat("the verdict is unsure, though its whole interval is within that");
+      add_caveat(doubt + ", though its whole interval is within that");
       return;
     }
     if (!may_be_slower) return;
@@ -196,6 +198,9 @@ class StepGate {
     }
     if (b.is_host_only && !a.is_host_only) {
       fail("B's trace has no device work, so its steps time the host alone");
+    }
+    if (a_.kinds->serves != b_.kinds->serves && !a.is_inferred && !b.is_inferred) {
+      fail("only one run's steps are a server's, so the two do not time the same thing");
     }
     if (a.marker != b.marker) {
       fail("A and B were read with different --step, so their steps differ");

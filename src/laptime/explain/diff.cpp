@@ -27,15 +27,6 @@ Warnings warnings_of_pair(const Job& a, const Job& b, const SideNames& names) {
 
 }  // namespace
 
-KeyReducer Diff::table_key() const {
-  const auto has_free_shapes = [](const StepKinds& kinds) {
-    const auto is_same_kind = [](auto& x, auto& y) { return x.kind.name == y.kind.name; };
-    return std::ranges::adjacent_find(kinds.groups, is_same_kind) != kinds.groups.end();
-  };
-  return like_for_like && (has_free_shapes(a.kinds) || has_free_shapes(b.kinds)) ? by_operation
-                                                                                 : by_signature;
-}
-
 std::size_t Diff::add_remainder(const std::string& name, Nanos in_a, Nanos in_b) {
   const LineKey key{{Category::kOther, name}};
   const auto& [line_a, line_b] =

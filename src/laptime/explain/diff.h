@@ -32,9 +32,6 @@ struct Diff {
   [[nodiscard]] const Ledger& ledger_b() const {
     return like_for_like ? (*like_for_like)[1] : b.ledger;
   }
-  /// Returns the way to roll lines up for a table. Shapes that vary from step to step would only
-  /// show what each run happened to draw, so it drops those.
-  [[nodiscard]] KeyReducer table_key() const;
   /// Adds a line, on which a time may be below zero, and returns its index.
   std::size_t add_remainder(const std::string& name, Nanos in_a, Nanos in_b);
 };

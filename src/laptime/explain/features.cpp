@@ -103,7 +103,10 @@ double needed_flops(const Job& job) {
   double flops = 0;
   Nanos all{};
   Nanos unmodelled{};
-  for (const Line& line : job.ledger.lines) {
+  // Periodic work is a cost of the loop, and no more of the work that it is for.
+  std::optional<GroupTimes> plain;
+  if (job.kinds.groups.size() > 1) plain = job.kinds.plain();
+  for (const Line& line : (plain ? plain->ledger : job.ledger).lines) {
     if (!is_matrix(line.key.category) || line.key.phase == Phase::kRecompute) continue;
     flops += line.cost.flops.value_or(0) * line.calls;
     all += line.busy;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "laptime/analysis/verdict/like_for_like.h"
+#include "laptime/explain/aligned_ledgers.h"
 #include "laptime/explain/step_mix.h"
 
 namespace laptime {
@@ -19,32 +20,13 @@ struct FamilySteps {
   std::array<double, 2> graph_launches{};
 };
 
-/// Returns a mean step of the family, times `scale`.
-FamilySteps family_steps(const KindComparison& kinds, const KindChange& family, double scale) {
-  FamilySteps steps;
-  std::array<LedgerMix, 2> mixes;
-  const auto add = [&](std::size_t side, const GroupTimes& group, double weight,
-                       const Stretch& stretch) {
-    mixes.at(side).add(group.ledger, weight, stretch);
-    steps.launches.at(side) += weight * group.launches;
-    steps.graph_launches.at(side) += weight * group.graph_launches;
-  };
-  for (const MatchedGroup& match : kinds.matches) {
-    const GroupTimes& group = kinds.a.groups[match.a];
-    if (group.kind.family != family.name) continue;
-    const double weight = scale * group.steps / kinds.a.steps() / family.weight;
-    add(0, group, weight, {});
-    for (const GroupPart& part : match.b)
-      add(1, kinds.b.groups[part.group], weight * part.weight, part.stretch);
-  }
-  steps.ledgers = {mixes[0].sum(), mixes[1].sum()};
-  return steps;
-}
-
 class KindExplainer {
  public:
   explicit KindExplainer(Diff& diff)
-      : diff_(diff), kinds_(*diff.judgement.kinds), jobs_{diff.a, diff.b} {}
+      : diff_(diff),
+        kinds_(*diff.judgement.kinds),
+        ledgers_(aligned_ledgers(kinds_, diff.a, diff.b)),
+        jobs_{diff.a, diff.b} {}
 
   void explain() && {
     std::array<LedgerMix, 2> all;
@@ -63,9 +45,36 @@ class KindExplainer {
   }
 
  private:
+  /// Returns a mean step of the family, times `scale`.
+  [[nodiscard]] FamilySteps family_steps(const KindChange& family, double scale) const {
+    FamilySteps steps;
+    std::array<LedgerMix, 2> mixes;
+    const auto add = [&](std::size_t side, std::size_t index, double weight,
+                         const Stretch& stretch) {
+      const GroupTimes& group = (side == 0 ? kinds_.a : kinds_.b).groups[index];
+      mixes.at(side).add(ledgers_.at(side)[index], weight, stretch);
+      steps.launches.at(side) += weight * group.launches;
+      steps.graph_launches.at(side) += weight * group.graph_launches;
+    };
+    for (const MatchedGroup& match : kinds_.matches) {
+      const GroupTimes& group = kinds_.a.groups[match.a];
+      if (group.kind.family != family.name) continue;
+      const double weight = scale * group.steps / kinds_.a.steps() / family.weight;
+      add(0, match.a, weight, {});
+      for (GroupPart part : match.b) {
+        if (match.is_cold) part.stretch.idle = 0;
+        add(1, part.group, weight * part.weight, part.stretch);
+      }
+      if (match.is_cold)
+        mixes[1].add(ledgers_[0][match.a], weight, {.attention = 0, .other_work = 0});
+    }
+    steps.ledgers = {mixes[0].sum(), mixes[1].sum()};
+    return steps;
+  }
+
   /// Returns the causes within one step of a family, and the lines that they claim.
   std::vector<Cause> causes_in(const KindChange& family, std::vector<DiffLine>& lines) {
-    FamilySteps steps = family_steps(kinds_, family, 1);
+    FamilySteps steps = family_steps(family, 1);
     for (std::size_t side = 0; side < 2; ++side) {
       jobs_.at(side).ledger = std::move(steps.ledgers.at(side));
       for (RankProfile& rank : jobs_.at(side).profile.ranks) {
@@ -89,9 +98,8 @@ class KindExplainer {
   void add_family(const KindChange& family) {
     std::vector<DiffLine> own_lines;
     std::vector<Cause> causes = causes_in(family, own_lines);
-    const auto& [a, b] =
-        *diff_.by_family.emplace_back(std::make_shared<const std::array<Ledger, 2>>(
-            family_steps(kinds_, family, family.weight).ledgers));
+    const auto& [a, b] = *diff_.by_family.emplace_back(
+        std::make_shared<const std::array<Ledger, 2>>(family_steps(family, family.weight).ledgers));
     const bool is_named = kinds_.families.size() > 1 || family.name != kPlainStep;
     std::map<std::string, std::size_t> index_of_id;
     for (DiffLine& line : match_lines(a.lines, b.lines)) {
@@ -103,7 +111,12 @@ class KindExplainer {
       diff_.lines.push_back(std::move(line));
     }
     for (Cause& cause : causes) {
-      if (cause.kind == CauseKind::kOther) continue;
+      // Hosts vary from run to run, so without a sure change, a cause there is named only beyond
+      // noise.
+      const bool is_sure = is_change(family.verdict.value());
+      const bool may_be_noise =
+          !changes_device_time(cause.kind) && to_double(abs(cause.time)) <= family.margin;
+      if (cause.kind == CauseKind::kOther || (!is_sure && may_be_noise)) continue;
       // Each claim keeps its share of its line, rounded down so that the claims do not exceed it.
       cause.time = 0ns;
       for (const auto& [own, claim] : std::exchange(cause.claims, {})) {
@@ -115,8 +128,7 @@ class KindExplainer {
         if (scaled != 0ns) cause.claims[line->second] = scaled;
         cause.time += scaled;
       }
-      if (cause.time == 0ns || !(is_change(family.verdict.value()) || is_significant(cause.time)))
-        continue;
+      if (cause.time == 0ns || !(is_sure || is_significant(cause.time))) continue;
       if (is_named) name_family(family, cause);
       diff_.causes.push_back(std::move(cause));
     }
@@ -165,7 +177,8 @@ class KindExplainer {
 
   Diff& diff_;
   const KindComparison& kinds_;
-  std::array<Job, 2> jobs_;  // as if they had only the steps of one family
+  std::array<std::vector<Ledger>, 2> ledgers_;  // by group
+  std::array<Job, 2> jobs_;                     // as if they had only the steps of one family
 };
 
 }  // namespace

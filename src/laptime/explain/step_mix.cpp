@@ -23,6 +23,30 @@ struct MixShift {
   double time = 0;  ///< What the shift adds to the mean step.
 };
 
+/// Warm-up is part of what was run, so to leave it out makes no other mix.
+double share_of_steps(const StepKinds& kinds, const std::string& name, double counted) {
+  double all = kinds.steps();
+  for (const auto& [kind, steps] : kinds.warmup) {
+    all += steps;
+    if (kind == name) counted += steps;
+  }
+  return counted / all;
+}
+
+/// Returns whether B's steps are larger than A's; nothing if neither's are, or sizes are unknown.
+std::optional<bool> has_larger_steps(const KindComparison& kinds) {
+  // The mean sizes of two runs of one program differ by less only if that costs little.
+  constexpr double kMinSizeChange = 0.02;
+  double change = 0;
+  for (const KindChange& family : kinds.families) {
+    const GroupTimes a = pooled(kinds.a.named(family.name));
+    const GroupTimes b = pooled(kinds.b.named(family.name));
+    if (a.size > 0 && b.size > 0) change += family.share * (b.size / a.size - 1);
+  }
+  if (std::abs(change) < kMinSizeChange) return std::nullopt;
+  return change > 0;
+}
+
 /// Returns them with the largest effect first. Each is held against the commonest kind.
 std::vector<MixShift> mix_shifts(const KindComparison& kinds) {
   const auto step_of = [](const KindChange& kind) { return kind.b.value_or(kind.a.value_or(0)); };
@@ -31,8 +55,8 @@ std::vector<MixShift> mix_shifts(const KindComparison& kinds) {
   });
   std::vector<MixShift> shifts;
   for (const KindChange& kind : kinds.kinds) {
-    MixShift shift{kind.name, kind.a_steps / kinds.a.steps(), kind.b_steps / kinds.b.steps(),
-                   step_of(kind)};
+    MixShift shift{kind.name, share_of_steps(kinds.a, kind.name, kind.a_steps),
+                   share_of_steps(kinds.b, kind.name, kind.b_steps), step_of(kind)};
     shift.time = (shift.b - shift.a) * (shift.step - step_of(usual));
     if (to_nanos(shift.time) != 0ns) shifts.push_back(std::move(shift));
   }
@@ -63,7 +87,7 @@ void add_extra_work(const GroupTimes& kind, const GroupTimes& plain, Cause& caus
       continue;
     const Line added = merged(line.b.lines);
     const LineKey key = line.key();
-    std::string subject = label(key);
+    std::string subject = key.category == Category::kIdle ? "idle: " + key.operation : label(key);
     if (key.category == Category::kCopy) subject += ", " + direction_text(key.operation);
     if (key.category == Category::kIdle && !added.operators.empty())
       subject += " in " + brief_location(top_part_name(added.operators));
@@ -119,16 +143,12 @@ std::optional<Cause> step_mix_cause(const Judgement& judgement, Nanos time,
   Cause cause{{.kind = CauseKind::kStepMix, .time = time}};
   const std::vector<MixShift> shifts = mix_shifts(kinds);
   if (shifts.empty() || !is_most_of(to_nanos(total_shift(shifts)), time)) {
-    const bool is_cold = std::ranges::any_of(kinds.kinds, [&](const KindChange& kind) {
-      return is_most_of(to_nanos(kind.ignored_idle * kind.weight), time);
-    });
-    cause.summary = is_cold
-                        ? "The device idles for another time in a first step, which may be warm-up"
-                        : fmt::format("{}'s steps happen to be {} than {}'s", names.b,
-                                      time > 0ns ? "larger" : "smaller", names.a);
+    if (has_larger_steps(kinds) != (time > 0ns)) return std::nullopt;
+    cause.summary = fmt::format("{}'s steps happen to be {} than {}'s", names.b,
+                                time > 0ns ? "larger" : "smaller", names.a);
     cause.advice = "The verdict is for like work, and leaves this out.";
   } else if (kinds.serves) {
-    cause.summary = fmt::format("{} had other traffic: {} is {} of the steps", names.b,
+    cause.summary = fmt::format("{} has another mix of steps: {} is {} of them", names.b,
                                 shifts[0].name, share_change(shifts[0]));
     cause.advice = "The verdict is for like work, and leaves this out.";
   } else {

@@ -15,25 +15,10 @@ namespace {
 constexpr std::array kCaptureFolders{"graph_capture_profile", "capture_traces"};
 constexpr std::string_view kCaptureEnding = ".capture.json";
 
-bool replays_graphs(const ReadFile& file) {
+bool lacks_operators(const ReadFile& file) {
   return std::ranges::any_of(file.profile.ranks, [](const RankProfile& rank) {
     return rank.graphs.described < rank.graphs.replayed;
   });
-}
-
-bool serves(const ReadFile& file) {
-  return std::ranges::any_of(file.profile.ranks, &RankProfile::serves);
-}
-
-bool is_capture(const ReadFile& file) {
-  return file.usable() && std::ranges::all_of(file.profile.ranks, [](const RankProfile& rank) {
-           return rank.graphs.captured > 0 && rank.graphs.replayed == 0ns && !rank.serves;
-         });
-}
-
-/// Returns "run" for "run.json.gz".
-std::string stem_of_trace(const std::string& path) {
-  return path.substr(0, path.rfind(".json"));
 }
 
 /// Returns the folder of the traces that a capture is for.
@@ -44,6 +29,27 @@ std::string folder_served_by(const std::string& capture) {
       return folder.substr(0, folder.size() - name.size() - 1);
   }
   return folder;
+}
+
+/// A capture may try its graph out, and then only its name tells it from a run.
+bool is_capture(const ReadFile& file) {
+  const bool is_called_so = contains(file.name.substr(folder_of(file.name).size()), "capture") ||
+                            folder_served_by(file.name) != folder_of(file.name);
+  return file.usable() && std::ranges::all_of(file.profile.ranks, [&](const RankProfile& rank) {
+           return rank.graphs.captured > 0 && !rank.serves &&
+                  (rank.graphs.replayed == 0ns || is_called_so);
+         });
+}
+
+/// Returns "run" for "run.json.gz".
+std::string stem_of_trace(const std::string& path) {
+  return path.substr(0, path.rfind(".json"));
+}
+
+bool is_run_with_graphs(const ReadFile& file) {
+  return !is_capture(file) && std::ranges::any_of(file.profile.ranks, [](const RankProfile& rank) {
+    return rank.serves || rank.graphs.replayed > 0ns;
+  });
 }
 
 class CaptureFinder {
@@ -137,12 +143,11 @@ class CaptureFinder {
 void apply_graph_captures(const std::vector<Input>& inputs, const TraceOptions& options,
                           bool with_derived, std::vector<ReadFile>& files) {
   // Without a replay, a capture is a trace like any other, unless it lies beside a server's.
-  if (std::ranges::none_of(files, [](auto& file) { return replays_graphs(file) || serves(file); }))
-    return;
+  if (std::ranges::none_of(files, is_run_with_graphs)) return;
   CaptureFinder finder(inputs, options, files);
   std::map<std::size_t, std::map<std::vector<std::string>, std::vector<ReadFile*>>> by_input;
   for (ReadFile& file : files) {
-    if (!replays_graphs(file) || inputs[file.input].is_stream()) continue;
+    if (!lacks_operators(file) || is_capture(file) || inputs[file.input].is_stream()) continue;
     std::vector<std::string> names = finder.captures_for(file);
     if (!names.empty()) by_input[file.input][std::move(names)].push_back(&file);
   }

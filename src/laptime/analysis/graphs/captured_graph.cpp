@@ -35,19 +35,18 @@ GraphMaker::GraphMaker(const Trace& trace, const Links& links)
 GraphLaunch GraphMaker::launch_of(const Call& call, const Scope& outer) const {
   const Context context = host_.of_call(call);
   GraphLaunch launch{{.name = call.kernel, .phase = context.phase}, call.grid, context.owner};
+  const Span* origin = &call;
+  if (context.forward != kNoRow) origin = &trace_.operators[context.forward];
+  const Scope scope = host_.scopes().path(context.scope);
+  launch.place = {.phase = context.phase,
+                  .scope = {std::ranges::mismatch(scope, outer).in1, scope.end()},
+                  .source = host_.sites().source_text(host_.sites().at(*origin).source),
+                  .module = host_.sites().module_path(host_.sites().instance_at(*origin))};
   if (context.owner == kNoRow) return launch;
   launch.key.owner = trace_.operators[context.owner].name;
   launch.key.arguments = trace_.operators[context.owner].arguments;
   launch.key.owner_is_forward = context.owner_is_forward;
-  const Scope scope = host_.scopes().path(context.scope);
-  const Span& origin = context.forward == kNoRow
-                           ? call
-                           : static_cast<const Span&>(trace_.operators[context.forward]);
-  launch.place = {.phase = context.phase,
-                  .scope = {std::ranges::mismatch(scope, outer).in1, scope.end()},
-                  .source = host_.sites().source_text(host_.sites().at(origin).source),
-                  .inner_operator = std::string(trace_.text(trace_.operators[context.inner].name)),
-                  .module = host_.sites().module_path(host_.sites().instance_at(origin))};
+  launch.place.inner_operator = trace_.text(trace_.operators[context.inner].name);
   return launch;
 }
 

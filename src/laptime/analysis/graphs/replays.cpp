@@ -169,7 +169,7 @@ class ReplayDescriber {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const GraphLaunch& launch = candidate.graph->launches[candidate.pairs[i]];
       if (launch.instance == kNoRow) {
-        candidate.described.emplace_back();
+        candidate.described.emplace_back(add(launch.place), false);
         continue;
       }
       Instruction instruction = launch.place;

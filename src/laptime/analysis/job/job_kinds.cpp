@@ -53,6 +53,10 @@ struct GroupOverRanks {
     all.is_cold = (family == kPrefill || family == kMixed || family == kDecode) &&
                   first_rank->steps.size() > 1;
     std::vector<double> attention;
+    std::vector<double> idle;
+    for (const std::uint32_t step : first->steps)
+      idle.push_back(to_double(first_rank->steps[step].idle));
+    all.idle_deviation = standard_deviation(idle).value_or(0);
     for (const auto& [rank, group] : members) {
       const auto count = static_cast<double>(members.size());
       all.launches += group->launches / count;
@@ -102,6 +106,10 @@ StepKinds kinds_of(const Job& job) {
   for (const RankProfile& rank : ranks) {
     devices += static_cast<double>(rank.ledgers.size());
     steps += static_cast<double>(rank.steady_count()) / static_cast<double>(ranks.size());
+    for (const Step& step : rank.steps) {
+      if (step.use == StepUse::kWarmup)
+        kinds.warmup[rank.kinds[step.kind].name] += 1 / static_cast<double>(ranks.size());
+    }
     const std::vector<double> times = step_times(rank, job.stage);
     for (const StepGroup& group : rank.groups) {
       const Step& first = rank.steps[group.steps[0]];
@@ -119,7 +127,11 @@ StepKinds kinds_of(const Job& job) {
     GroupTimes& group = kinds.groups.emplace_back(sum.means());
     group.steps *= steps / devices;
     group.ledger = all.size() == 1 ? job.ledger : sum.mean_ledger();
-    if (job.stage) group.ledger = only_stage(std::move(group.ledger), *job.stage);
+    if (job.stage) {
+      group.ledger = only_stage(std::move(group.ledger), *job.stage);
+      group.idle_deviation =
+          std::min(group.idle_deviation, standard_deviation(group.times).value_or(0));
+    }
     group.time = to_double(group.ledger.step);
   }
   sort_groups(kinds.groups);

@@ -80,7 +80,11 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
   const Entry& plain = entries_[index_of(entry)];
   const bool is_forward = context.phase == Phase::kForward || context.phase == Phase::kUnknown;
   if (step && is_forward && plain.tier == Tier::kCompute) {
-    count_entered_modules(has_frames ? StringId{} : path, context.scope, *step);
+    if (has_frames) {
+      last_module_ = {*step, path};
+    } else {
+      count_entered_modules(path, launch, context.scope, *step);
+    }
   }
   if (path == StringId{}) return entry;
   const auto [found, is_new] = entries_in_modules_.try_emplace(
@@ -89,14 +93,18 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
   return found->second;
 }
 
-/// Without frames, a module's call begins where the work before it was outside the module.
-void LedgerBuilder::count_entered_modules(StringId path, ScopeId scope, std::size_t step) {
+/// Without frames, a module's call begins where the work before it was outside the module. The
+/// modules around a graph's launch do have frames.
+void LedgerBuilder::count_entered_modules(StringId path, const Span* launch, ScopeId scope,
+                                          std::size_t step) {
   const auto [last_step, last_path] = std::exchange(last_module_, {step, path});
   if (path == StringId{} || (last_step == step && last_path == path)) return;
-  std::string before;
-  if (last_step == step) before = std::string(modules_[last_path]) + "/";
+  const std::string before = std::string(last_step == step ? modules_[last_path] : "") + "/";
+  std::string framed = "/";
+  if (launch != nullptr)
+    framed.insert(0, modules_[modules_.of_instance(host_.sites().instance_at(*launch))]);
   for (const std::string& around : enclosing_paths(modules_[path])) {
-    if (before.starts_with(around + "/")) continue;
+    if (before.starts_with(around + "/") || framed.starts_with(around + "/")) continue;
     ++module_calls_[{steps_.group_of[step], modules_.intern(around), scope}];
   }
 }
@@ -250,6 +258,11 @@ BuiltLedgers LedgerBuilder::finish(ScopeTimes& scope_times) && {
     return ledger;
   };
   BuiltLedgers ledgers{divide(whole, steps_.steady_positions())};
+  ledgers.idle.resize(steps_.size());
+  for (const Slice& slice : slices_) {
+    if (entries_[index_of(slice.entry)].tier == Tier::kIdle)
+      ledgers.idle[slice.step] += slice.length();
+  }
   for (std::size_t group = 0; group < by_group.size(); ++group) {
     ledgers.by_group.push_back(divide(by_group[group], steps_.groups[group]));
   }

@@ -18,6 +18,7 @@ using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Int128>;
 struct BuiltLedgers {
   Ledger whole;
   std::vector<Ledger> by_group;  ///< Empty if the steps are all in one group.
+  std::vector<Nanos> idle;       ///< By step.
 };
 
 class LedgerBuilder {
@@ -95,7 +96,7 @@ class LedgerBuilder {
   Booked& booked(EntryId entry, std::size_t step);
   void count_call(EntryId entry, std::size_t step);
   void count_calls();
-  void count_entered_modules(StringId path, ScopeId scope, std::size_t step);
+  void count_entered_modules(StringId path, const Span* launch, ScopeId scope, std::size_t step);
   void count_module_frames();
   void share_time(ScopeTimes& scope_times);
   void add_to(LedgerSum& sum, const Entry& entry, const Booked& amounts) const;

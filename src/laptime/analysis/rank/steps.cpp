@@ -45,6 +45,36 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
   return boundaries;
 }
 
+/// A server's host runs a step ahead of its device. In a trace that was cut out of a longer one,
+/// the first step's work then waits in the queue behind work that the trace lacks. Returns when
+/// that wait ends, or else the step's start.
+Nanos start_after_hidden_work(const Trace& trace, const Links& links, const Steps& steps) {
+  // No launch takes this long to reach a device that is idle.
+  constexpr Nanos kMinHiddenWork = 1ms;
+  // What runs before the wait, as on another stream, is less of the step's work than this.
+  constexpr double kMaxShareBefore = 0.05;
+  std::vector<Row> rows;
+  Nanos all{};
+  for (Row row = 0; row < trace.work.size() && trace.work[row].start < steps.boundaries[1]; ++row) {
+    if (trace.work[row].end <= steps.boundaries[0]) continue;
+    rows.push_back(row);
+    all += trace.work[row].length();
+  }
+  Nanos start = steps.boundaries[0];
+  Nanos busy_until = start;
+  Nanos done{};
+  for (const Row row : rows) {
+    if (done > fraction_of(all, kMaxShareBefore) || links.launch[row] == kNoRow) break;
+    const Work& work = trace.work[row];
+    const Call& call = trace.calls[links.launch[row]];
+    const Nanos queued = call.kind == CallKind::kBlockingCopy ? call.start : call.end;
+    if (work.start - std::max(queued, busy_until) >= kMinHiddenWork) start = work.start;
+    busy_until = std::max(busy_until, work.end);
+    done += work.length();
+  }
+  return start;
+}
+
 /// A step after which a server had no request ends with its own work.
 std::vector<Nanos> device_ends(const Trace& trace, const Links& links, const Steps& steps) {
   std::vector<Nanos> ends(steps.boundaries.begin() + 1, steps.boundaries.end());
@@ -133,6 +163,7 @@ Steps find_steps(const Trace& trace, const Links& links, const StepOptions& opti
   Steps steps{find_markers(trace, links, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);
   CHECK(steps.boundaries.size() >= 2);
+  if (steps.markers.of_passes) steps.boundaries[0] = start_after_hidden_work(trace, links, steps);
   steps.ends = device_ends(trace, links, steps);
   mark_whole_steps(trace, links, steps, warnings);
   if (steps.markers.source == StepSource::kWholeCapture) {

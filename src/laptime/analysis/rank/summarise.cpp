@@ -112,6 +112,10 @@ void list_steps(const TracedRank& traced, RankProfile& rank) {
 
 void add_ledgers(BuiltLedgers built, RankProfile& rank) {
   rank.ledgers.push_back(std::move(built.whole));
+  for (std::size_t step = 0; step < rank.steps.size(); ++step) {
+    rank.steps[step].idle +=
+        built.idle[step] / std::max<std::ptrdiff_t>(std::ssize(rank.devices), 1);
+  }
   for (std::size_t group = 0; group < built.by_group.size(); ++group) {
     rank.groups[group].ledgers.push_back(std::move(built.by_group[group]));
   }

@@ -33,6 +33,15 @@ bool chooses_tokens(std::string_view kernel) {
          !contains_any(name, {"upsampl", "downsampl", "grid_sampl"});
 }
 
+bool launches_work(const Trace& trace, const Links& links, const Span& span) {
+  const auto place = [](const Span& call) { return std::pair(call.lane, call.start); };
+  for (auto call = std::ranges::lower_bound(trace.calls, place(span), {}, place);
+       call != trace.calls.end() && place(*call) < std::pair(span.lane, span.end); ++call) {
+    if (links.has_work[index_of(call - trace.calls.begin())]) return true;
+  }
+  return false;
+}
+
 /// Returns the calls that launch work or wait for it, in order.
 std::vector<PassCall> pass_calls(const Trace& trace, const Links& links) {
   const std::vector<Category> categories = KernelTable().classify(trace);
@@ -117,13 +126,17 @@ std::optional<Markers> find_passes(const Trace& trace, const Links& links,
                                    std::span<const Nanos> repeats) {
   const bool trains =
       std::ranges::count(trace.operators, OperatorRole::kBackwardNode, &Operator::role) > 0;
-  if (trains || trace.work.empty()) return std::nullopt;
+  // A compiled program is one launch, whatever it does.
+  const bool is_compiled = trace.symbols->instructions.size() > 1;
+  if (trains || is_compiled || trace.work.empty()) return std::nullopt;
   Markers markers;
   std::vector<Span> passes = outermost_spans(trace.frames, [&](const Span& frame) {
     const std::string_view name = trace.text(frame.name);
     return name.ends_with("): execute_model") ||
            (name.ends_with("): run_batch") && contains(name, "scheduler.py"));
   });
+  // A server that has no request may still call its model, with nothing to do.
+  std::erase_if(passes, [&](const Span& pass) { return !launches_work(trace, links, pass); });
   if (passes.empty()) {
     markers.source = StepSource::kPasses;
     passes = sampled_passes(trace, links, repeats);

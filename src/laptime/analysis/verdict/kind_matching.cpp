@@ -15,6 +15,8 @@ constexpr double kMaxSizeFactor = 1.5;
 constexpr double kMaxFactorBetweenSizes = 3;
 // Graphs of one batch size share this much of their kernels and grids, even if a few have changed.
 constexpr double kMinSharedKernels = 0.5;
+// The same program's launches differ by up to this share, as its shapes choose other kernels.
+constexpr double kSameLaunches = 0.1;
 // A stretch may be off by half, which is about two standard errors.
 constexpr double kErrorOfStretch = 0.25;
 
@@ -38,6 +40,21 @@ void pool_family(const std::string& family, StepKinds& kinds) {
   std::ranges::fill(all.sizes, 0);
   std::erase_if(kinds.groups, [&](const GroupTimes& group) { return group.kind.family == family; });
   kinds.groups.push_back(std::move(all));
+  sort_groups(kinds.groups);
+}
+
+/// Returns whether a server's annotations gave the kinds.
+bool is_stated(const StepKinds& kinds) {
+  return std::ranges::any_of(kinds.groups, [](const GroupTimes& group) {
+    return group.kind.unit == kTokensUnit || group.kind.unit == kRequestsUnit;
+  });
+}
+
+/// Without annotations, every step that has a prompt is a prefill.
+void count_mixed_as_prefill(StepKinds& kinds) {
+  for (GroupTimes& group : kinds.groups) {
+    if (group.kind.family == kMixed) group.kind.name = group.kind.family = kPrefill;
+  }
   sort_groups(kinds.groups);
 }
 
@@ -145,8 +162,12 @@ class FamilyMatcher {
     const double idle =
         mean_of(parts, [](auto& group) { return time_in(group.ledger, Category::kIdle); });
     if (is_cold && idle > 0) {
+      match.is_cold = true;
       stretch.idle = time_in(a.ledger, Category::kIdle) / idle;
       match.ignored_idle = idle * (1 - stretch.idle);
+    } else if (std::abs(mean_of(parts, &GroupTimes::launches) - a.launches) <=
+               kSameLaunches * a.launches) {
+      match.more_idle = idle - time_in(a.ledger, Category::kIdle);
     }
     for (const auto& [group, weight] : parts) {
       match.b.push_back(
@@ -242,12 +263,17 @@ double MatchedGroup::b_time() const {
 
 KindMatching match_kinds(const StepKinds& a, const StepKinds& b) {
   KindMatching matching{a, b};
+  if (is_stated(a) != is_stated(b)) {
+    count_mixed_as_prefill(matching.a);
+    count_mixed_as_prefill(matching.b);
+  }
+  std::set<std::string> families;
+  for (const GroupTimes& group : matching.a.groups) families.insert(group.kind.family);
   std::map<std::string, Pairing> pairings;
-  for (const GroupTimes& group : a.groups) {
-    const std::string& family = group.kind.family;
-    const GroupList in_b = groups_of(b, family);
-    if (in_b.empty() || pairings.contains(family)) continue;
-    pairings[family] = choose_pairing(groups_of(a, family), in_b, a.serves && b.serves);
+  for (const std::string& family : families) {
+    const GroupList in_b = groups_of(matching.b, family);
+    if (in_b.empty()) continue;
+    pairings[family] = choose_pairing(groups_of(matching.a, family), in_b, a.serves && b.serves);
     if (pairings[family] == Pairing::kWhole) {
       pool_family(family, matching.a);
       pool_family(family, matching.b);

@@ -22,9 +22,12 @@ struct MatchedGroup {
   std::size_t a = 0;
   std::vector<GroupPart> b;  ///< Their weights sum to 1.
   double guess = 0;          ///< The standard error of B's time that comes from stretching it.
-  /// How much more B's device idled than A's, where that is not compared: one of the two has only
-  /// its capture's first step, which may be warm-up.
-  double ignored_idle = 0;
+  /// One of the two has only its capture's first step, which may be warm-up. B is then taken to
+  /// idle as A does.
+  bool is_cold = false;
+  double ignored_idle = 0;  ///< How much more it really did.
+  /// How much more B idles as it is taken. It is 0 unless both make about as many launches.
+  double more_idle = 0;
 
   [[nodiscard]] double b_time() const;
 };

@@ -1,6 +1,7 @@
 #include "laptime/analysis/verdict/kind_noise.h"
 
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "laptime/base/statistics.h"
@@ -19,6 +20,12 @@ double scaled_squares(const FittedLine& line, std::span<const double> sizes,
 }
 
 }  // namespace
+
+double KindNoise::Scatter::bound() const {
+  constexpr double kTail = 0.025;
+  const std::optional<double> factor = t_quantile(freedom, kTail);
+  return factor ? *factor * std::sqrt(squares / freedom) : std::numeric_limits<double>::infinity();
+}
 
 KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
   // With fewer steps, a group's own scatter says too little.
@@ -46,9 +53,13 @@ KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
                      static_cast<double>(group.times.size()) - 1});
       within = {within.squares + own.back().squares, within.freedom + own.back().freedom};
     }
-    // Groups of single steps show their scatter only around the line through all of them.
+    // Groups of single steps show their scatter only around the line through all of them. With very
+    // few steps, that around their mean may be the better bound.
     if (is_free && 2 * within.freedom < static_cast<double>(times.size())) {
-      within = {scaled_squares(*line, sizes, times), static_cast<double>(times.size()) - 2};
+      const auto count = static_cast<double>(times.size());
+      const Scatter around_line{scaled_squares(*line, sizes, times), count - 2};
+      const Scatter around_mean{scaled_squares({0, line->mean_y, 0}, sizes, times), count - 1};
+      within = std::ranges::min(around_line, around_mean, {}, &Scatter::bound);
     }
     scatters_[0] = {scatters_[0].squares + within.squares, scatters_[0].freedom + within.freedom};
     const std::size_t shared = within.freedom + 1 >= kMinOwnSteps ? scatters_.size() : 0;
@@ -60,7 +71,25 @@ KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
   }
 }
 
-Figure KindNoise::weighted_sum(std::span<const double> weights, double guess) const {
+/// A server's steps are so short that its host may keep one pace for many of them, and another in
+/// the next run. Their idle times then do not average out as their number would suggest.
+double KindNoise::drift_of_host(std::span<const double> weights) const {
+  // Equal runs differ as if the pace changed about this often.
+  constexpr double kPaceNs = 100e6;
+  if (!kinds_.serves || kinds_.of_repeats) return 0;
+  double length = 0;
+  for (const GroupTimes& group : kinds_.groups) length += group.steps * group.time;
+  const double paces = std::max(length / kPaceNs, 1.0);
+  double error = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const GroupTimes& group = kinds_.groups[i];
+    error +=
+        weights[i] * group.idle_deviation * std::sqrt(std::max(1 / paces - 1 / group.steps, 0.0));
+  }
+  return error;
+}
+
+Figure KindNoise::of_sum(std::span<const double> weights, double guess) const {
   Figure sum;
   std::vector<double> variances(scatters_.size());
   double in_step = 0;  // the error if all groups move together, as they do between processes
@@ -69,7 +98,6 @@ Figure KindNoise::weighted_sum(std::span<const double> weights, double guess) co
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const GroupTimes& group = kinds_.groups[i];
     const Scatter& scatter = scatters_[scatter_of_[i]];
-    sum.value += weights[i] * group.time;
     if (weights[i] == 0) continue;
     is_known = is_known && scatter.freedom > 0;
     const auto count = static_cast<double>(group.times.size());
@@ -79,9 +107,9 @@ Figure KindNoise::weighted_sum(std::span<const double> weights, double guess) co
     in_step += std::sqrt(variance);
     repeats = std::max(repeats, count);
   }
-  if (!is_known) return sum;
+  if (!is_known || repeats == 0) return sum;
   // The degrees of freedom are Satterthwaite's.
-  double variance = guess * guess;
+  double variance = std::pow(guess, 2) + std::pow(drift_of_host(weights), 2);
   double fourth_powers = 0;
   for (std::size_t i = 0; i < variances.size(); ++i) {
     variance += variances[i];
@@ -92,8 +120,7 @@ Figure KindNoise::weighted_sum(std::span<const double> weights, double guess) co
   sum.count = 1 + kMaxFreedom;
   if (fourth_powers > 0) sum.count = 1 + std::min(variance * variance / fourth_powers, kMaxFreedom);
   if (kinds_.of_repeats)
-    sum = {
-        .value = sum.value, .error = std::hypot(in_step, guess), .count = std::max(repeats, 2.0)};
+    sum = {.error = std::hypot(in_step, guess), .count = std::max(repeats, 2.0)};
   return sum;
 }
 

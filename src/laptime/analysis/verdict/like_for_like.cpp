@@ -10,13 +10,31 @@
 namespace laptime {
 namespace {
 
-/// A weight on the mean of each group of both runs.
-struct GroupWeights {
-  std::vector<double> a;
-  std::vector<double> b;
-  double guess = 0;
-  double total = 0;  ///< The share of A's steps that the weights stand for.
+/// A weighted sum of the means of one run's groups.
+struct GroupSum {
+  explicit GroupSum(const StepKinds& run)
+      : kinds(&run), weights(run.groups.size()), noisy(weights) {}
+
+  void add(std::size_t group, double weight, double time, bool is_noisy = true) {
+    value += weight * time;
+    weights[group] += weight;
+    if (is_noisy) noisy[group] += weight;
+  }
+
+  const StepKinds* kinds;
+  double value = 0;
+  std::vector<double> weights;
+  std::vector<double> noisy;  ///< The weights of the groups whose noise counts.
+  double guess = 0;           ///< A further standard error.
+};
+
+/// A mean step of some of A's groups, and what stands against it in B.
+struct LikeSteps {
+  GroupSum a;
+  GroupSum b;
+  double share = 0;  ///< Of A's steps.
   double ignored_idle = 0;
+  double more_idle = 0;
 };
 
 /// What a family has of one run's steps.
@@ -47,9 +65,10 @@ double mean_time(const StepKinds& kinds) {
 
 /// The kinds of a run in which some group has a weight.
 struct WeightedKinds {
-  WeightedKinds(const StepKinds& kinds, const std::vector<double>& weights) {
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i] > 0) names.insert(kinds.groups[i].kind.name);
+  explicit WeightedKinds(const GroupSum& sum) {
+    const StepKinds& kinds = *sum.kinds;
+    for (std::size_t i = 0; i < sum.weights.size(); ++i) {
+      if (sum.weights[i] > 0) names.insert(kinds.groups[i].kind.name);
     }
     const double all = std::max(kinds.steps() * mean_time(kinds), 1.0);
     for (const GroupTimes& group : kinds.groups) {
@@ -76,66 +95,82 @@ class KindJudge {
 
   void judge() && {
     add_rows();
-    const GroupWeights all = weights_of([](const GroupTimes&) { return true; });
-    if (all.total == 0) return;
-    const auto [in_a, in_b] = figures_of(all);
-    if (in_a.value > 0) result_.ratio = in_b.value / in_a.value;
-    result_.compared_share =
-        std::min(WeightedKinds(a_, all.a).share, WeightedKinds(b_, all.b).share);
+    const LikeSteps all = like_steps([](const GroupTimes&) { return true; });
+    if (all.share == 0) return;
+    if (all.a.value > 0) result_.ratio = all.b.value / all.a.value;
+    result_.compared_share = std::min(WeightedKinds(all.a).share, WeightedKinds(all.b).share);
+    result_.more_idle = all.more_idle;
     if (result_.serves) {
-      result_.judged_a = in_a;
-      result_.judged_b = in_b;
+      set_judged(all.a, all.b);
     } else {
       judge_loop();
     }
-    result_.judged_a.value -= mean_time(a_);
-    result_.judged_b.value -= mean_time(b_);
   }
 
  private:
-  /// Returns the weights that give one mean step of the compared groups of A that are `wanted`.
-  [[nodiscard]] GroupWeights weights_of(auto&& wanted) const {
-    GroupWeights weights{std::vector<double>(a_.groups.size()),
-                         std::vector<double>(b_.groups.size())};
+  /// Adds `scale` times a mean step of the compared groups of A that are `wanted`.
+  void add_like_steps(auto&& wanted, double scale, LikeSteps& like) const {
     double steps = 0;
     for (const MatchedGroup& match : result_.matches) {
       if (wanted(a_.groups[match.a])) steps += a_.groups[match.a].steps;
     }
     for (const MatchedGroup& match : result_.matches) {
-      if (!wanted(a_.groups[match.a])) continue;
-      const double weight = weights.a[match.a] = a_.groups[match.a].steps / steps;
-      weights.guess += weight * match.guess;
-      weights.ignored_idle += weight * match.ignored_idle;
-      for (const GroupPart& part : match.b) {
-        const double own = b_.groups[part.group].time;
-        weights.b[part.group] += weight * part.weight * (own > 0 ? part.time / own : 1);
-      }
+      const GroupTimes& group = a_.groups[match.a];
+      if (!wanted(group)) continue;
+      const double weight = scale * group.steps / steps;
+      // Steps vary in their idle time, so where that is not compared, little noise is left.
+      like.a.add(match.a, weight, group.time, !match.is_cold);
+      for (const GroupPart& part : match.b)
+        like.b.add(part.group, weight * part.weight, part.time, !match.is_cold);
+      like.b.guess += weight * match.guess;
+      like.more_idle += weight * match.more_idle;
+      like.ignored_idle += weight * match.ignored_idle;
     }
-    weights.total = steps / a_.steps();
-    return weights;
+    like.share += steps / a_.steps();
   }
 
-  [[nodiscard]] std::pair<Figure, Figure> figures_of(const GroupWeights& weights) const {
-    return {noise_a_.weighted_sum(weights.a), noise_b_.weighted_sum(weights.b, weights.guess)};
+  [[nodiscard]] LikeSteps like_steps(auto&& wanted) const {
+    LikeSteps like{GroupSum(a_), GroupSum(b_)};
+    add_like_steps(wanted, 1, like);
+    return like;
   }
 
-  /// Returns the row of the kinds that have a weight, and adds B's to `used_in_b`.
-  [[nodiscard]] KindChange compared(const std::string& name, const GroupWeights& weights,
+  [[nodiscard]] Figure figure_of(const GroupSum& sum) const {
+    Figure figure = (sum.kinds == &a_ ? noise_a_ : noise_b_).of_sum(sum.noisy, sum.guess);
+    figure.value = sum.value;
+    return figure;
+  }
+
+  void set_judged(const GroupSum& in_a, const GroupSum& in_b) {
+    result_.judged_a = figure_of(in_a);
+    result_.judged_b = figure_of(in_b);
+    result_.judged_a.value -= mean_time(a_);
+    result_.judged_b.value -= mean_time(b_);
+  }
+
+  /// Returns the row of these steps, and adds B's kinds to `used_in_b`.
+  [[nodiscard]] KindChange compared(const std::string& name, const LikeSteps& like,
                                     std::set<std::string>& used_in_b) const {
-    const auto [in_a, in_b] = figures_of(weights);
-    const WeightedKinds of_a(a_, weights.a);
-    const WeightedKinds of_b(b_, weights.b);
+    const Figure in_a = figure_of(like.a);
+    const Figure in_b = figure_of(like.b);
+    const WeightedKinds of_a(like.a);
+    const WeightedKinds of_b(like.b);
     used_in_b.insert(of_b.names.begin(), of_b.names.end());
+    Verdict verdict = laptime::judge(in_a, in_b, options_);
+    if (verdict == Verdict::kUnsure &&
+        is_noise_of_host(in_a.value, in_b.value, like.more_idle, options_)) {
+      verdict = Verdict::kSame;
+    }
     return {.name = name,
             .a_steps = of_a.steps,
             .b_steps = of_b.steps,
             .a = in_a.value,
             .b = in_b.value,
-            .verdict = laptime::judge(in_a, in_b, options_),
+            .verdict = verdict,
             .margin = margin_of_change(in_a, in_b),
-            .weight = weights.total,
+            .weight = like.share,
             .share = std::max(of_a.share, of_b.share),
-            .ignored_idle = weights.ignored_idle};
+            .ignored_idle = like.ignored_idle};
   }
 
   /// Adds a kind that is not compared. If both runs have it, their sizes are too far apart.
@@ -154,17 +189,17 @@ class KindJudge {
     std::set<std::string> used_in_b;
     std::set<std::string> families;
     for (const GroupTimes& kind : a_.by_kind()) {
-      const GroupWeights weights =
-          weights_of([&](const GroupTimes& group) { return group.kind.name == kind.kind.name; });
-      if (weights.total == 0) {
+      const LikeSteps like =
+          like_steps([&](const GroupTimes& group) { return group.kind.name == kind.kind.name; });
+      if (like.share == 0) {
         add_uncompared(kind, a_);
         continue;
       }
-      result_.kinds.push_back(compared(kind.kind.name, weights, used_in_b));
+      result_.kinds.push_back(compared(kind.kind.name, like, used_in_b));
       const std::string& family = kind.kind.family;
       if (!families.insert(family).second) continue;
       result_.families.push_back(compared(
-          family, weights_of([&](const GroupTimes& group) { return group.kind.family == family; }),
+          family, like_steps([&](const GroupTimes& group) { return group.kind.family == family; }),
           used_in_b));
     }
     for (const GroupTimes& kind : b_.by_kind()) {
@@ -177,24 +212,24 @@ class KindJudge {
     const std::map<std::string, FamilyShare> in_a = family_shares(a_);
     std::map<std::string, FamilyShare> in_b = family_shares(b_);
     const double guess = settle_mix(in_a, in_b);
-    std::vector<double> of_a;
-    for (const GroupTimes& group : a_.groups) of_a.push_back(group.steps / a_.steps());
-    std::vector<double> of_b(b_.groups.size());
-    double stretch_guess = 0;
+    LikeSteps like{GroupSum(a_), GroupSum(b_)};
     for (const auto& entry : in_b) {
       const auto is_member = [&](const GroupTimes& group) {
         return group.kind.family == entry.first;
       };
-      const GroupWeights weights = weights_of(is_member);
-      stretch_guess += entry.second.steps * weights.guess;
-      for (std::size_t i = 0; i < of_b.size(); ++i) {
-        of_b[i] += entry.second.steps * weights.b[i];
-        if (weights.total == 0 && is_member(b_.groups[i]))
-          of_b[i] += b_.groups[i].steps / b_.steps();
-      }
+      add_like_steps(is_member, entry.second.steps, like);
     }
-    result_.judged_a = noise_a_.weighted_sum(of_a);
-    result_.judged_b = noise_b_.weighted_sum(of_b, std::hypot(guess, stretch_guess));
+    for (std::size_t i = 0; i < b_.groups.size(); ++i) {
+      const GroupTimes& group = b_.groups[i];
+      if (!in_a.contains(group.kind.family)) like.b.add(i, group.steps / b_.steps(), group.time);
+    }
+    like.b.guess = std::hypot(like.b.guess, guess);
+    GroupSum of_a(a_);
+    for (std::size_t i = 0; i < a_.groups.size(); ++i) {
+      of_a.add(i, a_.groups[i].steps / a_.steps(), a_.groups[i].time,
+               like.a.noisy[i] > 0 || like.a.weights[i] == 0);
+    }
+    set_judged(of_a, like.b);
   }
 
   /// Where a capture begins and ends decides how many steps of a rare kind it has. So a kind with
@@ -230,6 +265,13 @@ class KindJudge {
 };
 
 }  // namespace
+
+bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
+  // A host so unsteady as to move a step by more leaves its time unknown.
+  constexpr double kMaxChange = 0.25;
+  return std::abs(b - a) <= kMaxChange * std::min(a, b) &&
+         std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
+}
 
 std::optional<KindComparison> compare_kinds(const StepKinds& a, const StepKinds& b,
                                             const VerdictOptions& options) {

@@ -32,7 +32,12 @@ struct KindComparison : KindMatching {
   /// The two runs' steps as they are judged. Their values are what that adds to the mean step.
   Figure judged_a;
   Figure judged_b;
+  double more_idle = 0;  ///< The part of their difference that is idle time, as in MatchedGroup.
 };
+
+/// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
+/// is none if it is all in `more_idle`, and the device's work takes the same time.
+bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options);
 
 /// Returns nothing where the runs are compared as they are: each has one kind of step, or their
 /// kinds are unknown or have nothing to do with each other.

@@ -36,6 +36,33 @@ bool may_be_from_warmup(const Timing& a, const Timing& b, Verdict verdict) {
          (has_more_warmup(b, a) && verdict != Verdict::kFaster);
 }
 
+/// `may_be_host` says that the change is none if it is within the noise.
+Judgement judge_steps(const Timing& a, const Timing& b, bool may_be_host,
+                      const VerdictOptions& options) {
+  Judgement result{.a = a.step, .b = b.step, .repeats = {a.repeats, b.repeats}};
+  const Nanos threshold = to_nanos(options.threshold * to_double(std::min(a.step, b.step)));
+  TimeChange change{.size = to_double(result.delta()),
+                    .threshold = to_double(threshold),
+                    .resolution = to_double(std::max(a.resolution, b.resolution))};
+  if (const std::optional<double> margin = margin_of_change(a, b)) {
+    const double width = *margin + to_double(a.resolution + b.resolution) / 2;
+    change.margin = width;
+    result.interval = {to_nanos(change.size - width), to_nanos(change.size + width)};
+  }
+  result.verdict = decide(change);
+  result.is_noisy = result.verdict == Verdict::kUnsure;
+  result.is_noise_of_host = result.is_noisy && may_be_host;
+  if (result.is_noise_of_host) result.verdict = Verdict::kSame;
+  result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
+  result.damaged = a.doubtful || b.doubtful;
+  if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
+  weigh_left_out(a, b, threshold, result);
+  if (may_be_from_warmup(a, b, result.verdict) || a.point_stride != b.point_stride) {
+    result.verdict = Verdict::kUnsure;
+  }
+  return result;
+}
+
 }  // namespace
 
 Verdict decide(const TimeChange& change) {
@@ -53,6 +80,10 @@ std::optional<double> Judgement::ratio() const {
 
 std::string Judgement::remedy() const {
   return repeats == std::array<std::size_t, 2>{} ? "record more steps" : "run more repeats";
+}
+
+Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
+  return judge_steps(a, b, false, options);
 }
 
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
@@ -75,34 +106,13 @@ Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options) {
     a.noise = kinds->judged_a;
     b.noise = kinds->judged_b;
   }
-  Judgement result = judge(a, b, options);
+  const bool may_be_host =
+      is_noise_of_host(to_double(a.step), to_double(b.step), kinds->more_idle, options);
+  Judgement result = judge_steps(a, b, may_be_host, options);
   result.shifts = shifts;
   result.lacks_like_steps = kinds->serves && kinds->compared_share < kMinComparedShare;
   if (result.lacks_like_steps) result.verdict = Verdict::kUnsure;
   result.kinds = std::make_shared<const KindComparison>(std::move(*kinds));
-  return result;
-}
-
-Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
-  Judgement result{.a = a.step, .b = b.step, .repeats = {a.repeats, b.repeats}};
-  const Nanos threshold = to_nanos(options.threshold * to_double(std::min(a.step, b.step)));
-  TimeChange change{.size = to_double(result.delta()),
-                    .threshold = to_double(threshold),
-                    .resolution = to_double(std::max(a.resolution, b.resolution))};
-  if (const std::optional<double> margin = margin_of_change(a, b)) {
-    const double width = *margin + to_double(a.resolution + b.resolution) / 2;
-    change.margin = width;
-    result.interval = {to_nanos(change.size - width), to_nanos(change.size + width)};
-  }
-  result.verdict = decide(change);
-  result.is_noisy = result.verdict == Verdict::kUnsure;
-  result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
-  result.damaged = a.doubtful || b.doubtful;
-  if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
-  weigh_left_out(a, b, threshold, result);
-  if (may_be_from_warmup(a, b, result.verdict) || a.point_stride != b.point_stride) {
-    result.verdict = Verdict::kUnsure;
-  }
   return result;
 }
 

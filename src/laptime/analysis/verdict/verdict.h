@@ -60,6 +60,7 @@ struct Judgement {
   bool arbitrary_cuts = false;       ///< A side has no steps, so its length may mean nothing.
   bool damaged = false;              ///< A side has no whole step.
   bool is_noisy = false;             ///< The change is not small, but may be none.
+  bool is_noise_of_host = false;     ///< It is, and only in idle time, so the verdict is "same".
   HiddenTime hidden;
   /// The change with the steps that were left out, where that is why the verdict is unsure.
   std::optional<Nanos> with_left_out;

@@ -52,8 +52,8 @@ std::string busy_and_idle(const Diff& diff) {
 
 /// Judged by operator and shape, since a change of annotations alone moves no time.
 std::optional<std::string> cancelling_moves(const Diff& diff) {
-  const std::vector<Line> a = roll_up(diff.ledger_a().lines, diff.table_key());
-  const std::vector<Line> b = roll_up(diff.ledger_b().lines, diff.table_key());
+  const std::vector<Line> a = roll_up(diff.ledger_a().lines, by_signature);
+  const std::vector<Line> b = roll_up(diff.ledger_b().lines, by_signature);
   Nanos slower{};
   Nanos faster{};
   for (const DiffLine& line : match_lines(a, b)) {

@@ -176,8 +176,8 @@ class DiffView {
   }
 
   void add_operators() {
-    const std::vector<Line> a = roll_up(diff_.ledger_a().lines, diff_.table_key());
-    const std::vector<Line> b = roll_up(diff_.ledger_b().lines, diff_.table_key());
+    const std::vector<Line> a = roll_up(diff_.ledger_a().lines, by_signature);
+    const std::vector<Line> b = roll_up(diff_.ledger_b().lines, by_signature);
     std::vector<DiffLine> lines = match_lines(a, b);
     std::erase_if(lines, [](const DiffLine& line) { return line.delta() == 0ns; });
     if (lines.empty()) return;

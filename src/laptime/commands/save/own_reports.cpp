@@ -24,7 +24,7 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     R"(\S+ \S+ (per (step|run|request|logged point|1,000 tokens on each device)|)"
     R"(over the whole capture)( in .*)?(: [^:]*)?)",
     // diff
-    R"((B is the same as A, within \S+|B is .*(slower|faster) than A|Unsure whether B .* A): .*)",
+    R"((B is the same as A, within [^:]+|B is .*(slower|faster) than A|Unsure whether B .* A): .*)",
     // compare, sweep
     R"(.* (is fastest|has the highest throughput|alone has a result|not the same work): .*)",
     R"(No run has a result|No (overall )?ratio: \d+ workloads, .*|Unsure which run is .*)",

@@ -44,13 +44,6 @@ List sizes_data(const StepKinds& kinds, const GroupTimes& kind) {
   return rows;
 }
 
-std::int64_t warmup_steps(const Job& job, const std::string& kind) {
-  const RankProfile& rank = job.profile.ranks.front();
-  return std::ranges::count_if(rank.steps, [&](const Step& step) {
-    return step.use == StepUse::kWarmup && rank.kinds[step.kind].name == kind;
-  });
-}
-
 Object totals_data(const ServingTotals& totals) {
   return {{"tokens", integer_if_whole(totals.tokens)},
           {"padded_tokens", integer_if_whole(totals.padded_tokens)},
@@ -108,7 +101,8 @@ List step_kinds_data(const StepKinds& kinds, const Job* job, bool with_ledgers) 
                {"size_unit", null_if_empty(kind.kind.unit)},
                {"sizes", sizes_data(kinds, kind)}};
     if (job != nullptr) {
-      row.push_back({"warmup", warmup_steps(*job, name)});
+      row.push_back(
+          {"warmup", integer_if_whole(kinds.warmup.contains(name) ? kinds.warmup.at(name) : 0)});
       append(row, totals_data(serving_totals(*job, name)));
     }
     if (with_ledgers) row.push_back({"ledger", ledger_data(kind.ledger)});

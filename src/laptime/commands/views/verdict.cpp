@@ -46,8 +46,11 @@ Paragraph verdict_headline(Verdict verdict, const std::string& size, double thre
 }
 
 Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit) {
-  return verdict_headline(judgement.verdict, size_of_change(judgement), threshold,
-                          format_time(judgement.a) + " -> " + format_time(judgement.b) + unit);
+  const std::string figures = format_time(judgement.a) + " -> " + format_time(judgement.b) + unit;
+  if (judgement.is_noise_of_host && judgement.verdict == Verdict::kSame) {
+    return {{"B is the same as A, within the host's noise: " + figures}, Tone::kHeadline};
+  }
+  return verdict_headline(judgement.verdict, size_of_change(judgement), threshold, figures);
 }
 
 std::string change_sentence(const Judgement& judgement, const std::string& subject) {
@@ -64,6 +67,8 @@ std::string change_sentence(const Judgement& judgement, const std::string& subje
 std::string verdict_title(const Judgement& judgement, const DiffOptions& options) {
   const auto& [a, b] = options.names;
   if (judgement.verdict == Verdict::kSame) {
+    if (judgement.is_noise_of_host)
+      return fmt::format("{} is the same as {}, within the host's noise", b, a);
     return fmt::format("{} is the same as {}, within {:g}%", b, a, options.verdict.threshold * 100);
   }
   if (judgement.verdict == Verdict::kUnsure) {

@@ -25,6 +25,17 @@ TypeChange main_type_change(const LineGroup& group) {
   return {from->first, to->first, to->second};
 }
 
+/// Returns whether most of the group's change is in kernels of a type that the faster run lacks.
+bool has_new_type(const LineGroup& group) {
+  auto [faster, slower] = types_of(group);
+  if (group.delta() < 0ns) std::swap(faster, slower);
+  Nanos time{};
+  for (const Part& type : slower) {
+    if (std::ranges::count(faster, type.name, &Part::name) == 0) time += type.time;
+  }
+  return !faster.empty() && is_most_of(time, group.delta());
+}
+
 const char* noun_for(Category category) {
   switch (category) {
     case Category::kGemm: return "GEMM";
@@ -43,7 +54,18 @@ void precision(Attribution& diff) {
     return group.two_sided() && types_differ(group) && shapes_correspond(group);
   });
   const LineGroup& bare = diff.bare_kernels();
-  if (diff.unclaimed(bare) != 0ns && types_differ(bare)) groups.push_back(&bare);
+  // One product in another type, such as the output head's, is a small share of a graph's calls.
+  const std::vector<LineGroup> by_kernel = diff.bare_kernel_groups();
+  const auto changed = std::ranges::find_if(by_kernel, [&](const LineGroup& group) {
+    return is_matrix(group.slower().key.category) && is_most_of(group.delta(), bare.delta()) &&
+           has_new_type(group);
+  });
+  const bool is_few = changed != by_kernel.end() && changed->slower().busy < bare.slower().busy / 2;
+  if (!is_few && diff.unclaimed(bare) != 0ns && types_differ(bare)) {
+    groups.push_back(&bare);
+  } else if (changed != by_kernel.end()) {
+    groups.push_back(&*changed);
+  }
   if (groups.empty()) return;
 
   const Category category = groups[0]->a.key.category;

@@ -104,6 +104,7 @@ void for_each_field(MaybeConst<Step> auto& step, auto&& field) {
   field("kind", step.kind);
   field("size", step.size);
   field("batch", step.batch);
+  field("idle_ns", step.idle);
 }
 
 void for_each_field(MaybeConst<StepKind> auto& kind, auto&& field) {

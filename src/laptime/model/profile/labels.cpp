@@ -8,6 +8,7 @@ namespace laptime {
 std::string shapes_label(const Signature& signature) {
   Shapes shapes = signature.shapes;
   if (shapes.size() == 1 && shapes[0].size() == 1 && signature.dtype == kBytesDtype) {
+    if (shapes[0][0] == kFreeDimension) return "";
     return format_bytes(static_cast<double>(shapes[0][0]));
   }
   const bool has_batch =

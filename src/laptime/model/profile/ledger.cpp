@@ -1,8 +1,5 @@
 #include "laptime/model/profile/ledger.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "laptime/base/text.h"
 #include "laptime/model/profile/ledger_sum.h"
 
@@ -23,7 +20,12 @@ std::string escape_id_field(std::string_view name) {
 
 std::string shapes_text(const Shapes& shapes) {
   std::vector<std::string> parts;
-  for (const Shape& shape : shapes) parts.push_back(fmt::format("{}", fmt::join(shape, "x")));
+  for (const Shape& shape : shapes) {
+    std::vector<std::string> sizes;
+    for (const std::int64_t size : shape)
+      sizes.push_back(size == kFreeDimension ? "?" : std::to_string(size));
+    parts.push_back(join(sizes, "x"));
+  }
   return join(parts, ",");
 }
 
@@ -51,7 +53,7 @@ Ledger only_stage(Ledger ledger, const std::string& stage) {
   return ledger;
 }
 
-std::vector<Line> roll_up(std::span<const Line> lines, KeyReducer reduce) {
+std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&)) {
   LedgerSum sum;
   for (const Line& line : lines) sum.add(reduce(line.key), line);
   return sum.divided_by(1, 0ns).lines;

@@ -121,10 +121,8 @@ bool in_stage(const Scope& scope, const std::string& stage);
 /// Returns the lines inside the annotation `stage`, as a ledger of their own.
 Ledger only_stage(Ledger ledger, const std::string& stage);
 
-using KeyReducer = LineKey (*)(const LineKey&);
-
 /// Sums lines that have one key once `reduce` has cleared some of its fields.
-std::vector<Line> roll_up(std::span<const Line> lines, KeyReducer reduce);
+std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const LineKey&));
 /// Returns the sum of `lines` as one line, with an empty key.
 Line merged(std::span<const Line* const> lines);
 std::vector<const Line*> pointers(std::span<const Line> lines);

@@ -173,11 +173,13 @@ double Stretch::of(Category category) const {
 void LedgerMix::add(const Ledger& ledger, double weight, const Stretch& stretch) {
   for (Line line : ledger.lines) {
     const double factor = stretch.of(line.key.category);
+    if (factor == 0) continue;
     if (line.cost.flops) *line.cost.flops *= factor;
     if (line.cost.bytes) *line.cost.bytes *= factor;
     sum_.add(line.key, line, mix_factor(weight * factor), weight);
     step_ += mix_factor(weight * factor) * line.time.count();
   }
+  if (stretch.other_work == 0) return;
   for (const ModuleTime& module : ledger.modules) {
     sum_.add(module, mix_factor(weight * stretch.other_work), weight);
   }

@@ -55,6 +55,7 @@ struct Step {
   std::uint32_t kind = 0;               ///< An index into its rank's kinds.
   double size = 0;                      ///< In the unit of its kind; 0 if unknown.
   std::optional<ServedBatch> batch;
+  Nanos idle{};  ///< A mean over its rank's devices, if it is steady.
 
   bool operator==(const Step&) const = default;
 };

@@ -184,7 +184,7 @@ std::vector<Object*> objects_in(Object& object, std::string_view key) {
 /// Makes all of a rank's steps one kind. Without groups, it does not claim that they are alike.
 void add_unknown_kinds(Object& rank) {
   for (Object* step : objects_in(rank, "steps")) {
-    append(*step, {{"kind", 0}, {"size", 0}, {"batch", {}}});
+    append(*step, {{"kind", 0}, {"size", 0}, {"batch", {}}, {"idle_ns", 0}});
   }
   for (Object* ledger : objects_in(rank, "ledgers")) put_member(*ledger, "modules", List{});
   append(rank, {{"kinds", encode(std::vector{StepKind{}})},

@@ -71,6 +71,7 @@ GroupTimes pooled(std::span<const GroupTimes* const> groups) {
     all.time += weight * group->time;
     all.size += weight * group->size;
     all.attention += weight * group->attention;
+    all.idle_deviation += weight * group->idle_deviation;
     all.launches += weight * group->launches;
     all.graph_launches += weight * group->graph_launches;
     all.times.insert(all.times.end(), group->times.begin(), group->times.end());
@@ -88,6 +89,8 @@ StepKinds mean_kinds(std::span<const StepKinds* const> repeats) {
   for (const StepKinds* repeat : repeats) {
     mean.serves = mean.serves && repeat->serves;
     mean.is_known = mean.is_known && repeat->is_known;
+    for (const auto& [name, steps] : repeat->warmup)
+      mean.warmup[name] += steps / static_cast<double>(repeats.size());
     for (const GroupTimes& group : repeat->groups) {
       alike[{group.kind.name, size_class(group.size)}].push_back(&group);
     }

@@ -6,6 +6,7 @@
 // has a ledger, so a run at another mix of kinds and sizes is a weighted sum of its groups.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -52,17 +53,19 @@ struct GroupTimes {
   std::vector<double> times;  ///< Of each step; or, if the run has repeats, of each of those.
   std::vector<double> sizes;  ///< Likewise.
   // Only traces have the rest.
-  double attention = 0;  ///< In proportion to what attention has to do; 0 if unknown.
-  bool is_cold = false;  ///< It has only the capture's first step, which may be warm-up.
+  double attention = 0;       ///< In proportion to what attention has to do; 0 if unknown.
+  bool is_cold = false;       ///< It has only the capture's first step, which may be warm-up.
+  double idle_deviation = 0;  ///< The standard deviation of a step's idle time.
   double launches = 0;
   double graph_launches = 0;
   Ledger ledger;
 };
 
 struct StepKinds {
-  std::vector<GroupTimes> groups;  ///< The groups of a kind are together, by size.
-  bool serves = false;             ///< Its mix of steps is set by its traffic.
-  bool is_known = true;            ///< False for a profile that was saved without its kinds.
+  std::vector<GroupTimes> groups;        ///< The groups of a kind are together, by size.
+  std::map<std::string, double> warmup;  ///< The steps of each kind that were left out as that.
+  bool serves = false;                   ///< Its mix of steps is set by its traffic.
+  bool is_known = true;                  ///< False for a profile that was saved without its kinds.
   bool of_repeats = false;
 
   [[nodiscard]] double steps() const;

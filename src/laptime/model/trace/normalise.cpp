@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "laptime/base/interval_set.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/overruns.h"
 
@@ -161,6 +162,40 @@ void sort_table(std::vector<Row>& rows, const Symbols& symbols) {
   }
 }
 
+/// Kineto can give the calls of the thread that computes gradients the number of a thread that has
+/// ended. Such calls, on a lane with no operators, go to the lane whose operators they lie in.
+void rejoin_backward_calls(Trace& trace) {
+  constexpr double kMinShareInside = 0.9;
+  std::map<LaneId, std::vector<Call*>> strays;
+  std::map<LaneId, IntervalSet> backward;  // of the lanes that have no calls
+  std::vector<bool> has_operators(trace.symbols->lanes.size());
+  std::vector<bool> has_calls(has_operators.size());
+  for (const Call& call : trace.calls) has_calls[index_of(call.lane)] = true;
+  for (const Operator& op : trace.operators) {
+    has_operators[index_of(op.lane)] = true;
+    if (op.role == OperatorRole::kBackwardNode && !has_calls[index_of(op.lane)])
+      backward[op.lane].add(op);
+  }
+  if (backward.size() != 1) return;
+  for (Call& call : trace.calls) {
+    if (!has_operators[index_of(call.lane)]) strays[call.lane].push_back(&call);
+  }
+  const LaneId home = backward.begin()->first;
+  const IntervalSet& times = backward.begin()->second;
+  for (const auto& [lane, calls] : strays) {
+    const auto inside = std::ranges::count_if(calls, [&](const Call* call) {
+      return call->kind != CallKind::kOther && times.overlap(*call) > 0ns;
+    });
+    const auto all =
+        std::ranges::count_if(calls, [](auto* call) { return call->kind != CallKind::kOther; });
+    if (inside == 0 || static_cast<double>(inside) < kMinShareInside * static_cast<double>(all))
+      continue;
+    for (Call* call : calls) call->lane = home;
+    sort_table(trace.calls, *trace.symbols);
+    return;
+  }
+}
+
 }  // namespace
 
 void normalise(Trace& trace) {
@@ -168,6 +203,7 @@ void normalise(Trace& trace) {
   drop_idle_devices(trace);
   order_devices(trace);
   for_each_table([&](auto table) { sort_table(trace.*table, *trace.symbols); });
+  rejoin_backward_calls(trace);
   cut_overruns(trace);
 }
 

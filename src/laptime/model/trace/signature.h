@@ -19,6 +19,9 @@ using Shape = std::vector<std::int64_t>;
 using Shapes = std::vector<Shape>;
 using Scope = std::vector<std::string>;  ///< Annotations, outermost first.
 
+/// In a diff, stands for a dimension that varies from step to step.
+constexpr std::int64_t kFreeDimension = -1;
+
 /// The type of a copy's one dimension.
 constexpr const char* kBytesDtype = "bytes";
 
