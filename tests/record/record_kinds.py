@@ -1,4 +1,4 @@
-"""Records the traces in tests/data/kinds, whose steps are not all alike. Needs a CUDA GPU.
+"""Records the traces in tests/data/kinds and examples/serving. Needs a CUDA GPU.
 
 Usage: record_kinds.py FOLDER [NAME...]
 
@@ -80,7 +80,7 @@ class Model(nn.Module):
         x = self.embedding(tokens)
         for layer in self.layers:
             x = layer(x, decoding)
-        return self.head(x[: decoding + 1])
+        return self.head(x[: decoding + 1].to(self.head.weight.dtype))
 
 
 @dataclass
@@ -104,7 +104,9 @@ def step_name(new: list[Request], running: list[Request]) -> str:
 class Engine:
     def __init__(self, folder: Path, name: str, options: dict[str, bool]) -> None:
         self.options = options
-        self.model = Model((16384,) * 2)
+        self.model = Model((32768,) * 2)
+        if options.get("fp32_head"):
+            self.model.head.float()
         self.tokens = torch.randint(VOCABULARY, (8192,))
         self.graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
         for size in CAPTURED * 2:
@@ -114,8 +116,7 @@ class Engine:
                 graph = torch.cuda.CUDAGraph()
                 with record_function(f"capture_{size}_FULL"), torch.cuda.graph(graph):
                     self.graphs[size] = graph, self.model(self.tokens[:size], size)
-        if name == "server":
-            capture.export_chrome_trace(str(folder / "server.capture.json.gz"))
+        capture.export_chrome_trace(str(folder / f"{name}.capture.json.gz"))
 
     def execute_model(self, new: list[Request], running: list[Request]) -> Tensor:
         if new:
@@ -125,20 +126,16 @@ class Engine:
         return logits
 
     def sample_tokens(self, logits: Tensor) -> list[int]:
-        if self.options.get("sorts"):
-            logits = logits.float().sort(-1).values.softmax(-1).cumsum(-1)
         return logits.argmax(-1).tolist()
 
     def serve(self, seed: int) -> None:
         """Two bursts of requests, with a wait between them."""
         rng = random.Random(seed)
         for _ in range(2):
-            waiting = [Request(rng.randrange(1024, 6144), rng.randrange(12, 30)) for _ in range(9)]
+            waiting = [Request(rng.randrange(4096, 6144), rng.randrange(40, 48)) for _ in range(6)]
             running: list[Request] = []
             while waiting or running:
                 new = [waiting.pop()] if waiting and (not running or rng.random() < 0.6) else []
-                if self.options.get("schedules_slowly"):
-                    sum(range(40000))
                 marked = not self.options.get("unmarked")
                 with record_function(step_name(new, running)) if marked else contextlib.nullcontext():
                     logits = self.execute_model(new, running)
@@ -157,13 +154,13 @@ def poll(stop: threading.Event) -> None:
 
 
 def server(folder: Path, name: str, seed: int = 0, **options: bool) -> None:
-    """Profiled as vLLM does by default: with stacks and no shapes."""
+    """With `stacks` it is profiled as vLLM does by default, and a thread polls meanwhile."""
     with torch.no_grad():
         engine = Engine(folder, name, options)
         engine.serve(seed)
         stop = threading.Event()
         threading.Thread(target=poll, args=(stop,)).start()
-        with profile(with_stack=True) as trace:
+        with profile(with_stack=options.get("stacks", False)) as trace:
             time.sleep(0.1)
             engine.serve(seed)
         stop.set()
@@ -189,9 +186,9 @@ def training(folder: Path, name: str, hidden: tuple[int, ...], accumulate: int =
 RUNS: dict[str, Callable[[Path, str], None]] = {
     "server": server,
     "server-other-traffic": partial(server, seed=1),
+    "server-fp32-head": partial(server, seed=2, fp32_head=True),
     "server-unmarked": partial(server, unmarked=True),
-    "server-sorts": partial(server, seed=2, sorts=True),
-    "server-slow-scheduler": partial(server, seed=3, schedules_slowly=True),
+    "server-stacks": partial(server, unmarked=True, stacks=True),
     "layers": partial(training, hidden=(8192,) * 4),
     "layers-one-slow": partial(training, hidden=(8192, 8192, 8191, 8192)),
     "accumulate-4": partial(training, hidden=(8192,), accumulate=4),

@@ -21,6 +21,8 @@ std::vector<Addition> additions(const StepWork& step, const StepWork& other) {
   using Source = StepActivity::Source;
   std::vector<Addition> found;
   for (const auto& [activity, own] : step.activities) {
+    // The first pass after an update sets the gradients that later ones add to.
+    if (activity.phase == Phase::kBackward && activity.name == "add") continue;
     const auto in_other = other.activities.find(activity);
     const double calls = in_other == other.activities.end() ? 0 : in_other->second.calls;
     const double more = own.calls - calls;
@@ -42,7 +44,7 @@ AddedWork name_addition(const Addition& addition, const StepWork& step, const St
   if (activity.name == "memcpy_d2h") {
     return {addition.time >= kMinCheckpointCopyNs ? "checkpoint" : "logging", true};
   }
-  if (activity.phase == Phase::kBackward) return {"backward pass", !trains};
+  if (activity.phase == Phase::kBackward && !trains) return {"backward pass", true};
   if (activity.phase == Phase::kForward && trains &&
       step.forward_products > other.forward_products) {
     return {"evaluation", true};

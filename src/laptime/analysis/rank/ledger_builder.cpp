@@ -79,6 +79,7 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
   const auto [path, has_frames] = modules_.of_work(context, launch, instruction);
   const Entry& plain = entries_[index_of(entry)];
   const bool is_forward = context.phase == Phase::kForward || context.phase == Phase::kUnknown;
+  if (path == StringId{}) return entry;
   if (step && is_forward && plain.tier == Tier::kCompute) {
     if (has_frames) {
       last_module_ = {*step, path};
@@ -86,7 +87,6 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
       count_entered_modules(path, launch, context.scope, *step);
     }
   }
-  if (path == StringId{}) return entry;
   const auto [found, is_new] = entries_in_modules_.try_emplace(
       index_of(entry) << 32U | index_of(path), static_cast<EntryId>(entries_.size()));
   if (is_new) entries_.push_back({plain.activity, plain.tier, path});
@@ -98,7 +98,7 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
 void LedgerBuilder::count_entered_modules(StringId path, const Span* launch, ScopeId scope,
                                           std::size_t step) {
   const auto [last_step, last_path] = std::exchange(last_module_, {step, path});
-  if (path == StringId{} || (last_step == step && last_path == path)) return;
+  if (last_step == step && last_path == path) return;
   const std::string before = std::string(last_step == step ? modules_[last_path] : "") + "/";
   std::string framed = "/";
   if (launch != nullptr)

@@ -21,9 +21,11 @@ void weigh_left_out(const Timing& a, const Timing& b, Nanos threshold, Judgement
   result.hidden = hidden_time(a.coverage, to_double(a.step), b.coverage, to_double(b.step));
   if (result.verdict == Verdict::kUnsure) return;
   const HiddenTime in_a = hidden_time(b.coverage, to_double(b.step), a.coverage, to_double(a.step));
-  if (result.verdict != Verdict::kSlower && to_nanos(result.hidden.change) > threshold) {
+  // What is already put down to the host overturns nothing.
+  const Nanos excused = result.is_noise_of_host ? result.delta() : 0ns;
+  if (result.verdict != Verdict::kSlower && to_nanos(result.hidden.change) - excused > threshold) {
     result.with_left_out = to_nanos(result.hidden.change);
-  } else if (result.verdict != Verdict::kFaster && to_nanos(in_a.change) > threshold) {
+  } else if (result.verdict != Verdict::kFaster && to_nanos(in_a.change) + excused > threshold) {
     result.with_left_out = -to_nanos(in_a.change);
   }
   if (result.with_left_out) result.verdict = Verdict::kUnsure;

@@ -110,6 +110,7 @@ void decode_fields(const Value& json, T& value) {
 
 template <typename T>
 void decode_collection(const Value& json, T& value) {
+  value.clear();
   for (const Value& element : expect_type<List>(json, "an array")) {
     if constexpr (kIsInstance<T, std::vector>) {
       decode(element, value.emplace_back());
