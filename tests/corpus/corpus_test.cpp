@@ -144,9 +144,19 @@ TEST(Corpus, MtiaIsBusyAndItsWaitsAreNotWork) {
 
 TEST(Corpus, TheLayersOfOneForwardPassAreNotSteps) {
   REQUIRE_CORPUS();
-  for (const char* name : {"b200-eager", "vllm-decode-graph", "mi210-gpu-only"}) {
-    EXPECT_FALSE(public_job(name).has_steps()) << name;
-  }
+  EXPECT_FALSE(public_job("mi210-gpu-only").has_steps());
+}
+
+TEST(Corpus, ServersTracesGiveTheirSteps) {
+  REQUIRE_CORPUS();
+  const Job prefill = public_job("b200-eager");
+  ASSERT_EQ(prefill.kinds.groups.size(), 1);
+  EXPECT_EQ(prefill.kinds.groups[0].kind.name, "prefill");
+  EXPECT_EQ(prefill.kinds.groups[0].size, 888);
+  // This step was cut out of a longer trace, and its work waits behind the step before it.
+  const Job decode = public_job("vllm-decode-graph");
+  EXPECT_EQ(decode.kinds.groups.at(0).kind.name, "decode bs=32");
+  EXPECT_EQ(decode.ledger.step, decode.profile.ranks[0].devices.at(0).timeline.span);
 }
 
 TEST(Corpus, StepsAreFoundAgainWithoutTheirMarkers) {

@@ -19,8 +19,22 @@ Strings kinds(const Job& job) {
   return all;
 }
 
-TEST(Where, IsWhatEnclosesPlacesThatAreEachTooSmall) {
+TEST(Where, IsNotTheLargestPartIfMostOfTheTimeIsElsewhere) {
   Line line{{100us}};
+  line.places = {{{40us}, "Layer/Attention"}, {{30us}, "Layer/MLP/Up"}, {{30us}, "Layer/MLP/Down"}};
+  EXPECT_EQ(where_of(line).place, "Layer/MLP");
+}
+
+TEST(Where, OfAChangeIsWhereTheTimeGrew) {
+  Line faster{{100us}};
+  faster.places = {{{90us}, "Layer/Attention"}, {{10us}, "Layer/MLP"}};
+  Line slower{{130us}};
+  slower.places = {{{90us}, "Layer/Attention"}, {{40us}, "Layer/MLP"}};
+  EXPECT_EQ(where_of_change(faster, slower).place, "Layer/MLP");
+}
+
+TEST(Where, IsWhatEnclosesPlacesThatAreEachTooSmall) {
+  Line line{{60us}};
   for (const char* place : {"Model/Block/A", "Model/Block/B", "Model/Head"}) {
     line.places.push_back({{20us}, place});
   }

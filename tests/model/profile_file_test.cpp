@@ -47,6 +47,35 @@ TEST(SavedProfile, Version4StillOpensWithItsDevicesProperties) {
   EXPECT_EQ(profile.ranks.at(0).devices.at(0).properties.compute_units, 132);
 }
 
+TEST(SavedProfile, Version5StillOpensWithItsKinds) {
+  const Job job = read_job(source_path("tests/data/profile-v5.laptime.gz"));
+  EXPECT_TRUE(job.kinds.serves);
+  EXPECT_EQ(job.kinds.named("prefill").size(), 2);
+  EXPECT_GT(job.profile.ranks.at(0).without_requests, 200ms);
+  EXPECT_FALSE(job.ledger.modules.empty());
+}
+
+TEST(SavedProfile, AnEarlierVersionIsComparedAsAWhole) {
+  EXPECT_FALSE(read_job(source_path("tests/data/profile-v4.laptime.gz")).kinds.is_known);
+}
+
+TEST(SavedProfile, DamagedKindsAreRefused) {
+  const Profile whole = read_profile({source_path("tests/data/profile-v5.laptime.gz")});
+  const std::vector<std::function<void(RankProfile&)>> damages{
+      [](RankProfile& rank) { rank.kinds.pop_back(); },
+      [](RankProfile& rank) { rank.groups.pop_back(); },
+      [](RankProfile& rank) { rank.groups[0].steps.clear(); },
+      [](RankProfile& rank) { rank.groups[0].steps[0] = 9999; },
+      [](RankProfile& rank) { rank.groups[0].ledgers.clear(); },
+      [](RankProfile& rank) { rank.ledgers[0].modules[0].forward = 1h; }};
+  for (const auto& damage : damages) {
+    Profile profile = whole;
+    damage(profile.ranks[0]);
+    EXPECT_TRUE(
+        has(error_of([&] { profile_from_text(serialise(profile)); }), "damaged saved profile"));
+  }
+}
+
 TEST(SavedProfile, DamagedSketchesAreRefused) {
   const Profile whole = steps_of({100us, 100us}).profile();
   const std::vector<std::function<void(Sketch&)>> damages{
@@ -90,7 +119,7 @@ TEST(SavedProfile, DamageIsNamed) {
   const std::string text = serialise(steps_of({100us, 100us}).profile());
   const std::vector<std::pair<std::string, std::string>> cases{
       {text.substr(0, text.size() / 2), "cut short or damaged at byte"},
-      {replaced(text, "\"version\":4", "\"version\":7"), "of version 7"},
+      {replaced(text, "\"version\":5", "\"version\":7"), "of version 7"},
       {replaced(text, "\"ns\":50000", "\"ns\":50001"), "do not sum to its step"},
       {replaced(text, "\"ns\":50000", "\"ns\":-1"), "ledgers.lines.ns is not a whole number"},
       {replaced(text, "\"steps\"", "\"stops\""), "ranks.steps is missing"},

@@ -37,6 +37,42 @@ TEST(Property, TheLedgerSumsToTheStep) {
   });
 }
 
+TEST(Property, TheLedgersOfTheKindsSumToTheirStepsAndToTheWhole) {
+  check([] {
+    const RankProfile rank = build(any_plan()).profile().ranks[0];
+    for (std::size_t device = 0; device < rank.ledgers.size(); ++device) {
+      std::map<LineKey, double> lines;
+      std::int64_t steps = 0;
+      for (const StepGroup& group : rank.groups) {
+        const Ledger& ledger = rank.ledgers_of(group).at(device);
+        const std::int64_t count = std::ssize(group.steps);
+        Nanos length{};
+        for (const std::uint32_t step : group.steps) length += rank.steps[step].duration;
+        RC_ASSERT(total(ledger.lines) == rounded_mean(length.count(), count));
+        for (const Line& line : ledger.lines) lines[line.key] += to_double(line.time * count);
+        steps += count;
+      }
+      RC_ASSERT(steps == rank.steady_count());
+      // Each ledger rounds its lines to whole nanoseconds.
+      for (const Line& line : rank.ledgers[device].lines) {
+        RC_ASSERT(std::abs(lines[line.key] / static_cast<double>(steps) - to_double(line.time)) <
+                  3);
+      }
+    }
+  });
+}
+
+TEST(Property, ASelectedKindHasItsOwnLedger) {
+  check([] {
+    const TraceBuilder trace = build(any_plan());
+    for (const GroupTimes& kind : trace.job().kinds.by_kind()) {
+      const Job job = trace.job({.kind = kind.kind.name});
+      RC_ASSERT(total(job.ledger.lines) == job.ledger.step);
+      RC_ASSERT(std::abs(to_double(job.ledger.step) - kind.time) < 2);
+    }
+  });
+}
+
 TEST(Property, OverAWholeCaptureTheLedgerAgreesWithTheTimeline) {
   check([] {
     Plan plan = any_plan();
@@ -127,6 +163,7 @@ TEST(Property, SwappingTheRunsMirrorsTheDiff) {
     const Job b = build(any_plan()).job();
     const Diff there = diff(a, b);
     const Diff back = diff(b, a);
+    RC_PRE(!there.judgement.kinds);  // which are compared at A's mix
     const std::array mirrored{Verdict::kSame, Verdict::kFaster, Verdict::kSlower, Verdict::kUnsure};
     RC_ASSERT(back.judgement.verdict == mirrored.at(index_of(there.judgement.verdict)));
     RC_ASSERT(there.lines.size() == back.lines.size());

@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+
+#include "laptime/analysis/serving/totals.h"
+#include "support/checks.h"
+#include "support/servers.h"
+
+namespace laptime::test {
+namespace {
+
+using Marks = StepsBuilder::Marks;
+
+StepsBuilder usual_traffic(Marks marks = Marks::kServer) {
+  StepsBuilder server(marks);
+  server.prefill(2048, 40ms)
+      .decode(8, 5ms, 4)
+      .prefill(2048, 40ms)
+      .decode(32, 7ms, 3)
+      .decode(8, 5ms, 2);
+  return server;
+}
+
+TEST(ServerSteps, EachKindHasItsOwnLedger) {
+  const Job job = usual_traffic().job();
+  EXPECT_EQ(kinds_in(job), (Strings{"2 x prefill", "6 x decode bs=8", "3 x decode bs=32"}));
+  EXPECT_EQ(step_of_kind(job, "prefill"), 40ms);
+  EXPECT_EQ(step_of_kind(job, "decode bs=32"), 7ms);
+  EXPECT_EQ(codes(job.profile.warnings), Strings{});
+  const Job prefill = usual_traffic().job({.kind = "prefill"});
+  EXPECT_EQ(time_of(prefill, "mm"), 40ms - 30us);
+  EXPECT_EQ(time_of(prefill, "decode_gemm"), 0ns);
+  EXPECT_EQ(usual_traffic().job({.kind = "decode"}).samples.size(), 9);
+  EXPECT_TRUE(has(error_of([] { (void)usual_traffic().job({.kind = "verify"}); }), "it has"));
+}
+
+TEST(ServerSteps, WithoutMarksTheKindsAreTheSame) {
+  const Job job = usual_traffic(Marks::kNone).job();
+  EXPECT_EQ(kinds_in(job), (Strings{"2 x prefill", "6 x decode, graph 1", "3 x decode, graph 2"}));
+  EXPECT_EQ(step_of_kind(job, "decode, graph 2"), 7ms);
+  EXPECT_TRUE(job.kinds.serves);
+}
+
+TEST(ServerSteps, TheModelsFunctionMarksThemAndAPollingThreadIsInNone) {
+  StepsBuilder server(Marks::kNone);
+  for (int step = 0; step < 4; ++step) {
+    const Nanos start = server.now();
+    step == 0 ? server.prefill(2048, 90ms) : server.decode(1, 19ms);
+    server.trace().frame("gpu_model_runner.py(100): execute_model", start, server.now() - start);
+  }
+  server.trace().frame("gpu_model_runner.py(100): execute_model", server.now(), 80us);
+  server.trace().thread(2).frame("zmq.py(9): poll", 1ms, 1s);
+  const Job job = server.job();
+  EXPECT_EQ(kinds_in(job), (Strings{"1 x prefill", "3 x decode"}));
+  EXPECT_EQ(job.profile.ranks[0].steps.size(), 4);
+  EXPECT_EQ(time_of(job, "host-stall"), 0ns);
+}
+
+TEST(ServerSteps, EachKindHasItsOwnWarmUp) {
+  StepsBuilder server;
+  server.prefill(2048, 40ms).decode(8, 9ms).decode(8, 5ms, 3).prefill(2048, 40ms);
+  EXPECT_EQ(kinds_in(server.job()), (Strings{"2 x prefill", "3 x decode bs=8"}));
+}
+
+TEST(ServerSteps, ALargerFirstPromptIsNoWarmUp) {
+  StepsBuilder server;
+  server.prefill(4000, 80ms).prefill(1000, 20ms).prefill(1100, 22ms).prefill(900, 18ms);
+  EXPECT_EQ(kinds_in(server.job()), Strings{"4 x prefill"});
+}
+
+TEST(ServerSteps, TimeWithNoRequestIsInNoStep) {
+  for (const Marks marks : {Marks::kServer, Marks::kNone}) {
+    StepsBuilder server(marks);
+    server.prefill(512, 20ms).decode(1, 5ms, 3).pause(2s).prefill(512, 20ms).decode(1, 5ms, 3);
+    const Job job = server.job();
+    EXPECT_LT(std::ranges::max(job.samples), 20.1e6);
+    EXPECT_EQ(time_of(job, "host-stall"), 0ns);
+    EXPECT_EQ(std::chrono::round<std::chrono::milliseconds>(job.profile.ranks[0].without_requests),
+              2s);
+  }
+}
+
+TEST(ServerSteps, APauseThatHoldsRequestsUpIsAStall) {
+  StepsBuilder in_decode;
+  in_decode.prefill(512, 20ms).decode(8, 5ms, 3).pause(300ms).decode(8, 5ms, 3);
+  EXPECT_GT(time_of(in_decode.job(), "host-stall"), 40ms);
+  StepsBuilder before_prefill;
+  before_prefill.decode(8, 5ms, 3).pause(14ms).prefill(512, 20ms).decode(9, 5ms, 3);
+  EXPECT_EQ(before_prefill.job().profile.ranks[0].without_requests, 0ns);
+}
+
+TEST(ServerSteps, TheGapIsTheSamplersAndThenTheSchedulers) {
+  TraceBuilder trace;
+  for (Nanos start = 1ms; start < 20ms; start += 5ms) {
+    trace.annotation("step[DECODE bs=4]", start, 100us)
+        .launch(start)
+        .kernel("gemm", start + 10us, 3990us);
+    trace.launch(start + 200us).kernel("argmax", start + 4ms, 300us);
+    trace.call("cudaStreamSynchronize", start + 300us, 4ms);
+  }
+  const Job job = trace.job();
+  const ServingTotals totals = serving_totals(job);
+  EXPECT_EQ(totals.sampler, 300us);
+  EXPECT_EQ(totals.scheduler, 700us * 3 / 4);  // none follows the last step
+}
+
+TEST(ServerSteps, ATokenAlsoWaitsForOtherRequestsPrompts) {
+  StepsBuilder server;
+  server.decode(2, 5ms, 2).prefill(512, 30ms).decode(3, 5ms, 2).prefill(512, 30ms);
+  // Two requests wait for the first prompt, and ten tokens are decoded.
+  EXPECT_EQ(serving_totals(server.job()).per_output_token, (10 * 5ms + 2 * 30ms) / 10);
+}
+
+TEST(ServerSteps, BatchesThatRunOneGraphArePaddedToTheLargest) {
+  StepsBuilder server;
+  for (const int batch : {5, 8}) {
+    server.step(fmt::format("step[DECODE bs={}]", batch),
+                {{"", R"("grid": [8, 1, 1])", 1ms, "gemm"}});
+  }
+  EXPECT_EQ(serving_totals(server.job(), "decode bs=5").padded_tokens, 8);
+  EXPECT_EQ(serving_totals(server.job(), "decode bs=8").padded_tokens, std::nullopt);
+}
+
+TEST(ServerSteps, ManyBatchSizesShareKinds) {
+  StepsBuilder server;
+  for (int batch = 1; batch <= 32; ++batch) server.decode(batch, 5ms);
+  EXPECT_EQ(kinds_in(server.job()).size(), 7);
+  EXPECT_EQ(kinds_in(server.job()).back(), "8 x decode bs=25-32");
+}
+
+TEST(ServerSteps, AttentionHasTheCostOfTheSums) {
+  StepsBuilder server;
+  server.step(
+      "execute_104_context_1(sq100sk100sqsq10000sqsk10000)_generation_4(sq4sk800sqsq4sqsk800)",
+      {{"vllm::unified_attention", inputs({{128, 32, 64}, {128, 8, 64}, {128, 8, 64}}), 1ms,
+        "paged_attention"}});
+  const Cost cost = line_of(server.job(), "attention").cost;
+  EXPECT_EQ(cost.flops, 4 * 32 * 64 * (10000 - 5000 + 800));
+  EXPECT_EQ(cost.bytes, 2 * 2 * 64 * (32 * 104 + 8 * 900));
+}
+
+TEST(ServerSteps, AProgramsOwnMarkersAroundManyPassesStayItsSteps) {
+  StepsBuilder server;
+  for (int request = 0; request < 2; ++request) {
+    const Nanos start = server.now();
+    server.prefill(512, 20ms).decode(1, 5ms, 4);
+    server.trace().step(start, server.now() - start);
+  }
+  EXPECT_EQ(kinds_in(server.job()), Strings{"2 x step"});
+}
+
+}  // namespace
+}  // namespace laptime::test
