@@ -22,7 +22,7 @@ TraceBuilder& capture(TraceBuilder& trace, const std::vector<CapturedOp>& ops, N
     trace.frame(fmt::format("nn.Module: Layer_{}", layer++), start, 8us)
         .op(op.name, start + 1us, 6us, op.inputs);
     trace.raw(fmt::format(
-        R"({{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 1, "tid": 1, "ts": {}, "dur": 1, "args": {{{}}}}})",
+        R"({{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 40, "tid": 1, "ts": {}, "dur": 1, "args": {{{}}}}})",
         TraceBuilder::timestamp(start + 2us), op.launch));
   }
   return trace.call("cudaStreamEndCapture", start + 10us, 1us);

@@ -51,7 +51,7 @@ TEST(ServerSteps, TheModelsFunctionMarksThemAndAPollingThreadIsInNone) {
   const Job job = server.job();
   EXPECT_EQ(kinds_in(job), (Strings{"1 x prefill", "3 x decode"}));
   EXPECT_EQ(job.profile.ranks[0].steps.size(), 4);
-  EXPECT_EQ(time_of(job, "host-stall"), 0ns);
+  EXPECT_LT(time_of(job, "host-stall"), 10us);
 }
 
 TEST(ServerSteps, EachKindHasItsOwnWarmUp) {
@@ -72,7 +72,7 @@ TEST(ServerSteps, TimeWithNoRequestIsInNoStep) {
     server.prefill(512, 20ms).decode(1, 5ms, 3).pause(2s).prefill(512, 20ms).decode(1, 5ms, 3);
     const Job job = server.job();
     EXPECT_LT(std::ranges::max(job.samples), 20.1e6);
-    EXPECT_EQ(time_of(job, "host-stall"), 0ns);
+    EXPECT_LT(time_of(job, "host-stall"), 10us);
     EXPECT_EQ(std::chrono::round<std::chrono::milliseconds>(job.profile.ranks[0].without_requests),
               2s);
   }

@@ -149,6 +149,19 @@ TEST(LikeForLike, ASteadilySlowerSchedulerIsSlower) {
   EXPECT_EQ(result.causes[0].where.place, "(scheduler)");
 }
 
+TEST(LikeForLike, NoisyPrefillsDoNotHideSlowerDecodes) {
+  const auto serve = [](Nanos decode) {
+    StepsBuilder server;
+    for (const Nanos pause : {0us, 3000us, 500us, 2000us, 1000us}) {
+      server.prefill(512, 20ms).pause(pause).decode(8, decode, 4);
+    }
+    return server.job();
+  };
+  const Judgement judgement = diff(serve(1ms), serve(1300us)).judgement;
+  EXPECT_LT(judgement.interval.value().start, 0ns);
+  EXPECT_EQ(judgement.verdict, Verdict::kSlower);
+}
+
 Job padded_dynamically(const std::vector<int>& lengths, Nanos per_token) {
   StepsBuilder loop(Marks::kProfiler);
   for (const int tokens : lengths) {

@@ -17,8 +17,18 @@ constexpr double kMinSlowLayer = 1.25;
 // One layer, or one module within it, stands for a change if it has more than this share of it.
 constexpr double kMinShareOfOneLayer = 0.7;
 
-std::string path_of_layer(std::string folded, const std::string& layer) {
-  return folded.replace(folded.find('*'), 1, layer);
+/// Later parts may repeat the one with the number, as in "layers.*/layers.*.mlp".
+std::string path_of_layer(const std::string& folded, const std::string& layer) {
+  std::vector<std::string> parts;
+  std::string_view numbered;
+  for (const std::string_view part : split(folded, '/')) {
+    if (numbered.empty()) numbered = part.substr(0, part.find('*') + 1);
+    parts.emplace_back(part);
+    if (!numbered.empty() && part.starts_with(numbered)) {
+      parts.back().replace(numbered.size() - 1, 1, layer);
+    }
+  }
+  return join(parts, "/");
 }
 
 }  // namespace

@@ -103,6 +103,10 @@ class DeviceLedgerBuilder {
     return entry->second;
   }
 
+  [[nodiscard]] bool is_scheduler(ScopeId scope) const {
+    return rank_.steps.markers.of_passes && rank_.host.scopes().path(scope) == Scope{kScheduler};
+  }
+
   EntryId idle_entry(IdleReason reason, ScopeId scope, Blame blamed) {
     if (blamed.origin.scope == ScopeId{}) blamed.origin.scope = scope;
     const auto [entry, is_new] =
@@ -121,7 +125,9 @@ class DeviceLedgerBuilder {
     if (end <= busy_until_) return;
     idle_.explain({busy_until_, end}, next, [&](const IdlePiece& piece) {
       const auto book = [&](Interval interval, ScopeId scope) {
-        const Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+        Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
+        // A sampler has to wait for the device. How long the gap lasts is up to the scheduler.
+        if (piece.reason == IdleReason::kHostSync && is_scheduler(scope)) blamed.origin = {};
         const EntryId entry = idle_entry(piece.reason, scope, blamed);
         builder_.occupy(entry, interval);
         sketcher_.add(entry, {}, interval, [&] {

@@ -83,6 +83,15 @@ struct WeightedKinds {
   double share = 0;  ///< Of the run's time.
 };
 
+/// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
+/// is none if it is all in `more_idle`, and the device's work takes the same time.
+bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
+  // A host so unsteady as to move a step by more leaves its time unknown.
+  constexpr double kMaxChange = 0.25;
+  return std::abs(b - a) <= kMaxChange * std::min(a, b) &&
+         std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
+}
+
 class KindJudge {
  public:
   KindJudge(KindComparison& comparison, const VerdictOptions& options)
@@ -266,11 +275,19 @@ class KindJudge {
 
 }  // namespace
 
-bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
-  // A host so unsteady as to move a step by more leaves its time unknown.
-  constexpr double kMaxChange = 0.25;
-  return std::abs(b - a) <= kMaxChange * std::min(a, b) &&
-         std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
+Verdict verdict_in_noise(const KindComparison& kinds, double a, double b,
+                         const VerdictOptions& options) {
+  const Verdict moved = b > a ? Verdict::kSlower : Verdict::kFaster;
+  double sure_change = 0;
+  for (const KindChange& family : kinds.families) {
+    if (family.verdict == moved) {
+      sure_change += family.weight * std::abs(family.b.value() - family.a.value());
+    } else if (family.verdict != Verdict::kSame) {
+      return Verdict::kUnsure;
+    }
+  }
+  if (sure_change >= options.threshold * std::min(a, b)) return moved;
+  return is_noise_of_host(a, b, kinds.more_idle, options) ? Verdict::kSame : Verdict::kUnsure;
 }
 
 std::optional<KindComparison> compare_kinds(const StepKinds& a, const StepKinds& b,

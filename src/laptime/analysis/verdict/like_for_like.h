@@ -35,9 +35,10 @@ struct KindComparison : KindMatching {
   double more_idle = 0;  ///< The part of their difference that is idle time, as in MatchedGroup.
 };
 
-/// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
-/// is none if it is all in `more_idle`, and the device's work takes the same time.
-bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options);
+/// Returns what the kinds say of a change from the step `a` to `b` that is within the noise of the
+/// whole. One family's noise need not hide another's sure change.
+Verdict verdict_in_noise(const KindComparison& kinds, double a, double b,
+                         const VerdictOptions& options);
 
 /// Returns nothing where the runs are compared as they are: each has one kind of step, or their
 /// kinds are unknown or have nothing to do with each other.

@@ -38,8 +38,8 @@ bool may_be_from_warmup(const Timing& a, const Timing& b, Verdict verdict) {
          (has_more_warmup(b, a) && verdict != Verdict::kFaster);
 }
 
-/// `may_be_host` says that the change is none if it is within the noise.
-Judgement judge_steps(const Timing& a, const Timing& b, bool may_be_host,
+/// `in_noise` is the verdict on a change that is within the noise of the whole.
+Judgement judge_steps(const Timing& a, const Timing& b, Verdict in_noise,
                       const VerdictOptions& options) {
   Judgement result{.a = a.step, .b = b.step, .repeats = {a.repeats, b.repeats}};
   const Nanos threshold = to_nanos(options.threshold * to_double(std::min(a.step, b.step)));
@@ -52,9 +52,11 @@ Judgement judge_steps(const Timing& a, const Timing& b, bool may_be_host,
     result.interval = {to_nanos(change.size - width), to_nanos(change.size + width)};
   }
   result.verdict = decide(change);
-  result.is_noisy = result.verdict == Verdict::kUnsure;
-  result.is_noise_of_host = result.is_noisy && may_be_host;
-  if (result.is_noise_of_host) result.verdict = Verdict::kSame;
+  if (result.verdict == Verdict::kUnsure) {
+    result.verdict = in_noise;
+    result.is_noise_of_host = in_noise == Verdict::kSame;
+    result.is_noisy = result.is_noise_of_host || in_noise == Verdict::kUnsure;
+  }
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
   result.damaged = a.doubtful || b.doubtful;
   if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
@@ -85,7 +87,7 @@ std::string Judgement::remedy() const {
 }
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
-  return judge_steps(a, b, false, options);
+  return judge_steps(a, b, Verdict::kUnsure, options);
 }
 
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {
@@ -108,9 +110,8 @@ Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options) {
     a.noise = kinds->judged_a;
     b.noise = kinds->judged_b;
   }
-  const bool may_be_host =
-      is_noise_of_host(to_double(a.step), to_double(b.step), kinds->more_idle, options);
-  Judgement result = judge_steps(a, b, may_be_host, options);
+  const Verdict in_noise = verdict_in_noise(*kinds, to_double(a.step), to_double(b.step), options);
+  Judgement result = judge_steps(a, b, in_noise, options);
   result.shifts = shifts;
   result.lacks_like_steps = kinds->serves && kinds->compared_share < kMinComparedShare;
   if (result.lacks_like_steps) result.verdict = Verdict::kUnsure;
