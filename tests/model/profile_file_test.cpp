@@ -50,7 +50,7 @@ TEST(SavedProfile, Version4StillOpensWithItsDevicesProperties) {
 TEST(SavedProfile, Version5StillOpensWithItsKinds) {
   const Job job = read_job(source_path("tests/data/profile-v5.laptime.gz"));
   EXPECT_TRUE(job.kinds.serves);
-  EXPECT_EQ(job.kinds.named("prefill").size(), 2);
+  EXPECT_EQ(job.kinds.named("mixed").size(), 2);
   EXPECT_GT(job.profile.ranks.at(0).without_requests, 200ms);
   EXPECT_FALSE(job.ledger.modules.empty());
 }

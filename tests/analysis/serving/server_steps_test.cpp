@@ -39,6 +39,16 @@ TEST(ServerSteps, WithoutMarksTheKindsAreTheSame) {
   EXPECT_TRUE(job.kinds.serves);
 }
 
+TEST(ServerSteps, GraphsThatDifferInOneSmallKernelAreTwoKinds) {
+  StepsBuilder server(Marks::kNone);
+  server.prefill(2048, 40ms);
+  for (const char* grid : {"4", "4", "8", "8", "8"}) {
+    server.step({{"", "", 5ms, "decode_gemm"},
+                 {"", std::string(R"("grid": [1, 1, )") + grid + "]", 10us, "argmax_kernel"}});
+  }
+  EXPECT_EQ(server.job().kinds.by_kind().size(), 3);
+}
+
 TEST(ServerSteps, TheModelsFunctionMarksThemAndAPollingThreadIsInNone) {
   StepsBuilder server(Marks::kNone);
   for (int step = 0; step < 4; ++step) {

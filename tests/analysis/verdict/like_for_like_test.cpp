@@ -162,6 +162,22 @@ TEST(LikeForLike, NoisyPrefillsDoNotHideSlowerDecodes) {
   EXPECT_EQ(judgement.verdict, Verdict::kSlower);
 }
 
+/// Its host pauses for up to `pause` after each step.
+Job unsteady(Nanos decode, Nanos pause) {
+  StepsBuilder server;
+  for (const int fifths : {1, 5, 2, 4, 0, 3, 5, 1})
+    server.decode(8, decode).pause(pause * fifths / 5);
+  return server.job();
+}
+
+TEST(LikeForLike, WithinTheHostsNoiseTheDeviceDecides) {
+  const auto verdict = [](const Job& b) { return diff(unsteady(1ms, 800us), b).judgement.verdict; };
+  EXPECT_EQ(verdict(unsteady(1200us, 700us)), Verdict::kSlower);
+  EXPECT_EQ(verdict(unsteady(800us, 900us)), Verdict::kFaster);
+  EXPECT_EQ(verdict(unsteady(1200us, 400us)), Verdict::kUnsure);
+  EXPECT_EQ(verdict(unsteady(1ms, 500us)), Verdict::kSame);
+}
+
 Job padded_dynamically(const std::vector<int>& lengths, Nanos per_token) {
   StepsBuilder loop(Marks::kProfiler);
   for (const int tokens : lengths) {

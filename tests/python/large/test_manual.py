@@ -40,6 +40,8 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
     variables = {"GITHUB_STEP_SUMMARY": "summary.md", "OMP_NUM_THREADS": "1"}
     if page.stem == "serving":
         variables |= {"H100_URL": serve(), "MI300X_URL": serve()}
+    if page.stem == "slow-server":
+        variables |= {"SERVER_URL": serve()}
     blocks = BLOCK.findall(page.read_text())
     assert blocks
     for commands, shown in blocks:

@@ -54,9 +54,14 @@ struct GroupOverRanks {
                   first_rank->steps.size() > 1;
     std::vector<double> attention;
     std::vector<double> idle;
-    for (const std::uint32_t step : first->steps)
-      idle.push_back(to_double(first_rank->steps[step].idle));
+    std::vector<double> busy;
+    for (const std::uint32_t index : first->steps) {
+      const Step& step = first_rank->steps[index];
+      idle.push_back(to_double(step.idle));
+      busy.push_back(to_double(step.duration - step.idle));
+    }
     all.idle_deviation = standard_deviation(idle).value_or(0);
+    all.busy_deviation = standard_deviation(busy).value_or(0);
     for (const auto& [rank, group] : members) {
       const auto count = static_cast<double>(members.size());
       all.launches += group->launches / count;
@@ -129,8 +134,8 @@ StepKinds kinds_of(const Job& job) {
     group.ledger = all.size() == 1 ? job.ledger : sum.mean_ledger();
     if (job.stage) {
       group.ledger = only_stage(std::move(group.ledger), *job.stage);
-      group.idle_deviation =
-          std::min(group.idle_deviation, standard_deviation(group.times).value_or(0));
+      group.busy_deviation = standard_deviation(group.times).value_or(0);
+      group.idle_deviation = std::min(group.idle_deviation, group.busy_deviation);
     }
     group.time = to_double(group.ledger.step);
   }

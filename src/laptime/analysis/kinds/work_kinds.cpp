@@ -43,14 +43,29 @@ void drop_empty(std::vector<WorkCluster>& clusters) {
   std::erase_if(clusters, [](const WorkCluster& cluster) { return cluster.members.empty(); });
 }
 
+bool does_as_much(const StepWork& a, const StepWork& b) {
+  return !adds_work(a, b) && !adds_work(b, a);
+}
+
+/// The graphs of two batch sizes may differ in no more than one small kernel's grid.
+bool replays_same_graphs(const StepWork& a, const StepWork& b) {
+  const auto is_within = [](const StepWork& step, const StepWork& other) {
+    return std::ranges::all_of(step.activities, [&](const auto& entry) {
+      return entry.first.source != StepActivity::Source::kFixedKernel ||
+             other.activities.contains(entry.first);
+    });
+  };
+  return is_within(a, b) && is_within(b, a);
+}
+
 /// Puts each work with the first that it is like. If that makes more than `limit`, all are one.
 std::vector<WorkCluster> cluster_alike(const std::vector<const StepWork*>& works,
+                                       bool (&is_like)(const StepWork&, const StepWork&),
                                        std::size_t limit) {
   std::vector<WorkCluster> clusters;
   for (const StepWork* work : works) {
-    const auto alike = std::ranges::find_if(clusters, [&](const WorkCluster& cluster) {
-      return !adds_work(*work, cluster.example()) && !adds_work(cluster.example(), *work);
-    });
+    const auto alike = std::ranges::find_if(
+        clusters, [&](const WorkCluster& cluster) { return is_like(*work, cluster.example()); });
     if (alike != clusters.end()) {
       alike->members.push_back(work);
     } else if (clusters.size() < limit) {
@@ -133,7 +148,8 @@ class WorkKinds {
     }
     if (small.empty() || (prefill.members.empty() && !(is_server && has_graphs))) return {};
     if (!is_server && !is_same_model(prefill, *small[0])) return {};
-    std::vector<WorkCluster> clusters = cluster_alike(small, has_graphs ? kMaxGraphKinds : 1);
+    std::vector<WorkCluster> clusters =
+        cluster_alike(small, replays_same_graphs, has_graphs ? kMaxGraphKinds : 1);
     if (clusters.size() == 1 && prefill.members.empty()) return {};
     std::ranges::stable_sort(clusters, {}, [](auto& cluster) { return cluster.example().busy; });
     for (std::size_t i = 0; i < clusters.size(); ++i) {
@@ -154,7 +170,7 @@ class WorkKinds {
   }
 
   [[nodiscard]] std::vector<WorkCluster> loop_kinds() const {
-    std::vector<WorkCluster> clusters = cluster_alike(whole_, kMaxLoopKinds);
+    std::vector<WorkCluster> clusters = cluster_alike(whole_, does_as_much, kMaxLoopKinds);
     const auto steps = static_cast<double>(rank_.steps.steady_count());
     const auto plain = std::ranges::min_element(clusters, {}, [&](const WorkCluster& cluster) {
       const auto count = static_cast<double>(cluster.step_count());

@@ -104,14 +104,6 @@ Pairing choose_pairing(const GroupList& a, const GroupList& b, bool serve) {
   return a.size() == b.size() ? Pairing::kInOrder : Pairing::kWhole;
 }
 
-double time_in(const Ledger& ledger, Category category) {
-  Nanos time{};
-  for (const Line& line : ledger.lines) {
-    if (line.key.category == category) time += line.time;
-  }
-  return to_double(time);
-}
-
 double stretched_time(const GroupTimes& group, const Stretch& stretch) {
   double time = group.time;
   for (const Line& line : group.ledger.lines) {
@@ -159,20 +151,20 @@ class FamilyMatcher {
                   }));
     const bool is_cold =
         a.is_cold || std::ranges::any_of(parts, [](auto& part) { return part.first->is_cold; });
-    const double idle =
-        mean_of(parts, [](auto& group) { return time_in(group.ledger, Category::kIdle); });
+    const double idle = mean_of(parts, &GroupTimes::idle);
     if (is_cold && idle > 0) {
       match.is_cold = true;
-      stretch.idle = time_in(a.ledger, Category::kIdle) / idle;
+      stretch.idle = a.idle() / idle;
       match.ignored_idle = idle * (1 - stretch.idle);
     } else if (std::abs(mean_of(parts, &GroupTimes::launches) - a.launches) <=
                kSameLaunches * a.launches) {
-      match.more_idle = idle - time_in(a.ledger, Category::kIdle);
+      match.more_idle = idle - a.idle();
     }
     for (const auto& [group, weight] : parts) {
       match.b.push_back(
           {index_in(matching_.b, *group), weight, stretch, stretched_time(*group, stretch)});
     }
+    match.more_busy = match.b_time() - stretch.idle * idle - (a.time - a.idle());
     matching_.matches.push_back(std::move(match));
   }
 
@@ -219,7 +211,7 @@ class FamilyMatcher {
   /// Work goes in proportion to its size, unless B's own steps show that their time moves less.
   [[nodiscard]] double stretch_to(const GroupTimes& group, double size) const {
     const double in_proportion = size / group.size;
-    const double work = group.time - time_in(group.ledger, Category::kIdle);
+    const double work = group.time - group.idle();
     const GroupTimes all = pooled(b_);
     const std::optional<FittedLine> line = fit_line(all.sizes, all.times);
     if (b_.size() == 1 || !line || work <= 0) return in_proportion;

@@ -28,6 +28,7 @@ struct MatchedGroup {
   double ignored_idle = 0;  ///< How much more it really did.
   /// How much more B idles as it is taken. It is 0 unless both make about as many launches.
   double more_idle = 0;
+  double more_busy = 0;  ///< How much longer B's device works.
 
   [[nodiscard]] double b_time() const;
 };

@@ -19,6 +19,19 @@ double scaled_squares(const FittedLine& line, std::span<const double> sizes,
   return sum;
 }
 
+/// Returns the share by which a step's idle time usually varies. A kind with few steps may look
+/// steadier than its host is.
+double unsteadiness_of_host(const StepKinds& kinds) {
+  // A larger deviation comes from a stall, which says nothing of the pace.
+  constexpr double kMaxVariation = 0.5;
+  double sum = 0;
+  for (const GroupTimes& group : kinds.groups) {
+    sum +=
+        group.steps * std::min(group.idle_deviation / std::max(group.idle(), 1.0), kMaxVariation);
+  }
+  return sum / kinds.steps();
+}
+
 }  // namespace
 
 double KindNoise::Scatter::bound() const {
@@ -80,11 +93,15 @@ double KindNoise::drift_of_host(std::span<const double> weights) const {
   double length = 0;
   for (const GroupTimes& group : kinds_.groups) length += group.steps * group.time;
   const double paces = std::max(length / kPaceNs, 1.0);
+  const double unsteadiness = unsteadiness_of_host(kinds_);
   double error = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const GroupTimes& group = kinds_.groups[i];
-    error +=
-        weights[i] * group.idle_deviation * std::sqrt(std::max(1 / paces - 1 / group.steps, 0.0));
+    // Where the device waits for launches, the host's pace also sets the time in which it works.
+    const double paced = std::min(group.time, (group.graph_launches > 0 ? 1 : 2) * group.idle());
+    const double deviation = std::max(group.idle_deviation, unsteadiness * paced);
+    const double in_scatter = std::pow(group.idle_deviation, 2) / group.steps;
+    error += weights[i] * std::sqrt(std::max(deviation * deviation / paces - in_scatter, 0.0));
   }
   return error;
 }

@@ -35,6 +35,7 @@ struct LikeSteps {
   double share = 0;  ///< Of A's steps.
   double ignored_idle = 0;
   double more_idle = 0;
+  double more_busy = 0;
 };
 
 /// What a family has of one run's steps.
@@ -83,13 +84,27 @@ struct WeightedKinds {
   double share = 0;  ///< Of the run's time.
 };
 
+/// Returns whether a step went from `a` to `b` only by its idle time, with as many launches.
+bool is_all_idle(double a, double b, double more_idle, const VerdictOptions& options) {
+  return std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
+}
+
 /// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
-/// is none if it is all in `more_idle`, and the device's work takes the same time.
+/// is none if the device's work takes the same time.
 bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
   // A host so unsteady as to move a step by more leaves its time unknown.
   constexpr double kMaxChange = 0.25;
-  return std::abs(b - a) <= kMaxChange * std::min(a, b) &&
-         std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
+  return std::abs(b - a) <= kMaxChange * std::min(a, b) && is_all_idle(a, b, more_idle, options);
+}
+
+/// Returns the standard error of the time in which the device works.
+double busy_error(const GroupSum& sum) {
+  double variance = sum.guess * sum.guess;
+  for (std::size_t i = 0; i < sum.weights.size(); ++i) {
+    const GroupTimes& group = sum.kinds->groups[i];
+    variance += std::pow(sum.weights[i] * group.busy_deviation, 2) / group.steps;
+  }
+  return std::sqrt(variance);
 }
 
 class KindJudge {
@@ -109,6 +124,7 @@ class KindJudge {
     if (all.a.value > 0) result_.ratio = all.b.value / all.a.value;
     result_.compared_share = std::min(WeightedKinds(all.a).share, WeightedKinds(all.b).share);
     result_.more_idle = all.more_idle;
+    result_.has_device_moved = has_device_moved(all);
     if (result_.serves) {
       set_judged(all.a, all.b);
     } else {
@@ -133,6 +149,7 @@ class KindJudge {
         like.b.add(part.group, weight * part.weight, part.time, !match.is_cold);
       like.b.guess += weight * match.guess;
       like.more_idle += weight * match.more_idle;
+      like.more_busy += weight * match.more_busy;
       like.ignored_idle += weight * match.ignored_idle;
     }
     like.share += steps / a_.steps();
@@ -157,6 +174,33 @@ class KindJudge {
     result_.judged_b.value -= mean_time(b_);
   }
 
+  /// Repeats show how much a device varies between processes, so they need no such help.
+  [[nodiscard]] bool has_device_moved(const LikeSteps& like) const {
+    constexpr double kSureErrors = 3;
+    const double margin = kSureErrors * std::hypot(busy_error(like.a), busy_error(like.b));
+    return result_.serves && !a_.of_repeats && !b_.of_repeats &&
+           std::abs(like.more_busy) >
+               options_.threshold * std::min(like.a.value, like.b.value) + margin;
+  }
+
+  /// A device repeats its times far better than a host does, so it decides within the host's noise.
+  [[nodiscard]] Verdict verdict_on(const LikeSteps& like, const Figure& in_a,
+                                   const Figure& in_b) const {
+    const Verdict verdict = laptime::judge(in_a, in_b, options_);
+    if (verdict == Verdict::kSlower || verdict == Verdict::kFaster) return verdict;
+    const double threshold = options_.threshold * std::min(in_a.value, in_b.value);
+
+    if (verdict == Verdict::kSame) {
+      const bool may_hide = margin_of_change(in_a, in_b).value_or(0) > threshold;
+      return has_device_moved(like) && may_hide ? Verdict::kUnsure : verdict;
+    }
+    if (has_device_moved(like) && (like.more_busy > 0) == (in_b.value > in_a.value)) {
+      return like.more_busy > 0 ? Verdict::kSlower : Verdict::kFaster;
+    }
+    return is_noise_of_host(in_a.value, in_b.value, like.more_idle, options_) ? Verdict::kSame
+                                                                              : verdict;
+  }
+
   /// Returns the row of these steps, and adds B's kinds to `used_in_b`.
   [[nodiscard]] KindChange compared(const std::string& name, const LikeSteps& like,
                                     std::set<std::string>& used_in_b) const {
@@ -165,21 +209,17 @@ class KindJudge {
     const WeightedKinds of_a(like.a);
     const WeightedKinds of_b(like.b);
     used_in_b.insert(of_b.names.begin(), of_b.names.end());
-    Verdict verdict = laptime::judge(in_a, in_b, options_);
-    if (verdict == Verdict::kUnsure &&
-        is_noise_of_host(in_a.value, in_b.value, like.more_idle, options_)) {
-      verdict = Verdict::kSame;
-    }
     return {.name = name,
             .a_steps = of_a.steps,
             .b_steps = of_b.steps,
             .a = in_a.value,
             .b = in_b.value,
-            .verdict = verdict,
+            .verdict = verdict_on(like, in_a, in_b),
             .margin = margin_of_change(in_a, in_b),
             .weight = like.share,
             .share = std::max(of_a.share, of_b.share),
-            .ignored_idle = like.ignored_idle};
+            .ignored_idle = like.ignored_idle,
+            .more_idle = like.more_idle};
   }
 
   /// Adds a kind that is not compared. If both runs have it, their sizes are too far apart.
@@ -280,9 +320,13 @@ Verdict verdict_in_noise(const KindComparison& kinds, double a, double b,
   const Verdict moved = b > a ? Verdict::kSlower : Verdict::kFaster;
   double sure_change = 0;
   for (const KindChange& family : kinds.families) {
+    const double in_a = family.a.value();
+    const double in_b = family.b.value();
     if (family.verdict == moved) {
-      sure_change += family.weight * std::abs(family.b.value() - family.a.value());
-    } else if (family.verdict != Verdict::kSame) {
+      sure_change += family.weight * std::abs(in_b - in_a);
+    } else if (family.verdict != Verdict::kSame &&
+               (family.verdict != Verdict::kUnsure ||
+                !is_all_idle(in_a, in_b, family.more_idle, options))) {
       return Verdict::kUnsure;
     }
   }

@@ -21,6 +21,7 @@ struct KindChange {
   double weight = 0;               ///< Its share of A's steps, as far as they are compared.
   double share = 0;                ///< Of a run's time; the larger of the two.
   double ignored_idle = 0;         ///< As in MatchedGroup.
+  double more_idle = 0;            ///< Likewise.
 };
 
 struct KindComparison : KindMatching {
@@ -33,6 +34,7 @@ struct KindComparison : KindMatching {
   Figure judged_a;
   Figure judged_b;
   double more_idle = 0;  ///< The part of their difference that is idle time, as in MatchedGroup.
+  bool has_device_moved = false;  ///< A server's device surely works longer, or less.
 };
 
 /// Returns what the kinds say of a change from the step `a` to `b` that is within the noise of the

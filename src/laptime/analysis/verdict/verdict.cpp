@@ -113,6 +113,13 @@ Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options) {
   const Verdict in_noise = verdict_in_noise(*kinds, to_double(a.step), to_double(b.step), options);
   Judgement result = judge_steps(a, b, in_noise, options);
   result.shifts = shifts;
+  // A host's noise may hide what the device's work shows.
+  if (result.verdict == Verdict::kSame && kinds->has_device_moved && result.interval &&
+      result.interval->length() / 2 > fraction_of(std::min(a.step, b.step), options.threshold)) {
+    result.verdict = Verdict::kUnsure;
+    result.is_noisy = true;
+    result.is_noise_of_host = false;
+  }
   result.lacks_like_steps = kinds->serves && kinds->compared_share < kMinComparedShare;
   if (result.lacks_like_steps) result.verdict = Verdict::kUnsure;
   result.kinds = std::make_shared<const KindComparison>(std::move(*kinds));

@@ -60,7 +60,12 @@ std::string change_sentence(const Judgement& judgement, const std::string& subje
   if (judgement.is_between_processes()) text += " between processes";
   text += fmt::format(" {} to {})", format_change(judgement.interval->start),
                       format_change(judgement.interval->end));
-  if (judgement.is_noisy) text += "; " + judgement.remedy();
+  if (judgement.is_noisy) {
+    text += "; " + judgement.remedy();
+  } else if (judgement.kinds && judgement.interval->start < 0ns && judgement.interval->end > 0ns &&
+             (judgement.verdict == Verdict::kSlower || judgement.verdict == Verdict::kFaster)) {
+    text += "; the verdict rests on the kinds of step that surely moved";
+  }
   return text + ".";
 }
 

@@ -60,6 +60,14 @@ std::int64_t captured_size(std::int64_t tokens) {
   return (tokens + stride - 1) / stride * stride;
 }
 
+double GroupTimes::idle() const {
+  Nanos idle{};
+  for (const Line& line : ledger.lines) {
+    if (line.key.category == Category::kIdle) idle += line.time;
+  }
+  return to_double(idle);
+}
+
 GroupTimes pooled(std::span<const GroupTimes* const> groups) {
   CHECK(!groups.empty());
   if (groups.size() == 1) return *groups[0];
@@ -72,6 +80,7 @@ GroupTimes pooled(std::span<const GroupTimes* const> groups) {
     all.size += weight * group->size;
     all.attention += weight * group->attention;
     all.idle_deviation += weight * group->idle_deviation;
+    all.busy_deviation += weight * group->busy_deviation;
     all.launches += weight * group->launches;
     all.graph_launches += weight * group->graph_launches;
     all.times.insert(all.times.end(), group->times.begin(), group->times.end());

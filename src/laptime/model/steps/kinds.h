@@ -56,9 +56,12 @@ struct GroupTimes {
   double attention = 0;       ///< In proportion to what attention has to do; 0 if unknown.
   bool is_cold = false;       ///< It has only the capture's first step, which may be warm-up.
   double idle_deviation = 0;  ///< The standard deviation of a step's idle time.
+  double busy_deviation = 0;  ///< And of the rest of its time.
   double launches = 0;
   double graph_launches = 0;
   Ledger ledger;
+
+  [[nodiscard]] double idle() const;
 };
 
 struct StepKinds {
