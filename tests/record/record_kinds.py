@@ -137,7 +137,9 @@ class Engine:
             while waiting or running:
                 new = [waiting.pop()] if waiting and (not running or rng.random() < 0.6) else []
                 marked = not self.options.get("unmarked")
-                with record_function(step_name(new, running)) if marked else contextlib.nullcontext():
+                with (
+                    record_function(step_name(new, running)) if marked else contextlib.nullcontext()
+                ):
                     logits = self.execute_model(new, running)
                 self.sample_tokens(logits)
                 running += new
