@@ -10,8 +10,7 @@ namespace {
 
 // A pass needs like steps for this share of both runs' time.
 constexpr double kMinGatedShare = 0.5;
-// A kind with less of the time than this is held only to the limit on the whole.
-constexpr double kMinShareThatMatters = 0.05;
+
 constexpr std::size_t kMaxKindsListed = 3;
 
 /// Among many kinds, some seem slower by chance. So a single one fails only beyond its noise.
@@ -38,6 +37,11 @@ void note_uncompared(const KindComparison& kinds, Gate& gate) {
                       format_time(to_nanos(kind.ignored_idle)), kind.name));
     }
   }
+  const double more_waiting = kinds.b.without_requests - kinds.a.without_requests;
+  if (more_waiting > gate.limit * kinds.a.steps() * kinds.a.mean_step()) {
+    gate.caveats.push_back("B had no request for " + format_time(to_nanos(more_waiting)) +
+                           " longer than A, which is not counted");
+  }
   if (names.empty()) return;
   gate.caveats.push_back("the " + list_in_words(names, kMaxKindsListed) +
                          " steps have no like in the other run");
@@ -50,11 +54,14 @@ void check_kinds(const KindComparison& kinds, Gate& gate) {
     gate.failures.push_back(fmt::format(
         "only {} of a run's time is in kinds of step that both have; give both the same load",
         format_percent(kinds.compared_share)));
+  } else if (kinds.serves && kinds.lacks_like_prompts) {
+    gate.failures.emplace_back("it has no prompts like A's; give both the same load");
   }
   for (const KindChange& family : kinds.families) {
     // However rare a prefill is, each request waits for one.
-    if (kinds.serves && family.name != kEmptyStep)
+    if (kinds.serves && family.name != kEmptyStep) {
       check_kind(family, /*needs_certainty=*/false, gate);
+    }
   }
   for (const KindChange& kind : kinds.kinds) {
     if (gate.passed() && kind.verdict && kind.share >= kMinShareThatMatters) {

@@ -41,7 +41,12 @@ void add_efficiency(const RankedRun& baseline, const RunGroup& group, RankedRun&
   const std::optional<double> each = device_work_ratio(baseline.run, entry.run);
   const std::optional<double> per_device = quotient(entry.per_device, baseline.per_device);
   const bool is_by_time = group.metric == Metric::kTime;
-  if (each && entry.speedup && is_by_time && (!per_device || group.unit == "token")) {
+  const std::optional<double> fewer_devices = quotient(baseline.devices, entry.devices);
+  if (entry.run.job && entry.run.job->kinds.serves && entry.speedup && fewer_devices &&
+      is_by_time) {
+    // A server's speed-up is for the baseline's steps already.
+    entry.efficiency = *entry.speedup * *fewer_devices;
+  } else if (each && entry.speedup && is_by_time && (!per_device || group.unit == "token")) {
     entry.efficiency = *entry.speedup * *each;
   } else if (per_device) {
     entry.efficiency = *per_device * entry.work;

@@ -152,8 +152,9 @@ std::string usual_advice(CauseKind kind, const Job& job) {
     case CauseKind::kHostSync:
       return "Keep values on the device; read them together, once a step or less.";
     case CauseKind::kHostStall:
-      if (job.kinds.serves)
+      if (job.kinds.serves) {
         return "Overlap the scheduler's and the sampler's work with the model's.";
+      }
       return "Move this off the launching thread: prefetch, or add loader workers.";
     case CauseKind::kLaunchBound: return advice(Tip::kLaunchLess, job);
     case CauseKind::kAllocator: return advice(Tip::kAllocateLess, job);

@@ -22,29 +22,37 @@ Line bare_line(const Part& kernel, const LineKey& key) {
   return line;
 }
 
-/// A line that has any kernel for which the side `bare_side` has no operator is split by kernel.
-void drop_operators_of_bare_kernels(const std::array<LedgerList, 2>& sides, std::size_t bare_side) {
+/// Returns the line of each kernel that has no operator.
+std::map<std::string, LineKey> bare_kernels(const LedgerList& ledgers) {
   std::map<std::string, LineKey> bare;
-  for (const Ledger* ledger : sides.at(bare_side)) {
+  for (const Ledger* ledger : ledgers) {
     for (const Line& line : ledger->lines) {
       if (tier_of(line.key.category) != Tier::kCompute || !line.operators.empty()) continue;
       for (const Part& kernel : line.kernels) bare.emplace(kernel.name, line.key);
     }
   }
+  return bare;
+}
+
+/// A line that has any of the `bare` kernels is split by kernel.
+void drop_operators(const std::map<std::string, LineKey>& bare, Ledger& ledger) {
   const auto is_bare = [&](const Part& kernel) { return bare.contains(kernel.name); };
-  for (const LedgerList& side : sides) {
-    for (Ledger* ledger : side) {
-      for (Line& line : std::exchange(ledger->lines, {})) {
-        if (line.operators.empty() || std::ranges::none_of(line.kernels, is_bare)) {
-          ledger->lines.push_back(std::move(line));
-          continue;
-        }
-        for (const Part& kernel : line.kernels) {
-          Line& own = ledger->lines.emplace_back(bare_line(kernel, line.key));
-          if (is_bare(kernel)) own.key = bare.at(kernel.name);
-        }
-      }
+  for (Line& line : std::exchange(ledger.lines, {})) {
+    if (line.operators.empty() || std::ranges::none_of(line.kernels, is_bare)) {
+      ledger.lines.push_back(std::move(line));
+      continue;
     }
+    for (const Part& kernel : line.kernels) {
+      Line& own = ledger.lines.emplace_back(bare_line(kernel, line.key));
+      if (is_bare(kernel)) own.key = bare.at(kernel.name);
+    }
+  }
+}
+
+void drop_operators_of_bare_kernels(const std::array<LedgerList, 2>& sides, std::size_t bare_side) {
+  const std::map<std::string, LineKey> bare = bare_kernels(sides.at(bare_side));
+  for (const LedgerList& side : sides) {
+    for (Ledger* ledger : side) drop_operators(bare, *ledger);
   }
 }
 
@@ -72,6 +80,16 @@ bool fits(const Shapes& shapes, const Shapes& pattern) {
   });
 }
 
+/// Returns whether that frees any.
+bool free_all_but(const std::set<std::int64_t>& fixed, Shapes& shapes) {
+  const Shapes before = shapes;
+  for (Shape& shape : shapes) {
+    std::ranges::replace_if(
+        shape, [&](auto size) { return !fixed.contains(size); }, kFreeDimension);
+  }
+  return shapes != before;
+}
+
 void free_dimensions(const std::array<LedgerList, 2>& sides) {
   std::map<LineKey, std::set<Shapes>> patterns;  // by activity
   std::vector<Line*> may_be_free;
@@ -86,12 +104,7 @@ void free_dimensions(const std::array<LedgerList, 2>& sides) {
     for (Ledger* ledger : sides.at(side)) {
       for (Line& line : ledger->lines) {
         if (occurrences[line.key] == examples.size()) continue;
-        const Shapes own = line.key.shapes;
-        for (Shape& shape : line.key.shapes) {
-          std::ranges::replace_if(
-              shape, [&](auto size) { return !fixed.contains(size); }, kFreeDimension);
-        }
-        if (line.key.shapes == own) {
+        if (!free_all_but(fixed, line.key.shapes)) {
           may_be_free.push_back(&line);
         } else {
           patterns[by_activity(line.key)].insert(line.key.shapes);
@@ -126,8 +139,9 @@ std::array<std::vector<Ledger>, 2> aligned_ledgers(const KindComparison& kinds, 
         is_sized = is_sized && groups[i].size > 0 && groups[i].kind.unit != kRequestsUnit;
       }
     }
-    if (knows_graphs(a) != knows_graphs(b))
+    if (knows_graphs(a) != knows_graphs(b)) {
       drop_operators_of_bare_kernels(members, knows_graphs(a) ? 1 : 0);
+    }
     if (is_sized && members[0].size() + members[1].size() > 2) free_dimensions(members);
   }
   return ledgers;

@@ -32,8 +32,9 @@ class KindExplainer {
     std::array<LedgerMix, 2> all;
     for (const KindChange& family : kinds_.families) {
       add_family(family);
-      for (std::size_t side = 0; side < 2; ++side)
+      for (std::size_t side = 0; side < 2; ++side) {
         all.at(side).add(diff_.by_family.back()->at(side), 1);
+      }
     }
     diff_.like_for_like =
         std::make_shared<const std::array<Ledger, 2>>(std::array{all[0].sum(), all[1].sum()});
@@ -65,8 +66,9 @@ class KindExplainer {
         if (match.is_cold) part.stretch.idle = 0;
         add(1, part.group, weight * part.weight, part.stretch);
       }
-      if (match.is_cold)
+      if (match.is_cold) {
         mixes[1].add(ledgers_[0][match.a], weight, {.attention = 0, .other_work = 0});
+      }
     }
     steps.ledgers = {mixes[0].sum(), mixes[1].sum()};
     return steps;
@@ -170,8 +172,9 @@ class KindExplainer {
     }
     diff_.lines = std::move(sorted);
     for (Cause& cause : diff_.causes) {
-      for (const auto& [line, time] : std::exchange(cause.claims, {}))
+      for (const auto& [line, time] : std::exchange(cause.claims, {})) {
         cause.claims[place_of[line]] = time;
+      }
     }
   }
 

@@ -83,14 +83,16 @@ void add_extra_work(const GroupTimes& kind, const GroupTimes& plain, Cause& caus
   const std::vector<Line> own = roll_up(kind.ledger.lines, by_operation);
   for (const DiffLine& line : match_lines(usual, own)) {
     if (to_double(line.delta()) < kMinShareOfExtra * std::abs(kind.time - plain.time) ||
-        line.b.lines.empty())
+        line.b.lines.empty()) {
       continue;
+    }
     const Line added = merged(line.b.lines);
     const LineKey key = line.key();
     std::string subject = key.category == Category::kIdle ? "idle: " + key.operation : label(key);
     if (key.category == Category::kCopy) subject += ", " + direction_text(key.operation);
-    if (key.category == Category::kIdle && !added.operators.empty())
+    if (key.category == Category::kIdle && !added.operators.empty()) {
       subject += " in " + brief_location(top_part_name(added.operators));
+    }
     if (cause.evidence.empty()) cause.where = where_of(added);
     cause.evidence.push_back({subject, format_change(line.delta()) + " in such a step"});
     if (cause.evidence.size() == kMaxRows) return;
@@ -105,9 +107,8 @@ void describe_periodic_work(const KindComparison& kinds, const MixShift& shift,
   const std::vector<const GroupTimes*> members = more.named(shift.name);
   const GroupTimes kind = pooled(members.empty() ? fewer.named(shift.name) : members);
   // Work that shows only in the times is named by its period.
-  const std::string what = shift.name.starts_with(kPlainStep) ? shift.name
-                           : kind.kind.period                 ? "slower step"
-                                                              : shift.name + " step";
+  std::string what = shift.name;
+  if (!what.starts_with(kPlainStep)) what = kind.kind.period ? "slower step" : what + " step";
   cause.summary =
       fmt::format("{} has a {} {}", is_of_b ? names.b : names.a, what, how_often(kind, more));
   if (const std::vector<const GroupTimes*> others = fewer.named(shift.name); !others.empty()) {
@@ -120,8 +121,9 @@ void describe_periodic_work(const KindComparison& kinds, const MixShift& shift,
                                  format_time(to_nanos(plain->time)));
     add_extra_work(kind, *plain, cause);
   }
-  if (kind.ledger.lines.empty())
+  if (kind.ledger.lines.empty()) {
     cause.advice = "See what runs in those steps: checkpoints, evaluation, garbage collection.";
+  }
 }
 
 }  // namespace
@@ -155,8 +157,9 @@ std::optional<Cause> step_mix_cause(const Judgement& judgement, Nanos time,
     describe_periodic_work(kinds, shifts[0], names, cause);
   }
   for (const MixShift& shift : shifts) {
-    if (cause.evidence.size() >= kMaxEvidenceRows || (!kinds.serves && &shift == shifts.data()))
+    if (cause.evidence.size() >= kMaxEvidenceRows || (!kinds.serves && &shift == shifts.data())) {
       continue;
+    }
     cause.evidence.push_back({shift.name, share_change(shift) + " of the steps, at " +
                                               format_time(to_nanos(shift.step))});
   }

@@ -23,10 +23,11 @@ bool lacks_operators(const ReadFile& file) {
 
 /// Returns the folder of the traces that a capture is for.
 std::string folder_served_by(const std::string& capture) {
-  const std::string folder = folder_of(capture);
+  std::string folder = folder_of(capture);
   for (const std::string name : kCaptureFolders) {
-    if (("/" + folder).ends_with("/" + name + "/"))
+    if (("/" + folder).ends_with("/" + name + "/")) {
       return folder.substr(0, folder.size() - name.size() - 1);
+    }
   }
   return folder;
 }
@@ -67,8 +68,9 @@ class CaptureFinder {
   /// that was named is for all.
   std::vector<std::string> captures_for(const ReadFile& file) {
     const std::string own = stem_of_trace(file.name) + std::string(kCaptureEnding);
-    if (inputs_[file.input].named && file.name == inputs_[file.input].path)
+    if (inputs_[file.input].named && file.name == inputs_[file.input].path) {
       look_beside(file.name, own);
+    }
     std::vector<std::string> names;
     for (const auto& [name, source] : sources_) {
       const bool is_for_folder =
@@ -100,15 +102,17 @@ class CaptureFinder {
   void look_beside(const std::string& path, const std::string& own) {
     std::error_code error;
     for (const std::string ending : {"", ".gz", ".zst"}) {
-      if (std::filesystem::is_regular_file(own + ending, error))
+      if (std::filesystem::is_regular_file(own + ending, error)) {
         sources_.try_emplace(own + ending, CaptureSource{{own + ending}});
+      }
     }
     for (const char* name : kCaptureFolders) {
       const std::string folder = folder_of(path) + name;
       if (!std::filesystem::is_directory(folder, error)) continue;
       for (const Input& input : list_inputs(folder).files) {
-        if (!input.path.ends_with("execution_details.json"))
+        if (!input.path.ends_with("execution_details.json")) {
           sources_.try_emplace(input.path, CaptureSource{input});
+        }
       }
     }
   }

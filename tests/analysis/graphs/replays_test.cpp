@@ -63,8 +63,9 @@ TEST(Replays, GetTheOperatorsShapesAndModulesOfTheirCapture) {
 
 TEST(Replays, TakeTheSmallestGraphThatHoldsTheirBatch) {
   StepsBuilder server = replay(12);
-  for (const int tokens : {32, 16, 8})
+  for (const int tokens : {32, 16, 8}) {
     capture(server.trace(), product_and_add(tokens), tokens * 10us);
+  }
   EXPECT_EQ(product_in(server.job()), (Shapes{{1, 16, 128, 64}}));
 }
 

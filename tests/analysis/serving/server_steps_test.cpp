@@ -97,6 +97,49 @@ TEST(ServerSteps, APauseThatHoldsRequestsUpIsAStall) {
   EXPECT_EQ(before_prefill.job().profile.ranks[0].without_requests, 0ns);
 }
 
+Nanos waited(const Strings& before, Nanos pause, const Strings& after) {
+  StepsBuilder server;
+  for (const std::string& name : before) server.step(name, {{"aten::mm", "", 5ms, "gemm"}});
+  server.pause(pause);
+  for (const std::string& name : after) server.step(name, {{"aten::mm", "", 5ms, "gemm"}});
+  return std::chrono::round<std::chrono::milliseconds>(
+      server.job().profile.ranks[0].without_requests);
+}
+
+TEST(ServerSteps, HoweverLongAPauseIsItIsAStallIfRequestsGoOnAfterIt) {
+  const std::string eight = "step[DECODE bs=8]";
+  const std::string one = "step[DECODE bs=1]";
+  EXPECT_EQ(waited({eight, eight}, 2s, {"step[EXTEND bs=1 toks=512]", eight}), 0ns);
+  EXPECT_EQ(waited({eight, eight}, 2s, {"step[DECODE bs=9]"}), 0ns);
+  EXPECT_EQ(waited({one, one}, 2s, {one}), 0ns);
+  EXPECT_EQ(waited({eight, eight}, 2s, {one}), 2s);
+  const auto chunk = [](int keys) {
+    return fmt::format("step[EXTEND bs=1 toks=512 c_sq=512 c_sk={} c_sqsq=1 c_sqsk=1]", keys);
+  };
+  EXPECT_EQ(waited({chunk(512), chunk(1024)}, 2s, {chunk(1536)}), 0ns);
+  EXPECT_EQ(waited({chunk(512), chunk(1024)}, 2s, {chunk(512)}), 2s);
+}
+
+TEST(ServerSteps, AServerOfPromptsAloneDoesNotWaitInItsUsualGap) {
+  StepsBuilder server;
+  for (int step = 0; step < 5; ++step) server.prefill(512, 10ms).pause(4ms);
+  EXPECT_EQ(server.job().profile.ranks[0].without_requests, 0ns);
+}
+
+TEST(ServerSteps, DraftsAndPollsArePartsOfTheStepsAroundThem) {
+  StepsBuilder server;
+  for (int step = 0; step < 3; ++step) {
+    for (const char* mode : {"DRAFT", "DRAFT", "VERIFY"}) {
+      server.step(fmt::format("step[{} bs=8]", mode), {{"aten::mm", "", 980us, "gemm"}});
+    }
+  }
+  EXPECT_EQ(kinds_in(server.job()), Strings{"3 x verify bs=8"});
+  EXPECT_EQ(line_of(server.job(), "mm").calls, 3);
+  StepsBuilder polling;
+  polling.decode(8, 5ms).step("execute_context_0(0)_generation_0(0)", {}).decode(8, 5ms);
+  EXPECT_EQ(kinds_in(polling.job()), Strings{"2 x decode bs=8"});
+}
+
 TEST(ServerSteps, TheGapIsTheSamplersAndThenTheSchedulers) {
   TraceBuilder trace;
   for (Nanos start = 1ms; start < 20ms; start += 5ms) {

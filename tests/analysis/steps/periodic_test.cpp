@@ -39,6 +39,10 @@ TEST(PeriodicWork, SeveralPeriodsAreToldApart) {
     return (step % 7 == 0 ? 60 : 0) + (step % 30 == 1 ? 60 : 0);
   };
   EXPECT_EQ(periods_of(400, crossing), (Periods{7, 30}));
+  const auto overlapping = [](int step) {
+    return (step % 10 == 0 ? 200 : 0) + (step % 25 == 0 ? 1000 : 0);
+  };
+  EXPECT_EQ(periods_of(300, overlapping), (Periods{10, 25}));
 }
 
 TEST(PeriodicWork, SpikesAtRandomHaveNone) {

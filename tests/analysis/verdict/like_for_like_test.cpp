@@ -16,8 +16,9 @@ using Marks = StepsBuilder::Marks;
 Job served(int prefills, Nanos prefill, Nanos decode, Marks marks = Marks::kServer) {
   StepsBuilder server(marks);
   server.decode(8, decode, 6);
-  for (int i = 0; i < prefills; ++i)
+  for (int i = 0; i < prefills; ++i) {
     server.prefill(2048, prefill).decode(32, decode * 3 / 2, 12 / prefills);
+  }
   return server.job();
 }
 
@@ -165,8 +166,9 @@ TEST(LikeForLike, NoisyPrefillsDoNotHideSlowerDecodes) {
 /// Its host pauses for up to `pause` after each step.
 Job unsteady(Nanos decode, Nanos pause) {
   StepsBuilder server;
-  for (const int fifths : {1, 5, 2, 4, 0, 3, 5, 1})
+  for (const int fifths : {1, 5, 2, 4, 0, 3, 5, 1}) {
     server.decode(8, decode).pause(pause * fifths / 5);
+  }
   return server.job();
 }
 
@@ -176,6 +178,40 @@ TEST(LikeForLike, WithinTheHostsNoiseTheDeviceDecides) {
   EXPECT_EQ(verdict(unsteady(800us, 900us)), Verdict::kFaster);
   EXPECT_EQ(verdict(unsteady(1200us, 400us)), Verdict::kUnsure);
   EXPECT_EQ(verdict(unsteady(1ms, 500us)), Verdict::kSame);
+}
+
+Job with_prompts(const std::string& name, Nanos time) {
+  StepsBuilder server;
+  for (int round = 0; round < 3; ++round) {
+    server.decode(8, 5ms, 20).step(name, {{"aten::mm", "", time, "prefill_gemm"}});
+  }
+  return server.job();
+}
+
+TEST(LikeForLike, PromptsOfAnotherSizeOrLabelHideNoSlowdown) {
+  const Job a = with_prompts("execute_context_1(512)_generation_0(0)", 15ms);
+  const auto verdict = [&](const Job& b) {
+    EXPECT_FALSE(gate_on(a, b).passed());
+    return diff(a, b).judgement.verdict;
+  };
+  EXPECT_EQ(verdict(with_prompts("execute_context_1(200)_generation_0(0)", 30ms)),
+            Verdict::kSlower);
+  EXPECT_EQ(verdict(with_prompts("execute_context_1(512)_generation_1(1)", 45ms)),
+            Verdict::kSlower);
+  EXPECT_EQ(verdict(with_prompts("execute_context_1(64)_generation_0(0)", 5ms)), Verdict::kUnsure);
+  EXPECT_EQ(verdict(StepsBuilder().decode(8, 5ms, 60).job()), Verdict::kSame);
+}
+
+TEST(LikeForLike, PeriodicWorkThatOneRunIsTooShortToShowIsNotHeldAgainstItsSteps) {
+  const auto loop = [](int steps) {
+    StepsBuilder run(StepsBuilder::Marks::kProfiler);
+    for (int step = 1; step <= steps; ++step) {
+      run.step({mm(512, 512, 512, 10ms)}).pause(step % 10 == 0 ? 100ms : 0ms);
+    }
+    return run.job();
+  };
+  EXPECT_EQ(kinds_in(loop(35)).size(), 2);
+  EXPECT_EQ(diff(loop(35), loop(28)).judgement.kinds, nullptr);
 }
 
 Job padded_dynamically(const std::vector<int>& lengths, Nanos per_token) {

@@ -38,8 +38,9 @@ bool has_same_inputs(const GraphCandidate& a, const GraphCandidate& b) {
     const CapturedGraph& graph = *candidate.graph;
     Shapes all;
     const ArgumentsId arguments = graph.launches[candidate.pairs[kernel]].key.arguments;
-    for (const Tensor& tensor : Inputs(*graph.symbols, arguments).tensors())
+    for (const Tensor& tensor : Inputs(*graph.symbols, arguments).tensors()) {
       all.push_back(tensor.dims);
+    }
     return all;
   };
   for (std::size_t kernel = 0; kernel < a.pairs.size(); ++kernel) {
@@ -59,8 +60,9 @@ class ReplayDescriber {
     if (trace.operators.empty()) return;
     for (Row row = 0; row < trace.work.size(); ++row) {
       const Row launch = links.launch[row];
-      if (launch != kNoRow && trace.calls[launch].kind != CallKind::kGraphLaunch)
+      if (launch != kNoRow && trace.calls[launch].kind != CallKind::kGraphLaunch) {
         eager_.push_back(row);
+      }
     }
     stable_sort_by(eager_, [&](Row row) { return links.launched[row]; });
     for (const Row row : eager_) eager_kernels_.push_back(kernel_hash(trace.work[row]));
@@ -242,13 +244,16 @@ GraphUse describe_replays(const std::vector<Category>& categories, const Links& 
     const auto after =
         index_of(std::ranges::upper_bound(markers.times, launch.first) - markers.times.begin());
     ServedBatch* batch = nullptr;
-    if (after > 0 && after <= markers.stated.size()) batch = &markers.stated[after - 1].batch;
+    if (after > 0 && after <= markers.stated.size() && !markers.stated[after - 1].has_drafts) {
+      batch = &markers.stated[after - 1].batch;
+    }
     describer.describe(rows, after, batch);
     for (const Row row : rows) {
       const Work& work = trace.work[row];
       use.replayed += work.length();
-      if (!trace.instruction(work.instruction).inner_operator.empty())
+      if (!trace.instruction(work.instruction).inner_operator.empty()) {
         use.described += work.length();
+      }
     }
   }
   if (describer.unpaired() > 0) {

@@ -23,6 +23,15 @@ double attention_work(const Step& step) {
          kCostOfDecodePair * static_cast<double>(step.batch->decode.pairs);
 }
 
+/// Returns the standard deviation over the mean, as medians estimate them. A few steps differ for a
+/// reason, as the first decode after a prefill does.
+double usual_variation(std::vector<double> values) {
+  constexpr double kNormalFactor = 1.4826;
+  const double middle = median(values).value();
+  for (double& value : values) value = std::abs(value - middle);
+  return kNormalFactor * median(values).value() / std::max(middle, 1.0);
+}
+
 /// The groups of one kind and class of size, on all ranks.
 struct GroupOverRanks {
   std::vector<std::pair<const RankProfile*, const StepGroup*>> members;
@@ -61,14 +70,16 @@ struct GroupOverRanks {
       busy.push_back(to_double(step.duration - step.idle));
     }
     all.idle_deviation = standard_deviation(idle).value_or(0);
+    all.idle_variation = usual_variation(std::move(idle));
     all.busy_deviation = standard_deviation(busy).value_or(0);
     for (const auto& [rank, group] : members) {
       const auto count = static_cast<double>(members.size());
       all.launches += group->launches / count;
       all.graph_launches += group->graph_launches / count;
       all.is_cold = all.is_cold && group->steps.back() == 0;
-      for (const std::uint32_t step : group->steps)
+      for (const std::uint32_t step : group->steps) {
         attention.push_back(attention_work(rank->steps[step]));
+      }
     }
     all.attention = mean(attention).value();
     return all;
@@ -76,8 +87,9 @@ struct GroupOverRanks {
 
   [[nodiscard]] Ledger mean_ledger() const {
     const auto& [first_rank, first] = members[0];
-    if (members.size() == 1 && first_rank->ledgers.size() == 1)
+    if (members.size() == 1 && first_rank->ledgers.size() == 1) {
       return first_rank->ledgers_of(*first)[0];
+    }
     LedgerMix mix;
     const double whole = weight();
     for (const auto& [rank, group] : members) {
@@ -110,10 +122,12 @@ StepKinds kinds_of(const Job& job) {
   double steps = 0;
   for (const RankProfile& rank : ranks) {
     devices += static_cast<double>(rank.ledgers.size());
+    kinds.without_requests += to_double(rank.without_requests) / static_cast<double>(ranks.size());
     steps += static_cast<double>(rank.steady_count()) / static_cast<double>(ranks.size());
     for (const Step& step : rank.steps) {
-      if (step.use == StepUse::kWarmup)
+      if (step.use == StepUse::kWarmup) {
         kinds.warmup[rank.kinds[step.kind].name] += 1 / static_cast<double>(ranks.size());
+      }
     }
     const std::vector<double> times = step_times(rank, job.stage);
     for (const StepGroup& group : rank.groups) {
@@ -144,23 +158,26 @@ StepKinds kinds_of(const Job& job) {
 }
 
 void select_kind(const std::string& job_name, const std::string& kind, Profile& profile) {
+  std::set<std::string> names;
   for (RankProfile& rank : profile.ranks) {
     const auto is_other = [&](const Step& step) {
       return rank.kinds[step.kind].name != kind && rank.kinds[step.kind].family != kind;
     };
-    std::set<std::string> names;
     for (const Step& step : rank.steps) {
       if (step.use == StepUse::kSteady) names.insert(rank.kinds[step.kind].name);
     }
     for (Step& step : rank.steps) {
       if (is_other(step)) step.use = StepUse::kOtherKind;
     }
-    if (rank.steady_count() == 0) throw_no_such_kind(job_name, kind, names);
+    if (rank.steady_count() == 0) continue;
     if (std::erase_if(rank.groups, [&](auto& group) { return !rank.is_steady(group.steps[0]); }) >
         0) {
       rebuild_from_groups(rank);
     }
   }
+  // Each data-parallel rank of a server has its own batches.
+  std::erase_if(profile.ranks, [](const RankProfile& rank) { return rank.steady_count() == 0; });
+  if (profile.ranks.empty()) throw_no_such_kind(job_name, kind, names);
 }
 
 }  // namespace laptime

@@ -64,7 +64,12 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
   if (selection.rank) require_rank(job.name, rank_numbers(job.profile), *selection.rank);
   job.inventory = drop_unusable_ranks(job.profile, job.name, selection.rank);
   job.kind = selection.kind;
-  if (job.kind) select_kind(job.name, *job.kind, job.profile);
+  if (job.kind) {
+    select_kind(job.name, *job.kind, job.profile);
+    if (selection.rank) {
+      require_rank(job.name + "'s '" + *job.kind + "'", rank_numbers(job.profile), *selection.rank);
+    }
+  }
   job.cross_rank = analyze_across_ranks(job.profile, job.name, selection);
   std::erase_if(job.profile.ranks, [&](const RankProfile& rank) { return !selection.has(rank); });
   job.ledger = mean_ledger(pointers(job.profile.ranks));

@@ -43,8 +43,9 @@ std::map<std::string, ModuleTotals> module_totals(const Ledger& ledger) {
       ModuleTotals& around = totals[path];
       around.forward += module.forward;
       around.backward += module.backward;
-      if (!layer.empty() && contains(path, "*"))
+      if (!layer.empty() && contains(path, "*")) {
         around.by_layer[layer] += module.forward + module.backward;
+      }
     }
   }
   std::erase_if(totals, [](const auto& entry) { return entry.second.time() == 0ns; });
@@ -77,8 +78,9 @@ std::optional<OddLayer> changed_layer(const std::string& path, const ModuleTotal
     const auto before = a.by_layer.find(layer);
     if (before == a.by_layer.end()) return std::nullopt;
     moved += abs(time - before->second);
-    if (abs(time - before->second) > abs(most.time - most.usual))
+    if (abs(time - before->second) > abs(most.time - most.usual)) {
       most = {path_of_layer(path, layer), time, before->second};
+    }
   }
   const auto [shorter, longer] = std::minmax(most.time, most.usual);
   if (longer - shorter <= fraction_of(moved, kMinShareOfOneLayer) ||

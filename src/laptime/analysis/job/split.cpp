@@ -77,8 +77,9 @@ std::vector<std::map<LineKey, Weights>> weigh(const RankProfile& rank, std::uint
   for (std::uint32_t i = 0; i < table.calls.size(); ++i) {
     const CollectiveCall& call = table.calls[i];
     if (call.step && rank.steps[*call.step].use == StepUse::kOtherKind) continue;
-    if (group != nullptr && !(call.step && std::ranges::binary_search(group->steps, *call.step)))
+    if (group != nullptr && !(call.step && std::ranges::binary_search(group->steps, *call.step))) {
       continue;
+    }
     const CallOutcome& outcome = outcomes[{position, i}];
     Weights& weights = *by_kind[call.kind];
     const std::size_t rest = outcome.transfer ? kTransferShare : kUnmatchedShare;
@@ -121,8 +122,9 @@ void split_ledgers(std::span<RankProfile> ranks, const Outcomes& outcomes) {
     RankProfile& rank = ranks[position];
     split_lines(weigh(rank, position, outcomes, nullptr), rank.ledgers);
     for (StepGroup& group : rank.groups) {
-      if (!group.ledgers.empty())
+      if (!group.ledgers.empty()) {
         split_lines(weigh(rank, position, outcomes, &group), group.ledgers);
+      }
     }
   }
 }

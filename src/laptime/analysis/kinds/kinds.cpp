@@ -8,6 +8,7 @@
 #include "laptime/analysis/kinds/work_kinds.h"
 #include "laptime/analysis/rank/step_uses.h"
 #include "laptime/analysis/steps/periodic.h"
+#include "laptime/base/statistics.h"
 
 namespace laptime {
 namespace {
@@ -31,8 +32,9 @@ void take_stated_kinds(Steps& steps) {
     return KindKey(step.family, batches.size() <= kMaxExactBatches ? batch : captured_size(batch));
   };
   std::map<KindKey, std::set<std::int64_t>> batches_of_kind;
-  for (const ServerStep& step : stated)
+  for (const ServerStep& step : stated) {
     batches_of_kind[key_of(step)].insert(step.batch.decode.count);
+  }
   steps.kinds.clear();
   std::map<KindKey, std::uint32_t> numbers;
   for (const auto& [key, own] : batches_of_kind) {
@@ -87,6 +89,18 @@ void find_periods(Steps& steps) {
   }
 }
 
+/// Returns whether the size of a kind's steps explains why they are slower than the rest.
+bool are_larger(const Steps& steps, const std::vector<StepSample>& samples,
+                const std::string& kind) {
+  constexpr double kMinSizeFactor = 1.1;
+  std::vector<double> own;
+  std::vector<double> others;
+  for (const StepSample& sample : samples) {
+    (sample.kind == kind ? own : others).push_back(steps.sizes[index_of(sample.step)]);
+  }
+  return mean(own).value_or(0) > kMinSizeFactor * mean(others).value_or(0);
+}
+
 /// Work on the host alone, such as collecting garbage, shows only in a step's length.
 void split_off_periodic_work(Steps& steps) {
   if (steps.kinds[0].name != kPlainStep) return;
@@ -96,6 +110,7 @@ void split_off_periodic_work(Steps& steps) {
     samples.push_back({static_cast<std::int64_t>(step), to_double(steps.window(step).length())});
   }
   for (StepKind kind : name_periodic_steps(samples)) {
+    if (are_larger(steps, samples, kind.name)) continue;
     for (const StepSample& sample : samples) {
       if (sample.kind != kind.name) continue;
       steps.kind_of[index_of(sample.step)] = static_cast<std::uint32_t>(steps.kinds.size());

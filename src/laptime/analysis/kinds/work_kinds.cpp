@@ -134,8 +134,9 @@ class WorkKinds {
 
   /// Returns the prefills and the decodes of a model that generates tokens; nothing for a loop.
   [[nodiscard]] std::vector<WorkCluster> generation_kinds() const {
-    if (std::ranges::any_of(whole_, [](auto* work) { return work->has(Phase::kBackward); }))
+    if (std::ranges::any_of(whole_, [](auto* work) { return work->has(Phase::kBackward); })) {
       return {};
+    }
     const auto is_eager = [](const StepWork* work) { return 2 * work->replayed <= work->busy; };
     const bool is_server = rank_.steps.markers.of_passes;
     const bool has_graphs = !std::ranges::all_of(whole_, is_eager);

@@ -63,8 +63,9 @@ std::string assign_sizes(std::span<const StepWork* const> works, Steps& steps) {
           dimensions_of(*work, example, product).value_or(all_dimensions(example, product));
       double size = 1;
       for (const std::size_t axis : varying) size *= static_cast<double>(dims[axis]);
-      for (const std::size_t step : work->steps)
+      for (const std::size_t step : work->steps) {
         steps.sizes[step] = std::clamp(size, 1.0, kMaxStepSize);
+      }
     }
     return fmt::format("{} dimension {}", name_of(example.first_products[product].category),
                        fmt::join(varying, "x"));

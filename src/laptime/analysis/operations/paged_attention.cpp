@@ -10,7 +10,7 @@ Cost paged_attention_cost(const PagedAttention& call, std::string_view dtype,
   double queries = 0;
   double keys = 0;
   double pairs = 0;
-  for (const Requests& phase : {batch.prefill, batch.decode}) {
+  for (const PhaseRequests& phase : {batch.prefill, batch.decode}) {
     if (phase.count == 0 || !(is_for_all || call.tokens == static_cast<double>(phase.tokens))) {
       continue;
     }

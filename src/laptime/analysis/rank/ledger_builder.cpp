@@ -101,8 +101,9 @@ void LedgerBuilder::count_entered_modules(StringId path, const Span* launch, Sco
   if (last_step == step && last_path == path) return;
   const std::string before = std::string(last_step == step ? modules_[last_path] : "") + "/";
   std::string framed = "/";
-  if (launch != nullptr)
+  if (launch != nullptr) {
     framed.insert(0, modules_[modules_.of_instance(host_.sites().instance_at(*launch))]);
+  }
   for (const std::string& around : enclosing_paths(modules_[path])) {
     if (before.starts_with(around + "/") || framed.starts_with(around + "/")) continue;
     ++module_calls_[{steps_.group_of[step], modules_.intern(around), scope}];
@@ -260,8 +261,9 @@ BuiltLedgers LedgerBuilder::finish(ScopeTimes& scope_times) && {
   BuiltLedgers ledgers{divide(whole, steps_.steady_positions())};
   ledgers.idle.resize(steps_.size());
   for (const Slice& slice : slices_) {
-    if (entries_[index_of(slice.entry)].tier == Tier::kIdle)
+    if (entries_[index_of(slice.entry)].tier == Tier::kIdle) {
       ledgers.idle[slice.step] += slice.length();
+    }
   }
   for (std::size_t group = 0; group < by_group.size(); ++group) {
     ledgers.by_group.push_back(divide(by_group[group], steps_.groups[group]));

@@ -33,15 +33,6 @@ bool chooses_tokens(std::string_view kernel) {
          !contains_any(name, {"upsampl", "downsampl", "grid_sampl"});
 }
 
-bool launches_work(const Trace& trace, const Links& links, const Span& span) {
-  const auto place = [](const Span& call) { return std::pair(call.lane, call.start); };
-  for (auto call = std::ranges::lower_bound(trace.calls, place(span), {}, place);
-       call != trace.calls.end() && place(*call) < std::pair(span.lane, span.end); ++call) {
-    if (links.has_work[index_of(call - trace.calls.begin())]) return true;
-  }
-  return false;
-}
-
 /// Returns the calls that launch work or wait for it, in order.
 std::vector<PassCall> pass_calls(const Trace& trace, const Links& links) {
   const std::vector<Category> categories = KernelTable().classify(trace);
@@ -91,7 +82,8 @@ std::vector<FoundPass> cut_passes(const Trace& trace, const std::vector<PassCall
     if (call.kind == CallKind::kGraphLaunch) open->replays = true;
     if (call.kind != CallKind::kSync) open->end = call.end;
     if (by_sampler ? one.samples : call.kind == CallKind::kSync) {
-      passes.push_back(*std::exchange(open, std::nullopt));
+      passes.push_back(*open);
+      open.reset();
     }
   }
   return passes;

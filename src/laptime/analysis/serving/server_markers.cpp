@@ -1,5 +1,6 @@
 #include "laptime/analysis/serving/server_markers.h"
 
+#include "laptime/analysis/serving/waits.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
@@ -9,14 +10,6 @@ namespace {
 
 // A sampler launches far more often than this, so a call after so long a pause is none of its own.
 constexpr Nanos kMaxSamplerPause = 5ms;
-// A pause that may be a wait for a request is at least this long, and this many usual pauses.
-constexpr Nanos kMinRequestWait = 2ms;
-constexpr int kMinUsualPauses = 10;
-// No scheduler needs this long, and this many steps, to admit a request.
-constexpr Nanos kMinLongWait = 50ms;
-constexpr int kMinStepsInLongWait = 10;
-// An unmarked step that has this many times the usual work takes in a prompt.
-constexpr double kMinPromptWork = 2;
 
 /// A call that gives the device work, or waits for it.
 struct HostCall : Interval {
@@ -61,97 +54,16 @@ ServerGap measure_gap(const std::vector<HostCall>& calls, Interval between) {
   return gap;
 }
 
-/// Tells a wait for a request from a stall. A stall holds up requests, and a wait does not.
-class WaitFinder {
- public:
-  WaitFinder(const Trace& trace, const Links& links, const Markers& markers,
-             const std::vector<ServerGap>& gaps)
-      : trace_(trace), markers_(markers), gaps_(gaps), work_(gaps.size() + 1) {
-    const std::vector<Nanos>& times = markers.times;
-    for (std::size_t row = 0, next = 0; row < trace.work.size(); ++row) {
-      next = upper_bound_near(times, next, links.launched[row]);
-      if (next > 0 && next < times.size()) work_[next - 1] += to_double(trace.work[row].length());
-    }
-  }
-
-  [[nodiscard]] std::vector<bool> find() const {
-    std::vector<Nanos> lengths;
-    for (std::size_t step = 0; step < gaps_.size(); ++step) {
-      lengths.push_back(gaps_[step].silence.start - markers_.times[step]);
-    }
-    const Nanos usual_step = spread(lengths).value_or(Spread{}).middle;
-    const Nanos long_wait = std::max(kMinLongWait, fraction_of(usual_step, kMinStepsInLongWait));
-    std::vector<bool> is_wait =
-        markers_.stated.empty() ? by_work(long_wait) : by_batches(long_wait);
-    for (std::size_t step = 0; step < gaps_.size(); ++step) {
-      const Interval silence = gaps_[step].silence;
-      if (!is_wait[step] && silence.length() >= long_wait) is_wait[step] = reads_queue(silence);
-    }
-    return is_wait;
-  }
-
- private:
-  [[nodiscard]] std::vector<bool> by_work(Nanos long_wait) const {
-    const double usual_work = median(work_).value();
-    std::vector<bool> is_wait;
-    for (std::size_t step = 0; step < gaps_.size(); ++step) {
-      is_wait.push_back(gaps_[step].silence.length() >= long_wait &&
-                        work_[step + 1] >= kMinPromptWork * usual_work);
-    }
-    return is_wait;
-  }
-
-  [[nodiscard]] std::vector<bool> by_batches(Nanos long_wait) const {
-    std::vector<ServedBatch> batches;
-    for (const ServerStep& step : markers_.stated) batches.push_back(step.batch);
-    const std::vector<std::int64_t> decoding = decoding_requests(batches);
-    std::vector<Nanos> pauses;
-    for (std::size_t step = 0; step < gaps_.size(); ++step) {
-      if (batches[step + 1].decode.count > 0) pauses.push_back(gaps_[step].silence.length());
-    }
-    const Nanos usual_pause = spread(pauses).value_or(Spread{}).middle;
-    const Nanos short_wait = std::max(kMinRequestWait, fraction_of(usual_pause, kMinUsualPauses));
-    // A server that leaves prompts to another admits its requests straight into decode.
-    const bool never_prefills = std::ranges::all_of(
-        batches, [](const ServedBatch& batch) { return batch.prefill.count == 0; });
-    std::vector<bool> is_wait;
-    for (std::size_t step = 0; step < gaps_.size(); ++step) {
-      const Nanos length = gaps_[step].silence.length();
-      const std::int64_t before = batches[step].decode.count;
-      const std::int64_t after = batches[step + 1].decode.count;
-      if (after == 0 && markers_.stated[step + 1].family != kMixed) {
-        is_wait.push_back(length >= (decoding[step + 1] == 0 ? short_wait : long_wait));
-      } else {
-        is_wait.push_back(never_prefills && length >= long_wait &&
-                          (before <= 1 || before != after));
-      }
-    }
-    return is_wait;
-  }
-
-  /// Returns whether the loop's thread spent most of `time` waiting on a queue.
-  [[nodiscard]] bool reads_queue(Interval time) const {
-    const LaneId lane = markers_.lane.value();
-    const auto place = [](const Span& frame) { return std::pair(frame.lane, frame.start); };
-    for (auto frame =
-             std::ranges::lower_bound(trace_.frames, std::pair(lane, time.start), {}, place);
-         frame != trace_.frames.end() && place(*frame) < std::pair(lane, time.end); ++frame) {
-      const std::string_view name = trace_.text(frame->name);
-      if (frame->length() >= time.length() / 2 && contains(name, "queue.py") &&
-          name.ends_with(": get")) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  const Trace& trace_;
-  const Markers& markers_;
-  const std::vector<ServerGap>& gaps_;
-  std::vector<double> work_;  // the device's, by step
-};
-
 }  // namespace
+
+bool launches_work(const Trace& trace, const Links& links, const Span& span) {
+  const auto place = [](const Span& call) { return std::pair(call.lane, call.start); };
+  for (auto call = std::ranges::lower_bound(trace.calls, place(span), {}, place);
+       call != trace.calls.end() && place(*call) < std::pair(span.lane, span.end); ++call) {
+    if (links.has_work[index_of(call - trace.calls.begin())]) return true;
+  }
+  return false;
+}
 
 void mark_passes(const Trace& trace, const Links& links, const std::vector<Span>& passes,
                  Markers& markers) {
@@ -165,7 +77,10 @@ void mark_passes(const Trace& trace, const Links& links, const std::vector<Span>
   }
   const Nanos end = measure_gap(calls, {passes.back().end, kLatestTime}).sampled;
   markers.times.push_back(end);
-  const std::vector<bool> is_wait = WaitFinder(trace, links, markers, gaps).find();
+  std::vector<Interval> pauses;
+  for (const ServerGap& gap : gaps) pauses.push_back(gap.silence);
+  const std::vector<bool> is_wait =
+      pauses.empty() ? std::vector<bool>() : find_waits(trace, links, markers, pauses);
   for (std::size_t step = 0; step < gaps.size(); ++step) {
     const ServerGap& gap = gaps[step];
     Nanos sampled = gap.sampled;
@@ -184,14 +99,25 @@ void mark_passes(const Trace& trace, const Links& links, const std::vector<Span>
 }
 
 std::optional<Markers> stated_server_markers(const Trace& trace, const Links& links) {
-  const std::vector<Span> passes = outermost_spans(trace.annotations, [&](const Span& span) {
+  const std::vector<Span> spans = outermost_spans(trace.annotations, [&](const Span& span) {
     return parse_server_step(trace.text(span.name)).has_value();
   });
-  if (passes.empty()) return std::nullopt;
   Markers markers;
-  for (const Span& pass : passes) {
-    markers.stated.push_back(parse_server_step(trace.text(pass.name)).value());
+  std::vector<Span> passes;
+  for (const Span& span : spans) {
+    ServerStep step = parse_server_step(trace.text(span.name)).value();
+    // A server chooses how often it polls and drafts, so those are parts of the steps around them.
+    if (step.family == kEmptyStep && !launches_work(trace, links, span)) continue;
+    if (!passes.empty() && markers.stated.back().family.starts_with("draft")) {
+      step.has_drafts = true;
+      passes.back().end = span.end;
+      markers.stated.back() = std::move(step);
+    } else {
+      passes.push_back(span);
+      markers.stated.push_back(std::move(step));
+    }
   }
+  if (passes.empty()) return std::nullopt;
   mark_passes(trace, links, passes, markers);
   return markers;
 }

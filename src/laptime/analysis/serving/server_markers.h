@@ -6,6 +6,8 @@
 
 namespace laptime {
 
+bool launches_work(const Trace& trace, const Links& links, const Span& span);
+
 /// Returns nothing unless a server's own annotations mark its steps.
 std::optional<Markers> stated_server_markers(const Trace& trace, const Links& links);
 

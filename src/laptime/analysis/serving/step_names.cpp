@@ -16,11 +16,11 @@ struct AttentionSums {
 };
 
 /// A prompt's token attends to none after it.
-Requests prefill_requests(std::int64_t count, std::int64_t tokens, const AttentionSums& sums) {
+PhaseRequests prefill_requests(std::int64_t count, std::int64_t tokens, const AttentionSums& sums) {
   return {count, tokens, sums.keys, std::max<std::int64_t>(sums.products - sums.squares / 2, 0)};
 }
 
-Requests decode_requests(std::int64_t count, std::int64_t tokens, const AttentionSums& sums) {
+PhaseRequests decode_requests(std::int64_t count, std::int64_t tokens, const AttentionSums& sums) {
   return {count, std::max(tokens, count), sums.keys, sums.products};
 }
 

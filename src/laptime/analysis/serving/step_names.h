@@ -12,6 +12,7 @@ namespace laptime {
 struct ServerStep {
   std::string family;  ///< One of those in model/steps/kinds.h, or SGLang's own word: "verify".
   ServedBatch batch;
+  bool has_drafts = false;  ///< It includes a draft model's passes, which have other batches.
 };
 
 /// Returns nothing for any other annotation.

@@ -30,8 +30,9 @@ ServingTotals serving_totals(const Job& job, const std::string& kind) {
     const std::vector<double> scheduling = step_times(rank, kScheduler);
     for (std::size_t i = 0; i < rank.steps.size(); ++i) {
       const Step& step = rank.steps[i];
-      if (step.use != StepUse::kSteady || (!kind.empty() && rank.kinds[step.kind].name != kind))
+      if (step.use != StepUse::kSteady || (!kind.empty() && rank.kinds[step.kind].name != kind)) {
         continue;
+      }
       if (rank.serves && rank.step_source == StepSource::kMarkers) {
         sampler.add(sampling[i], 1);
         scheduler.add(scheduling[i], 1);
@@ -50,8 +51,9 @@ ServingTotals serving_totals(const Job& job, const std::string& kind) {
   if (is_padded) totals.padded_tokens = padded.mean();
   if (const auto time = sampler.mean()) totals.sampler = to_nanos(*time);
   if (const auto time = scheduler.mean()) totals.scheduler = to_nanos(*time);
-  if (decoded > 0 && !job.stage && !speculates)
+  if (decoded > 0 && !job.stage && !speculates) {
     totals.per_output_token = to_nanos(waited / decoded);
+  }
   return totals;
 }
 

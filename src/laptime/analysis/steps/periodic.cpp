@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "laptime/base/statistics.h"
 
@@ -71,8 +72,9 @@ std::vector<Cycle> likely_cycles(const std::vector<std::int64_t>& slow) {
   std::map<Cycle, std::size_t> pairs;
   for (std::size_t i = 0; i < slow.size(); ++i) {
     for (std::size_t k = i + 1; k < std::min(slow.size(), i + 1 + kMaxStepsBetween); ++k) {
-      if (slow[i] >= 0 && slow[k] > slow[i])
+      if (slow[i] >= 0 && slow[k] > slow[i]) {
         ++pairs[{slow[k] - slow[i], slow[i] % (slow[k] - slow[i])}];
+      }
     }
   }
   std::vector<Cycle> cycles;
@@ -108,12 +110,35 @@ std::optional<Cycle> find_cycle(const SampleList& samples) {
   return std::nullopt;
 }
 
+std::string name_of_period(std::int64_t period) {
+  return fmt::format("1 step in {}", period);
+}
+
+/// Where two periods overlap, the steps of one are found as several cycles of their multiple.
+void shorten_period(std::span<StepSample> samples, const std::vector<StepKind>& all,
+                    StepKind& kind) {
+  std::vector<StepSample*> members;
+  std::int64_t period = 0;
+  for (StepSample& sample : samples) {
+    if (sample.kind != kind.name) continue;
+    if (!members.empty()) period = std::gcd(period, sample.step - members.back()->step);
+    members.push_back(&sample);
+  }
+  const std::string name = name_of_period(period);
+  if (period < 2 || std::ranges::count(all, name, &StepKind::name) > 0 ||
+      members.back()->step - members.front()->step != period * (std::ssize(members) - 1)) {
+    return;
+  }
+  kind = {.name = name, .family = name, .period = period};
+  for (StepSample* sample : members) sample->kind = name;
+}
+
 /// Takes each cycle out of `samples`, and looks within it too: one evaluation in ten may also save.
 void split_cycles(SampleList samples, std::vector<StepKind>& kinds) {
   while (kinds.size() < kMaxPeriodicKinds) {
     const std::optional<Cycle> cycle = find_cycle(samples);
     if (!cycle) return;
-    const std::string name = fmt::format("1 step in {}", cycle->period);
+    const std::string name = name_of_period(cycle->period);
     if (std::ranges::count(kinds, name, &StepKind::name) == 0) {
       kinds.push_back({.name = name, .family = name, .period = cycle->period});
     }
@@ -136,6 +161,7 @@ std::vector<StepKind> name_periodic_steps(std::span<StepSample> samples) {
   std::erase_if(kinds, [&](const StepKind& kind) {
     return std::ranges::count(samples, kind.name, &StepSample::kind) == 0;
   });
+  for (StepKind& kind : kinds) shorten_period(samples, kinds, kind);
   return kinds;
 }
 

@@ -13,6 +13,8 @@ namespace {
 constexpr double kMaxSizeFactor = 1.5;
 // Between two sizes on either side, which bound its time, this factor is enough.
 constexpr double kMaxFactorBetweenSizes = 3;
+// A smaller step that takes this many times as long is slower, however far off its size is.
+constexpr double kMinSlowerSmallStep = 1.25;
 // Graphs of one batch size share this much of their kernels and grids, even if a few have changed.
 constexpr double kMinSharedKernels = 0.5;
 // The same program's launches differ by up to this share, as its shapes choose other kernels.
@@ -48,6 +50,12 @@ bool is_stated(const StepKinds& kinds) {
   return std::ranges::any_of(kinds.groups, [](const GroupTimes& group) {
     return group.kind.unit == kTokensUnit || group.kind.unit == kRequestsUnit;
   });
+}
+
+/// Returns whether all of one run's prompts ran alone, and all of the other's with decodes.
+bool has_other_prompts(const StepKinds& alone, const StepKinds& mixed) {
+  return !alone.named(kPrefill).empty() && alone.named(kMixed).empty() &&
+         mixed.named(kPrefill).empty();
 }
 
 /// Without annotations, every step that has a prompt is a prefill.
@@ -205,6 +213,8 @@ class FamilyMatcher {
     } else if (!serves || factor(nearest) <= kMaxSizeFactor) {
       const double stretch = stretch_to(*nearest, a.size);
       add(a, {{nearest, 1}}, {stretch, stretch});
+    } else if (nearest->size < a.size && nearest->time > kMinSlowerSmallStep * a.time) {
+      add(a, {{nearest, 1}}, {});
     }
   }
 
@@ -233,8 +243,9 @@ class FamilyMatcher {
     std::set<std::size_t> taken_a;
     std::map<std::size_t, double> taken_b;
     for (const auto& [closeness, i, k] : pairs) {
-      if (taken_a.contains(i) || taken_b.try_emplace(k, closeness).first->second != closeness)
+      if (taken_a.contains(i) || taken_b.try_emplace(k, closeness).first->second != closeness) {
         continue;
+      }
       taken_a.insert(i);
       add(*a_[i], {{b_[k], 1}}, {});
     }
@@ -255,7 +266,7 @@ double MatchedGroup::b_time() const {
 
 KindMatching match_kinds(const StepKinds& a, const StepKinds& b) {
   KindMatching matching{a, b};
-  if (is_stated(a) != is_stated(b)) {
+  if (is_stated(a) != is_stated(b) || has_other_prompts(a, b) || has_other_prompts(b, a)) {
     count_mixed_as_prefill(matching.a);
     count_mixed_as_prefill(matching.b);
   }

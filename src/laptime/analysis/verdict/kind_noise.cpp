@@ -22,13 +22,8 @@ double scaled_squares(const FittedLine& line, std::span<const double> sizes,
 /// Returns the share by which a step's idle time usually varies. A kind with few steps may look
 /// steadier than its host is.
 double unsteadiness_of_host(const StepKinds& kinds) {
-  // A larger deviation comes from a stall, which says nothing of the pace.
-  constexpr double kMaxVariation = 0.5;
   double sum = 0;
-  for (const GroupTimes& group : kinds.groups) {
-    sum +=
-        group.steps * std::min(group.idle_deviation / std::max(group.idle(), 1.0), kMaxVariation);
-  }
+  for (const GroupTimes& group : kinds.groups) sum += group.steps * group.idle_variation;
   return sum / kinds.steps();
 }
 
@@ -44,8 +39,9 @@ KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
   // With fewer steps, a group's own scatter says too little.
   constexpr std::size_t kMinOwnSteps = 3;
   std::map<std::string, std::vector<std::size_t>> families;
-  for (std::size_t i = 0; i < kinds.groups.size(); ++i)
+  for (std::size_t i = 0; i < kinds.groups.size(); ++i) {
     families[kinds.groups[i].kind.family].push_back(i);
+  }
   scatter_of_.resize(kinds.groups.size());  // 0 is the whole run's
   for (const auto& [family, members] : families) {
     std::vector<double> sizes;
@@ -61,7 +57,7 @@ KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
     for (const std::size_t i : members) {
       const GroupTimes& group = kinds.groups[i];
       const FittedLine level{mean(group.sizes).value(), mean(group.times).value(),
-                             is_free ? line->slope : 0};
+                             is_free ? line.value().slope : 0};
       own.push_back({scaled_squares(level, group.sizes, group.times),
                      static_cast<double>(group.times.size()) - 1});
       within = {within.squares + own.back().squares, within.freedom + own.back().freedom};
@@ -70,8 +66,9 @@ KindNoise::KindNoise(const StepKinds& kinds) : kinds_(kinds), scatters_(1) {
     // few steps, that around their mean may be the better bound.
     if (is_free && 2 * within.freedom < static_cast<double>(times.size())) {
       const auto count = static_cast<double>(times.size());
-      const Scatter around_line{scaled_squares(*line, sizes, times), count - 2};
-      const Scatter around_mean{scaled_squares({0, line->mean_y, 0}, sizes, times), count - 1};
+      const Scatter around_line{scaled_squares(line.value(), sizes, times), count - 2};
+      const Scatter around_mean{scaled_squares({0, line.value().mean_y, 0}, sizes, times),
+                                count - 1};
       within = std::ranges::min(around_line, around_mean, {}, &Scatter::bound);
     }
     scatters_[0] = {scatters_[0].squares + within.squares, scatters_[0].freedom + within.freedom};
@@ -136,8 +133,9 @@ Figure KindNoise::of_sum(std::span<const double> weights, double guess) const {
   sum.error = std::sqrt(variance);
   sum.count = 1 + kMaxFreedom;
   if (fourth_powers > 0) sum.count = 1 + std::min(variance * variance / fourth_powers, kMaxFreedom);
-  if (kinds_.of_repeats)
+  if (kinds_.of_repeats) {
     sum = {.error = std::hypot(in_step, guess), .count = std::max(repeats, 2.0)};
+  }
   return sum;
 }
 

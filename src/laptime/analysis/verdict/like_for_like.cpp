@@ -58,12 +58,6 @@ std::map<std::string, FamilyShare> family_shares(const StepKinds& kinds) {
   return shares;
 }
 
-double mean_time(const StepKinds& kinds) {
-  double total = 0;
-  for (const GroupTimes& group : kinds.groups) total += group.steps * group.time;
-  return total / kinds.steps();
-}
-
 /// The kinds of a run in which some group has a weight.
 struct WeightedKinds {
   explicit WeightedKinds(const GroupSum& sum) {
@@ -71,7 +65,7 @@ struct WeightedKinds {
     for (std::size_t i = 0; i < sum.weights.size(); ++i) {
       if (sum.weights[i] > 0) names.insert(kinds.groups[i].kind.name);
     }
-    const double all = std::max(kinds.steps() * mean_time(kinds), 1.0);
+    const double all = std::max(kinds.steps() * kinds.mean_step(), 1.0);
     for (const GroupTimes& group : kinds.groups) {
       if (!names.contains(group.kind.name)) continue;
       steps += group.steps;
@@ -107,6 +101,21 @@ double busy_error(const GroupSum& sum) {
   return std::sqrt(variance);
 }
 
+/// A period needs three slow steps. Returns whether `other` may have fewer of a kind of `run`'s,
+/// which then lie among its other steps.
+bool may_hide_periodic_work(const StepKinds& run, const StepKinds& other) {
+  const std::optional<GroupTimes> plain = run.plain();
+  double spike = 0;
+  for (const GroupTimes& group : other.groups) {
+    spike = std::max(spike, std::ranges::max(group.times) - median(group.times).value());
+  }
+  return plain && std::ranges::any_of(run.groups, [&](const GroupTimes& group) {
+           const bool is_by_length = !group.kind.name.starts_with(kPlainStep);
+           return is_by_length && other.named(group.kind.name).empty() &&
+                  spike > (group.time - plain->time) / 2;
+         });
+}
+
 class KindJudge {
  public:
   KindJudge(KindComparison& comparison, const VerdictOptions& options)
@@ -123,6 +132,9 @@ class KindJudge {
     if (all.share == 0) return;
     if (all.a.value > 0) result_.ratio = all.b.value / all.a.value;
     result_.compared_share = std::min(WeightedKinds(all.a).share, WeightedKinds(all.b).share);
+    result_.lacks_like_prompts = a_.has_prompts() && like_steps([](const GroupTimes& group) {
+                                                       return group.kind.has_prompt();
+                                                     }).share == 0;
     result_.more_idle = all.more_idle;
     result_.has_device_moved = has_device_moved(all);
     if (result_.serves) {
@@ -145,8 +157,9 @@ class KindJudge {
       const double weight = scale * group.steps / steps;
       // Steps vary in their idle time, so where that is not compared, little noise is left.
       like.a.add(match.a, weight, group.time, !match.is_cold);
-      for (const GroupPart& part : match.b)
+      for (const GroupPart& part : match.b) {
         like.b.add(part.group, weight * part.weight, part.time, !match.is_cold);
+      }
       like.b.guess += weight * match.guess;
       like.more_idle += weight * match.more_idle;
       like.more_busy += weight * match.more_busy;
@@ -170,8 +183,8 @@ class KindJudge {
   void set_judged(const GroupSum& in_a, const GroupSum& in_b) {
     result_.judged_a = figure_of(in_a);
     result_.judged_b = figure_of(in_b);
-    result_.judged_a.value -= mean_time(a_);
-    result_.judged_b.value -= mean_time(b_);
+    result_.judged_a.value -= a_.mean_step();
+    result_.judged_b.value -= b_.mean_step();
   }
 
   /// Repeats show how much a device varies between processes, so they need no such help.
@@ -225,13 +238,14 @@ class KindJudge {
   /// Adds a kind that is not compared. If both runs have it, their sizes are too far apart.
   void add_uncompared(const GroupTimes& kind, const StepKinds& side) {
     auto row = std::ranges::find(result_.kinds, kind.kind.name, &KindChange::name);
-    if (row == result_.kinds.end() || row->verdict)
+    if (row == result_.kinds.end() || row->verdict) {
       row = result_.kinds.insert(result_.kinds.end(), {kind.kind.name});
+    }
     const bool is_of_a = &side == &a_;
     (is_of_a ? row->a_steps : row->b_steps) = kind.steps;
     (is_of_a ? row->a : row->b) = kind.time;
     row->share = std::max(row->share,
-                          kind.steps * kind.time / std::max(side.steps() * mean_time(side), 1.0));
+                          kind.steps * kind.time / std::max(side.steps() * side.mean_step(), 1.0));
   }
 
   void add_rows() {
@@ -341,12 +355,14 @@ std::optional<KindComparison> compare_kinds(const StepKinds& a, const StepKinds&
       (is_one_each && !a.serves)) {
     return std::nullopt;
   }
+  if (may_hide_periodic_work(a, b) || may_hide_periodic_work(b, a)) return std::nullopt;
   KindComparison comparison{match_kinds(a, b), a.serves};
   const bool is_plain = comparison.a.groups.size() == 1 && comparison.b.groups.size() == 1 &&
                         comparison.a.groups[0].size == 0;
   const bool has_other_usual_step = a.named(kPlainStep).empty() != b.named(kPlainStep).empty();
-  if (!a.serves && (is_plain || comparison.matches.empty() || has_other_usual_step))
+  if (!a.serves && (is_plain || comparison.matches.empty() || has_other_usual_step)) {
     return std::nullopt;
+  }
   KindJudge(comparison, options).judge();
   return comparison;
 }

@@ -9,6 +9,9 @@
 
 namespace laptime {
 
+/// A kind with less of the time than this counts only as a part of its family, and of the whole.
+constexpr double kMinShareThatMatters = 0.05;
+
 /// One kind, or one family, in both runs. Times are of one of its steps, in nanoseconds.
 struct KindChange {
   std::string name;
@@ -30,6 +33,7 @@ struct KindComparison : KindMatching {
   std::vector<KindChange> families;  ///< Those that both runs have.
   std::optional<double> ratio;       ///< B's time over A's, at A's mix of the kinds that both have.
   double compared_share = 0;         ///< Of the time of the run that has less in those kinds.
+  bool lacks_like_prompts = false;   ///< A has steps with prompts, and none is compared.
   /// The two runs' steps as they are judged. Their values are what that adds to the mean step.
   Figure judged_a;
   Figure judged_b;

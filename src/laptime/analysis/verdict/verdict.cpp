@@ -121,6 +121,11 @@ Judgement judge_by_kind(Timing& a, Timing& b, const VerdictOptions& options) {
     result.is_noise_of_host = false;
   }
   result.lacks_like_steps = kinds->serves && kinds->compared_share < kMinComparedShare;
+  // Prompts of other sizes may hide a slowdown, or the server may have cut them so itself.
+  if (kinds->serves && kinds->lacks_like_prompts && kinds->b.has_prompts() &&
+      result.verdict != Verdict::kSlower) {
+    result.lacks_like_steps = true;
+  }
   if (result.lacks_like_steps) result.verdict = Verdict::kUnsure;
   result.kinds = std::make_shared<const KindComparison>(std::move(*kinds));
   return result;

@@ -42,7 +42,7 @@ std::string analyze_headline(const Job& job) {
 
   std::string text = format_time(job.ledger.step);
   text += job.has_steps() ? " per step" : " over the whole capture";
-  if (job.kind) text += " in " + *job.kind;
+  if (job.kind && job.kind != kPlainStep) text += " in " + *job.kind;
   if (job.stage) text += " in " + *job.stage;
   if (!shares.empty()) text += ": " + join(shares, ", ");
   return text;

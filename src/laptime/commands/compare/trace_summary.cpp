@@ -7,6 +7,7 @@
 #include "laptime/commands/compare/ranking_words.h"
 #include "laptime/commands/diff/summary.h"
 #include "laptime/commands/views/comparability.h"
+#include "laptime/commands/views/verdict.h"
 #include "laptime/explain/traffic_text.h"
 #include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/labels.h"
@@ -106,6 +107,15 @@ void add_bounds(const TracedRanking& traced, std::vector<std::string>& lines) {
   add(&Breakdown::idle, "Idle time is");
 }
 
+/// Returns whether any speed-up is at the baseline's mix or sizes of steps.
+bool is_like_for_like(const TracedRanking& traced) {
+  return std::ranges::any_of(traced.rows, [](const TracedEntry& run) {
+    const std::optional<Comparison>& comparison = run.ranked.comparison;
+    return comparison && comparison->of_steps &&
+           !like_for_like_words(*comparison->of_steps).empty();
+  });
+}
+
 std::optional<std::string> stragglers_text(const TracedRanking& traced) {
   std::vector<std::string> clauses;
   for (const TracedEntry& run : traced.rows) {
@@ -134,6 +144,7 @@ Paragraph traced_headline(const TracedRanking& traced) {
                      format_time(best.job.ledger.step) + " per step";
   if (best.job.stage) text += " in " + *best.job.stage;
   text += " on " + on_devices(best);
+  if (is_like_for_like(traced)) text += ", like for like";
   return {{text + ties_text(traced.ranking, best.ranked, others)}, Tone::kHeadline};
 }
 
@@ -141,6 +152,10 @@ Paragraph traced_conclusions(const TracedRanking& traced) {
   Paragraph notes;
   for (const auto& text : {scaling_text(traced), cost_text(traced)}) {
     if (text) notes.lines.push_back(*text);
+  }
+  if (is_like_for_like(traced)) {
+    notes.lines.emplace_back(
+        "Speed-ups are for the baseline's steps; each mean is of the run's own.");
   }
   add_bounds(traced, notes.lines);
   if (const auto text = stragglers_text(traced)) notes.lines.push_back(*text);

@@ -6,6 +6,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
+#include "laptime/commands/views/verdict.h"
 #include "laptime/explain/phrases.h"
 
 namespace laptime {
@@ -19,13 +20,15 @@ std::vector<KindChange> kinds_as_they_are(const Judgement& judgement, const Step
   if (a.size() == 1 && b.size() == 1) {
     KindChange only{a[0].kind.name,         a[0].steps,       b[0].steps, to_double(judgement.a),
                     to_double(judgement.b), judgement.verdict};
-    if (judgement.interval)
+    if (judgement.interval) {
       only.margin = (to_double(judgement.interval->end) - to_double(judgement.interval->start)) / 2;
+    }
     return {only};
   }
   std::vector<KindChange> rows;
-  for (const GroupTimes& kind : a)
+  for (const GroupTimes& kind : a) {
     rows.push_back({.name = kind.kind.name, .a_steps = kind.steps, .a = kind.time});
+  }
   for (const GroupTimes& kind : b) {
     auto row = std::ranges::find(rows, kind.kind.name, &KindChange::name);
     if (row == rows.end()) row = rows.insert(rows.end(), {kind.kind.name});
@@ -69,15 +72,17 @@ Table kind_changes_table(const Judgement& judgement, std::optional<std::size_t> 
                {"steps", Unit::kNumber},
                {"verdict"},
                {"kind"}}};
-  if (!judgement.kinds || (judgement.kinds->kinds.size() < 2 && !judgement.kinds->serves))
+  if (!judgement.kinds || (judgement.kinds->kinds.size() < 2 && !judgement.kinds->serves)) {
     return table;
+  }
   std::vector<KindChange> kinds = judgement.kinds->kinds;
   // Where there are too many to show, each family comes first, as a whole.
   if (kinds.size() > top.value_or(kDefaultKinds) + 1) {
     std::ranges::stable_sort(kinds, std::greater(), &KindChange::share);
     for (const KindChange& family : judgement.kinds->families) {
-      if (std::ranges::count(kinds, family.name, &KindChange::name) == 0)
+      if (std::ranges::count(kinds, family.name, &KindChange::name) == 0) {
         kinds.insert(kinds.begin(), family);
+      }
     }
   }
   for (const KindChange& kind : kinds) {
@@ -101,12 +106,18 @@ std::vector<std::string> kind_sentences(const Judgement& judgement) {
   if (!judgement.kinds) return sentences;
   if (judgement.lacks_like_steps) {
     sentences.emplace_back(
-        "Few of their steps are alike, so their speeds cannot be compared; give both the same "
+        "Too few of their steps are alike, so their speeds cannot be compared; give both the same "
         "load.");
   }
   if (!like_for_like_words(judgement).empty()) {
     sentences.push_back("With the steps that each happened to run, the mean is " +
                         time_change_text(judgement.mean_a(), judgement.mean_b()) + ".");
+  }
+  const Nanos waited_a = to_nanos(judgement.kinds->a.without_requests);
+  const Nanos waited_b = to_nanos(judgement.kinds->b.without_requests);
+  if (waited_a + waited_b > 0ns) {
+    sentences.push_back(
+        "Time with no request is in no step: " + time_change_text(waited_a, waited_b) + ".");
   }
   for (const KindChange& kind : judgement.kinds->kinds) {
     if (!kind.verdict || std::abs(kind.ignored_idle) < kDefaultThreshold * kind.a.value()) continue;
@@ -114,12 +125,6 @@ std::vector<std::string> kind_sentences(const Judgement& judgement) {
                         ", where a run has only its first step.");
   }
   return sentences;
-}
-
-std::string like_for_like_words(const Judgement& judgement) {
-  const bool is_as_shown = format_time(judgement.a) == format_time(judgement.mean_a()) &&
-                           format_time(judgement.b) == format_time(judgement.mean_b());
-  return is_as_shown ? "" : ", like for like";
 }
 
 }  // namespace laptime

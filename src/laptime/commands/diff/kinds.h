@@ -16,7 +16,4 @@ Table kind_changes_table(const Judgement& judgement, std::optional<std::size_t> 
 /// Says how the verdict's times differ from the mean steps, and which kinds only one run has.
 std::vector<std::string> kind_sentences(const Judgement& judgement);
 
-/// Returns the words that tell a headline's times from the mean steps; none if they are the same.
-std::string like_for_like_words(const Judgement& judgement);
-
 }  // namespace laptime

@@ -77,7 +77,7 @@ bool is_large_move(const Diff& diff, Nanos change) {
 
 Paragraph diff_headline(const Diff& diff) {
   std::string unit;
-  if (diff.a.kind) unit = " in " + *diff.a.kind;
+  if (diff.a.kind && diff.a.kind != kPlainStep) unit = " in " + *diff.a.kind;
   if (diff.a.stage) unit += " in " + *diff.a.stage;
   if (diff.a.has_steps() || diff.b.has_steps()) {
     unit += " per step" + like_for_like_words(diff.judgement) + " (" +

@@ -216,10 +216,12 @@ class DiffView {
 
   void add_stages() {
     Changes changes;
-    for (const auto& [name, stage] : stage_totals(diff_.a, diff_.ledger_a()))
+    for (const auto& [name, stage] : stage_totals(diff_.a, diff_.ledger_a())) {
       changes[name].first = stage.time;
-    for (const auto& [name, stage] : stage_totals(diff_.b, diff_.ledger_b()))
+    }
+    for (const auto& [name, stage] : stage_totals(diff_.b, diff_.ledger_b())) {
       changes[name].second = stage.time;
+    }
     add_groups(changes, "stages", "name", "annotation", {});  // they nest, so have no total
   }
 

@@ -12,8 +12,7 @@ namespace laptime {
 namespace {
 
 double share_of_time(const GroupTimes& kind, const StepKinds& kinds) {
-  double all = 0;
-  for (const GroupTimes& group : kinds.groups) all += group.steps * group.time;
+  const double all = kinds.steps() * kinds.mean_step();
   return all > 0 ? kind.steps * kind.time / all : 1;
 }
 
@@ -63,12 +62,6 @@ List ledger_data(const Ledger& ledger) {
     rows.emplace_back(std::move(row));
   }
   return rows;
-}
-
-Nanos without_requests(const Job& job) {
-  Int128 total = 0;
-  for (const RankProfile& rank : job.profile.ranks) total += rank.without_requests.count();
-  return rounded_mean(total, std::ssize(job.profile.ranks));
 }
 
 /// Returns a mean over ranks.
@@ -161,7 +154,7 @@ std::vector<std::string> periodic_sentences(const StepKinds& kinds) {
 Value serving_data(const Job& job) {
   if (!job.kinds.serves) return {};
   Object data = totals_data(serving_totals(job));
-  data.push_back({"without_requests_ns", without_requests(job)});
+  data.push_back({"without_requests_ns", to_nanos(job.kinds.without_requests)});
   return data;
 }
 
@@ -177,7 +170,7 @@ std::vector<std::string> serving_sentences(const Job& job) {
                         format_number(*totals.padded_tokens - *totals.tokens) +
                         " tokens to a step.");
   }
-  if (const Nanos idle = without_requests(job); idle > 0ns) {
+  if (const Nanos idle = to_nanos(job.kinds.without_requests); idle > 0ns) {
     sentences.push_back("For " + format_time(idle) + " it had no request, which is in no step.");
   }
   return sentences;

@@ -87,8 +87,9 @@ ModuleView module_view(const Ledger& a, const Ledger& b) {
     const Nanos change = in_b.time() - in_a.time();
     const std::optional<OddLayer> changed = changed_layer(path, in_a, in_b);
     if (changed) odd.push_back(*changed);
-    if (change != 0ns)
+    if (change != 0ns) {
       view.table.rows.push_back({change, in_a.time(), in_b.time(), brief_module(path)});
+    }
     view.data.emplace_back(Object{{"name", module_label(path)},
                                   {"a_ns", in_a.time()},
                                   {"b_ns", in_b.time()},

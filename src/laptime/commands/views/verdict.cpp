@@ -2,9 +2,28 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
+
+namespace {
+
+/// Names a kind of step that is slower though the whole is not.
+std::string slower_kind_text(const Judgement& judgement) {
+  if (!judgement.kinds || !judgement.kinds->serves || !judgement.is_of_steps()) return "";
+  for (const auto* rows : {&judgement.kinds->families, &judgement.kinds->kinds}) {
+    for (const KindChange& kind : *rows) {
+      const bool matters = rows == &judgement.kinds->families || kind.share >= kMinShareThatMatters;
+      if (kind.verdict != Verdict::kSlower || !matters) continue;
+      return fmt::format("; but its '{}' steps are {}", kind.name,
+                         size_of_change(kind.b.value() / kind.a.value()));
+    }
+  }
+  return "";
+}
+
+}  // namespace
 
 std::string size_of_change(double ratio) {
   const char* direction = ratio > 1 ? "slower" : "faster";
@@ -46,7 +65,8 @@ Paragraph verdict_headline(Verdict verdict, const std::string& size, double thre
 }
 
 Paragraph verdict_headline(const Judgement& judgement, double threshold, const std::string& unit) {
-  const std::string figures = format_time(judgement.a) + " -> " + format_time(judgement.b) + unit;
+  std::string figures = format_time(judgement.a) + " -> " + format_time(judgement.b) + unit;
+  if (judgement.verdict != Verdict::kSlower) figures += slower_kind_text(judgement);
   if (judgement.is_noise_of_host && judgement.verdict == Verdict::kSame) {
     return {{"B is the same as A, within the host's noise: " + figures}, Tone::kHeadline};
   }
@@ -72,8 +92,9 @@ std::string change_sentence(const Judgement& judgement, const std::string& subje
 std::string verdict_title(const Judgement& judgement, const DiffOptions& options) {
   const auto& [a, b] = options.names;
   if (judgement.verdict == Verdict::kSame) {
-    if (judgement.is_noise_of_host)
+    if (judgement.is_noise_of_host) {
       return fmt::format("{} is the same as {}, within the host's noise", b, a);
+    }
     return fmt::format("{} is the same as {}, within {:g}%", b, a, options.verdict.threshold * 100);
   }
   if (judgement.verdict == Verdict::kUnsure) {
@@ -98,6 +119,12 @@ Value gate_data(const std::optional<Gate>& gate) {
 Paragraph gate_paragraph(const Gate& gate) {
   return {{(gate.passed() ? "Gate passed: " : "Gate failed: ") + gate.reason() + "."},
           gate.passed() ? Tone::kGood : Tone::kBad};
+}
+
+std::string like_for_like_words(const Judgement& judgement) {
+  const bool is_as_shown = format_time(judgement.a) == format_time(judgement.mean_a()) &&
+                           format_time(judgement.b) == format_time(judgement.mean_b());
+  return is_as_shown ? "" : ", like for like";
 }
 
 }  // namespace laptime

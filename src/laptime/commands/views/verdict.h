@@ -31,4 +31,7 @@ Value interval_data(const Judgement& judgement);
 Value gate_data(const std::optional<Gate>& gate);
 Paragraph gate_paragraph(const Gate& gate);
 
+/// Returns the words that tell a headline's times from the mean steps; none if they are the same.
+std::string like_for_like_words(const Judgement& judgement);
+
 }  // namespace laptime

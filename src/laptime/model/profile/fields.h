@@ -16,7 +16,7 @@ template <typename T>
 concept StoredAsRow =
     MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> || MaybeConst<T, GraphNode> ||
     MaybeConst<T, GraphEdge> || MaybeConst<T, PathSegment> || MaybeConst<T, SketchName> ||
-    MaybeConst<T, SketchSlice> || MaybeConst<T, ModuleTime> || MaybeConst<T, Requests>;
+    MaybeConst<T, SketchSlice> || MaybeConst<T, ModuleTime> || MaybeConst<T, PhaseRequests>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
   field("ns", tally.time);
@@ -83,7 +83,7 @@ void for_each_field(MaybeConst<DeviceProfile> auto& device, auto&& field) {
   field("properties", device.properties);
 }
 
-void for_each_field(MaybeConst<Requests> auto& requests, auto&& field) {
+void for_each_field(MaybeConst<PhaseRequests> auto& requests, auto&& field) {
   field("count", requests.count);
   field("tokens", requests.tokens);
   field("keys", requests.keys);

@@ -37,8 +37,9 @@ void append_collectives(const CollectiveTable& later, std::uint32_t first_step, 
   for (std::size_t ledger = 0; ledger < later.exposures.size(); ++ledger) {
     std::vector<Exposure>& curve = table.exposures[ledger];
     const Nanos before = curve.empty() ? 0ns : curve.back().total;
-    for (const Exposure& point : later.exposures[ledger])
+    for (const Exposure& point : later.exposures[ledger]) {
       curve.push_back({point.time + shift, before + point.total});
+    }
   }
 }
 

@@ -22,8 +22,9 @@ std::string shapes_text(const Shapes& shapes) {
   std::vector<std::string> parts;
   for (const Shape& shape : shapes) {
     std::vector<std::string> sizes;
-    for (const std::int64_t size : shape)
+    for (const std::int64_t size : shape) {
       sizes.push_back(size == kFreeDimension ? "?" : std::to_string(size));
+    }
     parts.push_back(join(sizes, "x"));
   }
   return join(parts, ",");

@@ -28,7 +28,8 @@ void validate(const Ledger& ledger, Nanos step) {
     in_modules += Int128{module.forward.count()} + module.backward.count();
   }
   // Each of a module's two times is rounded on its own.
-  require(in_modules <= total + 2 * std::ssize(ledger.modules), "a ledger's modules exceed it");
+  require(in_modules <= total + Int128{2} * std::ssize(ledger.modules),
+          "a ledger's modules exceed it");
   require(ledger.step == step, "a ledger's step is not the mean of the steady steps");
   require(total == step.count(), "a ledger's lines do not sum to its step");
 }

@@ -11,18 +11,18 @@ namespace laptime {
 constexpr std::int64_t kMaxBatchTokens = std::int64_t{1} << 31U;
 
 /// The requests of a step that are in one phase. A member that is 0 was not stated.
-struct Requests {
+struct PhaseRequests {
   std::int64_t count = 0;
   std::int64_t tokens = 0;  ///< Those that the step computes.
   std::int64_t keys = 0;    ///< Those that the requests have in all, the cached ones included.
   std::int64_t pairs = 0;   ///< Of a query and a key that it attends to.
 
-  bool operator==(const Requests&) const = default;
+  bool operator==(const PhaseRequests&) const = default;
 };
 
 struct ServedBatch {
-  Requests prefill;
-  Requests decode;
+  PhaseRequests prefill;
+  PhaseRequests decode;
   /// The size of the graphs that it replayed, or a lower bound of that; 0 if unknown.
   std::int64_t padded_tokens = 0;
 

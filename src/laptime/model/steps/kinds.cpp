@@ -60,6 +60,16 @@ std::int64_t captured_size(std::int64_t tokens) {
   return (tokens + stride - 1) / stride * stride;
 }
 
+double StepKinds::mean_step() const {
+  double total = 0;
+  for (const GroupTimes& group : groups) total += group.steps * group.time;
+  return total / steps();
+}
+
+bool StepKinds::has_prompts() const {
+  return std::ranges::any_of(groups, &StepKind::has_prompt, &GroupTimes::kind);
+}
+
 double GroupTimes::idle() const {
   Nanos idle{};
   for (const Line& line : ledger.lines) {
@@ -80,6 +90,7 @@ GroupTimes pooled(std::span<const GroupTimes* const> groups) {
     all.size += weight * group->size;
     all.attention += weight * group->attention;
     all.idle_deviation += weight * group->idle_deviation;
+    all.idle_variation += weight * group->idle_variation;
     all.busy_deviation += weight * group->busy_deviation;
     all.launches += weight * group->launches;
     all.graph_launches += weight * group->graph_launches;
@@ -98,8 +109,10 @@ StepKinds mean_kinds(std::span<const StepKinds* const> repeats) {
   for (const StepKinds* repeat : repeats) {
     mean.serves = mean.serves && repeat->serves;
     mean.is_known = mean.is_known && repeat->is_known;
-    for (const auto& [name, steps] : repeat->warmup)
+    mean.without_requests += repeat->without_requests / static_cast<double>(repeats.size());
+    for (const auto& [name, steps] : repeat->warmup) {
       mean.warmup[name] += steps / static_cast<double>(repeats.size());
+    }
     for (const GroupTimes& group : repeat->groups) {
       alike[{group.kind.name, size_class(group.size)}].push_back(&group);
     }

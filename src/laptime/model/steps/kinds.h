@@ -41,6 +41,7 @@ struct StepKind {
   /// Sorted hashes of its kernels with their grids. They tell unmarked graphs apart.
   std::vector<std::uint32_t> fingerprint;
 
+  [[nodiscard]] bool has_prompt() const { return family == kPrefill || family == kMixed; }
   bool operator==(const StepKind&) const = default;
 };
 
@@ -56,7 +57,8 @@ struct GroupTimes {
   double attention = 0;       ///< In proportion to what attention has to do; 0 if unknown.
   bool is_cold = false;       ///< It has only the capture's first step, which may be warm-up.
   double idle_deviation = 0;  ///< The standard deviation of a step's idle time.
-  double busy_deviation = 0;  ///< And of the rest of its time.
+  double idle_variation = 0;  ///< The share by which that time usually varies.
+  double busy_deviation = 0;  ///< The standard deviation of the rest of its time.
   double launches = 0;
   double graph_launches = 0;
   Ledger ledger;
@@ -70,8 +72,11 @@ struct StepKinds {
   bool serves = false;                   ///< Its mix of steps is set by its traffic.
   bool is_known = true;                  ///< False for a profile that was saved without its kinds.
   bool of_repeats = false;
+  double without_requests = 0;  ///< The time in which a server waited, which is in no step.
 
   [[nodiscard]] double steps() const;
+  [[nodiscard]] double mean_step() const;
+  [[nodiscard]] bool has_prompts() const;
   /// Returns one group for each kind.
   [[nodiscard]] std::vector<GroupTimes> by_kind() const;
   /// Returns the groups of the kind or family that is called `name`.

@@ -173,8 +173,9 @@ void rejoin_backward_calls(Trace& trace) {
   for (const Call& call : trace.calls) has_calls[index_of(call.lane)] = true;
   for (const Operator& op : trace.operators) {
     has_operators[index_of(op.lane)] = true;
-    if (op.role == OperatorRole::kBackwardNode && !has_calls[index_of(op.lane)])
+    if (op.role == OperatorRole::kBackwardNode && !has_calls[index_of(op.lane)]) {
       backward[op.lane].add(op);
+    }
   }
   if (backward.size() != 1) return;
   for (Call& call : trace.calls) {
@@ -188,8 +189,9 @@ void rejoin_backward_calls(Trace& trace) {
     });
     const auto all =
         std::ranges::count_if(calls, [](auto* call) { return call->kind != CallKind::kOther; });
-    if (inside == 0 || static_cast<double>(inside) < kMinShareInside * static_cast<double>(all))
+    if (inside == 0 || static_cast<double>(inside) < kMinShareInside * static_cast<double>(all)) {
       continue;
+    }
     for (Call* call : calls) call->lane = home;
     sort_table(trace.calls, *trace.symbols);
     return;
