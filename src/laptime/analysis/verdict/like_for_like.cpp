@@ -5,38 +5,11 @@
 #include <set>
 
 #include "laptime/analysis/verdict/kind_noise.h"
+#include "laptime/analysis/verdict/kind_verdict.h"
 #include "laptime/analysis/verdict/noise.h"
 
 namespace laptime {
 namespace {
-
-/// A weighted sum of the means of one run's groups.
-struct GroupSum {
-  explicit GroupSum(const StepKinds& run)
-      : kinds(&run), weights(run.groups.size()), noisy(weights) {}
-
-  void add(std::size_t group, double weight, double time, bool is_noisy = true) {
-    value += weight * time;
-    weights[group] += weight;
-    if (is_noisy) noisy[group] += weight;
-  }
-
-  const StepKinds* kinds;
-  double value = 0;
-  std::vector<double> weights;
-  std::vector<double> noisy;  ///< The weights of the groups whose noise counts.
-  double guess = 0;           ///< A further standard error.
-};
-
-/// A mean step of some of A's groups, and what stands against it in B.
-struct LikeSteps {
-  GroupSum a;
-  GroupSum b;
-  double share = 0;  ///< Of A's steps.
-  double ignored_idle = 0;
-  double more_idle = 0;
-  double more_busy = 0;
-};
 
 /// What a family has of one run's steps.
 struct FamilyShare {
@@ -78,29 +51,6 @@ struct WeightedKinds {
   double share = 0;  ///< Of the run's time.
 };
 
-/// Returns whether a step went from `a` to `b` only by its idle time, with as many launches.
-bool is_all_idle(double a, double b, double more_idle, const VerdictOptions& options) {
-  return std::abs(b - a - more_idle) < options.threshold * std::min(a, b);
-}
-
-/// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
-/// is none if the device's work takes the same time.
-bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
-  // A host so unsteady as to move a step by more leaves its time unknown.
-  constexpr double kMaxChange = 0.25;
-  return std::abs(b - a) <= kMaxChange * std::min(a, b) && is_all_idle(a, b, more_idle, options);
-}
-
-/// Returns the standard error of the time in which the device works.
-double busy_error(const GroupSum& sum) {
-  double variance = sum.guess * sum.guess;
-  for (std::size_t i = 0; i < sum.weights.size(); ++i) {
-    const GroupTimes& group = sum.kinds->groups[i];
-    variance += std::pow(sum.weights[i] * group.busy_deviation, 2) / group.steps;
-  }
-  return std::sqrt(variance);
-}
-
 /// A period needs three slow steps. Returns whether `other` may have fewer of a kind of `run`'s,
 /// which then lie among its other steps.
 bool may_hide_periodic_work(const StepKinds& run, const StepKinds& other) {
@@ -136,7 +86,7 @@ class KindJudge {
                                                        return group.kind.has_prompt();
                                                      }).share == 0;
     result_.more_idle = all.more_idle;
-    result_.has_device_moved = has_device_moved(all);
+    result_.has_device_moved = has_device_moved(all, options_);
     if (result_.serves) {
       set_judged(all.a, all.b);
     } else {
@@ -187,33 +137,6 @@ class KindJudge {
     result_.judged_b.value -= b_.mean_step();
   }
 
-  /// Repeats show how much a device varies between processes, so they need no such help.
-  [[nodiscard]] bool has_device_moved(const LikeSteps& like) const {
-    constexpr double kSureErrors = 3;
-    const double margin = kSureErrors * std::hypot(busy_error(like.a), busy_error(like.b));
-    return result_.serves && !a_.of_repeats && !b_.of_repeats &&
-           std::abs(like.more_busy) >
-               options_.threshold * std::min(like.a.value, like.b.value) + margin;
-  }
-
-  /// A device repeats its times far better than a host does, so it decides within the host's noise.
-  [[nodiscard]] Verdict verdict_on(const LikeSteps& like, const Figure& in_a,
-                                   const Figure& in_b) const {
-    const Verdict verdict = laptime::judge(in_a, in_b, options_);
-    if (verdict == Verdict::kSlower || verdict == Verdict::kFaster) return verdict;
-    const double threshold = options_.threshold * std::min(in_a.value, in_b.value);
-
-    if (verdict == Verdict::kSame) {
-      const bool may_hide = margin_of_change(in_a, in_b).value_or(0) > threshold;
-      return has_device_moved(like) && may_hide ? Verdict::kUnsure : verdict;
-    }
-    if (has_device_moved(like) && (like.more_busy > 0) == (in_b.value > in_a.value)) {
-      return like.more_busy > 0 ? Verdict::kSlower : Verdict::kFaster;
-    }
-    return is_noise_of_host(in_a.value, in_b.value, like.more_idle, options_) ? Verdict::kSame
-                                                                              : verdict;
-  }
-
   /// Returns the row of these steps, and adds B's kinds to `used_in_b`.
   [[nodiscard]] KindChange compared(const std::string& name, const LikeSteps& like,
                                     std::set<std::string>& used_in_b) const {
@@ -227,7 +150,7 @@ class KindJudge {
             .b_steps = of_b.steps,
             .a = in_a.value,
             .b = in_b.value,
-            .verdict = verdict_on(like, in_a, in_b),
+            .verdict = verdict_on_like_steps(like, in_a, in_b, options_),
             .margin = margin_of_change(in_a, in_b),
             .weight = like.share,
             .share = std::max(of_a.share, of_b.share),
@@ -328,25 +251,6 @@ class KindJudge {
 };
 
 }  // namespace
-
-Verdict verdict_in_noise(const KindComparison& kinds, double a, double b,
-                         const VerdictOptions& options) {
-  const Verdict moved = b > a ? Verdict::kSlower : Verdict::kFaster;
-  double sure_change = 0;
-  for (const KindChange& family : kinds.families) {
-    const double in_a = family.a.value();
-    const double in_b = family.b.value();
-    if (family.verdict == moved) {
-      sure_change += family.weight * std::abs(in_b - in_a);
-    } else if (family.verdict != Verdict::kSame &&
-               (family.verdict != Verdict::kUnsure ||
-                !is_all_idle(in_a, in_b, family.more_idle, options))) {
-      return Verdict::kUnsure;
-    }
-  }
-  if (sure_change >= options.threshold * std::min(a, b)) return moved;
-  return is_noise_of_host(a, b, kinds.more_idle, options) ? Verdict::kSame : Verdict::kUnsure;
-}
 
 std::optional<KindComparison> compare_kinds(const StepKinds& a, const StepKinds& b,
                                             const VerdictOptions& options) {

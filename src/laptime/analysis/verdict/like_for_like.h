@@ -41,11 +41,6 @@ struct KindComparison : KindMatching {
   bool has_device_moved = false;  ///< A server's device surely works longer, or less.
 };
 
-/// Returns what the kinds say of a change from the step `a` to `b` that is within the noise of the
-/// whole. One family's noise need not hide another's sure change.
-Verdict verdict_in_noise(const KindComparison& kinds, double a, double b,
-                         const VerdictOptions& options);
-
 /// Returns nothing where the runs are compared as they are: each has one kind of step, or their
 /// kinds are unknown or have nothing to do with each other.
 std::optional<KindComparison> compare_kinds(const StepKinds& a, const StepKinds& b,

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "laptime/analysis/verdict/like_for_like.h"
+#include "laptime/analysis/verdict/kind_verdict.h"
 #include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
