@@ -175,7 +175,10 @@ TEST(ServerSteps, BatchesThatRunOneGraphArePaddedToTheLargest) {
 TEST(ServerSteps, ManyBatchSizesShareKinds) {
   StepsBuilder server;
   for (int batch = 1; batch <= 32; ++batch) server.decode(batch, 5ms);
-  EXPECT_EQ(kinds_in(server.job()).size(), 7);
+  server.prefill(512, 10ms).prefill(4096, 80ms);
+  EXPECT_EQ(kinds_in(server.job()).size(), 8);
+  EXPECT_EQ(kinds_in(server.job()).front(), "2 x prefill");
+  EXPECT_EQ(server.job().kinds.named("prefill").size(), 2);
   EXPECT_EQ(kinds_in(server.job()).back(), "8 x decode bs=25-32");
 }
 

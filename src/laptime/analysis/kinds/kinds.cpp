@@ -28,7 +28,8 @@ void take_stated_kinds(Steps& steps) {
   }
   using KindKey = std::pair<std::string, std::int64_t>;
   const auto key_of = [&](const ServerStep& step) {
-    const std::int64_t batch = has_free_size(step) ? 0 : step.batch.decode.count;
+    if (has_free_size(step)) return KindKey(step.family, 0);
+    const std::int64_t batch = step.batch.decode.count;
     return KindKey(step.family, batches.size() <= kMaxExactBatches ? batch : captured_size(batch));
   };
   std::map<KindKey, std::set<std::int64_t>> batches_of_kind;
