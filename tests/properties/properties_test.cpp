@@ -159,11 +159,11 @@ TEST(Property, ARunDoesNotDifferFromItself) {
 
 TEST(Property, SwappingTheRunsMirrorsTheDiff) {
   check([] {
-    const Job a = build(any_plan()).job();
+    Job a = build(any_plan()).job();
     const Job b = build(any_plan()).job();
+    a.kinds.is_known = false;  // since kinds are compared at A's mix
     const Diff there = diff(a, b);
     const Diff back = diff(b, a);
-    RC_PRE(!there.judgement.kinds);  // which are compared at A's mix
     const std::array mirrored{Verdict::kSame, Verdict::kFaster, Verdict::kSlower, Verdict::kUnsure};
     RC_ASSERT(back.judgement.verdict == mirrored.at(index_of(there.judgement.verdict)));
     RC_ASSERT(there.lines.size() == back.lines.size());
