@@ -58,9 +58,8 @@ struct GroupOverRanks {
     for (const auto& [column, of_ranks] : times) all.times.push_back(mean(of_ranks).value());
     for (const auto& [column, of_ranks] : sizes) all.sizes.push_back(mean(of_ranks).value());
     all.size = mean(all.sizes).value();
-    const std::string& family = all.kind.family;
-    all.is_cold = (family == kPrefill || family == kMixed || family == kDecode) &&
-                  first_rank->steps.size() > 1;
+    all.is_cold =
+        (all.kind.has_prompt() || all.kind.family == kDecode) && first_rank->steps.size() > 1;
     std::vector<double> attention;
     std::vector<double> idle;
     std::vector<double> busy;

@@ -32,13 +32,7 @@ class WaitFinder {
  public:
   WaitFinder(const Trace& trace, const Links& links, const Markers& markers,
              std::span<const Interval> pauses)
-      : trace_(trace), markers_(markers), pauses_(pauses), work_(pauses.size() + 1) {
-    const std::vector<Nanos>& times = markers.times;
-    for (std::size_t row = 0, next = 0; row < trace.work.size(); ++row) {
-      next = upper_bound_near(times, next, links.launched[row]);
-      if (next > 0 && next < times.size()) work_[next - 1] += to_double(trace.work[row].length());
-    }
-  }
+      : trace_(trace), links_(links), markers_(markers), pauses_(pauses) {}
 
   [[nodiscard]] std::vector<bool> find() const {
     std::vector<Nanos> lengths;
@@ -58,11 +52,17 @@ class WaitFinder {
 
  private:
   [[nodiscard]] std::vector<bool> by_work(Nanos long_wait) const {
-    const double usual_work = median(work_).value();
+    const std::vector<Nanos>& times = markers_.times;
+    std::vector<double> work(pauses_.size() + 1);  // the device's, by step
+    for (std::size_t row = 0, next = 0; row < trace_.work.size(); ++row) {
+      next = upper_bound_near(times, next, links_.launched[row]);
+      if (next > 0 && next < times.size()) work[next - 1] += to_double(trace_.work[row].length());
+    }
+    const double usual_work = median(work).value();
     std::vector<bool> is_wait;
     for (std::size_t step = 0; step < pauses_.size(); ++step) {
       is_wait.push_back(pauses_[step].length() >= long_wait &&
-                        work_[step + 1] >= kMinPromptWork * usual_work);
+                        work[step + 1] >= kMinPromptWork * usual_work);
     }
     return is_wait;
   }
@@ -126,9 +126,9 @@ class WaitFinder {
   }
 
   const Trace& trace_;
+  const Links& links_;
   const Markers& markers_;
   std::span<const Interval> pauses_;
-  std::vector<double> work_;  // the device's, by step
 };
 
 }  // namespace

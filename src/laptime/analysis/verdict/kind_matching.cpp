@@ -58,7 +58,7 @@ bool has_other_prompts(const StepKinds& alone, const StepKinds& mixed) {
          mixed.named(kPrefill).empty();
 }
 
-/// Without annotations, every step that has a prompt is a prefill.
+/// Makes every step that has a prompt a prefill, as it is without annotations.
 void count_mixed_as_prefill(StepKinds& kinds) {
   for (GroupTimes& group : kinds.groups) {
     if (group.kind.family == kMixed) group.kind.name = group.kind.family = kPrefill;
@@ -73,15 +73,16 @@ double shared_kernels(const GroupTimes& a, const GroupTimes& b) {
   return static_cast<double>(shared.size()) / static_cast<double>(std::max<std::size_t>(all, 1));
 }
 
+std::vector<double> of_all_steps(const GroupList& groups, std::vector<double> GroupTimes::*list) {
+  std::vector<double> all;
+  for (const GroupTimes* group : groups) std::ranges::copy(group->*list, std::back_inserter(all));
+  return all;
+}
+
 /// The sizes of a loop's steps are its own choice, unless chance explains their difference.
 bool sizes_differ(const GroupList& a, const GroupList& b) {
-  const auto sizes = [](const GroupList& groups) {
-    std::vector<double> all;
-    for (const GroupTimes* group : groups) std::ranges::copy(group->sizes, std::back_inserter(all));
-    return all;
-  };
-  const std::vector<double> in_a = sizes(a);
-  const std::vector<double> in_b = sizes(b);
+  const std::vector<double> in_a = of_all_steps(a, &GroupTimes::sizes);
+  const std::vector<double> in_b = of_all_steps(b, &GroupTimes::sizes);
   const std::optional<double> margin = welch_margin(in_a, in_b);
   return margin && std::abs(mean(in_b).value() - mean(in_a).value()) > *margin;
 }
@@ -222,8 +223,8 @@ class FamilyMatcher {
   [[nodiscard]] double stretch_to(const GroupTimes& group, double size) const {
     const double in_proportion = size / group.size;
     const double work = group.time - group.idle();
-    const GroupTimes all = pooled(b_);
-    const std::optional<FittedLine> line = fit_line(all.sizes, all.times);
+    const std::optional<FittedLine> line =
+        fit_line(of_all_steps(b_, &GroupTimes::sizes), of_all_steps(b_, &GroupTimes::times));
     if (b_.size() == 1 || !line || work <= 0) return in_proportion;
     const double fitted = 1 + line->slope * (size - group.size) / work;
     return std::clamp(fitted, std::min(in_proportion, 1.0), std::max(in_proportion, 1.0));

@@ -87,9 +87,7 @@ double KindNoise::drift_of_host(std::span<const double> weights) const {
   // Equal runs differ as if the pace changed about this often.
   constexpr double kPaceNs = 100e6;
   if (!kinds_.serves || kinds_.of_repeats) return 0;
-  double length = 0;
-  for (const GroupTimes& group : kinds_.groups) length += group.steps * group.time;
-  const double paces = std::max(length / kPaceNs, 1.0);
+  const double paces = std::max(kinds_.steps() * kinds_.mean_step() / kPaceNs, 1.0);
   const double unsteadiness = unsteadiness_of_host(kinds_);
   double error = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -13,7 +13,7 @@ List kind_changes_data(const Judgement& judgement, const StepKinds& kinds_a,
 /// It is empty unless the runs were compared kind against kind, and there are several.
 Table kind_changes_table(const Judgement& judgement, std::optional<std::size_t> top);
 
-/// Says how the verdict's times differ from the mean steps, and which kinds only one run has.
+/// Says how the verdict's times differ from the mean steps, and what time is not compared.
 std::vector<std::string> kind_sentences(const Judgement& judgement);
 
 }  // namespace laptime

@@ -83,7 +83,7 @@ std::string change_sentence(const Judgement& judgement, const std::string& subje
   if (judgement.is_noisy) {
     text += "; " + judgement.remedy();
   } else if (judgement.kinds && judgement.interval->start < 0ns && judgement.interval->end > 0ns &&
-             (judgement.verdict == Verdict::kSlower || judgement.verdict == Verdict::kFaster)) {
+             is_change(judgement.verdict)) {
     text += "; the verdict rests on the kinds of step that surely moved";
   }
   return text + ".";

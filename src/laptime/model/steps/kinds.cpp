@@ -6,6 +6,7 @@
 
 #include "laptime/base/check.h"
 #include "laptime/base/text.h"
+#include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/ledger_sum.h"
 
 namespace laptime {
@@ -71,11 +72,7 @@ bool StepKinds::has_prompts() const {
 }
 
 double GroupTimes::idle() const {
-  Nanos idle{};
-  for (const Line& line : ledger.lines) {
-    if (line.key.category == Category::kIdle) idle += line.time;
-  }
-  return to_double(idle);
+  return to_double(breakdown(ledger).idle);
 }
 
 GroupTimes pooled(std::span<const GroupTimes* const> groups) {
