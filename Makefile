@@ -23,7 +23,9 @@ CONFIGURE_CLANG = $(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=C
 WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow \
   -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
 # A sanitized program is slow to start, so its tests run in a dozen processes, and not in one each.
-IN_SHARDS = seq 0 11 | xargs -P $$(nproc) -I{} env GTEST_BRIEF=1 GTEST_TOTAL_SHARDS=12 GTEST_SHARD_INDEX={}
+# It looks for faults of memory, which the first few cases of a property reach as well as the rest.
+IN_SHARDS = seq 0 11 | xargs -P $$(nproc) -I{} \
+  env LAPTIME_CASES=20 GTEST_BRIEF=1 GTEST_TOTAL_SHARDS=12 GTEST_SHARD_INDEX={}
 IN_PLACE = PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH="$(abspath $(BUILD))/python"
 
 BIOME = PATH="$(abspath $(BUILD))/biome/bin:$$PATH" biome

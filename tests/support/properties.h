@@ -1,4 +1,4 @@
-// Runs a property on random cases. The seed is fixed; LAPTIME_SEED varies it.
+// Runs a property on random cases. LAPTIME_SEED varies their seed, and LAPTIME_CASES their number.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -13,11 +13,16 @@ namespace laptime::test {
 
 constexpr int kPropertyCases = 200;
 
+template <typename Number>
+Number number_from_environment(const char* name, Number otherwise) {
+  const char* text = std::getenv(name);
+  return parse_number<Number>(text == nullptr ? "" : text).value_or(otherwise);
+}
+
 inline void check(void (*property)()) {
-  const char* seed = std::getenv("LAPTIME_SEED");
   rc::detail::TestParams parameters;
-  parameters.seed = parse_number<std::uint64_t>(seed == nullptr ? "" : seed).value_or(1);
-  parameters.maxSuccess = kPropertyCases;
+  parameters.seed = number_from_environment<std::uint64_t>("LAPTIME_SEED", 1);
+  parameters.maxSuccess = number_from_environment("LAPTIME_CASES", kPropertyCases);
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
