@@ -46,8 +46,8 @@ THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-only test-all dist bench bench-load bench-operators bench-pages bench-traces \
-  lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
+.PHONY: all demo python test test-only test-all dist bench bench-causes bench-load bench-operators bench-pages \
+  bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
   thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome clean
 
 all:
@@ -103,7 +103,12 @@ dist: all
 	scripts/dist.sh $(BUILD) $(VENV)
 
 bench:
-	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages
+	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes
+
+# RECORDINGS=DIR scores those, in place of the small ones that are committed.
+bench-causes: all
+	@scripts/python-env.sh $(VENV) test
+	$(VENV)/bin/python benchmarks/causes/score.py $(BUILD)/laptime $(RECORDINGS)
 
 bench-load: all
 	@scripts/python-env.sh $(BUILD)/venv-peer peer
