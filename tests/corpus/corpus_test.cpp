@@ -5,7 +5,7 @@
 #include "laptime/analysis/roofline/roofline.h"
 #include "laptime/commands/diff/report.h"
 #include "laptime/explain/diff.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/report/render.h"
 #include "support/checks.h"
 #include "support/files.h"

@@ -1,7 +1,7 @@
 // What the rules find, and do not find, in one run.
 #include "laptime/explain/findings.h"
 
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/program.h"

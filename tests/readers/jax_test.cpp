@@ -2,7 +2,7 @@
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/base/error.h"
 #include "laptime/explain/diff.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/explain/findings.h"
 #include "laptime/model/profile/profile_file.h"
 #include "support/checks.h"

@@ -3,7 +3,7 @@
 
 #include "laptime/analysis/job/make_job.h"
 #include "laptime/explain/diff.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/runs.h"

@@ -1,5 +1,5 @@
 // What XLA's events and programs mean, on small made-up profiles.
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/explain/findings.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/readers/hlo/path.h"

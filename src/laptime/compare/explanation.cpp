@@ -1,8 +1,22 @@
 #include "laptime/compare/explanation.h"
 
 #include "laptime/compare/work.h"
+#include "laptime/model/record/repeats.h"
 
 namespace laptime {
+namespace {
+
+Conditions conditions_of(const Run& run) {
+  Conditions conditions{run.facts, run.knows_settings};
+  if (run.records) conditions.gpu = run.records->typical().gpu;
+  return conditions;
+}
+
+DiffOptions options_for(const Run& a, const Run& b, const VerdictOptions& options) {
+  return {options, {a.name, b.name}, {conditions_of(a), conditions_of(b)}};
+}
+
+}  // namespace
 
 std::optional<Diff> explain_by_traces(const Run& a, const Run& b, const Comparison& comparison,
                                       const VerdictOptions& options) {
@@ -11,13 +25,10 @@ std::optional<Diff> explain_by_traces(const Run& a, const Run& b, const Comparis
   const bool are_logged = a.basis == Basis::kLog && b.basis == Basis::kLog;
   const bool have_steps = options.whole || (a.job->has_steps() && b.job->has_steps());
   if (are_logged && !(have_steps && a.steps->timed)) return std::nullopt;
-  Diff traced = diff(*a.job, *b.job, {options, {a.name, b.name}});
-  if (comparison.of_steps) {
-    account_for(*comparison.of_steps, traced);
-    if (are_logged) {
-      add_new_warnings(traced.warnings, a.steps->log.warnings);
-      add_new_warnings(traced.warnings, b.steps->log.warnings);
-    }
+  Diff traced = diff(*a.job, *b.job, options_for(a, b, options), comparison.of_steps);
+  if (comparison.of_steps && are_logged) {
+    add_new_warnings(traced.warnings, a.steps->log.warnings);
+    add_new_warnings(traced.warnings, b.steps->log.warnings);
   }
   return traced;
 }
@@ -26,7 +37,7 @@ std::optional<LogDiff> explain_by_logs(const Run& a, const Run& b, const Compari
                                        const VerdictOptions& options) {
   if (!comparison.of_steps) return std::nullopt;
   return diff(*a.steps, *b.steps, *comparison.of_steps, device_work_ratio(a, b).value_or(1),
-              {options, {a.name, b.name}});
+              options_for(a, b, options));
 }
 
 }  // namespace laptime

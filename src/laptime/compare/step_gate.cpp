@@ -105,6 +105,16 @@ class StepGate {
       fail("B is slower by more than " + gate_.allowed());
       return;
     }
+    if (judgement_.hidden_work && exceeds(to_double(*judgement_.hidden_work), base)) {
+      fail(
+          fmt::format("B's device works {} longer, which the profiled host hides; time the steps "
+                      "without the profiler",
+                      format_time(*judgement_.hidden_work)));
+      return;
+    }
+    if (judgement_.is_speed_of_host && !judgement_.interval && exceeds(change, base)) {
+      fail("B's host was slower, and B may be slower by more than " + gate_.allowed());
+    }
     check_noise();
     const HiddenTime& hidden = judgement_.hidden;
     const double between = b_.coverage.between - a_.coverage.between;

@@ -1,6 +1,6 @@
 #include "laptime/compare/work.h"
 
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/model/steps/statistics.h"
 
 namespace laptime {

@@ -1,5 +1,8 @@
 #include "laptime/explain/diff.h"
 
+#include <utility>
+
+#include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/check.h"
 #include "laptime/explain/kind_diff.h"
 
@@ -25,6 +28,82 @@ Warnings warnings_of_pair(const Job& a, const Job& b, const SideNames& names) {
   return warnings;
 }
 
+/// Returns whether the verdict leaves room for the cause. One of `same` has none, but for what it
+/// is not about: the mix of steps, and a kind of step that surely changed.
+bool fits_verdict(const Cause& cause, const Judgement& judgement) {
+  if (judgement.verdict != Verdict::kSame) return true;
+  if (!judgement.kinds) return false;
+  return cause.kind == CauseKind::kStepMix ||
+         std::ranges::any_of(judgement.kinds->families, [&](const KindChange& family) {
+           return family.name == cause.step_kind &&
+                  is_change(family.verdict.value_or(Verdict::kSame));
+         });
+}
+
+void set_offsets_aside(Diff& diff) {
+  const Nanos smallest = fraction_of(std::min(diff.judgement.a, diff.judgement.b),
+                                     diff.options.thresholds.min_offset_share);
+  for (Cause& cause : std::exchange(diff.causes, {})) {
+    if (fits_verdict(cause, diff.judgement)) {
+      diff.causes.push_back(std::move(cause));
+    } else if (cause.confidence != Confidence::kLow && abs(cause.time) >= smallest) {
+      diff.offsets.push_back(std::move(cause));
+    }
+  }
+  // Times alone move this much between equal runs.
+  if (std::ranges::count(diff.offsets, Confidence::kHigh, &Cause::confidence) == 0)
+    diff.offsets.clear();
+  std::ranges::stable_sort(diff.offsets, std::greater(), [](const Cause& cause) {
+    return std::tuple(cause.time > 0ns, changes_device_time(cause.kind), cause.confidence,
+                      abs(cause.time));
+  });
+}
+
+/// Makes the diff account for `whole`. Returns the change that the traces do not show.
+Nanos add_untraced(const Judgement& whole, Diff& diff) {
+  // These are below zero where the profiler made the traced steps the longer ones.
+  const Nanos in_a = whole.mean_a() - diff.judgement.mean_a();
+  const Nanos in_b = whole.mean_b() - diff.judgement.mean_b();
+  diff.judgement = whole;
+  if (in_a == 0ns && in_b == 0ns) return 0ns;
+  const std::size_t line = diff.add_remainder("not traced", in_a, in_b);
+  if (!same_sign(in_b - in_a, whole.delta())) return in_b - in_a;
+  std::optional<Cause> cause = cause_in_conditions(in_b - in_a, whole.a, diff.options);
+  if (!cause) return in_b - in_a;
+  const Nanos time = cause->time;
+  auto same = std::ranges::find(diff.causes, cause->kind, &Cause::kind);
+  if (same == diff.causes.end()) {
+    same = diff.causes.insert(same, std::move(*cause));
+  } else {
+    same->time += time;
+  }
+  same->claims[line] = time;
+  return in_b - in_a - time;
+}
+
+/// Returns the cause that claims whatever the others leave of each line.
+Cause other_cause(const Diff& diff) {
+  Cause other{{.time = diff.judgement.mean_delta(), .summary = "Unexplained, noise included"}};
+  for (std::size_t i = 0; i < diff.lines.size(); ++i) other.claims[i] = diff.lines[i].delta();
+  for (const Cause& cause : diff.causes) {
+    other.time -= cause.time;
+    for (const auto& [line, time] : cause.claims) other.claims[line] -= time;
+  }
+  std::erase_if(other.claims, [](const auto& claim) { return claim.second == 0ns; });
+  return other;
+}
+
+void check_claims(const Diff& diff) {
+  for (const Cause& cause : diff.causes) {
+    Nanos claimed{};
+    for (const auto& [line, time] : cause.claims) {
+      CHECK(same_sign(time, diff.lines[line].delta()));
+      claimed += time;
+    }
+    CHECK(claimed == cause.time);
+  }
+}
+
 }  // namespace
 
 std::size_t Diff::add_remainder(const std::string& name, Nanos in_a, Nanos in_b) {
@@ -36,36 +115,25 @@ std::size_t Diff::add_remainder(const std::string& name, Nanos in_a, Nanos in_b)
   return lines.size() - 1;
 }
 
-Diff diff(const Job& a, const Job& b, const DiffOptions& options) {
+Diff diff(const Job& a, const Job& b, const DiffOptions& options,
+          const std::optional<Judgement>& whole) {
   Diff result{a, b, options, judge(a, b, options.verdict)};
   if (result.judgement.kinds) {
     explain_by_kind(result);
   } else {
     result.lines = match_lines(a.ledger.lines, b.ledger.lines);
-    result.causes = find_causes(a, b, result.judgement, result.lines, options.names);
+    result.causes = find_causes(a, b, result.judgement, result.lines, options);
   }
+  const Nanos untraced = whole ? add_untraced(*whole, result) : 0ns;
+  set_offsets_aside(result);
+  Cause& other = result.causes.emplace_back(other_cause(result));
+  if (abs(untraced) > abs(other.time - untraced)) {
+    other.summary = "Mostly not in the traces: other steps, or the profiler's own cost";
+  }
+  check_claims(result);
+  sort_causes(result.causes, result.judgement.verdict);
   result.warnings = warnings_of_pair(a, b, options.names);
   return result;
-}
-
-void account_for(const Judgement& whole, Diff& traced) {
-  // These are below zero where the profiler made the traced steps the longer ones.
-  const Nanos in_a = whole.mean_a() - traced.judgement.mean_a();
-  const Nanos in_b = whole.mean_b() - traced.judgement.mean_b();
-  traced.judgement = whole;
-  if (in_a == 0ns && in_b == 0ns) return;
-  const std::size_t line = traced.add_remainder("not traced", in_a, in_b);
-  if (in_a == in_b) return;
-
-  const auto other = std::ranges::find(traced.causes, CauseKind::kOther, &Cause::kind);
-  CHECK(other != traced.causes.end());
-  if (abs(in_b - in_a) > abs(other->time)) {
-    other->summary = "Mostly not in the traces: other steps, or the profiler's own cost";
-  }
-  other->claims[line] = in_b - in_a;
-  other->time += in_b - in_a;
-  std::ranges::stable_sort(traced.causes, std::greater(),
-                           [](const Cause& cause) { return abs(cause.time); });
 }
 
 }  // namespace laptime

@@ -1,14 +1,9 @@
 // Why one traced run differs from another: one ledger minus the other, and the causes of that.
 #pragma once
 
-#include "laptime/explain/causes/cause.h"
+#include "laptime/explain/causes.h"
 
 namespace laptime {
-
-struct DiffOptions {
-  VerdictOptions verdict;
-  SideNames names;
-};
 
 /// It refers to both jobs, which must outlive it.
 struct Diff {
@@ -18,6 +13,9 @@ struct Diff {
   Judgement judgement;
   std::vector<DiffLine> lines;  ///< Their changes sum to that of the mean step.
   std::vector<Cause> causes;    ///< And so do these.
+  /// Under the verdict `same`: large changes that cancel out, and so are no causes. Losses come
+  /// first.
+  std::vector<Cause> offsets;
   Warnings warnings;
   /// If the runs were compared kind against kind: A's ledger and B's, both at A's mix.
   std::shared_ptr<const std::array<Ledger, 2>> like_for_like;
@@ -36,10 +34,9 @@ struct Diff {
   std::size_t add_remainder(const std::string& name, Nanos in_a, Nanos in_b);
 };
 
-Diff diff(const Job& a, const Job& b, const DiffOptions& options = {});
-
-/// Makes `traced` account for `whole`, a judgement of the same runs by their logs or wall times.
-/// What the traces do not show becomes one more line, which the cause `other` claims.
-void account_for(const Judgement& whole, Diff& traced);
+/// `whole` is a judgement of the same runs by their logs or wall times, which then decides. What
+/// the traces do not show of its change becomes one more line.
+Diff diff(const Job& a, const Job& b, const DiffOptions& options = {},
+          const std::optional<Judgement>& whole = {});
 
 }  // namespace laptime

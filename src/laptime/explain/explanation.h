@@ -18,6 +18,7 @@ enum class CauseKind : std::uint8_t {
   kWorkload,
   kRecompute,
   kCopy,
+  kDeviceSpeed,
   kCommunication,
   // A change on another rank.
   kStraggler,
@@ -27,21 +28,30 @@ enum class CauseKind : std::uint8_t {
   kLaunchBound,
   kAllocator,
   kCompile,
+  // Something else has the device or the CPU.
+  kContention,
   // Other kinds of step, or other shares of them.
   kStepMix,
-  // Whatever no rule explains.
+  // Whatever no detector explains.
   kOther,
 };
 
 template <>
 inline constexpr std::array kNames<CauseKind>{
-    "kernel",       "precision", "shape",         "layout",    "algorithm", "workload",
-    "recompute",    "copy",      "communication", "straggler", "host-sync", "host-stall",
-    "launch-bound", "allocator", "compile",       "step-mix",  "other"};
+    "kernel",    "precision",  "shape",      "layout",       "algorithm",
+    "workload",  "recompute",  "copy",       "device-speed", "communication",
+    "straggler", "host-sync",  "host-stall", "launch-bound", "allocator",
+    "compile",   "contention", "step-mix",   "other"};
 
 constexpr bool changes_device_time(CauseKind kind) {
   return kind <= CauseKind::kCommunication;
 }
+
+/// How well the evidence tells this explanation from others.
+enum class Confidence : std::uint8_t { kLow, kMedium, kHigh };
+
+template <>
+inline constexpr std::array kNames<Confidence>{"low", "medium", "high"};
 
 /// Where in the user's program most of some time went. Either name may be empty.
 struct Where {
@@ -62,6 +72,7 @@ constexpr std::size_t kMaxEvidenceRows = 8;
 struct Explanation {
   CauseKind kind = CauseKind::kOther;
   Nanos time{};  ///< Per step: a cause's change, or the most that a finding could win back.
+  Confidence confidence = Confidence::kLow;
   std::string summary;
   std::vector<Evidence> evidence;  ///< The most important comes first.
   std::string advice;

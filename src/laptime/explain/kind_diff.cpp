@@ -10,9 +10,6 @@
 namespace laptime {
 namespace {
 
-// A cause in a family whose own verdict is no change is named from this share of the whole step.
-constexpr double kMinShareOfMeanStep = 0.03;
-
 /// Both runs' steps of one family, at A's sizes.
 struct FamilySteps {
   std::array<Ledger, 2> ledgers;
@@ -39,10 +36,8 @@ class KindExplainer {
     diff_.like_for_like =
         std::make_shared<const std::array<Ledger, 2>>(std::array{all[0].sum(), all[1].sum()});
     add_mix();
-    diff_.causes.push_back(other_cause(diff_.causes, diff_.lines, diff_.judgement.mean_delta()));
+
     sort_lines();
-    std::ranges::stable_sort(diff_.causes, std::greater(),
-                             [](const Cause& cause) { return abs(cause.time); });
   }
 
  private:
@@ -94,7 +89,7 @@ class KindExplainer {
                             judgement.delta() + to_nanos(*family.margin)};
     }
     lines = match_lines(a.ledger.lines, b.ledger.lines);
-    return find_causes(a, b, judgement, lines, diff_.options.names);
+    return find_causes(a, b, judgement, lines, diff_.options);
   }
 
   void add_family(const KindChange& family) {
@@ -113,12 +108,9 @@ class KindExplainer {
       diff_.lines.push_back(std::move(line));
     }
     for (Cause& cause : causes) {
-      // Hosts vary from run to run, so without a sure change, a cause there is named only beyond
-      // noise.
       const bool is_sure = is_change(family.verdict.value());
-      const bool may_be_noise =
-          !changes_device_time(cause.kind) && to_double(abs(cause.time)) <= family.margin;
-      if (cause.kind == CauseKind::kOther || (!is_sure && may_be_noise)) continue;
+      // Among many families, some would show a little noise as a cause.
+      if (!is_sure && cause.confidence == Confidence::kLow) continue;
       // Each claim keeps its share of its line, rounded down so that the claims do not exceed it.
       cause.time = 0ns;
       for (const auto& [own, claim] : std::exchange(cause.claims, {})) {
@@ -142,8 +134,8 @@ class KindExplainer {
   }
 
   [[nodiscard]] bool is_significant(Nanos change) const {
-    return abs(change) >=
-           fraction_of(std::min(diff_.judgement.a, diff_.judgement.b), kMinShareOfMeanStep);
+    return abs(change) >= fraction_of(std::min(diff_.judgement.a, diff_.judgement.b),
+                                      diff_.options.thresholds.min_cause_share);
   }
 
   void add_mix() {

@@ -7,6 +7,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/step_mix.h"
+#include "laptime/explain/wording/conditions_text.h"
 
 namespace laptime {
 namespace {
@@ -61,20 +62,27 @@ Nanos change_of_mix(const LogDiff& diff) {
   return diff.b.step - diff.a.step - to_nanos(within_kinds);
 }
 
-/// Claims as much of the change as the change in work accounts for.
-std::optional<Cause> logged_workload_cause(const LogDiff& diff, double work) {
+Nanos unexplained(const LogDiff& diff) {
   Nanos delta = diff.judgement.mean_delta();
   for (const Cause& earlier : diff.causes) delta -= earlier.time;
+  return delta;
+}
+
+/// Claims as much of the change as the change in work accounts for.
+std::optional<Cause> logged_workload_cause(const LogDiff& diff, double work) {
+  const Nanos delta = unexplained(diff);
   const Nanos expected = to_nanos(to_double(diff.a.step) * (work - 1));
   if (work == 1 || delta == 0ns || (expected > 0ns) != (delta > 0ns)) return std::nullopt;
   const SideNames& names = diff.options.names;
   Cause cause{
       {.kind = CauseKind::kWorkload,
        .time = abs(expected) < abs(delta) ? expected : delta,
+       .confidence = Confidence::kMedium,
        .summary = fmt::format("{} does {}x the work of {} on each device", names.b,
                               format_number(work), names.a),
        .advice = "If this is meant, compare rates; if not, check batch size, length and depth."}};
-  spread_over_lines(diff, cause);
+  cause.evidence =
+      conditions_evidence(cause.kind, diff.options.conditions, delta, diff.options.thresholds);
   return cause;
 }
 
@@ -117,14 +125,18 @@ LogDiff diff(const StepStatistics& a, const StepStatistics& b, const Judgement& 
   }
   std::ranges::stable_sort(result.lines, std::greater(),
                            [](const StageLine& line) { return abs(line.delta()); });
-  if (auto cause = step_mix_cause(judgement, change_of_mix(result), options.names)) {
+  const auto add = [&](std::optional<Cause> cause) {
+    if (!cause) return;
     spread_over_lines(result, *cause);
     result.causes.push_back(std::move(*cause));
+  };
+  add(step_mix_cause(judgement, change_of_mix(result), options.names));
+  if (judgement.verdict != Verdict::kSame) {
+    add(logged_workload_cause(result, work));
+    add(cause_in_conditions(unexplained(result), judgement.a, options));
   }
-  if (auto cause = logged_workload_cause(result, work)) result.causes.push_back(std::move(*cause));
   result.causes.push_back(logged_other_cause(result));
-  std::ranges::stable_sort(result.causes, std::greater(),
-                           [](const Cause& cause) { return abs(cause.time); });
+  sort_causes(result.causes, judgement.verdict);
   result.warnings = a.log.warnings;
   add_new_warnings(result.warnings, b.log.warnings);
   return result;

@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "laptime/base/check.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
+#include "laptime/explain/features/purpose.h"
 #include "laptime/model/profile/collectives.h"
 
 namespace laptime {
@@ -28,6 +29,10 @@ LineKey matched_part(const LineKey& key, Match match) {
   LineKey part = compared_fields(key, match);
   // Work that is recomputed cannot stand in for work that is done once.
   if (key.phase == Phase::kRecompute) part.phase = key.phase;
+  // Nor can the work around an optimizer stand in for the model's.
+  const Purpose purpose = purpose_of(key);
+  if (purpose == Purpose::kClipping || purpose == Purpose::kLossScaling)
+    part.operation = key.operation;
   // Waiting in a collective cannot stand in for its transfer.
   if (is_waiting(key)) part.variant = key.variant;
   return part;

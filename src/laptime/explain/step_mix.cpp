@@ -7,8 +7,8 @@
 #include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/amounts.h"
-#include "laptime/explain/features.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/features/lines.h"
+#include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -142,7 +142,10 @@ std::optional<Cause> step_mix_cause(const Judgement& judgement, Nanos time,
     return std::nullopt;
   }
   const KindComparison& kinds = *judgement.kinds;
-  Cause cause{{.kind = CauseKind::kStepMix, .time = time}};
+  Cause cause{{.kind = CauseKind::kStepMix,
+               .time = time,
+               .confidence = judgement.verdict == Verdict::kUnsure ? Confidence::kMedium
+                                                                   : Confidence::kHigh}};
   const std::vector<MixShift> shifts = mix_shifts(kinds);
   if (shifts.empty() || !is_most_of(to_nanos(total_shift(shifts)), time)) {
     if (has_larger_steps(kinds) != (time > 0ns)) return std::nullopt;

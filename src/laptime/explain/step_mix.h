@@ -1,7 +1,7 @@
 // The cause `step-mix`: other kinds of step, or other shares or sizes of them.
 #pragma once
 
-#include "laptime/explain/causes/cause.h"
+#include "laptime/explain/causes.h"
 
 namespace laptime {
 

@@ -9,7 +9,7 @@
 #include "laptime/analysis/steps/traced_steps.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/model/fact_rules.h"
 #include "laptime/model/trace/properties.h"
 

@@ -3,7 +3,7 @@
 #include "laptime/analysis/job/roles.h"
 #include "laptime/analysis/job/topology.h"
 #include "laptime/explain/diff.h"
-#include "laptime/explain/straggler_text.h"
+#include "laptime/explain/wording/straggler_text.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/ranks.h"

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "laptime/explain/diff.h"
-#include "laptime/explain/straggler_text.h"
+#include "laptime/explain/wording/straggler_text.h"
 #include "support/checks.h"
 #include "support/ranks.h"
 

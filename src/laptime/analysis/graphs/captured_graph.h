@@ -11,7 +11,7 @@ namespace laptime {
 
 struct GraphLaunch {
   WorkKey key;  ///< Its kernel's name is 0 if that was not recorded, as with CUDA.
-  GridHash grid{};
+  GridSize grid{};
   Row instance = kNoRow;  ///< The launches of one call of an operator share this.
   Instruction place;      ///< All but its operation, which depends on the kernel.
 };

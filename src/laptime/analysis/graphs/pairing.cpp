@@ -25,7 +25,7 @@ bool is_launch_of(const Replay& replay, Row row, const CapturedGraph& graph, std
   const Work& work = replay.trace.work[row];
   if (!may_be_node(replay, row, launch.key.kind)) return false;
   if (launch.key.kind != WorkKind::kKernel) return true;
-  const bool knows_grids = launch.grid != GridHash::kUnknown && work.grid != GridHash::kUnknown;
+  const bool knows_grids = launch.grid != GridSize::kUnknown && work.grid != GridSize::kUnknown;
   if (knows_grids && launch.grid != work.grid) return false;
   return launch.key.name == StringId{} ||
          graph.symbols->strings[launch.key.name] == replay.trace.text(work.name);
@@ -70,7 +70,7 @@ bool suits_operator(Category operation, std::span<const Category> kernels) {
 
 bool suits_operators(const Replay& replay, const CapturedGraph& graph) {
   const std::vector<Work>& work = replay.trace.work;
-  using Kernels = std::vector<std::pair<StringId, GridHash>>;
+  using Kernels = std::vector<std::pair<StringId, GridSize>>;
   std::map<std::tuple<StringId, ArgumentsId, std::size_t>, Kernels> kernels_of_operator;
   for (std::size_t next = 0; next < replay.rows.size();) {
     const GraphLaunch& first = graph.launches[next];

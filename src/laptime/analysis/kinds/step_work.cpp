@@ -170,7 +170,7 @@ std::vector<std::uint64_t> graph_hashes(const TracedRank& rank) {
   std::vector<std::uint64_t> hashes(rank.steps.size());
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
     const Work& work = rank.trace.work[row];
-    if (work.grid == GridHash::kUnknown || !rank.is_replayed(row)) continue;
+    if (work.grid == GridSize::kUnknown || !rank.is_replayed(row)) continue;
     if (const auto step = rank.steps.at(rank.links.launched[row])) {
       hashes[*step] += hash_pair(index_of(work.name), index_of(work.grid));
     }
@@ -179,7 +179,7 @@ std::vector<std::uint64_t> graph_hashes(const TracedRank& rank) {
 }
 
 void add_fingerprints(const TracedRank& rank, Steps& steps) {
-  std::map<std::size_t, std::set<std::pair<StringId, GridHash>>> kernels;  // of one step of a kind
+  std::map<std::size_t, std::set<std::pair<StringId, GridSize>>> kernels;  // of one step of a kind
   std::map<std::uint32_t, std::size_t> example;
   for (const std::size_t step : steps.steady_positions()) {
     if (steps.kinds[steps.kind_of[step]].family == kDecode) example[steps.kind_of[step]] = step;

@@ -14,7 +14,7 @@ struct StepActivity {
   Category category = Category::kOther;
   Phase phase = Phase::kUnknown;
   std::string name;
-  GridHash grid{};
+  GridSize grid{};
 
   auto operator<=>(const StepActivity&) const = default;
 };

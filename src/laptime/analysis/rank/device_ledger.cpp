@@ -1,6 +1,8 @@
 // Builds a device's ledger: walks through its work in order, and books the work and the gaps.
 #include "laptime/analysis/rank/idle_blame.h"
+#include "laptime/analysis/rank/kernel_signs.h"
 #include "laptime/analysis/rank/ledgers.h"
+#include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
 #include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/frame.h"
@@ -8,12 +10,24 @@
 namespace laptime {
 namespace {
 
+/// What the ledgers of all a rank's devices are made with.
+struct Describers {
+  explicit Describers(const TracedRank& rank)
+      : work(rank.trace, rank.collectives), kernel_signs(rank), stall_signs(rank) {}
+
+  WorkDescriber work;
+  KernelSigns kernel_signs;
+  StallSigns stall_signs;
+};
+
 class DeviceLedgerBuilder {
  public:
-  DeviceLedgerBuilder(const TracedRank& rank, const WorkDescriber& describer, Sketcher& sketcher)
+  DeviceLedgerBuilder(const TracedRank& rank, Describers& describers, Sketcher& sketcher)
       : rank_(rank),
         trace_(rank.trace),
-        describer_(describer),
+        describer_(describers.work),
+        kernel_signs_(describers.kernel_signs),
+        stall_signs_(describers.stall_signs),
         sketcher_(sketcher),
         idle_(rank.trace, rank.links, rank.activity),
         builder_(rank.trace, rank.steps, rank.host),
@@ -36,13 +50,14 @@ class DeviceLedgerBuilder {
     const Category category = rank_.categories[row];
     const WorkKey key = describer_.key_of(row, category, launch, context);
     const std::optional<std::size_t> step = rank_.steps.steady_at(rank_.links.launched[row]);
-    const EntryId plain = work_entry(key, context, origin);
+    const EntryId plain = work_entry(key, context, origin, kernel_signs_.of(row, context));
     const EntryId entry = builder_.in_module(plain, step, context, launch, work.instruction);
     builder_.occupy(entry, work);
     sketcher_.add(plain, work.lane, work, [&] {
       return Sketcher::Label{describer_.describe(key), work.name, context.scope};
     });
     if (!step) return;
+    builder_.count_grid(entry, *step, work.grid);
     const bool computes = tier_of(category) == Tier::kCompute;
     // An operator around a replay is not the operator of the graph's kernels.
     const bool has_own_operator = !trace_.instruction(work.instruction).inner_operator.empty();
@@ -67,7 +82,8 @@ class DeviceLedgerBuilder {
       last_blamed_operator_ = blamed.instance;
       const std::optional<std::size_t> step = rank_.steps.steady_at(interval.start);
       if (is_same_operator || !step) return;
-      builder_.count(idle_entry(piece.reason, scope, blamed), *step, interval.length(), kNoRow);
+      builder_.count(idle_entry({interval, piece.reason}, scope, blamed), *step, interval.length(),
+                     kNoRow);
     };
     if (piece.call != kNoRow) {
       count(piece, rank_.host.scopes().at(*lane, piece.start));
@@ -87,10 +103,12 @@ class DeviceLedgerBuilder {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  EntryId work_entry(const WorkKey& key, const Context& context, const Origin& origin) {
+  EntryId work_entry(const WorkKey& key, const Context& context, const Origin& origin,
+                     std::optional<Sign> sign) {
     StringId inner{};
     if (context.inner != kNoRow) inner = trace_.operators[context.inner].name;
-    const auto [entry, is_new] = work_entries_.try_emplace({key, context.scope, inner, origin});
+    const auto [entry, is_new] =
+        work_entries_.try_emplace({key, context.scope, inner, origin, sign});
     if (is_new) {
       const Instruction& compiled = trace_.instruction(key.instruction);
       std::string inner_name = compiled.operation.operation;
@@ -98,7 +116,7 @@ class DeviceLedgerBuilder {
       if (!compiled.inner_operator.empty()) inner_name = compiled.inner_operator;
       entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
                                      {trace_.text(key.name), inner_name, origin, compiled.source,
-                                      class_path(compiled.module)});
+                                      class_path(compiled.module), sign});
     }
     return entry->second;
   }
@@ -107,14 +125,18 @@ class DeviceLedgerBuilder {
     return rank_.steps.markers.of_passes && rank_.host.scopes().path(scope) == Scope{kScheduler};
   }
 
-  EntryId idle_entry(IdleReason reason, ScopeId scope, Blame blamed) {
+  EntryId idle_entry(const IdlePiece& piece, ScopeId scope, Blame blamed) {
     if (blamed.origin.scope == ScopeId{}) blamed.origin.scope = scope;
+    std::optional<Sign> sign;
+    if (piece.reason == IdleReason::kHostStall) sign = stall_signs_.of(piece, blamed.frame, scope);
     const auto [entry, is_new] =
-        idle_entries_.try_emplace({reason, scope, blamed.name, blamed.origin});
+        idle_entries_.try_emplace({piece.reason, scope, blamed.name, blamed.origin, sign});
     if (is_new) {
-      entry->second =
-          builder_.entry({{Category::kIdle, std::string(name_of(reason))}}, Phase::kUnknown, scope,
-                         {"", source_location(trace_.text(blamed.name)), blamed.origin});
+      entry->second = builder_.entry({{Category::kIdle, std::string(name_of(piece.reason))}},
+                                     Phase::kUnknown, scope,
+                                     {.inner_operator = source_location(trace_.text(blamed.name)),
+                                      .origin = blamed.origin,
+                                      .sign = sign});
     }
     return entry->second;
   }
@@ -128,7 +150,7 @@ class DeviceLedgerBuilder {
         Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
         // A sampler has to wait for the device. How long the gap lasts is up to the scheduler.
         if (piece.reason == IdleReason::kHostSync && is_scheduler(scope)) blamed.origin = {};
-        const EntryId entry = idle_entry(piece.reason, scope, blamed);
+        const EntryId entry = idle_entry({interval, piece.reason}, scope, blamed);
         builder_.occupy(entry, interval);
         sketcher_.add(entry, {}, interval, [&] {
           return Sketcher::Label{{Category::kIdle, std::string(name_of(piece.reason))},
@@ -146,27 +168,31 @@ class DeviceLedgerBuilder {
   const TracedRank& rank_;
   const Trace& trace_;
   const WorkDescriber& describer_;
+  const KernelSigns& kernel_signs_;
+  StallSigns& stall_signs_;
   Sketcher& sketcher_;
   IdleTracker idle_;
   LedgerBuilder builder_;
   Nanos busy_until_;
   Row last_blamed_operator_ = kNoRow;
-  std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> work_entries_;
-  std::map<std::tuple<IdleReason, ScopeId, StringId, Origin>, EntryId> idle_entries_;
+  std::map<std::tuple<WorkKey, ScopeId, StringId, Origin, std::optional<Sign>>, EntryId>
+      work_entries_;
+  std::map<std::tuple<IdleReason, ScopeId, StringId, Origin, std::optional<Sign>>, EntryId>
+      idle_entries_;
 };
 
 }  // namespace
 
 std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
                                          Sketcher& sketcher) {
-  const WorkDescriber describer(rank.trace, rank.collectives);
+  Describers describers(rank);
   std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
     work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
   }
   std::vector<BuiltLedgers> ledgers;
   for (const std::vector<Row>& rows : work_by_device) {
-    DeviceLedgerBuilder builder(rank, describer, sketcher);
+    DeviceLedgerBuilder builder(rank, describers, sketcher);
     for (const Row row : rows) builder.add(row);
     for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
       for (const IdlePiece& piece : layer) builder.add_host_delay(piece);

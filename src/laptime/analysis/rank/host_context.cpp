@@ -164,6 +164,12 @@ std::string Origin::place(const HostContext& host) const {
   return scope_label(host.scopes().path(scope));
 }
 
+/// An optimizer that is given a closure, as Lightning's is, runs the forward pass inside its step.
+bool HostContext::records_gradients(Row row) const {
+  while (row != kNoRow && trace_.operators[row].sequence < 0) row = nesting_.parent(row);
+  return row != kNoRow;
+}
+
 Context HostContext::context(Row inner, const Span& span) const {
   Context context{.inner = inner, .scope = scopes_.at(span.lane, span.start)};
   if (inner != kNoRow) {
@@ -175,7 +181,8 @@ Context HostContext::context(Row inner, const Span& span) const {
   }
   const bool in_backward_pass =
       context.phase == Phase::kBackward || context.phase == Phase::kRecompute;
-  if (!in_backward_pass && scopes_.in_optimiser(context.scope)) context.phase = Phase::kOptimiser;
+  if (!in_backward_pass && scopes_.in_optimiser(context.scope) && !records_gradients(inner))
+    context.phase = Phase::kOptimiser;
   return context;
 }
 

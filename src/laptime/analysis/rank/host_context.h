@@ -60,6 +60,7 @@ class HostContext {
   void tie_to_forward();
   void place_instructions(const Links& links);
   [[nodiscard]] bool in_composite_attention(Row row) const;
+  [[nodiscard]] bool records_gradients(Row row) const;
   [[nodiscard]] Context context(Row inner, const Span& span) const;
 
   const Trace& trace_;

@@ -1,5 +1,6 @@
 // Builds the ledger of a trace with no device work, from the self time of each operator.
 #include "laptime/analysis/rank/ledgers.h"
+#include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
 
 namespace laptime {
@@ -12,6 +13,7 @@ class HostLedgerBuilder {
         trace_(rank.trace),
         sketcher_(sketcher),
         describer_(rank.trace, rank.collectives),
+        stall_signs_(rank),
         builder_(rank.trace, rank.steps, rank.host) {}
 
   void add_operators() {
@@ -116,8 +118,9 @@ class HostLedgerBuilder {
     const auto book = [&](Interval interval, ScopeId scope) {
       const auto [entry, is_new] = idle_entries_.try_emplace(scope);
       if (is_new) {
-        entry->second =
-            builder_.entry(idle(), Phase::kUnknown, scope, {.origin = {.scope = scope}});
+        entry->second = builder_.entry(
+            idle(), Phase::kUnknown, scope,
+            {.origin = {.scope = scope}, .sign = stall_signs_.of({}, kNoRow, scope)});
       }
       builder_.occupy(entry->second, interval);
       sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Label{idle()}; });
@@ -135,6 +138,7 @@ class HostLedgerBuilder {
   const Trace& trace_;
   Sketcher& sketcher_;
   WorkDescriber describer_;
+  StallSigns stall_signs_;
   LedgerBuilder builder_;
   std::vector<Interval> covered_;  // the times that are not idle
   std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> operator_entries_;

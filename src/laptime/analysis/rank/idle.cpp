@@ -45,6 +45,27 @@ std::vector<IdlePiece> find_stalls(std::vector<IdlePiece> active, Interval captu
   return stalls;
 }
 
+/// CUDA loads a kernel when it is first launched. Returns the first launches that took long, while
+/// the device had nothing else to do.
+std::vector<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
+  constexpr Nanos kMinLoading = 1ms;
+  std::vector<bool> is_loaded(trace.symbols->strings.size());
+  std::vector<IdlePiece> loads;
+  for (std::size_t i = 0; i < trace.work.size(); ++i) {
+    const Work& work = trace.work[i];
+    if (is_loaded[index_of(work.name)]) continue;
+    is_loaded[index_of(work.name)] = true;
+    const Row launch = links.launch[i];
+    if (launch == kNoRow || trace.calls[launch].kind != CallKind::kLaunch) continue;
+    const Call& call = trace.calls[launch];
+    const Interval loading{call.start, std::min(call.end, work.start)};
+    if (loading.length() >= kMinLoading && work.start - call.end < kBacklog) {
+      loads.push_back({loading, IdleReason::kCompile, launch});
+    }
+  }
+  return loads;
+}
+
 }  // namespace
 
 HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& links,
@@ -61,6 +82,7 @@ HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& li
       drives_device[index_of(trace.calls[launch].lane)] = true;
     }
   }
+  layers_[index_of(IdleReason::kCompile)] = find_lazy_loads(trace, links);
   std::vector<IdlePiece> active;
   active.reserve(trace.calls.size() + 1);
   for (Row row = 0; row < trace.calls.size(); ++row) {

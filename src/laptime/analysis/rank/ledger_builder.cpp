@@ -68,6 +68,7 @@ LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase ph
     add_part("sources", details.source);
   }
   add_part("forward", trace_.text(details.origin.forward));
+  if (details.sign) add_part("signs", name_of(*details.sign));
   entries_.push_back({static_cast<std::uint32_t>(activities_.size()), tier_of(operation.category)});
   activities_.push_back(std::move(activity));
   return static_cast<EntryId>(entries_.size() - 1);
@@ -149,6 +150,10 @@ void LedgerBuilder::count_part(EntryId entry, std::size_t step, Nanos busy) {
   ++tally.calls;
 }
 
+void LedgerBuilder::count_grid(EntryId entry, std::size_t step, GridSize grid) {
+  booked(entry, step).blocks += blocks_in(grid);
+}
+
 void LedgerBuilder::count(EntryId entry, std::size_t step, Nanos busy, Row instance) {
   count_part(entry, step, busy);
   if (instance == kNoRow) {
@@ -222,6 +227,7 @@ void LedgerBuilder::add_to(LedgerSum& sum, const Entry& entry, const Booked& amo
   LedgerSum::Account& account = sum[*activity.key];
   account.total += {amounts.tally.time, amounts.tally.busy, amounts.calls};
   account.cost += amounts.cost;
+  account.blocks += amounts.blocks;
   for (const auto& [list, name] : activity.parts) {
     account.parts[list][std::string(names_[name])] += amounts.tally;
   }

@@ -9,6 +9,7 @@
 #include "laptime/analysis/rank/module_paths.h"
 #include "laptime/analysis/rank/steps.h"
 #include "laptime/model/profile/ledger_sum.h"
+#include "laptime/model/profile/signs.h"
 
 namespace laptime {
 
@@ -32,6 +33,7 @@ class LedgerBuilder {
     Origin origin;
     std::string_view source;  ///< If not empty, it replaces the source in `origin`.
     std::string place;        ///< Likewise.
+    std::optional<Sign> sign;
   };
 
   LedgerBuilder(const Trace& trace, const Steps& steps, const HostContext& host)
@@ -56,6 +58,9 @@ class LedgerBuilder {
   /// Records an execution that is part of a call which another execution has counted.
   void count_part(EntryId entry, std::size_t step, Nanos busy);
 
+  /// Adds to the blocks that the entry's kernels were launched with.
+  void count_grid(EntryId entry, std::size_t step, GridSize grid);
+
   /// Every nanosecond of every steady step must have been occupied.
   BuiltLedgers finish(ScopeTimes& scope_times) &&;
 
@@ -73,6 +78,7 @@ class LedgerBuilder {
     std::uint32_t group;
     Tally128 tally;    // its calls are executions
     double calls = 0;  // of the line
+    double blocks = 0;
     CostSum cost;
   };
   struct Entry {

@@ -6,6 +6,7 @@
 #include "laptime/analysis/kinds/kinds.h"
 #include "laptime/analysis/rank/collective_table.h"
 #include "laptime/analysis/rank/condense.h"
+#include "laptime/analysis/rank/host_profile.h"
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/memory.h"
 #include "laptime/analysis/rank/timeline.h"
@@ -191,6 +192,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   drop_launched_costs(traced, rank, warnings);
   rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
   count_launches(traced, rank);
+  rank.host = host_profile(traced);
   rank.memory = memory_profiles(trace, host);
   const Nanos start = capture.start + trace.clock_base;
   if (capture.length() < kMaxCaptureLength && start < kLatestTime) {

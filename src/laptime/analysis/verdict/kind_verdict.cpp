@@ -15,9 +15,8 @@ bool is_all_idle(double a, double b, double more_idle, const VerdictOptions& opt
 /// Under a profiler, a host's pace differs between equal runs. So a change that is within its noise
 /// is none if the device's work takes the same time.
 bool is_noise_of_host(double a, double b, double more_idle, const VerdictOptions& options) {
-  // A host so unsteady as to move a step by more leaves its time unknown.
-  constexpr double kMaxChange = 0.25;
-  return std::abs(b - a) <= kMaxChange * std::min(a, b) && is_all_idle(a, b, more_idle, options);
+  return std::abs(b - a) <= kMaxNoiseOfHost * std::min(a, b) &&
+         is_all_idle(a, b, more_idle, options);
 }
 
 /// Returns the standard error of the time in which the device works.
@@ -33,7 +32,6 @@ double busy_error(const GroupSum& sum) {
 }  // namespace
 
 bool has_device_moved(const LikeSteps& like, const VerdictOptions& options) {
-  constexpr double kSureErrors = 3;
   // Repeats show how much a run varies between processes, so they need no such help.
   if (!like.a.kinds->serves || like.a.kinds->of_repeats || like.b.kinds->of_repeats) return false;
   const double margin = kSureErrors * std::hypot(busy_error(like.a), busy_error(like.b));

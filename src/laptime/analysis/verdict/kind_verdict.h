@@ -6,6 +6,11 @@
 
 namespace laptime {
 
+/// A host so unsteady as to move a step by more than this share leaves its time unknown.
+constexpr double kMaxNoiseOfHost = 0.25;
+/// A change in the device's time is sure from this many standard errors.
+constexpr double kSureErrors = 3;
+
 /// A weighted sum of the means of one run's groups.
 struct GroupSum {
   explicit GroupSum(const StepKinds& run)

@@ -27,7 +27,8 @@ Timing timing_of(const Job& job) {
           .step_times = job.samples,
           .coverage = job.coverage,
           .warnings = job.profile.warnings,
-          .kinds = &job.kinds};
+          .kinds = &job.kinds,
+          .parts = step_parts(job)};
 }
 
 Timing timing_of(const StepStatistics& steps) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "laptime/analysis/verdict/step_parts.h"
 #include "laptime/model/job.h"
 #include "laptime/model/run.h"
 #include "laptime/model/steps/statistics.h"
@@ -27,6 +28,7 @@ struct Timing {
   const StepKinds* kinds = nullptr;  ///< It points into the run.
   /// If the samples are of several kinds or sizes: the noise of `step`, which they do not show.
   std::optional<Figure> noise;
+  std::optional<StepParts> parts;  ///< Only a trace has these.
   // Only logs have these. They are described in StepLog and StepStatistics.
   bool is_whole_run = false;
   std::optional<double> point_stride;

@@ -38,8 +38,18 @@ bool may_be_from_warmup(const Timing& a, const Timing& b, Verdict verdict) {
          (has_more_warmup(b, a) && verdict != Verdict::kFaster);
 }
 
-/// `in_noise` is the verdict on a change that is within the noise of the whole.
-Judgement judge_steps(const Timing& a, const Timing& b, Verdict in_noise,
+void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, Judgement& result) {
+  const VerdictByParts by_parts = judge_parts(a, b, result.verdict, to_double(threshold));
+  result.verdict = by_parts.verdict;
+  result.hidden_work = by_parts.hidden_work;
+  result.is_speed_of_host = by_parts.is_of_host;
+  result.is_noise_of_host = by_parts.is_of_host && by_parts.verdict == Verdict::kSame;
+  result.is_noisy = by_parts.is_of_host || (result.is_noisy && !is_change(by_parts.verdict));
+}
+
+/// `in_noise` is the verdict of the kinds, if they were compared, on a change that is within the
+/// noise of the whole.
+Judgement judge_steps(const Timing& a, const Timing& b, std::optional<Verdict> in_noise,
                       const VerdictOptions& options) {
   Judgement result{.a = a.step, .b = b.step, .repeats = {a.repeats, b.repeats}};
   const Nanos threshold = to_nanos(options.threshold * to_double(std::min(a.step, b.step)));
@@ -53,10 +63,11 @@ Judgement judge_steps(const Timing& a, const Timing& b, Verdict in_noise,
   }
   result.verdict = decide(change);
   if (result.verdict == Verdict::kUnsure) {
-    result.verdict = in_noise;
-    result.is_noise_of_host = in_noise == Verdict::kSame;
-    result.is_noisy = result.is_noise_of_host || in_noise == Verdict::kUnsure;
+    result.verdict = in_noise.value_or(Verdict::kUnsure);
+    result.is_noise_of_host = result.verdict == Verdict::kSame;
+    result.is_noisy = !is_change(result.verdict);
   }
+  if (!in_noise && a.parts && b.parts) weigh_parts(*a.parts, *b.parts, threshold, result);
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
   result.damaged = a.doubtful || b.doubtful;
   if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;
@@ -87,7 +98,7 @@ std::string Judgement::remedy() const {
 }
 
 Judgement judge(const Timing& a, const Timing& b, const VerdictOptions& options) {
-  return judge_steps(a, b, Verdict::kUnsure, options);
+  return judge_steps(a, b, std::nullopt, options);
 }
 
 Judgement judge(const Job& a, const Job& b, const VerdictOptions& options) {

@@ -61,6 +61,8 @@ struct Judgement {
   bool damaged = false;              ///< A side has no whole step.
   bool is_noisy = false;             ///< The change is not small, but may be none.
   bool is_noise_of_host = false;     ///< It is, and only in idle time, so the verdict is "same".
+  bool is_speed_of_host = false;     ///< The program is the same, and the host's speed is not.
+  std::optional<Nanos> hidden_work;  ///< As in VerdictByParts. The verdict is then unsure.
   HiddenTime hidden;
   /// The change with the steps that were left out, where that is why the verdict is unsure.
   std::optional<Nanos> with_left_out;

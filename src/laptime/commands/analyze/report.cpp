@@ -16,9 +16,9 @@
 #include "laptime/commands/views/step_charts.h"
 #include "laptime/commands/views/timeline_chart.h"
 #include "laptime/commands/views/waterfalls.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/explain/findings.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/trace/kernel_name.h"
 

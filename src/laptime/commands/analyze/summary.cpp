@@ -9,7 +9,7 @@
 #include "laptime/commands/views/cross_rank_blocks.h"
 #include "laptime/commands/views/kinds.h"
 #include "laptime/commands/views/rates.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 
 namespace laptime {
 namespace {
@@ -51,11 +51,12 @@ std::string analyze_headline(const Job& job) {
 std::string steps_sentence(const Job& job) {
   if (!job.has_steps()) return "No steps were found, so the whole capture counts as one.";
   CHECK(!job.samples.empty());
-  std::string text = "One steady step";
+  std::string text = "One steady step under the profiler";
   if (job.samples.size() > 1) {
     const auto [shortest, longest] = std::ranges::minmax(job.samples);
-    text = fmt::format("The mean of {} steady steps, from {} to {}", job.samples.size(),
-                       format_time(to_nanos(shortest)), format_time(to_nanos(longest)));
+    text = fmt::format("The mean of {} steady steps under the profiler, from {} to {}",
+                       job.samples.size(), format_time(to_nanos(shortest)),
+                       format_time(to_nanos(longest)));
   }
   if (job.profile.ranks.front().step_source == StepSource::kPeriod) {
     text += ", found from the work's repeats";

@@ -8,7 +8,7 @@
 #include "laptime/commands/diff/summary.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/verdict.h"
-#include "laptime/explain/traffic_text.h"
+#include "laptime/explain/wording/traffic_text.h"
 #include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/labels.h"
 

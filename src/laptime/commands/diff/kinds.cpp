@@ -7,7 +7,7 @@
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
 #include "laptime/commands/views/verdict.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 
 namespace laptime {
 namespace {

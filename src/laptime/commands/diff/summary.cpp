@@ -34,6 +34,20 @@ std::string certainty_sentence(const Diff& diff, bool decides) {
   return change_sentence(judgement, decides ? "The change" : "In their traces, the change");
 }
 
+/// Says that the times have the profiler's cost in them, and what that does to this verdict.
+std::string profiler_sentence(const Diff& diff) {
+  const Judgement& judgement = diff.judgement;
+  if (judgement.hidden_work) {
+    return "The profiler slows the host, which hides the change in the device's work; time the "
+           "steps without it.";
+  }
+  if (judgement.is_speed_of_host) {
+    return "Both run the same kernels in the same time, and only their profiled hosts' speeds "
+           "differ.";
+  }
+  return "These are profiled steps, in which the host is slower than without the profiler.";
+}
+
 std::string longer_or_less(Nanos change) {
   if (change == 0ns) return "as long";
   return format_time(abs(change)) + (change > 0ns ? " longer" : " less");
@@ -88,7 +102,7 @@ Paragraph diff_headline(const Diff& diff) {
   return verdict_headline(diff.judgement, diff.options.verdict.threshold, unit);
 }
 
-Paragraph diff_notes(const Diff& diff, bool decides) {
+Paragraph diff_notes(const Diff& diff, bool decides, bool are_profiled) {
   // These keep the line that names a side within 100 columns.
   constexpr std::size_t kDevicesWidth = 40;
   constexpr std::size_t kNameAndDevicesWidth = 94;
@@ -108,6 +122,7 @@ Paragraph diff_notes(const Diff& diff, bool decides) {
   name("A", diff.a);
   name("B", diff.b);
   notes.lines.push_back(certainty_sentence(diff, decides));
+  if (are_profiled) notes.lines.push_back(profiler_sentence(diff));
   std::ranges::move(kind_sentences(diff.judgement), std::back_inserter(notes.lines));
   if (!diff.a.host_only() && !diff.b.host_only()) notes.lines.push_back(busy_and_idle(diff));
   if (const auto sentence = cancelling_moves(diff)) notes.lines.push_back(*sentence);

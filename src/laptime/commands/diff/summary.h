@@ -9,7 +9,7 @@ Paragraph diff_headline(const Diff& diff);
 
 /// How sure the verdict is, which steps it rests on, and how busy and idle time moved.
 /// `decides` is false where the verdict is on another figure than the change in `diff`.
-Paragraph diff_notes(const Diff& diff, bool decides);
+Paragraph diff_notes(const Diff& diff, bool decides, bool are_profiled);
 
 /// Whether a change is large enough to show, however little the step changed.
 bool is_large_move(const Diff& diff, Nanos change);

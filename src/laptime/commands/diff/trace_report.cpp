@@ -19,7 +19,7 @@
 #include "laptime/commands/views/timeline_chart.h"
 #include "laptime/commands/views/verdict.h"
 #include "laptime/commands/views/waterfalls.h"
-#include "laptime/explain/features.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/report/render.h"
 
 namespace laptime {
@@ -147,6 +147,7 @@ class DiffView {
 
   void add_causes() {
     report_.data.push_back({"causes", causes_data(diff_, true)});
+    report_.data.push_back({"offsets", causes_data(diff_.offsets, nullptr)});
     report_.show(causes_table(diff_, options_.top));
   }
 
@@ -167,7 +168,8 @@ class DiffView {
   }
 
   void add_notes(const std::optional<std::string>& on_modules) {
-    Paragraph notes = diff_notes(diff_, pair_.comparison.of_steps.has_value());
+    const bool decides = pair_.comparison.of_steps.has_value();
+    Paragraph notes = diff_notes(diff_, decides, decides && pair_.a.basis == Basis::kTrace);
     if (on_modules) notes.lines.push_back(*on_modules);
     if (const auto text = memory_change_text(diff_.a, diff_.b)) notes.lines.push_back(*text);
     std::ranges::move(caution_sentences(pair_), std::back_inserter(notes.lines));

@@ -51,15 +51,23 @@ Table causes_table(std::span<const Cause> causes, Nanos delta, std::optional<std
   // A share of the change means little where large moves cancel out.
   const Nanos whole = abs(causes.front().time) / 2 > abs(delta) ? 0ns : delta;
   Table table = explanation_table("", Unit::kChange);
-  for (std::size_t i = 0; i < causes.size(); ++i) {
-    if (causes[i].time == 0ns) continue;
-    add_explanation(table, causes[i], whole, top.value_or(i < kInFull ? evidence - i : 0));
+  std::size_t in_full = 0;
+  for (const Cause& cause : causes) {
+    if (cause.time == 0ns) continue;
+    add_explanation(table, cause, whole, top.value_or(in_full < kInFull ? evidence - in_full : 0));
+    // What nothing explains takes no room from what can be acted on.
+    if (cause.kind != CauseKind::kOther) ++in_full;
   }
   return table;
 }
 
 Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t evidence) {
   const Judgement& judgement = diff.judgement;
+  if (!diff.offsets.empty() && diff.causes.size() == 1) {
+    Table table = causes_table(diff.offsets, 0ns, top, evidence);
+    table.title = "These parts of the step moved, and cancel out";
+    return table;
+  }
   if (judgement.shifts == std::array<Nanos, 2>{} || !is_change(judgement.verdict)) {
     return causes_table(diff.causes, judgement.mean_delta(), top, evidence);
   }

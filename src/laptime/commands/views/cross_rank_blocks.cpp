@@ -9,8 +9,8 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/explain/amounts.h"
-#include "laptime/explain/phrases.h"
-#include "laptime/explain/traffic_text.h"
+#include "laptime/explain/wording/phrases.h"
+#include "laptime/explain/wording/traffic_text.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {

@@ -2,8 +2,8 @@
 
 #include "laptime/analysis/job/topology.h"
 #include "laptime/commands/views/explanations.h"
-#include "laptime/explain/features.h"
-#include "laptime/explain/straggler_text.h"
+#include "laptime/explain/features/lines.h"
+#include "laptime/explain/wording/straggler_text.h"
 
 namespace laptime {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {

@@ -1,7 +1,7 @@
 #include "laptime/commands/views/explanations.h"
 
 #include "laptime/base/text.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 
 namespace laptime {
 namespace {
@@ -53,7 +53,8 @@ Object explanation_data(const Explanation& explanation) {
     const std::string text = row.subject + "  " + row.figures;
     evidence.emplace_back(trim(text));
   }
-  return {{"summary", explanation.summary},
+  return {{"confidence", name_of(explanation.confidence)},
+          {"summary", explanation.summary},
           {"advice", explanation.advice},
           {"where", where_data(explanation.where)},
           {"evidence", std::move(evidence)}};
@@ -65,8 +66,12 @@ Table explanation_table(std::string title, Unit time_unit) {
 
 void add_explanation(Table& table, const Explanation& explanation, Nanos whole,
                      std::size_t max_evidence) {
-  table.rows.push_back({explanation.time, share(explanation.time, whole), name_of(explanation.kind),
-                        explanation.summary});
+  std::string summary = explanation.summary;
+  if (explanation.kind != CauseKind::kOther && explanation.confidence != Confidence::kHigh) {
+    summary += " (" + std::string(name_of(explanation.confidence)) + " confidence)";
+  }
+  table.rows.push_back(
+      {explanation.time, share(explanation.time, whole), name_of(explanation.kind), summary});
   if (max_evidence == 0) return;
   std::vector<std::string> details = evidence_lines(explanation.evidence, max_evidence);
   if (const std::string where = where_text(explanation); !where.empty()) details.push_back(where);

@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// Returns `summary`, `advice`, `where` and `evidence`.
+/// Returns `confidence`, `summary`, `advice`, `where` and `evidence`.
 Object explanation_data(const Explanation& explanation);
 Value where_data(const Where& where);
 

@@ -6,7 +6,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/views/common.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/module_path.h"
 
 namespace laptime {

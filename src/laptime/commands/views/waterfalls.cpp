@@ -8,7 +8,7 @@
 #include "laptime/commands/views/diff_labels.h"
 #include "laptime/commands/views/hues.h"
 #include "laptime/commands/views/logged_steps.h"
-#include "laptime/explain/phrases.h"
+#include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/model/trace/kernel_name.h"
 

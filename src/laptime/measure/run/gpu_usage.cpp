@@ -51,19 +51,22 @@ std::optional<double> energy_of(const SampleSeries& series, Nanos wall) {
   return joules;
 }
 
-/// Returns the median power of the busy samples.
-std::optional<double> busy_power_of(const SampleSeries& series) {
+/// Returns one of the readings of each busy sample.
+std::vector<double> busy_readings(const SampleSeries& series, std::optional<double> Gpu::*reading) {
   double peak = 0;
   for (const GpuSample* sample : series) peak = std::max(peak, sample->gpu.utilization.value_or(0));
-  std::vector<double> busy_watts;
+  std::vector<double> readings;
   for (const GpuSample* sample : series) {
-    const Gpu& gpu = sample->gpu;
-    if (gpu.power_w && gpu.utilization >= kMinBusyShareOfPeak * peak) {
-      busy_watts.push_back(*gpu.power_w);
-    }
+    const std::optional<double> value = sample->gpu.*reading;
+    if (value && sample->gpu.utilization >= kMinBusyShareOfPeak * peak) readings.push_back(*value);
   }
-  if (busy_watts.size() < kMinPowerSamples) return std::nullopt;
-  return median(busy_watts);
+  return readings;
+}
+
+std::optional<double> busy_power_of(const SampleSeries& series) {
+  const std::vector<double> watts = busy_readings(series, &Gpu::power_w);
+  if (watts.size() < kMinPowerSamples) return std::nullopt;
+  return median(watts);
 }
 
 bool did_work(const SampleSeries& series) {
@@ -104,6 +107,9 @@ GpuUsage gpu_usage(const std::vector<GpuSample>& samples, Nanos wall, bool all_u
     usage.samples = std::max(usage.samples, series.size());
     usage.energy_j = sum_if_known(usage.energy_j, energy_of(series, wall));
     usage.busy_power_w = sum_if_known(usage.busy_power_w, busy_power_of(series));
+    if (const std::optional<double> clock = median(busy_readings(series, &Gpu::clock_mhz))) {
+      usage.busy_clock_mhz = std::min(*clock, usage.busy_clock_mhz.value_or(*clock));
+    }
     for (const GpuSample* sample : series) {
       const Gpu& gpu = sample->gpu;
       usage.peak_bytes = std::max(usage.peak_bytes, gpu.used_bytes);

@@ -44,6 +44,7 @@ void for_each_field(MaybeConst<Line> auto& line, auto&& field) {
   for_each_tally_field(line, field);
   field("flops", line.cost.flops);
   field("bytes", line.cost.bytes);
+  field("blocks", line.blocks);
   for_each_part_list([&](auto list, const char* name) { field(name, line.*list); });
 }
 
@@ -126,6 +127,11 @@ void for_each_field(MaybeConst<GraphUse> auto& use, auto&& field) {
   field("replayed_ns", use.replayed);
   field("described_ns", use.described);
   field("captured", use.captured);
+}
+
+void for_each_field(MaybeConst<HostProfile> auto& host, auto&& field) {
+  field("fixed_costs_ns", host.fixed_costs);
+  field("compiled_regions", host.compiled_regions);
 }
 
 void for_each_field(MaybeConst<Stage> auto& stage, auto&& field) {
@@ -275,6 +281,7 @@ void for_each_field(MaybeConst<RankProfile> auto& rank, auto&& field) {
   field("serves", rank.serves);
   field("without_requests_ns", rank.without_requests);
   field("graphs", rank.graphs);
+  field("host", rank.host);
   field("stages", rank.stages);
   field("launches", rank.launches);
   field("graph_launches", rank.graph_launches);

@@ -69,7 +69,9 @@ struct Line : Tally {
   std::vector<Part> places;
   std::vector<Part> sources;  ///< "model.py:41 forward"
   std::vector<Part> forward;  ///< The operators whose gradients it computes.
+  std::vector<Part> signs;    ///< By the names in signs.h.
   Cost cost;
+  double blocks = 0;  ///< In the grids of all its kernels, per step; 0 if they were not recorded.
 
   bool operator==(const Line&) const = default;
 };
@@ -109,6 +111,7 @@ void for_each_part_list(auto&& visit) {
   visit(&Line::places, "places");
   visit(&Line::sources, "sources");
   visit(&Line::forward, "forward");
+  visit(&Line::signs, "signs");
 }
 
 /// Returns the name of a line in reports, which is the same in every run:

@@ -96,6 +96,7 @@ void LedgerSum::add(const LineKey& key, const Line& line, Int128 time_factor, do
   Account& account = accounts_[key];
   account.total += widen(line);
   account.cost.add(line.cost, call_factor * line.calls);
+  account.blocks += call_factor * line.blocks;
   for_each_part_list([&](auto list, const char* name) {
     for (const Part& part : line.*list) account.parts[name][part.name] += widen(part);
   });
@@ -152,6 +153,7 @@ Ledger LedgerSum::divided_by(std::size_t count, Nanos step, Int128 scale) const 
       }
     });
     line.cost = entry.second.cost.mean();
+    line.blocks = std::round(entry.second.blocks / static_cast<double>(count));
     ledger.lines.push_back(std::move(line));
   }
   order_by_time(ledger.lines);
@@ -176,6 +178,7 @@ void LedgerMix::add(const Ledger& ledger, double weight, const Stretch& stretch)
     if (factor == 0) continue;
     if (line.cost.flops) *line.cost.flops *= factor;
     if (line.cost.bytes) *line.cost.bytes *= factor;
+    line.blocks *= factor;
     sum_.add(line.key, line, mix_factor(weight * factor), weight);
     step_ += mix_factor(weight * factor) * line.time.count();
   }

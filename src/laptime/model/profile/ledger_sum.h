@@ -38,6 +38,7 @@ class LedgerSum {
   struct Account {
     Tally128 total;
     CostSum cost;
+    double blocks = 0;
     /// By the name of the list, such as "kernels", and then by the name of the part.
     std::map<std::string, std::map<std::string, Tally128>, std::less<>> parts;
   };

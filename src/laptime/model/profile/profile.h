@@ -79,6 +79,15 @@ struct GraphUse {
   bool operator==(const GraphUse&) const = default;
 };
 
+/// What a rank's operators show of its host, in steady steps.
+struct HostProfile {
+  /// The usual duration of each of a few operators that always do the same. They time the host.
+  std::map<std::string, Nanos> fixed_costs;
+  double compiled_regions = 0;  ///< Entered per step, under torch.compile.
+
+  bool operator==(const HostProfile&) const = default;
+};
+
 /// The totals of all annotations that have one name.
 struct Stage {
   double calls = 0;  ///< Per steady step, as is `host`.
@@ -163,6 +172,7 @@ struct RankProfile {
   bool serves = false;
   Nanos without_requests{};  ///< What a server waited between its steps, in all.
   GraphUse graphs;
+  HostProfile host;
   std::map<std::string, Stage> stages;
   double launches = 0;        ///< Per steady step: calls that gave the device work.
   double graph_launches = 0;  ///< The launches that replayed a graph.

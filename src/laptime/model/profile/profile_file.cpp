@@ -16,7 +16,7 @@ namespace laptime {
 namespace {
 
 constexpr std::string_view kProfileFormat = "laptime-profile";
-constexpr int kProfileVersion = 5;
+constexpr int kProfileVersion = 6;
 /// A sound profile is about ten levels deep, so anything far beyond that is damage.
 constexpr std::size_t kMaxProfileDepth = 32;
 
@@ -195,9 +195,22 @@ void add_unknown_kinds(Object& rank) {
                 {"graphs", encode(GraphUse{})}});
 }
 
+void add_unknown_signs(Object& rank) {
+  std::vector<Object*> holders = objects_in(rank, "groups");
+  holders.push_back(&rank);
+  for (Object* holder : holders) {
+    for (Object* ledger : objects_in(*holder, "ledgers")) {
+      for (Object* line : objects_in(*ledger, "lines")) {
+        append(*line, {{"blocks", 0}, {"signs", List{}}});
+      }
+    }
+  }
+  put_member(rank, "host", encode(HostProfile{}));
+}
+
 /// Adds the fields that an earlier version lacks, as unknown or empty. Version 2 brought
-/// collectives, the graph, the clock and step numbers; 3, sketches; 4, the devices' properties; and
-/// 5, kinds of step and modules.
+/// collectives, the graph, the clock and step numbers; 3, sketches; 4, the devices' properties; 5,
+/// kinds of step and modules; and 6, signs, grids and the host's speed.
 void migrate(Object& profile, std::int64_t version) {
   for (Object* rank : objects_in(profile, "ranks")) {
     if (version < 2) {
@@ -214,6 +227,7 @@ void migrate(Object& profile, std::int64_t version) {
       }
     }
     if (version < 5) add_unknown_kinds(*rank);
+    if (version < 6) add_unknown_signs(*rank);
   }
 }
 

@@ -35,8 +35,9 @@ struct GpuUsage {
   std::size_t samples = 0;
   std::optional<double> energy_j;
   std::optional<double> busy_power_w;
-  std::optional<double> peak_bytes;  ///< Of the fullest GPU.
-  std::optional<double> throttled;   ///< The share of samples that were throttled.
+  std::optional<double> busy_clock_mhz;  ///< Of the slowest GPU.
+  std::optional<double> peak_bytes;      ///< Of the fullest GPU.
+  std::optional<double> throttled;       ///< The share of samples that were throttled.
   std::vector<std::string> throttling;
   std::vector<std::string> tenants;
 };

@@ -125,6 +125,11 @@ std::string short_kernel_name(std::string_view name) {
   return function + "<" + argument + ">";
 }
 
+bool is_helper_kernel(std::string_view name) {
+  const std::string text = lower_case(name);
+  return text.starts_with("memset") || is_split_k_helper(text);
+}
+
 std::string_view dtype_in_name(std::string_view name) {
   std::string text = lower_case(name);
   // Partial sums are fp32, whatever the type of their GEMM.

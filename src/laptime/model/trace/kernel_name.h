@@ -17,6 +17,10 @@ std::string function_name(std::string_view name);
 /// "vectorized_elementwise_kernel<GeluFunctor>".
 std::string short_kernel_name(std::string_view name);
 
+/// Returns whether a kernel only prepares for another, or sums its parts: a memset, or a helper of
+/// a split-K GEMM.
+bool is_helper_kernel(std::string_view name);
+
 /// Returns the type that a kernel computes in, such as "bf16" or "tf32"; empty if its name does not
 /// tell.
 std::string_view dtype_in_name(std::string_view name);

@@ -13,6 +13,7 @@
 #include "laptime/base/time.h"
 #include "laptime/base/warning.h"
 #include "laptime/model/trace/device_properties.h"
+#include "laptime/model/trace/grid_size.h"
 #include "laptime/model/trace/signature.h"
 
 namespace laptime {
@@ -27,9 +28,6 @@ enum class InstructionId : std::uint32_t {};  ///< 0 where no compiler describes
 
 /// Ties device work to the call that launched it.
 enum class Correlation : std::int64_t { kNone = -1 };
-
-/// A short hash of a launch's grid. The same kernel on other sizes mostly has another.
-enum class GridHash : std::uint16_t { kUnknown };
 
 /// A host thread or a device stream.
 struct Lane {
@@ -138,7 +136,7 @@ enum class CallKind : std::uint8_t {
 struct Call : Span {
   Correlation correlation = Correlation::kNone;
   CallKind kind = CallKind::kOther;
-  GridHash grid{};    ///< Only ROCm records this and the next.
+  GridSize grid{};    ///< Only ROCm records this and the next.
   StringId kernel{};  ///< What it launched.
 };
 
@@ -157,7 +155,7 @@ struct Work : Span {
   Direction direction = Direction::kUnknown;
   bool pageable = false;   ///< The host's side of a copy is known not to be pinned.
   bool continues = false;  ///< Other work stands for this call of its instruction.
-  GridHash grid{};
+  GridSize grid{};
 };
 
 /// What a program said of the kernels in one region of a graph, when it captured that. It has the

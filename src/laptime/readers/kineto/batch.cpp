@@ -84,16 +84,18 @@ Correlation correlation_of(const Event& event) {
   return static_cast<Correlation>(count_or_unknown(event.correlation));
 }
 
-/// Hashes the numbers in a list such as "[128, 1, 1]", however they are spaced or written.
-GridHash grid_of(const Event& event) {
-  if (event.grid.empty()) return GridHash::kUnknown;
-  std::uint64_t hash = 0;
+/// Multiplies the numbers in a list such as "[128, 1, 1]", however they are spaced or written.
+GridSize grid_of(const Event& event) {
+  if (event.grid.empty()) return GridSize::kUnknown;
+  double blocks = 1;
+  double side = 0;
   bool in_fraction = false;
   for (const char c : event.grid) {
     in_fraction = c == '.' || (in_fraction && is_digit(c));
-    if (c == ',' || (is_digit(c) && !in_fraction)) hash = hash_pair(hash, index_of(c));
+    if (is_digit(c) && !in_fraction) side = 10 * side + (c - '0');
+    if (c == ',') blocks *= std::exchange(side, 0);
   }
-  return static_cast<GridHash>(1 + hash % std::numeric_limits<std::uint16_t>::max());
+  return grid_size(blocks * side);
 }
 
 }  // namespace

@@ -1,0 +1,138 @@
+// A program's own stalls come at the same point of every step, or in the same operator. Stalls that
+// fall anywhere are interruptions: the thread was ready, and could not run. Python takes its lock
+// from a busy thread after 5 ms, so interruptions of that length, or a multiple, are waits for the
+// interpreter. Others are the time slices of other processes.
+#include "laptime/analysis/rank/stall_signs.h"
+
+#include <re2/re2.h>
+
+namespace laptime {
+namespace {
+
+// A scheduler's slice is at least this long, and a slow stretch of Python is mostly shorter.
+constexpr Nanos kMinInterruption = 2500us;
+// A few stray stalls are the collector's, or any machine's noise.
+constexpr std::size_t kMinInterruptions = 6;
+constexpr std::size_t kMinInterruptionsPerStep = 2;
+// Python's default sys.getswitchinterval(), and what the host's own work adds to such a stall.
+constexpr Nanos kSwitchInterval = 5ms;
+constexpr Nanos kMaxWorkAroundSwitch = 1ms;
+
+/// Takes the name of a Python function, with its file, or of an annotation.
+std::optional<Sign> sign_in_name(std::string_view name) {
+  static const std::array<std::pair<Sign, RE2>, 4> patterns{{
+      {Sign::kCollector,
+       R"((?i)function collect>|\bgc[._ ]collect|python gc|garbage.?collect|^gc$)"},
+      {Sign::kCheckpoint,
+       R"((?i)torch/serialization\.py|safetensors/|distributed/checkpoint/|orbax/|)"
+       R"(save_?(checkpoint|ckpt|model|pretrained|state)|^(checkpoint|ckpt|save)$)"},
+      {Sign::kLogging,
+       R"((?i)(^|/)(logging|loggers|wandb|tensorboardx?|mlflow|tqdm|loguru)/|function print>|)"
+       R"((^|: )log(ging|_metrics?|_dict|_step)?$)"},
+      {Sign::kLoader,
+       R"((?i)utils/data/|(^|/)(datasets|grain|webdataset)/|image_processing|)"
+       R"((^|: |[(.])_?(\w*data_?load\w*|(load|next|get|fetch|make)_?(batch|data)|collate\w*|)"
+       R"(preprocess\w*|loader)\b[^/]*$|^data$)"},
+  }};
+  for (const auto& [sign, pattern] : patterns) {
+    if (RE2::PartialMatch(name, pattern)) return sign;
+  }
+  return std::nullopt;
+}
+
+struct PlacedStall : Interval {
+  std::ptrdiff_t position;  ///< The launches before it in its step.
+  StringId next_operator;
+};
+
+std::vector<PlacedStall> place_stalls(const TracedRank& rank, const std::vector<Interval>& stalls) {
+  std::vector<const Call*> launches;
+  for (Row row = 0; row < rank.trace.calls.size(); ++row) {
+    if (rank.links.has_work[row]) launches.push_back(&rank.trace.calls[row]);
+  }
+  std::ranges::sort(launches, {}, &Call::start);
+  const auto first_from = [&](Nanos time) {
+    return std::ranges::lower_bound(launches, time, {}, &Call::start);
+  };
+  std::vector<PlacedStall> placed;
+  for (const Interval& stall : stalls) {
+    const auto next = first_from(stall.end);
+    const std::optional<std::size_t> step = rank.steps.steady_at(stall.end);
+    if (next == launches.end() || !step) continue;
+    const Row inner = rank.host.of_call(**next).inner;
+    placed.push_back({stall, next - first_from(rank.steps.markers.times[*step]),
+                      inner == kNoRow ? StringId{} : rank.trace.operators[inner].name});
+  }
+  return placed;
+}
+
+/// Drops the stalls at a position, or before an operator, that has too many for chance.
+void drop_habits(std::vector<PlacedStall>& stalls, std::size_t steps) {
+  std::map<std::ptrdiff_t, std::size_t> at_position;
+  std::map<StringId, std::size_t> before_operator;
+  for (const PlacedStall& stall : stalls) {
+    ++at_position[stall.position];
+    if (stall.next_operator != StringId{}) ++before_operator[stall.next_operator];
+  }
+  const std::size_t all = stalls.size();
+  std::erase_if(stalls, [&](const PlacedStall& stall) {
+    return 2 * at_position[stall.position] > steps ||
+           2 * before_operator[stall.next_operator] > all;
+  });
+  // Chance makes few habits, so with many, the rest are likely the program's too.
+  if (2 * stalls.size() < all) stalls.clear();
+}
+
+}  // namespace
+
+StallSigns::StallSigns(const TracedRank& rank) : rank_(rank) {
+  find_interruptions();
+}
+
+void StallSigns::find_interruptions() {
+  const std::size_t steps = rank_.steps.steady_count();
+  const std::size_t enough = std::max(kMinInterruptions, kMinInterruptionsPerStep * steps);
+  std::vector<Interval> long_stalls;
+  for (const Interval& stall : rank_.activity.layers()[index_of(IdleReason::kHostStall)]) {
+    if (stall.length() >= kMinInterruption) long_stalls.push_back(stall);
+  }
+  if (long_stalls.size() < enough) return;
+  std::vector<PlacedStall> stalls = place_stalls(rank_, long_stalls);
+  drop_habits(stalls, steps);
+  if (stalls.size() < enough) return;
+  interruptions_.assign(stalls.begin(), stalls.end());
+  const auto switches = std::ranges::count_if(stalls, [](const Interval& stall) {
+    return stall.length() >= kSwitchInterval &&
+           stall.length() % kSwitchInterval <= kMaxWorkAroundSwitch;
+  });
+  if (2 * switches > std::ssize(stalls)) interrupter_ = Sign::kInterpreter;
+}
+
+std::optional<Sign> StallSigns::of_frames(Row frame) {
+  for (; frame != kNoRow; frame = rank_.host.sites().frames().parent(frame)) {
+    const StringId name = rank_.trace.frames[frame].name;
+    const auto [known, is_new] = by_frame_.try_emplace(name);
+    if (is_new) known->second = sign_in_name(rank_.trace.text(name));
+    if (known->second) return known->second;
+  }
+  return std::nullopt;
+}
+
+std::optional<Sign> StallSigns::of_scope(ScopeId scope) {
+  const auto [known, is_new] = by_scope_.try_emplace(scope);
+  if (!is_new) return known->second;
+  for (const std::string& name : rank_.host.scopes().path(scope)) {
+    if (const std::optional<Sign> sign = sign_in_name(name)) known->second = sign;
+  }
+  return known->second;
+}
+
+std::optional<Sign> StallSigns::of(Interval stall, Row frame, ScopeId scope) {
+  if (const std::optional<Sign> sign = of_frames(frame)) return sign;
+  if (const std::optional<Sign> sign = of_scope(scope)) return sign;
+  const auto found = std::ranges::upper_bound(interruptions_, stall.start, {}, &Interval::end);
+  if (found != interruptions_.end() && found->start < stall.end) return interrupter_;
+  return std::nullopt;
+}
+
+}  // namespace laptime

@@ -1,0 +1,157 @@
+#include "laptime/analysis/verdict/step_parts.h"
+
+#include <cmath>
+
+#include "laptime/analysis/verdict/kind_verdict.h"
+#include "laptime/base/statistics.h"
+#include "laptime/model/profile/collectives.h"
+
+namespace laptime {
+namespace {
+
+// A shorter stall may be an ordinary stretch of Python on a slow host.
+constexpr Nanos kMinLongStall = 4ms;
+// Counts of launches are means, and libraries vary theirs a little.
+constexpr double kSameLaunchesTolerance = 0.01;
+// So many more launches surely slow a host that limits the step.
+constexpr double kMinMoreLaunches = 0.1;
+// The share of the gaps by which the host's measured speed may mispredict them.
+constexpr double kHostFactorError = 0.15;
+// A profiler at most doubles the host's time. So a device that is busy for this share of a profiled
+// step may well limit the real one.
+constexpr double kMinBusyShare = 0.5;
+
+double& part_of_step(const Line& line, StepParts& parts) {
+  if (line.key.category != Category::kIdle) return is_waiting(line.key) ? parts.gaps : parts.busy;
+  const std::optional<IdleReason> reason = from_name<IdleReason>(line.key.operation);
+  if (reason == IdleReason::kLaunchBound || reason == IdleReason::kHostSync ||
+      reason == IdleReason::kQueue) {
+    return parts.gaps;
+  }
+  if (reason != IdleReason::kHostStall) return parts.pauses;
+  if (to_double(line.busy) < to_double(kMinLongStall) * line.calls) return parts.gaps;
+  return line.calls >= 1 ? parts.stalls : parts.pauses;
+}
+
+std::map<std::string, Nanos> fixed_costs(const Job& job) {
+  std::map<std::string, std::vector<double>> by_rank;
+  for (const RankProfile& rank : job.profile.ranks) {
+    for (const auto& [name, cost] : rank.host.fixed_costs) by_rank[name].push_back(to_double(cost));
+  }
+  std::map<std::string, Nanos> costs;
+  for (const auto& [name, all] : by_rank) costs[name] = to_nanos(mean(all).value_or(0));
+  return costs;
+}
+
+std::optional<double> cost_ratio(const std::map<std::string, Nanos>& a,
+                                 const std::map<std::string, Nanos>& b) {
+  std::vector<double> logarithms;
+  for (const auto& [name, in_a] : a) {
+    const auto in_b = b.find(name);
+    if (in_b == b.end() || in_a == 0ns || in_b->second == 0ns) continue;
+    logarithms.push_back(std::log(to_double(in_b->second)) - std::log(to_double(in_a)));
+  }
+  const std::optional<double> logarithm = mean(logarithms);
+  if (!logarithm) return std::nullopt;
+  return std::exp(*logarithm);
+}
+
+class PartsJudge {
+ public:
+  /// The change from `faster` to `slower` is not below zero.
+  PartsJudge(const StepParts& faster, const StepParts& slower, double threshold)
+      : faster_(faster), slower_(slower), threshold_(threshold) {}
+
+  /// Returns whether the slower run surely has more to do.
+  [[nodiscard]] bool has_more_to_do() const {
+    const bool launches_more = slower_.launches > (1 + kMinMoreLaunches) * faster_.launches &&
+                               slower_.gaps - faster_.gaps > threshold_;
+    const bool has_new_stalls = slower_.stalls > threshold_ && faster_.stalls == 0;
+    return works_longer(slower_, faster_) || launches_more || has_new_stalls;
+  }
+
+  [[nodiscard]] bool works_longer(const StepParts& one, const StepParts& other) const {
+    const double error = std::hypot(one.busy_error.value_or(0), other.busy_error.value_or(0));
+    return one.busy - other.busy > threshold_ + kSureErrors * error;
+  }
+
+  /// Returns whether `one`'s device works longer in time that `other`'s waits for launches.
+  [[nodiscard]] bool hides_work(const StepParts& one, const StepParts& other) const {
+    return works_longer(one, other) && one.busy >= kMinBusyShare * one.step &&
+           other.gaps - one.gaps > (one.busy - other.busy) / 2;
+  }
+
+  [[nodiscard]] bool has_same_launches() const {
+    return std::abs(slower_.launches - faster_.launches) <=
+           kSameLaunchesTolerance * faster_.launches;
+  }
+
+  /// Returns whether one machine ran one program, at speeds that account for the change.
+  [[nodiscard]] bool is_speed_of_host(bool is_in_noise) const {
+    const std::optional<double> factor = cost_ratio(faster_.fixed_costs, slower_.fixed_costs);
+    if (!factor || !has_same_launches() || faster_.machine != slower_.machine ||
+        std::abs(slower_.busy - faster_.busy) >= threshold_) {
+      return false;
+    }
+    const double more_stalls = slower_.stalls - std::max(*factor, 1.0) * faster_.stalls;
+    if (std::max(more_stalls, slower_.pauses - faster_.pauses) >= threshold_) return false;
+    const double expected = std::max(*factor - 1, 0.0) * faster_.step;
+    const double error = (is_in_noise ? 2 : 1) * kHostFactorError * slower_.gaps;
+    return slower_.step - faster_.step <= expected + error;
+  }
+
+ private:
+  const StepParts& faster_;
+  const StepParts& slower_;
+  double threshold_;
+};
+
+}  // namespace
+
+std::optional<StepParts> step_parts(const Job& job) {
+  if (job.host_only() || !has_host_calls(job) || job.stage || !job.repeats.empty()) {
+    return std::nullopt;
+  }
+  StepParts parts{.step = to_double(job.ledger.step),
+                  .launches = mean_over_ranks(job, &RankProfile::launches),
+                  .machine = device_names(job),
+                  .fixed_costs = fixed_costs(job)};
+  for (const Line& line : job.ledger.lines) part_of_step(line, parts) += to_double(line.time);
+  std::vector<double> busy_times;
+  for (const RankProfile& rank : job.profile.ranks) {
+    parts.machine.push_back(rank.host_name());
+    for (const Step& step : rank.steps) {
+      if (step.use == StepUse::kSteady) busy_times.push_back(to_double(step.duration - step.idle));
+    }
+  }
+  if (const std::optional<double> deviation = standard_deviation(busy_times)) {
+    parts.busy_error = *deviation / std::sqrt(static_cast<double>(job.samples.size()));
+  }
+  return parts;
+}
+
+std::optional<double> host_factor(const Job& a, const Job& b) {
+  return cost_ratio(fixed_costs(a), fixed_costs(b));
+}
+
+VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_time,
+                           double threshold) {
+  const bool is_b_longer = b.step > a.step;
+  const StepParts& slower = is_b_longer ? b : a;
+  const StepParts& faster = is_b_longer ? a : b;
+  const PartsJudge judge(faster, slower, threshold);
+  const bool is_hidden_in_faster =
+      judge.hides_work(faster, slower) && (!is_change(by_time) || judge.has_same_launches());
+  if (is_hidden_in_faster || (by_time == Verdict::kSame && judge.hides_work(slower, faster))) {
+    return {.verdict = Verdict::kUnsure, .hidden_work = to_nanos(b.busy - a.busy)};
+  }
+  if (by_time == Verdict::kSame) return {by_time};
+  if (by_time == Verdict::kUnsure && judge.has_more_to_do()) {
+    return {is_b_longer ? Verdict::kSlower : Verdict::kFaster};
+  }
+  if (!judge.is_speed_of_host(by_time == Verdict::kUnsure)) return {by_time};
+  const bool is_usual = slower.step - faster.step <= kMaxNoiseOfHost * faster.step;
+  return {.verdict = is_usual ? Verdict::kSame : Verdict::kUnsure, .is_of_host = true};
+}
+
+}  // namespace laptime

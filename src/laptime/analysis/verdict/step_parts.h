@@ -1,0 +1,46 @@
+// The verdict on two traced loops by the parts of their steps.
+//
+// Under a profiler the host often sets the pace, and its speed differs from one process to the
+// next. The device's times and the counts of launches repeat far better, so they say whether a
+// change in the step is the program's.
+#pragma once
+
+#include "laptime/model/job.h"
+#include "laptime/model/run.h"
+
+namespace laptime {
+
+enum class Verdict : std::uint8_t;
+
+/// Times are in nanoseconds per step.
+struct StepParts {
+  double step = 0;
+  double busy = 0;  ///< The device's work, without its waiting for other ranks.
+  std::optional<double> busy_error;
+  double gaps = 0;    ///< Idle time that goes with the host's speed.
+  double stalls = 0;  ///< Idle time in long stalls that come in most steps.
+  double pauses = 0;  ///< Other idle time: rare stalls, compiling, allocating.
+  double launches = 0;
+  std::vector<std::string> machine;  ///< The names of its devices and hosts.
+  std::map<std::string, Nanos> fixed_costs;
+};
+
+/// Returns nothing unless the job is one traced process on a device, with the host's calls.
+std::optional<StepParts> step_parts(const Job& job);
+
+/// Returns how many times as long B's host takes as A's for the same operators, if both have some.
+std::optional<double> host_factor(const Job& a, const Job& b);
+
+struct VerdictByParts {
+  Verdict verdict;
+  bool is_of_host = false;  ///< The program is the same, and only the host's speed differs.
+  /// How much longer B's device works, where the host hides a change that would show without the
+  /// profiler.
+  std::optional<Nanos> hidden_work;
+};
+
+/// `by_time` is the verdict on the steps' times alone, and `threshold` is in nanoseconds.
+VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_time,
+                           double threshold);
+
+}  // namespace laptime

@@ -1,0 +1,59 @@
+// Something else has the device, the CPU or Python's interpreter. Either takes time in slices,
+// which fall on whatever happens to be running.
+#include "laptime/explain/detectors/detectors.h"
+
+namespace laptime::detectors {
+
+Hypotheses shared_device(const DiffFeatures& diff) {
+  const Thresholds& thresholds = diff.thresholds;
+  const Groups unchanged = diff.where([](const Group& group) {
+    return group.same_calls && group.same_kernels && group.share_of_work == 0;
+  });
+  const Nanos delta = change_of(unchanged) + diff.queue.delta();
+  const Sides<Tally> preempted = with_sign(unchanged, Sign::kPreempted);
+  const auto victims = std::ranges::count_if(unchanged, [&](const Group* group) {
+    return with_sign(delta > 0ns ? group->b : group->a, Sign::kPreempted).calls > 0;
+  });
+  const Nanos more_lost = preempted.slower(delta).time - preempted.faster(delta).time;
+  const bool shows_slices =
+      static_cast<double>(victims) >= thresholds.min_preempted_kernels &&
+      more_lost > fraction_of(abs(change_of(unchanged)), thresholds.min_main_share);
+  const bool has_tenant = has_new_tenant(diff.conditions, delta) &&
+                          !has_slower_clock(diff.conditions, delta, thresholds);
+  if (!shows_slices && !has_tenant) return {};
+
+  Hypothesis shared{.pattern = Pattern::kSharedDevice, .claims = diff.claim(unchanged)};
+  append(shared.claims, diff.claim(diff.queue));
+  shared.seen.count = {preempted.a.calls, preempted.b.calls};
+  const bool is_new =
+      preempted.faster(delta).time <= fraction_of(more_lost, thresholds.min_main_share);
+  if (!shows_slices || !is_new) shared.strength = Confidence::kMedium;
+  return {shared};
+}
+
+Hypotheses interrupted_host(const DiffFeatures& diff) {
+  Hypotheses found;
+  for (const auto& [sign, pattern] : kInterruptions) {
+    const Sides<Tally> lost{with_sign(diff.stalls.a, sign), with_sign(diff.stalls.b, sign)};
+    const Nanos delta = lost.b.time - lost.a.time;
+    const Tally& slower = lost.slower(delta);
+    if (slower.calls == 0 ||
+        is_near(lost.a.busy, lost.b.busy, diff.thresholds.same_stalls_tolerance)) {
+      continue;
+    }
+    // Shorter interruptions, and those inside a launch, are among the gaps.
+    found.push_back(
+        {.pattern = pattern,
+         .strength = lost.faster(delta).calls == 0 && is_most_of(delta, diff.judgement.delta())
+                         ? Confidence::kHigh
+                         : Confidence::kMedium,
+         .claims = diff.claim(diff.stalls, sign),
+         .gaps = {.limit = delta},
+         .seen = {.count = {lost.a.calls, lost.b.calls},
+                  .each = to_nanos(to_double(slower.busy) / slower.calls)}});
+    if (is_most_of(delta, diff.stalls.delta())) found.back().side_effects = diff.claim(diff.stalls);
+  }
+  return found;
+}
+
+}  // namespace laptime::detectors

@@ -1,0 +1,135 @@
+// The same work takes another time. If nearly all the same kernels moved together, the device is
+// slower. Otherwise those that moved are to blame. Where nothing shows a kernel's work, a slower
+// one may just have more, so it is blamed only if the kernels around it take as long as they did.
+#include <set>
+
+#include "laptime/analysis/roofline/roofline.h"
+#include "laptime/explain/detectors/detectors.h"
+
+namespace laptime::detectors {
+namespace {
+
+/// A kernel's share of the step also changes when other work overlaps it, so its own durations must
+/// have moved, and in the same direction.
+bool has_moved(const Group& group, Nanos direction, const Thresholds& thresholds) {
+  if (group.has_free_shapes && group.slowdown() < thresholds.min_free_shape_factor) return false;
+  return group.two_sided() && same_sign(group.delta(), direction) &&
+         same_sign(group.b.busy - group.a.busy, direction) &&
+         !is_near(group.a.busy, group.b.busy, thresholds.same_speed_tolerance) &&
+         is_near(
+             group.a.calls, group.b.calls,
+             group.is_bare ? thresholds.similar_count_tolerance : thresholds.same_calls_tolerance);
+}
+
+/// Returns whether the steady kernels clearly outnumber those of other categories than `changed`
+/// that moved.
+bool others_are_steady(const DiffFeatures& diff, const Group& changed) {
+  double steady = 0;
+  double moved = 0;
+  for (const Group& group : diff.groups) {
+    if (&group == &changed || !group.is_long || !group.two_sided()) continue;
+    if (group.same_work || (group.same_calls && is_near(group.a.busy, group.b.busy,
+                                                        diff.thresholds.steady_tolerance))) {
+      ++steady;
+    } else if (group.category() != changed.category()) {
+      ++moved;
+    }
+  }
+  return steady > 0 && steady >= diff.thresholds.min_steady_per_moved * moved;
+}
+
+/// Returns the groups that moved, and how sure it is that their work did not.
+std::pair<Groups, Confidence> moved_kernels(const DiffFeatures& diff, Nanos direction) {
+  Groups groups = diff.where([&](const Group& group) {
+    return has_moved(group, direction, diff.thresholds) && group.share_of_work < 1 &&
+           (group.same_shapes() || !group.has_shapes);
+  });
+  const auto unknown = std::ranges::find(groups, false, &Group::same_work);
+  Confidence strength = Confidence::kMedium;
+  if (unknown != groups.end() && !others_are_steady(diff, **unknown)) {
+    // People who compare two devices mean to give both the same work.
+    if (!diff.same_devices) return {groups, Confidence::kLow};
+    std::erase_if(groups, [](const Group* group) { return !group->same_work; });
+  }
+  if (!groups.empty() && groups.front()->same_shapes() && !groups.front()->same_kernels) {
+    strength = Confidence::kHigh;
+  }
+  return {groups, strength};
+}
+
+void add_moved_kernels(const DiffFeatures& diff, Nanos direction, Hypotheses& found) {
+  const auto [groups, strength] = moved_kernels(diff, direction);
+  if (groups.empty()) return;
+  const auto lost_tf32 = [](const Group* group) {
+    return runs_in_tf32(group->faster()) && !runs_in_tf32(group->slower());
+  };
+  const auto is_much_slower = [&](const Group* group) {
+    return group->slowdown() >= diff.thresholds.much_slower_factor &&
+           diff.is_significant(group->delta(), diff.thresholds.min_sure_cause_share);
+  };
+  Groups without_tf32;
+  Groups much_slower;
+  std::ranges::copy_if(groups, std::back_inserter(without_tf32), lost_tf32);
+  std::ranges::copy_if(groups, std::back_inserter(much_slower), is_much_slower);
+  found.push_back({.pattern = Pattern::kLostTf32, .claims = diff.claim(without_tf32)});
+  found.push_back(
+      {.pattern = Pattern::kSlowerKernel, .strength = strength, .claims = diff.claim(groups)});
+  if (much_slower.empty()) return;
+  // One kernel that is many times slower must not be lost among others that are a little slower.
+  const bool is_known = much_slower.front()->same_shapes() && strength != Confidence::kLow;
+  found.push_back({.pattern = Pattern::kMuchSlowerKernel,
+                   .strength = is_known ? Confidence::kHigh : strength,
+                   .claims = diff.claim(much_slower)});
+  const Nanos rest = change_of(groups) - change_of(much_slower);
+  if (abs(rest) <=
+      fraction_of(abs(change_of(much_slower)), diff.thresholds.max_side_effect_share)) {
+    found.back().claims = diff.claim(groups);
+  }
+}
+
+}  // namespace
+
+Hypotheses device_speed(const DiffFeatures& diff) {
+  const Thresholds& thresholds = diff.thresholds;
+  const Groups unchanged = diff.where([](const Group& group) {
+    return group.same_calls && group.same_kernels && group.share_of_work == 0 &&
+           !group.has_free_shapes;
+  });
+  const Nanos delta = change_of(unchanged);
+  const bool has_clock = has_slower_clock(diff.conditions, delta, thresholds);
+  Nanos moved{};
+  std::set<std::string> operations;
+  for (const Group* group : unchanged) {
+    if (!group->is_long || !(group->same_work || has_clock)) continue;
+    const Nanos more_busy = group->b.busy - group->a.busy;
+    if (!same_sign(more_busy, delta) ||
+        is_near(group->a.busy, group->b.busy, thresholds.same_speed_tolerance / 2) ||
+        (!has_clock && group->slowdown() >= thresholds.much_slower_factor)) {
+      continue;
+    }
+    moved += group->faster().time;
+    operations.insert(group->a.key.operation);
+  }
+  const bool moved_together =
+      moved >= fraction_of(diff.compute.faster(delta), thresholds.min_share_moved_together) &&
+      static_cast<double>(operations.size()) >= thresholds.min_moved_together;
+  if (!moved_together && !(has_clock && moved > 0ns)) return {};
+  Groups slowed = unchanged;
+  std::erase_if(slowed, [&](const Group* group) {
+    return !has_clock && group->slowdown() >= thresholds.much_slower_factor;
+  });
+  return {{.pattern = diff.same_devices ? Pattern::kDeviceSpeed : Pattern::kOtherDevice,
+           .strength = has_clock || !diff.same_devices ? Confidence::kHigh : Confidence::kMedium,
+           .claims = diff.claim(slowed),
+           .at_least = has_clock ? 0ns : diff.noise()}};
+}
+
+Hypotheses slower_kernels(const DiffFeatures& diff) {
+  // Losses and gains are separate causes, so that neither hides the other.
+  Hypotheses found;
+  add_moved_kernels(diff, 1ns, found);
+  add_moved_kernels(diff, -1ns, found);
+  return found;
+}
+
+}  // namespace laptime::detectors

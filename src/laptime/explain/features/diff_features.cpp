@@ -1,0 +1,176 @@
+#include "laptime/explain/features/diff_features.h"
+
+#include "laptime/explain/features/grouping.h"
+#include "laptime/explain/features/lines.h"
+
+namespace laptime {
+namespace {
+
+bool have_stalls_changed(const LineGroup& stalls, const Thresholds& thresholds) {
+  // A ledger of the host does not count its stalls, and nothing hides them.
+  const Line& slower = stalls.slower();
+  if (slower.calls == 0) return true;
+  const Nanos more_busy = stalls.b.busy - stalls.a.busy;
+  const double more_calls = std::max(std::abs(stalls.b.calls - stalls.a.calls), 1.0);
+  const bool are_long = to_double(slower.busy) >= thresholds.min_long_stall_ns * slower.calls ||
+                        to_double(abs(more_busy)) >= thresholds.min_long_stall_ns * more_calls;
+  const bool is_own_change =
+      same_sign(more_busy, stalls.delta()) &&
+      (is_most_of(more_busy, stalls.delta()) ||
+       !is_near(stalls.a.busy, stalls.b.busy, thresholds.same_stalls_tolerance));
+  // One long stall in a fast host's step is no ordinary gap, however short.
+  return is_own_change && (are_long || slower.calls <= 2);
+}
+
+Nanos time_with_sign(const DiffSide& side, Sign sign) {
+  Nanos time{};
+  for (const Line* line : side.lines) time += with_sign(*line, sign).time;
+  return time;
+}
+
+}  // namespace
+
+DiffFeatures::DiffFeatures(const DiffInput& input)
+    : DiffInput(input),
+      groups(group_compute(lines, thresholds)),
+      collectives(select(is_comm_line)),
+      launches{launches_per_step(a), launches_per_step(b)},
+      graph_launches{graph_launches_per_step(a), graph_launches_per_step(b)},
+      host_factor(laptime::host_factor(a, b)),
+      same_devices(device_names(a) == device_names(b)),
+      both_see_host(has_host_calls(a) && has_host_calls(b)) {
+  small_copies = select(
+      [&](const Line& line) { return is_copy_line(line) && !is_bulk_copy(line, thresholds); });
+  std::vector<std::size_t> bulk = select(is_copy_line).members;
+  std::erase_if(bulk,
+                [&](auto line) { return std::ranges::binary_search(small_copies.members, line); });
+  bulk_copies = make_line_group(lines, std::move(bulk), thresholds);
+
+  const auto idle = [&](const std::vector<IdleReason>& reasons) {
+    return select([&](const Line& line) {
+      return std::ranges::any_of(reasons, [&](auto reason) { return is_idle(line.key, reason); });
+    });
+  };
+  compiling = idle({IdleReason::kCompile});
+  allocating = idle({IdleReason::kAllocator});
+  syncs = idle({IdleReason::kHostSync});
+  stalls = idle({IdleReason::kHostStall, IdleReason::kOutsideOperators});
+  queue = idle({IdleReason::kQueue});
+  stalls_changed = have_stalls_changed(stalls, thresholds);
+  std::vector reasons{IdleReason::kLaunchBound, IdleReason::kHostSync, IdleReason::kQueue};
+  if (!stalls_changed) reasons.push_back(IdleReason::kHostStall);
+  gaps = idle(reasons);
+  for (const Group& group : groups) compute = {compute.a + group.a.time, compute.b + group.b.time};
+}
+
+Groups DiffFeatures::where(const std::function<bool(const Group&)>& wanted) const {
+  Groups found;
+  for (const Group& group : groups) {
+    if (wanted(group)) found.push_back(&group);
+  }
+  return found;
+}
+
+LineGroup DiffFeatures::select(const std::function<bool(const Line&)>& wanted) const {
+  const auto is_wanted = [&](const Line* line) { return wanted(*line); };
+  std::vector<std::size_t> members;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (std::ranges::all_of(lines[i].a.lines, is_wanted) &&
+        std::ranges::all_of(lines[i].b.lines, is_wanted)) {
+      members.push_back(i);
+    }
+  }
+  return make_line_group(lines, std::move(members), thresholds);
+}
+
+LineGroup DiffFeatures::combine(const Groups& some) const {
+  std::vector<std::size_t> members;
+  for (const Group* group : some) std::ranges::copy(group->members, std::back_inserter(members));
+  return make_line_group(lines, std::move(members), thresholds);
+}
+
+Nanos DiffFeatures::noise() const {
+  if (!judgement.interval) return 0ns;
+  return judgement.interval->end / 2 - judgement.interval->start / 2;  // the width may overflow
+}
+
+bool DiffFeatures::is_significant(Nanos change, double min_share) const {
+  const Nanos delta = judgement.delta();
+  if (is_change(judgement.verdict) && same_sign(change, delta) &&
+      abs(change) >= fraction_of(abs(delta), thresholds.min_share_of_sure_change)) {
+    return true;
+  }
+  const Nanos scale = std::max(std::min(judgement.a, judgement.b), abs(delta));
+  return change != 0ns && to_double(abs(change)) >= min_share * to_double(scale);
+}
+
+Claims DiffFeatures::claim(const LineGroup& group, double fraction) const {
+  Claims claims;
+  for (const std::size_t line : group.members) {
+    claims.push_back({line, part_of(lines[line].delta(), fraction)});
+  }
+  return claims;
+}
+
+Claims DiffFeatures::claim(const Groups& some) const {
+  Claims claims;
+  for (const Group* group : some) append(claims, claim(*group));
+  return claims;
+}
+
+Claims DiffFeatures::claim(const LineGroup& group, Sign sign) const {
+  Claims claims;
+  for (const std::size_t line : group.members) {
+    claims.push_back(
+        {line, time_with_sign(lines[line].b, sign) - time_with_sign(lines[line].a, sign)});
+  }
+  return claims;
+}
+
+Nanos change_of(const Groups& groups) {
+  Nanos change{};
+  for (const Group* group : groups) change += group->delta();
+  return change;
+}
+
+Nanos change_of(const Claims& claims) {
+  Nanos change{};
+  for (const Claim& claim : claims) change += claim.time;
+  return change;
+}
+
+Sides<double> calls_of(const Groups& groups) {
+  Sides<double> calls;
+  for (const Group* group : groups) calls = {calls.a + group->a.calls, calls.b + group->b.calls};
+  return calls;
+}
+
+Sides<Tally> with_sign(const Groups& groups, Sign sign) {
+  Sides<Tally> tallies;
+  for (const Group* group : groups) {
+    tallies.a += with_sign(group->a, sign);
+    tallies.b += with_sign(group->b, sign);
+  }
+  return tallies;
+}
+
+void append(Claims& claims, const Claims& more) {
+  claims.insert(claims.end(), more.begin(), more.end());
+}
+
+std::vector<CallChange> call_changes(const LineGroup& idle, const Thresholds& thresholds) {
+  std::map<std::string, Sides<double>> by_name;
+  for (const Part& part : idle.a.operators) by_name[part.name].a = part.calls;
+  for (const Part& part : idle.b.operators) by_name[part.name].b = part.calls;
+  std::vector<CallChange> changes;
+  for (const auto& [name, calls] : by_name) {
+    if (!is_near(calls.a, calls.b, thresholds.similar_count_tolerance)) {
+      changes.push_back({calls, name});
+    }
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const CallChange& change) { return std::abs(change.b - change.a); });
+  return changes;
+}
+
+}  // namespace laptime
