@@ -107,8 +107,8 @@ class StepGate {
     }
     if (judgement_.hidden_work && exceeds(to_double(*judgement_.hidden_work), base)) {
       fail(
-          fmt::format("B's device works {} longer, which the profiled host hides; time the steps "
-                      "without the profiler",
+          fmt::format("B's device has {} more work, which these profiled steps hide; time more "
+                      "steps, without the profiler",
                       format_time(*judgement_.hidden_work)));
       return;
     }

@@ -11,6 +11,16 @@ Nanos at_most(Nanos x, Nanos limit) {
   return abs(x) < abs(limit) ? x : limit;
 }
 
+/// Returns how much of its claims a hypothesis got. What follows from the rest is another's.
+double share_held(const Award& award) {
+  if (award.hypothesis->pattern >= kFirstLeftoverPattern) return 1;
+  double claimed = 0;
+  double held = 0;
+  for (const Claim& claim : award.hypothesis->claims) claimed += to_double(abs(claim.time));
+  for (const auto& [line, time] : award.claims) held += to_double(abs(time));
+  return claimed == 0 ? 1 : held / claimed;
+}
+
 /// One attempt to give out the stakes among a set of hypotheses.
 class Arbitration {
  public:
@@ -86,16 +96,19 @@ class Arbitration {
     const auto towards_open = [&](Nanos time) { return same_sign(time, open) ? time : 0ns; };
     Nanos launching = towards_open(to_nanos(award.more_kernels * to_double(stakes_.launch_cost)));
     Nanos at_worst = to_nanos(to_double(launching) * thresholds_.launch_cost_slack);
-    // Launches that would cost far more than the kernels save are evidence in themselves.
-    if (abs(launching) < abs(award.worth) && !survives(award, at_most(at_worst, open))) {
-      launching = at_worst = 0ns;
+    // A few launches are no evidence against the kernels' own time, nor for more than their cost.
+    if (std::abs(award.more_kernels) < stakes_.many_kernels) {
+      if (!survives(award, at_most(launching, open))) launching = 0ns;
+      at_worst = launching;
     }
     const GapClaim& own = award.hypothesis->gaps;
-    return {launching + at_most(own.expected, open),
-            at_most(at_worst, open) + at_most(own.limit, open)};
+    const double held = share_held(award);
+    return {launching + at_most(part_of(own.expected, held), open),
+            at_most(at_worst, open) + at_most(part_of(own.limit, held), open)};
   }
 
   void share_gaps() {
+    give_hidden_gaps(thresholds_.min_hiding_factor);
     const Nanos open = open_gaps();
     std::vector<GapClaim> claims;
     double expected = 0;
@@ -106,19 +119,22 @@ class Arbitration {
     for (std::size_t i = 0; i < awards_.size(); ++i) {
       take_gaps(awards_[i], part_of(claims[i].expected, fraction));
     }
+    give_hidden_gaps(1);
     for (std::size_t i = 0; i < awards_.size(); ++i) {
       take_gaps(awards_[i], claims[i].limit - awards_[i].in_gaps);
     }
-    give_hidden_gaps();
   }
 
   /// Slower work hides host time that faster work exposes, though the host does the same. So the
-  /// largest change that went the other way takes what is left.
-  void give_hidden_gaps() {
+  /// largest change that went the other way takes the open gaps, if it is `factor` times their
+  /// size.
+  void give_hidden_gaps(double factor) {
     const Nanos open = open_gaps();
     Award* hiding = nullptr;
     for (Award& award : awards_) {
-      if (!same_sign(award.worth, -open) || !survives(award, open)) continue;
+      if (award.hypothesis->pattern >= kFirstLeftoverPattern) break;
+      if (!same_sign(award.worth, -open) || !survives(award, to_nanos(factor * to_double(open))))
+        continue;
       if (hiding == nullptr || abs(award.worth) > abs(hiding->worth)) hiding = &award;
     }
     if (hiding != nullptr) take_gaps(*hiding, open);
@@ -142,7 +158,8 @@ std::vector<Award> arbitrate(const Hypotheses& hypotheses, const Stakes& stakes,
   std::vector<const Hypothesis*> ranked;
   for (const Hypothesis& hypothesis : hypotheses) {
     const auto has_time = [](const Claim& claim) { return claim.time != 0ns; };
-    if (hypothesis.gaps.limit != 0ns || std::ranges::any_of(hypothesis.claims, has_time))
+    if (hypothesis.gaps.limit != 0ns || hypothesis.gaps.expected != 0ns ||
+        std::ranges::any_of(hypothesis.claims, has_time))
       ranked.push_back(&hypothesis);
   }
   std::ranges::sort(ranked, {}, precedence);

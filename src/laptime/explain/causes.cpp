@@ -24,14 +24,27 @@ Nanos launch_cost(const DiffFeatures& diff) {
                              diff.thresholds.max_launch_cost_ns));
 }
 
+/// The less that noise could look like a pattern, the smaller it may be and still be named.
+double min_share_for(const Hypothesis& hypothesis, const Thresholds& thresholds) {
+  const Pattern pattern = hypothesis.pattern;
+  if (pattern == Pattern::kClipping || pattern == Pattern::kLossScaling)
+    return thresholds.min_known_job_share;
+  const bool is_sure = hypothesis.strength == Confidence::kHigh && pattern < kFirstGeneralPattern;
+  return is_sure || pattern == Pattern::kMuchSlowerKernel ? thresholds.min_sure_cause_share
+                                                          : thresholds.min_cause_share;
+}
+
 Stakes stakes_of(const DiffFeatures& diff) {
-  Stakes stakes{.gaps = diff.gaps.members, .launch_cost = launch_cost(diff)};
+  Stakes stakes{.gaps = diff.gaps.members,
+                .launch_cost = launch_cost(diff),
+                .many_kernels = diff.thresholds.similar_count_tolerance *
+                                std::min(diff.launches.a, diff.launches.b)};
   // Kernels in a graph cost the host nothing, so they count only as far as launches follow them.
   double more_kernels = 0;
   for (const DiffLine& line : diff.lines) {
     double& more = stakes.more_kernels.emplace_back();
-    for (const Line* own : line.a.lines) more -= kernel_calls(*own);
-    for (const Line* own : line.b.lines) more += kernel_calls(*own);
+    for (const Line* own : line.a.lines) more -= main_kernel_calls(*own);
+    for (const Line* own : line.b.lines) more += main_kernel_calls(*own);
     more_kernels += more;
     stakes.amounts.push_back(line.delta());
   }
@@ -40,11 +53,10 @@ Stakes stakes_of(const DiffFeatures& diff) {
         part_of(stakes.launch_cost, (diff.launches.b - diff.launches.a) / more_kernels);
   }
   stakes.is_worth_naming = [&diff](const Hypothesis& hypothesis, Nanos worth) {
-    const bool is_sure =
-        hypothesis.strength == Confidence::kHigh && hypothesis.pattern < Pattern::kDeviceSpeed;
-    const bool is_outlier = hypothesis.pattern == Pattern::kMuchSlowerKernel;
-    return diff.is_significant(worth, is_sure || is_outlier ? diff.thresholds.min_sure_cause_share
-                                                            : diff.thresholds.min_cause_share);
+    const Nanos for_weak_evidence =
+        part_of(abs(diff.judgement.delta()), diff.thresholds.min_unsure_share_of_change);
+    if (hypothesis.strength == Confidence::kLow && abs(worth) < for_weak_evidence) return false;
+    return diff.is_significant(worth, min_share_for(hypothesis, diff.thresholds));
   };
   return stakes;
 }
@@ -53,7 +65,7 @@ Stakes stakes_of(const DiffFeatures& diff) {
 Confidence confidence_of(const Award& award, const DiffFeatures& diff) {
   const Confidence strength = award.hypothesis->strength;
   const bool may_be_noise =
-      diff.judgement.verdict == Verdict::kUnsure && abs(award.worth) <= diff.noise();
+      abs(award.worth) <= diff.noise() && diff.judgement.verdict == Verdict::kUnsure;
   if (!may_be_noise && diff.judgement.is_of_steps()) return strength;
   return strength == Confidence::kHigh ? Confidence::kMedium : Confidence::kLow;
 }

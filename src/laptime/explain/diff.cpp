@@ -127,7 +127,9 @@ Diff diff(const Job& a, const Job& b, const DiffOptions& options,
   const Nanos untraced = whole ? add_untraced(*whole, result) : 0ns;
   set_offsets_aside(result);
   Cause& other = result.causes.emplace_back(other_cause(result));
-  if (abs(untraced) > abs(other.time - untraced)) {
+  if (result.judgement.hidden_work && same_sign(other.time, -*result.judgement.hidden_work)) {
+    other.summary = "Mostly what hides that in these profiled steps";
+  } else if (abs(untraced) > abs(other.time - untraced)) {
     other.summary = "Mostly not in the traces: other steps, or the profiler's own cost";
   }
   check_claims(result);

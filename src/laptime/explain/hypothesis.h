@@ -41,6 +41,7 @@ enum class Pattern : std::uint8_t {
   kClipping,
   kLossScaling,
   kSampling,
+  kHostSync,
   kLostCache,
   kUnfusedAttention,
   kMaskedAttention,
@@ -62,7 +63,6 @@ enum class Pattern : std::uint8_t {
   kAwkwardSize,
   kSmallPieces,
   kManyPieces,
-  kHostSync,
 
   // From here on, a pattern only gets what is no side effect of one above.
   kDeviceSpeed,

@@ -14,8 +14,13 @@ struct Thresholds {
   double min_cause_share = 0.03;
   /// The same where the calls or the kernels changed too, which noise does not do.
   double min_sure_cause_share = 0.01;
+  /// The same for a job that only one run does, and that is known by its operator.
+  double min_known_job_share = 0.002;
   /// A cause of this share of a change that the verdict is sure of is named, however small.
   double min_share_of_sure_change = 0.5;
+  /// Hosts vary more between processes than devices do, so weak evidence counts only from this
+  /// share of the whole change.
+  double min_unsure_share_of_change = 0.2;
   /// A finding that could win back no more of the step is not worth a user's time.
   double min_finding_share = 0.01;
   /// Under the verdict `same`, changes that cancel out are shown from this share of the step.
@@ -116,6 +121,8 @@ struct Thresholds {
 
   /// Less than one more sync in ten steps is no habit of the program's.
   double min_more_syncs = 0.1;
+  /// A value that the host reads is computed by at most this many kernels of its own.
+  double max_kernels_per_sync = 3;
   /// What a sync costs at the least, while the host launches the next kernel.
   double sync_cost_ns = 30e3;
   /// Stalls whose own durations are within this are the same host work, more or less well hidden.
@@ -128,11 +135,11 @@ struct Thresholds {
   double max_launch_cost_ns = 150e3;
   /// One more launch may cost this many times the mean one.
   double launch_cost_slack = 3;
+  /// Work that grew by this many times the gaps that shrank would have filled them whatever else
+  /// changed.
+  double min_hiding_factor = 2;
   /// Compiling drains the queue, and tracing surrounds it, for up to this share of its own time.
   double max_share_around_compiling = 0.5;
-  /// Hosts vary more between processes than devices do, so their time alone counts only from this
-  /// share of the whole change.
-  double min_host_share_of_change = 0.2;
   /// A host that takes this many times as long for the same operators is a slower one.
   double min_host_factor = 1.15;
 

@@ -36,7 +36,10 @@ class DeviceLedgerBuilder {
   void add(Row row) {
     const Work& work = trace_.work[row];
     const Call* launch = rank_.launch_of(row);
-    const Context context = rank_.context_of(row);
+    Context context = rank_.context_of(row);
+    // An operator around a replay is not the operator of the graph's kernels.
+    if (rank_.is_replayed(row) && work.instruction == InstructionId{})
+      context.inner = context.owner = kNoRow;
     std::optional<LaneId> lane = rank_.host.main_lane();
     Origin origin{.scope = context.scope};
     if (launch != nullptr) {
@@ -59,7 +62,6 @@ class DeviceLedgerBuilder {
     if (!step) return;
     builder_.count_grid(entry, *step, work.grid);
     const bool computes = tier_of(category) == Tier::kCompute;
-    // An operator around a replay is not the operator of the graph's kernels.
     const bool has_own_operator = !trace_.instruction(work.instruction).inner_operator.empty();
     if (computes && work.continues) {
       builder_.count_part(entry, *step, work.length());

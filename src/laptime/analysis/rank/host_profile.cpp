@@ -43,13 +43,15 @@ HostProfile host_profile(const TracedRank& rank) {
   std::array<std::vector<double>, kOther> durations;
   std::array<std::size_t, kOther> seen{};
   const std::size_t stride = 1 + trace.operators.size() / kOperatorsPerSampling;
-  for (const Operator& op : trace.operators) {
+  for (Row row = 0; row < trace.operators.size(); ++row) {
+    const Operator& op = trace.operators[row];
     const std::size_t role = role_of(op.name);
     if (role == kOther || (role < kOther && seen.at(role)++ % stride != 0)) continue;
     if (!rank.steps.steady_at(op.start)) continue;
     if (role == kCompiledRegion) {
       ++host.compiled_regions;
-    } else {
+    } else if (row + 1 == trace.operators.size() || rank.host.operators().parent(row + 1) != row) {
+      // With an operator inside it, it does more than its fixed work.
       durations.at(role).push_back(to_double(op.length()));
     }
   }

@@ -45,24 +45,29 @@ std::vector<IdlePiece> find_stalls(std::vector<IdlePiece> active, Interval captu
   return stalls;
 }
 
-/// CUDA loads a kernel when it is first launched. Returns the first launches that took long, while
-/// the device had nothing else to do.
+/// CUDA loads a kernel when it is first launched. Returns the first launches that took long while
+/// the device had nothing else to do, unless later launches are as often slow.
 std::vector<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
   constexpr Nanos kMinLoading = 1ms;
   std::vector<bool> is_loaded(trace.symbols->strings.size());
   std::vector<IdlePiece> loads;
+  std::size_t slow_later_launches = 0;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Work& work = trace.work[i];
-    if (is_loaded[index_of(work.name)]) continue;
+    const bool is_first = !is_loaded[index_of(work.name)];
     is_loaded[index_of(work.name)] = true;
     const Row launch = links.launch[i];
     if (launch == kNoRow || trace.calls[launch].kind != CallKind::kLaunch) continue;
     const Call& call = trace.calls[launch];
     const Interval loading{call.start, std::min(call.end, work.start)};
-    if (loading.length() >= kMinLoading && work.start - call.end < kBacklog) {
+    if (loading.length() < kMinLoading || work.start - call.end >= kBacklog) continue;
+    if (is_first) {
       loads.push_back({loading, IdleReason::kCompile, launch});
+    } else {
+      ++slow_later_launches;
     }
   }
+  if (slow_later_launches >= loads.size()) return {};
   return loads;
 }
 

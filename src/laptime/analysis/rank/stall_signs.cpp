@@ -1,10 +1,12 @@
 // A program's own stalls come at the same point of every step, or in the same operator. Stalls that
 // fall anywhere are interruptions: the thread was ready, and could not run. Python takes its lock
-// from a busy thread after 5 ms, so interruptions of that length, or a multiple, are waits for the
+// from a busy thread after 5 ms, so where many have that length, they are waits for the
 // interpreter. Others are the time slices of other processes.
 #include "laptime/analysis/rank/stall_signs.h"
 
 #include <re2/re2.h>
+
+#include <utility>
 
 namespace laptime {
 namespace {
@@ -16,7 +18,9 @@ constexpr std::size_t kMinInterruptions = 6;
 constexpr std::size_t kMinInterruptionsPerStep = 2;
 // Python's default sys.getswitchinterval(), and what the host's own work adds to such a stall.
 constexpr Nanos kSwitchInterval = 5ms;
-constexpr Nanos kMaxWorkAroundSwitch = 1ms;
+constexpr Nanos kMaxWorkAroundSwitch = 750us;
+// Several waits may run together, but this share are single. Chance puts under a tenth there.
+constexpr double kMinShareOfSwitches = 0.2;
 
 /// Takes the name of a Python function, with its file, or of an annotation.
 std::optional<Sign> sign_in_name(std::string_view name) {
@@ -41,8 +45,8 @@ std::optional<Sign> sign_in_name(std::string_view name) {
 }
 
 struct PlacedStall : Interval {
-  std::ptrdiff_t position;  ///< The launches before it in its step.
   StringId next_operator;
+  std::size_t position;  ///< The launches of that operator before it in its step.
 };
 
 std::vector<PlacedStall> place_stalls(const TracedRank& rank, const std::vector<Interval>& stalls) {
@@ -51,32 +55,35 @@ std::vector<PlacedStall> place_stalls(const TracedRank& rank, const std::vector<
     if (rank.links.has_work[row]) launches.push_back(&rank.trace.calls[row]);
   }
   std::ranges::sort(launches, {}, &Call::start);
-  const auto first_from = [&](Nanos time) {
-    return std::ranges::lower_bound(launches, time, {}, &Call::start);
-  };
   std::vector<PlacedStall> placed;
-  for (const Interval& stall : stalls) {
-    const auto next = first_from(stall.end);
-    const std::optional<std::size_t> step = rank.steps.steady_at(stall.end);
-    if (next == launches.end() || !step) continue;
-    const Row inner = rank.host.of_call(**next).inner;
-    placed.push_back({stall, next - first_from(rank.steps.markers.times[*step]),
-                      inner == kNoRow ? StringId{} : rank.trace.operators[inner].name});
+  std::map<StringId, std::size_t> counts;  // in the step
+  std::optional<std::size_t> last_step;
+  auto stall = stalls.begin();
+  for (const Call* launch : launches) {
+    const std::optional<std::size_t> step = rank.steps.steady_at(launch->start);
+    if (std::exchange(last_step, step) != step) counts.clear();
+    const Row inner = rank.host.of_call(*launch).inner;
+    const StringId name = inner == kNoRow ? StringId{} : rank.trace.operators[inner].name;
+    const std::size_t position = counts[name]++;
+    for (; stall != stalls.end() && stall->end <= launch->start; ++stall) {
+      if (step) placed.push_back({*stall, name, position});
+    }
   }
   return placed;
 }
 
 /// Drops the stalls at a position, or before an operator, that has too many for chance.
 void drop_habits(std::vector<PlacedStall>& stalls, std::size_t steps) {
-  std::map<std::ptrdiff_t, std::size_t> at_position;
+  std::map<std::pair<StringId, std::size_t>, std::size_t> at_position;
   std::map<StringId, std::size_t> before_operator;
   for (const PlacedStall& stall : stalls) {
-    ++at_position[stall.position];
+    ++at_position[{stall.next_operator, stall.position}];
     if (stall.next_operator != StringId{}) ++before_operator[stall.next_operator];
   }
   const std::size_t all = stalls.size();
   std::erase_if(stalls, [&](const PlacedStall& stall) {
-    return 2 * at_position[stall.position] > steps ||
+    // With one step, nothing shows that a stall moves.
+    return 2 * at_position[{stall.next_operator, stall.position}] > steps ||
            2 * before_operator[stall.next_operator] > all;
   });
   // Chance makes few habits, so with many, the rest are likely the program's too.
@@ -103,9 +110,10 @@ void StallSigns::find_interruptions() {
   interruptions_.assign(stalls.begin(), stalls.end());
   const auto switches = std::ranges::count_if(stalls, [](const Interval& stall) {
     return stall.length() >= kSwitchInterval &&
-           stall.length() % kSwitchInterval <= kMaxWorkAroundSwitch;
+           stall.length() <= kSwitchInterval + kMaxWorkAroundSwitch;
   });
-  if (2 * switches > std::ssize(stalls)) interrupter_ = Sign::kInterpreter;
+  if (static_cast<double>(switches) >= kMinShareOfSwitches * static_cast<double>(stalls.size()))
+    interrupter_ = Sign::kInterpreter;
 }
 
 std::optional<Sign> StallSigns::of_frames(Row frame) {

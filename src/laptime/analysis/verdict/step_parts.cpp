@@ -4,6 +4,7 @@
 
 #include "laptime/analysis/verdict/kind_verdict.h"
 #include "laptime/base/statistics.h"
+#include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/collectives.h"
 
 namespace laptime {
@@ -56,6 +57,38 @@ std::optional<double> cost_ratio(const std::map<std::string, Nanos>& a,
   return std::exp(*logarithm);
 }
 
+/// Returns how much longer B computes on the lines that run the same kernels as A's, on the same
+/// grids.
+double change_in_same_kernels(const Ledger& a, const Ledger& b) {
+  std::map<LineKey, const Line*> in_a;
+  for (const Line& line : a.lines) {
+    if (tier_of(line.key.category) == Tier::kCompute && !line.kernels.empty())
+      in_a[line.key] = &line;
+  }
+  double change = 0;
+  for (const Line& line : b.lines) {
+    const auto found = in_a.find(line.key);
+    if (found == in_a.end() || line.kernels.empty()) continue;
+    const Line& twin = *found->second;
+    if (twin.calls == line.calls && twin.blocks == line.blocks &&
+        twin.kernels[0].name == line.kernels[0].name) {
+      change += to_double(line.time - twin.time);
+    }
+  }
+  return change;
+}
+
+/// Returns the change in work that a change in the device's speed cancels, if one does.
+std::optional<Nanos> work_hidden_by_speed(const StepParts& a, const StepParts& b,
+                                          double threshold) {
+  if (a.machine != b.machine) return std::nullopt;
+  const double in_speed = change_in_same_kernels(*a.ledger, *b.ledger);
+  const double in_work = b.busy - a.busy - in_speed;
+  if (std::min(std::abs(in_speed), std::abs(in_work)) <= threshold || in_speed * in_work > 0)
+    return std::nullopt;
+  return to_nanos(in_work);
+}
+
 class PartsJudge {
  public:
   /// The change from `faster` to `slower` is not below zero.
@@ -66,19 +99,23 @@ class PartsJudge {
   [[nodiscard]] bool has_more_to_do() const {
     const bool launches_more = slower_.launches > (1 + kMinMoreLaunches) * faster_.launches &&
                                slower_.gaps - faster_.gaps > threshold_;
-    const bool has_new_stalls = slower_.stalls > threshold_ && faster_.stalls == 0;
+    const bool has_new_stalls =
+        slower_.stalls > threshold_ && faster_.stalls + faster_.pauses < threshold_;
     return works_longer(slower_, faster_) || launches_more || has_new_stalls;
   }
 
   [[nodiscard]] bool works_longer(const StepParts& one, const StepParts& other) const {
-    const double error = std::hypot(one.busy_error.value_or(0), other.busy_error.value_or(0));
+    // Steps' busy times vary with their waiting too, but more collectives are no noise.
+    const bool sends_more = one.collectives > (1 + kMinMoreLaunches) * other.collectives;
+    const double error =
+        sends_more ? 0 : std::hypot(one.busy_error.value_or(0), other.busy_error.value_or(0));
     return one.busy - other.busy > threshold_ + kSureErrors * error;
   }
 
   /// Returns whether `one`'s device works longer in time that `other`'s waits for launches.
   [[nodiscard]] bool hides_work(const StepParts& one, const StepParts& other) const {
-    return works_longer(one, other) && one.busy >= kMinBusyShare * one.step &&
-           other.gaps - one.gaps > (one.busy - other.busy) / 2;
+    return works_longer(one, other) && one.step - one.idle >= kMinBusyShare * one.step &&
+           other.gaps - one.gaps > std::max((one.busy - other.busy) / 2, other.step - one.step);
   }
 
   [[nodiscard]] bool has_same_launches() const {
@@ -113,10 +150,15 @@ std::optional<StepParts> step_parts(const Job& job) {
     return std::nullopt;
   }
   StepParts parts{.step = to_double(job.ledger.step),
+                  .idle = to_double(breakdown(job.ledger).idle),
                   .launches = mean_over_ranks(job, &RankProfile::launches),
+                  .ledger = &job.ledger,
                   .machine = device_names(job),
                   .fixed_costs = fixed_costs(job)};
-  for (const Line& line : job.ledger.lines) part_of_step(line, parts) += to_double(line.time);
+  for (const Line& line : job.ledger.lines) {
+    part_of_step(line, parts) += to_double(line.time);
+    if (line.key.category == Category::kComm) parts.collectives += line.calls;
+  }
   std::vector<double> busy_times;
   for (const RankProfile& rank : job.profile.ranks) {
     parts.machine.push_back(rank.host_name());
@@ -145,7 +187,10 @@ VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_ti
   if (is_hidden_in_faster || (by_time == Verdict::kSame && judge.hides_work(slower, faster))) {
     return {.verdict = Verdict::kUnsure, .hidden_work = to_nanos(b.busy - a.busy)};
   }
-  if (by_time == Verdict::kSame) return {by_time};
+  if (by_time == Verdict::kSame) {
+    const std::optional<Nanos> hidden = work_hidden_by_speed(a, b, threshold);
+    return {.verdict = hidden ? Verdict::kUnsure : by_time, .hidden_work = hidden};
+  }
   if (by_time == Verdict::kUnsure && judge.has_more_to_do()) {
     return {is_b_longer ? Verdict::kSlower : Verdict::kFaster};
   }

@@ -20,7 +20,10 @@ struct StepParts {
   double gaps = 0;    ///< Idle time that goes with the host's speed.
   double stalls = 0;  ///< Idle time in long stalls that come in most steps.
   double pauses = 0;  ///< Other idle time: rare stalls, compiling, allocating.
+  double idle = 0;
   double launches = 0;
+  double collectives = 0;            ///< Their calls.
+  const Ledger* ledger = nullptr;    ///< It points into the job.
   std::vector<std::string> machine;  ///< The names of its devices and hosts.
   std::map<std::string, Nanos> fixed_costs;
 };
@@ -34,8 +37,8 @@ std::optional<double> host_factor(const Job& a, const Job& b);
 struct VerdictByParts {
   Verdict verdict;
   bool is_of_host = false;  ///< The program is the same, and only the host's speed differs.
-  /// How much longer B's device works, where the host hides a change that would show without the
-  /// profiler.
+  /// How much longer B's device works, where something hides that which need not recur: the gaps
+  /// that a profiled host leaves, or a device that happened to run faster.
   std::optional<Nanos> hidden_work;
 };
 

@@ -38,8 +38,10 @@ std::string certainty_sentence(const Diff& diff, bool decides) {
 std::string profiler_sentence(const Diff& diff) {
   const Judgement& judgement = diff.judgement;
   if (judgement.hidden_work) {
-    return "The profiler slows the host, which hides the change in the device's work; time the "
-           "steps without it.";
+    return fmt::format(
+        "B's device has {} of work, which these profiled steps hide; time more steps, without the "
+        "profiler.",
+        format_change(*judgement.hidden_work));
   }
   if (judgement.is_speed_of_host) {
     return "Both run the same kernels in the same time, and only their profiled hosts' speeds "

@@ -65,10 +65,12 @@ Hypothesis bulk_copies(const DiffFeatures& diff) {
 }  // namespace
 
 Hypotheses copies(const DiffFeatures& diff) {
-  return {bulk_copies(diff),
-          {.pattern = Pattern::kSmallCopies,
-           .strength = Confidence::kMedium,
-           .claims = diff.claim(diff.small_copies)}};
+  Hypothesis small{.pattern = Pattern::kSmallCopies,
+                   .strength = Confidence::kMedium,
+                   .claims = diff.claim(diff.small_copies)};
+  append(small.claims, diff.claim(diff.minor_copies));
+  if (diff.bulk_copies.delta() == 0ns) return {small};
+  return {small, bulk_copies(diff)};
 }
 
 }  // namespace laptime::detectors

@@ -42,20 +42,29 @@ Hypothesis lost_graph(const DiffFeatures& diff) {
               diff.gaps.delta())};
 }
 
-/// Longer gaps between as many launches are weak evidence, so they must be large.
-Hypothesis slower_host(const DiffFeatures& diff) {
+/// Returns the claims on the kernels that compute what the added syncs read, if that is all they
+/// are.
+Claims kernels_that_feed(const DiffFeatures& diff, double more_syncs) {
+  const Groups added = diff.where([&](const Group& group) {
+    return (group.b.calls - group.a.calls) * more_syncs > 0 && !is_matrix(group.category());
+  });
+  const Sides<double> calls = calls_of(added);
+  if ((calls.b - calls.a) / more_syncs > diff.thresholds.max_kernels_per_sync) return {};
+  return if_side_effect(diff, added, diff.gaps.delta());
+}
+
+/// A host that is slower at fixed operators is so at all its work, and so accounts for that share
+/// of the gaps whatever else changed.
+std::optional<Hypothesis> slower_host(const DiffFeatures& diff) {
   const Nanos delta = diff.gaps.delta();
-  const double factor = diff.host_factor.value_or(1);
-  const bool is_measured = (delta > 0ns ? factor : 1 / factor) >= diff.thresholds.min_host_factor;
-  Hypothesis slower{.pattern = is_measured ? Pattern::kSlowerHost : Pattern::kLongerGaps,
-                    .strength = Confidence::kLow,
-                    .claims = diff.claim(diff.gaps)};
-  slower.at_least =
-      fraction_of(abs(diff.judgement.delta()), diff.thresholds.min_host_share_of_change);
-  if (!is_measured) slower.at_least = std::max(slower.at_least, diff.noise());
-  if (is_change(diff.judgement.verdict) && diff.judgement.interval)
-    slower.strength = Confidence::kMedium;
-  return slower;
+  const double ratio = diff.host_factor.value_or(1);
+  const double factor = delta > 0ns ? ratio : 1 / ratio;
+  if (factor < diff.thresholds.min_host_factor) return std::nullopt;
+  const double more = (factor - 1) * to_double(diff.gaps.faster().time);
+  return Hypothesis{.pattern = Pattern::kSlowerHost,
+                    .strength = diff.same_devices ? Confidence::kLow : Confidence::kMedium,
+                    .claims = slower_launches_more(diff) ? Claims{} : diff.claim(diff.gaps),
+                    .gaps = {.expected = to_nanos(delta > 0ns ? more : -more)}};
 }
 
 }  // namespace
@@ -109,12 +118,14 @@ Hypotheses host_sync(const DiffFeatures& diff) {
   const bool shows_in_ledger =
       same_sign(diff.syncs.delta(), expected) &&
       abs(diff.syncs.delta()) > fraction_of(abs(diff.gaps.delta()), thresholds.min_main_share);
-  return {
-      {.pattern = Pattern::kHostSync,
-       .strength = shows_in_ledger ? Confidence::kHigh : Confidence::kMedium,
-       .claims = diff.claim(diff.small_copies),
-       .gaps = {shows_in_ledger ? diff.syncs.delta() : expected, most_for_syncs(diff, more_syncs)},
-       .seen = {.in_b = more_syncs > 0, .subject = main.name, .count = main}}};
+  Hypothesis blocks{
+      .pattern = Pattern::kHostSync,
+      .strength = shows_in_ledger ? Confidence::kHigh : Confidence::kMedium,
+      .claims = diff.claim(diff.small_copies),
+      .gaps = {shows_in_ledger ? diff.syncs.delta() : expected, most_for_syncs(diff, more_syncs)},
+      .seen = {.in_b = more_syncs > 0, .subject = main.name, .count = main}};
+  append(blocks.claims, kernels_that_feed(diff, more_syncs));
+  return {blocks};
 }
 
 Hypotheses launch_bound(const DiffFeatures& diff) {
@@ -123,18 +134,25 @@ Hypotheses launch_bound(const DiffFeatures& diff) {
   const Nanos from_host = delta - diff.queue.delta();
   if (!diff.both_see_host || !same_sign(from_host, delta) || !is_most_of(from_host, delta))
     return {};
-  if (!slower_launches_more(diff)) {
-    // Longer kernels cover gaps that the same host leaves.
-    const Nanos more_work = diff.judgement.delta() - delta;
-    const bool is_covered = same_sign(delta, -more_work) && is_most_of(more_work, delta);
-    if (is_covered) return {};
-    return {slower_host(diff)};
-  }
-  if (diff.graph_launches.faster(delta) > diff.graph_launches.slower(delta))
+  const bool launches_more = slower_launches_more(diff);
+  if (launches_more && diff.graph_launches.faster(delta) > diff.graph_launches.slower(delta))
     return {lost_graph(diff)};
-  return {{.pattern = Pattern::kMoreLaunches,
-           .strength = Confidence::kMedium,
-           .claims = diff.claim(diff.gaps)}};
+  // Longer kernels cover gaps that the same host leaves.
+  const Nanos more_work = diff.judgement.delta() - delta;
+  const bool is_covered = same_sign(delta, -more_work) && is_most_of(more_work, delta);
+  if (is_covered && (!launches_more || diff.judgement.hidden_work)) return {};
+
+  Hypothesis rest{.pattern = Pattern::kMoreLaunches,
+                  .strength = Confidence::kMedium,
+                  .claims = diff.claim(diff.gaps)};
+  if (!launches_more) {
+    rest.pattern = Pattern::kLongerGaps;
+    rest.strength = Confidence::kLow;
+    rest.at_least = diff.noise();
+  }
+  const std::optional<Hypothesis> slower = slower_host(diff);
+  if (!slower) return {rest};
+  return {rest, *slower};
 }
 
 }  // namespace laptime::detectors

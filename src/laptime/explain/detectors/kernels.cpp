@@ -13,6 +13,9 @@ namespace {
 /// have moved, and in the same direction.
 bool has_moved(const Group& group, Nanos direction, const Thresholds& thresholds) {
   if (group.has_free_shapes && group.slowdown() < thresholds.min_free_shape_factor) return false;
+  const Nanos in_lost_slices =
+      with_sign(group.b, Sign::kPreempted).time - with_sign(group.a, Sign::kPreempted).time;
+  if (group.same_kernels && is_most_of(in_lost_slices, group.delta())) return false;
   return group.two_sided() && same_sign(group.delta(), direction) &&
          same_sign(group.b.busy - group.a.busy, direction) &&
          !is_near(group.a.busy, group.b.busy, thresholds.same_speed_tolerance) &&
@@ -76,7 +79,7 @@ void add_moved_kernels(const DiffFeatures& diff, Nanos direction, Hypotheses& fo
       {.pattern = Pattern::kSlowerKernel, .strength = strength, .claims = diff.claim(groups)});
   if (much_slower.empty()) return;
   // One kernel that is many times slower must not be lost among others that are a little slower.
-  const bool is_known = much_slower.front()->same_shapes() && strength != Confidence::kLow;
+  const bool is_known = much_slower.front()->same_shapes() && !much_slower.front()->same_kernels;
   found.push_back({.pattern = Pattern::kMuchSlowerKernel,
                    .strength = is_known ? Confidence::kHigh : strength,
                    .claims = diff.claim(much_slower)});

@@ -152,6 +152,7 @@ Hypotheses replaced_operators(const DiffFeatures& diff) {
   Hypothesis replaced{.pattern = Pattern::kReplacedOperators,
                       .strength = Confidence::kMedium,
                       .claims = diff.claim(groups)};
+  if (!diff.minor_copies.same_calls) replaced.side_effects = diff.claim(diff.minor_copies);
   const Sides<double> regions{compiled_regions(diff.a), compiled_regions(diff.b)};
   const Sides<bool> compiled{has_compiled_kernels(diff.a), has_compiled_kernels(diff.b)};
   const Sides<double> products =

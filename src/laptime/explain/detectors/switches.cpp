@@ -53,10 +53,11 @@ Hypotheses blocking_launches(const DiffFeatures& diff) {
            fraction_of(diff.compute.of(is_b), diff.thresholds.min_share_with_sign);
   };
   if (blocks(true) == blocks(false)) return {};
-  Hypothesis launches{.pattern = Pattern::kBlockingLaunches,
-                      .gaps = all_gaps(diff, blocks(true) ? 1ns : -1ns),
-                      .seen = {.in_b = blocks(true)}};
-  return {launches};
+  // No kernel runs while the host works any longer.
+  const Nanos serial = blocks(true) ? diff.compute.b : -diff.compute.a;
+  return {{.pattern = Pattern::kBlockingLaunches,
+           .gaps = {.expected = serial, .limit = all_gaps(diff, serial).limit},
+           .seen = {.in_b = blocks(true)}}};
 }
 
 /// PyTorch then fills each new tensor, and takes kernels that add in a fixed order.

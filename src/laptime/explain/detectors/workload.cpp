@@ -116,6 +116,7 @@ Hypotheses more_work(const DiffFeatures& diff) {
     return is_added(group) && (group.share_of_work == 0 || group.move != DataMove::kNone);
   }),
                                      change_of(grown));
+  append(more.side_effects, diff.claim(diff.minor_copies));
   if (lost_its_cache(diff, grown)) {
     more.pattern = Pattern::kLostCache;
     more.strength = Confidence::kHigh;
@@ -139,13 +140,18 @@ Hypotheses added_work(const DiffFeatures& diff) {
                       return is_added(group) &&
                              (!group.is_bare || !group.two_sided() || group.same_kernels);
                     }))}};
+  const Claims added_copies =
+      diff.minor_copies.same_calls ? Claims{} : diff.claim(diff.minor_copies);
+  if (change_of(found.back().claims) != 0ns) append(found.back().claims, added_copies);
   for (const std::optional<Hypothesis>& job :
        {added_job(diff, Pattern::kClipping, calls_named(diff, {"foreach_norm"}),
                   serves(Purpose::kClipping)),
         added_job(diff, Pattern::kLossScaling, calls_named(diff, {"amp_foreach", "amp_update"}),
                   serves(Purpose::kLossScaling)),
         added_job(diff, Pattern::kSampling, samples, is_small_addition)}) {
-    if (job) found.push_back(*job);
+    if (!job) continue;
+    found.push_back(*job);
+    if (job->pattern == Pattern::kSampling) found.back().side_effects = added_copies;
   }
   return found;
 }

@@ -6,9 +6,9 @@
 namespace laptime {
 namespace {
 
-bool have_stalls_changed(const LineGroup& stalls, const Thresholds& thresholds) {
+bool have_stalls_changed(const DiffLine& stalls, const Thresholds& thresholds) {
+  const DiffSide& slower = stalls.delta() > 0ns ? stalls.b : stalls.a;
   // A ledger of the host does not count its stalls, and nothing hides them.
-  const Line& slower = stalls.slower();
   if (slower.calls == 0) return true;
   const Nanos more_busy = stalls.b.busy - stalls.a.busy;
   const double more_calls = std::max(std::abs(stalls.b.calls - stalls.a.calls), 1.0);
@@ -18,8 +18,15 @@ bool have_stalls_changed(const LineGroup& stalls, const Thresholds& thresholds) 
       same_sign(more_busy, stalls.delta()) &&
       (is_most_of(more_busy, stalls.delta()) ||
        !is_near(stalls.a.busy, stalls.b.busy, thresholds.same_stalls_tolerance));
-  // One long stall in a fast host's step is no ordinary gap, however short.
-  return is_own_change && (are_long || slower.calls <= 2);
+  // A fast host's step may have one stall, which is no ordinary gap however short.
+  return is_own_change && (are_long || slower.calls <= 1);
+}
+
+/// Returns the lines of `all` that are not in `some`.
+std::vector<std::size_t> without(std::vector<std::size_t> all, const LineGroup& some) {
+  std::erase_if(all,
+                [&](std::size_t line) { return std::ranges::binary_search(some.members, line); });
+  return all;
 }
 
 Nanos time_with_sign(const DiffSide& side, Sign sign) {
@@ -39,12 +46,19 @@ DiffFeatures::DiffFeatures(const DiffInput& input)
       host_factor(laptime::host_factor(a, b)),
       same_devices(device_names(a) == device_names(b)),
       both_see_host(has_host_calls(a) && has_host_calls(b)) {
-  small_copies = select(
-      [&](const Line& line) { return is_copy_line(line) && !is_bulk_copy(line, thresholds); });
-  std::vector<std::size_t> bulk = select(is_copy_line).members;
-  std::erase_if(bulk,
-                [&](auto line) { return std::ranges::binary_search(small_copies.members, line); });
-  bulk_copies = make_line_group(lines, std::move(bulk), thresholds);
+  const auto group_of = [&](std::vector<std::size_t> members) {
+    return make_line_group(lines, std::move(members), thresholds);
+  };
+  const auto is_on_device = [](const Line& line) {
+    return is_copy_line(line) && !is_host_transfer(line.key.operation);
+  };
+  minor_copies = select(is_on_device);
+  if (is_significant(minor_copies.delta(), thresholds.min_cause_share)) minor_copies = {};
+  small_copies = select([&](const Line& line) {
+    return is_copy_line(line) && !is_on_device(line) && !is_bulk_copy(line, thresholds);
+  });
+  bulk_copies =
+      group_of(without(without(select(is_copy_line).members, minor_copies), small_copies));
 
   const auto idle = [&](const std::vector<IdleReason>& reasons) {
     return select([&](const Line& line) {
@@ -56,10 +70,13 @@ DiffFeatures::DiffFeatures(const DiffInput& input)
   syncs = idle({IdleReason::kHostSync});
   stalls = idle({IdleReason::kHostStall, IdleReason::kOutsideOperators});
   queue = idle({IdleReason::kQueue});
-  stalls_changed = have_stalls_changed(stalls, thresholds);
-  std::vector reasons{IdleReason::kLaunchBound, IdleReason::kHostSync, IdleReason::kQueue};
-  if (!stalls_changed) reasons.push_back(IdleReason::kHostStall);
-  gaps = idle(reasons);
+  std::vector<std::size_t> changed = stalls.members;
+  std::erase_if(changed, [&](auto line) { return !have_stalls_changed(lines[line], thresholds); });
+  changed_stalls = group_of(std::move(changed));
+  gaps = group_of(without(idle({IdleReason::kLaunchBound, IdleReason::kHostSync, IdleReason::kQueue,
+                                IdleReason::kHostStall})
+                              .members,
+                          changed_stalls));
   for (const Group& group : groups) compute = {compute.a + group.a.time, compute.b + group.b.time};
 }
 

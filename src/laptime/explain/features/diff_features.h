@@ -29,17 +29,16 @@ struct DiffFeatures : DiffInput {
   std::vector<Group> groups;  ///< Of compute. The largest change comes first.
   LineGroup collectives;
   LineGroup bulk_copies;
-  LineGroup small_copies;
+  LineGroup small_copies;  ///< Between the host and the device.
+  LineGroup minor_copies;  ///< On the device, if they are too little to be a cause of their own.
   // Idle time, by its reason.
   LineGroup compiling;
   LineGroup allocating;
   LineGroup syncs;
   LineGroup stalls;
+  LineGroup changed_stalls;  ///< Long stalls that differ, and not just in how well they hide.
   LineGroup queue;
-  /// The idle time that depends on how far the host is ahead of the device. It has the stalls too,
-  /// unless `stalls_changed`.
-  LineGroup gaps;
-  bool stalls_changed = false;  ///< The host's long stalls differ, and not just how well they hide.
+  LineGroup gaps;  ///< What depends on how far the host is ahead, with the other stalls.
   Sides<double> launches;
   Sides<double> graph_launches;
   Sides<Nanos> compute;

@@ -137,13 +137,10 @@ void compare_inner_operators(Group& group, const Thresholds& thresholds) {
                                  is_most_of(own_b - own_a, group.delta());
 }
 
-/// A library's helpers come and go with its kernels, so they are not counted.
-double main_kernel_calls(const Line& line) {
-  double calls = 0;
-  for (const Part& kernel : line.kernels) {
-    if (!is_helper_kernel(kernel.name)) calls += kernel.calls;
-  }
-  return calls > 0 ? calls : line.calls;
+/// A call on scalars has no shapes, even where others have.
+bool has_shapes(const Lines& lines) {
+  return lines.empty() ||
+         std::ranges::any_of(lines, [](const Line* line) { return !line->key.shapes.empty(); });
 }
 
 bool has_free_dimension(const Line& line) {
@@ -158,8 +155,9 @@ Group describe_group(LineGroup lines, bool is_bare, const Thresholds& thresholds
   Group group{std::move(lines)};
   group.is_bare = is_bare;
   if (is_bare) {
-    group.a.calls = main_kernel_calls(group.a);
-    group.b.calls = main_kernel_calls(group.b);
+    for (Line* side : {&group.a, &group.b}) {
+      if (const double calls = main_kernel_calls(*side); calls > 0) side->calls = calls;
+    }
     group.same_calls = is_near(group.a.calls, group.b.calls, thresholds.same_calls_tolerance);
   }
   const Line& slower = group.slower();
@@ -169,7 +167,7 @@ Group describe_group(LineGroup lines, bool is_bare, const Thresholds& thresholds
       group.two_sided() &&
       in_other_kernels <= fraction_of(slower.time, thresholds.same_speed_tolerance);
   group.is_long = to_double(slower.busy) >= thresholds.min_sized_kernel_ns * slower.calls;
-  group.has_shapes = group.all([](const Line& line) { return !line.key.shapes.empty(); });
+  group.has_shapes = has_shapes(group.a_lines) && has_shapes(group.b_lines);
   group.has_free_shapes = group.any(has_free_dimension);
   group.move = data_move(group);
   group.type = type_change(group, thresholds);

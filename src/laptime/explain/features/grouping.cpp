@@ -76,20 +76,31 @@ class Grouper {
 
   std::vector<Group> group() && {
     MembersByKey others;
+    std::map<GroupKey, std::vector<LineGroup>> with_other_calls;
     for (const auto& [key, members] : by_shape()) {
       LineGroup group = make_line_group(lines_, members, thresholds_);
-      if (stands_alone(key, group)) {
+      const bool is_alone = stands_alone(key, group);
+      if (is_alone && (group.same_calls || key.is_bare)) {
         add(key, std::move(group));
-        continue;
+      } else if (is_alone) {
+        with_other_calls[wider(key)].push_back(std::move(group));
+      } else {
+        std::ranges::copy(members, std::back_inserter(others[wider(key)]));
       }
-      GroupKey wider = key;
-      wider.signature.shapes.clear();
-      if (key.is_bare && key.signature.operation != "memset") wider.signature.operation.clear();
-      std::ranges::copy(members, std::back_inserter(others[wider]));
     }
-    for (auto& [key, members] : others) {
+    for (auto& [key, shared] : with_other_calls) {
+      const auto rest = others.find(key);
+      const bool is_reshaped = rest != others.end() && have_same_calls(shared, rest->second);
+      for (LineGroup& group : shared) {
+        if (is_reshaped) {
+          std::ranges::copy(group.members, std::back_inserter(rest->second));
+        } else {
+          add(key, std::move(group));
+        }
+      }
+    }
+    for (auto& [key, members] : others)
       add(key, make_line_group(lines_, std::move(members), thresholds_));
-    }
     std::ranges::stable_sort(groups_, std::greater(),
                              [](const Group& group) { return abs(group.delta()); });
     measure_work(groups_, thresholds_);
@@ -111,6 +122,24 @@ class Grouper {
       members[group].push_back(i);
     }
     return members;
+  }
+
+  /// Returns the key of the operation at any shape, or of any bare kernel of the category.
+  static GroupKey wider(GroupKey key) {
+    key.signature.shapes.clear();
+    if (key.is_bare && key.signature.operation != "memset") key.signature.operation.clear();
+    return key;
+  }
+
+  /// Returns whether the calls that the `shared` shapes lost or gained are those of the `rest`.
+  /// Then some layers changed their shape, from or to one that other layers have.
+  [[nodiscard]] bool have_same_calls(const std::vector<LineGroup>& shared,
+                                     std::span<const std::size_t> rest) const {
+    double moved = 0;
+    double arrived = 0;
+    for (const LineGroup& group : shared) moved += group.a.calls - group.b.calls;
+    for (const std::size_t line : rest) arrived += lines_[line].b.calls - lines_[line].a.calls;
+    return is_near(moved, arrived, thresholds_.same_calls_tolerance);
   }
 
   static bool stands_alone(const GroupKey& key, const LineGroup& group) {

@@ -6,6 +6,7 @@
 #include "laptime/explain/amounts.h"
 #include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/dtype.h"
+#include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
 namespace {
@@ -139,6 +140,14 @@ double graph_launches_per_step(const Job& job) {
 double kernel_calls(const Line& line) {
   double calls = 0;
   for (const Part& kernel : line.kernels) calls += kernel.calls;
+  return calls;
+}
+
+double main_kernel_calls(const Line& line) {
+  double calls = 0;
+  for (const Part& kernel : line.kernels) {
+    if (!is_helper_kernel(kernel.name)) calls += kernel.calls;
+  }
   return calls;
 }
 

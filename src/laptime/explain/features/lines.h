@@ -43,6 +43,8 @@ double graph_launches_per_step(const Job& job);
 
 /// Returns the kernels that the line runs per step. One call of an operator may run several.
 double kernel_calls(const Line& line);
+/// Leaves out a library's helpers, which come and go with its kernels.
+double main_kernel_calls(const Line& line);
 /// Returns the name of the first of `parts`, which takes the most time. It is empty if there is
 /// none.
 std::string top_part_name(const std::vector<Part>& parts);

@@ -1,5 +1,7 @@
 #include "laptime/explain/features/run_features.h"
 
+#include "laptime/explain/amounts.h"
+
 namespace laptime {
 
 Claims RunFeatures::claim(const LineTest& wanted, const LineFloor& floor) const {
@@ -14,7 +16,12 @@ Claims RunFeatures::claim(const LineTest& wanted, const LineFloor& floor) const 
 Claims RunFeatures::claim(Sign sign) const {
   Claims claims =
       claim([&](const Line& line) { return laptime::with_sign(line, sign).time > 0ns; });
-  for (Claim& one : claims) one.time = laptime::with_sign(job.ledger.lines[one.line], sign).time;
+  for (Claim& one : claims) {
+    const Nanos marked = laptime::with_sign(job.ledger.lines[one.line], sign).time;
+    // What is left of a line of stalls is their edges.
+    const bool is_idle = job.ledger.lines[one.line].key.category == Category::kIdle;
+    if (!is_idle || !is_near(marked, one.time, thresholds.max_side_effect_share)) one.time = marked;
+  }
   return claims;
 }
 

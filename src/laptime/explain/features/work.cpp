@@ -28,7 +28,7 @@ std::optional<double> matrix_flops_per_call(const Line& line) {
 /// table comes first. Elementwise inputs come in any order, so there it is the largest.
 std::optional<double> elements_per_call(const Line& line) {
   std::span<const Shape> shapes = line.key.shapes;
-  if (shapes.empty()) return std::nullopt;
+  if (shapes.empty()) return 0;
   if (shapes.size() > 1 && contains_any(line.key.operation, {"embedding", "index", "gather"})) {
     shapes = shapes.subspan(1, 1);
   } else if (line.key.category != Category::kElementwise) {

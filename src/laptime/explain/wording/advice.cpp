@@ -189,7 +189,10 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "Save less often, or in the background."},
     {Tip::kLogLess, "Log less often, or hand the records to another process."},
     {Tip::kMoveOffCpu,
-     "This operator runs on the CPU: move its tensors to the device, or do it ahead of the step."},
+     "This operator launches nothing. Move its tensors to the device, or do it ahead of the step."},
+    {Tip::kProfileNatively,
+     "The time is inside this operator, on the host. To see where, run py-spy record --native -- "
+     "python YOUR_SCRIPT."},
     {Tip::kRepeatShapes,
      "The library plans each new shape of a convolution, so pad inputs to a few fixed sizes."},
     {Tip::kMoveOffThread,

@@ -70,6 +70,7 @@ enum class Tip : std::uint8_t {
   kSaveLess,
   kLogLess,
   kMoveOffCpu,
+  kProfileNatively,
   kRepeatShapes,
   kMoveOffThread,
   kOverlapScheduler,

@@ -221,8 +221,9 @@ class CauseWriter {
   }
 
   void add_copies() {
-    const bool are_small = hypothesis_.pattern == Pattern::kSmallCopies;
-    const LineGroup& copies = are_small ? diff_.small_copies : diff_.bulk_copies;
+    const LineGroup copies = hypothesis_.pattern == Pattern::kSmallCopies
+                                 ? held_part(diff_.select(is_copy_line))
+                                 : diff_.bulk_copies;
     const Line main =
         main_copy(copies.slower_lines().empty() ? copies.faster_lines() : copies.slower_lines());
     words_["amount"] = main.cost.bytes ? format_bytes(*main.cost.bytes * main.calls) : "data";
@@ -257,7 +258,9 @@ class CauseWriter {
 
   void add_stalls() {
     const LineGroup held = held_part(diff_.stalls);
-    const StallPlace place = stall_place(held.faster(), held.slower());
+    // Lines that are mostly another cause's would give its place.
+    const bool has_lines = is_most_of(award_.worth - award_.in_gaps, held.delta());
+    const StallPlace place = has_lines ? stall_place(held.faster(), held.slower()) : StallPlace{};
     cause_.where = place.where;
     cause_.evidence = place.evidence();
     words_["place"] = place.phrase();

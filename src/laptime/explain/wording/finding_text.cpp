@@ -1,6 +1,7 @@
 #include "laptime/explain/wording/finding_text.h"
 
 #include "laptime/base/units.h"
+#include "laptime/explain/amounts.h"
 #include "laptime/explain/features/lines.h"
 #include "laptime/explain/features/slow_shapes.h"
 #include "laptime/explain/wording/patterns.h"
@@ -74,9 +75,12 @@ class FindingWriter {
   void add_common_words() {
     const Observation& seen = award_.hypothesis->seen;
     const std::string launches = format_number(launches_per_step(job_));
+    const double loads = std::round(seen.count.b * static_cast<double>(job_.samples.size()));
     const double bytes = total_.cost.bytes.value_or(0) * total_.calls;
     words_ = {{"n", format_number(seen.count.b)},
               {"each", format_time(seen.each)},
+              {"first_launches",
+               loads == 1 ? "a first launch" : format_number(loads) + " first launches"},
               {"launches", launches + (launches == "1" ? " launch" : " launches")},
               {"steps", compiling_steps_text(job_)},
               {"switch", blocking_switch(job_)},
@@ -122,7 +126,10 @@ class FindingWriter {
       default: break;
     }
     if (wording_.kind == CauseKind::kHostStall) {
-      const StallPlace place = stall_place({}, total_);
+      // Lines that are mostly another finding's would give its place.
+      const bool has_lines = is_most_of(award_.worth, total_.time);
+      const StallPlace place = has_lines ? stall_place({}, total_) : StallPlace{};
+      if (!has_lines) finding_ = {};
       words_["place"] = place.phrase();
       if (tip_ == Tip::kRecordStacks) tip_ = stall_tip(place, job_);
     } else if (wording_.kind == CauseKind::kContention) {

@@ -23,15 +23,21 @@ std::string name_that_grew_most(const std::vector<Part>& faster, const std::vect
   return largest->first;
 }
 
+/// A method of an extension is named with the whole of its type.
+bool is_obscure(const std::string& activity) {
+  return activity.starts_with("<built-in method");
+}
+
 }  // namespace
 
 std::string StallPlace::phrase() const {
-  const std::string& name = where.place.empty() ? activity : where.place;
+  if (!where.place.empty()) return " in " + brief_location(where.place);
+  const std::string& name = is_obscure(activity) ? where.source : activity;
   return name.empty() ? "" : " in " + brief_location(name);
 }
 
 std::vector<Evidence> StallPlace::evidence() const {
-  if (activity.empty() || where.place.empty()) return {};
+  if (activity.empty() || (where.place.empty() && !is_obscure(activity))) return {};
   return {{"mostly in " + activity}};
 }
 
@@ -44,8 +50,12 @@ StallPlace stall_place(const Line& faster, const Line& slower) {
 
 Tip stall_tip(const StallPlace& place, const Job& job) {
   if (place.activity.starts_with("aten::")) {
-    return contains_any(place.activity, {"cudnn", "miopen"}) ? Tip::kRepeatShapes
-                                                             : Tip::kMoveOffCpu;
+    if (contains_any(place.activity, {"cudnn", "miopen"})) return Tip::kRepeatShapes;
+    const bool has_kernels = std::ranges::any_of(job.ledger.lines, [&](const Line& line) {
+      return line.key.category != Category::kIdle &&
+             std::ranges::count(line.operators, place.activity, &Part::name) > 0;
+    });
+    return has_kernels ? Tip::kProfileNatively : Tip::kMoveOffCpu;
   }
   if (job.kinds.serves && contains_any(place.where.place, {kScheduler, kSampler})) {
     return Tip::kOverlapScheduler;

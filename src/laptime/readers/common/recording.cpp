@@ -112,9 +112,10 @@ void Recording::add_work(StreamId stream, Times times, Work work,
 }
 
 void Recording::add_kernel(StreamId stream, Times times, StringId name,
-                           std::optional<std::int64_t> correlation) {
+                           std::optional<std::int64_t> correlation, GridSize grid) {
   Work work;
   work.name = name;
+  work.grid = grid;
   if (name == StringId{}) work.name = intern("unnamed kernel");
   add_work(stream, times, work, correlation);
 }

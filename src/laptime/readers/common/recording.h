@@ -37,7 +37,7 @@ class Recording {
                 std::optional<std::int64_t> correlation);
   void add_range(ThreadId thread, Times times, std::string_view text);
   void add_kernel(StreamId stream, Times times, StringId name,
-                  std::optional<std::int64_t> correlation);
+                  std::optional<std::int64_t> correlation, GridSize grid = {});
   /// Adds a copy or a memset. `work` gives its kind, direction and size, and whether the memory was
   /// pageable.
   void add_transfer(StreamId stream, Times times, Work work,

@@ -76,14 +76,17 @@ class NsightReader {
   void read_kernels() {
     tables_.scan(activity("KERNEL"),
                  {"start!", "end!", "globalPid", "correlationId", "deviceId", "streamId",
-                  "demangledName|mangledName|shortName!"},
+                  "demangledName|mangledName|shortName!", "gridX", "gridY", "gridZ"},
                  [&](const ResultRow& row) {
                    Text& name = text_at(row, kFirstOwn);
                    if (name.as_kernel == StringId{}) {
                      name.as_kernel = recording_.intern(strings_[name.stored]);
                    }
+                   double blocks = 1;
+                   for (const int side : {kFirstOwn + 1, kFirstOwn + 2, kFirstOwn + 3})
+                     blocks *= static_cast<double>(row.integer(side).value_or(0));
                    recording_.add_kernel(stream_in(row), times_in(row), name.as_kernel,
-                                         row.integer(kCorrelation));
+                                         row.integer(kCorrelation), grid_size(blocks));
                  });
     tables_.scan(
         activity("GRAPH_TRACE"),
