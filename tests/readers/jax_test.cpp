@@ -42,15 +42,15 @@ TEST(Jax, FlopsAreThoseOfTheModel) {
   constexpr double kWidth = 2048;
   constexpr double kLinear = 2 * kTokens * kWidth * (3 * (2 * 12 * kWidth + 8192) - 3 * kWidth);
   constexpr double kScores = 2 * kTokens * 1024 * kWidth;
-  EXPECT_NEAR(matrix_flops(jax_job("gpt")), kLinear + 2 * 6 * kScores, 100);
-  EXPECT_NEAR(matrix_flops(jax_job("gpt-untuned")), kLinear + 2 * 6 * kScores, 100);
+  EXPECT_NEAR(needed_flops(jax_job("gpt")), kLinear + 2 * 6 * kScores, 100);
+  EXPECT_NEAR(needed_flops(jax_job("gpt-untuned")), kLinear + 2 * 6 * kScores, 100);
   const Job fused = jax_job("gpt-cudnn");
   EXPECT_EQ(line_of(fused, "attention").key.shapes, (Shapes{{8, 16, 1024, 128}}));
   EXPECT_EQ(line_of(fused, "attention").cost.flops, kScores);  // two products, half masked
   EXPECT_EQ(line_of(fused, "attention_backward").calls, 2);
   constexpr double kFirst = 2.0 * 64 * 128 * 128 * 128 * 64 * 9;
   constexpr double kSecond = 2.0 * 64 * 64 * 64 * 256 * 128 * 9;
-  EXPECT_DOUBLE_EQ(matrix_flops(jax_job("convnet")), 2 * kFirst + 3 * kSecond);
+  EXPECT_DOUBLE_EQ(needed_flops(jax_job("convnet")), 2 * kFirst + 3 * kSecond);
 }
 
 TEST(Jax, GivesStepsScopesPhasesSourcesAndMemory) {
@@ -111,7 +111,7 @@ TEST(Jax, CpusAreDevices) {
   EXPECT_EQ(job.profile.ranks[0].devices.size(), 2);
   EXPECT_EQ(job.cross_rank.matched, job.cross_rank.calls);
   EXPECT_EQ(time_of(job, "while"), 0ns);
-  EXPECT_GT(matrix_flops(job), 9e8);
+  EXPECT_GT(needed_flops(job), 9e8);
 }
 
 TEST(Jax, AProductThatTritonSwappedAndSplitIsStillTheSameLine) {

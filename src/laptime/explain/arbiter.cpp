@@ -129,6 +129,7 @@ class Arbitration {
   /// largest change that went the other way takes the open gaps, if it is `factor` times their
   /// size.
   void give_hidden_gaps(double factor) {
+    if (!stakes_.may_hide_gaps) return;
     const Nanos open = open_gaps();
     Award* hiding = nullptr;
     for (Award& award : awards_) {

@@ -18,11 +18,12 @@ namespace laptime {
 struct Stakes {
   std::vector<Nanos> amounts;  ///< By line. No award exceeds its line's, or has another sign.
   /// The lines of idle time that depends on how far the host is ahead of the device. Only a diff
-  /// has these, and the next three members.
+  /// has these, and the next four members.
   std::vector<std::size_t> gaps;
   std::vector<double> more_kernels;  ///< By line: how many more B runs per step.
   Nanos launch_cost{};               ///< What one more kernel costs the host.
-  double many_kernels = 0;           ///< So many more are a change in the number of launches.
+  bool may_hide_gaps = true;  ///< False where the gaps that work fills would not be there anyway.
+  double many_kernels = 0;    ///< So many more are a change in the number of launches.
   std::function<bool(const Hypothesis&, Nanos worth)> is_worth_naming;
 };
 

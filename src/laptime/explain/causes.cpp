@@ -37,6 +37,7 @@ double min_share_for(const Hypothesis& hypothesis, const Thresholds& thresholds)
 Stakes stakes_of(const DiffFeatures& diff) {
   Stakes stakes{.gaps = diff.gaps.members,
                 .launch_cost = launch_cost(diff),
+                .may_hide_gaps = !diff.judgement.hidden_work,
                 .many_kernels = diff.thresholds.similar_count_tolerance *
                                 std::min(diff.launches.a, diff.launches.b)};
   // Kernels in a graph cost the host nothing, so they count only as far as launches follow them.

@@ -5,6 +5,7 @@
 #include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/check.h"
 #include "laptime/explain/kind_diff.h"
+#include "laptime/explain/wording/advice.h"
 
 namespace laptime {
 namespace {
@@ -93,6 +94,21 @@ Cause other_cause(const Diff& diff) {
   return other;
 }
 
+/// Says what the unexplained time is, or else what to record, if it is most of the change.
+void describe_other(const Diff& diff, Nanos untraced, Cause& other) {
+  const Judgement& judgement = diff.judgement;
+  if (judgement.hidden_work && same_sign(other.time, -*judgement.hidden_work)) {
+    other.summary = "Mostly what hides that in these profiled steps";
+  } else if (abs(untraced) > abs(other.time - untraced)) {
+    other.summary = "Mostly not in the traces: other steps, or the profiler's own cost";
+  } else if (is_change(judgement.verdict) && is_most_of(other.time, judgement.mean_delta())) {
+    const bool has_shapes = std::ranges::any_of(diff.b.ledger.lines, [](const Line& line) {
+      return is_matrix(line.key.category) && !line.key.shapes.empty();
+    });
+    other.advice = advice(has_shapes ? Tip::kRecordMore : Tip::kRecordOperators, diff.b);
+  }
+}
+
 void check_claims(const Diff& diff) {
   for (const Cause& cause : diff.causes) {
     Nanos claimed{};
@@ -127,11 +143,7 @@ Diff diff(const Job& a, const Job& b, const DiffOptions& options,
   const Nanos untraced = whole ? add_untraced(*whole, result) : 0ns;
   set_offsets_aside(result);
   Cause& other = result.causes.emplace_back(other_cause(result));
-  if (result.judgement.hidden_work && same_sign(other.time, -*result.judgement.hidden_work)) {
-    other.summary = "Mostly what hides that in these profiled steps";
-  } else if (abs(untraced) > abs(other.time - untraced)) {
-    other.summary = "Mostly not in the traces: other steps, or the profiler's own cost";
-  }
+  describe_other(result, untraced, other);
   check_claims(result);
   sort_causes(result.causes, result.judgement.verdict);
   result.warnings = warnings_of_pair(a, b, options.names);

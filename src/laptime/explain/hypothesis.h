@@ -29,6 +29,7 @@ enum class Pattern : std::uint8_t {
   kCopy,
   kAllocator,
   kLostGraph,
+  kOutsideJit,
   kHeldInterpreter,
   kSharedCpu,
   kLoaderStall,

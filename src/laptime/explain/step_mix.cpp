@@ -10,6 +10,7 @@
 #include "laptime/explain/features/lines.h"
 #include "laptime/explain/wording/phrases.h"
 #include "laptime/model/profile/labels.h"
+#include "laptime/model/profile/signs.h"
 
 namespace laptime {
 namespace {
@@ -99,6 +100,15 @@ void add_extra_work(const GroupTimes& kind, const GroupTimes& plain, Cause& caus
   }
 }
 
+/// A step is named for a checkpoint by its long copies, which other work makes too.
+bool is_guessed_checkpoint(const GroupTimes& kind) {
+  return kind.kind.name == std::string(kPlainStep) + " with checkpoint" &&
+         std::ranges::none_of(kind.ledger.lines, [](const Line& line) {
+           return with_sign(line, Sign::kCheckpoint).calls > 0 ||
+                  in_stage(line.key.scope, "checkpoint");
+         });
+}
+
 void describe_periodic_work(const KindComparison& kinds, const MixShift& shift,
                             const SideNames& names, Cause& cause) {
   const bool is_of_b = shift.b > shift.a;
@@ -109,6 +119,10 @@ void describe_periodic_work(const KindComparison& kinds, const MixShift& shift,
   // Work that shows only in the times is named by its period.
   std::string what = shift.name;
   if (!what.starts_with(kPlainStep)) what = kind.kind.period ? "slower step" : what + " step";
+  if (is_guessed_checkpoint(kind)) {
+    what = "step that copies to the host, as a checkpoint does,";
+    cause.confidence = Confidence::kMedium;
+  }
   cause.summary =
       fmt::format("{} has a {} {}", is_of_b ? names.b : names.a, what, how_often(kind, more));
   if (const std::vector<const GroupTimes*> others = fewer.named(shift.name); !others.empty()) {

@@ -22,7 +22,7 @@ constexpr double kHostFactorError = 0.15;
 // step may well limit the real one.
 constexpr double kMinBusyShare = 0.5;
 
-double& part_of_step(const Line& line, StepParts& parts) {
+double& part_of_step(const Line& line, double steps, StepParts& parts) {
   if (line.key.category != Category::kIdle) return is_waiting(line.key) ? parts.gaps : parts.busy;
   const std::optional<IdleReason> reason = from_name<IdleReason>(line.key.operation);
   if (reason == IdleReason::kLaunchBound || reason == IdleReason::kHostSync ||
@@ -31,7 +31,7 @@ double& part_of_step(const Line& line, StepParts& parts) {
   }
   if (reason != IdleReason::kHostStall) return parts.pauses;
   if (to_double(line.busy) < to_double(kMinLongStall) * line.calls) return parts.gaps;
-  return line.calls >= 1 ? parts.stalls : parts.pauses;
+  return std::round(line.calls * steps) >= 2 ? parts.stalls : parts.pauses;
 }
 
 std::map<std::string, Nanos> fixed_costs(const Job& job) {
@@ -156,7 +156,7 @@ std::optional<StepParts> step_parts(const Job& job) {
                   .machine = device_names(job),
                   .fixed_costs = fixed_costs(job)};
   for (const Line& line : job.ledger.lines) {
-    part_of_step(line, parts) += to_double(line.time);
+    part_of_step(line, static_cast<double>(job.samples.size()), parts) += to_double(line.time);
     if (line.key.category == Category::kComm) parts.collectives += line.calls;
   }
   std::vector<double> busy_times;

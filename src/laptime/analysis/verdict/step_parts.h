@@ -18,8 +18,8 @@ struct StepParts {
   double busy = 0;  ///< The device's work, without its waiting for other ranks.
   std::optional<double> busy_error;
   double gaps = 0;    ///< Idle time that goes with the host's speed.
-  double stalls = 0;  ///< Idle time in long stalls that come in most steps.
-  double pauses = 0;  ///< Other idle time: rare stalls, compiling, allocating.
+  double stalls = 0;  ///< Idle time in long stalls that recur.
+  double pauses = 0;  ///< Other idle time: a lone stall, compiling, allocating.
   double idle = 0;
   double launches = 0;
   double collectives = 0;            ///< Their calls.

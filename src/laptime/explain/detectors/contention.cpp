@@ -41,16 +41,17 @@ Hypotheses interrupted_host(const DiffFeatures& diff) {
         is_near(lost.a.busy, lost.b.busy, diff.thresholds.same_stalls_tolerance)) {
       continue;
     }
+    Confidence strength = lost.faster(delta).calls == 0 ? Confidence::kHigh : Confidence::kMedium;
+    // Any busy machine has a few.
+    if (abs(delta) < part_of(abs(diff.judgement.delta()), diff.thresholds.min_main_share))
+      strength = Confidence::kLow;
     // Shorter interruptions, and those inside a launch, are among the gaps.
-    found.push_back(
-        {.pattern = pattern,
-         .strength = lost.faster(delta).calls == 0 && is_most_of(delta, diff.judgement.delta())
-                         ? Confidence::kHigh
-                         : Confidence::kMedium,
-         .claims = diff.claim(diff.stalls, sign),
-         .gaps = {.limit = delta},
-         .seen = {.count = {lost.a.calls, lost.b.calls},
-                  .each = to_nanos(to_double(slower.busy) / slower.calls)}});
+    found.push_back({.pattern = pattern,
+                     .strength = strength,
+                     .claims = diff.claim(diff.stalls, sign),
+                     .gaps = {.limit = delta},
+                     .seen = {.count = {lost.a.calls, lost.b.calls},
+                              .each = to_nanos(to_double(slower.busy) / slower.calls)}});
     if (is_most_of(delta, diff.stalls.delta())) found.back().side_effects = diff.claim(diff.stalls);
   }
   return found;

@@ -53,9 +53,9 @@ Hypothesis bulk_copies(const DiffFeatures& diff) {
         diff, diff.where([](const Group& group) { return group.same_calls; }), delta);
     append(bulk.claims, diff.claim(diff.allocating));
     append(bulk.claims, diff.claim(diff.small_copies));
-  } else if (copies.same_calls &&
-             is_near(copies.a.busy, copies.b.busy, diff.thresholds.same_copies_tolerance)) {
-    const bool was_hidden = is_most_of(copies.faster().busy - copies.faster().time, delta);
+  } else if (is_near(copies.a.busy, copies.b.busy, diff.thresholds.same_copies_tolerance)) {
+    const bool was_hidden = is_most_of(copies.faster().busy - copies.faster().time, delta) &&
+                            !is_most_of(copies.b.busy - copies.a.busy, delta);
     if (was_hidden) bulk.pattern = Pattern::kLostOverlap;
     if (!was_hidden) bulk.strength = Confidence::kLow;
   }

@@ -9,7 +9,10 @@ namespace {
 /// explains.
 std::vector<CallChange> sync_changes(const DiffFeatures& diff) {
   std::vector<CallChange> changes = call_changes(diff.syncs, diff.thresholds);
-  if (diff.bulk_copies.same_calls) return changes;
+  const LineGroup& copies = diff.bulk_copies;
+  if (copies.same_calls &&
+      is_near(copies.a.busy, copies.b.busy, diff.thresholds.same_copies_tolerance))
+    return changes;
   std::erase_if(changes, [](const CallChange& change) {
     return change.name == "aten::to" || contains_any(change.name, {"copy", "Memcpy"});
   });
@@ -40,6 +43,29 @@ Hypothesis lost_graph(const DiffFeatures& diff) {
           .side_effects = if_side_effect(
               diff, diff.where([](const Group& group) { return group.is_bare || group.same_work; }),
               diff.gaps.delta())};
+}
+
+/// Under XLA, each operation outside a jitted function is a program of its own.
+bool runs_outside_jit(const DiffFeatures& diff) {
+  const Sides<double> products =
+      calls_of(diff.where([](const Group& group) { return is_matrix(group.category()); }));
+  const double more_launches = std::abs(diff.launches.b - diff.launches.a);
+  return diff.slower_job(diff.gaps.delta()).framework().starts_with("XLA") &&
+         factor_between(diff.launches.a, diff.launches.b) >= diff.thresholds.min_unfused_factor &&
+         is_near(products.a, products.b, diff.thresholds.similar_count_tolerance) &&
+         is_most_of(diff.gaps.delta(), diff.judgement.delta()) &&
+         std::abs(diff.syncs.b.calls - diff.syncs.a.calls) * diff.thresholds.max_kernels_per_sync <
+             more_launches;
+}
+
+Hypothesis outside_jit(const DiffFeatures& diff) {
+  Hypothesis eager{.pattern = Pattern::kOutsideJit, .claims = diff.claim(diff.gaps)};
+  append(eager.claims, diff.claim(diff.where([](const Group& group) {
+    return !group.same_calls && !is_matrix(group.category());
+  })));
+  eager.side_effects = diff.claim(diff.small_copies);
+  append(eager.side_effects, diff.claim(diff.minor_copies));
+  return eager;
 }
 
 /// Returns the claims on the kernels that compute what the added syncs read, if that is all they
@@ -137,6 +163,7 @@ Hypotheses launch_bound(const DiffFeatures& diff) {
   const bool launches_more = slower_launches_more(diff);
   if (launches_more && diff.graph_launches.faster(delta) > diff.graph_launches.slower(delta))
     return {lost_graph(diff)};
+  if (launches_more && runs_outside_jit(diff)) return {outside_jit(diff)};
   // Longer kernels cover gaps that the same host leaves.
   const Nanos more_work = diff.judgement.delta() - delta;
   const bool is_covered = same_sign(delta, -more_work) && is_most_of(more_work, delta);

@@ -33,6 +33,11 @@ Sides<std::string> changed_layout(const LineGroup& group) {
   return {std::string(trim(*in_a)), std::string(trim(*in_b))};
 }
 
+/// The kernels for one layout may clear a little memory of their own first.
+bool is_library_fill(const Group& group) {
+  return group.slower().key.operation == "fill" && !group.same_calls && !group.is_long;
+}
+
 bool converts_layout(std::string_view kernel) {
   return contains_any(kernel, {"nchwToNhwc", "nhwcToNchw", "batched_transpose"});
 }
@@ -62,7 +67,7 @@ std::optional<Hypothesis> converted_layout(const DiffFeatures& diff) {
            change_in_kernels(group, is_for_channels_last) != 0ns;
   })));
   converted.side_effects = diff.claim(diff.where([](const Group& group) {
-    return group.move == DataMove::kTranspose ||
+    return group.move == DataMove::kTranspose || is_library_fill(group) ||
            (!group.has_shapes && group.same_calls && !group.same_kernels);
   }));
   return converted;
@@ -102,14 +107,19 @@ std::optional<Hypothesis> other_size(const DiffFeatures& diff) {
                     .seen = {.in_b = delta > 0ns, .dimension = dimension}};
 }
 
-Hypothesis smaller_pieces(const DiffFeatures& diff) {
+Hypotheses smaller_pieces(const DiffFeatures& diff) {
   const Groups pieces = diff.where(&Group::is_split);
   const Sides<double> calls = calls_of(pieces);
+  const bool is_main_change =
+      std::ranges::any_of(pieces,
+                          [](const Group* group) { return is_matrix(group->category()); }) ||
+      2 * std::abs(calls.b - calls.a) > std::abs(diff.launches.b - diff.launches.a);
+  if (!is_main_change) return {};
   const bool costs_launches = same_sign(diff.gaps.delta(), to_nanos(calls.b - calls.a)) &&
                               abs(diff.gaps.delta()) > abs(change_of(pieces));
-  return {.pattern = costs_launches ? Pattern::kManyPieces : Pattern::kSmallPieces,
-          .claims = diff.claim(pieces),
-          .seen = {.in_b = calls.b > calls.a, .count = calls}};
+  return {{.pattern = costs_launches ? Pattern::kManyPieces : Pattern::kSmallPieces,
+           .claims = diff.claim(pieces),
+           .seen = {.in_b = calls.b > calls.a, .count = calls}}};
 }
 
 }  // namespace
@@ -124,9 +134,12 @@ Hypotheses precision(const DiffFeatures& diff) {
                      .strength = main.has_shapes ? Confidence::kHigh : Confidence::kMedium,
                      .claims = diff.claim(groups)};
   append(retyped.claims, diff.claim(moves(diff, DataMove::kCast)));
-  // Without recorded types, the other operators run other kernels on the same work.
-  retyped.side_effects = diff.claim(diff.where([](const Group& group) {
-    return !group.has_shapes && group.same_calls && !group.same_kernels;
+  // Without recorded types, the other operators move more bytes, mostly in other kernels.
+  const Nanos in_others = change_of(diff.where([](const Group& group) { return group.type && group.type->is_guess; }));
+  retyped.side_effects = diff.claim(diff.where([&](const Group& group) {
+    const bool follows = same_sign(group.delta(), in_others) &&
+                         group.slowdown() < diff.thresholds.much_slower_factor;
+    return !group.has_shapes && group.same_calls && (!group.same_kernels || follows);
   }));
   return {retyped};
 }
@@ -145,6 +158,7 @@ Hypotheses layout(const DiffFeatures& diff) {
   if (!restrided.empty() && abs(change_of(restrided)) >= abs(change_of(transposes))) {
     layouts.pattern = Pattern::kOtherStrides;
     layouts.seen.value = changed_layout(*restrided.front());
+    layouts.side_effects = diff.claim(diff.where(is_library_fill));
   }
   const std::optional<Hypothesis> converted = converted_layout(diff);
   if (!converted) return {layouts};
@@ -152,7 +166,7 @@ Hypotheses layout(const DiffFeatures& diff) {
 }
 
 Hypotheses shape(const DiffFeatures& diff) {
-  Hypotheses found{smaller_pieces(diff)};
+  Hypotheses found = smaller_pieces(diff);
   if (const std::optional<Hypothesis> resized = other_size(diff)) found.push_back(*resized);
   const Groups unaligned = diff.where([&](const Group& group) {
     if (group.has_shapes || group.same_kernels || !is_matrix(group.category()) ||

@@ -106,12 +106,18 @@ Hypotheses more_work(const DiffFeatures& diff) {
     return group->same_calls &&
            diff.is_significant(group->delta(), diff.thresholds.min_sure_cause_share);
   });
-  if (are_only_calls && abs(in_new_calls) > abs(change_of(grown))) return {};
+  if (are_only_calls &&
+      (abs(in_new_calls) > abs(change_of(grown)) ||
+       !diff.is_significant(change_of(grown), diff.thresholds.min_sure_cause_share)))
+    return {};
 
   Hypothesis more{.pattern = Pattern::kMoreWork};
   for (const Group* group : grown) append(more.claims, diff.claim(*group, group->share_of_work));
   const Group& main = *grown.front();
-  if (!main.has_shapes && (main.same_calls || main.is_bare)) more.strength = Confidence::kMedium;
+  // More calls of a small operator may well be a part of another change.
+  const bool is_certain =
+      main.same_calls ? main.has_shapes : is_matrix(main.category()) && !main.is_bare;
+  if (!is_certain) more.strength = Confidence::kMedium;
   more.side_effects = if_side_effect(diff, diff.where([](const Group& group) {
     return is_added(group) && (group.share_of_work == 0 || group.move != DataMove::kNone);
   }),

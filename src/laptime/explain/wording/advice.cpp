@@ -118,7 +118,9 @@ constexpr auto kWordings = std::to_array<TipWordings>({
     {Tip::kRecordShapes,
      "The kernel is the same, and may have more to do. Record with record_shapes=True to see.",
      "The kernel is the same, and the trace has no shapes: check the size of its inputs."},
-    {Tip::kCheckClocks,
+    {Tip::kRecordOperators, "Record both runs with record_shapes=True, to tell more work from slower kernels.", "Record both runs with their operators and shapes, to tell more work from slower kernels."},
+{Tip::kRecordMore, "Record both runs with laptime run --repeat 3, which adds their clocks, settings and noise."},
+{Tip::kCheckClocks,
      "Check clocks, power caps and heat while it runs: nvidia-smi -q -d CLOCK,POWER,PERFORMANCE, "
      "or amd-smi metric."},
     {Tip::kKeepType, "Keep these layers in {faster_type}."},
@@ -144,6 +146,8 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "fullgraph=True keeps it so."},
     {Tip::kFuseOptimiser, "Make the optimizer with fused=True, or else foreach=True.",
      "Use a fused optimizer, or the faster run's."},
+    {Tip::kCompareOptimisers,
+     "Compare the two optimizers, their options, and whether their gradients are sparse."},
     {Tip::kStopDeterminism,
      "Unless runs must repeat exactly, remove torch.use_deterministic_algorithms(True); "
      "torch.utils.deterministic.fill_uninitialized_memory = False saves the fills."},

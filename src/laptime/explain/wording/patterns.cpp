@@ -63,6 +63,9 @@ constexpr auto kPatternWordings = std::to_array<Wording>({
     {Pattern::kLostGraph, CauseKind::kLaunchBound,
      "{slower} launches one by one what {faster} replays as a graph: {launches} launches per step",
      nullptr, Tip::kUseGraphs},
+    {Pattern::kOutsideJit, CauseKind::kLaunchBound,
+     "{slower} runs {operations} one by one, outside jit: {launches} launches per step", nullptr,
+     Tip::kLaunchLess},
     {Pattern::kHeldInterpreter, CauseKind::kContention,
      "Another Python thread of {slower} holds the interpreter (the GIL): {n} waits per step, of "
      "{each} each",
@@ -89,7 +92,7 @@ constexpr auto kPatternWordings = std::to_array<Wording>({
      Tip::kFuseOptimiser},
     {Pattern::kOtherOptimiser, CauseKind::kAlgorithm,
      "{b}'s optimizer runs {own_b} where {a}'s runs {own_a}: {kernels} kernels per step", nullptr,
-     Tip::kFuseOptimiser},
+     Tip::kCompareOptimisers},
     {Pattern::kClipping, CauseKind::kWorkload, "{with} clips its gradients by their norm", nullptr,
      Tip::kCheckNeeded},
     {Pattern::kLossScaling, CauseKind::kWorkload,
