@@ -5,6 +5,7 @@ while the others sleep.
 """
 
 import argparse
+import contextlib
 import os
 import signal
 import subprocess
@@ -76,6 +77,12 @@ def start_job(run: str, out: Path, turn: Path) -> Job:
     return Job(run, turn, log, process)
 
 
+def stop_job(job: Job) -> None:
+    if job.process.poll() is None:
+        os.killpg(job.process.pid, signal.SIGKILL)
+        job.process.wait()
+
+
 def finish_job(job: Job) -> bool:
     """Gives the job its turn, and returns whether it succeeded."""
     start = time.monotonic()
@@ -83,8 +90,7 @@ def finish_job(job: Job) -> bool:
     try:
         job.process.wait(RUN_LIMIT_S)
     except subprocess.TimeoutExpired:
-        os.killpg(job.process.pid, signal.SIGKILL)
-        job.process.wait()
+        stop_job(job)
     print(f"{job.run} took {time.monotonic() - start:.0f} s", flush=True)
     if job.process.returncode != 0:
         print(f"  FAILED with status {job.process.returncode}: see {job.log}", flush=True)
@@ -93,9 +99,11 @@ def finish_job(job: Job) -> bool:
 
 def record_wave(runs: list[str], out: Path) -> int:
     """Returns the number of runs that failed."""
-    with tempfile.TemporaryDirectory() as turns:
+    with tempfile.TemporaryDirectory() as turns, contextlib.ExitStack() as cleanup:
         start = time.monotonic()
         jobs = [start_job(run, out, Path(turns, str(i))) for i, run in enumerate(runs)]
+        for job in jobs:  # if interrupted, they would wait for ever, and hold the GPU's memory
+            cleanup.callback(stop_job, job)
         while time.monotonic() - start < START_LIMIT_S and any(job.is_starting() for job in jobs):
             time.sleep(0.2)
         print(f"started in {time.monotonic() - start:.0f} s", flush=True)
@@ -113,6 +121,7 @@ def main() -> int:
         help=f"one of {', '.join(WAVES)}; or runs, as FAMILY/VARIANT.MODE, joined by commas",
     )
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     waves = [WAVES.get(wave, wave).replace(",", " ").split() for wave in arguments.waves]
     failures = sum(record_wave(runs, arguments.out) for runs in waves)
     return int(failures > 0)
