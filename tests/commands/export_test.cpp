@@ -73,6 +73,7 @@ TEST_F(Export, ARealJobReadsBackWithTheSameLedger) {
   ASSERT_EQ(after.ledger.lines.size(), before.ledger.lines.size());
   for (std::size_t i = 0; i < before.ledger.lines.size(); ++i) {
     Line expected = before.ledger.lines[i];
+    expected.blocks = 0;                    // grids are not written
     if (expected.key.operation == "cat") {  // the shapes within a list of tensors are not written
       expected.key.shapes = {};
       expected.cost = {};

@@ -108,7 +108,7 @@ TEST(Compare, TheExampleReadsAsAReport) {
   const std::string markdown = scratch.run(command + " --format md").out;
   EXPECT_TRUE(has(
       markdown,
-      "### Why u4_r1 is 3.2x slower than u2_r1 (+48.5 ms)\n\n- **+47.9 ms, 99%, communication**"));
+      "### Why u4_r1 is 3.2x slower than u2_r1 (+48.5 ms)\n\n- **+48.5 ms, 100%, communication**"));
   EXPECT_TRUE(has(markdown, "  - send and receive, only in u2_r2: 2 x 2 MiB in groups of 2"));
 
   const nlohmann::json row =

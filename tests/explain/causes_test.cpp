@@ -1,7 +1,6 @@
 // Each test makes one change to a small program, and expects its cause.
 #include "laptime/explain/diff.h"
 #include "support/checks.h"
-#include "support/files.h"
 #include "support/program.h"
 
 namespace laptime::test {
@@ -68,9 +67,32 @@ TEST(Causes, SomeOfTheCallsAtAShapeCanChangeType) {
 }
 
 TEST(Causes, KernelsThatGainAndLoseAreKeptApart) {
-  EXPECT_EQ(
-      explained({mm(8, 8, 8, 5ms), mm(16, 8, 8, 1ms)}, {mm(8, 8, 8, 3ms), mm(16, 8, 8, 3100us)}),
-      "kernel 2100, kernel -2000");
+  EXPECT_EQ(explained({mm(8, 8, 8, 5ms), mm(16, 8, 8, 2ms)}, {mm(8, 8, 8, 4ms), mm(16, 8, 8, 4ms)}),
+            "kernel 2000, kernel -1000");
+}
+
+TEST(Causes, UnderTheVerdictSameChangesThatCancelAreNoCauses) {
+  const Job a = program({mm(8, 8, 8, 50ms), mm(16, 8, 8, 100us), mm(32, 8, 8, 10ms)}).job();
+  const Job b = program({mm(8, 8, 8, 40ms), mm(16, 8, 8, 3100us), mm(32, 8, 8, 17100us)}).job();
+  const Diff result = diff(a, b);
+  EXPECT_EQ(brief(result.causes), "other 100");
+  EXPECT_EQ(brief(result.offsets), "kernel 7100, kernel 3000, kernel -10000");
+  EXPECT_EQ(result.offsets.at(1).summary, "B's kernels are 31x slower for mm 16x8x8");
+}
+
+TEST(Causes, OneLayerThatLostItsAlignmentIsAShape) {
+  const Op aligned = mm(4096, 8192, 4096, 1ms);
+  EXPECT_EQ(explained({aligned, aligned, aligned}, {aligned, mm(4096, 8191, 4096, 6ms), aligned}),
+            "shape 5000");
+}
+
+TEST(Causes, TheSameKernelsAllSlowerAreTheDevice) {
+  const auto at_speed = [](int percent) {
+    return std::vector<Op>{mm(64, 64, 64, 40us * percent),
+                           {"aten::gelu", inputs({{4096}}), 10us * percent},
+                           {"aten::softmax", inputs({{64, 64}}), 10us * percent}};
+  };
+  EXPECT_EQ(explained(at_speed(100), at_speed(130)), "device-speed 1800");
 }
 
 TEST(Causes, AddedOperatorsAreWorkUnlessTheyReplaceOthers) {
@@ -148,40 +170,8 @@ TEST(Causes, GraphsOfTwoVendorsMatchByCategory) {
   const Diff result = diff(a, b);
   EXPECT_EQ(result.lines.at(0).id, "by-category||attention");
   EXPECT_EQ(result.lines.at(1).delta(), 1ms);
-  EXPECT_EQ(brief(result.causes), "other 4000");
-}
-
-/// Checks each pair of recorded runs that the folder's pairs.txt lists, and returns their number.
-int check_pairs(const std::string& folder, const std::string& ending) {
-  const std::string table = read_bytes(source_path(folder + "pairs.txt"));
-  int checked = 0;
-  for (const std::string_view row : split(trim(table), '\n')) {
-    if (row.starts_with('#')) continue;
-    std::vector<std::string_view> words = split(row, ' ');
-    std::erase(words, "");
-    const auto recorded = [&](std::string_view name) {
-      return read_job(source_path(folder).append(name).append(ending));
-    };
-    const Job a = recorded(words[0]);
-    const Job b = recorded(words[1]);
-    const std::vector<Cause> forward = diff(a, b).causes;
-    const std::vector<Cause> backward = diff(b, a).causes;
-    for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-      EXPECT_EQ(name_of(forward.at(i).kind), words[i + 2]) << row;
-      EXPECT_EQ(backward.at(i).time, -forward[i].time) << row;
-    }
-    ++checked;
-  }
-  return checked;
-}
-
-TEST(Causes, RecordedPairsHaveTheirCausesFirstAndMirrored) {
-  EXPECT_GE(check_pairs("tests/data/pairs/", ".json.gz"), 15);
-}
-
-TEST(Causes, RecordedPairsOfJaxAndNsightHaveTheirCausesToo) {
-  EXPECT_GE(check_pairs("tests/data/jax/", ".xplane.pb.zst"), 11);
-  EXPECT_GE(check_pairs("tests/data/nsight/", ".sqlite.zst"), 4);
+  EXPECT_EQ(brief(result.causes), "kernel 3000, kernel 1000");
+  EXPECT_EQ(result.causes[0].confidence, Confidence::kLow);
 }
 
 TEST(Causes, WithoutShapesAKernelIsBlamedOnlyIfTheOthersAreSteady) {

@@ -1,4 +1,4 @@
-// What the rules find, and do not find, in one run.
+// What the detectors find, and do not find, in one run.
 #include "laptime/explain/findings.h"
 
 #include "laptime/explain/features/lines.h"
@@ -75,6 +75,29 @@ TEST(Findings, EachRecordedFaultIsFoundFirstFromItsOwnRun) {
     EXPECT_EQ(kinds(read_job(source_path("tests/data/pairs/" + name + ".json.gz"))).at(0), kind)
         << name;
   }
+}
+
+TEST(Findings, AnOutputHeadAndItsLossAreNoAttention) {
+  const Job job = read_job(source_path("tests/data/cases/lm-head-as-attention/t.json"));
+  EXPECT_EQ(std::ranges::count(kinds(job), "algorithm"), 0);
+}
+
+TEST(Findings, SlowFirstLaunchesLoadTheirKernels) {
+  const Job job = read_job(source_path("tests/data/cases/lazy-loading-as-launch-bound/t.json"));
+  const Finding first = findings_of(job).at(0);
+  EXPECT_EQ(first.kind, CauseKind::kCompile);
+  EXPECT_EQ(first.summary, "Kernels are loaded inside 10 first launches");
+  EXPECT_NEAR(to_double(first.time), 435e6, 1e6);
+}
+
+TEST(Findings, ASwitchOrABusyCpuIsNamedFromOneRun) {
+  const auto first = [](const std::string& run) {
+    return findings_of(read_job(source_path("benchmarks/causes/recorded/finetune/" + run +
+                                            ".noshapes.json.zst")))
+        .at(0);
+  };
+  EXPECT_TRUE(has(first("blocking").advice, "CUDA_LAUNCH_BLOCKING=1"));
+  EXPECT_EQ(first("busycpu").kind, CauseKind::kContention);
 }
 
 TEST(Findings, PageableCopiesStallsAndSyncs) {

@@ -55,6 +55,13 @@ TEST(SavedProfile, Version5StillOpensWithItsKinds) {
   EXPECT_FALSE(job.ledger.modules.empty());
 }
 
+TEST(SavedProfile, Version6StillOpensWithItsSignsGridsAndHost) {
+  const Job job = read_job(source_path("tests/data/profile-v6.laptime.gz"));
+  EXPECT_EQ(line_of(job, "gelu").signs.at(0).name, "blocking-launch");
+  EXPECT_GT(line_of(job, "gelu").blocks, 1000);
+  EXPECT_GT(job.profile.ranks.at(0).host.fixed_costs.at("aten::view"), 1us);
+}
+
 TEST(SavedProfile, AnEarlierVersionIsComparedAsAWhole) {
   EXPECT_FALSE(read_job(source_path("tests/data/profile-v4.laptime.gz")).kinds.is_known);
 }
@@ -119,7 +126,7 @@ TEST(SavedProfile, DamageIsNamed) {
   const std::string text = serialise(steps_of({100us, 100us}).profile());
   const std::vector<std::pair<std::string, std::string>> cases{
       {text.substr(0, text.size() / 2), "cut short or damaged at byte"},
-      {replaced(text, "\"version\":5", "\"version\":7"), "of version 7"},
+      {replaced(text, "\"version\":6", "\"version\":7"), "of version 7"},
       {replaced(text, "\"ns\":50000", "\"ns\":50001"), "do not sum to its step"},
       {replaced(text, "\"ns\":50000", "\"ns\":-1"), "ledgers.lines.ns is not a whole number"},
       {replaced(text, "\"steps\"", "\"stops\""), "ranks.steps is missing"},

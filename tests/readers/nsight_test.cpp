@@ -266,7 +266,7 @@ TEST(Nsight, TruncationIsAlwaysReported) {
 
 TEST(Nsight, PyTorchsRangesAreOperatorsWithShapesAndPhases) {
   const Job job = recorded_nsight("mlp-operators");
-  EXPECT_DOUBLE_EQ(matrix_flops(job), 5 * 2.0 * 8192 * 8192 * 2048 + 8192 * (8192 + 2048));
+  EXPECT_DOUBLE_EQ(needed_flops(job), 5 * 2.0 * 8192 * 8192 * 2048 + 8192 * (8192 + 2048));
   const Line gradient = line_of(job, "gelu_backward");
   EXPECT_EQ(gradient.key.phase, Phase::kBackward);
   EXPECT_EQ(gradient.key.scope, Scope{"backward"});

@@ -1,4 +1,4 @@
-// A program of two equal steps that runs some operators back to back, for tests of the rules.
+// A program of two equal steps that runs some operators back to back, for tests of causes.
 #pragma once
 
 #include "support/trace_builder.h"

@@ -42,8 +42,9 @@ bool fits_verdict(const Cause& cause, const Judgement& judgement) {
 }
 
 void set_offsets_aside(Diff& diff) {
-  const Nanos smallest = fraction_of(std::min(diff.judgement.a, diff.judgement.b),
-                                     diff.options.thresholds.min_offset_share);
+  const Thresholds& thresholds = diff.options.thresholds;
+  const Nanos step = std::min(diff.judgement.a, diff.judgement.b);
+  const Nanos smallest = fraction_of(step, thresholds.min_offset_share);
   for (Cause& cause : std::exchange(diff.causes, {})) {
     if (fits_verdict(cause, diff.judgement)) {
       diff.causes.push_back(std::move(cause));
@@ -51,9 +52,12 @@ void set_offsets_aside(Diff& diff) {
       diff.offsets.push_back(std::move(cause));
     }
   }
-  // Times alone move this much between equal runs.
-  if (std::ranges::count(diff.offsets, Confidence::kHigh, &Cause::confidence) == 0)
-    diff.offsets.clear();
+  const auto is_no_chance = [&](const Cause& cause) {
+    return cause.confidence == Confidence::kHigh ||
+           (changes_device_time(cause.kind) &&
+            abs(cause.time) > fraction_of(step, thresholds.max_offset_by_chance));
+  };
+  if (std::ranges::none_of(diff.offsets, is_no_chance)) diff.offsets.clear();
   std::ranges::stable_sort(diff.offsets, std::greater(), [](const Cause& cause) {
     return std::tuple(cause.time > 0ns, changes_device_time(cause.kind), cause.confidence,
                       abs(cause.time));

@@ -25,6 +25,8 @@ struct Thresholds {
   double min_finding_share = 0.01;
   /// Under the verdict `same`, changes that cancel out are shown from this share of the step.
   double min_offset_share = 0.03;
+  /// Times alone move by up to this share of the step between equal runs.
+  double max_offset_by_chance = 0.1;
   /// A cause also takes a change that would follow from it, up to this share of its own. A larger
   /// one probably has a cause of its own.
   double max_side_effect_share = 0.25;
@@ -91,7 +93,7 @@ struct Thresholds {
   /// No clock or nearby size changes a kernel's time by this factor.
   double much_slower_factor = 2.5;
   /// Steps of varying size are scaled to one, which is good to within this factor.
-  double min_free_shape_factor = 1.5;
+  double min_free_shape_factor = 1.25;
   /// Clocks move nearly all kernels that do not wait for memory: this share of the time.
   double min_share_moved_together = 0.6;
   /// With fewer operations, one slow kernel cannot be told from a slow device.

@@ -174,8 +174,9 @@ TEST(Stragglers, TheCauseTakesTheWaitingAndTheRanksOwnDelay) {
   const Job a = job_of(data_parallel(4, 3, all_alike));
   const Job b = job_of(data_parallel(4, 3, rank_2_is_slow));
   const Diff result = diff(a, b);
-  const auto cause = std::ranges::find(result.causes, CauseKind::kStraggler, &Cause::kind);
-  ASSERT_NE(cause, result.causes.end());
+  // These steps have a fixed length, so the verdict is "same".
+  const auto cause = std::ranges::find(result.offsets, CauseKind::kStraggler, &Cause::kind);
+  ASSERT_NE(cause, result.offsets.end());
   EXPECT_EQ(cause->time, 4ms);
   EXPECT_TRUE(has(cause->advice, "clocks"));
 }

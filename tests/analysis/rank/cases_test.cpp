@@ -34,7 +34,7 @@ TEST(Cases, TwoKernelsWithOneId) {
   const Job b = case_job("correlation-shared/b.json.gz");
   EXPECT_EQ(time_of(b, "mm"), time_of(a, "mm"));
   EXPECT_EQ(time_of(b, "gelu") - time_of(a, "gelu"), 1ms);
-  EXPECT_EQ(diff(a, b).causes.at(0).summary, "B's kernels are slower for gelu");
+  EXPECT_EQ(diff(a, b).causes.at(0).summary, "B's kernels are 3x slower for gelu");
 }
 
 TEST(Cases, AllKernelsLost) {

@@ -267,7 +267,7 @@ TEST(LikeForLike, ALoopsCheckpointIsASlowdown) {
   const Diff result = diff(a, b);
   EXPECT_EQ(result.judgement.verdict, Verdict::kSlower);
   EXPECT_EQ(result.causes[0].kind, CauseKind::kStepMix);
-  EXPECT_TRUE(has(result.causes[0].summary, "B has a step with checkpoint in 1 of 4 steps"));
+  EXPECT_TRUE(has(result.causes[0].summary, "as a checkpoint does, in 1 of 4 steps"));
 }
 
 TEST(LikeForLike, OneProductOfAGraphInAnotherTypeIsPrecision) {

@@ -227,9 +227,12 @@ TEST_F(Record, Version1OpensWholeAndALaterOneIsRefused) {
   const Value before = parse_json(read_bytes(folder + "/batch=8/1/run.json"));
   const Value after = stored("run.json");
   for (const auto& [key, value] : members_of(before)) {
-    if (key != "laptime_version") {
+    if (key != "laptime_version" && key != "gpu") {
       EXPECT_EQ(text_of(at(after, key)), text_of(value)) << key;
     }
+  }
+  for (const auto& [key, value] : members_of(at(before, "gpu"))) {
+    EXPECT_EQ(text_of(at(at(after, "gpu"), key)), text_of(value)) << key;
   }
   const Value report = printed("laptime compare '" + folder + "' --format json");
   EXPECT_EQ(column(at(report, "rows"), "step_ns"), (Strings{"80000000", "160000000"}));

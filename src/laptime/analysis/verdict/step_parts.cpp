@@ -22,6 +22,9 @@ constexpr double kHostFactorError = 0.15;
 // step may well limit the real one.
 constexpr double kMinBusyShare = 0.5;
 
+// With this share of a step in gaps, the host sets its pace.
+constexpr double kMinGapsShare = 0.2;
+
 double& part_of_step(const Line& line, double steps, StepParts& parts) {
   if (line.key.category != Category::kIdle) return is_waiting(line.key) ? parts.gaps : parts.busy;
   const std::optional<IdleReason> reason = from_name<IdleReason>(line.key.operation);
@@ -130,6 +133,8 @@ class PartsJudge {
         std::abs(slower_.busy - faster_.busy) >= threshold_) {
       return false;
     }
+    // A sure change in a step that the device limited is more than the profiler's doing.
+    if (!is_in_noise && faster_.gaps < kMinGapsShare * faster_.step) return false;
     const double more_stalls = slower_.stalls - std::max(*factor, 1.0) * faster_.stalls;
     if (std::max(more_stalls, slower_.pauses - faster_.pauses) >= threshold_) return false;
     const double expected = std::max(*factor - 1, 0.0) * faster_.step;

@@ -53,11 +53,11 @@ Object explanation_data(const Explanation& explanation) {
     const std::string text = row.subject + "  " + row.figures;
     evidence.emplace_back(trim(text));
   }
-  return {{"confidence", name_of(explanation.confidence)},
-          {"summary", explanation.summary},
+  return {{"summary", explanation.summary},
           {"advice", explanation.advice},
           {"where", where_data(explanation.where)},
-          {"evidence", std::move(evidence)}};
+          {"evidence", std::move(evidence)},
+          {"confidence", name_of(explanation.confidence)}};
 }
 
 Table explanation_table(std::string title, Unit time_unit) {

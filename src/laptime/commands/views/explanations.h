@@ -6,7 +6,7 @@
 
 namespace laptime {
 
-/// Returns `confidence`, `summary`, `advice`, `where` and `evidence`.
+/// Returns `summary`, `advice`, `where`, `evidence` and `confidence`.
 Object explanation_data(const Explanation& explanation);
 Value where_data(const Where& where);
 

@@ -1,0 +1,275 @@
+// Each test changes how an eager loop drives its device, and expects the cause and its advice.
+#include <random>
+
+#include "laptime/explain/diff.h"
+#include "support/checks.h"
+#include "support/eager_loop.h"
+#include "support/runs.h"
+
+namespace laptime::test {
+namespace {
+
+using Body = std::function<void(EagerLoop&, int)>;
+
+void model(EagerLoop& loop, int /*step*/) {
+  for (int layer = 0; layer < 10; ++layer) loop.launch(mm(512, 512, 512, 300us)).launch_small(10);
+}
+
+std::vector<Cause> causes_after(const Body& change, const Body& base = model,
+                                const DiffOptions& options = {}) {
+  const Job a = EagerLoop::run(base);
+  const Job b = EagerLoop::run(change);
+  return diff(a, b, options).causes;
+}
+
+Cause stall_in(const std::vector<std::string>& functions) {
+  return causes_after([&](EagerLoop& loop, int step) { model(loop.pause(20ms, functions), step); })
+      .at(0);
+}
+
+TEST(Stalls, TheAdviceFollowsFromWhatTheHostRuns) {
+  const std::vector<std::pair<Strings, std::string>> cases{
+      {{"torch/utils/data/dataloader.py(701): __next__", "PIL/Image.py(10): resize"},
+       "loader workers"},
+      {{"<built-in function collect>"}, "gc.collect()"},
+      {{"torch/serialization.py(945): save", "<built-in method write_record>"}, "Save less often"},
+      {{"logging/__init__.py(1529): info", "json/encoder.py(205): iterencode"}, "Log less often"},
+      {{"metrics.py(3): score"}, "Make this quicker"},
+      {{"torch/utils/checkpoint.py(1): checkpoint"}, "Make this quicker"},
+      {{}, "py-spy record"}};
+  for (const auto& [functions, advice] : cases) {
+    const Cause cause = stall_in(functions);
+    EXPECT_EQ(cause.kind, CauseKind::kHostStall);
+    EXPECT_TRUE(has(cause.advice, advice));
+    EXPECT_EQ(contains(cause.advice, "workers"), advice == "loader workers") << cause.advice;
+  }
+}
+
+TEST(Stalls, TwoOfThemAreTwoCauses) {
+  const auto causes = causes_after([](EagerLoop& loop, int step) {
+    loop.in_annotation("load_batch", [&] { loop.pause(20ms); });
+    model(loop, step);
+    loop.sync().pause(10ms, {"<built-in function collect>"});
+  });
+  EXPECT_NEAR(to_double(causes.at(0).time), 20e6, 0.1e6);
+  EXPECT_TRUE(has(causes.at(0).summary, "in load_batch, for its data"));
+  EXPECT_NEAR(to_double(causes.at(1).time), 10e6, 0.1e6);
+  EXPECT_TRUE(has(causes.at(1).summary, "garbage collector"));
+}
+
+/// Stops the host six times in each step: at random, or at the same places.
+Cause interrupted_for(Nanos length, bool at_random) {
+  return causes_after([&](EagerLoop& loop, int step) {
+           std::mt19937 random(static_cast<unsigned>(at_random ? step : 0));
+           for (int layer = 0; layer < 10; ++layer) {
+             const int before = static_cast<int>(random() % 10);
+             loop.launch(mm(512, 512, 512, 300us)).launch_small(before);
+             if (layer < 6) loop.pause(length);
+             loop.launch_small(10 - before);
+           }
+         })
+      .at(0);
+}
+
+TEST(Contention, StallsThatFallAnywhereAreTheInterpreterOrTheCpu) {
+  EXPECT_EQ(interrupted_for(5100us, true).kind, CauseKind::kContention);
+  EXPECT_TRUE(has(interrupted_for(5100us, true).summary, "holds the interpreter"));
+  EXPECT_TRUE(has(interrupted_for(12ms, true).summary, "loses its CPU"));
+  EXPECT_EQ(interrupted_for(5100us, false).kind, CauseKind::kHostStall);
+}
+
+TEST(Contention, KernelsThatLoseTimeSlicesShareTheirDevice) {
+  const Cause cause = causes_after([](EagerLoop& loop, int step) {
+                        for (int layer = 0; layer < 10; ++layer) {
+                          loop.launch(mm(512, 512, 512, 300us));
+                          for (int i = 0; i < 10; ++i) {
+                            loop.launch_small(1, layer % 4 == step && i == layer ? 2ms : 10us);
+                          }
+                        }
+                      }).at(0);
+  EXPECT_EQ(cause.kind, CauseKind::kContention);
+  EXPECT_TRUE(has(cause.summary, "shares its GPU"));
+}
+
+TEST(Switches, LaunchBlocking) {
+  const Cause cause = causes_after([](EagerLoop& loop, int step) {
+                        loop.launches_block = true;
+                        model(loop, step);
+                      }).at(0);
+  EXPECT_TRUE(has(cause.summary, "CUDA_LAUNCH_BLOCKING=1"));
+  EXPECT_EQ(cause.confidence, Confidence::kHigh);
+}
+
+TEST(Switches, DeterministicAlgorithms) {
+  const Cause cause =
+      causes_after([](EagerLoop& loop, int step) {
+        loop.in_operator("aten::empty", [&] { loop.launch({"aten::fill_", "", 1ms}); });
+        model(loop, step);
+      }).at(0);
+  EXPECT_TRUE(has(cause.advice, "use_deterministic_algorithms"));
+}
+
+TEST(Switches, AnomalyDetection) {
+  const Cause cause =
+      causes_after([](EagerLoop& loop, int step) {
+        model(loop, step);
+        for (int node = 0; node < 40; ++node) {
+          loop.in_operator("autograd::engine::evaluate_function: MmBackward0", [&] {
+            loop.launch({"aten::ne", "", 10us}).launch({"aten::any", "", 10us}).sync();
+          });
+        }
+      }).at(0);
+  EXPECT_TRUE(has(cause.summary, "anomaly detection on: it tests 40 gradients"));
+}
+
+TEST(Switches, CudnnBenchmark) {
+  const auto convolve = [](int trials) {
+    return [trials](EagerLoop& loop, int /*step*/) {
+      loop.in_operator("aten::conv2d", [&] {
+        for (int i = 0; i < trials; ++i) {
+          loop.launch({"aten::cudnn_convolution", "", 2ms, "fprop" + std::to_string(i)})
+              .sync("aten::cudnn_convolution");
+        }
+        loop.launch({"aten::cudnn_convolution", "", 1ms, "fprop"});
+      });
+    };
+  };
+  EXPECT_TRUE(has(causes_after(convolve(5), convolve(0)).at(0).summary, "cudnn.benchmark"));
+}
+
+TEST(Switches, OffloadingIsToldFromDataByTheWeightsSizes) {
+  const auto uploads = [](std::int64_t bytes) {
+    return causes_after([bytes](EagerLoop& loop, int step) {
+             for (int i = 0; i < 10; ++i) loop.copy("Memcpy HtoD (Pinned -> Device)", bytes, 1ms);
+             model(loop, step);
+           })
+        .at(0)
+        .summary;
+  };
+  EXPECT_TRUE(has(uploads(512L * 512 * 2), "offloads weights"));
+  EXPECT_TRUE(has(uploads(600'000), "B waits for"));
+}
+
+TEST(SeveralChanges, EachHasItsRowAndItsOwnLaunchGaps) {
+  const auto trains = [](bool is_changed) {
+    return [is_changed](EagerLoop& loop, int /*step*/) {
+      loop.host_cost = 50us;
+      loop.launch(mm(512, 512, 512, 40us)).launch_small(50);
+      if (is_changed) {
+        loop.launch({"aten::_foreach_norm", "", 20us}).launch({"aten::_foreach_mul_", "", 20us});
+        for (int i = 0; i < 20; ++i) loop.launch({"aten::tanh", "", 10us});
+      } else {
+        loop.launch({"aten::gelu", "", 10us});
+      }
+      loop.in_annotation("Optimizer.step#AdamW.step", [&] {
+        for (int i = 0; i < (is_changed ? 101 : 1); ++i) {
+          loop.launch({is_changed ? "aten::addcdiv_" : "aten::_fused_adamw_", "", 10us});
+        }
+      });
+    };
+  };
+  const auto causes = causes_after(trains(true), trains(false));
+  EXPECT_EQ(causes.at(0).summary, "B's optimizer is not fused: 1 -> 101 kernels per step");
+  EXPECT_NEAR(to_double(causes.at(0).time), 100 * 50e3, 200e3);
+  EXPECT_TRUE(has(causes.at(1).summary, "B runs tanh where A runs gelu"));
+  EXPECT_NEAR(to_double(causes.at(1).time), 19 * 50e3, 200e3);
+  EXPECT_EQ(causes.at(2).summary, "B clips its gradients by their norm");
+}
+
+/// A matrix kernel that fills the device whatever its size, and elementwise ones.
+Body without_shapes(const std::string& gemm, Nanos product, int blocks) {
+  return [=](EagerLoop& loop, int /*step*/) {
+    loop.launch({"aten::mm", "", product, gemm}, 132);
+    for (const char* name : {"gelu", "add"})
+      loop.launch({std::string("aten::") + name, "", blocks * 1us, name}, blocks);
+  };
+}
+
+TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
+  const Body base = without_shapes("nvjet_a", 2ms, 500);
+  const Cause larger = causes_after(without_shapes("nvjet_b", 4ms, 1000), base).at(0);
+  EXPECT_EQ(larger.kind, CauseKind::kWorkload);
+  EXPECT_EQ(larger.time, 3ms);
+  EXPECT_TRUE(has(larger.summary, "grids 2x as large"));
+  EXPECT_EQ(causes_after(without_shapes("nvjet_b", 4ms, 500), base).at(0).kind, CauseKind::kKernel);
+  EXPECT_EQ(causes_after(without_shapes("cutlass_gemm_tn_align1", 9ms, 500), base).at(0).kind,
+            CauseKind::kShape);
+}
+
+TEST(WithoutShapes, ConversionsAroundAConvolutionAreItsLayout) {
+  const auto convolve = [](bool converts) {
+    return [converts](EagerLoop& loop, int /*step*/) {
+      loop.in_operator("aten::conv2d", [&] {
+        if (converts) loop.launch({"aten::cudnn_convolution", "", 1ms, "nchwToNhwcKernel"});
+        loop.launch({"aten::cudnn_convolution", "", 2ms, "xmma_fprop"});
+      });
+    };
+  };
+  EXPECT_TRUE(has(causes_after(convolve(true), convolve(false)).at(0).advice, "channels_last"));
+}
+
+TEST(Records, TheirSettingsClocksAndTenantsAreTiedToTheCause) {
+  const Body base = without_shapes("nvjet_a", 2ms, 500);
+  const Body slower = without_shapes("nvjet_a", 3ms, 500);
+  const auto first_with = [&](const std::function<void(Conditions&)>& change) {
+    DiffOptions options;
+    options.conditions.a =
+        options.conditions.b = {.knows_settings = true, .gpu = {.busy_clock_mhz = 1980}};
+    change(options.conditions.b);
+    return causes_after(slower, base, options).at(0);
+  };
+  const Cause tuned = first_with([](Conditions& run) {
+    run.facts["CUBLAS_WORKSPACE_CONFIG"].value = ":16:8";
+    run.facts["NCCL_ALGO"].value = "Tree";
+  });
+  ASSERT_EQ(tuned.kind, CauseKind::kKernel);
+  EXPECT_EQ(tuned.evidence.at(1).subject + " " + tuned.evidence.at(1).figures,
+            "  the runs differ in CUBLAS_WORKSPACE_CONFIG unset -> :16:8");
+  EXPECT_FALSE(contains(tuned.evidence.back().subject, "NCCL"));
+  const Cause throttled = first_with([](Conditions& run) { run.gpu.busy_clock_mhz = 1320; });
+  EXPECT_EQ(throttled.kind, CauseKind::kDeviceSpeed);
+  EXPECT_EQ(throttled.evidence.at(1).figures, "1980 -> 1320 MHz");
+  EXPECT_EQ(first_with([](Conditions& run) { run.gpu.tenants = {"process 7"}; }).kind,
+            CauseKind::kContention);
+}
+
+TEST(Records, ALowerClockExplainsNoMoreOfALogThanItsRatio) {
+  DiffOptions options;
+  options.conditions.a.gpu.busy_clock_mhz = 1500;
+  options.conditions.b.gpu.busy_clock_mhz = 1000;
+  EXPECT_EQ(cause_in_conditions(200ms, 100ms, options).value().time, 50ms);
+  EXPECT_FALSE(cause_in_conditions(-20ms, 100ms, options).has_value());
+}
+
+/// A step that its host limits.
+Job paced(Nanos host_cost, Nanos kernel, Nanos python = 0ns) {
+  return EagerLoop::run([&](EagerLoop& loop, int /*step*/) {
+    loop.host_cost = host_cost;
+    for (int i = 0; i < 100; ++i) loop.pause(python).launch_small(1, kernel);
+  });
+}
+
+TEST(ProfiledHost, ItsSpeedAloneIsNoChangeOfTheProgram) {
+  const Job a = paced(50us, 10us);
+  const Job near = paced(57us, 10us);
+  const Job far = paced(100us, 10us);
+  EXPECT_EQ(diff(a, near).judgement.verdict, Verdict::kSame);
+  EXPECT_EQ(diff(a, near).causes.size(), 1);
+  EXPECT_EQ(diff(a, far).judgement.verdict, Verdict::kUnsure);
+  EXPECT_TRUE(has(diff(a, far).causes.at(0).summary, "it takes 2x as long"));
+  EXPECT_EQ(judge(a, paced(50us, 10us, 10us)).verdict, Verdict::kSlower);
+}
+
+TEST(ProfiledHost, SlowerKernelsThatItHidesAreNotTheSame) {
+  const Job a = paced(50us, 20us);
+  const Job b = paced(50us, 40us);
+  const Diff result = diff(a, b);
+  EXPECT_EQ(result.judgement.verdict, Verdict::kUnsure);
+  EXPECT_EQ(result.causes.at(0).time, 2ms);
+  EXPECT_FALSE(pair_of(a, b, 0.05).gate->passed());
+  // Without the profiler, this host would still limit the step.
+  EXPECT_EQ(judge(paced(50us, 5us), paced(50us, 10us)).verdict, Verdict::kSame);
+}
+
+}  // namespace
+}  // namespace laptime::test
