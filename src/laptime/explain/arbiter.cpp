@@ -96,11 +96,13 @@ class Arbitration {
     const auto towards_open = [&](Nanos time) { return same_sign(time, open) ? time : 0ns; };
     Nanos launching = towards_open(to_nanos(award.more_kernels * to_double(stakes_.launch_cost)));
     Nanos at_worst = to_nanos(to_double(launching) * thresholds_.launch_cost_slack);
-    // A few launches are no evidence against the kernels' own time, nor for more than their cost.
-    if (std::abs(award.more_kernels) < stakes_.many_kernels) {
-      if (!survives(award, at_most(launching, open))) launching = 0ns;
-      at_worst = launching;
-    }
+    const bool are_many = std::abs(award.more_kernels) >= stakes_.many_kernels;
+    if (!are_many) at_worst = launching;
+    // Launches overturn the kernels' own time only if they are many, and clearly outweigh it.
+    const bool outweighs =
+        are_many && to_double(abs(at_most(launching, open))) >=
+                        thresholds_.min_hiding_factor * to_double(abs(award.worth));
+    if (!outweighs && !survives(award, at_most(at_worst, open))) launching = at_worst = 0ns;
     const GapClaim& own = award.hypothesis->gaps;
     const double held = share_held(award);
     return {launching + at_most(part_of(own.expected, held), open),

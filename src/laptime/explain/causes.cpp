@@ -68,7 +68,10 @@ Confidence confidence_of(const Award& award, const DiffFeatures& diff) {
   const bool may_be_noise =
       abs(award.worth) <= diff.noise() && diff.judgement.verdict == Verdict::kUnsure;
   if (!may_be_noise && diff.judgement.is_of_steps()) return strength;
-  return strength == Confidence::kHigh ? Confidence::kMedium : Confidence::kLow;
+  // Other calls are no noise, whatever their time is.
+  if (strength == Confidence::kHigh || award.more_kernels != 0)
+    return std::min(strength, Confidence::kMedium);
+  return Confidence::kLow;
 }
 
 }  // namespace

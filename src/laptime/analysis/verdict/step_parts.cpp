@@ -104,20 +104,25 @@ class PartsJudge {
                                slower_.gaps - faster_.gaps > threshold_;
     const bool has_new_stalls =
         slower_.stalls > threshold_ && faster_.stalls + faster_.pauses < threshold_;
-    return works_longer(slower_, faster_) || launches_more || has_new_stalls;
+    // Added kernels leave no doubt of the sign, so they need only be half of a change.
+    const bool has_added_work = !has_same_launches() && slower_.launches > faster_.launches &&
+                                works_longer(slower_, faster_, threshold_ / 2);
+    return works_longer(slower_, faster_, threshold_) || has_added_work || launches_more ||
+           has_new_stalls;
   }
 
-  [[nodiscard]] bool works_longer(const StepParts& one, const StepParts& other) const {
+  static bool works_longer(const StepParts& one, const StepParts& other, double by) {
     // Steps' busy times vary with their waiting too, but more collectives are no noise.
     const bool sends_more = one.collectives > (1 + kMinMoreLaunches) * other.collectives;
     const double error =
         sends_more ? 0 : std::hypot(one.busy_error.value_or(0), other.busy_error.value_or(0));
-    return one.busy - other.busy > threshold_ + kSureErrors * error;
+    return one.busy - other.busy > by + kSureErrors * error;
   }
 
   /// Returns whether `one`'s device works longer in time that `other`'s waits for launches.
   [[nodiscard]] bool hides_work(const StepParts& one, const StepParts& other) const {
-    return works_longer(one, other) && one.step - one.idle >= kMinBusyShare * one.step &&
+    return works_longer(one, other, threshold_) &&
+           one.step - one.idle >= kMinBusyShare * one.step &&
            other.gaps - one.gaps > std::max((one.busy - other.busy) / 2, other.step - one.step);
   }
 

@@ -121,8 +121,13 @@ Hypotheses device_speed(const DiffFeatures& diff) {
   std::erase_if(slowed, [&](const Group* group) {
     return !has_clock && group->slowdown() >= thresholds.much_slower_factor;
   });
+  Confidence strength = Confidence::kHigh;
+  if (!has_clock && diff.same_devices) {
+    // A device near its power cap changes its clock from one moment to the next.
+    strength = is_change(diff.judgement.verdict) ? Confidence::kMedium : Confidence::kLow;
+  }
   return {{.pattern = diff.same_devices ? Pattern::kDeviceSpeed : Pattern::kOtherDevice,
-           .strength = has_clock || !diff.same_devices ? Confidence::kHigh : Confidence::kMedium,
+           .strength = strength,
            .claims = diff.claim(slowed),
            .at_least = has_clock ? 0ns : diff.noise()}};
 }

@@ -134,7 +134,7 @@ Hypotheses optimiser_form(const DiffFeatures& diff) {
   const Groups groups =
       diff.where([](const Group& group) { return group.purpose == Purpose::kOptimiser; });
   const LineGroup all = diff.combine(groups);
-  if (!all.two_sided() || !is_replacement(groups, diff.thresholds)) return {};
+  if (!all.two_sided()) return {};
   const Sides<double> kernels{kernel_calls(all.a), kernel_calls(all.b)};
   const Sides<std::string> kinds{optimiser_kind(all.a), optimiser_kind(all.b)};
   Hypothesis other{.pattern = Pattern::kOtherOptimiser, .claims = diff.claim(groups)};
@@ -143,6 +143,8 @@ Hypotheses optimiser_form(const DiffFeatures& diff) {
       factor_between(kernels.a, kernels.b) >= diff.thresholds.min_unfused_factor) {
     other.pattern = Pattern::kUnfusedOptimiser;
     other.seen = {.in_b = in_b, .subject = kinds.of(!in_b)};
+  } else if (!is_replacement(groups, diff.thresholds)) {
+    return {};
   }
   return {other};
 }
