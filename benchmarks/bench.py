@@ -14,7 +14,7 @@ from statistics import median
 
 from checks import Check, report
 from formats import WRITERS
-from inputs import TILES, reference_trace, tiled
+from inputs import TILES, distinct_lines, reference_trace, tiled
 from jobs import copies_job, fsdp_job
 from overhead import step_costs
 
@@ -33,6 +33,9 @@ MAX_RANK_GROWTH = 1.15 * MANY_RANKS / FEW_RANKS
 EVENTS = 5_000_000
 MAX_MICROSECONDS_PER_EVENT = 1
 MAX_BYTES_PER_EVENT = 150
+
+DISTINCT_LINES = 80_000
+MAX_DIFF_OVER_ANALYZE = 8
 
 MAX_MICROSECONDS_DISABLED = 2
 LOGGED_STEPS = 200_000
@@ -148,6 +151,24 @@ def readers(laptime: Path, work: Path) -> list[Check]:
     return checks
 
 
+def many_lines(laptime: Path, work: Path) -> list[Check]:
+    """A diff of two ledgers must cost about what reading them does."""
+    checks: list[Check] = []
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        a = distinct_lines(Path(folder, "a.json"), DISTINCT_LINES, 1, 10)
+        analyze = measure(laptime, "analyze", a)
+        for name, first_size in {"the same shapes": 1, "other shapes": 10**6}.items():
+            b = distinct_lines(Path(folder, "b.json"), DISTINCT_LINES, first_size, 20)
+            diff = measure(laptime, "diff", a, b)
+            if diff.status != 0:
+                sys.exit(f"diff of {name}: {diff.message}")
+            print(f"A diff of {DISTINCT_LINES} lines at {name}: {diff.cpu:.2f} s CPU", flush=True)
+            checks.append(
+                (f"Diff over analyze, {name}", diff.cpu / analyze.cpu, MAX_DIFF_OVER_ANALYZE)
+            )
+    return checks
+
+
 def step_profiler() -> list[Check]:
     costs = step_costs()
     for name, cost in costs.items():
@@ -222,6 +243,7 @@ def main() -> int:
             MAX_RANK_GROWTH,
         ),
         *readers(laptime, args.work),
+        *many_lines(laptime, args.work),
         *step_profiler(),
     ]
     long_log(laptime, args.work)

@@ -164,7 +164,7 @@ class Diff(Result):
 
     @property
     def causes(self) -> list[Row]:
-        """The causes, in order of their effect. They sum to `delta_ns`."""
+        """The causes, the most telling first. They sum to `delta_ns`."""
         return list(self["causes"])
 
     @property
