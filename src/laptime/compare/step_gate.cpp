@@ -112,6 +112,10 @@ class StepGate {
                       format_time(*judgement_.hidden_work)));
       return;
     }
+    if (judgement_.on_equal_hosts && exceeds(to_double(*judgement_.on_equal_hosts), base)) {
+      fail("B's host was faster, and has more to do; record both runs again on one host");
+      return;
+    }
     if (judgement_.is_speed_of_host && !judgement_.interval && exceeds(change, base)) {
       fail("B's host was slower, and B may be slower by more than " + gate_.allowed());
     }

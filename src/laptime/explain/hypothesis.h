@@ -122,6 +122,7 @@ struct Observation {
   Sides<double> count;       ///< Per step. For a single run, it is in `b`.
   Sides<std::string> value;  ///< A type, a layout.
   std::optional<DimensionChange> dimension;
+  double factor = 1;
   Nanos each{};  ///< The mean length of what is counted.
 };
 

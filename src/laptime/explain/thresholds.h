@@ -1,8 +1,11 @@
-// Every threshold by which causes and findings are decided, with its reason.
+// The thresholds by which detectors and the arbiter decide, each with its reason. Those by which a
+// trace gets its signs are applied as it is read, and stand in analysis/rank/.
 //
 // A "tolerance" is a share of the larger of two amounts, and a "factor" is the larger over the
 // smaller. All members are doubles, so that a test can move each in turn.
 #pragma once
+
+#include "laptime/model/profile/signs.h"
 
 namespace laptime {
 
@@ -56,10 +59,10 @@ struct Thresholds {
   double min_pieces_change = 0.3;
   /// Grids speak for the kernels that have none if their own kernels moved by this share of those.
   double min_share_with_grids = 0.03;
-  /// Attention grows as the square of a length. Work explains no more than this times that.
-  double max_beyond_square = 1.5;
+  /// More work seldom runs less efficiently, so it explains no loss of this factor in speed.
+  double max_loss_with_work = 1.5;
   /// Without a cache, each token repeats a prompt of at least this many times the work.
-  double min_uncached_factor = 2;
+  double min_uncached_factor = 4;
   /// A cache is appended to twice in each attention call, but for those of the prompt.
   double min_appends_per_attention = 1.2;
 
@@ -94,8 +97,12 @@ struct Thresholds {
   double much_slower_factor = 2.5;
   /// Steps of varying size are scaled to one, which is good to within this factor.
   double min_free_shape_factor = 1.25;
-  /// Clocks move nearly all kernels that do not wait for memory: this share of the time.
+  /// Clocks move all kernels that do not wait for memory: this share of the time.
   double min_share_moved_together = 0.6;
+  /// Kernels that wait for memory slow by at least this share of what those that compute do.
+  double min_share_of_slowdown = 0.25;
+  /// A kernel that moved with the others did so by at least this.
+  double min_common_move = 0.025;
   /// With fewer operations, one slow kernel cannot be told from a slow device.
   double min_moved_together = 3;
   /// Recorded clocks differ from this on. Smaller steps of the boost clock come and go.
@@ -130,7 +137,9 @@ struct Thresholds {
   /// Stalls whose own durations are within this are the same host work, more or less well hidden.
   double same_stalls_tolerance = 0.25;
   /// A shorter stall may be an ordinary gap between launches that was just long enough to count.
-  double min_long_stall_ns = 3e6;
+  double min_long_stall_ns = to_double(kMinLongStall);
+  /// A slow host makes many short stalls, so up to this many in a step are the program's own.
+  double max_lone_stalls = 2;
   /// What a launch takes with the framework's work around it, from compiled code to profiled
   /// Python.
   double min_launch_cost_ns = 10e3;

@@ -84,15 +84,15 @@ class DeviceLedgerBuilder {
       last_blamed_operator_ = blamed.instance;
       const std::optional<std::size_t> step = rank_.steps.steady_at(interval.start);
       if (is_same_operator || !step) return;
-      builder_.count(idle_entry({interval, piece.reason}, scope, blamed), *step, interval.length(),
-                     kNoRow);
+      builder_.count(idle_entry({interval, piece.reason}, lane, scope, blamed), *step,
+                     interval.length(), kNoRow);
     };
     if (piece.call != kNoRow) {
       count(piece, rank_.host.scopes().at(*lane, piece.start));
       return;
     }
     for (const Interval& part : rank_.steps.split(piece)) {
-      rank_.host.scopes().split(*lane, part, count);
+      split(*lane, {part, piece.reason}, count);
     }
   }
 
@@ -127,10 +127,22 @@ class DeviceLedgerBuilder {
     return rank_.steps.markers.of_passes && rank_.host.scopes().path(scope) == Scope{kScheduler};
   }
 
-  EntryId idle_entry(const IdlePiece& piece, ScopeId scope, Blame blamed) {
+  /// Cuts idle time wherever the lane's scope changes, and a stall also where its sign does.
+  void split(LaneId lane, const IdlePiece& piece,
+             const std::function<void(Interval, ScopeId)>& visit) const {
+    if (piece.reason != IdleReason::kHostStall) {
+      rank_.host.scopes().split(lane, piece, visit);
+      return;
+    }
+    for (const Interval& part : stall_signs_.split(lane, piece))
+      rank_.host.scopes().split(lane, part, visit);
+  }
+
+  EntryId idle_entry(const IdlePiece& piece, std::optional<LaneId> lane, ScopeId scope,
+                     Blame blamed) {
     if (blamed.origin.scope == ScopeId{}) blamed.origin.scope = scope;
     std::optional<Sign> sign;
-    if (piece.reason == IdleReason::kHostStall) sign = stall_signs_.of(piece, blamed.frame, scope);
+    if (piece.reason == IdleReason::kHostStall && lane) sign = stall_signs_.of(*lane, piece, scope);
     const auto [entry, is_new] =
         idle_entries_.try_emplace({piece.reason, scope, blamed.name, blamed.origin, sign});
     if (is_new) {
@@ -152,7 +164,7 @@ class DeviceLedgerBuilder {
         Blame blamed = blame(trace_, rank_.host, {interval, piece.reason, piece.call}, lane);
         // A sampler has to wait for the device. How long the gap lasts is up to the scheduler.
         if (piece.reason == IdleReason::kHostSync && is_scheduler(scope)) blamed.origin = {};
-        const EntryId entry = idle_entry({interval, piece.reason}, scope, blamed);
+        const EntryId entry = idle_entry({interval, piece.reason}, lane, scope, blamed);
         builder_.occupy(entry, interval);
         sketcher_.add(entry, {}, interval, [&] {
           return Sketcher::Label{{Category::kIdle, std::string(name_of(piece.reason))},
@@ -162,7 +174,7 @@ class DeviceLedgerBuilder {
       if (piece.reason == IdleReason::kQueue || !lane) {
         book(piece, next_scope);
       } else {
-        rank_.host.scopes().split(*lane, piece, book);
+        split(*lane, piece, book);
       }
     });
   }

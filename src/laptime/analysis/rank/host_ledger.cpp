@@ -118,9 +118,9 @@ class HostLedgerBuilder {
     const auto book = [&](Interval interval, ScopeId scope) {
       const auto [entry, is_new] = idle_entries_.try_emplace(scope);
       if (is_new) {
-        entry->second = builder_.entry(
-            idle(), Phase::kUnknown, scope,
-            {.origin = {.scope = scope}, .sign = stall_signs_.of({}, kNoRow, scope)});
+        entry->second =
+            builder_.entry(idle(), Phase::kUnknown, scope,
+                           {.origin = {.scope = scope}, .sign = stall_signs_.of_scope(scope)});
       }
       builder_.occupy(entry->second, interval);
       sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Label{idle()}; });

@@ -31,7 +31,7 @@ Blame blame(const Trace& trace, const HostContext& host, const IdlePiece& piece,
   if (piece.reason != IdleReason::kHostStall || !lane) return {};
   const Row op = covering(trace.operators, host.operators(), piece, *lane);
   const Row frame = covering(trace.frames, host.sites().frames(), piece, *lane);
-  Blame blamed{.origin = {host.sites().of_frame(frame)}, .frame = frame};
+  Blame blamed{.origin = {host.sites().of_frame(frame)}};
   if (frame != kNoRow) blamed.name = trace.frames[frame].name;
   if (op != kNoRow) blamed.name = trace.operators[op].name;
   return blamed;

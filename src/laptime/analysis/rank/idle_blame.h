@@ -10,7 +10,6 @@ struct Blame {
   StringId name{};        ///< Of an operator, a runtime call or a Python function.
   Row instance = kNoRow;  ///< The operator, if it is one.
   Origin origin;
-  Row frame = kNoRow;  ///< The Python function that a stall is in.
 };
 
 /// A blocking call is named by the outermost operator around it, such as `aten::item`. A stall is

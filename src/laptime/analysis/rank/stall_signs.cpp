@@ -11,8 +11,6 @@
 namespace laptime {
 namespace {
 
-// A scheduler's slice is at least this long, and a slow stretch of Python is mostly shorter.
-constexpr Nanos kMinInterruption = 2500us;
 // A few stray stalls are the collector's, or any machine's noise.
 constexpr std::size_t kMinInterruptions = 6;
 constexpr std::size_t kMinInterruptionsPerStep = 2;
@@ -22,21 +20,31 @@ constexpr Nanos kMaxWorkAroundSwitch = 750us;
 // Several waits may run together, but this share are single. Chance puts under a tenth there.
 constexpr double kMinShareOfSwitches = 0.2;
 
-/// Takes the name of a Python function, with its file, or of an annotation.
+/// Takes the name of a Python function, with its file, or of an annotation. A library's folder
+/// counts only where the path begins, or after that of the packages, since a user's may have any
+/// name.
 std::optional<Sign> sign_in_name(std::string_view name) {
+  const auto in_library = [](const char* folders) {
+    return std::string(R"((^|-packages/|/python[\d.]+/)()") + folders + ")";
+  };
   static const std::array<std::pair<Sign, RE2>, 4> patterns{{
       {Sign::kCollector,
        R"((?i)function collect>|\bgc[._ ]collect|python gc|garbage.?collect|^gc$)"},
       {Sign::kCheckpoint,
-       R"((?i)torch/serialization\.py|safetensors/|distributed/checkpoint/|orbax/|)"
-       R"(save_?(checkpoint|ckpt|model|pretrained|state)|^(checkpoint|ckpt|save)$)"},
+       "(?i)" +
+           in_library(
+               R"(torch/serialization\.py|safetensors/|torch/distributed/checkpoint/|orbax/)") +
+           R"(.*: \w*save\w*$|save_?(checkpoint|ckpt|model|pretrained|state)[^/]*$|^(checkpoint|ckpt|save)$)"},
       {Sign::kLogging,
-       R"((?i)(^|/)(logging|loggers|wandb|tensorboardx?|mlflow|tqdm|loguru)/|function print>|)"
-       R"((^|: )log(ging|_metrics?|_dict|_step)?$)"},
+       "(?i)" +
+           in_library(R"((logging|wandb|tensorboardx?|mlflow|loguru|torch/utils/tensorboard)/)") +
+           "|" + in_library("tqdm/") +
+           R"(.*: (update|refresh|display|write|set_\w+)$|function print>|)"
+           R"((^|: )log(ging|_metrics?|_dict|_step)$|^log$)"},
       {Sign::kLoader,
-       R"((?i)utils/data/|(^|/)(datasets|grain|webdataset)/|image_processing|)"
-       R"((^|: |[(.])_?(\w*data_?load\w*|(load|next|get|fetch|make)_?(batch|data)|collate\w*|)"
-       R"(preprocess\w*|loader)\b[^/]*$|^data$)"},
+       "(?i)" + in_library("(torch/utils/data|datasets|grain|webdataset)/") +
+           R"(|(^|: |[(.])_?(\w*data_?load\w*|(load|next|get|fetch|make)_?(batch|data)|collate\w*|)"
+           R"(preprocess\w*|loader)\b[^/:]*$|^data$)"},
   }};
   for (const auto& [sign, pattern] : patterns) {
     if (RE2::PartialMatch(name, pattern)) return sign;
@@ -93,6 +101,7 @@ void drop_habits(std::vector<PlacedStall>& stalls, std::size_t steps) {
 }  // namespace
 
 StallSigns::StallSigns(const TracedRank& rank) : rank_(rank) {
+  find_signed_frames();
   find_interruptions();
 }
 
@@ -101,7 +110,7 @@ void StallSigns::find_interruptions() {
   const std::size_t enough = std::max(kMinInterruptions, kMinInterruptionsPerStep * steps);
   std::vector<Interval> long_stalls;
   for (const Interval& stall : rank_.activity.layers()[index_of(IdleReason::kHostStall)]) {
-    if (stall.length() >= kMinInterruption) long_stalls.push_back(stall);
+    if (stall.length() >= kMinLongStall) long_stalls.push_back(stall);
   }
   if (long_stalls.size() < enough) return;
   std::vector<PlacedStall> stalls = place_stalls(rank_, long_stalls);
@@ -116,14 +125,41 @@ void StallSigns::find_interruptions() {
     interrupter_ = Sign::kInterpreter;
 }
 
-std::optional<Sign> StallSigns::of_frames(Row frame) {
-  for (; frame != kNoRow; frame = rank_.host.sites().frames().parent(frame)) {
-    const StringId name = rank_.trace.frames[frame].name;
-    const auto [known, is_new] = by_frame_.try_emplace(name);
-    if (is_new) known->second = sign_in_name(rank_.trace.text(name));
-    if (known->second) return known->second;
+void StallSigns::find_signed_frames() {
+  std::map<StringId, std::optional<Sign>> by_name;
+  for (const Span& frame : rank_.trace.frames) {
+    if (frame.length() < HostActivity::kMinStall) continue;
+    const auto [known, is_new] = by_name.try_emplace(frame.name);
+    if (is_new) known->second = sign_in_name(rank_.trace.text(frame.name));
+    const std::optional<Sign> sign = known->second;
+    const std::optional<std::size_t> step = rank_.steps.at(frame.start + frame.length() / 2);
+    // A function around a whole step is the loop, whatever it is called.
+    if (!sign || (step && frame.length() >= rank_.steps.window(*step).length())) continue;
+    std::vector<SignedSpan>& found = frames_[frame.lane];
+    if (found.empty() || found.back().end <= frame.start) found.push_back({frame, *sign});
   }
-  return std::nullopt;
+}
+
+/// Returns the lane's frames that end after `time`.
+std::span<const StallSigns::SignedSpan> StallSigns::frames_from(LaneId lane, Nanos time) const {
+  const auto found = frames_.find(lane);
+  if (found == frames_.end()) return {};
+  return {std::ranges::upper_bound(found->second, time, {}, &Interval::end), found->second.end()};
+}
+
+std::vector<Interval> StallSigns::split(LaneId lane, Interval stall) const {
+  // A shorter piece is the edge of its neighbour.
+  constexpr Nanos kMinPiece = HostActivity::kMinStall / 2;
+  std::vector<Interval> pieces{stall};
+  for (const SignedSpan& frame : frames_from(lane, stall.start)) {
+    if (frame.start >= stall.end) break;
+    for (const Nanos cut : {frame.start, frame.end}) {
+      if (cut - pieces.back().start < kMinPiece || stall.end - cut < kMinPiece) continue;
+      pieces.back().end = cut;
+      pieces.push_back({cut, stall.end});
+    }
+  }
+  return pieces;
 }
 
 std::optional<Sign> StallSigns::of_scope(ScopeId scope) {
@@ -135,9 +171,14 @@ std::optional<Sign> StallSigns::of_scope(ScopeId scope) {
   return known->second;
 }
 
-std::optional<Sign> StallSigns::of(Interval stall, Row frame, ScopeId scope) {
-  if (const std::optional<Sign> sign = of_frames(frame)) return sign;
-  if (const std::optional<Sign> sign = of_scope(scope)) return sign;
+std::optional<Sign> StallSigns::of(LaneId lane, Interval stall, ScopeId scope) {
+  // A loader reads files and logs too, and that is still loading.
+  const std::optional<Sign> annotated = of_scope(scope);
+  if (annotated == Sign::kLoader) return annotated;
+  const Nanos middle = stall.start + stall.length() / 2;
+  const std::span<const SignedSpan> frames = frames_from(lane, middle);
+  if (!frames.empty() && frames.front().start <= middle) return frames.front().sign;
+  if (annotated) return annotated;
   const auto found = std::ranges::upper_bound(interruptions_, stall.start, {}, &Interval::end);
   if (found != interruptions_.end() && found->start < stall.end) return interrupter_;
   return std::nullopt;

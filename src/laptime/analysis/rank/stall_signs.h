@@ -11,16 +11,23 @@ class StallSigns {
  public:
   explicit StallSigns(const TracedRank& rank);
 
-  /// `frame` is the innermost Python function that covers the stall, or kNoRow.
-  std::optional<Sign> of(Interval stall, Row frame, ScopeId scope);
+  /// Cuts a stall on `lane` where the functions that bear signs begin and end.
+  [[nodiscard]] std::vector<Interval> split(LaneId lane, Interval stall) const;
+  /// `stall` must be one of those pieces.
+  std::optional<Sign> of(LaneId lane, Interval stall, ScopeId scope);
+  std::optional<Sign> of_scope(ScopeId scope);
 
  private:
-  std::optional<Sign> of_frames(Row frame);
-  std::optional<Sign> of_scope(ScopeId scope);
+  struct SignedSpan : Interval {
+    Sign sign;
+  };
+
+  [[nodiscard]] std::span<const SignedSpan> frames_from(LaneId lane, Nanos time) const;
+  void find_signed_frames();
   void find_interruptions();
 
   const TracedRank& rank_;
-  std::map<StringId, std::optional<Sign>> by_frame_;
+  std::map<LaneId, std::vector<SignedSpan>> frames_;  // the outermost, in order
   std::map<ScopeId, std::optional<Sign>> by_scope_;
   std::vector<Interval> interruptions_;  // in order
   Sign interrupter_ = Sign::kDescheduled;

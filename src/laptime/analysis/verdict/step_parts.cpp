@@ -6,18 +6,18 @@
 #include "laptime/base/statistics.h"
 #include "laptime/model/profile/breakdown.h"
 #include "laptime/model/profile/collectives.h"
+#include "laptime/model/profile/signs.h"
 
 namespace laptime {
 namespace {
 
-// A shorter stall may be an ordinary stretch of Python on a slow host.
-constexpr Nanos kMinLongStall = 4ms;
 // Counts of launches are means, and libraries vary theirs a little.
 constexpr double kSameLaunchesTolerance = 0.01;
 // So many more launches surely slow a host that limits the step.
 constexpr double kMinMoreLaunches = 0.1;
 // The share of the gaps by which the host's measured speed may mispredict them.
 constexpr double kHostFactorError = 0.15;
+constexpr double kHostFactorErrorInNoise = 0.3;
 // A profiler at most doubles the host's time. So a device that is busy for this share of a profiled
 // step may well limit the real one.
 constexpr double kMinBusyShare = 0.5;
@@ -33,7 +33,8 @@ double& part_of_step(const Line& line, double steps, StepParts& parts) {
     return parts.gaps;
   }
   if (reason != IdleReason::kHostStall) return parts.pauses;
-  if (to_double(line.busy) < to_double(kMinLongStall) * line.calls) return parts.gaps;
+  if (line.signs.empty() && to_double(line.busy) < to_double(kMinLongStall) * line.calls)
+    return parts.gaps;
   return std::round(line.calls * steps) >= 2 ? parts.stalls : parts.pauses;
 }
 
@@ -96,7 +97,10 @@ class PartsJudge {
  public:
   /// The change from `faster` to `slower` is not below zero.
   PartsJudge(const StepParts& faster, const StepParts& slower, double threshold)
-      : faster_(faster), slower_(slower), threshold_(threshold) {}
+      : faster_(faster), slower_(slower), threshold_(threshold) {
+    if (faster.machine == slower.machine)
+      factor_ = cost_ratio(faster.fixed_costs, slower.fixed_costs);
+  }
 
   /// Returns whether the slower run surely has more to do.
   [[nodiscard]] bool has_more_to_do() const {
@@ -131,26 +135,44 @@ class PartsJudge {
            kSameLaunchesTolerance * faster_.launches;
   }
 
+  /// Returns whether the hosts were given the same to do.
+  [[nodiscard]] bool is_same_program() const {
+    return has_same_launches() &&
+           std::abs(slower_.syncs - faster_.syncs) <= kMinMoreLaunches * faster_.syncs &&
+           std::abs(slower_.with_signs - host_factor() * faster_.with_signs) < threshold_;
+  }
+
   /// Returns whether one machine ran one program, at speeds that account for the change.
   [[nodiscard]] bool is_speed_of_host(bool is_in_noise) const {
-    const std::optional<double> factor = cost_ratio(faster_.fixed_costs, slower_.fixed_costs);
-    if (!factor || !has_same_launches() || faster_.machine != slower_.machine ||
-        std::abs(slower_.busy - faster_.busy) >= threshold_) {
+    if (!factor_ || !is_same_program() || std::abs(slower_.busy - faster_.busy) >= threshold_)
       return false;
-    }
-    // A sure change in a step that the device limited is more than the profiler's doing.
-    if (!is_in_noise && faster_.gaps < kMinGapsShare * faster_.step) return false;
-    const double more_stalls = slower_.stalls - std::max(*factor, 1.0) * faster_.stalls;
+    const double more_stalls = slower_.stalls - host_factor() * faster_.stalls;
     if (std::max(more_stalls, slower_.pauses - faster_.pauses) >= threshold_) return false;
-    const double expected = std::max(*factor - 1, 0.0) * faster_.step;
-    const double error = (is_in_noise ? 2 : 1) * kHostFactorError * slower_.gaps;
-    return slower_.step - faster_.step <= expected + error;
+    const double change = slower_.step - faster_.step;
+    const double expected = (host_factor() - 1) * faster_.step;
+    if (is_in_noise) return change <= expected + kHostFactorErrorInNoise * slower_.gaps;
+    // A sure change in a step that the device limited is more than the profiler's doing.
+    return faster_.gaps >= kMinGapsShare * faster_.step &&
+           change <= expected + std::min(expected, kHostFactorError * slower_.gaps);
+  }
+
+  /// Returns by how much the faster run would be the slower on the other's host, if clearly so.
+  [[nodiscard]] std::optional<double> reversal() const {
+    const double more = host_factor() * (faster_.step - faster_.blocked) - slower_.step;
+    const bool has_more = faster_.launches > slower_.launches || faster_.syncs > slower_.syncs ||
+                          faster_.with_signs > slower_.with_signs;
+    if (is_same_program() || !has_more || more <= kHostFactorError * slower_.step)
+      return std::nullopt;
+    return more;
   }
 
  private:
+  [[nodiscard]] double host_factor() const { return std::max(factor_.value_or(1), 1.0); }
+
   const StepParts& faster_;
   const StepParts& slower_;
   double threshold_;
+  std::optional<double> factor_;  // of the slower run's host, if they are one machine
 };
 
 }  // namespace
@@ -168,6 +190,14 @@ std::optional<StepParts> step_parts(const Job& job) {
   for (const Line& line : job.ledger.lines) {
     part_of_step(line, static_cast<double>(job.samples.size()), parts) += to_double(line.time);
     if (line.key.category == Category::kComm) parts.collectives += line.calls;
+    if (line.key.operation == name_of(IdleReason::kHostSync)) {
+      parts.syncs += line.calls;
+      parts.blocked += to_double(line.busy);
+    }
+    for (const Part& sign : line.signs) {
+      // Ranks that share a device preempt each other in any run.
+      if (sign.name != name_of(Sign::kPreempted)) parts.with_signs += to_double(sign.time);
+    }
   }
   std::vector<double> busy_times;
   for (const RankProfile& rank : job.profile.ranks) {
@@ -196,6 +226,9 @@ VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_ti
       judge.hides_work(faster, slower) && (!is_change(by_time) || judge.has_same_launches());
   if (is_hidden_in_faster || (by_time == Verdict::kSame && judge.hides_work(slower, faster))) {
     return {.verdict = Verdict::kUnsure, .hidden_work = to_nanos(b.busy - a.busy)};
+  }
+  if (const std::optional<double> more = judge.reversal()) {
+    return {.verdict = Verdict::kUnsure, .on_equal_hosts = to_nanos(is_b_longer ? -*more : *more)};
   }
   if (by_time == Verdict::kSame) {
     const std::optional<Nanos> hidden = work_hidden_by_speed(a, b, threshold);

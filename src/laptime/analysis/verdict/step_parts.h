@@ -22,7 +22,10 @@ struct StepParts {
   double pauses = 0;  ///< Other idle time: a lone stall, compiling, allocating.
   double idle = 0;
   double launches = 0;
-  double collectives = 0;            ///< Their calls.
+  double syncs = 0;
+  double blocked = 0;      ///< The host's time in those.
+  double with_signs = 0;   ///< Time that bears a sign of a switch, a named stall or contention.
+  double collectives = 0;  ///< Their calls.
   const Ledger* ledger = nullptr;    ///< It points into the job.
   std::vector<std::string> machine;  ///< The names of its devices and hosts.
   std::map<std::string, Nanos> fixed_costs;
@@ -40,6 +43,8 @@ struct VerdictByParts {
   /// How much longer B's device works, where something hides that which need not recur: the gaps
   /// that a profiled host leaves, or a device that happened to run faster.
   std::optional<Nanos> hidden_work;
+  /// B's step less A's on equally fast hosts, where a faster host hides a slower program.
+  std::optional<Nanos> on_equal_hosts;
 };
 
 /// `by_time` is the verdict on the steps' times alone, and `threshold` is in nanoseconds.

@@ -38,8 +38,12 @@ bool may_be_from_warmup(const Timing& a, const Timing& b, Verdict verdict) {
          (has_more_warmup(b, a) && verdict != Verdict::kFaster);
 }
 
-void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, Judgement& result) {
+/// Kinds of step have weighed the device's time already, and leave only the host's speed.
+void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, bool has_kinds,
+                 Judgement& result) {
   const VerdictByParts by_parts = judge_parts(a, b, result.verdict, to_double(threshold));
+  if (has_kinds && !(by_parts.is_of_host && is_change(result.verdict))) return;
+  result.on_equal_hosts = by_parts.on_equal_hosts;
   result.verdict = by_parts.verdict;
   result.hidden_work = by_parts.hidden_work;
   result.is_speed_of_host = by_parts.is_of_host;
@@ -67,7 +71,9 @@ Judgement judge_steps(const Timing& a, const Timing& b, std::optional<Verdict> i
     result.is_noise_of_host = result.verdict == Verdict::kSame;
     result.is_noisy = !is_change(result.verdict);
   }
-  if (!in_noise && a.parts && b.parts) weigh_parts(*a.parts, *b.parts, threshold, result);
+  const bool is_server = in_noise && a.kinds->serves;
+  if (a.parts && b.parts && !is_server)
+    weigh_parts(*a.parts, *b.parts, threshold, in_noise.has_value(), result);
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
   result.damaged = a.doubtful || b.doubtful;
   if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;

@@ -62,7 +62,9 @@ struct Judgement {
   bool is_noisy = false;             ///< The change is not small, but may be none.
   bool is_noise_of_host = false;     ///< It is, and only in idle time, so the verdict is "same".
   bool is_speed_of_host = false;     ///< The program is the same, and the host's speed is not.
-  std::optional<Nanos> hidden_work;  ///< As in VerdictByParts. The verdict is then unsure.
+  // These are as in VerdictByParts. With either, the verdict is unsure.
+  std::optional<Nanos> hidden_work;
+  std::optional<Nanos> on_equal_hosts;
   HiddenTime hidden;
   /// The change with the steps that were left out, where that is why the verdict is unsure.
   std::optional<Nanos> with_left_out;

@@ -43,6 +43,11 @@ std::string profiler_sentence(const Diff& diff) {
         "profiler.",
         format_change(*judgement.hidden_work));
   }
+  if (judgement.on_equal_hosts) {
+    return fmt::format(
+        "{}'s host was faster, and has more to do; record both runs again on one host.",
+        *judgement.on_equal_hosts > 0ns ? "B" : "A");
+  }
   if (judgement.is_speed_of_host) {
     return "Both run the same kernels in the same time, and only their profiled hosts' speeds "
            "differ.";

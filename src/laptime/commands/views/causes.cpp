@@ -65,7 +65,7 @@ Table causes_table(const Diff& diff, std::optional<std::size_t> top, std::size_t
   const Judgement& judgement = diff.judgement;
   if (!diff.offsets.empty() && diff.causes.size() == 1) {
     Table table = causes_table(diff.offsets, 0ns, top, evidence);
-    table.title = "These parts of the step moved, and cancel out";
+    table.title = "These parts of the step moved, though the whole did not";
     return table;
   }
   if (judgement.shifts == std::array<Nanos, 2>{} || !is_change(judgement.verdict)) {

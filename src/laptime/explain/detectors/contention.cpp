@@ -15,15 +15,22 @@ Hypotheses shared_device(const DiffFeatures& diff) {
     return with_sign(delta > 0ns ? group->b : group->a, Sign::kPreempted).calls > 0;
   });
   const Nanos more_lost = preempted.slower(delta).time - preempted.faster(delta).time;
-  const bool shows_slices =
-      static_cast<double>(victims) >= thresholds.min_preempted_kernels &&
-      more_lost > fraction_of(abs(change_of(unchanged)), thresholds.min_main_share);
+  const bool shows_slices = diff.both_have_signs && more_lost > 0ns &&
+                            static_cast<double>(victims) >= thresholds.min_preempted_kernels;
+  // A tenant that shares the device without turns slows every kernel.
   const bool has_tenant = has_new_tenant(diff.conditions, delta) &&
-                          !has_slower_clock(diff.conditions, delta, thresholds);
+                          !has_slower_clock(diff.conditions, delta, thresholds) &&
+                          (common_slowdown(diff) || is_most_of(diff.queue.delta(), delta));
   if (!shows_slices && !has_tenant) return {};
 
-  Hypothesis shared{.pattern = Pattern::kSharedDevice, .claims = diff.claim(unchanged)};
-  append(shared.claims, diff.claim(diff.queue));
+  Hypothesis shared{.pattern = Pattern::kSharedDevice, .claims = diff.claim(diff.queue)};
+  // A long kernel loses a slice in every step, and so bears no sign.
+  if (has_tenant || is_most_of(more_lost, change_of(unchanged))) {
+    append(shared.claims, diff.claim(unchanged));
+  } else {
+    for (const Group* group : unchanged)
+      append(shared.claims, diff.claim(*group, Sign::kPreempted));
+  }
   shared.seen.count = {preempted.a.calls, preempted.b.calls};
   const bool is_new =
       preempted.faster(delta).time <= fraction_of(more_lost, thresholds.min_main_share);
@@ -32,6 +39,7 @@ Hypotheses shared_device(const DiffFeatures& diff) {
 }
 
 Hypotheses interrupted_host(const DiffFeatures& diff) {
+  if (!diff.both_have_signs) return {};
   Hypotheses found;
   for (const auto& [sign, pattern] : kInterruptions) {
     const Sides<Tally> lost{with_sign(diff.stalls.a, sign), with_sign(diff.stalls.b, sign)};

@@ -71,6 +71,24 @@ constexpr std::array<std::pair<Sign, Pattern>, 2> kInterruptions{{
     {Sign::kDescheduled, Pattern::kSharedCpu},
 }};
 
+/// Each check for NaN compares and then reduces, and the host waits for most of them.
+inline double nan_checks(double calls, double syncs, const Thresholds& thresholds) {
+  const double checks = calls / 2;
+  const bool is_habit = std::abs(checks) >= thresholds.min_nan_checks &&
+                        syncs / checks >= thresholds.min_share_with_sign;
+  return is_habit ? checks : 0;
+}
+
+inline bool has_blocking_launches(const Job& job, const Thresholds& thresholds) {
+  Nanos compute{};
+  Nanos blocking{};
+  for (const Line& line : job.ledger.lines) {
+    if (tier_of(line.key.category) == Tier::kCompute) compute += line.time;
+    blocking += with_sign(line, Sign::kBlockingLaunch).time;
+  }
+  return blocking > fraction_of(compute, thresholds.min_share_with_sign);
+}
+
 /// Returns what a pattern could take of gaps that move with the sign of `direction`, if it would
 /// account for any amount of them.
 inline GapClaim all_gaps(const DiffFeatures& diff, Nanos direction) {

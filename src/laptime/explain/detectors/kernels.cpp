@@ -1,7 +1,6 @@
 // The same work takes another time. If nearly all the same kernels moved together, the device is
 // slower. Otherwise those that moved are to blame. Where nothing shows a kernel's work, a slower
 // one may just have more, so it is blamed only if the kernels around it take as long as they did.
-#include <set>
 
 #include "laptime/analysis/roofline/roofline.h"
 #include "laptime/explain/detectors/detectors.h"
@@ -11,17 +10,26 @@ namespace {
 
 /// A kernel's share of the step also changes when other work overlaps it, so its own durations must
 /// have moved, and in the same direction.
-bool has_moved(const Group& group, Nanos direction, const Thresholds& thresholds) {
-  if (group.has_free_shapes && group.slowdown() < thresholds.min_free_shape_factor) return false;
+bool has_moved(const DiffFeatures& diff, const Group& group, Nanos direction) {
+  const Thresholds& thresholds = diff.thresholds;
+  if (!group.two_sided() || !same_sign(group.delta(), direction) || group.share_of_work == 1)
+    return false;
+  if (group.has_free_shapes) {
+    const bool is_sure = is_change(diff.judgement.verdict);
+    if (group.slowdown() <
+        (is_sure ? 1 + thresholds.steady_tolerance : thresholds.min_free_shape_factor))
+      return false;
+  }
   const Nanos in_lost_slices =
       with_sign(group.b, Sign::kPreempted).time - with_sign(group.a, Sign::kPreempted).time;
   if (group.same_kernels && is_most_of(in_lost_slices, group.delta())) return false;
-  return group.two_sided() && same_sign(group.delta(), direction) &&
-         same_sign(group.b.busy - group.a.busy, direction) &&
-         !is_near(group.a.busy, group.b.busy, thresholds.same_speed_tolerance) &&
-         is_near(
-             group.a.calls, group.b.calls,
-             group.is_bare ? thresholds.similar_count_tolerance : thresholds.same_calls_tolerance);
+  const bool has_like_calls =
+      is_near(group.a.calls, group.b.calls,
+              group.is_bare ? thresholds.similar_count_tolerance : thresholds.same_calls_tolerance);
+  const bool has_like_work =
+      group.same_shapes() || (has_like_calls && (!group.has_shapes || group.share_of_work > 0));
+  return has_like_work && (group.unit_time_ratio() > 1) == (direction > 0ns) &&
+         !is_near(group.unit_time_ratio(), 1, thresholds.same_speed_tolerance);
 }
 
 /// Returns whether the steady kernels clearly outnumber those of other categories than `changed`
@@ -43,16 +51,16 @@ bool others_are_steady(const DiffFeatures& diff, const Group& changed) {
 
 /// Returns the groups that moved, and how sure it is that their work did not.
 std::pair<Groups, Confidence> moved_kernels(const DiffFeatures& diff, Nanos direction) {
-  Groups groups = diff.where([&](const Group& group) {
-    return has_moved(group, direction, diff.thresholds) && group.share_of_work < 1 &&
-           (group.same_shapes() || !group.has_shapes);
-  });
-  const auto unknown = std::ranges::find(groups, false, &Group::same_work);
+  Groups groups = diff.where([&](const Group& group) { return has_moved(diff, group, direction); });
+  const auto has_unknown_work = [](const Group* group) {
+    return !group->same_work && !group->has_shapes;
+  };
+  const auto unknown = std::ranges::find_if(groups, has_unknown_work);
   Confidence strength = Confidence::kMedium;
   if (unknown != groups.end() && !others_are_steady(diff, **unknown)) {
     // People who compare two devices mean to give both the same work.
     if (!diff.same_devices) return {groups, Confidence::kLow};
-    std::erase_if(groups, [](const Group* group) { return !group->same_work; });
+    std::erase_if(groups, has_unknown_work);
   }
   if (!groups.empty() && groups.front()->same_shapes() && !groups.front()->same_kernels) {
     strength = Confidence::kHigh;
@@ -94,42 +102,29 @@ void add_moved_kernels(const DiffFeatures& diff, Nanos direction, Hypotheses& fo
 
 Hypotheses device_speed(const DiffFeatures& diff) {
   const Thresholds& thresholds = diff.thresholds;
-  const Groups unchanged = diff.where([](const Group& group) {
-    return group.same_calls && group.same_kernels && group.share_of_work == 0 &&
-           !group.has_free_shapes;
-  });
-  const Nanos delta = change_of(unchanged);
-  const bool has_clock = has_slower_clock(diff.conditions, delta, thresholds);
-  Nanos moved{};
-  std::set<std::string> operations;
+  const Groups unchanged = diff.where(&Group::runs_the_same_kernels);
+  const std::optional<double> common = common_slowdown(diff);
+  Nanos delta = change_of(unchanged);
+  if (common) delta = *common > 1 ? 1ns : -1ns;
+  const std::optional<double> clock = clock_factor(diff.conditions, delta, thresholds);
+  if (!common && !clock) return {};
+
+  Hypothesis slower{.pattern = diff.same_devices ? Pattern::kDeviceSpeed : Pattern::kOtherDevice};
+  const double factor = std::max(clock.value_or(1), factor_between(common.value_or(1), 1));
   for (const Group* group : unchanged) {
-    if (!group->is_long || !(group->same_work || has_clock)) continue;
-    const Nanos more_busy = group->b.busy - group->a.busy;
-    if (!same_sign(more_busy, delta) ||
-        is_near(group->a.busy, group->b.busy, thresholds.same_speed_tolerance / 2) ||
-        (!has_clock && group->slowdown() >= thresholds.much_slower_factor)) {
-      continue;
-    }
-    moved += group->faster().time;
-    operations.insert(group->a.key.operation);
+    // A kernel that slowed by far more than the others has a cause of its own for the rest.
+    const bool is_outlier = group->slowdown() > factor * (1 + thresholds.max_side_effect_share);
+    const double own = to_double(group->faster().time) * (factor - 1) /
+                       std::max(to_double(abs(group->delta())), 1.0);
+    append(slower.claims, diff.claim(*group, is_outlier ? own : 1));
   }
-  const bool moved_together =
-      moved >= fraction_of(diff.compute.faster(delta), thresholds.min_share_moved_together) &&
-      static_cast<double>(operations.size()) >= thresholds.min_moved_together;
-  if (!moved_together && !(has_clock && moved > 0ns)) return {};
-  Groups slowed = unchanged;
-  std::erase_if(slowed, [&](const Group* group) {
-    return !has_clock && group->slowdown() >= thresholds.much_slower_factor;
-  });
-  Confidence strength = Confidence::kHigh;
-  if (!has_clock && diff.same_devices) {
+  slower.seen.factor = factor;
+  if (diff.same_devices && !has_slower_clock(diff.conditions, delta, thresholds)) {
     // A device near its power cap changes its clock from one moment to the next.
-    strength = is_change(diff.judgement.verdict) ? Confidence::kMedium : Confidence::kLow;
+    slower.strength = is_change(diff.judgement.verdict) ? Confidence::kMedium : Confidence::kLow;
+    slower.at_least = diff.noise();
   }
-  return {{.pattern = diff.same_devices ? Pattern::kDeviceSpeed : Pattern::kOtherDevice,
-           .strength = strength,
-           .claims = diff.claim(slowed),
-           .at_least = has_clock ? 0ns : diff.noise()}};
+  return {slower};
 }
 
 Hypotheses slower_kernels(const DiffFeatures& diff) {

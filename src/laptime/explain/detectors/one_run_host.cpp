@@ -78,18 +78,14 @@ Hypotheses switches(const RunFeatures& run) {
                     .claims = run.claim(Sign::kFillsEmpty),
                     .seen = {.count = {.b = run.with_sign(Sign::kFillsEmpty).calls}}}};
 
-  const Nanos compute = total(run.job, [](const Line& line) {
-                          return tier_of(line.key.category) == Tier::kCompute;
-                        }).time;
-  if (run.with_sign(Sign::kBlockingLaunch).time >
-      fraction_of(compute, thresholds.min_share_with_sign)) {
+  if (has_blocking_launches(run.job, thresholds)) {
     found.push_back({.pattern = Pattern::kBlockingLaunches,
                      .claims = claim_idle(run, {IdleReason::kLaunchBound, IdleReason::kHostSync})});
   }
 
   const auto is_check = [](const Line& line) { return purpose_of(line.key) == Purpose::kNanCheck; };
-  const double checks = total(run.job, is_check).calls / 2;
-  if (checks >= thresholds.min_nan_checks && syncs.calls >= checks / 2) {
+  if (const double checks = nan_checks(total(run.job, is_check).calls, syncs.calls, thresholds);
+      checks > 0) {
     found.push_back(
         {.pattern = Pattern::kAnomalyDetection,
          .claims = run.claim(is_check),

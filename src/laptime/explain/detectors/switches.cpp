@@ -31,33 +31,27 @@ Hypotheses anomaly_detection(const DiffFeatures& diff) {
   const Groups checks =
       diff.where([](const Group& group) { return group.purpose == Purpose::kNanCheck; });
   const Sides<double> calls = calls_of(checks);
-  const double more_checks = (calls.b - calls.a) / 2;  // each compares, and then reduces
-  const double more_syncs = diff.syncs.b.calls - diff.syncs.a.calls;
-  if (std::abs(more_checks) < diff.thresholds.min_nan_checks || more_syncs / more_checks < 0.5)
-    return {};
+  const double more_checks =
+      nan_checks(calls.b - calls.a, diff.syncs.b.calls - diff.syncs.a.calls, diff.thresholds);
+  if (more_checks == 0) return {};
   Hypothesis anomaly{.pattern = Pattern::kAnomalyDetection,
                      .claims = diff.claim(checks),
                      .side_effects = diff.claim(diff.stalls),
                      .gaps = all_gaps(diff, change_of(checks)),
-                     .seen = {.in_b = more_checks > 0, .count = {calls.a / 2, calls.b / 2}}};
+                     .seen = {.in_b = more_checks > 0, .count = {-more_checks, more_checks}}};
   append(anomaly.claims, diff.claim(diff.small_copies));
   append(anomaly.claims, diff.claim(diff.syncs));
   return {anomaly};
 }
 
 Hypotheses blocking_launches(const DiffFeatures& diff) {
-  const Sides<Tally> blocking =
-      with_sign(diff.where([](const Group&) { return true; }), Sign::kBlockingLaunch);
-  const auto blocks = [&](bool is_b) {
-    return blocking.of(is_b).time >
-           fraction_of(diff.compute.of(is_b), diff.thresholds.min_share_with_sign);
-  };
-  if (blocks(true) == blocks(false)) return {};
+  const bool in_b = has_blocking_launches(diff.b, diff.thresholds);
+  if (!diff.both_have_signs || in_b == has_blocking_launches(diff.a, diff.thresholds)) return {};
   // No kernel runs while the host works any longer.
-  const Nanos serial = blocks(true) ? diff.compute.b : -diff.compute.a;
+  const Nanos serial = in_b ? diff.compute.b : -diff.compute.a;
   return {{.pattern = Pattern::kBlockingLaunches,
            .gaps = {.expected = serial, .limit = all_gaps(diff, serial).limit},
-           .seen = {.in_b = blocks(true)}}};
+           .seen = {.in_b = in_b}}};
 }
 
 /// PyTorch then fills each new tensor, and takes kernels that add in a fixed order.
@@ -68,7 +62,7 @@ Hypotheses deterministic(const DiffFeatures& diff) {
            0;
   });
   const Sides<Tally> filled = with_sign(fills, Sign::kFillsEmpty);
-  if ((filled.a.calls > 0) == (filled.b.calls > 0)) return {};
+  if (!diff.both_have_signs || (filled.a.calls > 0) == (filled.b.calls > 0)) return {};
   const Groups other_kernels = diff.where([](const Group& group) {
     return group.purpose == Purpose::kModel && !group.same_kernels && !group.type &&
            (!group.same_calls || group.share_of_work == 0 || !group.has_shapes);

@@ -28,14 +28,16 @@ inline std::optional<double> clock_factor(const Sides<Conditions>& runs, Nanos d
   return fast / slow;
 }
 
-/// Returns whether the slower run's GPU had a lower clock, or was throttled for much more of it.
+/// Returns whether the slower run's GPU had a lower clock; or, if that is unknown, was throttled
+/// more.
 inline bool has_slower_clock(const Sides<Conditions>& runs, Nanos delta,
                              const Thresholds& thresholds) {
   const GpuUsage& slow = runs.slower(delta).gpu;
   const GpuUsage& fast = runs.faster(delta).gpu;
-  return clock_factor(runs, delta, thresholds) ||
-         (slow.throttled && fast.throttled &&
-          *slow.throttled - *fast.throttled >= thresholds.min_throttled_share);
+  if (slow.busy_clock_mhz && fast.busy_clock_mhz)
+    return clock_factor(runs, delta, thresholds).has_value();
+  return slow.throttled && fast.throttled &&
+         *slow.throttled - *fast.throttled >= thresholds.min_throttled_share;
 }
 
 }  // namespace laptime

@@ -1,15 +1,29 @@
 #include "laptime/explain/features/diff_features.h"
 
+#include <set>
+
+#include "laptime/base/statistics.h"
 #include "laptime/explain/features/grouping.h"
 #include "laptime/explain/features/lines.h"
 
 namespace laptime {
 namespace {
 
-bool have_stalls_changed(const DiffLine& stalls, const Thresholds& thresholds) {
+Nanos time_with_sign(const DiffSide& side, Sign sign) {
+  Nanos time{};
+  for (const Line* line : side.lines) time += with_sign(*line, sign).time;
+  return time;
+}
+
+/// `host_factor` is how many times as long B's host takes as A's for any work.
+bool have_stalls_changed(const DiffLine& stalls, double host_factor, const Thresholds& thresholds) {
   const DiffSide& slower = stalls.delta() > 0ns ? stalls.b : stalls.a;
   // A ledger of the host does not count its stalls, and nothing hides them.
   if (slower.calls == 0) return true;
+  const bool is_other_host = factor_between(host_factor, 1) >= thresholds.min_host_factor;
+  if (is_other_host && is_near(host_factor * to_double(stalls.a.busy), to_double(stalls.b.busy),
+                               thresholds.same_stalls_tolerance))
+    return false;
   const Nanos more_busy = stalls.b.busy - stalls.a.busy;
   const double more_calls = std::max(std::abs(stalls.b.calls - stalls.a.calls), 1.0);
   const bool are_long = to_double(slower.busy) >= thresholds.min_long_stall_ns * slower.calls ||
@@ -18,8 +32,10 @@ bool have_stalls_changed(const DiffLine& stalls, const Thresholds& thresholds) {
       same_sign(more_busy, stalls.delta()) &&
       (is_most_of(more_busy, stalls.delta()) ||
        !is_near(stalls.a.busy, stalls.b.busy, thresholds.same_stalls_tolerance));
-  // A fast host's step may have one stall, which is no ordinary gap however short.
-  return is_own_change && (are_long || slower.calls <= 1);
+  // A stall or two in a step are no ordinary gaps, however short, and nor are those with a sign.
+  const bool has_signs =
+      std::ranges::any_of(slower.lines, [](const Line* line) { return !line->signs.empty(); });
+  return is_own_change && (are_long || has_signs || slower.calls <= thresholds.max_lone_stalls);
 }
 
 /// Returns the lines of `all` that are not in `some`.
@@ -27,12 +43,6 @@ std::vector<std::size_t> without(std::vector<std::size_t> all, const LineGroup& 
   std::erase_if(all,
                 [&](std::size_t line) { return std::ranges::binary_search(some.members, line); });
   return all;
-}
-
-Nanos time_with_sign(const DiffSide& side, Sign sign) {
-  Nanos time{};
-  for (const Line* line : side.lines) time += with_sign(*line, sign).time;
-  return time;
 }
 
 }  // namespace
@@ -45,6 +55,7 @@ DiffFeatures::DiffFeatures(const DiffInput& input)
       graph_launches{graph_launches_per_step(a), graph_launches_per_step(b)},
       host_factor(laptime::host_factor(a, b)),
       same_devices(device_names(a) == device_names(b)),
+      both_have_signs(a.profile.ranks.front().has_signs && b.profile.ranks.front().has_signs),
       both_see_host(has_host_calls(a) && has_host_calls(b)) {
   const auto group_of = [&](std::vector<std::size_t> members) {
     return make_line_group(lines, std::move(members), thresholds);
@@ -71,7 +82,9 @@ DiffFeatures::DiffFeatures(const DiffInput& input)
   stalls = idle({IdleReason::kHostStall, IdleReason::kOutsideOperators});
   queue = idle({IdleReason::kQueue});
   std::vector<std::size_t> changed = stalls.members;
-  std::erase_if(changed, [&](auto line) { return !have_stalls_changed(lines[line], thresholds); });
+  std::erase_if(changed, [&](auto line) {
+    return !have_stalls_changed(lines[line], host_factor.value_or(1), thresholds);
+  });
   changed_stalls = group_of(std::move(changed));
   gaps = group_of(without(idle({IdleReason::kLaunchBound, IdleReason::kHostSync, IdleReason::kQueue,
                                 IdleReason::kHostStall})
@@ -142,6 +155,41 @@ Claims DiffFeatures::claim(const LineGroup& group, Sign sign) const {
         {line, time_with_sign(lines[line].b, sign) - time_with_sign(lines[line].a, sign)});
   }
   return claims;
+}
+
+std::optional<double> common_slowdown(const DiffFeatures& diff) {
+  const Thresholds& thresholds = diff.thresholds;
+  Groups alike = diff.where([](const Group& group) {
+    return group.runs_the_same_kernels() && group.is_long &&
+           (group.same_work || group.same_shapes());
+  });
+  // Logarithms, so that swapping the runs only changes the signs.
+  const auto move_of = [](const Group* group) { return std::log(group->unit_time_ratio()); };
+  std::vector<double> moves;
+  std::ranges::transform(alike, std::back_inserter(moves), move_of);
+  const double usual = median(moves).value_or(0);
+  std::erase_if(alike, [&](const Group* group) {
+    return move_of(group) * usual <= 0 || std::abs(move_of(group)) < thresholds.min_common_move;
+  });
+  std::set<std::string> operations;
+  Nanos moved{};
+  for (const Group* group : alike) {
+    operations.insert(group->a.key.operation);
+    moved += usual > 0 ? group->a.time : group->b.time;
+  }
+  if (static_cast<double>(operations.size()) < thresholds.min_moved_together ||
+      moved < fraction_of(diff.compute.of(usual < 0), thresholds.min_share_moved_together)) {
+    return std::nullopt;
+  }
+  // The kernels with most of the time set the size, but cannot be far ahead of the usual one.
+  std::ranges::sort(alike, {}, [&](const Group* group) { return std::abs(move_of(group)); });
+  Nanos left = moved / 2;
+  const auto middle = std::ranges::find_if(alike, [&](const Group* group) {
+    return (left -= usual > 0 ? group->a.time : group->b.time) <= 0ns;
+  });
+  const double size =
+      std::min(std::abs(move_of(*middle)), std::abs(usual) / thresholds.min_share_of_slowdown);
+  return std::exp(std::copysign(size, usual));
 }
 
 Nanos change_of(const Groups& groups) {

@@ -44,6 +44,7 @@ struct DiffFeatures : DiffInput {
   Sides<Nanos> compute;
   std::optional<double> host_factor;  ///< As in step_parts.h.
   bool same_devices = false;
+  bool both_have_signs = false;
   bool both_see_host = false;  ///< Without the host's calls, idle time has no reason.
 
   [[nodiscard]] const Job& slower_job(Nanos delta) const { return delta >= 0ns ? b : a; }
@@ -62,6 +63,9 @@ struct DiffFeatures : DiffInput {
   /// Claims the change in the part of each line that bears the sign.
   [[nodiscard]] Claims claim(const LineGroup& group, Sign sign) const;
 };
+
+/// Returns B's time over A's for the same kernels on the same work, if nearly all moved together.
+std::optional<double> common_slowdown(const DiffFeatures& diff);
 
 Nanos change_of(const Groups& groups);
 Nanos change_of(const Claims& claims);

@@ -4,6 +4,7 @@
 
 #include "laptime/base/text.h"
 #include "laptime/explain/features/lines.h"
+#include "laptime/model/trace/dtype.h"
 #include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
@@ -71,6 +72,12 @@ std::optional<TypeChange> main_type_change(const std::vector<Part>& a, const std
   const auto [from, to] =
       std::ranges::minmax_element(more_calls, {}, [](const auto& entry) { return entry.second; });
   if (from->second >= 0 || to->second <= 0) return std::nullopt;
+  // Indices and masks have no precision.
+  const auto is_index = [](const std::string& type) {
+    const auto info = find_dtype(type);
+    return info && info->kind == DtypeKind::kOther;
+  };
+  if (is_index(from->first) && is_index(to->first)) return std::nullopt;
   return TypeChange{from->first, to->first, to->second};
 }
 

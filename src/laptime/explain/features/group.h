@@ -56,9 +56,21 @@ struct Group : LineGroup {
   /// one that adds a bias.
   bool inner_operators_differ = false;
 
+  /// Returns whether a call runs the same kernels in both runs, and nothing says that it does more.
+  [[nodiscard]] bool runs_the_same_kernels() const {
+    return same_kernels && !has_free_shapes &&
+           (same_shapes() || (same_calls && share_of_work == 0));
+  }
   [[nodiscard]] bool has_other_type() const { return type && !type->is_guess; }
-  /// Returns how many times as long its kernels take in the run where they are slower.
-  [[nodiscard]] double slowdown() const { return factor_between(a.busy, b.busy); }
+  /// Returns how many times as long B's kernels take as A's, for a unit of work. Both must have
+  /// some.
+  [[nodiscard]] double unit_time_ratio() const {
+    return (to_double(b.busy) + 1) / (to_double(a.busy) + 1) * work.a / work.b;
+  }
+  /// Returns the same, of the run where they are slower.
+  [[nodiscard]] double slowdown() const {
+    return two_sided() ? factor_between(unit_time_ratio(), 1) : 1;
+  }
 };
 
 using Groups = std::vector<const Group*>;

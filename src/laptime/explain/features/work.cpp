@@ -110,10 +110,16 @@ bool is_split(const Group& group, const Thresholds& thresholds) {
 bool has_second_cause(const Group& group, double predicted, const Thresholds& thresholds) {
   if (group.type) return true;
   if (predicted < thresholds.max_predicted_for_layout && group.layouts_differ) return true;
+  // More calls at one shape each take what they took.
+  if (group.same_shapes()) return !is_near(group.unit_time_ratio(), 1, thresholds.steady_tolerance);
   if (predicted >= thresholds.min_share_for_work) return false;
-  if (group.has_shapes) return group.dimension && group.dimension->alignment_differs();
+  if (group.has_shapes) {
+    return (group.dimension && group.dimension->alignment_differs()) ||
+           (predicted > 0 && group.same_calls && group.slowdown() > thresholds.max_loss_with_work);
+  }
+  // Grids may show only one of the dimensions that grew, and attention grows as the square.
   const double growth = factor_between(group.work.a, group.work.b);
-  return !group.same_kernels && group.slowdown() > thresholds.max_beyond_square * growth * growth;
+  return !group.same_kernels && group.slowdown() > thresholds.max_loss_with_work * growth;
 }
 
 /// Returns the part of a group's change that its work accounts for, at the better of the two

@@ -123,6 +123,7 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "Record both runs with their operators and shapes, to tell more work from slower kernels."},
     {Tip::kRecordMore,
      "Record both runs with laptime run --repeats 3, which adds their clocks, settings and noise."},
+    {Tip::kTraceSlowSteps, "Find the slow steps with laptime steps, and trace those."},
     {Tip::kCheckClocks,
      "Check clocks, power caps and heat while it runs: nvidia-smi -q -d CLOCK,POWER,PERFORMANCE, "
      "or amd-smi metric."},

@@ -36,6 +36,7 @@ enum class Tip : std::uint8_t {
   kRecordShapes,
   kRecordOperators,
   kRecordMore,
+  kTraceSlowSteps,
   kCheckClocks,
   kKeepType,
   kKeepTypeOrAllowTf32,

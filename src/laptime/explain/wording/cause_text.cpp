@@ -140,7 +140,7 @@ class CauseWriter {
     if (groups_.size() > 1) words_["work"] += fmt::format(" and {} more", groups_.size() - 1);
     words_["slowdown"] = format_number(std::round(10 * worst.slowdown()) / 10) + "x";
     words_["slower_or_faster"] = worst.delta() > 0ns ? "slower" : "faster";
-    words_["percent"] = format_percent(factor_between(compute_.a.busy, compute_.b.busy) - 1);
+    words_["percent"] = format_percent(seen_.factor - 1);
     if (cause_.kind != CauseKind::kKernel) return;
     cause_.insert_after_first_evidence(kernels_evidence(worst, names_));
     if (tip_ != Tip::kTuneOther) return;
@@ -283,9 +283,11 @@ class CauseWriter {
   void add_contention() {
     cause_.where = {};  // slices fall anywhere
     if (hypothesis_.pattern != Pattern::kSharedDevice) return;
-    cause_.evidence = {{"kernels that lose a time slice", words_["count"] + " per step"},
-                       {"waiting in the device's queue",
+    cause_.evidence = {{"waiting in the device's queue",
                         time_change_text(diff_.queue.a.time, diff_.queue.b.time)}};
+    if (seen_.count.of(in_b_) == 0) return;
+    cause_.evidence.insert(cause_.evidence.begin(),
+                           {"kernels that lose a time slice", words_["count"] + " per step"});
   }
 
   /// Says how much of a change on the device is idle time, if much is.

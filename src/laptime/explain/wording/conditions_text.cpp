@@ -33,22 +33,32 @@ const char* bearing_on(CauseKind kind) {
     case CauseKind::kStraggler:
       return "nccl|rccl|gloo|ucx|^fi_|bucket|no.?sync|shard|accum|max_connections|^(tp|dp|pp|"
              "layout)$";
-    case CauseKind::kHostSync: return "launch_blocking|serialize_kernel|anomaly|debug|log";
-    case CauseKind::kHostStall: return "workers|prefetch|num_threads|log|save|^cpu$";
+    case CauseKind::kHostSync:
+      return "launch_blocking|serialize_kernel|anomaly|log.?(every|steps|interval)";
+    case CauseKind::kHostStall:
+      return "workers|prefetch|num_threads|log.?(every|steps|interval)|save|^cpu$";
     case CauseKind::kLaunchBound:
       return "graph|eager|command_buffer|num_threads|^(cpu|python|torch)$";
     case CauseKind::kAllocator: return "alloc|caching|empty.?cache";
     case CauseKind::kCompile:
       return "compile|dynamo|inductor|benchmark|module_loading|cache_dir|miopen_find";
     case CauseKind::kContention: return "num_threads|workers|visible_devices|mps|^cpu$";
-    default: return "^$";
+    default: return nullptr;
   }
 }
 
 std::vector<Evidence> settings_evidence(CauseKind kind, const Sides<Conditions>& runs) {
   constexpr std::size_t kMaxSettings = 3;
   if (!runs.a.knows_settings || !runs.b.knows_settings) return {};
-  const RE2 bears(std::string("(?i)") + bearing_on(kind), RE2::Latin1);
+  // What nothing explains may come from any of them.
+  std::vector<std::string> patterns;
+  for (std::size_t i = 0; i < kNames<CauseKind>.size(); ++i) {
+    const auto one = static_cast<CauseKind>(i);
+    if (bearing_on(one) != nullptr && (kind == one || kind == CauseKind::kOther))
+      patterns.emplace_back(bearing_on(one));
+  }
+  if (patterns.empty()) return {};
+  const RE2 bears("(?i)" + join(patterns, "|"), RE2::Latin1);
   std::set<std::string> names;
   for (const Conditions* run : {&runs.a, &runs.b}) {
     for (const auto& [name, fact] : run->facts) {

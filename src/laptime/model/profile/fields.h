@@ -282,6 +282,7 @@ void for_each_field(MaybeConst<RankProfile> auto& rank, auto&& field) {
   field("without_requests_ns", rank.without_requests);
   field("graphs", rank.graphs);
   field("host", rank.host);
+  field("has_signs", rank.has_signs);
   field("stages", rank.stages);
   field("launches", rank.launches);
   field("graph_launches", rank.graph_launches);

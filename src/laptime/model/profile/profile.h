@@ -173,6 +173,7 @@ struct RankProfile {
   Nanos without_requests{};  ///< What a server waited between its steps, in all.
   GraphUse graphs;
   HostProfile host;
+  bool has_signs = true;  ///< False if it was saved without them, so that none means unknown.
   std::map<std::string, Stage> stages;
   double launches = 0;        ///< Per steady step: calls that gave the device work.
   double graph_launches = 0;  ///< The launches that replayed a graph.

@@ -205,7 +205,7 @@ void add_unknown_signs(Object& rank) {
       }
     }
   }
-  put_member(rank, "host", encode(HostProfile{}));
+  append(rank, {{"host", encode(HostProfile{})}, {"has_signs", false}});
 }
 
 /// Adds the fields that an earlier version lacks, as unknown or empty. Version 2 brought

@@ -5,6 +5,9 @@
 
 namespace laptime {
 
+/// A shorter stall may be an ordinary stretch of Python on a slow host.
+constexpr Nanos kMinLongStall = 3ms;
+
 enum class Sign : std::uint8_t {
   // On a stall: what the host was doing.
   kLoader,
