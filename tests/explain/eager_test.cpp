@@ -35,6 +35,11 @@ TEST(Stalls, TheAdviceFollowsFromWhatTheHostRuns) {
       {{"torch/serialization.py(945): save", "<built-in method write_record>"}, "Save less often"},
       {{"logging/__init__.py(1529): info", "json/encoder.py(205): iterencode"}, "Log less often"},
       {{"metrics.py(3): score"}, "Make this quicker"},
+      {{"tqdm/std.py(1160): __iter__", "torch/utils/data/dataloader.py(701): __next__"},
+       "loader workers"},
+      {{"/home/mlflow/augment.py(4): mixup"}, "Make this quicker"},
+      {{"torch/serialization.py(1200): load"}, "Make this quicker"},
+      {{"numpy/core/fromnumeric.py(5): log"}, "Make this quicker"},
       {{"torch/utils/checkpoint.py(1): checkpoint"}, "Make this quicker"},
       {{}, "py-spy record"}};
   for (const auto& [functions, advice] : cases) {
@@ -53,6 +58,18 @@ TEST(Stalls, TwoOfThemAreTwoCauses) {
   });
   EXPECT_NEAR(to_double(causes.at(0).time), 20e6, 0.1e6);
   EXPECT_TRUE(has(causes.at(0).summary, "in load_batch, for its data"));
+  EXPECT_NEAR(to_double(causes.at(1).time), 10e6, 0.1e6);
+  EXPECT_TRUE(has(causes.at(1).summary, "garbage collector"));
+}
+
+TEST(Stalls, OneGapIsSharedByWhatRanInIt) {
+  const auto causes = causes_after([](EagerLoop& loop, int step) {
+    loop.pause(20ms, {"torch/serialization.py(945): save"})
+        .pause(10ms, {"<built-in function collect>"});
+    model(loop, step);
+  });
+  EXPECT_NEAR(to_double(causes.at(0).time), 20e6, 0.1e6);
+  EXPECT_TRUE(has(causes.at(0).summary, "checkpoint"));
   EXPECT_NEAR(to_double(causes.at(1).time), 10e6, 0.1e6);
   EXPECT_TRUE(has(causes.at(1).summary, "garbage collector"));
 }
@@ -98,6 +115,22 @@ TEST(Switches, LaunchBlocking) {
                       }).at(0);
   EXPECT_TRUE(has(cause.summary, "CUDA_LAUNCH_BLOCKING=1"));
   EXPECT_EQ(cause.confidence, Confidence::kHigh);
+}
+
+TEST(Switches, NoneIsNewAgainstAProfileThatWasSavedWithoutSigns) {
+  const auto blocking = [](Nanos product) {
+    return EagerLoop::run([=](EagerLoop& loop, int /*step*/) {
+      loop.launches_block = true;
+      for (int i = 0; i < 10; ++i) loop.launch(mm(512, 512, 512, product)).launch_small(10);
+    });
+  };
+  Job old = blocking(300us);
+  old.profile.ranks.at(0).has_signs = false;
+  for (Line& line : old.ledger.lines) line.signs.clear();
+  const Job slower = blocking(600us);
+  const auto causes = diff(old, slower).causes;
+  EXPECT_EQ(causes.at(0).kind, CauseKind::kKernel);
+  EXPECT_EQ(causes.size(), 2);
 }
 
 TEST(Switches, DeterministicAlgorithms) {
@@ -176,6 +209,49 @@ TEST(SeveralChanges, EachHasItsRowAndItsOwnLaunchGaps) {
   EXPECT_EQ(causes.at(2).summary, "B clips its gradients by their norm");
 }
 
+/// Four kinds of kernel, each of 200 us but for the product, and all `factor` times as long.
+Body layers(int count, Nanos product, double factor = 1) {
+  const auto slowed = [factor](Nanos time) { return to_nanos(factor * to_double(time)); };
+  return [=](EagerLoop& loop, int /*step*/) {
+    for (int layer = 0; layer < count; ++layer) {
+      loop.launch(mm(512, 512, 512, slowed(product)));
+      for (const char* name : {"gelu", "add", "mul"})
+        loop.launch({std::string("aten::") + name, inputs({{512, 512}}), slowed(200us), name});
+    }
+  };
+}
+
+TEST(SeveralChanges, MoreCallsDoNotHideThatEachIsSlower) {
+  const auto causes = causes_after(layers(10, 2ms), layers(8, 1ms));
+  EXPECT_EQ(causes.at(0).kind, CauseKind::kKernel);
+  EXPECT_EQ(causes.at(0).time, 10ms);
+  EXPECT_EQ(causes.at(1).kind, CauseKind::kWorkload);
+  EXPECT_NEAR(to_double(causes.at(1).time), 2 * 1.6e6, 0.05e6);
+}
+
+TEST(SeveralChanges, ASlowerDeviceExplainsNoMoreOfAKernelThanOfTheOthers) {
+  const auto causes = causes_after(layers(8, 1200us, 1.2), layers(8, 300us));
+  EXPECT_EQ(causes.at(0).kind, CauseKind::kKernel);
+  EXPECT_EQ(causes.at(1).kind, CauseKind::kDeviceSpeed);
+}
+
+TEST(SeveralChanges, LostSlicesDoNotMakeOneSlowKernelASlowDevice) {
+  const auto causes = causes_after(
+      [](EagerLoop& loop, int step) {
+        for (int layer = 0; layer < 24; ++layer) {
+          loop.launch(mm(512, 512, 512, 4ms));
+          int place = 0;
+          for (const char* name : {"gelu", "add", "mul"}) {
+            const Nanos lost = layer == 3 * step + place++ ? 2ms : 0ms;
+            loop.launch({std::string("aten::") + name, inputs({{512, 512}}), 200us + lost, name});
+          }
+        }
+      },
+      layers(24, 2ms));
+  EXPECT_EQ(causes.at(0).kind, CauseKind::kKernel);
+  EXPECT_EQ(causes.at(1).kind, CauseKind::kContention);
+}
+
 /// A matrix kernel that fills the device whatever its size, and elementwise ones.
 Body without_shapes(const std::string& gemm, Nanos product, int blocks) {
   return [=](EagerLoop& loop, int /*step*/) {
@@ -229,8 +305,16 @@ TEST(Records, TheirSettingsClocksAndTenantsAreTiedToTheCause) {
   const Cause throttled = first_with([](Conditions& run) { run.gpu.busy_clock_mhz = 1320; });
   EXPECT_EQ(throttled.kind, CauseKind::kDeviceSpeed);
   EXPECT_EQ(throttled.evidence.at(1).figures, "1980 -> 1320 MHz");
-  EXPECT_EQ(first_with([](Conditions& run) { run.gpu.tenants = {"process 7"}; }).kind,
-            CauseKind::kContention);
+  EXPECT_EQ(first_with([](Conditions& run) { run.gpu.busy_clock_mhz = 1880; }).kind,
+            CauseKind::kKernel);
+}
+
+TEST(Records, ATenantExplainsOnlyWhatSlowsEveryKernel) {
+  DiffOptions options;
+  options.conditions.b.gpu.tenants = {"process 7"};
+  const Body base = layers(8, 1ms);
+  EXPECT_EQ(causes_after(layers(8, 1ms, 1.5), base, options).at(0).kind, CauseKind::kContention);
+  EXPECT_EQ(causes_after(layers(8, 2ms), base, options).at(0).kind, CauseKind::kKernel);
 }
 
 TEST(Records, ALowerClockExplainsNoMoreOfALogThanItsRatio) {
@@ -258,6 +342,24 @@ TEST(ProfiledHost, ItsSpeedAloneIsNoChangeOfTheProgram) {
   EXPECT_EQ(diff(a, far).judgement.verdict, Verdict::kUnsure);
   EXPECT_TRUE(has(diff(a, far).causes.at(0).summary, "it takes 2x as long"));
   EXPECT_EQ(judge(a, paced(50us, 10us, 10us)).verdict, Verdict::kSlower);
+}
+
+TEST(ProfiledHost, AFasterOneDoesNotHideMoreToDo) {
+  const Job a = paced(100us, 10us);
+  const Job b = EagerLoop::run([](EagerLoop& loop, int /*step*/) {
+    loop.host_cost = 50us;
+    loop.launch_small(150, 5us);
+  });
+  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
+  EXPECT_FALSE(pair_of(a, b, 0.05).gate->passed());
+}
+
+TEST(ProfiledHost, ItsSpeedDoesNotExcuseAStepThatTheDeviceLimits) {
+  const Job a = EagerLoop::run([](EagerLoop& loop, int /*step*/) {
+    loop.host_cost = 50us;
+    loop.launch_small(110, 10us);
+  });
+  EXPECT_EQ(judge(a, paced(100us, 101us)).verdict, Verdict::kSlower);
 }
 
 TEST(ProfiledHost, SlowerKernelsThatItHidesAreNotTheSame) {

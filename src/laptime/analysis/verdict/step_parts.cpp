@@ -161,7 +161,9 @@ class PartsJudge {
     const double more = host_factor() * (faster_.step - faster_.blocked) - slower_.step;
     const bool has_more = faster_.launches > slower_.launches || faster_.syncs > slower_.syncs ||
                           faster_.with_signs > slower_.with_signs;
-    if (is_same_program() || !has_more || more <= kHostFactorError * slower_.step)
+    // A step that the device limits would be as long on any host.
+    const bool is_host_bound = slower_.idle >= kMinGapsShare * slower_.step;
+    if (is_same_program() || !has_more || !is_host_bound || more <= kHostFactorError * slower_.step)
       return std::nullopt;
     return more;
   }

@@ -15,6 +15,11 @@ Nanos time_with_sign(const DiffSide& side, Sign sign) {
   return time;
 }
 
+double share_not_preempted(const Line& line) {
+  const Nanos lost = std::min(with_sign(line, Sign::kPreempted).time, line.busy);
+  return (to_double(line.busy - lost) + 1) / (to_double(line.busy) + 1);
+}
+
 /// `host_factor` is how many times as long B's host takes as A's for any work.
 bool have_stalls_changed(const DiffLine& stalls, double host_factor, const Thresholds& thresholds) {
   const DiffSide& slower = stalls.delta() > 0ns ? stalls.b : stalls.a;
@@ -164,7 +169,10 @@ std::optional<double> common_slowdown(const DiffFeatures& diff) {
            (group.same_work || group.same_shapes());
   });
   // Logarithms, so that swapping the runs only changes the signs.
-  const auto move_of = [](const Group* group) { return std::log(group->unit_time_ratio()); };
+  const auto move_of = [](const Group* group) {
+    return std::log(group->unit_time_ratio() * share_not_preempted(group->b) /
+                    share_not_preempted(group->a));
+  };
   std::vector<double> moves;
   std::ranges::transform(alike, std::back_inserter(moves), move_of);
   const double usual = median(moves).value_or(0);

@@ -110,8 +110,11 @@ bool is_split(const Group& group, const Thresholds& thresholds) {
 bool has_second_cause(const Group& group, double predicted, const Thresholds& thresholds) {
   if (group.type) return true;
   if (predicted < thresholds.max_predicted_for_layout && group.layouts_differ) return true;
-  // More calls at one shape each take what they took.
-  if (group.same_shapes()) return !is_near(group.unit_time_ratio(), 1, thresholds.steady_tolerance);
+  // More calls at one shape each take what they took, unless the added ones are of another sort.
+  if (group.same_shapes()) {
+    return (group.same_kernels || is_matrix(group.category())) &&
+           !is_near(group.unit_time_ratio(), 1, thresholds.steady_tolerance);
+  }
   if (predicted >= thresholds.min_share_for_work) return false;
   if (group.has_shapes) {
     return (group.dimension && group.dimension->alignment_differs()) ||
