@@ -108,6 +108,30 @@ TEST(Contention, KernelsThatLoseTimeSlicesShareTheirDevice) {
   EXPECT_TRUE(has(cause.summary, "shares its GPU"));
 }
 
+TEST(Contention, AnotherThreadsKernelsAreNeitherTheLoopsWorkNorAKindOfStep) {
+  const auto causes = causes_after([](EagerLoop& loop, int step) {
+    for (int i = 0; i < 10 + 8 * (step % 2); ++i) loop.launch_in_background("nvjet_encode", 500us);
+    model(loop, step);
+  });
+  EXPECT_EQ(causes.at(0).summary,
+            "Another thread of B gives the GPU work of its own: 14 kernels per step");
+  EXPECT_NEAR(to_double(causes.at(0).time), 7e6, 0.1e6);
+  EXPECT_EQ(causes.size(), 2);
+}
+
+TEST(Syncs, TheKernelsOfACheckBelongToItsSync) {
+  const auto causes = causes_after([](EagerLoop& loop, int /*step*/) {
+    for (int layer = 0; layer < 10; ++layer) {
+      loop.launch(mm(512, 512, 512, 300us)).launch_small(10);
+      for (const char* name : {"aten::abs", "aten::ne", "aten::eq", "aten::all"})
+        loop.launch({name, "", 20us});
+      loop.sync("aten::is_nonzero").pause(200us);
+    }
+  });
+  EXPECT_EQ(causes.at(0).kind, CauseKind::kHostSync);
+  EXPECT_EQ(causes.size(), 2);
+}
+
 TEST(Switches, LaunchBlocking) {
   const Cause cause = causes_after([](EagerLoop& loop, int step) {
                         loop.launches_block = true;
@@ -168,6 +192,19 @@ TEST(Switches, CudnnBenchmark) {
     };
   };
   EXPECT_TRUE(has(causes_after(convolve(5), convolve(0)).at(0).summary, "cudnn.benchmark"));
+}
+
+TEST(Switches, ACopyThatBlocksInAConvolutionIsNoSearch) {
+  const auto convolve = [](bool offloads) {
+    return [offloads](EagerLoop& loop, int /*step*/) {
+      loop.in_operator("aten::conv2d", [&] {
+        loop.launch({"aten::cudnn_convolution", "", 1ms, "fprop"});
+        if (offloads) loop.sync("aten::copy_").pause(500us);
+      });
+    };
+  };
+  EXPECT_TRUE(
+      has(causes_after(convolve(true), convolve(false)).at(0).summary, "blocks in aten::copy_"));
 }
 
 TEST(Switches, OffloadingIsToldFromDataByTheWeightsSizes) {
@@ -270,6 +307,19 @@ TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
   EXPECT_EQ(causes_after(without_shapes("nvjet_b", 4ms, 500), base).at(0).kind, CauseKind::kKernel);
   EXPECT_EQ(causes_after(without_shapes("cutlass_gemm_tn_align1", 9ms, 500), base).at(0).kind,
             CauseKind::kShape);
+}
+
+TEST(WithoutShapes, FamiliesThatSlowTogetherOnTheSameGridsProbablyHaveLargerInputs) {
+  const auto head = [](int size) {
+    return [size](EagerLoop& loop, int step) {
+      without_shapes("nvjet_a", size * 1ms, 500)(loop, step);
+      loop.launch({"aten::_log_softmax", "", size * 500us, "softmax"}, 4096);
+    };
+  };
+  const Cause cause = causes_after(head(4), head(1)).at(0);
+  EXPECT_EQ(cause.kind, CauseKind::kWorkload);
+  EXPECT_EQ(cause.confidence, Confidence::kLow);
+  EXPECT_TRUE(has(cause.advice, "record_shapes=True"));
 }
 
 TEST(WithoutShapes, ConversionsAroundAConvolutionAreItsLayout) {

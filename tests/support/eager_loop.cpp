@@ -72,6 +72,13 @@ EagerLoop& EagerLoop::sync(const std::string& name) {
   return *this;
 }
 
+EagerLoop& EagerLoop::launch_in_background(const std::string& kernel, Nanos time) {
+  trace_.thread(2).call("cudaLaunchKernel", host_, 1us).thread(1);
+  device_ = std::max(device_, host_ + 1us) + time;
+  trace_.stream(9).kernel(kernel, device_ - time, time).stream(7);
+  return *this;
+}
+
 EagerLoop& EagerLoop::copy(const std::string& name, std::int64_t bytes, Nanos time) {
   trace_.call("cudaMemcpyAsync", host_, host_cost);
   host_ += host_cost;

@@ -23,6 +23,8 @@ class EagerLoop {
   EagerLoop& pause(Nanos time, const std::vector<std::string>& functions = {});
   /// The host waits for the device inside this operator.
   EagerLoop& sync(const std::string& name = "aten::item");
+  /// Another thread, which records no operators, launches a kernel on a stream of its own.
+  EagerLoop& launch_in_background(const std::string& kernel, Nanos time);
   EagerLoop& copy(const std::string& name, std::int64_t bytes, Nanos time);
 
   Nanos host_cost = 5us;  ///< Of each launch. A view takes a fifth of it.

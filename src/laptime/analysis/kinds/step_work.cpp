@@ -29,6 +29,7 @@ std::vector<std::uint64_t> work_hashes(const TracedRank& rank) {
   };
   for (Row row = 0; row < trace.work.size(); ++row) {
     const Work& work = trace.work[row];
+    if (rank.is_background[row]) continue;
     add(rank.links.launched[row], hash_pair(index_of(work.name), index_of(work.grid)));
   }
   std::vector<std::uint64_t> of_shapes(trace.symbols->arguments.size());
@@ -65,6 +66,7 @@ class StepDescriber {
 
   void describe() && {
     for (Row row = 0; row < trace_.work.size(); ++row) {
+      if (rank_.is_background[row]) continue;
       if (StepWork* step = example_at(rank_.links.launched[row])) add_work(row, *step);
     }
     for (Row row = 0; trace_.work.empty() && row < trace_.operators.size(); ++row) {

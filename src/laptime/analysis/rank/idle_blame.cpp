@@ -15,6 +15,12 @@ Row covering(const std::vector<SpanType>& spans, const Nesting<SpanType>& nestin
   return row;
 }
 
+/// A hook that offloads what backward needs runs inside the convolution or the attention.
+bool is_copy_by_hook(const Trace& trace, const Context& context) {
+  return context.owner != context.inner &&
+         trace.text(trace.operators[context.inner].name) == "aten::copy_";
+}
+
 }  // namespace
 
 Blame blame(const Trace& trace, const HostContext& host, const IdlePiece& piece,
@@ -24,7 +30,10 @@ Blame blame(const Trace& trace, const HostContext& host, const IdlePiece& piece,
     const Context context = host.of_call(call);
     Blame blamed{.name = call.name, .origin = host.origin(context, call)};
     blamed.origin.forward = {};
-    if (piece.reason == IdleReason::kHostSync) blamed.instance = host.outermost(context.inner);
+    if (piece.reason == IdleReason::kHostSync) {
+      blamed.instance =
+          is_copy_by_hook(trace, context) ? context.inner : host.outermost(context.inner);
+    }
     if (blamed.instance != kNoRow) blamed.name = trace.operators[blamed.instance].name;
     return blamed;
   }

@@ -58,6 +58,7 @@ bool KernelSigns::fills_empty(Row inner) const {
 }
 
 std::optional<Sign> KernelSigns::of(Row work, const Context& context) const {
+  if (rank_.is_background[work]) return Sign::kBackground;
   if (preempted_[work]) return Sign::kPreempted;
   if (fills_empty(context.inner)) return Sign::kFillsEmpty;
   const Work& kernel = rank_.trace.work[work];

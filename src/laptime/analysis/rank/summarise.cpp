@@ -4,6 +4,7 @@
 
 #include "laptime/analysis/graphs/replays.h"
 #include "laptime/analysis/kinds/kinds.h"
+#include "laptime/analysis/rank/background.h"
 #include "laptime/analysis/rank/collective_table.h"
 #include "laptime/analysis/rank/condense.h"
 #include "laptime/analysis/rank/host_profile.h"
@@ -171,7 +172,10 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   const Interval capture = extent(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
-  const TracedRank traced{trace, capture, categories, links, steps, host, activity, collectives};
+  const std::vector<bool> background =
+      find_background_work(trace, categories, links, host.main_lane());
+  const TracedRank traced{trace, capture, categories, background, links,
+                          steps, host,    activity,   collectives};
   sort_into_kinds(traced, options.skip, steps, warnings);
 
   list_steps(traced, rank);

@@ -13,6 +13,7 @@ struct TracedRank {
   const Trace& trace;
   Interval capture;
   const std::vector<Category>& categories;  ///< The category of each work, from its name.
+  const std::vector<bool>& is_background;   ///< For each work, whether it is another thread's.
   const Links& links;
   const Steps& steps;
   const HostContext& host;

@@ -4,6 +4,21 @@
 
 namespace laptime::detectors {
 
+Hypotheses background_work(const DiffFeatures& diff) {
+  const Groups all = diff.where([](const Group&) { return true; });
+  const Sides<Tally> foreign = with_sign(all, Sign::kBackground);
+  if (!diff.both_have_signs || (foreign.a.calls > 0) == (foreign.b.calls > 0)) return {};
+  Hypothesis background{
+      .pattern = Pattern::kBackgroundWork,
+      .seen = {.in_b = foreign.b.calls > 0, .count = {foreign.a.calls, foreign.b.calls}}};
+  for (const Group* group : all) append(background.claims, diff.claim(*group, Sign::kBackground));
+  append(background.claims, diff.claim(diff.minor_copies, Sign::kBackground));
+  // The loop's own kernels wait their turn, and get a part of the device.
+  background.side_effects = diff.claim(diff.where(&Group::runs_the_same_kernels));
+  append(background.side_effects, diff.claim(diff.queue));
+  return {background};
+}
+
 Hypotheses shared_device(const DiffFeatures& diff) {
   const Thresholds& thresholds = diff.thresholds;
   const Groups unchanged = diff.where([](const Group& group) {

@@ -16,6 +16,7 @@ namespace detectors {
 Hypotheses straggler(const DiffFeatures& diff);
 Hypotheses communication(const DiffFeatures& diff);
 // contention.cpp
+Hypotheses background_work(const DiffFeatures& diff);
 Hypotheses shared_device(const DiffFeatures& diff);
 Hypotheses interrupted_host(const DiffFeatures& diff);
 // copies.cpp
@@ -105,16 +106,32 @@ inline Claims if_side_effect(const DiffFeatures& diff, const Groups& groups, Nan
 
 }  // namespace detectors
 
-inline constexpr std::array<DiffDetector, 25> kDiffDetectors{
-    detectors::added_work,        detectors::algorithm_search,   detectors::allocator,
-    detectors::anomaly_detection, detectors::attention_form,     detectors::blocking_launches,
-    detectors::communication,     detectors::compiling,          detectors::copies,
-    detectors::deterministic,     detectors::device_speed,       detectors::host_sync,
-    detectors::interrupted_host,  detectors::launch_bound,       detectors::layout,
-    detectors::more_work,         detectors::optimiser_form,     detectors::precision,
-    detectors::recompute,         detectors::replaced_operators, detectors::shape,
-    detectors::shared_device,     detectors::slower_kernels,     detectors::stalls,
-    detectors::straggler};
+inline constexpr std::array<DiffDetector, 26> kDiffDetectors{detectors::added_work,
+                                                             detectors::algorithm_search,
+                                                             detectors::allocator,
+                                                             detectors::anomaly_detection,
+                                                             detectors::attention_form,
+                                                             detectors::background_work,
+                                                             detectors::blocking_launches,
+                                                             detectors::communication,
+                                                             detectors::compiling,
+                                                             detectors::copies,
+                                                             detectors::deterministic,
+                                                             detectors::device_speed,
+                                                             detectors::host_sync,
+                                                             detectors::interrupted_host,
+                                                             detectors::launch_bound,
+                                                             detectors::layout,
+                                                             detectors::more_work,
+                                                             detectors::optimiser_form,
+                                                             detectors::precision,
+                                                             detectors::recompute,
+                                                             detectors::replaced_operators,
+                                                             detectors::shape,
+                                                             detectors::shared_device,
+                                                             detectors::slower_kernels,
+                                                             detectors::stalls,
+                                                             detectors::straggler};
 
 inline constexpr std::array<RunDetector, 8> kRunDetectors{detectors::exposed_collectives,
                                                           detectors::exposed_copies,

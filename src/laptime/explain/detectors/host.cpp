@@ -74,7 +74,19 @@ Claims kernels_that_feed(const DiffFeatures& diff, double more_syncs) {
   const Groups added = diff.where([&](const Group& group) {
     return (group.b.calls - group.a.calls) * more_syncs > 0 && !is_matrix(group.category());
   });
+  // A check that runs many times, as in a hook, calls each of its operators once for each sync.
+  const Groups in_step = diff.where([&](const Group& group) {
+    return is_near(group.b.calls - group.a.calls, more_syncs,
+                   diff.thresholds.similar_count_tolerance) &&
+           !is_matrix(group.category());
+  });
+  const bool is_check =
+      std::abs(more_syncs) >= diff.thresholds.min_nan_checks &&
+      is_near(change_of(in_step), change_of(added), diff.thresholds.max_side_effect_share) &&
+      abs(change_of(added)) < abs(diff.gaps.delta());
+  if (is_check) return diff.claim(added);
   const Sides<double> calls = calls_of(added);
+
   if ((calls.b - calls.a) / more_syncs > diff.thresholds.max_kernels_per_sync) return {};
   return if_side_effect(diff, added, diff.gaps.delta());
 }

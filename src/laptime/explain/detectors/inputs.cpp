@@ -119,6 +119,8 @@ Hypotheses smaller_pieces(const DiffFeatures& diff) {
                               abs(diff.gaps.delta()) > abs(change_of(pieces));
   return {{.pattern = costs_launches ? Pattern::kManyPieces : Pattern::kSmallPieces,
            .claims = diff.claim(pieces),
+           .gaps = costs_launches ? all_gaps(diff, diff.gaps.delta()) : GapClaim{},
+
            .seen = {.in_b = calls.b > calls.a, .count = calls}}};
 }
 
@@ -135,7 +137,8 @@ Hypotheses precision(const DiffFeatures& diff) {
                      .claims = diff.claim(groups)};
   append(retyped.claims, diff.claim(moves(diff, DataMove::kCast)));
   // Without recorded types, the other operators move more bytes, mostly in other kernels.
-  const Nanos in_others = change_of(diff.where([](const Group& group) { return group.type && group.type->is_guess; }));
+  const Nanos in_others =
+      change_of(diff.where([](const Group& group) { return group.type && group.type->is_guess; }));
   retyped.side_effects = diff.claim(diff.where([&](const Group& group) {
     const bool follows = same_sign(group.delta(), in_others) &&
                          group.slowdown() < diff.thresholds.much_slower_factor;

@@ -68,9 +68,29 @@ std::pair<Groups, Confidence> moved_kernels(const DiffFeatures& diff, Nanos dire
   return {groups, strength};
 }
 
+/// Kernels of several families seldom slow down at once, but all follow the size of their inputs.
+/// Grids need not show it: a GEMM may fill the device, and a softmax take one block for each row.
+std::optional<Hypothesis> unrecorded_sizes(const DiffFeatures& diff, Groups moved) {
+  std::erase_if(moved, [&](const Group* group) {
+    return group->has_shapes || group->is_bare || group->type ||
+           group->slowdown() < diff.thresholds.max_loss_with_work ||
+           !diff.is_significant(group->delta(), diff.thresholds.min_cause_share);
+  });
+  const auto is_product = [](const Group* group) { return is_matrix(group->category()); };
+  if (!diff.same_devices || std::ranges::all_of(moved, is_product) ||
+      std::ranges::none_of(moved, is_product)) {
+    return std::nullopt;
+  }
+  return Hypothesis{.pattern = Pattern::kUnrecordedSizes,
+                    .strength = Confidence::kLow,
+                    .claims = diff.claim(moved)};
+}
+
 void add_moved_kernels(const DiffFeatures& diff, Nanos direction, Hypotheses& found) {
   const auto [groups, strength] = moved_kernels(diff, direction);
   if (groups.empty()) return;
+  if (const std::optional<Hypothesis> sizes = unrecorded_sizes(diff, groups))
+    found.push_back(*sizes);
   const auto lost_tf32 = [](const Group* group) {
     return runs_in_tf32(group->faster()) && !runs_in_tf32(group->slower());
   };

@@ -213,6 +213,9 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "-cp PID and its cgroup's cpu.stat."},
     {Tip::kFindTenant,
      "List its other users with nvidia-smi or amd-smi process, and give the job a GPU of its own."},
+    {Tip::kMoveBackgroundWork,
+     "Run that work at another time or on another GPU, or give the loop's stream a higher "
+     "priority."},
     {Tip::kTrimAroundGraphs,
      "A graph is in use already, so cut the host's work around its replays."},
     {Tip::kDoNotBlockOnProgram,

@@ -81,6 +81,7 @@ enum class Tip : std::uint8_t {
   kFreeInterpreter,
   kFreeCpu,
   kFindTenant,
+  kMoveBackgroundWork,
   kTrimAroundGraphs,
   kDoNotBlockOnProgram,
   kStopSearching,

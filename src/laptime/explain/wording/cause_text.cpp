@@ -211,8 +211,13 @@ class CauseWriter {
 
   void add_work() {
     if (groups_.empty()) return;
+    if (hypothesis_.pattern == Pattern::kUnrecordedSizes) {
+      words_["text"] = operations_text(compute_.b_lines);
+      return;
+    }
     const WorkChange work = measure_work_change(diff_, groups_);
     cause_.work = work;
+
     if (hypothesis_.pattern != Pattern::kMoreWork) return;
     words_["text"] = workload_summary(diff_, groups_, work, names_);
     cause_.evidence.insert(cause_.evidence.begin(), workload_evidence(groups_, work));

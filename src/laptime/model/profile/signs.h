@@ -19,14 +19,15 @@ enum class Sign : std::uint8_t {
   kDescheduled,
   // On a kernel.
   kPreempted,       ///< It took a time slice longer than it does in other steps.
+  kBackground,      ///< A thread other than the loop's launched it, on a stream of its own.
   kFillsEmpty,      ///< It fills a tensor that was asked for empty.
   kBlockingLaunch,  ///< Its launch did not return until it had ended.
 };
 
 template <>
-inline constexpr std::array kNames<Sign>{"loader",    "collector",   "checkpoint",
-                                         "logging",   "interpreter", "descheduled",
-                                         "preempted", "fills-empty", "blocking-launch"};
+inline constexpr std::array kNames<Sign>{
+    "loader",      "collector", "checkpoint", "logging",     "interpreter",
+    "descheduled", "preempted", "background", "fills-empty", "blocking-launch"};
 
 /// Returns the part of a line that bears the sign.
 inline Tally with_sign(const Line& line, Sign sign) {
