@@ -9,8 +9,10 @@
 namespace laptime {
 namespace {
 
-// Every shape is tried against every other, so only this many of the longest are paired.
+// Every shape is tried against every other, so only this many of the longest are paired, each
+// with one of so many.
 constexpr std::size_t kMaxPairedShapes = 64;
+constexpr std::size_t kMaxPartners = 4096;
 
 std::vector<Line> lines_by_shape(const std::vector<const Line*>& lines) {
   std::vector<Line> copies;
@@ -96,10 +98,11 @@ double blame_weight(std::int64_t fast, std::int64_t slow, std::int64_t alignment
 
 std::vector<ShapePair> pair_shapes(const LineGroup& group) {
   if (group.same_shapes()) return {{group.a, group.b}};
-  const std::vector<Line> faster = lines_by_shape(group.faster_lines());
+  std::vector<Line> faster = lines_by_shape(group.faster_lines());
   std::vector<Line> slower = lines_by_shape(group.slower_lines());
-  const bool is_cut = slower.size() > kMaxPairedShapes;
-  if (is_cut) slower.resize(kMaxPairedShapes);
+  const bool is_cut = slower.size() > kMaxPairedShapes || faster.size() > kMaxPartners;
+  slower.resize(std::min(slower.size(), kMaxPairedShapes));
+  faster.resize(std::min(faster.size(), kMaxPartners));
   const std::vector<std::optional<std::size_t>> partners = nearest_shapes(slower, faster);
 
   std::vector<ShapePair> pairs;
