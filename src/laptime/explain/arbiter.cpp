@@ -77,8 +77,9 @@ class Arbitration {
     const Nanos open = open_gaps();
     const double fraction = share(at_most(wanted, open), open).value_or(0);
     Claims claims;
-    for (const std::size_t line : stakes_.gaps)
+    for (const std::size_t line : stakes_.gaps) {
       claims.push_back({line, part_of(open_[line], fraction)});
+    }
     const Nanos before = award.worth;
     take(award, claims);
     award.in_gaps += award.worth - before;
@@ -136,8 +137,9 @@ class Arbitration {
     Award* hiding = nullptr;
     for (Award& award : awards_) {
       if (award.hypothesis->pattern >= kFirstLeftoverPattern) break;
-      if (!same_sign(award.worth, -open) || !survives(award, to_nanos(factor * to_double(open))))
+      if (!same_sign(award.worth, -open) || !survives(award, to_nanos(factor * to_double(open)))) {
         continue;
+      }
       if (hiding == nullptr || abs(award.worth) > abs(hiding->worth)) hiding = &award;
     }
     if (hiding != nullptr) take_gaps(*hiding, open);
@@ -162,8 +164,9 @@ std::vector<Award> arbitrate(const Hypotheses& hypotheses, const Stakes& stakes,
   for (const Hypothesis& hypothesis : hypotheses) {
     const auto has_time = [](const Claim& claim) { return claim.time != 0ns; };
     if (hypothesis.gaps.limit != 0ns || hypothesis.gaps.expected != 0ns ||
-        std::ranges::any_of(hypothesis.claims, has_time))
+        std::ranges::any_of(hypothesis.claims, has_time)) {
       ranked.push_back(&hypothesis);
+    }
   }
   std::ranges::sort(ranked, {}, precedence);
   while (true) {

@@ -27,8 +27,9 @@ Nanos launch_cost(const DiffFeatures& diff) {
 /// The less that noise could look like a pattern, the smaller it may be and still be named.
 double min_share_for(const Hypothesis& hypothesis, const Thresholds& thresholds) {
   const Pattern pattern = hypothesis.pattern;
-  if (pattern == Pattern::kClipping || pattern == Pattern::kLossScaling)
+  if (pattern == Pattern::kClipping || pattern == Pattern::kLossScaling) {
     return thresholds.min_known_job_share;
+  }
   const bool is_sure = hypothesis.strength == Confidence::kHigh && pattern < kFirstGeneralPattern;
   return is_sure || pattern == Pattern::kMuchSlowerKernel ? thresholds.min_sure_cause_share
                                                           : thresholds.min_cause_share;
@@ -69,8 +70,9 @@ Confidence confidence_of(const Award& award, const DiffFeatures& diff) {
       abs(award.worth) <= diff.noise() && diff.judgement.verdict == Verdict::kUnsure;
   if (!may_be_noise && diff.judgement.is_of_steps()) return strength;
   // Other calls are no noise, whatever their time is.
-  if (strength == Confidence::kHigh || award.more_kernels != 0)
+  if (strength == Confidence::kHigh || award.more_kernels != 0) {
     return std::min(strength, Confidence::kMedium);
+  }
   return Confidence::kLow;
 }
 

@@ -105,8 +105,9 @@ void describe_other(const Diff& diff, Nanos untraced, Cause& other) {
     other.summary = "Mostly what hides that in these profiled steps";
   } else if (abs(untraced) > abs(other.time - untraced)) {
     other.summary = "Mostly not in the traces: other steps, or the profiler's own cost";
-    if (is_change(judgement.verdict) && is_most_of(other.time, judgement.mean_delta()))
+    if (is_change(judgement.verdict) && is_most_of(other.time, judgement.mean_delta())) {
       other.advice = advice(Tip::kTraceSlowSteps, diff.b);
+    }
   } else if (is_change(judgement.verdict) && is_most_of(other.time, judgement.mean_delta())) {
     const bool has_shapes = std::ranges::any_of(diff.b.ledger.lines, [](const Line& line) {
       return is_matrix(line.key.category) && !line.key.shapes.empty();

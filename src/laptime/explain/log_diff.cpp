@@ -95,9 +95,10 @@ Cause logged_other_cause(const LogDiff& diff) {
     cause.claims[i] = open;
     cause.time += open;
   }
-  if (is_change(diff.judgement.verdict))
+  if (is_change(diff.judgement.verdict)) {
     cause.evidence = conditions_evidence(cause.kind, diff.options.conditions, cause.time,
                                          diff.options.thresholds);
+  }
   const StageLine& first = diff.lines.front();
   const Nanos spikes = spike_excess_per_step(diff.b.samples, diff.b.spikes) -
                        spike_excess_per_step(diff.a.samples, diff.a.spikes);

@@ -31,8 +31,9 @@ LineKey matched_part(const LineKey& key, Match match) {
   if (key.phase == Phase::kRecompute) part.phase = key.phase;
   // Nor can the work around an optimizer stand in for the model's.
   const Purpose purpose = purpose_of(key);
-  if (purpose == Purpose::kClipping || purpose == Purpose::kLossScaling)
+  if (purpose == Purpose::kClipping || purpose == Purpose::kLossScaling) {
     part.operation = key.operation;
+  }
   // Waiting in a collective cannot stand in for its transfer.
   if (is_waiting(key)) part.variant = key.variant;
   return part;

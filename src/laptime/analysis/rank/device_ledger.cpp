@@ -38,8 +38,9 @@ class DeviceLedgerBuilder {
     const Call* launch = rank_.launch_of(row);
     Context context = rank_.context_of(row);
     // An operator around a replay is not the operator of the graph's kernels.
-    if (rank_.is_replayed(row) && work.instruction == InstructionId{})
+    if (rank_.is_replayed(row) && work.instruction == InstructionId{}) {
       context.inner = context.owner = kNoRow;
+    }
     std::optional<LaneId> lane = rank_.host.main_lane();
     Origin origin{.scope = context.scope};
     if (launch != nullptr) {
@@ -134,8 +135,9 @@ class DeviceLedgerBuilder {
       rank_.host.scopes().split(lane, piece, visit);
       return;
     }
-    for (const Interval& part : stall_signs_.split(lane, piece))
+    for (const Interval& part : stall_signs_.split(lane, piece)) {
       rank_.host.scopes().split(lane, part, visit);
+    }
   }
 
   EntryId idle_entry(const IdlePiece& piece, std::optional<LaneId> lane, ScopeId scope,

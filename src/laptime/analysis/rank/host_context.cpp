@@ -181,8 +181,9 @@ Context HostContext::context(Row inner, const Span& span) const {
   }
   const bool in_backward_pass =
       context.phase == Phase::kBackward || context.phase == Phase::kRecompute;
-  if (!in_backward_pass && scopes_.in_optimiser(context.scope) && !records_gradients(inner))
+  if (!in_backward_pass && scopes_.in_optimiser(context.scope) && !records_gradients(inner)) {
     context.phase = Phase::kOptimiser;
+  }
   return context;
 }
 

@@ -27,8 +27,9 @@ std::vector<bool> find_preempted(const TracedRank& rank) {
   std::vector<std::tuple<Row, const Twins*, std::size_t>> long_calls;
   for (Row row = 0; row < work.size(); ++row) {
     const Work& one = work[row];
-    if (!is_ever_long[index_of(one.name)] || tier_of(rank.categories[row]) != Tier::kCompute)
+    if (!is_ever_long[index_of(one.name)] || tier_of(rank.categories[row]) != Tier::kCompute) {
       continue;
+    }
     const std::optional<std::size_t> step = rank.steps.steady_at(rank.links.launched[row]);
     if (!step) continue;
     Twins& twins = by_kernel[{one.name, one.grid, one.device, rank.steps.group_of[*step]}];

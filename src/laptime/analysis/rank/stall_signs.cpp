@@ -121,8 +121,9 @@ void StallSigns::find_interruptions() {
     return stall.length() >= kSwitchInterval &&
            stall.length() <= kSwitchInterval + kMaxWorkAroundSwitch;
   });
-  if (static_cast<double>(switches) >= kMinShareOfSwitches * static_cast<double>(stalls.size()))
+  if (static_cast<double>(switches) >= kMinShareOfSwitches * static_cast<double>(stalls.size())) {
     interrupter_ = Sign::kInterpreter;
+  }
 }
 
 void StallSigns::find_signed_frames() {

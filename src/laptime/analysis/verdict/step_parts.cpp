@@ -33,8 +33,9 @@ double& part_of_step(const Line& line, double steps, StepParts& parts) {
     return parts.gaps;
   }
   if (reason != IdleReason::kHostStall) return parts.pauses;
-  if (line.signs.empty() && to_double(line.busy) < to_double(kMinLongStall) * line.calls)
+  if (line.signs.empty() && to_double(line.busy) < to_double(kMinLongStall) * line.calls) {
     return parts.gaps;
+  }
   return std::round(line.calls * steps) >= 2 ? parts.stalls : parts.pauses;
 }
 
@@ -66,8 +67,9 @@ std::optional<double> cost_ratio(const std::map<std::string, Nanos>& a,
 double change_in_same_kernels(const Ledger& a, const Ledger& b) {
   std::map<LineKey, const Line*> in_a;
   for (const Line& line : a.lines) {
-    if (tier_of(line.key.category) == Tier::kCompute && !line.kernels.empty())
+    if (tier_of(line.key.category) == Tier::kCompute && !line.kernels.empty()) {
       in_a[line.key] = &line;
+    }
   }
   double change = 0;
   for (const Line& line : b.lines) {
@@ -88,8 +90,9 @@ std::optional<Nanos> work_hidden_by_speed(const StepParts& a, const StepParts& b
   if (a.machine != b.machine) return std::nullopt;
   const double in_speed = change_in_same_kernels(*a.ledger, *b.ledger);
   const double in_work = b.busy - a.busy - in_speed;
-  if (std::min(std::abs(in_speed), std::abs(in_work)) <= threshold || in_speed * in_work > 0)
+  if (std::min(std::abs(in_speed), std::abs(in_work)) <= threshold || in_speed * in_work > 0) {
     return std::nullopt;
+  }
   return to_nanos(in_work);
 }
 
@@ -98,8 +101,9 @@ class PartsJudge {
   /// The change from `faster` to `slower` is not below zero.
   PartsJudge(const StepParts& faster, const StepParts& slower, double threshold)
       : faster_(faster), slower_(slower), threshold_(threshold) {
-    if (faster.machine == slower.machine)
+    if (faster.machine == slower.machine) {
       factor_ = cost_ratio(faster.fixed_costs, slower.fixed_costs);
+    }
   }
 
   /// Returns whether the slower run surely has more to do.
@@ -144,8 +148,9 @@ class PartsJudge {
 
   /// Returns whether one machine ran one program, at speeds that account for the change.
   [[nodiscard]] bool is_speed_of_host(bool is_in_noise) const {
-    if (!factor_ || !is_same_program() || std::abs(slower_.busy - faster_.busy) >= threshold_)
+    if (!factor_ || !is_same_program() || std::abs(slower_.busy - faster_.busy) >= threshold_) {
       return false;
+    }
     const double more_stalls = slower_.stalls - host_factor() * faster_.stalls;
     if (std::max(more_stalls, slower_.pauses - faster_.pauses) >= threshold_) return false;
     const double change = slower_.step - faster_.step;
@@ -163,8 +168,10 @@ class PartsJudge {
                           faster_.with_signs > slower_.with_signs;
     // A step that the device limits would be as long on any host.
     const bool is_host_bound = slower_.idle >= kMinGapsShare * slower_.step;
-    if (is_same_program() || !has_more || !is_host_bound || more <= kHostFactorError * slower_.step)
+    if (is_same_program() || !has_more || !is_host_bound ||
+        more <= kHostFactorError * slower_.step) {
       return std::nullopt;
+    }
     return more;
   }
 

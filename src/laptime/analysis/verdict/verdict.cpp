@@ -72,8 +72,9 @@ Judgement judge_steps(const Timing& a, const Timing& b, std::optional<Verdict> i
     result.is_noisy = !is_change(result.verdict);
   }
   const bool is_server = in_noise && a.kinds->serves;
-  if (a.parts && b.parts && !is_server)
+  if (a.parts && b.parts && !is_server) {
     weigh_parts(*a.parts, *b.parts, threshold, in_noise.has_value(), result);
+  }
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
   result.damaged = a.doubtful || b.doubtful;
   if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;

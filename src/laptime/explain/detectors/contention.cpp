@@ -43,8 +43,9 @@ Hypotheses shared_device(const DiffFeatures& diff) {
   if (has_tenant || is_most_of(more_lost, change_of(unchanged))) {
     append(shared.claims, diff.claim(unchanged));
   } else {
-    for (const Group* group : unchanged)
+    for (const Group* group : unchanged) {
       append(shared.claims, diff.claim(*group, Sign::kPreempted));
+    }
   }
   shared.seen.count = {preempted.a.calls, preempted.b.calls};
   const bool is_new =
@@ -66,8 +67,9 @@ Hypotheses interrupted_host(const DiffFeatures& diff) {
     }
     Confidence strength = lost.faster(delta).calls == 0 ? Confidence::kHigh : Confidence::kMedium;
     // Any busy machine has a few.
-    if (abs(delta) < part_of(abs(diff.judgement.delta()), diff.thresholds.min_main_share))
+    if (abs(delta) < part_of(abs(diff.judgement.delta()), diff.thresholds.min_main_share)) {
       strength = Confidence::kLow;
+    }
     // Shorter interruptions, and those inside a launch, are among the gaps.
     found.push_back({.pattern = pattern,
                      .strength = strength,

@@ -99,8 +99,9 @@ inline GapClaim all_gaps(const DiffFeatures& diff, Nanos direction) {
 
 /// Returns claims on the groups, unless they changed by too much to follow from a change of `main`.
 inline Claims if_side_effect(const DiffFeatures& diff, const Groups& groups, Nanos main) {
-  if (abs(change_of(groups)) > fraction_of(abs(main), diff.thresholds.max_side_effect_share))
+  if (abs(change_of(groups)) > fraction_of(abs(main), diff.thresholds.max_side_effect_share)) {
     return {};
+  }
   return diff.claim(groups);
 }
 

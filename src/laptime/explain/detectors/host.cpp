@@ -11,8 +11,9 @@ std::vector<CallChange> sync_changes(const DiffFeatures& diff) {
   std::vector<CallChange> changes = call_changes(diff.syncs, diff.thresholds);
   const LineGroup& copies = diff.bulk_copies;
   if (copies.same_calls &&
-      is_near(copies.a.busy, copies.b.busy, diff.thresholds.same_copies_tolerance))
+      is_near(copies.a.busy, copies.b.busy, diff.thresholds.same_copies_tolerance)) {
     return changes;
+  }
   std::erase_if(changes, [](const CallChange& change) {
     return change.name == "aten::to" || contains_any(change.name, {"copy", "Memcpy"});
   });
@@ -170,11 +171,13 @@ Hypotheses launch_bound(const DiffFeatures& diff) {
   const Nanos delta = diff.gaps.delta();
   // Time in the queue is the device's doing.
   const Nanos from_host = delta - diff.queue.delta();
-  if (!diff.both_see_host || !same_sign(from_host, delta) || !is_most_of(from_host, delta))
+  if (!diff.both_see_host || !same_sign(from_host, delta) || !is_most_of(from_host, delta)) {
     return {};
+  }
   const bool launches_more = slower_launches_more(diff);
-  if (launches_more && diff.graph_launches.faster(delta) > diff.graph_launches.slower(delta))
+  if (launches_more && diff.graph_launches.faster(delta) > diff.graph_launches.slower(delta)) {
     return {lost_graph(diff)};
+  }
   if (launches_more && runs_outside_jit(diff)) return {outside_jit(diff)};
   // Longer kernels cover gaps that the same host leaves.
   const Nanos more_work = diff.judgement.delta() - delta;

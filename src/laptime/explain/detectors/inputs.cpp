@@ -80,8 +80,9 @@ bool is_for_unaligned_rows(std::string_view kernel) {
 
 /// Returns whether an operation's dimensions changed in a way that its work does not account for.
 bool is_reshaped(const DiffFeatures& diff, const Group& group) {
-  if (!group.dimension || !group.same_operation() || group.has_free_shapes || group.is_split)
+  if (!group.dimension || !group.same_operation() || group.has_free_shapes || group.is_split) {
     return false;
+  }
   if (group.dimension->alignment_differs()) return true;
   // On other hardware the kernels would differ anyway, so only alignment is evidence.
   return diff.same_devices &&
@@ -173,8 +174,9 @@ Hypotheses shape(const DiffFeatures& diff) {
   if (const std::optional<Hypothesis> resized = other_size(diff)) found.push_back(*resized);
   const Groups unaligned = diff.where([&](const Group& group) {
     if (group.has_shapes || group.same_kernels || !is_matrix(group.category()) ||
-        !diff.same_devices)
+        !diff.same_devices) {
       return false;
+    }
     const Nanos change = change_in_kernels(group, is_for_unaligned_rows);
     return same_sign(change, group.delta()) && is_most_of(change, group.delta());
   });

@@ -12,13 +12,15 @@ namespace {
 /// have moved, and in the same direction.
 bool has_moved(const DiffFeatures& diff, const Group& group, Nanos direction) {
   const Thresholds& thresholds = diff.thresholds;
-  if (!group.two_sided() || !same_sign(group.delta(), direction) || group.share_of_work == 1)
+  if (!group.two_sided() || !same_sign(group.delta(), direction) || group.share_of_work == 1) {
     return false;
+  }
   if (group.has_free_shapes) {
     const bool is_sure = is_change(diff.judgement.verdict);
     if (group.slowdown() <
-        (is_sure ? 1 + thresholds.steady_tolerance : thresholds.min_free_shape_factor))
+        (is_sure ? 1 + thresholds.steady_tolerance : thresholds.min_free_shape_factor)) {
       return false;
+    }
   }
   const Nanos in_lost_slices =
       with_sign(group.b, Sign::kPreempted).time - with_sign(group.a, Sign::kPreempted).time;
@@ -89,8 +91,9 @@ std::optional<Hypothesis> unrecorded_sizes(const DiffFeatures& diff, Groups move
 void add_moved_kernels(const DiffFeatures& diff, Nanos direction, Hypotheses& found) {
   const auto [groups, strength] = moved_kernels(diff, direction);
   if (groups.empty()) return;
-  if (const std::optional<Hypothesis> sizes = unrecorded_sizes(diff, groups))
+  if (const std::optional<Hypothesis> sizes = unrecorded_sizes(diff, groups)) {
     found.push_back(*sizes);
+  }
   const auto lost_tf32 = [](const Group* group) {
     return runs_in_tf32(group->faster()) && !runs_in_tf32(group->slower());
   };

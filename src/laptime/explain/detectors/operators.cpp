@@ -62,8 +62,9 @@ Groups changed_operators(const DiffFeatures& diff) {
   const bool types_changed = std::ranges::any_of(diff.groups, &Group::has_other_type);
   const auto has_changed = [&](const Group& group) {
     if (group.purpose != Purpose::kModel && group.purpose != Purpose::kNanCheck) return false;
-    if (types_changed && (group.move == DataMove::kCast || (group.is_bare && group.type)))
+    if (types_changed && (group.move == DataMove::kCast || (group.is_bare && group.type))) {
       return false;
+    }
     // Vendors' kernels have other names whatever they do.
     if (group.is_bare && !diff.same_devices) return false;
     return has_other_calls(group) || group.inner_operators_differ;

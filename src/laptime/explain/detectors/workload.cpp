@@ -108,8 +108,9 @@ Hypotheses more_work(const DiffFeatures& diff) {
   });
   if (are_only_calls &&
       (abs(in_new_calls) > abs(change_of(grown)) ||
-       !diff.is_significant(change_of(grown), diff.thresholds.min_sure_cause_share)))
+       !diff.is_significant(change_of(grown), diff.thresholds.min_sure_cause_share))) {
     return {};
+  }
 
   Hypothesis more{.pattern = Pattern::kMoreWork};
   for (const Group* group : grown) append(more.claims, diff.claim(*group, group->share_of_work));

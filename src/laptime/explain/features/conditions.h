@@ -34,8 +34,9 @@ inline bool has_slower_clock(const Sides<Conditions>& runs, Nanos delta,
                              const Thresholds& thresholds) {
   const GpuUsage& slow = runs.slower(delta).gpu;
   const GpuUsage& fast = runs.faster(delta).gpu;
-  if (slow.busy_clock_mhz && fast.busy_clock_mhz)
+  if (slow.busy_clock_mhz && fast.busy_clock_mhz) {
     return clock_factor(runs, delta, thresholds).has_value();
+  }
   return slow.throttled && fast.throttled &&
          *slow.throttled - *fast.throttled >= thresholds.min_throttled_share;
 }

@@ -27,8 +27,9 @@ bool have_stalls_changed(const DiffLine& stalls, double host_factor, const Thres
   if (slower.calls == 0) return true;
   const bool is_other_host = factor_between(host_factor, 1) >= thresholds.min_host_factor;
   if (is_other_host && is_near(host_factor * to_double(stalls.a.busy), to_double(stalls.b.busy),
-                               thresholds.same_stalls_tolerance))
+                               thresholds.same_stalls_tolerance)) {
     return false;
+  }
   const Nanos more_busy = stalls.b.busy - stalls.a.busy;
   const double more_calls = std::max(std::abs(stalls.b.calls - stalls.a.calls), 1.0);
   const bool are_long = to_double(slower.busy) >= thresholds.min_long_stall_ns * slower.calls ||

@@ -24,8 +24,9 @@ bool shares_of_calls_differ(const std::vector<Part>& a, const std::vector<Part>&
   for (const std::vector<Part>* parts : {&a, &b}) {
     double calls = 0;
     for (const Part& part : *parts) calls += part.calls;
-    for (const Part& part : *parts)
+    for (const Part& part : *parts) {
       shifts[part.name] += part.calls / (parts == &a ? -calls : calls);
+    }
   }
   return std::ranges::any_of(shifts, [&](const auto& shift) {
     return std::abs(shift.second) >= thresholds.min_shift_in_calls;

@@ -47,8 +47,9 @@ Nanos own_time(const Lines& lines, bool is_bare, const Repertoire& other) {
       continue;
     }
     for (const Part& kernel : line->kernels) {
-      if (!other.kernels.contains(kernel.name) && !is_helper_kernel(kernel.name))
+      if (!other.kernels.contains(kernel.name) && !is_helper_kernel(kernel.name)) {
         time += kernel.time;
+      }
     }
   }
   return time;
@@ -99,8 +100,9 @@ class Grouper {
         }
       }
     }
-    for (auto& [key, members] : others)
+    for (auto& [key, members] : others) {
       add(key, make_line_group(lines_, std::move(members), thresholds_));
+    }
     std::ranges::stable_sort(groups_, std::greater(),
                              [](const Group& group) { return abs(group.delta()); });
     measure_work(groups_, thresholds_);

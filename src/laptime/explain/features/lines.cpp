@@ -92,8 +92,9 @@ double searching_calls(const Line& idle) {
   double calls = 0;
   for (const Part& call : idle.operators) {
     if (call.name.starts_with("aten::") && contains(call.name, "conv") &&
-        !contains(call.name, "convert"))
+        !contains(call.name, "convert")) {
       calls += call.calls;
+    }
   }
   return calls;
 }

@@ -161,8 +161,9 @@ class CauseWriter {
     double calls = 0;
     Nanos leading{};
     for (const Group* group : groups_) {
-      if (!group->type || group->category() != leader.category() || group->type->to != type.to)
+      if (!group->type || group->category() != leader.category() || group->type->to != type.to) {
         continue;
+      }
       calls += group->type->calls;
       leading += group->delta();
     }
@@ -221,8 +222,9 @@ class CauseWriter {
     if (hypothesis_.pattern != Pattern::kMoreWork) return;
     words_["text"] = workload_summary(diff_, groups_, work, names_);
     cause_.evidence.insert(cause_.evidence.begin(), workload_evidence(groups_, work));
-    if (!groups_.front()->has_shapes && groups_.front()->same_calls)
+    if (!groups_.front()->has_shapes && groups_.front()->same_calls) {
       tip_ = Tip::kCheckSizesWithShapes;
+    }
   }
 
   void add_copies() {
@@ -298,8 +300,9 @@ class CauseWriter {
   /// Says how much of a change on the device is idle time, if much is.
   void add_following_idle() {
     constexpr double kMinShownShare = 0.2;
-    if (groups_.empty() || abs(award_.in_gaps) < fraction_of(abs(award_.worth), kMinShownShare))
+    if (groups_.empty() || abs(award_.in_gaps) < fraction_of(abs(award_.worth), kMinShownShare)) {
       return;
+    }
     std::string subject = "idle time that follows";
     if (same_sign(award_.in_gaps, -award_.worth)) subject = "gaps that the longer work fills";
     if (same_sign(award_.in_gaps, to_nanos(award_.more_kernels))) {

@@ -54,8 +54,9 @@ std::vector<Evidence> settings_evidence(CauseKind kind, const Sides<Conditions>&
   std::vector<std::string> patterns;
   for (std::size_t i = 0; i < kNames<CauseKind>.size(); ++i) {
     const auto one = static_cast<CauseKind>(i);
-    if (bearing_on(one) != nullptr && (kind == one || kind == CauseKind::kOther))
+    if (bearing_on(one) != nullptr && (kind == one || kind == CauseKind::kOther)) {
       patterns.emplace_back(bearing_on(one));
+    }
   }
   if (patterns.empty()) return {};
   const RE2 bears("(?i)" + join(patterns, "|"), RE2::Latin1);

@@ -117,10 +117,12 @@ std::string operations_text(const std::vector<const Line*>& lines) {
 
 std::string grown_operations_text(const LineGroup& group, bool in_b) {
   std::map<std::string, Nanos> growth;
-  for (const Line* line : group.a_lines)
+  for (const Line* line : group.a_lines) {
     growth[line->key.operation] += in_b ? -line->time : line->time;
-  for (const Line* line : group.b_lines)
+  }
+  for (const Line* line : group.b_lines) {
     growth[line->key.operation] += in_b ? line->time : -line->time;
+  }
   std::vector<Line> grown;
   for (const auto& [operation, time] : growth) {
     if (time > 0ns) grown.push_back({{time}, {{.operation = operation}}});

@@ -56,8 +56,9 @@ class FindingWriter {
       for (const Part& part : total_.operators) {
         if (part.time <= fraction_of(total_.time, kMinIdleEvidenceShare)) break;
         rows.push_back({part.name, format_time(part.time)});
-        if (part.calls > 0)
+        if (part.calls > 0) {
           rows.back().figures += "  " + count_of(part.calls, "call") + " per step";
+        }
       }
     }
     for (const Line& line : by_signature_) {

@@ -83,8 +83,9 @@ class NsightReader {
                      name.as_kernel = recording_.intern(strings_[name.stored]);
                    }
                    double blocks = 1;
-                   for (const int side : {kFirstOwn + 1, kFirstOwn + 2, kFirstOwn + 3})
+                   for (const int side : {kFirstOwn + 1, kFirstOwn + 2, kFirstOwn + 3}) {
                      blocks *= static_cast<double>(row.integer(side).value_or(0));
+                   }
                    recording_.add_kernel(stream_in(row), times_in(row), name.as_kernel,
                                          row.integer(kCorrelation), grid_size(blocks));
                  });
