@@ -85,7 +85,7 @@ Hypotheses exposed_collectives(const RunFeatures& run) {
   if (run.job.cross_rank.stragglers.empty()) return {all};
   // Stragglers cost waiting first, and then the transfers that the waiting pushed back.
   Hypothesis late{.pattern = Pattern::kStraggler, .claims = all.claims};
-  std::ranges::stable_partition(late.claims, [&](const Claim& claim) {
+  std::stable_partition(late.claims.begin(), late.claims.end(), [&](const Claim& claim) {
     return is_waiting(run.job.ledger.lines[claim.line].key);
   });
   Nanos left = run.job.cross_rank.straggling;
