@@ -1,5 +1,7 @@
 // Pairs of real runs with a known change. Their causes must be right, and must not hang on the
 // order of the detectors or on the exact value of a threshold.
+#include <fmt/format.h>
+
 #include <bit>
 #include <random>
 
@@ -81,7 +83,6 @@ TEST(RecordedPairs, HaveTheirCausesFirstAndMirrored) {
 
 TEST(RecordedPairs, TheOrderOfTheDetectorsChangesNothing) {
   const int shuffles = 1 + number_from_environment("LAPTIME_CASES", kPropertyCases) / 40;
-  std::mt19937 random(1);
   auto of_diffs = kDiffDetectors;
   auto of_runs = kRunDetectors;
   for (const RecordedPair& pair : recorded_pairs()) {
@@ -89,6 +90,8 @@ TEST(RecordedPairs, TheOrderOfTheDetectorsChangesNothing) {
     const Strings causes = in_words(diff(*pair.a, *pair.b).causes);
     const Strings findings = in_words(find_findings(*pair.b, roofline));
     for (int i = 0; i < shuffles; ++i) {
+      std::mt19937 random(static_cast<unsigned>(i));
+
       std::ranges::shuffle(of_diffs, random);
       std::ranges::shuffle(of_runs, random);
       EXPECT_EQ(in_words(diff(*pair.a, *pair.b, {.detectors = of_diffs}).causes), causes)
