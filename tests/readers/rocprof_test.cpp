@@ -96,8 +96,10 @@ constexpr const char* kRocpdTables = R"sql(
   CREATE TABLE rocpd_event_a (id INTEGER PRIMARY KEY, category_id, stack_id, correlation_id, extdata);
   INSERT INTO rocpd_event_a VALUES (1, 0, 2, 0, '{}'), (2, 0, 4, 0, '{}'), (3, 1, 2, 0, '{}'), (4, 1, 4, 0, '{}'),
     (5, 2, 9, 0, '{"message": "step 3"}'), (6, 2, 1, 0, '{"message": "forward"}'), (7, 3, 3, 0, '{}'), (8, 0, 5, 0, '{}');
-  CREATE TABLE rocpd_kernel_dispatch_a (pid, agent_id, kernel_id, queue_id, stream_id, start, end, event_id);
-  INSERT INTO rocpd_kernel_dispatch_a VALUES (7, 12, 1, 1, 0, 2001, 5002, 1), (7, 12, 2, 2, 0, 4003, 7004, 2);
+  CREATE TABLE rocpd_kernel_dispatch_a (pid, agent_id, kernel_id, queue_id, stream_id, start, end, event_id,
+    workgroup_size_x, workgroup_size_y, workgroup_size_z, grid_size_x, grid_size_y, grid_size_z);
+  INSERT INTO rocpd_kernel_dispatch_a VALUES (7, 12, 1, 1, 0, 2001, 5002, 1, 256, 2, 1, 1000, 6, 5),
+    (7, 12, 2, 2, 0, 4003, 7004, 2, 64, 1, 1, 64, 1, 1);
   CREATE TABLE rocpd_region_a (pid, tid, start, end, name_id, event_id);
   INSERT INTO rocpd_region_a VALUES (7, 7, 1101, 1202, 4, 3), (7, 7, 3101, 3202, 5, 4), (7, 7, 1, 9001, 6, 5),
     (7, 7, 1001, 2001, 6, 6), (7, 7, 3001, 3501, 7, 7);
@@ -110,7 +112,9 @@ constexpr const char* kRocpdViews = R"(
   ALTER TABLE rocpd_kernel_dispatch_a RENAME start TO start_id;
   CREATE VIEW rocpd_info_agent AS SELECT * FROM rocpd_info_agent_a;
   CREATE VIEW kernels AS SELECT pid, start_id AS start, end, stack_id, display_name AS name, 2 AS agent_absolute_index,
-    stream_id, queue_id FROM rocpd_kernel_dispatch_a JOIN rocpd_event_a e ON e.id = event_id
+    stream_id, queue_id, workgroup_size_x AS workgroup_x, workgroup_size_y AS workgroup_y,
+    workgroup_size_z AS workgroup_z, grid_size_x AS grid_x, grid_size_y AS grid_y, grid_size_z AS grid_z
+    FROM rocpd_kernel_dispatch_a JOIN rocpd_event_a e ON e.id = event_id
     JOIN rocpd_info_kernel_symbol_a s ON s.id = kernel_id;
   CREATE VIEW regions AS SELECT pid, tid, start, end, stack_id, extdata, n.string AS name, c.string AS category
     FROM rocpd_region_a JOIN rocpd_event_a e ON e.id = event_id JOIN rocpd_string_a n ON n.id = name_id
@@ -179,6 +183,32 @@ TEST(Rocprof, AGraphsBranchesShareAStreamButNotAQueue) {
             std::to_string(i * 2000 + 1000) + "\n";
   }
   EXPECT_EQ(profile_from_text(rows).ranks[0].devices.at(0).timeline.exposed_comm, 84us);
+}
+
+// The last workgroup in x is only partly filled.
+TEST(Rocprof, AGridOfWorkItemsIsCountedInBlocksInEachFormat) {
+  const auto blocks = [](const Profile& profile) {
+    return line_of(make_job("grids", profile), "gemm").blocks;
+  };
+  EXPECT_EQ(blocks(profile_from_text(kKernelRows)), 0);
+  EXPECT_EQ(blocks(profile_from_text(
+                "Kind,Agent_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,"
+                "Workgroup_Size_Y,Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n"
+                "KERNEL_DISPATCH,1,gemm,1000,9000,256,2,1,1000,6,5\n")),
+            60);
+
+  std::string json = rocprof_json(false);
+  json.insert(json.find(R"("agent_id")", json.find("dispatch_info")),
+              R"("workgroup_size": {"x": 256, "y": 2, "z": 1}, )"
+              R"("grid_size": {"x": 1000, "y": 6, "z": 5}, )");
+  EXPECT_EQ(blocks(profile_from_text(json)), 60);
+
+  for (const char* more : {"", kRocpdViews}) {
+    const Scratch scratch;
+    scratch.write("make.sql", std::string(kRocpdTables) + more);
+    ASSERT_EQ(scratch.run("sqlite3 7_results.db <make.sql").status, 0);
+    EXPECT_EQ(line_of(read_job(scratch.path("7_results.db")), "gemm").blocks, 60);
+  }
 }
 
 TEST(Rocprof, CallsWithoutTheirKernelsSayHowFilesAreJoined) {

@@ -94,6 +94,13 @@ class RocprofCsvSet::FileReader {
     return is_gpu ? gpu_key(index) : index;
   }
 
+  [[nodiscard]] GridSize grid() const {
+    const auto side = [&](Field field) { return number(field).value_or(0); };
+    return rocprof::grid_in_blocks(
+        {side(Field::kGridX), side(Field::kGridY), side(Field::kGridZ)},
+        {side(Field::kWorkgroupX), side(Field::kWorkgroupY), side(Field::kWorkgroupZ)});
+  }
+
   /// Returns whether the file's last row was truncated: it lacks fields, or digits of its end.
   [[nodiscard]] bool is_cut() const {
     return row_.size() < columns_.width() || number(Field::kEnd) < number(Field::kStart);
@@ -128,7 +135,7 @@ class RocprofCsvSet::FileReader {
     const std::int64_t lane = rocprof::lane_number(number(Field::kStream), number(Field::kQueue));
     if (columns_.has(Field::kKernel)) {
       recording_.add_kernel({process, agent(Field::kAgent), lane}, times,
-                            recording_.intern(text(Field::kKernel)), correlation);
+                            recording_.intern(text(Field::kKernel)), correlation, grid());
     } else if (columns_.has(Field::kDirection)) {
       const rocprof::Copy copy{copy_direction(text(Field::kDirection)), agent(Field::kSource),
                                agent(Field::kDestination), number(Field::kBytes).value_or(-1)};

@@ -36,23 +36,47 @@ enum class Field : std::uint8_t {
   kProduct,
   kComputeUnits,
   kKind,
+  kGridX,
+  kGridY,
+  kGridZ,
+  kWorkgroupX,
+  kWorkgroupY,
+  kWorkgroupZ,
 };
 
 }  // namespace laptime::rocprof
 
 template <>
 inline constexpr std::array laptime::kNames<laptime::rocprof::Field>{
-    "start_timestamp", "end_timestamp",
-    "correlation_id",  "guid",
-    "thread_id",       "stream_id",
-    "queue_id",        "agent_id",
-    "kernel_name",     "domain",
-    "function",        "direction",
-    "source_agent_id", "destination_agent_id",
-    "bytes",           "counter_name",
-    "node_id",         "logical_node_id",
-    "agent_type",      "product_name",
-    "cu_count",        "kind"};
+    "start_timestamp",
+    "end_timestamp",
+    "correlation_id",
+    "guid",
+    "thread_id",
+    "stream_id",
+    "queue_id",
+    "agent_id",
+    "kernel_name",
+    "domain",
+    "function",
+    "direction",
+    "source_agent_id",
+    "destination_agent_id",
+    "bytes",
+    "counter_name",
+    "node_id",
+    "logical_node_id",
+    "agent_type",
+    "product_name",
+    "cu_count",
+    "kind",
+    "grid_size_x",
+    "grid_size_y",
+    "grid_size_z",
+    "workgroup_size_x",
+    "workgroup_size_y",
+    "workgroup_size_z",
+};
 
 namespace laptime::rocprof {
 

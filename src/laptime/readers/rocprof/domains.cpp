@@ -1,5 +1,7 @@
 #include "laptime/readers/rocprof/domains.h"
 
+#include <cmath>
+
 namespace laptime::rocprof {
 
 Domain domain_of(std::string_view name) {
@@ -17,6 +19,15 @@ void add_host_record(Recording& recording, Domain domain, ThreadId thread, Recor
     // RCCL has one kernel for all collectives, so only its calls tell which ran.
     recording.add_range(thread, times, name);
   }
+}
+
+GridSize grid_in_blocks(const Sides& grid, const Sides& workgroup) {
+  double blocks = 1;
+  for (std::size_t i = 0; i < grid.size(); ++i) {
+    if (grid[i] <= 0 || workgroup[i] <= 0) return GridSize::kUnknown;
+    blocks *= std::ceil(static_cast<double>(grid[i]) / static_cast<double>(workgroup[i]));
+  }
+  return grid_size(blocks);
 }
 
 void add_copy(Recording& recording, StreamId stream, Recording::Times times, const Copy& copy,

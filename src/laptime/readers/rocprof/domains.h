@@ -1,5 +1,8 @@
-// Adds rocprofv3's host records and copies to a Recording. They mean the same in all its formats.
+// Adds rocprofv3's host records and copies to a Recording, and sizes its grids. They mean the same
+// in all its formats.
 #pragma once
+
+#include <array>
 
 #include "laptime/readers/common/recording.h"
 
@@ -16,6 +19,12 @@ Domain domain_of(std::string_view name);
 /// For a marker, `name` is its text.
 void add_host_record(Recording& recording, Domain domain, ThreadId thread, Recording::Times times,
                      std::string_view name, std::optional<std::int64_t> correlation);
+
+/// A size in x, y and z. A side that is not recorded is 0.
+using Sides = std::array<std::int64_t, 3>;
+
+/// rocprofv3 counts a grid in work-items. A block is a workgroup of them.
+GridSize grid_in_blocks(const Sides& grid, const Sides& workgroup);
 
 struct Copy {
   Direction direction = Direction::kUnknown;

@@ -31,6 +31,8 @@ struct Record {
   Number destination;
   Number kernel;
   Number bytes;
+  Sides grid{};
+  Sides workgroup{};
 };
 
 /// The domain of one kind of record, and the names of its operations.
@@ -195,6 +197,17 @@ class ProcessReader {
     });
   }
 
+  Sides read_sides() {
+    Sides sides{};
+    in_.for_each_member([&](std::string_view key) {
+      if (key != "x" && key != "y" && key != "z") return false;
+      std::int64_t& side = sides.at(static_cast<std::size_t>(key[0] - 'x'));
+      side = in_.integer().value_or(0);
+      return true;
+    });
+    return sides;
+  }
+
   bool read_field(std::string_view key, Record& record) {
     if (equals_literal(key, "dispatch_info")) {
       in_.for_each_member([&](std::string_view field) {
@@ -226,6 +239,10 @@ class ProcessReader {
       record.agent = in_.integer_in("handle");
     } else if (equals_literal(key, "dst_agent_id")) {
       record.destination = in_.integer_in("handle");
+    } else if (equals_literal(key, "grid_size")) {
+      record.grid = read_sides();
+    } else if (equals_literal(key, "workgroup_size")) {
+      record.workgroup = read_sides();
     } else {
       return false;
     }
@@ -258,7 +275,8 @@ class ProcessReader {
     if (record.list == RecordList::kKernels) {
       KernelName& name = kernels_[record.kernel.value_or(-1)];
       if (name.in_trace == StringId{}) name.in_trace = recording_.intern(texts_[name.stored]);
-      recording_.add_kernel(stream, times, name.in_trace, record.correlation);
+      recording_.add_kernel(stream, times, name.in_trace, record.correlation,
+                            grid_in_blocks(record.grid, record.workgroup));
     } else if (record.list == RecordList::kCopies) {
       const Copy copy{copy_direction(name_of(record)), stream.device,
                       record.destination.value_or(0), record.bytes.value_or(-1)};

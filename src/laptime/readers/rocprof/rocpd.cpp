@@ -27,7 +27,14 @@ std::optional<int> compute_units_in(std::string_view extdata) {
 /// The columns with which each query of events begins.
 enum EventColumn : int { kBegin, kFinish, kProcess, kStack, kName, kFirstOwn };
 /// The columns that follow those in each kind of query. Only the views have a guid.
-enum KernelColumn : int { kKernelAgent = kFirstOwn, kKernelStream, kKernelQueue, kKernelGuid };
+enum KernelColumn : int {
+  kKernelAgent = kFirstOwn,
+  kKernelStream,
+  kKernelQueue,
+  kKernelGrid,  // x, y and z, as is the next
+  kKernelWorkgroup = kKernelGrid + 3,
+  kKernelGuid = kKernelWorkgroup + 3
+};
 enum RegionColumn : int { kRegionThread = kFirstOwn, kRegionCategory, kRegionData, kRegionGuid };
 enum CopyColumn : int {
   kCopySource = kFirstOwn,
@@ -97,10 +104,17 @@ class RocpdReader {
     return checked_times(row.integer(kBegin), row.integer(kFinish));
   }
 
+  static Sides sides_in(const ResultRow& row, int x) {
+    return {row.integer(x).value_or(0), row.integer(x + 1).value_or(0),
+            row.integer(x + 2).value_or(0)};
+  }
+
   void add_kernel(const ResultRow& row, std::int64_t run, StringId name) {
     const StreamId stream{process_in(row, run), row.integer(kKernelAgent).value_or(0),
                           lane_number(row.integer(kKernelStream), row.integer(kKernelQueue))};
-    recording_.add_kernel(stream, times_of(row), name, row.integer(kStack));
+    recording_.add_kernel(
+        stream, times_of(row), name, row.integer(kStack),
+        grid_in_blocks(sides_in(row, kKernelGrid), sides_in(row, kKernelWorkgroup)));
   }
 
   void add_region(const ResultRow& row, std::int64_t run, std::string_view name, Domain domain) {
@@ -159,7 +173,9 @@ class RocpdReader {
     std::unordered_map<std::int64_t, StringId> kernels;
     database_.scan(
         "rocpd_kernel_dispatch" + suffix,
-        {"start!", "end!", "pid", "e.stack_id", "kernel_id!", "agent_id", "stream_id", "queue_id"},
+        {"start!", "end!", "pid", "e.stack_id", "kernel_id!", "agent_id", "stream_id", "queue_id",
+         "grid_size_x", "grid_size_y", "grid_size_z", "workgroup_size_x", "workgroup_size_y",
+         "workgroup_size_z"},
         [&](const ResultRow& row) {
           const auto [name, is_new] = kernels.try_emplace(row.integer(kName).value_or(-1));
           if (is_new) name->second = recording_.intern(symbols[name->first]);
@@ -188,7 +204,8 @@ class RocpdReader {
     read_metadata("", "absolute_index", [&](auto guid) { return run_of(guid); });
     database_.scan("kernels",
                    {"start!", "end!", "pid", "stack_id", "name!",
-                    "agent_abs_index|agent_absolute_index", "stream_id", "queue_id", "guid"},
+                    "agent_abs_index|agent_absolute_index", "stream_id", "queue_id", "grid_x",
+                    "grid_y", "grid_z", "workgroup_x", "workgroup_y", "workgroup_z", "guid"},
                    [&](const ResultRow& row) {
                      add_kernel(row, run_of(row.text(kKernelGuid)),
                                 recording_.intern(row.text(kName)));
