@@ -99,6 +99,19 @@ TEST(Ledger, PhasesAreToldApartAndBackwardIsInTheMainThreadsAnnotations) {
   EXPECT_EQ(line_id(line_of(job, "add").key), "optimiser|Optimizer.step#SGD.step|optimiser|add");
 }
 
+TEST(Ledger, TheModelsWorkInAnOptimizersClosureIsNotPlacedInTheOptimizer) {
+  TraceBuilder builder;
+  builder.step(0us, 200us).annotation("Optimizer.step#SGD.step", 0us, 150us);
+  builder.annotation("training_step", 5us, 50us);
+  builder.op("aten::gelu", 10us, 9us, R"("Sequence number": 4)")
+      .launch(11us)
+      .kernel("k", 20us, 1us);
+  builder.op("aten::add_", 110us, 9us).launch(111us).kernel("k", 120us, 1us);
+  const Job job = builder.job();
+  EXPECT_EQ(line_of(job, "gelu").places.at(0).name, "training_step");
+  EXPECT_EQ(line_of(job, "add").places.at(0).name, "Optimizer.step#SGD.step");
+}
+
 TEST(Ledger, AGraphsKernelsGoByTheirNames) {
   TraceBuilder builder;
   builder.call("cudaGraphLaunch", 0us, 2us).kernel("void nvjet_gemm<8>(int)", 5us, 5us);

@@ -154,14 +154,19 @@ Row HostContext::outermost(Row row) const {
 }
 
 Origin HostContext::origin(const Context& context, const Span& span) const {
-  if (context.forward == kNoRow) return {sites_.at(span), context.scope};
+  if (context.forward == kNoRow) {
+    return {.site = sites_.at(span),
+            .scope = context.scope,
+            .is_of_optimiser = context.phase == Phase::kOptimiser};
+  }
   const Operator& forward = trace_.operators[context.forward];
   return {sites_.at(forward), scopes_.at(forward.lane, forward.start), forward.name};
 }
 
 std::string Origin::place(const HostContext& host) const {
   if (site.module != ModuleId{}) return host.sites().module_path(site.module);
-  return scope_label(host.scopes().path(scope));
+  if (is_of_optimiser) return scope_label(host.scopes().path(scope));
+  return scope_label(host.scopes().path_without_optimiser(scope));
 }
 
 /// An optimizer that is given a closure, as Lightning's is, runs the forward pass inside its step.

@@ -26,6 +26,7 @@ struct Origin {
   Site site;
   ScopeId scope{};
   StringId forward{};
+  bool is_of_optimiser = false;  ///< The model's own work may also run inside an optimizer's step.
 
   /// Returns the path of modules or, if there is none, of annotations.
   [[nodiscard]] std::string place(const HostContext& host) const;

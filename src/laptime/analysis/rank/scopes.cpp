@@ -114,6 +114,15 @@ Scope Scopes::path(ScopeId scope) const {
   return names;
 }
 
+Scope Scopes::path_without_optimiser(ScopeId scope) const {
+  Scope names;
+  for (; scope != ScopeId{}; scope = nodes_[index_of(scope)].parent) {
+    const Node& node = nodes_[index_of(scope)];
+    if (node.in_optimiser == in_optimiser(node.parent)) names.emplace(names.begin(), node.name);
+  }
+  return names;
+}
+
 bool Scopes::in_optimiser(ScopeId scope) const {
   return nodes_[index_of(scope)].in_optimiser;
 }

@@ -28,6 +28,8 @@ class Scopes {
 
   [[nodiscard]] Scope path(ScopeId scope) const;
   [[nodiscard]] bool in_optimiser(ScopeId scope) const;
+  /// Returns the path without the annotation of the optimizer's step.
+  [[nodiscard]] Scope path_without_optimiser(ScopeId scope) const;
   /// Returns the annotations that paths are made of.
   [[nodiscard]] const std::vector<const Annotation*>& annotations() const { return annotations_; }
 
