@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "laptime/analysis/rank/summarise.h"
 #include "laptime/analysis/serving/totals.h"
 #include "support/checks.h"
 #include "support/servers.h"
@@ -37,6 +38,18 @@ TEST(ServerSteps, WithoutMarksTheKindsAreTheSame) {
   EXPECT_EQ(kinds_in(job), (Strings{"2 x prefill", "6 x decode, graph 1", "3 x decode, graph 2"}));
   EXPECT_EQ(step_of_kind(job, "decode, graph 2"), 7ms);
   EXPECT_TRUE(job.kinds.serves);
+}
+
+TEST(ServerSteps, AUsersPatternsNameTheProductsThatPassesBeginWith) {
+  StepsBuilder server(Marks::kNone);
+  for (const char* kernel : {"own_prompt", "own_token", "own_token", "own_prompt", "own_token"}) {
+    server.step({{"own::forward", "", 5ms, kernel}, {"aten::argmax", "", 10us, "argmax_kernel"}});
+  }
+  Warnings warnings;
+  const RankProfile rank =
+      summarise(server.trace().build(), KernelTable("gemm ^own_"), {}, warnings);
+  EXPECT_EQ(rank.step_source, StepSource::kPasses);
+  EXPECT_EQ(rank.steps.size(), 5);
 }
 
 TEST(ServerSteps, GraphsThatDifferInOneSmallKernelAreTwoKinds) {

@@ -8,9 +8,10 @@ namespace laptime {
 namespace {
 
 /// Finds the steps without their warnings, which were given when the trace was first read.
-Steps steps_again(const Trace& trace, const Links& links, const StepOptions& options) {
+Steps steps_again(const Trace& trace, const Links& links, std::span<const Category> categories,
+                  const StepOptions& options) {
   Warnings known;
-  return find_steps(trace, links, options, known);
+  return find_steps(trace, links, categories, options, known);
 }
 
 MatchedCall matched_call(const MatchedCollectives& collectives, CallRef ref) {
@@ -53,11 +54,13 @@ std::vector<bool> select_steps(const RankProfile& rank, const RankProfile& first
 }
 
 Excerpt::Excerpt(const Trace& whole, const MatchedCollectives& collectives, std::uint32_t position,
-                 Nanos zero, const StepOptions& options, std::optional<std::vector<bool>> wanted)
+                 Nanos zero, const KernelTable& kernels, const StepOptions& options,
+                 std::optional<std::vector<bool>> wanted)
     : trace(whole),
       rank(collectives.ranks[position]),
       links(link(whole)),
-      steps(steps_again(whole, links, options)),
+      categories(kernels.classify(whole)),
+      steps(steps_again(whole, links, categories, options)),
       collectives_(collectives),
       position_(position),
       capture_start_(extent(whole).start),

@@ -7,6 +7,7 @@
 #include "laptime/analysis/job/matched_collectives.h"
 #include "laptime/analysis/rank/steps.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/kernel_table.h"
 
 namespace laptime {
 
@@ -31,11 +32,13 @@ class Excerpt {
   /// `position` is the rank's index in `collectives`. `zero` is the time on the job's clock that is
   /// written as 0. If `wanted` is absent, all of the capture is kept.
   Excerpt(const Trace& whole, const MatchedCollectives& collectives, std::uint32_t position,
-          Nanos zero, const StepOptions& options, std::optional<std::vector<bool>> wanted);
+          Nanos zero, const KernelTable& kernels, const StepOptions& options,
+          std::optional<std::vector<bool>> wanted);
 
   const Trace& trace;
   const RankProfile& rank;
   const Links links;
+  const std::vector<Category> categories;  ///< By work.
   const Steps steps;
 
   /// Returns a time of the trace as it is to be written.

@@ -122,7 +122,7 @@ Interval working_extent(const Trace& trace) {
 
 }  // namespace
 
-Markers find_markers(const Trace& trace, const Links& links,
+Markers find_markers(const Trace& trace, const Links& links, std::span<const Category> categories,
                      const std::optional<std::string>& name) {
   if (name) {
     Markers markers = named_markers(trace, *name);
@@ -134,7 +134,7 @@ Markers find_markers(const Trace& trace, const Links& links,
   if (own && (!stated || wraps_server_steps(*own, *stated))) return *own;
   if (stated) return *stated;
   std::vector<Nanos> repeats = find_period(trace, links);
-  if (auto markers = find_passes(trace, links, repeats)) return *markers;
+  if (auto markers = find_passes(trace, links, categories, repeats)) return *markers;
   const Interval capture = working_extent(trace);
   if (repeats.empty()) return {StepSource::kWholeCapture, {capture.start, capture.end}};
   repeats.back() = std::min(repeats.back(), capture.end);

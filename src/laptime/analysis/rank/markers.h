@@ -48,7 +48,7 @@ std::vector<Span> outermost_spans(const std::vector<SpanType>& spans, auto&& mat
 
 /// Takes the steps from annotations. Without those it looks for a model's passes or a period in the
 /// launches, and failing that the whole capture is one step. Throws if nothing is called `name`.
-Markers find_markers(const Trace& trace, const Links& links,
+Markers find_markers(const Trace& trace, const Links& links, std::span<const Category> categories,
                      const std::optional<std::string>& name);
 
 }  // namespace laptime

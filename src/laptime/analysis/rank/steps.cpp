@@ -158,9 +158,9 @@ std::vector<Interval> Steps::split(Interval interval) const {
   return parts;
 }
 
-Steps find_steps(const Trace& trace, const Links& links, const StepOptions& options,
-                 Warnings& warnings) {
-  Steps steps{find_markers(trace, links, options.marker)};
+Steps find_steps(const Trace& trace, const Links& links, std::span<const Category> categories,
+                 const StepOptions& options, Warnings& warnings) {
+  Steps steps{find_markers(trace, links, categories, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);
   CHECK(steps.boundaries.size() >= 2);
   if (steps.markers.of_passes) steps.boundaries[0] = start_after_hidden_work(trace, links, steps);

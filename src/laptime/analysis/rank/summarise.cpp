@@ -165,7 +165,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
                                  " whose id was 0, or another's, to a launch by order"});
   }
   RankProfile rank{.properties = properties(trace)};
-  Steps steps = find_steps(trace, links, options, warnings);
+  Steps steps = find_steps(trace, links, categories, options, warnings);
   rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
   annotate_server_loop(steps.markers, trace);
   const HostContext host(trace, links, steps.markers.lane, options.marker);

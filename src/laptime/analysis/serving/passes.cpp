@@ -6,7 +6,6 @@
 #include "laptime/base/sorted.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
-#include "laptime/model/trace/kernel_table.h"
 
 namespace laptime {
 namespace {
@@ -34,8 +33,8 @@ bool chooses_tokens(std::string_view kernel) {
 }
 
 /// Returns the calls that launch work or wait for it, in order.
-std::vector<PassCall> pass_calls(const Trace& trace, const Links& links) {
-  const std::vector<Category> categories = KernelTable().classify(trace);
+std::vector<PassCall> pass_calls(const Trace& trace, const Links& links,
+                                 std::span<const Category> categories) {
   std::vector<std::optional<bool>> is_sampler(trace.symbols->strings.size());
   std::vector<PassCall> calls(trace.calls.size());
   for (Row row = 0; row < calls.size(); ++row) {
@@ -96,8 +95,9 @@ bool say_more_than_period(const std::vector<FoundPass>& passes, std::size_t repe
 }
 
 std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
+                                 std::span<const Category> categories,
                                  std::span<const Nanos> repeats) {
-  const std::vector<PassCall> calls = pass_calls(trace, links);
+  const std::vector<PassCall> calls = pass_calls(trace, links, categories);
   const bool by_sampler = std::ranges::any_of(calls, &PassCall::samples);
   const std::vector<FoundPass> passes = cut_passes(trace, calls, by_sampler);
   if (passes.size() < kMinPasses) return {};
@@ -115,6 +115,7 @@ std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
 }  // namespace
 
 std::optional<Markers> find_passes(const Trace& trace, const Links& links,
+                                   std::span<const Category> categories,
                                    std::span<const Nanos> repeats) {
   const bool trains =
       std::ranges::count(trace.operators, OperatorRole::kBackwardNode, &Operator::role) > 0;
@@ -131,7 +132,7 @@ std::optional<Markers> find_passes(const Trace& trace, const Links& links,
   std::erase_if(passes, [&](const Span& pass) { return !launches_work(trace, links, pass); });
   if (passes.empty()) {
     markers.source = StepSource::kPasses;
-    passes = sampled_passes(trace, links, repeats);
+    passes = sampled_passes(trace, links, categories, repeats);
   }
   if (passes.empty()) return std::nullopt;
   mark_passes(trace, links, passes, markers);

@@ -41,7 +41,7 @@ std::vector<const RankProfile*> select_ranks(const Profile& profile, const std::
 std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, Nanos zero,
                                         const TraceOptions& reading) {
   if (options.format == ExportFormat::kSqlite) {
-    return sqlite_exporter(options.path, zero, reading.kernels, reading.steps);
+    return sqlite_exporter(options.path, zero, reading.steps);
   }
   return chrome_exporter(options.path, zero, options.path.ends_with(".gz"));
 }
@@ -74,7 +74,8 @@ Warnings export_job(const std::vector<std::string>& paths, const std::string& na
   revisit_traces(paths, ranks, reading, [&](const Trace& trace, const RankProfile& rank) {
     std::optional<std::vector<bool>> steps;
     if (options.steps) steps = select_steps(rank, *ranks[0], *options.steps);
-    exporter->add({trace, collectives, position(rank), zero, reading.steps, std::move(steps)},
+    exporter->add({trace, collectives, position(rank), zero, reading.kernels, reading.steps,
+                   std::move(steps)},
                   collectives.clocks[position(rank)]);
   });
   exporter->finish();

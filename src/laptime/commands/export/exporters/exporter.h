@@ -25,8 +25,8 @@ class Exporter {
 /// Writes Chrome's JSON, which Perfetto opens. `zero` is the clock reading that times count from.
 std::unique_ptr<Exporter> chrome_exporter(const std::string& path, Nanos zero, bool compress);
 
-/// Writes an SQLite database. `kernels` and `options` must outlive the exporter.
+/// Writes an SQLite database. `options` must outlive the exporter.
 std::unique_ptr<Exporter> sqlite_exporter(const std::string& path, Nanos zero,
-                                          const KernelTable& kernels, const StepOptions& options);
+                                          const StepOptions& options);
 
 }  // namespace laptime

@@ -76,9 +76,8 @@ Database open_database(const OutputFile& file, const std::string& path) {
 
 class SqliteExporter final : public Exporter {
  public:
-  SqliteExporter(const std::string& path, Nanos zero, const KernelTable& kernels,
-                 const StepOptions& options)
-      : kernels_(kernels), options_(options), file_(path), database_(open_database(file_, path)) {
+  SqliteExporter(const std::string& path, Nanos zero, const StepOptions& options)
+      : options_(options), file_(path), database_(open_database(file_, path)) {
     Database::Inserter(database_, "about", 2).add(version(), zero);
   }
 
@@ -167,7 +166,7 @@ class SqliteExporter final : public Exporter {
   void add_work(const Excerpt& excerpt) {
     constexpr std::array kKinds{"kernel", "copy", "memset"};
     const Trace& trace = excerpt.trace;
-    const std::vector<Category> categories = kernels_.classify(trace);
+
     const HostContext host(trace, excerpt.links, excerpt.steps.markers.lane, options_.marker);
     Database::Inserter rows(database_, "device_rows", 14);
     for (Row row = 0; row < trace.work.size(); ++row) {
@@ -188,14 +187,13 @@ class SqliteExporter final : public Exporter {
       rows.add(excerpt.rank.rank, excerpt.steps.at(excerpt.links.launched[row]),
                trace.devices[index_of(work.device)].index,
                text(trace.symbols->lanes[index_of(work.lane)].name),
-               text(kKinds.at(index_of(work.kind))), text(name_of(categories[row])),
+               text(kKinds.at(index_of(work.kind))), text(name_of(excerpt.categories[row])),
                text(trace.text(work.name)), text(operation), text(shapes),
                text(scope_label(host.scopes().path(context.scope))), excerpt.exported(work.start),
                work.length(), unless_negative(work.bytes), unless_negative(work.correlation));
     }
   }
 
-  const KernelTable& kernels_;
   const StepOptions& options_;
   OutputFile file_;
   Database database_;
@@ -205,8 +203,8 @@ class SqliteExporter final : public Exporter {
 }  // namespace
 
 std::unique_ptr<Exporter> sqlite_exporter(const std::string& path, Nanos zero,
-                                          const KernelTable& kernels, const StepOptions& options) {
-  return std::make_unique<SqliteExporter>(path, zero, kernels, options);
+                                          const StepOptions& options) {
+  return std::make_unique<SqliteExporter>(path, zero, options);
 }
 
 }  // namespace laptime
