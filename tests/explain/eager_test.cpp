@@ -108,6 +108,22 @@ TEST(Contention, KernelsThatLoseTimeSlicesShareTheirDevice) {
   EXPECT_TRUE(has(cause.summary, "shares its GPU"));
 }
 
+TEST(Contention, SlicesThatFallInEveryOtherStepAreNoPeriodicWork) {
+  const auto run = [](Nanos slice) {
+    const auto body = [=](EagerLoop& loop, int step) {
+      for (int layer = 0; layer < 10; ++layer) {
+        const bool loses = step % 2 == 1 && (layer == step || layer == step + 2);
+        loop.launch(mm(512, 512, 512, 300us)).launch_small(1, loses ? slice : 10us);
+      }
+    };
+    return EagerLoop::run(body, 8);
+  };
+  const Job shared = run(2ms);
+  EXPECT_EQ(shared.kinds.by_kind().size(), 1);
+  const Job alone = run(10us);
+  EXPECT_EQ(diff(alone, shared, {}).causes.at(0).kind, CauseKind::kContention);
+}
+
 TEST(Contention, AnotherThreadsKernelsAreNeitherTheLoopsWorkNorAKindOfStep) {
   const auto causes = causes_after([](EagerLoop& loop, int step) {
     for (int i = 0; i < 10 + 8 * (step % 2); ++i) loop.launch_in_background("nvjet_encode", 500us);

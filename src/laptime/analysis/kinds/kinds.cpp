@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "laptime/analysis/kinds/work_kinds.h"
+#include "laptime/analysis/rank/kernel_signs.h"
 #include "laptime/analysis/rank/step_uses.h"
 #include "laptime/analysis/steps/periodic.h"
 #include "laptime/base/statistics.h"
@@ -102,14 +103,44 @@ bool are_larger(const Steps& steps, const std::vector<StepSample>& samples,
   return mean(own).value_or(0) > kMinSizeFactor * mean(others).value_or(0);
 }
 
+void form_groups(Steps& steps) {
+  std::map<std::pair<std::uint32_t, int>, std::vector<std::uint32_t>> groups;
+  for (const std::size_t step : steps.steady_positions()) {
+    const std::uint32_t kind = steps.kind_of[step];
+    const int size = steps.kinds[kind].unit == kRequestsUnit ? 0 : size_class(steps.sizes[step]);
+    groups[{kind, size}].push_back(static_cast<std::uint32_t>(step));
+  }
+  steps.groups.clear();
+  steps.group_of.assign(steps.size(), 0);
+  for (auto& [key, members] : groups) {
+    for (const std::uint32_t step : members) {
+      steps.group_of[step] = static_cast<std::uint32_t>(steps.groups.size());
+    }
+    steps.groups.push_back(std::move(members));
+  }
+}
+
+/// Takes the time slices that a step's kernels lost off its time. They may fall evenly by chance.
+void discount_lost_slices(const TracedRank& rank, std::vector<StepSample>& samples) {
+  std::vector<Nanos> lost(rank.steps.size());
+  for (const auto& [row, time] : find_preempted(rank)) {
+    lost[rank.steps.steady_at(rank.links.launched[row]).value()] += time;
+  }
+  for (StepSample& sample : samples) sample.time -= to_double(lost[index_of(sample.step)]);
+}
+
 /// Work on the host alone, such as collecting garbage, shows only in a step's length.
-void split_off_periodic_work(Steps& steps) {
+void split_off_periodic_work(const TracedRank& rank, Steps& steps) {
   if (steps.kinds[0].name != kPlainStep) return;
   std::vector<StepSample> samples;
   for (const std::size_t step : steps.steady_positions()) {
     if (steps.kind_of[step] != 0) continue;
     samples.push_back({static_cast<std::int64_t>(step), to_double(steps.window(step).length())});
   }
+  // Most runs have no period, and are spared the search for lost slices.
+  if (std::vector<StepSample> trial = samples; name_periodic_steps(trial).empty()) return;
+  form_groups(steps);
+  discount_lost_slices(rank, samples);
   for (StepKind kind : name_periodic_steps(samples)) {
     if (are_larger(steps, samples, kind.name)) continue;
     for (const StepSample& sample : samples) {
@@ -118,22 +149,6 @@ void split_off_periodic_work(Steps& steps) {
     }
     kind.unit = steps.kinds[0].unit;
     steps.kinds.push_back(std::move(kind));
-  }
-}
-
-void form_groups(Steps& steps) {
-  std::map<std::pair<std::uint32_t, int>, std::vector<std::uint32_t>> groups;
-  for (const std::size_t step : steps.steady_positions()) {
-    const std::uint32_t kind = steps.kind_of[step];
-    const int size = steps.kinds[kind].unit == kRequestsUnit ? 0 : size_class(steps.sizes[step]);
-    groups[{kind, size}].push_back(static_cast<std::uint32_t>(step));
-  }
-  steps.group_of.assign(steps.size(), 0);
-  for (auto& [key, members] : groups) {
-    for (const std::uint32_t step : members) {
-      steps.group_of[step] = static_cast<std::uint32_t>(steps.groups.size());
-    }
-    steps.groups.push_back(std::move(members));
   }
 }
 
@@ -153,7 +168,7 @@ void sort_into_kinds(const TracedRank& rank, std::optional<std::size_t> skip, St
   mark_leading_steps(rank.trace, rank.links, skip, steps, warnings);
   if (!steps.markers.of_passes) {
     find_periods(steps);
-    split_off_periodic_work(steps);
+    split_off_periodic_work(rank, steps);
   }
   add_fingerprints(rank, steps);
   form_groups(steps);

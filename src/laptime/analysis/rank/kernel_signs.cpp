@@ -10,9 +10,11 @@ constexpr Nanos kMinTimeSlice = 750us;
 // A shorter kernel may end before an ordinary launch has returned.
 constexpr Nanos kMinOutlastedKernel = 25us;
 
+}  // namespace
+
 /// Each call is held against the quickest of its twins: those with its name, its grid, and its
 /// place among such calls in a like step.
-std::vector<bool> find_preempted(const TracedRank& rank) {
+std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
   const std::vector<Work>& work = rank.trace.work;
   std::vector<bool> is_ever_long(rank.trace.symbols->strings.size());
   for (const Work& one : work) {
@@ -39,15 +41,14 @@ std::vector<bool> find_preempted(const TracedRank& rank) {
     twins.quickest[place] = std::min(twins.quickest[place], one.length());
     if (one.length() > kMinTimeSlice) long_calls.emplace_back(row, &twins, place);
   }
-  std::vector<bool> preempted(work.size());
+  std::map<Row, Nanos> preempted;
   for (const auto& [row, twins, place] : long_calls) {
     const Nanos usual = twins->quickest[place];
-    preempted[row] = work[row].length() - usual > std::max(kMinTimeSlice, usual);
+    const Nanos lost = work[row].length() - usual;
+    if (lost > std::max(kMinTimeSlice, usual)) preempted[row] = lost;
   }
   return preempted;
 }
-
-}  // namespace
 
 KernelSigns::KernelSigns(const TracedRank& rank) : rank_(rank), preempted_(find_preempted(rank)) {}
 
@@ -60,7 +61,7 @@ bool KernelSigns::fills_empty(Row inner) const {
 
 std::optional<Sign> KernelSigns::of(Row work, const Context& context) const {
   if (rank_.is_background[work]) return Sign::kBackground;
-  if (preempted_[work]) return Sign::kPreempted;
+  if (preempted_.contains(work)) return Sign::kPreempted;
   if (fills_empty(context.inner)) return Sign::kFillsEmpty;
   const Work& kernel = rank_.trace.work[work];
   const Call* launch = rank_.launch_of(work);

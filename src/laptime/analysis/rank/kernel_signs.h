@@ -1,10 +1,16 @@
 // Finds the signs that kernels bear of a switch that is on, or of another user of the device.
 #pragma once
 
+#include <map>
+
 #include "laptime/analysis/rank/traced_rank.h"
 #include "laptime/model/profile/signs.h"
 
 namespace laptime {
+
+/// Returns the kernels that lost a time slice to another process, with the time that each lost. The
+/// steps must be in their groups.
+std::map<Row, Nanos> find_preempted(const TracedRank& rank);
 
 class KernelSigns {
  public:
@@ -16,7 +22,7 @@ class KernelSigns {
   [[nodiscard]] bool fills_empty(Row inner) const;
 
   const TracedRank& rank_;
-  std::vector<bool> preempted_;  // by work
+  std::map<Row, Nanos> preempted_;
 };
 
 }  // namespace laptime
