@@ -102,7 +102,8 @@ class StepGate {
     const double base = to_double(a_.step);
     const double change = to_double(judgement_.delta());
     if (!judgement_.is_noisy && exceeds(change, base)) {
-      fail("B is slower by more than " + gate_.allowed());
+      const char* subject = judgement_.hidden_work ? "B's profiled steps are" : "B is";
+      fail(fmt::format("{} slower by more than {}", subject, gate_.allowed()));
       return;
     }
     if (judgement_.hidden_work && exceeds(to_double(*judgement_.hidden_work), base)) {

@@ -134,6 +134,15 @@ class PartsJudge {
            other.gaps - one.gaps > std::max((one.busy - other.busy) / 2, other.step - one.step);
   }
 
+  /// Returns whether the slower run may be the faster without the profiler, which makes much of its
+  /// gaps.
+  [[nodiscard]] bool may_win_unprofiled() const {
+    const double in_stalls = slower_.stalls + slower_.pauses;
+    const double at_best =
+        std::max(slower_.busy, kMinBusyShare * (slower_.step - in_stalls)) + in_stalls;
+    return at_best < faster_.step - faster_.idle;
+  }
+
   [[nodiscard]] bool has_same_launches() const {
     return std::abs(slower_.launches - faster_.launches) <=
            kSameLaunchesTolerance * faster_.launches;
@@ -232,7 +241,8 @@ VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_ti
   const StepParts& faster = is_b_longer ? a : b;
   const PartsJudge judge(faster, slower, threshold);
   const bool is_hidden_in_faster =
-      judge.hides_work(faster, slower) && (!is_change(by_time) || judge.has_same_launches());
+      judge.hides_work(faster, slower) &&
+      (!is_change(by_time) || judge.has_same_launches() || judge.may_win_unprofiled());
   if (is_hidden_in_faster || (by_time == Verdict::kSame && judge.hides_work(slower, faster))) {
     return {.verdict = Verdict::kUnsure, .hidden_work = to_nanos(b.busy - a.busy)};
   }

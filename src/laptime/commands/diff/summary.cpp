@@ -39,9 +39,9 @@ std::string profiler_sentence(const Diff& diff) {
   const Judgement& judgement = diff.judgement;
   if (judgement.hidden_work) {
     return fmt::format(
-        "B's device has {} of work, which these profiled steps hide; time more steps, without the "
+        "B's device has {} {} work, which these profiled steps hide; time more steps, without the "
         "profiler.",
-        format_change(*judgement.hidden_work));
+        format_time(abs(*judgement.hidden_work)), *judgement.hidden_work > 0ns ? "more" : "less");
   }
   if (judgement.on_equal_hosts) {
     return fmt::format(
