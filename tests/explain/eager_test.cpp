@@ -236,6 +236,22 @@ TEST(Switches, OffloadingIsToldFromDataByTheWeightsSizes) {
   EXPECT_TRUE(has(uploads(600'000), "B waits for"));
 }
 
+TEST(Switches, AnotherOptimizerIsOneCauseWithItsProducts) {
+  const auto trains = [](const std::string& optimiser, int products) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      for (int i = 0; i < 10; ++i) loop.launch({"aten::mm", "", 300us, "nvjet_a"});
+      loop.in_annotation("Optimizer.step#" + optimiser + ".step", [&] {
+        loop.launch({products > 0 ? "aten::lerp_" : "aten::_fused_adamw_", "", 100us});
+        for (int i = 0; i < products; ++i) loop.launch({"aten::mm", "", 50us, "nvjet_b"});
+      });
+    };
+  };
+  const auto causes = causes_after(trains("Muon", 40), trains("AdamW", 0));
+  ASSERT_EQ(causes.size(), 2);
+  EXPECT_EQ(causes[0].summary, "B optimizes with Muon, and A with AdamW: 1 -> 41 kernels per step");
+  EXPECT_EQ(causes[0].time, 2ms);
+}
+
 TEST(SeveralChanges, EachHasItsRowAndItsOwnLaunchGaps) {
   const auto trains = [](bool is_changed) {
     return [is_changed](EagerLoop& loop, int /*step*/) {
@@ -312,6 +328,20 @@ Body without_shapes(const std::string& gemm, Nanos product, int blocks) {
     for (const char* name : {"gelu", "add"})
       loop.launch({std::string("aten::") + name, "", blocks * 1us, name}, blocks);
   };
+}
+
+TEST(WithoutShapes, FarLongerCallsOfAKnownOperatorAreAddedWork) {
+  const auto scales = [](Nanos added) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      for (int layer = 0; layer < 10; ++layer) {
+        if (added > 0ns) loop.launch({"aten::mul", "", added, "mul"});
+        loop.launch({"aten::mm", "", 300us, "nvjet_a"}).launch({"aten::mul", "", 20us, "mul"});
+      }
+    };
+  };
+  EXPECT_EQ(causes_after(scales(400us), scales(0ns)).at(0).summary,
+            "B runs work that A does not: mul");
+  EXPECT_TRUE(has(causes_after(scales(20us), scales(0ns)).at(0).summary, "more work in mul"));
 }
 
 TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
@@ -426,6 +456,22 @@ TEST(ProfiledHost, ItsSpeedDoesNotExcuseAStepThatTheDeviceLimits) {
     loop.launch_small(110, 10us);
   });
   EXPECT_EQ(judge(a, paced(100us, 101us)).verdict, Verdict::kSlower);
+}
+
+TEST(ProfiledHost, ItsCostDoesNotMakeSlowerKernelsInFewerLaunchesFaster) {
+  const auto run = [](int launches, Nanos kernel) {
+    return EagerLoop::run([=](EagerLoop& loop, int /*step*/) {
+      loop.host_cost = 50us;
+      loop.launch_small(launches, kernel);
+    });
+  };
+  const Job a = run(120, 20us);
+  const Job b = run(100, 45us);
+  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
+  EXPECT_EQ(judge(b, a).verdict, Verdict::kUnsure);
+  EXPECT_TRUE(has(pair_of(a, b, 0.05).gate->reason(), "more work"));
+  // This host would be the limit even without the profiler.
+  EXPECT_EQ(judge(run(300, 8us), b).verdict, Verdict::kFaster);
 }
 
 TEST(ProfiledHost, SlowerKernelsThatItHidesAreNotTheSame) {

@@ -49,7 +49,9 @@ class Arbitration {
   void take_all(std::span<Award> awards) {
     for (Award& award : awards) take(award, award.hypothesis->claims);
     for (Award& award : awards) {
-      if (!award.claims.empty()) take(award, award.hypothesis->side_effects);
+      if (!award.claims.empty() && share_held(award) >= thresholds_.min_share_for_side_effects) {
+        take(award, award.hypothesis->side_effects);
+      }
     }
   }
 

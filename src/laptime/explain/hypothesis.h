@@ -38,8 +38,9 @@ enum class Pattern : std::uint8_t {
   kCheckpointStall,
   kLoggingStall,
 
-  kUnfusedOptimiser,
   kOtherOptimiser,
+  kUnfusedOptimiser,
+  kOptimiserOperators,
   kClipping,
   kLossScaling,
   kSampling,

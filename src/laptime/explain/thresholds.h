@@ -33,6 +33,8 @@ struct Thresholds {
   /// A cause also takes a change that would follow from it, up to this share of its own. A larger
   /// one probably has a cause of its own.
   double max_side_effect_share = 0.25;
+  /// A cause that keeps less of its own evidence was explained away, and has no side effects.
+  double min_share_for_side_effects = 0.1;
 
   // Counts.
 
@@ -57,6 +59,8 @@ struct Thresholds {
   double max_predicted_for_layout = 0.8;
   /// Calls must differ by this much for the same work to be in other pieces.
   double min_pieces_change = 0.3;
+  /// Added calls that each take this many times as long as the old ones work on other tensors.
+  double min_unlike_call_factor = 5;
   /// Grids speak for the kernels that have none if their own kernels moved by this share of those.
   double min_share_with_grids = 0.03;
   /// More work seldom runs less efficiently, so it explains no loss of this factor in speed.

@@ -35,6 +35,7 @@ Hypotheses device_speed(const DiffFeatures& diff);
 Hypotheses slower_kernels(const DiffFeatures& diff);
 // operators.cpp
 Hypotheses attention_form(const DiffFeatures& diff);
+Hypotheses other_optimiser(const DiffFeatures& diff);
 Hypotheses optimiser_form(const DiffFeatures& diff);
 Hypotheses replaced_operators(const DiffFeatures& diff);
 // stalls.cpp
@@ -107,7 +108,7 @@ inline Claims if_side_effect(const DiffFeatures& diff, const Groups& groups, Nan
 
 }  // namespace detectors
 
-inline constexpr std::array<DiffDetector, 26> kDiffDetectors{detectors::added_work,
+inline constexpr std::array<DiffDetector, 27> kDiffDetectors{detectors::added_work,
                                                              detectors::algorithm_search,
                                                              detectors::allocator,
                                                              detectors::anomaly_detection,
@@ -124,6 +125,7 @@ inline constexpr std::array<DiffDetector, 26> kDiffDetectors{detectors::added_wo
                                                              detectors::launch_bound,
                                                              detectors::layout,
                                                              detectors::more_work,
+                                                             detectors::other_optimiser,
                                                              detectors::optimiser_form,
                                                              detectors::precision,
                                                              detectors::recompute,

@@ -1,5 +1,10 @@
 // Other operators do the same job. Forms of attention and of the optimizer are recognised as such.
 // Beyond those, it looks for operators that only one run has, and that take the place of others.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
 #include "laptime/base/text.h"
 #include "laptime/explain/detectors/detectors.h"
 #include "laptime/explain/features/lines.h"
@@ -98,6 +103,17 @@ std::string optimiser_kind(const Line& optimiser) {
   return "";
 }
 
+/// Returns the classes that PyTorch's annotations, such as "Optimizer.step#AdamW.step", name.
+std::string optimiser_names(const Job& job) {
+  std::set<std::string_view> names;
+  for (const Line& line : job.ledger.lines) {
+    for (std::string_view name : line.key.scope) {
+      if (consume(name, "Optimizer.step#")) names.insert(name.substr(0, name.find('.')));
+    }
+  }
+  return fmt::to_string(fmt::join(names, " and "));
+}
+
 }  // namespace
 
 Hypotheses attention_form(const DiffFeatures& diff) {
@@ -131,6 +147,16 @@ Hypotheses attention_form(const DiffFeatures& diff) {
   return found;
 }
 
+Hypotheses other_optimiser(const DiffFeatures& diff) {
+  const Sides<std::string> names{optimiser_names(diff.a), optimiser_names(diff.b)};
+  if (names.a.empty() || names.b.empty() || names.a == names.b) return {};
+  const LineGroup all =
+      diff.select([](const Line& line) { return line.key.phase == Phase::kOptimiser; });
+  return {{.pattern = Pattern::kOtherOptimiser,
+           .claims = diff.claim(all),
+           .seen = {.count = {kernel_calls(all.a), kernel_calls(all.b)}, .value = names}}};
+}
+
 Hypotheses optimiser_form(const DiffFeatures& diff) {
   const Groups groups =
       diff.where([](const Group& group) { return group.purpose == Purpose::kOptimiser; });
@@ -138,7 +164,7 @@ Hypotheses optimiser_form(const DiffFeatures& diff) {
   if (!all.two_sided()) return {};
   const Sides<double> kernels{kernel_calls(all.a), kernel_calls(all.b)};
   const Sides<std::string> kinds{optimiser_kind(all.a), optimiser_kind(all.b)};
-  Hypothesis other{.pattern = Pattern::kOtherOptimiser, .claims = diff.claim(groups)};
+  Hypothesis other{.pattern = Pattern::kOptimiserOperators, .claims = diff.claim(groups)};
   const bool in_b = kernels.b > kernels.a;
   if (kinds.a != kinds.b && !kinds.of(!in_b).empty() &&
       factor_between(kernels.a, kernels.b) >= diff.thresholds.min_unfused_factor) {

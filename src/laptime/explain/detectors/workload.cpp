@@ -144,8 +144,8 @@ Hypotheses added_work(const DiffFeatures& diff) {
   Hypotheses found{{.pattern = Pattern::kAddedWork,
                     .strength = Confidence::kMedium,
                     .claims = diff.claim(diff.where([](const Group& group) {
-                      return is_added(group) &&
-                             (!group.is_bare || !group.two_sided() || group.same_kernels);
+                      return is_added(group) && (!group.is_bare || !group.two_sided() ||
+                                                 group.same_kernels || group.has_unlike_calls);
                     }))}};
   const Claims added_copies =
       diff.minor_copies.same_calls ? Claims{} : diff.claim(diff.minor_copies);

@@ -42,8 +42,10 @@ struct Group : LineGroup {
 
   WorkUnit unit = WorkUnit::kCalls;
   Sides<double> work;
-  bool same_work = false;    ///< It is known to be, by its shapes or its grids.
-  bool is_split = false;     ///< Nearly the same work is cut into a very different number of calls.
+  bool same_work = false;  ///< It is known to be, by its shapes or its grids.
+  bool is_split = false;   ///< Nearly the same work is cut into a very different number of calls.
+  /// The calls that one run has beyond the other take far longer than the rest.
+  bool has_unlike_calls = false;
   double share_of_work = 0;  ///< The part of its change that more or less work accounts for.
   std::optional<DimensionChange> dimension;
 

@@ -59,6 +59,7 @@ struct GroupKey {
   bool is_bare = false;
   Purpose purpose = Purpose::kModel;
   Signature signature;
+  bool in_optimiser = false;  // its products are not the model's
 
   auto operator<=>(const GroupKey&) const = default;
 };
@@ -118,7 +119,8 @@ class Grouper {
       if (tier_of(key.category) != Tier::kCompute) continue;
       GroupKey group{has_bare_kernels(line.a, in_b_) || has_bare_kernels(line.b, in_a_),
                      purpose_of(key),
-                     {key.category, key.operation, key.shapes}};
+                     {key.category, key.operation, key.shapes},
+                     key.phase == Phase::kOptimiser && is_matrix(key.category)};
       // Casts are kept apart from other copies, since they have another cause.
       if (is_cast({{}, key})) group.signature.variant = "cast";
       members[group].push_back(i);

@@ -105,6 +105,17 @@ bool is_split(const Group& group, const Thresholds& thresholds) {
       group.has_shapes ? thresholds.near_work_tolerance : thresholds.same_grid_tolerance);
 }
 
+/// Without shapes, an operation's new use is told from more of its old one only by the time.
+bool has_unlike_calls(const Group& group, const Thresholds& thresholds) {
+  if (!group.two_sided() || group.has_shapes || group.is_split || is_matrix(group.category()) ||
+      is_near(group.a.calls, group.b.calls, thresholds.min_pieces_change)) {
+    return false;
+  }
+  const double old_call = to_double(group.faster().busy) / group.faster().calls;
+  const double new_call = to_double(group.b.busy - group.a.busy) / (group.b.calls - group.a.calls);
+  return new_call > thresholds.min_unlike_call_factor * old_call;
+}
+
 /// Returns whether something other than work visibly changed too. `predicted` is the share of the
 /// group's change that its work predicts.
 bool has_second_cause(const Group& group, double predicted, const Thresholds& thresholds) {
@@ -129,7 +140,7 @@ bool has_second_cause(const Group& group, double predicted, const Thresholds& th
 /// speeds.
 double share_of_work(const Group& group, const Thresholds& thresholds) {
   const auto [a, b] = group.work;
-  if (!group.two_sided() || group.is_split || group.delta() == 0ns ||
+  if (!group.two_sided() || group.is_split || group.has_unlike_calls || group.delta() == 0ns ||
       is_near(a, b, thresholds.same_work_tolerance)) {
     return 0;
   }
@@ -168,6 +179,7 @@ void measure_work(std::vector<Group>& groups, const Thresholds& thresholds) {
         is_near(group.a.blocks, group.b.blocks, thresholds.same_grid_tolerance);
     group.same_work = group.same_calls && (group.same_shapes() || has_same_grids);
     group.is_split = is_split(group, thresholds);
+    group.has_unlike_calls = has_unlike_calls(group, thresholds);
     group.share_of_work = share_of_work(group, thresholds);
   }
 }

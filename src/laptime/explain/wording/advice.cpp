@@ -152,6 +152,9 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "Use a fused optimizer, or the faster run's."},
     {Tip::kCompareOptimisers,
      "Compare the two optimizers, their options, and whether their gradients are sparse."},
+    {Tip::kWeighOptimisers,
+     "If this is meant, compare the time to a given loss, and use the optimizer's fused or batched "
+     "form if it has one."},
     {Tip::kStopDeterminism,
      "Unless runs must repeat exactly, remove torch.use_deterministic_algorithms(True); "
      "torch.utils.deterministic.fill_uninitialized_memory = False saves the fills."},
@@ -201,8 +204,7 @@ constexpr auto kWordings = std::to_array<TipWordings>({
     {Tip::kProfileNatively,
      "The time is inside this operator, on the host. To see where, run py-spy record --native -- "
      "python YOUR_SCRIPT."},
-    {Tip::kRepeatShapes,
-     "The library plans each new shape of a convolution, so pad inputs to a few fixed sizes."},
+    {Tip::kRepeatShapes, "The library plans each new shape, so pad inputs to a few fixed sizes."},
     {Tip::kMoveOffThread,
      "Make this quicker, do it less often, or do it while the device has work."},
     {Tip::kOverlapScheduler, "Overlap the scheduler's and the sampler's work with the model's."},

@@ -53,6 +53,7 @@ enum class Tip : std::uint8_t {
   kMendGraphBreak,
   kFuseOptimiser,
   kCompareOptimisers,
+  kWeighOptimisers,
   kStopDeterminism,
   kCheckSizes,
   kCheckSizesWithShapes,
