@@ -344,6 +344,62 @@ TEST(WithoutShapes, FarLongerCallsOfAKnownOperatorAreAddedWork) {
   EXPECT_TRUE(has(causes_after(scales(20us), scales(0ns)).at(0).summary, "more work in mul"));
 }
 
+TEST(WithoutShapes, AStepThatIsCalledMoreOftenInNoMoreTimeIsInPieces) {
+  const auto encodes = [](int pieces, Nanos kernel) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      loop.host_cost = 50us;
+      for (int piece = 0; piece < pieces; ++piece) {
+        for (int layer = 0; layer < 5; ++layer) {
+          loop.launch({"aten::mm", "", kernel, pieces > 1 ? "nvjet_a" : "nvjet_b"}, 132);
+          loop.launch({"aten::gelu", "", kernel / 2, "gelu"});
+        }
+        loop.sync("aten::to");
+      }
+    };
+  };
+  const auto causes = causes_after(encodes(16, 24us), encodes(1, 320us));
+  ASSERT_EQ(causes.size(), 2);
+  EXPECT_TRUE(has(causes[0].summary, "the same work in smaller pieces"));
+  EXPECT_EQ(causes_after(encodes(16, 320us), encodes(1, 320us)).at(0).kind, CauseKind::kWorkload);
+}
+
+TEST(WithoutShapes, TheKernelThatPreparesAMaskIsNoLargerGrid) {
+  const auto attends = [](const std::string& helper) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      for (int layer = 0; layer < 10; ++layer) {
+        loop.launch({"aten::mm", "", 300us, "nvjet_a"}, 132).launch({"aten::gelu", "", 50us}, 500);
+        loop.in_operator("aten::scaled_dot_product_attention", [&] {
+          if (!helper.empty()) loop.launch({helper, "", 2us, "elementwise_kernel"}, 30);
+          loop.launch({"aten::_cudnn_attention_forward", "", helper.empty() ? 200us : 300us,
+                       "sdpa_flash_fprop"},
+                      132);
+        });
+      }
+    };
+  };
+  EXPECT_EQ(causes_after(attends("aten::where"), attends("")).at(0).summary,
+            "B gives attention its mask as a tensor");
+  EXPECT_EQ(causes_after(attends("aten::fill_"), attends("")).at(0).kind, CauseKind::kKernel);
+}
+
+TEST(WithoutShapes, AnAddedNetworkIsOneCauseAndNoChangeOfLayout) {
+  const auto distils = [](int layers) {
+    return [=](EagerLoop& loop, int step) {
+      for (int layer = 0; layer <= layers; ++layer) {
+        loop.in_operator("aten::convolution", [&] {
+          if (layer > 0) loop.launch({"aten::cudnn_convolution", "", 100us, "nchwToNhwcKernel"});
+          loop.launch({"aten::cudnn_convolution", "", 100us, "xmma_fprop"});
+        });
+        if (layer > 0) loop.launch({"aten::batch_norm", "", 100us, "bn_fw"});
+      }
+      model(loop, step);
+    };
+  };
+  const auto causes = causes_after(distils(10), distils(0));
+  ASSERT_EQ(causes.size(), 2);
+  EXPECT_EQ(causes[0].summary, "B runs work that A does not: convolution and batch_norm");
+}
+
 TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
   const Body base = without_shapes("nvjet_a", 2ms, 500);
   const Cause larger = causes_after(without_shapes("nvjet_b", 4ms, 1000), base).at(0);
@@ -438,6 +494,19 @@ TEST(ProfiledHost, ItsSpeedAloneIsNoChangeOfTheProgram) {
   EXPECT_EQ(diff(a, far).judgement.verdict, Verdict::kUnsure);
   EXPECT_TRUE(has(diff(a, far).causes.at(0).summary, "it takes 2x as long"));
   EXPECT_EQ(judge(a, paced(50us, 10us, 10us)).verdict, Verdict::kSlower);
+}
+
+TEST(ProfiledHost, WithoutOperatorsToMeasureItByASmallChangeInGapsIsUnsure) {
+  const auto launches_every = [](Nanos interval) {
+    TraceBuilder trace;
+    for (int i = 0; i < 400; ++i) {
+      if (i % 100 == 0) trace.step(i * interval, 100 * interval);
+      trace.launch(i * interval).kernel("k", i * interval + 5us, 30us);
+    }
+    return trace.job();
+  };
+  EXPECT_EQ(judge(launches_every(50us), launches_every(54us)).verdict, Verdict::kUnsure);
+  EXPECT_EQ(judge(launches_every(50us), launches_every(60us)).verdict, Verdict::kSlower);
 }
 
 TEST(ProfiledHost, AFasterOneDoesNotHideMoreToDo) {

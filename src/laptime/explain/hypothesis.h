@@ -23,6 +23,7 @@ enum class Pattern : std::uint8_t {
   kRecompute,
   kBackgroundWork,
   kSharedDevice,
+  kManyPieces,
   kOffloading,
   kLostOverlap,
   kPageableCopy,
@@ -65,7 +66,6 @@ enum class Pattern : std::uint8_t {
   kUnalignedKernels,
   kAwkwardSize,
   kSmallPieces,
-  kManyPieces,
 
   // From here on, a pattern only gets what is no side effect of one above.
   kDeviceSpeed,

@@ -59,6 +59,8 @@ struct Thresholds {
   double max_predicted_for_layout = 0.8;
   /// Calls must differ by this much for the same work to be in other pieces.
   double min_pieces_change = 0.3;
+  /// A batch is cut into two pieces or more. This leaves room for the rounding of means.
+  double min_split_factor = 1.9;
   /// Added calls that each take this many times as long as the old ones work on other tensors.
   double min_unlike_call_factor = 5;
   /// Grids speak for the kernels that have none if their own kernels moved by this share of those.

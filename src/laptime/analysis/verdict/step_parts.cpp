@@ -170,6 +170,16 @@ class PartsJudge {
            change <= expected + std::min(expected, kHostFactorError * slower_.gaps);
   }
 
+  /// Returns whether one machine ran one program, with gaps that differ no more than hosts' speeds
+  /// do, where the traces have no operators to measure those speeds by.
+  [[nodiscard]] bool may_be_speed_of_host() const {
+    const double change = slower_.step - faster_.step;
+    const double in_gaps = slower_.gaps - faster_.gaps;
+    return !factor_ && faster_.machine == slower_.machine && is_same_program() &&
+           faster_.gaps >= kMinGapsShare * faster_.step && change - in_gaps < threshold_ / 2 &&
+           in_gaps <= kMaxNoiseOfHost * faster_.gaps;
+  }
+
   /// Returns by how much the faster run would be the slower on the other's host, if clearly so.
   [[nodiscard]] std::optional<double> reversal() const {
     const double more = host_factor() * (faster_.step - faster_.blocked) - slower_.step;
@@ -255,6 +265,9 @@ VerdictByParts judge_parts(const StepParts& a, const StepParts& b, Verdict by_ti
   }
   if (by_time == Verdict::kUnsure && judge.has_more_to_do()) {
     return {is_b_longer ? Verdict::kSlower : Verdict::kFaster};
+  }
+  if (is_change(by_time) && judge.may_be_speed_of_host()) {
+    return {.verdict = Verdict::kUnsure, .is_of_host = true};
   }
   if (!judge.is_speed_of_host(by_time == Verdict::kUnsure)) return {by_time};
   const bool is_usual = slower.step - faster.step <= kMaxNoiseOfHost * faster.step;

@@ -40,8 +40,10 @@ Hypothesis bulk_copies(const DiffFeatures& diff) {
   const LineGroup& copies = diff.bulk_copies;
   const Nanos delta = copies.delta();
   Hypothesis bulk{.pattern = Pattern::kCopy, .claims = diff.claim(copies)};
-  // A copy that blocks the host also drains the device's queue.
-  if (!diff.syncs.same_calls) {
+  // A copy that blocks the host also drains the device's queue. A trifling one is no evidence of
+  // that.
+  if (!diff.syncs.same_calls &&
+      abs(delta) >= fraction_of(abs(diff.gaps.delta()), diff.thresholds.min_sure_cause_share)) {
     bulk.gaps = all_gaps(diff, delta);
     if (same_sign(diff.syncs.delta(), delta)) bulk.gaps.expected = diff.syncs.delta();
   }

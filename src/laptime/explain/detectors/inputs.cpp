@@ -48,8 +48,10 @@ bool is_for_channels_last(std::string_view kernel) {
 
 /// Convolutions run with their channels last, so on other tensors the library converts around each.
 std::optional<Hypothesis> converted_layout(const DiffFeatures& diff) {
+  // Convolutions that were added bring conversions of their own.
   const Groups converting = diff.where([](const Group& group) {
-    return !group.has_shapes && change_in_kernels(group, converts_layout) != 0ns;
+    return !group.has_shapes && (group.same_calls || group.is_bare) &&
+           change_in_kernels(group, converts_layout) != 0ns;
   });
   const LineGroup all = diff.combine(converting);
   const Nanos conversions = change_in_kernels(all, converts_layout);
@@ -118,11 +120,21 @@ Hypotheses smaller_pieces(const DiffFeatures& diff) {
   if (!is_main_change) return {};
   const bool costs_launches = same_sign(diff.gaps.delta(), to_nanos(calls.b - calls.a)) &&
                               abs(diff.gaps.delta()) > abs(change_of(pieces));
-  return {{.pattern = costs_launches ? Pattern::kManyPieces : Pattern::kSmallPieces,
-           .claims = diff.claim(pieces),
-           .gaps = costs_launches ? all_gaps(diff, diff.gaps.delta()) : GapClaim{},
-
-           .seen = {.in_b = calls.b > calls.a, .count = calls}}};
+  Hypothesis split{.pattern = Pattern::kSmallPieces,
+                   .claims = diff.claim(pieces),
+                   .seen = {.in_b = calls.b > calls.a, .count = calls}};
+  if (!costs_launches) return {split};
+  split.pattern = Pattern::kManyPieces;
+  split.gaps = all_gaps(diff, diff.gaps.delta());
+  // If the whole step is in pieces, so are its copies, its syncs and the host's other work.
+  if (is_near(calls.b * diff.launches.a, calls.a * diff.launches.b,
+              diff.thresholds.min_pieces_change)) {
+    append(split.claims, diff.claim(diff.gaps));
+    for (const LineGroup* copies : {&diff.bulk_copies, &diff.small_copies, &diff.minor_copies}) {
+      if (abs(copies->delta()) < abs(diff.gaps.delta())) append(split.claims, diff.claim(*copies));
+    }
+  }
+  return {split};
 }
 
 }  // namespace

@@ -103,6 +103,14 @@ std::string optimiser_kind(const Line& optimiser) {
   return "";
 }
 
+/// Without recorded inputs, a mask of booleans shows by the `where` that turns it into a bias.
+bool is_masked(const Line& line) {
+  return contains(line.key.variant, "masked") ||
+         (line.key.category == Category::kAttention && line.key.shapes.empty() &&
+          !is_unfused_attention(line) &&
+          std::ranges::count(line.operators, "aten::where", &Part::name) > 0);
+}
+
 /// Returns the classes that PyTorch's annotations, such as "Optimizer.step#AdamW.step", name.
 std::string optimiser_names(const Job& job) {
   std::set<std::string_view> names;
@@ -131,11 +139,11 @@ Hypotheses attention_form(const DiffFeatures& diff) {
                                         kernel_calls(all.b) / all.b.calls}}});
   }
   // A mask that is given as a tensor does the job of is_causal, but no block of it can be skipped.
-  const auto is_masked = [](const Line& line) { return contains(line.key.variant, "masked"); };
+
   const Groups masked = diff.where([&](const Group& group) {
     const Shapes& a = group.a.key.shapes;
     const Shapes& b = group.b.key.shapes;
-    const bool same_queries = !a.empty() && !b.empty() && a[0] == b[0];
+    const bool same_queries = a.empty() || b.empty() ? a == b : a[0] == b[0];
     return group.two_sided() && group.same_calls && !group.type && same_queries &&
            is_masked(group.a) != is_masked(group.b);
   });

@@ -1,6 +1,9 @@
 #include "laptime/explain/features/work.h"
 
+#include <cmath>
+
 #include "laptime/base/text.h"
+#include "laptime/explain/features/lines.h"
 #include "laptime/model/trace/dtype.h"
 
 namespace laptime {
@@ -41,8 +44,11 @@ std::optional<double> elements_per_call(const Line& line) {
   return largest;
 }
 
-bool has_grids(const Group& group) {
-  return group.same_kernels && group.a.blocks > 0 && group.b.blocks > 0;
+/// A kernel that only one run's calls have adds its blocks, however short it is.
+bool has_grids(const Group& group, const Thresholds& thresholds) {
+  return group.same_kernels && group.a.blocks > 0 && group.b.blocks > 0 &&
+         is_near(main_kernel_calls(group.a) * group.b.calls,
+                 main_kernel_calls(group.b) * group.a.calls, thresholds.min_pieces_change);
 }
 
 /// Returns the blocks in a call of B over those in a call of A.
@@ -52,7 +58,7 @@ double grid_ratio(const Group& group) {
 
 /// Returns whether a call's grid and its time moved together.
 bool follows_its_grid(const Group& group, const Thresholds& thresholds) {
-  if (!has_grids(group) || !group.is_long) return false;
+  if (!has_grids(group, thresholds) || !group.is_long) return false;
   const double more_time =
       to_double(group.b.busy) / group.b.calls - to_double(group.a.busy) / group.a.calls;
   return !is_near(grid_ratio(group), 1, thresholds.same_grid_tolerance) &&
@@ -103,6 +109,32 @@ bool is_split(const Group& group, const Thresholds& thresholds) {
   return is_near(
       group.work.a, group.work.b,
       group.has_shapes ? thresholds.near_work_tolerance : thresholds.same_grid_tolerance);
+}
+
+/// Returns B's calls over A's if most of the step is called that much more or less often, for far
+/// less change in its time. A batch was then cut into pieces, whatever the grids say.
+std::optional<double> common_split(const std::vector<Group>& groups, const Thresholds& thresholds) {
+  Nanos all{};
+  const Group* main = nullptr;
+  for (const Group& group : groups) {
+    all += std::max(group.a.busy, group.b.busy);
+    if (!group.two_sided() || group.has_shapes || !is_matrix(group.category())) continue;
+    if (main == nullptr || group.a.busy + group.b.busy > main->a.busy + main->b.busy) main = &group;
+  }
+  if (main == nullptr) return std::nullopt;
+  const double ratio = main->b.calls / main->a.calls;
+  Sides<Nanos> time;
+  for (const Group& group : groups) {
+    if (!is_near(group.a.calls * ratio, group.b.calls, thresholds.similar_count_tolerance))
+      continue;
+    time = {time.a + group.a.busy, time.b + group.b.busy};
+  }
+  const double factor = factor_between(ratio, 1);
+  if (factor < thresholds.min_split_factor || !is_most_of(std::max(time.a, time.b), all) ||
+      factor_between(time.a, time.b) > std::sqrt(factor)) {
+    return std::nullopt;
+  }
+  return ratio;
 }
 
 /// Without shapes, an operation's new use is told from more of its old one only by the time.
@@ -169,16 +201,19 @@ void measure_work(std::vector<Group>& groups, const Thresholds& thresholds) {
       gridded.push_back(&group);
     }
   }
+  const std::optional<double> split = common_split(groups, thresholds);
   for (Group& group : groups) {
     if (group.unit == WorkUnit::kCalls && !group.has_shapes && group.two_sided() &&
         group.purpose == Purpose::kModel) {
       borrow_growth(group, gridded, thresholds);
     }
     const bool has_same_grids =
-        group.unit == WorkUnit::kCalls && has_grids(group) &&
+        group.unit == WorkUnit::kCalls && has_grids(group, thresholds) &&
         is_near(group.a.blocks, group.b.blocks, thresholds.same_grid_tolerance);
     group.same_work = group.same_calls && (group.same_shapes() || has_same_grids);
-    group.is_split = is_split(group, thresholds);
+    group.is_split = is_split(group, thresholds) || (split && group.two_sided() &&
+                                                     is_near(group.a.calls * *split, group.b.calls,
+                                                             thresholds.similar_count_tolerance));
     group.has_unlike_calls = has_unlike_calls(group, thresholds);
     group.share_of_work = share_of_work(group, thresholds);
   }

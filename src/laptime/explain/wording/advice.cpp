@@ -47,7 +47,8 @@ constexpr auto kWordings = std::to_array<TipWordings>({
      "Use a fused kernel, such as Pallas's splash attention.",
      "Call jax.nn.dot_product_attention with implementation='cudnn', in bf16 or fp16."},
     {Tip::kUseCausalFlag,
-     "Pass is_causal=True and no attn_mask, so that the fastest back ends apply.",
+     "For the fastest kernels, pass no attn_mask where nothing is masked, and is_causal=True in "
+     "place of a causal one.",
      "Ask for a causal mask by its flag, so that the fastest kernels apply."},
     {Tip::kUseFasterOperators, "Use the faster run's operators, or fuse these with torch.compile.",
      "Use the faster run's kernels, or fuse these.",
