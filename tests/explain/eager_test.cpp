@@ -3,24 +3,11 @@
 
 #include "laptime/explain/diff.h"
 #include "support/checks.h"
-#include "support/eager_loop.h"
+#include "support/eager_causes.h"
 #include "support/runs.h"
 
 namespace laptime::test {
 namespace {
-
-using Body = std::function<void(EagerLoop&, int)>;
-
-void model(EagerLoop& loop, int /*step*/) {
-  for (int layer = 0; layer < 10; ++layer) loop.launch(mm(512, 512, 512, 300us)).launch_small(10);
-}
-
-std::vector<Cause> causes_after(const Body& change, const Body& base = model,
-                                const DiffOptions& options = {}) {
-  const Job a = EagerLoop::run(base);
-  const Job b = EagerLoop::run(change);
-  return diff(a, b, options).causes;
-}
 
 Cause stall_in(const std::vector<std::string>& functions) {
   return causes_after([&](EagerLoop& loop, int step) { model(loop.pause(20ms, functions), step); })
@@ -321,121 +308,6 @@ TEST(SeveralChanges, LostSlicesDoNotMakeOneSlowKernelASlowDevice) {
   EXPECT_EQ(causes.at(1).kind, CauseKind::kContention);
 }
 
-/// A matrix kernel that fills the device whatever its size, and elementwise ones.
-Body without_shapes(const std::string& gemm, Nanos product, int blocks) {
-  return [=](EagerLoop& loop, int /*step*/) {
-    loop.launch({"aten::mm", "", product, gemm}, 132);
-    for (const char* name : {"gelu", "add"})
-      loop.launch({std::string("aten::") + name, "", blocks * 1us, name}, blocks);
-  };
-}
-
-TEST(WithoutShapes, FarLongerCallsOfAKnownOperatorAreAddedWork) {
-  const auto scales = [](Nanos added) {
-    return [=](EagerLoop& loop, int /*step*/) {
-      for (int layer = 0; layer < 10; ++layer) {
-        if (added > 0ns) loop.launch({"aten::mul", "", added, "mul"});
-        loop.launch({"aten::mm", "", 300us, "nvjet_a"}).launch({"aten::mul", "", 20us, "mul"});
-      }
-    };
-  };
-  EXPECT_EQ(causes_after(scales(400us), scales(0ns)).at(0).summary,
-            "B runs work that A does not: mul");
-  EXPECT_TRUE(has(causes_after(scales(20us), scales(0ns)).at(0).summary, "more work in mul"));
-}
-
-TEST(WithoutShapes, AStepThatIsCalledMoreOftenInNoMoreTimeIsInPieces) {
-  const auto encodes = [](int pieces, Nanos kernel) {
-    return [=](EagerLoop& loop, int /*step*/) {
-      loop.host_cost = 50us;
-      for (int piece = 0; piece < pieces; ++piece) {
-        for (int layer = 0; layer < 5; ++layer) {
-          loop.launch({"aten::mm", "", kernel, pieces > 1 ? "nvjet_a" : "nvjet_b"}, 132);
-          loop.launch({"aten::gelu", "", kernel / 2, "gelu"});
-        }
-        loop.sync("aten::to");
-      }
-    };
-  };
-  const auto causes = causes_after(encodes(16, 24us), encodes(1, 320us));
-  ASSERT_EQ(causes.size(), 2);
-  EXPECT_TRUE(has(causes[0].summary, "the same work in smaller pieces"));
-  EXPECT_EQ(causes_after(encodes(16, 320us), encodes(1, 320us)).at(0).kind, CauseKind::kWorkload);
-}
-
-TEST(WithoutShapes, TheKernelThatPreparesAMaskIsNoLargerGrid) {
-  const auto attends = [](const std::string& helper) {
-    return [=](EagerLoop& loop, int /*step*/) {
-      for (int layer = 0; layer < 10; ++layer) {
-        loop.launch({"aten::mm", "", 300us, "nvjet_a"}, 132).launch({"aten::gelu", "", 50us}, 500);
-        loop.in_operator("aten::scaled_dot_product_attention", [&] {
-          if (!helper.empty()) loop.launch({helper, "", 2us, "elementwise_kernel"}, 30);
-          loop.launch({"aten::_cudnn_attention_forward", "", helper.empty() ? 200us : 300us,
-                       "sdpa_flash_fprop"},
-                      132);
-        });
-      }
-    };
-  };
-  EXPECT_EQ(causes_after(attends("aten::where"), attends("")).at(0).summary,
-            "B gives attention its mask as a tensor");
-  EXPECT_EQ(causes_after(attends("aten::fill_"), attends("")).at(0).kind, CauseKind::kKernel);
-}
-
-TEST(WithoutShapes, AnAddedNetworkIsOneCauseAndNoChangeOfLayout) {
-  const auto distils = [](int layers) {
-    return [=](EagerLoop& loop, int step) {
-      for (int layer = 0; layer <= layers; ++layer) {
-        loop.in_operator("aten::convolution", [&] {
-          if (layer > 0) loop.launch({"aten::cudnn_convolution", "", 100us, "nchwToNhwcKernel"});
-          loop.launch({"aten::cudnn_convolution", "", 100us, "xmma_fprop"});
-        });
-        if (layer > 0) loop.launch({"aten::batch_norm", "", 100us, "bn_fw"});
-      }
-      model(loop, step);
-    };
-  };
-  const auto causes = causes_after(distils(10), distils(0));
-  ASSERT_EQ(causes.size(), 2);
-  EXPECT_EQ(causes[0].summary, "B runs work that A does not: convolution and batch_norm");
-}
-
-TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
-  const Body base = without_shapes("nvjet_a", 2ms, 500);
-  const Cause larger = causes_after(without_shapes("nvjet_b", 4ms, 1000), base).at(0);
-  EXPECT_EQ(larger.kind, CauseKind::kWorkload);
-  EXPECT_EQ(larger.time, 3ms);
-  EXPECT_TRUE(has(larger.summary, "grids 2x as large"));
-  EXPECT_EQ(causes_after(without_shapes("nvjet_b", 4ms, 500), base).at(0).kind, CauseKind::kKernel);
-  EXPECT_EQ(causes_after(without_shapes("cutlass_gemm_tn_align1", 9ms, 500), base).at(0).kind,
-            CauseKind::kShape);
-}
-
-TEST(WithoutShapes, FamiliesThatSlowTogetherOnTheSameGridsProbablyHaveLargerInputs) {
-  const auto head = [](int size) {
-    return [size](EagerLoop& loop, int step) {
-      without_shapes("nvjet_a", size * 1ms, 500)(loop, step);
-      loop.launch({"aten::_log_softmax", "", size * 500us, "softmax"}, 4096);
-    };
-  };
-  const Cause cause = causes_after(head(4), head(1)).at(0);
-  EXPECT_EQ(cause.kind, CauseKind::kWorkload);
-  EXPECT_EQ(cause.confidence, Confidence::kLow);
-  EXPECT_TRUE(has(cause.advice, "record_shapes=True"));
-}
-
-TEST(WithoutShapes, ConversionsAroundAConvolutionAreItsLayout) {
-  const auto convolve = [](bool converts) {
-    return [converts](EagerLoop& loop, int /*step*/) {
-      loop.in_operator("aten::conv2d", [&] {
-        if (converts) loop.launch({"aten::cudnn_convolution", "", 1ms, "nchwToNhwcKernel"});
-        loop.launch({"aten::cudnn_convolution", "", 2ms, "xmma_fprop"});
-      });
-    };
-  };
-  EXPECT_TRUE(has(causes_after(convolve(true), convolve(false)).at(0).advice, "channels_last"));
-}
-
 TEST(Records, TheirSettingsClocksAndTenantsAreTiedToTheCause) {
   const Body base = without_shapes("nvjet_a", 2ms, 500);
   const Body slower = without_shapes("nvjet_a", 3ms, 500);
@@ -475,83 +347,6 @@ TEST(Records, ALowerClockExplainsNoMoreOfALogThanItsRatio) {
   options.conditions.b.gpu.busy_clock_mhz = 1000;
   EXPECT_EQ(cause_in_conditions(200ms, 100ms, options).value().time, 50ms);
   EXPECT_FALSE(cause_in_conditions(-20ms, 100ms, options).has_value());
-}
-
-/// A step that its host limits.
-Job paced(Nanos host_cost, Nanos kernel, Nanos python = 0ns) {
-  return EagerLoop::run([&](EagerLoop& loop, int /*step*/) {
-    loop.host_cost = host_cost;
-    for (int i = 0; i < 100; ++i) loop.pause(python).launch_small(1, kernel);
-  });
-}
-
-TEST(ProfiledHost, ItsSpeedAloneIsNoChangeOfTheProgram) {
-  const Job a = paced(50us, 10us);
-  const Job near = paced(57us, 10us);
-  const Job far = paced(100us, 10us);
-  EXPECT_EQ(diff(a, near).judgement.verdict, Verdict::kSame);
-  EXPECT_EQ(diff(a, near).causes.size(), 1);
-  EXPECT_EQ(diff(a, far).judgement.verdict, Verdict::kUnsure);
-  EXPECT_TRUE(has(diff(a, far).causes.at(0).summary, "it takes 2x as long"));
-  EXPECT_EQ(judge(a, paced(50us, 10us, 10us)).verdict, Verdict::kSlower);
-}
-
-TEST(ProfiledHost, WithoutOperatorsToMeasureItByASmallChangeInGapsIsUnsure) {
-  const auto launches_every = [](Nanos interval) {
-    TraceBuilder trace;
-    for (int i = 0; i < 400; ++i) {
-      if (i % 100 == 0) trace.step(i * interval, 100 * interval);
-      trace.launch(i * interval).kernel("k", i * interval + 5us, 30us);
-    }
-    return trace.job();
-  };
-  EXPECT_EQ(judge(launches_every(50us), launches_every(54us)).verdict, Verdict::kUnsure);
-  EXPECT_EQ(judge(launches_every(50us), launches_every(60us)).verdict, Verdict::kSlower);
-}
-
-TEST(ProfiledHost, AFasterOneDoesNotHideMoreToDo) {
-  const Job a = paced(100us, 10us);
-  const Job b = EagerLoop::run([](EagerLoop& loop, int /*step*/) {
-    loop.host_cost = 50us;
-    loop.launch_small(150, 5us);
-  });
-  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
-  EXPECT_FALSE(pair_of(a, b, 0.05).gate->passed());
-}
-
-TEST(ProfiledHost, ItsSpeedDoesNotExcuseAStepThatTheDeviceLimits) {
-  const Job a = EagerLoop::run([](EagerLoop& loop, int /*step*/) {
-    loop.host_cost = 50us;
-    loop.launch_small(110, 10us);
-  });
-  EXPECT_EQ(judge(a, paced(100us, 101us)).verdict, Verdict::kSlower);
-}
-
-TEST(ProfiledHost, ItsCostDoesNotMakeSlowerKernelsInFewerLaunchesFaster) {
-  const auto run = [](int launches, Nanos kernel) {
-    return EagerLoop::run([=](EagerLoop& loop, int /*step*/) {
-      loop.host_cost = 50us;
-      loop.launch_small(launches, kernel);
-    });
-  };
-  const Job a = run(120, 20us);
-  const Job b = run(100, 45us);
-  EXPECT_EQ(judge(a, b).verdict, Verdict::kUnsure);
-  EXPECT_EQ(judge(b, a).verdict, Verdict::kUnsure);
-  EXPECT_TRUE(has(pair_of(a, b, 0.05).gate->reason(), "more work"));
-  // This host would be the limit even without the profiler.
-  EXPECT_EQ(judge(run(300, 8us), b).verdict, Verdict::kFaster);
-}
-
-TEST(ProfiledHost, SlowerKernelsThatItHidesAreNotTheSame) {
-  const Job a = paced(50us, 20us);
-  const Job b = paced(50us, 40us);
-  const Diff result = diff(a, b);
-  EXPECT_EQ(result.judgement.verdict, Verdict::kUnsure);
-  EXPECT_EQ(result.causes.at(0).time, 2ms);
-  EXPECT_FALSE(pair_of(a, b, 0.05).gate->passed());
-  // Without the profiler, this host would still limit the step.
-  EXPECT_EQ(judge(paced(50us, 5us), paced(50us, 10us)).verdict, Verdict::kSame);
 }
 
 }  // namespace
