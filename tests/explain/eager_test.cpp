@@ -277,6 +277,20 @@ Body layers(int count, Nanos product, double factor = 1) {
   };
 }
 
+TEST(SeveralChanges, WorkBetweenProductsThatRunMoreOftenReplacesNothing) {
+  const auto solves = [](int stages, const std::string& bookkeeping) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      for (int stage = 0; stage < stages; ++stage) {
+        loop.launch(mm(512, 512, 512, 100us)).launch({"aten::mul", inputs({{512, 512}}), 200us});
+      }
+      loop.launch({bookkeeping, inputs({{8}}), 50us});
+    };
+  };
+  const Cause cause = causes_after(solves(15, "aten::gather"), solves(10, "aten::maximum")).at(0);
+  EXPECT_EQ(cause.kind, CauseKind::kWorkload);
+  EXPECT_NEAR(to_double(cause.time), 1.5e6, 0.06e6);
+}
+
 TEST(SeveralChanges, MoreCallsDoNotHideThatEachIsSlower) {
   const auto causes = causes_after(layers(10, 2ms), layers(8, 1ms));
   EXPECT_EQ(causes.at(0).kind, CauseKind::kKernel);

@@ -75,6 +75,39 @@ TEST(WithoutShapes, AnAddedNetworkIsOneCauseAndNoChangeOfLayout) {
   EXPECT_EQ(causes[0].summary, "B runs work that A does not: convolution and batch_norm");
 }
 
+TEST(WithoutShapes, UnfusedAttentionIsNoChangeOfTypeUnlessTheModelHasOneToo) {
+  const auto attends = [](bool is_fused, const std::string& gemm, Nanos product) {
+    return [=](EagerLoop& loop, int /*step*/) {
+      loop.launch({"aten::mm", "", product, gemm});
+      loop.in_operator("aten::scaled_dot_product_attention", [&] {
+        if (is_fused) {
+          loop.launch({"aten::_flash_attention_forward", "", 1ms, "flash_fwd<bfloat16_t>"});
+        } else {
+          loop.launch({"aten::bmm", "", 9ms, "xmma_gemm_f32f32_f32f32_f32"});
+          loop.launch({"aten::_softmax", "", 1ms, "softmax_warp_forward<float>"});
+        }
+      });
+    };
+  };
+  const Body base = attends(true, "xmma_gemm_bf16bf16_bf16f32_f32", 2ms);
+  EXPECT_TRUE(
+      has(causes_after(attends(false, "xmma_gemm_bf16bf16_bf16f32_f32", 2ms), base).at(0).summary,
+          "attention unfused"));
+  EXPECT_EQ(causes_after(attends(false, "xmma_gemm_f32f32_f32f32_f32", 9ms), base).at(0).kind,
+            CauseKind::kPrecision);
+}
+
+TEST(WithoutShapes, GridsThatGrowFarMoreThanTheTimeAreNoMeasureOfWork) {
+  const auto convolves = [](Nanos time, int blocks) {
+    return [=](EagerLoop& loop, int step) {
+      model(loop.launch({"aten::convolution", "", time, "xmma_fprop"}, blocks), step);
+    };
+  };
+  EXPECT_EQ(causes_after(convolves(3ms, 300), convolves(2ms, 200)).at(0).kind,
+            CauseKind::kWorkload);
+  EXPECT_EQ(causes_after(convolves(3ms, 8000), convolves(2ms, 200)).at(0).kind, CauseKind::kKernel);
+}
+
 TEST(WithoutShapes, GridsTellMoreWorkFromASlowerKernel) {
   const Body base = without_shapes("nvjet_a", 2ms, 500);
   const Cause larger = causes_after(without_shapes("nvjet_b", 4ms, 1000), base).at(0);

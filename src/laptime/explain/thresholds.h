@@ -63,6 +63,8 @@ struct Thresholds {
   double min_split_factor = 1.9;
   /// Added calls that each take this many times as long as the old ones work on other tensors.
   double min_unlike_call_factor = 5;
+  /// Blocks that grew by this factor more than the time are those of a library's helper kernels.
+  double max_grid_ahead_of_time = 10;
   /// Grids speak for the kernels that have none if their own kernels moved by this share of those.
   double min_share_with_grids = 0.03;
   /// More work seldom runs less efficiently, so it explains no loss of this factor in speed.

@@ -78,8 +78,17 @@ Groups changed_operators(const DiffFeatures& diff) {
   const bool with_matrices = std::ranges::any_of(diff.groups, [&](const Group& group) {
     return has_changed(group) && has_own_matrix_work(group);
   });
+  // Where the same products run more often, so does the work between them.
+  const Sides<double> products = calls_of(diff.where(
+      [](const Group& group) { return is_matrix(group.category()) && group.same_shapes(); }));
+  const bool repeats_products =
+      !with_matrices && !is_near(products.a, products.b, diff.thresholds.similar_count_tolerance);
   return diff.where([&](const Group& group) {
     if (!has_changed(group)) return false;
+    if (repeats_products && group.same_shapes() &&
+        (group.b.calls > group.a.calls) == (products.b > products.a)) {
+      return false;
+    }
     if (!is_matrix(group.category()) || group.inner_operators_differ) return true;
     return with_matrices && !(group.is_bare && group.same_calls);
   });
@@ -126,8 +135,14 @@ std::string optimiser_names(const Job& job) {
 
 Hypotheses attention_form(const DiffFeatures& diff) {
   Hypotheses found;
-  const Groups unfused = diff.where([](const Group& group) {
-    return group.two_sided() && !group.has_other_type() &&
+  // Inputs in fp32 rule the fused kernels out, but unfused attention also computes in fp32 whatever
+  // it is given. Without recorded types, the other operations tell which it is.
+  const bool model_has_other_type = std::ranges::any_of(diff.groups, [](const Group& group) {
+    return group.has_other_type() && group.category() != Category::kAttention;
+  });
+  const Groups unfused = diff.where([&](const Group& group) {
+    const bool is_retyped = group.has_other_type() && (group.has_shapes || model_has_other_type);
+    return group.two_sided() && !is_retyped &&
            is_unfused_attention(group.a) != is_unfused_attention(group.b);
   });
   if (!unfused.empty()) {

@@ -59,10 +59,11 @@ double grid_ratio(const Group& group) {
 /// Returns whether a call's grid and its time moved together.
 bool follows_its_grid(const Group& group, const Thresholds& thresholds) {
   if (!has_grids(group, thresholds) || !group.is_long) return false;
-  const double more_time =
-      to_double(group.b.busy) / group.b.calls - to_double(group.a.busy) / group.a.calls;
+  const Sides<double> each{to_double(group.a.busy) / group.a.calls,
+                           to_double(group.b.busy) / group.b.calls};
   return !is_near(grid_ratio(group), 1, thresholds.same_grid_tolerance) &&
-         (grid_ratio(group) - 1) * more_time > 0;
+         (grid_ratio(group) - 1) * (each.b - each.a) > 0 &&
+         factor_between(grid_ratio(group), each.b / each.a) < thresholds.max_grid_ahead_of_time;
 }
 
 void measure_own_work(Group& group, const Thresholds& thresholds) {
@@ -125,8 +126,9 @@ std::optional<double> common_split(const std::vector<Group>& groups, const Thres
   const double ratio = main->b.calls / main->a.calls;
   Sides<Nanos> time;
   for (const Group& group : groups) {
-    if (!is_near(group.a.calls * ratio, group.b.calls, thresholds.similar_count_tolerance))
+    if (!is_near(group.a.calls * ratio, group.b.calls, thresholds.similar_count_tolerance)) {
       continue;
+    }
     time = {time.a + group.a.busy, time.b + group.b.busy};
   }
   const double factor = factor_between(ratio, 1);

@@ -159,7 +159,7 @@ constexpr auto kPatternWordings = std::to_array<Wording>({
     {Pattern::kManyPieces, CauseKind::kLaunchBound,
      "{with}'s host cannot keep up with the same work in smaller pieces: {launches} launches per "
      "step",
-     nullptr, Tip::kLaunchLess},
+     nullptr, Tip::kUseLargerPieces},
     {Pattern::kHostSync, CauseKind::kHostSync,
      "{with} blocks in {subject} {times} per step, against {n_without} in {without}",
      "The host blocks on the device, and then has to refill its queue", Tip::kSyncLess},

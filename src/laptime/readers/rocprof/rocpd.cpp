@@ -31,9 +31,13 @@ enum KernelColumn : int {
   kKernelAgent = kFirstOwn,
   kKernelStream,
   kKernelQueue,
-  kKernelGrid,  // x, y and z, as is the next
-  kKernelWorkgroup = kKernelGrid + 3,
-  kKernelGuid = kKernelWorkgroup + 3
+  kGridX,
+  kGridY,
+  kGridZ,
+  kWorkgroupX,
+  kWorkgroupY,
+  kWorkgroupZ,
+  kKernelGuid
 };
 enum RegionColumn : int { kRegionThread = kFirstOwn, kRegionCategory, kRegionData, kRegionGuid };
 enum CopyColumn : int {
@@ -104,17 +108,16 @@ class RocpdReader {
     return checked_times(row.integer(kBegin), row.integer(kFinish));
   }
 
-  static Sides sides_in(const ResultRow& row, int x) {
-    return {row.integer(x).value_or(0), row.integer(x + 1).value_or(0),
-            row.integer(x + 2).value_or(0)};
+  static GridSize grid_of(const ResultRow& row) {
+    const auto side = [&](int column) { return row.integer(column).value_or(0); };
+    return grid_in_blocks({side(kGridX), side(kGridY), side(kGridZ)},
+                          {side(kWorkgroupX), side(kWorkgroupY), side(kWorkgroupZ)});
   }
 
   void add_kernel(const ResultRow& row, std::int64_t run, StringId name) {
     const StreamId stream{process_in(row, run), row.integer(kKernelAgent).value_or(0),
                           lane_number(row.integer(kKernelStream), row.integer(kKernelQueue))};
-    recording_.add_kernel(
-        stream, times_of(row), name, row.integer(kStack),
-        grid_in_blocks(sides_in(row, kKernelGrid), sides_in(row, kKernelWorkgroup)));
+    recording_.add_kernel(stream, times_of(row), name, row.integer(kStack), grid_of(row));
   }
 
   void add_region(const ResultRow& row, std::int64_t run, std::string_view name, Domain domain) {
