@@ -1,8 +1,5 @@
 // Other operators do the same job. Forms of attention and of the optimizer are recognised as such.
 // Beyond those, it looks for operators that only one run has, and that take the place of others.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <set>
 
 #include "laptime/base/text.h"
@@ -122,13 +119,13 @@ bool is_masked(const Line& line) {
 
 /// Returns the classes that PyTorch's annotations, such as "Optimizer.step#AdamW.step", name.
 std::string optimiser_names(const Job& job) {
-  std::set<std::string_view> names;
+  std::set<std::string> names;
   for (const Line& line : job.ledger.lines) {
     for (std::string_view name : line.key.scope) {
-      if (consume(name, "Optimizer.step#")) names.insert(name.substr(0, name.find('.')));
+      if (consume(name, "Optimizer.step#")) names.emplace(name.substr(0, name.find('.')));
     }
   }
-  return fmt::to_string(fmt::join(names, " and "));
+  return list_in_words({names.begin(), names.end()}, names.size());
 }
 
 }  // namespace
@@ -154,7 +151,6 @@ Hypotheses attention_form(const DiffFeatures& diff) {
                                         kernel_calls(all.b) / all.b.calls}}});
   }
   // A mask that is given as a tensor does the job of is_causal, but no block of it can be skipped.
-
   const Groups masked = diff.where([&](const Group& group) {
     const Shapes& a = group.a.key.shapes;
     const Shapes& b = group.b.key.shapes;

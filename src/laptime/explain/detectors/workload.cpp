@@ -109,9 +109,8 @@ Hypotheses more_work(const DiffFeatures& diff) {
   const LineGroup all = diff.combine(grown);
   const bool is_of_whole_model = is_most_of(all.faster().time, diff.compute.faster(all.delta()));
   const double most_new = is_of_whole_model ? 1 : diff.thresholds.max_side_effect_share;
-  if (are_only_calls &&
-      (abs(in_new_calls) > fraction_of(abs(all.delta()), most_new) ||
-       !diff.is_significant(change_of(grown), diff.thresholds.min_sure_cause_share))) {
+  if (are_only_calls && (abs(in_new_calls) > fraction_of(abs(all.delta()), most_new) ||
+                         !diff.is_significant(all.delta(), diff.thresholds.min_sure_cause_share))) {
     return {};
   }
 

@@ -112,6 +112,11 @@ bool is_split(const Group& group, const Thresholds& thresholds) {
       group.has_shapes ? thresholds.near_work_tolerance : thresholds.same_grid_tolerance);
 }
 
+/// Returns whether B makes about `ratio` times as many calls as A.
+bool has_call_ratio(const Group& group, double ratio, const Thresholds& thresholds) {
+  return is_near(group.a.calls * ratio, group.b.calls, thresholds.similar_count_tolerance);
+}
+
 /// Returns B's calls over A's if most of the step is called that much more or less often, for far
 /// less change in its time. A batch was then cut into pieces, whatever the grids say.
 std::optional<double> common_split(const std::vector<Group>& groups, const Thresholds& thresholds) {
@@ -126,9 +131,7 @@ std::optional<double> common_split(const std::vector<Group>& groups, const Thres
   const double ratio = main->b.calls / main->a.calls;
   Sides<Nanos> time;
   for (const Group& group : groups) {
-    if (!is_near(group.a.calls * ratio, group.b.calls, thresholds.similar_count_tolerance)) {
-      continue;
-    }
+    if (!has_call_ratio(group, ratio, thresholds)) continue;
     time = {time.a + group.a.busy, time.b + group.b.busy};
   }
   const double factor = factor_between(ratio, 1);
@@ -213,9 +216,8 @@ void measure_work(std::vector<Group>& groups, const Thresholds& thresholds) {
         group.unit == WorkUnit::kCalls && has_grids(group, thresholds) &&
         is_near(group.a.blocks, group.b.blocks, thresholds.same_grid_tolerance);
     group.same_work = group.same_calls && (group.same_shapes() || has_same_grids);
-    group.is_split = is_split(group, thresholds) || (split && group.two_sided() &&
-                                                     is_near(group.a.calls * *split, group.b.calls,
-                                                             thresholds.similar_count_tolerance));
+    group.is_split = is_split(group, thresholds) ||
+                     (split && group.two_sided() && has_call_ratio(group, *split, thresholds));
     group.has_unlike_calls = has_unlike_calls(group, thresholds);
     group.share_of_work = share_of_work(group, thresholds);
   }

@@ -21,7 +21,7 @@ void add_host_record(Recording& recording, Domain domain, ThreadId thread, Recor
   }
 }
 
-GridSize grid_in_blocks(const Sides& grid, const Sides& workgroup) {
+GridSize grid_in_blocks(const Dim3& grid, const Dim3& workgroup) {
   double blocks = 1;
   for (std::size_t i = 0; i < grid.size(); ++i) {
     if (grid[i] <= 0 || workgroup[i] <= 0) return GridSize::kUnknown;

@@ -21,10 +21,10 @@ void add_host_record(Recording& recording, Domain domain, ThreadId thread, Recor
                      std::string_view name, std::optional<std::int64_t> correlation);
 
 /// A size in x, y and z. A side that is not recorded is 0.
-using Sides = std::array<std::int64_t, 3>;
+using Dim3 = std::array<std::int64_t, 3>;
 
 /// rocprofv3 counts a grid in work-items. A block is a workgroup of them.
-GridSize grid_in_blocks(const Sides& grid, const Sides& workgroup);
+GridSize grid_in_blocks(const Dim3& grid, const Dim3& workgroup);
 
 struct Copy {
   Direction direction = Direction::kUnknown;

@@ -31,8 +31,8 @@ struct Record {
   Number destination;
   Number kernel;
   Number bytes;
-  Sides grid{};
-  Sides workgroup{};
+  Dim3 grid{};
+  Dim3 workgroup{};
 };
 
 /// The domain of one kind of record, and the names of its operations.
@@ -197,8 +197,8 @@ class ProcessReader {
     });
   }
 
-  Sides read_sides() {
-    Sides sides{};
+  Dim3 read_dim3() {
+    Dim3 sides{};
     in_.for_each_member([&](std::string_view key) {
       if (key != "x" && key != "y" && key != "z") return false;
       std::int64_t& side = sides.at(static_cast<std::size_t>(key[0] - 'x'));
@@ -240,9 +240,9 @@ class ProcessReader {
     } else if (equals_literal(key, "dst_agent_id")) {
       record.destination = in_.integer_in("handle");
     } else if (equals_literal(key, "grid_size")) {
-      record.grid = read_sides();
+      record.grid = read_dim3();
     } else if (equals_literal(key, "workgroup_size")) {
-      record.workgroup = read_sides();
+      record.workgroup = read_dim3();
     } else {
       return false;
     }
