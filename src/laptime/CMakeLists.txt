@@ -66,6 +66,7 @@ set(page_modules dom canvas format axis tip bars waterfall plot lanes_drawing la
 list(TRANSFORM page_modules REPLACE "(.+)" "src/page/\\1.js")
 laptime_embed(laptime_base page_script ${page_modules})
 laptime_embed(laptime_base page_style src/page/page.css)
+laptime_embed_files(laptime_base hook python/laptime/_capture/*.py)
 
 # All layers together, for the program, the Python module and the tests. Of the copies of an inline
 # function, the linker keeps the first that it reads. So it reads the whole archive in order, and

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import laptime
-from laptime.profiler._frameworks import FRAMEWORKS, Framework
+from laptime._capture.frameworks import FRAMEWORKS, Framework
 
 
 class FakeFramework(Framework):
-    def start_trace(self, settings, scratch):
+    def start_trace(self, options, scratch):
         self.events = []
 
     @contextmanager

@@ -13,10 +13,10 @@ LOOP = """
 import ctypes, json, os, signal, sys, time
 from contextlib import contextmanager
 import laptime
-from laptime.profiler._frameworks import FRAMEWORKS, Framework
+from laptime._capture.frameworks import FRAMEWORKS, Framework
 
 class FakeFramework(Framework):
-    def start_trace(self, settings, scratch):
+    def start_trace(self, options, scratch):
         self.events, self.now = [], 1000
 
     @contextmanager

@@ -16,6 +16,8 @@ from typing import Any
 VARIANT, MODE, OUT = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 TRACE = f"{OUT}.json.gz"
 WAIT_STEPS, WARMUP_STEPS = 1, 2  # of the profiler's schedule
+# In the mode `plain`, laptime has traced the loop before it has run this many times its timed steps.
+PLAIN_LEAD = 2
 
 Step = Callable[[], object]
 
@@ -73,6 +75,8 @@ def measure(
     """Runs `warm` steps, times `timed` without a profiler, and then profiles `active`."""
     import torch
 
+    if MODE == "plain":
+        warm += PLAIN_LEAD * max(timed, 10)
     for _ in range(warm):
         step()
 
@@ -85,6 +89,8 @@ def measure(
     if save:
         save_times(time.perf_counter() - stamps[0], stamps)
 
+    if MODE == "plain":
+        return
     if MODE == "bare":
         with make_profiler(active) as profiler:
             for _ in range(active):

@@ -1,7 +1,8 @@
 """Records realistic regressions on one GPU.
 
 Each run is a process. The runs of a wave start up together, and are then measured one at a time
-while the others sleep.
+while the others sleep. With --laptime, the programs do no profiling of their own, and `laptime run`
+records one after the other.
 """
 
 import argparse
@@ -110,6 +111,41 @@ def record_wave(runs: list[str], out: Path) -> int:
         return sum(not finish_job(job) for job in jobs)
 
 
+def record_with_laptime(runs: list[str], out: Path, laptime: str) -> int:
+    """Runs that differ only in their mode share one record. Returns the number that failed."""
+    failures = 0
+    for run in runs:
+        family, name = run.split("/")
+        variant = name.split(".")[0]
+        record = out / family / f"{variant}.plain"
+        if not record.exists():
+            script = Path(__file__).with_name(f"{family}.py")
+            command = [sys.executable, "-B", str(script), variant, "plain", str(record)]
+            done = subprocess.run(
+                [
+                    laptime,
+                    "run",
+                    "-o",
+                    str(record),
+                    "--timeout",
+                    f"{START_LIMIT_S}s",
+                    "--",
+                    *command,
+                ],
+                env={**os.environ, **ENVIRONMENT},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+            print(run, done.stdout, flush=True)
+            failures += done.returncode != 0
+        for ending in ("", ".time"):
+            link = out / (run + ending)
+            if not link.is_symlink():
+                link.symlink_to(record.name + ending)
+    return failures
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the folder for the recordings")
@@ -120,10 +156,16 @@ def main() -> int:
         metavar="wave",
         help=f"one of {', '.join(WAVES)}; or runs, as FAMILY/VARIANT.MODE, joined by commas",
     )
+    parser.add_argument("--laptime", metavar="PROGRAM", help="record with `PROGRAM run`")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     waves = [WAVES.get(wave, wave).replace(",", " ").split() for wave in arguments.waves]
-    failures = sum(record_wave(runs, arguments.out) for runs in waves)
+    if arguments.laptime:
+        failures = sum(
+            record_with_laptime(runs, arguments.out, arguments.laptime) for runs in waves
+        )
+    else:
+        failures = sum(record_wave(runs, arguments.out) for runs in waves)
     return int(failures > 0)
 
 

@@ -16,9 +16,9 @@ from transformers import (
     TrainingArguments,
 )
 
-from common import WAIT_STEPS, WARMUP_STEPS, has, make_profiler, save_times, wait_for_turn
+from common import MODE, WAIT_STEPS, WARMUP_STEPS, has, make_profiler, save_times, wait_for_turn
 
-WARM = 8
+WARM = 56 if MODE == "plain" else 8  # past laptime's window
 TIMED = 16 if has("save") else 80
 ACTIVE = 4
 BATCH = 32
@@ -63,11 +63,13 @@ class Profile(TrainerCallback):
             self.stamps.append(time.perf_counter())
             if state.global_step == WARM + TIMED:
                 save_times(self.stamps[-1] - self.stamps[0], self.stamps)
-                self.profiler = make_profiler(ACTIVE)
-                self.profiler.start()
+                if MODE != "plain":
+                    self.profiler = make_profiler(ACTIVE)
+                    self.profiler.start()
 
     def on_train_end(self, args: object, state: TrainerState, control: object, **_: object) -> None:
-        self.profiler.stop()
+        if self.profiler is not None:
+            self.profiler.stop()
 
 
 def make_arguments(folder: str) -> TrainingArguments:

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
+from laptime._capture.frameworks import RankInfo
 from laptime._errors import Error
-from laptime.profiler._frameworks import RankInfo
 from laptime.profiler._messages import print_message
 
 # The name is hidden, so that laptime does not take the files there for part of the run.

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from statistics import fmean
 from typing import Any
 
+from laptime._capture.frameworks import FRAMEWORKS, Framework, RankInfo, framework_in_use
 from laptime._errors import Error
 from laptime.profiler._folder import open_folder
-from laptime.profiler._frameworks import FRAMEWORKS, Framework, RankInfo, framework_in_use
 from laptime.profiler._messages import print_message, print_output
 from laptime.profiler._settings import Settings
 from laptime.profiler._step_log import Measurement, StepLog, step_line
@@ -20,8 +20,6 @@ from laptime.profiler._tracer import Tracer
 
 # Each upload copies the whole log, so they are rare. A job that is killed loses at most this much.
 _SECONDS_BETWEEN_UPLOADS = 60
-# This annotation marks a step that did not run to its end, so that laptime leaves it out of means.
-_CUT_SHORT = "laptime: cut short"
 
 _open_folders: set[str] = set()  # the folders of this process's open profilers
 
@@ -169,8 +167,7 @@ class Session:
         why = f"; {cause} came after step {self._number}"
         if self._spans is not None and self._tracing:
             why = f"; {cause} cut step {self._number} short"
-            with self._framework.stage_span(_CUT_SHORT):
-                pass
+            self._framework.mark_cut_short()
         self._close_spans()
         self._last_end_ns = None
         if self._tracer:

@@ -9,11 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from laptime import _core
+from laptime._capture.frameworks import Framework, RankInfo
 from laptime.profiler._folder import EVENTS_SUFFIX
-from laptime.profiler._frameworks import Framework, RankInfo
 from laptime.profiler._settings import Settings
-
-FORMAT, VERSION = "laptime-steps", 1
 
 
 @dataclass
@@ -102,13 +100,7 @@ class StepLog:
             self.paths[1].parent.mkdir(exist_ok=True)
         self._files = [path.open("wb", buffering=0) for path in self.paths]
         header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "rank": rank_info.rank,
-            "world_size": rank_info.world_size,
-            "framework": framework.name,
-            "device": framework.device_name(),
-            "devices": framework.device_count(),
+            **framework.log_header(),
             "dtype": settings.compute_dtype,
             "tflops_per_step": settings.tflops_per_step,
             "peak_tflops": settings.peak_tflops,

@@ -5,8 +5,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from laptime._capture.frameworks import Framework, RankInfo, TraceOptions
 from laptime.profiler._folder import Folder
-from laptime.profiler._frameworks import Framework, RankInfo
 from laptime.profiler._messages import print_message
 from laptime.profiler._settings import Settings
 from laptime.profiler._window import Window, planned_window, resumed_window
@@ -87,7 +87,8 @@ class Tracer:
         try:
             # A hidden folder beside the trace lets it be renamed into place when it is whole.
             scratch = Path(tempfile.mkdtemp(prefix=".tracing-", dir=self._folder.local))
-            self._framework.start_trace(self._settings, scratch)
+            options = TraceOptions(self._settings.with_stack, self._settings.profile_memory)
+            self._framework.start_trace(options, scratch)
             self._scratch = scratch
         except Exception as error:
             print_message(f"no trace: {error}")

@@ -14,8 +14,10 @@ void declare_run_options(std::vector<Option>& options, RunSpec& spec) {
                    [&spec](auto& text) { spec.timeout = parse_duration(text); }},
                   {"--devices", "N", "Give it N of the visible GPUs, and not all",
                    [&spec](auto& n) { spec.devices = parse_count(n, 1); }},
-                  {"--no-trace", "", "Leave StepProfiler's tracing off",
-                   [&spec](auto&) { spec.trace = false; }},
+                  {"--steps", "N", "End it once N steady steps are timed, and a few are traced",
+                   [&spec](auto& n) { spec.steps = parse_count(n, 2); }},
+                  {"--no-trace", "", "Neither look for its steps, nor trace it",
+                   [&spec](auto&) { spec.turn_tracing_off(); }},
                   {"--pattern", "REGEX", "Steps are the lines that match, as for `laptime steps`",
                    [&spec](auto& pattern) {
                      check_pattern(pattern);

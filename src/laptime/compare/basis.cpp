@@ -4,6 +4,7 @@
 
 #include "laptime/base/units.h"
 #include "laptime/ingest/step_runs.h"
+#include "laptime/model/record/repeats.h"
 #include "laptime/model/steps/statistics.h"
 #include "laptime/readers/logs/reader.h"
 
@@ -49,6 +50,7 @@ bool has_benchmark_results(const Run& run) {
 }
 
 void choose_for_pair(Run& a, Run& b, std::vector<RunDifference>& notes) {
+  if ((was_paused(a) || was_paused(b)) && time_both_by(Basis::kLog, a, b)) return;
   if (time_both_by(Basis::kResult, a, b) || time_both_by(Basis::kLog, a, b)) return;
   const Run* steps_a = timed_by_steps(a);
   const Run* steps_b = timed_by_steps(b);
@@ -107,6 +109,9 @@ std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold
   std::vector<RunDifference> notes;
   // Among more runs, one that lacks a log must not cost the others theirs.
   if (runs.size() == 2 && passed.size() == 2) choose_for_pair(runs[0], runs[1], notes);
+  if (std::ranges::any_of(passed, [](const Run* run) { return run->basis == Basis::kWall; })) {
+    notes.push_back({{"wall_time", Severity::kWarning, kWallTimeNote}});
+  }
   if (const std::optional<std::string> reason = find_hidden_slowdown(passed, threshold)) {
     for (Run* run : passed) {
       if (run->steps) time_by(Basis::kWall, *run);
@@ -115,6 +120,10 @@ std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold
     warnings.push_back({"wall-differs", *reason + ", so whole runs are compared"});
   }
   return notes;
+}
+
+bool was_paused(const Run& run) {
+  return run.records && run.records->typical().was_paused();
 }
 
 const Run* timed_by_steps(const Run& run) {

@@ -14,6 +14,9 @@ namespace laptime {
 std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold,
                                         Warnings& warnings);
 
+/// Whether the hook paused the run to trace it. A benchmark's own figures then include that pause.
+bool was_paused(const Run& run);
+
 /// Returns the run as timed by its log, or else by its trace; null if it has neither.
 const Run* timed_by_steps(const Run& run);
 

@@ -9,6 +9,7 @@
 #include "laptime/compare/advantages.h"
 #include "laptime/compare/basis.h"
 #include "laptime/compare/counterparts.h"
+#include "laptime/compare/work.h"
 #include "laptime/model/bench/rows.h"
 #include "laptime/model/steps/statistics.h"
 
@@ -94,10 +95,11 @@ void note_left_out_steps(const Run& a, const Run& b, const JudgedSteps& steps,
 
 /// A log has all the steps, and a trace only a few, so the logs decide. But a log may be blind to a
 /// change, as when its steps do not wait for the device. A change that only the traces show, or
-/// that they show the other way, therefore makes the verdict unsure.
+/// that they show the other way, therefore makes the verdict unsure. The hook's log is never blind.
 void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
                   Comparison& comparison) {
   if (a.basis != Basis::kLog || b.basis != Basis::kLog || !a.job || !b.job) return;
+  if (a.steps->log.is_of_hook() && b.steps->log.is_of_hook()) return;
   const Judgement traced = judge(*a.job, *b.job, options);
   const std::optional<double> by_trace = traced.ratio();
   const std::optional<double> by_log = comparison.ratio;
@@ -113,6 +115,23 @@ void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
   }
 }
 
+/// The hook may have found an optimizer's steps in one run, and only a model's calls in the other.
+/// Those are the same steps only if their traces show the same work.
+void weigh_found_steps(const Run& a, const Run& b, Comparison& comparison) {
+  const StepLog& of_a = a.steps->log;
+  const StepLog& of_b = b.steps->log;
+  if (!of_a.is_of_hook() || !of_b.is_of_hook() || of_a.steps_by == of_b.steps_by) return;
+  const Run* traced_a = a.timed_by(Basis::kTrace);
+  const Run* traced_b = b.timed_by(Basis::kTrace);
+  if (traced_a != nullptr && traced_b != nullptr &&
+      measured_work_ratio(*traced_a, *traced_b) == 1) {
+    return;
+  }
+  comparison.verdict = Verdict::kUnsure;
+  comparison.is_sound = false;
+  comparison.has_other_steps = true;
+}
+
 Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& options) {
   const JudgedSteps steps(a, b, options);
   Comparison comparison{
@@ -124,6 +143,7 @@ Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& optio
       .is_sound = steps.judgement.is_of_steps() && !steps.judgement.lacks_like_steps,
       .of_steps = steps.judgement};
   weigh_traces(a, b, options, comparison);
+  weigh_found_steps(a, b, comparison);
   note_left_out_steps(a, b, steps, comparison);
   return comparison;
 }

@@ -36,7 +36,10 @@ void check_traces_and_logs(const Run& a, const Run& b, const VerdictOptions& opt
     return;
   }
   const bool are_timed_alike = steps_a->steps->timed == steps_b->steps->timed;
-  if (traced_a == nullptr || traced_b == nullptr) {
+  // The hook's logs miss nothing, and its traces have stacks, which slow the host too much to
+  // judge.
+  const bool are_of_hook = steps_a->steps->log.is_of_hook() && steps_b->steps->log.is_of_hook();
+  if (traced_a == nullptr || traced_b == nullptr || are_of_hook) {
     const char* prefix = a.basis == Basis::kResult ? "in their steps, " : "";
     if (are_timed_alike) {
       add_findings(check_steps(*steps_a, *steps_b, options, gate.limit), prefix, gate);
@@ -152,11 +155,19 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
     gate.failures.emplace_back("only one is a result or a table, so the two were not timed alike");
     return gate;
   }
+  if (comparison.has_other_steps) {
+    gate.failures.push_back(
+        fmt::format("A's steps are {} and B's are {}, which may not be the same work",
+                    a.steps->log.steps_are, b.steps->log.steps_are));
+    return gate;
+  }
   check_traces_and_logs(a, b, options.verdict, gate);
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
-    check_recorded_results(*a.recorded_results, *b.recorded_results, options.verdict, gate);
+    if (!was_paused(a) && !was_paused(b)) {
+      check_recorded_results(*a.recorded_results, *b.recorded_results, options.verdict, gate);
+    }
     note_longer_whole_run(*a.records, *b.records, gate);
   } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
     check_results({a}, {b}, options.verdict, gate);

@@ -9,6 +9,7 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/logs.h"
+#include "laptime/ingest/printed_figures.h"
 #include "laptime/ingest/traces.h"
 #include "laptime/model/profile/ledger_sum.h"
 
@@ -49,6 +50,25 @@ Listing list_possible_logs(const RunRecord& record, const std::string& place) {
   // A command may print anything, so a file that is no log is no error.
   for (Input& input : inputs.files) input.named = false;
   return inputs;
+}
+
+std::vector<StepLog> logs_at(const RunRecord& record, const std::string& place,
+                             const LogOptions& options) {
+  if (!std::filesystem::exists(record.path + place)) return {};
+  std::string why_none;
+  return read_logs(list_possible_logs(record, place), options, why_none);
+}
+
+std::optional<Nanos> unprofiled_step(const Repeats& repeats) {
+  std::vector<double> times;
+  for (const RunRecord* record : repeats.usable()) {
+    std::vector<StepLog> logs = logs_at(*record, kProfileFolder, {});
+    if (logs.size() != 1) return std::nullopt;
+    const StepStatistics steps = step_statistics(std::move(logs[0]), {}, {});
+    if (steps.counts_profiled_steps()) return std::nullopt;
+    times.push_back(to_double(steps.step));
+  }
+  return to_nanos(mean(times).value());
 }
 
 }  // namespace
@@ -92,13 +112,15 @@ Job traced_job(const Repeats& repeats, const TraceOptions& options, const Select
   for (const RunRecord* record : repeats.usable()) {
     if (!has_traces(*record)) {
       throw Error(record->path +
-                  ": has no trace; the command can make one with StepProfiler, or write one into "
-                  "$LAPTIME_RUN_DIR");
+                  ": has no trace; laptime traces the steps of PyTorch and JAX programs, and any "
+                  "command can write a trace into $LAPTIME_RUN_DIR");
     }
     jobs.push_back(traced_job(*record, options, selection));
   }
   Job job = mean_of_repeats(std::move(jobs));
   job.name = repeats.name;
+  if (!selection.stage && !selection.rank && !selection.kind)
+    job.unprofiled_step = unprofiled_step(repeats);
   add_new_warnings(job.profile.warnings, repeats.warnings);
   return job;
 }
@@ -108,11 +130,13 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
   if (!options.pattern && !options.tag) options.pattern = record.pattern;
   std::vector<StepLog> logs;
   for (const char* place : {kProfileFolder, kOutputLog, kServerLog, ""}) {
-    if (!std::filesystem::exists(record.path + place)) continue;
-    std::string why_none;
-    logs = read_logs(list_possible_logs(record, place), options, why_none);
+    logs = logs_at(record, place, options);
     if (logs.size() != 1) continue;
     logs[0].name = record.path;
+    if (logs[0].is_of_hook()) {
+      const std::vector<StepLog> printed = logs_at(record, kOutputLog, options);
+      if (printed.size() == 1) add_printed_figures(printed[0], logs[0]);
+    }
     if (record.devices) logs[0].setting.devices = *record.devices;
     return std::move(logs[0]);
   }
@@ -124,6 +148,13 @@ std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
   warnings.push_back({"steps-unread", "its logs are of several runs, so none is used; name one: " +
                                           list_in_words(names, kMaxLogsListed)});
   return std::nullopt;
+}
+
+std::optional<StepLog> marked_steps(const RunRecord& record) {
+  std::vector<StepLog> logs =
+      logs_at(record, record.pattern ? kOutputLog : kProfileFolder, {.pattern = record.pattern});
+  if (logs.size() != 1) return std::nullopt;
+  return std::move(logs[0]);
 }
 
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,

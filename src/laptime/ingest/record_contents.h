@@ -26,10 +26,13 @@ Job traced_job(const RunRecord& record, const TraceOptions& options,
 /// Returns the mean of the repeats that passed. Throws if one of them has no trace.
 Job traced_job(const Repeats& repeats, const TraceOptions& options, const Selection& selection);
 
-/// Returns StepProfiler's log, or else the steps in the command's output, the server's, or any
-/// other log in the record. Warns of logs that it cannot choose between.
+/// Returns StepProfiler's log or the hook's, or else the steps in the command's output, the
+/// server's, or any other log in the record. Warns of logs that it cannot choose between.
 std::optional<StepLog> logged_steps(const RunRecord& record, LogOptions options,
                                     Warnings& warnings);
+
+/// Returns the steps that the record's pattern matches, or without one, the log in its profile.
+std::optional<StepLog> marked_steps(const RunRecord& record);
 
 /// Returns the logged steps, or else the steps of the record's traces.
 std::optional<StepLog> steps_in(const RunRecord& record, const LogOptions& logs,

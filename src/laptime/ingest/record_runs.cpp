@@ -118,7 +118,14 @@ class RecordReader {
       for (const Run& result : written) results.push_back(labelled(result, *record));
     }
     results = merge_repeats(std::move(results));
-    for (Run& result : results) note_left_out(without, result);
+    for (Run& result : results) {
+      note_left_out(without, result);
+      if (repeats_->typical().was_paused()) {
+        result.doubts.push_back(
+            {"profiler", Severity::kWarning,
+             "was paused for a trace, which its own figures include; run it with --no-trace"});
+      }
+    }
     return results;
   }
 
@@ -128,8 +135,10 @@ class RecordReader {
     const auto add = [&](std::optional<Run> way) {
       if (way) add_shared_facts(ways.emplace_back(std::move(*way)));
     };
+    const bool was_paused = repeats_->typical().was_paused();
+    if (was_paused) add(logged_);
     if (results.size() == 1) ways.push_back(std::move(results[0]));
-    add(logged_);
+    if (!was_paused) add(logged_);
     // A trace without whole steps says less than the wall time does.
     const bool trace_comes_last = traced_ && !selects() && !has_whole_steps(*traced_);
     if (!trace_comes_last) add(traced_);
@@ -169,6 +178,8 @@ class RecordReader {
     if (runs.empty()) return;
     Job job = mean_of_repeats(std::move(jobs));
     job.name = repeats_->name;
+    if (logged_ && !logged_->steps->counts_profiled_steps())
+      job.unprofiled_step = logged_->steps->if_timed(logged_->steps->step);
     add_new_warnings(job.profile.warnings, warnings_of_mean(runs.size()));
     job_ = std::make_shared<const Job>(std::move(job));
     // One repeat without whole steps makes their mean so too.

@@ -101,6 +101,7 @@ Run run_of_steps(StepStatistics steps, Basis basis, const RunOptions& options) {
           .basis = basis};
   set_fact(run.facts, "device", setting.device);
   if (setting.devices) set_fact(run.facts, "devices", fmt::format("{}", *setting.devices));
+  set_capture_fact(run.facts, "steps_by", log.steps_by);
   if (setting.point_stride) {
     set_capture_fact(run.facts, "point_stride", fmt::format("{:g}", *setting.point_stride));
   }

@@ -21,6 +21,7 @@ constexpr auto kFactRules = std::to_array<FactRule>({
     {"global_batch", 0, kDistorts, "so a step is not the same work"},
     {"world_size", 0, kDistorts, "so a step may not be the same work"},
     {"point_stride", 0, kDistorts, "so a point is not the same work"},
+    {"steps_by", 0, kDistorts, "so a step may not be the same work"},
     {"framework", 0, kDistorts, "so most lines match by category alone"},
     {"profiler", 0, kDistorts, "and each adds its own cost to host time"},
 

@@ -39,6 +39,8 @@ struct Job {
   Coverage coverage;
   StepKinds kinds;
   std::optional<std::string> kind;  ///< The one that was selected.
+  /// The mean step that its record logged without the profiler, if it has one.
+  std::optional<Nanos> unprofiled_step;
 
   /// Returns false if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;

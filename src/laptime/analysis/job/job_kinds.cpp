@@ -132,8 +132,7 @@ StepKinds kinds_of(const Job& job) {
     for (const StepGroup& group : rank.groups) {
       const Step& first = rank.steps[group.steps[0]];
       const StepKind& kind = rank.kinds[first.kind];
-      GroupOverRanks& sum =
-          all[{kind.name, kind.unit == kRequestsUnit ? 0 : size_class(first.size)}];
+      GroupOverRanks& sum = all[{kind.name, group_class(kind, first.size)}];
       sum.members.emplace_back(&rank, &group);
       for (const std::uint32_t step : group.steps) {
         sum.times[columns.of(rank, step)].push_back(times[step]);

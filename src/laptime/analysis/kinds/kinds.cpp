@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "laptime/analysis/kinds/stated_kinds.h"
 #include "laptime/analysis/kinds/work_kinds.h"
 #include "laptime/analysis/rank/kernel_signs.h"
 #include "laptime/analysis/rank/step_uses.h"
@@ -14,47 +15,11 @@
 namespace laptime {
 namespace {
 
-// With more batch sizes than this, those that share a graph are one kind. That bounds the ledgers.
-constexpr std::size_t kMaxExactBatches = 16;
-
-bool has_free_size(const ServerStep& step) {
-  return step.family == kPrefill || step.family == kMixed || step.batch.decode.count == 0;
-}
-
 void take_stated_kinds(Steps& steps) {
-  const std::vector<ServerStep>& stated = steps.markers.stated;
-  std::set<std::int64_t> batches;
-  for (const ServerStep& step : stated) {
-    if (!has_free_size(step)) batches.insert(step.batch.decode.count);
-  }
-  using KindKey = std::pair<std::string, std::int64_t>;
-  const auto key_of = [&](const ServerStep& step) {
-    if (has_free_size(step)) return KindKey(step.family, 0);
-    const std::int64_t batch = step.batch.decode.count;
-    return KindKey(step.family, batches.size() <= kMaxExactBatches ? batch : captured_size(batch));
-  };
-  std::map<KindKey, std::set<std::int64_t>> batches_of_kind;
-  for (const ServerStep& step : stated) {
-    batches_of_kind[key_of(step)].insert(step.batch.decode.count);
-  }
-  steps.kinds.clear();
-  std::map<KindKey, std::uint32_t> numbers;
-  for (const auto& [key, own] : batches_of_kind) {
-    StepKind kind{key.first, key.first, kTokensUnit};
-    if (key.second > 0) {
-      kind.unit = kRequestsUnit;
-      kind.name += fmt::format(" bs={}", *own.begin());
-      if (own.size() > 1) kind.name += fmt::format("-{}", *own.rbegin());
-    }
-    numbers[key] = static_cast<std::uint32_t>(steps.kinds.size());
-    steps.kinds.push_back(std::move(kind));
-  }
-  for (std::size_t step = 0; step < steps.size(); ++step) {
-    const ServedBatch& batch = stated[step].batch;
-    steps.kind_of[step] = numbers.at(key_of(stated[step]));
-    steps.sizes[step] =
-        static_cast<double>(has_free_size(stated[step]) ? batch.tokens() : batch.decode.count);
-  }
+  StatedKinds stated = kinds_of_stated(steps.markers.stated);
+  steps.kinds = std::move(stated.kinds);
+  std::ranges::copy_n(stated.kind_of.begin(), std::ssize(steps), steps.kind_of.begin());
+  std::ranges::copy_n(stated.sizes.begin(), std::ssize(steps), steps.sizes.begin());
 }
 
 /// A graph is at least as large as the largest batch that it ran.
@@ -107,8 +72,8 @@ void form_groups(Steps& steps) {
   std::map<std::pair<std::uint32_t, int>, std::vector<std::uint32_t>> groups;
   for (const std::size_t step : steps.steady_positions()) {
     const std::uint32_t kind = steps.kind_of[step];
-    const int size = steps.kinds[kind].unit == kRequestsUnit ? 0 : size_class(steps.sizes[step]);
-    groups[{kind, size}].push_back(static_cast<std::uint32_t>(step));
+    groups[{kind, group_class(steps.kinds[kind], steps.sizes[step])}].push_back(
+        static_cast<std::uint32_t>(step));
   }
   steps.groups.clear();
   steps.group_of.assign(steps.size(), 0);

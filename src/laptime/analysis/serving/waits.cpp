@@ -7,9 +7,6 @@
 namespace laptime {
 namespace {
 
-// A pause that may be a wait for a request is at least this long, and this many usual pauses.
-constexpr Nanos kMinRequestWait = 2ms;
-constexpr int kMinUsualPauses = 10;
 // No scheduler needs this long, and this many steps, to admit a request.
 constexpr Nanos kMinLongWait = 50ms;
 constexpr int kMinStepsInLongWait = 10;

@@ -5,6 +5,10 @@
 
 namespace laptime {
 
+/// A pause that may be a wait for a request is at least this long, and this many usual pauses.
+constexpr Nanos kMinRequestWait = 2ms;
+constexpr int kMinUsualPauses = 10;
+
 /// `pauses` has the longest stretch without a call after each step but the last. Returns, for each,
 /// whether the server then had no request.
 std::vector<bool> find_waits(const Trace& trace, const Links& links, const Markers& markers,

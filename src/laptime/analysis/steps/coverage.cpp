@@ -119,14 +119,18 @@ std::optional<ExclusionReason> left_out_reason(LogUse use) {
   return ExclusionReason::kProfiler;
 }
 
-RankSteps logged_rank_steps(const std::vector<LoggedStep>& steps, Nanos mean_step, bool has_skip) {
+RankSteps logged_rank_steps(const std::vector<LoggedStep>& steps, Nanos mean_step, bool has_skip,
+                            bool is_of_hook) {
   RankSteps result{.mean_step = to_double(mean_step)};
   for (const LoggedStep& step : steps) {
-    result.steps.push_back({.left_out_for = left_out_reason(step.use),
-                            .time = to_double(step.duration.value()),
-                            .covers = step.covers,
-                            .restarts = step.restarts,
-                            .is_explained = has_skip && step.use == LogUse::kWarmup});
+    // What laptime's own profiler adds to a step is no loss of the program's.
+    const bool is_own_cost = is_of_hook && step.use == LogUse::kProfiled;
+    result.steps.push_back(
+        {.left_out_for = left_out_reason(step.use),
+         .time = to_double(is_own_cost ? mean_step : step.duration.value()),
+         .covers = step.covers,
+         .restarts = step.restarts,
+         .is_explained = (has_skip || step.is_known_warmup) && step.use == LogUse::kWarmup});
   }
   return result;
 }
@@ -159,7 +163,7 @@ Coverage coverage_of(const StepStatistics& stats, bool has_skip) {
                     .last_error = log.last_error};
   std::vector<RankSteps> ranks;
   for (const auto& [rank, steps] : log.ranks) {
-    ranks.push_back(logged_rank_steps(steps, stats.by_rank.at(rank), has_skip));
+    ranks.push_back(logged_rank_steps(steps, stats.by_rank.at(rank), has_skip, log.is_of_hook()));
   }
   add_ranks(ranks, coverage);
   return coverage;

@@ -1,6 +1,7 @@
 #include "laptime/analysis/steps/logged_kinds.h"
 
 #include "laptime/analysis/steps/periodic.h"
+#include "laptime/analysis/steps/served_steps.h"
 #include "laptime/analysis/steps/weighted_mean.h"
 #include "laptime/base/statistics.h"
 
@@ -11,6 +12,7 @@ void add_logged_kinds(StepStatistics& stats) {
     stats.kinds = *stats.log.traced_kinds;
     return;
   }
+  if (add_served_kinds(stats)) return;
   const std::vector<StepKind> periodic = name_periodic_steps(stats.samples);
   GroupTimes plain;
   WeightedMean usual;

@@ -9,6 +9,7 @@
 #include "laptime/analysis/steps/logged_kinds.h"
 #include "laptime/analysis/steps/mfu.h"
 #include "laptime/analysis/steps/selection.h"
+#include "laptime/analysis/steps/served_steps.h"
 #include "laptime/analysis/steps/stability.h"
 #include "laptime/analysis/steps/uses.h"
 #include "laptime/analysis/steps/weighted_mean.h"
@@ -240,6 +241,8 @@ StepStatistics step_statistics(StepLog log, const StatisticsOptions& options,
   stats.timed = fill_in_durations(stats.log);
   // A trace's steps already have their uses.
   if (!is_trace) {
+    add_gaps_to_served_steps(stats.log);
+    admit_steps_after_trace(stats.log);
     for (auto& [rank, steps] : stats.log.ranks) {
       assign_log_uses(steps, options.skip, stats.log.warnings);
     }

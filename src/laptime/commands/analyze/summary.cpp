@@ -76,6 +76,10 @@ std::vector<Block> analyze_summary(const Job& job, const Roofline& roofline) {
   }
   std::ranges::move(cross_rank_sentences(job), std::back_inserter(details.lines));
   details.lines.push_back(steps_sentence(job));
+  if (job.unprofiled_step) {
+    details.lines.push_back("Without the profiler, a step takes " +
+                            format_time(*job.unprofiled_step) + ".");
+  }
   if (const std::string steps = left_out_label(job); !steps.empty()) {
     details.lines.push_back("Left out: " + steps + ".");
   }

@@ -2,8 +2,16 @@
 
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/verdict.h"
+#include "laptime/model/steps/statistics.h"
 
 namespace laptime {
+namespace {
+
+bool is_unprofiled(const Run& run) {
+  return run.basis == Basis::kLog && !run.steps->counts_profiled_steps();
+}
+
+}  // namespace
 
 Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Object b) {
   Value delta;
@@ -12,6 +20,9 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
     delta = of_times->mean_delta();
     interval = interval_data(*of_times);
   }
+  std::optional<double> unprofiled_ratio;
+  if (is_unprofiled(pair.a) && is_unprofiled(pair.b))
+    unprofiled_ratio = pair.comparison.ratio_of_means();
   std::optional<std::string> stage;
   if (pair.a.steps) stage = pair.a.steps->stage;
   return {{"command", "diff"},
@@ -22,6 +33,7 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
           {"delta_ns", std::move(delta)},
           {"ratio", pair.comparison.ratio_of_means()},
           {"like_for_like_ratio", pair.comparison.like_for_like_ratio()},
+          {"unprofiled_ratio", unprofiled_ratio},
           {"metric", name_of(pair.comparison.metric)},
           {"interval", std::move(interval)},
           {"threshold", pair.options.threshold},

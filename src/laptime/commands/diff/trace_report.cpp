@@ -68,6 +68,7 @@ Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_
 Object side_data(const Job& job, Nanos step, const Roofline& roofline) {
   return {{"name", job.name},
           {"step_ns", step},
+          {"profiled_step_ns", job.ledger.step},
           {"steps", steps_data(job)},
           {"devices", devices_data(job)},
           {"roofline", step_roofline_data(job, roofline)},

@@ -1,9 +1,13 @@
 #include "laptime/commands/run/report.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "laptime/base/check.h"
+#include "laptime/base/text.h"
 #include "laptime/commands/views/common.h"
+#include "laptime/model/steps/log.h"
 
 namespace laptime {
 namespace {
@@ -34,6 +38,19 @@ Table records_table(std::span<const RunRecord> records) {
   return table;
 }
 
+Paragraph steps_note(const RunRecord& record) {
+  Paragraph note;
+  if (!record.passed()) return note;
+  if (!record.steps)
+    note.lines.push_back(fmt::format("No steps were found, and {}.", kWallTimeNote));
+  if (record.steps && !record.steps->are.empty()) {
+    note.lines.push_back(
+        fmt::format("Steps are {}, timed without the profiler.", printable(record.steps->are)));
+  }
+  if (record.was_ended()) note.lines.emplace_back("laptime ended the command, as --steps asks.");
+  return note;
+}
+
 const RunRecord& first_failed_or_first(std::span<const RunRecord> records) {
   for (const RunRecord& record : records) {
     if (!record.passed()) return record;
@@ -50,6 +67,7 @@ Report run_report(std::span<const RunRecord> records) {
                 "runs",
                 {Paragraph{{headline.outcome()}, headline.passed() ? Tone::kGood : Tone::kBad},
                  records_table(records)}};
+  report.show(steps_note(headline));
   List runs;
   for (const RunRecord& record : records) {
     Object row{{"path", record.path}};

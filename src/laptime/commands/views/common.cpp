@@ -102,7 +102,9 @@ Object steps_data(const Job& job) {
     row.push_back({"waits_ns", value_if(!waits.empty(), waits)});
     by_rank.emplace_back(std::move(row));
   }
-  Object data{{"step_ns", job.ledger.step}, {"steady", job.samples.size()}};
+  Object data{{"step_ns", job.ledger.step},
+              {"unprofiled_step_ns", job.unprofiled_step},
+              {"steady", job.samples.size()}};
   append(data, rank_steps_data(job.profile.ranks.front()));
   data.push_back({"by_rank", std::move(by_rank)});
   return data;

@@ -150,6 +150,7 @@ std::string format_label(const StepLog& log) {
   const auto* known = std::ranges::find(kLabels, log.format, &Label::first);
   std::string label = log.format == kTraceSteps ? "a trace" : log.format + "'s step lines";
   if (known != kLabels.end()) label = known->second;
+  if (log.is_of_hook()) label = printable(log.steps_are);
   if (log.ranks.size() > 1) label += ", of " + count_of(log.ranks.size(), "rank");
   return label;
 }
@@ -157,8 +158,8 @@ std::string format_label(const StepLog& log) {
 std::string left_out_label(const StepStatistics& stats) {
   const std::vector<LoggedStep>& steps = stats.log.ranks.begin()->second;
   std::vector<std::string> parts;
-  for (const LogUse use :
-       {LogUse::kWarmup, LogUse::kProfiled, LogUse::kIncomplete, LogUse::kEarlierRun}) {
+  for (const LogUse use : {LogUse::kWarmup, LogUse::kProfiled, LogUse::kAfterTrace,
+                           LogUse::kIncomplete, LogUse::kEarlierRun}) {
     const auto count = std::ranges::count(steps, use, &LoggedStep::use);
     const char* noun = stats.log.are_means ? " line" : " step";
     if (count > 0) parts.push_back(count_of(count, std::string(name_of(use)) + noun));

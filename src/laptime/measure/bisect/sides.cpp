@@ -52,6 +52,7 @@ BisectSide read_side(const std::optional<std::string>& path,
     if (!is_redacted(value)) side.variables[name] = value;  // a secret comes from laptime's own
   }
   if (!common.pattern) common.pattern = record->pattern;
+  if (!common.steps) common.steps = record->max_steps;
   side.devices = record->devices;
   if (!command.empty()) return side;
   side.command = normalised_words(*record, record->command);

@@ -20,6 +20,7 @@ class CommandLog {
   void add(std::string_view text);
   /// Writes what is left of an unfinished line.
   void flush();
+  void stop_echo() { echo_ = false; }
   /// Moves the log so far to `path`, and continues in an empty file.
   void rotate_to(const std::string& path);
 

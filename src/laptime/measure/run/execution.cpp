@@ -16,6 +16,7 @@
 #include "laptime/measure/run/interrupts.h"
 #include "laptime/measure/run/readiness.h"
 #include "laptime/measure/run/sampler.h"
+#include "laptime/measure/run/step_limit.h"
 
 namespace laptime {
 namespace {
@@ -72,6 +73,12 @@ std::string describe_status(int status) {
     return fmt::format("signal {}, {}", signal, ::strsignal(signal));
   }
   return fmt::format("exit status {}", status);
+}
+
+/// The hook follows StepProfiler's variable, which warm-ups and the user can turn off.
+bool is_tracing(const Variables& variables) {
+  const std::string value = lower_case(value_in(variables, "LAPTIME_ENABLE_PROFILER").value_or(""));
+  return value != "false" && value != "no" && value != "off" && value != "0";
 }
 
 std::set<fs::path> files_under(const std::string& folder) {
@@ -138,7 +145,7 @@ class Execution {
     if (spec_.warmups > 0 && (spec_.server || !spec_.is_warm)) {
       if (const auto failure = warm_up()) return failure->with_prefix("in warm-up: ");
     }
-    return run_command(context_.variables, context_.claim.gpus);
+    return run_command(context_.variables, /*is_measured=*/true);
   }
 
   std::optional<Failure> start_server(const ServerSpec& spec) {
@@ -179,7 +186,7 @@ class Execution {
       const Variables variables = changed(
           context_.variables,
           {{"LAPTIME_ENABLE_PROFILER", "false"}, {"LAPTIME_WARMUP", std::to_string(number)}});
-      if (auto failure = run_command(variables, {})) return failure;
+      if (auto failure = run_command(variables, /*is_measured=*/false)) return failure;
     }
     remove_new_files(record_.folder, before);
     if (server_) {
@@ -189,22 +196,35 @@ class Execution {
     return std::nullopt;
   }
 
-  std::optional<Failure> run_command(const Variables& variables,
-                                     const std::vector<Gpu>& sampled_gpus) {
-    LoggedChild command(spec_.command, variables, context_, record_.folder + kOutputLog,
-                        context_.echo);
+  std::optional<Failure> run_command(const Variables& variables, bool is_measured) {
+    const HookOptions options{is_tracing(variables), spec_.steps};
+    std::optional<Hook> hook;
+    // A pattern's steps are the user's choice, and a trace would add its pause to one of them.
+    if (spec_.hook && !spec_.pattern) hook.emplace(record_.folder, options);
+    StepLimit limit(options, hook ? &*hook : nullptr, record_);
+    LoggedChild command(spec_.command, hook ? hook->added_to(variables) : variables, context_,
+                        record_.folder + kOutputLog, context_.echo);
     const auto start = SteadyClock::now();
-    GpuSampler sampler(context_.probe, sampled_gpus);
+    GpuSampler sampler(context_.probe, is_measured ? context_.claim.gpus : std::vector<Gpu>{});
     std::optional<Failure> failure;
-    while (!command.child.done() && !failure) {
+    bool has_enough_steps = false;
+    while (!command.child.done() && !failure && !has_enough_steps) {
       command.child.pump(server_ ? &server_->child : nullptr);
       failure = reason_to_stop(command.child, SteadyClock::now() - start);
+      has_enough_steps = !failure && !command.child.ending().status && limit.is_reached();
     }
+    // Launchers report their own end as an error, which would only alarm.
+    if (has_enough_steps) command.log.stop_echo();
     command.child.stop();
     const CommandStatus ending = command.child.ending();
     record_.exit_status = ending.status;
     record_.wall = ending.wall;
     record_gpu_usage(sampler.finish(), ending.wall.value_or(0ns));
+    if (hook && is_measured) hook->collect(record_, context_.secrets);
+    if (has_enough_steps) {
+      record_.exit_status.reset();
+      return std::nullopt;
+    }
 
     if (!failure && ending.status != 0) failure = diagnose(command);
     // A client fails in many ways when its server runs out of memory.

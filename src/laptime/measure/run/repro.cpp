@@ -102,6 +102,10 @@ void write_repro(const RunSpec& spec, const VariableChanges& variables, const st
     if (is_variable_name(name)) script += writer.set_variable(name, value);
   }
   if (spec.server) script += writer.start_server(*spec.server);
+  if (spec.steps) {
+    script +=
+        fmt::format("# laptime ran this with --steps {}. Here it runs to its end.\n", *spec.steps);
+  }
   script += writer.run(spec.command) + "\n";
   const std::string path = folder + kReproScript;
   write_file(path, script);

@@ -73,10 +73,19 @@ void add_steps(RunRecord& record) {
     const auto warmup =
         std::ranges::count(stats.log.ranks.begin()->second, LogUse::kWarmup, &LoggedStep::use);
     record.steps = {stats.log.format, stats.samples.size(), static_cast<std::size_t>(warmup),
-                    stats.step, stats.stages};
+                    stats.step,       stats.stages,         stats.log.steps_are};
   } catch (const Error& error) {
     warn(error.what());
   }
+}
+
+void warn_of_too_few_steps(RunRecord& record) {
+  if (!record.max_steps || !record.passed() || record.was_ended()) return;
+  const std::size_t steady = record.steps ? record.steps->steady : 0;
+  if (std::cmp_greater_equal(steady, *record.max_steps)) return;
+  record.warnings.push_back(
+      {"few-steps", fmt::format("--steps is {}, but the command ran to its end with {}",
+                                *record.max_steps, count_of(steady, "steady step"))});
 }
 
 /// Returns the `added` variables, the recorded ones, and those that the spec unsets.
@@ -168,6 +177,7 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
                    .point = spec.point,
                    .fields = secrets.redact_values(spec.fields),
                    .pattern = spec.pattern,
+                   .max_steps = spec.steps,
                    .warnings = probe_warnings_};
   record.environment.variables = secrets.redact_values(speed_variables(variables));
   settings_of(variables, record.warnings);  // for its warnings about flags that XLA would ignore
@@ -190,6 +200,7 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
   refuse_full_disk(folder);
   add_gpu_warnings(claim, record);
   add_steps(record);
+  warn_of_too_few_steps(record);
   if (spec.record_code) {
     spec.record_code(record);
   } else {

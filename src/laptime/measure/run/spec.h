@@ -29,12 +29,17 @@ struct RunSpec {
   std::optional<int> devices;  ///< How many GPUs the command gets. By default, all visible ones.
   int warmups = 0;             ///< How many unmeasured runs come first.
   bool is_warm = false;        ///< Whether an earlier repeat has done the warm-ups.
-  bool trace = true;           ///< Whether StepProfiler is told to trace.
+  bool trace = true;           ///< Whether the hook and StepProfiler are told to trace.
+  bool hook = true;            ///< Whether the hook finds and times the steps of Python programs.
+  std::optional<int> steps;    ///< The command is ended once it has run this many steady steps.
   std::optional<std::string> pattern;  ///< Matches the lines of the output that are steps.
   Variables fields;                    ///< What the user says is measured, such as the model.
   std::optional<PointName> point;      ///< Set in a sweep.
   /// Set by a caller that watches the code itself. It completes the record before that is written.
   std::function<void(RunRecord&)> record_code;
+
+  /// As --no-trace does.
+  void turn_tracing_off() { trace = hook = false; }
 
   /// Returns the server's command, which is empty if there is no server.
   [[nodiscard]] std::vector<std::string> server_command() const {

@@ -42,7 +42,11 @@ class PlanReader {
         {"warmups", [&](const Node& node) { spec_.warmups = count_in(node, 0); }},
         {"repeats", [&](const Node& node) { plan_.repeats = count_in(node, 1); }},
         {"timeout", [&](const Node& node) { spec_.timeout = parse_scalar(node, parse_duration); }},
-        {"trace", [&](const Node& node) { spec_.trace = boolean_in(node); }},
+        {"trace",
+         [&](const Node& node) {
+           if (!boolean_in(node)) spec_.turn_tracing_off();
+         }},
+        {"steps", [&](const Node& node) { spec_.steps = count_in(node, 2); }},
         {"pattern", [&](const Node& node) { read_pattern(node); }},
         {"server", [&](const Node& node) { spec_.server = server_in(node); }},
         {"set", [&](const Node& node) { read_fields(node); }},

@@ -35,11 +35,9 @@ Value summary_data(const std::optional<StepSummary>& steps) {
   if (!steps) return {};
   Object stages;
   for (const auto& [name, time] : steps->stages) stages.push_back({name, time});
-  return Object{{"format", steps->format},
-                {"steady", steps->steady},
-                {"warmup", steps->warmup},
-                {"step_ns", steps->step},
-                {"stages_ns", std::move(stages)}};
+  return Object{{"format", steps->format}, {"are", null_if_empty(steps->are)},
+                {"steady", steps->steady}, {"warmup", steps->warmup},
+                {"step_ns", steps->step},  {"stages_ns", std::move(stages)}};
 }
 
 std::optional<StepSummary> summary_from(const Value& data) {
@@ -47,6 +45,7 @@ std::optional<StepSummary> summary_from(const Value& data) {
   if (!step) return std::nullopt;
   StepSummary steps{text_of(at(data, "format")), count_from(at(data, "steady")),
                     count_from(at(data, "warmup")), *step};
+  steps.are = text_of(at(data, "are"));
   for (const auto& [name, value] : members_of(at(data, "stages_ns"))) {
     if (const auto time = time_from(value)) steps.stages[name] = *time;
   }
@@ -138,6 +137,7 @@ Object record_data(const RunRecord& record) {
           {"warmups", record.warmups},
           {"traced", record.traced},
           {"pattern", record.pattern},
+          {"max_steps", record.max_steps},
           {"point", point_data(record.point)},
           {"fields", variables_data(record.fields)},
           {"variables", variables_data(record.variables)},
@@ -204,6 +204,7 @@ RunRecord read_record(const std::string& folder) {
                    .point = point_from(at(data, "point")),
                    .fields = variables_from(at(data, "fields")),
                    .pattern = text_from(at(data, "pattern")),
+                   .max_steps = int_from(at(data, "max_steps")),
                    .steps = summary_from(at(data, "steps")),
                    .gpu = usage_from(at(data, "gpu"))};
   for (const Value& warning : items_of(at(data, "warnings"))) {

@@ -27,6 +27,7 @@ struct StepSummary {
   std::size_t warmup = 0;
   Nanos step{};
   std::map<std::string, Nanos> stages;
+  std::string are;  ///< What the hook took for the steps, if it found them.
 };
 
 /// Sums are over the GPUs that the run used.
@@ -72,11 +73,16 @@ struct RunRecord {
   std::optional<PointName> point;
   Variables fields;  ///< What the user stated about the run, for `compare`.
   std::optional<std::string> pattern;
+  std::optional<int> max_steps;  ///< As given by --steps.
   std::optional<StepSummary> steps;
   GpuUsage gpu;
   Warnings warnings;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
+  /// Whether laptime ended the command, which had run enough steps.
+  [[nodiscard]] bool was_ended() const { return passed() && max_steps && !exit_status; }
+  /// Whether the hook paused the command to trace it, which its own figures then include.
+  [[nodiscard]] bool was_paused() const { return traced && steps && !steps->are.empty(); }
   /// Returns the status with its reason: "oom (CUDA out of memory...)".
   [[nodiscard]] std::string outcome() const;
 };

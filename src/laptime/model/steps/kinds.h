@@ -88,6 +88,11 @@ struct StepKinds {
 /// Sizes in one class are within about a fifth of each other. An unknown size has a class too.
 int size_class(double size);
 
+/// A kind has a group for each of these. Its name already says a decode's batch size.
+inline int group_class(const StepKind& kind, double size) {
+  return kind.unit == kRequestsUnit ? 0 : size_class(size);
+}
+
 /// Returns the least size at which servers capture a graph that holds `tokens`.
 std::int64_t captured_size(std::int64_t tokens);
 

@@ -14,12 +14,20 @@
 
 namespace laptime {
 
-/// Only steady steps count in means.
-enum class LogUse : std::uint8_t { kSteady, kWarmup, kProfiled, kIncomplete, kEarlierRun };
+/// Only steady steps count in means. A step after a trace ran with the device's profiler idle, but
+/// still attached; it counts as steady unless that shows.
+enum class LogUse : std::uint8_t {
+  kSteady,
+  kWarmup,
+  kProfiled,
+  kIncomplete,
+  kEarlierRun,
+  kAfterTrace
+};
 
 template <>
-inline constexpr std::array kNames<LogUse>{"steady", "warm-up", "profiled", "incomplete",
-                                           "earlier-run"};
+inline constexpr std::array kNames<LogUse>{"steady",     "warm-up",     "profiled",
+                                           "incomplete", "earlier-run", "after-trace"};
 
 /// One step as a log reports it. Rates are for each device, so a rate of the whole job is left out
 /// unless the log says how many devices there are.
@@ -39,6 +47,8 @@ struct LoggedStep {
   /// If false, `covers` is worked out from the step numbers around it.
   bool knows_covers = false;
   std::string kind = kPlainStep;
+  bool is_known_warmup = false;  ///< The hook, which watched it, took it for warm-up.
+  std::string mark;              ///< A server's name for it, which says what it ran.
 };
 
 /// What a log states of its run. `run_of`, in ingest/step_runs.cpp, makes a Run's facts of it.
@@ -69,6 +79,10 @@ constexpr const char* kTraceSteps = "trace";
 
 /// The format of a log whose one step is a whole run.
 constexpr const char* kWallTime = "wall time";
+constexpr const char* kWallTimeNote =
+    "a wall time includes start-up, so it is no step time; laptime finds the steps of PyTorch and "
+    "JAX "
+    "programs that keep its PYTHONPATH, and --pattern or StepProfiler marks any others";
 
 /// The format of a log whose one step is the mean latency in a serving benchmark's result.
 constexpr const char* kRequestLatency = "request latency";
@@ -94,6 +108,12 @@ struct StepLog {
   std::vector<ScalarSummary> scalars;
   std::vector<std::string> files;
   Warnings warnings;
+  /// These are set if the hook found the steps, by "optimizer", "call" or "mark". Its times leave
+  /// out no work, neither between steps nor on the device.
+  std::string steps_by;
+  std::string steps_are;  ///< As in "calls of GPT".
+
+  [[nodiscard]] bool is_of_hook() const { return !steps_by.empty(); }
 };
 
 }  // namespace laptime

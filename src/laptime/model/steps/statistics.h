@@ -73,6 +73,8 @@ struct StepStatistics {
     if (log.is_whole_run) return std::nullopt;
     return if_timed(time);
   }
+  /// Whether too few steps ran without the profiler for the others to be left out.
+  [[nodiscard]] bool counts_profiled_steps() const;
   [[nodiscard]] std::optional<double> tflops_per_step() const;
 };
 

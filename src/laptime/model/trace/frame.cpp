@@ -17,7 +17,7 @@ FrameRole frame_role(std::string_view name) {
        {"torch/", "torch\\", "triton/", "jax/", "contextlib.py", "threading.py", "functools.py"}) {
     if (name.starts_with(folder)) return FrameRole::kFramework;
   }
-  if (contains(name, "-packages/torch/")) return FrameRole::kFramework;
+  if (contains_any(name, {"-packages/torch/", "_laptime_capture/"})) return FrameRole::kFramework;
   return FrameRole::kUser;
 }
 

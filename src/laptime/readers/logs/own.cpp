@@ -1,5 +1,5 @@
-// Reads the JSON lines that StepProfiler writes, which docs/logs.md describes: a header from each
-// process, and then a line for each of its steps.
+// Reads the JSON lines that StepProfiler and the hook write, which docs/logs.md describes: a header
+// from each process, and then a line for each of its steps.
 #include <simdjson.h>
 
 #include "laptime/base/error.h"
@@ -55,6 +55,8 @@ class OwnFormat final : public LineFormat {
       note_damaged_line(line);
     } else if (!text_at(object, "format").empty()) {
       read_header(object);
+    } else if (const auto first = as_step_number(number_at(object, "steady_from"))) {
+      steady_from_[rank_] = *first;
     } else {
       read_step(object, line);
     }
@@ -68,6 +70,8 @@ class OwnFormat final : public LineFormat {
     }
     rank_ = as_rank(number_at(object, "rank")).value_or(0);
     note_process_start();
+    log().steps_by = text_at(object, "steps_by");
+    log().steps_are = text_at(object, "steps_are");
     log().setting = {.device = text_at(object, "device"),
                      .dtype = text_at(object, "dtype"),
                      .devices = as_amount(number_at(object, "devices")),
@@ -89,18 +93,32 @@ class OwnFormat final : public LineFormat {
                     .loss = number_at(object, "loss"),
                     .peak_bytes = as_amount(number_at(object, "peak_memory_bytes")),
                     .before = as_duration(number_at(object, "before_ns"), 1ns),
-                    .stages = stages_in(object)};
+                    .stages = stages_in(object),
+                    .mark = text_at(object, "mark")};
     // JSON has no NaN, so such a loss is written as text.
     if (!step.loss) step.loss = parse_number<double>(text_at(object, "loss"));
+    if (is_true_at(object, "after_trace")) step.use = LogUse::kAfterTrace;
     if (is_true_at(object, "profiled")) step.use = LogUse::kProfiled;
     add_step(rank_, std::move(step));
+  }
+
+  /// The hook knows only later which steps were warm-up.
+  void finalize() override {
+    for (auto& [rank, steps] : log().ranks) {
+      for (LoggedStep& step : steps) {
+        if (step.number >= steady_from_[rank]) break;
+        step.use = LogUse::kWarmup;
+        step.is_known_warmup = true;
+      }
+    }
   }
 
   /// The headers state the ranks, so no prefix can have been mistaken for one.
   void drop_other_runs(int /*last_rank*/) override {}
 
   simdjson::dom::parser parser_;
-  int rank_ = 0;  // of the last header
+  std::map<int, std::int64_t> steady_from_;  // by rank
+  int rank_ = 0;                             // of the last header
 };
 
 }  // namespace

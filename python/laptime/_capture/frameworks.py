@@ -1,20 +1,20 @@
-"""What the profiler asks of PyTorch and of JAX. Neither is imported until the loop uses it."""
+"""What laptime asks of PyTorch and of JAX. Neither is imported until the loop uses it."""
+
+from __future__ import annotations
 
 import gzip
 import os
+import re
 import resource
 import shutil
 import sys
 import time
 import warnings
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from laptime._errors import Error
-from laptime.profiler._settings import Settings
 
 Span = AbstractContextManager[Any]
 
@@ -27,6 +27,8 @@ _RANK_VARIABLES = (
 )
 # The loop waits while its trace is compressed, so speed matters more than size.
 _GZIP_LEVEL = 3
+# This annotation marks a step that did not run to its end, so that laptime leaves it out of means.
+_CUT_SHORT = "laptime: cut short"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class RankInfo:
 
     rank: int = 0
     world_size: int = 1
+
+
+@dataclass(frozen=True)
+class TraceOptions:
+    with_stack: bool = False
+    profile_memory: bool = False
+    with_device: bool = True  # Tracing a device that the program does not use would start it.
 
 
 class Framework:
@@ -56,6 +65,19 @@ class Framework:
         """Returns the number of devices in the whole job."""
         return self.rank_info().world_size
 
+    def log_header(self) -> dict[str, object]:
+        """Returns the first line of a step log, which docs/logs.md describes."""
+        rank_info = self.rank_info()
+        return {
+            "format": "laptime-steps",
+            "version": 1,
+            "rank": rank_info.rank,
+            "world_size": rank_info.world_size,
+            "framework": self.name,
+            "device": self.device_name(),
+            "devices": self.device_count(),
+        }
+
     def peak_memory(self) -> int | None:
         """Returns the peak bytes so far, of the device's allocator or else of the host."""
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
@@ -76,12 +98,47 @@ class Framework:
     def stage_span(self, name: str) -> Span:
         return nullcontext()
 
-    def start_trace(self, settings: Settings, scratch: Path) -> None:
-        raise Error("neither torch nor jax is imported")
+    def mark_cut_short(self) -> None:
+        """Notes in the trace that the open step will not run to its end."""
+        with self.stage_span(_CUT_SHORT):
+            pass
+
+    def start_trace(self, options: TraceOptions, scratch: Path) -> None:
+        raise RuntimeError("neither torch nor jax is imported")
 
     def stop_trace(self, scratch: Path) -> Path:
         """Returns the path of the trace, which is in `scratch` and has the stem "trace"."""
         raise NotImplementedError
+
+    def leave_trace(self) -> None:
+        """Keeps a process that was forked amid a trace from collecting events without end."""
+        sys.setprofile(None)
+
+
+@contextmanager
+def _ignoring_warning(pattern: str) -> Iterator[None]:
+    """Unlike `catch_warnings`, this does not make the program's earlier warnings show again."""
+    filters: Any = warnings.filters
+    entry = ("ignore", re.compile(pattern), UserWarning, None, 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        filters.remove(entry)
+
+
+@contextmanager
+def _quiet_kineto() -> Iterator[None]:
+    """Kineto prints a line at each start and stop. It reads its level when it first starts."""
+    name = "KINETO_LOG_LEVEL"
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = "6"
+    try:
+        yield
+    finally:
+        del os.environ[name]
 
 
 class Torch(Framework):
@@ -93,7 +150,7 @@ class Torch(Framework):
         self._torch = torch
         self._profile: Any = None
 
-    def _accelerator(self) -> Any:
+    def accelerator(self) -> Any:
         """Returns the module of the accelerator in use. Touching another would make a context."""
         for name in ("cuda", "xpu", "mtia"):
             module: Any = getattr(self._torch, name, None)
@@ -101,9 +158,9 @@ class Torch(Framework):
                 return module
         return None
 
-    def _devices_in_use(self) -> list[int]:
+    def devices_in_use(self) -> list[int]:
         """Returns the devices that hold tensors, which need not include the current device."""
-        accelerator = self._accelerator()
+        accelerator = self.accelerator()
         if accelerator is None:
             return []
         count = accelerator.device_count()
@@ -118,23 +175,23 @@ class Torch(Framework):
         return super().rank_info()
 
     def device_name(self) -> str | None:
-        accelerator, devices = self._accelerator(), self._devices_in_use()
+        accelerator, devices = self.accelerator(), self.devices_in_use()
         if not devices or not hasattr(accelerator, "get_device_name"):
             return None
         return str(accelerator.get_device_name(devices[0]))
 
     def peak_memory(self) -> int | None:
-        accelerator = self._accelerator()
+        accelerator = self.accelerator()
         if accelerator is None:
             return super().peak_memory()
         if not hasattr(accelerator, "max_memory_allocated"):
             return None
-        peaks = [int(accelerator.max_memory_allocated(i)) for i in self._devices_in_use()]
+        peaks = [int(accelerator.max_memory_allocated(i)) for i in self.devices_in_use()]
         return max(peaks, default=None)
 
     def wait(self, results: Iterable[Any] = ()) -> int:
-        for index in self._devices_in_use():
-            self._accelerator().synchronize(index)
+        for index in self.devices_in_use():
+            self.accelerator().synchronize(index)
         return super().wait()
 
     def step_span(self, number: int) -> Span:
@@ -144,32 +201,47 @@ class Torch(Framework):
         span: Span = self._torch.profiler.record_function(name)
         return span
 
-    def start_trace(self, settings: Settings, scratch: Path) -> None:
+    def start_trace(self, options: TraceOptions, scratch: Path) -> None:
         profiler = self._torch.profiler
         if self._torch.autograd._profiler_enabled():
-            raise Error("another PyTorch profiler is running")
+            raise RuntimeError("another PyTorch profiler is running")
+        activities = profiler.supported_activities()
+        if not options.with_device:
+            activities = [profiler.ProfilerActivity.CPU]
         self._profile = profiler.profile(
-            activities=profiler.supported_activities(),
+            activities=activities,
             record_shapes=True,
-            with_stack=settings.with_stack,
-            profile_memory=settings.profile_memory,
+            with_stack=options.with_stack,
+            profile_memory=options.profile_memory,
         )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*Profiler clears events at the end of each cycle")
+        with (
+            _ignoring_warning(".*Profiler clears events at the end of each cycle"),
+            _quiet_kineto(),
+        ):
             self._profile.start()
 
     def stop_trace(self, scratch: Path) -> Path:
         profile, self._profile = self._profile, None
         plain, packed = scratch / "trace.json", scratch / "trace.json.gz"
-        profile.stop()
+        with self._on_device_in_use():
+            profile.stop()
         profile.export_chrome_trace(str(plain))
-        with (
-            plain.open("rb") as source,
-            gzip.open(packed, "wb", compresslevel=_GZIP_LEVEL) as target,
-        ):
+        with plain.open("rb") as source, gzip.open(packed, "wb", _GZIP_LEVEL) as target:
             shutil.copyfileobj(source, target)
         plain.unlink()
         return packed
+
+    def leave_trace(self) -> None:
+        super().leave_trace()
+        self._torch.autograd._enable_record_function(False)
+
+    def _on_device_in_use(self) -> Span:
+        """The profiler waits for the current device, which would make a context on an idle one."""
+        devices = self.devices_in_use()
+        if not devices or self.accelerator().current_device() in devices:
+            return nullcontext()
+        context: Span = self.accelerator().device(devices[0])
+        return context
 
 
 class Jax(Framework):
@@ -247,22 +319,21 @@ class Jax(Framework):
         span: Span = self._jax.profiler.TraceAnnotation(name)
         return span
 
-    def start_trace(self, settings: Settings, scratch: Path) -> None:
+    def start_trace(self, options: TraceOptions, scratch: Path) -> None:
         profiler = self._jax.profiler
         keywords = {}
         if hasattr(profiler, "ProfileOptions"):  # Older versions of JAX have no options.
-            options = profiler.ProfileOptions()
-            options.python_tracer_level = int(settings.with_stack)
-            keywords["profiler_options"] = options
+            keywords["profiler_options"] = profiler.ProfileOptions()
+            keywords["profiler_options"].python_tracer_level = int(options.with_stack)
         profiler.start_trace(str(scratch / "jax"), **keywords)
 
     def stop_trace(self, scratch: Path) -> Path:
         self._jax.profiler.stop_trace()
         for written in (scratch / "jax").rglob("*.xplane.pb"):
             if written.stat().st_size == 0:
-                raise Error("the profile passed protobuf's 2 GB limit; lower profiler_steps")
+                raise RuntimeError("the profile passed protobuf's 2 GB limit; lower profiler_steps")
             return written.rename(scratch / "trace.xplane.pb")
-        raise Error("JAX wrote no .xplane.pb")
+        raise RuntimeError("JAX wrote no .xplane.pb")
 
 
 FRAMEWORKS: dict[str, type[Framework]] = {kind.name: kind for kind in (Torch, Jax, Framework)}

@@ -1,0 +1,149 @@
+"""Decides, from the times of the steps so far, when they are steady and which of them to trace."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# A leading step that is this many times the usual one is warm-up.
+_WARMUP_FACTOR = 1.15
+# Among the first steps, one that is this many times the usual one ends the warm-up, unless such
+# steps recur. It compiled again, or the program only tried its model out before it.
+_SETUP_FACTOR = 5
+_MAX_SETUP_STEPS = 12
+# Steps are level if the earlier half of them is no slower than the later by this factor.
+_LEVEL_FACTOR = 1.1
+# Steps that never get level are traced after this many times the wanted count, plus the warm-up.
+_PATIENCE = 3
+_MAX_WARMUP_STEPS = 20
+# A step of a kind of its own is longer than the usual one by this share of it.
+_MIN_SLOW_EXCESS = 0.5
+# Slow steps that take less of the time than this are not worth a trace of their own.
+_MIN_SLOW_SHARE = 0.02
+# A trace is of other steps than the later ones if their usual times differ by this factor.
+_MOVED_FACTOR = 1.3
+# A window has this many steps, or as many as fit into its time, but enough to show their noise.
+_WINDOW_STEPS = 5
+_WINDOW_NS = 2e9
+_MIN_WINDOW_STEPS = 2
+# To hold each kind of step, it may grow to this.
+_MAX_WINDOW_STEPS = 64
+_MAX_WINDOW_NS = 10e9
+
+
+class Sample(NamedTuple):
+    """A step that ran without the profiler."""
+
+    number: int
+    ns: int
+    mark: str = ""
+
+
+class Plan(NamedTuple):
+    start: int  # The profiler starts before this step.
+    steady_from: int  # The first step after the warm-up.
+    length: int  # It marks this many steps, after a few that let the loop settle.
+    aim: int = 0  # If not 0, a rare step that the window must hold.
+
+
+class Cycle(NamedTuple):
+    """Slow steps that come evenly."""
+
+    period: int
+    last: int
+
+
+def usual_ns(samples: Sequence[Sample]) -> int:
+    return sorted(sample.ns for sample in samples)[(len(samples) - 1) // 2]
+
+
+def mean_ns(samples: Sequence[Sample]) -> float:
+    return sum(sample.ns for sample in samples) / len(samples)
+
+
+def without_warmup(samples: list[Sample]) -> list[Sample]:
+    """Keeps at least the last step."""
+    usual = usual_ns(samples[len(samples) // 2 :])
+    first = 0
+    longest_later = max((sample.ns for sample in samples[_MAX_SETUP_STEPS:]), default=0)
+    for index in reversed(range(min(_MAX_SETUP_STEPS, len(samples)))):
+        ns = samples[index].ns
+        if ns > _SETUP_FACTOR * usual and ns > 2 * longest_later and index + 1 < len(samples):
+            first = index + 1
+            break
+        longest_later = max(longest_later, ns)
+    while first + 1 < len(samples) and samples[first].ns > _WARMUP_FACTOR * usual:
+        first += 1
+    return samples[first:]
+
+
+def steady_steps(samples: list[Sample], wanted: int) -> list[Sample] | None:
+    """Returns the steps after the warm-up, once there are `wanted` of them at one level."""
+    steady = without_warmup(samples)
+    if len(steady) < wanted:
+        return None
+    recent, half = steady[-wanted:], wanted // 2
+    is_level = half < 2 or usual_ns(recent[:half]) <= _LEVEL_FACTOR * usual_ns(recent[-half:])
+    if is_level or len(samples) >= _PATIENCE * wanted + _MAX_WARMUP_STEPS:
+        return steady
+    return None
+
+
+def find_cycle(samples: list[Sample]) -> Cycle | None:
+    """The samples may have gaps, where steps were traced."""
+    if len(samples) < 3:
+        return None
+    usual = usual_ns(samples)
+    second_excess = sorted(sample.ns for sample in samples)[-2] - usual
+    limit = usual + max(_MIN_SLOW_EXCESS * usual, second_excess / 2)
+    slow = [sample for sample in samples if sample.ns > limit]
+    if len(slow) < 2:
+        return None
+    period = min(after.number - before.number for before, after in zip(slow, slow[1:]))
+    last = slow[-1].number
+    in_phase = [sample for sample in samples if (sample.number - last) % period == 0]
+    share = sum(sample.ns - usual for sample in slow) / (mean_ns(samples) * len(samples))
+    if period < 2 or in_phase != slow or share < _MIN_SLOW_SHARE:
+        return None
+    return Cycle(period, last)
+
+
+def _longest_absence(samples: list[Sample]) -> int:
+    """Returns how many of a server's steps in a row are sure to hold each kind that recurs."""
+    last_seen: dict[str, int] = {}
+    longest = 0
+    for sample in samples:
+        # The kind is in the mark's words, and in which of its counts are zero.
+        kind = re.sub(r"[1-9]\d*", "", sample.mark)
+        longest = max(longest, sample.number - last_seen.get(kind, sample.number))
+        last_seen[kind] = sample.number
+    return longest
+
+
+def plan_window(samples: list[Sample], start: int) -> Plan:
+    """Plans a window that begins at the step `start`, or later if it must wait for a rare step."""
+    mean, first = max(mean_ns(samples), 1), samples[0].number
+    length = max(min(_WINDOW_STEPS, int(_WINDOW_NS / mean)), _MIN_WINDOW_STEPS)
+    most = max(min(_MAX_WINDOW_STEPS, int(_MAX_WINDOW_NS / mean)), length)
+    if samples[-1].mark:
+        return Plan(start, first, min(max(2 * _longest_absence(samples), 2 * length), most))
+    cycle = find_cycle(samples)
+    if cycle is None:
+        return Plan(start, first, length)
+    if cycle.period <= most:
+        # With whole periods, the trace has the loop's own mix. Two show the period itself.
+        periods = 2 if 2 * cycle.period <= most // 2 else 1
+        return Plan(start, first, periods * cycle.period)
+    lead = _WINDOW_STEPS  # the steps that settle, and some usual ones
+    aim = start + lead + (cycle.last - start - lead) % cycle.period
+    return Plan(aim - lead, first, _WINDOW_STEPS, aim)
+
+
+def is_trace_outdated(traced: range, usual_then: int, samples: list[Sample]) -> bool:
+    """Whether later steps have shown something that the `traced` ones lack."""
+    usual_now = usual_ns(samples[len(samples) // 2 :])
+    if not traced or max(usual_now, usual_then) > _MOVED_FACTOR * min(usual_now, usual_then):
+        return True
+    cycle = find_cycle(samples)
+    return cycle is not None and all((number - cycle.last) % cycle.period for number in traced)
