@@ -16,7 +16,7 @@ from typing import Any
 VARIANT, MODE, OUT = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 TRACE = f"{OUT}.json.gz"
 WAIT_STEPS, WARMUP_STEPS = 1, 2  # of the profiler's schedule
-# In the mode `plain`, laptime has traced the loop before it has run this many times its timed steps.
+# In the mode `plain`, this many times the timed steps come first, for laptime to trace.
 PLAIN_LEAD = 2
 
 Step = Callable[[], object]

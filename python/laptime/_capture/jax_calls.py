@@ -14,7 +14,7 @@ from .frameworks import Jax
 from .patches import Function, call_before, wrap
 from .recorder import Recorder
 from .sources import Priority, Source
-from .timer import Clock, Moment
+from .timer import Call, Clock, Moment
 
 
 def _arrays_in(tree: Any) -> list[Any]:
@@ -87,7 +87,7 @@ class _Calls:
         if source is None:
             weight = sum(int(array.size) for array in _arrays_in((inputs, result)))
             source = self._sources[key] = Source(Priority.CALL, name, JaxClock, weight)
-        self._recorder.end_call(source, began, result)
+        self._recorder.end_call(source, began, Call(), result)
 
 
 class _WatchedFunction:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+import inspect
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -14,15 +14,16 @@ from .outbox import Outbox
 from .planner import Plan, Sample
 from .ranks import Ranks
 from .sources import Source
-from .timer import Moment, Timer
-from .window import Window
+from .timer import Call, Moment, Timer
+from .window import Window, is_main_thread
 
 # Without --steps, the program may end at any time, so the window comes after only a few steady
-# steps. A device's profiler slows the steps after it too, so there it waits for more, if they are
-# short.
+# steps. A device's profiler slows the steps after it too, so there it waits for more, unless they
+# are long or hardly vary.
 _MIN_STEADY_STEPS = 5
-_STEADY_STEPS_ON_DEVICE = 20
-_STEADY_NS_ON_DEVICE = 5e9
+_QUIET_STEPS_ON_DEVICE = 15
+_STEADY_STEPS_ON_DEVICE = 30
+_STEADY_NS_ON_DEVICE = 10e9
 # Ranks that cannot agree on the end of the warm-up take it to be this many steps.
 _FIXED_WARMUP_STEPS = 10
 # A loader runs ahead while the profiler starts. Until the loop is back at this share of its usual
@@ -44,7 +45,7 @@ class LoopContext:
     steps: int | None  # as given by --steps
     traces: bool
     may_be_preamble: Callable[[], bool]  # Better steps are expected, so these are not traced yet.
-    on_overdue: Callable[[], None]
+    attempt: Callable[[Callable[[], None]], None]  # It turns an error into a warning.
     on_trace: Callable[[bool], None]  # It hears when a window opens, and when it has been kept.
 
 
@@ -56,7 +57,6 @@ class Loop:
         self.is_measured = False
         self.is_done = False
         self.is_starting_profiler = False
-        self.is_device_traced = False  # CUPTI then stays attached.
         self.window: Window | None = None
         self._context = context
         self._framework = self.clock.framework
@@ -68,6 +68,7 @@ class Loop:
         self._keeps_samples = True
         self._steady_from = self._timer.count + 1  # The first step's start is a guess.
         self._is_steady = False
+        self._is_on_device = False
         self._traced = range(0)
         self._profiled_until = 0
         self._notes: dict[str, Any] = {}  # for the next step's line
@@ -75,16 +76,16 @@ class Loop:
         self._course = self._run()
         self._timer.write({"steady_from": self._steady_from})
 
-    def end_step(self, result: Any, mark: str = "", entered: Moment | None = None) -> None:
+    def end_step(self, call: Call, result: Any) -> None:
         notes, self._notes = self._notes, {}
         if self.window is not None or self._timer.count < self._profiled_until:
             notes["profiled"] = True
-        elif self.is_device_traced and self._is_steady:
+        elif self._profiled_until and self._is_on_device:
             notes["after_trace"] = True
-        if mark:
-            notes["mark"] = mark
-        self._timer.end_step(self.clock.now(result), notes, entered)
+        self._timer.end_step(self.clock.now(result), call, notes)
         self._take_samples()
+        if self.window is not None and not is_main_thread():
+            return  # The watchdog ends the window.
         self._result = result
         next(self._course, None)
         self._result = None
@@ -101,13 +102,13 @@ class Loop:
 
     def cut_window(self) -> None:
         """Ends the window amid a step, and keeps its trace unless there is one already."""
-        if self.window is not None and self.window.thread is threading.current_thread():
+        if self.window is not None and is_main_thread():
             self._stop_window(keeps=not self._traced)
 
     def close(self) -> None:
         try:
             self.cut_window()
-            self.clock.wait()
+            self._timer.await_device()
             self._take_samples(at_once=True)
             if not self._is_steady and self._samples:
                 self._note_steady(planner.without_warmup(self._samples)[0].number)
@@ -121,6 +122,8 @@ class Loop:
             return "the program built an optimizer, and laptime waited for its steps"
         if self._profiled_until:
             return "the loop ended or paused before a whole step was traced"
+        if self.is_measured:
+            return "the steps ran outside the main thread"
         return f"the loop ended after {self._timer.count} steps, before enough were steady"
 
     def _open_log(self) -> Timer:
@@ -132,21 +135,22 @@ class Loop:
         began = source.began if len(source.ends) == source.calls else earlier.pop(0)
         timer = Timer(self.clock, path, header, began)
         for end in earlier:
-            timer.end_step(Moment(end), {})
+            timer.end_step(Moment(end), Call(), {})
         return timer
 
     def _take_samples(self, at_once: bool = False) -> None:
         for step in self._timer.take_finished(at_once):
             is_sample = step.number >= self._steady_from and "profiled" not in step.notes
             if is_sample and self._keeps_samples:
-                mark = step.notes.get("mark", "")
-                self._samples.append(Sample(step.number, step.duration_ns, mark))
+                call = step.call
+                self._samples.append(Sample(step.number, step.duration_ns, call.mark, call.size))
 
     def _run(self) -> Steps:
         """The course of a loop, from its first step."""
         context = self._context
         while len(self._samples) < 2 or context.may_be_preamble():
             yield
+        self._is_on_device = self._framework.device_name() is not None
         can_agree = self._ranks.meet()
         if can_agree:
             plan = yield from self._await_plan("first", self._plan_first_window)
@@ -155,18 +159,14 @@ class Loop:
             plan = Plan(start, _FIXED_WARMUP_STEPS, _MIN_STEADY_STEPS)
         yield from self._trace(plan, "first", settles=can_agree)
         self.is_measured = True
-        if context.steps:
-            # The other ranks have written their traces when they get here too.
-            for _ in range(self._ranks.notice):
-                yield
-            self.clock.wait(self._result)
-            self._take_samples(at_once=True)
-            self.is_done = True
-            return
-        if context.traces and can_agree:
+        if context.traces and can_agree and not (context.steps and self._traced):
             plan = yield from self._await_plan("second", self._second_window_planner())
             yield from self._trace(plan, "second", settles=True)
         self._keeps_samples = False
+        # The other ranks have written their traces when they get here too.
+        for _ in range(self._ranks.notice):
+            yield
+        self.is_done = context.steps is not None
 
     def _await_plan(
         self, topic: str, propose: Callable[[], Plan | None]
@@ -182,9 +182,11 @@ class Loop:
         wanted = self._context.steps or _MIN_STEADY_STEPS
         if len(self._samples) < wanted:
             return None
-        if not self._context.steps and self._is_on_device():
+        if not self._context.steps and self._is_on_device:
             fitting = int(_STEADY_NS_ON_DEVICE / max(planner.usual_ns(self._samples), 1))
-            wanted = max(min(fitting, _STEADY_STEPS_ON_DEVICE), wanted)
+            are_quiet = planner.are_quiet(self._samples[-_QUIET_STEPS_ON_DEVICE:])
+            most = _QUIET_STEPS_ON_DEVICE if are_quiet else _STEADY_STEPS_ON_DEVICE
+            wanted = max(min(fitting, most), wanted)
         steady = planner.steady_steps(self._samples, wanted)
         if steady is None:
             return None
@@ -206,9 +208,6 @@ class Loop:
 
         return propose
 
-    def _is_on_device(self) -> bool:
-        return self._framework.device_name() is not None
-
     def _note_steady(self, first: int) -> None:
         self._is_steady = True
         self._samples = [each for each in self._samples if each.number >= first] or self._samples
@@ -222,7 +221,7 @@ class Loop:
         if not self._is_steady:
             self._note_steady(plan.steady_from)
             self._notes["peak_memory_bytes"] = self._framework.peak_memory()
-        if not self._context.traces:
+        if not self._context.traces or not is_main_thread():
             return
         window = self._start_window(plan)
         first = yield from self._settle(window, topic, settles and not plan.aim)
@@ -242,7 +241,7 @@ class Loop:
         began, start = time.perf_counter_ns(), self._timer.count
         pace = _MIN_SHARE_OF_PACE * planner.mean_ns(self._samples)
         # After a wait for the device, it takes a step to fill its queue again.
-        refill = int(self._is_on_device())
+        refill = int(self._is_on_device)
         while True:
             yield
             self._end_traced_step(window)
@@ -259,13 +258,10 @@ class Loop:
     def _end_traced_step(self, window: Window) -> None:
         if self.window is not window:
             return
-        if window.thread is not threading.current_thread():
-            raise RuntimeError("the steps moved to another thread while they were traced")
         self.clock.end_traced_step(self._result)
         window.end_step()
 
     def _start_window(self, plan: Plan) -> Window:
-        self.is_device_traced = self._is_on_device()
         self._context.on_trace(False)
         self.is_starting_profiler = True
         try:
@@ -274,12 +270,17 @@ class Loop:
                 self._context.outbox.folder / "scratch",
                 seconds=plan.length * planner.mean_ns(self._samples) / 1e9,
                 longest_step_seconds=max(sample.ns for sample in self._samples) / 1e9,
-                on_overdue=self._context.on_overdue,
+                on_overdue=lambda: self._context.attempt(self._cut_overdue_window),
             )
         finally:
             self.is_starting_profiler = False
         self._timer.restart_step()
         return self.window
+
+    def _cut_overdue_window(self) -> None:
+        is_between_steps = inspect.getgeneratorstate(self._course) == inspect.GEN_RUNNING
+        if not is_between_steps and self.clock.can_interrupt():
+            self.cut_window()
 
     def _stop_window(self, keeps: bool) -> None:
         window, self.window = self.window, None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,10 +20,16 @@ _PATIENCE = 3
 _MAX_WARMUP_STEPS = 20
 # A step of a kind of its own is longer than the usual one by this share of it.
 _MIN_SLOW_EXCESS = 0.5
+# Two such steps may be noise, unless they are this many times the usual one.
+_SURELY_SLOW_FACTOR = 2
 # Slow steps that take less of the time than this are not worth a trace of their own.
 _MIN_SLOW_SHARE = 0.02
-# A trace is of other steps than the later ones if their usual times differ by this factor.
-_MOVED_FACTOR = 1.3
+# A trace is of other steps than the later ones if those are this many times quicker, or slower.
+# A profiler that stays attached slows them too.
+_SPED_UP_FACTOR = 1.3
+_SLOWED_FACTOR = 2
+# Steps that lie within this share of each other need not be many.
+_QUIET_SPREAD = 0.04
 # A window has this many steps, or as many as fit into its time, but enough to show their noise.
 _WINDOW_STEPS = 5
 _WINDOW_NS = 2e9
@@ -38,6 +45,7 @@ class Sample(NamedTuple):
     number: int
     ns: int
     mark: str = ""
+    size: int = 0  # the elements of a model's first input
 
 
 class Plan(NamedTuple):
@@ -48,7 +56,7 @@ class Plan(NamedTuple):
 
 
 class Cycle(NamedTuple):
-    """Slow steps that come evenly."""
+    """Rare steps that come evenly."""
 
     period: int
     last: int
@@ -90,32 +98,51 @@ def steady_steps(samples: list[Sample], wanted: int) -> list[Sample] | None:
     return None
 
 
+def are_quiet(samples: list[Sample]) -> bool:
+    times = [sample.ns for sample in samples]
+    return max(times) <= (1 + _QUIET_SPREAD) * min(times)
+
+
+def _of_odd_size(samples: list[Sample]) -> list[Sample]:
+    """Returns the steps of other sizes, if most have one: the prefills among decodes."""
+    size, count = Counter(sample.size for sample in samples).most_common(1)[0]
+    if 2 * count < len(samples):
+        return []
+    return [sample for sample in samples if sample.size != size]
+
+
+def _slow_steps(samples: list[Sample]) -> list[Sample]:
+    usual = usual_ns(samples)
+    second_longest = sorted(sample.ns for sample in samples)[-2]
+    limit = usual + max(_MIN_SLOW_EXCESS * usual, (second_longest - usual) / 2)
+    slow = [sample for sample in samples if sample.ns > limit]
+    excess = sum(sample.ns - usual for sample in slow)
+    if excess < _MIN_SLOW_SHARE * mean_ns(samples) * len(samples):
+        return []
+    return slow if len(slow) > 2 or second_longest >= _SURELY_SLOW_FACTOR * usual else []
+
+
 def find_cycle(samples: list[Sample]) -> Cycle | None:
     """The samples may have gaps, where steps were traced."""
     if len(samples) < 3:
         return None
-    usual = usual_ns(samples)
-    second_excess = sorted(sample.ns for sample in samples)[-2] - usual
-    limit = usual + max(_MIN_SLOW_EXCESS * usual, second_excess / 2)
-    slow = [sample for sample in samples if sample.ns > limit]
-    if len(slow) < 2:
+    rare = _of_odd_size(samples) or _slow_steps(samples)
+    if len(rare) < 2:
         return None
-    period = min(after.number - before.number for before, after in zip(slow, slow[1:]))
-    last = slow[-1].number
+    period = min(after.number - before.number for before, after in zip(rare, rare[1:]))
+    last = rare[-1].number
     in_phase = [sample for sample in samples if (sample.number - last) % period == 0]
-    share = sum(sample.ns - usual for sample in slow) / (mean_ns(samples) * len(samples))
-    if period < 2 or in_phase != slow or share < _MIN_SLOW_SHARE:
-        return None
-    return Cycle(period, last)
+    return Cycle(period, last) if period > 1 and in_phase == rare else None
 
 
 def _longest_absence(samples: list[Sample]) -> int:
-    """Returns how many of a server's steps in a row are sure to hold each kind that recurs."""
-    last_seen: dict[str, int] = {}
+    """Returns how many steps in a row are sure to hold each kind that recurs."""
+    odd = set(_of_odd_size(samples))
+    last_seen: dict[object, int] = {}
     longest = 0
     for sample in samples:
-        # The kind is in the mark's words, and in which of its counts are zero.
-        kind = re.sub(r"[1-9]\d*", "", sample.mark)
+        # A server's kind is in its mark's words, and in which of its counts are zero.
+        kind = re.sub(r"[1-9]\d*", "", sample.mark), sample in odd
         longest = max(longest, sample.number - last_seen.get(kind, sample.number))
         last_seen[kind] = sample.number
     return longest
@@ -130,7 +157,7 @@ def plan_window(samples: list[Sample], start: int) -> Plan:
         return Plan(start, first, min(max(2 * _longest_absence(samples), 2 * length), most))
     cycle = find_cycle(samples)
     if cycle is None:
-        return Plan(start, first, length)
+        return Plan(start, first, min(max(_longest_absence(samples), length), most))
     if cycle.period <= most:
         # With whole periods, the trace has the loop's own mix. Two show the period itself.
         periods = 2 if 2 * cycle.period <= most // 2 else 1
@@ -143,7 +170,7 @@ def plan_window(samples: list[Sample], start: int) -> Plan:
 def is_trace_outdated(traced: range, usual_then: int, samples: list[Sample]) -> bool:
     """Whether later steps have shown something that the `traced` ones lack."""
     usual_now = usual_ns(samples[len(samples) // 2 :])
-    if not traced or max(usual_now, usual_then) > _MOVED_FACTOR * min(usual_now, usual_then):
+    if not traced or not usual_then / _SPED_UP_FACTOR <= usual_now <= usual_then * _SLOWED_FACTOR:
         return True
     cycle = find_cycle(samples)
     return cycle is not None and all((number - cycle.last) % cycle.period for number in traced)

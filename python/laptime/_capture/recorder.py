@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from .loop import Loop, LoopContext
 from .outbox import Outbox
 from .sources import Priority, Source, takes_lead
-from .timer import Moment
+from .timer import Call
 
 Result = TypeVar("Result")
 
@@ -48,8 +48,11 @@ class Recorder:
         os.register_at_fork(after_in_child=self._begin_forked_process)
 
     def guarded(self, action: Callable[..., Result], *args: Any) -> Result | None:
-        if not self.is_on:
-            return None
+        """Does nothing if the hook is off."""
+        return self.attempt(action, *args) if self.is_on else None
+
+    def attempt(self, action: Callable[..., Result], *args: Any) -> Result | None:
+        """Is for what must be done even if the hook is off, such as stopping a profiler."""
         try:
             return action(*args)
         except Exception as error:
@@ -61,14 +64,7 @@ class Recorder:
         """Whether calls of that priority can still be the steps."""
         return self.is_on and (self.loop is None or self.loop.source.priority <= priority)
 
-    def end_call(
-        self,
-        source: Source,
-        began: int,
-        result: Any = None,
-        mark: str = "",
-        entered: Moment | None = None,
-    ) -> None:
+    def end_call(self, source: Source, began: int, call: Call, result: Any = None) -> None:
         source.note_call(began, time.perf_counter_ns())
         loop = self.loop
         if loop is None or source is not loop.source:
@@ -77,9 +73,9 @@ class Recorder:
             loop = self._follow(source)
         if loop is None or not self._is_on_one_thread():
             return
-        loop.end_step(result, mark, entered)
+        loop.end_step(call, result)
         if loop.is_done:
-            self._turn_off()
+            self._finish()
             self.outbox.note_done()
 
     def note_profiler(self) -> None:
@@ -102,6 +98,7 @@ class Recorder:
     def _begin_process(self) -> None:
         self.outbox = Outbox(self._folder)
         self.loop: Loop | None = None
+        self._loops: list[Loop] = []  # One that another thread closed may have a window open.
         self.is_capture_starting = False
         self._thread: threading.Thread | None = None
         self._earlier_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
@@ -109,7 +106,8 @@ class Recorder:
 
     def _begin_forked_process(self) -> None:
         """A forked process may be a rank. But one that a running loop forks is only its helper."""
-        self._parents_loop = loop = self.loop  # Its profiler must not be destroyed here.
+        loop = self.loop
+        self._parents_loops = self._loops  # Their profilers must not be destroyed here.
         self._begin_process()
         if loop is not None and loop.window is not None:
             self.guarded(loop.clock.framework.leave_trace)
@@ -127,6 +125,7 @@ class Recorder:
         loop, self.loop = self.loop, None
         if loop is not None:
             loop.close()
+        self._loops = [each for each in self._loops if each.window is not None]
         self._await_exit()
         context = LoopContext(
             Path(self._folder),
@@ -134,10 +133,11 @@ class Recorder:
             self._settings["steps"],
             self.traces,
             may_be_preamble=lambda: source.priority == Priority.CALL and self.expects_optimizer(),
-            on_overdue=lambda: self.guarded(self._cut_overdue_window),
+            attempt=self.attempt,
             on_trace=lambda is_kept: self.on_trace(is_kept),
         )
         self.loop = Loop(source, context)
+        self._loops.append(self.loop)
         self._thread = None
         self._earlier_threads.clear()
         self._announce_change()
@@ -157,25 +157,19 @@ class Recorder:
         self._thread = thread
         return True
 
-    def _cut_overdue_window(self) -> None:
-        if self.loop is not None and self.loop.clock.can_interrupt():
-            self.loop.cut_window()
-
     def _await_exit(self) -> None:
         if self._awaits_exit:
             return
         self._awaits_exit = True
-        atexit.register(self._end_process)
+        atexit.register(self._finish)
         # A process that `multiprocessing` has forked skips `atexit`.
         if utilities := sys.modules.get("multiprocessing.util"):
-            utilities.Finalize(None, self._end_process, exitpriority=0)
+            utilities.Finalize(None, self._finish, exitpriority=0)
 
-    def _end_process(self) -> None:
-        loop = self.loop
-        if loop is None:
-            return
-        self.guarded(loop.cut_window)
-        if reason := self.guarded(loop.why_untraced):
+    def _finish(self) -> None:
+        for loop in self._loops:
+            self.attempt(loop.cut_window)
+        if self.loop and (reason := self.guarded(self.loop.why_untraced)):
             self.outbox.warn("no-trace", f"no trace was taken: {reason}")
         self._turn_off()
 

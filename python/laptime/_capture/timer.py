@@ -13,6 +13,7 @@ from .frameworks import Framework
 
 # Very short steps are read and written in batches, to spread the cost of that.
 _NS_BETWEEN_WRITES = 5_000_000
+_MAX_SECONDS_OF_LAST_STEPS = 5
 
 
 class Moment(NamedTuple):
@@ -48,13 +49,21 @@ class Clock:
         return True
 
 
+class Call(NamedTuple):
+    """What is known of the call that ends a step."""
+
+    size: int = 0  # the elements of a model's first input
+    mark: str = ""  # a server's name for the step
+    entered: Moment | None = None  # when that mark began
+
+
 @dataclass
 class TimedStep:
     number: int
     start: Moment
     end: Moment
+    call: Call
     notes: dict[str, Any]  # further keys of its line
-    entered: Moment | None = None  # when a server's mark began
     duration_ns: int = 0  # known once the device has reached its end
 
 
@@ -68,14 +77,20 @@ class Timer:
         self._file = path.open("wb", buffering=0)
         self.write(header)
 
-    def end_step(self, end: Moment, notes: dict[str, Any], entered: Moment | None = None) -> None:
-        self._pending.append(TimedStep(self.count, self._start, end, notes, entered))
+    def end_step(self, end: Moment, call: Call, notes: dict[str, Any]) -> None:
+        self._pending.append(TimedStep(self.count, self._start, end, call, notes))
         self._start = end
         self.count += 1
 
     def restart_step(self) -> None:
         """Leaves the time since the last step's end out of the next. It was laptime's own."""
         self._start = self._clock.now()
+
+    def await_device(self) -> None:
+        """Gives up in time, since the device may be stuck in a collective with a dead rank."""
+        deadline = time.monotonic() + _MAX_SECONDS_OF_LAST_STEPS
+        while not self._clock.has_passed(self._start) and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def take_finished(self, at_once: bool = False) -> list[TimedStep]:
         """Logs and returns the steps that the device has finished since the last call."""
@@ -99,8 +114,9 @@ class Timer:
         """Fills in the step's duration, and returns its line."""
         step.duration_ns = max(self._clock.between(step.start, step.end), 0)
         duration, notes = step.duration_ns, step.notes
-        if step.entered is not None:
-            before = min(max(self._clock.between(step.start, step.entered), 0), duration)
-            duration, notes = duration - before, {**notes, "before_ns": before}
+        if step.call.entered is not None:
+            before = min(max(self._clock.between(step.start, step.call.entered), 0), duration)
+            duration -= before
+            notes = {**notes, "mark": step.call.mark, "before_ns": before}
         rest = f", {json.dumps(notes)[1:-1]}" if notes else ""
         return f'{{"step": {step.number}, "duration_ns": {duration}{rest}}}\n'

@@ -19,7 +19,7 @@ import torch
 from .patches import Function, call_before, wrap
 from .recorder import Recorder
 from .sources import Priority, Source
-from .timer import Moment
+from .timer import Call, Moment
 from .torch_clock import TorchClock, is_in_backward
 from .torch_graphs import Graphs
 
@@ -78,18 +78,23 @@ class _Calls:
             began = time.perf_counter_ns()
             result = function(*args, **kwargs)
             if source is not None:
-                recorder.guarded(self.end_call, source, began)
+                recorder.guarded(self._end_sized_call, source, began, args, kwargs)
             return result
         finally:
             self._is_inside = False
             self._arm()
 
-    def end_call(self, source: Source, began: int, *details: Any) -> None:
+    def end_call(self, source: Source, began: int, call: Call) -> None:
         # Backward runs a model's parts again if it was checkpointed, and on a thread of its own.
         if is_in_backward() or self.graphs.holds_back(source):
             return
         if self._recorder.wants(source.priority):
-            self._recorder.end_call(source, began, None, *details)
+            self._recorder.end_call(source, began, call)
+
+    def _end_sized_call(self, source: Source, began: int, args: Any, kwargs: Any) -> None:
+        inputs = (kwargs.get("input_ids"), *args, *kwargs.values())
+        first = next((each for each in inputs if type(each) is torch.Tensor), None)
+        self.end_call(source, began, Call(size=0 if first is None else first.numel()))
 
     def _arm(self) -> None:
         is_armed = not self._is_inside and self._recorder.wants(Priority.CALL)
@@ -195,7 +200,7 @@ class _Optimizers:
 
     def _end_step(self, optimizer: Any) -> None:
         source = self._source_of(optimizer)
-        self._calls.end_call(source, source.began)
+        self._calls.end_call(source, source.began, Call())
 
     def _source_of(self, optimizer: Any) -> Source:
         key = id(optimizer)
@@ -249,9 +254,9 @@ class _Marks:
             result = original(span, *error)
             if not _is_compiling() and span is self._open:
                 self._open = None
-                details = span.name, self._entered
+                call = Call(mark=span.name, entered=self._entered)
                 self._recorder.guarded(
-                    self._calls.end_call, self._source, self._entered.host_ns, *details
+                    self._calls.end_call, self._source, self._entered.host_ns, call
                 )
             return result
 

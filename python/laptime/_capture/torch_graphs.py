@@ -21,6 +21,7 @@ from .patches import Function, wrap
 from .recorder import Recorder
 from .sources import Priority, Source
 from .torch_clock import TorchClock
+from .window import is_main_thread
 
 # A server captures thousands of graphs. Those after this much tracing go without.
 _MAX_SECONDS_OF_CAPTURES = 20
@@ -102,7 +103,7 @@ class Graphs:
         self._began = time.monotonic()
         if loop is not None:
             loop.restart_warmup()
-        if not recorder.traces:
+        if not recorder.traces or not is_main_thread():
             return
         profiler = Torch()
         recorder.is_capture_starting = True
@@ -116,7 +117,7 @@ class Graphs:
         graph, self._capturing = self._capturing, None
         profiler, self._profiler = self._profiler, None
         if graph is not None and profiler is not None:
-            self._recorder.guarded(self._keep_trace, graph, profiler)
+            self._recorder.attempt(self._keep_trace, graph, profiler)
         if self._began:
             self._seconds += time.monotonic() - self._began
             self._began = 0.0

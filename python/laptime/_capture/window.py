@@ -24,6 +24,11 @@ _PendingCall = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 _kept_calls: list[object] = []  # Python may make a pending call after its watchdog has gone.
 
 
+def is_main_thread() -> bool:
+    """Only this thread traces. One that ends while PyTorch's profiler runs crashes the process."""
+    return threading.current_thread() is threading.main_thread()
+
+
 class Watchdog:
     """Calls `action` on the main thread, between two bytecodes, while a deadline is past.
 
@@ -70,17 +75,13 @@ class Window:
         longest_step_seconds: float,
         on_overdue: Callable[[], None],
     ) -> None:
-        self.thread = threading.current_thread()
         self.marked = range(0)  # the steps that were marked and have ended
         self._framework = framework
         self._scratch = scratch
         self._span = ExitStack()
         self._open_step: int | None = None
-        is_on_main_thread = self.thread is threading.main_thread()
-        # Stacks displace any other profiler of Python, and would outlive a thread that ends.
-        with_stack = (
-            is_on_main_thread and sys.getprofile() is None and seconds <= _MAX_SECONDS_WITH_STACK
-        )
+        # Stacks would displace any other profiler of Python.
+        with_stack = sys.getprofile() is None and seconds <= _MAX_SECONDS_WITH_STACK
         options = TraceOptions(with_stack, with_device=framework.device_name() is not None)
         scratch.mkdir(parents=True, exist_ok=True)
         limit = _OVERDUE_FACTOR * longest_step_seconds + _OVERDUE_SECONDS

@@ -27,14 +27,27 @@ bool has_traced_steps(const Run& run) {
   return traced != nullptr && has_whole_steps(*traced);
 }
 
-/// Does nothing if the run has no such alternative.
-void time_by(Basis basis, Run& run) {
-  const Run* alternative = run.timed_by(basis);
-  if (alternative == nullptr || alternative == &run) return;
-  Run retimed = *alternative;
+void replace_timing(Run retimed, Run& run) {
   retimed.name = run.name;
   retimed.alternatives = std::move(run.alternatives);
   run = std::move(retimed);
+}
+
+/// Does nothing if the run has no such alternative.
+void time_by(Basis basis, Run& run) {
+  const Run* alternative = run.timed_by(basis);
+  if (alternative != nullptr && alternative != &run) replace_timing(*alternative, run);
+}
+
+/// Later steps may hold other work, such as checkpoints, so they count in all runs or in none.
+void agree_on_steps_after_trace(const std::vector<Run*>& runs) {
+  const auto leaves_out = [](const Run* run) {
+    return run->steps && run->steps->log.leaves_out_after_trace;
+  };
+  if (std::ranges::none_of(runs, leaves_out)) return;
+  for (Run* run : runs) {
+    if (run->before_trace) replace_timing(*run->before_trace, *run);
+  }
 }
 
 /// Returns false, and changes neither, unless both can be timed so.
@@ -106,6 +119,7 @@ std::vector<RunDifference> choose_basis(std::vector<Run>& runs, double threshold
   for (Run& run : runs) {
     if (run.passed()) passed.push_back(&run);
   }
+  agree_on_steps_after_trace(passed);
   std::vector<RunDifference> notes;
   // Among more runs, one that lacks a log must not cost the others theirs.
   if (runs.size() == 2 && passed.size() == 2) choose_for_pair(runs[0], runs[1], notes);

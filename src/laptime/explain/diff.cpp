@@ -86,32 +86,34 @@ Nanos add_untraced(const Judgement& whole, Diff& diff) {
   return in_b - in_a - time;
 }
 
-/// The profiler slows the host, and a trace has its own mix of steps, so such causes are larger in
-/// traces than they are. They give up what the steps outside the traces do not bear out.
+/// The profiler slows the host, and a trace has its own mix of steps. So what causes claim of idle
+/// time and of that mix is too large, and they give up what the untraced steps do not bear out.
 void scale_to_untraced(Nanos untraced, Diff& diff) {
-  const auto is_overstated = [&](const Cause& cause) {
-    return !changes_device_time(cause.kind) && cause.time != 0ns &&
-           !same_sign(cause.time, untraced);
-  };
   Nanos unexplained = diff.judgement.mean_delta();
+  std::vector<std::pair<Cause*, Nanos*>> claims;
   Nanos overstated{};
-  for (const Cause& cause : diff.causes) {
+  for (Cause& cause : diff.causes) {
     unexplained -= cause.time;
-    if (is_overstated(cause)) overstated += abs(cause.time);
+    for (auto& [line, time] : cause.claims) {
+      const bool is_of_host =
+          !changes_device_time(cause.kind) || diff.lines[line].key().category == Category::kIdle;
+      if (!is_of_host || same_sign(time, untraced)) continue;
+      claims.emplace_back(&cause, &time);
+      overstated += abs(time);
+    }
   }
   if (untraced == 0ns || overstated == 0ns || !same_sign(unexplained, untraced)) return;
   const Nanos excess = std::min({abs(unexplained), abs(untraced), overstated});
-  const double kept = 1 - share(excess, overstated).value();
+  for (const auto& [cause, time] : claims) {
+    const Nanos given_up = fraction_of(*time, share(excess, overstated).value());
+    *time -= given_up;
+    cause->time -= given_up;
+  }
   for (Cause& cause : diff.causes) {
-    if (!is_overstated(cause)) continue;
-    cause.time = 0ns;
-    for (auto& [line, time] : cause.claims) {
-      time = fraction_of(time, kept);
-      cause.time += time;
-    }
     std::erase_if(cause.claims, [](const auto& claim) { return claim.second == 0ns; });
   }
   std::erase_if(diff.causes, [](const Cause& cause) { return cause.claims.empty(); });
+  diff.is_scaled = true;
 }
 
 /// Returns the cause that claims whatever the others leave of each line.
@@ -176,8 +178,7 @@ Diff diff(const Job& a, const Job& b, const DiffOptions& options,
     result.causes = find_causes(a, b, result.judgement, result.lines, options);
   }
   const Nanos untraced = whole ? add_untraced(*whole, result) : 0ns;
-  // Under `same`, causes are only what cancels out, and there is no change to scale them to.
-  if (result.judgement.verdict != Verdict::kSame) scale_to_untraced(untraced, result);
+  scale_to_untraced(untraced, result);
   set_offsets_aside(result);
   Cause& other = result.causes.emplace_back(other_cause(result));
   describe_other(result, untraced, other);

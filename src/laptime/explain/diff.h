@@ -17,6 +17,7 @@ struct Diff {
   /// first.
   std::vector<Cause> offsets;
   Warnings warnings;
+  bool is_scaled = false;  ///< The causes have less time on the host than the traces do.
   /// If the runs were compared kind against kind: A's ledger and B's, both at A's mix.
   std::shared_ptr<const std::array<Ledger, 2>> like_for_like;
   /// What A's mean step, and then B's, has beyond those: its mix of steps, or what was not traced.

@@ -68,14 +68,14 @@ class RecordReader {
     // A result has no stages or ranks. They are looked for in the traces first, and then in logs.
     const bool asks_for_traces = selects() && has_traces(repeats_->typical());
     const bool asks_for_logs = options_.only_logs || (selects() && !asks_for_traces);
-    if (asks_for_logs) logged_ = logged_run();
+    if (asks_for_logs) read_logged_steps();
     std::vector<Run> results;
     if (!asks_for_traces && !logged_) {
       results = result_runs();
       std::ranges::move(of_results, std::back_inserter(warnings));
     }
     const bool is_split = splits && results.size() > 1;
-    if (!asks_for_logs && !asks_for_traces && !is_split) logged_ = logged_run();
+    if (!asks_for_logs && !asks_for_traces && !is_split) read_logged_steps();
     if (results.empty() && !logged_) {
       read_traces();
     } else if (!options_.only_logs) {
@@ -88,7 +88,8 @@ class RecordReader {
 
   /// Reads no more than it must: no results, and traces only where there is no log.
   [[nodiscard]] StepStatistics read_steps() {
-    if (const std::optional<Run> logged = logged_run()) return *logged->steps;
+    read_logged_steps();
+    if (logged_) return *logged_->steps;
     read_traces();
     if (traced_ && has_whole_steps(*traced_)) return *traced_->steps;
     return *wall_run().steps;
@@ -148,22 +149,40 @@ class RecordReader {
     if (trace_comes_last) add(traced_);
     Run best = ways.front();
     best.alternatives = std::move(ways);
+    if (std::optional<Run> before_trace = before_trace_) {
+      add_shared_facts(*before_trace);
+      best.before_trace = std::make_shared<const Run>(std::move(*before_trace));
+    }
     return best;
   }
 
-  [[nodiscard]] std::optional<Run> logged_run() const {
+  /// The steps after a trace count in all repeats, or in none.
+  void read_logged_steps() {
+    std::vector<Run> runs = logged_runs(/*leaves_out_after_trace=*/false);
+    if (runs.empty()) return;
+    const auto has = [&](bool StepLog::*flag) {
+      return std::ranges::any_of(runs, [&](const Run& run) { return run.steps->log.*flag; });
+    };
+    const bool some_leave_out = has(&StepLog::leaves_out_after_trace);
+    if (has(&StepLog::counts_after_trace)) {
+      (some_leave_out ? logged_ : before_trace_) = mean_of(logged_runs(true));
+    }
+    if (!logged_) logged_ = mean_of(std::move(runs));
+  }
+
+  [[nodiscard]] std::vector<Run> logged_runs(bool leaves_out_after_trace) const {
     std::vector<Run> runs;
     for (const RunRecord* record : usable_) {
       Warnings unused_logs;  // the record has these, unless the options find other logs
       if (std::optional<StepLog> log = logged_steps(*record, options_.logs, unused_logs)) {
+        log->leaves_out_after_trace = leaves_out_after_trace;
         runs.push_back(labelled(run_of(std::move(*log), options_), *record));
       } else if (options_.logs.pattern || options_.logs.tag) {
         if (!unused_logs.empty()) throw Error(record->path + ": " + unused_logs[0].message);
         throw Error(record->path + ": its logs have no steps that match");
       }
     }
-    if (runs.empty()) return std::nullopt;
-    return mean_of(std::move(runs));
+    return runs;
   }
 
   /// Throws if a trace cannot be read.
@@ -303,6 +322,7 @@ class RecordReader {
   std::map<const RunRecord*, std::vector<Run>> written_;  // each repeat's results
   std::shared_ptr<RecordedResults> results_ = std::make_shared<RecordedResults>();
   std::optional<Run> logged_;
+  std::optional<Run> before_trace_;
   std::optional<Run> traced_;
   std::shared_ptr<const Job> job_;
   std::string unread_trace_;

@@ -153,6 +153,8 @@ struct Run {
   /// Some runs, such as records, can be timed in several ways. This holds it once for each, its own
   /// basis included.
   std::vector<Run> alternatives;
+  /// If its log counts steps that came after a trace: the run as timed without those.
+  std::shared_ptr<const Run> before_trace;
 
   [[nodiscard]] bool passed() const { return status == RunStatus::kPass; }
   /// Whether it is a bare trace or log, and no record or result.

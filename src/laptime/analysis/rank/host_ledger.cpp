@@ -1,7 +1,9 @@
 // Builds the ledger of a trace with no device work, from the self time of each operator.
+#include "laptime/analysis/rank/idle_blame.h"
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/model/trace/frame.h"
 
 namespace laptime {
 namespace {
@@ -115,19 +117,31 @@ class HostLedgerBuilder {
     const auto idle = [] {
       return Operation{{Category::kIdle, std::string(name_of(IdleReason::kOutsideOperators))}};
     };
+    const std::optional<LaneId> lane = rank_.host.main_lane();
+    // The gaps between one operator and the next are too many, and too short, to name.
+    constexpr Nanos kMinNamedGap = 100us;
+    const bool is_named = lane && !trace_.frames.empty() && gap.length() >= kMinNamedGap;
     const auto book = [&](Interval interval, ScopeId scope) {
-      const auto [entry, is_new] = idle_entries_.try_emplace(scope);
+      Blame blamed;
+      if (is_named) blamed = blame(trace_, rank_.host, {interval, IdleReason::kHostStall}, lane);
+      blamed.origin.scope = scope;
+      const std::optional<Sign> sign =
+          is_named ? stall_signs_.of(*lane, interval, scope) : stall_signs_.of_scope(scope);
+      const auto [entry, is_new] = idle_entries_.try_emplace({blamed.name, blamed.origin, sign});
       if (is_new) {
-        entry->second =
-            builder_.entry(idle(), Phase::kUnknown, scope,
-                           {.origin = {.scope = scope}, .sign = stall_signs_.of_scope(scope)});
+        entry->second = builder_.entry(idle(), Phase::kUnknown, scope,
+                                       {.inner_operator = source_location(trace_.text(blamed.name)),
+                                        .origin = blamed.origin,
+                                        .sign = sign});
       }
       builder_.occupy(entry->second, interval);
       sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Label{idle()}; });
     };
     if (gap.empty()) return;
-    const std::optional<LaneId> lane = rank_.host.main_lane();
-    if (lane) {
+    if (is_named) {
+      for (const Interval& part : stall_signs_.split(*lane, gap))
+        rank_.host.scopes().split(*lane, part, book);
+    } else if (lane) {
       rank_.host.scopes().split(*lane, gap, book);
     } else {
       book(gap, {});
@@ -142,7 +156,7 @@ class HostLedgerBuilder {
   LedgerBuilder builder_;
   std::vector<Interval> covered_;  // the times that are not idle
   std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> operator_entries_;
-  std::map<ScopeId, EntryId> idle_entries_;
+  std::map<std::tuple<StringId, Origin, std::optional<Sign>>, EntryId> idle_entries_;
 };
 
 }  // namespace

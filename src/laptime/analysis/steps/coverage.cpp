@@ -2,6 +2,7 @@
 // all of the counting on that form.
 #include "laptime/analysis/steps/coverage.h"
 
+#include "laptime/analysis/steps/after_trace.h"
 #include "laptime/analysis/steps/weighted_mean.h"
 #include "laptime/base/check.h"
 
@@ -15,6 +16,7 @@ constexpr double kMinCompilingShare = 0.5;
 struct CoveredStep {
   std::optional<ExclusionReason> left_out_for;  ///< Absent for a step that is in the mean.
   double time = 0;
+  std::optional<double> excess;  ///< As in ExcludedStep.
   std::int64_t covers = 1;
   bool restarts = false;
   bool is_explained = false;  ///< As in ExcludedStep.
@@ -50,6 +52,7 @@ void add_ranks(const std::vector<RankSteps>& ranks, Coverage& coverage) {
                                    .weight = covers / rank_count,
                                    .is_explained = step.is_explained,
                                    .is_mean = step.covers > 1,
+                                   .excess = step.excess,
                                    .process = process,
                                    .place = places[step.kind]});
       // A profiler may run at any time, so its steps say nothing of how far warm-up has come.
@@ -116,18 +119,23 @@ std::optional<ExclusionReason> left_out_reason(LogUse use) {
   if (use == LogUse::kSteady) return std::nullopt;
   if (use == LogUse::kWarmup) return ExclusionReason::kWarmup;
   if (use == LogUse::kEarlierRun) return ExclusionReason::kEarlierRun;
+  if (use == LogUse::kAfterTrace) return ExclusionReason::kAfterTrace;
   return ExclusionReason::kProfiler;
 }
 
 RankSteps logged_rank_steps(const std::vector<LoggedStep>& steps, Nanos mean_step, bool has_skip,
                             bool is_of_hook) {
   RankSteps result{.mean_step = to_double(mean_step)};
+  const double hidden = is_of_hook ? time_hidden_after_trace(steps) : 0;
   for (const LoggedStep& step : steps) {
     // What laptime's own profiler adds to a step is no loss of the program's.
-    const bool is_own_cost = is_of_hook && step.use == LogUse::kProfiled;
+    std::optional<double> excess;
+    if (is_of_hook && step.use == LogUse::kProfiled) excess = 0;
+    if (step.use == LogUse::kAfterTrace) excess = hidden;
     result.steps.push_back(
         {.left_out_for = left_out_reason(step.use),
-         .time = to_double(is_own_cost ? mean_step : step.duration.value()),
+         .time = to_double(step.duration.value()),
+         .excess = excess,
          .covers = step.covers,
          .restarts = step.restarts,
          .is_explained = (has_skip || step.is_known_warmup) && step.use == LogUse::kWarmup});

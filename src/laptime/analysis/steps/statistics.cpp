@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "laptime/analysis/steps/after_trace.h"
 #include "laptime/analysis/steps/coverage.h"
 #include "laptime/analysis/steps/logged_kinds.h"
 #include "laptime/analysis/steps/mfu.h"

@@ -16,8 +16,6 @@ constexpr std::size_t kMinUnprofiledSteps = 2;
 constexpr double kMaxChangeWithinRun = 0.1;
 // A smaller change counts if it is beyond the noise, down to this, which moves a mean by 1%.
 constexpr double kMinChangeBetweenRuns = 0.02;
-// A profiler that stays attached shows if it adds this share to the usual step.
-constexpr double kMinCostAfterTrace = 0.01;
 
 /// Marks the warm-up among the steps of one process. `skip` overrides what the log itself marked.
 void mark_logged_warmup(std::span<LoggedStep> process, std::optional<std::size_t> skip) {
@@ -81,37 +79,7 @@ void include_profiled_steps(std::span<LoggedStep> steps, Warnings& warnings) {
   }
 }
 
-/// Returns the times of the steps with that use, by their marks.
-std::map<std::string, std::vector<double>> times_by_mark(const StepLog& log, LogUse use) {
-  std::map<std::string, std::vector<double>> times;
-  for (const auto& [rank, steps] : log.ranks) {
-    for (const LoggedStep& step : steps) {
-      if (step.use == use) times[step.mark].push_back(to_double(step.duration.value()));
-    }
-  }
-  return times;
-}
-
 }  // namespace
-
-void admit_steps_after_trace(StepLog& log) {
-  const auto after = times_by_mark(log, LogUse::kAfterTrace);
-  if (after.empty()) return;
-  double time_before = 0;
-  double time_after = 0;
-  for (const auto& [mark, before] : times_by_mark(log, LogUse::kSteady)) {
-    if (!after.contains(mark)) continue;
-    const auto count = static_cast<double>(before.size());
-    time_before += count * median(before).value();
-    time_after += count * median(after.at(mark)).value();
-  }
-  if (time_after > (1 + kMinCostAfterTrace) * time_before) return;
-  for (auto& [rank, steps] : log.ranks) {
-    for (LoggedStep& step : steps) {
-      if (step.use == LogUse::kAfterTrace) step.use = LogUse::kSteady;
-    }
-  }
-}
 
 void assign_log_uses(std::vector<LoggedStep>& steps, std::optional<std::size_t> skip,
                      Warnings& warnings) {

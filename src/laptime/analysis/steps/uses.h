@@ -10,7 +10,4 @@ namespace laptime {
 void assign_log_uses(std::vector<LoggedStep>& steps, std::optional<std::size_t> skip,
                      Warnings& warnings);
 
-/// Makes the steps after a trace steady, unless they are slower than those before it.
-void admit_steps_after_trace(StepLog& log);
-
 }  // namespace laptime

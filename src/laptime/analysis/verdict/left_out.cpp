@@ -16,9 +16,9 @@ constexpr std::size_t kMaxExcusedWarmups = 3;
 // What warming up or profiling adds to one step varies by up to this share between equal runs.
 constexpr double kVariationOfOverhead = 0.75;
 
-constexpr std::array kLeftOutReasons{ExclusionReason::kWarmup, ExclusionReason::kProfiler,
+constexpr std::array kLeftOutReasons{ExclusionReason::kWarmup,      ExclusionReason::kProfiler,
                                      ExclusionReason::kLostKernels, ExclusionReason::kNoEnd,
-                                     ExclusionReason::kEarlierRun};
+                                     ExclusionReason::kEarlierRun,  ExclusionReason::kAfterTrace};
 
 std::string left_out_words(ExclusionReason reason, double steps) {
   const double count = std::max(std::round(steps), 1.0);
@@ -27,6 +27,7 @@ std::string left_out_words(ExclusionReason reason, double steps) {
     case ExclusionReason::kProfiler: return count_of(count, "profiled step");
     case ExclusionReason::kLostKernels: return count_of(count, "step") + " that lost kernels";
     case ExclusionReason::kEarlierRun: return count_of(count, "step") + " before it began afresh";
+    case ExclusionReason::kAfterTrace: return count_of(count, "step") + " after the trace";
     default: return count_of(count, "incomplete step");
   }
 }
@@ -75,8 +76,9 @@ HiddenTime hidden_time(const Coverage& a, double a_step, const Coverage& b, doub
   const auto excess_of = [&](const Coverage& side, ExclusionReason reason, bool excused) {
     ExtraTime excess;
     for (const ExcludedStep& step : side.left_out) {
-      if (step.reason != reason || excuses.cover(step) != excused || step.time <= a_step) continue;
-      excess.time += step.weight * (step.time - a_step);
+      const double more = step.excess.value_or(step.time - a_step);
+      if (step.reason != reason || excuses.cover(step) != excused || more <= 0) continue;
+      excess.time += step.weight * more;
       excess.steps += step.weight;
     }
     return excess;

@@ -1,5 +1,6 @@
 #include "laptime/commands/diff/answer.h"
 
+#include "laptime/base/text.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/verdict.h"
 #include "laptime/model/steps/statistics.h"
@@ -38,6 +39,21 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
           {"interval", std::move(interval)},
           {"threshold", pair.options.threshold},
           {"gate", gate_data(pair.gate)}};
+}
+
+std::optional<std::string> found_steps_sentence(const RunPair& pair) {
+  if (!pair.a.steps || !pair.b.steps) return std::nullopt;
+  const StepLog& a = pair.a.steps->log;
+  const StepLog& b = pair.b.steps->log;
+  if (!a.is_of_hook() || !b.is_of_hook()) return std::nullopt;
+  std::string text = "Steps are " + a.steps_are;
+  if (a.steps_are != b.steps_are) text += " in A, and " + b.steps_are + " in B";
+  const bool needs_more =
+      pair.comparison.verdict == Verdict::kUnsure && !pair.comparison.has_other_steps;
+  if (needs_more && (a.leaves_out_after_trace || b.leaves_out_after_trace)) {
+    text += "; only those before the trace count, and `laptime run --steps N` times more";
+  }
+  return printable(text) + ".";
 }
 
 std::vector<std::string> caution_sentences(const RunPair& pair) {

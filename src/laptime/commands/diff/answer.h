@@ -13,4 +13,7 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
 /// Returns the sentences on comparability.
 std::vector<std::string> caution_sentences(const RunPair& pair);
 
+/// Says what the hook took for the steps, if it found both runs'.
+std::optional<std::string> found_steps_sentence(const RunPair& pair);
+
 }  // namespace laptime

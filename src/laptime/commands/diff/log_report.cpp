@@ -69,6 +69,7 @@ Paragraph logged_notes(const RunPair& pair, const LogDiff& diff) {
     notes.lines.emplace_back("The trace has no whole steps to compare.");
   }
   std::ranges::move(kind_sentences(diff.judgement), std::back_inserter(notes.lines));
+  if (const auto text = found_steps_sentence(pair)) notes.lines.push_back(*text);
   std::ranges::move(caution_sentences(pair), std::back_inserter(notes.lines));
   return notes;
 }

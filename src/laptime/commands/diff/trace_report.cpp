@@ -140,9 +140,13 @@ class DiffView {
     }
     if (pair_.gate) report_.blocks.emplace_back(gate_paragraph(*pair_.gate));
     if (pair_.a.basis != Basis::kTrace || !pair_.comparison.of_steps) {
-      report_.show(
-          Paragraph{{"The causes are from their traces: " + format_time(diff_.a.ledger.step) +
-                     " -> " + format_time(diff_.b.ledger.step) + ", under the profiler."}});
+      Paragraph sources{{"The causes are from their traces: " + format_time(diff_.a.ledger.step) +
+                         " -> " + format_time(diff_.b.ledger.step) + ", under the profiler."}};
+      if (diff_.is_scaled)
+        sources.lines.emplace_back(
+            "Their time on the host is scaled to the steps without it; their details are as "
+            "traced.");
+      report_.show(std::move(sources));
     }
   }
 
@@ -171,6 +175,7 @@ class DiffView {
   void add_notes(const std::optional<std::string>& on_modules) {
     const bool decides = pair_.comparison.of_steps.has_value();
     Paragraph notes = diff_notes(diff_, decides, decides && pair_.a.basis == Basis::kTrace);
+    if (const auto text = found_steps_sentence(pair_)) notes.lines.push_back(*text);
     if (on_modules) notes.lines.push_back(*on_modules);
     if (const auto text = memory_change_text(diff_.a, diff_.b)) notes.lines.push_back(*text);
     std::ranges::move(caution_sentences(pair_), std::back_inserter(notes.lines));

@@ -8,7 +8,14 @@
 
 namespace laptime {
 
-enum class ExclusionReason : std::uint8_t { kWarmup, kProfiler, kLostKernels, kNoEnd, kEarlierRun };
+enum class ExclusionReason : std::uint8_t {
+  kWarmup,
+  kProfiler,
+  kLostKernels,
+  kNoEnd,
+  kEarlierRun,
+  kAfterTrace
+};
 
 struct ExcludedStep {
   ExclusionReason reason = ExclusionReason::kWarmup;
@@ -17,7 +24,9 @@ struct ExcludedStep {
   /// The run itself shows why this is no ordinary step: it compiled, launched nothing or ran into a
   /// gap; or --skip named it.
   bool is_explained = false;
-  bool is_mean = false;     ///< Its time is a mean of several steps, as a log's line may be.
+  bool is_mean = false;  ///< Its time is a mean of several steps, as a log's line may be.
+  /// Set for a step that laptime's own profiler slowed. It stands for this much more than the mean.
+  std::optional<double> excess;
   std::size_t process = 0;  ///< How many restarts came before the step.
   std::size_t place = 0;    ///< How many steps came before it since the last restart.
 };

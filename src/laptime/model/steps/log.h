@@ -112,6 +112,9 @@ struct StepLog {
   /// out no work, neither between steps nor on the device.
   std::string steps_by;
   std::string steps_are;  ///< As in "calls of GPT".
+  // What became of the steps after a trace. A caller may set the first beforehand.
+  bool leaves_out_after_trace = false;
+  bool counts_after_trace = false;
 
   [[nodiscard]] bool is_of_hook() const { return !steps_by.empty(); }
 };

@@ -1,4 +1,4 @@
-"""server.py SECONDS_OF_DECODE DECODES: twelve requests, with a wait before each."""
+"""server.py SECONDS_OF_DECODE DECODES: ten requests, with a wait before each."""
 
 import sys
 import time
@@ -16,8 +16,8 @@ def step(name, tokens, seconds):
         time.sleep(seconds)
 
 
-for _ in range(12):
-    time.sleep(0.05)
+for _ in range(10):
+    time.sleep(0.2)
     step("execute_context_1(64)_generation_0(0)", 64, 0.03)
     for _ in range(decodes):
         step("execute_context_0(0)_generation_1(1)", 1, decode_seconds)
