@@ -1,16 +1,19 @@
-"""Loops whose steps take about 10 ms. `hook_loops.py NAME` prints the median step, in seconds.
+"""Loops whose steps take about 10 ms. `hook_loops.py NAME FOLDER` prints the median step.
 
 Most of the step of a loop that `spins` is a fixed wait, so that microseconds show beside it.
 """
 
+import fcntl
+import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import Any
 
-SKIPPED_STEPS = 100  # laptime's window is among these
-TIMED_STEPS = 150
+SKIPPED_STEPS = 60  # laptime's window is among these
+TIMED_STEPS = 120
 SPIN_SECONDS = 0.01
 
 Step = Callable[[], object]
@@ -94,13 +97,18 @@ GPU_LOOPS: dict[str, Callable[[], Step]] = {
 
 
 def main() -> None:
+    """Processes start up together. Each says in FOLDER that it is ready, and waits for its turn."""
     step = (LOOPS | GPU_LOOPS)[sys.argv[1]]()
+    step()
+    folder = Path(sys.argv[2])
+    (folder / f"{os.getpid()}.ready").touch()
+    fcntl.flock(os.open(folder / "turn", os.O_RDONLY), fcntl.LOCK_EX)  # until the process ends
     times = []
     for _ in range(SKIPPED_STEPS + TIMED_STEPS):
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    print(median(times[SKIPPED_STEPS:]))
+    print(median(times[SKIPPED_STEPS:]), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Each run is a process. The runs of a wave start up together, and are then measured one at a time
 while the others sleep. With --laptime, the programs do no profiling of their own, and `laptime run`
-records one after the other.
+records them.
 """
 
 import argparse
@@ -61,16 +61,32 @@ class Job:
         return self.process.poll() is None and not self.turn.with_suffix(".ready").exists()
 
 
-def start_job(run: str, out: Path, turn: Path) -> Job:
+def start_job(run: str, out: Path, turn: Path, laptime: str | None) -> Job:
     family, name = run.split("/")
     variant, mode = name.split(".")
     script = Path(__file__).with_name(f"{family}.py")
     log = out / f"{run}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
+    command = [
+        sys.executable,
+        "-B",
+        str(script),
+        variant,
+        "plain" if laptime else mode,
+        str(out / run),
+    ]
+    if laptime:
+        command = [laptime, "run", "-o", str(out / run), "--", *command]
+    turn.mkdir()  # for a lock of its own, since the runs start up together
     with log.open("w") as file:
         process = subprocess.Popen(
-            [sys.executable, "-B", str(script), variant, mode, str(out / run)],
-            env={**os.environ, **ENVIRONMENT, "TURN_FILE": str(turn)},
+            command,
+            env={
+                **os.environ,
+                **ENVIRONMENT,
+                "TURN_FILE": str(turn),
+                "LAPTIME_LOCK_DIR": str(turn),
+            },
             stdout=file,
             stderr=file,
             start_new_session=True,
@@ -98,52 +114,17 @@ def finish_job(job: Job) -> bool:
     return job.process.returncode == 0
 
 
-def record_wave(runs: list[str], out: Path) -> int:
+def record_wave(runs: list[str], out: Path, laptime: str | None) -> int:
     """Returns the number of runs that failed."""
     with tempfile.TemporaryDirectory() as turns, contextlib.ExitStack() as cleanup:
         start = time.monotonic()
-        jobs = [start_job(run, out, Path(turns, str(i))) for i, run in enumerate(runs)]
+        jobs = [start_job(run, out, Path(turns, str(i)), laptime) for i, run in enumerate(runs)]
         for job in jobs:  # if interrupted, they would wait for ever, and hold the GPU's memory
             cleanup.callback(stop_job, job)
         while time.monotonic() - start < START_LIMIT_S and any(job.is_starting() for job in jobs):
             time.sleep(0.2)
         print(f"started in {time.monotonic() - start:.0f} s", flush=True)
         return sum(not finish_job(job) for job in jobs)
-
-
-def record_with_laptime(runs: list[str], out: Path, laptime: str) -> int:
-    """Runs that differ only in their mode share one record. Returns the number that failed."""
-    failures = 0
-    for run in runs:
-        family, name = run.split("/")
-        variant = name.split(".")[0]
-        record = out / family / f"{variant}.plain"
-        if not record.exists():
-            script = Path(__file__).with_name(f"{family}.py")
-            command = [sys.executable, "-B", str(script), variant, "plain", str(record)]
-            done = subprocess.run(
-                [
-                    laptime,
-                    "run",
-                    "-o",
-                    str(record),
-                    "--timeout",
-                    f"{START_LIMIT_S}s",
-                    "--",
-                    *command,
-                ],
-                env={**os.environ, **ENVIRONMENT},
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            print(run, done.stdout, flush=True)
-            failures += done.returncode != 0
-        for ending in ("", ".time"):
-            link = out / (run + ending)
-            if not link.is_symlink():
-                link.symlink_to(record.name + ending)
-    return failures
 
 
 def main() -> int:
@@ -160,12 +141,7 @@ def main() -> int:
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     waves = [WAVES.get(wave, wave).replace(",", " ").split() for wave in arguments.waves]
-    if arguments.laptime:
-        failures = sum(
-            record_with_laptime(runs, arguments.out, arguments.laptime) for runs in waves
-        )
-    else:
-        failures = sum(record_wave(runs, arguments.out) for runs in waves)
+    failures = sum(record_wave(runs, arguments.out, arguments.laptime) for runs in waves)
     return int(failures > 0)
 
 

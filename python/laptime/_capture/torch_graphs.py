@@ -103,7 +103,8 @@ class Graphs:
         self._began = time.monotonic()
         if loop is not None:
             loop.restart_warmup()
-        if not recorder.traces or not is_main_thread():
+        # Backward is captured on a thread of its own, but the profiler's first start must not be.
+        if not recorder.traces or not (is_main_thread() or self._captures):
             return
         profiler = Torch()
         recorder.is_capture_starting = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import shutil
 import sys
 import threading
@@ -115,3 +116,6 @@ class Window:
         if target is not None:
             trace.replace(target.with_name(target.name + "".join(trace.suffixes)))
         shutil.rmtree(self._scratch, ignore_errors=True)
+        # The profiler's objects would otherwise set off a full collection in some later step.
+        if gc.isenabled():
+            gc.collect()

@@ -9,7 +9,7 @@
 #include "laptime/compare/advantages.h"
 #include "laptime/compare/basis.h"
 #include "laptime/compare/counterparts.h"
-#include "laptime/compare/work.h"
+#include "laptime/compare/found_steps.h"
 #include "laptime/model/bench/rows.h"
 #include "laptime/model/steps/statistics.h"
 
@@ -115,23 +115,6 @@ void weigh_traces(const Run& a, const Run& b, const VerdictOptions& options,
   }
 }
 
-/// The hook may have found an optimizer's steps in one run, and only a model's calls in the other.
-/// Those are the same steps only if their traces show the same work.
-void weigh_found_steps(const Run& a, const Run& b, Comparison& comparison) {
-  const StepLog& of_a = a.steps->log;
-  const StepLog& of_b = b.steps->log;
-  if (!of_a.is_of_hook() || !of_b.is_of_hook() || of_a.steps_by == of_b.steps_by) return;
-  const Run* traced_a = a.timed_by(Basis::kTrace);
-  const Run* traced_b = b.timed_by(Basis::kTrace);
-  if (traced_a != nullptr && traced_b != nullptr &&
-      measured_work_ratio(*traced_a, *traced_b) == 1) {
-    return;
-  }
-  comparison.verdict = Verdict::kUnsure;
-  comparison.is_sound = false;
-  comparison.has_other_steps = true;
-}
-
 Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& options) {
   const JudgedSteps steps(a, b, options);
   Comparison comparison{
@@ -143,7 +126,7 @@ Comparison compare_steps(const Run& a, const Run& b, const VerdictOptions& optio
       .is_sound = steps.judgement.is_of_steps() && !steps.judgement.lacks_like_steps,
       .of_steps = steps.judgement};
   weigh_traces(a, b, options, comparison);
-  weigh_found_steps(a, b, comparison);
+  weigh_found_steps(a, b, options, comparison);
   note_left_out_steps(a, b, steps, comparison);
   return comparison;
 }

@@ -5,6 +5,7 @@
 #include "laptime/analysis/verdict/like_for_like.h"
 #include "laptime/base/check.h"
 #include "laptime/explain/kind_diff.h"
+#include "laptime/explain/scaling.h"
 #include "laptime/explain/wording/advice.h"
 
 namespace laptime {
@@ -84,36 +85,6 @@ Nanos add_untraced(const Judgement& whole, Diff& diff) {
   }
   same->claims[line] = time;
   return in_b - in_a - time;
-}
-
-/// The profiler slows the host, and a trace has its own mix of steps. So what causes claim of idle
-/// time and of that mix is too large, and they give up what the untraced steps do not bear out.
-void scale_to_untraced(Nanos untraced, Diff& diff) {
-  Nanos unexplained = diff.judgement.mean_delta();
-  std::vector<std::pair<Cause*, Nanos*>> claims;
-  Nanos overstated{};
-  for (Cause& cause : diff.causes) {
-    unexplained -= cause.time;
-    for (auto& [line, time] : cause.claims) {
-      const bool is_of_host =
-          !changes_device_time(cause.kind) || diff.lines[line].key().category == Category::kIdle;
-      if (!is_of_host || same_sign(time, untraced)) continue;
-      claims.emplace_back(&cause, &time);
-      overstated += abs(time);
-    }
-  }
-  if (untraced == 0ns || overstated == 0ns || !same_sign(unexplained, untraced)) return;
-  const Nanos excess = std::min({abs(unexplained), abs(untraced), overstated});
-  for (const auto& [cause, time] : claims) {
-    const Nanos given_up = fraction_of(*time, share(excess, overstated).value());
-    *time -= given_up;
-    cause->time -= given_up;
-  }
-  for (Cause& cause : diff.causes) {
-    std::erase_if(cause.claims, [](const auto& claim) { return claim.second == 0ns; });
-  }
-  std::erase_if(diff.causes, [](const Cause& cause) { return cause.claims.empty(); });
-  diff.is_scaled = true;
 }
 
 /// Returns the cause that claims whatever the others leave of each line.
