@@ -44,7 +44,6 @@ if(SKBUILD)
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-packages.sh --no-sudo build)
 endif()
 
-find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
@@ -53,6 +52,7 @@ find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_path(boost_INCLUDE_DIR boost/version.hpp REQUIRED)
 find_path(protozero_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
@@ -61,7 +61,7 @@ pkg_check_modules(xxhash REQUIRED libxxhash)  # used as a header alone
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 if(NOT LAPTIME_DEMO)
-  find_package(CURL REQUIRED)  # for its header; it is loaded on first use
+  find_path(curl_INCLUDE_DIR curl/curl.h REQUIRED)  # the library is loaded on first use
 endif()
 
 add_subdirectory(src/laptime)

@@ -3,6 +3,8 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
+# The build that `make dist` packs. If it is $(BUILD), that one is portable, and is compiled only once.
+DIST_BUILD ?= $(BUILD)-dist
 
 SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
@@ -17,6 +19,10 @@ FUZZ_BUILD = $(BUILD)-fuzz
 FUZZ_TARGETS = fuzz-text fuzz-xplane fuzz-nsight fuzz-rocpd fuzz-logs fuzz-events
 VENV = $(BUILD)/venv
 LARGE_VENV = $(BUILD)/venv-large
+BARE_PYTHONS = $(addprefix $(BUILD)/python-,3.9 3.10 3.15)
+TOOLCHAIN = $(BUILD)/toolchain
+WITH_TOOLCHAIN = -DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/portable.cmake) \
+  -DLAPTIME_TOOLCHAIN=$(abspath $(TOOLCHAIN)) --no-warn-unused-cli
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 CONFIGURE_CLANG = $(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked \
   -DLAPTIME_LARGE_UNITS=ON -DLAPTIME_TESTS=ON -DLAPTIME_BACKENDS=cpu,mpi
@@ -48,7 +54,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 
 .PHONY: all demo python test test-only test-all dist bench bench-causes bench-load bench-operators bench-pages \
   bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
-  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome clean
+  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome portable clean
 
 all:
 	@scripts/install-packages.sh build
@@ -89,7 +95,7 @@ test-only:
 
 # Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
 # They run on the wheel.
-test-all: test dist
+test-all: test dist $(BARE_PYTHONS)
 	@scripts/install-packages.sh slurm browser
 	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
 	@scripts/python-env.sh $(LARGE_VENV) test large
@@ -98,9 +104,24 @@ test-all: test dist
 	  --ignore tests/python/test_workloads.py --ignore tests/python/test_operators.py \
 	  --deselect tests/python/test_experiments.py::test_the_example_sweep_runs
 
-dist: all
+$(BARE_PYTHONS): $(BUILD)/python-%:
+	micromamba create -q -y -p $(abspath $@) --override-channels -c conda-forge python=$* pip
+
+# This only configures. CMake reads a toolchain file only in a folder that it has not yet set up.
+portable:
+	@scripts/toolchain.sh $(TOOLCHAIN)
+	@grep -qs ^LAPTIME_TOOLCHAIN $(DIST_BUILD)/CMakeCache.txt || \
+	  rm -rf $(DIST_BUILD)/CMakeCache.txt $(DIST_BUILD)/CMakeFiles
+	$(CONFIGURE) -B $(DIST_BUILD) $(WITH_TOOLCHAIN)
+
+ifeq ($(DIST_BUILD),$(BUILD))
+all python: portable
+endif
+
+dist: portable
+	cmake --build $(DIST_BUILD) --target laptime
 	@scripts/python-env.sh $(VENV) dist
-	scripts/dist.sh $(BUILD) $(VENV)
+	scripts/dist.sh $(DIST_BUILD) $(VENV) $(TOOLCHAIN)
 
 bench:
 	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes
@@ -199,4 +220,5 @@ format: biome
 	$(VENV)/bin/ruff format --no-cache
 
 clean:
-	rm -rf $(BUILD) $(DEMO_BUILD) $(QUICK_BUILD) $(LINT_BUILD) $(ADDRESS_BUILD) $(THREAD_BUILD) $(FUZZ_BUILD) dist
+	rm -rf $(BUILD) $(DIST_BUILD) $(DEMO_BUILD) $(QUICK_BUILD) $(LINT_BUILD) $(ADDRESS_BUILD) \
+	  $(THREAD_BUILD) $(FUZZ_BUILD) dist

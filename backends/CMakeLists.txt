@@ -107,11 +107,13 @@ if(wanted)
     list(APPEND flags -Werror=all-warnings)
   endif()
   # In a Python environment, cuBLAS and NCCL may be those that came with PyTorch or JAX.
-  foreach(package nccl cublas cu13)
-    list(APPEND flags "-Xlinker=-rpath,'$ORIGIN/../nvidia/${package}/lib'")
-  endforeach()
+  # The paths are in a file, since only some versions of nvcc pass their arguments through a shell.
+  set(search_path ${CMAKE_CURRENT_BINARY_DIR}/search_path.rsp)
+  file(CONFIGURE OUTPUT ${search_path} CONTENT
+    "-Wl,-rpath,$ORIGIN/../nvidia/nccl/lib:$ORIGIN/../nvidia/cublas/lib:$ORIGIN/../nvidia/cu13/lib")
+  list(APPEND flags -Xcompiler=@${search_path})
   laptime_gpu_backend(cuda ${LAPTIME_NVCC} "${LAPTIME_CUDA_TARGETS}"
-    ${flags} -gencode=arch=compute_${first},code=compute_${first}
+    ${LAPTIME_NVCC_FLAGS} ${flags} -gencode=arch=compute_${first},code=compute_${first}
     --expt-relaxed-constexpr -lineinfo -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wno-subobject-linkage
     -L${toolkit}/lib -Xlinker=-rpath,${toolkit}/lib64)
 endif()
@@ -155,6 +157,6 @@ if(wanted)
   if(LAPTIME_WERROR)
     list(APPEND flags -Werror)
   endif()
-  laptime_gpu_backend(hip "${hipcc}" "${hip_targets}" ${flags}
+  laptime_gpu_backend(hip "${hipcc}" "${hip_targets}" ${LAPTIME_HIPCC_FLAGS} ${flags}
     -fPIC -fvisibility=hidden -Wall -Wno-unused-command-line-argument)
 endif()

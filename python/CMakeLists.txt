@@ -1,16 +1,14 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(nanobind REQUIRED CONFIG)
+find_package(nanobind 3 REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# With nanobind's own code in the package nanobind-backend, one module serves every Python from 3.10.
+nanobind_add_module(_core BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE laptime_core)
 laptime_add_alone(_core FOLDER . SOURCES ${sources})
-# Our warnings are for our code.
-target_compile_options(nanobind-static PRIVATE -w)
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION laptime)

@@ -9,10 +9,11 @@ shift
 
 packages_of() {
   case $1 in
-    test) echo nanobind fsspec numpy pandas pytest pytest-timeout PyYAML ;;
+    test) echo 'nanobind~=3.1' nanobind-backend fsspec numpy pandas pytest pytest-timeout PyYAML ;;
     lint) echo 'mypy~=2.5' 'ruff~=0.17.0' pandas-stubs types-PyYAML ;;
-    dist) echo auditwheel nanobind patchelf scikit-build-core wheel ;;
-    large) echo gguf jax playwright ray safetensors tensorboard torch ;;
+    dist) echo auditwheel 'nanobind~=3.1' patchelf scikit-build-core wheel ;;
+    large) echo accelerate gguf jax lightning playwright ray safetensors tensorboard torch \
+      transformers ;;
     peer) echo aiperf ;;
     nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;

@@ -20,7 +20,7 @@ endif()
 add_library(laptime_common INTERFACE)
 target_link_libraries(laptime_common INTERFACE fmt::fmt PkgConfig::re2)
 target_include_directories(laptime_common SYSTEM INTERFACE
-  ${xxhash_INCLUDE_DIRS} ${protozero_INCLUDE_DIR} ${CURL_INCLUDE_DIRS})
+  ${boost_INCLUDE_DIR} ${xxhash_INCLUDE_DIRS} ${protozero_INCLUDE_DIR} ${curl_INCLUDE_DIR})
 target_compile_definitions(laptime_common INTERFACE LAPTIME_VERSION="${PROJECT_VERSION}")
 
 # The targets that hold the precompiled headers.
@@ -35,7 +35,7 @@ target_compile_options(laptime_prelude_cold PUBLIC -O1)
 
 # Each layer may use only those that it names, and what they use.
 add_library(laptime_libraries INTERFACE)
-laptime_layer(base LIBRARIES Boost::headers LibArchive::LibArchive nlohmann_json::nlohmann_json
+laptime_layer(base LIBRARIES LibArchive::LibArchive nlohmann_json::nlohmann_json
   PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
 laptime_layer(model USES base)
 laptime_layer(report USES base)
@@ -44,7 +44,7 @@ laptime_layer(analysis USES model LIBRARIES PkgConfig::yaml)
 laptime_layer(explain USES analysis)
 laptime_layer(ingest USES readers explain LIBRARIES TBB::tbb)
 laptime_layer(measure USES ingest report
-  LIBRARIES Boost::headers PkgConfig::yaml simdjson::simdjson TBB::tbb ${CMAKE_DL_LIBS})
+  LIBRARIES PkgConfig::yaml simdjson::simdjson TBB::tbb ${CMAKE_DL_LIBS})
 laptime_layer(compare USES ingest)
 laptime_layer(commands USES compare measure)
 

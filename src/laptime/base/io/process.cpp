@@ -158,12 +158,7 @@ std::optional<ProgramOutput> capture_program(std::vector<std::string> command, N
 }
 
 std::string current_executable() {
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  // In the tarball, bin/laptime is a script that starts the dynamic loader which comes with it.
-  if (program.filename().string().starts_with("ld-")) {
-    return program.parent_path().parent_path() / "bin/laptime";
-  }
-  return program;
+  return std::filesystem::read_symlink("/proc/self/exe");
 }
 
 }  // namespace laptime

@@ -19,21 +19,22 @@ constexpr long kLargeBufferBytes = 65536;
 // Long enough for the end of a chunked body, after which the connection can be used again.
 constexpr Nanos kGraceAfterComplete = 50ms;
 
-/// Returns Red Hat's file of certificates on a system that lacks Debian's, and otherwise null. The
-/// tarball's libcurl knows only where Debian keeps them.
-const char* find_other_certificates() {
-  constexpr const char* kRedHatFile = "/etc/pki/tls/certs/ca-bundle.crt";
+/// Returns the system's file of certificates, or null. The tarball's libcurl knows of none.
+const char* find_system_certificates() {
   std::error_code absent;
-  if (std::filesystem::exists("/etc/ssl/certs/ca-certificates.crt", absent)) return nullptr;
-  if (!std::filesystem::exists(kRedHatFile, absent)) return nullptr;
-  return kRedHatFile;
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",  // Debian
+                           "/etc/pki/tls/certs/ca-bundle.crt",    // Red Hat
+                           "/etc/ssl/ca-bundle.pem"}) {           // SUSE
+    if (std::filesystem::exists(file, absent)) return file;
+  }
+  return nullptr;
 }
 
 /// Returns null for libcurl's default.
 const char* certificates_for(const HttpServer& server) {
   if (!server.ca_file.empty()) return server.ca_file.c_str();
-  static const char* const other = find_other_certificates();
-  return other;
+  static const char* const found = find_system_certificates();
+  return found;
 }
 
 bool is_no_connection(CURLcode code) {
