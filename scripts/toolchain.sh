@@ -32,6 +32,8 @@ cp -RL /usr/include/protozero "$multiarch/cblas.h" "$multiarch/openblas_config.h
 # Debian's Highway asks little of the system, while conda-forge's needs the libgcc of GCC 12.
 cp -R /usr/include/hwy "$folder/include/"
 cp -P /usr/lib/x86_64-linux-gnu/libhwy.so* "$folder/lib/"
+sed "s|^prefix=.*|prefix=$folder|; s|^libdir=.*|libdir=$folder/lib|" /usr/lib/x86_64-linux-gnu/pkgconfig/libhwy.pc \
+  >"$folder/lib/pkgconfig/libhwy.pc"
 # Debian's Python.h includes a header by way of this folder's name.
 ln -s "$multiarch" "$folder/include/"
 # GNU libiconv's header would hide that of the C library.

@@ -73,6 +73,7 @@ def test_no_file_needs_a_newer_system(headers):
 
 def test_each_library_is_carried_or_is_the_systems(headers):
     assert [name for name in headers if SYSTEM.match(name) or "libicu" in name] == []
+    assert len([name for name in headers if name.startswith("libtbb")]) == 1
     for name, text in headers.items():
         for library in re.findall(r"NEEDED +(\S+)", text):
             assert library in headers or SYSTEM.match(library), name
@@ -106,7 +107,8 @@ def test_the_tarball_has_the_back_ends_and_starts_ranks(unpacked_tarball):
 
 
 def test_the_tarball_loads_a_server_with_its_own_libcurl(unpacked_tarball, serve):
-    command = [unpacked_tarball / "bin/laptime", "load", serve(), "--requests", "2"]
+    command = [unpacked_tarball / "bin/laptime", "load", "--base-url", serve()]
+    command += ["--num-prompts", "2", "--random-input-len", "8", "--random-output-len", "4"]
     done = run(*command, env={"LD_DEBUG": "libs"})
     assert re.search(r"calling init: .*a folder.*/libcurl\.so", done.stderr)
 
@@ -119,6 +121,21 @@ def test_the_wheel_works_on_the_oldest_python_and_the_newest(wheel, version):
     assert "2 pass" in run("venv/bin/laptime", "bench", "--smoke", "--workloads", "pack").stdout
     assert "precision" in run("venv/bin/python", "-c", DIFF).stdout
     assert Path(f"venv/lib/python{version}/site-packages/laptime/py.typed").exists()
+
+
+def test_both_run_on_glibc_2_28_and_an_old_libstdcxx(wheel, unpacked_tarball):
+    """Only a loader finds the symbols that an old system has in another library, or not at all."""
+    glibc = BUILD / "toolchain/x86_64-conda-linux-gnu/sysroot/lib64"
+    loader = [glibc / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", glibc]
+    old = {"LD_PRELOAD": BUILD / "toolchain/old/lib/libstdc++.so.6", "LD_BIND_NOW": "1"}
+    program = unpacked_tarball / "bin/laptime"
+    assert "precision" in run(*loader, program, "diff", *TRACES, env=old).stdout
+
+    python = BUILD / "python-3.10/bin/python"
+    run(python, "-m", "pip", "install", "--no-compile", "--target", "site", wheel)
+    backends = "import ctypes; [ctypes.CDLL(f'site/laptime-backends/{b}.so') for b in ['cpu']]"
+    done = run(*loader, python, "-c", f"{DIFF}; {backends}", env=old | {"PYTHONPATH": "site"})
+    assert "precision" in done.stdout
 
 
 @pytest.mark.parametrize("imports", ["laptime, torch, jax", "jax, torch, laptime"])
