@@ -5,7 +5,9 @@ find_package(nanobind 3 REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 # With nanobind's own code in the package nanobind-backend, one module serves every Python from 3.10.
-nanobind_add_module(_core BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# Spelt with a hyphen, that name would be an expression to clang-tidy.
+nanobind_add_module(_core BACKEND_MODULE nanobind_backend BACKEND_PYPI nanobind_backend
+  NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE laptime_core rt)  # timers are in librt before glibc 2.34
 laptime_add_alone(_core FOLDER . SOURCES ${sources})

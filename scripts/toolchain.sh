@@ -24,7 +24,7 @@ create "$folder" gxx_impl_linux-64=12 sysroot_linux-64=2.28 \
   cli11=2.3 fmt=9.1 libarchive=3.8 libboost-headers=1.82 nlohmann_json=3.11 \
   simdjson=3.10 xxhash=0.8 yaml-cpp-static=0.7 \
   bzip2 gtest isa-l liblzma-devel libutf8proc rapidcheck zlib zstd
-create "$folder/old" --no-deps libstdcxx-ng=7.5
+create "$folder/old" --no-deps libgcc-ng=7.5 libstdcxx-ng=7.5
 
 # Only the headers of these are used, so Debian's serve.
 multiarch=/usr/include/x86_64-linux-gnu

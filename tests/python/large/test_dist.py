@@ -127,14 +127,16 @@ def test_both_run_on_glibc_2_28_and_an_old_libstdcxx(wheel, unpacked_tarball):
     """Only a loader finds the symbols that an old system has in another library, or not at all."""
     glibc = BUILD / "toolchain/x86_64-conda-linux-gnu/sysroot/lib64"
     loader = [glibc / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", glibc]
-    old = {"LD_PRELOAD": BUILD / "toolchain/old/lib/libstdc++.so.6", "LD_BIND_NOW": "1"}
+    others = ["old/lib/libgcc_s.so.1", "old/lib/libstdc++.so.6", "lib/libz.so.1"]
+    preloaded = ":".join(str(BUILD / "toolchain" / library) for library in others)
+    old = {"LD_PRELOAD": preloaded, "LD_BIND_NOW": "1"}
     program = unpacked_tarball / "bin/laptime"
     assert "precision" in run(*loader, program, "diff", *TRACES, env=old).stdout
 
     python = BUILD / "python-3.10/bin/python"
     run(python, "-m", "pip", "install", "--no-compile", "--target", "site", wheel)
-    backends = "import ctypes; [ctypes.CDLL(f'site/laptime-backends/{b}.so') for b in ['cpu']]"
-    done = run(*loader, python, "-c", f"{DIFF}; {backends}", env=old | {"PYTHONPATH": "site"})
+    backend = "import ctypes; ctypes.CDLL('site/laptime-backends/cpu.so')"
+    done = run(*loader, python, "-c", f"{DIFF}; {backend}", env=old | {"PYTHONPATH": "site"})
     assert "precision" in done.stdout
 
 
