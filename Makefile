@@ -26,8 +26,10 @@ WITH_TOOLCHAIN = -DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/portable.cmake) \
 WITH_PYTHON = -DLAPTIME_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 CONFIGURE_CLANG = $(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Checked \
   -DLAPTIME_LARGE_UNITS=ON -DLAPTIME_TESTS=ON -DLAPTIME_BACKENDS=cpu,mpi
-WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow \
-  -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1'
+WITH_ADDRESS_SANITIZER = -DLAPTIME_FUZZ=ON -DLAPTIME_SANITIZE=address,undefined,float-cast-overflow
+# Less inlining and LLVM's quick code generator take over a quarter off the build, with the same checks.
+QUICK_CODEGEN = -mllvm -inline-threshold=25 -mllvm -inlinehint-threshold=25 -mllvm -fast-isel \
+  -mllvm -optimize-regalloc=false -Wno-unused-command-line-argument
 # A sanitized program is slow to start, so its tests run in a dozen processes, and not in one each.
 # It looks for faults of memory, which the first few cases of a property reach as well as the rest.
 IN_SHARDS = seq 0 11 | xargs -P $$(nproc) -I{} \
@@ -54,7 +56,7 @@ export PYTHONDONTWRITEBYTECODE = 1
 
 .PHONY: all demo python test test-only test-all dist bench bench-causes bench-load bench-operators bench-pages \
   bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
-  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome portable clean
+  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome large-tools portable clean
 
 all:
 	@scripts/install-packages.sh build
@@ -95,14 +97,16 @@ test-only:
 
 # Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
 # They run on the wheel.
-test-all: test dist $(BARE_PYTHONS)
+test-all: test dist large-tools
 	@scripts/install-packages.sh slurm browser
-	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
-	@scripts/python-env.sh $(LARGE_VENV) test large
 	$(LARGE_VENV)/bin/python -m pip install -q --root-user-action ignore --force-reinstall --no-deps dist/*.whl
 	PATH="$(abspath $(LARGE_VENV))/bin:$$PATH:$(abspath $(BUILD))/llama/bin" python -m pytest -q -rs \
 	  --ignore tests/python/test_workloads.py --ignore tests/python/test_operators.py \
 	  --deselect tests/python/test_experiments.py::test_the_example_sweep_runs
+
+large-tools: $(BARE_PYTHONS)
+	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
+	@scripts/python-env.sh $(LARGE_VENV) test large
 
 $(BARE_PYTHONS): $(BUILD)/python-%:
 	micromamba create -q -y -p $(abspath $@) --override-channels -c conda-forge python=$* pip
@@ -154,7 +158,8 @@ clang:
 sanitize: sanitize-address sanitize-thread
 
 address-build: clang
-	$(CONFIGURE_CLANG) -B $(ADDRESS_BUILD) $(WITH_ADDRESS_SANITIZER)
+	$(CONFIGURE_CLANG) -B $(ADDRESS_BUILD) $(WITH_ADDRESS_SANITIZER) \
+	  -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1 $(QUICK_CODEGEN)'
 	cmake --build $(ADDRESS_BUILD)
 
 sanitize-address: address-build
@@ -176,7 +181,8 @@ fuzz: $(FUZZ_TARGETS)
 
 # The fuzzer has a build of its own, since the coverage that guides it slows all else.
 fuzz-build: clang
-	$(CONFIGURE_CLANG) -B $(FUZZ_BUILD) $(WITH_ADDRESS_SANITIZER) -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
+	$(CONFIGURE_CLANG) -B $(FUZZ_BUILD) $(WITH_ADDRESS_SANITIZER) \
+	  -DCMAKE_CXX_FLAGS_CHECKED='-O1 -g1' -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link
 
 $(FUZZ_TARGETS): fuzz-%: fuzz-build
 	cmake --build $(FUZZ_BUILD) --target fuzz_$*

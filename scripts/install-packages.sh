@@ -20,7 +20,7 @@ packages_of() {
     build)
       packages_of demo
       echo libcurl4-openssl-dev libhwy-dev libopenblas-dev libopenmpi-dev openmpi-bin ;;
-    ccache) echo ccache ;;
+    ccache) echo ccache libjemalloc2 ;;
     hip) echo hipcc libamdhip64-dev librocprim-dev ;;
     test) echo libgtest-dev librapidcheck-dev gzip openssl python3 sqlite3 zip zsh zstd ;;
     browser) echo chromium fonts-dejavu-core git ;;
@@ -32,6 +32,7 @@ packages_of() {
     lint)
       echo clang-format shellcheck
       if is_offered clang-tidy-22; then echo clang-tidy-22; else echo clang-tidy; fi ;;
+    old-system) echo bubblewrap debootstrap ;;
     python) echo python3-dev python3-venv ;;
     slurm) echo munge slurm-client slurmctld slurmd ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;
