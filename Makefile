@@ -54,7 +54,7 @@ THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-only test-all dist bench bench-causes bench-load bench-operators bench-pages \
+.PHONY: all demo python test test-only test-all dist bench bench-causes bench-hook bench-load bench-operators bench-pages \
   bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
   thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome large-tools portable clean
 
@@ -107,6 +107,8 @@ test-all: test dist large-tools
 large-tools: $(BARE_PYTHONS)
 	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
 	@scripts/python-env.sh $(LARGE_VENV) test large
+	@scripts/python-env.sh $(firstword $(BARE_PYTHONS)) jax
+	@scripts/python-env.sh $(lastword $(BARE_PYTHONS)) jax
 
 $(BARE_PYTHONS): $(BUILD)/python-%:
 	micromamba create -q -y -p $(abspath $@) --override-channels -c conda-forge python=$* pip
@@ -128,12 +130,17 @@ dist: portable
 	scripts/dist.sh $(DIST_BUILD) $(VENV) $(TOOLCHAIN)
 
 bench:
-	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes
+	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes bench-hook
 
 # RECORDINGS=DIR scores those, in place of the small ones that are committed.
 bench-causes: all
 	@scripts/python-env.sh $(VENV) test
 	$(VENV)/bin/python benchmarks/causes/score.py $(BUILD)/laptime $(RECORDINGS)
+
+# HOOK_FLAGS=--gpu adds the loops that need CUDA.
+bench-hook: all
+	@scripts/python-env.sh $(LARGE_VENV) test large
+	$(LARGE_VENV)/bin/python benchmarks/hook.py $(BUILD)/laptime $(HOOK_FLAGS)
 
 bench-load: all
 	@scripts/python-env.sh $(BUILD)/venv-peer peer

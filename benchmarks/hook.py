@@ -60,9 +60,12 @@ def main() -> int:
     parser.add_argument("laptime")
     parser.add_argument("--gpu", action="store_true", help="also run the loops that need CUDA")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", metavar="TEXT", help="run the loops named so")
     arguments = parser.parse_args()
     checks = []
     for loop in [*(GPU_LOOPS if arguments.gpu else ()), *LOOPS]:
+        if arguments.only not in loop:
+            continue
         off, before, after = step_seconds(arguments.laptime, loop, arguments.rounds).values()
         print(
             f"{loop:24} {off * 1e3:6.2f} ms   before the window {before / off - 1:+7.2%}"

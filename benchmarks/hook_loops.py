@@ -24,7 +24,9 @@ def torch_model(layers: int, width: int, batch: int) -> tuple[Any, Any]:
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)
-    parts = [torch.nn.Linear(width, width, device=device) for _ in range(layers)]
+    # A few layers take turns, so that a deep model needs little memory.
+    kinds = [torch.nn.Linear(width, width, device=device) for _ in range(min(layers, 100))]
+    parts = [kinds[index % len(kinds)] for index in range(layers)]
     return torch.nn.Sequential(*parts), torch.randn(batch, width, device=device)
 
 
@@ -44,16 +46,16 @@ def training(layers: int, width: int, batch: int) -> Step:
     return step
 
 
-def inference(layers: int) -> Step:
-    model, inputs = torch_model(layers, 8, 1)
+def inference(layers: int, width: int) -> Step:
+    model, inputs = torch_model(layers, width, 1)
     model.requires_grad_(False)
     return lambda: model(inputs)
 
 
-def graph() -> Step:
+def graph(layers: int, width: int) -> Step:
     import torch
 
-    call, captured = inference(2000), torch.cuda.CUDAGraph()
+    call, captured = inference(layers, width), torch.cuda.CUDAGraph()
     call()
     with torch.cuda.graph(captured):
         call()
@@ -86,13 +88,14 @@ def spinning(work: Step) -> Step:
 
 LOOPS: dict[str, Callable[[], Step]] = {
     "optimizer, spins": lambda: spinning(training(1, 8, 1)),
-    "model call, spins": lambda: spinning(inference(4)),
+    "model call, spins": lambda: spinning(inference(4, 8)),
     "jitted call, spins": lambda: spinning(jitted()),
 }
 GPU_LOOPS: dict[str, Callable[[], Step]] = {
     "limited by the device": lambda: training(4, 4096, 1536),
     "limited by launches": lambda: training(100, 8, 8),
-    "graph replay": graph,
+    "graph of 10 µs kernels": lambda: graph(800, 2560),
+    "graph of 2 µs kernels": lambda: graph(5000, 8),
 }
 
 

@@ -14,6 +14,7 @@ packages_of() {
     dist) echo auditwheel 'nanobind~=3.1' patchelf scikit-build-core wheel ;;
     large) echo accelerate gguf jax lightning playwright ray safetensors tensorboard torch \
       transformers ;;
+    jax) echo jax ;;
     peer) echo aiperf ;;
     nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;

@@ -12,7 +12,9 @@ _WARMUP_FACTOR = 1.15
 # Among the first steps, one that is this many times the usual one ends the warm-up, unless such
 # steps recur. It compiled again, or the program only tried its model out before it.
 _SETUP_FACTOR = 5
-_MAX_SETUP_STEPS = 12
+_MAX_SETUP_STEPS = 64
+# A program may compile several times, so among the very first steps it need only be the last.
+_MAX_COMPILING_STEPS = 12
 # Steps are level if the earlier half of them is no slower than the later by this factor.
 _LEVEL_FACTOR = 1.1
 # Steps that never get level are traced after this many times the wanted count, plus the warm-up.
@@ -70,26 +72,38 @@ def mean_ns(samples: Sequence[Sample]) -> float:
     return sum(sample.ns for sample in samples) / len(samples)
 
 
+def _count_setup(times: list[int], usual: int) -> int:
+    """Counts the steps up to the last that set something up. It is never the last of all."""
+    for index in reversed(range(min(_MAX_SETUP_STEPS, len(times) - 1))):
+        if times[index] <= _SETUP_FACTOR * usual:
+            continue
+        earlier = times[:index] if index >= _MAX_COMPILING_STEPS else []
+        if times[index] > 2 * max(earlier + times[index + 1 :]):
+            return index + 1
+    return 0
+
+
 def without_warmup(samples: list[Sample]) -> list[Sample]:
     """Keeps at least the last step."""
     usual = usual_ns(samples[len(samples) // 2 :])
-    first = 0
-    longest_later = max((sample.ns for sample in samples[_MAX_SETUP_STEPS:]), default=0)
-    for index in reversed(range(min(_MAX_SETUP_STEPS, len(samples)))):
-        ns = samples[index].ns
-        if ns > _SETUP_FACTOR * usual and ns > 2 * longest_later and index + 1 < len(samples):
-            first = index + 1
-            break
-        longest_later = max(longest_later, ns)
-    while first + 1 < len(samples) and samples[first].ns > _WARMUP_FACTOR * usual:
-        first += 1
-    return samples[first:]
+
+    def skip_slow(first: int) -> int:
+        while first + 1 < len(samples) and samples[first].ns > _WARMUP_FACTOR * usual:
+            first += 1
+        return first
+
+    first = skip_slow(0)
+    first += _count_setup([sample.ns for sample in samples[first:]], usual)
+    return samples[skip_slow(first) :]
 
 
 def steady_steps(samples: list[Sample], wanted: int) -> list[Sample] | None:
     """Returns the steps after the warm-up, once there are `wanted` of them at one level."""
     steady = without_warmup(samples)
-    if len(steady) < wanted:
+    may_be_setup = len(steady) <= _MAX_SETUP_STEPS and steady[-1].ns > _SETUP_FACTOR * usual_ns(
+        steady
+    )
+    if len(steady) < wanted or may_be_setup:
         return None
     recent, half = steady[-wanted:], wanted // 2
     is_level = half < 2 or usual_ns(recent[:half]) <= _LEVEL_FACTOR * usual_ns(recent[-half:])

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from .frameworks import Framework
 
-# Very short steps are read and written in batches, to spread the cost of that.
-_NS_BETWEEN_WRITES = 5_000_000
+# Steps are read off a device and written in batches, to spread the cost of that. A process that is
+# killed loses about this much time of them.
+_NS_BETWEEN_WRITES = 200_000_000
 _MAX_SECONDS_OF_LAST_STEPS = 5
 
 
@@ -23,6 +24,8 @@ class Moment(NamedTuple):
 
 class Clock:
     """The host's clock. Others follow a device, which the host may run far ahead of."""
+
+    steps_per_reading = 1
 
     def __init__(self, framework: Framework) -> None:
         self.framework = framework
@@ -44,6 +47,9 @@ class Clock:
     def between(self, start: Moment, end: Moment) -> int:
         return end.host_ns - start.host_ns
 
+    def release(self, moment: Moment) -> None:
+        """Says that no step needs the moment any more."""
+
     def can_interrupt(self) -> bool:
         """Whether the profiler may be stopped at this point of the main thread."""
         return True
@@ -64,7 +70,17 @@ class TimedStep:
     end: Moment
     call: Call
     notes: dict[str, Any]  # further keys of its line
-    duration_ns: int = 0  # known once the device has reached its end
+    # These are known once the device has reached its end.
+    duration_ns: int = 0
+    before_ns: int = 0  # the part of that before its mark
+
+    def line(self) -> dict[str, object]:
+        line = {"step": self.number, "duration_ns": self.duration_ns - self.before_ns, **self.notes}
+        if self.call.mark:
+            line.update(mark=self.call.mark, before_ns=self.before_ns)
+        if self.call.size:
+            line["input_size"] = self.call.size
+        return line
 
 
 class Timer:
@@ -73,6 +89,7 @@ class Timer:
         self._clock = clock
         self._start = Moment(began)
         self._pending: deque[TimedStep] = deque()
+        self._unwritten: list[TimedStep] = []
         self._last_write = 0
         self._file = path.open("wb", buffering=0)
         self.write(header)
@@ -94,14 +111,16 @@ class Timer:
 
     def take_finished(self, at_once: bool = False) -> list[TimedStep]:
         """Logs and returns the steps that the device has finished since the last call."""
-        if not at_once and self._start.host_ns - self._last_write < _NS_BETWEEN_WRITES:
-            return []
-        self._last_write = self._start.host_ns
+        is_due = at_once or self._start.host_ns - self._last_write >= _NS_BETWEEN_WRITES
         steps = []
-        while self._pending and self._clock.has_passed(self._pending[0].end):
-            steps.append(self._pending.popleft())
-        if steps:
-            self._file.write("".join(map(self._measure, steps)).encode())
+        if is_due or self.count % self._clock.steps_per_reading == 0:
+            while self._pending and self._clock.has_passed(self._pending[0].end):
+                step = self._pending.popleft()
+                self._measure(step)
+                steps.append(step)
+            self._unwritten += steps
+        if is_due:
+            self._flush()
         return steps
 
     def write(self, line: dict[str, object]) -> None:
@@ -110,13 +129,16 @@ class Timer:
     def close(self) -> None:
         self._file.close()
 
-    def _measure(self, step: TimedStep) -> str:
-        """Fills in the step's duration, and returns its line."""
+    def _flush(self) -> None:
+        self._last_write = self._start.host_ns
+        steps, self._unwritten = self._unwritten, []
+        if steps:
+            self._file.write("".join(json.dumps(step.line()) + "\n" for step in steps).encode())
+
+    def _measure(self, step: TimedStep) -> None:
         step.duration_ns = max(self._clock.between(step.start, step.end), 0)
-        duration, notes = step.duration_ns, step.notes
         if step.call.entered is not None:
-            before = min(max(self._clock.between(step.start, step.call.entered), 0), duration)
-            duration -= before
-            notes = {**notes, "mark": step.call.mark, "before_ns": before}
-        rest = f", {json.dumps(notes)[1:-1]}" if notes else ""
-        return f'{{"step": {step.number}, "duration_ns": {duration}{rest}}}\n'
+            before = self._clock.between(step.start, step.call.entered)
+            step.before_ns = min(max(before, 0), step.duration_ns)
+            self._clock.release(step.call.entered)
+        self._clock.release(step.start)

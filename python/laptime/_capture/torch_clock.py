@@ -12,6 +12,7 @@ from .timer import Clock, Moment
 
 # A model is on its device within this many steps, or else stays on the CPU.
 _STEPS_TO_FIND_DEVICE = 3
+_STEPS_PER_READING = 8
 
 
 def is_in_backward() -> bool:
@@ -26,11 +27,12 @@ class TorchClock(Clock):
         self._accelerator: Any = None
         self._device = 0
         self._searches = 0
+        self._spare: list[Any] = []  # events, which are slow to make
 
     def now(self, result: Any = None) -> Moment:
         if self._accelerator is None and not self._find_device():
             return Moment(time.perf_counter_ns())
-        event = self._accelerator.Event(enable_timing=True)
+        event = self._spare.pop() if self._spare else self._accelerator.Event(enable_timing=True)
         event.record(self._accelerator.current_stream(self._device))
         return Moment(time.perf_counter_ns(), event)
 
@@ -43,6 +45,10 @@ class TorchClock(Clock):
         if not start.event.query():  # It is on another stream, which is further behind.
             return 0
         return round(float(start.event.elapsed_time(end.event)) * 1e6)
+
+    def release(self, moment: Moment) -> None:
+        if moment.event is not None:
+            self._spare.append(moment.event)
 
     def can_interrupt(self) -> bool:
         is_capturing = self._accelerator is torch.cuda and torch.cuda.is_current_stream_capturing()
@@ -60,4 +66,5 @@ class TorchClock(Clock):
         if not any(held.values()):
             return False
         self._accelerator, self._device = accelerator, max(held, key=held.__getitem__)
+        self.steps_per_reading = _STEPS_PER_READING
         return True

@@ -165,3 +165,13 @@ def test_without_steps_the_report_says_that_start_up_is_included():
         Record(name, script("print(1)"))
     notes = [note["message"] for note in laptime("diff", "a", "b")["comparability"]]
     assert [note for note in notes if "includes start-up" in note and "--pattern" in note]
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.15"])
+def test_it_runs_in_an_environment_without_laptime(repository, version):
+    python = repository / f"build/python-{version}/bin/python"
+    assert not list(python.parents[1].glob("lib/*/site-packages/laptime*"))
+    record = Record("record", program("jax_loop", python=python), "--env", "PYTHONPATH=")
+    assert record.warnings == {}
+    assert len(record.steps()) == 40
+    assert record.files == ["steps_rank0.jsonl", "trace_rank0.xplane.pb"]

@@ -1,4 +1,4 @@
-// The kinds of a log's steps. A log shows no work, so they come from a server's marks, or else from
+// The kinds of a log's steps. A log shows no work, so they come from a server's marks, from the sizes of inputs, or else from
 // periods in its times.
 #pragma once
 

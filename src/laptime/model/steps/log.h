@@ -48,6 +48,7 @@ struct LoggedStep {
   bool knows_covers = false;
   std::string kind = kPlainStep;
   bool is_known_warmup = false;  ///< The hook, which watched it, took it for warm-up.
+  std::optional<double> input_size;  ///< The elements of the first input of a model's call.
   std::string mark;              ///< A server's name for it, which says what it ran.
 };
 

@@ -94,7 +94,8 @@ class OwnFormat final : public LineFormat {
                     .peak_bytes = as_amount(number_at(object, "peak_memory_bytes")),
                     .before = as_duration(number_at(object, "before_ns"), 1ns),
                     .stages = stages_in(object),
-                    .mark = text_at(object, "mark")};
+                    .input_size = as_amount(number_at(object, "input_size")),
+.mark = text_at(object, "mark")};
     // JSON has no NaN, so such a loss is written as text.
     if (!step.loss) step.loss = parse_number<double>(text_at(object, "loss"));
     if (is_true_at(object, "after_trace")) step.use = LogUse::kAfterTrace;
