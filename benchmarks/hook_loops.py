@@ -95,7 +95,7 @@ GPU_LOOPS: dict[str, Callable[[], Step]] = {
     "limited by the device": lambda: training(4, 4096, 1536),
     "limited by launches": lambda: training(100, 8, 8),
     "graph of 10 µs kernels": lambda: graph(800, 2560),
-    "graph of 2 µs kernels": lambda: graph(5000, 8),
+    "graph of 2 µs kernels": lambda: graph(2000, 8),
 }
 
 

@@ -129,7 +129,7 @@ class Loop:
     def _open_log(self) -> Timer:
         source = self.source
         header = self._framework.log_header()
-        header.update(steps_by=source.priority.name.lower(), steps_are=source.name)
+        header.update(version=2, steps_by=source.priority.name.lower(), steps_are=source.name)
         path = self._context.outbox.profile / f"steps_rank{self._rank.rank}.jsonl"
         earlier = list(source.ends)[:-1]
         began = source.began if len(source.ends) == source.calls else earlier.pop(0)

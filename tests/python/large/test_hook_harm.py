@@ -85,7 +85,7 @@ def test_step_profiler_keeps_its_own_steps_and_steps_still_ends_it():
                 time.sleep(0.01)
     """)
     record = Record("record", command, "--steps", "10")
-    assert (record.run["steps"]["are"], record.warnings) == (None, {})
+    assert (record.run["steps_are"], record.warnings) == (None, {})
     assert record.profiled() == [2, 3]
 
 

@@ -36,7 +36,7 @@ def test_it_finds_each_step_and_changes_no_output(command, steps, are, monkeypat
     assert without_log_lines(record.output) == without_log_lines(plain_output)
     assert re.search(r"0x1\.\w+p|\[\[\d", plain_output)
     assert record.warnings == {}
-    assert re.fullmatch(are, record.run["steps"]["are"])
+    assert re.fullmatch(are, record.run["steps_are"])
     ranks = range(2 if "torchrun" in command else 1)
     for rank in ranks:
         assert [step["step"] for step in record.steps(rank)] == list(range(steps))

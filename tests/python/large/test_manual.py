@@ -35,7 +35,7 @@ def two_commits():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
     shutil.copytree(ROOT / "examples", "examples")
-    shutil.copy("examples/training/train.py", ".")
+    shutil.copy(Path(__file__).with_name("programs") / "train.py", ".")
     two_commits()
     variables = {"GITHUB_STEP_SUMMARY": "summary.md", "OMP_NUM_THREADS": "1"}
     if page.stem == "serving":
@@ -49,7 +49,7 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
         for line in commands.replace("\\\n", "").splitlines():
             if line.startswith("make "):  # which would build, and run this test again
                 line = f"make --dry-run -C {ROOT} {line.removeprefix('make ')}"
-            done = shell(line, **variables)
+            done = shell(line.replace("--nproc-per-node 8", "--nproc-per-node 2"), **variables)
             assert done.returncode == int("# exits with 1" in line), f"{line}\n{done.stderr}"
             printed += done.stdout
             for written in re.findall(r"-o (\S+\.(?:html|md))", line):
@@ -57,6 +57,8 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
         assert shown in printed
     if page.stem == "topology":
         assert '"name": "backward"' in Path("results/report.html").read_text()
+    if page.stem == "README":
+        assert "communication" in shell("laptime diff before after").stdout
     if page.stem == "regression":
         assert "workload" in shell("laptime diff before after").stdout
 

@@ -311,6 +311,15 @@ TEST(Logs, Version1OfOurOwnStillOpens) {
   EXPECT_EQ(codes_in(run), Strings{"loss-not-finite"});
 }
 
+TEST(Logs, Version2OfOurOwnStillOpens) {
+  const Json run = steps_in(read_bytes(source_path("tests/data/steps-v2.jsonl")));
+  EXPECT_EQ(run["steps"]["uses"], Json::array({"warm-up", "warm-up", "steady", "steady", "steady",
+                                               "profiled", "after-trace"}));
+  EXPECT_EQ(run["steps"]["kinds"][3], "step with another input size");
+  EXPECT_EQ(run["steps"]["step_ns"], 20'000'000);
+  EXPECT_EQ(run["peak_memory_bytes"], 4096);
+}
+
 TEST(Logs, TimeBetweenStepsCountsInADiffWhereItChanged) {
   const Scratch scratch;
   scratch.write("a", read_bytes(source_path("tests/data/steps-v1.jsonl")));

@@ -21,14 +21,20 @@ constexpr double kMinChangeBetweenRuns = 0.02;
 void mark_logged_warmup(std::span<LoggedStep> process, std::optional<std::size_t> skip) {
   std::vector<LoggedStep*> candidates;
   std::vector<Nanos> durations;
+  // The hook mistimes no step, and profiles none in the warm-up. But that may outlast its wait.
+  const bool is_of_hook = !skip && process.front().is_known_warmup;
   for (LoggedStep& step : process) {
     if (skip && step.use == LogUse::kWarmup) step.use = LogUse::kSteady;
-    if (step.use != LogUse::kSteady && step.use != LogUse::kProfiled) continue;
+    if (step.use != LogUse::kSteady && (step.use != LogUse::kProfiled || is_of_hook)) continue;
     candidates.push_back(&step);
     durations.push_back(step.duration.value());
   }
   std::size_t count = skip.value_or(0);
-  if (!skip) count = count_logged_warmup(durations);
+  if (is_of_hook) {
+    count = count_warmup(durations, [](std::size_t) { return false; });
+  } else if (!skip) {
+    count = count_logged_warmup(durations);
+  }
   for (std::size_t i = 0; i < std::min(count, candidates.size()); ++i) {
     candidates[i]->use = LogUse::kWarmup;
   }

@@ -43,9 +43,9 @@ Paragraph steps_note(const RunRecord& record) {
   if (!record.passed()) return note;
   if (!record.steps)
     note.lines.push_back(fmt::format("No steps were found, and {}.", kWallTimeNote));
-  if (record.steps && !record.steps->are.empty()) {
+  if (!record.steps_are.empty()) {
     note.lines.push_back(
-        fmt::format("Steps are {}, timed without the profiler.", printable(record.steps->are)));
+        fmt::format("Steps are {}, timed without the profiler.", printable(record.steps_are)));
   }
   if (record.was_ended()) note.lines.emplace_back("laptime ended the command, as --steps asks.");
   return note;

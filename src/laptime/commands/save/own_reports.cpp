@@ -54,7 +54,9 @@ constexpr auto kAmbiguousHeadlines = std::to_array<AmbiguousHeadline>({
      R"(( on \d+ devices?)?)",
      R"((?s).*\n\n(Comparability\n  |  run  ).*)"},
     // run
-    {R"(pass|(fail|oom|timeout|blocked)( \(.*\))?)", R"(\n\n  record  [^\n]*(\n  [^\n]*)+\n)"},
+    {R"(pass|(fail|oom|timeout|blocked)( \(.*\))?)",
+     R"(\n\n  record  [^\n]*(\n  [^\n]*)+\n(\n(No steps were found|Steps are|laptime ended))"
+     R"(([^\n]+\n)*[^\n]*(others|profiler|asks)\.\n)?)"},
 
 });
 

@@ -73,7 +73,8 @@ void add_steps(RunRecord& record) {
     const auto warmup =
         std::ranges::count(stats.log.ranks.begin()->second, LogUse::kWarmup, &LoggedStep::use);
     record.steps = {stats.log.format, stats.samples.size(), static_cast<std::size_t>(warmup),
-                    stats.step,       stats.stages,         stats.log.steps_are};
+                    stats.step, stats.stages};
+    record.steps_are = stats.log.steps_are;
   } catch (const Error& error) {
     warn(error.what());
   }

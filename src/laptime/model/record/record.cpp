@@ -35,9 +35,11 @@ Value summary_data(const std::optional<StepSummary>& steps) {
   if (!steps) return {};
   Object stages;
   for (const auto& [name, time] : steps->stages) stages.push_back({name, time});
-  return Object{{"format", steps->format}, {"are", null_if_empty(steps->are)},
-                {"steady", steps->steady}, {"warmup", steps->warmup},
-                {"step_ns", steps->step},  {"stages_ns", std::move(stages)}};
+  return Object{{"format", steps->format},
+                {"steady", steps->steady},
+                {"warmup", steps->warmup},
+                {"step_ns", steps->step},
+                {"stages_ns", std::move(stages)}};
 }
 
 std::optional<StepSummary> summary_from(const Value& data) {
@@ -45,7 +47,6 @@ std::optional<StepSummary> summary_from(const Value& data) {
   if (!step) return std::nullopt;
   StepSummary steps{text_of(at(data, "format")), count_from(at(data, "steady")),
                     count_from(at(data, "warmup")), *step};
-  steps.are = text_of(at(data, "are"));
   for (const auto& [name, value] : members_of(at(data, "stages_ns"))) {
     if (const auto time = time_from(value)) steps.stages[name] = *time;
   }
@@ -127,6 +128,7 @@ Object record_data(const RunRecord& record) {
           {"exit_status", record.exit_status},
           {"wall_ns", record.wall},
           {"steps", summary_data(record.steps)},
+          {"steps_are", null_if_empty(record.steps_are)},
           {"command", record.command},
           {"server", record.server},
           {"directory", record.directory},
@@ -206,6 +208,7 @@ RunRecord read_record(const std::string& folder) {
                    .pattern = text_from(at(data, "pattern")),
                    .max_steps = int_from(at(data, "max_steps")),
                    .steps = summary_from(at(data, "steps")),
+                   .steps_are = text_of(at(data, "steps_are")),
                    .gpu = usage_from(at(data, "gpu"))};
   for (const Value& warning : items_of(at(data, "warnings"))) {
     record.warnings.push_back({text_of(at(warning, "code")), text_of(at(warning, "message"))});

@@ -27,7 +27,6 @@ struct StepSummary {
   std::size_t warmup = 0;
   Nanos step{};
   std::map<std::string, Nanos> stages;
-  std::string are;  ///< What the hook took for the steps, if it found them.
 };
 
 /// Sums are over the GPUs that the run used.
@@ -75,6 +74,7 @@ struct RunRecord {
   std::optional<std::string> pattern;
   std::optional<int> max_steps;  ///< As given by --steps.
   std::optional<StepSummary> steps;
+  std::string steps_are;  ///< What the hook took for the steps, if it found them.
   GpuUsage gpu;
   Warnings warnings;
 
@@ -82,7 +82,7 @@ struct RunRecord {
   /// Whether laptime ended the command, which had run enough steps.
   [[nodiscard]] bool was_ended() const { return passed() && max_steps && !exit_status; }
   /// Whether the hook paused the command to trace it, which its own figures then include.
-  [[nodiscard]] bool was_paused() const { return traced && steps && !steps->are.empty(); }
+  [[nodiscard]] bool was_paused() const { return traced && !steps_are.empty(); }
   /// Returns the status with its reason: "oom (CUDA out of memory...)".
   [[nodiscard]] std::string outcome() const;
 };

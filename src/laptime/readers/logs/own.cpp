@@ -11,7 +11,8 @@
 namespace laptime::logs {
 namespace {
 
-constexpr int kOwnLogVersion = 1;
+// StepProfiler writes version 1. The hook writes 2, which also has lines that are no steps.
+constexpr int kOwnLogVersion = 2;
 
 using JsonLine = simdjson::dom::element;
 
@@ -64,9 +65,10 @@ class OwnFormat final : public LineFormat {
 
  private:
   void read_header(JsonLine object) {
-    if (number_at(object, "version") != kOwnLogVersion) {
-      throw Error("is a step log of another version than " + std::to_string(kOwnLogVersion) +
-                  ", which is all that this laptime reads");
+    const double version = number_at(object, "version").value_or(0);
+    if (version < 1 || version > kOwnLogVersion) {
+      throw Error("is a step log of another version than 1 or " + std::to_string(kOwnLogVersion) +
+                  ", which are all that this laptime reads");
     }
     rank_ = as_rank(number_at(object, "rank")).value_or(0);
     note_process_start();
@@ -95,7 +97,7 @@ class OwnFormat final : public LineFormat {
                     .before = as_duration(number_at(object, "before_ns"), 1ns),
                     .stages = stages_in(object),
                     .input_size = as_amount(number_at(object, "input_size")),
-.mark = text_at(object, "mark")};
+                    .mark = text_at(object, "mark")};
     // JSON has no NaN, so such a loss is written as text.
     if (!step.loss) step.loss = parse_number<double>(text_at(object, "loss"));
     if (is_true_at(object, "after_trace")) step.use = LogUse::kAfterTrace;
