@@ -1,7 +1,7 @@
 // Records whose steps the hook found. A shell script stands in for it, and writes what it would.
 #include <fmt/format.h>
 
-#include "laptime/compare/comparison.h"
+#include "laptime/compare/pair.h"
 #include "laptime/ingest/step_runs.h"
 #include "support/commands.h"
 #include "support/eager_loop.h"
@@ -122,18 +122,40 @@ TEST_F(FoundSteps, StepsAlsoEndsACommandWhoseLinesAreItsSteps) {
       has(run("laptime run -o b --steps 5 -- true").err, "ran to its end with 0 steady steps"));
 }
 
-/// A loop that its host limits, whose unprofiled steps go as its host's pace does.
-Run run_at_pace(Nanos per_launch, int launches) {
+Run hooked_run(Nanos unprofiled_step, Job job) {
   StepLog log{.format = "laptime", .steps_by = "optimizer"};
   for (int step = 0; step < 20; ++step) {
-    log.ranks[0].push_back({.number = step, .duration = launches * per_launch / 2 + step * 1ns});
+    log.ranks[0].push_back({.number = step, .duration = unprofiled_step + step * 1ns});
   }
   Run run = run_of(std::move(log), {});
-  run.job = std::make_shared<const Job>(EagerLoop::run([&](EagerLoop& loop, int /*step*/) {
-    loop.host_cost = per_launch;
-    loop.launch_small(launches, 2us);
-  }));
+  run.job = std::make_shared<const Job>(std::move(job));
   return run;
+}
+
+/// A loop that its host limits, whose unprofiled steps go as its host's pace does.
+Run run_at_pace(Nanos per_launch, int launches) {
+  return hooked_run(launches * per_launch / 2, EagerLoop::run([&](EagerLoop& loop, int /*step*/) {
+                      loop.host_cost = per_launch;
+                      loop.launch_small(launches, 2us);
+                    }));
+}
+
+Run run_of_graph(Nanos step, int kernels) {
+  TraceBuilder trace;
+  for (int number = 0; number < 3; ++number) {
+    trace.step(number * step, step).call("cudaGraphLaunch", number * step + 1us, 1us);
+    for (int i = 0; i < kernels; ++i) trace.kernel("k", number * step + (i + 1) * 3us, 2us);
+  }
+  return hooked_run(step, trace.job());
+}
+
+TEST(FoundStepsOfOneProgram, WhatTheProfilerAddsToAGraphDecidesNothing) {
+  const laptime::Run few = run_of_graph(4000us, 100);
+  EXPECT_EQ(compare_runs(few, run_of_graph(4400us, 900), {}, {}).value().verdict, Verdict::kUnsure);
+  EXPECT_EQ(compare_runs(few, run_of_graph(6000us, 900), {}, {}).value().verdict, Verdict::kSlower);
+  const RunPair hidden = compare_pair(run_of_graph(4000us, 900), few, {}, 0.05);
+  EXPECT_EQ(hidden.comparison.verdict, Verdict::kUnsure);
+  EXPECT_FALSE(hidden.gate.value().passed());
 }
 
 TEST(FoundStepsOfOneProgram, AHostsPaceIsNoSureChange) {

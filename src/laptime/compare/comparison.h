@@ -24,7 +24,8 @@ struct Comparison {
   bool between_runs = false;              ///< Otherwise the interval is of the noise within a run.
   /// Whether the ratio may be quoted: it is of whole steps, and both runs did their work.
   bool is_sound = true;
-  bool has_other_steps = false;       ///< The hook took other things for the steps of each.
+  bool has_other_steps = false;  ///< The hook took other things for the steps of each.
+  Nanos may_hide{};  ///< What the profiler may have added to a step of A, and not to one of B.
   std::optional<Judgement> of_steps;  ///< Unless figures alone were compared.
   std::vector<Difference> doubts;     ///< What the verdict weighed beside the two means.
 

@@ -69,6 +69,14 @@ void check_wall_times(const Run& a, const Run& b, const VerdictOptions& options,
   add_findings(check_steps(*wall_a, *wall_b, options, gate.limit), prefix, gate);
 }
 
+void check_cost_of_profiler(const Comparison& comparison, Gate& gate) {
+  if (!gate.passed() || !comparison.of_steps || comparison.may_hide == 0ns) return;
+  const Nanos in_a = comparison.of_steps->a - comparison.may_hide;
+  if (comparison.of_steps->b - in_a <= fraction_of(in_a, gate.limit)) return;
+  gate.failures.push_back("the profiler slowed A's graphs, which could hide more than " +
+                          gate.allowed());
+}
+
 /// A repeat that failed or never finished is in no mean, and may have been the slow one.
 void check_repeats(const Run& b, Gate& gate) {
   const std::vector<RunRecord>& records = b.records->records;
@@ -162,6 +170,7 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
     return gate;
   }
   check_traces_and_logs(a, b, options.verdict, gate);
+  check_cost_of_profiler(comparison, gate);
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
