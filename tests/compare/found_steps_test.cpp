@@ -62,7 +62,7 @@ TEST_F(FoundSteps, ThoseAfterTheTraceCountWhereTheProfilerCostsNothing) {
 TEST_F(FoundSteps, ThoseAfterTheTraceCountInBothRunsOrInNeither) {
   const std::string checkpoint = after_trace(1, 500);
   record("a", up_to_trace() + after_trace(50, 10) + checkpoint + after_trace(50, 10));
-  record("b", up_to_trace() + after_trace(50, 13) + checkpoint + after_trace(50, 13));
+  record("b", up_to_trace() + after_trace(50, 10.5) + checkpoint + after_trace(50, 10.5));
   const Value report = diff();
   EXPECT_EQ(verdict_of(report), "same");
   EXPECT_NEAR(number_at(at(report, "a"), "step_ns"), 1e7, 1);
@@ -72,7 +72,7 @@ TEST_F(FoundSteps, ThoseAfterTheTraceCountInBothRunsOrInNeither) {
 TEST_F(FoundSteps, WhatOnlyLaterStepsShowPassesNoGate) {
   record("a", up_to_trace() + after_trace(200, 13));
   for (const std::string& later :
-       {after_trace(150, 13) + after_trace(1, 900), after_trace(150, 20)}) {
+       {after_trace(150, 13) + after_trace(1, 900), after_trace(150, 16)}) {
     static_cast<void>(run("rm -rf b"));
     record("b", up_to_trace() + after_trace(50, 13) + later);
     const Value report = diff();
@@ -87,6 +87,25 @@ TEST_F(FoundSteps, UpdatesAreNotComparedWithCalls) {
   const Value report = diff();
   EXPECT_EQ(verdict_of(report), "unsure");
   EXPECT_FALSE(passes(report));
+}
+
+TEST_F(FoundSteps, AChangeInAnotherLoopOrInTheCyclePassesNoGate) {
+  const auto with_others = [&](const std::string& name, double seconds, int cycle) {
+    record(
+        name, lines_of(50, 10), "optimizer",
+        fmt::format(
+            R"(echo '{{"other_loops_ns": {}e9, "steps_for_each": {{"updates": {}}}}}' >>"$LAPTIME_RUN_DIR/profile/steps_rank0.jsonl")",
+            seconds, cycle));
+  };
+  with_others("a", 1, 1);
+  for (const auto& [seconds, cycle, is_same] :
+       {std::tuple(1.05, 1, true), {2, 1, false}, {1, 3, false}}) {
+    static_cast<void>(run("rm -rf b"));
+    with_others("b", seconds, cycle);
+    const Value report = diff();
+    EXPECT_EQ(verdict_of(report), is_same ? "same" : "unsure");
+    EXPECT_EQ(passes(report), is_same);
+  }
 }
 
 TEST_F(FoundSteps, AServerIsJudgedAtOneMixAndWithoutItsWaits) {

@@ -6,7 +6,21 @@ from laptime._capture import planner
 from laptime._capture.frameworks import RankInfo
 from laptime._capture.planner import Plan, Sample
 from laptime._capture.ranks import Ranks
-from laptime._capture.sources import Priority, Source, takes_lead
+from laptime._capture.sources import Election, Priority, Source
+
+
+def elect(calls, is_measured):
+    """Each letter is a call of a small or a large model, or of one of two optimizers."""
+    sources = {
+        "s": Source(Priority.CALL, "s", None, weight=1),
+        "L": Source(Priority.CALL, "L", None, weight=9),
+        "o": Source(Priority.OPTIMIZER, "o", None),
+        "p": Source(Priority.OPTIMIZER, "p", None),
+    }
+    election = Election()
+    for time, name in enumerate(calls, 1):
+        election.note_call(sources[name], time, time, is_measured)
+    return election
 
 
 def samples(milliseconds, sizes=None):
@@ -68,24 +82,29 @@ def test_a_trace_is_outdated_by_other_steps_but_not_by_its_own_cost(milliseconds
         ("LLLL" + "sssssssssss", False, "s"),  # an encoder, and then the denoiser
         (("L" + "s" * 8) * 4, False, "L"),
         (("s" * 40 + "L") * 3, True, "s"),
-        ("s" * 40 + "LLL", True, "L"),  # a loop that prepares, and then the real one
+        ("s" * 40 + "L" * 50, True, "L"),  # a loop that prepares, and then the real one
+        ("s" * 40 + "L" * 20, True, "s"),  # training, and an evaluation with larger batches
+        ("o" * 20 + "p" * 40, True, "p"),
         ("L" * 40 + "o", True, "o"),
         ("ooo" + "L" * 400, False, "o"),
     ],
 )
 def test_the_step_is_an_update_or_else_the_largest_call_that_repeats(calls, is_measured, leader):
-    sources = {
-        "s": Source(Priority.CALL, "s", None, weight=1),
-        "L": Source(Priority.CALL, "L", None, weight=9),
-        "o": Source(Priority.OPTIMIZER, "o", None),
-    }
-    leading = sources[calls[0]]
-    for time, name in enumerate(calls, 1):
-        source = sources[name]
-        source.note_call(time, time)
-        if source is not leading and takes_lead(source, leading, is_measured):
-            leading = source
-    assert leading.name == leader
+    assert elect(calls, is_measured).leader.name == leader
+
+
+@pytest.mark.parametrize(
+    ("calls", "other_loops", "steps_for_each"),
+    [
+        ("s" * 40 + "L" * 21, 20, {}),
+        ("s" * 21 + "L" * 50, 20, {}),
+        ("s" * 21 + "o" * 50, 0, {}),
+        ("ooop" * 20 + "o", 0, {"p": 3}),
+    ],
+)
+def test_what_the_steps_leave_out_is_summed_up(calls, other_loops, steps_for_each):
+    summary = elect(calls, is_measured=True).summary()
+    assert summary == {"other_loops_ns": other_loops, "steps_for_each": steps_for_each}
 
 
 def test_ranks_take_the_first_proposal_unless_one_is_on_another_host(tmp_path):

@@ -36,6 +36,18 @@ def _recorder(folder: str) -> Recorder:
     return Recorder(folder)
 
 
+def _watch_torch(recorder: Recorder) -> None:
+    from .torch_calls import Calls
+    from .torch_marks import Marks
+    from .torch_optimizers import Optimizers
+
+    for name in ("_prepare_profiler", "_enable_profiler"):
+        call_before(sys.modules["torch"].autograd.profiler, name, recorder.note_profiler)
+    calls = Calls(recorder)
+    Optimizers(recorder, calls)
+    Marks(recorder, calls)
+
+
 def attach(name: str, folder: str) -> None:
     recorder = _recorder(folder)
     if profiler := _outside_profiler():
@@ -43,9 +55,7 @@ def attach(name: str, folder: str) -> None:
     if not recorder.is_on:
         return
     if name == "torch":
-        from .torch_calls import watch_torch
-
-        watch_torch(recorder)
+        _watch_torch(recorder)
     elif name == "jax":
         from .jax_calls import watch_jax
 

@@ -110,6 +110,10 @@ class Framework:
         """Returns the path of the trace, which is in `scratch` and has the stem "trace"."""
         raise NotImplementedError
 
+    def drop_trace(self, scratch: Path) -> None:
+        """Stops a trace that is not wanted."""
+        self.stop_trace(scratch)
+
     def leave_trace(self) -> None:
         """Keeps a process that was forked amid a trace from collecting events without end."""
         sys.setprofile(None)
@@ -221,11 +225,8 @@ class Torch(Framework):
             self._profile.start()
 
     def stop_trace(self, scratch: Path) -> Path:
-        profile, self._profile = self._profile, None
         plain, packed = scratch / "trace.json", scratch / "trace.json.gz"
-        with self._on_device_in_use():
-            profile.stop()
-        profile.export_chrome_trace(str(plain))
+        self._stop_profile().export_chrome_trace(str(plain))
         with plain.open("rb") as source, gzip.open(packed, "wb", _GZIP_LEVEL) as target:
             shutil.copyfileobj(source, target)
         plain.unlink()
@@ -235,13 +236,17 @@ class Torch(Framework):
         super().leave_trace()
         self._torch.autograd._enable_record_function(False)
 
-    def _on_device_in_use(self) -> Span:
+    def drop_trace(self, scratch: Path) -> None:
+        self._stop_profile()
+
+    def _stop_profile(self) -> Any:
         """The profiler waits for the current device, which would make a context on an idle one."""
+        profile, self._profile = self._profile, None
         devices = self.devices_in_use()
-        if not devices or self.accelerator().current_device() in devices:
-            return nullcontext()
-        context: Span = self.accelerator().device(devices[0])
-        return context
+        is_elsewhere = devices and self.accelerator().current_device() not in devices
+        with self.accelerator().device(devices[0]) if is_elsewhere else nullcontext():
+            profile.stop()
+        return profile
 
 
 class Jax(Framework):
@@ -331,7 +336,9 @@ class Jax(Framework):
         self._jax.profiler.stop_trace()
         for written in (scratch / "jax").rglob("*.xplane.pb"):
             if written.stat().st_size == 0:
-                raise RuntimeError("the profile passed protobuf's 2 GB limit; lower profiler_steps")
+                raise RuntimeError(
+                    "the profile passed protobuf's 2 GB limit; it has too many steps"
+                )
             return written.rename(scratch / "trace.xplane.pb")
         raise RuntimeError("JAX wrote no .xplane.pb")
 

@@ -30,6 +30,8 @@ _FIXED_WARMUP_STEPS = 10
 # pace, or for at most so many steps, the trace would not show that it waits for data.
 _MIN_SHARE_OF_PACE = 0.8
 _MAX_SETTLING_STEPS = 24
+# Python's frames are most of a trace, so a window that takes longer than this goes without them.
+_MAX_NS_WITH_STACK = 20e9
 # Later steps are searched for what the trace lacks, whenever their count has grown by this factor.
 _STEPS_BEFORE_SEARCH = 20
 _GROWTH_BETWEEN_SEARCHES = 1.25
@@ -70,6 +72,7 @@ class Loop:
         self._is_steady = False
         self._is_on_device = False
         self._traced = range(0)
+        self._has_room_for_stacks = True
         self._profiled_until = 0
         self._notes: dict[str, Any] = {}  # for the next step's line
         self._result: Any = None
@@ -105,8 +108,9 @@ class Loop:
         if self.window is not None and is_main_thread():
             self._stop_window(keeps=not self._traced)
 
-    def close(self) -> None:
+    def close(self, last_line: dict[str, object]) -> None:
         try:
+            self._timer.write(last_line)
             self.cut_window()
             self._timer.await_device()
             self._take_samples(at_once=True)
@@ -194,13 +198,13 @@ class Loop:
 
     def _second_window_planner(self) -> Callable[[], Plan | None]:
         usual_then = planner.usual_ns(self._samples)
-        next_search = len(self._samples) + _STEPS_BEFORE_SEARCH
+        next_search = len(self._samples) + (_STEPS_BEFORE_SEARCH if self._traced else 1)
 
         def propose() -> Plan | None:
             nonlocal next_search
             if len(self._samples) < next_search:
                 return None
-            next_search = int(len(self._samples) * _GROWTH_BETWEEN_SEARCHES)
+            next_search = int(len(self._samples) * _GROWTH_BETWEEN_SEARCHES) + 1
             self._keeps_samples = next_search <= _MAX_SEARCHED_STEPS
             if not planner.is_trace_outdated(self._traced, usual_then, self._samples):
                 return None
@@ -262,13 +266,14 @@ class Loop:
         window.end_step()
 
     def _start_window(self, plan: Plan) -> Window:
+        length_ns = plan.length * planner.mean_ns(self._samples)
         self._context.on_trace(False)
         self.is_starting_profiler = True
         try:
             self.window = Window(
                 self._framework,
                 self._context.outbox.folder / "scratch",
-                seconds=plan.length * planner.mean_ns(self._samples) / 1e9,
+                with_stack=self._has_room_for_stacks and length_ns <= _MAX_NS_WITH_STACK,
                 longest_step_seconds=max(sample.ns for sample in self._samples) / 1e9,
                 on_overdue=lambda: self._context.attempt(self._cut_overdue_window),
             )
@@ -287,7 +292,9 @@ class Loop:
         assert window is not None
         self._profiled_until = self._timer.count + 1
         target = None
-        if keeps and window.marked:
+        self._has_room_for_stacks &= not window.is_full
+        # Too few steps are no better than none, if they can be traced again without stacks.
+        if keeps and len(window.marked) > window.is_full:
             target = self._context.outbox.profile / f"trace_rank{self._rank.rank}"
         try:
             self.clock.wait(self._result)

@@ -12,6 +12,7 @@ import os
 import sys
 import threading
 import time
+import traceback
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import Any, TypeVar
 
 from .loop import Loop, LoopContext
 from .outbox import Outbox
-from .sources import Priority, Source, takes_lead
+from .sources import Election, Priority, Source
 from .timer import Call
 
 Result = TypeVar("Result")
@@ -32,6 +33,16 @@ _WHY_NO_CALLS_OF_SERVER = "the server did not mark its steps; `laptime load --pr
 def _is_loader_worker() -> bool:
     data: Any = sys.modules.get("torch.utils.data")
     return data is not None and data.get_worker_info() is not None
+
+
+def _is_from_signal_handler(error: Exception) -> bool:
+    """The program's handler may raise amid the hook. It is given the frame that calls it."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    for caller, frame in zip(frames, frames[1:]):
+        for value in frame.f_locals.values():
+            if any(each is caller for each in (value if type(value) is tuple else (value,))):
+                return True
+    return False
 
 
 class Recorder:
@@ -56,6 +67,8 @@ class Recorder:
         try:
             return action(*args)
         except Exception as error:
+            if _is_from_signal_handler(error):
+                raise
             self.outbox.note_failure(error)
             self._turn_off()
             return None
@@ -65,11 +78,11 @@ class Recorder:
         return self.is_on and (self.loop is None or self.loop.source.priority <= priority)
 
     def end_call(self, source: Source, began: int, call: Call, result: Any = None) -> None:
-        source.note_call(began, time.perf_counter_ns())
         loop = self.loop
+        is_measured = loop is not None and loop.is_measured
+        if not self._election.note_call(source, began, time.perf_counter_ns(), is_measured):
+            return
         if loop is None or source is not loop.source:
-            if loop is not None and not takes_lead(source, loop.source, loop.is_measured):
-                return
             loop = self._follow(source)
         if loop is None or not self._is_on_one_thread():
             return
@@ -98,6 +111,7 @@ class Recorder:
     def _begin_process(self) -> None:
         self.outbox = Outbox(self._folder)
         self.loop: Loop | None = None
+        self._election = Election()
         self._loops: list[Loop] = []  # One that another thread closed may have a window open.
         self.is_capture_starting = False
         self._thread: threading.Thread | None = None
@@ -124,7 +138,7 @@ class Recorder:
             return None
         loop, self.loop = self.loop, None
         if loop is not None:
-            loop.close()
+            loop.close({})
         self._loops = [each for each in self._loops if each.window is not None]
         self._await_exit()
         context = LoopContext(
@@ -179,7 +193,7 @@ class Recorder:
         try:
             self._announce_change()
             if loop is not None:
-                loop.close()
+                loop.close(self._election.summary())
         except Exception as error:
             self.outbox.note_failure(error)
 

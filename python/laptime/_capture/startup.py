@@ -50,9 +50,15 @@ class _ImportWatcher:
 
             attach(name, self._folder)
         except Exception as error:
-            from .outbox import Outbox
+            _report(error, self._folder)
 
-            Outbox(self._folder).note_failure(error)
+
+def _report(error: Exception, folder: str) -> None:
+    try:
+        from .outbox import Outbox
+    except Exception:
+        return  # The program has removed the record, and the hook with it.
+    Outbox(folder).note_failure(error)
 
 
 def install(folder: str) -> None:

@@ -12,6 +12,12 @@ struct RatioInterval {
   double high = 0;
 };
 
+/// Something that the steps which the hook found do not show.
+struct BlindSpot {
+  std::string reason;
+  std::optional<Nanos> time;  ///< What it may add to the change from A to B, if that is known.
+};
+
 struct Comparison {
   Metric metric = Metric::kTime;
   Verdict verdict = Verdict::kUnsure;
@@ -24,8 +30,7 @@ struct Comparison {
   bool between_runs = false;              ///< Otherwise the interval is of the noise within a run.
   /// Whether the ratio may be quoted: it is of whole steps, and both runs did their work.
   bool is_sound = true;
-  bool has_other_steps = false;  ///< The hook took other things for the steps of each.
-  Nanos may_hide{};  ///< What the profiler may have added to a step of A, and not to one of B.
+  std::vector<BlindSpot> blind_spots;
   std::optional<Judgement> of_steps;  ///< Unless figures alone were compared.
   std::vector<Difference> doubts;     ///< What the verdict weighed beside the two means.
 

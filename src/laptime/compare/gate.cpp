@@ -69,12 +69,12 @@ void check_wall_times(const Run& a, const Run& b, const VerdictOptions& options,
   add_findings(check_steps(*wall_a, *wall_b, options, gate.limit), prefix, gate);
 }
 
-void check_cost_of_profiler(const Comparison& comparison, Gate& gate) {
-  if (!gate.passed() || !comparison.of_steps || comparison.may_hide == 0ns) return;
-  const Nanos in_a = comparison.of_steps->a - comparison.may_hide;
-  if (comparison.of_steps->b - in_a <= fraction_of(in_a, gate.limit)) return;
-  gate.failures.push_back("the profiler slowed A's graphs, which could hide more than " +
-                          gate.allowed());
+void check_blind_spots(const Comparison& comparison, Gate& gate) {
+  if (!gate.passed() || !comparison.of_steps) return;
+  const Nanos allowed = fraction_of(comparison.of_steps->a, gate.limit);
+  for (const auto& [reason, time] : comparison.blind_spots) {
+    if (!time || comparison.of_steps->delta() + *time > allowed) gate.failures.push_back(reason);
+  }
 }
 
 /// A repeat that failed or never finished is in no mean, and may have been the slow one.
@@ -163,14 +163,8 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
     gate.failures.emplace_back("only one is a result or a table, so the two were not timed alike");
     return gate;
   }
-  if (comparison.has_other_steps) {
-    gate.failures.push_back(
-        fmt::format("A's steps are {} and B's are {}, which may not be the same work",
-                    a.steps->log.steps_are, b.steps->log.steps_are));
-    return gate;
-  }
   check_traces_and_logs(a, b, options.verdict, gate);
-  check_cost_of_profiler(comparison, gate);
+  check_blind_spots(comparison, gate);
   check_wall_times(a, b, options.verdict, gate);
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {

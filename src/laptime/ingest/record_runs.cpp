@@ -158,25 +158,27 @@ class RecordReader {
 
   /// The steps after a trace count in all repeats, or in none.
   void read_logged_steps() {
-    std::vector<Run> runs = logged_runs(/*leaves_out_after_trace=*/false);
+    std::vector<Run> runs = logged_runs();
     if (runs.empty()) return;
-    const auto has = [&](bool StepLog::*flag) {
-      return std::ranges::any_of(runs, [&](const Run& run) { return run.steps->log.*flag; });
-    };
-    const bool some_leave_out = has(&StepLog::leaves_out_after_trace);
-    if (has(&StepLog::counts_after_trace)) {
-      (some_leave_out ? logged_ : before_trace_) = mean_of(logged_runs(true));
+    std::vector<Run> before_trace;
+    before_trace.reserve(runs.size());
+    for (const Run& run : runs) before_trace.push_back(run.before_trace ? *run.before_trace : run);
+    const bool some_leave_out = std::ranges::any_of(
+        runs, [](const Run& run) { return run.steps->log.leaves_out_after_trace; });
+    if (std::ranges::any_of(runs, [](const Run& run) { return run.before_trace != nullptr; })) {
+      before_trace_ = mean_of(std::move(before_trace));
     }
-    if (!logged_) logged_ = mean_of(std::move(runs));
+    logged_ = some_leave_out && before_trace_ ? *before_trace_ : mean_of(std::move(runs));
   }
 
-  [[nodiscard]] std::vector<Run> logged_runs(bool leaves_out_after_trace) const {
+  [[nodiscard]] std::vector<Run> logged_runs() const {
     std::vector<Run> runs;
     for (const RunRecord* record : usable_) {
       Warnings unused_logs;  // the record has these, unless the options find other logs
       if (std::optional<StepLog> log = logged_steps(*record, options_.logs, unused_logs)) {
-        log->leaves_out_after_trace = leaves_out_after_trace;
-        runs.push_back(labelled(run_of(std::move(*log), options_), *record));
+        Run& run = runs.emplace_back(labelled(run_of(std::move(*log), options_), *record));
+        if (run.before_trace)
+          run.before_trace = std::make_shared<const Run>(labelled(*run.before_trace, *record));
       } else if (options_.logs.pattern || options_.logs.tag) {
         if (!unused_logs.empty()) throw Error(record->path + ": " + unused_logs[0].message);
         throw Error(record->path + ": its logs have no steps that match");

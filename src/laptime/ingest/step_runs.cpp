@@ -133,8 +133,14 @@ StepStatistics statistics_of(StepLog log, const RunOptions& options) {
 Run run_of(StepLog log, const RunOptions& options) {
   // The statistics assume a type for the peak where none is stated. That is no fact.
   const std::string stated_type = log.setting.dtype;
+  std::optional<StepLog> before_trace;
+  if (log.is_of_hook()) before_trace = log;
   Run run = run_of_steps(statistics_of(std::move(log), options), Basis::kLog, options);
   set_fact(run.facts, "precision", stated_type);
+  if (before_trace && run.steps->log.counts_after_trace) {
+    before_trace->leaves_out_after_trace = true;
+    run.before_trace = std::make_shared<const Run>(run_of(std::move(*before_trace), options));
+  }
   return run;
 }
 

@@ -59,6 +59,74 @@ def test_the_profiler_stops_if_the_loop_ends_amid_the_window():
     assert "paused before a whole step" in record.warnings["no-trace"]
 
 
+def test_pythons_calls_cannot_fill_the_memory_and_the_next_window_goes_without_them():
+    command = script(f"""{LOOP}
+    import resource
+    while not torch.autograd._profiler_enabled():
+        loop(1)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    while torch.autograd._profiler_enabled():
+        sum(abs(number) for number in range(1000))
+    print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10)
+    loop(100)
+    """)
+    record = Record("record", command)
+    assert int(record.output) < 2500
+    assert record.files == ["steps_rank0.jsonl", "trace_rank0.json.gz"]
+
+
+def test_what_a_signals_handler_raises_amid_the_hook_reaches_the_program():
+    command = script("""
+        import signal, jax
+
+        def stop(*_):
+            raise TimeoutError
+
+        signal.signal(signal.SIGALRM, stop)
+        step, x = jax.jit(lambda x: jax.numpy.tanh(x @ x)), jax.numpy.ones((600, 600))
+        x = step(x)
+        for _ in range(5):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.03)
+                while True:
+                    x = step(x)
+            except TimeoutError:
+                print("stopped")
+        x.block_until_ready()
+    """)
+    record = Record("record", command, "--timeout", "60s")
+    assert record.output == "stopped\n" * 5
+    assert "hook-failed" not in record.warnings
+
+
+def test_pytorchs_other_tools_work_as_without_it():
+    command = script(f"""{LOOP}
+    import cProfile, pstats
+    from ray import cloudpickle
+
+    class Own(torch.optim.SGD):
+        def step(self):
+            super().step()
+
+    Own(model.parameters())
+    print(cloudpickle.loads(cloudpickle.dumps(Own)).__name__)
+    compiled = torch.compile(torch.compile(lambda x: x + 1, backend="eager"), backend="eager")
+    print(compiled(torch.ones(1)))
+    model = torch.jit.trace(model, torch.ones(8))
+    for _ in range(200):
+        if not torch.autograd._profiler_enabled():
+            loop(1)
+    with cProfile.Profile() as profile:
+        for _ in range(60):
+            loop(1)
+    print(pstats.Stats(profile).get_stats_profile().func_profiles["loop"].ncalls)
+    """)
+    record, plain_output = record_beside_plain_run(command)
+    assert record.output == plain_output
+    assert record.output.endswith("60\n")
+    assert record.warnings == {}
+
+
 def test_it_stands_aside_for_the_programs_own_profiler():
     command = script(f"""{LOOP}
     while not torch.autograd._profiler_enabled():

@@ -9,10 +9,6 @@ namespace {
 constexpr double kMinCostAfterTrace = 0.02;
 // A step that takes this many times the usual one did other work, and is no noise.
 constexpr double kMinRareStepFactor = 3;
-// The first of the steps after a trace show its cost. Later ones have slowed down if they take this
-// many times as long, which is more than a host's pace wanders.
-constexpr std::size_t kStepsThatShowCost = 50;
-constexpr double kMinSlowingFactor = 1.25;
 
 /// A server's steps compare only with those of the same mark.
 using TimesByMark = std::map<std::string, std::vector<double>>;
@@ -33,17 +29,10 @@ double rare_time(const std::vector<double>& times) {
   return excess / static_cast<double>(times.size());
 }
 
-double slowing_time(const std::vector<double>& times) {
-  const auto first_count = static_cast<std::ptrdiff_t>(std::min(times.size(), kStepsThatShowCost));
-  const double at_first = median({times.begin(), times.begin() + first_count}).value();
-  const double usual = median(times).value();
-  return usual > kMinSlowingFactor * at_first ? usual - at_first : 0;
-}
-
 }  // namespace
 
 void admit_steps_after_trace(StepLog& log) {
-  if (!log.is_of_hook() || log.leaves_out_after_trace) return;
+  if (!log.is_of_hook()) return;
   TimesByMark before;
   TimesByMark after;
   for (const auto& [rank, steps] : log.ranks) {
@@ -53,13 +42,17 @@ void admit_steps_after_trace(StepLog& log) {
   if (after.empty()) return;
   double time_before = 0;
   double time_after = 0;
+  double time_at_end = 0;
   for (const auto& [mark, times] : before) {
     if (!after.contains(mark)) continue;
     const auto count = static_cast<double>(times.size());
     time_before += count * median(times).value();
-    time_after += count * median(after.at(mark)).value();
+    const std::vector<double>& later = after.at(mark);
+    time_after += count * median(later).value();
+    time_at_end += count * median({later.begin() + std::ssize(later) / 2, later.end()}).value();
   }
-  log.leaves_out_after_trace = time_after > (1 + kMinCostAfterTrace) * time_before;
+  if (time_before > 0) log.after_trace_factor = std::max(time_after, time_at_end) / time_before;
+  if (time_after > (1 + kMinCostAfterTrace) * time_before) log.leaves_out_after_trace = true;
   if (log.leaves_out_after_trace) return;
   log.counts_after_trace = true;
   for (auto& [rank, steps] : log.ranks) {
@@ -76,7 +69,7 @@ double time_hidden_after_trace(std::span<const LoggedStep> steps) {
   add_times(steps, LogUse::kAfterTrace, after);
   // A server's steps vary with its traffic, so only those with no mark tell anything.
   if (!before.contains("") || !after.contains("")) return 0;
-  return std::max(rare_time(after[""]) - rare_time(before[""]), 0.0) + slowing_time(after[""]);
+  return std::max(rare_time(after[""]) - rare_time(before[""]), 0.0);
 }
 
 }  // namespace laptime

@@ -13,8 +13,8 @@ namespace laptime {
 /// Makes the steps after a trace steady, unless they are slower than those before it.
 void admit_steps_after_trace(StepLog& log);
 
-/// Returns what a rank's left-out steps after a trace have on average that its steady steps lack,
-/// apart from the profiler's cost: rare slow steps, such as checkpoints, and a later slowing down.
+/// Returns what rare slow steps, such as checkpoints, add to the mean of a rank's left-out steps
+/// after a trace, beyond what they add to its steady ones.
 double time_hidden_after_trace(std::span<const LoggedStep> steps);
 
 }  // namespace laptime

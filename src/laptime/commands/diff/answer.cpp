@@ -48,8 +48,7 @@ std::optional<std::string> found_steps_sentence(const RunPair& pair) {
   if (!a.is_of_hook() || !b.is_of_hook()) return std::nullopt;
   std::string text = "Steps are " + a.steps_are;
   if (a.steps_are != b.steps_are) text += " in A, and " + b.steps_are + " in B";
-  const bool needs_more =
-      pair.comparison.verdict == Verdict::kUnsure && !pair.comparison.has_other_steps;
+  const bool needs_more = pair.comparison.verdict == Verdict::kUnsure && pair.comparison.is_sound;
   if (needs_more && (a.leaves_out_after_trace || b.leaves_out_after_trace)) {
     text += "; only those before the trace count, and `laptime run --steps N` times more";
   }

@@ -47,9 +47,9 @@ struct LoggedStep {
   /// If false, `covers` is worked out from the step numbers around it.
   bool knows_covers = false;
   std::string kind = kPlainStep;
-  bool is_known_warmup = false;  ///< The hook, which watched it, took it for warm-up.
+  bool is_known_warmup = false;      ///< The hook, which watched it, took it for warm-up.
   std::optional<double> input_size;  ///< The elements of the first input of a model's call.
-  std::string mark;              ///< A server's name for it, which says what it ran.
+  std::string mark;                  ///< A server's name for it, which says what it ran.
 };
 
 /// What a log states of its run. `run_of`, in ingest/step_runs.cpp, makes a Run's facts of it.
@@ -113,6 +113,11 @@ struct StepLog {
   /// out no work, neither between steps nor on the device.
   std::string steps_by;
   std::string steps_are;  ///< As in "calls of GPT".
+  Nanos other_loops{};    ///< The time in the program's loops before and after that of the steps.
+  /// For what else it calls within the loop, as a second optimizer: the steps for each such call.
+  std::map<std::string, double> steps_for_each;
+  double after_trace_factor =
+      1;  ///< How many times as long the steps after the trace came to take.
   // What became of the steps after a trace. A caller may set the first beforehand.
   bool leaves_out_after_trace = false;
   bool counts_after_trace = false;

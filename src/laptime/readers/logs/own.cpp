@@ -33,14 +33,21 @@ bool is_true_at(JsonLine object, const char* key) {
   return object[key].get(value) == simdjson::SUCCESS && value;
 }
 
+std::map<std::string, double> numbers_at(JsonLine object, const char* key) {
+  std::map<std::string, double> numbers;
+  simdjson::dom::object members;
+  if (object[key].get(members) != simdjson::SUCCESS) return numbers;
+  for (const simdjson::dom::key_value_pair member : members) {
+    double value = 0;
+    if (member.value.get(value) == simdjson::SUCCESS) numbers[std::string(member.key)] = value;
+  }
+  return numbers;
+}
+
 std::map<std::string, Nanos> stages_in(JsonLine object) {
   std::map<std::string, Nanos> stages;
-  simdjson::dom::object members;
-  if (object["stages_ns"].get(members) != simdjson::SUCCESS) return stages;
-  for (const simdjson::dom::key_value_pair member : members) {
-    double time = 0;
-    if (member.value.get(time) != simdjson::SUCCESS) continue;
-    if (const auto duration = as_duration(time, 1ns)) stages[std::string(member.key)] = *duration;
+  for (const auto& [name, time] : numbers_at(object, "stages_ns")) {
+    if (const auto duration = as_duration(time, 1ns)) stages[name] = *duration;
   }
   return stages;
 }
@@ -58,6 +65,9 @@ class OwnFormat final : public LineFormat {
       read_header(object);
     } else if (const auto first = as_step_number(number_at(object, "steady_from"))) {
       steady_from_[rank_] = *first;
+    } else if (const auto others = as_duration(number_at(object, "other_loops_ns"), 1ns)) {
+      log().other_loops = *others;
+      log().steps_for_each = numbers_at(object, "steps_for_each");
     } else {
       read_step(object, line);
     }
