@@ -3,7 +3,7 @@
 import pytest
 
 from laptime._capture import planner
-from laptime._capture.frameworks import RankInfo
+from laptime._capture.framework import RankInfo
 from laptime._capture.planner import Plan, Sample
 from laptime._capture.ranks import Ranks
 from laptime._capture.sources import Election, Priority, Source

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import laptime
-from laptime._capture.frameworks import FRAMEWORKS, Framework
+from laptime._capture.framework import Framework
+from laptime.profiler._frameworks import FRAMEWORKS
 
 
 class FakeFramework(Framework):

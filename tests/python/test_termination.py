@@ -13,7 +13,8 @@ LOOP = """
 import ctypes, json, os, signal, sys, time
 from contextlib import contextmanager
 import laptime
-from laptime._capture.frameworks import FRAMEWORKS, Framework
+from laptime.profiler._frameworks import FRAMEWORKS
+from laptime._capture.framework import Framework
 
 class FakeFramework(Framework):
     def start_trace(self, options, scratch):

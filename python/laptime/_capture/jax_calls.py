@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from .frameworks import Jax
+from .jax_framework import Jax
 from .patches import Function, call_before, wrap
 from .recorder import Recorder
 from .sources import Priority, Source

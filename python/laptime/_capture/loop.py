@@ -122,6 +122,8 @@ class Loop:
     def why_untraced(self) -> str | None:
         if self._traced or not self._context.traces:
             return None
+        if not self._framework.can_trace():
+            return "this PyTorch was built without Kineto, its profiler"
         if self._context.may_be_preamble():
             return "the program built an optimizer, and laptime waited for its steps"
         if self._profiled_until:
@@ -225,7 +227,7 @@ class Loop:
         if not self._is_steady:
             self._note_steady(plan.steady_from)
             self._notes["peak_memory_bytes"] = self._framework.peak_memory()
-        if not self._context.traces or not is_main_thread():
+        if not (self._context.traces and self._framework.can_trace() and is_main_thread()):
             return
         window = self._start_window(plan)
         first = yield from self._settle(window, topic, settles and not plan.aim)

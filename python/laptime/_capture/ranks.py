@@ -12,7 +12,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from .frameworks import RankInfo
+from .framework import RankInfo
 
 # A proposal is for this many steps ahead, so that each rank reads it in time.
 _STEPS_OF_NOTICE = 2

@@ -25,6 +25,8 @@ from .timer import Call
 
 Result = TypeVar("Result")
 
+# Fewer calls are no loop, and say less than the wall time does.
+_MIN_STEPS = 3
 # Without its marks, a server's waits for requests cannot be told from its work.
 _SERVERS = ("vllm", "sglang")
 _WHY_NO_CALLS_OF_SERVER = "the server did not mark its steps; `laptime load --profile` traces them"
@@ -194,6 +196,8 @@ class Recorder:
             self._announce_change()
             if loop is not None:
                 loop.close(self._election.summary())
+                if loop.source.calls < _MIN_STEPS:
+                    self.outbox.drop_steps()
         except Exception as error:
             self.outbox.note_failure(error)
 

@@ -90,10 +90,16 @@ class Election:
         leader = self.leader
         assert leader is not None
         steps = leader.calls - self._calls_at_lead
-        later = [each.round_ns for each in self._rivals if each.ends[-1] > leader.ends[-1]]
+        later = [
+            each
+            for each in self._rivals
+            if each.ends[-1] > leader.ends[-1] and each.round_calls >= _CALLS_OF_LOOP
+        ]
+        start = min((each.round_start for each in later), default=0)
+        end = max((each.ends[-1] for each in later), default=0)
         recurring = [each for each in self._rivals if each.rounds >= _CALLS_OF_LOOP]
         return {
-            "other_loops_ns": self._earlier_loops_ns + max(later, default=0),
+            "other_loops_ns": self._earlier_loops_ns + end - start,
             "steps_for_each": {each.name: steps / each.rounds for each in recurring},
         }
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .frameworks import Framework
+from .framework import Framework
 
 # Steps are read off a device and written in batches, to spread the cost of that. A process that is
 # killed loses about this much time of them.

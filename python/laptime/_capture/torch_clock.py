@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from .frameworks import Torch
 from .timer import Clock, Moment
+from .torch_framework import Torch
 
 # A model is on its device within this many steps, or else stays on the CPU.
 _STEPS_TO_FIND_DEVICE = 3

@@ -16,11 +16,12 @@ from typing import Any
 
 import torch
 
-from .frameworks import Torch, TraceOptions
+from .framework import TraceOptions
 from .patches import Function, wrap
 from .recorder import Recorder
 from .sources import Priority, Source
 from .torch_clock import TorchClock
+from .torch_framework import Torch
 from .window import is_main_thread
 
 # A server captures thousands of graphs. Those after this much tracing go without.
@@ -107,6 +108,8 @@ class Graphs:
         if not recorder.traces or not (is_main_thread() or self._captures):
             return
         profiler = Torch()
+        if not profiler.can_trace():
+            return
         recorder.is_capture_starting = True
         try:
             profiler.start_trace(TraceOptions(), recorder.outbox.folder)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from .frameworks import Framework, TraceOptions
+from .framework import Framework, TraceOptions
 from .watchdog import Watchdog
 
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-from laptime._capture.frameworks import RankInfo
+from laptime._capture.framework import RankInfo
 from laptime._errors import Error
 from laptime.profiler._messages import print_message
 

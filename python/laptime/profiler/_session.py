@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from statistics import fmean
 from typing import Any
 
-from laptime._capture.frameworks import FRAMEWORKS, Framework, RankInfo, framework_in_use
+from laptime._capture.framework import Framework, RankInfo
 from laptime._errors import Error
 from laptime.profiler._folder import open_folder
+from laptime.profiler._frameworks import FRAMEWORKS, framework_in_use
 from laptime.profiler._messages import print_message, print_output
 from laptime.profiler._settings import Settings
 from laptime.profiler._step_log import Measurement, StepLog, step_line

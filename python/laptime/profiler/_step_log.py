@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from laptime import _core
-from laptime._capture.frameworks import Framework, RankInfo
+from laptime._capture.framework import Framework, RankInfo
 from laptime.profiler._folder import EVENTS_SUFFIX
 from laptime.profiler._settings import Settings
 

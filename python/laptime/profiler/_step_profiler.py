@@ -8,8 +8,8 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from types import TracebackType
 
-from laptime._capture.frameworks import FRAMEWORKS
 from laptime._errors import Error
+from laptime.profiler._frameworks import FRAMEWORKS
 from laptime.profiler._session import Session
 from laptime.profiler._settings import Config, Overrides, Settings, gather_settings
 from laptime.profiler._step import Step, TimedStep

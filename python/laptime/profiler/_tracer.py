@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from laptime._capture.frameworks import Framework, RankInfo, TraceOptions
+from laptime._capture.framework import Framework, RankInfo, TraceOptions
 from laptime.profiler._folder import Folder
 from laptime.profiler._messages import print_message
 from laptime.profiler._settings import Settings

@@ -9,7 +9,7 @@ PROGRAM = """
 import sys, types
 sys.modules["torch"] = types.ModuleType("torch")
 import jax
-from laptime._capture.frameworks import framework_in_use
+from laptime.profiler._frameworks import framework_in_use
 """
 
 

@@ -230,7 +230,7 @@ def test_steps_on_threads_that_end_are_timed_and_not_traced(in_main, reason):
 
 def test_without_steps_the_report_says_that_start_up_is_included():
     for name in ("a", "b"):
-        Record(name, script("print(1)"))
+        Record(name, script("import jax; jax.jit(abs)(1.0)"))
     notes = [note["message"] for note in laptime("diff", "a", "b")["comparability"]]
     assert [note for note in notes if "includes start-up" in note and "--pattern" in note]
 
