@@ -255,7 +255,7 @@ TEST(Logs, WhatCannotBeReadIsSaid) {
   const Scratch scratch;
   scratch.write("wan.log", kWanLog);
   scratch.write("notes", "hello\n");
-  scratch.write("new.jsonl", R"({"format": "laptime-steps", "version": 2})");
+  scratch.write("new.jsonl", R"({"format": "laptime-steps", "version": 3})");
   for (const auto& [command, said] : std::vector<std::pair<std::string, std::string>>{
            {"steps notes", "for another log, use --pattern"},
            {"steps notes --pattern 'x(.)'", "no line that gives a step"},
