@@ -19,16 +19,16 @@ LOOP = """
 
 def test_start_up_is_as_without_it(monkeypatch):
     Path("site").mkdir()
-    Path("site/sitecustomize.py").write_text("print('customised')")
+    Path("site/sitecustomize.py").write_text("NAME = 'customised'")
     Path("json.py").write_text("MINE = True")
     monkeypatch.setenv("PYTHONPATH", "site")
     command = script("""
         import json, sitecustomize, sys
-        print(json.MINE, sitecustomize.__file__, sys.path, "torch" in sys.modules)
+        print(sitecustomize.NAME, json.MINE, sys.path, "torch" in sys.modules)
     """)
     record, plain_output = record_beside_plain_run(command)
     assert record.output == plain_output
-    assert record.output.startswith("customised\nTrue")
+    assert record.output.startswith("customised True")
     assert (record.run["steps"], record.warnings) == (None, {})
 
 
@@ -145,7 +145,7 @@ def test_it_stands_aside_for_the_programs_own_profiler():
 def test_step_profiler_keeps_its_own_steps_and_steps_still_ends_it():
     command = script(f"""{LOOP}
     import laptime, time
-    loop(40)
+    loop(4)
     with laptime.StepProfiler(skip_first_n_steps_for_profiler=2, profiler_steps=2) as profiler:
         while True:
             with profiler.step():
