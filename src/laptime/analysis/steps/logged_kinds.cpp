@@ -12,8 +12,8 @@ namespace {
 
 constexpr const char* kStepOfOtherSize = "step with another input size";
 
-/// Where most calls of a model have inputs of one size, the others are a kind, as prefills are among
-/// decodes. Names their samples, and returns that kind.
+/// Where most calls of a model have inputs of one size, the others are a kind, as prefills are
+/// among decodes. Names their samples, and returns that kind.
 std::vector<StepKind> name_steps_of_other_size(StepStatistics& stats) {
   std::map<std::int64_t, double> sizes;  // by step
   std::map<double, std::size_t> counts;  // by size

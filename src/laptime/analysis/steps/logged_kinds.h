@@ -1,5 +1,5 @@
-// The kinds of a log's steps. A log shows no work, so they come from a server's marks, from the sizes of inputs, or else from
-// periods in its times.
+// The kinds of a log's steps. A log shows no work, so they come from a server's marks, from the
+// sizes of inputs, or else from periods in its times.
 #pragma once
 
 #include "laptime/model/steps/statistics.h"
