@@ -28,8 +28,9 @@ std::optional<BlindSpot> other_steps(const Run& a, const Run& b) {
   const StepLog& of_a = a.steps->log;
   const StepLog& of_b = b.steps->log;
   const bool have_other_loops = of_a.other_loops > 0ns && of_b.other_loops > 0ns;
-  if (of_a.steps_by == of_b.steps_by && (of_a.steps_are == of_b.steps_are || !have_other_loops))
+  if (of_a.steps_by == of_b.steps_by && (of_a.steps_are == of_b.steps_are || !have_other_loops)) {
     return std::nullopt;
+  }
   const Run* traced_a = a.timed_by(Basis::kTrace);
   const Run* traced_b = b.timed_by(Basis::kTrace);
   if (traced_a != nullptr && traced_b != nullptr &&
@@ -138,8 +139,9 @@ void weigh_found_steps(const Run& a, const Run& b, const VerdictOptions& options
        {profiler_in_graphs(a, b), slowing_after_trace(a, b), other_loops(a, b)}) {
     if (spot.time == 0ns) continue;
     comparison.blind_spots.push_back(spot);
-    if (verdict_on(logged.delta() + spot.time.value()) != verdict_on(logged.delta()))
+    if (verdict_on(logged.delta() + spot.time.value()) != verdict_on(logged.delta())) {
       make_unsure(spot.reason, comparison);
+    }
   }
 }
 

@@ -119,8 +119,9 @@ Job traced_job(const Repeats& repeats, const TraceOptions& options, const Select
   }
   Job job = mean_of_repeats(std::move(jobs));
   job.name = repeats.name;
-  if (!selection.stage && !selection.rank && !selection.kind)
+  if (!selection.stage && !selection.rank && !selection.kind) {
     job.unprofiled_step = unprofiled_step(repeats);
+  }
   add_new_warnings(job.profile.warnings, repeats.warnings);
   return job;
 }

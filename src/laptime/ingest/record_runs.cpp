@@ -177,8 +177,9 @@ class RecordReader {
       Warnings unused_logs;  // the record has these, unless the options find other logs
       if (std::optional<StepLog> log = logged_steps(*record, options_.logs, unused_logs)) {
         Run& run = runs.emplace_back(labelled(run_of(std::move(*log), options_), *record));
-        if (run.before_trace)
+        if (run.before_trace) {
           run.before_trace = std::make_shared<const Run>(labelled(*run.before_trace, *record));
+        }
       } else if (options_.logs.pattern || options_.logs.tag) {
         if (!unused_logs.empty()) throw Error(record->path + ": " + unused_logs[0].message);
         throw Error(record->path + ": its logs have no steps that match");
@@ -199,8 +200,9 @@ class RecordReader {
     if (runs.empty()) return;
     Job job = mean_of_repeats(std::move(jobs));
     job.name = repeats_->name;
-    if (logged_ && !logged_->steps->counts_profiled_steps())
+    if (logged_ && !logged_->steps->counts_profiled_steps()) {
       job.unprofiled_step = logged_->steps->if_timed(logged_->steps->step);
+    }
     add_new_warnings(job.profile.warnings, warnings_of_mean(runs.size()));
     job_ = std::make_shared<const Job>(std::move(job));
     // One repeat without whole steps makes their mean so too.

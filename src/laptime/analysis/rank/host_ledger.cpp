@@ -139,8 +139,9 @@ class HostLedgerBuilder {
     };
     if (gap.empty()) return;
     if (is_named) {
-      for (const Interval& part : stall_signs_.split(*lane, gap))
+      for (const Interval& part : stall_signs_.split(*lane, gap)) {
         rank_.host.scopes().split(*lane, part, book);
+      }
     } else if (lane) {
       rank_.host.scopes().split(*lane, gap, book);
     } else {

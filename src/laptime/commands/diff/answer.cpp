@@ -22,8 +22,9 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
     interval = interval_data(*of_times);
   }
   std::optional<double> unprofiled_ratio;
-  if (is_unprofiled(pair.a) && is_unprofiled(pair.b))
+  if (is_unprofiled(pair.a) && is_unprofiled(pair.b)) {
     unprofiled_ratio = pair.comparison.ratio_of_means();
+  }
   std::optional<std::string> stage;
   if (pair.a.steps) stage = pair.a.steps->stage;
   return {{"command", "diff"},

@@ -142,10 +142,11 @@ class DiffView {
     if (pair_.a.basis != Basis::kTrace || !pair_.comparison.of_steps) {
       Paragraph sources{{"The causes are from their traces: " + format_time(diff_.a.ledger.step) +
                          " -> " + format_time(diff_.b.ledger.step) + ", under the profiler."}};
-      if (diff_.is_scaled)
+      if (diff_.is_scaled) {
         sources.lines.emplace_back(
             "Their time on the host is scaled to the steps without it; their details are as "
             "traced.");
+      }
       report_.show(std::move(sources));
     }
   }

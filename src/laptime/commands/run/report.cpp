@@ -41,8 +41,9 @@ Table records_table(std::span<const RunRecord> records) {
 Paragraph steps_note(const RunRecord& record) {
   Paragraph note;
   if (!record.passed()) return note;
-  if (!record.steps)
+  if (!record.steps) {
     note.lines.push_back(fmt::format("No steps were found, and {}.", kWallTimeNote));
+  }
   if (!record.steps_are.empty()) {
     note.lines.push_back(
         fmt::format("Steps are {}, timed without the profiler.", printable(record.steps_are)));
