@@ -57,6 +57,7 @@ def test_steps_that_never_get_level_are_taken_in_the_end():
         (samples([3000] * 5), Plan(100, 0, 2)),
         (samples([10, 10, 10, 30] * 5), Plan(100, 0, 8)),
         (samples([10, 10, 17, 10, 10, 10, 10, 10, 10, 17]), Plan(100, 0, 5)),  # noise
+        (samples([10] * 13 + [35] + [10] * 55 + [2000]), Plan(100, 0, 5)),  # noise and a checkpoint
         (samples(([10] * 89 + [500]) * 2), Plan(174, 0, 5, aim=179)),
         (samples([10] * 21, ([8] * 6 + [512]) * 3), Plan(100, 0, 14)),
         (samples([10] * 21, [512, 8, 8, 512] + [8] * 10 + [512] + [8] * 6), Plan(100, 0, 11)),

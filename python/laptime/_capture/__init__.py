@@ -8,6 +8,6 @@ needs only the standard library. StepProfiler uses the modules that end in `fram
     torch_*, jax_*     watch the calls that may be steps, and report them to the recorder
     recorder           keeps the process's state, and asks `sources` which of those calls lead
     loop               follows the leading calls: `timer` logs, `planner` and `ranks` say when to
-                       trace, and `window` traces under a `watchdog`
+                       trace, and `window` traces under a `watchdog`, while `signals` wait
     outbox             holds the results, which measure/run/hook.cpp collects
 """

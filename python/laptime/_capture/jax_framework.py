@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .framework import Framework, RankInfo, Span, TraceOptions
+from .signals import holding_signals
 
 
 class Jax(Framework):
@@ -90,10 +91,12 @@ class Jax(Framework):
         if hasattr(profiler, "ProfileOptions"):  # Older versions of JAX have no options.
             keywords["profiler_options"] = profiler.ProfileOptions()
             keywords["profiler_options"].python_tracer_level = int(options.with_stack)
-        profiler.start_trace(str(scratch / "jax"), **keywords)
+        with holding_signals():
+            profiler.start_trace(str(scratch / "jax"), **keywords)
 
     def stop_trace(self, scratch: Path) -> Path:
-        self._jax.profiler.stop_trace()
+        with holding_signals():
+            self._jax.profiler.stop_trace()
         for written in (scratch / "jax").rglob("*.xplane.pb"):
             if written.stat().st_size == 0:
                 raise RuntimeError(

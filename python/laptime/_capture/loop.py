@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from . import planner
 from .outbox import Outbox
 from .planner import Plan, Sample
 from .ranks import Ranks
+from .signals import holding_signals, is_main_thread
 from .sources import Source
 from .timer import Call, Moment, Timer
-from .window import Window, is_main_thread
+from .window import Window
 
 # Without --steps, the program may end at any time, so the window comes after only a few steady
 # steps. A device's profiler slows the steps after it too, so there it waits for more, unless they
@@ -76,6 +78,7 @@ class Loop:
         self._profiled_until = 0
         self._notes: dict[str, Any] = {}  # for the next step's line
         self._result: Any = None
+        self._pause = ExitStack()  # It holds signals until the course has yielded.
         self._course = self._run()
         self._timer.write({"steady_from": self._steady_from})
 
@@ -90,8 +93,9 @@ class Loop:
         if self.window is not None and not is_main_thread():
             return  # The watchdog ends the window.
         self._result = result
-        next(self._course, None)
-        self._result = None
+        with ExitStack() as self._pause:
+            next(self._course, None)
+            self._result = None
 
     def restart_warmup(self) -> None:
         """Says that the open step sets something up, so that it and all before it are warm-up."""
@@ -106,7 +110,8 @@ class Loop:
     def cut_window(self) -> None:
         """Ends the window amid a step, and keeps its trace unless there is one already."""
         if self.window is not None and is_main_thread():
-            self._stop_window(keeps=not self._traced)
+            with ExitStack() as pause:
+                self._stop_window(pause, keeps=not self._traced)
 
     def close(self, last_line: dict[str, object]) -> None:
         try:
@@ -238,7 +243,7 @@ class Loop:
             yield
             self._end_traced_step(window)
         if self.window is window:
-            self._stop_window(keeps=True)
+            self._stop_window(self._pause, keeps=True)
         # A loader has run ahead again, and other ranks may still be writing their traces.
         self._profiled_until = self._timer.count + max(settling_steps, self._ranks.notice, 1)
 
@@ -269,6 +274,7 @@ class Loop:
 
     def _start_window(self, plan: Plan) -> Window:
         length_ns = plan.length * planner.mean_ns(self._samples)
+        self._pause.enter_context(holding_signals())
         self._context.on_trace(False)
         self.is_starting_profiler = True
         try:
@@ -289,7 +295,7 @@ class Loop:
         if not is_between_steps and self.clock.can_interrupt():
             self.cut_window()
 
-    def _stop_window(self, keeps: bool) -> None:
+    def _stop_window(self, pause: ExitStack, keeps: bool) -> None:
         window, self.window = self.window, None
         assert window is not None
         self._profiled_until = self._timer.count + 1
@@ -301,6 +307,7 @@ class Loop:
         try:
             self.clock.wait(self._result)
         finally:
+            pause.enter_context(holding_signals())
             window.stop(target)
         if target is not None:
             self._traced = window.marked

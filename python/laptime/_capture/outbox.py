@@ -8,6 +8,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from .signals import holding_signals
+
 
 class Outbox:
     """Nothing is written for a process that has nothing to say, such as a loader's worker."""
@@ -31,7 +33,8 @@ class Outbox:
             return
         self._steps = None
         self._warnings.pop("no-trace", None)
-        shutil.rmtree(self.profile, ignore_errors=True)
+        with holding_signals():
+            shutil.rmtree(self.profile, ignore_errors=True)
         self._write()
 
     def note_done(self) -> None:
@@ -49,7 +52,7 @@ class Outbox:
         self.warn("hook-failed", f"the hook stopped at an error: {type(error).__name__}: {error}")
 
     def _write(self) -> None:
-        with suppress(OSError):  # There is nowhere else to report it.
+        with holding_signals(), suppress(OSError):  # There is nowhere else to report it.
             self.folder.mkdir(parents=True, exist_ok=True)
             partial = self.folder / "status.partial"
             partial.write_text(json.dumps({"steps": self._steps, "warnings": self._warnings}))

@@ -24,6 +24,8 @@ _MAX_WARMUP_STEPS = 20
 _MIN_SLOW_EXCESS = 0.5
 # Two such steps may be noise, unless they are this many times the usual one.
 _SURELY_SLOW_FACTOR = 2
+# They are of two kinds if one takes this many times the other.
+_UNLIKE_FACTOR = 5
 # Slow steps that take less of the time than this are not worth a trace of their own.
 _MIN_SLOW_SHARE = 0.02
 # A trace is of other steps than the later ones if those are this many times quicker, or slower.
@@ -127,13 +129,14 @@ def _of_odd_size(samples: list[Sample]) -> list[Sample]:
 
 def _slow_steps(samples: list[Sample]) -> list[Sample]:
     usual = usual_ns(samples)
-    second_longest = sorted(sample.ns for sample in samples)[-2]
+    second_longest, longest = sorted(sample.ns for sample in samples)[-2:]
     limit = usual + max(_MIN_SLOW_EXCESS * usual, (second_longest - usual) / 2)
     slow = [sample for sample in samples if sample.ns > limit]
     excess = sum(sample.ns - usual for sample in slow)
     if excess < _MIN_SLOW_SHARE * mean_ns(samples) * len(samples):
         return []
-    return slow if len(slow) > 2 or second_longest >= _SURELY_SLOW_FACTOR * usual else []
+    is_pair = second_longest >= max(_SURELY_SLOW_FACTOR * usual, longest / _UNLIKE_FACTOR)
+    return slow if len(slow) > 2 or is_pair else []
 
 
 def find_cycle(samples: list[Sample]) -> Cycle | None:

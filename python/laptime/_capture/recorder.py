@@ -199,6 +199,8 @@ class Recorder:
                 if loop.source.calls < _MIN_STEPS:
                     self.outbox.drop_steps()
         except Exception as error:
+            if _is_from_signal_handler(error):
+                raise
             self.outbox.note_failure(error)
 
     def _announce_change(self) -> None:

@@ -19,10 +19,10 @@ import torch
 from .framework import TraceOptions
 from .patches import Function, wrap
 from .recorder import Recorder
+from .signals import is_main_thread
 from .sources import Priority, Source
 from .torch_clock import TorchClock
 from .torch_framework import Torch
-from .window import is_main_thread
 
 # A server captures thousands of graphs. Those after this much tracing go without.
 _MAX_SECONDS_OF_CAPTURES = 20

@@ -1,11 +1,13 @@
-"""Runs the framework's profiler over a few steps, and makes sure that it stops."""
+"""Runs the framework's profiler over a few steps, and makes sure that it stops.
+
+Only the main thread traces. One that ends while PyTorch's profiler runs crashes the process.
+"""
 
 from __future__ import annotations
 
 import gc
 import shutil
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,11 +15,6 @@ from typing import Any
 
 from .framework import Framework, TraceOptions
 from .watchdog import Watchdog
-
-
-def is_main_thread() -> bool:
-    """Only this thread traces. One that ends while PyTorch's profiler runs crashes the process."""
-    return threading.current_thread() is threading.main_thread()
 
 
 @contextmanager

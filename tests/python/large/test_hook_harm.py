@@ -99,6 +99,29 @@ def test_what_a_signals_handler_raises_amid_the_hook_reaches_the_program():
     assert "hook-failed" not in record.warnings
 
 
+def test_a_signal_waits_while_the_profiler_starts_and_stops():
+    command = script("""
+        import signal, threading, jax
+
+        # JAX's profiler calls this from native code.
+        def setprofile(function, original=threading.setprofile):
+            signal.raise_signal(signal.SIGINT)
+            original(function)
+
+        threading.setprofile = setprofile
+        step, x = jax.jit(lambda x: x + 1), jax.numpy.ones(8)
+        while True:
+            try:
+                x = step(x)
+            except KeyboardInterrupt:
+                print("interrupted")
+    """)
+    record = Record("record", command, "--steps", "5", "--timeout", "60s")
+    assert record.output == "interrupted\n" * 2
+    assert record.files == ["steps_rank0.jsonl", "trace_rank0.xplane.pb"]
+    assert record.warnings == {}
+
+
 def test_pytorchs_other_tools_work_as_without_it():
     command = script(f"""{LOOP}
     import cProfile, pstats
