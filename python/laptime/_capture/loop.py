@@ -296,20 +296,22 @@ class Loop:
             self.cut_window()
 
     def _stop_window(self, pause: ExitStack, keeps: bool) -> None:
-        window, self.window = self.window, None
-        assert window is not None
-        self._profiled_until = self._timer.count + 1
-        target = None
-        self._has_room_for_stacks &= not window.is_full
-        # Too few steps are no better than none, if they can be traced again without stacks.
-        if keeps and len(window.marked) > window.is_full:
-            target = self._context.outbox.profile / f"trace_rank{self._rank.rank}"
         try:
             self.clock.wait(self._result)
         finally:
             pause.enter_context(holding_signals())
-            window.stop(target)
-        if target is not None:
+            window, self.window = self.window, None
+            if window is not None:  # The watchdog may have ended it during the wait.
+                self._end_trace(window, keeps)
+        self._timer.restart_step()
+
+    def _end_trace(self, window: Window, keeps: bool) -> None:
+        self._profiled_until = self._timer.count + 1
+        self._has_room_for_stacks &= not window.is_full
+        # Too few steps are no better than none, if they can be traced again without stacks.
+        if keeps and len(window.marked) > window.is_full:
+            window.stop(self._context.outbox.profile / f"trace_rank{self._rank.rank}")
             self._traced = window.marked
             self._context.on_trace(True)
-        self._timer.restart_step()
+        else:
+            window.stop(None)
