@@ -52,6 +52,9 @@ class Window:
         with_stack = with_stack and sys.getprofile() is None
         options = TraceOptions(with_stack, with_device=framework.device_name() is not None)
         scratch.mkdir(parents=True, exist_ok=True)
+        # PyTorch's first span imports modules, which no traced step should do.
+        with framework.step_span(0):
+            pass
         self._watchdog = Watchdog(longest_step_seconds, with_stack, on_overdue)
         try:
             framework.start_trace(options, scratch)
