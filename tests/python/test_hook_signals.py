@@ -12,9 +12,11 @@ from laptime._capture.signals import holding_signals
 @pytest.fixture
 def heard():
     numbers = []
-    before = signal.signal(signal.SIGUSR1, lambda number, _: numbers.append(number))
+    first = signal.signal(signal.SIGUSR1, lambda number, _: numbers.append(number))
+    second = signal.signal(signal.SIGUSR2, signal.default_int_handler)
     yield numbers
-    signal.signal(signal.SIGUSR1, before)
+    signal.signal(signal.SIGUSR1, first)
+    signal.signal(signal.SIGUSR2, second)
 
 
 def test_each_handler_runs_at_the_end_though_one_raises(heard):
@@ -24,7 +26,7 @@ def test_each_handler_runs_at_the_end_though_one_raises(heard):
         with holding_signals():
             with holding_signals():
                 signal.raise_signal(signal.SIGUSR1)
-                signal.raise_signal(signal.SIGINT)
+                signal.raise_signal(signal.SIGUSR2)
             heard.append("end")
 
     with pytest.raises(KeyboardInterrupt):

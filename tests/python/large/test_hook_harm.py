@@ -109,6 +109,7 @@ def test_a_signal_waits_while_the_profiler_starts_and_stops():
             original(function)
 
         threading.setprofile = setprofile
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         step, x = jax.jit(lambda x: x + 1), jax.numpy.ones(8)
         while True:
             try:
