@@ -225,9 +225,9 @@ def test_models_in_a_loaders_workers_and_in_other_programs_are_not_the_steps():
     """,
         "prepare.py",
     )
-    training = " ".join(map(str, program("plain", 20)))
+    training = " ".join(map(str, program("plain", 70)))
     record = Record("record", ["sh", "-c", f"{sys.executable} prepare.py && {training}"])
-    assert len(record.steps()) == 20
+    assert len(record.steps()) == 70
     assert record.warnings.keys() == {"several-loops"}
     assert record.warnings["several-loops"].endswith("AdamW, and not another's calls of Linear")
 
@@ -265,5 +265,5 @@ def test_it_runs_in_an_environment_without_laptime(repository, version):
     assert not list(python.parents[1].glob("lib/*/site-packages/laptime*"))
     record = Record("record", program("jax_loop", python=python), "--env", "PYTHONPATH=")
     assert record.warnings == {}
-    assert len(record.steps()) == 40
+    assert len(record.steps()) == 70
     assert record.files == ["steps_rank0.jsonl", "trace_rank0.xplane.pb"]

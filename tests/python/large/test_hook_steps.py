@@ -14,18 +14,19 @@ def without_log_lines(text):
     return re.sub(r"(?m)^(W\d{4} |\[W\d|\[Gloo\]).*\n", "", text)
 
 
+# On a noisy machine, it may take 60 steps until one is traced.
 @pytest.mark.parametrize(
     ("command", "steps", "are"),
     [
-        (program("plain", 30), 30, "updates by AdamW"),
-        (program("accumulation"), 30, "updates by SGD"),
-        (program("trainer"), 40, "updates by AdamW"),
-        (program("lightning_fit"), 48, "updates by Adam"),
-        (program("generate"), 50, "calls of GPT2LMHeadModel"),
-        ([*TORCHRUN, PROGRAMS / "ranks.py", "40"], 40, "updates by SGD"),
-        (program("jax_loop"), 40, "calls of jitted train_step"),
-        (program("compiled", "model"), 40, "updates by SGD"),
-        (program("compiled", "step"), 40, "updates by SGD|calls of compiled step"),
+        (program("plain", 70), 70, "updates by AdamW"),
+        (program("accumulation"), 70, "updates by SGD"),
+        (program("trainer"), 70, "updates by AdamW"),
+        (program("lightning_fit"), 80, "updates by Adam"),
+        (program("generate"), 70, "calls of GPT2LMHeadModel"),
+        ([*TORCHRUN, PROGRAMS / "ranks.py", "70"], 70, "updates by SGD"),
+        (program("jax_loop"), 70, "calls of jitted train_step"),
+        (program("compiled", "model"), 70, "updates by SGD"),
+        (program("compiled", "step"), 70, "updates by SGD|calls of compiled step"),
     ],
     ids=lambda value: Path(value[-2]).stem if isinstance(value, list) else "",
 )
@@ -49,9 +50,9 @@ def test_it_finds_each_step_and_changes_no_output(command, steps, are, monkeypat
 
 
 def test_a_slower_step_with_a_faster_start_up_is_slower():
-    before = Record("before", program("plain", 25, 4))
-    after = Record("after", program("plain", 25, 0, 0.04))
-    assert after.run["wall_ns"] - 25 * 0.04e9 < before.run["wall_ns"]
+    before = Record("before", program("plain", 70, 4))
+    after = Record("after", program("plain", 70, 0, 0.04))
+    assert after.run["wall_ns"] - 70 * 0.04e9 < before.run["wall_ns"]
     diff = laptime("diff", "before", "after", "--fail-above", "5%", status=1)
     assert diff["verdict"] == "slower"
     assert diff["b"]["step_ns"] == after.run["steps"]["step_ns"]
@@ -79,14 +80,14 @@ def test_ranks_that_multiprocessing_starts_wait_for_steady_steps(method):
 
         def main(rank):
             os.environ.update(RANK=str(rank), WORLD_SIZE="2")
-            sys.argv[1:] = ["40", "file://" + os.path.abspath("store")]
+            sys.argv[1:] = ["70", "file://" + os.path.abspath("store")]
             runpy.run_path({str(PROGRAMS / "ranks.py")!r})
 
         if __name__ == "__main__":
             torch.multiprocessing.start_processes(main, nprocs=2, start_method={method!r})
     """)
     record = Record("record", command)
-    assert len(record.steps(0)) == len(record.steps(1)) == 40
+    assert len(record.steps(0)) == len(record.steps(1)) == 70
     assert record.profiled(0) == record.profiled(1)
     assert record.profiled(0)[0] >= 4 + 5
     assert record.run["steps"]["warmup"] >= 4

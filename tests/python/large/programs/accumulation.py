@@ -1,4 +1,4 @@
-"""30 updates, each of four micro-batches and two optimizers, after an evaluation."""
+"""70 updates, each of four micro-batches and two optimizers, after an evaluation."""
 
 import torch
 
@@ -11,7 +11,7 @@ scaler = torch.amp.GradScaler("cpu", init_scale=2.0**127)
 data = torch.utils.data.DataLoader(torch.randn(640, 64) * 10, 16, shuffle=True, num_workers=2)
 with torch.no_grad():
     print(sum(model(batch).sum() for batch in data).item().hex())
-for _ in range(3):
+for _ in range(7):
     for index, batch in enumerate(data):
         loss = model(batch).square().mean()
         scaler.scale(loss).backward()

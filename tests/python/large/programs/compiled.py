@@ -1,4 +1,4 @@
-"""compiled.py model|step. It prints the graphs that were compiled in 40 steps."""
+"""compiled.py model|step. It prints the graphs that were compiled in 70 steps."""
 
 import sys
 
@@ -28,5 +28,5 @@ if sys.argv[1] == "model":
     model = torch.compile(model, backend=backend, fullgraph=True)
 else:
     step = torch.compile(step, backend=backend)
-for _ in range(40):
+for _ in range(70):
     print(step(torch.randn(8, 32)).item().hex())

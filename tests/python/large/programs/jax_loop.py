@@ -1,4 +1,4 @@
-"""40 steps that never wait for the device, and that donate all of their results."""
+"""70 steps that never wait for the device, and that donate all of their results."""
 
 import functools
 
@@ -20,7 +20,7 @@ draw = jax.jit(jax.random.normal, static_argnums=1)
 weights = draw(jax.random.PRNGKey(0), (256, 256))
 assert isinstance(train_step, jax.stages.Wrapped)
 print(train_step.__name__, train_step.lower(weights, weights).out_info.shape)
-for step in range(40):
+for step in range(70):
     batch = draw(jax.random.PRNGKey(step), (512, 256))
     weights = train_step(weights, batch)
 print(float(loss_of(weights, batch)).hex())

@@ -1,4 +1,4 @@
-"""Lightning makes 48 updates in three epochs, and validates before and after each."""
+"""Lightning makes 80 updates in five epochs, and validates before and after each."""
 
 import lightning
 import torch
@@ -23,5 +23,5 @@ class Regression(lightning.LightningModule):
 
 torch.manual_seed(0)
 data = torch.utils.data.DataLoader(torch.randn(128, 32), 8, shuffle=True)
-trainer = lightning.Trainer(max_epochs=3, accelerator="cpu", barebones=True)
+trainer = lightning.Trainer(max_epochs=5, accelerator="cpu", barebones=True)
 trainer.fit(Regression(), data, data)

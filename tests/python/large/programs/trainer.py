@@ -1,4 +1,4 @@
-"""Hugging Face's Trainer makes 40 updates of two micro-batches."""
+"""Hugging Face's Trainer makes 70 updates of two micro-batches."""
 
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments, set_seed
@@ -8,7 +8,7 @@ model = GPT2LMHeadModel(GPT2Config(vocab_size=128, n_embd=32, n_layer=1, n_head=
 rows = [{"input_ids": ids, "labels": ids} for ids in torch.randint(128, (256, 16))]
 arguments = TrainingArguments(
     "checkpoints",
-    max_steps=40,
+    max_steps=70,
     gradient_accumulation_steps=2,
     per_device_train_batch_size=4,
     save_strategy="no",
