@@ -2,7 +2,7 @@
 
 `laptime run` copies this package into the record, under another name, and puts `sitecustomize.py`
 on PYTHONPATH. So it runs on Python 3.9 and later, imports its own modules by relative names, and
-needs only the standard library. StepProfiler uses the modules that end in `framework` too.
+needs only the standard library. StepProfiler uses `signals` and the `*framework` modules too.
 
     startup            waits for the program's own import of PyTorch or JAX
     torch_*, jax_*     watch the calls that may be steps, and report them to the recorder

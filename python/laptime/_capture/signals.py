@@ -17,7 +17,7 @@ from types import FrameType
 
 Handler = Callable[..., object]
 
-_MAX_BYTES_OF_SIGACTION = 512
+_SIGACTION_BYTES = 256  # more than `struct sigaction` has on any Linux
 _libc = ctypes.CDLL(None)
 
 
@@ -25,12 +25,26 @@ def is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _set_handler(number: int, handler: Handler) -> None:
-    """Keeps the system's action for the signal, which native code may have set."""
-    action = ctypes.create_string_buffer(_MAX_BYTES_OF_SIGACTION)
-    _libc.sigaction(number, None, action)
-    signal.signal(number, handler)
-    _libc.sigaction(number, action, None)
+class Disposition:
+    """What a signal did before it was taken over.
+
+    Libraries such as JAX install their handlers behind Python's back, so the C library's view is
+    kept too.
+    """
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self.handler = signal.getsignal(number)
+        self.native = ctypes.create_string_buffer(_SIGACTION_BYTES)
+        _libc.sigaction(number, None, self.native)
+
+    def restore(self) -> None:
+        self.restore_with(signal.SIG_DFL if self.handler is None else self.handler)
+
+    def restore_with(self, handler: Handler | int) -> None:
+        """Python gets this handler, and the C library what it had."""
+        signal.signal(self._number, handler)
+        _libc.sigaction(self._number, self.native, None)
 
 
 def _deliver(handler: Handler, number: int) -> None:
@@ -54,9 +68,9 @@ def holding_signals() -> Iterator[None]:
     with deliveries:
         try:
             for number in handlers:
-                _set_handler(number, hold)
+                Disposition(number).restore_with(hold)
             yield
         finally:
             is_holding = False
             for number, handler in handlers.items():
-                _set_handler(number, handler)
+                Disposition(number).restore_with(handler)

@@ -1,9 +1,7 @@
 """Saves the trace before a signal ends the process, as one does at a preemption."""
 
-import ctypes
 import os
 import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -11,9 +9,9 @@ from contextlib import contextmanager
 from types import FrameType
 
 from laptime import _core
+from laptime._capture.signals import Disposition, is_main_thread
 
 _SIGNALS = (signal.SIGTERM, signal.SIGHUP)
-_SIGACTION_BYTES = 256  # more than `struct sigaction` has on any Linux
 # Python handles a signal only between bytecodes. A loop that has not done so after these seconds,
 # plus this many of its longest recent steps, is taken to hang, and the native module ends it.
 _MIN_HANG_SECONDS = 5
@@ -22,31 +20,13 @@ _HANG_STEPS = 2
 _RECENT_INTERVALS = 4
 
 
-class _Disposition:
-    """What a signal did before it was taken over.
-
-    Libraries such as JAX install their handlers behind Python's back, so the C library's view is
-    kept too.
-    """
-
-    def __init__(self, number: int) -> None:
-        self._number = number
-        self.handler = signal.getsignal(number)
-        self.native = ctypes.create_string_buffer(_SIGACTION_BYTES)
-        ctypes.CDLL(None).sigaction(number, None, self.native)
-
-    def restore(self) -> None:
-        signal.signal(self._number, signal.SIG_DFL if self.handler is None else self.handler)
-        ctypes.CDLL(None).sigaction(self._number, self.native, None)
-
-
 class TerminationGuard:
     """While it is armed, a signal first calls `save`, and then does what it would have done."""
 
     def __init__(self, save: Callable[[str], None]) -> None:
         self._save = save
         self._process = os.getpid()
-        self._earlier: dict[int, _Disposition] = {}
+        self._earlier: dict[int, Disposition] = {}
         self._armed = False
         self._deferring = False
         self._pending: int | None = None
@@ -55,17 +35,17 @@ class TerminationGuard:
 
     def arm(self) -> None:
         """Python lets only the main thread handle signals, so elsewhere it does nothing."""
-        if self._armed or threading.current_thread() is not threading.main_thread():
+        if self._armed or not is_main_thread():
             return
         self._armed = True
         for number in _SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
-                self._earlier[number] = _Disposition(number)
+                self._earlier[number] = Disposition(number)
                 signal.signal(number, self._handle)
                 _core.watch_signal(number, self._earlier[number].native.raw)
 
     def disarm(self) -> None:
-        if not self._armed or threading.current_thread() is not threading.main_thread():
+        if not self._armed or not is_main_thread():
             return
         self._armed = False
         for number, earlier in self._earlier.items():
