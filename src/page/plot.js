@@ -42,7 +42,16 @@ function mark(series, x, y, attributes) {
   return svg("path", { d: series.shape, class: "mark", transform, ...attributes });
 }
 
+/** Each point is a column that reaches half way to its neighbours, on the series below it. */
+function stackedArea({ points, hue, name }) {
+  const between = (i, k) => (points[i].left + (points[k] ?? points[i]).left) / 2;
+  const edge = (key) => points.flatMap((point, i) => [i - 1, i + 1].map((k) => [between(i, k), point[key]]));
+  const d = `M${[...edge("top"), ...edge("bottom").reverse()].join("L")}z`;
+  return svg("g", { "data-hue": hue, "data-series": name }, svg("path", { d, class: "stacked" }));
+}
+
 function seriesMarks(series) {
+  if (series.style === "stacked") return stackedArea(series);
   const d = series.points.map(({ left, top }, i) => {
     if (i === 0) return `M${left} ${top}`;
     return series.style === "stairs" ? `H${left}V${top}` : `L${left} ${top}`;
@@ -106,6 +115,7 @@ function drawPlot(chart, points, picture, width) {
   const height = points.some((point) => point.named) ? clamp(width * 0.5, 260, 360) : 230;
   const along = (key) => {
     const values = chart.series.flatMap((series) => series.points.map((point) => point[key]));
+    if (key === "y") values.push(...points.map((point) => point.y + point.base));
     return scale(chart[key], ...plotRange(chart[key], values));
   };
   const [x, y] = ["x", "y"].map(along);
@@ -115,7 +125,8 @@ function drawPlot(chart, points, picture, width) {
   const up = (value) => frame.bottom - y.at(value) * (frame.bottom - frame.top);
   for (const point of chart.series.flatMap((series) => series.points)) {
     point.left = left + x.at(point.x) * (frame.right - left);
-    point.top = up(point.y);
+    point.top = up(point.y + point.base);
+    point.bottom = up(point.base);
   }
   const rule = (d) => svg("path", { d, class: "grid" });
   const tickText = (text, at) => svg("text", { class: "tick", ...at }, text);
@@ -148,7 +159,8 @@ function plotLegend(chart, points) {
       svg(
         "svg",
         { width: 22, height: 14, "data-hue": series.hue },
-        series.style !== "dots" && svg("path", { d: "M0 7H22", class: series.style }),
+        series.style !== "dots" &&
+          svg("path", { d: series.style === "stacked" ? "M4 1h14v12H4z" : "M0 7H22", class: series.style }),
         hasMarks(series) && mark({ ...series, points: [] }, 11, 7),
       ),
       series.name,
@@ -160,12 +172,16 @@ function plotLegend(chart, points) {
 
 export function plotChart(chart) {
   let shapes = 0;
+  let below = [];
   for (const series of chart.series) {
     series.shape = SHAPES[hasMarks(series) ? shapes++ % SHAPES.length : 0];
     series.points = series.points.filter(
       ({ x, y }) => x !== null && y !== null && (!chart.x.log || x > 0) && (!chart.y.log || y > 0),
     );
-    for (const point of series.points) point.series = series.name;
+    for (const point of series.points) Object.assign(point, { series: series.name, base: 0 });
+    if (series.style !== "stacked") continue;
+    for (const [i, point] of below.entries()) series.points[i].base = point.base + point.y;
+    below = series.points;
   }
   const points = chart.series
     .filter((series) => series.style !== "guide")

@@ -60,6 +60,7 @@ Command completion_command(const Host& host);
 Command diff_command(const Host& host);
 Command env_command(const Host& host);
 Command export_command(const Host& host);
+Command history_command(const Host& host);
 Command load_command(const Host& host);
 Command run_command(const Host& host);
 Command steps_command(const Host& host);
@@ -67,7 +68,7 @@ Command sweep_command(const Host& host);
 
 inline std::vector<Command> all_commands(const Host& host) {
   return {diff_command(host),   analyze_command(host), compare_command(host),
-          steps_command(host),  run_command(host),     sweep_command(host),
+          steps_command(host), history_command(host), run_command(host),     sweep_command(host),
           bisect_command(host), load_command(host),    bench_command(host),
           export_command(host), env_command(host),     completion_command(host)};
 }

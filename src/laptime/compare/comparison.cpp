@@ -23,7 +23,13 @@ constexpr double kMaxLogMargin = 30;
 
 Timing timing_of(const Run& run) {
   CHECK(run.steps != nullptr);
-  return run.basis == Basis::kTrace ? timing_of(*run.job) : timing_of(*run.steps);
+  Timing timing = run.basis == Basis::kTrace ? timing_of(*run.job) : timing_of(*run.steps);
+  if (run.has_learned_noise && run.value(Metric::kTime)) {
+    const Figure& time = run.figures.at(Metric::kTime);
+    timing.learned_noise = {.error = time.error.value_or(0) * 1e9, .count = time.count};
+    timing.repeats = run.runs;
+  }
+  return timing;
 }
 
 bool are_compared_by_steps(const Run& a, const Run& b, std::optional<Metric> metric) {
@@ -242,7 +248,7 @@ std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional
   } else {
     return std::nullopt;
   }
-  comparison.between_runs = a.runs > 1 && b.runs > 1;
+  comparison.between_runs = (a.runs > 1 && b.runs > 1) || (a.has_learned_noise && b.has_learned_noise);
   add_ratio_interval(a, b, comparison);
   weigh_different_loads(a, b, comparison);
   weigh_easier_load(a, b, options, comparison);

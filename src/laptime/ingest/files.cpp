@@ -138,7 +138,16 @@ int threads_for(const Input& input, std::uint64_t total_size, int threads) {
   return std::max({1, static_cast<int>(std::lround(share * threads)), threads / kMaxFilesAtOnce});
 }
 
+int usable_threads(const TraceOptions& options) {
+  const int threads = tbb::this_task_arena::max_concurrency();
+  return options.read.threads > 0 ? std::min(threads, options.read.threads) : threads;
+}
+
 }  // namespace
+
+int threads_for_files(const TraceOptions& options) {
+  return std::min(usable_threads(options), kMaxFilesAtOnce);
+}
 
 ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceOptions& options,
                      const ReadOptions& read) {
@@ -205,8 +214,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
 
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
                                  const TraceOptions& options, bool with_derived) {
-  int threads = tbb::this_task_arena::max_concurrency();
-  if (options.read.threads > 0) threads = std::min(threads, options.read.threads);
+  const int threads = usable_threads(options);
   std::uint64_t total_size = 0;
   for (const Input& input : inputs) total_size += input.size;
   SharedProgress progress(inputs, options.progress_for(name));
@@ -227,7 +235,7 @@ std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::st
     if (batch.empty()) break;
     std::vector<std::size_t> local = batch;
     if (options.map_tasks) local = read_on_workers(inputs, batch, options, with_derived, by_input);
-    in_parallel(local, std::min(threads, kMaxFilesAtOnce), [&](std::size_t i) {
+    in_parallel(local, threads_for_files(options), [&](std::size_t i) {
       const ReadOptions read{threads_for(inputs[i], total_size, threads), options.read.block_size};
       by_input[i] = read_input(inputs[i], options, read, with_derived, progress.for_one_file());
     });

@@ -55,6 +55,9 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
                                  const ReadOptions& read, bool with_derived,
                                  const Progress& progress);
 
+/// Returns how many files may be read at once.
+int threads_for_files(const TraceOptions& options);
+
 /// Reads the inputs in parallel, and returns their files in the order of the inputs. Saved
 /// profiles, exports and archives that the user did not name are often copies of the traces beside
 /// them, so they are read only if `with_derived` is set.

@@ -6,9 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "laptime/base/error.h"
 #include "laptime/base/io/source.h"
 
 namespace laptime {
+
+/// Is thrown for a PATH that must hold one run, and holds several. They may be a history.
+class SeveralRuns : public Error {
+ public:
+  using Error::Error;
+};
 
 /// One file to read.
 struct Input {

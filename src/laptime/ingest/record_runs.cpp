@@ -3,6 +3,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
+#include "laptime/ingest/mean_runs.h"
 #include "laptime/ingest/record_contents.h"
 #include "laptime/ingest/record_facts.h"
 #include "laptime/ingest/records.h"
@@ -284,17 +285,7 @@ class RecordReader {
   /// The records are known to be repeats, whatever their steps say.
   [[nodiscard]] Run mean_of(std::vector<Run> runs) const {
     const std::size_t counted = runs.size();
-    std::vector<StepStatistics> all_steps;
-    for (Run& run : runs) {
-      all_steps.push_back(*run.steps);
-      run.facts = runs.front().facts;
-      run.format = runs.front().format;
-    }
-    StepStatistics steps = mean_of_repeats(std::move(all_steps));
-    steps.log.name = repeats_->name;
-    add_new_warnings(steps.log.warnings, warnings_of_mean(counted));
-    Run mean = merge_repeats(std::move(runs)).front();
-    mean.steps = std::make_shared<const StepStatistics>(std::move(steps));
+    Run mean = mean_of_step_runs(std::move(runs), repeats_->name, warnings_of_mean(counted));
     note_left_out(usable_.size() - counted, mean);
     return mean;
   }

@@ -26,11 +26,11 @@ void refuse_several(const std::vector<Run>& runs, const std::string& path) {
   names.reserve(runs.size());
   for (const Run& run : runs) names.push_back(run.source);
   if (std::ranges::count(names, names[0]) > 1) {
-    throw Error(fmt::format("{}: holds {} results; use `laptime compare`", display_name(path),
+    throw SeveralRuns(fmt::format("{}: holds {} results; use `laptime compare`", display_name(path),
                             runs.size()));
   }
   const char* what = runs[0].steps ? "logged runs" : "results";
-  throw Error(fmt::format("{}: holds {} {}; name one, or use `laptime compare`: {}",
+  throw SeveralRuns(fmt::format("{}: holds {} {}; name one, or use `laptime compare`: {}",
                           display_name(path), runs.size(), what,
                           list_in_words(names, kMaxRunsNamed)));
 }
@@ -157,6 +157,13 @@ class PathReader {
   Traced traced_;
 };
 
+void add_runs_of_files(const std::string& path, Listing& inputs, const RunOptions& options, RunSet& set) {
+  for (Run& run : PathReader(path, inputs, options, Wanted::kAllRuns).runs(set.warnings)) {
+    if (run.steps) add_new_warnings(set.warnings, run.steps->log.warnings);
+    set.runs.push_back(std::move(run));
+  }
+}
+
 }  // namespace
 
 RunSet read_runs(const std::vector<std::string>& paths, const RunOptions& options) {
@@ -164,12 +171,15 @@ RunSet read_runs(const std::vector<std::string>& paths, const RunOptions& option
   for (const std::string& path : paths) {
     Listing inputs = list_inputs(path);
     if (add_recorded_runs(inputs, options, set)) continue;
-    for (Run& run : PathReader(path, inputs, options, Wanted::kAllRuns).runs(set.warnings)) {
-      if (run.steps) add_new_warnings(set.warnings, run.steps->log.warnings);
-      set.runs.push_back(std::move(run));
-    }
+    add_runs_of_files(path, inputs, options, set);
   }
   merge_summaries(set.runs, set.warnings);
+  return set;
+}
+
+RunSet read_runs(Listing files, const RunOptions& options) {
+  RunSet set;
+  add_runs_of_files(files.root, files, options, set);
   return set;
 }
 

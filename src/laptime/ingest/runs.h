@@ -20,7 +20,10 @@ struct RunSet {
 /// Returns every run in the paths. Throws for a path that holds none.
 RunSet read_runs(const std::vector<std::string>& paths, const RunOptions& options);
 
-/// Throws if the path holds several runs, or one that did not pass.
+/// The same for some files that are no records.
+RunSet read_runs(Listing files, const RunOptions& options);
+
+/// Throws SeveralRuns if the path holds several runs, and Error for one that did not pass.
 Run read_run(const std::string& path, const RunOptions& options, Warnings& warnings);
 
 /// Returns the steps of one run. Here, a folder's logs come before its traces.

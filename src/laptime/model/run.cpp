@@ -79,31 +79,6 @@ void add_counts_and_doubts(const Run& repeat, Run& sum) {
   }
 }
 
-Run mean_run(std::vector<Run> repeats) {
-  if (std::ranges::none_of(repeats, &Run::passed)) return std::move(repeats.front());
-  const std::size_t all = repeats.size();
-  const std::size_t failed = std::erase_if(repeats, [](const Run& run) { return !run.passed(); });
-  Run merged = repeats.front();
-  if (failed > 0) {
-    merged.doubts.push_back(
-        {"status", Severity::kWarning,
-         fmt::format("left out {} of {} that did not pass", failed, count_of(all, "run"))});
-  }
-  if (repeats.size() == 1) return merged;
-  merged.runs = repeats.size();
-  for (std::size_t i = 1; i < repeats.size(); ++i) add_counts_and_doubts(repeats[i], merged);
-  std::vector<double> cached;
-  for (const Run& repeat : repeats) {
-    if (repeat.cached_share) cached.push_back(*repeat.cached_share);
-  }
-  merged.cached_share = mean(cached);
-  merged.figures = mean_figures(repeats, &Run::figures);
-  if (!merged.from_sending.empty()) merged.from_sending = mean_figures(repeats, &Run::from_sending);
-  merged.stages = mean_named_figures(repeats, &Run::stages);
-  merged.others = mean_named_figures(repeats, &Run::others);
-  return merged;
-}
-
 /// Whether every figure, and every fact of the work, that both have agrees as far as its digits go.
 bool is_summary_of(const Run& summary, const Run& full) {
   if (full.is_summary || summary.format != full.format || summary.runs != full.runs) return false;
@@ -162,6 +137,31 @@ const Run* Run::timed_by(Basis wanted) const {
   if (basis == wanted) return this;
   const auto found = std::ranges::find(alternatives, wanted, &Run::basis);
   return found == alternatives.end() ? nullptr : &*found;
+}
+
+Run mean_run(std::vector<Run> repeats) {
+  if (std::ranges::none_of(repeats, &Run::passed)) return std::move(repeats.front());
+  const std::size_t all = repeats.size();
+  const std::size_t failed = std::erase_if(repeats, [](const Run& run) { return !run.passed(); });
+  Run merged = repeats.front();
+  if (failed > 0) {
+    merged.doubts.push_back(
+        {"status", Severity::kWarning,
+         fmt::format("left out {} of {} that did not pass", failed, count_of(all, "run"))});
+  }
+  if (repeats.size() == 1) return merged;
+  merged.runs = repeats.size();
+  for (std::size_t i = 1; i < repeats.size(); ++i) add_counts_and_doubts(repeats[i], merged);
+  std::vector<double> cached;
+  for (const Run& repeat : repeats) {
+    if (repeat.cached_share) cached.push_back(*repeat.cached_share);
+  }
+  merged.cached_share = mean(cached);
+  merged.figures = mean_figures(repeats, &Run::figures);
+  if (!merged.from_sending.empty()) merged.from_sending = mean_figures(repeats, &Run::from_sending);
+  merged.stages = mean_named_figures(repeats, &Run::stages);
+  merged.others = mean_named_figures(repeats, &Run::others);
+  return merged;
 }
 
 std::vector<Run> merge_repeats(std::vector<Run> runs) {

@@ -123,6 +123,8 @@ struct Run {
   std::vector<NamedFigure> stages;      ///< None is inside another.
   std::vector<NamedFigure> others;      ///< Figures that are no Metric.
   std::size_t runs = 1;                 ///< Its repeats. With several, errors are between them.
+  /// The error of its time is that between processes, as a history has shown it.
+  bool has_learned_noise = false;
   double replicas = 1;
   std::optional<double> completed;  ///< Requests, summed over its repeats.
   std::optional<double> failed;
@@ -178,6 +180,9 @@ struct RecordedResults {
   /// The path of each of those repeats, and how many results it has.
   std::vector<std::pair<std::string, std::size_t>> counts;
 };
+
+/// Returns the first that passed, with the mean of the figures of all that did. There must be one run.
+Run mean_run(std::vector<Run> repeats);
 
 /// Runs of one name and the same facts become one, with the mean of their figures. Those that did
 /// not pass are left out of the mean, and noted.

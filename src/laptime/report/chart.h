@@ -70,10 +70,11 @@ struct PlotPoint {
   bool estimated = false;
 };
 
-enum class Stroke : std::uint8_t { kDots, kLine, kStairs, kGuide };
+/// A stacked series lies on those before it that are, and has the same places along x.
+enum class Stroke : std::uint8_t { kDots, kLine, kStairs, kGuide, kStacked };
 
 template <>
-inline constexpr std::array kNames<Stroke>{"dots", "line", "stairs", "guide"};
+inline constexpr std::array kNames<Stroke>{"dots", "line", "stairs", "guide", "stacked"};
 
 struct PlotSeries {
   LegendEntry key;

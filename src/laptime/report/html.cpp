@@ -148,6 +148,21 @@ std::string block_html(const Chart& chart) {
   return text + "</figure>\n";
 }
 
+std::string blocks_html(std::span<const Block> blocks);
+
+std::string block_html(const Fold& fold) {
+  return fmt::format("<details class=fold><summary>{}</summary>\n{}</details>\n", escape_markup(fold.summary),
+                     blocks_html(fold.report->blocks));
+}
+
+std::string blocks_html(std::span<const Block> blocks) {
+  std::string text;
+  for (const Block& block : blocks) {
+    text += std::visit([](const auto& part) { return block_html(part); }, block);
+  }
+  return text;
+}
+
 /// Lists the warnings. Many of them are folded, so that they do not bury the answer.
 std::string warnings_html(const Warnings& warnings) {
   constexpr std::size_t kMaxUnfolded = 4;
@@ -178,10 +193,7 @@ std::string render_html(const Report& report) {
     }
     blocks = blocks.subspan(1);
   }
-  body += warnings_html(report.warnings);
-  for (const Block& block : blocks) {
-    body += std::visit([](const auto& part) { return block_html(part); }, block);
-  }
+  body += warnings_html(report.warnings) + blocks_html(blocks);
   std::string command;
   if (const Value* name = find(report.data, "command")) command = text_of(*name);
   return fmt::format(kPage, fmt::arg("title", escape_markup(title)), fmt::arg("version", version()),

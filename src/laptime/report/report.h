@@ -1,6 +1,8 @@
 // The Report: one document that every output format is drawn from. It knows no analysis.
 #pragma once
 
+#include <memory>
+
 #include "laptime/base/value.h"
 #include "laptime/base/warning.h"
 #include "laptime/report/chart.h"
@@ -33,8 +35,16 @@ struct Paragraph {
   Tone tone = Tone::kPlain;
 };
 
-/// One part of a report. Only an HTML page shows the charts.
-using Block = std::variant<Paragraph, Table, Chart>;
+struct Report;
+
+/// A report within another, which opens from one line.
+struct Fold {
+  std::string summary;
+  std::shared_ptr<const Report> report;
+};
+
+/// One part of a report. Only an HTML page shows the charts and the folds.
+using Block = std::variant<Paragraph, Table, Chart, Fold>;
 
 struct Report {
   Object data;                ///< Everything, for programs: JSON and CSV.

@@ -64,7 +64,6 @@ class TextWriter {
     }
   }
 
-  void operator()(const Chart& /*chart*/) {}
 
   std::string take() && { return std::move(text_); }
 
@@ -193,7 +192,12 @@ class TextWriter {
 std::string render_text(const Report& report, bool colour) {
   TextWriter writer(colour);
   for (const Block& block : report.blocks) {
-    if (is_printed(block)) std::visit(writer, block);
+    if (!is_printed(block)) continue;
+    if (const auto* table = std::get_if<Table>(&block)) {
+      writer(*table);
+    } else {
+      writer(std::get<Paragraph>(block));
+    }
   }
   return std::move(writer).take();
 }

@@ -23,6 +23,11 @@ double paired_error(std::span<const double> a, std::span<const double> b, std::s
   return standard_error(changes).value();
 }
 
+std::optional<double> joint_error(const Figure& a, const Figure& b) {
+  if (!a.error || !b.error) return std::nullopt;
+  return std::hypot(*a.error, *b.error);
+}
+
 }  // namespace
 
 std::optional<double> margin_of_change(const Figure& a, const Figure& b) {
@@ -31,15 +36,14 @@ std::optional<double> margin_of_change(const Figure& a, const Figure& b) {
 }
 
 std::optional<double> margin_of_change(const Timing& a, const Timing& b) {
+  if (a.learned_noise && b.learned_noise) return margin_of_change(*a.learned_noise, *b.learned_noise);
   if (a.noise && b.noise) return margin_of_change(*a.noise, *b.noise);
   return welch_margin(a.samples, b.samples);
 }
 
 std::optional<double> noise_of_change(const Timing& a, const Timing& b, double enough) {
-  if (a.noise && b.noise) {
-    if (!a.noise->error || !b.noise->error) return std::nullopt;
-    return std::hypot(*a.noise->error, *b.noise->error);
-  }
+  if (a.learned_noise && b.learned_noise) return joint_error(*a.learned_noise, *b.learned_noise);
+  if (a.noise && b.noise) return joint_error(*a.noise, *b.noise);
   const std::span<const double> first(a.samples);
   const std::span<const double> second(b.samples);
   const std::optional<double> in_a = standard_error(first);

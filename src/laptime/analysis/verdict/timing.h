@@ -28,6 +28,8 @@ struct Timing {
   const StepKinds* kinds = nullptr;  ///< It points into the run.
   /// If the samples are of several kinds or sizes: the noise of `step`, which they do not show.
   std::optional<Figure> noise;
+  /// The noise of `step` between processes, if a history has shown it. It outranks any other.
+  std::optional<Figure> learned_noise;
   std::optional<StepParts> parts;  ///< Only a trace has these.
   // Only logs have these. They are described in StepLog and StepStatistics.
   bool is_whole_run = false;

@@ -7,6 +7,7 @@
 #include "laptime/commands/save/replace.h"
 #include "laptime/ingest/record_contents.h"
 #include "laptime/model/profile/profile_file.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime::cli {
 namespace {
@@ -29,12 +30,14 @@ struct AnalyzeCommand {
   }
 
   [[nodiscard]] Job read_job(const std::vector<std::string>& paths) const {
-    if (paths.size() == 1) {
-      // A saved profile is of one run, so --save does not take the mean of a record's repeats.
-      const std::optional<Repeats> records = find_one_configuration(list_path(paths[0]));
-      if (records && !save) return traced_job(*records, input.reading(), input.selection());
-    }
+    std::optional<Repeats> records;
+    if (paths.size() == 1) records = find_one_configuration(list_path(paths[0]));
+    // A saved profile is of one run, so --save does not take the mean of a record's repeats.
+    if (records && !save) return traced_job(*records, input.reading(), input.selection());
     Profile profile = input.profile_of(paths);
+    if (records && !records->typical().environment.commit.empty()) {
+      profile.ranks[0].properties[kCommitProperty] = records->typical().environment.commit;
+    }
     if (save) {
       refuse_to_overwrite(*save, profile);
       write_file(*save, serialise(profile));

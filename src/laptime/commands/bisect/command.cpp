@@ -1,10 +1,8 @@
 // laptime bisect --good A --bad B -- COMMAND
-#include "laptime/base/io/temporary.h"
 #include "laptime/base/text.h"
 #include "laptime/commands/bisect/report.h"
 #include "laptime/commands/measuring.h"
 #include "laptime/commands/options.h"
-#include "laptime/ingest/record_contents.h"
 
 namespace laptime::cli {
 namespace {
@@ -14,26 +12,7 @@ struct BisectCommand {
   BisectOptions options;
   std::optional<std::string> good_path;
   std::optional<std::string> bad_path;
-  std::optional<std::string> keep;
   std::vector<std::string> words;
-
-  /// The search has its answer already, so traces that cannot be read only cost the cause.
-  [[nodiscard]] Report report_on(Bisection found) const {
-    try {
-      if (found.traced) {
-        const Job fast = traced_job(found.traced->first, {});
-        const Job slow = traced_job(found.traced->second, {});
-        const Diff why = diff(fast, slow,
-                              {.verdict = {.threshold = options.limits.threshold},
-                               .names = {"the fast run", "the slow run"}});
-        return bisect_report(found, &why, output.view());
-      }
-    } catch (const Error& error) {
-      found.warnings.push_back(
-          {"no-cause", std::string("the traces give no cause: ") + error.what()});
-    }
-    return bisect_report(found, nullptr, output.view());
-  }
 
   Exit run(std::vector<std::string> others) {
     // Two records stand by themselves.
@@ -44,26 +23,28 @@ struct BisectCommand {
       others.clear();
     }
     words = command_from_arguments(words, others);
-    if (options.tries.empty() && !(good_path && bad_path)) {
-      throw Error("bisect needs --good and --bad, or --try; see `laptime bisect --help`");
-    }
+    const char* needs_sides = "bisect needs --good and --bad, or --try; see `laptime bisect --help`";
+    if (options.tries.empty() && !good_path) throw Error(needs_sides);
     output.check({good_path.value_or(""), bad_path.value_or("")});
     Warnings warnings;
-    // With one side alone, there is only what is tried.
+    // With one side alone, there is only what is tried; but a revision is set against HEAD.
     if (!good_path) good_path = bad_path;
-    if (!bad_path) bad_path = good_path;
     BisectSide good = read_side(good_path, words, options.common, warnings);
+    if (!bad_path && options.tries.empty()) {
+      if (!good.is_revision()) throw Error(needs_sides);
+      bad_path = "HEAD";
+    }
+    if (!bad_path) bad_path = good_path;
     BisectSide bad = read_side(bad_path, words, options.common, warnings);
     align_sides(good, bad);
-    std::optional<TemporaryFolder> temporary;
-    options.folder = make_empty_folder(keep ? *keep : temporary.emplace().path("runs"));
-    output.check_writable();
     Runner runner(print_progress, false);
-    Bisection found = bisect(good, bad, options, runner);
+    Bisect bisect(std::move(good), std::move(bad), options, warnings);
+    output.check_writable();
+    Bisection found = bisect.run(runner);
     add_new_warnings(found.warnings, warnings);
     const bool undecided =
         found.culprits.empty() && (!found.confirmed || found.contrast == Verdict::kUnsure);
-    output.emit(report_on(std::move(found)));
+    output.emit(bisect_report(found, bisect.checkout(), options.limits, output.view()));
     return undecided ? Exit::kCheckFailed : Exit::kDone;
   }
 };
@@ -79,16 +60,21 @@ Command bisect_command(const Host& /*host*/) {
   const auto state = std::make_shared<BisectCommand>();
   Command command{
       .name = "bisect",
-      .summary = "Find the settings that make a command slow",
+      .summary = "Find the commits and the settings that make a command slow",
       .examples =
+          "  laptime bisect --good v1.2 --bad HEAD --steps 50 -- python train.py\n"
           "  laptime bisect --good fast.env --bad slow.env -- python train.py\n"
           "  laptime bisect --good before/ --bad after/\n"
           "  laptime bisect --try xla_gpu_enable_triton_gemm=true,false -- python train.py",
       .paths_help = "The command, after --; run records have their own",
-      .options = {{"--good", "PATH", "The fast side: a file of variables, or a run record",
+      .options = {{"--good", "SIDE", "The fast side: a git revision, a run record or a file of variables",
                    [state](auto& path) { state->good_path = path; }},
-                  {"--bad", "PATH", "The slow side",
+                  {"--bad", "SIDE", "The slow side; after a revision, HEAD by default",
                    [state](auto& path) { state->bad_path = path; }},
+                  {"--build", "COMMAND", "Run this in a shell after each checkout, untimed",
+                   [state](auto& line) { state->options.workspace.build = line; }},
+                  {"--link", "PATH", "Let every commit use this untracked data in place, and not a copy",
+                   [state](auto& path) { state->options.workspace.links.push_back(path); }},
                   {"--try", "NAME=A,B", "Also try these values of a variable or an XLA flag",
                    [state](auto& text) { state->options.tries.push_back(parse_try(text)); }},
                   {"--metric",
@@ -102,7 +88,7 @@ Command bisect_command(const Host& /*host*/) {
                   {"--max-runs", "N", "Give up after N runs (default: 300)",
                    [state](auto& n) { state->options.max_runs = parse_count(n, 1); }},
                   {"--keep", "DIR", "Keep each run's record in this new folder",
-                   [state](auto& path) { state->keep = path; }}},
+                   [state](auto& path) { state->options.keep = path; }}},
       .run = [state](auto& others) { return state->run(others); },
       .set_words = [state](auto& words) { state->words = words; }};
   declare_run_options(command.options, state->options.common);

@@ -1,9 +1,12 @@
 #include "laptime/commands/bisect/report.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/bisect/commits.h"
+#include "laptime/commands/bisect/traced_causes.h"
 #include "laptime/commands/compare/ranking_words.h"
 #include "laptime/commands/views/causes.h"
 #include "laptime/commands/views/verdict.h"
@@ -26,8 +29,21 @@ std::string times_text(const Bisection& found, std::optional<Nanos> from, std::o
                      timed_item(found));
 }
 
+std::string culprits_text(std::vector<std::string> culprits) {
+  static const RE2 whole_id(R"((commit [0-9a-f]{10})[0-9a-f]+$)");
+  for (std::string& culprit : culprits) RE2::Replace(&culprit, whole_id, R"(\1)");
+  return list_in_words(std::move(culprits), kMaxCulpritsNamed);
+}
+
 std::string bisect_headline(const Bisection& found) {
-  const std::string culprits = list_in_words(found.culprits, kMaxCulpritsNamed);
+  const std::string culprits = culprits_text(found.culprits);
+  if (found.culprits.size() == 1 && found.commits.size() == 1 && found.commits[0].is_culprit() &&
+      found.culprits[0] == found.commits[0].candidates[0].text && found.commits[0].after_level) {
+    const CommitFinding& commit = found.commits[0];
+    return fmt::format("{} is to blame: {}, {} as long", culprits,
+                       times_text(found, commit.before_level, commit.after_level),
+                       ratio_text(std::exp(commit.size)));
+  }
   if (found.with_culprits && found.good && found.confirmed) {
     return fmt::format("{} {} to blame: {}, {} as long", culprits,
                        found.culprits.size() > 1 ? "are together" : "is",
@@ -44,6 +60,7 @@ std::string bisect_headline(const Bisection& found) {
     return "No value that was tried is faster";
   }
   const std::string times = times_text(found, found.good, found.bad);
+  if (found.blames_code) return "Unsure which commit is to blame: " + times;
   switch (*found.contrast) {
     case Verdict::kSame: return "Good and bad do not differ in time: " + times;
     case Verdict::kFaster: return "Bad is faster than good: " + times;
@@ -55,10 +72,14 @@ std::string bisect_headline(const Bisection& found) {
 Paragraph bisect_notes(const Bisection& found) {
   Paragraph notes;
   if (found.runs > 0) {
-    notes.lines.push_back(fmt::format("It took {}, for {}; noise is {} between runs.",
-                                      count_of(found.runs, "run"),
-                                      count_of(found.suspects.size(), "differing setting"),
-                                      cell_text(found.noise, Unit::kPercent)));
+    std::string runs = count_of(found.runs, "run");
+    if (found.resumed_runs > 0) runs += fmt::format(", {} of them from before", found.resumed_runs);
+    const std::size_t settings = found.suspects.size() - (found.has_revisions ? 1 : 0);
+    std::vector<std::string> searched;
+    if (found.has_revisions) searched.push_back(found.suspects.back());
+    if (settings > 0 || searched.empty()) searched.push_back(count_of(settings, "differing setting"));
+    notes.lines.push_back(fmt::format("It took {}, for {}; noise is {} between runs.", runs,
+                                      join(searched, " and "), cell_text(found.noise, Unit::kPercent)));
   }
   if (found.with_culprits && found.good && found.bad && found.confirmed) {
     const double part =
@@ -69,14 +90,23 @@ Paragraph bisect_notes(const Bisection& found) {
     }
   }
   for (const std::vector<std::string>& other : found.others) {
-    notes.lines.push_back(list_in_words(other, kMaxCulpritsNamed) +
+    if (other.empty()) continue;
+    notes.lines.push_back(culprits_text(other) +
                           " also makes most of the slowdown, without that.");
   }
   if (!found.fixes.empty()) {
     notes.lines.push_back("Bad is faster with " + list_in_words(found.fixes, kMaxCulpritsNamed) +
                           ".");
   }
-  if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
+  if (found.blames_code && found.commits.empty()) {
+    notes.lines.emplace_back(
+        "The code is slower, but no commit is by more than the noise. The loss may be spread over many.");
+  }
+  if (found.has_revisions && found.contrast == Verdict::kSame) {
+    notes.lines.emplace_back(
+        "Only what is committed is searched, and only if the command runs it from its directory. "
+        "Code that is compiled or installed needs --build.");
+  } else if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
     notes.lines.emplace_back(
         "A setting that is on by default is in no diff; --try NAME=a,b flips one.");
   }
@@ -107,7 +137,7 @@ std::optional<Chart> trials_chart(const Bisection& found) {
   return Chart{"Each configuration", Bars{{}, {std::move(panel)}}};
 }
 
-Object bisection_data(const Bisection& found, const Diff* why) {
+Object bisection_data(const Bisection& found) {
   List tries;
   for (const auto& [setting, level, contrast] : found.tries) {
     tries.emplace_back(Object{{"setting", setting},
@@ -127,6 +157,7 @@ Object bisection_data(const Bisection& found, const Diff* why) {
           {"verdict", name_of(found.contrast.value_or(without_search))},
           {"culprits", found.culprits},
           {"runs", found.runs},
+          {"resumed_runs", found.resumed_runs},
           {"confirmed", found.confirmed},
           {"metric", name_of(found.metric)},
           {"good_ns", found.good},
@@ -137,26 +168,36 @@ Object bisection_data(const Bisection& found, const Diff* why) {
           {"other_culprits", found.others},
           {"fixes", found.fixes},
           {"tries", std::move(tries)},
-          {"trials", std::move(trials)},
-          {"causes", why == nullptr ? List{} : causes_data(*why, false)}};
+          {"trials", std::move(trials)}};
 }
 
 }  // namespace
 
-Report bisect_report(const Bisection& found, const Diff* why, const ViewOptions& options) {
-  Report report{bisection_data(found, why),
-                "trials",
-                {Paragraph{{bisect_headline(found)}, Tone::kHeadline}},
+Report bisect_report(const Bisection& found, const Repository* checkout, const SearchLimits& limits,
+                     const ViewOptions& options) {
+  Report report{bisection_data(found), "trials", {Paragraph{{bisect_headline(found)}, Tone::kHeadline}},
                 found.warnings};
   report.show(bisect_notes(found));
+  List commits;
+  List causes;  // those of the whole slowdown, or else of its largest commit
+  const auto largest = std::ranges::max_element(found.commits, {}, &CommitFinding::size);
+  for (const CommitFinding& commit : found.commits) {
+    const TracedCauses traced(commit.traced, limits.for_parts(), {"the commit before", "this commit"},
+                              report.warnings);
+    commits.emplace_back(show_commit(commit, traced.diff(), *checkout, options, report));
+    if (&commit == &*largest && traced.diff() != nullptr) causes = causes_data(*traced.diff(), false);
+  }
   report.show(trials_chart(found));
-  if (!found.trials.empty()) report.show(trials_table(found));
-  if (why == nullptr) return report;
-  add_new_warnings(report.warnings, why->warnings);
-  Table causes = causes_table(*why, options.top);
-  causes.title = verdict_title(why->judgement, why->options);
-  report.show(std::move(causes));
-  report.show(diff_waterfall(*why));
+  report.show(trials_table(found));
+  const TracedCauses traced(found.traced, limits, {"the fast run", "the slow run"}, report.warnings);
+  if (const Diff* why = traced.diff()) {
+    causes = causes_data(*why, false);
+    Table table = causes_table(*why, options.top);
+    table.title = verdict_title(why->judgement, why->options);
+    report.show(std::move(table));
+    report.show(diff_waterfall(*why));
+  }
+  append(report.data, {{"commits", std::move(commits)}, {"causes", std::move(causes)}});
   return report;
 }
 

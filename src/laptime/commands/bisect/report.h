@@ -2,12 +2,12 @@
 #pragma once
 
 #include "laptime/commands/views/common.h"
-#include "laptime/explain/diff.h"
 #include "laptime/measure/bisect/bisect.h"
 
 namespace laptime {
 
-/// `why` is the diff of the two traced runs, if there were any.
-Report bisect_report(const Bisection& found, const Diff* why, const ViewOptions& options = {});
+/// Reads the traced records of the search. `checkout` is null unless that was of revisions.
+Report bisect_report(const Bisection& found, const Repository* checkout, const SearchLimits& limits,
+                     const ViewOptions& options);
 
 }  // namespace laptime

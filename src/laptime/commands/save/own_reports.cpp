@@ -33,6 +33,9 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     // bisect
     R"(.* (is|are|are together) to blame.*|No value that was tried is faster)",
     R"((Good and bad do not differ|Bad is (faster than good|slower, but)|Unsure whether bad).*)",
+    R"(Unsure which commit is to blame: .*)",
+    // history
+    R"((No lasting change|\d+ lasting changes?) in \d+ runs?.*|Too few runs to show a change: .*)",
     // load
     R"((At best |Within the SLO: )?\S+ (output tokens|requests)/s, (median TTFT|mean latency) .*)",
     R"(No request succeeded \(.*|No load that was tried meets the SLO)",
@@ -87,6 +90,9 @@ constexpr auto kFirstColumns = std::to_array<const char*>({
     "code,message\n",
     "layout,tokens,hidden_dim,intermediate_dim",
     "row,cold_ns\n",
+    "run,commit,ratio,kind",
+    "name,(commit,step_ns,started|metric,runs,noise)",
+    "commit,subject,kind,before_ns",
 });
 
 /// Returns the first paragraph on one line, and without Markdown's bold.

@@ -1,251 +1,147 @@
+// The code is at first one suspect among the settings. If it is to blame, the commits are searched,
+// with whatever settings are to blame beside it.
 #include "laptime/measure/bisect/bisect.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
-#include <filesystem>
-
-#include "laptime/base/secrets/redact.h"
+#include "laptime/base/io/output.h"
 #include "laptime/base/shell.h"
-#include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
-#include "laptime/base/units.h"
-#include "laptime/readers/logs/reader.h"
+#include "laptime/base/version.h"
+#include "laptime/measure/bisect/sides_code.h"
+#include "laptime/measure/bisect/trials.h"
+#include "laptime/measure/machine/capture.h"
+#include "laptime/measure/machine/code_files.h"
 
 namespace laptime {
 namespace {
 
-// Steps that are this much slower explain a timeout. With steps as usual, the command hung.
-constexpr double kMinSlowdownAtTimeout = 1.5;
 // Wall times vary more than steps do, so only this much of a slowdown in them is pointed out.
 constexpr double kMinWallSlowdown = 1.2;
 // There may be many values to try, so each gets fewer repeats than the two sides do.
 constexpr std::size_t kMaxRepeatsOfTry = 5;
 
-/// A setting with its bad or its tried value; or, with no name, the bad side's command, directory
-/// and devices.
-struct Suspect {
-  std::optional<SettingName> name;
-  std::optional<std::string> value;
-  std::string text;
-};
-
 class Bisector {
  public:
   Bisector(const BisectSide& good, const BisectSide& bad, const BisectOptions& options,
-           Runner& runner)
-      : good_(good), bad_(bad), options_(options), runner_(runner), metric_(options.metric) {
-    for (const auto& [name, in_good, in_bad] :
-         differences(settings_of(good.variables, result_.warnings),
-                     settings_of(bad.variables, result_.warnings))) {
-      suspects_.push_back({name, in_bad, setting_text(name, in_bad)});
-    }
-    if (const std::string text = launch_text(); !text.empty()) suspects_.push_back({{}, {}, text});
-    for (std::size_t i = 0; i < suspects_.size(); ++i) all_.insert(i);
-    result_.suspects = texts(all_);
-  }
+           const std::string& folder, Runner& runner, Workspace* workspace)
+      : good_(good),
+        bad_(bad),
+        options_(options),
+        workspace_(workspace),
+        suspects_(good, bad, result_.warnings),
+        trials_(suspects_, options, folder, runner, workspace, result_) {}
 
   Bisection run() && {
-    if (all_.empty() && options_.tries.empty()) return std::move(result_);
-    warm_up();
-    if (!all_.empty()) search();
+    const Subset& all = suspects_.all();
+    result_.suspects = suspects_.texts(all);
+    result_.has_revisions = suspects_.code().has_value();
+    if (all.empty() && options_.tries.empty()) return std::move(result_);
+    trials_.warm_up();
+    if (!all.empty()) search();
     for (const Try& tried : options_.tries) try_values(tried);
-    if (traces_ && explained_) {
-      const auto [without_culprits, with_culprits] = *explained_;
-      RunRecord fast = run_once(without_culprits, true);
-      RunRecord slow = run_once(with_culprits, true);
-      if (fast.traced && slow.traced) result_.traced = {std::move(fast), std::move(slow)};
-    }
-    sum_up();
+    if (explained_) result_.traced = trials_.trace(explained_->first, explained_->second);
+    result_.metric = trials_.metric();
+    if (!all.empty()) result_.good = trials_.level({});
+    result_.bad = trials_.level(all);
+    result_.noise = trials_.times().noise();
+    result_.trials = trials_.summary();
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] std::string launch_text() const {
-    std::vector<std::string> parts;
-    if (good_.command != bad_.command) {
-      parts.push_back("the command " + shell_join(redact(bad_.command)));
-    }
-    if (good_.directory != bad_.directory) parts.push_back("the directory " + bad_.directory);
-    if (good_.devices != bad_.devices) {
-      parts.push_back(bad_.devices ? count_of(*bad_.devices, "device") : "all devices");
-    }
-    return join(parts, " with ");
-  }
-
-  [[nodiscard]] std::vector<std::string> texts(const Subset& subset) const {
-    std::vector<std::string> all;
-    for (const std::size_t i : subset) all.push_back(suspects_[i].text);
-    return all;
-  }
-
-  [[nodiscard]] std::string label(const Subset& subset) const {
-    if (subset == all_) return "bad";
-    if (subset.empty()) return "good";
-    if (!all_.contains(*subset.rbegin())) return "bad with " + suspects_[*subset.rbegin()].text;
-    return "good with " + (subset.size() <= 2 ? join(texts(subset), " and ")
-                                              : count_of(subset.size(), "bad setting"));
-  }
-
-  [[nodiscard]] RunSpec spec_for(const Subset& subset, const std::string& folder) const {
-    RunSpec spec = options_.common;
-    const bool from_bad = std::ranges::includes(subset, all_);
-    Variables variables = (from_bad ? bad_ : good_).variables;
-    const BisectSide* launch = from_bad ? &bad_ : &good_;
-    for (const std::size_t i : subset) {
-      if (from_bad && all_.contains(i)) continue;
-      const Suspect& suspect = suspects_[i];
-      if (suspect.name) {
-        change_setting(variables, *suspect.name, suspect.value);
-      } else {
-        launch = &bad_;
-      }
-    }
-    spec.command = launch->command;
-    spec.directory = launch->directory;
-    if (!spec.devices) spec.devices = launch->devices;
-    const auto placed = [&](std::string text) {
-      for (std::size_t at = 0; (at = text.find("{dir}", at)) != std::string::npos;
-           at += folder.size()) {
-        text.replace(at, 5, folder);
-      }
-      return text;
-    };
-    std::ranges::transform(spec.command, spec.command.begin(), placed);
-    const Variables own = current_variables();
-    for (const auto& entry : own) {
-      if (!variables.contains(entry.first)) spec.changes[entry.first] = std::nullopt;
-    }
-    for (const auto& [name, value] : variables) {
-      if (value_in(own, name) != value) spec.changes[name] = placed(value);
-    }
-    return spec;
-  }
-
-  RunRecord run_once(const Subset& subset, bool trace) {
-    if (result_.runs >= options_.max_runs) {
-      throw Error(fmt::format(
-          "no answer in {} runs; raise --max-runs, or make the command less noisy", result_.runs));
-    }
-    const std::string folder = fmt::format("{}/{:03}", options_.folder, ++result_.runs);
-    RunSpec spec = spec_for(subset, folder);
-    spec.trace = spec.trace && trace;
-    RunRecord record = runner_.run(std::move(spec), folder);
-    runner_.report_progress(
-        fmt::format("run {}: {}: {}", result_.runs, label(subset), run_summary(record)));
-    add_new_warnings(result_.warnings, record.warnings);
-    return record;
-  }
-
-  void require_ran(const Subset& subset, const RunRecord& record) const {
-    if (record.passed() ||
-        (record.status == RunStatus::kTimeout && subset == all_ && !all_.empty())) {
-      return;
-    }
-    throw Error(
-        fmt::format("the {} side must run, but ended as {}", label(subset), record.outcome()));
-  }
-
-  /// The first run fills caches, and shows whether the command has steps and traces.
-  void warm_up() {
-    const RunRecord record = run_once({}, true);
-    require_ran({}, record);
-    traces_ = record.traced && options_.common.trace;
-    if (record.steps) first_step_ = record.steps->step;
-    // Steps that only a trace shows must be traced each time.
-    always_trace_ = record.steps && record.steps->format == "trace";
-    if (metric_ == BisectMetric::kStep && !record.steps) {
-      throw Error("--metric step: the command logs no steps; see --pattern");
-    }
-    const bool times_steps = record.steps && !is_indirect_format(record.steps->format);
-    if (!metric_) metric_ = times_steps ? BisectMetric::kStep : BisectMetric::kWall;
-  }
-
-  /// Its steps, if they show why it took so long. Otherwise it hung, and has no time to report.
-  double time_of_timeout(const Subset& subset, const RunRecord& record) {
-    add_new_warnings(result_.warnings, {{"timeout", "runs that timed out count as slow"}});
-    if (metric_ == BisectMetric::kStep && record.steps &&
-        to_double(record.steps->step) > kMinSlowdownAtTimeout * to_double(first_step_)) {
-      return to_double(record.steps->step);
-    }
-    timed_out_.insert(subset);
-    return to_double(options_.common.timeout.value());
-  }
-
-  [[nodiscard]] std::optional<Nanos> reported(const Subset& subset) const {
-    if (timed_out_.contains(subset)) return std::nullopt;
-    return level(subset);
-  }
-
-  std::optional<double> measure(const Subset& subset) {
-    const bool by_step = metric_ == BisectMetric::kStep;
-    const RunRecord record = run_once(subset, always_trace_ && by_step);
-    const bool failed_before = failures_.erase(subset) > 0;
-    if (failed_before && (subset.empty() || subset == all_)) require_ran(subset, record);
-    if (std::ranges::count(order_, subset) == 0) order_.push_back(subset);
-    if (record.status == RunStatus::kTimeout && !subset.empty()) {
-      return time_of_timeout(subset, record);
-    }
-    if (!record.passed() || (by_step && !record.steps)) {
-      failures_[subset] = record.passed() ? "it logged no steps" : record.outcome();
-      if (failed_before && (subset.empty() || subset == all_)) {
-        throw Error("the " + label(subset) + " side logged no steps; use --metric wall");
-      }
-      return std::nullopt;
-    }
-    walls_[subset].push_back(to_double(record.wall.value()));
-    return to_double(by_step ? record.steps.value().step : record.wall.value());
-  }
-
-  [[nodiscard]] std::optional<Nanos> level(const Subset& subset) const {
-    if (trial_times_.of(subset).empty()) return std::nullopt;
-    return to_nanos(std::exp(trial_times_.level(subset)));
+  [[nodiscard]] bool has_code(const Subset& subset) const {
+    return suspects_.code() && subset.contains(suspects_.code().value());
   }
 
   void search() {
-    result_.contrast = contrast(trial_times_, {}, all_, options_.limits);
+    const Subset& all = suspects_.all();
+    result_.contrast = contrast(trials_.times(), {}, all, options_.limits);
     if (result_.contrast != Verdict::kSlower) {
-      if (metric_ == BisectMetric::kStep &&
-          median(walls_[all_]) > kMinWallSlowdown * median(walls_[{}]).value_or(0)) {
+      if (trials_.metric() == BisectMetric::kStep &&
+          trials_.median_wall_time(all) > kMinWallSlowdown * trials_.median_wall_time({})) {
         result_.warnings.push_back(
             {"wall-differs",
              "the bad side's whole run is slower, though its steps are not; try --metric wall"});
       }
       return;
     }
-    const Culprits blame = find_culprits(trial_times_, all_, options_.limits);
+    Culprits blame = find_culprits(trials_.times(), all, options_.limits);
     result_.confirmed = blame.confirmed;
-    result_.with_culprits = reported(blame.culprits);
     if (!blame.confirmed) return;
-    result_.culprits = texts(blame.culprits);
-    for (const Subset& other : blame.others) result_.others.push_back(texts(other));
-    explained_ = {{}, blame.culprits};
+    if (suspects_.code() && blame.others.empty()) add_lesser_culprits(blame.culprits);
+    result_.with_culprits = trials_.level(blame.culprits);
+    result_.culprits = name_culprits(blame.culprits);
+    for (const Subset& other : blame.others) result_.others.push_back(name_culprits(other));
+    if (blame.culprits.size() > 1 || !has_code(blame.culprits)) explained_ = {{}, blame.culprits};
+    if (has_code(blame.culprits)) sum_up_commits(blame.culprits);
+  }
+
+  /// A commit must not go unnamed because a setting costs more, nor the other way round.
+  void add_lesser_culprits(Subset& culprits) {
+    TrialTimes& times = trials_.times();
+    const Subset& all = suspects_.all();
+    while (culprits != all && seem_to_differ(times, culprits, all, options_.limits) &&
+           contrast(times, culprits, all, options_.limits) == Verdict::kSlower) {
+      const Culprits more = find_culprits(times, all, options_.limits, culprits);
+      if (!more.confirmed) return;
+      culprits.insert(more.culprits.begin(), more.culprits.end());
+    }
+  }
+
+  /// If the code is among them, this searches the commits, and names those in its place.
+  std::vector<std::string> name_culprits(const Subset& culprits) {
+    if (!has_code(culprits)) return suspects_.texts(culprits);
+    const auto at = [&](const Revision& revision) { return suspects_.at_revision(culprits, revision); };
+    const Subset settings = at(good_.revision.value());
+    // Where the bad side's settings run only with its code, no commit can be set against another.
+    if (!trials_.times().gather(settings, kFirstRepeats)) return suspects_.texts(culprits);
+    std::vector<std::string> names = suspects_.texts(settings);
+    result_.blames_code = true;
+    for (TimedChange& change : find_commits(workspace_->checkout(), good_.revision.value(), bad_.revision.value(), at,
+                                            trials_.times(), options_.limits.for_parts())) {
+      CommitFinding& found = result_.commits.emplace_back(CommitFinding{std::move(change)});
+      found.before_level = trials_.level(at(found.before));
+      found.after_level = trials_.level(at(found.after));
+      if (found.is_culprit()) names.push_back(found.candidates[0].text);
+      if (found.size > 0) found.traced = trials_.trace(at(found.before), at(found.after));
+    }
+    return names;
+  }
+
+  /// No configuration has the culprit commits alone, so their sizes give its time.
+  void sum_up_commits(const Subset& culprits) {
+    if (!result_.blames_code) return;
+    double size = 0;
+    for (const CommitFinding& found : result_.commits) {
+      if (found.is_culprit()) size += found.size;
+    }
+    result_.confirmed = !result_.culprits.empty();
+    const std::optional<Nanos> without = trials_.level(suspects_.at_revision(culprits, good_.revision.value()));
+    if (result_.with_culprits && without) result_.with_culprits = fraction_of(*without, std::exp(size));
   }
 
   /// Each value is tried on the bad side. One that is faster shows that the side's own value, or
   /// the default, is to blame.
   void try_values(const Try& tried) {
+    const SearchLimits limits{options_.limits.threshold,
+                              std::min(options_.limits.max_repeats, kMaxRepeatsOfTry)};
     std::optional<Subset> fastest;
     std::string as_bad;
     for (const std::string& value : tried.values) {
-      Subset subset = all_;
-      subset.insert(suspects_.size());
-      const std::string text =
-          suspects_.emplace_back(Suspect{tried.name, value, setting_text(tried.name, value)}).text;
-      const Verdict change =
-          contrast(trial_times_, all_, subset,
-                   {options_.limits.threshold,
-                    std::min<std::size_t>(options_.limits.max_repeats, kMaxRepeatsOfTry)});
-      result_.tries.push_back({text, reported(subset),
-                               failures_.contains(subset) ? std::nullopt : std::optional(change)});
+      const Subset subset = suspects_.with_tried(tried.name, value);
+      const std::string text = suspects_.text(*subset.rbegin());
+      const Verdict change = contrast(trials_.times(), suspects_.all(), subset, limits);
+      result_.tries.push_back({text, trials_.level(subset)});
+      if (!trials_.has_failed(subset)) result_.tries.back().contrast = change;
       if (change == Verdict::kSame && as_bad.empty()) as_bad = text;
-      if (change == Verdict::kFaster && (!fastest || level(subset) < level(*fastest))) {
+      if (change == Verdict::kFaster && (!fastest || trials_.level(subset) < trials_.level(*fastest))) {
         fastest = subset;
       }
     }
     if (!fastest) return;
-    result_.fixes.push_back(suspects_[*fastest->rbegin()].text);
-    if (!explained_) explained_ = {*fastest, all_};
+    result_.fixes.push_back(suspects_.text(*fastest->rbegin()));
+    if (!explained_) explained_ = {*fastest, suspects_.all()};
     const std::string& name = tried.name.text();
     if (std::ranges::any_of(result_.culprits, [&](auto& known) {
           return known.starts_with(name + "=") || known == "unset " + name;
@@ -258,47 +154,87 @@ class Bisector {
     result_.culprits.push_back(as_bad.empty() ? setting_text(tried.name, std::nullopt) : as_bad);
   }
 
-  void sum_up() {
-    result_.metric = metric_.value();
-    if (!all_.empty()) result_.good = level({});
-    result_.bad = reported(all_);
-    result_.noise = trial_times_.noise();
-    for (const Subset& subset : order_) {
-      Trial trial{label(subset),
-                  texts(subset),
-                  {},
-                  reported(subset),
-                  failures_.contains(subset) ? failures_.at(subset) : ""};
-      if (timed_out_.contains(subset)) trial.failure = "timeout";
-      for (const double time : trial_times_.of(subset)) trial.times.push_back(to_nanos(time));
-      result_.trials.push_back(std::move(trial));
-    }
-  }
-
   const BisectSide& good_;
   const BisectSide& bad_;
   const BisectOptions& options_;
-  Runner& runner_;
-  std::optional<BisectMetric> metric_;
+  Workspace* workspace_;
   Bisection result_;
-  std::vector<Suspect> suspects_;  // the differences, and then the values tried
-  Subset all_;                     // the differences
-  TrialTimes trial_times_{[this](const Subset& subset) { return measure(subset); }};
-  std::vector<Subset> order_;
-  std::map<Subset, std::string> failures_;
-  std::map<Subset, std::vector<double>> walls_;
+  Suspects suspects_;
+  Trials trials_;
   std::optional<std::pair<Subset, Subset>> explained_;
-  std::set<Subset> timed_out_;
-  Nanos first_step_{};
-  bool traces_ = false;
-  bool always_trace_ = false;
 };
+
+void add_identity(const BisectSide& side, std::vector<std::string>& parts) {
+  const Revision& revision = side.revision.value();
+  parts.insert(parts.end(), {revision.commit, shell_join(side.command), absolute_path(side.directory),
+                             std::to_string(side.devices.value_or(0))});
+  for (const Variables& variables : {revision.uncommitted, side.stated, speed_variables(side.variables)}) {
+    for (const auto& [name, value] : variables) parts.insert(parts.end(), {name, value});
+  }
+  // A script may lie outside the repository.
+  for (const std::string& word : side.command) {
+    const std::filesystem::path file = side.directory / std::filesystem::path(word);
+    if (is_source_name(word) && (word.starts_with('/') || word.starts_with(".."))) {
+      parts.push_back(hash_file(file));
+    }
+  }
+}
+
+/// Returns all that a search's times depend on. Most variables are left out, since another shell
+/// has others.
+std::string identity_of(const BisectSide& good, const BisectSide& bad, const BisectOptions& options) {
+  const RunSpec& common = options.common;
+  std::vector<std::string> parts{
+      std::string(version()), host_name(), options.keep ? absolute_path(*options.keep) : "",
+      common.pattern.value_or(""),
+      fmt::format("{} {} {} {} {} {}", common.timeout.value_or(0ns).count(), common.devices.value_or(0),
+                  common.steps.value_or(0), common.trace, options.limits.threshold,
+                  options.metric ? name_of(*options.metric) : "")};
+  for (const Try& tried : options.tries) {
+    parts.insert(parts.end(), {tried.name.text(), shell_join(tried.values)});
+  }
+  add_identity(good, parts);
+  add_identity(bad, parts);
+  return shell_join(parts);
+}
 
 }  // namespace
 
-Bisection bisect(const BisectSide& good, const BisectSide& bad, const BisectOptions& options,
-                 Runner& runner) {
-  return Bisector(good, bad, options, runner).run();
+Bisect::Bisect(BisectSide good, BisectSide bad, BisectOptions options, Warnings& warnings)
+    : good_(std::move(good)), bad_(std::move(bad)), options_(std::move(options)) {
+  if (std::optional<SidesCode> code = settle_code(good_, bad_, warnings)) {
+    workspace_.emplace(std::move(code->checkout), std::move(code->contents), options_.workspace,
+                       identity_of(good_, bad_, options_));
+  } else if (options_.workspace.build || !options_.workspace.links.empty()) {
+    throw Error("--build and --link are for a search of commits, but the two sides have the same code");
+  }
+  if (!options_.keep) {
+    folder_ = workspace_ ? workspace_->saved().runs_folder()
+                         : make_empty_folder(temporary_.emplace().path("runs"));
+  } else if (workspace_ && workspace_->saved().is_resumed()) {
+    folder_ = absolute_path(*options_.keep);
+  } else {
+    folder_ = make_empty_folder(*options_.keep);
+  }
+}
+
+Bisection Bisect::run(Runner& runner) {
+  Workspace* workspace = workspace_ ? &*workspace_ : nullptr;
+  if (workspace != nullptr && !workspace->missing_data().empty()) {
+    runner.report_progress(workspace->missing_data());
+  }
+  try {
+    return Bisector(good_, bad_, options_, folder_, runner, workspace).run();
+  } catch (const Error&) {
+    // Ctrl-C also ends git, whose failure is then no reason to begin anew.
+    if (workspace == nullptr || !is_interrupted()) throw;
+    workspace->saved().keep();
+    throw Interrupted("interrupted; the same command goes on from here");
+  }
+}
+
+const Repository* Bisect::checkout() const {
+  return workspace_ ? &workspace_->checkout() : nullptr;
 }
 
 }  // namespace laptime

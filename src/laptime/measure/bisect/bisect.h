@@ -1,38 +1,12 @@
-// Finds the settings that make a command slow, by running it.
+// Finds the commits and the settings that make a command slow, by running it.
 #pragma once
 
-#include "laptime/measure/bisect/search.h"
-#include "laptime/measure/run/runner.h"
-#include "laptime/model/machine/settings.h"
+#include "laptime/base/io/temporary.h"
+#include "laptime/measure/bisect/commit_search.h"
+#include "laptime/measure/bisect/sides.h"
+#include "laptime/measure/bisect/workspace.h"
 
 namespace laptime {
-
-/// One end of the search.
-struct BisectSide {
-  Variables variables;
-  std::vector<std::string> command;
-  std::string directory = ".";
-  std::optional<int> devices;
-  Variables stated;  ///< What its file or record itself holds.
-  bool is_record = false;
-};
-
-/// An env file, or a run record; or, with no path, laptime's own variables. The command is
-/// `command`, if that is not empty.
-BisectSide read_side(const std::optional<std::string>& path,
-                     const std::vector<std::string>& command, RunSpec& common, Warnings& warnings);
-
-/// What one side states and the other does not is unset in the other, even if laptime inherited it.
-void align_sides(BisectSide& good, BisectSide& bad);
-
-/// Values to try for a setting that may be on by default.
-struct Try {
-  SettingName name;
-  std::vector<std::string> values;
-};
-
-/// Reads "NAME=a,b".
-Try parse_try(const std::string& text);
 
 enum class BisectMetric : std::uint8_t { kStep, kWall };
 
@@ -45,7 +19,8 @@ struct BisectOptions {
   std::optional<BisectMetric> metric;  ///< By default steps, if the command has any.
   SearchLimits limits;
   int max_runs = 300;
-  std::string folder;  ///< For the records.
+  WorkspaceOptions workspace;
+  std::optional<std::string> keep;  ///< A folder for the records, which are otherwise removed.
 };
 
 /// A configuration that was measured.
@@ -63,6 +38,22 @@ struct TryResult {
   std::optional<Verdict> contrast;  ///< Against the bad side, if it ran.
 };
 
+/// Two records that were traced, to find the cause of a slowdown.
+struct TracedPair {
+  RunRecord fast;
+  RunRecord slow;
+  /// The step of each over the whole search, if that timed steps.
+  std::optional<std::array<Nanos, 2>> steps;
+};
+
+struct CommitFinding : TimedChange {
+  std::optional<Nanos> before_level;
+  std::optional<Nanos> after_level;  ///< Unknown if it hung.
+  std::optional<TracedPair> traced;
+
+  [[nodiscard]] bool is_culprit() const { return size > 0 && candidates.size() == 1; }
+};
+
 struct Bisection {
   BisectMetric metric = BisectMetric::kWall;
   std::vector<std::string> suspects;
@@ -78,12 +69,34 @@ struct Bisection {
   std::vector<TryResult> tries;
   std::vector<Trial> trials;
   int runs = 0;
-  std::optional<std::pair<RunRecord, RunRecord>> traced;  ///< Without the culprits, and with them.
+  int resumed_runs = 0;  ///< Those of `runs` that were made before a kill.
+  bool has_revisions = false;  ///< The code is among the suspects.
+  bool blames_code = false;
+  std::vector<CommitFinding> commits;
+  /// Without the culprits, and with them; if a setting is among them.
+  std::optional<TracedPair> traced;
   Warnings warnings;
 };
 
-/// Throws if either side does not run.
-Bisection bisect(const BisectSide& good, const BisectSide& bad, const BisectOptions& options,
-                 Runner& runner);
+/// Holds the folders that a search runs in, which its result refers to.
+class Bisect {
+ public:
+  /// Throws if the sides have revisions that cannot be run here.
+  Bisect(BisectSide good, BisectSide bad, BisectOptions options, Warnings& warnings);
+
+  /// Throws if either side does not run.
+  Bisection run(Runner& runner);
+
+  /// Returns null unless the search is of revisions.
+  [[nodiscard]] const Repository* checkout() const;
+
+ private:
+  BisectSide good_;
+  BisectSide bad_;
+  BisectOptions options_;
+  std::optional<Workspace> workspace_;
+  std::optional<TemporaryFolder> temporary_;
+  std::string folder_;
+};
 
 }  // namespace laptime

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "laptime/base/statistics.h"
 
@@ -10,12 +11,6 @@ namespace {
 
 // Processes vary by at least this much, however well a few of them happen to agree.
 constexpr double kMinNoise = 0.01;
-// Fewer times than this show neither the noise nor an outlier.
-constexpr std::size_t kFirstRepeats = 3;
-// The share in each tail of an interval. The search looks after every pair of runs, so each look
-// must be stricter than the usual 95%.
-constexpr double kUsualTail = 0.025;
-constexpr double kTailOfEachLook = 0.002;
 // A time is an outlier if its logarithm is above the median by this much, and by so many times the
 // median distance, which is four standard deviations.
 constexpr double kMinOutlierDistance = 0.25;
@@ -38,8 +33,8 @@ Subset without(Subset subset, const Subset& some) {
 
 class CulpritSearch {
  public:
-  CulpritSearch(TrialTimes& times, const Subset& all, const SearchLimits& limits)
-      : trial_times_(times), all_(all), limits_(limits) {}
+  CulpritSearch(TrialTimes& times, const Subset& all, const Subset& known, const SearchLimits& limits)
+      : trial_times_(times), all_(all), known_(known), limits_(limits) {}
 
   /// A wrong turn, which one disturbed run can cause, shows at the end. It then begins again, and
   /// trusts each time less.
@@ -57,11 +52,12 @@ class CulpritSearch {
   }
 
   /// Wald's test of "as slow as bad" against "at most half way there". Nothing if it does not run.
-  std::optional<bool> is_slow(const Subset& subset, std::size_t least) {
-    if (subset.empty() || subset == all_) return !subset.empty();
+  std::optional<bool> is_slow(Subset subset, std::size_t least) {
+    subset.insert(known_.begin(), known_.end());
+    if (subset == known_ || subset == all_) return subset == all_;
     for (std::size_t count = std::max(least, trial_times_.of(subset).size());; ++count) {
       if (!trial_times_.gather(subset, count)) return std::nullopt;
-      const double good = trial_times_.level({});
+      const double good = trial_times_.level(known_);
       const double bad = trial_times_.level(all_);
       const double half = std::log((std::exp(good) + std::exp(bad)) / 2);
       // Where noise would hide a half, only all or nothing can be told.
@@ -113,8 +109,35 @@ class CulpritSearch {
 
   TrialTimes& trial_times_;
   const Subset& all_;
+  const Subset& known_;
   const SearchLimits& limits_;
 };
+
+/// Uses each side's times from these positions on.
+Verdict contrast_from(TrialTimes& times, const Subset& a, std::size_t first_a, const Subset& b,
+                      std::size_t first_b, const SearchLimits& limits) {
+  const double threshold = std::log1p(limits.threshold);
+  for (std::size_t count = 1;; ++count) {
+    if (!times.gather(a, first_a + count) || !times.gather(b, first_b + count)) {
+      return Verdict::kUnsure;
+    }
+    if (count < std::min(kFirstRepeats, limits.max_repeats)) continue;
+    const auto margin = [&](double tail) {
+      return times.margin_of_counts(times.of(a).size() - first_a, times.of(b).size() - first_b, tail);
+    };
+    TimeChange change{.size = times.level(b, first_b) - times.level(a, first_a),
+                      .margin = margin(kTailOfEachLook),
+                      .threshold = threshold};
+    const Verdict verdict = decide(change);
+    if (is_change(verdict)) return verdict;
+    if (std::abs(change.size) + margin(kUsualTail) < threshold) return Verdict::kSame;
+    if (count >= limits.max_repeats) {
+      // No search could find a change that so many repeats leave within the noise.
+      change.threshold = std::max(threshold, margin(kUsualTail));
+      return decide(change);
+    }
+  }
+}
 
 }  // namespace
 
@@ -137,9 +160,9 @@ const std::vector<double>& TrialTimes::of(const Subset& subset) const {
   return found == times_.end() ? none : found->second;
 }
 
-std::vector<double> TrialTimes::logarithms(const Subset& subset) const {
+std::vector<double> TrialTimes::logarithms(const Subset& subset, std::size_t first) const {
   std::vector<double> values;
-  for (const double time : of(subset)) values.push_back(std::log(time));
+  for (const double time : std::span(of(subset)).subspan(first)) values.push_back(std::log(time));
   if (values.size() < kFirstRepeats) return values;
   const double middle = median(values).value();
   std::vector<double> distances;
@@ -152,8 +175,8 @@ std::vector<double> TrialTimes::logarithms(const Subset& subset) const {
   return values;
 }
 
-double TrialTimes::level(const Subset& subset) const {
-  return mean(logarithms(subset)).value_or(0);
+double TrialTimes::level(const Subset& subset, std::size_t first) const {
+  return mean(logarithms(subset, first)).value_or(0);
 }
 
 double TrialTimes::noise() const {
@@ -169,38 +192,38 @@ double TrialTimes::noise() const {
 }
 
 double TrialTimes::margin(const Subset& a, const Subset& b, double tail) const {
+  return margin_of_counts(of(a).size(), of(b).size(), tail);
+}
+
+double TrialTimes::margin_of_counts(std::size_t a, std::size_t b, double tail) const {
   double freedom = 0;
   for (const auto& entry : times_) freedom += static_cast<double>(entry.second.size() - 1);
-  const double spread =
-      1.0 / static_cast<double>(of(a).size()) + 1.0 / static_cast<double>(of(b).size());
+  const double spread = 1.0 / static_cast<double>(a) + 1.0 / static_cast<double>(b);
   return t_quantile(std::max(freedom, 1.0), tail).value_or(0) * noise() * std::sqrt(spread);
 }
 
 Verdict contrast(TrialTimes& times, const Subset& a, const Subset& b, const SearchLimits& limits) {
-  const double threshold = std::log1p(limits.threshold);
-  for (std::size_t count = 1;; ++count) {
-    if (!times.gather(a, count) || !times.gather(b, count)) return Verdict::kUnsure;
-    if (count < std::min(kFirstRepeats, limits.max_repeats)) continue;
-    TimeChange change{.size = times.level(b) - times.level(a),
-                      .margin = times.margin(a, b, kTailOfEachLook),
-                      .threshold = threshold};
-    const Verdict verdict = decide(change);
-    if (is_change(verdict)) return verdict;
-    const double usual_margin = times.margin(a, b, kUsualTail);
-    if (std::abs(change.size) + usual_margin < threshold) return Verdict::kSame;
-    if (count >= limits.max_repeats) {
-      // No search could find a change that so many repeats leave within the noise.
-      change.threshold = std::max(threshold, usual_margin);
-      return decide(change);
-    }
-  }
+  return contrast_from(times, a, 0, b, 0, limits);
 }
 
-Culprits find_culprits(TrialTimes& times, const Subset& all, const SearchLimits& limits) {
-  CulpritSearch search(times, all, limits);
-  const auto [first, confirmed] = search.confirmed_among(all);
+Verdict contrast_afresh(TrialTimes& times, const Subset& a, const Subset& b,
+                        const SearchLimits& limits) {
+  return contrast_from(times, a, times.of(a).size(), b, times.of(b).size(), limits);
+}
+
+bool seem_to_differ(const TrialTimes& times, const Subset& a, const Subset& b,
+                    const SearchLimits& limits) {
+  return std::abs(times.level(b) - times.level(a)) >
+         std::max(std::log1p(limits.threshold), times.margin(a, b, kUsualTail));
+}
+
+Culprits find_culprits(TrialTimes& times, const Subset& all, const SearchLimits& limits,
+                       const Subset& known) {
+  CulpritSearch search(times, all, known, limits);
+  const Subset suspects = without(all, known);
+  const auto [first, confirmed] = search.confirmed_among(suspects);
   std::vector<Subset> causes{first};
-  for (Subset rest = without(all, first);
+  for (Subset rest = without(suspects, first);
        confirmed && causes.size() <= kMaxOtherCauses && search.is_slow(rest, 1) == true;) {
     const auto [next, sure] = search.confirmed_among(rest);
     if (!sure) break;

@@ -1,31 +1,43 @@
-// The two ends of a search, and the values to try.
+#include "laptime/measure/bisect/sides.h"
+
 #include <fmt/format.h>
 
 #include <filesystem>
 
+#include "laptime/base/error.h"
+#include "laptime/base/io/git.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/records.h"
-#include "laptime/measure/bisect/bisect.h"
 #include "laptime/readers/machine/env_file.h"
 
 namespace laptime {
 namespace {
 
-std::optional<RunRecord> record_at(const std::optional<std::string>& path) {
-  if (!path || (!std::filesystem::is_directory(*path) && !("/" + *path).ends_with(kRecordFile))) {
-    return std::nullopt;
+std::optional<RunRecord> record_at(const std::string& path) {
+  const bool is_run_file = ("/" + path).ends_with(kRecordFile);
+  if (!std::filesystem::is_directory(path) && !is_run_file) return std::nullopt;
+  const std::optional<Repeats> repeats = find_one_configuration(list_inputs(path));
+  if (repeats) return repeats->typical();
+  if (is_run_file) throw Error(path + ": is neither a run record nor a file of variables");
+  return std::nullopt;
+}
+
+Revision revision_named(const std::string& name) {
+  const std::optional<Repository> repository = Repository::containing(".");
+  if (repository) {
+    if (const auto commit = repository->commit_named(name)) return {*commit};
   }
-  const std::optional<Repeats> repeats = find_one_configuration(list_inputs(*path));
-  if (!repeats) throw Error(*path + ": is neither a run record nor a file of variables");
-  return repeats->typical();
+  const char* nor_a_revision = ", nor a commit of this repository";
+  if (!repository) nor_a_revision = ", and this folder is in no git repository";
+  throw Error(name + ": is neither a run record nor a file of variables" + nor_a_revision);
 }
 
 /// A value that is only a secret comes from laptime's own variables. Any other may be to blame, and
 /// cannot be tried.
 void refuse_hidden_difference(const BisectSide& side, const BisectSide& other) {
   for (const auto& [name, value] : side.stated) {
-    if (!side.is_record || !is_redacted(value) || value == kRedacted) continue;
+    if (!side.record || !is_redacted(value) || value == kRedacted) continue;
     if (other.stated.contains(name) && redact(name, other.stated.at(name)) == value) continue;
     throw Error(name +
                 " differs, but a record left it out as a possible secret; give each side as a "
@@ -38,15 +50,24 @@ void refuse_hidden_difference(const BisectSide& side, const BisectSide& other) {
 BisectSide read_side(const std::optional<std::string>& path,
                      const std::vector<std::string>& command, RunSpec& common, Warnings& warnings) {
   BisectSide side{current_variables(), command};
-  const std::optional<RunRecord> record = record_at(path);
   if (!path) return side;
+  side.name = *path;
+  const std::optional<RunRecord> record = record_at(*path);
+  const bool is_file = *path == "-" || (std::filesystem::exists(*path) && !std::filesystem::is_directory(*path));
+  if (!record && !is_file) {
+    side.revision = revision_named(*path);
+    return side;
+  }
   if (!record) {
     const VariableChanges changes = read_env_file(*path, side.variables, warnings);
     side.stated = changed({}, changes);
     side.variables = changed(side.variables, changes);
     return side;
   }
-  side.is_record = true;
+  side.record = record;
+  if (!record->environment.commit.empty()) {
+    side.revision = {record->environment.commit, record->uncommitted_code.value_or(FileVersions{})};
+  }
   side.stated = normalised_variables(*record);
   for (const auto& [name, value] : side.stated) {
     if (!is_redacted(value)) side.variables[name] = value;  // a secret comes from laptime's own
@@ -76,9 +97,9 @@ void align_sides(BisectSide& good, BisectSide& bad) {
       const auto& [name, value] = entry;
       if (side.stated.contains(name) || redact(name, value) != value) return false;
       // A path, such as PATH, is needed on both sides.
-      return (side.is_record && affects_speed(name)) ||
+      return (side.record && affects_speed(name)) ||
              (other.stated.contains(name) && !contains(value, "/") &&
-              (side.is_record || other.stated.at(name) == value));
+              (side.record || other.stated.at(name) == value));
     });
     if (!side.command.empty()) return;
     side.command = other.command;
@@ -88,8 +109,8 @@ void align_sides(BisectSide& good, BisectSide& bad) {
   refuse_hidden_difference(bad, good);
   unset_absent(good, bad);
   unset_absent(bad, good);
-  if (!good.is_record) good.devices = bad.devices;
-  if (!bad.is_record) bad.devices = good.devices;
+  if (!good.record) good.devices = bad.devices;
+  if (!bad.record) bad.devices = good.devices;
   if (bad.command.empty()) throw Error("bisect needs a command, after --");
 }
 

@@ -90,7 +90,7 @@ void write_load_record(const std::string& folder, const LoadResult& result, cons
   }
   write_file(folder + "/load.json", result_lines(result));
   write_file(folder + kOutputLog, render_text(report, false));
-  write_repro(spec, {}, folder, result.plan.secrets);
+  write_repro(spec, {}, record, result.plan.secrets);
   // This machine is described only if the server is on it.
   if (result.plan.server.direct) {
     Warnings ignored;

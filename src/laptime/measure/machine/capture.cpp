@@ -38,6 +38,12 @@ Variables installed_versions(const Variables& variables, PythonInterpreter& pyth
 
 }  // namespace
 
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
 std::string commit_of(const std::string& folder) {
   const std::string output = tool_output({"git", "-C", folder, "rev-parse", "HEAD"}).value_or("");
   return std::string(trim(output));
@@ -48,7 +54,7 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
   utsname system{};
   ::uname(&system);
   Environment environment{
-      .host = system.nodename,
+      .host = host_name(),
       .os = after_label(read_file_or_empty("/etc/os-release"), "PRETTY_NAME") + " (" +
             system.machine + ")",
       .kernel = std::string(system.sysname) + "-" + system.release,

@@ -15,6 +15,8 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
 Environment capture_environment(const GpuProbe& probe, const Variables& variables,
                                 const std::string& folder, const std::string& python = "python3");
 
+std::string host_name();
+
 /// Returns the commit that is checked out, or "" if `folder` is in no git repository.
 std::string commit_of(const std::string& folder);
 

@@ -1,5 +1,6 @@
 #include "laptime/measure/machine/code_files.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <unistd.h>
 
@@ -51,14 +52,12 @@ bool is_executable(const fs::path& path) {
 }
 
 bool is_source_name(const fs::path& path) {
-  static const RE2 extensions(
-      R"(\.(py|pyx|sh|bash|zsh|sbatch|slurm|c|cc|cpp|cxx|cu|cuh|h|hpp|hip|rs|go|jl|lua|js|ts|pl|)"
-      R"(rb|r|java|scala|mk|cmake))");
+  static const RE2 extensions(fmt::format(R"(\.({}))", kSourceExtensions));
   return has_extension(path, extensions) || path.filename() == "Makefile";
 }
 
 bool is_settings_name(const fs::path& path) {
-  static const RE2 extensions(R"(\.(ya?ml|toml|gin|ini|cfg|conf))");
+  static const RE2 extensions(fmt::format(R"(\.({}))", kSettingsExtensions));
   return has_extension(path, extensions);
 }
 
@@ -78,14 +77,18 @@ bool is_never_code(const fs::path& path) {
   return is_note_or_log(path) || holds_secret(path) || is_system_path(path);
 }
 
+bool is_python_environment(const fs::path& folder) {
+  std::error_code error;
+  return fs::exists(folder / "pyvenv.cfg", error) || fs::exists(folder / "conda-meta", error);
+}
+
 bool is_ignored_folder(const fs::path& path) {
   static const RE2 names(R"(\..*|__pycache__|node_modules|site-packages)");
   const auto holds = [&](const char* name) {
     std::error_code error;
     return fs::exists(path / name, error);
   };
-  return RE2::FullMatch(path.filename().string(), names) || holds("pyvenv.cfg") ||
-         holds("conda-meta") || holds("sweep.json") || (holds("repro.sh") && holds("output.log"));
+  return RE2::FullMatch(path.filename().string(), names) || is_python_environment(path) || holds("sweep.json") || (holds("repro.sh") && holds("output.log"));
 }
 
 std::string hash_file(const fs::path& path) {

@@ -12,6 +12,12 @@ namespace laptime {
 /// A larger file is a data set or a checkpoint, unless its name says that it is code.
 constexpr std::uintmax_t kMaxSettingsFileBytes = std::uintmax_t{4} << 20U;
 
+// These are patterns for a file's extension, without its dot.
+constexpr const char* kSourceExtensions =
+    "py|pyx|sh|bash|zsh|sbatch|slurm|c|cc|cpp|cxx|cu|cuh|h|hpp|hip|rs|go|jl|lua|js|ts|pl|rb|r|java|"
+    "scala|mk|cmake";
+constexpr const char* kSettingsExtensions = "ya?ml|toml|gin|ini|cfg|conf";
+
 /// Whether the file has no extension, and may be executed.
 bool is_executable(const std::filesystem::path& path);
 bool is_source_name(const std::filesystem::path& path);
@@ -23,6 +29,7 @@ bool is_code_name(const std::filesystem::path& path);
 bool is_system_path(const std::filesystem::path& path);
 /// Whether the file is not code even if the command names it.
 bool is_never_code(const std::filesystem::path& path);
+bool is_python_environment(const std::filesystem::path& folder);
 /// Whether the folder is a Python environment, a cache, or one of laptime's records or sweeps.
 bool is_ignored_folder(const std::filesystem::path& path);
 

@@ -9,6 +9,7 @@
 #include "laptime/base/text.h"
 #include "laptime/ingest/record_contents.h"
 #include "laptime/ingest/result_files.h"
+#include "laptime/measure/machine/uncommitted.h"
 #include "laptime/measure/run/runner.h"
 
 namespace laptime {
@@ -61,8 +62,10 @@ void CodeWatch::after_run(const RunSpec& spec, RunRecord& record) {
   if (fingerprint_.empty()) {
     const bool is_known = code.is_complete && !runs_elsewhere(spec, record);
     fingerprint_ = is_known ? code.fingerprint() : unique_fingerprint();
+    if (!record.environment.commit.empty()) uncommitted_ = uncommitted_code(code);
   }
   record.code = fingerprint_;
+  record.uncommitted_code = uncommitted_;
 }
 
 }  // namespace laptime

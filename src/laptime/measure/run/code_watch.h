@@ -21,12 +21,13 @@ class CodeWatch {
  public:
   void before_run(const RunSpec& spec, PythonInterpreter& python);
 
-  /// Sets the record's fingerprint. If the code changed during the run, no other record gets it.
+  /// Sets the record's fingerprint, and its uncommitted code. If the code changed during the run, no other record gets it.
   void after_run(const RunSpec& spec, RunRecord& record);
 
  private:
   std::optional<CodeSnapshot> code_;
   std::string fingerprint_;  // empty until a run has shown which files are outputs
+  std::optional<FileVersions> uncommitted_;
 };
 
 }  // namespace laptime

@@ -6,6 +6,7 @@
 #include "laptime/base/io/output.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/machine/code_files.h"
 
 namespace laptime {
 namespace {
@@ -91,13 +92,43 @@ class ReproWriter {
   int secret_count_ = 0;
 };
 
+/// Returns shell code that exits unless the checkout has the record's code.
+std::string check_code(const RunRecord& record) {
+  const std::string& commit = record.environment.commit;
+  if (commit.empty()) return "";
+  std::string code =
+      "repro_refuse() {\n"
+      "  printf 'repro.sh: %s; set REPRO_ANY_CODE=1 to run it all the same\\n' \"$1\" >&2\n"
+      "  exit 2\n"
+      "}\n"
+      "[ -n \"${REPRO_ANY_CODE:-}\" ] || (\n";
+  const auto require = [&](const std::string& test, const std::string& otherwise) {
+    code += fmt::format("  {} ||\n    repro_refuse {}\n", test, shell_quote(otherwise));
+  };
+  require(fmt::format(R"sh([ "$(git rev-parse HEAD)" = {} ])sh", shell_quote(commit)),
+          "it was recorded at commit " + commit + ", which is not the one that is checked out");
+  if (!record.uncommitted_code) return code + ")\n";
+  code += "  cd \"$(git rev-parse --show-toplevel)\"\n";
+  std::string others = ".";
+  for (const auto& [path, version] : *record.uncommitted_code) {
+    require(fmt::format(R"sh([ "$(git hash-object -- {} 2>/dev/null)" = {} ])sh", shell_quote(path),
+                        shell_quote(version)),
+            path + " is not as it was recorded, with uncommitted changes");
+    others += " " + shell_quote(":(exclude,literal)" + path);
+  }
+  require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -E '\.({}|{})"?$' >&2)sh", others,
+                      kSourceExtensions, kSettingsExtensions),
+          "these files have uncommitted changes, which the recorded run had not");
+  return code + ")\n";
+}
+
 }  // namespace
 
-void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const RunRecord& record,
                  const Secrets& secrets) {
-  ReproWriter writer(folder, secrets);
+  ReproWriter writer(record.folder, secrets);
   std::string script(kReproPreamble);
-  script += "cd " + shell_quote(spec.directory) + "\n";
+  script += "cd " + shell_quote(spec.directory) + "\n" + check_code(record);
   for (const auto& [name, value] : variables) {
     if (is_variable_name(name)) script += writer.set_variable(name, value);
   }
@@ -107,7 +138,7 @@ void write_repro(const RunSpec& spec, const VariableChanges& variables, const st
         fmt::format("# laptime ran this with --steps {}. Here it runs to its end.\n", *spec.steps);
   }
   script += writer.run(spec.command) + "\n";
-  const std::string path = folder + kReproScript;
+  const std::string path = record.folder + kReproScript;
   write_file(path, script);
   ::chmod(path.c_str(), 0755);
 }

@@ -6,8 +6,9 @@
 
 namespace laptime {
 
-/// Writes the script into the record's `folder`. It sets `variables`, and holds no secret.
-void write_repro(const RunSpec& spec, const VariableChanges& variables, const std::string& folder,
+/// Writes the script into the record's folder. It sets `variables`, holds no secret, and refuses to
+/// run other code than the record's.
+void write_repro(const RunSpec& spec, const VariableChanges& variables, const RunRecord& record,
                  const Secrets& secrets);
 
 }  // namespace laptime

@@ -189,9 +189,11 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
   VariableChanges added = variables_for_profiler(spec, variables, folder);
   added.insert(claim.changes.begin(), claim.changes.end());
   make_folder(folder);
-  write_repro(spec, variables_for_repro(spec, record, added), record.folder, secrets);
+  write_repro(spec, variables_for_repro(spec, record, added), record, secrets);
   if (claim.failure.empty()) {
-    execute({spec, changed(variables, added), secrets, echo_, probe_, claim}, record);
+    const RunSpec placed = spec.relocate ? spec.relocate(spec) : spec;
+    const Variables all = changed(changed(current_variables(), placed.changes), added);
+    execute({placed, all, secrets, echo_, probe_, claim}, record);
   } else {
     record.status = RunStatus::kBlocked;
     record.reason = claim.failure;
@@ -206,6 +208,10 @@ RunRecord Runner::run(RunSpec spec, const std::string& folder, bool keep_interru
     spec.record_code(record);
   } else {
     code_watch_.after_run(spec, record);
+  }
+  // Only now is it known which of the uncommitted files are code, and which are outputs.
+  if (record.uncommitted_code) {
+    write_repro(spec, variables_for_repro(spec, record, added), record, secrets);
   }
   write_record(record);
   return record;

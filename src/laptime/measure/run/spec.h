@@ -37,6 +37,9 @@ struct RunSpec {
   std::optional<PointName> point;      ///< Set in a sweep.
   /// Set by a caller that watches the code itself. It completes the record before that is written.
   std::function<void(RunRecord&)> record_code;
+  /// Set by a caller that runs a copy of the code. It returns what is run in place of the spec that
+  /// it is given. The record is of the spec as it stands.
+  std::function<RunSpec(RunSpec)> relocate;
 
   /// As --no-trace does.
   void turn_tracing_off() { trace = hook = false; }

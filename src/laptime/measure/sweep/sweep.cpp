@@ -1,3 +1,4 @@
+#include "laptime/measure/machine/uncommitted.h"
 #include "laptime/measure/sweep/sweep.h"
 
 #include <fmt/format.h>
@@ -203,6 +204,10 @@ void Sweep::make_run(std::size_t position, bool retry, bool is_task, Runner& run
     record.code = file_.code.value().fingerprint;
     // A file that an earlier repeat left alone is not an output, so a change to it now is an edit.
     edited = edited_files(/*may_have_outputs=*/!is_warm);
+    if (!uncommitted_ && !record.environment.commit.empty()) {
+      uncommitted_ = uncommitted_code(file_.code.value().code);
+    }
+    record.uncommitted_code = uncommitted_;
     if (edited.empty()) return;
     record.status = RunStatus::kBlocked;
     record.reason = list_in_words(edited, kMaxFilesNamed) + " changed while it ran";

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/git.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
@@ -18,9 +19,6 @@
 
 namespace laptime {
 namespace {
-
-// A message shows this much of a commit, which is enough for git to find it.
-constexpr std::size_t kShownCommitDigits = 10;
 
 CodeSnapshot code_of_points(const Plan& plan, std::span<const SweepPoint> points) {
   std::vector<RunSpec> specs;
@@ -88,7 +86,7 @@ SweepCode code_to_resume_with(const Plan& plan, std::span<const SweepPoint> poin
       const std::string& earlier = record.environment.commit;
       if (may_change || commit.empty() || earlier.empty() || commit == earlier) continue;
       refuse_changed_code(plan,
-                          {"the commit, which was " + earlier.substr(0, kShownCommitDigits) + ","});
+                          {"the commit, which was " + short_commit(earlier) + ","});
     }
     return {now.fingerprint(), std::move(now)};
   }

@@ -7,6 +7,10 @@
 
 namespace laptime {
 
+/// Git's id for the content of each file, by its path from the top of the repository. The id of a
+/// file that was deleted is empty.
+using FileVersions = std::map<std::string, std::string>;
+
 struct SnapshotFile {
   std::string hash;
   /// A file that is not source may turn out to be one that the command writes, such as a result or

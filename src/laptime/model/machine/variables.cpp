@@ -34,6 +34,17 @@ Variables changed(Variables variables, const VariableChanges& changes) {
   return variables;
 }
 
+VariableChanges changes_between(const Variables& from, const Variables& to) {
+  VariableChanges changes;
+  for (const auto& entry : from) {
+    if (!to.contains(entry.first)) changes[entry.first] = std::nullopt;
+  }
+  for (const auto& [name, value] : to) {
+    if (value_in(from, name) != value) changes[name] = value;
+  }
+  return changes;
+}
+
 bool affects_speed(std::string_view name) {
   static const RE2 families(
       "(NCCL|RCCL|GLOO|HIP|GPU|AMD|HSA|ROCR|ROCM|MIOPEN|HIPBLASLT|ROCBLAS|TENSILE|CUDA|CUBLAS|"

@@ -18,6 +18,8 @@ using VariableChanges = std::map<std::string, std::optional<std::string>>;
 Variables current_variables();
 std::optional<std::string> value_in(const Variables& variables, const std::string& name);
 Variables changed(Variables variables, const VariableChanges& changes);
+/// Returns the changes that make `to` of `from`.
+VariableChanges changes_between(const Variables& from, const Variables& to);
 
 bool affects_speed(std::string_view name);
 /// Returns whether a variable affects speed, and is not one that a scheduler sets for each job, as

@@ -123,6 +123,8 @@ std::string RunRecord::outcome() const {
 }
 
 Object record_data(const RunRecord& record) {
+  Value uncommitted;
+  if (record.uncommitted_code) uncommitted = variables_data(*record.uncommitted_code);
   return {{"status", name_of(record.status)},
           {"reason", null_if_empty(record.reason)},
           {"exit_status", record.exit_status},
@@ -133,6 +135,7 @@ Object record_data(const RunRecord& record) {
           {"server", record.server},
           {"directory", record.directory},
           {"code", null_if_empty(record.code)},
+          {"uncommitted_code", std::move(uncommitted)},
           {"folder", record.folder},
           {"started", record.started},
           {"devices", record.devices},
@@ -210,6 +213,9 @@ RunRecord read_record(const std::string& folder) {
                    .steps = summary_from(at(data, "steps")),
                    .steps_are = text_of(at(data, "steps_are")),
                    .gpu = usage_from(at(data, "gpu"))};
+  if (const Value& files = at(data, "uncommitted_code"); !files.is_null()) {
+    record.uncommitted_code = variables_from(files);
+  }
   for (const Value& warning : items_of(at(data, "warnings"))) {
     record.warnings.push_back({text_of(at(warning, "code")), text_of(at(warning, "message"))});
   }

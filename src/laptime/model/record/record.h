@@ -3,6 +3,7 @@
 
 #include "laptime/base/names.h"
 #include "laptime/base/time.h"
+#include "laptime/model/machine/code.h"
 #include "laptime/model/machine/environment.h"
 
 namespace laptime {
@@ -58,6 +59,8 @@ struct RunRecord {
   std::string directory;
   /// A fingerprint of the command's code. Records of release 0.1 have none.
   std::string code;
+  /// The code that was not as in its commit. It is unknown outside git, and in release 0.1.
+  std::optional<FileVersions> uncommitted_code;
   std::string started;
   RunStatus status = RunStatus::kBlocked;
   std::string reason;

@@ -17,6 +17,9 @@ constexpr const char* kXlaOnTpu = "XLA:TPU";
 constexpr const char* kXlaOnCpu = "XLA:CPU";
 constexpr const char* kUnknownFramework = "unknown";
 
+/// The commit of the record that a profile was saved from.
+constexpr const char* kCommitProperty = "commit";
+
 /// The name that readers give a call of the kind `kStaging`.
 constexpr const char* kStagingCall = "Memcpy to pinned memory";
 
