@@ -54,8 +54,8 @@ THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
-.PHONY: all demo python test test-only test-all dist bench bench-causes bench-hook bench-load bench-operators bench-pages \
-  bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
+.PHONY: all demo python test test-only test-all dist bench bench-causes bench-history bench-hook bench-load \
+  bench-operators bench-pages bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
   thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome large-tools portable clean
 
 all:
@@ -95,17 +95,19 @@ test-only:
 	cmake --build $(QUICK_BUILD)
 	$(QUICK_BUILD)/tests/laptime_tests --gtest_brief=1
 
-# Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp or Chromium.
+# Also the tests that need PyTorch, JAX, Ray, TensorBoard, Slurm, llama.cpp, actionlint or Chromium.
 # They run on the wheel.
 test-all: test dist large-tools
 	@scripts/install-packages.sh slurm browser
 	$(LARGE_VENV)/bin/python -m pip install -q --root-user-action ignore --force-reinstall --no-deps dist/*.whl
-	PATH="$(abspath $(LARGE_VENV))/bin:$$PATH:$(abspath $(BUILD))/llama/bin" python -m pytest -q -rs \
+	PATH="$(abspath $(LARGE_VENV))/bin:$$PATH:$(abspath $(BUILD))/llama/bin:$(abspath $(BUILD))/actionlint/bin" \
+	  python -m pytest -q -rs \
 	  --ignore tests/python/test_workloads.py --ignore tests/python/test_operators.py \
 	  --deselect tests/python/test_experiments.py::test_the_example_sweep_runs
 
 large-tools: $(BARE_PYTHONS)
 	@scripts/install-conda.sh $(BUILD)/llama llama-server 'llama.cpp=*=cpu*'
+	@scripts/install-conda.sh $(BUILD)/actionlint actionlint actionlint
 	@scripts/python-env.sh $(LARGE_VENV) test large
 	@scripts/python-env.sh $(firstword $(BARE_PYTHONS)) jax
 	@scripts/python-env.sh $(lastword $(BARE_PYTHONS)) jax
@@ -130,12 +132,19 @@ dist: portable
 	scripts/dist.sh $(DIST_BUILD) $(VENV) $(TOOLCHAIN)
 
 bench:
-	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes bench-hook
+	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes bench-hook \
+	  bench-history
 
 # RECORDINGS=DIR scores those, in place of the small ones that are committed.
 bench-causes: all
 	@scripts/python-env.sh $(VENV) test
 	$(VENV)/bin/python benchmarks/causes/score.py $(BUILD)/laptime $(RECORDINGS)
+
+# MOZILLA=DIR adds Mozilla's labelled series, in the layout that benchmarks/history.py describes.
+bench-history: all
+	@scripts/python-env.sh $(BUILD)/venv-history history
+	$(BUILD)/venv-history/bin/python benchmarks/history.py $(BUILD)/laptime --work $(BUILD)/bench \
+	  $(if $(MOZILLA),--mozilla $(MOZILLA))
 
 # HOOK_FLAGS=--gpu adds the loops that need CUDA.
 bench-hook: all

@@ -16,6 +16,7 @@ packages_of() {
       transformers ;;
     jax) echo jax ;;
     peer) echo aiperf ;;
+    history) echo apache-otava asv ;;
     nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
     *) echo "no such group of packages: $1" >&2; exit 2 ;;
   esac

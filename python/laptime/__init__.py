@@ -1,10 +1,10 @@
 """Tells why one accelerator run is slower than another."""
 
 from laptime import flops
-from laptime._commands import analyze, compare, diff, steps
+from laptime._commands import analyze, compare, diff, history, steps
 from laptime._core import __version__
 from laptime._errors import Error, InputWarning
-from laptime._results import Analysis, Bench, Comparison, Diff, Result, Steps
+from laptime._results import Analysis, Bench, Comparison, Diff, History, Result, Steps
 from laptime.operators import Operation, bench, operator
 from laptime.profiler import Settings, Step, StepProfiler, Summary
 
@@ -14,6 +14,7 @@ __all__ = [
     "Comparison",
     "Diff",
     "Error",
+    "History",
     "InputWarning",
     "Operation",
     "Result",
@@ -28,6 +29,7 @@ __all__ = [
     "compare",
     "diff",
     "flops",
+    "history",
     "operator",
     "steps",
 ]

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from laptime import _core
 from laptime._errors import Error, issue_warnings
 from laptime._executors import ExecutorLike, mapper_for
-from laptime._results import Analysis, Comparison, Diff, Result, Steps
+from laptime._results import Analysis, Comparison, Diff, History, Result, Steps
 
 PathLike = str | bytes | os.PathLike[str]
 ResultType = TypeVar("ResultType", bound=Result)
@@ -108,6 +108,33 @@ def compare(
     `set` is like `{"h100.devices": 8}`, and `price` like `{"h100": 2.5}`.
     """
     return _run("compare", Comparison, **locals())
+
+
+def history(
+    *paths: PathLike | Iterable[PathLike],
+    threshold: float | str | None = None,
+    set: Mapping[str, object] | None = None,
+    metric: str | None = None,
+    decimal: str | None = None,
+    whole: bool = False,
+    step: str | None = None,
+    skip: int | None = None,
+    stage: str | None = None,
+    kind: str | None = None,
+    rank: int | None = None,
+    kernel_patterns: PathLike | None = None,
+    device_spec: PathLike | None = None,
+    threads: int | None = None,
+    top: int | None = None,
+    logs: bool = False,
+    pattern: str | None = None,
+    tag: str | None = None,
+    tflops_per_step: float | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+) -> History:
+    """When did these runs become slower or faster, and why? A path may be a folder of them."""
+    return _run("history", History, **locals())
 
 
 def steps(

@@ -185,6 +185,20 @@ class Comparison(Result):
         return list(self["rows"])
 
 
+class History(Result):
+    """Many runs in order, and their lasting changes."""
+
+    _main_table = "changes"
+
+    @property
+    def runs(self) -> list[Row]:
+        return list(self["runs"])
+
+    @property
+    def changes(self) -> list[Row]:
+        return list(self["changes"])
+
+
 class Steps(Result):
     """What a log's steps say."""
 

@@ -45,7 +45,8 @@ function mark(series, x, y, attributes) {
 /** Each point is a column that reaches half way to its neighbours, on the series below it. */
 function stackedArea({ points, hue, name }) {
   const between = (i, k) => (points[i].left + (points[k] ?? points[i]).left) / 2;
-  const edge = (key) => points.flatMap((point, i) => [i - 1, i + 1].map((k) => [between(i, k), point[key]]));
+  const edge = (key) =>
+    points.flatMap((point, i) => [i - 1, i + 1].map((k) => [between(i, k), point[key]]));
   const d = `M${[...edge("top"), ...edge("bottom").reverse()].join("L")}z`;
   return svg("g", { "data-hue": hue, "data-series": name }, svg("path", { d, class: "stacked" }));
 }
@@ -160,7 +161,10 @@ function plotLegend(chart, points) {
         "svg",
         { width: 22, height: 14, "data-hue": series.hue },
         series.style !== "dots" &&
-          svg("path", { d: series.style === "stacked" ? "M4 1h14v12H4z" : "M0 7H22", class: series.style }),
+          svg("path", {
+            d: series.style === "stacked" ? "M4 1h14v12H4z" : "M0 7H22",
+            class: series.style,
+          }),
         hasMarks(series) && mark({ ...series, points: [] }, 11, 7),
       ),
       series.name,

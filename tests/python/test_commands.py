@@ -28,6 +28,7 @@ def test_results_are_those_of_the_command_line(pair):
         ("analyze", pair[:1]),
         ("diff", pair),
         ("compare", pair),
+        ("history", [pair[0]] * 3 + [pair[1]] * 3),
         ("steps", pair[:1]),
     ):
         result = getattr(laptime, name)(*paths, stage="denoise", skip=1, top=2)

@@ -9,8 +9,9 @@ namespace laptime::test {
 class GitTest : public CommandTest {
  protected:
   GitTest() {
-    shell("git init -q -b main repo && cd repo && git config user.name test && "
-          "git config user.email test@example.com && git config commit.gpgsign false");
+    shell(
+        "git init -q -b main repo && cd repo && git config user.name test && "
+        "git config user.email test@example.com && git config commit.gpgsign false");
   }
 
   /// Runs shell code in the repository, and returns what it printed, trimmed.
@@ -18,8 +19,8 @@ class GitTest : public CommandTest {
 
   /// Commits what `script` does, and returns the commit's id.
   std::string commit(const std::string& script, const std::string& subject = "A change") const {
-    return in_repo("{ " + script + "\n} && git add -A && git commit -q --allow-empty -m '" + subject +
-                   "' && git rev-parse HEAD");
+    return in_repo("{ " + script + "\n} && git add -A && git commit -q --allow-empty -m '" +
+                   subject + "' && git rev-parse HEAD");
   }
 
   /// Adds commits that change nothing of the speed, and returns the last one's id.

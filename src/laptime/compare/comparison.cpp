@@ -248,7 +248,8 @@ std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional
   } else {
     return std::nullopt;
   }
-  comparison.between_runs = (a.runs > 1 && b.runs > 1) || (a.has_learned_noise && b.has_learned_noise);
+  comparison.between_runs =
+      (a.runs > 1 && b.runs > 1) || (a.has_learned_noise && b.has_learned_noise);
   add_ratio_interval(a, b, comparison);
   weigh_different_loads(a, b, comparison);
   weigh_easier_load(a, b, options, comparison);

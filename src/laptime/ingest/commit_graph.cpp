@@ -61,7 +61,8 @@ void CommitGraph::load(const Repository& repository, const std::vector<StoredRun
   // A commit that no branch leads to any more is still there for a while.
   Repository::Arguments arguments{"--topo-order", "--reverse", "--ignore-missing", "--all"};
   for (const StoredRun& run : runs) {
-    if (RE2::FullMatch(run.commit, whole_id) && run.commit != arguments.back()) arguments.push_back(run.commit);
+    if (RE2::FullMatch(run.commit, whole_id) && run.commit != arguments.back())
+      arguments.push_back(run.commit);
   }
   indices_.clear();
   parents_.clear();
@@ -100,7 +101,8 @@ RunOrder CommitGraph::sort(std::vector<StoredRun>& runs) const {
     places.push_back(i);
     known.push_back(std::move(runs[i]));
   }
-  std::ranges::stable_sort(known, {}, [&](const StoredRun& run) { return indices_.at(run.commit); });
+  std::ranges::stable_sort(known, {},
+                           [&](const StoredRun& run) { return indices_.at(run.commit); });
   for (std::size_t i = 0; i < places.size(); ++i) runs[places[i]] = std::move(known[i]);
   if (2 * places.size() > runs.size()) return RunOrder::kCommits;
   return have_times ? RunOrder::kTime : RunOrder::kGiven;
@@ -137,11 +139,13 @@ std::vector<bool> CommitGraph::on_other_branches(const std::vector<const StoredR
     if (std::ranges::count(outside, true) < std::ranges::count(fewest, true)) fewest = outside;
   }
   // Where no branch has most of the runs, none is the main one.
-  if (2 * std::ranges::count(fewest, true) >= std::ssize(runs)) return std::vector<bool>(runs.size());
+  if (2 * std::ranges::count(fewest, true) >= std::ssize(runs))
+    return std::vector<bool>(runs.size());
   return fewest;
 }
 
-std::optional<std::size_t> CommitGraph::commits_between(const std::string& from, const std::string& to) const {
+std::optional<std::size_t> CommitGraph::commits_between(const std::string& from,
+                                                        const std::string& to) const {
   if (!knows(from) || !knows(to)) return std::nullopt;
   const std::vector<bool> before = ancestors_of(from);
   const std::vector<bool> after = ancestors_of(to);

@@ -28,9 +28,11 @@ class CommitGraph {
   [[nodiscard]] std::vector<bool> not_leading_to(const std::string& commit,
                                                  const std::vector<const StoredRun*>& runs) const;
   /// The same for the commit that the most of them lead to, which is the head of the main branch.
-  [[nodiscard]] std::vector<bool> on_other_branches(const std::vector<const StoredRun*>& runs) const;
+  [[nodiscard]] std::vector<bool> on_other_branches(
+      const std::vector<const StoredRun*>& runs) const;
   /// Returns the length of `from..to`, if both are known.
-  [[nodiscard]] std::optional<std::size_t> commits_between(const std::string& from, const std::string& to) const;
+  [[nodiscard]] std::optional<std::size_t> commits_between(const std::string& from,
+                                                           const std::string& to) const;
 
  private:
   void load(const Repository& repository, const std::vector<StoredRun>& runs);

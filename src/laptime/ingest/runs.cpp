@@ -27,12 +27,12 @@ void refuse_several(const std::vector<Run>& runs, const std::string& path) {
   for (const Run& run : runs) names.push_back(run.source);
   if (std::ranges::count(names, names[0]) > 1) {
     throw SeveralRuns(fmt::format("{}: holds {} results; use `laptime compare`", display_name(path),
-                            runs.size()));
+                                  runs.size()));
   }
   const char* what = runs[0].steps ? "logged runs" : "results";
   throw SeveralRuns(fmt::format("{}: holds {} {}; name one, or use `laptime compare`: {}",
-                          display_name(path), runs.size(), what,
-                          list_in_words(names, kMaxRunsNamed)));
+                                display_name(path), runs.size(), what,
+                                list_in_words(names, kMaxRunsNamed)));
 }
 
 /// Returns false if there are no records, and it is no sweep.
@@ -157,7 +157,8 @@ class PathReader {
   Traced traced_;
 };
 
-void add_runs_of_files(const std::string& path, Listing& inputs, const RunOptions& options, RunSet& set) {
+void add_runs_of_files(const std::string& path, Listing& inputs, const RunOptions& options,
+                       RunSet& set) {
   for (Run& run : PathReader(path, inputs, options, Wanted::kAllRuns).runs(set.warnings)) {
     if (run.steps) add_new_warnings(set.warnings, run.steps->log.warnings);
     set.runs.push_back(std::move(run));

@@ -54,13 +54,15 @@ std::optional<std::string> folder_of_ranks(const std::string& path) {
 }
 
 /// Returns the records that each folder holds, if they are numbered as `run --repeats` does it.
-std::map<std::string, std::vector<std::string>> numbered_records(const std::set<std::string>& records) {
+std::map<std::string, std::vector<std::string>> numbered_records(
+    const std::set<std::string>& records) {
   std::map<std::string, std::vector<std::string>> by_parent;
   for (const std::string& record : records) by_parent[parent_folder(record)].push_back(record);
   std::erase_if(by_parent, [&](const auto& entry) {
     const std::vector<std::string>& folders = entry.second;
     const auto is_counted = [&](const std::string& folder) {
-      const auto number = parse_number<std::size_t>(std::filesystem::path(folder).filename().string());
+      const auto number =
+          parse_number<std::size_t>(std::filesystem::path(folder).filename().string());
       return number && *number <= kMaxRepeatsOfRun;
     };
     return !std::ranges::all_of(folders, is_counted) || !records.contains(entry.first + "/1");
@@ -83,7 +85,8 @@ std::set<std::string> record_folders_in(const Listing& inputs) {
 }
 
 /// Returns the outermost record that holds the file.
-std::optional<std::string> record_holding(const std::string& path, const std::set<std::string>& records) {
+std::optional<std::string> record_holding(const std::string& path,
+                                          const std::set<std::string>& records) {
   std::optional<std::string> outermost;
   for (std::string inner = path, folder; (folder = parent_folder(inner)) != inner; inner = folder) {
     if (records.contains(folder)) outermost = folder;
@@ -99,7 +102,8 @@ void add_entries(const Listing& inputs, bool is_only_path, std::vector<StoreEntr
   std::vector<std::string> paths;
   paths.reserve(inputs.files.size());
   for (const Input& input : inputs.files) paths.push_back(input.path);
-  const std::vector<bool> superseded = find_superseded(paths, std::vector<bool>(paths.size(), true));
+  const std::vector<bool> superseded =
+      find_superseded(paths, std::vector<bool>(paths.size(), true));
   std::map<std::string, std::size_t> by_name;
   const auto entry_named = [&](const std::string& name) -> StoreEntry& {
     if (by_name.try_emplace(name, entries.size()).second) entries.push_back({name, {}, {name}});
@@ -109,7 +113,8 @@ void add_entries(const Listing& inputs, bool is_only_path, std::vector<StoreEntr
     Input input = inputs.files[i];
     if (const std::optional<std::string> record = record_holding(input.path, records)) {
       const std::string parent = parent_folder(*record);
-      std::vector<std::string>& own = entry_named(repeats.contains(parent) ? parent : *record).records;
+      std::vector<std::string>& own =
+          entry_named(repeats.contains(parent) ? parent : *record).records;
       if (own.empty() || own.back() != *record) own.push_back(*record);
     } else if (const auto folder = folder_of_ranks(input.path); folder && !input.named) {
       entry_named(*folder).files.files.push_back(input);
@@ -153,7 +158,7 @@ std::vector<StoredLine> stored_lines(const Run& run) {
     for (const Line& line : run.job->ledger.lines) {
       const std::uint64_t id = stored_line_id(line.key);
       StoredLine& sum = by_id[id];
-      sum = {id, hash_text(line_id(by_operation(line.key))), line.key.category, sum.time + line.time,
+      sum = {id, hash_text(line.key.operation), line.key.category, sum.time + line.time,
              sum.calls + line.calls};
     }
   } else {
@@ -167,7 +172,8 @@ std::vector<StoredLine> stored_lines(const Run& run) {
   return lines;
 }
 
-void describe_origin(const Environment& environment, const std::string& started, StoredRun& stored) {
+void describe_origin(const Environment& environment, const std::string& started,
+                     StoredRun& stored) {
   stored.commit = environment.commit;
   stored.started = started;
   stored.versions = environment.versions;
@@ -190,7 +196,8 @@ ReadEntry read_and_summarise(const StoreEntry& entry, const RunOptions& options,
   }
   for (Run& run : runs) {
     StoredRun& stored = read.runs.emplace_back(summarise_run(run));
-    if (!run.job || runs.size() > 1 || (entry.records.empty() && entry.files.files[0].is_stream())) {
+    if (!run.job || runs.size() > 1 ||
+        (entry.records.empty() && entry.files.files[0].is_stream())) {
       stored.read_whole = [whole = std::make_shared<const Run>(std::move(run))] { return *whole; };
       continue;
     }
@@ -234,7 +241,8 @@ Warnings with_few_of_each_code(const Warnings& all) {
   }
   for (const auto& [code, count] : counts) {
     if (count <= kMaxStoreWarningsPerCode) continue;
-    kept.push_back({code, "the like holds for " + count_of(count - kMaxStoreWarningsPerCode, "more file")});
+    kept.push_back(
+        {code, "the like holds for " + count_of(count - kMaxStoreWarningsPerCode, "more file")});
   }
   return kept;
 }
@@ -246,7 +254,10 @@ std::uint64_t stored_line_id(const LineKey& key) {
 }
 
 StoredRun summarise_run(const Run& run) {
-  StoredRun stored{.name = run.source, .summary = run, .is_traced = run.job != nullptr, .lines = stored_lines(run)};
+  StoredRun stored{.name = run.source,
+                   .summary = run,
+                   .is_traced = run.job != nullptr,
+                   .lines = stored_lines(run)};
   if (!run.name.empty()) stored.name += ": " + run.name;
   if (run.records) {
     describe_origin(run.records->typical().environment, run.records->typical().started, stored);
@@ -272,8 +283,9 @@ Store read_store(const std::vector<std::string>& paths, const RunOptions& option
   each.traces.map_tasks = {};
   std::vector<ReadEntry> read(entries.size());
   tbb::task_arena(threads_for_files(options.traces)).execute([&] {
-    tbb::parallel_for(std::size_t{0}, entries.size(),
-                      [&](std::size_t i) { read[i] = read_and_summarise(entries[i], each, splits); });
+    tbb::parallel_for(std::size_t{0}, entries.size(), [&](std::size_t i) {
+      read[i] = read_and_summarise(entries[i], each, splits);
+    });
   });
   join_ranks(entries, each, read);
 

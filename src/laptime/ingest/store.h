@@ -40,8 +40,8 @@ struct Store {
   Warnings warnings;
 };
 
-/// With `splits`, a record of several benchmarks' results gives a run for each. A file that holds no
-/// run gets a warning; it throws if none does.
+/// With `splits`, a record of several benchmarks' results gives a run for each. A file that holds
+/// no run gets a warning; it throws if none does.
 Store read_store(const std::vector<std::string>& paths, const RunOptions& options, bool splits);
 
 /// Whether `path` holds several saved profiles, or several records that are no sweep. With

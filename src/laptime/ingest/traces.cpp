@@ -101,9 +101,9 @@ std::vector<ReadFile> only_run(std::vector<RunFiles> runs, const Listing& inputs
   std::vector<std::string> names;
   names.reserve(runs.size());
   for (const RunFiles& run : runs) names.push_back(describe_run_files(run));
-  throw SeveralRuns(fmt::format("{}: holds {} runs or captures; name one, or use `laptime compare`: {}",
-                          display_name(inputs.root), runs.size(),
-                          list_in_words(names, kMaxRunsListed)));
+  throw SeveralRuns(
+      fmt::format("{}: holds {} runs or captures; name one, or use `laptime compare`: {}",
+                  display_name(inputs.root), runs.size(), list_in_words(names, kMaxRunsListed)));
 }
 
 }  // namespace

@@ -181,7 +181,8 @@ struct RecordedResults {
   std::vector<std::pair<std::string, std::size_t>> counts;
 };
 
-/// Returns the first that passed, with the mean of the figures of all that did. There must be one run.
+/// Returns the first that passed, with the mean of the figures of all that did. There must be one
+/// run.
 Run mean_run(std::vector<Run> repeats);
 
 /// Runs of one name and the same facts become one, with the mean of their figures. Those that did

@@ -151,8 +151,8 @@ std::string block_html(const Chart& chart) {
 std::string blocks_html(std::span<const Block> blocks);
 
 std::string block_html(const Fold& fold) {
-  return fmt::format("<details class=fold><summary>{}</summary>\n{}</details>\n", escape_markup(fold.summary),
-                     blocks_html(fold.report->blocks));
+  return fmt::format("<details class=fold><summary>{}</summary>\n{}</details>\n",
+                     escape_markup(fold.summary), blocks_html(fold.report->blocks));
 }
 
 std::string blocks_html(std::span<const Block> blocks) {

@@ -64,7 +64,6 @@ class TextWriter {
     }
   }
 
-
   std::string take() && { return std::move(text_); }
 
  private:

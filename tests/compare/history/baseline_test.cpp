@@ -7,7 +7,8 @@ namespace {
 class HistoryGate : public HistoryTest {
  protected:
   void write_history(int runs, double noise, const std::function<double(int)>& level) {
-    for (int i = 0; i < runs; ++i) write_log(fmt::format("runs/{}.log", i), level(i) * noisy(noise));
+    for (int i = 0; i < runs; ++i)
+      write_log(fmt::format("runs/{}.log", i), level(i) * noisy(noise));
   }
 
   [[nodiscard]] Outcome gate(double ms, const std::string& limit = "5%") const {
@@ -27,7 +28,9 @@ TEST_F(HistoryGate, HoldsANewRunAgainstThePresentLevel) {
 }
 
 TEST_F(HistoryGate, CallsTheSameChangeSlowerOnlyWhereTheHistoryIsQuiet) {
-  const auto verdict = [&] { return text_of(at(printed("laptime diff runs new.log --format json"), "verdict")); };
+  const auto verdict = [&] {
+    return text_of(at(printed("laptime diff runs new.log --format json"), "verdict"));
+  };
   write_log("new.log", 105);
   write_history(40, 0.04, [](int) { return 100; });
   EXPECT_NE(verdict(), "slower");
@@ -75,8 +78,10 @@ TEST_F(HistoryGate, GoesByTheRunsFromWhereItsBranchForked) {
 
 TEST_F(HistoryGate, PicksTheSeriesOfTheNewRunAndNamesTheCause) {
   for (int i = 0; i < 6; ++i) {
-    write_profile(fmt::format("runs/{}.laptime", 2 * i), {mm(4096, 4096, 4096, fraction_of(1ms, noisy(0.005)))});
-    write_profile(fmt::format("runs/{}.laptime", 2 * i + 1), {mm(4096, 4096, 4096, 9ms)}, "NVIDIA A100");
+    write_profile(fmt::format("runs/{}.laptime", 2 * i),
+                  {mm(4096, 4096, 4096, fraction_of(1ms, noisy(0.005)))});
+    write_profile(fmt::format("runs/{}.laptime", 2 * i + 1), {mm(4096, 4096, 4096, 9ms)},
+                  "NVIDIA A100");
   }
   write("new.json", program({mm(4096, 4096, 4096, 4ms, "float")}).json());
   const Value report = printed("laptime diff runs new.json --fail-above 5% --format json");
@@ -86,7 +91,8 @@ TEST_F(HistoryGate, PicksTheSeriesOfTheNewRunAndNamesTheCause) {
 
 TEST_F(HistoryGate, TakesTracesThatNameNoRankForRuns) {
   for (int i = 0; i < 12; ++i) {
-    write(fmt::format("runs/{}.json", i), program({mm(4096, 4096, 4096, fraction_of(i < 6 ? 2ms : 1ms, noisy(0.005)))}).json());
+    write(fmt::format("runs/{}.json", i),
+          program({mm(4096, 4096, 4096, fraction_of(i < 6 ? 2ms : 1ms, noisy(0.005)))}).json());
   }
   write("new.json", program({mm(4096, 4096, 4096, 1200us)}).json());
   EXPECT_EQ(run("laptime diff runs new.json --fail-above 5%").status, 1);

@@ -20,8 +20,10 @@ class HistoryTest : public GitTest {
   void write_log(const std::string& name, double ms) const {
     std::string text;
     for (int step = 1; step <= 8; ++step) {
-      text += fmt::format("completed step: {}, seconds: {:.6f}, TFLOP/s/device: {:.3f}, Tokens/s/device: {:.3f}, "
-                          "total_weights: 8192, loss: 9.1\n", step, ms / 1000, 10000 / ms, 8192000 / ms);
+      text += fmt::format(
+          "completed step: {}, seconds: {:.6f}, TFLOP/s/device: {:.3f}, Tokens/s/device: {:.3f}, "
+          "total_weights: 8192, loss: 9.1\n",
+          step, ms / 1000, 10000 / ms, 8192000 / ms);
     }
     write(name, text);
   }
@@ -36,17 +38,21 @@ class HistoryTest : public GitTest {
                         const std::string& driver = "550.54") const {
     write_log(name + "/output.log", ms);
     write(name + "/run.json",
-          fmt::format(R"({{"laptime_run_record": 1, "status": "pass", "wall_ns": 9000000000, "code": "{0}",
+          fmt::format(
+              R"({{"laptime_run_record": 1, "status": "pass", "wall_ns": 9000000000, "code": "{0}",
             "command": ["python", "train.py"], "directory": "/", "folder": "/{1}", "gpu": {{"indices": [0]}},
             "environment": {{"commit": "{0}", "gpus": [{{"index": 0, "name": "H100", "driver": "{2}"}}]}}}})",
-                      commit, name, driver));
+              commit, name, driver));
   }
 
-  [[nodiscard]] Value history(const std::string& paths) const { return printed("laptime history --format json " + paths); }
+  [[nodiscard]] Value history(const std::string& paths) const {
+    return printed("laptime history --format json " + paths);
+  }
 
   static Strings first_causes(const Value& report) {
     Strings causes;
-    for (const Value& change : items_of(at(report, "changes"))) causes.push_back(column(at(change, "causes"), "cause").at(0));
+    for (const Value& change : items_of(at(report, "changes")))
+      causes.push_back(column(at(change, "causes"), "cause").at(0));
     return causes;
   }
 

@@ -13,7 +13,8 @@ const Value& first_change(const Value& report) {
 }
 
 TEST_F(HistoryTest, FindsAChangeInLogsAndGivesItsSize) {
-  for (int i = 0; i < 40; ++i) write_log(fmt::format("runs/run{}.log", i), (i < 25 ? 100 : 110) * noisy(0.01));
+  for (int i = 0; i < 40; ++i)
+    write_log(fmt::format("runs/run{}.log", i), (i < 25 ? 100 : 110) * noisy(0.01));
   write("runs/README.md", "Nightly runs");
   const Value report = history("runs");
   EXPECT_EQ(changed_runs(report), Strings{"runs/run25.log"});
@@ -26,20 +27,28 @@ TEST_F(HistoryTest, FindsAChangeInLogsAndGivesItsSize) {
 TEST_F(HistoryTest, NamesTheCauseFromSavedProfiles) {
   for (int i = 0; i < 12; ++i) {
     const Op product = i < 7 ? mm(4096, 4096, 4096, 1ms) : mm(4096, 4096, 4096, 4ms, "float");
-    write_profile(fmt::format("runs/{}.laptime", i), {product, mm(512, 512, 512, fraction_of(1ms, noisy(0.01)))});
+    write_profile(fmt::format("runs/{}.laptime", i),
+                  {product, mm(512, 512, 512, fraction_of(1ms, noisy(0.01)))});
   }
   const Value report = history("runs");
   EXPECT_EQ(changed_runs(report), Strings{"runs/7.laptime"});
   EXPECT_EQ(first_causes(report), Strings{"precision"});
   EXPECT_NEAR(number_at(first_change(report), "ratio"), 2.5, 0.03);
-  ASSERT_EQ(run("laptime history runs -o page.html -o report.md && laptime history runs -o report.md").status, 0);
-  EXPECT_TRUE(has(read_bytes(path("page.html")), "<details class=fold><summary>The diff: 2.5x slower at runs/7.laptime"));
+  ASSERT_EQ(
+      run("laptime history runs -o page.html -o report.md && laptime history runs -o report.md")
+          .status,
+      0);
+  EXPECT_TRUE(has(read_bytes(path("page.html")),
+                  "<details class=fold><summary>The diff: 2.5x slower at runs/7.laptime"));
 }
 
 TEST_F(HistoryTest, FindsOnePercentOfTheStepInASteadyLine) {
   for (int i = 0; i < 200; ++i) {
-    const Op steady{"aten::gelu", inputs({{4096, 4096}}, "float"), fraction_of(i < 185 ? 1ms : 1100us, noisy(0.01))};
-    write_profile(fmt::format("runs/{}.laptime", i), {mm(4096, 4096, 4096, fraction_of(9ms, noisy(0.022) * (i % 31 == 9 ? 1.3 : 1))), steady});
+    const Op steady{"aten::gelu", inputs({{4096, 4096}}, "float"),
+                    fraction_of(i < 185 ? 1ms : 1100us, noisy(0.01))};
+    write_profile(
+        fmt::format("runs/{}.laptime", i),
+        {mm(4096, 4096, 4096, fraction_of(9ms, noisy(0.022) * (i % 31 == 9 ? 1.3 : 1))), steady});
   }
   const Value report = history("runs");
   ASSERT_EQ(changed_runs(report), Strings{"runs/185.laptime"});
@@ -50,7 +59,8 @@ TEST_F(HistoryTest, FindsOnePercentOfTheStepInASteadyLine) {
 TEST_F(HistoryTest, TimeThatOnlyMovesBetweenLinesIsNoChange) {
   for (int i = 0; i < 20; ++i) {
     write_profile(fmt::format("runs/{}.laptime", i),
-                  {mm(4096, 4096, 4096, fraction_of(5ms, noisy(0.005))), {i < 10 ? "aten::gelu" : "aten::silu", "", 1ms}});
+                  {mm(4096, 4096, 4096, fraction_of(5ms, noisy(0.005))),
+                   {i < 10 ? "aten::gelu" : "aten::silu", "", 1ms}});
   }
   EXPECT_EQ(changed_runs(history("runs")), Strings{});
 }
@@ -58,7 +68,8 @@ TEST_F(HistoryTest, TimeThatOnlyMovesBetweenLinesIsNoChange) {
 TEST_F(HistoryTest, KeepsASeriesForEachWorkloadAndMachine) {
   for (int i = 0; i < 10; ++i) {
     write_profile(fmt::format("runs/{}.laptime", 3 * i), {mm(4096, 4096, 4096, 1ms)});
-    write_profile(fmt::format("runs/{}.laptime", 3 * i + 1), {mm(4096, 4096, 4096, i < 5 ? 2ms : 3ms)}, "AMD Instinct MI300X");
+    write_profile(fmt::format("runs/{}.laptime", 3 * i + 1),
+                  {mm(4096, 4096, 4096, i < 5 ? 2ms : 3ms)}, "AMD Instinct MI300X");
     write_profile(fmt::format("runs/{}.laptime", 3 * i + 2), {{"aten::conv2d", "", 9ms}});
     write_log(fmt::format("runs/gpt-{}.log", i), 100);
     write_log(fmt::format("runs/dit-{}.log", i), 300);
@@ -71,8 +82,11 @@ TEST_F(HistoryTest, KeepsASeriesForEachWorkloadAndMachine) {
 
 TEST_F(HistoryTest, CallsANewGpuAndANewDriverThat) {
   for (int i = 0; i < 12; ++i) {
-    write_profile(fmt::format("profiles/{}.laptime", i), {mm(4096, 4096, 4096, i < 6 ? 2ms : 1500us)}, i < 6 ? "NVIDIA H100" : "NVIDIA H200");
-    write_run_record(fmt::format("records/r{}", i), (i < 8 ? 100 : 108) * noisy(0.003), "", i < 8 ? "550.54" : "560.28");
+    write_profile(fmt::format("profiles/{}.laptime", i),
+                  {mm(4096, 4096, 4096, i < 6 ? 2ms : 1500us)},
+                  i < 6 ? "NVIDIA H100" : "NVIDIA H200");
+    write_run_record(fmt::format("records/r{}", i), (i < 8 ? 100 : 108) * noisy(0.003), "",
+                     i < 8 ? "550.54" : "560.28");
   }
   EXPECT_EQ(first_causes(history("profiles")), Strings{"device"});
   EXPECT_EQ(first_causes(history("records")), Strings{"driver"});
@@ -87,11 +101,13 @@ TEST_F(HistoryTest, FollowsTheCommitGraphAndGivesTheRange) {
     write_log("logs/" + commits.back().substr(0, 8) + ".log", i < 6 ? 100 : 120);
   }
   in_repo("git switch -q -c topic " + commits[2]);
-  for (int i = 0; i < 3; ++i) write_run_record(fmt::format("records/topic{}", i), 500, commit("true", "Topic"));
+  for (int i = 0; i < 3; ++i)
+    write_run_record(fmt::format("records/topic{}", i), 500, commit("true", "Topic"));
   for (const std::string folder : {"records", "logs"}) {
     const Value report = printed("cd repo && laptime history --format json ../" + folder);
     Strings order = column(at(report, "runs"), "commit");
-    std::erase_if(order, [&](const std::string& id) { return std::ranges::count(commits, id) == 0; });
+    std::erase_if(order,
+                  [&](const std::string& id) { return std::ranges::count(commits, id) == 0; });
     EXPECT_EQ(order, commits);
     EXPECT_EQ(column(at(report, "changes"), "commit"), Strings{commits[6]});
     EXPECT_EQ(text_of(at(first_change(report), "good_commit")), commits[5]);
@@ -101,7 +117,9 @@ TEST_F(HistoryTest, FollowsTheCommitGraphAndGivesTheRange) {
 
 TEST_F(HistoryTest, TakesRepeatsAsOneRunAndLeavesOutFailures) {
   commit("true");
-  in_repo("for i in 1 2; do laptime run -o ../runs/$i --repeats 2 -- true; done; laptime run -o ../runs/3 -- false || true");
+  in_repo(
+      "for i in 1 2; do laptime run -o ../runs/$i --repeats 2 -- true; done; laptime run -o "
+      "../runs/3 -- false || true");
   const Value report = history("runs");
   EXPECT_EQ(column(at(report, "runs"), "name"), (Strings{"runs/1", "runs/2", "runs/3"}));
   EXPECT_EQ(column(at(report, "runs"), "counted"), (Strings{"true", "true", "false"}));
@@ -124,8 +142,9 @@ TEST_F(HistoryTest, TakesTheRanksOfAJobAsOneRun) {
 TEST_F(HistoryTest, FollowsEachRowOfBench) {
   for (int i = 0; i < 8; ++i) {
     Value run = parse_json(read_bytes(source_path("tests/data/bench-v1.json")));
-    Value& row = put_member(*run.as<Object>(), "results", at(run, "results")).as<List>()->at(0);
-    if (i >= 4) put_member(*row.as<Object>(), "latency_ms", 2 * number_at(row, "latency_ms"));
+    Value& row = put_member(*run.as<Object>(), "rows", at(run, "rows")).as<List>()->at(0);
+    if (i >= 4) put_member(*row.as<Object>(), "latency_ms", 0.06);
+    put_member(*run.as<Object>(), "samples", List{});
     write(fmt::format("runs/{}.json", i), json_text(run));
   }
   const Value report = history("runs");
@@ -136,10 +155,12 @@ TEST_F(HistoryTest, FollowsEachRowOfBench) {
 
 TEST_F(HistoryTest, SeesASlowerPrefillThatThroughputHides) {
   for (int i = 0; i < 12; ++i) {
-    write(fmt::format("runs/{}.json", i),
-          fmt::format(R"({{"backend": "vllm", "model_id": "m", "num_prompts": 100, "completed": 100, "duration": 10, "request_throughput": 10,
+    write(
+        fmt::format("runs/{}.json", i),
+        fmt::format(
+            R"({{"backend": "vllm", "model_id": "m", "num_prompts": 100, "completed": 100, "duration": 10, "request_throughput": 10,
             "total_input_tokens": 10000, "total_output_tokens": 10000, "output_throughput": {}, "mean_ttft_ms": {}, "mean_tpot_ms": 10}})",
-                      1000 * noisy(0.003), i < 7 ? 50 : 70));
+            1000 * noisy(0.003), i < 7 ? 50 : 70));
   }
   const Value report = history("runs");
   EXPECT_EQ(changed_runs(report), Strings{"runs/7.json"});

@@ -17,8 +17,8 @@ struct ChainOutcome {
   int runs = 1;  // the warm-up
 };
 
-/// Commit 0 is good, and 64 is bad. Nothing from `cost` is a commit that does not run. `disturb` may
-/// change the time of a run, by its number.
+/// Commit 0 is good, and 64 is bad. Nothing from `cost` is a commit that does not run. `disturb`
+/// may change the time of a run, by its number.
 ChainOutcome search_commits(unsigned seed, double noise,
                             const std::function<std::optional<double>(std::size_t)>& cost,
                             const std::function<double(int)>& disturb = {}) {
@@ -47,10 +47,11 @@ TEST(ChainSearch, FindsALossOfTenPercentInNoiseOfThree) {
   std::vector<double> runs;
   for (unsigned seed = 0; seed < kSearches; ++seed) {
     const std::size_t culprit = 1 + seed % 64;
-    const ChainOutcome outcome = search_commits(seed, 0.03, [&](std::size_t i) { return i < culprit ? 1 : 1.1; });
+    const ChainOutcome outcome =
+        search_commits(seed, 0.03, [&](std::size_t i) { return i < culprit ? 1 : 1.1; });
     runs.push_back(outcome.runs);
     if (outcome.slowdowns.empty()) continue;  // unsure
-    ASSERT_EQ(outcome.slowdowns, (Slowdowns{{culprit - 1, culprit}})) << seed;
+    EXPECT_EQ(outcome.slowdowns, (Slowdowns{{culprit - 1, culprit}})) << seed;
     ++right;
   }
   RecordProperty("right", right);
@@ -62,7 +63,8 @@ TEST(ChainSearch, FindsALossOfTenPercentInNoiseOfThree) {
 TEST(ChainSearch, OneDisturbedRunSendsItNowhere) {
   for (int disturbed = 2; disturbed < 30; ++disturbed) {
     const ChainOutcome outcome = search_commits(
-        1, 0.01, [](std::size_t i) { return i < 45 ? 1 : 1.2; }, [&](int run) { return run == disturbed ? 1.6 : 1; });
+        1, 0.01, [](std::size_t i) { return i < 45 ? 1 : 1.2; },
+        [&](int run) { return run == disturbed ? 1.6 : 1; });
     EXPECT_EQ(outcome.slowdowns, (Slowdowns{{44, 45}})) << disturbed;
   }
 }
@@ -70,7 +72,8 @@ TEST(ChainSearch, OneDisturbedRunSendsItNowhere) {
 TEST(ChainSearch, AMachineThatSlowsDownMidwayBlamesNoOtherCommit) {
   for (int from = 9; from < 25; ++from) {
     const ChainOutcome outcome = search_commits(
-        1, 0.01, [](std::size_t i) { return i < 45 ? 1 : 1.1; }, [&](int run) { return run >= from ? 1.1 : 1; });
+        1, 0.01, [](std::size_t i) { return i < 45 ? 1 : 1.1; },
+        [&](int run) { return run >= from ? 1.1 : 1; });
     if (!outcome.slowdowns.empty()) {
       EXPECT_EQ(outcome.slowdowns, (Slowdowns{{44, 45}})) << from;
     }
@@ -91,14 +94,16 @@ TEST(ChainSearch, FindsTwoThatEachCostAPart) {
 }
 
 TEST(ChainSearch, FindsEqualLossesWithoutNoise) {
-  const ChainOutcome outcome = search_commits(1, 0, [](std::size_t i) { return std::pow(1.02, i / 12); });
+  const ChainOutcome outcome =
+      search_commits(1, 0, [](std::size_t i) { return std::pow(1.02, i / 12); });
   EXPECT_EQ(outcome.slowdowns, (Slowdowns{{11, 12}, {23, 24}, {35, 36}, {47, 48}, {59, 60}}));
 }
 
 TEST(ChainSearch, PassesOverASlowdownThatWasTakenBack) {
   for (const std::size_t culprit : {5, 30, 50}) {
-    const ChainOutcome outcome = search_commits(
-        1, 0.01, [&](std::size_t i) { return (i >= 20 && i < 40 ? 3 : 1) * (i < culprit ? 1 : 1.15); });
+    const ChainOutcome outcome = search_commits(1, 0.01, [&](std::size_t i) {
+      return (i >= 20 && i < 40 ? 3 : 1) * (i < culprit ? 1 : 1.15);
+    });
     EXPECT_EQ(outcome.slowdowns, (Slowdowns{{culprit - 1, culprit}}));
   }
 }
@@ -123,7 +128,8 @@ TEST(ChainSearch, GivesTheRangeWhereTheCulpritDoesNotRun) {
 
 TEST(ChainSearch, BlamesNoCommitForALossThatIsSpreadOverAll) {
   for (unsigned seed = 0; seed < 20; ++seed) {
-    const ChainOutcome outcome = search_commits(seed, 0.01, [](std::size_t i) { return 1 + 0.002 * static_cast<double>(i); });
+    const ChainOutcome outcome = search_commits(
+        seed, 0.01, [](std::size_t i) { return 1 + 0.002 * static_cast<double>(i); });
     EXPECT_EQ(outcome.slowdowns, Slowdowns{}) << seed;
     EXPECT_LT(outcome.runs, 300) << seed;
   }

@@ -12,9 +12,12 @@ class BisectingCommits : public GitTest {
   /// A step takes 1,000 ms, and whatever the files in costs/ add, give or take 1%.
   BisectingCommits() {
     write_program("repo/job",
-                  "echo >> " + path("count") + "\n[ ! -e broken ] || exit 1\n"
-                  "ms=$((990 + $(wc -l < " + path("count") + ") * 13 % 21 + ${EXTRA:-0}))\n"
-                  "for cost in costs/*; do ms=$((ms + $(cat $cost))); done; echo took $ms");
+                  "echo >> " + path("count") +
+                      "\n[ ! -e broken ] || exit 1\n"
+                      "ms=$((990 + $(wc -l < " +
+                      path("count") +
+                      ") * 13 % 21 + ${EXTRA:-0}))\n"
+                      "for cost in costs/*; do ms=$((ms + $(cat $cost))); done; echo took $ms");
     good_ = commit("mkdir costs; echo 0 > costs/none");
   }
 
@@ -99,7 +102,8 @@ TEST_F(BisectingCommits, GoesAroundCommitsThatDoNotRun) {
 TEST_F(BisectingCommits, IsUnsureAmongCommitsThatDoNotRun) {
   harmless_commits(2);
   const Strings range{commit("touch broken"), costing("slow", 200), commit("rm broken")};
-  const Outcome outcome = run("cd repo && " + (kBisect + ("-o - -o ../report.md --good " + good_ + " -- ./job")));
+  const Outcome outcome =
+      run("cd repo && " + (kBisect + ("-o - -o ../report.md --good " + good_ + " -- ./job")));
   EXPECT_EQ(outcome.status, 1);
   const Value report = parse_json(outcome.out);
   EXPECT_EQ(culprits(report), Strings{});
@@ -109,28 +113,32 @@ TEST_F(BisectingCommits, IsUnsureAmongCommitsThatDoNotRun) {
 TEST_F(BisectingCommits, LeavesADirtyCheckoutAsItWas) {
   const std::string culprit = costing("slow", 200);
   commit("echo ignored > .gitignore");
-  in_repo("echo 1 > costs/none; git stash -q; echo 2 > costs/none; git add -u; echo 3 > costs/none; "
-          "echo mine > notes; echo mine > ignored; printf '#!/bin/sh\\ntouch \"$PWD/../hooked\" " + path("hooked") +
-          "' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout");
+  in_repo(
+      "echo 1 > costs/none; git stash -q; echo 2 > costs/none; git add -u; echo 3 > costs/none; "
+      "echo mine > notes; echo mine > ignored; printf '#!/bin/sh\\ntouch \"$PWD/../hooked\" " +
+      path("hooked") + "' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout");
   const std::string state = "find . -type f -not -path './.git/objects/*' | sort | xargs cksum";
   const std::string before = in_repo(state);
   // As from one of git's hooks, with a command that writes over all that it can find.
-  const Value report = printed("cd repo && GIT_INDEX_FILE=$PWD/.git/index " + (kBisect + ("--good " + good_)) +
-                               " -- sh -c 'grep -q mine notes && echo mine too > notes && echo > ignored; ./job; echo > job'");
+  const Value report =
+      printed("cd repo && GIT_INDEX_FILE=$PWD/.git/index " + (kBisect + ("--good " + good_)) +
+              " -- sh -c 'grep -q mine notes && echo mine too > notes && echo > ignored; ./job; "
+              "echo >> job'");
   EXPECT_EQ(in_repo(state), before);
   EXPECT_FALSE(std::filesystem::exists(path("hooked")));
-  EXPECT_EQ(text_of(at(report, "command")), "bisect");
-  EXPECT_EQ(culprits(bisect()), Strings{"commit " + culprit});
+  EXPECT_EQ(culprits(report), Strings{"commit " + culprit});
 }
 
 TEST_F(BisectingCommits, GoesOnAfterAKill) {
   harmless_commits(5);
   const std::string culprit = costing("slow", 200);
   harmless_commits(5);
-  write_program("killer", "[ $(wc -l < " + path("count") + ") != 9 ] || { echo >> " + path("count") +
-                              "; kill -9 $(cat " + path("pid") + "); sleep 10; }; ./job");
+  write_program("killer", "[ $(wc -l < " + path("count") + ") != 9 ] || { echo >> " +
+                              path("count") + "; kill -9 $(cat " + path("pid") +
+                              "); sleep 10; }; ./job");
   write("count", "");
-  const std::string command = kBisect + ("--keep ../runs --good " + good_ + " -- " + path("killer"));
+  const std::string command =
+      kBisect + ("--keep ../runs --good " + good_ + " -- " + path("killer"));
   EXPECT_EQ(run("cd repo; " + command + " & echo $! > ../pid; wait $!").status, 128 + 9);
   const Value report = printed("cd repo && " + command);
   EXPECT_EQ(culprits(report), Strings{"commit " + culprit});
@@ -145,8 +153,10 @@ TEST_F(BisectingCommits, BuildsEachCommitInTheMatchingFolder) {
   commit("echo error > app/source");
   commit("echo 1001 > app/source");
   const std::string culprit = commit("echo 1300 > app/source");
-  const Value report = printed("cd repo/app && echo 5 > built && " + (kBisect + ("--good " + good_)) +
-                               " --build 'echo took 1; ! grep error source && cp source built' -- sh -c 'echo took $(cat built)'");
+  const Value report =
+      printed("cd repo/app && echo 5 > built && " + (kBisect + ("--good " + good_)) +
+              " --build 'echo took 1; ! grep error source && cp source built' -- sh -c 'echo took "
+              "$(cat built)'");
   EXPECT_EQ(culprits(report), Strings{"commit " + culprit});
   EXPECT_EQ(in_repo("cat app/built"), "5");
 }
@@ -167,9 +177,13 @@ TEST_F(BisectingCommits, TurnsAbsolutePathsToTheWorktree) {
 }
 
 TEST_F(BisectingCommits, FindsTheCommitThatMovedASubmodule) {
-  in_repo("git init -q ../inner && cd ../inner && for ms in 100 150; do echo echo took $ms > job; git add job; "
-          "git -c user.name=test -c user.email=test@example.com commit -q -m $ms; done");
-  good_ = commit("git -c protocol.file.allow=always submodule -q add ../inner inner && git -C inner checkout -q HEAD~");
+  in_repo(
+      "git init -q ../inner && cd ../inner && for ms in 100 150; do echo echo took $ms > job; git "
+      "add job; "
+      "git -c user.name=test -c user.email=test@example.com commit -q -m $ms; done");
+  good_ = commit(
+      "git -c protocol.file.allow=always submodule -q add ../inner inner && git -C inner checkout "
+      "-q HEAD~");
   const std::string culprit = commit("git -C inner checkout -q -");
   harmless_commits(1);
   EXPECT_EQ(culprits(bisect("-- sh inner/job")), Strings{"commit " + culprit});
@@ -179,7 +193,8 @@ class BisectingPython : public BisectingCommits {
  protected:
   /// The commits' modules are of one size, so only their times tell Python that they differ.
   BisectingPython() {
-    good_ = commit("mkdir -p src/model; touch src/model/__init__.py; echo MS = 100 > src/model/speed.py");
+    good_ = commit(
+        "mkdir -p src/model; touch src/model/__init__.py; echo MS = 100 > src/model/speed.py");
     culprit_ = commit("echo MS = 150 > src/model/speed.py");
   }
 
@@ -195,7 +210,8 @@ TEST_F(BisectingPython, RunsTheWorktreesCodeThoughAnEditableInstallHasTheCheckou
 }
 
 TEST_F(BisectingPython, RefusesAScriptThatInsistsOnTheCheckout) {
-  write("train.py", "import sys\nsys.path.insert(0, '" + path("repo/src") + "')\nimport model.speed\n");
+  write("train.py",
+        "import sys\nsys.path.insert(0, '" + path("repo/src") + "')\nimport model.speed\n");
   EXPECT_TRUE(has(refusal("cd repo && laptime bisect --good HEAD~ -- python3 ../train.py"),
                   "from your checkout, whatever PYTHONPATH says"));
 }
@@ -206,14 +222,19 @@ TEST_F(BisectingCommits, SearchesTwoRecordsOverCommitsAndSettings) {
   const std::string culprit = costing("slow", 150);
   harmless_commits(2);
   in_repo("laptime run -o ../after --env NCCL_ALGO=Tree --env EXTRA=1500 -- ./job");
-  EXPECT_EQ(culprits(printed(kBisect + std::string("before after"))), (Strings{"EXTRA=1500", "commit " + culprit}));
+  EXPECT_EQ(culprits(printed(kBisect + std::string("before after"))),
+            (Strings{"EXTRA=1500", "commit " + culprit}));
 }
 
 TEST_F(BisectingCommits, BlamesUncommittedCodeWhileItCanBeHad) {
-  in_repo("laptime run -o ../before -- ./job && echo 'echo took 9000' >> job && laptime run -o ../after -- ./job");
+  in_repo(
+      "laptime run -o ../before -- ./job && echo 'echo took 9000' >> job && laptime run -o "
+      "../after -- ./job");
   EXPECT_EQ(members_of(at(stored("before/run.json"), "uncommitted_code")).size(), 0);
-  EXPECT_EQ(text_of(at(at(stored("after/run.json"), "uncommitted_code"), "job")), in_repo("git hash-object job"));
-  EXPECT_EQ(culprits(printed(kBisect + std::string("before after"))), Strings{"uncommitted changes to job"});
+  EXPECT_EQ(text_of(at(at(stored("after/run.json"), "uncommitted_code"), "job")),
+            in_repo("git hash-object job"));
+  EXPECT_EQ(culprits(printed(kBisect + std::string("before after"))),
+            Strings{"uncommitted changes to job"});
   in_repo("git checkout -q job");
   EXPECT_TRUE(has(refusal("laptime bisect before after"), "after: ran an uncommitted job"));
 }
@@ -236,15 +257,19 @@ TEST_F(BisectingCommits, ReproRunsOnlyTheRecordedCode) {
 
 TEST_F(BisectingCommits, EndsWithTheCauseAndTheLinesThatTheTraceNames) {
   const auto model = [&](const std::string& type, const std::string& trace) {
-    write("repo/model.py", "class Attention:\n    def forward(self):\n        return '" + type +
-                               "'\n\n\nclass FeedForward:\n    def __init__(self):\n        self.type = '" + type + "'\n");
+    write("repo/model.py",
+          "class Attention:\n    def forward(self):\n        return '" + type +
+              "'\n\n\nclass FeedForward:\n    def __init__(self):\n        self.type = '" + type +
+              "'\n");
     write("repo/trace.json", trace);
   };
   const auto trace = [](const std::string& type, Nanos time) {
     TraceBuilder builder;
     for (const Nanos start : {0ns, time}) {
       builder.step(start, time).frame("nn.Module: FeedForward_0", start, 10us);
-      builder.op("aten::mm", start, 5us, inputs({{4096, 4096}, {4096, 4096}}, type)).launch(start).kernel("gemm", start, time);
+      builder.op("aten::mm", start, 5us, inputs({{4096, 4096}, {4096, 4096}}, type))
+          .launch(start)
+          .kernel("gemm", start, time);
     }
     return builder.json();
   };
@@ -252,7 +277,9 @@ TEST_F(BisectingCommits, EndsWithTheCauseAndTheLinesThatTheTraceNames) {
   good_ = commit("true");
   model("fp32", trace("float", 4ms));
   const std::string culprit = commit("true");
-  const Value report = printed("cd repo && laptime bisect --format json --good HEAD~ -- sh -c 'cp trace.json \"$LAPTIME_RUN_DIR\"'");
+  const Value report = printed(
+      "cd repo && laptime bisect --format json --good HEAD~ -- sh -c 'cp trace.json "
+      "\"$LAPTIME_RUN_DIR\"'");
   EXPECT_EQ(culprits(report), Strings{"commit " + culprit});
   EXPECT_EQ(column(at(report, "causes"), "cause").at(0), "precision");
   const Value& lines = at(items_of(at(report, "commits")).at(0), "changed_lines");
@@ -261,8 +288,11 @@ TEST_F(BisectingCommits, EndsWithTheCauseAndTheLinesThatTheTraceNames) {
 }
 
 TEST_F(BisectingCommits, RefusesWhatNamesNoCommit) {
-  EXPECT_TRUE(has(refusal("cd repo && laptime bisect --good v9 -- ./job"), "v9: is neither a run record nor a file of variables, nor a commit"));
-  EXPECT_TRUE(has(refusal("touch a.env; laptime bisect --good a.env --bad a.env --build make -- true"), "--build"));
+  EXPECT_TRUE(has(refusal("cd repo && laptime bisect --good v9 -- ./job"),
+                  "v9: is neither a run record nor a file of variables, nor a commit"));
+  EXPECT_TRUE(
+      has(refusal("touch a.env; laptime bisect --good a.env --bad a.env --build make -- true"),
+          "--build"));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
-// The series is cut into segments, at several prices for a cut. Of those fits, the one is taken that
-// Schwarz's criterion prefers, with noise that may carry over from one run to the next; otherwise a
-// machine's slow wandering would be many changes. Outliers are found against that fit, and it is
-// made again without them.
+// The series is cut into segments, at several prices for a cut. Of those fits, the one is taken
+// that Schwarz's criterion prefers, with noise that may carry over from one run to the next;
+// otherwise a machine's slow wandering would be many changes. Outliers are found against that fit,
+// and it is made again without them.
 #include "laptime/analysis/history/change_points.h"
 
 #include <algorithm>
@@ -36,13 +36,14 @@ constexpr std::size_t kMaxFits = 5;
 // The share of the probability of a change's place that is left out at each end of its range.
 constexpr double kTailOfPlace = 0.01;
 
-/// Steps and outliers move few of the differences between neighbours. The upper quartile, unlike the
-/// median, also sees noise that shows in few runs, as with rounded times.
+/// Steps and outliers move few of the differences between neighbours. The upper quartile, unlike
+/// the median, also sees noise that shows in few runs, as with rounded times.
 double noise_of_differences(std::span<const double> values) {
   constexpr double kMedianOfDifference = 0.954;  // in standard deviations of one value
   constexpr double kQuartileOfDifference = 1.627;
   std::vector<double> distances;
-  for (std::size_t i = 1; i < values.size(); ++i) distances.push_back(std::abs(values[i] - values[i - 1]));
+  for (std::size_t i = 1; i < values.size(); ++i)
+    distances.push_back(std::abs(values[i] - values[i - 1]));
   const Distribution sorted(std::move(distances));
   const double by_median = sorted.percentile(50).value_or(0) / kMedianOfDifference;
   if (values.size() < kMinRunsForChange) return by_median;
@@ -54,8 +55,9 @@ class ChangeFinder {
   ChangeFinder(std::span<const double> values, const ChangeLimits& limits)
       : values_(values),
         min_size_(limits.min_size),
-        cut_cost_(std::max(kCostOfCut * std::log(static_cast<double>(values.size())), kMinCostOfCut) +
-                  2 * std::log(static_cast<double>(limits.series))),
+        cut_cost_(
+            std::max(kCostOfCut * std::log(static_cast<double>(values.size())), kMinCostOfCut) +
+            2 * std::log(static_cast<double>(limits.series))),
         is_disturbed_(values.size()) {
     fit_.outliers.resize(values.size());
     set_noise(noise_of_differences(values));
@@ -131,11 +133,15 @@ class ChangeFinder {
     const std::vector<double> errors = residuals(segments);
     const auto count = static_cast<double>(errors.size());
     const double squares = std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0);
-    const double products = std::inner_product(errors.begin() + 1, errors.end(), errors.begin(), 0.0);
-    const double correlation = squares > 0 ? std::clamp(products / squares, 0.0, kMaxCorrelation) : 0;
-    const double unexplained = squares * (1 + correlation * correlation) - 2 * correlation * products;
+    const double products =
+        std::inner_product(errors.begin() + 1, errors.end(), errors.begin(), 0.0);
+    const double correlation =
+        squares > 0 ? std::clamp(products / squares, 0.0, kMaxCorrelation) : 0;
+    const double unexplained =
+        squares * (1 + correlation * correlation) - 2 * correlation * products;
     const double least = std::pow(kMinNoiseOfSize * min_size_, 2);
-    const auto slopes = static_cast<double>(std::ranges::count_if(segments, &FittedSegment::drifts));
+    const auto slopes =
+        static_cast<double>(std::ranges::count_if(segments, &FittedSegment::drifts));
     return count * std::log(std::max(unexplained / count, least)) +
            cut_cost_ * (static_cast<double>(segments.size()) + kCostOfSlope * slopes);
   }
@@ -192,10 +198,12 @@ class ChangeFinder {
       std::optional<std::size_t> smallest;
       for (std::size_t k = 1; k < segments_.size(); ++k) {
         if (segments_[k - 1].drifts() || segments_[k].drifts()) continue;
-        if (std::abs(jump_into(k)) < (smallest ? std::abs(jump_into(*smallest)) : min_size_)) smallest = k;
+        if (std::abs(jump_into(k)) < (smallest ? std::abs(jump_into(*smallest)) : min_size_))
+          smallest = k;
       }
       if (!smallest) return;
-      segments_[*smallest - 1] = flat_segment(points_, segments_[*smallest - 1].first, segments_[*smallest].end);
+      segments_[*smallest - 1] =
+          flat_segment(points_, segments_[*smallest - 1].first, segments_[*smallest].end);
       segments_.erase(segments_.begin() + static_cast<std::ptrdiff_t>(*smallest));
     }
   }
@@ -204,8 +212,10 @@ class ChangeFinder {
     fit_.levels.resize(values_.size());
     for (const FittedSegment& segment : segments_) {
       const std::size_t first = segment.first == 0 ? 0 : position(segment.first);
-      const std::size_t end = segment.end == points_.size() ? values_.size() : position(segment.end);
-      for (std::size_t i = first; i < end; ++i) fit_.levels[i] = segment.line.at(static_cast<double>(i));
+      const std::size_t end =
+          segment.end == points_.size() ? values_.size() : position(segment.end);
+      for (std::size_t i = first; i < end; ++i)
+        fit_.levels[i] = segment.line.at(static_cast<double>(i));
     }
     const std::vector<double> errors = residuals(segments_);
     const double squares = std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0);
@@ -219,7 +229,8 @@ class ChangeFinder {
     std::vector<bool> outliers(values_.size());
     double next_level = fit_.levels.back();
     for (std::size_t i = values_.size(); i-- > 0;) {
-      outliers[i] = is_disturbed_[i] || (is_far(values_[i], fit_.levels[i]) && is_far(values_[i], next_level));
+      outliers[i] = is_disturbed_[i] ||
+                    (is_far(values_[i], fit_.levels[i]) && is_far(values_[i], next_level));
       if (!fit_.outliers[i]) next_level = fit_.levels[i];
     }
     return outliers;
@@ -271,8 +282,8 @@ class ChangeFinder {
     const bool has_flat_after = segment + 1 < segments_.size() && !segments_[segment + 1].drifts();
     if (has_flat_after && !is_step(segment + 1)) drift.size += jump_into(segment + 1);
     std::vector<ChangePoint>& changes = fit_.changes;
-    const bool goes_on = segment > 0 && segments_[segment - 1].drifts() && changes.back().is_drift &&
-                         (changes.back().size > 0) == (drift.size > 0);
+    const bool goes_on = segment > 0 && segments_[segment - 1].drifts() &&
+                         changes.back().is_drift && (changes.back().size > 0) == (drift.size > 0);
     if (goes_on) {
       changes.back().latest = last;
       changes.back().size += drift.size;
@@ -287,7 +298,8 @@ class ChangeFinder {
       if (k > 0 && is_step(k)) fit_.changes.push_back(step_into(k));
       if (segments_[k].drifts()) add_drift(k);
     }
-    std::erase_if(fit_.changes, [&](const ChangePoint& change) { return std::abs(change.size) < min_size_; });
+    std::erase_if(fit_.changes,
+                  [&](const ChangePoint& change) { return std::abs(change.size) < min_size_; });
     std::ranges::stable_sort(fit_.changes, {}, &ChangePoint::at);
   }
 

@@ -27,7 +27,7 @@ struct SeriesFit {
 };
 
 struct ChangeLimits {
-  double min_size = 0;   ///< Smaller changes are none. It must be above 0.
+  double min_size = 0;     ///< Smaller changes are none. It must be above 0.
   std::size_t series = 1;  ///< How many are watched, since they share one rate of false alarms.
 };
 

@@ -23,7 +23,8 @@ struct BisectCommand {
       others.clear();
     }
     words = command_from_arguments(words, others);
-    const char* needs_sides = "bisect needs --good and --bad, or --try; see `laptime bisect --help`";
+    const char* needs_sides =
+        "bisect needs --good and --bad, or --try; see `laptime bisect --help`";
     if (options.tries.empty() && !good_path) throw Error(needs_sides);
     output.check({good_path.value_or(""), bad_path.value_or("")});
     Warnings warnings;
@@ -67,13 +68,15 @@ Command bisect_command(const Host& /*host*/) {
           "  laptime bisect --good before/ --bad after/\n"
           "  laptime bisect --try xla_gpu_enable_triton_gemm=true,false -- python train.py",
       .paths_help = "The command, after --; run records have their own",
-      .options = {{"--good", "SIDE", "The fast side: a git revision, a run record or a file of variables",
+      .options = {{"--good", "SIDE",
+                   "The fast side: a git revision, a run record or a file of variables",
                    [state](auto& path) { state->good_path = path; }},
                   {"--bad", "SIDE", "The slow side; after a revision, HEAD by default",
                    [state](auto& path) { state->bad_path = path; }},
                   {"--build", "COMMAND", "Run this in a shell after each checkout, untimed",
                    [state](auto& line) { state->options.workspace.build = line; }},
-                  {"--link", "PATH", "Let every commit use this untracked data in place, and not a copy",
+                  {"--link", "PATH",
+                   "Let every commit use this untracked data in place, and not a copy",
                    [state](auto& path) { state->options.workspace.links.push_back(path); }},
                   {"--try", "NAME=A,B", "Also try these values of a variable or an XLA flag",
                    [state](auto& text) { state->options.tries.push_back(parse_try(text)); }},

@@ -59,7 +59,8 @@ Table changed_lines_table(const std::vector<ChangedLines>& changes) {
   for (const ChangedLines& change : changes) {
     std::string place = fmt::format("{}:{}", change.path, change.line);
     for (const std::string& line : change.lines) {
-      table.rows.push_back({std::exchange(place, ""), line[0] + (" " + std::string(trim(line.substr(1))))});
+      table.rows.push_back(
+          {std::exchange(place, ""), line[0] + (" " + std::string(trim(line.substr(1))))});
     }
   }
   return table;
@@ -68,8 +69,8 @@ Table changed_lines_table(const std::vector<ChangedLines>& changes) {
 List changed_lines_data(const std::vector<ChangedLines>& changes) {
   List data;
   for (const auto& [path, line, lines, named] : changes) {
-    data.emplace_back(
-        Object{{"path", path}, {"line", line}, {"text", lines}, {"named_by_trace", null_if_empty(named)}});
+    data.emplace_back(Object{
+        {"path", path}, {"line", line}, {"text", lines}, {"named_by_trace", null_if_empty(named)}});
   }
   return data;
 }
@@ -87,11 +88,13 @@ Object show_commit(const CommitFinding& found, const Diff* why, const Repository
     report.show(diff_waterfall(*why));
   }
   std::vector<ChangedLines> changes;
-  if (found.size > 0) changes = changed_lines(checkout, found.before.commit, found.after.commit, why);
+  if (found.size > 0)
+    changes = changed_lines(checkout, found.before.commit, found.after.commit, why);
   report.show(changed_lines_table(changes));
 
   List candidates;
-  for (const CodeChange& change : found.candidates) candidates.push_back(null_if_empty(change.commit));
+  for (const CodeChange& change : found.candidates)
+    candidates.push_back(null_if_empty(change.commit));
   const CodeChange& last = found.candidates.back();
   const bool is_one = found.candidates.size() == 1;
   return {{"commit", value_if(is_one, null_if_empty(last.commit))},

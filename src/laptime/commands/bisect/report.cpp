@@ -77,9 +77,11 @@ Paragraph bisect_notes(const Bisection& found) {
     const std::size_t settings = found.suspects.size() - (found.has_revisions ? 1 : 0);
     std::vector<std::string> searched;
     if (found.has_revisions) searched.push_back(found.suspects.back());
-    if (settings > 0 || searched.empty()) searched.push_back(count_of(settings, "differing setting"));
+    if (settings > 0 || searched.empty())
+      searched.push_back(count_of(settings, "differing setting"));
     notes.lines.push_back(fmt::format("It took {}, for {}; noise is {} between runs.", runs,
-                                      join(searched, " and "), cell_text(found.noise, Unit::kPercent)));
+                                      join(searched, " and "),
+                                      cell_text(found.noise, Unit::kPercent)));
   }
   if (found.with_culprits && found.good && found.bad && found.confirmed) {
     const double part =
@@ -91,8 +93,7 @@ Paragraph bisect_notes(const Bisection& found) {
   }
   for (const std::vector<std::string>& other : found.others) {
     if (other.empty()) continue;
-    notes.lines.push_back(culprits_text(other) +
-                          " also makes most of the slowdown, without that.");
+    notes.lines.push_back(culprits_text(other) + " also makes most of the slowdown, without that.");
   }
   if (!found.fixes.empty()) {
     notes.lines.push_back("Bad is faster with " + list_in_words(found.fixes, kMaxCulpritsNamed) +
@@ -100,7 +101,8 @@ Paragraph bisect_notes(const Bisection& found) {
   }
   if (found.blames_code && found.commits.empty()) {
     notes.lines.emplace_back(
-        "The code is slower, but no commit is by more than the noise. The loss may be spread over many.");
+        "The code is slower, but no commit is by more than the noise. The loss may be spread over "
+        "many.");
   }
   if (found.has_revisions && found.contrast == Verdict::kSame) {
     notes.lines.emplace_back(
@@ -175,21 +177,25 @@ Object bisection_data(const Bisection& found) {
 
 Report bisect_report(const Bisection& found, const Repository* checkout, const SearchLimits& limits,
                      const ViewOptions& options) {
-  Report report{bisection_data(found), "trials", {Paragraph{{bisect_headline(found)}, Tone::kHeadline}},
+  Report report{bisection_data(found),
+                "trials",
+                {Paragraph{{bisect_headline(found)}, Tone::kHeadline}},
                 found.warnings};
   report.show(bisect_notes(found));
   List commits;
   List causes;  // those of the whole slowdown, or else of its largest commit
   const auto largest = std::ranges::max_element(found.commits, {}, &CommitFinding::size);
   for (const CommitFinding& commit : found.commits) {
-    const TracedCauses traced(commit.traced, limits.for_parts(), {"the commit before", "this commit"},
-                              report.warnings);
+    const TracedCauses traced(commit.traced, limits.for_parts(),
+                              {"the commit before", "this commit"}, report.warnings);
     commits.emplace_back(show_commit(commit, traced.diff(), *checkout, options, report));
-    if (&commit == &*largest && traced.diff() != nullptr) causes = causes_data(*traced.diff(), false);
+    if (&commit == &*largest && traced.diff() != nullptr)
+      causes = causes_data(*traced.diff(), false);
   }
   report.show(trials_chart(found));
   report.show(trials_table(found));
-  const TracedCauses traced(found.traced, limits, {"the fast run", "the slow run"}, report.warnings);
+  const TracedCauses traced(found.traced, limits, {"the fast run", "the slow run"},
+                            report.warnings);
   if (const Diff* why = traced.diff()) {
     causes = causes_data(*why, false);
     Table table = causes_table(*why, options.top);

@@ -20,7 +20,8 @@ TracedCauses::TracedCauses(const std::optional<TracedPair>& pair, const SearchLi
     searched = {.verdict = Verdict::kSlower, .a = (*pair->steps)[0], .b = (*pair->steps)[1]};
   }
   const DiffOptions options{.verdict = {.threshold = limits.threshold}, .names = std::move(names)};
-  add_new_warnings(warnings, diff_.emplace(laptime::diff(fast_, slow_, options, searched)).warnings);
+  add_new_warnings(warnings,
+                   diff_.emplace(laptime::diff(fast_, slow_, options, searched)).warnings);
 }
 
 }  // namespace laptime

@@ -28,8 +28,10 @@ struct DiffCommand {
 
   /// Returns nothing unless the runs in `path` are a history of B's workload.
   std::optional<Report> against_history(const std::string& path, const Run& b) {
-    const History history(read_store({path}, options.reading(), /*splits=*/false), options.options());
-    const std::optional<HistoryPair> found = compare_with_history(history, path, b, options.options(), fail_above);
+    const History history(read_store({path}, options.reading(), /*splits=*/false),
+                          options.options());
+    const std::optional<HistoryPair> found =
+        compare_with_history(history, path, b, options.options(), fail_above);
     if (!found) return std::nullopt;
     Report result = report_on(found->pair);
     add_baseline(found->baseline, result);
@@ -58,7 +60,8 @@ struct DiffCommand {
     }
     if (a && may_be_history(*a)) result = against_history(path, b);
     if (result) return std::move(*result);
-    return report_on(compare_pair(std::move(a.value()), std::move(b), options.options(), fail_above));
+    return report_on(
+        compare_pair(std::move(a.value()), std::move(b), options.options(), fail_above));
   }
 
   Report report(const std::vector<std::string>& paths) {
@@ -97,7 +100,8 @@ Command diff_command(const Host& host) {
           "  laptime diff baseline.laptime trace.json.gz --fail-above 5%\n"
           "  laptime diff history/ new/ --fail-above 5%",
       .paths_help =
-          "Two of them, A and B: each a trace, a log, a run record or a benchmark's result; A may be a history",
+          "Two of them, A and B: each a trace, a log, a run record or a benchmark's result; A may "
+          "be a history",
       .options = {{"--fail-above", "PERCENT", "Exit with 1 if B may be slower by more than this",
                    [state](auto& text) { state->fail_above = parse_percent(text); }}},
       .run = [state](auto& paths) { return state->run(paths); },

@@ -10,7 +10,8 @@ namespace laptime {
 void add_baseline(const Baseline& baseline, Report& report) {
   std::string text = "A is " + printable(baseline.names[0]);
   if (baseline.names.size() > 1) {
-    text = fmt::format("A is the mean of {}, up to {}", count_of(baseline.names.size(), "run"), printable(baseline.names[0]));
+    text = fmt::format("A is the mean of {}, up to {}", count_of(baseline.names.size(), "run"),
+                       printable(baseline.names[0]));
   }
   text += ": the present level of a history of " + count_of(baseline.runs, "run");
   if (!baseline.series.empty()) text += " (" + printable(baseline.series) + ")";

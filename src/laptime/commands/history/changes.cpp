@@ -29,7 +29,8 @@ std::string setup_text(const SetupChange& change) {
   const std::string values = change.before + " -> " + change.after;
   if (change.field == "device") return "A new GPU or other device: " + values;
   if (change.kind == SetupKind::kDriver) return "A new driver: " + values;
-  if (change.kind == SetupKind::kVersion) return fmt::format("A new version of {}: {}", change.field, values);
+  if (change.kind == SetupKind::kVersion)
+    return fmt::format("A new version of {}: {}", change.field, values);
   return fmt::format("A change of {}: {}", change.field, values);
 }
 
@@ -42,13 +43,14 @@ Object setup_cause_data(const SetupChange& change) {
   return row;
 }
 
-std::shared_ptr<const Report> diff_of(const HistoryChange& change, const CompareOptions& options, ViewOptions view,
-                                      Warnings& warnings) {
+std::shared_ptr<const Report> diff_of(const HistoryChange& change, const CompareOptions& options,
+                                      ViewOptions view, Warnings& warnings) {
   view.with_long_data = false;
   try {
     return std::make_shared<const Report>(diff_report(pair_of(change, options), view));
   } catch (const Error& error) {
-    add_new_warnings(warnings, {{"no-cause", std::string("a change has no diff: ") + error.what()}});
+    add_new_warnings(warnings,
+                     {{"no-cause", std::string("a change has no diff: ") + error.what()}});
     return nullptr;
   }
 }
@@ -72,8 +74,10 @@ void add_cause_sentences(const List& causes, std::vector<std::string>& details) 
   for (const Value& cause : causes) {
     const double time = at(cause, "delta_ns").number().value_or(0);
     const std::string kind = text_of(at(cause, "cause"));
-    if (kind == name_of(CauseKind::kOther) || whole == 0 || time / whole < kMinShareOfListedCause) continue;
-    details.push_back(fmt::format("{} {}: {}", format_change(to_nanos(time)), kind, text_of(at(cause, "summary"))));
+    if (kind == name_of(CauseKind::kOther) || whole == 0 || time / whole < kMinShareOfListedCause)
+      continue;
+    details.push_back(fmt::format("{} {}: {}", format_change(to_nanos(time)), kind,
+                                  text_of(at(cause, "summary"))));
     if (++listed == kMaxCausesInList) return;
   }
 }
@@ -88,7 +92,8 @@ std::optional<std::string> range_sentence(const HistoryChange& change, const Run
   const auto [good, bad] = range_of(change, runs);
   if (good->commit.empty() || bad->commit.empty()) {
     if (change.is_drift || change.earliest == change.latest) return std::nullopt;
-    return fmt::format("It may be at any run from {} to {}.", runs[change.earliest]->name, bad->name);
+    return fmt::format("It may be at any run from {} to {}.", runs[change.earliest]->name,
+                       bad->name);
   }
   if (good->commit == bad->commit) return "The commit is the same as before.";
   if (commits == 1) return std::nullopt;
@@ -108,16 +113,19 @@ std::string level_text(const HistorySeries& series, double level) {
   return metric_text(run, series.metric);
 }
 
-ChangeView view_of_change(const HistoryChange& change, const HistorySeries& series, const CommitGraph& graph,
-                          const CompareOptions& options, const ViewOptions& view, Warnings& warnings) {
+ChangeView view_of_change(const HistoryChange& change, const HistorySeries& series,
+                          const CommitGraph& graph, const CompareOptions& options,
+                          const ViewOptions& view, Warnings& warnings) {
   const StoredRun& first = *series.runs[change.at];
   const auto [good, bad] = range_of(change, series.runs);
   const std::optional<std::size_t> commits = graph.commits_between(good->commit, bad->commit);
   ChangeView shown{.size = size_of_change(change.ratio()),
                    .place = "at " + run_label(first),
                    .diff = diff_of(change, options, view, warnings)};
-  if (change.is_drift) shown.place = fmt::format("in a drift from {} to {}", run_label(first), run_label(*bad));
-  if (change.metric != series.metric) shown.place = fmt::format("in {}, {}", metric_column(change.metric).heading, shown.place);
+  if (change.is_drift)
+    shown.place = fmt::format("in a drift from {} to {}", run_label(first), run_label(*bad));
+  if (change.metric != series.metric)
+    shown.place = fmt::format("in {}, {}", metric_column(change.metric).heading, shown.place);
 
   List causes;
   for (const SetupChange& setup : change.setup) {
@@ -128,10 +136,12 @@ ChangeView view_of_change(const HistoryChange& change, const HistorySeries& seri
   add_cause_sentences(traced, shown.details);
   causes.insert(causes.end(), traced.begin(), traced.end());
   if (!change.lines.empty()) {
-    shown.details.push_back(fmt::format("It shows in {}, and is within the noise of the total.",
-                                        count_of(change.lines.size(), first.is_traced ? "line" : "stage")));
+    shown.details.push_back(
+        fmt::format("It shows in {}, and is within the noise of the total.",
+                    count_of(change.lines.size(), first.is_traced ? "line" : "stage")));
   }
-  if (const auto text = range_sentence(change, series.runs, commits)) shown.details.push_back(*text);
+  if (const auto text = range_sentence(change, series.runs, commits))
+    shown.details.push_back(*text);
 
   shown.data = {{"run", first.name},
                 {"commit", null_if_empty(first.commit)},

@@ -15,8 +15,9 @@ struct ChangeView {
 };
 
 /// Reads the runs around the change. If that fails, it adds a warning.
-ChangeView view_of_change(const HistoryChange& change, const HistorySeries& series, const CommitGraph& graph,
-                          const CompareOptions& options, const ViewOptions& view, Warnings& warnings);
+ChangeView view_of_change(const HistoryChange& change, const HistorySeries& series,
+                          const CommitGraph& graph, const CompareOptions& options,
+                          const ViewOptions& view, Warnings& warnings);
 
 /// "9.46 ms per step", for a level of a series.
 std::string level_text(const HistorySeries& series, double level);

@@ -40,7 +40,9 @@ Chart series_chart(const HistorySeries& series) {
     levels.points.push_back({x, scale * figure_of_cost(series.levels[i], series.metric)});
   }
   return {chart_title(series, "Each run"),
-          Plot{runs_axis(), {.label = column.heading, .unit = column.unit, .from_zero = false}, {runs, outliers, levels, changes}}};
+          Plot{runs_axis(),
+               {.label = column.heading, .unit = column.unit, .from_zero = false},
+               {runs, outliers, levels, changes}}};
 }
 
 std::optional<Chart> categories_chart(const HistorySeries& series) {
@@ -50,7 +52,8 @@ std::optional<Chart> categories_chart(const HistorySeries& series) {
     if (!series.runs[i]->is_traced) continue;
     std::map<Hue, Nanos> times;
     for (const StoredLine& line : series.runs[i]->lines) times[hue_of(line.category)] += line.time;
-    for (PlotSeries& layer : layers) layer.points.push_back({static_cast<double>(i + 1), to_double(times[layer.key.hue])});
+    for (PlotSeries& layer : layers)
+      layer.points.push_back({static_cast<double>(i + 1), to_double(times[layer.key.hue])});
   }
   if (layers[0].points.size() < 2) return std::nullopt;
   std::erase_if(layers, [](const PlotSeries& layer) {

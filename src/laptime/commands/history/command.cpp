@@ -16,7 +16,8 @@ struct HistoryCommand {
     if (paths.empty()) throw Error("history needs some runs; see `laptime history --help`");
     options.runs.check(paths);
     const History history(read_store(paths, options.reading(), /*splits=*/true), options.options());
-    return history_report(history, history.series(threshold), options.options(), options.runs.output.view());
+    return history_report(history, history.series(threshold), options.options(),
+                          options.runs.output.view());
   }
 
   [[nodiscard]] Exit run(const std::vector<std::string>& paths) const {
@@ -36,7 +37,8 @@ Command history_command(const Host& host) {
           "  laptime history runs/\n"
           "  laptime history nightly/*.laptime -o history.html\n"
           "  laptime diff runs/ new --fail-above 5%",
-      .paths_help = "Run records, saved profiles, traces, logs or benchmarks' results; or folders of them",
+      .paths_help =
+          "Run records, saved profiles, traces, logs or benchmarks' results; or folders of them",
       .run = [state](auto& paths) { return state->run(paths); },
       .report = [state](auto& paths) { return state->report(paths); }};
   state->options.declare_for_two(command.options);

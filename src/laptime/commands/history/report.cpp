@@ -31,9 +31,11 @@ Paragraph history_headline(const std::vector<HistorySeries>& all) {
   }
   std::string scope = count_of(runs, "run");
   if (all.size() > 1) scope += fmt::format(" of {} series", all.size());
-  std::string text = fmt::format("{} in {}", changes == 0 ? "No lasting change" : count_of(changes, "lasting change"), scope);
+  std::string text = fmt::format(
+      "{} in {}", changes == 0 ? "No lasting change" : count_of(changes, "lasting change"), scope);
   if (longest < kMinRunsForChange) {
-    text = fmt::format("Too few runs to show a change: {}, and a series needs {}", scope, kMinRunsForChange);
+    text = fmt::format("Too few runs to show a change: {}, and a series needs {}", scope,
+                       kMinRunsForChange);
   } else if (all.size() == 1) {
     text += ": ";
     if (changes > 0) text += level_text(all[0], all[0].levels.front()) + " at first, and now ";
@@ -47,35 +49,47 @@ std::optional<std::string> last_runs_sentence(const HistorySeries& series) {
   if (!series.outliers.back()) return std::nullopt;
   const StoredRun& last = *series.runs.back();
   const double ratio = std::exp(log_cost(last.summary, series.metric) - series.levels.back());
-  return fmt::format("The last run, {}, is {}; it takes three to tell whether that lasts.", printable(last.name),
-                     size_of_change(ratio));
+  return fmt::format("The last run, {}, is {}; it takes three to tell whether that lasts.",
+                     printable(last.name), size_of_change(ratio));
 }
 
 Paragraph history_notes(const History& history, const std::vector<HistorySeries>& all) {
-  constexpr std::array kOrders{"the order of their commits", "the order in which they began, since git does not know their commits here",
-                               "the order given"};
-  Paragraph notes{{fmt::format("Runs are in {}.", kOrders.at(static_cast<std::size_t>(history.order())))}};
+  constexpr std::array kOrders{
+      "the order of their commits",
+      "the order in which they began, since git does not know their commits here",
+      "the order given"};
+  Paragraph notes{
+      {fmt::format("Runs are in {}.", kOrders.at(static_cast<std::size_t>(history.order())))}};
   if (all.size() == 1 && known_noise(all[0])) {
     notes.lines[0] += fmt::format(" Noise is {} between them", format_percent(all[0].noise));
     const auto outliers = std::ranges::count(all[0].outliers, true);
-    notes.lines[0] += outliers == 0 ? "." : fmt::format(", without {}.", count_of(outliers, "outlier"));
+    notes.lines[0] +=
+        outliers == 0 ? "." : fmt::format(", without {}.", count_of(outliers, "outlier"));
   }
   std::size_t on_branches = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
     on_branches += history.groups()[i].size() - all[i].runs.size();
     if (const auto text = last_runs_sentence(all[i])) notes.lines.push_back(*text);
   }
-  if (on_branches > 0) notes.lines.push_back(fmt::format("That leaves out {} on other branches.", count_of(on_branches, "run")));
+  if (on_branches > 0)
+    notes.lines.push_back(
+        fmt::format("That leaves out {} on other branches.", count_of(on_branches, "run")));
   return notes;
 }
 
 Table series_table(const std::vector<HistorySeries>& all, std::optional<std::size_t> top) {
-  Table table{"Series", {{"runs", Unit::kNumber}, {"changes", Unit::kNumber}, {"noise", Unit::kPercent}, {"now"}, {"series"}}};
+  Table table{"Series",
+              {{"runs", Unit::kNumber},
+               {"changes", Unit::kNumber},
+               {"noise", Unit::kPercent},
+               {"now"},
+               {"series"}}};
   if (all.size() == 1) return table;
   std::vector<const HistorySeries*> sorted;
   sorted.reserve(all.size());
   for (const HistorySeries& series : all) sorted.push_back(&series);
-  std::ranges::stable_partition(sorted, [](const HistorySeries* series) { return !series->changes.empty(); });
+  std::ranges::stable_partition(
+      sorted, [](const HistorySeries* series) { return !series->changes.empty(); });
   for (const HistorySeries* series : sorted) {
     table.rows.push_back({series->runs.size(), series->changes.size(), known_noise(*series),
                           level_text(*series, series->levels.back()), series->name});
@@ -93,8 +107,11 @@ List history_runs_data(const History& history, const std::vector<HistorySeries>&
   for (const StoredRun& run : history.runs()) {
     std::optional<double> time = run.summary.value(Metric::kTime);
     if (time) *time *= 1e9;
-    Object row{{"name", run.name}, {"commit", null_if_empty(run.commit)}, {"step_ns", time_cell(time)},
-               {"started", null_if_empty(run.started)}, {"counted", places.contains(&run)}};
+    Object row{{"name", run.name},
+               {"commit", null_if_empty(run.commit)},
+               {"step_ns", time_cell(time)},
+               {"started", null_if_empty(run.started)},
+               {"counted", places.contains(&run)}};
     if (const auto found = places.find(&run); found != places.end()) {
       const auto& [series, i] = found->second;
       append(row, {{"series", null_if_empty(series->name)},
@@ -102,7 +119,8 @@ List history_runs_data(const History& history, const std::vector<HistorySeries>&
                    {"level", figure_of_cost(series->levels[i], series->metric)},
                    {"outlier", static_cast<bool>(series->outliers[i])}});
     } else {
-      append(row, {{"series", Value()}, {"value", Value()}, {"level", Value()}, {"outlier", Value()}});
+      append(row,
+             {{"series", Value()}, {"value", Value()}, {"level", Value()}, {"outlier", Value()}});
     }
     rows.emplace_back(std::move(row));
   }
@@ -125,7 +143,8 @@ List series_data(const std::vector<HistorySeries>& all) {
 
 Report history_report(const History& history, const std::vector<HistorySeries>& all,
                       const CompareOptions& options, const ViewOptions& view) {
-  Report report{.main_table = "changes", .blocks = {history_headline(all)}, .warnings = history.warnings()};
+  Report report{
+      .main_table = "changes", .blocks = {history_headline(all)}, .warnings = history.warnings()};
   report.show(history_notes(history, all));
   List changes;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -137,10 +156,12 @@ Report history_report(const History& history, const std::vector<HistorySeries>& 
     Table table{series.name, {{""}, {"", Unit::kProse}}};
     std::vector<Fold> diffs;
     for (const HistoryChange& change : series.changes) {
-      ChangeView shown = view_of_change(change, series, history.graph(), options, view, report.warnings);
+      ChangeView shown =
+          view_of_change(change, series, history.graph(), options, view, report.warnings);
       table.rows.push_back({shown.size, shown.place});
       for (const std::string& detail : shown.details) table.rows.push_back({{}, detail});
-      if (shown.diff && view.with_page) diffs.push_back({"The diff: " + shown.size + " " + shown.place, shown.diff});
+      if (shown.diff && view.with_page)
+        diffs.push_back({"The diff: " + shown.size + " " + shown.place, shown.diff});
       changes.emplace_back(std::move(shown.data));
     }
     report.show(std::move(table));

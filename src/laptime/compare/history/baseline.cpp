@@ -24,13 +24,17 @@ constexpr std::size_t kMaxBaselineRunsInDrift = 4;
 constexpr std::size_t kMinRunsForNoise = 3;
 constexpr std::size_t kMaxSeriesNamed = 6;
 
-/// Returns the series of B, without B itself and without runs that are not on the way to its commit.
-std::optional<HistorySeries> series_before(const History& history, const std::string& name, const StoredRun& b) {
+/// Returns the series of B, without B itself and without runs that are not on the way to its
+/// commit.
+std::optional<HistorySeries> series_before(const History& history, const std::string& name,
+                                           const StoredRun& b) {
   const std::vector<std::size_t> like = series_like(b, history.groups());
   if (like.empty()) return std::nullopt;
   const std::vector<std::string> names = name_series(history.groups());
   RunSeries runs = history.groups()[like[0]];
-  std::erase_if(runs, [&](const StoredRun* run) { return is_same_file(run->summary.source, b.summary.source); });
+  std::erase_if(runs, [&](const StoredRun* run) {
+    return is_same_file(run->summary.source, b.summary.source);
+  });
   std::set<std::string> commits;
   for (const StoredRun* run : runs) commits.insert(run->commit);
   commits.erase("");
@@ -40,7 +44,8 @@ std::optional<HistorySeries> series_before(const History& history, const std::st
     choices.reserve(like.size());
     for (const std::size_t i : like) choices.push_back(names[i]);
     throw Error(fmt::format("{}: could be a run of {} in {}; name the files of one: {}", b.name,
-                            fmt::format("{} series", like.size()), name, list_in_words(choices, kMaxSeriesNamed)));
+                            fmt::format("{} series", like.size()), name,
+                            list_in_words(choices, kMaxSeriesNamed)));
   }
   std::vector<bool> outside = history.graph().not_leading_to(b.commit, runs);
   if (!history.graph().knows(b.commit) || std::ranges::count(outside, false) == 0) {
@@ -61,10 +66,14 @@ std::size_t count_newly_changed(const HistorySeries& series) {
   std::size_t first = series.runs.size();
   while (first > 1 && series.outliers[first - 1]) --first;
   for (; first < series.runs.size(); ++first) {
-    const std::vector<SetupChange> setup = setup_changes(*series.runs[first - 1], *series.runs[first]);
+    const std::vector<SetupChange> setup =
+        setup_changes(*series.runs[first - 1], *series.runs[first]);
     const bool has_new_machine = !setup.empty() && setup[0].kind != SetupKind::kSetting;
-    const auto is_faster = [&](const StoredRun* run) { return log_cost(run->summary, series.metric) < series.levels.back(); };
-    if (has_new_machine || std::ranges::all_of(std::span(series.runs).subspan(first), is_faster)) break;
+    const auto is_faster = [&](const StoredRun* run) {
+      return log_cost(run->summary, series.metric) < series.levels.back();
+    };
+    if (has_new_machine || std::ranges::all_of(std::span(series.runs).subspan(first), is_faster))
+      break;
   }
   return series.runs.size() - first;
 }
@@ -78,15 +87,19 @@ RunSeries present_runs(const HistorySeries& series) {
   std::size_t first = 0;
   std::size_t most = kMaxBaselineRuns;
   for (const HistoryChange& change : series.changes) {
-    first = std::max(first, change.is_drift ? change.latest + 1 - kMaxBaselineRunsInDrift : change.at);
+    first =
+        std::max(first, change.is_drift ? change.latest + 1 - kMaxBaselineRunsInDrift : change.at);
   }
   if (runs.size() < kMinRunsForChange) {
     // No change can be found among so few, so only those count that are like the last.
     const auto is_like_last = [&](const StoredRun* run) {
-      const double distance = log_cost(run->summary, series.metric) - log_cost(runs.back()->summary, series.metric);
-      return std::abs(distance) <= std::max(kDefaultHistoryThreshold, runs.size() < kMinRunsForNoise ? 0 : 3 * series.noise);
+      const double distance =
+          log_cost(run->summary, series.metric) - log_cost(runs.back()->summary, series.metric);
+      return std::abs(distance) <= std::max(kDefaultHistoryThreshold,
+                                            runs.size() < kMinRunsForNoise ? 0 : 3 * series.noise);
     };
-    most = static_cast<std::size_t>(std::find_if_not(runs.rbegin(), runs.rend(), is_like_last) - runs.rbegin());
+    most = static_cast<std::size_t>(std::find_if_not(runs.rbegin(), runs.rend(), is_like_last) -
+                                    runs.rbegin());
   }
   RunSeries present;
   for (std::size_t i = runs.size(); i-- > first && present.size() < most;) {
@@ -105,7 +118,8 @@ void lend_errors(const Run& a, double factor, Run& b) {
     figure.error = factor * *in_a.error * std::sqrt(in_a.count) * figure.value / in_a.value;
     figure.count = in_a.count;
   }
-  if (a.runs >= kMinRunsForNoise && a.value(Metric::kTime) && b.value(Metric::kTime)) b.has_learned_noise = true;
+  if (a.runs >= kMinRunsForNoise && a.value(Metric::kTime) && b.value(Metric::kTime))
+    b.has_learned_noise = true;
 }
 
 /// For the series' own figure, all its runs show the noise, and not only A's.
@@ -119,7 +133,8 @@ void set_learned_noise(const HistorySeries& series, double factor, Run& run) {
 
 void add_noise(const HistorySeries& series, std::size_t runs_in_a, Run& a, Run& b) {
   // The history's runs may each be a mean over more repeats than B has.
-  const double repeats = static_cast<double>(series.runs.back()->summary.runs) / static_cast<double>(b.runs);
+  const double repeats =
+      static_cast<double>(series.runs.back()->summary.runs) / static_cast<double>(b.runs);
   const double factor = std::sqrt(std::max(repeats, 1.0));
   const Basis basis = a.basis;
   const auto add = [&](Run& in_a, Run& in_b) {
@@ -134,9 +149,11 @@ void add_noise(const HistorySeries& series, std::size_t runs_in_a, Run& a, Run& 
     if (same != a.alternatives.end()) add(*same, way);
     if (a.alternatives.empty() && way.basis == basis) set_learned_noise(series, factor, way);
   }
-  if (a.recorded_results && b.recorded_results && a.recorded_results->means.size() == b.recorded_results->means.size()) {
+  if (a.recorded_results && b.recorded_results &&
+      a.recorded_results->means.size() == b.recorded_results->means.size()) {
     RecordedResults results = *b.recorded_results;
-    for (std::size_t i = 0; i < results.means.size(); ++i) lend_errors(a.recorded_results->means[i], factor, results.means[i]);
+    for (std::size_t i = 0; i < results.means.size(); ++i)
+      lend_errors(a.recorded_results->means[i], factor, results.means[i]);
     b.recorded_results = std::make_shared<const RecordedResults>(std::move(results));
     for (Run& way : b.alternatives) way.recorded_results = b.recorded_results;
   }
@@ -144,7 +161,8 @@ void add_noise(const HistorySeries& series, std::size_t runs_in_a, Run& a, Run& 
   for (Run* run : {&a, &b}) {
     if (!run->before_trace) continue;
     Run earlier = *run->before_trace;
-    set_learned_noise(series, run == &a ? 1 / std::sqrt(static_cast<double>(runs_in_a)) : factor, earlier);
+    set_learned_noise(series, run == &a ? 1 / std::sqrt(static_cast<double>(runs_in_a)) : factor,
+                      earlier);
     run->before_trace = std::make_shared<const Run>(std::move(earlier));
   }
 }
@@ -167,9 +185,11 @@ double creep_of(const HistorySeries& series, double limit) {
 void check_creep(const Comparison& comparison, double creep, Gate& gate) {
   const double ratio = comparison.ratio.value_or(1);
   if (!gate.passed() || creep == 1 || creep * ratio <= 1 + gate.limit) return;
-  const std::string losses = fmt::format("smaller losses in the history, of {} together", format_percent(creep - 1));
+  const std::string losses =
+      fmt::format("smaller losses in the history, of {} together", format_percent(creep - 1));
   if (comparison.verdict == Verdict::kSlower) {
-    gate.failures.push_back(fmt::format("B adds {} to {}, and that is more than {}", format_percent(ratio - 1), losses, gate.allowed()));
+    gate.failures.push_back(fmt::format("B adds {} to {}, and that is more than {}",
+                                        format_percent(ratio - 1), losses, gate.allowed()));
   } else {
     gate.caveats.push_back("it keeps " + losses);
   }
@@ -187,8 +207,9 @@ bool may_be_history(const Run& run) {
          std::ranges::none_of(run.job->ledger.lines, is_collective);
 }
 
-std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name, Run b,
-                                                CompareOptions options, std::optional<double> fail_above) {
+std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name,
+                                                Run b, CompareOptions options,
+                                                std::optional<double> fail_above) {
   StoredRun stored = summarise_run(b);
   if (stored.commit.empty()) stored.commit = history.graph().commit_in_name(stored.name);
   std::vector<Run> prepared{stored.summary};
@@ -206,9 +227,11 @@ std::optional<HistoryPair> compare_with_history(const History& history, const st
     add_noise(*series, present.size(), a, b);
     // The usual threshold stands for the noise between processes, which is known here.
     if (options.verdict.threshold == kDefaultThreshold) {
-      const double margin = t_quantile(static_cast<double>(series->runs.size() - 1), 0.025).value() * series->noise *
-                            std::sqrt(1 + 1 / static_cast<double>(present.size()));
-      const double threshold = std::clamp(margin, kDefaultHistoryThreshold, std::max(kDefaultThreshold, fail_above.value_or(0)));
+      const double margin =
+          t_quantile(static_cast<double>(series->runs.size() - 1), 0.025).value() * series->noise *
+          std::sqrt(1 + 1 / static_cast<double>(present.size()));
+      const double threshold = std::clamp(margin, kDefaultHistoryThreshold,
+                                          std::max(kDefaultThreshold, fail_above.value_or(0)));
       options.verdict.threshold = std::round(threshold * 1000) / 1000;
     }
   }

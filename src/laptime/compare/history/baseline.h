@@ -14,8 +14,8 @@ constexpr std::size_t kMinRunsOfHistory = 5;
 bool may_be_history(const Run& run);
 
 struct Baseline {
-  std::string series;  ///< Its name, if the history has several.
-  std::size_t runs = 0;  ///< In the series, up to where the new run's branch forked.
+  std::string series;              ///< Its name, if the history has several.
+  std::size_t runs = 0;            ///< In the series, up to where the new run's branch forked.
   std::vector<std::string> names;  ///< Of those that A is the mean of, the newest first.
   std::optional<double> noise;     ///< Between processes, as a share of the time.
   /// How many times as long A takes as it did before its changes that were each within the limit.
@@ -29,7 +29,8 @@ struct HistoryPair {
 
 /// Returns nothing if the runs of B's workload are too few to be a history. Throws if B could be of
 /// several series.
-std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name, Run b,
-                                                CompareOptions options, std::optional<double> fail_above);
+std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name,
+                                                Run b, CompareOptions options,
+                                                std::optional<double> fail_above);
 
 }  // namespace laptime

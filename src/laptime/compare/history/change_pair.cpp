@@ -46,7 +46,8 @@ void hold_other_lines(const HistoryChange& change, Run& a, Run& b) {
   };
   Job after = *b.job;
   std::erase_if(after.ledger.lines, std::not_fn(has_changed));
-  std::ranges::copy_if(a.job->ledger.lines, std::back_inserter(after.ledger.lines), std::not_fn(has_changed));
+  std::ranges::copy_if(a.job->ledger.lines, std::back_inserter(after.ledger.lines),
+                       std::not_fn(has_changed));
   std::ranges::stable_sort(after.ledger.lines, std::greater(), &Line::time);
   after.ledger.modules = a.job->ledger.modules;
   b = run_of_lines(std::move(after), change.after, change.lines);
@@ -65,10 +66,12 @@ RunPair pair_of(const HistoryChange& change, const CompareOptions& options) {
   Run a = mean_of_stored(change.before, name_of_side(change.before));
   Run b = mean_of_stored(change.after, name_of_side(change.after));
   // Several kinds of step have a ledger each, which a line's history does not tell apart.
-  if (!change.lines.empty() && a.job && b.job && !judge(*a.job, *b.job).kinds) hold_other_lines(change, a, b);
+  if (!change.lines.empty() && a.job && b.job && !judge(*a.job, *b.job).kinds)
+    hold_other_lines(change, a, b);
   CompareOptions of_change{.metric = change.metric, .verdict = options.verdict};
   if (change.metric == a.headline) of_change.metric.reset();
-  of_change.verdict.threshold = kThresholdShareOfChange * std::min(std::abs(change.size), kDefaultThreshold);
+  of_change.verdict.threshold =
+      kThresholdShareOfChange * std::min(std::abs(change.size), kDefaultThreshold);
   RunPair pair = compare_pair(std::move(a), std::move(b), of_change);
   Comparison& comparison = pair.comparison;
   if (comparison.ratio && (*comparison.ratio > 1) == (change.size > 0)) {

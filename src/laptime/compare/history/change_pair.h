@@ -9,8 +9,8 @@ namespace laptime {
 /// Reads the runs whole, and returns their mean under this name. It has the first one's facts.
 Run mean_of_stored(const RunSeries& runs, const std::string& name);
 
-/// The verdict is the history's, which had many more runs to go by. Throws if a run can no longer be
-/// read.
+/// The verdict is the history's, which had many more runs to go by. Throws if a run can no longer
+/// be read.
 RunPair pair_of(const HistoryChange& change, const CompareOptions& options);
 
 }  // namespace laptime

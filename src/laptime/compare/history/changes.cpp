@@ -74,7 +74,8 @@ class HistorySearch {
     for (const LineCluster& cluster : sharp) add_sharp_cluster(cluster, sharp);
     for (const ChangePoint& change : rest_.changes) {
       const auto is_at = [&](const LineCluster& cluster) { return may_coincide(cluster, change); };
-      if (change.is_drift || std::ranges::none_of(sharp, is_at)) changes().push_back({change, result_.metric});
+      if (change.is_drift || std::ranges::none_of(sharp, is_at))
+        changes().push_back({change, result_.metric});
     }
     for (const LineCluster& cluster : clustered(std::move(weak_))) add_weak_cluster(cluster);
     if (runs_[0]->summary.serves) add_changes_of_latencies();
@@ -90,20 +91,24 @@ class HistorySearch {
   [[nodiscard]] double min_line_share() const { return kLineShareOfThreshold * limits_.min_size; }
 
   /// Returns each line's time in those runs that have lines.
-  [[nodiscard]] std::map<std::uint64_t, std::vector<double>> line_series(const std::vector<std::size_t>& with_lines) const {
+  [[nodiscard]] std::map<std::uint64_t, std::vector<double>> line_series(
+      const std::vector<std::size_t>& with_lines) const {
     std::map<std::uint64_t, std::vector<double>> all;
     // A line that never takes as long as the least change cannot have one.
     const double least = min_line_share() * 1e9 * std::exp(std::ranges::min(costs_));
     for (const std::size_t i : with_lines) {
       for (const StoredLine& line : runs_[i]->lines) {
         // Beside a log's steps, a trace's idle time is mostly the profiler's own.
-        const bool is_of_profiler = line.category == Category::kIdle && runs_[i]->summary.basis != Basis::kTrace;
-        if (!is_of_profiler && to_double(line.time) >= least) all[line.id].resize(with_lines.size());
+        const bool is_of_profiler =
+            line.category == Category::kIdle && runs_[i]->summary.basis != Basis::kTrace;
+        if (!is_of_profiler && to_double(line.time) >= least)
+          all[line.id].resize(with_lines.size());
       }
     }
     for (std::size_t k = 0; k < with_lines.size(); ++k) {
       for (const StoredLine& line : runs_[with_lines[k]]->lines) {
-        if (const auto found = all.find(line.id); found != all.end()) found->second[k] = to_double(line.time);
+        if (const auto found = all.find(line.id); found != all.end())
+          found->second[k] = to_double(line.time);
       }
     }
     return all;
@@ -112,16 +117,20 @@ class HistorySearch {
   void find_line_changes() {
     const Run& last = runs_.back()->summary;
     // A server's lines go with its traffic.
-    if (result_.metric != Metric::kTime || last.serves || (last.basis != Basis::kTrace && last.basis != Basis::kLog)) return;
+    if (result_.metric != Metric::kTime || last.serves ||
+        (last.basis != Basis::kTrace && last.basis != Basis::kLog))
+      return;
     std::vector<std::size_t> with_lines;
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      if (!runs_[i]->lines.empty() && runs_[i]->is_traced == runs_.back()->is_traced) with_lines.push_back(i);
+      if (!runs_[i]->lines.empty() && runs_[i]->is_traced == runs_.back()->is_traced)
+        with_lines.push_back(i);
     }
     const auto all = line_series(with_lines);
     const double least = min_line_share() * 1e9 * std::exp(median(costs_).value());
     for (const auto& [id, times] : all) {
       if (std::ranges::max(times) - std::ranges::min(times) < least) continue;
-      for (ChangePoint change : find_change_points(times, {least, limits_.series * all.size()}).changes) {
+      for (ChangePoint change :
+           find_change_points(times, {least, limits_.series * all.size()}).changes) {
         change.at = with_lines[change.at];
         change.earliest = change.earliest == 0 ? 0 : with_lines[change.earliest - 1] + 1;
         change.latest = with_lines[change.latest];
@@ -138,7 +147,8 @@ class HistorySearch {
     for (const std::size_t border : borders_) {
       if (border < end) first = std::max(first, border);
     }
-    const std::span<const double> costs = std::span(costs_).subspan(first, std::max<std::size_t>(end - first, 1));
+    const std::span<const double> costs =
+        std::span(costs_).subspan(first, std::max<std::size_t>(end - first, 1));
     return 1e9 * std::exp(median({costs.begin(), costs.end()}).value());
   }
 
@@ -158,20 +168,25 @@ class HistorySearch {
     rest_ = find_change_points(rest_costs_, limits_);
     result_.outliers = rest_.outliers;
     result_.noise = rest_.noise;
-    for (std::size_t i = 0; i < runs_.size(); ++i) result_.levels.push_back(rest_.levels[i] + of_lines[i]);
+    for (std::size_t i = 0; i < runs_.size(); ++i)
+      result_.levels.push_back(rest_.levels[i] + of_lines[i]);
   }
 
-  /// Returns the mean of the rest's costs in these runs, less any drift from `place`; and their count.
-  [[nodiscard]] std::pair<double, double> rest_level(std::size_t first, std::size_t end, std::size_t place) const {
+  /// Returns the mean of the rest's costs in these runs, less any drift from `place`; and their
+  /// count.
+  [[nodiscard]] std::pair<double, double> rest_level(std::size_t first, std::size_t end,
+                                                     std::size_t place) const {
     const auto has_place = [&](const ChangePoint& change) {
       return change.is_drift && change.at <= place && place <= change.latest;
     };
     const bool drifts = std::ranges::any_of(rest_.changes, has_place);
     std::vector<double> costs;
     for (std::size_t i = first; i < end; ++i) {
-      if (!rest_.outliers[i]) costs.push_back(rest_costs_[i] - (drifts ? rest_.levels[i] - rest_.levels[place] : 0));
+      if (!rest_.outliers[i])
+        costs.push_back(rest_costs_[i] - (drifts ? rest_.levels[i] - rest_.levels[place] : 0));
     }
-    return {mean(costs).value_or(rest_.levels[place]), std::max<double>(static_cast<double>(costs.size()), 1)};
+    return {mean(costs).value_or(rest_.levels[place]),
+            std::max<double>(static_cast<double>(costs.size()), 1)};
   }
 
   void add_sharp_cluster(const LineCluster& cluster, const std::vector<LineCluster>& sharp) {
@@ -194,7 +209,8 @@ class HistorySearch {
     if (has_rest) change.size += after - before;
     // Time that only moved from one line to another is no change.
     if (std::abs(change.size) < min_line_share()) return;
-    const double error_of_means = rest_.noise * std::sqrt(2 / std::min({count_before, count_after, kMaxRunsExplained}));
+    const double error_of_means =
+        rest_.noise * std::sqrt(2 / std::min({count_before, count_after, kMaxRunsExplained}));
     if (std::abs(change.size) < kMinErrorsOfTotal * error_of_means && !has_rest) {
       change.lines = cluster.lines;
     } else if (rest_.noise > 0) {
@@ -204,14 +220,18 @@ class HistorySearch {
   }
 
   [[nodiscard]] bool is_new(const ChangePoint& change) const {
-    return std::ranges::none_of(result_.changes, [&](const HistoryChange& known) { return may_coincide(known, change); });
+    return std::ranges::none_of(
+        result_.changes, [&](const HistoryChange& known) { return may_coincide(known, change); });
   }
 
   void add_weak_cluster(const LineCluster& cluster) {
     HistoryChange change{cluster, result_.metric, cluster.lines};
     change.size = size_by_lines(cluster);
-    const auto is_at = [&](std::size_t border) { return cluster.earliest <= border && border <= cluster.latest; };
-    if (is_new(cluster) && std::ranges::none_of(borders_, is_at) && std::abs(change.size) >= min_line_share()) {
+    const auto is_at = [&](std::size_t border) {
+      return cluster.earliest <= border && border <= cluster.latest;
+    };
+    if (is_new(cluster) && std::ranges::none_of(borders_, is_at) &&
+        std::abs(change.size) >= min_line_share()) {
       changes().push_back(std::move(change));
     }
   }
@@ -235,14 +255,17 @@ class HistorySearch {
   /// Whether a value holds for a few runs on each side, as a build's number does not.
   [[nodiscard]] bool lasts(const SetupChange& change, std::size_t at) const {
     const auto text = [&](std::size_t i) { return runs_[i]->summary.text(change.field); };
-    return (at < 2 || text(at - 2) == text(at - 1)) && (at + 1 == runs_.size() || text(at + 1) == text(at));
+    return (at < 2 || text(at - 2) == text(at - 1)) &&
+           (at + 1 == runs_.size() || text(at + 1) == text(at));
   }
 
   /// A step is moved to where the machine or a setting changed, if that is within its range.
   void add_setup(HistoryChange& change) const {
     if (change.is_drift) return;
     std::optional<std::size_t> place;
-    const auto distance = [&](std::size_t i) { return std::max(i, change.at) - std::min(i, change.at); };
+    const auto distance = [&](std::size_t i) {
+      return std::max(i, change.at) - std::min(i, change.at);
+    };
     for (std::size_t i = std::max<std::size_t>(change.earliest, 1); i <= change.latest; ++i) {
       std::vector<SetupChange> setup = setup_changes(*runs_[i - 1], *runs_[i]);
       std::erase_if(setup, [&](const SetupChange& one) { return !lasts(one, i); });
@@ -254,7 +277,8 @@ class HistorySearch {
   }
 
   /// Returns up to `count` runs from `start` towards `stop`, without that one.
-  [[nodiscard]] RunSeries runs_towards(std::ptrdiff_t start, std::ptrdiff_t stop, std::size_t count) const {
+  [[nodiscard]] RunSeries runs_towards(std::ptrdiff_t start, std::ptrdiff_t stop,
+                                       std::size_t count) const {
     RunSeries chosen;
     for (std::ptrdiff_t i = start; i != stop && chosen.size() < count; i += stop > start ? 1 : -1) {
       const auto index = static_cast<std::size_t>(i);
@@ -267,8 +291,9 @@ class HistorySearch {
   void choose_runs(std::size_t index) {
     HistoryChange& change = changes()[index];
     const auto at = static_cast<std::ptrdiff_t>(change.at);
-    auto count = static_cast<std::size_t>(std::clamp(kRunsForUnitSharpness / std::pow(change.sharpness, 2),
-                                                     kMinRunsExplained, kMaxRunsExplained));
+    auto count =
+        static_cast<std::size_t>(std::clamp(kRunsForUnitSharpness / std::pow(change.sharpness, 2),
+                                            kMinRunsExplained, kMaxRunsExplained));
     if (change.is_drift) {
       count = std::clamp<std::size_t>((change.latest - change.at) / kDriftPartsPerEnd, 1, count);
       change.before = runs_towards(at, static_cast<std::ptrdiff_t>(change.latest), count);
@@ -308,7 +333,8 @@ double figure_of_cost(double log_cost, Metric metric) {
   return std::exp(is_rate(metric) ? -log_cost : log_cost);
 }
 
-SeriesChanges find_history_changes(const RunSeries& runs, Metric metric, const ChangeLimits& limits) {
+SeriesChanges find_history_changes(const RunSeries& runs, Metric metric,
+                                   const ChangeLimits& limits) {
   return HistorySearch(runs, metric, limits).run();
 }
 

@@ -18,7 +18,7 @@ struct HistoryChange : ChangePoint {
   /// If the total does not show it through its noise: the lines that do.
   std::vector<std::uint64_t> lines;
   std::vector<SetupChange> setup;  ///< What changed with it, other than the code.
-  RunSeries before;                ///< Some runs from each side that are no outliers, the nearest first.
+  RunSeries before;  ///< Some runs from each side that are no outliers, the nearest first.
   RunSeries after;
 
   [[nodiscard]] double ratio() const { return std::exp(size); }
@@ -38,6 +38,7 @@ double log_cost(const Run& run, Metric metric);
 double figure_of_cost(double log_cost, Metric metric);
 
 /// Each run must have `metric`. The limits' size is a share of the total.
-SeriesChanges find_history_changes(const RunSeries& runs, Metric metric, const ChangeLimits& limits);
+SeriesChanges find_history_changes(const RunSeries& runs, Metric metric,
+                                   const ChangeLimits& limits);
 
 }  // namespace laptime

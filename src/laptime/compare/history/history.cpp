@@ -28,7 +28,8 @@ History::History(Store store, const CompareOptions& options)
   std::vector<std::string> left_out;
   for (const StoredRun& run : runs_) {
     const Run& summary = run.summary;
-    if (summary.valid() && choose_metric(summary, {&summary}, {}) && (!options.metric || summary.value(*options.metric))) {
+    if (summary.valid() && choose_metric(summary, {&summary}, {}) &&
+        (!options.metric || summary.value(*options.metric))) {
       usable.push_back(&run);
     } else {
       left_out.push_back(run.name);
@@ -36,9 +37,10 @@ History::History(Store store, const CompareOptions& options)
   }
   if (!left_out.empty()) {
     const std::string figure = options.metric ? std::string(name_of(*options.metric)) : "time";
-    warnings_.push_back({"run-left-out", fmt::format("left out {} that did not pass, or gave no {}: {}",
-                                                     count_of(left_out.size(), "run"), figure,
-                                                     list_in_words(left_out, kMaxLeftOutNamed))});
+    warnings_.push_back(
+        {"run-left-out", fmt::format("left out {} that did not pass, or gave no {}: {}",
+                                     count_of(left_out.size(), "run"), figure,
+                                     list_in_words(left_out, kMaxLeftOutNamed))});
   }
   groups_ = split_into_series(usable);
 }
@@ -61,7 +63,8 @@ HistorySeries History::series_of(RunSeries runs, double threshold, std::size_t w
   const Run& last = *summaries.back();
   Metric metric = choose_metric(last, summaries, options_).value();
   // At a set rate of arrivals, throughput moves only once the server cannot keep up.
-  const bool is_open_loop = last.serves && last.number("request_rate") && all_have(summaries, Metric::kTime);
+  const bool is_open_loop =
+      last.serves && last.number("request_rate") && all_have(summaries, Metric::kTime);
   if (!options_.metric && is_open_loop) metric = Metric::kTime;
   std::erase_if(runs, [&](const StoredRun* run) { return !run->summary.value(metric); });
   const ChangeLimits limits{std::log1p(std::max(threshold, kLeastHistoryThreshold)), watched};

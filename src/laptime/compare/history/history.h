@@ -31,7 +31,8 @@ class History {
   /// Finds the changes in each group, without its runs on other branches. Throws if there is none.
   [[nodiscard]] std::vector<HistorySeries> series(double threshold) const;
   /// The same for some runs of one group. `watched` is the count of series that are searched.
-  [[nodiscard]] HistorySeries series_of(RunSeries runs, double threshold, std::size_t watched) const;
+  [[nodiscard]] HistorySeries series_of(RunSeries runs, double threshold,
+                                        std::size_t watched) const;
 
  private:
   void prepare();

@@ -47,7 +47,8 @@ bool are_one_workload(const Run& a, const Run& b) {
   if (a.basis != b.basis || a.item != b.item || (names_row && a.name != b.name)) return false;
   return std::ranges::all_of(a.facts, [&](const auto& entry) {
     const auto& [name, fact] = entry;
-    return !is_of_workload(name, fact, a) || !b.facts.contains(name) || is_same(fact, b.facts.at(name));
+    return !is_of_workload(name, fact, a) || !b.facts.contains(name) ||
+           is_same(fact, b.facts.at(name));
   });
 }
 
@@ -80,7 +81,8 @@ std::vector<std::string> words_of_name(const std::string& name) {
   static const RE2 word(R"(([[:alnum:]]*[[:alpha:]][[:alnum:]]*))", RE2::Latin1);
   std::vector<std::string> words;
   std::string found;
-  for (re2::StringPiece rest(name); RE2::FindAndConsume(&rest, word, &found);) words.push_back(found);
+  for (re2::StringPiece rest(name); RE2::FindAndConsume(&rest, word, &found);)
+    words.push_back(found);
   return words;
 }
 
@@ -121,12 +123,15 @@ std::vector<Labels> labels_of(const RunSeries& runs) {
   std::vector<Labels> all;
   std::map<std::string, std::set<std::string>> values;
   for (const StoredRun* run : runs) {
-    for (const auto& [name, value] : all.emplace_back(setup_labels(*run))) values[name].insert(value);
+    for (const auto& [name, value] : all.emplace_back(setup_labels(*run)))
+      values[name].insert(value);
   }
   const std::vector<std::string> patterns = name_patterns(runs);
   const auto is_counter = [&](const auto& label) {
     const auto count = static_cast<double>(values.at(label.first).size());
-    return label.first != "device" && count > std::max(1 / kMinShareWithLabel, kMinShareWithLabel * static_cast<double>(runs.size()));
+    return label.first != "device" &&
+           count > std::max(1 / kMinShareWithLabel,
+                            kMinShareWithLabel * static_cast<double>(runs.size()));
   };
   for (std::size_t i = 0; i < runs.size(); ++i) {
     std::erase_if(all[i], is_counter);
@@ -137,7 +142,8 @@ std::vector<Labels> labels_of(const RunSeries& runs) {
 
 std::size_t count_differences(const Labels& a, const Labels& b) {
   const auto lacked = [](const Labels& own, const Labels& other) {
-    return std::ranges::count_if(own, [&](const auto& label) { return value_in(other, label.first) != label.second; });
+    return std::ranges::count_if(
+        own, [&](const auto& label) { return value_in(other, label.first) != label.second; });
   };
   return static_cast<std::size_t>(lacked(a, b) + lacked(b, a));
 }
@@ -167,7 +173,8 @@ class SeriesSplitter {
       std::size_t searched = 0;
       const auto same = std::find_if(all.rbegin(), all.rend(), [&](const Variant& known) {
         return known.labels == labels[i] && ++searched <= kMaxVariantsSearched &&
-               likeness(*runs_[known.members.back()], *runs_[i], &StoredLine::id) >= kMinLikenessOfVariant;
+               likeness(*runs_[known.members.back()], *runs_[i], &StoredLine::id) >=
+                   kMinLikenessOfVariant;
       });
       if (same == all.rend()) {
         all.push_back({labels[i], {i}});
@@ -201,8 +208,9 @@ class SeriesSplitter {
   [[nodiscard]] bool may_follow(const Variant& series, const Variant& next) const {
     const StoredRun& last = *runs_[series.members.back()];
     const StoredRun& first = *runs_[next.members[0]];
-    const bool are_named_alike = series.labels.at("") == next.labels.at("") ||
-                                 std::min(series.members.size(), next.members.size()) < kMinRunsWithLabel;
+    const bool are_named_alike =
+        series.labels.at("") == next.labels.at("") ||
+        std::min(series.members.size(), next.members.size()) < kMinRunsWithLabel;
     // Under other names, only their traces can show that they are one program on one machine.
     const bool are_shown_alike = last.is_traced && first.is_traced &&
                                  last.summary.text("device") == first.summary.text("device");
@@ -217,7 +225,8 @@ class SeriesSplitter {
              likeness(*runs_[one.members.back()], *runs_[next.members[0]], &StoredLine::operation);
     };
     for (Variant& one : series_) {
-      if (may_follow(one, next) && (best == nullptr || distance(one) < distance(*best))) best = &one;
+      if (may_follow(one, next) && (best == nullptr || distance(one) < distance(*best)))
+        best = &one;
     }
     if (best == nullptr) {
       series_.push_back(std::move(next));
@@ -239,7 +248,8 @@ Labels description_of(const RunSeries& series) {
   for (const auto& [name, fact] : last.summary.facts) {
     if (is_of_workload(name, fact, last.summary) && !fact.amount) labels[name] = fact.value;
   }
-  const bool names_row = last.summary.format != "table" && !last.summary.serves && !last.summary.name.empty();
+  const bool names_row =
+      last.summary.format != "table" && !last.summary.serves && !last.summary.name.empty();
   if (names_row) labels["workload"] = last.summary.name;
   labels["timed by"] = name_of(last.summary.basis);
   return labels;
@@ -251,7 +261,8 @@ std::vector<RunSeries> split_into_series(const RunSeries& runs) {
   std::vector<RunSeries> workloads;
   for (const StoredRun* run : runs) {
     auto same = std::ranges::find_if(workloads, [&](const RunSeries& known) {
-      return are_one_workload(known[0]->summary, run->summary) && are_one_workload(known.back()->summary, run->summary);
+      return are_one_workload(known[0]->summary, run->summary) &&
+             are_one_workload(known.back()->summary, run->summary);
     });
     if (same == workloads.end()) same = workloads.emplace(same);
     same->push_back(run);
@@ -273,10 +284,14 @@ std::vector<std::string> name_series(const std::vector<RunSeries>& all) {
     std::vector<std::string> parts;
     for (const auto& label : descriptions[i]) {
       const auto& [name, value] = label;
-      const auto is_shared = [&](const Labels& other) { return value_in(other, label.first) == label.second; };
+      const auto is_shared = [&](const Labels& other) {
+        return value_in(other, label.first) == label.second;
+      };
       if (name.empty() || std::ranges::all_of(descriptions, is_shared)) continue;
-      const bool speaks_alone = name == "workload" || name == "device" || name == "model" || name == "command";
-      parts.insert(speaks_alone ? parts.begin() : parts.end(), speaks_alone ? value : name + " " + value);
+      const bool speaks_alone =
+          name == "workload" || name == "device" || name == "model" || name == "command";
+      parts.insert(speaks_alone ? parts.begin() : parts.end(),
+                   speaks_alone ? value : name + " " + value);
     }
     names.push_back(join(parts, ", "));
   }
@@ -298,7 +313,9 @@ std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<Run
     Run retimed = run.summary;
     // A trace can be set against a log, and a record's log against a saved profile.
     if (retimed.steps && last.summary.steps) retimed.basis = last.summary.basis;
-    if (!are_one_workload(last.summary, retimed) || (all.size() > 1 && !may_be_one_program(last, run))) continue;
+    if (!are_one_workload(last.summary, retimed) ||
+        (all.size() > 1 && !may_be_one_program(last, run)))
+      continue;
     Labels labels = labels_of(all[i]).back();
     int shared_words = 0;
     for (const std::string_view word : split(labels.at(""), ' ')) {
@@ -306,8 +323,9 @@ std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<Run
     }
     labels.erase("");
     const bool is_same_program = likeness(last, run, &StoredLine::id) >= kMinLikenessOfVariant;
-    by_distance[{last.summary.text("device") != run.summary.text("device"), !is_same_program || !is_timed_alike,
-                 count_differences(labels, setup_labels(run)), -shared_words}]
+    by_distance[{last.summary.text("device") != run.summary.text("device"),
+                 !is_same_program || !is_timed_alike, count_differences(labels, setup_labels(run)),
+                 -shared_words}]
         .push_back(i);
   }
   if (by_distance.empty()) return {};

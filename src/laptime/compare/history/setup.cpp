@@ -4,8 +4,10 @@
 
 namespace laptime {
 
-std::optional<SetupKind> setup_kind(const std::string& name, const Fact& fact, const StoredRun& run) {
-  if (is_work(fact.role) || fact.role == FactRole::kLoad || name == "commit" || name == "directory") {
+std::optional<SetupKind> setup_kind(const std::string& name, const Fact& fact,
+                                    const StoredRun& run) {
+  if (is_work(fact.role) || fact.role == FactRole::kLoad || name == "commit" ||
+      name == "directory") {
     return std::nullopt;
   }
   if (fact.role == FactRole::kDevice || fact.role == FactRole::kDevices) return SetupKind::kDevice;
@@ -22,15 +24,19 @@ std::optional<SetupKind> setup_kind(const std::string& name, const Fact& fact, c
 std::vector<SetupChange> setup_changes(const StoredRun& before, const StoredRun& after) {
   Facts facts = before.summary.facts;
   facts.insert(after.summary.facts.begin(), after.summary.facts.end());
-  // Where all settings are known, one that is absent was unset. What a trace tells is not among them.
+  // Where all settings are known, one that is absent was unset. What a trace tells is not among
+  // them.
   const bool know_settings = before.summary.knows_settings && after.summary.knows_settings;
   std::vector<SetupChange> changes;
   for (const auto& [name, fact] : facts) {
-    const std::optional<SetupKind> kind = setup_kind(name, fact, before.versions.contains(name) ? before : after);
-    SetupChange change{kind.value_or(SetupKind::kSetting), name, before.summary.text(name), after.summary.text(name)};
+    const std::optional<SetupKind> kind =
+        setup_kind(name, fact, before.versions.contains(name) ? before : after);
+    SetupChange change{kind.value_or(SetupKind::kSetting), name, before.summary.text(name),
+                       after.summary.text(name)};
     if (!kind || lower_case(change.before) == lower_case(change.after)) continue;
     if (change.before.empty() || change.after.empty()) {
-      if (!know_settings || kind != SetupKind::kSetting || fact.role == FactRole::kCapture) continue;
+      if (!know_settings || kind != SetupKind::kSetting || fact.role == FactRole::kCapture)
+        continue;
       (change.before.empty() ? change.before : change.after) = "unset";
     }
     if (change.before != change.after) changes.push_back(std::move(change));

@@ -18,7 +18,8 @@ struct SetupChange {
 };
 
 /// Returns the kind of a run's fact; or nothing, if that is of its workload or of its code.
-std::optional<SetupKind> setup_kind(const std::string& name, const Fact& fact, const StoredRun& run);
+std::optional<SetupKind> setup_kind(const std::string& name, const Fact& fact,
+                                    const StoredRun& run);
 
 /// Returns what is known to differ between two runs, the machine first.
 std::vector<SetupChange> setup_changes(const StoredRun& before, const StoredRun& after);

@@ -92,14 +92,17 @@ class Bisector {
   /// If the code is among them, this searches the commits, and names those in its place.
   std::vector<std::string> name_culprits(const Subset& culprits) {
     if (!has_code(culprits)) return suspects_.texts(culprits);
-    const auto at = [&](const Revision& revision) { return suspects_.at_revision(culprits, revision); };
+    const auto at = [&](const Revision& revision) {
+      return suspects_.at_revision(culprits, revision);
+    };
     const Subset settings = at(good_.revision.value());
     // Where the bad side's settings run only with its code, no commit can be set against another.
     if (!trials_.times().gather(settings, kFirstRepeats)) return suspects_.texts(culprits);
     std::vector<std::string> names = suspects_.texts(settings);
     result_.blames_code = true;
-    for (TimedChange& change : find_commits(workspace_->checkout(), good_.revision.value(), bad_.revision.value(), at,
-                                            trials_.times(), options_.limits.for_parts())) {
+    for (TimedChange& change :
+         find_commits(workspace_->checkout(), good_.revision.value(), bad_.revision.value(), at,
+                      trials_.times(), options_.limits.for_parts())) {
       CommitFinding& found = result_.commits.emplace_back(CommitFinding{std::move(change)});
       found.before_level = trials_.level(at(found.before));
       found.after_level = trials_.level(at(found.after));
@@ -117,8 +120,10 @@ class Bisector {
       if (found.is_culprit()) size += found.size;
     }
     result_.confirmed = !result_.culprits.empty();
-    const std::optional<Nanos> without = trials_.level(suspects_.at_revision(culprits, good_.revision.value()));
-    if (result_.with_culprits && without) result_.with_culprits = fraction_of(*without, std::exp(size));
+    const std::optional<Nanos> without =
+        trials_.level(suspects_.at_revision(culprits, good_.revision.value()));
+    if (result_.with_culprits && without)
+      result_.with_culprits = fraction_of(*without, std::exp(size));
   }
 
   /// Each value is tried on the bad side. One that is faster shows that the side's own value, or
@@ -135,7 +140,8 @@ class Bisector {
       result_.tries.push_back({text, trials_.level(subset)});
       if (!trials_.has_failed(subset)) result_.tries.back().contrast = change;
       if (change == Verdict::kSame && as_bad.empty()) as_bad = text;
-      if (change == Verdict::kFaster && (!fastest || trials_.level(subset) < trials_.level(*fastest))) {
+      if (change == Verdict::kFaster &&
+          (!fastest || trials_.level(subset) < trials_.level(*fastest))) {
         fastest = subset;
       }
     }
@@ -166,9 +172,11 @@ class Bisector {
 
 void add_identity(const BisectSide& side, std::vector<std::string>& parts) {
   const Revision& revision = side.revision.value();
-  parts.insert(parts.end(), {revision.commit, shell_join(side.command), absolute_path(side.directory),
-                             std::to_string(side.devices.value_or(0))});
-  for (const Variables& variables : {revision.uncommitted, side.stated, speed_variables(side.variables)}) {
+  parts.insert(parts.end(),
+               {revision.commit, shell_join(side.command), absolute_path(side.directory),
+                std::to_string(side.devices.value_or(0))});
+  for (const Variables& variables :
+       {revision.uncommitted, side.stated, speed_variables(side.variables)}) {
     for (const auto& [name, value] : variables) parts.insert(parts.end(), {name, value});
   }
   // A script may lie outside the repository.
@@ -182,14 +190,15 @@ void add_identity(const BisectSide& side, std::vector<std::string>& parts) {
 
 /// Returns all that a search's times depend on. Most variables are left out, since another shell
 /// has others.
-std::string identity_of(const BisectSide& good, const BisectSide& bad, const BisectOptions& options) {
+std::string identity_of(const BisectSide& good, const BisectSide& bad,
+                        const BisectOptions& options) {
   const RunSpec& common = options.common;
   std::vector<std::string> parts{
       std::string(version()), host_name(), options.keep ? absolute_path(*options.keep) : "",
       common.pattern.value_or(""),
-      fmt::format("{} {} {} {} {} {}", common.timeout.value_or(0ns).count(), common.devices.value_or(0),
-                  common.steps.value_or(0), common.trace, options.limits.threshold,
-                  options.metric ? name_of(*options.metric) : "")};
+      fmt::format("{} {} {} {} {} {}", common.timeout.value_or(0ns).count(),
+                  common.devices.value_or(0), common.steps.value_or(0), common.trace,
+                  options.limits.threshold, options.metric ? name_of(*options.metric) : "")};
   for (const Try& tried : options.tries) {
     parts.insert(parts.end(), {tried.name.text(), shell_join(tried.values)});
   }
@@ -206,7 +215,8 @@ Bisect::Bisect(BisectSide good, BisectSide bad, BisectOptions options, Warnings&
     workspace_.emplace(std::move(code->checkout), std::move(code->contents), options_.workspace,
                        identity_of(good_, bad_, options_));
   } else if (options_.workspace.build || !options_.workspace.links.empty()) {
-    throw Error("--build and --link are for a search of commits, but the two sides have the same code");
+    throw Error(
+        "--build and --link are for a search of commits, but the two sides have the same code");
   }
   if (!options_.keep) {
     folder_ = workspace_ ? workspace_->saved().runs_folder()

@@ -69,7 +69,7 @@ struct Bisection {
   std::vector<TryResult> tries;
   std::vector<Trial> trials;
   int runs = 0;
-  int resumed_runs = 0;  ///< Those of `runs` that were made before a kill.
+  int resumed_runs = 0;        ///< Those of `runs` that were made before a kill.
   bool has_revisions = false;  ///< The code is among the suspects.
   bool blames_code = false;
   std::vector<CommitFinding> commits;

@@ -16,11 +16,16 @@ namespace {
 // A link is confirmed only once it is this likely, since that takes six runs or more.
 constexpr double kLikelyEnough = 0.99;
 constexpr std::size_t kMaxConfirmations = 3;
-// Without noise, each halving takes one run. A change that takes more than this is within the noise.
+// Without noise, each halving takes one run. A change that takes more than this is within the
+// noise.
 constexpr std::size_t kMaxRunsPerHalving = 6;
 constexpr std::size_t kExtraHalvings = 3;
 // Each further change costs a whole search.
 constexpr std::size_t kMaxChainChanges = 8;
+// After this many parts with no one link to blame, the loss is taken to be spread over all.
+constexpr std::size_t kMaxFruitlessSearches = 2;
+// A change of this many times its margin of error is beyond doubt.
+constexpr double kPlainMargins = 1.5;
 // A commit next to one that does not run is this likely to have the same fault.
 constexpr double kFaultPersistence = 0.8;
 
@@ -40,6 +45,8 @@ class ChainSearch {
     const std::size_t last = chain_.size() - 1;
     search({0, last, change_between(0, last) > 0});
     std::ranges::sort(changes_, {}, &ChainChange::before);
+    // Each link that was tried was a chance of a false change, so a slight one must show twice.
+    std::erase_if(changes_, [&](const ChainChange& change) { return !holds(change); });
     for (ChainChange& change : changes_) change.size = change_between(change.before, change.after);
     drop_undone();
     return std::move(changes_);
@@ -95,7 +102,8 @@ class ChainSearch {
     double chance = 1;
     for (const std::size_t end : {part.first, part.last}) {
       double fault = kFaultPersistence;
-      for (std::size_t i = place; i != end && fault > 1 - kLikelyEnough; fault *= kFaultPersistence) {
+      for (std::size_t i = place; i != end && fault > 1 - kLikelyEnough;
+           fault *= kFaultPersistence) {
         i = i < end ? i + 1 : i - 1;
         if (times_.is_broken(chain_[i])) chance = std::min(chance, 1 - fault);
       }
@@ -133,6 +141,17 @@ class ChainSearch {
     return verdict == (part.rises ? Verdict::kSlower : Verdict::kFaster);
   }
 
+  [[nodiscard]] bool is_plain(std::size_t a, std::size_t b) const {
+    return std::abs(change_between(a, b)) >
+           kPlainMargins * times_.margin(chain_[a], chain_[b], kTailOfEachLook);
+  }
+
+  [[nodiscard]] bool holds(const ChainChange& change) {
+    const ChainPart link{change.before, change.after,
+                         change_between(change.before, change.after) > 0};
+    return is_plain(change.before, change.after) || confirm(change, link);
+  }
+
   void search(const ChainPart& part) {
     const std::size_t halvings = std::bit_width(part.last - part.first) + kExtraHalvings;
     std::size_t confirmations = 0;
@@ -158,10 +177,19 @@ class ChainSearch {
   }
 
   void search_rest(std::size_t first, std::size_t last) {
-    if (first == last || changes_.size() >= kMaxChainChanges) return;
-    if (!seem_to_differ(times_, chain_[first], chain_[last], limits_)) return;
-    const Verdict verdict = contrast(times_, chain_[first], chain_[last], limits_);
-    if (is_change(verdict)) search({first, last, verdict == Verdict::kSlower});
+    if (first == last || changes_.size() >= kMaxChainChanges || fruitless_ >= kMaxFruitlessSearches)
+      return;
+    const Subset& a = chain_[first];
+    const Subset& b = chain_[last];
+    if (!seem_to_differ(times_, a, b, limits_)) return;
+    // Unless they differ beyond all doubt, the times that raised the question cannot answer it.
+    const double change = change_between(first, last);
+    const Verdict verdict = is_plain(first, last) ? contrast(times_, a, b, limits_)
+                                                  : contrast_afresh(times_, a, b, limits_);
+    if (verdict != (change > 0 ? Verdict::kSlower : Verdict::kFaster)) return;
+    const std::size_t known = changes_.size();
+    search({first, last, change > 0});
+    if (changes_.size() == known) ++fruitless_;
   }
 
   [[nodiscard]] bool undoes(const ChainChange& later, const ChainChange& earlier) const {
@@ -190,6 +218,7 @@ class ChainSearch {
   std::span<const Subset> chain_;
   const SearchLimits& limits_;
   std::vector<ChainChange> changes_;
+  std::size_t fruitless_ = 0;
 };
 
 }  // namespace

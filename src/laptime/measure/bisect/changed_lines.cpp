@@ -70,7 +70,9 @@ std::optional<std::string> defined_name(std::string_view line) {
 
 /// Reads the scopes of a hunk from the indentation of a Python file.
 void add_scopes(const std::vector<std::string_view>& file, Hunk& hunk) {
-  const auto indentation = [](std::string_view line) { return line.size() - trim_front(line).size(); };
+  const auto indentation = [](std::string_view line) {
+    return line.size() - trim_front(line).size();
+  };
   std::size_t depth = std::string::npos;
   for (const std::string& line : hunk.change.lines) {
     const std::string_view code = std::string_view(line).substr(1);
@@ -143,7 +145,8 @@ void score(const Pointers& pointers, Hunk& hunk) {
     hunk.score += worth;
   };
   add(pointers.sources, kScoreOfFunction, [&](const auto& source) { return is_at(hunk, source); });
-  add(pointers.classes, kScoreOfClass, [&](const auto& name) { return hunk.scopes.contains(name); });
+  add(pointers.classes, kScoreOfClass,
+      [&](const auto& name) { return hunk.scopes.contains(name); });
   add(pointers.operators, kScoreOfOperator, [&](const auto& name) { return calls(hunk, name); });
 }
 

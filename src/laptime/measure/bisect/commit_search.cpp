@@ -30,8 +30,9 @@ class CommitSearch {
     for (const std::string& path : uncommitted_differences(good, bad)) shared_.erase(path);
     const std::optional<std::string> fork = fork_of(good.commit, bad.commit);
     if (!fork) {
-      throw Error(short_commit(good.commit) + " and " + short_commit(bad.commit) +
-                  " have no commit in common here; in a shallow clone, run `git fetch --unshallow`");
+      throw Error(
+          short_commit(good.commit) + " and " + short_commit(bad.commit) +
+          " have no commit in common here; in a shallow clone, run `git fetch --unshallow`");
     }
     std::vector<Revision> chain = path(*fork, good.commit);
     if (good != chain.back()) chain.push_back(good);
@@ -48,18 +49,20 @@ class CommitSearch {
     return repository_.answer({"merge-base", a, b});
   }
 
-  /// Returns the commits from `ancestor` to `descendant`, by first parents wherever those lead there.
+  /// Returns the commits from `ancestor` to `descendant`, by first parents wherever those lead
+  /// there.
   std::vector<Revision> path(const std::string& ancestor, const std::string& descendant) {
     std::set<std::string> on_a_path{ancestor};
-    for (GitCommit& commit : repository_.commits({"--ancestry-path", ancestor + ".." + descendant})) {
+    for (GitCommit& commit :
+         repository_.commits({"--ancestry-path", ancestor + ".." + descendant})) {
       on_a_path.insert(commit.id);
       parents_[commit.id] = std::move(commit.parents);
     }
     std::vector<Revision> chain{{descendant, shared_}};
     while (chain.back().commit != ancestor) {
       const std::vector<std::string>& parents = parents_.at(chain.back().commit);
-      const auto parent =
-          std::ranges::find_if(parents, [&](const std::string& id) { return on_a_path.contains(id); });
+      const auto parent = std::ranges::find_if(
+          parents, [&](const std::string& id) { return on_a_path.contains(id); });
       chain.push_back({*parent, shared_});
     }
     std::ranges::reverse(chain);
@@ -83,8 +86,8 @@ class CommitSearch {
     } else if (parents_.at(after.commit).size() > 1) {
       change.kind = CodeChangeKind::kMerge;
     }
-    const std::optional<std::string> subject =
-        repository_.answer({"show", "--no-patch", "--no-show-signature", "--format=%s", change.commit});
+    const std::optional<std::string> subject = repository_.answer(
+        {"show", "--no-patch", "--no-show-signature", "--format=%s", change.commit});
     change.subject = redact(subject.value_or(""));
     return change;
   }

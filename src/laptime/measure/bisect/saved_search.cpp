@@ -35,7 +35,8 @@ void trim_killed_searches(const Repository& checkout, const fs::path& own) {
 
 SavedSearch::SavedSearch(const Repository& checkout, const std::string& identity) {
   const std::string git_folder(trim(checkout.output({"rev-parse", "--git-common-dir"})));
-  folder_ = fs::canonical(checkout.top() / fs::path(git_folder)) / "laptime" / fingerprint_of(identity);
+  folder_ =
+      fs::canonical(checkout.top() / fs::path(git_folder)) / "laptime" / fingerprint_of(identity);
   make_folder(folder_);
   for (Nanos waited{}; !(lock_ = try_lock(folder_ + kSearchLock)); waited += kPollInterval) {
     if (waited > kMaxLockDelay) throw Error("the same search is running already, in " + folder_);

@@ -1,5 +1,6 @@
 // The folder in which a search of commits keeps its worktree and its runs, so that the same command
-// goes on after a kill. A search depends on nothing but its times, so to go on is to read them again.
+// goes on after a kill. A search depends on nothing but its times, so to go on is to read them
+// again.
 #pragma once
 
 #include "laptime/base/io/git.h"

@@ -33,7 +33,8 @@ Subset without(Subset subset, const Subset& some) {
 
 class CulpritSearch {
  public:
-  CulpritSearch(TrialTimes& times, const Subset& all, const Subset& known, const SearchLimits& limits)
+  CulpritSearch(TrialTimes& times, const Subset& all, const Subset& known,
+                const SearchLimits& limits)
       : trial_times_(times), all_(all), known_(known), limits_(limits) {}
 
   /// A wrong turn, which one disturbed run can cause, shows at the end. It then begins again, and
@@ -123,7 +124,8 @@ Verdict contrast_from(TrialTimes& times, const Subset& a, std::size_t first_a, c
     }
     if (count < std::min(kFirstRepeats, limits.max_repeats)) continue;
     const auto margin = [&](double tail) {
-      return times.margin_of_counts(times.of(a).size() - first_a, times.of(b).size() - first_b, tail);
+      return times.margin_of_counts(times.of(a).size() - first_a, times.of(b).size() - first_b,
+                                    tail);
     };
     TimeChange change{.size = times.level(b, first_b) - times.level(a, first_a),
                       .margin = margin(kTailOfEachLook),

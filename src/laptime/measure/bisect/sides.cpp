@@ -53,7 +53,8 @@ BisectSide read_side(const std::optional<std::string>& path,
   if (!path) return side;
   side.name = *path;
   const std::optional<RunRecord> record = record_at(*path);
-  const bool is_file = *path == "-" || (std::filesystem::exists(*path) && !std::filesystem::is_directory(*path));
+  const bool is_file =
+      *path == "-" || (std::filesystem::exists(*path) && !std::filesystem::is_directory(*path));
   if (!record && !is_file) {
     side.revision = revision_named(*path);
     return side;

@@ -20,8 +20,10 @@ void refuse_damaged_revision(const BisectSide& side) {
            (file.second.empty() || RE2::FullMatch(file.second, object_id));
   };
   const Revision& revision = side.revision.value();
-  if (!RE2::FullMatch(revision.commit, object_id) || !std::ranges::all_of(revision.uncommitted, is_sound)) {
-    throw Error(side.name + ": is damaged: its commit or its uncommitted_code is not as git gives it");
+  if (!RE2::FullMatch(revision.commit, object_id) ||
+      !std::ranges::all_of(revision.uncommitted, is_sound)) {
+    throw Error(side.name +
+                ": is damaged: its commit or its uncommitted_code is not as git gives it");
   }
 }
 
@@ -30,17 +32,20 @@ void refuse_damaged_revision(const BisectSide& side) {
 bool differ_in_revision(const BisectSide& good, const BisectSide& bad) {
   if (!good.revision || !bad.revision) return false;
   if (good.revision->commit != bad.revision->commit) return true;
-  const bool are_known = good.record.value().uncommitted_code && bad.record.value().uncommitted_code;
+  const bool are_known =
+      good.record.value().uncommitted_code && bad.record.value().uncommitted_code;
   return are_known && good.directory == bad.directory && good.revision != bad.revision;
 }
 
 void warn_of_unknown_code(const BisectSide& side, const BisectSide& other, Warnings& warnings) {
-  if (!side.record || side.record->uncommitted_code || side.record->environment.uncommitted != true) {
+  if (!side.record || side.record->uncommitted_code ||
+      side.record->environment.uncommitted != true) {
     return;
   }
   if (other.record && !side.record->code.empty() && side.record->code == other.record->code) return;
-  warnings.push_back({"code-unknown", side.name + ": had uncommitted changes, which its record does "
-                                                  "not describe, so they are not searched"});
+  warnings.push_back({"code-unknown", side.name +
+                                          ": had uncommitted changes, which its record does "
+                                          "not describe, so they are not searched"});
 }
 
 /// An uncommitted file can be had if it is still in a checkout, or has since been given to git.
@@ -50,7 +55,8 @@ std::optional<std::string> find_content(const std::vector<Repository>& checkouts
     if (checkout.answer({"hash-object", "--", path}) == version) {
       return read_whole_file(fs::path(checkout.top()) / path);
     }
-    if (checkout.answer({"cat-file", "-e", version})) return checkout.output({"cat-file", "blob", version});
+    if (checkout.answer({"cat-file", "-e", version}))
+      return checkout.output({"cat-file", "blob", version});
   }
   return std::nullopt;
 }
@@ -101,13 +107,14 @@ std::optional<SidesCode> settle_code(BisectSide& good, BisectSide& bad, Warnings
     if (!side->revision) side->revision = {checkout->commit_named("HEAD").value_or("")};
     refuse_damaged_revision(*side);
     if (!checkout->commit_named(side->revision->commit)) {
-      throw Error(fmt::format("{}: is of commit {}, which {} does not have; fetch it first", side->name,
-                              short_commit(side->revision->commit), checkout->top()));
+      throw Error(fmt::format("{}: is of commit {}, which {} does not have; fetch it first",
+                              side->name, short_commit(side->revision->commit), checkout->top()));
     }
   }
   if (good.directory != bad.directory) {
     // The good side may have run in another clone, or another worktree.
-    const Repository& own = checkouts.emplace_back(Repository::containing(good.directory).value_or(*checkout));
+    const Repository& own =
+        checkouts.emplace_back(Repository::containing(good.directory).value_or(*checkout));
     const fs::path inner = fs::path(absolute_path(good.directory)).lexically_relative(own.top());
     good.directory = absolute_path(checkout->top() / inner);
     bad.directory = absolute_path(bad.directory);

@@ -33,7 +33,8 @@ Suspects::Suspects(const BisectSide& good, const BisectSide& bad, Warnings& warn
   if (!good.revision || !bad.revision || good.revision == bad.revision) return;
   std::string text = "the uncommitted code";
   if (good.revision->commit != bad.revision->commit) {
-    text = "the code of " + short_commit(good.revision->commit) + ".." + short_commit(bad.revision->commit);
+    text = "the code of " + short_commit(good.revision->commit) + ".." +
+           short_commit(bad.revision->commit);
   }
   code_ = by_revision_[*bad.revision] = add({.text = text, .revision = bad.revision});
   all_.insert(*code_);
@@ -66,7 +67,8 @@ Subset Suspects::at_revision(Subset subset, const Revision& revision) {
   std::erase_if(subset, [&](std::size_t i) { return suspects_[i].revision.has_value(); });
   if (revision == good_.revision) return subset;
   if (!by_revision_.contains(revision)) {
-    by_revision_[revision] = add({.text = "commit " + short_commit(revision.commit), .revision = revision});
+    by_revision_[revision] =
+        add({.text = "commit " + short_commit(revision.commit), .revision = revision});
   }
   subset.insert(by_revision_.at(revision));
   return subset;
@@ -90,7 +92,8 @@ std::string Suspects::label(const Subset& subset) const {
     settings.erase(last);
   }
   if (settings.empty()) return base;
-  if (settings.size() > kMaxSettingsInLabel) return base + " with " + count_of(settings.size(), "bad setting");
+  if (settings.size() > kMaxSettingsInLabel)
+    return base + " with " + count_of(settings.size(), "bad setting");
   return base + " with " + join(texts(settings), " and ");
 }
 

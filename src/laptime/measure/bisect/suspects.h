@@ -21,12 +21,15 @@ class Suspects {
   /// Returns `subset` at this revision, in place of its own.
   Subset at_revision(Subset subset, const Revision& revision);
 
-  [[nodiscard]] const std::string& text(std::size_t suspect) const { return suspects_[suspect].text; }
+  [[nodiscard]] const std::string& text(std::size_t suspect) const {
+    return suspects_[suspect].text;
+  }
   [[nodiscard]] std::vector<std::string> texts(const Subset& subset) const;
   [[nodiscard]] std::string label(const Subset& subset) const;
 
   /// `folder` is where its record goes.
-  [[nodiscard]] RunSpec spec_for(const Subset& subset, RunSpec common, const std::string& folder) const;
+  [[nodiscard]] RunSpec spec_for(const Subset& subset, RunSpec common,
+                                 const std::string& folder) const;
   /// The sides must have revisions.
   [[nodiscard]] const Revision& revision_of(const Subset& subset) const;
 

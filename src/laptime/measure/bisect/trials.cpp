@@ -36,8 +36,8 @@ RunRecord Trials::run_once(const Subset& subset, bool trace) {
     if (workspace_->resumed_runs() > result_.resumed_runs) note = " (from before)";
     result_.resumed_runs = workspace_->resumed_runs();
   }
-  runner_.report_progress(
-      fmt::format("run {}{}: {}: {}", result_.runs, note, suspects_.label(subset), run_summary(record)));
+  runner_.report_progress(fmt::format("run {}{}: {}: {}", result_.runs, note,
+                                      suspects_.label(subset), run_summary(record)));
   add_new_warnings(result_.warnings, record.warnings);
   return record;
 }
@@ -45,8 +45,8 @@ RunRecord Trials::run_once(const Subset& subset, bool trace) {
 void Trials::require_ran(const Subset& subset, const RunRecord& record) const {
   const bool may_time_out = !subset.empty();
   if (record.passed() || (record.status == RunStatus::kTimeout && may_time_out)) return;
-  std::string message =
-      fmt::format("the {} side must run, but ended as {}", suspects_.label(subset), record.outcome());
+  std::string message = fmt::format("the {} side must run, but ended as {}",
+                                    suspects_.label(subset), record.outcome());
   if (workspace_ != nullptr && !workspace_->missing_data().empty()) {
     message += "; " + workspace_->missing_data();
   }
@@ -88,8 +88,8 @@ std::optional<double> Trials::time_of_timeout(const Subset& subset, const RunRec
 std::optional<double> Trials::measure(const Subset& subset) {
   if (result_.runs >= options_.max_runs) {
     if (workspace_ != nullptr) workspace_->saved().keep();
-    throw Error(fmt::format("no answer in {} runs; raise --max-runs, or make the command less noisy",
-                            result_.runs));
+    throw Error(fmt::format(
+        "no answer in {} runs; raise --max-runs, or make the command less noisy", result_.runs));
   }
   const bool by_step = metric_ == BisectMetric::kStep;
   const RunRecord record = run_once(subset, always_trace_ && by_step);
@@ -97,7 +97,8 @@ std::optional<double> Trials::measure(const Subset& subset) {
       failures_.erase(subset) > 0 && (subset.empty() || subset == suspects_.all());
   if (side_failed_before) require_ran(subset, record);
   if (std::ranges::count(order_, subset) == 0) order_.push_back(subset);
-  if (record.status == RunStatus::kTimeout && !subset.empty()) return time_of_timeout(subset, record);
+  if (record.status == RunStatus::kTimeout && !subset.empty())
+    return time_of_timeout(subset, record);
   if (!record.passed() || (by_step && !record.steps)) {
     failures_[subset] = record.passed() ? "it logged no steps" : record.outcome();
     if (side_failed_before) {

@@ -41,7 +41,8 @@ bool is_left_out(const fs::path& path, bool builds) {
 
 UntrackedFiles::UntrackedFiles(const Repository& checkout, const std::vector<std::string>& links,
                                bool builds)
-    : top_(checkout.top()), entries_(checkout.entries({"ls-files", "-z", "--others", "--directory"})) {
+    : top_(checkout.top()),
+      entries_(checkout.entries({"ls-files", "-z", "--others", "--directory"})) {
   for (std::string& entry : entries_) {
     if (entry.ends_with('/')) entry.pop_back();
   }
@@ -53,9 +54,11 @@ void UntrackedFiles::add_link(const std::string& typed) {
   fs::path whole = fs::absolute(typed).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   std::error_code error;
-  if (!fs::exists(whole, error)) throw Error("--link " + typed + ": there is no such file or folder");
+  if (!fs::exists(whole, error))
+    throw Error("--link " + typed + ": there is no such file or folder");
   // If it is a link itself, that is what lies in the checkout.
-  const std::string path = (fs::canonical(whole.parent_path()) / whole.filename()).lexically_relative(top_);
+  const std::string path =
+      (fs::canonical(whole.parent_path()) / whole.filename()).lexically_relative(top_);
   if (holds(path)) {
     linked_.push_back(path);
     return;
@@ -101,7 +104,8 @@ void UntrackedFiles::add_copies(const std::string& entry, bool builds) {
 void UntrackedFiles::add_to(const fs::path& root) const {
   const auto is_wanted = [&](const std::string& path) {
     std::error_code error;
-    if (fs::exists(fs::symlink_status(root / path, error)) || !stays_within(root, path)) return false;
+    if (fs::exists(fs::symlink_status(root / path, error)) || !stays_within(root, path))
+      return false;
     fs::create_directories((root / path).parent_path(), error);
     return !error;
   };
@@ -125,13 +129,15 @@ void UntrackedFiles::add_to(const fs::path& root) const {
 }
 
 bool UntrackedFiles::holds(const std::string& path) const {
-  return std::ranges::any_of(entries_, [&](const std::string& entry) { return is_within(path, entry); });
+  return std::ranges::any_of(entries_,
+                             [&](const std::string& entry) { return is_within(path, entry); });
 }
 
 std::string UntrackedFiles::fingerprint() const {
   std::string text;
   for (const std::string& path : std::set(copied_.begin(), copied_.end())) {
-    if (is_source_name(path) || is_settings_name(path)) text += path + '\0' + hash_file(top_ / path);
+    if (is_source_name(path) || is_settings_name(path))
+      text += path + '\0' + hash_file(top_ / path);
   }
   return fingerprint_of(text);
 }

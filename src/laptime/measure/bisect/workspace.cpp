@@ -54,17 +54,20 @@ std::string Workspace::missing_data() const {
 
 RunSpec Workspace::in_worktree(RunSpec spec) const {
   const fs::path original = absolute_path(spec.directory);
-  spec.directory = fs::weakly_canonical(worktree_.root() / original.lexically_relative(checkout_.top()));
+  spec.directory =
+      fs::weakly_canonical(worktree_.root() / original.lexically_relative(checkout_.top()));
   make_folder(spec.directory);
   for (std::string& word : spec.command) word = worktree_.redirected(word);
   // A Python environment is not copied, so a program such as .venv/bin/python is the checkout's.
   const fs::path program = original / spec.command.at(0);
   const fs::path environment = program.parent_path().parent_path();
-  if (contains(spec.command[0], "/") && is_python_environment(environment)) spec.command[0] = program;
+  if (contains(spec.command[0], "/") && is_python_environment(environment))
+    spec.command[0] = program;
   const Variables own = current_variables();
   Variables variables = changed(own, spec.changes);
   for (auto& entry : variables) entry.second = worktree_.redirected(entry.second);
-  for (const std::string_view name : split(kGitLocationVariables, ' ')) variables.erase(std::string(name));
+  for (const std::string_view name : split(kGitLocationVariables, ' '))
+    variables.erase(std::string(name));
   variables["PWD"] = spec.directory;
   imports_.add_to(variables);
   spec.changes = changes_between(own, variables);

@@ -39,7 +39,8 @@ class Workspace {
   std::optional<std::string> prepare(const RunSpec& spec, const Revision& revision,
                                      const std::string& folder);
   [[nodiscard]] std::optional<std::string> build(RunSpec spec, const std::string& folder) const;
-  RunRecord run_anew(Runner& runner, RunSpec spec, const Revision& revision, const std::string& folder);
+  RunRecord run_anew(Runner& runner, RunSpec spec, const Revision& revision,
+                     const std::string& folder);
 
   Repository checkout_;
   FileContents contents_;

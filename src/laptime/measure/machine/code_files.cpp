@@ -88,7 +88,8 @@ bool is_ignored_folder(const fs::path& path) {
     std::error_code error;
     return fs::exists(path / name, error);
   };
-  return RE2::FullMatch(path.filename().string(), names) || is_python_environment(path) || holds("sweep.json") || (holds("repro.sh") && holds("output.log"));
+  return RE2::FullMatch(path.filename().string(), names) || is_python_environment(path) ||
+         holds("sweep.json") || (holds("repro.sh") && holds("output.log"));
 }
 
 std::string hash_file(const fs::path& path) {

@@ -30,7 +30,8 @@ std::vector<std::string> uncommitted_paths(const Repository& repository, const C
       continue;
     }
     // It is untracked, or is a submodule that has changed.
-    for (auto it = files.lower_bound(path); it != files.end() && it->first.starts_with(path); ++it) {
+    for (auto it = files.lower_bound(path); it != files.end() && it->first.starts_with(path);
+         ++it) {
       const auto& [name, file] = *it;
       if (is_within(name, path) && file->is_used && (file->is_source || is_settings_name(name))) {
         paths.push_back(name);

@@ -21,7 +21,8 @@ class CodeWatch {
  public:
   void before_run(const RunSpec& spec, PythonInterpreter& python);
 
-  /// Sets the record's fingerprint, and its uncommitted code. If the code changed during the run, no other record gets it.
+  /// Sets the record's fingerprint, and its uncommitted code. If the code changed during the run,
+  /// no other record gets it.
   void after_run(const RunSpec& spec, RunRecord& record);
 
  private:

@@ -116,8 +116,8 @@ std::string check_code(const RunRecord& record) {
             path + " is not as it was recorded, with uncommitted changes");
     others += " " + shell_quote(":(exclude,literal)" + path);
   }
-  require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -E '\.({}|{})"?$' >&2)sh", others,
-                      kSourceExtensions, kSettingsExtensions),
+  require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -E '\.({}|{})"?$' >&2)sh",
+                      others, kSourceExtensions, kSettingsExtensions),
           "these files have uncommitted changes, which the recorded run had not");
   return code + ")\n";
 }

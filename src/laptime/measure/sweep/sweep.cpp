@@ -1,4 +1,3 @@
-#include "laptime/measure/machine/uncommitted.h"
 #include "laptime/measure/sweep/sweep.h"
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/measure/machine/code_files.h"
+#include "laptime/measure/machine/uncommitted.h"
 #include "laptime/measure/run/readiness.h"
 #include "laptime/measure/sweep/slurm.h"
 #include "laptime/measure/sweep/sweep_code.h"

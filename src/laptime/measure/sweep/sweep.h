@@ -57,7 +57,7 @@ class Sweep {
 
   FileLock lock_;
   SweepFile file_;
-  std::vector<bool> is_warm_;  // by the position of the point
+  std::vector<bool> is_warm_;                // by the position of the point
   std::optional<FileVersions> uncommitted_;  // as of the commit that the runner has recorded
 };
 

@@ -85,8 +85,7 @@ SweepCode code_to_resume_with(const Plan& plan, std::span<const SweepPoint> poin
     for (const RunRecord& record : passed) {
       const std::string& earlier = record.environment.commit;
       if (may_change || commit.empty() || earlier.empty() || commit == earlier) continue;
-      refuse_changed_code(plan,
-                          {"the commit, which was " + short_commit(earlier) + ","});
+      refuse_changed_code(plan, {"the commit, which was " + short_commit(earlier) + ","});
     }
     return {now.fingerprint(), std::move(now)};
   }
