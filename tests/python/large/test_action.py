@@ -75,6 +75,24 @@ def test_a_command_that_fails_fails_the_job_and_is_not_kept():
     assert "exit status 1" in summary
 
 
+def test_the_manuals_job_for_gitlab_does_the_same():
+    text = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/tasks/gate.md").read_text(), re.DOTALL)[1]
+    script = "\n".join(yaml.safe_load(text)["speed"]["script"])
+    script = script.replace("--steps 50 -- python train.py", f"-- sh -c '{JOB}'")
+
+    def run_job(trace, **variables):
+        commit_trace(trace)
+        shutil.rmtree("new", ignore_errors=True)
+        env = os.environ | {"CI_DEFAULT_BRANCH": "main"} | variables
+        return subprocess.run(["bash", "-e", "-c", script], env=env).returncode
+
+    assert run_job("dit-bf16.json.gz", CI_MERGE_REQUEST_IID="1") == 1
+    for job in "12":
+        assert run_job("dit-bf16.json.gz", CI_COMMIT_BRANCH="main", CI_JOB_ID=job) == 0
+    assert run_job("dit-fp32-ffn.json.gz", CI_MERGE_REQUEST_IID="2") == 1
+    assert "a history of 2 runs" in Path("report.md").read_text()
+
+
 def test_it_builds_laptime_only_where_there_is_none():
     def key(path):
         command = [ROOT / "scripts/ci-install.sh", "key"]

@@ -44,6 +44,7 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
         variables |= {"SERVER_URL": serve()}
     blocks = BLOCK.findall(page.read_text())
     assert blocks
+    everything = ""
     for commands, shown in blocks:
         printed = ""
         for line in commands.replace("\\\n", "").splitlines():
@@ -55,12 +56,16 @@ def test_a_pages_commands_run_and_print_what_it_shows(page, serve):
             for written in re.findall(r"-o (\S+\.(?:html|md))", line):
                 assert Path(written).stat().st_size > 0
         assert shown in printed
+        everything += printed
     if page.stem == "topology":
         assert '"name": "backward"' in Path("results/report.html").read_text()
     if page.stem == "README":
         assert "communication" in shell("laptime diff before after").stdout
     if page.stem == "regression":
         assert "workload" in shell("laptime diff before after").stdout
+        assert (
+            "With " + shell("git log -1 --abbrev=10 --format='%h %s'").stdout.strip() in everything
+        )
 
 
 @pytest.mark.skipif(not PUBLIC.exists(), reason="there is no corpus")

@@ -270,6 +270,25 @@ def test_a_bench_has_its_rates_and_the_cost_of_determinism(report, show, reposit
     assert "3 pass" in checked(show, "b.html").locator("h1").inner_text()
 
 
+def test_a_history_is_stacked_by_category_and_a_change_opens_to_its_diff(report, pair):
+    page, data = report("history", *[pair[0]] * 4, *[pair[1]] * 3)
+    each_run = figure(page, "Each run").first
+    assert values(each_run.locator("[data-series='change'] .mark"), "y") == [
+        data["runs"][4]["step_ns"]
+    ]
+    layers = figure(page, "by category").locator(".plot .stacked")
+    boxes = [layer.bounding_box() for layer in layers.all()]
+    tops = [box["y"] for box in boxes]
+    assert len(boxes) > 2 and tops == sorted(tops, reverse=True)
+
+    fold = page.locator("details.fold")
+    assert not fold.locator("[aria-level='1']").first.is_visible()
+    fold.locator("summary").press("Enter")
+    causes = [cause["delta_ns"] for cause in data["changes"][0]["causes"]]
+    assert values(fold.locator("[aria-level='1']"))[1:-1] == causes
+    fold.locator("canvas").wait_for()
+
+
 def test_logs_have_their_steps(report):
     for name, seconds in ("a.log", 1), ("b.log", 2):
         times = [30] + [seconds + step / 1000 for step in range(9)]
