@@ -28,6 +28,8 @@ constexpr double kMinNoiseOfSize = 0.1;
 // In standard deviations.
 constexpr double kOutlierDeviations = 3.3;
 constexpr double kMinDeviationsOfJump = 4;
+// Machines wander, so a drift counts from this many times the noise, and the least size.
+constexpr double kMinSizesOfDrift = 2;
 // A level that goes away again within fewer runs is a disturbance, such as a busy afternoon.
 constexpr std::size_t kMinLastingRuns = 5;
 // At an end of the series, it cannot be seen to go away, and this many runs must do.
@@ -298,8 +300,11 @@ class ChangeFinder {
       if (k > 0 && is_step(k)) fit_.changes.push_back(step_into(k));
       if (segments_[k].drifts()) add_drift(k);
     }
-    std::erase_if(fit_.changes,
-                  [&](const ChangePoint& change) { return std::abs(change.size) < min_size_; });
+    std::erase_if(fit_.changes, [&](const ChangePoint& change) {
+      const double least =
+          change.is_drift ? kMinSizesOfDrift * std::max(min_size_, scale_) : min_size_;
+      return std::abs(change.size) < least;
+    });
     std::ranges::stable_sort(fit_.changes, {}, &ChangePoint::at);
   }
 

@@ -58,9 +58,13 @@ Table changed_lines_table(const std::vector<ChangedLines>& changes) {
   }
   for (const ChangedLines& change : changes) {
     std::string place = fmt::format("{}:{}", change.path, change.line);
+    std::size_t indentation = std::string::npos;
     for (const std::string& line : change.lines) {
-      table.rows.push_back(
-          {std::exchange(place, ""), line[0] + (" " + std::string(trim(line.substr(1))))});
+      if (line != "...") indentation = std::min(indentation, line.find_first_not_of(" \t", 1));
+    }
+    for (std::string line : change.lines) {
+      if (line != "...") line.replace(1, indentation - 1, " ");
+      table.rows.push_back({std::exchange(place, ""), line});
     }
   }
   return table;

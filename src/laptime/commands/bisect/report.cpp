@@ -15,8 +15,10 @@
 namespace laptime {
 namespace {
 
-// Culprits that make less than this share of the slowdown leave some of it unexplained.
+// Culprits that make less than this share of the slowdown leave some of it unexplained, unless the
+// rest is within so many times the noise.
 constexpr double kNearlyAll = 0.85;
+constexpr double kMinDeviationsOfRest = 2;
 // A user must undo each culprit, so far more are named than in other lists.
 constexpr std::size_t kMaxCulpritsNamed = 12;
 
@@ -86,7 +88,8 @@ Paragraph bisect_notes(const Bisection& found) {
   if (found.with_culprits && found.good && found.bad && found.confirmed) {
     const double part =
         share(*found.with_culprits - *found.good, *found.bad - *found.good).value_or(1);
-    if (part < kNearlyAll) {
+    const double rest = share(*found.bad, *found.with_culprits).value_or(1) - 1;
+    if (part < kNearlyAll && rest > kMinDeviationsOfRest * found.noise.value_or(0)) {
       notes.lines.push_back(fmt::format("That is {} of the slowdown; bad takes {}.",
                                         format_percent(part), format_time(*found.bad)));
     }
@@ -186,8 +189,9 @@ Report bisect_report(const Bisection& found, const Repository* checkout, const S
   List causes;  // those of the whole slowdown, or else of its largest commit
   const auto largest = std::ranges::max_element(found.commits, {}, &CommitFinding::size);
   for (const CommitFinding& commit : found.commits) {
-    const TracedCauses traced(commit.traced, limits.for_parts(),
-                              {"the commit before", "this commit"}, report.warnings);
+    const TracedCauses traced(
+        commit.traced, limits.for_parts(),
+        {short_commit(commit.before.commit), short_commit(commit.after.commit)}, report.warnings);
     commits.emplace_back(show_commit(commit, traced.diff(), *checkout, options, report));
     if (&commit == &*largest && traced.diff() != nullptr)
       causes = causes_data(*traced.diff(), false);
