@@ -52,6 +52,8 @@ def show(chromium):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url == url or faults.append(request.url))
         page.goto(url)
+        for fold in page.locator(".fold:not([open]) > summary").element_handles():
+            fold.press("Enter")
         page.wait_for_function(DRAWN)
         return page
 

@@ -282,11 +282,10 @@ def test_a_history_is_stacked_by_category_and_a_change_opens_to_its_diff(report,
     assert len(boxes) > 2 and tops == sorted(tops, reverse=True)
 
     fold = page.locator("details.fold")
-    assert not fold.locator("[aria-level='1']").first.is_visible()
-    fold.locator("summary").press("Enter")
     causes = [cause["delta_ns"] for cause in data["changes"][0]["causes"]]
     assert values(fold.locator("[aria-level='1']"))[1:-1] == causes
-    fold.locator("canvas").wait_for()
+    fold.locator("summary").click()
+    assert not fold.locator("canvas").is_visible()
 
 
 def test_logs_have_their_steps(report):

@@ -22,7 +22,7 @@ constexpr double kMinErrorsOfTotal = 5;
 constexpr std::size_t kMaxRunsOfLevel = 50;
 constexpr double kMinRunsExplained = 3;
 constexpr double kMaxRunsExplained = 16;
-constexpr double kRunsForUnitSharpness = 64;
+constexpr double kRunsForUnitSharpness = 200;
 // A drift is explained by this share of its runs at each end.
 constexpr std::size_t kDriftPartsPerEnd = 5;
 
@@ -70,8 +70,13 @@ class HistorySearch {
     find_line_changes();
     std::vector<LineCluster> sharp = clustered(std::move(sharp_));
     std::ranges::sort(sharp, {}, &LineCluster::at);
-    fit_rest(sharp);
-    for (const LineCluster& cluster : sharp) add_sharp_cluster(cluster, sharp);
+    std::vector<double> sizes;
+    sizes.reserve(sharp.size());
+    for (const LineCluster& cluster : sharp) borders_.push_back(cluster.at);
+    for (const LineCluster& cluster : sharp) sizes.push_back(size_by_lines(cluster));
+    fit_rest(sizes);
+    for (std::size_t i = 0; i < sharp.size(); ++i) sizes[i] = add_sharp_cluster(sharp[i], sharp);
+    if (!sharp.empty()) fit_rest(sizes);
     for (const ChangePoint& change : rest_.changes) {
       const auto is_at = [&](const LineCluster& cluster) { return may_coincide(cluster, change); };
       if (change.is_drift || std::ranges::none_of(sharp, is_at))
@@ -158,12 +163,14 @@ class HistorySearch {
     return std::log1p(std::max(cluster.size / time_before(cluster.at), kLargestGain));
   }
 
-  void fit_rest(const std::vector<LineCluster>& sharp) {
-    for (const LineCluster& cluster : sharp) borders_.push_back(cluster.at);
+  /// `sizes` are of the steps at the borders.
+  void fit_rest(const std::vector<double>& sizes) {
     std::vector<double> of_lines(runs_.size());
-    for (const LineCluster& cluster : sharp) {
-      for (std::size_t i = cluster.at; i < runs_.size(); ++i) of_lines[i] += size_by_lines(cluster);
+    for (std::size_t k = 0; k < borders_.size(); ++k) {
+      for (std::size_t i = borders_[k]; i < runs_.size(); ++i) of_lines[i] += sizes[k];
     }
+    rest_costs_.clear();
+    result_.levels.clear();
     for (std::size_t i = 0; i < runs_.size(); ++i) rest_costs_.push_back(costs_[i] - of_lines[i]);
     rest_ = find_change_points(rest_costs_, limits_);
     result_.outliers = rest_.outliers;
@@ -189,7 +196,8 @@ class HistorySearch {
             std::max<double>(static_cast<double>(costs.size()), 1)};
   }
 
-  void add_sharp_cluster(const LineCluster& cluster, const std::vector<LineCluster>& sharp) {
+  /// Returns its size, with what the total shows beyond its lines.
+  double add_sharp_cluster(const LineCluster& cluster, const std::vector<LineCluster>& sharp) {
     std::size_t first = cluster.at - std::min(cluster.at, kMaxRunsOfLevel);
     std::size_t end = std::min(cluster.at + kMaxRunsOfLevel, runs_.size());
     const auto stop_at = [&](const ChangePoint& other) {
@@ -208,7 +216,7 @@ class HistorySearch {
     const bool has_rest = std::abs(after - before) > kMinErrorsOfRest * error;
     if (has_rest) change.size += after - before;
     // Time that only moved from one line to another is no change.
-    if (std::abs(change.size) < min_line_share()) return;
+    if (std::abs(change.size) < min_line_share()) return change.size;
     const double error_of_means =
         rest_.noise * std::sqrt(2 / std::min({count_before, count_after, kMaxRunsExplained}));
     if (std::abs(change.size) < kMinErrorsOfTotal * error_of_means && !has_rest) {
@@ -216,7 +224,7 @@ class HistorySearch {
     } else if (rest_.noise > 0) {
       change.sharpness = std::abs(change.size) / rest_.noise;
     }
-    changes().push_back(std::move(change));
+    return changes().emplace_back(std::move(change)).size;
   }
 
   [[nodiscard]] bool is_new(const ChangePoint& change) const {
