@@ -80,6 +80,48 @@ TEST_F(BisectingCommits, BlamesAMergeThatIsSlowWhereItsBranchIsNot) {
   EXPECT_EQ(column(at(report, "commits"), "kind"), Strings{"merge"});
 }
 
+TEST_F(BisectingCommits, SearchesABranchWhoseTipDoesNotRunAndElseIsUnsure) {
+  in_repo("git switch -q -c topic");
+  const std::string culprit = costing("slow", 200);
+  commit("touch broken");
+  const auto merge = [&](const std::string& branch) {
+    in_repo("git switch -q main && git reset -q --hard " + good_ +
+            " && git merge -q --no-ff --no-commit " + branch);
+    return commit("rm broken");
+  };
+  merge("topic");
+  EXPECT_EQ(culprits(bisect()), Strings{"commit " + culprit});
+
+  in_repo("git switch -q -c other " + good_);
+  const Strings range{commit("touch broken"), costing("slow", 200), merge("other")};
+  const Value report = bisect();
+  EXPECT_EQ(culprits(report), Strings{});
+  EXPECT_EQ(texts_of(at(items_of(at(report, "commits")).at(0), "candidates")), range);
+}
+
+TEST_F(BisectingCommits, BlamesNoCommitThatAMergeDropped) {
+  in_repo("git switch -q -c topic");
+  costing("dropped", 200);
+  in_repo("git switch -q main && git merge -q --no-ff --no-commit topic");
+  const std::string merge = commit("git rm -qf costs/dropped; echo 200 > costs/own");
+  EXPECT_EQ(culprits(bisect()), Strings{"commit " + merge});
+}
+
+TEST_F(BisectingCommits, BlamesNoCommitThatWasReverted) {
+  harmless_commits(1);
+  costing("first", 200);
+  harmless_commits(8);
+  commit("rm costs/first");
+  const std::string again = costing("again", 200);
+  EXPECT_EQ(culprits(bisect()), Strings{"commit " + again});
+
+  good_ = again;
+  costing("passing", 600);
+  const std::string lasting = costing("lasting", 200);
+  commit("rm costs/passing");
+  EXPECT_EQ(culprits(bisect()), Strings{"commit " + lasting});
+}
+
 TEST_F(BisectingCommits, NamesAGainThatOnlyGoodHas) {
   costing("old", 200);
   in_repo("git switch -q -c release");
@@ -115,14 +157,15 @@ TEST_F(BisectingCommits, LeavesADirtyCheckoutAsItWas) {
   commit("echo ignored > .gitignore");
   in_repo(
       "echo 1 > costs/none; git stash -q; echo 2 > costs/none; git add -u; echo 3 > costs/none; "
-      "echo mine > notes; echo mine > ignored; printf '#!/bin/sh\\ntouch \"$PWD/../hooked\" " +
+      "echo mine > notes; echo mine > ignored; ln -s $PWD/ignored latest; printf "
+      "'#!/bin/sh\\ntouch \"$PWD/../hooked\" " +
       path("hooked") + "' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout");
   const std::string state = "find . -type f -not -path './.git/objects/*' | sort | xargs cksum";
   const std::string before = in_repo(state);
   // As from one of git's hooks, with a command that writes over all that it can find.
   const Value report =
       printed("cd repo && GIT_INDEX_FILE=$PWD/.git/index " + (kBisect + ("--good " + good_)) +
-              " -- sh -c 'grep -q mine notes && echo mine too > notes && echo > ignored; ./job; "
+              " -- sh -c 'grep -q mine notes && echo mine too > notes && echo > latest; ./job; "
               "echo >> job'");
   EXPECT_EQ(in_repo(state), before);
   EXPECT_FALSE(std::filesystem::exists(path("hooked")));
@@ -143,9 +186,42 @@ TEST_F(BisectingCommits, GoesOnAfterAKill) {
   const Value report = printed("cd repo && " + command);
   EXPECT_EQ(culprits(report), Strings{"commit " + culprit});
   EXPECT_EQ(number_at(report, "resumed_runs"), 9);
-  // One run was killed, and one more warmed up again.
-  EXPECT_EQ(std::stod(run("wc -l < count").out), number_at(report, "runs") + 2);
+  // One run was killed, and two checked the saved times.
+  EXPECT_EQ(std::stod(run("wc -l < count").out), number_at(report, "runs") + 3);
   EXPECT_EQ(in_repo("git worktree list | wc -l; git status --short"), "1");
+}
+
+TEST_F(BisectingCommits, BeginsAnewIfTheTimesNoLongerHoldAndKeepsOthersFiles) {
+  costing("slow", 200);
+  write("extra", "0");
+  const std::string job = " -- sh -c 'EXTRA=$(cat " + path("extra") + ") ./job'";
+  const auto stop_early = [&](const std::string& options) {
+    EXPECT_TRUE(has(
+        refusal("cd repo && " + (kBisect + ("--good " + good_ + " --max-runs 4 " + options + job))),
+        "goes on"));
+  };
+  stop_early("");
+  write("extra", "300");
+  EXPECT_EQ(number_at(bisect(job), "resumed_runs"), 0);
+  stop_early("--keep ../kept");
+  in_repo("rm -r ../kept; mkdir -p ../kept/005; touch ../kept/005/mine");
+  EXPECT_TRUE(
+      has(refusal("cd repo && " + (kBisect + ("--good " + good_ + " --keep ../kept" + job))),
+          "is not empty"));
+}
+
+TEST_F(BisectingCommits, BuildsAfreshAfterAChangeThatMakeWouldMiss) {
+  good_ = commit(R"(printf 'built:\n\techo 100 > built\n' > Makefile)");
+  const std::string culprit = commit("sed -i s/100/150/ Makefile");
+  EXPECT_EQ(culprits(bisect("--build make -- sh -c 'echo took $(cat built)'")),
+            Strings{"commit " + culprit});
+}
+
+TEST_F(BisectingCommits, ShowsNoSecretInTheChangedLines) {
+  commit("echo 200 > costs/slow; echo 'login(zq81hd72kkd9s)' > client.py");
+  const Outcome outcome =
+      run("cd repo && MY_API_KEY=zq81hd72kkd9s " + (kBisect + ("--good " + good_ + " -- ./job")));
+  EXPECT_TRUE(has(outcome.out, "login(<redacted>)")) << outcome.out;
 }
 
 TEST_F(BisectingCommits, BuildsEachCommitInTheMatchingFolder) {
@@ -240,8 +316,8 @@ TEST_F(BisectingCommits, BlamesUncommittedCodeWhileItCanBeHad) {
 }
 
 TEST_F(BisectingCommits, ReproRunsOnlyTheRecordedCode) {
-  commit("echo true > helper.sh");
-  in_repo("echo '# edited' >> job && laptime run -o ../record -- ./job");
+  commit("echo true > helper.sh; echo a > secrets.yaml");
+  in_repo("echo b > secrets.yaml; echo '# edited' >> job && laptime run -o ../record -- ./job");
   const auto repro = [&] { return run("sh record/repro.sh"); };
   EXPECT_EQ(repro().status, 0);
   in_repo("echo false > helper.sh");

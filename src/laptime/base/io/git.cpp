@@ -22,7 +22,8 @@ ProgramOutput run_git(const std::string& folder, const Repository::Arguments& ar
     command.insert(command.end(), {"-c", setting});
   }
   command.insert(command.end(), arguments.begin(), arguments.end());
-  return capture_program(std::move(command), kGitTimeout).value_or(ProgramOutput{.status = 1});
+  return capture_program(std::move(command), kGitTimeout)
+      .value_or(ProgramOutput{1, "it cannot be started"});
 }
 
 }  // namespace
@@ -53,10 +54,12 @@ std::vector<std::string> Repository::entries(const Arguments& arguments) const {
   return all;
 }
 
-std::vector<GitCommit> Repository::commits(const Arguments& arguments) const {
+std::vector<GitCommit> Repository::commits(const Arguments& arguments,
+                                           const Arguments& paths) const {
   Arguments all{"rev-list", "--parents"};
   all.insert(all.end(), arguments.begin(), arguments.end());
   all.emplace_back("--");
+  for (const std::string& path : paths) all.push_back(":(literal)" + path);
   const std::string text = output(all);
   std::vector<GitCommit> listed;
   for (const std::string_view line : split(text, '\n')) {
@@ -67,10 +70,16 @@ std::vector<GitCommit> Repository::commits(const Arguments& arguments) const {
   return listed;
 }
 
-std::optional<std::string> Repository::answer(const Arguments& arguments) const {
-  const ProgramOutput result = run_git(top_, arguments);
+std::optional<std::string> Repository::try_output(const Arguments& arguments) const {
+  ProgramOutput result = run_git(top_, arguments);
   if (result.status != 0) return std::nullopt;
-  return result.text.substr(0, result.text.find('\n'));
+  return std::move(result.text);
+}
+
+std::optional<std::string> Repository::answer(const Arguments& arguments) const {
+  const std::optional<std::string> text = try_output(arguments);
+  if (!text) return std::nullopt;
+  return text->substr(0, text->find('\n'));
 }
 
 std::optional<std::string> Repository::commit_named(const std::string& revision) const {

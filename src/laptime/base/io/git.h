@@ -18,7 +18,8 @@ struct GitCommit {
   std::vector<std::string> parents;
 };
 
-/// A checkout. No command that is run through it runs a hook, or refreshes the index unasked.
+/// A checkout, or any folder in one. No command that is run through it runs a hook, or refreshes
+/// the index unasked.
 class Repository {
  public:
   using Arguments = std::vector<std::string>;
@@ -35,10 +36,14 @@ class Repository {
   [[nodiscard]] std::string output(const Arguments& arguments) const;
   /// Returns the entries that a command prints with -z.
   [[nodiscard]] std::vector<std::string> entries(const Arguments& arguments) const;
-  /// Returns what `git rev-list` lists for these arguments, in its order.
-  [[nodiscard]] std::vector<GitCommit> commits(const Arguments& arguments) const;
+  /// Returns what `git rev-list` lists for these arguments, in its order. With `paths`, only
+  /// commits that change those are listed.
+  [[nodiscard]] std::vector<GitCommit> commits(const Arguments& arguments,
+                                               const Arguments& paths = {}) const;
 
-  /// Returns the first line that git prints, or nothing if it fails.
+  /// Returns nothing if git fails.
+  [[nodiscard]] std::optional<std::string> try_output(const Arguments& arguments) const;
+  /// Returns the first line of that.
   [[nodiscard]] std::optional<std::string> answer(const Arguments& arguments) const;
   /// Returns the whole id of the commit that a user's text names, if it names one.
   [[nodiscard]] std::optional<std::string> commit_named(const std::string& revision) const;

@@ -30,8 +30,9 @@ Paragraph commit_paragraph(const CommitFinding& found) {
   }
   const CodeChange& last = found.candidates.back();
   if (found.candidates.size() > 1) {
-    return {{fmt::format("After one of these {} it {}. Only the last of them runs.",
-                         count_of(found.candidates.size(), "commit"), effect)}};
+    return {
+        {fmt::format("After one of these {} it {}. Runs could not tell which, as where they fail.",
+                     count_of(found.candidates.size(), "commit"), effect)}};
   }
   const char* with = last.kind == CodeChangeKind::kMissing ? "Without" : "With";
   Paragraph paragraph{{fmt::format("{} {}, it {}.", with, printable(change_label(last)), effect)}};
@@ -82,7 +83,7 @@ List changed_lines_data(const std::vector<ChangedLines>& changes) {
 }  // namespace
 
 Object show_commit(const CommitFinding& found, const Diff* why, const Repository& checkout,
-                   const ViewOptions& options, Report& report) {
+                   const Secrets& secrets, const ViewOptions& options, Report& report) {
   report.show(commit_paragraph(found));
   report.show(candidates_table(found));
   List causes;
@@ -93,7 +94,7 @@ Object show_commit(const CommitFinding& found, const Diff* why, const Repository
   }
   std::vector<ChangedLines> changes;
   if (found.size > 0)
-    changes = changed_lines(checkout, found.before.commit, found.after.commit, why);
+    changes = changed_lines(checkout, found.before.commit, found.after.commit, why, secrets);
   report.show(changed_lines_table(changes));
 
   List candidates;

@@ -10,6 +10,6 @@ namespace laptime {
 /// Adds the commit, its causes and its changed lines to the report's blocks, and returns them as
 /// data. `why` is null if it was not traced.
 Object show_commit(const CommitFinding& found, const Diff* why, const Repository& checkout,
-                   const ViewOptions& options, Report& report);
+                   const Secrets& secrets, const ViewOptions& options, Report& report);
 
 }  // namespace laptime

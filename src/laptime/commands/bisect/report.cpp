@@ -34,6 +34,8 @@ std::string times_text(const Bisection& found, std::optional<Nanos> from, std::o
 std::string culprits_text(std::vector<std::string> culprits) {
   static const RE2 whole_id(R"((commit [0-9a-f]{10})[0-9a-f]+$)");
   for (std::string& culprit : culprits) RE2::Replace(&culprit, whole_id, R"(\1)");
+  for (std::string& culprit : culprits)
+    RE2::Replace(&culprit, "^uncommitted changes to", "the uncommitted code in");
   return list_in_words(std::move(culprits), kMaxCulpritsNamed);
 }
 
@@ -58,6 +60,8 @@ std::string bisect_headline(const Bisection& found) {
     return text;
   }
   if (!found.contrast) {
+    if (found.tries.empty() && found.is_of_revisions)
+      return "Good and bad do not differ: they are one commit";
     if (found.tries.empty()) return "Good and bad do not differ in any setting";
     return "No value that was tried is faster";
   }
@@ -109,8 +113,11 @@ Paragraph bisect_notes(const Bisection& found) {
   }
   if (found.has_revisions && found.contrast == Verdict::kSame) {
     notes.lines.emplace_back(
-        "Only what is committed is searched, and only if the command runs it from its directory. "
-        "Code that is compiled or installed needs --build.");
+        "Code is searched only if the command runs it from its directory. What is compiled or "
+        "installed needs --build.");
+  } else if (found.is_of_revisions) {
+    if (found.contrast == Verdict::kFaster)
+      notes.lines.emplace_back("To find the commit that made it faster, swap the two.");
   } else if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
     notes.lines.emplace_back(
         "A setting that is on by default is in no diff; --try NAME=a,b flips one.");
@@ -192,7 +199,8 @@ Report bisect_report(const Bisection& found, const Repository* checkout, const S
     const TracedCauses traced(
         commit.traced, limits.for_parts(),
         {short_commit(commit.before.commit), short_commit(commit.after.commit)}, report.warnings);
-    commits.emplace_back(show_commit(commit, traced.diff(), *checkout, options, report));
+    commits.emplace_back(
+        show_commit(commit, traced.diff(), *checkout, found.secrets, options, report));
     if (&commit == &*largest && traced.diff() != nullptr)
       causes = causes_data(*traced.diff(), false);
   }

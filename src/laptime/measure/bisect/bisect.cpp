@@ -36,7 +36,11 @@ class Bisector {
     const Subset& all = suspects_.all();
     result_.suspects = suspects_.texts(all);
     result_.has_revisions = suspects_.code().has_value();
+    result_.is_of_revisions = good_.is_revision() && bad_.is_revision();
     if (all.empty() && options_.tries.empty()) return std::move(result_);
+    result_.secrets.add(good_.variables);
+    result_.secrets.add(bad_.variables);
+    result_.secrets.add(bad_.command);
     trials_.warm_up();
     if (!all.empty()) search();
     for (const Try& tried : options_.tries) try_values(tried);
@@ -123,7 +127,8 @@ class Bisector {
     const std::optional<Nanos> without =
         trials_.level(suspects_.at_revision(culprits, good_.revision.value()));
     if (result_.with_culprits && without)
-      result_.with_culprits = fraction_of(*without, std::exp(size));
+      result_.with_culprits =
+          std::min(*result_.with_culprits, fraction_of(*without, std::exp(size)));
   }
 
   /// Each value is tried on the bad side. One that is faster shows that the side's own value, or
@@ -179,6 +184,9 @@ void add_identity(const BisectSide& side, std::vector<std::string>& parts) {
        {revision.uncommitted, side.stated, speed_variables(side.variables)}) {
     for (const auto& [name, value] : variables) parts.insert(parts.end(), {name, value});
   }
+  for (const auto& [name, value] : side.variables) {
+    if (is_switch(name, value)) parts.insert(parts.end(), {name, value});
+  }
   // A script may lie outside the repository.
   for (const std::string& word : side.command) {
     const std::filesystem::path file = side.directory / std::filesystem::path(word);
@@ -221,8 +229,8 @@ Bisect::Bisect(BisectSide good, BisectSide bad, BisectOptions options, Warnings&
   if (!options_.keep) {
     folder_ = workspace_ ? workspace_->saved().runs_folder()
                          : make_empty_folder(temporary_.emplace().path("runs"));
-  } else if (workspace_ && workspace_->saved().is_resumed()) {
-    folder_ = absolute_path(*options_.keep);
+  } else if (workspace_) {
+    folder_ = workspace_->saved().runs_folder_at(*options_.keep);
   } else {
     folder_ = make_empty_folder(*options_.keep);
   }

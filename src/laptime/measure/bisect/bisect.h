@@ -69,12 +69,14 @@ struct Bisection {
   std::vector<TryResult> tries;
   std::vector<Trial> trials;
   int runs = 0;
-  int resumed_runs = 0;        ///< Those of `runs` that were made before a kill.
-  bool has_revisions = false;  ///< The code is among the suspects.
+  int resumed_runs = 0;          ///< Those of `runs` that were made before a kill.
+  bool has_revisions = false;    ///< The code is among the suspects.
+  bool is_of_revisions = false;  ///< The user named both sides so.
   bool blames_code = false;
   std::vector<CommitFinding> commits;
   /// Without the culprits, and with them; if a setting is among them.
   std::optional<TracedPair> traced;
+  Secrets secrets;  ///< Those of the sides, which a commit may hold too.
   Warnings warnings;
 };
 

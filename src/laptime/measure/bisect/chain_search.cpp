@@ -196,8 +196,14 @@ class ChainSearch {
     const double noise =
         std::hypot(times_.margin(chain_[later.before], chain_[later.after], kTailOfEachLook),
                    times_.margin(chain_[earlier.before], chain_[earlier.after], kTailOfEachLook));
+    const double tolerance = std::max(noise, limits_.threshold);
+    // A cost may be a factor, or a time that is added whatever else has changed.
+    const auto time = [&](std::size_t place) { return std::exp(times_.level(chain_[place])); };
+    const double left =
+        time(earlier.after) - time(earlier.before) + time(later.after) - time(later.before);
     return (earlier.size > 0) != (later.size > 0) &&
-           std::abs(earlier.size + later.size) <= std::max(noise, limits_.threshold);
+           (std::abs(earlier.size + later.size) <= tolerance ||
+            std::abs(left) <= tolerance * time(later.after));
   }
 
   void drop_undone() {

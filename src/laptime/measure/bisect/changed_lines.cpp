@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/machine/code_files.h"
 
@@ -157,9 +156,7 @@ void score_all(const Repository& repository, const std::string& commit, const Di
   for (Hunk& hunk : hunks) {
     const std::string& path = hunk.change.path;
     if (path.ends_with(".py") && !files.contains(path) && files.size() < kMaxFilesExamined) {
-      const std::string object = commit + ":" + path;
-      const bool is_deleted = !repository.answer({"cat-file", "-e", object});
-      files[path] = is_deleted ? "" : repository.output({"cat-file", "blob", object});
+      files[path] = repository.try_output({"cat-file", "blob", commit + ":" + path}).value_or("");
     }
     if (files.contains(path)) add_scopes(split(files[path], '\n'), hunk);
     if (is_code_name(path)) score(pointers, hunk);
@@ -169,7 +166,8 @@ void score_all(const Repository& repository, const std::string& commit, const Di
 }  // namespace
 
 std::vector<ChangedLines> changed_lines(const Repository& repository, const std::string& before,
-                                        const std::string& after, const Diff* why) {
+                                        const std::string& after, const Diff* why,
+                                        const Secrets& secrets) {
   std::vector<Hunk> hunks =
       parse_patch(repository.output({"diff-tree", "-r", "-M", "--unified=0", before, after}));
   std::erase_if(hunks, [](const Hunk& hunk) { return is_never_code(hunk.change.path); });
@@ -189,7 +187,7 @@ std::vector<ChangedLines> changed_lines(const Repository& repository, const std:
         lines.emplace_back("...");
       }
     }
-    for (std::string& line : lines) line = line[0] + Secrets().remove_from(line.substr(1));
+    for (std::string& line : lines) line = line[0] + secrets.remove_from(line.substr(1));
     shown.push_back(std::move(hunk.change));
   }
   return shown;

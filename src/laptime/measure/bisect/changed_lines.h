@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/base/io/git.h"
+#include "laptime/base/secrets/redact.h"
 #include "laptime/explain/diff.h"
 
 namespace laptime {
@@ -17,6 +18,7 @@ struct ChangedLines {
 /// Returns a few of the changes from `before` to `after`: those that `why` points at most clearly,
 /// or else the first that are in code. `why` may be null.
 std::vector<ChangedLines> changed_lines(const Repository& repository, const std::string& before,
-                                        const std::string& after, const Diff* why);
+                                        const std::string& after, const Diff* why,
+                                        const Secrets& secrets);
 
 }  // namespace laptime

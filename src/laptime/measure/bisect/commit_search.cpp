@@ -3,7 +3,6 @@
 // times say little: one that forked early also lacks the gains that were made since.
 #include "laptime/measure/bisect/commit_search.h"
 
-#include "laptime/base/error.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/bisect/chain_search.h"
@@ -14,6 +13,10 @@ namespace {
 
 // A merge is to blame itself if the commits that it brought make less than this of its slowdown.
 constexpr double kMinShareOfBranch = 0.5;
+// A branch of which so many commits at one end do not run is not searched.
+constexpr std::size_t kMaxTriesAtEnd = 6;
+// A larger change is not put back by hand, and its paths would overflow a command line.
+constexpr std::size_t kMaxFilesOfRevert = 200;
 
 class CommitSearch {
  public:
@@ -25,19 +28,14 @@ class CommitSearch {
         limits_(limits) {}
 
   std::vector<TimedChange> run(const Revision& good, const Revision& bad) && {
-    if (good.commit == bad.commit) return search({good, bad});
+    if (good.commit == bad.commit) return search(std::array{good, bad});
     shared_ = good.uncommitted;
     for (const std::string& path : uncommitted_differences(good, bad)) shared_.erase(path);
-    const std::optional<std::string> fork = fork_of(good.commit, bad.commit);
-    if (!fork) {
-      throw Error(
-          short_commit(good.commit) + " and " + short_commit(bad.commit) +
-          " have no commit in common here; in a shallow clone, run `git fetch --unshallow`");
-    }
-    std::vector<Revision> chain = path(*fork, good.commit);
+    const std::string fork = fork_of(good.commit, bad.commit).value();
+    std::vector<Revision> chain = path(fork, good.commit);
     if (good != chain.back()) chain.push_back(good);
     std::ranges::reverse(chain);
-    const std::vector<Revision> forward = path(*fork, bad.commit);
+    const std::vector<Revision> forward = path(fork, bad.commit);
     chain.insert(chain.end(), forward.begin() + 1, forward.end());
     if (bad != chain.back()) chain.push_back(bad);
     return search(chain);
@@ -92,40 +90,128 @@ class CommitSearch {
     return change;
   }
 
-  std::vector<TimedChange> search(const std::vector<Revision>& chain) {
+  [[nodiscard]] std::vector<CodeChange> changes_along(std::span<const Revision> chain) const {
+    std::vector<CodeChange> changes;
+    for (std::size_t i = 1; i < chain.size(); ++i)
+      changes.push_back(change_between(chain[i - 1], chain[i]));
+    return changes;
+  }
+
+  [[nodiscard]] std::vector<std::string> changed_paths(const Revision& a, const Revision& b) const {
+    return repository_.entries({"diff-tree", "-r", "-z", "--name-only", a.commit, b.commit});
+  }
+
+  /// Whether `to` differs from `from` in none of the files that a change changed.
+  [[nodiscard]] bool lacks(const TimedChange& change, const Revision& from,
+                           const Revision& to) const {
+    const std::vector<std::string> own = changed_paths(change.before, change.after);
+    const std::vector<std::string> differing = changed_paths(from, to);
+    return !own.empty() && std::ranges::find_first_of(own, differing) == own.end();
+  }
+
+  /// Returns the place in the chain of a later commit that says it reverts the change, or that is
+  /// the next to touch its files and puts them back.
+  [[nodiscard]] std::optional<std::size_t> find_revert(const TimedChange& change,
+                                                       std::span<const Revision> chain) const {
+    const std::string range = change.after.commit + ".." + chain.back().commit;
+    std::vector<GitCommit> reverts =
+        repository_.commits({"--grep=This reverts commit " + change.after.commit, range});
+    const std::vector<std::string> paths = changed_paths(change.before, change.after);
+    if (reverts.empty() && !paths.empty() && paths.size() <= kMaxFilesOfRevert) {
+      const std::vector<GitCommit> later = repository_.commits({"--first-parent", range}, paths);
+      if (!later.empty() && lacks(change, change.before, {later.back().id}))
+        reverts = {later.back()};
+    }
+    for (std::size_t i = 0; i < chain.size(); ++i) {
+      if (std::ranges::count(reverts, chain[i].commit, &GitCommit::id) > 0) return i;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<TimedChange> search(std::span<const Revision> chain) {
     std::vector<Subset> configurations;
     configurations.reserve(chain.size());
     for (const Revision& revision : chain) configurations.push_back(configuration_of_(revision));
+    const std::vector<ChainChange> all = find_changes(times_, configurations, limits_);
     std::vector<TimedChange> changes;
-    for (const ChainChange& found : find_changes(times_, configurations, limits_)) {
-      TimedChange change{chain[found.before], chain[found.after], {}, found.size};
-      for (std::size_t i = found.before; i < found.after; ++i) {
-        change.candidates.push_back(change_between(chain[i], chain[i + 1]));
+    for (const ChainChange& found : all) {
+      TimedChange change{chain[found.before], chain[found.after],
+                         changes_along(chain.subspan(found.before, found.after - found.before + 1)),
+                         found.size};
+      const bool is_culprit = change.size > 0 && change.candidates.size() == 1;
+      // Times alone do not show a commit that was reverted, if a later one costs as much again.
+      const std::optional<std::size_t> revert =
+          is_culprit && &found == &all.back() ? find_revert(change, chain) : std::nullopt;
+      if (revert && contrast(times_, configurations[*revert], configurations.back(), limits_) ==
+                        Verdict::kSlower) {
+        std::ranges::move(search(chain.subspan(*revert)), std::back_inserter(changes));
+      } else if (is_culprit && change.candidates[0].kind == CodeChangeKind::kMerge) {
+        add_merged_changes(std::move(change), changes);
+      } else {
+        changes.push_back(std::move(change));
       }
-      const bool is_merge =
-          change.candidates.size() == 1 && change.candidates[0].kind == CodeChangeKind::kMerge;
-      if (is_merge && change.size > 0 && add_merged_changes(change, changes)) continue;
-      changes.push_back(std::move(change));
     }
     return changes;
   }
 
-  /// Searches the branches that a merge brought in. Returns whether they account for its slowdown.
-  bool add_merged_changes(const TimedChange& merge, std::vector<TimedChange>& changes) {
+  /// Returns the branch from its first commit that runs to its last; empty if none near its ends
+  /// does.
+  std::span<const Revision> part_that_runs(std::span<const Revision> branch) {
+    const auto runs = [&](const Revision& revision) {
+      return times_.gather(configuration_of_(revision), 1);
+    };
+    for (std::size_t tries = 1; !branch.empty() && !runs(branch.front()); ++tries) {
+      branch = branch.subspan(tries < kMaxTriesAtEnd ? 1 : branch.size());
+    }
+    for (std::size_t tries = 1; !branch.empty() && !runs(branch.back()); ++tries) {
+      branch = branch.first(tries < kMaxTriesAtEnd ? branch.size() - 1 : 0);
+    }
+    return branch;
+  }
+
+  /// Adds the changes on one branch of a merge, and to `doubtful` those of its commits that runs
+  /// neither blame nor clear. Returns the size of the changes.
+  double search_branch(const TimedChange& merge, std::span<const Revision> branch,
+                       std::vector<TimedChange>& changes, std::vector<CodeChange>& doubtful) {
+    const auto doubt = [&](std::span<const Revision> part) {
+      std::ranges::move(changes_along(part), std::back_inserter(doubtful));
+    };
+    const std::span<const Revision> running = part_that_runs(branch);
+    if (running.size() < 2) {
+      doubt(branch);
+      return 0;
+    }
+    doubt({branch.data(), &running.front() + 1});
+    doubt({&running.back(), branch.data() + branch.size()});
+    const Subset first = configuration_of_(running.front());
+    const Subset last = configuration_of_(running.back());
+    std::vector<TimedChange> found;
+    if (contrast(times_, first, last, limits_) == Verdict::kSlower) found = search(running);
+    const double most =
+        times_.level(last) - times_.level(first) + times_.margin(first, last, kUsualTail);
+    if (found.empty() && most >= merge.size) doubt(running);
+    double size = 0;
+    for (TimedChange& change : found) {
+      if (lacks(change, merge.before, merge.after)) continue;  // The merge dropped it.
+      size += change.size;
+      changes.push_back(std::move(change));
+    }
+    return size;
+  }
+
+  /// Adds the changes on the branches that a merge brought in; and the merge, unless they account
+  /// for its slowdown.
+  void add_merged_changes(TimedChange merge, std::vector<TimedChange>& changes) {
     double accounted = 0;
+    std::vector<CodeChange> doubtful;
     for (const std::string& tip : std::vector(parents_.at(merge.after.commit))) {
       const std::optional<std::string> fork = fork_of(merge.before.commit, tip);
-      if (!fork || *fork == tip) continue;
-      const std::vector<Revision> branch = path(*fork, tip);
-      const Verdict verdict = contrast(times_, configuration_of_(branch.front()),
-                                       configuration_of_(branch.back()), limits_);
-      if (verdict != Verdict::kSlower) continue;
-      for (TimedChange& change : search(branch)) {
-        accounted += change.size;
-        changes.push_back(std::move(change));
-      }
+      if (fork && *fork != tip)
+        accounted += search_branch(merge, path(*fork, tip), changes, doubtful);
     }
-    return accounted >= kMinShareOfBranch * merge.size;
+    if (accounted >= kMinShareOfBranch * merge.size) return;
+    merge.candidates.insert(merge.candidates.begin(), doubtful.begin(), doubtful.end());
+    changes.push_back(std::move(merge));
   }
 
   const Repository& repository_;

@@ -25,7 +25,7 @@ struct CodeChange {
   std::string text;  ///< As a culprit is named: "commit 3f2a...".
 };
 
-/// A change in time between two revisions, of which none between them runs.
+/// A change in time between two revisions, which runs could narrow no further.
 struct TimedChange {
   Revision before;
   Revision after;
@@ -36,8 +36,8 @@ struct TimedChange {
 /// Returns the configuration that runs a revision.
 using ConfigurationOf = std::function<Subset(const Revision&)>;
 
-/// Both revisions must run, and differ in time. Returns the lasting changes, oldest first. Throws
-/// if the two have no commit in common.
+/// Both revisions must run, differ in time, and have a commit in common. Returns the lasting
+/// changes, oldest first.
 std::vector<TimedChange> find_commits(const Repository& repository, const Revision& good,
                                       const Revision& bad, const ConfigurationOf& configuration_of,
                                       TrialTimes& times, const SearchLimits& limits);

@@ -2,6 +2,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
+#include "laptime/ingest/inputs.h"
 
 namespace laptime {
 namespace {
@@ -27,7 +28,12 @@ std::string source_name(const fs::path& bytecode) {
 }  // namespace
 
 PythonImports::PythonImports(const Repository& checkout, fs::path worktree, fs::path cache)
-    : top_(checkout.top()), worktree_(std::move(worktree)), cache_(std::move(cache)) {
+    : worktree_(std::move(worktree)), cache_(std::move(cache)) {
+  const std::string listed = checkout.output({"worktree", "list", "--porcelain"});
+  checkouts_.emplace_back(checkout.top());
+  for (std::string_view line : split(listed, '\n')) {
+    if (consume(line, "worktree ") && line != worktree_) checkouts_.emplace_back(line);
+  }
   for (std::string& path : checkout.entries({"ls-files", "-z", "--recurse-submodules"})) {
     if (path.ends_with(".py")) tracked_.insert(std::move(path));
   }
@@ -37,8 +43,10 @@ void PythonImports::add_to(Variables& variables) const {
   variables["PYTHONPYCACHEPREFIX"] = cache_;
   variables.erase("PYTHONDONTWRITEBYTECODE");
   std::vector<std::string> path;
-  path.reserve(roots_.size() + 1);
-  for (const auto& entry : roots_) path.push_back(worktree_ / entry.second);
+  for (const auto& entry : redirects_) {
+    if (const auto root = root_in_worktree(entry.second.root, entry.second.module))
+      path.push_back(*root);
+  }
   if (path.empty()) return;
   if (!variables["PYTHONPATH"].empty()) path.push_back(variables["PYTHONPATH"]);
   variables["PYTHONPATH"] = join(path, ":");
@@ -54,45 +62,61 @@ void PythonImports::drop_stale_bytecode() const {
   }
 }
 
+/// The package may have been in another of the usual folders at this commit.
+std::optional<fs::path> PythonImports::root_in_worktree(const fs::path& root,
+                                                        const std::string& module) const {
+  const fs::path inner = fs::path(module).lexically_relative(root.empty() ? "." : root);
+  for (const fs::path& folder : std::initializer_list<fs::path>{root, "src", "python", "lib", ""}) {
+    if (fs::exists(worktree_ / folder / *inner.begin())) return worktree_ / folder;
+  }
+  return std::nullopt;
+}
+
 std::set<std::string> PythonImports::take_strays() const {
   std::set<std::string> strays;
-  std::map<fs::path, fs::path> in_checkout;  // by the folder in the cache
+  std::map<fs::path, fs::path> real_folders;
   for (const fs::path& file : bytecode_under(cache_)) {
-    const auto [known, is_new] = in_checkout.try_emplace(file.parent_path());
-    if (is_new) {
-      std::error_code error;
-      const fs::path folder = "/" / file.parent_path().lexically_relative(cache_);
-      known->second = fs::weakly_canonical(folder, error).lexically_relative(top_);
+    const auto [folder, is_new] = real_folders.try_emplace(file.parent_path());
+    std::error_code error;
+    if (is_new)
+      folder->second =
+          fs::weakly_canonical("/" / file.parent_path().lexically_relative(cache_), error);
+    fs::path source = folder->second / source_name(file);
+    // A strict editable install is a tree of links.
+    if (fs::is_symlink(source, error)) source = fs::canonical(source, error);
+    for (const fs::path& top : checkouts_) {
+      if (!is_within(source.native(), top.native()) ||
+          !tracked_.contains(source.lexically_relative(top)))
+        continue;
+      strays.insert(source.lexically_relative(top));
+      fs::remove(file);
     }
-    const std::string module = (known->second / source_name(file)).lexically_normal();
-    if (known->second.empty() || !tracked_.contains(module)) continue;
-    strays.insert(module);
-    fs::remove(file);
   }
   return strays;
 }
 
-std::optional<std::string> PythonImports::redirect_strays() {
+std::optional<StrayImport> PythonImports::redirect_strays() {
   const std::set<std::string> strays = take_strays();
   if (strays.empty()) return std::nullopt;
   std::map<fs::path, std::string> examples;
   for (const std::string& module : strays) {
     fs::path root = fs::path(module).parent_path();
     while (!root.empty() && tracked_.contains(root / "__init__.py")) root = root.parent_path();
+    if (!root_in_worktree(root, module)) return StrayImport{module, false};
     examples.emplace(root, module);
   }
   for (const auto& [root, module] : examples) {
-    const auto [known, is_new] = roots_.try_emplace(root, root);
+    const auto [known, is_new] = redirects_.try_emplace(root, Redirect{root, module});
     if (is_new) continue;
-    if (known->second.empty()) {
-      throw Error("Python imports " + (top_ / module).string() +
+    fs::path& tried = known->second.root;
+    if (tried.empty()) {
+      throw Error("Python imports " + module +
                   " from your checkout, whatever PYTHONPATH says, so every commit would run the "
                   "same code; make the path to it relative, or uninstall its editable package");
     }
-    // A namespace package has no __init__.py, so the root may be further up.
-    known->second = known->second.parent_path();
+    tried = tried.parent_path();  // A namespace package has no __init__.py.
   }
-  return *strays.begin();
+  return StrayImport{*strays.begin(), true};
 }
 
 }  // namespace laptime

@@ -13,6 +13,11 @@
 
 namespace laptime {
 
+struct StrayImport {
+  std::string module;  ///< Its path from the top of the checkout.
+  bool is_in_worktree = false;
+};
+
 class PythonImports {
  public:
   PythonImports(const Repository& checkout, std::filesystem::path worktree,
@@ -27,17 +32,23 @@ class PythonImports {
 
   /// Returns a tracked module that the last run took from the checkout, if there was one. Later
   /// runs then get its folder in the worktree on their path. Throws once that has not helped.
-  std::optional<std::string> redirect_strays();
+  std::optional<StrayImport> redirect_strays();
 
  private:
   [[nodiscard]] std::set<std::string> take_strays() const;
+  [[nodiscard]] std::optional<std::filesystem::path> root_in_worktree(
+      const std::filesystem::path& root, const std::string& module) const;
 
-  std::filesystem::path top_;
+  std::vector<std::filesystem::path> checkouts_;  // the user's worktrees of this repository
   std::filesystem::path worktree_;
   std::filesystem::path cache_;
   std::set<std::string> tracked_;
-  /// The folder that is put on the path, by the one above a stray module's outermost package.
-  std::map<std::filesystem::path, std::filesystem::path> roots_;
+  struct Redirect {
+    std::filesystem::path root;  // as in the checkout
+    std::string module;          // one that is imported from there
+  };
+  /// By the folder above a stray module's outermost package.
+  std::map<std::filesystem::path, Redirect> redirects_;
 };
 
 }  // namespace laptime

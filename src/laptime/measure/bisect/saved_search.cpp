@@ -3,9 +3,10 @@
 #include "laptime/base/error.h"
 #include "laptime/base/hash.h"
 #include "laptime/base/io/output.h"
+#include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/bisect/worktree.h"
-#include "laptime/measure/run/interrupts.h"
+#include "laptime/measure/run/runner.h"
 
 namespace laptime {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kSearchLock = "/lock";
+constexpr const char* kSearchMark = "/.search";
 constexpr const char* kSearchRuns = "/runs";
 constexpr const char* kSearchWorktree = "/tree";
 constexpr const char* kSearchBytecode = "/bytecode";
@@ -55,6 +57,13 @@ SavedSearch::~SavedSearch() {
 
 std::string SavedSearch::runs_folder() const {
   return folder_ + kSearchRuns;
+}
+
+std::string SavedSearch::runs_folder_at(const std::string& path) const {
+  if (is_resumed_ && read_file_or_empty(path + kSearchMark) == folder_) return absolute_path(path);
+  std::string folder = make_empty_folder(path);
+  write_file(folder + kSearchMark, folder_);
+  return folder;
 }
 
 std::string SavedSearch::worktree_folder() const {

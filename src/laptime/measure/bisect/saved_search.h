@@ -19,8 +19,10 @@ class SavedSearch {
 
   void keep() { is_kept_ = true; }
 
-  [[nodiscard]] bool is_resumed() const { return is_resumed_; }
   [[nodiscard]] std::string runs_folder() const;
+  /// Makes the user's folder the one for its runs, and returns its absolute path. Throws if that
+  /// holds anything but this search's.
+  [[nodiscard]] std::string runs_folder_at(const std::string& path) const;
   [[nodiscard]] std::string worktree_folder() const;
   [[nodiscard]] std::string bytecode_folder() const;
 

@@ -9,6 +9,7 @@
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/records.h"
+#include "laptime/measure/machine/code_files.h"
 #include "laptime/readers/machine/env_file.h"
 
 namespace laptime {
@@ -29,8 +30,24 @@ Revision revision_named(const std::string& name) {
     if (const auto commit = repository->commit_named(name)) return {*commit};
   }
   const char* nor_a_revision = ", nor a commit of this repository";
-  if (!repository) nor_a_revision = ", and this folder is in no git repository";
+  if (!repository) {
+    nor_a_revision = ", and this folder is in no git repository";
+  } else if (repository->answer({"rev-parse", "--is-shallow-repository"}) == "true") {
+    nor_a_revision = ", nor a commit of this shallow clone; run `git fetch --unshallow`";
+  }
   throw Error(name + ": is neither a run record nor a file of variables" + nor_a_revision);
+}
+
+/// A program may have the name of a branch, as `main` does.
+bool is_env_file(const std::string& name, Warnings& warnings) {
+  if (name == "-") return true;
+  if (!std::filesystem::exists(name) || std::filesystem::is_directory(name)) return false;
+  if (!Repository(".").commit_named(name)) return true;
+  if (is_executable(name)) return false;
+  warnings.push_back(
+      {"ambiguous-side",
+       fmt::format("{0}: is taken as the file of that name; for the commit, write {0}~0", name)});
+  return true;
 }
 
 /// A value that is only a secret comes from laptime's own variables. Any other may be to blame, and
@@ -53,9 +70,7 @@ BisectSide read_side(const std::optional<std::string>& path,
   if (!path) return side;
   side.name = *path;
   const std::optional<RunRecord> record = record_at(*path);
-  const bool is_file =
-      *path == "-" || (std::filesystem::exists(*path) && !std::filesystem::is_directory(*path));
-  if (!record && !is_file) {
+  if (!record && !is_env_file(*path, warnings)) {
     side.revision = revision_named(*path);
     return side;
   }

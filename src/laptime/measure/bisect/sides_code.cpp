@@ -48,6 +48,19 @@ void warn_of_unknown_code(const BisectSide& side, const BisectSide& other, Warni
                                           "not describe, so they are not searched"});
 }
 
+/// Outside git, or in what git ignores, a record has only a fingerprint of its code.
+void warn_of_other_code(const BisectSide& good, const BisectSide& bad, Warnings& warnings) {
+  if (!good.record || !bad.record || good.directory != bad.directory || good.command != bad.command)
+    return;
+  if (good.record->code.empty() || bad.record->code.empty() ||
+      good.record->code == bad.record->code)
+    return;
+  warnings.push_back(
+      {"code-unknown",
+       "the two records may have run different code that git does not track, such as "
+       "a package; both sides run what is here now"});
+}
+
 /// An uncommitted file can be had if it is still in a checkout, or has since been given to git.
 std::optional<std::string> find_content(const std::vector<Repository>& checkouts,
                                         const std::string& path, const std::string& version) {
@@ -55,8 +68,7 @@ std::optional<std::string> find_content(const std::vector<Repository>& checkouts
     if (checkout.answer({"hash-object", "--", path}) == version) {
       return read_whole_file(fs::path(checkout.top()) / path);
     }
-    if (checkout.answer({"cat-file", "-e", version}))
-      return checkout.output({"cat-file", "blob", version});
+    if (auto content = checkout.try_output({"cat-file", "blob", version})) return content;
   }
   return std::nullopt;
 }
@@ -94,6 +106,7 @@ std::optional<SidesCode> settle_code(BisectSide& good, BisectSide& bad, Warnings
   warn_of_unknown_code(good, bad, warnings);
   warn_of_unknown_code(bad, good, warnings);
   if (!good.is_revision() && !bad.is_revision() && !differ_in_revision(good, bad)) {
+    warn_of_other_code(good, bad, warnings);
     good.revision = bad.revision = std::nullopt;
     return std::nullopt;
   }
@@ -110,6 +123,11 @@ std::optional<SidesCode> settle_code(BisectSide& good, BisectSide& bad, Warnings
       throw Error(fmt::format("{}: is of commit {}, which {} does not have; fetch it first",
                               side->name, short_commit(side->revision->commit), checkout->top()));
     }
+  }
+  if (!checkout->answer(
+          {"merge-base", good.revision.value().commit, bad.revision.value().commit})) {
+    throw Error(good.name + " and " + bad.name +
+                " have no commit in common here; in a shallow clone, run `git fetch --unshallow`");
   }
   if (good.directory != bad.directory) {
     // The good side may have run in another clone, or another worktree.

@@ -10,6 +10,10 @@ namespace {
 
 // Steps that are this much slower explain a timeout. With steps as usual, the command hung.
 constexpr double kMinSlowdownAtTimeout = 1.5;
+// The warm-up, and then good and bad in turn.
+constexpr int kRunsOfFirstContrast = 1 + 2 * kFirstRepeats;
+// A new run that is further than this from every saved one shows that something has changed.
+constexpr double kMaxChangeOnResuming = 0.04;
 
 }  // namespace
 
@@ -23,21 +27,57 @@ Trials::Trials(const Suspects& suspects, const BisectOptions& options, const std
       result_(result),
       metric_(options.metric) {}
 
-RunRecord Trials::run_once(const Subset& subset, bool trace) {
-  const std::string folder = fmt::format("{}/{:03}", folder_, ++result_.runs);
+std::string Trials::folder_of_run(int number) const {
+  return fmt::format("{}/{:03}", folder_, number);
+}
+
+RunRecord Trials::run_into(const std::string& folder, const Subset& subset, bool trace) {
   RunSpec spec = suspects_.spec_for(subset, options_.common, folder);
   spec.trace = spec.trace && trace;
-  RunRecord record;
-  const char* note = "";
-  if (workspace_ == nullptr) {
-    record = runner_.run(std::move(spec), folder);
-  } else {
-    record = workspace_->run(runner_, spec, suspects_.revision_of(subset), folder);
-    if (workspace_->resumed_runs() > result_.resumed_runs) note = " (from before)";
-    result_.resumed_runs = workspace_->resumed_runs();
+  if (workspace_ == nullptr) return runner_.run(std::move(spec), folder);
+  return workspace_->run(runner_, std::move(spec), suspects_.revision_of(subset), folder);
+}
+
+/// The data or the machine may have changed since, so good is run again, twice as caches are cold.
+bool Trials::saved_runs_hold() {
+  const auto time_of = [](const RunRecord& record) {
+    return to_double(record.steps ? record.steps->step : record.wall.value_or(0ns));
+  };
+  std::vector<RunRecord> saved;
+  for (int number = 1; number <= kRunsOfFirstContrast && is_record(folder_of_run(number));
+       ++number) {
+    RunRecord record = read_record(folder_of_run(number));
+    const bool is_good = number == 1 || number % 2 == 0;
+    if (is_good && record.passed()) saved.push_back(std::move(record));
   }
-  runner_.report_progress(fmt::format("run {}{}: {}: {}", result_.runs, note,
-                                      suspects_.label(subset), run_summary(record)));
+  if (saved.empty()) return false;
+  runner_.report_progress("checking that good takes as long as before the search was stopped");
+  const bool needs_trace = saved[0].steps && saved[0].steps->format == "trace";
+  bool agrees = false;
+  for (int i = 0; i < 2; ++i) {
+    const double now =
+        time_of(run_into(workspace_->saved().runs_folder() + "/check", {}, needs_trace));
+    agrees = agrees || std::ranges::any_of(saved, [&](const RunRecord& record) {
+               return std::abs(now - time_of(record)) <= kMaxChangeOnResuming * now;
+             });
+  }
+  if (!agrees) runner_.report_progress("it does not, so the search begins anew");
+  return agrees;
+}
+
+RunRecord Trials::run_once(const Subset& subset, bool trace) {
+  const std::string folder = folder_of_run(++result_.runs);
+  RunRecord record;
+  is_resuming_ = is_resuming_ && is_record(folder);
+  if (is_resuming_) {
+    record = read_record(folder);
+    ++result_.resumed_runs;
+  } else {
+    record = run_into(folder, subset, trace);
+  }
+  runner_.report_progress(fmt::format("run {}{}: {}: {}", result_.runs,
+                                      is_resuming_ ? " (from before)" : "", suspects_.label(subset),
+                                      run_summary(record)));
   add_new_warnings(result_.warnings, record.warnings);
   return record;
 }
@@ -54,6 +94,10 @@ void Trials::require_ran(const Subset& subset, const RunRecord& record) const {
 }
 
 void Trials::warm_up() {
+  is_resuming_ = workspace_ != nullptr && saved_runs_hold();
+  for (int number = 1; !is_resuming_ && std::filesystem::exists(folder_of_run(number)); ++number) {
+    std::filesystem::remove_all(folder_of_run(number));
+  }
   const RunRecord record = run_once({}, true);
   require_ran({}, record);
   traces_ = record.traced && options_.common.trace;
@@ -87,7 +131,11 @@ std::optional<double> Trials::time_of_timeout(const Subset& subset, const RunRec
 
 std::optional<double> Trials::measure(const Subset& subset) {
   if (result_.runs >= options_.max_runs) {
-    if (workspace_ != nullptr) workspace_->saved().keep();
+    if (workspace_ != nullptr) {
+      workspace_->saved().keep();
+      throw Error(fmt::format(
+          "no answer in {} runs; with a higher --max-runs, it goes on from here", result_.runs));
+    }
     throw Error(fmt::format(
         "no answer in {} runs; raise --max-runs, or make the command less noisy", result_.runs));
   }

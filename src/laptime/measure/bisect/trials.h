@@ -30,6 +30,9 @@ class Trials {
   [[nodiscard]] std::vector<Trial> summary() const;
 
  private:
+  [[nodiscard]] std::string folder_of_run(int number) const;
+  RunRecord run_into(const std::string& folder, const Subset& subset, bool trace);
+  bool saved_runs_hold();
   RunRecord run_once(const Subset& subset, bool trace);
   void require_ran(const Subset& subset, const RunRecord& record) const;
   std::optional<double> time_of_timeout(const Subset& subset, const RunRecord& record);
@@ -48,6 +51,7 @@ class Trials {
   std::map<Subset, std::vector<double>> walls_;
   std::set<Subset> timed_out_;
   Nanos first_step_{};
+  bool is_resuming_ = false;  // runs are still read, and not made
   bool traces_ = false;
   bool always_trace_ = false;
 };

@@ -118,7 +118,12 @@ void UntrackedFiles::add_to(const fs::path& root) const {
     std::error_code error;
     const fs::file_status status = fs::symlink_status(top_ / path, error);
     if (fs::is_symlink(status)) {
-      fs::copy_symlink(top_ / path, root / path, error);
+      // A link such as "latest" must not lead back into the checkout.
+      fs::path target = fs::read_symlink(top_ / path, error);
+      const fs::path real = fs::weakly_canonical(target, error);
+      if (target.is_absolute() && is_within(real.string(), top_.string()))
+        target = root / real.lexically_relative(top_);
+      fs::create_symlink(target, root / path, error);
     } else if (fs::is_directory(status)) {
       fs::create_directory(root / path, error);
     } else if (fs::copy_file(top_ / path, root / path, error)) {

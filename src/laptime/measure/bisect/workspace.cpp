@@ -8,6 +8,7 @@
 #include "laptime/base/io/output.h"
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/machine/code_files.h"
 #include "laptime/measure/run/child.h"
 
 namespace laptime {
@@ -56,7 +57,7 @@ RunSpec Workspace::in_worktree(RunSpec spec) const {
   const fs::path original = absolute_path(spec.directory);
   spec.directory =
       fs::weakly_canonical(worktree_.root() / original.lexically_relative(checkout_.top()));
-  make_folder(spec.directory);
+  if (untracked_.holds(original.lexically_relative(checkout_.top()))) make_folder(spec.directory);
   for (std::string& word : spec.command) word = worktree_.redirected(word);
   // A Python environment is not copied, so a program such as .venv/bin/python is the checkout's.
   const fs::path program = original / spec.command.at(0);
@@ -94,10 +95,12 @@ std::optional<std::string> Workspace::prepare(const RunSpec& spec, const Revisio
   if (prepared_ == revision) return std::nullopt;
   prepared_.reset();
   try {
-    worktree_.check_out(revision);
+    worktree_.check_out(revision, options_.build.has_value());
   } catch (const Error& error) {
     return error.what();
   }
+  if (!fs::is_directory(in_worktree(spec).directory))
+    return "the commit lacks the command's folder";
   imports_.drop_stale_bytecode();
   if (options_.build) {
     if (std::optional<std::string> failure = build(spec, folder)) return failure;
@@ -106,8 +109,8 @@ std::optional<std::string> Workspace::prepare(const RunSpec& spec, const Revisio
   return std::nullopt;
 }
 
-RunRecord Workspace::run_anew(Runner& runner, RunSpec spec, const Revision& revision,
-                              const std::string& folder) {
+RunRecord Workspace::run(Runner& runner, RunSpec spec, const Revision& revision,
+                         const std::string& folder) {
   // The record's file goes first, so that a half-removed folder is never taken for a record.
   fs::remove(folder + kRecordFile);
   fs::remove_all(folder);
@@ -122,33 +125,19 @@ RunRecord Workspace::run_anew(Runner& runner, RunSpec spec, const Revision& revi
   }
   fs::remove_all(folder);  // The build's log must not be read for steps.
   spec.relocate = [this](RunSpec original) { return in_worktree(std::move(original)); };
-  std::optional<std::string> stray;
+  std::optional<StrayImport> stray;
   spec.record_code = [&](RunRecord& record) {
     describe_code(revision, record);
     stray = imports_.redirect_strays();
-    if (stray) record.environment.commit.clear();  // so that it is not taken up after a kill
+    if (!stray) return;
+    record.status = RunStatus::kBlocked;
+    record.reason = "Python imported " + stray->module + " from your checkout";
+    if (!stray->is_in_worktree) record.reason += ", and this commit has no such file";
   };
   RunRecord record = runner.run(spec, folder);
-  if (!stray) return record;
-  runner.report_progress("Python imported " + *stray +
-                         " from your checkout, so it runs again with the worktree's on PYTHONPATH");
-  return run_anew(runner, std::move(spec), revision, folder);
-}
-
-RunRecord Workspace::run(Runner& runner, const RunSpec& spec, const Revision& revision,
-                         const std::string& folder) {
-  if (is_record(folder)) {
-    RunRecord record = read_record(folder);
-    if (record.environment.commit == revision.commit) {
-      ++resumed_runs_;
-      is_cold_ = true;
-      return record;
-    }
-  }
-  if (std::exchange(is_cold_, false)) {
-    run_anew(runner, spec, revision, saved_.runs_folder() + "/warm-up");
-  }
-  return run_anew(runner, spec, revision, folder);
+  if (!stray || !stray->is_in_worktree) return record;
+  runner.report_progress(record.reason + ", so it runs again with the worktree's on PYTHONPATH");
+  return run(runner, std::move(spec), revision, folder);
 }
 
 }  // namespace laptime

@@ -20,18 +20,14 @@ class Workspace {
   Workspace(Repository checkout, FileContents contents, WorkspaceOptions options,
             const std::string& identity);
 
-  /// `spec` is as it would be run in the checkout. If `folder` has the record of this run from
-  /// before a kill, that is returned. A revision that cannot be checked out or built gets a record
-  /// too.
-  RunRecord run(Runner& runner, const RunSpec& spec, const Revision& revision,
-                const std::string& folder);
+  /// `spec` is as it would be run in the checkout, and `folder` is replaced. A revision that cannot
+  /// be checked out or built gets a record too.
+  RunRecord run(Runner& runner, RunSpec spec, const Revision& revision, const std::string& folder);
 
   [[nodiscard]] const Repository& checkout() const { return checkout_; }
   [[nodiscard]] SavedSearch& saved() { return saved_; }
   /// Says what a command may miss in the worktree; empty if there is nothing to say.
   [[nodiscard]] std::string missing_data() const;
-  /// How many runs were read, and not made.
-  [[nodiscard]] int resumed_runs() const { return resumed_runs_; }
 
  private:
   [[nodiscard]] RunSpec in_worktree(RunSpec spec) const;
@@ -39,8 +35,6 @@ class Workspace {
   std::optional<std::string> prepare(const RunSpec& spec, const Revision& revision,
                                      const std::string& folder);
   [[nodiscard]] std::optional<std::string> build(RunSpec spec, const std::string& folder) const;
-  RunRecord run_anew(Runner& runner, RunSpec spec, const Revision& revision,
-                     const std::string& folder);
 
   Repository checkout_;
   FileContents contents_;
@@ -50,8 +44,6 @@ class Workspace {
   Worktree worktree_;
   PythonImports imports_;
   std::optional<Revision> prepared_;
-  int resumed_runs_ = 0;
-  bool is_cold_ = false;  // the runs so far were read, and so have filled no cache
 };
 
 }  // namespace laptime

@@ -30,9 +30,15 @@ void link_siblings(const fs::path& top, const fs::path& folder) {
   }
 }
 
+/// Many a Makefile does not rebuild for a change to a header, or to itself.
+bool is_seen_by_every_build(const std::string& path) {
+  static const RE2 pattern(R"((?s).*\.(c|cc|cpp|cxx|cu|hip|rs|go|py|sh|md|rst))", RE2::Latin1);
+  return RE2::FullMatch(path, pattern) && !("/" + path).ends_with("/setup.py");
+}
+
 /// Each submodule borrows the objects of the user's copy, so nothing is fetched. One that the user
 /// has not checked out stays empty.
-void check_out_submodules(const fs::path& original, const Repository& copy) {
+void check_out_submodules(const fs::path& original, const Repository& copy, bool cleans) {
   if (!fs::exists(fs::path(copy.top()) / ".gitmodules")) return;
   static const RE2 submodule(R"((?s)160000 (\w+) \d\t(.*))", RE2::Latin1);
   for (const std::string& entry : copy.entries({"ls-files", "-z", "--stage"})) {
@@ -48,7 +54,8 @@ void check_out_submodules(const fs::path& original, const Repository& copy) {
           {"clone", "--quiet", "--shared", "--no-checkout", "--", original / path, inner.top()});
     }
     inner.run({"checkout", "--quiet", "--force", "--detach", commit});
-    check_out_submodules(original / path, inner);
+    if (cleans) inner.run({"clean", "--quiet", "--force", "-dx"});
+    check_out_submodules(original / path, inner, cleans);
   }
 }
 
@@ -70,18 +77,23 @@ Worktree::~Worktree() {
   remove_worktree(checkout_, folder_);
 }
 
-void Worktree::check_out(const Revision& revision) {
-  if (!is_added_) {
+void Worktree::check_out(const Revision& revision, bool builds) {
+  if (!fs::exists(root_ / ".git")) {
     checkout_.run({"worktree", "add", "--quiet", "--force", "--detach", root_, revision.commit});
-    is_added_ = true;
   }
+  std::vector<std::string> changed = uncommitted_differences({commit_, uncommitted_}, revision);
+  if (builds && !commit_.empty()) {
+    std::ranges::move(
+        checkout_.entries({"diff-tree", "-r", "-z", "--name-only", commit_, revision.commit}),
+        std::back_inserter(changed));
+  }
+  const bool cleans = builds && !std::ranges::all_of(changed, is_seen_by_every_build);
   for (const auto& entry : std::exchange(uncommitted_, {})) fs::remove(root_ / entry.first);
   const Repository own(root_);
-  // Without this, git would look further up if a command had removed the worktree's own.
-  const std::string location = "--git-dir=" + (root_ / ".git").string();
-  own.run({location, "checkout", "--quiet", "--force", "--detach", revision.commit});
-  own.run({location, "clean", "--quiet", "--force", "-x", "--", "*.pyc"});
-  check_out_submodules(checkout_.top(), own);
+  own.run({"checkout", "--quiet", "--force", "--detach", revision.commit});
+  commit_ = revision.commit;
+  own.run({"clean", "--quiet", "--force", "-dx", "--", cleans ? "." : "*.pyc"});
+  check_out_submodules(checkout_.top(), own, cleans);
   untracked_.add_to(root_);
   write_uncommitted(revision.uncommitted);
 }
@@ -115,7 +127,10 @@ std::string Worktree::redirected_path(const std::string& path) const {
 
 std::string Worktree::redirected(const std::string& text) const {
   // A word may be one path, a list of them, an option with its value, or a script.
-  static const RE2 path_in_text(R"((?s)(.*?(?:^|[\s:="']))(/[^\s:;"']+))", RE2::Latin1);
+  if (!contains(text, "/")) return text;
+  const RE2 path_in_text(
+      R"((?s)(.*?(?:^|[\s:="']))((?:)" + RE2::QuoteMeta(checkout_.top()) + R"(|/)[^\s:;"']*))",
+      RE2::Latin1);
   if (text.starts_with('/')) {
     if (std::string whole = redirected_path(text); whole != text) return whole;
   }

@@ -20,8 +20,9 @@ class Worktree {
   Worktree& operator=(const Worktree&) = delete;
   ~Worktree();
 
-  /// What builds and runs have left there stays. Throws if git cannot do it.
-  void check_out(const Revision& revision);
+  /// What runs have left there stays. With `builds`, it does only where a build is sure to see what
+  /// has changed. Throws if git cannot do it.
+  void check_out(const Revision& revision, bool builds);
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
 
@@ -37,7 +38,7 @@ class Worktree {
   const UntrackedFiles& untracked_;
   const FileContents& contents_;
   std::filesystem::path root_;
-  bool is_added_ = false;
+  std::string commit_;  // empty before the first checkout
   FileVersions uncommitted_;
 };
 

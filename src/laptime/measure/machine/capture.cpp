@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "laptime/base/io/git.h"
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/machine/tools.h"
@@ -45,8 +46,7 @@ std::string host_name() {
 }
 
 std::string commit_of(const std::string& folder) {
-  const std::string output = tool_output({"git", "-C", folder, "rev-parse", "HEAD"}).value_or("");
-  return std::string(trim(output));
+  return Repository(folder).answer({"rev-parse", "HEAD"}).value_or("");
 }
 
 Environment capture_environment(const GpuProbe& probe, const Variables& variables,
@@ -69,8 +69,7 @@ Environment capture_environment(const GpuProbe& probe, const Variables& variable
     environment.gpu_count = static_cast<double>(environment.gpus.size());
   }
   if (!environment.commit.empty()) {
-    const auto changes =
-        tool_output({"git", "--no-optional-locks", "-C", folder, "status", "--porcelain", "-uno"});
+    const auto changes = Repository(folder).answer({"status", "--porcelain", "-uno"});
     if (changes) environment.uncommitted = !trim(*changes).empty();
   }
   return environment;

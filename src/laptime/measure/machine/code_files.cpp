@@ -23,7 +23,7 @@ bool has_extension(const fs::path& path, const RE2& extensions) {
 }
 
 bool is_note_or_log(const fs::path& path) {
-  static const RE2 extensions(R"(\.(log|out|err|md|rst|html|svg|png|pyc|lock))");
+  static const RE2 extensions(fmt::format(R"(\.({}))", kNoteExtensions));
   const bool is_program = path.extension() == ".out" && ::access(path.c_str(), X_OK) == 0;
   return has_extension(path, extensions) && !is_program;
 }
@@ -52,12 +52,14 @@ bool is_executable(const fs::path& path) {
 }
 
 bool is_source_name(const fs::path& path) {
-  static const RE2 extensions(fmt::format(R"(\.({}))", kSourceExtensions));
+  static const RE2 extensions(
+      R"(\.(py|pyx|sh|bash|zsh|sbatch|slurm|c|cc|cpp|cxx|cu|cuh|h|hpp|hip|rs|go|jl|lua|js|ts|pl|)"
+      R"(rb|r|java|scala|mk|cmake))");
   return has_extension(path, extensions) || path.filename() == "Makefile";
 }
 
 bool is_settings_name(const fs::path& path) {
-  static const RE2 extensions(fmt::format(R"(\.({}))", kSettingsExtensions));
+  static const RE2 extensions(R"(\.(ya?ml|toml|gin|ini|cfg|conf))");
   return has_extension(path, extensions);
 }
 

@@ -12,11 +12,8 @@ namespace laptime {
 /// A larger file is a data set or a checkpoint, unless its name says that it is code.
 constexpr std::uintmax_t kMaxSettingsFileBytes = std::uintmax_t{4} << 20U;
 
-// These are patterns for a file's extension, without its dot.
-constexpr const char* kSourceExtensions =
-    "py|pyx|sh|bash|zsh|sbatch|slurm|c|cc|cpp|cxx|cu|cuh|h|hpp|hip|rs|go|jl|lua|js|ts|pl|rb|r|java|"
-    "scala|mk|cmake";
-constexpr const char* kSettingsExtensions = "ya?ml|toml|gin|ini|cfg|conf";
+/// A pattern for the extensions of notes and logs, without their dots.
+constexpr const char* kNoteExtensions = "log|out|err|md|rst|html|svg|png|pyc|lock";
 
 /// Whether the file has no extension, and may be executed.
 bool is_executable(const std::filesystem::path& path);

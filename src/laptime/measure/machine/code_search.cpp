@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "laptime/base/check.h"
+#include "laptime/base/io/git.h"
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/text.h"
-#include "laptime/measure/machine/tools.h"
 
 namespace laptime {
 namespace {
@@ -246,7 +246,7 @@ class CodeFinder {
 
   void add_tracked_files() {
     const std::optional<std::string> listed =
-        tool_output({"git", "-C", code_.directory, "ls-files", "-z", ":/"});
+        Repository(code_.directory).try_output({"ls-files", "-z", ":/"});
     if (!listed) return;
     for (const std::string_view path : split(*listed, '\0')) {
       if (is_source_name(path)) add_file(resolved(path));

@@ -1,4 +1,4 @@
-// Runs the tools that describe a machine, such as git and nvcc.
+// Runs the tools that describe a machine, such as nvcc.
 #pragma once
 
 #include <optional>

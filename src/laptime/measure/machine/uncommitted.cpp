@@ -11,6 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Before each path, `git status` prints two letters and a space.
+constexpr std::size_t kStatusWidth = 3;
+
 /// Returns the paths of the uncommitted code, from the top of the repository.
 std::vector<std::string> uncommitted_paths(const Repository& repository, const CodeSnapshot& code) {
   std::map<std::string, const SnapshotFile*> files;
@@ -21,11 +24,12 @@ std::vector<std::string> uncommitted_paths(const Repository& repository, const C
   std::vector<std::string> paths;
   for (const std::string& entry :
        repository.entries({"status", "--porcelain", "-z", "--no-renames", "-unormal"})) {
-    const std::string path = entry.substr(3);  // after two letters of status, and a space
+    const std::string path = entry.substr(kStatusWidth);
     const fs::path whole = fs::path(repository.top()) / path;
     std::error_code error;
     if (!entry.starts_with("??") && !fs::is_directory(whole, error)) {
-      const bool is_code = files.contains(path) || (is_code_name(whole) && !is_never_code(whole));
+      const bool is_code =
+          files.contains(path) || (is_code_name(whole) && !fs::exists(whole, error));
       if (is_code) paths.push_back(path);
       continue;
     }
@@ -68,6 +72,17 @@ std::optional<FileVersions> uncommitted_code(const CodeSnapshot& code) {
   } catch (const Error&) {
     return std::nullopt;  // A damaged repository must not cost a run its record.
   }
+}
+
+std::vector<std::string> changed_tracked_files(const std::string& folder) {
+  const std::string text = Repository(folder)
+                               .try_output({"status", "--porcelain", "-z", "--no-renames", "-uno"})
+                               .value_or("");
+  std::vector<std::string> paths;
+  for (const std::string_view entry : split(text, '\0')) {
+    if (!entry.empty()) paths.emplace_back(entry.substr(kStatusWidth));
+  }
+  return paths;
 }
 
 }  // namespace laptime

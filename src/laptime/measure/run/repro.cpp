@@ -7,6 +7,7 @@
 #include "laptime/base/shell.h"
 #include "laptime/base/text.h"
 #include "laptime/measure/machine/code_files.h"
+#include "laptime/measure/machine/uncommitted.h"
 
 namespace laptime {
 namespace {
@@ -92,8 +93,9 @@ class ReproWriter {
   int secret_count_ = 0;
 };
 
-/// Returns shell code that exits unless the checkout has the record's code.
-std::string check_code(const RunRecord& record) {
+/// Returns shell code that exits unless the checkout has the record's code. `also_changed` are
+/// tracked files that are not its code, and may differ from the commit.
+std::string check_code(const RunRecord& record, const std::vector<std::string>& also_changed) {
   const std::string& commit = record.environment.commit;
   if (commit.empty()) return "";
   std::string code =
@@ -116,8 +118,10 @@ std::string check_code(const RunRecord& record) {
             path + " is not as it was recorded, with uncommitted changes");
     others += " " + shell_quote(":(exclude,literal)" + path);
   }
-  require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -E '\.({}|{})"?$' >&2)sh",
-                      others, kSourceExtensions, kSettingsExtensions),
+  for (const std::string& path : also_changed)
+    others += " " + shell_quote(":(exclude,literal)" + path);
+  require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -Ev '\.({})"?$' >&2)sh", others,
+                      kNoteExtensions),
           "these files have uncommitted changes, which the recorded run had not");
   return code + ")\n";
 }
@@ -127,8 +131,13 @@ std::string check_code(const RunRecord& record) {
 void write_repro(const RunSpec& spec, const VariableChanges& variables, const RunRecord& record,
                  const Secrets& secrets) {
   ReproWriter writer(record.folder, secrets);
+  std::vector<std::string> also_changed;
+  const bool ran_in_checkout = !spec.relocate;
+  if (ran_in_checkout && record.uncommitted_code) {
+    also_changed = changed_tracked_files(spec.directory);
+  }
   std::string script(kReproPreamble);
-  script += "cd " + shell_quote(spec.directory) + "\n" + check_code(record);
+  script += "cd " + shell_quote(spec.directory) + "\n" + check_code(record, also_changed);
   for (const auto& [name, value] : variables) {
     if (is_variable_name(name)) script += writer.set_variable(name, value);
   }
