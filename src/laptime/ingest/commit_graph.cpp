@@ -64,6 +64,10 @@ void CommitGraph::load(const Repository& repository, const std::vector<StoredRun
     if (RE2::FullMatch(run.commit, whole_id) && run.commit != arguments.back())
       arguments.push_back(run.commit);
   }
+  default_heads_.clear();
+  for (const char* branch : {"origin/HEAD", "origin/main", "origin/master", "main", "master"}) {
+    if (const auto head = repository.commit_named(branch)) default_heads_.push_back(*head);
+  }
   indices_.clear();
   parents_.clear();
   for (const GitCommit& commit : repository.commits(arguments)) {
@@ -131,6 +135,12 @@ std::vector<bool> CommitGraph::not_leading_to(const std::string& commit,
 
 std::vector<bool> CommitGraph::on_other_branches(const std::vector<const StoredRun*>& runs) const {
   std::vector<bool> fewest(runs.size(), true);
+  for (const std::string& head : default_heads_) {
+    const std::vector<bool> outside = not_leading_to(head, runs);
+    for (std::size_t k = 0; k < runs.size(); ++k) fewest[k] = fewest[k] && outside[k];
+  }
+  // A history that is mostly of another branch is that branch's own.
+  if (2 * std::ranges::count(fewest, true) <= std::ssize(runs)) return fewest;
   std::vector<bool> may_be_head(runs.size(), true);
   for (std::size_t i = runs.size(); i-- > 0;) {
     if (!may_be_head[i] || !knows(runs[i]->commit)) continue;

@@ -27,7 +27,7 @@ class CommitGraph {
   /// Returns for each run whether its commit is known not to be `commit` or an ancestor of that.
   [[nodiscard]] std::vector<bool> not_leading_to(const std::string& commit,
                                                  const std::vector<const StoredRun*>& runs) const;
-  /// The same for the commit that the most of them lead to, which is the head of the main branch.
+  /// The same for the main line: the default branch, or else the commit that most of them lead to.
   [[nodiscard]] std::vector<bool> on_other_branches(
       const std::vector<const StoredRun*>& runs) const;
   /// Returns the length of `from..to`, if both are known.
@@ -40,6 +40,7 @@ class CommitGraph {
 
   std::map<std::string, std::size_t> indices_;  // each commit comes after its parents
   std::vector<std::vector<std::size_t>> parents_;
+  std::vector<std::string> default_heads_;  // of the default branch, here and on its remote
 };
 
 }  // namespace laptime

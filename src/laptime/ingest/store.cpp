@@ -25,6 +25,8 @@ namespace {
 
 // More numbered records than this are builds, and no repeats.
 constexpr std::size_t kMaxRepeatsOfRun = 50;
+// More than this are enough to show their noise as a history does, whatever made them.
+constexpr std::size_t kMaxRepeatsBesideHistory = 10;
 // A history may have a thousand runs, and each the same warning.
 constexpr std::size_t kMaxStoreWarningsPerCode = 3;
 
@@ -45,12 +47,52 @@ bool is_beside_runs(const std::string& path) {
   return RE2::PartialMatch(path, pattern);
 }
 
-/// Returns the folder that holds the ranks of a file's job, if its path names a rank.
-std::optional<std::string> folder_of_ranks(const std::string& path) {
-  if (!rank_in_path(path)) return std::nullopt;
-  std::string folder = parent_folder(path);
-  while (rank_in_path(folder + "/")) folder = parent_folder(folder);
-  return folder;
+/// Returns the name of the run that each file is of, if its path names a rank. That is the folder
+/// of its ranks; or, where each of several names there has all the ranks, that name with a "*".
+std::vector<std::string> runs_of_ranks(const std::vector<std::string>& paths) {
+  static const RE2 from_rank(R"((?i)(?:global[-_]?)?(?:rank|worker)[-_=. ]?\d[^/]*$)", RE2::Latin1);
+  std::vector<std::string> folders(paths.size());
+  std::vector<std::string> stems(paths.size());
+  std::map<std::string, std::set<int>> ranks;  // by folder, and by stem
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const std::optional<int> rank = rank_in_path(paths[i]);
+    if (!rank) continue;
+    folders[i] = parent_folder(paths[i]);
+    while (rank_in_path(folders[i] + "/")) folders[i] = parent_folder(folders[i]);
+    stems[i] = paths[i];
+    RE2::Replace(&stems[i], from_rank, "*");
+    ranks[folders[i]].insert(*rank);
+    ranks[stems[i]].insert(*rank);
+  }
+  std::map<std::string, std::set<std::string>> whole_stems;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (!folders[i].empty() && ranks[stems[i]] == ranks[folders[i]])
+      whole_stems[folders[i]].insert(stems[i]);
+  }
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (whole_stems[folders[i]].size() > 1) folders[i] = stems[i];
+  }
+  return folders;
+}
+
+/// A shell's pattern puts run-10 before run-2. Paths that differ only in numbers, and are in that
+/// order, are put in the order of the numbers.
+std::vector<std::string> undo_shell_order(std::vector<std::string> paths) {
+  const auto only = [](std::string path, bool digits) {
+    std::erase_if(path, [&](char c) { return is_digit(c) != digits; });
+    return path;
+  };
+  const auto is_out_of_order = [&](const std::string& a, const std::string& b) {
+    const std::string first = only(a, true);
+    const std::string second = only(b, true);
+    const std::size_t shared = std::min(first.size(), second.size());
+    return only(a, false) != only(b, false) || first.substr(0, shared) > second.substr(0, shared);
+  };
+  if (std::ranges::is_sorted(paths) ||
+      std::ranges::adjacent_find(paths, is_out_of_order) == paths.end()) {
+    std::ranges::sort(paths, natural_less);
+  }
+  return paths;
 }
 
 /// Returns the records that each folder holds, if they are numbered as `run --repeats` does it.
@@ -104,6 +146,7 @@ void add_entries(const Listing& inputs, bool is_only_path, std::vector<StoreEntr
   for (const Input& input : inputs.files) paths.push_back(input.path);
   const std::vector<bool> superseded =
       find_superseded(paths, std::vector<bool>(paths.size(), true));
+  const std::vector<std::string> ranked = runs_of_ranks(paths);
   std::map<std::string, std::size_t> by_name;
   const auto entry_named = [&](const std::string& name) -> StoreEntry& {
     if (by_name.try_emplace(name, entries.size()).second) entries.push_back({name, {}, {name}});
@@ -116,8 +159,8 @@ void add_entries(const Listing& inputs, bool is_only_path, std::vector<StoreEntr
       std::vector<std::string>& own =
           entry_named(repeats.contains(parent) ? parent : *record).records;
       if (own.empty() || own.back() != *record) own.push_back(*record);
-    } else if (const auto folder = folder_of_ranks(input.path); folder && !input.named) {
-      entry_named(*folder).files.files.push_back(input);
+    } else if (!ranked[i].empty() && !input.named) {
+      entry_named(ranked[i]).files.files.push_back(input);
     } else if (input.named || (!superseded[i] && !is_beside_runs(input.path))) {
       input.named = true;
       entry_named(input.path).files.files.push_back(input);
@@ -277,10 +320,12 @@ StoredRun summarise_run(const Run& run) {
 
 Store read_store(const std::vector<std::string>& paths, const RunOptions& options, bool splits) {
   std::vector<StoreEntry> entries;
-  for (const std::string& path : paths) add_entries(list_inputs(path), paths.size() == 1, entries);
+  for (const std::string& path : undo_shell_order(paths))
+    add_entries(list_inputs(path), paths.size() == 1, entries);
   RunOptions each = options;
   each.traces.progress = {};
   each.traces.map_tasks = {};
+  each.tables.keeps_repeats = true;
   std::vector<ReadEntry> read(entries.size());
   tbb::task_arena(threads_for_files(options.traces)).execute([&] {
     tbb::parallel_for(std::size_t{0}, entries.size(), [&](std::size_t i) {
@@ -309,12 +354,17 @@ Store read_store(const std::vector<std::string>& paths, const RunOptions& option
   return store;
 }
 
-bool holds_stored_runs(const std::string& path, bool repeats_count) {
+bool holds_stored_runs(const std::string& path) {
   const Listing inputs = list_inputs(path);
   if (inputs.run || inputs.files.size() < 2 || read_sweep_file(inputs.root)) return false;
   const std::set<std::string> records = record_folders_in(inputs);
   if (records.contains(inputs.root)) return false;
-  if (records.size() > 1) return repeats_count || !numbered_records(records).contains(inputs.root);
+  if (records.size() > 1) {
+    Warnings given_later;
+    const bool may_be_repeats = records.size() <= kMaxRepeatsBesideHistory &&
+                                numbered_records(records).contains(inputs.root);
+    return !may_be_repeats || find_records(inputs, given_later).size() > 1;
+  }
   return std::ranges::count_if(inputs.files, [](const Input& input) {
            return contains(input.path.substr(input.path.rfind('/') + 1), ".laptime");
          }) > 1;

@@ -65,6 +65,54 @@ TEST_F(HistoryGate, AGainInTheLastRunCountsAtOnce) {
   EXPECT_EQ(gate(71).status, 0);
 }
 
+TEST_F(HistoryGate, ASlowLastRunIsNoBaselineOfAShortHistory) {
+  write_history(5, 0.002, [](int i) { return i < 4 ? 100 : 125; });
+  EXPECT_EQ(gate(120).status, 1);
+  EXPECT_EQ(gate(100).status, 0);
+}
+
+TEST_F(HistoryGate, TheRepeatsOfOneRunAreAveraged) {
+  for (int i = 1; i <= 5; ++i)
+    write_run_record(fmt::format("runs/{}", i), i < 5 ? 100 : 93, "same");
+  write_run_record("new", 100, "same");
+  const Value report = printed("laptime diff runs new --format json");
+  EXPECT_NEAR(number_at(at(report, "a"), "step_ns"), 98.6e6, 1e3);
+}
+
+TEST_F(HistoryGate, GoesByTheRunsThatWereSetUpAsTheNewOneIs) {
+  for (int i = 0; i < 10; ++i)
+    write_run_record(fmt::format("runs/r{}", i), i < 9 ? 100 : 140, "",
+                     i < 9 ? "550.54" : "560.28");
+  write_run_record("old", 120, "", "550.54");
+  write_run_record("new", 141, "", "560.28");
+  EXPECT_EQ(run("laptime diff runs old --fail-above 5%").status, 1);
+  EXPECT_EQ(run("laptime diff runs new --fail-above 5%").status, 0);
+}
+
+TEST_F(HistoryGate, ACrashedRunIsNoBaseline) {
+  write_history(12, 0.002, [](int i) { return i < 9 ? 100 : 160; });
+  ASSERT_EQ(run("for i in 9 10 11; do printf 'Traceback (most recent call last):\\n  File "
+                "\"t.py\", line 1\\n"
+                "RuntimeError: CUDA out of memory\\n' >> runs/$i.log; done")
+                .status,
+            0);
+  EXPECT_EQ(gate(130).status, 1);
+}
+
+TEST_F(HistoryGate, SaysHowTheNewRunsWorkloadDiffers) {
+  const auto write_result = [&](const std::string& name, int concurrency) {
+    write(
+        name,
+        fmt::format(
+            R"({{"backend": "vllm", "model_id": "m", "max_concurrency": {}, "completed": 100, "duration": 10,
+      "total_input_tokens": 10000, "total_output_tokens": 10000, "output_throughput": 1000, "mean_ttft_ms": 50}})",
+            concurrency));
+  };
+  for (int i = 0; i < 6; ++i) write_result(fmt::format("runs/{}.json", i), 8);
+  write_result("new.json", 16);
+  EXPECT_TRUE(has(refusal("laptime diff runs new.json"), "which has concurrency 16, and not 8"));
+}
+
 TEST_F(HistoryGate, GoesByTheRunsFromWhereItsBranchForked) {
   Strings commits;
   for (int i = 0; i < 12; ++i) {
@@ -72,6 +120,8 @@ TEST_F(HistoryGate, GoesByTheRunsFromWhereItsBranchForked) {
     write_run_record(fmt::format("runs/r{}", i), i < 6 ? 100 : 150, commits.back());
   }
   in_repo("git switch -q -c topic " + commits[5]);
+  for (int i = 0; i < 8; ++i)
+    write_run_record(fmt::format("runs/topic{}", i), 120, commit("true", "Topic"));
   write_run_record("new", 120, commit("true", "Topic"));
   EXPECT_EQ(run("cd repo && laptime diff ../runs ../new --fail-above 5%").status, 1);
 }

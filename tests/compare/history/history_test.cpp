@@ -80,6 +80,32 @@ TEST_F(HistoryTest, KeepsASeriesForEachWorkloadAndMachine) {
   EXPECT_TRUE(has(text_of(at(first_change(report), "series")), "MI300X"));
 }
 
+TEST_F(HistoryTest, TellsWorkloadsInNamesFromDaysAndCounters) {
+  constexpr std::array kDays{"Mon", "Tue", "Wed", "Thu", "Fri"};
+  for (int i = 0; i < 25; ++i) {
+    write_log(fmt::format("sizes/bs-8/{}.log", i), 100);
+    write_log(fmt::format("sizes/bs-16/{}.log", i), 180);
+    write_log(
+        fmt::format("days/2026-09-{:02}-{}.log", i + 1, kDays.at(static_cast<std::size_t>(i % 5))),
+        i < 12 ? 100 : 120);
+    write_log(fmt::format("builds/run-{}.log", i), i < 12 ? 100 : 120);
+  }
+  EXPECT_EQ(column(at(history("sizes"), "series"), "runs"), Strings(2, "25"));
+  EXPECT_EQ(changed_runs(history("days")), Strings{"days/2026-09-13-Wed.log"});
+  EXPECT_EQ(changed_runs(history("builds/*")), Strings{"builds/run-12.log"});
+}
+
+TEST_F(HistoryTest, TakesEachRowOfATableForARun) {
+  std::string table = "date,name,time_ms\n";
+  for (int day = 1; day <= 12; ++day)
+    table +=
+        fmt::format("2026-10-{0:02},gpt,{1}\n2026-10-{0:02},dit,300\n", day, day < 7 ? 100 : 110);
+  write("times.csv", table);
+  const Value report = history("times.csv");
+  EXPECT_EQ(column(at(report, "series"), "runs"), Strings(2, "12"));
+  EXPECT_EQ(changed_runs(report), Strings{"gpt, entry 13"});
+}
+
 TEST_F(HistoryTest, CallsANewGpuAndANewDriverThat) {
   for (int i = 0; i < 12; ++i) {
     write_profile(fmt::format("profiles/{}.laptime", i),
@@ -131,11 +157,13 @@ TEST_F(HistoryTest, TakesTheRanksOfAJobAsOneRun) {
     for (int rank = 0; rank < 2; ++rank) {
       TraceBuilder trace = program({mm(4096, 4096, 4096, i < 3 ? 1ms : 2ms)});
       write(fmt::format("named/{}/rank{}.json", i, rank), trace.json());
+      write(fmt::format("flat/run{}.rank{}.json", i, rank), trace.json());
       trace.header(fmt::format(R"("distributedInfo": {{"rank": {}, "world_size": 2}})", rank));
       write(fmt::format("stated/{}/host_{}.json", i, 100 + rank), trace.json());
     }
   }
   EXPECT_EQ(changed_runs(history("named")), Strings{"named/3"});
+  EXPECT_EQ(changed_runs(history("flat")), Strings{"flat/run3.*"});
   EXPECT_EQ(changed_runs(history("stated")), Strings{"stated/3"});
 }
 

@@ -42,13 +42,20 @@ constexpr double kTailOfPlace = 0.01;
 /// the median, also sees noise that shows in few runs, as with rounded times.
 double noise_of_differences(std::span<const double> values) {
   constexpr double kMedianOfDifference = 0.954;  // in standard deviations of one value
+  constexpr double kMedianOfDeviation = 0.6745;
   constexpr double kQuartileOfDifference = 1.627;
   std::vector<double> distances;
   for (std::size_t i = 1; i < values.size(); ++i)
     distances.push_back(std::abs(values[i] - values[i - 1]));
-  const Distribution sorted(std::move(distances));
+  const Distribution sorted(distances);
   const double by_median = sorted.percentile(50).value_or(0) / kMedianOfDifference;
-  if (values.size() < kMinRunsForChange) return by_median;
+  if (values.size() < kMinRunsForChange) {
+    // Among so few, one outlier makes most of the differences.
+    const double middle = median({values.begin(), values.end()}).value();
+    distances.clear();
+    for (const double value : values) distances.push_back(std::abs(value - middle));
+    return median(distances).value() / kMedianOfDeviation;
+  }
   return std::max(by_median, sorted.percentile(75).value() / kQuartileOfDifference);
 }
 
@@ -67,7 +74,7 @@ class ChangeFinder {
 
   SeriesFit run() && {
     if (values_.size() < kMinRunsForChange) {
-      fit_.levels.assign(values_.size(), median({values_.begin(), values_.end()}).value());
+      fit_few();
       return std::move(fit_);
     }
     mark_spikes();
@@ -94,6 +101,15 @@ class ChangeFinder {
 
   [[nodiscard]] bool is_far(double value, double level) const {
     return std::abs(value - level) > std::max(kOutlierDeviations * scale_, min_size_);
+  }
+
+  /// A disturbance only ever slows a run, so the level is the lower median.
+  void fit_few() {
+    std::vector<double> sorted(values_.begin(), values_.end());
+    std::ranges::sort(sorted);
+    const double level = sorted[(sorted.size() - 1) / 2];
+    fit_.levels.assign(values_.size(), level);
+    for (std::size_t i = 0; i < values_.size(); ++i) fit_.outliers[i] = is_far(values_[i], level);
   }
 
   /// A running median keeps steps, and passes over one or two runs that stand out.

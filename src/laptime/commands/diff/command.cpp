@@ -46,8 +46,7 @@ struct DiffCommand {
 
   /// Whether the files of a folder are one run, or a history, may show only as they are read.
   Report against_path(const std::string& path, Run b, Warnings& warnings) {
-    // Where B has repeats of its own, those show its noise.
-    const bool is_store = holds_stored_runs(path, /*repeats_count=*/b.runs == 1);
+    const bool is_store = holds_stored_runs(path);
     std::optional<Report> result;
     if (is_store) result = against_history(path, b);
     if (result) return std::move(*result);

@@ -25,7 +25,7 @@ void add_baseline(const Baseline& baseline, Report& report) {
                                            {"runs", baseline.runs},
                                            {"baseline", baseline.names},
                                            {"noise", baseline.noise},
-                                           {"creep", baseline.creep}}});
+                                           {"earlier_losses", baseline.earlier_losses}}});
 }
 
 }  // namespace laptime

@@ -46,7 +46,7 @@ Paragraph history_headline(const std::vector<HistorySeries>& all) {
 
 /// The last runs may be the start of a change.
 std::optional<std::string> last_runs_sentence(const HistorySeries& series) {
-  if (!series.outliers.back()) return std::nullopt;
+  if (!series.outliers.back() || !known_noise(series)) return std::nullopt;
   const StoredRun& last = *series.runs.back();
   const double ratio = std::exp(log_cost(last.summary, series.metric) - series.levels.back());
   return fmt::format("The last run, {}, is {}; it takes three to tell whether that lasts.",

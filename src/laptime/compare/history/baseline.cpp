@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "laptime/base/error.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/statistics.h"
@@ -12,6 +10,7 @@
 #include "laptime/compare/history/change_pair.h"
 #include "laptime/compare/prepare.h"
 #include "laptime/ingest/numbering.h"
+#include "laptime/model/record/repeats.h"
 
 namespace laptime {
 namespace {
@@ -24,40 +23,78 @@ constexpr std::size_t kMaxBaselineRunsInDrift = 4;
 constexpr std::size_t kMinRunsForNoise = 3;
 constexpr std::size_t kMaxSeriesNamed = 6;
 
-/// Returns the series of B, without B itself and without runs that are not on the way to its
-/// commit.
-std::optional<HistorySeries> series_before(const History& history, const std::string& name,
-                                           const StoredRun& b) {
+bool is_history(const RunSeries& runs) {
+  const auto has_other_commit = [&](const StoredRun* run) {
+    return !run->commit.empty() && !runs[0]->commit.empty() && run->commit != runs[0]->commit;
+  };
+  return runs.size() >= kMinRunsOfHistory || std::ranges::any_of(runs, has_other_commit);
+}
+
+/// Returns the index of B's group. Throws unless there is just one.
+std::size_t group_of(const History& history, const std::string& name, const StoredRun& b) {
   const std::vector<std::size_t> like = series_like(b, history.groups());
-  if (like.empty()) return std::nullopt;
+  if (like.size() == 1) return like[0];
+  std::vector<std::string> words;
+  if (like.empty()) {
+    const Run& last = history.groups().back().back()->summary;
+    for (const std::string& field : workload_differences(last, b.summary)) {
+      words.push_back(
+          fmt::format("{} {}, and not {}", field, b.summary.text(field), last.text(field)));
+    }
+    throw Error(fmt::format("{}: holds no run of the workload of {}{}{}", name, b.name,
+                            words.empty() ? "" : ", which has ", join(words, "; ")));
+  }
   const std::vector<std::string> names = name_series(history.groups());
-  RunSeries runs = history.groups()[like[0]];
+  for (const std::size_t i : like) words.push_back(names[i]);
+  throw Error(fmt::format(
+      "{}: could be a run of {} series in {}; give the files of one, as a pattern in quotes: {}",
+      b.name, like.size(), name, list_in_words(words, kMaxSeriesNamed)));
+}
+
+/// Removes the runs that are marked, unless all are.
+void leave_out(const std::vector<bool>& marked, RunSeries& runs) {
+  if (std::ranges::count(marked, false) == 0) return;
+  RunSeries kept;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (!marked[i]) kept.push_back(runs[i]);
+  }
+  runs = std::move(kept);
+}
+
+/// Among the last `count` runs, finds the last that differs least from B in the kinds of set-up up
+/// to `last_kind`, and removes those after it.
+void cut_after_last_alike(const StoredRun& b, SetupKind last_kind, std::size_t count,
+                          RunSeries& runs) {
+  const auto distance = [&](const StoredRun* run) {
+    std::array<int, kNames<SetupKind>.size()> differences{};
+    for (const SetupChange& change : setup_changes(*run, b)) {
+      if (change.kind <= last_kind) ++differences.at(static_cast<std::size_t>(change.kind));
+    }
+    return differences;
+  };
+  const auto end = runs.rbegin() + static_cast<std::ptrdiff_t>(std::min(count, runs.size()));
+  runs.erase(std::ranges::min_element(runs.rbegin(), end, {}, distance).base(), runs.end());
+}
+
+/// Returns the runs of the main line up to where B's branch forked, and up to the last that was set
+/// up as B is. B itself, and trials with uncommitted code, are not among them.
+RunSeries runs_before(const CommitGraph& graph, RunSeries runs, const StoredRun& b) {
   std::erase_if(runs, [&](const StoredRun* run) {
     return is_same_file(run->summary.source, b.summary.source);
   });
-  std::set<std::string> commits;
-  for (const StoredRun* run : runs) commits.insert(run->commit);
-  commits.erase("");
-  if (runs.size() < kMinRunsOfHistory && commits.size() < 2) return std::nullopt;
-  if (like.size() > 1) {
-    std::vector<std::string> choices;
-    choices.reserve(like.size());
-    for (const std::size_t i : like) choices.push_back(names[i]);
-    throw Error(fmt::format("{}: could be a run of {} in {}; name the files of one: {}", b.name,
-                            fmt::format("{} series", like.size()), name,
-                            list_in_words(choices, kMaxSeriesNamed)));
+  if (runs.empty()) throw Error(b.name + ": is the only run of its workload in the history");
+  std::vector<bool> is_trial;
+  for (const StoredRun* run : runs) {
+    is_trial.push_back(run->summary.records &&
+                       run->summary.records->typical().environment.uncommitted == true);
   }
-  std::vector<bool> outside = history.graph().not_leading_to(b.commit, runs);
-  if (!history.graph().knows(b.commit) || std::ranges::count(outside, false) == 0) {
-    outside = history.graph().on_other_branches(runs);
-  }
-  RunSeries before;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (!outside[i]) before.push_back(runs[i]);
-  }
-  HistorySeries series = history.series_of(std::move(before), kDefaultHistoryThreshold, 1);
-  series.name = names[like[0]];
-  return series;
+  if (2 * std::ranges::count(is_trial, true) < std::ssize(runs)) leave_out(is_trial, runs);
+  leave_out(graph.on_other_branches(runs), runs);
+  leave_out(graph.not_leading_to(b.commit, runs), runs);
+  cut_after_last_alike(b, SetupKind::kMachine, runs.size(), runs);
+  // A version or a setting that has lasted is the project's, and B answers for going back on it.
+  cut_after_last_alike(b, SetupKind::kSetting, kMinRunsForChange / 2, runs);
+  return runs;
 }
 
 /// The last runs may be at a new level that is too young to be called a change. That level counts
@@ -85,24 +122,12 @@ RunSeries present_runs(const HistorySeries& series) {
     return {runs.rbegin(), runs.rbegin() + static_cast<std::ptrdiff_t>(count)};
   }
   std::size_t first = 0;
-  std::size_t most = kMaxBaselineRuns;
   for (const HistoryChange& change : series.changes) {
     first =
         std::max(first, change.is_drift ? change.latest + 1 - kMaxBaselineRunsInDrift : change.at);
   }
-  if (runs.size() < kMinRunsForChange) {
-    // No change can be found among so few, so only those count that are like the last.
-    const auto is_like_last = [&](const StoredRun* run) {
-      const double distance =
-          log_cost(run->summary, series.metric) - log_cost(runs.back()->summary, series.metric);
-      return std::abs(distance) <= std::max(kDefaultHistoryThreshold,
-                                            runs.size() < kMinRunsForNoise ? 0 : 3 * series.noise);
-    };
-    most = static_cast<std::size_t>(std::find_if_not(runs.rbegin(), runs.rend(), is_like_last) -
-                                    runs.rbegin());
-  }
   RunSeries present;
-  for (std::size_t i = runs.size(); i-- > first && present.size() < most;) {
+  for (std::size_t i = runs.size(); i-- > first && present.size() < kMaxBaselineRuns;) {
     if (!series.outliers[i]) present.push_back(runs[i]);
   }
   if (present.empty()) present.push_back(runs.back());
@@ -169,7 +194,7 @@ void add_noise(const HistorySeries& series, std::size_t runs_in_a, Run& a, Run& 
 
 /// A change beyond the limit was let through on purpose, and one of the machine is nobody's doing.
 /// Either sets a new start.
-double creep_of(const HistorySeries& series, double limit) {
+double losses_within_limit(const HistorySeries& series, double limit) {
   double since = 0;
   double most = 0;
   for (auto change = series.changes.rbegin(); change != series.changes.rend(); ++change) {
@@ -182,11 +207,11 @@ double creep_of(const HistorySeries& series, double limit) {
 }
 
 /// Small losses add up. A run that adds to them fails once they are over the limit together.
-void check_creep(const Comparison& comparison, double creep, Gate& gate) {
+void check_earlier_losses(const Comparison& comparison, double earlier_losses, Gate& gate) {
   const double ratio = comparison.ratio.value_or(1);
-  if (!gate.passed() || creep == 1 || creep * ratio <= 1 + gate.limit) return;
-  const std::string losses =
-      fmt::format("smaller losses in the history, of {} together", format_percent(creep - 1));
+  if (!gate.passed() || earlier_losses == 1 || earlier_losses * ratio <= 1 + gate.limit) return;
+  const std::string losses = fmt::format("smaller losses in the history, of {} together",
+                                         format_percent(earlier_losses - 1));
   if (comparison.verdict == Verdict::kSlower) {
     gate.failures.push_back(fmt::format("B adds {} to {}, and that is more than {}",
                                         format_percent(ratio - 1), losses, gate.allowed()));
@@ -210,26 +235,27 @@ bool may_be_history(const Run& run) {
 std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name,
                                                 Run b, CompareOptions options,
                                                 std::optional<double> fail_above) {
+  if (std::ranges::none_of(history.groups(), is_history)) return std::nullopt;
   StoredRun stored = summarise_run(b);
   if (stored.commit.empty()) stored.commit = history.graph().commit_in_name(stored.name);
   std::vector<Run> prepared{stored.summary};
   prepare_runs(prepared, {});
   stored.summary.facts = prepared[0].facts;
-  const std::optional<HistorySeries> series = series_before(history, name, stored);
-  if (!series) return std::nullopt;
+  const std::size_t group = group_of(history, name, stored);
+  const HistorySeries series = history.series_of(
+      runs_before(history.graph(), history.groups()[group], stored), kDefaultHistoryThreshold, 1);
 
-  const RunSeries present = present_runs(*series);
-  Baseline baseline{.series = series->name, .runs = series->runs.size()};
+  const RunSeries present = present_runs(series);
+  Baseline baseline{.series = name_series(history.groups())[group], .runs = series.runs.size()};
   for (const StoredRun* run : present) baseline.names.push_back(run->name);
   Run a = mean_of_stored(present, name);
-  if (series->runs.size() >= kMinRunsForNoise) {
-    baseline.noise = series->noise;
-    add_noise(*series, present.size(), a, b);
+  if (series.runs.size() >= kMinRunsForNoise) {
+    baseline.noise = series.noise;
+    add_noise(series, present.size(), a, b);
     // The usual threshold stands for the noise between processes, which is known here.
     if (options.verdict.threshold == kDefaultThreshold) {
-      const double margin =
-          t_quantile(static_cast<double>(series->runs.size() - 1), 0.025).value() * series->noise *
-          std::sqrt(1 + 1 / static_cast<double>(present.size()));
+      const double margin = t_quantile(static_cast<double>(series.runs.size() - 1), 0.025).value() *
+                            series.noise * std::sqrt(1 + 1 / static_cast<double>(present.size()));
       const double threshold = std::clamp(margin, kDefaultHistoryThreshold,
                                           std::max(kDefaultThreshold, fail_above.value_or(0)));
       options.verdict.threshold = std::round(threshold * 1000) / 1000;
@@ -237,8 +263,9 @@ std::optional<HistoryPair> compare_with_history(const History& history, const st
   }
   RunPair pair = compare_pair(std::move(a), std::move(b), options, fail_above);
   if (pair.gate) {
-    if (count_newly_changed(*series) == 0) baseline.creep = creep_of(*series, pair.gate->limit);
-    check_creep(pair.comparison, baseline.creep, *pair.gate);
+    if (count_newly_changed(series) == 0)
+      baseline.earlier_losses = losses_within_limit(series, pair.gate->limit);
+    check_earlier_losses(pair.comparison, baseline.earlier_losses, *pair.gate);
   }
   return HistoryPair{std::move(pair), std::move(baseline)};
 }

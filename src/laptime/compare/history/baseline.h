@@ -19,7 +19,7 @@ struct Baseline {
   std::vector<std::string> names;  ///< Of those that A is the mean of, the newest first.
   std::optional<double> noise;     ///< Between processes, as a share of the time.
   /// How many times as long A takes as it did before its changes that were each within the limit.
-  double creep = 1;
+  double earlier_losses = 1;
 };
 
 struct HistoryPair {
@@ -27,8 +27,8 @@ struct HistoryPair {
   Baseline baseline;
 };
 
-/// Returns nothing if the runs of B's workload are too few to be a history. Throws if B could be of
-/// several series.
+/// Returns nothing if the runs are too few to be a history. Throws if B is of no series, or could
+/// be of several.
 std::optional<HistoryPair> compare_with_history(const History& history, const std::string& name,
                                                 Run b, CompareOptions options,
                                                 std::optional<double> fail_above);

@@ -7,6 +7,7 @@
 #include "laptime/base/units.h"
 #include "laptime/compare/metric.h"
 #include "laptime/compare/prepare.h"
+#include "laptime/model/steps/statistics.h"
 
 namespace laptime {
 namespace {
@@ -26,9 +27,15 @@ History::History(Store store, const CompareOptions& options)
   prepare();
   RunSeries usable;
   std::vector<std::string> left_out;
+  // Where most logs end in an error, that is how they are stopped, as at a time limit.
+  const auto has_crashed = [](const StoredRun& run) {
+    return run.summary.steps && !run.summary.steps->log.last_error.empty();
+  };
+  const bool are_crashes_usual = 2 * std::ranges::count_if(runs_, has_crashed) > std::ssize(runs_);
   for (const StoredRun& run : runs_) {
     const Run& summary = run.summary;
-    if (summary.valid() && choose_metric(summary, {&summary}, {}) &&
+    if (summary.valid() && (are_crashes_usual || !has_crashed(run)) &&
+        choose_metric(summary, {&summary}, {}) &&
         (!options.metric || summary.value(*options.metric))) {
       usable.push_back(&run);
     } else {
@@ -37,10 +44,9 @@ History::History(Store store, const CompareOptions& options)
   }
   if (!left_out.empty()) {
     const std::string figure = options.metric ? std::string(name_of(*options.metric)) : "time";
-    warnings_.push_back(
-        {"run-left-out", fmt::format("left out {} that did not pass, or gave no {}: {}",
-                                     count_of(left_out.size(), "run"), figure,
-                                     list_in_words(left_out, kMaxLeftOutNamed))});
+    warnings_.push_back({"run-left-out", fmt::format("left out {} that failed, or gave no {}: {}",
+                                                     count_of(left_out.size(), "run"), figure,
+                                                     list_in_words(left_out, kMaxLeftOutNamed))});
   }
   groups_ = split_into_series(usable);
 }

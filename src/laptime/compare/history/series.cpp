@@ -5,19 +5,17 @@
 // just what a history should show.
 #include "laptime/compare/history/series.h"
 
-#include <re2/re2.h>
-
 #include <set>
 #include <utility>
 
 #include "laptime/base/text.h"
+#include "laptime/compare/history/name_patterns.h"
 #include "laptime/compare/history/setup.h"
 
 namespace laptime {
 namespace {
 
-// A word or a value that fewer runs have, or a smaller share of them, is a counter or an id.
-constexpr std::size_t kMinRunsWithLabel = 3;
+// A setting whose values are each in a smaller share of the runs is a counter or an id.
 constexpr double kMinShareWithLabel = 0.1;
 // A change that is later undone takes two turns.
 constexpr std::size_t kMinTurnsSideBySide = 4;
@@ -33,6 +31,7 @@ using Labels = std::map<std::string, std::string>;
 
 struct Variant {
   Labels labels;
+  NamePattern pattern;
   std::vector<std::size_t> members;  // in order
 };
 
@@ -45,11 +44,7 @@ bool is_of_workload(const std::string& name, const Fact& fact, const Run& run) {
 bool are_one_workload(const Run& a, const Run& b) {
   const bool names_row = a.format != "table" && !a.serves;
   if (a.basis != b.basis || a.item != b.item || (names_row && a.name != b.name)) return false;
-  return std::ranges::all_of(a.facts, [&](const auto& entry) {
-    const auto& [name, fact] = entry;
-    return !is_of_workload(name, fact, a) || !b.facts.contains(name) ||
-           is_same(fact, b.facts.at(name));
-  });
+  return workload_differences(a, b).empty();
 }
 
 /// Returns the share of their calls that two ledgers have in common, by this identity of lines.
@@ -77,36 +72,6 @@ bool may_be_one_program(const StoredRun& a, const StoredRun& b) {
          likeness(a, b, &StoredLine::operation) >= kMinLikenessOfOperations;
 }
 
-std::vector<std::string> words_of_name(const std::string& name) {
-  static const RE2 word(R"(([[:alnum:]]*[[:alpha:]][[:alnum:]]*))", RE2::Latin1);
-  std::vector<std::string> words;
-  std::string found;
-  for (re2::StringPiece rest(name); RE2::FindAndConsume(&rest, word, &found);)
-    words.push_back(found);
-  return words;
-}
-
-/// Returns for each run the words of its name that are no counter or id: "gpt log" for
-/// "gpt/run12-3fa9c01.log".
-std::vector<std::string> name_patterns(const RunSeries& runs) {
-  std::map<std::string, std::size_t> counts;
-  for (const StoredRun* run : runs) {
-    const std::vector<std::string> words = words_of_name(run->summary.source);
-    for (const std::string& word : std::set(words.begin(), words.end())) ++counts[word];
-  }
-  std::vector<std::string> patterns;
-  for (const StoredRun* run : runs) {
-    std::vector<std::string> words = words_of_name(run->summary.source);
-    std::erase_if(words, [&](const std::string& word) {
-      const auto count = static_cast<double>(counts.at(word));
-      const bool is_rare = count < kMinShareWithLabel * static_cast<double>(runs.size());
-      return count < kMinRunsWithLabel || (is_rare && std::ranges::any_of(word, is_digit));
-    });
-    patterns.push_back(join(words, " "));
-  }
-  return patterns;
-}
-
 Labels setup_labels(const StoredRun& run) {
   Labels labels;
   for (const auto& [name, fact] : run.summary.facts) {
@@ -126,17 +91,13 @@ std::vector<Labels> labels_of(const RunSeries& runs) {
     for (const auto& [name, value] : all.emplace_back(setup_labels(*run)))
       values[name].insert(value);
   }
-  const std::vector<std::string> patterns = name_patterns(runs);
   const auto is_counter = [&](const auto& label) {
     const auto count = static_cast<double>(values.at(label.first).size());
     return label.first != "device" &&
            count > std::max(1 / kMinShareWithLabel,
                             kMinShareWithLabel * static_cast<double>(runs.size()));
   };
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    std::erase_if(all[i], is_counter);
-    all[i][""] = patterns[i];
-  }
+  for (Labels& labels : all) std::erase_if(labels, is_counter);
   return all;
 }
 
@@ -168,16 +129,18 @@ class SeriesSplitter {
     // Shapes that vary from run to run would make a variant of each, and each a longer search.
     constexpr std::size_t kMaxVariantsSearched = 32;
     const std::vector<Labels> labels = labels_of(runs_);
+    const std::vector<NamePattern> patterns = name_patterns(runs_);
     std::vector<Variant> all;
     for (std::size_t i = 0; i < runs_.size(); ++i) {
       std::size_t searched = 0;
       const auto same = std::find_if(all.rbegin(), all.rend(), [&](const Variant& known) {
-        return known.labels == labels[i] && ++searched <= kMaxVariantsSearched &&
+        return known.labels == labels[i] && known.pattern == patterns[i] &&
+               ++searched <= kMaxVariantsSearched &&
                likeness(*runs_[known.members.back()], *runs_[i], &StoredLine::id) >=
                    kMinLikenessOfVariant;
       });
       if (same == all.rend()) {
-        all.push_back({labels[i], {i}});
+        all.push_back({labels[i], patterns[i], {i}});
       } else {
         same->members.push_back(i);
       }
@@ -208,9 +171,7 @@ class SeriesSplitter {
   [[nodiscard]] bool may_follow(const Variant& series, const Variant& next) const {
     const StoredRun& last = *runs_[series.members.back()];
     const StoredRun& first = *runs_[next.members[0]];
-    const bool are_named_alike =
-        series.labels.at("") == next.labels.at("") ||
-        std::min(series.members.size(), next.members.size()) < kMinRunsWithLabel;
+    const bool are_named_alike = series.pattern == next.pattern;
     // Under other names, only their traces can show that they are one program on one machine.
     const bool are_shown_alike = last.is_traced && first.is_traced &&
                                  last.summary.text("device") == first.summary.text("device");
@@ -232,7 +193,10 @@ class SeriesSplitter {
       series_.push_back(std::move(next));
       return;
     }
-    if (next.members.back() > best->members.back()) best->labels = next.labels;
+    if (next.members.back() > best->members.back()) {
+      best->labels = next.labels;
+      best->pattern = next.pattern;
+    }
     best->members.insert(best->members.end(), next.members.begin(), next.members.end());
     std::ranges::sort(best->members);
   }
@@ -256,6 +220,15 @@ Labels description_of(const RunSeries& series) {
 }
 
 }  // namespace
+
+std::vector<std::string> workload_differences(const Run& a, const Run& b) {
+  std::vector<std::string> names;
+  for (const auto& [name, fact] : a.facts) {
+    if (is_of_workload(name, fact, a) && b.facts.contains(name) && !is_same(fact, b.facts.at(name)))
+      names.push_back(name);
+  }
+  return names;
+}
 
 std::vector<RunSeries> split_into_series(const RunSeries& runs) {
   std::vector<RunSeries> workloads;
@@ -287,7 +260,7 @@ std::vector<std::string> name_series(const std::vector<RunSeries>& all) {
       const auto is_shared = [&](const Labels& other) {
         return value_in(other, label.first) == label.second;
       };
-      if (name.empty() || std::ranges::all_of(descriptions, is_shared)) continue;
+      if (std::ranges::all_of(descriptions, is_shared)) continue;
       const bool speaks_alone =
           name == "workload" || name == "device" || name == "model" || name == "command";
       parts.insert(speaks_alone ? parts.begin() : parts.end(),
@@ -304,9 +277,10 @@ std::vector<std::string> name_series(const std::vector<RunSeries>& all) {
 }
 
 std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<RunSeries>& all) {
-  const std::vector<std::string> own_words = words_of_name(run.summary.source);
+  const NamePattern own_words = words_of_name(run.name);
   // The same machine comes first, then the same program, the same settings and a like name.
-  std::map<std::tuple<bool, bool, std::size_t, int>, std::vector<std::size_t>> by_distance;
+  std::map<std::tuple<bool, bool, std::size_t, std::ptrdiff_t, int>, std::vector<std::size_t>>
+      by_distance;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const StoredRun& last = *all[i].back();
     const bool is_timed_alike = last.summary.basis == run.summary.basis;
@@ -316,16 +290,14 @@ std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<Run
     if (!are_one_workload(last.summary, retimed) ||
         (all.size() > 1 && !may_be_one_program(last, run)))
       continue;
-    Labels labels = labels_of(all[i]).back();
-    int shared_words = 0;
-    for (const std::string_view word : split(labels.at(""), ' ')) {
-      shared_words += static_cast<int>(std::ranges::count(own_words, word) > 0);
-    }
-    labels.erase("");
+    const Labels labels = labels_of(all[i]).back();
+    const NamePattern pattern = name_patterns(all[i]).back();
+    const auto shared_words = std::ranges::count_if(
+        pattern, [&](const std::string& word) { return own_words.contains(word); });
     const bool is_same_program = likeness(last, run, &StoredLine::id) >= kMinLikenessOfVariant;
     by_distance[{last.summary.text("device") != run.summary.text("device"),
                  !is_same_program || !is_timed_alike, count_differences(labels, setup_labels(run)),
-                 -shared_words}]
+                 -shared_words, std::ranges::includes(own_words, pattern) ? 0 : 1}]
         .push_back(i);
   }
   if (by_distance.empty()) return {};

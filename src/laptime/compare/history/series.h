@@ -14,6 +14,9 @@ std::vector<RunSeries> split_into_series(const RunSeries& runs);
 /// Returns for each series what tells it from the others; an empty text if it is the only one.
 std::vector<std::string> name_series(const std::vector<RunSeries>& all);
 
+/// Returns the names of the facts in which the work of two runs differs.
+std::vector<std::string> workload_differences(const Run& a, const Run& b);
+
 /// Returns those of `all` that `run` is most like, among those of its workload.
 std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<RunSeries>& all);
 

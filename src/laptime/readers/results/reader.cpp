@@ -42,7 +42,8 @@ std::span<const Value> objects_in(const Value& document) {
   return {&document, 1};
 }
 
-std::vector<Run> results_in_json(const List& documents, Warnings& warnings) {
+std::vector<Run> results_in_json(const List& documents, const TableOptions& options,
+                                 Warnings& warnings) {
   std::vector<Run> results;
   std::size_t other_objects = 0;
   for (const Value& document : documents) {
@@ -59,7 +60,7 @@ std::vector<Run> results_in_json(const List& documents, Warnings& warnings) {
         {"not-a-result", count_of(other_objects, "object") + " in it held no result"});
   }
   if (results.size() > kMaxResults) return results;  // read_result_file() refuses them
-  return tell_entries_apart(std::move(results));
+  return tell_entries_apart(std::move(results), options.keeps_repeats);
 }
 
 /// Returns the number of braces that a line opens, less the number that it closes.
@@ -116,7 +117,7 @@ List json_in_pasted(const PastedText& pasted) {
 std::vector<Run> results_in_pasted(std::string_view text, const TableOptions& options,
                                    Warnings& warnings) {
   const PastedText pasted(text, options);
-  std::vector<Run> results = results_in_json(json_in_pasted(pasted), warnings);
+  std::vector<Run> results = results_in_json(json_in_pasted(pasted), options, warnings);
   for (const ResultFormat& format : result_formats()) {
     if (format.read_console == nullptr) continue;
     std::ranges::move(format.read_console(pasted, warnings), std::back_inserter(results));
@@ -159,7 +160,7 @@ std::vector<Run> results_in_json_text(const std::string& text, const TableOption
     if (results.empty()) throw Error(parsed.problem);
     return results;
   }
-  std::vector<Run> results = results_in_json(parsed.values, warnings);
+  std::vector<Run> results = results_in_json(parsed.values, options, warnings);
   if (!results.empty()) return results;
   std::string strings;
   for (const Value& document : parsed.values) append_strings(document, strings);

@@ -13,6 +13,8 @@ namespace laptime {
 struct TableOptions {
   /// Decides a number such as 1,148, if no other number shows which mark is the decimal one.
   std::optional<char> decimal_mark;
+  /// Rows, or entries of JSON, that differ only in their figures stay apart, as in a history.
+  bool keeps_repeats = false;
 };
 
 /// Tells whether a file that begins with `head` holds a benchmark's results. Console output may

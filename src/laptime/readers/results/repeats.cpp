@@ -88,7 +88,7 @@ std::vector<Run> tell_runs_apart(std::vector<PastedRun> runs) {
   return results;
 }
 
-std::vector<Run> tell_entries_apart(std::vector<Run> entries) {
+std::vector<Run> tell_entries_apart(std::vector<Run> entries, bool keeps_repeats) {
   std::vector<PastedRun> runs;
   runs.reserve(entries.size());
   for (Run& entry : entries) {
@@ -96,6 +96,7 @@ std::vector<Run> tell_entries_apart(std::vector<Run> entries) {
     const std::string place = fmt::format("entry {}", runs.size() + 1);
     runs.push_back({std::move(entry), place, {.is_numbered_repeat = true}});
   }
+  if (keeps_repeats) return name_by_headings(std::move(runs));
   return name_by_headings(merge_pasted_repeats(std::move(runs)));
 }
 

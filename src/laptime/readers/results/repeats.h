@@ -13,6 +13,6 @@ namespace laptime {
 std::vector<Run> tell_runs_apart(std::vector<PastedRun> runs);
 
 /// Does the same for the results that were appended to one file of JSON.
-std::vector<Run> tell_entries_apart(std::vector<Run> entries);
+std::vector<Run> tell_entries_apart(std::vector<Run> entries, bool keeps_repeats);
 
 }  // namespace laptime

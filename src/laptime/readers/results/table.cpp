@@ -80,17 +80,29 @@ void scale_to_all_devices(const TableColumn& column, Run& result) {
   result.set(Metric::kItems, result.value(Metric::kItems), *devices);
 }
 
+/// Gives each of several results of one name its number among all.
+std::vector<Run> with_places_in_names(std::vector<Run> results) {
+  std::map<std::string, int> counts;
+  for (const Run& result : results) ++counts[result.name];
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    std::string& name = results[i].name;
+    if (counts.at(name) > 1) name += (name.empty() ? "entry " : ", entry ") + std::to_string(i + 1);
+  }
+  return results;
+}
+
 class TableReader {
  public:
   TableReader(const Grid& grid, const std::vector<TableColumn>& columns)
       : grid_(grid), columns_(columns), names_(grid, columns) {}
 
-  [[nodiscard]] std::vector<Run> read() const {
+  [[nodiscard]] std::vector<Run> read(bool keeps_repeats) const {
     std::vector<Run> results;
     const std::vector<std::string> all_series = series_names();
     for (const GridRow& row : grid_.rows) {
       for (const std::string& series : all_series) results.push_back(read_row(row, series));
     }
+    if (keeps_repeats) return with_places_in_names(std::move(results));
     results = merge_repeats(std::move(results));
     for (Run& result : results) {
       if (result.runs < 2) continue;
@@ -257,7 +269,7 @@ std::vector<Run> read_table(const std::string& text, const TableOptions& options
   grid = with_clock_times_in_seconds(std::move(grid));
   const std::vector<TableColumn> columns = classify_columns(grid, warnings);
   fill_merged_cells(grid, columns, warnings);
-  return TableReader(grid, columns).read();
+  return TableReader(grid, columns).read(options.keeps_repeats);
 }
 
 }  // namespace laptime
