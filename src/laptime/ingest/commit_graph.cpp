@@ -61,8 +61,9 @@ void CommitGraph::load(const Repository& repository, const std::vector<StoredRun
   // A commit that no branch leads to any more is still there for a while.
   Repository::Arguments arguments{"--topo-order", "--reverse", "--ignore-missing", "--all"};
   for (const StoredRun& run : runs) {
-    if (RE2::FullMatch(run.commit, whole_id) && run.commit != arguments.back())
+    if (RE2::FullMatch(run.commit, whole_id) && run.commit != arguments.back()) {
       arguments.push_back(run.commit);
+    }
   }
   default_heads_.clear();
   for (const char* branch : {"origin/HEAD", "origin/main", "origin/master", "main", "master"}) {
@@ -149,8 +150,9 @@ std::vector<bool> CommitGraph::on_other_branches(const std::vector<const StoredR
     if (std::ranges::count(outside, true) < std::ranges::count(fewest, true)) fewest = outside;
   }
   // Where no branch has most of the runs, none is the main one.
-  if (2 * std::ranges::count(fewest, true) >= std::ssize(runs))
+  if (2 * std::ranges::count(fewest, true) >= std::ssize(runs)) {
     return std::vector<bool>(runs.size());
+  }
   return fewest;
 }
 

@@ -57,6 +57,9 @@ std::string display_name(const std::string& path);
 /// Returns `path` up to and including its last slash; empty if it has none.
 std::string folder_of(std::string_view path);
 
+/// Returns the folder that holds `path`, without a last slash; "." if it names none.
+std::string parent_of(const std::string& path);
+
 /// Returns the deepest folder in the text of both paths, with its last slash; empty if there is
 /// none.
 std::string_view shared_folder(std::string_view a, std::string_view b);

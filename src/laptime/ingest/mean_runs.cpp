@@ -73,8 +73,9 @@ Run mean_of_whole_runs(const std::vector<Run>& runs, const std::string& name) {
   Run mean = completed(mean_of_way(runs, name, [](const Run& run) { return &run; }).value());
   for (const Run& alternative : runs[0].alternatives) {
     const auto way_of = [&](const Run& run) { return run.timed_by(alternative.basis); };
-    if (std::optional<Run> way = mean_of_way(runs, name, way_of))
+    if (std::optional<Run> way = mean_of_way(runs, name, way_of)) {
       mean.alternatives.push_back(completed(std::move(*way)));
+    }
   }
   if (std::ranges::any_of(runs, [](const Run& run) { return run.before_trace != nullptr; })) {
     const auto way_of = [](const Run& run) {

@@ -22,12 +22,6 @@ constexpr std::size_t kMaxConfigurationsListed = 8;
 constexpr std::size_t kMaxThrottleReasonsListed = 4;
 constexpr std::size_t kMaxTenantsListed = 2;
 
-std::string parent_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  if (slash == std::string::npos) return ".";
-  return path.substr(0, slash);
-}
-
 std::string normalised_word(const RunRecord& record, std::string word) {
   if (!record.folder.empty()) RE2::GlobalReplace(&word, RE2::QuoteMeta(record.folder), "{dir}");
   if (const auto port = value_in(record.variables, "LAPTIME_PORT")) {

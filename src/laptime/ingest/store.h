@@ -44,8 +44,4 @@ struct Store {
 /// no run gets a warning; it throws if none does.
 Store read_store(const std::vector<std::string>& paths, const RunOptions& options, bool splits);
 
-/// Whether `path` holds several saved profiles, or several records that are neither a sweep nor a
-/// few repeats of one `run`. It reads little.
-bool holds_stored_runs(const std::string& path);
-
 }  // namespace laptime

@@ -36,8 +36,9 @@ int count_histories(const std::function<bool(unsigned)>& holds) {
 
 std::vector<std::size_t> change_places(const std::vector<double>& values) {
   std::vector<std::size_t> places;
-  for (const ChangePoint& change : find_change_points(values, {0.01}).changes)
+  for (const ChangePoint& change : find_change_points(values, {0.01}).changes) {
     places.push_back(change.at);
+  }
   return places;
 }
 
@@ -91,8 +92,9 @@ TEST(ChangePoints, AddUpFiveLossesOfTwoPercent) {
   const auto is_summed = [](unsigned seed) {
     double sum = 0;
     for (const ChangePoint& change :
-         fit_history(seed, [](std::size_t i) { return std::pow(1.02, i / 34); }).changes)
+         fit_history(seed, [](std::size_t i) { return std::pow(1.02, i / 34); }).changes) {
       sum += change.size;
+    }
     return std::abs(sum - 0.1) < 0.035;
   };
   EXPECT_GE(count_histories(is_summed), 0.95 * kHistories);

@@ -7,8 +7,9 @@ namespace {
 class HistoryGate : public HistoryTest {
  protected:
   void write_history(int runs, double noise, const std::function<double(int)>& level) {
-    for (int i = 0; i < runs; ++i)
+    for (int i = 0; i < runs; ++i) {
       write_log(fmt::format("runs/{}.log", i), level(i) * noisy(noise));
+    }
   }
 
   [[nodiscard]] Outcome gate(double ms, const std::string& limit = "5%") const {
@@ -72,17 +73,19 @@ TEST_F(HistoryGate, ASlowLastRunIsNoBaselineOfAShortHistory) {
 }
 
 TEST_F(HistoryGate, TheRepeatsOfOneRunAreAveraged) {
-  for (int i = 1; i <= 5; ++i)
+  for (int i = 1; i <= 5; ++i) {
     write_run_record(fmt::format("runs/{}", i), i < 5 ? 100 : 93, "same");
+  }
   write_run_record("new", 100, "same");
   const Value report = printed("laptime diff runs new --format json");
   EXPECT_NEAR(number_at(at(report, "a"), "step_ns"), 98.6e6, 1e3);
 }
 
 TEST_F(HistoryGate, GoesByTheRunsThatWereSetUpAsTheNewOneIs) {
-  for (int i = 0; i < 10; ++i)
+  for (int i = 0; i < 10; ++i) {
     write_run_record(fmt::format("runs/r{}", i), i < 9 ? 100 : 140, "",
                      i < 9 ? "550.54" : "560.28");
+  }
   write_run_record("old", 120, "", "550.54");
   write_run_record("new", 141, "", "560.28");
   EXPECT_EQ(run("laptime diff runs old --fail-above 5%").status, 1);
@@ -120,8 +123,9 @@ TEST_F(HistoryGate, GoesByTheRunsFromWhereItsBranchForked) {
     write_run_record(fmt::format("runs/r{}", i), i < 6 ? 100 : 150, commits.back());
   }
   in_repo("git switch -q -c topic " + commits[5]);
-  for (int i = 0; i < 8; ++i)
+  for (int i = 0; i < 8; ++i) {
     write_run_record(fmt::format("runs/topic{}", i), 120, commit("true", "Topic"));
+  }
   write_run_record("new", 120, commit("true", "Topic"));
   EXPECT_EQ(run("cd repo && laptime diff ../runs ../new --fail-above 5%").status, 1);
 }
@@ -155,9 +159,10 @@ TEST_F(HistoryGate, RefusesWhatIsNoHistoryOrCouldBeSeveral) {
   EXPECT_TRUE(has(refusal("laptime diff two new.log"), "holds 2 logged runs"));
   for (int i = 0; i < 6; ++i) {
     write_log(fmt::format("runs/gpt-{}.log", i), 100);
+    write_log(fmt::format("runs/gpt-7b-{}.log", i), 300);
     write_log(fmt::format("runs/dit-{}.log", i), 300);
   }
-  EXPECT_TRUE(has(refusal("laptime diff runs new.log"), "could be a run of 2 series"));
+  EXPECT_TRUE(has(refusal("laptime diff runs new.log"), "could be a run of 3 series"));
   EXPECT_EQ(run("cp new.log gpt.log; laptime diff runs gpt.log --fail-above 5%").status, 0);
 }
 

@@ -51,8 +51,9 @@ class HistoryTest : public GitTest {
 
   static Strings first_causes(const Value& report) {
     Strings causes;
-    for (const Value& change : items_of(at(report, "changes")))
+    for (const Value& change : items_of(at(report, "changes"))) {
       causes.push_back(column(at(change, "causes"), "cause").at(0));
+    }
     return causes;
   }
 

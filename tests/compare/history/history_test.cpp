@@ -13,8 +13,9 @@ const Value& first_change(const Value& report) {
 }
 
 TEST_F(HistoryTest, FindsAChangeInLogsAndGivesItsSize) {
-  for (int i = 0; i < 40; ++i)
+  for (int i = 0; i < 40; ++i) {
     write_log(fmt::format("runs/run{}.log", i), (i < 25 ? 100 : 110) * noisy(0.01));
+  }
   write("runs/README.md", "Nightly runs");
   const Value report = history("runs");
   EXPECT_EQ(changed_runs(report), Strings{"runs/run25.log"});
@@ -97,9 +98,10 @@ TEST_F(HistoryTest, TellsWorkloadsInNamesFromDaysAndCounters) {
 
 TEST_F(HistoryTest, TakesEachRowOfATableForARun) {
   std::string table = "date,name,time_ms\n";
-  for (int day = 1; day <= 12; ++day)
+  for (int day = 1; day <= 12; ++day) {
     table +=
         fmt::format("2026-10-{0:02},gpt,{1}\n2026-10-{0:02},dit,300\n", day, day < 7 ? 100 : 110);
+  }
   write("times.csv", table);
   const Value report = history("times.csv");
   EXPECT_EQ(column(at(report, "series"), "runs"), Strings(2, "12"));
@@ -127,8 +129,9 @@ TEST_F(HistoryTest, FollowsTheCommitGraphAndGivesTheRange) {
     write_log("logs/" + commits.back().substr(0, 8) + ".log", i < 6 ? 100 : 120);
   }
   in_repo("git switch -q -c topic " + commits[2]);
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     write_run_record(fmt::format("records/topic{}", i), 500, commit("true", "Topic"));
+  }
   for (const std::string folder : {"records", "logs"}) {
     const Value report = printed("cd repo && laptime history --format json ../" + folder);
     Strings order = column(at(report, "runs"), "commit");

@@ -118,8 +118,15 @@ TEST_F(BisectingCommits, BlamesNoCommitThatWasReverted) {
   good_ = again;
   costing("passing", 600);
   const std::string lasting = costing("lasting", 200);
-  commit("rm costs/passing");
+  const std::string reverted = commit("rm costs/passing");
   EXPECT_EQ(culprits(bisect()), Strings{"commit " + lasting});
+
+  good_ = reverted;
+  costing("passing", 300);
+  harmless_commits(8);
+  const std::string as_large = costing("as-large", 300);
+  commit("rm costs/passing");
+  EXPECT_EQ(culprits(bisect()), Strings{"commit " + as_large});
 }
 
 TEST_F(BisectingCommits, NamesAGainThatOnlyGoodHas) {

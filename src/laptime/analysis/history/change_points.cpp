@@ -45,8 +45,9 @@ double noise_of_differences(std::span<const double> values) {
   constexpr double kMedianOfDeviation = 0.6745;
   constexpr double kQuartileOfDifference = 1.627;
   std::vector<double> distances;
-  for (std::size_t i = 1; i < values.size(); ++i)
+  for (std::size_t i = 1; i < values.size(); ++i) {
     distances.push_back(std::abs(values[i] - values[i - 1]));
+  }
   const Distribution sorted(distances);
   const double by_median = sorted.percentile(50).value_or(0) / kMedianOfDifference;
   if (values.size() < kMinRunsForChange) {
@@ -216,8 +217,9 @@ class ChangeFinder {
       std::optional<std::size_t> smallest;
       for (std::size_t k = 1; k < segments_.size(); ++k) {
         if (segments_[k - 1].drifts() || segments_[k].drifts()) continue;
-        if (std::abs(jump_into(k)) < (smallest ? std::abs(jump_into(*smallest)) : min_size_))
+        if (std::abs(jump_into(k)) < (smallest ? std::abs(jump_into(*smallest)) : min_size_)) {
           smallest = k;
+        }
       }
       if (!smallest) return;
       segments_[*smallest - 1] =
@@ -232,8 +234,9 @@ class ChangeFinder {
       const std::size_t first = segment.first == 0 ? 0 : position(segment.first);
       const std::size_t end =
           segment.end == points_.size() ? values_.size() : position(segment.end);
-      for (std::size_t i = first; i < end; ++i)
+      for (std::size_t i = first; i < end; ++i) {
         fit_.levels[i] = segment.line.at(static_cast<double>(i));
+      }
     }
     const std::vector<double> errors = residuals(segments_);
     const double squares = std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0);

@@ -36,8 +36,9 @@ std::optional<double> margin_of_change(const Figure& a, const Figure& b) {
 }
 
 std::optional<double> margin_of_change(const Timing& a, const Timing& b) {
-  if (a.learned_noise && b.learned_noise)
+  if (a.learned_noise && b.learned_noise) {
     return margin_of_change(*a.learned_noise, *b.learned_noise);
+  }
   if (a.noise && b.noise) return margin_of_change(*a.noise, *b.noise);
   return welch_margin(a.samples, b.samples);
 }

@@ -93,13 +93,15 @@ Object show_commit(const CommitFinding& found, const Diff* why, const Repository
     report.show(diff_waterfall(*why));
   }
   std::vector<ChangedLines> changes;
-  if (found.size > 0)
+  if (found.size > 0) {
     changes = changed_lines(checkout, found.before.commit, found.after.commit, why, secrets);
+  }
   report.show(changed_lines_table(changes));
 
   List candidates;
-  for (const CodeChange& change : found.candidates)
+  for (const CodeChange& change : found.candidates) {
     candidates.push_back(null_if_empty(change.commit));
+  }
   const CodeChange& last = found.candidates.back();
   const bool is_one = found.candidates.size() == 1;
   return {{"commit", value_if(is_one, null_if_empty(last.commit))},

@@ -34,8 +34,9 @@ std::string times_text(const Bisection& found, std::optional<Nanos> from, std::o
 std::string culprits_text(std::vector<std::string> culprits) {
   static const RE2 whole_id(R"((commit [0-9a-f]{10})[0-9a-f]+$)");
   for (std::string& culprit : culprits) RE2::Replace(&culprit, whole_id, R"(\1)");
-  for (std::string& culprit : culprits)
+  for (std::string& culprit : culprits) {
     RE2::Replace(&culprit, "^uncommitted changes to", "the uncommitted code in");
+  }
   return list_in_words(std::move(culprits), kMaxCulpritsNamed);
 }
 
@@ -60,8 +61,9 @@ std::string bisect_headline(const Bisection& found) {
     return text;
   }
   if (!found.contrast) {
-    if (found.tries.empty() && found.is_of_revisions)
+    if (found.tries.empty() && found.is_of_revisions) {
       return "Good and bad do not differ: they are one commit";
+    }
     if (found.tries.empty()) return "Good and bad do not differ in any setting";
     return "No value that was tried is faster";
   }
@@ -75,20 +77,22 @@ std::string bisect_headline(const Bisection& found) {
   }
 }
 
+std::string effort_sentence(const Bisection& found) {
+  std::string runs = count_of(found.runs, "run");
+  if (found.resumed_runs > 0) runs += fmt::format(", {} of them from before", found.resumed_runs);
+  const std::size_t settings = found.suspects.size() - (found.has_revisions ? 1 : 0);
+  std::vector<std::string> searched;
+  if (found.has_revisions) searched.push_back(found.suspects.back());
+  if (settings > 0 || searched.empty()) {
+    searched.push_back(count_of(settings, "differing setting"));
+  }
+  return fmt::format("It took {}, for {}; noise is {} between runs.", runs, join(searched, " and "),
+                     cell_text(found.noise, Unit::kPercent));
+}
+
 Paragraph bisect_notes(const Bisection& found) {
   Paragraph notes;
-  if (found.runs > 0) {
-    std::string runs = count_of(found.runs, "run");
-    if (found.resumed_runs > 0) runs += fmt::format(", {} of them from before", found.resumed_runs);
-    const std::size_t settings = found.suspects.size() - (found.has_revisions ? 1 : 0);
-    std::vector<std::string> searched;
-    if (found.has_revisions) searched.push_back(found.suspects.back());
-    if (settings > 0 || searched.empty())
-      searched.push_back(count_of(settings, "differing setting"));
-    notes.lines.push_back(fmt::format("It took {}, for {}; noise is {} between runs.", runs,
-                                      join(searched, " and "),
-                                      cell_text(found.noise, Unit::kPercent)));
-  }
+  if (found.runs > 0) notes.lines.push_back(effort_sentence(found));
   if (found.with_culprits && found.good && found.bad && found.confirmed) {
     const double part =
         share(*found.with_culprits - *found.good, *found.bad - *found.good).value_or(1);
@@ -116,8 +120,9 @@ Paragraph bisect_notes(const Bisection& found) {
         "Code is searched only if the command runs it from its directory. What is compiled or "
         "installed needs --build.");
   } else if (found.is_of_revisions) {
-    if (found.contrast == Verdict::kFaster)
+    if (found.contrast == Verdict::kFaster) {
       notes.lines.emplace_back("To find the commit that made it faster, swap the two.");
+    }
   } else if (found.culprits.empty() && found.tries.empty() && found.contrast != Verdict::kSlower) {
     notes.lines.emplace_back(
         "A setting that is on by default is in no diff; --try NAME=a,b flips one.");
@@ -201,8 +206,9 @@ Report bisect_report(const Bisection& found, const Repository* checkout, const S
         {short_commit(commit.before.commit), short_commit(commit.after.commit)}, report.warnings);
     commits.emplace_back(
         show_commit(commit, traced.diff(), *checkout, found.secrets, options, report));
-    if (&commit == &*largest && traced.diff() != nullptr)
+    if (&commit == &*largest && traced.diff() != nullptr) {
       causes = causes_data(*traced.diff(), false);
+    }
   }
   report.show(trials_chart(found));
   report.show(trials_table(found));

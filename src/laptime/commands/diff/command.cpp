@@ -5,6 +5,7 @@
 #include "laptime/commands/diff/history.h"
 #include "laptime/commands/diff/report.h"
 #include "laptime/commands/terminal.h"
+#include "laptime/ingest/store_entries.h"
 
 namespace laptime::cli {
 namespace {
@@ -57,7 +58,9 @@ struct DiffCommand {
       if (!is_store && !list_inputs(path).files[0].is_stream()) result = against_history(path, b);
       if (!result) throw;
     }
-    if (a && may_be_history(*a)) result = against_history(path, b);
+    // Beside a B of several ranks, A's files are ranks too.
+    const bool is_b_one_rank = !b.job || b.job->profile.ranks.size() == 1;
+    if (a && is_b_one_rank && may_be_history(*a)) result = against_history(path, b);
     if (result) return std::move(*result);
     return report_on(
         compare_pair(std::move(a.value()), std::move(b), options.options(), fail_above));

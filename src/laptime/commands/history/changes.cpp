@@ -29,8 +29,9 @@ std::string setup_text(const SetupChange& change) {
   const std::string values = change.before + " -> " + change.after;
   if (change.field == "device") return "A new GPU or other device: " + values;
   if (change.kind == SetupKind::kDriver) return "A new driver: " + values;
-  if (change.kind == SetupKind::kVersion)
+  if (change.kind == SetupKind::kVersion) {
     return fmt::format("A new version of {}: {}", change.field, values);
+  }
   return fmt::format("A change of {}: {}", change.field, values);
 }
 
@@ -74,8 +75,9 @@ void add_cause_sentences(const List& causes, std::vector<std::string>& details) 
   for (const Value& cause : causes) {
     const double time = at(cause, "delta_ns").number().value_or(0);
     const std::string kind = text_of(at(cause, "cause"));
-    if (kind == name_of(CauseKind::kOther) || whole == 0 || time / whole < kMinShareOfListedCause)
+    if (kind == name_of(CauseKind::kOther) || whole == 0 || time / whole < kMinShareOfListedCause) {
       continue;
+    }
     details.push_back(fmt::format("{} {}: {}", format_change(to_nanos(time)), kind,
                                   text_of(at(cause, "summary"))));
     if (++listed == kMaxCausesInList) return;
@@ -122,10 +124,12 @@ ChangeView view_of_change(const HistoryChange& change, const HistorySeries& seri
   ChangeView shown{.size = size_of_change(change.ratio()),
                    .place = "at " + run_label(first),
                    .diff = diff_of(change, options, view, warnings)};
-  if (change.is_drift)
+  if (change.is_drift) {
     shown.place = fmt::format("in a drift from {} to {}", run_label(first), run_label(*bad));
-  if (change.metric != series.metric)
+  }
+  if (change.metric != series.metric) {
     shown.place = fmt::format("in {}, {}", metric_column(change.metric).heading, shown.place);
+  }
 
   List causes;
   for (const SetupChange& setup : change.setup) {
@@ -140,8 +144,9 @@ ChangeView view_of_change(const HistoryChange& change, const HistorySeries& seri
         fmt::format("It shows in {}, and is within the noise of the total.",
                     count_of(change.lines.size(), first.is_traced ? "line" : "stage")));
   }
-  if (const auto text = range_sentence(change, series.runs, commits))
+  if (const auto text = range_sentence(change, series.runs, commits)) {
     shown.details.push_back(*text);
+  }
 
   shown.data = {{"run", first.name},
                 {"commit", null_if_empty(first.commit)},

@@ -52,8 +52,9 @@ std::optional<Chart> categories_chart(const HistorySeries& series) {
     if (!series.runs[i]->is_traced) continue;
     std::map<Hue, Nanos> times;
     for (const StoredLine& line : series.runs[i]->lines) times[hue_of(line.category)] += line.time;
-    for (PlotSeries& layer : layers)
+    for (PlotSeries& layer : layers) {
       layer.points.push_back({static_cast<double>(i + 1), to_double(times[layer.key.hue])});
+    }
   }
   if (layers[0].points.size() < 2) return std::nullopt;
   std::erase_if(layers, [](const PlotSeries& layer) {

@@ -71,9 +71,10 @@ Paragraph history_notes(const History& history, const std::vector<HistorySeries>
     on_branches += history.groups()[i].size() - all[i].runs.size();
     if (const auto text = last_runs_sentence(all[i])) notes.lines.push_back(*text);
   }
-  if (on_branches > 0)
+  if (on_branches > 0) {
     notes.lines.push_back(
         fmt::format("That leaves out {} on other branches.", count_of(on_branches, "run")));
+  }
   return notes;
 }
 
@@ -160,8 +161,9 @@ Report history_report(const History& history, const std::vector<HistorySeries>& 
           view_of_change(change, series, history.graph(), options, view, report.warnings);
       table.rows.push_back({shown.size, shown.place});
       for (const std::string& detail : shown.details) table.rows.push_back({{}, detail});
-      if (shown.diff && view.with_page)
+      if (shown.diff && view.with_page) {
         diffs.push_back({"The diff: " + shown.size + " " + shown.place, shown.diff});
+      }
       changes.emplace_back(std::move(shown.data));
     }
     report.show(std::move(table));

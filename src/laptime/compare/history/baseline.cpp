@@ -109,8 +109,9 @@ std::size_t count_newly_changed(const HistorySeries& series) {
     const auto is_faster = [&](const StoredRun* run) {
       return log_cost(run->summary, series.metric) < series.levels.back();
     };
-    if (has_new_machine || std::ranges::all_of(std::span(series.runs).subspan(first), is_faster))
+    if (has_new_machine || std::ranges::all_of(std::span(series.runs).subspan(first), is_faster)) {
       break;
+    }
   }
   return series.runs.size() - first;
 }
@@ -140,11 +141,13 @@ void lend_errors(const Run& a, double factor, Run& b) {
     const auto found = a.figures.find(metric);
     if (a.runs < kMinRunsForNoise || found == a.figures.end() || !found->second.error) continue;
     const Figure& in_a = found->second;
-    figure.error = factor * *in_a.error * std::sqrt(in_a.count) * figure.value / in_a.value;
+    figure.error =
+        factor * in_a.error.value_or(0) * std::sqrt(in_a.count) * figure.value / in_a.value;
     figure.count = in_a.count;
   }
-  if (a.runs >= kMinRunsForNoise && a.value(Metric::kTime) && b.value(Metric::kTime))
+  if (a.runs >= kMinRunsForNoise && a.value(Metric::kTime) && b.value(Metric::kTime)) {
     b.has_learned_noise = true;
+  }
 }
 
 /// For the series' own figure, all its runs show the noise, and not only A's.
@@ -177,8 +180,9 @@ void add_noise(const HistorySeries& series, std::size_t runs_in_a, Run& a, Run& 
   if (a.recorded_results && b.recorded_results &&
       a.recorded_results->means.size() == b.recorded_results->means.size()) {
     RecordedResults results = *b.recorded_results;
-    for (std::size_t i = 0; i < results.means.size(); ++i)
+    for (std::size_t i = 0; i < results.means.size(); ++i) {
       lend_errors(a.recorded_results->means[i], factor, results.means[i]);
+    }
     b.recorded_results = std::make_shared<const RecordedResults>(std::move(results));
     for (Run& way : b.alternatives) way.recorded_results = b.recorded_results;
   }
@@ -263,8 +267,9 @@ std::optional<HistoryPair> compare_with_history(const History& history, const st
   }
   RunPair pair = compare_pair(std::move(a), std::move(b), options, fail_above);
   if (pair.gate) {
-    if (count_newly_changed(series) == 0)
+    if (count_newly_changed(series) == 0) {
       baseline.earlier_losses = losses_within_limit(series, pair.gate->limit);
+    }
     check_earlier_losses(pair.comparison, baseline.earlier_losses, *pair.gate);
   }
   return HistoryPair{std::move(pair), std::move(baseline)};

@@ -66,8 +66,9 @@ RunPair pair_of(const HistoryChange& change, const CompareOptions& options) {
   Run a = mean_of_stored(change.before, name_of_side(change.before));
   Run b = mean_of_stored(change.after, name_of_side(change.after));
   // Several kinds of step have a ledger each, which a line's history does not tell apart.
-  if (!change.lines.empty() && a.job && b.job && !judge(*a.job, *b.job).kinds)
+  if (!change.lines.empty() && a.job && b.job && !judge(*a.job, *b.job).kinds) {
     hold_other_lines(change, a, b);
+  }
   CompareOptions of_change{.metric = change.metric, .verdict = options.verdict};
   if (change.metric == a.headline) of_change.metric.reset();
   of_change.verdict.threshold =

@@ -79,8 +79,9 @@ class HistorySearch {
     if (!sharp.empty()) fit_rest(sizes);
     for (const ChangePoint& change : rest_.changes) {
       const auto is_at = [&](const LineCluster& cluster) { return may_coincide(cluster, change); };
-      if (change.is_drift || std::ranges::none_of(sharp, is_at))
+      if (change.is_drift || std::ranges::none_of(sharp, is_at)) {
         changes().push_back({change, result_.metric});
+      }
     }
     for (const LineCluster& cluster : clustered(std::move(weak_))) add_weak_cluster(cluster);
     if (runs_[0]->summary.serves) add_changes_of_latencies();
@@ -106,14 +107,16 @@ class HistorySearch {
         // Beside a log's steps, a trace's idle time is mostly the profiler's own.
         const bool is_of_profiler =
             line.category == Category::kIdle && runs_[i]->summary.basis != Basis::kTrace;
-        if (!is_of_profiler && to_double(line.time) >= least)
+        if (!is_of_profiler && to_double(line.time) >= least) {
           all[line.id].resize(with_lines.size());
+        }
       }
     }
     for (std::size_t k = 0; k < with_lines.size(); ++k) {
       for (const StoredLine& line : runs_[with_lines[k]]->lines) {
-        if (const auto found = all.find(line.id); found != all.end())
+        if (const auto found = all.find(line.id); found != all.end()) {
           found->second[k] = to_double(line.time);
+        }
       }
     }
     return all;
@@ -123,12 +126,14 @@ class HistorySearch {
     const Run& last = runs_.back()->summary;
     // A server's lines go with its traffic.
     if (result_.metric != Metric::kTime || last.serves ||
-        (last.basis != Basis::kTrace && last.basis != Basis::kLog))
+        (last.basis != Basis::kTrace && last.basis != Basis::kLog)) {
       return;
+    }
     std::vector<std::size_t> with_lines;
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      if (!runs_[i]->lines.empty() && runs_[i]->is_traced == runs_.back()->is_traced)
+      if (!runs_[i]->lines.empty() && runs_[i]->is_traced == runs_.back()->is_traced) {
         with_lines.push_back(i);
+      }
     }
     const auto all = line_series(with_lines);
     const double least = min_line_share() * 1e9 * std::exp(median(costs_).value());
@@ -175,8 +180,9 @@ class HistorySearch {
     rest_ = find_change_points(rest_costs_, limits_);
     result_.outliers = rest_.outliers;
     result_.noise = rest_.noise;
-    for (std::size_t i = 0; i < runs_.size(); ++i)
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
       result_.levels.push_back(rest_.levels[i] + of_lines[i]);
+    }
   }
 
   /// Returns the mean of the rest's costs in these runs, less any drift from `place`; and their
@@ -189,8 +195,9 @@ class HistorySearch {
     const bool drifts = std::ranges::any_of(rest_.changes, has_place);
     std::vector<double> costs;
     for (std::size_t i = first; i < end; ++i) {
-      if (!rest_.outliers[i])
+      if (!rest_.outliers[i]) {
         costs.push_back(rest_costs_[i] - (drifts ? rest_.levels[i] - rest_.levels[place] : 0));
+      }
     }
     return {mean(costs).value_or(rest_.levels[place]),
             std::max<double>(static_cast<double>(costs.size()), 1)};

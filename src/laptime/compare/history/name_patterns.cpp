@@ -32,8 +32,9 @@ struct NamedRuns {
 /// Returns the digits of a name, but for those in `pattern`.
 std::string counter_of(std::string name, const NamePattern& pattern) {
   for (const std::string& word : pattern) {
-    if (const std::size_t at = name.find(word); at != std::string::npos)
+    if (const std::size_t at = name.find(word); at != std::string::npos) {
       name.erase(at, word.size());
+    }
   }
   std::erase_if(name, [](char c) { return !is_digit(c); });
   return name;
@@ -119,11 +120,13 @@ std::vector<NamePattern> name_patterns(const std::vector<const StoredRun*>& runs
       const bool is_nearer = same == nullptr || pattern_distance(known.pattern, group.pattern) <
                                                     pattern_distance(same->pattern, group.pattern);
       if (is_nearer &&
-          (group.members.size() < kMinRunsWithWord || !are_two_workloads(known, group)))
+          (group.members.size() < kMinRunsWithWord || !are_two_workloads(known, group))) {
         same = &known;
+      }
     }
-    for (const std::size_t i : group.members)
+    for (const std::size_t i : group.members) {
       patterns[i] = (same == nullptr ? group : *same).pattern;
+    }
     if (same == nullptr) workloads.push_back(std::move(group));
   }
   return patterns;

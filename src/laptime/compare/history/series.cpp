@@ -88,8 +88,9 @@ std::vector<Labels> labels_of(const RunSeries& runs) {
   std::vector<Labels> all;
   std::map<std::string, std::set<std::string>> values;
   for (const StoredRun* run : runs) {
-    for (const auto& [name, value] : all.emplace_back(setup_labels(*run)))
+    for (const auto& [name, value] : all.emplace_back(setup_labels(*run))) {
       values[name].insert(value);
+    }
   }
   const auto is_counter = [&](const auto& label) {
     const auto count = static_cast<double>(values.at(label.first).size());
@@ -186,8 +187,9 @@ class SeriesSplitter {
              likeness(*runs_[one.members.back()], *runs_[next.members[0]], &StoredLine::operation);
     };
     for (Variant& one : series_) {
-      if (may_follow(one, next) && (best == nullptr || distance(one) < distance(*best)))
+      if (may_follow(one, next) && (best == nullptr || distance(one) < distance(*best))) {
         best = &one;
+      }
     }
     if (best == nullptr) {
       series_.push_back(std::move(next));
@@ -224,8 +226,10 @@ Labels description_of(const RunSeries& series) {
 std::vector<std::string> workload_differences(const Run& a, const Run& b) {
   std::vector<std::string> names;
   for (const auto& [name, fact] : a.facts) {
-    if (is_of_workload(name, fact, a) && b.facts.contains(name) && !is_same(fact, b.facts.at(name)))
+    if (is_of_workload(name, fact, a) && b.facts.contains(name) &&
+        !is_same(fact, b.facts.at(name))) {
       names.push_back(name);
+    }
   }
   return names;
 }
@@ -264,7 +268,7 @@ std::vector<std::string> name_series(const std::vector<RunSeries>& all) {
       const bool speaks_alone =
           name == "workload" || name == "device" || name == "model" || name == "command";
       parts.insert(speaks_alone ? parts.begin() : parts.end(),
-                   speaks_alone ? value : name + " " + value);
+                   speaks_alone ? value : join({name, value}, " "));
     }
     names.push_back(join(parts, ", "));
   }
@@ -279,7 +283,7 @@ std::vector<std::string> name_series(const std::vector<RunSeries>& all) {
 std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<RunSeries>& all) {
   const NamePattern own_words = words_of_name(run.name);
   // The same machine comes first, then the same program, the same settings and a like name.
-  std::map<std::tuple<bool, bool, std::size_t, std::ptrdiff_t, int>, std::vector<std::size_t>>
+  std::map<std::tuple<bool, bool, std::size_t, std::ptrdiff_t, bool>, std::vector<std::size_t>>
       by_distance;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const StoredRun& last = *all[i].back();
@@ -288,16 +292,21 @@ std::vector<std::size_t> series_like(const StoredRun& run, const std::vector<Run
     // A trace can be set against a log, and a record's log against a saved profile.
     if (retimed.steps && last.summary.steps) retimed.basis = last.summary.basis;
     if (!are_one_workload(last.summary, retimed) ||
-        (all.size() > 1 && !may_be_one_program(last, run)))
+        (all.size() > 1 && !may_be_one_program(last, run))) {
       continue;
+    }
     const Labels labels = labels_of(all[i]).back();
     const NamePattern pattern = name_patterns(all[i]).back();
     const auto shared_words = std::ranges::count_if(
         pattern, [&](const std::string& word) { return own_words.contains(word); });
+    const NamePattern of_folder = words_of_name(folder_of(last.name));
+    const bool lacks_word = std::ranges::any_of(pattern, [&](const std::string& word) {
+      return !own_words.contains(word) && !of_folder.contains(word);
+    });
     const bool is_same_program = likeness(last, run, &StoredLine::id) >= kMinLikenessOfVariant;
     by_distance[{last.summary.text("device") != run.summary.text("device"),
                  !is_same_program || !is_timed_alike, count_differences(labels, setup_labels(run)),
-                 -shared_words, std::ranges::includes(own_words, pattern) ? 0 : 1}]
+                 -shared_words, lacks_word}]
         .push_back(i);
   }
   if (by_distance.empty()) return {};

@@ -35,8 +35,9 @@ std::vector<SetupChange> setup_changes(const StoredRun& before, const StoredRun&
                        after.summary.text(name)};
     if (!kind || lower_case(change.before) == lower_case(change.after)) continue;
     if (change.before.empty() || change.after.empty()) {
-      if (!know_settings || kind != SetupKind::kSetting || fact.role == FactRole::kCapture)
+      if (!know_settings || kind != SetupKind::kSetting || fact.role == FactRole::kCapture) {
         continue;
+      }
       (change.before.empty() ? change.before : change.after) = "unset";
     }
     if (change.before != change.after) changes.push_back(std::move(change));

@@ -126,9 +126,10 @@ class Bisector {
     result_.confirmed = !result_.culprits.empty();
     const std::optional<Nanos> without =
         trials_.level(suspects_.at_revision(culprits, good_.revision.value()));
-    if (result_.with_culprits && without)
+    if (result_.with_culprits && without) {
       result_.with_culprits =
           std::min(*result_.with_culprits, fraction_of(*without, std::exp(size)));
+    }
   }
 
   /// Each value is tried on the bad side. One that is faster shows that the side's own value, or

@@ -28,6 +28,7 @@ constexpr std::size_t kMaxFruitlessSearches = 2;
 constexpr double kPlainMargins = 1.5;
 // A commit next to one that does not run is this likely to have the same fault.
 constexpr double kFaultPersistence = 0.8;
+constexpr std::size_t kMaxReachOfFault = 20;
 
 /// Two places in the chain, and whether the later one is the slower.
 struct ChainPart {
@@ -100,13 +101,11 @@ class ChainSearch {
     if (times_.is_broken(chain_[place])) return 0;
     if (!times_.of(chain_[place]).empty()) return 1;
     double chance = 1;
-    for (const std::size_t end : {part.first, part.last}) {
-      double fault = kFaultPersistence;
-      for (std::size_t i = place; i != end && fault > 1 - kLikelyEnough;
-           fault *= kFaultPersistence) {
-        i = i < end ? i + 1 : i - 1;
-        if (times_.is_broken(chain_[i])) chance = std::min(chance, 1 - fault);
-      }
+    const std::size_t first = place - std::min(place - part.first, kMaxReachOfFault);
+    for (std::size_t i = first; i <= std::min(part.last, place + kMaxReachOfFault); ++i) {
+      if (!times_.is_broken(chain_[i])) continue;
+      const auto distance = static_cast<double>(std::max(i, place) - std::min(i, place));
+      chance = std::min(chance, 1 - std::pow(kFaultPersistence, distance));
     }
     return chance;
   }
@@ -177,8 +176,10 @@ class ChainSearch {
   }
 
   void search_rest(std::size_t first, std::size_t last) {
-    if (first == last || changes_.size() >= kMaxChainChanges || fruitless_ >= kMaxFruitlessSearches)
+    if (first == last || changes_.size() >= kMaxChainChanges ||
+        fruitless_ >= kMaxFruitlessSearches) {
       return;
+    }
     const Subset& a = chain_[first];
     const Subset& b = chain_[last];
     if (!seem_to_differ(times_, a, b, limits_)) return;

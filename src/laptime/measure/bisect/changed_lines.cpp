@@ -90,9 +90,10 @@ void add_scopes(const std::vector<std::string_view>& file, Hunk& hunk) {
 
 void add_pointers(const Where& where, Pointers& pointers) {
   if (!where.source.empty()) pointers.sources.push_back(where.source);
-  const std::vector<std::string_view> modules = split(where.place, '/');
-  for (auto name = modules.rbegin(); name != modules.rend(); ++name) {
-    pointers.classes.emplace_back(name->substr(0, name->find('.')));
+  std::vector<std::string_view> modules = split(where.place, '/');
+  std::ranges::reverse(modules);
+  for (const std::string_view name : modules) {
+    pointers.classes.emplace_back(name.substr(0, name.find('.')));
   }
 }
 
@@ -156,7 +157,8 @@ void score_all(const Repository& repository, const std::string& commit, const Di
   for (Hunk& hunk : hunks) {
     const std::string& path = hunk.change.path;
     if (path.ends_with(".py") && !files.contains(path) && files.size() < kMaxFilesExamined) {
-      files[path] = repository.try_output({"cat-file", "blob", commit + ":" + path}).value_or("");
+      files[path] =
+          repository.try_output({"cat-file", "blob", join({commit, path}, ":")}).value_or("");
     }
     if (files.contains(path)) add_scopes(split(files[path], '\n'), hunk);
     if (is_code_name(path)) score(pointers, hunk);

@@ -51,8 +51,7 @@ class CommitSearch {
   /// there.
   std::vector<Revision> path(const std::string& ancestor, const std::string& descendant) {
     std::set<std::string> on_a_path{ancestor};
-    for (GitCommit& commit :
-         repository_.commits({"--ancestry-path", ancestor + ".." + descendant})) {
+    for (GitCommit& commit : repository_.commits({"--ancestry-path", descendant, "^" + ancestor})) {
       on_a_path.insert(commit.id);
       parents_[commit.id] = std::move(commit.parents);
     }
@@ -92,8 +91,9 @@ class CommitSearch {
 
   [[nodiscard]] std::vector<CodeChange> changes_along(std::span<const Revision> chain) const {
     std::vector<CodeChange> changes;
-    for (std::size_t i = 1; i < chain.size(); ++i)
+    for (std::size_t i = 1; i < chain.size(); ++i) {
       changes.push_back(change_between(chain[i - 1], chain[i]));
+    }
     return changes;
   }
 
@@ -119,8 +119,9 @@ class CommitSearch {
     const std::vector<std::string> paths = changed_paths(change.before, change.after);
     if (reverts.empty() && !paths.empty() && paths.size() <= kMaxFilesOfRevert) {
       const std::vector<GitCommit> later = repository_.commits({"--first-parent", range}, paths);
-      if (!later.empty() && lacks(change, change.before, {later.back().id}))
+      if (!later.empty() && lacks(change, change.before, {later.back().id})) {
         reverts = {later.back()};
+      }
     }
     for (std::size_t i = 0; i < chain.size(); ++i) {
       if (std::ranges::count(reverts, chain[i].commit, &GitCommit::id) > 0) return i;
@@ -142,16 +143,33 @@ class CommitSearch {
       // Times alone do not show a commit that was reverted, if a later one costs as much again.
       const std::optional<std::size_t> revert =
           is_culprit && &found == &all.back() ? find_revert(change, chain) : std::nullopt;
-      if (revert && contrast(times_, configurations[*revert], configurations.back(), limits_) ==
-                        Verdict::kSlower) {
-        std::ranges::move(search(chain.subspan(*revert)), std::back_inserter(changes));
-      } else if (is_culprit && change.candidates[0].kind == CodeChangeKind::kMerge) {
+      if (revert &&
+          add_lasting_changes(chain.subspan(found.after), *revert - found.after, changes)) {
+        continue;
+      }
+      if (is_culprit && change.candidates[0].kind == CodeChangeKind::kMerge) {
         add_merged_changes(std::move(change), changes);
       } else {
         changes.push_back(std::move(change));
       }
     }
     return changes;
+  }
+
+  /// The chain begins with a commit that is reverted at `revert`. Searches each side of that, and
+  /// returns whether either is slower at its end.
+  bool add_lasting_changes(std::span<const Revision> chain, std::size_t revert,
+                           std::vector<TimedChange>& changes) {
+    bool has_any = false;
+    for (const std::span<const Revision> part : {chain.first(revert), chain.subspan(revert)}) {
+      if (part.size() < 2) continue;
+      const Verdict verdict = contrast(times_, configuration_of_(part.front()),
+                                       configuration_of_(part.back()), limits_);
+      if (verdict != Verdict::kSlower) continue;
+      std::ranges::move(search(part), std::back_inserter(changes));
+      has_any = true;
+    }
+    return has_any;
   }
 
   /// Returns the branch from its first commit that runs to its last; empty if none near its ends
@@ -206,8 +224,9 @@ class CommitSearch {
     std::vector<CodeChange> doubtful;
     for (const std::string& tip : std::vector(parents_.at(merge.after.commit))) {
       const std::optional<std::string> fork = fork_of(merge.before.commit, tip);
-      if (fork && *fork != tip)
+      if (fork && *fork != tip) {
         accounted += search_branch(merge, path(*fork, tip), changes, doubtful);
+      }
     }
     if (accounted >= kMinShareOfBranch * merge.size) return;
     merge.candidates.insert(merge.candidates.begin(), doubtful.begin(), doubtful.end());

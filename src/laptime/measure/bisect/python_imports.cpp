@@ -44,8 +44,9 @@ void PythonImports::add_to(Variables& variables) const {
   variables.erase("PYTHONDONTWRITEBYTECODE");
   std::vector<std::string> path;
   for (const auto& entry : redirects_) {
-    if (const auto root = root_in_worktree(entry.second.root, entry.second.module))
+    if (const auto root = root_in_worktree(entry.second.root, entry.second.module)) {
       path.push_back(*root);
+    }
   }
   if (path.empty()) return;
   if (!variables["PYTHONPATH"].empty()) path.push_back(variables["PYTHONPATH"]);
@@ -78,16 +79,18 @@ std::set<std::string> PythonImports::take_strays() const {
   for (const fs::path& file : bytecode_under(cache_)) {
     const auto [folder, is_new] = real_folders.try_emplace(file.parent_path());
     std::error_code error;
-    if (is_new)
+    if (is_new) {
       folder->second =
           fs::weakly_canonical("/" / file.parent_path().lexically_relative(cache_), error);
+    }
     fs::path source = folder->second / source_name(file);
     // A strict editable install is a tree of links.
     if (fs::is_symlink(source, error)) source = fs::canonical(source, error);
     for (const fs::path& top : checkouts_) {
       if (!is_within(source.native(), top.native()) ||
-          !tracked_.contains(source.lexically_relative(top)))
+          !tracked_.contains(source.lexically_relative(top))) {
         continue;
+      }
       strays.insert(source.lexically_relative(top));
       fs::remove(file);
     }

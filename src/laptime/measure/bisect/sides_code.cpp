@@ -50,11 +50,14 @@ void warn_of_unknown_code(const BisectSide& side, const BisectSide& other, Warni
 
 /// Outside git, or in what git ignores, a record has only a fingerprint of its code.
 void warn_of_other_code(const BisectSide& good, const BisectSide& bad, Warnings& warnings) {
-  if (!good.record || !bad.record || good.directory != bad.directory || good.command != bad.command)
+  if (!good.record || !bad.record || good.directory != bad.directory ||
+      good.command != bad.command) {
     return;
+  }
   if (good.record->code.empty() || bad.record->code.empty() ||
-      good.record->code == bad.record->code)
+      good.record->code == bad.record->code) {
     return;
+  }
   warnings.push_back(
       {"code-unknown",
        "the two records may have run different code that git does not track, such as "

@@ -92,8 +92,9 @@ std::string Suspects::label(const Subset& subset) const {
     settings.erase(last);
   }
   if (settings.empty()) return base;
-  if (settings.size() > kMaxSettingsInLabel)
+  if (settings.size() > kMaxSettingsInLabel) {
     return base + " with " + count_of(settings.size(), "bad setting");
+  }
   return base + " with " + join(texts(settings), " and ");
 }
 

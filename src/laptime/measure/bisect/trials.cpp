@@ -52,7 +52,7 @@ bool Trials::saved_runs_hold() {
   }
   if (saved.empty()) return false;
   runner_.report_progress("checking that good takes as long as before the search was stopped");
-  const bool needs_trace = saved[0].steps && saved[0].steps->format == "trace";
+  const bool needs_trace = saved[0].steps.value_or(StepSummary{}).format == "trace";
   bool agrees = false;
   for (int i = 0; i < 2; ++i) {
     const double now =
@@ -145,8 +145,9 @@ std::optional<double> Trials::measure(const Subset& subset) {
       failures_.erase(subset) > 0 && (subset.empty() || subset == suspects_.all());
   if (side_failed_before) require_ran(subset, record);
   if (std::ranges::count(order_, subset) == 0) order_.push_back(subset);
-  if (record.status == RunStatus::kTimeout && !subset.empty())
+  if (record.status == RunStatus::kTimeout && !subset.empty()) {
     return time_of_timeout(subset, record);
+  }
   if (!record.passed() || (by_step && !record.steps)) {
     failures_[subset] = record.passed() ? "it logged no steps" : record.outcome();
     if (side_failed_before) {

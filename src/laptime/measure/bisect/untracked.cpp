@@ -54,8 +54,9 @@ void UntrackedFiles::add_link(const std::string& typed) {
   fs::path whole = fs::absolute(typed).lexically_normal();
   if (!whole.has_filename()) whole = whole.parent_path();
   std::error_code error;
-  if (!fs::exists(whole, error))
+  if (!fs::exists(whole, error)) {
     throw Error("--link " + typed + ": there is no such file or folder");
+  }
   // If it is a link itself, that is what lies in the checkout.
   const std::string path =
       (fs::canonical(whole.parent_path()) / whole.filename()).lexically_relative(top_);
@@ -104,8 +105,9 @@ void UntrackedFiles::add_copies(const std::string& entry, bool builds) {
 void UntrackedFiles::add_to(const fs::path& root) const {
   const auto is_wanted = [&](const std::string& path) {
     std::error_code error;
-    if (fs::exists(fs::symlink_status(root / path, error)) || !stays_within(root, path))
+    if (fs::exists(fs::symlink_status(root / path, error)) || !stays_within(root, path)) {
       return false;
+    }
     fs::create_directories((root / path).parent_path(), error);
     return !error;
   };
@@ -121,8 +123,9 @@ void UntrackedFiles::add_to(const fs::path& root) const {
       // A link such as "latest" must not lead back into the checkout.
       fs::path target = fs::read_symlink(top_ / path, error);
       const fs::path real = fs::weakly_canonical(target, error);
-      if (target.is_absolute() && is_within(real.string(), top_.string()))
+      if (target.is_absolute() && is_within(real.string(), top_.string())) {
         target = root / real.lexically_relative(top_);
+      }
       fs::create_symlink(target, root / path, error);
     } else if (fs::is_directory(status)) {
       fs::create_directory(root / path, error);
@@ -141,8 +144,9 @@ bool UntrackedFiles::holds(const std::string& path) const {
 std::string UntrackedFiles::fingerprint() const {
   std::string text;
   for (const std::string& path : std::set(copied_.begin(), copied_.end())) {
-    if (is_source_name(path) || is_settings_name(path))
+    if (is_source_name(path) || is_settings_name(path)) {
       text += path + '\0' + hash_file(top_ / path);
+    }
   }
   return fingerprint_of(text);
 }

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxBuildErrorWidth = 200;
 
 void describe_code(const Revision& revision, RunRecord& record) {
   std::string text = revision.commit;
-  for (const auto& [path, version] : revision.uncommitted) text += path + '\0' + version;
+  for (const auto& [path, version] : revision.uncommitted) text += shell_join({path, version});
   record.code = fingerprint_of(text);
   record.environment.commit = revision.commit;
   record.environment.uncommitted = !revision.uncommitted.empty();
@@ -62,13 +62,15 @@ RunSpec Workspace::in_worktree(RunSpec spec) const {
   // A Python environment is not copied, so a program such as .venv/bin/python is the checkout's.
   const fs::path program = original / spec.command.at(0);
   const fs::path environment = program.parent_path().parent_path();
-  if (contains(spec.command[0], "/") && is_python_environment(environment))
+  if (contains(spec.command[0], "/") && is_python_environment(environment)) {
     spec.command[0] = program;
+  }
   const Variables own = current_variables();
   Variables variables = changed(own, spec.changes);
   for (auto& entry : variables) entry.second = worktree_.redirected(entry.second);
-  for (const std::string_view name : split(kGitLocationVariables, ' '))
+  for (const std::string_view name : split(kGitLocationVariables, ' ')) {
     variables.erase(std::string(name));
+  }
   variables["PWD"] = spec.directory;
   imports_.add_to(variables);
   spec.changes = changes_between(own, variables);
@@ -99,8 +101,9 @@ std::optional<std::string> Workspace::prepare(const RunSpec& spec, const Revisio
   } catch (const Error& error) {
     return error.what();
   }
-  if (!fs::is_directory(in_worktree(spec).directory))
+  if (!fs::is_directory(in_worktree(spec).directory)) {
     return "the commit lacks the command's folder";
+  }
   imports_.drop_stale_bytecode();
   if (options_.build) {
     if (std::optional<std::string> failure = build(spec, folder)) return failure;

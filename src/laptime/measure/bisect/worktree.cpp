@@ -45,8 +45,9 @@ void check_out_submodules(const fs::path& original, const Repository& copy, bool
     std::string commit;
     std::string path;
     if (!RE2::FullMatch(entry, submodule, &commit, &path)) continue;
-    if (!fs::exists(original / path / ".git") || !stays_within(copy.top(), path + "/.git"))
+    if (!fs::exists(original / path / ".git") || !stays_within(copy.top(), path + "/.git")) {
       continue;
+    }
     const Repository inner(fs::path(copy.top()) / path);
     if (!fs::exists(fs::path(inner.top()) / ".git")) {
       fs::remove_all(inner.top());
@@ -108,8 +109,9 @@ void Worktree::write_uncommitted(const FileVersions& files) {
     const std::string& content = contents_.at(version);
     make_folder(file.parent_path());
     write_file(file, content);
-    if (content.starts_with("#!"))
+    if (content.starts_with("#!")) {
       fs::permissions(file, fs::perms::owner_exec, fs::perm_options::add);
+    }
   }
 }
 
@@ -138,8 +140,9 @@ std::string Worktree::redirected(const std::string& text) const {
   std::string before;
   std::string path;
   re2::StringPiece rest(text);
-  while (RE2::Consume(&rest, path_in_text, &before, &path))
+  while (RE2::Consume(&rest, path_in_text, &before, &path)) {
     result += before + redirected_path(path);
+  }
   return result.append(rest.data(), rest.size());
 }
 

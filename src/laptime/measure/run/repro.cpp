@@ -118,8 +118,9 @@ std::string check_code(const RunRecord& record, const std::vector<std::string>& 
             path + " is not as it was recorded, with uncommitted changes");
     others += " " + shell_quote(":(exclude,literal)" + path);
   }
-  for (const std::string& path : also_changed)
+  for (const std::string& path : also_changed) {
     others += " " + shell_quote(":(exclude,literal)" + path);
+  }
   require(fmt::format(R"sh(! git diff --name-only HEAD -- {} | grep -Ev '\.({})"?$' >&2)sh", others,
                       kNoteExtensions),
           "these files have uncommitted changes, which the recorded run had not");
