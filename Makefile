@@ -43,13 +43,13 @@ OF_TESTS = -e /laptime_tests.dir/ -e /tests/fuzz/
 CLANG_TIDY = $$(command -v clang-tidy-22 || echo clang-tidy)
 TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-file=.clang-tidy --quiet
 
-# The tests whose code starts threads: reading in blocks, reading ranks, the sampler of `run`, the
-# name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
+# The tests whose code starts threads: reading in blocks, reading ranks or a history, the sampler of
+# `run`, the name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
 THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
   tests/properties/reading_test.cpp tests/ingest/runs_test.cpp tests/analysis/job/recorded_test.cpp \
   tests/measure/run/run_test.cpp tests/measure/machine/gpu_tools_test.cpp \
   tests/measure/load/load_test.cpp tests/measure/bench/command_test.cpp \
-  tests/measure/bench/kernels_test.cpp
+  tests/measure/bench/kernels_test.cpp tests/compare/history/history_test.cpp
 
 export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1

@@ -92,6 +92,17 @@ TEST_F(HistoryGate, GoesByTheRunsThatWereSetUpAsTheNewOneIs) {
   EXPECT_EQ(run("laptime diff runs new --fail-above 5%").status, 0);
 }
 
+TEST_F(HistoryGate, AJobThatCiRunsAgainIsOfTheSameSeries) {
+  ASSERT_EQ(run("for i in 1 2 3 4 5 6 7; do GITHUB_RUN_ATTEMPT=$((1 + i % 2)) laptime run -o "
+                "runs/r$i -- true; done; mv runs/r7 new")
+                .status,
+            0);
+  EXPECT_EQ(
+      number_at(at(printed("laptime diff runs new --set A.devices=1 --format json"), "history"),
+                "runs"),
+      6);
+}
+
 TEST_F(HistoryGate, ACrashedRunIsNoBaseline) {
   write_history(12, 0.002, [](int i) { return i < 9 ? 100 : 160; });
   ASSERT_EQ(run("for i in 9 10 11; do printf 'Traceback (most recent call last):\\n  File "

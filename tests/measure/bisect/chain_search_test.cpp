@@ -100,7 +100,7 @@ TEST(ChainSearch, FindsEqualLossesWithoutNoise) {
 }
 
 TEST(ChainSearch, PassesOverASlowdownThatWasTakenBack) {
-  for (const std::size_t culprit : {5, 30, 50}) {
+  for (const std::size_t culprit : {5U, 30U, 50U}) {
     const ChainOutcome outcome = search_commits(1, 0.01, [&](std::size_t i) {
       return (i >= 20 && i < 40 ? 3 : 1) * (i < culprit ? 1 : 1.15);
     });

@@ -29,8 +29,9 @@ struct DiffCommand {
 
   /// Returns nothing unless the runs in `path` are a history of B's workload.
   std::optional<Report> against_history(const std::string& path, const Run& b) {
+    // --set names A and B, and no run of the history.
     const History history(read_store({path}, options.reading(), /*splits=*/false),
-                          options.options());
+                          {.metric = options.options().metric});
     const std::optional<HistoryPair> found =
         compare_with_history(history, path, b, options.options(), fail_above);
     if (!found) return std::nullopt;

@@ -66,6 +66,7 @@ bool is_switch(std::string_view name, std::string_view value) {
   static const RE2 harmless(R"((?i)-?\d{1,6}(\.\d{1,6})?|true|false|on|off|yes|no|auto|none)");
   static const RE2 of_sessions(
       R"(SHLVL|COLUMNS|LINES|OPTIND|(SLURM|SLURMD|XDG|SSH|SUDO|TMUX|CONDA|LAPTIME|KUBERNETES)_\w+|)"
+      R"((GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|JENKINS)_\w+|BUILD_NUMBER|)"
       R"(\w*(PID|PORT|_ID|UID|PIN|_CODE|OTP)|[^A-Za-z_].*|.*\W.*)");
   return RE2::FullMatch(value, harmless) && !RE2::FullMatch(name, of_sessions) &&
          redact(name, value) == value;
