@@ -89,8 +89,8 @@ Table series_table(const std::vector<HistorySeries>& all, std::optional<std::siz
   std::vector<const HistorySeries*> sorted;
   sorted.reserve(all.size());
   for (const HistorySeries& series : all) sorted.push_back(&series);
-  std::ranges::stable_partition(
-      sorted, [](const HistorySeries* series) { return !series->changes.empty(); });
+  std::stable_partition(sorted.begin(), sorted.end(),
+                        [](const HistorySeries* series) { return !series->changes.empty(); });
   for (const HistorySeries* series : sorted) {
     table.rows.push_back({series->runs.size(), series->changes.size(), known_noise(*series),
                           level_text(*series, series->levels.back()), series->name});
