@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/temporary.h"
 #include "laptime/base/text.h"
 #include "laptime/base/version.h"
 #include "laptime/commands/command.h"
@@ -96,6 +97,8 @@ void translate(const std::exception_ptr& thrown, void* type) {
   } catch (const Interrupted&) {
     PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Error& error) {
+    PyErr_SetString(static_cast<PyObject*>(type), printable(error.what()).c_str());
+  } catch (const TemporaryFileError& error) {
     PyErr_SetString(static_cast<PyObject*>(type), printable(error.what()).c_str());
   }
 }

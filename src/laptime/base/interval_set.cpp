@@ -6,8 +6,8 @@ void IntervalSet::add(Interval interval) {
   if (interval.empty()) return;
   if (intervals_.empty() || interval.start > intervals_.back().end) {
     intervals_.push_back(interval);
-  } else {
-    intervals_.back().end = std::max(intervals_.back().end, interval.end);
+  } else if (interval.end > intervals_.back().end) {
+    intervals_.edit_back().end = interval.end;
   }
 }
 

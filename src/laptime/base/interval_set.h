@@ -2,14 +2,16 @@
 // compute.
 #pragma once
 
-#include <vector>
-
+#include "laptime/base/sorted.h"
+#include "laptime/base/table.h"
 #include "laptime/base/time.h"
 
 namespace laptime {
 
 class IntervalSet {
  public:
+  IntervalSet() : IntervalSet(std::make_shared<Pager>()) {}
+  explicit IntervalSet(std::shared_ptr<Pager> pager) : intervals_(std::move(pager)) {}
   /// Adds `interval` to the set. Intervals must come in order of start, and may overlap.
   void add(Interval interval);
 
@@ -18,9 +20,10 @@ class IntervalSet {
 
   /// Calls `visit` with each part of `interval` that is in the set, in order.
   void for_each_inside(Interval interval, auto&& visit) const {
-    for (auto next = std::ranges::upper_bound(intervals_, interval.start, {}, &Interval::end);
-         next != intervals_.end() && next->start < interval.end; ++next) {
-      visit(intersect(*next, interval));
+    hint_ = upper_bound_near(intervals_, hint_, interval.start, &Interval::end);
+    for (std::size_t next = hint_;
+         next < intervals_.size() && intervals_[next].start < interval.end; ++next) {
+      visit(intersect(intervals_[next], interval));
     }
   }
 
@@ -35,7 +38,8 @@ class IntervalSet {
   }
 
  private:
-  std::vector<Interval> intervals_;  // disjoint and in order
+  Table<Interval> intervals_;  // disjoint and in order
+  mutable std::size_t hint_ = 0;
 };
 
 }  // namespace laptime

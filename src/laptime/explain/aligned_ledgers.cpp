@@ -121,6 +121,38 @@ void free_dimensions(const std::array<LedgerList, 2>& sides) {
   }
 }
 
+/// A ledger with too many lines keeps its heaviest, which need not be those of the other run, or of
+/// another rank. So beside a shared line, only a line that both runs call as often stays apart.
+void share_unmatched_lines(const std::array<LedgerList, 2>& sides) {
+  std::set<LineKey> shared;
+  for (const LedgerList& side : sides) {
+    for (const Ledger* ledger : side) {
+      for (const Line& line : ledger->lines) {
+        if (is_shared(line.key)) shared.insert(line.key);
+      }
+    }
+  }
+  if (shared.empty()) return;
+  std::map<LineKey, std::array<double, 2>> calls;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const Ledger* ledger : sides.at(side)) {
+      for (const Line& line : ledger->lines) calls[line.key].at(side) += line.calls;
+    }
+  }
+  for (const LedgerList& side : sides) {
+    for (Ledger* ledger : side) {
+      for (Line& line : ledger->lines) {
+        if (const auto [in_a, in_b] = calls[line.key]; in_a == in_b) continue;
+        if (shared.contains(with_other_operations(line.key))) {
+          line.key = with_other_operations(line.key);
+        } else if (shared.contains(with_other_shapes(line.key))) {
+          line.key = with_other_shapes(line.key);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::array<std::vector<Ledger>, 2> aligned_ledgers(const KindComparison& kinds, const Job& a,
@@ -139,6 +171,7 @@ std::array<std::vector<Ledger>, 2> aligned_ledgers(const KindComparison& kinds, 
         is_sized = is_sized && groups[i].size > 0 && groups[i].kind.unit != kRequestsUnit;
       }
     }
+    share_unmatched_lines(members);
     if (knows_graphs(a) != knows_graphs(b)) {
       drop_operators_of_bare_kernels(members, knows_graphs(a) ? 1 : 0);
     }

@@ -1,6 +1,7 @@
 #include "laptime/analysis/graphs/captured_graph.h"
 
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/model/steps/batch.h"
 
@@ -27,34 +28,10 @@ std::int64_t stated_tokens(const Scope& scope) {
   return 0;
 }
 
-}  // namespace
-
-GraphMaker::GraphMaker(const Trace& trace, const Links& links)
-    : trace_(trace), links_(links), host_(trace, links, std::nullopt, std::nullopt) {}
-
-GraphLaunch GraphMaker::launch_of(const Call& call, const Scope& outer) const {
-  const Context context = host_.of_call(call);
-  GraphLaunch launch{{.name = call.kernel, .phase = context.phase}, call.grid, context.owner};
-  const Span* origin = &call;
-  if (context.forward != kNoRow) origin = &trace_.operators[context.forward];
-  const Scope scope = host_.scopes().path(context.scope);
-  launch.place = {.phase = context.phase,
-                  .scope = {std::ranges::mismatch(scope, outer).in1, scope.end()},
-                  .source = host_.sites().source_text(host_.sites().at(*origin).source),
-                  .module = host_.sites().module_path(host_.sites().instance_at(*origin))};
-  if (context.owner == kNoRow) return launch;
-  launch.key.owner = trace_.operators[context.owner].name;
-  launch.key.arguments = trace_.operators[context.owner].arguments;
-  launch.key.owner_is_forward = context.owner_is_forward;
-  launch.place.inner_operator = trace_.text(trace_.operators[context.inner].name);
-  return launch;
-}
-
 /// The rows of a model's first product are its tokens.
-void GraphMaker::infer_tokens(CapturedGraph& graph) const {
+void infer_tokens(CapturedGraph& graph) {
   for (const GraphLaunch& launch : graph.launches) {
-    const Operation operation = describe_operator(trace_.text(launch.key.owner),
-                                                  {*trace_.symbols, launch.key.arguments}, {});
+    const Operation operation = describe_operator(launch.owner, launch.inputs, {});
     if (operation.category != Category::kGemm || operation.shapes.empty()) continue;
     const Shape& dims = operation.shapes[0];
     if (dims.size() == 4 && dims[0] == 1) graph.tokens = std::min(dims[1], kMaxBatchTokens);
@@ -62,30 +39,56 @@ void GraphMaker::infer_tokens(CapturedGraph& graph) const {
   }
 }
 
+}  // namespace
+
+GraphMaker::GraphMaker(const Trace& trace, const Links& links)
+    : trace_(trace), links_(links), host_(trace, links, std::nullopt, std::nullopt) {}
+
+GraphLaunch GraphMaker::launch_of(const Call& call, const Scope& outer) const {
+  const Context context = host_.of_call(call);
+  GraphLaunch launch{.key = {.phase = context.phase},
+                     .kernel = std::string(trace_.text(call.kernel)),
+                     .grid = call.grid,
+                     .instance = context.owner};
+  Span origin = call;
+  if (context.forward != kNoRow) origin = trace_.operators[context.forward];
+  const Scope scope = host_.scopes().path(context.scope);
+  launch.place = {.phase = context.phase,
+                  .scope = {std::ranges::mismatch(scope, outer).in1, scope.end()},
+                  .source = host_.sites().source_text(host_.sites().at(origin).source),
+                  .module = host_.sites().module_path(host_.sites().instance_at(origin))};
+  if (context.owner == kNoRow) return launch;
+  launch.owner = trace_.text(trace_.operators[context.owner].name);
+  launch.inputs = {*trace_.symbols, trace_.operators[context.owner].arguments};
+  launch.key.owner_is_forward = context.owner_is_forward;
+  launch.place.inner_operator = trace_.text(trace_.operators[context.inner].name);
+  return launch;
+}
+
 std::vector<CapturedGraph> GraphMaker::captured() const {
-  std::vector<const Call*> calls;
+  Table<Call> calls(trace_.pager());
   for (Row row = 0; row < trace_.calls.size(); ++row) {
     const Call& call = trace_.calls[row];
     const bool brackets =
         call.kind == CallKind::kBeginCapture || call.kind == CallKind::kEndCapture;
-    if (brackets || (node_kind(trace_, call) && !links_.has_work[row])) calls.push_back(&call);
+    if (brackets || (node_kind(trace_, call) && !links_.has_work[row])) calls.push_back(call);
   }
-  stable_sort_by(calls, [](const Call* call) { return call->start; });
+  stable_sort_by(calls, &Call::start);
   std::vector<CapturedGraph> graphs;
   std::optional<Scope> outer;  // while a capture goes on
-  const Call* last = nullptr;
-  for (const Call* call : calls) {
+  std::optional<Call> last;
+  for (const Call& call : calls) {
     // A call of the runtime may make the same call of the driver.
-    if (last != nullptr && call->lane == last->lane && call->start < last->end) continue;
+    if (last && call.lane == last->lane && call.start < last->end) continue;
     last = call;
-    if (call->kind == CallKind::kBeginCapture) {
-      outer = host_.scopes().path(host_.scopes().at(call->lane, call->start));
-      graphs.push_back({trace_.symbols, {}, stated_tokens(*outer)});
-    } else if (call->kind == CallKind::kEndCapture) {
+    if (call.kind == CallKind::kBeginCapture) {
+      outer = host_.scopes().path(host_.scopes().at(call.lane, call.start));
+      graphs.push_back({{}, stated_tokens(*outer)});
+    } else if (call.kind == CallKind::kEndCapture) {
       outer.reset();
     } else if (outer) {
-      graphs.back().launches.push_back(launch_of(*call, *outer));
-      graphs.back().launches.back().key.kind = node_kind(trace_, *call).value();
+      graphs.back().launches.push_back(launch_of(call, *outer));
+      graphs.back().launches.back().key.kind = node_kind(trace_, call).value();
     }
   }
   for (CapturedGraph& graph : graphs) {
@@ -102,12 +105,12 @@ CapturedGraph GraphMaker::of_work(std::span<const Row> rows) const {
   Scope outer = scope_of(rows.front());
   const Scope at_end = scope_of(rows.back());
   outer.erase(std::ranges::mismatch(outer, at_end).in1, outer.end());
-  CapturedGraph graph{trace_.symbols};
+  CapturedGraph graph;
   for (const Row row : rows) {
     const Work& work = trace_.work[row];
     GraphLaunch& launch =
         graph.launches.emplace_back(launch_of(trace_.calls[links_.launch[row]], outer));
-    launch.key.name = work.name;
+    launch.kernel = trace_.text(work.name);
     launch.key.kind = work.kind;
     launch.grid = work.grid;
   }

@@ -9,15 +9,18 @@
 
 namespace laptime {
 
+/// It refers to nothing in its trace, since it may describe the replays of any other.
 struct GraphLaunch {
-  WorkKey key;  ///< Its kernel's name is 0 if that was not recorded, as with CUDA.
+  WorkKey key;         ///< It has no ids.
+  std::string kernel;  ///< Empty if that was not recorded, as with CUDA.
+  std::string owner;
+  Inputs inputs;
   GridSize grid{};
   Row instance = kNoRow;  ///< The launches of one call of an operator share this.
   Instruction place;      ///< All but its operation, which depends on the kernel.
 };
 
 struct CapturedGraph {
-  std::shared_ptr<const Symbols> symbols;  ///< Of the keys.
   std::vector<GraphLaunch> launches;
   std::int64_t tokens = 0;  ///< The size that it was captured for; 0 if unknown.
 };
@@ -34,7 +37,6 @@ class GraphMaker {
 
  private:
   [[nodiscard]] GraphLaunch launch_of(const Call& call, const Scope& outer) const;
-  void infer_tokens(CapturedGraph& graph) const;
 
   const Trace& trace_;
   const Links& links_;

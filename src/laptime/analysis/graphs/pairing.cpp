@@ -27,8 +27,7 @@ bool is_launch_of(const Replay& replay, Row row, const CapturedGraph& graph, std
   if (launch.key.kind != WorkKind::kKernel) return true;
   const bool knows_grids = launch.grid != GridSize::kUnknown && work.grid != GridSize::kUnknown;
   if (knows_grids && launch.grid != work.grid) return false;
-  return launch.key.name == StringId{} ||
-         graph.symbols->strings[launch.key.name] == replay.trace.text(work.name);
+  return launch.kernel.empty() || launch.kernel == replay.trace.text(work.name);
 }
 
 std::optional<std::vector<std::size_t>> pair_in_order(const Replay& replay,
@@ -69,9 +68,9 @@ bool suits_operator(Category operation, std::span<const Category> kernels) {
 }
 
 bool suits_operators(const Replay& replay, const CapturedGraph& graph) {
-  const std::vector<Work>& work = replay.trace.work;
+  const Table<Work>& work = replay.trace.work;
   using Kernels = std::vector<std::pair<StringId, GridSize>>;
-  std::map<std::tuple<StringId, ArgumentsId, std::size_t>, Kernels> kernels_of_operator;
+  std::map<std::tuple<std::string, Inputs, std::size_t>, Kernels> kernels_of_operator;
   for (std::size_t next = 0; next < replay.rows.size();) {
     const GraphLaunch& first = graph.launches[next];
     Kernels kernels;
@@ -86,13 +85,12 @@ bool suits_operators(const Replay& replay, const CapturedGraph& graph) {
       categories.push_back(replay.categories[row]);
     }
     if (first.instance == kNoRow) continue;
-    const Operation operation = describe_operator(graph.symbols->strings[first.key.owner],
-                                                  {*graph.symbols, first.key.arguments}, {});
+    const Operation operation = describe_operator(first.owner, first.inputs, {});
     if (!suits_operator(operation.category, categories)) return false;
     // Other operators choose their kernels by their inputs' addresses too.
     if (!is_matrix(operation.category) || operation.shapes.empty()) continue;
-    const auto known = kernels_of_operator.try_emplace(
-        {first.key.owner, first.key.arguments, kernels.size()}, kernels);
+    const auto known =
+        kernels_of_operator.try_emplace({first.owner, first.inputs, kernels.size()}, kernels);
     if (known.first->second != kernels) return false;
   }
   return true;
@@ -107,7 +105,7 @@ std::optional<std::vector<std::size_t>> pair_kernels(const Replay& replay,
     return std::nullopt;
   }
   const bool is_named = std::ranges::all_of(graph.launches, [](const GraphLaunch& launch) {
-    return launch.key.kind != WorkKind::kKernel || launch.key.name != StringId{};
+    return launch.key.kind != WorkKind::kKernel || !launch.kernel.empty();
   });
   if (is_named) {
     if (auto pairs = pair_in_order(replay, graph)) return pairs;

@@ -6,6 +6,7 @@
 #include "laptime/analysis/graphs/pairing.h"
 #include "laptime/base/hash.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 
@@ -24,6 +25,18 @@ std::uint64_t kernel_hash(const Work& work) {
   return hash_pair(index_of(work.name), index_of(work.grid));
 }
 
+struct LaunchedWork {
+  Nanos launched;
+  Row launch;
+  Row row;
+};
+
+std::vector<Row> rows_in(const Table<LaunchedWork>& work, std::size_t first, std::size_t end) {
+  std::vector<Row> rows;
+  for (std::size_t i = first; i < end; ++i) rows.push_back(work[i].row);
+  return rows;
+}
+
 /// A graph that a replay may be of.
 struct GraphCandidate {
   const CapturedGraph* graph;
@@ -35,10 +48,9 @@ struct GraphCandidate {
 
 bool has_same_inputs(const GraphCandidate& a, const GraphCandidate& b) {
   const auto shapes = [](const GraphCandidate& candidate, std::size_t kernel) {
-    const CapturedGraph& graph = *candidate.graph;
     Shapes all;
-    const ArgumentsId arguments = graph.launches[candidate.pairs[kernel]].key.arguments;
-    for (const Tensor& tensor : Inputs(*graph.symbols, arguments).tensors()) {
+    const GraphLaunch& launch = candidate.graph->launches[candidate.pairs[kernel]];
+    for (const Tensor& tensor : launch.inputs.tensors()) {
       all.push_back(tensor.dims);
     }
     return all;
@@ -51,7 +63,7 @@ bool has_same_inputs(const GraphCandidate& a, const GraphCandidate& b) {
 
 class ReplayDescriber {
  public:
-  ReplayDescriber(const std::vector<Category>& categories, const Links& links,
+  ReplayDescriber(const Table<Category>& categories, const Links& links,
                   std::span<const CapturedGraph> captures, Trace& trace)
       : categories_(categories), links_(links), trace_(trace) {
     if (count_captures(trace) > 0) own_captures_ = maker().captured();
@@ -61,11 +73,12 @@ class ReplayDescriber {
     for (Row row = 0; row < trace.work.size(); ++row) {
       const Row launch = links.launch[row];
       if (launch != kNoRow && trace.calls[launch].kind != CallKind::kGraphLaunch) {
-        eager_.push_back(row);
+        eager_.push_back({links.launched[row], launch, row});
       }
     }
-    stable_sort_by(eager_, [&](Row row) { return links.launched[row]; });
-    for (const Row row : eager_) eager_kernels_.push_back(kernel_hash(trace.work[row]));
+    stable_sort_by(eager_, &LaunchedWork::launched);
+    for (const LaunchedWork& one : eager_)
+      eager_kernels_.push_back(kernel_hash(trace.work[one.row]));
   }
 
   /// Replays must come in order. `batch` is null unless the step states it.
@@ -82,7 +95,7 @@ class ReplayDescriber {
     if (batch != nullptr && batch->padded_tokens == 0) batch->padded_tokens = chosen->graph->tokens;
     if (chosen->described.empty()) make_instructions(rows, *chosen);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      Work& work = trace_.work[rows[i]];
+      Work& work = trace_.work.edit(rows[i]);
       std::tie(work.instruction, work.continues) = chosen->described[i];
     }
   }
@@ -119,8 +132,7 @@ class ReplayDescriber {
          from += std::ssize(kernels)) {
       from = std::search(from, eager_kernels_.end(), searcher);
       if (from == eager_kernels_.end()) break;
-      const auto run =
-          std::span(eager_).subspan(index_of(from - eager_kernels_.begin()), rows.size());
+      const std::vector<Row> run = rows_in(eager_, from.row(), from.row() + rows.size());
       try_graph(eager_graphs_.emplace_back(maker().of_work(run)), 0);
     }
     return found->second;
@@ -159,10 +171,11 @@ class ReplayDescriber {
     return static_cast<InstructionId>(all.size() - 1);
   }
 
-  [[nodiscard]] Operation operation_of(Row row, WorkKey key, const Symbols& symbols) const {
+  [[nodiscard]] Operation operation_of(Row row, WorkKey key, std::string_view owner,
+                                       const Inputs& inputs) const {
     key.category = categories_[row];
     key.kind = trace_.work[row].kind;
-    return describe_kernel(key, trace_.text(trace_.work[row].name), symbols);
+    return describe_kernel(key, trace_.text(trace_.work[row].name), owner, inputs);
   }
 
   void make_instructions(const std::vector<Row>& rows, GraphCandidate& candidate) {
@@ -175,7 +188,7 @@ class ReplayDescriber {
         continue;
       }
       Instruction instruction = launch.place;
-      instruction.operation = operation_of(rows[i], launch.key, *candidate.graph->symbols);
+      instruction.operation = operation_of(rows[i], launch.key, launch.owner, launch.inputs);
       const bool has_cost = instruction.operation.cost != Cost{};
       auto& call =
           calls.try_emplace({launch.instance, instruction.operation}, i, has_cost).first->second;
@@ -187,18 +200,20 @@ class ReplayDescriber {
 
   /// A label is an operator's name, with its inputs, or else names a region of the model.
   void apply_labels(const std::vector<Row>& rows) {
+    if (trace_.labels.empty()) return;
     const auto place = [](const Span& span) { return std::pair(span.lane, span.start); };
     for (const Row row : rows) {
-      Work& work = trace_.work[row];
-      const auto label = std::ranges::lower_bound(trace_.labels, place(work), {}, place);
-      if (label == trace_.labels.end() || place(*label) != place(work)) continue;
-      const std::string name(trace_.text(label->name));
-      const auto [known, is_new] =
-          labelled_.try_emplace({label->name, label->arguments, work.name});
+      Work& work = trace_.work.edit(row);
+      next_label_ = lower_bound_near(trace_.labels, next_label_, place(work), place);
+      if (next_label_ == trace_.labels.size()) continue;
+      const KernelLabel label = trace_.labels[next_label_];
+      if (place(label) != place(work)) continue;
+      const std::string name(trace_.text(label.name));
+      const auto [known, is_new] = labelled_.try_emplace({label.name, label.arguments, work.name});
       if (is_new && contains(name, "::")) {
-        const WorkKey key{.owner = label->name, .arguments = label->arguments};
+        const Inputs inputs(*trace_.symbols, label.arguments);
         known->second =
-            add({.operation = operation_of(row, key, *trace_.symbols), .inner_operator = name});
+            add({.operation = operation_of(row, {}, name, inputs), .inner_operator = name});
       } else if (is_new) {
         known->second = add({.scope = {name}, .module = name});
       }
@@ -206,29 +221,30 @@ class ReplayDescriber {
     }
   }
 
-  const std::vector<Category>& categories_;
+  const Table<Category>& categories_;
   const Links& links_;
   Trace& trace_;
   std::optional<GraphMaker> maker_;
   std::vector<CapturedGraph> own_captures_;
   std::vector<const CapturedGraph*> captures_;
-  std::vector<Row> eager_;  // the work outside graphs, in the order of its launches
-  KernelSequence eager_kernels_;
+  Table<LaunchedWork> eager_{trace_.pager()};  // the work outside graphs, in order of launch
+  Table<std::uint64_t> eager_kernels_{trace_.pager()};
   std::deque<CapturedGraph> eager_graphs_;
   std::map<KernelSequence, Candidates> candidates_;
   std::map<std::tuple<StringId, ArgumentsId, StringId>, InstructionId> labelled_;
   std::size_t step_ = 0;
   std::size_t last_position_ = 0;  // of the last graph in that step
+  std::size_t next_label_ = 0;     // a search hint
   std::size_t unpaired_ = 0;
 };
 
 }  // namespace
 
-GraphUse describe_replays(const std::vector<Category>& categories, const Links& links,
+GraphUse describe_replays(const Table<Category>& categories, const Links& links,
                           std::span<const CapturedGraph> captures, Trace& trace, Markers& markers,
                           Warnings& warnings) {
   GraphUse use{.captured = count_captures(trace)};
-  std::map<std::pair<Nanos, Row>, std::vector<Row>> replays;  // by launch
+  Table<LaunchedWork> replayed(trace.pager());
   for (Row row = 0; row < trace.work.size(); ++row) {
     const Row launch = links.launch[row];
     // A compiler's own graphs have their instructions already.
@@ -236,13 +252,18 @@ GraphUse describe_replays(const std::vector<Category>& categories, const Links& 
         trace.work[row].instruction != InstructionId{}) {
       continue;
     }
-    replays[{links.launched[row], launch}].push_back(row);
+    replayed.push_back({links.launched[row], launch, row});
   }
-  if (replays.empty()) return use;
+  if (replayed.empty()) return use;
+  stable_sort_by(replayed,
+                 [](const LaunchedWork& one) { return std::pair(one.launched, one.launch); });
   ReplayDescriber describer(categories, links, captures, trace);
-  for (const auto& [launch, rows] : replays) {
-    const auto after =
-        index_of(std::ranges::upper_bound(markers.times, launch.first) - markers.times.begin());
+  std::size_t replays = 0;
+  for_each_group(replayed, &LaunchedWork::launch, [&](std::size_t first, std::size_t end) {
+    ++replays;
+    const std::vector<Row> rows = rows_in(replayed, first, end);
+    const auto after = index_of(std::ranges::upper_bound(markers.times, replayed[first].launched) -
+                                markers.times.begin());
     ServedBatch* batch = nullptr;
     if (after > 0 && after <= markers.stated.size() && !markers.stated[after - 1].has_drafts) {
       batch = &markers.stated[after - 1].batch;
@@ -255,10 +276,10 @@ GraphUse describe_replays(const std::vector<Category>& categories, const Links& 
         use.described += work.length();
       }
     }
-  }
+  });
   if (describer.unpaired() > 0) {
     warnings.push_back({"unpaired-graphs", std::to_string(describer.unpaired()) + " of " +
-                                               count_of(replays.size(), "graph replay") +
+                                               count_of(replays, "graph replay") +
                                                " cannot be shown to be of any one captured graph, "
                                                "so their kernels have no operator"});
   }

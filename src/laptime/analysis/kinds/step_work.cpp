@@ -32,17 +32,13 @@ std::vector<std::uint64_t> work_hashes(const TracedRank& rank) {
     if (rank.is_background[row]) continue;
     add(rank.links.launched[row], hash_pair(index_of(work.name), index_of(work.grid)));
   }
-  std::vector<std::uint64_t> of_shapes(trace.symbols->arguments.size());
-  for (std::size_t id = 0; id < of_shapes.size(); ++id) {
-    for (const Argument& argument : trace.symbols->arguments[static_cast<ArgumentsId>(id)]) {
-      of_shapes[id] = hash_pair(of_shapes[id], index_of(argument.dims));
-    }
-  }
+
   for (const Operator& op : trace.operators) {
-    add(op.start, hash_pair(index_of(op.name), of_shapes[index_of(op.arguments)]));
+    add(op.start,
+        hash_pair(index_of(op.name), trace.symbols->arguments.hash_of_dims(op.arguments)));
   }
-  for (const Annotation* annotation : rank.host.scopes().annotations()) {
-    add(annotation->start, hash_text(without_digits(trace.text(annotation->name))));
+  for (const Annotation& annotation : rank.host.scopes().annotations()) {
+    add(annotation.start, hash_text(without_digits(trace.text(annotation.name))));
   }
   return hashes;
 }
@@ -55,7 +51,7 @@ class StepDescriber {
         trace_(rank.trace),
         describer_(rank.trace, rank.collectives),
         examples_(rank.steps.size()),
-        counted_(trace_.operators.size()) {
+        counted_(trace_.pager(), trace_.operators.size()) {
     for (StepWork& work : all) {
       examples_[work.steps.back()] = &work;
       std::vector<Nanos> lengths;
@@ -72,11 +68,11 @@ class StepDescriber {
     for (Row row = 0; trace_.work.empty() && row < trace_.operators.size(); ++row) {
       if (StepWork* step = example_at(trace_.operators[row].start)) add_operator(row, *step);
     }
-    for (const Annotation* span : rank_.host.scopes().annotations()) {
-      if (StepWork* step = example_at(span->start)) {
+    for (const Annotation& span : rank_.host.scopes().annotations()) {
+      if (StepWork* step = example_at(span.start)) {
         const StepActivity activity{.source = StepActivity::Source::kAnnotation,
-                                    .name = without_digits(trace_.text(span->name))};
-        step->activities[activity] += {span->length(), {}, 1};
+                                    .name = without_digits(trace_.text(span.name))};
+        step->activities[activity] += {span.length(), {}, 1};
       }
     }
   }
@@ -88,6 +84,7 @@ class StepDescriber {
   }
 
   const Operation& operation(const WorkKey& key) {
+    if (operations_.size() > kMaxCachedKeys) operations_.clear();
     const auto [found, is_new] = operations_.try_emplace(key);
     if (is_new) found->second = describer_.describe(key);
     return found->second;
@@ -121,7 +118,7 @@ class StepDescriber {
       activity = {Source::kOperator, Category::kOther, context.phase,
                   neutral_name(trace_.text(owner))};
       is_call = !counted_[context.owner];
-      counted_[context.owner] = true;
+      counted_.edit(context.owner) = true;
     }
     step.activities[activity] += {work.length(), {}, is_call ? 1.0 : 0.0};
     step.busy += work.length();
@@ -145,7 +142,7 @@ class StepDescriber {
   const Trace& trace_;
   WorkDescriber describer_;
   std::vector<StepWork*> examples_;  // by step; null unless it is one
-  std::vector<bool> counted_;        // by operator
+  Table<bool> counted_;              // by operator
   std::map<WorkKey, Operation> operations_;
 };
 

@@ -9,15 +9,10 @@ const Argument* Inputs::find(std::size_t position, ArgumentKind kind) const {
   return &arguments_[position];
 }
 
-Shape Inputs::shape(DimsId id) const {
-  return {symbols_.dims[id].begin(), symbols_.dims[id].end()};
-}
-
 std::optional<Tensor> Inputs::tensor(std::size_t position) const {
   const Argument* argument = find(position, ArgumentKind::kTensor);
   if (argument == nullptr) return std::nullopt;
-  return Tensor{shape(argument->dims), shape(argument->strides),
-                std::string(symbols_.strings[argument->dtype])};
+  return Tensor{argument->dims, argument->strides, argument->dtype};
 }
 
 std::vector<Tensor> Inputs::tensors() const {
@@ -31,14 +26,14 @@ std::vector<Tensor> Inputs::tensors() const {
 
 std::optional<Shape> Inputs::list(std::size_t position) const {
   const Argument* argument = find(position, ArgumentKind::kTensorList);
-  if (argument == nullptr || argument->dims == DimsId{}) return std::nullopt;
-  return shape(argument->dims);
+  if (argument == nullptr || argument->dims.empty()) return std::nullopt;
+  return argument->dims;
 }
 
 std::optional<Shape> Inputs::integers(std::size_t position) const {
   const Argument* argument = find(position, ArgumentKind::kScalar);
   if (argument == nullptr) return std::nullopt;
-  std::string_view text = symbols_.strings[argument->value];
+  std::string_view text = argument->value;
   if (consume(text, "[") && text.ends_with(']')) text.remove_suffix(1);
   Shape numbers;
   for (std::string_view word : split(text, ',')) {
@@ -61,7 +56,7 @@ std::optional<std::int64_t> Inputs::integer(std::size_t position) const {
 std::optional<bool> Inputs::flag(std::size_t position) const {
   const Argument* argument = find(position, ArgumentKind::kScalar);
   if (argument == nullptr) return std::nullopt;
-  const std::string_view text = symbols_.strings[argument->value];
+  const std::string_view text = argument->value;
   if (text != "True" && text != "False") return std::nullopt;
   return text == "True";
 }
@@ -69,7 +64,7 @@ std::optional<bool> Inputs::flag(std::size_t position) const {
 std::optional<std::int64_t> Inputs::whole_number(std::size_t position) const {
   const Argument* argument = find(position, ArgumentKind::kScalar);
   if (argument == nullptr) return std::nullopt;
-  return parse_number<std::int64_t>(symbols_.strings[argument->value]);
+  return parse_number<std::int64_t>(argument->value);
 }
 
 }  // namespace laptime

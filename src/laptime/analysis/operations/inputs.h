@@ -9,8 +9,10 @@ namespace laptime {
 
 class Inputs {
  public:
-  Inputs(const Symbols& symbols, ArgumentsId id)
-      : symbols_(symbols), arguments_(symbols.arguments[id]) {}
+  Inputs() = default;
+  Inputs(const Symbols& symbols, ArgumentsId id) : arguments_(symbols.arguments[id]) {}
+
+  auto operator<=>(const Inputs&) const = default;
 
   [[nodiscard]] std::size_t size() const { return arguments_.size(); }
   [[nodiscard]] std::optional<Tensor> tensor(std::size_t position) const;
@@ -29,10 +31,7 @@ class Inputs {
 
  private:
   [[nodiscard]] const Argument* find(std::size_t position, ArgumentKind kind) const;
-  [[nodiscard]] Shape shape(DimsId id) const;
-
-  const Symbols& symbols_;
-  std::span<const Argument> arguments_;
+  std::vector<Argument> arguments_;
 };
 
 }  // namespace laptime

@@ -16,9 +16,9 @@ struct StreamUse {
 
 }  // namespace
 
-std::vector<bool> find_background_work(const Trace& trace, const std::vector<Category>& categories,
-                                       const Links& links, std::optional<LaneId> main_lane) {
-  std::vector<bool> background(trace.work.size());
+Table<bool> find_background_work(const Trace& trace, const Table<Category>& categories,
+                                 const Links& links, std::optional<LaneId> main_lane) {
+  Table<bool> background(trace.pager(), trace.work.size());
   std::vector<bool> has_operators(trace.symbols->lanes.size());
   for (const Operator& op : trace.operators) has_operators[index_of(op.lane)] = true;
   if (!main_lane || !has_operators[index_of(*main_lane)]) return background;
@@ -37,8 +37,8 @@ std::vector<bool> find_background_work(const Trace& trace, const std::vector<Cat
   for (const StreamUse& stream : streams) own_kernels[stream.device] += stream.own;
   for (Row row = 0; row < trace.work.size(); ++row) {
     const StreamUse& stream = streams[index_of(trace.work[row].lane)];
-    background[row] = stream.own == 0 && stream.foreign > 0 &&
-                      stream.foreign < kMaxBackgroundFactor * own_kernels[stream.device];
+    background.edit(row) = stream.own == 0 && stream.foreign > 0 &&
+                           stream.foreign < kMaxBackgroundFactor * own_kernels[stream.device];
   }
   return background;
 }

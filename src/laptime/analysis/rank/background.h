@@ -8,7 +8,7 @@
 namespace laptime {
 
 /// Returns, for each work, whether it is such.
-std::vector<bool> find_background_work(const Trace& trace, const std::vector<Category>& categories,
-                                       const Links& links, std::optional<LaneId> main_lane);
+Table<bool> find_background_work(const Trace& trace, const Table<Category>& categories,
+                                 const Links& links, std::optional<LaneId> main_lane);
 
 }  // namespace laptime

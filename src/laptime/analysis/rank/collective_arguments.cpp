@@ -18,16 +18,16 @@ const Collective* real_collective(const Trace& trace, CollectiveId id) {
 
 /// Returns the collectives that one launch runs together. They are those of the operators between
 /// `after` and `launch` on its thread, as far back as they share a group with the last one.
-std::vector<Collective> batch_before(const Trace& trace, const std::vector<const Operator*>& ops,
+std::vector<Collective> batch_before(const Trace& trace, const std::vector<Operator>& ops,
                                      const Call& launch, Nanos after) {
   std::vector<Collective> batch;
-  auto op = std::ranges::partition_point(ops, [&](const Operator* o) {
-    return std::pair(o->lane, o->start) < std::pair(launch.lane, launch.start);
+  auto op = std::ranges::partition_point(ops, [&](const Operator& o) {
+    return std::pair(o.lane, o.start) < std::pair(launch.lane, launch.start);
   });
   while (op != ops.begin()) {
     --op;
-    if ((*op)->lane != launch.lane || (*op)->start <= after) break;
-    const Collective* collective = real_collective(trace, (*op)->collective);
+    if (op->lane != launch.lane || op->start <= after) break;
+    const Collective* collective = real_collective(trace, op->collective);
     if (collective == nullptr) continue;
     if (!batch.empty() && collective->group != batch.back().group) break;
     batch.push_back(*collective);
@@ -42,10 +42,10 @@ void add_known(std::optional<std::int64_t>& sum, std::optional<std::int64_t> ter
 }
 
 /// Returns the collective of the operator around `launch`, or else the one that `work` itself
-/// records; null if there is neither. `launch` may be null.
+/// records; null if there is neither.
 const Collective* own_collective(const Trace& trace, const Nesting<Operator>& operators,
-                                 const Call* launch, const Work& work) {
-  if (launch != nullptr) {
+                                 const std::optional<Call>& launch, const Work& work) {
+  if (launch) {
     const Row op = operators.around(*launch);
     if (op != kNoRow) {
       if (const auto* found = real_collective(trace, trace.operators[op].collective)) return found;
@@ -61,7 +61,7 @@ void sort_distinct_peers(std::vector<int>& peers) {
 
 }  // namespace
 
-CollectiveArguments::CollectiveArguments(const Trace& trace, std::span<const Category> categories,
+CollectiveArguments::CollectiveArguments(const Trace& trace, const Table<Category>& categories,
                                          const Links& links, const Nesting<Operator>& operators) {
   std::vector<std::pair<Row, Row>> launches;  // a call and its work; calls are by lane and start
   for (Row row = 0; row < trace.work.size(); ++row) {
@@ -69,19 +69,19 @@ CollectiveArguments::CollectiveArguments(const Trace& trace, std::span<const Cat
   }
   if (launches.empty()) return;
   std::ranges::sort(launches);
-  std::vector<const Operator*> recorded;
+  std::vector<Operator> recorded;
   for (const Operator& op : trace.operators) {
-    if (op.collective != CollectiveId{}) recorded.push_back(&op);
+    if (op.collective != CollectiveId{}) recorded.push_back(op);
   }
-  const Call* previous = nullptr;
+  std::optional<Call> previous;
   for (const auto& [launch_row, row] : launches) {
-    const Call* launch = launch_row == kNoRow ? nullptr : &trace.calls[launch_row];
+    const std::optional<Call> launch = links.launch_of(trace, row);
     const Collective* own = own_collective(trace, operators, launch, trace.work[row]);
     if (own != nullptr) {
       by_work_[row] = batches_.intern({own, 1});
-    } else if (launch != nullptr && launch->kind != CallKind::kGraphLaunch) {
+    } else if (launch && launch->kind != CallKind::kGraphLaunch) {
       Nanos after = kEarliestTime;
-      if (previous != nullptr && previous->lane == launch->lane) after = previous->start;
+      if (previous && previous->lane == launch->lane) after = previous->start;
       by_work_[row] = batches_.intern(batch_before(trace, recorded, *launch, after));
     }
     previous = launch;

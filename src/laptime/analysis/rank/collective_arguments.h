@@ -13,7 +13,7 @@ namespace laptime {
 /// follows operators that have them but launched nothing.
 class CollectiveArguments {
  public:
-  CollectiveArguments(const Trace& trace, std::span<const Category> categories, const Links& links,
+  CollectiveArguments(const Trace& trace, const Table<Category>& categories, const Links& links,
                       const Nesting<Operator>& operators);
 
   /// Returns an id for `operator[]`; 0 if nothing is known.

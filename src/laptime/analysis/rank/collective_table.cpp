@@ -2,6 +2,7 @@
 
 #include "laptime/analysis/rank/exposure.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
@@ -33,7 +34,7 @@ ProcessGroup group_of(const Trace& trace, const Collective& collective) {
                      std::string(trace.text(collective.group_description)),
                      {},
                      static_cast<int>(collective.group_size)};
-  for (const auto rank : trace.symbols->dims[collective.group_ranks]) {
+  for (const auto rank : trace.symbols->ranks[collective.group_ranks]) {
     group.ranks.push_back(static_cast<int>(rank));
   }
   return group;
@@ -41,11 +42,25 @@ ProcessGroup group_of(const Trace& trace, const Collective& collective) {
 
 /// Rows of device work with their launch times, sorted. In a trace with no device work, they are
 /// rows of operators with their starts.
-using Starts = std::vector<std::pair<Nanos, Row>>;
+class Starts {
+ public:
+  struct Start {
+    Nanos time;
+    Row row;
+  };
 
-Starts::const_iterator first_after(const Starts& starts, Nanos time) {
-  return std::ranges::upper_bound(starts, time, {}, &Starts::value_type::first);
-}
+  explicit Starts(const Trace& trace) : rows(trace.pager()) {}
+
+  [[nodiscard]] std::size_t first_after(Nanos time) const {
+    hint_ = upper_bound_near(rows, hint_, time, &Start::time);
+    return hint_;
+  }
+
+  Table<Start> rows;
+
+ private:
+  mutable std::size_t hint_ = 0;
+};
 
 class TableBuilder {
  public:
@@ -53,17 +68,18 @@ class TableBuilder {
       : rank_(rank),
         trace_(rank.trace),
         describer_(rank.trace, rank.collectives),
-        compute_(std::max<std::size_t>(trace_.devices.size(), 1)),
-        times_(compute_.size()) {}
+        compute_(std::max<std::size_t>(trace_.devices.size(), 1), IntervalSet(trace_.pager())),
+        times_(compute_.size()),
+        matrix_work_(trace_) {}
 
   void add_device_calls(const std::vector<Row>& rows) {
     for (Row row = 0; row < trace_.work.size(); ++row) {
       const Category category = rank_.categories[row];
       if (tier_of(category) != Tier::kCompute) continue;
       compute_[index_of(trace_.work[row].device)].add(trace_.work[row]);
-      if (is_matrix(category)) matrix_work_.emplace_back(rank_.links.launched[row], row);
+      if (is_matrix(category)) matrix_work_.rows.push_back({rank_.links.launched[row], row});
     }
-    std::ranges::sort(matrix_work_);
+    stable_sort_by(matrix_work_.rows, &Starts::Start::time);
     find_backward_ends();
     for (const Row row : rows) {
       const Work& work = trace_.work[row];
@@ -78,13 +94,14 @@ class TableBuilder {
   }
 
   void add_host_calls() {
-    std::vector<const Annotation*> spans;
+    std::vector<Annotation> spans;
     for (const Annotation& span : trace_.annotations) {
-      if (span.role == AnnotationRole::kCollective) spans.push_back(&span);
+      if (span.role == AnnotationRole::kCollective) spans.push_back(span);
     }
     if (spans.empty()) return;
-    std::vector<Interval> operators(trace_.operators.begin(), trace_.operators.end());
-    std::ranges::sort(operators, {}, &Interval::start);
+    Table<Interval> operators(trace_.pager());
+    operators.append(trace_.operators);
+    stable_sort_by(operators, &Interval::start);
     for (const Interval& op : operators) compute_[0].add(op);
     std::ranges::stable_sort(spans, {}, &Interval::start);
     matrix_work_ = operators_named(
@@ -93,15 +110,15 @@ class TableBuilder {
     // The collective itself runs on another thread, which is in no phase.
     const Starts callers =
         operators_named([&](StringId name) { return trace_.text(name).starts_with("c10d::"); });
-    for (const Annotation* span : spans) {
-      const auto after = first_after(callers, span->start);
+    for (const Annotation& span : spans) {
+      const std::size_t after = callers.first_after(span.start);
       bool feeds_forward = false;
-      if (after != callers.begin()) {
-        const auto [called, caller] = *std::prev(after);
+      if (after > 0) {
+        const auto [called, caller] = callers.rows[after - 1];
         feeds_forward = phase_of(caller) == Phase::kForward && forward_follows(called);
       }
-      const ScopeId scope = rank_.host.scopes().at(span->lane, span->start);
-      add({host_collective_key(*span), scope, 0, feeds_forward}, *span, span->start);
+      const ScopeId scope = rank_.host.scopes().at(span.lane, span.start);
+      add({host_collective_key(span), scope, 0, feeds_forward}, span, span.start);
     }
   }
 
@@ -122,14 +139,14 @@ class TableBuilder {
 
   [[nodiscard]] Starts operators_named(const std::function<bool(StringId)>& wanted) const {
     std::map<StringId, bool> answers;
-    Starts found;
+    Starts found(trace_);
     for (Row row = 0; row < trace_.operators.size(); ++row) {
       const Operator& op = trace_.operators[row];
       const auto [answer, is_new] = answers.try_emplace(op.name);
       if (is_new) answer->second = wanted(op.name);
-      if (answer->second) found.emplace_back(op.start, row);
+      if (answer->second) found.rows.push_back({op.start, row});
     }
-    std::ranges::sort(found);
+    stable_sort_by(found.rows, &Starts::Start::time);
     return found;
   }
 
@@ -142,7 +159,7 @@ class TableBuilder {
   /// loop, so only marked steps have such an end.
   void find_backward_ends() {
     if (rank_.steps.markers.source != StepSource::kMarkers) return;
-    for (const auto& [time, row] : matrix_work_) {
+    for (const auto& [time, row] : matrix_work_.rows) {
       const auto step = rank_.steps.at(time);
       if (step && phase_of(row) == Phase::kBackward) backward_ends_[*step] = time;
     }
@@ -152,17 +169,18 @@ class TableBuilder {
   /// that is not annotated, such as Muon, has matrix work that looks like a forward pass. But it
   /// comes after the backward pass, and so do the reductions of gradients.
   [[nodiscard]] bool forward_follows(Nanos launched) const {
-    const auto next = first_after(matrix_work_, launched);
+    const std::size_t next = matrix_work_.first_after(launched);
+    const Table<Starts::Start>& rows = matrix_work_.rows;
     const auto step = rank_.steps.at(launched);
-    if (next == matrix_work_.end() || rank_.steps.at(next->first) != step) return false;
-    if (next != matrix_work_.begin()) {
-      const auto [time, previous] = *std::prev(next);
+    if (next == rows.size() || rank_.steps.at(rows[next].time) != step) return false;
+    if (next > 0) {
+      const auto [time, previous] = rows[next - 1];
       if (rank_.steps.at(time) == step && phase_of(previous) == Phase::kBackward) return false;
     }
     if (step && backward_ends_.contains(*step) && launched >= backward_ends_.at(*step)) {
       return false;
     }
-    return phase_of(next->second) == Phase::kForward;
+    return phase_of(rows[next].row) == Phase::kForward;
   }
 
   [[nodiscard]] CollectiveKind describe(const KindKey& key) const {

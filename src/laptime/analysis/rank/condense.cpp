@@ -38,7 +38,7 @@ class Condenser {
       : rank_(rank),
         steady_(rank.steps.steady_windows()),
         points_(dependencies(rank)),
-        states_(points_.size()) {
+        states_(points_.pager(), points_.size()) {
     for (const Row row : collective_rows(rank)) {
       calls_.emplace(row, static_cast<std::uint32_t>(calls_.size()));
     }
@@ -54,7 +54,7 @@ class Condenser {
           paths.size > kMaxEdges) {
         keep(row, paths);
       } else if (states_[row].uses > 0) {
-        states_[row].place = store(paths);
+        states_.edit(row).place = store(paths);
       }
     }
     return std::move(graph_);
@@ -78,9 +78,9 @@ class Condenser {
   void count_uses() {
     for (auto row = static_cast<Row>(points_.size() - 1); row > 0; --row) {
       for (const Row earlier : points_[row].after) {
-        if (earlier != kNoRow) ++states_[earlier].uses;
+        if (earlier != kNoRow) ++states_.edit(earlier).uses;
       }
-      State& latest = states_[points_[row].after[0]];
+      State& latest = states_.edit(points_[row].after[0]);
       if (may_be_critical(row) && latest.critical_successors < 2) ++latest.critical_successors;
     }
   }
@@ -100,11 +100,11 @@ class Condenser {
 
   void take_paths(Row row, Paths& paths) {
     if (row == kNoRow) return;
-    State& state = states_[row];
-    if (state.is_node) {
-      paths.add({.from = state.place});
+    if (states_[row].is_node) {
+      paths.add({.from = states_[row].place});
       return;
     }
+    State& state = states_.edit(row);
     for (const GraphEdge& edge : stored_[state.place]) paths.add(edge);
     state.uses = (state.uses - 1U) % (1U << 29U);  // the modulus is the bit field's width
     if (state.uses == 0) free_slots_.push_back(state.place);
@@ -123,7 +123,7 @@ class Condenser {
 
   void keep(Row row, Paths& paths) {
     const Point& point = points_[row];
-    State& state = states_[row];
+    State& state = states_.edit(row);
     state.place = static_cast<std::uint32_t>(graph_.nodes.size());
     state.is_node = true;
     for (GraphEdge edge : paths.all()) {
@@ -180,8 +180,8 @@ class Condenser {
 
   const TracedRank& rank_;
   IntervalSet steady_;
-  std::vector<Point> points_;
-  std::vector<State> states_;
+  Table<Point> points_;
+  Table<State> states_;
   std::vector<std::vector<GraphEdge>> stored_;
   std::vector<std::uint32_t> free_slots_;  // slots of stored_ that can be reused
   std::map<Row, std::uint32_t> calls_;     // the index of each collective's call, by work

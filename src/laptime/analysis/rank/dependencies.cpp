@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime {
 namespace {
@@ -12,12 +13,10 @@ namespace {
 // With this many launches outstanding, the next one may block until the device makes room.
 constexpr std::int64_t kFullQueue = 512;
 // The work that ended a wait is among the last few to finish. The limit keeps the search quick.
-constexpr std::ptrdiff_t kMaxAwaitedCandidates = 32;
+constexpr std::size_t kMaxAwaitedCandidates = 32;
 // A host that was waiting reaches its step's marker soon after the work ends: within this share of
 // the time since its last launch.
 constexpr double kMaxShareAfterWait = 0.15;
-// Work adds a start and an end, and at most a few points for its launch and its waits.
-constexpr std::size_t kPointsPerWork = 6;
 
 /// Host events with equal times are taken in this order, and before any device work.
 enum class HostEventKind : std::uint8_t { kUnblock, kMarker, kLaunch };
@@ -26,6 +25,11 @@ struct HostEvent {
   Nanos time;
   Row row;
   HostEventKind kind;
+};
+
+struct WorkByEnd {
+  Nanos end;
+  Row row;
 };
 
 /// Returns the last time at which a thread that launches work or marks steps did anything. Without
@@ -56,18 +60,18 @@ class DependencyBuilder {
       : rank_(rank),
         trace_(rank.trace),
         host_end_(last_host_time(rank)),
-        launches_(trace_.calls.size(), kNoRow),
-        started_(trace_.calls.size()),
-        ends_(trace_.work.size(), kNoRow),
+        points_(trace_.pager(), 1, {rank.capture.start}),
+        launches_(trace_.pager(), trace_.calls.size(), kNoRow),
+        started_(trace_.pager(), trace_.calls.size()),
+        ends_(trace_.pager()),
         streams_(trace_.symbols->lanes.size(), kNoRow),
-        by_end_(trace_.work.size()) {
-    points_.reserve(kPointsPerWork * trace_.work.size());  // pages that go unused cost nothing
-    points_.push_back({rank.capture.start});
-    std::iota(by_end_.begin(), by_end_.end(), 0);
-    stable_sort_by(by_end_, [&](Row row) { return trace_.work[row].end; });
+        by_end_(trace_.pager()) {
+    for (Row row = 0; row < trace_.work.size(); ++row)
+      by_end_.push_back({trace_.work[row].end, row});
+    stable_sort_by(by_end_, &WorkByEnd::end);
   }
 
-  std::vector<Point> build() && {
+  Table<Point> build() && {
     Row work = 0;
     for (const auto& [time, row, kind] : host_events()) {
       while (work < trace_.work.size() && trace_.work[work].start < time) add_work(work++);
@@ -83,25 +87,21 @@ class DependencyBuilder {
   }
 
  private:
-  [[nodiscard]] std::vector<HostEvent> host_events() const {
-    std::vector<HostEvent> all;
-    all.reserve(trace_.calls.size() + rank_.steps.markers.times.size());
+  [[nodiscard]] Table<HostEvent> host_events() const {
+    Table<HostEvent> all(trace_.pager());
     for (Row row = 0; row < trace_.calls.size(); ++row) {
       if (rank_.links.has_work[row]) {
         all.push_back({trace_.calls[row].start, row, HostEventKind::kLaunch});
       }
     }
-    const auto order = [](const HostEvent& one) { return std::pair(one.time.count(), one.kind); };
-    stable_sort_by(all, order);
-    std::vector<HostEvent> rest;
+
     for (const IdlePiece& blocking_call : rank_.activity.blocking_calls()) {
-      rest.push_back({blocking_call.end, blocking_call.call, HostEventKind::kUnblock});
+      all.push_back({blocking_call.end, blocking_call.call, HostEventKind::kUnblock});
     }
     for (const Nanos time : rank_.steps.markers.times) {
-      rest.push_back({time, kNoRow, HostEventKind::kMarker});
+      all.push_back({time, kNoRow, HostEventKind::kMarker});
     }
-    stable_sort_by(rest, order);
-    std::ranges::inplace_merge(all, all.insert(all.end(), rest.begin(), rest.end()), {}, order);
+    stable_sort_by(all, [](const HostEvent& one) { return std::pair(one.time.count(), one.kind); });
     return all;
   }
 
@@ -133,13 +133,11 @@ class DependencyBuilder {
   /// launched by `launched`. Returns kNoRow if there is none.
   Row awaited_work(Interval wait, Nanos launched) {
     if (wait.empty()) return kNoRow;
-    search_hint_ = upper_bound_near(by_end_, search_hint_, wait.end,
-                                    [&](Row row) { return trace_.work[row].end; });
-    const auto last = by_end_.begin() + static_cast<std::ptrdiff_t>(search_hint_);
-    for (auto it = last; it != by_end_.begin() && last - it < kMaxAwaitedCandidates;) {
-      const Row row = *--it;
-      if (trace_.work[row].end <= wait.start) break;
-      if (rank_.links.launched[row] <= launched && ends_[row] != kNoRow) return ends_[row];
+    search_hint_ = upper_bound_near(by_end_, search_hint_, wait.end, &WorkByEnd::end);
+    for (std::size_t back = 1; back <= std::min(search_hint_, kMaxAwaitedCandidates); ++back) {
+      const auto [end, row] = by_end_[search_hint_ - back];
+      if (end <= wait.start) break;
+      if (rank_.links.launched[row] <= launched && row < ends_.size()) return ends_[row];
     }
     return kNoRow;
   }
@@ -165,7 +163,7 @@ class DependencyBuilder {
 
   void add_launch(Row call) {
     if (outstanding_ >= kFullQueue) unblock(trace_.calls[last_launch_]);
-    launches_[call] = host_at(trace_.calls[call].start);
+    launches_.edit(call) = host_at(trace_.calls[call].start);
     last_launch_ = call;
     if (!started_[call]) ++outstanding_;
   }
@@ -181,7 +179,7 @@ class DependencyBuilder {
     if (call != kNoRow) {
       launched = launches_[call];
       if (!started_[call] && launched != kNoRow) --outstanding_;
-      started_[call] = true;
+      started_.edit(call) = true;
     }
     Nanos waiting_since = stream_free;
     if (launched != kNoRow) {
@@ -209,10 +207,11 @@ class DependencyBuilder {
     constexpr std::array kByTier{PathKind::kCompute, PathKind::kComm, PathKind::kCopy};
     const PathKind kind = kByTier.at(index_of(tier_of(rank_.categories[row])));
     const Row end = add(work.end, kind, start, kNoRow, row);
-    streams_[index_of(work.lane)] = ends_[row] = end;
+    streams_[index_of(work.lane)] = end;
+    ends_.push_back(end);
     if (kind != PathKind::kComm) return;
-    points_[start].role = NodeKind::kArrival;
-    points_[end].role = NodeKind::kDeparture;
+    points_.edit(start).role = NodeKind::kArrival;
+    points_.edit(end).role = NodeKind::kDeparture;
   }
 
   /// A step's boundary comes after its marker, after the boundary before it, and after the last
@@ -222,7 +221,7 @@ class DependencyBuilder {
     // The last end on each stream, by the marker that follows the work's launch.
     std::vector<std::map<LaneId, Row>> last_ends(markers_.size());
     std::size_t next = 0;
-    for (const Row row : by_end_) {
+    for (const auto& [end, row] : by_end_) {
       next = upper_bound_near(steps.markers.times, next, rank_.links.launched[row]);
       if (next < markers_.size() && time_of(ends_[row]) <= steps.boundaries[next]) {
         last_ends[next][trace_.work[row].lane] = ends_[row];
@@ -233,21 +232,21 @@ class DependencyBuilder {
       Row all = join(markers_[step], previous);
       for (const auto& [stream, end] : last_ends[step]) all = join(all, end);
       previous = add(steps.boundaries[step], PathKind::kUnknown, all);
-      points_[previous].role = NodeKind::kBoundary;
-      points_[previous].subject = step;
+      points_.edit(previous).role = NodeKind::kBoundary;
+      points_.edit(previous).subject = step;
     }
   }
 
   const TracedRank& rank_;
   const Trace& trace_;
   Nanos host_end_;
-  std::vector<Point> points_;
-  std::vector<Row> launches_;    // the point of each call
-  std::vector<bool> started_;    // for each call, whether any of its work has started
-  std::vector<Row> ends_;        // the end point of each work
-  std::vector<Row> streams_;     // the latest end point on each stream
-  std::vector<Row> markers_;     // the point of each step marker
-  std::vector<Row> by_end_;      // rows of work, sorted by end
+  Table<Point> points_;
+  Table<Row> launches_;       // the point of each call
+  Table<bool> started_;       // for each call, whether any of its work has started
+  Table<Row> ends_;           // the end point of each work so far
+  std::vector<Row> streams_;  // the latest end point on each stream
+  std::vector<Row> markers_;  // the point of each step marker
+  Table<WorkByEnd> by_end_;
   std::size_t search_hint_ = 0;  // where the last search in `by_end_` ended
   Row host_ = 0;                 // the host's latest point
   Row last_launch_ = kNoRow;
@@ -256,7 +255,7 @@ class DependencyBuilder {
 
 }  // namespace
 
-std::vector<Point> dependencies(const TracedRank& rank) {
+Table<Point> dependencies(const TracedRank& rank) {
   return DependencyBuilder(rank).build();
 }
 

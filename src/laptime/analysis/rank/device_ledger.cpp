@@ -22,7 +22,8 @@ struct Describers {
 
 class DeviceLedgerBuilder {
  public:
-  DeviceLedgerBuilder(const TracedRank& rank, Describers& describers, Sketcher& sketcher)
+  DeviceLedgerBuilder(const TracedRank& rank, Describers& describers, Sketcher& sketcher,
+                      LedgerBuilder& builder)
       : rank_(rank),
         trace_(rank.trace),
         describer_(describers.work),
@@ -30,12 +31,12 @@ class DeviceLedgerBuilder {
         stall_signs_(describers.stall_signs),
         sketcher_(sketcher),
         idle_(rank.trace, rank.links, rank.activity),
-        builder_(rank.trace, rank.steps, rank.host),
+        builder_(builder),
         busy_until_(rank.steps.boundaries.front()) {}
 
   void add(Row row) {
     const Work& work = trace_.work[row];
-    const Call* launch = rank_.launch_of(row);
+    const std::optional<Call> launch = rank_.launch_of(row);
     Context context = rank_.context_of(row);
     // An operator around a replay is not the operator of the graph's kernels.
     if (rank_.is_replayed(row) && work.instruction == InstructionId{}) {
@@ -43,7 +44,7 @@ class DeviceLedgerBuilder {
     }
     std::optional<LaneId> lane = rank_.host.main_lane();
     Origin origin{.scope = context.scope};
-    if (launch != nullptr) {
+    if (launch) {
       lane = launch->lane;
       origin = rank_.host.origin(context, *launch);
     }
@@ -57,9 +58,7 @@ class DeviceLedgerBuilder {
     const EntryId plain = work_entry(key, context, origin, kernel_signs_.of(row, context));
     const EntryId entry = builder_.in_module(plain, step, context, launch, work.instruction);
     builder_.occupy(entry, work);
-    sketcher_.add(plain, work.lane, work, [&] {
-      return Sketcher::Label{describer_.describe(key), work.name, context.scope};
-    });
+    sketcher_.add(builder_, plain, work.lane, work, work.name);
     if (!step) return;
     builder_.count_grid(entry, *step, work.grid);
     const bool computes = tier_of(category) == Tier::kCompute;
@@ -97,10 +96,8 @@ class DeviceLedgerBuilder {
     }
   }
 
-  BuiltLedgers finish(ScopeTimes& scope_times) && {
+  void add_last_gap() {
     add_gap(rank_.steps.boundaries.back(), kNoRow, rank_.host.main_lane(), {});
-    sketcher_.end_ledger();
-    return std::move(builder_).finish(scope_times);
   }
 
  private:
@@ -110,6 +107,7 @@ class DeviceLedgerBuilder {
                      std::optional<Sign> sign) {
     StringId inner{};
     if (context.inner != kNoRow) inner = trace_.operators[context.inner].name;
+    if (work_entries_.size() > kMaxCachedKeys) work_entries_.clear();
     const auto [entry, is_new] =
         work_entries_.try_emplace({key, context.scope, inner, origin, sign});
     if (is_new) {
@@ -168,10 +166,7 @@ class DeviceLedgerBuilder {
         if (piece.reason == IdleReason::kHostSync && is_scheduler(scope)) blamed.origin = {};
         const EntryId entry = idle_entry({interval, piece.reason}, lane, scope, blamed);
         builder_.occupy(entry, interval);
-        sketcher_.add(entry, {}, interval, [&] {
-          return Sketcher::Label{{Category::kIdle, std::string(name_of(piece.reason))},
-                                 blamed.name};
-        });
+        sketcher_.add(builder_, entry, {}, interval, blamed.name);
       };
       if (piece.reason == IdleReason::kQueue || !lane) {
         book(piece, next_scope);
@@ -188,7 +183,7 @@ class DeviceLedgerBuilder {
   StallSigns& stall_signs_;
   Sketcher& sketcher_;
   IdleTracker idle_;
-  LedgerBuilder builder_;
+  LedgerBuilder& builder_;
   Nanos busy_until_;
   Row last_blamed_operator_ = kNoRow;
   std::map<std::tuple<WorkKey, ScopeId, StringId, Origin, std::optional<Sign>>, EntryId>
@@ -202,18 +197,18 @@ class DeviceLedgerBuilder {
 std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
                                          Sketcher& sketcher) {
   Describers describers(rank);
-  std::vector<std::vector<Row>> work_by_device(rank.trace.devices.size());
-  for (Row row = 0; row < rank.trace.work.size(); ++row) {
-    work_by_device[index_of(rank.trace.work[row].device)].push_back(row);
-  }
   std::vector<BuiltLedgers> ledgers;
-  for (const std::vector<Row>& rows : work_by_device) {
-    DeviceLedgerBuilder builder(rank, describers, sketcher);
-    for (const Row row : rows) builder.add(row);
-    for (const std::vector<IdlePiece>& layer : rank.activity.layers()) {
-      for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
-    }
-    ledgers.push_back(std::move(builder).finish(scope_times));
+  for (std::size_t device = 0; device < rank.trace.devices.size(); ++device) {
+    ledgers.push_back(build_ledger(rank, scope_times, sketcher, [&](LedgerBuilder& entries) {
+      DeviceLedgerBuilder builder(rank, describers, sketcher, entries);
+      for (Row row = 0; row < rank.trace.work.size(); ++row) {
+        if (index_of(rank.trace.work[row].device) == device) builder.add(row);
+      }
+      for (const Table<IdlePiece>& layer : rank.activity.layers()) {
+        for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
+      }
+      builder.add_last_gap();
+    }));
   }
   return ledgers;
 }

@@ -1,6 +1,7 @@
 #include "laptime/analysis/rank/exposure.h"
 
 #include <map>
+#include <queue>
 
 namespace laptime {
 namespace {
@@ -9,20 +10,29 @@ namespace {
 // this many more.
 constexpr std::size_t kSpareExactPieces = 256;
 
-/// A time in which no compute runs, and `running` collectives do.
-struct ExposedPiece : Interval {
-  std::int64_t running;
+/// Calls `visit` with each part of `times` that is steady, and in which no compute runs.
+void for_each_exposed(Interval times, const IntervalSet& compute, const IntervalSet& steady,
+                      auto&& visit) {
+  steady.for_each_inside(times, [&](Interval inside) { compute.for_each_outside(inside, visit); });
+}
+
+/// A time in which the same number of collectives run.
+struct RunningCalls : Interval {
+  std::int64_t count;
 };
 
 /// Returns the length from which pieces get points of their own, so that at most `limit` do.
-Nanos shortest_exact(const std::vector<ExposedPiece>& pieces, std::size_t limit) {
-  if (pieces.size() <= limit) return 0ns;
-  std::vector<Nanos> lengths;
-  lengths.reserve(pieces.size());
-  for (const ExposedPiece& piece : pieces) lengths.push_back(piece.length());
-  const auto cut = lengths.begin() + static_cast<std::ptrdiff_t>(limit);
-  std::ranges::nth_element(lengths, cut, std::greater());
-  return *cut + 1ns;
+Nanos shortest_exact(const std::vector<RunningCalls>& stretches, const IntervalSet& compute,
+                     const IntervalSet& steady, std::size_t limit) {
+  std::priority_queue<Nanos, std::vector<Nanos>, std::greater<>> longest;
+  for (const RunningCalls& stretch : stretches) {
+    if (stretch.count <= 0) continue;
+    for_each_exposed(stretch, compute, steady, [&](Interval piece) {
+      longest.push(piece.length());
+      if (longest.size() > limit + 1) longest.pop();
+    });
+  }
+  return longest.size() <= limit ? 0ns : longest.top() + 1ns;
 }
 
 }  // namespace
@@ -34,36 +44,31 @@ std::vector<Exposure> exposure_curve(std::span<const Interval> calls, const Inte
     ++changes[call.start];
     --changes[call.end];
   }
-  std::vector<ExposedPiece> pieces;
+  std::vector<RunningCalls> stretches;
   std::int64_t running = 0;
   Nanos since{};
   for (const auto& [time, change] : changes) {
-    if (running > 0) {
-      steady.for_each_inside({since, time}, [&](Interval inside) {
-        compute.for_each_outside(inside, [&](Interval exposed) {
-          pieces.push_back({exposed, running});
-        });
-      });
-    }
+    stretches.push_back({{since, time}, running});
     running += change;
     since = time;
   }
-
-  const Nanos shortest = shortest_exact(pieces, kSpareExactPieces + 2 * calls.size());
+  const Nanos shortest =
+      shortest_exact(stretches, compute, steady, kSpareExactPieces + 2 * calls.size());
   std::vector<Exposure> curve;
   Nanos total{};
   const auto mark = [&](Nanos time) {
     if (curve.empty() || curve.back().time < time) curve.push_back({time, total});
   };
-  auto piece = pieces.begin();
-  for (const auto& [time, change] : changes) {
-    for (; piece != pieces.end() && piece->end <= time; ++piece) {
-      const bool exact = piece->length() >= shortest;
-      if (exact) mark(piece->start);
-      total += piece->length() / piece->running;
-      if (exact) mark(piece->end);
+  for (const RunningCalls& stretch : stretches) {
+    if (stretch.count > 0) {
+      for_each_exposed(stretch, compute, steady, [&](Interval piece) {
+        const bool exact = piece.length() >= shortest;
+        if (exact) mark(piece.start);
+        total += piece.length() / stretch.count;
+        if (exact) mark(piece.end);
+      });
     }
-    mark(time);
+    mark(stretch.end);
   }
   return curve;
 }

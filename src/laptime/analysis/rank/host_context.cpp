@@ -1,5 +1,6 @@
 #include "laptime/analysis/rank/host_context.h"
 
+#include "laptime/base/table_sort.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -59,7 +60,7 @@ HostContext::HostContext(const Trace& trace, const Links& links, std::optional<L
 void HostContext::place_instructions(const Links& links) {
   // An instruction is nearly always launched from where it was the last time.
   std::vector<std::optional<std::pair<ScopeId, ScopeId>>> last(trace_.symbols->instructions.size());
-  work_scopes_.reserve(trace_.work.size());
+
   for (Row row = 0; row < trace_.work.size(); ++row) {
     const ScopeId outer = scope_of_work(row, links.launch[row]);
     const InstructionId instruction = trace_.work[row].instruction;
@@ -70,33 +71,31 @@ void HostContext::place_instructions(const Links& links) {
 }
 
 void HostContext::assign_owners() {
-  const std::vector<Operator>& operators = trace_.operators;
+  const Table<Operator>& operators = trace_.operators;
   std::vector<std::optional<Ownership>> by_name(trace_.symbols->strings.size());
   // The first pass finds the outermost operator that owns all beneath it, and the operator that
   // describes it best. The second makes that one the owner.
-  std::vector<Row> described_by(operators.size(), kNoRow);
-  owners_.assign(operators.size(), kNoRow);
+  Table<Row> described_by(trace_.pager(), operators.size(), kNoRow);
   for (Row row = 0; row < operators.size(); ++row) {
     std::optional<Ownership>& known = by_name[index_of(operators[row].name)];
     if (!known) known = ownership(trace_.text(operators[row].name));
     const Row parent = nesting_.parent(row);
-    Row& owner = owners_[row];
-    if (parent != kNoRow) owner = owners_[parent];
+    Row owner = parent == kNoRow ? kNoRow : owners_[parent];
     if (owner == kNoRow && *known != Ownership::kOwnKernels) owner = row;
     // Autocast calls an operator again, with the types that it really runs in.
     if (owner != kNoRow &&
         (operators[row].name == operators[owner].name || *known == Ownership::kDescribesOwner)) {
-      described_by[owner] = row;
+      described_by.edit(owner) = row;
     }
+    owners_.push_back(owner);
   }
   for (Row row = 0; row < operators.size(); ++row) {
     const Row outermost_owner = owners_[row];
-    owners_[row] = outermost_owner == kNoRow ? row : described_by[outermost_owner];
+    owners_.edit(row) = outermost_owner == kNoRow ? row : described_by[outermost_owner];
   }
 }
 
 void HostContext::assign_phases() {
-  phases_.reserve(trace_.operators.size());
   for (Row row = 0; row < trace_.operators.size(); ++row) {
     const Operator& op = trace_.operators[row];
     const Row parent = nesting_.parent(row);
@@ -114,25 +113,33 @@ void HostContext::assign_phases() {
 void HostContext::tie_to_forward() {
   // A backward node has the sequence number of its forward operator. Operators that record no
   // gradient show the next number too, so the last operator to show a number made the node.
-  const std::vector<Operator>& operators = trace_.operators;
-  std::vector<std::tuple<std::int32_t, Nanos, Row>> recorded;
+  const Table<Operator>& operators = trace_.operators;
+  struct Recorded {
+    Nanos start;
+    std::int32_t sequence;
+    Row row;
+  };
+  const auto order = [](const auto& op) { return std::pair(op.sequence, op.start.count()); };
+  Table<Recorded> recorded(trace_.pager());
   for (Row row = 0; row < operators.size(); ++row) {
     if (operators[row].sequence >= 0 && operators[row].role == OperatorRole::kPlain) {
-      recorded.emplace_back(operators[row].sequence, operators[row].start, row);
+      recorded.push_back({operators[row].start, operators[row].sequence, row});
     }
   }
-  std::ranges::sort(recorded);
-  forwards_.assign(operators.size(), kNoRow);
+  stable_sort_by(recorded, order);
+  forwards_.resize(operators.size(), kNoRow);
+  std::size_t after = 0;
   for (Row row = 0; row < operators.size(); ++row) {
-    const Operator& op = operators[row];
     if (phases_[row] != Phase::kBackward) continue;
-    if (nesting_.parent(row) != kNoRow) forwards_[row] = forwards_[nesting_.parent(row)];
-    if (op.role != OperatorRole::kBackwardNode || op.sequence < 0) continue;
-    const auto after = std::ranges::lower_bound(recorded, std::tuple(op.sequence, op.start, 0U));
-    forwards_[row] = kNoRow;
-    if (after == recorded.begin()) continue;
-    const auto& [sequence, start, forward] = *std::prev(after);
-    if (sequence == op.sequence) forwards_[row] = forward;
+    const Operator op = operators[row];
+    if (op.role == OperatorRole::kBackwardNode && op.sequence >= 0) {
+      after = lower_bound_near(recorded, after, order(op), order);
+      if (after > 0 && recorded[after - 1].sequence == op.sequence) {
+        forwards_.edit(row) = recorded[after - 1].row;
+      }
+    } else if (nesting_.parent(row) != kNoRow) {
+      forwards_.edit(row) = forwards_[nesting_.parent(row)];
+    }
   }
 }
 

@@ -69,10 +69,10 @@ class HostContext {
   Scopes scopes_;
   Sites sites_;
   Nesting<Operator> nesting_;
-  std::vector<Row> owners_;  // this and the next two are by operator
-  std::vector<Phase> phases_;
-  std::vector<Row> forwards_;
-  std::vector<ScopeId> work_scopes_;  // empty if no work has an instruction
+  Table<Row> owners_{trace_.pager()};  // this and the next two are by operator
+  Table<Phase> phases_{trace_.pager()};
+  Table<Row> forwards_{trace_.pager()};
+  Table<ScopeId> work_scopes_{trace_.pager()};  // empty if no work has an instruction
 };
 
 }  // namespace laptime

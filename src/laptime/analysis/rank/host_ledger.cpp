@@ -3,6 +3,7 @@
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/model/trace/frame.h"
 
 namespace laptime {
@@ -10,51 +11,53 @@ namespace {
 
 class HostLedgerBuilder {
  public:
-  HostLedgerBuilder(const TracedRank& rank, Sketcher& sketcher)
+  HostLedgerBuilder(const TracedRank& rank, Sketcher& sketcher, LedgerBuilder& builder)
       : rank_(rank),
         trace_(rank.trace),
         sketcher_(sketcher),
         describer_(rank.trace, rank.collectives),
         stall_signs_(rank),
-        builder_(rank.trace, rank.steps, rank.host) {}
+        builder_(builder),
+        covered_(trace_.pager()) {}
 
   void add_operators() {
-    const std::vector<Operator>& operators = trace_.operators;
-    std::vector<EntryId> entries;
-    std::vector<EntryId> plain_entries;  // without their modules
-    std::vector<Nanos> booked_until;     // self time is booked between an operator's children
-    std::vector<Nanos> self_time(operators.size());
+    const Table<Operator>& operators = trace_.operators;
+    struct Booking {
+      EntryId entry;
+      EntryId plain_entry;  // without its module
+      Nanos until;          // self time is booked between an operator's children
+      Nanos self_time;
+    };
+    Table<Booking> bookings(trace_.pager());
     const auto book = [&](Row row, Nanos until) {
-      const Interval interval{booked_until[row], std::min(until, operators[row].end)};
+      const Operator op = operators[row];
+      const Booking booking = bookings[row];
+      const Interval interval{booking.until, std::min(until, op.end)};
       if (interval.empty()) return;
-      builder_.occupy(entries[row], interval);
-      sketcher_.add(plain_entries[row], operators[row].lane, interval, [&] {
-        const Context context = rank_.host.of_operator(row);
-        return Sketcher::Label{describer_.describe(key_in(context)), operators[row].name,
-                               context.scope};
-      });
-      self_time[row] += interval.length();
+      builder_.occupy(booking.entry, interval);
+      sketcher_.add(builder_, booking.plain_entry, op.lane, interval, op.name);
+      bookings.edit(row).self_time += interval.length();
     };
     for (Row row = 0; row < operators.size(); ++row) {
+      const Operator op = operators[row];
       const Context context = rank_.host.of_operator(row);
-      plain_entries.push_back(operator_entry(row, context));
-      entries.push_back(builder_.in_module(plain_entries.back(),
-                                           rank_.steps.steady_at(operators[row].start), context,
-                                           &operators[row]));
-      booked_until.push_back(operators[row].start);
+      const EntryId plain = operator_entry(row, context);
+      bookings.push_back({builder_.in_module(plain, rank_.steps.steady_at(op.start), context, op),
+                          plain, op.start});
       const Row parent = rank_.host.operators().parent(row);
       if (parent == kNoRow) {
-        covered_.push_back(operators[row]);
+        covered_.push_back(op);
       } else {
-        book(parent, operators[row].start);
-        booked_until[parent] = std::max(booked_until[parent], operators[row].end);
-        if (operators[row].end > operators[parent].end) covered_.push_back(operators[row]);
+        book(parent, op.start);
+        bookings.edit(parent).until = std::max(bookings[parent].until, op.end);
+        if (op.end > operators[parent].end) covered_.push_back(op);
       }
     }
     for (Row row = 0; row < operators.size(); ++row) {
       book(row, operators[row].end);
       if (const auto step = rank_.steps.steady_at(operators[row].start)) {
-        builder_.count(entries[row], *step, self_time[row], rank_.host.of_operator(row).owner);
+        builder_.count(bookings[row].entry, *step, bookings[row].self_time,
+                       rank_.host.of_operator(row).owner);
       }
     }
   }
@@ -68,9 +71,7 @@ class HostLedgerBuilder {
           builder_.entry(operation, Phase::kUnknown, scope,
                          {"", std::string(trace_.text(span.name)), {.scope = scope}});
       builder_.occupy(entry, span);
-      sketcher_.add(entry, span.lane, span, [&] {
-        return Sketcher::Label{operation, span.name, scope};
-      });
+      sketcher_.add(builder_, entry, span.lane, span, span.name);
       covered_.push_back(span);
       if (const auto step = rank_.steps.steady_at(span.start)) {
         builder_.count(entry, *step, span.length(), kNoRow);
@@ -78,16 +79,14 @@ class HostLedgerBuilder {
     }
   }
 
-  BuiltLedgers finish(ScopeTimes& scope_times) && {
-    std::ranges::sort(covered_, {}, &Interval::start);
+  void add_gaps() {
+    stable_sort_by(covered_, &Interval::start);
     Nanos until = rank_.steps.boundaries.front();
     for (const Interval& interval : covered_) {
       add_gap({until, interval.start});
       until = std::max(until, interval.end);
     }
     add_gap({until, rank_.steps.boundaries.back()});
-    sketcher_.end_ledger();
-    return std::move(builder_).finish(scope_times);
   }
 
  private:
@@ -105,6 +104,7 @@ class HostLedgerBuilder {
     const StringId inner = trace_.operators[row].name;
     const WorkKey key = key_in(context);
     const Origin origin = rank_.host.origin(context, trace_.operators[row]);
+    if (operator_entries_.size() > kMaxCachedKeys) operator_entries_.clear();
     const auto [entry, is_new] = operator_entries_.try_emplace({key, context.scope, inner, origin});
     if (is_new) {
       entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
@@ -135,7 +135,7 @@ class HostLedgerBuilder {
                                         .sign = sign});
       }
       builder_.occupy(entry->second, interval);
-      sketcher_.add(entry->second, {}, interval, [&] { return Sketcher::Label{idle()}; });
+      sketcher_.add(builder_, entry->second, {}, interval, {});
     };
     if (gap.empty()) return;
     if (is_named) {
@@ -154,8 +154,8 @@ class HostLedgerBuilder {
   Sketcher& sketcher_;
   WorkDescriber describer_;
   StallSigns stall_signs_;
-  LedgerBuilder builder_;
-  std::vector<Interval> covered_;  // the times that are not idle
+  LedgerBuilder& builder_;
+  Table<Interval> covered_;  // the times that are not idle
   std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> operator_entries_;
   std::map<std::tuple<StringId, Origin, std::optional<Sign>>, EntryId> idle_entries_;
 };
@@ -163,10 +163,12 @@ class HostLedgerBuilder {
 }  // namespace
 
 BuiltLedgers host_ledger(const TracedRank& rank, ScopeTimes& scope_times, Sketcher& sketcher) {
-  HostLedgerBuilder builder(rank, sketcher);
-  builder.add_operators();
-  builder.add_collectives();
-  return std::move(builder).finish(scope_times);
+  return build_ledger(rank, scope_times, sketcher, [&](LedgerBuilder& entries) {
+    HostLedgerBuilder builder(rank, sketcher, entries);
+    builder.add_operators();
+    builder.add_collectives();
+    builder.add_gaps();
+  });
 }
 
 }  // namespace laptime

@@ -1,6 +1,7 @@
 #include "laptime/analysis/rank/idle.h"
 
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime {
 namespace {
@@ -21,36 +22,36 @@ std::optional<IdleReason> reason_for(const Call& call, bool pageable) {
   return std::nullopt;
 }
 
-void make_disjoint(std::vector<IdlePiece>& pieces) {
+void make_disjoint(Table<IdlePiece>& pieces) {
   stable_sort_by(pieces, &Interval::start);
   Nanos covered = kEarliestTime;
-  for (IdlePiece& piece : pieces) {
+  pieces.edit_each([&](IdlePiece& piece) {
     piece.start = std::max(piece.start, covered);
     covered = std::max(covered, piece.end);
-  }
-  std::erase_if(pieces, [](const IdlePiece& piece) { return piece.empty(); });
+  });
+  pieces.erase_if([](const IdlePiece& piece) { return piece.empty(); });
 }
 
-std::vector<IdlePiece> find_stalls(std::vector<IdlePiece> active, Interval capture) {
-  make_disjoint(active);
-  active.push_back({{capture.end, capture.end}});
-  std::vector<IdlePiece> stalls;
+Table<IdlePiece> find_stalls(Table<Interval> active, Interval capture) {
+  stable_sort_by(active, &Interval::start);
+  active.push_back({capture.end, capture.end});
+  Table<IdlePiece> stalls(active.pager());
   Nanos since = capture.start;
-  for (const IdlePiece& piece : active) {
-    if (piece.start - since >= HostActivity::kMinStall) {
-      stalls.push_back({{since, piece.start}, IdleReason::kHostStall});
+  for (const Interval& times : active) {
+    if (times.start - since >= HostActivity::kMinStall) {
+      stalls.push_back({{since, times.start}, IdleReason::kHostStall});
     }
-    since = piece.end;
+    since = std::max(since, times.end);
   }
   return stalls;
 }
 
 /// CUDA loads a kernel when it is first launched. Returns the first launches that took long while
 /// the device had nothing else to do, unless later launches are as often slow.
-std::vector<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
+Table<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
   constexpr Nanos kMinLoading = 1ms;
   std::vector<bool> is_loaded(trace.symbols->strings.size());
-  std::vector<IdlePiece> loads;
+  Table<IdlePiece> loads(trace.pager());
   std::size_t slow_later_launches = 0;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Work& work = trace.work[i];
@@ -67,44 +68,50 @@ std::vector<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
       ++slow_later_launches;
     }
   }
-  if (slow_later_launches >= loads.size()) return {};
+  if (slow_later_launches >= loads.size()) loads.clear();
   return loads;
 }
 
 }  // namespace
 
 HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& links,
-                           std::optional<LaneId> main_lane) {
+                           std::optional<LaneId> main_lane)
+    : layers_(kLayers, Table<IdlePiece>(trace.pager())), blocking_calls_(trace.pager()) {
   // Helper threads wait and allocate too, but that delays no kernel.
   std::vector<bool> drives_device(trace.symbols->lanes.size());
-  std::vector<bool> pageable(trace.calls.size());
+  Table<bool> pageable(trace.pager(), trace.calls.size());
   if (main_lane) drives_device[index_of(*main_lane)] = true;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Row launch = links.launch[i];
     if (launch == kNoRow) continue;
-    if (trace.work[i].pageable) pageable[launch] = true;
+    if (trace.work[i].pageable) pageable.edit(launch) = true;
     if (trace.work[i].kind == WorkKind::kKernel) {
       drives_device[index_of(trace.calls[launch].lane)] = true;
     }
   }
   layers_[index_of(IdleReason::kCompile)] = find_lazy_loads(trace, links);
-  std::vector<IdlePiece> active;
-  active.reserve(trace.calls.size() + 1);
+  Table<Interval> active(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool from_any_thread = call.kind == CallKind::kCompile || call.kind == CallKind::kStaging;
     if (!drives_device[index_of(call.lane)] && !from_any_thread) continue;
     const std::optional<IdleReason> reason = reason_for(call, pageable[row]);
     if (reason || links.has_work[row] || call.kind == CallKind::kLaunch) {
-      active.push_back({{call.start, std::max(call.end, call.start + 1ns)}});
+      active.push_back({call.start, std::max(call.end, call.start + 1ns)});
     }
     if (!reason) continue;
     layers_.at(index_of(*reason)).push_back({call, *reason, row});
     if (*reason != IdleReason::kCompile) blocking_calls_.push_back({call, *reason, row});
   }
-  for (std::vector<IdlePiece>& layer : layers_) make_disjoint(layer);
+  for (Table<IdlePiece>& layer : layers_) make_disjoint(layer);
   layers_[index_of(IdleReason::kHostStall)] = find_stalls(std::move(active), capture);
-  std::ranges::stable_sort(blocking_calls_, {}, &Interval::end);
+  stable_sort_by(blocking_calls_, &Interval::end);
+}
+
+std::size_t HostActivity::piece_after(std::size_t layer, Nanos time) const {
+  std::size_t& hint = hints_.at(layer);
+  hint = upper_bound_near(layers_[layer], hint, time, &Interval::end);
+  return hint;
 }
 
 void HostActivity::explain(Interval interval, const std::function<void(const IdlePiece&)>& visit,
@@ -114,29 +121,31 @@ void HostActivity::explain(Interval interval, const std::function<void(const Idl
     visit({interval, IdleReason::kLaunchBound});
     return;
   }
-  const std::vector<IdlePiece>& pieces = layers_[layer];
-  for (auto piece = std::ranges::upper_bound(pieces, interval.start, {}, &Interval::end);
-       piece != pieces.end() && piece->start < interval.end; ++piece) {
-    const Interval shared = intersect(interval, *piece);
+  const Table<IdlePiece>& pieces = layers_[layer];
+  for (std::size_t i = piece_after(layer, interval.start);
+       i < pieces.size() && pieces[i].start < interval.end; ++i) {
+    const IdlePiece piece = pieces[i];
+    const Interval shared = intersect(interval, piece);
     explain({interval.start, shared.start}, visit, layer + 1);
-    visit({shared, piece->reason, piece->call});
+    visit({shared, piece.reason, piece.call});
     interval.start = shared.end;
   }
   explain(interval, visit, layer + 1);
 }
 
 Nanos HostActivity::compiling(Interval interval) const {
-  const std::vector<IdlePiece>& pieces = layers_[index_of(IdleReason::kCompile)];
+  constexpr std::size_t kLayer = index_of(IdleReason::kCompile);
+  const Table<IdlePiece>& pieces = layers_[kLayer];
   Nanos time{};
-  for (auto piece = std::ranges::upper_bound(pieces, interval.start, {}, &Interval::end);
-       piece != pieces.end() && piece->start < interval.end; ++piece) {
-    time += intersect(interval, *piece).length();
+  for (std::size_t i = piece_after(kLayer, interval.start);
+       i < pieces.size() && pieces[i].start < interval.end; ++i) {
+    time += intersect(interval, pieces[i]).length();
   }
   return time;
 }
 
 void IdleTracker::collect_blocking_calls(Nanos until) {
-  const std::vector<IdlePiece>& blocking_calls = host_.blocking_calls();
+  const Table<IdlePiece>& blocking_calls = host_.blocking_calls();
   for (; next_blocking_call_ < blocking_calls.size() &&
          blocking_calls[next_blocking_call_].end <= until;
        ++next_blocking_call_) {

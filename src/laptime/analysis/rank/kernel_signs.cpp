@@ -15,7 +15,7 @@ constexpr Nanos kMinOutlastedKernel = 25us;
 /// Each call is held against the quickest of its twins: those with its name, its grid, and its
 /// place among such calls in a like step.
 std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
-  const std::vector<Work>& work = rank.trace.work;
+  const Table<Work>& work = rank.trace.work;
   std::vector<bool> is_ever_long(rank.trace.symbols->strings.size());
   for (const Work& one : work) {
     if (one.length() > kMinTimeSlice) is_ever_long[index_of(one.name)] = true;
@@ -26,20 +26,25 @@ std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
     std::vector<Nanos> quickest;
   };
   std::map<std::tuple<StringId, GridSize, DeviceId, std::uint32_t>, Twins> by_kernel;
-  std::vector<std::tuple<Row, const Twins*, std::size_t>> long_calls;
+  struct LongCall {
+    Row row;
+    const Twins* twins;
+    std::size_t place;
+  };
+  Table<LongCall> long_calls(rank.trace.pager());
   for (Row row = 0; row < work.size(); ++row) {
     const Work& one = work[row];
     if (!is_ever_long[index_of(one.name)] || tier_of(rank.categories[row]) != Tier::kCompute) {
       continue;
     }
     const std::optional<std::size_t> step = rank.steps.steady_at(rank.links.launched[row]);
-    if (!step) continue;
+    if (!step || rank.steps.groups[rank.steps.group_of[*step]].size() == 1) continue;
     Twins& twins = by_kernel[{one.name, one.grid, one.device, rank.steps.group_of[*step]}];
     if (std::exchange(twins.step, *step) != *step) twins.next = 0;
     const std::size_t place = twins.next++;
     if (place == twins.quickest.size()) twins.quickest.push_back(one.length());
     twins.quickest[place] = std::min(twins.quickest[place], one.length());
-    if (one.length() > kMinTimeSlice) long_calls.emplace_back(row, &twins, place);
+    if (one.length() > kMinTimeSlice) long_calls.push_back({row, &twins, place});
   }
   std::map<Row, Nanos> preempted;
   for (const auto& [row, twins, place] : long_calls) {
@@ -64,8 +69,8 @@ std::optional<Sign> KernelSigns::of(Row work, const Context& context) const {
   if (preempted_.contains(work)) return Sign::kPreempted;
   if (fills_empty(context.inner)) return Sign::kFillsEmpty;
   const Work& kernel = rank_.trace.work[work];
-  const Call* launch = rank_.launch_of(work);
-  if (launch != nullptr && launch->kind == CallKind::kLaunch && launch->end >= kernel.end &&
+  const std::optional<Call> launch = rank_.launch_of(work);
+  if (launch && launch->kind == CallKind::kLaunch && launch->end >= kernel.end &&
       launch->start <= kernel.start && kernel.length() >= kMinOutlastedKernel) {
     return Sign::kBlockingLaunch;
   }

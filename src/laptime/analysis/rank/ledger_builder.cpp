@@ -7,7 +7,9 @@
 
 #include "laptime/analysis/operations/paged_attention.h"
 #include "laptime/analysis/rank/ledger_check.h"
+#include "laptime/base/hash.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/model/profile/module_path.h"
 
 namespace laptime {
@@ -48,15 +50,20 @@ class ShareClock {
   std::array<Int128, kTierCount> owed_{};
 };
 
+std::uint64_t hash_part_names(const auto& names) {
+  std::uint64_t hash = 0;
+  for (const auto& [list, name] : names)
+    hash = hash_pair(hash_pair(hash, hash_text(list)), hash_text(name));
+  return hash;
+}
+
 }  // namespace
 
-LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase phase, ScopeId scope,
-                                            const Details& details) {
-  const auto line = lines_.try_emplace({operation, phase, host_.scopes().path(scope)},
-                                       static_cast<std::uint32_t>(lines_.size()));
-  Activity activity{&line.first->first, line.first->second, scope, operation.cost, operation.paged};
+LedgerBuilder::PartNames LedgerBuilder::part_names(const Operation& operation,
+                                                   const Details& details) const {
+  PartNames names;
   const auto add_part = [&](const char* list, std::string_view name) {
-    if (!name.empty()) activity.parts.emplace_back(list, names_.intern(name));
+    if (!name.empty()) names.emplace_back(list, name);
   };
   add_part("kernels", details.kernel);
   add_part("operators", details.inner_operator);
@@ -68,17 +75,57 @@ LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase ph
     add_part("sources", details.source);
   }
   add_part("forward", trace_.text(details.origin.forward));
-  if (details.sign) add_part("signs", name_of(*details.sign));
-  entries_.push_back({static_cast<std::uint32_t>(activities_.size()), tier_of(operation.category)});
-  activities_.push_back(std::move(activity));
-  return static_cast<EntryId>(entries_.size() - 1);
+  return names;
+}
+
+LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase phase, ScopeId scope,
+                                            const Details& details) {
+  const LineKey own_key{operation, phase, host_.scopes().path(scope)};
+  PartNames names = part_names(operation, details);
+  const Description description{hash_line(own_key), hash_part_names(names), operation.cost,
+                                operation.paged};
+  descriptions_.push_back(description);
+
+  const LineKey& key = *lines_.insert(limit_.line_for(own_key, description.line)).first;
+  const bool has_own_names = limit_.part_names.admits(description.part_names);
+  if (!has_own_names) {
+    for (auto& [list, name] : names) name = kOtherParts;
+  }
+  if (details.sign) names.emplace_back("signs", name_of(*details.sign));
+
+  const std::uint64_t hash =
+      hash_pair(hash_pair(hash_line(key), hash_part_names(names)), index_of(scope));
+  const auto [found, is_new] = entries_by_hash_.try_emplace(hash, entries_.size());
+  if (is_new) {
+    entries_.push_back({static_cast<std::uint32_t>(activities_.size()), tier_of(key.category)});
+    Activity& activity = activities_.emplace_back(Activity{&key, scope, has_own_names});
+    for (const auto& [list, name] : names) activity.parts.emplace_back(list, names_.intern(name));
+  }
+  return {found->second, static_cast<std::uint32_t>(descriptions_.size() - 1)};
+}
+
+std::optional<LineLimit> LedgerBuilder::fairer_limit() const {
+  if (!limit_.is_exceeded()) return std::nullopt;
+  Table<Quota::Weight> lines(trace_.pager());
+  Table<Quota::Weight> names(trace_.pager());
+  for (const Slice& slice : slices_) {
+    const Description description = descriptions_[slice.entry.description];
+    if (may_share_line(signature(slice.entry).category))
+      lines.push_back({description.line, slice.length()});
+    names.push_back({description.part_names, slice.length()});
+  }
+  LineLimit limit;
+  limit.lines.keep_heaviest(std::move(lines));
+  limit.part_names.keep_heaviest(std::move(names));
+  return limit;
 }
 
 LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std::size_t> step,
-                                                const Context& context, const Span* launch,
+                                                const Context& context,
+                                                const std::optional<Span>& launch,
                                                 InstructionId instruction) {
   const auto [path, has_frames] = modules_.of_work(context, launch, instruction);
-  const Entry& plain = entries_[index_of(entry)];
+  const Entry& plain = entries_[entry.number];
   const bool is_forward = context.phase == Phase::kForward || context.phase == Phase::kUnknown;
   if (path == StringId{}) return entry;
   if (step && is_forward && plain.tier == Tier::kCompute) {
@@ -89,20 +136,20 @@ LedgerBuilder::EntryId LedgerBuilder::in_module(EntryId entry, std::optional<std
     }
   }
   const auto [found, is_new] = entries_in_modules_.try_emplace(
-      index_of(entry) << 32U | index_of(path), static_cast<EntryId>(entries_.size()));
+      index_of(entry.number) << 32U | index_of(path), entries_.size());
   if (is_new) entries_.push_back({plain.activity, plain.tier, path});
-  return found->second;
+  return {found->second, entry.description};
 }
 
 /// Without frames, a module's call begins where the work before it was outside the module. The
 /// modules around a graph's launch do have frames.
-void LedgerBuilder::count_entered_modules(StringId path, const Span* launch, ScopeId scope,
-                                          std::size_t step) {
+void LedgerBuilder::count_entered_modules(StringId path, const std::optional<Span>& launch,
+                                          ScopeId scope, std::size_t step) {
   const auto [last_step, last_path] = std::exchange(last_module_, {step, path});
   if (last_step == step && last_path == path) return;
   const std::string before = std::string(last_step == step ? modules_[last_path] : "") + "/";
   std::string framed = "/";
-  if (launch != nullptr) {
+  if (launch) {
     framed.insert(0, modules_[modules_.of_instance(host_.sites().instance_at(*launch))]);
   }
   for (const std::string& around : enclosing_paths(modules_[path])) {
@@ -122,11 +169,11 @@ void LedgerBuilder::count_module_frames() {
 }
 
 const LedgerBuilder::Activity& LedgerBuilder::activity_of(EntryId entry) const {
-  return activities_[entries_[index_of(entry)].activity];
+  return activities_[entries_[entry.number].activity];
 }
 
 LedgerBuilder::Booked& LedgerBuilder::booked(EntryId entry, std::size_t step) {
-  std::vector<Booked>& by_group = entries_[index_of(entry)].by_group;
+  std::vector<Booked>& by_group = entries_[entry.number].by_group;
   const std::uint32_t group = steps_.group_of[step];
   const auto found = std::ranges::find(by_group, group, &Booked::group);
   return found == by_group.end() ? by_group.emplace_back(Booked{group}) : *found;
@@ -160,15 +207,15 @@ void LedgerBuilder::count(EntryId entry, std::size_t step, Nanos busy, Row insta
     count_call(entry, step);
   } else {
     executions_.push_back(
-        {activity_of(entry).line, instance, entry, static_cast<std::uint32_t>(step)});
+        {descriptions_[entry.description].line, instance, entry, static_cast<std::uint32_t>(step)});
   }
 }
 
 void LedgerBuilder::count_call(EntryId entry, std::size_t step) {
-  const Activity& activity = activity_of(entry);
-  Cost cost = activity.cost;
-  if (activity.paged && !steps_.markers.stated.empty()) {
-    cost = paged_attention_cost(*activity.paged, activity.key->dtype,
+  const Description description = descriptions_[entry.description];
+  Cost cost = description.cost;
+  if (description.paged && !steps_.markers.stated.empty()) {
+    cost = paged_attention_cost(*description.paged, signature(entry).dtype,
                                 steps_.markers.stated[step].batch);
   }
   Booked& amounts = booked(entry, step);
@@ -177,25 +224,27 @@ void LedgerBuilder::count_call(EntryId entry, std::size_t step) {
 }
 
 void LedgerBuilder::count_calls() {
-  // Among the executions of one operator, one with a known cost sorts first and gives its cost.
-  std::ranges::stable_sort(executions_, {}, [&](const KernelExecution& execution) {
-    const Cost& cost = activity_of(execution.entry).cost;
-    return std::tuple(execution.line, execution.instance, !cost.bytes, !cost.flops);
+  const auto call_of = [](const KernelExecution& one) { return std::pair(one.instance, one.line); };
+  const auto unknown_costs = [&](const KernelExecution& one) {
+    const Cost cost = descriptions_[one.entry.description].cost;
+    return std::pair(!cost.bytes, !cost.flops);
+  };
+  stable_sort_by(executions_, call_of);
+  for_each_group(executions_, call_of, [&](std::size_t first, std::size_t end) {
+    // Among the executions of one operator, one with a known cost gives its cost.
+    KernelExecution chosen = executions_[first];
+    for (std::size_t i = first + 1; i < end; ++i) {
+      if (unknown_costs(executions_[i]) < unknown_costs(chosen)) chosen = executions_[i];
+    }
+    count_call(chosen.entry, chosen.step);
   });
-  const KernelExecution* last = nullptr;
-  for (const KernelExecution& execution : executions_) {
-    const bool same_call =
-        last != nullptr && execution.instance == last->instance && execution.line == last->line;
-    last = &execution;
-    if (!same_call) count_call(execution.entry, execution.step);
-  }
 }
 
 void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   struct Running {
-    const Slice* slice;
+    Slice slice;
     Int128 owed_before;
-    bool operator<(const Running& other) const { return slice->end > other.slice->end; }
+    bool operator<(const Running& other) const { return slice.end > other.slice.end; }
   };
   stable_sort_by(slices_, &Slice::start);
   std::priority_queue<Running> running;
@@ -203,9 +252,9 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   ScopeTimes scaled;
   auto last = scaled.end();  // most slices are in the scope and step of the one before
   const auto stop_until = [&](Nanos time) {
-    for (; !running.empty() && running.top().slice->end <= time; running.pop()) {
-      const Slice& slice = *running.top().slice;
-      const Tier tier = entries_[index_of(slice.entry)].tier;
+    for (; !running.empty() && running.top().slice.end <= time; running.pop()) {
+      const Slice& slice = running.top().slice;
+      const Tier tier = entries_[slice.entry.number].tier;
       const Int128 share = clock.stop(tier, slice.end) - running.top().owed_before;
       booked(slice.entry, slice.step).tally.time += share;
       const ScopeTimes::key_type place{activity_of(slice.entry).scope, slice.step};
@@ -216,7 +265,7 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   };
   for (const Slice& slice : slices_) {
     stop_until(slice.start);
-    running.push({&slice, clock.start(entries_[index_of(slice.entry)].tier, slice.start)});
+    running.push({slice, clock.start(entries_[slice.entry.number].tier, slice.start)});
   }
   stop_until(Nanos::max());
   for (const auto& [place, time] : scaled) scope_times[place] += rounded_mean(time, kScale).count();
@@ -267,7 +316,7 @@ BuiltLedgers LedgerBuilder::finish(ScopeTimes& scope_times) && {
   BuiltLedgers ledgers{divide(whole, steps_.steady_positions())};
   ledgers.idle.resize(steps_.size());
   for (const Slice& slice : slices_) {
-    if (entries_[index_of(slice.entry)].tier == Tier::kIdle) {
+    if (entries_[slice.entry.number].tier == Tier::kIdle) {
       ledgers.idle[slice.step] += slice.length();
     }
   }

@@ -11,13 +11,19 @@ namespace laptime {
 constexpr Nanos kBeforeCapture = Nanos::min();
 
 struct Links {
-  std::vector<Row> launch;           ///< For each work, its call, if that was captured.
-  std::vector<Nanos> launched;       ///< For each work, when it counts as launched.
-  std::vector<bool> has_work;        ///< For each call.
-  std::vector<Nanos> lost;           ///< The launch times of kernels that never appear, in order.
+  Table<Row> launch;                 ///< For each work, its call, if that was captured.
+  Table<Nanos> launched;             ///< For each work, when it counts as launched.
+  Table<bool> has_work;              ///< For each call.
+  Table<Nanos> lost;                 ///< The launch times of kernels that never appear, in order.
   std::size_t lost_with_launch = 0;  ///< How many of those kernels have a recorded launch.
   std::size_t partial_replays = 0;   ///< Graph launches that lost some of their kernels.
   std::size_t relinked = 0;          ///< Kernels tied to a launch by order, and not by id.
+
+  /// Returns nothing for work that has no recorded launch.
+  [[nodiscard]] std::optional<Call> launch_of(const Trace& trace, Row work) const {
+    if (launch[work] == kNoRow) return std::nullopt;
+    return trace.calls[launch[work]];
+  }
 };
 
 Links link(const Trace& trace);

@@ -1,6 +1,7 @@
 #include "laptime/analysis/rank/losses.h"
 
-#include <set>
+#include "laptime/base/hash.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime {
 namespace {
@@ -8,44 +9,70 @@ namespace {
 // Fewer operators without a launch may be work on the host that happens to look the same.
 constexpr std::size_t kMinOperatorsWithoutLaunch = 3;
 
-using OperatorKinds = std::set<std::pair<StringId, ArgumentsId>>;
-
-OperatorKinds launching_kinds(const Trace& trace, const std::vector<bool>& has_work) {
+/// Returns the starts of those `candidates` whose kind, a name and inputs, launches a kernel
+/// somewhere in the trace.
+Table<Nanos> starts_of_launching(const Trace& trace, const Table<bool>& has_work,
+                                 const Table<Operator>& candidates) {
+  struct Use {
+    std::uint64_t kind;
+    std::optional<Nanos> start;  // of a candidate; a launch has none, and so sorts first
+  };
+  const auto kind_of = [&](const Operator& op) {
+    return hash_pair(trace.symbols->arguments.hash(op.arguments), index_of(op.name));
+  };
+  Table<Use> uses(trace.pager());
   const Nesting<Operator> nesting(trace.operators);
-  OperatorKinds kinds;
+  // A loop has few kinds, so this spares sorting most of their launches.
+  constexpr std::size_t kRecentKinds = 4096;
+  std::vector<std::uint64_t> recent(kRecentKinds);
   for (Row row = 0; row < trace.calls.size(); ++row) {
     if (!has_work[row] || trace.calls[row].kind != CallKind::kLaunch) continue;
     const Row op = nesting.around(trace.calls[row]);
-    if (op != kNoRow) kinds.emplace(trace.operators[op].name, trace.operators[op].arguments);
+    if (op == kNoRow) continue;
+    const std::uint64_t kind = kind_of(trace.operators[op]);
+    if (std::exchange(recent[kind % kRecentKinds], kind) != kind) uses.push_back({kind});
   }
-  return kinds;
+  for (const Operator& op : candidates) uses.push_back({kind_of(op), op.start});
+  stable_sort_by(uses, &Use::kind);
+  Table<Nanos> starts(trace.pager());
+  std::optional<std::uint64_t> launching;
+  for (const auto& [kind, start] : uses) {
+    if (!start) launching = kind;
+    if (start && kind == launching) starts.push_back(*start);
+  }
+  return starts;
 }
 
 }  // namespace
 
-std::vector<Row> launches_without_kernels(const Trace& trace, const std::vector<bool>& has_work) {
+Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_work) {
   // A launch has not lost its kernel if the runtime or driver call around or inside it has the
   // kernel.
   const Nesting<Call> nesting(trace.calls);
-  std::vector<bool> has_kernel = has_work;
+  Table<bool> has_kernel = has_work;
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Row parent = nesting.parent(row);
     if (parent == kNoRow || trace.calls[parent].end < trace.calls[row].end) continue;
-    if (has_work[parent]) has_kernel[row] = true;
-    if (has_work[row]) has_kernel[parent] = true;
+    if (has_work[parent]) has_kernel.edit(row) = true;
+    if (has_work[row]) has_kernel.edit(parent) = true;
   }
-  std::vector<std::tuple<Nanos, CallKind, Row>> events;
+  struct CallStart {
+    Nanos time;
+    CallKind kind;
+    Row row;
+  };
+  Table<CallStart> events(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool launches = call.correlation != Correlation::kNone &&
                           (call.kind == CallKind::kLaunch || call.kind == CallKind::kGraphLaunch);
     if ((launches && !has_kernel[row]) || call.kind == CallKind::kBeginCapture ||
         call.kind == CallKind::kEndCapture) {
-      events.emplace_back(call.start, call.kind, row);
+      events.push_back({call.start, call.kind, row});
     }
   }
-  std::ranges::sort(events);
-  std::vector<Row> lost;
+  stable_sort_by(events, [](const CallStart& event) { return std::pair(event.time, event.kind); });
+  Table<Row> lost(trace.pager());
   bool capturing = false;  // launches that are recorded into a graph run nothing
   for (const auto& [time, kind, row] : events) {
     if (kind == CallKind::kBeginCapture || kind == CallKind::kEndCapture) {
@@ -57,38 +84,29 @@ std::vector<Row> launches_without_kernels(const Trace& trace, const std::vector<
   return lost;
 }
 
-std::vector<Nanos> operators_after_last_call(const Trace& trace,
-                                             const std::vector<bool>& has_work) {
-  if (trace.work.empty() || trace.calls.empty()) return {};
+Table<Nanos> operators_after_last_call(const Trace& trace, const Table<bool>& has_work) {
+  Table<Nanos> starts(trace.pager());
+  if (trace.work.empty() || trace.calls.empty()) return starts;
   std::vector<std::optional<Nanos>> last_call(trace.symbols->lanes.size());
   for (const Call& call : trace.calls) last_call[index_of(call.lane)] = call.start;
-  std::vector<const Operator*> late;
+  Table<Operator> late(trace.pager());
   for (const Operator& op : trace.operators) {
     std::optional<Nanos>& last = last_call[index_of(op.lane)];
     if (!last && op.role == OperatorRole::kBackwardNode) last = kEarliestTime;
-    if (last && op.start > *last) late.push_back(&op);
+    if (last && op.start > *last) late.push_back(op);
   }
   // In a truncated file, whole kinds of operator may have lost every launch.
-  if (!trace.cut_short && !late.empty()) {
-    const OperatorKinds kinds = launching_kinds(trace, has_work);
-    std::erase_if(late, [&](const Operator* op) {
-      return !kinds.contains({op->name, op->arguments});
-    });
-    if (late.size() < kMinOperatorsWithoutLaunch) return {};
+  if (trace.cut_short) {
+    for (const Operator& op : late) starts.push_back(op.start);
+  } else if (late.size() >= kMinOperatorsWithoutLaunch) {
+    starts = starts_of_launching(trace, has_work, late);
+    if (starts.size() < kMinOperatorsWithoutLaunch) starts.clear();
   }
-  std::vector<Nanos> starts;
-  starts.reserve(late.size());
-  for (const Operator* op : late) starts.push_back(op->start);
   return starts;
 }
 
-std::vector<Nanos> launching_operators(const Trace& trace, const std::vector<bool>& has_work) {
-  const OperatorKinds kinds = launching_kinds(trace, has_work);
-  std::vector<Nanos> starts;
-  for (const Operator& op : trace.operators) {
-    if (kinds.contains({op.name, op.arguments})) starts.push_back(op.start);
-  }
-  return starts;
+Table<Nanos> launching_operators(const Trace& trace, const Table<bool>& has_work) {
+  return starts_of_launching(trace, has_work, trace.operators);
 }
 
 }  // namespace laptime

@@ -1,7 +1,9 @@
 #include "laptime/analysis/rank/memory.h"
 
+#include <set>
 #include <unordered_map>
 
+#include "laptime/base/table_sort.h"
 #include "laptime/model/trace/normalise.h"
 
 namespace laptime {
@@ -11,16 +13,17 @@ namespace {
 constexpr std::int64_t kMaxPoints = 100;
 constexpr std::size_t kMaxHolders = 50;
 
-using Events = std::vector<const Allocation*>;
+/// One device's events, in order of time.
+using Events = Table<Allocation>;
 
 /// Cuts the capture into equal buckets, and returns the highest totals of each, so that no peak is
 /// lost. Before buckets with no events, it adds the totals that hold through them.
 std::vector<MemoryPoint> over_time(const Events& events, Nanos origin) {
-  const Nanos width = (events.back()->start - origin) / kMaxPoints + 1ns;
+  const Nanos width = (events.back().start - origin) / kMaxPoints + 1ns;
   std::vector<MemoryPoint> points;
   MemoryPoint last;
-  for (const Allocation* event : events) {
-    const MemoryPoint point{event->start - origin, event->allocated, event->reserved};
+  for (const Allocation& event : events) {
+    const MemoryPoint point{event.start - origin, event.allocated, event.reserved};
     if (!points.empty() && point.time / width > last.time / width + 1 &&
         last.allocated != points.back().allocated) {
       points.push_back(last);
@@ -43,20 +46,22 @@ MemoryHolder holder_of(const Allocation& event, const Trace& trace, const HostCo
   return holder;
 }
 
-std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak, const Trace& trace,
+std::vector<MemoryHolder> holders(const Events& events, std::size_t peak, const Trace& trace,
                                   const HostContext& host) {
-  std::unordered_map<std::uint64_t, const Allocation*> live;
-  for (const Allocation* event : until_peak) {
-    if (event->bytes > 0) live[event->address] = event;
-    if (event->bytes < 0) live.erase(event->address);
+  std::unordered_map<std::uint64_t, std::size_t> live;  // by address
+  for (std::size_t i = 0; i <= peak; ++i) {
+    const Allocation event = events[i];
+    if (event.bytes > 0) live[event.address] = i;
+    if (event.bytes < 0) live.erase(event.address);
   }
+  std::set<std::size_t> in_order;
+  for (const auto& [address, i] : live) in_order.insert(i);
   std::map<MemoryHolder, Int128> bytes;
-  for (const auto& [address, event] : live) bytes[holder_of(*event, trace, host)] += event->bytes;
+  for (const std::size_t i : in_order) bytes[holder_of(events[i], trace, host)] += events[i].bytes;
   std::vector<MemoryHolder> all;
   for (const auto& [holder, total] : bytes) {
     all.push_back(holder);
-    all.back().bytes =
-        static_cast<std::int64_t>(std::min<Int128>(total, until_peak.back()->allocated));
+    all.back().bytes = static_cast<std::int64_t>(std::min<Int128>(total, events[peak].allocated));
   }
   std::ranges::stable_sort(all, std::greater(), &MemoryHolder::bytes);
   all.resize(std::min(all.size(), kMaxHolders));
@@ -67,21 +72,22 @@ std::vector<MemoryHolder> holders(std::span<const Allocation* const> until_peak,
 
 std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host) {
   std::map<int, Events> by_device;
-  for (const Allocation& event : trace.allocations) by_device[event.device].push_back(&event);
+  for (const Allocation& event : trace.allocations) {
+    by_device.try_emplace(event.device, trace.pager()).first->second.push_back(event);
+  }
   if (by_device.empty()) return {};
   std::vector<MemoryProfile> profiles;
   const Nanos origin = extent(trace).start;
   for (auto& [device, events] : by_device) {
-    std::ranges::stable_sort(events, {}, &Allocation::start);
+    stable_sort_by(events, &Allocation::start);
     const auto peak = std::ranges::max_element(events, {}, &Allocation::allocated);
     MemoryProfile& profile = profiles.emplace_back();
     profile.device = device;
-    profile.peak_allocated = (*peak)->allocated;
-    profile.peak_reserved =
-        (*std::ranges::max_element(events, {}, &Allocation::reserved))->reserved;
-    profile.peak_time = (*peak)->start - origin;
-    profile.peak_operation = holder_of(**peak, trace, host).operation;
-    profile.holders = holders({events.begin(), peak + 1}, trace, host);
+    profile.peak_allocated = (*peak).allocated;
+    profile.peak_reserved = (*std::ranges::max_element(events, {}, &Allocation::reserved)).reserved;
+    profile.peak_time = (*peak).start - origin;
+    profile.peak_operation = holder_of(*peak, trace, host).operation;
+    profile.holders = holders(events, peak.row(), trace, host);
     profile.over_time = over_time(events, origin);
   }
   return profiles;

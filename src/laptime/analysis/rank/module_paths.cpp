@@ -10,17 +10,17 @@ StringId ModulePaths::of_instance(ModuleId module) {
   return found->second;
 }
 
-ModulePaths::Found ModulePaths::of_work(const Context& context, const Span* launch,
+ModulePaths::Found ModulePaths::of_work(const Context& context, std::optional<Span> launch,
                                         InstructionId instruction) {
   const std::string& captured = trace_.instruction(instruction).module;
   if (!captured.empty()) return {intern(captured)};
   ScopeId scope = context.scope;
   // Backward work is in the module of its forward operator.
   if (context.forward != kNoRow) {
-    launch = &trace_.operators[context.forward];
+    launch = trace_.operators[context.forward];
     scope = host_.scopes().at(launch->lane, launch->start);
   }
-  if (launch != nullptr) {
+  if (launch) {
     const ModuleId module = host_.sites().instance_at(*launch);
     if (module != ModuleId{}) return {of_instance(module), true};
   }

@@ -17,8 +17,7 @@ class ModulePaths {
 
   ModulePaths(const Trace& trace, const HostContext& host) : trace_(trace), host_(host) {}
 
-  /// `launch` is null for work that has no recorded launch.
-  Found of_work(const Context& context, const Span* launch, InstructionId instruction = {});
+  Found of_work(const Context& context, std::optional<Span> launch, InstructionId instruction = {});
   StringId of_instance(ModuleId module);
   StringId intern(std::string_view path) { return paths_.intern(path); }
   std::string_view operator[](StringId id) const { return paths_[id]; }

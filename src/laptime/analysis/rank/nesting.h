@@ -1,37 +1,51 @@
 // Finds which span encloses which, in a table that is sorted by lane and start.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <limits>
 #include <vector>
 
+#include "laptime/base/sorted.h"
 #include "laptime/model/trace/trace.h"
 
 namespace laptime {
 
-/// A position in one of a Trace's tables.
-using Row = std::uint32_t;
-constexpr Row kNoRow = std::numeric_limits<Row>::max();
+/// The rows that one lane has in a table.
+struct LaneRows {
+  std::size_t first = 0;
+  std::size_t end = 0;
+  mutable std::size_t hint = 0;  ///< Where the last search ended.
+
+  /// Returns the first of these rows whose `member` is later than `time`, or else `end`.
+  [[nodiscard]] std::size_t first_after(const auto& rows, auto member, Nanos time) const {
+    hint = partition_point_near(first, end, hint,
+                                [&](std::size_t row) { return rows[row].*member <= time; });
+    return hint;
+  }
+};
 
 template <typename SpanType>
 class Nesting {
  public:
-  explicit Nesting(const std::vector<SpanType>& spans) : spans_(spans) {
+  explicit Nesting(const Table<SpanType>& spans) : spans_(spans), parents_(spans.pager()) {
     // Start and duration are rounded apart, so a child can seem to outlast its parent by this.
     constexpr Nanos kRounding = 1us;
-    parents_.reserve(spans.size());
-    for (const Span& span : spans) {
-      // The parent is the span before this one, or one of that span's ancestors.
-      Row parent = kNoRow;
-      if (!parents_.empty() && spans[parents_.size() - 1].lane == span.lane) {
-        parent = static_cast<Row>(parents_.size() - 1);
+    struct OpenSpan {
+      Nanos end;
+      Row row;
+    };
+    std::vector<OpenSpan> open;  // the span before this one, and its ancestors
+    for (Row row = 0; row < spans.size(); ++row) {
+      const Span span = spans[row];
+      if (index_of(span.lane) >= lanes_.size()) {
+        lanes_.resize(index_of(span.lane) + 1, {row, row, row});
+        open.clear();
       }
-      while (parent != kNoRow &&
-             (spans[parent].end <= span.start || spans[parent].end + kRounding < span.end)) {
-        parent = parents_[parent];
+      ++lanes_.back().end;
+      while (!open.empty() &&
+             (open.back().end <= span.start || open.back().end + kRounding < span.end)) {
+        open.pop_back();
       }
-      parents_.push_back(parent);
+      parents_.push_back(open.empty() ? kNoRow : open.back().row);
+      open.push_back({span.end, row});
     }
   }
 
@@ -39,12 +53,11 @@ class Nesting {
 
   /// Returns the innermost span in which `inner`, a span of another table, begins.
   [[nodiscard]] Row around(const Span& inner) const {
-    const auto after = std::partition_point(spans_.begin(), spans_.end(), [&](const Span& span) {
-      if (span.lane != inner.lane) return span.lane < inner.lane;
-      return span.start <= inner.start;
-    });
-    if (after == spans_.begin() || std::prev(after)->lane != inner.lane) return kNoRow;
-    auto row = static_cast<Row>(after - spans_.begin() - 1);
+    if (index_of(inner.lane) >= lanes_.size()) return kNoRow;
+    const LaneRows& lane = lanes_[index_of(inner.lane)];
+    const std::size_t after = lane.first_after(spans_, &Span::start, inner.start);
+    if (after == lane.first) return kNoRow;
+    auto row = static_cast<Row>(after - 1);
     while (row != kNoRow && spans_[row].end <= inner.start && spans_[row].end < inner.end) {
       row = parents_[row];
     }
@@ -52,8 +65,9 @@ class Nesting {
   }
 
  private:
-  const std::vector<SpanType>& spans_;
-  std::vector<Row> parents_;
+  const Table<SpanType>& spans_;
+  Table<Row> parents_;
+  std::vector<LaneRows> lanes_;
 };
 
 }  // namespace laptime

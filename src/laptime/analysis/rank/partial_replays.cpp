@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "laptime/base/hash.h"
 #include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime {
 namespace {
@@ -16,45 +18,52 @@ constexpr double kHoleFactor = 2;
 // A server has a few hundred graphs. This bounds the search where every replay differs.
 constexpr std::size_t kMaxGraphs = 1024;
 
+struct ReplayedKernel {
+  Row call;
+  StringId name;
+  Nanos length;
+};
+
 struct GraphReplay {
-  std::vector<std::pair<StringId, Nanos>> kernels;  // names and lengths, sorted once all are known
+  Row call = kNoRow;
+  std::size_t first = 0;  // in the table of ReplayedKernels
+  std::size_t count = 0;
+  std::uint64_t names = 0;  // a hash of them, in any order
   Nanos busy{};
   Nanos hole{};  // when the device showed nothing, though this replay may have been running
 };
 
-using GraphReplays = std::map<Row, GraphReplay>;  // by call
-
 /// Returns the times at which the host was waiting for the device.
 IntervalSet host_waits(const Trace& trace) {
-  std::vector<Interval> syncs;
+  Table<Interval> syncs(trace.pager());
   for (const Call& call : trace.calls) {
     if (call.kind == CallKind::kSync || call.kind == CallKind::kBlockingCopy) syncs.push_back(call);
   }
-  std::ranges::sort(syncs, {}, &Interval::start);
-  IntervalSet waits;
+  stable_sort_by(syncs, &Interval::start);
+  IntervalSet waits(trace.pager());
   for (const Interval& sync : syncs) waits.add(sync);
   return waits;
 }
 
-GraphReplays gather_replays(const Trace& trace, const std::vector<Row>& launch) {
-  GraphReplays replays;
+/// Returns the kernels of all replays, in order of call.
+Table<ReplayedKernel> replayed_kernels(const Trace& trace, const Table<Row>& launch) {
+  Table<ReplayedKernel> kernels(trace.pager());
   for (Row row = 0; row < launch.size(); ++row) {
     if (launch[row] == kNoRow || trace.calls[launch[row]].kind != CallKind::kGraphLaunch) continue;
-    GraphReplay& replay = replays[launch[row]];
-    replay.kernels.emplace_back(trace.work[row].name, trace.work[row].length());
-    replay.busy += trace.work[row].length();
+    kernels.push_back({launch[row], trace.work[row].name, trace.work[row].length()});
   }
-  for (auto& [call, replay] : replays) std::ranges::sort(replay.kernels);
-  return replays;
+  stable_sort_by(kernels, &ReplayedKernel::call);
+  return kernels;
 }
 
-/// Adds each idle gap to the holes of the replays around it. A gap may hide the first kernels of
-/// the replay after it, once that was launched. It may also hide the last kernels of the replay
-/// before it, for as long as the host or later work waited.
-void measure_holes(const Trace& trace, const std::vector<Row>& launch, GraphReplays& replays) {
+/// Returns the hole of each call, to which the idle gaps around its work add. A gap may hide the
+/// first kernels of the replay after it, once that was launched. It may also hide the last kernels
+/// of the replay before it, for as long as the host or later work waited.
+Table<Nanos> measure_holes(const Trace& trace, const Table<Row>& launch) {
   const IntervalSet waits = host_waits(trace);
+  Table<Nanos> holes(trace.pager(), trace.calls.size());
   const auto charge = [&](Row call, Nanos time) {
-    if (const auto found = replays.find(call); found != replays.end()) found->second.hole += time;
+    if (call != kNoRow) holes.edit(call) += time;
   };
   std::vector<Row> last_to_end(trace.devices.size(), kNoRow);
   for (Row row = 0; row < launch.size(); ++row) {
@@ -76,67 +85,85 @@ void measure_holes(const Trace& trace, const std::vector<Row>& launch, GraphRepl
   for (const Row last : last_to_end) {
     if (last != kNoRow) charge(launch[last], waits.overlap({trace.work[last].end, kLatestTime}));
   }
+  return holes;
+}
+
+Table<GraphReplay> gather_replays(const Table<ReplayedKernel>& kernels, const Table<Nanos>& holes) {
+  Table<GraphReplay> replays(kernels.pager());
+  for_each_group(kernels, &ReplayedKernel::call, [&](std::size_t first, std::size_t end) {
+    GraphReplay replay{kernels[first].call, first, end - first};
+    replay.hole = holes[replay.call];
+    for (std::size_t i = first; i < end; ++i) {
+      replay.names += hash_pair(hash_pair(0, index_of(kernels[i].name)), 0);
+      replay.busy += kernels[i].length;
+    }
+    replays.push_back(replay);
+  });
+  return replays;
 }
 
 /// Returns, for each set of kernels, the replay with the smallest hole. The largest sets come
 /// first.
-std::vector<const GraphReplay*> reference_replays(const GraphReplays& replays) {
-  std::map<std::vector<StringId>, const GraphReplay*> by_kernels;
-  for (const auto& [call, replay] : replays) {
-    std::vector<StringId> names;
-    names.reserve(replay.kernels.size());
-    for (const auto& [name, length] : replay.kernels) names.push_back(name);
-    const GraphReplay*& best = by_kernels[std::move(names)];
-    if (best == nullptr || replay.hole < best->hole) best = &replay;
-  }
-  std::vector<const GraphReplay*> all;
-  all.reserve(by_kernels.size());
-  for (const auto& [names, replay] : by_kernels) all.push_back(replay);
-  std::ranges::sort(all, std::greater(), [](const GraphReplay* replay) {
-    return std::pair(replay->kernels.size(), replay->busy);
+std::vector<GraphReplay> reference_replays(Table<GraphReplay> replays) {
+  stable_sort_by(replays, [](const GraphReplay& one) { return std::pair(one.names, one.hole); });
+  Table<GraphReplay> best(replays.pager());
+  for_each_group(replays, &GraphReplay::names,
+                 [&](std::size_t first, std::size_t /*end*/) { best.push_back(replays[first]); });
+  stable_sort(best, [](const GraphReplay& a, const GraphReplay& b) {
+    return std::pair(a.count, a.busy) > std::pair(b.count, b.busy);
   });
-  if (all.size() > kMaxGraphs) all.resize(kMaxGraphs);
-  return all;
+  best.resize(std::min(best.size(), kMaxGraphs));
+  return {best.begin(), best.end()};
+}
+
+using NamedLengths = std::vector<std::pair<StringId, Nanos>>;
+
+NamedLengths sorted_kernels(const GraphReplay& replay, const Table<ReplayedKernel>& kernels) {
+  NamedLengths lengths;
+  for (std::size_t i = replay.first; i < replay.first + replay.count; ++i) {
+    lengths.emplace_back(kernels[i].name, kernels[i].length);
+  }
+  std::ranges::sort(lengths);
+  return lengths;
 }
 
 /// Returns how long the kernels that `part` lacks took in `whole`, at the mean of each name.
 /// Returns nothing if `part` has a kernel that `whole` lacks.
-std::optional<double> missing_time(const GraphReplay& part, const GraphReplay& whole) {
+std::optional<double> missing_time(const NamedLengths& part, const NamedLengths& whole) {
   constexpr auto kName = &std::pair<StringId, Nanos>::first;
-  if (!std::ranges::includes(whole.kernels, part.kernels, {}, kName, kName)) return std::nullopt;
+  if (!std::ranges::includes(whole, part, {}, kName, kName)) return std::nullopt;
   double missing = 0;
-  for (const auto& [name, length] : whole.kernels) {
-    const auto ran = static_cast<double>(equal_range_by(whole.kernels, kName, name).size());
-    const auto shown = static_cast<double>(equal_range_by(part.kernels, kName, name).size());
+  for (const auto& [name, length] : whole) {
+    const auto ran = static_cast<double>(equal_range_by(whole, kName, name).size());
+    const auto shown = static_cast<double>(equal_range_by(part, kName, name).size());
     missing += to_double(length) * (1 - shown / ran);
   }
   return missing;
 }
 
-bool is_part_of(const GraphReplay& part, const GraphReplay& whole) {
+bool is_part_of(const GraphReplay& part, const GraphReplay& whole,
+                const Table<ReplayedKernel>& kernels) {
   const double min_missing =
       std::max(to_double(kMinMissingTime), kMinMissingShare * to_double(whole.busy));
   const double hole = to_double(part.hole - whole.hole);
-  if (part.kernels.size() >= whole.kernels.size() || hole * kHoleFactor < min_missing) return false;
-  const double missing = missing_time(part, whole).value_or(0);
+  if (part.count >= whole.count || hole * kHoleFactor < min_missing) return false;
+  const double missing =
+      missing_time(sorted_kernels(part, kernels), sorted_kernels(whole, kernels)).value_or(0);
   return missing >= min_missing && hole * kHoleFactor >= missing && hole <= kHoleFactor * missing;
 }
 
 }  // namespace
 
-std::vector<PartialReplay> partial_replays(const Trace& trace, const std::vector<Row>& launch) {
-  GraphReplays replays = gather_replays(trace, launch);
-  if (replays.size() < 2) return {};
-  measure_holes(trace, launch, replays);
-  const std::vector<const GraphReplay*> graphs = reference_replays(replays);
+std::vector<PartialReplay> partial_replays(const Trace& trace, const Table<Row>& launch) {
+  const Table<ReplayedKernel> kernels = replayed_kernels(trace, launch);
+  if (kernels.empty()) return {};
+  const Table<GraphReplay> replays = gather_replays(kernels, measure_holes(trace, launch));
+  const std::vector<GraphReplay> graphs = reference_replays(replays);
   std::vector<PartialReplay> found;
-  for (const auto& entry : replays) {
-    const GraphReplay& replay = entry.second;
+  for (const GraphReplay& replay : replays) {
     const auto whole = std::ranges::find_if(
-        graphs, [&](const GraphReplay* graph) { return is_part_of(replay, *graph); });
-    if (whole != graphs.end()) {
-      found.push_back({entry.first, (*whole)->kernels.size() - replay.kernels.size()});
-    }
+        graphs, [&](const GraphReplay& graph) { return is_part_of(replay, graph, kernels); });
+    if (whole != graphs.end()) found.push_back({replay.call, whole->count - replay.count});
   }
   return found;
 }

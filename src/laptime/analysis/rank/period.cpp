@@ -4,6 +4,7 @@
 
 #include "laptime/base/hash.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime {
 namespace {
@@ -14,10 +15,10 @@ constexpr std::size_t kMinKindsForTwoRepeats = 8;
 
 using Kinds = std::unordered_set<std::uint64_t>;
 
-/// Returns whether `lead` holds at least half of a period's kinds of item.
-bool resembles(std::span<const std::uint64_t> lead, Kinds unseen) {
+/// Returns whether the first `count` items hold at least half of a period's kinds of item.
+bool resembles(const Table<std::uint64_t>& sequence, std::size_t count, Kinds unseen) {
   const std::size_t distinct = unseen.size();
-  for (const std::uint64_t item : lead) unseen.erase(item);
+  for (std::size_t i = 0; i < count; ++i) unseen.erase(sequence[i]);
   return 2 * unseen.size() <= distinct;
 }
 
@@ -27,16 +28,15 @@ struct Item {
   std::uint64_t kind;
 };
 
-using Items = std::vector<Item>;
+using Items = Table<Item>;
 
 /// Returns one item for each launch, so that a graph's many kernels count once.
 Items launch_items(const Trace& trace, const Links& links) {
-  std::vector<std::uint64_t> of_call(trace.calls.size());
+  Table<std::uint64_t> of_call(trace.pager(), trace.calls.size());
   // Where no launches were recorded, their ids still tell their order, which streams do not keep.
   const bool by_id = trace.calls.empty() &&
                      std::ranges::count(trace.work, Correlation::kNone, &Work::correlation) == 0;
-  Items items;
-  items.reserve(trace.work.size());
+  Items items(trace.pager());
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Work& work = trace.work[i];
     if (work.kind != WorkKind::kKernel || links.launched[i] == kBeforeCapture) continue;
@@ -46,7 +46,7 @@ Items launch_items(const Trace& trace, const Links& links) {
       if (by_id) order = static_cast<std::int64_t>(work.correlation);
       items.push_back({order, work.start, item});
     } else {
-      of_call[links.launch[i]] += item;
+      of_call.edit(links.launch[i]) += item;
     }
   }
   for (Row row = 0; row < trace.calls.size(); ++row) {
@@ -58,14 +58,16 @@ Items launch_items(const Trace& trace, const Links& links) {
 
 /// Counts the items that follow the last repeat, if they are only an epilogue, such as a program's
 /// last barrier. Otherwise returns 0.
-std::size_t epilogue_length(std::span<const std::uint64_t> sequence) {
+std::size_t epilogue_length(const Table<std::uint64_t>& sequence) {
   // Shutting down takes only a few launches.
   constexpr std::size_t kMaxLength = 32;
   // A step is at least this many times as long as an epilogue. A layer is far less beside a model's
   // head, so layers are not taken for steps.
   constexpr std::size_t kMinRatio = 50;
   std::size_t end = sequence.size() - std::min(sequence.size(), kMaxLength);
-  const std::optional<Period> period = find_period(sequence.first(end));
+  Table<std::uint64_t> start = sequence;
+  start.resize(end);
+  const std::optional<Period> period = find_period(start);
   if (!period) return 0;
   while (end < sequence.size() && sequence[end] == sequence[end - period->length]) ++end;
   const std::size_t length = sequence.size() - end;
@@ -74,7 +76,7 @@ std::size_t epilogue_length(std::span<const std::uint64_t> sequence) {
 
 Items operator_items(const Trace& trace) {
   const Nesting<Operator> nesting(trace.operators);
-  Items items;
+  Items items(trace.pager());
   for (Row row = 0; row < trace.operators.size(); ++row) {
     const Operator& op = trace.operators[row];
     if (nesting.parent(row) != kNoRow) continue;
@@ -85,39 +87,34 @@ Items operator_items(const Trace& trace) {
 
 }  // namespace
 
-std::optional<Period> find_period(std::span<const std::uint64_t> sequence, std::size_t min_items) {
+std::optional<Period> find_period(const Table<std::uint64_t>& sequence, std::size_t min_items) {
   // Knuth-Morris-Pratt's failure function, from the end, gives the shortest period of each suffix.
   const std::size_t size = sequence.size();
   const auto from_end = [&](std::size_t i) { return sequence[size - 1 - i]; };
-  std::vector<std::uint32_t> border(size);
+  Table<std::uint32_t> border(sequence.pager(), size);
   for (std::size_t i = 1; i < size; ++i) {
     std::uint32_t length = border[i - 1];
     while (length > 0 && from_end(i) != from_end(length)) length = border[length - 1];
     if (from_end(i) == from_end(length)) ++length;
-    border[i] = length;
+    border.edit(i) = length;
   }
   for (std::size_t suffix = size; 2 * suffix >= size && suffix >= min_items; --suffix) {
     const std::size_t length = suffix - border[suffix - 1];
     const std::size_t repeats = suffix / length;
     if (repeats < 2) continue;
-    Kinds kinds(sequence.last(length).begin(), sequence.last(length).end());
+    Kinds kinds;
+    for (std::size_t i = 0; i < length; ++i) kinds.insert(from_end(i));
     if (repeats < kMinRepeats && kinds.size() < kMinKindsForTwoRepeats) break;
-    if (suffix < size && !resembles(sequence.first(size - suffix), std::move(kinds))) break;
+    if (suffix < size && !resembles(sequence, size - suffix, std::move(kinds))) break;
     return Period{length, repeats};
   }
   return std::nullopt;
 }
 
 std::vector<Nanos> find_period(const Trace& trace, const Links& links) {
-  Items items;
-  if (trace.work.empty()) {
-    items = operator_items(trace);
-  } else {
-    items = launch_items(trace, links);
-  }
+  Items items = trace.work.empty() ? operator_items(trace) : launch_items(trace, links);
   stable_sort_by(items, &Item::order);
-  std::vector<std::uint64_t> sequence;
-  sequence.reserve(items.size());
+  Table<std::uint64_t> sequence(trace.pager());
   for (const Item& item : items) sequence.push_back(item.kind);
   // A launch of a whole program says as much as many launches of one kernel.
   const auto programs = std::ranges::count(trace.calls, CallKind::kGraphLaunch, &Call::kind);
@@ -127,7 +124,8 @@ std::vector<Nanos> find_period(const Trace& trace, const Links& links) {
   if (!period) {
     items.resize(sequence.size() - epilogue_length(sequence));
     if (items.size() < sequence.size()) {
-      period = find_period(std::span(sequence).first(items.size()));
+      sequence.resize(items.size());
+      period = find_period(sequence);
     }
   }
   if (!period) return {};

@@ -14,15 +14,17 @@ Scopes::Scopes(const Trace& trace, std::optional<LaneId> main_lane,
                const std::optional<std::string>& step_marker)
     : trace_(trace) {
   const std::size_t lanes = trace.symbols->lanes.size();
-  std::vector<std::vector<const Annotation*>> by_lane(lanes);
+  std::vector<LaneRows> by_lane(lanes);  // in annotations_
   for (const Annotation& annotation : trace.annotations) {
     if (annotation.role == AnnotationRole::kStep ||
         annotation.role == AnnotationRole::kCollective ||
         (step_marker && is_named(trace.text(annotation.name), *step_marker))) {
       continue;
     }
-    annotations_.push_back(&annotation);
-    by_lane[index_of(annotation.lane)].push_back(&annotation);
+    LaneRows& own = by_lane[index_of(annotation.lane)];
+    if (own.end == 0) own.first = annotations_.size();
+    annotations_.push_back(annotation);
+    own.end = annotations_.size();
   }
   std::vector<bool> inherits(lanes);
   for (const Operator& op : trace.operators) {
@@ -30,38 +32,45 @@ Scopes::Scopes(const Trace& trace, std::optional<LaneId> main_lane,
       inherits[index_of(op.lane)] = true;
     }
   }
+  LaneRows of_main;
+  if (main_lane) of_main = by_lane[index_of(*main_lane)];
+  const LaneRows main_changes = follow({}, of_main);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    std::vector<const Annotation*> seen;
-    const bool is_helper = trace.operators.empty() && by_lane[lane].empty();
-    if (main_lane && (inherits[lane] || is_helper)) seen = by_lane[index_of(*main_lane)];
-    const auto own = seen.insert(seen.end(), by_lane[lane].begin(), by_lane[lane].end());
-    std::inplace_merge(seen.begin(), own, seen.end(), [](const Annotation* a, const Annotation* b) {
-      return a->start < b->start;
-    });
-    changes_.push_back(follow(seen));
+    const bool has_none = by_lane[lane].end == 0;
+    const bool is_helper = has_none && (inherits[lane] || trace.operators.empty());
+    if (is_helper || main_lane == static_cast<LaneId>(lane)) {
+      lanes_.push_back(main_changes);
+    } else {
+      lanes_.push_back(follow(inherits[lane] ? of_main : LaneRows{}, by_lane[lane]));
+    }
   }
 }
 
-std::vector<Scopes::Change> Scopes::follow(const std::vector<const Annotation*>& by_start) {
-  std::vector<Change> changes{{Nanos::min(), ScopeId{}}};
-  std::vector<const Annotation*> open;  // they need not nest
+/// Adds the changes of a lane that is inside two lists of annotations, and returns their rows.
+LaneRows Scopes::follow(const LaneRows& inherited, const LaneRows& own) {
+  const std::size_t first_change = changes_.size();
+  changes_.push_back({Nanos::min(), ScopeId{}});
+  std::vector<Annotation> open;  // they need not nest
   const auto close_until = [&](Nanos time) {
     while (!open.empty()) {
       const auto first = std::ranges::min_element(open, {}, &Annotation::end);
-      const Nanos end = (*first)->end;
+      const Nanos end = first->end;
       if (end > time) return;
       open.erase(first);
-      changes.push_back({end, intern(open)});
+      changes_.push_back({end, intern(open)});
     }
   };
-  for (const Annotation* annotation : by_start) {
-    close_until(annotation->start);
+  for (std::size_t i = inherited.first, j = own.first; i < inherited.end || j < own.end;) {
+    const bool is_own =
+        i == inherited.end || (j < own.end && annotations_[j].start < annotations_[i].start);
+    const Annotation annotation = annotations_[is_own ? j++ : i++];
+    close_until(annotation.start);
     if (open.size() == kMaxScopeDepth) continue;
     open.push_back(annotation);
-    changes.push_back({annotation->start, intern(open)});
+    changes_.push_back({annotation.start, intern(open)});
   }
   close_until(Nanos::max());
-  return changes;
+  return {first_change, changes_.size()};
 }
 
 ScopeId Scopes::child(ScopeId parent, std::string_view name, bool is_optimiser) {
@@ -71,11 +80,11 @@ ScopeId Scopes::child(ScopeId parent, std::string_view name, bool is_optimiser) 
   return found->second;
 }
 
-ScopeId Scopes::intern(const std::vector<const Annotation*>& open) {
+ScopeId Scopes::intern(const std::vector<Annotation>& open) {
   ScopeId scope{};
-  for (const Annotation* annotation : open) {
+  for (const Annotation& annotation : open) {
     scope =
-        child(scope, trace_.text(annotation->name), annotation->role == AnnotationRole::kOptimiser);
+        child(scope, trace_.text(annotation.name), annotation.role == AnnotationRole::kOptimiser);
   }
   return scope;
 }
@@ -87,21 +96,21 @@ ScopeId Scopes::extend(ScopeId outer, InstructionId instruction) {
   return outer;
 }
 
-std::vector<Scopes::Change>::const_iterator Scopes::change_before(LaneId lane, Nanos time) const {
-  return std::ranges::upper_bound(changes_[index_of(lane)], time, {}, &Change::time) - 1;
+std::size_t Scopes::change_before(LaneId lane, Nanos time) const {
+  return lanes_[index_of(lane)].first_after(changes_, &Change::time, time) - 1;
 }
 
 ScopeId Scopes::at(LaneId lane, Nanos time) const {
-  return change_before(lane, time)->scope;
+  return changes_[change_before(lane, time)].scope;
 }
 
 void Scopes::split(LaneId lane, Interval interval,
                    const std::function<void(Interval, ScopeId)>& visit) const {
-  const auto last = changes_[index_of(lane)].end() - 1;
-  for (auto change = change_before(lane, interval.start); !interval.empty(); ++change) {
+  const std::size_t last = lanes_[index_of(lane)].end - 1;
+  for (std::size_t change = change_before(lane, interval.start); !interval.empty(); ++change) {
     Nanos end = interval.end;
-    if (change != last) end = std::min(end, std::next(change)->time);
-    if (end > interval.start) visit({interval.start, end}, change->scope);
+    if (change != last) end = std::min(end, changes_[change + 1].time);
+    if (end > interval.start) visit({interval.start, end}, changes_[change].scope);
     interval.start = end;
   }
 }

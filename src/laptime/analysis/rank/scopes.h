@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "laptime/analysis/rank/nesting.h"
 #include "laptime/model/profile/ledger.h"
 #include "laptime/model/trace/trace.h"
 
@@ -31,7 +32,7 @@ class Scopes {
   /// Returns the path without the annotation of the optimizer's step.
   [[nodiscard]] Scope path_without_optimiser(ScopeId scope) const;
   /// Returns the annotations that paths are made of.
-  [[nodiscard]] const std::vector<const Annotation*>& annotations() const { return annotations_; }
+  [[nodiscard]] const Table<Annotation>& annotations() const { return annotations_; }
 
  private:
   struct Node {
@@ -44,16 +45,17 @@ class Scopes {
     ScopeId scope;
   };
 
-  std::vector<Change> follow(const std::vector<const Annotation*>& by_start);
+  LaneRows follow(const LaneRows& inherited, const LaneRows& own);
   ScopeId child(ScopeId parent, std::string_view name, bool is_optimiser);
-  ScopeId intern(const std::vector<const Annotation*>& open);
-  [[nodiscard]] std::vector<Change>::const_iterator change_before(LaneId lane, Nanos time) const;
+  ScopeId intern(const std::vector<Annotation>& open);
+  [[nodiscard]] std::size_t change_before(LaneId lane, Nanos time) const;
 
   const Trace& trace_;
-  std::vector<const Annotation*> annotations_;
+  Table<Annotation> annotations_{trace_.pager()};
   std::vector<Node> nodes_{Node{}};
   std::map<std::pair<ScopeId, std::string_view>, ScopeId> children_;
-  std::vector<std::vector<Change>> changes_;  // by lane
+  Table<Change> changes_{trace_.pager()};
+  std::vector<LaneRows> lanes_;  // in changes_
 };
 
 }  // namespace laptime

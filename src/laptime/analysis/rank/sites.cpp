@@ -7,8 +7,7 @@ namespace laptime {
 
 Sites::Sites(const Trace& trace) : trace_(trace), nesting_(trace.frames) {
   std::vector<std::optional<FrameRole>> roles(trace.symbols->strings.size());
-  sites_.reserve(trace.frames.size());
-  instances_.reserve(trace.frames.size());
+
   for (Row row = 0; row < trace.frames.size(); ++row) {
     const StringId name = trace.frames[row].name;
     std::optional<FrameRole>& role = roles[index_of(name)];
@@ -21,7 +20,7 @@ Sites::Sites(const Trace& trace) : trace_(trace), nesting_(trace.frames) {
       const std::string_view type = module_class(trace.text(name));
       site.module = intern({site.module, type});
       instance = intern({instance, type, trace.text(name)});
-      calls_.emplace_back(row, instance);
+      calls_.push_back({row, instance});
     }
     sites_.push_back(site);
     instances_.push_back(instance);

@@ -17,6 +17,12 @@ struct Site {
   auto operator<=>(const Site&) const = default;
 };
 
+/// A frame that is the call of a module.
+struct ModuleCall {
+  Row frame;
+  ModuleId module;
+};
+
 class Sites {
  public:
   explicit Sites(const Trace& trace);
@@ -26,8 +32,7 @@ class Sites {
   [[nodiscard]] Site at(const Span& span) const { return of_frame(nesting_.around(span)); }
   /// Returns the very module that a span is in, as opposed to its class.
   [[nodiscard]] ModuleId instance_at(const Span& span) const;
-  /// Returns each frame that is the call of a module, with that module.
-  [[nodiscard]] const std::vector<std::pair<Row, ModuleId>>& module_calls() const { return calls_; }
+  [[nodiscard]] const Table<ModuleCall>& module_calls() const { return calls_; }
 
   /// Returns "Block/MLP/Linear" for a path of classes, and "Block.3/MLP/Linear.0" for an instance.
   [[nodiscard]] std::string module_path(ModuleId module) const;
@@ -48,9 +53,9 @@ class Sites {
 
   const Trace& trace_;
   Nesting<Span> nesting_;
-  std::vector<Site> sites_;          // by frame
-  std::vector<ModuleId> instances_;  // likewise
-  std::vector<std::pair<Row, ModuleId>> calls_;
+  Table<Site> sites_{trace_.pager()};          // by frame
+  Table<ModuleId> instances_{trace_.pager()};  // likewise
+  Table<ModuleCall> calls_{trace_.pager()};
   std::vector<Module> modules_{Module{}};
   std::map<std::tuple<ModuleId, std::string_view, std::string_view>, ModuleId> ids_;
 };

@@ -13,6 +13,8 @@ namespace {
 // Sketches are stored in the profile and drawn on a page, so their size is bounded.
 constexpr std::size_t kMaxSlices = 8192;  // of one ledger in one step
 constexpr std::size_t kMaxAnnotationSlices = kMaxSlices / 16;
+// A step of very many events is coarsened in stages, so that they are never all in memory.
+constexpr std::size_t kMaxDraftSlices = 32 * kMaxSlices;
 constexpr std::size_t kMaxWorkLanes = 12;
 constexpr std::size_t kMaxNameWidth = 200;
 // A step is typical if it differs from the median by no more than the median divided by this.
@@ -52,6 +54,36 @@ Sketcher::Sketcher(const TracedRank& rank) : rank_(rank) {
         {window,
          {static_cast<std::uint32_t>(step), std::max(0ns, window.start - rank.capture.start)}});
   }
+}
+
+void Sketcher::add(const LedgerBuilder& builder, LedgerBuilder::EntryId entry,
+                   std::optional<LaneId> lane, Interval interval, StringId detail) {
+  for (Draft& draft : drafts_) {
+    const Interval inside = intersect(interval, draft.window);
+    if (inside.empty()) continue;
+    if (entry.number >= labels_.size()) labels_.resize(entry.number + 1);
+    if (!labels_[entry.number]) {
+      labels_[entry.number] = {builder.signature(entry),
+                               builder.has_own_names(entry) ? detail : StringId{},
+                               builder.scope(entry)};
+    }
+    const Nanos origin = draft.window.start;
+    draft.lanes[lane].push_back(
+        {{inside.start - origin, inside.end - origin}, entry.number, 1, inside.length()});
+    if (++draft.slice_count == kMaxDraftSlices) draft.shrink();
+  }
+}
+
+void Sketcher::Draft::shrink() {
+  std::vector<SketchLane> all;
+  for (auto& [id, slices] : lanes) {
+    stable_sort_by(slices, &SketchSlice::start);
+    all.push_back({.slices = std::move(slices)});
+  }
+  coarsen(all, kMaxDraftSlices / 4);
+  auto coarse = all.begin();
+  for (auto& [id, slices] : lanes) slices = std::move((coarse++)->slices);
+  slice_count = kMaxDraftSlices / 4;
 }
 
 std::uint32_t Sketcher::Draft::number(const SketchName& name) {
@@ -139,7 +171,7 @@ void Sketcher::end_ledger(Draft& draft) {
   if (const auto idle = draft.lanes.find(std::nullopt); idle != draft.lanes.end()) {
     lanes.push_back({ledger_, "idle", std::move(idle->second)});
   }
-  draft.lanes.clear();
+
   coarsen(lanes, kMaxSlices);
   std::vector<std::optional<std::uint32_t>> numbers(labels_.size());
   for (SketchLane& lane : lanes) {
@@ -154,9 +186,17 @@ void Sketcher::end_ledger(Draft& draft) {
   std::ranges::move(lanes, std::back_inserter(draft.sketch.lanes));
 }
 
+void Sketcher::restart_ledger() {
+  for (Draft& draft : drafts_) {
+    draft.lanes.clear();
+    draft.slice_count = 0;
+  }
+  labels_.clear();
+}
+
 void Sketcher::end_ledger() {
   for (Draft& draft : drafts_) end_ledger(draft);
-  labels_.clear();
+  restart_ledger();
   ++ledger_;
 }
 

@@ -10,6 +10,22 @@ namespace laptime {
 
 class Sketcher {
  public:
+  /// Picks the middle steady step, which a job's other ranks will pick too. If that step is
+  /// unusually long or short, it also picks the nearest one that is not.
+  explicit Sketcher(const TracedRank& rank);
+
+  /// Idle time has no lane. `detail` names the kernel, or what idle time is charged to.
+  void add(const LedgerBuilder& builder, LedgerBuilder::EntryId entry, std::optional<LaneId> lane,
+           Interval interval, StringId detail);
+
+  /// Forgets what was added for this ledger.
+  void restart_ledger();
+
+  /// Whatever is added after this call belongs to the next ledger.
+  void end_ledger();
+  std::vector<Sketch> finish() &&;
+
+ private:
   /// How a ledger's entry is labelled in a sketch.
   struct Label {
     Signature signature;
@@ -17,30 +33,6 @@ class Sketcher {
     ScopeId scope{};
   };
 
-  /// Picks the middle steady step, which a job's other ranks will pick too. If that step is
-  /// unusually long or short, it also picks the nearest one that is not.
-  explicit Sketcher(const TracedRank& rank);
-
-  /// Idle time has no lane. `make_label` returns a Label, and is called at most once for an entry.
-  void add(LedgerBuilder::EntryId entry, std::optional<LaneId> lane, Interval interval,
-           auto&& make_label) {
-    for (Draft& draft : drafts_) {
-      const Interval inside = intersect(interval, draft.window);
-      if (inside.empty()) continue;
-      const auto id = static_cast<std::uint32_t>(entry);
-      if (id >= labels_.size()) labels_.resize(id + 1);
-      if (!labels_[id]) labels_[id] = make_label();
-      const Nanos origin = draft.window.start;
-      draft.lanes[lane].push_back(
-          {{inside.start - origin, inside.end - origin}, id, 1, inside.length()});
-    }
-  }
-
-  /// Whatever is added after this call belongs to the next ledger.
-  void end_ledger();
-  std::vector<Sketch> finish() &&;
-
- private:
   struct Draft {
     Interval window;
     Sketch sketch;
@@ -48,7 +40,10 @@ class Sketcher {
     /// Until `end_ledger`, a slice's name is the id of its entry.
     std::map<std::optional<LaneId>, std::vector<SketchSlice>> lanes;
 
+    std::size_t slice_count = 0;
+
     std::uint32_t number(const SketchName& name);
+    void shrink();
   };
 
   std::vector<SketchLane> work_lanes(Draft& draft) const;

@@ -8,6 +8,8 @@
 
 #include <utility>
 
+#include "laptime/base/table_sort.h"
+
 namespace laptime {
 namespace {
 
@@ -58,22 +60,22 @@ struct PlacedStall : Interval {
 };
 
 std::vector<PlacedStall> place_stalls(const TracedRank& rank, const std::vector<Interval>& stalls) {
-  std::vector<const Call*> launches;
+  Table<Span> launches(rank.trace.pager());
   for (Row row = 0; row < rank.trace.calls.size(); ++row) {
-    if (rank.links.has_work[row]) launches.push_back(&rank.trace.calls[row]);
+    if (rank.links.has_work[row]) launches.push_back(rank.trace.calls[row]);
   }
-  std::ranges::sort(launches, {}, &Call::start);
+  stable_sort_by(launches, &Span::start);
   std::vector<PlacedStall> placed;
   std::map<StringId, std::size_t> counts;  // in the step
   std::optional<std::size_t> last_step;
   auto stall = stalls.begin();
-  for (const Call* launch : launches) {
-    const std::optional<std::size_t> step = rank.steps.steady_at(launch->start);
+  for (const Span& launch : launches) {
+    const std::optional<std::size_t> step = rank.steps.steady_at(launch.start);
     if (std::exchange(last_step, step) != step) counts.clear();
-    const Row inner = rank.host.of_call(*launch).inner;
+    const Row inner = rank.host.of_call(launch).inner;
     const StringId name = inner == kNoRow ? StringId{} : rank.trace.operators[inner].name;
     const std::size_t position = counts[name]++;
-    for (; stall != stalls.end() && stall->end <= launch->start; ++stall) {
+    for (; stall != stalls.end() && stall->end <= launch.start; ++stall) {
       if (step) placed.push_back({*stall, name, position});
     }
   }

@@ -7,6 +7,7 @@
 #include "laptime/analysis/rank/step_uses.h"
 #include "laptime/base/check.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/units.h"
 
 namespace laptime {
@@ -18,21 +19,27 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
   const std::vector<Nanos>& times = markers.times;
   std::vector<Nanos> boundaries = times;
   if (markers.source == StepSource::kWholeCapture) return boundaries;
-  std::vector<std::vector<Nanos>> ends(times.size() + 1);  // by the marker after the launch
+  struct MarkedEnd {
+    std::size_t marker;  // the one after the launch
+    Nanos end;
+  };
+  Table<MarkedEnd> ends(trace.pager());
+  std::vector<bool> has_work(times.size() + 1);  // by marker
   for (std::size_t i = 0, next = 0; i < trace.work.size(); ++i) {
     next = upper_bound_near(times, next, links.launched[i]);
-    ends[next].push_back(trace.work[i].end);
+    if (next == times.size()) continue;
+    ends.push_back({next, trace.work[i].end});
+    has_work[next] = true;
   }
+  stable_sort_by(ends, &MarkedEnd::marker);
   // Work that outlasts the whole of the next step, as a persistent kernel does, ends no step.
   std::size_t outlasting = 0;
-  for (std::size_t i = times.size(); i-- > 0;) {
-    const bool next_has_work = i + 1 < times.size() && !ends[i + 1].empty();
-    for (const Nanos end : ends[i]) {
-      if (next_has_work && end >= boundaries[i + 1]) {
-        ++outlasting;
-      } else {
-        boundaries[i] = std::max(boundaries[i], end);
-      }
+  for (std::size_t i = ends.size(); i-- > 0;) {
+    const auto [marker, end] = ends[i];
+    if (has_work[marker + 1] && end >= boundaries[marker + 1]) {
+      ++outlasting;
+    } else {
+      boundaries[marker] = std::max(boundaries[marker], end);
     }
   }
   if (outlasting > 0) {
@@ -53,7 +60,7 @@ Nanos start_after_hidden_work(const Trace& trace, const Links& links, const Step
   constexpr Nanos kMinHiddenWork = 1ms;
   // What runs before the wait, as on another stream, is less of the step's work than this.
   constexpr double kMaxShareBefore = 0.05;
-  std::vector<Row> rows;
+  Table<Row> rows(trace.pager());
   Nanos all{};
   for (Row row = 0; row < trace.work.size() && trace.work[row].start < steps.boundaries[1]; ++row) {
     if (trace.work[row].end <= steps.boundaries[0]) continue;
@@ -158,7 +165,7 @@ std::vector<Interval> Steps::split(Interval interval) const {
   return parts;
 }
 
-Steps find_steps(const Trace& trace, const Links& links, std::span<const Category> categories,
+Steps find_steps(const Trace& trace, const Links& links, const Table<Category>& categories,
                  const StepOptions& options, Warnings& warnings) {
   Steps steps{find_markers(trace, links, categories, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);

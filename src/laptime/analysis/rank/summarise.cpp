@@ -4,11 +4,13 @@
 
 #include "laptime/analysis/graphs/replays.h"
 #include "laptime/analysis/kinds/kinds.h"
+#include "laptime/analysis/rank/annotation_limit.h"
 #include "laptime/analysis/rank/background.h"
 #include "laptime/analysis/rank/collective_table.h"
 #include "laptime/analysis/rank/condense.h"
 #include "laptime/analysis/rank/host_profile.h"
 #include "laptime/analysis/rank/ledgers.h"
+#include "laptime/analysis/rank/line_limit.h"
 #include "laptime/analysis/rank/memory.h"
 #include "laptime/analysis/rank/timeline.h"
 #include "laptime/analysis/serving/server_markers.h"
@@ -29,14 +31,14 @@ std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTime
     std::map<std::size_t, Int128> by_step;
   };
   std::map<std::string, Sums> sums;
-  for (const Annotation* annotation : rank.host.scopes().annotations()) {
-    if (!rank.steps.steady_at(annotation->start)) continue;
-    Sums& sum = sums[std::string(rank.trace.text(annotation->name))];
-    const std::pair end(annotation->lane, annotation->end);
+  for (const Annotation& annotation : rank.host.scopes().annotations()) {
+    if (!rank.steps.steady_at(annotation.start)) continue;
+    Sums& sum = sums[std::string(rank.trace.text(annotation.name))];
+    const std::pair end(annotation.lane, annotation.end);
     if (end <= sum.counted_until) continue;  // inside another of its name
     sum.counted_until = end;
     ++sum.calls;
-    sum.host += annotation->length().count();
+    sum.host += annotation.length().count();
   }
   for (const auto& [place, time] : scope_times) {
     const Scope path = rank.host.scopes().path(place.first);
@@ -157,7 +159,7 @@ void drop_launched_costs(const TracedRank& traced, RankProfile& rank, Warnings& 
 
 RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions& options,
                       Warnings& warnings, std::span<const CapturedGraph> captures) {
-  const std::vector<Category> categories = kernels.classify(trace);
+  const Table<Category> categories = kernels.classify(trace);
   const Links links = link(trace);
   if (links.relinked > 0) {
     warnings.push_back(
@@ -168,12 +170,12 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   Steps steps = find_steps(trace, links, categories, options, warnings);
   rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
   annotate_server_loop(steps.markers, trace);
+  limit_annotation_names(trace, options.marker, warnings);
   const HostContext host(trace, links, steps.markers.lane, options.marker);
   const Interval capture = extent(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
-  const std::vector<bool> background =
-      find_background_work(trace, categories, links, host.main_lane());
+  const Table<bool> background = find_background_work(trace, categories, links, host.main_lane());
   const TracedRank traced{trace, capture, categories, background, links,
                           steps, host,    activity,   collectives};
   sort_into_kinds(traced, options.skip, steps, warnings);
@@ -194,6 +196,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   }
   CHECK(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1));
   drop_launched_costs(traced, rank, warnings);
+  warn_of_shared_lines(rank.ledgers, warnings);
   rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
   count_launches(traced, rank);
   rank.host = host_profile(traced);

@@ -21,7 +21,7 @@ struct IntervalUnion {
 
 }  // namespace
 
-std::vector<Timeline> timelines(const Trace& trace, std::span<const Category> categories) {
+std::vector<Timeline> timelines(const Trace& trace, const Table<Category>& categories) {
   CHECK(categories.size() == trace.work.size());
   struct DeviceUnions {
     std::optional<Nanos> start;

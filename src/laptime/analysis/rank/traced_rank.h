@@ -12,22 +12,20 @@ namespace laptime {
 struct TracedRank {
   const Trace& trace;
   Interval capture;
-  const std::vector<Category>& categories;  ///< The category of each work, from its name.
-  const std::vector<bool>& is_background;   ///< For each work, whether it is another thread's.
+  const Table<Category>& categories;  ///< The category of each work, from its name.
+  const Table<bool>& is_background;   ///< For each work, whether it is another thread's.
   const Links& links;
   const Steps& steps;
   const HostContext& host;
   const HostActivity& activity;
   const CollectiveArguments& collectives;
 
-  /// Returns null for work that has no recorded launch.
-  [[nodiscard]] const Call* launch_of(Row work) const {
-    if (links.launch[work] == kNoRow) return nullptr;
-    return &trace.calls[links.launch[work]];
+  [[nodiscard]] std::optional<Call> launch_of(Row work) const {
+    return links.launch_of(trace, work);
   }
   [[nodiscard]] bool is_replayed(Row work) const {
-    const Call* launch = launch_of(work);
-    return launch != nullptr && launch->kind == CallKind::kGraphLaunch;
+    const Row launch = links.launch[work];
+    return launch != kNoRow && trace.calls[launch].kind == CallKind::kGraphLaunch;
   }
   [[nodiscard]] Context context_of(Row work) const {
     return host.of_work(work, links.launch[work]);

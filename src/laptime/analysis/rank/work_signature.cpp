@@ -27,11 +27,11 @@ WorkKey host_collective_key(const Annotation& span) {
           .arguments = span.arguments};
 }
 
-Operation describe_kernel(const WorkKey& key, std::string_view kernel, const Symbols& symbols) {
-  const std::string_view owner = symbols.strings[key.owner];
+Operation describe_kernel(const WorkKey& key, std::string_view kernel, std::string_view owner,
+                          const Inputs& inputs) {
   Operation operation;
   if (!owner.empty() && belongs_to_operator(owner, key.category)) {
-    operation = describe_operator(owner, {symbols, key.arguments}, {kernel, key.category});
+    operation = describe_operator(owner, inputs, {kernel, key.category});
     // A memset only prepares for the kernel that does the work, unless the work is to fill.
     if (key.kind == WorkKind::kMemset && operation.cost.flops != 0) operation.cost = {};
     if (key.owner_is_forward) operation = as_attention_gradient(operation);
@@ -43,7 +43,7 @@ Operation describe_kernel(const WorkKey& key, std::string_view kernel, const Sym
   return operation;
 }
 
-WorkKey WorkDescriber::key_of(Row row, Category category, const Call* launch,
+WorkKey WorkDescriber::key_of(Row row, Category category, const std::optional<Call>& launch,
                               const Context& context) const {
   const Work& work = trace_.work[row];
   WorkKey key{work.name, category, work.kind, context.phase};
@@ -62,7 +62,7 @@ WorkKey WorkDescriber::key_of(Row row, Category category, const Call* launch,
   }
   if (category != Category::kComm) return key;
   key.collective = collectives_.of_work(row);
-  if (launch == nullptr) return key;
+  if (!launch) return key;
   const Row around = annotations_.around(*launch);
   if (around != kNoRow && trace_.annotations[around].role == AnnotationRole::kCollective) {
     key.owner = trace_.annotations[around].name;
@@ -123,7 +123,8 @@ Operation WorkDescriber::describe(const WorkKey& key) const {
   if (!compiled.operation.empty() && tier_of(compiled.category) == Tier::kCompute) {
     operation = compiled;
   } else {
-    operation = describe_kernel(key, trace_.text(key.name), *trace_.symbols);
+    operation = describe_kernel(key, trace_.text(key.name), trace_.text(key.owner),
+                                {*trace_.symbols, key.arguments});
   }
   operation.category = compute_category(operation.category, key.category, key.phase);
   return operation;

@@ -1,6 +1,7 @@
 // Decides which line of the ledger a piece of device work belongs on.
 #pragma once
 
+#include "laptime/analysis/operations/inputs.h"
 #include "laptime/analysis/rank/collective_arguments.h"
 #include "laptime/analysis/rank/host_context.h"
 
@@ -26,20 +27,25 @@ struct WorkKey {
   auto operator<=>(const WorkKey&) const = default;
 };
 
+/// What is remembered by key is forgotten at this size, so that keys that never repeat cannot fill
+/// memory.
+constexpr std::size_t kMaxCachedKeys = 30'000;
+
 /// Returns the key of a collective that the host ran itself.
 WorkKey host_collective_key(const Annotation& span);
 
-/// Describes compute by its operator, or else by its `kernel`. The key's owner and arguments are of
-/// `symbols`, which may be another trace's.
-Operation describe_kernel(const WorkKey& key, std::string_view kernel, const Symbols& symbols);
+/// Describes compute by its operator, `owner`, or else by its `kernel`. It uses no id of the key,
+/// which may be another trace's.
+Operation describe_kernel(const WorkKey& key, std::string_view kernel, std::string_view owner,
+                          const Inputs& inputs);
 
 class WorkDescriber {
  public:
   WorkDescriber(const Trace& trace, const CollectiveArguments& collectives)
       : trace_(trace), collectives_(collectives), annotations_(trace.annotations) {}
 
-  /// `launch` is null, and `context` empty, for work that has no recorded launch.
-  [[nodiscard]] WorkKey key_of(Row row, Category category, const Call* launch,
+  /// `context` is empty for work that has no recorded launch.
+  [[nodiscard]] WorkKey key_of(Row row, Category category, const std::optional<Call>& launch,
                                const Context& context) const;
   [[nodiscard]] Operation describe(const WorkKey& key) const;
 

@@ -5,6 +5,7 @@
 #include "laptime/analysis/serving/server_markers.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/statistics.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
@@ -19,6 +20,7 @@ constexpr Nanos kMaxLeadInPause = 5ms;
 
 /// A call, with what its work holds.
 struct PassCall {
+  Nanos start{};
   Row row = kNoRow;
   double work = 0;
   bool multiplies = false;  ///< It has matrix work, or replays a graph.
@@ -33,27 +35,29 @@ bool chooses_tokens(std::string_view kernel) {
 }
 
 /// Returns the calls that launch work or wait for it, in order.
-std::vector<PassCall> pass_calls(const Trace& trace, const Links& links,
-                                 std::span<const Category> categories) {
+Table<PassCall> pass_calls(const Trace& trace, const Links& links,
+                           const Table<Category>& categories) {
   std::vector<std::optional<bool>> is_sampler(trace.symbols->strings.size());
-  std::vector<PassCall> calls(trace.calls.size());
-  for (Row row = 0; row < calls.size(); ++row) {
-    const CallKind kind = trace.calls[row].kind;
-    if (links.has_work[row] || kind == CallKind::kSync) calls[row].row = row;
-    calls[row].multiplies = kind == CallKind::kGraphLaunch;
+  Table<PassCall> calls(trace.pager());
+  for (Row row = 0; row < trace.calls.size(); ++row) {
+    const Call call = trace.calls[row];
+    const bool counts = links.has_work[row] || call.kind == CallKind::kSync;
+    calls.push_back({.start = call.start,
+                     .row = counts ? row : kNoRow,
+                     .multiplies = call.kind == CallKind::kGraphLaunch});
   }
   for (Row row = 0; row < trace.work.size(); ++row) {
     if (links.launch[row] == kNoRow) continue;
     const Work& work = trace.work[row];
     std::optional<bool>& samples = is_sampler[index_of(work.name)];
     if (!samples) samples = chooses_tokens(trace.text(work.name));
-    PassCall& call = calls[links.launch[row]];
+    PassCall& call = calls.edit(links.launch[row]);
     call.work += to_double(work.length());
     call.multiplies = call.multiplies || is_matrix(categories[row]);
     call.samples = *samples || (call.samples && !is_matrix(categories[row]));
   }
-  std::erase_if(calls, [](const PassCall& call) { return call.row == kNoRow; });
-  stable_sort_by(calls, [&](const PassCall& call) { return trace.calls[call.row].start; });
+  calls.erase_if([](const PassCall& call) { return call.row == kNoRow; });
+  stable_sort_by(calls, &PassCall::start);
   return calls;
 }
 
@@ -64,7 +68,7 @@ struct FoundPass : Span {
 
 /// Each pass runs from its first matrix work to the call that samples. If no kernel is known to
 /// sample, it runs to the next wait for the device.
-std::vector<FoundPass> cut_passes(const Trace& trace, const std::vector<PassCall>& calls,
+std::vector<FoundPass> cut_passes(const Trace& trace, const Table<PassCall>& calls,
                                   bool by_sampler) {
   std::vector<FoundPass> passes;
   std::optional<FoundPass> open;
@@ -95,9 +99,9 @@ bool say_more_than_period(const std::vector<FoundPass>& passes, std::size_t repe
 }
 
 std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
-                                 std::span<const Category> categories,
+                                 const Table<Category>& categories,
                                  std::span<const Nanos> repeats) {
-  const std::vector<PassCall> calls = pass_calls(trace, links, categories);
+  const Table<PassCall> calls = pass_calls(trace, links, categories);
   const bool by_sampler = std::ranges::any_of(calls, &PassCall::samples);
   const std::vector<FoundPass> passes = cut_passes(trace, calls, by_sampler);
   if (passes.size() < kMinPasses) return {};
@@ -115,7 +119,7 @@ std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
 }  // namespace
 
 std::optional<Markers> find_passes(const Trace& trace, const Links& links,
-                                   std::span<const Category> categories,
+                                   const Table<Category>& categories,
                                    std::span<const Nanos> repeats) {
   const bool trains =
       std::ranges::count(trace.operators, OperatorRole::kBackwardNode, &Operator::role) > 0;

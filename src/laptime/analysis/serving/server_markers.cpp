@@ -3,6 +3,7 @@
 #include "laptime/analysis/serving/waits.h"
 #include "laptime/base/sorted.h"
 #include "laptime/base/statistics.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
@@ -16,8 +17,8 @@ struct HostCall : Interval {
   bool blocks = false;
 };
 
-std::vector<HostCall> host_calls(const Trace& trace, const Links& links, LaneId lane) {
-  std::vector<HostCall> calls;
+Table<HostCall> host_calls(const Trace& trace, const Links& links, LaneId lane) {
+  Table<HostCall> calls(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool blocks =
@@ -34,7 +35,8 @@ struct ServerGap {
   Interval silence;  ///< The longest stretch without a call.
 };
 
-ServerGap measure_gap(const std::vector<HostCall>& calls, Interval between) {
+/// `next` is a search hint, which this moves past the gap.
+ServerGap measure_gap(const Table<HostCall>& calls, Interval between, std::size_t& next) {
   between.start = std::min(between.start, between.end);
   ServerGap gap{between.start, {between.start, between.start}};
   Nanos since = between.start;
@@ -42,13 +44,14 @@ ServerGap measure_gap(const std::vector<HostCall>& calls, Interval between) {
   const auto note_silence = [&](Nanos until) {
     if (until - since > gap.silence.length()) gap.silence = {since, until};
   };
-  for (auto call = std::ranges::lower_bound(calls, between.start, {}, &HostCall::start);
-       call != calls.end() && call->start < between.end; ++call) {
-    note_silence(call->start);
-    if (call->start - since > kMaxSamplerPause) is_sampling = false;
-    since = std::clamp(call->end, since, between.end);
+  next = lower_bound_near(calls, next, between.start, &HostCall::start);
+  for (; next < calls.size() && calls[next].start < between.end; ++next) {
+    const HostCall call = calls[next];
+    note_silence(call.start);
+    if (call.start - since > kMaxSamplerPause) is_sampling = false;
+    since = std::clamp(call.end, since, between.end);
     if (is_sampling) gap.sampled = since;
-    if (call->blocks) is_sampling = false;
+    if (call.blocks) is_sampling = false;
   }
   note_silence(between.end);
   return gap;
@@ -60,7 +63,7 @@ bool launches_work(const Trace& trace, const Links& links, const Span& span) {
   const auto place = [](const Span& call) { return std::pair(call.lane, call.start); };
   for (auto call = std::ranges::lower_bound(trace.calls, place(span), {}, place);
        call != trace.calls.end() && place(*call) < std::pair(span.lane, span.end); ++call) {
-    if (links.has_work[index_of(call - trace.calls.begin())]) return true;
+    if (links.has_work[call.row()]) return true;
   }
   return false;
 }
@@ -70,12 +73,13 @@ void mark_passes(const Trace& trace, const Links& links, const std::vector<Span>
   markers.lane = passes[0].lane;
   markers.of_passes = true;
   for (const Span& pass : passes) markers.times.push_back(pass.start);
-  const std::vector<HostCall> calls = host_calls(trace, links, passes[0].lane);
+  const Table<HostCall> calls = host_calls(trace, links, passes[0].lane);
+  std::size_t next_call = 0;
   std::vector<ServerGap> gaps;
   for (std::size_t step = 0; step + 1 < passes.size(); ++step) {
-    gaps.push_back(measure_gap(calls, {passes[step].end, passes[step + 1].start}));
+    gaps.push_back(measure_gap(calls, {passes[step].end, passes[step + 1].start}, next_call));
   }
-  const Nanos end = measure_gap(calls, {passes.back().end, kLatestTime}).sampled;
+  const Nanos end = measure_gap(calls, {passes.back().end, kLatestTime}, next_call).sampled;
   markers.times.push_back(end);
   std::vector<Interval> pauses;
   for (const ServerGap& gap : gaps) pauses.push_back(gap.silence);
@@ -124,9 +128,9 @@ std::optional<Markers> stated_server_markers(const Trace& trace, const Links& li
 
 void annotate_server_loop(const Markers& markers, Trace& trace) {
   if (!markers.of_passes || markers.source != StepSource::kMarkers) return;
-  for (Annotation& span : trace.annotations) {
+  trace.annotations.edit_each([&](Annotation& span) {
     if (parse_server_step(trace.text(span.name))) span.role = AnnotationRole::kStep;
-  }
+  });
   const auto annotate = [&](const std::vector<Interval>& times, const char* name) {
     const StringId id = trace.symbols->strings.intern(name);
     for (const Interval& time : times) {
@@ -135,7 +139,7 @@ void annotate_server_loop(const Markers& markers, Trace& trace) {
   };
   annotate(markers.sampling, kSampler);
   annotate(markers.scheduling, kScheduler);
-  std::ranges::stable_sort(trace.annotations, {}, [](const Annotation& span) {
+  stable_sort_by(trace.annotations, [](const Annotation& span) {
     return std::tuple(span.lane, span.start, -span.end);
   });
 }

@@ -113,8 +113,8 @@ class WaitFinder {
     for (auto frame =
              std::ranges::lower_bound(trace_.frames, std::pair(lane, time.start), {}, place);
          frame != trace_.frames.end() && place(*frame) < std::pair(lane, time.end); ++frame) {
-      const std::string_view name = trace_.text(frame->name);
-      if (frame->length() >= time.length() / 2 && contains(name, "queue.py") &&
+      const std::string_view name = trace_.text((*frame).name);
+      if ((*frame).length() >= time.length() / 2 && contains(name, "queue.py") &&
           name.ends_with(": get")) {
         return true;
       }

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <system_error>
 
@@ -44,6 +46,9 @@ struct Pipe {
 /// Appends to `text` what one read gives. Returns false at the end of the stream, or if a
 /// non-blocking descriptor has nothing to read.
 bool read_some(int descriptor, std::string& text);
+
+/// Fills `bytes` from `offset` of a file. Returns how many there were, or -1 if the read failed.
+std::ptrdiff_t read_at(int descriptor, std::uint64_t offset, std::span<char> bytes);
 
 void write_all(int descriptor, std::string_view content);
 

@@ -22,13 +22,7 @@ constexpr std::uint64_t kMinChecks = 16;
 
 // Offsets in the header of an SQLite file.
 constexpr std::size_t kPageSizeOffset = 16;
-constexpr std::size_t kWriteVersionOffset = 18;
-constexpr std::size_t kReadVersionOffset = 19;
 constexpr std::size_t kPageCountOffset = 28;
-
-std::string file_uri(const std::string& path) {
-  return "file:" + percent_encode(path, "") + "?immutable=1";
-}
 
 /// SQLite calls this every `kStepsPerCheck` steps, and stops the query if it returns 1.
 int count_down_checks(void* checks_left) {
@@ -112,27 +106,10 @@ void DatabaseReader::check_length() {
 }
 
 void DatabaseReader::open() {
-  const bool in_memory = bytes_.file().empty();
-  std::string uri = ":memory:";
-  if (!in_memory) uri = file_uri(std::filesystem::absolute(bytes_.file()));
   sqlite3* opened = nullptr;
-  int status = sqlite3_open_v2(
-      uri.c_str(), &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int status = sqlite3_open_v2("/trace", &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
+                                     file_system_.name());
   handle_.reset(opened);
-  if (status == SQLITE_OK && in_memory) {
-    const std::string_view all = bytes_.read(0, bytes_.size());
-    auto* copy = static_cast<char*>(sqlite3_malloc64(all.size() + 1));
-    if (copy == nullptr) throw std::bad_alloc();
-    all.copy(copy, all.size());
-    // Version 2 asks for a write-ahead log, which a database in memory cannot have.
-    if (all.size() > kReadVersionOffset) {
-      copy[kWriteVersionOffset] = 1;
-      copy[kReadVersionOffset] = 1;
-    }
-    status = sqlite3_deserialize(opened, "main", reinterpret_cast<unsigned char*>(copy),
-                                 std::ssize(all), std::ssize(all),
-                                 SQLITE_DESERIALIZE_READONLY | SQLITE_DESERIALIZE_FREEONCLOSE);
-  }
   if (status != SQLITE_OK) throw Error(std::string("cannot be opened: ") + sqlite3_errstr(status));
   sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kMaxValueSize);
   // A writable schema only makes SQLite go on where the file is cut or the schema is damaged.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "laptime/base/io/database_file.h"
 #include "laptime/base/io/seekable.h"
 
 struct sqlite3;
@@ -58,6 +59,7 @@ class DatabaseReader {
   std::string query(const std::string& sql, const Visitor& visit);
 
   Seekable bytes_;
+  DatabaseFileSystem file_system_{bytes_};
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   std::map<std::string, bool> tables_;  // true for a table, false for a view
   std::uint64_t checks_left_ = 0;       // progress checks until the query is stopped as endless

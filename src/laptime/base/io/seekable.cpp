@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <utility>
+
 #include "laptime/base/io/descriptor.h"
 #include "laptime/base/io/temporary.h"
 
@@ -23,9 +25,8 @@ Seekable::Seekable(Source& source) : path_(source.file()) {
     window_.resize(size_);
     if (count < room) return;
     if (size_ < kMaxInMemory) continue;
-    folder_ = std::make_unique<TemporaryFolder>();
-    path_ = folder_->store("unpacked", window_, source);
-    std::string().swap(window_);  // frees its memory
+    spill(source);
+    return;
   }
   file_ =
       std::make_unique<Descriptor>(::open(path_.c_str(), O_RDONLY | O_CLOEXEC), "cannot be opened");
@@ -36,21 +37,39 @@ Seekable::Seekable(Source& source) : path_(source.file()) {
 
 Seekable::~Seekable() = default;
 
-/// Fills all of `bytes` from the file, starting at `offset`.
-void Seekable::fill(std::string& bytes, std::uint64_t offset) const {
-  for (std::size_t filled = 0; filled < bytes.size();) {
-    const ssize_t more = ::pread(file_->get(), &bytes[filled], bytes.size() - filled,
-                                 static_cast<off_t>(offset + filled));
-    if (more < 0 && errno == EINTR) continue;
-    if (more < 0) throw_system_error("cannot be read");
-    if (more == 0) throw Error("grew shorter while it was being read");
-    filled += static_cast<std::size_t>(more);
+/// Moves what has been read, and the rest of `source`, into a temporary file.
+void Seekable::spill(Source& source) {
+  unpacked_ = std::make_unique<TemporaryFile>();
+  unpacked_->write(0, std::exchange(window_, {}));
+  std::string chunk(kWindowSize, '\0');
+  while (const std::size_t count = source.read(chunk)) {
+    unpacked_->write(size_, {chunk.data(), count});
+    size_ += count;
   }
+}
+
+/// Fills all of `bytes`, starting at `offset`.
+void Seekable::fill(std::span<char> bytes, std::uint64_t offset) const {
+  if (unpacked_) {
+    unpacked_->read(offset, bytes);
+  } else if (file_) {
+    const std::ptrdiff_t count = read_at(file_->get(), offset, bytes);
+    if (count < 0) throw_system_error("cannot be read");
+    if (count < std::ssize(bytes)) throw Error("grew shorter while it was being read");
+  } else {
+    window_.copy(bytes.data(), bytes.size(), offset);
+  }
+}
+
+std::size_t Seekable::copy(std::uint64_t offset, std::span<char> bytes) const {
+  offset = std::min(offset, size_);
+  bytes = bytes.first(std::min(bytes.size(), size_ - offset));
+  fill(bytes, offset);
+  return bytes.size();
 }
 
 std::string Seekable::copy(std::uint64_t offset, std::size_t count) const {
   offset = std::min(offset, size_);
-  if (!file_) return window_.substr(offset, count);
   std::string bytes(std::min(count, size_ - offset), '\0');
   fill(bytes, offset);
   return bytes;

@@ -1,12 +1,14 @@
 // Random access to a stream, for formats that cannot be read from front to back.
 #pragma once
 
+#include <span>
+
 #include "laptime/base/io/source.h"
 
 namespace laptime {
 
 class Descriptor;
-class TemporaryFolder;
+class TemporaryFile;
 
 /// Reads a plain file in place. Any other stream is first copied into memory or, if it is large,
 /// into a temporary file.
@@ -25,13 +27,17 @@ class Seekable {
   /// Returns the same bytes as `read`, but as a copy, so that the view from `read` stays valid.
   [[nodiscard]] std::string copy(std::uint64_t offset, std::size_t count) const;
 
-  /// Returns the path of the file that holds the bytes; empty if they are in memory.
+  /// Copies bytes from `offset` into `bytes`, and returns how many there were.
+  [[nodiscard]] std::size_t copy(std::uint64_t offset, std::span<char> bytes) const;
+
+  /// Returns the path of a file that is read in place; otherwise it is empty.
   [[nodiscard]] const std::string& file() const { return path_; }
 
  private:
-  void fill(std::string& bytes, std::uint64_t offset) const;
+  void spill(Source& source);
+  void fill(std::span<char> bytes, std::uint64_t offset) const;
 
-  std::unique_ptr<TemporaryFolder> folder_;
+  std::unique_ptr<TemporaryFile> unpacked_;
   std::string path_;
   std::unique_ptr<Descriptor> file_;
   std::uint64_t size_ = 0;

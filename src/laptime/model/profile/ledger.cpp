@@ -41,6 +41,17 @@ std::string line_id(const LineKey& key) {
   return join(fields, "|");
 }
 
+LineKey with_other_shapes(LineKey key) {
+  key.shapes.clear();
+  if (!key.variant.empty()) key.variant += ", ";
+  key.variant += kOtherShapes;
+  return key;
+}
+
+LineKey with_other_operations(const LineKey& key) {
+  return with_other_shapes({{key.category, "other operations"}, key.phase, key.scope});
+}
+
 bool in_stage(const Scope& scope, const std::string& stage) {
   return std::ranges::any_of(scope, [&](const std::string& name) { return is_named(name, stage); });
 }

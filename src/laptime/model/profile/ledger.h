@@ -129,6 +129,16 @@ std::vector<Line> roll_up(std::span<const Line> lines, LineKey (*reduce)(const L
 /// Returns the sum of `lines` as one line, with an empty key.
 Line merged(std::span<const Line* const> lines);
 std::vector<const Line*> pointers(std::span<const Line> lines);
+/// Ends the variant of a line that a ledger's lightest lines share, where it has too many.
+constexpr std::string_view kOtherShapes = "other shapes";
+inline bool is_shared(const LineKey& key) {
+  return key.variant.ends_with(kOtherShapes);
+}
+/// Returns the line that the shapes of an operation share.
+LineKey with_other_shapes(LineKey key);
+/// Returns the line that the operations of a category share.
+LineKey with_other_operations(const LineKey& key);
+
 // These are ways to reduce a key for `roll_up`.
 
 /// Keeps what was done, but not where or when.

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <tuple>
 
 #include "laptime/base/interval_set.h"
+#include "laptime/base/table_index.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/overruns.h"
 
@@ -35,7 +36,7 @@ Interval extent_of(const Trace& trace, auto&& is_included) {
 
 /// Drops the kernels that lost their end, and returns their count. Rounding can leave a very short
 /// kernel with no length, but not one that is long in all its other calls.
-std::size_t drop_empty_kernels(std::vector<Work>& work) {
+std::size_t drop_empty_kernels(Table<Work>& work) {
   const auto is_empty_kernel = [](const Work& w) {
     return w.kind == WorkKind::kKernel && w.empty();
   };
@@ -46,9 +47,8 @@ std::size_t drop_empty_kernels(std::vector<Work>& work) {
     Nanos& length = shortest.try_emplace(w.name, w.length()).first->second;
     length = std::min(length, w.length());
   }
-  return std::erase_if(work, [&](const Work& w) {
-    return is_empty_kernel(w) && shortest[w.name] > kMaxRoundedToZero;
-  });
+  return work.erase_if(
+      [&](const Work& w) { return is_empty_kernel(w) && shortest[w.name] > kMaxRoundedToZero; });
 }
 
 /// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
@@ -59,7 +59,7 @@ void drop_uncaptured(Trace& trace) {
       rest.start > kMinGapAfterZero && rest.start / kMinGapInExtents > rest.length();
   std::size_t dropped = drop_empty_kernels(trace.work);
   for_each_table([&](auto table) {
-    dropped += std::erase_if(trace.*table, [&](const Span& span) {
+    dropped += (trace.*table).erase_if([&](const Span& span) {
       return span.start == 0ns && (is_far || span.end == 0ns);
     });
   });
@@ -77,15 +77,18 @@ void drop_idle_devices(Trace& trace) {
   const double min_busy = std::ranges::max(busy) / kIdleDeviceFactor;
   const auto is_stray = [&](const Work& work) { return busy[index_of(work.device)] < min_busy; };
   if (std::ranges::none_of(trace.work, is_stray)) return;
-  std::set<Correlation> launches;
+  TableIndex<Correlation> dropped_launches(trace.pager());
+  TableIndex<Correlation> kept_launches(trace.pager());
   for (const Work& work : trace.work) {
-    if (is_stray(work)) launches.insert(work.correlation);
+    (is_stray(work) ? dropped_launches : kept_launches).add(work.correlation);
   }
-  const std::size_t dropped = std::erase_if(trace.work, is_stray);
-  for (const Work& work : trace.work) launches.erase(work.correlation);
+  const std::size_t dropped = trace.work.erase_if(is_stray);
   // The launches of the dropped work must not seem to have lost their kernels.
-  for (Call& call : trace.calls) {
-    if (launches.contains(call.correlation)) call.correlation = Correlation::kNone;
+  for (Row row = 0; row < trace.calls.size(); ++row) {
+    const Correlation id = trace.calls[row].correlation;
+    if (dropped_launches.contains(id) && !kept_launches.contains(id)) {
+      trace.calls.edit(row).correlation = Correlation::kNone;
+    }
   }
   trace.warnings.push_back({"idle-device", "left out " + count_of(dropped, "event") +
                                                " of a device that did under 1% of another's work"});
@@ -105,7 +108,10 @@ void order_devices(Trace& trace) {
     if (used[i]) kept.push_back(trace.devices[i]);
   }
   trace.devices = std::move(kept);
-  for (Work& work : trace.work) work.device = ids[index_of(work.device)];
+  for (Row row = 0; row < trace.work.size(); ++row) {
+    const DeviceId old = trace.work[row].device;
+    if (ids[index_of(old)] != old) trace.work.edit(row).device = ids[index_of(old)];
+  }
 }
 
 /// Orders what remains when two spans have the same lane and times.
@@ -132,8 +138,8 @@ class TieBreak {
   [[nodiscard]] std::string contents(ArgumentsId id) const {
     std::string text;
     for (const Argument& argument : symbols_.arguments[id]) {
-      for (const auto size : symbols_.dims[argument.dims]) text += std::to_string(size) + ",";
-      text.append(symbols_.strings[argument.dtype]).append(symbols_.strings[argument.value]);
+      for (const auto size : argument.dims) text += std::to_string(size) + ",";
+      text.append(argument.dtype).append(argument.value);
     }
     return text;
   }
@@ -141,32 +147,28 @@ class TieBreak {
   const Symbols& symbols_;
 };
 
-template <typename Row>
-void sort_table(std::vector<Row>& rows, const Symbols& symbols) {
-  const auto sort_key = [](const Row& row) {
-    if constexpr (std::is_same_v<Row, Work>) {
+template <typename SpanType>
+void sort_table(Table<SpanType>& rows, const Symbols& symbols) {
+  const auto sort_key = [](const SpanType& row) {
+    if constexpr (std::is_same_v<SpanType, Work>) {
       return std::tuple(row.start.count(), row.end.count(), row.lane);
     } else {
       return std::tuple(row.lane, row.start.count(), -row.end.count());
     }
   };
   const TieBreak tie_break(symbols);
-  const auto before = [&](const Row& a, const Row& b) {
+  stable_sort(rows, [&](const SpanType& a, const SpanType& b) {
     const auto order = sort_key(a) <=> sort_key(b);
     if (std::is_eq(order)) return tie_break(a) < tie_break(b);
     return std::is_lt(order);
-  };
-  // Profilers write long sorted runs, on which a merge sort is several times quicker.
-  if (!std::is_sorted(rows.begin(), rows.end(), before)) {
-    std::stable_sort(rows.begin(), rows.end(), before);
-  }
+  });
 }
 
 /// Kineto can give the calls of the thread that computes gradients the number of a thread that has
 /// ended. Such calls, on a lane with no operators, go to the lane whose operators they lie in.
 void rejoin_backward_calls(Trace& trace) {
   constexpr double kMinShareInside = 0.9;
-  std::map<LaneId, std::vector<Call*>> strays;
+
   std::map<LaneId, IntervalSet> backward;  // of the lanes that have no calls
   std::vector<bool> has_operators(trace.symbols->lanes.size());
   std::vector<bool> has_calls(has_operators.size());
@@ -174,25 +176,28 @@ void rejoin_backward_calls(Trace& trace) {
   for (const Operator& op : trace.operators) {
     has_operators[index_of(op.lane)] = true;
     if (op.role == OperatorRole::kBackwardNode && !has_calls[index_of(op.lane)]) {
-      backward[op.lane].add(op);
+      backward.try_emplace(op.lane, trace.pager()).first->second.add(op);
     }
   }
   if (backward.size() != 1) return;
-  for (Call& call : trace.calls) {
-    if (!has_operators[index_of(call.lane)]) strays[call.lane].push_back(&call);
-  }
   const LaneId home = backward.begin()->first;
   const IntervalSet& times = backward.begin()->second;
-  for (const auto& [lane, calls] : strays) {
-    const auto inside = std::ranges::count_if(calls, [&](const Call* call) {
-      return call->kind != CallKind::kOther && times.overlap(*call) > 0ns;
-    });
-    const auto all =
-        std::ranges::count_if(calls, [](auto* call) { return call->kind != CallKind::kOther; });
-    if (inside == 0 || static_cast<double>(inside) < kMinShareInside * static_cast<double>(all)) {
-      continue;
+  struct StrayCalls {
+    double inside = 0;
+    double all = 0;
+  };
+  std::map<LaneId, StrayCalls> strays;
+  for (const Call& call : trace.calls) {
+    if (has_operators[index_of(call.lane)] || call.kind == CallKind::kOther) continue;
+    StrayCalls& counts = strays[call.lane];
+    ++counts.all;
+    if (times.overlap(call) > 0ns) ++counts.inside;
+  }
+  for (const auto& [lane, counts] : strays) {
+    if (counts.inside < kMinShareInside * counts.all) continue;
+    for (Row row = 0; row < trace.calls.size(); ++row) {
+      if (trace.calls[row].lane == lane) trace.calls.edit(row).lane = home;
     }
-    for (Call* call : calls) call->lane = home;
     sort_table(trace.calls, *trace.symbols);
     return;
   }

@@ -10,9 +10,11 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
-#include "laptime/base/statistics.h"
+#include "laptime/base/table_index.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 
@@ -41,23 +43,23 @@ constexpr double kMinFactorOverOtherCalls = 1.5;
 constexpr Nanos kMinWait = 100us;
 
 struct Suspect {
-  Work* kernel;
+  Row row;
   Nanos next_start;
 };
 
-/// Returns the work that outlasts several later kernels of its own stream.
-std::vector<Suspect> find_outlasting(Trace& trace) {
+/// Returns the work that outlasts several later kernels of its own stream, the last first.
+Table<Suspect> find_outlasting(const Trace& trace) {
   struct LaterWork {
     std::array<Nanos, kOutlastedKernels> earliest_ends{Nanos::max(), Nanos::max(), Nanos::max()};
     Nanos next_start{};
   };
   std::vector<LaterWork> lanes(trace.symbols->lanes.size());
-  std::vector<Suspect> suspects;
-  for (std::size_t i = trace.work.size(); i-- > 0;) {
-    Work& work = trace.work[i];
+  Table<Suspect> suspects(trace.pager());
+  for (auto row = static_cast<Row>(trace.work.size()); row-- > 0;) {
+    const Work work = trace.work[row];
     LaterWork& later = lanes[index_of(work.lane)];
     Nanos& third = later.earliest_ends.back();
-    if (third < work.end) suspects.push_back({&work, later.next_start});
+    if (third < work.end) suspects.push_back({row, later.next_start});
     if (work.kind == WorkKind::kKernel) {
       third = std::min(third, work.end);
       std::ranges::sort(later.earliest_ends);
@@ -67,41 +69,55 @@ std::vector<Suspect> find_outlasting(Trace& trace) {
   return suspects;
 }
 
+/// Returns the usual length of each kernel that has a suspect call.
+std::map<StringId, double> usual_lengths(const Trace& trace, const Table<Suspect>& suspects) {
+  struct Length {
+    StringId name;
+    bool is_suspect;
+    Nanos::rep length;
+  };
+  std::map<StringId, double> usual;
+  for (const Suspect& suspect : suspects) usual[trace.work[suspect.row].name];
+  Table<Length> lengths(trace.pager());
+  Nanos longest_sound{};
+  std::size_t suspects_left = suspects.size();
+  for (Row row = 0; row < trace.work.size(); ++row) {
+    const Work work = trace.work[row];
+    const bool is_suspect = suspects_left > 0 && suspects[suspects_left - 1].row == row;
+    if (is_suspect) {
+      --suspects_left;
+    } else {
+      longest_sound = std::max(longest_sound, work.length());
+    }
+    if (usual.contains(work.name))
+      lengths.push_back({work.name, is_suspect, work.length().count()});
+  }
+  stable_sort_by(
+      lengths, [](const Length& one) { return std::tuple(one.name, one.is_suspect, one.length); });
+
+  const auto kind = [](const Length& one) { return std::pair(one.name, one.is_suspect); };
+  for (auto& [name, length] : usual) {
+    // These are its sound calls if it has any, and otherwise its suspect ones.
+    const std::size_t first = lower_bound_near(lengths, 0, name, &Length::name);
+    const std::size_t end = upper_bound_near(lengths, first, kind(lengths[first]), kind);
+    length = std::midpoint(static_cast<double>(lengths[(first + end - 1) / 2].length),
+                           static_cast<double>(lengths[(first + end) / 2].length));
+    // A kernel that ran once has no usual length; the longest sound kernel stands in for it.
+    if (lengths[first].is_suspect && end - first == 1) length = to_double(longest_sound);
+  }
+  return usual;
+}
+
 /// Cuts the work that shows the first sign, at the start of the next work on its stream.
 void cut_at_later_work(Trace& trace) {
-  const std::vector<Suspect> suspects = find_outlasting(trace);
+  const Table<Suspect> suspects = find_outlasting(trace);
   if (suspects.empty()) return;
-  std::vector<bool> suspected(trace.work.size());
-  for (const Suspect& s : suspects) {
-    suspected[static_cast<std::size_t>(s.kernel - trace.work.data())] = true;
-  }
-  struct Lengths {
-    std::vector<double> sound;
-    std::vector<double> suspect;
-  };
-  std::map<StringId, Lengths> by_name;
-  double longest_sound = 0;
-  for (std::size_t i = 0; i < trace.work.size(); ++i) {
-    const double length = to_double(trace.work[i].length());
-    Lengths& lengths = by_name[trace.work[i].name];
-    if (suspected[i]) {
-      lengths.suspect.push_back(length);
-    } else {
-      lengths.sound.push_back(length);
-      longest_sound = std::max(longest_sound, length);
-    }
-  }
-  std::map<StringId, double> usual;
-  for (const auto& [name, lengths] : by_name) {
-    // A kernel that ran once has no usual length; the longest sound kernel stands in for it.
-    double fallback = longest_sound;
-    if (lengths.suspect.size() > 1) fallback = median(lengths.suspect).value();
-    usual[name] = median(lengths.sound).value_or(fallback);
-  }
+  const std::map<StringId, double> usual = usual_lengths(trace, suspects);
   std::size_t cut = 0;
-  for (const auto& [kernel, next_start] : suspects) {
-    if (to_double(kernel->length()) < kOverrunFactor * usual[kernel->name]) continue;
-    kernel->end = next_start;
+  for (const auto& [row, next_start] : suspects) {
+    const Work work = trace.work[row];
+    if (to_double(work.length()) < kOverrunFactor * usual.at(work.name)) continue;
+    trace.work.edit(row).end = next_start;
     ++cut;
   }
   if (cut == 0) return;
@@ -118,40 +134,41 @@ bool awaits_all(const Trace& trace, const Call& call) {
 }
 
 /// Returns the calls whose return shows that some work had ended, sorted by their ends.
-std::vector<const Call*> waits_of(const Trace& trace) {
-  std::vector<const Call*> waits;
+Table<Call> waits_of(const Trace& trace) {
+  Table<Call> waits(trace.pager());
   for (const Call& call : trace.calls) {
     const bool blocks = call.kind == CallKind::kSync || call.kind == CallKind::kBlockingCopy;
     if (blocks && (call.length() >= kMinWait || awaits_all(trace, call))) {
-      waits.push_back(&call);
+      waits.push_back(call);
     }
   }
-  std::ranges::sort(waits, {}, &Call::end);
+  stable_sort_by(waits, &Call::end);
   return waits;
 }
 
 struct Overshoot {
-  Work* work;
-  const Call* wait;
-  const Work* next;  // on its stream, or null
+  Row work;
+  Row next;  // on its stream, or kNoRow
+  Call wait;
 };
 
 /// Returns the work that was running when a wait returned, and ran on for long after.
-std::vector<Overshoot> find_overshoots(Trace& trace) {
-  const std::vector<const Call*> waits = waits_of(trace);
-  if (waits.empty()) return {};
-  std::vector<Overshoot> found;
-  std::vector<const Work*> next(trace.symbols->lanes.size());
-  for (std::size_t i = trace.work.size(); i-- > 0;) {
-    Work* work = &trace.work[i];
-    const Work* later = std::exchange(next[index_of(work->lane)], work);
-    if (work->length() < kMinOvershoot) continue;
-    const auto wait = std::ranges::upper_bound(waits, work->start, {}, &Call::end);
-    if (wait == waits.end()) continue;
-    const Nanos beyond = work->end - (*wait)->end;
+Table<Overshoot> find_overshoots(const Trace& trace) {
+  const Table<Call> waits = waits_of(trace);
+  Table<Overshoot> found(trace.pager());
+  if (waits.empty()) return found;
+  std::vector<Row> next(trace.symbols->lanes.size(), kNoRow);
+  std::size_t wait = waits.size();
+  for (auto row = static_cast<Row>(trace.work.size()); row-- > 0;) {
+    const Work work = trace.work[row];
+    const Row later = std::exchange(next[index_of(work.lane)], row);
+    if (work.length() < kMinOvershoot) continue;
+    wait = upper_bound_near(waits, wait, work.start, &Call::end);
+    if (wait == waits.size()) continue;
+    const Nanos beyond = work.end - waits[wait].end;
     if (beyond >= kMinOvershoot &&
-        to_double(beyond) >= kMinOvershootShare * to_double(work->length())) {
-      found.push_back({work, *wait, later});
+        to_double(beyond) >= kMinOvershootShare * to_double(work.length())) {
+      found.push_back({row, later, waits[wait]});
     }
   }
   return found;
@@ -160,33 +177,36 @@ std::vector<Overshoot> find_overshoots(Trace& trace) {
 /// Decides whether an overshoot is impossible, or may only be a skew between the clocks.
 class OvershootChecker {
  public:
-  explicit OvershootChecker(const Trace& trace) : trace_(trace) {
-    for (const Call& call : trace.calls) launched_.try_emplace(call.correlation, call.start);
-    launched_.erase(Correlation::kNone);
+  explicit OvershootChecker(const Trace& trace)
+      : trace_(trace), launched_(trace.pager()), ends_(trace.pager()) {
+    for (const Call& call : trace.calls) {
+      if (call.correlation != Correlation::kNone) launched_.add(call.correlation, call.start);
+    }
     for (const Work& work : trace.work) {
       auto& [longest, second] = lengths_[work.name];
       second = std::max(second, std::min(longest, work.length()));
       longest = std::max(longest, work.length());
-      ends_.emplace_back(work.end, work.lane);
+      ends_.push_back({work.end, work.lane});
     }
-    std::ranges::sort(ends_);
+    stable_sort_by(ends_, &WorkEnd::time);
   }
 
-  /// Returns whether `work`, which may be null, was launched before `wait` began.
-  [[nodiscard]] bool is_launched_before(const Work* work, const Call& wait) const {
-    if (work == nullptr) return false;
-    const auto launch = launched_.find(work->correlation);
-    return launch != launched_.end() && launch->second <= wait.start;
+  /// Returns whether `work`, which may be kNoRow, was launched before `wait` began.
+  [[nodiscard]] bool is_launched_before(Row work, const Call& wait) const {
+    if (work == kNoRow) return false;
+    const std::optional<Nanos> launch = launched_.find(trace_.work[work].correlation);
+    return launch && *launch <= wait.start;
   }
 
   [[nodiscard]] bool is_impossible(const Overshoot& overshoot) const {
-    const Work& work = *overshoot.work;
-    const Call& wait = *overshoot.wait;
+    const Work work = trace_.work[overshoot.work];
+    const Call& wait = overshoot.wait;
     // If its stream waited for it, the length is true and a clock is off.
     const bool stream_waited =
-        is_launched_before(overshoot.next, wait) && overshoot.next->start >= work.end;
+        is_launched_before(overshoot.next, wait) && trace_.work[overshoot.next].start >= work.end;
     const auto& [longest, other] = lengths_.at(work.name);
-    if (!is_launched_before(&work, wait) || stream_waited || work.length() < longest) return false;
+    if (!is_launched_before(overshoot.work, wait) || stream_waited || work.length() < longest)
+      return false;
     const double times_other = to_double(work.length()) / to_double(std::max(other, 1ns));
     if (awaits_all(trace_, wait)) {
       if (other == 0ns) return work.end - wait.end >= kMinOvershootOfOnlyCall;
@@ -196,33 +216,39 @@ class OvershootChecker {
   }
 
  private:
+  struct WorkEnd {
+    Nanos time;
+    LaneId lane;
+  };
+
   /// Returns whether work on another stream ended late in the wait. A trace does not say which
   /// stream or event a call waited for, so it may have been that work.
   [[nodiscard]] bool may_await_other_stream(const Call& wait, LaneId lane) const {
-    const auto end_time = &std::pair<Nanos, LaneId>::first;
+    const auto end_time = &WorkEnd::time;
     const auto first = std::ranges::lower_bound(ends_, wait.end - wait.length() / 2, {}, end_time);
     const auto last = std::ranges::upper_bound(ends_, wait.end + kMinOvershoot, {}, end_time);
-    return std::any_of(first, last, [&](const auto& end) { return end.second != lane; });
+    return std::any_of(first, last, [&](const auto& end) { return end.lane != lane; });
   }
 
   const Trace& trace_;
-  std::map<Correlation, Nanos> launched_;
+  TableIndex<Correlation, Nanos> launched_;
   std::map<StringId, std::pair<Nanos, Nanos>> lengths_;  // the two longest calls of each name
-  std::vector<std::pair<Nanos, LaneId>> ends_;
+  Table<WorkEnd> ends_;
 };
 
 /// Cuts the work that shows the second sign, where the wait returned.
 void cut_at_waits(Trace& trace) {
-  const std::vector<Overshoot> overshoots = find_overshoots(trace);
+  const Table<Overshoot> overshoots = find_overshoots(trace);
   if (overshoots.empty()) return;
   const OvershootChecker checker(trace);
   std::size_t cut = 0;
   for (const Overshoot& overshoot : overshoots) {
     if (!checker.is_impossible(overshoot)) continue;
-    overshoot.work->end = overshoot.wait->end;
-    if (checker.is_launched_before(overshoot.next, *overshoot.wait)) {
-      overshoot.work->end = std::min(overshoot.work->end, overshoot.next->start);
+    Nanos end = overshoot.wait.end;
+    if (checker.is_launched_before(overshoot.next, overshoot.wait)) {
+      end = std::min(end, trace.work[overshoot.next].start);
     }
+    trace.work.edit(overshoot.work).end = end;
     ++cut;
   }
   if (cut == 0) return;

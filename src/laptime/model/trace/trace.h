@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,8 +11,10 @@
 #include <vector>
 
 #include "laptime/base/pool.h"
+#include "laptime/base/table.h"
 #include "laptime/base/time.h"
 #include "laptime/base/warning.h"
+#include "laptime/model/trace/arguments.h"
 #include "laptime/model/trace/device_properties.h"
 #include "laptime/model/trace/grid_size.h"
 #include "laptime/model/trace/signature.h"
@@ -20,14 +23,17 @@ namespace laptime {
 
 enum class LaneId : std::uint32_t {};
 enum class DeviceId : std::uint32_t {};
-enum class DimsId : std::uint32_t {};
-enum class ArgumentsId : std::uint32_t {};
+enum class RanksId : std::uint32_t {};
 enum class CollectiveId : std::uint32_t {};  ///< 0 where an event is no collective.
 
 enum class InstructionId : std::uint32_t {};  ///< 0 where no compiler describes the work.
 
 /// Ties device work to the call that launched it.
 enum class Correlation : std::int64_t { kNone = -1 };
+
+/// A position in one of a Trace's tables.
+using Row = std::uint32_t;
+constexpr Row kNoRow = std::numeric_limits<Row>::max();
 
 /// A host thread or a device stream.
 struct Lane {
@@ -43,17 +49,6 @@ struct Device {
   DeviceProperties properties;
 };
 
-enum class ArgumentKind : std::uint32_t { kAbsent, kScalar, kTensor, kTensorList };
-
-/// One input of an operator.
-struct Argument {
-  ArgumentKind kind = ArgumentKind::kAbsent;
-  DimsId dims{};  ///< For a list of tensors: their number, and their elements in all.
-  DimsId strides{};
-  StringId dtype{};  ///< As in dtype.h.
-  StringId value{};  ///< A scalar as Python prints it: "True", "0.125", "[1, 1]".
-};
-
 /// The arguments of a collective. A member that is empty or negative was not recorded.
 struct Collective {
   StringId name{};
@@ -63,7 +58,7 @@ struct Collective {
   std::int64_t group_size = 0;
   StringId group{};
   StringId group_description{};
-  DimsId group_ranks{};    ///< For a large group, only some of its ranks.
+  RanksId group_ranks{};   ///< For a large group, only some of its ranks.
   std::int32_t peer = -1;  ///< The rank that a send goes to, or a receive comes from.
 };
 
@@ -81,9 +76,11 @@ struct Instruction {
 
 /// What events refer to by id. The ranks of a merged file share them.
 struct Symbols {
+  /// Holds the trace's tables, and all that are worked out from them.
+  std::shared_ptr<Pager> pager = std::make_shared<Pager>();
   StringPool strings;
-  Pool<DimsId, std::int64_t> dims;
-  Pool<ArgumentsId, Argument> arguments;
+  Pool<RanksId, std::int64_t> ranks;
+  ArgumentLists arguments{pager};
   Pool<CollectiveId, Collective> collectives;  ///< Each entry holds one.
   std::vector<Instruction> instructions{Instruction{}};
   std::vector<Lane> lanes;
@@ -183,17 +180,18 @@ struct Trace {
   std::map<std::string, std::string> properties;
   std::vector<Device> devices;  ///< The devices that did work.
 
-  std::vector<Operator> operators;
-  std::vector<Annotation> annotations;
-  std::vector<Span> frames;  ///< Python calls.
-  std::vector<Call> calls;
-  std::vector<Work> work;
-  std::vector<KernelLabel> labels;
-  std::vector<Allocation> allocations;
+  Table<Operator> operators{pager()};
+  Table<Annotation> annotations{pager()};
+  Table<Span> frames{pager()};  ///< Python calls.
+  Table<Call> calls{pager()};
+  Table<Work> work{pager()};
+  Table<KernelLabel> labels{pager()};
+  Table<Allocation> allocations{pager()};
 
   bool cut_short = false;  ///< Events are missing from the end of the file.
   Warnings warnings;
 
+  [[nodiscard]] const std::shared_ptr<Pager>& pager() const { return symbols->pager; }
   [[nodiscard]] std::string_view text(StringId id) const { return symbols->strings[id]; }
   [[nodiscard]] const Instruction& instruction(InstructionId id) const {
     return symbols->instructions[index_of(id)];

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/model/trace/dtype.h"
 #include "laptime/readers/common/names.h"
@@ -39,13 +40,33 @@ std::string_view take_field(std::string_view& text, std::string_view key) {
 }
 
 /// Parses one tensor's sizes, such as "8, 16". The argument is absent if they are not valid.
-Argument parse_tensor(std::string_view sizes, Symbols& symbols) {
+Argument parse_tensor(std::string_view sizes) {
   Shape dims;
   for (const std::string_view size : split(sizes, ',')) {
     dims.push_back(parse_number<std::int64_t>(trim(size)).value_or(-1));
   }
   if (dims.empty() || std::ranges::min(dims) < 0 || !element_count(dims)) return {};
-  return {ArgumentKind::kTensor, symbols.dims.intern(dims)};
+  return {ArgumentKind::kTensor, std::move(dims)};
+}
+
+/// Parses a list such as "[[8, 16], [], [[2], [3]]]", which has an element for each argument.
+/// PyTorch writes no types there, and a scalar looks like an absent tensor.
+std::vector<Argument> parse_sizes(std::string_view sizes) {
+  constexpr int kArgumentDepth = 2;
+  std::vector<Argument> arguments;
+  int depth = 0;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    if (sizes[at] == '[') {
+      ++depth;
+      if (depth == kArgumentDepth) start = at + 1;
+    } else if (sizes[at] == ']') {
+      if (depth == kArgumentDepth)
+        arguments.push_back(parse_tensor(sizes.substr(start, at - start)));
+      --depth;
+    }
+  }
+  return arguments;
 }
 
 }  // namespace
@@ -82,29 +103,6 @@ RangeMeaning RangeReader::cached_meaning(std::string_view name, bool from_pytorc
   return parse_once(names_[id].from_elsewhere);
 }
 
-/// Parses a list such as "[[8, 16], [], [[2], [3]]]", which has an element for each argument.
-/// PyTorch writes no types there, and a scalar looks like an absent tensor.
-ArgumentsId RangeReader::parse_sizes(std::string_view sizes) {
-  constexpr int kArgumentDepth = 2;
-  const std::size_t id = index_of(sizes_.intern(sizes));
-  if (id < arguments_.size()) return arguments_[id];
-  std::vector<Argument> arguments;
-  int depth = 0;
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < sizes.size(); ++at) {
-    if (sizes[at] == '[') {
-      ++depth;
-      if (depth == kArgumentDepth) start = at + 1;
-    } else if (sizes[at] == ']') {
-      if (depth == kArgumentDepth) {
-        arguments.push_back(parse_tensor(sizes.substr(start, at - start), symbols_));
-      }
-      --depth;
-    }
-  }
-  return arguments_.emplace_back(symbols_.arguments.intern(arguments));
-}
-
 RangeMeaning RangeReader::read(std::string_view text) {
   std::string_view sizes;
   std::optional<std::int64_t> order;
@@ -120,26 +118,30 @@ RangeMeaning RangeReader::read(std::string_view text) {
   RangeMeaning meaning = cached_meaning(text, from_pytorch);
   // Only an operator has an autograd sequence number, whatever the range's name is.
   if (sequence && meaning.kind == RangeKind::kAnnotation) meaning.kind = RangeKind::kOperator;
-  meaning.arguments = parse_sizes(sizes);
+  meaning.arguments = sizes_.intern(sizes, parse_sizes, symbols_.arguments);
   meaning.order = static_cast<std::uint32_t>(order.value_or(0));
   meaning.sequence = sequence.value_or(-1);
   return meaning;
 }
 
 void name_grouped_calls(Trace& trace) {
-  std::vector<Annotation*> calls;
-  for (Annotation& span : trace.annotations) {
-    if (span.role == AnnotationRole::kCollective) calls.push_back(&span);
+  struct GroupedCall : Span {
+    Row row;
+  };
+  Table<GroupedCall> calls(trace.pager());
+  for (Row row = 0; row < trace.annotations.size(); ++row) {
+    const Annotation span = trace.annotations[row];
+    if (span.role == AnnotationRole::kCollective) calls.push_back({span, row});
   }
-  std::ranges::stable_sort(calls, {}, [](const Span* s) { return std::pair(s->lane, s->start); });
+  stable_sort_by(calls, [](const Span& span) { return std::pair(span.lane, span.start); });
   StringPool& strings = trace.symbols->strings;
   const StringId end = strings.intern("ncclGroupEnd");
   for (std::size_t i = 1; i < calls.size(); ++i) {
-    const Annotation& last = *calls[i - 1];
-    if (calls[i]->name != end || last.lane != calls[i]->lane) continue;
+    const Annotation last = trace.annotations[calls[i - 1].row];
+    if (calls[i].name != end || last.lane != calls[i].lane) continue;
     const bool to_peers = strings[last.name] == "ncclSend" || strings[last.name] == "ncclRecv";
-    calls[i]->name = last.name;
-    if (to_peers) calls[i]->name = strings.intern("ncclSendRecv");
+    trace.annotations.edit(calls[i].row).name =
+        to_peers ? strings.intern("ncclSendRecv") : last.name;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "laptime/model/trace/trace.h"
+#include "laptime/readers/common/arguments_cache.h"
 
 namespace laptime {
 
@@ -36,12 +37,10 @@ class RangeReader {
 
   RangeMeaning parse_name(std::string_view name, bool from_pytorch);
   RangeMeaning cached_meaning(std::string_view name, bool from_pytorch);
-  ArgumentsId parse_sizes(std::string_view sizes);
 
   Symbols& symbols_;
   std::vector<CachedName> names_;  // by StringId
-  StringPool sizes_;
-  std::vector<ArgumentsId> arguments_{ArgumentsId{}};  // by the id in sizes_
+  ArgumentsCache sizes_;
 };
 
 /// NCCL calls inside a group launch nothing until `ncclGroupEnd`. This renames each `ncclGroupEnd`

@@ -43,8 +43,7 @@ std::optional<int> main_device_index(const Trace& trace) {
 
 Recording::Track Recording::add_track(const TrackKey& key) {
   const auto& [process, device, lane] = key;
-  Trace& trace = processes_[process];
-  trace.symbols = symbols_;
+  Trace& trace = processes_.try_emplace(process, Trace{symbols_}).first->second;
   Track track{&trace, static_cast<LaneId>(symbols_->lanes.size())};
   symbols_->lanes.push_back({std::to_string(process), std::to_string(lane)});
   if (device == kHost) return track;
@@ -133,7 +132,7 @@ void Recording::add_transfer(StreamId stream, Times times, Work work,
 void Recording::remove_events(Interval times) {
   const auto inside = [&](const Span& s) { return s.start >= times.start && s.start <= times.end; };
   for (auto& process : processes_) {
-    for_each_table([&](auto table) { std::erase_if(process.second.*table, inside); });
+    for_each_table([&](auto table) { (process.second.*table).erase_if(inside); });
   }
 }
 

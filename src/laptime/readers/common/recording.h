@@ -30,6 +30,7 @@ class Recording {
 
   explicit Recording(std::string profiler) : profiler_(std::move(profiler)) {}
 
+  [[nodiscard]] const std::shared_ptr<Pager>& pager() const { return symbols_->pager; }
   StringId intern(std::string_view text) { return symbols_->strings.intern(text); }
 
   /// Adds a call into the runtime or the driver.

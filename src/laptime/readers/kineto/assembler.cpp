@@ -10,9 +10,6 @@
 namespace laptime::kineto {
 namespace {
 
-// The cache of inputs is emptied at this size, so that inputs that never repeat cannot fill memory.
-constexpr std::size_t kMaxCachedBytes = std::size_t{16} << 20U;
-
 /// Returns the result of `convert` for each entry of `pool`, indexed by the entry's id.
 template <typename Id, typename Element, typename View>
 std::vector<Id> translate(const Pool<Id, Element, View>& pool, auto&& convert) {
@@ -47,27 +44,16 @@ void Assembler::add_header(std::string_view key, std::string_view value) {
   details_.read_header(key, value, header_);
 }
 
-ArgumentsId Assembler::arguments(std::string_view text) {
-  if (cached_bytes_ > kMaxCachedBytes) {
-    cached_texts_.clear();
-    cached_arguments_.resize(1);
-    cached_bytes_ = 0;
-  }
-  const std::size_t id = index_of(cached_texts_.intern(text));
-  if (id == cached_arguments_.size()) {
-    cached_arguments_.push_back(details_.read_arguments(text, *all_.symbols));
-    cached_bytes_ += text.size();
-  }
-  return cached_arguments_[id];
-}
-
 void Assembler::add(const Batch& batch) {
   if (batch.skipped.from_ascend) throw UnsupportedFormat(Unsupported::kAscend);
   const Symbols& from = *batch.rows.symbols;
   Symbols& to = *all_.symbols;
   const auto strings = translate(from.strings, [&](auto text) { return to.strings.intern(text); });
   const auto lanes = translate(batch.lane_keys, [&](auto key) { return lane_keys_.intern(key); });
-  const auto inputs = translate(batch.argument_texts, [&](auto text) { return arguments(text); });
+  const auto parse_inputs = [&](std::string_view text) { return details_.read_arguments(text); };
+  const auto inputs = translate(batch.argument_texts, [&](auto text) {
+    return arguments_.intern(text, parse_inputs, to.arguments);
+  });
   const auto collectives = translate(from.collectives, [&](auto entry) {
     CHECK(entry.size() == 1);
     Collective collective = entry[0];
@@ -75,14 +61,14 @@ void Assembler::add(const Batch& batch) {
     collective.dtype = strings[index_of(collective.dtype)];
     collective.group = strings[index_of(collective.group)];
     collective.group_description = strings[index_of(collective.group_description)];
-    collective.group_ranks = to.dims.intern(from.dims[collective.group_ranks]);
+    collective.group_ranks = to.ranks.intern(from.ranks[collective.group_ranks]);
     return to.collectives.intern({&collective, 1});
   });
   if (!batch.edges.empty()) {
     const std::vector<std::size_t> earlier = table_sizes(all_);
     for (SpanEdge edge : batch.edges) {
       if (edge.location) edge.location->row += earlier[edge.location->table];
-      edges_.push_back(std::move(edge));
+      edges_.add(edge);
     }
   }
   for_each_table([&](auto table) {
@@ -123,7 +109,7 @@ bool Assembler::has_only_unknown_work() const {
 
 std::vector<Trace> Assembler::finish(Warnings warnings, bool cut_short) && {
   if (has_only_unknown_work()) throw UnsupportedFormat(describe_unknown(skipped_));
-  warn_of_missing_times(skipped_.without_times + join_edges(std::move(edges_), all_), warnings);
+  warn_of_missing_times(skipped_.without_times + std::move(edges_).join(all_), warnings);
   if (!skipped_.unknown.empty()) {
     warnings.push_back({"unknown-events", "passed over " + describe_unknown(skipped_)});
   }

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "laptime/readers/common/arguments_cache.h"
 #include "laptime/readers/kineto/batch.h"
 #include "laptime/readers/kineto/details.h"
 
@@ -20,15 +21,11 @@ class Assembler {
 
  private:
   [[nodiscard]] bool has_only_unknown_work() const;
-  ArgumentsId arguments(std::string_view text);
 
   Trace all_;  // until `finish`, its LaneIds refer to lane_keys_
   Pool<LaneId, char, std::string_view> lane_keys_;
-  // Operators repeat their inputs, so this cache lets each distinct text be parsed once.
-  Pool<ArgumentsId, char, std::string_view> cached_texts_;
-  std::vector<ArgumentsId> cached_arguments_{ArgumentsId{}};  // by the id in cached_texts_
-  std::size_t cached_bytes_ = 0;
-  std::vector<SpanEdge> edges_;
+  ArgumentsCache arguments_;
+  SpanEdges edges_{all_.pager()};
   Header header_;
   SkippedEvents skipped_;
   DetailParser details_;

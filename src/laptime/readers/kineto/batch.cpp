@@ -118,7 +118,7 @@ void SkippedEvents::add_unknown_process(std::string_view pid) {
 void Batch::clear() {
   for_each_table([&](auto table) { (rows.*table).clear(); });
   rows.symbols->strings.clear();
-  rows.symbols->dims.clear();
+  rows.symbols->ranks.clear();
   rows.symbols->collectives.clear();
   lane_keys.clear();
   argument_texts.clear();
@@ -306,7 +306,7 @@ CollectiveId Batch::collective(const Event& event) {
                               size,
                               intern(event.group),
                               intern(event.group_description),
-                              rows.symbols->dims.intern(ranks),
+                              rows.symbols->ranks.intern(ranks),
                               peer_of(event, ranks, size)};
   return rows.symbols->collectives.intern({&collective, 1});
 }

@@ -142,7 +142,7 @@ void DetailParser::read_header(std::string_view key, std::string_view value, Hea
   }
 }
 
-ArgumentsId DetailParser::read_arguments(std::string_view text, Symbols& symbols) {
+std::vector<Argument> DetailParser::read_arguments(std::string_view text) {
   const std::vector<Element> parts = elements(impl_->parser.parse(text.data(), text.size()));
   const std::vector<Element> dims = elements(at(parts, 0));
   const std::vector<Element> types = elements(at(parts, 1));
@@ -155,19 +155,19 @@ ArgumentsId DetailParser::read_arguments(std::string_view text, Symbols& symbols
     const auto shape = sizes(at(dims, i));
     if (type == "TensorList") {
       argument.kind = ArgumentKind::kTensorList;
-      argument.dims = symbols.dims.intern(list_sizes(at(dims, i)));
+      argument.dims = list_sizes(at(dims, i));
     } else if (is_scalar_type(type) && shape && shape->empty()) {
       argument.kind = ArgumentKind::kScalar;
-      argument.value = symbols.strings.intern(as<std::string_view>(at(values, i)).value_or(""));
+      argument.value = as<std::string_view>(at(values, i)).value_or("");
     } else if (shape && element_count(*shape) && (!type.empty() || !shape->empty())) {
       argument.kind = ArgumentKind::kTensor;
-      argument.dims = symbols.dims.intern(*shape);
-      argument.dtype = symbols.strings.intern(dtype_from_pytorch(type));
+      argument.dims = *shape;
+      argument.dtype = dtype_from_pytorch(type);
       const auto steps = sizes(at(strides, i));
-      if (steps && steps->size() == shape->size()) argument.strides = symbols.dims.intern(*steps);
+      if (steps && steps->size() == shape->size()) argument.strides = *steps;
     }
   }
-  return symbols.arguments.intern(arguments);
+  return arguments;
 }
 
 }  // namespace laptime::kineto

@@ -29,7 +29,7 @@ class DetailParser {
   void read_header(std::string_view key, std::string_view value, Header& header);
 
   /// Parses one entry of `Batch::argument_texts`. An input that makes no sense is left absent.
-  ArgumentsId read_arguments(std::string_view text, Symbols& symbols);
+  std::vector<Argument> read_arguments(std::string_view text);
 
  private:
   struct Impl;

@@ -76,7 +76,7 @@ void assign_devices(Trace& trace, const std::vector<Origin>& origins, const Head
     }
     trace.devices.push_back(describe_device(device.first, header.devices));
   }
-  for (Work& work : trace.work) work.device = device_of[index_of(work.lane)];
+  trace.work.edit_each([&](Work& work) { work.device = device_of[index_of(work.lane)]; });
 }
 
 /// Moves each row into the Trace of its rank. Rows of no known rank go to the first Trace.
@@ -101,7 +101,8 @@ std::vector<Trace> distribute(Trace all, const std::vector<Origin>& origins, con
                       .cut_short = all.cut_short});
   }
   for_each_table([&](auto table) {
-    for (const auto& row : std::exchange(all.*table, {})) {
+    const auto rows = std::move(all.*table);
+    for (const auto& row : rows) {
       const std::optional<int> rank = origins[index_of(row.lane)].rank;
       Trace& trace = traces[rank ? position_of_rank[*rank] : 0];
       (trace.*table).push_back(row);
@@ -129,7 +130,7 @@ std::vector<Trace> split_by_rank(Trace all, const Pool<LaneId, char, std::string
   for (Trace& trace : traces) {
     assign_devices(trace, origins, header);
     for_each_table([&](auto table) {
-      for (Span& span : trace.*table) span.lane = lane_of[index_of(span.lane)];
+      (trace.*table).edit_each([&](Span& span) { span.lane = lane_of[index_of(span.lane)]; });
     });
   }
   return traces;

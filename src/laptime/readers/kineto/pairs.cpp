@@ -4,6 +4,8 @@
 #include <map>
 
 #include "laptime/base/check.h"
+#include "laptime/base/hash.h"
+#include "laptime/base/table_sort.h"
 
 namespace laptime::kineto {
 
@@ -13,43 +15,44 @@ std::vector<std::size_t> table_sizes(const Trace& trace) {
   return sizes;
 }
 
-std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace) {
+void SpanEdges::add(const SpanEdge& edge) {
+  edges_.push_back({hash_text(edge.track), edge.time, edge.is_begin, edge.location});
+}
+
+std::size_t SpanEdges::join(Trace& trace) && {
   constexpr Nanos kNoEnd = Nanos::min();
+  const auto set_end = [&](RowLocation location, Nanos end) {
+    std::size_t position = 0;
+    for_each_table([&](auto table) {
+      if (position++ != location.table) return;
+      CHECK(location.row < (trace.*table).size());
+      (trace.*table).edit(location.row).end = end;
+    });
+  };
   // The sort is stable because only the file's order separates an end and a begin at the same time.
-  std::ranges::stable_sort(edges, {}, &SpanEdge::time);
-  std::map<std::size_t, std::vector<std::pair<std::size_t, Nanos>>> ends;  // by table: row, end
-  std::map<std::string_view, std::vector<const SpanEdge*>> open;
+  stable_sort_by(edges_, &Edge::time);
+  std::map<std::uint64_t, std::vector<std::optional<RowLocation>>> open;  // by track
   std::size_t unpaired = 0;
-  for (const SpanEdge& edge : edges) {
-    std::vector<const SpanEdge*>& begins = open[edge.track];
+  for (const Edge& edge : edges_) {
+    auto& begins = open[edge.track];
     if (edge.is_begin) {
-      begins.push_back(&edge);
+      begins.push_back(edge.location);
     } else if (begins.empty()) {
       ++unpaired;
     } else {
-      if (const auto location = begins.back()->location) {
-        ends[location->table].emplace_back(location->row, edge.time);
-      }
+      if (const auto location = begins.back()) set_end(*location, edge.time);
       begins.pop_back();
     }
+    if (begins.empty()) open.erase(edge.track);
   }
+  if (open.empty()) return unpaired;
   for (const auto& [track, begins] : open) {
-    for (const SpanEdge* begin : begins) {
-      if (!begin->location) continue;
-      ends[begin->location->table].emplace_back(begin->location->row, kNoEnd);
-      ++unpaired;
+    for (const std::optional<RowLocation>& location : begins) {
+      if (location) set_end(*location, kNoEnd);
     }
   }
-  std::size_t position = 0;
   for_each_table([&](auto table) {
-    const auto found = ends.find(position++);
-    if (found == ends.end()) return;
-    auto& rows = trace.*table;
-    for (const auto& [row, end] : found->second) {
-      CHECK(row < rows.size());
-      rows[row].end = end;
-    }
-    std::erase_if(rows, [&](const Span& span) { return span.end == kNoEnd; });
+    unpaired += (trace.*table).erase_if([&](const Span& span) { return span.end == kNoEnd; });
   });
   return unpaired;
 }

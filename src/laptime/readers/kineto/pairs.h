@@ -23,9 +23,25 @@ struct SpanEdge {
   std::optional<RowLocation> location;  ///< A begin's row, if its kind of span is kept.
 };
 
-/// Gives each begin's row its end, and removes the rows that have none. Returns how many spans lack
-/// a begin or an end.
-std::size_t join_edges(std::vector<SpanEdge> edges, Trace& trace);
+class SpanEdges {
+ public:
+  explicit SpanEdges(const std::shared_ptr<Pager>& pager) : edges_(pager) {}
+
+  void add(const SpanEdge& edge);
+  /// Gives each begin's row its end, and removes the rows that have none. Returns how many spans
+  /// lack a begin or an end.
+  std::size_t join(Trace& trace) &&;
+
+ private:
+  struct Edge {
+    std::uint64_t track;  // a hash, since each asynchronous span has a track of its own
+    Nanos time;
+    bool is_begin;
+    std::optional<RowLocation> location;
+  };
+
+  Table<Edge> edges_;
+};
 
 /// Returns the number of rows in each table.
 std::vector<std::size_t> table_sizes(const Trace& trace);

@@ -20,18 +20,13 @@ std::string last_line_of(const std::string& path) {
   return std::string(end.substr(end.find_last_of("\r\n") + 1));
 }
 
-}  // namespace
-
-bool is_nsight_report(std::string_view head) {
-  return head.starts_with("NVIDIA Tegra Profiler Report");
-}
-
-std::vector<Trace> read_nsight_report(Source& source, const std::string& name) {
+/// The folder of the export is gone once this returns, and the open database is still readable.
+std::unique_ptr<DatabaseReader> export_report(Source& source, const std::string& name) {
   const TemporaryFolder folder;
   // nsys needs the file's usual extension, and would take a leading dash for an option.
   std::string report = folder.path("report.nsys-rep");
   if (source.file().empty()) {
-    folder.store("report.nsys-rep", "", source);
+    folder.store("report.nsys-rep", source);
   } else if (source.file().ends_with(".nsys-rep") || source.file().ends_with(".qdrep")) {
     report = std::filesystem::absolute(source.file());
   } else {
@@ -51,8 +46,17 @@ std::vector<Trace> read_nsight_report(Source& source, const std::string& name) {
     throw Error(fmt::format("`{}` failed with status {}: {}", command, *status,
                             last_line_of(folder.path("log"))));
   }
-  DatabaseReader database(*open_file(exported));
-  return read_nsight(database);
+  return std::make_unique<DatabaseReader>(*open_file(exported));
+}
+
+}  // namespace
+
+bool is_nsight_report(std::string_view head) {
+  return head.starts_with("NVIDIA Tegra Profiler Report");
+}
+
+std::vector<Trace> read_nsight_report(Source& source, const std::string& name) {
+  return read_nsight(*export_report(source, name));
 }
 
 }  // namespace laptime

@@ -1,9 +1,9 @@
 // Reads rocprofv3's JSON. It writes its tables of names before the records that use them, so each
 // record can be added as it is read. If another tool has sorted the keys, the records come first,
 // and they are held back until the tables have been read.
-#include <deque>
 #include <unordered_map>
 
+#include "laptime/base/table_index.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/common/names.h"
 #include "laptime/readers/json/cursor.h"
@@ -153,7 +153,7 @@ class ProcessReader {
       }
       return true;
     });
-    if (id) markers_[*id] = text;
+    if (id) markers_.add(*id, text);
   }
 
   /// A library has thousands of kernels that never run, so a name goes into the Trace only when its
@@ -259,9 +259,7 @@ class ProcessReader {
     const RecordKind* kind = kind_of(record);
     if (kind == nullptr) return {};
     if (kind->domain == Domain::kMarker) {
-      const auto text = markers_.find(record.correlation.value_or(0));
-      if (text == markers_.end()) return {};
-      return texts_[text->second];
+      return texts_[markers_.find(record.correlation.value_or(0)).value_or(StringId{})];
     }
     const std::int64_t operation = record.operation.value_or(-1);
     if (operation < 0 || operation >= std::ssize(kind->operations)) return {};
@@ -293,11 +291,11 @@ class ProcessReader {
   Agents& agents_;
   StringPool texts_;
   std::vector<RecordKind> kinds_;
-  std::unordered_map<std::int64_t, StringId> markers_;    // by correlation
-  std::unordered_map<std::int64_t, KernelName> kernels_;  // by id
+  TableIndex<std::int64_t, StringId> markers_{recording_.pager()};  // by correlation
+  std::unordered_map<std::int64_t, KernelName> kernels_;            // by id
   bool has_strings_ = false;
   bool has_symbols_ = false;
-  std::deque<Record> pending_;
+  Table<Record> pending_{recording_.pager()};
 };
 
 }  // namespace

@@ -76,7 +76,10 @@ void Builder::add(const Track& track, const Event& event) {
   }
   switch (track.kind) {
     case Track::Kind::kUnused: break;
-    case Track::Kind::kGpuStream: gpu_.add(track.device, track.lane, event); break;
+    case Track::Kind::kGpuStream:
+      has_gpu_ = true;
+      gpu_.add(track.device, track.lane, event);
+      break;
     case Track::Kind::kTpuOps: executions_.add_tpu_op(track.device, track.lane, event); break;
     case Track::Kind::kTpuExecutions: executions_.add_tpu_execution(track.device, event); break;
     case Track::Kind::kHost: add_host_event(track.lane, event); break;
@@ -92,7 +95,7 @@ void Builder::add_host_event(LaneId thread, const Event& event) {
     executions_.add_cpu_op(device("CPU", index), event);
     return;
   }
-  executions_.add_host_event(thread, event);
+  if (!has_gpu_) executions_.add_host_event(thread, event);
   if (!event.name.starts_with("end: ")) host_.add(thread, event);
 }
 

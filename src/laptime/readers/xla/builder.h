@@ -46,6 +46,7 @@ class Builder {
   std::map<std::pair<std::string, int>, DeviceId> devices_;
   std::map<std::pair<std::string, std::string>, LaneId> lanes_;
   bool has_accelerator_ = false;
+  bool has_gpu_ = false;  // its kernels have launches of their own, so executions are not needed
   std::int64_t dropped_ = 0;
 };
 

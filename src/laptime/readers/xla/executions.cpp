@@ -3,6 +3,7 @@
 #include <set>
 
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/xla/nesting.h"
 
@@ -29,14 +30,6 @@ std::optional<Flow> consumed_by(const Event& event) {
   return flow_of(event, Stat::kConsumerType, Stat::kConsumer);
 }
 
-/// Returns the value for `flow` in a list that is sorted by flow, or null if there is none.
-template <typename Value>
-const Value* find_flow(const std::vector<std::pair<Flow, Value>>& list, Flow flow) {
-  const auto found = std::ranges::lower_bound(list, flow, {}, &std::pair<Flow, Value>::first);
-  if (found == list.end() || found->first != flow) return nullptr;
-  return &found->second;
-}
-
 /// Returns one key for a function's call and for its module: "lambda" for both the "<lambda>)" of
 /// "PjitFunction(<lambda>)" and "jit__lambda".
 std::string function_key(std::string_view name) {
@@ -51,7 +44,7 @@ std::string function_key(std::string_view name) {
 /// Returns the id of an event's execution. Each TPU core counts its run_ids separately, so a
 /// launch's flow is more reliable where there is one.
 Correlation Executions::correlation_of(const Event& event, std::optional<Flow> flow) {
-  if (!flow || flow->first != kTpuLaunchFlow) {
+  if (!flow || flow->type != kTpuLaunchFlow) {
     const std::optional<std::int64_t> run_id = event.number(Stat::kRunId);
     if (!run_id) return Correlation::kNone;
     flow = Flow{kRunIdFlow, *run_id};
@@ -81,8 +74,9 @@ void Executions::add_tpu_op(DeviceId device, LaneId lane, const Event& event) {
   std::string_view name = event.short_name;
   if (name.empty()) name = event.name.substr(0, event.name.find(" = "));
   consume(name, "%");
-  trace_.work.push_back(work_of(device, event, name, programs_.find(event, name, true)));
-  trace_.work.back().lane = lane;
+  Work work = work_of(device, event, name, programs_.find(event, name, true));
+  work.lane = lane;
+  trace_.work.push_back(work);
 }
 
 void Executions::add_cpu_op(DeviceId device, const Event& event) {
@@ -90,10 +84,12 @@ void Executions::add_cpu_op(DeviceId device, const Event& event) {
   const std::string_view name = event.text(Stat::kHloOp);
   const OpMeaning& meaning = programs_.find(event, name, false);
   if (meaning.control_flow) return;  // the ops inside it have their own events, on any thread
-  if (const auto flow = produced_by(event)) cpu_starts_.emplace_back(*flow, trace_.work.size());
+  if (const auto flow = produced_by(event)) {
+    cpu_starts_.push_back({*flow, static_cast<Row>(trace_.work.size())});
+  }
   trace_.work.push_back(work_of(device, event, name, meaning));
   const Correlation execution = correlation_of(event, std::nullopt);
-  trace_.work.back().correlation = execution;
+  trace_.work.edit_back().correlation = execution;
   if (!functions_.contains(execution)) {
     functions_[execution] = function_key(event.text(Stat::kHloModule));
   }
@@ -103,7 +99,7 @@ void Executions::add_host_event(LaneId lane, const Event& event) {
   const std::optional<Flow> produced = produced_by(event);
   const std::optional<Flow> consumed = consumed_by(event);
   if (consumed && event.name.starts_with("end: ")) {
-    cpu_ends_.emplace_back(*consumed, event.times.start);
+    cpu_ends_.add(*consumed, event.times.start);
     return;
   }
   if (event.times.empty()) return;
@@ -112,7 +108,7 @@ void Executions::add_host_event(LaneId lane, const Event& event) {
   if (event.name.ends_with("ExecuteHelperOnSingleDevice")) {
     dispatches_[function_key(function_)].push_back(span);
   }
-  if (produced && contains(event.name, "Execute")) producers_.emplace_back(*produced, span);
+  if (produced && contains(event.name, "Execute")) producers_.add(*produced, span);
   if (consumed && contains(event.name, "Execute")) consumers_.push_back({span, *consumed});
   if (event.has(Stat::kRunId) && contains_any(event.name, {"Execute", "EnqueueProgram"})) {
     launches_.push_back({span, correlation_of(event, produced), CallKind::kGraphLaunch});
@@ -131,8 +127,8 @@ Span Executions::original_launch(Span launch) const {
     if (after == consumers_.begin()) break;
     const Handover& enclosing = *std::prev(after);
     if (enclosing.lane != launch.lane || enclosing.end < launch.end) break;
-    const Span* producer = find_flow(producers_, enclosing.flow);
-    if (producer == nullptr || producer->lane == launch.lane) break;
+    const std::optional<Span> producer = producers_.find(enclosing.flow);
+    if (!producer || producer->lane == launch.lane) break;
     launch = *producer;
   }
   return launch;
@@ -167,9 +163,7 @@ void Executions::move_to_dispatches() {
 }
 
 void Executions::add_launches() {
-  std::ranges::stable_sort(producers_, {}, &std::pair<Flow, Span>::first);
-  std::ranges::stable_sort(consumers_, {},
-                           [](const Span& s) { return std::pair(s.lane, s.start); });
+  stable_sort_by(consumers_, [](const Span& s) { return std::pair(s.lane, s.start); });
   // Only launches that led to work are kept. Some programs have no ops, and some devices are not
   // traced.
   std::vector<bool> ran(correlations_.size());
@@ -182,40 +176,40 @@ void Executions::add_launches() {
   const StringId name = trace_.symbols->strings.intern("ProgramLaunch");
   for (const Call& launch : launches_) {
     if (position(launch.correlation) >= ran.size() || !ran[position(launch.correlation)]) continue;
-    Call& call = trace_.calls.emplace_back(launch);
+    Call call = launch;
     if (on_tpu_) static_cast<Span&>(call) = original_launch(launch);
     call.name = name;
     // A CPU may run the whole program within the call.
     if (on_cpu_) call.end = call.start;
+    trace_.calls.push_back(call);
   }
 }
 
 void Executions::finish_tpu() {
-  std::vector<Work>& work = trace_.work;
+  Table<Work>& work = trace_.work;
   const auto order = [](const Work& w) { return std::tuple(w.lane, w.start, -w.end); };
   stable_sort_by(work, order);
   cut_out_nested(work);
   for (auto& [device, executions] : tpu_executions_) {
     std::ranges::stable_sort(executions, {}, &Interval::start);
   }
-  for (Work& op : work) {
+  work.edit_each([&](Work& op) {
     const auto found = tpu_executions_.find(op.device);
-    if (found == tpu_executions_.end()) continue;
+    if (found == tpu_executions_.end()) return;
     const std::vector<Execution>& executions = found->second;
     const auto after = std::ranges::upper_bound(executions, op.start, {}, &Interval::start);
-    if (after == executions.begin()) continue;
+    if (after == executions.begin()) return;
     const Execution& execution = *std::prev(after);
     if (op.start <= execution.end) op.correlation = execution.correlation;
-  }
+  });
 }
 
 void Executions::finish_cpu() {
   move_to_dispatches();
   // An op that is spread over a pool of threads ends long after its own event does.
-  std::ranges::sort(cpu_ends_);
   for (const auto& [flow, row] : cpu_starts_) {
-    Work& work = trace_.work[row];
-    if (const Nanos* end = find_flow(cpu_ends_, flow)) work.end = std::max(work.end, *end);
+    const std::optional<Nanos> end = cpu_ends_.find(flow);
+    if (end && *end > trace_.work[row].end) trace_.work.edit(row).end = *end;
   }
   assign_cpu_lanes();
 }
@@ -223,10 +217,10 @@ void Executions::finish_cpu() {
 /// Puts ops that overlap on different lanes, since the work on one lane must run in turn. Each op
 /// goes to the lane that was free first, or to a new lane if all are busy.
 void Executions::assign_cpu_lanes() {
-  std::ranges::stable_sort(trace_.work, {}, &Interval::start);
+  stable_sort_by(trace_.work, &Interval::start);
   std::vector<Lane>& lanes = trace_.symbols->lanes;
   std::map<DeviceId, std::set<std::pair<Nanos, LaneId>>> free_at;
-  for (Work& work : trace_.work) {
+  trace_.work.edit_each([&](Work& work) {
     auto& own = free_at[work.device];
     if (own.empty() || own.begin()->first > work.start) {
       own.emplace(kEarliestTime, static_cast<LaneId>(lanes.size()));
@@ -236,13 +230,13 @@ void Executions::assign_cpu_lanes() {
     work.lane = first.value().second;
     first.value().first = work.end;
     own.insert(std::move(first));
-  }
+  });
 }
 
 void Executions::finish(bool has_accelerator) {
   if (on_cpu_ && has_accelerator) {
     // Only the CPU's ops have no lane yet.
-    std::erase_if(trace_.work, [](const Work& work) { return work.lane == LaneId{}; });
+    trace_.work.erase_if([](const Work& work) { return work.lane == LaneId{}; });
     on_cpu_ = false;
   }
   if (on_tpu_) finish_tpu();

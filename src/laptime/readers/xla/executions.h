@@ -5,13 +5,19 @@
 // GPU.
 #pragma once
 
+#include "laptime/base/table_index.h"
 #include "laptime/readers/xla/programs.h"
 
 namespace laptime::xla {
 
 /// A type and an id. They tie an event on one thread (the producer) to an event that it caused
 /// elsewhere (the consumer).
-using Flow = std::pair<std::int64_t, std::int64_t>;
+struct Flow {
+  std::int64_t type = 0;
+  std::int64_t id = 0;
+
+  auto operator<=>(const Flow&) const = default;
+};
 
 class Executions {
  public:
@@ -35,6 +41,11 @@ class Executions {
     Flow flow;
   };
 
+  struct CpuStart {
+    Flow flow;
+    Row work;
+  };
+
   Correlation correlation_of(const Event& event, std::optional<Flow> flow);
   Work work_of(DeviceId device, const Event& event, std::string_view name,
                const OpMeaning& meaning);
@@ -50,10 +61,10 @@ class Executions {
   std::map<Flow, Correlation> correlations_;
   std::map<DeviceId, std::vector<Execution>> tpu_executions_;
   std::vector<Call> launches_;
-  std::vector<std::pair<Flow, Span>> producers_;
-  std::vector<Handover> consumers_;
-  std::vector<std::pair<Flow, std::uint32_t>> cpu_starts_;  // rows of work
-  std::vector<std::pair<Flow, Nanos>> cpu_ends_;
+  TableIndex<Flow, Span> producers_{trace_.pager()};
+  Table<Handover> consumers_{trace_.pager()};
+  Table<CpuStart> cpu_starts_{trace_.pager()};
+  TableIndex<Flow, Nanos> cpu_ends_{trace_.pager()};
   std::string function_;                                 // the one that the host last called
   std::map<std::string, std::vector<Span>> dispatches_;  // by function, since they have no run_id
   std::map<Correlation, std::string> functions_;         // of the CPU's executions

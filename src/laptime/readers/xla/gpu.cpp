@@ -1,10 +1,10 @@
 #include "laptime/readers/xla/gpu.h"
 
-#include <unordered_set>
-
 #include "laptime/base/check.h"
 #include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_index.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/kernel_table.h"
@@ -31,18 +31,19 @@ class GraphPlacer {
   explicit GraphPlacer(Trace& trace) : trace_(trace), categories_(trace.symbols->strings.size()) {}
 
   /// `launch` must be in order of start. Returns the number of its matrix kernels that found no op.
-  std::size_t place(Program& program, std::uint32_t graph, std::span<Work* const> launch) {
+  std::size_t place(Program& program, std::uint32_t graph, std::span<const Row> launch) {
     std::vector<std::uint32_t> key{graph};
-    for (const Work* work : launch) key.push_back(static_cast<std::uint32_t>(work->name));
+    for (const Row row : launch) key.push_back(static_cast<std::uint32_t>(trace_.work[row].name));
     const auto [known, is_new] = placed_.try_emplace(std::move(key));
     Placed& placed = known->second;
     if (is_new) placed = align_launch(program, launch);
     if (placed.next) expected_[&program] = *placed.next;
     CHECK(placed.works.size() == launch.size());
     for (std::size_t i = 0; i < launch.size(); ++i) {
-      launch[i]->instruction = placed.works[i].instruction;
-      launch[i]->collective = placed.works[i].collective;
-      launch[i]->continues = placed.works[i].continues;
+      Work& work = trace_.work.edit(launch[i]);
+      work.instruction = placed.works[i].instruction;
+      work.collective = placed.works[i].collective;
+      work.continues = placed.works[i].continues;
     }
     return placed.unexplained;
   }
@@ -61,11 +62,12 @@ class GraphPlacer {
     return *known;
   }
 
-  Placed align_launch(Program& program, std::span<Work* const> launch) {
+  Placed align_launch(Program& program, std::span<const Row> launch) {
     std::vector<GraphKernel> kernels;
     kernels.reserve(launch.size());
-    for (const Work* work : launch) {
-      kernels.push_back({trace_.text(work->name), work->kind, category_of(*work)});
+    for (const Row row : launch) {
+      const Work work = trace_.work[row];
+      kernels.push_back({trace_.text(work.name), work.kind, category_of(work)});
     }
     Placed placed;
     bool counted = false;  // whether a kernel stands for the current call already
@@ -137,7 +139,8 @@ void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
   if (event.has(Stat::kHloOp)) {
     const Programs::FoundOp& found = programs_.find(event, event.text(Stat::kHloOp), false);
     if (found.graph_of != nullptr) {
-      graph_members_.push_back({static_cast<std::uint32_t>(trace_.work.size()), found.id});
+      graph_members_.push_back(
+          {work.correlation, work.start, device, found.id, static_cast<Row>(trace_.work.size())});
       graphs_.try_emplace(found.id, found.graph_of);
     } else if (!found.control_flow) {
       work.instruction = found.instruction;
@@ -153,19 +156,17 @@ void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
 void GpuWork::place_graphs(Warnings& warnings) {
   // The search keeps a layer of states for each kernel, so a longer launch is aligned in pieces.
   constexpr std::size_t kMaxLaunchKernels = 1 << 16;
-  const auto launch_of = [&](GraphMember member) {
-    const Work& work = trace_.work[member.row];
-    return std::tuple(work.device, work.correlation, member.graph);
+  const auto launch_of = [](const GraphMember& member) {
+    return std::tuple(member.device, member.correlation, member.graph);
   };
-  const auto order = [&](GraphMember m) {
-    return std::tuple(launch_of(m), trace_.work[m.row].start, m.row);
-  };
-  stable_sort_by(graph_members_, order);
+  stable_sort_by(graph_members_, [&](const GraphMember& member) {
+    return std::pair(launch_of(member), member.start);
+  });
   GraphPlacer placer(trace_);
   std::size_t unexplained = 0;
-  std::vector<Work*> launch;
+  std::vector<Row> launch;
   for (std::size_t i = 0; i < graph_members_.size(); ++i) {
-    launch.push_back(&trace_.work[graph_members_[i].row]);
+    launch.push_back(graph_members_[i].row);
     if (i + 1 < graph_members_.size() &&
         launch_of(graph_members_[i + 1]) == launch_of(graph_members_[i]) &&
         launch.size() < kMaxLaunchKernels) {
@@ -184,23 +185,24 @@ void GpuWork::place_graphs(Warnings& warnings) {
 
 void GpuWork::mark_autotuning(std::span<const Interval> compiling) {
   if (compiling.empty()) return;
-  IntervalSet windows;
+  IntervalSet windows(trace_.pager());
   for (const Interval times : compiling) windows.add(times);
   // The device may still be running earlier programs, but those were launched before.
-  std::unordered_set<Correlation> launched_inside;
+  TableIndex<Correlation> launched_inside(trace_.pager());
   for (const Call& call : trace_.calls) {
-    if (windows.overlap({call.start, call.start + 1ns}) > 0ns) {
-      launched_inside.insert(call.correlation);
+    if (call.correlation != Correlation::kNone &&
+        windows.overlap({call.start, call.start + 1ns}) > 0ns) {
+      launched_inside.add(call.correlation);
     }
   }
-  launched_inside.erase(Correlation::kNone);
   std::vector<Instruction>& instructions = trace_.symbols->instructions;
   const auto id = static_cast<InstructionId>(instructions.size());
-  for (Work& work : trace_.work) {
-    if (!launched_inside.contains(work.correlation) || windows.overlap(work) == 0ns) continue;
+  for (Row row = 0; row < trace_.work.size(); ++row) {
+    const Work work = trace_.work[row];
+    if (windows.overlap(work) == 0ns || !launched_inside.contains(work.correlation)) continue;
     if (trace_.instruction(work.instruction).operation.category == Category::kComm) continue;
-    work.instruction = id;
-    work.continues = false;
+    trace_.work.edit(row).instruction = id;
+    trace_.work.edit(row).continues = false;
   }
   instructions.push_back({{{Category::kOther, kAutotuning}}});
 }

@@ -27,8 +27,11 @@ class GpuWork {
 
   /// A row of `Trace::work` that is part of a graph.
   struct GraphMember {
-    std::uint32_t row;
+    Correlation correlation;
+    Nanos start;
+    DeviceId device;
     std::uint32_t graph;
+    Row row;
   };
 
   bool continues_call(const Work& work, const Event& event);
@@ -38,7 +41,7 @@ class GpuWork {
   Trace& trace_;
   Programs& programs_;
   std::vector<OpCall> last_calls_;  // by lane
-  std::vector<GraphMember> graph_members_;
+  Table<GraphMember> graph_members_{trace_.pager()};
   std::unordered_map<std::uint32_t, Program*> graphs_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "laptime/base/check.h"
 #include "laptime/base/sorted.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/readers/common/names.h"
 
@@ -115,19 +116,22 @@ void HostEvents::add(LaneId thread, const Event& event) {
   }
 }
 
-/// Turns one of JAX's or XLA's own events into calls and frames. `nest` is that event, followed by
-/// all the events inside it.
-void HostEvents::classify_nest(std::span<const PendingEvent> nest,
+/// Turns one of JAX's or XLA's own events into calls and frames. `first` is that event, and the
+/// events inside it follow, up to `end`.
+void HostEvents::classify_nest(Table<PendingEvent>::Iterator first,
+                               Table<PendingEvent>::Iterator end,
                                std::vector<Interval>& compiling) {
-  CHECK(!nest.empty());
-  const PendingEvent& outer = nest[0];
+  const PendingEvent outer = *first;
   const bool from_python = python_threads_.contains(outer.lane);
   bool compiles = false;
   Nanos waited_until = kEarliestTime;
-  for (const PendingEvent& event : nest) {
+  for (; first != end; ++first) {
+    const PendingEvent event = *first;
     if (event.kind == HostKind::kTracing || event.kind == HostKind::kCompiling) compiles = true;
     if (event.kind == HostKind::kCompiling) compiling.push_back(event);
-    if (event.kind == HostKind::kCapturing) captures_[event.lane].add(event);
+    if (event.kind == HostKind::kCapturing) {
+      captures_.try_emplace(event.lane, trace_.pager()).first->second.add(event);
+    }
     if (event.kind == HostKind::kUploading && event.length() >= kMinStagingTime) {
       trace_.calls.push_back({event, Correlation::kNone, CallKind::kStaging});
     }
@@ -145,10 +149,14 @@ void HostEvents::classify_nest(std::span<const PendingEvent> nest,
 
 /// A launch that is recorded into a graph runs nothing, so its kernel must not count as missing.
 void HostEvents::unmark_captured_launches() {
-  for (Call& call : trace_.calls) {
+  if (captures_.empty()) return;
+  for (Row row = 0; row < trace_.calls.size(); ++row) {
+    const Call call = trace_.calls[row];
     if (call.kind != CallKind::kLaunch) continue;
     const auto found = captures_.find(call.lane);
-    if (found != captures_.end() && found->second.overlap(call) > 0ns) call.kind = CallKind::kOther;
+    if (found != captures_.end() && found->second.overlap(call) > 0ns) {
+      trace_.calls.edit(row).kind = CallKind::kOther;
+    }
   }
 }
 
@@ -156,7 +164,7 @@ void HostEvents::unmark_captured_launches() {
 /// start. The gap after a thread's last call has no end.
 void HostEvents::note_gaps(const Span& call) {
   if (!gaps_.empty() && gaps_.back().lane == call.lane) {
-    gaps_.back().end = call.start;
+    gaps_.edit_back().end = call.start;
     if (gaps_.back().length() < kMinWaitTime) gaps_.pop_back();
   }
   gaps_.push_back({{call.end, kLatestTime}, {}, call.lane});
@@ -166,20 +174,21 @@ std::vector<Interval> HostEvents::finish() {
   const auto order = [](const Span& span) { return std::tuple(span.lane, span.start, -span.end); };
   stable_sort_by(pending_, order);
   std::vector<Interval> compiling;
-  for (auto outer = pending_.begin(); outer != pending_.end();) {
-    if (outer->kind == HostKind::kUser) {
-      if (python_threads_.contains(outer->lane)) trace_.annotations.push_back({*outer});
-      ++outer;
+  for (auto next = pending_.begin(); next != pending_.end();) {
+    const PendingEvent outer = *next;
+    if (outer.kind == HostKind::kUser) {
+      if (python_threads_.contains(outer.lane)) trace_.annotations.push_back({outer});
+      ++next;
       continue;
     }
-    const auto end = std::find_if(outer + 1, pending_.end(), [&](const Span& span) {
-      return span.lane != outer->lane || span.start >= outer->end;
+    const auto end = std::find_if(next + 1, pending_.end(), [&](const Span& span) {
+      return span.lane != outer.lane || span.start >= outer.end;
     });
-    classify_nest({outer, end}, compiling);
-    if (python_threads_.contains(outer->lane)) note_gaps(*outer);
-    outer = end;
+    classify_nest(next, end, compiling);
+    if (python_threads_.contains(outer.lane)) note_gaps(outer);
+    next = end;
   }
-  pending_ = std::vector<PendingEvent>();  // frees its memory
+  pending_.clear();
   unmark_captured_launches();
   rank_.finish(trace_);
   std::ranges::sort(compiling, {}, &Interval::start);
@@ -188,17 +197,18 @@ std::vector<Interval> HostEvents::finish() {
 
 void HostEvents::infer_waits() {
   if (!trace_.frames.empty() || gaps_.empty()) return;
-  std::vector<Interval> work(trace_.work.begin(), trace_.work.end());
+  Table<Interval> work(trace_.pager());
+  work.append(trace_.work);
   stable_sort_by(work, &Interval::start);
   // Each end becomes the time at which all the work that had begun by then was done.
-  for (std::size_t i = 1; i < work.size(); ++i) {
-    work[i].end = std::max(work[i].end, work[i - 1].end);
-  }
+  Nanos done = kEarliestTime;
+  work.edit_each([&](Interval& times) { times.end = done = std::max(done, times.end); });
   const StringId name = trace_.symbols->strings.intern("block_until_ready (inferred)");
+  std::size_t later = 0;
   for (const Span& gap : gaps_) {
-    const auto later = std::ranges::lower_bound(work, gap.end, {}, &Interval::start);
-    if (later == work.begin()) continue;
-    const Nanos drained = std::prev(later)->end;
+    later = lower_bound_near(work, later, gap.end, &Interval::start);
+    if (later == 0) continue;
+    const Nanos drained = work[later - 1].end;
     if (drained <= gap.start || drained >= gap.end) continue;
     Interval wait{gap.start, drained};
     if (gap.end != kLatestTime) {

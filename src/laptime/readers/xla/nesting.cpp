@@ -12,14 +12,14 @@ struct OpenOp {
   Nanos free_from;  // the end of the last op inside it, or its own start
 };
 
-bool encloses(const OpenOp& outer, const Work& inner, const std::vector<Work>& work) {
+bool encloses(const OpenOp& outer, const Work& inner, const Table<Work>& work) {
   return inner.lane == work[outer.row].lane && inner.start < outer.end && inner.end <= outer.end;
 }
 
 /// Gives `outer` the time from its `free_from` to `until`.
-void add_piece(const OpenOp& outer, Nanos until, std::vector<Work>& work) {
+void add_piece(const OpenOp& outer, Nanos until, Table<Work>& work) {
   if (outer.free_from == work[outer.row].start) {
-    work[outer.row].end = until;  // the first piece is the op's own row
+    work.edit(outer.row).end = until;  // the first piece is the op's own row
     return;
   }
   if (until <= outer.free_from) return;
@@ -32,7 +32,7 @@ void add_piece(const OpenOp& outer, Nanos until, std::vector<Work>& work) {
 
 }  // namespace
 
-void cut_out_nested(std::vector<Work>& work) {
+void cut_out_nested(Table<Work>& work) {
   std::vector<OpenOp> open;
   const auto close_innermost = [&] {
     add_piece(open.back(), open.back().end, work);

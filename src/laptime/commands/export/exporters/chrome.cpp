@@ -3,6 +3,7 @@
 // merged trace.
 #include <fmt/format.h>
 
+#include "laptime/base/table_sort.h"
 #include "laptime/base/text.h"
 #include "laptime/commands/export/exporters/chrome_file.h"
 #include "laptime/commands/export/exporters/chrome_text.h"
@@ -20,10 +21,10 @@ class RankWriter {
         excerpt_(excerpt),
         trace_(excerpt.trace),
         text_(*trace_.symbols),
-        launches_(trace_.calls.size()) {}
+        launches_(trace_.pager(), trace_.calls.size()) {}
 
   void write_host() {
-    const std::vector<HostSpan> spans = host_spans();
+    const Table<HostSpan> spans = host_spans();
     if (spans.empty()) return;
     std::string name = "host";
     if (const std::string host = excerpt_.rank.host_name(); !host.empty()) name += " " + host;
@@ -94,8 +95,8 @@ class RankWriter {
     return pid;
   }
 
-  [[nodiscard]] std::vector<HostSpan> host_spans() const {
-    std::vector<HostSpan> spans;
+  [[nodiscard]] Table<HostSpan> host_spans() const {
+    Table<HostSpan> spans(trace_.pager());
     const auto add = [&](const auto& rows, HostTable table) {
       for (Row row = 0; row < rows.size(); ++row) {
         if (const auto part = excerpt_.kept(rows[row])) {
@@ -107,9 +108,8 @@ class RankWriter {
     add(trace_.annotations, HostTable::kAnnotations);
     add(trace_.operators, HostTable::kOperators);
     add(trace_.calls, HostTable::kCalls);
-    std::ranges::stable_sort(spans, {}, [](const HostSpan& span) {
-      return std::tuple(span.lane, span.start, -span.end);
-    });
+    stable_sort_by(
+        spans, [](const HostSpan& span) { return std::tuple(span.lane, span.start, -span.end); });
     return spans;
   }
 
@@ -164,7 +164,7 @@ class RankWriter {
         // Compiling that is no call of the runtime's is what Kineto lists as overhead.
         const bool is_overhead =
             call.kind == CallKind::kCompile && call.correlation == Correlation::kNone;
-        launches_[span.row] = place;
+        launches_.edit(span.row) = place;
         write_span(is_overhead ? "overhead" : "cuda_runtime", span, place,
                    number_argument("correlation", static_cast<std::int64_t>(call.correlation)) +
                        role_argument(call.kind));
@@ -200,7 +200,7 @@ class RankWriter {
   const Excerpt& excerpt_;
   const Trace& trace_;
   ChromeText text_;
-  std::vector<TrackId> launches_;  // by call
+  Table<TrackId> launches_;  // by call
   std::int64_t flows_ = 0;
 };
 

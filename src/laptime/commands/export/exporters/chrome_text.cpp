@@ -19,11 +19,11 @@ const std::string& ChromeText::string(StringId id) {
 }
 
 const std::string& ChromeText::inputs(ArgumentsId id) {
-  std::string& text = inputs_[index_of(id)];
+  constexpr std::size_t kMaxKeptInputs = 30'000;
+  if (inputs_.size() > kMaxKeptInputs) inputs_.clear();
+  std::string& text = inputs_[id];
   if (!text.empty() || id == ArgumentsId{}) return text;
-  const auto list = [&](DimsId dims) {
-    return fmt::format("[{}]", fmt::join(symbols_.dims[dims], ","));
-  };
+  const auto list = [](const Shape& dims) { return fmt::format("[{}]", fmt::join(dims, ",")); };
   std::vector<std::string> dims;
   std::vector<std::string> types;
   std::vector<std::string> strides;
@@ -37,10 +37,10 @@ const std::string& ChromeText::inputs(ArgumentsId id) {
       types.emplace_back(R"("Scalar")");
     } else {
       dims.push_back(list(argument.dims));
-      types.push_back(string(argument.dtype));
+      types.push_back(json_string(argument.dtype));
     }
     strides.push_back(list(argument.strides));
-    values.push_back(string(argument.value));
+    values.push_back(json_string(argument.value));
   }
   text = fmt::format(
       R"(,"Input Dims":[{}],"Input type":[{}],"Input Strides":[{}],"Concrete Inputs":[{}])",
@@ -79,7 +79,7 @@ const std::string& ChromeText::collective(CollectiveId id) {
   const bool is_send = symbols_.strings[collective.name] == "send";
   add_number(is_send ? "Dst Rank" : "Src Rank", collective.peer, 0);
   text += fmt::format(R"(,"Process Group Ranks":"[{}]")",
-                      fmt::join(symbols_.dims[collective.group_ranks], ", "));
+                      fmt::join(symbols_.ranks[collective.group_ranks], ", "));
   return text;
 }
 

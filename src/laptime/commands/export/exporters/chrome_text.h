@@ -1,6 +1,8 @@
 // A Trace's names and arguments as JSON text, in the spelling of the PyTorch profiler.
 #pragma once
 
+#include <unordered_map>
+
 #include "laptime/base/json.h"
 #include "laptime/model/trace/trace.h"
 
@@ -16,7 +18,7 @@ class ChromeText {
   explicit ChromeText(const Symbols& symbols)
       : symbols_(symbols),
         strings_(symbols.strings.size()),
-        inputs_(symbols.arguments.size()),
+
         collectives_(symbols.collectives.size()),
         instructions_(symbols.instructions.size()) {}
 
@@ -28,7 +30,7 @@ class ChromeText {
  private:
   const Symbols& symbols_;
   std::vector<std::string> strings_;
-  std::vector<std::string> inputs_;
+  std::unordered_map<ArgumentsId, std::string> inputs_;  // only the recent ones
   std::vector<std::string> collectives_;
   std::vector<std::string> instructions_;
 };

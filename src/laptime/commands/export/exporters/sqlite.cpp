@@ -61,8 +61,7 @@ std::optional<std::int64_t> unless_negative(auto value) {
 std::string input_shapes(const Symbols& symbols, ArgumentsId arguments) {
   Shapes shapes;
   for (const Argument& argument : symbols.arguments[arguments]) {
-    const auto dims = symbols.dims[argument.dims];
-    if (argument.kind == ArgumentKind::kTensor) shapes.emplace_back(dims.begin(), dims.end());
+    if (argument.kind == ArgumentKind::kTensor) shapes.push_back(argument.dims);
   }
   return shapes_text(shapes);
 }
@@ -95,17 +94,29 @@ class SqliteExporter final : public Exporter {
   }
 
   void finish() override {
-    Database::Inserter texts(database_, "texts", 2);
-    for (std::size_t id = 1; id < texts_.size(); ++id) {
-      texts.add(id, texts_[static_cast<StringId>(id)]);
-    }
+    write_texts();
     database_.execute("COMMIT");
     file_.commit();
   }
 
  private:
   /// Returns the id of `value` in the table `texts`.
-  std::size_t text(std::string_view value) { return index_of(texts_.intern(value)); }
+  std::size_t text(std::string_view value) {
+    // Texts that never repeat must not fill memory. Past this many, some are stored again.
+    constexpr std::size_t kMaxKeptTexts = 200'000;
+    if (value.empty()) return 0;
+    if (texts_.size() > kMaxKeptTexts) write_texts();
+    return written_texts_ + index_of(texts_.intern(value));
+  }
+
+  void write_texts() {
+    Database::Inserter rows(database_, "texts", 2);
+    for (std::size_t id = 1; id < texts_.size(); ++id) {
+      rows.add(written_texts_ + id, texts_[static_cast<StringId>(id)]);
+    }
+    written_texts_ += texts_.size() - 1;
+    texts_.clear();
+  }
 
   void add_steps(const Excerpt& excerpt) {
     Database::Inserter rows(database_, "steps", 6);
@@ -196,7 +207,8 @@ class SqliteExporter final : public Exporter {
   const StepOptions& options_;
   OutputFile file_;
   Database database_;
-  StringPool texts_;
+  StringPool texts_;  // those that are not yet written
+  std::size_t written_texts_ = 0;
 };
 
 }  // namespace
