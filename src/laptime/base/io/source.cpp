@@ -38,14 +38,27 @@ class FileSource final : public Source {
       ended_ = count == 0;
       filled += static_cast<std::size_t>(count);
     }
-    done_ += filled;
-    if (progress_) progress_(done_, size_);
+    report(filled);
     return filled;
+  }
+
+  std::optional<FileRange> claim(std::size_t size) override {
+    // Standard input may be a file that was partly read, so the count of bytes done is no guide.
+    const off_t position = size_ ? ::lseek(file_.get(), 0, SEEK_CUR) : -1;
+    if (position < 0 || static_cast<std::uint64_t>(position) + size > size_) return std::nullopt;
+    if (::lseek(file_.get(), static_cast<off_t>(size), SEEK_CUR) < 0) return std::nullopt;
+    report(size);
+    return FileRange{file_.get(), static_cast<std::uint64_t>(position)};
   }
 
   [[nodiscard]] std::string file() const override { return path_; }
 
  private:
+  void report(std::size_t bytes) {
+    done_ += bytes;
+    if (progress_) progress_(done_, size_);
+  }
+
   Descriptor file_;
   std::string path_;
   Progress progress_;
@@ -69,6 +82,17 @@ class MemorySource final : public Source {
 };
 
 }  // namespace
+
+void FileRange::read(std::span<char> buffer) const {
+  for (std::size_t filled = 0; filled < buffer.size();) {
+    const ssize_t count = ::pread(descriptor, &buffer[filled], buffer.size() - filled,
+                                  static_cast<off_t>(offset + filled));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_system_error("cannot be read");
+    if (count == 0) throw Error("grew shorter while it was being read");
+    filled += static_cast<std::size_t>(count);
+  }
+}
 
 std::unique_ptr<Source> open_file(const std::string& path, Progress progress) {
   return std::make_unique<FileSource>(path, std::move(progress));
@@ -94,6 +118,11 @@ std::size_t PeekedSource::read(std::span<char> buffer) {
   position_ += count;
   if (count == buffer.size()) return count;
   return count + source_->read(buffer.subspan(count));
+}
+
+std::optional<FileRange> PeekedSource::claim(std::size_t size) {
+  if (position_ < head_.size()) return std::nullopt;
+  return source_->claim(size);
 }
 
 std::string read_all(Source& source, std::size_t limit) {

@@ -13,6 +13,15 @@
 
 namespace laptime {
 
+/// Bytes of an open file, which any thread can read for as long as their source lives.
+struct FileRange {
+  int descriptor = -1;
+  std::uint64_t offset = 0;
+
+  /// Fills `buffer`. Throws if the file has lost those bytes.
+  void read(std::span<char> buffer) const;
+};
+
 class Source {
  public:
   Source() = default;
@@ -22,6 +31,9 @@ class Source {
 
   /// Fills `buffer` and returns the count of bytes, which is smaller only at the end of the stream.
   virtual std::size_t read(std::span<char> buffer) = 0;
+  /// Passes over the next `size` bytes and returns where they lie, so that several threads can read a
+  /// file at once. If they do not all lie in a regular file, does nothing, and they must be `read`.
+  virtual std::optional<FileRange> claim(std::size_t /*size*/) { return std::nullopt; }
   /// Returns the damage met so far.
   [[nodiscard]] virtual Warnings warnings() const { return {}; }
   /// Returns the path of a regular file that holds exactly these bytes; empty if none does.
@@ -46,6 +58,7 @@ class PeekedSource final : public Source {
   /// Passes over `prefix` if the stream begins with it.
   void skip(std::string_view prefix);
   std::size_t read(std::span<char> buffer) override;
+  std::optional<FileRange> claim(std::size_t size) override;
   [[nodiscard]] Warnings warnings() const override { return source_->warnings(); }
   [[nodiscard]] std::string file() const override { return skipped_ ? "" : source_->file(); }
 

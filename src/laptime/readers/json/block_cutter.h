@@ -12,6 +12,11 @@
 
 namespace laptime::json {
 
+/// These return the offset just past the comma of the first or the last cut in `text`, or 0 if it has
+/// none.
+std::size_t first_cut(std::string_view text);
+std::size_t last_cut(std::string_view text);
+
 /// A piece of the stream, with padding after it so that it can be parsed in place.
 class TextBlock {
  public:
@@ -19,26 +24,25 @@ class TextBlock {
 
   [[nodiscard]] std::string_view text() const { return {buffer_.data(), size_}; }
 
-  /// Whether it begins at a guessed start of an event, and ends with the comma before another.
-  [[nodiscard]] bool between_cuts() const { return between_cuts_; }
-
   [[nodiscard]] bool ends_at_cut() const { return ends_at_cut_; }
 
   /// Returns the text followed by a colon, in a buffer that is padded as simdjson needs. The colon
   /// is a sentinel: it gives the text's last token an end, and no JSON value can begin with it.
   std::string_view terminated();
 
+  /// Returns the text, in a buffer where NULs follow it.
+  std::string_view pad();
+
   void assign(std::string_view text);
+  void append(std::string_view text);
+  /// Sets the size, and returns the bytes. Any that are new are left for the caller to fill.
+  std::span<char> resize(std::size_t size);
 
  private:
   friend class BlockCutter;
-  void reserve(std::size_t size);
 
   std::string buffer_ = std::string(kPadding, ' ');
   std::size_t size_ = 0;
-  /// Returns whether the block begins at a guessed start of an event, and ends with the comma
-  /// before another.
-  bool between_cuts_ = false;
   bool ends_at_cut_ = false;
 };
 
@@ -54,7 +58,6 @@ class BlockCutter {
   Source& source_;
   std::size_t block_size_;
   std::string carried_;  // what followed the last cut
-  bool after_cut_ = false;
 };
 
 }  // namespace laptime::json

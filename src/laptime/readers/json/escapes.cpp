@@ -30,7 +30,8 @@ bool is_low_surrogate(unsigned code) {
   return code >= 0xDC00 && code <= 0xDFFF;
 }
 
-/// Returns the size of the escape at the front of `text`, or 0 if it is not valid.
+}  // namespace
+
 std::size_t escape_size(std::string_view text) {
   if (text.size() >= kShortEscapeSize && contains("\"\\/bfnrt", text.substr(1, 1))) {
     return kShortEscapeSize;
@@ -42,8 +43,6 @@ std::size_t escape_size(std::string_view text) {
   if (!second || !is_low_surrogate(*second)) return 0;
   return 2 * kUnicodeEscapeSize;
 }
-
-}  // namespace
 
 bool has_valid_escapes(std::string_view text) {
   for (std::size_t at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at)) {

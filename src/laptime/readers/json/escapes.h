@@ -13,6 +13,9 @@ inline std::size_t skip_character(std::string_view text, std::size_t at) {
   return text[at] == '\\' ? at + 2 : at + 1;
 }
 
+/// Returns the size of the escape at the front of `text`, or 0 if it is not valid.
+std::size_t escape_size(std::string_view text);
+
 /// Returns whether every backslash in `text` begins an escape that stands for a character.
 bool has_valid_escapes(std::string_view text);
 

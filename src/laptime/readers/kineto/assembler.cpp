@@ -10,12 +10,11 @@
 namespace laptime::kineto {
 namespace {
 
-/// Returns the result of `convert` for each entry of `pool`, indexed by the entry's id.
+/// Extends `ids`, which is indexed by the ids of `pool`, with what `convert` gives for new entries.
 template <typename Id, typename Element, typename View>
-std::vector<Id> translate(const Pool<Id, Element, View>& pool, auto&& convert) {
-  std::vector<Id> ids(pool.size());
-  for (std::size_t i = 1; i < pool.size(); ++i) ids[i] = convert(pool[static_cast<Id>(i)]);
-  return ids;
+void translate(const Pool<Id, Element, View>& pool, std::vector<Id>& ids, auto&& convert) {
+  if (ids.empty()) ids.emplace_back();
+  while (ids.size() < pool.size()) ids.push_back(convert(pool[static_cast<Id>(ids.size())]));
 }
 
 std::size_t unknown_count(const SkippedEvents& skipped) {
@@ -44,17 +43,21 @@ void Assembler::add_header(std::string_view key, std::string_view value) {
   details_.read_header(key, value, header_);
 }
 
-void Assembler::add(const Batch& batch) {
+void Assembler::add(Batch& batch) {
   if (batch.skipped.from_ascend) throw UnsupportedFormat(Unsupported::kAscend);
   const Symbols& from = *batch.rows.symbols;
   Symbols& to = *all_.symbols;
-  const auto strings = translate(from.strings, [&](auto text) { return to.strings.intern(text); });
-  const auto lanes = translate(batch.lane_keys, [&](auto key) { return lane_keys_.intern(key); });
+  auto& strings = batch.translation.strings;
+  auto& lanes = batch.translation.lanes;
+  auto& inputs = batch.translation.arguments;
+  auto& collectives = batch.translation.collectives;
+  translate(from.strings, strings, [&](auto text) { return to.strings.intern(text); });
+  translate(batch.lane_keys, lanes, [&](auto key) { return lane_keys_.intern(key); });
   const auto parse_inputs = [&](std::string_view text) { return details_.read_arguments(text); };
-  const auto inputs = translate(batch.argument_texts, [&](auto text) {
+  translate(batch.argument_texts, inputs, [&](auto text) {
     return arguments_.intern(text, parse_inputs, to.arguments);
   });
-  const auto collectives = translate(from.collectives, [&](auto entry) {
+  translate(from.collectives, collectives, [&](auto entry) {
     CHECK(entry.size() == 1);
     Collective collective = entry[0];
     collective.name = strings[index_of(collective.name)];

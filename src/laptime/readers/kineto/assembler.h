@@ -13,7 +13,7 @@ namespace laptime::kineto {
 class Assembler {
  public:
   void add_header(std::string_view key, std::string_view value);
-  void add(const Batch& batch);
+  void add(Batch& batch);
 
   /// Returns the normalised traces in order of rank. The first carries `warnings`. Throws if no
   /// event was usable.

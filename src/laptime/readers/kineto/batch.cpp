@@ -64,13 +64,6 @@ std::int32_t peer_of(const Event& event, std::span<const std::int64_t> ranks, st
   return static_cast<std::int32_t>(ranks[index_of(index)]);
 }
 
-/// Compares without memcmp, because ids are too short to be worth the call.
-bool is_same_id(std::string_view a, std::string_view b) {
-  bool same = a.size() == b.size();
-  for (std::size_t i = 0; same && i < a.size(); ++i) same = a[i] == b[i];
-  return same;
-}
-
 /// A trace from `laptime export` states the role, since its names may be another profiler's.
 AnnotationRole role_of(const Event& event) {
   return from_name<AnnotationRole>(event.role).value_or(annotation_role(event.name));
@@ -115,20 +108,38 @@ void SkippedEvents::add_unknown_process(std::string_view pid) {
   }
 }
 
-void Batch::clear() {
+template <typename Id, typename Element, typename View>
+Id Batch::intern(Pool<Id, Element, View>& pool, std::type_identity_t<View> value) {
+  constexpr std::size_t kBytesPerEntry = 64;  // in the pool's tables, and in the translation
+  const std::size_t known = pool.size();
+  const Id id = pool.intern(value);
+  if (index_of(id) == known) bytes_ += kBytesPerEntry + value.size() * sizeof(Element);
+  return id;
+}
+
+StringId Batch::intern(std::string_view text) {
+  return intern(rows.symbols->strings, text);
+}
+
+void Batch::clear_rows() {
   for_each_table([&](auto table) { (rows.*table).clear(); });
+  edges.clear();
+  skipped = {};
+}
+
+void Batch::clear() {
+  clear_rows();
   rows.symbols->strings.clear();
   rows.symbols->ranks.clear();
   rows.symbols->collectives.clear();
   lane_keys.clear();
   argument_texts.clear();
-  edges.clear();
-  skipped = {};
-  last_lane_ = {};
+  translation = {};
+  bytes_ = 0;
   call_kinds_.clear();
 }
 
-void Batch::add(const Event& event) {
+void Batch::add(Event& event) {
   if (event.phase == "X") {
     add_span(event);
   } else if (event.phase == "i" && event.name == "[memory]") {
@@ -169,8 +180,9 @@ void Batch::add_edge(const Event& event) {
   edges.push_back(std::move(edge));
 }
 
-void Batch::add_span(const Event& event) {
-  EventKind kind = event_kind(event.category);
+void Batch::add_span(Event& event) {
+  if (!event.resolved.kind) event.resolved.kind = event_kind(event.category);
+  EventKind kind = *event.resolved.kind;
   if (kind == EventKind::kKernel) kind = kind_of_kernel(event.name);
   if (kind == EventKind::kUnknown) {
     if (is_from_ascend(event.name)) skipped.from_ascend = true;
@@ -198,8 +210,8 @@ void Batch::add_span(const Event& event) {
   }
 }
 
-void Batch::add_host_span(EventKind kind, Span span, const Event& event) {
-  span.lane = lane({event.pid, event.tid, "", event.rank});
+void Batch::add_host_span(EventKind kind, Span span, Event& event) {
+  span.lane = host_lane(event);
   if (kind == EventKind::kFrame) {
     rows.frames.push_back(span);
   } else if (kind == EventKind::kCall) {
@@ -217,7 +229,7 @@ void Batch::add_host_span(EventKind kind, Span span, const Event& event) {
   }
 }
 
-void Batch::add_allocation(const Event& event) {
+void Batch::add_allocation(Event& event) {
   if (strip_point_zero(event.device_type) == "0") return;  // the host's memory
   const auto time = json::parse_microseconds(event.start);
   const auto bytes = parse_number<std::int64_t>(strip_point_zero(event.bytes));
@@ -228,7 +240,7 @@ void Batch::add_allocation(const Event& event) {
   if (!time || !bytes || device < 0 || allocated < 0 || reserved < 0) return;
   // Addresses are written as signed numbers.
   const auto address = parse_number<std::int64_t>(strip_point_zero(event.address)).value_or(0);
-  rows.allocations.push_back({{{*time, *time}, {}, lane({event.pid, event.tid, "", event.rank})},
+  rows.allocations.push_back({{{*time, *time}, {}, host_lane(event)},
                               *bytes,
                               static_cast<std::uint64_t>(address),
                               allocated,
@@ -248,12 +260,8 @@ void Batch::add_call(Span span, const Event& event) {
   rows.calls.push_back(call);
 }
 
-void Batch::add_work(WorkKind kind, Span span, const Event& event) {
-  std::string_view stream = event.stream.empty() ? event.tid : event.stream;
-  // PyTorch can draw a graph's kernels on lanes of their own.
-  if (!event.original_stream.empty()) stream = event.original_stream;
-  const std::string_view device = event.device.empty() ? event.pid : event.device;
-  span.lane = lane({event.pid, stream, device, event.rank});
+void Batch::add_work(WorkKind kind, Span span, Event& event) {
+  span.lane = device_lane(event);
   Work work{span, correlation_of(event)};
   work.kind = kind;
   work.grid = grid_of(event);
@@ -270,21 +278,30 @@ void Batch::add_work(WorkKind kind, Span span, const Event& event) {
   rows.labels.push_back({span, arguments(event)});
 }
 
+LaneId Batch::host_lane(Event& event) {
+  if (!event.resolved.lane) event.resolved.lane = lane({event.pid, event.tid, "", event.rank});
+  return *event.resolved.lane;
+}
+
+LaneId Batch::device_lane(Event& event) {
+  if (event.resolved.lane) return *event.resolved.lane;
+  std::string_view stream = event.stream.empty() ? event.tid : event.stream;
+  // PyTorch can draw a graph's kernels on lanes of their own.
+  if (!event.original_stream.empty()) stream = event.original_stream;
+  const std::string_view device = event.device.empty() ? event.pid : event.device;
+  return event.resolved.lane.emplace(lane({event.pid, stream, device, event.rank}));
+}
+
 LaneId Batch::lane(const LaneFields& fields) {
-  // An event is usually on the same lane as the one before it.
-  if (last_lane_ != LaneId{} && std::ranges::equal(fields, last_fields_, is_same_id)) {
-    return last_lane_;
-  }
   scratch_.clear();
   for (const std::string_view field : fields) {
     scratch_.append(strip_point_zero(field)).push_back('\0');
   }
-  last_lane_ = lane_keys.intern(scratch_);
-  for (std::size_t i = 0; i < fields.size(); ++i) last_fields_.at(i) = fields.at(i);
-  return last_lane_;
+  return intern(lane_keys, scratch_);
 }
 
-ArgumentsId Batch::arguments(const Event& event) {
+ArgumentsId Batch::arguments(Event& event) {
+  if (event.resolved.arguments) return *event.resolved.arguments;
   if (!event.input_dims.starts_with('[')) return {};
   scratch_ = "[";
   for (const auto part :
@@ -292,7 +309,7 @@ ArgumentsId Batch::arguments(const Event& event) {
     scratch_.append(part.starts_with('[') ? part : "[]").push_back(',');
   }
   scratch_.back() = ']';
-  return argument_texts.intern(scratch_);
+  return event.resolved.arguments.emplace(intern(argument_texts, scratch_));
 }
 
 CollectiveId Batch::collective(const Event& event) {
@@ -306,9 +323,9 @@ CollectiveId Batch::collective(const Event& event) {
                               size,
                               intern(event.group),
                               intern(event.group_description),
-                              rows.symbols->ranks.intern(ranks),
+                              intern(rows.symbols->ranks, ranks),
                               peer_of(event, ranks, size)};
-  return rows.symbols->collectives.intern({&collective, 1});
+  return intern(rows.symbols->collectives, {&collective, 1});
 }
 
 }  // namespace laptime::kineto

@@ -1,5 +1,5 @@
 // Turns the events of one block into rows of a Trace. Each batch has ids of its own, so that blocks
-// can be read in parallel.
+// can be read in parallel. They last from block to block, so few are new to the Assembler.
 #pragma once
 
 #include <array>
@@ -30,10 +30,23 @@ struct SkippedEvents {
 enum LaneField : std::size_t { kPid, kTid, kDevice, kRank };
 using LaneFields = std::array<std::string_view, kRank + 1>;
 
+/// For each id of a batch that the Assembler has seen, the id that it has in the whole file.
+struct Translation {
+  std::vector<StringId> strings;
+  std::vector<LaneId> lanes;
+  std::vector<ArgumentsId> arguments;
+  std::vector<CollectiveId> collectives;
+};
+
 class Batch {
  public:
-  void add(const Event& event);
+  /// Also fills `event.resolved`, which stays valid until `clear`.
+  void add(Event& event);
+  /// Removes the events, but keeps the ids.
+  void clear_rows();
   void clear();
+  /// Returns about how much memory the ids take.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   /// The LaneIds and ArgumentsIds in these rows refer to the two pools below.
   Trace rows;
@@ -42,22 +55,26 @@ class Batch {
   Pool<ArgumentsId, char, std::string_view> argument_texts;
   std::vector<SpanEdge> edges;
   SkippedEvents skipped;
+  Translation translation;
 
  private:
   void add_edge(const Event& event);
-  void add_span(const Event& event);
-  void add_host_span(EventKind kind, Span span, const Event& event);
-  void add_allocation(const Event& event);
+  void add_span(Event& event);
+  void add_host_span(EventKind kind, Span span, Event& event);
+  void add_allocation(Event& event);
   void add_call(Span span, const Event& event);
-  void add_work(WorkKind kind, Span span, const Event& event);
+  void add_work(WorkKind kind, Span span, Event& event);
+  LaneId host_lane(Event& event);
+  LaneId device_lane(Event& event);
   LaneId lane(const LaneFields& fields);
-  ArgumentsId arguments(const Event& event);
+  ArgumentsId arguments(Event& event);
   CollectiveId collective(const Event& event);
-  StringId intern(std::string_view text) { return rows.symbols->strings.intern(text); }
+  StringId intern(std::string_view text);
+  template <typename Id, typename Element, typename View>
+  Id intern(Pool<Id, Element, View>& pool, std::type_identity_t<View> value);
 
+  std::size_t bytes_ = 0;
   std::string scratch_;
-  LaneId last_lane_{};
-  std::array<std::string, kRank + 1> last_fields_;
   std::vector<std::optional<CallKind>> call_kinds_;  // by name
 };
 

@@ -1,13 +1,26 @@
 // One event of a Chrome trace, as the pieces of its text that have a meaning in Kineto's traces.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string_view>
+
+#include "laptime/model/trace/trace.h"
+#include "laptime/readers/kineto/vocabulary.h"
 
 namespace laptime::kineto {
 
 /// Strings have no quotes, numbers and arrays are as written, and an absent field is empty. The
 /// tables in event_parser.cpp give the JSON key of each field.
 struct Event {
+  /// What a Batch worked out from kResolvedFields. Events of one layout share it.
+  struct Resolved {
+    std::optional<EventKind> kind;
+    std::optional<LaneId> lane;
+    std::optional<ArgumentsId> arguments;
+  };
+  Resolved resolved;
+
   std::string_view phase;
   std::string_view category;
   std::string_view name;
@@ -53,5 +66,13 @@ struct Event {
   std::string_view allocated;
   std::string_view reserved;
 };
+
+using EventField = std::string_view Event::*;
+
+/// All the fields that `Event::resolved` depends on.
+inline constexpr std::array kResolvedFields{
+    &Event::phase, &Event::category, &Event::pid, &Event::tid, &Event::device, &Event::stream,
+    &Event::original_stream, &Event::rank, &Event::input_dims, &Event::input_types,
+    &Event::input_strides, &Event::input_values};
 
 }  // namespace laptime::kineto

@@ -5,17 +5,14 @@
 #include <forward_list>
 
 #include "laptime/base/text.h"
-#include "laptime/readers/json/escapes.h"
-#include "laptime/readers/json/syntax.h"
+#include "laptime/readers/json/skip.h"
 
 namespace laptime::kineto {
 namespace {
 
-using Field = std::string_view Event::*;
-
 struct Key {
   std::string_view name;
-  Field field;
+  EventField field;
 };
 
 constexpr auto kEventKeys = std::to_array<Key>({
@@ -82,10 +79,10 @@ constexpr std::array<bool, 256> initials_of(std::span<const Key> keys) {
   return initials;
 }
 
-/// Returns the field that a key fills, or null. This is the hottest loop of all. It unrolls into
+/// Returns the field that a key fills, or null. The loop unrolls into
 /// comparisons of whole words, and most unused keys are rejected by their first letter.
 template <const auto& Keys>
-[[gnu::always_inline]] inline Field find_field(const char* key) {
+[[gnu::always_inline]] inline EventField find_field(const char* key) {
   static constexpr std::array<bool, 256> kInitials = initials_of(Keys);
   if (!kInitials[static_cast<unsigned char>(key[0])]) return nullptr;
 #pragma GCC unroll 40
@@ -98,121 +95,81 @@ template <const auto& Keys>
 constexpr std::size_t kEventDepth = 1;
 constexpr std::size_t kArgumentsDepth = 2;
 
-/// Damage can look like an unused value, so the parser checks the grammar of every value. That
-/// keeps results from depending on whether a block took this path or the exact scan.
-///
-/// Each function that reads or skips a value takes its first token, and returns the token after its
-/// last, or null if the value is not valid. A block ends with a comma and the sentinel colon, which
-/// no rule accepts, so no function reads beyond the block.
-class EventParser {
- public:
-  using Token = const std::uint32_t*;
-
-  EventParser(const char* text, json::Tokeniser* unescaper) : text_(text), unescaper_(unescaper) {}
-
-  /// Reads an event, or the object that holds its arguments.
-  template <std::size_t Depth>
-  Token read_object(Token token, Event& event) {
-    if (first(token++) != '{') return nullptr;
-    if (first(token) == '}') return token + 1;
-    while (true) {
-      if (first(token) != '"' || first(token + 1) != ':') return nullptr;
-      const char* key = text_ + *token + 1;
-      const Token value = token + 2;
-      Field field = nullptr;
-      if constexpr (Depth == kEventDepth) {
-        field = find_field<kEventKeys>(key);
-      } else {
-        field = find_field<kArgumentKeys>(key);
-      }
-      if (Depth == kEventDepth && field == nullptr && is_key(key, "args") && first(value) == '{') {
-        token = read_object<kArgumentsDepth>(value, event);
-      } else {
-        token = skip_value(value, Depth);
-      }
-      if (token == nullptr) return nullptr;
-      if (field != nullptr) {
-        event.*field = text_of(value, token);
-        if (Depth == kArgumentsDepth) arguments_.push_back(field);
-      }
-      if (first(token) != ',') return close(token, '}');
-      ++token;
-    }
-  }
-
-  /// Empties the fields that were set. Most events have few arguments, so this is quicker than
-  /// making a new Event.
-  void clear(Event& event) {
-    for (const Key& key : kEventKeys) event.*key.field = {};
-    for (const Field field : arguments_) event.*field = {};
-    arguments_.clear();
-  }
-
-  /// Returns a token's first character.
-  [[nodiscard]] char first(Token token) const { return text_[*token]; }
-
- private:
-  /// Consumes a container's closing bracket.
-  [[nodiscard]] Token close(Token token, char closer) const {
-    if (first(token) != closer) return nullptr;
-    return token + 1;
-  }
-
-  [[gnu::always_inline]] Token skip_value(Token token, std::size_t depth) const {
-    const char* at = text_ + *token;
-    if (*at == '"') return token + 1;
-    if (!json::is_bare(*at)) return skip_container(token, depth + 1);
-    // A number or a bare word must reach the next token, or white space.
-    ++at;
-    while (json::is_bare(*at)) ++at;
-    if (at != text_ + token[1] && !is_space(*at)) return nullptr;
-    return token + 1;
-  }
-
-  Token skip_container(Token token, std::size_t depth) const {
-    const bool is_object = first(token) == '{';
-    if ((!is_object && first(token) != '[') || depth > json::kMaxNesting) return nullptr;
-    const char closer = is_object ? '}' : ']';
-    if (first(++token) == closer) return token + 1;
-    while (true) {
-      if (is_object && (first(token++) != '"' || first(token++) != ':')) return nullptr;
-      token = skip_value(token, depth);
-      if (token == nullptr) return nullptr;
-      if (first(token) != ',') return close(token, closer);
-      ++token;
-    }
-  }
-
-  [[gnu::always_inline]] std::string_view text_of(Token value, Token next) {
-    const std::string_view text = trim_back({text_ + *value, *next - *value});
-    if (text[0] != '"') return text;
-    if (unescaper_ == nullptr || !contains(text, "\\")) return {&text[1], text.size() - 2};
-    return unescaped_.emplace_front(unescaper_->unescape(text));
-  }
-
-  const char* text_;
-  json::Tokeniser* unescaper_;  // null if the block has no escapes
-  std::forward_list<std::string> unescaped_;
-  std::vector<Field> arguments_;  // the fields of arguments that have been set
-};
+// Each thread has a parser or two. A model's distinct shapes and names usually take under 1 MB.
+constexpr std::size_t kMaxRememberedBytes = std::size_t{2} << 20U;
 
 }  // namespace
 
-bool parse_events(json::TextBlock& block, json::Tokeniser& tokeniser, Batch& batch) {
-  const bool has_escapes = contains(block.text(), "\\");
-  if (has_escapes && !json::has_valid_escapes(block.text())) return false;
-  const std::string_view text = block.terminated();
-  const std::span<const std::uint32_t> tokens = tokeniser.tokenise(text);
-  if (tokens.empty()) return false;
-  EventParser parser(text.data(), has_escapes ? &tokeniser : nullptr);
-  Event event;
-  for (EventParser::Token token = tokens.data(); token != &tokens.back(); ++token) {
-    parser.clear(event);
-    token = parser.read_object<kEventDepth>(token, event);
-    if (token == nullptr || parser.first(token) != ',') return false;
-    batch.add(event);
+/// Lists the members of an event, or of the object that holds its arguments. Damage can look like an
+/// unused value, so this checks the grammar of every value. That keeps results from depending on
+/// whether a block took this path or the exact scan.
+template <std::size_t Depth>
+const char* EventParser::read_members(const char* at) {
+  if (*at != '{') return nullptr;
+  at = json::skip_white_space(at + 1);
+  if (*at == '}') return at + 1;
+  while (true) {
+    const char* key = at + 1;
+    const char* value = json::skip_key(at);
+    if (value == nullptr) return nullptr;
+    if (Depth == kEventDepth && *value == '{' && is_key(key, "args")) {
+      at = read_members<kArgumentsDepth>(value);
+      if (at == nullptr) return nullptr;
+    } else {
+      at = json::skip_value(value, Depth);
+      if (at == nullptr) return nullptr;
+      const EventField field =
+          Depth == kEventDepth ? find_field<kEventKeys>(key) : find_field<kArgumentKeys>(key);
+      members_.push_back({field, {value, at}});
+    }
+    at = json::skip_white_space(at);
+    if (*at == '}') return at + 1;
+    if (*at != ',') return nullptr;
+    at = json::skip_white_space(at + 1);
   }
-  return true;
+}
+
+/// Adds an event of a layout that is not known, and learns that. Returns the position after the
+/// event's comma, or null if the text is not valid.
+const char* EventParser::parse_event(const char* at) {
+  members_.clear();
+  const char* end = read_members<kEventDepth>(json::skip_white_space(at));
+  if (end == nullptr) return nullptr;
+  end = json::skip_white_space(end);
+  if (*end++ != ',') return nullptr;
+  Event event;
+  std::forward_list<std::string> unescaped;
+  for (const EventMember& member : members_) {
+    if (member.field == nullptr) continue;
+    event.*member.field = member.unquoted();
+    if (member.value[0] == '"' && contains(member.value, "\\")) {
+      event.*member.field = unescaped.emplace_front(unescaper_.unescape(member.value));
+    }
+  }
+  batch_.add(event);
+  layouts_.learn({at, end}, members_);
+  return end;
+}
+
+bool EventParser::parse(std::string_view text) {
+  if (layouts_.bytes() + batch_.bytes() > kMaxRememberedBytes) reset();
+  batch_.clear_rows();
+  const char* at = text.data();
+  const char* end = at + text.size();
+  while (at != nullptr && at < end) {
+    if (Event* event = layouts_.match(at)) {
+      batch_.add(*event);
+    } else {
+      at = parse_event(at);
+    }
+  }
+  if (at != end) reset();
+  return at == end;
+}
+
+void EventParser::reset() {
+  batch_.clear();
+  layouts_ = {};
 }
 
 }  // namespace laptime::kineto

@@ -1,5 +1,7 @@
-// Blocks are cut by guessing, parsed in parallel and committed in order. A block's parse counts
-// only if the text before it ended between two events; any other block goes to the exact scan.
+// A file is read in blocks of one size, which are parsed in parallel and committed in order. A block
+// is parsed from its first cut to its last, and a cut is only a guess at where an event begins. So
+// the parse counts only if the text before it ended between two events, and any other text goes to
+// the exact scan. The event that straddles two blocks is parsed when they are committed.
 #include "laptime/readers/kineto/reader.h"
 
 #include <tbb/parallel_pipeline.h>
@@ -16,19 +18,35 @@
 namespace laptime {
 namespace {
 
-// Decompression is serial, and cannot keep more parsers than this busy.
-constexpr int kMaxThreads = 8;
-
 /// The buffers for one block on its way through the pipeline. They are reused for later blocks.
 struct Slot {
   json::TextBlock text;
-  json::Tokeniser tokeniser;
-  kineto::Batch batch;
+  std::optional<FileRange> unread;  // where the text lies, if the parser's thread is to read it
+  std::size_t first_cut = 0;
+  std::size_t last_cut = 0;
+  kineto::EventParser parser;
   bool parsed = false;
   std::atomic<bool> in_use = false;
   int last_thread = -1;
 
-  bool parse() { return kineto::parse_events(text, tokeniser, batch); }
+  /// Takes the next block of `source`. Returns false at its end.
+  bool take(Source& source, std::size_t size) {
+    unread = source.claim(size);
+    const std::span<char> room = text.resize(size);
+    if (!unread) text.resize(source.read(room));
+    return !text.text().empty();
+  }
+
+  void parse() {
+    if (unread) unread->read(text.resize(text.text().size()));
+    first_cut = json::first_cut(text.pad());
+    last_cut = json::last_cut(text.text());
+    parsed = parser.parse(between_cuts());
+  }
+
+  [[nodiscard]] std::string_view between_cuts() const {
+    return text.text().substr(first_cut, last_cut - first_cut);
+  }
 };
 
 /// Returns a free slot. It prefers the one that this thread used last, which is still in its core's
@@ -49,48 +67,66 @@ Slot& take_slot(std::vector<Slot>& slots) {
 /// otherwise reads the block again with the exact scan.
 class Committer {
  public:
-  void commit(const Slot& slot) {
-    if (slot.parsed && document_.awaits_event()) {
-      document_.skip_parsed(slot.text.text().size());
-      assembler_.add(slot.batch);
-    } else {
-      document_.feed(slot.text.text());
-      flush();
+  void commit(Slot& slot) {
+    const std::string_view text = slot.text.text();
+    if (slot.first_cut == 0) {
+      seam_.append(text);
+      scan_seam();
+      return;
     }
+    seam_.append(text.substr(0, slot.first_cut));
+    accept(seam_.text(), parser_, document_.awaits_event() && parser_.parse(seam_.pad()));
+    accept(slot.between_cuts(), slot.parser, slot.parsed);
+    seam_.assign(text.substr(slot.last_cut));
   }
 
   std::vector<Trace> finish(Warnings warnings) && {
+    scan_seam();
     document_.finish();
-    flush();
     add_new_warnings(warnings, document_.warnings());
     return std::move(assembler_).finish(std::move(warnings), document_.lost_events());
   }
 
  private:
-  bool parse_one(std::string_view event) {
-    exact_.text.assign(std::string(event) + ",");
-    return exact_.parse();
+  /// Takes `text`, which `parser` has in its batch if `parsed` is set.
+  void accept(std::string_view text, kineto::EventParser& parser, bool parsed) {
+    if (parsed && document_.awaits_event()) {
+      document_.skip_parsed(text.size());
+      assembler_.add(parser.batch());
+      return;
+    }
+    if (parsed) parser.reset();
+    document_.feed(text);
   }
 
-  void flush() {
-    assembler_.add(exact_.batch);
-    exact_.batch.clear();
+  void scan_seam() {
+    document_.feed(seam_.text());
+    seam_.resize(0);
+  }
+
+  bool add_scanned(std::string_view event) {
+    scanned_.assign(event);
+    scanned_.append(",");
+    if (!parser_.parse(scanned_.pad())) return false;
+    assembler_.add(parser_.batch());
+    return true;
   }
 
   kineto::Assembler assembler_;
-  Slot exact_;  // for the events that the exact scan finds, one at a time
+  json::TextBlock seam_;        // what follows the last cut so far
+  json::TextBlock scanned_;     // an event that the exact scan found
+  kineto::EventParser parser_;  // for both of those
   json::Document document_{{
       .header = [this](auto key, auto value) { assembler_.add_header(key, value); },
-      .event = [this](auto event) { return parse_one(event); },
+      .event = [this](auto event) { return add_scanned(event); },
   }};
 };
 
 }  // namespace
 
 std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
-  int threads = std::min(tbb::this_task_arena::max_concurrency(), kMaxThreads);
+  int threads = tbb::this_task_arena::max_concurrency();
   if (options.threads > 0) threads = std::min(threads, options.threads);
-  json::BlockCutter cutter(source, options.block_size);
   Committer committer;
   // The pipeline holds no more blocks than there are slots, so one is always free.
   const int slot_count = threads == 1 ? 1 : 2 * threads;
@@ -98,12 +134,11 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
 
   const auto cut = [&](tbb::flow_control& flow) {
     Slot* slot = &take_slot(slots);
-    if (!cutter.next(slot->text)) flow.stop();
+    if (!slot->take(source, options.block_size)) flow.stop();
     return slot;
   };
   const auto parse = [](Slot* slot) {
-    slot->batch.clear();
-    slot->parsed = slot->text.between_cuts() && slot->parse();
+    slot->parse();
     return slot;
   };
   const auto commit = [&](Slot* slot) {
