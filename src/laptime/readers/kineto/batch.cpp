@@ -32,6 +32,7 @@ std::optional<Interval> times_of(const Event& event) {
 /// Parses an integer that is not negative. Returns -1 for anything else.
 std::int64_t count_or_unknown(std::string_view text) {
   if (text.empty()) return -1;
+  if (const std::int64_t plain = json::parse_digits(text); plain >= 0) return plain;
   return std::max<std::int64_t>(parse_number<std::int64_t>(strip_point_zero(text)).value_or(-1),
                                 -1);
 }
