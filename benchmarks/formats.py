@@ -1,297 +1,262 @@
-"""Writes one long training loop in the format of each profiler but PyTorch's.
+"""Writes one long training loop in the format of each profiler.
 
-Half of the events are launches and half are kernels. Records have the fields, and so the sizes,
-that real ones have.
+Each kernel has a launch, and in PyTorch's format an operator too. Records have the fields, and so
+the sizes, that real ones have. For speed only one step is formatted. Its number is the leading
+digits of all its times and ids, so replacing that number makes any other step.
 """
 
+import argparse
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
+from wire import field, header, varint
+
 KERNELS_PER_STEP = 1000
-SPACING = 10_007  # ns
-FIRST = 342_331_487_000_001
+SPACING = 9973  # ns
+PERIOD = 10_000_000
+LAUNCH_LENGTH, KERNEL_DELAY, KERNEL_LENGTH = 3001, 5000, 8003
+# Steps' numbers all have six digits, and three bytes as varints.
+FIRST_STEP, TEMPLATE_STEP = 100_000, 987_654
+STEP_START = TEMPLATE_STEP * PERIOD
+STEP_END = STEP_START + PERIOD - 1
 NAMES = [
     f"void at::native::vectorized_elementwise_kernel<4, at::native::Functor{i}<c10::BFloat16>,"
     f" std::array<char*, 2ul> >(int, at::native::Functor{i}<c10::BFloat16>)"
     for i in range(40)
 ]
+# The correlation id, the kernel and the time of each launch in the template.
+LAUNCHES = [
+    (TEMPLATE_STEP * KERNELS_PER_STEP + i, i % len(NAMES), STEP_START + 1000 + i * SPACING)
+    for i in range(KERNELS_PER_STEP)
+]
 
 Writer = Callable[[Path, int], Path]
 
 
-def launches(events: int) -> Iterator[tuple[int, int, int]]:
-    """The correlation id, the kernel and the time of each."""
-    return ((i + 1, i % len(NAMES), FIRST + i * SPACING) for i in range(events // 2))
+def step_numbers(kernels: int) -> range:
+    return range(FIRST_STEP, FIRST_STEP + kernels // KERNELS_PER_STEP)
 
 
-def steps(events: int) -> Iterator[tuple[int, int, int]]:
-    length = KERNELS_PER_STEP * SPACING
-    for step in range(events // 2 // KERNELS_PER_STEP):
-        yield step, FIRST + step * length - 1, FIRST + (step + 1) * length - 2
-
-
-def write_list(path: Path, parts: list[str | Iterator[str]], separator: str = ",") -> Path:
-    with path.open("w") as file:
+def write_text(
+    path: Path, kernels: int, parts: list[str | Iterable[str]], separator: str = ","
+) -> Path:
+    """A string is written once. Any other part is the records of the template step."""
+    with path.open("wb") as file:
         for part in parts:
             if isinstance(part, str):
-                file.write(part)
+                file.write(part.encode())
                 continue
-            lead = ""
-            while chunk := list(islice(part, 10_000)):
-                file.write(lead + separator.join(chunk))
-                lead = separator
+            pieces = separator.join(part).encode().split(b"%d" % TEMPLATE_STEP)
+            for step in step_numbers(kernels):
+                if step > FIRST_STEP:
+                    file.write(separator.encode())
+                file.write((b"%d" % step).join(pieces))
     return path
 
 
-def rocprof_csv(folder: Path, events: int) -> Path:
+def kineto(folder: Path, kernels: int) -> Path:
+    """As PyTorch does, it writes all the operators before any kernel."""
+
+    def event(category: str, name: str, start: int, length: int, args: str) -> str:
+        place = '"pid":0,"tid":7' if category == "kernel" else '"pid":40,"tid":40'
+        return (
+            f'\n{{"ph":"X","cat":"{category}","name":"{name}",{place},"ts":{start / 1000:.3f},'
+            f'"dur":{length / 1000},"args":{{{args}}}}}'
+        )
+
+    def operators() -> Iterator[str]:
+        yield event("user_annotation", f"ProfilerStep#{TEMPLATE_STEP}", STEP_START, PERIOD - 1, "")
+        for i, k, t in LAUNCHES:
+            args = f'"External id":{i},"Input type":["c10::BFloat16"],"Input Dims":[[{k + 1},4096]]'
+            yield event("cpu_op", "aten::gelu", t - 500, LAUNCH_LENGTH + 1000, args)
+
+    def activities() -> Iterator[str]:
+        for i, k, t in LAUNCHES:
+            ids = f'"External id":{i},"correlation":{i}'
+            args = (
+                f'{ids},"device":0,"context":1,"stream":7,"registers per thread":18,'
+                '"shared memory":0,"grid":[96,1,1],"block":[256,1,1]'
+            )
+            yield event("kernel", NAMES[k], t + KERNEL_DELAY, KERNEL_LENGTH, args)
+            yield event("cuda_runtime", "cudaLaunchKernel", t, LAUNCH_LENGTH, f'{ids},"cbid":211')
+
+    opening = (
+        '{"schemaVersion":1,"record_shapes":1,'
+        '"deviceProperties":[{"id":0,"name":"NVIDIA H100 80GB HBM3"}],"traceEvents":['
+    )
+    return write_text(
+        folder / "trace.json", kernels, [opening, operators(), ",", activities(), "]}"]
+    )
+
+
+def rocprof_csv(folder: Path, kernels: int) -> Path:
     api = (
         '"Domain","Function","Process_Id","Thread_Id","Correlation_Id","Start_Timestamp",'
         '"End_Timestamp"\n'
     )
-    write_list(
-        folder / "7_hip_api_trace.csv",
-        [
-            api,
-            (
-                f'"HIP_RUNTIME_API_EXT","hipLaunchKernel",7,7,{i},{t},{t + 3001}\n'
-                for i, _, t in launches(events)
-            ),
-        ],
-        "",
+    calls = (
+        f'"HIP_RUNTIME_API_EXT","hipLaunchKernel",7,7,{i},{t},{t + LAUNCH_LENGTH}\n'
+        for i, _, t in LAUNCHES
     )
-    write_list(
-        folder / "7_marker_api_trace.csv",
-        [
-            api,
-            (
-                f'"MARKER_CORE_API","step {n}",7,7,0,{start},{end}\n'
-                for n, start, end in steps(events)
-            ),
-        ],
-        "",
+    marker = f'"MARKER_CORE_API","step {TEMPLATE_STEP}",7,7,0,{STEP_START},{STEP_END}\n'
+    columns = (
+        '"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id",'
+        '"Kernel_Name","Correlation_Id","Start_Timestamp","End_Timestamp","LDS_Block_Size",'
+        '"Scratch_Size","VGPR_Count","Accum_VGPR_Count","SGPR_Count","Workgroup_Size_X",'
+        '"Workgroup_Size_Y","Workgroup_Size_Z","Grid_Size_X","Grid_Size_Y","Grid_Size_Z"\n'
     )
-    return write_list(
-        folder / "7_kernel_trace.csv",
-        [
-            '"Kind","Agent_Id","Queue_Id","Stream_Id","Thread_Id","Dispatch_Id","Kernel_Id",'
-            '"Kernel_Name","Correlation_Id","Start_Timestamp","End_Timestamp","LDS_Block_Size",'
-            '"Scratch_Size","VGPR_Count","Accum_VGPR_Count","SGPR_Count","Workgroup_Size_X",'
-            '"Workgroup_Size_Y","Workgroup_Size_Z","Grid_Size_X","Grid_Size_Y","Grid_Size_Z"\n',
-            (
-                f'"KERNEL_DISPATCH","Agent 2",1,1,7,{i},{k},"{NAMES[k]}",{i},'
-                f"{t + 5000},{t + 13003},"
-                "0,0,8,0,16,256,1,1,24576,1,1\n"
-                for i, k, t in launches(events)
-            ),
-        ],
-        "",
+    dispatches = (
+        f'"KERNEL_DISPATCH","Agent 2",1,1,7,{i},{k},"{NAMES[k]}",{i},{t + KERNEL_DELAY},'
+        f"{t + KERNEL_DELAY + KERNEL_LENGTH},0,0,8,0,16,256,1,1,24576,1,1\n"
+        for i, k, t in LAUNCHES
     )
+    write_text(folder / "7_hip_api_trace.csv", kernels, [api, calls], "")
+    write_text(folder / "7_marker_api_trace.csv", kernels, [api, [marker]], "")
+    return write_text(folder / "7_kernel_trace.csv", kernels, [columns, dispatches], "")
 
 
-def rocprof_json(folder: Path, events: int) -> Path:
-    tables = json.dumps(
-        {
-            "agents": [
-                {"id": {"handle": 9}, "gpu_index": 0, "product_name": "AMD Instinct MI300X"}
+def rocprof_json(folder: Path, kernels: int) -> Path:
+    tables = {
+        "agents": [{"id": {"handle": 9}, "gpu_index": 0, "product_name": "AMD Instinct MI300X"}],
+        "strings": {
+            "buffer_records": [
+                {"kind": "HIP_RUNTIME_API", "operations": ["hipLaunchKernel"]},
+                {"kind": "MARKER_CORE_API", "operations": ["roctxRangePushA"]},
             ],
-            "strings": {
-                "buffer_records": [
-                    {"kind": "HIP_RUNTIME_API", "operations": ["hipLaunchKernel"]},
-                    {"kind": "MARKER_CORE_API", "operations": ["roctxRangePushA"]},
-                ],
-                "marker_api": [
-                    {"key": events + n, "value": f"step {n}"} for n, _, _ in steps(events)
-                ],
-            },
-            "kernel_symbols": [
-                {"kernel_id": k, "formatted_kernel_name": name} for k, name in enumerate(NAMES)
-            ],
-        }
-    )
+            "marker_api": [{"key": n, "value": f"step {n}"} for n in step_numbers(kernels)],
+        },
+        "kernel_symbols": [
+            {"kernel_id": k, "formatted_kernel_name": name} for k, name in enumerate(NAMES)
+        ],
+    }
 
-    def record(kind: int, correlation: int, start: int, end: int, more: str = "") -> str:
+    def record(kind: int, correlation: int, start: int, length: int, more: str = "") -> str:
         return (
             f'{{"size":184,"kind":{kind},"operation":0,"thread_id":7,"correlation_id":'
             f'{{"internal":{correlation},"external":0}},"start_timestamp":{start},'
-            f'"end_timestamp":{end}{more}}}'
+            f'"end_timestamp":{start + length}{more}}}'
         )
 
-    return write_list(
+    def dispatch(i: int, k: int, t: int) -> str:
+        info = (
+            ',"dispatch_info":{"size":72,"agent_id":{"handle":9},"queue_id":{"handle":1},'
+            f'"kernel_id":{k},"dispatch_id":{i},"private_segment_size":0,'
+            '"group_segment_size":0,"workgroup_size":{"x":256,"y":1,"z":1},'
+            '"grid_size":{"x":24576,"y":1,"z":1}},"stream_id":{"handle":1}'
+        )
+        return record(11, i, t + KERNEL_DELAY, KERNEL_LENGTH, info)
+
+    return write_text(
         folder / "7_results.json",
+        kernels,
         [
-            '{"rocprofiler-sdk-tool":[' + tables[:-1] + ',"buffer_records":{"kernel_dispatch":[',
-            (
-                record(
-                    11,
-                    i,
-                    t + 5000,
-                    t + 13003,
-                    ',"dispatch_info":{"size":72,"agent_id":{"handle":9},"queue_id":{"handle":1},'
-                    f'"kernel_id":{k},"dispatch_id":{i},"private_segment_size":0,'
-                    '"group_segment_size":0,"workgroup_size":{"x":256,"y":1,"z":1},'
-                    '"grid_size":{"x":24576,"y":1,"z":1}},"stream_id":{"handle":1}',
-                )
-                for i, k, t in launches(events)
-            ),
+            '{"rocprofiler-sdk-tool":[' + json.dumps(tables)[:-1],
+            ',"buffer_records":{"kernel_dispatch":[',
+            (dispatch(*launch) for launch in LAUNCHES),
             '],"hip_api":[',
-            (record(0, i, t, t + 3001) for i, _, t in launches(events)),
+            (record(0, i, t, LAUNCH_LENGTH) for i, _, t in LAUNCHES),
             '],"marker_api":[',
-            (record(1, events + n, a, b) for n, a, b in steps(events)),
+            [record(1, TEMPLATE_STEP, STEP_START, PERIOD - 1)],
             "]}}]}",
         ],
     )
 
 
-def database(path: Path, tables: dict[str, Iterator[tuple[object, ...]]]) -> Path:
-    """Each key is a table's name and its columns."""
-    connection = sqlite3.connect(path)
-    connection.execute("PRAGMA journal_mode = OFF")
-    for table, rows in tables.items():
-        connection.execute(f"CREATE TABLE {table}")
-        marks = ",".join("?" * (table.count(",") + 1))
-        connection.executemany(f"INSERT INTO {table.split()[0]} VALUES ({marks})", rows)
-    connection.commit()
-    connection.close()
+def write_database(path: Path, kernels: int, script: str) -> Path:
+    """The script selects from `names` (k, name), `steps` (n, t) and `launches` (i, k, t)."""
+    path.unlink(missing_ok=True)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(f"""
+            PRAGMA journal_mode = OFF;
+            PRAGMA synchronous = OFF;
+            CREATE TEMP TABLE names (k, name);
+            CREATE TEMP TABLE steps (n, t);
+            CREATE TEMP TABLE template (i, k, t);
+            CREATE TEMP VIEW launches AS
+              SELECT n * {KERNELS_PER_STEP} + i AS i, k, steps.t + template.t AS t
+              FROM steps CROSS JOIN template;
+        """)
+        database.executemany("INSERT INTO names VALUES (?, ?)", enumerate(NAMES))
+        database.executemany(
+            "INSERT INTO steps VALUES (?, ?)", ((n, n * PERIOD) for n in step_numbers(kernels))
+        )
+        database.executemany(
+            "INSERT INTO template VALUES (?, ?, ?)",
+            ((i % KERNELS_PER_STEP, k, t - STEP_START) for i, k, t in LAUNCHES),
+        )
+        database.executescript(script)
     return path
 
 
-def nsight(folder: Path, events: int) -> Path:
+def nsight(folder: Path, kernels: int) -> Path:
     process = (1 << 48) + (7 << 24)
-    return database(
-        folder / "report.sqlite",
-        {
-            "StringIds (id INTEGER PRIMARY KEY, value)": enumerate(
-                [*NAMES, "cudaLaunchKernel_v7000"]
-            ),
-            "CUPTI_ACTIVITY_KIND_KERNEL (start, end, deviceId, contextId, greenContextId, "
-            "streamId, "
-            "correlationId, globalPid, demangledName, shortName, mangledName, launchType, "
-            "cacheConfig, "
-            "registersPerThread, gridX, gridY, gridZ, blockX, blockY, blockZ, staticSharedMemory, "
-            "dynamicSharedMemory, localMemoryPerThread, localMemoryTotal, gridId)": (
-                (
-                    t + 5000,
-                    t + 13003,
-                    0,
-                    1,
-                    0,
-                    7,
-                    i,
-                    process,
-                    k,
-                    k,
-                    k,
-                    1,
-                    1,
-                    18,
-                    93600,
-                    1,
-                    1,
-                    128,
-                    1,
-                    1,
-                    0,
-                    0,
-                    0,
-                    250871808,
-                    i,
-                )
-                for i, k, t in launches(events)
-            ),
-            "CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, globalTid, correlationId, "
-            "nameId, "
-            "returnValue, callchainId)": (
-                (t, t + 3001, 0, process + 7, i, len(NAMES), 0, None)
-                for i, _, t in launches(events)
-            ),
-            "NVTX_EVENTS (start, end, eventType, text, globalTid, textId)": (
-                (start, end, 59, f"step {n}", process + 7, None) for n, start, end in steps(events)
-            ),
-        },
-    )
+    script = f"""
+        CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value);
+        INSERT INTO StringIds SELECT * FROM names;
+        INSERT INTO StringIds VALUES ({len(NAMES)}, 'cudaLaunchKernel_v7000');
+
+        CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, deviceId, contextId, greenContextId,
+          streamId, correlationId, globalPid, demangledName, shortName, mangledName, launchType,
+          cacheConfig, registersPerThread, gridX, gridY, gridZ, blockX, blockY, blockZ,
+          staticSharedMemory, dynamicSharedMemory, localMemoryPerThread, localMemoryTotal, gridId);
+        INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL
+          SELECT t + {KERNEL_DELAY}, t + {KERNEL_DELAY + KERNEL_LENGTH}, 0, 1, 0, 7, i, {process},
+            k, k, k, 1, 1, 18, 93600, 1, 1, 128, 1, 1, 0, 0, 0, 250871808, i FROM launches;
+
+        CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, globalTid, correlationId,
+          nameId, returnValue, callchainId);
+        INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME
+          SELECT t, t + {LAUNCH_LENGTH}, 0, {process + 7}, i, {len(NAMES)}, 0, NULL FROM launches;
+
+        CREATE TABLE NVTX_EVENTS (start, end, eventType, text, globalTid, textId);
+        INSERT INTO NVTX_EVENTS
+          SELECT t, t + {PERIOD - 1}, 59, 'step ' || n, {process + 7}, NULL FROM steps;
+    """
+    return write_database(folder / "report.sqlite", kernels, script)
 
 
-def rocpd(folder: Path, events: int) -> Path:
+def rocpd(folder: Path, kernels: int) -> Path:
     key = "id INTEGER PRIMARY KEY, guid"
-    guid = "0000a0e9-4e7e-7e7e-b4c1-2f0f2c1c8a11"
-    half = events // 2
+    guid = "'0000a0e9-4e7e-7e7e-b4c1-2f0f2c1c8a11'"
+    # A marker's event has its step's number, a launch's its correlation id, and a kernel's follows.
+    script = f"""
+        CREATE TABLE rocpd_string_a ({key}, string);
+        INSERT INTO rocpd_string_a VALUES (0, {guid}, 'hipLaunchKernel'),
+          (1, {guid}, 'HIP_RUNTIME_API_EXT'), (2, {guid}, 'MARKER_CORE_RANGE_API'),
+          (3, {guid}, 'KERNEL_DISPATCH');
 
-    def all_events() -> Iterator[tuple[object, ...]]:
-        for first, category in ((0, 1), (half, 3)):
-            for i, _, _ in launches(events):
-                yield first + i, guid, category, i, 0, 0, "{}", "{}", "{}"
-        for n, _, _ in steps(events):
-            yield events + 1 + n, guid, 2, 0, 0, 0, "{}", "{}", f'{{"message":"step {n}"}}'
+        CREATE TABLE rocpd_info_kernel_symbol_a ({key}, display_name);
+        INSERT INTO rocpd_info_kernel_symbol_a SELECT k, {guid}, name FROM names;
 
-    def regions() -> Iterator[tuple[object, ...]]:
-        yield from ((i, guid, 1, 7, 7, t, t + 3001, 0, i, "{}") for i, _, t in launches(events))
-        for n, start, end in steps(events):
-            yield half + 1 + n, guid, 1, 7, 7, start, end, 2, events + 1 + n, "{}"
+        CREATE TABLE rocpd_event_a ({key}, category_id, stack_id, parent_stack_id, correlation_id,
+          call_stack, line_info, extdata);
+        INSERT INTO rocpd_event_a
+          SELECT n, {guid}, 2, 0, 0, 0, '{{}}', '{{}}', '{{"message":"step ' || n || '"}}'
+          FROM steps;
+        INSERT INTO rocpd_event_a
+          SELECT i, {guid}, 1, i, 0, 0, '{{}}', '{{}}', '{{}}' FROM launches;
+        INSERT INTO rocpd_event_a
+          SELECT i + {kernels}, {guid}, 3, i, 0, 0, '{{}}', '{{}}', '{{}}' FROM launches;
 
-    texts = ["hipLaunchKernel", "HIP_RUNTIME_API_EXT", "MARKER_CORE_RANGE_API", "KERNEL_DISPATCH"]
-    return database(
-        folder / "7_results.db",
-        {
-            f"rocpd_string_a ({key}, string)": ((i, guid, text) for i, text in enumerate(texts)),
-            f"rocpd_info_kernel_symbol_a ({key}, display_name)": (
-                (k, guid, name) for k, name in enumerate(NAMES)
-            ),
-            f"rocpd_event_a ({key}, category_id, stack_id, parent_stack_id, correlation_id, "
-            "call_stack, line_info, extdata)": all_events(),
-            f"rocpd_region_a ({key}, nid, pid, tid, start, end, name_id, event_id, "
-            "extdata)": regions(),
-            f"rocpd_kernel_dispatch_a ({key}, nid, pid, tid, agent_id, kernel_id, dispatch_id, "
-            "queue_id, stream_id, start, end, private_segment_size, group_segment_size, "
-            "workgroup_size_x, workgroup_size_y, workgroup_size_z, grid_size_x, grid_size_y, "
-            "grid_size_z, region_name_id, event_id, extdata)": (
-                (
-                    i,
-                    guid,
-                    1,
-                    7,
-                    7,
-                    2,
-                    k,
-                    i,
-                    1,
-                    1,
-                    t + 5000,
-                    t + 13003,
-                    0,
-                    0,
-                    256,
-                    1,
-                    1,
-                    24576,
-                    1,
-                    1,
-                    0,
-                    half + i,
-                    "{}",
-                )
-                for i, k, t in launches(events)
-            ),
-        },
-    )
+        CREATE TABLE rocpd_region_a ({key}, nid, pid, tid, start, end, name_id, event_id, extdata);
+        INSERT INTO rocpd_region_a
+          SELECT NULL, {guid}, 1, 7, 7, t, t + {LAUNCH_LENGTH}, 0, i, '{{}}' FROM launches;
+        INSERT INTO rocpd_region_a
+          SELECT NULL, {guid}, 1, 7, 7, t, t + {PERIOD - 1}, 2, n, '{{}}' FROM steps;
 
-
-def varint(number: int) -> bytes:
-    digits = bytearray()
-    while number > 127:
-        digits.append(number & 127 | 128)
-        number >>= 7
-    digits.append(number)
-    return bytes(digits)
-
-
-def field(tag: int, value: int | str | bytes) -> bytes:
-    if isinstance(value, int):
-        return varint(tag << 3) + varint(value)
-    data = value.encode() if isinstance(value, str) else value
-    return varint(tag << 3 | 2) + varint(len(data)) + data
+        CREATE TABLE rocpd_kernel_dispatch_a ({key}, nid, pid, tid, agent_id, kernel_id,
+          dispatch_id, queue_id, stream_id, start, end, private_segment_size, group_segment_size,
+          workgroup_size_x, workgroup_size_y, workgroup_size_z, grid_size_x, grid_size_y,
+          grid_size_z, region_name_id, event_id, extdata);
+        INSERT INTO rocpd_kernel_dispatch_a
+          SELECT NULL, {guid}, 1, 7, 7, 2, k, i, 1, 1, t + {KERNEL_DELAY},
+            t + {KERNEL_DELAY + KERNEL_LENGTH}, 0, 0, 256, 1, 1, 24576, 1, 1, 0, i + {kernels},
+            '{{}}' FROM launches;
+    """
+    return write_database(folder / "7_results.db", kernels, script)
 
 
 def kernel_stats(kernel: int) -> dict[str, int | str]:
@@ -310,8 +275,9 @@ def kernel_stats(kernel: int) -> dict[str, int | str]:
     }
 
 
-def xplane(folder: Path, events: int) -> Path:
-    ids = {name: i + 1 for i, name in enumerate(["correlation_id", "scope_range_id", "step_num"])}
+def xplane(folder: Path, kernels: int) -> Path:
+    """A varint's digits have 7 bits, so here a step is 2 ** 35 ps and has 2 ** 14 ids."""
+    ids: dict[str, int] = {}
     kinds = [f"loop_add_fusion_{k}" for k in range(len(NAMES))] + ["train"]
 
     def stat(name: str, value: int | str) -> bytes:
@@ -322,51 +288,60 @@ def xplane(folder: Path, events: int) -> Path:
         return field(4, field(1, ids.setdefault(name, len(ids) + 1)) + field(tag, number))
 
     def event(kind: int, start: int, length: int, stats: bytes) -> bytes:
-        return field(
-            4,
-            field(1, kind + 1)
-            + field(2, (start - FIRST + 9) * 1000)
-            + field(3, length * 1000)
-            + stats,
-        )
-
-    def plane(name: str, line: str, body: bytes) -> bytes:
-        tables = [
-            field(tag, field(1, i + 1) + field(2, field(1, i + 1) + field(2, text)))
-            for tag, texts in ((4, kinds), (5, list(ids)))
-            for i, text in enumerate(texts)
-        ]
-        return field(1, field(2, name) + field(3, field(2, line) + body) + b"".join(tables))
+        offset = (TEMPLATE_STEP << 35) + (start - STEP_START) * 1000
+        return field(4, field(1, kind + 1) + field(2, offset) + field(3, length * 1000) + stats)
 
     fixed = [b"".join(stat(*item) for item in kernel_stats(k).items()) for k in range(len(NAMES))]
     on_host = stat("device_id", 0) + stat("context_id", "$$1")
-    host = [event(len(NAMES), a, b - a, stat("step_num", n)) for n, a, b in steps(events)]
-    device = []
-    for i, k, t in launches(events):
-        own = stat("correlation_id", i) + stat("scope_range_id", (1 << 48) + i)
-        host.append(event(k, t, 3001, own + on_host))
-        device.append(event(k, t + 5000, 8003, own + fixed[k]))
-    path = folder / "host.xplane.pb"
-    path.write_bytes(
-        plane("/device:GPU:0", "Stream #7(Compute)", b"".join(device))
-        + plane("/host:CPU", "python", b"".join(host))
+    host = event(len(NAMES), STEP_START, PERIOD - 1, stat("step_num", TEMPLATE_STEP))
+    device = b""
+    for i, k, t in LAUNCHES:
+        correlation = (TEMPLATE_STEP << 14) + i % KERNELS_PER_STEP
+        own = stat("correlation_id", correlation) + stat("scope_range_id", (1 << 48) + correlation)
+        host += event(k, t, LAUNCH_LENGTH, own + on_host)
+        device += event(k, t + KERNEL_DELAY, KERNEL_LENGTH, own + fixed[k])
+    tables = b"".join(
+        field(tag, field(1, i + 1) + field(2, field(1, i + 1) + field(2, text)))
+        for tag, texts in ((4, kinds), (5, list(ids)))
+        for i, text in enumerate(texts)
     )
+
+    path = folder / "host.xplane.pb"
+    steps = step_numbers(kernels)
+    with path.open("wb") as file:
+        for plane, line, events in (
+            ("/device:GPU:0", "Stream #7(Compute)", device),
+            ("/host:CPU", "python", host),
+        ):
+            size = len(events) * len(steps)
+            opening = field(2, plane) + header(3, len(field(2, line)) + size) + field(2, line)
+            file.write(header(1, len(opening) + size + len(tables)) + opening)
+            # In a scope's id more digits follow the step's number, so its last byte is marked.
+            inner = varint(TEMPLATE_STEP + (1 << 21))[:3]
+            for step in steps:
+                text = events.replace(varint(TEMPLATE_STEP), varint(step))
+                file.write(text.replace(inner, varint(step + (1 << 21))[:3]))
+            file.write(tables)
     return path
 
 
-def jax_json(folder: Path, events: int) -> Path:
+def jax_json(folder: Path, kernels: int) -> Path:
     def event(pid: int, name: str, start: int, length: int, stats: str) -> str:
         return (
-            f'{{"ph":"X","pid":{pid},"tid":7,"ts":{(start - FIRST + 9) / 1000},'
+            f'{{"ph":"X","pid":{pid},"tid":7,"ts":{start / 1000:.3f},'
             f'"dur":{length / 1000},"name":"{name}","args":{{{stats}}}}}'
         )
 
-    fixed = [
-        json.dumps(
-            {name: str(value) for name, value in kernel_stats(k).items()}, separators=(",", ":")
-        )[1:-1]
-        for k in range(len(NAMES))
-    ]
+    def kernel(i: int, k: int, t: int) -> str:
+        fixed = ",".join(f'"{name}":"{value}"' for name, value in kernel_stats(k).items())
+        stats = f'"correlation_id":"{i}","scope_range_id":"281474{i}",{fixed}'
+        return event(1, f"loop_add_fusion_{k}", t + KERNEL_DELAY, KERNEL_LENGTH, stats)
+
+    def launch(i: int, k: int, t: int) -> str:
+        stats = f'"correlation_id":"{i}","scope_range_id":"281474{i}"'
+        stats += ',"context_id":"$$1","device_id":"0"'
+        return event(701, f"loop_add_fusion_{k}", t, LAUNCH_LENGTH, stats)
+
     names = [
         {"ph": "M", "pid": pid, "tid": 7, "name": kind, "args": {"name": name}}
         for pid, kind, name in (
@@ -376,44 +351,42 @@ def jax_json(folder: Path, events: int) -> Path:
             (701, "thread_name", "python"),
         )
     ]
-    return write_list(
+    return write_text(
         folder / "host.trace.json",
+        kernels,
         [
             '{"traceEvents":' + json.dumps(names)[:-1] + ",",
-            (
-                event(
-                    1,
-                    f"loop_add_fusion_{k}",
-                    t + 5000,
-                    8003,
-                    f'"correlation_id":"{i}","scope_range_id":"{(1 << 48) + i}",{fixed[k]}',
-                )
-                for i, k, t in launches(events)
-            ),
+            (kernel(*one) for one in LAUNCHES),
             ",",
-            (
-                event(
-                    701,
-                    f"loop_add_fusion_{k}",
-                    t,
-                    3001,
-                    f'"context_id":"$$1","correlation_id":"{i}","device_id":"0",'
-                    f'"scope_range_id":"{(1 << 48) + i}"',
-                )
-                for i, k, t in launches(events)
-            ),
+            (launch(*one) for one in LAUNCHES),
             ",",
-            (event(701, "train", a, b - a, f'"step_num":"{n}"') for n, a, b in steps(events)),
+            [event(701, "train", STEP_START, PERIOD - 1, f'"step_num":"{TEMPLATE_STEP}"')],
             ",{}]}",
         ],
     )
 
 
 WRITERS: dict[str, Writer] = {
-    "XPlane": xplane,
-    "JAX JSON": jax_json,
-    "Nsight": nsight,
-    "rocprofv3 JSON": rocprof_json,
-    "rocprofv3 CSV": rocprof_csv,
+    "kineto": kineto,
+    "xplane": xplane,
+    "jax-json": jax_json,
+    "nsight": nsight,
+    "rocprof-json": rocprof_json,
+    "rocprof-csv": rocprof_csv,
     "rocpd": rocpd,
 }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="each format gets a folder in this one")
+    parser.add_argument("kernels", type=int)
+    parser.add_argument("--formats", nargs="+", choices=WRITERS, default=WRITERS)
+    args = parser.parse_args()
+    for name in args.formats:
+        (args.folder / name).mkdir(parents=True, exist_ok=True)
+        print(WRITERS[name](args.folder / name, args.kernels))
+
+
+if __name__ == "__main__":
+    main()

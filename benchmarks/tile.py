@@ -27,18 +27,23 @@ def repeated(text: bytes, times: int, period_us: int | None = None) -> Iterator[
             return period_us or int(length) + 10
         return steps if label.startswith(b"ProfilerStep") else 1_000_000
 
-    pieces = FIELD.split(text[first + 1 : last - 1])
+    pieces = FIELD.split(text[first + 1 : last - 1].replace(b"%", b"%%"))
     numbers = [(int(n), stride(label)) for label, n in zip(pieces[1::3], pieces[2::3], strict=True)]
+    pieces[2::3] = [b"%d"] * len(numbers)
+    template = b"".join(pieces)
     yield text[: first + 1]
     for turn in range(times):
-        pieces[2::3] = [b"%d" % (number + turn * step) for number, step in numbers]
-        yield (b"," if turn else b"") + b"".join(pieces)
+        if turn:
+            yield b","
+        yield template % tuple([number + turn * step for number, step in numbers])
     yield text[last - 1 :]
 
 
-def tile(source: Path, target: Path, times: int) -> None:
+def tile(source: Path, target: Path, times: int, level: int = 6) -> Path:
+    """The source is gzipped. So is the target, at that level, if its name says so."""
     unfinished = target.with_suffix(".tmp")
-    with gzip.open(unfinished, "wb", compresslevel=6) as out:
+    gzipped = target.suffix == ".gz"
+    with gzip.open(unfinished, "wb", level) if gzipped else unfinished.open("wb") as out:
         for piece in repeated(gzip.decompress(source.read_bytes()), times):
             out.write(piece)
-    unfinished.rename(target)
+    return unfinished.rename(target)
