@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 
-def varint(number: int) -> bytes:
+def varint(value: int) -> bytes:
     digits = bytearray()
-    while number > 127:
-        digits.append(number & 127 | 128)
-        number >>= 7
-    digits.append(number)
+    while value > 127:
+        digits.append(value & 127 | 128)
+        value >>= 7
+    digits.append(value)
     return bytes(digits)
 
 
@@ -25,12 +25,12 @@ def field(tag: int, value: int | str | bytes) -> bytes:
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    number = shift = 0
+    """The value, and where it ends."""
+    value = shift = 0
     while data[at] > 127:
-        number |= (data[at] & 127) << shift
+        value |= (data[at] & 127) << shift
         at, shift = at + 1, shift + 7
-    return number | data[at] << shift, at + 1
+    return value | data[at] << shift, at + 1
 
 
 def fields(message: bytes) -> Iterator[tuple[int, int | bytes, bytes]]:
@@ -46,3 +46,12 @@ def fields(message: bytes) -> Iterator[tuple[int, int | bytes, bytes]]:
             size, at = read_varint(message, at) if key & 7 == 2 else ({1: 8, 5: 4}[key & 7], at)
             value, at = message[at : at + size], at + size
         yield key >> 3, value, message[start:at]
+
+
+def messages(message: bytes, tag: int) -> list[bytes]:
+    return [value for own, value, _ in fields(message) if own == tag and isinstance(value, bytes)]
+
+
+def number(message: bytes, tag: int) -> int:
+    """A field that is left out is 0."""
+    return next((v for own, v, _ in fields(message) if own == tag and isinstance(v, int)), 0)
