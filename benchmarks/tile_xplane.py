@@ -1,20 +1,23 @@
 """Makes a long XPlane from a short one, by playing its events again and again.
 
-The programs and the other metadata are kept as they are. Fields' numbers are those of xplane.proto.
+Its programs are kept. With `own_programs` each turn runs copies of them under new ids, as when a job
+has many programs and few steps. Fields' numbers are those of xplane.proto.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wire import field, fields, header, messages, number
 
-PLANE, NAME, LINE, STAT_NAME, EVENT, STAT = 1, 2, 3, 5, 4, 4
+PLANE, NAME, LINE, METADATA, STAT_NAME = 1, 2, 3, 4, 5
+EVENT, STAT, METADATA_STAT = 4, 4, 5
 ORIGIN_NS, OFFSET_PS, DURATION_PS = 3, 2, 3
 UNSIGNED, SIGNED = 3, 4
 # These stats tie events to one another, so each turn needs its own values.
 IDS = (b"correlation_id", b"scope_range_id", b"run_id", b"flow", b"_p", b"_c")
 ID_STRIDE = 10_000
+PROGRAMS = b"/host:metadata"
 # This plane is left out. It describes only the first turn, and xprof-rs 0.1.3 refuses its ids.
 SCOPES = b"/host:__ScopeRangeCallStack__"
 
@@ -87,23 +90,40 @@ def tiled_line(line: bytes, times: int, period: int, by_id: dict[int, int]) -> b
     return bytes(tiled) + b"".join(whole for tag, _, whole in fields(line) if tag > EVENT)
 
 
-def tile_xplane(space: bytes, target: Path, times: int) -> Path:
+def program_copy(entry: bytes, shift: int) -> bytes:
+    """Shifts both its key and its id, which ends its name: "jit_step(7)"."""
+    key = field(1, number(entry, 1) + shift)
+    (metadata,) = messages(entry, 2)
+    name, _, old = messages(metadata, NAME)[0][:-1].rpartition(b"(")
+    name += b"(%d)" % (int(old) + shift)
+    stats = b"".join(whole for tag, _, whole in fields(metadata) if tag == METADATA_STAT)
+    return field(METADATA, key + field(2, key + field(NAME, name) + stats))
+
+
+def tile_xplane(space: bytes, target: Path, times: int, own_programs: bool = False) -> Path:
     period, by_name = strides(messages(space, PLANE))
+    if own_programs:
+        (programs,) = (p for p in messages(space, PLANE) if messages(p, NAME) == [PROGRAMS])
+        by_name[b"program_id"] = max(number(entry, 1) for entry in messages(programs, METADATA))
+
+    def parts_of(plane: bytes) -> Iterator[bytes]:
+        by_id = {i: by_name[name] for i, name in stat_names(plane).items() if name in by_name}
+        copies_programs = own_programs and messages(plane, NAME) == [PROGRAMS]
+        for tag, value, whole in fields(plane):
+            if tag == LINE and isinstance(value, bytes):
+                yield field(LINE, tiled_line(value, times, period, by_id))
+            elif tag == METADATA and isinstance(value, bytes) and copies_programs:
+                yield from (program_copy(value, turn * by_name[b"program_id"]) for turn in range(times))
+            else:
+                yield whole
+
     with target.open("wb") as file:
         for tag, plane, whole in fields(space):
             if tag != PLANE or not isinstance(plane, bytes):
                 file.write(whole)
-                continue
-            if messages(plane, NAME) == [SCOPES]:
-                continue
-            by_id = {i: by_name[name] for i, name in stat_names(plane).items() if name in by_name}
-            parts = [
-                field(LINE, tiled_line(value, times, period, by_id))
-                if inner == LINE and isinstance(value, bytes)
-                else part
-                for inner, value, part in fields(plane)
-            ]
-            file.writelines([header(PLANE, sum(map(len, parts))), *parts])
+            elif messages(plane, NAME) != [SCOPES]:
+                parts = list(parts_of(plane))
+                file.writelines([header(PLANE, sum(map(len, parts))), *parts])
     return target
 
 
@@ -112,5 +132,6 @@ if __name__ == "__main__":
     parser.add_argument("source", type=Path, help="an XPlane that is not compressed")
     parser.add_argument("target", type=Path)
     parser.add_argument("times", type=int)
+    parser.add_argument("--own-programs", action="store_true")
     args = parser.parse_args()
-    tile_xplane(args.source.read_bytes(), args.target, args.times)
+    tile_xplane(args.source.read_bytes(), args.target, args.times, args.own_programs)

@@ -1,6 +1,7 @@
 #include "laptime/readers/unsupported.h"
 
 #include <fmt/format.h>
+#include <protozero/pbf_reader.hpp>
 
 #include <algorithm>
 #include <array>

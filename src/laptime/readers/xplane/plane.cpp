@@ -37,8 +37,6 @@ enum StatField : std::uint32_t {
 enum MapEntryField : std::uint32_t { kEntryKey = 1, kEntryValue = 2 };
 enum MetadataField : std::uint32_t { kMetadataName = 2, kDisplayName = 4, kMetadataStat = 5 };
 
-// Names with ids below this are kept in a vector. Real planes have a few hundred.
-constexpr std::int64_t kLowIds = 1 << 12;
 // A stat that is a double is used only below this, where it surely fits in an integer.
 constexpr double kMaxStatValue = 0x1p62;
 
@@ -73,10 +71,8 @@ void Plane::note_damage(const DamagedInput& found) {
 
 const Plane::StatName& Plane::stat_name(std::int64_t id) const {
   static const StatName none;
-  if (id >= 0 && id < std::ssize(low_names_)) return low_names_[index_of(id)];
-  const auto found = names_.find(id);
-  if (found == names_.end()) return none;
-  return found->second;
+  const StatName* found = names_.find(id);
+  return found != nullptr ? *found : none;
 }
 
 std::pair<const Plane::StatName&, xla::StatValue> Plane::read_stat(std::string_view message) const {
@@ -99,18 +95,41 @@ std::pair<const Plane::StatName&, xla::StatValue> Plane::read_stat(std::string_v
   return {stat_name(id), value};
 }
 
+void Plane::add_stat(std::string_view message, xla::Event& event) const {
+  if (const auto [known, value] = read_stat(message); known.stat) event.set(*known.stat, value);
+}
+
+/// Stats are most of a plane's bytes. This reads those that are as writers make them, an id and
+/// then one value, and returns false for any other, which is left to `add_stat`.
+[[gnu::always_inline]] inline bool Plane::add_usual_stat(std::string_view message,
+                                                         xla::Event& event) const {
+  using Wire = ProtoCursor::Wire;
+  ProtoCursor cursor(message);
+  if (!cursor.accept(kNameId, Wire::varint)) return false;
+  const StatName* known = names_.find(cursor.number());
+  if (known == nullptr) return false;
+  const std::optional<xla::Stat> stat = known->stat;
+  if (cursor.accept(kSigned, Wire::varint) || cursor.accept(kUnsigned, Wire::varint)) {
+    const std::int64_t number = cursor.number();
+    if (!cursor.done()) return false;
+    if (stat) event.set(*stat, {{}, number, true});
+    return true;
+  }
+  if (cursor.accept(kReference, Wire::varint)) {
+    const std::int64_t reference = cursor.number();
+    if (!cursor.done()) return false;
+    if (stat) event.set(*stat, {stat_name(reference).text});
+    return true;
+  }
+  return !stat && !cursor.done() && cursor.field().tag != kNameId && cursor.done();
+}
+
 void Plane::read_stat_name(Extent entry) {
   const std::string_view whole = read_extent(file_, entry);
   const std::int64_t id = field_of(whole, kEntryKey).number;
   const std::string_view text =
       keep(field_of(field_of(whole, kEntryValue).bytes, kMetadataName).bytes);
-  const StatName known{text, xla::stat_named(text)};
-  if (id < 0 || id >= kLowIds) {
-    names_[id] = known;
-    return;
-  }
-  if (id >= std::ssize(low_names_)) low_names_.resize(index_of(id) + 1);
-  low_names_[index_of(id)] = known;
+  names_[id] = {text, xla::stat_named(text)};
 }
 
 void Plane::read_event_metadata(Extent entry) {
@@ -163,32 +182,37 @@ bool Plane::read_event(std::string_view message, std::int64_t origin, xla::Event
   std::int64_t duration = 0;
   bool timed = true;
   event.clear_stats();
-  for_each_field(message, [&](const ProtoField& field) {
-    switch (field.tag) {
-      case kMetadataId: id = field.number; break;
-      case kOffset: offset = field.number; break;
-      case kDuration: duration = field.number; break;
-      case kOccurrences: timed = false; break;
-      case kEventStat:
-        if (const auto [known, value] = read_stat(field.bytes); known.stat) {
-          event.set(*known.stat, value);
-        }
-        break;
-      default: break;
+  using Wire = ProtoCursor::Wire;
+  ProtoCursor cursor(message);
+  // Writers put these first, and in this order.
+  if (cursor.accept(kMetadataId, Wire::varint)) id = cursor.number();
+  if (cursor.accept(kOffset, Wire::varint)) offset = cursor.number();
+  if (cursor.accept(kDuration, Wire::varint)) duration = cursor.number();
+  while (!cursor.done()) {
+    if (cursor.accept(kEventStat, Wire::length_delimited)) {
+      const std::string_view stat = cursor.bytes();
+      if (!add_usual_stat(stat, event)) add_stat(stat, event);
+      continue;
     }
-  });
-  const auto metadata = event_metadata_.find(id);
+    const ProtoField field = cursor.field();
+    if (field.tag == kMetadataId) id = field.number;
+    if (field.tag == kOffset) offset = field.number;
+    if (field.tag == kDuration) duration = field.number;
+    if (field.tag == kOccurrences) timed = false;
+    if (field.tag == kEventStat) add_stat(field.bytes, event);
+  }
+  const EventMetadata* metadata = event_metadata_.find(id);
   std::int64_t end = 0;
-  if (metadata == event_metadata_.end() || !timed || !checked_times(origin, origin) ||
+  if (metadata == nullptr || !timed || !checked_times(origin, origin) ||
       __builtin_add_overflow(offset, duration, &end)) {
     return false;
   }
   const auto times = checked_times(origin + nanoseconds(offset), origin + nanoseconds(end));
   if (!times) return false;
   event.times = *times;
-  event.name = metadata->second.name;
-  event.short_name = metadata->second.short_name;
-  for (const auto& [stat, value] : metadata->second.stats) {
+  event.name = metadata->name;
+  event.short_name = metadata->short_name;
+  for (const auto& [stat, value] : metadata->stats) {
     if (!event.has(stat)) event.set(stat, value);
   }
   return true;

@@ -2,10 +2,9 @@
 // events refer to by id.
 #pragma once
 
-#include <unordered_map>
-
 #include "laptime/readers/xla/event.h"
 #include "laptime/readers/xplane/fields.h"
+#include "laptime/readers/xplane/id_table.h"
 
 namespace laptime::xplane {
 
@@ -51,6 +50,8 @@ class Plane {
   [[nodiscard]] const StatName& stat_name(std::int64_t id) const;
   [[nodiscard]] std::pair<const StatName&, xla::StatValue> read_stat(
       std::string_view message) const;
+  void add_stat(std::string_view message, xla::Event& event) const;
+  bool add_usual_stat(std::string_view message, xla::Event& event) const;
   void read_stat_name(Extent entry);
   void read_event_metadata(Extent entry);
   void read_plane_stat(Extent entry);
@@ -64,10 +65,8 @@ class Plane {
   std::vector<Extent> name_entries_;
   std::vector<Extent> stat_entries_;
   StringPool texts_;
-  // Each event has a dozen stats, and most of their ids are small, so those are looked up by index.
-  std::vector<StatName> low_names_;
-  std::unordered_map<std::int64_t, StatName> names_;
-  std::unordered_map<std::int64_t, EventMetadata> event_metadata_;
+  IdTable<StatName> names_;
+  IdTable<EventMetadata> event_metadata_;
 };
 
 }  // namespace laptime::xplane

@@ -114,15 +114,24 @@ class SpaceReader {
       if (field->tag != kEvent) continue;
       if (!track) track = builder_.track(plane.name, name, id);
       if (track->kind == xla::Track::Kind::kUnused) return;
-      try {
-        if (plane.read_event(read_extent(file_, field->bytes), origin, event)) {
-          builder_.add(*track, event);
-        } else {
-          ++without_times_;
-        }
-      } catch (const protozero::exception&) {
-        ++corrupt_events_;
+      const auto add = [&](std::string_view message) {
+        add_event(plane, *track, origin, message, event);
+      };
+      add(read_extent(file_, field->bytes));
+      fields.read_run(kEvent, add);
+    }
+  }
+
+  void add_event(const Plane& plane, const xla::Track& track, std::int64_t origin,
+                 std::string_view message, xla::Event& event) {
+    try {
+      if (plane.read_event(message, origin, event)) {
+        builder_.add(track, event);
+      } else {
+        ++without_times_;
       }
+    } catch (const protozero::exception&) {
+      ++corrupt_events_;
     }
   }
 
