@@ -11,7 +11,7 @@ constexpr double kWholeOperand = HUGE_VAL;
 /// Returns NaN if a size is unknown, which makes every sum that includes it unknown too.
 double size_of(std::span<const Array> arrays) {
   double total = 0;
-  for (const Array& array : arrays) total += array.bytes().value_or(NAN);
+  for (const Array& array : arrays) total += array.stored_bytes.value_or(NAN);
   return total;
 }
 
@@ -61,8 +61,9 @@ double fusion_bytes_read(const Computation& fused) {
 }
 
 double fusion_bytes(const Computation& fused) {
-  std::vector<std::size_t> outputs{fused.root};
-  if (const Op& root = fused.ops[fused.root]; root.opcode == "tuple") outputs = root.operands;
+  const auto root = static_cast<std::uint32_t>(fused.root);
+  std::span<const std::uint32_t> outputs(&root, 1);
+  if (fused.ops[root].opcode == "tuple") outputs = fused.ops[root].operands;
   double total = fusion_bytes_read(fused);
   for (const std::size_t output : outputs) {
     total += bytes_written(fused, skip_bitcasts(fused, &fused.ops[output]));

@@ -1,5 +1,6 @@
 #include "laptime/readers/hlo/describe.h"
 
+#include <bit>
 #include <set>
 
 #include "laptime/base/text.h"
@@ -69,39 +70,46 @@ double max_elements(const Op& op) {
 /// An op, and all the ops that are fused into it.
 class FusedOps {
  public:
+  struct Member {
+    LocatedOp at;
+    Significance significance;
+  };
+
   FusedOps(const Module& module, LocatedOp at) : module_(module) { add(at, 0); }
 
   [[nodiscard]] bool has(std::string_view opcode) const {
-    return std::ranges::any_of(ops, [&](LocatedOp at) { return at.op->opcode == opcode; });
+    return std::ranges::any_of(ops, [&](const Member& one) { return one.at.op->opcode == opcode; });
   }
 
   /// Returns the most significant op, or the last of several that are equally so.
   [[nodiscard]] LocatedOp main() const {
-    const auto significance = [](LocatedOp at) {
-      const Significance own = significance_of(*at.op);
+    const auto significance = [](const Member& one) {
       // Arithmetic on a scalar, such as an index, should not name a fusion that moves an array.
-      if (own == Significance::kArithmetic && max_elements(*at.op) <= 1) return Significance::kFill;
-      return own;
+      if (one.significance == Significance::kArithmetic && max_elements(*one.at.op) <= 1) {
+        return Significance::kFill;
+      }
+      return one.significance;
     };
-    return *std::ranges::max_element(ops.rbegin(), ops.rend(), {}, significance);
+    return std::ranges::max_element(ops.rbegin(), ops.rend(), {}, significance)->at;
   }
 
   /// Conversions do not count, so that a program has the same operations in every precision.
   [[nodiscard]] std::int64_t significant_count() const {
     return std::ranges::count_if(
-        ops, [](LocatedOp at) { return significance_of(*at.op) > Significance::kConvert; });
+        ops, [](const Member& one) { return one.significance > Significance::kConvert; });
   }
 
-  std::vector<LocatedOp> ops;
+  std::vector<Member> ops;
 
  private:
   void add(LocatedOp at, int depth) {
-    ops.push_back(at);
+    ops.push_back({at, significance_of(*at.op)});
     if (at.op->opcode != "fusion" || at.op->called.empty() || depth == kMaxFusionDepth ||
         !seen_.insert(at.op->called[0]).second) {
       return;
     }
     const Computation& fused = module_.computations[at.op->called[0]];
+    if (depth == 0) ops.reserve(1 + fused.ops.size());
     for (const Op& op : fused.ops) add({&fused, &op}, depth + 1);
   }
 
@@ -125,11 +133,14 @@ LocatedOp resolve_async(const Module& module, LocatedOp at) {
 std::size_t fingerprint_of(const FusedOps& contents) {
   // A shared kernel may be called with other dims, and other bitcasts, for the same elements.
   std::size_t sum = 0;
-  for (const auto [computation, op] : contents.ops) {
-    if (significance_of(*op) == Significance::kNone) continue;
-    std::string type;
-    if (!op->results.empty()) type = op->results[0].dtype;
-    sum += std::hash<std::string>{}(op->opcode + type + std::to_string(max_elements(*op)));
+  for (const auto& [at, significance] : contents.ops) {
+    if (significance == Significance::kNone) continue;
+    std::string_view type;
+    if (!at.op->results.empty()) type = at.op->results[0].dtype;
+    const std::hash<std::string_view> hash;
+    const std::array parts{hash(at.op->opcode), hash(type),
+                           std::bit_cast<std::size_t>(max_elements(*at.op))};
+    sum += hash({reinterpret_cast<const char*>(parts.data()), sizeof parts});
   }
   return sum;
 }
@@ -138,7 +149,7 @@ std::size_t fingerprint_of(const FusedOps& contents) {
 std::optional<Description> describe_products(const FusedOps& contents) {
   std::optional<Description> largest;
   std::optional<double> flops = 0;
-  for (const LocatedOp at : contents.ops) {
+  for (const auto& [at, significance] : contents.ops) {
     const std::optional<Operation> operation = describe_matrix(*at.computation, *at.op);
     if (!operation) continue;
     if (flops && operation->cost.flops) {
@@ -158,9 +169,9 @@ std::optional<Description> describe_products(const FusedOps& contents) {
 /// wider type, but that costs no memory traffic.
 std::optional<std::string> stored_type(LocatedOp at) {
   const Array* largest = nullptr;
-  const auto consider = [&](const std::vector<Array>& arrays) {
+  const auto consider = [&](std::span<const Array> arrays) {
     for (const Array& array : arrays) {
-      if (largest == nullptr || array.bytes() > largest->bytes()) largest = &array;
+      if (largest == nullptr || array.stored_bytes > largest->stored_bytes) largest = &array;
     }
   };
   consider(at.op->results);
@@ -174,11 +185,11 @@ std::string plain_name(const Op& op) {
     // Kernels that users write all have one target, and are known by their own names.
     const bool shared = contains_any(op.target, {"tpu_custom_call", "mosaic", "triton"});
     if (shared || op.target.empty()) return std::string(without_number(op.name));
-    return op.target;
+    return std::string(op.target);
   }
   const auto* renamed = std::ranges::find(kOpNames, op.opcode, &Renaming::first);
   if (renamed != kOpNames.end()) return std::string(renamed->second);
-  std::string name = op.opcode;
+  std::string name(op.opcode);
   std::ranges::replace(name, '-', '_');
   return name;
 }
@@ -190,7 +201,7 @@ Operation describe_plain(const FusedOps& contents, LocatedOp main) {
     return {{Category::kComm, std::string(collective)}};
   }
   if (op.is_any({"copy-start", "copy-done"})) return {{Category::kCopy, "copy"}};
-  if (op.is_control_flow()) return {{Category::kOther, op.opcode}};
+  if (op.is_control_flow()) return {{Category::kOther, std::string(op.opcode)}};
 
   Operation operation{{Category::kElementwise, plain_name(op)}};
   // The shape is the result's, except for reductions and library calls, which go by their input.
@@ -273,7 +284,8 @@ void undo_split_k(const Module& module, LocatedOp user, Description& product) {
   if (operation.operation != "bmm" || operation.shapes.size() != 1) return;
   Shape& shape = operation.shapes[0];  // B, M, N, K
   const double elements = laptime::product(Shape(shape.begin(), shape.end() - 1));
-  for (const auto [computation, op] : FusedOps(module, user).ops) {
+  for (const FusedOps::Member& member : FusedOps(module, user).ops) {
+    const auto [computation, op] = member.at;
     const Array* input = computation->input(*op, 0);
     if (op->opcode != "reduce" || input == nullptr || input->elements() != elements) continue;
     // A sum that the program asked for has its own primitive in its path.

@@ -8,6 +8,11 @@
 namespace laptime::hlo {
 namespace {
 
+const Geometry& geometry_of(const Op& op) {
+  static const Geometry none;
+  return op.geometry != nullptr ? *op.geometry : none;
+}
+
 /// Returns the sizes along `axes`, or nothing if an axis does not exist or is named twice.
 std::optional<Shape> sizes_along(const Shape& dims, const Shape& axes) {
   Shape sizes;
@@ -135,9 +140,11 @@ Operation describe_convolution(const Computation& computation, const Op& op) {
   }
   Operation operation{{Category::kConvolution, "convolution"}};
   if (to_input || to_kernel) operation.operation = "convolution_backward";
-  const auto input = permuted(arrays[0], op.convolution.input);
-  const auto kernel = permuted(arrays[1], op.convolution.kernel);
-  const auto output = permuted(arrays[2], op.convolution.output);
+  const ConvolutionAxes& axes = geometry_of(op).convolution;
+  const Window& window = geometry_of(op).window;
+  const auto input = permuted(arrays[0], axes.input);
+  const auto kernel = permuted(arrays[1], axes.kernel);
+  const auto output = permuted(arrays[2], axes.output);
   if (!input || !kernel || !output || input->dims.size() < 2 ||
       input->dims.size() != kernel->dims.size() || input->dims.size() != output->dims.size()) {
     return operation;
@@ -151,12 +158,12 @@ Operation describe_convolution(const Computation& computation, const Op& op) {
   operation.layout = layout_text({*input, *kernel});
   // The holes of a dilated input are not multiplied.
   operation.cost.flops = 2 * output->elements() * product(std::span(kernel->dims).subspan(1)) /
-                         std::max(1.0, product(op.window.input_dilation));
+                         std::max(1.0, product(window.input_dilation));
   std::vector<std::string> words;
-  if (product(op.window.input_dilation) > 1) words.emplace_back("transposed");
-  add_setting(words, "stride", op.window.stride, 1);
-  add_setting(words, "pad", op.window.padding, 0);
-  add_setting(words, "dilation", op.window.dilation, 1);
+  if (product(window.input_dilation) > 1) words.emplace_back("transposed");
+  add_setting(words, "stride", window.stride, 1);
+  add_setting(words, "pad", window.padding, 0);
+  add_setting(words, "dilation", window.dilation, 1);
   if (to_input) {
     words.emplace_back("no weight gradient");
   } else if (to_kernel) {
@@ -222,7 +229,8 @@ Operation describe_attention(const Computation& computation, const Op& op) {
 }  // namespace
 
 std::optional<Operation> describe_matrix(const Computation& computation, const Op& op) {
-  if (op.is_any({"dot", "scaled-dot"})) return describe_dot(computation, op, op.dot);
+  if (op.is_any({"dot", "scaled-dot"})) return describe_dot(computation, op, geometry_of(op).dot);
+  if (op.target.empty() && !op.is_any({"ragged-dot", "convolution"})) return std::nullopt;
   if (op.opcode == "ragged-dot" || contains(op.target, "groupedMatmul")) {
     return Operation{{Category::kGemm, "grouped_mm"}};
   }

@@ -15,6 +15,7 @@ Array make_array(std::string dtype, Shape dims, const Shape& minor_to_major,
   }
   if (elements >= kMaxElements) return {};
   Array array{{std::move(dims), {}, std::move(dtype)}, memory_space == kHostMemorySpace};
+  array.stored_bytes = array.bytes();  // no stride will be 0, so none changes this
   if (minor_to_major.size() != array.dims.size()) return array;
   Shape strides(array.dims.size());
   std::int64_t stride = 1;

@@ -1,6 +1,7 @@
 // Reads an HLO module from its protocol buffer. Field numbers are those of XLA's hlo.proto and
 // xla_data.proto.
 #include <array>
+#include <bit>
 #include <unordered_map>
 
 #include "laptime/base/text.h"
@@ -43,6 +44,13 @@ enum OpField : std::uint32_t {
   kMeshGroups = 93,
   kConfigPayload = 99,
 };
+enum OpMetadataField : std::uint32_t {
+  kPath = 2,
+  kSourceFile = 3,
+  kSourceLine = 4,
+  kDeduplicatedName = 12,
+  kFrameId = 15
+};
 
 /// Returns XLA's name for a value of its PrimitiveType enum. `dtype_from_xla` reads such names.
 std::string_view xla_type_name(std::int64_t type) {
@@ -66,6 +74,11 @@ void add_arrays(std::string_view shape, std::vector<Array>& arrays, int depth = 
   const std::string_view layout = field_of(shape, 5).bytes;
   arrays.push_back(make_array(std::string(dtype_from_xla(type)), numbers_of(shape, 3),
                               numbers_of(layout, 1), field_of(layout, 8).number));
+}
+
+DotAxes dot_axes(std::string_view message) {
+  return {{numbers_of(message, 1), numbers_of(message, 2)},
+          {numbers_of(message, 3), numbers_of(message, 4)}};
 }
 
 ConvolutionAxes convolution_axes(std::string_view message) {
@@ -115,7 +128,7 @@ void add_group(std::string_view group, ReplicaGroups& groups) {
   groups = {groups.count + 1, std::ssize(numbers_of(group, 1))};
 }
 
-/// Reads an op's replica groups from `field`, if it is one of the four fields that can hold them.
+/// Reads an op's replica groups from one of the four fields that can hold them.
 void read_groups(const ProtoField& field, ReplicaGroups& groups) {
   if (field.tag == kReplicaGroup) add_group(field.bytes, groups);
   if (field.tag == kIotaGroups) groups = iota_groups(field.bytes);
@@ -173,6 +186,41 @@ class Frames {
   Table frames_;
 };
 
+/// The position of each op in its computation, by id. It is an open-addressing hash table, since a
+/// node for each op would cost as much as parsing it.
+class OpPositions {
+ public:
+  /// Makes room for `count` ops, and no more may be added.
+  void clear(std::size_t count) { slots_.assign(std::bit_ceil(2 * count), {}); }
+
+  void add(std::int64_t id, std::uint32_t position) {
+    slots_[slot_of(id)] = {own_part(id), position};
+  }
+  [[nodiscard]] std::optional<std::uint32_t> find(std::int64_t id) const {
+    return slots_[slot_of(id)].position;
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t id = 0;
+    std::optional<std::uint32_t> position;
+  };
+
+  /// An op's id may or may not have that of its computation in its upper half.
+  static std::uint32_t own_part(std::int64_t id) { return static_cast<std::uint32_t>(id); }
+
+  /// Returns the slot that has this id, or else the empty one where it belongs.
+  [[nodiscard]] std::size_t slot_of(std::int64_t id) const {
+    constexpr std::uint64_t kGoldenRatio = 0x9E37'79B9'7F4A'7C15;
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t at = (own_part(id) * kGoldenRatio >> 32U) & mask;
+    while (slots_[at].position && slots_[at].id != own_part(id)) at = (at + 1) & mask;
+    return at;
+  }
+
+  std::vector<Slot> slots_;
+};
+
 class ModuleParser {
  public:
   explicit ModuleParser(std::string_view module)
@@ -187,77 +235,103 @@ class ModuleParser {
   std::optional<Module> parse() && {
     Module result;
     for (const std::string_view message : messages_of(module_, kComputations)) {
-      Computation computation = parse_computation(message);
-      if (computation.ops.empty()) continue;
-      computations_[field_of(message, kComputationId).number] = result.computations.size();
-      result.computations.push_back(std::move(computation));
+      add_computation(message, result.computations);
     }
     const auto entry = computations_.find(field_of(module_, kEntryId).number);
     if (entry == computations_.end()) return std::nullopt;
     result.entry = entry->second;
+    result.storage = std::move(storage_);
     return result;
   }
 
  private:
-  using Positions = std::unordered_map<std::int64_t, std::size_t>;
-
-  /// An op's id may or may not have that of its computation in its upper half.
-  static constexpr std::int64_t kOpIdMask = 0xFFFF'FFFF;
-
-  /// Returns the positions of those `ids` that are known, after applying `mask` to each.
-  static std::vector<std::size_t> look_up(const Shape& ids, const Positions& known,
-                                          std::int64_t mask) {
-    std::vector<std::size_t> positions;
-    for (const std::int64_t id : ids) {
-      if (const auto found = known.find(id & mask); found != known.end()) {
-        positions.push_back(found->second);
+  void add_computation(std::string_view message, std::vector<Computation>& computations) {
+    std::int64_t id = 0;
+    std::int64_t root_id = 0;
+    instructions_.clear();
+    for_each_field(message, [&](const ProtoField& field) {
+      if (field.tag == kInstructions) instructions_.push_back(field.bytes);
+      if (field.tag == kComputationId) id = field.number;
+      if (field.tag == kRootId) root_id = field.number;
+    });
+    if (instructions_.empty()) return;
+    Computation& computation = computations.emplace_back();
+    computation.ops.reserve(instructions_.size());
+    ops_.clear(instructions_.size());
+    for (const std::string_view instruction : instructions_) add_op(instruction, computation.ops);
+    computation.root = ops_.find(root_id).value_or(computation.ops.size() - 1);
+    if (const auto schedule = schedules_.find(id); schedule != schedules_.end()) {
+      for (const std::int64_t op : numbers_of(schedule->second, 1)) {
+        if (const auto position = ops_.find(op)) computation.schedule.push_back(*position);
       }
     }
-    return positions;
+    computations_[id] = static_cast<std::uint32_t>(computations.size() - 1);
   }
 
-  Computation parse_computation(std::string_view message) {
-    Computation computation;
-    Positions ops;
-    for (const std::string_view instruction : messages_of(message, kInstructions)) {
-      computation.ops.push_back(parse_op(instruction, ops));
-      ops[field_of(instruction, kId).number & kOpIdMask] = computation.ops.size() - 1;
-    }
-    const auto root = look_up({field_of(message, kRootId).number}, ops, kOpIdMask);
-    computation.root = computation.ops.size() - 1;
-    if (!root.empty()) computation.root = root[0];
-    const std::string_view schedule = schedules_[field_of(message, kComputationId).number];
-    computation.schedule = look_up(numbers_of(schedule, 1), ops, kOpIdMask);
-    return computation;
-  }
-
-  Op parse_op(std::string_view message, const Positions& earlier) {
-    Op op;
-    Shape operands;
-    Shape called;
+  void add_op(std::string_view message, std::vector<Op>& ops) {
+    Op& op = ops.emplace_back();
+    std::int64_t id = 0;
+    Geometry* own_geometry = nullptr;
+    const auto geometry = [&]() -> Geometry& {
+      if (own_geometry == nullptr) own_geometry = &storage_->add_geometry();
+      return *own_geometry;
+    };
+    operand_ids_.clear();
+    called_ids_.clear();
     for_each_field(message, [&](const ProtoField& field) {
       switch (field.tag) {
-        case kName: op.name = field.bytes; break;
-        case kOpcode: op.opcode = field.bytes; break;
-        case kShape: add_arrays(field.bytes, op.results); break;
+        case kName: op.name = storage_->keep(field.bytes); break;
+        case kOpcode: op.opcode = storage_->keep(field.bytes); break;
+        case kShape: op.results = arrays_of(field.bytes); break;
         case kMetadata: read_metadata(field.bytes, op); break;
-        case kWindow: op.window = window_of(field.bytes); break;
-        case kConvolutionAxes: op.convolution = convolution_axes(field.bytes); break;
-        case kTarget: op.target = field.bytes; break;
-        case kDotAxes:
-          op.dot = {{numbers_of(field.bytes, 1), numbers_of(field.bytes, 2)},
-                    {numbers_of(field.bytes, 3), numbers_of(field.bytes, 4)}};
-          break;
-        case kOperandIds: field.append_to(operands); break;
-        case kCalledIds: field.append_to(called); break;
-        case kConfig: op.config = json_only(field.bytes); break;
-        case kConfigPayload: op.config = json_only(payload(field.bytes)); break;
-        default: read_groups(field, op.groups);
+        case kWindow: geometry().window = window_of(field.bytes); break;
+        case kConvolutionAxes: geometry().convolution = convolution_axes(field.bytes); break;
+        case kTarget: op.target = storage_->keep(field.bytes); break;
+        case kDotAxes: geometry().dot = dot_axes(field.bytes); break;
+        case kId: id = field.number; break;
+        case kOperandIds: field.append_to(operand_ids_); break;
+        case kCalledIds: field.append_to(called_ids_); break;
+        case kConfig: op.config = storage_->keep(json_only(field.bytes)); break;
+        case kConfigPayload: op.config = storage_->keep(json_only(payload(field.bytes))); break;
+        case kReplicaGroup:
+        case kDeviceList:
+        case kIotaGroups:
+        case kMeshGroups: read_groups(field, op.groups); break;
+        default: break;
       }
     });
-    op.operands = look_up(operands, earlier, kOpIdMask);
-    op.called = look_up(called, computations_, -1);
-    return op;
+    op.geometry = own_geometry;
+    op.operands = known_operands();
+    op.called = known_computations();
+    ops_.add(id, static_cast<std::uint32_t>(ops.size() - 1));
+  }
+
+  std::span<const std::uint32_t> known_operands() {
+    positions_.clear();
+    for (const std::int64_t id : operand_ids_) {
+      if (const auto position = ops_.find(id)) positions_.push_back(*position);
+    }
+    return storage_->keep(positions_);
+  }
+
+  std::span<const std::uint32_t> known_computations() {
+    positions_.clear();
+    for (const std::int64_t id : called_ids_) {
+      const auto found = computations_.find(id);
+      if (found != computations_.end()) positions_.push_back(found->second);
+    }
+    return storage_->keep(positions_);
+  }
+
+  /// A program has few distinct shapes, so each is parsed once.
+  std::span<const Array> arrays_of(std::string_view shape) {
+    const auto [found, is_new] = shapes_.try_emplace(shape);
+    if (is_new) {
+      std::vector<Array> arrays;
+      add_arrays(shape, arrays);
+      found->second = storage_->keep(std::move(arrays));
+    }
+    return found->second;
   }
 
   /// Returns the start of an op's configuration, if that is JSON. A custom call's configuration may
@@ -277,23 +351,38 @@ class ModuleParser {
   }
 
   void read_metadata(std::string_view metadata, Op& op) {
-    op.path = field_of(metadata, 2).bytes;
-    op.deduplicated_name = field_of(metadata, 12).bytes;
-    const auto [source, is_new] = sources_.try_emplace(field_of(metadata, 15).number);
-    if (is_new) source->second = frames_.source(source->first);
+    std::string_view file;
+    std::int64_t line = 0;
+    std::int64_t frame = 0;
+    for_each_field(metadata, [&](const ProtoField& field) {
+      if (field.tag == kPath) op.path = storage_->keep(field.bytes);
+      if (field.tag == kSourceFile) file = field.bytes;
+      if (field.tag == kSourceLine) line = field.number;
+      if (field.tag == kDeduplicatedName) op.deduplicated_name = storage_->keep(field.bytes);
+      if (field.tag == kFrameId) frame = field.number;
+    });
+    const auto [source, is_new] = sources_.try_emplace(frame);
+    if (is_new) source->second = storage_->keep(frames_.source(frame));
     op.source = source->second;
-    if (const std::string_view file = field_of(metadata, 3).bytes;
-        op.source.empty() && !file.empty()) {
-      op.source = std::string(file) + ":" + std::to_string(field_of(metadata, 4).number);
+    if (op.source.empty() && !file.empty()) {
+      op.source = storage_->keep(std::string(file) + ":" + std::to_string(line));
     }
   }
 
   std::string_view module_;
   Frames frames_;
   std::vector<std::string_view> payloads_;
+  std::unique_ptr<Storage> storage_ = std::make_unique<Storage>();
   std::unordered_map<std::int64_t, std::string_view> schedules_;
-  std::unordered_map<std::int64_t, std::string> sources_;
-  Positions computations_;
+  std::unordered_map<std::int64_t, std::string_view> sources_;
+  std::unordered_map<std::string_view, std::span<const Array>> shapes_;
+  std::unordered_map<std::int64_t, std::uint32_t> computations_;  // their positions, by id
+  // These are of the current computation or op. They are members so that their memory is reused.
+  OpPositions ops_;
+  std::vector<std::string_view> instructions_;
+  std::vector<std::int64_t> operand_ids_;
+  std::vector<std::int64_t> called_ids_;
+  std::vector<std::uint32_t> positions_;
 };
 
 }  // namespace

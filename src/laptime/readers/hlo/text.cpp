@@ -13,8 +13,8 @@ std::size_t find_outside(std::string_view text, char mark) {
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (depth == 0 && text[at] == mark) return at;
-    if (contains("([{", text.substr(at, 1))) ++depth;
-    if (contains(")]}", text.substr(at, 1))) --depth;
+    if (text[at] == '(' || text[at] == '[' || text[at] == '{') ++depth;
+    if (text[at] == ')' || text[at] == ']' || text[at] == '}') --depth;
   }
   return text.size();
 }
@@ -70,24 +70,27 @@ ReplicaGroups groups_in(std::string_view text) {
 
 }  // namespace
 
-std::optional<Computation> parse_op_text(std::string_view text) {
+std::optional<Computation> parse_op_text(std::string_view text, Storage& storage) {
   consume(text, "%");
-  Op op{std::string(take_until(text, ' '))};
+  Op op{take_until(text, ' ')};
   if (!consume(text, "= ")) return std::nullopt;
-  op.results = arrays_in(take_until(text, ' '));
+  op.results = storage.keep(arrays_in(take_until(text, ' ')));
   op.opcode = take_until(text, '(');
   Computation computation;
+  std::vector<std::uint32_t> positions;
   for (std::string_view operands = take_until(text, ')'); !operands.empty();) {
-    op.operands.push_back(computation.ops.size());
-    computation.ops.push_back({"", "parameter", arrays_in(take_until(operands, ','))});
+    positions.push_back(static_cast<std::uint32_t>(computation.ops.size()));
+    const std::span<const Array> results = storage.keep(arrays_in(take_until(operands, ',')));
+    computation.ops.push_back({"", "parameter", results});
   }
+  op.operands = storage.keep(positions);
   while (!text.empty()) {
     std::string_view attribute = trim(take_until(text, ','));
     if (consume(attribute, "replica_groups=")) op.groups = groups_in(attribute);
     if (consume(attribute, "custom_call_target=\"")) op.target = take_until(attribute, '"');
   }
   computation.root = computation.ops.size();
-  computation.ops.push_back(std::move(op));
+  computation.ops.push_back(op);
   return computation;
 }
 

@@ -70,7 +70,7 @@ struct State {
 class BeamSearch {
  public:
   BeamSearch(const std::vector<Slot>& slots, std::uint32_t expected)
-      : slots_(slots), expected_(expected) {}
+      : slots_(slots), expected_(expected), places_(slots.size() + 1, kNoSlot) {}
 
   /// Extends the search by the next kernel.
   void add(const Hint& hint) {
@@ -78,20 +78,19 @@ class BeamSearch {
     next_.clear();
     for (std::uint32_t i = 0; i < last.size(); ++i) {
       const State& from = last[i];
-      next_.push_back({from.slot, from.cost + kUnexplainedCost, i});
+      offer({from.slot, from.cost + kUnexplainedCost, i});
       if (from.slot == kNoSlot) {
         begin_anywhere(hint, from, i);
         continue;
       }
-      next_.push_back(
-          {from.slot, from.cost + cost_to_continue(hint, from.slot), i, State::Move::kContinue});
+      offer({from.slot, from.cost + cost_to_continue(hint, from.slot), i, State::Move::kContinue});
       begin_from(hint, from.slot + 1, from.cost, i);
       for (const std::uint32_t target : slots_[from.slot].jumps) {
         begin_from(hint, target, from.cost, i);
       }
     }
     for (const std::uint32_t slot : hint.named.first(std::min(hint.named.size(), kBeamWidth))) {
-      next_.push_back({slot, last[0].cost + kJumpCost, 0, State::Move::kBegin, true});
+      offer({slot, last[0].cost + kJumpCost, 0, State::Move::kBegin, true});
     }
     prune();
   }
@@ -142,7 +141,7 @@ class BeamSearch {
     for (std::uint32_t slot = first; slot < slots_.size() && slot - first <= kMaxSkippedSlots;
          ++slot) {
       if (const int own = cost_to_begin(hint, slot); own != kImpossible) {
-        next_.push_back({slot, cost + own, before, State::Move::kBegin, skipped_library});
+        offer({slot, cost + own, before, State::Move::kBegin, skipped_library});
       }
       cost += slots_[slot].only_moves ? kMinorCost : kUnusualCost;
       if (slots_[slot].kind == Slot::Kind::kLibrary) skipped_library = true;
@@ -154,21 +153,35 @@ class BeamSearch {
       int cost = cost_to_begin(hint, slot);
       if (slot != expected_) cost += kMinorCost;
       if (cost < kImpossible) {
-        next_.push_back({slot, from.cost + cost, before, State::Move::kBegin});
+        offer({slot, from.cost + cost, before, State::Move::kBegin});
       }
     }
   }
 
-  /// Makes a new layer from the cheapest candidates, with one for each slot.
+  /// Returns where the candidate for a slot is in `next_`, or kNoSlot if it has none.
+  std::uint32_t& place_of(std::uint32_t slot) {
+    return places_[std::min<std::size_t>(slot, slots_.size())];
+  }
+
+  /// Keeps `state` as its slot's candidate, unless an earlier one is as cheap.
+  void offer(const State& state) {
+    std::uint32_t& place = place_of(state.slot);
+    if (place == kNoSlot) {
+      place = static_cast<std::uint32_t>(next_.size());
+      next_.push_back(state);
+    } else if (state.cost < next_[place].cost) {
+      next_[place] = state;
+    }
+  }
+
+  /// Makes a new layer from the cheapest candidates.
   void prune() {
-    std::ranges::stable_sort(next_, {}, [](const State& s) { return std::pair(s.slot, s.cost); });
-    const auto same_slot = [](const State& a, const State& b) { return a.slot == b.slot; };
-    next_.erase(std::unique(next_.begin(), next_.end(), same_slot), next_.end());
+    for (const State& state : next_) place_of(state.slot) = kNoSlot;
+    const int max_cost = std::ranges::min(next_, {}, &State::cost).cost + kMaxCostBehind;
+    std::erase_if(next_, [&](const State& state) { return state.cost > max_cost; });
     // The unsigned difference wraps, so among equal costs the slots from `expected_` on come first.
     std::ranges::sort(next_, {},
                       [&](const State& s) { return std::pair(s.cost, s.slot - expected_); });
-    const int max_cost = next_[0].cost + kMaxCostBehind;
-    std::erase_if(next_, [&](const State& state) { return state.cost > max_cost; });
     layers_.emplace_back(next_.begin(),
                          next_.begin() + std::min<std::ptrdiff_t>(std::ssize(next_), kBeamWidth));
   }
@@ -178,6 +191,7 @@ class BeamSearch {
   std::vector<std::vector<State>> layers_{
       {State{}}};  // one more than kernels; cheapest state first
   std::vector<State> next_;
+  std::vector<std::uint32_t> places_;  // by slot, and then for kNoSlot
 };
 
 /// Returns the placements that can be trusted. Between two generated kernels, one library call too

@@ -31,11 +31,14 @@ std::optional<Stat> stat_named(std::string_view name) {
   return std::nullopt;
 }
 
-std::optional<std::int64_t> StatValue::parsed() const {
-  if (const auto small = parse_number<std::int64_t>(text)) return small;
+bool StatValue::parse(std::int64_t& value) const {
+  if (const auto small = parse_number<std::int64_t>(text)) {
+    value = *small;
+    return true;
+  }
   const auto large = parse_number<std::uint64_t>(text);
-  if (!large) return std::nullopt;
-  return static_cast<std::int64_t>(*large);
+  value = static_cast<std::int64_t>(large.value_or(0));
+  return large.has_value();
 }
 
 }  // namespace laptime::xla

@@ -103,11 +103,15 @@ struct StatValue {
   /// An id of 64 bits is returned as a signed number, however it was written.
   [[nodiscard]] std::optional<std::int64_t> integer() const {
     if (is_number) return number;
-    return parsed();
+    std::int64_t value = 0;
+    if (!parse(value)) return std::nullopt;
+    return value;
   }
 
  private:
-  [[nodiscard]] std::optional<std::int64_t> parsed() const;
+  // If this returned an optional, GCC would pass every result of `integer` through memory, where
+  // the wide load that follows stalls on the narrow stores.
+  bool parse(std::int64_t& value) const;
 };
 
 class Event {

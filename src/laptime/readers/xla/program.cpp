@@ -18,7 +18,7 @@ std::optional<double> operand_bytes(hlo::LocatedOp at) {
   for (std::size_t i = 0; i < at.op->operands.size(); ++i) {
     const hlo::Array* input = at.computation->input(*at.op, i);
     if (input == nullptr) return std::nullopt;
-    const std::optional<double> bytes = input->bytes();
+    const std::optional<double> bytes = input->stored_bytes;
     if (!bytes) return std::nullopt;
     total += *bytes;
   }
@@ -88,7 +88,8 @@ const hlo::Op* op_with_best_path(const hlo::Description& description, const hlo:
 }
 
 /// Returns the name that XLA gives to the kernel that it generates for an op.
-std::string kernel_name(std::string name) {
+std::string kernel_name(std::string_view op) {
+  std::string name(op);
   std::ranges::replace_if(
       name, [](char c) { return c == '.' || c == '-'; }, '_');
   return name;
@@ -103,7 +104,7 @@ OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase o
   if (path.phase == Phase::kUnknown) path.phase = outside_gradients;
   OpMeaning meaning{static_cast<InstructionId>(symbols.instructions.size())};
   symbols.instructions.push_back(
-      {description.operation, path.phase, std::move(path.scope), origin.source});
+      {description.operation, path.phase, std::move(path.scope), std::string(origin.source)});
   meaning.control_flow = op.is_control_flow();
   meaning.is_copy = description.operation.category == Category::kCopy;
   if (meaning.is_copy) meaning.direction = direction_of(description.main);
@@ -114,45 +115,57 @@ OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase o
 }
 
 Program::Program(hlo::Module module, Symbols& symbols)
-    : module_(std::move(module)), symbols_(symbols) {
-  const bool trains = std::ranges::any_of(module_.computations, [](const hlo::Computation& one) {
-    return std::ranges::any_of(one.ops, [](auto& op) { return contains(op.path, "transpose("); });
-  });
-  for (const hlo::Computation& computation : module_.computations) index(computation, trains);
-}
-
-/// Enters a computation's ops in `ops_`. In a program that trains, an op that is outside the
-/// gradients but uses them belongs to the optimiser.
-void Program::index(const hlo::Computation& computation, bool trains) {
-  std::vector<bool> uses_gradients;
-  for (const hlo::Op& op : computation.ops) {
-    uses_gradients.push_back(
-        contains(op.path, "transpose(") ||
-        std::ranges::any_of(op.operands, [&](auto i) { return uses_gradients[i]; }));
-    const bool updates =
-        uses_gradients.back() && contains(op.path, "/") && hlo::collective_of(op.opcode).empty();
-    Phase phase = trains ? Phase::kUnknown : Phase::kForward;
-    if (updates) phase = Phase::kOptimiser;
-    ops_[op.name] = {{&computation, &op}, phase};
-    for (const std::size_t operand : op.operands) {
-      const hlo::Op* source = &computation.ops[operand];
-      if (source->is_any({"bitcast", "get-tuple-element"}) && !source->operands.empty()) {
-        source = &computation.ops[source->operands[0]];
-      }
-      std::optional<hlo::LocatedOp>& user = ops_[source->name].user;
-      if (!user && !launches_nothing(op)) user = {&computation, &op};
+    : module_(std::move(module)), symbols_(symbols), entries_(module_.computations.size()) {
+  for (const hlo::Computation& computation : module_.computations) {
+    for (const hlo::Op& op : computation.ops) {
+      if (!trains_) trains_ = contains(op.path, "transpose(");
+      const std::size_t id = index_of(names_.intern(op.name));
+      if (id >= by_name_.size()) by_name_.emplace_back();
+      by_name_[id] = {&computation, &op};
     }
   }
 }
 
+/// In a program that trains, an op that is outside the gradients but uses them belongs to the
+/// optimiser.
+std::vector<Program::Entry> Program::entries_of(const hlo::Computation& computation) const {
+  std::vector<Entry> entries;
+  entries.reserve(computation.ops.size());
+  std::vector<bool> uses_gradients;
+  for (const hlo::Op& op : computation.ops) {
+    uses_gradients.push_back(
+        std::ranges::any_of(op.operands, [&](auto i) { return uses_gradients[i]; }) ||
+        contains(op.path, "transpose("));
+    const bool updates =
+        uses_gradients.back() && contains(op.path, "/") && hlo::collective_of(op.opcode).empty();
+    Phase phase = trains_ ? Phase::kUnknown : Phase::kForward;
+    if (updates) phase = Phase::kOptimiser;
+    entries.push_back({phase});
+    if (launches_nothing(op)) continue;
+    for (std::size_t operand : op.operands) {
+      const hlo::Op& source = computation.ops[operand];
+      if (source.is_any({"bitcast", "get-tuple-element"}) && !source.operands.empty()) {
+        operand = source.operands[0];
+      }
+      if (entries[operand].user == nullptr) entries[operand].user = &op;
+    }
+  }
+  return entries;
+}
+
 std::optional<OpMeaning> Program::meaning(std::string_view name) {
-  const auto found = ops_.find(name);
-  if (found == ops_.end()) return std::nullopt;
-  Entry& entry = found->second;
+  const std::size_t id = index_of(names_.intern(name));
+  if (id >= by_name_.size() || by_name_[id].op == nullptr) return std::nullopt;
+  const hlo::LocatedOp at = by_name_[id];
+  std::vector<Entry>& entries = entries_[index_of(at.computation - module_.computations.data())];
+  if (entries.empty()) entries = entries_of(*at.computation);
+  Entry& entry = entries[index_of(at.op - at.computation->ops.data())];
   if (!entry.meaning) {
-    hlo::Description description = hlo::describe(module_, entry.at);
-    if (entry.user) hlo::undo_split_k(module_, *entry.user, description);
-    entry.meaning = add_op(description, *entry.at.op, entry.outside_gradients, symbols_);
+    hlo::Description description = hlo::describe(module_, at);
+    if (entry.user != nullptr) {
+      hlo::undo_split_k(module_, {at.computation, entry.user}, description);
+    }
+    entry.meaning = add_op(description, *at.op, entry.outside_gradients, symbols_);
   }
   return entry.meaning;
 }
@@ -180,7 +193,7 @@ void Program::add_slot(hlo::LocatedOp at) {
 void Program::flatten_control_flow(const hlo::Op& op, int depth) {
   const auto here = [&] { return static_cast<std::uint32_t>(schedule_.size()); };
   // A loop's condition runs before its body.
-  std::vector<std::size_t> called = op.called;
+  std::vector<std::size_t> called(op.called.begin(), op.called.end());
   if (op.opcode == "while") std::ranges::reverse(called);
   // These are the slots at which each computation begins, and then the slot after them all.
   std::vector<std::uint32_t> starts{here()};

@@ -53,20 +53,23 @@ class Program {
 
  private:
   struct Entry {
-    hlo::LocatedOp at;
     Phase outside_gradients;
     std::optional<OpMeaning> meaning;
-    std::optional<hlo::LocatedOp> user;  ///< The first op that uses the result, past any bitcast.
+    const hlo::Op* user = nullptr;  ///< The first op that uses the result, past any bitcast.
   };
 
-  void index(const hlo::Computation& computation, bool trains);
+  [[nodiscard]] std::vector<Entry> entries_of(const hlo::Computation& computation) const;
   void flatten(std::size_t computation, int depth);
   void flatten_control_flow(const hlo::Op& op, int depth);
   void add_slot(hlo::LocatedOp at);
 
   hlo::Module module_;
   Symbols& symbols_;
-  std::unordered_map<std::string_view, Entry> ops_;
+  bool trains_ = false;
+  StringPool names_;
+  std::vector<hlo::LocatedOp> by_name_{hlo::LocatedOp{}};  // by the id in names_
+  // By computation and op. Most computations are inside fusions, and never need theirs.
+  std::vector<std::vector<Entry>> entries_;
   std::vector<bool> flattened_;  // by computation; empty until the schedule is wanted
   std::vector<Slot> schedule_;
   std::map<std::string, std::vector<std::uint32_t>, std::less<>> by_kernel_;

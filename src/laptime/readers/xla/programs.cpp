@@ -55,8 +55,9 @@ Program* Programs::program_of(const Event& event) {
 
 OpMeaning Programs::from_stats(const Event& event, std::string_view op) {
   // Without HLO text, all that is known is the op's name, which begins with its opcode.
-  const hlo::Computation name_only{{{std::string(op), std::string(hlo::without_number(op))}}};
-  const std::optional<hlo::Computation> parsed = hlo::parse_op_text(event.name);
+  const hlo::Computation name_only{{{op, hlo::without_number(op)}}};
+  hlo::Storage storage;
+  const std::optional<hlo::Computation> parsed = hlo::parse_op_text(event.name, storage);
   const bool has_text = parsed.has_value();
   hlo::Computation text = parsed.value_or(name_only);
   hlo::Op& own = text.ops[text.root];
