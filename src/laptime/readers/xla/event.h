@@ -143,10 +143,10 @@ class Event {
 
   /// These three apply both to a GPU's work and to the host's call that launched it.
   [[nodiscard]] bool is_memset() const {
-    return has(Stat::kMemsetDetails) || name.starts_with("Memset");
+    return has(Stat::kMemsetDetails) || name.starts_with(std::string_view("Memset"));
   }
   [[nodiscard]] bool is_copy() const {
-    return has(Stat::kCopyDetails) || name.starts_with("Memcpy");
+    return has(Stat::kCopyDetails) || name.starts_with(std::string_view("Memcpy"));
   }
   [[nodiscard]] Correlation correlation() const {
     const std::int64_t id = number(Stat::kCorrelation).value_or(-1);

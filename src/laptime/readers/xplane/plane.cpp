@@ -69,7 +69,7 @@ void Plane::note_damage(const DamagedInput& found) {
   if (!damage) damage = found.warning();
 }
 
-const Plane::StatName& Plane::stat_name(std::int64_t id) const {
+inline const Plane::StatName& Plane::stat_name(std::int64_t id) const {
   static const StatName none;
   const StatName* found = names_.find(id);
   return found != nullptr ? *found : none;
