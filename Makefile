@@ -19,6 +19,7 @@ FUZZ_BUILD = $(BUILD)-fuzz
 FUZZ_TARGETS = fuzz-text fuzz-xplane fuzz-nsight fuzz-rocpd fuzz-logs fuzz-events
 VENV = $(BUILD)/venv
 LARGE_VENV = $(BUILD)/venv-large
+PEERS_VENV = $(BUILD)/venv-traces
 BARE_PYTHONS = $(addprefix $(BUILD)/python-,3.9 3.10 3.15)
 TOOLCHAIN = $(BUILD)/toolchain
 WITH_TOOLCHAIN = -DCMAKE_TOOLCHAIN_FILE=$(abspath cmake/portable.cmake) \
@@ -55,8 +56,8 @@ export CMAKE_FLAGS
 export PYTHONDONTWRITEBYTECODE = 1
 
 .PHONY: all demo python test test-only test-all dist bench bench-causes bench-history bench-hook bench-load \
-  bench-operators bench-pages bench-traces lint lint-alone lint-build format sanitize sanitize-address sanitize-thread address-build \
-  thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome large-tools portable clean
+  bench-operators bench-pages bench-profiler bench-traces lint lint-alone lint-build format sanitize \
+  sanitize-address sanitize-thread address-build thread-build fuzz fuzz-build $(FUZZ_TARGETS) clang biome large-tools portable clean
 
 all:
 	@scripts/install-packages.sh build
@@ -133,7 +134,7 @@ dist: portable
 
 bench:
 	$(MAKE) --keep-going --jobs=1 bench-load bench-operators bench-traces bench-pages bench-causes bench-hook \
-	  bench-history
+	  bench-history bench-profiler
 
 # RECORDINGS=DIR scores those, in place of the small ones that are committed.
 bench-causes: all
@@ -164,9 +165,16 @@ bench-pages: all
 	@scripts/python-env.sh $(LARGE_VENV) test large
 	$(LARGE_VENV)/bin/python benchmarks/pages.py $(BUILD)/laptime --work $(BUILD)/bench
 
-bench-traces: python
+bench-profiler: python
+	$(IN_PLACE) $(VENV)/bin/python benchmarks/overhead.py
+
+# TRACES_FLAGS can choose parts, as "--only 'speed/*'" does, or add a release: "--baseline PROGRAM".
+bench-traces: all
 	@scripts/install-packages.sh bench
-	$(IN_PLACE) $(VENV)/bin/python benchmarks/bench.py $(BUILD)/laptime --work $(BUILD)/bench
+	@scripts/python-env.sh $(PEERS_VENV) pip
+	$(PEERS_VENV)/bin/python -m pip install -q --root-user-action ignore --group trace-peers
+	python3 benchmarks/bench.py $(BUILD)/laptime --work $(BUILD)/bench --peers $(PEERS_VENV)/bin \
+	  $(TRACES_FLAGS)
 
 clang:
 	@scripts/install-packages.sh build test clang

@@ -33,6 +33,10 @@ LAUNCHES = [
     for i in range(KERNELS_PER_STEP)
 ]
 
+# What can be different for every kernel of a PyTorch trace, and so make a line of its own.
+VARIETIES = "shapes", "annotations", "names"
+
+# Writes an input of this size in this folder.
 Writer = Callable[[Path, int], Path]
 
 
@@ -57,8 +61,8 @@ def write_text(
     return path
 
 
-def kineto(folder: Path, kernels: int) -> Path:
-    """As PyTorch does, it writes all the operators before any kernel."""
+def kineto(folder: Path, kernels: int, distinct: str | None = None) -> Path:
+    """As PyTorch does, it writes all operators before any kernel. `distinct` is in VARIETIES."""
 
     def event(category: str, name: str, start: int, length: int, args: str) -> str:
         place = '"pid":0,"tid":7' if category == "kernel" else '"pid":40,"tid":40'
@@ -70,8 +74,16 @@ def kineto(folder: Path, kernels: int) -> Path:
     def operators() -> Iterator[str]:
         yield event("user_annotation", f"ProfilerStep#{TEMPLATE_STEP}", STEP_START, PERIOD - 1, "")
         for i, k, t in LAUNCHES:
-            args = f'"External id":{i},"Input type":["c10::BFloat16"],"Input Dims":[[{k + 1},4096]]'
-            yield event("cpu_op", "aten::gelu", t - 500, LAUNCH_LENGTH + 1000, args)
+            if distinct == "annotations":
+                yield event(
+                    "user_annotation", f"request({i})run", t - 600, LAUNCH_LENGTH + 1200, ""
+                )
+            name, dims = "aten::gelu", [[k + 1, 4096]]
+            if distinct == "shapes":
+                name, dims = "aten::mm", [[i, 16], [16, 16]]
+            types = json.dumps(["c10::BFloat16"] * len(dims))
+            args = f'"External id":{i},"Input type":{types},"Input Dims":{dims}'
+            yield event("cpu_op", name, t - 500, LAUNCH_LENGTH + 1000, args)
 
     def activities() -> Iterator[str]:
         for i, k, t in LAUNCHES:
@@ -80,7 +92,8 @@ def kineto(folder: Path, kernels: int) -> Path:
                 f'{ids},"device":0,"context":1,"stream":7,"registers per thread":18,'
                 '"shared memory":0,"grid":[96,1,1],"block":[256,1,1]'
             )
-            yield event("kernel", NAMES[k], t + KERNEL_DELAY, KERNEL_LENGTH, args)
+            name = f"generated_{i}x_kernel" if distinct == "names" else NAMES[k]
+            yield event("kernel", name, t + KERNEL_DELAY, KERNEL_LENGTH, args)
             yield event("cuda_runtime", "cudaLaunchKernel", t, LAUNCH_LENGTH, f'{ids},"cbid":211')
 
     opening = (
@@ -293,7 +306,7 @@ def xplane(folder: Path, kernels: int) -> Path:
 
     fixed = [b"".join(stat(*item) for item in kernel_stats(k).items()) for k in range(len(NAMES))]
     on_host = stat("device_id", 0) + stat("context_id", "$$1")
-    host = event(len(NAMES), STEP_START, PERIOD - 1, stat("step_num", TEMPLATE_STEP))
+    host = event(len(NAMES), STEP_START, 2**35 // 1000 - 1, stat("step_num", TEMPLATE_STEP))
     device = b""
     for i, k, t in LAUNCHES:
         correlation = (TEMPLATE_STEP << 14) + i % KERNELS_PER_STEP

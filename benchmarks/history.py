@@ -52,7 +52,7 @@ ASV_MIN_SEGMENT = 2  # the default `min_size` of its `detect_regressions`
 SLOWER_EXAMPLE = EXAMPLE.with_name("dit-fp32-ffn.json.gz")
 PROFILES = 1000
 FIRST_SLOWER_PROFILE = 600
-MAX_SECONDS = 10
+MAX_OVER_PARSING = 20  # times what Python's json takes to read the profiles
 ROUNDS = 3
 
 # Given a series, returns the index of the first run after each change.
@@ -300,7 +300,7 @@ def many_profiles(laptime: Path, work: Path) -> list[Check]:
     wrong = set(found) ^ {paths[FIRST_SLOWER_PROFILE - 1].name}
     return [
         ("Changes missed or false, profiles", len(wrong), 0),
-        (f"Seconds for {PROFILES} profiles", median(seconds), MAX_SECONDS),
+        (f"Time over parsing, {PROFILES} profiles", median(ratios), MAX_OVER_PARSING),
     ]
 
 

@@ -18,29 +18,24 @@ def write_job(folder: Path, ranks: int, texts: list[bytes]) -> Path:
         gzip.compress(re.sub(rb'"distributedInfo"', b'"replaced"', text.lstrip()[1:]), 6)
         for text in texts
     ]
-    unfinished = folder.with_suffix(".tmp")
-    unfinished.mkdir(exist_ok=True)
+    folder.mkdir()
     for rank in range(ranks):
         head = b'{"distributedInfo": {"rank": %d, "world_size": %d},' % (rank, ranks)
-        (unfinished / f"rank{rank}.json.gz").write_bytes(
+        (folder / f"rank{rank}.json.gz").write_bytes(
             gzip.compress(head) + bodies[rank % len(bodies)]
         )
-    return unfinished.rename(folder)
+    return folder
 
 
 def copies_job(work: Path, trace: Path, ranks: int) -> Path:
     """Every rank is the one trace, so the job has as many lines as a large model."""
     folder = work / f"{trace.name.split('.')[0]}-{ranks}-ranks"
-    if folder.exists():
-        return folder
     return write_job(folder, ranks, [gzip.decompress(trace.read_bytes())])
 
 
 def fsdp_job(work: Path, ranks: int, size: int) -> Path:
     """One FSDP group, dense in collectives, with at least `size` bytes of JSON for each rank."""
     folder = work / f"fsdp-{ranks}-ranks"
-    if folder.exists():
-        return folder
     listed = [str(rank) for rank in range(ranks)]
     if ranks > MAX_LISTED_RANKS:
         listed[MAX_LISTED_RANKS - 1 : -1] = ["..."]

@@ -2,13 +2,18 @@
 
 import contextlib
 import io
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from statistics import median
 
+from checks import report
+
 import laptime
+
+MAX_OFF_OVER_EMPTY = 5
 
 
 def microseconds(step: Callable[[], AbstractContextManager[laptime.Step]], count: int) -> float:
@@ -39,3 +44,17 @@ def step_costs() -> dict[str, float]:
     return dict(
         zip(("empty", "off", "logging"), map(median, zip(*rounds, strict=True)), strict=True)
     )
+
+
+def main() -> int:
+    costs = step_costs()
+    for name, cost in costs.items():
+        print(f"A step, {name:24} {cost:7.2f} µs, {cost / costs['empty']:.1f}x the empty block")
+    ratio = costs["off"] / costs["empty"]
+    return report(
+        [("A step with the profiler off, over an empty block", ratio, MAX_OFF_OVER_EMPTY)]
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

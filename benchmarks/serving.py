@@ -6,21 +6,21 @@ import resource
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import bare_client
 from checks import Check, report
 
 SERVER = Path(__file__).resolve().parent.parent / "tests/measure/load/scripted_server.py"
 
-MAX_TTFT_ERROR_MS = 1
-MAX_VIDEO_ERROR_MS = 20
-STREAMS = 2000
-MAX_MICROSECONDS_PER_EVENT = 10
+# Of a bare client's times, which are about 50 ms to a first token and 1 s for a video.
+MAX_ERROR_PERCENT = 2
+STREAMS, STREAM_TOKENS = 2000, 500
+MAX_OVER_BARE_CPU = 1.5
 MAX_SHARE_OF_PEER_CPU = 0.1
 MAX_DISAGREEMENT_PERCENT = 5
 
@@ -58,33 +58,37 @@ def load(laptime: Path, url: str, options: str) -> tuple[Any, float]:
 
 
 def accuracy(laptime: Path) -> list[Check]:
+    """A busy host wakes every client late, so the truth is what a bare client sees."""
     generation = 1.003  # no multiple of a polling interval
     with server(f"--ttft 0.05 --itl 0.005 --generation {generation}") as url:
         text, _ = load(laptime, url, "--num-prompts 200 --request-rate 20 --output-len 16")
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            f"{url}/seen"
-        ) as seen:
-            truth = 1e3 * median(request["ttft"] for request in json.load(seen))
-        checks: list[Check] = [
-            ("Error of median TTFT, ms", abs(text["median_ttft_ms"] - truth), MAX_TTFT_ERROR_MS)
-        ]
+        ttft = median(bare_client.first_token_seconds(url) for _ in range(100))
+        pairs = {"median TTFT": (text["median_ttft_ms"] / 1e3, ttft)}
+        latency = median(bare_client.video_seconds(url) for _ in range(5))
         for backend in "video", "video-sync":
             video, _ = load(laptime, url, f"--dataset A --backend {backend}")
-            error = 1e3 * max(abs(latency - generation) for latency in video["latencies"])
-            checks.append((f"Worst error, {backend}, ms", error, MAX_VIDEO_ERROR_MS))
+            worst = max(video["latencies"], key=lambda one: abs(one - latency))
+            pairs[f"worst {backend}"] = worst, latency
+    checks: list[Check] = []
+    for name, (ours, bare) in pairs.items():
+        print(f"{name:20} laptime {1e3 * ours:8.2f} ms   a bare client {1e3 * bare:8.2f} ms")
+        checks.append((f"Error of {name}, %", 100 * abs(ours / bare - 1), MAX_ERROR_PERCENT))
     return checks
 
 
 def many_streams(laptime: Path, gap: float) -> list[Check]:
     """With long gaps, each event costs a read of its own; with short ones, some share a read."""
-    with server(f"--itl {gap} --in-step --gather {STREAMS}") as url:
-        result, cpu = load(laptime, url, f"--num-prompts {STREAMS} --output-len 500")
+    options = f"--itl {gap} --in-step --gather {STREAMS}"
+    with server(options) as url:
+        result, cpu = load(laptime, url, f"--num-prompts {STREAMS} --output-len {STREAM_TOKENS}")
+    with server(options) as url:
+        bare_cpu = bare_client.cpu_to_drain(url, STREAMS, STREAM_TOKENS)
     events = result["output_events"]
     print(
         f"{result['max_concurrent_requests']} streams, {events / result['duration']:.0f} events/s: "
-        f"{events / cpu:.0f} events per CPU second"
+        f"{events / cpu:.0f} events per CPU second; a bare client {events / bare_cpu:.0f}"
     )
-    return [(f"CPU µs per event, gaps of {gap} s", 1e6 * cpu / events, MAX_MICROSECONDS_PER_EVENT)]
+    return [(f"CPU time over a bare client's, gaps of {gap} s", cpu / bare_cpu, MAX_OVER_BARE_CPU)]
 
 
 def aiperf(program: Path, url: str, requests: int) -> tuple[Any, float]:

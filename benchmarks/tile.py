@@ -39,11 +39,9 @@ def repeated(text: bytes, times: int, period_us: int | None = None) -> Iterator[
     yield text[last - 1 :]
 
 
-def tile(source: Path, target: Path, times: int, level: int = 6) -> Path:
-    """The source is gzipped. So is the target, at that level, if its name says so."""
-    unfinished = target.with_suffix(".tmp")
-    gzipped = target.suffix == ".gz"
-    with gzip.open(unfinished, "wb", level) if gzipped else unfinished.open("wb") as out:
+def tile(source: Path, target: Path, times: int) -> Path:
+    """The source is gzipped. So is the target, if its name says so."""
+    with gzip.open(target, "wb", 6) if target.suffix == ".gz" else target.open("wb") as out:
         for piece in repeated(gzip.decompress(source.read_bytes()), times):
             out.write(piece)
-    return unfinished.rename(target)
+    return target

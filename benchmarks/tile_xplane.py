@@ -113,7 +113,9 @@ def tile_xplane(space: bytes, target: Path, times: int, own_programs: bool = Fal
             if tag == LINE and isinstance(value, bytes):
                 yield field(LINE, tiled_line(value, times, period, by_id))
             elif tag == METADATA and isinstance(value, bytes) and copies_programs:
-                yield from (program_copy(value, turn * by_name[b"program_id"]) for turn in range(times))
+                yield from (
+                    program_copy(value, turn * by_name[b"program_id"]) for turn in range(times)
+                )
             else:
                 yield whole
 

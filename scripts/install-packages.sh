@@ -24,7 +24,7 @@ packages_of() {
     hip) echo hipcc libamdhip64-dev librocprim-dev ;;
     test) echo libgtest-dev librapidcheck-dev gzip openssl python3 sqlite3 zip zsh zstd ;;
     browser) echo chromium fonts-dejavu-core git ;;
-    bench) echo gzip python3 time ;;
+    bench) echo gzip python3 time zstd ;;
     clang)
       # Debian keeps the sanitizers and libFuzzer in a package of their own; Ubuntu 22.04 does not.
       echo clang

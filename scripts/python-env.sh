@@ -15,6 +15,7 @@ packages_of() {
     large) echo accelerate gguf jax lightning playwright ray safetensors tensorboard torch \
       transformers ;;
     jax) echo jax ;;
+    pip) echo 'pip>=25.1' ;; # for the dependency groups in pyproject.toml
     peer) echo aiperf ;;
     history) echo apache-otava asv ;;
     nvcc) echo 'cuda-toolkit[cccl,crt,cublas,cudart,nvcc,nvvm]==13.0.*' ;;
