@@ -2,8 +2,8 @@
 // compute.
 #pragma once
 
+#include "laptime/base/paged_table.h"
 #include "laptime/base/sorted.h"
-#include "laptime/base/table.h"
 #include "laptime/base/time.h"
 
 namespace laptime {
@@ -38,7 +38,7 @@ class IntervalSet {
   }
 
  private:
-  Table<Interval> intervals_;  // disjoint and in order
+  PagedTable<Interval> intervals_;  // disjoint and in order
   mutable std::size_t hint_ = 0;
 };
 

@@ -36,7 +36,7 @@ class TableIndex {
     Value value;
   };
 
-  mutable Table<Entry> entries_;
+  mutable PagedTable<Entry> entries_;
   mutable bool is_sorted_ = true;
   mutable std::size_t hint_ = 0;
 };

@@ -1,4 +1,5 @@
-// Sorts a Table of any size: pieces that fit in memory become sorted runs, which are then merged.
+// Sorts a PagedTable of any size: pieces that fit in memory become sorted runs, which are then
+// merged.
 #pragma once
 
 #include <algorithm>
@@ -6,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "laptime/base/paged_table.h"
 #include "laptime/base/sorted.h"
-#include "laptime/base/table.h"
 
 namespace laptime {
 namespace table_sort {
@@ -20,7 +21,7 @@ constexpr std::size_t kMaxMergedRuns = 128;
 /// Sorts the pieces of `rows` that are out of order. Returns where each sorted run begins, and then
 /// the table's size. Profilers write long sorted runs, which are only read.
 template <typename T>
-std::vector<std::size_t> make_runs(Table<T>& rows, const auto& before) {
+std::vector<std::size_t> make_runs(PagedTable<T>& rows, const auto& before) {
   constexpr std::size_t kPieceRows = kPieceBytes / sizeof(T);
   std::vector<std::size_t> starts{0};
   std::vector<T> piece;
@@ -46,8 +47,8 @@ std::vector<std::size_t> make_runs(Table<T>& rows, const auto& before) {
 
 /// Moves the runs between `bounds` to the end of `merged`, in order.
 template <typename T>
-void merge_runs(Table<T>& rows, std::span<const std::size_t> bounds, const auto& before,
-                Table<T>& merged) {
+void merge_runs(PagedTable<T>& rows, std::span<const std::size_t> bounds, const auto& before,
+                PagedTable<T>& merged) {
   struct Head {
     T value;
     std::size_t row;
@@ -83,11 +84,11 @@ void merge_runs(Table<T>& rows, std::span<const std::size_t> bounds, const auto&
 
 /// Sorts `rows` stably. `before` takes two rows.
 template <typename T>
-void stable_sort(Table<T>& rows, const auto& before) {
+void stable_sort(PagedTable<T>& rows, const auto& before) {
   using table_sort::kMaxMergedRuns;
   std::vector<std::size_t> bounds = table_sort::make_runs(rows, before);
   while (bounds.size() > 2) {
-    Table<T> merged(rows.pager());
+    PagedTable<T> merged(rows.pager());
     std::vector<std::size_t> merged_bounds{0};
     for (std::size_t run = 0; run + 1 < bounds.size(); run += kMaxMergedRuns) {
       const std::size_t count = std::min(kMaxMergedRuns + 1, bounds.size() - run);
@@ -101,7 +102,7 @@ void stable_sort(Table<T>& rows, const auto& before) {
 
 /// Sorts `rows` stably by `key`.
 template <typename T, typename Key = std::identity>
-void stable_sort_by(Table<T>& rows, const Key& key = {}) {
+void stable_sort_by(PagedTable<T>& rows, const Key& key = {}) {
   stable_sort(rows,
               [&](const T& a, const T& b) { return std::invoke(key, a) < std::invoke(key, b); });
 }

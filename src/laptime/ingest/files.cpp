@@ -27,7 +27,7 @@ namespace {
 // A saved profile is read whole, so this bounds the memory that a damaged one can take.
 constexpr std::size_t kMaxSavedProfileBytes = std::size_t{1} << 30U;
 // Each file in progress holds a whole Trace, so this bounds memory on a machine of many cores.
-constexpr int kMaxFilesAtOnce = 8;
+constexpr int kMaxFilesAtOnce = 16;
 
 void read_saved_profile(Source& source, const StepOptions& wanted, ReadFile& file) {
   file.profile = deserialise(read_all(source, kMaxSavedProfileBytes));

@@ -66,7 +66,7 @@ GraphLaunch GraphMaker::launch_of(const Call& call, const Scope& outer) const {
 }
 
 std::vector<CapturedGraph> GraphMaker::captured() const {
-  Table<Call> calls(trace_.pager());
+  PagedTable<Call> calls(trace_.pager());
   for (Row row = 0; row < trace_.calls.size(); ++row) {
     const Call& call = trace_.calls[row];
     const bool brackets =

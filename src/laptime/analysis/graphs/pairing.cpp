@@ -68,7 +68,7 @@ bool suits_operator(Category operation, std::span<const Category> kernels) {
 }
 
 bool suits_operators(const Replay& replay, const CapturedGraph& graph) {
-  const Table<Work>& work = replay.trace.work;
+  const PagedTable<Work>& work = replay.trace.work;
   using Kernels = std::vector<std::pair<StringId, GridSize>>;
   std::map<std::tuple<std::string, Inputs, std::size_t>, Kernels> kernels_of_operator;
   for (std::size_t next = 0; next < replay.rows.size();) {

@@ -12,7 +12,7 @@ namespace laptime {
 /// One replay's work, in order of start.
 struct Replay {
   const Trace& trace;
-  const Table<Category>& categories;  ///< Of all the trace's work.
+  const PagedTable<Category>& categories;  ///< Of all the trace's work.
   std::span<const Row> rows;
 };
 

@@ -31,7 +31,7 @@ struct LaunchedWork {
   Row row;
 };
 
-std::vector<Row> rows_in(const Table<LaunchedWork>& work, std::size_t first, std::size_t end) {
+std::vector<Row> rows_in(const PagedTable<LaunchedWork>& work, std::size_t first, std::size_t end) {
   std::vector<Row> rows;
   for (std::size_t i = first; i < end; ++i) rows.push_back(work[i].row);
   return rows;
@@ -63,7 +63,7 @@ bool has_same_inputs(const GraphCandidate& a, const GraphCandidate& b) {
 
 class ReplayDescriber {
  public:
-  ReplayDescriber(const Table<Category>& categories, const Links& links,
+  ReplayDescriber(const PagedTable<Category>& categories, const Links& links,
                   std::span<const CapturedGraph> captures, Trace& trace)
       : categories_(categories), links_(links), trace_(trace) {
     if (count_captures(trace) > 0) own_captures_ = maker().captured();
@@ -221,14 +221,14 @@ class ReplayDescriber {
     }
   }
 
-  const Table<Category>& categories_;
+  const PagedTable<Category>& categories_;
   const Links& links_;
   Trace& trace_;
   std::optional<GraphMaker> maker_;
   std::vector<CapturedGraph> own_captures_;
   std::vector<const CapturedGraph*> captures_;
-  Table<LaunchedWork> eager_{trace_.pager()};  // the work outside graphs, in order of launch
-  Table<std::uint64_t> eager_kernels_{trace_.pager()};
+  PagedTable<LaunchedWork> eager_{trace_.pager()};  // the work outside graphs, in order of launch
+  PagedTable<std::uint64_t> eager_kernels_{trace_.pager()};
   std::deque<CapturedGraph> eager_graphs_;
   std::map<KernelSequence, Candidates> candidates_;
   std::map<std::tuple<StringId, ArgumentsId, StringId>, InstructionId> labelled_;
@@ -240,11 +240,11 @@ class ReplayDescriber {
 
 }  // namespace
 
-GraphUse describe_replays(const Table<Category>& categories, const Links& links,
+GraphUse describe_replays(const PagedTable<Category>& categories, const Links& links,
                           std::span<const CapturedGraph> captures, Trace& trace, Markers& markers,
                           Warnings& warnings) {
   GraphUse use{.captured = count_captures(trace)};
-  Table<LaunchedWork> replayed(trace.pager());
+  PagedTable<LaunchedWork> replayed(trace.pager());
   for (Row row = 0; row < trace.work.size(); ++row) {
     const Row launch = links.launch[row];
     // A compiler's own graphs have their instructions already.

@@ -11,7 +11,7 @@ namespace laptime {
 
 /// Sets the instruction of each kernel that can be paired, and the padded size of its step. Warns
 /// if there are captures and some replays fit none.
-GraphUse describe_replays(const Table<Category>& categories, const Links& links,
+GraphUse describe_replays(const PagedTable<Category>& categories, const Links& links,
                           std::span<const CapturedGraph> captures, Trace& trace, Markers& markers,
                           Warnings& warnings);
 

@@ -8,7 +8,7 @@ namespace laptime {
 namespace {
 
 /// Finds the steps without their warnings, which were given when the trace was first read.
-Steps steps_again(const Trace& trace, const Links& links, const Table<Category>& categories,
+Steps steps_again(const Trace& trace, const Links& links, const PagedTable<Category>& categories,
                   const StepOptions& options) {
   Warnings known;
   return find_steps(trace, links, categories, options, known);

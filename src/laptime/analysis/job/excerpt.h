@@ -38,7 +38,7 @@ class Excerpt {
   const Trace& trace;
   const RankProfile& rank;
   const Links links;
-  const Table<Category> categories;  ///< By work.
+  const PagedTable<Category> categories;  ///< By work.
   const Steps steps;
 
   /// Returns a time of the trace as it is to be written.

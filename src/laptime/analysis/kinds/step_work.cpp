@@ -142,7 +142,7 @@ class StepDescriber {
   const Trace& trace_;
   WorkDescriber describer_;
   std::vector<StepWork*> examples_;  // by step; null unless it is one
-  Table<bool> counted_;              // by operator
+  PagedTable<bool> counted_;         // by operator
   std::map<WorkKey, Operation> operations_;
 };
 

@@ -30,8 +30,8 @@ class AnnotationRenamer {
       : trace_(trace), step_marker_(step_marker) {}
 
   /// Returns the names that scopes may be made of, each once.
-  [[nodiscard]] Table<StringId> names() const {
-    Table<StringId> names(trace_.pager());
+  [[nodiscard]] PagedTable<StringId> names() const {
+    PagedTable<StringId> names(trace_.pager());
     std::vector<bool> seen(trace_.symbols->strings.size());
     for (const Annotation& span : trace_.annotations) {
       if (seen[index_of(span.name)] || !is_users(span)) continue;
@@ -41,7 +41,7 @@ class AnnotationRenamer {
     return names;
   }
 
-  void merge_families(const Table<StringId>& names) {
+  void merge_families(const PagedTable<StringId>& names) {
     struct Member {
       std::uint64_t family;
       StringId name;
@@ -50,11 +50,11 @@ class AnnotationRenamer {
       std::size_t first;  // in `members`
       std::size_t end;
     };
-    Table<Member> members(trace_.pager());
+    PagedTable<Member> members(trace_.pager());
     for (const StringId name : names)
       members.push_back({hash_text(numbers_hidden(trace_.text(name))), name});
     stable_sort_by(members, &Member::family);
-    Table<Family> families(trace_.pager());
+    PagedTable<Family> families(trace_.pager());
     for_each_group(members, &Member::family, [&](std::size_t first, std::size_t end) {
       if (end - first > 1) families.push_back({first, end});
     });
@@ -72,7 +72,7 @@ class AnnotationRenamer {
     rename(new_names);
   }
 
-  void merge_lightest(Table<StringId> names) {
+  void merge_lightest(PagedTable<StringId> names) {
     const StringId shared = trace_.symbols->strings.intern(kOtherAnnotations);
     std::vector<double> times(trace_.symbols->strings.size());
     for (const Annotation& span : trace_.annotations)
@@ -107,12 +107,12 @@ class AnnotationRenamer {
 void limit_annotation_names(Trace& trace, const std::optional<std::string>& step_marker,
                             Warnings& warnings) {
   AnnotationRenamer renamer(trace, step_marker);
-  const Table<StringId> names = renamer.names();
+  const PagedTable<StringId> names = renamer.names();
   if (names.size() <= kMaxAnnotationNames) return;
   renamer.merge_families(names);
   std::string outcome =
       "names that differ only in their numbers count as one, with # for each number";
-  if (Table<StringId> left = renamer.names(); left.size() > kMaxAnnotationNames) {
+  if (PagedTable<StringId> left = renamer.names(); left.size() > kMaxAnnotationNames) {
     renamer.merge_lightest(std::move(left));
     outcome += fmt::format(", and the lightest of the rest count as '{}'", kOtherAnnotations);
   }

@@ -16,9 +16,9 @@ struct StreamUse {
 
 }  // namespace
 
-Table<bool> find_background_work(const Trace& trace, const Table<Category>& categories,
-                                 const Links& links, std::optional<LaneId> main_lane) {
-  Table<bool> background(trace.pager(), trace.work.size());
+PagedTable<bool> find_background_work(const Trace& trace, const PagedTable<Category>& categories,
+                                      const Links& links, std::optional<LaneId> main_lane) {
+  PagedTable<bool> background(trace.pager(), trace.work.size());
   std::vector<bool> has_operators(trace.symbols->lanes.size());
   for (const Operator& op : trace.operators) has_operators[index_of(op.lane)] = true;
   if (!main_lane || !has_operators[index_of(*main_lane)]) return background;

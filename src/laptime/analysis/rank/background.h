@@ -8,7 +8,7 @@
 namespace laptime {
 
 /// Returns, for each work, whether it is such.
-Table<bool> find_background_work(const Trace& trace, const Table<Category>& categories,
-                                 const Links& links, std::optional<LaneId> main_lane);
+PagedTable<bool> find_background_work(const Trace& trace, const PagedTable<Category>& categories,
+                                      const Links& links, std::optional<LaneId> main_lane);
 
 }  // namespace laptime

@@ -61,7 +61,7 @@ void sort_distinct_peers(std::vector<int>& peers) {
 
 }  // namespace
 
-CollectiveArguments::CollectiveArguments(const Trace& trace, const Table<Category>& categories,
+CollectiveArguments::CollectiveArguments(const Trace& trace, const PagedTable<Category>& categories,
                                          const Links& links, const Nesting<Operator>& operators) {
   std::vector<std::pair<Row, Row>> launches;  // a call and its work; calls are by lane and start
   for (Row row = 0; row < trace.work.size(); ++row) {

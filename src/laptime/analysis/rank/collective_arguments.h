@@ -13,8 +13,8 @@ namespace laptime {
 /// follows operators that have them but launched nothing.
 class CollectiveArguments {
  public:
-  CollectiveArguments(const Trace& trace, const Table<Category>& categories, const Links& links,
-                      const Nesting<Operator>& operators);
+  CollectiveArguments(const Trace& trace, const PagedTable<Category>& categories,
+                      const Links& links, const Nesting<Operator>& operators);
 
   /// Returns an id for `operator[]`; 0 if nothing is known.
   [[nodiscard]] CollectiveId of_work(Row work) const;

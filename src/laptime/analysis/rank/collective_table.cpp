@@ -56,7 +56,7 @@ class Starts {
     return hint_;
   }
 
-  Table<Start> rows;
+  PagedTable<Start> rows;
 
  private:
   mutable std::size_t hint_ = 0;
@@ -99,7 +99,7 @@ class TableBuilder {
       if (span.role == AnnotationRole::kCollective) spans.push_back(span);
     }
     if (spans.empty()) return;
-    Table<Interval> operators(trace_.pager());
+    PagedTable<Interval> operators(trace_.pager());
     operators.append(trace_.operators);
     stable_sort_by(operators, &Interval::start);
     for (const Interval& op : operators) compute_[0].add(op);
@@ -170,7 +170,7 @@ class TableBuilder {
   /// comes after the backward pass, and so do the reductions of gradients.
   [[nodiscard]] bool forward_follows(Nanos launched) const {
     const std::size_t next = matrix_work_.first_after(launched);
-    const Table<Starts::Start>& rows = matrix_work_.rows;
+    const PagedTable<Starts::Start>& rows = matrix_work_.rows;
     const auto step = rank_.steps.at(launched);
     if (next == rows.size() || rank_.steps.at(rows[next].time) != step) return false;
     if (next > 0) {

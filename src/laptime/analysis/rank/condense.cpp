@@ -180,8 +180,8 @@ class Condenser {
 
   const TracedRank& rank_;
   IntervalSet steady_;
-  Table<Point> points_;
-  Table<State> states_;
+  PagedTable<Point> points_;
+  PagedTable<State> states_;
   std::vector<std::vector<GraphEdge>> stored_;
   std::vector<std::uint32_t> free_slots_;  // slots of stored_ that can be reused
   std::map<Row, std::uint32_t> calls_;     // the index of each collective's call, by work

@@ -23,7 +23,7 @@ struct KernelCounts {
   std::vector<double> lost;
 };
 
-std::vector<double> count_by_step(const Steps& steps, const Table<Nanos>& times) {
+std::vector<double> count_by_step(const Steps& steps, const PagedTable<Nanos>& times) {
   std::vector<double> counts(steps.size());
   for (const Nanos time : times) {
     if (const auto step = steps.at(time)) ++counts[*step];

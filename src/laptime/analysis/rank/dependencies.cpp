@@ -71,7 +71,7 @@ class DependencyBuilder {
     stable_sort_by(by_end_, &WorkByEnd::end);
   }
 
-  Table<Point> build() && {
+  PagedTable<Point> build() && {
     Row work = 0;
     for (const auto& [time, row, kind] : host_events()) {
       while (work < trace_.work.size() && trace_.work[work].start < time) add_work(work++);
@@ -87,8 +87,8 @@ class DependencyBuilder {
   }
 
  private:
-  [[nodiscard]] Table<HostEvent> host_events() const {
-    Table<HostEvent> all(trace_.pager());
+  [[nodiscard]] PagedTable<HostEvent> host_events() const {
+    PagedTable<HostEvent> all(trace_.pager());
     for (Row row = 0; row < trace_.calls.size(); ++row) {
       if (rank_.links.has_work[row]) {
         all.push_back({trace_.calls[row].start, row, HostEventKind::kLaunch});
@@ -240,13 +240,13 @@ class DependencyBuilder {
   const TracedRank& rank_;
   const Trace& trace_;
   Nanos host_end_;
-  Table<Point> points_;
-  Table<Row> launches_;       // the point of each call
-  Table<bool> started_;       // for each call, whether any of its work has started
-  Table<Row> ends_;           // the end point of each work so far
+  PagedTable<Point> points_;
+  PagedTable<Row> launches_;  // the point of each call
+  PagedTable<bool> started_;  // for each call, whether any of its work has started
+  PagedTable<Row> ends_;      // the end point of each work so far
   std::vector<Row> streams_;  // the latest end point on each stream
   std::vector<Row> markers_;  // the point of each step marker
-  Table<WorkByEnd> by_end_;
+  PagedTable<WorkByEnd> by_end_;
   std::size_t search_hint_ = 0;  // where the last search in `by_end_` ended
   Row host_ = 0;                 // the host's latest point
   Row last_launch_ = kNoRow;
@@ -255,7 +255,7 @@ class DependencyBuilder {
 
 }  // namespace
 
-Table<Point> dependencies(const TracedRank& rank) {
+PagedTable<Point> dependencies(const TracedRank& rank) {
   return DependencyBuilder(rank).build();
 }
 

@@ -21,6 +21,6 @@ struct Point {
 /// The first point is the start of the capture. The host is one line of launches and each stream
 /// another. Traces do not record the events that join them, so a join is inferred where something
 /// was in fact held up until other work ended. What merely could have been is not seen.
-Table<Point> dependencies(const TracedRank& rank);
+PagedTable<Point> dependencies(const TracedRank& rank);
 
 }  // namespace laptime

@@ -204,7 +204,7 @@ std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& sco
       for (Row row = 0; row < rank.trace.work.size(); ++row) {
         if (index_of(rank.trace.work[row].device) == device) builder.add(row);
       }
-      for (const Table<IdlePiece>& layer : rank.activity.layers()) {
+      for (const PagedTable<IdlePiece>& layer : rank.activity.layers()) {
         for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
       }
       builder.add_last_gap();

@@ -71,11 +71,11 @@ void HostContext::place_instructions(const Links& links) {
 }
 
 void HostContext::assign_owners() {
-  const Table<Operator>& operators = trace_.operators;
+  const PagedTable<Operator>& operators = trace_.operators;
   std::vector<std::optional<Ownership>> by_name(trace_.symbols->strings.size());
   // The first pass finds the outermost operator that owns all beneath it, and the operator that
   // describes it best. The second makes that one the owner.
-  Table<Row> described_by(trace_.pager(), operators.size(), kNoRow);
+  PagedTable<Row> described_by(trace_.pager(), operators.size(), kNoRow);
   for (Row row = 0; row < operators.size(); ++row) {
     std::optional<Ownership>& known = by_name[index_of(operators[row].name)];
     if (!known) known = ownership(trace_.text(operators[row].name));
@@ -113,14 +113,14 @@ void HostContext::assign_phases() {
 void HostContext::tie_to_forward() {
   // A backward node has the sequence number of its forward operator. Operators that record no
   // gradient show the next number too, so the last operator to show a number made the node.
-  const Table<Operator>& operators = trace_.operators;
+  const PagedTable<Operator>& operators = trace_.operators;
   struct Recorded {
     Nanos start;
     std::int32_t sequence;
     Row row;
   };
   const auto order = [](const auto& op) { return std::pair(op.sequence, op.start.count()); };
-  Table<Recorded> recorded(trace_.pager());
+  PagedTable<Recorded> recorded(trace_.pager());
   for (Row row = 0; row < operators.size(); ++row) {
     if (operators[row].sequence >= 0 && operators[row].role == OperatorRole::kPlain) {
       recorded.push_back({operators[row].start, operators[row].sequence, row});

@@ -69,10 +69,10 @@ class HostContext {
   Scopes scopes_;
   Sites sites_;
   Nesting<Operator> nesting_;
-  Table<Row> owners_{trace_.pager()};  // this and the next two are by operator
-  Table<Phase> phases_{trace_.pager()};
-  Table<Row> forwards_{trace_.pager()};
-  Table<ScopeId> work_scopes_{trace_.pager()};  // empty if no work has an instruction
+  PagedTable<Row> owners_{trace_.pager()};  // this and the next two are by operator
+  PagedTable<Phase> phases_{trace_.pager()};
+  PagedTable<Row> forwards_{trace_.pager()};
+  PagedTable<ScopeId> work_scopes_{trace_.pager()};  // empty if no work has an instruction
 };
 
 }  // namespace laptime

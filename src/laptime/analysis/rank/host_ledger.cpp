@@ -21,14 +21,14 @@ class HostLedgerBuilder {
         covered_(trace_.pager()) {}
 
   void add_operators() {
-    const Table<Operator>& operators = trace_.operators;
+    const PagedTable<Operator>& operators = trace_.operators;
     struct Booking {
       EntryId entry;
       EntryId plain_entry;  // without its module
       Nanos until;          // self time is booked between an operator's children
       Nanos self_time;
     };
-    Table<Booking> bookings(trace_.pager());
+    PagedTable<Booking> bookings(trace_.pager());
     const auto book = [&](Row row, Nanos until) {
       const Operator op = operators[row];
       const Booking booking = bookings[row];
@@ -155,7 +155,7 @@ class HostLedgerBuilder {
   WorkDescriber describer_;
   StallSigns stall_signs_;
   LedgerBuilder& builder_;
-  Table<Interval> covered_;  // the times that are not idle
+  PagedTable<Interval> covered_;  // the times that are not idle
   std::map<std::tuple<WorkKey, ScopeId, StringId, Origin>, EntryId> operator_entries_;
   std::map<std::tuple<StringId, Origin, std::optional<Sign>>, EntryId> idle_entries_;
 };

@@ -22,7 +22,7 @@ std::optional<IdleReason> reason_for(const Call& call, bool pageable) {
   return std::nullopt;
 }
 
-void make_disjoint(Table<IdlePiece>& pieces) {
+void make_disjoint(PagedTable<IdlePiece>& pieces) {
   stable_sort_by(pieces, &Interval::start);
   Nanos covered = kEarliestTime;
   pieces.edit_each([&](IdlePiece& piece) {
@@ -32,10 +32,10 @@ void make_disjoint(Table<IdlePiece>& pieces) {
   pieces.erase_if([](const IdlePiece& piece) { return piece.empty(); });
 }
 
-Table<IdlePiece> find_stalls(Table<Interval> active, Interval capture) {
+PagedTable<IdlePiece> find_stalls(PagedTable<Interval> active, Interval capture) {
   stable_sort_by(active, &Interval::start);
   active.push_back({capture.end, capture.end});
-  Table<IdlePiece> stalls(active.pager());
+  PagedTable<IdlePiece> stalls(active.pager());
   Nanos since = capture.start;
   for (const Interval& times : active) {
     if (times.start - since >= HostActivity::kMinStall) {
@@ -48,10 +48,10 @@ Table<IdlePiece> find_stalls(Table<Interval> active, Interval capture) {
 
 /// CUDA loads a kernel when it is first launched. Returns the first launches that took long while
 /// the device had nothing else to do, unless later launches are as often slow.
-Table<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
+PagedTable<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
   constexpr Nanos kMinLoading = 1ms;
   std::vector<bool> is_loaded(trace.symbols->strings.size());
-  Table<IdlePiece> loads(trace.pager());
+  PagedTable<IdlePiece> loads(trace.pager());
   std::size_t slow_later_launches = 0;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Work& work = trace.work[i];
@@ -76,10 +76,10 @@ Table<IdlePiece> find_lazy_loads(const Trace& trace, const Links& links) {
 
 HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& links,
                            std::optional<LaneId> main_lane)
-    : layers_(kLayers, Table<IdlePiece>(trace.pager())), blocking_calls_(trace.pager()) {
+    : layers_(kLayers, PagedTable<IdlePiece>(trace.pager())), blocking_calls_(trace.pager()) {
   // Helper threads wait and allocate too, but that delays no kernel.
   std::vector<bool> drives_device(trace.symbols->lanes.size());
-  Table<bool> pageable(trace.pager(), trace.calls.size());
+  PagedTable<bool> pageable(trace.pager(), trace.calls.size());
   if (main_lane) drives_device[index_of(*main_lane)] = true;
   for (std::size_t i = 0; i < trace.work.size(); ++i) {
     const Row launch = links.launch[i];
@@ -90,7 +90,7 @@ HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& li
     }
   }
   layers_[index_of(IdleReason::kCompile)] = find_lazy_loads(trace, links);
-  Table<Interval> active(trace.pager());
+  PagedTable<Interval> active(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool from_any_thread = call.kind == CallKind::kCompile || call.kind == CallKind::kStaging;
@@ -103,7 +103,7 @@ HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& li
     layers_.at(index_of(*reason)).push_back({call, *reason, row});
     if (*reason != IdleReason::kCompile) blocking_calls_.push_back({call, *reason, row});
   }
-  for (Table<IdlePiece>& layer : layers_) make_disjoint(layer);
+  for (PagedTable<IdlePiece>& layer : layers_) make_disjoint(layer);
   layers_[index_of(IdleReason::kHostStall)] = find_stalls(std::move(active), capture);
   stable_sort_by(blocking_calls_, &Interval::end);
 }
@@ -121,7 +121,7 @@ void HostActivity::explain(Interval interval, const std::function<void(const Idl
     visit({interval, IdleReason::kLaunchBound});
     return;
   }
-  const Table<IdlePiece>& pieces = layers_[layer];
+  const PagedTable<IdlePiece>& pieces = layers_[layer];
   for (std::size_t i = piece_after(layer, interval.start);
        i < pieces.size() && pieces[i].start < interval.end; ++i) {
     const IdlePiece piece = pieces[i];
@@ -135,7 +135,7 @@ void HostActivity::explain(Interval interval, const std::function<void(const Idl
 
 Nanos HostActivity::compiling(Interval interval) const {
   constexpr std::size_t kLayer = index_of(IdleReason::kCompile);
-  const Table<IdlePiece>& pieces = layers_[kLayer];
+  const PagedTable<IdlePiece>& pieces = layers_[kLayer];
   Nanos time{};
   for (std::size_t i = piece_after(kLayer, interval.start);
        i < pieces.size() && pieces[i].start < interval.end; ++i) {
@@ -145,7 +145,7 @@ Nanos HostActivity::compiling(Interval interval) const {
 }
 
 void IdleTracker::collect_blocking_calls(Nanos until) {
-  const Table<IdlePiece>& blocking_calls = host_.blocking_calls();
+  const PagedTable<IdlePiece>& blocking_calls = host_.blocking_calls();
   for (; next_blocking_call_ < blocking_calls.size() &&
          blocking_calls[next_blocking_call_].end <= until;
        ++next_blocking_call_) {

@@ -37,7 +37,7 @@ class HostActivity {
   /// Returns four lists, each in order of time: compiling, allocating, blocking and stalls.
   [[nodiscard]] const auto& layers() const { return layers_; }
   /// Returns the calls in which the host can wait for the device, sorted by end.
-  [[nodiscard]] const Table<IdlePiece>& blocking_calls() const { return blocking_calls_; }
+  [[nodiscard]] const PagedTable<IdlePiece>& blocking_calls() const { return blocking_calls_; }
 
  private:
   static constexpr std::size_t kLayers = 4;
@@ -45,9 +45,9 @@ class HostActivity {
   /// Returns the first piece of a layer that ends after `time`.
   [[nodiscard]] std::size_t piece_after(std::size_t layer, Nanos time) const;
 
-  std::vector<Table<IdlePiece>> layers_;  // by IdleReason; each disjoint and in order
+  std::vector<PagedTable<IdlePiece>> layers_;  // by IdleReason; each disjoint and in order
   mutable std::array<std::size_t, kLayers> hints_{};
-  Table<IdlePiece> blocking_calls_;
+  PagedTable<IdlePiece> blocking_calls_;
 };
 
 /// Explains one device's idle gaps, in order of time.

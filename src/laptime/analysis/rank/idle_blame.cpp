@@ -7,7 +7,7 @@ namespace {
 
 /// Returns the innermost span on `lane` that covers at least half of `time`.
 template <typename SpanType>
-Row covering(const Table<SpanType>& spans, const Nesting<SpanType>& nesting, Interval time,
+Row covering(const PagedTable<SpanType>& spans, const Nesting<SpanType>& nesting, Interval time,
              LaneId lane) {
   const Nanos middle = time.start + time.length() / 2;
   Row row = nesting.around({{middle, middle}, {}, lane});

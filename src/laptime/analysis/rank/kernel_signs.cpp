@@ -15,7 +15,7 @@ constexpr Nanos kMinOutlastedKernel = 25us;
 /// Each call is held against the quickest of its twins: those with its name, its grid, and its
 /// place among such calls in a like step.
 std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
-  const Table<Work>& work = rank.trace.work;
+  const PagedTable<Work>& work = rank.trace.work;
   std::vector<bool> is_ever_long(rank.trace.symbols->strings.size());
   for (const Work& one : work) {
     if (one.length() > kMinTimeSlice) is_ever_long[index_of(one.name)] = true;
@@ -31,7 +31,7 @@ std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
     const Twins* twins;
     std::size_t place;
   };
-  Table<LongCall> long_calls(rank.trace.pager());
+  PagedTable<LongCall> long_calls(rank.trace.pager());
   for (Row row = 0; row < work.size(); ++row) {
     const Work& one = work[row];
     if (!is_ever_long[index_of(one.name)] || tier_of(rank.categories[row]) != Tier::kCompute) {

@@ -106,8 +106,8 @@ LedgerBuilder::EntryId LedgerBuilder::entry(const Operation& operation, Phase ph
 
 std::optional<LineLimit> LedgerBuilder::fairer_limit() const {
   if (!limit_.is_exceeded()) return std::nullopt;
-  Table<Quota::Weight> lines(trace_.pager());
-  Table<Quota::Weight> names(trace_.pager());
+  PagedTable<Quota::Weight> lines(trace_.pager());
+  PagedTable<Quota::Weight> names(trace_.pager());
   for (const Slice& slice : slices_) {
     const Description description = descriptions_[slice.entry.description];
     if (may_share_line(signature(slice.entry).category))

@@ -140,14 +140,14 @@ class LedgerBuilder {
   ModulePaths modules_;
   StringPool names_;
   std::set<LineKey> lines_;
-  Table<Description> descriptions_{trace_.pager()};
+  PagedTable<Description> descriptions_{trace_.pager()};
   std::vector<Activity> activities_;
   std::vector<Entry> entries_;
   std::unordered_map<std::uint64_t, std::uint32_t> entries_by_hash_;
   std::unordered_map<std::uint64_t, std::uint32_t> entries_in_modules_;
-  Table<Slice> slices_{trace_.pager()};
+  PagedTable<Slice> slices_{trace_.pager()};
   std::size_t next_boundary_ = 0;  // a search hint: the boundary after the last slice
-  Table<KernelExecution> executions_{trace_.pager()};
+  PagedTable<KernelExecution> executions_{trace_.pager()};
   std::map<std::tuple<std::uint32_t, StringId, ScopeId>, double> module_calls_;  // by group too
   std::pair<std::size_t, StringId> last_module_;                                 // with its step
 };

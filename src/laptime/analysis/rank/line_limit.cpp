@@ -14,9 +14,9 @@ bool Quota::admits(std::uint64_t hash) {
   return false;
 }
 
-void Quota::keep_heaviest(Table<Weight> weights) {
+void Quota::keep_heaviest(PagedTable<Weight> weights) {
   stable_sort_by(weights, &Weight::hash);
-  Table<Weight> totals(weights.pager());
+  PagedTable<Weight> totals(weights.pager());
   for_each_group(weights, &Weight::hash, [&](std::size_t first, std::size_t end) {
     Weight total{weights[first].hash};
     for (std::size_t i = first; i < end; ++i)

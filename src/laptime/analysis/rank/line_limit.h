@@ -6,7 +6,7 @@
 #include <span>
 #include <unordered_set>
 
-#include "laptime/base/table.h"
+#include "laptime/base/paged_table.h"
 #include "laptime/base/warning.h"
 #include "laptime/model/profile/ledger.h"
 
@@ -33,7 +33,7 @@ class Quota {
   bool admits(std::uint64_t hash);
   [[nodiscard]] bool is_exceeded() const { return is_exceeded_; }
   /// Gives all places anew, to those that have the most time in all.
-  void keep_heaviest(Table<Weight> weights);
+  void keep_heaviest(PagedTable<Weight> weights);
 
  private:
   std::size_t size_;

@@ -19,7 +19,7 @@ struct CallId {
 /// Returns the call that launched `work`, searching the index from `from`. Calls can share an id: a
 /// wrapper and its callee, or two processes in one file. The best call is one that launches, and of
 /// those the last to begin before the work.
-Row find_launch(const Trace& trace, const Table<CallId>& index, std::size_t from,
+Row find_launch(const Trace& trace, const PagedTable<CallId>& index, std::size_t from,
                 const Work& work) {
   constexpr std::size_t kMaxCandidates = 64;  // a trace may give all its calls one id
   const std::size_t end = std::min(index.size(), from + kMaxCandidates);
@@ -35,14 +35,14 @@ Row find_launch(const Trace& trace, const Table<CallId>& index, std::size_t from
   return best;
 }
 
-Table<Row> launches_by_id(const Trace& trace) {
-  Table<CallId> index(trace.pager());
+PagedTable<Row> launches_by_id(const Trace& trace) {
+  PagedTable<CallId> index(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Correlation correlation = trace.calls[row].correlation;
     if (correlation != Correlation::kNone) index.push_back({correlation, row});
   }
   stable_sort_by(index, &CallId::correlation);
-  Table<Row> launches(trace.pager());
+  PagedTable<Row> launches(trace.pager());
   std::vector<std::size_t> hints(trace.symbols->lanes.size());  // a stream's ids mostly rise
   for (const Work& work : trace.work) {
     std::size_t& from = hints[index_of(work.lane)];
@@ -52,8 +52,8 @@ Table<Row> launches_by_id(const Trace& trace) {
   return launches;
 }
 
-Table<bool> calls_with_work(const Trace& trace, const Table<Row>& launches) {
-  Table<bool> has_work(trace.pager(), trace.calls.size());
+PagedTable<bool> calls_with_work(const Trace& trace, const PagedTable<Row>& launches) {
+  PagedTable<bool> has_work(trace.pager(), trace.calls.size());
   for (const Row call : launches) {
     if (call != kNoRow) has_work.edit(call) = true;
   }
@@ -62,8 +62,8 @@ Table<bool> calls_with_work(const Trace& trace, const Table<Row>& launches) {
 
 /// Work without a launch counts as launched when it starts. If it starts before any work that has a
 /// launch, it was queued before the capture.
-Table<Nanos> launch_times(const Trace& trace, const Table<Row>& launches) {
-  Table<Nanos> times(trace.pager());
+PagedTable<Nanos> launch_times(const Trace& trace, const PagedTable<Row>& launches) {
+  PagedTable<Nanos> times(trace.pager());
   std::optional<Nanos> first_linked;
   for (Row row = 0; row < launches.size(); ++row) {
     if (launches[row] == kNoRow) {
@@ -82,15 +82,15 @@ Table<Nanos> launch_times(const Trace& trace, const Table<Row>& launches) {
 }  // namespace
 
 Links link(const Trace& trace) {
-  Table<Row> launch = launches_by_id(trace);
-  Table<bool> has_work = calls_with_work(trace, launch);
-  Table<Row> empty_launches = launches_without_kernels(trace, has_work);
+  PagedTable<Row> launch = launches_by_id(trace);
+  PagedTable<bool> has_work = calls_with_work(trace, launch);
+  PagedTable<Row> empty_launches = launches_without_kernels(trace, has_work);
   const std::size_t relinked = relink(trace, empty_launches, launch);
   if (relinked > 0) {
     has_work = calls_with_work(trace, launch);
     empty_launches = launches_without_kernels(trace, has_work);
   }
-  Table<Nanos> lost(trace.pager());
+  PagedTable<Nanos> lost(trace.pager());
   for (const Row call : empty_launches) lost.push_back(trace.calls[call].start);
   const std::vector<PartialReplay> partial = partial_replays(trace, launch);
   for (const PartialReplay& replay : partial) {
@@ -99,7 +99,7 @@ Links link(const Trace& trace) {
   const std::size_t lost_with_launch = lost.size();
   lost.append(operators_after_last_call(trace, has_work));
   stable_sort_by(lost);
-  Table<Nanos> launched = launch_times(trace, launch);
+  PagedTable<Nanos> launched = launch_times(trace, launch);
   return {std::move(launch), std::move(launched), std::move(has_work),
           std::move(lost),   lost_with_launch,    partial.size(),
           relinked};

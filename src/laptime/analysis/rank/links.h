@@ -11,10 +11,10 @@ namespace laptime {
 constexpr Nanos kBeforeCapture = Nanos::min();
 
 struct Links {
-  Table<Row> launch;                 ///< For each work, its call, if that was captured.
-  Table<Nanos> launched;             ///< For each work, when it counts as launched.
-  Table<bool> has_work;              ///< For each call.
-  Table<Nanos> lost;                 ///< The launch times of kernels that never appear, in order.
+  PagedTable<Row> launch;            ///< For each work, its call, if that was captured.
+  PagedTable<Nanos> launched;        ///< For each work, when it counts as launched.
+  PagedTable<bool> has_work;         ///< For each call.
+  PagedTable<Nanos> lost;            ///< The launch times of kernels that never appear, in order.
   std::size_t lost_with_launch = 0;  ///< How many of those kernels have a recorded launch.
   std::size_t partial_replays = 0;   ///< Graph launches that lost some of their kernels.
   std::size_t relinked = 0;          ///< Kernels tied to a launch by order, and not by id.

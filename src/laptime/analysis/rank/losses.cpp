@@ -11,8 +11,8 @@ constexpr std::size_t kMinOperatorsWithoutLaunch = 3;
 
 /// Returns the starts of those `candidates` whose kind, a name and inputs, launches a kernel
 /// somewhere in the trace.
-Table<Nanos> starts_of_launching(const Trace& trace, const Table<bool>& has_work,
-                                 const Table<Operator>& candidates) {
+PagedTable<Nanos> starts_of_launching(const Trace& trace, const PagedTable<bool>& has_work,
+                                      const PagedTable<Operator>& candidates) {
   struct Use {
     std::uint64_t kind;
     std::optional<Nanos> start;  // of a candidate; a launch has none, and so sorts first
@@ -20,7 +20,7 @@ Table<Nanos> starts_of_launching(const Trace& trace, const Table<bool>& has_work
   const auto kind_of = [&](const Operator& op) {
     return hash_pair(trace.symbols->arguments.hash(op.arguments), index_of(op.name));
   };
-  Table<Use> uses(trace.pager());
+  PagedTable<Use> uses(trace.pager());
   const Nesting<Operator> nesting(trace.operators);
   // A loop has few kinds, so this spares sorting most of their launches.
   constexpr std::size_t kRecentKinds = 4096;
@@ -34,7 +34,7 @@ Table<Nanos> starts_of_launching(const Trace& trace, const Table<bool>& has_work
   }
   for (const Operator& op : candidates) uses.push_back({kind_of(op), op.start});
   stable_sort_by(uses, &Use::kind);
-  Table<Nanos> starts(trace.pager());
+  PagedTable<Nanos> starts(trace.pager());
   std::optional<std::uint64_t> launching;
   for (const auto& [kind, start] : uses) {
     if (!start) launching = kind;
@@ -45,11 +45,11 @@ Table<Nanos> starts_of_launching(const Trace& trace, const Table<bool>& has_work
 
 }  // namespace
 
-Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_work) {
+PagedTable<Row> launches_without_kernels(const Trace& trace, const PagedTable<bool>& has_work) {
   // A launch has not lost its kernel if the runtime or driver call around or inside it has the
   // kernel.
   const Nesting<Call> nesting(trace.calls);
-  Table<bool> has_kernel = has_work;
+  PagedTable<bool> has_kernel = has_work;
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Row parent = nesting.parent(row);
     if (parent == kNoRow || trace.calls[parent].end < trace.calls[row].end) continue;
@@ -61,7 +61,7 @@ Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_w
     CallKind kind;
     Row row;
   };
-  Table<CallStart> events(trace.pager());
+  PagedTable<CallStart> events(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool launches = call.correlation != Correlation::kNone &&
@@ -72,7 +72,7 @@ Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_w
     }
   }
   stable_sort_by(events, [](const CallStart& event) { return std::pair(event.time, event.kind); });
-  Table<Row> lost(trace.pager());
+  PagedTable<Row> lost(trace.pager());
   bool capturing = false;  // launches that are recorded into a graph run nothing
   for (const auto& [time, kind, row] : events) {
     if (kind == CallKind::kBeginCapture || kind == CallKind::kEndCapture) {
@@ -84,12 +84,12 @@ Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_w
   return lost;
 }
 
-Table<Nanos> operators_after_last_call(const Trace& trace, const Table<bool>& has_work) {
-  Table<Nanos> starts(trace.pager());
+PagedTable<Nanos> operators_after_last_call(const Trace& trace, const PagedTable<bool>& has_work) {
+  PagedTable<Nanos> starts(trace.pager());
   if (trace.work.empty() || trace.calls.empty()) return starts;
   std::vector<std::optional<Nanos>> last_call(trace.symbols->lanes.size());
   for (const Call& call : trace.calls) last_call[index_of(call.lane)] = call.start;
-  Table<Operator> late(trace.pager());
+  PagedTable<Operator> late(trace.pager());
   for (const Operator& op : trace.operators) {
     std::optional<Nanos>& last = last_call[index_of(op.lane)];
     if (!last && op.role == OperatorRole::kBackwardNode) last = kEarliestTime;
@@ -105,7 +105,7 @@ Table<Nanos> operators_after_last_call(const Trace& trace, const Table<bool>& ha
   return starts;
 }
 
-Table<Nanos> launching_operators(const Trace& trace, const Table<bool>& has_work) {
+PagedTable<Nanos> launching_operators(const Trace& trace, const PagedTable<bool>& has_work) {
   return starts_of_launching(trace, has_work, trace.operators);
 }
 

@@ -6,15 +6,15 @@
 namespace laptime {
 
 /// Returns the calls that launched kernels which never appear, in order of start.
-Table<Row> launches_without_kernels(const Trace& trace, const Table<bool>& has_work);
+PagedTable<Row> launches_without_kernels(const Trace& trace, const PagedTable<bool>& has_work);
 
 /// Returns the starts of operators that should have launched a kernel, but follow their thread's
 /// last call. A full buffer or a truncated file loses launches along with their kernels, one thread
 /// at a time.
-Table<Nanos> operators_after_last_call(const Trace& trace, const Table<bool>& has_work);
+PagedTable<Nanos> operators_after_last_call(const Trace& trace, const PagedTable<bool>& has_work);
 
 /// Returns the starts of all operators of a kind (a name and inputs) that launches kernels
 /// somewhere in the trace. They are in no order.
-Table<Nanos> launching_operators(const Trace& trace, const Table<bool>& has_work);
+PagedTable<Nanos> launching_operators(const Trace& trace, const PagedTable<bool>& has_work);
 
 }  // namespace laptime

@@ -15,7 +15,7 @@ namespace {
 
 /// Makes markers of the outermost spans that `matches` accepts, on the lane that has most of them.
 template <typename SpanType>
-std::optional<Markers> from_spans(const Table<SpanType>& spans, auto&& matches) {
+std::optional<Markers> from_spans(const PagedTable<SpanType>& spans, auto&& matches) {
   const std::vector<Span> found = outermost_spans(spans, matches);
   if (found.empty()) return std::nullopt;
   Markers markers{.lane = found[0].lane};
@@ -122,7 +122,7 @@ Interval working_extent(const Trace& trace) {
 
 }  // namespace
 
-Markers find_markers(const Trace& trace, const Links& links, const Table<Category>& categories,
+Markers find_markers(const Trace& trace, const Links& links, const PagedTable<Category>& categories,
                      const std::optional<std::string>& name) {
   if (name) {
     Markers markers = named_markers(trace, *name);

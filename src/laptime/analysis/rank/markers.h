@@ -33,7 +33,7 @@ struct Markers {
 
 /// Returns the outermost spans that `matches` accepts, on the lane that has most of them.
 template <typename SpanType>
-std::vector<Span> outermost_spans(const Table<SpanType>& spans, auto&& matches) {
+std::vector<Span> outermost_spans(const PagedTable<SpanType>& spans, auto&& matches) {
   std::map<LaneId, std::vector<Span>> by_lane;
   for (const SpanType& span : spans) {
     if (!matches(span)) continue;
@@ -48,7 +48,7 @@ std::vector<Span> outermost_spans(const Table<SpanType>& spans, auto&& matches) 
 
 /// Takes the steps from annotations. Without those it looks for a model's passes or a period in the
 /// launches, and failing that the whole capture is one step. Throws if nothing is called `name`.
-Markers find_markers(const Trace& trace, const Links& links, const Table<Category>& categories,
+Markers find_markers(const Trace& trace, const Links& links, const PagedTable<Category>& categories,
                      const std::optional<std::string>& name);
 
 }  // namespace laptime

@@ -14,7 +14,7 @@ constexpr std::int64_t kMaxPoints = 100;
 constexpr std::size_t kMaxHolders = 50;
 
 /// One device's events, in order of time.
-using Events = Table<Allocation>;
+using Events = PagedTable<Allocation>;
 
 /// Cuts the capture into equal buckets, and returns the highest totals of each, so that no peak is
 /// lost. Before buckets with no events, it adds the totals that hold through them.

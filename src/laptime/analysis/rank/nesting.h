@@ -25,7 +25,7 @@ struct LaneRows {
 template <typename SpanType>
 class Nesting {
  public:
-  explicit Nesting(const Table<SpanType>& spans) : spans_(spans), parents_(spans.pager()) {
+  explicit Nesting(const PagedTable<SpanType>& spans) : spans_(spans), parents_(spans.pager()) {
     // Start and duration are rounded apart, so a child can seem to outlast its parent by this.
     constexpr Nanos kRounding = 1us;
     struct OpenSpan {
@@ -65,8 +65,8 @@ class Nesting {
   }
 
  private:
-  const Table<SpanType>& spans_;
-  Table<Row> parents_;
+  const PagedTable<SpanType>& spans_;
+  PagedTable<Row> parents_;
   std::vector<LaneRows> lanes_;
 };
 

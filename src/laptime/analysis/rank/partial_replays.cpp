@@ -35,7 +35,7 @@ struct GraphReplay {
 
 /// Returns the times at which the host was waiting for the device.
 IntervalSet host_waits(const Trace& trace) {
-  Table<Interval> syncs(trace.pager());
+  PagedTable<Interval> syncs(trace.pager());
   for (const Call& call : trace.calls) {
     if (call.kind == CallKind::kSync || call.kind == CallKind::kBlockingCopy) syncs.push_back(call);
   }
@@ -46,8 +46,8 @@ IntervalSet host_waits(const Trace& trace) {
 }
 
 /// Returns the kernels of all replays, in order of call.
-Table<ReplayedKernel> replayed_kernels(const Trace& trace, const Table<Row>& launch) {
-  Table<ReplayedKernel> kernels(trace.pager());
+PagedTable<ReplayedKernel> replayed_kernels(const Trace& trace, const PagedTable<Row>& launch) {
+  PagedTable<ReplayedKernel> kernels(trace.pager());
   for (Row row = 0; row < launch.size(); ++row) {
     if (launch[row] == kNoRow || trace.calls[launch[row]].kind != CallKind::kGraphLaunch) continue;
     kernels.push_back({launch[row], trace.work[row].name, trace.work[row].length()});
@@ -59,9 +59,9 @@ Table<ReplayedKernel> replayed_kernels(const Trace& trace, const Table<Row>& lau
 /// Returns the hole of each call, to which the idle gaps around its work add. A gap may hide the
 /// first kernels of the replay after it, once that was launched. It may also hide the last kernels
 /// of the replay before it, for as long as the host or later work waited.
-Table<Nanos> measure_holes(const Trace& trace, const Table<Row>& launch) {
+PagedTable<Nanos> measure_holes(const Trace& trace, const PagedTable<Row>& launch) {
   const IntervalSet waits = host_waits(trace);
-  Table<Nanos> holes(trace.pager(), trace.calls.size());
+  PagedTable<Nanos> holes(trace.pager(), trace.calls.size());
   const auto charge = [&](Row call, Nanos time) {
     if (call != kNoRow) holes.edit(call) += time;
   };
@@ -88,8 +88,9 @@ Table<Nanos> measure_holes(const Trace& trace, const Table<Row>& launch) {
   return holes;
 }
 
-Table<GraphReplay> gather_replays(const Table<ReplayedKernel>& kernels, const Table<Nanos>& holes) {
-  Table<GraphReplay> replays(kernels.pager());
+PagedTable<GraphReplay> gather_replays(const PagedTable<ReplayedKernel>& kernels,
+                                       const PagedTable<Nanos>& holes) {
+  PagedTable<GraphReplay> replays(kernels.pager());
   for_each_group(kernels, &ReplayedKernel::call, [&](std::size_t first, std::size_t end) {
     GraphReplay replay{kernels[first].call, first, end - first};
     replay.hole = holes[replay.call];
@@ -104,9 +105,9 @@ Table<GraphReplay> gather_replays(const Table<ReplayedKernel>& kernels, const Ta
 
 /// Returns, for each set of kernels, the replay with the smallest hole. The largest sets come
 /// first.
-std::vector<GraphReplay> reference_replays(Table<GraphReplay> replays) {
+std::vector<GraphReplay> reference_replays(PagedTable<GraphReplay> replays) {
   stable_sort_by(replays, [](const GraphReplay& one) { return std::pair(one.names, one.hole); });
-  Table<GraphReplay> best(replays.pager());
+  PagedTable<GraphReplay> best(replays.pager());
   for_each_group(replays, &GraphReplay::names,
                  [&](std::size_t first, std::size_t /*end*/) { best.push_back(replays[first]); });
   stable_sort(best, [](const GraphReplay& a, const GraphReplay& b) {
@@ -118,7 +119,7 @@ std::vector<GraphReplay> reference_replays(Table<GraphReplay> replays) {
 
 using NamedLengths = std::vector<std::pair<StringId, Nanos>>;
 
-NamedLengths sorted_kernels(const GraphReplay& replay, const Table<ReplayedKernel>& kernels) {
+NamedLengths sorted_kernels(const GraphReplay& replay, const PagedTable<ReplayedKernel>& kernels) {
   NamedLengths lengths;
   for (std::size_t i = replay.first; i < replay.first + replay.count; ++i) {
     lengths.emplace_back(kernels[i].name, kernels[i].length);
@@ -142,7 +143,7 @@ std::optional<double> missing_time(const NamedLengths& part, const NamedLengths&
 }
 
 bool is_part_of(const GraphReplay& part, const GraphReplay& whole,
-                const Table<ReplayedKernel>& kernels) {
+                const PagedTable<ReplayedKernel>& kernels) {
   const double min_missing =
       std::max(to_double(kMinMissingTime), kMinMissingShare * to_double(whole.busy));
   const double hole = to_double(part.hole - whole.hole);
@@ -154,10 +155,10 @@ bool is_part_of(const GraphReplay& part, const GraphReplay& whole,
 
 }  // namespace
 
-std::vector<PartialReplay> partial_replays(const Trace& trace, const Table<Row>& launch) {
-  const Table<ReplayedKernel> kernels = replayed_kernels(trace, launch);
+std::vector<PartialReplay> partial_replays(const Trace& trace, const PagedTable<Row>& launch) {
+  const PagedTable<ReplayedKernel> kernels = replayed_kernels(trace, launch);
   if (kernels.empty()) return {};
-  const Table<GraphReplay> replays = gather_replays(kernels, measure_holes(trace, launch));
+  const PagedTable<GraphReplay> replays = gather_replays(kernels, measure_holes(trace, launch));
   const std::vector<GraphReplay> graphs = reference_replays(replays);
   std::vector<PartialReplay> found;
   for (const GraphReplay& replay : replays) {

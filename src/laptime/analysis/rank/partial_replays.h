@@ -16,6 +16,6 @@ struct PartialReplay {
 };
 
 /// `launch` holds the call of each work.
-std::vector<PartialReplay> partial_replays(const Trace& trace, const Table<Row>& launch);
+std::vector<PartialReplay> partial_replays(const Trace& trace, const PagedTable<Row>& launch);
 
 }  // namespace laptime

@@ -16,7 +16,7 @@ constexpr std::size_t kMinKindsForTwoRepeats = 8;
 using Kinds = std::unordered_set<std::uint64_t>;
 
 /// Returns whether the first `count` items hold at least half of a period's kinds of item.
-bool resembles(const Table<std::uint64_t>& sequence, std::size_t count, Kinds unseen) {
+bool resembles(const PagedTable<std::uint64_t>& sequence, std::size_t count, Kinds unseen) {
   const std::size_t distinct = unseen.size();
   for (std::size_t i = 0; i < count; ++i) unseen.erase(sequence[i]);
   return 2 * unseen.size() <= distinct;
@@ -28,11 +28,11 @@ struct Item {
   std::uint64_t kind;
 };
 
-using Items = Table<Item>;
+using Items = PagedTable<Item>;
 
 /// Returns one item for each launch, so that a graph's many kernels count once.
 Items launch_items(const Trace& trace, const Links& links) {
-  Table<std::uint64_t> of_call(trace.pager(), trace.calls.size());
+  PagedTable<std::uint64_t> of_call(trace.pager(), trace.calls.size());
   // Where no launches were recorded, their ids still tell their order, which streams do not keep.
   const bool by_id = trace.calls.empty() &&
                      std::ranges::count(trace.work, Correlation::kNone, &Work::correlation) == 0;
@@ -58,14 +58,14 @@ Items launch_items(const Trace& trace, const Links& links) {
 
 /// Counts the items that follow the last repeat, if they are only an epilogue, such as a program's
 /// last barrier. Otherwise returns 0.
-std::size_t epilogue_length(const Table<std::uint64_t>& sequence) {
+std::size_t epilogue_length(const PagedTable<std::uint64_t>& sequence) {
   // Shutting down takes only a few launches.
   constexpr std::size_t kMaxLength = 32;
   // A step is at least this many times as long as an epilogue. A layer is far less beside a model's
   // head, so layers are not taken for steps.
   constexpr std::size_t kMinRatio = 50;
   std::size_t end = sequence.size() - std::min(sequence.size(), kMaxLength);
-  Table<std::uint64_t> start = sequence;
+  PagedTable<std::uint64_t> start = sequence;
   start.resize(end);
   const std::optional<Period> period = find_period(start);
   if (!period) return 0;
@@ -87,11 +87,12 @@ Items operator_items(const Trace& trace) {
 
 }  // namespace
 
-std::optional<Period> find_period(const Table<std::uint64_t>& sequence, std::size_t min_items) {
+std::optional<Period> find_period(const PagedTable<std::uint64_t>& sequence,
+                                  std::size_t min_items) {
   // Knuth-Morris-Pratt's failure function, from the end, gives the shortest period of each suffix.
   const std::size_t size = sequence.size();
   const auto from_end = [&](std::size_t i) { return sequence[size - 1 - i]; };
-  Table<std::uint32_t> border(sequence.pager(), size);
+  PagedTable<std::uint32_t> border(sequence.pager(), size);
   for (std::size_t i = 1; i < size; ++i) {
     std::uint32_t length = border[i - 1];
     while (length > 0 && from_end(i) != from_end(length)) length = border[length - 1];
@@ -114,7 +115,7 @@ std::optional<Period> find_period(const Table<std::uint64_t>& sequence, std::siz
 std::vector<Nanos> find_period(const Trace& trace, const Links& links) {
   Items items = trace.work.empty() ? operator_items(trace) : launch_items(trace, links);
   stable_sort_by(items, &Item::order);
-  Table<std::uint64_t> sequence(trace.pager());
+  PagedTable<std::uint64_t> sequence(trace.pager());
   for (const Item& item : items) sequence.push_back(item.kind);
   // A launch of a whole program says as much as many launches of one kernel.
   const auto programs = std::ranges::count(trace.calls, CallKind::kGraphLaunch, &Call::kind);

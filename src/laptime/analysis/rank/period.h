@@ -21,7 +21,7 @@ struct Period {
 /// The layers of one model repeat as well, but between an embedding and a head. So the repeats must
 /// run to the very end of the sequence, and whatever precedes them must look like an irregular
 /// first pass.
-std::optional<Period> find_period(const Table<std::uint64_t>& sequence,
+std::optional<Period> find_period(const PagedTable<std::uint64_t>& sequence,
                                   std::size_t min_items = kMinItems);
 
 /// Returns when each repeat of the trace's launches begins, and then when the last one ends. A

@@ -18,7 +18,8 @@ class FreeLaunches {
     }
   };
 
-  FreeLaunches(const Trace& trace, const Table<Row>& empty_launches) : entries_(trace.pager()) {
+  FreeLaunches(const Trace& trace, const PagedTable<Row>& empty_launches)
+      : entries_(trace.pager()) {
     add({Nanos::min(), kNoRow});
     for (const Row call : empty_launches) {
       if (trace.calls[call].kind == CallKind::kLaunch) add({trace.calls[call].start, call});
@@ -62,13 +63,13 @@ class FreeLaunches {
     return found;
   }
 
-  Table<Entry> entries_;
+  PagedTable<Entry> entries_;
   std::size_t hint_ = 0;
 };
 
 class Relinker {
  public:
-  Relinker(const Trace& trace, const Table<Row>& empty_launches, Table<Row>& launch)
+  Relinker(const Trace& trace, const PagedTable<Row>& empty_launches, PagedTable<Row>& launch)
       : trace_(trace),
         launch_(launch),
         kernel_counts_(trace.pager(), trace.calls.size()),
@@ -84,8 +85,8 @@ class Relinker {
       Row call;
       Row kernel;
     };
-    Table<SharedLaunch> shared(trace_.pager());
-    Table<Row> without_id(trace_.pager());
+    PagedTable<SharedLaunch> shared(trace_.pager());
+    PagedTable<Row> without_id(trace_.pager());
     for (Row row = 0; row < launch_.size(); ++row) {
       if (shares_launch(row)) shared.push_back({launch_[row], row});
       if (lacks_id(row)) without_id.push_back(row);
@@ -175,7 +176,7 @@ class Relinker {
 
   /// Gives each kernel without an id the latest free launch that fits. It goes from the last kernel
   /// back, since the first ones may have been launched before the capture.
-  void assign_launches(const Table<Row>& kernels) {
+  void assign_launches(const PagedTable<Row>& kernels) {
     std::vector<Nanos> next_launch(trace_.symbols->lanes.size(), kLatestTime);
     for (std::size_t i = kernels.size(); i-- > 0;) {
       const Row kernel = kernels[i];
@@ -189,16 +190,17 @@ class Relinker {
   }
 
   const Trace& trace_;
-  Table<Row>& launch_;
-  Table<std::uint32_t> kernel_counts_;  // by call
-  Table<Interval> windows_;             // by work: when it can have been launched
+  PagedTable<Row>& launch_;
+  PagedTable<std::uint32_t> kernel_counts_;  // by call
+  PagedTable<Interval> windows_;             // by work: when it can have been launched
   FreeLaunches free_;
   std::size_t moved_ = 0;
 };
 
 }  // namespace
 
-std::size_t relink(const Trace& trace, const Table<Row>& empty_launches, Table<Row>& launch) {
+std::size_t relink(const Trace& trace, const PagedTable<Row>& empty_launches,
+                   PagedTable<Row>& launch) {
   if (empty_launches.empty()) return 0;
   return Relinker(trace, empty_launches, launch).relink();
 }

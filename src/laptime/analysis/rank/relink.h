@@ -9,7 +9,7 @@ namespace laptime {
 /// Changes `launch`, which holds the call of each work, and returns how many kernels it moved. Only
 /// the `empty_launches`, which are in order of start, gain a kernel, and only where every stream
 /// keeps its order.
-std::size_t relink(const Trace& trace, const Table<Row>& empty_launches,
-                   Table<Row>& launch);
+std::size_t relink(const Trace& trace, const PagedTable<Row>& empty_launches,
+                   PagedTable<Row>& launch);
 
 }  // namespace laptime

@@ -32,7 +32,7 @@ class Scopes {
   /// Returns the path without the annotation of the optimizer's step.
   [[nodiscard]] Scope path_without_optimiser(ScopeId scope) const;
   /// Returns the annotations that paths are made of.
-  [[nodiscard]] const Table<Annotation>& annotations() const { return annotations_; }
+  [[nodiscard]] const PagedTable<Annotation>& annotations() const { return annotations_; }
 
  private:
   struct Node {
@@ -51,10 +51,10 @@ class Scopes {
   [[nodiscard]] std::size_t change_before(LaneId lane, Nanos time) const;
 
   const Trace& trace_;
-  Table<Annotation> annotations_{trace_.pager()};
+  PagedTable<Annotation> annotations_{trace_.pager()};
   std::vector<Node> nodes_{Node{}};
   std::map<std::pair<ScopeId, std::string_view>, ScopeId> children_;
-  Table<Change> changes_{trace_.pager()};
+  PagedTable<Change> changes_{trace_.pager()};
   std::vector<LaneRows> lanes_;  // in changes_
 };
 

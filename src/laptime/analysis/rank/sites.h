@@ -32,7 +32,7 @@ class Sites {
   [[nodiscard]] Site at(const Span& span) const { return of_frame(nesting_.around(span)); }
   /// Returns the very module that a span is in, as opposed to its class.
   [[nodiscard]] ModuleId instance_at(const Span& span) const;
-  [[nodiscard]] const Table<ModuleCall>& module_calls() const { return calls_; }
+  [[nodiscard]] const PagedTable<ModuleCall>& module_calls() const { return calls_; }
 
   /// Returns "Block/MLP/Linear" for a path of classes, and "Block.3/MLP/Linear.0" for an instance.
   [[nodiscard]] std::string module_path(ModuleId module) const;
@@ -53,9 +53,9 @@ class Sites {
 
   const Trace& trace_;
   Nesting<Span> nesting_;
-  Table<Site> sites_{trace_.pager()};          // by frame
-  Table<ModuleId> instances_{trace_.pager()};  // likewise
-  Table<ModuleCall> calls_{trace_.pager()};
+  PagedTable<Site> sites_{trace_.pager()};          // by frame
+  PagedTable<ModuleId> instances_{trace_.pager()};  // likewise
+  PagedTable<ModuleCall> calls_{trace_.pager()};
   std::vector<Module> modules_{Module{}};
   std::map<std::tuple<ModuleId, std::string_view, std::string_view>, ModuleId> ids_;
 };

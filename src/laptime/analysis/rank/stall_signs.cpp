@@ -60,7 +60,7 @@ struct PlacedStall : Interval {
 };
 
 std::vector<PlacedStall> place_stalls(const TracedRank& rank, const std::vector<Interval>& stalls) {
-  Table<Span> launches(rank.trace.pager());
+  PagedTable<Span> launches(rank.trace.pager());
   for (Row row = 0; row < rank.trace.calls.size(); ++row) {
     if (rank.links.has_work[row]) launches.push_back(rank.trace.calls[row]);
   }

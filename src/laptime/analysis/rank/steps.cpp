@@ -23,7 +23,7 @@ std::vector<Nanos> device_boundaries(const Trace& trace, const Links& links, con
     std::size_t marker;  // the one after the launch
     Nanos end;
   };
-  Table<MarkedEnd> ends(trace.pager());
+  PagedTable<MarkedEnd> ends(trace.pager());
   std::vector<bool> has_work(times.size() + 1);  // by marker
   for (std::size_t i = 0, next = 0; i < trace.work.size(); ++i) {
     next = upper_bound_near(times, next, links.launched[i]);
@@ -60,7 +60,7 @@ Nanos start_after_hidden_work(const Trace& trace, const Links& links, const Step
   constexpr Nanos kMinHiddenWork = 1ms;
   // What runs before the wait, as on another stream, is less of the step's work than this.
   constexpr double kMaxShareBefore = 0.05;
-  Table<Row> rows(trace.pager());
+  PagedTable<Row> rows(trace.pager());
   Nanos all{};
   for (Row row = 0; row < trace.work.size() && trace.work[row].start < steps.boundaries[1]; ++row) {
     if (trace.work[row].end <= steps.boundaries[0]) continue;
@@ -165,7 +165,7 @@ std::vector<Interval> Steps::split(Interval interval) const {
   return parts;
 }
 
-Steps find_steps(const Trace& trace, const Links& links, const Table<Category>& categories,
+Steps find_steps(const Trace& trace, const Links& links, const PagedTable<Category>& categories,
                  const StepOptions& options, Warnings& warnings) {
   Steps steps{find_markers(trace, links, categories, options.marker)};
   steps.boundaries = device_boundaries(trace, links, steps.markers, warnings);

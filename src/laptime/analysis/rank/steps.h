@@ -37,7 +37,7 @@ struct Steps {
 
 /// Tells which steps are whole, of which it finds at least one; their kinds and their warm-up are
 /// left to `sort_into_kinds`. Throws if `options` names a marker that the trace lacks.
-Steps find_steps(const Trace& trace, const Links& links, const Table<Category>& categories,
+Steps find_steps(const Trace& trace, const Links& links, const PagedTable<Category>& categories,
                  const StepOptions& options, Warnings& warnings);
 
 }  // namespace laptime

@@ -159,7 +159,7 @@ void drop_launched_costs(const TracedRank& traced, RankProfile& rank, Warnings& 
 
 RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions& options,
                       Warnings& warnings, std::span<const CapturedGraph> captures) {
-  const Table<Category> categories = kernels.classify(trace);
+  const PagedTable<Category> categories = kernels.classify(trace);
   const Links links = link(trace);
   if (links.relinked > 0) {
     warnings.push_back(
@@ -175,7 +175,8 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   const Interval capture = extent(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
-  const Table<bool> background = find_background_work(trace, categories, links, host.main_lane());
+  const PagedTable<bool> background =
+      find_background_work(trace, categories, links, host.main_lane());
   const TracedRank traced{trace, capture, categories, background, links,
                           steps, host,    activity,   collectives};
   sort_into_kinds(traced, options.skip, steps, warnings);

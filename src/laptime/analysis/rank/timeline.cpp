@@ -21,7 +21,7 @@ struct IntervalUnion {
 
 }  // namespace
 
-std::vector<Timeline> timelines(const Trace& trace, const Table<Category>& categories) {
+std::vector<Timeline> timelines(const Trace& trace, const PagedTable<Category>& categories) {
   CHECK(categories.size() == trace.work.size());
   struct DeviceUnions {
     std::optional<Nanos> start;

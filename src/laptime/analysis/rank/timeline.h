@@ -10,6 +10,6 @@
 namespace laptime {
 
 /// Returns a timeline for each of `trace.devices`. `categories` holds one for each of `trace.work`.
-std::vector<Timeline> timelines(const Trace& trace, const Table<Category>& categories);
+std::vector<Timeline> timelines(const Trace& trace, const PagedTable<Category>& categories);
 
 }  // namespace laptime

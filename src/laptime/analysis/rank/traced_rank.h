@@ -12,8 +12,8 @@ namespace laptime {
 struct TracedRank {
   const Trace& trace;
   Interval capture;
-  const Table<Category>& categories;  ///< The category of each work, from its name.
-  const Table<bool>& is_background;   ///< For each work, whether it is another thread's.
+  const PagedTable<Category>& categories;  ///< The category of each work, from its name.
+  const PagedTable<bool>& is_background;   ///< For each work, whether it is another thread's.
   const Links& links;
   const Steps& steps;
   const HostContext& host;

@@ -35,10 +35,10 @@ bool chooses_tokens(std::string_view kernel) {
 }
 
 /// Returns the calls that launch work or wait for it, in order.
-Table<PassCall> pass_calls(const Trace& trace, const Links& links,
-                           const Table<Category>& categories) {
+PagedTable<PassCall> pass_calls(const Trace& trace, const Links& links,
+                                const PagedTable<Category>& categories) {
   std::vector<std::optional<bool>> is_sampler(trace.symbols->strings.size());
-  Table<PassCall> calls(trace.pager());
+  PagedTable<PassCall> calls(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call call = trace.calls[row];
     const bool counts = links.has_work[row] || call.kind == CallKind::kSync;
@@ -68,7 +68,7 @@ struct FoundPass : Span {
 
 /// Each pass runs from its first matrix work to the call that samples. If no kernel is known to
 /// sample, it runs to the next wait for the device.
-std::vector<FoundPass> cut_passes(const Trace& trace, const Table<PassCall>& calls,
+std::vector<FoundPass> cut_passes(const Trace& trace, const PagedTable<PassCall>& calls,
                                   bool by_sampler) {
   std::vector<FoundPass> passes;
   std::optional<FoundPass> open;
@@ -99,9 +99,9 @@ bool say_more_than_period(const std::vector<FoundPass>& passes, std::size_t repe
 }
 
 std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
-                                 const Table<Category>& categories,
+                                 const PagedTable<Category>& categories,
                                  std::span<const Nanos> repeats) {
-  const Table<PassCall> calls = pass_calls(trace, links, categories);
+  const PagedTable<PassCall> calls = pass_calls(trace, links, categories);
   const bool by_sampler = std::ranges::any_of(calls, &PassCall::samples);
   const std::vector<FoundPass> passes = cut_passes(trace, calls, by_sampler);
   if (passes.size() < kMinPasses) return {};
@@ -119,7 +119,7 @@ std::vector<Span> sampled_passes(const Trace& trace, const Links& links,
 }  // namespace
 
 std::optional<Markers> find_passes(const Trace& trace, const Links& links,
-                                   const Table<Category>& categories,
+                                   const PagedTable<Category>& categories,
                                    std::span<const Nanos> repeats) {
   const bool trains =
       std::ranges::count(trace.operators, OperatorRole::kBackwardNode, &Operator::role) > 0;

@@ -9,7 +9,7 @@ namespace laptime {
 /// the work up to the choice of a token. Returns nothing for training, and where the `repeats` of a
 /// period already are the passes.
 std::optional<Markers> find_passes(const Trace& trace, const Links& links,
-                                   const Table<Category>& categories,
+                                   const PagedTable<Category>& categories,
                                    std::span<const Nanos> repeats);
 
 }  // namespace laptime

@@ -17,8 +17,8 @@ struct HostCall : Interval {
   bool blocks = false;
 };
 
-Table<HostCall> host_calls(const Trace& trace, const Links& links, LaneId lane) {
-  Table<HostCall> calls(trace.pager());
+PagedTable<HostCall> host_calls(const Trace& trace, const Links& links, LaneId lane) {
+  PagedTable<HostCall> calls(trace.pager());
   for (Row row = 0; row < trace.calls.size(); ++row) {
     const Call& call = trace.calls[row];
     const bool blocks =
@@ -36,7 +36,7 @@ struct ServerGap {
 };
 
 /// `next` is a search hint, which this moves past the gap.
-ServerGap measure_gap(const Table<HostCall>& calls, Interval between, std::size_t& next) {
+ServerGap measure_gap(const PagedTable<HostCall>& calls, Interval between, std::size_t& next) {
   between.start = std::min(between.start, between.end);
   ServerGap gap{between.start, {between.start, between.start}};
   Nanos since = between.start;
@@ -73,7 +73,7 @@ void mark_passes(const Trace& trace, const Links& links, const std::vector<Span>
   markers.lane = passes[0].lane;
   markers.of_passes = true;
   for (const Span& pass : passes) markers.times.push_back(pass.start);
-  const Table<HostCall> calls = host_calls(trace, links, passes[0].lane);
+  const PagedTable<HostCall> calls = host_calls(trace, links, passes[0].lane);
   std::size_t next_call = 0;
   std::vector<ServerGap> gaps;
   for (std::size_t step = 0; step + 1 < passes.size(); ++step) {

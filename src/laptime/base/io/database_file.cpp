@@ -74,6 +74,8 @@ DatabaseFileSystem::DatabaseFileSystem(Seekable& bytes)
   sqlite3_vfs_register(system_.get(), 0);
 }
 
-DatabaseFileSystem::~DatabaseFileSystem() { sqlite3_vfs_unregister(system_.get()); }
+DatabaseFileSystem::~DatabaseFileSystem() {
+  sqlite3_vfs_unregister(system_.get());
+}
 
 }  // namespace laptime

@@ -31,8 +31,9 @@ class Source {
 
   /// Fills `buffer` and returns the count of bytes, which is smaller only at the end of the stream.
   virtual std::size_t read(std::span<char> buffer) = 0;
-  /// Passes over the next `size` bytes and returns where they lie, so that several threads can read a
-  /// file at once. If they do not all lie in a regular file, does nothing, and they must be `read`.
+  /// Passes over the next `size` bytes and returns where they lie, so that several threads can read
+  /// a file at once. If they do not all lie in a regular file, does nothing, and they must be
+  /// `read`.
   virtual std::optional<FileRange> claim(std::size_t /*size*/) { return std::nullopt; }
   /// Returns the damage met so far.
   [[nodiscard]] virtual Warnings warnings() const { return {}; }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "laptime/base/paged_table.h"
 #include "laptime/base/pool.h"
-#include "laptime/base/table.h"
 #include "laptime/model/trace/signature.h"
 
 namespace laptime {
@@ -53,8 +53,8 @@ class ArgumentLists {
     return id == ArgumentsId{} ? List{} : lists_[index_of(id) - 1];
   }
 
-  Table<char> bytes_;
-  Table<List> lists_;
+  PagedTable<char> bytes_;
+  PagedTable<List> lists_;
   StringPool recent_;  // the lists after the `forgotten_` first ones
   std::size_t recent_bytes_ = 0;
   std::size_t forgotten_ = 0;

@@ -81,9 +81,9 @@ Category KernelTable::classify(std::string_view kernel) const {
   return first_match(whole, true);
 }
 
-Table<Category> KernelTable::classify(const Trace& trace) const {
+PagedTable<Category> KernelTable::classify(const Trace& trace) const {
   std::vector<std::optional<Category>> by_name(trace.symbols->strings.size());
-  Table<Category> categories(trace.pager());
+  PagedTable<Category> categories(trace.pager());
   for (const Work& work : trace.work) {
     if (work.kind != WorkKind::kKernel) {
       categories.push_back(work.kind == WorkKind::kCopy ? Category::kCopy : Category::kElementwise);

@@ -22,7 +22,7 @@ class KernelTable {
   [[nodiscard]] Category classify(std::string_view kernel) const;
 
   /// Returns the category of each of `trace.work`, from its kind, arguments and name alone.
-  [[nodiscard]] Table<Category> classify(const Trace& trace) const;
+  [[nodiscard]] PagedTable<Category> classify(const Trace& trace) const;
 
   /// Returns the text of the user's rules, as the constructor was given it.
   [[nodiscard]] const std::string& extra() const { return extra_; }

@@ -36,7 +36,7 @@ Interval extent_of(const Trace& trace, auto&& is_included) {
 
 /// Drops the kernels that lost their end, and returns their count. Rounding can leave a very short
 /// kernel with no length, but not one that is long in all its other calls.
-std::size_t drop_empty_kernels(Table<Work>& work) {
+std::size_t drop_empty_kernels(PagedTable<Work>& work) {
   const auto is_empty_kernel = [](const Work& w) {
     return w.kind == WorkKind::kKernel && w.empty();
   };
@@ -148,7 +148,7 @@ class TieBreak {
 };
 
 template <typename SpanType>
-void sort_table(Table<SpanType>& rows, const Symbols& symbols) {
+void sort_table(PagedTable<SpanType>& rows, const Symbols& symbols) {
   const auto sort_key = [](const SpanType& row) {
     if constexpr (std::is_same_v<SpanType, Work>) {
       return std::tuple(row.start.count(), row.end.count(), row.lane);

@@ -48,13 +48,13 @@ struct Suspect {
 };
 
 /// Returns the work that outlasts several later kernels of its own stream, the last first.
-Table<Suspect> find_outlasting(const Trace& trace) {
+PagedTable<Suspect> find_outlasting(const Trace& trace) {
   struct LaterWork {
     std::array<Nanos, kOutlastedKernels> earliest_ends{Nanos::max(), Nanos::max(), Nanos::max()};
     Nanos next_start{};
   };
   std::vector<LaterWork> lanes(trace.symbols->lanes.size());
-  Table<Suspect> suspects(trace.pager());
+  PagedTable<Suspect> suspects(trace.pager());
   for (auto row = static_cast<Row>(trace.work.size()); row-- > 0;) {
     const Work work = trace.work[row];
     LaterWork& later = lanes[index_of(work.lane)];
@@ -70,7 +70,7 @@ Table<Suspect> find_outlasting(const Trace& trace) {
 }
 
 /// Returns the usual length of each kernel that has a suspect call.
-std::map<StringId, double> usual_lengths(const Trace& trace, const Table<Suspect>& suspects) {
+std::map<StringId, double> usual_lengths(const Trace& trace, const PagedTable<Suspect>& suspects) {
   struct Length {
     StringId name;
     bool is_suspect;
@@ -78,7 +78,7 @@ std::map<StringId, double> usual_lengths(const Trace& trace, const Table<Suspect
   };
   std::map<StringId, double> usual;
   for (const Suspect& suspect : suspects) usual[trace.work[suspect.row].name];
-  Table<Length> lengths(trace.pager());
+  PagedTable<Length> lengths(trace.pager());
   Nanos longest_sound{};
   std::size_t suspects_left = suspects.size();
   for (Row row = 0; row < trace.work.size(); ++row) {
@@ -110,7 +110,7 @@ std::map<StringId, double> usual_lengths(const Trace& trace, const Table<Suspect
 
 /// Cuts the work that shows the first sign, at the start of the next work on its stream.
 void cut_at_later_work(Trace& trace) {
-  const Table<Suspect> suspects = find_outlasting(trace);
+  const PagedTable<Suspect> suspects = find_outlasting(trace);
   if (suspects.empty()) return;
   const std::map<StringId, double> usual = usual_lengths(trace, suspects);
   std::size_t cut = 0;
@@ -134,8 +134,8 @@ bool awaits_all(const Trace& trace, const Call& call) {
 }
 
 /// Returns the calls whose return shows that some work had ended, sorted by their ends.
-Table<Call> waits_of(const Trace& trace) {
-  Table<Call> waits(trace.pager());
+PagedTable<Call> waits_of(const Trace& trace) {
+  PagedTable<Call> waits(trace.pager());
   for (const Call& call : trace.calls) {
     const bool blocks = call.kind == CallKind::kSync || call.kind == CallKind::kBlockingCopy;
     if (blocks && (call.length() >= kMinWait || awaits_all(trace, call))) {
@@ -153,9 +153,9 @@ struct Overshoot {
 };
 
 /// Returns the work that was running when a wait returned, and ran on for long after.
-Table<Overshoot> find_overshoots(const Trace& trace) {
-  const Table<Call> waits = waits_of(trace);
-  Table<Overshoot> found(trace.pager());
+PagedTable<Overshoot> find_overshoots(const Trace& trace) {
+  const PagedTable<Call> waits = waits_of(trace);
+  PagedTable<Overshoot> found(trace.pager());
   if (waits.empty()) return found;
   std::vector<Row> next(trace.symbols->lanes.size(), kNoRow);
   std::size_t wait = waits.size();
@@ -233,12 +233,12 @@ class OvershootChecker {
   const Trace& trace_;
   TableIndex<Correlation, Nanos> launched_;
   std::map<StringId, std::pair<Nanos, Nanos>> lengths_;  // the two longest calls of each name
-  Table<WorkEnd> ends_;
+  PagedTable<WorkEnd> ends_;
 };
 
 /// Cuts the work that shows the second sign, where the wait returned.
 void cut_at_waits(Trace& trace) {
-  const Table<Overshoot> overshoots = find_overshoots(trace);
+  const PagedTable<Overshoot> overshoots = find_overshoots(trace);
   if (overshoots.empty()) return;
   const OvershootChecker checker(trace);
   std::size_t cut = 0;

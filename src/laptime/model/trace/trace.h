@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "laptime/base/paged_table.h"
 #include "laptime/base/pool.h"
-#include "laptime/base/table.h"
 #include "laptime/base/time.h"
 #include "laptime/base/warning.h"
 #include "laptime/model/trace/arguments.h"
@@ -180,13 +180,13 @@ struct Trace {
   std::map<std::string, std::string> properties;
   std::vector<Device> devices;  ///< The devices that did work.
 
-  Table<Operator> operators{pager()};
-  Table<Annotation> annotations{pager()};
-  Table<Span> frames{pager()};  ///< Python calls.
-  Table<Call> calls{pager()};
-  Table<Work> work{pager()};
-  Table<KernelLabel> labels{pager()};
-  Table<Allocation> allocations{pager()};
+  PagedTable<Operator> operators{pager()};
+  PagedTable<Annotation> annotations{pager()};
+  PagedTable<Span> frames{pager()};  ///< Python calls.
+  PagedTable<Call> calls{pager()};
+  PagedTable<Work> work{pager()};
+  PagedTable<KernelLabel> labels{pager()};
+  PagedTable<Allocation> allocations{pager()};
 
   bool cut_short = false;  ///< Events are missing from the end of the file.
   Warnings warnings;

@@ -128,7 +128,7 @@ void name_grouped_calls(Trace& trace) {
   struct GroupedCall : Span {
     Row row;
   };
-  Table<GroupedCall> calls(trace.pager());
+  PagedTable<GroupedCall> calls(trace.pager());
   for (Row row = 0; row < trace.annotations.size(); ++row) {
     const Annotation span = trace.annotations[row];
     if (span.role == AnnotationRole::kCollective) calls.push_back({span, row});

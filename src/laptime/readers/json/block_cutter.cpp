@@ -7,7 +7,8 @@
 namespace laptime::json {
 namespace {
 
-/// If the `{` at `brace` is that of a `} , { "`, returns the offset just past the comma; otherwise 0.
+/// If the `{` at `brace` is that of a `} , { "`, returns the offset just past the comma; otherwise
+/// 0.
 std::size_t cut_before(std::string_view text, std::size_t brace) {
   if (!trim_front(text.substr(brace + 1)).starts_with('"')) return 0;
   const std::string_view before = trim_back(text.substr(0, brace));

@@ -12,8 +12,8 @@
 
 namespace laptime::json {
 
-/// These return the offset just past the comma of the first or the last cut in `text`, or 0 if it has
-/// none.
+/// These return the offset just past the comma of the first or the last cut in `text`, or 0 if it
+/// has none.
 std::size_t first_cut(std::string_view text);
 std::size_t last_cut(std::string_view text);
 

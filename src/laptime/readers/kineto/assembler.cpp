@@ -54,9 +54,8 @@ void Assembler::add(Batch& batch) {
   translate(from.strings, strings, [&](auto text) { return to.strings.intern(text); });
   translate(batch.lane_keys, lanes, [&](auto key) { return lane_keys_.intern(key); });
   const auto parse_inputs = [&](std::string_view text) { return details_.read_arguments(text); };
-  translate(batch.argument_texts, inputs, [&](auto text) {
-    return arguments_.intern(text, parse_inputs, to.arguments);
-  });
+  translate(batch.argument_texts, inputs,
+            [&](auto text) { return arguments_.intern(text, parse_inputs, to.arguments); });
   translate(from.collectives, collectives, [&](auto entry) {
     CHECK(entry.size() == 1);
     Collective collective = entry[0];

@@ -70,9 +70,17 @@ struct Event {
 using EventField = std::string_view Event::*;
 
 /// All the fields that `Event::resolved` depends on.
-inline constexpr std::array kResolvedFields{
-    &Event::phase, &Event::category, &Event::pid, &Event::tid, &Event::device, &Event::stream,
-    &Event::original_stream, &Event::rank, &Event::input_dims, &Event::input_types,
-    &Event::input_strides, &Event::input_values};
+inline constexpr std::array kResolvedFields{&Event::phase,
+                                            &Event::category,
+                                            &Event::pid,
+                                            &Event::tid,
+                                            &Event::device,
+                                            &Event::stream,
+                                            &Event::original_stream,
+                                            &Event::rank,
+                                            &Event::input_dims,
+                                            &Event::input_types,
+                                            &Event::input_strides,
+                                            &Event::input_values};
 
 }  // namespace laptime::kineto

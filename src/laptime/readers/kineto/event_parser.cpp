@@ -100,8 +100,8 @@ constexpr std::size_t kMaxRememberedBytes = std::size_t{2} << 20U;
 
 }  // namespace
 
-/// Lists the members of an event, or of the object that holds its arguments. Damage can look like an
-/// unused value, so this checks the grammar of every value. That keeps results from depending on
+/// Lists the members of an event, or of the object that holds its arguments. Damage can look like
+/// an unused value, so this checks the grammar of every value. That keeps results from depending on
 /// whether a block took this path or the exact scan.
 template <std::size_t Depth>
 const char* EventParser::read_members(const char* at) {

@@ -14,9 +14,9 @@ namespace laptime::kineto {
 /// to run it keeps their layouts, and the batch keeps its ids, up to a limit on memory.
 class EventParser {
  public:
-  /// Replaces the rows of the batch with the events in `text`, which must be part of padded text. It
-  /// must hold only events, each followed by a comma, with nothing that the exact scan would repair.
-  /// Otherwise the result is false, and the batch is empty.
+  /// Replaces the rows of the batch with the events in `text`, which must be part of padded text.
+  /// It must hold only events, each followed by a comma, with nothing that the exact scan would
+  /// repair. Otherwise the result is false, and the batch is empty.
   bool parse(std::string_view text);
 
   /// Forgets everything. This must follow a parse whose batch was not assembled, since its lanes

@@ -58,7 +58,8 @@ std::string_view likely_constant_text(const char* array) {
   return by_hash_[hash % kHashedBranches];
 }
 
-/// Returns the step after `previous` whose literal stands at `at`, and makes it the first to be tried.
+/// Returns the step after `previous` whose literal stands at `at`, and makes it the first to be
+/// tried.
 [[gnu::always_inline]] inline Layouts::Step* Layouts::choose(Step* previous, const char* at) {
   Step*& first = steps_after(previous, at);
   for (Step** link = &first; *link != nullptr; link = &(*link)->alternative) {
@@ -90,7 +91,8 @@ Event* Layouts::match(const char*& text) {
       *variable++ = {start, at};
     } else if (step->sequel == Sequel::kEnd) {
       Layout& layout = *step->layout;
-      for (const auto& [field, position] : layout.captures) layout.event.*field = variables_[position];
+      for (const auto& [field, position] : layout.captures)
+        layout.event.*field = variables_[position];
       text = at;
       return &layout.event;
     }
@@ -136,7 +138,8 @@ void Layouts::learn(std::string_view text, std::span<const EventMember> members)
     // If a key is repeated, its last value counts.
     std::erase_if(layout.captures, [&](const Capture& old) { return old.field == member.field; });
     if (is_variable(member)) {
-      if (!add_step(value.data(), member.value[0] == '"' ? Sequel::kString : Sequel::kNumber)) return;
+      if (!add_step(value.data(), member.value[0] == '"' ? Sequel::kString : Sequel::kNumber))
+        return;
       at += value.size();
       if (member.field != nullptr) layout.captures.push_back({member.field, variables});
       ++variables;

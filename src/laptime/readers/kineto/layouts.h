@@ -6,8 +6,8 @@
 //     {"ph": "X", "cat": "cpu_op", "name": "   ", "pid": 7, "tid": 7, "ts":    , "dur":    },
 //
 // Text that has a known layout is valid JSON if its variables are, and its other fields are known
-// already. So it needs neither tokenising nor any search for keys. The layouts form a tree, in which
-// each step is one literal and the variable after it.
+// already. So it needs neither tokenising nor any search for keys. The layouts form a tree, in
+// which each step is one literal and the variable after it.
 //
 // Arrays, such as an operator's shapes, are part of a layout too, since a model repeats them for
 // each layer and each step. They make the tree branch widely, so there a hash picks the branch.
@@ -41,8 +41,8 @@ class Layouts {
   /// the event, which is valid until the next call. Otherwise returns null.
   Event* match(const char*& text);
 
-  /// Remembers the layout of a valid event, unless it has escapes or too many variables. `text` runs
-  /// to the comma after the event, and is part of padded text.
+  /// Remembers the layout of a valid event, unless it has escapes or too many variables. `text`
+  /// runs to the comma after the event, and is part of padded text.
   void learn(std::string_view text, std::span<const EventMember> members);
 
   /// Returns about how much memory the layouts take.

@@ -40,7 +40,7 @@ class SpanEdges {
     std::optional<RowLocation> location;
   };
 
-  Table<Edge> edges_;
+  PagedTable<Edge> edges_;
 };
 
 /// Returns the number of rows in each table.

@@ -1,7 +1,8 @@
-// A file is read in blocks of one size, which are parsed in parallel and committed in order. A block
-// is parsed from its first cut to its last, and a cut is only a guess at where an event begins. So
-// the parse counts only if the text before it ended between two events, and any other text goes to
-// the exact scan. The event that straddles two blocks is parsed when they are committed.
+// A file is read in blocks of one size, which are parsed in parallel and committed in order. A
+// block is parsed from its first cut to its last, and a cut is only a guess at where an event
+// begins. So the parse counts only if the text before it ended between two events, and any other
+// text goes to the exact scan. The event that straddles two blocks is parsed when they are
+// committed.
 #include "laptime/readers/kineto/reader.h"
 
 #include <tbb/parallel_pipeline.h>

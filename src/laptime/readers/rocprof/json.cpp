@@ -295,7 +295,7 @@ class ProcessReader {
   std::unordered_map<std::int64_t, KernelName> kernels_;            // by id
   bool has_strings_ = false;
   bool has_symbols_ = false;
-  Table<Record> pending_{recording_.pager()};
+  PagedTable<Record> pending_{recording_.pager()};
 };
 
 }  // namespace

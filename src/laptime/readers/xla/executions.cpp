@@ -186,7 +186,7 @@ void Executions::add_launches() {
 }
 
 void Executions::finish_tpu() {
-  Table<Work>& work = trace_.work;
+  PagedTable<Work>& work = trace_.work;
   const auto order = [](const Work& w) { return std::tuple(w.lane, w.start, -w.end); };
   stable_sort_by(work, order);
   cut_out_nested(work);

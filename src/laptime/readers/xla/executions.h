@@ -62,8 +62,8 @@ class Executions {
   std::map<DeviceId, std::vector<Execution>> tpu_executions_;
   std::vector<Call> launches_;
   TableIndex<Flow, Span> producers_{trace_.pager()};
-  Table<Handover> consumers_{trace_.pager()};
-  Table<CpuStart> cpu_starts_{trace_.pager()};
+  PagedTable<Handover> consumers_{trace_.pager()};
+  PagedTable<CpuStart> cpu_starts_{trace_.pager()};
   TableIndex<Flow, Nanos> cpu_ends_{trace_.pager()};
   std::string function_;                                 // the one that the host last called
   std::map<std::string, std::vector<Span>> dispatches_;  // by function, since they have no run_id

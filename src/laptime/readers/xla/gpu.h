@@ -41,7 +41,7 @@ class GpuWork {
   Trace& trace_;
   Programs& programs_;
   std::vector<OpCall> last_calls_;  // by lane
-  Table<GraphMember> graph_members_{trace_.pager()};
+  PagedTable<GraphMember> graph_members_{trace_.pager()};
   std::unordered_map<std::uint32_t, Program*> graphs_;
 };
 

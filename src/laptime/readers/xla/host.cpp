@@ -118,8 +118,8 @@ void HostEvents::add(LaneId thread, const Event& event) {
 
 /// Turns one of JAX's or XLA's own events into calls and frames. `first` is that event, and the
 /// events inside it follow, up to `end`.
-void HostEvents::classify_nest(Table<PendingEvent>::Iterator first,
-                               Table<PendingEvent>::Iterator end,
+void HostEvents::classify_nest(PagedTable<PendingEvent>::Iterator first,
+                               PagedTable<PendingEvent>::Iterator end,
                                std::vector<Interval>& compiling) {
   const PendingEvent outer = *first;
   const bool from_python = python_threads_.contains(outer.lane);
@@ -197,7 +197,7 @@ std::vector<Interval> HostEvents::finish() {
 
 void HostEvents::infer_waits() {
   if (!trace_.frames.empty() || gaps_.empty()) return;
-  Table<Interval> work(trace_.pager());
+  PagedTable<Interval> work(trace_.pager());
   work.append(trace_.work);
   stable_sort_by(work, &Interval::start);
   // Each end becomes the time at which all the work that had begun by then was done.

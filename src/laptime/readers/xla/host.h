@@ -43,8 +43,8 @@ class HostEvents {
   void add_allocation(LaneId thread, const Event& event);
   void add_step(LaneId thread, const Event& event);
 
-  void classify_nest(Table<PendingEvent>::Iterator first, Table<PendingEvent>::Iterator end,
-                     std::vector<Interval>& compiling);
+  void classify_nest(PagedTable<PendingEvent>::Iterator first,
+                     PagedTable<PendingEvent>::Iterator end, std::vector<Interval>& compiling);
   void note_gaps(const Span& call);
   void unmark_captured_launches();
 
@@ -52,8 +52,8 @@ class HostEvents {
   StringId launch_name_ = trace_.symbols->strings.intern("cuLaunchKernel");
   StringPool seen_;
   std::vector<Name> names_{{HostKind::kInternal, {}, CallKind::kOther}};  // by the id in seen_
-  Table<PendingEvent> pending_{trace_.pager()};
-  Table<Span> gaps_{trace_.pager()};        // between the calls that Python makes into JAX
+  PagedTable<PendingEvent> pending_{trace_.pager()};
+  PagedTable<Span> gaps_{trace_.pager()};   // between the calls that Python makes into JAX
   std::map<LaneId, IntervalSet> captures_;  // when each thread recorded launches into a graph
   std::set<LaneId> python_threads_;
   RankFinder rank_;

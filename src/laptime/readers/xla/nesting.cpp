@@ -12,12 +12,12 @@ struct OpenOp {
   Nanos free_from;  // the end of the last op inside it, or its own start
 };
 
-bool encloses(const OpenOp& outer, const Work& inner, const Table<Work>& work) {
+bool encloses(const OpenOp& outer, const Work& inner, const PagedTable<Work>& work) {
   return inner.lane == work[outer.row].lane && inner.start < outer.end && inner.end <= outer.end;
 }
 
 /// Gives `outer` the time from its `free_from` to `until`.
-void add_piece(const OpenOp& outer, Nanos until, Table<Work>& work) {
+void add_piece(const OpenOp& outer, Nanos until, PagedTable<Work>& work) {
   if (outer.free_from == work[outer.row].start) {
     work.edit(outer.row).end = until;  // the first piece is the op's own row
     return;
@@ -32,7 +32,7 @@ void add_piece(const OpenOp& outer, Nanos until, Table<Work>& work) {
 
 }  // namespace
 
-void cut_out_nested(Table<Work>& work) {
+void cut_out_nested(PagedTable<Work>& work) {
   std::vector<OpenOp> open;
   const auto close_innermost = [&] {
     add_piece(open.back(), open.back().end, work);

@@ -11,6 +11,6 @@ namespace laptime::xla {
 /// Leaves each op only the time that no op inside it covers. An op keeps its first such piece, and
 /// its later pieces are appended as rows that continue it. `work` must be sorted by lane and start,
 /// with outer ops first.
-void cut_out_nested(Table<Work>& work);
+void cut_out_nested(PagedTable<Work>& work);
 
 }  // namespace laptime::xla

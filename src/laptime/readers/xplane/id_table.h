@@ -1,4 +1,5 @@
-// A plane's metadata by id. Each event has a dozen ids to look up, and nearly all of them are small.
+// A plane's metadata by id. Each event has a dozen ids to look up, and nearly all of them are
+// small.
 #pragma once
 
 #include <cstdint>

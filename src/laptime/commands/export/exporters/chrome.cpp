@@ -24,7 +24,7 @@ class RankWriter {
         launches_(trace_.pager(), trace_.calls.size()) {}
 
   void write_host() {
-    const Table<HostSpan> spans = host_spans();
+    const PagedTable<HostSpan> spans = host_spans();
     if (spans.empty()) return;
     std::string name = "host";
     if (const std::string host = excerpt_.rank.host_name(); !host.empty()) name += " " + host;
@@ -95,8 +95,8 @@ class RankWriter {
     return pid;
   }
 
-  [[nodiscard]] Table<HostSpan> host_spans() const {
-    Table<HostSpan> spans(trace_.pager());
+  [[nodiscard]] PagedTable<HostSpan> host_spans() const {
+    PagedTable<HostSpan> spans(trace_.pager());
     const auto add = [&](const auto& rows, HostTable table) {
       for (Row row = 0; row < rows.size(); ++row) {
         if (const auto part = excerpt_.kept(rows[row])) {
@@ -200,7 +200,7 @@ class RankWriter {
   const Excerpt& excerpt_;
   const Trace& trace_;
   ChromeText text_;
-  Table<TrackId> launches_;  // by call
+  PagedTable<TrackId> launches_;  // by call
   std::int64_t flows_ = 0;
 };
 

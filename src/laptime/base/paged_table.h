@@ -14,7 +14,7 @@ namespace laptime {
 /// It is like a vector, but its pages come and go, so reading gives a copy of a row. Rows that are
 /// near the ones last used are quick to reach; any other may cost a read of the pager's file.
 template <typename T>
-class Table {
+class PagedTable {
   static_assert(std::is_trivially_copyable_v<T>, "rows go to the file as bytes");
 
  public:
@@ -23,24 +23,24 @@ class Table {
   using Copy = std::conditional_t<std::is_class_v<T>, const T, T>;
   class Iterator;
 
-  explicit Table(std::shared_ptr<Pager> pager) : pages_(std::move(pager)) {}
-  Table(std::shared_ptr<Pager> pager, std::size_t size, const T& row = T{})
+  explicit PagedTable(std::shared_ptr<Pager> pager) : pages_(std::move(pager)) {}
+  PagedTable(std::shared_ptr<Pager> pager, std::size_t size, const T& row = T{})
       : pages_(std::move(pager)) {
     resize(size, row);
   }
-  Table(const Table& other) : pages_(other.pager()) { append(other); }
-  Table& operator=(const Table& other) {
-    if (this != &other) *this = Table(other);
+  PagedTable(const PagedTable& other) : pages_(other.pager()) { append(other); }
+  PagedTable& operator=(const PagedTable& other) {
+    if (this != &other) *this = PagedTable(other);
     return *this;
   }
-  Table(Table&& other) noexcept : pages_(other.pager()) { *this = std::move(other); }
-  Table& operator=(Table&& other) noexcept {
+  PagedTable(PagedTable&& other) noexcept : pages_(other.pager()) { *this = std::move(other); }
+  PagedTable& operator=(PagedTable&& other) noexcept {
     pages_ = std::move(other.pages_);
     size_ = std::exchange(other.size_, 0);
     edited_ = std::exchange(other.edited_, {});
     return *this;
   }
-  ~Table() = default;
+  ~PagedTable() = default;
 
   [[nodiscard]] const std::shared_ptr<Pager>& pager() const { return pages_.pager(); }
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -130,7 +130,7 @@ class Table {
 };
 
 template <typename T>
-class Table<T>::Iterator {
+class PagedTable<T>::Iterator {
  public:
   using iterator_category = std::random_access_iterator_tag;
   using value_type = T;
@@ -139,7 +139,7 @@ class Table<T>::Iterator {
   using pointer = void;
 
   Iterator() = default;
-  Iterator(const Table* table, difference_type row) : table_(table), row_(row) {}
+  Iterator(const PagedTable* table, difference_type row) : table_(table), row_(row) {}
 
   /// Returns its position in the table.
   [[nodiscard]] std::size_t row() const { return static_cast<std::size_t>(row_); }
@@ -164,7 +164,7 @@ class Table<T>::Iterator {
   friend auto operator<=>(Iterator a, Iterator b) { return a.row_ <=> b.row_; }
 
  private:
-  const Table* table_ = nullptr;
+  const PagedTable* table_ = nullptr;
   difference_type row_ = 0;
 };
 
