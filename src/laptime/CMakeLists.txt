@@ -36,7 +36,7 @@ target_compile_options(laptime_prelude_cold PUBLIC -O1)
 # Each layer may use only those that it names, and what they use.
 add_library(laptime_libraries INTERFACE)
 laptime_layer(base LIBRARIES LibArchive::LibArchive nlohmann_json::nlohmann_json
-  PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3)
+  PkgConfig::isal PkgConfig::utf8proc PkgConfig::yaml PkgConfig::zstd SQLite::SQLite3 TBB::tbb)
 laptime_layer(model USES base)
 laptime_layer(report USES base)
 laptime_layer(readers USES model LIBRARIES simdjson::simdjson TBB::tbb)

@@ -3,5 +3,5 @@
 #include "laptime/readers/xplane/reader.h"
 
 void laptime::fuzz::check_input(std::string_view bytes) {
-  check_reader(bytes, read_xplane);
+  check_reader(bytes, [](Source& source) { return read_xplane(source); });
 }

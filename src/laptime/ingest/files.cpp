@@ -138,15 +138,10 @@ int threads_for(const Input& input, std::uint64_t total_size, int threads) {
   return std::max({1, static_cast<int>(std::lround(share * threads)), threads / kMaxFilesAtOnce});
 }
 
-int usable_threads(const TraceOptions& options) {
-  const int threads = tbb::this_task_arena::max_concurrency();
-  return options.read.threads > 0 ? std::min(threads, options.read.threads) : threads;
-}
-
 }  // namespace
 
 int threads_for_files(const TraceOptions& options) {
-  return std::min(usable_threads(options), kMaxFilesAtOnce);
+  return std::min(usable_threads(options.read), kMaxFilesAtOnce);
 }
 
 ReadFile read_stream(PeekedSource& source, const std::string& name, const TraceOptions& options,
@@ -166,6 +161,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
                                  const Progress& progress) {
   const std::string name = display_name(input.path);
   std::vector<ReadFile> files;
+  std::mutex files_mutex;
   // `read_into` returns false for a stream that is skipped. Its failure is kept with the file.
   const auto add_file = [&](const std::string& stream, const auto& read_into) {
     const bool named = (input.named && stream == name) ||
@@ -179,6 +175,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
       file.failure = error.what();
     }
     file.named = named;
+    const std::scoped_lock lock(files_mutex);
     files.push_back(std::move(file));
   };
   CsvSets sets;
@@ -195,7 +192,11 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
     });
   };
   try {
-    const Warnings damage = for_each_stream(input, input.named || with_derived, progress, visit);
+    const VisitOptions in_parallel{
+        .is_independent = [](const std::string& stream) { return !csv_set_of(stream); },
+        .threads = std::min(usable_threads(read), kMaxFilesAtOnce)};
+    const Warnings damage =
+        for_each_stream(input, input.named || with_derived, progress, visit, in_parallel);
     std::move(sets).finish([&](const std::string& stream, const auto& read_set) {
       add_file(stream, [&](ReadFile& file) {
         file.damaged = contains(stream, "kernel_trace");
@@ -203,6 +204,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
         return true;
       });
     });
+    std::ranges::stable_sort(files, {}, &ReadFile::name);  // they were added in any order
     drop_superseded(files);
     std::ranges::stable_sort(files, natural_less, &ReadFile::name);
     if (!damage.empty()) files.push_back({.name = name, .warnings = damage});
@@ -214,7 +216,7 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
 
 std::vector<ReadFile> read_files(const std::vector<Input>& inputs, const std::string& name,
                                  const TraceOptions& options, bool with_derived) {
-  const int threads = usable_threads(options);
+  const int threads = usable_threads(options.read);
   std::uint64_t total_size = 0;
   for (const Input& input : inputs) total_size += input.size;
   SharedProgress progress(inputs, options.progress_for(name));

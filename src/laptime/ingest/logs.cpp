@@ -58,7 +58,7 @@ Traced classify_archive(const Input& input) {
   const auto visit = [&](const std::string& name, const StreamOpener& open) {
     traced = std::max(traced, classify_stream(open().head(), name));
   };
-  for_each_stream(input, true, {}, visit, [&] { return traced == Traced::kYes; });
+  for_each_stream(input, true, {}, visit, {.is_done = [&] { return traced == Traced::kYes; }});
   return traced;
 }
 

@@ -3,6 +3,7 @@
 #include "laptime/base/error.h"
 #include "laptime/base/io/archive.h"
 #include "laptime/base/io/decompress.h"
+#include "laptime/base/io/parallel_streams.h"
 #include "laptime/base/text.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/readers/formats.h"
@@ -47,7 +48,7 @@ std::unique_ptr<PeekedSource> open_input(const Input& input, const Progress& pro
 }
 
 Warnings for_each_stream(const Input& input, bool unpack, const Progress& progress,
-                         const StreamVisitor& visit, const std::function<bool()>& is_done) {
+                         const StreamVisitor& visit, const VisitOptions& options) {
   const std::string name = display_name(input.path);
   const std::unique_ptr<PeekedSource> file = open_input(input, progress);
   if (!unpack || content_of(file->head()) != Content::kArchive) {
@@ -62,16 +63,24 @@ Warnings for_each_stream(const Input& input, bool unpack, const Progress& progre
     }
     return {};
   }
+  ParallelStreams members(options.threads,
+                          [&](const std::string& path, std::unique_ptr<Source> member) {
+                            std::unique_ptr<PeekedSource> opened;
+                            visit(path, [&]() -> PeekedSource& {
+                              opened = decompressed(std::move(member));
+                              return *opened;
+                            });
+                          });
   const auto visit_member = [&](const std::string& path, std::unique_ptr<Source> member) {
     const bool hidden = path.starts_with('.') || contains(path, "/.");
     if (!is_within(path, input.inside) || (hidden && path != input.inside)) return;
-    std::unique_ptr<PeekedSource> opened;
-    visit(name + "/" + path, [&]() -> PeekedSource& {
-      opened = decompressed(std::move(member));
-      return *opened;
-    });
+    const std::string stream = name + "/" + path;
+    members.add(stream, std::move(member),
+                options.is_independent && options.is_independent(stream));
   };
-  return for_each_archive_member(*file, visit_member, is_done);
+  Warnings damage = for_each_archive_member(*file, visit_member, options.is_done);
+  members.wait();
+  return damage;
 }
 
 }  // namespace laptime

@@ -30,10 +30,19 @@ using StreamOpener = std::function<PeekedSource&()>;
 /// In an archive, `name` is the input's name and then the member's: "runs.tar.gz/u4/rank0.json".
 using StreamVisitor = std::function<void(const std::string& name, const StreamOpener& open)>;
 
+struct VisitOptions {
+  /// If this is given, the rest of an archive is skipped once it returns true.
+  std::function<bool()> is_done;
+  /// If this accepts the name of an archive's member, the member may be visited on another thread,
+  /// while later ones are. Members of one name are still visited in order.
+  std::function<bool(const std::string& name)> is_independent;
+  int threads = 1;
+};
+
 /// Visits the input and its companions, uncompressed; or, if it is an archive and `unpack` is set,
 /// each of its members. A stream is opened only on demand. Returns the damage to an archive as a
-/// whole. If `is_done` is given, the rest of an archive is skipped once it returns true.
+/// whole.
 Warnings for_each_stream(const Input& input, bool unpack, const Progress& progress,
-                         const StreamVisitor& visit, const std::function<bool()>& is_done = {});
+                         const StreamVisitor& visit, const VisitOptions& options = {});
 
 }  // namespace laptime

@@ -64,7 +64,7 @@ Traces read_single_csv(const ReadRequest& request) {
 
 // A file is read as the first of these formats that matches it.
 constexpr auto kTraceFormats = std::to_array<TraceFormat>({
-    {is_xplane, [](const ReadRequest& r) { return read_xplane(r.source); }},
+    {is_xplane, [](const ReadRequest& r) { return read_xplane(r.source, r.options); }},
     {is_nsight_report, [](const ReadRequest& r) { return read_nsight_report(r.source, r.name); }},
     {is_database, read_database, false},
     {is_rocprof_json, [](const ReadRequest& r) { return read_rocprof_json(r.source, r.options); }},

@@ -7,9 +7,11 @@ namespace laptime {
 
 struct ReadOptions {
   int threads = 0;  ///< The most threads to use; 0 lets the reader choose.
-  /// The bytes of JSON that are parsed at a time. The default is small enough for a block and its
-  /// index of tokens to stay in a core's cache.
+  /// The bytes that are parsed at a time. The default is small enough to stay in a core's cache.
   std::size_t block_size = std::size_t{256} << 10U;
 };
+
+/// Returns how many threads may be used here.
+int usable_threads(const ReadOptions& options);
 
 }  // namespace laptime

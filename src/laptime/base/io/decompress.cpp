@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "laptime/base/error.h"
+#include "laptime/base/io/zstd_frames.h"
 
 namespace laptime {
 namespace {
@@ -28,14 +29,15 @@ bool is_zstd(std::string_view head) {
 class Decompressor : public Source {
  public:
   Decompressor(std::unique_ptr<Source> source, std::string format)
-      : source_(std::move(source)),
-        format_(std::move(format)),
-        buffer_(kCompressedBufferSize, '\0') {}
+      : source_(std::move(source)), format_(std::move(format)) {}
 
   std::size_t read(std::span<char> output) final {
     const std::size_t wanted = output.size();
     while (!output.empty() && !ended_) {
-      if (input_.empty()) input_ = std::span(buffer_).first(source_->read(buffer_));
+      if (input_.empty()) {
+        buffer_.resize(buffer_size_);
+        input_ = std::span(buffer_).first(source_->read(buffer_));
+      }
       const bool exhausted = input_.empty();
       if (between_members_) {
         // Tape and block devices pad a file with zeros.
@@ -63,6 +65,9 @@ class Decompressor : public Source {
   /// ended.
   virtual bool decode(std::span<char>& input, std::span<char>& output) = 0;
 
+  /// Sets how much input is read at once from now on.
+  void read_ahead(std::size_t bytes) { buffer_size_ = bytes; }
+
   void corrupt(const std::string& reason) {
     stop({"corrupt-data", "the " + format_ + " data is corrupt (" + reason +
                               "); what came before was read, and may be wrong"});
@@ -77,6 +82,7 @@ class Decompressor : public Source {
   std::unique_ptr<Source> source_;
   std::string format_;
   std::string buffer_;
+  std::size_t buffer_size_ = kCompressedBufferSize;
   std::span<char> input_;
   std::optional<Warning> damage_;
   bool between_members_ = false;
@@ -136,16 +142,25 @@ class Zstd final : public Decompressor {
 
  private:
   bool decode(std::span<char>& input, std::span<char>& output) override {
+    if (frames_.empty() && after_frame_ && frames_.decode(input))
+      read_ahead(ZstdFrames::kInputBytes);
+    if (!frames_.empty()) {
+      output = output.subspan(frames_.read(output));
+      return frames_.empty();
+    }
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
     input = input.subspan(in.pos);
     output = output.subspan(out.pos);
     if (ZSTD_isError(status) != 0) corrupt(ZSTD_getErrorName(status));
-    return status == 0;
+    after_frame_ = status == 0;
+    return after_frame_;
   }
 
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  ZstdFrames frames_;
+  bool after_frame_ = false;
 };
 
 }  // namespace

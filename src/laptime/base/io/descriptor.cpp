@@ -33,6 +33,12 @@ std::ptrdiff_t read_at(int descriptor, std::uint64_t offset, std::span<char> byt
   return static_cast<std::ptrdiff_t>(filled);
 }
 
+void read_exactly(int descriptor, std::uint64_t offset, std::span<char> bytes) {
+  const std::ptrdiff_t count = read_at(descriptor, offset, bytes);
+  if (count < 0) throw_system_error("cannot be read");
+  if (count < std::ssize(bytes)) throw Error("grew shorter while it was being read");
+}
+
 void write_all(int descriptor, std::string_view content) {
   while (!content.empty()) {
     const ssize_t count = ::write(descriptor, content.data(), content.size());

@@ -50,6 +50,9 @@ bool read_some(int descriptor, std::string& text);
 /// Fills `bytes` from `offset` of a file. Returns how many there were, or -1 if the read failed.
 std::ptrdiff_t read_at(int descriptor, std::uint64_t offset, std::span<char> bytes);
 
+/// Fills `bytes` from `offset` of an input whose size is known. Throws if it has lost those bytes.
+void read_exactly(int descriptor, std::uint64_t offset, std::span<char> bytes);
+
 void write_all(int descriptor, std::string_view content);
 
 }  // namespace laptime

@@ -12,7 +12,7 @@ namespace {
 
 /// A larger stream goes to a temporary file, since many may be open at once.
 constexpr std::size_t kMaxInMemory = std::size_t{16} << 20U;
-constexpr std::size_t kWindowSize = std::size_t{128} << 10U;
+constexpr std::size_t kWindowSize = std::size_t{256} << 10U;
 
 }  // namespace
 
@@ -53,9 +53,7 @@ void Seekable::fill(std::span<char> bytes, std::uint64_t offset) const {
   if (unpacked_) {
     unpacked_->read(offset, bytes);
   } else if (file_) {
-    const std::ptrdiff_t count = read_at(file_->get(), offset, bytes);
-    if (count < 0) throw_system_error("cannot be read");
-    if (count < std::ssize(bytes)) throw Error("grew shorter while it was being read");
+    read_exactly(file_->get(), offset, bytes);
   } else {
     window_.copy(bytes.data(), bytes.size(), offset);
   }

@@ -84,14 +84,7 @@ class MemorySource final : public Source {
 }  // namespace
 
 void FileRange::read(std::span<char> buffer) const {
-  for (std::size_t filled = 0; filled < buffer.size();) {
-    const ssize_t count = ::pread(descriptor, &buffer[filled], buffer.size() - filled,
-                                  static_cast<off_t>(offset + filled));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw_system_error("cannot be read");
-    if (count == 0) throw Error("grew shorter while it was being read");
-    filled += static_cast<std::size_t>(count);
-  }
+  read_exactly(descriptor, offset, buffer);
 }
 
 std::unique_ptr<Source> open_file(const std::string& path, Progress progress) {

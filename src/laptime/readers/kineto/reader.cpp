@@ -126,8 +126,7 @@ class Committer {
 }  // namespace
 
 std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
-  int threads = tbb::this_task_arena::max_concurrency();
-  if (options.threads > 0) threads = std::min(threads, options.threads);
+  const int threads = usable_threads(options);
   Committer committer;
   // The pipeline holds no more blocks than there are slots, so one is always free.
   const int slot_count = threads == 1 ? 1 : 2 * threads;

@@ -11,6 +11,24 @@ namespace {
 
 constexpr std::size_t kMaxHeaderBytes = 20;  // two varints
 
+constexpr std::uint64_t kMaxRunBytes = 32 << 10;
+
+/// Takes a message that has this key, and a size of one or two bytes.
+std::optional<std::string_view> take_message(std::string_view& bytes, char key) {
+  if (bytes.size() < 3 || bytes[0] != key) return std::nullopt;
+  std::size_t size = static_cast<std::uint8_t>(bytes[1]);
+  std::size_t header = 2;
+  if (size >= 0x80) {
+    const std::size_t high = static_cast<std::uint8_t>(bytes[header++]);
+    if (high >= 0x80) return std::nullopt;
+    size = (size & 0x7FU) | high << 7U;
+  }
+  if (header + size > bytes.size()) return std::nullopt;
+  const std::string_view message(bytes.data() + header, size);
+  bytes.remove_prefix(header + size);
+  return message;
+}
+
 [[noreturn]] void throw_truncated(const Seekable& file) {
   throw DamagedInput("truncated", fmt::format("the file is cut short at byte {}", file.size()));
 }
@@ -52,6 +70,21 @@ std::optional<FileField> FieldReader::next() {
   at_ = start + size;
   field.bytes = {start, at_};
   return field;
+}
+
+bool FieldReader::next_run(std::uint32_t tag, MessageRun& run) {
+  const char key = static_cast<char>(tag << 3U | 2U);
+  const std::string_view block = file_.read(at_, std::min(end_ - at_, kMaxRunBytes));
+  run.bytes.resize(kMaxRunBytes);
+  run.messages.clear();
+  std::string_view rest = block;
+  while (run.messages.size() < MessageRun::kMaxMessages) {
+    const std::optional<std::string_view> message = take_message(rest, key);
+    if (!message) break;
+    run.messages.emplace_back(run.bytes.data() + (message->data() - block.data()), message->size());
+  }
+  at_ += block.copy(run.bytes.data(), block.size() - rest.size());
+  return !run.messages.empty();
 }
 
 std::string_view read_extent(Seekable& file, Extent bytes) {

@@ -1,6 +1,8 @@
 // Walks the fields of a protobuf message that is too large to hold in memory.
 #pragma once
 
+#include <vector>
+
 #include "laptime/base/error.h"
 #include "laptime/base/io/seekable.h"
 
@@ -18,6 +20,14 @@ struct FileField {
   Extent bytes;  ///< The range may reach beyond the end of a truncated file.
 };
 
+/// Messages that follow one another in a file.
+struct MessageRun {
+  static constexpr std::size_t kMaxMessages = 512;
+
+  std::string bytes;
+  std::vector<std::string_view> messages;  ///< Parts of `bytes`.
+};
+
 class FieldReader {
  public:
   FieldReader(Seekable& file, Extent message)
@@ -27,41 +37,12 @@ class FieldReader {
   /// the bytes are not a field.
   std::optional<FileField> next();
 
-  /// Calls `visit` with the bytes of each next field while it is a message with this tag, which is
+  /// Fills `run` with the next few fields, while they are messages with this tag, which is
   /// below 16. That is much quicker than `next`, to which it leaves any field that is large or
-  /// damaged. `visit` must not call the file's `read`.
-  void read_run(std::uint32_t tag, auto&& visit) {
-    const char key = static_cast<char>(tag << 3U | 2U);
-    for (bool more = true; more;) {
-      const std::string_view block = file_.read(at_, std::min(end_ - at_, kBlockBytes));
-      std::string_view rest = block;
-      while (const std::optional<std::string_view> message = take_message(rest, key)) {
-        visit(*message);
-      }
-      at_ += block.size() - rest.size();
-      more = rest.size() < block.size() && rest.size() < kMaxRunField;
-    }
-  }
+  /// damaged. Returns false if there are none.
+  bool next_run(std::uint32_t tag, MessageRun& run);
 
  private:
-  static constexpr std::uint64_t kBlockBytes = 128 << 10;
-  static constexpr std::size_t kMaxRunField = 3 + (1 << 14);  // a key, and a size of two bytes
-
-  static std::optional<std::string_view> take_message(std::string_view& bytes, char key) {
-    if (bytes.size() < 3 || bytes[0] != key) return std::nullopt;
-    std::size_t size = static_cast<std::uint8_t>(bytes[1]);
-    std::size_t header = 2;
-    if (size >= 0x80) {
-      const std::size_t high = static_cast<std::uint8_t>(bytes[header++]);
-      if (high >= 0x80) return std::nullopt;
-      size = (size & 0x7FU) | high << 7U;
-    }
-    if (header + size > bytes.size()) return std::nullopt;
-    const std::string_view message(bytes.data() + header, size);
-    bytes.remove_prefix(header + size);
-    return message;
-  }
-
   Seekable& file_;
   std::uint64_t at_;
   std::uint64_t end_;

@@ -8,6 +8,8 @@
 
 namespace laptime::xplane {
 
+enum LineField : std::uint32_t { kLineId = 1, kLineName = 2, kOrigin = 3, kEvent = 4 };
+
 class Plane {
  public:
   /// A program that the plane holds, under a name such as "jit_step(7)".

@@ -10,17 +10,18 @@
 #include "laptime/readers/common/finish.h"
 #include "laptime/readers/common/protobuf.h"
 #include "laptime/readers/xla/builder.h"
+#include "laptime/readers/xplane/event_decoder.h"
 #include "laptime/readers/xplane/plane.h"
 
 namespace laptime::xplane {
 namespace {
 
 enum SpaceField : std::uint32_t { kPlane = 1, kError = 2, kWarning = 3, kHostName = 4 };
-enum LineField : std::uint32_t { kLineId = 1, kLineName = 2, kOrigin = 3, kEvent = 4 };
 
 class SpaceReader {
  public:
-  explicit SpaceReader(Source& source) : file_(source), warnings_(source.warnings()) {}
+  SpaceReader(Source& source, const ReadOptions& options)
+      : file_(source), warnings_(source.warnings()), decoder_(usable_threads(options)) {}
 
   std::vector<Trace> read() && {
     find_planes();
@@ -29,10 +30,10 @@ class SpaceReader {
       read_plane(planes_.front());
       planes_.pop_front();  // frees its tables
     }
-    warn_of_missing_times(without_times_, warnings_);
-    if (corrupt_events_ > 0) {
+    warn_of_missing_times(decoder_.without_times, warnings_);
+    if (decoder_.mangled > 0) {
       warnings_.push_back(
-          {"damaged-events", "passed over " + count_of(corrupt_events_, "mangled event")});
+          {"damaged-events", "passed over " + count_of(decoder_.mangled, "mangled event")});
     }
     return std::move(builder_).finish(std::move(warnings_), lost_events_);
   }
@@ -106,7 +107,6 @@ class SpaceReader {
     std::int64_t origin = 0;
     std::string name;
     std::optional<xla::Track> track;
-    xla::Event event;
     for (FieldReader fields(file_, line); const auto field = fields.next();) {
       if (field->tag == kLineId) id = field->number;
       if (field->tag == kLineName) name = read_extent(file_, field->bytes);
@@ -114,24 +114,8 @@ class SpaceReader {
       if (field->tag != kEvent) continue;
       if (!track) track = builder_.track(plane.name, name, id);
       if (track->kind == xla::Track::Kind::kUnused) return;
-      const auto add = [&](std::string_view message) {
-        add_event(plane, *track, origin, message, event);
-      };
-      add(read_extent(file_, field->bytes));
-      fields.read_run(kEvent, add);
-    }
-  }
-
-  void add_event(const Plane& plane, const xla::Track& track, std::int64_t origin,
-                 std::string_view message, xla::Event& event) {
-    try {
-      if (plane.read_event(message, origin, event)) {
-        builder_.add(track, event);
-      } else {
-        ++without_times_;
-      }
-    } catch (const protozero::exception&) {
-      ++corrupt_events_;
+      decoder_.decode(plane, origin, read_extent(file_, field->bytes), fields,
+                      [&](const xla::Event& event) { builder_.add(*track, event); });
     }
   }
 
@@ -163,8 +147,7 @@ class SpaceReader {
   std::map<std::int64_t, Extent> by_id_;
   std::multimap<std::string, Extent, std::less<>> by_name_;
   xla::Builder builder_{[this](auto id, auto name) { return read_module(id, name); }};
-  std::size_t without_times_ = 0;
-  std::size_t corrupt_events_ = 0;
+  EventDecoder decoder_;
   bool lost_events_ = false;
 };
 
@@ -191,8 +174,8 @@ bool is_xplane(std::string_view head) {
          head.starts_with("Host ");
 }
 
-std::vector<Trace> read_xplane(Source& source) {
-  return xplane::SpaceReader(source).read();
+std::vector<Trace> read_xplane(Source& source, const ReadOptions& options) {
+  return xplane::SpaceReader(source, options).read();
 }
 
 }  // namespace laptime
