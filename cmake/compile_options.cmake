@@ -27,7 +27,7 @@ endif()
 
 # ThreadSanitizer cannot see into oneTBB, so these headers of it are hidden behind a stand-in.
 if(LAPTIME_SANITIZE STREQUAL "thread")
-  foreach(header enumerable_thread_specific info parallel_for parallel_pipeline task_arena)
+  foreach(header enumerable_thread_specific info parallel_for parallel_pipeline task_arena task_group)
     file(CONFIGURE OUTPUT stand_in/tbb/${header}.h
       CONTENT "#include \"${PROJECT_SOURCE_DIR}/tests/support/tbb_stand_in.h\"\n")
   endforeach()

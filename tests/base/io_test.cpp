@@ -53,6 +53,32 @@ TEST_P(Codec, SaysWhenTheDataIsCorrupt) {
   EXPECT_EQ(inflate(bytes).warnings, Strings{"corrupt-data"});
 }
 
+TEST(Zstd, ManyFramesAreReadInOrderUpToAnyDamage) {
+  const std::string skippable("\x50\x2a\x4d\x18\x04\0\0\0size", 12);  // as pzstd writes
+  const std::vector<std::string> texts{long_text(), "short", "", std::string(9 << 20, 'x')};
+  std::vector<std::string> frames;
+  for (const std::string& text : texts) frames.push_back(skippable + filtered(text, "zstd"));
+  std::string text;
+  std::string bytes;
+  for (const int i : {1, 0, 1, 1, 2, 0, 0, 1, 0, 1, 1}) {
+    text += texts[index_of(i)];
+    bytes += frames[index_of(i)];
+  }
+
+  const Inflated whole = inflate(bytes + frames[3] + bytes);
+  EXPECT_TRUE(whole.text == text + texts[3] + text);
+  EXPECT_EQ(whole.warnings, Strings{});
+
+  const Inflated cut = inflate(bytes + frames[0].substr(0, 100));
+  EXPECT_TRUE(cut.text == text);
+  EXPECT_EQ(cut.warnings, Strings{"truncated"});
+
+  frames[0][frames[0].size() / 2] ^= 0x10;
+  const Inflated damaged = inflate(bytes + frames[0] + bytes);
+  EXPECT_TRUE(damaged.text.starts_with(text));
+  EXPECT_EQ(damaged.warnings, Strings{"corrupt-data"});
+}
+
 TEST(Gzip, AMemberMayBeginAnywhereInABuffer) {
   const Scratch scratch;
   scratch.write("a-name-in-the-header", "member ");

@@ -109,7 +109,7 @@ TEST(MissingTimes, ADeviceWithNothingElseIsNotListed) {
   const Trace trace = TraceBuilder().raw(zero).device(1).kernel("k", 0us, 5us).build();
   ASSERT_EQ(trace.devices.size(), 1);
   EXPECT_EQ(trace.devices[0].index, 1);
-  EXPECT_EQ(trace.work.at(0).device, DeviceId{0});
+  EXPECT_EQ(trace.work[0].device, DeviceId{0});
 }
 
 TEST(MissingTimes, AStartOfZeroIsBelievedOnlyNearTheOthers) {

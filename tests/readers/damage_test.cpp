@@ -84,7 +84,7 @@ TEST(DamagedInput, BadTextInANameIsKeptAsText) {
 
 TEST(DamagedInput, BadBytesBecomeReplacementCharacters) {
   const Trace trace = read_every_way(kernels_with(4, "a\xfe\xc3").json());
-  EXPECT_EQ(trace.text(trace.work.at(4).name), "a��");
+  EXPECT_EQ(trace.text(trace.work[4].name), "a��");
 }
 
 TEST(DamagedInput, BadArgumentsLoseNoEvent) {

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <sstream>
 
@@ -19,10 +20,12 @@ Number number_from_environment(const char* name, Number otherwise) {
   return parse_number<Number>(text == nullptr ? "" : text).value_or(otherwise);
 }
 
-inline void check(void (*property)()) {
+/// A property whose cases are large can ask for a `share` of the usual number.
+inline void check(void (*property)(), double share = 1) {
   rc::detail::TestParams parameters;
   parameters.seed = number_from_environment<std::uint64_t>("LAPTIME_SEED", 1);
-  parameters.maxSuccess = number_from_environment("LAPTIME_CASES", kPropertyCases);
+  parameters.maxSuccess =
+      static_cast<int>(std::ceil(share * number_from_environment("LAPTIME_CASES", kPropertyCases)));
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);

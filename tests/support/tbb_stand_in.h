@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <future>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -62,11 +63,16 @@ inline int max_concurrency() {
 inline int current_thread_index() {
   return stand_in::thread_index;
 }
+inline void isolate(const std::function<void()>& work) {
+  work();
+}
 }  // namespace this_task_arena
 
 class task_arena {
  public:
   explicit task_arena(int concurrency) : concurrency_(concurrency) {}
+
+  [[nodiscard]] int max_concurrency() const { return concurrency_; }
 
   void execute(const std::function<void()>& work) const {
     stand_in::on_threads(1, [&](std::size_t /*thread*/) {
@@ -77,6 +83,20 @@ class task_arena {
 
  private:
   int concurrency_;
+};
+
+class task_group {
+ public:
+  void run(std::function<void()> work) {
+    tasks_.push_back(std::async(std::launch::async, std::move(work)));
+  }
+
+  void wait() {
+    for (std::future<void>& task : std::exchange(tasks_, {})) task.get();
+  }
+
+ private:
+  std::vector<std::future<void>> tasks_;
 };
 
 struct simple_partitioner {};

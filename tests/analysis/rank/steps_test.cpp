@@ -19,7 +19,8 @@ std::string uses(const Profile& profile) {
 }
 
 std::optional<Period> period_of(std::string_view letters) {
-  const std::vector<std::uint64_t> sequence(letters.begin(), letters.end());
+  PagedTable<std::uint64_t> sequence(std::make_shared<Pager>());
+  for (const char letter : letters) sequence.push_back(static_cast<std::uint64_t>(letter));
   return find_period(sequence);
 }
 

@@ -1,0 +1,99 @@
+// Tables that are larger than their memory behave as vectors and maps do.
+#include <numeric>
+#include <random>
+
+#include "laptime/base/table_index.h"
+#include "support/properties.h"
+
+namespace laptime::test {
+namespace {
+
+std::shared_ptr<Pager> pager_of(std::size_t pages) {
+  return std::make_shared<Pager>(pages * Pager::kPageBytes);
+}
+
+/// A page holds only 64 of these.
+struct WideRow {
+  unsigned key = 0;
+  unsigned number = 0;
+  std::array<char, 1016> filler{};
+
+  bool operator==(const WideRow&) const = default;
+};
+
+TEST(PagedTable, MakesNoFileUntilItOutgrowsItsMemory) {
+  PagedTable<WideRow> table(pager_of(4), std::size_t{4} * 64);
+  EXPECT_FALSE(table.pager()->has_spilled());
+  table.resize(std::size_t{8} * 64);
+  EXPECT_TRUE(table.pager()->has_spilled());
+}
+
+TEST(Property, TablesThatShareAFewPagesBehaveAsVectors) {
+  check(
+      [] {
+        std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+        const auto next = [&] { return static_cast<unsigned>(random()); };
+        const auto pager = pager_of(next() % 5);
+        std::vector tables(3, PagedTable<WideRow>(pager));
+        std::vector<std::vector<WideRow>> vectors(3);
+        for (int turn = 0; turn < 60; ++turn) {
+          const std::size_t chosen = next() % 3;
+          PagedTable<WideRow>& table = tables[chosen];
+          std::vector<WideRow>& vector = vectors[chosen];
+          const WideRow row{next() % 50, next()};
+          const std::size_t count = next() % 400;
+          const auto is_unwanted = [&](const WideRow& other) { return other.key == row.key; };
+          switch (next() % 6) {
+            case 0:
+              table.resize(count, row);
+              vector.resize(count, row);
+              break;
+            case 1:
+              if (count < vector.size()) table.edit(count) = vector[count] = row;
+              break;
+            case 2:
+              RC_ASSERT(table.erase_if(is_unwanted) == std::erase_if(vector, is_unwanted));
+              break;
+            case 3:
+              table = tables[count % 3];
+              vector = vectors[count % 3];
+              break;
+            default:
+              for (std::size_t i = 0; i < count / 4; ++i) {
+                table.push_back(vector.emplace_back(WideRow{next() % 50, next()}));
+              }
+          }
+        }
+        for (std::size_t i = 0; i < 3; ++i) RC_ASSERT(std::ranges::equal(tables[i], vectors[i]));
+      },
+      0.5);
+}
+
+TEST(PagedTable, SortsStablyWithMoreRunsThanOneMergeTakes) {
+  constexpr std::size_t kRows =
+      (table_sort::kMaxMergedRuns + 3) * table_sort::kPieceBytes / sizeof(WideRow);
+  PagedTable<WideRow> table(pager_of(2 * table_sort::kMaxMergedRuns));
+  std::vector<std::pair<unsigned, unsigned>> expected;
+  for (unsigned i = 0; i < kRows; ++i) {
+    table.push_back({i * 2654435761U % 1000, i});
+    expected.emplace_back(table.back().key, i);
+  }
+  stable_sort_by(table, &WideRow::key);
+  std::ranges::sort(expected);
+  EXPECT_TRUE(std::ranges::equal(
+      table, expected, {}, [](const WideRow& row) { return std::pair(row.key, row.number); }));
+}
+
+TEST(TableIndex, FindsTheFirstValueOfAKeyInAnyOrder) {
+  constexpr int kKeys = 30'000;
+  TableIndex<int, int> index(pager_of(3));
+  for (int i = 2 * kKeys - 1; i >= 0; --i) index.add(i % kKeys * 2, i);
+  for (const int key : {0, kKeys - 1, 7, kKeys / 2, 8}) {
+    EXPECT_EQ(index.find(2 * key), kKeys + key);
+    EXPECT_FALSE(index.contains(2 * key + 1));
+  }
+  EXPECT_FALSE(index.contains(-1));
+}
+
+}  // namespace
+}  // namespace laptime::test
