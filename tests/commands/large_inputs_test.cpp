@@ -23,8 +23,9 @@ TraceBuilder distinct_shapes(std::int64_t count, Nanos least = 1us) {
 
 TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
   constexpr std::int64_t kShapes = kMaxLines + 500;
-  const Job job = distinct_shapes(kShapes).job();
-  EXPECT_EQ(codes(job.warnings), Strings{"shared-lines"});
+  const TraceBuilder builder = distinct_shapes(kShapes);
+  const Job job = builder.job();
+  EXPECT_EQ(codes(builder.profile().warnings), Strings{"shared-lines"});
   EXPECT_EQ(time_of(job, "add"), kShapes * 1us + kShapes * (kShapes + 1) / 2 * 1ns);
 
   std::vector<Line> shared = job.ledger.lines;
@@ -36,7 +37,7 @@ TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
 }
 
 TEST(LineLimit, ALedgerAtTheLimitSharesNoLine) {
-  EXPECT_EQ(codes(distinct_shapes(kMaxLines).job().warnings), Strings{});
+  EXPECT_EQ(codes(distinct_shapes(kMaxLines).profile().warnings), Strings{});
 }
 
 TEST(AnnotationLimit, NamesThatDifferInNumbersBecomeOneAndNoTimeIsLost) {
