@@ -33,7 +33,7 @@ TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
   ASSERT_EQ(shared.size(), 1U);
   EXPECT_EQ(shared[0].calls, 500);
   EXPECT_EQ(shared[0].time, 500 * 1us + 500 * 501 / 2 * 1ns);
-  EXPECT_EQ(shared[0].cost.bytes, 3 * 2 * 8 * 500 * 501 / 2);
+  EXPECT_EQ(shared[0].cost.bytes, 3 * 2 * 8 * 501 / 2);  // of the mean call
 }
 
 TEST(LineLimit, ALedgerAtTheLimitSharesNoLine) {
