@@ -16,7 +16,7 @@ constexpr std::uint32_t kDefaultTableMegabytes = 48;
 
 // A small trace takes its frames one at a time. A larger one takes them in blocks, which are large
 // enough for the allocator to give them huge pages.
-constexpr std::size_t kSingleFrames = 64;
+constexpr std::size_t kSingleFrames = 256;
 constexpr std::size_t kFramesPerBlock = 256;
 
 std::size_t table_memory_limit() {

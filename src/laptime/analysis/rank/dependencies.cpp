@@ -43,14 +43,9 @@ Nanos last_host_time(const TracedRank& rank) {
   }
   if (const auto marking = rank.steps.markers.lane) drives_device[index_of(*marking)] = true;
   Nanos last = kEarliestTime;
-  for_each_table([&](auto table) {
-    constexpr bool kIsDeviceWork = std::is_same_v<decltype(table), decltype(&Trace::work)>;
-    if constexpr (!kIsDeviceWork) {
-      for (const Span& span : trace.*table) {
-        if (drives_device[index_of(span.lane)]) last = std::max(last, span.end);
-      }
-    }
-  });
+  for (std::size_t lane = 0; lane < drives_device.size(); ++lane) {
+    if (drives_device[lane]) last = std::max(last, rank.host_ends[lane]);
+  }
   return last;
 }
 

@@ -159,10 +159,9 @@ void LedgerBuilder::count_entered_modules(StringId path, const std::optional<Spa
 }
 
 void LedgerBuilder::count_module_frames() {
-  for (const auto& [row, module] : host_.sites().module_calls()) {
-    const Span& frame = trace_.frames[row];
+  for (const ModuleCall& frame : host_.sites().module_calls()) {
     if (const auto step = steps_.steady_at(frame.start)) {
-      ++module_calls_[{steps_.group_of[*step], modules_.of_instance(module),
+      ++module_calls_[{steps_.group_of[*step], modules_.of_instance(frame.module),
                        host_.scopes().at(frame.lane, frame.start)}];
     }
   }

@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "laptime/base/table_sort.h"
-#include "laptime/model/trace/normalise.h"
 
 namespace laptime {
 namespace {
@@ -68,27 +67,45 @@ std::vector<MemoryHolder> holders(const Events& events, std::size_t peak, const 
   return all;
 }
 
+MemoryProfile memory_profile(const Events& events, const Trace& trace, const HostContext& host,
+                             Nanos origin) {
+  MemoryProfile profile;
+  profile.device = events.front().device;
+  std::size_t peak = 0;
+  for (std::size_t row = 0; row < events.size(); ++row) {
+    const Allocation event = events[row];
+    if (event.allocated > profile.peak_allocated) peak = row;
+    profile.peak_allocated = std::max(profile.peak_allocated, event.allocated);
+    profile.peak_reserved = std::max(profile.peak_reserved, event.reserved);
+  }
+  profile.peak_time = events[peak].start - origin;
+  profile.peak_operation = holder_of(events[peak], trace, host).operation;
+  profile.holders = holders(events, peak, trace, host);
+  profile.over_time = over_time(events, origin);
+  return profile;
+}
+
 }  // namespace
 
-std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host) {
+std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host,
+                                           Nanos origin) {
+  const Events& all = trace.allocations;
+  if (all.empty()) return {};
+  // With one device and one thread, they need no copy.
+  const auto breaks_order = [](const Allocation& event, const Allocation& next) {
+    return next.device != event.device || next.start < event.start;
+  };
+  if (std::ranges::adjacent_find(all, breaks_order) == all.end()) {
+    return {memory_profile(all, trace, host, origin)};
+  }
   std::map<int, Events> by_device;
-  for (const Allocation& event : trace.allocations) {
+  for (const Allocation& event : all) {
     by_device.try_emplace(event.device, trace.pager()).first->second.push_back(event);
   }
-  if (by_device.empty()) return {};
   std::vector<MemoryProfile> profiles;
-  const Nanos origin = extent(trace).start;
   for (auto& [device, events] : by_device) {
     stable_sort_by(events, &Allocation::start);
-    const auto peak = std::ranges::max_element(events, {}, &Allocation::allocated);
-    MemoryProfile& profile = profiles.emplace_back();
-    profile.device = device;
-    profile.peak_allocated = (*peak).allocated;
-    profile.peak_reserved = (*std::ranges::max_element(events, {}, &Allocation::reserved)).reserved;
-    profile.peak_time = (*peak).start - origin;
-    profile.peak_operation = holder_of(*peak, trace, host).operation;
-    profile.holders = holders(events, peak.row(), trace, host);
-    profile.over_time = over_time(events, origin);
+    profiles.push_back(memory_profile(events, trace, host, origin));
   }
   return profiles;
 }

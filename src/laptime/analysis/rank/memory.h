@@ -6,7 +6,8 @@
 
 namespace laptime {
 
-/// Returns a profile for each device whose allocator was traced.
-std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host);
+/// Returns a profile for each device whose allocator was traced. Its times count from `origin`.
+std::vector<MemoryProfile> memory_profiles(const Trace& trace, const HostContext& host,
+                                           Nanos origin);
 
 }  // namespace laptime

@@ -25,7 +25,11 @@ struct LaneRows {
 template <typename SpanType>
 class Nesting {
  public:
-  explicit Nesting(const PagedTable<SpanType>& spans) : spans_(spans), parents_(spans.pager()) {
+  explicit Nesting(const PagedTable<SpanType>& spans) : Nesting(spans, [](const Span&, Row) {}) {}
+
+  /// Also calls `visit` with each span in turn, and the row of its parent.
+  Nesting(const PagedTable<SpanType>& spans, auto&& visit)
+      : spans_(spans), parents_(spans.pager()) {
     // Start and duration are rounded apart, so a child can seem to outlast its parent by this.
     constexpr Nanos kRounding = 1us;
     struct OpenSpan {
@@ -44,7 +48,9 @@ class Nesting {
              (open.back().end <= span.start || open.back().end + kRounding < span.end)) {
         open.pop_back();
       }
-      parents_.push_back(open.empty() ? kNoRow : open.back().row);
+      const Row parent = open.empty() ? kNoRow : open.back().row;
+      parents_.push_back(parent);
+      visit(span, parent);
       open.push_back({span.end, row});
     }
   }

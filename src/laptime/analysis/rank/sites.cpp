@@ -1,31 +1,31 @@
 #include "laptime/analysis/rank/sites.h"
 
 #include "laptime/base/text.h"
-#include "laptime/model/trace/frame.h"
 
 namespace laptime {
 
-Sites::Sites(const Trace& trace) : trace_(trace), nesting_(trace.frames) {
-  std::vector<std::optional<FrameRole>> roles(trace.symbols->strings.size());
-
-  for (Row row = 0; row < trace.frames.size(); ++row) {
-    const StringId name = trace.frames[row].name;
-    std::optional<FrameRole>& role = roles[index_of(name)];
-    if (!role) role = frame_role(trace.text(name));
-    const Row parent = nesting_.parent(row);
-    Site site = of_frame(parent);
-    ModuleId instance = parent == kNoRow ? ModuleId{} : instances_[parent];
-    if (role == FrameRole::kUser) site.source = name;
-    if (role == FrameRole::kModule) {
-      const std::string_view type = module_class(trace.text(name));
-      site.module = intern({site.module, type});
-      instance = intern({instance, type, trace.text(name)});
-      calls_.push_back({row, instance});
-    }
-    sites_.push_back(site);
-    instances_.push_back(instance);
-  }
+Sites::Sites(const Trace& trace)
+    : trace_(trace),
+      roles_(trace.frames.empty() ? 0 : trace.symbols->strings.size()),
+      nesting_(trace.frames, [this](const Span& frame, Row parent) { add_frame(frame, parent); }) {
   number_siblings();
+}
+
+inline void Sites::add_frame(const Span& frame, Row parent) {
+  std::optional<FrameRole>& role = roles_[index_of(frame.name)];
+  if (!role) role = frame_role(trace_.text(frame.name));
+  Site site = of_frame(parent);
+  ModuleId instance = parent == kNoRow ? ModuleId{} : instances_[parent];
+  if (role == FrameRole::kUser) site.source = frame.name;
+  if (role == FrameRole::kModule) {
+    const std::string_view name = trace_.text(frame.name);
+    const std::string_view type = module_class(name);
+    site.module = intern({site.module, type});
+    instance = intern({instance, type, name});
+    calls_.push_back({frame.start, frame.lane, instance});
+  }
+  sites_.push_back(site);
+  instances_.push_back(instance);
 }
 
 ModuleId Sites::intern(const Module& module) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "laptime/analysis/rank/nesting.h"
+#include "laptime/model/trace/frame.h"
 
 namespace laptime {
 
@@ -19,7 +20,8 @@ struct Site {
 
 /// A frame that is the call of a module.
 struct ModuleCall {
-  Row frame;
+  Nanos start;
+  LaneId lane;
   ModuleId module;
 };
 
@@ -48,16 +50,19 @@ class Sites {
         position;  // among its parent's modules of its class, if it has others
   };
 
+  void add_frame(const Span& frame, Row parent);
   ModuleId intern(const Module& module);
   void number_siblings();
 
   const Trace& trace_;
-  Nesting<Span> nesting_;
+
   PagedTable<Site> sites_{trace_.pager()};          // by frame
   PagedTable<ModuleId> instances_{trace_.pager()};  // likewise
   PagedTable<ModuleCall> calls_{trace_.pager()};
   std::vector<Module> modules_{Module{}};
   std::map<std::tuple<ModuleId, std::string_view, std::string_view>, ModuleId> ids_;
+  std::vector<std::optional<FrameRole>> roles_;  // by name
+  Nesting<Span> nesting_;                        // making it fills the members above
 };
 
 }  // namespace laptime

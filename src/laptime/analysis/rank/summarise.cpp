@@ -172,13 +172,13 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   annotate_server_loop(steps.markers, trace);
   limit_annotation_names(trace, options.marker, warnings);
   const HostContext host(trace, links, steps.markers.lane, options.marker);
-  const Interval capture = extent(trace);
+  const auto [capture, host_ends] = extents(trace);
   const HostActivity activity(trace, capture, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
   const PagedTable<bool> background =
       find_background_work(trace, categories, links, host.main_lane());
-  const TracedRank traced{trace, capture, categories, background, links,
-                          steps, host,    activity,   collectives};
+  const TracedRank traced{trace, capture, host_ends, categories, background,
+                          links, steps,   host,      activity,   collectives};
   sort_into_kinds(traced, options.skip, steps, warnings);
 
   list_steps(traced, rank);
@@ -201,7 +201,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
   count_launches(traced, rank);
   rank.host = host_profile(traced);
-  rank.memory = memory_profiles(trace, host);
+  rank.memory = memory_profiles(trace, host, capture.start);
   const Nanos start = capture.start + trace.clock_base;
   if (capture.length() < kMaxCaptureLength && start < kLatestTime) {
     rank.capture = Capture{ClockTime(start), capture.length()};

@@ -12,6 +12,7 @@ namespace laptime {
 struct TracedRank {
   const Trace& trace;
   Interval capture;
+  std::span<const Nanos> host_ends;        ///< As in Extents.
   const PagedTable<Category>& categories;  ///< The category of each work, from its name.
   const PagedTable<bool>& is_background;   ///< For each work, whether it is another thread's.
   const Links& links;

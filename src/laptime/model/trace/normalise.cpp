@@ -26,7 +26,7 @@ constexpr int kIdleDeviceFactor = 100;
 Interval extent_of(const Trace& trace, auto&& is_included) {
   Interval all{kLatestTime, kEarliestTime};
   for_each_table([&](auto table) {
-    for (const Span& span : trace.*table) {
+    for (const auto& span : trace.*table) {
       if (is_included(span)) all = {std::min(all.start, span.start), std::max(all.end, span.end)};
     }
   });
@@ -54,11 +54,16 @@ std::size_t drop_empty_kernels(PagedTable<Work>& work) {
 /// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
 /// such a start is believed unless it has no length or lies far before all others.
 void drop_uncaptured(Trace& trace) {
-  const Interval rest = extent_of(trace, [](const Span& span) { return span.start != 0ns; });
+  bool any_at_zero = false;
+  const Interval rest = extent_of(trace, [&](const Span& span) {
+    any_at_zero |= span.start == 0ns;
+    return span.start != 0ns;
+  });
   const bool is_far =
       rest.start > kMinGapAfterZero && rest.start / kMinGapInExtents > rest.length();
   std::size_t dropped = drop_empty_kernels(trace.work);
   for_each_table([&](auto table) {
+    if (!any_at_zero) return;
     dropped += (trace.*table).erase_if([&](const Span& span) {
       return span.start == 0ns && (is_far || span.end == 0ns);
     });
@@ -216,6 +221,24 @@ void normalise(Trace& trace) {
 
 Interval extent(const Trace& trace) {
   return extent_of(trace, [](const Span&) { return true; });
+}
+
+bool takes_no_time(const Trace& trace) {
+  bool has_length = false;
+  for_each_table([&](auto table) {
+    has_length = has_length || !std::ranges::all_of(trace.*table, &Interval::empty);
+  });
+  return !has_length && extent(trace).empty();
+}
+
+Extents extents(const Trace& trace) {
+  std::vector<Nanos> host_ends(trace.symbols->lanes.size(), kEarliestTime);
+  const Interval all = extent_of(trace, [&]<typename SpanType>(const SpanType& span) {
+    Nanos& end = host_ends[index_of(span.lane)];
+    if (!std::is_same_v<SpanType, Work> && span.end > end) end = span.end;
+    return true;
+  });
+  return {all, std::move(host_ends)};
 }
 
 }  // namespace laptime

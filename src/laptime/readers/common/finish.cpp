@@ -24,7 +24,7 @@ std::vector<Trace> finish_traces(std::vector<Trace> traces, Warnings warnings,
     warnings.insert(warnings.end(), trace.warnings.begin(), trace.warnings.end());
     trace.warnings.clear();
   }
-  std::erase_if(traces, [](const Trace& trace) { return extent(trace).empty(); });
+  std::erase_if(traces, takes_no_time);
   if (traces.empty()) {
     std::string message = "holds no usable " + profiler + " events";
     if (!warnings.empty()) message += ": " + warnings.front().message;

@@ -29,12 +29,18 @@ std::optional<Interval> times_of(const Event& event) {
   return Interval{*start, *start + std::max(*duration, 0ns)};
 }
 
+std::optional<std::int64_t> signed_number(std::string_view text) {
+  const bool is_negative = text.starts_with('-');
+  const std::int64_t plain = json::parse_digits(text.substr(is_negative ? 1 : 0));
+  if (plain < 0) return parse_number<std::int64_t>(strip_point_zero(text));
+  return is_negative ? -plain : plain;
+}
+
 /// Parses an integer that is not negative. Returns -1 for anything else.
 std::int64_t count_or_unknown(std::string_view text) {
   if (text.empty()) return -1;
   if (const std::int64_t plain = json::parse_digits(text); plain >= 0) return plain;
-  return std::max<std::int64_t>(parse_number<std::int64_t>(strip_point_zero(text)).value_or(-1),
-                                -1);
+  return std::max<std::int64_t>(signed_number(text).value_or(-1), -1);
 }
 
 /// Does the same for an integer that must fit in 32 bits.
@@ -233,14 +239,14 @@ void Batch::add_host_span(EventKind kind, Span span, Event& event) {
 void Batch::add_allocation(Event& event) {
   if (strip_point_zero(event.device_type) == "0") return;  // the host's memory
   const auto time = json::parse_microseconds(event.start);
-  const auto bytes = parse_number<std::int64_t>(strip_point_zero(event.bytes));
+  const auto bytes = signed_number(event.bytes);
   const int device = parse_number<int>(strip_point_zero(event.device)).value_or(-1);
   const std::int64_t allocated = count_or_unknown(event.allocated);
   const std::int64_t reserved = count_or_unknown(event.reserved);
   // The totals are missing from traces of 2021, and nothing can be said without them.
   if (!time || !bytes || device < 0 || allocated < 0 || reserved < 0) return;
   // Addresses are written as signed numbers.
-  const auto address = parse_number<std::int64_t>(strip_point_zero(event.address)).value_or(0);
+  const auto address = signed_number(event.address).value_or(0);
   rows.allocations.push_back({{{*time, *time}, {}, host_lane(event)},
                               *bytes,
                               static_cast<std::uint64_t>(address),
@@ -250,13 +256,13 @@ void Batch::add_allocation(Event& event) {
                               static_cast<std::uint32_t>(count_or_unknown(event.index))});
 }
 
-void Batch::add_call(Span span, const Event& event) {
+void Batch::add_call(Span span, Event& event) {
   call_kinds_.resize(rows.symbols->strings.size());
   std::optional<CallKind>& by_name = call_kinds_[index_of(span.name)];
   if (!by_name) by_name = call_kind(event.name);
   CallKind kind = *by_name;
   if (!event.role.empty()) kind = from_name<CallKind>(event.role).value_or(kind);
-  Call call{span, correlation_of(event), kind, grid_of(event)};
+  Call call{span, correlation_of(event), kind, grid(event)};
   if (!event.kernel.empty()) call.kernel = intern(event.kernel);
   rows.calls.push_back(call);
 }
@@ -265,7 +271,7 @@ void Batch::add_work(WorkKind kind, Span span, Event& event) {
   span.lane = device_lane(event);
   Work work{span, correlation_of(event)};
   work.kind = kind;
-  work.grid = grid_of(event);
+  work.grid = grid(event);
   work.collective = collective(event);
   work.sequence = int32_or_unknown(event.collective_sequence);
   if (kind != WorkKind::kKernel) work.bytes = count_or_unknown(event.bytes);
@@ -277,6 +283,11 @@ void Batch::add_work(WorkKind kind, Span span, Event& event) {
   if (event.label.empty()) return;
   span.name = intern(event.label);
   rows.labels.push_back({span, arguments(event)});
+}
+
+GridSize Batch::grid(Event& event) {
+  if (!event.resolved.grid) event.resolved.grid = grid_of(event);
+  return *event.resolved.grid;
 }
 
 LaneId Batch::host_lane(Event& event) {

@@ -62,8 +62,9 @@ class Batch {
   void add_span(Event& event);
   void add_host_span(EventKind kind, Span span, Event& event);
   void add_allocation(Event& event);
-  void add_call(Span span, const Event& event);
+  void add_call(Span span, Event& event);
   void add_work(WorkKind kind, Span span, Event& event);
+  static GridSize grid(Event& event);
   LaneId host_lane(Event& event);
   LaneId device_lane(Event& event);
   LaneId lane(const LaneFields& fields);

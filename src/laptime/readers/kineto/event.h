@@ -18,6 +18,7 @@ struct Event {
     std::optional<EventKind> kind;
     std::optional<LaneId> lane;
     std::optional<ArgumentsId> arguments;
+    std::optional<GridSize> grid;
   };
   Resolved resolved;
 
@@ -78,6 +79,7 @@ inline constexpr std::array kResolvedFields{&Event::phase,
                                             &Event::stream,
                                             &Event::original_stream,
                                             &Event::rank,
+                                            &Event::grid,
                                             &Event::input_dims,
                                             &Event::input_types,
                                             &Event::input_strides,
