@@ -331,9 +331,10 @@ def xplane(folder: Path, kernels: int) -> Path:
             file.write(header(1, len(opening) + size + len(tables)) + opening)
             # In a scope's id more digits follow the step's number, so its last byte is marked.
             inner = varint(TEMPLATE_STEP + (1 << 21))[:3]
+            pieces = [piece.split(inner) for piece in events.split(varint(TEMPLATE_STEP))]
             for step in steps:
-                text = events.replace(varint(TEMPLATE_STEP), varint(step))
-                file.write(text.replace(inner, varint(step + (1 << 21))[:3]))
+                marked = varint(step + (1 << 21))[:3]
+                file.write(varint(step).join(map(marked.join, pieces)))
             file.write(tables)
     return path
 

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 
+#include "laptime/base/pool.h"
 #include "laptime/base/table_index.h"
 #include "support/properties.h"
 
@@ -26,6 +27,24 @@ TEST(PagedTable, MakesNoFileUntilItOutgrowsItsMemory) {
   EXPECT_FALSE(table.pager()->has_spilled());
   table.resize(std::size_t{8} * 64);
   EXPECT_TRUE(table.pager()->has_spilled());
+}
+
+TEST(PagedTable, GivesUpMemoryToNamesAndKeepsItsRows) {
+  constexpr unsigned kRows = 300 * 64;
+  const auto pager = pager_of(400);
+  PagedTable<WideRow> table(pager);
+  for (unsigned i = 0; i < kRows; ++i) table.push_back({i});
+  ASSERT_FALSE(pager->has_spilled());
+  StringPool names(pager);
+  const auto name = [](unsigned i) { return std::to_string(i) + std::string(1000, 'x'); };
+  for (unsigned i = 0; i < kRows; ++i) ASSERT_EQ(index_of(names.intern(name(i))), i + 1);
+  table.push_back({kRows});
+  EXPECT_TRUE(pager->has_spilled());
+  for (unsigned i = 0; i < kRows; ++i) {
+    ASSERT_EQ(table[i].key, i);
+    ASSERT_EQ(names[names.intern(name(i))], name(i));
+  }
+  EXPECT_EQ(names.size(), kRows + 1);
 }
 
 TEST(Property, TablesThatShareAFewPagesBehaveAsVectors) {

@@ -1,5 +1,8 @@
 #include "laptime/base/pager.h"
 
+#include <sys/mman.h>
+
+#include <bit>
 #include <cstdlib>
 #include <utility>
 
@@ -18,6 +21,7 @@ constexpr std::uint32_t kDefaultTableMegabytes = 48;
 // enough for the allocator to give them huge pages.
 constexpr std::size_t kSingleFrames = 256;
 constexpr std::size_t kFramesPerBlock = 256;
+constexpr std::size_t kSpareFrames = 64;
 
 std::size_t table_memory_limit() {
   std::optional<std::uint32_t> megabytes = kDefaultTableMegabytes;
@@ -58,15 +62,43 @@ std::uint32_t Pager::frame_to_reuse(const Pages& owner, std::size_t page) {
       owner.can_evict(page - kPagesBehind)) {
     return owner.places_[page - kPagesBehind].frame;
   }
+  return next_evictable_frame();
+}
+
+std::uint32_t Pager::next_evictable_frame() {
   while (true) {
     next_to_evict_ = (next_to_evict_ + 1) % frames_.size();
     const Frame& frame = frames_[next_to_evict_];
-    if (frame.owner->can_evict(frame.page)) return static_cast<std::uint32_t>(next_to_evict_);
+    if (frame.owner != nullptr && frame.owner->can_evict(frame.page)) {
+      return static_cast<std::uint32_t>(next_to_evict_);
+    }
   }
 }
 
+std::size_t Pager::allowed_frames() const {
+  // A sort needs the last quarter.
+  return max_frames_ - std::min(set_aside_ / kPageBytes, max_frames_ * 3 / 4) + pinned_;
+}
+
+/// A frame may be part of a block, so it cannot be freed, but the system can take its memory.
+void Pager::release_frame() {
+  if (free_frames_.empty()) {
+    const Frame& used = frames_[next_evictable_frame()];
+    used.owner->evict(used.page);
+  }
+  Frame& frame = frames_[free_frames_.back()];
+  free_frames_.pop_back();
+  frame.owner = nullptr;
+  ++released_;
+  const auto system_page = static_cast<std::size_t>(::getpagesize());
+  const std::size_t lead = -std::bit_cast<std::uintptr_t>(frame.data) % system_page;
+  ::madvise(frame.data + lead, (kPageBytes - lead) / system_page * system_page, MADV_DONTNEED);
+}
+
 std::uint32_t Pager::take_frame(const Pages& owner, std::size_t page) {
-  if (free_frames_.empty() && frames_.size() < max_frames_ + pinned_) add_frame();
+  // The number of pinned frames comes and goes, so a few more than are allowed are left alone.
+  while (frames_.size() - released_ > allowed_frames() + kSpareFrames) release_frame();
+  if (free_frames_.empty() && frames_.size() - released_ < allowed_frames()) add_frame();
   if (free_frames_.empty()) {
     const Frame& used = frames_[frame_to_reuse(owner, page)];
     used.owner->evict(used.page);

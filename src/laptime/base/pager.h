@@ -24,6 +24,10 @@ class Pager {
   Pager& operator=(const Pager&) = delete;
   ~Pager();
 
+  /// Counts other memory against the limit, up to a share of it. No page moves until a table next
+  /// needs one.
+  void set_aside(std::size_t bytes) { set_aside_ += bytes; }
+
   [[nodiscard]] bool has_spilled() const { return file_ != nullptr; }
 
  private:
@@ -38,10 +42,15 @@ class Pager {
 
   std::uint32_t take_frame(const Pages& owner, std::size_t page);
   std::uint32_t frame_to_reuse(const Pages& owner, std::size_t page);
+  [[nodiscard]] std::size_t allowed_frames() const;
+  std::uint32_t next_evictable_frame();
   void add_frame();
+  void release_frame();
   std::uint32_t take_slot();
 
   std::size_t max_frames_;
+  std::size_t set_aside_ = 0;  // bytes
+  std::size_t released_ = 0;   // frames whose memory went back to the system
   std::size_t pinned_ = 0;  // frames that are being written, which do not count against the limit
   std::vector<Frame> frames_;
   std::vector<std::uint32_t> free_frames_;

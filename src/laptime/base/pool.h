@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -15,12 +17,16 @@ constexpr std::size_t index_of(Id id) {
   return static_cast<std::size_t>(id);
 }
 
-/// Numbers byte strings from 1 in order of arrival, and keeps each once, aligned for any integer.
-/// Readers intern several strings for each event, so this is an open-addressing hash table over an
-/// arena.
+class Pager;
+
+/// Numbers byte strings from 1 in order of arrival, and keeps each once. Readers intern several
+/// strings for each event, and a trace can have a million, so this is a compact open-addressing
+/// hash table over an arena.
 class BytePool {
  public:
-  BytePool() = default;
+  /// The pool's memory counts against the limit of `pager`, if there is one.
+  BytePool(std::size_t alignment, std::shared_ptr<Pager> pager)
+      : alignment_(alignment), pager_(std::move(pager)) {}
   BytePool(BytePool&&) noexcept = default;
   BytePool& operator=(BytePool&&) noexcept = default;
   BytePool(const BytePool&) = delete;  // its views point into its own storage
@@ -28,21 +34,27 @@ class BytePool {
   ~BytePool() = default;
 
   std::uint32_t intern(std::string_view bytes);
-  std::string_view operator[](std::size_t number) const { return values_[number]; }
-  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  std::string_view operator[](std::size_t number) const {
+    if (number == 0) return {};
+    Length length = 0;
+    std::memcpy(&length, starts_[number] - sizeof length, sizeof length);
+    return {starts_[number], length};
+  }
+  [[nodiscard]] std::size_t size() const { return starts_.size(); }
   void clear();
 
  private:
-  struct Slot {
-    std::uint32_t hash = 0;
-    std::uint32_t number = 0;
-  };
+  using Length = std::uint32_t;
 
-  std::string_view store(std::string_view bytes);
+  const char* store(std::string_view bytes);
   void grow();
 
-  std::vector<std::string_view> values_{std::string_view{}};
-  std::vector<Slot> slots_;
+  std::size_t alignment_;
+  std::shared_ptr<Pager> pager_;
+  std::vector<const char*> starts_{nullptr};  // each string follows its length
+  /// The low bits of a slot, as many as index the slots, are a string's number. The others are
+  /// those of its hash.
+  std::vector<std::uint32_t> slots_;
   std::vector<std::vector<char>> chunks_;
 };
 
@@ -53,6 +65,9 @@ class Pool {
   static_assert(std::has_unique_object_representations_v<Element>, "elements compare as bytes");
 
  public:
+  Pool() = default;
+  explicit Pool(std::shared_ptr<Pager> pager) : bytes_(alignof(Element), std::move(pager)) {}
+
   Id intern(View value) {
     return static_cast<Id>(bytes_.intern(
         {reinterpret_cast<const char*>(value.data()), value.size() * sizeof(Element)}));
@@ -68,7 +83,7 @@ class Pool {
   void clear() { bytes_.clear(); }
 
  private:
-  BytePool bytes_;
+  BytePool bytes_{alignof(Element), nullptr};
 };
 
 enum class StringId : std::uint32_t {};

@@ -248,18 +248,24 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   stable_sort_by(slices_, &Slice::start);
   std::priority_queue<Running> running;
   ShareClock clock;
-  ScopeTimes scaled;
-  auto last = scaled.end();  // most slices are in the scope and step of the one before
+  std::uint32_t step = 0;  // no slice crosses a step's end, so the steps come in order
+  std::map<ScopeId, Int128> in_step;
+  const auto end_step = [&] {
+    for (const auto& [scope, time] : in_step)
+      scope_times.push_back({rounded_mean(time, kScale), scope, step});
+    in_step.clear();
+  };
   const auto stop_until = [&](Nanos time) {
     for (; !running.empty() && running.top().slice.end <= time; running.pop()) {
       const Slice& slice = running.top().slice;
       const Tier tier = entries_[slice.entry.number].tier;
       const Int128 share = clock.stop(tier, slice.end) - running.top().owed_before;
       booked(slice.entry, slice.step).tally.time += share;
-      const ScopeTimes::key_type place{activity_of(slice.entry).scope, slice.step};
-      if (place.first == ScopeId{}) continue;
-      if (last == scaled.end() || last->first != place) last = scaled.try_emplace(place).first;
-      last->second += share;
+      if (slice.step != step) end_step();
+      step = slice.step;
+      if (const ScopeId scope = activity_of(slice.entry).scope; scope != ScopeId{}) {
+        in_step[scope] += share;
+      }
     }
   };
   for (const Slice& slice : slices_) {
@@ -267,7 +273,7 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
     running.push({slice, clock.start(entries_[slice.entry.number].tier, slice.start)});
   }
   stop_until(Nanos::max());
-  for (const auto& [place, time] : scaled) scope_times[place] += rounded_mean(time, kScale).count();
+  end_step();
 }
 
 void LedgerBuilder::add_to(LedgerSum& sum, const Entry& entry, const Booked& amounts) const {

@@ -15,8 +15,13 @@
 
 namespace laptime {
 
-/// Nanoseconds by scope and step, added up over a rank's ledgers.
-using ScopeTimes = std::map<std::pair<ScopeId, std::size_t>, Int128>;
+/// The time that one ledger has in one scope and step.
+struct ScopeTime {
+  Nanos time;
+  ScopeId scope;
+  std::uint32_t step;
+};
+using ScopeTimes = PagedTable<ScopeTime>;
 
 struct BuiltLedgers {
   Ledger whole;

@@ -15,6 +15,7 @@
 #include "laptime/analysis/rank/timeline.h"
 #include "laptime/analysis/serving/server_markers.h"
 #include "laptime/base/check.h"
+#include "laptime/base/table_sort.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/normalise.h"
 
@@ -22,13 +23,12 @@ namespace laptime {
 namespace {
 
 /// Adds up each annotation's calls, host time and ledger time, by name.
-std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTimes& scope_times,
+std::map<std::string, Stage> find_stages(const TracedRank& rank, ScopeTimes scope_times,
                                          std::size_t ledgers) {
   struct Sums {
     double calls = 0;
     Int128 host = 0;
     std::pair<LaneId, Nanos> counted_until{LaneId{}, kEarliestTime};
-    std::map<std::size_t, Int128> by_step;
   };
   std::map<std::string, Sums> sums;
   for (const Annotation& annotation : rank.host.scopes().annotations()) {
@@ -40,22 +40,26 @@ std::map<std::string, Stage> find_stages(const TracedRank& rank, const ScopeTime
     ++sum.calls;
     sum.host += annotation.length().count();
   }
-  for (const auto& [place, time] : scope_times) {
-    const Scope path = rank.host.scopes().path(place.first);
-    for (const std::string& name : std::set(path.begin(), path.end())) {
-      sums[name].by_step[place.second] += time;
-    }
-  }
   const std::size_t steady = rank.steps.steady_count();
   std::map<std::string, Stage> stages;
   for (const auto& [name, sum] : sums) {
     Stage& stage = stages[name];
     stage.calls = sum.calls / static_cast<double>(steady);
     stage.host = rounded_mean(sum.host, static_cast<Int128>(steady));
-    for (const auto& [step, time] : sum.by_step) {
-      stage.by_step[step] = rounded_mean(time, static_cast<Int128>(ledgers));
-    }
   }
+  stable_sort_by(scope_times, &ScopeTime::step);
+  for_each_group(scope_times, &ScopeTime::step, [&](std::size_t first, std::size_t end) {
+    std::map<Stage*, Int128> times;
+    for (std::size_t i = first; i < end; ++i) {
+      const Scope path = rank.host.scopes().path(scope_times[i].scope);
+      for (const std::string& name : std::set(path.begin(), path.end())) {
+        times[&stages[name]] += scope_times[i].time.count();
+      }
+    }
+    for (const auto& [stage, time] : times) {
+      stage->by_step[scope_times[first].step] = rounded_mean(time, static_cast<Int128>(ledgers));
+    }
+  });
   return stages;
 }
 
@@ -186,7 +190,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
     const Device& device = trace.devices[rank.devices.size()];
     rank.devices.push_back({device.index, device.name, timeline, device.properties});
   }
-  ScopeTimes scope_times;
+  ScopeTimes scope_times(trace.pager());
   Sketcher sketcher(traced);
   if (trace.work.empty()) {
     add_ledgers(host_ledger(traced, scope_times, sketcher), rank);
@@ -198,7 +202,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   CHECK(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1));
   drop_launched_costs(traced, rank, warnings);
   warn_of_shared_lines(rank.ledgers, warnings);
-  rank.stages = find_stages(traced, scope_times, rank.ledgers.size());
+  rank.stages = find_stages(traced, std::move(scope_times), rank.ledgers.size());
   count_launches(traced, rank);
   rank.host = host_profile(traced);
   rank.memory = memory_profiles(trace, host, capture.start);

@@ -78,7 +78,7 @@ struct Instruction {
 struct Symbols {
   /// Holds the trace's tables, and all that are worked out from them.
   std::shared_ptr<Pager> pager = std::make_shared<Pager>();
-  StringPool strings;
+  StringPool strings{pager};
   Pool<RanksId, std::int64_t> ranks;
   ArgumentLists arguments{pager};
   Pool<CollectiveId, Collective> collectives;  ///< Each entry holds one.
