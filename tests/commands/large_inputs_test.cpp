@@ -58,6 +58,16 @@ TEST(AnnotationLimit, NamesThatDifferInNumbersBecomeOneAndNoTimeIsLost) {
   EXPECT_EQ(time_of(builder.job(), "add"), kNames * 1us);
 }
 
+TEST(StepLimit, EveryStepCountsThoughThereIsNoCriticalPath) {
+  std::vector<Nanos> lengths(100'001, 10us);
+  lengths[50'000] += 100'001us;
+  const Profile profile = steps_of(lengths).profile({.skip = 0});
+  EXPECT_EQ(codes(profile.warnings), Strings{"many-steps"});
+  EXPECT_EQ(profile.ranks[0].steps.size(), lengths.size());
+  EXPECT_EQ(profile.ranks[0].ledgers[0].step, 11us);
+  EXPECT_TRUE(profile.ranks[0].graph.nodes.empty());
+}
+
 class LargeInput : public CommandTest {
  protected:
   LargeInput() { write("large.json", distinct_shapes(6000).json()); }

@@ -192,7 +192,6 @@ class Condenser {
 }  // namespace
 
 Graph condensed_graph(const TracedRank& rank) {
-  if (rank.trace.work.empty()) return {};
   return Condenser(rank).condense();
 }
 

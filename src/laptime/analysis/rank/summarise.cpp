@@ -103,6 +103,7 @@ void list_steps(const TracedRank& traced, RankProfile& rank) {
   rank.step_source = markers.source;
   rank.doubtful = steps.doubtful;
   rank.kinds = steps.kinds;
+  rank.steps.reserve(steps.size());
   rank.serves = markers.of_passes && steps.kinds[0].name != kPlainStep;
   for (std::size_t step = 0; step < steps.size(); ++step) {
     const Interval window = steps.window(step);
@@ -159,6 +160,19 @@ void drop_launched_costs(const TracedRank& traced, RankProfile& rank, Warnings& 
                       "so they have no rates; record the device's activity too"});
 }
 
+void add_graph(const TracedRank& traced, RankProfile& rank, Warnings& warnings) {
+  // The graph takes about 500 bytes for each step, and is part of the profile, so it cannot spill.
+  constexpr std::size_t kMaxSteps = 100'000;
+  // A path through the graph would take a wait for requests as part of a step.
+  if (!traced.steps.markers.waits.empty() || traced.trace.work.empty()) return;
+  if (traced.steps.size() > kMaxSteps) {
+    warnings.push_back({"many-steps", "has over " + count_of(kMaxSteps, "step") +
+                                          ", so its critical path was not followed"});
+    return;
+  }
+  rank.graph = condensed_graph(traced);
+}
+
 }  // namespace
 
 RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions& options,
@@ -210,8 +224,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   if (capture.length() < kMaxCaptureLength && start < kLatestTime) {
     rank.capture = Capture{ClockTime(start), capture.length()};
     rank.collectives = collective_table(traced);
-    // A path through the graph would take a wait for requests as part of a step.
-    if (steps.markers.waits.empty()) rank.graph = condensed_graph(traced);
+    add_graph(traced, rank, warnings);
     rank.sketches = std::move(sketcher).finish();
   }
   return rank;
