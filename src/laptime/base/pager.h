@@ -1,4 +1,5 @@
-// Keeps the pages of large tables within a limit of memory, and the rest in a temporary file.
+// Keeps the pages of large tables within a limit of memory, and the rest in a temporary file. A
+// mapped file would count against a limit on address space, and a full disk would raise SIGBUS.
 #pragma once
 
 #include <cstddef>

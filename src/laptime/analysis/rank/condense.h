@@ -6,7 +6,8 @@
 
 namespace laptime {
 
-/// The longest paths between collectives and step boundaries are kept exactly.
+/// The longest paths between collectives and step boundaries are kept exactly. The rank must have
+/// device work.
 Graph condensed_graph(const TracedRank& rank);
 
 }  // namespace laptime
