@@ -17,8 +17,8 @@ class ParallelStreams {
 
   ParallelStreams(int threads, Visitor visit) : threads_(threads), visit_(std::move(visit)) {}
 
-  /// Is done with `stream` when it returns, though the visit may go on if it `is_independent` of the
-  /// others. Streams of one name are visited in order.
+  /// Is done with `stream` when it returns, though the visit may go on if it `is_independent` of
+  /// the others. Streams of one name are visited in order.
   void add(const std::string& name, std::unique_ptr<Source> stream, bool is_independent);
   /// Must follow the last `add`. Throws what a visit threw.
   void wait();
