@@ -4,15 +4,15 @@ import sys
 
 import commands
 import cores
+import many_ranks
 import memory
 import peers
-import ranks
 import speed
 from parts import run_parts
 
 PARTS = {
     f"{module.__name__}/{name}": part
-    for module in (speed, memory, ranks, cores, peers, commands)
+    for module in (speed, memory, many_ranks, cores, peers, commands)
     for name, part in module.PARTS.items()
 }
 

@@ -1,7 +1,7 @@
 """Makes a long XPlane from a short one, by playing its events again and again.
 
-Its programs are kept. With `own_programs` each turn runs copies of them under new ids, as when a job
-has many programs and few steps. Fields' numbers are those of xplane.proto.
+Its programs are kept. With `own_programs` each turn runs copies of them under new ids, as when a
+job has many programs and few steps. Fields' numbers are those of xplane.proto.
 """
 
 import argparse

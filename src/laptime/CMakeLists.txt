@@ -51,7 +51,8 @@ laptime_layer(commands USES compare measure)
 # Every event passes through these. With the precompiled header, GCC would keep to its -O2.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
   foreach(source base/pool.cpp readers/json/microseconds.cpp readers/json/skip.cpp
-                 readers/kineto/batch.cpp readers/kineto/event_parser.cpp readers/kineto/layouts.cpp)
+                 readers/kineto/batch.cpp readers/kineto/event_parser.cpp
+                 readers/kineto/layouts.cpp)
     if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${source})
       message(FATAL_ERROR "${source} is to be compiled with -O3, but is not there")
     endif()

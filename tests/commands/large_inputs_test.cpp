@@ -2,6 +2,7 @@
 #include "laptime/analysis/rank/annotation_limit.h"
 #include "laptime/analysis/rank/line_limit.h"
 #include "support/commands.h"
+#include "support/program.h"
 
 namespace laptime::test {
 namespace {
@@ -36,6 +37,31 @@ TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
   EXPECT_EQ(shared[0].cost.bytes, 3 * 2 * 8 * 501 / 2);  // of the mean call
 }
 
+/// Steps that each run a heavy product of width `heavy`, and then more light shapes than a ledger
+/// keeps. Which of those take the most time depends on `seed`.
+std::string heavy_and_light(std::int64_t heavy, Nanos heavy_time, Nanos light_time, int seed) {
+  std::vector<Op> ops{mm(4096, heavy, 4096, heavy_time)};
+  for (std::int64_t n = 1; n <= std::int64_t{kMaxLines} + 5000; ++n) {
+    ops.push_back(mm(8 * n, 64, 64, light_time + n * seed % 1009 * 1ns));
+  }
+  return program(ops).json();
+}
+
+using SharedLines = CommandTest;
+
+TEST_F(SharedLines, KeepingOtherShapesIsNoChangeOfShape) {
+  write("a.json", heavy_and_light(4096, 5ms, 10us, 31));
+  write("b.json", heavy_and_light(4096, 5ms, 15us, 577));
+  const Value report = printed("laptime diff a.json b.json --format json");
+  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "kind"), (Strings{"kernel", "other"}));
+}
+
+TEST_F(SharedLines, AHeavyLineKeepsItsShape) {
+  write("a.json", heavy_and_light(4096, 20ms, 10us, 31));
+  write("b.json", heavy_and_light(4097, 80ms, 10us, 577));
+  EXPECT_TRUE(has(unwrapped(run("laptime diff a.json b.json").out), "from 4096 to 4097"));
+}
+
 TEST(LineLimit, ALedgerAtTheLimitSharesNoLine) {
   EXPECT_EQ(codes(distinct_shapes(kMaxLines).profile().warnings), Strings{});
 }
@@ -56,6 +82,7 @@ TEST(AnnotationLimit, NamesThatDifferInNumbersBecomeOneAndNoTimeIsLost) {
   EXPECT_FALSE(profile.ranks[0].stages.contains("request 0"));
   EXPECT_EQ(profile.ranks[0].stages.at("request #").calls, kNames);
   EXPECT_EQ(time_of(builder.job(), "add"), kNames * 1us);
+  EXPECT_EQ(time_of(builder.job({.stage = "request"}), "add"), kNames * 1us);
 }
 
 TEST(StepLimit, EveryStepCountsThoughThereIsNoCriticalPath) {

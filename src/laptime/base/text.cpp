@@ -90,8 +90,20 @@ bool is_named(std::string_view span_name, std::string_view name) {
   if (span_name.empty()) return true;
   const std::string_view separator = strip_digits(span_name);
   if (separator.empty()) return !name.empty() && !is_digit(name.back());
-  return separator.size() < span_name.size() &&
-         separator.find_first_not_of("#_ -:=") == std::string_view::npos;
+  const bool has_counter = separator.size() < span_name.size() || separator.ends_with('#');
+  return has_counter && separator.find_first_not_of("#_ -:=") == std::string_view::npos;
+}
+
+std::string numbers_hidden(std::string_view name) {
+  std::string hidden;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (!is_digit(name[i])) {
+      hidden += name[i];
+    } else if (i == 0 || !is_digit(name[i - 1])) {
+      hidden += '#';
+    }
+  }
+  return hidden;
 }
 
 std::string lower_case(std::string_view text) {

@@ -89,8 +89,10 @@ std::string ranges_text(const std::vector<int>& numbers, std::size_t max_items =
 /// Returns whether `a` sorts before `b` when digits count as numbers: "rank9" before "rank10".
 bool natural_less(std::string_view a, std::string_view b);
 /// Returns whether `span_name` is `name`, alone or with a counter. "step", "step#3", "step_3" and
-/// "step 3" are all named "step".
+/// "step 3" are all named "step", and so is "step #", whose numbers are hidden.
 bool is_named(std::string_view span_name, std::string_view name);
+/// Returns "request # of #" for "request 12 of 300".
+std::string numbers_hidden(std::string_view name);
 std::string lower_case(std::string_view text);
 /// Returns `path` as it must be typed to a shell, so that it is not taken for an option either.
 std::string shell_path(std::string_view path);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "laptime/analysis/operations/operation.h"
+#include "laptime/explain/shared_lines.h"
 #include "laptime/model/trace/kernel_name.h"
 
 namespace laptime {
@@ -56,19 +57,21 @@ void drop_operators_of_bare_kernels(const std::array<LedgerList, 2>& sides, std:
   }
 }
 
-/// Returns the dimensions that every one of the ledgers has somewhere.
+/// Returns the dimensions that every one of the ledgers has somewhere, if it has any shapes.
 std::set<std::int64_t> fixed_dimensions(const LedgerList& ledgers) {
   std::map<std::int64_t, std::set<const Ledger*>> holders;
+  std::set<const Ledger*> with_shapes;
   for (const Ledger* ledger : ledgers) {
     for (const Line& line : ledger->lines) {
       for (const Shape& shape : line.key.shapes) {
+        with_shapes.insert(ledger);
         for (const std::int64_t size : shape) holders[size].insert(ledger);
       }
     }
   }
   std::set<std::int64_t> fixed;
   for (const auto& [size, own] : holders) {
-    if (own.size() == ledgers.size()) fixed.insert(size);
+    if (own.size() == with_shapes.size()) fixed.insert(size);
   }
   return fixed;
 }
@@ -121,38 +124,6 @@ void free_dimensions(const std::array<LedgerList, 2>& sides) {
   }
 }
 
-/// A ledger with too many lines keeps its heaviest, which need not be those of the other run, or of
-/// another rank. So beside a shared line, only a line that both runs call as often stays apart.
-void share_unmatched_lines(const std::array<LedgerList, 2>& sides) {
-  std::set<LineKey> shared;
-  for (const LedgerList& side : sides) {
-    for (const Ledger* ledger : side) {
-      for (const Line& line : ledger->lines) {
-        if (is_shared(line.key)) shared.insert(line.key);
-      }
-    }
-  }
-  if (shared.empty()) return;
-  std::map<LineKey, std::array<double, 2>> calls;
-  for (std::size_t side = 0; side < 2; ++side) {
-    for (const Ledger* ledger : sides.at(side)) {
-      for (const Line& line : ledger->lines) calls[line.key].at(side) += line.calls;
-    }
-  }
-  for (const LedgerList& side : sides) {
-    for (Ledger* ledger : side) {
-      for (Line& line : ledger->lines) {
-        if (const auto [in_a, in_b] = calls[line.key]; in_a == in_b) continue;
-        if (shared.contains(with_other_operations(line.key))) {
-          line.key = with_other_operations(line.key);
-        } else if (shared.contains(with_other_shapes(line.key))) {
-          line.key = with_other_shapes(line.key);
-        }
-      }
-    }
-  }
-}
-
 }  // namespace
 
 std::array<std::vector<Ledger>, 2> aligned_ledgers(const KindComparison& kinds, const Job& a,
@@ -171,7 +142,7 @@ std::array<std::vector<Ledger>, 2> aligned_ledgers(const KindComparison& kinds, 
         is_sized = is_sized && groups[i].size > 0 && groups[i].kind.unit != kRequestsUnit;
       }
     }
-    share_unmatched_lines(members);
+    share_light_lines(members);
     if (knows_graphs(a) != knows_graphs(b)) {
       drop_operators_of_bare_kernels(members, knows_graphs(a) ? 1 : 0);
     }

@@ -6,6 +6,7 @@
 #include "laptime/base/check.h"
 #include "laptime/explain/kind_diff.h"
 #include "laptime/explain/scaling.h"
+#include "laptime/explain/shared_lines.h"
 #include "laptime/explain/wording/advice.h"
 
 namespace laptime {
@@ -128,6 +129,22 @@ void check_claims(const Diff& diff) {
   }
 }
 
+std::vector<DiffLine> match_whole_ledgers(Diff& diff) {
+  const Ledger& a = diff.a.ledger;
+  const Ledger& b = diff.b.ledger;
+  if (std::ranges::none_of(a.lines, is_shared, &Line::key) &&
+      std::ranges::none_of(b.lines, is_shared, &Line::key)) {
+    return match_lines(a.lines, b.lines);
+  }
+  const auto copies = std::make_shared<std::array<Ledger, 2>>(std::array{a, b});
+  share_light_lines({{{&copies->front()}, {&copies->back()}}});
+  for (Ledger& ledger : *copies) {
+    ledger.lines = roll_up(ledger.lines, [](const LineKey& key) { return key; });
+  }
+  diff.by_family.push_back(copies);
+  return match_lines(copies->front().lines, copies->back().lines);
+}
+
 }  // namespace
 
 std::size_t Diff::add_remainder(const std::string& name, Nanos in_a, Nanos in_b) {
@@ -145,7 +162,7 @@ Diff diff(const Job& a, const Job& b, const DiffOptions& options,
   if (result.judgement.kinds) {
     explain_by_kind(result);
   } else {
-    result.lines = match_lines(a.ledger.lines, b.ledger.lines);
+    result.lines = match_whole_ledgers(result);
     result.causes = find_causes(a, b, result.judgement, result.lines, options);
   }
   const Nanos untraced = whole ? add_untraced(*whole, result) : 0ns;

@@ -192,11 +192,13 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
     });
   };
   try {
-    const VisitOptions in_parallel{
+    const VisitOptions members{
         .is_independent = [](const std::string& stream) { return !csv_set_of(stream); },
         .threads = std::min(usable_threads(read), kMaxFilesAtOnce)};
-    const Warnings damage =
-        for_each_stream(input, input.named || with_derived, progress, visit, in_parallel);
+    Warnings damage;
+    tbb::task_arena(usable_threads(read)).execute([&] {
+      damage = for_each_stream(input, input.named || with_derived, progress, visit, members);
+    });
     std::move(sets).finish([&](const std::string& stream, const auto& read_set) {
       add_file(stream, [&](ReadFile& file) {
         file.damaged = contains(stream, "kernel_trace");

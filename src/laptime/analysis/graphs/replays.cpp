@@ -77,8 +77,9 @@ class ReplayDescriber {
       }
     }
     stable_sort_by(eager_, &LaunchedWork::launched);
-    for (const LaunchedWork& one : eager_)
+    for (const LaunchedWork& one : eager_) {
       eager_kernels_.push_back(kernel_hash(trace.work[one.row]));
+    }
   }
 
   /// Replays must come in order. `batch` is null unless the step states it.

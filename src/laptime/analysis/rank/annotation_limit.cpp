@@ -11,19 +11,6 @@ namespace {
 
 constexpr const char* kOtherAnnotations = "other annotations";
 
-/// Returns "request # of #" for "request 12 of 300".
-std::string numbers_hidden(std::string_view name) {
-  std::string hidden;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    if (!is_digit(name[i])) {
-      hidden += name[i];
-    } else if (i == 0 || !is_digit(name[i - 1])) {
-      hidden += '#';
-    }
-  }
-  return hidden;
-}
-
 class AnnotationRenamer {
  public:
   AnnotationRenamer(Trace& trace, const std::optional<std::string>& step_marker)
@@ -51,8 +38,9 @@ class AnnotationRenamer {
       std::size_t end;
     };
     PagedTable<Member> members(trace_.pager());
-    for (const StringId name : names)
+    for (const StringId name : names) {
       members.push_back({hash_text(numbers_hidden(trace_.text(name))), name});
+    }
     stable_sort_by(members, &Member::family);
     PagedTable<Family> families(trace_.pager());
     for_each_group(members, &Member::family, [&](std::size_t first, std::size_t end) {
@@ -75,12 +63,14 @@ class AnnotationRenamer {
   void merge_lightest(PagedTable<StringId> names) {
     const StringId shared = trace_.symbols->strings.intern(kOtherAnnotations);
     std::vector<double> times(trace_.symbols->strings.size());
-    for (const Annotation& span : trace_.annotations)
+    for (const Annotation& span : trace_.annotations) {
       times[index_of(span.name)] += to_double(span.length());
+    }
     stable_sort_by(names, [&](StringId name) { return -times[index_of(name)]; });
     std::vector<StringId> new_names(times.size());
-    for (std::size_t i = kMaxAnnotationNames - 1; i < names.size(); ++i)
+    for (std::size_t i = kMaxAnnotationNames - 1; i < names.size(); ++i) {
       new_names[index_of(names[i])] = shared;
+    }
     rename(new_names);
   }
 

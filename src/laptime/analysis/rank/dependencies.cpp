@@ -61,8 +61,9 @@ class DependencyBuilder {
         ends_(trace_.pager()),
         streams_(trace_.symbols->lanes.size(), kNoRow),
         by_end_(trace_.pager()) {
-    for (Row row = 0; row < trace_.work.size(); ++row)
+    for (Row row = 0; row < trace_.work.size(); ++row) {
       by_end_.push_back({trace_.work[row].end, row});
+    }
     stable_sort_by(by_end_, &WorkByEnd::end);
   }
 

@@ -52,8 +52,9 @@ class ShareClock {
 
 std::uint64_t hash_part_names(const auto& names) {
   std::uint64_t hash = 0;
-  for (const auto& [list, name] : names)
+  for (const auto& [list, name] : names) {
     hash = hash_pair(hash_pair(hash, hash_text(list)), hash_text(name));
+  }
   return hash;
 }
 
@@ -110,8 +111,9 @@ std::optional<LineLimit> LedgerBuilder::fairer_limit() const {
   PagedTable<Quota::Weight> names(trace_.pager());
   for (const Slice& slice : slices_) {
     const Description description = descriptions_[slice.entry.description];
-    if (may_share_line(signature(slice.entry).category))
+    if (may_share_line(signature(slice.entry).category)) {
       lines.push_back({description.line, slice.length()});
+    }
     names.push_back({description.part_names, slice.length()});
   }
   LineLimit limit;
@@ -251,8 +253,9 @@ void LedgerBuilder::share_time(ScopeTimes& scope_times) {
   std::uint32_t step = 0;  // no slice crosses a step's end, so the steps come in order
   std::map<ScopeId, Int128> in_step;
   const auto end_step = [&] {
-    for (const auto& [scope, time] : in_step)
+    for (const auto& [scope, time] : in_step) {
       scope_times.push_back({rounded_mean(time, kScale), scope, step});
+    }
     in_step.clear();
   };
   const auto stop_until = [&](Nanos time) {

@@ -19,8 +19,9 @@ void Quota::keep_heaviest(PagedTable<Weight> weights) {
   PagedTable<Weight> totals(weights.pager());
   for_each_group(weights, &Weight::hash, [&](std::size_t first, std::size_t end) {
     Weight total{weights[first].hash};
-    for (std::size_t i = first; i < end; ++i)
+    for (std::size_t i = first; i < end; ++i) {
       total.time = std::min(total.time + weights[i].time, kLatestTime - 1ns);
+    }
     totals.push_back(total);
   });
   stable_sort_by(totals, [](const Weight& total) { return -total.time; });
@@ -58,11 +59,11 @@ void warn_of_shared_lines(std::span<const Ledger> ledgers, Warnings& warnings) {
   }
   if (shares_lines) {
     warnings.push_back(
-        {"shared-lines",
-         fmt::format(
-             "the ledger has over {} distinct lines, so the lightest shapes of an operation share "
-             "one line, marked '{}'; such lines hold {:.1f}% of a step, and all sums are exact",
-             kMaxLines, kOtherShapes, 100 * shared / std::max(all, 1.0))});
+        {"shared-lines", fmt::format("the ledger has over {} distinct lines, so the lightest "
+                                     "shapes of an operation, or of a "
+                                     "category, share one line, marked '{}'; such lines hold "
+                                     "{:.1f}% of a step, and all sums are exact",
+                                     kMaxLines, kOtherShapes, 100 * shared / std::max(all, 1.0))});
   }
   if (shares_parts) {
     warnings.push_back(

@@ -142,8 +142,10 @@ class Zstd final : public Decompressor {
 
  private:
   bool decode(std::span<char>& input, std::span<char>& output) override {
-    if (frames_.empty() && after_frame_ && frames_.decode(input))
+    if (frames_.empty() && after_frame_) {
       read_ahead(ZstdFrames::kInputBytes);
+      frames_.decode(input);
+    }
     if (!frames_.empty()) {
       output = output.subspan(frames_.read(output));
       return frames_.empty();

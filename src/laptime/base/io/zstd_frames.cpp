@@ -37,11 +37,11 @@ std::vector<Frame> whole_frames(std::span<char> input, int max_count) {
 
 }  // namespace
 
-bool ZstdFrames::decode(std::span<char>& input) {
+void ZstdFrames::decode(std::span<char>& input) {
   const int threads = std::min(tbb::this_task_arena::max_concurrency(), kMaxFramesAtOnce);
-  if (has_failed_ || threads < 2) return false;
+  if (has_failed_ || threads < 2) return;
   std::vector<Frame> frames = whole_frames(input, threads);
-  if (frames.size() < 2) return true;
+  if (frames.size() < 2) return;
   while (buffers_.size() < frames.size()) {
     // NOLINTNEXTLINE(*-avoid-c-arrays)
     buffers_.push_back(std::make_unique_for_overwrite<char[]>(kMaxFrameBytes));
@@ -60,7 +60,6 @@ bool ZstdFrames::decode(std::span<char>& input) {
     decoded_.emplace_back(buffers_[i].get(), frames[i].result);
     input = input.subspan(frames[i].input.size());
   }
-  return !has_failed_;
 }
 
 std::size_t ZstdFrames::read(std::span<char> output) {

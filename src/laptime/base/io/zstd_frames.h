@@ -13,9 +13,8 @@ class ZstdFrames {
   static constexpr std::size_t kInputBytes = std::size_t{4} << 20U;
 
   /// Decodes whole frames from the front of `input`, and advances it past them. It leaves a frame
-  /// that is large, damaged or not whole to the streaming decoder. Returns false if no later call
-  /// will decode anything.
-  bool decode(std::span<char>& input);
+  /// that is large, damaged or not whole to the streaming decoder.
+  void decode(std::span<char>& input);
 
   /// Moves decoded bytes to `output`, and returns their count.
   std::size_t read(std::span<char> output);

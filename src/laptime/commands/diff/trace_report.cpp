@@ -225,12 +225,15 @@ class DiffView {
 
   void add_stages() {
     Changes changes;
-    for (const auto& [name, stage] : stage_totals(diff_.a, diff_.ledger_a())) {
-      changes[name].first = stage.time;
-    }
-    for (const auto& [name, stage] : stage_totals(diff_.b, diff_.ledger_b())) {
-      changes[name].second = stage.time;
-    }
+    const auto in_a = stage_totals(diff_.a, diff_.ledger_a());
+    const auto in_b = stage_totals(diff_.b, diff_.ledger_b());
+    // A run that has very many names has their numbers hidden, and then the other's must be too.
+    const auto change_of = [&](const std::string& name) -> auto& {
+      const std::string family = numbers_hidden(name);
+      return changes[in_a.contains(family) || in_b.contains(family) ? family : name];
+    };
+    for (const auto& [name, stage] : in_a) change_of(name).first += stage.time;
+    for (const auto& [name, stage] : in_b) change_of(name).second += stage.time;
     add_groups(changes, "stages", "name", "annotation", {});  // they nest, so have no total
   }
 

@@ -89,8 +89,9 @@ std::map<StringId, double> usual_lengths(const Trace& trace, const PagedTable<Su
     } else {
       longest_sound = std::max(longest_sound, work.length());
     }
-    if (usual.contains(work.name))
+    if (usual.contains(work.name)) {
       lengths.push_back({work.name, is_suspect, work.length().count()});
+    }
   }
   stable_sort_by(
       lengths, [](const Length& one) { return std::tuple(one.name, one.is_suspect, one.length); });
@@ -205,8 +206,9 @@ class OvershootChecker {
     const bool stream_waited =
         is_launched_before(overshoot.next, wait) && trace_.work[overshoot.next].start >= work.end;
     const auto& [longest, other] = lengths_.at(work.name);
-    if (!is_launched_before(overshoot.work, wait) || stream_waited || work.length() < longest)
+    if (!is_launched_before(overshoot.work, wait) || stream_waited || work.length() < longest) {
       return false;
+    }
     const double times_other = to_double(work.length()) / to_double(std::max(other, 1ns));
     if (awaits_all(trace_, wait)) {
       if (other == 0ns) return work.end - wait.end >= kMinOvershootOfOnlyCall;

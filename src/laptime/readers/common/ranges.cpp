@@ -61,8 +61,9 @@ std::vector<Argument> parse_sizes(std::string_view sizes) {
       ++depth;
       if (depth == kArgumentDepth) start = at + 1;
     } else if (sizes[at] == ']') {
-      if (depth == kArgumentDepth)
+      if (depth == kArgumentDepth) {
         arguments.push_back(parse_tensor(sizes.substr(start, at - start)));
+      }
       --depth;
     }
   }

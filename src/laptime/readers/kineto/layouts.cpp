@@ -91,8 +91,9 @@ Event* Layouts::match(const char*& text) {
       *variable++ = {start, at};
     } else if (step->sequel == Sequel::kEnd) {
       Layout& layout = *step->layout;
-      for (const auto& [field, position] : layout.captures)
+      for (const auto& [field, position] : layout.captures) {
         layout.event.*field = variables_[position];
+      }
       text = at;
       return &layout.event;
     }
@@ -138,8 +139,9 @@ void Layouts::learn(std::string_view text, std::span<const EventMember> members)
     // If a key is repeated, its last value counts.
     std::erase_if(layout.captures, [&](const Capture& old) { return old.field == member.field; });
     if (is_variable(member)) {
-      if (!add_step(value.data(), member.value[0] == '"' ? Sequel::kString : Sequel::kNumber))
+      if (!add_step(value.data(), member.value[0] == '"' ? Sequel::kString : Sequel::kNumber)) {
         return;
+      }
       at += value.size();
       if (member.field != nullptr) layout.captures.push_back({member.field, variables});
       ++variables;
