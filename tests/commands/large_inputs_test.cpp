@@ -41,6 +41,7 @@ TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
 /// keeps. Which of those take the most time depends on `seed`.
 std::string heavy_and_light(std::int64_t heavy, Nanos heavy_time, Nanos light_time, int seed) {
   std::vector<Op> ops{mm(4096, heavy, 4096, heavy_time)};
+  ops[0].kernel = "heavy";
   for (std::int64_t n = 1; n <= std::int64_t{kMaxLines} + 5000; ++n) {
     ops.push_back(mm(8 * n, 64, 64, light_time + n * seed % 1009 * 1ns));
   }
@@ -53,13 +54,15 @@ TEST_F(SharedLines, KeepingOtherShapesIsNoChangeOfShape) {
   write("a.json", heavy_and_light(4096, 5ms, 10us, 31));
   write("b.json", heavy_and_light(4096, 5ms, 15us, 577));
   const Value report = printed("laptime diff a.json b.json --format json");
-  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "kind"), (Strings{"kernel", "other"}));
+  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"kernel", "other"}));
 }
 
 TEST_F(SharedLines, AHeavyLineKeepsItsShape) {
   write("a.json", heavy_and_light(4096, 20ms, 10us, 31));
   write("b.json", heavy_and_light(4097, 80ms, 10us, 577));
-  EXPECT_TRUE(has(unwrapped(run("laptime diff a.json b.json").out), "from 4096 to 4097"));
+  const std::string report = unwrapped(run("laptime diff a.json b.json").out);
+  EXPECT_TRUE(has(report, "from 4096 to 4097"));
+  EXPECT_TRUE(has(report, "kernel: heavy"));
 }
 
 TEST(LineLimit, ALedgerAtTheLimitSharesNoLine) {

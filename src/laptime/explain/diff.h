@@ -18,7 +18,8 @@ struct Diff {
   std::vector<Cause> offsets;
   Warnings warnings;
   bool is_scaled = false;  ///< The causes have less time on the host than the traces do.
-  /// If the runs were compared kind against kind: A's ledger and B's, both at A's mix.
+  /// A's ledger and B's, if they had to be aligned: both at A's mix of kinds, or with the same
+  /// lines shared.
   std::shared_ptr<const std::array<Ledger, 2>> like_for_like;
   /// What A's mean step, and then B's, has beyond those: its mix of steps, or what was not traced.
   std::vector<std::shared_ptr<const std::array<Line, 2>>> remainders;

@@ -123,6 +123,7 @@ class Grouper {
                      key.phase == Phase::kOptimiser && is_matrix(key.category)};
       // Casts are kept apart from other copies, since they have another cause.
       if (is_cast({{}, key})) group.signature.variant = "cast";
+      if (is_shared(key)) group.signature.variant += kOtherShapes;
       members[group].push_back(i);
     }
     return members;

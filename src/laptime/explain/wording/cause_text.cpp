@@ -148,6 +148,7 @@ class CauseWriter {
     // XLA gives its Triton GEMMs the same name however it tuned them.
     if (worst.same_kernels && diff_.same_devices && tip_ != Tip::kLeaveTritonGemm) {
       tip_ = worst.same_shapes() ? Tip::kCheckValues : Tip::kRecordShapes;
+      if (is_shared(worst.slower().key)) tip_ = Tip::kNone;  // its shapes were recorded
     }
   }
 
