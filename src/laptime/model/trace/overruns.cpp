@@ -101,8 +101,9 @@ std::map<StringId, double> usual_lengths(const Trace& trace, const PagedTable<Su
     // These are its sound calls if it has any, and otherwise its suspect ones.
     const std::size_t first = lower_bound_near(lengths, 0, name, &Length::name);
     const std::size_t end = upper_bound_near(lengths, first, kind(lengths[first]), kind);
-    length = std::midpoint(static_cast<double>(lengths[(first + end - 1) / 2].length),
-                           static_cast<double>(lengths[(first + end) / 2].length));
+    const Length lower = lengths[(first + end - 1) / 2];
+    const Length upper = lengths[(first + end) / 2];
+    length = std::midpoint(static_cast<double>(lower.length), static_cast<double>(upper.length));
     // A kernel that ran once has no usual length; the longest sound kernel stands in for it.
     if (lengths[first].is_suspect && end - first == 1) length = to_double(longest_sound);
   }
