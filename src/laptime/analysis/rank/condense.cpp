@@ -93,8 +93,7 @@ class Condenser {
     }
     const std::uint32_t place = free_slots_.back();
     free_slots_.pop_back();
-    stored_[place].clear();
-    for (const GraphEdge& edge : paths.all()) stored_[place].push_back(edge);
+    stored_[place].assign(paths.all().begin(), paths.all().end());
     return place;
   }
 

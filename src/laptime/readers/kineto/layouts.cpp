@@ -58,15 +58,19 @@ std::string_view likely_constant_text(const char* array) {
   return by_hash_[hash % kHashedBranches];
 }
 
+[[gnu::always_inline]] inline bool Layouts::Step::fits(const Step* after, const char* at) const {
+  if (previous != after || !json::has_prefix(at, literal)) return false;
+  // The literal before a number is also the start of that before any other value.
+  return sequel != Sequel::kNumber || begins_number(at[literal.size()]);
+}
+
 /// Returns the step after `previous` whose literal stands at `at`, and makes it the first to be
 /// tried.
-[[gnu::always_inline]] inline Layouts::Step* Layouts::choose(Step* previous, const char* at) {
+[[gnu::always_inline]] inline Layouts::Step* Layouts::search(Step* previous, const char* at) {
   Step*& first = steps_after(previous, at);
   for (Step** link = &first; *link != nullptr; link = &(*link)->alternative) {
     Step* step = *link;
-    if (step->previous != previous || !json::has_prefix(at, step->literal)) continue;
-    // The literal before a number is also the start of that before any other value.
-    if (step->sequel == Sequel::kNumber && !begins_number(at[step->literal.size()])) continue;
+    if (!step->fits(previous, at)) continue;
     if (step != first) {
       *link = step->alternative;
       step->alternative = std::exchange(first, step);
@@ -74,6 +78,18 @@ std::string_view likely_constant_text(const char* array) {
     return step;
   }
   return nullptr;
+}
+
+/// Shapes come in much the same order in each layer, so a guess often saves hashing them.
+[[gnu::always_inline]] inline Layouts::Step* Layouts::choose(Step* previous, const char* at) {
+  if (previous == nullptr || previous->sequel != Sequel::kArrays) return search(previous, at);
+  Step* step = last_arrays_ == nullptr ? nullptr : last_arrays_->next_arrays;
+  if (step == nullptr || !step->fits(previous, at)) {
+    step = search(previous, at);
+    if (last_arrays_ != nullptr) last_arrays_->next_arrays = step;
+  }
+  last_arrays_ = step;
+  return step;
 }
 
 Event* Layouts::match(const char*& text) {

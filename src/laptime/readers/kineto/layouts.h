@@ -72,14 +72,19 @@ class Layouts {
     Step* alternative = nullptr;  // to try if this one does not match
     Step* next = nullptr;         // the first of the alternatives for the following step
     Layout* layout = nullptr;     // in a last step
+    Step* next_arrays = nullptr;  // in a step that begins with arrays, the next such one last time
+
+    [[nodiscard]] bool fits(const Step* after, const char* at) const;
   };
 
   Step*& steps_after(Step* previous, const char* at);
+  Step* search(Step* previous, const char* at);
   Step* choose(Step* previous, const char* at);
   Step* find_or_add(Step* previous, const char* at, std::string_view literal, Sequel sequel);
 
   Step* first_ = nullptr;
-  std::vector<Step*> by_hash_;  // in place of `next`, for all the steps that arrays follow
+  Step* last_arrays_ = nullptr;  // the last step that was taken, of those that begin with arrays
+  std::vector<Step*> by_hash_;   // in place of `next`, for all the steps that arrays follow
   std::deque<Step> steps_;
   std::deque<Layout> layouts_;
   std::array<std::string_view, kMaxVariables> variables_;

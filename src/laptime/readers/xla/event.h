@@ -114,11 +114,25 @@ struct StatValue {
   bool parse(std::int64_t& value) const;
 };
 
+/// What the builder has made of a name, so that it need not look the name up for each event.
+struct NameIds {
+  StringId of_work{};
+  StringId of_host{};
+};
+
 class Event {
  public:
+  NameIds* name_ids = nullptr;  ///< If it is set, events of other names have others.
   Interval times;
   std::string_view name;        ///< On a TPU, this is an op's whole HLO text.
   std::string_view short_name;  ///< Empty if the event has only one name.
+
+  /// Returns the name's id in `pool`, for which `id` is the member of NameIds.
+  StringId intern_name(StringPool& pool, StringId NameIds::*id) const {
+    if (name_ids == nullptr) return pool.intern(name);
+    if (name_ids->*id == StringId{}) name_ids->*id = pool.intern(name);
+    return name_ids->*id;
+  }
 
   void clear_stats() { present_ = 0; }
   void set(Stat stat, StatValue value) {

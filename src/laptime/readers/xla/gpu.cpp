@@ -135,7 +135,8 @@ void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
     work.pageable = contains(event.text(Stat::kCopyDetails), "pageable");
     name = copy_name(work.direction, work.pageable);
   }
-  work.name = trace_.symbols->strings.intern(name.empty() ? event.name : name);
+  StringPool& strings = trace_.symbols->strings;
+  work.name = name.empty() ? event.intern_name(strings, &NameIds::of_work) : strings.intern(name);
   if (event.has(Stat::kHloOp)) {
     const Programs::FoundOp& found = programs_.find(event, event.text(Stat::kHloOp), false);
     if (found.graph_of != nullptr) {

@@ -37,10 +37,10 @@ std::optional<int> device_of_allocation(const Event& event) {
 
 }  // namespace
 
-const HostEvents::Name& HostEvents::name_of(std::string_view text) {
-  const std::size_t id = index_of(seen_.intern(text));
+const HostEvents::Name& HostEvents::name_of(const Event& event) {
+  const std::size_t id = index_of(event.intern_name(seen_, &NameIds::of_host));
   if (id < names_.size()) return names_[id];
-  const HostName name = read_host_name(text);
+  const HostName name = read_host_name(event.name);
   return names_.emplace_back(
       Name{name.kind, trace_.symbols->strings.intern(name.text), call_kind(name.text)});
 }
@@ -99,7 +99,7 @@ void HostEvents::add(LaneId thread, const Event& event) {
     add_step(thread, event);
     return;
   }
-  const Name& name = name_of(event.name);
+  const Name& name = name_of(event);
   const Span span{event.times, name.text, thread};
   if (event.has(Stat::kCorrelation) || name.kind == HostKind::kRuntime) {
     if (event.has(Stat::kCorrelation) || name.call != CallKind::kOther) {

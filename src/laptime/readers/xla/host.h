@@ -38,7 +38,7 @@ class HostEvents {
     HostKind kind;
   };
 
-  const Name& name_of(std::string_view text);
+  const Name& name_of(const Event& event);
   void add_launch(Span span, const Name& name, const Event& event);
   void add_allocation(LaneId thread, const Event& event);
   void add_step(LaneId thread, const Event& event);

@@ -8,6 +8,8 @@ namespace {
 
 // Reading and visiting are serial, and each takes about as long as decoding, so more would idle.
 constexpr int kMaxDecodingThreads = 4;
+// With fewer, handing events from core to core costs as much as it saves.
+constexpr int kMinDecodingThreads = 3;
 // To wake other threads takes about as long as these.
 constexpr int kBlocksDecodedAlone = 8;
 
@@ -30,6 +32,19 @@ void EventDecoder::Block::decode(const Plane& plane, std::int64_t origin) {
   }
 }
 
+void EventDecoder::decode_alone(const Plane& plane, std::int64_t origin, std::string_view message,
+                                const Visitor& visit) {
+  try {
+    if (plane.read_event(message, origin, event_)) {
+      visit(event_);
+    } else {
+      ++without_times;
+    }
+  } catch (const protozero::exception&) {
+    ++mangled;
+  }
+}
+
 void EventDecoder::commit(const Block& block, const Visitor& visit) {
   for (std::size_t i = 0; i < block.count; ++i) visit(block.events[i]);
   mangled += block.mangled;
@@ -38,13 +53,12 @@ void EventDecoder::commit(const Block& block, const Visitor& visit) {
 
 void EventDecoder::decode(const Plane& plane, std::int64_t origin, std::string_view first,
                           FieldReader& line, const Visitor& visit) {
-  Block& alone = blocks_.front();
-  alone.run.messages = {first};
-  for (int done = 1;; ++done) {
-    alone.decode(plane, origin);
-    commit(alone, visit);
-    if (done == kBlocksDecodedAlone) break;
-    if (!line.next_run(kEvent, alone.run)) return;
+  decode_alone(plane, origin, first, visit);
+  const bool is_alone = arena_.max_concurrency() < kMinDecodingThreads;
+  MessageRun& run = blocks_.front().run;
+  for (int done = 0; is_alone || done < kBlocksDecodedAlone; ++done) {
+    if (!line.next_run(kEvent, run)) return;
+    for (const std::string_view message : run.messages) decode_alone(plane, origin, message, visit);
   }
 
   std::size_t next = 0;

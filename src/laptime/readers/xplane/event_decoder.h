@@ -36,8 +36,11 @@ class EventDecoder {
     void decode(const Plane& plane, std::int64_t origin);
   };
 
+  void decode_alone(const Plane& plane, std::int64_t origin, std::string_view message,
+                    const Visitor& visit);
   void commit(const Block& block, const Visitor& visit);
 
+  xla::Event event_;
   tbb::task_arena arena_;
   std::vector<Block> blocks_;
 };

@@ -211,6 +211,7 @@ bool Plane::read_event(std::string_view message, std::int64_t origin, xla::Event
   if (!times) return false;
   event.times = *times;
   event.name = metadata->name;
+  event.name_ids = &metadata->name_ids;
   event.short_name = metadata->short_name;
   for (const auto& [stat, value] : metadata->stats) {
     if (!event.has(stat)) event.set(stat, value);

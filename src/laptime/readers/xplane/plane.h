@@ -47,6 +47,7 @@ class Plane {
     std::string_view name;
     std::string_view short_name;
     std::vector<std::pair<xla::Stat, xla::StatValue>> stats;
+    mutable xla::NameIds name_ids;
   };
 
   [[nodiscard]] const StatName& stat_name(std::int64_t id) const;
