@@ -4,7 +4,7 @@
 //
 // Against plain malloc, this saves 6 to 10% of the CPU time on a trace of 1 GB, and three quarters
 // of the page faults on a large XPlane file. mimalloc 2.0 was no faster than this overall, and took
-// up to a third more memory. docs/performance.md has the figures.
+// up to a third more memory.
 #include <cstdlib>
 #ifdef __GLIBC__
 #include <malloc.h>
