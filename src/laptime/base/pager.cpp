@@ -2,12 +2,14 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <utility>
 
+#include "laptime/base/check.h"
 #include "laptime/base/error.h"
-#include "laptime/base/io/temporary.h"
+#include "laptime/base/page_file.h"
 #include "laptime/base/text.h"
 
 namespace laptime {
@@ -22,6 +24,8 @@ constexpr std::uint32_t kDefaultTableMegabytes = 48;
 constexpr std::size_t kSingleFrames = 256;
 constexpr std::size_t kFramesPerBlock = 256;
 constexpr std::size_t kSpareFrames = 64;
+constexpr std::size_t kMinLargeFrames = 128;
+constexpr std::size_t kNoSeat = kMaxSeats;
 
 std::size_t table_memory_limit() {
   std::optional<std::uint32_t> megabytes = kDefaultTableMegabytes;
@@ -42,7 +46,55 @@ Pager::Pager(std::size_t max_bytes)
 
 Pager::~Pager() = default;
 
-void Pager::add_frame() {
+Pager::Seat::Seat(Pager& pager) : pager_(pager) {
+  const Lock lock(pager.mutex_);
+  std::size_t seat = 0;
+  while (seat < kMaxSeats && pager.taken_seats_[seat]) ++seat;
+  CHECK(seat < kMaxSeats);
+  pager.drop_holds();
+  pager.taken_seats_[seat] = true;
+  current_seat = seat;
+}
+
+Pager::Seat::~Seat() {
+  const Lock lock(pager_.mutex_);
+  pager_.drop_holds();
+  pager_.taken_seats_[std::exchange(current_seat, outer_)] = false;
+}
+
+bool Pager::has_spilled() const {
+  const Lock lock(mutex_);
+  return file_ != nullptr;
+}
+
+bool Pager::is_large() const {
+  const Lock lock(mutex_);
+  return file_ != nullptr || frames_.size() >= kMinLargeFrames;
+}
+
+void Pager::let_go() {
+  const Lock lock(mutex_);
+  drop_holds();
+}
+
+void Pager::drop_holds() {
+  for (const std::uint32_t held : held_[current_seat]) {
+    const Frame& frame = frames_[held];
+    if (frame.owner != nullptr) frame.owner->views_[frame.page].is_held[current_seat] = false;
+  }
+  held_[current_seat].clear();
+}
+
+void Pager::hold(std::uint32_t frame) {
+  // Half of the frames stay free of holds, for any thread to take.
+  const std::size_t threads = taken_seats_.count();
+  const std::size_t share = threads == 1 ? allowed_frames() : allowed_frames() / (2 * threads);
+  if (held_[current_seat].size() > share) drop_holds();
+  held_[current_seat].push_back(frame);
+  frames_[frame].owner->views_[frames_[frame].page].is_held[current_seat] = true;
+}
+
+std::uint32_t Pager::add_frame() {
   const std::size_t block_frames = frames_.size() < kSingleFrames ? 1 : kFramesPerBlock;
   if (unused_in_block_ == 0) {
     // NOLINTNEXTLINE(*-avoid-c-arrays)
@@ -50,29 +102,46 @@ void Pager::add_frame() {
     unused_in_block_ = block_frames;
   }
   const std::size_t position = block_frames - unused_in_block_--;
-  free_frames_.push_back(static_cast<std::uint32_t>(frames_.size()));
   frames_.push_back({&blocks_.back()[position * kPageBytes]});
+  return static_cast<std::uint32_t>(frames_.size() - 1);
 }
 
 /// Of a table that is being walked in order, a page a little behind is the least likely to be
 /// wanted again, and its frame is still in the processor's cache. Otherwise, frames take turns.
-std::uint32_t Pager::frame_to_reuse(const Pages& owner, std::size_t page) {
+std::optional<std::uint32_t> Pager::frame_to_reuse(const Pages& owner, std::size_t page) {
   constexpr std::size_t kPagesBehind = 2;
-  if (page >= kPagesBehind && page == owner.last_loaded_ + 1 &&
-      owner.can_evict(page - kPagesBehind)) {
+  if (page >= kPagesBehind && page - 1 == owner.last_loaded_[current_seat] &&
+      owner.can_evict(page - kPagesBehind, current_seat)) {
     return owner.places_[page - kPagesBehind].frame;
   }
-  return next_evictable_frame();
+  return next_evictable_frame(current_seat);
 }
 
-std::uint32_t Pager::next_evictable_frame() {
-  while (true) {
+std::optional<std::uint32_t> Pager::next_evictable_frame(std::size_t seat) {
+  for (std::size_t tried = 0; tried < frames_.size(); ++tried) {
     next_to_evict_ = (next_to_evict_ + 1) % frames_.size();
     const Frame& frame = frames_[next_to_evict_];
-    if (frame.owner != nullptr && frame.owner->can_evict(frame.page)) {
-      return static_cast<std::uint32_t>(next_to_evict_);
-    }
+    if (frame.owner != nullptr && frame.owner->can_evict(frame.page, seat)) return next_to_evict_;
   }
+  return std::nullopt;
+}
+
+/// Afterwards the frame is the caller's.
+void Pager::evict(std::uint32_t frame, Lock& lock) {
+  const auto [data, owner, page] = frames_[frame];
+  Pages::Place& place = owner->places_[page];
+  if (place.is_changed && place.slot == Pages::kNone) {
+    if (!file_) file_ = std::make_unique<PageFile>();
+    place.slot = file_->take_slot();
+  }
+  frames_[frame].owner = nullptr;
+  place.frame = Pages::kNone;
+  Pages::View& view = owner->views_[page];
+  view.data = nullptr;
+  for (bool& is_held : view.is_held) {
+    if (is_held) is_held = false;  // other threads read theirs without the lock
+  }
+  if (std::exchange(place.is_changed, false)) file_->write(place.slot, {data, kPageBytes}, lock);
 }
 
 std::size_t Pager::allowed_frames() const {
@@ -81,41 +150,52 @@ std::size_t Pager::allowed_frames() const {
 }
 
 /// A frame may be part of a block, so it cannot be freed, but the system can take its memory.
-void Pager::release_frame() {
+bool Pager::release_frame(Lock& lock) {
   if (free_frames_.empty()) {
-    const Frame& used = frames_[next_evictable_frame()];
-    used.owner->evict(used.page);
+    const std::optional<std::uint32_t> used = next_evictable_frame(current_seat);
+    if (!used) return false;
+    evict(*used, lock);
+    free_frames_.push_back(*used);
   }
-  Frame& frame = frames_[free_frames_.back()];
+  std::byte* data = frames_[free_frames_.back()].data;
   free_frames_.pop_back();
-  frame.owner = nullptr;
   ++released_;
   const auto system_page = static_cast<std::size_t>(::getpagesize());
-  const std::size_t lead = -std::bit_cast<std::uintptr_t>(frame.data) % system_page;
-  ::madvise(frame.data + lead, (kPageBytes - lead) / system_page * system_page, MADV_DONTNEED);
+  const std::size_t lead = -std::bit_cast<std::uintptr_t>(data) % system_page;
+  ::madvise(data + lead, (kPageBytes - lead) / system_page * system_page, MADV_DONTNEED);
+  return true;
 }
 
-std::uint32_t Pager::take_frame(const Pages& owner, std::size_t page) {
+std::uint32_t Pager::take_frame(const Pages& owner, std::size_t page, Lock& lock) {
   // The number of pinned frames comes and goes, so a few more than are allowed are left alone.
-  while (frames_.size() - released_ > allowed_frames() + kSpareFrames) release_frame();
-  if (free_frames_.empty() && frames_.size() - released_ < allowed_frames()) add_frame();
-  if (free_frames_.empty()) {
-    const Frame& used = frames_[frame_to_reuse(owner, page)];
-    used.owner->evict(used.page);
+  while (live_frames() > allowed_frames() + kSpareFrames && release_frame(lock)) {
   }
-  const std::uint32_t frame = free_frames_.back();
-  free_frames_.pop_back();
-  frames_[frame].owner = &owner;
-  frames_[frame].page = page;
-  return frame;
+  if (!free_frames_.empty()) {
+    const std::uint32_t frame = free_frames_.back();
+    free_frames_.pop_back();
+    return frame;
+  }
+  if (live_frames() < allowed_frames()) return add_frame();
+  const std::optional<std::uint32_t> used = frame_to_reuse(owner, page);
+  if (!used) return add_frame();  // other threads hold them all
+  evict(*used, lock);
+  return *used;
 }
 
-std::uint32_t Pager::take_slot() {
-  if (!file_) file_ = std::make_unique<TemporaryFile>();
-  if (free_slots_.empty()) return slots_++;
-  const std::uint32_t slot = free_slots_.back();
-  free_slots_.pop_back();
-  return slot;
+void Pager::make_room() {
+  Lock lock(mutex_);
+  if (frames_.size() < kMinLargeFrames / 8 || free_frames_.size() >= kSpareFrames) return;
+  if (live_frames() < allowed_frames()) {
+    const std::uint32_t frame = add_frame();
+    std::byte* data = frames_[frame].data;
+    lock.unlock();
+    std::fill_n(data, kPageBytes, std::byte{});
+    lock.lock();
+    free_frames_.push_back(frame);
+  } else if (const auto used = file_ ? next_evictable_frame(kNoSeat) : std::nullopt) {
+    evict(*used, lock);
+    free_frames_.push_back(*used);
+  }
 }
 
 Pages::Pages(Pages&& other) noexcept {
@@ -125,7 +205,8 @@ Pages::Pages(Pages&& other) noexcept {
 Pages& Pages::operator=(Pages&& other) noexcept {
   truncate(0);
   pager_ = other.pager_;  // it stays usable
-  data_ = std::exchange(other.data_, {});
+  const Pager::Lock lock(pager_->mutex_);
+  views_ = std::exchange(other.views_, {});
   places_ = std::exchange(other.places_, {});
   pinned_ = std::exchange(other.pinned_, kNone);
   for (const Place& place : places_) {
@@ -134,29 +215,35 @@ Pages& Pages::operator=(Pages&& other) noexcept {
   return *this;
 }
 
-std::byte* Pages::load(std::size_t page) const {
-  const std::uint32_t frame = pager_->take_frame(*this, page);
-  Place& place = places_[page];
-  last_loaded_ = page;
-  place.frame = frame;
-  data_[page] = pager_->frames_[frame].data;
-  if (place.slot != kNone) {
-    pager_->file_->read(place.slot * Pager::kPageBytes,
-                        {reinterpret_cast<char*>(data_[page]), Pager::kPageBytes});
-  }
-  return data_[page];
+/// Returns whether the page is in memory, and no thread but that in `seat` is using it.
+bool Pages::can_evict(std::size_t page, std::size_t seat) const {
+  const View& view = views_[page];
+  const bool is_own = seat != kNoSeat && view.is_held[seat];
+  return view.data != nullptr && page != pinned_ &&
+         std::ranges::count(view.is_held, true) == (is_own ? 1 : 0);
 }
 
-void Pages::evict(std::size_t page) const {
+void Pages::load(std::size_t page, Pager::Lock& lock) const {
+  if (views_[page].data != nullptr) return;
+  const std::uint32_t frame = pager_->take_frame(*this, page, lock);
+  std::byte* data = pager_->frames_[frame].data;
   Place& place = places_[page];
-  if (place.is_changed) {
-    if (place.slot == kNone) place.slot = pager_->take_slot();
-    pager_->file_->write(place.slot * Pager::kPageBytes,
-                         {reinterpret_cast<const char*>(data_[page]), Pager::kPageBytes});
-    place.is_changed = false;
+  last_loaded_[current_seat] = static_cast<std::uint32_t>(page);
+  if (place.slot != kNone) pager_->file_->read(place.slot, {data, Pager::kPageBytes}, lock);
+  if (place.frame != kNone) {
+    pager_->free_frames_.push_back(frame);  // another thread loaded it meanwhile
+    return;
   }
-  pager_->free_frames_.push_back(std::exchange(place.frame, kNone));
-  data_[page] = nullptr;
+  place.frame = frame;
+  views_[page].data = data;
+  pager_->frames_[frame] = {data, this, page};
+}
+
+std::byte* Pages::hold(std::size_t page) const {
+  Pager::Lock lock(pager_->mutex_);
+  load(page, lock);
+  pager_->hold(places_[page].frame);
+  return views_[page].data;
 }
 
 void Pages::unpin() {
@@ -164,30 +251,40 @@ void Pages::unpin() {
 }
 
 std::byte* Pages::write(std::size_t page) {
-  if (page == data_.size()) {
-    data_.emplace_back();
+  Pager::Lock lock(pager_->mutex_);
+  if (page == views_.size()) {
+    views_.emplace_back();
     places_.emplace_back();
   }
   unpin();
-  if (data_[page] == nullptr) load(page);
+  load(page, lock);
   places_[page].is_changed = true;
   pinned_ = page;
   ++pager_->pinned_;
-  return data_[page];
+  return views_[page].data;
+}
+
+void Pages::free(std::size_t page) {
+  if (page == pinned_) unpin();
+  const Place place = std::exchange(places_[page], {});
+  views_[page] = {};
+  if (place.slot != kNone) pager_->file_->free_slot(place.slot);
+  if (place.frame == kNone) return;
+  pager_->frames_[place.frame].owner = nullptr;
+  pager_->free_frames_.push_back(place.frame);
 }
 
 void Pages::discard(std::size_t page) {
-  if (page == pinned_) unpin();
-  const Place place = std::exchange(places_[page], {});
-  if (place.frame != kNone) pager_->free_frames_.push_back(place.frame);
-  if (place.slot != kNone) pager_->free_slots_.push_back(place.slot);
-  data_[page] = nullptr;
+  const Pager::Lock lock(pager_->mutex_);
+  free(page);
 }
 
 void Pages::truncate(std::size_t count) {
-  while (data_.size() > count) {
-    discard(data_.size() - 1);
-    data_.pop_back();
+  if (views_.size() <= count) return;
+  const Pager::Lock lock(pager_->mutex_);
+  while (views_.size() > count) {
+    free(views_.size() - 1);
+    views_.pop_back();
     places_.pop_back();
   }
 }

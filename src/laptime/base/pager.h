@@ -1,22 +1,44 @@
 // Keeps the pages of large tables within a limit of memory, and the rest in a temporary file. A
 // mapped file would count against a limit on address space, and a full disk would raise SIGBUS.
+//
+// Several threads may use one pager. A thread holds each page that it has read, and no other thread
+// evicts that page, so reading it again needs no lock. A thread that holds more than its share lets
+// go of them all. Everything else is done under the pager's mutex.
 #pragma once
 
-#include <cstddef>
+#include <array>
+#include <atomic>
+#include <bitset>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <vector>
+
+#include "laptime/base/seat.h"
 
 namespace laptime {
 
+class PageFile;
 class Pages;
-class TemporaryFile;
 
-/// The memory that a set of tables shares. The file is made only when they outgrow it. Reading a
-/// table can move another's pages, so only one thread at a time may use any of them.
+/// The memory that a set of tables shares. The file is made only when they outgrow it.
 class Pager {
  public:
   static constexpr std::size_t kPageBytes = std::size_t{64} << 10U;
+
+  /// While this lives, its thread may use the tables beside the thread that made them.
+  class Seat {
+   public:
+    explicit Seat(Pager& pager);
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+   private:
+    Pager& pager_;
+    std::size_t outer_ = current_seat;
+  };
 
   /// The limit is LAPTIME_TABLE_MB. Throws if that is set, and is no number.
   Pager();
@@ -27,43 +49,56 @@ class Pager {
 
   /// Counts other memory against the limit, up to a share of it. No page moves until a table next
   /// needs one.
-  void set_aside(std::size_t bytes) { set_aside_ += bytes; }
+  void set_aside(std::size_t bytes) { set_aside_.fetch_add(bytes, std::memory_order_relaxed); }
+  /// Lets other threads evict the pages that this one has read.
+  void let_go();
+  /// Frees or first touches some memory, so that a thread that fills large tables need not wait for
+  /// that. It needs no seat.
+  void make_room();
 
-  [[nodiscard]] bool has_spilled() const { return file_ != nullptr; }
+  [[nodiscard]] bool has_spilled() const;
+  /// Returns whether a pass over the tables takes far longer than to start a thread.
+  [[nodiscard]] bool is_large() const;
 
  private:
   friend class Pages;
+  using Lock = std::unique_lock<std::mutex>;
 
   /// The memory for one page.
   struct Frame {
     std::byte* data;
-    const Pages* owner = nullptr;
+    const Pages* owner = nullptr;  // null if it is free, or on its way to or from the file
     std::size_t page = 0;
   };
 
-  std::uint32_t take_frame(const Pages& owner, std::size_t page);
-  std::uint32_t frame_to_reuse(const Pages& owner, std::size_t page);
+  std::uint32_t take_frame(const Pages& owner, std::size_t page, Lock& lock);
+  std::uint32_t add_frame();
+  bool release_frame(Lock& lock);
   [[nodiscard]] std::size_t allowed_frames() const;
-  std::uint32_t next_evictable_frame();
-  void add_frame();
-  void release_frame();
-  std::uint32_t take_slot();
+  [[nodiscard]] std::size_t live_frames() const { return frames_.size() - released_; }
+  std::optional<std::uint32_t> frame_to_reuse(const Pages& owner, std::size_t page);
+  std::optional<std::uint32_t> next_evictable_frame(std::size_t seat);
+  void evict(std::uint32_t frame, Lock& lock);
+  void hold(std::uint32_t frame);
+  void drop_holds();
 
+  mutable std::mutex mutex_;
   std::size_t max_frames_;
-  std::size_t set_aside_ = 0;  // bytes
-  std::size_t released_ = 0;   // frames whose memory went back to the system
+  std::atomic<std::size_t> set_aside_ = 0;  // bytes
+  std::size_t released_ = 0;                // frames whose memory went back to the system
   std::size_t pinned_ = 0;  // frames that are being written, which do not count against the limit
   std::vector<Frame> frames_;
   std::vector<std::uint32_t> free_frames_;
   std::size_t next_to_evict_ = 0;
 
+  std::bitset<kMaxSeats> taken_seats_ = 1;
+  std::array<std::vector<std::uint32_t>, kMaxSeats> held_;  // frames; some have since been reused
+
   // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would touch all of a block at once
   std::vector<std::unique_ptr<std::byte[]>> blocks_;
   std::size_t unused_in_block_ = 0;  // frames
 
-  std::unique_ptr<TemporaryFile> file_;
-  std::uint32_t slots_ = 0;  // the pages that the file has room for
-  std::vector<std::uint32_t> free_slots_;
+  std::unique_ptr<PageFile> file_;
 };
 
 /// The pages of one table. Any function but `truncate` and `discard` throws TemporaryFileError if
@@ -79,13 +114,13 @@ class Pages {
 
   [[nodiscard]] const std::shared_ptr<Pager>& pager() const { return pager_; }
 
-  /// The bytes are valid until any table of the pager is next used.
+  /// The bytes are valid until this thread next uses any table of the pager.
   [[nodiscard]] const std::byte* read(std::size_t page) const {
-    const std::byte* data = data_[page];
-    if (data == nullptr) [[unlikely]] {
-      return load(page);
+    const View& view = views_[page];
+    if (!view.is_held[current_seat]) [[unlikely]] {
+      return hold(page);
     }
-    return data;
+    return view.data;
   }
   /// The bytes are valid until another of these pages is written. `page` may be the next new one.
   std::byte* write(std::size_t page);
@@ -98,23 +133,26 @@ class Pages {
   friend class Pager;
   static constexpr std::uint32_t kNone = UINT32_MAX;
 
+  struct View {
+    std::byte* data = nullptr;  // null if the page is not in memory
+    std::array<bool, kMaxSeats> is_held{};
+  };
   struct Place {
     std::uint32_t frame = kNone;
     std::uint32_t slot = kNone;  // in the file
     bool is_changed = false;     // since it was last in the file
   };
 
-  std::byte* load(std::size_t page) const;
-  void evict(std::size_t page) const;
+  std::byte* hold(std::size_t page) const;
+  void load(std::size_t page, Pager::Lock& lock) const;
+  void free(std::size_t page);
   void unpin();
-  [[nodiscard]] bool can_evict(std::size_t page) const {
-    return page < data_.size() && data_[page] != nullptr && page != pinned_;
-  }
+  [[nodiscard]] bool can_evict(std::size_t page, std::size_t seat) const;
 
   std::shared_ptr<Pager> pager_;
-  mutable std::vector<std::byte*> data_;  // null where a page is not in memory
+  mutable std::vector<View> views_;
   mutable std::vector<Place> places_;
-  mutable std::size_t last_loaded_ = kNone;
+  mutable std::array<std::uint32_t, kMaxSeats> last_loaded_{};
   std::size_t pinned_ = kNone;  // the page that was last written
 };
 

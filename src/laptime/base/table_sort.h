@@ -18,6 +18,29 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
 // Each run that is being merged needs a page in memory.
 constexpr std::size_t kMaxMergedRuns = 128;
 
+/// Sorts stably, in a time that depends on how far out of order the rows are. A profiler's mostly
+/// lie near their places, or in a few long runs.
+template <typename T>
+void sort_piece(std::span<T> rows, const auto& before) {
+  constexpr std::size_t kInsertedRows = 32;
+  const auto at = [&](std::size_t row) {
+    return rows.begin() + static_cast<std::ptrdiff_t>(std::min(row, rows.size()));
+  };
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    if (row % kInsertedRows == 0 || !before(rows[row], rows[row - 1])) continue;
+    const auto place = std::upper_bound(at(row - row % kInsertedRows), at(row), rows[row], before);
+    std::rotate(place, at(row), at(row + 1));
+  }
+  for (std::size_t width = kInsertedRows; width < rows.size(); width *= 2) {
+    for (std::size_t middle = width; middle < rows.size(); middle += 2 * width) {
+      if (!before(rows[middle], rows[middle - 1])) continue;
+      std::inplace_merge(
+          std::upper_bound(at(middle - width), at(middle), rows[middle], before), at(middle),
+          std::lower_bound(at(middle), at(middle + width), rows[middle - 1], before), before);
+    }
+  }
+}
+
 /// Sorts the pieces of `rows` that are out of order. Returns where each sorted run begins, and then
 /// the table's size. Profilers write long sorted runs, which are only read.
 template <typename T>
@@ -36,7 +59,7 @@ std::vector<std::size_t> make_runs(PagedTable<T>& rows, const auto& before) {
     if (next < end) {
       piece.clear();
       for (std::size_t row = first; row < end; ++row) piece.push_back(rows[row]);
-      std::stable_sort(piece.begin(), piece.end(), before);
+      sort_piece(std::span(piece), before);
       for (std::size_t row = first; row < end; ++row) rows.edit(row) = piece[row - first];
     }
     if (first > 0 && before(rows[first], rows[first - 1])) starts.push_back(first);

@@ -5,7 +5,7 @@
 #include "laptime/base/error.h"
 #include "laptime/ingest/csv_sets.h"
 #include "laptime/ingest/streams.h"
-#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/extent.h"
 #include "laptime/readers/formats.h"
 
 namespace laptime {

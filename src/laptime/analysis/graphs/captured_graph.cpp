@@ -42,7 +42,9 @@ void infer_tokens(CapturedGraph& graph) {
 }  // namespace
 
 GraphMaker::GraphMaker(const Trace& trace, const Links& links)
-    : trace_(trace), links_(links), host_(trace, links, std::nullopt, std::nullopt) {}
+    : trace_(trace),
+      links_(links),
+      host_(trace, links, Sites(trace), OperatorTree(trace), std::nullopt, std::nullopt) {}
 
 GraphLaunch GraphMaker::launch_of(const Call& call, const Scope& outer) const {
   const Context context = host_.of_call(call);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/extent.h"
 
 namespace laptime {
 namespace {

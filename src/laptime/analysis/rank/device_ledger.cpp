@@ -4,6 +4,7 @@
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/base/tasks.h"
 #include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/frame.h"
 
@@ -20,6 +21,38 @@ struct Describers {
   StallSigns stall_signs;
 };
 
+/// What can be looked up about a piece of work without knowing the work before it.
+struct DescribedWork {
+  Row row = kNoRow;
+  Work work;
+  std::optional<Span> launch;
+  std::optional<std::size_t> step;
+  Context context;
+  Origin origin;
+  WorkKey key;
+  StringId inner{};  // the name of the context's innermost operator
+  std::optional<Sign> sign;
+};
+
+DescribedWork describe_work(const TracedRank& rank, const Describers& describers, Row row) {
+  const Work work = rank.trace.work[row];
+  const std::optional<Call> launch = rank.launch_of(row);
+  Context context = rank.context_of(row);
+  // An operator around a replay is not the operator of the graph's kernels.
+  if (rank.is_replayed(row) && work.instruction == InstructionId{}) {
+    context.inner = context.owner = kNoRow;
+  }
+  return {.row = row,
+          .work = work,
+          .launch = launch,
+          .step = rank.steps.steady_at(rank.links.launched[row]),
+          .context = context,
+          .origin = launch ? rank.host.origin(context, *launch) : Origin{.scope = context.scope},
+          .key = describers.work.key_of(row, rank.categories[row], launch, context),
+          .inner = context.inner == kNoRow ? StringId{} : rank.trace.operators[context.inner].name,
+          .sign = describers.kernel_signs.of(row, context)};
+}
+
 class DeviceLedgerBuilder {
  public:
   DeviceLedgerBuilder(const TracedRank& rank, Describers& describers, Sketcher& sketcher,
@@ -27,41 +60,28 @@ class DeviceLedgerBuilder {
       : rank_(rank),
         trace_(rank.trace),
         describer_(describers.work),
-        kernel_signs_(describers.kernel_signs),
+
         stall_signs_(describers.stall_signs),
         sketcher_(sketcher),
         idle_(rank.trace, rank.links, rank.activity),
         builder_(builder),
         busy_until_(rank.steps.boundaries.front()) {}
 
-  void add(Row row) {
-    const Work& work = trace_.work[row];
-    const std::optional<Call> launch = rank_.launch_of(row);
-    Context context = rank_.context_of(row);
-    // An operator around a replay is not the operator of the graph's kernels.
-    if (rank_.is_replayed(row) && work.instruction == InstructionId{}) {
-      context.inner = context.owner = kNoRow;
-    }
+  void add(const DescribedWork& described) {
+    const auto& [row, work, launch, step, context, origin, key, inner, sign] = described;
     std::optional<LaneId> lane = rank_.host.main_lane();
-    Origin origin{.scope = context.scope};
-    if (launch) {
-      lane = launch->lane;
-      origin = rank_.host.origin(context, *launch);
-    }
+    if (launch) lane = launch->lane;
     add_gap(work.start, row, lane, context.scope);
     idle_.note_work(row);
     busy_until_ = std::max(busy_until_, work.end);
 
-    const Category category = rank_.categories[row];
-    const WorkKey key = describer_.key_of(row, category, launch, context);
-    const std::optional<std::size_t> step = rank_.steps.steady_at(rank_.links.launched[row]);
-    const EntryId plain = work_entry(key, context, origin, kernel_signs_.of(row, context));
+    const EntryId plain = work_entry(key, context, inner, origin, sign);
     const EntryId entry = builder_.in_module(plain, step, context, launch, work.instruction);
     builder_.occupy(entry, work);
     sketcher_.add(builder_, plain, work.lane, work, work.name);
     if (!step) return;
     builder_.count_grid(entry, *step, work.grid);
-    const bool computes = tier_of(category) == Tier::kCompute;
+    const bool computes = tier_of(key.category) == Tier::kCompute;
     const bool has_own_operator = !trace_.instruction(work.instruction).inner_operator.empty();
     if (computes && work.continues) {
       builder_.count_part(entry, *step, work.length());
@@ -103,10 +123,8 @@ class DeviceLedgerBuilder {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  EntryId work_entry(const WorkKey& key, const Context& context, const Origin& origin,
-                     std::optional<Sign> sign) {
-    StringId inner{};
-    if (context.inner != kNoRow) inner = trace_.operators[context.inner].name;
+  EntryId work_entry(const WorkKey& key, const Context& context, StringId inner,
+                     const Origin& origin, std::optional<Sign> sign) {
     if (work_entries_.size() > kMaxCachedKeys) work_entries_.clear();
     const auto [entry, is_new] =
         work_entries_.try_emplace({key, context.scope, inner, origin, sign});
@@ -179,7 +197,7 @@ class DeviceLedgerBuilder {
   const TracedRank& rank_;
   const Trace& trace_;
   const WorkDescriber& describer_;
-  const KernelSigns& kernel_signs_;
+
   StallSigns& stall_signs_;
   Sketcher& sketcher_;
   IdleTracker idle_;
@@ -201,9 +219,13 @@ std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& sco
   for (std::size_t device = 0; device < rank.trace.devices.size(); ++device) {
     ledgers.push_back(build_ledger(rank, scope_times, sketcher, [&](LedgerBuilder& entries) {
       DeviceLedgerBuilder builder(rank, describers, sketcher, entries);
-      for (Row row = 0; row < rank.trace.work.size(); ++row) {
-        if (index_of(rank.trace.work[row].device) == device) builder.add(row);
-      }
+      const auto describe = [&](std::size_t row) {
+        if (index_of(rank.trace.work[row].device) != device) return std::optional<DescribedWork>();
+        return std::optional(describe_work(rank, describers, static_cast<Row>(row)));
+      };
+      prepare_and_use(*rank.trace.pager(), rank.trace.work.size(), describe, [&](const auto& work) {
+        if (work) builder.add(*work);
+      });
       for (const PagedTable<IdlePiece>& layer : rank.activity.layers()) {
         for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
       }

@@ -1,8 +1,8 @@
 // Tells what the host was doing at each launch: its operator, its phase and its scope.
 #pragma once
 
-#include "laptime/analysis/operations/operation.h"
 #include "laptime/analysis/rank/links.h"
+#include "laptime/analysis/rank/operator_tree.h"
 #include "laptime/analysis/rank/scopes.h"
 #include "laptime/analysis/rank/sites.h"
 
@@ -35,8 +35,8 @@ struct Origin {
 
 class HostContext {
  public:
-  HostContext(const Trace& trace, const Links& links, std::optional<LaneId> step_lane,
-              const std::optional<std::string>& step_marker);
+  HostContext(const Trace& trace, const Links& links, Sites sites, OperatorTree tree,
+              std::optional<LaneId> step_lane, const std::optional<std::string>& step_marker);
 
   [[nodiscard]] Context of_call(const Span& call) const;
   /// Returns the context of the work's launch, if it has one, refined by its compiled instruction.
@@ -53,12 +53,9 @@ class HostContext {
   [[nodiscard]] std::optional<LaneId> main_lane() const { return main_lane_; }
   [[nodiscard]] const Scopes& scopes() const { return scopes_; }
   [[nodiscard]] const Sites& sites() const { return sites_; }
-  [[nodiscard]] const Nesting<Operator>& operators() const { return nesting_; }
+  [[nodiscard]] const Nesting<Operator>& operators() const { return tree_.nesting(); }
 
  private:
-  void assign_owners();
-  void assign_phases();
-  void tie_to_forward();
   void place_instructions(const Links& links);
   [[nodiscard]] bool in_composite_attention(Row row) const;
   [[nodiscard]] bool records_gradients(Row row) const;
@@ -68,10 +65,7 @@ class HostContext {
   std::optional<LaneId> main_lane_;
   Scopes scopes_;
   Sites sites_;
-  Nesting<Operator> nesting_;
-  PagedTable<Row> owners_{trace_.pager()};  // this and the next two are by operator
-  PagedTable<Phase> phases_{trace_.pager()};
-  PagedTable<Row> forwards_{trace_.pager()};
+  OperatorTree tree_;
   PagedTable<ScopeId> work_scopes_{trace_.pager()};  // empty if no work has an instruction
 };
 

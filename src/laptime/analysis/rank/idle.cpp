@@ -109,7 +109,7 @@ HostActivity::HostActivity(const Trace& trace, Interval capture, const Links& li
 }
 
 std::size_t HostActivity::piece_after(std::size_t layer, Nanos time) const {
-  std::size_t& hint = hints_.at(layer);
+  std::size_t& hint = hints_.mine().at(layer);
   hint = upper_bound_near(layers_[layer], hint, time, &Interval::end);
   return hint;
 }

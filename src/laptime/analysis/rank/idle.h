@@ -46,7 +46,7 @@ class HostActivity {
   [[nodiscard]] std::size_t piece_after(std::size_t layer, Nanos time) const;
 
   std::vector<PagedTable<IdlePiece>> layers_;  // by IdleReason; each disjoint and in order
-  mutable std::array<std::size_t, kLayers> hints_{};
+  PerSeat<std::array<std::size_t, kLayers>> hints_;
   PagedTable<IdlePiece> blocking_calls_;
 };
 

@@ -8,7 +8,7 @@
 #include "laptime/analysis/steps/selection.h"
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
-#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/extent.h"
 
 namespace laptime {
 namespace {
@@ -109,15 +109,10 @@ Interval working_extent(const Trace& trace) {
   if (trace.frames.empty() || trace.work.empty() || trace.calls.empty()) return extent(trace);
   std::vector<bool> calls_device(trace.symbols->lanes.size());
   for (const Call& call : trace.calls) calls_device[index_of(call.lane)] = true;
-  Interval all{kLatestTime, kEarliestTime};
-  for_each_table([&](auto table) {
-    constexpr bool kIsOfFrames = std::is_same_v<decltype(table), decltype(&Trace::frames)>;
-    for (const Span& span : trace.*table) {
-      if (kIsOfFrames && !calls_device[index_of(span.lane)]) continue;
-      all = {std::min(all.start, span.start), std::max(all.end, span.end)};
-    }
+  return extent_of(trace, [&]<typename SpanType>(const SpanType& span) {
+    const bool is_frame = std::is_same_v<SpanType, Span>;
+    return !is_frame || calls_device[index_of(span.lane)];
   });
-  return all;
 }
 
 }  // namespace

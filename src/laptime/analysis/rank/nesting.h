@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "laptime/base/seat.h"
 #include "laptime/base/sorted.h"
 #include "laptime/model/trace/trace.h"
 
@@ -12,14 +13,24 @@ namespace laptime {
 struct LaneRows {
   std::size_t first = 0;
   std::size_t end = 0;
-  mutable std::size_t hint = 0;  ///< Where the last search ended.
+};
 
-  /// Returns the first of these rows whose `member` is later than `time`, or else `end`.
-  [[nodiscard]] std::size_t first_after(const auto& rows, auto member, Nanos time) const {
-    hint = partition_point_near(first, end, hint,
-                                [&](std::size_t row) { return rows[row].*member <= time; });
+/// Searches the rows of one table, starting from where this thread's last search of the lane ended.
+class LaneSearch {
+ public:
+  /// Returns the first of the lane's rows whose `member` is later than `time`, or else their end.
+  [[nodiscard]] std::size_t first_after(const auto& table, LaneId lane, LaneRows rows, auto member,
+                                        Nanos time) const {
+    std::vector<std::size_t>& hints = hints_.mine();
+    if (index_of(lane) >= hints.size()) hints.resize(index_of(lane) + 1);
+    std::size_t& hint = hints[index_of(lane)];
+    hint = partition_point_near(rows.first, rows.end, hint,
+                                [&](std::size_t row) { return table[row].*member <= time; });
     return hint;
   }
+
+ private:
+  PerSeat<std::vector<std::size_t>> hints_;
 };
 
 template <typename SpanType>
@@ -40,7 +51,7 @@ class Nesting {
     for (Row row = 0; row < spans.size(); ++row) {
       const Span span = spans[row];
       if (index_of(span.lane) >= lanes_.size()) {
-        lanes_.resize(index_of(span.lane) + 1, {row, row, row});
+        lanes_.resize(index_of(span.lane) + 1, {row, row});
         open.clear();
       }
       ++lanes_.back().end;
@@ -61,7 +72,8 @@ class Nesting {
   [[nodiscard]] Row around(const Span& inner) const {
     if (index_of(inner.lane) >= lanes_.size()) return kNoRow;
     const LaneRows& lane = lanes_[index_of(inner.lane)];
-    const std::size_t after = lane.first_after(spans_, &Span::start, inner.start);
+    const std::size_t after =
+        search_.first_after(spans_, inner.lane, lane, &Span::start, inner.start);
     if (after == lane.first) return kNoRow;
     auto row = static_cast<Row>(after - 1);
     while (row != kNoRow && spans_[row].end <= inner.start && spans_[row].end < inner.end) {
@@ -74,6 +86,7 @@ class Nesting {
   const PagedTable<SpanType>& spans_;
   PagedTable<Row> parents_;
   std::vector<LaneRows> lanes_;
+  LaneSearch search_;
 };
 
 }  // namespace laptime

@@ -97,7 +97,7 @@ ScopeId Scopes::extend(ScopeId outer, InstructionId instruction) {
 }
 
 std::size_t Scopes::change_before(LaneId lane, Nanos time) const {
-  return lanes_[index_of(lane)].first_after(changes_, &Change::time, time) - 1;
+  return search_.first_after(changes_, lane, lanes_[index_of(lane)], &Change::time, time) - 1;
 }
 
 ScopeId Scopes::at(LaneId lane, Nanos time) const {

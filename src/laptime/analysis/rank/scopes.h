@@ -56,6 +56,7 @@ class Scopes {
   std::map<std::pair<ScopeId, std::string_view>, ScopeId> children_;
   PagedTable<Change> changes_{trace_.pager()};
   std::vector<LaneRows> lanes_;  // in changes_
+  LaneSearch search_;
 };
 
 }  // namespace laptime

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "laptime/base/table_sort.h"
+#include "laptime/base/tasks.h"
 
 namespace laptime {
 namespace {
@@ -103,8 +104,9 @@ void drop_habits(std::vector<PlacedStall>& stalls, std::size_t steps) {
 }  // namespace
 
 StallSigns::StallSigns(const TracedRank& rank) : rank_(rank) {
-  find_signed_frames();
+  auto frames = start_task(*rank.trace.pager(), [this] { find_signed_frames(); });
   find_interruptions();
+  frames.get();
 }
 
 void StallSigns::find_interruptions() {

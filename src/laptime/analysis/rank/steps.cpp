@@ -142,10 +142,11 @@ IntervalSet Steps::steady_windows() const {
 
 std::optional<std::size_t> Steps::at(Nanos time) const {
   if (markers.source == StepSource::kWholeCapture) return 0;
-  last_found = upper_bound_near(markers.times, last_found, time);
-  if (last_found == 0 || last_found == markers.times.size()) return std::nullopt;
-  if (time >= markers.end_of(last_found - 1)) return std::nullopt;
-  return last_found - 1;
+  std::size_t& next = last_found.mine();
+  next = upper_bound_near(markers.times, next, time);
+  if (next == 0 || next == markers.times.size()) return std::nullopt;
+  if (time >= markers.end_of(next - 1)) return std::nullopt;
+  return next - 1;
 }
 
 std::optional<std::size_t> Steps::steady_at(Nanos time) const {

@@ -19,7 +19,7 @@ struct Steps {
   std::vector<std::uint32_t> group_of;
   std::vector<std::vector<std::uint32_t>> groups;  ///< The steps of each.
   bool doubtful = false;  ///< Even the steady steps lost too much for their times to be trusted.
-  mutable std::size_t last_found = 0;  ///< A hint for `at`, whose times mostly come in order.
+  PerSeat<std::size_t> last_found;  ///< A hint for `at`, whose times mostly come in order.
 
   [[nodiscard]] std::size_t size() const { return uses.size(); }
   [[nodiscard]] Interval window(std::size_t step) const { return {boundaries[step], ends[step]}; }

@@ -16,8 +16,9 @@
 #include "laptime/analysis/serving/server_markers.h"
 #include "laptime/base/check.h"
 #include "laptime/base/table_sort.h"
+#include "laptime/base/tasks.h"
 #include "laptime/base/units.h"
-#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/extent.h"
 
 namespace laptime {
 namespace {
@@ -119,11 +120,11 @@ void list_steps(const TracedRank& traced, RankProfile& rank) {
   for (const std::vector<std::uint32_t>& members : steps.groups) rank.groups.push_back({members});
 }
 
-void add_ledgers(BuiltLedgers built, RankProfile& rank) {
+void add_ledgers(BuiltLedgers built, const TracedRank& traced, RankProfile& rank) {
   rank.ledgers.push_back(std::move(built.whole));
   for (std::size_t step = 0; step < rank.steps.size(); ++step) {
     rank.steps[step].idle +=
-        built.idle[step] / std::max<std::ptrdiff_t>(std::ssize(rank.devices), 1);
+        built.idle[step] / std::max<std::ptrdiff_t>(std::ssize(traced.trace.devices), 1);
   }
   for (std::size_t group = 0; group < built.by_group.size(); ++group) {
     rank.groups[group].ledgers.push_back(std::move(built.by_group[group]));
@@ -160,25 +161,79 @@ void drop_launched_costs(const TracedRank& traced, RankProfile& rank, Warnings& 
                       "so they have no rates; record the device's activity too"});
 }
 
-void add_graph(const TracedRank& traced, RankProfile& rank, Warnings& warnings) {
+bool can_follow_critical_path(const TracedRank& traced, Warnings& warnings) {
   // The graph takes about 500 bytes for each step, and is part of the profile, so it cannot spill.
   constexpr std::size_t kMaxSteps = 100'000;
   // A path through the graph would take a wait for requests as part of a step.
-  if (!traced.steps.markers.waits.empty() || traced.trace.work.empty()) return;
-  if (traced.steps.size() > kMaxSteps) {
-    warnings.push_back({"many-steps", "has over " + count_of(kMaxSteps, "step") +
-                                          ", so its critical path was not followed"});
-    return;
+  if (!traced.steps.markers.waits.empty() || traced.trace.work.empty()) return false;
+  if (traced.steps.size() <= kMaxSteps) return true;
+  warnings.push_back({"many-steps", "has over " + count_of(kMaxSteps, "step") +
+                                        ", so its critical path was not followed"});
+  return false;
+}
+
+/// Adds the ledgers and the stages, and returns the sketches that were drawn meanwhile.
+std::vector<Sketch> add_ledgers_and_stages(const TracedRank& traced, RankProfile& rank,
+                                           Warnings& warnings) {
+  ScopeTimes scope_times(traced.trace.pager());
+  Sketcher sketcher(traced);
+  if (traced.trace.work.empty()) {
+    add_ledgers(host_ledger(traced, scope_times, sketcher), traced, rank);
+  } else {
+    for (BuiltLedgers& built : device_ledgers(traced, scope_times, sketcher)) {
+      add_ledgers(std::move(built), traced, rank);
+    }
   }
-  rank.graph = condensed_graph(traced);
+  CHECK(rank.ledgers.size() == std::max<std::size_t>(traced.trace.devices.size(), 1));
+  drop_launched_costs(traced, rank, warnings);
+  warn_of_shared_lines(rank.ledgers, warnings);
+  rank.stages = find_stages(traced, std::move(scope_times), rank.ledgers.size());
+  return std::move(sketcher).finish();
+}
+
+/// The ledgers take longest, so tasks make the other parts beside them.
+void add_parts(const TracedRank& traced, RankProfile& rank, Warnings& warnings) {
+  const Trace& trace = traced.trace;
+  Pager& pager = *trace.pager();
+  const Nanos start = traced.capture.start + trace.clock_base;
+  const bool has_sound_clock = traced.capture.length() < kMaxCaptureLength && start < kLatestTime;
+  Warnings of_graph;
+  std::future<Graph> graph;
+  if (has_sound_clock && can_follow_critical_path(traced, of_graph)) {
+    graph = start_task(pager, [&] { return condensed_graph(traced); });
+  }
+  list_steps(traced, rank);
+  // It changes only members of `rank` that the ledgers do not.
+  auto small_parts = start_task(pager, [&] {
+    for (const Timeline& timeline : timelines(trace, traced.categories)) {
+      const Device& device = trace.devices[rank.devices.size()];
+      rank.devices.push_back({device.index, device.name, timeline, device.properties});
+    }
+    count_launches(traced, rank);
+    rank.host = host_profile(traced);
+    rank.memory = memory_profiles(trace, traced.host, traced.capture.start);
+    if (has_sound_clock) rank.collectives = collective_table(traced);
+  });
+  std::vector<Sketch> sketches = add_ledgers_and_stages(traced, rank, warnings);
+  small_parts.get();
+  if (!has_sound_clock) return;
+  rank.capture = Capture{ClockTime(start), traced.capture.length()};
+  rank.sketches = std::move(sketches);
+  if (graph.valid()) rank.graph = graph.get();
+  add_new_warnings(warnings, of_graph);
 }
 
 }  // namespace
 
 RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions& options,
                       Warnings& warnings, std::span<const CapturedGraph> captures) {
-  const PagedTable<Category> categories = kernels.classify(trace);
+  Pager& pager = *trace.pager();
+  auto finding_sites = start_task(pager, [&] { return Sites(trace); });
+  auto nesting = start_task(pager, [&] { return OperatorTree(trace); });
+  auto measuring = start_task(pager, [&] { return extents(trace); });
+  auto classifying = start_task(pager, [&] { return kernels.classify(trace); });
   const Links links = link(trace);
+  const PagedTable<Category> categories = classifying.get();
   if (links.relinked > 0) {
     warnings.push_back(
         {"relinked-kernels", "tied " + count_of(links.relinked, "kernel") +
@@ -186,47 +241,25 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   }
   RankProfile rank{.properties = properties(trace)};
   Steps steps = find_steps(trace, links, categories, options, warnings);
+  // What follows changes the trace, so no task may still be reading it.
+  Sites sites = finding_sites.get();
+  OperatorTree tree = nesting.get();
+  Extents covered = measuring.get();
   rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
   annotate_server_loop(steps.markers, trace);
+  covered.include(trace.annotations);
   limit_annotation_names(trace, options.marker, warnings);
-  const HostContext host(trace, links, steps.markers.lane, options.marker);
-  const auto [capture, host_ends] = extents(trace);
-  const HostActivity activity(trace, capture, links, host.main_lane());
+  const HostContext host(trace, links, std::move(sites), std::move(tree), steps.markers.lane,
+                         options.marker);
+  auto finding_background = start_task(
+      pager, [&] { return find_background_work(trace, categories, links, host.main_lane()); });
+  const HostActivity activity(trace, covered.all, links, host.main_lane());
   const CollectiveArguments collectives(trace, categories, links, host.operators());
-  const PagedTable<bool> background =
-      find_background_work(trace, categories, links, host.main_lane());
-  const TracedRank traced{trace, capture, host_ends, categories, background,
-                          links, steps,   host,      activity,   collectives};
+  const PagedTable<bool> background = finding_background.get();
+  const TracedRank traced{trace, covered.all, covered.host_ends, categories, background, links,
+                          steps, host,        activity,          collectives};
   sort_into_kinds(traced, options.skip, steps, warnings);
-
-  list_steps(traced, rank);
-  for (const Timeline& timeline : timelines(trace, categories)) {
-    const Device& device = trace.devices[rank.devices.size()];
-    rank.devices.push_back({device.index, device.name, timeline, device.properties});
-  }
-  ScopeTimes scope_times(trace.pager());
-  Sketcher sketcher(traced);
-  if (trace.work.empty()) {
-    add_ledgers(host_ledger(traced, scope_times, sketcher), rank);
-  } else {
-    for (BuiltLedgers& built : device_ledgers(traced, scope_times, sketcher)) {
-      add_ledgers(std::move(built), rank);
-    }
-  }
-  CHECK(rank.ledgers.size() == std::max<std::size_t>(rank.devices.size(), 1));
-  drop_launched_costs(traced, rank, warnings);
-  warn_of_shared_lines(rank.ledgers, warnings);
-  rank.stages = find_stages(traced, std::move(scope_times), rank.ledgers.size());
-  count_launches(traced, rank);
-  rank.host = host_profile(traced);
-  rank.memory = memory_profiles(trace, host, capture.start);
-  const Nanos start = capture.start + trace.clock_base;
-  if (capture.length() < kMaxCaptureLength && start < kLatestTime) {
-    rank.capture = Capture{ClockTime(start), capture.length()};
-    rank.collectives = collective_table(traced);
-    add_graph(traced, rank, warnings);
-    rank.sketches = std::move(sketcher).finish();
-  }
+  add_parts(traced, rank, warnings);
   return rank;
 }
 

@@ -1,6 +1,7 @@
 #include "laptime/model/trace/normalise.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <tuple>
 
@@ -8,6 +9,7 @@
 #include "laptime/base/table_index.h"
 #include "laptime/base/table_sort.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/extent.h"
 #include "laptime/model/trace/overruns.h"
 
 namespace laptime {
@@ -21,18 +23,6 @@ constexpr Nanos kMinGapAfterZero = 1s;
 constexpr int kMinGapInExtents = 10;
 /// A device that did this many times less work than the busiest one takes no part in the job.
 constexpr int kIdleDeviceFactor = 100;
-
-/// Returns the time from the first to the last of the spans that `is_included` accepts.
-Interval extent_of(const Trace& trace, auto&& is_included) {
-  Interval all{kLatestTime, kEarliestTime};
-  for_each_table([&](auto table) {
-    for (const auto& span : trace.*table) {
-      if (is_included(span)) all = {std::min(all.start, span.start), std::max(all.end, span.end)};
-    }
-  });
-  if (all.end < all.start) return {};
-  return all;
-}
 
 /// Drops the kernels that lost their end, and returns their count. Rounding can leave a very short
 /// kernel with no length, but not one that is long in all its other calls.
@@ -54,9 +44,9 @@ std::size_t drop_empty_kernels(PagedTable<Work>& work) {
 /// Profilers write 0 for a time that they did not capture. A trace may also truly begin at 0, so
 /// such a start is believed unless it has no length or lies far before all others.
 void drop_uncaptured(Trace& trace) {
-  bool any_at_zero = false;
+  std::atomic<bool> any_at_zero = false;
   const Interval rest = extent_of(trace, [&](const Span& span) {
-    any_at_zero |= span.start == 0ns;
+    if (span.start == 0ns) any_at_zero = true;
     return span.start != 0ns;
   });
   const bool is_far =
@@ -214,31 +204,9 @@ void normalise(Trace& trace) {
   drop_uncaptured(trace);
   drop_idle_devices(trace);
   order_devices(trace);
-  for_each_table([&](auto table) { sort_table(trace.*table, *trace.symbols); });
+  for_each_table_at_once(trace, [&](auto table) { sort_table(trace.*table, *trace.symbols); });
   rejoin_backward_calls(trace);
   cut_overruns(trace);
-}
-
-Interval extent(const Trace& trace) {
-  return extent_of(trace, [](const Span&) { return true; });
-}
-
-bool takes_no_time(const Trace& trace) {
-  bool has_length = false;
-  for_each_table([&](auto table) {
-    has_length = has_length || !std::ranges::all_of(trace.*table, &Interval::empty);
-  });
-  return !has_length && extent(trace).empty();
-}
-
-Extents extents(const Trace& trace) {
-  std::vector<Nanos> host_ends(trace.symbols->lanes.size(), kEarliestTime);
-  const Interval all = extent_of(trace, [&]<typename SpanType>(const SpanType& span) {
-    Nanos& end = host_ends[index_of(span.lane)];
-    if (!std::is_same_v<SpanType, Work> && span.end > end) end = span.end;
-    return true;
-  });
-  return {all, std::move(host_ends)};
 }
 
 }  // namespace laptime

@@ -2,6 +2,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/units.h"
+#include "laptime/model/trace/extent.h"
 #include "laptime/model/trace/normalise.h"
 
 namespace laptime {

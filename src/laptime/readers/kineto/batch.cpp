@@ -39,7 +39,6 @@ std::optional<std::int64_t> signed_number(std::string_view text) {
 /// Parses an integer that is not negative. Returns -1 for anything else.
 std::int64_t count_or_unknown(std::string_view text) {
   if (text.empty()) return -1;
-  if (const std::int64_t plain = json::parse_digits(text); plain >= 0) return plain;
   return std::max<std::int64_t>(signed_number(text).value_or(-1), -1);
 }
 

@@ -5,6 +5,7 @@
 
 #include "laptime/base/check.h"
 #include "laptime/base/text.h"
+#include "laptime/model/trace/table_tasks.h"
 #include "laptime/readers/kineto/batch.h"
 
 namespace laptime::kineto {
@@ -129,7 +130,7 @@ std::vector<Trace> split_by_rank(Trace all, const Pool<LaneId, char, std::string
   std::vector<Trace> traces = distribute(std::move(all), origins, header);
   for (Trace& trace : traces) {
     assign_devices(trace, origins, header);
-    for_each_table([&](auto table) {
+    for_each_table_at_once(trace, [&](auto table) {
       (trace.*table).edit_each([&](Span& span) { span.lane = lane_of[index_of(span.lane)]; });
     });
   }

@@ -5,12 +5,12 @@
 // committed.
 #include "laptime/readers/kineto/reader.h"
 
-#include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 #include <atomic>
 
 #include "laptime/base/check.h"
+#include "laptime/base/pipeline.h"
 #include "laptime/readers/json/block_cutter.h"
 #include "laptime/readers/json/document.h"
 #include "laptime/readers/kineto/assembler.h"
@@ -81,6 +81,8 @@ class Committer {
     seam_.assign(text.substr(slot.last_cut));
   }
 
+  void make_room() const { assembler_.make_room(); }
+
   std::vector<Trace> finish(Warnings warnings) && {
     scan_seam();
     document_.finish();
@@ -132,25 +134,19 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
   const int slot_count = threads == 1 ? 1 : 2 * threads;
   std::vector<Slot> slots(static_cast<std::size_t>(slot_count));
 
-  const auto cut = [&](tbb::flow_control& flow) {
-    Slot* slot = &take_slot(slots);
-    if (!slot->take(source, options.block_size)) flow.stop();
-    return slot;
+  const auto next = [&] {
+    Slot& slot = take_slot(slots);
+    return slot.take(source, options.block_size) ? &slot : nullptr;
   };
-  const auto parse = [](Slot* slot) {
-    slot->parse();
-    return slot;
+  const auto parse = [&](Slot& slot) {
+    slot.parse();
+    if (threads > 2) committer.make_room();
   };
-  const auto commit = [&](Slot* slot) {
-    committer.commit(*slot);
-    slot->in_use = false;
+  const auto commit = [&](Slot& slot) {
+    committer.commit(slot);
+    slot.in_use = false;
   };
-  tbb::task_arena(threads).execute([&] {
-    tbb::parallel_pipeline(
-        slots.size(), tbb::make_filter<void, Slot*>(tbb::filter_mode::serial_in_order, cut) &
-                          tbb::make_filter<Slot*, Slot*>(tbb::filter_mode::parallel, parse) &
-                          tbb::make_filter<Slot*, void>(tbb::filter_mode::serial_in_order, commit));
-  });
+  run_pipeline(slots.size(), next, parse, commit);
   return std::move(committer).finish(source.warnings());
 }
 

@@ -4,7 +4,7 @@
 
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
-#include "laptime/model/trace/normalise.h"
+#include "laptime/model/trace/extent.h"
 #include "laptime/model/trace/properties.h"
 #include "laptime/readers/common/finish.h"
 

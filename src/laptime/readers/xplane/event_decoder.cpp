@@ -1,84 +1,75 @@
 #include "laptime/readers/xplane/event_decoder.h"
 
 #include <protozero/exception.hpp>
-#include <tbb/parallel_pipeline.h>
+
+#include "laptime/base/pipeline.h"
 
 namespace laptime::xplane {
 namespace {
 
 // Reading and visiting are serial, and each takes about as long as decoding, so more would idle.
-constexpr int kMaxDecodingThreads = 4;
+constexpr std::size_t kBlocksAtOnce = 6;
 // With fewer, handing events from core to core costs as much as it saves.
 constexpr int kMinDecodingThreads = 3;
 // To wake other threads takes about as long as these.
 constexpr int kBlocksDecodedAlone = 8;
 
+/// Returns false if the event is left out.
+bool decode_event(const Plane& plane, std::int64_t origin, std::string_view message,
+                  xla::Event& event, DroppedEvents& dropped) {
+  try {
+    if (plane.read_event(message, origin, event)) return true;
+    ++dropped.without_times;
+  } catch (const protozero::exception&) {
+    ++dropped.mangled;
+  }
+  return false;
+}
+
 }  // namespace
 
 EventDecoder::EventDecoder(int threads)
-    : arena_(std::min(threads, kMaxDecodingThreads)),
-      blocks_(static_cast<std::size_t>(2 * arena_.max_concurrency() - 1)) {}
-
-void EventDecoder::Block::decode(const Plane& plane, std::int64_t origin) {
-  if (events.size() < run.messages.size()) events.resize(run.messages.size());
-  count = 0;
-  mangled = 0;
-  for (const std::string_view message : run.messages) {
-    try {
-      if (plane.read_event(message, origin, events[count])) ++count;
-    } catch (const protozero::exception&) {
-      ++mangled;
-    }
-  }
-}
-
-void EventDecoder::decode_alone(const Plane& plane, std::int64_t origin, std::string_view message,
-                                const Visitor& visit) {
-  try {
-    if (plane.read_event(message, origin, event_)) {
-      visit(event_);
-    } else {
-      ++without_times;
-    }
-  } catch (const protozero::exception&) {
-    ++mangled;
-  }
-}
-
-void EventDecoder::commit(const Block& block, const Visitor& visit) {
-  for (std::size_t i = 0; i < block.count; ++i) visit(block.events[i]);
-  mangled += block.mangled;
-  without_times += block.run.messages.size() - block.count - block.mangled;
-}
+    : blocks_(threads < kMinDecodingThreads ? 1 : kBlocksAtOnce) {}
 
 void EventDecoder::decode(const Plane& plane, std::int64_t origin, std::string_view first,
                           FieldReader& line, const Visitor& visit) {
-  decode_alone(plane, origin, first, visit);
-  const bool is_alone = arena_.max_concurrency() < kMinDecodingThreads;
-  MessageRun& run = blocks_.front().run;
-  for (int done = 0; is_alone || done < kBlocksDecodedAlone; ++done) {
-    if (!line.next_run(kEvent, run)) return;
-    for (const std::string_view message : run.messages) decode_alone(plane, origin, message, visit);
+  Block& own = blocks_.front();
+  const auto decode_here = [&](std::string_view message) {
+    if (decode_event(plane, origin, message, own.events[0], own.dropped)) visit(own.events[0]);
+  };
+  decode_here(first);
+  for (int done = 0; blocks_.size() == 1 || done < kBlocksDecodedAlone; ++done) {
+    if (!line.next_run(kEvent, own.run)) return;
+    std::ranges::for_each(own.run.messages, decode_here);
   }
 
-  std::size_t next = 0;
-  const auto read = [&](tbb::flow_control& flow) {
-    Block* block = &blocks_[next++ % blocks_.size()];
-    if (!line.next_run(kEvent, block->run)) flow.stop();
-    return block;
+  std::size_t taken = 0;
+  const auto next = [&] {
+    Block& block = blocks_[taken++ % blocks_.size()];
+    return line.next_run(kEvent, block.run) ? &block : nullptr;
   };
-  const auto decode_block = [&](Block* block) {
-    block->decode(plane, origin);
-    return block;
+  const auto parse = [&](Block& block) {
+    block.events.resize(std::max(block.events.size(), block.run.messages.size()));
+    block.count = 0;
+    for (const std::string_view message : block.run.messages) {
+      if (decode_event(plane, origin, message, block.events[block.count], block.dropped)) {
+        ++block.count;
+      }
+    }
   };
-  const auto commit_block = [&](Block* block) { commit(*block, visit); };
-  arena_.execute([&] {
-    tbb::parallel_pipeline(
-        blocks_.size(),
-        tbb::make_filter<void, Block*>(tbb::filter_mode::serial_in_order, read) &
-            tbb::make_filter<Block*, Block*>(tbb::filter_mode::parallel, decode_block) &
-            tbb::make_filter<Block*, void>(tbb::filter_mode::serial_in_order, commit_block));
-  });
+  const auto commit = [&](const Block& block) {
+    for (std::size_t i = 0; i < block.count; ++i) visit(block.events[i]);
+  };
+  run_pipeline(blocks_.size(), next, parse, commit);
+}
+
+DroppedEvents EventDecoder::dropped() const {
+  DroppedEvents all;
+  for (const Block& block : blocks_) {
+    all.without_times += block.dropped.without_times;
+    all.mangled += block.dropped.mangled;
+  }
+  return all;
 }
 
 }  // namespace laptime::xplane

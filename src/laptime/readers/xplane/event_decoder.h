@@ -2,13 +2,17 @@
 // the work is shared by runs of events.
 #pragma once
 
-#include <tbb/task_arena.h>
-
 #include <functional>
 
 #include "laptime/readers/xplane/plane.h"
 
 namespace laptime::xplane {
+
+/// Counts the events that were left out.
+struct DroppedEvents {
+  std::size_t without_times = 0;
+  std::size_t mangled = 0;
+};
 
 class EventDecoder {
  public:
@@ -22,26 +26,16 @@ class EventDecoder {
   void decode(const Plane& plane, std::int64_t origin, std::string_view first, FieldReader& line,
               const Visitor& visit);
 
-  /// These count the events that were left out.
-  std::size_t without_times = 0;
-  std::size_t mangled = 0;
+  [[nodiscard]] DroppedEvents dropped() const;
 
  private:
   struct Block {
     MessageRun run;
-    std::vector<xla::Event> events;  // only the first `count` are of this run
+    std::vector<xla::Event> events{1};  // only the first `count` are of this run
     std::size_t count = 0;
-    std::size_t mangled = 0;
-
-    void decode(const Plane& plane, std::int64_t origin);
+    DroppedEvents dropped;  // of all its runs
   };
 
-  void decode_alone(const Plane& plane, std::int64_t origin, std::string_view message,
-                    const Visitor& visit);
-  void commit(const Block& block, const Visitor& visit);
-
-  xla::Event event_;
-  tbb::task_arena arena_;
   std::vector<Block> blocks_;
 };
 

@@ -30,10 +30,11 @@ class SpaceReader {
       read_plane(planes_.front());
       planes_.pop_front();  // frees its tables
     }
-    warn_of_missing_times(decoder_.without_times, warnings_);
-    if (decoder_.mangled > 0) {
+    const DroppedEvents dropped = decoder_.dropped();
+    warn_of_missing_times(dropped.without_times, warnings_);
+    if (dropped.mangled > 0) {
       warnings_.push_back(
-          {"damaged-events", "passed over " + count_of(decoder_.mangled, "mangled event")});
+          {"damaged-events", "passed over " + count_of(dropped.mangled, "mangled event")});
     }
     return std::move(builder_).finish(std::move(warnings_), lost_events_);
   }

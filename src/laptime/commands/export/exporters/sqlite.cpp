@@ -177,7 +177,8 @@ class SqliteExporter final : public Exporter {
   void add_work(const Excerpt& excerpt) {
     constexpr std::array kKinds{"kernel", "copy", "memset"};
     const Trace& trace = excerpt.trace;
-    const HostContext host(trace, excerpt.links, excerpt.steps.markers.lane, options_.marker);
+    const HostContext host(trace, excerpt.links, Sites(trace), OperatorTree(trace),
+                           excerpt.steps.markers.lane, options_.marker);
     Database::Inserter rows(database_, "device_rows", 14);
     for (Row row = 0; row < trace.work.size(); ++row) {
       if (!excerpt.has_work(row)) continue;

@@ -1,0 +1,63 @@
+// Runs parts of one trace's analysis side by side. Any number of tasks may read a table or a pool,
+// but one that is being changed belongs to one task.
+//
+// A task is a thread of its own, and not one of TBB's, which would take up another file while it
+// waited. TBB's arena only says how many threads the trace may have.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <vector>
+
+#include "laptime/base/pager.h"
+
+namespace laptime {
+
+/// Returns how many threads are worth using on the tables of `pager`.
+int threads_for_tables(const Pager& pager);
+
+/// Starts `work`, which may use the tables of `pager`. With only one thread to use, it runs when
+/// its result is asked for. The future waits for it, so it must be destroyed before what it uses.
+template <typename Work>
+[[nodiscard]] auto start_task(Pager& pager, Work work) {
+  auto policy = std::launch::deferred;
+  if (threads_for_tables(pager) > 1) {
+    policy |= std::launch::async;
+    pager.let_go();
+  }
+  return std::async(policy, [&pager, work = std::move(work)] {
+    const Pager::Seat seat(pager);
+    return work();
+  });
+}
+
+/// Calls `use` with what `prepare` returns for each row up to `count`, in order. With threads to
+/// spare, others prepare the rows that come next.
+void prepare_and_use(Pager& pager, std::size_t count, const auto& prepare, auto&& use) {
+  // Handing rows from core to core has a cost, which only cores that would be idle should pay.
+  constexpr int kMinThreads = 4;
+  constexpr std::size_t kRowsPerTask = 2048;
+  constexpr std::size_t kTasksAhead = 3;
+  if (threads_for_tables(pager) < kMinThreads) {
+    for (std::size_t row = 0; row < count; ++row) use(prepare(row));
+    return;
+  }
+  using Batch = std::vector<decltype(prepare(count))>;
+  const auto prepare_from = [&](std::size_t first) {
+    const std::size_t end = std::min(first + kRowsPerTask, count);
+    Batch batch;
+    batch.reserve(end - first);
+    for (std::size_t row = first; row < end; ++row) batch.push_back(prepare(row));
+    return batch;
+  };
+  std::deque<std::future<Batch>> ahead;
+  for (std::size_t next = 0; next < count || !ahead.empty(); ahead.pop_front()) {
+    for (; next < count && ahead.size() < kTasksAhead; next += kRowsPerTask) {
+      ahead.push_back(start_task(pager, [&prepare_from, next] { return prepare_from(next); }));
+    }
+    for (const auto& prepared : ahead.front().get()) use(prepared);
+  }
+}
+
+}  // namespace laptime
