@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "laptime/base/check.h"
 #include "laptime/base/error.h"
 #include "laptime/base/page_file.h"
 #include "laptime/base/text.h"
@@ -25,7 +24,6 @@ constexpr std::size_t kSingleFrames = 256;
 constexpr std::size_t kFramesPerBlock = 256;
 constexpr std::size_t kSpareFrames = 64;
 constexpr std::size_t kMinLargeFrames = 128;
-constexpr std::size_t kNoSeat = kMaxSeats;
 
 std::size_t table_memory_limit() {
   std::optional<std::uint32_t> megabytes = kDefaultTableMegabytes;
@@ -46,14 +44,14 @@ Pager::Pager(std::size_t max_bytes)
 
 Pager::~Pager() = default;
 
-Pager::Seat::Seat(Pager& pager) : pager_(pager) {
-  const Lock lock(pager.mutex_);
+std::optional<std::size_t> Pager::reserve_seat(std::size_t max_threads) {
+  const Lock lock(mutex_);
+  if (taken_seats_.count() >= std::min(max_threads, kMaxSeats)) return std::nullopt;
+  drop_holds();  // this thread's share is about to shrink
   std::size_t seat = 0;
-  while (seat < kMaxSeats && pager.taken_seats_[seat]) ++seat;
-  CHECK(seat < kMaxSeats);
-  pager.drop_holds();
-  pager.taken_seats_[seat] = true;
-  current_seat = seat;
+  while (taken_seats_[seat]) ++seat;
+  taken_seats_[seat] = true;
+  return seat;
 }
 
 Pager::Seat::~Seat() {
@@ -70,11 +68,6 @@ bool Pager::has_spilled() const {
 bool Pager::is_large() const {
   const Lock lock(mutex_);
   return file_ != nullptr || frames_.size() >= kMinLargeFrames;
-}
-
-void Pager::let_go() {
-  const Lock lock(mutex_);
-  drop_holds();
 }
 
 void Pager::drop_holds() {
@@ -111,17 +104,17 @@ std::uint32_t Pager::add_frame() {
 std::optional<std::uint32_t> Pager::frame_to_reuse(const Pages& owner, std::size_t page) {
   constexpr std::size_t kPagesBehind = 2;
   if (page >= kPagesBehind && page - 1 == owner.last_loaded_[current_seat] &&
-      owner.can_evict(page - kPagesBehind, current_seat)) {
+      owner.can_evict(page - kPagesBehind)) {
     return owner.places_[page - kPagesBehind].frame;
   }
-  return next_evictable_frame(current_seat);
+  return next_evictable_frame();
 }
 
-std::optional<std::uint32_t> Pager::next_evictable_frame(std::size_t seat) {
+std::optional<std::uint32_t> Pager::next_evictable_frame() {
   for (std::size_t tried = 0; tried < frames_.size(); ++tried) {
     next_to_evict_ = (next_to_evict_ + 1) % frames_.size();
     const Frame& frame = frames_[next_to_evict_];
-    if (frame.owner != nullptr && frame.owner->can_evict(frame.page, seat)) return next_to_evict_;
+    if (frame.owner != nullptr && frame.owner->can_evict(frame.page)) return next_to_evict_;
   }
   return std::nullopt;
 }
@@ -138,9 +131,7 @@ void Pager::evict(std::uint32_t frame, Lock& lock) {
   place.frame = Pages::kNone;
   Pages::View& view = owner->views_[page];
   view.data = nullptr;
-  for (bool& is_held : view.is_held) {
-    if (is_held) is_held = false;  // other threads read theirs without the lock
-  }
+  view.is_held[current_seat] = false;  // other threads read theirs without the lock
   if (std::exchange(place.is_changed, false)) file_->write(place.slot, {data, kPageBytes}, lock);
 }
 
@@ -152,7 +143,7 @@ std::size_t Pager::allowed_frames() const {
 /// A frame may be part of a block, so it cannot be freed, but the system can take its memory.
 bool Pager::release_frame(Lock& lock) {
   if (free_frames_.empty()) {
-    const std::optional<std::uint32_t> used = next_evictable_frame(current_seat);
+    const std::optional<std::uint32_t> used = next_evictable_frame();
     if (!used) return false;
     evict(*used, lock);
     free_frames_.push_back(*used);
@@ -182,22 +173,6 @@ std::uint32_t Pager::take_frame(const Pages& owner, std::size_t page, Lock& lock
   return *used;
 }
 
-void Pager::make_room() {
-  Lock lock(mutex_);
-  if (frames_.size() < kMinLargeFrames / 8 || free_frames_.size() >= kSpareFrames) return;
-  if (live_frames() < allowed_frames()) {
-    const std::uint32_t frame = add_frame();
-    std::byte* data = frames_[frame].data;
-    lock.unlock();
-    std::fill_n(data, kPageBytes, std::byte{});
-    lock.lock();
-    free_frames_.push_back(frame);
-  } else if (const auto used = file_ ? next_evictable_frame(kNoSeat) : std::nullopt) {
-    evict(*used, lock);
-    free_frames_.push_back(*used);
-  }
-}
-
 Pages::Pages(Pages&& other) noexcept {
   *this = std::move(other);
 }
@@ -215,12 +190,12 @@ Pages& Pages::operator=(Pages&& other) noexcept {
   return *this;
 }
 
-/// Returns whether the page is in memory, and no thread but that in `seat` is using it.
-bool Pages::can_evict(std::size_t page, std::size_t seat) const {
+/// Returns whether the page is in memory, and no other thread is using it.
+bool Pages::can_evict(std::size_t page) const {
   const View& view = views_[page];
-  const bool is_own = seat != kNoSeat && view.is_held[seat];
+  const int own_holds = view.is_held[current_seat] ? 1 : 0;
   return view.data != nullptr && page != pinned_ &&
-         std::ranges::count(view.is_held, true) == (is_own ? 1 : 0);
+         std::ranges::count(view.is_held, true) == own_holds;
 }
 
 void Pages::load(std::size_t page, Pager::Lock& lock) const {

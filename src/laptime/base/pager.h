@@ -27,10 +27,10 @@ class Pager {
  public:
   static constexpr std::size_t kPageBytes = std::size_t{64} << 10U;
 
-  /// While this lives, its thread may use the tables beside the thread that made them.
+  /// While this lives, its thread has a seat that `reserve_seat` gave, and may use the tables.
   class Seat {
    public:
-    explicit Seat(Pager& pager);
+    Seat(Pager& pager, std::size_t reserved) : pager_(pager) { current_seat = reserved; }
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
     ~Seat();
@@ -50,11 +50,8 @@ class Pager {
   /// Counts other memory against the limit, up to a share of it. No page moves until a table next
   /// needs one.
   void set_aside(std::size_t bytes) { set_aside_.fetch_add(bytes, std::memory_order_relaxed); }
-  /// Lets other threads evict the pages that this one has read.
-  void let_go();
-  /// Frees or first touches some memory, so that a thread that fills large tables need not wait for
-  /// that. It needs no seat.
-  void make_room();
+  /// Returns a seat for another thread, unless so many are taken already.
+  std::optional<std::size_t> reserve_seat(std::size_t max_threads);
 
   [[nodiscard]] bool has_spilled() const;
   /// Returns whether a pass over the tables takes far longer than to start a thread.
@@ -77,7 +74,7 @@ class Pager {
   [[nodiscard]] std::size_t allowed_frames() const;
   [[nodiscard]] std::size_t live_frames() const { return frames_.size() - released_; }
   std::optional<std::uint32_t> frame_to_reuse(const Pages& owner, std::size_t page);
-  std::optional<std::uint32_t> next_evictable_frame(std::size_t seat);
+  std::optional<std::uint32_t> next_evictable_frame();
   void evict(std::uint32_t frame, Lock& lock);
   void hold(std::uint32_t frame);
   void drop_holds();
@@ -115,7 +112,7 @@ class Pages {
   [[nodiscard]] const std::shared_ptr<Pager>& pager() const { return pager_; }
 
   /// The bytes are valid until this thread next uses any table of the pager.
-  [[nodiscard]] const std::byte* read(std::size_t page) const {
+  [[nodiscard, gnu::always_inline]] const std::byte* read(std::size_t page) const {
     const View& view = views_[page];
     if (!view.is_held[current_seat]) [[unlikely]] {
       return hold(page);
@@ -147,7 +144,7 @@ class Pages {
   void load(std::size_t page, Pager::Lock& lock) const;
   void free(std::size_t page);
   void unpin();
-  [[nodiscard]] bool can_evict(std::size_t page, std::size_t seat) const;
+  [[nodiscard]] bool can_evict(std::size_t page) const;
 
   std::shared_ptr<Pager> pager_;
   mutable std::vector<View> views_;

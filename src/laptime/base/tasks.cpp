@@ -4,8 +4,9 @@
 
 namespace laptime {
 
-int threads_for_tables(const Pager& pager) {
-  return pager.is_large() ? tbb::this_task_arena::max_concurrency() : 1;
+std::size_t threads_for_tables(const Pager& pager) {
+  if (!pager.is_large()) return 1;
+  return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
 }
 
 }  // namespace laptime

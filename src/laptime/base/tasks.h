@@ -15,19 +15,16 @@
 namespace laptime {
 
 /// Returns how many threads are worth using on the tables of `pager`.
-int threads_for_tables(const Pager& pager);
+std::size_t threads_for_tables(const Pager& pager);
 
-/// Starts `work`, which may use the tables of `pager`. With only one thread to use, it runs when
+/// Starts `work`, which may use the tables of `pager`. If no thread is left, it runs when
 /// its result is asked for. The future waits for it, so it must be destroyed before what it uses.
 template <typename Work>
 [[nodiscard]] auto start_task(Pager& pager, Work work) {
-  auto policy = std::launch::deferred;
-  if (threads_for_tables(pager) > 1) {
-    policy |= std::launch::async;
-    pager.let_go();
-  }
-  return std::async(policy, [&pager, work = std::move(work)] {
-    const Pager::Seat seat(pager);
+  const std::optional<std::size_t> reserved = pager.reserve_seat(threads_for_tables(pager));
+  if (!reserved) return std::async(std::launch::deferred, std::move(work));
+  return std::async([&pager, reserved = *reserved, work = std::move(work)] {
+    const Pager::Seat seat(pager, reserved);
     return work();
   });
 }
@@ -36,10 +33,11 @@ template <typename Work>
 /// spare, others prepare the rows that come next.
 void prepare_and_use(Pager& pager, std::size_t count, const auto& prepare, auto&& use) {
   // Handing rows from core to core has a cost, which only cores that would be idle should pay.
-  constexpr int kMinThreads = 4;
+  constexpr std::size_t kMinThreads = 4;
   constexpr std::size_t kRowsPerTask = 2048;
-  constexpr std::size_t kTasksAhead = 3;
-  if (threads_for_tables(pager) < kMinThreads) {
+  constexpr std::size_t kMaxTasksAhead = 6;
+  const std::size_t threads = threads_for_tables(pager);
+  if (threads < kMinThreads) {
     for (std::size_t row = 0; row < count; ++row) use(prepare(row));
     return;
   }
@@ -53,7 +51,8 @@ void prepare_and_use(Pager& pager, std::size_t count, const auto& prepare, auto&
   };
   std::deque<std::future<Batch>> ahead;
   for (std::size_t next = 0; next < count || !ahead.empty(); ahead.pop_front()) {
-    for (; next < count && ahead.size() < kTasksAhead; next += kRowsPerTask) {
+    for (; next < count && ahead.size() < std::min(threads - 1, kMaxTasksAhead);
+         next += kRowsPerTask) {
       ahead.push_back(start_task(pager, [&prepare_from, next] { return prepare_from(next); }));
     }
     for (const auto& prepared : ahead.front().get()) use(prepared);

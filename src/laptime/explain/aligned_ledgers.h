@@ -1,8 +1,8 @@
 // Rewrites the lines of two runs' groups so that the same work has the same key in both.
 //
 // A dimension that follows a step's size becomes kFreeDimension. And if only one run knows the
-// operators in its graphs, those lines go back to being their kernels. Work that may be on a
-// shared line in one run goes on that line in both.
+// operators in its graphs, those lines go back to being their kernels. Shared lines are aligned
+// as shared_lines.h describes.
 #pragma once
 
 #include "laptime/analysis/verdict/like_for_like.h"

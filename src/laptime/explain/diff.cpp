@@ -141,7 +141,7 @@ std::vector<DiffLine> match_whole_ledgers(Diff& diff) {
   for (Ledger& ledger : *copies) {
     ledger.lines = roll_up(ledger.lines, [](const LineKey& key) { return key; });
   }
-  diff.like_for_like = copies;
+  diff.aligned = copies;
   return match_lines(copies->front().lines, copies->back().lines);
 }
 

@@ -20,17 +20,17 @@ struct Diff {
   bool is_scaled = false;  ///< The causes have less time on the host than the traces do.
   /// A's ledger and B's, if they had to be aligned: both at A's mix of kinds, or with the same
   /// lines shared.
-  std::shared_ptr<const std::array<Ledger, 2>> like_for_like;
+  std::shared_ptr<const std::array<Ledger, 2>> aligned;
   /// What A's mean step, and then B's, has beyond those: its mix of steps, or what was not traced.
   std::vector<std::shared_ptr<const std::array<Line, 2>>> remainders;
   std::vector<std::shared_ptr<const std::array<Ledger, 2>>>
       by_family;  ///< For `lines` to point into.
 
   [[nodiscard]] const Ledger& ledger_a() const {
-    return like_for_like ? (*like_for_like)[0] : a.ledger;
+    return aligned ? (*aligned)[0] : a.ledger;
   }
   [[nodiscard]] const Ledger& ledger_b() const {
-    return like_for_like ? (*like_for_like)[1] : b.ledger;
+    return aligned ? (*aligned)[1] : b.ledger;
   }
   /// Adds a line, on which a time may be below zero, and returns its index.
   std::size_t add_remainder(const std::string& name, Nanos in_a, Nanos in_b);

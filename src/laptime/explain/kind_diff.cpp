@@ -33,7 +33,7 @@ class KindExplainer {
         all.at(side).add(diff_.by_family.back()->at(side), 1);
       }
     }
-    diff_.like_for_like =
+    diff_.aligned =
         std::make_shared<const std::array<Ledger, 2>>(std::array{all[0].sum(), all[1].sum()});
     add_mix();
 

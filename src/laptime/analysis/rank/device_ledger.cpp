@@ -4,6 +4,7 @@
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/stall_signs.h"
 #include "laptime/analysis/rank/work_signature.h"
+#include "laptime/base/hash.h"
 #include "laptime/base/tasks.h"
 #include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/frame.h"
@@ -21,6 +22,33 @@ struct Describers {
   StallSigns stall_signs;
 };
 
+/// All that decides a work's entry in the ledger.
+struct EntryKey {
+  WorkKey work;
+  ScopeId scope{};
+  StringId inner{};  // the name of the innermost operator
+  Origin origin;
+  std::optional<Sign> sign;
+
+  bool operator==(const EntryKey&) const = default;
+};
+
+struct EntryKeyHash {
+  std::size_t operator()(const EntryKey& key) const noexcept {
+    const auto hash_ids = [](auto... ids) {
+      std::uint64_t hash = 0;
+      ((hash = hash * 0x100000001B3U + index_of(ids)), ...);
+      return hash;
+    };
+    const WorkKey& work = key.work;
+    const Origin& origin = key.origin;
+    return hash_pair(hash_ids(work.name, work.owner, work.arguments, work.instruction,
+                              work.collective, work.bytes),
+                     hash_ids(key.scope, key.inner, origin.site.module, origin.site.source,
+                              origin.scope, origin.forward));
+  }
+};
+
 /// What can be looked up about a piece of work without knowing the work before it.
 struct DescribedWork {
   Row row = kNoRow;
@@ -28,10 +56,7 @@ struct DescribedWork {
   std::optional<Span> launch;
   std::optional<std::size_t> step;
   Context context;
-  Origin origin;
-  WorkKey key;
-  StringId inner{};  // the name of the context's innermost operator
-  std::optional<Sign> sign;
+  EntryKey key;
 };
 
 DescribedWork describe_work(const TracedRank& rank, const Describers& describers, Row row) {
@@ -42,15 +67,13 @@ DescribedWork describe_work(const TracedRank& rank, const Describers& describers
   if (rank.is_replayed(row) && work.instruction == InstructionId{}) {
     context.inner = context.owner = kNoRow;
   }
-  return {.row = row,
-          .work = work,
-          .launch = launch,
-          .step = rank.steps.steady_at(rank.links.launched[row]),
-          .context = context,
-          .origin = launch ? rank.host.origin(context, *launch) : Origin{.scope = context.scope},
-          .key = describers.work.key_of(row, rank.categories[row], launch, context),
-          .inner = context.inner == kNoRow ? StringId{} : rank.trace.operators[context.inner].name,
-          .sign = describers.kernel_signs.of(row, context)};
+  EntryKey key{.work = describers.work.key_of(row, rank.categories[row], launch, context),
+               .scope = context.scope,
+               .origin = {.scope = context.scope},
+               .sign = describers.kernel_signs.of(row, context)};
+  if (context.inner != kNoRow) key.inner = rank.trace.operators[context.inner].name;
+  if (launch) key.origin = rank.host.origin(context, *launch);
+  return {row, work, launch, rank.steps.steady_at(rank.links.launched[row]), context, key};
 }
 
 class DeviceLedgerBuilder {
@@ -68,20 +91,20 @@ class DeviceLedgerBuilder {
         busy_until_(rank.steps.boundaries.front()) {}
 
   void add(const DescribedWork& described) {
-    const auto& [row, work, launch, step, context, origin, key, inner, sign] = described;
+    const auto& [row, work, launch, step, context, key] = described;
     std::optional<LaneId> lane = rank_.host.main_lane();
     if (launch) lane = launch->lane;
     add_gap(work.start, row, lane, context.scope);
     idle_.note_work(row);
     busy_until_ = std::max(busy_until_, work.end);
 
-    const EntryId plain = work_entry(key, context, inner, origin, sign);
+    const EntryId plain = work_entry(key);
     const EntryId entry = builder_.in_module(plain, step, context, launch, work.instruction);
     builder_.occupy(entry, work);
     sketcher_.add(builder_, plain, work.lane, work, work.name);
     if (!step) return;
     builder_.count_grid(entry, *step, work.grid);
-    const bool computes = tier_of(key.category) == Tier::kCompute;
+    const bool computes = tier_of(key.work.category) == Tier::kCompute;
     const bool has_own_operator = !trace_.instruction(work.instruction).inner_operator.empty();
     if (computes && work.continues) {
       builder_.count_part(entry, *step, work.length());
@@ -123,19 +146,17 @@ class DeviceLedgerBuilder {
  private:
   using EntryId = LedgerBuilder::EntryId;
 
-  EntryId work_entry(const WorkKey& key, const Context& context, StringId inner,
-                     const Origin& origin, std::optional<Sign> sign) {
+  EntryId work_entry(const EntryKey& key) {
     if (work_entries_.size() > kMaxCachedKeys) work_entries_.clear();
-    const auto [entry, is_new] =
-        work_entries_.try_emplace({key, context.scope, inner, origin, sign});
+    const auto [entry, is_new] = work_entries_.try_emplace(key);
     if (is_new) {
-      const Instruction& compiled = trace_.instruction(key.instruction);
+      const Instruction& compiled = trace_.instruction(key.work.instruction);
       std::string inner_name = compiled.operation.operation;
-      if (inner != StringId{}) inner_name = trace_.text(inner);
+      if (key.inner != StringId{}) inner_name = trace_.text(key.inner);
       if (!compiled.inner_operator.empty()) inner_name = compiled.inner_operator;
-      entry->second = builder_.entry(describer_.describe(key), context.phase, context.scope,
-                                     {trace_.text(key.name), inner_name, origin, compiled.source,
-                                      class_path(compiled.module), sign});
+      entry->second = builder_.entry(describer_.describe(key.work), key.work.phase, key.scope,
+                                     {trace_.text(key.work.name), inner_name, key.origin,
+                                      compiled.source, class_path(compiled.module), key.sign});
     }
     return entry->second;
   }
@@ -204,8 +225,7 @@ class DeviceLedgerBuilder {
   LedgerBuilder& builder_;
   Nanos busy_until_;
   Row last_blamed_operator_ = kNoRow;
-  std::map<std::tuple<WorkKey, ScopeId, StringId, Origin, std::optional<Sign>>, EntryId>
-      work_entries_;
+  std::unordered_map<EntryKey, EntryId, EntryKeyHash> work_entries_;
   std::map<std::tuple<IdleReason, ScopeId, StringId, Origin, std::optional<Sign>>, EntryId>
       idle_entries_;
 };

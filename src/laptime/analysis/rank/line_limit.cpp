@@ -59,11 +59,11 @@ void warn_of_shared_lines(std::span<const Ledger> ledgers, Warnings& warnings) {
   }
   if (shares_lines) {
     warnings.push_back(
-        {"shared-lines", fmt::format("the ledger has over {} distinct lines, so the lightest "
-                                     "shapes of an operation, or of a "
-                                     "category, share one line, marked '{}'; such lines hold "
-                                     "{:.1f}% of a step, and all sums are exact",
-                                     kMaxLines, kOtherShapes, 100 * shared / std::max(all, 1.0))});
+        {"shared-lines",
+         fmt::format("the ledger has over {} distinct lines, so the lightest shapes of an "
+                     "operation, or of a category, share one line, marked '{}'; such lines hold "
+                     "{:.1f}% of a step, and all sums are exact",
+                     kMaxLines, kOtherShapes, 100 * shared / std::max(all, 1.0))});
   }
   if (shares_parts) {
     warnings.push_back(

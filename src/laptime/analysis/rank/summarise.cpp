@@ -242,9 +242,9 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   RankProfile rank{.properties = properties(trace)};
   Steps steps = find_steps(trace, links, categories, options, warnings);
   // What follows changes the trace, so no task may still be reading it.
-  Sites sites = finding_sites.get();
-  OperatorTree tree = nesting.get();
   Extents covered = measuring.get();
+  OperatorTree tree = nesting.get();
+  Sites sites = finding_sites.get();
   rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
   annotate_server_loop(steps.markers, trace);
   covered.include(trace.annotations);

@@ -7,21 +7,13 @@ namespace {
 
 // Each thread may hold this much. A compressed trace of a few hundred megabytes fits.
 constexpr std::size_t kMaxHeldBytes = std::size_t{16} << 20U;
-constexpr std::size_t kFirstHeldBytes = std::size_t{4} << 10U;
 
 /// A stream whose start, or whole, was read into memory.
 class HeldSource final : public Source {
  public:
-  explicit HeldSource(std::unique_ptr<Source> source) : rest_(std::move(source)) {
-    while (held_.size() < kMaxHeldBytes) {
-      const std::size_t size = held_.size();
-      held_.resize(std::max(2 * size, kFirstHeldBytes));
-      const std::size_t filled = size + rest_->read(std::span(held_).subspan(size));
-      if (filled == held_.size()) continue;
-      held_.resize(filled);
-      damage_ = std::exchange(rest_, nullptr)->warnings();
-      return;
-    }
+  explicit HeldSource(std::unique_ptr<Source> source)
+      : rest_(std::move(source)), held_(read_up_to(*rest_, kMaxHeldBytes)) {
+    if (held_.size() < kMaxHeldBytes) damage_ = std::exchange(rest_, nullptr)->warnings();
   }
 
   [[nodiscard]] bool is_whole() const { return rest_ == nullptr; }

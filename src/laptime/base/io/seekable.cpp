@@ -17,15 +17,10 @@ constexpr std::size_t kWindowSize = std::size_t{256} << 10U;
 }  // namespace
 
 Seekable::Seekable(Source& source) : path_(source.file()) {
-  while (path_.empty()) {
-    const std::size_t room = std::max<std::size_t>(size_, 4096);
-    window_.resize(size_ + room);
-    const std::size_t count = source.read({&window_[size_], room});
-    size_ += count;
-    window_.resize(size_);
-    if (count < room) return;
-    if (size_ < kMaxInMemory) continue;
-    spill(source);
+  if (path_.empty()) {
+    window_ = read_up_to(source, kMaxInMemory);
+    size_ = window_.size();
+    if (size_ == kMaxInMemory) spill(source);
     return;
   }
   file_ =

@@ -96,9 +96,7 @@ std::unique_ptr<Source> open_memory(std::string_view bytes) {
 }
 
 PeekedSource::PeekedSource(std::unique_ptr<Source> source)
-    : source_(std::move(source)), head_(kHeadSize, '\0') {
-  head_.resize(source_->read(head_));
-}
+    : source_(std::move(source)), head_(read_up_to(*source_, kHeadSize)) {}
 
 void PeekedSource::skip(std::string_view prefix) {
   if (!head_.starts_with(prefix)) return;
@@ -118,14 +116,25 @@ std::optional<FileRange> PeekedSource::claim(std::size_t size) {
   return source_->claim(size);
 }
 
-std::string read_all(Source& source, std::size_t limit) {
+std::string read_up_to(Source& source, std::size_t limit) {
+  constexpr std::size_t kFirstSize = 4096;
+  constexpr std::size_t kMaxStep = std::size_t{1} << 20U;
   std::string text;
-  std::string chunk(1U << 16U, '\0');
-  while (const std::size_t count = source.read(chunk)) {
-    if (text.size() + count > limit) {
-      throw Error("is over the limit of " + format_bytes(static_cast<double>(limit)));
-    }
-    text.append(chunk, 0, count);
+  while (text.size() < limit) {
+    const std::size_t size = text.size();
+    text.resize(size + std::min(std::clamp(size, kFirstSize, kMaxStep), limit - size));
+    const std::size_t filled = size + source.read(std::span(text).subspan(size));
+    if (filled == text.size()) continue;
+    text.resize(filled);
+    break;
+  }
+  return text;
+}
+
+std::string read_all(Source& source, std::size_t limit) {
+  std::string text = read_up_to(source, limit);
+  if (text.size() == limit && !read_up_to(source, 1).empty()) {
+    throw Error("is over the limit of " + format_bytes(static_cast<double>(limit)));
   }
   return text;
 }

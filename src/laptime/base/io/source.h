@@ -70,6 +70,8 @@ class PeekedSource final : public Source {
   bool skipped_ = false;
 };
 
+/// Returns the next `limit` bytes of the stream, or fewer at its end.
+std::string read_up_to(Source& source, std::size_t limit);
 /// Returns the rest of the stream. Throws if that is over `limit` bytes.
 std::string read_all(Source& source, std::size_t limit);
 

@@ -52,10 +52,10 @@ class AnalyzeView {
     report_.data = {{"command", "analyze"},
                     {"stage", job_.stage},
                     {"devices", devices_data(job_)},
-                    {"steps", {}},
+                    {"steps", steps_data(job_, with_long_data_)},
                     {"roofline", step_roofline_data(job_, roofline_)},
                     {"memory", memory_data(job_)}};
-    if (with_long_data_) put_member(report_.data, "steps", steps_data(job_));
+
     std::ranges::move(analyze_summary(job_, roofline_), std::back_inserter(report_.blocks));
     add_kinds();
     if (with_page_) report_.show(ledger_waterfall(job_));

@@ -65,11 +65,11 @@ Object line_data(const DiffLine& line, const Roofline& in_a, const Roofline& in_
   return row;
 }
 
-Object side_data(const Job& job, Nanos step, const Roofline& roofline) {
+Object side_data(const Job& job, Nanos step, const Roofline& roofline, const ViewOptions& options) {
   return {{"name", job.name},
           {"step_ns", step},
           {"profiled_step_ns", job.ledger.step},
-          {"steps", steps_data(job)},
+          {"steps", steps_data(job, options.with_long_data)},
           {"devices", devices_data(job)},
           {"roofline", step_roofline_data(job, roofline)},
           {"job", roster_data(job)},
@@ -128,8 +128,9 @@ class DiffView {
 
   void add_verdict() {
     const Judgement& judgement = diff_.judgement;
-    report_.data = answer_data(pair_, &judgement, side_data(diff_.a, judgement.mean_a(), in_a_),
-                               side_data(diff_.b, judgement.mean_b(), in_b_));
+    report_.data =
+        answer_data(pair_, &judgement, side_data(diff_.a, judgement.mean_a(), in_a_, options_),
+                    side_data(diff_.b, judgement.mean_b(), in_b_, options_));
     report_.data.push_back({"memory", memory_change_data(diff_.a, diff_.b)});
     if (!pair_.comparison.of_steps) {
       report_.blocks.emplace_back(figure_headline(pair_));

@@ -20,9 +20,9 @@ Object rank_steps_data(const RankProfile& rank) {
     uses.emplace_back(name_of(step.use));
     kinds.emplace_back(rank.kinds[step.kind].name);
   }
-  return {{"durations_ns", durations},
-          {"uses", uses},
-          {"kinds", kinds},
+  return {{"durations_ns", std::move(durations)},
+          {"uses", std::move(uses)},
+          {"kinds", std::move(kinds)},
           {"warmup", std::ranges::count(rank.steps, StepUse::kWarmup, &Step::use)},
           {"source", name_of(rank.step_source)}};
 }
@@ -93,7 +93,11 @@ List parts_data(const std::vector<Part>& parts, Category category) {
   return rows;
 }
 
-Object steps_data(const Job& job) {
+Object steps_data(const Job& job, bool with_lists) {
+  Object data{{"step_ns", job.ledger.step},
+              {"unprofiled_step_ns", job.unprofiled_step},
+              {"steady", job.samples.size()}};
+  if (!with_lists) return data;
   List by_rank;
   for (const RankProfile& rank : job.profile.ranks) {
     Object row{{"rank", rank.rank}, {"step_ns", rank_step(job, rank)}};
@@ -102,9 +106,6 @@ Object steps_data(const Job& job) {
     row.push_back({"waits_ns", value_if(!waits.empty(), waits)});
     by_rank.emplace_back(std::move(row));
   }
-  Object data{{"step_ns", job.ledger.step},
-              {"unprofiled_step_ns", job.unprofiled_step},
-              {"steady", job.samples.size()}};
   append(data, rank_steps_data(job.profile.ranks.front()));
   data.push_back({"by_rank", std::move(by_rank)});
   return data;

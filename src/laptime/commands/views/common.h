@@ -30,7 +30,8 @@ Object key_data(const LineKey& key);
 /// Returns `calls`, `ns` and `busy_ns`. Idle time that is charged to no call has only `ns`.
 Object tally_data(const Tally& tally, Category category);
 List parts_data(const std::vector<Part>& parts, Category category);
-Object steps_data(const Job& job);
+/// Without `with_lists`, it leaves out all that grows with the number of steps or ranks.
+Object steps_data(const Job& job, bool with_lists);
 List devices_data(const Job& job);
 
 /// Returns "gemm", or "idle: host-sync".

@@ -114,6 +114,12 @@ class TieBreak {
  public:
   explicit TieBreak(const Symbols& symbols) : symbols_(symbols) {}
 
+  template <typename SpanType>
+  [[gnu::noinline]] bool is_before(const SpanType& a, const SpanType& b) const {
+    return (*this)(a) < (*this)(b);
+  }
+
+ private:
   auto operator()(const Span& s) const { return symbols_.strings[s.name]; }
   auto operator()(const Call& c) const { return std::tuple(c.correlation, name(c)); }
   auto operator()(const Annotation& a) const {
@@ -127,7 +133,6 @@ class TieBreak {
     return std::tuple(w.correlation, name(w), w.kind, w.bytes);
   }
 
- private:
   [[nodiscard]] std::string_view name(const Span& span) const { return (*this)(span); }
 
   [[nodiscard]] std::string contents(ArgumentsId id) const {
@@ -154,7 +159,7 @@ void sort_table(PagedTable<SpanType>& rows, const Symbols& symbols) {
   const TieBreak tie_break(symbols);
   stable_sort(rows, [&](const SpanType& a, const SpanType& b) {
     const auto order = sort_key(a) <=> sort_key(b);
-    if (std::is_eq(order)) return tie_break(a) < tie_break(b);
+    if (std::is_eq(order)) return tie_break.is_before(a, b);
     return std::is_lt(order);
   });
 }
@@ -204,9 +209,14 @@ void normalise(Trace& trace) {
   drop_uncaptured(trace);
   drop_idle_devices(trace);
   order_devices(trace);
+  // A trace with stacks is mostly frames, which the repairs below do not need.
+  PagedTable<Span> frames = std::move(trace.frames);
+  auto sorting_frames = start_task(*trace.pager(), [&] { sort_table(frames, *trace.symbols); });
   for_each_table_at_once(trace, [&](auto table) { sort_table(trace.*table, *trace.symbols); });
   rejoin_backward_calls(trace);
   cut_overruns(trace);
+  sorting_frames.get();
+  trace.frames = std::move(frames);
 }
 
 }  // namespace laptime

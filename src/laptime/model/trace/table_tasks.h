@@ -13,6 +13,9 @@ void for_each_table_at_once(const Trace& trace, const auto& visit) {
     if ((trace.*table).empty()) return;
     tasks.push_back(start_task(*trace.pager(), [&visit, table] { visit(table); }));
   });
+  for (const std::future<void>& task : tasks) {
+    if (task.wait_for(0s) == std::future_status::deferred) task.wait();
+  }
   for (std::future<void>& task : tasks) task.get();
 }
 

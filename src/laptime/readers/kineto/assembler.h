@@ -14,8 +14,6 @@ class Assembler {
  public:
   void add_header(std::string_view key, std::string_view value);
   void add(Batch& batch);
-  /// Prepares memory for the rows to come. Any thread may call this while another adds.
-  void make_room() const { all_.pager()->make_room(); }
 
   /// Returns the normalised traces in order of rank. The first carries `warnings`. Throws if no
   /// event was usable.

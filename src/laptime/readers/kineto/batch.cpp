@@ -29,17 +29,22 @@ std::optional<Interval> times_of(const Event& event) {
   return Interval{*start, *start + std::max(*duration, 0ns)};
 }
 
+std::optional<std::int64_t> any_integer(std::string_view text) {
+  return parse_number<std::int64_t>(strip_point_zero(text));
+}
+
 std::optional<std::int64_t> signed_number(std::string_view text) {
   const bool is_negative = text.starts_with('-');
   const std::int64_t plain = json::parse_digits(text.substr(is_negative ? 1 : 0));
-  if (plain < 0) return parse_number<std::int64_t>(strip_point_zero(text));
+  if (plain < 0) return any_integer(text);
   return is_negative ? -plain : plain;
 }
 
 /// Parses an integer that is not negative. Returns -1 for anything else.
 std::int64_t count_or_unknown(std::string_view text) {
   if (text.empty()) return -1;
-  return std::max<std::int64_t>(signed_number(text).value_or(-1), -1);
+  if (const std::int64_t plain = json::parse_digits(text); plain >= 0) return plain;
+  return std::max<std::int64_t>(any_integer(text).value_or(-1), -1);
 }
 
 /// Does the same for an integer that must fit in 32 bits.

@@ -81,8 +81,6 @@ class Committer {
     seam_.assign(text.substr(slot.last_cut));
   }
 
-  void make_room() const { assembler_.make_room(); }
-
   std::vector<Trace> finish(Warnings warnings) && {
     scan_seam();
     document_.finish();
@@ -138,10 +136,7 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
     Slot& slot = take_slot(slots);
     return slot.take(source, options.block_size) ? &slot : nullptr;
   };
-  const auto parse = [&](Slot& slot) {
-    slot.parse();
-    if (threads > 2) committer.make_room();
-  };
+  const auto parse = [](Slot& slot) { slot.parse(); };
   const auto commit = [&](Slot& slot) {
     committer.commit(slot);
     slot.in_use = false;
