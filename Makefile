@@ -44,9 +44,11 @@ OF_TESTS = -e /laptime_tests.dir/ -e /tests/fuzz/
 CLANG_TIDY = $$(command -v clang-tidy-22 || echo clang-tidy)
 TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-file=.clang-tidy --quiet
 
-# The tests whose code starts threads: reading in blocks, reading ranks or a history, the sampler of
-# `run`, the name resolver of `load`, and the watchdog, references and CPU back end of `bench`.
-THREADED_TESTS = tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
+# The tests whose code starts threads: tables, reading in blocks, reading ranks or a history, the
+# sampler of `run`, the name resolver of `load`, and the watchdog, references and CPU back end of
+# `bench`.
+THREADED_TESTS = tests/base/paged_table_test.cpp \
+  tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
   tests/properties/reading_test.cpp tests/ingest/runs_test.cpp tests/analysis/job/recorded_test.cpp \
   tests/measure/run/run_test.cpp tests/measure/machine/gpu_tools_test.cpp \
   tests/measure/load/load_test.cpp tests/measure/bench/command_test.cpp \

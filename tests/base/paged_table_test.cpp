@@ -1,9 +1,13 @@
 // Tables that are larger than their memory behave as vectors and maps do.
+#include <tbb/task_arena.h>
+
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "laptime/base/pool.h"
 #include "laptime/base/table_index.h"
+#include "laptime/base/tasks.h"
 #include "support/properties.h"
 
 namespace laptime::test {
@@ -101,6 +105,90 @@ TEST(PagedTable, SortsStablyWithMoreRunsThanOneMergeTakes) {
   std::ranges::sort(expected);
   EXPECT_TRUE(std::ranges::equal(
       table, expected, {}, [](const WideRow& row) { return std::pair(row.key, row.number); }));
+}
+
+TEST(Property, SortsRowsThatAreMoreOrLessInOrderStably) {
+  check([] {
+    std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+    const unsigned spread = 1U << random() % 12;
+    const std::size_t run_length = 1 + random() % 1000;
+    PagedTable<std::array<std::size_t, 2>> table(pager_of(4));
+    for (std::size_t i = 0, count = random() % 1000; i < count; ++i) {
+      table.push_back({(i % run_length + random() % spread) / 3, i});
+    }
+    std::vector expected(table.begin(), table.end());
+    std::ranges::sort(expected);
+    stable_sort_by(table, [](const auto& row) { return row[0]; });
+    RC_ASSERT(std::ranges::equal(table, expected));
+  });
+}
+
+/// Returns 40 pages of rows, numbered in order.
+PagedTable<WideRow> numbered_rows(std::size_t pages_in_memory) {
+  PagedTable<WideRow> table(pager_of(pages_in_memory));
+  for (unsigned i = 0; i < 40 * 64; ++i) table.push_back({i});
+  return table;
+}
+
+TEST(Tasks, ReadOneTableAndWriteTheirOwnInAFewPages) {
+  for (const std::size_t pages : {1U, 7U, 30U}) {
+    const PagedTable<WideRow> shared = numbered_rows(pages);
+    // No stride has a factor in common with the number of rows, so each visits them all.
+    const auto shuffle_and_sort = [&](std::size_t stride) {
+      PagedTable<WideRow> own(shared.pager());
+      for (std::size_t i = 0; i < shared.size(); ++i)
+        own.push_back(shared[i * stride % shared.size()]);
+      stable_sort_by(own, &WideRow::key);
+      return own;
+    };
+    tbb::task_arena(8).execute([&] {
+      std::vector<std::future<PagedTable<WideRow>>> tasks;
+      for (const std::size_t stride : {1U, 3U, 7U, 11U, 63U, 67U, 2559U}) {
+        tasks.push_back(
+            start_task(*shared.pager(), [&, stride] { return shuffle_and_sort(stride); }));
+      }
+      for (auto& task : tasks) EXPECT_TRUE(std::ranges::equal(task.get(), shared));
+    });
+  }
+}
+
+TEST(Tasks, TakeNoMoreThreadsThanTheyMayAndNoneForSmallTables) {
+  const auto own_threads = [](const PagedTable<WideRow>& table, int threads) {
+    int count = 0;
+    tbb::task_arena(threads).execute([&] {
+      std::promise<void> all_started;
+      const std::shared_future<void> started = all_started.get_future();
+      std::vector<std::future<bool>> tasks(5);
+      for (auto& task : tasks) {
+        task = start_task(*table.pager(), [started, caller = std::this_thread::get_id()] {
+          started.wait();
+          return std::this_thread::get_id() != caller;
+        });
+      }
+      all_started.set_value();
+      for (auto& task : tasks) count += task.get() ? 1 : 0;
+    });
+    return count;
+  };
+  EXPECT_EQ(own_threads(numbered_rows(4), 1), 0);
+  EXPECT_EQ(own_threads(numbered_rows(4), 3), 2);
+  EXPECT_EQ(own_threads(numbered_rows(100), 3), 0);
+}
+
+TEST(Tasks, RowsThatOthersPrepareAreUsedInOrderUpToAFailure) {
+  const PagedTable<WideRow> table = numbered_rows(4);
+  constexpr std::size_t kRows = 20'000;
+  const auto prepare = [&](std::size_t row) {
+    if (row == kRows) throw std::out_of_range("no such row");
+    return row / table.size() * table.size() + table[row % table.size()].key;
+  };
+  tbb::task_arena(8).execute([&] {
+    std::size_t used = 0;
+    const auto use = [&](std::size_t row) { ASSERT_EQ(row, used++); };
+    prepare_and_use(*table.pager(), kRows, prepare, use);
+    EXPECT_EQ(std::exchange(used, 0), kRows);
+    EXPECT_THROW(prepare_and_use(*table.pager(), 2 * kRows, prepare, use), std::out_of_range);
+  });
 }
 
 TEST(TableIndex, FindsTheFirstValueOfAKeyInAnyOrder) {

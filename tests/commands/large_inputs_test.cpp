@@ -39,10 +39,11 @@ TEST(LineLimit, TheLightestShapesShareALineAndSumsStayExact) {
 
 /// Steps that each run a heavy product of width `heavy`, and then more light shapes than a ledger
 /// keeps. Which of those take the most time depends on `seed`.
-std::string heavy_and_light(std::int64_t heavy, Nanos heavy_time, Nanos light_time, int seed) {
+std::string heavy_and_light(std::int64_t heavy, Nanos heavy_time, Nanos light_time, int seed,
+                            std::int64_t shapes = kMaxLines + 5000) {
   std::vector<Op> ops{mm(4096, heavy, 4096, heavy_time)};
   ops[0].kernel = "heavy";
-  for (std::int64_t n = 1; n <= std::int64_t{kMaxLines} + 5000; ++n) {
+  for (std::int64_t n = 1; n <= shapes; ++n) {
     ops.push_back(mm(8 * n, 64, 64, light_time + n * seed % 1009 * 1ns));
   }
   return program(ops).json();
@@ -55,6 +56,13 @@ TEST_F(SharedLines, KeepingOtherShapesIsNoChangeOfShape) {
   write("b.json", heavy_and_light(4096, 5ms, 15us, 577));
   const Value report = printed("laptime diff a.json b.json --format json");
   EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"kernel", "other"}));
+}
+
+TEST_F(SharedLines, ARunThatAloneIsPastTheLimitHasMoreCallsAndNoOtherShapes) {
+  write("a.json", heavy_and_light(4096, 5ms, 10us, 31, kMaxLines - 100));
+  write("b.json", heavy_and_light(4096, 5ms, 10us, 31));
+  const Value report = printed("laptime diff a.json b.json --format json");
+  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"count"}));
 }
 
 TEST_F(SharedLines, AHeavyLineKeepsItsShape) {

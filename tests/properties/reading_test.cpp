@@ -1,8 +1,11 @@
 // How a trace is read changes nothing in what is read.
+#include <tbb/task_arena.h>
+
 #include <random>
 
 #include "laptime/model/profile/profile_file.h"
 #include "properties/random_traces.h"
+#include "support/files.h"
 
 namespace laptime::test {
 namespace {
@@ -45,9 +48,31 @@ TEST(Property, TablesThatSpillGiveTheSameProfile) {
         const std::string expected = serialise(builder.profile());
         const TableLimit limit("1");
         RC_ASSERT(builder.build().pager()->has_spilled());
-        RC_ASSERT(serialise(builder.profile()) == expected);
+        std::string spilled;
+        tbb::task_arena(*rc::gen::element(1, 2, 8)).execute([&] {
+          spilled = serialise(builder.profile());
+        });
+        RC_ASSERT(spilled == expected);
       },
       0.1);
+}
+
+// With no memory for tables, even a small trace is worked on by tasks.
+TEST(Threads, RecordingsGiveTheSameProfileOnOneAndOnMany) {
+  for (const char* file :
+       {"tests/data/kinds/layers-one-slow.json.zst",
+        "tests/data/pairs/llama-odd-hidden-peek.json.gz", "tests/data/jax/gpt-peek.xplane.pb.zst",
+        "tests/data/jax/gpt-scan.xplane.pb.zst", "examples/serving/after"}) {
+    const auto profile_on = [&](int threads) {
+      std::string profile;
+      tbb::task_arena(threads).execute(
+          [&] { profile = serialise(read_job(source_path(file)).profile); });
+      return profile;
+    };
+    const std::string expected = profile_on(1);
+    const TableLimit limit("0");
+    EXPECT_TRUE(profile_on(8) == expected) << file;
+  }
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ void PageFile::transfer(std::uint32_t slot, Lock& lock, const auto& move_bytes) 
     lock.unlock();
     if (stripe.failure) std::rethrow_exception(stripe.failure);
     try {
-      move_bytes();
+      move_bytes(files_[slot % kFiles], slot / kFiles);
     } catch (const TemporaryFileError&) {
       stripe.failure = std::current_exception();
       throw;
@@ -26,14 +26,14 @@ void PageFile::transfer(std::uint32_t slot, Lock& lock, const auto& move_bytes) 
 }
 
 void PageFile::read(std::uint32_t slot, std::span<std::byte> page, Lock& lock) {
-  transfer(slot, lock, [&] {
-    file_.read(slot * page.size(), {reinterpret_cast<char*>(page.data()), page.size()});
+  transfer(slot, lock, [&](const TemporaryFile& file, std::uint64_t position) {
+    file.read(position * page.size(), {reinterpret_cast<char*>(page.data()), page.size()});
   });
 }
 
 void PageFile::write(std::uint32_t slot, std::span<const std::byte> page, Lock& lock) {
-  transfer(slot, lock, [&] {
-    file_.write(slot * page.size(), {reinterpret_cast<const char*>(page.data()), page.size()});
+  transfer(slot, lock, [&](const TemporaryFile& file, std::uint64_t position) {
+    file.write(position * page.size(), {reinterpret_cast<const char*>(page.data()), page.size()});
   });
 }
 

@@ -1,4 +1,4 @@
-// The temporary file of a Pager: a row of slots that each hold a page.
+// Where a Pager keeps what does not fit in memory: numbered slots that each hold a page.
 #pragma once
 
 #include <array>
@@ -32,10 +32,12 @@ class PageFile {
     std::exception_ptr failure;  // a page was lost, so another thread must not read its slot
   };
   static constexpr std::size_t kStripes = 61;
+  /// The system writes to a file on one thread at a time, so the slots go round several.
+  static constexpr std::size_t kFiles = 4;
 
   void transfer(std::uint32_t slot, Lock& lock, const auto& move_bytes);
 
-  TemporaryFile file_;
+  std::array<TemporaryFile, kFiles> files_;
   std::uint32_t slots_ = 0;
   std::vector<std::uint32_t> free_slots_;
   std::array<Stripe, kStripes> stripes_;

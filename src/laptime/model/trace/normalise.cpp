@@ -91,6 +91,7 @@ void drop_idle_devices(Trace& trace) {
 
 /// Sorts the devices by their numbers, and removes any whose every event was dropped.
 void order_devices(Trace& trace) {
+  if (trace.devices.size() == 1 && !trace.work.empty()) return;
   std::vector<bool> used(trace.devices.size());
   for (const Work& work : trace.work) used[index_of(work.device)] = true;
   std::vector<Device> kept;
@@ -169,6 +170,7 @@ void sort_table(PagedTable<SpanType>& rows, const Symbols& symbols) {
 void rejoin_backward_calls(Trace& trace) {
   constexpr double kMinShareInside = 0.9;
 
+  if (trace.operators.empty()) return;
   std::map<LaneId, IntervalSet> backward;  // of the lanes that have no calls
   std::vector<bool> has_operators(trace.symbols->lanes.size());
   std::vector<bool> has_calls(has_operators.size());
