@@ -58,11 +58,11 @@ TEST_F(SharedLines, KeepingOtherShapesIsNoChangeOfShape) {
   EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"kernel", "other"}));
 }
 
-TEST_F(SharedLines, ARunThatAloneIsPastTheLimitHasMoreCallsAndNoOtherShapes) {
+TEST_F(SharedLines, ARunThatAloneIsPastTheLimitHasMoreWorkAndNoChangeOfShape) {
   write("a.json", heavy_and_light(4096, 5ms, 10us, 31, kMaxLines - 100));
   write("b.json", heavy_and_light(4096, 5ms, 10us, 31));
   const Value report = printed("laptime diff a.json b.json --format json");
-  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"count"}));
+  EXPECT_EQ(column(*find(*report.as<Object>(), "causes"), "cause"), (Strings{"workload", "other"}));
 }
 
 TEST_F(SharedLines, AHeavyLineKeepsItsShape) {
