@@ -19,6 +19,9 @@
 namespace laptime {
 namespace {
 
+// Committing is serial, and cannot keep up with more. Each slot takes about 2 MB.
+constexpr int kMaxSlots = 20;
+
 /// The buffers for one block on its way through the pipeline. They are reused for later blocks.
 struct Slot {
   json::TextBlock text;
@@ -129,7 +132,7 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
   const int threads = usable_threads(options);
   Committer committer;
   // The pipeline holds no more blocks than there are slots, so one is always free.
-  const int slot_count = threads == 1 ? 1 : 2 * threads;
+  const int slot_count = threads == 1 ? 1 : std::min(2 * threads, kMaxSlots);
   std::vector<Slot> slots(static_cast<std::size_t>(slot_count));
 
   const auto next = [&] {
