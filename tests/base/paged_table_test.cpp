@@ -1,5 +1,4 @@
 // Tables that are larger than their memory behave as vectors and maps do.
-#include <tbb/task_arena.h>
 
 #include <numeric>
 #include <random>
@@ -141,35 +140,34 @@ TEST(Tasks, ReadOneTableAndWriteTheirOwnInAFewPages) {
       stable_sort_by(own, &WideRow::key);
       return own;
     };
-    tbb::task_arena(8).execute([&] {
-      std::vector<std::future<PagedTable<WideRow>>> tasks;
-      for (const std::size_t stride : {1U, 3U, 7U, 11U, 63U, 67U, 2559U}) {
-        tasks.push_back(
-            start_task(*shared.pager(), [&, stride] { return shuffle_and_sort(stride); }));
-      }
-      for (auto& task : tasks) EXPECT_TRUE(std::ranges::equal(task.get(), shared));
-    });
+    const TaskThreads threads(8);
+    std::vector<std::future<PagedTable<WideRow>>> tasks;
+    for (const std::size_t stride : {1U, 3U, 7U, 11U, 63U, 67U, 2559U}) {
+      tasks.push_back(
+          start_task(*shared.pager(), [&, stride] { return shuffle_and_sort(stride); }));
+    }
+    for (auto& task : tasks) EXPECT_TRUE(std::ranges::equal(task.get(), shared));
   }
 }
 
 TEST(Tasks, TakeNoMoreThreadsThanTheyMayAndNoneForSmallTables) {
   const auto own_threads = [](const PagedTable<WideRow>& table, int threads) {
     int count = 0;
-    tbb::task_arena(threads).execute([&] {
-      std::promise<void> all_started;
-      const std::shared_future<void> started = all_started.get_future();
-      std::vector<std::future<bool>> tasks(5);
-      for (auto& task : tasks) {
-        task = start_task(*table.pager(), [started, caller = std::this_thread::get_id()] {
-          started.wait();
-          return std::this_thread::get_id() != caller;
-        });
-      }
-      all_started.set_value();
-      for (auto& task : tasks) count += task.get() ? 1 : 0;
-    });
+    const TaskThreads limit(threads);
+    std::promise<void> all_started;
+    const std::shared_future<void> started = all_started.get_future();
+    std::vector<std::future<bool>> tasks(5);
+    for (auto& task : tasks) {
+      task = start_task(*table.pager(), [started, caller = std::this_thread::get_id()] {
+        started.wait();
+        return std::this_thread::get_id() != caller;
+      });
+    }
+    all_started.set_value();
+    for (auto& task : tasks) count += task.get() ? 1 : 0;
     return count;
   };
+  EXPECT_EQ(threads_for_tables(*numbered_rows(4).pager()), 1U);
   EXPECT_EQ(own_threads(numbered_rows(4), 1), 0);
   EXPECT_EQ(own_threads(numbered_rows(4), 3), 2);
   EXPECT_EQ(own_threads(numbered_rows(100), 3), 0);
@@ -182,13 +180,12 @@ TEST(Tasks, RowsThatOthersPrepareAreUsedInOrderUpToAFailure) {
     if (row == kRows) throw std::out_of_range("no such row");
     return row / table.size() * table.size() + table[row % table.size()].key;
   };
-  tbb::task_arena(8).execute([&] {
-    std::size_t used = 0;
-    const auto use = [&](std::size_t row) { ASSERT_EQ(row, used++); };
-    prepare_and_use(*table.pager(), kRows, prepare, use);
-    EXPECT_EQ(std::exchange(used, 0), kRows);
-    EXPECT_THROW(prepare_and_use(*table.pager(), 2 * kRows, prepare, use), std::out_of_range);
-  });
+  const TaskThreads threads(8);
+  std::size_t used = 0;
+  const auto use = [&](std::size_t row) { ASSERT_EQ(row, used++); };
+  prepare_and_use(*table.pager(), kRows, prepare, use);
+  EXPECT_EQ(std::exchange(used, 0), kRows);
+  EXPECT_THROW(prepare_and_use(*table.pager(), 2 * kRows, prepare, use), std::out_of_range);
 }
 
 TEST(TableIndex, FindsTheFirstValueOfAKeyInAnyOrder) {

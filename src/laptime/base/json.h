@@ -44,6 +44,8 @@ Value parse_json(std::string_view text);
 
 /// Returns JSON in ASCII, with each item of the outer two levels on a line of its own.
 std::string json_text(const Value& value);
+/// Does the same for an object that has the members of both, without copying them.
+std::string json_text(const Object& head, const Object& rest);
 /// Returns JSON in UTF-8 without any white space, for large files that only programs read.
 std::string compact_json_text(const Value& value);
 /// Returns `text` as a quoted JSON string in ASCII. Invalid UTF-8 becomes U+FFFD.

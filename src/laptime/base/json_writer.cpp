@@ -25,6 +25,11 @@ class JsonWriter {
     return std::move(text_);
   }
 
+  std::string write_object(const auto& members) && {
+    write_container('{', members, '}', 0);
+    return std::move(text_);
+  }
+
  private:
   void write_value(const Value& value, std::size_t depth) {
     if (const auto* object = value.as<Object>()) {
@@ -79,6 +84,12 @@ class JsonWriter {
 
 std::string json_text(const Value& value) {
   return JsonWriter({.expanded_levels = 2}).write(value) + "\n";
+}
+
+std::string json_text(const Object& head, const Object& rest) {
+  std::vector<std::reference_wrapper<const Member>> members(head.begin(), head.end());
+  members.insert(members.end(), rest.begin(), rest.end());
+  return JsonWriter({.expanded_levels = 2}).write_object(members) + "\n";
 }
 
 std::string compact_json_text(const Value& value) {

@@ -8,7 +8,8 @@ namespace laptime {
 
 /// Takes blocks from `next` until it returns null, calls `parse` on several at once, and then calls
 /// `commit` on each in order. At most `max_blocks` are between `next` and `commit` at any time.
-void run_pipeline(std::size_t max_blocks, const auto& next, const auto& parse, const auto& commit) {
+void run_pipeline(int threads, std::size_t max_blocks, const auto& next, const auto& parse,
+                  const auto& commit) {
   using Block = decltype(next());
   const auto first = tbb::make_filter<void, Block>(tbb::filter_mode::serial_in_order,
                                                    [&](tbb::flow_control& flow) {
@@ -22,8 +23,7 @@ void run_pipeline(std::size_t max_blocks, const auto& next, const auto& parse, c
   });
   const auto third = tbb::make_filter<Block, void>(tbb::filter_mode::serial_in_order,
                                                    [&](Block block) { commit(*block); });
-  // A thread that waits here must not take up another file meanwhile.
-  tbb::this_task_arena::isolate(
+  tbb::task_arena(threads).execute(
       [&] { tbb::parallel_pipeline(max_blocks, first & second & third); });
 }
 

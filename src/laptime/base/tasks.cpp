@@ -1,12 +1,22 @@
 #include "laptime/base/tasks.h"
 
-#include <tbb/task_arena.h>
+#include <utility>
 
 namespace laptime {
+namespace {
+
+thread_local int allowed_threads = 1;
+
+}  // namespace
+
+TaskThreads::TaskThreads(int threads) : outer_(std::exchange(allowed_threads, threads)) {}
+
+TaskThreads::~TaskThreads() {
+  allowed_threads = outer_;
+}
 
 std::size_t threads_for_tables(const Pager& pager) {
-  if (!pager.is_large()) return 1;
-  return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+  return pager.is_large() ? static_cast<std::size_t>(allowed_threads) : 1;
 }
 
 }  // namespace laptime

@@ -1,8 +1,9 @@
 // Runs parts of one trace's analysis side by side. Any number of tasks may read a table or a pool,
-// but one that is being changed belongs to one task.
+// but one that is being changed belongs to one task. So does an IntervalSet or a TableIndex, which
+// a search changes.
 //
 // A task is a thread of its own, and not one of TBB's, which would take up another file while it
-// waited. TBB's arena only says how many threads the trace may have.
+// waited.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +15,19 @@
 
 namespace laptime {
 
+/// While this lives, its thread and the tasks that it starts may be so many threads in all. Without
+/// one, as inside a task, all work stays on the thread that asks for it.
+class TaskThreads {
+ public:
+  explicit TaskThreads(int threads);
+  TaskThreads(const TaskThreads&) = delete;
+  TaskThreads& operator=(const TaskThreads&) = delete;
+  ~TaskThreads();
+
+ private:
+  int outer_;
+};
+
 /// Returns how many threads are worth using on the tables of `pager`.
 std::size_t threads_for_tables(const Pager& pager);
 
@@ -23,7 +37,9 @@ template <typename Work>
 [[nodiscard]] auto start_task(Pager& pager, Work work) {
   const std::optional<std::size_t> reserved = pager.reserve_seat(threads_for_tables(pager));
   if (!reserved) return std::async(std::launch::deferred, std::move(work));
-  return std::async([&pager, reserved = *reserved, work = std::move(work)] {
+  // With both, it is deferred only if the system refuses another thread.
+  constexpr auto kPolicy = std::launch::async | std::launch::deferred;
+  return std::async(kPolicy, [&pager, reserved = *reserved, work = std::move(work)] {
     const Pager::Seat seat(pager, reserved);
     return work();
   });
@@ -34,7 +50,7 @@ template <typename Work>
 void prepare_and_use(Pager& pager, std::size_t count, const auto& prepare, auto&& use) {
   // Handing rows from core to core has a cost, which only cores that would be idle should pay.
   constexpr std::size_t kMinThreads = 4;
-  constexpr std::size_t kRowsPerTask = 2048;
+  constexpr std::size_t kRowsPerTask = 4096;
   constexpr std::size_t kMaxTasksAhead = 6;
   const std::size_t threads = threads_for_tables(pager);
   if (threads < kMinThreads) {

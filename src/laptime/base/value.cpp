@@ -21,7 +21,9 @@ Value::Value(const char* value) : data_(std::string(value)) {}
 Value::Value(std::string_view value) : data_(std::string(value)) {}
 Value::Value(std::string value) : data_(std::move(value)) {}
 Value::Value(List value) : data_(std::move(value)) {}
-Value::Value(Object value) : data_(std::move(value)) {}
+Value::Value(Object value) : data_(std::move(value)) {
+  std::get<Object>(data_).shrink_to_fit();  // a report is mostly rows, built member by member
+}
 
 std::optional<double> Value::number() const {
   if (const auto* integer = as<std::int64_t>()) return static_cast<double>(*integer);

@@ -9,7 +9,9 @@
 #ifdef __GLIBC__
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 
@@ -27,6 +29,17 @@ constexpr std::size_t kMinHugePageBlock = 8 * kHugePage;
 [[gnu::constructor]] void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, kMinMappedBlock);
   mallopt(M_TRIM_THRESHOLD, kMaxKeptFree);
+}
+
+/// Each thread's heap takes 64 MiB of address space. Where `ulimit -v` refuses that, every
+/// allocation becomes a system call, so threads then share a few heaps.
+[[gnu::constructor]] void limit_heaps() {
+  constexpr rlim_t kBytesPerHeap = rlim_t{1} << 30U;
+  constexpr rlim_t kMaxHeaps = 64;
+  rlimit space{};
+  if (::getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY) return;
+  mallopt(M_ARENA_MAX,
+          static_cast<int>(std::clamp<rlim_t>(space.rlim_cur / kBytesPerHeap, 1, kMaxHeaps)));
 }
 
 void ask_for_huge_pages(char* block, std::size_t size) {

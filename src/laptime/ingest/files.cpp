@@ -9,6 +9,7 @@
 #include "laptime/analysis/rank/summarise.h"
 #include "laptime/base/check.h"
 #include "laptime/base/error.h"
+#include "laptime/base/tasks.h"
 #include "laptime/base/text.h"
 #include "laptime/ingest/csv_sets.h"
 #include "laptime/ingest/graph_captures.h"
@@ -197,9 +198,12 @@ std::vector<ReadFile> read_input(const Input& input, const TraceOptions& options
         .threads = std::min(usable_threads(read), kMaxFilesAtOnce)};
     Warnings damage;
     tbb::task_arena(usable_threads(read)).execute([&] {
+      // An archive's members that go to other threads fill those, and so start no tasks.
+      const TaskThreads tasks(usable_threads(read));
       damage = for_each_stream(input, input.named || with_derived, progress, visit, members);
     });
     std::move(sets).finish([&](const std::string& stream, const auto& read_set) {
+      const TaskThreads tasks(usable_threads(read));
       add_file(stream, [&](ReadFile& file) {
         file.damaged = contains(stream, "kernel_trace");
         summarise_all(read_set(), options, file);

@@ -178,10 +178,15 @@ Store read_store(const std::vector<std::string>& paths, const RunOptions& option
   each.traces.progress = {};
   each.traces.map_tasks = {};
   each.tables.keeps_repeats = true;
+  // The entries that are read at once share the threads.
+  const auto at_once =
+      std::clamp<std::ptrdiff_t>(std::ssize(entries), 1, threads_for_files(options.traces));
+  RunOptions shared = each;
+  shared.traces.read.threads = usable_threads(options.traces.read) / static_cast<int>(at_once);
   std::vector<ReadEntry> read(entries.size());
   tbb::task_arena(threads_for_files(options.traces)).execute([&] {
     tbb::parallel_for(std::size_t{0}, entries.size(), [&](std::size_t i) {
-      read[i] = read_and_summarise(entries[i], each, splits);
+      read[i] = read_and_summarise(entries[i], shared, splits);
     });
   });
   join_ranks(entries, each, read);

@@ -4,6 +4,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/io/decompress.h"
+#include "laptime/base/tasks.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/ingest/assemble.h"
@@ -110,6 +111,7 @@ std::vector<ReadFile> only_run(std::vector<RunFiles> runs, const Listing& inputs
 
 Profile read_profile(std::unique_ptr<Source> source, const std::string& name,
                      const TraceOptions& options) {
+  const TaskThreads tasks(usable_threads(options.read));
   std::vector<ReadFile> files;
   try {
     files.push_back(read_stream(*decompressed(std::move(source)), name, options, options.read));

@@ -17,9 +17,8 @@ std::string render_json(const Report& report) {
   for (const Warning& warning : report.warnings) {
     warnings.emplace_back(Object{{"code", warning.code}, {"message", warning.message}});
   }
-  Object document{{"schema", kSchema}, {"laptime_version", version()}, {"warnings", warnings}};
-  append(document, report.data);
-  return json_text(std::move(document));
+  const Object head{{"schema", kSchema}, {"laptime_version", version()}, {"warnings", warnings}};
+  return json_text(head, report.data);
 }
 
 }  // namespace laptime

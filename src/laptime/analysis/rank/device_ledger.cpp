@@ -83,7 +83,6 @@ class DeviceLedgerBuilder {
       : rank_(rank),
         trace_(rank.trace),
         describer_(describers.work),
-
         stall_signs_(describers.stall_signs),
         sketcher_(sketcher),
         idle_(rank.trace, rank.links, rank.activity),
@@ -218,7 +217,6 @@ class DeviceLedgerBuilder {
   const TracedRank& rank_;
   const Trace& trace_;
   const WorkDescriber& describer_;
-
   StallSigns& stall_signs_;
   Sketcher& sketcher_;
   IdleTracker idle_;
@@ -230,22 +228,27 @@ class DeviceLedgerBuilder {
       idle_entries_;
 };
 
+std::vector<PagedTable<Row>> work_by_device(const Trace& trace) {
+  std::vector rows(trace.devices.size(), PagedTable<Row>(trace.pager()));
+  for (Row row = 0; row < trace.work.size(); ++row) {
+    rows[rows.size() == 1 ? 0 : index_of(trace.work[row].device)].push_back(row);
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<BuiltLedgers> device_ledgers(const TracedRank& rank, ScopeTimes& scope_times,
                                          Sketcher& sketcher) {
   Describers describers(rank);
   std::vector<BuiltLedgers> ledgers;
-  for (std::size_t device = 0; device < rank.trace.devices.size(); ++device) {
+  for (const PagedTable<Row>& rows : work_by_device(rank.trace)) {
     ledgers.push_back(build_ledger(rank, scope_times, sketcher, [&](LedgerBuilder& entries) {
       DeviceLedgerBuilder builder(rank, describers, sketcher, entries);
-      const auto describe = [&](std::size_t row) {
-        if (index_of(rank.trace.work[row].device) != device) return std::optional<DescribedWork>();
-        return std::optional(describe_work(rank, describers, static_cast<Row>(row)));
-      };
-      prepare_and_use(*rank.trace.pager(), rank.trace.work.size(), describe, [&](const auto& work) {
-        if (work) builder.add(*work);
-      });
+      prepare_and_use(
+          *rank.trace.pager(), rows.size(),
+          [&](std::size_t i) { return describe_work(rank, describers, rows[i]); },
+          [&](const DescribedWork& work) { builder.add(work); });
       for (const PagedTable<IdlePiece>& layer : rank.activity.layers()) {
         for (const IdlePiece& piece : layer) builder.add_host_delay(piece);
       }

@@ -55,7 +55,6 @@ class Sites {
   void number_siblings();
 
   const Trace& trace_;
-
   PagedTable<Site> sites_{trace_.pager()};          // by frame
   PagedTable<ModuleId> instances_{trace_.pager()};  // likewise
   PagedTable<ModuleCall> calls_{trace_.pager()};

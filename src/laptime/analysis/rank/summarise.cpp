@@ -203,19 +203,19 @@ void add_parts(const TracedRank& traced, RankProfile& rank, Warnings& warnings) 
     graph = start_task(pager, [&] { return condensed_graph(traced); });
   }
   list_steps(traced, rank);
-  // It changes only members of `rank` that the ledgers do not.
+  // It sets only members of `rank` that the ledgers do not use.
   auto small_parts = start_task(pager, [&] {
     for (const Timeline& timeline : timelines(trace, traced.categories)) {
       const Device& device = trace.devices[rank.devices.size()];
       rank.devices.push_back({device.index, device.name, timeline, device.properties});
     }
-    count_launches(traced, rank);
     rank.host = host_profile(traced);
     rank.memory = memory_profiles(trace, traced.host, traced.capture.start);
     if (has_sound_clock) rank.collectives = collective_table(traced);
   });
   std::vector<Sketch> sketches = add_ledgers_and_stages(traced, rank, warnings);
   small_parts.get();
+  count_launches(traced, rank);
   if (!has_sound_clock) return;
   rank.capture = Capture{ClockTime(start), traced.capture.length()};
   rank.sketches = std::move(sketches);
@@ -247,7 +247,7 @@ RankProfile summarise(Trace trace, const KernelTable& kernels, const StepOptions
   Sites sites = finding_sites.get();
   rank.graphs = describe_replays(categories, links, captures, trace, steps.markers, warnings);
   annotate_server_loop(steps.markers, trace);
-  covered.include(trace.annotations);
+  covered.include(trace.annotations);  // a server's loop has just been given more
   limit_annotation_names(trace, options.marker, warnings);
   const HostContext host(trace, links, std::move(sites), std::move(tree), steps.markers.lane,
                          options.marker);

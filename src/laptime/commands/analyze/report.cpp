@@ -55,7 +55,6 @@ class AnalyzeView {
                     {"steps", steps_data(job_, with_long_data_)},
                     {"roofline", step_roofline_data(job_, roofline_)},
                     {"memory", memory_data(job_)}};
-
     std::ranges::move(analyze_summary(job_, roofline_), std::back_inserter(report_.blocks));
     add_kinds();
     if (with_page_) report_.show(ledger_waterfall(job_));

@@ -13,6 +13,7 @@ void for_each_table_at_once(const Trace& trace, const auto& visit) {
     if ((trace.*table).empty()) return;
     tasks.push_back(start_task(*trace.pager(), [&visit, table] { visit(table); }));
   });
+  // This thread does the tasks that got none, before it waits for the others.
   for (const std::future<void>& task : tasks) {
     if (task.wait_for(0s) == std::future_status::deferred) task.wait();
   }

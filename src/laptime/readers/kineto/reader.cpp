@@ -144,7 +144,7 @@ std::vector<Trace> read_kineto(Source& source, const ReadOptions& options) {
     committer.commit(slot);
     slot.in_use = false;
   };
-  run_pipeline(slots.size(), next, parse, commit);
+  run_pipeline(threads, slots.size(), next, parse, commit);
   return std::move(committer).finish(source.warnings());
 }
 

@@ -8,7 +8,7 @@ namespace laptime::xplane {
 namespace {
 
 // Reading and visiting are serial, and each takes about as long as decoding, so more would idle.
-constexpr std::size_t kBlocksAtOnce = 6;
+constexpr int kMaxDecodingThreads = 4;
 // With fewer, handing events from core to core costs as much as it saves.
 constexpr int kMinDecodingThreads = 3;
 // To wake other threads takes about as long as these.
@@ -29,7 +29,8 @@ bool decode_event(const Plane& plane, std::int64_t origin, std::string_view mess
 }  // namespace
 
 EventDecoder::EventDecoder(int threads)
-    : blocks_(threads < kMinDecodingThreads ? 1 : kBlocksAtOnce) {}
+    : threads_(threads < kMinDecodingThreads ? 1 : std::min(threads, kMaxDecodingThreads)),
+      blocks_(static_cast<std::size_t>(2 * threads_ - 1)) {}
 
 void EventDecoder::decode(const Plane& plane, std::int64_t origin, std::string_view first,
                           FieldReader& line, const Visitor& visit) {
@@ -38,7 +39,7 @@ void EventDecoder::decode(const Plane& plane, std::int64_t origin, std::string_v
     if (decode_event(plane, origin, message, own.events[0], own.dropped)) visit(own.events[0]);
   };
   decode_here(first);
-  for (int done = 0; blocks_.size() == 1 || done < kBlocksDecodedAlone; ++done) {
+  for (int done = 0; threads_ == 1 || done < kBlocksDecodedAlone; ++done) {
     if (!line.next_run(kEvent, own.run)) return;
     std::ranges::for_each(own.run.messages, decode_here);
   }
@@ -60,7 +61,7 @@ void EventDecoder::decode(const Plane& plane, std::int64_t origin, std::string_v
   const auto commit = [&](const Block& block) {
     for (std::size_t i = 0; i < block.count; ++i) visit(block.events[i]);
   };
-  run_pipeline(blocks_.size(), next, parse, commit);
+  run_pipeline(threads_, blocks_.size(), next, parse, commit);
 }
 
 DroppedEvents EventDecoder::dropped() const {

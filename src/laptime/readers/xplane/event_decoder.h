@@ -36,6 +36,7 @@ class EventDecoder {
     DroppedEvents dropped;  // of all its runs
   };
 
+  int threads_;
   std::vector<Block> blocks_;
 };
 
