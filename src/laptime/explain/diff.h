@@ -26,12 +26,8 @@ struct Diff {
   std::vector<std::shared_ptr<const std::array<Ledger, 2>>>
       by_family;  ///< For `lines` to point into.
 
-  [[nodiscard]] const Ledger& ledger_a() const {
-    return aligned ? (*aligned)[0] : a.ledger;
-  }
-  [[nodiscard]] const Ledger& ledger_b() const {
-    return aligned ? (*aligned)[1] : b.ledger;
-  }
+  [[nodiscard]] const Ledger& ledger_a() const { return aligned ? (*aligned)[0] : a.ledger; }
+  [[nodiscard]] const Ledger& ledger_b() const { return aligned ? (*aligned)[1] : b.ledger; }
   /// Adds a line, on which a time may be below zero, and returns its index.
   std::size_t add_remainder(const std::string& name, Nanos in_a, Nanos in_b);
 };
