@@ -116,7 +116,7 @@ class TieBreak {
   explicit TieBreak(const Symbols& symbols) : symbols_(symbols) {}
 
   template <typename SpanType>
-  [[gnu::noinline]] bool is_before(const SpanType& a, const SpanType& b) const {
+  [[nodiscard, gnu::noinline]] bool is_before(const SpanType& a, const SpanType& b) const {
     return (*this)(a) < (*this)(b);
   }
 
