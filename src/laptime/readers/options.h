@@ -8,7 +8,7 @@ namespace laptime {
 struct ReadOptions {
   int threads = 0;  ///< The most threads to use; 0 lets the reader choose.
   /// The bytes that are parsed at a time. The default is small enough to stay in a core's cache.
-  std::size_t block_size = std::size_t{256} << 10U;
+  std::size_t block_size = std::size_t{512} << 10U;
 };
 
 /// Returns how many threads may be used here.

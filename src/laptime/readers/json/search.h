@@ -76,14 +76,16 @@ inline std::uint32_t bits_of(ByteVector flags) {
 /// up to kSearchWidth bytes past `prefix`.
 [[gnu::always_inline]] inline bool has_prefix(const char* at, std::string_view prefix) {
   const auto same = [&](std::size_t offset) {
-    return bits_of(load_vector(at + offset) == load_vector(prefix.data() + offset));
+    return load_vector(at + offset) == load_vector(prefix.data() + offset);
   };
-  for (std::size_t offset = 0; offset < prefix.size(); offset += kSearchWidth) {
-    const std::uint32_t differs = ~(same(offset) | same(offset + sizeof(ByteVector)) << 16U);
-    if (differs == 0) continue;
-    return offset + static_cast<std::size_t>(std::countr_zero(differs)) >= prefix.size();
+  constexpr std::uint32_t kAllSame = 0xFFFF;
+  std::size_t offset = 0;
+  for (; offset + kSearchWidth < prefix.size(); offset += kSearchWidth) {
+    if (bits_of(same(offset) & same(offset + sizeof(ByteVector))) != kAllSame) return false;
   }
-  return true;
+  const std::uint32_t last = bits_of(same(offset)) | bits_of(same(offset + sizeof(ByteVector)))
+                                                         << 16U;
+  return offset + static_cast<std::size_t>(std::countr_one(last)) >= prefix.size();
 }
 
 }  // namespace laptime::json

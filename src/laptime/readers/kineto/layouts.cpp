@@ -13,6 +13,7 @@ namespace {
 // To try more alternatives than this would take longer than to parse the event.
 constexpr std::size_t kMaxAlternatives = 32;
 constexpr std::size_t kHashedBranches = 4096;
+constexpr std::size_t kGuesses = 4096;
 
 bool begins_number(char c) {
   return is_digit(c) || c == '-';
@@ -83,12 +84,13 @@ std::string_view likely_constant_text(const char* array) {
 /// Shapes come in much the same order in each layer, so a guess often saves hashing them.
 [[gnu::always_inline]] inline Layouts::Step* Layouts::choose(Step* previous, const char* at) {
   if (previous == nullptr || previous->sequel != Sequel::kArrays) return search(previous, at);
-  Step* step = last_arrays_ == nullptr ? nullptr : last_arrays_->next_arrays;
-  if (step == nullptr || !step->fits(previous, at)) {
-    step = search(previous, at);
-    if (last_arrays_ != nullptr) last_arrays_->next_arrays = step;
-  }
-  last_arrays_ = step;
+  Step*& step =
+      guesses_[hash_pair(recent_arrays_, std::bit_cast<std::uintptr_t>(previous)) % kGuesses];
+  if (step == nullptr || !step->fits(previous, at)) step = search(previous, at);
+  // Each step's bits are shifted out after four more.
+  constexpr unsigned kBitsPerStep = 16;
+  const auto bits = static_cast<std::uint16_t>(std::bit_cast<std::uintptr_t>(step) / alignof(Step));
+  recent_arrays_ = recent_arrays_ << kBitsPerStep | bits;
   return step;
 }
 
@@ -134,6 +136,7 @@ Layouts::Step* Layouts::find_or_add(Step* previous, const char* at, std::string_
 void Layouts::learn(std::string_view text, std::span<const EventMember> members) {
   if (members.size() > kMaxVariables || contains(text, "\\")) return;
   by_hash_.resize(kHashedBranches);
+  guesses_.resize(kGuesses);
   Layout& layout = layouts_.emplace_back();
   layout.text.assign(text.size() + json::kSearchWidth, '\0');
   text.copy(layout.text.data(), text.size());

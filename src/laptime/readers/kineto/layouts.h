@@ -72,7 +72,6 @@ class Layouts {
     Step* alternative = nullptr;  // to try if this one does not match
     Step* next = nullptr;         // the first of the alternatives for the following step
     Layout* layout = nullptr;     // in a last step
-    Step* next_arrays = nullptr;  // in a step that begins with arrays, the next such one last time
 
     [[nodiscard]] bool fits(const Step* after, const char* at) const;
   };
@@ -83,8 +82,9 @@ class Layouts {
   Step* find_or_add(Step* previous, const char* at, std::string_view literal, Sequel sequel);
 
   Step* first_ = nullptr;
-  Step* last_arrays_ = nullptr;  // the last step that was taken, of those that begin with arrays
-  std::vector<Step*> by_hash_;   // in place of `next`, for all the steps that arrays follow
+  std::uint64_t recent_arrays_ = 0;  // a hash of the last few steps taken that begin with arrays
+  std::vector<Step*> guesses_;       // by that hash, the next such step last time
+  std::vector<Step*> by_hash_;       // in place of `next`, for all the steps that arrays follow
   std::deque<Step> steps_;
   std::deque<Layout> layouts_;
   std::array<std::string_view, kMaxVariables> variables_;
