@@ -3,6 +3,7 @@
 #include "laptime/explain/findings.h"
 #include "laptime/model/profile/labels.h"
 #include "laptime/readers/hlo/path.h"
+#include "laptime/readers/xla/program_cache.h"
 #include "support/checks.h"
 #include "support/xspace.h"
 
@@ -48,6 +49,39 @@ TEST(Graphs, LibraryKernelsTakeTheirPlacesBetweenNamedOnes) {
   EXPECT_EQ(total(job, [](const Line& line) { return line.key.category == Category::kGemm; }).calls,
             2);
   EXPECT_EQ(line_of(job, "add").cost.bytes, 64);
+}
+
+TEST(Programs, ThatWereDroppedFromMemoryStillDescribeLaterOpsAndGraphs) {
+  constexpr int kPrograms = 60;
+  HloBuilder unused_ops;
+  for (std::size_t i = 0; i < xla::ProgramCache::kMaxOps / (kPrograms - 10); ++i) {
+    unused_ops.op("unused." + std::to_string(i), "parameter", "f32[1]");
+  }
+  XSpaceBuilder space;
+  for (int id = 1; id <= kPrograms; ++id) {
+    HloBuilder module = unused_ops;
+    space.program(module.gemm("a", id, 8, 8)
+                      .gemm("b", id, 16, 8)
+                      .fusion("neg", "negate", "f32[" + std::to_string(id) + "]"),
+                  id);
+  }
+  std::int64_t launch = 0;
+  for (const std::string op : {"a", "b", "command_buffer"}) {
+    space.line("/device:GPU:0", "Stream #" + std::to_string(launch) + "(Compute)");
+    for (int id = 1; id <= kPrograms; ++id, ++launch) {
+      space.event(op == "command_buffer" ? "neg" : "gemm_" + op, launch * 10us, 10us,
+                  {{"correlation_id", launch + 1}, {"hlo_op", op}, {"program_id", id}});
+    }
+  }
+  Strings expected;
+  for (int id = 1; id <= kPrograms; ++id) {
+    const std::string size = std::to_string(id);
+    expected.insert(expected.end(),
+                    {"mm " + size + "x8x8 bf16: gemm_a", "mm " + size + "x16x8 bf16: gemm_b",
+                     "neg " + size + " fp32: neg"});
+  }
+  std::ranges::sort(expected);
+  EXPECT_EQ(work_lines(space.job()), expected);
 }
 
 TEST(Graphs, MayBeAnyStretchOfTheSchedule) {

@@ -115,10 +115,10 @@ XSpaceBuilder& XSpaceBuilder::event(const std::string& name, Nanos start, Nanos 
   return *this;
 }
 
-XSpaceBuilder& XSpaceBuilder::program(const HloBuilder& module) {
+XSpaceBuilder& XSpaceBuilder::program(const HloBuilder& module, int id) {
   Plane& plane = planes_["/host:metadata"];
   const std::string holder = proto(5, stat(plane, "Hlo Proto", proto(6, module.bytes())));
-  plane.tables += proto(4, map_entry(++plane.ids, "jit_step(7)", holder));
+  plane.tables += proto(4, map_entry(++plane.ids, "jit_step(" + std::to_string(id) + ")", holder));
   return *this;
 }
 

@@ -39,8 +39,7 @@ class XSpaceBuilder {
   XSpaceBuilder& line(const std::string& plane, const std::string& name);
   XSpaceBuilder& event(const std::string& name, Nanos start, Nanos duration,
                        const Stats& stats = {});
-  /// Adds the module as the program whose id is 7.
-  XSpaceBuilder& program(const HloBuilder& module);
+  XSpaceBuilder& program(const HloBuilder& module, int id = 7);
 
   [[nodiscard]] std::string bytes() const;
   [[nodiscard]] Job job() const;

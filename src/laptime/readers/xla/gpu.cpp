@@ -28,16 +28,17 @@ std::int64_t size_in(std::string_view details) {
 /// distinct launch is aligned only once.
 class GraphPlacer {
  public:
-  explicit GraphPlacer(Trace& trace) : trace_(trace), categories_(trace.symbols->strings.size()) {}
+  GraphPlacer(Trace& trace, Programs& programs)
+      : trace_(trace), programs_(programs), categories_(trace.symbols->strings.size()) {}
 
   /// `launch` must be in order of start. Returns the number of its matrix kernels that found no op.
-  std::size_t place(Program& program, std::uint32_t graph, std::span<const Row> launch) {
+  std::size_t place(ProgramId program, std::uint32_t graph, std::span<const Row> launch) {
     std::vector<std::uint32_t> key{graph};
     for (const Row row : launch) key.push_back(static_cast<std::uint32_t>(trace_.work[row].name));
     const auto [known, is_new] = placed_.try_emplace(std::move(key));
     Placed& placed = known->second;
-    if (is_new) placed = align_launch(program, launch);
-    if (placed.next) expected_[&program] = *placed.next;
+    if (is_new) placed = align_launch(programs_[program], expected_[program], launch);
+    if (placed.next) expected_[program] = *placed.next;
     CHECK(placed.works.size() == launch.size());
     for (std::size_t i = 0; i < launch.size(); ++i) {
       Work& work = trace_.work.edit(launch[i]);
@@ -62,7 +63,7 @@ class GraphPlacer {
     return *known;
   }
 
-  Placed align_launch(Program& program, std::span<const Row> launch) {
+  Placed align_launch(Program& program, std::uint32_t expected, std::span<const Row> launch) {
     std::vector<GraphKernel> kernels;
     kernels.reserve(launch.size());
     for (const Row row : launch) {
@@ -71,7 +72,7 @@ class GraphPlacer {
     }
     Placed placed;
     bool counted = false;  // whether a kernel stands for the current call already
-    for (const Placement& placement : align(program, kernels, expected_[&program])) {
+    for (const Placement& placement : align(program, kernels, expected)) {
       const GraphKernel& kernel = kernels[placed.works.size()];
       Work& work = placed.works.emplace_back();
       if (!placement.slot) {
@@ -94,11 +95,11 @@ class GraphPlacer {
   }
 
   Trace& trace_;
+  Programs& programs_;
   KernelTable table_;
   std::vector<std::optional<Category>> categories_;      // by name
   std::map<std::vector<std::uint32_t>, Placed> placed_;  // by the graph, then its kernels' names
-  std::map<const Program*, std::uint32_t>
-      expected_;  // the slot at which its next graph should begin
+  std::map<ProgramId, std::uint32_t> expected_;  // the slot at which its next graph should begin
 };
 
 }  // namespace
@@ -139,10 +140,10 @@ void GpuWork::add(DeviceId device, LaneId stream, const Event& event) {
   work.name = name.empty() ? event.intern_name(strings, &NameIds::of_work) : strings.intern(name);
   if (event.has(Stat::kHloOp)) {
     const Programs::FoundOp& found = programs_.find(event, event.text(Stat::kHloOp), false);
-    if (found.graph_of != nullptr) {
+    if (found.graph_of) {
       graph_members_.push_back(
           {work.correlation, work.start, device, found.id, static_cast<Row>(trace_.work.size())});
-      graphs_.try_emplace(found.id, found.graph_of);
+      graphs_.try_emplace(found.id, *found.graph_of);
     } else if (!found.control_flow) {
       work.instruction = found.instruction;
       work.collective = found.collective;
@@ -163,7 +164,7 @@ void GpuWork::place_graphs(Warnings& warnings) {
   stable_sort_by(graph_members_, [&](const GraphMember& member) {
     return std::pair(launch_of(member), member.start);
   });
-  GraphPlacer placer(trace_);
+  GraphPlacer placer(trace_, programs_);
   std::size_t unexplained = 0;
   std::vector<Row> launch;
   for (std::size_t i = 0; i < graph_members_.size(); ++i) {
@@ -173,7 +174,7 @@ void GpuWork::place_graphs(Warnings& warnings) {
         launch.size() < kMaxLaunchKernels) {
       continue;
     }
-    unexplained += placer.place(*graphs_[graph_members_[i].graph], graph_members_[i].graph, launch);
+    unexplained += placer.place(graphs_[graph_members_[i].graph], graph_members_[i].graph, launch);
     launch.clear();
   }
   if (unexplained == 0) return;

@@ -42,7 +42,7 @@ class GpuWork {
   Programs& programs_;
   std::vector<OpCall> last_calls_;  // by lane
   PagedTable<GraphMember> graph_members_{trace_.pager()};
-  std::unordered_map<std::uint32_t, Program*> graphs_;
+  std::unordered_map<std::uint32_t, ProgramId> graphs_;
 };
 
 }  // namespace laptime::xla

@@ -114,9 +114,13 @@ OpMeaning add_op(const hlo::Description& description, const hlo::Op& op, Phase o
   return meaning;
 }
 
-Program::Program(hlo::Module module, Symbols& symbols)
-    : module_(std::move(module)), symbols_(symbols), entries_(module_.computations.size()) {
+Program::Program(hlo::Module module, Meanings& meanings, Symbols& symbols)
+    : module_(std::move(module)),
+      meanings_(meanings),
+      symbols_(symbols),
+      entries_(module_.computations.size()) {
   for (const hlo::Computation& computation : module_.computations) {
+    op_count_ += computation.ops.size();
     for (const hlo::Op& op : computation.ops) {
       if (!trains_) trains_ = contains(op.path, "transpose(");
       const std::size_t id = index_of(names_.intern(op.name));
@@ -156,18 +160,14 @@ std::vector<Program::Entry> Program::entries_of(const hlo::Computation& computat
 std::optional<OpMeaning> Program::meaning(std::string_view name) {
   const std::size_t id = index_of(names_.intern(name));
   if (id >= by_name_.size() || by_name_[id].op == nullptr) return std::nullopt;
+  if (const auto known = meanings_.find(id); known != meanings_.end()) return known->second;
   const hlo::LocatedOp at = by_name_[id];
   std::vector<Entry>& entries = entries_[index_of(at.computation - module_.computations.data())];
   if (entries.empty()) entries = entries_of(*at.computation);
-  Entry& entry = entries[index_of(at.op - at.computation->ops.data())];
-  if (!entry.meaning) {
-    hlo::Description description = hlo::describe(module_, at);
-    if (entry.user != nullptr) {
-      hlo::undo_split_k(module_, {at.computation, entry.user}, description);
-    }
-    entry.meaning = add_op(description, *at.op, entry.outside_gradients, symbols_);
-  }
-  return entry.meaning;
+  const Entry& entry = entries[index_of(at.op - at.computation->ops.data())];
+  hlo::Description description = hlo::describe(module_, at);
+  if (entry.user != nullptr) hlo::undo_split_k(module_, {at.computation, entry.user}, description);
+  return meanings_[id] = add_op(description, *at.op, entry.outside_gradients, symbols_);
 }
 
 void Program::add_slot(hlo::LocatedOp at) {

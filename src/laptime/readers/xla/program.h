@@ -38,10 +38,15 @@ struct Slot {
 
 class Program {
  public:
-  Program(hlo::Module module, Symbols& symbols);
+  /// The ops that have an instruction already, by a number that is the same in each parse.
+  using Meanings = std::unordered_map<std::size_t, OpMeaning>;
+
+  Program(hlo::Module module, Meanings& meanings, Symbols& symbols);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program() = default;
+
+  [[nodiscard]] std::size_t op_count() const { return op_count_; }
 
   /// Returns nothing if the program has no op of this name.
   std::optional<OpMeaning> meaning(std::string_view name);
@@ -54,7 +59,6 @@ class Program {
  private:
   struct Entry {
     Phase outside_gradients;
-    std::optional<OpMeaning> meaning;
     const hlo::Op* user = nullptr;  ///< The first op that uses the result, past any bitcast.
   };
 
@@ -64,7 +68,9 @@ class Program {
   void add_slot(hlo::LocatedOp at);
 
   hlo::Module module_;
+  Meanings& meanings_;
   Symbols& symbols_;
+  std::size_t op_count_ = 0;
   bool trains_ = false;
   StringPool names_;
   std::vector<hlo::LocatedOp> by_name_{hlo::LocatedOp{}};  // by the id in names_

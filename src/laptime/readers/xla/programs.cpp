@@ -41,18 +41,6 @@ void classify_fusion(std::string_view category, const hlo::Computation& text,
 
 }  // namespace
 
-Program* Programs::program_of(const Event& event) {
-  const std::optional<std::int64_t> id = event.number(Stat::kProgram);
-  const std::string_view name = event.text(Stat::kHloModule);
-  const auto [found, is_new] = programs_.try_emplace({id, std::string(name)});
-  if (is_new && read_module_) {
-    if (std::optional<hlo::Module> module = read_module_(id, name)) {
-      found->second = std::make_unique<Program>(std::move(*module), symbols_);
-    }
-  }
-  return found->second.get();
-}
-
 OpMeaning Programs::from_stats(const Event& event, std::string_view op) {
   // Without HLO text, all that is known is the op's name, which begins with its opcode.
   const hlo::Computation name_only{{{op, hlo::without_number(op)}}};
@@ -102,14 +90,15 @@ const Programs::FoundOp& Programs::find(const Event& event, std::string_view op,
   if (id < found_.size()) return found_[id];
   FoundOp found{.id = static_cast<std::uint32_t>(id)};
   OpMeaning& meaning = found;
-  Program* program = program_of(event);
+  const std::optional<ProgramId> program =
+      cache_.find(event.number(Stat::kProgram), event.text(Stat::kHloModule));
   std::optional<OpMeaning> known;
-  if (program != nullptr) known = program->meaning(op);
+  if (program) known = cache_[*program].meaning(op);
   if (known) {
     meaning = *known;
   } else if (!op.starts_with("command_buffer")) {
     meaning = from_stats(event, op);
-  } else if (program == nullptr && read_module_) {
+  } else if (!program && cache_.can_read()) {
     missing_.emplace(program_id, event.text(Stat::kHloModule));
   }
   if (!known || known->control_flow) found.graph_of = program;
