@@ -54,6 +54,9 @@ def make_step(run: Run) -> Step:
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = run.dtype == "tf32"
     dtype = torch.bfloat16 if run.dtype == "bf16" else torch.float32
     kind, config = model_class(run)
+    if "graphs" in run.changes:
+        # Transformers builds attention masks during a capture that it otherwise skips.
+        transformers.masking_utils.is_tracing = lambda *_: True
     with torch.device(DEVICE):
         model = kind(config).to(dtype).train(run.train)
         if run.length:

@@ -62,16 +62,17 @@ Command env_command(const Host& host);
 Command export_command(const Host& host);
 Command history_command(const Host& host);
 Command load_command(const Host& host);
+Command predict_command(const Host& host);
 Command run_command(const Host& host);
 Command steps_command(const Host& host);
 Command sweep_command(const Host& host);
 
 inline std::vector<Command> all_commands(const Host& host) {
-  return {diff_command(host),      analyze_command(host), compare_command(host),
-          steps_command(host),     history_command(host), run_command(host),
-          sweep_command(host),     bisect_command(host),  load_command(host),
-          bench_command(host),     export_command(host),  env_command(host),
-          completion_command(host)};
+  return {diff_command(host),    analyze_command(host),   compare_command(host),
+          predict_command(host), steps_command(host),     history_command(host),
+          run_command(host),     sweep_command(host),     bisect_command(host),
+          load_command(host),    bench_command(host),     export_command(host),
+          env_command(host),     completion_command(host)};
 }
 
 }  // namespace laptime::cli

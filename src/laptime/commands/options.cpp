@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "laptime/analysis/job/make_job.h"
 #include "laptime/base/error.h"
 #include "laptime/base/io/output.h"
 #include "laptime/base/io/text_file.h"
@@ -13,6 +14,7 @@
 #include "laptime/base/units.h"
 #include "laptime/commands/save/replace.h"
 #include "laptime/commands/save/reports.h"
+#include "laptime/ingest/record_contents.h"
 #include "laptime/ingest/result_files.h"
 
 namespace laptime::cli {
@@ -82,6 +84,18 @@ Profile InputOptions::profile_of(const std::vector<std::string>& paths) const {
     for (const std::string& path : paths) refuse_results(path);
     throw;
   }
+}
+
+Job InputOptions::job_of(const std::vector<std::string>& paths) const {
+  if (const std::optional<Repeats> records = records_in(paths)) {
+    return traced_job(*records, reading_, selection_);
+  }
+  return make_job(run_name(paths), profile_of(paths), selection_);
+}
+
+std::optional<Repeats> records_in(const std::vector<std::string>& paths) {
+  if (paths.size() != 1) return std::nullopt;
+  return find_one_configuration(list_path(paths[0]));
 }
 
 Listing list_path(const std::string& path) {

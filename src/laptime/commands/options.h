@@ -8,6 +8,7 @@
 #include "laptime/commands/save/existing.h"
 #include "laptime/commands/terminal.h"
 #include "laptime/commands/views/common.h"
+#include "laptime/ingest/records.h"
 #include "laptime/ingest/traces.h"
 #include "laptime/report/render.h"
 
@@ -25,6 +26,8 @@ class InputOptions {
 
   /// Reads the ranks of one job.
   [[nodiscard]] Profile profile_of(const std::vector<std::string>& paths) const;
+  /// Reads one job, and makes the selection. Of a record's repeats it takes the mean.
+  [[nodiscard]] Job job_of(const std::vector<std::string>& paths) const;
   [[nodiscard]] const TraceOptions& reading() const { return reading_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
@@ -80,6 +83,9 @@ void refuse_terminal(const std::vector<std::string>& paths);
 
 /// Returns the files of a PATH. Throws if it is a terminal.
 Listing list_path(const std::string& path);
+
+/// Returns the repeats of one configuration, if that is what the paths are.
+std::optional<Repeats> records_in(const std::vector<std::string>& paths);
 
 void declare_verdict(std::vector<Option>& options, VerdictOptions& verdict);
 

@@ -102,7 +102,8 @@ class StepGate {
     const double base = to_double(a_.step);
     const double change = to_double(judgement_.delta());
     if (!judgement_.is_noisy && exceeds(change, base)) {
-      const char* subject = judgement_.hidden_work ? "B's profiled steps are" : "B is";
+      const char* subject =
+          judgement_.hidden_work || judgement_.without_profiler ? "B's profiled steps are" : "B is";
       fail(fmt::format("{} slower by more than {}", subject, gate_.allowed()));
       return;
     }
@@ -111,6 +112,11 @@ class StepGate {
           fmt::format("B's device has {} more work, which these profiled steps hide; time more "
                       "steps, without the profiler",
                       format_time(*judgement_.hidden_work)));
+      return;
+    }
+    if (judgement_.without_profiler && exceeds(to_double(*judgement_.without_profiler), base)) {
+      fail("without the profiler, B may be slower by more than " + gate_.allowed() +
+           "; time both without it");
       return;
     }
     if (judgement_.on_equal_hosts && exceeds(to_double(*judgement_.on_equal_hosts), base)) {

@@ -1,9 +1,56 @@
 #include "laptime/explain/findings.h"
 
+#include <fmt/format.h>
+
+#include "laptime/analysis/replay/forecast.h"
+#include "laptime/base/units.h"
 #include "laptime/explain/arbiter.h"
+#include "laptime/explain/fixes.h"
 #include "laptime/explain/wording/finding_text.h"
 
 namespace laptime {
+namespace {
+
+/// Predicts the step that each finding's fix would leave.
+class FindingForecaster {
+ public:
+  explicit FindingForecaster(const RunFeatures& run)
+      : run_(run), forecaster_(run.job), now_(forecaster_.step({})) {}
+
+  void forecast(const Award& award, Finding& finding) const {
+    // A fix that wins less than this share of the finding's time gains nothing.
+    constexpr double kMinGainShare = 0.1;
+    Estimate step = forecaster_.estimate(fix_of(award, run_));
+    // A fix may do more than the finding asks for, as graphs also hide the time after a sync.
+    const Nanos time = std::clamp(step.time, now_ - std::min(finding.time, now_), now_);
+    step = {time, std::min(step.low, time), step.high + std::max(time - step.time, 0ns)};
+    if (now_ - time < fraction_of(finding.time, kMinGainShare)) {
+      finding.forecast = "Predicted to gain nothing once fixed: " + why_no_gain(finding) + ".";
+    } else {
+      finding.forecast = fmt::format("Predicted once fixed: {} per step, {} less.",
+                                     format_time(time), format_time(now_ - time));
+    }
+    finding.predicted_step = step;
+  }
+
+ private:
+  [[nodiscard]] std::string why_no_gain(const Finding& finding) const {
+    const bool is_of_host = finding.kind >= CauseKind::kHostSync;
+    switch (forecaster_.limit({})) {
+      case Limit::kHost: return "the host limits the step";
+      case Limit::kCommunication: return "communication limits the step";
+      default: break;
+    }
+    return is_of_host ? "without the profiler, the device does not wait for it"
+                      : "the device would take as long";
+  }
+
+  const RunFeatures& run_;
+  Forecaster forecaster_;
+  Nanos now_;
+};
+
+}  // namespace
 
 std::vector<Finding> find_findings(const Job& job, const Roofline& roofline,
                                    const Thresholds& thresholds,
@@ -15,6 +62,8 @@ std::vector<Finding> find_findings(const Job& job, const Roofline& roofline,
   for (const Line& line : job.ledger.lines) stakes.amounts.push_back(line.time);
   const Hypotheses hypotheses = detect(run, detectors);
 
+  std::optional<FindingForecaster> forecaster;
+  if (job.predicted_unprofiled_step) forecaster.emplace(run);
   std::vector<Finding> findings;
   std::map<std::size_t, std::pair<Nanos, std::size_t>>
       owners;  // by line: the most held, and by whom
@@ -23,11 +72,14 @@ std::vector<Finding> find_findings(const Job& job, const Roofline& roofline,
       owners[line] = std::max(owners[line], std::pair(time, findings.size()));
     }
     findings.push_back({describe_finding(award, run)});
+    if (forecaster) forecaster->forecast(award, findings.back());
   }
   for (const auto& [line, owner] : owners) {
     findings[owner.second].lines.push_back(line_id(job.ledger.lines[line].key));
   }
-  std::ranges::stable_sort(findings, std::greater(), &Finding::time);
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.predicted_step.value_or(Estimate{}).time, -finding.time);
+  });
   return findings;
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "laptime/analysis/job/make_job.h"
+#include "laptime/analysis/replay/forecast.h"
 #include "laptime/analysis/steps/traced_steps.h"
 #include "laptime/base/check.h"
 #include "laptime/base/error.h"
@@ -59,7 +60,7 @@ std::vector<StepLog> logs_at(const RunRecord& record, const std::string& place,
   return read_logs(list_possible_logs(record, place), options, why_none);
 }
 
-std::optional<Nanos> unprofiled_step(const Repeats& repeats) {
+std::optional<Nanos> logged_step(const Repeats& repeats) {
   std::vector<double> times;
   for (const RunRecord* record : repeats.usable()) {
     std::vector<StepLog> logs = logs_at(*record, kProfileFolder, {});
@@ -120,7 +121,7 @@ Job traced_job(const Repeats& repeats, const TraceOptions& options, const Select
   Job job = mean_of_repeats(std::move(jobs));
   job.name = repeats.name;
   if (!selection.stage && !selection.rank && !selection.kind) {
-    job.unprofiled_step = unprofiled_step(repeats);
+    job.unprofiled_step = logged_step(repeats);
   }
   add_new_warnings(job.profile.warnings, repeats.warnings);
   return job;
@@ -193,6 +194,7 @@ Job mean_of_repeats(std::vector<Job> repeats) {
   job.profile.warnings = std::move(warnings);
   job.repeats = std::move(times);
   job.coverage = mean_coverage(coverages);
+  job.predicted_unprofiled_step = predict_unprofiled_step(job);
   return job;
 }
 

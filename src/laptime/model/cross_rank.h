@@ -1,9 +1,13 @@
 // What only a job's ranks taken together can tell. analysis/job/ works it out.
 #pragma once
 
+#include "laptime/model/joined_graph.h"
 #include "laptime/model/profile/profile.h"
 
 namespace laptime {
+
+/// Returns how many times its size a collective sends over each link, as nccl-tests counts it.
+std::optional<double> bus_factor(const std::string& operation, int group_size);
 
 /// The calls of one collective at one size in one group. Amounts are per step, as a mean over the
 /// devices that made such calls. Times are of the calls themselves, whether or not compute hid
@@ -114,6 +118,8 @@ struct CriticalPath {
   std::vector<PathPiece> pieces;  ///< The longest first.
   double hops = 0;                ///< How often the path moves from one rank to another, per step.
   WhatIf what_if;
+  /// The most by which a replay with no change misses any steady step, as a share of that step.
+  double replay_error = 0;
 };
 
 struct RankClock : Clock {
@@ -143,6 +149,7 @@ struct CrossRankAnalysis {
   std::vector<RankClock> clocks;
   std::map<int, RankWaits> waits;    ///< By rank.
   std::optional<CriticalPath> path;  ///< Of the whole job, so absent if a part was selected.
+  std::optional<JoinedGraph> steps;  ///< The step graphs of the selected ranks.
   std::size_t calls = 0;  ///< Calls of collectives, on all ranks and in the whole capture.
   std::size_t matched = 0;
   std::size_t guessed = 0;  ///< The matched calls that name no group.

@@ -21,15 +21,19 @@ struct DeviceSpec {
   // that has no name.
   std::optional<int> compute_units;
   std::optional<double> memory_gb;
-  std::optional<int> mig_slices;  ///< How many compute slices MIG can make.
-  std::optional<int> xcds;        ///< The dies that AMD's partitions are made of.
-  std::string hip_capability;     ///< "9.4" for gfx942.
+  std::optional<int> mig_slices;       ///< How many compute slices MIG can make.
+  std::optional<int> xcds;             ///< The dies that AMD's partitions are made of.
+  std::string hip_capability;          ///< "9.4" for gfx942.
+  std::optional<double> matmul_share;  ///< Of the peak in bf16, that the best GEMM reaches.
+  std::optional<double> link_gbps;     ///< To the other GPUs of its node, each way and in all.
   // Only `laptime bench` gives these.
   bool measured = false;
+  std::string measured_on;                                ///< The device's own name.
   bool from_smoke_run = false;                            ///< It was measured with --smoke.
   std::map<std::string, double, std::less<>> busbw_gbps;  ///< By collective.
   std::optional<double> dispatch_ns;
 
+  [[nodiscard]] bool is_amd() const { return !hip_capability.empty(); }
   /// Returns the peak TFLOP/s for a key of `tflops`, or for a type such as fp8_e4m3.
   [[nodiscard]] std::optional<double> peak(std::string_view type) const;
   /// Returns the peak that MFU in `dtype` is measured against. For "fp32" that is the matrix units'

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "laptime/model/cross_rank.h"
+#include "laptime/model/estimate.h"
 #include "laptime/model/steps/coverage.h"
 
 namespace laptime {
@@ -41,6 +42,14 @@ struct Job {
   std::optional<std::string> kind;  ///< The one that was selected.
   /// The mean step that its record logged without the profiler, if it has one.
   std::optional<Nanos> unprofiled_step;
+  /// The same as a replay predicts it, if the job can be replayed.
+  std::optional<Estimate> predicted_unprofiled_step;
+
+  /// Returns the step without the profiler: as it was measured, or else as it is predicted.
+  [[nodiscard]] std::optional<Estimate> without_profiler() const {
+    if (!unprofiled_step) return predicted_unprofiled_step;
+    return Estimate{*unprofiled_step, *unprofiled_step, *unprofiled_step};
+  }
 
   /// Returns false if any rank's one step is merely its whole capture.
   [[nodiscard]] bool has_steps() const;

@@ -7,6 +7,7 @@
 #include "laptime/analysis/job/topology.h"
 #include "laptime/analysis/job/traffic.h"
 #include "laptime/analysis/replay/critical_path.h"
+#include "laptime/analysis/replay/join.h"
 #include "laptime/base/pool.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
@@ -184,6 +185,7 @@ CrossRankAnalysis analyze_across_ranks(Profile& profile, const std::string& name
     cross_rank.path =
         find_critical_path(collectives, cross_rank.stragglers, mean_step(pointers(profile.ranks)));
   }
+  if (!selection.stage) cross_rank.steps = join_steps(collectives, selection);
   return cross_rank;
 }
 

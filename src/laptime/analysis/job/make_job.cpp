@@ -9,6 +9,7 @@
 #include "laptime/analysis/job/rank_inventory.h"
 #include "laptime/analysis/job/step_columns.h"
 #include "laptime/analysis/rank/ledger_check.h"
+#include "laptime/analysis/replay/forecast.h"
 #include "laptime/analysis/steps/coverage.h"
 #include "laptime/analysis/steps/selection.h"
 #include "laptime/base/error.h"
@@ -81,6 +82,7 @@ Job make_job(std::string name, Profile profile, const Selection& selection) {
   job.samples = step_samples(job);
   job.kinds = kinds_of(job);
   job.coverage = coverage_of(job);
+  job.predicted_unprofiled_step = predict_unprofiled_step(job);
   return job;
 }
 

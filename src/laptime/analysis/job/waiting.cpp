@@ -5,23 +5,6 @@
 namespace laptime {
 namespace {
 
-/// Returns the size that bandwidth is calculated from, as far as one call tells. It is negative if
-/// unknown.
-double nominal_bytes(const CollectiveKind& kind, int group_size) {
-  const auto in = static_cast<double>(kind.bytes_in.value_or(-1));
-  const auto out = static_cast<double>(kind.bytes_out.value_or(-1));
-  const std::string& operation = kind.line.operation;
-  const auto all_parts = [&](double part) { return group_size > 0 ? part * group_size : -1; };
-  if (operation == "all_gather" && out > in) return out;
-  if (operation == "all_gather" || operation == "gather") return all_parts(in);
-  if (operation == "scatter") return all_parts(out);
-  if (operation == "reduce_scatter" && out == in) return all_parts(out);
-  if (operation == "all_to_all" || operation == "reduce_scatter" || kind.has_peers()) {
-    return std::max(in, out);
-  }
-  return in;
-}
-
 class WaitAnalyser {
  public:
   WaitAnalyser(Ranks ranks, const Matching& matching, std::span<const Clock> clocks,
@@ -189,7 +172,7 @@ Outcomes::Outcomes(Ranks ranks, const Matching& matching, std::span<const Clock>
   for (const RankProfile& rank : ranks) by_rank_.emplace_back(rank.collectives.calls.size());
   for_each_call(ranks, [&](CallRef ref) {
     (*this)[ref].bytes =
-        nominal_bytes(kind_of(ranks, ref), matching.communicator_of(ranks, ref).group.size);
+        kind_of(ranks, ref).nominal_bytes(matching.communicator_of(ranks, ref).group.size);
   });
   WaitAnalyser analyser(ranks, matching, clocks, *this);
   for (const MatchedCollective& collective : matching.collectives) {

@@ -225,8 +225,7 @@ class TableBuilder {
   CollectiveTable table_;
 };
 
-}  // namespace
-
+/// Returns the rows of the work that is communication, in the order of the table's calls.
 std::vector<Row> collective_rows(const TracedRank& rank) {
   std::vector<Row> rows;
   for (Row row = 0; row < rank.trace.work.size(); ++row) {
@@ -234,6 +233,16 @@ std::vector<Row> collective_rows(const TracedRank& rank) {
   }
   std::ranges::stable_sort(rows, {}, [&](Row row) { return rank.links.launched[row]; });
   return rows;
+}
+
+}  // namespace
+
+std::map<Row, std::uint32_t> collective_numbers(const TracedRank& rank) {
+  std::map<Row, std::uint32_t> numbers;
+  for (const Row row : collective_rows(rank)) {
+    numbers.emplace(row, static_cast<std::uint32_t>(numbers.size()));
+  }
+  return numbers;
 }
 
 CollectiveTable collective_table(const TracedRank& rank) {

@@ -6,8 +6,8 @@
 
 namespace laptime {
 
-/// Returns the rows of the work that is communication, in the order of the table's calls.
-std::vector<Row> collective_rows(const TracedRank& rank);
+/// Returns the index in the table's calls of each work that is communication.
+std::map<Row, std::uint32_t> collective_numbers(const TracedRank& rank);
 
 /// For a trace with no device work, the table lists the collectives that the host ran.
 CollectiveTable collective_table(const TracedRank& rank);

@@ -4,7 +4,6 @@
 #include "laptime/analysis/rank/condense.h"
 
 #include "laptime/analysis/rank/collective_table.h"
-#include "laptime/analysis/rank/dependencies.h"
 #include "laptime/model/profile/labels.h"
 
 namespace laptime {
@@ -34,15 +33,12 @@ struct Paths {
 
 class Condenser {
  public:
-  explicit Condenser(const TracedRank& rank)
+  Condenser(const TracedRank& rank, const PagedTable<Point>& points)
       : rank_(rank),
         steady_(rank.steps.steady_windows()),
-        points_(dependencies(rank)),
-        states_(points_.pager(), points_.size()) {
-    for (const Row row : collective_rows(rank)) {
-      calls_.emplace(row, static_cast<std::uint32_t>(calls_.size()));
-    }
-  }
+        points_(points),
+        states_(points_.pager(), points_.size()),
+        calls_(collective_numbers(rank)) {}
 
   Graph condense() && {
     count_uses();
@@ -163,7 +159,7 @@ class Condenser {
     const std::optional<LaneId> lane = rank_.host.main_lane();
     if (point.delay == PathKind::kHost && lane) {
       scopes.split(*lane, delay, add);
-    } else if (point.subject != kNoRow && point.role != NodeKind::kBoundary) {
+    } else if (point.kind == PointKind::kStart || point.kind == PointKind::kEnd) {
       add(delay, rank_.host.scope_of_work(point.subject, rank_.links.launch[point.subject]));
     } else {
       add(delay, ScopeId{});
@@ -179,19 +175,20 @@ class Condenser {
 
   const TracedRank& rank_;
   IntervalSet steady_;
-  PagedTable<Point> points_;
+  const PagedTable<Point>& points_;
   PagedTable<State> states_;
+  std::map<Row, std::uint32_t> calls_;  // the index of each collective's call, by work
   std::vector<std::vector<GraphEdge>> stored_;
   std::vector<std::uint32_t> free_slots_;  // slots of stored_ that can be reused
-  std::map<Row, std::uint32_t> calls_;     // the index of each collective's call, by work
+
   std::map<std::pair<PathKind, ScopeId>, std::uint32_t> activities_;
   Graph graph_;
 };
 
 }  // namespace
 
-Graph condensed_graph(const TracedRank& rank) {
-  return Condenser(rank).condense();
+Graph condensed_graph(const TracedRank& rank, const PagedTable<Point>& points) {
+  return Condenser(rank, points).condense();
 }
 
 }  // namespace laptime

@@ -62,11 +62,7 @@ struct DescribedWork {
 DescribedWork describe_work(const TracedRank& rank, const Describers& describers, Row row) {
   const Work work = rank.trace.work[row];
   const std::optional<Call> launch = rank.launch_of(row);
-  Context context = rank.context_of(row);
-  // An operator around a replay is not the operator of the graph's kernels.
-  if (rank.is_replayed(row) && work.instruction == InstructionId{}) {
-    context.inner = context.owner = kNoRow;
-  }
+  const Context context = rank.line_context_of(row);
   EntryKey key{.work = describers.work.key_of(row, rank.categories[row], launch, context),
                .scope = context.scope,
                .origin = {.scope = context.scope},

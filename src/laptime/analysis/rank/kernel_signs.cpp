@@ -7,8 +7,6 @@ namespace {
 
 // Processes that share a GPU take turns of a millisecond or more.
 constexpr Nanos kMinTimeSlice = 750us;
-// A shorter kernel may end before an ordinary launch has returned.
-constexpr Nanos kMinOutlastedKernel = 25us;
 
 }  // namespace
 
@@ -55,6 +53,11 @@ std::map<Row, Nanos> find_preempted(const TracedRank& rank) {
   return preempted;
 }
 
+bool is_blocking_launch(const Call& launch, const Work& kernel) {
+  return launch.kind == CallKind::kLaunch && launch.end >= kernel.end &&
+         launch.start <= kernel.start && kernel.length() >= kMinOutlastedKernel;
+}
+
 KernelSigns::KernelSigns(const TracedRank& rank) : rank_(rank), preempted_(find_preempted(rank)) {}
 
 bool KernelSigns::fills_empty(Row inner) const {
@@ -68,12 +71,8 @@ std::optional<Sign> KernelSigns::of(Row work, const Context& context) const {
   if (rank_.is_background[work]) return Sign::kBackground;
   if (preempted_.contains(work)) return Sign::kPreempted;
   if (fills_empty(context.inner)) return Sign::kFillsEmpty;
-  const Work& kernel = rank_.trace.work[work];
   const std::optional<Call> launch = rank_.launch_of(work);
-  if (launch && launch->kind == CallKind::kLaunch && launch->end >= kernel.end &&
-      launch->start <= kernel.start && kernel.length() >= kMinOutlastedKernel) {
-    return Sign::kBlockingLaunch;
-  }
+  if (launch && is_blocking_launch(*launch, rank_.trace.work[work])) return Sign::kBlockingLaunch;
   return std::nullopt;
 }
 

@@ -12,6 +12,12 @@ namespace laptime {
 /// steps must be in their groups.
 std::map<Row, Nanos> find_preempted(const TracedRank& rank);
 
+/// A shorter kernel may end before an ordinary launch has returned.
+constexpr Nanos kMinOutlastedKernel = 25us;
+
+/// Returns whether the launch did not return until its kernel had ended.
+bool is_blocking_launch(const Call& launch, const Work& kernel);
+
 class KernelSigns {
  public:
   explicit KernelSigns(const TracedRank& rank);

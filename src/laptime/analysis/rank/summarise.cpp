@@ -12,6 +12,7 @@
 #include "laptime/analysis/rank/ledgers.h"
 #include "laptime/analysis/rank/line_limit.h"
 #include "laptime/analysis/rank/memory.h"
+#include "laptime/analysis/rank/step_graph.h"
 #include "laptime/analysis/rank/timeline.h"
 #include "laptime/analysis/serving/server_markers.h"
 #include "laptime/base/check.h"
@@ -165,7 +166,7 @@ bool can_follow_critical_path(const TracedRank& traced, Warnings& warnings) {
   // The graph takes about 500 bytes for each step, and is part of the profile, so it cannot spill.
   constexpr std::size_t kMaxSteps = 100'000;
   // A path through the graph would take a wait for requests as part of a step.
-  if (!traced.steps.markers.waits.empty() || traced.trace.work.empty()) return false;
+  if (!traced.steps.markers.waits.empty()) return false;
   if (traced.steps.size() <= kMaxSteps) return true;
   warnings.push_back({"many-steps", "has over " + count_of(kMaxSteps, "step") +
                                         ", so its critical path was not followed"});
@@ -198,9 +199,14 @@ void add_parts(const TracedRank& traced, RankProfile& rank, Warnings& warnings) 
   const Nanos start = traced.capture.start + trace.clock_base;
   const bool has_sound_clock = traced.capture.length() < kMaxCaptureLength && start < kLatestTime;
   Warnings of_graph;
-  std::future<Graph> graph;
-  if (has_sound_clock && can_follow_critical_path(traced, of_graph)) {
-    graph = start_task(pager, [&] { return condensed_graph(traced); });
+  std::future<void> graphs;
+  if (has_sound_clock && !trace.work.empty()) {
+    // It sets only the graphs of `rank`, and reads only its properties.
+    graphs = start_task(pager, [&] {
+      const PagedTable<Point> points = dependencies(traced);
+      if (can_follow_critical_path(traced, of_graph)) rank.graph = condensed_graph(traced, points);
+      rank.step_graph = step_graph(traced, points, rank);
+    });
   }
   list_steps(traced, rank);
   // It sets only members of `rank` that the ledgers do not use.
@@ -219,7 +225,7 @@ void add_parts(const TracedRank& traced, RankProfile& rank, Warnings& warnings) 
   if (!has_sound_clock) return;
   rank.capture = Capture{ClockTime(start), traced.capture.length()};
   rank.sketches = std::move(sketches);
-  if (graph.valid()) rank.graph = graph.get();
+  if (graphs.valid()) graphs.get();
   add_new_warnings(warnings, of_graph);
 }
 

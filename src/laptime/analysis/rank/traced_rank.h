@@ -31,6 +31,15 @@ struct TracedRank {
   [[nodiscard]] Context context_of(Row work) const {
     return host.of_work(work, links.launch[work]);
   }
+  /// Returns the context that decides the work's ledger line.
+  [[nodiscard]] Context line_context_of(Row work) const {
+    Context context = context_of(work);
+    // An operator around a replay is not the operator of the graph's kernels.
+    if (is_replayed(work) && trace.work[work].instruction == InstructionId{}) {
+      context.inner = context.owner = kNoRow;
+    }
+    return context;
+  }
 };
 
 }  // namespace laptime

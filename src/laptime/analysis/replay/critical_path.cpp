@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "laptime/analysis/replay/job_graph.h"
+#include "laptime/analysis/replay/join.h"
 #include "laptime/analysis/replay/what_if.h"
 #include "laptime/base/interval_set.h"
 #include "laptime/base/sorted.h"
@@ -11,28 +11,68 @@
 namespace laptime {
 namespace {
 
-/// A rank's steady steps on the common clock.
+/// The whole captures as they were recorded, on the clock that the ranks share.
+class Recording {
+ public:
+  Recording(const JoinedGraph& graph, Ranks ranks) : graph_(graph), ranks_(ranks) {
+    for (const CollectiveNode& one : graph.collective_nodes) {
+      if (one.is_departure) last_arrivals_.emplace(one.ref, one.last_arrival);
+    }
+  }
+
+  [[nodiscard]] const GraphNode& node(NodeRef ref) const {
+    return ranks_[ref.rank].graph.nodes[ref.node];
+  }
+  [[nodiscard]] Nanos time_of(NodeRef ref) const {
+    return graph_.ranks[ref.rank].start + node(ref).time;
+  }
+  /// Returns the node that set this one's time: for a departure, the last arrival on any rank.
+  [[nodiscard]] NodeRef held_by(NodeRef ref) const {
+    if (node(ref).kind == NodeKind::kDeparture) return last_arrivals_.at(ref);
+    return {ref.rank, node(ref).held_by};
+  }
+
+ private:
+  const JoinedGraph& graph_;
+  Ranks ranks_;
+  std::map<NodeRef, NodeRef> last_arrivals_;  // by departure
+};
+
 struct SteadySteps {
   IntervalSet windows;
   NodeRef end;
   double count = 0;
 };
 
-SteadySteps steady_steps(const JobGraph& graph, const RankProfile& rank, std::uint32_t position) {
-  SteadySteps steady{.count = static_cast<double>(rank.steady_count())};
-  for (const StepNodes step : steady_step_nodes(rank)) {
+SteadySteps steady_steps(const Recording& graph, const JoinedRank& rank, std::uint32_t position) {
+  SteadySteps steady{.count = static_cast<double>(rank.steps.size())};
+  for (const StepNodes step : rank.steps) {
     steady.end = {position, step.end};
     steady.windows.add({graph.time_of({position, step.start}), graph.time_of(steady.end)});
   }
   return steady;
 }
 
+double replay_error(const JoinedGraph& graph, Ranks ranks) {
+  const StepLengths replayed =
+      replay(graph, {capture_edges(ranks, &GraphEdge::length), Waiting::kAsRecorded});
+  double worst = 0;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (std::size_t i = 0; i < replayed[rank].size(); ++i) {
+      const double traced = to_double(ranks[rank].steps[graph.ranks[rank].steps[i].step].duration);
+      if (traced > 0) worst = std::max(worst, std::abs(replayed[rank][i] / traced - 1));
+    }
+  }
+  return worst;
+}
+
 /// Walks from the end of the last steady step back to the start of a capture, always to the node
 /// that set the current one's time, and adds up the time on the way.
-CriticalPath walk_back(const JobGraph& graph, Ranks ranks) {
+CriticalPath walk_back(const JoinedGraph& joined, Ranks ranks) {
+  const Recording graph(joined, ranks);
   std::vector<SteadySteps> steady;
   for (std::uint32_t i = 0; i < ranks.size(); ++i) {
-    steady.push_back(steady_steps(graph, ranks[i], i));
+    steady.push_back(steady_steps(graph, joined.ranks[i], i));
   }
   NodeRef at =
       std::ranges::max_element(steady, {}, [&](auto& one) { return graph.time_of(one.end); })->end;
@@ -65,11 +105,11 @@ CriticalPath walk_back(const JobGraph& graph, Ranks ranks) {
 std::optional<CriticalPath> find_critical_path(const MatchedCollectives& collectives,
                                                const std::vector<Straggler>& stragglers,
                                                Nanos step) {
-  const auto lacks_graph = [](const RankProfile& rank) { return rank.graph.nodes.empty(); };
-  if (std::ranges::any_of(collectives.ranks, lacks_graph)) return std::nullopt;
-  const JobGraph graph(collectives);
-  CriticalPath path = walk_back(graph, collectives.ranks);
-  path.what_if = what_if(graph, collectives, stragglers, step);
+  const std::optional<JoinedGraph> graph = join_captures(collectives);
+  if (!graph) return std::nullopt;
+  CriticalPath path = walk_back(*graph, collectives.ranks);
+  path.what_if = what_if(*graph, collectives, stragglers, step);
+  path.replay_error = replay_error(*graph, collectives.ranks);
   return path;
 }
 

@@ -43,13 +43,31 @@ std::optional<double> mean_without_stragglers(const std::vector<double>& steps, 
 
 }  // namespace
 
-WhatIf what_if(const JobGraph& graph, const MatchedCollectives& collectives,
+std::vector<std::vector<ReplayEdge>> capture_edges(Ranks ranks, Nanos GraphEdge::*length) {
+  std::vector<std::vector<ReplayEdge>> by_rank;
+  for (const RankProfile& rank : ranks) {
+    std::vector<ReplayEdge>& edges = by_rank.emplace_back();
+    for (const GraphEdge& edge : rank.graph.edges)
+      edges.push_back({edge.from, edge.to, edge.*length});
+  }
+  return by_rank;
+}
+
+WhatIf what_if(const JoinedGraph& graph, const MatchedCollectives& collectives,
                const std::vector<Straggler>& stragglers, Nanos step) {
   const Ranks ranks = collectives.ranks;
   const auto at_most_step = [&](double time) { return std::min(step, to_nanos(time)); };
+  const auto mean_steps = [&](Nanos GraphEdge::*length, Waiting waiting) {
+    std::vector<double> by_rank;
+    for (const std::vector<double>& steps :
+         replay(graph, {capture_edges(ranks, length), waiting})) {
+      by_rank.push_back(mean(steps).value());
+    }
+    return by_rank;
+  };
   WhatIf result;
   if (!collectives.matching.collectives.empty()) {
-    const std::vector<double> steps = graph.without_waiting();
+    const std::vector<double> steps = mean_steps(&GraphEdge::length, Waiting::kForTransfer);
     const Nanos no_waiting = at_most_step(mean(steps).value());
     result.no_waiting = no_waiting;
     if (const auto on_time = mean_without_stragglers(steps, ranks, stragglers)) {
@@ -58,11 +76,12 @@ WhatIf what_if(const JobGraph& graph, const MatchedCollectives& collectives,
   }
   if (std::ranges::any_of(ranks, [](auto& rank) { return !rank.collectives.calls.empty(); })) {
     // The slowest rank still sets the step, since the others need its data in the end.
-    const double slowest = std::ranges::max(graph.without_comm());
+    const double slowest = std::ranges::max(mean_steps(&GraphEdge::length, Waiting::kForNothing));
     result.comm_hidden = at_most_step(std::max(slowest, longest_transfer_time(collectives)));
   }
   if (std::ranges::all_of(ranks, [](const RankProfile& rank) { return rank.launches > 0; })) {
-    result.no_host_gaps = at_most_step(mean(graph.without_host()).value());
+    result.no_host_gaps =
+        at_most_step(mean(mean_steps(&GraphEdge::without_host, Waiting::kForAll)).value());
   }
   return result;
 }

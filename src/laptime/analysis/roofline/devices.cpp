@@ -41,6 +41,13 @@ double read_rate(const std::string& key, const YAML::Node& node) {
   return value;
 }
 
+double read_share(const std::string& key, const YAML::Node& node) {
+  const double value = read_rate(key, node);
+  if (value > 1)
+    throw_at_line(node, fmt::format("{} is '{}'; write a share up to 1", key, node.Scalar()));
+  return value;
+}
+
 int read_count(const std::string& key, const YAML::Node& node) {
   const int value = parse_number<int>(trim(node.Scalar())).value_or(0);
   if (value <= 0) {
@@ -67,7 +74,7 @@ DeviceSpec read_device(const YAML::Node& node) {
   };
   for_each_member(node,
                   {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb",
-                   "mig_slices", "xcds", "hip_capability"},
+                   "mig_slices", "xcds", "hip_capability", "matmul_share", "link_gbps"},
                   [&](const std::string& key, const YAML::Node& value) {
                     if (key == "name") spec.name = trim(value.Scalar());
                     if (key == "match") spec.match = value.Scalar();
@@ -77,6 +84,8 @@ DeviceSpec read_device(const YAML::Node& node) {
                     if (key == "mig_slices") spec.mig_slices = read_count(key, value);
                     if (key == "xcds") spec.xcds = read_count(key, value);
                     if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
+                    if (key == "matmul_share") spec.matmul_share = read_share(key, value);
+                    if (key == "link_gbps") spec.link_gbps = read_rate(key, value);
                     if (key == "tflops") for_each_member(value, tflops_keys(), read_peak);
                   });
   if (spec.name.empty()) throw_at_line(node, "a device needs a name");
@@ -112,6 +121,7 @@ DeviceSpec read_ceilings(const Value& bench) {
                   .memory_gbps = positive_ceiling(at(ceilings, "memory_gbps")),
                   .tflops = positive_ceilings(at(ceilings, "tflops")),
                   .measured = true,
+                  .measured_on = name,
                   .from_smoke_run = std::ranges::any_of(items_of(at(bench, "warnings")), is_smoke),
                   .busbw_gbps = positive_ceilings(at(ceilings, "busbw_gbps")),
                   .dispatch_ns = positive_ceiling(at(ceilings, "dispatch_ns"))};
@@ -142,6 +152,11 @@ std::vector<DeviceSpec> read_devices(const std::string& text) {
   }
   if (specs.empty()) throw Error("lists no devices");
   return specs;
+}
+
+const std::vector<DeviceSpec>& built_in_devices() {
+  static const std::vector<DeviceSpec> devices = read_devices(std::string(data::devices()));
+  return devices;
 }
 
 bool has_name(const DeviceSpec& spec, const std::string& name) {
@@ -204,15 +219,20 @@ DeviceTable::DeviceTable(const std::string& extra) : added_(read_devices(extra))
   }
 }
 
+std::vector<DeviceSpec> DeviceTable::all() const {
+  std::vector<DeviceSpec> specs = added_;
+  specs.insert(specs.end(), built_in_devices().begin(), built_in_devices().end());
+  return specs;
+}
+
 std::optional<DeviceSpec> DeviceTable::find(const std::string& device_name,
                                             const DeviceProperties& properties) const {
-  static const std::vector<DeviceSpec> built_in = read_devices(std::string(data::devices()));
   const std::string name(trim(device_name));
   for (const DeviceSpec& spec : added_) {
     if (std::optional<DeviceSpec> peaks = peaks_from_spec(spec, name, properties)) return peaks;
   }
   std::vector<DeviceSpec> candidates;
-  for (const DeviceSpec& spec : built_in) {
+  for (const DeviceSpec& spec : built_in_devices()) {
     if (auto peaks = peaks_from_spec(spec, name, properties)) {
       candidates.push_back(std::move(*peaks));
     }

@@ -22,6 +22,8 @@ class DeviceTable {
   /// could be any of several built-in devices, the figures that they have in common.
   [[nodiscard]] std::optional<DeviceSpec> find(const std::string& device_name,
                                                const DeviceProperties& properties = {}) const;
+  /// The user's devices, and then the built-in ones.
+  [[nodiscard]] std::vector<DeviceSpec> all() const;
   /// The user's devices.
   [[nodiscard]] const std::vector<DeviceSpec>& added() const { return added_; }
 

@@ -25,6 +25,8 @@ std::optional<double> per_nanosecond(const Line& line, std::optional<double> amo
   return *amount * line.calls / to_double(line.busy);
 }
 
+}  // namespace
+
 std::optional<DeviceSpec> common_device(const Job& job, const DeviceTable& devices) {
   std::set<std::pair<std::string, DeviceProperties>> kinds;
   for (const RankProfile& rank : job.profile.ranks) {
@@ -39,8 +41,6 @@ std::optional<DeviceSpec> common_device(const Job& job, const DeviceTable& devic
   }
   return common;
 }
-
-}  // namespace
 
 std::optional<double> achieved_tflops(const Line& line) {
   const std::optional<double> rate = per_nanosecond(line, line.cost.flops);

@@ -27,6 +27,9 @@ std::optional<double> achieved_gbps(const Line& line);
 /// Returns whether a matrix operation on fp32 inputs ran in TF32, as its kernels' names tell.
 bool runs_in_tf32(const Line& line);
 
+/// Returns nothing unless all of the job's devices are of one known kind.
+std::optional<DeviceSpec> common_device(const Job& job, const DeviceTable& devices);
+
 struct StepRoofline {
   std::optional<double> modelled;  ///< The share of compute time that has a cost.
   /// The FLOPs of matrix operations, without recomputation. Unknown unless nearly all of them are

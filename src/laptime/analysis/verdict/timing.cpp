@@ -12,6 +12,14 @@ void lengthen(Timing& timing, Nanos more) {
   timing.coverage.between -= to_double(more);
 }
 
+std::optional<UnprofiledShare> unprofiled_share(const Job& job) {
+  const std::optional<Estimate> step = job.without_profiler();
+  if (!step || job.ledger.step <= 0ns) return std::nullopt;
+  const double traced = to_double(job.ledger.step);
+  return UnprofiledShare{to_double(step->time) / traced,
+                         to_double(step->high - step->low) / 2 / traced};
+}
+
 double total_time(const Timing& timing) {
   return to_double(timing.step) * timing.coverage.counted;
 }
@@ -28,7 +36,8 @@ Timing timing_of(const Job& job) {
           .coverage = job.coverage,
           .warnings = job.profile.warnings,
           .kinds = &job.kinds,
-          .parts = step_parts(job)};
+          .parts = step_parts(job),
+          .unprofiled = unprofiled_share(job)};
 }
 
 Timing timing_of(const StepStatistics& steps) {

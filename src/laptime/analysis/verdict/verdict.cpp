@@ -51,6 +51,32 @@ void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, bool h
   result.is_noisy = by_parts.is_of_host || (result.is_noisy && !is_change(by_parts.verdict));
 }
 
+/// A verdict that would not stand without the profiler is unsure. A prediction never makes one
+/// surer.
+void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgement& result) {
+  // A change that keeps this much of its size is the same change, though it slips under the
+  // threshold.
+  constexpr double kMinKeptShare = 0.75;
+  if (!a.unprofiled || !b.unprofiled || a.step <= 0ns || b.step <= 0ns) return;
+  const double of_a = a.unprofiled->share * to_double(a.step);
+  const double of_b = b.unprofiled->share * to_double(b.step);
+  const double traced = to_double(result.delta()) / to_double(std::min(a.step, b.step));
+  const double change = (of_b - of_a) / std::max(std::min(of_a, of_b), 1.0);
+  bool is_overturned = false;
+  if (is_change(result.verdict)) {
+    const double kept = traced > 0 ? change : -change;
+    is_overturned = kept < std::min(threshold, kMinKeptShare * std::abs(traced));
+  } else if (result.verdict == Verdict::kSame && !result.is_noise_of_host) {
+    // The two estimates share most of their errors.
+    const double error = std::max(a.unprofiled->error, b.unprofiled->error) / 2;
+    is_overturned =
+        std::abs(change) > threshold && std::abs(change - traced) > std::max(error, threshold);
+  }
+  if (!is_overturned) return;
+  result.verdict = Verdict::kUnsure;
+  result.without_profiler = to_nanos(of_b - of_a);
+}
+
 /// `in_noise` is the verdict of the kinds, if they were compared, on a change that is within the
 /// noise of the whole.
 Judgement judge_steps(const Timing& a, const Timing& b, std::optional<Verdict> in_noise,
@@ -75,6 +101,8 @@ Judgement judge_steps(const Timing& a, const Timing& b, std::optional<Verdict> i
   if (a.parts && b.parts && !is_server) {
     weigh_parts(*a.parts, *b.parts, threshold, in_noise.has_value(), result);
   }
+  // A server's mix of steps, which is not its own, decides how much of a step is the profiler's.
+  if (!is_server) weigh_profiler(a, b, options.threshold, result);
   result.arbitrary_cuts = !options.whole && !(a.has_steps && b.has_steps);
   result.damaged = a.doubtful || b.doubtful;
   if (!result.is_of_steps() || is_mistimed(a) || is_mistimed(b)) result.verdict = Verdict::kUnsure;

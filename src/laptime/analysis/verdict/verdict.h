@@ -65,6 +65,8 @@ struct Judgement {
   // These are as in VerdictByParts. With either, the verdict is unsure.
   std::optional<Nanos> hidden_work;
   std::optional<Nanos> on_equal_hosts;
+  /// The change that is expected without the profiler, where that is why the verdict is unsure.
+  std::optional<Nanos> without_profiler;
   HiddenTime hidden;
   /// The change with the steps that were left out, where that is why the verdict is unsure.
   std::optional<Nanos> with_left_out;

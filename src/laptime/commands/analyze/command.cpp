@@ -5,7 +5,6 @@
 #include "laptime/commands/analyze/report.h"
 #include "laptime/commands/options.h"
 #include "laptime/commands/save/replace.h"
-#include "laptime/ingest/record_contents.h"
 #include "laptime/model/profile/profile_file.h"
 #include "laptime/model/trace/properties.h"
 
@@ -30,18 +29,15 @@ struct AnalyzeCommand {
   }
 
   [[nodiscard]] Job read_job(const std::vector<std::string>& paths) const {
-    std::optional<Repeats> records;
-    if (paths.size() == 1) records = find_one_configuration(list_path(paths[0]));
+    if (!save) return input.job_of(paths);
     // A saved profile is of one run, so --save does not take the mean of a record's repeats.
-    if (records && !save) return traced_job(*records, input.reading(), input.selection());
+    const std::optional<Repeats> records = records_in(paths);
     Profile profile = input.profile_of(paths);
     if (records && !records->typical().environment.commit.empty()) {
       profile.ranks[0].properties[kCommitProperty] = records->typical().environment.commit;
     }
-    if (save) {
-      refuse_to_overwrite(*save, profile);
-      write_file(*save, serialise(profile));
-    }
+    refuse_to_overwrite(*save, profile);
+    write_file(*save, serialise(profile));
     return make_job(run_name(paths), std::move(profile), input.selection());
   }
 

@@ -122,16 +122,21 @@ class AnalyzeView {
   }
 
   void add_findings() {
-    Table table =
-        explanation_table("What to fix first, by the most that it could win back", Unit::kTime);
+    const char* title = job_.predicted_unprofiled_step
+                            ? "What to fix first, by its predicted gain, with its time in the trace"
+                            : "What to fix first, by the most that it could win back";
+    Table table = explanation_table(title, Unit::kTime);
     List data;
     for (const Finding& finding : find_findings(job_, roofline_)) {
       const std::size_t position = data.size();
       if (position < top_) {
         add_explanation(table, finding, job_.ledger.step, evidence_rows(position));
+        if (finding.predicted_step) table.rows.push_back({{}, {}, {}, finding.forecast});
       }
       Object row{{"cause", name_of(finding.kind)}, {"ns", finding.time}};
       append(row, explanation_data(finding));
+      append(row, estimate_data("predicted_", finding.predicted_step));
+      row.push_back({"forecast", null_if_empty(finding.forecast)});
       row.push_back({"lines", finding.lines});
       data.emplace_back(std::move(row));
     }

@@ -79,6 +79,9 @@ std::vector<Block> analyze_summary(const Job& job, const Roofline& roofline) {
   if (job.unprofiled_step) {
     details.lines.push_back("Without the profiler, a step takes " +
                             format_time(*job.unprofiled_step) + ".");
+  } else if (job.predicted_unprofiled_step) {
+    details.lines.push_back("Without the profiler, it is predicted to take " +
+                            estimate_text(*job.predicted_unprofiled_step) + ".");
   }
   if (const std::string steps = left_out_label(job); !steps.empty()) {
     details.lines.push_back("Left out: " + steps + ".");

@@ -1,6 +1,7 @@
 #include "laptime/commands/diff/answer.h"
 
 #include "laptime/base/text.h"
+#include "laptime/commands/views/common.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/verdict.h"
 #include "laptime/model/steps/statistics.h"
@@ -22,8 +23,14 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
     interval = interval_data(*of_times);
   }
   std::optional<double> unprofiled_ratio;
+  bool is_predicted = false;
   if (is_unprofiled(pair.a) && is_unprofiled(pair.b)) {
     unprofiled_ratio = pair.comparison.ratio_of_means();
+  } else if (pair.a.job && pair.b.job) {
+    const std::optional<Estimate> of_a = pair.a.job->without_profiler();
+    const std::optional<Estimate> of_b = pair.b.job->without_profiler();
+    if (of_a && of_b) unprofiled_ratio = share(of_b->time, of_a->time);
+    is_predicted = !pair.a.job->unprofiled_step || !pair.b.job->unprofiled_step;
   }
   std::optional<std::string> stage;
   if (pair.a.steps) stage = pair.a.steps->stage;
@@ -36,6 +43,7 @@ Object answer_data(const RunPair& pair, const Judgement* of_times, Object a, Obj
           {"ratio", pair.comparison.ratio_of_means()},
           {"like_for_like_ratio", pair.comparison.like_for_like_ratio()},
           {"unprofiled_ratio", unprofiled_ratio},
+          {"unprofiled_is_predicted", value_if(unprofiled_ratio.has_value(), is_predicted)},
           {"metric", name_of(pair.comparison.metric)},
           {"interval", std::move(interval)},
           {"threshold", pair.options.threshold},

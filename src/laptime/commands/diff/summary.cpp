@@ -52,7 +52,15 @@ std::string profiler_sentence(const Diff& diff) {
     return "Both run the same kernels in the same time, and only their profiled hosts' speeds "
            "differ.";
   }
-  return "These are profiled steps, in which the host is slower than without the profiler.";
+  const std::optional<Estimate> a = diff.a.without_profiler();
+  const std::optional<Estimate> b = diff.b.without_profiler();
+  if (!a || !b)
+    return "These are profiled steps, in which the host is slower than without the profiler.";
+  const bool is_measured = diff.a.unprofiled_step && diff.b.unprofiled_step;
+  return fmt::format(
+      "These are profiled steps; without the profiler they {} {} -> {}{}.",
+      is_measured ? "take" : "are predicted to take", format_time(a->time), format_time(b->time),
+      judgement.without_profiler ? ", which would change the verdict; time both without it" : "");
 }
 
 std::string longer_or_less(Nanos change) {

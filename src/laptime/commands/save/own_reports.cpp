@@ -34,6 +34,8 @@ constexpr auto kHeadlines = std::to_array<const char*>({
     R"(.* (is|are|are together) to blame.*|No value that was tried is faster)",
     R"((Good and bad do not differ|Bad is (faster than good|slower, but)|Unsure whether bad).*)",
     R"(Unsure which commit is to blame: .*)",
+    // predict
+    R"(Predicted: \S+ \S+ per (step|capture) \(.*)",
     // history
     R"((No lasting change|\d+ lasting changes?) in \d+ runs?.*|Too few runs to show a change: .*)",
     // load
@@ -68,7 +70,8 @@ constexpr const char* kEnvHeadline = R"(No GPU is known|\d+ GPUs?|\d+ x .*|.*, o
 // The first columns of each table that CSV can give.
 constexpr auto kFirstColumns = std::to_array<const char*>({
     "id,(match,)?category,operation,shapes",
-    "category,(a_ns,b_ns|operation,shapes|reason,calls)",
+    "category,(a_ns,b_ns|operation,shapes|reason,calls|reason,now_ns)",
+    "layout,predicted,step_ns",
     "cause,(delta_ns|ns),summary",
     "name,(a_ns,b_ns|calls,ns|steps,step_ns|a_steps,b_steps|folder,devices|settings,ns|gpu_name,"
     "gpu_architecture|ns\n)",

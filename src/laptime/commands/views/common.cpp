@@ -93,10 +93,24 @@ List parts_data(const std::vector<Part>& parts, Category category) {
   return rows;
 }
 
+Object estimate_data(const std::string& prefix, const std::optional<Estimate>& estimate) {
+  const Estimate times = estimate.value_or(Estimate{});
+  return {{prefix + "step_ns", value_if(estimate.has_value(), times.time)},
+          {prefix + "low_ns", value_if(estimate.has_value(), times.low)},
+          {prefix + "high_ns", value_if(estimate.has_value(), times.high)}};
+}
+
+std::string estimate_text(const Estimate& estimate) {
+  return fmt::format("{} ({} to {})", format_time(estimate.time), format_time(estimate.low),
+                     format_time(estimate.high));
+}
+
 Object steps_data(const Job& job, bool with_lists) {
-  Object data{{"step_ns", job.ledger.step},
-              {"unprofiled_step_ns", job.unprofiled_step},
-              {"steady", job.samples.size()}};
+  Object data{{"step_ns", job.ledger.step}};
+  const std::optional<Estimate> unprofiled = job.without_profiler();
+  append(data, estimate_data("unprofiled_", unprofiled));
+  append(data, {{"unprofiled_is_predicted", value_if(unprofiled.has_value(), !job.unprofiled_step)},
+                {"steady", job.samples.size()}});
   if (!with_lists) return data;
   List by_rank;
   for (const RankProfile& rank : job.profile.ranks) {

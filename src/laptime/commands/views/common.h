@@ -30,6 +30,10 @@ Object key_data(const LineKey& key);
 /// Returns `calls`, `ns` and `busy_ns`. Idle time that is charged to no call has only `ns`.
 Object tally_data(const Tally& tally, Category category);
 List parts_data(const std::vector<Part>& parts, Category category);
+/// Returns `step_ns`, `low_ns` and `high_ns`, each after the prefix.
+Object estimate_data(const std::string& prefix, const std::optional<Estimate>& estimate);
+/// Returns "25.1 ms (24.3 ms to 26.0 ms)".
+std::string estimate_text(const Estimate& estimate);
 /// Without `with_lists`, it leaves out all that grows with the number of steps or ranks.
 Object steps_data(const Job& job, bool with_lists);
 List devices_data(const Job& job);

@@ -149,7 +149,8 @@ Value critical_path_data(const Job& job) {
                                {"scope", piece.scope},
                                {"ns", piece.time}});
   }
-  Object data{{"ns", total}, {"hops", integer_if_whole(path.hops)}};
+  Object data{
+      {"ns", total}, {"hops", integer_if_whole(path.hops)}, {"replay_error", path.replay_error}};
   for (const char* name : kNames<PathKind>) {
     data.push_back({std::string(name) + "_ns", by_kind[from_name<PathKind>(name).value()]});
   }

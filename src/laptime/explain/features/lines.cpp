@@ -36,20 +36,12 @@ std::vector<Part> growth_of(const std::vector<Part>& from, std::vector<Part> to)
 
 }  // namespace
 
-bool is_idle(const LineKey& key, IdleReason reason) {
-  return key.category == Category::kIdle && key.operation == name_of(reason);
-}
-
 bool is_comm_line(const Line& line) {
   return line.key.category == Category::kComm;
 }
 
 bool is_copy_line(const Line& line) {
   return line.key.category == Category::kCopy;
-}
-
-bool is_host_transfer(const std::string& copy_operation) {
-  return copy_operation == "memcpy_h2d" || copy_operation == "memcpy_d2h";
 }
 
 bool is_cast(const Line& line) {

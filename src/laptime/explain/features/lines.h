@@ -9,12 +9,10 @@
 
 namespace laptime {
 
-bool is_idle(const LineKey& key, IdleReason reason);
 bool is_comm_line(const Line& line);
 /// Returns whether the line is of memory copies, as opposed to kernels that copy.
 bool is_copy_line(const Line& line);
-/// Returns whether a memory copy goes between the host and a device, in either direction.
-bool is_host_transfer(const std::string& copy_operation);
+
 /// Returns whether the line is a copy that changes the type.
 bool is_cast(const Line& line);
 /// Returns whether the line is a copy that only rearranges its elements.

@@ -7,22 +7,6 @@
 namespace laptime {
 namespace {
 
-/// A batch of products of an (m, k) matrix by a (k, n) one.
-struct GemmSizes {
-  std::int64_t batch;
-  std::int64_t m;
-  std::int64_t n;
-  std::int64_t k;
-};
-
-std::optional<GemmSizes> gemm_sizes(const Line& line) {
-  const Shapes& shapes = line.key.shapes;
-  if (line.key.category != Category::kGemm || shapes.size() != 1 || shapes[0].size() != 4) {
-    return std::nullopt;
-  }
-  return GemmSizes{shapes[0][0], shapes[0][1], shapes[0][2], shapes[0][3]};
-}
-
 /// Returns a line's first input as (matrices, rows, columns). It is empty if that is no stack of
 /// matrices.
 Shape as_matrices(const Line& line) {
@@ -34,7 +18,7 @@ Shape as_matrices(const Line& line) {
 
 /// Returns the dimensions of a matrix operation that are the lengths of rows in memory.
 Shape leading_dimensions(const Line& line) {
-  if (const std::optional<GemmSizes> gemm = gemm_sizes(line)) {
+  if (const std::optional<GemmSizes> gemm = gemm_sizes(line.key)) {
     if (top_part_name(line.layouts).starts_with("transposed")) return {gemm->n, gemm->k, gemm->m};
     return {gemm->n, gemm->k};
   }
@@ -59,7 +43,7 @@ std::optional<std::int64_t> misaligned_dimension(const Line& line, const Thresho
 std::set<double> weight_sizes(const Ledger& ledger) {
   std::set<double> sizes;
   for (const Line& line : ledger.lines) {
-    const std::optional<GemmSizes> gemm = gemm_sizes(line);
+    const std::optional<GemmSizes> gemm = gemm_sizes(line.key);
     if (!gemm || gemm->batch != 1) continue;
     const double elements = static_cast<double>(gemm->n) * static_cast<double>(gemm->k);
     // Under autocast, the weights are kept in fp32.
@@ -72,7 +56,7 @@ ScoreMatrices::ScoreMatrices(const Ledger& ledger) {
   std::set<Shape> produced;
   std::set<Shape> consumed;
   for (const Line& line : ledger.lines) {
-    if (const std::optional<GemmSizes> gemm = gemm_sizes(line)) {
+    if (const std::optional<GemmSizes> gemm = gemm_sizes(line.key)) {
       produced.insert({gemm->batch, gemm->m, gemm->n});
       consumed.insert({gemm->batch, gemm->m, gemm->k});
     }
@@ -87,7 +71,7 @@ ScoreMatrices::ScoreMatrices(const Ledger& ledger) {
 }
 
 bool ScoreMatrices::touched_by(const Line& line) const {
-  const std::optional<GemmSizes> gemm = gemm_sizes(line);
+  const std::optional<GemmSizes> gemm = gemm_sizes(line.key);
   if (!gemm) return !is_matrix(line.key.category) && shapes_.contains(as_matrices(line));
   // The scores may be either input or the output, and transposed or not.
   const auto are_scores = [&](std::int64_t rows, std::int64_t columns) {

@@ -35,6 +35,9 @@ struct CollectiveKind {
   bool feeds_forward = false;  ///< The step's next matrix work is part of the forward pass.
 
   [[nodiscard]] bool has_peers() const { return !sends_to.empty() || !receives_from.empty(); }
+  /// Returns the size that bandwidth is calculated from, as far as one call tells. It is negative
+  /// if unknown.
+  [[nodiscard]] double nominal_bytes(int group_size) const;
   bool operator==(const CollectiveKind&) const = default;
 };
 

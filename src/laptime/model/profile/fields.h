@@ -13,10 +13,10 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Type>;
 
 /// Types of which there are many, and whose fields are stored in order without their names.
 template <typename T>
-concept StoredAsRow =
-    MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> || MaybeConst<T, GraphNode> ||
-    MaybeConst<T, GraphEdge> || MaybeConst<T, PathSegment> || MaybeConst<T, SketchName> ||
-    MaybeConst<T, SketchSlice> || MaybeConst<T, ModuleTime> || MaybeConst<T, PhaseRequests>;
+concept StoredAsRow = MaybeConst<T, CollectiveCall> || MaybeConst<T, Exposure> ||
+    MaybeConst<T, GraphNode> || MaybeConst<T, GraphEdge> || MaybeConst<T, StepEdge> ||
+    MaybeConst<T, PathSegment> || MaybeConst<T, SketchName> || MaybeConst<T, SketchSlice> ||
+    MaybeConst<T, ModuleTime> || MaybeConst<T, PhaseRequests>;
 
 void for_each_tally_field(auto& tally, auto&& field) {
   field("ns", tally.time);
@@ -239,6 +239,22 @@ void for_each_field(MaybeConst<Graph> auto& graph, auto&& field) {
   field("stretches", graph.segments);
 }
 
+void for_each_field(MaybeConst<StepEdge> auto& edge, auto&& field) {
+  field("from", edge.from);
+  field("to", edge.to);
+  field("length_ns", edge.length);
+  field("kind", edge.kind);
+  field("line", edge.line);
+  field("profiler_ns", edge.profiler);
+  field("carried", edge.is_carried);
+}
+
+void for_each_field(MaybeConst<StepGraph> auto& graph, auto&& field) {
+  field("nodes", graph.nodes);
+  field("edges", graph.edges);
+  field("lines", graph.lines);
+}
+
 void for_each_field(MaybeConst<SketchName> auto& name, auto&& field) {
   field("category", name.category);
   field("label", name.label);
@@ -290,6 +306,7 @@ void for_each_field(MaybeConst<RankProfile> auto& rank, auto&& field) {
   field("capture", rank.capture);
   field("collectives", rank.collectives);
   field("graph", rank.graph);
+  field("step_graph", rank.step_graph);
   field("sketches", rank.sketches);
 }
 

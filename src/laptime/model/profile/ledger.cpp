@@ -30,6 +30,15 @@ std::string shapes_text(const Shapes& shapes) {
   return join(parts, ",");
 }
 
+std::optional<IdleReason> idle_reason(const LineKey& key) {
+  if (key.category != Category::kIdle) return std::nullopt;
+  return from_name<IdleReason>(key.operation);
+}
+
+bool is_idle(const LineKey& key, IdleReason reason) {
+  return key.category == Category::kIdle && key.operation == name_of(reason);
+}
+
 std::string line_id(const LineKey& key) {
   std::vector<std::string> scope;
   for (const std::string& name : key.scope) scope.push_back(escape_id_field(name));

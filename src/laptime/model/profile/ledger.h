@@ -35,6 +35,10 @@ struct LineKey : Signature {
   auto operator<=>(const LineKey&) const = default;
 };
 
+/// Returns nothing unless the line is of idle time.
+std::optional<IdleReason> idle_reason(const LineKey& key);
+bool is_idle(const LineKey& key, IdleReason reason);
+
 /// Amounts per step. For idle time, `busy` and `calls` are of the calls or stalls that it is
 /// charged to, whether or not the device waited for them.
 struct Tally {

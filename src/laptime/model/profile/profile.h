@@ -11,6 +11,7 @@
 #include "laptime/model/profile/graph.h"
 #include "laptime/model/profile/ledger.h"
 #include "laptime/model/profile/sketch.h"
+#include "laptime/model/profile/step_graph.h"
 #include "laptime/model/steps/batch.h"
 #include "laptime/model/steps/kinds.h"
 #include "laptime/model/trace/device_properties.h"
@@ -178,9 +179,10 @@ struct RankProfile {
   double launches = 0;        ///< Per steady step: calls that gave the device work.
   double graph_launches = 0;  ///< The launches that replayed a graph.
   std::vector<MemoryProfile> memory;
-  std::optional<Capture> capture;  ///< Without a capture, the next three members are empty.
+  std::optional<Capture> capture;  ///< Without a capture, the next four members are empty.
   CollectiveTable collectives;
   Graph graph;
+  StepGraph step_graph;
   std::vector<Sketch> sketches;  ///< Of one or two typical steps; the last is the most typical.
 
   [[nodiscard]] bool is_steady(std::optional<std::uint32_t> step) const {

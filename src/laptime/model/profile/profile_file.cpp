@@ -16,7 +16,7 @@ namespace laptime {
 namespace {
 
 constexpr std::string_view kProfileFormat = "laptime-profile";
-constexpr int kProfileVersion = 6;
+constexpr int kProfileVersion = 7;
 /// A sound profile is about ten levels deep, so anything far beyond that is damage.
 constexpr std::size_t kMaxProfileDepth = 32;
 
@@ -210,7 +210,7 @@ void add_unknown_signs(Object& rank) {
 
 /// Adds the fields that an earlier version lacks, as unknown or empty. Version 2 brought
 /// collectives, the graph, the clock and step numbers; 3, sketches; 4, the devices' properties; 5,
-/// kinds of step and modules; and 6, signs, grids and the host's speed.
+/// kinds of step and modules; 6, signs, grids and the host's speed; and 7, the step graph.
 void migrate(Object& profile, std::int64_t version) {
   for (Object* rank : objects_in(profile, "ranks")) {
     if (version < 2) {
@@ -228,6 +228,7 @@ void migrate(Object& profile, std::int64_t version) {
     }
     if (version < 5) add_unknown_kinds(*rank);
     if (version < 6) add_unknown_signs(*rank);
+    if (version < 7) put_member(*rank, "step_graph", encode(StepGraph{}));
   }
 }
 

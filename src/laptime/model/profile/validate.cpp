@@ -87,6 +87,25 @@ void validate(const Graph& graph, const RankProfile& rank, const Capture& captur
           "the graph is out of order");
 }
 
+void validate(const StepGraph& graph, const RankProfile& rank, const Capture& capture) {
+  const std::size_t count = graph.nodes.size();
+  for (const GraphNode& node : graph.nodes) {
+    std::size_t indices = rank.collectives.calls.size();
+    if (node.kind == NodeKind::kPlain || node.kind == NodeKind::kBoundary) {
+      indices = rank.steps.size() + 1;
+    }
+    require(node.time <= capture.length && node.index < indices && node.held_by < count &&
+                graph.nodes[node.held_by].time <= node.time,
+            "a node of the step graph is impossible");
+  }
+  for (const StepEdge& edge : graph.edges) {
+    require(std::max(edge.from, edge.to) < count && edge.line < graph.lines.size() &&
+                edge.profiler <= edge.length && edge.length < kMaxCaptureLength,
+            "an edge of the step graph is impossible");
+  }
+  require(std::ranges::is_sorted(graph.edges, {}, &StepEdge::to), "the step graph is out of order");
+}
+
 void validate(const Sketch& sketch, const RankProfile& rank) {
   require(sketch.step < rank.steps.size() && rank.is_steady(sketch.step) &&
               std::max(sketch.start, rank.steps[sketch.step].duration) < kMaxCaptureLength,
@@ -148,7 +167,8 @@ void validate(const RankProfile& rank) {
   for (const Ledger& ledger : rank.ledgers) validate(ledger, rounded_mean(total, steady));
   validate_kinds(rank);
   if (!rank.capture) {
-    require(rank.collectives == CollectiveTable{} && rank.graph == Graph{} && rank.sketches.empty(),
+    require(rank.collectives == CollectiveTable{} && rank.graph == Graph{} &&
+                rank.step_graph == StepGraph{} && rank.sketches.empty(),
             "a rank has collectives, a graph or sketches, but no capture");
     return;
   }
@@ -158,6 +178,7 @@ void validate(const RankProfile& rank) {
           "a rank's capture is impossible");
   validate(rank.collectives, rank, capture);
   validate(rank.graph, rank, capture);
+  validate(rank.step_graph, rank, capture);
   for (const Sketch& sketch : rank.sketches) validate(sketch, rank);
 }
 

@@ -36,6 +36,27 @@ struct Signature {
   auto operator<=>(const Signature&) const = default;
 };
 
+/// A batch of products of an (m, k) matrix by a (k, n) one.
+struct GemmSizes {
+  std::int64_t batch;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+};
+
+inline std::optional<GemmSizes> gemm_sizes(const Signature& signature) {
+  const Shapes& shapes = signature.shapes;
+  if (signature.category != Category::kGemm || shapes.size() != 1 || shapes[0].size() != 4) {
+    return std::nullopt;
+  }
+  return GemmSizes{shapes[0][0], shapes[0][1], shapes[0][2], shapes[0][3]};
+}
+
+/// Returns whether a memory copy goes between the host and a device, in either direction.
+inline bool is_host_transfer(const std::string& copy_operation) {
+  return copy_operation == "memcpy_h2d" || copy_operation == "memcpy_d2h";
+}
+
 /// The least work of one call, by a model of the operation. What is not modelled is absent.
 struct Cost {
   std::optional<double> flops;

@@ -1,0 +1,325 @@
+#include "laptime/analysis/predict/layout_changes.h"
+
+#include <fmt/format.h>
+
+#include "laptime/analysis/predict/kernel_changes.h"
+#include "laptime/base/text.h"
+#include "laptime/base/units.h"
+#include "laptime/model/trace/dtype.h"
+
+namespace laptime {
+namespace {
+
+// The errors of a collective's time, as shares of it. They are judged, and not fitted.
+constexpr double kMeasuredLinkError = 0.25;
+constexpr double kLinkError = 0.5;
+// A collective that runs beside compute takes cores and bandwidth from it, for this share of its
+// time.
+constexpr double kOverlapCost = 0.15;
+// What the host spends on a collective.
+constexpr double kHostNsPerCollective = 30e3;
+// Less than this in a call is a loss, a norm or a count, which no layout changes.
+constexpr double kMinBulkBytes = 1024;
+
+bool divides(double part, double whole) {
+  constexpr double kRounding = 1e-6;
+  const double times = whole / part;
+  return times >= 1 - kRounding && std::abs(times - std::round(times)) < kRounding;
+}
+
+double ratio(int after, int before) {
+  return static_cast<double>(after) / before;
+}
+
+/// Returns the size of a collective's call as nccl-tests counts it, or 0 if that is unknown.
+double bytes_of(const CollectiveKind& kind) {
+  return std::max(kind.nominal_bytes(kind.group.size), 0.0);
+}
+
+class CollectiveChanger {
+ public:
+  CollectiveChanger(Draft& draft, const Layout& traced, const Layout& layout,
+                    const Changes& changes)
+      : draft_(draft),
+        traced_(traced),
+        layout_(layout),
+        before_(draft.traced_rates, changes.cluster),
+        after_(draft.rates, changes.cluster),
+        error_(after_.is_measured() ? kMeasuredLinkError : kLinkError),
+        is_on_same_links_(!changes.device && !after_.is_measured()) {
+    for (const RankProfile& rank : draft.job.profile.ranks) {
+      for (const CollectiveKind& kind : rank.collectives.kinds)
+        kinds_.try_emplace(kind.line, &kind);
+    }
+  }
+
+  void apply() {
+    measure_slowdown();
+    for (DraftLine& line : draft_.lines) {
+      if (const CollectiveKind* kind = kind_of(line)) rescale(line, *kind);
+    }
+    for (DraftLine& line : draft_.lines) {
+      if (const auto sizes = attention_sizes(line.traced->key)) add_around_attention(line, *sizes);
+    }
+    if (draft_.sizes.trains && is_new(Axis::kData)) add_gradient_sum();
+    add_host_time();
+    if (layout_.devices() == 1) {
+      draft_.scenario.waiting = Waiting::kForNothing;
+    } else {
+      draft_.assumptions.push_back(links_assumption());
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_new(Axis axis) const {
+    return group_of(traced_, axis).size == 1 && group_of(layout_, axis).size > 1;
+  }
+
+  [[nodiscard]] const CollectiveKind* kind_of(const DraftLine& line) const {
+    if (is_waiting(line.traced->key)) return nullptr;
+    const auto found = kinds_.find(graph_key(line.traced->key));
+    return found == kinds_.end() ? nullptr : found->second;
+  }
+
+  [[nodiscard]] double modelled_now(const CollectiveKind& kind) const {
+    return before_.transfer_ns(kind.line.operation, bytes_of(kind),
+                               group_of(traced_, axis_of(kind, draft_.job)));
+  }
+
+  /// The trace's own transfers show how fast these links really are.
+  void measure_slowdown() {
+    double real = 0;
+    double modelled = 0;
+    for (const DraftLine& line : draft_.lines) {
+      const CollectiveKind* kind = kind_of(line);
+      if (kind == nullptr || line.traced->key.variant != kTransfer ||
+          bytes_of(*kind) < kMinBulkBytes) {
+        continue;
+      }
+      real += to_double(line.traced->busy);
+      modelled += modelled_now(*kind) * line.traced->calls;
+    }
+    if (is_on_same_links_ && real > 0 && modelled > 0) slowdown_ = real / modelled;
+  }
+
+  void rescale(DraftLine& line, const CollectiveKind& kind) {
+    const Axis axis = axis_of(kind, draft_.job);
+    const double now = modelled_now(kind);
+    if (now == 0) return;
+    double bytes = bytes_of(kind);
+    double calls = draft_.factors.micro_batches;
+    if (axis == Axis::kData && draft_.sizes.trains) {
+      calls = 1;
+      if (bytes >= kMinBulkBytes) bytes *= draft_.factors.weights * draft_.factors.element;
+    } else if (bytes >= kMinBulkBytes) {
+      bytes *= draft_.factors.activations();
+      // These have the tokens of the whole group.
+      if (axis == Axis::kTensor || axis == Axis::kData) {
+        bytes *= ratio(group_of(layout_, axis).size, group_of(traced_, axis).size);
+      }
+    }
+    if (axis == Axis::kRing) calls *= ratio(layout_[axis] - 1, traced_[axis] - 1);
+    const double then = after_.transfer_ns(kind.line.operation, bytes, group_of(layout_, axis));
+    const double factor = calls * then / now;
+    line.multiply(factor, error_ * std::min(std::abs(factor - 1), factor));
+  }
+
+  [[nodiscard]] double transfer_ns(const std::string& operation, double bytes, Axis axis) const {
+    return slowdown_.value_or(1) * after_.transfer_ns(operation, bytes, group_of(layout_, axis));
+  }
+
+  /// Books `calls` collectives of `each` nanoseconds per step, of which `exposed` hold up `anchor`.
+  void add(DraftLine& anchor, const std::string& operation, Axis axis, double calls, double each,
+           double exposed) {
+    const double busy = to_double(anchor.traced->busy);
+    if (busy == 0) return;
+    anchor.scale.added += exposed / busy;
+    anchor.scale.error = std::hypot(anchor.scale.error, error_ * exposed / busy);
+    const LineKey key{{Category::kComm, operation, {}, "", std::string(name_of(axis))}};
+    auto line = std::ranges::find(draft_.added, key, &Line::key);
+    if (line == draft_.added.end()) line = draft_.added.insert(line, Line{{}, key});
+    *line += {to_nanos(exposed), to_nanos(calls * each), calls};
+  }
+
+  void add_around_attention(DraftLine& line, const AttentionSizes& sizes) {
+    // A ring calls attention once for each of its ranks.
+    const double layers = line.traced->calls * draft_.factors.micro_batches / traced_[Axis::kRing];
+    const double queries = sizes.query_bytes * draft_.factors.activations();
+    const double keys = sizes.key_bytes * draft_.factors.activations();
+    if (is_new(Axis::kTensor)) {
+      // One follows attention and one the MLP, in each pass.
+      const double each =
+          transfer_ns("all_reduce", queries * layout_[Axis::kTensor], Axis::kTensor);
+      add(line, "all_reduce", Axis::kTensor, 2 * layers, each, 2 * layers * each);
+    }
+    if (is_new(Axis::kUlysses)) {
+      // Queries, keys and values go there, and the result comes back.
+      const double each = (transfer_ns("all_to_all", queries, Axis::kUlysses) +
+                           transfer_ns("all_to_all", keys, Axis::kUlysses)) /
+                          2;
+      add(line, "all_to_all", Axis::kUlysses, 4 * layers, each, 4 * layers * each);
+    }
+    if (is_new(Axis::kRing) && layers > 0) {
+      // Keys and values pass on while a block is computed; in backward, their gradients too.
+      const double tensors = line.traced->key.phase == Phase::kBackward ? 4 : 2;
+      const double each = transfer_ns("send_recv", tensors * keys, Axis::kRing);
+      const double block = line.busy() / layers / layout_[Axis::kRing];
+      const double calls = layers * (layout_[Axis::kRing] - 1);
+      add(line, "send_recv", Axis::kRing, calls, each, calls * exposed_part(each, block));
+    }
+  }
+
+  static double exposed_part(double transfer, double beside) {
+    const double hidden = std::min(transfer, beside);
+    return transfer - hidden + kOverlapCost * hidden;
+  }
+
+  /// Gradients are summed beside the last backward pass, except for the last of them.
+  void add_gradient_sum() {
+    const ModelSizes& sizes = draft_.sizes;
+    const double factor = draft_.factors.weights * draft_.factors.element;
+    const double whole = transfer_ns("all_reduce", sizes.gradient_bytes * factor, Axis::kData);
+    const double last =
+        transfer_ns("all_reduce", sizes.largest_gradient_bytes * factor, Axis::kData);
+    double backward = 0;
+    DraftLine* anchor = nullptr;
+    for (DraftLine& line : draft_.lines) {
+      const Phase phase = line.traced->key.phase;
+      if (phase == Phase::kBackward || phase == Phase::kRecompute) backward += line.busy();
+      const bool suits = phase == Phase::kOptimiser || phase == Phase::kBackward;
+      const bool is_better =
+          anchor == nullptr || (phase == Phase::kOptimiser && anchor->traced->key.phase != phase);
+      if (line.call && suits && is_better) anchor = &line;
+    }
+    if (anchor == nullptr) return;
+    backward /= sizes.micro_batches * draft_.factors.micro_batches;
+    add(*anchor, "all_reduce", Axis::kData, 1, whole,
+        last + exposed_part(std::max(whole - last, 0.0), backward));
+  }
+
+  void add_host_time() {
+    // A host spends about this long on each launch, with the operators around it.
+    constexpr double kHostNsPerLaunch = 20e3;
+    double more = 0;
+    for (const Line& line : draft_.added) more += line.calls * kHostNsPerCollective;
+    const double now = kHostNsPerLaunch * mean_over_ranks(draft_.job, &RankProfile::launches);
+    if (now == 0) return;
+    draft_.scenario.host.factor += more / now;
+    draft_.scenario.host.error += kLinkError * more / now;
+  }
+
+  [[nodiscard]] std::string links_assumption() const {
+    if (!slowdown_) return after_.text(layout_);
+    return "Collectives are as fast for their size as the traced ones were, and the ranks keep "
+           "their traced delays.";
+  }
+
+  Draft& draft_;
+  const Layout& traced_;
+  const Layout& layout_;
+  LinkModel before_;
+  LinkModel after_;
+  double error_;
+  bool is_on_same_links_;
+  std::optional<double> slowdown_;  // of the traced transfers, against the model
+  std::map<LineKey, const CollectiveKind*> kinds_;
+};
+
+/// A ring computes attention in blocks, whose kernels are less efficient than one for the whole.
+void change_ring_blocks(Draft& draft, const Layout& traced, const Layout& layout) {
+  constexpr double kBlockError = 0.15;
+  const double blocks = ratio(layout[Axis::kRing], traced[Axis::kRing]);
+  for (DraftLine& line : draft.lines) {
+    if (!line.call || !attention_sizes(*line.call)) continue;
+    KernelCall block = *line.call;
+    block.flops /= blocks;
+    for (Shape& shape : block.shapes) {
+      if (shape.size() != 4) continue;
+      shape[2] = std::llround(std::max(static_cast<double>(shape[2]) / blocks, 1.0));
+    }
+    block.ns = scaled_ns(*line.call, draft.rates, block, draft.rates);
+    line.replace(block, 0);
+    line.multiply(blocks, kBlockError * blocks);
+  }
+}
+
+void add_size_assumptions(Draft& draft, const Layout& traced, const Layout& layout, double batch) {
+  const auto assume = [&](std::string text) { draft.assumptions.push_back(std::move(text)); };
+  if (batch != 1) {
+    assume(
+        fmt::format("The batch is {:g} times as large. The work on parameters, the launches and "
+                    "the host's time for each stay, a data loader's too.",
+                    batch));
+  }
+  if (layout == traced) return;
+  assume(fmt::format("The job goes from {} to {}{}.", traced.text(), layout.text(),
+                     batch == 1 ? ", and its whole batch stays the same" : ""));
+  if (layout[Axis::kTensor] != traced[Axis::kTensor]) {
+    assume("Tensor parallelism divides all of each layer, as with sequence parallelism.");
+  }
+  if (layout[Axis::kRing] > traced[Axis::kRing]) {
+    assume("A ring's ranks have equal work, and send while they compute.");
+  }
+  if (draft.sizes.trains &&
+      group_of(layout, Axis::kData).size > group_of(traced, Axis::kData).size) {
+    assume("Gradients are summed beside the backward pass.");
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> why_not_laid_out(const ModelSizes& sizes, const Layout& traced,
+                                            const Layout& layout, double batch) {
+  const int by_heads = layout[Axis::kTensor] * layout[Axis::kUlysses];
+  if (sizes.attention) {
+    const double heads = sizes.attention->heads * traced[Axis::kTensor] * traced[Axis::kUlysses];
+    if (!divides(by_heads, heads)) {
+      return fmt::format("its {:g} heads cannot be divided among {} GPUs", heads, by_heads);
+    }
+    const double length = sizes.attention->length * traced[Axis::kRing];
+    if (length < layout.sequence()) {
+      return fmt::format("its sequences of {} cannot be divided among {} GPUs",
+                         count_of(length, "token"), layout.sequence());
+    }
+  } else if (by_heads * layout[Axis::kRing] > 1) {
+    return "only dp can be predicted for a model without fused attention";
+  }
+  if (sizes.batch && layout[Axis::kData] != traced[Axis::kData]) {
+    const double samples = *sizes.batch * sizes.micro_batches * traced[Axis::kData] * batch;
+    if (!divides(layout[Axis::kData], samples)) {
+      return fmt::format(
+          "its batch of {:g} cannot be divided among {} GPUs; --batch makes it larger", samples,
+          layout[Axis::kData]);
+    }
+  }
+  return std::nullopt;
+}
+
+void divide_compute(Draft& draft, const Layout& traced, const Layout& layout, double batch) {
+  const double samples = batch * ratio(traced[Axis::kData], layout[Axis::kData]);
+  SizeFactors factors{.weights = ratio(traced[Axis::kTensor], layout[Axis::kTensor])};
+  // A smaller batch first has fewer micro-batches, and only then smaller ones.
+  factors.micro_batches = std::clamp(samples, 1 / draft.sizes.micro_batches, 1.0);
+  factors.tokens = samples / factors.micro_batches * ratio(traced.sequence(), layout.sequence());
+  if (std::ranges::count(draft.job.cross_rank.topology, Parallelism::kSharded,
+                         &ParallelDimension::scheme) > 0) {
+    factors.shard = ratio(group_of(traced, Axis::kData).size, group_of(layout, Axis::kData).size);
+  }
+  resize(draft, factors);
+  add_size_assumptions(draft, traced, layout, batch);
+  if (traced[Axis::kRing] != layout[Axis::kRing]) change_ring_blocks(draft, traced, layout);
+}
+
+void keep_collectives(Draft& draft) {
+  for (DraftLine& line : draft.lines) {
+    if (line.traced->key.category == Category::kComm) line.multiply(1, 1);
+  }
+  draft.assumptions.emplace_back("Collectives take as long as they did.");
+}
+
+void change_collectives(Draft& draft, const Layout& traced, const Layout& layout,
+                        const Changes& changes) {
+  CollectiveChanger(draft, traced, layout, changes).apply();
+}
+
+}  // namespace laptime

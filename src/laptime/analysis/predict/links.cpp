@@ -1,0 +1,84 @@
+// The constants within a node follow the NCCL timings on A100, H100 and B200 nodes in NVIDIA's
+// aiconfigurator 0.12. Those between nodes are usual figures, and were not measured.
+#include "laptime/analysis/predict/links.h"
+
+#include <fmt/format.h>
+
+#include "laptime/base/units.h"
+
+namespace laptime {
+namespace {
+
+constexpr double kLinkShare = 0.75;  // of a link's peak, for large messages
+constexpr double kNetworkShare = 0.85;
+constexpr double kPcieGbps = 20;
+constexpr double kLatencyNs = 8000;
+constexpr double kLatencyPerRankNs = 1500;
+constexpr double kLatencyPerDoublingNs = 20000;  // of the number of nodes
+// AMD's GPUs have one link to each of these others, so a smaller group uses only some.
+constexpr double kMeshPeers = 7;
+
+}  // namespace
+
+RankGroup group_of(const Layout& layout, Axis axis) {
+  if (axis == Axis::kData) return {layout[axis] * layout.sequence(), layout[Axis::kTensor]};
+  RankGroup group{layout[axis]};
+  for (const Axis inner : kAxes) {
+    if (inner < axis) group.stride *= layout[inner];
+  }
+  return group;
+}
+
+bool LinkModel::is_measured() const {
+  return rates_.measured && !rates_.measured->busbw_gbps.empty();
+}
+
+double LinkModel::within_node(const std::string& operation, int ranks) const {
+  if (is_measured()) {
+    const auto& measured = rates_.measured.value().busbw_gbps;
+    const auto found = measured.find(operation == "all_to_all" ? "all-to-all" : "all-reduce");
+    return (found == measured.end() ? measured.begin() : found)->second;
+  }
+  if (!rates_.peaks.link_gbps) return kPcieGbps;
+  double gbps = *rates_.peaks.link_gbps * kLinkShare;
+  if (rates_.peaks.is_amd()) {
+    const double peers = operation == "send_recv" ? 1 : ranks - 1;
+    gbps *= std::clamp(peers, 1.0, kMeshPeers) / kMeshPeers;
+  }
+  return gbps;
+}
+
+double LinkModel::transfer_ns(const std::string& operation, double bytes, RankGroup group) const {
+  if (group.size < 2) return 0;
+  const int in_node = std::clamp(cluster_.gpus_per_node / group.stride, 1, group.size);
+  const double nodes = static_cast<double>(group.size) / in_node;
+  const double bus_bytes = bytes * bus_factor(operation, group.size).value_or(1);
+  double moving = in_node > 1 ? bus_bytes / within_node(operation, in_node) : 0;
+  if (nodes > 1) {
+    // A ring leaves a node through the adapters of all its ranks there. Other data has only its
+    // sender's.
+    double leaving = bus_bytes / in_node;
+    if (operation == "all_to_all") leaving = bytes * (1 - 1 / nodes);
+    if (operation == "send_recv") leaving = bytes;
+    moving = std::max(moving, leaving / (cluster_.network_gbps * kNetworkShare));
+  }
+  return kLatencyNs + kLatencyPerRankNs * in_node + kLatencyPerDoublingNs * std::log2(nodes) + moving;
+}
+
+std::string LinkModel::text(const Layout& layout) const {
+  const int in_node = std::min(layout.devices(), cluster_.gpus_per_node);
+  std::string text = fmt::format("Collectives reach {} GB/s within a node",
+                                 format_number(std::round(within_node("all_reduce", in_node))));
+  if (is_measured()) {
+    text += ", as `laptime bench` measured";
+  } else if (!knows_links()) {
+    text += ", as over PCIe, since the device's links are not known";
+  }
+  if (layout.devices() > cluster_.gpus_per_node) {
+    text += fmt::format("; a node has {}, each with {} GB/s to other nodes",
+                        count_of(cluster_.gpus_per_node, "GPU"), format_number(cluster_.network_gbps));
+  }
+  return text + ".";
+}
+
+}  // namespace laptime

@@ -1,0 +1,43 @@
+// Predicts a collective's time: a latency, and its bytes over the bus bandwidth of its links.
+#pragma once
+
+#include "laptime/analysis/predict/layout.h"
+#include "laptime/analysis/predict/rates.h"
+
+namespace laptime {
+
+struct Cluster {
+  int gpus_per_node = 8;
+  double network_gbps = 50;  ///< For each GPU, in GB/s each way.
+};
+
+/// The ranks of one collective, which are `stride` devices apart.
+struct RankGroup {
+  int size = 1;
+  int stride = 1;
+};
+
+/// Gradients are summed over all the devices that have the same weights, so the group of kData
+/// takes in those that share a sequence.
+RankGroup group_of(const Layout& layout, Axis axis);
+
+class LinkModel {
+ public:
+  LinkModel(DeviceRates rates, const Cluster& cluster) : rates_(std::move(rates)), cluster_(cluster) {}
+
+  /// Returns whether the device's links are known, as opposed to taken to be PCIe.
+  [[nodiscard]] bool knows_links() const { return is_measured() || rates_.peaks.link_gbps; }
+  [[nodiscard]] bool is_measured() const;
+  /// `bytes` are as nccl-tests counts them.
+  [[nodiscard]] double transfer_ns(const std::string& operation, double bytes, RankGroup group) const;
+  /// Says what it takes the links of a layout to be.
+  [[nodiscard]] std::string text(const Layout& layout) const;
+
+ private:
+  [[nodiscard]] double within_node(const std::string& operation, int ranks) const;
+
+  DeviceRates rates_;
+  Cluster cluster_;
+};
+
+}  // namespace laptime

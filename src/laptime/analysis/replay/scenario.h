@@ -1,0 +1,38 @@
+// A change to a job, in the terms in which it can be replayed.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "laptime/analysis/replay/replay.h"
+#include "laptime/model/profile/ledger.h"
+
+namespace laptime {
+
+/// What becomes of a time. Each member is a multiple of that time.
+struct Scale {
+  double factor = 1;
+  double error = 0;  ///< Half the width of a 90% interval.
+  double added = 0;  ///< Other work that comes after it, such as a new collective.
+};
+
+/// With no member set, it is the job as it runs without the profiler.
+struct Scenario {
+  /// By the key of a ledger line. A line of idle time stands for the host's time that has its
+  /// reason and scope, whether or not the device waited for that.
+  std::map<LineKey, Scale> lines;
+  /// Further factors for single ranks, by their number and a key that is reduced `by_activity`.
+  std::map<std::pair<int, LineKey>, double> rank_factors;
+  Scale host;  ///< The host's time between launches, apart from its pauses.
+  std::set<IdleReason> without_waits;
+  bool pins_uploads = false;
+  bool uses_graphs = false;
+  Waiting waiting = Waiting::kForAll;
+
+  [[nodiscard]] Scale of(const LineKey& key) const;
+};
+
+/// Returns a ledger line's key as the graphs have it, before a collective's line was split.
+LineKey graph_key(LineKey key);
+
+}  // namespace laptime

@@ -1,0 +1,179 @@
+#include "laptime/analysis/replay/step_edit.h"
+
+#include "laptime/model/profile/signs.h"
+
+namespace laptime {
+namespace {
+
+// How far the host's speed strays from one minute to the next, and the estimate of the profiler's
+// cost from the truth. With these, the interval held for 9 in 10 of the tuning runs.
+constexpr double kHostError = 0.08;
+constexpr double kProfilerError = 0.2;
+// A gap before work whose launch was not recorded may be mostly the profiler's.
+constexpr double kUnknownGapError = 0.5;
+// What the host spends on a step that is one graph, and the device between two of its kernels.
+constexpr Nanos kGraphStep = 20us;
+constexpr Nanos kGapInGraph = 0ns;
+// A longer time in the queue has a cause that a graph does not remove.
+constexpr Nanos kMaxKernelGap = 20us;
+
+/// Returns the factor on all idle time of a reason that edges have no line for.
+double idle_factor(const Ledger& ledger, const Scenario& scenario, IdleReason reason) {
+  double before = 0;
+  double after = 0;
+  for (const Line& line : ledger.lines) {
+    if (!is_idle(line.key, reason)) continue;
+    before += to_double(line.time);
+    after += to_double(line.time) * scenario.of(line.key).factor;
+  }
+  return before > 0 ? after / before : 1;
+}
+
+bool is_pause(const LineKey& key) {
+  return is_idle(key, IdleReason::kHostStall) || is_idle(key, IdleReason::kCompile) ||
+         is_idle(key, IdleReason::kAllocator);
+}
+
+double work_factor(const Scale& scale, Tier tier, const Variation& variation) {
+  const double own = scale.factor * variation.tiers.at(index_of(tier));
+  const double added = scale.added * variation.tiers[index_of(Tier::kComm)];
+  return std::max(own + added + variation.work_errors * scale.error, 0.0);
+}
+
+/// What the edges of one line have in common.
+struct LineEdit {
+  Scale scale;
+  Tier tier = Tier::kIdle;
+  std::optional<IdleReason> reason;
+  bool is_pause = false;
+};
+
+class RankEditor {
+ public:
+  RankEditor(const RankProfile& rank, const Scenario& scenario, const Variation& variation,
+             std::array<double, 2> queue_and_unknown)
+      : graph_(rank.step_graph),
+        scenario_(scenario),
+        variation_(variation),
+        queue_factor_(queue_and_unknown[0] * variation.tiers[index_of(Tier::kIdle)]),
+        unknown_factor_(queue_and_unknown[1]) {
+    for (const LineKey& key : graph_.lines) {
+      LineEdit& line = lines_.emplace_back(
+          LineEdit{scenario.of(key), tier_of(key.category), idle_reason(key), is_pause(key)});
+      if (scenario.rank_factors.empty()) continue;
+      const auto own = scenario.rank_factors.find({rank.rank, by_activity(key)});
+      if (own != scenario.rank_factors.end()) line.scale.factor *= own->second;
+    }
+    // With graphs, the host's few calls are spread over the step's launches.
+    const auto count = [&](auto&& table, auto value, auto member) {
+      return static_cast<double>(
+          std::max<std::ptrdiff_t>(std::ranges::count(table, value, member), 1));
+    };
+    host_in_graph_ = to_double(kGraphStep) *
+                     (count(graph_.nodes, NodeKind::kBoundary, &GraphNode::kind) - 1) /
+                     count(graph_.edges, EdgeKind::kHost, &StepEdge::kind);
+  }
+
+  [[nodiscard]] std::vector<ReplayEdge> edges() const {
+    std::vector<ReplayEdge> edges;
+    edges.reserve(graph_.edges.size());
+    for (const StepEdge& edge : graph_.edges) {
+      if (is_dropped(edge)) continue;
+      edges.push_back({edge.from, edge.to, to_nanos(std::clamp(length(edge), 0.0, kLongestEdge)),
+                       edge.is_carried});
+    }
+    return edges;
+  }
+
+ private:
+  static constexpr double kLongestEdge = 0x1p60;  // so that a sum cannot overflow
+
+  [[nodiscard]] bool is_dropped(const StepEdge& edge) const {
+    if (edge.kind == EdgeKind::kUploadWait && scenario_.pins_uploads) return true;
+    const std::optional<IdleReason> reason = lines_[edge.line].reason;
+    return (edge.kind == EdgeKind::kWait || edge.kind == EdgeKind::kUploadWait) && reason &&
+           scenario_.without_waits.contains(*reason);
+  }
+
+  [[nodiscard]] double unprofiled(const StepEdge& edge) const {
+    const double cost =
+        to_double(edge.profiler) * (variation_.profiler - variation_.host_errors * kProfilerError);
+    return std::max(to_double(edge.length) - cost, 0.0);
+  }
+
+  [[nodiscard]] double host_time(const StepEdge& edge) const {
+    const LineEdit& line = lines_[edge.line];
+    const bool is_launching =
+        !line.is_pause || (line.reason == IdleReason::kHostStall && edge.length < kMinLongStall);
+    if (edge.kind == EdgeKind::kUploading) {
+      if (scenario_.pins_uploads) return 0;
+    } else if (is_launching && scenario_.uses_graphs) {
+      return host_in_graph_ * variation_.host;
+    }
+    double factor = line.scale.factor + variation_.host_errors * (kHostError + line.scale.error);
+    if (is_launching && edge.kind == EdgeKind::kHost) {
+      factor *= scenario_.host.factor + variation_.host_errors * scenario_.host.error;
+    }
+    return unprofiled(edge) * std::max(factor, 0.0) * variation_.host;
+  }
+
+  [[nodiscard]] double length(const StepEdge& edge) const {
+    const double recorded = to_double(edge.length);
+    switch (edge.kind) {
+      case EdgeKind::kHost:
+      case EdgeKind::kUploading: return host_time(edge);
+      case EdgeKind::kLaunch:
+        return unprofiled(edge) * variation_.host * std::min(queue_factor_, 1.0);
+      case EdgeKind::kQueue:
+        if (scenario_.uses_graphs && edge.length < kMaxKernelGap) return to_double(kGapInGraph);
+        return recorded * queue_factor_;
+      case EdgeKind::kUnknown:
+        return recorded * unknown_factor_ * variation_.host *
+               (1 + std::min(variation_.host_errors, 0.0) * kUnknownGapError);
+      case EdgeKind::kWork:
+        return recorded * work_factor(lines_[edge.line].scale, lines_[edge.line].tier, variation_);
+      default: return recorded;
+    }
+  }
+
+  const StepGraph& graph_;
+  const Scenario& scenario_;
+  const Variation& variation_;
+  double queue_factor_;
+  double unknown_factor_;
+  double host_in_graph_ = 0;  // for each edge of the host
+  std::vector<LineEdit> lines_;
+};
+
+}  // namespace
+
+bool is_long_pause(const Line& line) {
+  if (!is_idle(line.key, IdleReason::kHostStall)) return is_pause(line.key);
+  return !line.signs.empty() || to_double(line.busy) >= to_double(kMinLongStall) * line.calls;
+}
+
+GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& variation) {
+  GraphEdit edit{.waiting = scenario.waiting};
+  const std::array queue_and_unknown{idle_factor(job.ledger, scenario, IdleReason::kQueue),
+                                     idle_factor(job.ledger, scenario, IdleReason::kUnknown)};
+  for (const RankProfile& rank : job.profile.ranks) {
+    edit.edges.push_back(RankEditor(rank, scenario, variation, queue_and_unknown).edges());
+  }
+  std::vector<std::vector<double>> factors;  // by rank and kind of collective
+  for (const RankProfile& rank : job.profile.ranks) {
+    std::vector<double>& of_rank = factors.emplace_back();
+    for (const CollectiveKind& kind : rank.collectives.kinds) {
+      of_rank.push_back(work_factor(scenario.of(kind.line), Tier::kComm, variation));
+    }
+  }
+  edit.transfer_factor = [&job, factors = std::move(factors)](const CollectiveNode& departure) {
+    const std::uint32_t rank = departure.ref.rank;
+    return factors[rank][job.profile.ranks[rank].collectives.calls[departure.call].kind];
+  };
+  // The host's lead over the device settles within a step or two. A capture with no steps is no
+  // loop.
+  if (job.has_steps()) edit.rounds = job.cross_rank.steps.value().ranks[0].steps.size() > 1 ? 2 : 3;
+  return edit;
+}
+
+}  // namespace laptime
