@@ -31,6 +31,7 @@ def changed(program: str, run: Run, change: str, folder: Path) -> Forecast:
     rivals = {"no change": step[0]}
     if change in OPTIONS:
         step = times(ask(program, "predict", folder / f"{run.name}.shapes.json", *OPTIONS[change]))
+    if change in ("bf16", "batch"):  # A graph's memory does not count as allocated.
         with_memory = ask(program, "predict", folder / f"{run.name}.stacks.json", *OPTIONS[change])
         peak = with_memory["peak_memory_bytes"]
     # Without such a finding, laptime expects no gain.

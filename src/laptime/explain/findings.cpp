@@ -21,8 +21,9 @@ class FindingForecaster {
     // A fix that wins less than this share of the finding's time gains nothing.
     constexpr double kMinGainShare = 0.1;
     Estimate step = forecaster_.estimate(fix_of(award, run_));
-    // A fix may do more than the finding asks for, as graphs also hide the time after a sync.
-    const Nanos time = std::clamp(step.time, now_ - std::min(finding.time, now_), now_);
+    Nanos time = std::min(step.time, now_);
+    // Graphs also take away the host's time after each sync, which is another finding's.
+    if (finding.kind == CauseKind::kLaunchBound) time = std::max(time, now_ - finding.time);
     step = {time, std::min(step.low, time), step.high + std::max(time - step.time, 0ns)};
     if (now_ - time < fraction_of(finding.time, kMinGainShare)) {
       finding.forecast = "Predicted to gain nothing once fixed: " + why_no_gain(finding) + ".";

@@ -44,14 +44,23 @@ class FixWriter {
   }
 
  private:
-  void even_out_stragglers() {
+  /// Brings what stragglers spend on the `wanted` activities down to what other ranks do. Returns
+  /// whether there were any.
+  bool even_out(const std::function<bool(const LineKey&)>& wanted) {
+    bool found = false;
     for (const Straggler& straggler : run_.job.cross_rank.stragglers) {
       for (const StragglerExcess& excess : straggler.instead) {
+        if (!wanted(excess.line.key)) continue;
         fix_.rank_factors[{straggler.rank, excess.line.key}] =
             share(excess.usual.time, excess.line.time).value_or(1);
+        found = true;
       }
     }
-    if (fix_.rank_factors.empty()) fix_.waiting = Waiting::kForTransfer;
+    return found;
+  }
+
+  void even_out_stragglers() {
+    if (!even_out([](const LineKey&) { return true; })) fix_.waiting = Waiting::kForTransfer;
   }
 
   /// Transfers can hide only behind as much compute as there is.
@@ -71,7 +80,8 @@ class FixWriter {
 
   [[nodiscard]] Scale pinned(const Line& line) const {
     const bool is_new = rates_.peaks.memory_gbps >= kMinMemoryGbpsWithPcie5;
-    const double time = line.cost.bytes.value_or(0) * line.calls / (is_new ? kPcie5Gbps : kPcie4Gbps);
+    const double time =
+        line.cost.bytes.value_or(0) * line.calls / (is_new ? kPcie5Gbps : kPcie4Gbps);
     const double factor = std::min(time / to_double(line.busy), 1.0);
     return {factor, kPinnedError * factor};
   }
@@ -101,7 +111,8 @@ class FixWriter {
     switch (pattern_) {
       case Pattern::kPageableCopy: return pinned(line);
       case Pattern::kFp64: return kUnknownKernel;
-      case Pattern::kUnfusedAttention: return is_matrix(line.key.category) ? replaced(line) : Scale{0};
+      case Pattern::kUnfusedAttention:
+        return is_matrix(line.key.category) ? replaced(line) : Scale{0};
       case Pattern::kPlainFp32:
       case Pattern::kFp32Peak:
       case Pattern::kMisaligned:
@@ -114,12 +125,15 @@ class FixWriter {
     fix_.pins_uploads = pattern_ == Pattern::kPageableCopy || pattern_ == Pattern::kStaging;
     for (const auto& [index, time] : award_.claims) {
       const Line& line = run_.job.ledger.lines[index];
+      const auto is_this = [&](const LineKey& key) { return key == by_activity(line.key); };
+      if (line.key.category == Category::kIdle && even_out(is_this)) continue;
       const double claimed = share(time, line.time).value_or(0);
       const Scale scale = mended(line);
       fix_.lines[line.key] = {1 - claimed * (1 - scale.factor), claimed * scale.error};
       const bool was_waiting =
           is_idle(line.key, IdleReason::kHostSync) || is_idle(line.key, IdleReason::kAllocator);
-      if (was_waiting && !fix_.pins_uploads) fix_.without_waits.insert(idle_reason(line.key).value());
+      if (was_waiting && !fix_.pins_uploads)
+        fix_.without_waits.insert(idle_reason(line.key).value());
     }
   }
 

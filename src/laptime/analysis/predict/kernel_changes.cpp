@@ -15,8 +15,9 @@ namespace {
 // time where others do. A line without a cost has twice these.
 constexpr double kResizeError = 0.1;
 constexpr double kSameKernelsError = 0.25;
-constexpr double kTypeError = 0.2;
+constexpr double kTypeError = 0.12;
 constexpr double kOtherKernelsError = 0.35;
+constexpr double kOtherClockError = 0.02;
 // Hosts of one generation differ by this much in speed.
 constexpr double kOtherHostError = 0.35;
 // A kernel in a graph has no gaps to cool down in, but starts sooner.
@@ -166,9 +167,9 @@ void change_device(Draft& draft, DeviceRates target) {
     if (line.call) {
       KernelCall changed = *line.call;
       changed.ns = scaled_ns(*line.call, draft.rates, changed, target);
-      const double error =
-          is_alike ? kSameKernelsError * doubt(changed) * std::abs(changed.ns - line.call->ns)
-                   : kOtherKernelsError * changed.ns;
+      const double change = doubt(changed) * std::abs(changed.ns - line.call->ns);
+      const double error = is_alike ? kSameKernelsError * change + kOtherClockError * changed.ns
+                                    : kOtherKernelsError * changed.ns;
       line.replace(std::move(changed), error);
     } else if (line.traced->key.operation == "memcpy_d2d") {
       line.multiply(
@@ -203,8 +204,11 @@ void change_type(Draft& draft, const std::string& type) {
     if (!line.call) continue;
     if (std::optional<KernelCall> changed = retyped(*line.call, type, main, draft.rates)) {
       changes_matrices = changes_matrices || is_matrix(changed->category);
+      // Libraries have quite other kernels for these in each type.
+      const bool is_unlike = type == "fp8" || changed->category == Category::kConvolution ||
+                             changed->category == Category::kNorm;
       const double error =
-          (type == "fp8" ? kOtherKernelsError : kTypeError) * doubt(*changed) * changed->ns;
+          (is_unlike ? kOtherKernelsError : kTypeError) * doubt(*changed) * changed->ns;
       line.replace(std::move(*changed), error);
     }
   }

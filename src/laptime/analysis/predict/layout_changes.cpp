@@ -86,18 +86,18 @@ class CollectiveChanger {
                                group_of(traced_, axis_of(kind, draft_.job)));
   }
 
-  /// The trace's own transfers show how fast these links really are.
+  /// What the traced collectives took once all ranks had come shows how fast these links really
+  /// are.
   void measure_slowdown() {
     double real = 0;
     double modelled = 0;
-    for (const DraftLine& line : draft_.lines) {
-      const CollectiveKind* kind = kind_of(line);
-      if (kind == nullptr || line.traced->key.variant != kTransfer ||
-          bytes_of(*kind) < kMinBulkBytes) {
-        continue;
-      }
-      real += to_double(line.traced->busy);
-      modelled += modelled_now(*kind) * line.traced->calls;
+    for (const CollectiveNode& node : draft_.job.cross_rank.steps.value().collective_nodes) {
+      if (!node.is_departure || node.collectives.empty()) continue;
+      const CollectiveTable& table = draft_.job.profile.ranks[node.ref.rank].collectives;
+      const CollectiveKind& kind = table.kind_of(table.calls[node.call]);
+      if (bytes_of(kind) < kMinBulkBytes) continue;
+      real += to_double(node.after_all);
+      modelled += modelled_now(kind);
     }
     if (is_on_same_links_ && real > 0 && modelled > 0) slowdown_ = real / modelled;
   }

@@ -1,6 +1,6 @@
-// Each kind of event costs the host a fixed multiple of what a kernel launch takes there, which
-// allows for slower and faster hosts. The multiples were fitted to the tuning runs of
-// benchmarks/predict, with PyTorch's profiler.
+// Each kind of event has a cost on a reference host, which was fitted to the tuning runs of
+// benchmarks/predict with PyTorch's profiler. Events that always do the same tell how much slower
+// the traced host is.
 #include "laptime/analysis/rank/profiler_cost.h"
 
 #include "laptime/analysis/rank/dependencies.h"
@@ -10,38 +10,52 @@
 namespace laptime {
 namespace {
 
-constexpr double kOperatorCost = 0.51;
-constexpr double kShapesCost = 0.14;  // more for each operator
-constexpr double kFrameCost = 0.11;
-constexpr double kAllocationCost = 0.06;
-constexpr double kCallCost = 0.13;
-constexpr double kLaunchCost = 0.25;
+// These are in nanoseconds.
+constexpr double kOperatorCost = 2900;
+constexpr double kShapesCost = 750;  // more for each operator
+constexpr double kFrameCost = 640;
+constexpr double kAllocationCost = 300;
+constexpr double kCallCost = 750;
+constexpr double kLaunchCost = 1400;
 
-// A launch that takes longer was blocked, which says nothing of the host's speed.
-constexpr Nanos kSlowestLaunch = 16us;
-constexpr Nanos kUsualLaunch = 6us;
+// What a launch and an aten::empty take on the reference host. One that takes several times as long
+// was blocked, which says nothing of the host's speed.
+constexpr Nanos kUsualLaunch = 5700ns;
+constexpr Nanos kUsualEmpty = 3250ns;
+constexpr int kMaxTimesUsual = 4;
+// The device leaves this much more between two kernels.
+constexpr Nanos kGapCost = 500ns;
 // A profiler prepares each node of a graph at each launch. Without one, a launch takes this long.
 constexpr Nanos kGraphLaunch = 12us;
 // Some of any stretch is the program's own.
 constexpr double kMaxShareOfStretch = 0.8;
 // An event's cost may fall after its start, in the next stretch, but not much later.
-constexpr double kMaxOwedLaunches = 10;
+constexpr double kMaxOwedNs = 60e3;
 
-/// Returns the median of a sample of the launches that were not blocked.
-double usual_launch_ns(const Trace& trace) {
+/// Returns how many times `usual` the wanted spans take, by the median of a sample.
+std::optional<double> times_usual(const auto& spans, Nanos usual, const auto& is_wanted) {
   constexpr std::size_t kRuns = 16;
-  constexpr std::size_t kCallsInRun = 512;
-  const std::size_t stride = std::max(trace.calls.size() / kRuns, kCallsInRun);
-  std::vector<double> lengths;
-  for (std::size_t first = 0; first < trace.calls.size(); first += stride) {
-    for (std::size_t row = first; row < std::min(first + kCallsInRun, trace.calls.size()); ++row) {
-      const Call& call = trace.calls[row];
-      if (call.kind == CallKind::kLaunch && call.length() <= kSlowestLaunch) {
-        lengths.push_back(to_double(call.length()));
+  constexpr std::size_t kSpansInRun = 1024;
+  const std::size_t stride = std::max(spans.size() / kRuns, kSpansInRun);
+  std::vector<double> ratios;
+  for (std::size_t first = 0; first < spans.size(); first += stride) {
+    for (std::size_t row = first; row < std::min(first + kSpansInRun, spans.size()); ++row) {
+      if (is_wanted(spans[row]) && spans[row].length() <= kMaxTimesUsual * usual) {
+        ratios.push_back(to_double(spans[row].length()) / to_double(usual));
       }
     }
   }
-  return median(std::move(lengths)).value_or(to_double(kUsualLaunch));
+  return median(std::move(ratios));
+}
+
+double host_slowness(const Trace& trace) {
+  const std::optional<double> by_launches = times_usual(
+      trace.calls, kUsualLaunch, [](const Call& call) { return call.kind == CallKind::kLaunch; });
+  const std::optional<double> by_operators =
+      times_usual(trace.operators, kUsualEmpty,
+                  [&](const Operator& op) { return trace.text(op.name) == "aten::empty"; });
+  if (by_launches && by_operators) return std::sqrt(*by_launches * *by_operators);
+  return by_launches.value_or(by_operators.value_or(1));
 }
 
 /// Counts a lane's spans that start within `stretch`, searching from `next`, which it advances.
@@ -58,7 +72,7 @@ ProfilerCost::ProfilerCost(const TracedRank& rank,
                            const std::map<std::string, std::string>& properties)
     : trace_(rank.trace),
 
-      unit_ns_(usual_launch_ns(rank.trace)) {
+      slowness_(host_slowness(rank.trace)) {
   // Other profilers' operators are ranges that cost about as much as a call does.
   operator_cost_ = kCallCost;
   if (!properties.contains(kProfilerProperty)) {
@@ -86,16 +100,20 @@ Nanos ProfilerCost::of_host(Interval stretch) {
     const auto count = [&](const auto& spans, std::size_t& next) {
       return static_cast<double>(count_starts(spans, cursor.lane, stretch, next));
     };
-    owed_ns_ += unit_ns_ * (operator_cost_ * count(trace_.operators, cursor.next_operator) +
-                            kFrameCost * count(trace_.frames, cursor.next_frame) +
-                            kAllocationCost * count(trace_.allocations, cursor.next_allocation) +
-                            cost_of_calls(stretch, cursor));
+    owed_ns_ += slowness_ * (operator_cost_ * count(trace_.operators, cursor.next_operator) +
+                             kFrameCost * count(trace_.frames, cursor.next_frame) +
+                             kAllocationCost * count(trace_.allocations, cursor.next_allocation) +
+                             cost_of_calls(stretch, cursor));
   }
   const Nanos of_graph = intersect(stretch, in_graph_launch_).length();
   const Nanos most = fraction_of(stretch.length() - of_graph, kMaxShareOfStretch);
   const Nanos cost = std::min(to_nanos(owed_ns_), most);
-  owed_ns_ = std::clamp(owed_ns_ - to_double(cost), 0.0, kMaxOwedLaunches * unit_ns_);
+  owed_ns_ = std::clamp(owed_ns_ - to_double(cost), 0.0, kMaxOwedNs);
   return of_graph + cost;
+}
+
+Nanos ProfilerCost::of_gap(Nanos gap) {
+  return std::min(gap, kGapCost);
 }
 
 Nanos ProfilerCost::of_latency(const Call& launch, Nanos latency) {

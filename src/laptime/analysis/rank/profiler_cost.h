@@ -12,6 +12,8 @@ class ProfilerCost {
 
   /// Returns the cost within a stretch of the host's own time. Stretches must come in order.
   Nanos of_host(Interval stretch);
+  /// Returns the cost within the gap before a kernel that was launched on its own.
+  [[nodiscard]] static Nanos of_gap(Nanos gap);
   /// Returns the cost within the time that a launch took to reach an idle device.
   [[nodiscard]] static Nanos of_latency(const Call& launch, Nanos latency);
 
@@ -28,8 +30,8 @@ class ProfilerCost {
   [[nodiscard]] double cost_of_calls(Interval stretch, Cursor& cursor);
 
   const Trace& trace_;
-  double unit_ns_;            // what a launch takes on this host
-  double operator_cost_ = 0;  // in those units
+  double slowness_;  // of this host, against the reference
+  double operator_cost_ = 0;
   std::vector<Cursor> cursors_;
 
   Interval in_graph_launch_;  // the part of the latest one that is the profiler's

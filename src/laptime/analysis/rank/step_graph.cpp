@@ -193,6 +193,7 @@ class StepGraphBuilder {
     if (launch && launch->kind != CallKind::kGraphLaunch && sources.previous != kNoRow) {
       const Nanos recorded = start.time - points_[sources.previous].time;
       gap.length = std::max(delay.length, std::min(recorded, kKernelGap));
+      gap.profiler = ProfilerCost::of_gap(gap.length);
     }
     extend(stream, step, gap, sources.previous);
     if (sources.awaited != kNoRow) depend_on(sources.awaited, step, delay);

@@ -3,12 +3,16 @@
 #include "laptime/analysis/rank/sampled_steps.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
+#include "laptime/model/profile/breakdown.h"
 
 namespace laptime {
 namespace {
 
 // A device's clock moves with its heat, so no step repeats more closely than this.
 constexpr double kMinError = 0.025;
+// A device that idled in the trace may lower its clock once it is kept busy: by this share of its
+// idle share.
+constexpr double kMaxThrottling = 0.2;
 // Nine in ten of normal errors are within so many standard errors.
 constexpr double kNinetyPercent = 1.645;
 // The sampled steps must stand for this share of the job's time.
@@ -147,13 +151,16 @@ Estimate Forecaster::estimate(const Scenario& scenario) const {
   if (job_.profile.ranks.front().groups.size() == 1) {
     noise = kNinetyPercent * standard_error(job_.samples).value_or(0) / to_double(job_.ledger.step);
   }
+  const double throttling =
+      kMaxThrottling * share(breakdown(job_.ledger).idle, job_.ledger.step).value_or(0);
   const auto margin = [&](double sign) {
     const auto change = [&](const Variation& variation) {
       return to_double(step(scenario, variation) - time);
     };
+    const double of_device = std::hypot(kMinError, noise, sign > 0 ? throttling : 0);
     return to_nanos(std::hypot(change({.host_errors = sign}),
                                has_work_errors ? change({.work_errors = sign}) : 0,
-                               std::hypot(kMinError, noise) * to_double(time)));
+                               of_device * to_double(time)));
   };
   return {time, std::max(time - margin(-1), time / 4), time + margin(1)};
 }

@@ -7,13 +7,12 @@ namespace {
 
 // How far the host's speed strays from one minute to the next, and the estimate of the profiler's
 // cost from the truth. With these, the interval held for 9 in 10 of the tuning runs.
-constexpr double kHostError = 0.08;
-constexpr double kProfilerError = 0.2;
+constexpr double kHostError = 0.13;
+constexpr double kProfilerError = 0.15;
 // A gap before work whose launch was not recorded may be mostly the profiler's.
 constexpr double kUnknownGapError = 0.5;
-// What the host spends on a step that is one graph, and the device between two of its kernels.
+// What the host spends on a step that is one graph.
 constexpr Nanos kGraphStep = 20us;
-constexpr Nanos kGapInGraph = 0ns;
 // A longer time in the queue has a cause that a graph does not remove.
 constexpr Nanos kMaxKernelGap = 20us;
 
@@ -125,8 +124,8 @@ class RankEditor {
       case EdgeKind::kLaunch:
         return unprofiled(edge) * variation_.host * std::min(queue_factor_, 1.0);
       case EdgeKind::kQueue:
-        if (scenario_.uses_graphs && edge.length < kMaxKernelGap) return to_double(kGapInGraph);
-        return recorded * queue_factor_;
+        if (scenario_.uses_graphs && edge.length < kMaxKernelGap) return 0;
+        return unprofiled(edge) * queue_factor_;
       case EdgeKind::kUnknown:
         return recorded * unknown_factor_ * variation_.host *
                (1 + std::min(variation_.host_errors, 0.0) * kUnknownGapError);
