@@ -65,6 +65,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "regnet": ("regnet", {"depths": [2, 3, 6, 2]}),
     "dino": ("dinov2", {"num_hidden_layers": 6, "hidden_size": 1024, "num_attention_heads": 16}),
     "swin": ("swin", {}),
+    "gpt2-large": ("gpt2", {"n_layer": 36, "n_embd": 1280, "n_head": 20}),
     # The sizes in Hugging Face's Ultra-Scale Playbook.
     "llama-1b": ("llama", decoder(16, 2048, 32, 8192, tie_word_embeddings=True)),
     "llama-3b": ("llama", decoder(28, 3072, 32, 8192, tie_word_embeddings=True)),
@@ -133,6 +134,9 @@ SETS = {
         Run("gemma-wide", 8, 1, reads="nothing"),
     ],
     "layouts": [
-        Run(f"llama-{size}", 1, 4096, train=True, vocabulary=131072) for size in ("1b", "3b", "8b")
+        Run("llama-1b", 1, 4096, train=True, vocabulary=131072),
+        Run("llama-3b", 1, 4096, train=True, vocabulary=131072),
+        Run("llama-8b", 1, 4096, train=True, vocabulary=131072),
+        Run("gpt2-large", 4, 1024, train=True, dtype="fp32", vocabulary=50257),
     ],
 }

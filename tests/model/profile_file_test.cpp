@@ -126,7 +126,7 @@ TEST(SavedProfile, DamageIsNamed) {
   const std::string text = serialise(steps_of({100us, 100us}).profile());
   const std::vector<std::pair<std::string, std::string>> cases{
       {text.substr(0, text.size() / 2), "cut short or damaged at byte"},
-      {replaced(text, "\"version\":6", "\"version\":7"), "of version 7"},
+      {replaced(text, "\"version\":7", "\"version\":8"), "of version 8"},
       {replaced(text, "\"ns\":50000", "\"ns\":50001"), "do not sum to its step"},
       {replaced(text, "\"ns\":50000", "\"ns\":-1"), "ledgers.lines.ns is not a whole number"},
       {replaced(text, "\"steps\"", "\"stops\""), "ranks.steps is missing"},

@@ -20,16 +20,24 @@ class FindingForecaster {
   void forecast(const Award& award, Finding& finding) const {
     // A fix that wins less than this share of the finding's time gains nothing.
     constexpr double kMinGainShare = 0.1;
+    constexpr double kMinHiddenShare = 0.1;  // of the step, to be worth saying
     Estimate step = forecaster_.estimate(fix_of(award, run_));
     Nanos time = std::min(step.time, now_);
-    // Graphs also take away the host's time after each sync, which is another finding's.
-    if (finding.kind == CauseKind::kLaunchBound) time = std::max(time, now_ - finding.time);
-    step = {time, std::min(step.low, time), step.high + std::max(time - step.time, 0ns)};
+    // Graphs, or a host that runs ahead, would also hide time that is other findings'.
+    if (finding.kind == CauseKind::kLaunchBound || finding.kind == CauseKind::kHostSync) {
+      time = std::max(time, now_ - finding.time);
+    }
+    const Nanos hidden = time - step.time;
+    step = {time, std::min(step.low, time), step.high + std::max(hidden, 0ns)};
     if (now_ - time < fraction_of(finding.time, kMinGainShare)) {
       finding.forecast = "Predicted to gain nothing once fixed: " + why_no_gain(finding) + ".";
     } else {
       finding.forecast = fmt::format("Predicted once fixed: {} per step, {} less.",
                                      format_time(time), format_time(now_ - time));
+    }
+    if (hidden > fraction_of(now_, kMinHiddenShare)) {
+      finding.forecast +=
+          fmt::format(" It could also hide {} of other findings' time.", format_time(hidden));
     }
     finding.predicted_step = step;
   }

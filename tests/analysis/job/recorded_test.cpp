@@ -140,8 +140,8 @@ TEST(Recorded, AStragglerThatCannotBeSeenIsNotExplainedAway) {
   Profile profile = recorded("u4_r1_late");
   Profile old = profile;
   for (RankProfile& rank : old.ranks) {
-    std::tie(rank.capture, rank.collectives, rank.graph) =
-        std::tuple(std::nullopt, CollectiveTable{}, Graph{});
+    std::tie(rank.capture, rank.collectives, rank.graph, rank.step_graph) =
+        std::tuple(std::nullopt, CollectiveTable{}, Graph{}, StepGraph{});
   }
   const Job unmatched = make_job("old", old);
   EXPECT_EQ(codes(unmatched.profile.warnings), Strings{"old-profile"});

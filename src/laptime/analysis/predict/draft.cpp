@@ -11,6 +11,7 @@ namespace laptime {
 void DraftLine::multiply(double factor, double error) {
   scale.error = std::hypot(scale.error * factor, scale.factor * error);
   scale.factor *= factor;
+  scale.overrun *= factor;
 }
 
 void DraftLine::replace(KernelCall changed, double error) {
@@ -60,9 +61,9 @@ void Draft::require_shapes(const std::string& option) const {
 
 void Draft::require_rates(const std::string& option) const {
   if (traced_rates.memory()) return;
-  throw Error(fmt::format(
-      "{}: {} needs the peak rates of its device, '{}'; give them with --device-spec", job.name,
-      option, join(device_names(job), "' and '")));
+  throw Error(
+      fmt::format("{}: {} needs the peak rates of its device, '{}'; give them with --device-spec",
+                  job.name, option, join(device_names(job), "' and '")));
 }
 
 Scenario Draft::finished() const {

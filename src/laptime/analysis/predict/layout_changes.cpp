@@ -10,9 +10,14 @@
 namespace laptime {
 namespace {
 
-// The errors of a collective's time, as shares of it. They are judged, and not fitted.
+// The errors of a collective's time, as shares of it.
 constexpr double kMeasuredLinkError = 0.25;
 constexpr double kLinkError = 0.5;
+// Real jobs are seldom quicker than this model, and often much slower: a network is shared, and
+// ranks wait for the slowest. These shares of a collective between nodes, and of all compute, were
+// set from the runs in Hugging Face's Ultra-Scale Playbook.
+constexpr double kNetworkOverrun = 3;
+constexpr double kLockstepOverrun = 0.25;
 // A collective that runs beside compute takes cores and bandwidth from it, for this share of its
 // time.
 constexpr double kOverlapCost = 0.15;
@@ -63,6 +68,10 @@ class CollectiveChanger {
     }
     if (draft_.sizes.trains && is_new(Axis::kData)) add_gradient_sum();
     add_host_time();
+    for (DraftLine& line : draft_.lines) {
+      if (line.call && layout_.devices() > traced_.devices())
+        line.scale.overrun += kLockstepOverrun * line.scale.factor;
+    }
     if (layout_.devices() == 1) {
       draft_.scenario.waiting = Waiting::kForNothing;
     } else {
@@ -122,6 +131,10 @@ class CollectiveChanger {
     const double then = after_.transfer_ns(kind.line.operation, bytes, group_of(layout_, axis));
     const double factor = calls * then / now;
     line.multiply(factor, error_ * std::min(std::abs(factor - 1), factor));
+    if (after_.spans_nodes(group_of(layout_, axis)) &&
+        !before_.spans_nodes(group_of(traced_, axis))) {
+      line.scale.overrun += kNetworkOverrun * line.scale.factor;
+    }
   }
 
   [[nodiscard]] double transfer_ns(const std::string& operation, double bytes, Axis axis) const {
@@ -135,6 +148,8 @@ class CollectiveChanger {
     if (busy == 0) return;
     anchor.scale.added += exposed / busy;
     anchor.scale.error = std::hypot(anchor.scale.error, error_ * exposed / busy);
+    if (after_.spans_nodes(group_of(layout_, axis)))
+      anchor.scale.overrun += kNetworkOverrun * calls * each / busy;
     const LineKey key{{Category::kComm, operation, {}, "", std::string(name_of(axis))}};
     auto line = std::ranges::find(draft_.added, key, &Line::key);
     if (line == draft_.added.end()) line = draft_.added.insert(line, Line{{}, key});
@@ -177,10 +192,13 @@ class CollectiveChanger {
   /// Gradients are summed beside the last backward pass, except for the last of them.
   void add_gradient_sum() {
     const ModelSizes& sizes = draft_.sizes;
-    const double factor = draft_.factors.weights * draft_.factors.element;
-    const double whole = transfer_ns("all_reduce", sizes.gradient_bytes * factor, Axis::kData);
-    const double last =
-        transfer_ns("all_reduce", sizes.largest_gradient_bytes * factor, Axis::kData);
+    const double factor = draft_.factors.weights * sizeof(float);
+    // As in PyTorch's DDP, they go in buckets of whole tensors.
+    constexpr double kBucketBytes = 25 << 20;
+    const double bytes = sizes.parameters * factor;
+    const double buckets = std::max(std::ceil(std::min(bytes / kBucketBytes, sizes.tensors)), 1.0);
+    const double each = transfer_ns("all_reduce", bytes / buckets, Axis::kData);
+    const double last = transfer_ns("all_reduce", sizes.largest_parameter * factor, Axis::kData);
     double backward = 0;
     DraftLine* anchor = nullptr;
     for (DraftLine& line : draft_.lines) {
@@ -193,8 +211,8 @@ class CollectiveChanger {
     }
     if (anchor == nullptr) return;
     backward /= sizes.micro_batches * draft_.factors.micro_batches;
-    add(*anchor, "all_reduce", Axis::kData, 1, whole,
-        last + exposed_part(std::max(whole - last, 0.0), backward));
+    add(*anchor, "all_reduce", Axis::kData, buckets, each,
+        last + exposed_part(std::max(buckets * each - last, 0.0), backward));
   }
 
   void add_host_time() {
@@ -260,9 +278,11 @@ void add_size_assumptions(Draft& draft, const Layout& traced, const Layout& layo
   if (layout[Axis::kRing] > traced[Axis::kRing]) {
     assume("A ring's ranks have equal work, and send while they compute.");
   }
-  if (draft.sizes.trains &&
-      group_of(layout, Axis::kData).size > group_of(traced, Axis::kData).size) {
-    assume("Gradients are summed beside the backward pass.");
+  if (draft.sizes.trains && group_of(traced, Axis::kData).size == 1 &&
+      group_of(layout, Axis::kData).size > 1) {
+    assume(
+        "Gradients are summed in fp32, in buckets of 25 MiB around a ring, beside the backward "
+        "pass.");
   }
 }
 

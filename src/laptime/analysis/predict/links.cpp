@@ -1,5 +1,6 @@
 // The constants within a node follow the NCCL timings on A100, H100 and B200 nodes in NVIDIA's
-// aiconfigurator 0.12. Those between nodes are usual figures, and were not measured.
+// aiconfigurator 0.12. The latencies of a ring over several nodes are those that NCCL itself
+// reckons with, in its tuning.cc.
 #include "laptime/analysis/predict/links.h"
 
 #include <fmt/format.h>
@@ -10,13 +11,22 @@ namespace laptime {
 namespace {
 
 constexpr double kLinkShare = 0.75;  // of a link's peak, for large messages
-constexpr double kNetworkShare = 0.85;
+
 constexpr double kPcieGbps = 20;
 constexpr double kLatencyNs = 8000;
 constexpr double kLatencyPerRankNs = 1500;
-constexpr double kLatencyPerDoublingNs = 20000;  // of the number of nodes
+constexpr double kHopWithinNodeNs = 3400;
+constexpr double kHopBetweenNodesNs = 14000;
 // AMD's GPUs have one link to each of these others, so a smaller group uses only some.
 constexpr double kMeshPeers = 7;
+
+double latency_ns(const std::string& operation, int ranks, double nodes) {
+  if (nodes <= 1) return kLatencyNs + kLatencyPerRankNs * ranks;
+  if (operation == "all_to_all" || operation == "send_recv") return kLatencyNs + kHopBetweenNodesNs;
+  const double laps = operation == "all_reduce" ? 2 : 1;
+  return kLatencyNs +
+         laps * ((ranks - nodes) * kHopWithinNodeNs + (nodes - 1) * kHopBetweenNodesNs);
+}
 
 }  // namespace
 
@@ -60,9 +70,9 @@ double LinkModel::transfer_ns(const std::string& operation, double bytes, RankGr
     double leaving = bus_bytes / in_node;
     if (operation == "all_to_all") leaving = bytes * (1 - 1 / nodes);
     if (operation == "send_recv") leaving = bytes;
-    moving = std::max(moving, leaving / (cluster_.network_gbps * kNetworkShare));
+    moving = std::max(moving, leaving * cluster_.gpus_per_node / cluster_.network_gbps);
   }
-  return kLatencyNs + kLatencyPerRankNs * in_node + kLatencyPerDoublingNs * std::log2(nodes) + moving;
+  return latency_ns(operation, group.size, nodes) + moving;
 }
 
 std::string LinkModel::text(const Layout& layout) const {
@@ -75,8 +85,8 @@ std::string LinkModel::text(const Layout& layout) const {
     text += ", as over PCIe, since the device's links are not known";
   }
   if (layout.devices() > cluster_.gpus_per_node) {
-    text += fmt::format("; a node has {}, each with {} GB/s to other nodes",
-                        count_of(cluster_.gpus_per_node, "GPU"), format_number(cluster_.network_gbps));
+    text += fmt::format(", and {} GB/s between nodes of {}", format_number(cluster_.network_gbps),
+                        count_of(cluster_.gpus_per_node, "GPU"));
   }
   return text + ".";
 }

@@ -8,7 +8,8 @@ namespace laptime {
 
 struct Cluster {
   int gpus_per_node = 8;
-  double network_gbps = 50;  ///< For each GPU, in GB/s each way.
+  /// The bus bandwidth of a large all-reduce over all nodes. This is with 400 Gb/s for each GPU.
+  double network_gbps = 340;
 };
 
 /// The ranks of one collective, which are `stride` devices apart.
@@ -23,13 +24,18 @@ RankGroup group_of(const Layout& layout, Axis axis);
 
 class LinkModel {
  public:
-  LinkModel(DeviceRates rates, const Cluster& cluster) : rates_(std::move(rates)), cluster_(cluster) {}
+  LinkModel(DeviceRates rates, const Cluster& cluster)
+      : rates_(std::move(rates)), cluster_(cluster) {}
 
   /// Returns whether the device's links are known, as opposed to taken to be PCIe.
   [[nodiscard]] bool knows_links() const { return is_measured() || rates_.peaks.link_gbps; }
   [[nodiscard]] bool is_measured() const;
   /// `bytes` are as nccl-tests counts them.
-  [[nodiscard]] double transfer_ns(const std::string& operation, double bytes, RankGroup group) const;
+  [[nodiscard]] double transfer_ns(const std::string& operation, double bytes,
+                                   RankGroup group) const;
+  [[nodiscard]] bool spans_nodes(RankGroup group) const {
+    return group.size > 1 && group.size * group.stride > cluster_.gpus_per_node;
+  }
   /// Says what it takes the links of a layout to be.
   [[nodiscard]] std::string text(const Layout& layout) const;
 

@@ -42,7 +42,6 @@ std::optional<AttentionSizes> attention_sizes(const Signature& line) {
 
 ModelSizes::ModelSizes(const Job& job)
     : micro_batches(count_micro_batches(job.profile.ranks.front().step_graph)) {
-  double weights = 0;
   for (const Line& line : job.ledger.lines) {
     const LineKey& key = line.key;
     trains = trains || key.phase == Phase::kBackward;
@@ -61,16 +60,11 @@ ModelSizes::ModelSizes(const Job& job)
     }
     if (elements == 0) continue;
     weight_sizes_.insert(elements);
-    const double bytes = bytes_in({elements}, key.dtype);
-    weights += bytes * line.calls / micro_batches;
-    largest_gradient_bytes = std::max(largest_gradient_bytes, bytes);
+    parameters += static_cast<double>(elements) * line.calls / micro_batches;
+    tensors += line.calls / micro_batches;
+    largest_parameter = std::max(largest_parameter, static_cast<double>(elements));
   }
   if (attention) batch = attention->batch;
-  // Under autocast, weights are cast from fp32 for each use, and their gradients are in fp32.
-  const bool casts_weights = std::ranges::any_of(job.ledger.lines, [&](const Line& line) {
-    return is_forward(line.key) && line.key.variant == "from fp32" && is_of_parameters(line.key);
-  });
-  gradient_bytes = casts_weights ? 2 * weights : weights;
 }
 
 bool ModelSizes::is_of_parameters(const LineKey& key) const {
@@ -85,7 +79,8 @@ bool ModelSizes::is_of_parameters(const LineKey& key) const {
   if (is_bias) return !token_counts_.contains(largest[0]);
   // An activation may happen to be as large as a weight, but only these are done to weights.
   const bool suits_weights = contains_any(key.operation, {"copy", "add", "fill", "zero"});
-  const bool has_batch = largest.size() == 3 || (largest.size() == 4 && static_cast<double>(largest[0]) == batch);
+  const bool has_batch =
+      largest.size() == 3 || (largest.size() == 4 && static_cast<double>(largest[0]) == batch);
   return suits_weights && !has_batch && weight_sizes_.contains(size_of(largest));
 }
 

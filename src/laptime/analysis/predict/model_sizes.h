@@ -25,16 +25,17 @@ class ModelSizes {
 
   /// Returns whether a line's work is on parameters alone, and so does not grow with the batch.
   [[nodiscard]] bool is_of_parameters(const LineKey& key) const;
-  /// Returns the call with its tokens multiplied by `tokens`, and its weights by `weights`. Its time
-  /// is as before.
+  /// Returns the call with its tokens multiplied by `tokens`, and its weights by `weights`. Its
+  /// time is as before.
   [[nodiscard]] KernelCall resized(const LineKey& key, KernelCall call, double tokens,
                                    double weights) const;
 
   bool trains = false;
-  double micro_batches = 1;         ///< In a step.
-  std::optional<double> batch;      ///< The samples in one of those.
-  double gradient_bytes = 0;        ///< Of one device's GEMMs and convolutions.
-  double largest_gradient_bytes = 0;
+  double micro_batches = 1;                 ///< In a step.
+  std::optional<double> batch;              ///< The samples in one of those.
+  double parameters = 0;                    ///< Of one device's GEMMs and convolutions.
+  double tensors = 0;  ///< The weights that those are in.
+  double largest_parameter = 0;             ///< The elements of the largest of their weights.
   std::optional<AttentionSizes> attention;  ///< That which takes the most time.
 
  private:

@@ -38,7 +38,8 @@ std::optional<double> peak_bytes(const Draft& draft) {
   const double activations = draft.factors.activations();
   if (!draft.sizes.trains) return lasting * parameters + (peak - lasting) * activations;
   if (in_forward >= kMinForwardShare * held) {
-    const double gradients = std::min(draft.sizes.gradient_bytes, peak - lasting);
+    // With few activations, the peak moves to where the gradients are, which are at least 16 bits.
+    const double gradients = std::min(2 * draft.sizes.parameters, peak - lasting);
     return lasting * parameters + std::max((peak - lasting) * activations, gradients * parameters);
   }
   // More activations could move the peak to a time whose use the profile does not hold.

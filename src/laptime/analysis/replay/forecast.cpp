@@ -144,8 +144,8 @@ Nanos Forecaster::replayed_step() const {
 
 Estimate Forecaster::estimate(const Scenario& scenario) const {
   const Nanos time = step(scenario);
-  const bool has_work_errors =
-      std::ranges::any_of(scenario.lines, [](const auto& line) { return line.second.error > 0; });
+  const bool has_work_errors = std::ranges::any_of(
+      scenario.lines, [](const auto& line) { return line.second.error + line.second.overrun > 0; });
   // The steps of a mix differ by design, which is no noise.
   double noise = 0;
   if (job_.profile.ranks.front().groups.size() == 1) {

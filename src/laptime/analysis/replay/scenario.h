@@ -12,8 +12,9 @@ namespace laptime {
 /// What becomes of a time. Each member is a multiple of that time.
 struct Scale {
   double factor = 1;
-  double error = 0;  ///< Half the width of a 90% interval.
-  double added = 0;  ///< Other work that comes after it, such as a new collective.
+  double error = 0;    ///< Half the width of a 90% interval.
+  double added = 0;    ///< Other work that comes after it, such as a new collective.
+  double overrun = 0;  ///< How much further the interval reaches above than below.
 };
 
 /// With no member set, it is the job as it runs without the profiler.

@@ -36,7 +36,8 @@ bool is_pause(const LineKey& key) {
 double work_factor(const Scale& scale, Tier tier, const Variation& variation) {
   const double own = scale.factor * variation.tiers.at(index_of(tier));
   const double added = scale.added * variation.tiers[index_of(Tier::kComm)];
-  return std::max(own + added + variation.work_errors * scale.error, 0.0);
+  const double error = scale.error + (variation.work_errors > 0 ? scale.overrun : 0);
+  return std::max(own + added + variation.work_errors * error, 0.0);
 }
 
 /// What the edges of one line have in common.

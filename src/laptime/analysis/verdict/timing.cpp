@@ -14,10 +14,9 @@ void lengthen(Timing& timing, Nanos more) {
 
 std::optional<UnprofiledShare> unprofiled_share(const Job& job) {
   const std::optional<Estimate> step = job.without_profiler();
-  if (!step || job.ledger.step <= 0ns) return std::nullopt;
-  const double traced = to_double(job.ledger.step);
-  return UnprofiledShare{to_double(step->time) / traced,
-                         to_double(step->high - step->low) / 2 / traced};
+  if (!step || step->time <= 0ns || job.ledger.step <= 0ns) return std::nullopt;
+  return UnprofiledShare{to_double(step->time) / to_double(job.ledger.step),
+                         to_double(step->high - step->low) / 2 / to_double(step->time)};
 }
 
 double total_time(const Timing& timing) {

@@ -14,9 +14,10 @@ namespace laptime {
 /// from bad data, or of warm-up. The verdict is then unsure, and the gate fails.
 constexpr std::array kMistimingWarnings{"work-after-steps", "corrupt-data", "only-warm-up"};
 
+/// The share of a traced step that would be left without the profiler.
 struct UnprofiledShare {
   double share = 1;
-  double error = 0;  ///< Half the width of its interval; 0 if it was measured.
+  double error = 0;  ///< Half the width of its interval, as a share of it; 0 if it was measured.
 };
 
 /// Times are in nanoseconds.
@@ -35,9 +36,8 @@ struct Timing {
   std::optional<Figure> noise;
   /// The noise of `step` between processes, if a history has shown it. It outranks any other.
   std::optional<Figure> learned_noise;
-  std::optional<StepParts> parts;  ///< Only a trace has these.
-  /// A trace's step without the profiler, as a share of `step` before any shift.
-  std::optional<UnprofiledShare> unprofiled;
+  std::optional<StepParts> parts;             ///< Only a trace has these.
+  std::optional<UnprofiledShare> unprofiled;  ///< Only a trace has it.
   // Only logs have these. They are described in StepLog and StepStatistics.
   bool is_whole_run = false;
   std::optional<double> point_stride;

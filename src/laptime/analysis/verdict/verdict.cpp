@@ -51,26 +51,31 @@ void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, bool h
   result.is_noisy = by_parts.is_of_host || (result.is_noisy && !is_change(by_parts.verdict));
 }
 
-/// A verdict that would not stand without the profiler is unsure. A prediction never makes one
-/// surer.
+/// A verdict that would not stand without the profiler is unsure. "Slower" needs the prediction to
+/// agree; the others stand unless it is sure to differ. A prediction never makes a verdict surer.
 void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgement& result) {
   // A change that keeps this much of its size is the same change, though it slips under the
   // threshold.
   constexpr double kMinKeptShare = 0.75;
   if (!a.unprofiled || !b.unprofiled || a.step <= 0ns || b.step <= 0ns) return;
+  // The two estimates share much of their errors. Steps that were both timed are judged as logs.
+  const double error = std::max(a.unprofiled->error, b.unprofiled->error);
+  if (error == 0) return;
   const double of_a = a.unprofiled->share * to_double(a.step);
   const double of_b = b.unprofiled->share * to_double(b.step);
   const double traced = to_double(result.delta()) / to_double(std::min(a.step, b.step));
-  const double change = (of_b - of_a) / std::max(std::min(of_a, of_b), 1.0);
+  const double change = (of_b - of_a) / std::min(of_a, of_b);
+  const bool surely_differs = std::abs(change - traced) > std::max(error, threshold);
+  const bool is_lost =
+      (traced > 0 ? change : -change) < std::min(threshold, kMinKeptShare * std::abs(traced));
   bool is_overturned = false;
-  if (is_change(result.verdict)) {
-    const double kept = traced > 0 ? change : -change;
-    is_overturned = kept < std::min(threshold, kMinKeptShare * std::abs(traced));
-  } else if (result.verdict == Verdict::kSame && !result.is_noise_of_host) {
-    // The two estimates share most of their errors.
-    const double error = std::max(a.unprofiled->error, b.unprofiled->error) / 2;
-    is_overturned =
-        std::abs(change) > threshold && std::abs(change - traced) > std::max(error, threshold);
+  switch (result.verdict) {
+    case Verdict::kSlower: is_overturned = is_lost; break;
+    case Verdict::kFaster: is_overturned = is_lost && surely_differs; break;
+    case Verdict::kSame:
+      is_overturned = !result.is_noise_of_host && std::abs(change) > threshold && surely_differs;
+      break;
+    case Verdict::kUnsure: break;
   }
   if (!is_overturned) return;
   result.verdict = Verdict::kUnsure;

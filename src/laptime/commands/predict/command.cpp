@@ -41,7 +41,8 @@ SpeedUp parse_speed_up(const std::string& text) {
 
 double parse_batch(const std::string& text) {
   if (!lower_case(trim(text)).ends_with('x')) {
-    throw Error(fmt::format("'{}' could be a size; give a factor on the traced batch, such as 2x", text));
+    throw Error(
+        fmt::format("'{}' could be a size; give a factor on the traced batch, such as 2x", text));
   }
   return parse_factor(text);
 }
@@ -57,7 +58,7 @@ std::string parse_type(const std::string& text) {
 double parse_gbps(const std::string& text) {
   const double gbps = parse_number<double>(trim(text)).value_or(0);
   if (!(gbps >= 1 / kMaxFactor && gbps <= kMaxFactor)) {
-    throw Error(fmt::format("'{}' is not a number of GB/s, such as 50", text));
+    throw Error(fmt::format("'{}' is not a number of GB/s, such as 340", text));
   }
   return gbps;
 }
@@ -112,25 +113,29 @@ struct PredictCommand {
 };
 
 std::vector<Option> change_options(const std::shared_ptr<PredictCommand>& state) {
-  return {{"--graphs", "", "Run each step as one CUDA or HIP graph",
-           [state](auto&) { state->changes.graphs = true; }},
-          {"--speed-up", "NAME=N", "Make a category, operator, kernel or annotation N times as fast",
-           [state](auto& text) { state->changes.speed_ups.push_back(parse_speed_up(text)); }},
-          {"--dtype", "TYPE", "Compute in bf16, fp16, fp8, tf32 or fp32",
-           [state](auto& text) { state->changes.dtype = parse_type(text); }, false,
-           {kPredictedTypes.begin(), kPredictedTypes.end()}},
-          {"--batch", "Nx", "Multiply the whole job's batch by N",
-           [state](auto& text) { state->changes.batch = parse_batch(text); }},
-          {"--device", "NAME", "Run on this device, such as H200",
-           [state](auto& name) { state->changes.device = name; }},
-          {"--layout", "SPEC", "Degrees of dp, tp, ulysses and ring; or how many GPUs, to rank them",
-           [state](auto& text) { state->set_layout(text); }},
-          {"--gpus-per-node", "N", "How many GPUs share fast links (default: 8)",
-           [state](auto& n) { state->changes.cluster.gpus_per_node = parse_count(n, 1); }},
-          {"--network-gbps", "N", "GB/s between nodes for each GPU (default: 50, or 400 Gb/s)",
-           [state](auto& text) { state->changes.cluster.network_gbps = parse_gbps(text); }},
-          {"--plan", "FILE", "Write a sweep of the best layouts, for the command after --",
-           [state](auto& path) { state->plan = path; }}};
+  return {
+      {"--graphs", "", "Run each step as one CUDA or HIP graph",
+       [state](auto&) { state->changes.graphs = true; }},
+      {"--speed-up", "NAME=N", "Make a category, operator, kernel or annotation N times as fast",
+       [state](auto& text) { state->changes.speed_ups.push_back(parse_speed_up(text)); }},
+      {"--dtype",
+       "TYPE",
+       "Compute in bf16, fp16, fp8, tf32 or fp32",
+       [state](auto& text) { state->changes.dtype = parse_type(text); },
+       false,
+       {kPredictedTypes.begin(), kPredictedTypes.end()}},
+      {"--batch", "Nx", "Multiply the whole job's batch by N",
+       [state](auto& text) { state->changes.batch = parse_batch(text); }},
+      {"--device", "NAME", "Run on this device, such as H200",
+       [state](auto& name) { state->changes.device = name; }},
+      {"--layout", "SPEC", "Degrees of dp, tp, ulysses and ring; or how many GPUs, to rank them",
+       [state](auto& text) { state->set_layout(text); }},
+      {"--gpus-per-node", "N", "How many GPUs share fast links (default: 8)",
+       [state](auto& n) { state->changes.cluster.gpus_per_node = parse_count(n, 1); }},
+      {"--network-gbps", "N", "An all-reduce's bus GB/s between nodes (default: 340)",
+       [state](auto& text) { state->changes.cluster.network_gbps = parse_gbps(text); }},
+      {"--plan", "FILE", "Write a sweep of the best layouts, for the command after --",
+       [state](auto& path) { state->plan = path; }}};
 }
 
 }  // namespace
