@@ -25,6 +25,7 @@ MODES: dict[str, dict[str, bool]] = {
 }
 FIRST_STEPS_AT_ONCE = 4  # More would not fit in the GPU's memory.
 START_LIMIT_S = 90
+TRACED_NS = 150e6
 
 
 def mean_step_ns(step: Step, seconds: float) -> float:
@@ -37,9 +38,12 @@ def mean_step_ns(step: Step, seconds: float) -> float:
     return (time.perf_counter() - start) * 1e9 / count
 
 
-def trace(step: Step, mode: str) -> Any:
-    with profile(schedule=schedule(wait=0, warmup=2, active=4, repeat=1), **MODES[mode]) as traced:
-        for _ in range(6):
+def trace(step: Step, mode: str, step_ns: float) -> Any:
+    # A host's speed wanders, so a trace of a few short steps may have it at any speed.
+    active = min(max(round(TRACED_NS / step_ns), 4), 24)
+    steps = schedule(wait=0, warmup=2, active=active, repeat=1)
+    with profile(schedule=steps, **MODES[mode]) as traced:
+        for _ in range(2 + active):
             step()
             traced.step()
     return traced
@@ -53,7 +57,7 @@ def measure(step: Step, stem: Path, modes: list[str]) -> None:
     Path(f"{stem}.time").write_text(json.dumps(truth))
     print(f"{stem.name}: {truth['step_ns'] / 1e6:.2f} ms", flush=True)
     for mode in modes:
-        trace(step, mode).export_chrome_trace(f"{stem}.{mode}.json")
+        trace(step, mode, truth["step_ns"]).export_chrome_trace(f"{stem}.{mode}.json")
 
 
 def record_wave(runs: list[Run], folder: Path, modes: list[str]) -> None:

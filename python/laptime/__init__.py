@@ -1,10 +1,10 @@
 """Tells why one accelerator run is slower than another."""
 
 from laptime import flops
-from laptime._commands import analyze, compare, diff, history, steps
+from laptime._commands import analyze, compare, diff, history, predict, steps
 from laptime._core import __version__
 from laptime._errors import Error, InputWarning
-from laptime._results import Analysis, Bench, Comparison, Diff, History, Result, Steps
+from laptime._results import Analysis, Bench, Comparison, Diff, History, Prediction, Result, Steps
 from laptime.operators import Operation, bench, operator
 from laptime.profiler import Settings, Step, StepProfiler, Summary
 
@@ -17,6 +17,7 @@ __all__ = [
     "History",
     "InputWarning",
     "Operation",
+    "Prediction",
     "Result",
     "Settings",
     "Step",
@@ -31,5 +32,6 @@ __all__ = [
     "flops",
     "history",
     "operator",
+    "predict",
     "steps",
 ]

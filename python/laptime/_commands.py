@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from laptime import _core
 from laptime._errors import Error, issue_warnings
 from laptime._executors import ExecutorLike, mapper_for
-from laptime._results import Analysis, Comparison, Diff, History, Result, Steps
+from laptime._results import Analysis, Comparison, Diff, History, Prediction, Result, Steps
 
 PathLike = str | bytes | os.PathLike[str]
 ResultType = TypeVar("ResultType", bound=Result)
@@ -135,6 +135,34 @@ def history(
 ) -> History:
     """When did these runs become slower or faster, and why? A path may be a folder of them."""
     return _run("history", History, **locals())
+
+
+def predict(
+    *paths: PathLike | Iterable[PathLike],
+    graphs: bool = False,
+    speed_up: Mapping[str, float] | None = None,
+    dtype: str | None = None,
+    batch: str | None = None,
+    device: str | None = None,
+    layout: str | int | None = None,
+    gpus_per_node: int | None = None,
+    network_gbps: float | None = None,
+    plan: PathLike | None = None,
+    step: str | None = None,
+    skip: int | None = None,
+    kind: str | None = None,
+    rank: int | None = None,
+    kernel_patterns: PathLike | None = None,
+    device_spec: PathLike | None = None,
+    threads: int | None = None,
+    top: int | None = None,
+    executor: ExecutorLike | None = None,
+) -> Prediction:
+    """What would a fix, another GPU or another layout give?
+
+    `speed_up` is like `{"attention": 2}`, `batch` like "2x", and `layout` like "dp=4,tp=2" or 8.
+    """
+    return _run("predict", Prediction, **locals())
 
 
 def steps(

@@ -199,6 +199,21 @@ class History(Result):
         return list(self["changes"])
 
 
+class Prediction(Result):
+    """A step that was predicted, and not measured."""
+
+    _main_table = "ledger"
+
+    @property
+    def step_ns(self) -> int:
+        return int(self["step_ns"])
+
+    @property
+    def interval_ns(self) -> tuple[int, int]:
+        """It should hold the true step in about nine cases of ten."""
+        return int(self["low_ns"]), int(self["high_ns"])
+
+
 class Steps(Result):
     """What a log's steps say."""
 

@@ -40,6 +40,8 @@ TEST_F(OwnReports, OfAnalyzeStepsAndDiff) {
   expect_own("analyze fast.json OUT", "per step:");
   expect_own("analyze whole.json OUT", "over the whole capture");
   expect_own("steps a.log OUT", "per step");
+  expect_own("predict fast.json OUT", "Predicted:");
+  expect_own("predict whole.json OUT", "per capture");
   expect_own("diff fast.json fast.json OUT", "B is the same as A");
   expect_own("diff fast.json slow.json OUT", "slower than A");
   expect_own("diff slow.json fast.json OUT", "faster than A");

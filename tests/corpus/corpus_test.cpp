@@ -63,6 +63,19 @@ TEST(Corpus, EveryPyTorchTraceHasItsTimelinesAndSteps) {
   EXPECT_GE(checked, 56);
 }
 
+TEST(Corpus, AReplayWithNoChangeGivesEachTracedStep) {
+  REQUIRE_CORPUS();
+  const Json expected = Json::parse(read_bytes(corpus_path("expected.json")));
+  int checked = 0;
+  for (const auto& [path, wanted] : expected.items()) {
+    const Job job = read_job(corpus_path(path));
+    if (!job.cross_rank.path) continue;
+    EXPECT_LT(job.cross_rank.path->replay_error, 1e-6) << path;
+    ++checked;
+  }
+  EXPECT_GE(checked, 56);
+}
+
 TEST(Corpus, SoHaveTheTracesOfOtherProfilers) {
   REQUIRE_CORPUS();
   const Json expected = Json::parse(read_bytes(corpus_path("expected.json")));

@@ -62,6 +62,12 @@ TEST(SavedProfile, Version6StillOpensWithItsSignsGridsAndHost) {
   EXPECT_GT(job.profile.ranks.at(0).host.fixed_costs.at("aten::view"), 1us);
 }
 
+TEST(SavedProfile, Version7StillOpensWithItsStepGraph) {
+  const Job job = read_job(source_path("tests/data/profile-v7.laptime.gz"));
+  EXPECT_LT(job.predicted_unprofiled_step.value().time, job.ledger.step * 3 / 4);
+  EXPECT_GT(job.profile.ranks.at(0).step_graph.edges.size(), 500);
+}
+
 TEST(SavedProfile, AnEarlierVersionIsComparedAsAWhole) {
   EXPECT_FALSE(read_job(source_path("tests/data/profile-v4.laptime.gz")).kinds.is_known);
 }

@@ -39,6 +39,13 @@ def test_results_are_those_of_the_command_line(pair):
         assert result.to_csv() == command_line(*words, "--format=csv")
 
 
+def test_a_prediction_takes_its_changes_as_keywords(pair):
+    result = laptime.predict(pair[1], graphs=True, speed_up={"gemm": 2}, layout=2)
+    words = ("predict", pair[1], "--graphs", "--speed-up=gemm=2", "--layout=2", "--format=json")
+    assert result.to_dict() == json.loads(command_line(*words))
+    assert result.interval_ns[0] < result.step_ns < result.interval_ns[1]
+
+
 def test_a_diff_has_its_answer_as_attributes(pair):
     result = laptime.diff(*pair, fail_above=0.05)
     assert (result.verdict, result.causes[0]["cause"], result.passed) == (

@@ -23,8 +23,9 @@ class FindingForecaster {
     constexpr double kMinHiddenShare = 0.1;  // of the step, to be worth saying
     Estimate step = forecaster_.estimate(fix_of(award, run_));
     Nanos time = std::min(step.time, now_);
-    // Graphs, or a host that runs ahead, would also hide time that is other findings'.
-    if (finding.kind == CauseKind::kLaunchBound || finding.kind == CauseKind::kHostSync) {
+    // Graphs, a host that runs ahead and overlap would also hide time that is other findings'.
+    if (finding.kind == CauseKind::kLaunchBound || finding.kind == CauseKind::kHostSync ||
+        finding.kind == CauseKind::kCommunication) {
       time = std::max(time, now_ - finding.time);
     }
     const Nanos hidden = time - step.time;

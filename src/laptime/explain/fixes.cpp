@@ -9,9 +9,8 @@ namespace {
 
 // The error of a library's usual kernel, as a share of its time.
 constexpr double kUsualKernelError = 0.2;
-// Where a better kernel's time is not known, it takes this share of the present one's, or nearly
-// all or none of it.
-constexpr Scale kUnknownKernel{0.5, 0.45};
+// Where the gain is not known, half of the time is taken to stay, though nearly all or none may.
+constexpr Scale kUnknownGain{0.5, 0.45};
 // A better kernel need not exist, so this much of the gain is in doubt.
 constexpr double kSlowKernelDoubt = 0.5;
 // What a copy from pinned memory reaches over PCIe 5 and 4, in GB/s. Devices with this much memory
@@ -63,7 +62,8 @@ class FixWriter {
     if (!even_out([](const LineKey&) { return true; })) fix_.waiting = Waiting::kForTransfer;
   }
 
-  /// Transfers can hide only behind as much compute as there is.
+  /// Transfers can hide only behind as much compute as there is. What other messages or links would
+  /// give is as little known as a better kernel is.
   void hide_collectives() {
     double compute = 0;
     double transfers = 0;
@@ -71,10 +71,11 @@ class FixWriter {
       if (tier_of(line.key.category) == Tier::kCompute) compute += to_double(line.time);
       if (is_comm_line(line) && !is_waiting(line.key)) transfers += to_double(line.busy);
     }
-    const double left = transfers > compute ? 1 - compute / transfers : 0;
+    const double left =
+        transfers > compute ? std::min(1 - compute / transfers, kUnknownGain.factor) : 0;
     fix_.waiting = Waiting::kForTransfer;
     for (const Line& line : run_.job.ledger.lines) {
-      if (is_comm_line(line)) fix_.lines[graph_key(line.key)] = {left, (1 - left) / 2};
+      if (is_comm_line(line)) fix_.lines[graph_key(line.key)] = {left, kUnknownGain.error};
     }
   }
 
@@ -88,10 +89,10 @@ class FixWriter {
 
   /// Returns what a line of compute becomes with a library's usual kernel.
   [[nodiscard]] Scale replaced(const Line& line) const {
-    if (line.calls == 0) return kUnknownKernel;
+    if (line.calls == 0) return kUnknownGain;
     KernelCall call = kernel_call(line, run_.roofline, rates_);
     std::optional<double> time = usual_ns(call, rates_);
-    if (!time) return kUnknownKernel;
+    if (!time) return kUnknownGain;
     if (pattern_ == Pattern::kPlainFp32) time = in_type(call, "tf32", rates_).ns;
     if (pattern_ == Pattern::kFp32Peak) time = in_type(call, "bf16", rates_).ns;
     if (pattern_ == Pattern::kUnfusedAttention && call.category == Category::kGemm) {
@@ -110,7 +111,7 @@ class FixWriter {
     if (line.key.category == Category::kIdle || line.busy <= 0ns) return {0};
     switch (pattern_) {
       case Pattern::kPageableCopy: return pinned(line);
-      case Pattern::kFp64: return kUnknownKernel;
+      case Pattern::kFp64: return kUnknownGain;
       case Pattern::kUnfusedAttention:
         return is_matrix(line.key.category) ? replaced(line) : Scale{0};
       case Pattern::kPlainFp32:

@@ -205,7 +205,8 @@ void change_type(Draft& draft, const std::string& type) {
     if (std::optional<KernelCall> changed = retyped(*line.call, type, main, draft.rates)) {
       changes_matrices = changes_matrices || is_matrix(changed->category);
       // Libraries have quite other kernels for these in each type.
-      const bool is_unlike = type == "fp8" || changed->category == Category::kConvolution ||
+      const bool is_unlike = type == "fp8" || type == "tf32" ||
+                             changed->category == Category::kConvolution ||
                              changed->category == Category::kNorm;
       const double error =
           (is_unlike ? kOtherKernelsError : kTypeError) * doubt(*changed) * changed->ns;

@@ -96,7 +96,8 @@ TimeParts split_time(const KernelCall& call, const DeviceRates& rates) {
   TimeParts parts;
   parts.fixed = take(call.launches * kKernelNs);
   parts.traffic = take(call.bytes / memory_rate(rates));
-  if (is_matrix(call.category)) parts.arithmetic = take(call.flops / matrix_rate(rates, call.arithmetic));
+  if (is_matrix(call.category))
+    parts.arithmetic = take(call.flops / matrix_rate(rates, call.arithmetic));
   parts.rest = left;
   return parts;
 }
@@ -110,7 +111,8 @@ double summed_ns(const KernelCall& call, const DeviceRates& rates, const KernelC
                  const DeviceRates& target, double rest_ratio) {
   const TimeParts parts = split_time(call, rates);
   return parts.fixed + parts.rest * rest_ratio +
-         parts.traffic * ratio(changed.bytes / memory_rate(target), call.bytes / memory_rate(rates)) +
+         parts.traffic *
+             ratio(changed.bytes / memory_rate(target), call.bytes / memory_rate(rates)) +
          parts.arithmetic * ratio(changed.flops / matrix_rate(target, changed.arithmetic),
                                   call.flops / matrix_rate(rates, call.arithmetic));
 }
@@ -128,7 +130,8 @@ bool is_misaligned(const KernelCall& call) {
 double convolution_rest_ratio(const KernelCall& call, const KernelCall& changed) {
   constexpr double kLeavingFp32 = 0.5;
   constexpr double kHalvingBytes = 0.7;
-  const bool is_depthwise = call.shapes.size() == 2 && call.shapes[1].size() > 1 && call.shapes[1][1] == 1;
+  const bool is_depthwise =
+      call.shapes.size() == 2 && call.shapes[1].size() > 1 && call.shapes[1][1] == 1;
   if (is_depthwise) return 1;
   if (call.arithmetic.starts_with("fp32")) return kLeavingFp32;
   if (changed.arithmetic.starts_with("fp32")) return 1 / kLeavingFp32;

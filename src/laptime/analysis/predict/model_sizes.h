@@ -34,7 +34,7 @@ class ModelSizes {
   double micro_batches = 1;                 ///< In a step.
   std::optional<double> batch;              ///< The samples in one of those.
   double parameters = 0;                    ///< Of one device's GEMMs and convolutions.
-  double tensors = 0;  ///< The weights that those are in.
+  double tensors = 0;                       ///< The weights that those are in.
   double largest_parameter = 0;             ///< The elements of the largest of their weights.
   std::optional<AttentionSizes> attention;  ///< That which takes the most time.
 

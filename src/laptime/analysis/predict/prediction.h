@@ -32,7 +32,6 @@ class Predictor {
 
   /// Returns the step without the profiler, and with no change.
   [[nodiscard]] const Estimate& now() const { return now_; }
-  [[nodiscard]] Nanos replayed_step() const { return forecaster_.replayed_step(); }
 
   /// Throws if the trace cannot support an answer.
   [[nodiscard]] Prediction predict(const Changes& changes) const;

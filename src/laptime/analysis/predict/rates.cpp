@@ -15,7 +15,7 @@ constexpr double kMemoryShare = 0.91;
 constexpr double kAmdMemoryShare = 0.8;
 constexpr double kMatmulShare = 0.75;
 // These types fall further short than bf16 does.
-constexpr double kTf32Share = 0.78;
+constexpr double kTf32Share = 0.85;
 constexpr double kNarrowTypeShare = 0.9;
 constexpr double kGigaPerTera = 1000;
 
@@ -73,8 +73,9 @@ DeviceRates rates_named(const std::string& name, const DeviceTable& devices) {
   if (!similar.empty()) {
     throw Error(fmt::format("--device '{}' needs its full name: {}", name, join(similar, ", ")));
   }
-  throw Error(fmt::format("--device '{}' is not known; describe it with --device-spec, or name one of {}",
-                          name, join(all, ", ")));
+  throw Error(
+      fmt::format("--device '{}' is not known; describe it with --device-spec, or name one of {}",
+                  name, join(all, ", ")));
 }
 
 }  // namespace laptime

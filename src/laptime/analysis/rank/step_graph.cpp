@@ -184,8 +184,9 @@ class StepGraphBuilder {
     const std::optional<Call> launch = rank_.launch_of(start.subject);
     Sources sources;
     find_sources(start, stream, sources);
-    Nanos ready = points_[start.after[0]].time;
-    if (!launch) ready = std::clamp(rank_.steps.boundaries[step], ready, start.time);
+    // What it waited before its step began is not that step's time.
+    const Nanos ready =
+        std::clamp(rank_.steps.boundaries[step], points_[start.after[0]].time, start.time);
     const StepEdge delay{.to = add_node(start.time),
                          .length = start.time - ready,
                          .kind = launch ? EdgeKind::kQueue : EdgeKind::kUnknown};
@@ -235,17 +236,22 @@ class StepGraphBuilder {
     return edge.to;
   }
 
-  [[nodiscard]] Nanos end_of(const Chains& chains) const {
-    Nanos end{};
-    for (const auto& [lane, chain] : chains)
-      end = std::max(end, graph_.nodes[chain.last_node].time);
-    return rank_.capture.start + end;
+  [[nodiscard]] Nanos time_of(const Chain& chain) const {
+    return rank_.capture.start + graph_.nodes[chain.last_node].time;
   }
 
-  /// Without the host's calls, nothing else holds the idle time at a step's end.
+  [[nodiscard]] Nanos end_of(const Chains& chains) const {
+    Nanos end = rank_.capture.start;
+    for (const auto& [lane, chain] : chains) end = std::max(end, time_of(chain));
+    return end;
+  }
+
+  /// Where the host was not recorded to the step's end, nothing else holds the idle time there.
   void add_idle_end(std::uint32_t step, Chains& chains) {
     const Nanos end = rank_.steps.ends[step];
-    if (!trace_.calls.empty() || chains.empty() || end <= end_of(chains)) return;
+    if (chains.empty() || end <= end_of(chains)) return;
+    const auto host = chains.find(kHostChain);
+    if (host != chains.end() && time_of(host->second) >= rank_.steps.markers.end_of(step)) return;
     // It must be replayed before work that starts just as the step ends.
     const std::uint32_t node = add_after_all(
         chains, end - 1ns, {.length = end - end_of(chains), .kind = EdgeKind::kUnknown});

@@ -82,7 +82,20 @@ Forecaster::Forecaster(const Job& job) : job_(job), graph_(job.cross_rank.steps.
     }
   }
   sampled_step_ = mean_of(traced);
+  fit_to_trace();
   if (job.unprofiled_step) fit_profiler_cost(*job.unprofiled_step);
+}
+
+/// A loop of the steps starts otherwise than the capture did. Where it is quicker, the trace may
+/// know of a wait that the graph does not. Where it is slower, the traced host may have been living
+/// on its lead, which matters only if it is too slow without the profiler too.
+void Forecaster::fit_to_trace() {
+  const double traced = to_double(job_.ledger.step);
+  double looped = to_double(step({}, {.profiler = 0}));
+  if (looped > traced) looped = std::max(to_double(step({})), traced);
+  if (looped <= 0) return;
+  to_measured_ = traced / looped;
+  misfit_ = std::abs(looped / traced - 1);
 }
 
 void Forecaster::fit_profiler_cost(Nanos measured) {
@@ -98,7 +111,7 @@ void Forecaster::fit_profiler_cost(Nanos measured) {
       profiler_ = (low + high) / 2;
     }
   }
-  if (const double left = 1 + error(); left > 0) to_measured_ = 1 / left;
+  if (const double left = 1 + error(); left > 0) to_measured_ /= left;
 }
 
 double Forecaster::mean_of(const StepLengths& lengths) const {
@@ -138,10 +151,6 @@ Nanos Forecaster::step(const Scenario& scenario, Variation variation) const {
   return to_nanos(to_measured_ * for_all_steps(of_sample, scenario, variation));
 }
 
-Nanos Forecaster::replayed_step() const {
-  return to_nanos(to_double(step({}, {.profiler = 0})) / to_measured_);
-}
-
 Estimate Forecaster::estimate(const Scenario& scenario) const {
   const Nanos time = step(scenario);
   const bool has_work_errors = std::ranges::any_of(
@@ -157,7 +166,8 @@ Estimate Forecaster::estimate(const Scenario& scenario) const {
     const auto change = [&](const Variation& variation) {
       return to_double(step(scenario, variation) - time);
     };
-    const double of_device = std::hypot(kMinError, noise, sign > 0 ? throttling : 0);
+    const double of_device =
+        std::hypot(std::max(kMinError, misfit_), noise, sign > 0 ? throttling : 0);
     return to_nanos(std::hypot(change({.host_errors = sign}),
                                has_work_errors ? change({.work_errors = sign}) : 0,
                                of_device * to_double(time)));

@@ -26,8 +26,6 @@ class Forecaster {
   [[nodiscard]] Nanos step(const Scenario& scenario, Variation variation = {}) const;
   [[nodiscard]] Estimate estimate(const Scenario& scenario) const;
   [[nodiscard]] Limit limit(const Scenario& scenario) const;
-  /// Returns the mean step of a replay with no change, and with the profiler's cost left in.
-  [[nodiscard]] Nanos replayed_step() const;
 
  private:
   /// Returns the mean of these lengths of the sampled steps, at the job's mix of steps.
@@ -35,13 +33,15 @@ class Forecaster {
   /// Corrects a mean of the sampled steps for how they differ from all steps.
   [[nodiscard]] double for_all_steps(double of_sample, const Scenario& scenario,
                                      const Variation& variation) const;
+  void fit_to_trace();
   void fit_profiler_cost(Nanos measured);
 
   const Job& job_;
   const JoinedGraph& graph_;
   StepLengths weights_;
-  double sampled_step_;     // as traced
-  double profiler_ = 1;     // the multiple of the estimated cost that is taken out
+  double sampled_step_;  // as traced
+  double profiler_ = 1;  // the multiple of the estimated cost that is taken out
+  double misfit_ = 0;  // the share of the step by which a loop of the traced steps misses the trace
   double to_measured_ = 1;  // what is then left between the replay and a measured step
 };
 

@@ -18,9 +18,9 @@ struct ReplayEdge {
 
 /// What a rank waits for in a collective.
 enum class Waiting : std::uint8_t {
-  kAsRecorded,  ///< The ranks start when they did, and then as the next.
-  kForAll,      ///< The last rank to arrive, and then the transfer.
-  kForTransfer,    ///< Only the transfer, so no rank holds up another.
+  kAsRecorded,   ///< The ranks start when they did, and then as the next.
+  kForAll,       ///< The last rank to arrive, and then the transfer.
+  kForTransfer,  ///< Only the transfer, so no rank holds up another.
   kForNothing,
 };
 

@@ -12,6 +12,14 @@ Scale Scenario::of(const LineKey& key) const {
   return found->second;
 }
 
+Scale Scenario::of(const LineKey& key, int rank) const {
+  Scale scale = of(key);
+  if (rank_factors.empty()) return scale;
+  const auto own = rank_factors.find({rank, by_activity(key)});
+  if (own != rank_factors.end()) scale.factor *= own->second;
+  return scale;
+}
+
 LineKey graph_key(LineKey key) {
   if (key.category == Category::kComm) key.variant.clear();
   return key;

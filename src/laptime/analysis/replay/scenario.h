@@ -31,6 +31,7 @@ struct Scenario {
   Waiting waiting = Waiting::kForAll;
 
   [[nodiscard]] Scale of(const LineKey& key) const;
+  [[nodiscard]] Scale of(const LineKey& key, int rank) const;
 };
 
 /// Returns a ledger line's key as the graphs have it, before a collective's line was split.

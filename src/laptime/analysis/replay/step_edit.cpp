@@ -17,13 +17,13 @@ constexpr Nanos kGraphStep = 20us;
 constexpr Nanos kMaxKernelGap = 20us;
 
 /// Returns the factor on all idle time of a reason that edges have no line for.
-double idle_factor(const Ledger& ledger, const Scenario& scenario, IdleReason reason) {
+double idle_factor(const RankProfile& rank, const Scenario& scenario, IdleReason reason) {
   double before = 0;
   double after = 0;
-  for (const Line& line : ledger.lines) {
+  for (const Line& line : rank.ledgers.front().lines) {
     if (!is_idle(line.key, reason)) continue;
     before += to_double(line.time);
-    after += to_double(line.time) * scenario.of(line.key).factor;
+    after += to_double(line.time) * scenario.of(line.key, rank.rank).factor;
   }
   return before > 0 ? after / before : 1;
 }
@@ -50,19 +50,15 @@ struct LineEdit {
 
 class RankEditor {
  public:
-  RankEditor(const RankProfile& rank, const Scenario& scenario, const Variation& variation,
-             std::array<double, 2> queue_and_unknown)
+  RankEditor(const RankProfile& rank, const Scenario& scenario, const Variation& variation)
       : graph_(rank.step_graph),
         scenario_(scenario),
         variation_(variation),
-        queue_factor_(queue_and_unknown[0] * variation.tiers[index_of(Tier::kIdle)]),
-        unknown_factor_(queue_and_unknown[1]) {
+        queue_factor_(idle_factor(rank, scenario, IdleReason::kQueue)),
+        unknown_factor_(idle_factor(rank, scenario, IdleReason::kUnknown)) {
     for (const LineKey& key : graph_.lines) {
-      LineEdit& line = lines_.emplace_back(
-          LineEdit{scenario.of(key), tier_of(key.category), idle_reason(key), is_pause(key)});
-      if (scenario.rank_factors.empty()) continue;
-      const auto own = scenario.rank_factors.find({rank.rank, by_activity(key)});
-      if (own != scenario.rank_factors.end()) line.scale.factor *= own->second;
+      lines_.push_back(
+          {scenario.of(key, rank.rank), tier_of(key.category), idle_reason(key), is_pause(key)});
     }
     // With graphs, the host's few calls are spread over the step's launches.
     const auto count = [&](auto&& table, auto value, auto member) {
@@ -107,6 +103,9 @@ class RankEditor {
         !line.is_pause || (line.reason == IdleReason::kHostStall && edge.length < kMinLongStall);
     if (edge.kind == EdgeKind::kUploading) {
       if (scenario_.pins_uploads) return 0;
+    } else if (line.reason == IdleReason::kHostSync &&
+               scenario_.without_waits.contains(IdleReason::kHostSync)) {
+      return 0;
     } else if (is_launching && scenario_.uses_graphs) {
       return host_in_graph_ * variation_.host;
     }
@@ -154,13 +153,9 @@ bool is_long_pause(const Line& line) {
 
 GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& variation) {
   GraphEdit edit{.waiting = scenario.waiting};
-  const std::array queue_and_unknown{idle_factor(job.ledger, scenario, IdleReason::kQueue),
-                                     idle_factor(job.ledger, scenario, IdleReason::kUnknown)};
-  for (const RankProfile& rank : job.profile.ranks) {
-    edit.edges.push_back(RankEditor(rank, scenario, variation, queue_and_unknown).edges());
-  }
   std::vector<std::vector<double>> factors;  // by rank and kind of collective
   for (const RankProfile& rank : job.profile.ranks) {
+    edit.edges.push_back(RankEditor(rank, scenario, variation).edges());
     std::vector<double>& of_rank = factors.emplace_back();
     for (const CollectiveKind& kind : rank.collectives.kinds) {
       of_rank.push_back(work_factor(scenario.of(kind.line), Tier::kComm, variation));
@@ -170,9 +165,9 @@ GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& 
     const std::uint32_t rank = departure.ref.rank;
     return factors[rank][job.profile.ranks[rank].collectives.calls[departure.call].kind];
   };
-  // The host's lead over the device settles within a step or two. A capture with no steps is no
-  // loop.
-  if (job.has_steps()) edit.rounds = job.cross_rank.steps.value().ranks[0].steps.size() > 1 ? 2 : 3;
+  // The host's lead over the device settles within a step or two. A capture of one step is no loop.
+  if (job.profile.ranks.front().steps.size() > 1)
+    edit.rounds = job.cross_rank.steps.value().ranks[0].steps.size() > 1 ? 2 : 3;
   return edit;
 }
 

@@ -12,7 +12,7 @@ struct Variation {
   double host = 1;         ///< Of all the host's own time.
   double host_errors = 0;  ///< Of the uncertainty in that time, and in gaps of unknown cause.
   double work_errors = 0;  ///< Of the scenario's errors on the lines of work.
-  std::array<double, kTierCount> tiers{1, 1, 1, 1};  ///< Of the work in each tier, and the queue.
+  std::array<double, kTierCount> tiers{1, 1, 1, 1};  ///< Of the work in each tier.
 };
 
 /// Returns whether a line is of the host's pauses, and not of the gaps that launching leaves.

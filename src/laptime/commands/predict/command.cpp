@@ -103,7 +103,7 @@ struct PredictCommand {
     const std::vector<Prediction> predictions =
         gpus ? predictor.rank_layouts(changes, *gpus) : std::vector{predictor.predict(changes)};
     if (plan) write_file(*plan, sweep_plan(predictions, words));
-    return predict_report(job, predictor, predictions, gpus.has_value(), view);
+    return predict_report(job, predictor.now(), predictions, gpus.has_value(), view);
   }
 
   [[nodiscard]] Exit run(const std::vector<std::string>& paths) const {

@@ -13,7 +13,8 @@ namespace laptime {
 
 std::string sweep_plan(std::span<const Prediction> ranked, std::vector<std::string> command) {
   constexpr std::size_t kLayouts = 4;
-  std::string text = "# The layouts that `laptime predict` ranked best, with their predicted steps:\n";
+  std::string text =
+      "# The layouts that `laptime predict` ranked best, with their predicted steps:\n";
   std::vector<Layout> layouts;
   for (const Prediction& one : ranked.first(std::min(ranked.size(), kLayouts))) {
     if (one.fits == false && !layouts.empty()) break;
@@ -21,7 +22,9 @@ std::string sweep_plan(std::span<const Prediction> ranked, std::vector<std::stri
     text += fmt::format("#   {}: {}\n", layouts.back().text(), estimate_text(one.step));
   }
   if (command.empty()) {
-    text += "# Put your own command here. Each degree that it has no {name} for is added as an option.\n";
+    text +=
+        "# Put your own command here. Each degree that it has no {name} for is added as an "
+        "option.\n";
     command = {"torchrun", "--nproc-per-node", "{devices}", "train.py"};
   }
   // JSON is YAML too, and keeps each word as it is.

@@ -41,10 +41,12 @@ Paragraph details(const Job& job, const Estimate& now, const Prediction& predict
   // These are in the order of Limit.
   constexpr std::array kLimits{"Kernels", "Communication", "Copies", "The host"};
   Paragraph text{{job.name + ": " + devices_label(job)}};
-  text.lines.push_back(fmt::format(
-      "Now: {} as traced, and without the profiler {}.", format_time(job.ledger.step),
-      job.unprofiled_step ? format_time(*job.unprofiled_step) : "a predicted " + estimate_text(now)));
-  text.lines.push_back(fmt::format("{} would limit the step. {}", kLimits.at(index_of(prediction.limit)),
+  text.lines.push_back(fmt::format("Now: {} as traced, and without the profiler {}.",
+                                   format_time(job.ledger.step),
+                                   job.unprofiled_step ? format_time(*job.unprofiled_step)
+                                                       : "a predicted " + estimate_text(now)));
+  text.lines.push_back(fmt::format("{} would limit the step. {}",
+                                   kLimits.at(index_of(prediction.limit)),
                                    memory_sentence(prediction)));
   return text;
 }
@@ -67,9 +69,15 @@ std::vector<PredictedLine> rolled_up(std::span<const PredictedLine> lines,
 Table lines_table(std::string title, std::string heading, std::span<const PredictedLine> lines,
                   const std::function<std::string(const LineKey&)>& label_of, std::size_t top) {
   Table table{std::move(title),
-              {{"now", Unit::kTime}, {"predicted", Unit::kTime}, {"change", Unit::kChange}, {std::move(heading)}}};
+              {{"now", Unit::kTime},
+               {"predicted", Unit::kTime},
+               {"change", Unit::kChange},
+               {std::move(heading)}}};
   for (const PredictedLine& line : lines) {
-    table.rows.push_back({line.now, line.then, line.then - line.now, label_of(line.key)});
+    // What the rounding of lines leaves is no change.
+    const bool is_same = format_time(line.now) == format_time(line.then);
+    table.rows.push_back(
+        {line.now, line.then, is_same ? 0ns : line.then - line.now, label_of(line.key)});
   }
   keep_top(table, top, kTimes);
   return table;
@@ -80,7 +88,8 @@ Table changes_table(const Prediction& prediction, std::size_t top) {
   std::erase_if(lines, [](const PredictedLine& line) {
     return line.key.category == Category::kIdle || format_time(line.now) == format_time(line.then);
   });
-  std::ranges::stable_sort(lines, std::greater(), [](const PredictedLine& line) { return abs(line.then - line.now); });
+  std::ranges::stable_sort(lines, std::greater(),
+                           [](const PredictedLine& line) { return abs(line.then - line.now); });
   return lines_table("The largest predicted changes", "operator, as traced", lines, label, top);
 }
 
@@ -102,7 +111,8 @@ List ledger_data(const Prediction& prediction) {
 List categories_data(std::span<const PredictedLine> categories) {
   List rows;
   for (const PredictedLine& line : categories) {
-    Object row{{"category", name_of(line.key.category)}, {"reason", null_if_empty(line.key.operation)}};
+    Object row{{"category", name_of(line.key.category)},
+               {"reason", null_if_empty(line.key.operation)}};
     append(row, times_data(line));
     rows.emplace_back(std::move(row));
   }
@@ -133,11 +143,16 @@ List layouts_data(std::span<const Prediction> predictions) {
 
 Table layouts_table(std::span<const Prediction> predictions, std::size_t top) {
   Table table{"Layouts, by their predicted step",
-              {{"predicted", Unit::kTime}, {"low", Unit::kTime}, {"high", Unit::kTime},
-               {"memory", Unit::kNumber}, {"limit"}, {"layout"}}};
+              {{"predicted", Unit::kTime},
+               {"low", Unit::kTime},
+               {"high", Unit::kTime},
+               {"memory", Unit::kNumber},
+               {"limit"},
+               {"layout"}}};
   for (const Prediction& one : predictions) {
     Value memory;
-    if (one.peak_bytes) memory = format_bytes(*one.peak_bytes) + (one.fits == false ? ", too much" : "");
+    if (one.peak_bytes)
+      memory = format_bytes(*one.peak_bytes) + (one.fits == false ? ", too much" : "");
     table.rows.push_back({one.step.time, one.step.low, one.step.high, memory, name_of(one.limit),
                           one.layout.value().text()});
   }
@@ -154,9 +169,8 @@ Table assumptions_table(const Prediction& prediction) {
 
 }  // namespace
 
-Report predict_report(const Job& job, const Predictor& predictor,
-                      std::span<const Prediction> predictions, bool ranks_layouts,
-                      const ViewOptions& options) {
+Report predict_report(const Job& job, const Estimate& now, std::span<const Prediction> predictions,
+                      bool ranks_layouts, const ViewOptions& options) {
   const Prediction& best = predictions.front();
   const std::size_t top = options.top.value_or(kDefaultTop);
   const std::vector<PredictedLine> categories = rolled_up(best.lines, by_category);
@@ -164,21 +178,21 @@ Report predict_report(const Job& job, const Predictor& predictor,
                 .main_table = ranks_layouts ? "layouts" : "ledger",
                 .warnings = job.profile.warnings};
   append(report.data, outcome_data(best));
-  append(report.data, {{"ratio", share(best.step.time, predictor.now().time)},
+  append(report.data, {{"ratio", share(best.step.time, now.time)},
                        {"device", null_if_empty(best.device)},
                        {"traced_step_ns", job.ledger.step},
-                       {"replayed_step_ns", predictor.replayed_step()},
-                       {"unprofiled_step_ns", job.unprofiled_step.value_or(predictor.now().time)},
+
+                       {"unprofiled_step_ns", job.unprofiled_step.value_or(now.time)},
                        {"assumptions", best.assumptions},
                        {"categories", categories_data(categories)}});
   report.data.push_back({"layouts", ranks_layouts ? layouts_data(predictions) : List{}});
   report.data.push_back({"ledger", ledger_data(best)});
 
-  report.show(headline(job, predictor.now(), best));
-  report.show(details(job, predictor.now(), best));
+  report.show(headline(job, now, best));
+  report.show(details(job, now, best));
   if (ranks_layouts) report.show(layouts_table(predictions, top));
-  report.show(lines_table("By category, without the profiler", "category", categories, category_label,
-                          std::max(top, categories.size())));
+  report.show(lines_table("By category, without the profiler", "category", categories,
+                          category_label, std::max(top, categories.size())));
   report.show(changes_table(best, top));
   report.show(assumptions_table(best));
   return report;
