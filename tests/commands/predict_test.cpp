@@ -34,6 +34,13 @@ TEST_F(PredictCommandTest, EveryFormatSaysThatItIsPredictedAndNoneCanBeGated) {
   }
 }
 
+TEST_F(PredictCommandTest, ATableOfLayoutsIsNoResultEither) {
+  EXPECT_EQ(
+      run(predict_ + " --layout 1 -o one.csv; " + predict_ + " --layout 4 -o four.csv").status, 0);
+  EXPECT_TRUE(has(refusal("laptime diff one.csv one.csv --fail-above 5%"), "is a prediction"));
+  EXPECT_TRUE(has(refusal("laptime compare four.csv"), "is a prediction"));
+}
+
 TEST_F(PredictCommandTest, ItsPlanSweepsTheBestLayoutsAndKeepsTheCommandsWords) {
   const Value ranked = printed(
       predict_ + " --layout 4 --format json --plan p.yaml -- sh 'a: \"b\" #c' --u={ulysses}");
@@ -54,6 +61,8 @@ TEST_F(PredictCommandTest, BadOptionsAreNamed) {
   EXPECT_TRUE(has(refusal(predict_ + " --dtype int3"), "not one of bf16"));
   EXPECT_TRUE(has(refusal(predict_ + " --layout 0"), "1 to 4096"));
   EXPECT_TRUE(has(refusal(predict_ + " --plan p.yaml"), "goes with --layout"));
+  EXPECT_TRUE(has(refusal(predict_ + " --network-gbps 1"), "go with --layout"));
+  EXPECT_TRUE(has(refusal(predict_ + " --batch 0.5x"), "batch of 1 on each GPU cannot"));
 }
 
 TEST_F(PredictCommandTest, AGateFailsOnAPredictionButDoesNotPassOnOne) {
@@ -71,7 +80,7 @@ TEST_F(PredictCommandTest, AGateFailsOnAPredictionButDoesNotPassOnOne) {
   EXPECT_EQ(text_of(at(diff, "verdict")), "unsure");
   const Outcome slower_as_traced = run("laptime diff a.json profiled.json --fail-above 5%");
   EXPECT_EQ(slower_as_traced.status, 1);
-  EXPECT_TRUE(has(unwrapped(slower_as_traced.out), "which would change the verdict"));
+  EXPECT_TRUE(has(unwrapped(slower_as_traced.out), "which may change the verdict"));
   EXPECT_TRUE(has(run("laptime diff profiled.json hidden.json --fail-above 5%").err,
                   "without the profiler, B may be slower"));
 }

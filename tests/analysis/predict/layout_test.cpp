@@ -125,6 +125,21 @@ TEST(Layout, ATracedLayoutIsItsOwnPredictionAndSetsTheLinksSpeed) {
   EXPECT_EQ(time_in_us(in_layout(job, "dp=1"), Category::kComm), 0);
 }
 
+TEST(Layout, LinksThatAreFarFromTheModelGiveAnIntervalThatHoldsTheRecordedRun) {
+  const Job two = read_job(source_path("examples/ulysses.tar.zst/u2_r1"));
+  const Job four = read_job(source_path("examples/ulysses.tar.zst/u4_r1"));
+  EXPECT_GT(in_layout(two, "ulysses=4").step.high, four.ledger.step);
+  EXPECT_LT(in_layout(four, "ulysses=2").step.low, two.ledger.step);
+}
+
+TEST(Layout, CollectivesInAGraphCostTheHostNothing) {
+  const auto step = [](const std::string& name) {
+    const Job job = read_job(source_path("tests/data/jax/" + name + ".xplane.pb.zst"));
+    return to_double(in_layout(job, "dp=2").step.time);
+  };
+  EXPECT_NEAR(step("gpt") / step("gpt-no-graphs"), 1, 0.1);
+}
+
 TEST(Layout, APipelineIsRefusedButTakesOtherChanges) {
   const Job job = read_job(source_path("tests/data/ranks/pipeline.tar.xz"));
   EXPECT_TRUE(has(error_of([&] { in_layout(job, "dp=4"); }), "pipeline groups of 4, which cannot"));

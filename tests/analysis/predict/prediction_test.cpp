@@ -112,6 +112,20 @@ TEST(Predict, ASpeedUpOfAnAnnotationTakesInTheHost) {
   EXPECT_NEAR(to_double(quicker.step.time), 4e6, 1e4);
 }
 
+TEST(Predict, ASpeedUpOfAPhaseTakesInAllItsLines) {
+  const Prediction quicker = predicted(recorded_pair("resnet"), {.speed_ups = {{"forward", 2}}});
+  EXPECT_NEAR(ratio_of(quicker, "convolution"), 0.5, 0.01);
+  EXPECT_NEAR(ratio_of(quicker, "convolution_backward"), 1, 0.01);
+}
+
+TEST(Predict, AnotherTypeDoesNotMendASlowKernel) {
+  const auto body = [](TimedLoop& loop, int) {
+    loop.op("aten::mm", inputs({{8192, 8192}, {8192, 8192}}), "gemm", 60ms).sync();
+  };
+  EXPECT_GT(ratio_of(predicted(TimedLoop().steps(4, body).trace.job(), {.dtype = "fp32"}), "mm"),
+            1);
+}
+
 TEST(Predict, RecordedChangesComeOutAsTheyDid) {
   const Job fp32 = read_job(source_path("examples/dit-fp32-ffn.json.gz"));
   expect_near(predicted(fp32, {.dtype = "bf16"}).step,
@@ -136,12 +150,19 @@ TEST(Predict, WhatTheTraceCannotSupportIsRefusedWithWhatToRecord) {
                   "'X9'; give them with --device-spec"));
   EXPECT_TRUE(
       has(refusal(mixed_bounds(), {.device = "A100"}), "full name: A100 40 GB, A100 SXM 80 GB"));
+  EXPECT_TRUE(has(refusal(mixed_bounds(), {.device = "TPU v6e"}), "a device of the same kind"));
   EXPECT_TRUE(has(refusal(mixed_bounds(), {.dtype = "bf16"}), "would change nothing"));
   EXPECT_TRUE(has(refusal(mixed_bounds(), {.dtype = "fp8", .device = "A100 40 GB"}),
                   "no known peak in fp8"));
   EXPECT_TRUE(has(refusal(TraceBuilder().op("aten::mm", 0us, 1ms).job(), {}), "no device work"));
   EXPECT_TRUE(has(refusal(TraceBuilder().kernel("k", 0us, 1ms).job(), {.graphs = true}),
                   "the CPU's activity"));
+}
+
+TEST(Predict, MemoryWhoseUseIsUnknownGivesNoPeak) {
+  const Job job = read_job(source_path("tests/data/jax/gpt-batch-16.xplane.pb.zst"));
+  EXPECT_TRUE(predicted(job, {}).peak_bytes);
+  EXPECT_FALSE(predicted(job, {.batch = 0.5}).peak_bytes);
 }
 
 TEST(Predict, OnlyActivationsGrowWithTheBatch) {

@@ -113,7 +113,9 @@ TEST(Forecast, EachRecordedOperatorHasItsCost) {
     return in_us(TimedLoop().steps(4, body).trace.job().predicted_unprofiled_step.value().time);
   };
   EXPECT_NEAR(unprofiled(0), 905.7 - 1.4, 0.1);
-  EXPECT_NEAR(unprofiled(0) - unprofiled(100), 100 * 2.9, 0.1);
+  EXPECT_NEAR(unprofiled(1), 905.7 - 1.4 - 2.9 - 2 * 55,
+              0.1);  // PyTorch's profiler marks the steps
+  EXPECT_NEAR(unprofiled(1) - unprofiled(101), 100 * 2.9, 0.1);
 }
 
 TEST(Forecast, AMeasuredStepReplacesTheEstimate) {
@@ -140,7 +142,7 @@ TEST(Forecast, WithoutTheHostsCallsTheGapsStay) {
 
 TEST(Forecast, RanksWaitForTheSlowest) {
   const Job job = job_of(data_parallel(2, 4, [](int rank, int) { return rank == 1 ? 6ms : 2ms; }));
-  const Scenario without_host{.host = {0}, .uses_graphs = true};
+  const Scenario without_host{.uses_graphs = true};
   EXPECT_NEAR(in_us(Forecaster(job).step(without_host, {.host = 0})), 7000, 50);
   Scenario alone = without_host;
   alone.waiting = Waiting::kForTransfer;
@@ -166,6 +168,15 @@ TEST(Forecast, ASavedProfileGivesTheSameAndAnOlderOneSaysWhyNot) {
   const Job old = read_job(source_path("tests/data/profile-v6.laptime.gz"));
   EXPECT_FALSE(old.predicted_unprofiled_step);
   EXPECT_TRUE(has(why_no_replay(old).value(), "use the trace"));
+}
+
+TEST(Forecast, AProfiledGraphLaunchIsMostlyTheProfilers) {
+  TraceBuilder trace;
+  for (int i = 0; i < 4; ++i) {
+    trace.step(i * 2ms, 2ms).call("cudaGraphLaunch", i * 2ms, 1ms).kernel("k", i * 2ms + 1ms, 1ms);
+    trace.call("cudaStreamSynchronize", i * 2ms + 1ms, 1ms);
+  }
+  EXPECT_NEAR(in_us(trace.job().predicted_unprofiled_step.value().time), 1012, 1);
 }
 
 TEST(Forecast, RecordedRunsThatTheHostLimitsAreNearTheirOwnTimes) {

@@ -15,8 +15,6 @@
 namespace laptime {
 namespace {
 
-// Less than this in a call is a loss, a norm or a count, and says nothing of the scheme.
-constexpr double kMinBulkBytes = 1024;
 // Tensor parallelism has about half of its all-reduces in the forward pass, and data parallelism
 // has next to none there.
 constexpr double kMinForwardShare = 0.25;

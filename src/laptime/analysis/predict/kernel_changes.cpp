@@ -7,6 +7,7 @@
 #include "laptime/base/units.h"
 #include "laptime/model/profile/module_path.h"
 #include "laptime/model/trace/dtype.h"
+#include "laptime/model/trace/properties.h"
 
 namespace laptime {
 namespace {
@@ -101,6 +102,7 @@ std::optional<KernelCall> retyped(KernelCall call, const std::string& type, cons
 
 std::string type_assumption(const std::string& type) {
   if (type == "tf32") return "Tensors are in fp32, and are multiplied in TF32.";
+  if (type == "fp32") return "All tensors are in fp32, and are multiplied without TF32.";
   if (type == "fp8") {
     return "GEMMs with weights run in fp8, each after scaling and casting its inputs; all else "
            "stays.";
@@ -123,8 +125,8 @@ double share_in(const std::vector<Part>& parts, const Line& line, const auto& ma
 double share_named(const Line& line, const std::string& name) {
   const LineKey& key = line.key;
   const auto is_name = [&](const std::string& text) { return is_named(lower_case(text), name); };
-  if (name_of(key.category) == name || is_name(key.operation) || is_name(line_id(key)) ||
-      std::ranges::any_of(key.scope, is_name)) {
+  if (name_of(key.category) == name || name_of(key.phase) == name || is_name(key.operation) ||
+      is_name(line_id(key)) || std::ranges::any_of(key.scope, is_name)) {
     return 1;
   }
   if (key.category == Category::kIdle) return 0;
@@ -139,7 +141,7 @@ double share_named(const Line& line, const std::string& name) {
 
 void resize(Draft& draft, const SizeFactors& factors) {
   draft.factors = factors;
-  draft.scenario.host.factor *= factors.micro_batches;
+  draft.scenario.host_factor *= factors.micro_batches;
   for (DraftLine& line : draft.lines) {
     const LineKey& key = line.traced->key;
     if (line.call) {
@@ -162,6 +164,11 @@ void change_device(Draft& draft, DeviceRates target) {
   draft.require_rates("--device");
   draft.require_shapes("--device");
   require_types(draft, target);
+  if (draft.rates.peaks.name.starts_with("TPU") != target.name().starts_with("TPU")) {
+    throw Error(draft.job.name +
+                ": a TPU's work says too little of a GPU's, and a GPU's of a TPU's; trace a device "
+                "of the same kind");
+  }
   const bool is_alike = has_same_kernels(draft.rates.peaks, target.peaks);
   for (DraftLine& line : draft.lines) {
     if (line.call) {
@@ -176,7 +183,7 @@ void change_device(Draft& draft, DeviceRates target) {
           copy_factor(*line.traced, draft.rates.memory().value() / target.memory().value()), 0);
     }
   }
-  draft.scenario.host.error = std::hypot(draft.scenario.host.error, kOtherHostError);
+  draft.scenario.host_error = kOtherHostError;
   draft.assumptions.push_back(
       fmt::format("Each kernel is as efficient on the {} as on the {}, against {}{}. The host is "
                   "as fast as this one.",
@@ -228,18 +235,22 @@ void speed_up(Draft& draft, const SpeedUp& change) {
   const std::string name = lower_case(change.name);
   const auto factor_at = [&](double share) { return 1 - share + share / change.factor; };
   if (name == "host") {
-    draft.scenario.host.factor /= change.factor;
+    draft.scenario.host_factor /= change.factor;
     draft.assumptions.push_back(
         fmt::format("The host launches {:g} times as fast; its long stalls stay.", change.factor));
     return;
   }
+  constexpr std::size_t kMinKernelPart = 3;
   const auto in_kernel_name = [&](const Line& line, const std::string& part) {
+    if (part.size() < kMinKernelPart) return 0.0;
     return share_in(line.kernels, line,
                     [&](const std::string& kernel) { return contains(kernel, part); });
   };
   // A part of a kernel's name could match much else, so it is tried last.
   using Matcher = std::function<double(const Line&, const std::string&)>;
-  for (const Matcher& share_of : {Matcher(share_named), Matcher(in_kernel_name)}) {
+  const std::array<std::pair<Matcher, const char*>, 2> ways{
+      {{share_named, "What is called"}, {in_kernel_name, "Each kernel whose name has"}}};
+  for (const auto& [share_of, subject] : ways) {
     std::optional<double> time;
     for (DraftLine& line : draft.lines) {
       const double share = share_of(*line.traced, name);
@@ -249,17 +260,21 @@ void speed_up(Draft& draft, const SpeedUp& change) {
     }
     if (!time) continue;
     draft.assumptions.push_back(
-        fmt::format("'{}', which has {} of the traced step, runs {:g} times as fast.", change.name,
-                    format_time(to_nanos(*time)), change.factor));
+        fmt::format("{} '{}' runs {:g} times as fast. That is {} of the traced step.", subject,
+                    change.name, change.factor, format_time(to_nanos(*time))));
     return;
   }
-  throw Error(fmt::format(
-      "{}: has nothing called '{}'; --speed-up takes host, or a category, operator, annotation, "
-      "module or part of a kernel's name that `laptime analyze` shows",
-      draft.job.name, change.name));
+  throw Error(
+      fmt::format("{}: has nothing called '{}'; --speed-up takes host, or a category, phase, "
+                  "operator, annotation, "
+                  "module or part of a kernel's name that `laptime analyze` shows",
+                  draft.job.name, change.name));
 }
 
 void use_graphs(Draft& draft) {
+  if (draft.job.framework() == kXlaOnTpu) {
+    throw Error(draft.job.name + ": a TPU runs whole programs already, and has no graphs");
+  }
   if (!has_host_calls(draft.job)) {
     throw Error(draft.job.name +
                 ": --graphs needs the host's launches; record the CPU's activity too");

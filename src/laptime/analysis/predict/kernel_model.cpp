@@ -126,6 +126,14 @@ bool is_misaligned(const KernelCall& call) {
          });
 }
 
+/// Whatever makes a kernel so much slower than a library's is no matter of its type, and would
+/// stay.
+bool is_abnormally_slow(const KernelCall& call, const DeviceRates& rates) {
+  constexpr double kMaxTimesUsual = 4;
+  return !is_misaligned(call) &&
+         call.ns > kMaxTimesUsual * modelled_ns(call, rates) + call.launches * kMatrixKernelNs;
+}
+
 /// Returns the factor on a convolution's transposes and index arithmetic in a narrower type.
 double convolution_rest_ratio(const KernelCall& call, const KernelCall& changed) {
   constexpr double kLeavingFp32 = 0.5;
@@ -183,7 +191,8 @@ KernelCall in_type(KernelCall call, const std::string& type, const DeviceRates& 
     changed.ns = summed_ns(call, rates, changed, rates, convolution_rest_ratio(call, changed));
   } else if (!is_matrix(call.category)) {
     changed.ns = summed_ns(call, rates, changed, rates, 1);
-  } else if (const std::optional<double> usual = usual_ns(changed, rates)) {
+  } else if (const std::optional<double> usual = usual_ns(changed, rates);
+             usual && !is_abnormally_slow(call, rates)) {
     changed.ns = *usual * (is_misaligned(call) && size < sizeof(float) ? kMisalignedSlowdown : 1);
   } else {
     changed.ns = scaled_ns(call, rates, changed, rates);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "laptime/analysis/predict/kernel_changes.h"
+#include "laptime/base/error.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/model/trace/dtype.h"
@@ -13,6 +14,7 @@ namespace {
 // The errors of a collective's time, as shares of it.
 constexpr double kMeasuredLinkError = 0.25;
 constexpr double kLinkError = 0.5;
+constexpr double kUnlikeLinkError = 0.8;
 // Real jobs are seldom quicker than this model, and often much slower: a network is shared, and
 // ranks wait for the slowest. These shares of a collective between nodes, and of all compute, were
 // set from the runs in Hugging Face's Ultra-Scale Playbook.
@@ -23,11 +25,12 @@ constexpr double kLockstepOverrun = 0.25;
 constexpr double kOverlapCost = 0.15;
 // What the host spends on a collective.
 constexpr double kHostNsPerCollective = 30e3;
-// Less than this in a call is a loss, a norm or a count, which no layout changes.
-constexpr double kMinBulkBytes = 1024;
+// Collectives that take this many times the model's time are held up by something that it lacks.
+constexpr double kMaxSlowdown = 3;
+
+constexpr double kRounding = 1e-6;
 
 bool divides(double part, double whole) {
-  constexpr double kRounding = 1e-6;
   const double times = whole / part;
   return times >= 1 - kRounding && std::abs(times - std::round(times)) < kRounding;
 }
@@ -50,8 +53,7 @@ class CollectiveChanger {
         layout_(layout),
         before_(draft.traced_rates, changes.cluster),
         after_(draft.rates, changes.cluster),
-        error_(after_.is_measured() ? kMeasuredLinkError : kLinkError),
-        is_on_same_links_(!changes.device && !after_.is_measured()) {
+        error_(after_.is_measured() ? kMeasuredLinkError : kLinkError) {
     for (const RankProfile& rank : draft.job.profile.ranks) {
       for (const CollectiveKind& kind : rank.collectives.kinds)
         kinds_.try_emplace(kind.line, &kind);
@@ -75,11 +77,19 @@ class CollectiveChanger {
     if (layout_.devices() == 1) {
       draft_.scenario.waiting = Waiting::kForNothing;
     } else {
-      draft_.assumptions.push_back(links_assumption());
+      add_assumptions();
     }
   }
 
  private:
+  [[nodiscard]] bool is_unlike_model() const { return slowdown_ > kMaxSlowdown; }
+
+  /// Returns how much further above a collective's time its interval must reach, as a share of it.
+  [[nodiscard]] double overrun(Axis axis) const {
+    const bool leaves_node = after_.spans_nodes(group_of(layout_, axis)) &&
+                             !before_.spans_nodes(group_of(traced_, axis));
+    return leaves_node || is_unlike_model() ? kNetworkOverrun : 0;
+  }
   [[nodiscard]] bool is_new(Axis axis) const {
     return group_of(traced_, axis).size == 1 && group_of(layout_, axis).size > 1;
   }
@@ -108,7 +118,8 @@ class CollectiveChanger {
       real += to_double(node.after_all);
       modelled += modelled_now(kind);
     }
-    if (is_on_same_links_ && real > 0 && modelled > 0) slowdown_ = real / modelled;
+    if (real > 0 && modelled > 0) slowdown_ = real / modelled;
+    if (is_unlike_model()) error_ = kUnlikeLinkError;
   }
 
   void rescale(DraftLine& line, const CollectiveKind& kind) {
@@ -129,16 +140,24 @@ class CollectiveChanger {
     }
     if (axis == Axis::kRing) calls *= ratio(layout_[axis] - 1, traced_[axis] - 1);
     const double then = after_.transfer_ns(kind.line.operation, bytes, group_of(layout_, axis));
-    const double factor = calls * then / now;
-    line.multiply(factor, error_ * std::min(std::abs(factor - 1), factor));
-    if (after_.spans_nodes(group_of(layout_, axis)) &&
-        !before_.spans_nodes(group_of(traced_, axis))) {
-      line.scale.overrun += kNetworkOverrun * line.scale.factor;
+    double factor = calls * then / now;
+    if (factor == 1) return;
+    double error = error_ * (is_unlike_model() ? factor : std::min(std::abs(factor - 1), factor));
+    const double each = to_double(line.traced->busy) / std::max(line.traced->calls, 1.0);
+    if (line.traced->key.variant != kTransfer && each > now && then > 0) {
+      // Without the other ranks, the rest of a call may be waiting, which stays, or a slow link.
+      const double as_waiting = calls * (each - now + then) / each;
+      error = std::abs(factor - as_waiting) + error_ * calls * then / each;
+      factor = as_waiting;
+      has_unmatched_ = true;
     }
+    line.multiply(factor, error);
+    line.scale.overrun += overrun(axis) * line.scale.factor;
   }
 
   [[nodiscard]] double transfer_ns(const std::string& operation, double bytes, Axis axis) const {
-    return slowdown_.value_or(1) * after_.transfer_ns(operation, bytes, group_of(layout_, axis));
+    const double slowdown = after_.is_measured() ? 1 : slowdown_.value_or(1);
+    return slowdown * after_.transfer_ns(operation, bytes, group_of(layout_, axis));
   }
 
   /// Books `calls` collectives of `each` nanoseconds per step, of which `exposed` hold up `anchor`.
@@ -148,8 +167,7 @@ class CollectiveChanger {
     if (busy == 0) return;
     anchor.scale.added += exposed / busy;
     anchor.scale.error = std::hypot(anchor.scale.error, error_ * exposed / busy);
-    if (after_.spans_nodes(group_of(layout_, axis)))
-      anchor.scale.overrun += kNetworkOverrun * calls * each / busy;
+    anchor.scale.overrun += overrun(axis) * calls * each / busy;
     const LineKey key{{Category::kComm, operation, {}, "", std::string(name_of(axis))}};
     auto line = std::ranges::find(draft_.added, key, &Line::key);
     if (line == draft_.added.end()) line = draft_.added.insert(line, Line{{}, key});
@@ -215,21 +233,30 @@ class CollectiveChanger {
         last + exposed_part(std::max(buckets * each - last, 0.0), backward));
   }
 
+  /// A graph or a compiled program launches its collectives with all its other kernels.
   void add_host_time() {
-    // A host spends about this long on each launch, with the operators around it.
-    constexpr double kHostNsPerLaunch = 20e3;
-    double more = 0;
-    for (const Line& line : draft_.added) more += line.calls * kHostNsPerCollective;
-    const double now = kHostNsPerLaunch * mean_over_ranks(draft_.job, &RankProfile::launches);
-    if (now == 0) return;
-    draft_.scenario.host.factor += more / now;
-    draft_.scenario.host.error += kLinkError * more / now;
+    const RankProfile& rank = draft_.job.profile.ranks.front();
+    const double eager_share = std::min(rank.launches / std::max(kernels_per_step(rank), 1.0), 1.0);
+    for (const Line& line : draft_.added) {
+      draft_.scenario.more_host_ns += line.calls * kHostNsPerCollective * eager_share;
+    }
   }
 
-  [[nodiscard]] std::string links_assumption() const {
-    if (!slowdown_) return after_.text(layout_);
-    return "Collectives are as fast for their size as the traced ones were, and the ranks keep "
-           "their traced delays.";
+  void add_assumptions() {
+    std::vector<std::string>& all = draft_.assumptions;
+    if (slowdown_) {
+      all.push_back(fmt::format(
+          "The traced collectives took {} times as long as the device's links should, and {}{}.",
+          format_number(*slowdown_),
+          after_.is_measured() ? "stay as far from them" : "all stay as far from them",
+          is_unlike_model() ? "; find out why before trusting this" : ""));
+    }
+    if (has_unmatched_) {
+      all.emplace_back(
+          "What a traced collective took beyond its transfer stays, as waiting; the other ranks' "
+          "traces would tell.");
+    }
+    if (!slowdown_ || !draft_.added.empty()) all.push_back(after_.text(layout_));
   }
 
   Draft& draft_;
@@ -238,8 +265,9 @@ class CollectiveChanger {
   LinkModel before_;
   LinkModel after_;
   double error_;
-  bool is_on_same_links_;
+
   std::optional<double> slowdown_;  // of the traced transfers, against the model
+  bool has_unmatched_ = false;
   std::map<LineKey, const CollectiveKind*> kinds_;
 };
 
@@ -317,6 +345,11 @@ std::optional<std::string> why_not_laid_out(const ModelSizes& sizes, const Layou
 
 void divide_compute(Draft& draft, const Layout& traced, const Layout& layout, double batch) {
   const double samples = batch * ratio(traced[Axis::kData], layout[Axis::kData]);
+  if (const std::optional<double> now = draft.sizes.batch;
+      now && *now * draft.sizes.micro_batches * samples < 1 - kRounding) {
+    throw Error(fmt::format("{}: its batch of {:g} on each GPU cannot become {:g} times as large",
+                            draft.job.name, *now * draft.sizes.micro_batches, samples));
+  }
   SizeFactors factors{.weights = ratio(traced[Axis::kTensor], layout[Axis::kTensor])};
   // A smaller batch first has fewer micro-batches, and only then smaller ones.
   factors.micro_batches = std::clamp(samples, 1 / draft.sizes.micro_batches, 1.0);

@@ -77,7 +77,7 @@ double LinkModel::transfer_ns(const std::string& operation, double bytes, RankGr
 
 std::string LinkModel::text(const Layout& layout) const {
   const int in_node = std::min(layout.devices(), cluster_.gpus_per_node);
-  std::string text = fmt::format("Collectives reach {} GB/s within a node",
+  std::string text = fmt::format("The links give {} GB/s within a node",
                                  format_number(std::round(within_node("all_reduce", in_node))));
   if (is_measured()) {
     text += ", as `laptime bench` measured";

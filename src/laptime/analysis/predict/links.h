@@ -10,6 +10,8 @@ struct Cluster {
   int gpus_per_node = 8;
   /// The bus bandwidth of a large all-reduce over all nodes. This is with 400 Gb/s for each GPU.
   double network_gbps = 340;
+
+  bool operator==(const Cluster&) const = default;
 };
 
 /// The ranks of one collective, which are `stride` devices apart.

@@ -28,9 +28,11 @@ std::optional<double> peak_bytes(const Draft& draft) {
 
   double held = 0;
   double in_forward = 0;
+  double after_forward = 0;
   for (const MemoryHolder& holder : memory->holders) {
     held += static_cast<double>(holder.bytes);
     if (holder.phase == Phase::kForward) in_forward += static_cast<double>(holder.bytes);
+    if (holder.phase > Phase::kForward) after_forward += static_cast<double>(holder.bytes);
   }
   const auto least = std::ranges::min(memory->over_time, {}, &MemoryPoint::allocated).allocated;
   const double lasting = std::clamp(peak - held, 0.0, static_cast<double>(least));
@@ -42,8 +44,10 @@ std::optional<double> peak_bytes(const Draft& draft) {
     const double gradients = std::min(2 * draft.sizes.parameters, peak - lasting);
     return lasting * parameters + std::max((peak - lasting) * activations, gradients * parameters);
   }
-  // More activations could move the peak to a time whose use the profile does not hold.
-  if (activations > parameters) return std::nullopt;
+  // More activations could move the peak to a time whose use the profile does not hold; and fewer
+  // might lower it, if it is not known to be of gradients.
+  if (activations > parameters || (activations < parameters && after_forward <= held / 2))
+    return std::nullopt;
   return peak * parameters;
 }
 
@@ -110,6 +114,7 @@ Prediction Predictor::predict(const Changes& changes) const {
                         .peak_bytes = peak_bytes(draft),
                         .device = draft.rates.name(),
                         .layout = changes.layout,
+                        .batch = changes.batch,
                         .assumptions = std::move(draft.assumptions)};
   prediction.fits = fits(prediction.peak_bytes, draft, changes);
   prediction.assumptions.push_back(profiler_assumption(job_));

@@ -21,6 +21,7 @@ struct Prediction {
   std::optional<bool> fits;          ///< In the device's memory.
   std::string device;                ///< Empty if it is unknown.
   std::optional<Layout> layout;
+  double batch = 1;  ///< A factor on the traced one.
   std::vector<std::string> assumptions;
 };
 

@@ -17,6 +17,7 @@ constexpr double kFrameCost = 640;
 constexpr double kAllocationCost = 300;
 constexpr double kCallCost = 750;
 constexpr double kLaunchCost = 1400;
+constexpr double kStepEndCost = 55e3;  // for each end of a step that PyTorch's profiler marks
 
 // What a launch and an aten::empty take on the reference host. One that takes several times as long
 // was blocked, which says nothing of the host's speed.
@@ -25,6 +26,8 @@ constexpr Nanos kUsualEmpty = 3250ns;
 constexpr int kMaxTimesUsual = 4;
 // The device leaves this much more between two kernels.
 constexpr Nanos kGapCost = 500ns;
+// A kernel in a graph is timed this much longer.
+constexpr Nanos kReplayedKernelCost = 200ns;
 // A profiler prepares each node of a graph at each launch. Without one, a launch takes this long.
 constexpr Nanos kGraphLaunch = 12us;
 // Some of any stretch is the program's own.
@@ -79,6 +82,8 @@ ProfilerCost::ProfilerCost(const TracedRank& rank,
     const auto shapes = properties.find("record_shapes");
     const bool has_shapes = shapes != properties.end() && shapes->second == "1";
     operator_cost_ = kOperatorCost + (has_shapes ? kShapesCost : 0);
+    const Markers& markers = rank.steps.markers;
+    if (!markers.numbers.empty() && !trace_.operators.empty()) step_ends_ = markers.times;
   }
   for (const LaneId lane : lanes_that_drive_device(rank)) cursors_.push_back({lane});
 }
@@ -96,6 +101,9 @@ double ProfilerCost::cost_of_calls(Interval stretch, Cursor& cursor) {
 }
 
 Nanos ProfilerCost::of_host(Interval stretch) {
+  for (const Nanos end : {stretch.start, stretch.end}) {
+    if (std::ranges::binary_search(step_ends_, end)) owed_ns_ += slowness_ * kStepEndCost;
+  }
   for (Cursor& cursor : cursors_) {
     const auto count = [&](const auto& spans, std::size_t& next) {
       return static_cast<double>(count_starts(spans, cursor.lane, stretch, next));
@@ -114,6 +122,10 @@ Nanos ProfilerCost::of_host(Interval stretch) {
 
 Nanos ProfilerCost::of_gap(Nanos gap) {
   return std::min(gap, kGapCost);
+}
+
+Nanos ProfilerCost::of_replayed(Nanos kernel) {
+  return std::min(kernel / 2, kReplayedKernelCost);
 }
 
 Nanos ProfilerCost::of_latency(const Call& launch, Nanos latency) {

@@ -12,7 +12,9 @@ class ProfilerCost {
 
   /// Returns the cost within a stretch of the host's own time. Stretches must come in order.
   Nanos of_host(Interval stretch);
-  /// Returns the cost within the gap before a kernel that was launched on its own.
+  /// Returns the cost within the duration of a kernel in a graph.
+  [[nodiscard]] static Nanos of_replayed(Nanos kernel);
+  /// Returns the cost within the gap before a kernel.
   [[nodiscard]] static Nanos of_gap(Nanos gap);
   /// Returns the cost within the time that a launch took to reach an idle device.
   [[nodiscard]] static Nanos of_latency(const Call& launch, Nanos latency);
@@ -32,6 +34,7 @@ class ProfilerCost {
   const Trace& trace_;
   double slowness_;  // of this host, against the reference
   double operator_cost_ = 0;
+  std::span<const Nanos> step_ends_;  // where the profiler itself moves to the next step
   std::vector<Cursor> cursors_;
 
   Interval in_graph_launch_;  // the part of the latest one that is the profiler's

@@ -194,8 +194,8 @@ class StepGraphBuilder {
     if (launch && launch->kind != CallKind::kGraphLaunch && sources.previous != kNoRow) {
       const Nanos recorded = start.time - points_[sources.previous].time;
       gap.length = std::max(delay.length, std::min(recorded, kKernelGap));
-      gap.profiler = ProfilerCost::of_gap(gap.length);
     }
+    if (launch) gap.profiler = ProfilerCost::of_gap(gap.length);
     extend(stream, step, gap, sources.previous);
     if (sources.awaited != kNoRow) depend_on(sources.awaited, step, delay);
     if (launch && sources.launch != kNoRow) {
@@ -215,11 +215,13 @@ class StepGraphBuilder {
     const Point start = points_[end.after[0]];
     const std::uint32_t first = add_start(start, *step);
     const std::uint32_t last = nodes_[row] = add_node(end.time);
+    const Nanos length = end.time - start.time;
     extend(trace_.work[end.subject].lane, *step,
            {.to = last,
-            .length = end.time - start.time,
+            .length = length,
             .kind = EdgeKind::kWork,
-            .line = lines_.of_work(end.subject)});
+            .line = lines_.of_work(end.subject),
+            .profiler = rank_.is_replayed(end.subject) ? ProfilerCost::of_replayed(length) : 0ns});
     if (end.role != NodeKind::kDeparture) return;
     const std::uint32_t call = calls_.at(end.subject);
     graph_.nodes[first] = {graph_.nodes[first].time, NodeKind::kArrival, call};

@@ -55,10 +55,15 @@ std::optional<std::string> why_no_replay(const Job& job) {
   if (job.stage) return "only whole steps can be replayed, so leave out --stage";
   if (job.doubtful()) return "each of its steps lost kernels; record fewer steps";
   if (!job.cross_rank.steps) {
-    return "it has no graph of its steps; use the trace, and not a profile from an earlier "
-           "laptime, "
-           "with at most " +
-           count_of(kMaxSampledWork, "kernel") + " in a step";
+    const auto is_long = [](const RankProfile& rank) {
+      return kernels_per_step(rank) > kMaxSampledWork;
+    };
+    if (std::ranges::any_of(job.profile.ranks, is_long)) {
+      return "its steps have over " + count_of(kMaxSampledWork, "kernel") +
+             "; mark shorter ones, and name them with --step";
+    }
+    return "it has no graph of these steps; use the trace, and not a profile from an earlier "
+           "laptime";
   }
   if (!is_sampled_enough(job)) {
     return "its steps are too unlike each other; choose one kind of them with --kind";

@@ -24,7 +24,9 @@ struct Scenario {
   std::map<LineKey, Scale> lines;
   /// Further factors for single ranks, by their number and a key that is reduced `by_activity`.
   std::map<std::pair<int, LineKey>, double> rank_factors;
-  Scale host;  ///< The host's time between launches, apart from its pauses.
+  double host_factor = 1;   ///< On the host's time between launches, apart from its pauses.
+  double host_error = 0;    ///< More than usual, as a share of that time.
+  double more_host_ns = 0;  ///< In each step, spread over its launches.
   std::set<IdleReason> without_waits;
   bool pins_uploads = false;
   bool uses_graphs = false;

@@ -9,6 +9,7 @@ namespace {
 // cost from the truth. With these, the interval held for 9 in 10 of the tuning runs.
 constexpr double kHostError = 0.13;
 constexpr double kProfilerError = 0.15;
+constexpr double kMoreHostError = 0.5;
 // A gap before work whose launch was not recorded may be mostly the profiler's.
 constexpr double kUnknownGapError = 0.5;
 // What the host spends on a step that is one graph.
@@ -60,14 +61,10 @@ class RankEditor {
       lines_.push_back(
           {scenario.of(key, rank.rank), tier_of(key.category), idle_reason(key), is_pause(key)});
     }
-    // With graphs, the host's few calls are spread over the step's launches.
-    const auto count = [&](auto&& table, auto value, auto member) {
-      return static_cast<double>(
-          std::max<std::ptrdiff_t>(std::ranges::count(table, value, member), 1));
-    };
-    host_in_graph_ = to_double(kGraphStep) *
-                     (count(graph_.nodes, NodeKind::kBoundary, &GraphNode::kind) - 1) /
-                     count(graph_.edges, EdgeKind::kHost, &StepEdge::kind);
+    const auto boundaries = std::ranges::count(graph_.nodes, NodeKind::kBoundary, &GraphNode::kind);
+    const auto of_host = std::ranges::count(graph_.edges, EdgeKind::kHost, &StepEdge::kind);
+    if (of_host > 0)
+      steps_per_edge_ = static_cast<double>(boundaries - 1) / static_cast<double>(of_host);
   }
 
   [[nodiscard]] std::vector<ReplayEdge> edges() const {
@@ -107,13 +104,18 @@ class RankEditor {
                scenario_.without_waits.contains(IdleReason::kHostSync)) {
       return 0;
     } else if (is_launching && scenario_.uses_graphs) {
-      return host_in_graph_ * variation_.host;
+      return to_double(kGraphStep) * steps_per_edge_ * variation_.host;
     }
-    double factor = line.scale.factor + variation_.host_errors * (kHostError + line.scale.error);
+    const double factor =
+        line.scale.factor + variation_.host_errors * (kHostError + line.scale.error);
+    double time = unprofiled(edge) * std::max(factor, 0.0);
     if (is_launching && edge.kind == EdgeKind::kHost) {
-      factor *= scenario_.host.factor + variation_.host_errors * scenario_.host.error;
+      time *= scenario_.host_factor;
+      time +=
+          scenario_.more_host_ns * steps_per_edge_ * (1 + variation_.host_errors * kMoreHostError);
+      time *= 1 + variation_.host_errors * scenario_.host_error;
     }
-    return unprofiled(edge) * std::max(factor, 0.0) * variation_.host;
+    return time * variation_.host;
   }
 
   [[nodiscard]] double length(const StepEdge& edge) const {
@@ -130,7 +132,8 @@ class RankEditor {
         return recorded * unknown_factor_ * variation_.host *
                (1 + std::min(variation_.host_errors, 0.0) * kUnknownGapError);
       case EdgeKind::kWork:
-        return recorded * work_factor(lines_[edge.line].scale, lines_[edge.line].tier, variation_);
+        return unprofiled(edge) *
+               work_factor(lines_[edge.line].scale, lines_[edge.line].tier, variation_);
       default: return recorded;
     }
   }
@@ -140,7 +143,7 @@ class RankEditor {
   const Variation& variation_;
   double queue_factor_;
   double unknown_factor_;
-  double host_in_graph_ = 0;  // for each edge of the host
+  double steps_per_edge_ = 0;  // which spreads a time for each step over the host's edges
   std::vector<LineEdit> lines_;
 };
 

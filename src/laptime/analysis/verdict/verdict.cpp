@@ -57,6 +57,7 @@ void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgemen
   // A change that keeps this much of its size is the same change, though it slips under the
   // threshold.
   constexpr double kMinKeptShare = 0.75;
+  constexpr double kErrorOfCorrection = 0.5;
   if (!a.unprofiled || !b.unprofiled || a.step <= 0ns || b.step <= 0ns) return;
   // The two estimates share much of their errors. Steps that were both timed are judged as logs.
   const double error = std::max(a.unprofiled->error, b.unprofiled->error);
@@ -66,8 +67,10 @@ void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgemen
   const double traced = to_double(result.delta()) / to_double(std::min(a.step, b.step));
   const double change = (of_b - of_a) / std::min(of_a, of_b);
   const bool surely_differs = std::abs(change - traced) > std::max(error, threshold);
-  const bool is_lost =
-      (traced > 0 ? change : -change) < std::min(threshold, kMinKeptShare * std::abs(traced));
+  // The more of a change is the profiler's, the less is known of what remains.
+  const double kept = (traced > 0 ? change : -change) -
+                      kErrorOfCorrection * std::max(std::abs(traced) - std::abs(change), 0.0);
+  const bool is_lost = kept < std::min(threshold, kMinKeptShare * std::abs(traced));
   bool is_overturned = false;
   switch (result.verdict) {
     case Verdict::kSlower: is_overturned = is_lost; break;

@@ -60,7 +60,7 @@ std::string profiler_sentence(const Diff& diff) {
   return fmt::format(
       "These are profiled steps; without the profiler they {} {} -> {}{}.",
       is_measured ? "take" : "are predicted to take", format_time(a->time), format_time(b->time),
-      judgement.without_profiler ? ", which would change the verdict; time both without it" : "");
+      judgement.without_profiler ? ", which may change the verdict; time both without it" : "");
 }
 
 std::string longer_or_less(Nanos change) {

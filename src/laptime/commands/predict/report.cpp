@@ -24,8 +24,11 @@ Paragraph headline(const Job& job, const Estimate& now, const Prediction& predic
                                  job.has_steps() ? "step" : "capture", format_time(step.low),
                                  format_time(step.high));
   if (prediction.layout) text += " with " + prediction.layout->text();
-  if (format_time(step.time) != format_time(now.time) && step.time > 0ns && now.time > 0ns) {
-    text += ", " + size_of_change(to_double(step.time) / to_double(now.time)) + " than now";
+  const double for_same_work = to_double(step.time) / prediction.batch;
+  if (format_time(to_nanos(for_same_work)) != format_time(now.time) && step.time > 0ns &&
+      now.time > 0ns) {
+    text += ", " + size_of_change(for_same_work / to_double(now.time)) + " than now";
+    if (prediction.batch != 1) text += " for each sample";
   }
   return {{text}, Tone::kHeadline};
 }

@@ -75,6 +75,9 @@ struct CollectiveTable {
   bool operator==(const CollectiveTable&) const = default;
 };
 
+/// Less than this in a call is a loss, a norm or a count, and says nothing of how a job is divided.
+constexpr double kMinBulkBytes = 1024;
+
 /// The variants of a collective's line once its calls are matched with other ranks'.
 constexpr const char* kTransfer = "transfer";
 constexpr const char* kWaiting = "waiting";

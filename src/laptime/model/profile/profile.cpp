@@ -62,6 +62,16 @@ void rebuild_from_groups(RankProfile& rank) {
   for (auto& [name, stage] : rank.stages) stage = {.by_step = std::move(stage.by_step)};
 }
 
+double kernels_per_step(const RankProfile& rank) {
+  double kernels = 0;
+  for (const Ledger& ledger : rank.ledgers) {
+    for (const Line& line : ledger.lines) {
+      for (const Part& kernel : line.kernels) kernels += kernel.calls;
+    }
+  }
+  return kernels;
+}
+
 std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks) {
   std::vector<const RankProfile*> all;
   for (const RankProfile& rank : ranks) all.push_back(&rank);

@@ -205,6 +205,9 @@ struct RankProfile {
 /// ledgers. What is known only of its former steps as a whole is dropped.
 void rebuild_from_groups(RankProfile& rank);
 
+/// Counts copies too, on all the rank's devices.
+double kernels_per_step(const RankProfile& rank);
+
 std::vector<const RankProfile*> pointers(std::span<const RankProfile> ranks);
 /// Returns the mean of the ledgers of these ranks' devices. There must be a rank.
 Ledger mean_ledger(std::span<const RankProfile* const> ranks);

@@ -13,7 +13,9 @@ std::optional<std::string> why_not_read(std::string_view head) {
     const char* message;
     RE2 regex{pattern, RE2::Latin1};
   };
-  static const std::array<UnsupportedOutput, 5> outputs{{
+  static const std::array<UnsupportedOutput, 6> outputs{{
+      {R"(\bpredicted\W+step_ns\W+low_ns|now_ns\W+predicted_ns|Layouts, by their predicted step)",
+       "is a prediction of laptime's, and no measurement; run the change, and give that run"},
       {R"(Run Info[",;\t]+Run Info|Type[",;\t]+Run Id[",;\t]|type_: generative_benchmark|)"
        R"(guidellm_version:|Benchmarks Stats:|Request Latency Statistics \()",
        "is GuideLLM's CSV, YAML or console output, which is not read; give its benchmarks.json"},
