@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Dense peaks in TFLOP/s, and bandwidths in GB/s, as in data/devices.yaml.
-PEAKS = {
+PEAKS: dict[str, dict[str, float]] = {
     "H100 SXM": {"memory": 3350, "bf16": 989.4, "fp16": 989.4, "fp32": 66.9},
     "H200": {"memory": 4800, "bf16": 989, "fp16": 989, "fp32": 67},
     "MI300X": {"memory": 5300, "bf16": 1307.4, "fp16": 1307.4, "fp32": 163.4},

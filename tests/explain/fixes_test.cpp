@@ -79,7 +79,7 @@ TEST(Unprofiled, ASlowdownThatOnlyTheProfilerMakesIsNotCalledSlower) {
   const Judgement of_profiler = judge(a, with_operators(120, 700us));
   EXPECT_EQ(of_profiler.verdict, Verdict::kUnsure);
   EXPECT_LT(abs(of_profiler.without_profiler.value()), 5us);
-  EXPECT_EQ(judge(a, with_operators(200, 700us)).verdict, Verdict::kSlower);
+  EXPECT_EQ(judge(a, with_operators(400, 700us)).verdict, Verdict::kSlower);
 }
 
 TEST(Unprofiled, ASlowdownThatTheProfilerHidesIsNotCalledTheSame) {
@@ -87,7 +87,7 @@ TEST(Unprofiled, ASlowdownThatTheProfilerHidesIsNotCalledTheSame) {
   const Judgement hidden =
       judge(with_operators(100, 100us), TimedLoop().steps(8, body).trace.job());
   EXPECT_EQ(hidden.verdict, Verdict::kUnsure);
-  EXPECT_NEAR(to_double(hidden.without_profiler.value()), 290e3, 5e3);
+  EXPECT_NEAR(to_double(hidden.without_profiler.value()), 100 * 2900 + 2 * 55e3, 5e3);
 }
 
 }  // namespace

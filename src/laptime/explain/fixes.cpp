@@ -133,8 +133,9 @@ class FixWriter {
       fix_.lines[line.key] = {1 - claimed * (1 - scale.factor), claimed * scale.error};
       const bool was_waiting =
           is_idle(line.key, IdleReason::kHostSync) || is_idle(line.key, IdleReason::kAllocator);
-      if (was_waiting && !fix_.pins_uploads)
+      if (was_waiting && !fix_.pins_uploads) {
         fix_.without_waits.insert(idle_reason(line.key).value());
+      }
     }
   }
 

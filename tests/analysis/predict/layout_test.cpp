@@ -110,7 +110,7 @@ TEST(Layout, OnlyWhatTheModelDividesIntoIsRanked) {
   const std::vector<Prediction> ranked = Predictor(job, kBuiltIn).rank_layouts({}, 12);
   EXPECT_TRUE(
       std::ranges::is_sorted(ranked, {}, [](const Prediction& one) { return one.step.time; }));
-  for (const Prediction& one : ranked) EXPECT_EQ(one.layout.value()[Axis::kRing] % 3, 0);
+  for (const Prediction& one : ranked) EXPECT_EQ(one.layout.value()[ParallelAxis::kRing] % 3, 0);
   EXPECT_TRUE(has(error_of([&] { in_layout(job, "tp=3"); }), "32 heads cannot be divided among 3"));
   EXPECT_TRUE(has(error_of([&] { in_layout(job, "dp=16"); }), "batch of 8 cannot be divided"));
 }

@@ -59,7 +59,7 @@ void require_types(const Draft& draft, const DeviceRates& target) {
     for (const DeviceRates* rates : {&draft.rates, &target}) {
       if (rates->matrix(type)) continue;
       throw Error(fmt::format("{} has no known peak in {}; give one with --device-spec",
-                              rates->name(), line.call->dtype));
+                              rates->name(), type == kFp32MatrixPeak ? "fp32" : type));
     }
   }
 }
@@ -97,7 +97,7 @@ std::optional<KernelCall> retyped(KernelCall call, const std::string& type, cons
   } else if (dtype_size(call.dtype) == dtype_size(stored)) {
     return std::nullopt;
   }
-  return in_type(std::move(call), type, rates);
+  return in_type(call, type, rates);
 }
 
 std::string type_assumption(const std::string& type) {

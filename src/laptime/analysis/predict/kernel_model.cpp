@@ -96,8 +96,9 @@ TimeParts split_time(const KernelCall& call, const DeviceRates& rates) {
   TimeParts parts;
   parts.fixed = take(call.launches * kKernelNs);
   parts.traffic = take(call.bytes / memory_rate(rates));
-  if (is_matrix(call.category))
+  if (is_matrix(call.category)) {
     parts.arithmetic = take(call.flops / matrix_rate(rates, call.arithmetic));
+  }
   parts.rest = left;
   return parts;
 }
@@ -181,7 +182,7 @@ std::optional<double> usual_ns(const KernelCall& call, const DeviceRates& rates)
   return modelled_ns(call, rates);
 }
 
-KernelCall in_type(KernelCall call, const std::string& type, const DeviceRates& rates) {
+KernelCall in_type(const KernelCall& call, const std::string& type, const DeviceRates& rates) {
   KernelCall changed = call;
   changed.dtype = type == "tf32" ? "fp32" : type;
   const double size = dtype_size(changed.dtype).value_or(1);

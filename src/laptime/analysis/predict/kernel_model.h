@@ -32,6 +32,6 @@ double scaled_ns(const KernelCall& call, const DeviceRates& rates, const KernelC
 std::optional<double> usual_ns(const KernelCall& call, const DeviceRates& rates);
 
 /// Returns the call in `type`, which is a floating-point type or "tf32", with its time.
-KernelCall in_type(KernelCall call, const std::string& type, const DeviceRates& rates);
+KernelCall in_type(const KernelCall& call, const std::string& type, const DeviceRates& rates);
 
 }  // namespace laptime

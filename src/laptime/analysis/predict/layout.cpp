@@ -12,21 +12,21 @@
 namespace laptime {
 namespace {
 
-std::optional<Axis> axis_named(const std::string& name) {
-  if (name == "data" || name == "ddp" || name == "fsdp") return Axis::kData;
-  if (name == "tensor") return Axis::kTensor;
-  if (name == "u") return Axis::kUlysses;
-  if (name == "r") return Axis::kRing;
-  return from_name<Axis>(name);
+std::optional<ParallelAxis> axis_named(const std::string& name) {
+  if (name == "data" || name == "ddp" || name == "fsdp") return ParallelAxis::kData;
+  if (name == "tensor") return ParallelAxis::kTensor;
+  if (name == "u") return ParallelAxis::kUlysses;
+  if (name == "r") return ParallelAxis::kRing;
+  return from_name<ParallelAxis>(name);
 }
 
-std::optional<Axis> axis_of(Parallelism scheme) {
+std::optional<ParallelAxis> axis_of(Parallelism scheme) {
   switch (scheme) {
-    case Parallelism::kTensor: return Axis::kTensor;
-    case Parallelism::kAllToAll: return Axis::kUlysses;
-    case Parallelism::kRing: return Axis::kRing;
+    case Parallelism::kTensor: return ParallelAxis::kTensor;
+    case Parallelism::kAllToAll: return ParallelAxis::kUlysses;
+    case Parallelism::kRing: return ParallelAxis::kRing;
     case Parallelism::kSharded:
-    case Parallelism::kData: return Axis::kData;
+    case Parallelism::kData: return ParallelAxis::kData;
     default: return std::nullopt;
   }
 }
@@ -47,7 +47,7 @@ bool has_ulysses(const Job& job, int ring) {
 }
 
 void add_layouts(Layout layout, std::size_t axis, int devices, std::vector<Layout>& all) {
-  if (axis + 1 == kAxes.size()) {
+  if (axis + 1 == kParallelAxes.size()) {
     layout.degrees.at(axis) = devices;
     all.push_back(layout);
     return;
@@ -63,7 +63,7 @@ void add_layouts(Layout layout, std::size_t axis, int devices, std::vector<Layou
 
 std::string Layout::text() const {
   std::vector<std::string> parts;
-  for (const Axis axis : kAxes) {
+  for (const ParallelAxis axis : kParallelAxes) {
     if ((*this)[axis] > 1) parts.push_back(fmt::format("{}={}", name_of(axis), (*this)[axis]));
   }
   return parts.empty() ? "dp=1" : join(parts, ",");
@@ -74,12 +74,13 @@ Layout parse_layout(std::string_view text) {
   const std::string lower = lower_case(text);
   re2::StringPiece rest(lower);
   Layout layout;
-  std::array<bool, kAxes.size()> given{};
+  std::array<bool, kParallelAxes.size()> given{};
   std::string name;
   for (int degree = 0; RE2::Consume(&rest, degree_pattern, &name, &degree);) {
-    const std::optional<Axis> axis = axis_named(name);
-    if (!axis)
+    const std::optional<ParallelAxis> axis = axis_named(name);
+    if (!axis) {
       throw Error(fmt::format("'{}' cannot be predicted; use dp, tp, ulysses and ring", name));
+    }
     if (std::exchange(given.at(index_of(*axis)), true)) throw Error(name + " is given twice");
     if (degree < 1 || degree > kMaxLayoutDevices / layout.devices()) {
       throw Error(fmt::format("a layout has from 1 to {} GPUs", kMaxLayoutDevices));
@@ -110,37 +111,38 @@ TracedLayout traced_layout(const Job& job) {
   };
   Layout layout;
   for (const ParallelDimension& dimension : job.cross_rank.topology) {
-    const std::optional<Axis> axis = axis_of(dimension.scheme);
+    const std::optional<ParallelAxis> axis = axis_of(dimension.scheme);
 
     if (!axis || dimension.size <= 0) {
       return refuse("it has " + topology_text({dimension}) + ", which cannot be laid out anew");
     }
-    if (*axis == Axis::kData) continue;  // its groups may span the sequence's too
+    if (*axis == ParallelAxis::kData) continue;  // its groups may span the sequence's too
     if (layout[*axis] > 1) return refuse("it has " + topology_text(job.cross_rank.topology));
-    if (dimension.size > kMaxLayoutDevices / layout.devices())
+    if (dimension.size > kMaxLayoutDevices / layout.devices()) {
       return refuse("its groups are too large");
+    }
     layout[*axis] = dimension.size;
   }
   if (devices % layout.devices() != 0 || devices > kMaxLayoutDevices) {
     return refuse(fmt::format("its groups do not divide its {} devices", devices));
   }
-  if (layout[Axis::kUlysses] > 1 && !has_ulysses(job, layout[Axis::kRing])) {
+  if (layout[ParallelAxis::kUlysses] > 1 && !has_ulysses(job, layout[ParallelAxis::kRing])) {
     return refuse("its all-to-alls are not those of Ulysses attention");
   }
-  layout[Axis::kData] = static_cast<int>(devices / layout.devices());
+  layout[ParallelAxis::kData] = static_cast<int>(devices / layout.devices());
   return {layout};
 }
 
-Axis axis_of(const CollectiveKind& kind, const Job& job) {
-  if (kind.line.operation == "all_to_all") return Axis::kUlysses;
-  if (kind.has_peers() || kind.line.operation == "send_recv") return Axis::kRing;
+ParallelAxis axis_of(const CollectiveKind& kind, const Job& job) {
+  if (kind.line.operation == "all_to_all") return ParallelAxis::kUlysses;
+  if (kind.has_peers() || kind.line.operation == "send_recv") return ParallelAxis::kRing;
   for (const ParallelDimension& dimension : job.cross_rank.topology) {
     if (dimension.scheme != Parallelism::kTensor) continue;
     const bool is_listed = std::ranges::count(dimension.groups, kind.group.ranks) > 0;
     const bool may_be = kind.group.size == 0 || kind.group.size == dimension.size;
-    if (is_listed || (kind.group.ranks.empty() && may_be)) return Axis::kTensor;
+    if (is_listed || (kind.group.ranks.empty() && may_be)) return ParallelAxis::kTensor;
   }
-  return Axis::kData;
+  return ParallelAxis::kData;
 }
 
 }  // namespace laptime

@@ -30,10 +30,12 @@ double latency_ns(const std::string& operation, int ranks, double nodes) {
 
 }  // namespace
 
-RankGroup group_of(const Layout& layout, Axis axis) {
-  if (axis == Axis::kData) return {layout[axis] * layout.sequence(), layout[Axis::kTensor]};
+RankGroup group_of(const Layout& layout, ParallelAxis axis) {
+  if (axis == ParallelAxis::kData) {
+    return {layout[axis] * layout.sequence(), layout[ParallelAxis::kTensor]};
+  }
   RankGroup group{layout[axis]};
-  for (const Axis inner : kAxes) {
+  for (const ParallelAxis inner : kParallelAxes) {
     if (inner < axis) group.stride *= layout[inner];
   }
   return group;

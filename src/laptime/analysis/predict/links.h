@@ -22,7 +22,7 @@ struct RankGroup {
 
 /// Gradients are summed over all the devices that have the same weights, so the group of kData
 /// takes in those that share a sequence.
-RankGroup group_of(const Layout& layout, Axis axis);
+RankGroup group_of(const Layout& layout, ParallelAxis axis);
 
 class LinkModel {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "laptime/analysis/predict/collective_times.h"
 #include "laptime/analysis/predict/kernel_changes.h"
 #include "laptime/analysis/predict/layout_changes.h"
 #include "laptime/analysis/predict/predicted_ledger.h"
@@ -11,17 +12,17 @@
 namespace laptime {
 namespace {
 
-const Job& replayable(const Job& job) {
+Forecaster forecaster_of(const Job& job) {
   if (const std::optional<std::string> why = why_no_replay(job)) {
     throw Error(fmt::format("{}: cannot be predicted from: {}", job.name, *why));
   }
-  return job;
+  return Forecaster(job);
 }
 
 /// What is allocated throughout is taken to be parameters. What comes and goes is activations if
 /// the peak falls in or just after the forward pass, and otherwise gradients.
 std::optional<double> peak_bytes(const Draft& draft) {
-  constexpr double kMinForwardShare = 1.0 / 3;
+  constexpr double kMinActivationShare = 1.0 / 3;
   const MemoryProfile* memory = peak_memory(draft.job);
   if (memory == nullptr || memory->over_time.empty()) return std::nullopt;
   const auto peak = static_cast<double>(memory->peak_allocated);
@@ -39,15 +40,16 @@ std::optional<double> peak_bytes(const Draft& draft) {
   const double parameters = draft.factors.parameters();
   const double activations = draft.factors.activations();
   if (!draft.sizes.trains) return lasting * parameters + (peak - lasting) * activations;
-  if (in_forward >= kMinForwardShare * held) {
+  if (in_forward >= kMinActivationShare * held) {
     // With few activations, the peak moves to where the gradients are, which are at least 16 bits.
     const double gradients = std::min(2 * draft.sizes.parameters, peak - lasting);
     return lasting * parameters + std::max((peak - lasting) * activations, gradients * parameters);
   }
   // More activations could move the peak to a time whose use the profile does not hold; and fewer
   // might lower it, if it is not known to be of gradients.
-  if (activations > parameters || (activations < parameters && after_forward <= held / 2))
+  if (activations > parameters || (activations < parameters && after_forward <= held / 2)) {
     return std::nullopt;
+  }
   return peak * parameters;
 }
 
@@ -89,19 +91,21 @@ void apply_changes(const Changes& changes, const DeviceTable& devices, Draft& dr
 }
 
 std::string profiler_assumption(const Job& job) {
-  if (job.unprofiled_step)
+  if (job.unprofiled_step) {
     return "The profiler's cost is fitted to the step that was timed without it.";
-  if (!has_host_calls(job))
+  }
+  if (!has_host_calls(job)) {
     return "The host was not recorded, so the gaps between kernels stay as traced.";
+  }
   return "The profiler's cost is estimated from the events that it recorded, and taken out.";
 }
 
 }  // namespace
 
 Predictor::Predictor(const Job& job, const DeviceTable& devices)
-    : job_(replayable(job)),
+    : job_(job),
       devices_(devices),
-      forecaster_(job),
+      forecaster_(forecaster_of(job)),
       now_(forecaster_.estimate({})),
       ledger_now_(predicted_ledger(job, forecaster_, {}, {}, now_.time)) {}
 
@@ -148,7 +152,7 @@ std::vector<Prediction> Predictor::rank_layouts(Changes changes, int devices) co
   }
   if (ranked.empty()) {
     Layout plain;
-    plain[Axis::kData] = devices;
+    plain[ParallelAxis::kData] = devices;
     throw Error(fmt::format("{}: has no layout on {}: {}", job_.name, count_of(devices, "GPU"),
                             why_not_laid_out(draft.sizes, traced, plain, changes.batch).value()));
   }

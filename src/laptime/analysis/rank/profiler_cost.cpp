@@ -94,8 +94,9 @@ double ProfilerCost::cost_of_calls(Interval stretch, Cursor& cursor) {
   for (std::size_t row = cursor.next_call - count; row < cursor.next_call; ++row) {
     const Call& call = trace_.calls[row];
     cost += call.kind == CallKind::kLaunch ? kLaunchCost : kCallCost;
-    if (call.kind == CallKind::kGraphLaunch)
+    if (call.kind == CallKind::kGraphLaunch) {
       in_graph_launch_ = {call.start + kGraphLaunch, call.end};
+    }
   }
   return cost;
 }

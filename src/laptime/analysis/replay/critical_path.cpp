@@ -12,9 +12,9 @@ namespace laptime {
 namespace {
 
 /// The whole captures as they were recorded, on the clock that the ranks share.
-class Recording {
+class RecordedCaptures {
  public:
-  Recording(const JoinedGraph& graph, Ranks ranks) : graph_(graph), ranks_(ranks) {
+  RecordedCaptures(const JoinedGraph& graph, Ranks ranks) : graph_(graph), ranks_(ranks) {
     for (const CollectiveNode& one : graph.collective_nodes) {
       if (one.is_departure) last_arrivals_.emplace(one.ref, one.last_arrival);
     }
@@ -44,7 +44,8 @@ struct SteadySteps {
   double count = 0;
 };
 
-SteadySteps steady_steps(const Recording& graph, const JoinedRank& rank, std::uint32_t position) {
+SteadySteps steady_steps(const RecordedCaptures& graph, const JoinedRank& rank,
+                         std::uint32_t position) {
   SteadySteps steady{.count = static_cast<double>(rank.steps.size())};
   for (const StepNodes step : rank.steps) {
     steady.end = {position, step.end};
@@ -69,7 +70,7 @@ double replay_error(const JoinedGraph& graph, Ranks ranks) {
 /// Walks from the end of the last steady step back to the start of a capture, always to the node
 /// that set the current one's time, and adds up the time on the way.
 CriticalPath walk_back(const JoinedGraph& joined, Ranks ranks) {
-  const Recording graph(joined, ranks);
+  const RecordedCaptures graph(joined, ranks);
   std::vector<SteadySteps> steady;
   for (std::uint32_t i = 0; i < ranks.size(); ++i) {
     steady.push_back(steady_steps(graph, joined.ranks[i], i));

@@ -6,7 +6,7 @@ namespace laptime {
 namespace {
 
 /// A rank that is to be joined.
-struct Member {
+struct RankNodes {
   std::uint32_t position;  // among all ranks
   std::span<const GraphNode> nodes;
 };
@@ -27,7 +27,7 @@ std::vector<StepNodes> steady_steps(const RankProfile& rank, std::span<const Gra
 class Joiner {
  public:
   /// Unless the ranks `are_linked`, none waits for another.
-  Joiner(const MatchedCollectives& collectives, std::vector<Member> members, bool are_linked)
+  Joiner(const MatchedCollectives& collectives, std::vector<RankNodes> members, bool are_linked)
       : collectives_(collectives),
         members_(std::move(members)),
         are_linked_(are_linked),
@@ -46,10 +46,10 @@ class Joiner {
 
   JoinedGraph join() && {
     Nanos earliest = kLatestTime;
-    for (const Member& member : members_) earliest = std::min(earliest, clock(member).start);
+    for (const RankNodes& member : members_) earliest = std::min(earliest, clock(member).start);
     std::vector<std::pair<Nanos, NodeRef>> timed;
     for (std::uint32_t rank = 0; rank < members_.size(); ++rank) {
-      const Member& member = members_[rank];
+      const RankNodes& member = members_[rank];
       graph_.ranks.push_back({member.nodes.size(), clock(member).start - earliest,
                               steady_steps(collectives_.ranks[member.position], member.nodes)});
       for (std::uint32_t i = 0; i < member.nodes.size(); ++i) {
@@ -70,7 +70,7 @@ class Joiner {
   /// A call of a rank, and the index of a matched collective that it is part of.
   using Membership = std::pair<std::uint32_t, std::uint32_t>;
 
-  [[nodiscard]] const Clock& clock(const Member& member) const {
+  [[nodiscard]] const Clock& clock(const RankNodes& member) const {
     return collectives_.clocks[member.position];
   }
   [[nodiscard]] const GraphNode& node(NodeRef ref) const {
@@ -95,7 +95,7 @@ class Joiner {
 
   void describe_departure(CollectiveNode& departure) const {
     const NodeRef ref = departure.ref;
-    const Member& member = members_[ref.rank];
+    const RankNodes& member = members_[ref.rank];
     departure.arrival = node(ref).held_by;
     departure.last_arrival = {ref.rank, departure.arrival};
     const Nanos whole = time_of(ref) - time_of(departure.last_arrival);
@@ -115,7 +115,7 @@ class Joiner {
   }
 
   const MatchedCollectives& collectives_;
-  std::vector<Member> members_;
+  std::vector<RankNodes> members_;
   bool are_linked_;
   std::vector<std::vector<Membership>> memberships_;   // by position, and then sorted
   std::vector<std::optional<NodeRef>> last_arrivals_;  // so far, by matched collective
@@ -135,7 +135,7 @@ std::vector<std::uint32_t> step_numbers(const RankProfile& rank) {
 }  // namespace
 
 std::optional<JoinedGraph> join_captures(const MatchedCollectives& collectives) {
-  std::vector<Member> members;
+  std::vector<RankNodes> members;
   for (std::uint32_t position = 0; position < collectives.ranks.size(); ++position) {
     members.push_back({position, collectives.ranks[position].graph.nodes});
     if (members.back().nodes.empty()) return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<JoinedGraph> join_steps(const MatchedCollectives& collectives,
                                       const Selection& selection) {
   const Ranks ranks = collectives.ranks;
   const std::vector<std::uint32_t> of_first = step_numbers(ranks.front());
-  std::vector<Member> members;
+  std::vector<RankNodes> members;
   bool are_linked = true;
   for (std::uint32_t position = 0; position < ranks.size(); ++position) {
     const RankProfile& rank = ranks[position];

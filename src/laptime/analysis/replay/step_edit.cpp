@@ -6,7 +6,7 @@ namespace laptime {
 namespace {
 
 // How far the host's speed strays from one minute to the next, and the estimate of the profiler's
-// cost from the truth. With these, the interval held for 9 in 10 of the tuning runs.
+// cost from the truth. These were set from the tuning runs of benchmarks/predict.
 constexpr double kHostError = 0.13;
 constexpr double kProfilerError = 0.15;
 constexpr double kMoreHostError = 0.5;
@@ -63,8 +63,9 @@ class RankEditor {
     }
     const auto boundaries = std::ranges::count(graph_.nodes, NodeKind::kBoundary, &GraphNode::kind);
     const auto of_host = std::ranges::count(graph_.edges, EdgeKind::kHost, &StepEdge::kind);
-    if (of_host > 0)
+    if (of_host > 0) {
       steps_per_edge_ = static_cast<double>(boundaries - 1) / static_cast<double>(of_host);
+    }
   }
 
   [[nodiscard]] std::vector<ReplayEdge> edges() const {
@@ -150,8 +151,7 @@ class RankEditor {
 }  // namespace
 
 bool is_long_pause(const Line& line) {
-  if (!is_idle(line.key, IdleReason::kHostStall)) return is_pause(line.key);
-  return !line.signs.empty() || to_double(line.busy) >= to_double(kMinLongStall) * line.calls;
+  return is_idle(line.key, IdleReason::kHostStall) ? has_long_stalls(line) : is_pause(line.key);
 }
 
 GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& variation) {
@@ -169,8 +169,9 @@ GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& 
     return factors[rank][job.profile.ranks[rank].collectives.calls[departure.call].kind];
   };
   // The host's lead over the device settles within a step or two. A capture of one step is no loop.
-  if (job.profile.ranks.front().steps.size() > 1)
+  if (job.profile.ranks.front().steps.size() > 1) {
     edit.rounds = job.cross_rank.steps.value().ranks[0].steps.size() > 1 ? 2 : 3;
+  }
   return edit;
 }
 

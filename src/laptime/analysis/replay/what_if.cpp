@@ -47,8 +47,9 @@ std::vector<std::vector<ReplayEdge>> capture_edges(Ranks ranks, Nanos GraphEdge:
   std::vector<std::vector<ReplayEdge>> by_rank;
   for (const RankProfile& rank : ranks) {
     std::vector<ReplayEdge>& edges = by_rank.emplace_back();
-    for (const GraphEdge& edge : rank.graph.edges)
+    for (const GraphEdge& edge : rank.graph.edges) {
       edges.push_back({edge.from, edge.to, edge.*length});
+    }
   }
   return by_rank;
 }

@@ -43,8 +43,9 @@ double read_rate(const std::string& key, const YAML::Node& node) {
 
 double read_share(const std::string& key, const YAML::Node& node) {
   const double value = read_rate(key, node);
-  if (value > 1)
+  if (value > 1) {
     throw_at_line(node, fmt::format("{} is '{}'; write a share up to 1", key, node.Scalar()));
+  }
   return value;
 }
 
@@ -67,27 +68,30 @@ std::vector<std::string> tflops_keys() {
   return keys;
 }
 
+void read_member(const std::string& key, const YAML::Node& value, DeviceSpec& spec) {
+  const auto read_peak = [&](const std::string& type, const YAML::Node& peak) {
+    spec.tflops[type] = read_rate(type, peak);
+  };
+  if (key == "name") spec.name = trim(value.Scalar());
+  if (key == "match") spec.match = value.Scalar();
+  if (key == "memory_gbps") spec.memory_gbps = read_rate(key, value);
+  if (key == "compute_units") spec.compute_units = read_count(key, value);
+  if (key == "memory_gb") spec.memory_gb = read_rate(key, value);
+  if (key == "mig_slices") spec.mig_slices = read_count(key, value);
+  if (key == "xcds") spec.xcds = read_count(key, value);
+  if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
+  if (key == "matmul_share") spec.matmul_share = read_share(key, value);
+  if (key == "link_gbps") spec.link_gbps = read_rate(key, value);
+  if (key == "tflops") for_each_member(value, tflops_keys(), read_peak);
+}
+
 DeviceSpec read_device(const YAML::Node& node) {
   DeviceSpec spec;
-  const auto read_peak = [&](const std::string& type, const YAML::Node& value) {
-    spec.tflops[type] = read_rate(type, value);
-  };
-  for_each_member(node,
-                  {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb",
-                   "mig_slices", "xcds", "hip_capability", "matmul_share", "link_gbps"},
-                  [&](const std::string& key, const YAML::Node& value) {
-                    if (key == "name") spec.name = trim(value.Scalar());
-                    if (key == "match") spec.match = value.Scalar();
-                    if (key == "memory_gbps") spec.memory_gbps = read_rate(key, value);
-                    if (key == "compute_units") spec.compute_units = read_count(key, value);
-                    if (key == "memory_gb") spec.memory_gb = read_rate(key, value);
-                    if (key == "mig_slices") spec.mig_slices = read_count(key, value);
-                    if (key == "xcds") spec.xcds = read_count(key, value);
-                    if (key == "hip_capability") spec.hip_capability = trim(value.Scalar());
-                    if (key == "matmul_share") spec.matmul_share = read_share(key, value);
-                    if (key == "link_gbps") spec.link_gbps = read_rate(key, value);
-                    if (key == "tflops") for_each_member(value, tflops_keys(), read_peak);
-                  });
+  for_each_member(
+      node,
+      {"name", "match", "memory_gbps", "tflops", "compute_units", "memory_gb", "mig_slices", "xcds",
+       "hip_capability", "matmul_share", "link_gbps"},
+      [&](const std::string& key, const YAML::Node& value) { read_member(key, value, spec); });
   if (spec.name.empty()) throw_at_line(node, "a device needs a name");
   if (!spec.memory_gbps && spec.tflops.empty()) {
     throw_at_line(node, "a device needs memory_gbps or tflops");

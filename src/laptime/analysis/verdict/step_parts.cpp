@@ -27,15 +27,13 @@ constexpr double kMinGapsShare = 0.2;
 
 double& part_of_step(const Line& line, double steps, StepParts& parts) {
   if (line.key.category != Category::kIdle) return is_waiting(line.key) ? parts.gaps : parts.busy;
-  const std::optional<IdleReason> reason = from_name<IdleReason>(line.key.operation);
+  const std::optional<IdleReason> reason = idle_reason(line.key);
   if (reason == IdleReason::kLaunchBound || reason == IdleReason::kHostSync ||
       reason == IdleReason::kQueue) {
     return parts.gaps;
   }
   if (reason != IdleReason::kHostStall) return parts.pauses;
-  if (line.signs.empty() && to_double(line.busy) < to_double(kMinLongStall) * line.calls) {
-    return parts.gaps;
-  }
+  if (!has_long_stalls(line)) return parts.gaps;
   return std::round(line.calls * steps) >= 2 ? parts.stalls : parts.pauses;
 }
 

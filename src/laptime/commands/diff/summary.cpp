@@ -54,8 +54,9 @@ std::string profiler_sentence(const Diff& diff) {
   }
   const std::optional<Estimate> a = diff.a.without_profiler();
   const std::optional<Estimate> b = diff.b.without_profiler();
-  if (!a || !b)
+  if (!a || !b) {
     return "These are profiled steps, in which the host is slower than without the profiler.";
+  }
   const bool is_measured = diff.a.unprofiled_step && diff.b.unprofiled_step;
   return fmt::format(
       "These are profiled steps; without the profiler they {} {} -> {}{}.",

@@ -87,8 +87,9 @@ struct PredictCommand {
     if (paths.empty()) throw Error("predict needs a trace; see `laptime predict --help`");
     output.check(paths);
     if (!words.empty() && !plan) throw Error("a command after -- goes with --plan");
-    if (changes.cluster != Cluster{} && !gpus && !changes.layout)
+    if (changes.cluster != Cluster{} && !gpus && !changes.layout) {
       throw Error("--gpus-per-node and --network-gbps go with --layout");
+    }
     if (!plan) return;
     if (!gpus && !changes.layout) throw Error("--plan goes with --layout");
     if (*plan == "-" && output.is_printed()) throw Error("--plan - needs -o for the report");

@@ -31,13 +31,13 @@ std::string sweep_plan(std::span<const Prediction> ranked, std::vector<std::stri
   text += fmt::format("command: {}\nmatrix:\n  args:\n", trim(compact_json_text(command)));
 
   std::vector<std::vector<std::string>> conditions(layouts.size());
-  for (const Axis axis : kAxes) {
+  for (const ParallelAxis axis : kParallelAxes) {
     std::set<int> degrees;
     for (const Layout& layout : layouts) degrees.insert(layout[axis]);
     const bool is_named = std::ranges::any_of(command, [&](const std::string& word) {
       return contains(word, fmt::format("{{{}}}", name_of(axis)));
     });
-    if (degrees == std::set{1} && axis != Axis::kData && !is_named) continue;
+    if (degrees == std::set{1} && axis != ParallelAxis::kData && !is_named) continue;
     text += fmt::format("    --{}: [{}]\n", name_of(axis), fmt::join(degrees, ", "));
     for (std::size_t i = 0; i < layouts.size(); ++i) {
       conditions[i].push_back(fmt::format("{} == {}", name_of(axis), layouts[i][axis]));

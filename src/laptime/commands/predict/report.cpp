@@ -9,7 +9,7 @@
 namespace laptime {
 namespace {
 
-constexpr std::size_t kDefaultTop = 8;
+constexpr std::size_t kDefaultLines = 8;
 // The columns of a `lines_table` that can be summed.
 constexpr std::array<std::size_t, 3> kTimes{0, 1, 2};
 
@@ -136,7 +136,7 @@ List layouts_data(std::span<const Prediction> predictions) {
   List rows;
   for (const Prediction& prediction : predictions) {
     Object row = outcome_data(prediction);
-    for (const Axis axis : kAxes) {
+    for (const ParallelAxis axis : kParallelAxes) {
       row.push_back({std::string(name_of(axis)), prediction.layout.value()[axis]});
     }
     rows.emplace_back(std::move(row));
@@ -154,8 +154,9 @@ Table layouts_table(std::span<const Prediction> predictions, std::size_t top) {
                {"layout"}}};
   for (const Prediction& one : predictions) {
     Value memory;
-    if (one.peak_bytes)
+    if (one.peak_bytes) {
       memory = format_bytes(*one.peak_bytes) + (one.fits == false ? ", too much" : "");
+    }
     table.rows.push_back({one.step.time, one.step.low, one.step.high, memory, name_of(one.limit),
                           one.layout.value().text()});
   }
@@ -175,7 +176,7 @@ Table assumptions_table(const Prediction& prediction) {
 Report predict_report(const Job& job, const Estimate& now, std::span<const Prediction> predictions,
                       bool ranks_layouts, const ViewOptions& options) {
   const Prediction& best = predictions.front();
-  const std::size_t top = options.top.value_or(kDefaultTop);
+  const std::size_t top = options.top.value_or(kDefaultLines);
   const std::vector<PredictedLine> categories = rolled_up(best.lines, by_category);
   Report report{.data = {{"command", "predict"}},
                 .main_table = ranks_layouts ? "layouts" : "ledger",

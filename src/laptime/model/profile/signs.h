@@ -29,6 +29,11 @@ inline constexpr std::array kNames<Sign>{
     "loader",      "collector", "checkpoint", "logging",     "interpreter",
     "descheduled", "preempted", "background", "fills-empty", "blocking-launch"};
 
+/// Returns whether a line of stalls is more than ordinary stretches of Python.
+inline bool has_long_stalls(const Line& line) {
+  return !line.signs.empty() || to_double(line.busy) >= to_double(kMinLongStall) * line.calls;
+}
+
 /// Returns the part of a line that bears the sign.
 inline Tally with_sign(const Line& line, Sign sign) {
   const auto part = std::ranges::find(line.signs, name_of(sign), &Part::name);
