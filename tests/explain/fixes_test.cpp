@@ -79,6 +79,7 @@ TEST(Unprofiled, ASlowdownThatOnlyTheProfilerMakesIsNotCalledSlower) {
   const Judgement of_profiler = judge(a, with_operators(120, 700us));
   EXPECT_EQ(of_profiler.verdict, Verdict::kUnsure);
   EXPECT_LT(abs(of_profiler.without_profiler.value()), 5us);
+  EXPECT_EQ(judge(with_operators(120, 700us), a).verdict, Verdict::kUnsure);
   EXPECT_EQ(judge(a, with_operators(400, 700us)).verdict, Verdict::kSlower);
 }
 

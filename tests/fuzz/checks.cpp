@@ -9,6 +9,7 @@
 #include "laptime/commands/analyze/report.h"
 #include "laptime/commands/compare/report.h"
 #include "laptime/commands/diff/report.h"
+#include "laptime/commands/predict/report.h"
 #include "laptime/ingest/step_runs.h"
 #include "laptime/ingest/traces.h"
 #include "laptime/model/profile/profile_file.h"
@@ -35,6 +36,22 @@ void render(const Report& report) {
   }
 }
 
+void check_predictions(const Job& job) {
+  if (why_no_replay(job)) return;
+  const DeviceTable devices;
+  const Predictor predictor(job, devices);
+  for (const Changes& changes : {Changes{},
+                                 {.graphs = true, .dtype = "fp8", .batch = 3, .device = "B200"},
+                                 {.batch = 2, .layout = parse_layout("dp=2,tp=2,ring=2")}}) {
+    try {
+      const std::array one{predictor.predict(changes)};
+      render(predict_report(job, predictor.now(), one, false, {}));
+    } catch (const Error&) {
+      continue;  // a trace need not support every change
+    }
+  }
+}
+
 }  // namespace
 
 void require(bool holds, const char* promise) {
@@ -50,6 +67,7 @@ void check_profile(const Profile& profile, std::string_view bytes) {
   require(stored.ranks.size() == profile.ranks.size(), "a saved profile keeps its ranks");
   const Job job = make_job("input", profile);
   render(analyze_report(job, {.with_page = true}));
+  check_predictions(job);
   static const Job other = make_job("other", read_profile(open_memory(kOtherRun), "other"));
   const Run a = run_of(job, {});
   const Run b = run_of(other, {});

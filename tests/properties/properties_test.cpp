@@ -4,6 +4,8 @@
 #include <random>
 #include <set>
 
+#include "laptime/analysis/job/make_job.h"
+#include "laptime/analysis/predict/prediction.h"
 #include "laptime/commands/views/waterfalls.h"
 #include "laptime/explain/diff.h"
 #include "laptime/model/profile/breakdown.h"
@@ -142,6 +144,23 @@ TEST(Property, CausesClaimEachNanosecondOnce) {
     for (std::size_t i = 0; i < claimed.size(); ++i) {
       RC_ASSERT(claimed[i] == result.lines[i].delta());
     }
+  });
+}
+
+TEST(Property, AReplayGivesTheTraceAndNoSpeedUpLengthensIt) {
+  check([] {
+    const Job job = make_job("job", deserialise(serialise(build(any_plan()).profile())));
+    if (job.cross_rank.path) RC_ASSERT(job.cross_rank.path->replay_error < 1e-9);
+    if (why_no_replay(job)) return;
+    const DeviceTable devices;
+    const Predictor predictor(job, devices);
+    RC_ASSERT(predictor.now().time <= job.ledger.step + 1ns);
+    const Prediction quicker = predictor.predict({.speed_ups = {{"host", 2}}});
+    RC_ASSERT(quicker.step.time <= predictor.now().time);
+    RC_ASSERT(quicker.step.low <= quicker.step.time && quicker.step.time <= quicker.step.high);
+    Nanos sum{};
+    for (const PredictedLine& line : quicker.lines) sum += line.then;
+    RC_ASSERT(sum == quicker.step.time);
   });
 }
 

@@ -56,6 +56,14 @@ TEST(Forecast, AFasterKernelGainsOnlyUntilTheHostLimitsTheStep) {
   EXPECT_NEAR(step_us(job, with_factor(job, "k", 0.1)) / step_us(job, {}), 1000.0 / 4000, 0.001);
 }
 
+TEST(Forecast, ADeviceThatFallsBehindSlowlySetsThePaceInTheEnd) {
+  const auto body = [](TimedLoop& loop, int) {
+    loop.kernel("k", 1ms).host(10ms - TimedLoop::kLaunch);
+  };
+  const Job job = TimedLoop().steps(2, body).trace.job();
+  EXPECT_NEAR(step_us(job, with_factor(job, "k", 11)), 11000, 2);
+}
+
 TEST(Forecast, ASyncThatHadNothingToWaitForStillHoldsTheHost) {
   const Job job = TimedLoop()
                       .steps(4, [](TimedLoop& loop,

@@ -96,8 +96,8 @@ Forecaster::Forecaster(const Job& job) : job_(job), graph_(job.cross_rank.steps.
 /// on its lead, which matters only if it is too slow without the profiler too.
 void Forecaster::fit_to_trace() {
   const double traced = to_double(job_.ledger.step);
-  double looped = to_double(step({}, {.profiler = 0}));
-  if (looped > traced) looped = std::max(to_double(step({})), traced);
+  const double looped =
+      std::max(std::min(to_double(step({}, {.profiler = 0})), traced), to_double(step({})));
   if (looped <= 0) return;
   to_measured_ = traced / looped;
   misfit_ = std::abs(looped / traced - 1);

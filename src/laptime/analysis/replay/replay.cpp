@@ -45,8 +45,9 @@ class Simulator {
     StepLengths lengths(ranks_.size());
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
       const std::vector<Nanos>& times = ranks_[rank].times;
+      const double stretch = edit_.rounds > 1 ? stretch_of(rank) : 1;
       for (const StepNodes& step : graph_.ranks[rank].steps) {
-        lengths[rank].push_back(to_double(times[step.end] - times[step.start]));
+        lengths[rank].push_back(stretch * to_double(times[step.end] - times[step.start]));
       }
     }
     return lengths;
@@ -59,6 +60,21 @@ class Simulator {
     std::vector<Nanos> times;
     std::vector<Nanos> times_before;  // in the round before
   };
+
+  /// A stream that needs longer for a round than the steps took is falling behind, and will set
+  /// their pace in the end. Returns the factor on them that this comes to.
+  [[nodiscard]] double stretch_of(std::size_t rank) const {
+    const RankState& state = ranks_[rank];
+    Nanos of_steps{};
+    Nanos longest{};
+    for (const ReplayEdge& edge : edit_.edges[rank]) {
+      if (!edge.is_carried || edge.from == 0) continue;
+      const Nanos round = state.times[edge.from] - state.times_before[edge.from];
+      longest = std::max(longest, round);
+      if (edge.to == 0) of_steps = round;
+    }
+    return share(longest, of_steps).value_or(1);
+  }
 
   [[nodiscard]] Nanos earliest_time(NodeRef ref) const {
     const RankState& state = ranks_[ref.rank];

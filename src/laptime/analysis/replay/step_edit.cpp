@@ -14,6 +14,8 @@ constexpr double kMoreHostError = 0.5;
 constexpr double kUnknownGapError = 0.5;
 // What the host spends on a step that is one graph.
 constexpr Nanos kGraphStep = 20us;
+// The host's lead over the device has settled by the last of so many rounds.
+constexpr int kRounds = 4;
 // A longer time in the queue has a cause that a graph does not remove.
 constexpr Nanos kMaxKernelGap = 20us;
 
@@ -168,10 +170,8 @@ GraphEdit edit_steps(const Job& job, const Scenario& scenario, const Variation& 
     const std::uint32_t rank = departure.ref.rank;
     return factors[rank][job.profile.ranks[rank].collectives.calls[departure.call].kind];
   };
-  // The host's lead over the device settles within a step or two. A capture of one step is no loop.
-  if (job.profile.ranks.front().steps.size() > 1) {
-    edit.rounds = job.cross_rank.steps.value().ranks[0].steps.size() > 1 ? 2 : 3;
-  }
+  // A capture of one step is no loop.
+  if (job.profile.ranks.front().steps.size() > 1) edit.rounds = kRounds;
   return edit;
 }
 

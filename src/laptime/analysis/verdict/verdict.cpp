@@ -51,15 +51,15 @@ void weigh_parts(const StepParts& a, const StepParts& b, Nanos threshold, bool h
   result.is_noisy = by_parts.is_of_host || (result.is_noisy && !is_change(by_parts.verdict));
 }
 
-/// A verdict that would not stand without the profiler is unsure. "Slower" needs the prediction to
-/// agree; the others stand unless it is sure to differ. A prediction never makes a verdict surer.
+/// A verdict that would not stand without the profiler is unsure. A prediction never makes one
+/// surer.
 void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgement& result) {
   // A change that keeps this much of its size is the same change, though it slips under the
   // threshold.
   constexpr double kMinKeptShare = 0.75;
   constexpr double kErrorOfCorrection = 0.5;
   if (!a.unprofiled || !b.unprofiled || a.step <= 0ns || b.step <= 0ns) return;
-  // The two estimates share much of their errors. Steps that were both timed are judged as logs.
+  // Steps that were both timed are judged as logs.
   const double error = std::max(a.unprofiled->error, b.unprofiled->error);
   if (error == 0) return;
   const double of_a = a.unprofiled->share * to_double(a.step);
@@ -71,14 +71,11 @@ void weigh_profiler(const Timing& a, const Timing& b, double threshold, Judgemen
   const double kept = (traced > 0 ? change : -change) -
                       kErrorOfCorrection * std::max(std::abs(traced) - std::abs(change), 0.0);
   const bool is_lost = kept < std::min(threshold, kMinKeptShare * std::abs(traced));
-  bool is_overturned = false;
-  switch (result.verdict) {
-    case Verdict::kSlower: is_overturned = is_lost; break;
-    case Verdict::kFaster: is_overturned = is_lost && surely_differs; break;
-    case Verdict::kSame:
-      is_overturned = !result.is_noise_of_host && std::abs(change) > threshold && surely_differs;
-      break;
-    case Verdict::kUnsure: break;
+  // Two estimates on one machine share most of their errors. Others may differ by those alone.
+  const bool is_one_machine = a.parts && b.parts && a.parts->machine == b.parts->machine;
+  bool is_overturned = is_change(result.verdict) && is_lost && (is_one_machine || surely_differs);
+  if (result.verdict == Verdict::kSame && !result.is_noise_of_host) {
+    is_overturned = std::abs(change) > threshold && surely_differs;
   }
   if (!is_overturned) return;
   result.verdict = Verdict::kUnsure;
