@@ -9,7 +9,7 @@ from plan import MODELS, Run
 
 Step = Callable[[], object]
 DEVICE = "cuda"
-MASKED_MODELS = ("bert", "distilbert", "electra")
+MASKED_MODELS = ("bert", "distilbert", "electra", "albert")
 
 
 def model_class(run: Run) -> tuple[Any, Any]:

@@ -88,7 +88,7 @@ TEST(Unprofiled, ASlowdownThatTheProfilerHidesIsNotCalledTheSame) {
   const Judgement hidden =
       judge(with_operators(100, 100us), TimedLoop().steps(8, body).trace.job());
   EXPECT_EQ(hidden.verdict, Verdict::kUnsure);
-  EXPECT_NEAR(to_double(hidden.without_profiler.value()), 100 * 2900 + 2 * 55e3, 5e3);
+  EXPECT_NEAR(to_double(hidden.without_profiler.value()), 0.41 * 800e3 + 2 * 55e3, 5e3);
 }
 
 }  // namespace

@@ -113,17 +113,17 @@ TEST(Forecast, ARareStallCountsThoughNoKeptStepHasIt) {
   EXPECT_NEAR(step_us(job, with_factor(job, "host-stall", 0)), 2006, 10);
 }
 
-TEST(Forecast, EachRecordedOperatorHasItsCost) {
+TEST(Forecast, FewOperatorsEachHaveACostAndManyTakeAShareOfTheTime) {
   const auto unprofiled = [](int operators) {
     const auto body = [&](TimedLoop& loop, int) {
       loop.kernel("k", 10us).operators(operators, 8us).host(900us - operators * 8us);
     };
     return in_us(TimedLoop().steps(4, body).trace.job().predicted_unprofiled_step.value().time);
   };
-  EXPECT_NEAR(unprofiled(0), 905.7 - 1.4, 0.1);
-  EXPECT_NEAR(unprofiled(1), 905.7 - 1.4 - 2.9 - 2 * 55,
-              0.1);  // PyTorch's profiler marks the steps
-  EXPECT_NEAR(unprofiled(1) - unprofiled(101), 100 * 2.9, 0.1);
+  EXPECT_NEAR(unprofiled(0), 905.7 - 2.2, 0.1);
+  const double steps_own = 2 * 55;  // where PyTorch's profiler marks the steps
+  EXPECT_NEAR(unprofiled(10), 905.7 - 2.2 - 10 * 4.6 - steps_own, 0.1);
+  EXPECT_NEAR(unprofiled(100), 905.7 * (1 - 0.41) - steps_own, 0.1);
 }
 
 TEST(Forecast, AMeasuredStepReplacesTheEstimate) {

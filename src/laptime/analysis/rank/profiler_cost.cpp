@@ -1,6 +1,8 @@
-// Each kind of event has a cost on a reference host, which was fitted to the tuning runs of
-// benchmarks/predict with PyTorch's profiler. Events that always do the same tell how much slower
-// the traced host is.
+// A profiler slows all of a host's work around the events that it records, and not only the events.
+// So where operators and calls are dense, its cost is a fixed share of the time; where they are
+// sparse, it is at most so much for each. Shapes, frames and allocations each add a cost of their
+// own. The figures were fitted to the runs of benchmarks/predict, with PyTorch's profiler, and are
+// of a reference host. Events that always do the same tell how much slower the traced host is.
 #include "laptime/analysis/rank/profiler_cost.h"
 
 #include "laptime/analysis/rank/dependencies.h"
@@ -10,13 +12,16 @@
 namespace laptime {
 namespace {
 
-// These are in nanoseconds.
-constexpr double kOperatorCost = 2900;
-constexpr double kShapesCost = 750;  // more for each operator
-constexpr double kFrameCost = 640;
-constexpr double kAllocationCost = 300;
-constexpr double kCallCost = 750;
-constexpr double kLaunchCost = 1400;
+constexpr double kDenseShare = 0.41;
+// The most that each event costs, in nanoseconds.
+constexpr double kOperatorCost = 4600;
+constexpr double kRangeCost = 750;  // another profiler's operator
+constexpr double kCallCost = 1200;
+constexpr double kLaunchCost = 2200;
+// What each of these adds, in nanoseconds.
+constexpr double kShapesCost = 430;  // for each operator
+constexpr double kFrameCost = 430;
+constexpr double kAllocationCost = 200;
 constexpr double kStepEndCost = 55e3;  // for each end of a step that PyTorch's profiler marks
 
 // What a launch and an aten::empty take on the reference host. One that takes several times as long
@@ -33,7 +38,7 @@ constexpr Nanos kGraphLaunch = 12us;
 // Some of any stretch is the program's own.
 constexpr double kMaxShareOfStretch = 0.8;
 // An event's cost may fall after its start, in the next stretch, but not much later.
-constexpr double kMaxOwedNs = 60e3;
+constexpr double kMaxOwedNs = 100e3;
 
 /// Returns how many times `usual` the wanted spans take, by the median of a sample.
 std::optional<double> times_usual(const auto& spans, Nanos usual, const auto& is_wanted) {
@@ -61,6 +66,13 @@ double host_slowness(const Trace& trace) {
   return by_launches.value_or(by_operators.value_or(1));
 }
 
+/// Returns as much of `owed` as there is `room` for, and leaves in it what may still come.
+double take(double& owed, double room) {
+  const double taken = std::min(owed, room);
+  owed = std::min(owed - taken, kMaxOwedNs);
+  return taken;
+}
+
 /// Counts a lane's spans that start within `stretch`, searching from `next`, which it advances.
 std::size_t count_starts(const auto& spans, LaneId lane, Interval stretch, std::size_t& next) {
   const auto key = [](const Span& span) { return std::pair(span.lane, span.start); };
@@ -76,12 +88,11 @@ ProfilerCost::ProfilerCost(const TracedRank& rank,
     : trace_(rank.trace),
 
       slowness_(host_slowness(rank.trace)) {
-  // Other profilers' operators are ranges that cost about as much as a call does.
-  operator_cost_ = kCallCost;
+  operator_cost_ = kRangeCost;
   if (!properties.contains(kProfilerProperty)) {
     const auto shapes = properties.find("record_shapes");
-    const bool has_shapes = shapes != properties.end() && shapes->second == "1";
-    operator_cost_ = kOperatorCost + (has_shapes ? kShapesCost : 0);
+    if (shapes != properties.end() && shapes->second == "1") shapes_cost_ = kShapesCost;
+    operator_cost_ = kOperatorCost;
     const Markers& markers = rank.steps.markers;
     if (!markers.numbers.empty() && !trace_.operators.empty()) step_ends_ = markers.times;
   }
@@ -109,16 +120,16 @@ Nanos ProfilerCost::of_host(Interval stretch) {
     const auto count = [&](const auto& spans, std::size_t& next) {
       return static_cast<double>(count_starts(spans, cursor.lane, stretch, next));
     };
-    owed_ns_ += slowness_ * (operator_cost_ * count(trace_.operators, cursor.next_operator) +
-                             kFrameCost * count(trace_.frames, cursor.next_frame) +
-                             kAllocationCost * count(trace_.allocations, cursor.next_allocation) +
-                             cost_of_calls(stretch, cursor));
+    const double operators = count(trace_.operators, cursor.next_operator);
+    most_ns_ += slowness_ * (operator_cost_ * operators + cost_of_calls(stretch, cursor));
+    owed_ns_ += slowness_ *
+                (shapes_cost_ * operators + kFrameCost * count(trace_.frames, cursor.next_frame) +
+                 kAllocationCost * count(trace_.allocations, cursor.next_allocation));
   }
   const Nanos of_graph = intersect(stretch, in_graph_launch_).length();
-  const Nanos most = fraction_of(stretch.length() - of_graph, kMaxShareOfStretch);
-  const Nanos cost = std::min(to_nanos(owed_ns_), most);
-  owed_ns_ = std::clamp(owed_ns_ - to_double(cost), 0.0, kMaxOwedNs);
-  return of_graph + cost;
+  const double rest = to_double(stretch.length() - of_graph);
+  const double of_events = take(most_ns_, kDenseShare * rest);
+  return of_graph + to_nanos(of_events + take(owed_ns_, kMaxShareOfStretch * rest - of_events));
 }
 
 Nanos ProfilerCost::of_gap(Nanos gap) {

@@ -34,11 +34,15 @@ class ProfilerCost {
   const Trace& trace_;
   double slowness_;  // of this host, against the reference
   double operator_cost_ = 0;
+  double shapes_cost_ = 0;
   std::span<const Nanos> step_ends_;  // where the profiler itself moves to the next step
   std::vector<Cursor> cursors_;
 
   Interval in_graph_launch_;  // the part of the latest one that is the profiler's
-  double owed_ns_ = 0;        // what did not fit into the stretches so far
+  // What did not fit into the stretches so far: of the most that events can cost, and of the costs
+  // that are added.
+  double most_ns_ = 0;
+  double owed_ns_ = 0;
 };
 
 }  // namespace laptime
