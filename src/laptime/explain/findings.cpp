@@ -17,7 +17,7 @@ class FindingForecaster {
   explicit FindingForecaster(const RunFeatures& run)
       : run_(run), forecaster_(run.job), now_(forecaster_.step({})) {}
 
-  void forecast(const Award& award, Finding& finding) const {
+  void forecast(const Award& award, Finding& finding) {
     // A fix that wins less than this share of the finding's time gains nothing.
     constexpr double kMinGainShare = 0.1;
     constexpr double kMinHiddenShare = 0.1;  // of the step, to be worth saying
@@ -44,9 +44,10 @@ class FindingForecaster {
   }
 
  private:
-  [[nodiscard]] std::string why_no_gain(const Finding& finding) const {
+  [[nodiscard]] std::string why_no_gain(const Finding& finding) {
     const bool is_of_host = finding.kind >= CauseKind::kHostSync;
-    switch (forecaster_.limit({})) {
+    if (!limit_) limit_ = forecaster_.limit({});
+    switch (*limit_) {
       case Limit::kHost: return "the host limits the step";
       case Limit::kCommunication: return "communication limits the step";
       default: break;
@@ -58,6 +59,7 @@ class FindingForecaster {
   const RunFeatures& run_;
   Forecaster forecaster_;
   Nanos now_;
+  std::optional<Limit> limit_;  // found when first needed, since it takes several replays
 };
 
 }  // namespace
