@@ -78,9 +78,7 @@ class CollectiveChanger {
     return leaves_node || is_unlike_model() ? kNetworkOverrun : 0;
   }
 
-  [[nodiscard]] bool is_new(ParallelAxis axis) const {
-    return group_of(traced_, axis).size == 1 && group_of(layout_, axis).size > 1;
-  }
+  [[nodiscard]] bool is_new(ParallelAxis axis) const { return is_new_axis(traced_, layout_, axis); }
 
   [[nodiscard]] const CollectiveKind* kind_of(const DraftLine& line) const {
     if (is_waiting(line.traced->key)) return nullptr;

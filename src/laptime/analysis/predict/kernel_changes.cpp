@@ -84,17 +84,15 @@ std::optional<KernelCall> retyped(KernelCall call, const std::string& type, cons
     if (!gemm || gemm->batch != 1 || dtype_size(call.dtype) <= 1) return std::nullopt;
     return in_fp8(call, rates);
   }
-  const std::string stored = type == "tf32" ? "fp32" : type;
   if (call.dtype.empty()) call.dtype = main;
   if (!is_floating_point(call.dtype) || dtype_size(call.dtype) <= 1) return std::nullopt;
   if (is_matrix(call.category)) {
-    const std::string arithmetic = type == "fp32" ? "fp32_matrix" : type;
-    if (rates.matrix(call.arithmetic) == rates.matrix(arithmetic)) return std::nullopt;
+    if (rates.matrix(call.arithmetic) == rates.matrix(matrix_type(type))) return std::nullopt;
   } else if (call.variant.starts_with("from ") && is_floating_point(call.variant.substr(5)) &&
              type != "tf32") {
     call.ns = 0;  // a cast between types that become one
     return call;
-  } else if (dtype_size(call.dtype) == dtype_size(stored)) {
+  } else if (dtype_size(call.dtype) == dtype_size(stored_type(type))) {
     return std::nullopt;
   }
   return in_type(call, type, rates);

@@ -37,7 +37,7 @@ double memory_rate(const DeviceRates& rates) {
 
 double matrix_rate(const DeviceRates& rates, const std::string& type) {
   // A device without TF32 multiplies the same matrices in fp32.
-  if (type == "tf32" && !rates.matrix(type)) return matrix_rate(rates, "fp32_matrix");
+  if (type == "tf32" && !rates.matrix(type)) return matrix_rate(rates, matrix_type("fp32"));
   return rates.matrix(type).value_or(type.starts_with("fp32") ? kUsualFp32 : kUsualMatrix);
 }
 
@@ -182,12 +182,20 @@ std::optional<double> usual_ns(const KernelCall& call, const DeviceRates& rates)
   return modelled_ns(call, rates);
 }
 
+std::string stored_type(const std::string& type) {
+  return type == "tf32" ? "fp32" : type;
+}
+
+std::string matrix_type(const std::string& type) {
+  return type == "fp32" ? std::string(kFp32MatrixPeak) : type;
+}
+
 KernelCall in_type(const KernelCall& call, const std::string& type, const DeviceRates& rates) {
   KernelCall changed = call;
-  changed.dtype = type == "tf32" ? "fp32" : type;
+  changed.dtype = stored_type(type);
   const double size = dtype_size(changed.dtype).value_or(1);
   changed.bytes *= size / dtype_size(call.dtype).value_or(size);
-  if (is_matrix(call.category)) changed.arithmetic = type == "fp32" ? "fp32_matrix" : type;
+  if (is_matrix(call.category)) changed.arithmetic = matrix_type(type);
   if (call.category == Category::kConvolution) {
     changed.ns = summed_ns(call, rates, changed, rates, convolution_rest_ratio(call, changed));
   } else if (!is_matrix(call.category)) {

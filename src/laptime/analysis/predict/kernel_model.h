@@ -31,6 +31,11 @@ double scaled_ns(const KernelCall& call, const DeviceRates& rates, const KernelC
 /// without the device's rates.
 std::optional<double> usual_ns(const KernelCall& call, const DeviceRates& rates);
 
+/// Returns the type that tensors have when work is in `type`.
+std::string stored_type(const std::string& type);
+/// Returns the type whose peak applies to matrix work in `type`.
+std::string matrix_type(const std::string& type);
+
 /// Returns the call in `type`, which is a floating-point type or "tf32", with its time.
 KernelCall in_type(const KernelCall& call, const std::string& type, const DeviceRates& rates);
 

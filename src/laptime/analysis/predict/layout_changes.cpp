@@ -53,8 +53,7 @@ void add_size_assumptions(Draft& draft, const Layout& traced, const Layout& layo
   if (layout[ParallelAxis::kRing] > traced[ParallelAxis::kRing]) {
     assume("A ring's ranks have equal work, and send while they compute.");
   }
-  if (draft.sizes.trains && group_of(traced, ParallelAxis::kData).size == 1 &&
-      group_of(layout, ParallelAxis::kData).size > 1) {
+  if (draft.sizes.trains && is_new_axis(traced, layout, ParallelAxis::kData)) {
     assume(
         "Gradients are summed in fp32, in buckets of 25 MiB around a ring, beside the backward "
         "pass.");

@@ -41,6 +41,10 @@ RankGroup group_of(const Layout& layout, ParallelAxis axis) {
   return group;
 }
 
+bool is_new_axis(const Layout& traced, const Layout& layout, ParallelAxis axis) {
+  return group_of(traced, axis).size == 1 && group_of(layout, axis).size > 1;
+}
+
 bool LinkModel::is_measured() const {
   return rates_.measured && !rates_.measured->busbw_gbps.empty();
 }

@@ -24,6 +24,9 @@ struct RankGroup {
 /// takes in those that share a sequence.
 RankGroup group_of(const Layout& layout, ParallelAxis axis);
 
+/// Returns whether only `layout` has collectives along the axis.
+bool is_new_axis(const Layout& traced, const Layout& layout, ParallelAxis axis);
+
 class LinkModel {
  public:
   LinkModel(DeviceRates rates, const Cluster& cluster)
