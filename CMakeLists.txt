@@ -75,6 +75,8 @@ else()
   install(TARGETS laptime)
   install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
   install(DIRECTORY docs TYPE DOC)
+  add_executable(streams EXCLUDE_FROM_ALL benchmarks/streams.cpp)  # for `make bench-load`
+  target_link_options(streams PRIVATE -pthread)
 endif()
 
 add_subdirectory(backends)

@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 # The build that `make dist` packs. If it is $(BUILD), that one is portable, and is compiled only once.
 DIST_BUILD ?= $(BUILD)-dist
 
-SOURCES = $(shell find backends python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
+SOURCES = $(shell find backends benchmarks python src tests -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 SCRIPTS = .ci/run $(wildcard scripts/*.sh tests/*.sh)
 CONFIGURE = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error --parallel $$(nproc)
@@ -45,13 +45,14 @@ CLANG_TIDY = $$(command -v clang-tidy-22 || echo clang-tidy)
 TIDY = xargs -d '\n' -n 1 -P $$(nproc) $(CLANG_TIDY) -p $(LINT_BUILD) --config-file=.clang-tidy --quiet
 
 # The tests whose code starts threads: tables, reading in blocks, reading ranks or a history, the
-# sampler of `run`, the name resolver of `load`, and the watchdog, references and CPU back end of
+# sampler of `run`, the clients of `load`, and the watchdog, references and CPU back end of
 # `bench`.
 THREADED_TESTS = tests/base/paged_table_test.cpp \
   tests/readers/damage_test.cpp tests/readers/dialects_test.cpp \
   tests/properties/reading_test.cpp tests/ingest/runs_test.cpp tests/analysis/job/recorded_test.cpp \
   tests/measure/run/run_test.cpp tests/measure/machine/gpu_tools_test.cpp \
-  tests/measure/load/load_test.cpp tests/measure/bench/command_test.cpp \
+  tests/measure/load/load_test.cpp tests/measure/load/threads_test.cpp \
+  tests/measure/bench/command_test.cpp \
   tests/measure/bench/kernels_test.cpp tests/compare/history/history_test.cpp
 
 export CMAKE_FLAGS
@@ -156,6 +157,7 @@ bench-hook: all
 
 bench-load: all
 	@scripts/python-env.sh $(BUILD)/venv-peer peer
+	cmake --build $(BUILD) --target streams
 	python3 benchmarks/serving.py $(BUILD)/laptime --aiperf $(BUILD)/venv-peer/bin/aiperf
 
 bench-operators: python

@@ -27,6 +27,12 @@ struct Option {
   [[nodiscard]] std::vector<std::string> flags() const;
 };
 
+/// An option of another tool, which is refused with what to use instead.
+struct RefusedOption {
+  std::string names;  ///< "--isl,--osl"
+  std::string advice;
+};
+
 struct Command {
   std::string name;
   std::string summary;
@@ -38,6 +44,8 @@ struct Command {
   std::function<Report(const std::vector<std::string>& paths)> report;
   /// Takes the words after `--`. Only commands that run another have it.
   std::function<void(const std::vector<std::string>& words)> set_words;
+
+  std::vector<RefusedOption> refused;
 
   /// Returns the option that has this flag, or null.
   [[nodiscard]] const Option* option(std::string_view flag) const;

@@ -72,6 +72,12 @@ std::string unknown_command(const std::string& word, std::span<const Command> co
 
 std::string unknown_option(const std::string& flag, const Command& command,
                            std::span<const Command> commands) {
+  std::string hyphenated = flag;
+  std::ranges::replace(hyphenated, '_', '-');
+  for (const auto& [names, advice] : command.refused) {
+    if (std::ranges::count(split(names, ','), hyphenated) == 0) continue;
+    return fmt::format("{} has no option {}: {}", command.name, flag, advice);
+  }
   std::string text = fmt::format("{} has no option {}; ", command.name, flag);
   if (const auto meant = nearest_word(flag, command.flags())) {
     return text + "did you mean " + *meant + "?";

@@ -13,9 +13,10 @@ namespace {
 // A run with one of these had an easier load than a run without, or may have had.
 constexpr std::array kFavourableDoubts{"cache-unknown", "prompts-repeated", "too-few-requests"};
 // These leave a figure open, on whichever side they are.
-constexpr std::array kCaveatDoubts{
-    "client-limited", "cache-hits",     "cache-unknown", "prompts-repeated", "too-few-requests",
-    "profiled",       "falling-behind", "no-usage",      "lengths-differ",   "interrupted"};
+constexpr std::array kCaveatDoubts{"client-limited",   "cache-hits",       "cache-unknown",
+                                   "prompts-repeated", "too-few-requests", "profiled",
+                                   "falling-behind",   "no-usage",         "lengths-differ",
+                                   "interrupted",      "other-traffic"};
 
 // A cache hit skips most of the prefill, and so cuts the time to the first token by more than this.
 constexpr double kMinGainOfCache = 0.2;
@@ -52,8 +53,10 @@ void add_advantages(const Run& own, const Run& other, bool of_b, const std::stri
       add(code, fmt::format("only {}{} {}", own_name, place, doubt->message));
     }
   }
-  if (const Difference* doubt = warning_only_in(other, own, "profiled")) {
-    add("profiled", fmt::format("only {}{} {}", other_name, place, doubt->message));
+  for (const char* code : {"profiled", "other-traffic"}) {
+    if (const Difference* doubt = warning_only_in(other, own, code)) {
+      add(code, fmt::format("only {}{} {}", other_name, place, doubt->message));
+    }
   }
 }
 

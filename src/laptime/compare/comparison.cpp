@@ -10,6 +10,7 @@
 #include "laptime/compare/basis.h"
 #include "laptime/compare/counterparts.h"
 #include "laptime/compare/found_steps.h"
+#include "laptime/compare/load_verdict.h"
 #include "laptime/model/bench/rows.h"
 #include "laptime/model/steps/statistics.h"
 
@@ -251,6 +252,7 @@ std::optional<Comparison> compare_runs(const Run& a, const Run& b, std::optional
   comparison.between_runs =
       (a.runs > 1 && b.runs > 1) || (a.has_learned_noise && b.has_learned_noise);
   add_ratio_interval(a, b, comparison);
+  if (!comparison.of_steps) weigh_requests(a, b, options, comparison);
   weigh_different_loads(a, b, comparison);
   weigh_easier_load(a, b, options, comparison);
   if (comparison.of_steps) comparison.of_steps->verdict = comparison.verdict;

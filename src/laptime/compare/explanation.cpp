@@ -1,6 +1,8 @@
 #include "laptime/compare/explanation.h"
 
+#include "laptime/compare/counterparts.h"
 #include "laptime/compare/work.h"
+#include "laptime/explain/request_ledger.h"
 #include "laptime/model/record/repeats.h"
 
 namespace laptime {
@@ -16,7 +18,33 @@ DiffOptions options_for(const Run& a, const Run& b, const VerdictOptions& option
   return {options, {a.name, b.name}, {conditions_of(a), conditions_of(b)}};
 }
 
+/// Returns none unless the two have the same levels of load.
+std::vector<LoadPair> load_pairs(const Run& a, const Run& b) {
+  if (a.basis != Basis::kLatency || b.basis != Basis::kLatency) return {{&a, &b}};
+  const std::vector<Run>& of_a = a.recorded_results->means;
+  const std::vector<Run>& of_b = b.recorded_results->means;
+  std::vector<LoadPair> pairs;
+  for (const Counterparts& pair : find_counterparts(of_a, of_b)) {
+    if (pair.b != nullptr) pairs.push_back({pair.a, pair.b, pair.place});
+  }
+  if (pairs.size() != of_a.size() || pairs.size() != of_b.size()) return {};
+  return pairs;
+}
+
 }  // namespace
+
+std::optional<LoadDiff> explain_by_requests(const Run& a, const Run& b,
+                                            const Comparison& comparison) {
+  const std::vector<LoadPair> pairs = load_pairs(a, b);
+  const auto has_ledgers = [](const LoadPair& pair) {
+    return has_request_ledger(*pair.a) && has_request_ledger(*pair.b);
+  };
+  if (pairs.empty() || !std::ranges::all_of(pairs, has_ledgers)) return std::nullopt;
+  const auto latency = [](const Run& run) {
+    return to_nanos(run.value(Metric::kTime).value() * 1e9);
+  };
+  return diff_loads(pairs, {latency(a), latency(b)}, comparison.verdict, {a.name, b.name});
+}
 
 std::optional<Diff> explain_by_traces(const Run& a, const Run& b, const Comparison& comparison,
                                       const VerdictOptions& options) {

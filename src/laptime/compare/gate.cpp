@@ -95,7 +95,7 @@ void check_repeats(const Run& b, Gate& gate) {
 }
 
 void check_recorded_results(const RecordedResults& a, const RecordedResults& b,
-                            const VerdictOptions& options, Gate& gate) {
+                            const CompareOptions& options, Gate& gate) {
   check_results(a.means, b.means, options, gate);
   for (const auto& [path, count] : b.counts) {
     if (gate.passed() && count < a.means.size()) {
@@ -126,14 +126,17 @@ void check_same_model(const Run& a, const Run& b, const CompareOptions& options,
 }
 
 /// The figure that the verdict is on may be none that the gate on results knows.
-void check_compared_figure(const Run& a, const Run& b, const Comparison& comparison, Gate& gate) {
+void check_compared_figure(const Run& a, const Run& b, const Comparison& comparison,
+                           const CompareOptions& options, Gate& gate) {
   if (!gate.passed()) return;
   if (b.suspect) {
     gate.failures.emplace_back("B may not have done all of A's work");
     return;
   }
   // A server's latency has been gated, down to what its client can measure.
-  if (a.serves && comparison.metric == Metric::kTime) return;
+  const bool is_gated_metric = comparison.metric == Metric::kTime || options.metric;
+  if (a.serves && is_gated_metric) return;
+  if (a.basis == Basis::kLatency && is_gated_metric && !was_paused(a) && !was_paused(b)) return;
   const std::string_view figure = name_of(comparison.metric);
   if (comparison.ratio > 1 + gate.limit) {
     gate.failures.push_back(fmt::format("B's {} is worse by more than {}", figure, gate.allowed()));
@@ -169,14 +172,14 @@ Gate check_gate(const Run& a, const Run& b, const Comparison& comparison,
   if (b.records) check_repeats(b, gate);
   if (a.records && b.records) {
     if (!was_paused(a) && !was_paused(b)) {
-      check_recorded_results(*a.recorded_results, *b.recorded_results, options.verdict, gate);
+      check_recorded_results(*a.recorded_results, *b.recorded_results, options, gate);
     }
     note_longer_whole_run(*a.records, *b.records, gate);
   } else if (a.basis == Basis::kResult && b.basis == Basis::kResult) {
-    check_results({a}, {b}, options.verdict, gate);
+    check_results({a}, {b}, options, gate);
   }
   if (a.basis == Basis::kResult) check_same_model(a, b, options, gate);
-  if (!comparison.of_steps) check_compared_figure(a, b, comparison, gate);
+  if (!comparison.of_steps) check_compared_figure(a, b, comparison, options, gate);
   if (a.replicas != 1 || b.replicas != 1) {
     gate.caveats.emplace_back("the throughput of replicas is extrapolated, and was not measured");
   }

@@ -183,7 +183,8 @@ bool differ_in(const std::string& name, const Run& a, const Run& b) {
 }
 
 bool have_same_load(const Run& a, const Run& b) {
-  return !differ_in("concurrency", a, b) && !differ_in("request_rate", a, b);
+  return !differ_in("concurrency", a, b) && !differ_in("request_rate", a, b) &&
+         a.number("think_time_ms") == b.number("think_time_ms");
 }
 
 void group_entries(Ranking& ranking) {

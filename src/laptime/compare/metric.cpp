@@ -2,6 +2,7 @@
 
 #include "laptime/compare/doubts.h"
 #include "laptime/compare/groups.h"
+#include "laptime/compare/load_verdict.h"
 
 namespace laptime {
 namespace {
@@ -32,11 +33,42 @@ bool keep_up_with_one_rate(const std::vector<const Run*>& runs, double threshold
   return highest < lowest * (1 + threshold);
 }
 
+bool differ_by(const std::vector<const Run*>& runs, Metric metric, double threshold) {
+  if (!all_have(runs, metric)) return false;
+  const auto [lowest, highest] =
+      std::ranges::minmax(runs, {}, [&](const Run* run) { return run->value(metric); });
+  const double least = lowest->figures.at(metric).value;
+  return least > 0 && highest->figures.at(metric).value >= least * (1 + threshold);
+}
+
+/// An open loop is judged by its latency, and a closed one by its throughput. Where that is level,
+/// the other figure decides: an SLO is missed in the tail, and users who think hide a slow server.
+std::optional<Metric> metric_of_like_loads(const std::vector<const Run*>& runs, double threshold) {
+  if (runs.size() < 2 || !all_have(runs, Metric::kTime)) return std::nullopt;
+  const Run& first = *runs.front();
+  for (const Run* run : runs) {
+    if (!run->load || run->replicas != 1 || !have_same_load(*run, first) ||
+        differ_in("slo", *run, first)) {
+      return std::nullopt;
+    }
+  }
+  const bool differ_in_latency = differ_by(runs, Metric::kTime, threshold);
+  if (std::ranges::all_of(runs, [&](const Run* run) { return are_open_loops(*run, first); })) {
+    const bool by_goodput = !differ_in_latency && differ_by(runs, Metric::kGoodput, threshold);
+    return by_goodput ? Metric::kGoodput : Metric::kTime;
+  }
+  if (differ_in_latency && !differ_by(runs, first.headline.value_or(Metric::kItems), threshold)) {
+    return Metric::kTime;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Metric> choose_metric(const Run& baseline, const std::vector<const Run*>& runs,
                                     const CompareOptions& options) {
   if (options.metric) return options.metric;
+  if (const auto metric = metric_of_like_loads(runs, options.verdict.threshold)) return metric;
   if (keep_up_with_one_rate(runs, options.verdict.threshold)) return Metric::kTime;
   std::vector<Metric> order(kPreferredMetrics.begin(), kPreferredMetrics.end());
   if (baseline.headline && !need_rates(baseline, runs)) {

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "laptime/analysis/verdict/noise.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/compare/advantages.h"
 #include "laptime/compare/counterparts.h"
+#include "laptime/compare/load_verdict.h"
 
 namespace laptime {
 namespace {
@@ -20,20 +20,29 @@ constexpr double kMinShareOfRequests = 0.5;
 
 struct GatedMetric {
   Metric metric;
-  const char* name;
+  std::string_view name;
   double min_change;  ///< In seconds. A server's client cannot measure less.
   /// A part of the latency moves with the order of arrivals, so it must be beyond its noise too.
   bool is_part;
 };
 
+constexpr double kMinLatencyChange = 1e-3;
+constexpr double kMinTpotChange = 0.2e-3;
+
+/// These are gated unless --metric names one.
 constexpr auto kGatedMetrics = std::to_array<GatedMetric>({
-    {Metric::kTime, "mean latency", 1e-3, false},
-    {Metric::kTtft, "mean TTFT", 2e-3, true},
-    {Metric::kTpot, "mean TPOT", 0.2e-3, true},
+    {Metric::kTime, "mean latency", kMinLatencyChange, false},
+    {Metric::kTtft, "mean TTFT", 2 * kMinLatencyChange, true},
+    {Metric::kTpot, "mean TPOT", kMinTpotChange, true},
     {Metric::kTokens, "output throughput", 0, false},
     {Metric::kItems, "request throughput", 0, false},
     {Metric::kGoodput, "goodput", 0, false},
 });
+
+GatedMetric chosen_metric(Metric metric) {
+  const bool is_of_token = metric >= Metric::kTpot && metric <= Metric::kItl;
+  return {metric, name_of(metric), is_of_token ? kMinTpotChange : kMinLatencyChange, false};
+}
 
 double failed_share(const Run& result) {
   const double failed = result.failed.value_or(0);
@@ -46,6 +55,14 @@ double error_of_mean(const Run& result, Metric metric) {
   const double completed = result.completed.value_or(0);
   if (!result.deviations.contains(metric) || completed <= 0) return 0;
   return result.deviations.at(metric) / std::sqrt(completed);
+}
+
+/// Returns the standard error of the change. Two loads' single requests give it best.
+double error_of_change(const Run& a, const Run& b, Metric metric) {
+  if (const std::optional<RatioNoise> noise = noise_between(a, b, metric); noise && a.load) {
+    return noise->error * a.figures.at(metric).value;
+  }
+  return std::hypot(error_of_mean(a, metric), error_of_mean(b, metric));
 }
 
 void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const std::string& place,
@@ -64,9 +81,9 @@ void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const st
     return by_time ? format_time(to_nanos(value * 1e9)) : format_number(value) + "/s";
   };
   const std::string change = shown(*in_a) + " -> " + shown(*in_b);
-  const double noise = std::hypot(error_of_mean(a, gated.metric), error_of_mean(b, gated.metric));
+
   // Welch's interval is wide for a few repeats, and would excuse more on less evidence.
-  if (gated.is_part && *in_b - *in_a < kNoiseMargin * noise) {
+  if (gated.is_part && *in_b - *in_a < kNoiseMargin * error_of_change(a, b, gated.metric)) {
     gate.caveats.push_back(
         fmt::format("its {}{} went {}, within the noise", gated.name, place, change));
   } else {
@@ -75,19 +92,60 @@ void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const st
   }
 }
 
-void check_latency_noise(const Run& a, const Run& b, const std::string& place,
+/// Two times that are within the limit may be so by chance.
+void check_noise(const GatedMetric& gated, const Run& a, const Run& b, const std::string& place,
+                 const VerdictOptions& options, Gate& gate) {
+  if (!a.serves || !is_time(gated.metric) || !a.value(gated.metric) || !b.value(gated.metric))
+    return;
+  const Figure& in_a = a.figures.at(gated.metric);
+  const Figure& in_b = b.figures.at(gated.metric);
+  // With repeats on one side alone, there is an error but no interval.
+  const double of_one_side =
+      std::hypot(in_a.error.value_or(0), in_b.error.value_or(0)) / in_a.value;
+  const RatioNoise noise = noise_between(a, b, gated.metric)
+                               .value_or(RatioNoise{of_one_side, kNoiseMargin * of_one_side});
+  const double worst = in_b.value * std::exp(noise.margin);
+  if (worst <= std::max(in_a.value * (1 + gate.limit), in_a.value + gated.min_change)) return;
+  if (noise.error > gate.max_noise(options)) {
+    gate.failures.push_back(
+        fmt::format("the noise, at {} of the {}{}, could hide more than {}; {}",
+                    format_percent(noise.error), gated.name, place, gate.allowed(),
+                    of_one_side > 0 ? "run more repeats" : "send more requests"));
+  } else if (of_one_side == 0) {
+    gate.caveats.push_back(fmt::format("within the noise, its {}{} may be up to {} worse",
+                                       gated.name, place, format_percent(worst / in_a.value - 1)));
+  }
+}
+
+void check_usual_metrics(const Run& a, const Run& b, const std::string& place,
                          const VerdictOptions& options, Gate& gate) {
-  if (!a.serves || !a.value(Metric::kTime) || !b.value(Metric::kTime)) return;
-  const Figure& in_a = a.figures.at(Metric::kTime);
-  const Figure& in_b = b.figures.at(Metric::kTime);
-  const double noise = std::hypot(in_a.error.value_or(0), in_b.error.value_or(0));
-  if (noise <= gate.max_noise(options) * in_a.value) return;
-  // The verdict's own interval needs repeats on both sides.
-  const double margin = margin_of_change(in_a, in_b).value_or(kNoiseMargin * noise);
-  if (in_b.value + margin <= in_a.value * (1 + gate.limit)) return;
-  gate.failures.push_back(fmt::format(
-      "the noise, at {} of the mean latency{}, could hide more than {}; run more repeats",
-      format_percent(noise / in_a.value), place, gate.allowed()));
+  const std::size_t failures = gate.failures.size();
+  for (const GatedMetric& gated : kGatedMetrics) {
+    const bool is_throughput = gated.metric == Metric::kTokens || gated.metric == Metric::kItems;
+    if (is_throughput && are_open_loops(a, b)) continue;
+    // The others mostly follow from the first that is worse.
+    if (gate.failures.size() == failures) check_metric(gated, a, b, place, gate);
+  }
+  if (gate.failures.size() == failures) check_noise(kGatedMetrics[0], a, b, place, options, gate);
+}
+
+void check_chosen_metric(Metric metric, const Run& a, const Run& b, const std::string& place,
+                         const VerdictOptions& options, Gate& gate) {
+  const GatedMetric gated = chosen_metric(metric);
+  const std::size_t failures = gate.failures.size();
+  if (!a.value(metric)) {
+    gate.failures.push_back(fmt::format("A has no {}{}", gated.name, place));
+  } else if (const std::optional<std::string> sentence = too_few_requests(a, b, metric)) {
+    gate.failures.push_back(place.empty() ? *sentence : place.substr(1) + ", " + *sentence);
+  } else {
+    check_metric(gated, a, b, place, gate);
+  }
+  if (gate.failures.size() == failures) check_noise(gated, a, b, place, options, gate);
+  Gate usual{gate.limit};
+  for (const GatedMetric& other : kGatedMetrics) {
+    if (usual.passed()) check_metric(other, a, b, place, usual);
+  }
+  std::ranges::move(usual.failures, std::back_inserter(gate.caveats));
 }
 
 /// A queue takes time to build, so a much shorter load is an easier one.
@@ -105,7 +163,7 @@ void check_request_count(const Run& a, const Run& b, const std::string& place, G
 }
 
 void check_result(const Run& a, const Run& b, const std::string& place,
-                  const VerdictOptions& options, Gate& gate) {
+                  const CompareOptions& options, Gate& gate) {
   if (!b.passed()) {
     gate.failures.push_back(fmt::format("B's result{} is {}", place, name_of(b.status)));
     return;
@@ -120,12 +178,11 @@ void check_result(const Run& a, const Run& b, const std::string& place,
     }
   }
   check_doubts(a, b, place, gate);
-  const std::size_t failures = gate.failures.size();
-  for (const GatedMetric& gated : kGatedMetrics) {
-    // The others mostly follow from the first that is worse.
-    if (gate.failures.size() == failures) check_metric(gated, a, b, place, gate);
+  if (options.metric && a.serves) {
+    check_chosen_metric(*options.metric, a, b, place, options.verdict, gate);
+  } else {
+    check_usual_metrics(a, b, place, options.verdict, gate);
   }
-  if (gate.failures.size() == failures) check_latency_noise(a, b, place, options, gate);
   check_request_count(a, b, place, gate);
 }
 
@@ -137,7 +194,7 @@ std::string why_no_counterpart(const Run& a, const Run& b) {
 }  // namespace
 
 void check_results(const std::vector<Run>& a, const std::vector<Run>& b,
-                   const VerdictOptions& options, Gate& gate) {
+                   const CompareOptions& options, Gate& gate) {
   for (const Counterparts& pair : find_counterparts(a, b)) {
     if (pair.b != nullptr) {
       check_result(*pair.a, *pair.b, pair.place, options, gate);

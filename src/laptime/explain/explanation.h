@@ -32,16 +32,22 @@ enum class CauseKind : std::uint8_t {
   kContention,
   // Other kinds of step, or other shares of them.
   kStepMix,
+  // Changes in a server's requests.
+  kQueueing,
+  kPrefillSpeed,
+  kDecodeSpeed,
+  kCache,
+  kPreemption,
   // Whatever no detector explains.
   kOther,
 };
 
 template <>
 inline constexpr std::array kNames<CauseKind>{
-    "kernel",    "precision",  "shape",      "layout",       "algorithm",
-    "workload",  "recompute",  "copy",       "device-speed", "communication",
-    "straggler", "host-sync",  "host-stall", "launch-bound", "allocator",
-    "compile",   "contention", "step-mix",   "other"};
+    "kernel",     "precision",    "shape",        "layout",        "algorithm",  "workload",
+    "recompute",  "copy",         "device-speed", "communication", "straggler",  "host-sync",
+    "host-stall", "launch-bound", "allocator",    "compile",       "contention", "step-mix",
+    "queueing",   "prefill",      "decode",       "cache",         "preemption", "other"};
 
 constexpr bool changes_device_time(CauseKind kind) {
   return kind <= CauseKind::kCommunication;

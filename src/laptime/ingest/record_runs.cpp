@@ -45,6 +45,20 @@ std::optional<StepLog> latency_log(const RunRecord& record, const std::vector<Ru
                  .ranks = {{0, {{.duration = to_nanos(*latency)}}}}};
 }
 
+/// Adds the other latencies that all the loads have, so that --metric finds them.
+void add_means_over_loads(const std::vector<Run>& written, Run& run) {
+  std::vector<Run> loads = mean_results(written);
+  std::erase_if(loads, [](const Run& load) { return !load.serves || !load.value(Metric::kTime); });
+  for (const auto& [metric, figure] : loads.front().figures) {
+    if (metric == Metric::kTime || !is_time(metric)) continue;
+    std::vector<double> values;
+    for (const Run& load : loads) {
+      if (const std::optional<double> value = load.value(metric)) values.push_back(*value);
+    }
+    if (values.size() == loads.size()) run.set(metric, mean(values));
+  }
+}
+
 /// Reads one configuration's records in each of the ways that they can be timed. Every way makes a
 /// Run of each repeat, and merges those.
 class RecordReader {
@@ -228,7 +242,9 @@ class RecordReader {
     for (const RunRecord* record : usable_) {
       std::optional<StepLog> log = latency_log(*record, written_.at(record));
       if (!log) return std::nullopt;
-      runs.push_back(labelled(whole_run(std::move(*log), Basis::kLatency, "request"), *record));
+      Run run = whole_run(std::move(*log), Basis::kLatency, "request");
+      add_means_over_loads(written_.at(record), run);
+      runs.push_back(labelled(std::move(run), *record));
     }
     return mean_of(std::move(runs));
   }

@@ -41,6 +41,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"(random_)?(output|gen)_(len|length|tokens)(_tokens)?|osl|max_new_tokens", "output_tokens",
      FactRole::kShape},
     {"(random_)?prefix_(len|tokens)", "prefix_tokens", FactRole::kShape},
+    {"prefix_groups", "prefix_groups", FactRole::kShape},
+    {"(num_)?turns", "turns", FactRole::kShape},
     {"vocab(_size)?", "vocab", FactRole::kShape},
     {"(image_|message_)?size|resolution", "size", FactRole::kShape},
     {"width", "width", FactRole::kShape},
@@ -78,6 +80,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
      "layout", FactRole::kLayout},
     {"(max_)?concurrency|conc|(concurrent_)?users", "concurrency", FactRole::kLoad},
     {"request_rate|arrival_rate", "request_rate", FactRole::kLoad},
+    {"think_time_ms", "think_time_ms", FactRole::kLoad},
     {"num_prompts", "num_prompts", FactRole::kLoad},
 });
 

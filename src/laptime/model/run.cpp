@@ -6,6 +6,7 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/model/served_load.h"
 
 namespace laptime {
 namespace {
@@ -60,6 +61,20 @@ std::vector<NamedFigure> mean_named_figures(const std::vector<Run>& repeats,
     named.figure = mean_figure(all);
   }
   return means;
+}
+
+/// Each figure's mean is over the repeats that have it.
+ServedLoad mean_load(const std::vector<Run>& repeats) {
+  ServedLoad load = *repeats.front().load;
+  for (auto& [figure, value] : load.figures) {
+    std::vector<double> values;
+    for (const Run& repeat : repeats) {
+      if (repeat.load && repeat.load->value(figure))
+        values.push_back(repeat.load->figures.at(figure));
+    }
+    value = mean(values).value();
+  }
+  return load;
 }
 
 std::optional<double> sum_if_known(std::optional<double> a, std::optional<double> b) {
@@ -127,6 +142,11 @@ std::optional<double> Run::number(const std::string& fact) const {
   return number_in(facts, fact);
 }
 
+std::optional<double> Run::amount(const std::string& fact) const {
+  if (!facts.contains(fact) || !facts.at(fact).amount) return number(fact);
+  return facts.at(fact).amount;
+}
+
 bool Run::valid() const {
   if (!passed() || suspect) return false;
   if (!completed || !failed) return true;
@@ -159,6 +179,7 @@ Run mean_run(std::vector<Run> repeats) {
   merged.cached_share = mean(cached);
   merged.figures = mean_figures(repeats, &Run::figures);
   if (!merged.from_sending.empty()) merged.from_sending = mean_figures(repeats, &Run::from_sending);
+  if (merged.load) merged.load = std::make_shared<const ServedLoad>(mean_load(repeats));
   merged.stages = mean_named_figures(repeats, &Run::stages);
   merged.others = mean_named_figures(repeats, &Run::others);
   return merged;

@@ -17,6 +17,7 @@ namespace laptime {
 struct Job;
 struct RecordedResults;
 struct Repeats;
+struct ServedLoad;
 struct StepStatistics;
 
 namespace bench {
@@ -147,6 +148,8 @@ struct Run {
   Basis basis = Basis::kResult;
   std::shared_ptr<const StepStatistics> steps;  ///< For every basis but kResult.
   std::shared_ptr<const Job> job;               ///< If it was traced, whatever its basis.
+  /// If `laptime load` measured it. Of repeats, the requests are the first one's.
+  std::shared_ptr<const ServedLoad> load;
   std::shared_ptr<const Repeats> records;
   std::shared_ptr<const RecordedResults> recorded_results;  ///< Wherever there are `records`.
   /// The run of `laptime bench` that it is a row of.
@@ -170,6 +173,8 @@ struct Run {
   [[nodiscard]] std::string text(const std::string& fact) const;
   /// Returns the value of a fact, if that is a number above 0.
   [[nodiscard]] std::optional<double> number(const std::string& fact) const;
+  /// Returns the amount behind a fact, which is not rounded as its text is.
+  [[nodiscard]] std::optional<double> amount(const std::string& fact) const;
   /// Returns this run or one of its alternatives; null if it cannot be timed in that way.
   [[nodiscard]] const Run* timed_by(Basis wanted) const;
 };

@@ -52,14 +52,18 @@ class PrefixCache:
 
     BLOCK = 4
 
-    def __init__(self):
-        self.prompts, self.queries, self.hits = [], 0, 0
+    def __init__(self, is_on):
+        self.is_on, self.prompts, self.queries, self.hits = is_on, [], 0, 0
+
+    def keep(self, tokens, salt):
+        if self.is_on:
+            self.prompts.append((salt, tokens))
 
     def look_up(self, tokens, salt):
         known = [prompt for its_salt, prompt in self.prompts if its_salt == salt]
         shared = max((shared_length(tokens[:-1], one) for one in known), default=0)
         hits = shared - shared % self.BLOCK
-        self.prompts.append((salt, tokens))
+        self.keep(tokens, salt)
         self.queries += len(tokens)
         self.hits += hits
         return hits

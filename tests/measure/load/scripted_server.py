@@ -11,10 +11,12 @@ import itertools
 import json
 import os
 import resource
+import shutil
 import ssl
 import time
 
 import scripted_model as model
+from scripted_scheduler import Scheduler
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--ttft", type=float, default=0, help="seconds, as all times are")
@@ -30,6 +32,13 @@ parser.add_argument("--gather", type=int, default=0, help="no reply begins befor
 parser.add_argument("--engine", help="vllm or sglang: its default paths, a tokenizer and a cache")
 parser.add_argument("--salt", default="obey", help="or ignore or refuse a request's cache_salt")
 parser.add_argument("--unknown", default="", help="fields that it refuses, naming only the first")
+parser.add_argument("--slots", type=int, help="it schedules requests, and runs so many at once")
+parser.add_argument("--prefill", type=float, default=0, help="for each token that is not cached")
+parser.add_argument("--admission-delay", type=float, default=0)
+parser.add_argument("--preemption", type=float, default=0, help="every other request pauses so long")
+parser.add_argument("--no-cache", action="store_true")
+parser.add_argument("--metrics", default="all", help="or gauges, or none")
+parser.add_argument("--traces", nargs=2, help="its profiler copies the first folder to the second")
 parser.add_argument("--key")
 parser.add_argument("--tls", help="a file with a certificate and its key")
 parser.add_argument("--port", type=int, default=0)
@@ -40,7 +49,8 @@ FIGURES = {"stage_durations": STAGES, "peak_memory_mb": 2048, "inference_time_s"
 
 faults = itertools.cycle(options.faults.split(","))
 numbers = itertools.count()
-cache = model.PrefixCache()
+cache = model.PrefixCache(not options.no_cache)
+scheduler = options.slots and Scheduler(options)
 gathered = asyncio.Event()
 seen, jobs, active, stepping = [], {}, set(), {}
 
@@ -131,6 +141,29 @@ class Exchange:
             finish = {"type": "abort" if self.fault == "abort" else "length"}
             info |= {"completion_tokens": made, "finish_reason": finish if made == count else None}
             await self.emit({"text": " é" * made, "meta_info": info})
+        await self.emit("[DONE]")
+
+    async def scheduled(self, fields, chat):
+        """Each reply has words of its own, and stays in the cache."""
+        number, count = len(seen), fields.get("max_completion_tokens", fields.get("max_tokens"))
+        tokens, cached = self.prefill(fields)
+        self.head(200, Content_Type="text/event-stream", Transfer_Encoding="chunked")
+        async with scheduler.admitted(tokens - cached):
+            for index in range(count):
+                if index > 0:
+                    await scheduler.decode(options.preemption and number % 2 and index == 2)
+                word = f" reply{number}"
+                choice = {"delta": {"content": word}} if chat else {"text": word}
+                finish = "length" if index == count - 1 else None
+                await self.emit({"choices": [choice | {"finish_reason": finish}]})
+        scheduler.values["generation_tokens_total"] += count
+        self.record["reply"] = reply = word * count
+        reply_tokens = model.encode(reply.strip() if chat else reply, special=False)
+        cache.keep(model.tokens_of(fields) + reply_tokens, fields.get("cache_salt"))
+        usage = {"prompt_tokens": tokens, "completion_tokens": count}
+        if cached:
+            usage["prompt_tokens_details"] = {"cached_tokens": cached}
+        await self.emit({"choices": [], "usage": usage})
         await self.emit("[DONE]")
 
     async def text(self, fields, chat):
@@ -232,9 +265,8 @@ class Exchange:
         if options.gather:
             self.start = time.monotonic()
         if fields.get("stream"):
-            await (
-                self.native(fields) if path == "/generate" else self.text(fields, "chat" in path)
-            )
+            stream = self.scheduled if scheduler else self.text
+            await (self.native(fields) if path == "/generate" else stream(fields, "chat" in path))
             return self.chunk(b"")
         await sleep_until(self.start + options.generation)
         if path == "/v1/videos/sync":
@@ -252,8 +284,8 @@ class Exchange:
         elif path == "/detokenize":
             key = "prompt" if options.engine == "vllm" else "text"
             self.reply({key: model.decode(fields["tokens"])})
-        elif (options.engine, path) == ("vllm", "/metrics"):
-            self.reply(cache.metrics().encode())
+        elif (options.engine, path) == ("vllm", "/metrics") and options.metrics != "none":
+            self.reply((cache.metrics() + (scheduler.metrics() if scheduler else "")).encode())
         elif (options.engine, path) == ("sglang", "/flush_cache"):
             cache.prompts.clear()
             self.reply(b"Cache flushed.")
@@ -283,7 +315,10 @@ class Exchange:
             return self.reply({"detail": "Not Found"}, 404)
         self.record.update(path=path, query=query, fields=fields_in(headers, body))
         self.record.update(type=headers.get("content-type"), id=headers.get("x-request-id"))
+        self.record.update(time=self.start, routing_key=headers.get("x-sgl-routing-key"))
         seen.append(self.record)
+        if path == "/stop_profile" and options.traces:
+            shutil.copytree(*options.traces, dirs_exist_ok=True)
         if path.endswith("_profile"):
             return self.reply({"status": "SUCCESS"})
         self.fault = next(faults)

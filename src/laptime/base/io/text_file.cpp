@@ -61,6 +61,7 @@ std::string read_dataset_file(const std::string& path) {
   const std::unique_ptr<Source> source = decompressed(open_file(path));
   std::string text = read_all(*source, kMaxFileSize);
   if (const Warnings damage = source->warnings(); !damage.empty()) throw Error(damage[0].message);
+  if (is_utf16(text)) text = from_utf16(std::move(text));
   if (contains(text, std::string_view("\0", 1))) throw Error("is not text in UTF-8");
   return text;
 }

@@ -6,7 +6,7 @@
 #include "laptime/commands/compare/ranking_summary.h"
 #include "laptime/commands/compare/ranking_words.h"
 #include "laptime/commands/diff/answer.h"
-#include "laptime/commands/views/causes.h"
+#include "laptime/commands/diff/stage_lines.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/logged_steps.h"
 #include "laptime/commands/views/verdict.h"
@@ -25,27 +25,14 @@ Object result_data(const Run& run) {
   return united(std::move(data), logged_figures_data(*whole->steps));
 }
 
-/// A result does not divide its time, so the whole of it is one line.
-List whole_time_line(const std::optional<Judgement>& times) {
-  if (!times) return {};
-  return {Value(Object{{"id", "step"},
-                       {"category", {}},
-                       {"operation", {}},
-                       {"shapes", {}},
-                       {"scope", ""},
-                       {"a_ns", times->a},
-                       {"b_ns", times->b},
-                       {"delta_ns", times->delta()}})};
-}
-
-List unexplained_cause(const std::optional<Judgement>& times) {
+/// Most results do not divide their time, so the whole of it is one line, with no cause.
+LoadDiff undivided_change(const std::optional<Judgement>& times) {
   if (!times) return {};
   Cause other{{.time = times->delta(),
                .summary = "A benchmark's result does not show why",
                .advice = "Record a trace of each run, and diff those."}};
   other.claims[0] = other.time;
-  const std::vector<std::string> line_ids{"step"};
-  return causes_data(std::span(&other, 1), &line_ids);
+  return {{{"", times->a, times->b}}, {other}};
 }
 
 Paragraph result_notes(const RunPair& pair) {
@@ -87,19 +74,26 @@ Paragraph figure_headline(const RunPair& pair) {
                               metric_text(pair.b, comparison.metric));
 }
 
-Report figure_diff_report(const RunPair& pair, const ViewOptions& options) {
+Report figure_diff_report(const RunPair& pair, const std::optional<LoadDiff>& of_requests,
+                          const ViewOptions& options) {
   const std::optional<double> time_a = pair.a.value(Metric::kTime);
   const std::optional<double> time_b = pair.b.value(Metric::kTime);
   std::optional<Judgement> of_times;
   if (time_a && time_b) of_times = {.a = to_nanos(*time_a * 1e9), .b = to_nanos(*time_b * 1e9)};
+  if (pair.comparison.of_steps) of_times = pair.comparison.of_steps;
+  const LoadDiff change = of_requests.value_or(undivided_change(of_times));
   Report report{
       answer_data(pair, of_times ? &*of_times : nullptr, result_data(pair.a), result_data(pair.b)),
       "lines"};
-  append(report.data, {{"causes", unexplained_cause(of_times)},
+  append(report.data, {{"causes", stage_causes_data(change.causes, change.lines)},
                        {"comparability", differences_data(pair.comparability, false)},
-                       {"lines", whole_time_line(of_times)}});
+                       {"lines", stage_lines_data(change.lines)}});
   report.blocks.emplace_back(figure_headline(pair));
   if (pair.gate) report.blocks.emplace_back(gate_paragraph(*pair.gate));
+  if (of_requests) {
+    report.show(load_causes_table(change, options.top));
+    report.show(stage_lines_table("By part of a request", "part", change.lines));
+  }
   report.show(result_notes(pair));
   report.show(comparability_table(pair.comparability, {}, options.top));
   report.show(figures_table(pair));

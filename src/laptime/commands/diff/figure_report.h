@@ -3,10 +3,12 @@
 
 #include "laptime/commands/views/common.h"
 #include "laptime/compare/pair.h"
+#include "laptime/explain/load_diff.h"
 
 namespace laptime {
 
-Report figure_diff_report(const RunPair& pair, const ViewOptions& options);
+Report figure_diff_report(const RunPair& pair, const std::optional<LoadDiff>& of_requests,
+                          const ViewOptions& options);
 
 /// Returns the verdict on the compared figure, with both its values.
 Paragraph figure_headline(const RunPair& pair);

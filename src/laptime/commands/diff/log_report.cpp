@@ -5,6 +5,7 @@
 #include "laptime/base/units.h"
 #include "laptime/commands/diff/answer.h"
 #include "laptime/commands/diff/kinds.h"
+#include "laptime/commands/diff/stage_lines.h"
 #include "laptime/commands/views/causes.h"
 #include "laptime/commands/views/comparability.h"
 #include "laptime/commands/views/logged_steps.h"
@@ -21,25 +22,6 @@ Object logged_side_data(const StepStatistics& stats, Nanos judged) {
               {"steps", logged_steps_data(stats)}};
   append(data, logged_figures_data(stats));
   return data;
-}
-
-std::string stage_id(const StageLine& line) {
-  return line.stage.empty() ? "step" : "stage|" + line.stage;
-}
-
-List stage_lines_data(const LogDiff& diff) {
-  List rows;
-  for (const StageLine& line : diff.lines) {
-    rows.emplace_back(Object{{"id", stage_id(line)},
-                             {"category", {}},
-                             {"operation", {}},
-                             {"shapes", {}},
-                             {"scope", line.stage},
-                             {"a_ns", line.a},
-                             {"b_ns", line.b},
-                             {"delta_ns", line.delta()}});
-  }
-  return rows;
 }
 
 void add_side_notes(const char* side, const StepStatistics& stats,
@@ -74,16 +56,6 @@ Paragraph logged_notes(const RunPair& pair, const LogDiff& diff) {
   return notes;
 }
 
-Table stage_lines_table(const LogDiff& diff) {
-  Table table{"By stage",
-              {{"change", Unit::kChange}, {"A", Unit::kTime}, {"B", Unit::kTime}, {"stage"}}};
-  for (const StageLine& line : diff.lines) {
-    table.rows.push_back(
-        {line.delta(), line.a, line.b, line.stage.empty() ? "(the rest)" : line.stage});
-  }
-  return table;
-}
-
 }  // namespace
 
 Paragraph log_headline(const RunPair& pair, const Judgement& judgement) {
@@ -111,10 +83,8 @@ Report log_diff_report(const RunPair& pair, const LogDiff& diff, const ViewOptio
   List kinds;
   if (timed) {
     kinds = kind_changes_data(judgement, diff.a.kinds, diff.b.kinds);
-    std::vector<std::string> ids;
-    std::ranges::transform(diff.lines, std::back_inserter(ids), stage_id);
-    causes = causes_data(diff.causes, &ids);
-    lines = stage_lines_data(diff);
+    causes = stage_causes_data(diff.causes, diff.lines);
+    lines = stage_lines_data(diff.lines);
   }
   append(report.data, {{"causes", std::move(causes)},
                        {"step_kinds", std::move(kinds)},
@@ -136,7 +106,7 @@ Report log_diff_report(const RunPair& pair, const LogDiff& diff, const ViewOptio
     report.show(
         step_chart({step_series("A", diff.a), step_series("B", diff.b)}, step_unit_text(diff.a)));
   }
-  if (diff.lines.size() > 1) report.blocks.emplace_back(stage_lines_table(diff));
+  if (diff.lines.size() > 1) report.show(stage_lines_table("By stage", "stage", diff.lines));
   return report;
 }
 

@@ -6,6 +6,7 @@
 #include "laptime/commands/diff/figure_report.h"
 #include "laptime/commands/diff/kinds.h"
 #include "laptime/commands/diff/log_report.h"
+#include "laptime/commands/diff/stage_lines.h"
 #include "laptime/commands/diff/summary.h"
 #include "laptime/commands/views/causes.h"
 #include "laptime/commands/views/comparability.h"
@@ -86,9 +87,11 @@ Table change_table(std::string title, std::vector<Column> columns) {
 
 class DiffView {
  public:
-  DiffView(const RunPair& pair, const Diff& diff, const ViewOptions& options)
+  DiffView(const RunPair& pair, const Diff& diff, const std::optional<LoadDiff>& of_requests,
+           const ViewOptions& options)
       : pair_(pair),
         diff_(diff),
+        of_requests_(of_requests),
         options_(options),
         in_a_(diff.a, options.devices),
         in_b_(diff.b, options.devices) {}
@@ -140,8 +143,13 @@ class DiffView {
       report_.blocks.emplace_back(log_headline(pair_, judgement));
     }
     if (pair_.gate) report_.blocks.emplace_back(gate_paragraph(*pair_.gate));
+    if (of_requests_) {
+      report_.data.push_back({"request_causes", causes_data(of_requests_->causes, nullptr)});
+      report_.show(load_causes_table(*of_requests_, options_.top));
+    }
     if (pair_.a.basis != Basis::kTrace || !pair_.comparison.of_steps) {
-      Paragraph sources{{"The causes are from their traces: " + format_time(diff_.a.ledger.step) +
+      const std::string which = of_requests_ ? "The causes in a step" : "The causes";
+      Paragraph sources{{which + " are from their traces: " + format_time(diff_.a.ledger.step) +
                          " -> " + format_time(diff_.b.ledger.step) + ", under the profiler."}};
       if (diff_.is_scaled) {
         sources.lines.emplace_back(
@@ -271,6 +279,7 @@ class DiffView {
 
   const RunPair& pair_;
   const Diff& diff_;
+  const std::optional<LoadDiff>& of_requests_;
   const ViewOptions& options_;
   Roofline in_a_;
   Roofline in_b_;
@@ -279,8 +288,9 @@ class DiffView {
 
 }  // namespace
 
-Report trace_diff_report(const RunPair& pair, const Diff& diff, const ViewOptions& options) {
-  return DiffView(pair, diff, options).build();
+Report trace_diff_report(const RunPair& pair, const Diff& diff,
+                         const std::optional<LoadDiff>& of_requests, const ViewOptions& options) {
+  return DiffView(pair, diff, of_requests, options).build();
 }
 
 }  // namespace laptime

@@ -2,6 +2,7 @@
 
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
+#include "laptime/commands/load/traffic_report.h"
 #include "laptime/commands/views/fronts.h"
 
 namespace laptime {
@@ -22,8 +23,9 @@ std::vector<const LoadPoint*> loads_to_draw(const LoadResult& result) {
   return some;
 }
 
-std::optional<Chart> distribution_chart(const LoadResult& result, Distribution LoadFigures::*times,
-                                        const std::string& name, const std::string& noun) {
+std::optional<Chart> distribution_chart(const LoadResult& result,
+                                        OrderedSamples LoadFigures::*times, const std::string& name,
+                                        const std::string& noun) {
   Plot plot{{.label = name, .unit = Unit::kTime, .from_zero = false},
             {"share of " + noun + " within that time", Unit::kPercent}};
   double shortest = kNoLimit;
@@ -126,6 +128,7 @@ void add_load_charts(const LoadResult& result, Report& report) {
   report.show(distribution_chart(result, &LoadFigures::itl, "ITL", "gaps"));
   report.show(distribution_chart(result, &LoadFigures::latency, "latency, end to end", "requests"));
   report.show(server_stages_chart(result));
+  report.show(server_chart(result.best()));
 }
 
 }  // namespace laptime

@@ -55,11 +55,16 @@ Command load_command(const Host& host) {
           "curve.md\n"
           "  laptime load --base-url http://127.0.0.1:8000 --search rate --goodput ttft:500 "
           "tpot:50\n"
+          "  laptime load --base-url http://127.0.0.1:8000 --turns 5 --think-time 2s "
+          "--max-concurrency 32\n"
+          "  laptime load --base-url http://127.0.0.1:8000 --replay mooncake.jsonl --replay-speed "
+          "2\n"
           "  laptime load --base-url http://127.0.0.1:8091 --dataset C -o wan22",
       .options = {{"-o,--output", "PATH",
                    "A new folder for a run record; or a report, by its ending",
                    [state](auto& path) { state->outputs.push_back(path); }}},
-      .run = [state](auto&) { return state->run(); }};
+      .run = [state](auto&) { return state->run(); },
+      .refused = refused_load_options()};
   declare_load_options(state->options, command.options);
   state->saving.declare(command.options);
   state->output.declare_format(command.options);

@@ -1,4 +1,4 @@
-// Parses the options of `laptime load`, except those of text, which are in text_options.cpp.
+// Parses the options of `laptime load` that say where requests go, when, and how they are judged.
 #include "laptime/commands/load/options.h"
 
 #include "laptime/base/json.h"
@@ -13,16 +13,10 @@
 namespace laptime::cli {
 namespace {
 
-// The inverse of a smaller rate would be a time that overflows.
-constexpr double kMinPositive = 1e-6;
+// Each thread holds a few descriptors and a stack.
+constexpr int kMaxLoadThreads = 256;
 // A larger limit is as good as none, and might overflow as a count of bytes.
 constexpr double kMaxReplyMb = 1e9;
-
-double parse_positive(std::string_view text) {
-  const double number = parse_number<double>(lower_case(trim(text))).value_or(0);
-  if (!(number >= kMinPositive)) throw Error("'" + std::string(text) + "' is not a number above 0");
-  return number;
-}
 
 void add_limits(const std::string& text, LatencyLimits& limits) {
   const std::map<std::string, std::optional<Nanos>*> known{
@@ -109,11 +103,12 @@ void declare_server_options(LoadArguments& given, std::vector<Option>& options) 
        {"--insecure", "", "Do not check the server's certificate",
         [&given](auto&) { given.plan.server.insecure = true; }},
        {"--ready-check-timeout-sec", "TIME", "Wait this long for the server to come up",
-        [&given](auto& text) {
-          given.plan.ready_timeout = text == "0" ? 0ns : parse_duration(text);
-        }},
-       {"--profile", "", "Turn the server's profiler on for the measured requests",
-        [&given](auto&) { given.plan.profile = true; }}});
+        [&given](auto& text) { given.plan.ready_timeout = parse_duration_or_zero(text); }},
+       {"--threads,--rust-worker-threads", "N",
+        "The client's threads (default: as many as it needs)", [&given](auto& n) {
+          given.plan.threads = parse_count(n, 1);
+          if (given.plan.threads > kMaxLoadThreads) throw Error("is over 256");
+        }}});
 }
 
 void declare_level_options(LoadArguments& given, std::vector<Option>& options) {
@@ -128,6 +123,7 @@ void declare_level_options(LoadArguments& given, std::vector<Option>& options) {
         }},
        {"--request-rate", "N,...", "Requests a second, whatever the server does; a list is a sweep",
         [&given](auto& list) {
+          given.has_rate = true;
           given.rates.clear();
           for (const std::string_view n : split(list, ',')) {
             given.rates.push_back(parse_positive(n));
@@ -152,7 +148,7 @@ void declare_level_options(LoadArguments& given, std::vector<Option>& options) {
         [&given](auto& n) { ramp_of(given.plan).from = parse_finite(n); }},
        {"--ramp-up-end-rps", "N", "The last",
         [&given](auto& n) { ramp_of(given.plan).to = parse_finite(n); }},
-       {"--num-prompts", "N", "Requests at each level",
+       {"--num-prompts", "N", "Requests, or conversations, at each level",
         [&given](auto& n) { given.plan.count = parse_tokens(n, 1); }},
        {"--duration", "TIME", "Or send for this long",
         [&given](auto& text) { given.plan.duration = parse_duration(text); }},
@@ -162,7 +158,7 @@ void declare_level_options(LoadArguments& given, std::vector<Option>& options) {
        {"--seed", "N", "For prompts and arrivals, and for diffusion's noise",
         [&given](auto& n) { given.plan.seed = parse_count(n, 0); }},
        {"--dataset-name,--dataset", "NAME",
-        "random, custom, sharegpt or openai; or Wan2.2's A, B or C",
+        "random, custom, sharegpt and others (see docs/load.md); or Wan2.2's A, B or C",
         [&given](auto& name) { given.dataset = name; }},
        {"--disable-shuffle", "", "Send a file's prompts in its order",
         [&given](auto&) { given.plan.prompts.in_order = true; }},
@@ -261,9 +257,11 @@ void declare_limit_options(LoadArguments& given, std::vector<Option>& options) {
 
 void declare_load_options(LoadArguments& given, std::vector<Option>& options) {
   declare_server_options(given, options);
+  declare_metrics_options(given, options);
   declare_level_options(given, options);
   declare_length_options(given, options);
   declare_text_options(given, options);
+  declare_traffic_options(given, options);
   declare_media_options(given, options);
   declare_limit_options(given, options);
 }

@@ -9,8 +9,12 @@ namespace laptime::cli {
 /// Adds the options, which write into `given`. It must outlive them.
 void declare_load_options(LoadArguments& given, std::vector<Option>& options);
 
-/// Parts of that: the lengths of text, and its other options.
+// The parts of that which have files of their own.
 void declare_length_options(LoadArguments& given, std::vector<Option>& options);
 void declare_text_options(LoadArguments& given, std::vector<Option>& options);
+void declare_traffic_options(LoadArguments& given, std::vector<Option>& options);
+void declare_metrics_options(LoadArguments& given, std::vector<Option>& options);
+
+std::vector<RefusedOption> refused_load_options();
 
 }  // namespace laptime::cli

@@ -5,6 +5,7 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/load/charts.h"
+#include "laptime/commands/load/traffic_report.h"
 #include "laptime/measure/load/lengths.h"
 #include "laptime/measure/load/shapes.h"
 #include "laptime/measure/load/stored.h"
@@ -14,6 +15,7 @@ namespace {
 
 // The table of failures shows this many reasons for each load, unless --top says otherwise.
 constexpr std::size_t kDefaultFaults = 6;
+constexpr std::size_t kDefaultTurns = 8;
 
 std::string time_words(std::optional<double> nanoseconds) {
   return cell_text(time_cell(nanoseconds), Unit::kTime);
@@ -90,6 +92,39 @@ Table latency_table(const LoadFigures& figures, const LoadPlan& plan) {
   return table;
 }
 
+std::string interval_text(const OrderedSamples& times, double percent) {
+  const auto [low, high] = times.interval(percent);
+  if (!low || !high) return "unsure";
+  return time_words(low) + " to " + time_words(high);
+}
+
+Table intervals_table(const LoadFigures& figures, const LoadPlan& plan) {
+  Table table{"95% intervals", {{""}, {"median"}}};
+  for (const double percent : plan.percentiles) {
+    table.columns.push_back({fmt::format("P{:g}", percent)});
+  }
+  for (const auto& [name, times] : {std::pair("TTFT", &figures.ttft),
+                                    {"TPOT", &figures.tpot},
+                                    {"ITL", &figures.itl},
+                                    {"end to end", &figures.latency}}) {
+    if (!(times->percentile(100) > 0)) continue;
+    List& row = table.rows.emplace_back(List{name, interval_text(*times, 50)});
+    for (const double percent : plan.percentiles) row.emplace_back(interval_text(*times, percent));
+  }
+  return table;
+}
+
+std::optional<std::string> unsure_tail_sentence(const LoadFigures& figures) {
+  const auto is_placed = [](const OrderedSamples& times) {
+    return times.empty() || times.interval(99).high;
+  };
+  if (is_placed(figures.latency) && is_placed(figures.ttft)) return std::nullopt;
+  if (figures.completed < min_samples_for(99)) {
+    return fmt::format("P99 is unsure: it takes at least {} requests.", min_samples_for(99));
+  }
+  return "P99 is unsure: the slowest requests came in few bursts, so it takes a longer run.";
+}
+
 std::string token_range_text(TokenRange range) {
   if (range.low == range.high) return std::to_string(range.low);
   return fmt::format("{} to {}", range.low, range.high);
@@ -105,6 +140,11 @@ std::string sent_sentence(const LoadPlan& plan) {
     lengths = fmt::format(": prompts of {} tokens, and replies of {}",
                           token_range_text(input_range(plan.prompts)),
                           token_range_text(output_range(plan.prompts)));
+  }
+  if (plan.prompts.has_prefix_groups()) {
+    lengths +=
+        fmt::format(", in {} that each share a prefix of {}",
+                    count_of(plan.prompts.groups.count, "group"), plan.prompts.prefix_tokens);
   }
   std::string refused;
   if (!plan.refused_fields.empty()) {
@@ -137,6 +177,9 @@ Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
                                       figures.input_tokens.value(), *figures.output_tokens,
                                       cached));
   }
+  std::ranges::move(traffic_sentences(result.plan, point), std::back_inserter(notes.lines));
+  std::ranges::move(server_sentences(point), std::back_inserter(notes.lines));
+  if (const auto text = unsure_tail_sentence(figures)) notes.lines.push_back(*text);
   if (const std::optional<double> attainment = figures.attainment()) {
     notes.lines.push_back(fmt::format("{} met the SLO, a goodput of {} requests/s.",
                                       format_percent(*attainment),
@@ -149,9 +192,9 @@ Paragraph point_notes(const LoadResult& result, const LoadPoint& point) {
     notes.lines.push_back("Polling added at most " +
                           time_words(figures.poll_error.percentile(100)) + " to a latency.");
   }
-  notes.lines.push_back(fmt::format("The client used {} of CPU; P99 of its send lag is {}.",
-                                    format_time(point.round.cpu),
-                                    time_words(figures.send_lag.percentile(99))));
+  notes.lines.push_back(fmt::format(
+      "The client used {} of CPU on {}; P99 of its send lag is {}.", format_time(point.round.cpu),
+      count_of(point.round.threads, "thread"), time_words(figures.send_lag.percentile(99))));
   notes.lines.push_back(timing_sentence(result, point.round.level));
   return notes;
 }
@@ -246,10 +289,13 @@ Report load_report(const LoadResult& result, const ViewOptions& options) {
     Table latencies = latency_table(best.figures, result.plan);
     if (several) latencies.title = "At " + best.round.level.text();
     report.blocks.emplace_back(std::move(latencies));
+    report.show(intervals_table(best.figures, result.plan));
+    report.show(turns_table(best.figures, options.top.value_or(kDefaultTurns)));
     report.blocks.emplace_back(point_notes(result, best));
   }
   report.show(faults_table(result, options.top.value_or(kDefaultFaults)));
   add_load_charts(result, report);
+
   return report;
 }
 

@@ -52,13 +52,13 @@ void declare_length_options(LoadArguments& given, std::vector<Option>& options) 
        {"--random-output", "N", "",
         [&given](auto& n) { given.output_tokens["random"] = parse_tokens(n, 1); }},
        {"--num-prompt", "N", "", [&given](auto& n) { given.plan.count = parse_tokens(n, 1); }}});
-  for (const std::string dataset : {"random", "sharegpt", "custom"}) {
+  for (const std::string dataset : {"random", "sharegpt", "custom", "hf", "spec-bench"}) {
     options.push_back(
         {fmt::format("--{}-output-len", dataset), "N", "", [&given, dataset](auto& n) {
            if (n == "-1") {
              given.plan.prompts.wants_file_lengths = true;
            } else {
-             given.output_tokens[dataset] = parse_tokens(n, 1);
+             given.output_tokens[snake_case(dataset)] = parse_tokens(n, 1);
            }
          }});
   }
@@ -78,6 +78,8 @@ void declare_text_options(LoadArguments& given, std::vector<Option>& options) {
         [&prompts](auto& text) { prompts.template_arguments = parse_json_object(text); }},
        {"--flush-cache", "", "Empty the server's prefix cache before each level",
         [&given](auto&) { given.plan.flushes_cache = true; }},
+       {"--flush-cache-timeout", "TIME", "",
+        [&given](auto& text) { given.plan.flush_timeout = parse_duration_or_zero(text); }},
        {"--no-cache-salt", "", "Let prompts that come again hit that cache",
         [&given](auto&) { given.plan.may_salt_cache = false; }},
        {"--request-id-prefix", "TEXT", "", [&given](auto& text) {
@@ -93,11 +95,12 @@ void declare_text_options(LoadArguments& given, std::vector<Option>& options) {
   }
   // Scripts pass these, and none changes a request: the server's own tokenizer is used, nothing is
   // downloaded, and every figure is always given.
-  for (const char* name : {"--tokenizer", "--tokenizer-mode", "--percentile-metrics"}) {
+  for (const char* name : {"--tokenizer", "--tokenizer-mode", "--percentile-metrics", "--hf-name",
+                           "--hf-subset", "--hf-split", "--mooncake-workload"}) {
     options.push_back({name, "NAME", "", [](auto&) {}});
   }
-  for (const char* name :
-       {"--trust-remote-code", "--disable-tqdm", "--no-stream", "--cache-report"}) {
+  for (const char* name : {"--trust-remote-code", "--disable-tqdm", "--no-stream", "--cache-report",
+                           "--skip-tokenizer-init", "--rust-client"}) {
     options.push_back({name, "", "", [](auto&) {}});
   }
 }

@@ -2,6 +2,8 @@
 
 #include <boost/random/gamma_distribution.hpp>
 
+#include <span>
+
 namespace laptime {
 namespace {
 
@@ -43,6 +45,18 @@ std::vector<Nanos> arrival_times(std::size_t count, double rate, double burstine
   std::vector<Nanos> times;
   times.reserve(count);
   for (const double time : seconds) times.push_back(to_nanos(time * scale * 1e9));
+  return times;
+}
+
+std::vector<Nanos> arrival_times(const LoadPlan& plan, double rate, std::size_t count) {
+  if (!plan.is_self_timed) {
+    return arrival_times(count, rate, plan.burstiness, plan.ramp, plan.seed_or_default());
+  }
+  const RequestTrace& trace = *plan.prompts.trace;
+  std::vector<Nanos> times;
+  for (const TracedRequest& request : std::span(trace.requests).first(count)) {
+    times.push_back(to_nanos(to_double(request.time) * trace.rate() / rate));
+  }
   return times;
 }
 

@@ -17,4 +17,8 @@ std::mt19937_64 random_for(std::uint64_t seed, std::uint64_t round, std::uint64_
 std::vector<Nanos> arrival_times(std::size_t count, double rate, double burstiness,
                                  const std::optional<Ramp>& ramp, std::uint64_t seed);
 
+/// Returns the times of the plan's first `count` arrivals: drawn as above, or a trace's own, played
+/// at the speed that gives this mean rate.
+std::vector<Nanos> arrival_times(const LoadPlan& plan, double rate, std::size_t count);
+
 }  // namespace laptime

@@ -17,6 +17,10 @@ constexpr Nanos kBusyWindow = 1s;
 // without any whole window has no other figure, so less is asked of it.
 constexpr Nanos kMinLastWindow = 500ms;
 constexpr Nanos kMinOnlyWindow = 100ms;
+// So many requests are written before they are due, since a burst leaves no time for that...
+constexpr std::size_t kMaxPreparedAhead = 64;
+// ...but none so shortly before an arrival that a long prompt would delay it.
+constexpr Nanos kMinTimeToPrepare = 3ms;
 
 Nanos cpu_time() {
   timespec time{};
@@ -26,106 +30,139 @@ Nanos cpu_time() {
 
 class Driver {
  public:
-  Driver(HttpLoop& loop, Protocol& protocol, const LoadPlan& plan, std::size_t round,
+  Driver(HttpThreads& threads, Protocol& protocol, const LoadPlan& plan, std::size_t round,
          LoadLevel level, std::size_t count)
-      : loop_(loop),
+      : threads_(threads),
         protocol_(protocol),
         round_(round),
         count_(count),
         result_{level, fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)))} {
-    if (level.rate != kNoLimit) {
-      arrivals_ =
-          arrival_times(count, level.rate, plan.burstiness, plan.ramp, plan.seed_or_default());
-    }
+    if (level.rate != kNoLimit) arrivals_ = arrival_times(plan, level.rate, count);
+    if (round > 0) duration_ = plan.duration;
     // Without a count, an open loop has just as many arrivals as fit.
-    if (round > 0 && (plan.count || arrivals_.empty())) duration_ = plan.duration;
+    if (duration_ && plan.count && !arrivals_.empty()) {
+      count_ = std::max<std::size_t>(arrivals_by(*duration_), 1);
+    }
     std::size_t wanted = count;
     if (level.concurrency) wanted = static_cast<std::size_t>(*level.concurrency);
-    slots_ = std::min(wanted, max_connections());
+    slots_ = std::min(wanted, threads.max_transfers());
     has_fewer_slots_ = slots_ < wanted;
   }
 
   LoadRound run() && {
     const Nanos cpu = cpu_time();
+    while (is_open() && can_prepare()) protocol_.prepare({round_, prepared_++});
     result_.end = result_.start = window_start_ = HttpLoop::now();
-    window_waited_ = loop_.waited();
-    schedule_send(result_.start);
-    while (!loop_.idle() && !is_interrupted()) {
-      loop_.turn();
+    work_before_window_ = threads_.work_times();
+    schedule_arrival(result_.start);
+    while (!threads_.idle() && !is_interrupted()) {
+      threads_.turn();
       sample_busy_share(kBusyWindow);
     }
     sample_busy_share(result_.peak_busy_share == 0 ? kMinOnlyWindow : kMinLastWindow);
     result_.cpu = cpu_time() - cpu;
+    result_.threads = threads_.work_times().size();
     if (is_interrupted()) {
+      threads_.clear();
       result_.interrupted = true;
       result_.end = HttpLoop::now();
-      const auto due = static_cast<std::size_t>(
-          std::ranges::upper_bound(arrivals_, result_.end - result_.start) - arrivals_.begin());
-      result_.unsent = due - std::min(due, result_.requests.size());
-      loop_.clear();
+      const std::size_t due = std::min(arrivals_by(result_.end - result_.start), count_);
+      result_.unsent = due - std::min(due, result_.conversations);
     }
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] bool is_open() const { return !arrivals_.empty(); }
+  [[nodiscard]] bool is_over(Nanos time) const {
+    return duration_ && time - result_.start > *duration_;
+  }
+  [[nodiscard]] std::size_t arrivals_by(Nanos time) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(arrivals_, time) - arrivals_.begin());
+  }
+  [[nodiscard]] bool can_prepare() const {
+    return prepared_ < std::min(count_, result_.conversations + kMaxPreparedAhead);
+  }
+
   /// Ends the current window, if it has lasted `window`, and records how busy the client was in it.
   void sample_busy_share(Nanos window) {
     const Nanos now = HttpLoop::now();
     if (now - window_start_ < window) return;
-    const double idle = share(loop_.waited() - window_waited_, now - window_start_).value();
-    result_.peak_busy_share = std::max(result_.peak_busy_share, 1 - idle);
+    const std::vector<Nanos> work = threads_.work_times();
+    work_before_window_.resize(work.size());
+    for (std::size_t i = 0; i < work.size(); ++i) {
+      const double busy = share(work[i] - work_before_window_[i], now - window_start_).value();
+      result_.peak_busy_share = std::clamp(busy, result_.peak_busy_share, 1.0);
+    }
     window_start_ = now;
-    window_waited_ = loop_.waited();
+    work_before_window_ = work;
   }
 
-  /// Schedules `send_next`, unless it is scheduled already.
-  void schedule_send(Nanos time) {
-    if (std::exchange(send_scheduled_, true)) return;
-    loop_.at(time, [this] {
-      send_scheduled_ = false;
-      send_next();
+  /// Schedules `begin_next`, unless it is scheduled already.
+  void schedule_arrival(Nanos time) {
+    if (std::exchange(arrival_scheduled_, true)) return;
+    threads_.home().at(time, [this] {
+      arrival_scheduled_ = false;
+      begin_next();
     });
   }
 
-  void send_next() {
-    const std::size_t index = result_.requests.size();
+  /// Uses the time until the next conversation is `due`.
+  void prepare_until(Nanos due, Nanos now) {
+    const bool is_next = prepared_ == result_.conversations;
+    if (can_prepare() && (is_next || due - now > kMinTimeToPrepare)) {
+      protocol_.prepare({round_, prepared_++});
+      schedule_arrival(now);
+    } else {
+      schedule_arrival(due);
+    }
+  }
+
+  void begin_next() {
+    const std::size_t index = result_.conversations;
     const Nanos now = HttpLoop::now();
-    const bool is_open = !arrivals_.empty();
-    if (index == count_) return;
-    const Nanos due = is_open ? result_.start + arrivals_[index] : now;
     // What was due in time is still sent, however late: leaving it out would hide a stall.
-    if (duration_ && index > 0 && due - result_.start > *duration_) return;
+    if (index == count_ || (!is_open() && index > 0 && is_over(now))) return;
+    const Nanos due = is_open() ? result_.start + arrivals_[index] : now;
     if (due > now) {
-      protocol_.prepare({round_, index});
-      schedule_send(due);
+      prepare_until(due, now);
       return;
     }
-    if (index >= slots_ && freed_.empty()) {
-      result_.out_of_connections = has_fewer_slots_;
-      return;
-    }
-    std::optional<Nanos> freed;
+    Nanos ready = due;
     if (index >= slots_) {
-      freed = freed_.front();
+      if (freed_.empty()) {
+        result_.out_of_connections = has_fewer_slots_;
+        return;
+      }
+      ready = is_open() ? std::max(due, freed_.front()) : freed_.front();
       freed_.pop_front();
     }
-    Measurement& request = result_.requests.emplace_back();
-    protocol_.start({round_, index}, request, [this, &request] {
-      result_.end = std::max(result_.end, request.ended.value());
-      freed_.push_back(HttpLoop::now());
-      schedule_send(freed_.back());
-    });
-    if (is_open) {
-      request.due = due;
-      request.ready = std::max(due, freed.value_or(due));
-    } else {
-      request.due = request.sent;
-      request.ready = freed.value_or(now);
-    }
-    schedule_send(now);
+    prepared_ = std::max(prepared_, ++result_.conversations);
+    send({round_, index}, due, ready);
+    schedule_arrival(now);
   }
 
-  HttpLoop& loop_;
+  void send(RequestId id, Nanos due, Nanos ready) {
+    Measurement& request = result_.requests.emplace_back(
+        Measurement{.due = due, .ready = ready, .conversation = id.index, .turn = id.turn});
+    protocol_.start(id, request, [this, &request] { on_reply(request); });
+  }
+
+  void on_reply(Measurement& request) {
+    const Nanos now = HttpLoop::now();
+    if (!is_open()) request.due = request.sent;
+    result_.end = std::max(result_.end, request.ended.value());
+    if (request.succeeded() && request.think_time && !is_over(now + *request.think_time)) {
+      const RequestId next{round_, request.conversation, request.turn + 1};
+      const Nanos due = now + *request.think_time;
+      threads_.home().at(due, [this, next, due] { send(next, due, due); });
+      return;
+    }
+    freed_.push_back(now);
+    schedule_arrival(now);
+  }
+
+  HttpThreads& threads_;
   Protocol& protocol_;
   std::size_t round_;
   std::size_t count_;
@@ -135,28 +172,26 @@ class Driver {
   std::size_t slots_ = 0;
   bool has_fewer_slots_ = false;
   std::deque<Nanos> freed_;  // when each free slot was freed
-  bool send_scheduled_ = false;
+  std::size_t prepared_ = 0;
+  bool arrival_scheduled_ = false;
   Nanos window_start_{};
-  Nanos window_waited_{};
+  std::vector<Nanos> work_before_window_;
 };
 
 }  // namespace
 
-LoadRound drive(HttpLoop& loop, Protocol& protocol, const LoadPlan& plan, std::size_t round,
+LoadRound drive(HttpThreads& threads, Protocol& protocol, const LoadPlan& plan, std::size_t round,
                 LoadLevel level, std::size_t count) {
+  Driver driver(threads, protocol, plan, round, level, count);
   try {
-    LoadRound result = Driver(loop, protocol, plan, round, level, count).run();
+    LoadRound result = std::move(driver).run();
     protocol.abandon();
-    drain(loop);
+    while (!threads.idle()) threads.turn();
     return result;
   } catch (...) {
-    loop.clear();  // Its requests refer to the driver, which is gone.
+    threads.clear();  // Their requests refer to the driver.
     throw;
   }
-}
-
-void drain(HttpLoop& loop) {
-  while (!loop.idle()) loop.turn();
 }
 
 }  // namespace laptime

@@ -17,19 +17,18 @@ constexpr double kMinWaitGrowthShare = 0.5;
 // With fewer requests in a quarter of the round, one slow request would decide.
 constexpr std::ptrdiff_t kMinRequestsInQuarter = 2;
 
-Distribution times_of(const Requests& requests, auto&& time_of) {
+OrderedSamples times_of(const auto& requests, auto&& time_of) {
   std::vector<double> values;
   for (const Measurement& request : requests) {
     if (const std::optional<Nanos> time = std::invoke(time_of, request)) {
       values.push_back(to_double(*time));
     }
   }
-  return Distribution(std::move(values));
+  return OrderedSamples(std::move(values));
 }
 
 /// Returns nothing unless every request that succeeded has the count.
-std::optional<double> total_of(const Requests& requests,
-                               std::optional<double> Measurement::*count) {
+std::optional<double> total_of(const auto& requests, std::optional<double> Measurement::*count) {
   double total = 0;
   for (const Measurement& request : requests) {
     if (!request.succeeded()) continue;
@@ -41,7 +40,7 @@ std::optional<double> total_of(const Requests& requests,
 }
 
 /// Servers leave the count out when it is 0, so the total is known if any request has one.
-std::optional<double> cached_total(const Requests& requests) {
+std::optional<double> cached_total(const auto& requests) {
   std::optional<double> total;
   for (const Measurement& request : requests) {
     if (request.succeeded() && request.cached_tokens) {
@@ -49,6 +48,38 @@ std::optional<double> cached_total(const Requests& requests) {
     }
   }
   return total;
+}
+
+RequestFigures request_figures(const auto& requests) {
+  const auto completed = std::ranges::count_if(requests, &Measurement::succeeded);
+  return {.completed = static_cast<std::size_t>(completed),
+          .input_tokens = total_of(requests, &Measurement::input_tokens),
+          .output_tokens = total_of(requests, &Measurement::output_tokens),
+          .cached_tokens = cached_total(requests),
+          .reusable_tokens = total_of(requests, &Measurement::reusable_tokens),
+          .latency = times_of(requests, &Measurement::latency),
+          .ttft = times_of(requests, &Measurement::ttft),
+          .tpot = times_of(requests, &Measurement::tpot)};
+}
+
+std::vector<RequestFigures> figures_by_turn(const Requests& requests, bool counts_hits) {
+  std::vector<std::vector<std::reference_wrapper<const Measurement>>> by_turn;
+  for (const Measurement& request : requests) {
+    if (request.turn == by_turn.size()) by_turn.emplace_back();
+    by_turn.at(request.turn).emplace_back(request);
+  }
+  if (by_turn.size() < 2) return {};
+  std::vector<RequestFigures> turns;
+  for (const auto& of_turn : by_turn) {
+    RequestFigures& turn = turns.emplace_back(request_figures(of_turn));
+    if (counts_hits) turn.cached_tokens = turn.cached_tokens.value_or(0);
+  }
+  return turns;
+}
+
+std::optional<double> share_of_input(std::optional<double> tokens, std::optional<double> input) {
+  if (!tokens || !input || *input <= 0) return std::nullopt;
+  return *tokens / *input;
 }
 
 bool request_meets_slo(const Measurement& request, const LoadPlan& plan,
@@ -73,7 +104,8 @@ bool falls_behind(const Requests& requests) {
   std::vector<double> waits;  // for a unit of work
   double work = 0;
   for (const Measurement& request : requests) {
-    if (!request.succeeded()) continue;
+    // Later turns have longer prompts, and so wait longer in any case.
+    if (!request.succeeded() || request.turn > 0) continue;
     dues.push_back(to_double(request.due));
     waits.push_back(to_double(request.ttft().value_or(request.latency().value())) / request.work);
     work += request.work;
@@ -120,10 +152,8 @@ void add_stream_figures(const LoadRound& round, LoadFigures& figures) {
           request.output_tokens.value_or(0) / static_cast<double>(request.outputs.size());
     }
   }
-  figures.itl = Distribution(std::move(gaps));
-  figures.input_tokens = total_of(round.requests, &Measurement::input_tokens);
-  figures.output_tokens = total_of(round.requests, &Measurement::output_tokens);
-  figures.cached_tokens = cached_total(round.requests);
+  figures.itl = OrderedSamples(std::move(gaps));
+  figures.turns = figures_by_turn(round.requests, figures.cached_tokens.has_value());
   if (figures.output_tokens) {
     figures.peak_token_rate = std::ranges::max(by_second);
   }
@@ -165,6 +195,14 @@ std::vector<FaultCount> faults_of(const Requests& requests) {
 
 }  // namespace
 
+std::optional<double> RequestFigures::hit_rate() const {
+  return share_of_input(cached_tokens, input_tokens);
+}
+
+std::optional<double> RequestFigures::allowed_hit_rate() const {
+  return share_of_input(reusable_tokens, input_tokens);
+}
+
 std::optional<double> LoadFigures::attainment() const {
   if (!good || completed + failed == 0) return std::nullopt;
   return static_cast<double>(*good) / static_cast<double>(completed + failed);
@@ -182,23 +220,20 @@ LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
   const auto count = [&](auto&& holds) {
     return static_cast<std::size_t>(std::ranges::count_if(requests, holds));
   };
-  LoadFigures figures{
-      .completed = count(&Measurement::succeeded),
-      .unfinished = count([](const Measurement& request) { return !request.ended; }),
-      .seconds = to_double(round.end - round.start) / 1e9,
-      .peak_concurrency = peak_concurrency(round),
-      .latency = times_of(requests, &Measurement::latency),
-      .ttft = times_of(requests, &Measurement::ttft),
-      .tpot = times_of(requests, &Measurement::tpot),
-      .queue = times_of(
-          requests,
-          [](const Measurement& request) { return std::max(request.ready - request.due, 0ns); }),
-      .send_lag = times_of(requests,
-                           [](const Measurement& request) { return request.sent - request.ready; }),
-      .faults = faults_of(requests)};
+  LoadFigures figures{request_figures(requests)};
+  figures.unfinished = count([](const Measurement& request) { return !request.ended; });
+  figures.seconds = to_double(round.end - round.start) / 1e9;
+  figures.peak_concurrency = peak_concurrency(round);
+  figures.queue = times_of(requests, [](const Measurement& request) {
+    return std::max(request.ready - request.due, 0ns);
+  });
+  figures.send_lag =
+      times_of(requests, [](const Measurement& request) { return request.sent - request.ready; });
+  figures.faults = faults_of(requests);
   CHECK(figures.completed + figures.unfinished <= requests.size());
   figures.failed = requests.size() - figures.completed - figures.unfinished;
-  figures.falls_behind = round.level.rate != kNoLimit && !plan.ramp && falls_behind(requests);
+  const bool has_steady_rate = round.level.rate != kNoLimit && !plan.ramp && !plan.is_self_timed;
+  figures.falls_behind = has_steady_rate && falls_behind(requests);
   if (plan.has_slo()) {
     figures.good = count([&](const Measurement& request) {
       return request_meets_slo(request, plan, time_per_work);
@@ -207,6 +242,7 @@ LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
   if (is_text(plan.api)) {
     add_stream_figures(round, figures);
   } else {
+    figures.input_tokens = figures.output_tokens = std::nullopt;
     add_media_figures(requests, figures);
   }
   return figures;

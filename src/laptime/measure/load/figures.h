@@ -1,7 +1,7 @@
 // The figures of one round, as `vllm bench serve` defines them.
 #pragma once
 
-#include "laptime/base/statistics.h"
+#include "laptime/base/correlated.h"
 #include "laptime/base/warning.h"
 #include "laptime/measure/load/driver.h"
 
@@ -13,15 +13,28 @@ struct FaultCount {
   std::size_t count = 0;
 };
 
-/// Latencies, tokens and rates count only the requests that succeeded.
-struct LoadFigures {
+/// The figures of some requests. Latencies and tokens count only those that succeeded.
+struct RequestFigures {
   std::size_t completed = 0;
-  std::size_t failed = 0;
-  std::size_t unfinished = 0;
-  double seconds = 0;
   std::optional<double> input_tokens;
   std::optional<double> output_tokens;
   std::optional<double> cached_tokens;
+  std::optional<double> reusable_tokens;
+  OrderedSamples latency;
+  OrderedSamples ttft;
+  OrderedSamples tpot;
+
+  /// Returns the share of the prompts' tokens that came from the server's cache.
+  [[nodiscard]] std::optional<double> hit_rate() const;
+  /// Returns the share that could have, as far as the traffic goes.
+  [[nodiscard]] std::optional<double> allowed_hit_rate() const;
+};
+
+struct LoadFigures : RequestFigures {
+  std::vector<RequestFigures> turns;  ///< Empty unless some conversation had a second.
+  std::size_t failed = 0;
+  std::size_t unfinished = 0;
+  double seconds = 0;
   double asked_tokens = 0;
   std::size_t events = 0;  ///< Events of the stream that had output.
   std::optional<double> peak_token_rate;
@@ -29,10 +42,7 @@ struct LoadFigures {
   bool falls_behind = false;        ///< In an open loop, the wait for a reply kept growing.
   std::optional<std::size_t> good;  ///< Requests that met the SLO, if there is one.
 
-  Distribution latency;
-  Distribution ttft;
-  Distribution tpot;
-  Distribution itl;
+  OrderedSamples itl;
   Distribution queue;     ///< The wait for a slot.
   Distribution send_lag;  ///< From when a request could be sent until it was.
   Distribution poll_error;

@@ -2,7 +2,9 @@
 
 #include "laptime/base/check.h"
 #include "laptime/base/error.h"
+#include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/load/conversation.h"
 #include "laptime/measure/load/lengths.h"
 
 namespace laptime {
@@ -21,10 +23,15 @@ constexpr int kVllmMaxTotalTokens = 2048;
 constexpr int kSglangMinTokens = 2;
 
 std::vector<Prompt> read_entries(const PromptOptions& options) {
-  if (options.dataset == "sharegpt" || options.has_random_lengths()) {
-    return read_sharegpt(options.path);
-  }
-  return read_prompt_lines(options.path, options.dataset == "openai");
+  const bool has_turns = options.turns.has_value();
+  if (options.dataset == "agentic-trace") return read_agentic_trace(options.path);
+  if (options.has_random_lengths()) return read_sharegpt(options.path);
+  if (options.dataset == "sharegpt") return read_sharegpt(options.path, has_turns);
+  // SGLang's benchmark reads lines of conversations too, and sends the first exchange of each.
+  return read_prompt_lines(
+      options.path, {.as_requests = options.dataset == "openai",
+                     .whole_conversations = has_turns || options.benchmark != Benchmark::kSglang,
+                     .splits_messages = has_turns});
 }
 
 /// Repeats `text` up to about `bytes`, and cuts it between two characters.
@@ -42,15 +49,21 @@ FilePrompts::FilePrompts(PromptOptions options, std::uint64_t seed)
       seed_(seed),
       entries_(read_entries(options_)),
       repeats_(static_cast<std::uint32_t>(seed)) {
+  const auto max_later_turns = static_cast<std::size_t>(options_.turns.value_or(kAllTurns) - 1);
+  for (Prompt& entry : entries_) {
+    entry.later_turns.resize(std::min(entry.later_turns.size(), max_later_turns));
+  }
+  std::ranges::rotate(entries_, entries_.begin() + options_.first_entry % std::ssize(entries_));
   if (!options_.in_order) PythonRandom(static_cast<std::uint32_t>(seed)).shuffle(entries_);
 }
 
-void FilePrompts::fit_to(ServerTokenizer& tokenizer, int special_tokens) {
+void FilePrompts::fit_to(ServerTokenizer& tokenizer, int special_tokens,
+                         TemplateUse chat_template) {
   tokenizer_ = &tokenizer;
   special_tokens_ = special_tokens;
-  if (options_.chat_template == TemplateUse::kNever) return;
+  if (chat_template == TemplateUse::kNever) return;
   template_ = tokenizer.chat_template(options_.template_arguments);
-  if (!template_ && options_.chat_template == TemplateUse::kAlways) {
+  if (!template_ && chat_template == TemplateUse::kAlways) {
     throw Error(
         "--apply-chat-template and --chat-template-kwargs need the model's chat template, and the "
         "server's /tokenize gives none; use a chat backend, which applies it without "
@@ -98,6 +111,35 @@ bool FilePrompts::is_kept(int input_tokens, int output_tokens) const {
          total <= options_.context_tokens.value_or(kVllmMaxTotalTokens);
 }
 
+void FilePrompts::set_output_tokens(Prompt& prompt) {
+  if (options_.output_tokens) {
+    prompt.output_tokens = *options_.output_tokens;
+  } else if (prompt.reply) {
+    prompt.output_tokens = count_tokens(*prompt.reply);
+  } else if (prompt.output_tokens == 0) {
+    prompt.output_tokens = kFileOutputTokens;
+  }
+}
+
+std::optional<Prompt> FilePrompts::fit_conversation(Prompt prompt) {
+  std::vector<Prompt> turns = std::exchange(prompt.later_turns, {});
+  turns.insert(turns.begin(), std::move(prompt));
+  int context = 0;
+  for (auto turn = turns.begin(); turn != turns.end(); ++turn) {
+    set_output_tokens(*turn);
+    turn->output_tokens = std::max(turn->output_tokens, 1);
+    turn->reply.reset();
+    if (!options_.context_tokens) continue;
+    context += count_tokens(turn->text + text_of(turn->messages)) + turn->output_tokens;
+    if (context > *options_.context_tokens) {
+      turns.erase(turn, turns.end());
+      break;
+    }
+  }
+  if (turns.empty()) return std::nullopt;
+  return join_turns(std::move(turns));
+}
+
 std::optional<Prompt> FilePrompts::fit(Prompt prompt, std::size_t index) {
   if (options_.has_random_lengths()) {
     if (trim(prompt.text).empty()) return std::nullopt;
@@ -107,13 +149,8 @@ std::optional<Prompt> FilePrompts::fit(Prompt prompt, std::size_t index) {
   if (template_ && prompt.messages.is_null() && prompt.token_ids.is_null()) {
     prompt.text = template_->apply(prompt.text);
   }
-  if (options_.output_tokens) {
-    prompt.output_tokens = *options_.output_tokens;
-  } else if (prompt.reply) {
-    prompt.output_tokens = count_tokens(*prompt.reply);
-  } else if (prompt.output_tokens == 0) {
-    prompt.output_tokens = kFileOutputTokens;
-  }
+  if (prompt.is_conversation) return fit_conversation(std::move(prompt));
+  set_output_tokens(prompt);
   if (prompt.reply && !is_kept(count_tokens(prompt.text), prompt.output_tokens)) {
     return std::nullopt;
   }

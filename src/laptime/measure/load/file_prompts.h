@@ -17,7 +17,7 @@ class FilePrompts {
 
   /// Counts tokens with the server's tokenizer from now on. Throws if a chat template was asked
   /// for, and the server gives none.
-  void fit_to(ServerTokenizer& tokenizer, int special_tokens);
+  void fit_to(ServerTokenizer& tokenizer, int special_tokens, TemplateUse chat_template);
   /// Prepares a round's prompts, from where the previous round ended. Returns how many requests the
   /// round can have.
   std::size_t begin_round(std::size_t round, std::size_t count);
@@ -38,6 +38,9 @@ class FilePrompts {
   /// Applies the template and the lengths. Returns nothing if the benchmark would leave the prompt
   /// out. `index` is its place among the prompts that are kept.
   std::optional<Prompt> fit(Prompt prompt, std::size_t index);
+  /// Sets each turn's length, and leaves out the turns beyond the context's.
+  std::optional<Prompt> fit_conversation(Prompt prompt);
+  void set_output_tokens(Prompt& prompt);
   [[nodiscard]] bool is_kept(int input_tokens, int output_tokens) const;
   int count_tokens(const std::string& text);
   /// Repeats or cuts `text` to a length of `tokens`.

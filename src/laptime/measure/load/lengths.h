@@ -25,4 +25,7 @@ struct Lengths {
 Lengths draw_lengths(const PromptOptions& options, int special_tokens, std::uint64_t seed,
                      std::size_t index);
 
+/// Returns the tokens in the prefix that a group of requests shares.
+int draw_prefix_length(const PromptOptions& options, std::uint64_t seed, std::size_t group);
+
 }  // namespace laptime

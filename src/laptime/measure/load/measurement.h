@@ -8,6 +8,7 @@
 
 #include "laptime/base/names.h"
 #include "laptime/base/time.h"
+#include "laptime/measure/load/prompt.h"
 
 namespace laptime {
 
@@ -36,10 +37,16 @@ struct Measurement {
   Fault fault = Fault::kNone;
   std::string reason;
 
+  std::size_t conversation = 0;
+  std::size_t turn = 0;
+  std::optional<Nanos> think_time;  ///< Before the next turn, if there is one.
+
   std::vector<Nanos> outputs;  ///< When each event with output arrived.
   std::optional<double> input_tokens;
   std::optional<double> output_tokens;
   std::optional<double> cached_tokens;
+  std::optional<double> reusable_tokens;  ///< See `count_reusable_tokens`.
+  std::vector<PromptBlock> blocks;        ///< Of a first turn.
   int asked_tokens = 0;
   std::string text;
 

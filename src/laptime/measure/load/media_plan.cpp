@@ -69,6 +69,10 @@ void resolve_media_plan(const LoadArguments& given, LoadPlan& plan, Warnings& wa
     throw Error("--dataset: '" + given.dataset +
                 "' is not one of A, B, C, random, custom and vbench");
   }
+  if (plan.prompts.turns || plan.think_time || !given.replay.path.empty() ||
+      !given.implied_dataset.empty()) {
+    throw Error("conversations, shared prefixes and replays are for text");
+  }
   plan.prompts = media_prompts(plan.prompts);
   plan.origin = CommandOrigin::kKnown;
   set_members(plan.sampling, plan.extra_body);

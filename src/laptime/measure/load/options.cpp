@@ -12,6 +12,7 @@
 #include "laptime/measure/load/origin.h"
 #include "laptime/measure/load/shapes.h"
 #include "laptime/measure/load/text_plan.h"
+#include "laptime/measure/load/traffic_plan.h"
 
 namespace laptime {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 constexpr int kVllmPort = 8000;
 constexpr int kOmniPort = 8091;
 constexpr int kSglangPort = 30000;
+constexpr int kLmdeployPort = 23333;
 
 /// Returns a salt that gives each point, repeat and warm-up of a sweep other words, since one
 /// server may see them all.
@@ -33,6 +35,7 @@ std::uint64_t salt_of_run() {
 }
 
 int default_port(const LoadPlan& plan) {
+  if (plan.backend.starts_with("lmdeploy")) return kLmdeployPort;
   if (plan.benchmark() == Benchmark::kSglang && plan.backend != "vllm") return kSglangPort;
   return is_text(plan.api) ? kVllmPort : kOmniPort;
 }
@@ -50,6 +53,7 @@ std::string_view diffusion_option(const LoadPlan& plan) {
 
 void resolve_api(const LoadArguments& given, LoadPlan& plan) {
   plan.media.task = short_task_name(plan.media.task);
+  plan.is_api_given = !plan.backend.empty() || !plan.endpoint.empty();
   plan.api = choose_api(plan.backend, plan.endpoint, plan.media.task);
   if (is_text(plan.api)) {
     if (!given.shape.empty() || !plan.media.shapes.empty() || given.slo) {
@@ -106,6 +110,36 @@ void resolve_server(const LoadArguments& given, LoadPlan& plan) {
   }
 }
 
+/// The key and the other headers go only to the server's own port.
+MetricsSource metrics_source(const std::string& url, const HttpServer& server) {
+  if (url.empty()) return {server, "/metrics"};
+  const UrlParts own = split_url(server.url);
+  UrlParts parts{own.origin, own.host, url};
+  if (!url.starts_with('/')) parts = split_url(url);
+  if (parts.host != own.host) {
+    throw Error("--metrics-url must be a path, or a URL on the server's own host, " + own.host);
+  }
+  MetricsSource source{server, parts.path.empty() ? "/metrics" : parts.path};
+  source.server.url = parts.origin;
+  if (parts.origin != own.origin) source.server.headers.clear();
+  return source;
+}
+
+void resolve_dataset_name(const LoadArguments& given, PromptOptions& prompts) {
+  prompts.dataset = lower_case(given.dataset);
+  if (!given.replay.path.empty()) {
+    if (!prompts.dataset.empty() || !prompts.path.empty()) {
+      throw Error("--replay gives the prompts, so it goes with no dataset");
+    }
+    prompts.dataset = kReplayDataset;
+    prompts.path = given.replay.path;
+  }
+  if (prompts.dataset.empty() && prompts.path.empty()) prompts.dataset = given.implied_dataset;
+  if (given.replay.changes_speed() && !is_trace_dataset(prompts.dataset)) {
+    throw Error("a speed needs a trace; give one with --replay");
+  }
+}
+
 void resolve_ramp(const Ramp& ramp, LoadPlan& plan) {
   if (ramp.from <= 0 || ramp.to <= 0) {
     throw Error("a ramp needs --ramp-up-start-rps and --ramp-up-end-rps, both above 0");
@@ -119,7 +153,7 @@ void resolve_ramp(const Ramp& ramp, LoadPlan& plan) {
 
 /// Makes a level of each rate with each concurrency.
 void resolve_levels(const LoadArguments& given, LoadPlan& plan) {
-  for (const double rate : given.rates) {
+  for (const double rate : level_rates(given, plan)) {
     for (const std::optional<int> concurrency : given.concurrencies) {
       plan.levels.push_back({rate, concurrency});
     }
@@ -152,7 +186,7 @@ void resolve_levels(const LoadArguments& given, LoadPlan& plan) {
 LoadPlan make_load_plan(const LoadArguments& given, const std::vector<std::string>& words,
                         Warnings& warnings) {
   LoadPlan plan = given.plan;
-  plan.prompts.dataset = lower_case(given.dataset);
+  resolve_dataset_name(given, plan.prompts);
   if (plan.media.task.empty() && preset_shapes(given.dataset)) plan.media.task = "t2v";
   if (const std::size_t mark = plan.endpoint.find_first_of("?#"); mark != std::string::npos) {
     plan.query = plan.endpoint.substr(mark);
@@ -164,6 +198,9 @@ LoadPlan make_load_plan(const LoadArguments& given, const std::vector<std::strin
   if (plan.model.empty()) plan.model = plan.served_model;
   resolve_server(given, plan);
   plan.secrets.add(words);
+  if (given.reads_metrics && is_text(plan.api)) {
+    plan.metrics = metrics_source(given.metrics_url, plan.server);
+  }
   if (is_text(plan.api)) {
     resolve_text_plan(given, plan, warnings);
   } else {

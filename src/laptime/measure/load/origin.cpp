@@ -14,6 +14,10 @@ namespace {
 // SGLang's benchmark.
 constexpr const char* kOnlySglangOptions =
     "--(disable-ignore-eos|extra-request-body|sharegpt-context-len|cache-report)";
+constexpr const char* kOnlySglangDatasets =
+    "random-ids|openai|generated-shared-prefix|mooncake|agentic-trace";
+constexpr const char* kDatasetsThatSglangLacks =
+    "prefix_repetition|timed_trace|burstgpt|spec_bench|hf|replay";
 // Whoever gives these expects vLLM's lengths, so they do not go with a sign of SGLang's.
 constexpr const char* kVllmLengthOptions =
     "--((input|output|custom-output|random-prefix)-len|ignore-eos)";
@@ -37,7 +41,7 @@ std::string first_option(const std::vector<std::string>& words, const char* patt
 
 std::optional<Benchmark> benchmark_by_name(const LoadPlan& plan) {
   const std::string backend = lower_case(plan.backend);
-  if (backend.starts_with("sglang") || backend == "vllm-chat" ||
+  if (backend.starts_with("sglang") || backend.starts_with("lmdeploy") || backend == "vllm-chat" ||
       contains(plan.media.task, "-to-") || plan.endpoint == "/generate") {
     return Benchmark::kSglang;
   }
@@ -47,7 +51,7 @@ std::optional<Benchmark> benchmark_by_name(const LoadPlan& plan) {
 
 /// Returns an option that only SGLang's benchmark has, or an empty text.
 std::string sign_of_sglang(const std::vector<std::string>& words, const PromptOptions& prompts) {
-  if (prompts.dataset == "random-ids" || prompts.dataset == "openai") {
+  if (RE2::FullMatch(prompts.dataset, kOnlySglangDatasets)) {
     return "--dataset-name " + prompts.dataset;
   }
   if (prompts.input_ratio == 1) return "--random-range-ratio 1";
@@ -76,6 +80,7 @@ void resolve_benchmark(std::optional<Benchmark> like, const std::vector<std::str
   prompts.benchmark = of_sglang.empty() ? Benchmark::kVllm : Benchmark::kSglang;
   if (!of_vllm.empty() || !of_sglang.empty()) return;
   if (!first_option(words, kOptionsThatSglangLacks).empty()) return;
+  if (RE2::FullMatch(prompts.dataset, kDatasetsThatSglangLacks)) return;
   // SGLang's benchmark takes ShareGPT unless it is told otherwise, and has no use for a ratio then.
   if (prompts.input_ratio > 0 && prompts.dataset.empty() && prompts.path.empty()) return;
   if (!plan.backend.empty()) {

@@ -14,8 +14,7 @@ namespace {
 // The default seed of SGLang's benchmark. vLLM's is 0.
 constexpr std::uint64_t kSglangSeed = 42;
 
-// The defaults of --num-prompts in the benchmarks of text and of diffusion.
-constexpr std::size_t kTextRequests = 1000;
+// The default of --num-prompts in the benchmarks of diffusion.
 constexpr std::size_t kMediaRequests = 10;
 // With several levels, each gets enough requests to reach a steady state and no more: some for each
 // user of a closed loop, or half a minute of an open loop's arrivals.
@@ -62,6 +61,8 @@ Api api_named(const std::string& backend) {
                                          {"sglang-native", Api::kCompletions},
                                          {"sglang-oai", Api::kCompletions},
                                          {"llama.cpp", Api::kCompletions},
+                                         {"lmdeploy", Api::kCompletions},
+                                         {"lmdeploy-chat", Api::kChat},
                                          {"openai-chat", Api::kChat},
                                          {"vllm-chat", Api::kChat},
                                          {"sglang-oai-chat", Api::kChat},
@@ -74,7 +75,8 @@ Api api_named(const std::string& backend) {
   if (const std::optional<Api> api = api_at(backend)) return *api;
   throw Error("--backend: '" + backend +
               "' is not one of openai, openai-chat, vllm, vllm-chat, sglang, sglang-oai, "
-              "sglang-oai-chat, video, video-sync, images and vllm-omni, nor the path of one");
+              "sglang-oai-chat, lmdeploy, lmdeploy-chat, video, video-sync, images and vllm-omni, "
+              "nor the path of one; for text, use the server's OpenAI API");
 }
 
 }  // namespace
@@ -92,6 +94,14 @@ std::uint64_t LoadPlan::seed_or_default() const {
 }
 
 std::size_t LoadPlan::count_at(const LoadLevel& level) const {
+  if (is_self_timed) {
+    const RequestTrace& trace = *prompts.trace;
+    const auto is_in_time = [&](const TracedRequest& request) {
+      return !duration || level.rate == kNoLimit ||
+             to_double(request.time) * trace.rate() / level.rate <= to_double(*duration);
+    };
+    return static_cast<std::size_t>(std::ranges::count_if(trace.requests, is_in_time));
+  }
   if (count) return static_cast<std::size_t>(*count);
   if (duration && level.rate == kNoLimit) return kUnboundedCount;
   if (duration) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <optional>
 
 #include "laptime/base/names.h"
 #include "laptime/base/secrets/redact.h"
 #include "laptime/base/value.h"
+#include "laptime/measure/load/request_trace.h"
 #include "laptime/measure/net/http.h"
 #include "laptime/model/machine/variables.h"
 
@@ -52,10 +54,22 @@ constexpr std::size_t kUnboundedCount = std::numeric_limits<std::size_t>::max();
 /// The length of a reply to a file's prompt, if nothing gives another.
 constexpr int kFileOutputTokens = 256;
 
+/// Sums and multiples of lengths up to this still fit in an int.
+constexpr int kMaxTokens = 10'000'000;
+/// The default of --num-prompts in the benchmarks of text.
+constexpr std::size_t kTextRequests = 1000;
+constexpr int kAllTurns = std::numeric_limits<int>::max();
+
+// The datasets of random words in groups that share a prefix: vLLM's, and SGLang's.
+constexpr std::string_view kPrefixRepetitionDataset = "prefix_repetition";
+constexpr std::string_view kSharedPrefixDataset = "generated-shared-prefix";
+constexpr std::string_view kReplayDataset = "replay";
+
 /// Identifies a request. Round 0 is the warm-up.
 struct RequestId {
   std::size_t round = 0;
-  std::size_t index = 0;
+  std::size_t index = 0;  ///< Of its conversation.
+  std::size_t turn = 0;
 };
 
 /// The rate and the concurrency of one round. Without a rate, the round is a closed loop.
@@ -80,6 +94,13 @@ enum class TemplateUse : std::uint8_t { kNever, kIfAny, kAlways };
 /// What a round does once it has sent each of a file's prompts.
 enum class WhenExhausted : std::uint8_t { kDraw, kCycle, kStop };
 
+/// Random prompts fall into groups, each with a prefix of its own.
+struct PrefixGroups {
+  int count = 1;
+  std::optional<double> zipf_alpha;  ///< Without it, all groups are the same size.
+  bool sends_routing_key = false;
+};
+
 struct PromptOptions {
   Benchmark benchmark = Benchmark::kVllm;
   std::string dataset = "random";
@@ -99,7 +120,19 @@ struct PromptOptions {
   Object template_arguments;
   std::uint64_t salt = 0;  ///< Changes the words of random prompts, and not their lengths.
 
-  [[nodiscard]] bool has_random_lengths() const { return dataset.starts_with("random"); }
+  PrefixGroups groups;
+  std::optional<int> turns;  ///< Of each random conversation, or the most of a file's.
+  int first_entry = 0;       ///< A file begins here, and its earlier entries come last.
+  std::shared_ptr<const RequestTrace> trace;  ///< Gives the lengths, if one is replayed.
+
+  [[nodiscard]] bool has_prefix_groups() const {
+    return dataset == kPrefixRepetitionDataset || dataset == kSharedPrefixDataset;
+  }
+  [[nodiscard]] bool has_random_lengths() const {
+    return dataset.starts_with("random") || has_prefix_groups();
+  }
+  /// Whether the text of the prompts is a file's.
+  [[nodiscard]] bool reads_prompts() const { return !path.empty() && !trace; }
 };
 
 /// The fields of a diffusion request, such as `width`, and the weight with which they are drawn.
@@ -129,11 +162,20 @@ struct LatencyLimits {
 
 enum class SearchFor : std::uint8_t { kNothing, kConcurrency, kRate };
 
+/// Where the server's Prometheus metrics are read. It is on the server's own host.
+struct MetricsSource {
+  HttpServer server;
+  std::string path;
+};
+
 struct LoadPlan {
   HttpServer server;
+  std::optional<MetricsSource> metrics;
+  std::optional<int> threads;
   Secrets secrets;
   Api api = Api::kCompletions;
   bool prefers_native_api = false;  ///< Use SGLang's own API, if the server has it.
+  bool is_api_given = false;        ///< Else conversations are sent as chat.
   Engine engine = Engine::kOther;
   CommandOrigin origin = CommandOrigin::kKnown;
   std::string backend;
@@ -150,6 +192,8 @@ struct LoadPlan {
   std::vector<LoadLevel> levels;
   double burstiness = 1;
   std::optional<Ramp> ramp;
+  bool is_self_timed = false;  ///< Requests arrive as in the prompts' trace.
+  std::optional<Nanos> think_time;
   std::optional<int> count;
   std::optional<Nanos> duration;
   int warmups = 0;
@@ -163,7 +207,10 @@ struct LoadPlan {
   std::optional<std::uint64_t> max_bytes;
   Nanos ready_timeout{};
   bool profile = false;
+  Object profile_fields;       ///< SGLang's options for its profiler.
+  std::string profile_folder;  ///< Where the server writes its traces, if that is known.
   bool flushes_cache = false;
+  Nanos flush_timeout = 60s;
   bool may_salt_cache = true;
   std::string cache_salt;  ///< Unique to this command. Empty if requests have none.
   std::vector<std::string> refused_fields;  ///< Default fields that the server does not take.
@@ -177,7 +224,7 @@ struct LoadPlan {
   /// Returns the seed of lengths, arrivals and a file's order.
   [[nodiscard]] std::uint64_t seed_or_default() const;
   /// Whether the same command, run again, sends the same prompts.
-  [[nodiscard]] bool repeats_prompts() const { return seed || !prompts.path.empty(); }
+  [[nodiscard]] bool repeats_prompts() const { return seed || prompts.reads_prompts(); }
   [[nodiscard]] bool has_slo() const {
     return limits.ttft || limits.tpot || limits.e2el || media.slo_scale;
   }
@@ -185,7 +232,7 @@ struct LoadPlan {
   [[nodiscard]] bool has_several_levels() const {
     return levels.size() > 1 || search != SearchFor::kNothing;
   }
-  /// Returns how many requests are sent at `level`.
+  /// Returns how many conversations begin at `level`.
   [[nodiscard]] std::size_t count_at(const LoadLevel& level) const;
 };
 

@@ -11,6 +11,10 @@ bool has_own_length(const Prompt& prompt) {
   return prompt.output_tokens > 0 && prompt.output_tokens != kFileOutputTokens;
 }
 
+bool needs_chat(const Prompt& prompt) {
+  return prompt.text.empty() && !prompt.messages.is_null();
+}
+
 }  // namespace
 
 void check_origin(const LoadPlan& plan, Warnings& warnings) {
@@ -35,13 +39,20 @@ void check_entries(const FilePrompts& file, const LoadPlan& plan) {
   const bool like_vllm = plan.benchmark() == Benchmark::kVllm;
   std::string problem;
   for (const Prompt& prompt : file.entries()) {
-    if (prompt.text.empty() && !prompt.messages.is_null() && plan.api != Api::kChat) {
+    if ((needs_chat(prompt) || std::ranges::any_of(prompt.later_turns, needs_chat)) &&
+        plan.api != Api::kChat) {
       problem = "has messages, which need --backend openai-chat";
     } else if (prompt.has_media && like_vllm && plan.api == Api::kChat) {
       problem = "has images or videos, which vLLM's benchmark sends with the text and load cannot";
-    } else if (prompt.reply && like_vllm && options.dataset != "sharegpt") {
-      problem = "has a conversation on each line, as SGLang's benchmark reads; add --like sglang";
+    } else if (!prompt.later_turns.empty() && options.chat_template == TemplateUse::kAlways) {
+      problem =
+          "has conversations, whose template the server must apply; use --backend openai-chat, "
+          "without --apply-chat-template";
     }
+  }
+  const auto is_conversation = [](const Prompt& prompt) { return prompt.is_conversation; };
+  if (options.turns > 1 && std::ranges::none_of(file.entries(), is_conversation)) {
+    problem = "has single prompts, and --turns needs lines with conversations, messages or turns";
   }
   if (!problem.empty()) throw Error(options.path + ": " + problem);
 }

@@ -1,12 +1,14 @@
 #include "laptime/measure/load/prefix_cache.h"
 
-#include <re2/re2.h>
+#include <fmt/format.h>
 
 #include <cmath>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "laptime/base/error.h"
+#include "laptime/base/hash.h"
 #include "laptime/base/json.h"
-#include "laptime/base/text.h"
 #include "laptime/measure/load/protocol.h"
 #include "laptime/measure/load/queries.h"
 #include "laptime/measure/run/interrupts.h"
@@ -14,60 +16,69 @@
 namespace laptime {
 namespace {
 
-// Leaves room for health checks and for a few failed requests, which the server counts too.
-constexpr double kMaxOtherTrafficShare = 0.05;
+// Blocks of text grow with their place in it. A shared prefix is then found to within a few tokens
+// or 2%, and a long prompt has only a few hundred blocks.
+constexpr std::size_t kMinBlockBytes = 16;
+constexpr std::size_t kBytesBeforePerBlockByte = 50;
+
+/// Returns the prompt's text in the order in which a chat template puts it.
+std::string text_as_sent(const Prompt& prompt) {
+  if (!prompt.token_ids.is_null()) return text_of(prompt.token_ids);
+  std::string text;
+  if (const Value* tools = find(prompt.fields, "tools")) text = text_of(*tools);
+  if (prompt.messages.is_null()) return text + prompt.text;
+  for (const Value& message : items_of(prompt.messages)) text += text_of(at(message, "content"));
+  return text;
+}
+
+/// Adds the prompt's prefixes to `seen`, and returns the share of it that was there.
+double share_seen_before(const std::vector<PromptBlock>& blocks,
+                         std::unordered_set<std::uint64_t>& seen) {
+  std::uint64_t prefix = 0;
+  std::size_t known = 0;
+  std::size_t all = 0;
+  for (const PromptBlock& block : blocks) {
+    prefix = hash_pair(prefix, hash_pair(block.id, block.size));
+    all += block.size;
+    if (!seen.insert(prefix).second) known = all;
+  }
+  return all == 0 ? 0 : static_cast<double>(known) / static_cast<double>(all);
+}
 
 }  // namespace
 
-std::optional<CacheCounters> parse_cache_counters(std::string_view metrics) {
-  // Older versions begin the names with "gpu_".
-  static const RE2 sample(R"(vllm:(?:gpu_)?(\w+?)(?:_total)?(?:\{.*\})? +(\S+)(?: +\d+)?)");
-  CacheCounters counters;
-  bool counts_hits = false;
-  for (const std::string_view line : split(metrics, '\n')) {
-    std::string name;
-    double value = 0;
-    if (!RE2::FullMatch(trim(line), sample, &name, &value)) continue;
-    if (name == "prompt_tokens") counters.prompt_tokens += value;
-    if (name == "prefix_cache_queries") counters.queries += value;
-    if (name == "external_prefix_cache_hits") counters.external_hits += value;
-    if (name == "prefix_cache_hits") {
-      counters.hits += value;
-      counts_hits = true;
+std::vector<PromptBlock> blocks_of(const Prompt& prompt) {
+  const std::string text = text_as_sent(prompt);
+  std::vector<PromptBlock> blocks;
+  for (std::size_t start = 0; start < text.size(); start += blocks.back().size) {
+    const std::string_view part = std::string_view(text).substr(
+        start, std::max(kMinBlockBytes, start / kBytesBeforePerBlockByte));
+    blocks.push_back({hash_text(part), part.size()});
+  }
+  return blocks;
+}
+
+void count_reusable_tokens(std::deque<Measurement>& requests) {
+  std::unordered_set<std::uint64_t> seen;
+  std::unordered_map<std::size_t, double> history_tokens;  // by conversation
+  for (Measurement& request : requests) {
+    if (!request.succeeded() || !request.input_tokens) continue;
+    const double input = *request.input_tokens;
+    double& history = history_tokens[request.conversation];
+    request.reusable_tokens = std::min(history, input);
+    if (request.turn == 0) {
+      request.reusable_tokens = std::round(share_seen_before(request.blocks, seen) * input);
     }
+    history = input + request.output_tokens.value_or(0);
   }
-  if (!counts_hits) return std::nullopt;
-  return counters;
-}
-
-std::optional<CacheCounters> read_cache_counters(HttpLoop& loop) {
-  if (is_interrupted()) return std::nullopt;
-  const HttpReply reply = ask_server(loop, {.path = "/metrics"}, kProbeTimeout);
-  if (!reply.is_success() || reply.end != HttpEnd::kWhole) return std::nullopt;
-  return parse_cache_counters(reply.body);
-}
-
-std::optional<double> cached_between(const CacheCounters& before, const CacheCounters& after,
-                                     double input_tokens) {
-  const auto is_the_round = [&](double tokens) {
-    return std::abs(tokens - input_tokens) <= kMaxOtherTrafficShare * input_tokens;
-  };
-  const double queries = after.queries - before.queries;
-  if (!is_the_round(after.prompt_tokens - before.prompt_tokens) && !is_the_round(queries)) {
-    return std::nullopt;
-  }
-  // Hits are taken as a share of the queries, since some versions count blocks, or count a waiting
-  // request more than once.
-  double local = 0;
-  if (queries > 0) local = (after.hits - before.hits) / queries * input_tokens;
-  return std::round(std::min(local + after.external_hits - before.external_hits, input_tokens));
 }
 
 void flush_prefix_cache(HttpLoop& loop, const LoadPlan& plan) {
   const bool of_vllm = plan.engine == Engine::kVllm ||
                        (plan.engine == Engine::kOther && plan.backend.starts_with("vllm"));
   // SGLang waits for up to `timeout` seconds to become idle.
-  const std::string path = of_vllm ? "/reset_prefix_cache" : "/flush_cache?timeout=60";
+  std::string path = fmt::format("/flush_cache?timeout={:g}", to_double(plan.flush_timeout) / 1e9);
+  if (of_vllm) path = "/reset_prefix_cache";
   const HttpReply reply = ask_server(loop, {.method = "POST", .path = path}, plan.timeout);
   std::string failure = failure_reason(reply, plan);
   if (failure.empty() && text_of(at(json_or_null(reply.body), "success")) == "false") {

@@ -1,28 +1,29 @@
-// Reads files of prompts.
+// Reads files of prompts and of conversations. Each function throws, naming the file and the place.
 #pragma once
 
-#include "laptime/base/value.h"
+#include "laptime/measure/load/prompt.h"
 
 namespace laptime {
 
-struct Prompt {
-  std::string text;
-  Value messages;  ///< For chat, in place of the text.
-  int output_tokens = 0;
-  Value token_ids;  ///< For completions, in place of the text.
-  std::optional<std::string>
-      reply;               ///< A conversation's own reply, which gives the length to ask for.
-  Object fields;           ///< Fields of this request alone, such as `tools`.
-  bool has_media = false;  ///< An image or a video goes with it.
-  bool is_repeat = false;  ///< This round has sent it already.
+struct PromptLineOptions {
+  bool as_requests = false;          ///< A line's other fields are kept for its request.
+  bool whole_conversations = false;  ///< Else `conversations` gives its first exchange.
+  bool splits_messages = false;      ///< `messages` are a conversation, and not one request.
 };
 
-/// Reads a prompt from each line; or JSON lines with `prompt`, `messages` or `conversations`, and
-/// perhaps `output_tokens`. With `as_requests`, a line's other fields are kept for its request.
-/// Throws, naming the file and the line.
-std::vector<Prompt> read_prompt_lines(const std::string& path, bool as_requests = false);
+/// Reads a prompt from each line; or JSON lines with `prompt`, `messages`, `conversations` or
+/// `turns`, and perhaps `output_tokens`.
+std::vector<Prompt> read_prompt_lines(const std::string& path,
+                                      const PromptLineOptions& options = {});
 
-/// Reads the first exchange of each conversation that has one.
-std::vector<Prompt> read_sharegpt(const std::string& path);
+/// Returns nothing unless `text` is JSON. Else returns it with each comment, and each fence of a
+/// pasted block, made an empty line.
+std::optional<std::string> json_without_comments(std::string_view text);
+
+/// Reads each conversation `whole`, or else its first exchange.
+std::vector<Prompt> read_sharegpt(const std::string& path, bool whole = false);
+
+/// Reads SGLang's `agentic-trace`: conversations whose turns each list the messages that they add.
+std::vector<Prompt> read_agentic_trace(const std::string& path);
 
 }  // namespace laptime

@@ -1,89 +1,124 @@
 #include "laptime/measure/load/prompts.h"
 
-#include "laptime/base/text.h"
+#include <fmt/format.h>
+
+#include "laptime/base/hash.h"
 #include "laptime/measure/load/arrivals.h"
 #include "laptime/measure/load/lengths.h"
+#include "laptime/measure/load/prefix_cache.h"
 
 namespace laptime {
 namespace {
 
-constexpr std::string_view kCommonWords =
-    "the of and to in is you that it he was for on are as with his they at be this have from or "
-    "one had by word but not what all were we when "
-    "your can said there use an each which she do how their if will up other about out many then "
-    "them these so some her would make like him into "
-    "time has look two more write go see number no way could people my than first water been call "
-    "who oil its now find long down day did get come "
-    "made may part over new sound take only little work know place year live me back give most "
-    "very after thing our just name good man think say "
-    "great where help through much before line right too mean old any same tell boy follow came "
-    "want show also around form three small set put end "
-    "does another well large must big even such because turn here why ask went men read need land "
-    "home us move try kind hand picture again change "
-    "off play air away animal house point page letter mother answer found study still learn should "
-    "world high every near add food between own below "
-    "country plant last school father keep tree never start city earth eye light thought head "
-    "under story saw left few while along might close";
+// A first turn's own words are the block with its conversation's index. These are the others.
+std::uint64_t prefix_block(std::size_t group) {
+  return ~std::uint64_t{group};
+}
+std::uint64_t later_turn_block(RequestId id) {
+  return hash_pair(id.index, id.turn);
+}
+std::uint64_t recorded_block(std::uint64_t id) {
+  return hash_pair(~std::uint64_t{0}, id);
+}
 
-// Up to this many tokens a word, the few words that take two are not worth a shorter prompt.
-constexpr double kNearlyOneToken = 1.02;
-// No request has this index, so the prefix has words of its own.
-constexpr std::size_t kPrefixIndex = std::numeric_limits<std::size_t>::max();
-
-const std::vector<std::string_view>& common_words() {
-  static const std::vector<std::string_view> words = split(kCommonWords, ' ');
-  return words;
+std::vector<double> group_weights(const PrefixGroups& groups) {
+  std::vector<double> weights;
+  for (int rank = 1; rank <= groups.count; ++rank) {
+    weights.push_back(std::pow(rank, -groups.zipf_alpha.value_or(0)));
+  }
+  return weights;
 }
 
 }  // namespace
 
 PromptSource::PromptSource(PromptOptions options, std::uint64_t seed)
     : options_(std::move(options)), seed_(seed) {
-  if (!options_.path.empty()) file_.emplace(options_, seed);
+  if (options_.reads_prompts()) file_.emplace(options_, seed);
+  if (options_.groups.count > 1) {
+    drawn_groups_.emplace(group_weights(options_.groups), static_cast<std::uint32_t>(seed));
+  }
 }
 
-void PromptSource::fit_to(ServerTokenizer& tokenizer) {
-  if (options_.has_random_lengths()) {
-    const std::optional<List> plain = tokenizer.encode(kCommonWords, false);
-    const std::optional<List> whole = tokenizer.encode(kCommonWords, true);
-    if (plain && whole) {
-      special_tokens_ = static_cast<int>(std::ssize(*whole) - std::ssize(*plain));
-      const double each =
-          static_cast<double>(plain->size()) / static_cast<double>(common_words().size());
-      if (each > kNearlyOneToken) tokens_per_word_ = each;
-    }
-  }
-  if (file_) file_->fit_to(tokenizer, special_tokens_);
+void PromptSource::fit_to(ServerTokenizer& tokenizer, TemplateUse chat_template) {
+  if (options_.has_random_lengths() || options_.trace) words_.fit_to(tokenizer);
+  if (file_) file_->fit_to(tokenizer, words_.special_tokens(), chat_template);
 }
 
 std::size_t PromptSource::begin_round(std::size_t round, std::size_t count) {
-  if (!file_) return count;
-  return file_->begin_round(round, count);
+  if (file_) return file_->begin_round(round, count);
+  even_groups_.clear();
+  if (drawn_groups_ && !options_.groups.zipf_alpha && count != kUnboundedCount) {
+    const auto groups = static_cast<std::size_t>(options_.groups.count);
+    for (std::size_t i = 0; i < count; ++i) even_groups_.push_back(i * groups / count);
+    if (!options_.in_order) PythonRandom(static_cast<std::uint32_t>(seed_)).shuffle(even_groups_);
+  }
+  return count;
 }
 
-std::string PromptSource::words(int tokens, RequestId id) const {
-  std::mt19937_64 random = random_for(seed_ + options_.salt, id.round, id.index);
-  std::string text;
-  if (tokens <= 0) return text;
-  const long count = std::max(std::lround(tokens / tokens_per_word_), 1L);
-  for (long i = 0; i < count; ++i) {
-    if (i > 0) text += ' ';
-    text += common_words()[random() % common_words().size()];
+bool PromptSource::has_later_turns() const {
+  if (!file_) return options_.turns > 1;
+  return std::ranges::any_of(file_->entries(),
+                             [](const Prompt& prompt) { return !prompt.later_turns.empty(); });
+}
+
+void PromptSource::add_block(Prompt& prompt, std::size_t round, std::uint64_t block,
+                             int tokens) const {
+  if (tokens <= 0) return;
+  words_.append(prompt.text, tokens, random_for(seed_ + options_.salt, round, block));
+  prompt.blocks.push_back({block, static_cast<std::size_t>(tokens)});
+}
+
+std::size_t PromptSource::prefix_group(std::size_t index) {
+  if (index < even_groups_.size()) return even_groups_[index];
+  return drawn_groups_ ? (*drawn_groups_)[index] : 0;
+}
+
+Prompt PromptSource::random_prompt(RequestId id) {
+  // The benchmarks add a shared prefix's special tokens to its length, and take them off others'.
+  const int special_tokens = options_.has_prefix_groups() ? 0 : words_.special_tokens();
+  const Lengths lengths = draw_lengths(options_, special_tokens, seed_, id.index);
+  const std::size_t group = prefix_group(id.index);
+  Prompt prompt{.output_tokens = lengths.output};
+  add_block(prompt, id.round, prefix_block(group), draw_prefix_length(options_, seed_, group));
+  add_block(prompt, id.round, id.index, lengths.input);
+  if (options_.groups.sends_routing_key) {
+    prompt.routing_key = fmt::format("laptime-{:x}-{}-{}", options_.salt, id.round, group);
   }
-  return text;
+  for (id.turn = 1; std::cmp_less(id.turn, options_.turns.value_or(1)); ++id.turn) {
+    const Lengths later = draw_lengths(options_, 0, seed_, later_turn_block(id));
+    Prompt& turn = prompt.later_turns.emplace_back(Prompt{.output_tokens = later.output});
+    add_block(turn, id.round, later_turn_block(id), later.input);
+  }
+  return prompt;
+}
+
+Prompt PromptSource::replayed_prompt(RequestId id) const {
+  const RequestTrace& trace = *options_.trace;
+  const TracedRequest& request = trace.requests[id.index % trace.requests.size()];
+  Prompt prompt{.output_tokens = options_.output_tokens.value_or(request.output_tokens)};
+  int left = std::max(request.input_tokens - words_.special_tokens(), 1);
+  for (const std::uint64_t block : request.blocks) {
+    const int tokens = std::min(left, trace.block_tokens);
+    add_block(prompt, id.round, recorded_block(block), tokens);
+    left -= tokens;
+  }
+  add_block(prompt, id.round, id.index, left);
+  return prompt;
 }
 
 Prompt PromptSource::next(RequestId id) {
-  if (file_) return file_->next(id);
-  const Lengths lengths = draw_lengths(options_, special_tokens_, seed_, id.index);
-  std::string text = words(options_.prefix_tokens, {id.round, kPrefixIndex});
-  if (!text.empty()) text += ' ';
-  text += words(lengths.input, id);
-  return {.text = std::move(text), .output_tokens = lengths.output};
+  if (options_.trace) return replayed_prompt(id);
+  if (!file_) return random_prompt(id);
+  Prompt prompt = file_->next(id);
+  // A file that ran out is no traffic that repeats itself, so its hits are not expected.
+  if (!prompt.is_repeat) prompt.blocks = blocks_of(prompt);
+  return prompt;
 }
 
 std::string PromptSource::negative_prompt(RequestId id) const {
-  return words(options_.input_tokens, {~id.round, id.index});
+  Prompt prompt;
+  add_block(prompt, ~id.round, id.index, options_.input_tokens);
+  return std::move(prompt.text);
 }
 
 }  // namespace laptime

@@ -1,7 +1,8 @@
-// The prompts of a load: random words, or those of a file.
+// The prompts of a load: those of a file, or random words at drawn or recorded lengths.
 #pragma once
 
 #include "laptime/measure/load/file_prompts.h"
+#include "laptime/measure/load/random_words.h"
 
 namespace laptime {
 
@@ -12,16 +13,18 @@ class PromptSource {
   /// Throws if the file cannot be read.
   PromptSource(PromptOptions options, std::uint64_t seed);
 
-  /// Sizes prompts by the server's tokenizer, which must outlive this object. Without this call, a
-  /// random word counts as one token.
-  void fit_to(ServerTokenizer& tokenizer);
-  /// Call it before each round, while the server is idle. Returns how many requests the round can
-  /// have.
+  /// Sizes prompts by the server's tokenizer, which must outlive this object.
+  void fit_to(ServerTokenizer& tokenizer, TemplateUse chat_template);
+  /// Call it before each round, while the server is idle. Returns how many conversations the round
+  /// can have.
   std::size_t begin_round(std::size_t round, std::size_t count);
+  /// Returns the first turn of a conversation.
   Prompt next(RequestId id);
   /// Returns random words that no prompt has, whatever the dataset.
   [[nodiscard]] std::string negative_prompt(RequestId id) const;
 
+  /// Whether some conversation has more than one turn.
+  [[nodiscard]] bool has_later_turns() const;
   /// Returns null if the prompts are random words.
   [[nodiscard]] const FilePrompts* file() const {
     if (!file_) return nullptr;
@@ -29,13 +32,18 @@ class PromptSource {
   }
 
  private:
-  [[nodiscard]] std::string words(int tokens, RequestId id) const;
+  /// Adds the words that `block` stands for in this round.
+  void add_block(Prompt& prompt, std::size_t round, std::uint64_t block, int tokens) const;
+  [[nodiscard]] std::size_t prefix_group(std::size_t index);
+  Prompt random_prompt(RequestId id);
+  [[nodiscard]] Prompt replayed_prompt(RequestId id) const;
 
   PromptOptions options_;
   std::uint64_t seed_;
-  double tokens_per_word_ = 1;
-  int special_tokens_ = 0;
+  RandomWords words_;
   std::optional<FilePrompts> file_;
+  std::vector<std::size_t> even_groups_;  // of this round, if its length is known
+  std::optional<WeightedDraws> drawn_groups_;
 };
 
 }  // namespace laptime

@@ -3,7 +3,7 @@
 
 #include "laptime/measure/load/measurement.h"
 #include "laptime/measure/load/prompts.h"
-#include "laptime/measure/net/loop.h"
+#include "laptime/measure/net/threads.h"
 
 namespace laptime {
 
@@ -14,16 +14,16 @@ class Protocol {
   Protocol& operator=(const Protocol&) = delete;
   virtual ~Protocol() = default;
 
-  /// Does beforehand any work that would delay the next `start`, which must have the same id.
+  /// Does beforehand any work that would delay the `start` of a conversation. Call it in order.
   virtual void prepare(RequestId /*id*/) {}
   /// Fills in `into`, from `sent` on, and then calls `done` from a later turn of the loop.
   virtual void start(RequestId id, Measurement& into, std::function<void()> done) = 0;
-  /// Tells the server to drop what it is still working on. Call it after the loop was cleared.
+  /// Drops what is left of a round, on the server too. Call it once the loop is idle or cleared.
   virtual void abandon() {}
 };
 
-/// The loop, the plan and the prompts must outlive the protocol.
-std::unique_ptr<Protocol> text_protocol(HttpLoop& loop, const LoadPlan& plan,
+/// Each argument must outlive the protocol.
+std::unique_ptr<Protocol> text_protocol(HttpThreads& threads, const LoadPlan& plan,
                                         PromptSource& prompts);
 std::unique_ptr<Protocol> media_protocol(HttpLoop& loop, const LoadPlan& plan,
                                          PromptSource& prompts);

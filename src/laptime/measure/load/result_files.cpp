@@ -7,6 +7,7 @@
 #include "laptime/base/io/output.h"
 #include "laptime/base/io/text_file.h"
 #include "laptime/base/json.h"
+#include "laptime/measure/load/server_profile.h"
 #include "laptime/measure/load/stored.h"
 #include "laptime/measure/machine/capture.h"
 #include "laptime/measure/machine/code_search.h"
@@ -16,6 +17,8 @@
 
 namespace laptime {
 namespace {
+
+constexpr const char* kServerTraces = "/traces";
 
 /// Returns a line of JSON for each point.
 std::string result_lines(const LoadResult& result) {
@@ -98,6 +101,7 @@ void write_load_record(const std::string& folder, const LoadResult& result, cons
   }
   record.environment.variables.reset();
   write_record(record);
+  keep_traces(result.traces, result.plan.profile_folder, folder + kServerTraces);
 }
 
 void save_in_enclosing_run(const LoadResult& result, const std::vector<std::string>& written) {

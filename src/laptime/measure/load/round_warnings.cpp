@@ -60,7 +60,9 @@ void warn_of_lengths(const LoadFigures& figures, const LoadPlan& plan, Warnings&
   }
   const PromptOptions& asked = plan.prompts;
   const auto count = static_cast<double>(figures.completed);
-  const double input = *figures.input_tokens / count;
+  const RequestFigures& first_turns = figures.turns.empty() ? figures : figures.turns[0];
+  const double input =
+      first_turns.input_tokens.value_or(0) / static_cast<double>(first_turns.completed);
   const double wanted = asked.input_tokens + asked.prefix_tokens;
   const TokenRange range = input_range(asked);
   if (asked.has_random_lengths() && range.low == range.high &&
@@ -85,16 +87,15 @@ void warn_of_lengths(const LoadFigures& figures, const LoadPlan& plan, Warnings&
 }
 
 std::string advice_on_hits(const LoadPlan& plan) {
-  if (!plan.cache_salt.empty()) {
-    return "the prompts begin alike, or the server ignores cache_salt";
-  }
-  if (plan.prompts.path.empty() && plan.seed) return "change or leave out --seed, or turn that off";
+  if (!plan.cache_salt.empty()) return "the server seems to ignore cache_salt";
+  if (!plan.prompts.reads_prompts() && plan.seed)
+    return "change or leave out --seed, or turn that off";
   return "empty it first, or turn it off";
 }
 
 void warn_of_unknown_hits(const LoadPlan& plan, Warnings& warnings) {
   if (!plan.repeats_prompts() || plan.flushes_cache) return;
-  const char* source = plan.prompts.path.empty() ? "--seed gives" : "a file has";
+  const char* source = plan.prompts.reads_prompts() ? "a file has" : "--seed gives";
   const char* consequence = "if it has seen them, it looks faster than it is";
   if (!plan.cache_salt.empty()) consequence = "none did, unless it ignores cache_salt";
   warnings.push_back(
@@ -110,11 +111,11 @@ void warn_of_cache_hits(const LoadFigures& figures, const LoadPlan& plan, Warnin
     return;
   }
   const auto count = static_cast<double>(figures.completed);
-  const double prefix = plan.prompts.prefix_tokens * count;
-  const double rest = std::max(*figures.input_tokens - prefix, 0.0);
+  const double reusable = figures.reusable_tokens.value_or(0);
+  const double rest = *figures.input_tokens - reusable;
   // At most half of a prompt is put down to the template, or short prompts could never warn.
   const double added = std::clamp(rest / 2, kSpecialTokens * count, added_tokens(plan) * count);
-  if (*figures.cached_tokens <= prefix + added + kAccidentalHitShare * rest) return;
+  if (*figures.cached_tokens <= reusable + added + kAccidentalHitShare * rest) return;
   warnings.push_back({"cache-hits", format_percent(*figures.cached_tokens / *figures.input_tokens) +
                                         " of the prompts' tokens came from the server's cache; " +
                                         advice_on_hits(plan)});
@@ -149,9 +150,9 @@ Warnings round_warnings(const LoadRound& round, const LoadFigures& figures, cons
   }
   const LoadLevel& level = round.level;
   if (level.rate == kNoLimit && !round.interrupted &&
-      level.concurrency > std::ssize(round.requests)) {
-    warnings.push_back({"too-few-requests", "with only " +
-                                                count_of(round.requests.size(), "request") +
+      level.concurrency > static_cast<std::int64_t>(round.conversations)) {
+    const char* noun = figures.turns.empty() ? "request" : "conversation";
+    warnings.push_back({"too-few-requests", "with only " + count_of(round.conversations, noun) +
                                                 ", that concurrency was never reached"});
   }
   return warnings;

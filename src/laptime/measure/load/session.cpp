@@ -8,19 +8,25 @@
 #include "laptime/base/statistics.h"
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
+#include "laptime/measure/load/arrivals.h"
+#include "laptime/measure/load/metrics_watcher.h"
 #include "laptime/measure/load/plan_checks.h"
 #include "laptime/measure/load/prefix_cache.h"
 #include "laptime/measure/load/queries.h"
+#include "laptime/measure/load/server_profile.h"
 #include "laptime/measure/load/text_body.h"
+#include "laptime/measure/load/text_plan.h"
 #include "laptime/measure/run/interrupts.h"
 
 namespace laptime {
 namespace {
 
-// A search ends here, about where one client thread would be the limit and not the server.
+// A search ends here, beyond what one server can take.
 constexpr double kMaxSearchedConcurrency = 4096;
 constexpr double kMaxSearchedRate = 20'000;
 constexpr std::size_t kMaxFieldsNamed = 4;
+// Servers differ a little in what they count as a token of output.
+constexpr double kMaxOthersShareOfTokens = 0.1;
 
 /// Returns an empty text unless prompts can come again, and the server is known to take a salt.
 std::string new_cache_salt(const LoadPlan& plan) {
@@ -46,10 +52,17 @@ std::vector<std::string> fields_refused_in(const LoadRound& round, const LoadPla
   return names;
 }
 
-std::unique_ptr<Protocol> make_protocol(HttpLoop& loop, const LoadPlan& plan,
-                                        PromptSource& prompts) {
-  if (is_text(plan.api)) return text_protocol(loop, plan, prompts);
-  return media_protocol(loop, plan, prompts);
+void warn_of_other_clients(LoadPoint& point) {
+  const LoadFigures& figures = point.figures;
+  const std::optional<double> all = point.metrics.growth(ServerMetric::kOutputTokens);
+  if (!all || !figures.output_tokens || figures.failed > 0) return;
+  const double others = *all - *figures.output_tokens;
+  // Some count a token that ends each reply, which `usage` leaves out.
+  if (others <= kMaxOthersShareOfTokens * *all + static_cast<double>(figures.completed)) return;
+  point.warnings.push_back(
+      {"other-traffic",
+       format_percent(others / *all) +
+           " of the tokens that the server made meanwhile were for other clients"});
 }
 
 class LoadSession {
@@ -59,25 +72,29 @@ class LoadSession {
         progress_(progress),
         prompts_(plan_.prompts, plan_.seed_or_default()),
         tokenizer_(loop_, plan_),
-        protocol_(make_protocol(loop_, plan_, prompts_)),
-        loop_(plan_.server) {}
+        loop_(plan_.server),
+        threads_(loop_, plan_.threads) {
+    protocol_ = make_protocol();
+  }
 
   LoadResult run() && {
     const FilePrompts* file = prompts_.file();
+    if (is_text(plan_.api) && prompts_.has_later_turns()) plan_conversations();
     if (file != nullptr) check_entries(*file, plan_);
     find_server(loop_, plan_);
     check_origin(plan_, result_.warnings);
     plan_.cache_salt = new_cache_salt(plan_);
-    if (is_text(plan_.api)) prompts_.fit_to(tokenizer_);
+    if (is_text(plan_.api)) prompts_.fit_to(tokenizer_, plan_.prompts.chat_template);
     warm_up();
-    if (plan_.profile) start_profiler();
+    std::optional<ServerProfile> profile;
+    if (plan_.profile) profile.emplace(loop_, plan_);
     try {
       measure_all();
     } catch (const Error& error) {
       result_.error = error.what();
     }
     result_.interrupted = is_interrupted();
-    if (plan_.profile) stop_profiler();
+    if (profile) result_.traces = profile->stop(result_.warnings);
     if (result_.points.empty() && !result_.error.empty()) throw Error(result_.error);
     if (result_.points.empty()) throw Interrupted();
     if (file != nullptr && is_text(plan_.api)) {
@@ -89,19 +106,30 @@ class LoadSession {
   }
 
  private:
+  std::unique_ptr<Protocol> make_protocol() {
+    if (is_text(plan_.api)) return text_protocol(threads_, plan_, prompts_);
+    return media_protocol(loop_, plan_, prompts_);
+  }
+
+  /// Only the server can put a history in the chat template.
+  void plan_conversations() {
+    prefer_chat(plan_);
+    TemplateUse& use = plan_.prompts.chat_template;
+    if (use == TemplateUse::kIfAny) use = TemplateUse::kNever;
+  }
+
   /// Runs a round, and repeats it without any fields that the server refuses. The server may name
   /// those one at a time.
   LoadRound run_round(std::size_t number, const LoadLevel& level, std::size_t count) {
     while (true) {
-      LoadRound round = drive(loop_, *protocol_, plan_, number, level, count);
+      LoadRound round = drive(threads_, *protocol_, plan_, number, level, count);
       const std::vector<std::string> refused = fields_refused_in(round, plan_);
       if (refused.empty()) return round;
       progress_(fmt::format("the server refuses {}; trying without",
                             list_in_words(refused, kMaxFieldsNamed)));
       plan_.refused_fields.insert(plan_.refused_fields.end(), refused.begin(), refused.end());
       if (std::ranges::count(refused, "cache_salt") > 0) plan_.cache_salt.clear();
-      // The old protocol may hold a prepared body that has those fields.
-      protocol_ = make_protocol(loop_, plan_, prompts_);
+      protocol_ = make_protocol();  // so that requests' ids begin again
     }
   }
 
@@ -127,49 +155,29 @@ class LoadSession {
       throw Error(plan_.server.url + plan_.endpoint +
                   ": the warm-up failed: " + round.requests[0].reason);
     }
-    if (costs.size() < count) {
+    if (const std::size_t sent = round.requests.size(); costs.size() < sent) {
       result_.warnings.push_back({"requests-failed", fmt::format("{} of {} warm-up requests failed",
-                                                                 count - costs.size(), count)});
+                                                                 sent - costs.size(), sent)});
     }
     result_.warmups = costs.size();
     time_per_work_ = median(costs);
   }
 
-  /// Returns why the server did not do it, or an empty text.
-  std::string switch_profiler(const std::string& path) {
-    const HttpReply reply =
-        ask_server(loop_, {.method = "POST", .path = path, .json = "{}"}, plan_.timeout);
-    return failure_reason(reply, plan_);
-  }
-
-  void start_profiler() {
-    const std::string failure = switch_profiler("/start_profile");
-    if (failure.empty() || is_interrupted()) return;
-    throw Error(plan_.server.url + "/start_profile: " + failure +
-                "; the server needs --profiler-config");
-  }
-
-  void stop_profiler() {
-    const std::string failure = switch_profiler("/stop_profile");
-    std::string message = "the server's profiler was on, which slows it";
-    if (!failure.empty()) message = "the server's profiler may still be on: " + failure;
-    result_.warnings.push_back({"profiled", message});
-  }
-
   LoadPoint measure_point(const LoadLevel& level, std::size_t number, std::size_t count) {
     if (plan_.flushes_cache) flush_prefix_cache(loop_, plan_);
-    std::optional<CacheCounters> before;
-    if (is_text(plan_.api) && plan_.engine != Engine::kSglang) before = read_cache_counters(loop_);
+    std::optional<MetricsWatcher> watcher;
+    if (plan_.metrics) watcher.emplace(*plan_.metrics);
     LoadPoint point{run_round(number, level, count)};
+    if (watcher) point.metrics = std::move(*watcher).finish();
+    count_reusable_tokens(point.round.requests);
     LoadFigures& figures = point.figures;
     figures = figures_of(point.round, plan_, time_per_work_);
-    if (before && !figures.cached_tokens && figures.input_tokens && figures.completed > 0) {
-      if (const std::optional<CacheCounters> after = read_cache_counters(loop_)) {
-        figures.cached_tokens = cached_between(*before, *after, *figures.input_tokens);
-        point.cached_by_counters = figures.cached_tokens.has_value();
-      }
+    if (!figures.cached_tokens && figures.input_tokens && figures.completed > 0) {
+      figures.cached_tokens = point.metrics.cached_tokens(*figures.input_tokens);
+      point.cached_by_counters = figures.cached_tokens.has_value();
     }
     point.warnings = round_warnings(point.round, figures, plan_);
+    warn_of_other_clients(point);
     return point;
   }
 
@@ -180,6 +188,11 @@ class LoadSession {
     const std::size_t wanted = plan_.count_at(level);
     const std::size_t count = prompts_.begin_round(number, wanted);
     if (is_interrupted()) return std::nullopt;
+    if (plan_.is_self_timed && level.rate != kNoLimit) {
+      const Nanos length = arrival_times(plan_, level.rate, count).back();
+      progress_(
+          fmt::format("replaying {} over {}", count_of(count, "request"), format_time(length)));
+    }
     LoadPoint& point = result_.points.emplace_back(measure_point(level, number, count));
     if (count < wanted) {
       point.warnings.push_back(
@@ -222,6 +235,7 @@ class LoadSession {
   ServerTokenizer tokenizer_;
   std::unique_ptr<Protocol> protocol_;
   HttpLoop loop_;  // Declared after the members that its requests refer to, so it ends first.
+  HttpThreads threads_;
   std::optional<double> time_per_work_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "laptime/measure/load/figures.h"
 #include "laptime/measure/load/search.h"
+#include "laptime/measure/load/server_metrics.h"
 
 namespace laptime {
 
@@ -10,6 +11,7 @@ namespace laptime {
 struct LoadPoint {
   LoadRound round;
   LoadFigures figures;
+  MetricSeries metrics;
   Warnings warnings;
   bool cached_by_counters = false;  ///< The cached tokens are from /metrics, not from replies.
 };
@@ -21,6 +23,7 @@ struct LoadResult {
   bool has_estimates = false;     ///< Some lengths of a file's prompts were estimated.
   std::vector<LoadPoint> points;  ///< In the order in which they ran.
   LoadSearch search;
+  std::vector<std::string> traces;  ///< The files that the server's profiler wrote.
   bool interrupted = false;
   std::string error;  ///< What ended the load early, after some level was measured.
   Warnings warnings;

@@ -8,6 +8,7 @@
 #include "laptime/measure/load/fields.h"
 #include "laptime/measure/load/shapes.h"
 #include "laptime/measure/load/stored_requests.h"
+#include "laptime/measure/load/stored_traffic.h"
 
 namespace laptime {
 namespace {
@@ -31,19 +32,6 @@ std::string dataset_file_name(const std::string& path) {
 Value number_or_inf(double number) {
   if (number == kNoLimit) return "inf";
   return number;
-}
-
-void add_statistics(Object& data, const char* name, const Distribution& times,
-                    const LoadPlan& plan) {
-  const auto add = [&](const std::string& statistic, std::optional<double> value) {
-    data.push_back({fmt::format("{}_{}_ms", statistic, name), scaled(value, 1e-6)});
-  };
-  add("mean", times.mean());
-  add("median", times.percentile(50));
-  add("std", times.deviation());
-  for (const double percent : plan.percentiles) {
-    add(fmt::format("p{:g}", percent), times.percentile(percent));
-  }
 }
 
 std::string slo_text(const LoadPlan& plan) {
@@ -111,9 +99,10 @@ Object text_data(const LoadPoint& point, const LoadPlan& plan) {
               {"max_output_tokens_per_s", figures.peak_token_rate},
               {"interactivity", figures.interactivity()},
               {"output_events", figures.events}};
-  add_statistics(data, "ttft", figures.ttft, plan);
-  add_statistics(data, "tpot", figures.tpot, plan);
-  add_statistics(data, "itl", figures.itl, plan);
+  append(data, statistics_data("ttft", figures.ttft, plan));
+  append(data, statistics_data("tpot", figures.tpot, plan));
+  append(data, statistics_data("itl", figures.itl, plan));
+  append(data, traffic_data(point, plan));
   return data;
 }
 
@@ -246,10 +235,12 @@ Object point_data(const LoadResult& result, const LoadPoint& point, bool detaile
   } else {
     append(data, media_data(result, point));
   }
-  add_statistics(data, "e2el", figures.latency, result.plan);
-  add_statistics(data, "client_queue_time", figures.queue, result.plan);
-  add_statistics(data, "send_lag", figures.send_lag, result.plan);
-  append(data, {{"client_cpu_ns", point.round.cpu},
+  append(data, statistics_data("e2el", figures.latency, result.plan));
+  append(data, statistics_data("client_queue_time", figures.queue, result.plan));
+  append(data, statistics_data("send_lag", figures.send_lag, result.plan));
+  append(data, {{"intervals", intervals_data(figures, result.plan)},
+                {"client_threads", point.round.threads},
+                {"client_cpu_ns", point.round.cpu},
                 {"client_busiest", point.round.peak_busy_share},
                 {"failures", std::move(faults)}});
   if (result.plan.search != SearchFor::kNothing) {
@@ -298,7 +289,10 @@ List requests_data(const LoadResult& result, const LoadPoint& point) {
                    {"tpot_ns", request.tpot()},
                    {"input_tokens", integer_if_whole(request.input_tokens)},
                    {"output_tokens", integer_if_whole(request.output_tokens)},
-                   {"cached_tokens", integer_if_whole(request.cached_tokens)}});
+                   {"cached_tokens", integer_if_whole(request.cached_tokens)},
+                   {"reusable_tokens", integer_if_whole(request.reusable_tokens)},
+                   {"conversation", request.conversation},
+                   {"turn", request.turn + 1}});
     } else {
       List stages;
       for (const auto& [name, time] : request.stages) {

@@ -46,7 +46,7 @@ Object sent_data(const LoadResult& result) {
   const PromptOptions& prompts = plan.prompts;
   Object data{{"like", name_of(plan.benchmark())},
               {"server", null_if_empty(name_of(plan.engine))},
-              {"text", prompts.path.empty() ? "random words" : "file"},
+              {"text", prompts.reads_prompts() ? "file" : "random words"},
               {"fresh_prompts", !plan.repeats_prompts()}};
   if (!is_text(plan.api)) return data;
   append(data, {{"input_tokens", sent_input_tokens(prompts)},

@@ -4,6 +4,7 @@
 
 #include "laptime/base/json.h"
 #include "laptime/base/text.h"
+#include "laptime/measure/load/conversation.h"
 #include "laptime/measure/load/fields.h"
 
 namespace laptime {
@@ -18,36 +19,33 @@ void erase_refused(Object& fields, const LoadPlan& plan) {
   });
 }
 
-Object native_body(const LoadPlan& plan, Prompt prompt) {
+Object native_body(const LoadPlan& plan, const Prompt& prompt, int output_tokens) {
   Object sampling = sampling_fields(plan);
-  sampling.push_back({"max_new_tokens", prompt.output_tokens});
+  sampling.push_back({"max_new_tokens", output_tokens});
   Object body{{"sampling_params", std::move(sampling)}, {"stream", true}};
   if (prompt.token_ids.is_null()) {
-    body.push_back({"text", std::move(prompt.text)});
+    body.push_back({"text", prompt.text});
   } else {
-    body.push_back({"input_ids", std::move(prompt.token_ids)});
+    body.push_back({"input_ids", prompt.token_ids});
   }
   return body;
 }
 
-Object openai_body(const LoadPlan& plan, Prompt prompt) {
+Object openai_body(const LoadPlan& plan, const Prompt& prompt, int output_tokens) {
   Object body{{"model", plan.served_model},
               {"stream", true},
               {"stream_options", Object{{"include_usage", true}}}};
   // In chat, some other servers know only this older name, and would write on without end.
   if (plan.api != Api::kChat || plan.engine == Engine::kOther) {
-    body.push_back({"max_tokens", prompt.output_tokens});
+    body.push_back({"max_tokens", output_tokens});
   }
   if (plan.api == Api::kChat) {
-    if (prompt.messages.is_null()) {
-      prompt.messages = List{Value(Object{{"role", "user"}, {"content", std::move(prompt.text)}})};
-    }
-    append(body, {{"max_completion_tokens", prompt.output_tokens},
-                  {"messages", std::move(prompt.messages)}});
+    body.push_back({"max_completion_tokens", output_tokens});
+    body.push_back({"messages", messages_of(prompt)});
   } else if (prompt.token_ids.is_null()) {
-    body.push_back({"prompt", std::move(prompt.text)});
+    body.push_back({"prompt", prompt.text});
   } else {
-    body.push_back({"prompt", std::move(prompt.token_ids)});
+    body.push_back({"prompt", prompt.token_ids});
   }
   append(body, sampling_fields(plan));
   // SGLang counts cached tokens in `usage` only with a flag, but tells any request that asks.
@@ -109,8 +107,8 @@ int asked_tokens(const LoadPlan& plan, const Prompt& prompt, RequestId id) {
   return tokens;
 }
 
-Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id) {
-  prompt.output_tokens = asked_tokens(plan, prompt, id);
+Object text_body(const LoadPlan& plan, const Prompt& prompt, RequestId id) {
+  const int output_tokens = asked_tokens(plan, prompt, id);
   Object overrides = plan.extra_body;
   set_members(overrides, prompt.fields);
   if (!plan.cache_salt.empty()) {
@@ -118,9 +116,9 @@ Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id) {
   }
   Object body;
   if (plan.api == Api::kGenerate) {
-    body = native_body(plan, std::move(prompt));
+    body = native_body(plan, prompt, output_tokens);
   } else {
-    body = openai_body(plan, std::move(prompt));
+    body = openai_body(plan, prompt, output_tokens);
   }
   set_members(body, overrides);
   erase_null_members(body);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "laptime/measure/load/plan.h"
-#include "laptime/measure/load/prompt_files.h"
+#include "laptime/measure/load/prompt.h"
 
 namespace laptime {
 
@@ -16,6 +16,6 @@ std::vector<std::string> optional_fields(const LoadPlan& plan);
 /// Returns the length of reply that the request asks for, which `--extra-body` may set too.
 int asked_tokens(const LoadPlan& plan, const Prompt& prompt, RequestId id);
 
-Object text_body(const LoadPlan& plan, Prompt prompt, RequestId id);
+Object text_body(const LoadPlan& plan, const Prompt& prompt, RequestId id);
 
 }  // namespace laptime

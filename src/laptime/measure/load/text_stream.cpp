@@ -17,6 +17,7 @@ constexpr double kMaxTokenCount = 1e12;
 /// What one event says. Its texts are valid until the next event is parsed.
 struct Chunk {
   std::string_view text;
+  bool is_reasoning = false;
   bool has_output = false;
   bool is_blank = false;  ///< A token that has no text, or else a sign of life.
   std::string_view finish;
@@ -52,7 +53,10 @@ void read_choice(Element choice, Chunk& chunk) {
     if (equals_literal(key, "text") || equals_literal(key, "content") ||
         equals_literal(key, "reasoning_content") || equals_literal(key, "reasoning")) {
       has_text = true;
-      if (chunk.text.empty()) chunk.text = string_in(value);
+      if (chunk.text.empty()) {
+        chunk.text = string_in(value);
+        chunk.is_reasoning = key.starts_with("reasoning");
+      }
     }
     if (equals_literal(key, "tool_calls")) {
       chunk.has_output = value.at(0).error() == simdjson::SUCCESS;
@@ -151,6 +155,11 @@ std::optional<Element> parse_event(std::string_view data) {
   return event;
 }
 
+void append_text(const Chunk& chunk, std::string& text) {
+  if (chunk.is_cumulative && chunk.text.starts_with(text)) text.clear();
+  text += chunk.text;
+}
+
 void fail_by_finish(Measurement& request, const Chunk& chunk, const LoadPlan& plan) {
   if (chunk.finish == "abort" || chunk.finish == "error") {
     fail(request, Fault::kError, "it finished with " + std::string(chunk.finish), plan);
@@ -199,10 +208,8 @@ void TextStream::take(const ServerEvent& event, Nanos now) {
     request_.outputs.push_back(now);
   }
   if (chunk.has_output || !chunk.finish.empty()) progressed_ = now;
-  if (plan_.keeps_text) {
-    if (chunk.is_cumulative && chunk.text.starts_with(request_.text)) request_.text.clear();
-    request_.text += chunk.text;
-  }
+  if (plan_.keeps_text) append_text(chunk, request_.text);
+  if (keeps_reply_) append_text(chunk, chunk.is_reasoning ? reasoning_ : answer_);
   if (!chunk.finish.empty() || (finished_ && chunk.has_output)) finished_ = now;
   fail_by_finish(request_, chunk, plan_);
 }

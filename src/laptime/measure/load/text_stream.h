@@ -9,17 +9,25 @@ namespace laptime {
 
 class TextStream {
  public:
-  TextStream(Measurement& into, const LoadPlan& plan) : request_(into), plan_(plan) {}
+  TextStream(Measurement& into, const LoadPlan& plan, bool keeps_reply = false)
+      : request_(into), plan_(plan), keeps_reply_(keeps_reply) {}
 
   Flow add(std::string_view piece, Nanos now);
   /// Decides whether the request succeeded, and when it ended.
   void finish(const HttpReply& reply);
+
+  /// Returns the reply as a conversation's history holds it, which is without its reasoning. But a
+  /// reply that ran out of tokens while reasoning has nothing else.
+  [[nodiscard]] const std::string& reply() const { return answer_.empty() ? reasoning_ : answer_; }
 
  private:
   void take(const ServerEvent& event, Nanos now);
 
   Measurement& request_;
   const LoadPlan& plan_;
+  bool keeps_reply_;
+  std::string answer_;
+  std::string reasoning_;
   EventSplitter splitter_;
   // When tokens without text arrived before any output. They count only if no output follows.
   std::vector<Nanos> blanks_;

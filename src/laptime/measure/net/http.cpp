@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "laptime/base/error.h"
+#include "laptime/base/text.h"
 
 namespace laptime {
 
@@ -21,6 +22,13 @@ std::string parse_base_url(const std::string& text) {
     throw Error("the URL is not like http://host:8000 or https://host/prefix");
   }
   return url;
+}
+
+UrlParts split_url(const std::string& url) {
+  static const RE2 form(R"((?i)(https?://([\w.-]+|\[[\w:.]+\])(?::\d{1,5})?)(/\S*)?)");
+  UrlParts parts;
+  if (!RE2::FullMatch(url, form, &parts.origin, &parts.host, &parts.path)) return {};
+  return {lower_case(parts.origin), lower_case(parts.host), parts.path};
 }
 
 }  // namespace laptime

@@ -25,6 +25,15 @@ struct HttpServer {
 /// their own.
 std::string parse_base_url(const std::string& text);
 
+struct UrlParts {
+  std::string origin;  ///< "http://host:8000"
+  std::string host;
+  std::string path;
+};
+
+/// The origin and the host are in lower case. Each part is empty if `url` is not an HTTP URL.
+UrlParts split_url(const std::string& url);
+
 struct FormField {
   std::string name;
   std::string value;
@@ -71,6 +80,7 @@ struct HttpReply {
   std::map<std::string, std::string> headers;  ///< "content-type" and "x-...", in lower case.
   std::string body;
   std::uint64_t bytes = 0;
+  Nanos sent{};  ///< When a thread began to send the request.
   Nanos ended{};
 
   [[nodiscard]] bool is_success() const { return status >= 200 && status < 300; }

@@ -1,11 +1,14 @@
 #include "laptime/measure/net/loop.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
 #include <array>
 #include <deque>
+#include <mutex>
 #include <span>
 #include <thread>
 
@@ -17,8 +20,9 @@ namespace {
 
 // libcurl's tables and lists are made for few transfers, and slow each event among many.
 constexpr std::size_t kMaxTransfersPerMulti = 128;
-// The timer's data in the epoll, which no socket has.
+// The data in the epoll of the timer and of the signal for posted actions. No socket has either.
 constexpr std::uint64_t kAlarm = ~std::uint64_t{0};
+constexpr std::uint64_t kPosted = kAlarm - 1;
 // Checking deadlines visits every transfer, so it is done less often when there are many.
 constexpr Nanos kExpiryPeriod = 20ms;
 constexpr Nanos kExpiryPeriodPerTransfer = 200us;
@@ -31,7 +35,7 @@ constexpr Nanos kMaxBatchDelay = 1ms;
 constexpr int kMaxWaitMs = 100;
 // A burst of sending must not keep replies from being read and timed.
 constexpr int kMaxTimersPerTurn = 8;
-// These descriptors are left for files, the epoll and the timer.
+// These descriptors are left for files, and for the first loops' own.
 constexpr rlim_t kReservedDescriptors = 32;
 // Linux's default for fs.nr_open, above which the limit cannot be raised.
 constexpr rlim_t kMaxDescriptors = 1U << 20U;
@@ -51,8 +55,42 @@ struct HttpLoop::State {
     ::timerfd_settime(alarm.get(), 0, &setting, nullptr);
   }
 
+  /// Sleeps while replies gather. A posted action ends the sleep, since it may be a request.
+  void sleep_for(Nanos delay) const {
+    if (delay <= 0ns) return;
+    pollfd posts{.fd = post_signal.get(), .events = POLLIN};
+    const timespec timeout{delay / 1s, (delay % 1s).count()};
+    ::ppoll(&posts, 1, &timeout, nullptr);
+  }
+
+  void watch(const Descriptor& descriptor, std::uint64_t data) const {
+    epoll_event event{EPOLLIN, {.u64 = data}};
+    if (::epoll_ctl(epoll.get(), EPOLL_CTL_ADD, descriptor.get(), &event) != 0) {
+      throw_system_error("cannot wait for a timer");
+    }
+  }
+
+  /// Makes timers of the posted actions, so that a burst of them does not keep replies waiting.
+  void take_posted() {
+    eventfd_t count = 0;
+    ::eventfd_read(post_signal.get(), &count);
+    const std::scoped_lock lock(mutex);
+    for (std::function<void()>& action : posted) timers.emplace(woke, std::move(action));
+    posted.clear();
+  }
+
+  /// Ends a time of work or of waiting, and returns the time.
+  Nanos set_waiting(bool waits) {
+    const std::scoped_lock lock(mutex);
+    const Nanos time = now();
+    if (waits) worked += time - woke;
+    if (!waits) woke = time;
+    is_waiting = waits;
+    return time;
+  }
+
   std::span<epoll_event> wait() {
-    const Nanos start = now();
+    const Nanos start = set_waiting(true);
     Nanos due = next_expiry;
     if (!timers.empty()) due = std::min(due, timers.begin()->first);
     for (const Multi& multi : multis) due = std::min(due, multi.due());
@@ -61,13 +99,12 @@ struct HttpLoop::State {
       set_alarm(due - start);
     }
     if (const std::int64_t count = transfers(); count >= kMinStreamsToBatch && due > start) {
-      std::this_thread::sleep_for(
-          std::min(due, woke + std::min(kBatchDelayPerStream * count, kMaxBatchDelay)) - start);
+      sleep_for(std::min(due, woke + std::min(kBatchDelayPerStream * count, kMaxBatchDelay)) -
+                start);
     }
     const int ready = ::epoll_wait(epoll.get(), events.data(), static_cast<int>(events.size()),
                                    due > start ? kMaxWaitMs : 0);
-    woke = now();
-    waited += woke - start;
+    set_waiting(false);
     return std::span(events).first(static_cast<std::size_t>(std::max(ready, 0)));
   }
 
@@ -83,21 +120,23 @@ struct HttpLoop::State {
   Descriptor epoll{::epoll_create1(EPOLL_CLOEXEC), "cannot wait for connections"};
   Descriptor alarm{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
                    "cannot make a timer"};
+  Descriptor post_signal{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot make a timer"};
   std::deque<Multi> multis;
   std::multimap<Nanos, std::function<void()>> timers;
   std::array<epoll_event, 256> events{};
   Nanos next_expiry{};
   Nanos armed = Nanos::max();
-  Nanos woke{};
-  Nanos waited{};
+  std::mutex mutex;  // for those below, which other threads use
+  std::vector<std::function<void()>> posted;
+  Nanos woke = now();
+  Nanos worked{};
+  bool is_waiting = false;
 };
 
 HttpLoop::HttpLoop(HttpServer server) : state_(std::make_unique<State>()) {
   state_->server = std::move(server);
-  epoll_event event{EPOLLIN, {.u64 = kAlarm}};
-  if (::epoll_ctl(state_->epoll.get(), EPOLL_CTL_ADD, state_->alarm.get(), &event) != 0) {
-    throw_system_error("cannot wait for a timer");
-  }
+  state_->watch(state_->alarm, kAlarm);
+  state_->watch(state_->post_signal, kPosted);
 }
 
 HttpLoop::~HttpLoop() = default;
@@ -122,6 +161,8 @@ void HttpLoop::turn() {
     if (data == kAlarm) {
       state.armed = Nanos::max();
       state.set_alarm(0ns);
+    } else if (data == kPosted) {
+      state.take_posted();
     } else {
       state.multis[data >> 32U].act(static_cast<int>(data & 0xFFFFFFFFU), event.events);
     }
@@ -143,17 +184,44 @@ void HttpLoop::turn() {
   }
 }
 
+std::jthread HttpLoop::run_on_thread(std::function<void(const std::exception_ptr&)> on_error) {
+  return std::jthread([this, on_error = std::move(on_error)](const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] { ::eventfd_write(state_->post_signal.get(), 1); });
+    try {
+      while (!stop.stop_requested()) turn();
+    } catch (...) {
+      on_error(std::current_exception());
+    }
+  });
+}
+
+std::size_t HttpLoop::transfers() const {
+  return static_cast<std::size_t>(state_->transfers());
+}
+
 bool HttpLoop::idle() const {
   return state_->timers.empty() && state_->transfers() == 0;
 }
 
 void HttpLoop::clear() {
   for (Multi& multi : state_->multis) multi.clear();
+  state_->take_posted();
   state_->timers.clear();
 }
 
-Nanos HttpLoop::waited() const {
-  return state_->waited;
+const HttpServer& HttpLoop::server() const {
+  return state_->server;
+}
+
+void HttpLoop::post(std::function<void()> action) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->posted.push_back(std::move(action));
+  if (state_->posted.size() == 1) ::eventfd_write(state_->post_signal.get(), 1);
+}
+
+Nanos HttpLoop::work_time() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->worked + (state_->is_waiting ? 0ns : now() - state_->woke);
 }
 
 std::size_t max_connections() {

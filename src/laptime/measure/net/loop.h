@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 
 #include "laptime/measure/net/http.h"
 
@@ -22,12 +23,20 @@ class HttpLoop {
 
   /// Waits briefly for something to be due, and does all that is.
   void turn();
+  /// Turns the loop on a new thread, until the result is destroyed or a turn throws.
+  [[nodiscard]] std::jthread run_on_thread(std::function<void(const std::exception_ptr&)> on_error);
   [[nodiscard]] bool idle() const;
-  /// Drops every request and timer, and calls nothing.
+  [[nodiscard]] std::size_t transfers() const;
+  /// Drops every request, timer and posted action, and calls nothing.
   void clear();
 
-  /// Returns the time that the loop has spent waiting, and not working.
-  [[nodiscard]] Nanos waited() const;
+  // Any thread may call these.
+
+  [[nodiscard]] const HttpServer& server() const;
+  /// Has the loop's own thread do `action` in its next turn.
+  void post(std::function<void()> action);
+  /// Returns the time since the loop was made, less that which it spent waiting.
+  [[nodiscard]] Nanos work_time() const;
 
  private:
   struct State;

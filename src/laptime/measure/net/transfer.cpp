@@ -54,6 +54,7 @@ Nanos loop_time() {
 Transfer::Transfer(const HttpServer& server, HttpRequest request, OnReply on_reply)
     : request_(std::move(request)), on_reply_(std::move(on_reply)), handle_(curl().easy_init()) {
   if (handle_ == nullptr) throw std::bad_alloc();
+  reply_.sent = loop_time();
   const auto set = curl().easy_setopt;
   set(handle_, CURLOPT_URL, (server.url + request_.path).c_str());
   // HTTP/2 would put every stream on one connection, and so under its limit and its queue.

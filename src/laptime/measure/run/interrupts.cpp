@@ -1,14 +1,15 @@
 #include "laptime/measure/run/interrupts.h"
 
+#include <atomic>
 #include <thread>
 
 namespace laptime {
 namespace {
 
-volatile std::sig_atomic_t interrupt_seen = 0;
+std::atomic<bool> interrupt_seen = false;  // Any thread may get the signal.
 
 void note_interrupt(int /*signal*/) {
-  interrupt_seen = 1;
+  interrupt_seen = true;
 }
 
 auto handler_under_guard(int signal) -> void (*)(int) {
@@ -37,7 +38,7 @@ void InterruptGuard::set_default_actions() {
 }
 
 bool is_interrupted() {
-  return interrupt_seen != 0;
+  return interrupt_seen;
 }
 
 void await_interrupt(Nanos timeout) {

@@ -8,6 +8,7 @@
 #include "laptime/base/json.h"
 #include "laptime/base/statistics.h"
 #include "laptime/base/units.h"
+#include "laptime/model/served_load.h"
 #include "laptime/readers/results/serving.h"
 
 namespace laptime {
@@ -107,6 +108,7 @@ void add_load_keys(const Value& document, Run& result) {
   const double input = at(document, "total_input_tokens").number().value_or(0);
   if (cached && input > 0) result.cached_share = *cached / input;
   if (at(document, "laptime_load").is_null()) return;
+  result.load = std::make_shared<const ServedLoad>(served_load(document));
   add_times_from_sending(document, result);
   add_request_settings(at(document, "sent"), result);
 }

@@ -29,5 +29,7 @@ void add_media(const Value& document, Run& result);
 Run diffusion_result(const Value& document);
 /// Adds goodput, and all else that `laptime load` puts beside vLLM's keys. (own_load.cpp)
 void add_load_keys(const Value& document, Run& result);
+/// Reads such a result's single requests, and its server's metrics. (load_requests.cpp)
+ServedLoad served_load(const Value& document);
 
 }  // namespace laptime
