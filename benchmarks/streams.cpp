@@ -22,6 +22,7 @@
 namespace {
 
 constexpr std::string_view kLastChunk = "0\r\n\r\n";
+constexpr int kBacklog = 4096;
 
 int checked(int result) {
   if (result < 0) throw std::system_error(errno, std::generic_category());
@@ -67,9 +68,10 @@ std::string chunk(const std::string& data) {
 
 /// An event as vLLM writes it.
 std::string event(const std::string& finish_reason) {
-  return chunk(R"({"id":"cmpl-0123456789abcdef","object":"text_completion","created":1767000000,)"
-               R"("model":"m","choices":[{"index":0,"text":" word","logprobs":null,"finish_reason":)" +
-               finish_reason + R"(,"stop_reason":null}],"usage":null})");
+  return chunk(
+      R"({"id":"cmpl-0123456789abcdef","object":"text_completion","created":1767000000,)"
+      R"("model":"m","choices":[{"index":0,"text":" word","logprobs":null,"finish_reason":)" +
+      finish_reason + R"(,"stop_reason":null}],"usage":null})");
 }
 
 /// Sends each of its streams a token at every tick, as an engine's step does.
@@ -139,7 +141,7 @@ void serve(int threads, std::chrono::microseconds gap, int tokens) {
     checked(::setsockopt(listener, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on));
     checked(::bind(listener, reinterpret_cast<sockaddr*>(&address), size));
     checked(::getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size));
-    checked(::listen(listener, SOMAXCONN));
+    checked(::listen(listener, kBacklog));
     servers.emplace_back([=] { Server(listener, tokens).run(gap); });
   }
   std::cout << ntohs(address.sin_port) << '\n' << std::flush;
@@ -148,11 +150,15 @@ void serve(int threads, std::chrono::microseconds gap, int tokens) {
 void drain(int port, int streams) {
   Poller poller;
   const sockaddr_in address = loopback(port);
+  std::vector<int> sockets;
   for (int i = 0; i < streams; ++i) {
     const int socket = checked(::socket(AF_INET, SOCK_STREAM, 0));
     checked(::connect(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address));
-    send_all(socket, "POST /v1/completions HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}");
     poller.add(socket);
+    sockets.push_back(socket);
+  }
+  for (const int socket : sockets) {
+    send_all(socket, "POST /v1/completions HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}");
   }
   while (streams > 0) {
     for (const epoll_event& ready : poller.wait(-1)) {

@@ -6,6 +6,7 @@
 
 #include "laptime/base/check.h"
 #include "laptime/base/error.h"
+#include "laptime/measure/net/whole_events.h"
 
 namespace laptime {
 
@@ -26,8 +27,13 @@ Multi::~Multi() {
   curl().multi_cleanup(multi_);
 }
 
-int Multi::watch(CURL* /*handle*/, curl_socket_t socket, int what, void* self, void* /*data*/) {
-  const Multi& multi = *static_cast<Multi*>(self);
+int Multi::watch(CURL* handle, curl_socket_t socket, int what, void* self, void* /*data*/) {
+  Multi& multi = *static_cast<Multi*>(self);
+  multi.by_socket_.erase(socket);
+  // libcurl has handles of its own too.
+  if (what == CURL_POLL_IN && multi.transfers_.contains(handle)) {
+    multi.by_socket_[socket] = multi.transfers_.at(handle).get();
+  }
   epoll_event event{0,
                     {.u64 = std::uint64_t{multi.tag_} << 32U | static_cast<std::uint32_t>(socket)}};
   if ((what & CURL_POLL_IN) != 0) event.events |= EPOLLIN;
@@ -56,7 +62,16 @@ void Multi::add(std::unique_ptr<Transfer> transfer) {
   act_on_time();
 }
 
+bool Multi::read_directly(int socket) {
+  const auto found = by_socket_.find(socket);
+  if (found == by_socket_.end() || !found->second->is_in_plain_stream()) return false;
+  const std::optional<std::string_view> events = read_whole_events(socket);
+  if (events && !found->second->take(*events)) end(found->second->handle(), CURLE_WRITE_ERROR);
+  return events.has_value();
+}
+
 void Multi::act(int socket, std::uint32_t events) {
+  if (events == EPOLLIN && read_directly(socket)) return;
   int ready = 0;
   if ((events & ~EPOLLOUT) != 0) ready |= CURL_CSELECT_IN;  // Reading also finds errors.
   if ((events & EPOLLOUT) != 0) ready |= CURL_CSELECT_OUT;
@@ -94,11 +109,13 @@ void Multi::end(CURL* handle, CURLcode code) {
   const auto node = transfers_.extract(handle);
   CHECK(!node.empty());
   curl().multi_remove_handle(multi_, handle);
+  std::erase_if(by_socket_, [&](const auto& entry) { return entry.second == node.mapped().get(); });
   node.mapped()->finish(code);
 }
 
 void Multi::clear() {
   for (const auto& entry : transfers_) curl().multi_remove_handle(multi_, entry.first);
+  by_socket_.clear();
   transfers_.clear();
 }
 

@@ -32,12 +32,15 @@ class Multi {
   static int watch(CURL* handle, curl_socket_t socket, int what, void* self, void* data);
   static int schedule(CURLM* multi, long milliseconds, void* self);
   void act_on_time();
+  /// Returns false if libcurl has to read the socket.
+  bool read_directly(int socket);
   void end(CURL* handle, CURLcode code);
 
   int epoll_;
   std::uint32_t tag_;
   CURLM* multi_;
   std::unordered_map<CURL*, std::unique_ptr<Transfer>> transfers_;
+  std::unordered_map<int, Transfer*> by_socket_;
   Nanos due_ = Nanos::max();
   bool has_acted_ = false;
 };

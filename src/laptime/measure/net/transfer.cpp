@@ -52,7 +52,10 @@ Nanos loop_time() {
 }
 
 Transfer::Transfer(const HttpServer& server, HttpRequest request, OnReply on_reply)
-    : request_(std::move(request)), on_reply_(std::move(on_reply)), handle_(curl().easy_init()) {
+    : request_(std::move(request)),
+      on_reply_(std::move(on_reply)),
+      is_plain_stream_(request_.has_small_pieces && server.url.starts_with("http://")),
+      handle_(curl().easy_init()) {
   if (handle_ == nullptr) throw std::bad_alloc();
   reply_.sent = loop_time();
   const auto set = curl().easy_setopt;

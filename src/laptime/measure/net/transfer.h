@@ -24,9 +24,15 @@ class Transfer {
   bool expire(Nanos now);
   void finish(CURLcode code);
 
+  /// Whether it is in the middle of an event stream that is not encrypted. See whole_events.h.
+  [[nodiscard]] bool is_in_plain_stream() const {
+    return is_plain_stream_ && reply_.bytes > 0 && !complete_;
+  }
+  /// Takes a piece of the body. Returns whether the transfer goes on.
+  bool take(std::string_view piece);
+
  private:
   void set_body();
-  bool take(std::string_view piece);
   static std::size_t on_body(char* data, std::size_t one, std::size_t size, void* self) noexcept;
   static std::size_t on_header(char* data, std::size_t one, std::size_t size, void* self) noexcept;
 
@@ -35,6 +41,7 @@ class Transfer {
   HttpReply reply_;
   Nanos stalls_at_ = Nanos::max();
   bool complete_ = false;
+  bool is_plain_stream_;
   CURL* handle_;
   curl_slist* headers_ = nullptr;
   curl_mime* form_ = nullptr;
