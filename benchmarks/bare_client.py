@@ -1,8 +1,6 @@
 """The least that a client of the scripted server can do: it sends, reads and parses nothing."""
 
 import json
-import resource
-import select
 import socket
 import time
 from urllib.parse import urlsplit
@@ -45,23 +43,3 @@ def first_token_seconds(url: str) -> float:
 
 def video_seconds(url: str) -> float:
     return seconds_until(url, post("/v1/videos/sync"), b"\r\n" + LAST_CHUNK)
-
-
-def cpu_to_drain(url: str, streams: int, tokens: int) -> float:
-    """The CPU seconds that it takes to read so many streams at once."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 2 * streams), most))
-    start = time.process_time()
-    connections = {}
-    with select.epoll() as poller:
-        for _ in range(streams):
-            connection = connect(url)
-            connection.sendall(completion(tokens))
-            connections[connection.fileno()] = connection
-            poller.register(connection, select.EPOLLIN)
-        while connections:
-            for descriptor, _ in poller.poll():
-                data = connections[descriptor].recv(READ_SIZE)
-                if not data or data.endswith(LAST_CHUNK):
-                    connections.pop(descriptor).close()
-    return time.process_time() - start

@@ -2,41 +2,53 @@
 
 import argparse
 import json
+import os
+import random
 import resource
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 import bare_client
-from checks import Check, report
+from checks import AtLeast, Check, report
 
 SERVER = Path(__file__).resolve().parent.parent / "tests/measure/load/scripted_server.py"
 
 # Of a bare client's times, which are about 50 ms to a first token and 1 s for a video.
 MAX_ERROR_PERCENT = 2
-STREAMS, STREAM_TOKENS = 2000, 500
-MAX_OVER_BARE_CPU = 1.5
-MAX_SHARE_OF_PEER_CPU = 0.1
+MAX_REPLAY_ERROR_MS = 2
+STREAMS, STREAM_TOKENS, ROUNDS = 2000, 300, 3
+MIN_SHARE_OF_BARE_RATE = 0.65
+MAX_SHARE_OF_PEER_CPU = 0.05
 MAX_DISAGREEMENT_PERCENT = 5
 
-USERS, INPUT_TOKENS, OUTPUT_TOKENS = 32, 256, 200
-FEW_REQUESTS, MANY_REQUESTS = 32, 320
+# The server has the cores that the client's threads leave.
+CORES_FOR_THREADS, CLIENT_THREADS, SERVER_THREADS = 16, 4, 10
+MIN_GAIN_OF_THREADS = 3
+
+USERS, TURNS, INPUT_TOKENS, OUTPUT_TOKENS = 32, 5, 256, 200
+FEW_CONVERSATIONS, MANY_CONVERSATIONS = 32, 96
 
 
 @contextmanager
-def server(options: str) -> Iterator[str]:
-    command = [sys.executable, str(SERVER), *options.split()]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+def listening(*command: object) -> Iterator[str]:
+    """Runs a server that prints its port."""
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
         try:
             yield f"http://127.0.0.1:{process.stdout.readline().strip()}"
         finally:
             process.kill()
+
+
+def server(options: str) -> AbstractContextManager[str]:
+    return listening(sys.executable, SERVER, *options.split())
 
 
 def timed(*command: object) -> tuple[str, float]:
@@ -76,25 +88,79 @@ def accuracy(laptime: Path) -> list[Check]:
     return checks
 
 
-def many_streams(laptime: Path, gap: float) -> list[Check]:
+def replay(laptime: Path) -> list[Check]:
+    """Compares when the server saw each request with when the trace has it."""
+    draw, time_ms, lines = random.Random(0), 0.0, []
+    for index in range(1000):
+        time_ms += draw.expovariate(1 / 20)
+        blocks = [0, 1, *range(10 * index + 2, 10 * index + draw.randint(3, 12))]
+        lengths = {"input_length": 512 * len(blocks), "output_length": 4}
+        lines.append({"timestamp": round(time_ms), **lengths, "hash_ids": blocks})
+    with server("--itl 0.005") as url, tempfile.NamedTemporaryFile("w") as trace:
+        print(*map(json.dumps, lines), sep="\n", file=trace, flush=True)
+        result, _ = load(laptime, url, f"--replay {trace.name}")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/seen") as page:
+            seen = sorted(request["time"] for request in json.load(page))
+    delays = [arrival - due for arrival, due in zip(seen, result["start_times"], strict=True)]
+    errors = [1e3 * (delay - min(delays)) for delay in delays]
+    return [
+        ("P99 of a replay's send lag, ms", result["p99_send_lag_ms"], MAX_REPLAY_ERROR_MS),
+        ("The same, as the server saw it", quantiles(errors, n=100)[-1], MAX_REPLAY_ERROR_MS),
+    ]
+
+
+def stream_options(streams: int, tokens: int) -> str:
+    return f"--model m --num-prompts {streams} --input-len 1 --output-len {tokens}"
+
+
+def many_streams(laptime: Path, gap_ms: int) -> Check:
     """With long gaps, each event costs a read of its own; with short ones, some share a read."""
-    options = f"--itl {gap} --in-step --gather {STREAMS}"
-    with server(options) as url:
-        result, cpu = load(laptime, url, f"--num-prompts {STREAMS} --output-len {STREAM_TOKENS}")
-    with server(options) as url:
-        bare_cpu = bare_client.cpu_to_drain(url, STREAMS, STREAM_TOKENS)
-    events = result["output_events"]
+    streams = laptime.with_name("streams")
+    ours, bare = [], []
+    for _ in range(ROUNDS):
+        with listening(streams, "serve", 1, 1000 * gap_ms, STREAM_TOKENS) as url:
+            bare.append(timed(streams, "drain", url.rpartition(":")[2], STREAMS)[1])
+            # The report that people read, and not one with a million gaps in it.
+            options = stream_options(STREAMS, STREAM_TOKENS).split()
+            ours.append(timed(laptime, "load", "--base-url", url, *options)[1])
+    events = STREAMS * STREAM_TOKENS
     print(
-        f"{result['max_concurrent_requests']} streams, {events / result['duration']:.0f} events/s: "
-        f"{events / cpu:.0f} events per CPU second; a bare client {events / bare_cpu:.0f}"
+        f"Gaps of {gap_ms} ms: {events / median(ours):.0f} events per CPU second; "
+        f"a bare loop {events / median(bare):.0f}"
     )
-    return [(f"CPU time over a bare client's, gaps of {gap} s", cpu / bare_cpu, MAX_OVER_BARE_CPU)]
+    name = f"Events per CPU second over a bare loop's, gaps of {gap_ms} ms"
+    return AtLeast(name, median(bare) / median(ours), MIN_SHARE_OF_BARE_RATE)
 
 
-def aiperf(program: Path, url: str, requests: int) -> tuple[Any, float]:
+def events_carried(laptime: Path, threads: int, server_threads: int) -> float:
+    """The highest rate at which events are still read one by one, and so have times of their own."""
+    gap_ms, tokens, streams, carried = 20, 200, 500, 0.0
+    while True:
+        serve = [laptime.with_name("streams"), "serve", server_threads, 1000 * gap_ms, tokens]
+        with listening(*serve) as url:
+            options = f"{stream_options(streams, tokens)} --threads {threads} --metric-percentiles 5"
+            result, _ = load(laptime, url, options)
+        if result["p5_itl_ms"] < gap_ms / 10 or result["mean_itl_ms"] > 1.1 * gap_ms:
+            print(f"Threads: {threads}; events a second: {carried:.0f}")
+            return carried
+        carried = streams * 1000 / gap_ms
+        streams = round(1.15 * streams)
+
+
+def more_threads(laptime: Path) -> list[Check]:
+    if len(os.sched_getaffinity(0)) < CORES_FOR_THREADS:
+        print(f"The gain of {CLIENT_THREADS} threads is not measured: it needs {CORES_FOR_THREADS} cores")
+        return []
+    one, several = (events_carried(laptime, n, SERVER_THREADS) for n in (1, CLIENT_THREADS))
+    return [AtLeast(f"Events on {CLIENT_THREADS} threads over one", several / one, MIN_GAIN_OF_THREADS)]
+
+
+def aiperf(program: Path, url: str, conversations: int) -> tuple[Any, float]:
     options = (
         f"profile --url {url} --model scripted --tokenizer openai-community/gpt2 "
-        f"--endpoint-type chat --streaming --concurrency {USERS} --request-count {requests} "
+        f"--endpoint-type chat --streaming --concurrency {USERS} --conversation-num {conversations} "
+        f"--conversation-turn-mean {TURNS} --conversation-turn-stddev 0 "
+        "--conversation-turn-delay-mean 100 --conversation-turn-delay-stddev 0 "
         f"--isl {INPUT_TOKENS} --osl {OUTPUT_TOKENS} --use-server-token-count --ui-type none "
         "--no-gpu-telemetry --no-server-metrics --artifact-dir"
     )
@@ -106,12 +172,12 @@ def aiperf(program: Path, url: str, requests: int) -> tuple[Any, float]:
 def beside_aiperf(laptime: Path, program: Path) -> list[Check]:
     """A short run's CPU time, taken from a long one's, leaves out the cost of starting up."""
     options = f"--backend openai-chat --max-concurrency {USERS} --input-len {INPUT_TOKENS} "
-    options += f"--output-len {OUTPUT_TOKENS} --num-prompts"
+    options += f"--output-len {OUTPUT_TOKENS} --turns {TURNS} --think-time 100ms --num-prompts"
     with server("--ttft 0.5 --itl 0.02") as url:
-        _, our_start = load(laptime, url, f"{options} {FEW_REQUESTS}")
-        _, their_start = aiperf(program, url, FEW_REQUESTS)
-        ours, our_cpu = load(laptime, url, f"{options} {MANY_REQUESTS}")
-        theirs, their_cpu = aiperf(program, url, MANY_REQUESTS)
+        _, our_start = load(laptime, url, f"{options} {FEW_CONVERSATIONS}")
+        _, their_start = aiperf(program, url, FEW_CONVERSATIONS)
+        ours, our_cpu = load(laptime, url, f"{options} {MANY_CONVERSATIONS}")
+        theirs, their_cpu = aiperf(program, url, MANY_CONVERSATIONS)
     print(
         f"CPU: laptime {our_start:.2f} and {our_cpu:.2f} s; "
         f"AIPerf {their_start:.2f} and {their_cpu:.2f} s"
@@ -122,6 +188,7 @@ def beside_aiperf(laptime: Path, program: Path) -> list[Check]:
         "median_e2el_ms": theirs["request_latency"]["p50"],
         "output_throughput": theirs["output_token_throughput"]["avg"],
         "request_throughput": theirs["request_throughput"]["avg"],
+        "completed": theirs["request_count"]["avg"],
     }
     for key, value in pairs.items():
         print(f"{key:20} laptime {ours[key]:9.2f}   AIPerf {value:9.2f}")
@@ -142,9 +209,9 @@ def main() -> int:
     parser.add_argument("laptime", type=Path)
     parser.add_argument("--aiperf", type=Path, help="its program")
     args = parser.parse_args()
-    checks = accuracy(args.laptime)
-    for gap in 0.05, 0.01:
-        checks += many_streams(args.laptime, gap)
+    checks = accuracy(args.laptime) + replay(args.laptime)
+    checks += [many_streams(args.laptime, gap_ms) for gap_ms in (50, 10)]
+    checks += more_threads(args.laptime)
     return report(checks + (beside_aiperf(args.laptime, args.aiperf) if args.aiperf else []))
 
 

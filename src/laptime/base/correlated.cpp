@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <random>
 
 namespace laptime {
 namespace {
@@ -9,6 +11,8 @@ namespace {
 // More batches would be shorter than a queue's memory, and fewer would say little of their spread.
 constexpr std::size_t kBatchCount = 20;
 constexpr double kIntervalTail = 0.025;
+// These give a standard error to within about 4%.
+constexpr int kResamples = 300;
 
 std::span<const double> nth_batch(std::span<const double> samples, std::size_t n,
                                   std::size_t batches) {
@@ -20,13 +24,37 @@ double errors_in_margin(std::size_t batches) {
   return t_quantile(static_cast<double>(batches) - 1, kIntervalTail).value();
 }
 
-double statistic_without(std::span<const double> samples, std::span<const double> left_out,
-                         std::optional<double> percent) {
-  std::vector<double> rest(samples.data(), left_out.data());
-  rest.insert(rest.end(), left_out.data() + left_out.size(), samples.data() + samples.size());
-  if (!percent) return mean(rest).value();
-  return Distribution(std::move(rest)).percentile(*percent).value();
-}
+/// Samples in batches, of which a resample takes each some number of times.
+class BatchedSamples {
+ public:
+  BatchedSamples(std::span<const double> samples, std::size_t batches) {
+    for (std::size_t n = 0; n < batches; ++n) {
+      const std::span<const double> batch = nth_batch(samples, n, batches);
+      sizes_.push_back(static_cast<double>(batch.size()));
+      sums_.push_back(std::reduce(batch.begin(), batch.end()));
+      for (const double sample : batch) largest_first_.emplace_back(sample, n);
+    }
+    std::ranges::sort(largest_first_, std::greater());
+  }
+
+  /// Returns the resample's percentile, or else its mean.
+  [[nodiscard]] double statistic(const std::vector<double>& draws,
+                                 std::optional<double> percent) const {
+    const double size = std::inner_product(draws.begin(), draws.end(), sizes_.begin(), 0.0);
+    if (!percent) return std::inner_product(draws.begin(), draws.end(), sums_.begin(), 0.0) / size;
+    double above = (size - 1) * (1 - *percent / 100);
+    for (const auto& [sample, batch] : largest_first_) {
+      above -= draws[batch];
+      if (above < 0) return sample;
+    }
+    return largest_first_.back().first;
+  }
+
+ private:
+  std::vector<double> sizes_;
+  std::vector<double> sums_;
+  std::vector<std::pair<double, std::size_t>> largest_first_;  // each with its batch
+};
 
 }  // namespace
 
@@ -61,14 +89,20 @@ std::optional<RatioNoise> noise_of_ratio(std::span<const double> a, std::span<co
                                          std::optional<double> percent) {
   const std::size_t batches = std::min({kBatchCount, a.size(), b.size()});
   if (batches < 2) return std::nullopt;
+  const BatchedSamples batches_a(a, batches);
+  const BatchedSamples batches_b(b, batches);
+  std::mt19937 random(batches);  // so that the same runs always get the same verdict
   std::vector<double> log_ratios;
-  for (std::size_t n = 0; n < batches; ++n) {
-    const double of_a = statistic_without(a, nth_batch(a, n, batches), percent);
-    const double of_b = statistic_without(b, nth_batch(b, n, batches), percent);
+  for (int i = 0; i < kResamples; ++i) {
+    std::vector<double> draws(batches);
+    // Drawing one fewer than there are keeps the spread from being too small.
+    for (std::size_t n = 1; n < batches; ++n) ++draws[random() % batches];
+    const double of_a = batches_a.statistic(draws, percent);
+    const double of_b = batches_b.statistic(draws, percent);
     if (!(of_a > 0 && of_b > 0)) return std::nullopt;
     log_ratios.push_back(std::log(of_b / of_a));
   }
-  const double error = static_cast<double>(batches - 1) * standard_error(log_ratios).value();
+  const double error = standard_deviation(log_ratios).value();
   return RatioNoise{error, errors_in_margin(batches) * error};
 }
 

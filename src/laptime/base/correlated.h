@@ -39,8 +39,9 @@ struct RatioNoise {
 };
 
 /// Returns the noise in the ratio of two series' percentiles, or of their means if no `percent` is
-/// given. It leaves the same batch out of both in turn (the jackknife), so what they share at a
-/// place, such as a burst of arrivals or a long prompt, is no noise. Each needs two samples.
+/// given. It draws the same batches from both, again and again (a paired bootstrap), so what they
+/// share at a place, such as a burst of arrivals or a long prompt, is no noise. Each needs two
+/// samples.
 std::optional<RatioNoise> noise_of_ratio(std::span<const double> a, std::span<const double> b,
                                          std::optional<double> percent);
 

@@ -134,8 +134,7 @@ class Claimer {
     const RequestLedger& queued = change > 0 ? b_ : a_;
     const RequestLedger& other = change > 0 ? a_ : b_;
     // A server that preempts is out of memory for its cache, and admits no more until it has some.
-    const bool is_out_of_memory =
-        change_in_preemptions() * change > 0 && claims_.contains(CauseKind::kPreemption);
+    const bool is_out_of_memory = change_in_preemptions() * change > 0;
     for (const RequestLine line : {kSlot, kQueue}) {
       if (!has_smaller_batch(queued, other)) {
         const double by_service = queued.lines[line] * share_from_service(queued, other);

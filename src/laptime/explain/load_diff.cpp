@@ -9,16 +9,23 @@ namespace {
 
 // A client cannot measure a smaller change than this, in seconds.
 constexpr double kMinLoadChange = 1e-3;
-// A cause is named if it has this share of the latency; or if it moves the time to the first token
-// by this share, which users feel however long the reply is.
+// A cause is named if it has this share of the latency. Parts of it move by more than that against
+// each other, so more is asked where the whole did not.
 constexpr double kMinShareOfLatency = 0.02;
+constexpr double kMinShareOfSameLatency = 0.1;
+// It is also named if it moves the time to the first token by this share, which users feel however
+// long the reply is.
 constexpr double kMinShareOfTtft = 0.2;
 
-bool is_worth_naming(const RequestLines& claimed, const Run& a) {
-  const double before_reply = claimed.total() - claimed[RequestLine::kDecoding];
-  return std::abs(claimed.total()) > kMinLoadChange &&
-         (std::abs(claimed.total()) > kMinShareOfLatency * a.value(Metric::kTime).value() ||
-          std::abs(before_reply) > kMinShareOfTtft * a.value(Metric::kTtft).value());
+bool is_worth_naming(const RequestLines& claimed, const LoadPair& pair, Verdict verdict) {
+  const auto longer = [&](Metric metric) {
+    return std::max(pair.a->value(metric), pair.b->value(metric)).value();
+  };
+  const double min_share = verdict == Verdict::kSame ? kMinShareOfSameLatency : kMinShareOfLatency;
+  const double size = std::abs(claimed.total());
+  const double before_reply = std::abs(claimed.total() - claimed[RequestLine::kDecoding]);
+  return size > kMinLoadChange && (size > min_share * longer(Metric::kTime) ||
+                                   before_reply > kMinShareOfTtft * longer(Metric::kTtft));
 }
 
 /// Sums the lines and the causes of each level of load, as parts of their mean.
@@ -28,7 +35,7 @@ class LoadSum {
     for (const char* name : kNames<RequestLine>) lines_.push_back({name});
   }
 
-  void add(const LoadPair& pair) {
+  void add(const LoadPair& pair, Verdict verdict) {
     const bool with_queue = measures_queue(*pair.a) && measures_queue(*pair.b);
     const RequestLedger a = request_ledger(*pair.a, with_queue);
     const RequestLedger b = request_ledger(*pair.b, with_queue);
@@ -38,7 +45,7 @@ class LoadSum {
       lines_[i].b += part_of_mean(b.lines.at(i));
     }
     for (const auto& [kind, claimed] : claim_changes({&a, &b})) {
-      if (!is_worth_naming(claimed, *pair.a)) continue;
+      if (!is_worth_naming(claimed, pair, verdict)) continue;
       Cause& cause = causes_[kind];
       // The words are those of the level where it weighs most.
       if (std::abs(claimed.total()) > largest_[kind]) {
@@ -96,7 +103,7 @@ LoadDiff diff_loads(std::span<const LoadPair> pairs, const Sides<Nanos>& latency
                     const SideNames& names) {
   CHECK(!pairs.empty());
   LoadSum sum(pairs.size(), names);
-  for (const LoadPair& pair : pairs) sum.add(pair);
+  for (const LoadPair& pair : pairs) sum.add(pair, verdict);
   LoadDiff diff = std::move(sum).finish(latency);
   sort_causes(diff.causes, verdict);
   return diff;

@@ -1,7 +1,6 @@
 // `laptime load` does not measure a warm prefix cache, or says that it may have.
 #include <set>
 
-#include "laptime/measure/load/prefix_cache.h"
 #include "measure/load/loading.h"
 
 namespace laptime::test {
@@ -93,28 +92,44 @@ TEST_F(LoadCache, UncountedHitsAreUnknownAndSaidToBe) {
   EXPECT_EQ(sent("cache_salt"), Strings{""});  // which an unknown server may refuse
 }
 
-TEST(CacheCounters, AreSummedOverEngines) {
-  const CacheCounters counters =
-      parse_cache_counters(
-          "# HELP vllm:prefix_cache_hits_total Prefix cache hits.\r\n"
-          "vllm:prefix_cache_hits_total{engine=\"0\",model_name=\"a b\"} 1.5e+06\r\n"
-          "vllm:prefix_cache_hits_total{engine=\"1\",model_name=\"a b\"} 16.0 1767000000\r\n"
-          "vllm:prefix_cache_hits_created{engine=\"0\"} 1.767e+09\r\n"
-          "vllm:external_prefix_cache_hits_total{engine=\"0\"} 8.0\r\n"
-          "vllm:prompt_tokens_cached_total{engine=\"0\"} 7.0\r\n")
-          .value_or(CacheCounters{});
-  EXPECT_EQ(counters.hits, 1'500'016);
-  EXPECT_EQ(counters.external_hits, 8);
-  EXPECT_EQ(counters.prompt_tokens, 0);
-  EXPECT_FALSE(parse_cache_counters("vllm:prompt_tokens_total 5.0\n<html>"));
+TEST_F(LoadCache, VllmsRepeatedPrefixesAllowAllButTheFirstOfEach) {
+  const Value report =
+      load("--engine vllm",
+           "--dataset-name prefix_repetition --prefix-repetition-num-prefixes 3 "
+           "--prefix-repetition-prefix-len 39 --prefix-repetition-suffix-len 40 "
+           "--prefix-repetition-output-len 2 --num-prompts 14 --max-concurrency 1");
+  EXPECT_EQ(column(stored("seen.json"), "tokens"), Strings(12, "80"));
+  EXPECT_EQ(std::ranges::count(hits(), "40"), 9);
+  EXPECT_NE(hits().at(1) + hits().at(2) + hits().at(3), "404040");  // They are shuffled.
+  EXPECT_EQ(sent("ignore_eos").at(0), "");
+  EXPECT_DOUBLE_EQ(number_at(report, "cache_hit_rate"), 0.375);
+  EXPECT_NEAR(number_at(report, "allowed_cache_hit_rate"), 0.375, 0.01);
+  EXPECT_EQ(warnings_in(report), Strings{});
 }
 
-TEST(CacheCounters, CountOnlyIfTheyGrewByTheRound) {
-  const CacheCounters before{.prompt_tokens = 500, .queries = 500, .hits = 100};
-  EXPECT_EQ(cached_between(before, {1500, 1500, 700, 50}, 1000), 650);
-  EXPECT_EQ(cached_between(before, {1500, 500, 100}, 1000), 0);              // the cache is off
-  EXPECT_EQ(cached_between(before, {4500, 4500, 700}, 1000), std::nullopt);  // another client
-  EXPECT_EQ(cached_between(before, before, 1000), std::nullopt);             // another replica
+TEST_F(LoadCache, SglangsSharedPrefixesHaveTheirOwnCount) {
+  const Value report = load("--engine sglang --no-cache",
+                            "--backend sglang-oai --dataset-name generated-shared-prefix "
+                            "--gsp-num-groups 2 --gsp-prompts-per-group 3 --gsp-ordered "
+                            "--gsp-system-prompt-len 30 --gsp-question-len 10 --gsp-output-len 2 "
+                            "--gsp-send-routing-key --num-prompts 1000 --warmup-requests 0 "
+                            "--max-concurrency 1");
+  EXPECT_EQ(sent("max_tokens"), Strings(6, "2"));
+  const Strings keys = column(stored("seen.json"), "routing_key");
+  EXPECT_EQ(keys, (Strings{keys[0], keys[0], keys[0], keys[3], keys[3], keys[3]}));
+  EXPECT_NE(keys[0], keys[3]);
+  EXPECT_NEAR(number_at(report, "allowed_cache_hit_rate"), 0.5, 0.01);
+}
+
+TEST_F(LoadCache, AFilesSharedBeginningIsTrafficAndNoWarmCache) {
+  std::string system;
+  for (int i = 0; i < 300; ++i) system += "rule" + std::to_string(i) + " ";
+  write("p.txt", system + "one\n" + system + "two\n" + system + "three\n");
+  const Value report = again("--engine vllm", "--dataset-path p.txt --output-len 2");
+  EXPECT_NEAR(number_at(report, "allowed_cache_hit_rate"), number_at(report, "cache_hit_rate"),
+              0.02);
+  EXPECT_GT(number_at(report, "cache_hit_rate"), 0.6);
+  EXPECT_EQ(warnings_in(report), Strings{});
 }
 
 }  // namespace

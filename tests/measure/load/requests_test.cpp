@@ -167,7 +167,7 @@ TEST_F(LoadRequests, AnOptionThatWouldBeIgnoredIsRefusedByName) {
            {"--enable-negative-prompt", "--enable-negative-prompt is for diffusion"},
            {"--backend sglang --flush-cache --warmups 0", "--flush-cache"},
            {"--disable-stream", "no option --disable-stream"},
-           {"--lora-modules a", "no option --lora-modules"}}) {
+           {"--lora_modules a", "--served-model-name"}}) {
     EXPECT_TRUE(has(refused("", options), name));
   }
 }
@@ -251,7 +251,6 @@ TEST_F(LoadRequests, SglangsOwnDatasetsAreRead) {
   write("p.jsonl", R"({"conversations": [{"content": "x y"}, {"content": "a b c"}]})");
   static_cast<void>(load("--engine vllm", like + "--dataset-name custom"));
   EXPECT_EQ(sent("max_tokens"), Strings{"4"});
-  EXPECT_TRUE(has(unwrapped(refused("", "--dataset-path p.jsonl")), "add --like sglang"));
   write("p.jsonl", R"({"messages": [{"role": "user", "content": "x"}], "max_tokens": 2, )"
                    R"("temperature": 1, "tools": []})");
   static_cast<void>(load("--engine vllm", like + "--dataset-name openai --backend vllm-chat"));

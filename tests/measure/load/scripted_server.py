@@ -21,7 +21,6 @@ from scripted_scheduler import Scheduler
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--ttft", type=float, default=0, help="seconds, as all times are")
 parser.add_argument("--itl", type=float, default=0)
-parser.add_argument("--in-step", action="store_true", help="all streams' tokens fall on one clock")
 parser.add_argument("--generation", type=float, default=0, help="for a video or an image")
 parser.add_argument("--video-mb", type=int, default=1)
 parser.add_argument("--style", default="vllm", help="or llama, reasoning, split, batched, no-usage")
@@ -52,7 +51,7 @@ numbers = itertools.count()
 cache = model.PrefixCache(not options.no_cache)
 scheduler = options.slots and Scheduler(options)
 gathered = asyncio.Event()
-seen, jobs, active, stepping = [], {}, set(), {}
+seen, jobs, active = [], {}, set()
 
 
 async def sleep_until(moment):
@@ -119,13 +118,6 @@ class Exchange:
             await self.emit("[DONE]")
         return self.fault not in ("ok", "abort")
 
-    async def in_step(self, data, count):
-        """Has `tick` send this `count` times, which is far quicker than a coroutine for each."""
-        done = asyncio.Event()
-        socket = self.writer.get_extra_info("socket").fileno()
-        stepping[done] = [socket, b"%x\r\n%b\r\n" % (len(data), data), count]
-        await done.wait()
-
     def prefill(self, fields):
         """Gives the prompt's tokens, and how many of them were cached."""
         tokens = model.tokens_of(fields)
@@ -185,13 +177,8 @@ class Exchange:
         self.head(200, Content_Type="text/event-stream", Transfer_Encoding="chunked")
         if chat:
             await self.emit(event("", role="assistant", content=""))
-        first, begun = self.start + options.ttft, 0
-        if options.in_step:
-            begun = count - 1
-            await self.in_step(f"data: {json.dumps(event(' word'))}\n\n".encode(), begun)
-            first = time.monotonic() - begun * options.itl
-        for index in range(begun, count, each):
-            await sleep_until(first + index * options.itl)
+        for index in range(0, count, each):
+            await sleep_until(self.start + options.ttft + index * options.itl)
             if index == 1 and await self.spoil():
                 return
             last = index + each >= count and options.style != "llama"
@@ -331,17 +318,6 @@ class Exchange:
             active.remove(self)
 
 
-async def tick():
-    while True:
-        await asyncio.sleep(options.itl - time.monotonic() % options.itl)
-        for done, stream in list(stepping.items()):
-            os.write(stream[0], stream[1])
-            stream[2] -= 1
-            if stream[2] <= 0:
-                del stepping[done]
-                done.set()
-
-
 async def serve(reader, writer):
     with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.IncompleteReadError):
         while True:
@@ -362,7 +338,6 @@ async def main():
     server = await asyncio.start_server(serve, "127.0.0.1", options.port, ssl=context, backlog=4096)
     print(server.sockets[0].getsockname()[1], flush=True)
     parent = os.getppid()
-    _ticking = options.in_step and asyncio.create_task(tick())
     while os.getppid() == parent:
         await asyncio.sleep(0.2)
     os._exit(0)

@@ -1,5 +1,6 @@
-"""`laptime load` against a real llama.cpp server, with a tiny model of random weights."""
+"""`laptime load` against a real llama.cpp server, with a tiny random model and a small chat model."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -11,6 +12,7 @@ import urllib.request
 import gguf
 import numpy as np
 import pytest
+from chat_model import write_chat_model
 
 WIDTH, HIDDEN = 64, 128
 TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:"
@@ -51,22 +53,28 @@ def write_model(path):
     writer.close()
 
 
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
+@contextlib.contextmanager
+def serving(model, options):
     if not shutil.which("llama-server"):
         pytest.skip("llama-server is not installed")
-    model = tmp_path_factory.mktemp("model") / "tiny.gguf"
-    write_model(model)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c 4096 -np 4 -t 1 --metrics"
+    options += f" --host 127.0.0.1 --port {port} -c 4096 --metrics"
     with subprocess.Popen(["llama-server", "-m", model, *options.split()]) as server:
         try:
             address = f"http://127.0.0.1:{port}"
-            load(address, "--ready-check-timeout-sec 120 --num-prompts 1 --input-len 8")
+            load(address, "--ready-check-timeout-sec 120 --num-prompts 1 --input-len 8 --output-len 2")
             yield address
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    model = tmp_path_factory.mktemp("model") / "tiny.gguf"
+    write_model(model)
+    with serving(model, "-np 4 -t 1") as address:
+        yield address
 
 
 def load(url, options):
@@ -108,3 +116,27 @@ def test_a_prompt_that_is_too_long_is_a_refusal_with_its_reason(url):
     (failure,) = load(url, "--num-prompts 2 --input-len 9000 --seed 1")["failures"][:1]
     assert failure["kind"] == "refused"
     assert "exceeds the available context size" in failure["reason"]
+
+
+def test_a_conversation_hits_the_cache_and_diff_finds_it_turned_off(tmp_path):
+    model = tmp_path / "chat.gguf"
+    write_chat_model(model)
+    traffic = "--turns 4 --num-prompts 2 --max-concurrency 2 --random-prefix-len 150 "
+    traffic += "--input-len 30 --output-len 4 -o"
+    with serving(model, "-np 2 -t 1") as address:
+        before = counters(address)
+        result = load(address, f"{traffic} {tmp_path / 'on'} -o -")
+        computed, predicted = counters(address) - before
+    assert (result["completed"], result["failed"]) == (8, 0)
+    assert result["total_output_tokens"] == predicted == 8 * 4
+    assert result["total_input_tokens"] - result["total_cached_tokens"] == computed
+    assert result["server_metrics"]["max_running"] == 2
+    for turn in result["by_turn"][1:]:
+        assert turn["cache_hit_rate"] > 0.5
+        assert turn["cache_hit_rate"] == pytest.approx(turn["allowed_cache_hit_rate"], abs=0.03)
+    with serving(model, "-np 2 -t 1 --no-cache-prompt") as address:
+        assert load(address, f"{traffic} {tmp_path / 'off'} -o -")["cache_hit_rate"] == 0
+    command = ["laptime", "diff", tmp_path / "on", tmp_path / "off", "--format", "json"]
+    report = json.loads(subprocess.check_output(command))
+    assert report["verdict"] == "slower"
+    assert report["causes"][0]["cause"] == "cache"

@@ -17,8 +17,8 @@ constexpr double kMaxOtherTrafficShare = 0.05;
 const std::map<std::string_view, ServerMetric>& metrics_by_name() {
   using enum ServerMetric;
   static const std::map<std::string_view, ServerMetric> metrics{
-      {"vllm:num_requests_waiting", kWaiting},
-      {"vllm:num_requests_running", kRunning},
+      {"vllm:num_requests_waiting", kWaitingRequests},
+      {"vllm:num_requests_running", kRunningRequests},
       {"vllm:kv_cache_usage_perc", kCacheUse},
       {"vllm:gpu_cache_usage_perc", kCacheUse},
       {"vllm:num_preemptions", kPreemptions},
@@ -33,8 +33,8 @@ const std::map<std::string_view, ServerMetric>& metrics_by_name() {
       {"vllm:prefix_cache_hits", kCacheHits},
       {"vllm:gpu_prefix_cache_hits", kCacheHits},
       {"vllm:external_prefix_cache_hits", kCachedTokens},
-      {"sglang:num_queue_reqs", kWaiting},
-      {"sglang:num_running_reqs", kRunning},
+      {"sglang:num_queue_reqs", kWaitingRequests},
+      {"sglang:num_running_reqs", kRunningRequests},
       {"sglang:token_usage", kCacheUse},
       {"sglang:num_retracted_requests", kPreemptions},
       {"sglang:queue_time_seconds_sum", kQueueSeconds},
@@ -42,8 +42,8 @@ const std::map<std::string_view, ServerMetric>& metrics_by_name() {
       {"sglang:prompt_tokens", kPromptTokens},
       {"sglang:generation_tokens", kOutputTokens},
       {"sglang:cached_tokens", kCachedTokens},
-      {"llamacpp:requests_deferred", kWaiting},
-      {"llamacpp:requests_processing", kRunning},
+      {"llamacpp:requests_deferred", kWaitingRequests},
+      {"llamacpp:requests_processing", kRunningRequests},
       {"llamacpp:kv_cache_usage_ratio", kCacheUse},
       {"llamacpp:prompt_seconds", kPrefillSeconds},
       {"llamacpp:tokens_predicted", kOutputTokens},
@@ -110,8 +110,8 @@ void MetricSeries::add_gauge(ServerMetric gauge, LoadFigure mean, LoadFigure pea
 LoadFigureValues MetricSeries::figures(std::size_t requests) const {
   using enum ServerMetric;
   LoadFigureValues figures;
-  add_gauge(kWaiting, LoadFigure::kMeanWaiting, LoadFigure::kMaxWaiting, figures);
-  add_gauge(kRunning, LoadFigure::kMeanRunning, LoadFigure::kMaxRunning, figures);
+  add_gauge(kWaitingRequests, LoadFigure::kMeanWaiting, LoadFigure::kMaxWaiting, figures);
+  add_gauge(kRunningRequests, LoadFigure::kMeanRunning, LoadFigure::kMaxRunning, figures);
   add_gauge(kCacheUse, LoadFigure::kMeanCacheUse, LoadFigure::kMaxCacheUse, figures);
   if (const std::optional<double> count = growth(kPreemptions)) {
     figures[LoadFigure::kPreemptions] = *count;

@@ -7,8 +7,8 @@ namespace laptime {
 
 enum class ServerMetric : std::uint8_t {
   // Gauges.
-  kWaiting,
-  kRunning,
+  kWaitingRequests,
+  kRunningRequests,
   kCacheUse,
   // Counters, since the server started.
   kPreemptions,
