@@ -8,6 +8,7 @@
 #include "laptime/compare/pair.h"
 #include "laptime/model/served_load.h"
 #include "support/checks.h"
+#include "support/properties.h"
 
 namespace laptime::test {
 namespace {
@@ -18,7 +19,6 @@ struct SimulatedQueue {
   std::size_t requests = 0;
   unsigned traffic_seed = 0;
   unsigned noise_seed = 0;
-  double slowdown = 1;
 
   [[nodiscard]] std::vector<double> ttfts() const {
     std::mt19937 traffic(traffic_seed);
@@ -30,7 +30,7 @@ struct SimulatedQueue {
     while (times.size() < requests) {
       backlog = std::max(backlog - gap(traffic), 0.0);
       backlog += (0.05 + 0.1 * static_cast<double>(traffic()) * 0x1p-32) * jitter(noise);
-      times.push_back(backlog * slowdown);
+      times.push_back(backlog);
     }
     return times;
   }
@@ -50,37 +50,88 @@ Run load_of(const std::vector<double>& ttfts, double rate = 5) {
   return run;
 }
 
-RunPair gate_on_p99(const SimulatedQueue& a, const SimulatedQueue& b) {
-  return compare_pair(load_of(a.ttfts()), load_of(b.ttfts()), {.metric = Metric::kP99Ttft}, 0.05);
+RunPair gate_on_p99(const Run& a, const Run& b) {
+  return compare_pair(a, b, {.metric = Metric::kP99Ttft}, 0.05);
 }
 
-/// Returns how many of 100 pairs pass.
-int passes(std::size_t requests, bool has_same_traffic, double slowdown) {
-  int count = 0;
-  for (unsigned pair = 0; pair < 100; ++pair) {
-    const SimulatedQueue b{requests, has_same_traffic ? pair : pair + 1000, pair + 1000, slowdown};
-    if (gate_on_p99({requests, pair, pair}, b).gate->passed()) ++count;
+/// Checks a 5% gate on pairs that are unchanged, and on pairs in which B is 20% worse.
+void expect_right_gates(std::size_t requests, bool has_same_traffic) {
+  const unsigned pairs = std::min(number_from_environment("LAPTIME_CASES", 100U), 100U);
+  unsigned passed = 0;
+  unsigned caught = 0;
+  for (unsigned pair = 0; pair < pairs; ++pair) {
+    const Run a = load_of(SimulatedQueue{requests, pair, pair}.ttfts());
+    std::vector<double> b =
+        SimulatedQueue{requests, has_same_traffic ? pair : pair + 1000, pair + 1000}.ttfts();
+    if (gate_on_p99(a, load_of(b)).gate->passed()) ++passed;
+    for (double& time : b) time *= 1.2;
+    if (!gate_on_p99(a, load_of(b)).gate->passed()) ++caught;
   }
-  printf("n=%zu same=%d slow=%g: %d\n", requests, has_same_traffic, slowdown, count);
-  return count;
+  std::cout << "Of " << pairs << " pairs, " << passed << " passed and " << caught
+            << " were caught\n";
+  EXPECT_GE(passed, 0.95 * pairs);
+  EXPECT_GE(caught, 0.95 * pairs);
 }
 
-TEST(LoadVerdict, Explore) {
-  for (std::size_t n : {500, 1000, 2000, 5000})
-    for (double s : {1.0, 1.1, 1.2}) passes(n, true, s);
-  for (std::size_t n : {500, 2000, 20000, 50000, 100000})
-    for (double s : {1.0, 1.1, 1.2}) passes(n, false, s);
-  const Distribution truth(SimulatedQueue{2000000, 9999, 9999}.ttfts());
-  for (std::size_t n : {500, 2000, 10000})
-    for (double p : {50, 95, 99}) {
-      int in = 0, open = 0;
-      for (unsigned s = 0; s < 300; ++s) {
-        auto [lo, hi] = OrderedSamples(SimulatedQueue{n, s, s}.ttfts()).interval(p);
-        in += (lo <= truth.percentile(p)) && (!hi || hi >= truth.percentile(p));
-        open += !hi;
-      }
-      printf("cover n=%zu p=%g %.3f open %.2f\n", n, p, in / 300.0, open / 300.0);
+TEST(LoadVerdict, AGateOnP99IsRightWithTheSameArrivals) {
+  expect_right_gates(1000, true);
+}
+
+TEST(LoadVerdict, AGateOnP99IsRightWithOtherArrivalsAndManyMoreRequests) {
+  expect_right_gates(100'000, false);
+}
+
+TEST(LoadVerdict, AP99FromTooFewRequestsIsUnsureAndPassesNoGate) {
+  const auto few = load_of(SimulatedQueue{400}.ttfts());
+  const RunPair pair = gate_on_p99(few, few);
+  EXPECT_EQ(pair.comparison.verdict, Verdict::kUnsure);
+  EXPECT_EQ(pair.gate->reason(), "a P99 from 400 requests is unsure; it takes at least 434");
+}
+
+TEST(LoadVerdict, P99sThatAgreeByChanceAreUnsureAndPassNoGate) {
+  const auto a = load_of(SimulatedQueue{600, 1}.ttfts());
+  auto b = load_of(SimulatedQueue{600, 2}.ttfts());
+  b.figures = a.figures;
+  const RunPair pair = gate_on_p99(a, b);
+  EXPECT_EQ(pair.comparison.verdict, Verdict::kUnsure);
+  EXPECT_TRUE(has(pair.gate->reason(), "send more requests"));
+}
+
+TEST(LoadVerdict, APercentilesIntervalHoldsTheTruthThoughRequestsAreCorrelated) {
+  const Distribution truth(SimulatedQueue{500'000, 999, 999}.ttfts());
+  for (const double percent : {50, 95, 99}) {
+    int held = 0;
+    for (unsigned seed = 0; seed < 200; ++seed) {
+      const auto [low, high] =
+          OrderedSamples(SimulatedQueue{3000, seed, seed}.ttfts()).interval(percent);
+      if (low <= truth.percentile(percent) && (!high || high >= truth.percentile(percent))) ++held;
     }
+    std::cout << "P" << percent << ": " << held << " of 200 held it\n";
+    EXPECT_GE(held, 180) << percent;
+  }
+}
+
+TEST(LoadVerdict, AnOpenLoopIsJudgedByLatencyAndGoodput) {
+  auto a = load_of(SimulatedQueue{500}.ttfts());
+  auto b = a;
+  b.set(Metric::kTokens, 400);  // The last reply came late.
+  EXPECT_EQ(compare_pair(a, b, {}, 0.05).comparison.verdict, Verdict::kSame);
+  EXPECT_TRUE(compare_pair(a, b, {}, 0.05).gate->passed());
+  a.set(Metric::kGoodput, 5);
+  b.set(Metric::kGoodput, 4);
+  const RunPair pair = compare_pair(a, b, {}, 0.05);
+  EXPECT_EQ(pair.comparison.metric, Metric::kGoodput);
+  EXPECT_EQ(pair.comparison.verdict, Verdict::kSlower);
+  EXPECT_FALSE(pair.gate->passed());
+}
+
+TEST(LoadVerdict, AClosedLoopIsJudgedByThroughputAndLatency) {
+  const auto a = load_of(std::vector(50, 1.0), 0);
+  auto b = load_of(std::vector(50, 1.5), 0);
+  // Its users mostly think, so its throughput is the same.
+  EXPECT_EQ(compare_pair(a, b, {}).comparison.verdict, Verdict::kSlower);
+  b.set(Metric::kTokens, 600);
+  EXPECT_EQ(compare_pair(a, b, {}).comparison.verdict, Verdict::kUnsure);
 }
 
 }  // namespace

@@ -11,6 +11,9 @@
 namespace laptime {
 namespace {
 
+// Two percentiles whose standard error is over this many thresholds are alike only by chance.
+constexpr double kMaxErrorOfSame = 2;
+
 /// A metric as a statistic of single requests.
 struct RequestStatistic {
   Metric metric;
@@ -61,7 +64,10 @@ void weigh_noise(const Run& a, const Run& b, double threshold, Comparison& compa
   if (!noise || comparison.interval) return;
   const double ratio = comparison.ratio.value();
   comparison.interval = {ratio / std::exp(noise->margin), ratio * std::exp(noise->margin)};
-  if (is_change(comparison.verdict) && judge_ratio(ratio, noise, threshold) == Verdict::kUnsure) {
+  const RequestStatistic* statistic = statistic_of(comparison.metric);
+  const bool may_agree_by_chance = comparison.verdict == Verdict::kSame && statistic != nullptr &&
+                                   statistic->percent && noise->error > kMaxErrorOfSame * threshold;
+  if (may_agree_by_chance || judge_ratio(ratio, noise, threshold) == Verdict::kUnsure) {
     comparison.verdict = Verdict::kUnsure;
     comparison.is_noisy = true;
   }
