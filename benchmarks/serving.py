@@ -99,7 +99,9 @@ def replay(laptime: Path) -> list[Check]:
     with server("--itl 0.005") as url, tempfile.NamedTemporaryFile("w") as trace:
         print(*map(json.dumps, lines), sep="\n", file=trace, flush=True)
         result, _ = load(laptime, url, f"--replay {trace.name}")
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/seen") as page:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"{url}/seen"
+        ) as page:
             seen = sorted(request["time"] for request in json.load(page))
     delays = [arrival - due for arrival, due in zip(seen, result["start_times"], strict=True)]
     errors = [1e3 * (delay - min(delays)) for delay in delays]
@@ -138,7 +140,9 @@ def events_carried(laptime: Path, threads: int, server_threads: int) -> float:
     while True:
         serve = [laptime.with_name("streams"), "serve", server_threads, 1000 * gap_ms, tokens]
         with listening(*serve) as url:
-            options = f"{stream_options(streams, tokens)} --threads {threads} --metric-percentiles 5"
+            options = (
+                f"{stream_options(streams, tokens)} --threads {threads} --metric-percentiles 5"
+            )
             result, _ = load(laptime, url, options)
         if result["p5_itl_ms"] < gap_ms / 10 or result["mean_itl_ms"] > 1.1 * gap_ms:
             print(f"Threads: {threads}; events a second: {carried:.0f}")
@@ -149,10 +153,14 @@ def events_carried(laptime: Path, threads: int, server_threads: int) -> float:
 
 def more_threads(laptime: Path) -> list[Check]:
     if len(os.sched_getaffinity(0)) < CORES_FOR_THREADS:
-        print(f"The gain of {CLIENT_THREADS} threads is not measured: it needs {CORES_FOR_THREADS} cores")
+        print(
+            f"The gain of {CLIENT_THREADS} threads is not measured: it needs {CORES_FOR_THREADS} cores"
+        )
         return []
     one, several = (events_carried(laptime, n, SERVER_THREADS) for n in (1, CLIENT_THREADS))
-    return [AtLeast(f"Events on {CLIENT_THREADS} threads over one", several / one, MIN_GAIN_OF_THREADS)]
+    return [
+        AtLeast(f"Events on {CLIENT_THREADS} threads over one", several / one, MIN_GAIN_OF_THREADS)
+    ]
 
 
 def aiperf(program: Path, url: str, conversations: int) -> tuple[Any, float]:

@@ -9,11 +9,11 @@
 namespace laptime {
 
 enum class RequestLine : std::uint8_t {
-  kSlot,     ///< Waiting in the client, under its limit on concurrency.
-  kQueue,    ///< Waiting in the server.
+  kSlot,        ///< Waiting in the client, under its limit on concurrency.
+  kQueue,       ///< Waiting in the server.
   kPrefilling,  ///< With the queue, if the server's metrics do not tell the two apart.
-  kDecoding,   ///< From the first token to the last.
-  kOutside,  ///< Before the first token, but outside the engine: the network, the tokenizer.
+  kDecoding,    ///< From the first token to the last.
+  kOutside,     ///< Before the first token, but outside the engine: the network, the tokenizer.
 };
 
 template <>

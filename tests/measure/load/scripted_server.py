@@ -34,7 +34,9 @@ parser.add_argument("--unknown", default="", help="fields that it refuses, namin
 parser.add_argument("--slots", type=int, help="it schedules requests, and runs so many at once")
 parser.add_argument("--prefill", type=float, default=0, help="for each token that is not cached")
 parser.add_argument("--admission-delay", type=float, default=0)
-parser.add_argument("--preemption", type=float, default=0, help="every other request pauses so long")
+parser.add_argument(
+    "--preemption", type=float, default=0, help="every other request pauses so long"
+)
 parser.add_argument("--no-cache", action="store_true")
 parser.add_argument("--metrics", default="all", help="or gauges, or none")
 parser.add_argument("--traces", nargs=2, help="its profiler copies the first folder to the second")

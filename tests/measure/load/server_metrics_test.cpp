@@ -18,7 +18,8 @@ TEST(ServerMetrics, AreSummedOverEngines) {
                 "vllm:num_requests_waiting_by_reason{reason=\"capacity\"} 3\n"
                 "vllm:num_requests_running NaN\n"),
             (MetricValues{{kCacheHits, 1'500'016}, {kCacheUse, 0.5}}));
-  EXPECT_EQ(parse_server_metrics("llamacpp:requests_deferred 2\n"), (MetricValues{{kWaitingRequests, 2}}));
+  EXPECT_EQ(parse_server_metrics("llamacpp:requests_deferred 2\n"),
+            (MetricValues{{kWaitingRequests, 2}}));
   EXPECT_EQ(parse_server_metrics("sglang:num_running_reqs{tp_rank=\"0\"} 4.0\n"),
             (MetricValues{{kRunningRequests, 4}, {kCachedTokens, 0}, {kPreemptions, 0}}));
   EXPECT_EQ(parse_server_metrics("<html>\nprocess_cpu_seconds_total 5"), MetricValues{});

@@ -63,7 +63,10 @@ def serving(model, options):
     with subprocess.Popen(["llama-server", "-m", model, *options.split()]) as server:
         try:
             address = f"http://127.0.0.1:{port}"
-            load(address, "--ready-check-timeout-sec 120 --num-prompts 1 --input-len 8 --output-len 2")
+            load(
+                address,
+                "--ready-check-timeout-sec 120 --num-prompts 1 --input-len 8 --output-len 2",
+            )
             yield address
         finally:
             server.kill()

@@ -94,8 +94,8 @@ std::vector<std::string> server_sentences(const LoadPoint& point) {
 
 std::optional<Chart> server_chart(const LoadPoint& point) {
   Plot plot{{"time since the start", Unit::kTime}, {"requests", Unit::kNumber}};
-  for (const auto& [name, gauge] :
-       {std::pair("running", ServerMetric::kRunningRequests), {"waiting", ServerMetric::kWaitingRequests}}) {
+  for (const auto& [name, gauge] : {std::pair("running", ServerMetric::kRunningRequests),
+                                    {"waiting", ServerMetric::kWaitingRequests}}) {
     PlotSeries series{{name, nth_hue(plot.series.size())}, Stroke::kLine};
     for (const auto& [time, values] : point.metrics.samples()) {
       if (!values.contains(gauge)) continue;

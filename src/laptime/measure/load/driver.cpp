@@ -19,8 +19,8 @@ constexpr Nanos kMinLastWindow = 500ms;
 constexpr Nanos kMinOnlyWindow = 100ms;
 // So many requests are written before they are due, since a burst leaves no time for that...
 constexpr std::size_t kMaxPreparedAhead = 64;
-// ...but none so shortly before an arrival that a long prompt would delay it.
-constexpr Nanos kMinTimeToPrepare = 3ms;
+// ...but none just before an arrival, since a prompt of 200,000 tokens takes most of this time.
+constexpr Nanos kMinTimeToPrepare = 10ms;
 
 Nanos cpu_time() {
   timespec time{};

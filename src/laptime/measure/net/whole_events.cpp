@@ -16,7 +16,8 @@ std::optional<std::string_view> unwrap_whole_events(std::span<char> wire) {
   std::size_t unwrapped = 0;
   while (!rest.empty()) {
     std::size_t size = 0;
-    const char* end = std::from_chars(rest.data(), rest.data() + rest.size(), size, kHexadecimal).ptr;
+    const char* end =
+        std::from_chars(rest.data(), rest.data() + rest.size(), size, kHexadecimal).ptr;
     rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
     if (!consume(rest, "\r\n") || size > rest.size()) return std::nullopt;
     const std::string_view data = rest.substr(0, size);
@@ -37,7 +38,8 @@ std::optional<std::string_view> read_whole_events(int socket) {
   const auto size = static_cast<std::size_t>(waiting);
   const std::optional<std::string_view> events = unwrap_whole_events(std::span(buffer).first(size));
   // With MSG_TRUNC, TCP drops the bytes and does not copy them again.
-  if (!events || ::recv(socket, buffer.data(), size, MSG_TRUNC | MSG_DONTWAIT) < 0) return std::nullopt;
+  if (!events || ::recv(socket, buffer.data(), size, MSG_TRUNC | MSG_DONTWAIT) < 0)
+    return std::nullopt;
   return events;
 }
 
