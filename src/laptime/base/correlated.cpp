@@ -11,6 +11,8 @@ namespace {
 // More batches would be shorter than a queue's memory, and fewer would say little of their spread.
 constexpr std::size_t kBatchCount = 20;
 constexpr double kIntervalTail = 0.025;
+// A percentile's samples are taken to be as correlated as those in a tail this many times as wide.
+constexpr double kTailWidening = 5;
 // These give a standard error to within about 4%.
 constexpr int kResamples = 300;
 
@@ -18,6 +20,11 @@ std::span<const double> nth_batch(std::span<const double> samples, std::size_t n
                                   std::size_t batches) {
   const std::size_t start = n * samples.size() / batches;
   return samples.subspan(start, (n + 1) * samples.size() / batches - start);
+}
+
+/// Returns the standard error of a share among independent samples.
+double independent_error(double share, std::size_t samples) {
+  return std::sqrt(share * (1 - share) / static_cast<double>(samples));
 }
 
 double errors_in_margin(std::size_t batches) {
@@ -58,21 +65,29 @@ class BatchedSamples {
 
 }  // namespace
 
-PercentileInterval OrderedSamples::interval(double percent) const {
-  const std::size_t batches = std::min(kBatchCount, in_order_.size());
-  if (batches < 2) return {};
-  const double value = percentile(percent).value();
+double OrderedSamples::error_inflation(double share, std::size_t batches) const {
+  const double value = percentile(100 * share).value();
   std::vector<double> shares;
   for (std::size_t n = 0; n < batches; ++n) {
     const std::span<const double> batch = nth_batch(in_order_, n, batches);
     const auto below = std::ranges::count_if(batch, [&](double sample) { return sample <= value; });
     shares.push_back(static_cast<double>(below) / static_cast<double>(batch.size()));
   }
+  return standard_error(shares).value() / independent_error(share, in_order_.size());
+}
+
+PercentileInterval OrderedSamples::interval(double percent) const {
+  const std::size_t batches = std::min(kBatchCount, in_order_.size());
+  if (batches < 2 || percent <= 0 || percent >= 100) return {};
   const double share = percent / 100;
-  const double if_independent =
-      std::sqrt(share * (1 - share) / static_cast<double>(in_order_.size()));
+  // A run that happened to have no large burst shows too little of that in its far tail.
+  const double tail = std::min(share, 1 - share);
+  const double nearer =
+      share + std::copysign(std::min(kTailWidening * tail, 0.5) - tail, 0.5 - share);
+  const double inflation =
+      std::max({1.0, error_inflation(share, batches), error_inflation(nearer, batches)});
   const double reach =
-      100 * errors_in_margin(batches) * std::max(standard_error(shares).value(), if_independent);
+      100 * errors_in_margin(batches) * inflation * independent_error(share, in_order_.size());
   PercentileInterval result;
   if (percent - reach > 0) result.low = percentile(percent - reach);
   if (percent + reach < 100) result.high = percentile(percent + reach);

@@ -26,6 +26,9 @@ class OrderedSamples : public Distribution {
   [[nodiscard]] PercentileInterval interval(double percent) const;
 
  private:
+  /// Returns how many times the batches differ more, in the share of their samples that lie below
+  /// that quantile, than independent samples would.
+  [[nodiscard]] double error_inflation(double share, std::size_t batches) const;
   std::vector<double> in_order_;
 };
 

@@ -96,7 +96,7 @@ TEST_F(Conversations, EachFormOfJsonLinesGivesTheSameTurns) {
            "--think-time 0"},
           {R"({"conversations": [[{"messages": [{"role": "user", "content": "a"}]},)"
            R"({"messages": [{"role": "user", "content": "b"}]}]]})",
-           "--dataset-name agentic-trace --like sglang"}}) {
+           "--dataset-name agentic-trace --like sglang --warmups 0"}}) {
     EXPECT_EQ(history_of(line, "--output-len 1 " + options), whole) << line;
   }
   EXPECT_EQ(

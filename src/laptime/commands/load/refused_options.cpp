@@ -50,7 +50,7 @@ std::vector<RefusedOption> refused_load_options() {
 
       {"--url,--target", "use --base-url"},
       {"--endpoint-type,--streaming", "use --backend openai or openai-chat, which always stream"},
-      {"--concurrency", "use --max-concurrency"},
+
       {"--rate,--rate-type", "use --request-rate with --arrivals, or --max-concurrency"},
       {"--request-count,--conversation-num,--max-requests", "use --num-prompts"},
       {"--benchmark-duration,--max-seconds", "use --duration"},
