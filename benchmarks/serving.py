@@ -135,7 +135,7 @@ def many_streams(laptime: Path, gap_ms: int) -> Check:
 
 
 def events_carried(laptime: Path, threads: int, server_threads: int) -> float:
-    """The highest rate at which events are still read one by one, and so have times of their own."""
+    """The highest rate at which events are still read one by one, each at its own time."""
     gap_ms, tokens, streams, carried = 20, 200, 500, 0.0
     while True:
         serve = [laptime.with_name("streams"), "serve", server_threads, 1000 * gap_ms, tokens]
@@ -153,9 +153,7 @@ def events_carried(laptime: Path, threads: int, server_threads: int) -> float:
 
 def more_threads(laptime: Path) -> list[Check]:
     if len(os.sched_getaffinity(0)) < CORES_FOR_THREADS:
-        print(
-            f"The gain of {CLIENT_THREADS} threads is not measured: it needs {CORES_FOR_THREADS} cores"
-        )
+        print(f"The gain of threads is not measured: it needs {CORES_FOR_THREADS} cores")
         return []
     one, several = (events_carried(laptime, n, SERVER_THREADS) for n in (1, CLIENT_THREADS))
     return [
@@ -166,9 +164,10 @@ def more_threads(laptime: Path) -> list[Check]:
 def aiperf(program: Path, url: str, conversations: int) -> tuple[Any, float]:
     options = (
         f"profile --url {url} --model scripted --tokenizer openai-community/gpt2 "
-        f"--endpoint-type chat --streaming --concurrency {USERS} --conversation-num {conversations} "
-        f"--conversation-turn-mean {TURNS} --conversation-turn-stddev 0 "
-        "--conversation-turn-delay-mean 100 --conversation-turn-delay-stddev 0 "
+        f"--endpoint-type chat --streaming --concurrency {USERS} "
+        f"--conversation-num {conversations} --conversation-turn-mean {TURNS} "
+        "--conversation-turn-stddev 0 --conversation-turn-delay-mean 100 "
+        "--conversation-turn-delay-stddev 0 "
         f"--isl {INPUT_TOKENS} --osl {OUTPUT_TOKENS} --use-server-token-count --ui-type none "
         "--no-gpu-telemetry --no-server-metrics --artifact-dir"
     )

@@ -125,6 +125,15 @@ TEST(LoadVerdict, AnOpenLoopIsJudgedByLatencyAndGoodput) {
   EXPECT_FALSE(pair.gate->passed());
 }
 
+TEST(LoadVerdict, AClosedLoopsThroughputHasTheNoiseOfItsLatency) {
+  const auto a = load_of({1, 3, 1, 3, 1, 3}, 0);
+  auto b = load_of({2, 1, 2, 1, 2, 1}, 0);
+  b.set(Metric::kTokens, 600);
+  const RunPair pair = compare_pair(a, b, {.metric = Metric::kTokens}, 0.05);
+  EXPECT_EQ(pair.comparison.verdict, Verdict::kUnsure);
+  EXPECT_TRUE(has(pair.gate->reason(), "send more requests"));
+}
+
 TEST(LoadVerdict, AClosedLoopIsJudgedByThroughputAndLatency) {
   const auto a = load_of(std::vector(50, 1.0), 0);
   auto b = load_of(std::vector(50, 1.5), 0);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/compare/counterparts.h"
 #include "laptime/compare/groups.h"
+#include "laptime/model/served_load.h"
 #include "laptime/readers/results/own_load.h"
 
 namespace laptime {
@@ -20,6 +22,13 @@ constexpr std::array kCaveatDoubts{"client-limited",   "cache-hits",       "cach
 
 // A cache hit skips most of the prefill, and so cuts the time to the first token by more than this.
 constexpr double kMinGainOfCache = 0.2;
+
+// The same traffic allows a few points more or fewer hits, with the lengths of its replies.
+constexpr double kAllowedHitsTolerance = 0.05;
+
+std::optional<double> allowed_hit_rate(const Run& run) {
+  return run.load ? run.load->value(LoadFigure::kReusableShare) : std::nullopt;
+}
 
 const Difference* warning_in(const Run& run, std::string_view code) {
   const auto found = std::ranges::find_if(run.doubts, [&](const Difference& doubt) {
@@ -43,6 +52,13 @@ void add_advantages(const Run& own, const Run& other, bool of_b, const std::stri
   };
   if (const std::optional<std::string> hits = warmer_cache(own, other, other_name)) {
     add("cached_tokens", fmt::format("{}{} {}", own_name, place, *hits));
+  }
+  const std::optional<double> allowed = allowed_hit_rate(own);
+  const std::optional<double> others_allowed = allowed_hit_rate(other);
+  if (allowed && others_allowed && *allowed > *others_allowed + kAllowedHitsTolerance) {
+    add("cached_tokens",
+        fmt::format("the traffic of {}{} allows a hit rate of {}, and that of {} only {}", own_name,
+                    place, format_percent(*allowed), other_name, format_percent(*others_allowed)));
   }
   // Only a result that tells what it sent has been checked for all of these.
   if (tells_what_was_sent(other)) {

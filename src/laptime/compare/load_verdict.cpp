@@ -32,11 +32,22 @@ constexpr auto kRequestStatistics = std::to_array<RequestStatistic>({
     {Metric::kTpot, &ServedLoad::tpots, {}},
     {Metric::kMedianTpot, &ServedLoad::tpots, 50},
     {Metric::kP99Tpot, &ServedLoad::tpots, 99},
+    {Metric::kItl, &ServedLoad::tpots, {}},
 });
 
 const RequestStatistic* statistic_of(Metric metric) {
   const auto* found = std::ranges::find(kRequestStatistics, metric, &RequestStatistic::metric);
   return found == kRequestStatistics.end() ? nullptr : found;
+}
+
+/// In a closed loop, throughput goes as the inverse of a user's latency and think time together.
+std::optional<RatioNoise> noise_of_throughput(const Run& a, const Run& b) {
+  if (a.number("request_rate") || b.number("request_rate")) return std::nullopt;
+  const std::optional<RatioNoise> noise = noise_of_ratio(a.load->latencies, b.load->latencies, {});
+  const std::optional<double> latency = a.value(Metric::kTime);
+  if (!noise || !latency) return std::nullopt;
+  const double weight = *latency / (*latency + a.number("think_time_ms").value_or(0) / 1e3);
+  return RatioNoise{weight * noise->error, weight * noise->margin};
 }
 
 /// Of a mean over several levels of load, returns those of the smallest.
@@ -108,8 +119,10 @@ std::optional<RatioNoise> noise_between(const Run& a, const Run& b, Metric metri
     const double of_b = *in_b.error / in_b.value;
     return RatioNoise{std::hypot(of_a, of_b), welch_margin(of_a, in_a.count, of_b, in_b.count)};
   }
+  if (!a.load || !b.load) return std::nullopt;
+  if (is_rate(metric)) return noise_of_throughput(a, b);
   const RequestStatistic* statistic = statistic_of(metric);
-  if (statistic == nullptr || !a.load || !b.load) return std::nullopt;
+  if (statistic == nullptr) return std::nullopt;
   return noise_of_ratio(*a.load.*statistic->samples, *b.load.*statistic->samples,
                         statistic->percent);
 }

@@ -92,11 +92,10 @@ void check_metric(const GatedMetric& gated, const Run& a, const Run& b, const st
   }
 }
 
-/// Two times that are within the limit may be so by chance.
+/// Two figures that are within the limit may be so by chance.
 void check_noise(const GatedMetric& gated, const Run& a, const Run& b, const std::string& place,
                  const VerdictOptions& options, Gate& gate) {
-  if (!a.serves || !is_time(gated.metric) || !a.value(gated.metric) || !b.value(gated.metric))
-    return;
+  if (!a.serves || !(a.value(gated.metric) > 0 && b.value(gated.metric) > 0)) return;
   const Figure& in_a = a.figures.at(gated.metric);
   const Figure& in_b = b.figures.at(gated.metric);
   // With repeats on one side alone, there is an error but no interval.
@@ -104,8 +103,10 @@ void check_noise(const GatedMetric& gated, const Run& a, const Run& b, const std
       std::hypot(in_a.error.value_or(0), in_b.error.value_or(0)) / in_a.value;
   const RatioNoise noise = noise_between(a, b, gated.metric)
                                .value_or(RatioNoise{of_one_side, kNoiseMargin * of_one_side});
-  const double worst = in_b.value * std::exp(noise.margin);
-  if (worst <= std::max(in_a.value * (1 + gate.limit), in_a.value + gated.min_change)) return;
+  const bool by_time = is_time(gated.metric);
+  const double ratio = by_time ? in_b.value / in_a.value : in_a.value / in_b.value;
+  const double worst = ratio * std::exp(noise.margin) - 1;
+  if (worst <= gate.limit || (by_time && worst * in_a.value < gated.min_change)) return;
   if (noise.error > gate.max_noise(options)) {
     gate.failures.push_back(
         fmt::format("the noise, at {} of the {}{}, could hide more than {}; {}",
@@ -113,7 +114,7 @@ void check_noise(const GatedMetric& gated, const Run& a, const Run& b, const std
                     of_one_side > 0 ? "run more repeats" : "send more requests"));
   } else if (of_one_side == 0) {
     gate.caveats.push_back(fmt::format("within the noise, its {}{} may be up to {} worse",
-                                       gated.name, place, format_percent(worst / in_a.value - 1)));
+                                       gated.name, place, format_percent(worst)));
   }
 }
 

@@ -24,10 +24,17 @@ double part_of(double open, double wanted) {
   return std::clamp(wanted, std::min(open, 0.0), std::max(open, 0.0));
 }
 
+/// Unless both are known, the two are taken to be alike.
+Sides<double> hit_rates(const Run& a, const Run& b) {
+  if (a.cached_share && b.cached_share) return {*a.cached_share, *b.cached_share};
+  const double known = a.cached_share.value_or(b.cached_share.value_or(0));
+  return {known, known};
+}
+
 class Claimer {
  public:
   explicit Claimer(const Sides<const RequestLedger*>& ledgers)
-      : a_(*ledgers.a), b_(*ledgers.b), hits_(hit_rates(ledgers)) {
+      : a_(*ledgers.a), b_(*ledgers.b), hits_(hit_rates(a_.run, b_.run)) {
     std::ranges::transform(b_.lines, a_.lines, open_.begin(), std::minus());
   }
 
@@ -96,9 +103,18 @@ class Claimer {
   }
 
   void claim_cache() {
-    if (std::abs(hits_.a - hits_.b) < kMinHitRateChange) return;
-    const double lost_tokens = b_.run.amount("input_tokens").value_or(0) * (hits_.a - hits_.b);
-    take(CauseKind::kCache, RequestLine::kPrefilling, lost_tokens * seconds_per_prompt_token());
+    double lost = hits_.a - hits_.b;
+    const auto claim = [&](CauseKind cause, double share) {
+      if (std::abs(share) < kMinHitRateChange) return;
+      const double tokens = share * b_.run.amount("input_tokens").value_or(0);
+      take(cause, RequestLine::kPrefilling, tokens * seconds_per_prompt_token());
+      lost -= share;
+    };
+    // Hits that the traffic no longer allows are no fault of the cache.
+    if (a_.value(LoadFigure::kReusableShare) && b_.value(LoadFigure::kReusableShare)) {
+      claim(CauseKind::kWorkload, part_of(lost, -change_in(LoadFigure::kReusableShare)));
+    }
+    claim(CauseKind::kCache, lost);
   }
 
   /// Returns 0 for a change that is small, or unknown.
@@ -168,10 +184,6 @@ class Claimer {
 };
 
 }  // namespace
-
-Sides<double> hit_rates(const Sides<const RequestLedger*>& ledgers) {
-  return {ledgers.a->run.cached_share.value_or(0), ledgers.b->run.cached_share.value_or(0)};
-}
 
 bool has_smaller_batch(const RequestLedger& queued, const RequestLedger& other) {
   const std::optional<double> own = queued.value(LoadFigure::kMaxRunning);

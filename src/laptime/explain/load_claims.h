@@ -15,10 +15,6 @@ using LoadClaims = std::map<CauseKind, RequestLines>;
 
 LoadClaims claim_changes(const Sides<const RequestLedger*>& ledgers);
 
-/// Returns the share of its prompts' tokens that came from the cache. A server that counts hits
-/// says nothing where it has none, so beside a run with hits, one without a count had 0.
-Sides<double> hit_rates(const Sides<const RequestLedger*>& ledgers);
-
 /// Whether the run with the longer queue never ran as many requests at once as the other.
 bool has_smaller_batch(const RequestLedger& queued, const RequestLedger& other);
 

@@ -69,8 +69,9 @@ ServedLoad mean_load(const std::vector<Run>& repeats) {
   for (auto& [figure, value] : load.figures) {
     std::vector<double> values;
     for (const Run& repeat : repeats) {
-      if (repeat.load && repeat.load->value(figure))
+      if (repeat.load && repeat.load->value(figure)) {
         values.push_back(repeat.load->figures.at(figure));
+      }
     }
     value = mean(values).value();
   }

@@ -38,6 +38,9 @@ inline constexpr std::array kNames<LoadFigure>{
 
 using LoadFigureValues = std::map<LoadFigure, double>;
 
+/// Prompts that allow a lower hit rate than this share no more than a word or two.
+constexpr double kMinAllowedHitRate = 0.02;
+
 struct ServedLoad {
   // The seconds of each request that succeeded, in the order of sending.
   std::vector<double> latencies;

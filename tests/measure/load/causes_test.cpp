@@ -57,6 +57,24 @@ TEST_F(LoadCauses, AQueueIsTheCauseOnlyIfServiceIsNoSlower) {
   EXPECT_EQ(text_of(at(report, "metric")), "time");
 }
 
+TEST_F(LoadCauses, TheCacheIsNotBlamedForOtherTrafficOrForHitsThatAreUnknown) {
+  record("a", "", "--max-concurrency 4 --random-prefix-len 0 --input-len 660 --turns 1");
+  record("b", "--prefill 0.00015", "--max-concurrency 4 --turns 1");
+  const Value easier = diff("--fail-above 5%");
+  EXPECT_EQ(first_cause(easier), "workload");
+  EXPECT_EQ(text_of(at(easier, "verdict")), "unsure");
+  EXPECT_TRUE(has(text_of(at(easier, "gate")), "the traffic of B allows a hit rate of 80%"));
+
+  write("forget.py",
+        "import re, sys\nprint(re.sub(r'(total_cached_tokens\": )\\d+', r'\\1null', "
+        "sys.stdin.read()))");
+  record("a", "--prefill 0.00003", "--max-concurrency 4 --turns 1");
+  ASSERT_EQ(run("python3 forget.py < b/load.json > unknown && mv unknown b/load.json").status, 0);
+  const Value unknown = diff();
+  EXPECT_EQ(first_cause(unknown), "prefill");
+  EXPECT_EQ(column(at(unknown, "causes"), "confidence").at(0), "low");
+}
+
 TEST_F(LoadCauses, SeveralLevelsAreExplainedAndGatedTogether) {
   record("a", "", "--max-concurrency 2,4");
   record("b", "--no-cache", "--max-concurrency 2,4");

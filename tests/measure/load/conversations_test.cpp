@@ -67,6 +67,12 @@ TEST_F(Conversations, NoTurnIsSentAfterTheDuration) {
   EXPECT_EQ(column(at(report, "requests"), "turn"), (Strings{"1", "1"}));
 }
 
+TEST_F(Conversations, AUserWhoThinksPastTheDurationKeepsTheSlot) {
+  const Value report = load(
+      kEngine, "--turns 9 --think-time 1h --duration 1m --max-concurrency 2" + std::string(kShort));
+  EXPECT_EQ(number_at(report, "completed"), 2);
+}
+
 TEST_F(Conversations, CompletionsCarryTheHistoryAsText) {
   static_cast<void>(
       load(kEngine, "--backend openai --turns 2 --num-prompts 1 --input-len 9 --output-len 2"));

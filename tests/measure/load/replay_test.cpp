@@ -72,6 +72,8 @@ TEST_F(TraceReplay, ABadTraceIsRefusedWithItsPlace) {
            {header, "holds no request"},
            {header + "1,2,3\n17:04.0,2,3\n", "line 3: '17:04.0' is not a time"},
            {header + "1,-2,3\n", "line 2: '-2' is not a count"},
+           {header + "#DIV/0!,2,3\n", "line 2: '#DIV/0!' is not a time"},
+           {"Timestamp;ContextTokens;GeneratedTokens\n1.118;2;3\n", "thousands or decimals"},
            {header + "1,2\n", "line 2: has 2 cells"},
            {header + "1,2,3\n1e12,2,3\n", "over a year"},
            {R"({"timestamp": 0, "output_length": 1})", "request 1: has no input_length"},
@@ -107,6 +109,29 @@ TEST_F(TraceReplay, ItsTimesAreKeptAtAnySpeedAndUnderEachBenchmarksNames) {
   EXPECT_EQ(
       due_times("--replay trace.jsonl --no-self-timed --request-rate 100 --arrivals constant"),
       (Strings{"10000000", "20000000", "30000000"}));
+}
+
+TEST_F(TraceReplay, OneThatRunsOutBeginsAgainWithOtherWords) {
+  write("one.jsonl",
+        R"({"timestamp": 0, "input_length": 32, "output_length": 1, "hash_ids": [1, 2]})");
+  const Value report = load(
+      "--engine vllm", "--replay one.jsonl --no-self-timed --request-rate 100 --duration 50ms");
+  EXPECT_EQ(number_at(report, "completed"), 5);
+  EXPECT_EQ(number_at(report, "total_cached_tokens"), 0);
+  EXPECT_EQ(number_at(report, "total_reusable_tokens"), 0);
+}
+
+TEST_F(TraceReplay, WhatItWouldIgnoreIsRefused) {
+  write("trace.jsonl", kMooncakeLines);
+  for (const auto& [options, reason] : std::vector<std::pair<std::string, std::string>>{
+           {"--turns 2", "no more turns"},
+           {"--input-len 9", "gives the prompts' lengths"},
+           {"--arrivals bursty", "gives the arrivals"},
+           {"--speed 2 --request-rate 9", "goes with neither"},
+           {"--num-prompts 1 --request-rate 9", "no speed gives them a rate"}}) {
+    const std::string command = "laptime load --base-url http://127.0.0.1:1 --replay trace.jsonl ";
+    EXPECT_TRUE(has(unwrapped(refusal(command + options)), reason));
+  }
 }
 
 TEST_F(TraceReplay, BurstGptAtARateIsVllmsSampleOfIt) {

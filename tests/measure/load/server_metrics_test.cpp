@@ -75,6 +75,8 @@ TEST_F(LoadMetrics, AreReadDuringTheLoad) {
 TEST_F(LoadMetrics, ComeFromTheServersOwnHostAlone) {
   const std::string once = "--num-prompts 1 --output-len 1 --metrics-url ";
   EXPECT_FALSE(at(load(kQueued, once + "$URL/metrics"), "server_metrics").is_null());
+  EXPECT_TRUE(has(beside(kQueued, "laptime load --base-url $URL " + once + "/none").err,
+                  "gives no metrics"));
   for (const char* url :
        {"http://localhost:1/metrics", "http://127.0.0.1@localhost/", "file:///a"}) {
     EXPECT_TRUE(has(unwrapped(beside("", "laptime load --base-url $URL " + once + url).err),

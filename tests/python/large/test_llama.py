@@ -1,4 +1,4 @@
-"""`laptime load` against a real llama.cpp server, with a tiny random model and a small chat model."""
+"""`laptime load` against a real llama.cpp, with a tiny random model and a small chat model."""
 
 import contextlib
 import json

@@ -31,8 +31,9 @@ void declare_conversation_options(LoadArguments& given, std::vector<Option>& opt
                    [&prompts](auto& text) {
                      constexpr int kMaxRandomTurns = 10'000;
                      prompts.turns = text == "all" ? kAllTurns : parse_count(text, 1);
-                     if (text != "all" && prompts.turns > kMaxRandomTurns)
+                     if (text != "all" && prompts.turns > kMaxRandomTurns) {
                        throw Error("is over 10,000");
+                     }
                    }},
                   {"--think-time", "TIME", "From the end of a reply to the next turn",
                    [&given](auto& text) { given.plan.think_time = parse_duration_or_zero(text); }},

@@ -9,6 +9,9 @@ namespace laptime {
 namespace {
 
 std::string replay_sentence(const LoadPlan& plan, const LoadLevel& level) {
+  if (plan.is_self_timed && plan.prompts.trace->rate() == kNoLimit) {
+    return "The trace has all of these requests at one time.";
+  }
   if (!plan.is_self_timed || level.rate == kNoLimit) {
     return "Lengths and shared prefixes were the trace's, but not the times.";
   }
@@ -44,14 +47,14 @@ Table turns_table(const LoadFigures& figures, std::size_t max_turns) {
 }
 
 std::vector<std::string> traffic_sentences(const LoadPlan& plan, const LoadPoint& point) {
-  // Below this, the prompts share no more than a word or two.
-  constexpr double kMinAllowedHitRate = 0.02;
   const LoadFigures& figures = point.figures;
   std::vector<std::string> lines;
   if (plan.prompts.trace) lines.push_back(replay_sentence(plan, point.round.level));
   if (!figures.turns.empty()) {
     std::string thinking;
-    if (plan.think_time > 0ns) thinking = ", with " + format_time(*plan.think_time) + " to think";
+    if (const Nanos time = plan.think_time.value_or(0ns); time > 0ns) {
+      thinking = ", with " + format_time(time) + " to think";
+    }
     lines.push_back(fmt::format("They were {} of up to {}{}.",
                                 count_of(point.round.conversations, "conversation"),
                                 count_of(figures.turns.size(), "turn"), thinking));

@@ -20,7 +20,7 @@ class LoadWriter {
   LoadWriter(CauseKind kind, const RequestLines& claimed,
              const Sides<const RequestLedger*>& ledgers, const SideNames& names)
       : claimed_(claimed),
-        ledgers_(ledgers),
+
         a_(*ledgers.a),
         b_(*ledgers.b),
         name_(names.b),
@@ -92,7 +92,13 @@ class LoadWriter {
       text_.summary = fmt::format("{}'s first tokens come {}, from its prefill or its queue", name_,
                                   is_slower_ ? "later" : "sooner");
       text_.confidence = Confidence::kLow;
-      text_.advice = "To tell which, turn on the servers' metrics; see docs/load.md.";
+      text_.advice = "To tell which, turn on the servers' metrics; see docs/load-diff.md.";
+    }
+    const bool knows_hits = a_.run.cached_share && b_.run.cached_share;
+    if (!knows_hits && a_.value(LoadFigure::kReusableShare) > kMinAllowedHitRate) {
+      text_.summary += ", or has other hits in its cache";
+      text_.confidence = Confidence::kLow;
+      text_.advice = "To tell which, have both servers count their hits; see docs/load.md.";
     }
   }
 
@@ -105,14 +111,11 @@ class LoadWriter {
   }
 
   void write_cache() {
-    const Sides<double> hits = hit_rates(ledgers_);
+    const Sides<double> hits = {a_.run.cached_share.value(), b_.run.cached_share.value()};
     text_.summary =
         fmt::format("{} has {} hits in its prefix cache: {} -> {} of prompts' tokens", name_,
                     is_slower_ ? "fewer" : "more", format_percent(hits.a), format_percent(hits.b));
-    if (!a_.run.cached_share || !b_.run.cached_share) {
-      text_.confidence = Confidence::kMedium;
-      text_.evidence.push_back({"only one server counted any hits", ""});
-    }
+
     add_row("the traffic allows", LoadFigure::kReusableShare, format_percent);
     add_line(RequestLine::kPrefilling);
     add_consequences(RequestLine::kPrefilling);
@@ -130,16 +133,17 @@ class LoadWriter {
   }
 
   void write_workload() {
-    text_.summary = fmt::format("{}'s requests are {}", name_, is_slower_ ? "longer" : "shorter");
+    text_.summary = fmt::format("{}'s requests are {} work", name_, is_slower_ ? "more" : "less");
     add_row("tokens in", a_.run.amount("input_tokens"), b_.run.amount("input_tokens"),
             format_number);
     add_row("tokens out", a_.run.amount("output_tokens"), b_.run.amount("output_tokens"),
             format_number);
-    text_.advice = "Send both the same lengths, with --ignore-eos.";
+    add_row("hits that the traffic allows", LoadFigure::kReusableShare, format_percent);
+    text_.advice = "Send both the same traffic, with --ignore-eos.";
   }
 
   const RequestLines& claimed_;
-  Sides<const RequestLedger*> ledgers_;
+
   const RequestLedger& a_;
   const RequestLedger& b_;
   const std::string& name_;

@@ -152,14 +152,23 @@ class Driver {
     const Nanos now = HttpLoop::now();
     if (!is_open()) request.due = request.sent;
     result_.end = std::max(result_.end, request.ended.value());
-    if (request.succeeded() && request.think_time && !is_over(now + *request.think_time)) {
-      const RequestId next{round_, request.conversation, request.turn + 1};
-      const Nanos due = now + *request.think_time;
-      threads_.home().at(due, [this, next, due] { send(next, due, due); });
+    if (!request.succeeded() || !request.think_time) {
+      free_slot();
       return;
     }
-    freed_.push_back(now);
-    schedule_arrival(now);
+    const Nanos due = now + *request.think_time;
+    if (!is_over(due)) {
+      const RequestId next{round_, request.conversation, request.turn + 1};
+      threads_.home().at(due, [this, next, due] { send(next, due, due); });
+    } else if (is_open()) {
+      // The user thinks until the round is over. Only then may one who arrived in time go on.
+      threads_.home().at(result_.start + duration_.value(), [this] { free_slot(); });
+    }
+  }
+
+  void free_slot() {
+    freed_.push_back(HttpLoop::now());
+    schedule_arrival(freed_.back());
   }
 
   HttpThreads& threads_;

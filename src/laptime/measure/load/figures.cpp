@@ -232,8 +232,7 @@ LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
   figures.faults = faults_of(requests);
   CHECK(figures.completed + figures.unfinished <= requests.size());
   figures.failed = requests.size() - figures.completed - figures.unfinished;
-  const bool has_steady_rate = round.level.rate != kNoLimit && !plan.ramp && !plan.is_self_timed;
-  figures.falls_behind = has_steady_rate && falls_behind(requests);
+  figures.falls_behind = round.level.rate != kNoLimit && !plan.ramp && falls_behind(requests);
   if (plan.has_slo()) {
     figures.good = count([&](const Measurement& request) {
       return request_meets_slo(request, plan, time_per_work);

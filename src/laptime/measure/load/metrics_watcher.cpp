@@ -16,7 +16,10 @@ constexpr int kAgePerReadingInterval = 20;
 
 MetricsWatcher::MetricsWatcher(const MetricsSource& source)
     : path_(source.path), loop_(source.server) {
-  if (is_interrupted() || !add_sample(ask_server(loop_, request(), kProbeTimeout))) return;
+  if (is_interrupted() || !add_sample(ask_server(loop_, request(), kProbeTimeout))) {
+    if (!source.is_required || is_interrupted()) return;
+    throw Error("--metrics-url gives no metrics of vLLM, SGLang or llama.cpp");
+  }
   schedule_reading();
   thread_ = loop_.run_on_thread([](const std::exception_ptr&) {});  // The readings then end early.
 }

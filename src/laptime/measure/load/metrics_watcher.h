@@ -11,7 +11,8 @@ namespace laptime {
 
 class MetricsWatcher {
  public:
-  /// Takes the first reading. If that shows no known metric, the server is asked no more.
+  /// Takes the first reading. If that shows no known metric, the server is asked no more; or,
+  /// if the user named the source, this throws.
   explicit MetricsWatcher(const MetricsSource& source);
 
   /// Takes the last reading. The series is empty unless the first and the last both succeeded.

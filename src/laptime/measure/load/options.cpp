@@ -119,7 +119,7 @@ MetricsSource metrics_source(const std::string& url, const HttpServer& server) {
   if (parts.host != own.host) {
     throw Error("--metrics-url must be a path, or a URL on the server's own host, " + own.host);
   }
-  MetricsSource source{server, parts.path.empty() ? "/metrics" : parts.path};
+  MetricsSource source{server, parts.path.empty() ? "/metrics" : parts.path, true};
   source.server.url = parts.origin;
   if (parts.origin != own.origin) source.server.headers.clear();
   return source;
@@ -198,6 +198,10 @@ LoadPlan make_load_plan(const LoadArguments& given, const std::vector<std::strin
   if (plan.model.empty()) plan.model = plan.served_model;
   resolve_server(given, plan);
   plan.secrets.add(words);
+  // SGLang's scripts often give these always, and --profile only sometimes.
+  if (!plan.profile && (!plan.profile_folder.empty() || !plan.profile_fields.empty())) {
+    warnings.push_back({"not-profiled", "the profiler's options did nothing without --profile"});
+  }
   if (given.reads_metrics && is_text(plan.api)) {
     plan.metrics = metrics_source(given.metrics_url, plan.server);
   }

@@ -166,6 +166,7 @@ enum class SearchFor : std::uint8_t { kNothing, kConcurrency, kRate };
 struct MetricsSource {
   HttpServer server;
   std::string path;
+  bool is_required = false;  ///< The user named it.
 };
 
 struct LoadPlan {

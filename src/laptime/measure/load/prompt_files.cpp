@@ -115,11 +115,6 @@ std::optional<Prompt> prompt_in_line(std::string_view line, const PromptLineOpti
   return prompt;
 }
 
-/// Among JSON lines, a comment or the fence of a pasted block is no prompt.
-bool is_comment(std::string_view line) {
-  return line.starts_with("```") || line.starts_with("//") || line.starts_with('#');
-}
-
 /// Returns its first `max_messages`. One without a text has a null content.
 std::vector<TranscriptMessage> transcript_in(simdjson::ondemand::array messages,
                                              std::size_t max_messages) {
@@ -168,6 +163,10 @@ std::optional<Prompt> sharegpt_entry(simdjson::ondemand::object conversation, bo
 }
 
 }  // namespace
+
+bool is_comment(std::string_view line) {
+  return line.starts_with("```") || line.starts_with("//") || line.starts_with('#');
+}
 
 std::optional<std::string> json_without_comments(std::string_view text) {
   std::string json;
@@ -240,8 +239,9 @@ std::vector<Prompt> read_agentic_trace(const std::string& path) {
                     [](const Value& turn) { return items_of(at(turn, "messages")).empty(); });
       if (!turns.empty()) prompts.push_back(user_turns_in(turns));
     }
-    if (prompts.empty())
+    if (prompts.empty()) {
       throw Error("holds no `conversations`, each a list of turns with `messages`");
+    }
     return prompts;
   });
 }

@@ -16,8 +16,9 @@ struct PromptLineOptions {
 std::vector<Prompt> read_prompt_lines(const std::string& path,
                                       const PromptLineOptions& options = {});
 
-/// Returns nothing unless `text` is JSON. Else returns it with each comment, and each fence of a
-/// pasted block, made an empty line.
+/// Whether a line among data is a comment, or the fence of a pasted block.
+bool is_comment(std::string_view line);
+/// Returns nothing unless `text` is JSON. Else returns it with each such line made empty.
 std::optional<std::string> json_without_comments(std::string_view text);
 
 /// Reads each conversation `whole`, or else its first exchange.

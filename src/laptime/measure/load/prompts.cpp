@@ -17,8 +17,9 @@ std::uint64_t prefix_block(std::size_t group) {
 std::uint64_t later_turn_block(RequestId id) {
   return hash_pair(id.index, id.turn);
 }
-std::uint64_t recorded_block(std::uint64_t id) {
-  return hash_pair(~std::uint64_t{0}, id);
+/// A trace that runs out begins again with other words, or a faster server would get more hits.
+std::uint64_t recorded_block(std::uint64_t id, std::size_t pass) {
+  return hash_pair(~std::uint64_t{pass}, id);
 }
 
 std::vector<double> group_weights(const PrefixGroups& groups) {
@@ -85,7 +86,8 @@ Prompt PromptSource::random_prompt(RequestId id) {
     prompt.routing_key = fmt::format("laptime-{:x}-{}-{}", options_.salt, id.round, group);
   }
   for (id.turn = 1; std::cmp_less(id.turn, options_.turns.value_or(1)); ++id.turn) {
-    const Lengths later = draw_lengths(options_, 0, seed_, later_turn_block(id));
+    Lengths later = draw_lengths(options_, 0, seed_, later_turn_block(id));
+    if (options_.dataset == kSharedPrefixDataset) later.output = lengths.output;  // as in SGLang
     Prompt& turn = prompt.later_turns.emplace_back(Prompt{.output_tokens = later.output});
     add_block(turn, id.round, later_turn_block(id), later.input);
   }
@@ -99,7 +101,7 @@ Prompt PromptSource::replayed_prompt(RequestId id) const {
   int left = std::max(request.input_tokens - words_.special_tokens(), 1);
   for (const std::uint64_t block : request.blocks) {
     const int tokens = std::min(left, trace.block_tokens);
-    add_block(prompt, id.round, recorded_block(block), tokens);
+    add_block(prompt, id.round, recorded_block(block, id.index / trace.requests.size()), tokens);
     left -= tokens;
   }
   add_block(prompt, id.round, id.index, left);

@@ -1,6 +1,7 @@
 #include "laptime/measure/load/request_trace.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "laptime/base/hash.h"
 #include "laptime/base/io/csv.h"
@@ -63,10 +64,12 @@ int token_count(std::string_view text) {
 double seconds_in(std::string_view text, double seconds_per_unit) {
   std::optional<double> number = parse_number<double>(text);
   if (!number) {
-    if (const std::optional<logs::Timestamp> date = logs::last_timestamp(text))
+    if (const std::optional<logs::Timestamp> date = logs::last_timestamp(text)) {
       return date->seconds;
+    }
     const std::optional<TypedNumber> typed = typed_number(text);
-    const std::optional<char> mark = typed ? typed->evident_mark() : std::nullopt;
+    std::optional<char> mark;
+    if (typed) mark = typed->last_mark() ? typed->evident_mark() : '.';
     if (mark && !typed->unit) {
       if (const std::optional<Figure> figure = typed->figure(*mark)) number = figure->value;
     }
@@ -211,13 +214,20 @@ void read_csv_trace(std::string_view text, const TraceFormat& format, TraceBuild
     // Files that were joined repeat their header.
     const bool holds_no_request = header.empty() || std::ranges::equal(row, header) ||
                                   std::ranges::all_of(row, &std::string_view::empty) ||
-                                  row[0].starts_with('#') || is_total_label(row[0]);
+                                  (row.size() < header.size() && is_comment(row[0])) ||
+                                  is_total_label(row[0]);
     if (holds_no_request) continue;
     with_error_prefix(fmt::format("line {}", reader.line()), [&] {
       const std::size_t needed = std::max({columns.time, columns.input, columns.output}) + 1;
       if (row.size() < needed || (row.size() > header.size() && !row[header.size()].empty())) {
         throw Error(
             fmt::format("has {} and the header {}", count_of(row.size(), "cell"), header.size()));
+      }
+      // Spreadsheets part columns by semicolons where a point groups thousands.
+      static const RE2 may_be_thousands(R"([1-9]\d{0,2}\.\d{3})");
+      if (columns.delimiter == ';' && RE2::FullMatch(row[columns.time], may_be_thousands)) {
+        throw Error(fmt::format("'{}' could have thousands or decimals; save it without separators",
+                                row[columns.time]));
       }
       const bool has_model = columns.model && *columns.model < row.size();
       needs_more = trace.add(seconds_in(row[columns.time], format.seconds_per_unit.value_or(1)),

@@ -88,8 +88,9 @@ void warn_of_lengths(const LoadFigures& figures, const LoadPlan& plan, Warnings&
 
 std::string advice_on_hits(const LoadPlan& plan) {
   if (!plan.cache_salt.empty()) return "the server seems to ignore cache_salt";
-  if (!plan.prompts.reads_prompts() && plan.seed)
+  if (!plan.prompts.reads_prompts() && plan.seed) {
     return "change or leave out --seed, or turn that off";
+  }
   return "empty it first, or turn it off";
 }
 

@@ -78,8 +78,9 @@ MetricValues parse_server_metrics(std::string_view text) {
     all = known->second == ServerMetric::kCacheUse ? std::max(all, value) : all + value;
   }
   // SGLang lists a counter only once it has counted something.
-  if (is_of_sglang)
+  if (is_of_sglang) {
     values.insert({{ServerMetric::kCachedTokens, 0}, {ServerMetric::kPreemptions, 0}});
+  }
   return values;
 }
 

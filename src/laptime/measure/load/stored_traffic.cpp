@@ -80,8 +80,9 @@ Object intervals_data(const LoadFigures& figures, const LoadPlan& plan) {
 
 Object traffic_data(const LoadPoint& point, const LoadPlan& plan) {
   Object data = hits_data(point.figures);
-  if (plan.prompts.has_prefix_groups())
+  if (plan.prompts.has_prefix_groups()) {
     data.push_back({"prefix_groups", plan.prompts.groups.count});
+  }
   if (plan.is_self_timed) {
     data.push_back(
         {"replay_speed", integer_if_whole(point.round.level.rate / plan.prompts.trace->rate())});
@@ -90,8 +91,8 @@ Object traffic_data(const LoadPoint& point, const LoadPlan& plan) {
     append(data, {{"conversations", point.round.conversations},
                   {"turns", point.figures.turns.size()},
                   {"by_turn", turns_data(point.figures, plan)}});
-    if (plan.think_time > 0ns) {
-      data.push_back({"think_time_ms", integer_if_whole(to_double(*plan.think_time) / 1e6)});
+    if (const Nanos time = plan.think_time.value_or(0ns); time > 0ns) {
+      data.push_back({"think_time_ms", integer_if_whole(to_double(time) / 1e6)});
     }
   }
   data.push_back({"server_metrics", server_data(point)});

@@ -128,8 +128,9 @@ void resolve_lengths(const LoadArguments& given, LoadPlan& plan) {
 
 TemplateUse template_use(const LoadArguments& given, const LoadPlan& plan) {
   const PromptOptions& prompts = plan.prompts;
-  if (prompts.has_random_lengths() || prompts.trace || prompts.dataset == "openai")
+  if (prompts.has_random_lengths() || prompts.trace || prompts.dataset == "openai") {
     return TemplateUse::kNever;
+  }
   if (given.applies_template) {
     return *given.applies_template ? TemplateUse::kAlways : TemplateUse::kNever;
   }

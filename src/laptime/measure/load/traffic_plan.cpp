@@ -4,6 +4,7 @@
 
 #include "laptime/base/error.h"
 #include "laptime/base/text.h"
+#include "laptime/base/units.h"
 #include "laptime/measure/load/python_random.h"
 
 namespace laptime {
@@ -47,8 +48,9 @@ void resolve_shared_prefix(const SharedPrefixArguments& given, LoadPlan& plan) {
   prompts.in_order = prompts.in_order || given.in_order;
   if (!prompts.turns && given.turns > 1) prompts.turns = given.turns;
   const std::int64_t count = std::int64_t{given.lengths.groups} * given.prompts_per_group;
-  if (count > kMaxTokens)
+  if (count > kMaxTokens) {
     throw Error("--gsp-num-groups and --gsp-prompts-per-group give over ten million prompts");
+  }
   // SGLang's benchmark takes no notice of --num-prompts here.
   if (!is_timed_alone(plan)) plan.count = static_cast<int>(count);
 }
@@ -72,12 +74,47 @@ TraceExtent needed_extent(const LoadArguments& given, const LoadPlan& plan) {
   return extent;
 }
 
+/// The other benchmarks take no notice of options that their traces replace, but --replay does.
+void refuse_what_trace_replaces(const LoadArguments& given, const LoadPlan& plan) {
+  if (plan.prompts.turns > 1 || plan.think_time) {
+    throw Error("a trace's requests hold their history already, so it goes with no more turns");
+  }
+  if (given.replay.changes_speed() && (is_paced_by_rate(given) || !plan.is_self_timed)) {
+    throw Error("a replay's speed goes with neither --request-rate nor --no-self-timed");
+  }
+  if (given.replay.path.empty()) return;
+  if (given.input_tokens || plan.prompts.prefix_tokens > 0 || !given.implied_dataset.empty()) {
+    throw Error(
+        "--replay gives the prompts' lengths and prefixes; leave out the options for those");
+  }
+  if (plan.is_self_timed && plan.burstiness != 1) {
+    throw Error("--replay gives the arrivals; to draw them instead, add --no-self-timed");
+  }
+}
+
 /// vLLM's benchmark draws lengths from BurstGPT's requests to GPT-4.
 void sample_like_vllm(RequestTrace& trace, const LoadPlan& plan) {
   if (std::ranges::any_of(trace.requests, &TracedRequest::is_of_gpt4)) {
     std::erase_if(trace.requests, [](const TracedRequest& request) { return !request.is_of_gpt4; });
   }
   PythonRandom(static_cast<std::uint32_t>(plan.seed_or_default())).shuffle(trace.requests);
+}
+
+void fit_count_to(const RequestTrace& trace, const LoadArguments& given, LoadPlan& plan,
+                  Warnings& warnings) {
+  const auto size = static_cast<int>(trace.requests.size());
+  if (plan.count > size && !plan.duration) {
+    warnings.push_back(
+        {"too-few-requests",
+         fmt::format("{}: has only {} to send, where {} were asked for", plan.prompts.path,
+                     count_of(size, "request"), plan.count.value())});
+  }
+  const bool comes_at_once = plan.is_self_timed && trace.rate() == kNoLimit;
+  if (comes_at_once && (is_paced_by_rate(given) || plan.search == SearchFor::kRate)) {
+    throw Error(fmt::format("{}: its first {} all have one time, so no speed gives them a rate",
+                            plan.prompts.path, count_of(size, "request")));
+  }
+  if (comes_at_once || !is_timed_alone(plan)) plan.count = size;
 }
 
 }  // namespace
@@ -98,29 +135,23 @@ bool is_trace_dataset(std::string_view name) {
 void resolve_replay(const LoadArguments& given, LoadPlan& plan, Warnings& warnings) {
   PromptOptions& prompts = plan.prompts;
   const ReplayArguments& replay = given.replay;
-  if (prompts.turns > 1 || plan.think_time) {
-    throw Error("a trace's requests hold their history already, so it goes with no more turns");
-  }
-  prompts.turns.reset();
+
   const bool samples_burstgpt =
       prompts.dataset == "burstgpt" && given.has_rate && !replay.is_self_timed;
   plan.is_self_timed = replay.is_self_timed.value_or(!samples_burstgpt);
-  if (replay.changes_speed() && (is_paced_by_rate(given) || !plan.is_self_timed)) {
-    throw Error("a replay's speed goes with neither --request-rate nor --no-self-timed");
-  }
+  refuse_what_trace_replaces(given, plan);
+  prompts.turns.reset();
   TraceFormat format = replay.format;
-  if (prompts.dataset == "timed_trace")
+  if (prompts.dataset == "timed_trace") {
     format.seconds_per_unit = format.seconds_per_unit.value_or(1);
+  }
   RequestTrace trace =
       read_request_trace(prompts.path, format,
                          samples_burstgpt ? TraceExtent{} : needed_extent(given, plan), warnings);
-  if (samples_burstgpt) sample_like_vllm(trace, plan);
-  if (plan.is_self_timed && trace.rate() == kNoLimit) {
-    plan.is_self_timed = false;
-    plan.count = static_cast<int>(trace.requests.size());
-  }
-  if (!plan.is_self_timed && !samples_burstgpt && !is_timed_alone(plan)) {
-    plan.count = static_cast<int>(trace.requests.size());
+  if (samples_burstgpt) {
+    sample_like_vllm(trace, plan);
+  } else {
+    fit_count_to(trace, given, plan, warnings);
   }
   prompts.dataset = kReplayDataset;
   prompts.trace = std::make_shared<const RequestTrace>(std::move(trace));

@@ -30,10 +30,6 @@ HttpThreads::HttpThreads(HttpLoop& home, std::optional<int> count)
       min_threads_(static_cast<std::size_t>(count.value_or(1))),
       max_threads_(count ? min_threads_ : max_automatic_threads()) {}
 
-HttpThreads::~HttpThreads() {
-  clear();
-}
-
 void HttpThreads::add_helper() {
   Helper& helper = helpers_.emplace_back(home_.server());
   helper.thread = helper.loop.run_on_thread([this](const std::exception_ptr& error) {

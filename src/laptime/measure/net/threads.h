@@ -20,7 +20,7 @@ class HttpThreads {
   HttpThreads(HttpLoop& home, std::optional<int> count);
   HttpThreads(const HttpThreads&) = delete;
   HttpThreads& operator=(const HttpThreads&) = delete;
-  ~HttpThreads();
+  ~HttpThreads() = default;
 
   [[nodiscard]] HttpLoop& home() { return home_; }
   /// Starts a request on the thread that has fewest. `on_reply` is called from a later `turn`.

@@ -38,8 +38,9 @@ std::optional<std::string_view> read_whole_events(int socket) {
   const auto size = static_cast<std::size_t>(waiting);
   const std::optional<std::string_view> events = unwrap_whole_events(std::span(buffer).first(size));
   // With MSG_TRUNC, TCP drops the bytes and does not copy them again.
-  if (!events || ::recv(socket, buffer.data(), size, MSG_TRUNC | MSG_DONTWAIT) < 0)
+  if (!events || ::recv(socket, buffer.data(), size, MSG_TRUNC | MSG_DONTWAIT) < 0) {
     return std::nullopt;
+  }
   return events;
 }
 
