@@ -1,6 +1,7 @@
 // Fuzzes a server's stream of events, which must read the same wherever it is cut.
 #include "checks.h"
 #include "laptime/measure/load/text_stream.h"
+#include "laptime/measure/net/whole_events.h"
 
 namespace laptime::fuzz {
 namespace {
@@ -22,6 +23,10 @@ auto outcome(std::string_view bytes, std::size_t piece) {
 void check_input(std::string_view bytes) {
   const auto whole = outcome(bytes, bytes.size());
   require(outcome(bytes, 1) == whole && outcome(bytes, 37) == whole, "cuts change nothing");
+  std::string wire(bytes);
+  if (const auto events = unwrap_whole_events(wire); events && !bytes.empty()) {
+    require(events->ends_with("\n\n"), "only whole events are taken from a socket");
+  }
 }
 
 }  // namespace laptime::fuzz

@@ -5,9 +5,9 @@
 #include "laptime/base/text.h"
 #include "laptime/base/units.h"
 #include "laptime/commands/load/charts.h"
+#include "laptime/commands/load/latency_tables.h"
 #include "laptime/commands/load/traffic_report.h"
 #include "laptime/measure/load/lengths.h"
-#include "laptime/measure/load/shapes.h"
 #include "laptime/measure/load/stored.h"
 
 namespace laptime {
@@ -16,10 +16,6 @@ namespace {
 // The table of failures shows this many reasons for each load, unless --top says otherwise.
 constexpr std::size_t kDefaultFaults = 6;
 constexpr std::size_t kDefaultTurns = 8;
-
-std::string time_words(std::optional<double> nanoseconds) {
-  return cell_text(time_cell(nanoseconds), Unit::kTime);
-}
 
 std::string level_text(const LoadPlan& plan, const LoadLevel& level) {
   if (plan.ramp) return fmt::format("{:g} to {:g} requests/s", plan.ramp->from, plan.ramp->to);
@@ -60,69 +56,6 @@ Paragraph load_headline(const LoadResult& result) {
     text = "At best " + text;
   }
   return {{text}, best.figures.completed == 0 ? Tone::kBad : Tone::kHeadline};
-}
-
-Table latency_table(const LoadFigures& figures, const LoadPlan& plan) {
-  Table table{"", {{""}, {"mean", Unit::kTime}, {"median", Unit::kTime}}};
-  for (const double percent : plan.percentiles) {
-    table.columns.push_back({fmt::format("P{:g}", percent), Unit::kTime});
-  }
-  const auto add = [&](const std::string& name, const Distribution& times) {
-    if (!(times.percentile(100) > 0)) return;
-    List& row = table.rows.emplace_back(
-        List{name, time_cell(times.mean()), time_cell(times.percentile(50))});
-    for (const double percent : plan.percentiles) {
-      row.push_back(time_cell(times.percentile(percent)));
-    }
-  };
-  add("TTFT", figures.ttft);
-  add("TPOT", figures.tpot);
-  add("ITL", figures.itl);
-  add("end to end", figures.latency);
-  add("of that, waiting for a slot", figures.queue);
-  add("the server's own time", figures.server_time);
-  for (const auto& [name, times] : figures.stages) add("stage " + name, times);
-  for (const auto& [shape, times] : figures.latency_by_shape) {
-    if (plan.media.shapes.size() > 1) {
-      add(fmt::format("{} of {}", figures.count_by_shape.at(shape),
-                      shape_text(plan.media.shapes[shape])),
-          times);
-    }
-  }
-  return table;
-}
-
-std::string interval_text(const OrderedSamples& times, double percent) {
-  const auto [low, high] = times.interval(percent);
-  if (!low || !high) return "unsure";
-  return time_words(low) + " to " + time_words(high);
-}
-
-Table intervals_table(const LoadFigures& figures, const LoadPlan& plan) {
-  Table table{"95% intervals", {{""}, {"median"}}};
-  for (const double percent : plan.percentiles) {
-    table.columns.push_back({fmt::format("P{:g}", percent)});
-  }
-  for (const auto& [name, times] : {std::pair("TTFT", &figures.ttft),
-                                    {"TPOT", &figures.tpot},
-                                    {"ITL", &figures.itl},
-                                    {"end to end", &figures.latency}}) {
-    if (!(times->percentile(100) > 0)) continue;
-    List& row = table.rows.emplace_back(List{name, interval_text(*times, 50)});
-    for (const double percent : plan.percentiles) row.emplace_back(interval_text(*times, percent));
-  }
-  return table;
-}
-
-std::optional<std::string> unsure_tail_sentence(const LoadFigures& figures) {
-  const auto is_placed = [](const OrderedSamples& times) {
-    return times.empty() || times.interval(99).high;
-  };
-  if (is_placed(figures.latency) && is_placed(figures.ttft)) return std::nullopt;
-  if (figures.completed < min_samples_for(99)) {
-    return fmt::format("P99 is unsure: it takes at least {} requests.", min_samples_for(99));
-  }
-  return "P99 is unsure: the slowest requests came in few bursts, so it takes a longer run.";
 }
 
 std::string token_range_text(TokenRange range) {

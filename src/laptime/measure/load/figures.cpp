@@ -241,7 +241,7 @@ LoadFigures figures_of(const LoadRound& round, const LoadPlan& plan,
   if (is_text(plan.api)) {
     add_stream_figures(round, figures);
   } else {
-    figures.input_tokens = figures.output_tokens = std::nullopt;
+    figures.input_tokens = figures.output_tokens = std::nullopt;  // even if no request succeeded
     add_media_figures(requests, figures);
   }
   return figures;
