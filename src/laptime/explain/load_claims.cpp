@@ -135,6 +135,7 @@ class Claimer {
   /// While one prompt is read, each other request in the server waits.
   void claim_what_prefill_holds_up() {
     using enum RequestLine;
+    if (std::abs(change_in(kPrefilling)) < kMinServiceChange * a_.lines[kPrefilling]) return;
     const double others = std::max(a_.value(LoadFigure::kPeakConcurrency).value_or(1),
                                    b_.value(LoadFigure::kPeakConcurrency).value_or(1)) -
                           1;

@@ -24,8 +24,8 @@ enum class LoadFigure : std::uint8_t {
   kPrefillTime,
   // From the client.
   kSlotWait,
-  kStallTime,      ///< In gaps between tokens that are far longer than the usual one.
-  kPreemptedTime,  ///< In the longest of those, one for each preemption.
+  kStallTime,      ///< In the gaps between tokens, beyond the median one.
+  kPreemptedTime,  ///< The same in the longest gaps, one for each preemption.
   kReusableShare,  ///< The share of the prompts' tokens that a perfect cache would hold.
   kPeakConcurrency,
 };

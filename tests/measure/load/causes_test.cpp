@@ -58,8 +58,9 @@ TEST_F(LoadCauses, AQueueIsTheCauseOnlyIfServiceIsNoSlower) {
 }
 
 TEST_F(LoadCauses, TheCacheIsNotBlamedForOtherTrafficOrForHitsThatAreUnknown) {
-  record("a", "", "--max-concurrency 4 --random-prefix-len 0 --input-len 660 --turns 1");
-  record("b", "--prefill 0.00015", "--max-concurrency 4 --turns 1");
+  record("a", "--prefill 0.0003",
+         "--max-concurrency 4 --random-prefix-len 0 --input-len 660 --turns 1");
+  record("b", "--prefill 0.0004", "--max-concurrency 4 --turns 1");
   const Value easier = diff("--fail-above 5%");
   EXPECT_EQ(first_cause(easier), "workload");
   EXPECT_EQ(text_of(at(easier, "verdict")), "unsure");

@@ -53,7 +53,8 @@ FilePrompts::FilePrompts(PromptOptions options, std::uint64_t seed)
   for (Prompt& entry : entries_) {
     entry.later_turns.resize(std::min(entry.later_turns.size(), max_later_turns));
   }
-  std::ranges::rotate(entries_, entries_.begin() + options_.first_entry % std::ssize(entries_));
+  const auto first = entries_.begin() + options_.first_entry % std::ssize(entries_);
+  std::rotate(entries_.begin(), first, entries_.end());
   if (!options_.in_order) PythonRandom(static_cast<std::uint32_t>(seed)).shuffle(entries_);
 }
 

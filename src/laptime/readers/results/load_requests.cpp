@@ -11,7 +11,7 @@ namespace laptime {
 namespace {
 
 // A step of decoding grows with the batch, but seldom to this many times the usual one.
-constexpr double kMinStallOverUsualGap = 3;
+constexpr double kMinPauseOverUsualGap = 3;
 
 std::vector<double> numbers_in(const List& values) {
   std::vector<double> numbers;
@@ -46,17 +46,19 @@ void add_stalls(const Value& document, ServedLoad& load) {
   }
   const std::optional<double> usual = median(gaps);
   if (!usual) return;
-  std::erase_if(gaps, [&](double gap) { return gap <= kMinStallOverUsualGap * *usual; });
-  std::ranges::sort(gaps, std::greater());
-  const auto time_in_longest = [&](double count) {
-    count = std::clamp(count, 0.0, static_cast<double>(gaps.size()));
-    const double sum = std::reduce(gaps.begin(), gaps.begin() + static_cast<std::ptrdiff_t>(count));
-    return (sum - count * *usual) / static_cast<double>(load.latencies.size());
+  const auto time_beyond_usual = [&] {
+    const double sum = std::reduce(gaps.begin(), gaps.end());
+    return (sum - static_cast<double>(gaps.size()) * *usual) /
+           static_cast<double>(load.latencies.size());
   };
-  load.figures[LoadFigure::kStallTime] = time_in_longest(static_cast<double>(gaps.size()));
-  if (const std::optional<double> preemptions = load.value(LoadFigure::kPreemptions)) {
-    load.figures[LoadFigure::kPreemptedTime] = time_in_longest(*preemptions);
-  }
+  load.figures[LoadFigure::kStallTime] = time_beyond_usual();
+  const std::optional<double> preemptions = load.value(LoadFigure::kPreemptions);
+  if (!preemptions) return;
+  std::erase_if(gaps, [&](double gap) { return gap <= kMinPauseOverUsualGap * *usual; });
+  std::ranges::sort(gaps, std::greater());
+  gaps.resize(
+      static_cast<std::size_t>(std::clamp(*preemptions, 0.0, static_cast<double>(gaps.size()))));
+  load.figures[LoadFigure::kPreemptedTime] = time_beyond_usual();
 }
 
 }  // namespace
