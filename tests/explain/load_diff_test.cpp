@@ -82,8 +82,11 @@ TEST(LoadDiff, AQueueFollowsSlowerServiceUnlessTheBatchShrank) {
   EXPECT_EQ(causes_between({.queue = 110}, {.queue = 210, .gap = 20}), Strings{"decode 200"});
   EXPECT_EQ(causes_between({.rate = 5}, {.queue = 900, .gap = 12, .rate = 5}),
             Strings{"decode 920"});
-  EXPECT_EQ(causes_between({.rate = 5}, {.queue = 900, .gap = 12, .batch = 2, .rate = 5}),
-            (Strings{"queueing 900", "decode 20"}));
+  EXPECT_EQ(causes_between({.rate = 5}, {.queue = 900, .gap = 15, .batch = 2, .rate = 5}),
+            (Strings{"queueing 900", "decode 50"}));
+  // Fewer run at once because they wait for their prompts to be read.
+  EXPECT_EQ(causes_between({.queue = 10}, {.queue = 100, .prefill = 100, .batch = 2}),
+            Strings{"prefill 180"});
   EXPECT_EQ(causes_between({}, {.queue = 40}), Strings{"queueing 40"});
 }
 

@@ -153,10 +153,8 @@ class Claimer {
     // A server that preempts is out of memory for its cache, and admits no more until it has some.
     const bool is_out_of_memory = change_in_preemptions() * change > 0;
     for (const RequestLine line : {kSlot, kQueue}) {
-      if (!has_smaller_batch(queued, other)) {
-        const double by_service = queued.lines[line] * share_from_service(queued, other);
-        take_as_consequence(line, std::copysign(by_service, change), {kPrefilling, kDecoding});
-      }
+      const double by_service = queued.lines[line] * share_from_service(queued, other);
+      take_as_consequence(line, std::copysign(by_service, change), {kPrefilling, kDecoding});
       const bool follows_memory = is_out_of_memory && open_[line] * change > 0;
       take(follows_memory ? CauseKind::kPreemption : CauseKind::kQueueing, line, open_[line]);
     }
@@ -165,11 +163,11 @@ class Claimer {
   /// Returns the share of the longer waits that the longer service beside them accounts for.
   static double share_from_service(const RequestLedger& queued, const RequestLedger& other) {
     const double of_service = 1 - other.service() / queued.service();
-    // Prompts are read one after another, so requests queue for that too.
+    // Prompts are read one after another, so requests queue for that whatever the batch.
     const double prefill = queued.lines[RequestLine::kPrefilling];
     const double of_prefill = prefill > 0 ? 1 - other.lines[RequestLine::kPrefilling] / prefill : 0;
     double share = of_prefill > kMinServiceChange ? of_prefill : 0;
-    if (of_service > kMinServiceChange) {
+    if (of_service > kMinServiceChange && !has_smaller_batch(queued, other)) {
       const bool is_closed =
           !queued.run.number("request_rate") && !queued.run.number("think_time_ms");
       share = std::max(share, of_service * (is_closed ? 1 : kOpenLoopQueueGain));
