@@ -2,9 +2,9 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <charconv>
 #include <cstring>
+#include <vector>
 
 #include "laptime/base/text.h"
 
@@ -32,7 +32,8 @@ std::optional<std::string_view> unwrap_whole_events(std::span<char> wire) {
 }
 
 std::optional<std::string_view> read_whole_events(int socket) {
-  thread_local std::array<char, 16384> buffer;
+  // It is on the heap, since the Python module has little room for each thread's own variables.
+  thread_local std::vector<char> buffer(16384);
   const ssize_t waiting = ::recv(socket, buffer.data(), buffer.size(), MSG_PEEK | MSG_DONTWAIT);
   if (waiting <= 0) return std::nullopt;
   const auto size = static_cast<std::size_t>(waiting);
