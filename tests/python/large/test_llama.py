@@ -124,20 +124,20 @@ def test_a_prompt_that_is_too_long_is_a_refusal_with_its_reason(url):
 def test_a_conversation_hits_the_cache_and_diff_finds_it_turned_off(tmp_path):
     model = tmp_path / "chat.gguf"
     write_chat_model(model)
-    traffic = "--turns 4 --num-prompts 2 --max-concurrency 2 --random-prefix-len 150 "
-    traffic += "--input-len 30 --output-len 4 -o"
-    with serving(model, "-np 2 -t 1") as address:
+    # The prefix is long, so that reading it outweighs a batch's fixed cost and a busy host.
+    traffic = "--turns 8 --num-prompts 1 --random-prefix-len 700 --input-len 8 --output-len 2 -o"
+    with serving(model, "-np 1 -t 1") as address:
         before = counters(address)
         result = load(address, f"{traffic} {tmp_path / 'on'} -o -")
         computed, predicted = counters(address) - before
     assert (result["completed"], result["failed"]) == (8, 0)
-    assert result["total_output_tokens"] == predicted == 8 * 4
+    assert result["total_output_tokens"] == predicted == 8 * 2
     assert result["total_input_tokens"] - result["total_cached_tokens"] == computed
-    assert result["server_metrics"]["max_running"] == 2
+    assert result["server_metrics"]["mean_prefill_s"] > 0
     for turn in result["by_turn"][1:]:
-        assert turn["cache_hit_rate"] > 0.5
+        assert turn["cache_hit_rate"] > 0.9
         assert turn["cache_hit_rate"] == pytest.approx(turn["allowed_cache_hit_rate"], abs=0.03)
-    with serving(model, "-np 2 -t 1 --no-cache-prompt") as address:
+    with serving(model, "-np 1 -t 1 --no-cache-prompt") as address:
         assert load(address, f"{traffic} {tmp_path / 'off'} -o -")["cache_hit_rate"] == 0
     command = ["laptime", "diff", tmp_path / "on", tmp_path / "off", "--format", "json"]
     report = json.loads(subprocess.check_output(command))

@@ -60,6 +60,17 @@ int token_count(std::string_view text) {
   return static_cast<int>(count->value);
 }
 
+/// Reads a number as a spreadsheet saves it, unless it could be either of two.
+std::optional<double> saved_number(std::string_view text) {
+  const std::optional<TypedNumber> typed = typed_number(text);
+  if (!typed || typed->unit) return std::nullopt;
+  const std::optional<char> mark = typed->last_mark() ? typed->evident_mark() : '.';
+  if (!mark) return std::nullopt;
+  const std::optional<Figure> figure = typed->figure(*mark);
+  if (!figure) return std::nullopt;
+  return figure->value;
+}
+
 /// Reads a number in the trace's unit, or a date with a time.
 double seconds_in(std::string_view text, double seconds_per_unit) {
   std::optional<double> number = parse_number<double>(text);
@@ -67,12 +78,7 @@ double seconds_in(std::string_view text, double seconds_per_unit) {
     if (const std::optional<logs::Timestamp> date = logs::last_timestamp(text)) {
       return date->seconds;
     }
-    const std::optional<TypedNumber> typed = typed_number(text);
-    std::optional<char> mark;
-    if (typed) mark = typed->last_mark() ? typed->evident_mark() : '.';
-    if (mark && !typed->unit) {
-      if (const std::optional<Figure> figure = typed->figure(*mark)) number = figure->value;
-    }
+    number = saved_number(text);
   }
   if (!number || !std::isfinite(*number)) {
     throw Error(fmt::format("'{}' is not a time like 1234.5 or 2024-05-10 00:00:01.25",
