@@ -41,7 +41,7 @@ def write_chat_model(path):
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, tensor in load_file(folder / "model.safetensors").items():
-        values = (tensor.float() if tensor.ndim == 1 else tensor.half()).numpy()
+        values = tensor.float().numpy()  # A portable build is slow to convert any other type.
         if (part := name.split(".")[-2]) in heads:
             values = in_rotary_pairs(values, heads[part])
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)

@@ -16,6 +16,8 @@ from chat_model import write_chat_model
 
 WIDTH, HIDDEN = 64, 128
 TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:"
+# A portable build is slow at flash attention, and with a cache in half precision.
+CHAT_SERVER = "-np 1 -t 1 -fa off -ctk f32 -ctv f32"
 
 
 def write_model(path):
@@ -125,19 +127,19 @@ def test_a_conversation_hits_the_cache_and_diff_finds_it_turned_off(tmp_path):
     model = tmp_path / "chat.gguf"
     write_chat_model(model)
     # The prefix is long, so that reading it outweighs a batch's fixed cost and a busy host.
-    traffic = "--turns 8 --num-prompts 1 --random-prefix-len 700 --input-len 8 --output-len 2 -o"
-    with serving(model, "-np 1 -t 1") as address:
+    traffic = "--turns 5 --num-prompts 1 --random-prefix-len 200 --input-len 30 --output-len 2 -o"
+    with serving(model, CHAT_SERVER) as address:
         before = counters(address)
         result = load(address, f"{traffic} {tmp_path / 'on'} -o -")
         computed, predicted = counters(address) - before
-    assert (result["completed"], result["failed"]) == (8, 0)
-    assert result["total_output_tokens"] == predicted == 8 * 2
+    assert (result["completed"], result["failed"]) == (5, 0)
+    assert result["total_output_tokens"] == predicted == 5 * 2
     assert result["total_input_tokens"] - result["total_cached_tokens"] == computed
     assert result["server_metrics"]["mean_prefill_s"] > 0
     for turn in result["by_turn"][1:]:
-        assert turn["cache_hit_rate"] > 0.9
+        assert turn["cache_hit_rate"] > 0.8
         assert turn["cache_hit_rate"] == pytest.approx(turn["allowed_cache_hit_rate"], abs=0.03)
-    with serving(model, "-np 1 -t 1 --no-cache-prompt") as address:
+    with serving(model, CHAT_SERVER + " --no-cache-prompt") as address:
         assert load(address, f"{traffic} {tmp_path / 'off'} -o -")["cache_hit_rate"] == 0
     command = ["laptime", "diff", tmp_path / "on", tmp_path / "off", "--format", "json"]
     report = json.loads(subprocess.check_output(command))
