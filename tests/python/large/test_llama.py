@@ -126,18 +126,18 @@ def test_a_prompt_that_is_too_long_is_a_refusal_with_its_reason(url):
 def test_a_conversation_hits_the_cache_and_diff_finds_it_turned_off(tmp_path):
     model = tmp_path / "chat.gguf"
     write_chat_model(model)
-    # The prefix is long, so that reading it outweighs a batch's fixed cost and a busy host.
-    traffic = "--turns 5 --num-prompts 1 --random-prefix-len 200 --input-len 30 --output-len 2 -o"
+    # No cache helps the first turn, so a sure verdict takes many later ones.
+    traffic = "--turns 10 --num-prompts 1 --random-prefix-len 150 --input-len 30 --output-len 2 -o"
     with serving(model, CHAT_SERVER) as address:
         before = counters(address)
         result = load(address, f"{traffic} {tmp_path / 'on'} -o -")
         computed, predicted = counters(address) - before
-    assert (result["completed"], result["failed"]) == (5, 0)
-    assert result["total_output_tokens"] == predicted == 5 * 2
+    assert (result["completed"], result["failed"]) == (10, 0)
+    assert result["total_output_tokens"] == predicted == 10 * 2
     assert result["total_input_tokens"] - result["total_cached_tokens"] == computed
     assert result["server_metrics"]["mean_prefill_s"] > 0
     for turn in result["by_turn"][1:]:
-        assert turn["cache_hit_rate"] > 0.8
+        assert turn["cache_hit_rate"] > 0.75
         assert turn["cache_hit_rate"] == pytest.approx(turn["allowed_cache_hit_rate"], abs=0.03)
     with serving(model, CHAT_SERVER + " --no-cache-prompt") as address:
         assert load(address, f"{traffic} {tmp_path / 'off'} -o -")["cache_hit_rate"] == 0
